@@ -1,0 +1,99 @@
+// Package catalog holds what Google Cloud sells: machines, accelerators, zones, prices and quota metrics.
+//
+// The facts are the CSV files under data. Each is parsed on first use, so a command pays only for what it asks.
+package catalog
+
+import (
+	"sync"
+	"time"
+)
+
+// Catalog answers questions about the facts. It is safe for concurrent use, and its results must not be changed.
+type Catalog struct {
+	dates            func() map[string]string
+	services         func() map[string]Closure
+	machines         func() index[Machine]
+	customForms      func() []customForm
+	accelerators     func() index[Accelerator]
+	foreign          func() map[string]bool
+	hostLimits       func() []HostLimit
+	slices           func() []Slice
+	regions          func() index[Region]
+	familyZones      func() map[regional]familyPresence
+	acceleratorZones func() map[regional]Presence
+	machineZones     func() map[string]map[string]Presence
+	machineGaps      func() map[string]string
+	familyRates      func() map[regional]familyRate
+	acceleratorRates func() map[regional]rate
+	machineRates     func() map[regional]rate
+	diskRates        func() map[regional]rate
+	diskSupport      func() map[string][]diskRow
+	localSSDCounts   func() []localSSDRow
+	quotas           func() map[string]Quota
+	batchFamilies    func() map[string]string
+	vertexMachines   func() map[string]map[string][]float64
+	vertexGPUs       func() map[string]VertexGPU
+}
+
+// Embedded returns the catalog that is built into the program.
+func Embedded() *Catalog {
+	c := &Catalog{}
+	c.dates = sync.OnceValue(loadDates)
+	c.services = sync.OnceValue(loadServices)
+	c.machines = sync.OnceValue(loadMachines)
+	c.customForms = sync.OnceValue(loadCustomForms)
+	c.accelerators = sync.OnceValue(loadAccelerators)
+	c.foreign = sync.OnceValue(loadForeignAccelerators)
+	c.hostLimits = sync.OnceValue(loadHostLimits)
+	c.slices = sync.OnceValue(loadSlices)
+	c.regions = sync.OnceValue(loadRegions)
+	c.familyZones = sync.OnceValue(c.loadFamilyZones)
+	c.acceleratorZones = sync.OnceValue(c.loadAcceleratorZones)
+	c.machineZones = sync.OnceValue(c.loadMachineZones)
+	c.machineGaps = sync.OnceValue(loadMachineGaps)
+	c.familyRates = sync.OnceValue(loadFamilyRates)
+	c.acceleratorRates = sync.OnceValue(func() map[regional]rate { return loadRates("accelerator-rates", "accelerator") })
+	c.machineRates = sync.OnceValue(func() map[regional]rate { return loadRates("machine-rates", "machine") })
+	c.diskRates = sync.OnceValue(func() map[regional]rate { return loadRates("disk-rates", "type") })
+	c.diskSupport = sync.OnceValue(loadDiskSupport)
+	c.localSSDCounts = sync.OnceValue(loadLocalSSDCounts)
+	c.quotas = sync.OnceValue(loadQuotas)
+	c.batchFamilies = sync.OnceValue(loadBatchFamilies)
+	c.vertexMachines = sync.OnceValue(loadVertexMachines)
+	c.vertexGPUs = sync.OnceValue(loadVertexGPUs)
+	return c
+}
+
+// Dates say how old the facts are, as a day or a month.
+type Dates struct {
+	Compiled, Machines, Zones, Prices string
+}
+
+// Dates returns the age of the catalog. A Price carries its own date, which may be older.
+func (c *Catalog) Dates() Dates {
+	dates := c.dates()
+	return Dates{dates["compiled"], dates["machines"], dates["zones"], dates["prices"]}
+}
+
+func loadDates() map[string]string {
+	dates := map[string]string{}
+	for r := range rows("dates") {
+		dates[r.text("subject")] = r.text("date")
+	}
+	return dates
+}
+
+// EndDate is the last day of support. The zero value means that none is announced.
+type EndDate struct{ time.Time }
+
+// Passed reports whether support was over on the given day.
+func (d EndDate) Passed(day time.Time) bool {
+	return !d.IsZero() && !day.Before(d.AddDate(0, 0, 1))
+}
+
+func (d EndDate) String() string {
+	if d.IsZero() {
+		return ""
+	}
+	return d.Format(time.DateOnly)
+}

@@ -1,0 +1,121 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+)
+
+// LocalSSD is the disk type of local SSDs, which come in devices of LocalSSDGiB.
+const (
+	LocalSSD    = "local-ssd"
+	LocalSSDGiB = 375
+)
+
+// DiskSupport is the network disks that a machine takes.
+type DiskSupport struct {
+	Types    []string
+	Doubtful []string // by Google's approval, or disputed
+}
+
+type diskRow struct {
+	DiskSupport
+	prefix          string
+	optionalSSD     bool
+	extremeMinVCPUs int
+}
+
+type localSSDRow struct {
+	family, machine    string
+	minVCPUs, maxVCPUs int
+	counts             []float64
+}
+
+// DiskSupport returns no types for a machine that the catalog has no such facts about.
+func (c *Catalog) DiskSupport(m *Machine) DiskSupport {
+	row := c.diskRow(m)
+	if m.VCPUs < row.extremeMinVCPUs {
+		row.Types = slices.DeleteFunc(slices.Clone(row.Types), func(t string) bool { return t == "pd-extreme" })
+	}
+	return row.DiskSupport
+}
+
+// UsualDisk returns preferred if the machine takes it, and else the balanced type that it does take.
+func (c *Catalog) UsualDisk(m *Machine, preferred string) string {
+	types := c.diskRow(m).Types
+	for _, t := range []string{preferred, "pd-balanced", "hyperdisk-balanced"} {
+		if slices.Contains(types, t) {
+			return t
+		}
+	}
+	return preferred
+}
+
+// DiskTypes returns the name of every disk type, sorted.
+func (c *Catalog) DiskTypes() []string {
+	types := []string{LocalSSD}
+	for _, family := range c.diskSupport() {
+		for _, row := range family {
+			types = append(types, row.Types...)
+		}
+	}
+	slices.Sort(types)
+	return slices.Compact(types)
+}
+
+// LocalSSDCounts returns the numbers of local SSDs that can be added to a machine, if any.
+func (c *Catalog) LocalSSDCounts(m *Machine) []float64 {
+	if !c.diskRow(m).optionalSSD {
+		return nil
+	}
+	name := m.Name
+	if m.Custom {
+		name = c.predefinedTwin(m)
+	}
+	for _, row := range c.localSSDCounts() {
+		if row.machine == name || row.family == m.Family && row.minVCPUs <= m.VCPUs && m.VCPUs <= row.maxVCPUs {
+			return row.counts
+		}
+	}
+	return nil
+}
+
+// predefinedTwin names the first predefined type with a custom type's family and vCPUs.
+func (c *Catalog) predefinedTwin(m *Machine) string {
+	for _, twin := range c.Machines() {
+		if twin.Family == m.Family && twin.VCPUs == m.VCPUs {
+			return twin.Name
+		}
+	}
+	return m.Name
+}
+
+func (c *Catalog) diskRow(m *Machine) diskRow {
+	var best diskRow
+	for _, row := range c.diskSupport()[m.Family] {
+		matches := row.prefix == m.Family+"-" || strings.HasPrefix(m.Name, row.prefix)
+		if matches && len(row.prefix) > len(best.prefix) {
+			best = row
+		}
+	}
+	return best
+}
+
+func loadDiskSupport() map[string][]diskRow {
+	families := map[string][]diskRow{}
+	for r := range rows("disk-support") {
+		family, _, _ := strings.Cut(r.text("prefix"), "-")
+		families[family] = append(families[family], diskRow{
+			DiskSupport: DiskSupport{r.list("types"), r.list("doubtful")},
+			prefix:      r.text("prefix"), optionalSSD: r.text("local_ssd") == "optional", extremeMinVCPUs: r.whole("extreme_min_vcpus"),
+		})
+	}
+	return families
+}
+
+func loadLocalSSDCounts() []localSSDRow {
+	var all []localSSDRow
+	for r := range rows("local-ssd-counts") {
+		all = append(all, localSSDRow{r.text("family"), r.text("machine"), r.whole("min_vcpus"), r.whole("max_vcpus"), r.numbers("counts")})
+	}
+	return all
+}

@@ -1,0 +1,124 @@
+package catalog
+
+import "cmp"
+
+const hoursPerMonth = 730
+
+// Price is the list price of one machine with its accelerators and bundled disks.
+type Price struct {
+	Hourly    float64 // US dollars
+	AsOf      string  // of the oldest rate in it
+	Estimated bool    // Spot, or built from a rate that is approximate or unconfirmed
+}
+
+type rate struct {
+	onDemand, spot, flexStart float64 // 0: not known
+	asOf                      string
+	withHost, approximate     bool
+}
+
+func (r rate) in(mode Mode) float64 {
+	switch mode {
+	case Spot:
+		return r.spot
+	case FlexStart:
+		return r.flexStart
+	default:
+		return r.onDemand
+	}
+}
+
+type familyRate struct {
+	vcpu, gib    rate
+	assumedSplit bool
+}
+
+// bill adds up a price, which is unknown as soon as one of its rates is.
+type bill struct {
+	Price
+	mode    Mode
+	unknown bool
+}
+
+func (b *bill) add(quantity float64, r rate) {
+	b.Hourly += quantity * r.in(b.mode)
+	b.unknown = b.unknown || r.in(b.mode) == 0
+	b.Estimated = b.Estimated || r.approximate
+	if r.asOf != "" {
+		b.AsOf = min(cmp.Or(b.AsOf, r.asOf), r.asOf)
+	}
+}
+
+// Price returns false if a rate is not known, or the machine is not sold that way.
+func (c *Catalog) Price(s Shape, region *Region, mode Mode) (Price, bool) {
+	b := bill{Price: Price{Estimated: mode == Spot}, mode: mode}
+	var accelerator rate
+	if s.Accelerator != nil {
+		accelerator = c.acceleratorRates()[regional{s.Accelerator.Name, region.Name}]
+	}
+	if own, ok := c.machineRates()[regional{s.Machine.Name, region.Name}]; ok && own.in(mode) > 0 {
+		b.add(1, own)
+	} else if accelerator.withHost || s.Accelerator != nil && mode == FlexStart {
+		b.add(s.Count, accelerator)
+	} else {
+		c.addHost(&b, c.current(s.Machine), region)
+		if s.Accelerator != nil {
+			b.add(s.Count, accelerator)
+			// The one quotation for a fraction of a GPU is 16% above this sum.
+			b.Estimated = b.Estimated || s.Count < 1
+		}
+	}
+	if b.unknown || !s.Machine.Sold(mode) {
+		return Price{}, false
+	}
+	return b.Price, true
+}
+
+func (c *Catalog) addHost(b *bill, m *Machine, region *Region) {
+	rates := c.familyRates()[regional{m.Family, region.Name}]
+	premium := 1.0
+	if b.mode != Spot {
+		premium += m.premium
+	}
+	b.add(premium*cmp.Or(m.CoreShare, float64(m.VCPUs)), rates.vcpu)
+	b.add(premium*m.MemoryGiB, rates.gib)
+	b.Estimated = b.Estimated || m.Custom && rates.assumedSplit
+	b.unknown = b.unknown || m.extended
+	if m.LocalSSDGiB > 0 {
+		ssd, ok := c.diskRates()[regional{LocalSSD + "-" + m.Family, region.Name}]
+		if !ok {
+			ssd = c.diskRates()[regional{LocalSSD, region.Name}]
+		}
+		b.add(m.LocalSSDGiB/hoursPerMonth, ssd)
+	}
+}
+
+// DiskHourly returns the price of a disk that is not bundled with its machine, or false if it is not known.
+func (c *Catalog) DiskHourly(diskType string, gib float64, region *Region, mode Mode) (float64, bool) {
+	r := c.diskRates()[regional{diskType, region.Name}]
+	monthly := cmp.Or(r.in(mode), r.onDemand)
+	return gib * monthly / hoursPerMonth, monthly > 0
+}
+
+func loadRates(table, key string) map[regional]rate {
+	rates := map[regional]rate{}
+	for r := range rows(table) {
+		rates[regional{r.text(key), r.text("region")}] = rate{
+			onDemand: r.number("on_demand"), spot: r.number("spot"), flexStart: r.number("flex_start"),
+			asOf: r.text("as_of"), withHost: r.flag("with_host"), approximate: r.flag("approximate"),
+		}
+	}
+	return rates
+}
+
+func loadFamilyRates() map[regional]familyRate {
+	rates := make(map[regional]familyRate, 1024)
+	for r := range rows("family-rates") {
+		rates[regional{r.text("family"), r.text("region")}] = familyRate{
+			vcpu:         rate{onDemand: r.number("vcpu"), spot: r.number("spot_vcpu"), asOf: r.text("as_of"), approximate: r.flag("unconfirmed")},
+			gib:          rate{onDemand: r.number("gib"), spot: r.number("spot_gib")},
+			assumedSplit: r.flag("assumed_split"),
+		}
+	}
+	return rates
+}

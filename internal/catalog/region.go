@@ -1,0 +1,88 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Region is a Google Cloud region.
+type Region struct {
+	Name, City, Country, Continent string
+	Restricted                     bool // not open to every project
+
+	letters []string // the ordinary zones, then the AI zones
+	usual   ZoneSet
+}
+
+// ZoneSet is some of one region's zones.
+type ZoneSet uint32
+
+// Regions returns every region, by name.
+func (c *Catalog) Regions() []*Region { return c.regions().all }
+
+// Locate reads the name of a region or a zone. For a region, zones are those that every project has.
+// For a zone that the region lacks, zones is empty; for an unknown region, the region is nil.
+func (c *Catalog) Locate(name string) (region *Region, zones ZoneSet) {
+	name = strings.ToLower(name)
+	if region = c.regions().byName[name]; region != nil {
+		return region, region.usual
+	}
+	i := strings.LastIndex(name, "-")
+	if region = c.regions().byName[name[:max(i, 0)]]; region == nil {
+		return nil, 0
+	}
+	if n := slices.Index(region.letters, name[i+1:]); n >= 0 {
+		zones = 1 << n
+	}
+	return region, zones
+}
+
+// UsualZones leaves out the AI zones, which a project has to opt in to.
+func (r *Region) UsualZones() ZoneSet { return r.usual }
+
+// AllZones includes the AI zones.
+func (r *Region) AllZones() ZoneSet { return 1<<len(r.letters) - 1 }
+
+// ZoneNames returns the full names of the zones in a set.
+func (r *Region) ZoneNames(set ZoneSet) []string {
+	names := []string{}
+	for i, letter := range r.letters {
+		if set&(1<<i) != 0 {
+			names = append(names, r.Name+"-"+letter)
+		}
+	}
+	return names
+}
+
+// Distance is 0 within a region, and grows across a name's area, a country and a continent.
+func (r *Region) Distance(other *Region) int {
+	area := func(name string) string { return strings.TrimRight(name, "0123456789") }
+	same := []bool{r == other, area(r.Name) == area(other.Name), r.Country == other.Country, r.Continent == other.Continent, true}
+	return slices.Index(same, true)
+}
+
+func loadRegions() index[Region] {
+	var regions index[Region]
+	for r := range rows("regions") {
+		zones := r.list("zones")
+		regions.add(&Region{
+			Name: r.text("name"), City: r.text("city"), Country: r.text("country"), Continent: r.text("continent"),
+			Restricted: r.flag("restricted"), letters: append(zones, r.list("ai_zones")...), usual: 1<<len(zones) - 1,
+		}, r.text("name"))
+	}
+	return regions
+}
+
+// zoneSet reads a cell of zone letters.
+func (r *row) zoneSet(region *Region, column string) ZoneSet {
+	var set ZoneSet
+	for letter := range strings.FieldsSeq(r.text(column)) {
+		i := slices.Index(region.letters, letter)
+		if i < 0 {
+			r.must(fmt.Errorf("%s has no zone %s", region.Name, letter))
+		}
+		set |= 1 << i
+	}
+	return set
+}

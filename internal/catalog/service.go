@@ -1,0 +1,111 @@
+package catalog
+
+import (
+	"slices"
+	"strings"
+)
+
+// Service is what creates a job's machines. Each accepts its own part of the catalog.
+type Service string
+
+// The services.
+const (
+	Compute  Service = "compute"
+	Batch    Service = "batch"
+	Vertex   Service = "vertex"
+	MLEngine Service = "mlengine"
+)
+
+// Title returns the service's name in a sentence.
+func (s Service) Title() string {
+	switch s {
+	case Batch:
+		return "Batch"
+	case Vertex:
+		return "Vertex AI"
+	case MLEngine:
+		return "AI Platform Training"
+	default:
+		return "Compute Engine"
+	}
+}
+
+// Closure is the end of a service.
+type Closure struct {
+	End       EndDate
+	Successor string
+}
+
+// Closure returns the zero value for a service with no announced end.
+func (c *Catalog) Closure(s Service) Closure { return c.services()[string(s)] }
+
+// Accepts reports whether a service takes a machine type.
+func (c *Catalog) Accepts(s Service, m *Machine) bool {
+	switch s {
+	case Batch:
+		except, ok := c.batchFamilies()[m.Family]
+		return ok && (except == "" || !strings.HasPrefix(m.Name, except))
+	case Vertex:
+		_, ok := c.vertexMachines()[m.Name]
+		return ok
+	default:
+		return true
+	}
+}
+
+// VertexCounts returns how many of an attachable GPU Vertex AI puts on a machine, or false if it publishes no list.
+func (c *Catalog) VertexCounts(m *Machine, a *Accelerator) ([]float64, bool) {
+	counts, ok := c.vertexMachines()[m.Name][a.Name]
+	return counts, ok
+}
+
+// VertexGPU is how Vertex AI offers a GPU.
+type VertexGPU struct {
+	Regions   []string
+	FlexStart bool
+}
+
+// VertexGPU returns false for an accelerator that Vertex AI's table of GPUs leaves out.
+func (c *Catalog) VertexGPU(a *Accelerator) (VertexGPU, bool) {
+	gpu, ok := c.vertexGPUs()[a.Name]
+	return gpu, ok
+}
+
+func loadServices() map[string]Closure {
+	services := map[string]Closure{}
+	for r := range rows("services") {
+		services[r.text("name")] = Closure{r.date("end_date"), r.text("successor")}
+	}
+	return services
+}
+
+func loadBatchFamilies() map[string]string {
+	families := map[string]string{}
+	for r := range rows("batch-families") {
+		families[r.text("family")] = r.text("except")
+	}
+	return families
+}
+
+func loadVertexMachines() map[string]map[string][]float64 {
+	machines := map[string]map[string][]float64{}
+	for r := range rows("vertex-machines") {
+		var counts map[string][]float64
+		if slices.ContainsFunc(r.cells[1:], func(cell string) bool { return cell != "" }) {
+			counts = map[string][]float64{}
+			for _, gpu := range r.header[1:] {
+				counts[gpu] = r.numbers(gpu)
+			}
+		}
+		machines[r.text("machine")] = counts
+	}
+	return machines
+}
+
+func loadVertexGPUs() map[string]VertexGPU {
+	gpus := map[string]VertexGPU{}
+	for r := range rows("vertex-accelerators") {
+		gpus[r.text("accelerator")] = VertexGPU{r.list("regions"), r.flag("flex_start")}
+	}
+	return gpus
+}

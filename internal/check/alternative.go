@@ -1,0 +1,176 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/prose"
+)
+
+// alternative is one way of getting a pool's machines, under check.
+type alternative struct {
+	*offer.Request
+	reporter
+
+	builds  []offer.Build // that pass every predicate
+	nearest []offer.Build // that got the furthest, if none does
+	why     offer.Reason
+}
+
+// pool is a pool's alternatives, after their rules have run.
+type pool struct {
+	alternatives []*alternative
+}
+
+func (p *pass) checkPool(requests plan.Pool, rules []Rule) *pool {
+	checked := &pool{}
+	for _, request := range requests {
+		a := &alternative{Request: request, reporter: reporter{job: request.Job.Name}}
+		checked.alternatives = append(checked.alternatives, a)
+		if !a.OnGoogleCloud() {
+			continue
+		}
+		if a.Resolved() {
+			a.builds, a.nearest, a.why = a.Builds(offer.Tally{})
+		}
+		for _, rule := range rules {
+			if a.rule = rule.ID; rule.alternative != nil {
+				rule.alternative(a)
+			}
+		}
+	}
+	p.findings = append(p.findings, checked.findings()...)
+	return checked
+}
+
+// findings keeps an error only if it leaves the job no way to run.
+func (p *pool) findings() []Finding {
+	works := slices.ContainsFunc(p.alternatives, (*alternative).works)
+	elsewhere := slices.ContainsFunc(p.alternatives, (*alternative).mayGoElsewhere)
+	var all []Finding
+	for _, a := range p.alternatives {
+		// An alternative that was never spelled out, or is meant for another cloud, is not worth a word while another works.
+		if works && !a.works() && (a.Cloud == job.AnyCloud || a.Accelerator.Origin == job.Implied) {
+			continue
+		}
+		for _, f := range a.findings {
+			switch {
+			case f.Severity != Error:
+			case works:
+				f.Severity, f.Message = Warning, f.Message+"; another alternative will be used"
+			case elsewhere:
+				f.Severity, f.Message = Warning, f.Message+"; only another cloud can run the task"
+			}
+			f.At = f.At.Or(a.Span())
+			all = append(all, f)
+		}
+	}
+	return all
+}
+
+func (p *pool) job() *job.Job { return p.alternatives[0].Job }
+
+func (p *pool) mayUseGoogleCloud() bool {
+	return slices.ContainsFunc(p.alternatives, (*alternative).OnGoogleCloud)
+}
+
+// hasWayOut reports whether the pool could be served by another cloud.
+func (p *pool) hasWayOut() bool {
+	return slices.ContainsFunc(p.alternatives, (*alternative).mayGoElsewhere)
+}
+
+func (a *alternative) works() bool { return a.OnGoogleCloud() && !HasError(a.findings) }
+
+func (a *alternative) mayGoElsewhere() bool { return a.Cloud != job.GoogleCloud }
+
+// refused reports whether a predicate rules the request out, for that reason.
+// A named machine is judged by each predicate alone, so that all its faults show at once.
+func (a *alternative) refused(predicate func(offer.Build) offer.Reason, reason offer.Reason) bool {
+	if a.Type == nil {
+		return a.why == reason
+	}
+	return a.why != "" && !slices.ContainsFunc(a.Candidates(), func(b offer.Build) bool { return predicate(b) != reason })
+}
+
+// cheapest returns the best predefined machine for the request after a change, or nil. It prefers the request's own regions.
+func (a *alternative) cheapest(change func(*job.Resources)) *offer.Offer {
+	changed := a.With(change)
+	for _, places := range [][]offer.Place{changed.Places, offer.Everywhere(a.Catalog)} {
+		var best *offer.Offer
+		for _, o := range changed.Offers(places, offer.Tally{}) {
+			if o.Doubt == "" && !o.Machine.Custom && o.Machine.CoreShare == 0 && (best == nil || o.Price.Hourly < best.Price.Hourly) {
+				best = o
+			}
+		}
+		if best != nil {
+			return best
+		}
+	}
+	return nil
+}
+
+// replacement returns a machine for the request in place of the one named: as large as that if there is one, and else any.
+func (a *alternative) replacement() *offer.Offer {
+	for _, keepSize := range []bool{true, false} {
+		o := a.cheapest(func(res *job.Resources) {
+			a.unname(res)
+			if keepSize {
+				res.CPUs = job.Write(job.Amount{N: max(float64(a.Type.VCPUs), res.CPUs.V.N)}, res.At)
+			}
+			if keepSize && a.Model == nil {
+				res.Memory = job.Write(job.Amount{N: max(a.Type.MemoryGiB, res.Memory.V.N)}, res.At)
+			}
+		})
+		if o != nil {
+			return o
+		}
+	}
+	return nil
+}
+
+// unname leaves the machine open, and keeps what its name implied.
+func (a *alternative) unname(res *job.Resources) {
+	res.Machine = job.Value[string]{}
+	if a.Model != nil && !res.Accelerator.Given() {
+		res.Accelerator, res.Count = job.Write(a.Model.Name, res.At), job.Write(a.Number, res.At)
+	}
+}
+
+// suggestMachine gives a finding the remedy of another machine type.
+func (a *alternative) suggestMachine(f *Finding) {
+	if o := a.replacement(); o != nil {
+		f.remedy("use %s", sized(o))
+	} else {
+		f.remedy("choose a type from `gonogo machines`")
+	}
+}
+
+// sized words an offer's machine: "g2-standard-8 (8 vCPUs, 32 GiB)".
+func sized(o *offer.Offer) string {
+	m := o.Machine
+	if m.VCPUs == 0 {
+		return m.Name
+	}
+	return m.Name + " (" + prose.Count(m.VCPUs, "vCPU") + ", " + prose.Number(m.MemoryGiB) + " GiB)"
+}
+
+// accelerators words what is asked for: "2 A100".
+func (a *alternative) accelerators() string {
+	switch {
+	case a.Number == 0:
+		return a.Model.String()
+	case a.Model.TPU:
+		return prose.Count(a.Number, a.Model.String()+" chip")
+	}
+	return prose.Number(a.Number) + " " + a.Model.String()
+}
+
+// from says where a value that the user never wrote comes from.
+func from[T any](v job.Value[T]) string {
+	if v.Because == "" {
+		return ""
+	}
+	return " (from " + v.Because + ")"
+}

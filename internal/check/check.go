@@ -1,0 +1,127 @@
+// Package check gives a verdict on a group of jobs. Its rules do no I/O.
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/plan"
+)
+
+// Facts are what a group is checked against.
+type Facts struct {
+	Catalog *catalog.Catalog
+	Account *account.Account
+	Day     time.Time
+
+	// On is the existing machine that every job must fit, or nil.
+	On *account.Host
+	// Local describes the machine of the local engine.
+	Local func() account.Host
+	// HasEnv reports whether the launcher's environment has a variable.
+	HasEnv func(name string) bool
+
+	// Launching is set when the group is about to be run from here, and not only checked.
+	Launching   bool
+	NoContainer bool
+	Ignore      []string // rule ids and areas
+}
+
+// Ignores reports whether a rule is switched off.
+func (f Facts) Ignores(rule string) bool {
+	return slices.ContainsFunc(f.Ignore, func(pattern string) bool { return Matches(pattern, rule) })
+}
+
+// AccountFor returns the account, or an empty one if the group names another project. A project's number could be any.
+func (f Facts) AccountFor(g *job.Group) *account.Account {
+	named, held := g.Project.Or(""), f.Account.Project.Or("")
+	if held != "" && named != held && strings.Trim(named, "0123456789") != "" {
+		return &account.Account{}
+	}
+	return f.Account
+}
+
+// Result is the verdict on one group.
+type Result struct {
+	Jobs      []Understood
+	Findings  []Finding
+	Unchecked []Unchecked
+}
+
+// pass is one check of one group.
+type pass struct {
+	Facts
+	reporter
+	group     *job.Group
+	unchecked []Unchecked
+	// foreignProject is the project of an account that was given but does not apply.
+	foreignProject string
+
+	pools     []*pool
+	placement *placement
+}
+
+// Run applies every rule to a group.
+func Run(g *job.Group, facts Facts) Result {
+	p := &pass{Facts: facts, group: g}
+	if p.Account = facts.AccountFor(g); p.Account != facts.Account {
+		p.foreignProject = facts.Account.Project.V
+	}
+	for _, remark := range g.Remarks {
+		p.rule, p.job = string(remark.Kind), remark.Job
+		p.report(errorIf(remark.Certain), remark.At, "%s", remark.Message).Remedy = remark.Remedy
+	}
+	rules := slices.DeleteFunc(Rules(), func(r Rule) bool { return facts.Ignores(r.ID) })
+	if facts.On == nil {
+		for _, requests := range plan.Pools(facts.Catalog, facts.Day, g) {
+			p.pools = append(p.pools, p.checkPool(requests, rules))
+		}
+	}
+	p.placement = p.place()
+	for _, rule := range rules {
+		p.rule, p.job = rule.ID, ""
+		if len(g.Jobs) == 1 {
+			p.job = g.Jobs[0].Name
+		}
+		if rule.group != nil {
+			rule.group(p)
+		}
+		for _, j := range g.Jobs {
+			if p.job = j.Name; rule.job != nil {
+				rule.job(p, j)
+			}
+		}
+	}
+	p.listUnchecked()
+	return Result{Jobs: p.understood(), Findings: p.tidyFindings(), Unchecked: p.unchecked}
+}
+
+// tidyFindings drops the ignored and the repeated, and puts errors first, each severity in the order of the file.
+func (p *pass) tidyFindings() []Finding {
+	seen := map[Finding]bool{}
+	findings := slices.DeleteFunc(p.findings, func(f Finding) bool {
+		repeated := seen[f]
+		seen[f] = true
+		return repeated || p.Ignores(f.Rule)
+	})
+	rank := func(f Finding) int { return slices.Index([]Severity{Error, Warning, Note}, f.Severity) }
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.At.Start, b.At.Start))
+	})
+	return findings
+}
+
+// usesGoogleCloud reports whether a job may have machines created for it in the account's project.
+func (p *pass) usesGoogleCloud(j *job.Job) (may, must bool) {
+	for _, pool := range p.pools {
+		if pool.job() == j {
+			may, must = may || pool.mayUseGoogleCloud(), must || !pool.hasWayOut()
+		}
+	}
+	return may, must
+}

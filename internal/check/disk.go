@@ -1,0 +1,92 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/suggest"
+)
+
+func diskRules() []Rule {
+	return []Rule{{
+		ID: "shape/disk-type", Summary: "the machine does not take that type of disk",
+		Detail:      "The newest families take only Hyperdisk. A type that needs Google's approval, or on which sources disagree, is a warning.",
+		alternative: diskType,
+	}, {
+		ID: "shape/local-ssd", Summary: "the machine does not take that number of local SSDs",
+		Detail:      "Local SSDs come in devices of 375 GB, in numbers that depend on the machine's size. Some types have a fixed set, and some take none.",
+		alternative: localSSD,
+	}}
+}
+
+func diskType(a *alternative) {
+	builds := a.builds
+	if a.Type != nil && a.Resolved() {
+		builds = a.Candidates()
+	} else if a.why == offer.WrongDisk {
+		builds = a.nearest
+	}
+	for _, disk := range a.Disks {
+		if disk.Type.Origin == job.Written && !slices.Contains(a.Catalog.DiskTypes(), disk.Type.V) {
+			hint := suggest.Hint(disk.Type.V, a.Catalog.DiskTypes())
+			a.report(errorIf(hint != ""), disk.Type.At, "the catalog has no disk type %q", disk.Type.V).Remedy = suggest.OneOf(disk.Type.V, a.Catalog.DiskTypes())
+		} else if len(builds) > 0 {
+			a.diskOn(builds, disk)
+		}
+	}
+}
+
+func (a *alternative) diskOn(builds []offer.Build, disk job.Disk) {
+	anyDoubt := false
+	for _, b := range builds {
+		takes, doubtful := a.TakesDisk(b.Machine, disk)
+		if takes {
+			return
+		}
+		anyDoubt = anyDoubt || doubtful
+	}
+	m, name := builds[0].Machine, disk.Type.V+from(disk.Type)
+	f := a.report(errorIf(!anyDoubt), disk.Type.At, "%s does not take %s, so its VM cannot be created", m.Name, name)
+	if anyDoubt {
+		f.Message = "Google's pages do not offer " + name + " on " + m.Name + ", or only by approval, so its VM may not be created"
+	} else if a.Type == nil {
+		f.Message = "no machine for this request takes " + name + ", so its VM cannot be created"
+	}
+	if f.remedy("use %s", prose.Or(a.Catalog.DiskSupport(m).Types)); disk.Type.Because != "" {
+		f.remedy("choose a lower tier")
+	}
+}
+
+func localSSD(a *alternative) {
+	devices := a.LocalSSDs()
+	if devices == 0 || !a.Resolved() {
+		return
+	}
+	var at source.Span
+	for _, disk := range a.Disks {
+		if disk.Type.V == catalog.LocalSSD {
+			at = disk.GiB.At
+		}
+	}
+	asked := prose.Count(devices, "local SSD") + " of 375 GB"
+	switch m := a.Type; {
+	case m == nil:
+		if a.why == offer.WrongDisk && !HasError(a.findings) {
+			a.fail(at, "no machine for this request takes %s", asked).remedy("ask for 1, 2, 4, 8, 16 or 24 of them")
+		}
+	case m.LocalSSDGiB > 0 && m.LocalSSDGiB != devices*catalog.LocalSSDGiB:
+		a.warn(at, "%s comes with %s GB of local SSD, and this asks for %s", m.Name, prose.Number(m.LocalSSDGiB), asked).remedy("set the size to %s", prose.Number(m.LocalSSDGiB))
+	case a.TakesLocalSSDs(m):
+	case len(a.Catalog.LocalSSDCounts(m)) == 0:
+		a.suggestMachine(a.fail(at, "%s takes no local SSD, so its VM cannot be created", m.Name))
+	default:
+		counts := a.Catalog.LocalSSDCounts(m)
+		i, _ := slices.BinarySearch(counts, devices)
+		a.fail(at, "%s takes %s local SSDs, so with %s its VM cannot be created", m.Name, prose.Choices(counts), asked).
+			remedy("ask for %s GB in all", prose.Number(counts[min(i, len(counts)-1)]*catalog.LocalSSDGiB))
+	}
+}

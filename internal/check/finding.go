@@ -1,0 +1,74 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Severity is how sure and how bad a finding is.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"   // the job will be refused, hang or fail
+	Warning Severity = "warning" // it probably fails or wastes money, or the facts are disputed
+	Note    Severity = "note"
+)
+
+// Finding is one fault, with its place, its consequence and its remedy.
+type Finding struct {
+	Rule            string
+	Severity        Severity
+	Job             string
+	At              source.Span
+	Message, Remedy string
+}
+
+// Area returns the first part of the rule's id.
+func (f Finding) Area() string {
+	area, _, _ := strings.Cut(f.Rule, "/")
+	return area
+}
+
+// Unchecked is something that could not be checked, and what would check it.
+type Unchecked struct {
+	Area   string `json:"area"`
+	Reason string `json:"reason"`
+}
+
+// HasError reports whether the findings make a NO-GO.
+func HasError(findings []Finding) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Error })
+}
+
+// reporter collects what one rule says about one job.
+type reporter struct {
+	rule, job string
+	findings  []Finding
+}
+
+func (r *reporter) report(severity Severity, at source.Span, format string, args ...any) *Finding {
+	r.findings = append(r.findings, Finding{Rule: r.rule, Severity: severity, Job: r.job, At: at, Message: fmt.Sprintf(format, args...)})
+	return &r.findings[len(r.findings)-1]
+}
+
+func (r *reporter) fail(at source.Span, format string, args ...any) *Finding {
+	return r.report(Error, at, format, args...)
+}
+
+func (r *reporter) warn(at source.Span, format string, args ...any) *Finding {
+	return r.report(Warning, at, format, args...)
+}
+
+func (f *Finding) remedy(format string, args ...any) { f.Remedy = fmt.Sprintf(format, args...) }
+
+// errorIf returns the severity of a fault that is certain only under a condition.
+func errorIf(certain bool) Severity {
+	if certain {
+		return Error
+	}
+	return Warning
+}

@@ -1,0 +1,193 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/suggest"
+)
+
+func locationRules() []Rule {
+	return []Rule{{
+		ID: "location/unknown", Summary: "the region or zone does not exist",
+		Detail:      "A region whose number comes next in its area may be newer than the catalog, and is a warning.",
+		alternative: unknownLocation,
+	}, {
+		ID: "location/not-offered", Summary: "the hardware is not offered there",
+		Detail:      "It is an error if none of the locations allowed has it, and a warning where Google's lists disagree. Nothing is known about free capacity.",
+		alternative: notOffered,
+	}, {
+		ID: "location/batch-region", Summary: "a Batch job's machines must be in its own region",
+		Detail:      "allowedLocations may name one region. Projects that used another region than the job's before August 2026 may go on until 2027-06-30.",
+		alternative: batchRegion,
+	}, {
+		ID: "location/no-common-region", Summary: "no one region has the hardware of every job",
+		Detail: "The jobs of a group share files, so they are placed in one region. A SkyPilot pipeline's tasks are placed one by one.",
+		group:  noCommonRegion,
+	}}
+}
+
+func unknownLocation(a *alternative) {
+	for _, name := range a.Named {
+		region, zones := a.Catalog.Locate(name.V)
+		switch {
+		case zones != 0 || !name.Known():
+		case region != nil:
+			a.fail(name.At, "there is no zone %s, so the request is refused", name.V).remedy("%s has %s", region.Name, prose.And(region.ZoneNames(region.UsualZones())))
+		default:
+			a.unknownRegion(name)
+		}
+	}
+}
+
+func (a *alternative) unknownRegion(name job.Value[string]) {
+	const newerWithin = 3
+	area, number := splitRegion(name.V)
+	var all, inArea []string
+	highest := 0
+	for _, region := range a.Catalog.Regions() {
+		all = append(all, region.Name)
+		if other, n := splitRegion(region.Name); other == area {
+			inArea, highest = append(inArea, region.Name), max(highest, n)
+		}
+	}
+	var f *Finding
+	if highest > 0 && number > highest && number <= highest+newerWithin {
+		f = a.warn(name.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", name.V, a.Catalog.Dates().Zones)
+	} else {
+		f = a.fail(name.At, "Google Cloud has no region or zone %q, so the request is refused", name.V)
+	}
+	for _, region := range a.Catalog.Regions() {
+		all = append(all, region.ZoneNames(region.UsualZones())...)
+	}
+	if f.Remedy = cmp.Or(suggest.Hint(name.V, all), "name a region such as "+all[len(a.Catalog.Regions())-1]); len(inArea) > 1 {
+		f.remedy("use %s", prose.Or(inArea))
+	}
+}
+
+// splitRegion reads us-east4 or us-east4-a as us-east and 4.
+func splitRegion(name string) (area string, number int) {
+	i := strings.IndexAny(name, "0123456789")
+	if i < 0 {
+		return name, 0
+	}
+	digits, _, _ := strings.Cut(name[i:], "-")
+	number, _ = strconv.Atoi(digits)
+	return name[:i], number
+}
+
+// presence returns where in a place any of the request's builds is.
+func (a *alternative) presence(place offer.Place) catalog.Presence {
+	var all catalog.Presence
+	for _, b := range a.builds {
+		p := a.Presence(b, place)
+		if all.Sure, all.Maybe = all.Sure|p.Sure, all.Maybe|p.Maybe; all.Sure == place.Zones {
+			break
+		}
+	}
+	return all
+}
+
+func notOffered(a *alternative) {
+	if len(a.builds) == 0 || a.Anywhere() || len(a.Places) == 0 {
+		return
+	}
+	var names, lacking []string
+	possible := false
+	for _, name := range a.Named {
+		region, zones := a.Catalog.Locate(name.V)
+		if zones == 0 {
+			possible = true // it may be newer than the catalog
+			continue
+		}
+		p := a.presence(offer.Place{Region: region, Zones: zones})
+		if names, possible = append(names, name.V), possible || p.Any() != 0; p.Sure == 0 {
+			lacking = append(lacking, name.V)
+		}
+	}
+	at, where := a.Named[0].At, prose.Or(lacking)
+	switch {
+	case len(lacking) == 0:
+	case len(lacking) < len(names):
+		a.report(Note, at, "%s is not documented in %s, so the job will go elsewhere", a.hardware(), where)
+	case possible:
+		a.warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start", a.Job.Service.Title(), a.hardware(), where).Remedy = a.nearby()
+	default:
+		a.fail(at, "%s is not offered in %s, so the job would never start", a.hardware(), where).Remedy = a.nearby()
+	}
+}
+
+// hardware words what decides where the request can go.
+func (a *alternative) hardware() string {
+	switch {
+	case a.Type != nil && a.Model != nil:
+		return a.Type.Name + " with " + a.accelerators() + from(a.Accelerator)
+	case a.Type != nil:
+		return a.Type.Name + from(a.Machine)
+	case a.Model != nil:
+		return a.accelerators()
+	}
+	return "a machine with " + cmp.Or(a.Size(), "these disks")
+}
+
+// nearby names the closest places that have the hardware, as zones if the request names zones.
+func (a *alternative) nearby() string {
+	const most = 4
+	home := a.Places[0].Region
+	places := offer.Everywhere(a.Catalog)
+	slices.SortStableFunc(places, func(x, y offer.Place) int { return cmp.Compare(home.Distance(x.Region), home.Distance(y.Region)) })
+	var names []string
+	for _, place := range places {
+		switch zones := a.presence(place).Sure; {
+		case zones == 0:
+		case a.Places[0].Zones == home.UsualZones():
+			names = append(names, place.Region.Name)
+		default:
+			names = append(names, place.Region.ZoneNames(zones)...)
+		}
+		if len(names) >= most {
+			break
+		}
+	}
+	if len(names) == 0 {
+		return "`gonogo machines NAME` shows where a type is offered"
+	}
+	return "the nearest that have it are " + prose.And(names[:min(len(names), most)])
+}
+
+func batchRegion(a *alternative) {
+	if a.Group.Format != job.BatchFormat || len(a.Locations) == 0 || a.Anywhere() || len(a.Places) == 0 {
+		return
+	}
+	own, _ := a.Catalog.Locate(a.Group.Endpoint.V)
+	switch first := a.Places[0].Region; {
+	case len(a.Places) > 1:
+		a.fail(a.Locations[len(a.Locations)-1].At, "allowedLocations spans %s and %s, and Batch takes one region", first.Name, a.Places[1].Region.Name).
+			remedy("keep the locations of one region")
+	case own != nil && own != first:
+		grace := catalog.EndDate{Time: time.Date(2027, time.June, 30, 0, 0, 0, 0, time.UTC)}
+		a.report(errorIf(grace.Passed(a.Day)), a.Locations[0].At, "the job is sent to %s and asks for machines in %s, which Batch refuses (but for some older projects, until %s)", own.Name, first.Name, grace).
+			remedy("submit it with --location %s", first.Name)
+	}
+}
+
+func noCommonRegion(p *pass) {
+	if p.placement == nil || p.placement.planner.Offered() {
+		return
+	}
+	var needs []string
+	for _, pool := range p.placement.pools {
+		needs = append(needs, (&alternative{Request: pool[0]}).hardware())
+	}
+	last := p.placement.pools[len(p.placement.pools)-1][0]
+	p.job = last.Job.Name
+	p.report(errorIf(p.placement.certain), last.Span(), "no allowed region offers all of %s, so the group cannot be placed", prose.And(slices.Compact(needs))).
+		remedy("choose hardware that shares a region, which `gonogo gpus NAME` shows, or split the jobs into two files")
+}

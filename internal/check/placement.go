@@ -1,0 +1,66 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/quota"
+)
+
+// placement is where the group would go, leaving out the pools that cannot be placed even alone.
+type placement struct {
+	pools   []plan.Pool
+	planner *plan.Planner
+	// chosen is the best placement, or the nearest if quota allows none.
+	chosen plan.Placement
+	lines  []quota.Line
+	// certain is false if some pool has an alternative that the search could not weigh.
+	certain bool
+}
+
+func (p *pass) place() *placement {
+	placed := &placement{certain: true}
+	for _, pool := range p.pools {
+		var requests plan.Pool
+		hasUnknown := pool.hasWayOut()
+		for _, a := range pool.alternatives {
+			if a.works() && a.Complete() && a.hasOffer() {
+				requests = append(requests, a.Request)
+			} else if a.works() {
+				hasUnknown = true
+			}
+		}
+		if len(requests) > 0 {
+			placed.pools = append(placed.pools, requests)
+			placed.certain = placed.certain && !hasUnknown
+		}
+	}
+	if len(placed.pools) == 0 {
+		return nil
+	}
+	placed.planner = plan.New(p.group, placed.pools, p.Account, nil)
+	if best := placed.planner.Best(); len(best) > 0 {
+		placed.chosen = best[0]
+	} else if placed.planner.Offered() {
+		placed.chosen = placed.planner.Nearest()
+	}
+	placed.certain = placed.certain && !placed.planner.GaveUp
+	placed.lines = placed.planner.Schedule.Assess(placed.chosen.Uses())
+	return placed
+}
+
+func (a *alternative) hasOffer() bool {
+	if a.MaxHourly.Known() {
+		return len(a.Offers(a.Places, offer.Tally{})) > 0
+	}
+	return slices.ContainsFunc(a.Places, func(place offer.Place) bool { return a.presence(place).Any() != 0 })
+}
+
+// graded returns the lines of the chosen placement that have one of the grades.
+func (p *pass) graded(grades ...quota.Grade) []quota.Line {
+	if p.placement == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(p.placement.lines), func(l quota.Line) bool { return !slices.Contains(grades, l.Grade) })
+}

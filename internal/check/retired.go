@@ -1,0 +1,82 @@
+package check
+
+import (
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
+)
+
+// noticeMonths is how long before its end of support something draws a note.
+const noticeMonths = 12
+
+func retiredRules() []Rule {
+	return []Rule{{
+		ID: "retired/service", Summary: "the service has closed",
+		Detail: "AI Platform Training has closed, though its client libraries still ship. --as-of checks a request as of an earlier day.",
+		job:    retiredService,
+	}, {
+		ID: "retired/accelerator", Summary: "the accelerator is withdrawn",
+		Detail:      "It is an error after the end of support, and a note in the year before. A scale tier or a legacy machine name can imply a GPU.",
+		alternative: retiredAccelerator,
+	}, {
+		ID: "retired/machine", Summary: "the machine type is obsolete or deprecated",
+		Detail:      "An obsolete type cannot be created. A deprecated one still can, and is a warning.",
+		alternative: retiredMachine,
+	}}
+}
+
+func retiredService(p *pass, j *job.Job) {
+	closure := p.Catalog.Closure(j.Service)
+	if closure.End.IsZero() {
+		return
+	}
+	f := p.report(Note, j.At, "%s closes after %s", j.Service.Title(), closure.End)
+	if closure.End.Passed(p.Day) {
+		f.Severity, f.Message = Error, j.Service.Title()+" closed after "+closure.End.String()+", so every request to it is refused"
+	}
+	f.remedy("move the job to %s; --engine vertex checks its machines there", closure.Successor)
+}
+
+func retiredAccelerator(a *alternative) {
+	if a.Model == nil || !a.Model.End.Passed(a.Day.AddDate(0, noticeMonths, 0)) {
+		return
+	}
+	f := a.report(Note, a.Accelerator.At, "support for %s%s ends on %s", a.Model, from(a.Accelerator), a.Model.End)
+	if !a.Model.End.Passed(a.Day) {
+		f.remedy("plan a move to %s", a.spelling(a.Catalog.Accelerator(a.Model.Successors[0])))
+		return
+	}
+	f.Severity = Error
+	f.Message = "this asks for " + a.accelerators() + from(a.Accelerator) + ", a GPU that was withdrawn on " + a.Model.End.String() + ", so no quota or region can supply it"
+	var successors []string
+	for _, name := range a.Model.Successors {
+		model := a.Catalog.Accelerator(name)
+		text := a.spelling(model)
+		successor := a.With(func(res *job.Resources) { res.Accelerator = job.Write(name, res.At) })
+		if a.Type != nil {
+			if o := (&alternative{Request: successor}).replacement(); o != nil {
+				text += " on " + o.Machine.Name
+			}
+		}
+		successors = append(successors, text)
+	}
+	f.remedy("use %s", prose.Or(successors))
+}
+
+func retiredMachine(a *alternative) {
+	if a.Type == nil {
+		return
+	}
+	switch a.Type.Status {
+	case catalog.Obsolete:
+		a.suggestMachine(a.fail(a.Machine.At, "%s is obsolete, so it cannot be created", a.Type.Name))
+	case catalog.Deprecated:
+		f := a.warn(a.Machine.At, "%s is deprecated, and may be withdrawn", a.Type.Name)
+		if a.Type.Successor == "" {
+			a.suggestMachine(f)
+		} else {
+			f.remedy("use its new name, %s", a.Type.Successor)
+		}
+	default:
+	}
+}

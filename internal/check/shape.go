@@ -1,0 +1,188 @@
+package check
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/suggest"
+)
+
+func shapeRules() []Rule {
+	return []Rule{{
+		ID: "shape/unknown-machine", Summary: "the machine type does not exist",
+		Detail:      "A name that looks like a family or a variant newer than the catalog is only a warning.",
+		alternative: unknownMachine,
+	}, {
+		ID: "shape/custom-machine", Summary: "a custom machine type breaks its family's limits",
+		Detail:      "Each family allows certain numbers of vCPUs, and a range of memory for each. SkyPilot itself takes no custom type.",
+		alternative: customMachine,
+	}, {
+		ID: "shape/service-machine", Summary: "the service does not accept the machine type",
+		Detail:      "Batch takes some of Compute Engine's families. Vertex AI takes a short list of types, each with its own GPU counts.",
+		alternative: serviceMachine,
+	}, {
+		ID: "shape/arch", Summary: "no such machine has the architecture asked for",
+		Detail:      "The architecture is amd64 unless arch, or the machine type, says otherwise.",
+		alternative: architecture,
+	}, {
+		ID: "shape/no-machine", Summary: "no machine has the vCPUs and memory asked for",
+		Detail:      "Every predefined and custom type with the accelerator asked for is tried. The number of GPUs limits the size of their host.",
+		alternative: noMachine,
+	}, {
+		ID: "shape/provisioning", Summary: "the machine is not sold that way",
+		Detail:      "The largest GPU machines are not sold on demand, and M2 not as Spot. Where a reservation could serve the request, it is a warning.",
+		alternative: provisioning,
+	}}
+}
+
+func unknownMachine(a *alternative) {
+	if errors.Is(a.TypeErr, catalog.ErrMaybeNewer) {
+		a.warn(a.Machine.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", a.Machine.V, a.Catalog.Dates().Machines).
+			Remedy = machineHint(a)
+	} else if errors.Is(a.TypeErr, catalog.ErrNoSuchMachine) {
+		a.fail(a.Machine.At, "Google Cloud has no machine type %q, so the request is refused", a.Machine.V).Remedy = machineHint(a)
+	}
+}
+
+func machineHint(a *alternative) string {
+	name := strings.ToLower(a.Machine.V)
+	class := name[:strings.LastIndex(name, "-")+1]
+	var all, sizes []string
+	for _, m := range a.Catalog.Machines() {
+		all = append(all, m.Name)
+		if size, ok := strings.CutPrefix(m.Name, class); ok && strings.Count(class, "-") == 2 && !strings.Contains(size, "-") {
+			sizes = append(sizes, size)
+		}
+	}
+	if len(sizes) > 0 {
+		return class + "N comes in the sizes " + prose.And(sizes)
+	}
+	if family, _, _ := strings.Cut(name, "-"); a.Catalog.HasFamily(family) {
+		return cmp.Or(suggest.Hint(name, all), "name one type in full: `gonogo machines --family "+family+"` lists them")
+	}
+	return cmp.Or(suggest.Hint(name, all), "`gonogo machines` lists the types")
+}
+
+func customMachine(a *alternative) {
+	var fault *catalog.CustomError
+	switch {
+	case errors.As(a.TypeErr, &fault):
+		f := a.fail(a.Machine.At, "%s cannot be built: %s", a.Machine.V, fault.Reason)
+		f.remedy("choose a type from `gonogo machines --family %s`", fault.Family)
+		for m := range a.Catalog.CustomMachines(fault.VCPUs, func(float64) float64 { return fault.MemoryGiB }) {
+			if m.Family == fault.Family && m.CoreShare == 0 && fault.VCPUs > 0 {
+				f.remedy("use %s, the smallest that is no smaller", m.Name)
+				break
+			}
+		}
+	case a.Type == nil || !a.Type.Custom:
+	case a.Type.Status == catalog.Unlisted:
+		a.suggestMachine(a.warn(a.Machine.At, "Google's pages disagree on whether a custom %s may have %d vCPUs", strings.ToUpper(a.Type.Family), a.Type.VCPUs))
+	case a.Group.Format == job.SkyPilotFormat && a.Job.Service == catalog.Compute:
+		a.suggestMachine(a.warn(a.Machine.At, "Compute Engine can build %s, but `sky launch` refuses custom types", a.Type.Name))
+	}
+}
+
+func serviceMachine(a *alternative) {
+	service := a.Job.Service.Title()
+	switch {
+	case a.Type == catalog.CloudTPU && a.Model != nil && !a.Model.TPU: // shape/gpu-host's to report
+	case !a.refused(a.Service, offer.NotAccepted):
+	case a.Type == nil:
+		a.fail(a.Accelerator.At, "%s has no machine type with %s, so the request is refused", service, a.accelerators()).
+			remedy("choose another accelerator, or another engine")
+	case !a.Catalog.Accepts(a.Job.Service, a.Type):
+		a.suggestMachine(a.fail(a.Machine.At, "%s does not accept %s%s, though Compute Engine has it", service, a.Type.Name, from(a.Machine)))
+	case a.why == offer.NotAccepted:
+		a.suggestMachine(a.fail(a.Count.At.Or(a.Accelerator.At), "%s does not put %s on %s, so the request is refused", service, a.accelerators(), a.Type.Name))
+	}
+}
+
+func architecture(a *alternative) {
+	switch {
+	case !a.refused(a.Architecture, offer.WrongArch):
+	case a.Type != nil:
+		a.suggestMachine(a.fail(a.Arch.At, "%s is %s, so %s code cannot run on it", a.Type.Name, a.Type.Arch, a.Arch.V))
+	default:
+		a.fail(a.Arch.At, "%s has no %s machine for this request", a.Job.Service.Title(), a.Arch.V).remedy("build for %s, and remove arch", a.nearest[0].Machine.Arch)
+	}
+}
+
+func noMachine(a *alternative) {
+	if a.Type != nil || a.why != offer.WrongSize {
+		return
+	}
+	var most catalog.Size
+	for _, b := range a.nearest {
+		most = catalog.Size{VCPUs: max(most.VCPUs, b.Machine.VCPUs), MemoryGiB: max(most.MemoryGiB, b.Machine.MemoryGiB)}
+	}
+	machines := "machine"
+	if a.Model != nil {
+		machines += " with " + a.accelerators()
+		if limit, ok := a.Catalog.HostLimit(a.Model, a.WholeNumber()); ok && a.Job.Service != catalog.Vertex {
+			most = limit.Size
+		}
+	}
+	at := a.CPUs.At
+	if a.Memory.V.N > most.MemoryGiB || at.IsZero() {
+		at = a.Memory.At
+	}
+	f := a.fail(at, "no %s on %s has %s%s, so the job would never start", machines, a.Job.Service.Title(), a.Size(), eachTask(a.Job))
+	f.remedy("ask for at most %s and %s GiB", prose.Count(most.VCPUs, "vCPU"), prose.Number(most.MemoryGiB))
+	relaxed := a.cheapest(func(res *job.Resources) { res.CPUs.V.Exact, res.Memory.V.Exact = false, false })
+	if relaxed != nil {
+		f.remedy("add + to allow a larger machine, such as %s", sized(relaxed))
+	} else if o := a.withMoreAccelerators(); o != nil {
+		f.Remedy += ", or for " + prose.Number(o.Count) + " " + o.Accelerator.String() + " on " + sized(o)
+	}
+}
+
+func eachTask(j *job.Job) string {
+	if tasks := j.TasksPerMachine.Or(1); tasks > 1 {
+		return " for each of " + prose.Count(tasks, "task")
+	}
+	return ""
+}
+
+// withMoreAccelerators returns the request's offer with the next count that works, or nil.
+func (a *alternative) withMoreAccelerators() *offer.Offer {
+	if a.Model == nil || a.Model.TPU {
+		return nil
+	}
+	for _, count := range a.Model.Counts {
+		if count <= a.Number {
+			continue
+		}
+		if o := a.cheapest(func(res *job.Resources) { res.Count = job.Write(count, res.At) }); o != nil {
+			return o
+		}
+	}
+	return nil
+}
+
+func provisioning(a *alternative) {
+	if !a.refused(a.Sale, offer.NotSold) {
+		return
+	}
+	b, mode := a.nearest[0], a.Purchase()
+	var modes []string
+	for _, other := range []catalog.Mode{catalog.OnDemand, catalog.Spot, catalog.FlexStart, catalog.Reservation} {
+		if a.With(func(res *job.Resources) { res.Mode = job.Write(other, res.At) }).Sale(b) == "" {
+			modes = append(modes, string(other))
+		}
+	}
+	// A reservation that matches is used without being named, and only Batch says what it does without one.
+	certain := mode != catalog.OnDemand || a.Job.Service == catalog.Batch && !slices.Contains(b.Machine.Modes, catalog.Reservation)
+	outcome := "so the request is refused"
+	if !certain {
+		outcome = "so the job is unlikely to get one"
+	}
+	a.report(errorIf(certain), a.Mode.At, "%s does not sell %s as %s%s, %s", a.Job.Service.Title(), b.Shape, mode, from(a.Mode), outcome).
+		remedy("buy it as %s", prose.Or(modes))
+}

@@ -1,0 +1,125 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/quota"
+)
+
+func (p *pass) skip(area, format string, args ...any) {
+	if u := (Unchecked{area, fmt.Sprintf(format, args...)}); !slices.Contains(p.unchecked, u) {
+		p.unchecked = append(p.unchecked, u)
+	}
+}
+
+// listUnchecked says what no rule could judge, so that silence never passes for approval.
+func (p *pass) listUnchecked() {
+	for _, remark := range p.group.Remarks {
+		if remark.Kind == job.Placeholder {
+			p.skip("spec", "the values left as placeholders; check the file again once they are filled in")
+		}
+	}
+	for _, pool := range p.pools {
+		for _, a := range pool.alternatives {
+			p.uncheckedHardware(a)
+		}
+	}
+	if slices.ContainsFunc(p.pools, (*pool).mayUseGoogleCloud) {
+		p.uncheckedQuota()
+		p.uncheckedAccess()
+	}
+	for _, j := range p.group.Jobs {
+		p.uncheckedWork(j)
+	}
+}
+
+func (p *pass) uncheckedHardware(a *alternative) {
+	switch {
+	case a.Cloud != job.GoogleCloud && a.Cloud != job.AnyCloud:
+		p.skip("shape", "the request to %s, as the catalog covers only Google Cloud; try `sky launch --dryrun`", a.Cloud)
+	case a.Cloud == job.AnyCloud:
+		p.skip("shape", "clouds other than Google's, as the task names none; `infra: gcp` makes the verdict certain")
+	case a.Elsewhere.Given():
+		p.skip("shape", "the machine, which %s defines", a.Elsewhere.V)
+	case !a.Complete() || !a.Resolved() && a.works():
+		p.skip("shape", "the hardware that is left as a placeholder or is not in the catalog")
+	}
+	sentByHand := p.group.Format != job.GonogoFormat && p.group.Format != job.SkyPilotFormat
+	switch {
+	case !a.OnGoogleCloud():
+	case len(a.Named) == 0 && sentByHand:
+		p.skip("location", "the region, as the file names none; pass --region")
+	case len(a.Named) > 0 && (a.Anywhere() || len(a.Places) == 0 && a.works()):
+		p.skip("location", "the region, which is left as a placeholder or is not in the catalog")
+	case a.Job.Engine == job.Vertex && a.Model == nil && len(a.Named) > 0:
+		p.skip("location", "which regions Vertex AI has its CPU machines in; Compute Engine's list stood in for that")
+	}
+}
+
+func (p *pass) uncheckedQuota() {
+	if !p.Account.HasQuotas() {
+		p.skip("quota", "no quotas are known; pass --account with the output of `gcloud beta quotas info list --service=%s --format=json`", p.quotaService())
+		return
+	}
+	var unknown []string
+	for _, line := range p.graded(quota.Unknown) {
+		if line.Metric.Name == "" {
+			p.skip("quota", "that for %ss on %s, which has no name in the catalog", line.Uses[0].Resource, line.Uses[0].Offer.Machine.Name)
+		} else {
+			unknown = append(unknown, quotaName(line.Key))
+		}
+	}
+	if len(unknown) > 0 {
+		p.skip("quota", "%s, which the account does not hold; add the output of `gcloud beta quotas info list --service=%s --format=json`", prose.And(unknown), p.quotaService())
+	}
+	for _, pool := range p.pools {
+		if _, isPlaced := p.choiceFor(pool.alternatives[0].Pool); pool.mayUseGoogleCloud() && !isPlaced {
+			p.skip("quota", "that of %s, whose machine is not settled", pool.job().Name)
+		}
+	}
+}
+
+func (p *pass) quotaService() string {
+	apis := entryTo(p.pools[0].job()).apis
+	return apis[len(apis)-1]
+}
+
+func (p *pass) uncheckedAccess() {
+	var missing []string
+	for key, known := range map[string]bool{"apis": p.Account.APIs.Known(), "billing": p.Account.Billing.Known(), "permissions": p.Account.Permissions.Known()} {
+		if !known {
+			missing = append(missing, key)
+		}
+	}
+	if slices.Sort(missing); len(missing) > 0 {
+		p.skip("access", "the project's %s; pass --account with a file that has them", prose.And(missing))
+	}
+}
+
+func (p *pass) uncheckedWork(j *job.Job) {
+	host, exists := p.host(j)
+	res := j.Pools[0].Options[0]
+	switch {
+	case !exists && j.Service == "":
+		p.skip("fit", "the nodes of the %s cluster; --on MACHINE checks against one of Google's types", j.Engine)
+	case exists && host.AcceleratorUnsure && res.Accelerator.Given():
+		p.skip("fit", "the GPUs of this machine, which could not be counted; see `nvidia-smi`")
+	case exists && host.MemoryGiB == 0 && res.Memory.Given():
+		p.skip("fit", "the memory of this machine, which could not be read")
+	}
+	if j.Engine == job.Local {
+		return
+	}
+	if j.Image.Known() {
+		p.skip("image", "that the image exists; try `docker manifest inspect %s`", j.Image.V)
+	}
+	if i := slices.IndexFunc(j.Inputs, func(v job.Variable) bool { return strings.HasPrefix(v.Value, "gs://") }); i >= 0 {
+		p.skip("input", "that the inputs in buckets exist; try `gcloud storage ls %s`", j.Inputs[i].Value)
+	} else if _, url := firstURL(j); url != "" || p.group.Format != job.GonogoFormat {
+		p.skip("input", "the files and buckets that the job uses; try `gcloud storage ls`")
+	}
+}

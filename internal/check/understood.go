@@ -1,0 +1,83 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/plan"
+)
+
+// Understood is a job as it was read, with what it implies filled in. The hardware is the primary pool's.
+type Understood struct {
+	Name        string     `json:"name"`
+	Engine      job.Engine `json:"engine"`
+	Machine     string     `json:"machine"`
+	Accelerator string     `json:"accelerator"`
+	Count       float64    `json:"count"`
+	Nodes       int        `json:"nodes"`
+	Tasks       int        `json:"tasks"`
+	Region      string     `json:"region"`
+}
+
+func (p *pass) understood() []Understood {
+	all := make([]Understood, len(p.group.Jobs))
+	for i, j := range p.group.Jobs {
+		primary := j.Pools[0]
+		u := Understood{Name: j.Name, Engine: j.Engine, Tasks: j.TaskCount()}
+		for _, pool := range j.Pools {
+			u.Nodes += pool.NodeCount()
+		}
+		if choice, ok := p.choiceFor(primary); ok {
+			u.read(choice.Request)
+			u.place(choice.Offer, p.group.Format)
+		} else {
+			u.read(offer.Resolve(p.Catalog, p.Day, p.group, j, primary, primary.Options[0]))
+		}
+		all[i] = u
+	}
+	return all
+}
+
+func (p *pass) choiceFor(pool *job.Pool) (plan.Choice, bool) {
+	if p.placement != nil {
+		choices := p.placement.chosen.Choices
+		if i := slices.IndexFunc(choices, func(c plan.Choice) bool { return c.Request.Pool == pool }); i >= 0 {
+			return choices[i], true
+		}
+	}
+	return plan.Choice{}, false
+}
+
+func (u *Understood) read(r *offer.Request) {
+	u.Machine, u.Accelerator = r.Machine.V, r.Accelerator.V
+	if r.Type != nil {
+		u.Machine = r.Type.Name
+	}
+	if r.Model != nil {
+		u.Accelerator, u.Count = r.Model.Name, r.Number
+	} else if r.Accelerator.Known() {
+		u.Count = r.Count.Or(1)
+	}
+	if len(r.Named) > 0 && r.Job.Engine != job.Local {
+		u.Region = r.Named[0].V
+		if region, _ := r.Catalog.Locate(u.Region); region != nil && r.OnGoogleCloud() {
+			u.Region = region.Name
+		}
+	}
+}
+
+// place fills in what the request left open. Batch chooses the machine of its own jobs, so that stays open.
+func (u *Understood) place(o *offer.Offer, format job.Format) {
+	if format != job.BatchFormat {
+		u.Machine = o.Machine.Name
+	}
+	if o.Accelerator != nil && o.Accelerator.TPU && o.Machine != catalog.CloudTPU {
+		u.Count = o.Count
+		u.Nodes += o.Request.Pool.NodeCount() * (o.Hosts - 1)
+	}
+	if !o.Request.Anywhere() {
+		u.Region = o.Region.Name
+	}
+}

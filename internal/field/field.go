@@ -1,0 +1,238 @@
+// Package field turns the nodes of a document into typed values, and keeps a remark for each that it cannot.
+package field
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/suggest"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+// Reader collects the remarks on one document.
+type Reader struct {
+	// Own marks a format that we define, in which no key can be newer than we know.
+	Own bool
+	// Job is the job that further remarks are about.
+	Job string
+
+	remarks []job.Remark
+	seen    map[place]bool
+}
+
+type place struct {
+	at   source.Span
+	kind job.RemarkKind
+}
+
+// Remarks returns what was noticed, in order.
+func (r *Reader) Remarks() []job.Remark { return r.remarks }
+
+// Err returns the remarks that make the document unusable, as source errors.
+func (r *Reader) Err() error {
+	var errs []error
+	for _, remark := range r.remarks {
+		if remark.Certain && remark.Kind != job.MissingInput {
+			errs = append(errs, &source.Error{At: remark.At, Message: remark.Message, Remedy: remark.Remedy})
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Fail records a certain fault.
+func (r *Reader) Fail(kind job.RemarkKind, at source.Span, message, remedy string) {
+	r.add(job.Remark{Kind: kind, Certain: true, At: at, Message: message, Remedy: remedy})
+}
+
+// Doubt records a likely fault.
+func (r *Reader) Doubt(kind job.RemarkKind, at source.Span, message, remedy string) {
+	r.add(job.Remark{Kind: kind, At: at, Message: message, Remedy: remedy})
+}
+
+// add keeps one remark of a kind for a place, however often the place is read.
+func (r *Reader) add(remark job.Remark) {
+	if r.seen == nil {
+		r.seen = map[place]bool{}
+	}
+	if key := (place{remark.At, remark.Kind}); !r.seen[key] {
+		r.seen[key] = true
+		remark.Job = r.Job
+		r.remarks = append(r.remarks, remark)
+	}
+}
+
+// Mistyped records that a node is not what its field takes.
+func (r *Reader) Mistyped(n *source.Node, name, want string) {
+	if IsPlaceholder(n) {
+		r.Doubt(job.Placeholder, n.At, fmt.Sprintf("%s is a placeholder, so it was not checked", name),
+			"check the file again once the value is filled in")
+		return
+	}
+	r.Fail(job.BadValue, n.At, fmt.Sprintf("%s must be %s, not %s", name, want, n.Describe()), "")
+}
+
+// Get reads a map's field. The error of parse says what the value must be.
+func Get[T any](r *Reader, parent *source.Node, key string, parse func(string) (T, error)) job.Value[T] {
+	f := parent.Field(key)
+	return Parse(r, f.Value, f.Key.String(), parse)
+}
+
+// Parse reads a node, which messages call by name.
+func Parse[T any](r *Reader, n *source.Node, name string, parse func(string) (T, error)) job.Value[T] {
+	if n.Get() == nil {
+		return job.Value[T]{}
+	}
+	v, err := parse(n.Text)
+	switch {
+	case err != nil:
+		r.Mistyped(n, name, err.Error())
+	case n.Kind != source.Scalar || IsPlaceholder(n):
+		r.Mistyped(n, name, "one value")
+	default:
+		return job.Write(v, n.At)
+	}
+	return job.Value[T]{At: n.At, Origin: job.Unknown}
+}
+
+// Name reads a field that names something. An empty name is an absent one.
+func (r *Reader) Name(parent *source.Node, key string) job.Value[string] {
+	if n := parent.Get(key); n.Is(source.Scalar) && strings.TrimSpace(n.Text) == "" {
+		return job.Value[string]{}
+	}
+	return Get(r, parent, key, Trimmed)
+}
+
+// Names reads a list of names, or a lone one.
+func (r *Reader) Names(parent *source.Node, key string) []job.Value[string] {
+	var names []job.Value[string]
+	for _, item := range parent.Get(key).List() {
+		if name := Parse(r, item, "an item of "+key, Trimmed); name.Given() {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Count reads a count of Google's APIs, which cannot tell zero from absent.
+func (r *Reader) Count(parent *source.Node, key string) job.Value[int] {
+	if n := Get(r, parent, key, unit.Whole); n.V > 0 || !n.Known() {
+		return n
+	}
+	return job.Value[int]{}
+}
+
+// Quantity is Count, for a value that other formats may give as a fraction.
+func (r *Reader) Quantity(parent *source.Node, key string) job.Value[float64] {
+	return job.Convert(r.Count(parent, key), func(n int) float64 { return float64(n) })
+}
+
+// Trimmed is the parser of a name.
+func Trimmed(text string) (string, error) { return strings.TrimSpace(text), nil }
+
+// OneOf returns the parser of a choice, in any letter case.
+func OneOf(choices ...string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		for _, choice := range choices {
+			if strings.EqualFold(choice, strings.TrimSpace(text)) {
+				return choice, nil
+			}
+		}
+		if closest := suggest.Closest(text, choices); closest != "" {
+			return "", fmt.Errorf("a known value such as %q", closest)
+		}
+		return "", errors.New("one of " + strings.Join(choices, ", "))
+	}
+}
+
+// Text reads free text, such as a script, in which a dollar sign is no placeholder.
+func (r *Reader) Text(parent *source.Node, key string) job.Value[string] {
+	n := parent.Get(key)
+	switch {
+	case n == nil:
+		return job.Value[string]{}
+	case n.Kind != source.Scalar:
+		r.Mistyped(n, key, "text")
+		return job.Value[string]{At: n.At, Origin: job.Unknown}
+	}
+	return job.Write(n.Text, n.At)
+}
+
+// Map returns a field that must be a map, or nil.
+func (r *Reader) Map(parent *source.Node, key string) *source.Node {
+	return r.AsMap(parent.Get(key), key)
+}
+
+// AsMap returns n if it is a map, and else nil.
+func (r *Reader) AsMap(n *source.Node, name string) *source.Node {
+	if n.Get() != nil && n.Kind != source.Map {
+		r.Mistyped(n, name, "a map of keys and values")
+		return nil
+	}
+	return n.Get()
+}
+
+// Variables reads a map of names to text.
+func (r *Reader) Variables(parent *source.Node, key string) []job.Variable {
+	var variables []job.Variable
+	n := r.Map(parent, key)
+	r.Unique(n)
+	for _, f := range n.Entries() {
+		if f.Value.Kind == source.List || f.Value.Kind == source.Map {
+			r.Mistyped(f.Value, f.Key.Text, "text")
+		}
+		variables = append(variables, job.Variable{Name: f.Key.Text, Value: f.Value.String(), At: f.Key.At})
+	}
+	return variables
+}
+
+// Unique remarks on keys that a map has twice.
+func (r *Reader) Unique(n *source.Node) {
+	first := make(map[string]*source.Node, len(n.Entries()))
+	for _, f := range n.Entries() {
+		if earlier := first[f.Key.Text]; earlier != nil {
+			r.repeated(f.Key, earlier)
+		}
+		first[f.Key.Text] = f.Key
+	}
+}
+
+func (r *Reader) repeated(key, earlier *source.Node) {
+	r.add(job.Remark{
+		Kind: job.RepeatedKey, Certain: r.Own, At: key.At,
+		Message: fmt.Sprintf("%q is also set on line %d, and one of the two values would be lost", key.Text, earlier.At.Position().Line),
+		Remedy:  "keep one, or merge the two",
+	})
+}
+
+// Keys remarks on a map's unknown and repeated keys. where names the map.
+func (r *Reader) Keys(n *source.Node, where string, known ...string) {
+	first := make([]*source.Node, len(known))
+	for _, f := range n.Entries() {
+		i := slices.IndexFunc(known, func(key string) bool { return source.SameKey(key, f.Key.Text) })
+		switch {
+		case i < 0:
+			r.unknown(f.Key, where, known)
+		case first[i] != nil:
+			r.repeated(f.Key, first[i])
+		default:
+			first[i] = f.Key
+		}
+	}
+}
+
+func (r *Reader) unknown(key *source.Node, where string, known []string) {
+	message := fmt.Sprintf("%s has no key %s", where, key.Describe())
+	switch hint := suggest.Hint(key.Text, known); {
+	case IsPlaceholder(key):
+		r.Mistyped(key, "this key", "")
+	case hint != "" || r.Own:
+		r.Fail(job.UnknownKey, key.At, message, suggest.OneOf(key.Text, known))
+	default:
+		r.Doubt(job.UnknownKey, key.At, message+" that gonogo knows; it is refused unless it is from a newer or older version",
+			"check its spelling and indentation")
+	}
+}

@@ -1,0 +1,42 @@
+package field
+
+import (
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Input is what the reader of a format is given.
+type Input struct {
+	File    *source.File
+	Docs    []*source.Node
+	Root    *source.Node // the request, in a format that has one document
+	Files   fs.FS
+	Catalog *catalog.Catalog
+}
+
+// JobName returns the first name that is not empty, and else the file's name without its extension.
+func (in *Input) JobName(names ...string) string {
+	for _, name := range names {
+		if name = strings.TrimSpace(name); name != "" {
+			return name
+		}
+	}
+	base := filepath.Base(in.File.Name)
+	return strings.TrimSuffix(base, filepath.Ext(base))
+}
+
+// ResourcePath reads the project and region from the name, or the parent, of a Google Cloud resource.
+func (in *Input) ResourcePath() (project, region job.Value[string]) {
+	for _, n := range []*source.Node{in.Root.Get("name"), in.Docs[0].Get("parent")} {
+		parts := strings.Split(n.String(), "/")
+		if len(parts) >= 4 && parts[0] == "projects" && parts[2] == "locations" && !IsPlaceholder(n) {
+			return job.Write(parts[1], n.At), job.Write(parts[3], n.At)
+		}
+	}
+	return project, region
+}

@@ -1,0 +1,28 @@
+package field
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+var placeholder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(strings.Join([]string{
+		`\$[{(A-Za-z_]`,  // shell
+		`\{[{%]|\{\w*\}`, // Jinja, Go templates, Python's format
+		`<[^<>]+>|\[[A-Z_ -]+\]|%\w+%|__[A-Z_]+__|@[A-Z_]+@`,
+		// Google's guides print the name of what is to be filled in.
+		`(^|/)[A-Z_-]*(YOUR|MACHINE_TYPE|INSTANCE_TYPE|(GPU|ACCELERATOR|DISK)_TYPE$|REGION|ZONE|LOCATION|COUNT|SIZE|PROJECT)[A-Z_-]*($|/)`,
+	}, "|"))
+})
+
+// IsPlaceholder reports whether a node stands for a value that something else fills in: ${VAR}, <ZONE>, {{ x }}.
+func IsPlaceholder(n *source.Node) bool {
+	if fields := n.Entries(); len(fields) == 1 && fields[0].Value.Kind == source.Null {
+		// YAML reads an unquoted {name} as a map.
+		return strings.HasPrefix(n.At.File.Text[n.At.Start:], "{"+fields[0].Key.Text+"}")
+	}
+	return placeholder().MatchString(n.String())
+}

@@ -1,0 +1,121 @@
+// Package job models a request, whatever format it came in: a group of jobs, each value with its place in the source.
+package job
+
+import (
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Format is the kind of document that a group was read from.
+type Format string
+
+// The formats.
+const (
+	GonogoFormat   Format = "gonogo"
+	BatchFormat    Format = "batch"
+	VertexFormat   Format = "vertex"
+	MLEngineFormat Format = "mlengine"
+	SkyPilotFormat Format = "skypilot"
+)
+
+// Engine is what runs a job.
+type Engine string
+
+// The engines. MLEngine can only be read, never asked for.
+const (
+	Local      Engine = "local"
+	Batch      Engine = "batch"
+	Vertex     Engine = "vertex"
+	Dataflow   Engine = "dataflow"
+	Kubernetes Engine = "kubernetes"
+	Slurm      Engine = "slurm"
+	MLEngine   Engine = "mlengine"
+)
+
+// EngineNames returns the engines that a user can ask for.
+func EngineNames() []string {
+	return []string{string(Local), string(Batch), string(Vertex), string(Dataflow), string(Kubernetes), string(Slurm)}
+}
+
+// Service returns what creates the engine's machines, or "" where they exist already.
+func (e Engine) Service() catalog.Service {
+	switch e {
+	case Batch:
+		return catalog.Batch
+	case Vertex:
+		return catalog.Vertex
+	case MLEngine:
+		return catalog.MLEngine
+	case Dataflow:
+		return catalog.Compute
+	default:
+		return ""
+	}
+}
+
+// MaxTasks is the most tasks that a job may have.
+const MaxTasks = 1_000_000
+
+// Group is the jobs that are checked, placed and run as one.
+type Group struct {
+	Name   string
+	Format Format
+	File   *source.File
+	Native []*source.Node // the documents as read, with every field that the model leaves out
+	Jobs   []*Job
+
+	// Spread lets each job go to a region of its own. Otherwise they share one.
+	Spread bool
+	// Endpoint is the region that the request is sent to, where that is apart from its machines' location.
+	Endpoint Value[string]
+
+	Project, ServiceAccount, Network, Subnetwork, Staging, Notify Value[string]
+
+	PublicIP     Value[bool]
+	Labels       []Variable
+	Budget       Value[float64]
+	WarnOnBudget bool
+
+	Remarks []Remark
+}
+
+// Job is tasks that run the same work on the same kind of machines.
+type Job struct {
+	Name    string
+	At      source.Span
+	Engine  Engine
+	Service catalog.Service
+
+	Companion bool // starts first, and ends when the others have ended
+	After     []Value[string]
+
+	Pools []*Pool // the first is the primary
+
+	Tasks, Parallelism, TasksPerMachine Value[int]
+	// Gang means that the tasks wait for each other, so all must run at once.
+	Gang bool
+
+	Work
+}
+
+// Work is what a job's tasks do.
+type Work struct {
+	Script, Image, Workdir        Value[string]
+	Env, Secrets, Inputs, Outputs []Variable
+	Table                         *Table
+
+	Retries        Value[int]
+	Timeout, Stall Value[time.Duration]
+	Rate           Value[float64] // dollars per task-hour
+}
+
+// SetEngine puts the job on an engine, and so on that engine's service.
+func (j *Job) SetEngine(e Engine) { j.Engine, j.Service = e, e.Service() }
+
+// TaskCount returns how many tasks the job has.
+func (j *Job) TaskCount() int { return max(j.Tasks.Or(1), 1) }
+
+// Width returns how many tasks the job asks to run at once.
+func (j *Job) Width() int { return max(min(j.TaskCount(), j.Parallelism.Or(MaxTasks)), 1) }

@@ -1,0 +1,26 @@
+package job
+
+import "github.com/gonogo-run/gonogo/internal/source"
+
+// RemarkKind is a fault that only a reader can see. Its value is the id of the rule that reports it.
+type RemarkKind string
+
+// The kinds of remark.
+const (
+	UnknownKey    RemarkKind = "spec/unknown-key"
+	RepeatedKey   RemarkKind = "spec/repeated-key"
+	BadValue      RemarkKind = "spec/bad-value"
+	MissingField  RemarkKind = "spec/missing-field"
+	Contradiction RemarkKind = "spec/contradiction"
+	Placeholder   RemarkKind = "spec/placeholder"
+	MissingInput  RemarkKind = "input/missing"
+)
+
+// Remark is what a reader noticed about the document.
+type Remark struct {
+	Kind            RemarkKind
+	Certain         bool // the request will be refused or will fail
+	Job             string
+	At              source.Span
+	Message, Remedy string
+}

@@ -1,0 +1,115 @@
+package job
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Pool is the like machines of one role in a task.
+type Pool struct {
+	Role    string // "" in a job with one pool
+	Nodes   Value[int]
+	Options []*Resources // alternatives, any one of which will do; never empty
+	Ordered bool         // the options are in order of preference
+}
+
+// NodeCount returns how many of the pool's machines one task has.
+func (p *Pool) NodeCount() int { return max(p.Nodes.Or(1), 1) }
+
+// Clouds that a request can name. Any other name is a cloud that the catalog does not cover.
+const (
+	GoogleCloud = ""
+	AnyCloud    = "*"
+)
+
+// Naming is the spelling that a format demands for accelerators.
+type Naming uint8
+
+// The namings.
+const (
+	AnyName     Naming = iota
+	ComputeName        // nvidia-tesla-t4
+	VertexName         // NVIDIA_TESLA_T4, with TPUs counted in cores
+)
+
+// Resources is what one machine must be, and where.
+type Resources struct {
+	At        source.Span
+	Cloud     string
+	Locations []Value[string] // regions and zones; none means anywhere
+
+	Machine, Accelerator, Topology, Arch Value[string]
+	Count                                Value[float64]
+	Naming                               Naming
+
+	CPUs, Memory Value[Amount] // for one task; memory in GiB
+	Mode         Value[catalog.Mode]
+	Disks        []Disk
+	MaxHourly    Value[float64]
+
+	// Elsewhere names what defines the machine instead, such as an instance template.
+	Elsewhere Value[string]
+}
+
+// Amount is a quantity asked for: a minimum, unless it is exact.
+type Amount struct {
+	N      float64
+	Exact  bool
+	PerCPU bool
+}
+
+// Disk is a disk that is created with the machine.
+type Disk struct {
+	Type Value[string] // an implied type gives way to one that the machine takes
+	GiB  Value[float64]
+}
+
+// Clone returns a copy that shares nothing with r.
+func (r *Resources) Clone() *Resources {
+	clone := *r
+	clone.Locations, clone.Disks = slices.Clone(r.Locations), slices.Clone(r.Disks)
+	return &clone
+}
+
+// Purchase returns the mode, which is on-demand unless the request says otherwise.
+func (r *Resources) Purchase() catalog.Mode { return r.Mode.Or(catalog.OnDemand) }
+
+// Span returns the place that best stands for the request.
+func (r *Resources) Span() source.Span {
+	return r.Machine.At.Or(r.Accelerator.At, r.CPUs.At, r.Memory.At, r.At)
+}
+
+// Size words the vCPUs and memory asked for, or returns "".
+func (r *Resources) Size() string {
+	var parts []string
+	if cpus := r.CPUs; cpus.Known() {
+		parts = append(parts, cpus.V.bound()+prose.Count(cpus.V.N, "vCPU"))
+	}
+	if memory := r.Memory; memory.Known() {
+		text := memory.V.bound() + prose.Number(memory.V.N) + " GiB"
+		if memory.V.PerCPU {
+			text += " for each vCPU"
+		}
+		parts = append(parts, text)
+	}
+	return strings.Join(parts, " and ")
+}
+
+func (a Amount) bound() string {
+	if a.Exact {
+		return "exactly "
+	}
+	return ""
+}
+
+// For returns the amount on a machine with that many vCPUs.
+func (a Amount) For(vcpus float64) float64 {
+	if a.PerCPU {
+		return a.N * vcpus
+	}
+	return a.N
+}

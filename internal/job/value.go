@@ -1,0 +1,61 @@
+package job
+
+import "github.com/gonogo-run/gonogo/internal/source"
+
+// Origin is how a value came to be.
+type Origin uint8
+
+// The origins.
+const (
+	Absent  Origin = iota
+	Written        // by the user, in the file or a flag
+	Implied        // by a default, a tier or a legacy name
+	Unknown        // a placeholder, or a value that could not be read
+)
+
+// Value is a part of a request, with its place in the source.
+type Value[T any] struct {
+	V       T
+	At      source.Span
+	Origin  Origin
+	Because string // what implies it, such as "scale tier BASIC_GPU"
+}
+
+// Write returns a value that the user wrote at a place.
+func Write[T any](v T, at source.Span) Value[T] { return Value[T]{V: v, At: at, Origin: Written} }
+
+// Imply returns a value that the user never wrote. It is placed at what implies it.
+func Imply[T any](v T, at source.Span, because string) Value[T] {
+	return Value[T]{V: v, At: at, Origin: Implied, Because: because}
+}
+
+// Known reports whether V holds the value.
+func (v Value[T]) Known() bool { return v.Origin == Written || v.Origin == Implied }
+
+// Given reports whether the request has the value, known or not.
+func (v Value[T]) Given() bool { return v.Origin != Absent }
+
+// Or returns V if it is known, and else the fallback.
+func (v Value[T]) Or(fallback T) T {
+	if v.Known() {
+		return v.V
+	}
+	return fallback
+}
+
+// Else returns v if it is given, and else the other value.
+func (v Value[T]) Else(other Value[T]) Value[T] {
+	if v.Given() {
+		return v
+	}
+	return other
+}
+
+// Convert keeps a value's place and origin, and changes its type.
+func Convert[T, U any](v Value[T], convert func(T) U) Value[U] {
+	converted := Value[U]{At: v.At, Origin: v.Origin, Because: v.Because}
+	if v.Known() {
+		converted.V = convert(v.V)
+	}
+	return converted
+}

@@ -1,0 +1,49 @@
+package job
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Variable is a named value. A secret's value is a reference, never the secret.
+type Variable struct {
+	Name, Value string
+	At          source.Span
+}
+
+// SecretFromEnv starts a reference to a variable of the launcher's environment.
+const SecretFromEnv = "env:"
+
+// The variables that every task sees, on every engine.
+const (
+	TaskIndexVariable     = "GONOGO_TASK_INDEX"
+	TaskCountVariable     = "GONOGO_TASK_COUNT"
+	AttemptVariable       = "GONOGO_ATTEMPT"
+	CheckpointDirVariable = "GONOGO_CHECKPOINT_DIR"
+	SharedDirVariable     = "GONOGO_SHARED_DIR"
+)
+
+// TaskVariables returns the names above.
+func TaskVariables() []string {
+	return []string{TaskIndexVariable, TaskCountVariable, AttemptVariable, CheckpointDirVariable, SharedDirVariable}
+}
+
+// IsURL tells gs://bucket/file from a path on this machine.
+func IsURL(path string) bool { return strings.Contains(path, "://") }
+
+// PathFrom resolves a path that was written in a file.
+func PathFrom(file *source.File, path string) string {
+	if path == "" || IsURL(path) || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(file.Name), path)
+}
+
+// IsVariableName reports whether a shell can read a variable of that name.
+func IsVariableName(name string) bool {
+	return name != "" && (name[0] < '0' || name[0] > '9') && !strings.ContainsFunc(name, func(r rune) bool {
+		return r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
+	})
+}

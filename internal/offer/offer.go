@@ -1,0 +1,137 @@
+package offer
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// Offer is a build in a region, at a price.
+type Offer struct {
+	Build
+	Request *Request
+	Region  *catalog.Region
+	Zones   catalog.ZoneSet
+	Price   catalog.Price // of one machine; zero if it is not known
+	// Doubt is why the offer is a last resort, or "".
+	Doubt Reason
+}
+
+// Machines returns how many machines the job cannot do without, and how many its parallelism asks for.
+func (o *Offer) Machines() (least, wanted int) {
+	r := o.Request
+	perTask := r.Pool.NodeCount() * o.Hosts
+	share := r.TasksPerMachine(o.Machine)
+	wanted = perTask * ((r.Job.Width() + share - 1) / share)
+	if r.Job.Gang {
+		return wanted, wanted
+	}
+	return perTask, wanted
+}
+
+// Hourly returns the price of all the machines that the pool asks for.
+func (o *Offer) Hourly() float64 {
+	_, wanted := o.Machines()
+	return o.Price.Hourly * float64(wanted)
+}
+
+// Disks returns the network disks of one machine, with their types and the service's default filled in.
+func (o *Offer) Disks() []job.Disk {
+	r := o.Request
+	usualType, usualGiB := "pd-balanced", 30.0
+	if r.Job.Service == catalog.Vertex {
+		usualType, usualGiB = "pd-ssd", 100
+	}
+	disks := slices.DeleteFunc(slices.Clone(r.Disks), func(d job.Disk) bool { return d.Type.V == catalog.LocalSSD })
+	if len(disks) == 0 {
+		disks = []job.Disk{{}}
+	}
+	for i, disk := range disks {
+		if !disk.Type.Given() || disk.Type.Origin == job.Implied {
+			disks[i].Type = job.Imply(r.Catalog.UsualDisk(o.Machine, disk.Type.Or(usualType)), disk.Type.At, disk.Type.Because)
+		}
+		disks[i].GiB = disk.GiB.Else(job.Imply(usualGiB, r.At, "the default boot disk"))
+	}
+	return disks
+}
+
+// Cost orders prices. Regions that charge the same differ in the last digits of their rates, so those are dropped.
+func Cost(usd float64) float64 { return math.Round(usd*1e6) / 1e6 }
+
+// Offers returns what the request can be given in some places.
+func (r *Request) Offers(places []Place, lost Tally) []*Offer {
+	switch {
+	case !r.OnGoogleCloud():
+		lost[OtherCloud]++
+		return nil
+	case !r.Resolved():
+		lost[Unresolved]++
+		return nil
+	case !r.Complete():
+		lost[Incomplete]++
+		return nil
+	}
+	builds, _, _ := r.Builds(lost)
+	slices.SortStableFunc(builds, func(a, b Build) int {
+		x, y := a.Machine, b.Machine
+		return cmp.Or(cmp.Compare(x.Family, y.Family), cmp.Compare(x.VCPUs, y.VCPUs), cmp.Compare(x.MemoryGiB, y.MemoryGiB))
+	})
+	var offers []*Offer
+	var oversized, missing int
+	for _, place := range places {
+		family := len(offers) // where the offers of the family at hand start
+		for i, b := range builds {
+			if i > 0 && b.Machine.Family != builds[i-1].Machine.Family {
+				family = len(offers)
+			}
+			if slices.ContainsFunc(offers[family:], func(o *Offer) bool { return o.beats(b.Machine) }) {
+				oversized++
+				continue
+			}
+			switch o := r.offer(b, place); {
+			case o == nil:
+				missing++
+			case r.MaxHourly.Known() && o.Price.Hourly > r.MaxHourly.V:
+				lost[TooDear]++
+			default:
+				offers = append(offers, o)
+			}
+		}
+	}
+	lost[Oversized] += oversized
+	lost[NotOffered] += missing
+	return offers
+}
+
+// beats reports whether a machine of the offer's family could only cost more, and need more quota.
+func (o *Offer) beats(m *catalog.Machine) bool {
+	own := o.Machine
+	alike := own.CoreShare == 0 && m.CoreShare == 0 || own.CoreShare > 0 && own.CoreShare <= m.CoreShare
+	return o.Doubt == "" && alike && own != m && (!own.Custom || m.Custom) &&
+		own.VCPUs <= m.VCPUs && own.MemoryGiB <= m.MemoryGiB && own.LocalSSDGiB <= m.LocalSSDGiB && own.Count <= m.Count
+}
+
+func (r *Request) offer(b Build, place Place) *Offer {
+	p := r.Presence(b, place)
+	if p.Any() == 0 {
+		return nil
+	}
+	o := &Offer{Build: b, Request: r, Region: place.Region, Zones: cmp.Or(p.Sure, p.Maybe)}
+	price, priced := r.Catalog.Price(b.Shape, place.Region, r.Purchase())
+	o.Price = price
+	o.Price.Estimated = priced && (price.Estimated || r.Job.Service == catalog.Vertex)
+	doubtfulDisk := slices.ContainsFunc(r.Disks, func(disk job.Disk) bool {
+		takes, _ := r.TakesDisk(b.Machine, disk)
+		return !takes
+	})
+	switch {
+	case !priced:
+		o.Doubt = Unpriced
+	case p.Sure == 0 || doubtfulDisk || b.Machine.Status == catalog.Unlisted:
+		o.Doubt = Unconfirmed
+	}
+	return o
+}

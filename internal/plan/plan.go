@@ -1,0 +1,172 @@
+// Package plan ranks the placements of a whole group by price, within an account's quota.
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/quota"
+)
+
+// Pool is the alternatives for one pool of machines.
+type Pool []*offer.Request
+
+// Pools resolves every pool whose machines are created by a service of Google Cloud.
+func Pools(c *catalog.Catalog, day time.Time, g *job.Group) []Pool {
+	var pools []Pool
+	for _, j := range g.Jobs {
+		for _, pool := range j.Pools {
+			if j.Service == "" {
+				continue
+			}
+			requests := make(Pool, len(pool.Options))
+			for i, option := range pool.Options {
+				requests[i] = offer.Resolve(c, day, g, j, pool, option)
+			}
+			pools = append(pools, requests)
+		}
+	}
+	return pools
+}
+
+// Tier is how safe a placement is to recommend, from best to worst.
+type Tier uint8
+
+// The tiers.
+const (
+	Ready    Tier = iota
+	Waiting       // it may have to wait for quota
+	Doubtful      // some part is unconfirmed or unpriced
+)
+
+// Placement gives each pool an offer.
+type Placement struct {
+	Choices []Choice // in the order of the pools
+	Tier    Tier
+}
+
+// Choice is an offer with what it draws on.
+type Choice struct {
+	*offer.Offer
+	Uses []quota.Use
+
+	cost    float64
+	unknown int // quotas that the account does not hold
+}
+
+// Hourly returns the price of running every machine for an hour, and false if a part is not known.
+func (p Placement) Hourly() (usd float64, known bool) {
+	known = true
+	for _, choice := range p.Choices {
+		usd += choice.Hourly()
+		known = known && choice.Doubt != offer.Unpriced
+	}
+	return usd, known
+}
+
+// Uses returns what all the choices draw on.
+func (p Placement) Uses() []quota.Use {
+	var uses []quota.Use
+	for _, choice := range p.Choices {
+		uses = append(uses, choice.Uses...)
+	}
+	return uses
+}
+
+// Planner holds the offers for a group's pools.
+type Planner struct {
+	Schedule quota.Schedule
+	// Lost counts why candidates are in no placement.
+	Lost offer.Tally
+	// GaveUp is set when a search was cut short, so that finding nothing proves nothing.
+	GaveUp bool
+
+	arenas []arena
+}
+
+// arena is the choices of each pool that can be combined: those of one region, or of all for a spread group.
+type arena [][]Choice
+
+// New gathers the offers for some pools of a group. With places, those stand in for each request's own.
+func New(g *job.Group, pools []Pool, a *account.Account, places []offer.Place) *Planner {
+	p := &Planner{Schedule: quota.NewSchedule(g), Lost: offer.Tally{}}
+	byRegion := map[*catalog.Region]int{}
+	for i, pool := range pools {
+		for _, choice := range p.choices(pool, a, places) {
+			region := choice.Region
+			if g.Spread && len(pools) > 1 {
+				region = nil
+			}
+			if _, ok := byRegion[region]; !ok {
+				byRegion[region] = len(p.arenas)
+				p.arenas = append(p.arenas, make(arena, len(pools)))
+			}
+			in := p.arenas[byRegion[region]]
+			in[i] = append(in[i], choice)
+		}
+	}
+	p.arenas = slices.DeleteFunc(p.arenas, func(in arena) bool {
+		incomplete := slices.ContainsFunc(in, func(choices []Choice) bool { return len(choices) == 0 })
+		for _, choices := range in {
+			if incomplete {
+				p.Lost[offer.Alone] += len(choices)
+			}
+			slices.SortStableFunc(choices, compareChoices)
+		}
+		return incomplete
+	})
+	return p
+}
+
+func (p *Planner) choices(pool Pool, a *account.Account, places []offer.Place) []Choice {
+	var choices []Choice
+	for _, request := range pool {
+		where := places
+		if where == nil {
+			where = request.Places
+		}
+		offers := request.Offers(where, p.Lost)
+		choices = slices.Grow(choices, len(offers))
+		for _, o := range offers {
+			choice := Choice{Offer: o, cost: offer.Cost(o.Hourly())}
+			if a.HasQuotas() {
+				choice.Uses = quota.Uses(a, o)
+			}
+			for _, use := range choice.Uses {
+				if !use.Known {
+					choice.unknown++
+				}
+			}
+			choices = append(choices, choice)
+		}
+	}
+	return choices
+}
+
+// Offered reports whether the pools can be placed together at all, whatever the quota.
+func (p *Planner) Offered() bool { return len(p.arenas) > 0 }
+
+// compareChoices puts the unpriced last. Of equal prices, known quota wins, then a predefined type.
+func compareChoices(a, b Choice) int {
+	return cmp.Or(
+		compareBool(a.Doubt == offer.Unpriced, b.Doubt == offer.Unpriced),
+		cmp.Compare(a.cost, b.cost),
+		cmp.Compare(a.unknown, b.unknown),
+		compareBool(a.Machine.Custom, b.Machine.Custom),
+	)
+}
+
+func compareBool(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}

@@ -1,0 +1,93 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/quota"
+)
+
+// Rank returns, for each offer of the first pool, the cheapest placement that has it: by tier, then by price.
+// Doubtful placements are returned only when there is no other.
+func (p *Planner) Rank() []Placement {
+	var placements []Placement
+	for _, in := range p.arenas {
+		rest := slices.Clone(in)
+		for i := range in[0] {
+			rest[0] = in[0][i : i+1]
+			if placement, ok := p.solve(rest); ok {
+				placements = append(placements, placement)
+			} else {
+				p.Lost[offer.OverQuota]++
+			}
+		}
+	}
+	sortPlacements(placements)
+	if first := slices.IndexFunc(placements, func(p Placement) bool { return p.Tier == Doubtful }); first > 0 {
+		for _, placement := range placements[first:] {
+			p.Lost[placement.doubt()]++
+		}
+		placements = placements[:first]
+	}
+	return placements
+}
+
+// Best returns the best placement of each region, ranked. Its first costs the same as Rank's.
+func (p *Planner) Best() []Placement {
+	var placements []Placement
+	for _, in := range p.arenas {
+		if placement, ok := p.solve(in); ok {
+			placements = append(placements, placement)
+		}
+	}
+	sortPlacements(placements)
+	return placements
+}
+
+// Nearest returns the placement that is over the fewest quotas, to explain why there is none. The pools must be Offered.
+func (p *Planner) Nearest() Placement {
+	over := func(uses []quota.Use) int {
+		return len(slices.DeleteFunc(p.Schedule.Assess(uses), func(l quota.Line) bool { return l.Grade != quota.Over }))
+	}
+	placements := make([]Placement, len(p.arenas))
+	for i, in := range p.arenas {
+		for _, choices := range in {
+			placements[i].Choices = append(placements[i].Choices, slices.MinFunc(choices, func(a, b Choice) int {
+				return cmp.Or(compareBool(a.Doubt != "", b.Doubt != ""), cmp.Compare(over(a.Uses), over(b.Uses)))
+			}))
+		}
+	}
+	sortPlacements(placements)
+	return slices.MinFunc(placements, func(a, b Placement) int { return cmp.Compare(over(a.Uses()), over(b.Uses())) })
+}
+
+func (p Placement) doubt() offer.Reason {
+	var doubt offer.Reason
+	for _, choice := range p.Choices {
+		if doubt != offer.Unpriced {
+			doubt = cmp.Or(choice.Doubt, doubt)
+		}
+	}
+	return doubt
+}
+
+// sortPlacements breaks ties in price by known quota, then by the order in which the file names its regions.
+func sortPlacements(placements []Placement) {
+	sum := func(p Placement) (cost float64, unknown int) {
+		for _, choice := range p.Choices {
+			cost, unknown = cost+choice.cost, unknown+choice.unknown
+		}
+		return offer.Cost(cost), unknown
+	}
+	slices.SortStableFunc(placements, func(a, b Placement) int {
+		costA, unknownA := sum(a)
+		costB, unknownB := sum(b)
+		return cmp.Or(
+			cmp.Compare(a.Tier, b.Tier),
+			compareBool(a.doubt() == offer.Unpriced, b.doubt() == offer.Unpriced),
+			cmp.Compare(costA, costB),
+			cmp.Compare(unknownA, unknownB),
+		)
+	})
+}

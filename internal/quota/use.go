@@ -1,0 +1,192 @@
+// Package quota works out what placed jobs draw on an account's quotas, and whether they fit.
+package quota
+
+import (
+	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Resource is what a quota counts, as the noun for one of it.
+type Resource string
+
+// The resources.
+const (
+	GPU     Resource = "GPU"
+	Chip    Resource = "TPU chip"
+	Core    Resource = "TPU core"
+	VCPU    Resource = "vCPU"
+	Disk    Resource = "disk GB"
+	VM      Resource = "VM"
+	Address Resource = "external IP"
+)
+
+// Key is one quota in one place. A global quota has no region.
+type Key struct {
+	Metric catalog.Metric
+	Region string
+}
+
+// Use is what one pool draws on one quota. A Metric with no name stands for a quota that the catalog cannot name.
+type Use struct {
+	Key
+	Offer    *offer.Offer
+	Resource Resource
+	Each     float64 // for one machine
+	At       source.Span
+
+	Limit account.Limit
+	Known bool
+	// Doubt says why going over may not block the job. Guess says why this metric was taken for Spot.
+	Doubt, Guess string
+}
+
+// Uses returns everything that an offer draws on.
+func Uses(a *account.Account, o *offer.Offer) []Use {
+	r := o.Request
+	u := uses{account: a, offer: o}
+	// A reservation drew on the quota for its processors when it was made.
+	if r.Purchase() != catalog.Reservation {
+		u.accelerators()
+		u.processors()
+	}
+	u.disks()
+	if !u.onVertex() && o.Machine != catalog.CloudTPU {
+		u.add(r.Catalog.Quota(catalog.Instances).Standard, VM, 1, r.Pool.Nodes.At, "")
+		if r.Group.PublicIP.Or(!r.Group.PublicIP.Given()) {
+			u.add(r.Catalog.Quota(catalog.ExternalIP).Standard, Address, 1, r.Pool.Nodes.At, "")
+		}
+	}
+	return u.all
+}
+
+type uses struct {
+	account *account.Account
+	offer   *offer.Offer
+	all     []Use
+}
+
+func (u *uses) onVertex() bool {
+	service := u.offer.Request.Job.Service
+	return service == catalog.Vertex || service == catalog.MLEngine
+}
+
+func (u *uses) preemptible() bool {
+	mode := u.offer.Request.Purchase()
+	return mode == catalog.Spot || mode == catalog.FlexStart
+}
+
+func (u *uses) accelerators() {
+	o, r := u.offer, u.offer.Request
+	if o.Accelerator == nil {
+		return
+	}
+	q, at := r.Catalog.Quota(o.Accelerator.Name), r.Accelerator.At
+	switch {
+	case !o.Accelerator.TPU:
+		u.draw(q, GPU, o.Count, at)
+	case o.Machine == catalog.CloudTPU:
+		u.draw(q, Core, o.Count*r.Catalog.CoresPerChip(o.Accelerator), at)
+	case r.Type == nil && r.Job.Service == catalog.Compute:
+		// A slice asked for by name goes through the Cloud TPU API, whose quota is its own.
+		u.add(catalog.Metric{}, Chip, o.Count, at, "")
+	default:
+		if own := r.Catalog.Quota(o.Machine.Family); own.Standard.Name != "" {
+			q = own
+		}
+		u.draw(q, Chip, o.Count, at)
+	}
+}
+
+func (u *uses) processors() {
+	o, r := u.offer, u.offer.Request
+	if o.Accelerator != nil && o.Accelerator.TPU {
+		return
+	}
+	q, vcpus, at := r.Catalog.Quota(o.Machine.Family), float64(o.Machine.VCPUs), r.Machine.At.Or(r.CPUs.At)
+	if !u.onVertex() && q.Standard.Name == "" {
+		u.addIfKnown(r.Catalog.Quota(catalog.AllCPUs).Standard, VCPU, vcpus, at, "it is not confirmed that this family's vCPUs count against it")
+		return
+	}
+	if o.Machine.CoreShare > 0 {
+		vcpus = 1 // sources differ on whether a shared core counts as one or two
+	}
+	u.draw(q, VCPU, vcpus, at)
+}
+
+func (u *uses) disks() {
+	o, r := u.offer, u.offer.Request
+	for _, disk := range o.Disks() {
+		q := r.Catalog.Quota(disk.Type.V)
+		metric := q.Standard
+		if u.onVertex() {
+			metric = q.Vertex
+		}
+		if disk.GiB.V > 0 {
+			u.add(metric, Disk, disk.GiB.V, disk.GiB.At, "")
+		}
+	}
+	gib := max(o.Machine.LocalSSDGiB, r.LocalSSDs()*catalog.LocalSSDGiB)
+	if q := r.Catalog.LocalSSDQuota(o.Machine); gib > 0 && q.Standard.Name != "" && !u.onVertex() {
+		u.draw(q, Disk, gib, r.Machine.At)
+	}
+}
+
+// draw picks the metrics of a quota that the service and the purchase mode use.
+func (u *uses) draw(q catalog.Quota, resource Resource, each float64, at source.Span) {
+	switch {
+	case u.onVertex() && u.preemptible():
+		u.add(q.VertexSpot, resource, each, at, "")
+		return
+	case u.onVertex():
+		u.add(q.Vertex, resource, each, at, "")
+		return
+	case u.preemptible():
+		u.spot(q, resource, each, at)
+	default:
+		u.add(q.Standard, resource, each, at, "")
+		u.addIfKnown(q.Disputed, resource, each, at, "Google's documentation counts these vCPUs under "+q.Standard.Name+" instead")
+	}
+	switch {
+	case resource == VCPU: // only some projects have the global quota
+		u.addIfKnown(q.Global, resource, each, at, "")
+	case q.Global.Name != "":
+		u.add(q.Global, resource, each, at, "")
+	}
+}
+
+// spot follows Google's rule: standard quota serves Spot VMs until a project has asked for preemptible quota.
+func (u *uses) spot(q catalog.Quota, resource Resource, each float64, at source.Span) {
+	limit, known := u.account.Limit(q.Spot, u.offer.Region.Name)
+	switch {
+	case limit.Max > 0 || q.Standard.Name == "" || q.Spot.Name == "":
+		u.add(q.Spot, resource, each, at, "")
+	case known:
+		u.add(q.Standard, resource, each, at, "")
+		u.all[len(u.all)-1].Guess = q.Spot.Name + " is 0"
+	default:
+		u.add(q.Standard, resource, each, at, "Spot VMs use "+q.Spot.Name+" instead if the project has any, which is not known")
+		u.add(q.Spot, resource, each, at, "")
+	}
+}
+
+func (u *uses) addIfKnown(m catalog.Metric, resource Resource, each float64, at source.Span, doubt string) {
+	if _, known := u.account.Limit(m, u.offer.Region.Name); known {
+		u.add(m, resource, each, at, doubt)
+	}
+}
+
+func (u *uses) add(m catalog.Metric, resource Resource, each float64, at source.Span, doubt string) {
+	use := Use{Key: Key{m, u.offer.Region.Name}, Offer: u.offer, Resource: resource, Each: each, At: at.Or(u.offer.Request.Span()), Doubt: doubt}
+	use.Limit, use.Known = u.account.Limit(m, use.Region)
+	if m.Global {
+		use.Region = ""
+	}
+	if m.Unverified && doubt == "" {
+		use.Doubt = "no source confirms that this is the quota drawn on"
+	}
+	// Two families may reach one quota by rows that are not equally well confirmed.
+	use.Metric.Unverified = false
+	u.all = append(u.all, use)
+}

@@ -1,0 +1,132 @@
+// Package source reads text files into documents whose values remember where they were written.
+package source
+
+import (
+	"fmt"
+	"sort"
+	"strings"
+	"unicode/utf8"
+)
+
+// File is a named text, decoded to UTF-8. All offsets are into Text.
+type File struct {
+	Name string
+	Text string
+
+	lineStarts []int // built on first use: most files never need a position
+}
+
+// Span is a range of bytes in a file. The zero Span is nowhere.
+type Span struct {
+	File       *File
+	Start, End int
+}
+
+// Position is a place as people count it: from 1, in characters.
+type Position struct {
+	File         string
+	Line, Column int
+}
+
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
+}
+
+// Span returns the bytes from start up to end.
+func (f *File) Span(start, end int) Span {
+	start = min(start, len(f.Text))
+	return Span{File: f, Start: start, End: min(max(start, end), len(f.Text))}
+}
+
+// At returns the empty span at a line and a column in bytes, both from 1.
+func (f *File) At(line, byteColumn int) Span {
+	starts := f.lines()
+	offset := starts[min(max(line, 1), len(starts))-1] + max(byteColumn, 1) - 1
+	return f.Span(offset, offset)
+}
+
+func (f *File) lines() []int {
+	if f.lineStarts == nil {
+		f.lineStarts = []int{0}
+		for i := range len(f.Text) {
+			if f.Text[i] == '\n' || f.Text[i] == '\r' && !strings.HasPrefix(f.Text[i+1:], "\n") {
+				f.lineStarts = append(f.lineStarts, i+1)
+			}
+		}
+	}
+	return f.lineStarts
+}
+
+// IsZero reports whether the span is nowhere.
+func (s Span) IsZero() bool { return s.File == nil }
+
+// Or returns the first of s and others that is somewhere.
+func (s Span) Or(others ...Span) Span {
+	for _, other := range others {
+		if s.IsZero() {
+			s = other
+		}
+	}
+	return s
+}
+
+// Position returns where the span starts.
+func (s Span) Position() Position {
+	if s.IsZero() {
+		return Position{}
+	}
+	starts := s.File.lines()
+	line := sort.SearchInts(starts, s.Start+1)
+	return Position{s.File.Name, line, utf8.RuneCountInString(s.File.Text[starts[line-1]:s.Start]) + 1}
+}
+
+// Line splits the line on which the span starts into the text before, in and after the span.
+func (s Span) Line() (before, within, after string) {
+	text := s.File.Text
+	start := strings.LastIndexAny(text[:s.Start], "\r\n") + 1
+	end := len(text)
+	if n := strings.IndexAny(text[s.Start:], "\r\n"); n >= 0 {
+		end = s.Start + n
+	}
+	split := min(s.End, end)
+	return text[start:s.Start], text[s.Start:split], text[split:end]
+}
+
+// Error is a fault in the input, with its place.
+type Error struct {
+	At      Span
+	Message string
+	Remedy  string
+}
+
+// Errorf returns an error at a place.
+func Errorf(at Span, format string, args ...any) *Error {
+	return &Error{At: at, Message: fmt.Sprintf(format, args...)}
+}
+
+// WithRemedy adds what the user can do about the error.
+func (e *Error) WithRemedy(remedy string) *Error {
+	e.Remedy = remedy
+	return e
+}
+
+func (e *Error) Error() string {
+	text := e.Message
+	if !e.At.IsZero() {
+		text = e.At.Position().String() + ": " + text
+	}
+	if e.Remedy != "" {
+		text += "; " + e.Remedy
+	}
+	return text
+}
+
+// Masked returns the same place in a copy of the file that ends there, so that showing it gives no secret away.
+func (s Span) Masked() Span {
+	const mask = "***"
+	masked := &File{Name: s.File.Name, Text: s.File.Text[:s.Start] + mask}
+	return masked.Span(s.Start, s.Start+len(mask))
+}

@@ -1,0 +1,146 @@
+package source
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Kind is the type of a value in a document.
+type Kind uint8
+
+// The kinds of node. Numbers and booleans are scalars, read as their field requires.
+const (
+	Null Kind = iota
+	Scalar
+	List
+	Map
+)
+
+// Node is a value of a JSON or YAML document. A nil *Node is an absent value, and every method accepts it.
+type Node struct {
+	Kind   Kind
+	Quoted bool
+	Text   string
+	Items  []*Node
+	Fields []Field
+	At     Span
+}
+
+// Field is one entry of a map.
+type Field struct {
+	Key, Value *Node
+}
+
+// Get follows a path of keys, in camelCase or snake_case alike. It returns nil for an absent or null value.
+func (n *Node) Get(path ...string) *Node {
+	for _, key := range path {
+		n = n.Field(key).Value
+	}
+	if n == nil || n.Kind == Null {
+		return nil
+	}
+	return n
+}
+
+// Field returns the entry for a key, or the zero Field. Of repeated keys the last wins, as it does in PyYAML.
+func (n *Node) Field(key string) Field {
+	fields := n.Entries()
+	for i := len(fields) - 1; i >= 0; i-- {
+		if SameKey(fields[i].Key.Text, key) {
+			return fields[i]
+		}
+	}
+	return Field{}
+}
+
+// Has reports whether a map has any of the keys, even with a null value.
+func (n *Node) Has(keys ...string) bool {
+	for _, key := range keys {
+		if n.Field(key).Key != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// Entries returns a map's fields in order.
+func (n *Node) Entries() []Field {
+	if n == nil {
+		return nil
+	}
+	return n.Fields
+}
+
+// List returns a list's items. A lone value counts as a list of one, as it does for gcloud.
+func (n *Node) List() []*Node {
+	switch {
+	case n == nil || n.Kind == Null:
+		return nil
+	case n.Kind == List:
+		return n.Items
+	}
+	return []*Node{n}
+}
+
+// First returns the first item of List.
+func (n *Node) First() *Node {
+	if items := n.List(); len(items) > 0 {
+		return items[0]
+	}
+	return nil
+}
+
+// Is reports whether the node is present and of the kind.
+func (n *Node) Is(kind Kind) bool { return n != nil && n.Kind == kind }
+
+// String returns a scalar's text, and "" for anything else.
+func (n *Node) String() string {
+	if !n.Is(Scalar) {
+		return ""
+	}
+	return n.Text
+}
+
+// Span returns where the node was written.
+func (n *Node) Span() Span {
+	if n == nil {
+		return Span{}
+	}
+	return n.At
+}
+
+// Describe names the value for a message.
+func (n *Node) Describe() string {
+	const longest = 60
+	switch {
+	case n.Is(List):
+		return "a list"
+	case n.Is(Map):
+		return "a map"
+	case !n.Is(Scalar):
+		return "nothing"
+	case len(n.Text) > longest:
+		return strconv.Quote(strings.ToValidUTF8(n.Text[:longest], "") + "...")
+	}
+	return strconv.Quote(n.Text)
+}
+
+// SameKey reports whether two keys are one name, in camelCase or snake_case.
+func SameKey(a, b string) bool {
+	for a != "" && b != "" {
+		var x, y byte
+		x, a = nextCamel(a)
+		y, b = nextCamel(b)
+		if x != y {
+			return false
+		}
+	}
+	return a == b
+}
+
+func nextCamel(key string) (next byte, rest string) {
+	if len(key) > 1 && key[0] == '_' && 'a' <= key[1] && key[1] <= 'z' {
+		return key[1] - 'a' + 'A', key[2:]
+	}
+	return key[0], key[1:]
+}
