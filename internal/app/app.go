@@ -1,0 +1,71 @@
+// Package app holds the operations that every front end calls. Its results are the JSON of the interface.
+package app
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+// App is gonogo on one machine.
+type App struct {
+	Catalog *catalog.Catalog
+	Stdin   io.Reader
+
+	host func() account.Host
+}
+
+// New returns an app that has touched nothing yet.
+func New(stdin io.Reader) *App {
+	return &App{Catalog: catalog.Embedded(), Stdin: stdin, host: sync.OnceValue(local.Host)}
+}
+
+// read opens a file, or standard input.
+func (a *App) read(path string) (*source.File, error) {
+	if path == Stdin {
+		return source.Read("stdin", a.Stdin, source.MaxJSONBytes)
+	}
+	nowhere := (&source.File{Name: path}).Span(0, 0)
+	file, err := os.Open(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, source.Errorf(nowhere, "the file cannot be opened: %v", pathErr.Err)
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return nil, source.Errorf(nowhere, "this is a folder").WithRemedy("name the job files in it")
+	}
+	return source.Read(path, file, source.MaxJSONBytes)
+}
+
+// disk opens any path of this machine, as job files name absolute ones and their parents' too.
+type disk struct{}
+
+func (disk) Open(name string) (fs.File, error)     { return os.Open(name) }
+func (disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
+
+// Home returns the folder for state: $GONOGO_HOME, or gonogo in the XDG state folder.
+func Home() (string, error) {
+	if home := os.Getenv("GONOGO_HOME"); home != "" {
+		return filepath.Abs(home)
+	}
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "gonogo"), nil
+	}
+	user, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("set GONOGO_HOME to a folder for runs and logs: %w", err)
+	}
+	return filepath.Join(user, ".local", "state", "gonogo"), nil
+}

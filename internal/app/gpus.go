@@ -1,0 +1,96 @@
+package app
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+)
+
+// GPUs is a look-up of accelerators.
+type GPUs struct {
+	CatalogDate string   `json:"catalog_date"`
+	GPUs        []GPURow `json:"gpus"`
+}
+
+// GPURow is a GPU or a TPU in one region, priced with the smallest machine that has a whole one.
+type GPURow struct {
+	Name      string    `json:"name"`
+	Kind      string    `json:"kind"`
+	MemoryGiB float64   `json:"memory_gib"`
+	TFLOPS    float64   `json:"fp16_tflops,omitempty"`
+	Counts    []float64 `json:"counts"`
+	EndDate   string    `json:"end_date"`
+	Retired   bool      `json:"retired"`
+	Machine   string    `json:"machine"`
+	Count     float64   `json:"count"`
+	Regions   int       `json:"regions"`
+	Quote
+}
+
+// GPUs lists the accelerators that pass a filter, each in its cheapest region.
+func (a *App) GPUs(f Filter) (GPUs, error) {
+	list := GPUs{CatalogDate: a.Catalog.Dates().Compiled, GPUs: []GPURow{}}
+	b, err := a.browser(f)
+	if err != nil {
+		return list, err
+	}
+	models := a.Catalog.Accelerators()
+	if f.Name != "" {
+		model, err := b.accelerator(f.Name)
+		if err != nil {
+			return list, err
+		}
+		models = []*catalog.Accelerator{model}
+	}
+	for _, model := range models {
+		if (!model.End.Passed(b.day) || f.All || f.Name != "") && model.MemoryGiB >= f.MemoryGiB {
+			list.GPUs = append(list.GPUs, b.gpuRows(model)...)
+		}
+	}
+	return list, nil
+}
+
+// gpuRows takes, for each region, the smallest machine that has a price there.
+func (b *browser) gpuRows(model *catalog.Accelerator) []GPURow {
+	row := GPURow{
+		Name: model.Name, Kind: "gpu", MemoryGiB: model.MemoryGiB, TFLOPS: model.TFLOPS,
+		Counts: append([]float64{}, model.Counts...), EndDate: model.End.String(), Retired: model.End.Passed(b.day),
+	}
+	if model.TPU {
+		row.Kind = "tpu"
+	}
+	var rows []GPURow
+	for _, shape := range b.hosts(model) {
+		for _, quote := range b.quotes(shape) {
+			row.Machine, row.Count, row.Quote = shape.Machine.Name, shape.Count, quote
+			if i := slices.IndexFunc(rows, func(r GPURow) bool { return r.Region == quote.Region }); i < 0 {
+				rows = append(rows, row)
+			} else if b.compare(quote, rows[i].Quote) < 0 {
+				rows[i] = row
+			}
+		}
+	}
+	slices.SortStableFunc(rows, func(x, y GPURow) int { return b.compare(x.Quote, y.Quote) })
+	documented := len(slices.DeleteFunc(slices.Clone(rows), func(r GPURow) bool { return r.Unconfirmed }))
+	for i := range rows {
+		rows[i].Regions = documented
+	}
+	return shown(b, rows)
+}
+
+func (b *browser) hosts(model *catalog.Accelerator) []catalog.Shape {
+	var shapes []catalog.Shape
+	for _, m := range b.catalog.Machines() {
+		if shape, ok := b.withFewest(m, model); ok && shape.Count >= 1 {
+			shapes = append(shapes, shape)
+		}
+	}
+	for _, s := range b.catalog.Slices(model) {
+		if s.ViaCloudTPU() && s.Accelerator == model.Name {
+			shapes = append(shapes, catalog.Shape{Machine: catalog.CloudTPU, Accelerator: model, Count: float64(s.Chips)})
+		}
+	}
+	slices.SortStableFunc(shapes, func(x, y catalog.Shape) int { return cmp.Compare(x.Count, y.Count) })
+	return shapes
+}

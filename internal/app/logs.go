@@ -1,0 +1,160 @@
+package app
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/suggest"
+)
+
+// maxLineBytes is where a line without an end is cut, so that memory stays bounded.
+const maxLineBytes = 64 << 10
+
+// Line is a line of a task's output.
+type Line struct {
+	Job     string `json:"job"`
+	Task    int    `json:"task"`
+	Attempt int    `json:"attempt"`
+	Text    string `json:"text"`
+	// End is what ended the line: a newline, the carriage return of a progress bar, or nothing.
+	End string `json:"-"`
+}
+
+// Selection picks the tasks whose output is read. The zero value picks all.
+type Selection struct {
+	Job  string
+	Task *int
+}
+
+// Validate reports a job or a task that the run does not have.
+func (sel Selection) Validate(s Status) error {
+	most := 0
+	for _, j := range s.Jobs {
+		if sel.Job == "" || sel.Job == j.Name {
+			most = max(most, j.Tasks.Total)
+		}
+	}
+	switch {
+	case most == 0:
+		return fmt.Errorf("run %s has no job %q; %s", s.ID, sel.Job, suggest.OneOf(sel.Job, names(s.Jobs, func(j JobStatus) string { return j.Name })))
+	case sel.Task != nil && (*sel.Task < 0 || *sel.Task >= most):
+		return fmt.Errorf("there is no task %d: the index starts at 0, and there are %s", *sel.Task, prose.Count(most, "task"))
+	}
+	return nil
+}
+
+// tail reads what a run's attempts have written since it last looked.
+type tail struct {
+	runs *Runs
+	run  Status
+	Selection
+	lastID int64
+	open   []*cursor // attempts that may write more
+	buffer []byte
+}
+
+type cursor struct {
+	ledger.Attempt
+	offset int64
+}
+
+// Logs emits a run's output so far, task by task.
+func (r *Runs) Logs(ctx context.Context, run Status, sel Selection, emit func(Line) error) error {
+	t := &tail{runs: r, run: run, Selection: sel}
+	return t.read(ctx, true, emit)
+}
+
+// read emits the new lines. Unless last is set, a live attempt's unfinished line is left for next time.
+func (t *tail) read(ctx context.Context, last bool, emit func(Line) error) error {
+	// States are read before logs, so the log of an attempt that has ended is whole.
+	if err := t.refresh(ctx); err != nil {
+		return err
+	}
+	slices.SortFunc(t.open, func(a, b *cursor) int {
+		return cmp.Or(cmp.Compare(a.Key.Job, b.Key.Job), cmp.Compare(a.Key.Task, b.Key.Task), cmp.Compare(a.ID, b.ID))
+	})
+	for _, c := range t.open {
+		if err := t.readAttempt(ctx, c, last || !c.State.Live(), emit); err != nil {
+			return err
+		}
+	}
+	t.open = slices.DeleteFunc(t.open, func(c *cursor) bool { return !c.State.Live() })
+	return nil
+}
+
+func (t *tail) refresh(ctx context.Context) error {
+	byID := map[int64]*cursor{}
+	for _, c := range t.open {
+		byID[c.ID] = c
+	}
+	err := t.runs.ledger.AttemptsByID(ctx, slices.Collect(maps.Keys(byID)), func(a ledger.Attempt) error {
+		byID[a.ID].Attempt = a
+		return nil
+	})
+	return errors.Join(err, t.runs.ledger.Attempts(ctx, t.run.ID, t.lastID, func(a ledger.Attempt) error {
+		t.lastID = a.ID
+		if (t.Job == "" || t.Job == t.run.Jobs[a.Key.Job].Name) && (t.Task == nil || *t.Task == a.Key.Task) {
+			t.open = append(t.open, &cursor{Attempt: a})
+		}
+		return nil
+	}))
+}
+
+func (t *tail) readAttempt(ctx context.Context, c *cursor, whole bool, emit func(Line) error) (err error) {
+	// The supervisor records a handle a moment after the start, or never if it dies just then.
+	handle := c.Handle
+	if handle == "" && whole {
+		handle, err = t.runs.engine.Find(ctx, c.Key)
+	}
+	if handle == "" {
+		return err
+	}
+	log, err := t.runs.engine.Logs(ctx, handle, c.offset)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	if t.buffer == nil {
+		t.buffer = make([]byte, 2*maxLineBytes)
+	}
+	lines := bufio.NewScanner(log)
+	lines.Buffer(t.buffer, len(t.buffer))
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if n := lineLength(data, atEOF && whole); n > 0 {
+			return n, data[:n], nil
+		}
+		return 0, nil, nil
+	})
+	for lines.Scan() {
+		raw := lines.Text()
+		text := strings.TrimRight(raw, "\r\n")
+		c.offset += int64(len(raw))
+		if err := emit(Line{t.run.Jobs[c.Key.Job].Name, c.Key.Task, c.Key.Attempt, text, raw[len(text):]}); err != nil {
+			return err
+		}
+	}
+	return lines.Err()
+}
+
+// lineLength returns the length of the first line with its end, or 0 if more may come.
+func lineLength(data []byte, final bool) int {
+	i := bytes.IndexAny(data, "\r\n")
+	switch {
+	case i >= 0 && bytes.HasPrefix(data[i:], []byte("\r\n")):
+		return i + 2
+	case i >= 0 && (data[i] == '\n' || i+1 < len(data)):
+		return i + 1
+	case final || len(data) >= maxLineBytes:
+		return len(data)
+	}
+	return 0
+}

@@ -1,0 +1,105 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Options are what check, plan and run take besides the file, as the user wrote them.
+type Options struct {
+	Accounts, Ignore                  []string
+	Project, Region, Engine, On, AsOf string
+	NoContainer                       bool
+}
+
+// Checker reads and checks files under one set of options.
+type Checker struct {
+	app     *App
+	options Options
+	facts   check.Facts
+}
+
+// Checker validates the options and reads the account files.
+func (a *App) Checker(o Options) (*Checker, error) {
+	c := &Checker{a, o, check.Facts{
+		Catalog: a.Catalog, Account: &account.Account{}, Local: a.host, NoContainer: o.NoContainer, Ignore: o.Ignore,
+		HasEnv: func(name string) bool {
+			_, ok := os.LookupEnv(name)
+			return ok
+		},
+	}}
+	var err error
+	if c.facts.Day, err = parseDay(o.AsOf); err != nil {
+		return nil, err
+	}
+	if o.Engine != "" {
+		if c.options.Engine, err = field.OneOf(job.EngineNames()...)(o.Engine); err != nil {
+			return nil, fmt.Errorf("--engine must be %w, not %q", err, o.Engine)
+		}
+	}
+	if o.On != "" {
+		host, err := account.ParseHost(a.Catalog, o.On)
+		if err != nil {
+			return nil, fmt.Errorf("--on: %w", err)
+		}
+		c.facts.On = &host
+	}
+	for _, pattern := range o.Ignore {
+		if _, err := check.Select(pattern); err != nil {
+			return nil, fmt.Errorf("--ignore: %w", err)
+		}
+	}
+	return c, c.readAccounts()
+}
+
+func parseDay(text string) (time.Time, error) {
+	day, err := time.Parse(time.DateOnly, cmp.Or(text, time.Now().UTC().Format(time.DateOnly)))
+	if err != nil {
+		return day, fmt.Errorf("--as-of must be a date such as 2026-01-31, not %q", text)
+	}
+	return day, nil
+}
+
+func (c *Checker) readAccounts() error {
+	for _, path := range c.options.Accounts {
+		file, err := c.app.read(path)
+		if err != nil {
+			return err
+		}
+		if err := c.facts.Account.Add(file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// apply lets the flags fill in what the file leaves open. Only the engine overrides the file.
+func (o Options) apply(g *job.Group) {
+	if o.Project != "" && !g.Project.Known() {
+		g.Project = job.Write(o.Project, source.Span{})
+	}
+	if o.Region != "" && !g.Endpoint.Known() {
+		g.Endpoint = job.Write(o.Region, source.Span{})
+	}
+	if o.Engine == "" {
+		return
+	}
+	for _, j := range g.Jobs {
+		j.SetEngine(job.Engine(o.Engine))
+		for _, pool := range j.Pools {
+			for _, option := range pool.Options {
+				if option.Cloud == job.AnyCloud {
+					option.Cloud = job.GoogleCloud
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,163 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/supervise"
+)
+
+// poll is how often a run that another process supervises is looked at.
+const poll = 50 * time.Millisecond
+
+// SuperviseCommand is the hidden command by which gonogo supervises a run in the background.
+const SuperviseCommand = "supervise"
+
+// Runs is the ledger, with the files and the engine of its runs.
+type Runs struct {
+	dir    string
+	ledger *ledger.Ledger
+	engine engine.Engine
+	// held is the lock of the run that this process created, taken before anyone could see that run.
+	held *flock.Flock
+}
+
+// OpenRuns opens the state folder, and creates it on first use.
+func OpenRuns(ctx context.Context) (*Runs, error) {
+	home, err := Home()
+	if err != nil {
+		return nil, err
+	}
+	dir := filepath.Join(home, "runs")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("the state folder cannot be created, so set GONOGO_HOME to another: %w", err)
+	}
+	l, err := ledger.Open(ctx, filepath.Join(home, "ledger.db"))
+	if err != nil {
+		return nil, err
+	}
+	return &Runs{dir: dir, ledger: l, engine: local.New(dir, local.DefaultGrace)}, nil
+}
+
+// Close releases the ledger, and any run that this process still holds.
+func (r *Runs) Close() error { return errors.Join(r.release(), r.ledger.Close()) }
+
+func (r *Runs) release() error {
+	if r.held == nil {
+		return nil
+	}
+	return r.held.Close()
+}
+
+// lock is held by a run's supervisor. The system drops it when that process dies, however it dies.
+func (r *Runs) lock(id string) *flock.Flock {
+	return flock.New(filepath.Join(r.dir, id, "supervisor.lock"))
+}
+
+// Create records a launch and returns the run's id. Follow it with Drive or Detach.
+func (r *Runs) Create(ctx context.Context, l *Launch) (string, error) {
+	var suffix [4]byte
+	_, _ = rand.Read(suffix[:]) // it never fails
+	run := l.run
+	run.ID, run.Created = slug(run.Name)+"-"+hex.EncodeToString(suffix[:]), time.Now()
+	if err := os.Mkdir(filepath.Join(r.dir, run.ID), 0o700); err != nil {
+		return "", err
+	}
+	r.held = r.lock(run.ID)
+	if err := r.held.Lock(); err != nil {
+		return "", err
+	}
+	return run.ID, r.ledger.Create(ctx, run, l.specs)
+}
+
+// Drive returns when a run has ended. It supervises the run whenever no other process does.
+func (r *Runs) Drive(ctx context.Context, id string) error {
+	lock := r.held
+	if lock == nil {
+		lock = r.lock(id)
+	}
+	defer lock.Close()
+	if err := os.MkdirAll(filepath.Dir(lock.Path()), 0o700); err != nil {
+		return err
+	}
+	if _, err := lock.TryLockContext(ctx, poll); err != nil {
+		return err
+	}
+	return supervise.Run(ctx, r.ledger, r.engine, id)
+}
+
+// Detach hands a run to a supervisor in the background, and returns once that has taken it.
+func (r *Runs) Detach(ctx context.Context, id string) error {
+	if err := r.release(); err != nil || r.supervised(id) {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	log, err := os.OpenFile(filepath.Join(r.dir, id, "supervisor.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := &exec.Cmd{Path: self, Args: []string{os.Args[0], SuperviseCommand, id}, Stderr: log, SysProcAttr: local.NewSession()}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	for {
+		run, err := r.ledger.Find(ctx, id)
+		if err != nil || run.SupervisorPID == cmd.Process.Pid || !run.State.Live() {
+			return err
+		}
+		select {
+		case err := <-exited:
+			if err != nil {
+				return fmt.Errorf("the supervisor failed (%w); see %s", err, log.Name())
+			}
+		case <-time.After(poll / 5):
+		}
+	}
+}
+
+// Cancel stops a run with all its processes, and returns when they have ended.
+func (r *Runs) Cancel(ctx context.Context, id string) error {
+	if err := r.ledger.RequestStop(ctx, id, ledger.Outcome{State: ledger.Cancelled}); err != nil {
+		return err
+	}
+	return r.Drive(ctx, id)
+}
+
+// Reopen lets a run that did not succeed go on with its unfinished tasks. budget is the new total, or nil.
+func (r *Runs) Reopen(ctx context.Context, id string, budget *float64) error {
+	run, err := r.ledger.Find(ctx, id)
+	if err != nil {
+		return err
+	}
+	if limit := cmp.Or(budget, run.Budget); run.Reason == supervise.BudgetReason && *limit <= run.CostUSD {
+		return fmt.Errorf("the run has spent %s of a budget of %s; pass a higher total with --budget", prose.Dollars(run.CostUSD), prose.Dollars(*limit))
+	}
+	return r.ledger.Reopen(ctx, id, budget)
+}
+
+func (r *Runs) supervised(id string) bool {
+	lock := r.lock(id)
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return !free && err == nil
+}

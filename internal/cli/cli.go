@@ -1,0 +1,95 @@
+// Package cli is the command line. Each command parses its flags, calls an operation of app, and renders the result.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// exitStatus ends the program with a status, once the result has been printed.
+type exitStatus int
+
+const (
+	exitNoGo  exitStatus = 1 // or a run that did not succeed
+	exitUsage exitStatus = 2 // or input that cannot be read, or a fault of gonogo's own
+)
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+type cli struct {
+	app            *app.App
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	format         outputFormat
+}
+
+// Main runs gonogo on this process's arguments and streams, and returns its exit status.
+func Main() int {
+	return Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+}
+
+// Run runs one command, and returns its exit status.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	c := &cli{app: app.New(stdin), stdin: stdin, stdout: stdout, stderr: stderr, format: textFormat}
+	root := c.root()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		return int(status)
+	}
+	if _, placed := errors.AsType[*source.Error](err); placed {
+		c.printer(stderr).Findings(app.Faults("", err), false)
+	} else {
+		c.printer(stderr).Printf("gonogo: %v\n", err)
+	}
+	return int(exitUsage)
+}
+
+func (c *cli) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "gonogo",
+		Short: "Know whether a job will run, where, and at what price, before you submit it",
+		Long: `gonogo says GO or NO-GO for an ML or batch job, finds its cheapest place on Google Cloud, and runs it on this machine.
+
+Exit status: 0 for GO or success, 1 for NO-GO or a run that did not succeed, 2 for wrong usage or unreadable input.`,
+		Example:       "  gonogo init && gonogo run\n  gonogo check job.json --region us-central1",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(c.stdout)
+	root.SetErr(c.stderr)
+	root.SetFlagErrorFunc(flagError)
+	root.PersistentFlags().Var(&c.format, "format", "print the result as text or json")
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Before a run:", []*cobra.Command{c.initCommand(), c.checkCommand(), c.planCommand()}},
+		{"Runs:", []*cobra.Command{c.runCommand(), c.statusCommand(), c.logsCommand(), c.cancelCommand(), c.resumeCommand(), c.superviseCommand()}},
+		{"Look-ups:", []*cobra.Command{c.gpusCommand(), c.machinesCommand(), c.rulesCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	return root
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

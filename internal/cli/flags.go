@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/suggest"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+// checkFlags adds the flags that check, plan and run share.
+func checkFlags(cmd *cobra.Command) *app.Options {
+	o, flags := &app.Options{}, cmd.Flags()
+	flags.StringArrayVar(&o.Accounts, "account", nil, "read quotas and APIs from `FILE`: an account file or gcloud's output (repeatable)")
+	flags.StringVar(&o.Project, "project", "", "the Google Cloud `PROJECT`, where the file names none")
+	flags.StringVar(&o.Region, "region", "", "the `REGION` or zone, where the file names none")
+	flags.StringVar(&o.Engine, "engine", "", "use this `ENGINE` instead of the file's")
+	flags.StringVar(&o.On, "on", "", "check only the fit on an existing `MACHINE[+ACCELERATOR:N]`")
+	flags.StringVar(&o.AsOf, "as-of", "", "judge what is retired as of `DATE` (default today)")
+	flags.StringSliceVar(&o.Ignore, "ignore", nil, "switch off a `RULE`, or a whole area (repeatable)")
+	flags.BoolVar(&o.NoContainer, "no-container", false, "on the local engine, run a job that names an image directly on this machine")
+	return o
+}
+
+func budgetFlag(cmd *cobra.Command, budget **float64, usage string) {
+	cmd.Flags().Func("budget", usage, func(text string) error {
+		usd, err := unit.Dollars(text)
+		*budget = &usd
+		return mustBe(err)
+	})
+}
+
+func numberFlag(cmd *cobra.Command, into *float64, name, usage string, parse func(string) (float64, error)) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		*into, err = parse(text)
+		return mustBe(err)
+	})
+}
+
+func mustBe(err error) error {
+	if err != nil {
+		return fmt.Errorf("it must be %w", err)
+	}
+	return nil
+}
+
+func flagError(cmd *cobra.Command, err error) error {
+	hint := ""
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
+		hint = suggest.Hint(unknown.GetSpecifiedName(), names)
+	}
+	return fmt.Errorf("%w; %s", err, cmp.Or(hint, "see `"+cmd.CommandPath()+" --help`"))
+}
+
+// arguments refuses a wrong number of arguments with the command's usage line.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return errors.New("usage: " + cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// firstOr returns the one optional argument.
+func firstOr(args []string, fallback string) string {
+	if len(args) > 0 {
+		return args[0]
+	}
+	return fallback
+}

@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/render"
+)
+
+func (c *cli) initCommand() *cobra.Command {
+	type written struct {
+		File string `json:"file"`
+	}
+	return &cobra.Command{
+		Use:     "init [FOLDER]",
+		Short:   "Write a " + app.JobFileName + " that runs on this machine as it is",
+		Example: "  gonogo init && gonogo run",
+		Args:    arguments(0, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			path, err := app.Init(firstOr(args, "."))
+			if err != nil {
+				return err
+			}
+			return show(c, written{path}, func(p *render.Printer, w written) {
+				p.Printf("Wrote %s. `gonogo run %[1]s` runs it.\n", w.File)
+			})
+		},
+	}
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+// lookup gives a command the flags and the body that gpus and machines share.
+func lookup[T any](c *cli, cmd *cobra.Command, find func(app.Filter) (T, error), asText func(*render.Printer, T)) *app.Filter {
+	f, flags := &app.Filter{}, cmd.Flags()
+	flags.StringVar(&f.Region, "region", "", "only what this `REGION` or zone offers")
+	flags.StringVar(&f.Engine, "engine", "", "only what this `ENGINE` accepts: batch or vertex")
+	flags.StringVar(&f.AsOf, "as-of", "", "judge what is retired as of `DATE` (default today)")
+	flags.BoolVar(&f.Spot, "spot", false, "go by the Spot price")
+	flags.BoolVar(&f.All, "all", false, "include what is retired or deprecated")
+	numberFlag(cmd, &f.MaxPrice, "max-price", "at most `USD` an hour", unit.Positive)
+	cmd.Args = arguments(0, 1)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		f.Name = firstOr(args, "")
+		list, err := find(*f)
+		if err != nil {
+			return err
+		}
+		return show(c, list, asText)
+	}
+	return f
+}
+
+func (c *cli) gpusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "gpus [NAME]",
+		Short:   "List GPUs and TPUs with their prices, or the regions of one",
+		Long:    "Gpus prices each accelerator with the cheapest machine that has a whole one, in its cheapest region.",
+		Example: "  gonogo gpus --memory 40GiB --spot\n  gonogo gpus L4",
+	}
+	f := lookup(c, cmd, c.app.GPUs, (*render.Printer).GPUs)
+	numberFlag(cmd, &f.MemoryGiB, "memory", "at least this `SIZE` on each GPU or chip", unit.GiB)
+	return cmd
+}
+
+func (c *cli) machinesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "machines [NAME]",
+		Short:   "List machine types with their prices, or the regions of one",
+		Long:    "Machines lists the predefined types, cheapest first, each in its cheapest region. NAME may be a custom type too.",
+		Example: "  gonogo machines --cpus 16 --memory 64GiB --region europe-west4\n  gonogo machines n2-custom-6-16384",
+	}
+	f := lookup(c, cmd, c.app.Machines, (*render.Printer).Machines)
+	cmd.Flags().StringVar(&f.Family, "family", "", "only this `FAMILY`, such as n2")
+	cmd.Flags().StringVar(&f.Arch, "arch", "", "only this `ARCH`: amd64 or arm64")
+	cmd.Flags().StringVar(&f.Accelerator, "accelerator", "", "only types that have or take this `GPU`, priced with it")
+	numberFlag(cmd, &f.CPUs, "cpus", "at least `N` vCPUs", unit.Positive)
+	numberFlag(cmd, &f.MemoryGiB, "memory", "at least this `SIZE` of memory", unit.GiB)
+	return cmd
+}
+
+func (c *cli) rulesCommand() *cobra.Command {
+	type list struct {
+		Rules []check.Rule `json:"rules"`
+	}
+	return &cobra.Command{
+		Use:     "rules [RULE | AREA]",
+		Short:   "List the rules, or describe some",
+		Example: "  gonogo rules quota\n  gonogo rules shape/gpu-host",
+		Args:    arguments(0, 1),
+		RunE: func(_ *cobra.Command, args []string) (err error) {
+			rules := check.Rules()
+			if len(args) > 0 {
+				if rules, err = check.Select(args[0]); err != nil {
+					return err
+				}
+			}
+			slices.SortFunc(rules, func(a, b check.Rule) int { return strings.Compare(a.ID, b.ID) })
+			return show(c, list{rules}, func(p *render.Printer, l list) { p.Rules(l.Rules, len(args) > 0) })
+		},
+	}
+}

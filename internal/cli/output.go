@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"errors"
+	"io"
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/gonogo-run/gonogo/internal/render"
+)
+
+type outputFormat string
+
+const (
+	textFormat outputFormat = "text"
+	jsonFormat outputFormat = "json"
+)
+
+func (f *outputFormat) String() string { return string(*f) }
+func (f *outputFormat) Type() string   { return "FORMAT" }
+
+func (f *outputFormat) Set(text string) error {
+	if *f = outputFormat(text); *f != textFormat && *f != jsonFormat {
+		return errors.New("use text or json")
+	}
+	return nil
+}
+
+// show writes a result to standard output in the format asked for.
+func show[T any](c *cli, result T, asText func(*render.Printer, T)) error {
+	if c.format == jsonFormat {
+		return render.JSON(c.stdout, result)
+	}
+	p := c.printer(c.stdout)
+	asText(p, result)
+	return p.Err()
+}
+
+func (c *cli) printer(w io.Writer) *render.Printer {
+	return render.NewPrinter(w, columns(w) != nil && os.Getenv("NO_COLOR") == "")
+}
+
+// columns returns a function that gives a terminal's present width, or nil if the stream is no terminal that can redraw.
+func columns(stream any) func() int {
+	const usual = 80
+	file, ok := stream.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+		return nil
+	}
+	return func() int {
+		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+			return width
+		}
+		return usual
+	}
+}

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/render"
+)
+
+const runHelp = "RUN is a run's id, the start of one, or a name for the newest run of that name."
+
+func withRuns(ctx context.Context, use func(*app.Runs) error) error {
+	runs, err := app.OpenRuns(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(runs), runs.Close())
+}
+
+// withRun is the body of a command whose argument names a run.
+func withRun(use func(context.Context, *app.Runs, app.Status) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		return withRuns(ctx, func(runs *app.Runs) error {
+			run, err := runs.Status(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return use(ctx, runs, run)
+		})
+	}
+}
+
+func (c *cli) statusCommand() *cobra.Command {
+	const newest = 20
+	cmd := &cobra.Command{
+		Use:     "status [RUN]",
+		Short:   "Show how a run stands, or list the runs",
+		Long:    runHelp,
+		Example: "  gonogo status\n  gonogo status sweep --format json",
+		Args:    arguments(0, 1),
+	}
+	all := cmd.Flags().Bool("all", false, "list every run, not only the newest 20")
+	one := withRun(func(_ context.Context, _ *app.Runs, run app.Status) error {
+		return show(c, run, (*render.Printer).Status)
+	})
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return one(cmd, args)
+		}
+		limit := newest
+		if *all {
+			limit = -1
+		}
+		return withRuns(cmd.Context(), func(runs *app.Runs) error {
+			list, err := runs.List(cmd.Context(), limit)
+			if err != nil {
+				return err
+			}
+			return show(c, list, (*render.Printer).Runs)
+		})
+	}
+	return cmd
+}
+
+func (c *cli) logsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "logs RUN",
+		Short:   "Print what a run's tasks wrote",
+		Long:    "Logs prints one task's output as it is, and labels each line where there are several.\n" + runHelp,
+		Example: "  gonogo logs sweep --follow\n  gonogo logs sweep --job train --task 3",
+		Args:    arguments(1, 1),
+	}
+	var sel app.Selection
+	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing until the run ends")
+	cmd.Flags().StringVar(&sel.Job, "job", "", "only the job of this `NAME`")
+	cmd.Flags().Func("task", "only the task with this `INDEX`, from 0", func(text string) error {
+		task, err := strconv.Atoi(text)
+		if sel.Task = &task; err != nil {
+			return errors.New("it must be a whole number")
+		}
+		return nil
+	})
+	cmd.RunE = withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
+		if err := sel.Validate(run); err != nil {
+			return err
+		}
+		var out interface {
+			app.Observer
+			io.Closer
+		} = render.NewLogs(c.stdout, run, sel)
+		if c.format == jsonFormat {
+			out = render.NewJSONLogs(c.stdout)
+		}
+		if !*follow {
+			return errors.Join(runs.Logs(ctx, run, sel, out.Line), out.Close())
+		}
+		run, err := runs.Watch(run, sel).Follow(ctx, out, nil)
+		if run.State == ledger.Interrupted {
+			c.printer(c.stderr).Summary(run)
+		}
+		return errors.Join(err, out.Close())
+	})
+	return cmd
+}
+
+func (c *cli) cancelCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "cancel RUN",
+		Short: "Stop a run, with every process that its tasks started",
+		Long: "Cancel sends SIGTERM, then SIGKILL five seconds later, and returns when nothing is left. It leaves a run that has ended as it is.\n" +
+			runHelp,
+		Example: "  gonogo cancel sweep",
+		Args:    arguments(1, 1),
+		RunE: withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
+			if err := runs.Cancel(ctx, run.ID); err != nil {
+				return err
+			}
+			run, err := runs.Status(ctx, run.ID)
+			if err != nil {
+				return err
+			}
+			return show(c, run, (*render.Printer).Summary)
+		}),
+	}
+}

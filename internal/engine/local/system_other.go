@@ -1,0 +1,22 @@
+//go:build !linux && !darwin
+
+package local
+
+import (
+	"errors"
+	"os"
+	"syscall"
+)
+
+// Supported reports whether tasks can run on this system.
+const Supported = false
+
+// NewSession has no meaning on this system.
+func NewSession() *syscall.SysProcAttr { return nil }
+
+func lock(*os.File) error               { return errors.ErrUnsupported }
+func isLocked(*os.File) (bool, error)   { return false, errors.ErrUnsupported }
+func listProcesses() ([]process, error) { return nil, errors.ErrUnsupported }
+func terminate([]process)               {}
+func kill([]process)                    {}
+func memoryBytes() float64              { return 0 }

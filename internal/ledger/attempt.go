@@ -1,0 +1,59 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+)
+
+// Cause is why the supervisor stops an attempt.
+type Cause string
+
+// The causes.
+const (
+	TimedOut  Cause = "timeout"
+	GroupDone Cause = "group-done" // a companion is no longer needed
+	RunStops  Cause = "run-stops"
+)
+
+// Attempt is one try at a task. It is Queued from when it is recorded until its engine has started it.
+type Attempt struct {
+	ID        int64 // grows in the order of recording; set by reads only
+	Key       engine.Key
+	Round     int
+	State     State
+	StopCause Cause
+	Handle    engine.Handle
+	ExitCode  *int
+	Reason    string
+	Started   time.Time
+	Ended     time.Time
+}
+
+// Attempts visits a run's attempts that were recorded after an id, oldest first.
+func (l *Ledger) Attempts(ctx context.Context, run string, after int64, visit func(Attempt) error) error {
+	return l.attempts(ctx, visit, "run = ? AND id > ? ORDER BY id", run, after)
+}
+
+// AttemptsByID visits the attempts with those ids.
+func (l *Ledger) AttemptsByID(ctx context.Context, ids []int64, visit func(Attempt) error) error {
+	list, err := json.Marshal(ids)
+	if err != nil {
+		return err
+	}
+	return l.attempts(ctx, visit, "id IN (SELECT value FROM json_each(?))", string(list))
+}
+
+func (l *Ledger) attempts(ctx context.Context, visit func(Attempt) error, condition string, args ...any) error {
+	return l.each(ctx, func(rows *sql.Rows) error {
+		var a Attempt
+		if err := rows.Scan(&a.ID, &a.Key.Run, &a.Key.Job, &a.Key.Task, &a.Key.Attempt, &a.Round, &a.State, &a.StopCause, &a.Handle,
+			&a.ExitCode, &a.Reason, millis{&a.Started}, millis{&a.Ended}); err != nil {
+			return err
+		}
+		return visit(a)
+	}, `SELECT id, run, job, task, number, round, state, stop_cause, handle, exit_code, reason, started, ended FROM attempts WHERE `+condition, args...)
+}

@@ -1,0 +1,155 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Report writes the findings and the verdict of each file that could be read.
+func (p *Printer) Report(report app.Report) {
+	counts := map[app.Verdict]int{}
+	for _, result := range report.Results {
+		if counts[result.Verdict]++; result.Verdict == app.Unreadable {
+			continue
+		}
+		if counts[app.Go]+counts[app.NoGo] > 1 {
+			p.Printf("\n")
+		}
+		p.Result(result)
+	}
+	if n := len(report.Results); n > 1 {
+		p.Printf("\n%d files: %d GO, %d NO-GO, %d unreadable\n", n, counts[app.Go], counts[app.NoGo], counts[app.Unreadable])
+	}
+}
+
+// Result writes one file's findings, its verdict, and what went unchecked.
+func (p *Printer) Result(r app.Result) {
+	p.Findings(r.Findings, len(r.Jobs) > 1)
+	verdict := p.paint(green, "GO")
+	if r.Verdict == app.NoGo {
+		verdict = p.paint(red, "NO-GO")
+	}
+	p.Printf("%s: %s (%s)\n", verdict, safe(r.File), strings.Join(append([]string{string(r.Format)}, tally(r.Findings)...), ", "))
+	for _, j := range r.Jobs {
+		p.Printf("  %s\n", safe(understood(j)))
+	}
+	p.unchecked(r.Unchecked)
+}
+
+func (p *Printer) unchecked(all []check.Unchecked) {
+	if len(all) > 0 {
+		p.Printf("%s\n", p.paint(bold, "Unchecked:"))
+	}
+	for _, u := range all {
+		p.Printf("  %s: %s\n", u.Area, safe(u.Reason))
+	}
+}
+
+func tally(findings []app.Finding) []string {
+	var parts []string
+	for _, severity := range []check.Severity{check.Error, check.Warning} {
+		n := 0
+		for _, f := range findings {
+			if f.Severity == severity {
+				n++
+			}
+		}
+		if n > 0 {
+			parts = append(parts, prose.Count(n, string(severity)))
+		}
+	}
+	return parts
+}
+
+func understood(j check.Understood) string {
+	parts := []string{prose.Count(j.Tasks, "task") + " on " + string(j.Engine)}
+	if machine := hardware(j.Machine, j.Accelerator, j.Count); machine != "" && j.Engine != job.Local {
+		parts = append(parts, machine)
+	}
+	if j.Nodes > 1 {
+		parts = append(parts, prose.Count(j.Nodes, "node"))
+	}
+	if j.Region != "" {
+		parts = append(parts, j.Region)
+	}
+	return j.Name + ": " + strings.Join(parts, ", ")
+}
+
+func hardware(machine, accelerator string, count float64) string {
+	if accelerator == "" {
+		return machine
+	}
+	return strings.TrimPrefix(machine+" + "+accelerators(accelerator, count), " + ")
+}
+
+func accelerators(name string, count float64) string {
+	if name == "" || count == 0 {
+		return name
+	}
+	return name + ":" + prose.Number(count)
+}
+
+// Findings writes each finding with its source line and its remedy.
+func (p *Printer) Findings(findings []app.Finding, nameJobs bool) {
+	for _, f := range findings {
+		colour := map[check.Severity]style{check.Error: red, check.Warning: yellow, check.Note: cyan}[f.Severity]
+		message := f.Message
+		if nameJobs && f.Job != "" && !strings.HasPrefix(message, f.Job+" ") {
+			message = "job " + f.Job + ": " + message
+		}
+		place := source.Position{File: f.File, Line: f.Line, Column: f.Column}.String()
+		p.Printf("%s %s %s %s\n", p.paint(bold, safe(place)+":"), p.paint(colour, string(f.Severity)+":"), safe(message), p.paint(faint, "["+f.Rule+"]"))
+		if !f.At.IsZero() {
+			p.excerpt(f.At, f.Line, colour)
+		}
+		if f.Remedy != "" {
+			p.Printf("  %s %s\n", p.paint(green, "fix:"), safe(f.Remedy))
+		}
+		p.Printf("\n")
+	}
+}
+
+// excerpt shows the line with a caret under the span. Of a long line, it shows the part around the span.
+func (p *Printer) excerpt(at source.Span, line int, colour style) {
+	const context, ellipsis = 60, "..."
+	before, within, after := at.Line()
+	if strings.TrimSpace(before+within+after) == "" {
+		return
+	}
+	if len(before) > context {
+		before = ellipsis + strings.ToValidUTF8(before[len(before)-context:], "")
+	}
+	if len(within) > context {
+		within, after = strings.ToValidUTF8(within[:context], ""), ellipsis
+	}
+	if len(after) > context {
+		after = strings.ToValidUTF8(after[:context], "") + ellipsis
+	}
+	number := strconv.Itoa(line)
+	p.Printf("  %s %s\n", p.paint(faint, number+" |"), safe(before+within+after))
+	p.Printf("  %s %s%s\n", p.paint(faint, fmt.Sprintf("%*s |", len(number), "")), strings.Repeat(" ", cells(before)), p.paint(colour, strings.Repeat("^", max(cells(within), 1))))
+}
+
+// Rules lists rules, or with detail describes each.
+func (p *Printer) Rules(rules []check.Rule, detail bool) {
+	var rows [][]string
+	for i, rule := range rules {
+		if rows = append(rows, []string{rule.ID, rule.Summary}); !detail {
+			continue
+		}
+		if i > 0 {
+			p.Printf("\n")
+		}
+		p.Printf("%s: %s\n  %s\n", p.paint(bold, rule.ID), rule.Summary, rule.Detail)
+	}
+	if !detail {
+		p.table([]string{"RULE", "FINDS THAT"}, rows)
+	}
+}

@@ -1,0 +1,115 @@
+package render
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"strconv"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+)
+
+// Logs writes tasks' output: as it is for one task, and with a label on each line for several.
+type Logs struct {
+	w        *bufio.Writer
+	labelled bool
+	tasks    map[string]int
+	last     app.Line
+	open     bool // the last line had no end
+}
+
+// NewLogs returns a writer for the output that a selection picks from a run.
+func NewLogs(w io.Writer, run app.Status, sel app.Selection) *Logs {
+	l := &Logs{w: bufio.NewWriter(w), tasks: map[string]int{}}
+	picked := 0
+	for _, j := range run.Jobs {
+		l.tasks[j.Name] = j.Tasks.Total
+		switch {
+		case sel.Job != "" && sel.Job != j.Name:
+		case sel.Task == nil:
+			picked += j.Tasks.Total
+		case *sel.Task < j.Tasks.Total:
+			picked++
+		}
+	}
+	l.labelled = picked > 1
+	return l
+}
+
+// Line implements app.Observer.
+func (l *Logs) Line(line app.Line) error {
+	continues := l.open && l.last.Job == line.Job && l.last.Task == line.Task && l.last.Attempt == line.Attempt
+	text := line.Text + line.End
+	if l.labelled && !continues {
+		text = l.label(line) + text
+	}
+	if !continues {
+		l.endLine()
+	}
+	l.last, l.open = line, line.End == ""
+	_, err := l.w.WriteString(text)
+	return err
+}
+
+func (l *Logs) label(line app.Line) string {
+	label := safe(line.Job)
+	if l.tasks[line.Job] > 1 {
+		label += " " + strconv.Itoa(line.Task)
+	}
+	if line.Attempt > 1 {
+		label += ", attempt " + strconv.Itoa(line.Attempt)
+	}
+	return "[" + label + "] "
+}
+
+func (l *Logs) endLine() {
+	if l.open || l.last.End == "\r" {
+		_ = l.w.WriteByte('\n') // the buffer keeps the error for Flush
+	}
+	l.open, l.last.End = false, ""
+}
+
+// Event implements app.Observer.
+func (*Logs) Event(ledger.Event) {}
+
+// Status implements app.Observer.
+func (l *Logs) Status(app.Status) error { return l.w.Flush() }
+
+// Close writes what is buffered.
+func (l *Logs) Close() error { return l.w.Flush() }
+
+// JSONLogs writes tasks' output as one document, {"lines": [...]}, without holding it in memory.
+type JSONLogs struct {
+	w     *bufio.Writer
+	comma string
+}
+
+// NewJSONLogs starts the document.
+func NewJSONLogs(w io.Writer) *JSONLogs {
+	l := &JSONLogs{w: bufio.NewWriter(w)}
+	_, _ = l.w.WriteString(`{"lines": [`) // the buffer keeps the error for Flush
+	return l
+}
+
+// Line implements app.Observer.
+func (l *JSONLogs) Line(line app.Line) error {
+	text, err := json.Marshal(line)
+	if err == nil {
+		_, err = l.w.WriteString(l.comma + "\n  " + string(text))
+	}
+	l.comma = ","
+	return err
+}
+
+// Event implements app.Observer.
+func (*JSONLogs) Event(ledger.Event) {}
+
+// Status implements app.Observer.
+func (l *JSONLogs) Status(app.Status) error { return l.w.Flush() }
+
+// Close ends the document.
+func (l *JSONLogs) Close() error {
+	_, _ = l.w.WriteString("\n]}\n") // the buffer keeps the error for Flush
+	return l.w.Flush()
+}
