@@ -3,8 +3,15 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"github.com/gonogo-run/gonogo/internal/cli"
 )
 
-func main() { os.Exit(cli.Main()) }
+func main() {
+	// Most commands end before the heap reaches the 12 MiB that this lets it start with, and so never collect.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(300)
+	}
+	os.Exit(cli.Main())
+}

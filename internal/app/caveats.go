@@ -37,8 +37,7 @@ func caveats(placement plan.Placement, planner *plan.Planner) []string {
 		}
 	}
 	for _, line := range planner.Schedule.Assess(placement.Uses()) {
-		isMain := line.Uses[0].Resource == quota.GPU || line.Uses[0].Resource == quota.VCPU && line.Uses[0].Offer.Accelerator == nil
-		said.addIf(line.Grade == quota.Unknown && isMain && !line.Metric.Global, "quota unknown")
+		said.addIf(line.Grade == quota.Unknown && line.Uses[0].IsMain() && !line.Metric.Global, "quota unknown")
 		said.addIf(line.Grade == quota.Narrow, "narrowed by quota")
 		said.addIf(line.Grade > quota.Narrow, "may wait for quota")
 	}

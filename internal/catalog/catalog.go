@@ -19,14 +19,14 @@ type Catalog struct {
 	hostLimits       func() []HostLimit
 	slices           func() []Slice
 	regions          func() index[Region]
-	familyZones      func() map[regional]familyPresence
-	acceleratorZones func() map[regional]Presence
+	familyZones      regional[familyPresence]
+	acceleratorZones regional[Presence]
 	machineZones     func() map[string]map[string]Presence
 	machineGaps      func() map[string]string
-	familyRates      func() map[regional]familyRate
-	acceleratorRates func() map[regional]rate
-	machineRates     func() map[regional]rate
-	diskRates        func() map[regional]rate
+	familyRates      regional[familyRate]
+	acceleratorRates regional[rate]
+	machineRates     regional[rate]
+	diskRates        regional[rate]
 	diskSupport      func() map[string][]diskRow
 	localSSDCounts   func() []localSSDRow
 	quotas           func() map[string]Quota
@@ -47,14 +47,14 @@ func Embedded() *Catalog {
 	c.hostLimits = sync.OnceValue(loadHostLimits)
 	c.slices = sync.OnceValue(loadSlices)
 	c.regions = sync.OnceValue(loadRegions)
-	c.familyZones = sync.OnceValue(c.loadFamilyZones)
-	c.acceleratorZones = sync.OnceValue(c.loadAcceleratorZones)
+	c.familyZones = newRegional(c, "family-zones", readFamilyPresence)
+	c.acceleratorZones = newRegional(c, "accelerator-zones", readPresence)
 	c.machineZones = sync.OnceValue(c.loadMachineZones)
 	c.machineGaps = sync.OnceValue(loadMachineGaps)
-	c.familyRates = sync.OnceValue(loadFamilyRates)
-	c.acceleratorRates = sync.OnceValue(func() map[regional]rate { return loadRates("accelerator-rates", "accelerator") })
-	c.machineRates = sync.OnceValue(func() map[regional]rate { return loadRates("machine-rates", "machine") })
-	c.diskRates = sync.OnceValue(func() map[regional]rate { return loadRates("disk-rates", "type") })
+	c.familyRates = newRegional(c, "family-rates", readFamilyRate)
+	c.acceleratorRates = newRegional(c, "accelerator-rates", readRate)
+	c.machineRates = newRegional(c, "machine-rates", readRate)
+	c.diskRates = newRegional(c, "disk-rates", readRate)
 	c.diskSupport = sync.OnceValue(loadDiskSupport)
 	c.localSSDCounts = sync.OnceValue(loadLocalSSDCounts)
 	c.quotas = sync.OnceValue(loadQuotas)

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -25,13 +24,13 @@ type familyPresence struct {
 
 // AcceleratorPresence returns where a region has an accelerator, on any machine.
 func (c *Catalog) AcceleratorPresence(a *Accelerator, region *Region) Presence {
-	return c.acceleratorZones()[regional{a.Name, region.Name}]
+	return c.acceleratorZones.get(a.Name, region)
 }
 
 // Presence returns where in a region a shape can be created.
 func (c *Catalog) Presence(s Shape, region *Region) Presence {
 	p := c.documentedPresence(s, region)
-	if p.Sure != 0 && hasWord(c.machineGaps()[s.Machine.Name], region.Name) {
+	if p.Sure != 0 && lists(c.machineGaps()[s.Machine.Name], region) {
 		return Presence{Maybe: p.Any()}
 	}
 	return p
@@ -63,7 +62,7 @@ func (c *Catalog) documentedPresence(s Shape, region *Region) Presence {
 func presence(sure, possible ZoneSet) Presence { return Presence{sure, possible &^ sure} }
 
 func (c *Catalog) familyPresence(s Shape, region *Region) Presence {
-	family := c.familyZones()[regional{c.current(s.Machine).Family, region.Name}]
+	family := c.familyZones.get(c.current(s.Machine).Family, region)
 	switch {
 	case family.needs != "" && family.needs != s.AcceleratorName():
 		return Presence{}
@@ -93,35 +92,20 @@ func (c *Catalog) zonesForHost(s Shape, region *Region) ZoneSet {
 	return zones
 }
 
-func hasWord(list, word string) bool {
-	return strings.Contains(list, word) && slices.Contains(strings.Fields(list), word)
+// lists reports whether a list has a region. No region's name ends in another's.
+func lists(regions string, region *Region) bool {
+	return strings.HasSuffix(regions, region.Name) || strings.Contains(regions, region.Name+" ")
 }
 
-func (c *Catalog) readPresence(r *row) (*Region, Presence) {
-	region := c.regions().byName[r.text("region")]
-	p := Presence{r.zoneSet(region, "zones"), r.zoneSet(region, "doubtful_zones")}
+func readPresence(r *row, region *Region) Presence {
 	if r.flag("unconfirmed") {
-		p.Maybe = region.AllZones()
+		return Presence{Maybe: region.AllZones()}
 	}
-	return region, p
+	return Presence{r.zoneSet(region, "zones"), r.zoneSet(region, "doubtful_zones")}
 }
 
-func (c *Catalog) loadFamilyZones() map[regional]familyPresence {
-	zones := make(map[regional]familyPresence, 1024)
-	for r := range rows("family-zones") {
-		region, p := c.readPresence(r)
-		zones[regional{r.text("family"), region.Name}] = familyPresence{p, r.zoneSet(region, "metal_only"), r.text("needs")}
-	}
-	return zones
-}
-
-func (c *Catalog) loadAcceleratorZones() map[regional]Presence {
-	zones := map[regional]Presence{}
-	for r := range rows("accelerator-zones") {
-		region, p := c.readPresence(r)
-		zones[regional{r.text("accelerator"), region.Name}] = p
-	}
-	return zones
+func readFamilyPresence(r *row, region *Region) familyPresence {
+	return familyPresence{readPresence(r, region), r.zoneSet(region, "metal_only"), r.text("needs")}
 }
 
 func (c *Catalog) loadMachineZones() map[string]map[string]Presence {

@@ -54,9 +54,9 @@ func (c *Catalog) Price(s Shape, region *Region, mode Mode) (Price, bool) {
 	b := bill{Price: Price{Estimated: mode == Spot}, mode: mode}
 	var accelerator rate
 	if s.Accelerator != nil {
-		accelerator = c.acceleratorRates()[regional{s.Accelerator.Name, region.Name}]
+		accelerator = c.acceleratorRates.get(s.Accelerator.Name, region)
 	}
-	if own, ok := c.machineRates()[regional{s.Machine.Name, region.Name}]; ok && own.in(mode) > 0 {
+	if own := c.machineRates.get(s.Machine.Name, region); own.in(mode) > 0 {
 		b.add(1, own)
 	} else if accelerator.withHost || s.Accelerator != nil && mode == FlexStart {
 		b.add(s.Count, accelerator)
@@ -75,7 +75,7 @@ func (c *Catalog) Price(s Shape, region *Region, mode Mode) (Price, bool) {
 }
 
 func (c *Catalog) addHost(b *bill, m *Machine, region *Region) {
-	rates := c.familyRates()[regional{m.Family, region.Name}]
+	rates := c.familyRates.get(m.Family, region)
 	premium := 1.0
 	if b.mode != Spot {
 		premium += m.premium
@@ -85,9 +85,9 @@ func (c *Catalog) addHost(b *bill, m *Machine, region *Region) {
 	b.Estimated = b.Estimated || m.Custom && rates.assumedSplit
 	b.unknown = b.unknown || m.extended
 	if m.LocalSSDGiB > 0 {
-		ssd, ok := c.diskRates()[regional{LocalSSD + "-" + m.Family, region.Name}]
-		if !ok {
-			ssd = c.diskRates()[regional{LocalSSD, region.Name}]
+		ssd := c.diskRates.get(LocalSSD+"-"+m.Family, region)
+		if ssd.onDemand == 0 {
+			ssd = c.diskRates.get(LocalSSD, region)
 		}
 		b.add(m.LocalSSDGiB/hoursPerMonth, ssd)
 	}
@@ -95,30 +95,22 @@ func (c *Catalog) addHost(b *bill, m *Machine, region *Region) {
 
 // DiskHourly returns the price of a disk that is not bundled with its machine, or false if it is not known.
 func (c *Catalog) DiskHourly(diskType string, gib float64, region *Region, mode Mode) (float64, bool) {
-	r := c.diskRates()[regional{diskType, region.Name}]
+	r := c.diskRates.get(diskType, region)
 	monthly := cmp.Or(r.in(mode), r.onDemand)
 	return gib * monthly / hoursPerMonth, monthly > 0
 }
 
-func loadRates(table, key string) map[regional]rate {
-	rates := map[regional]rate{}
-	for r := range rows(table) {
-		rates[regional{r.text(key), r.text("region")}] = rate{
-			onDemand: r.number("on_demand"), spot: r.number("spot"), flexStart: r.number("flex_start"),
-			asOf: r.text("as_of"), withHost: r.flag("with_host"), approximate: r.flag("approximate"),
-		}
+func readRate(r *row, _ *Region) rate {
+	return rate{
+		onDemand: r.number("on_demand"), spot: r.number("spot"), flexStart: r.number("flex_start"),
+		asOf: r.text("as_of"), withHost: r.flag("with_host"), approximate: r.flag("approximate"),
 	}
-	return rates
 }
 
-func loadFamilyRates() map[regional]familyRate {
-	rates := make(map[regional]familyRate, 1024)
-	for r := range rows("family-rates") {
-		rates[regional{r.text("family"), r.text("region")}] = familyRate{
-			vcpu:         rate{onDemand: r.number("vcpu"), spot: r.number("spot_vcpu"), asOf: r.text("as_of"), approximate: r.flag("unconfirmed")},
-			gib:          rate{onDemand: r.number("gib"), spot: r.number("spot_gib")},
-			assumedSplit: r.flag("assumed_split"),
-		}
+func readFamilyRate(r *row, _ *Region) familyRate {
+	return familyRate{
+		vcpu:         rate{onDemand: r.number("vcpu"), spot: r.number("spot_vcpu"), asOf: r.text("as_of"), approximate: r.flag("unconfirmed")},
+		gib:          rate{onDemand: r.number("gib"), spot: r.number("spot_gib")},
+		assumedSplit: r.flag("assumed_split"),
 	}
-	return rates
 }

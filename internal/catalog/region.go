@@ -11,8 +11,9 @@ type Region struct {
 	Name, City, Country, Continent string
 	Restricted                     bool // not open to every project
 
-	letters []string // the ordinary zones, then the AI zones
-	usual   ZoneSet
+	position int      // in Regions
+	letters  []string // the ordinary zones, then the AI zones
+	usual    ZoneSet
 }
 
 // ZoneSet is some of one region's zones.
@@ -68,7 +69,7 @@ func loadRegions() index[Region] {
 		zones := r.list("zones")
 		regions.add(&Region{
 			Name: r.text("name"), City: r.text("city"), Country: r.text("country"), Continent: r.text("continent"),
-			Restricted: r.flag("restricted"), letters: append(zones, r.list("ai_zones")...), usual: 1<<len(zones) - 1,
+			Restricted: r.flag("restricted"), position: len(regions.all), letters: append(zones, r.list("ai_zones")...), usual: 1<<len(zones) - 1,
 		}, r.text("name"))
 	}
 	return regions

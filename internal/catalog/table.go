@@ -2,14 +2,13 @@ package catalog
 
 import (
 	"embed"
-	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -24,22 +23,27 @@ type row struct {
 	cells  []string
 }
 
+// open returns a table's row, set to its header, and the lines below. No cell is quoted, which makes reading them cheap.
+func open(table string) (*row, []string) {
+	r := &row{table: table}
+	text, err := data.ReadFile("data/" + table + ".csv")
+	r.must(err)
+	lines := slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool { return line == "" || line[0] == '#' })
+	r.header = strings.Split(lines[0], ",")
+	return r, lines[1:]
+}
+
+func (r *row) read(line string) {
+	if r.cells = slices.AppendSeq(r.cells[:0], strings.SplitSeq(line, ",")); len(r.cells) != len(r.header) {
+		r.must(errors.New("it is not as wide as the header"))
+	}
+}
+
 func rows(table string) iter.Seq[*row] {
 	return func(yield func(*row) bool) {
-		r := &row{table: table}
-		file, err := data.Open("data/" + table + ".csv")
-		r.must(err)
-		defer file.Close()
-		reader := csv.NewReader(file)
-		reader.Comment = '#'
-		r.header, err = reader.Read()
-		r.must(err)
-		reader.ReuseRecord = true
-		for {
-			if r.cells, err = reader.Read(); errors.Is(err, io.EOF) {
-				return
-			}
-			if r.must(err); !yield(r) {
+		r, lines := open(table)
+		for _, line := range lines {
+			if r.read(line); !yield(r) {
 				return
 			}
 		}
@@ -102,8 +106,40 @@ func (r *row) date(column string) EndDate {
 	return EndDate{day}
 }
 
-// regional keys a fact about something in one region.
-type regional struct{ name, region string }
+// regional is a table with a row for each name and region. These are the large ones, so each name's rows are parsed on first use.
+type regional[T any] func() map[string]func() []T
+
+func newRegional[T any](c *Catalog, table string, parse func(*row, *Region) T) regional[T] {
+	return sync.OnceValue(func() map[string]func() []T {
+		head, lines := open(table)
+		byName := map[string][]string{}
+		for _, line := range lines {
+			name, _, _ := strings.Cut(line, ",")
+			byName[name] = append(byName[name], line)
+		}
+		loaders := make(map[string]func() []T, len(byName))
+		for name, lines := range byName {
+			loaders[name] = sync.OnceValue(func() []T {
+				r, values := *head, make([]T, len(c.Regions()))
+				for _, line := range lines {
+					r.read(line)
+					region := c.regions().byName[r.text("region")]
+					values[region.position] = parse(&r, region)
+				}
+				return values
+			})
+		}
+		return loaders
+	})
+}
+
+// get returns the zero value where there is no row.
+func (t regional[T]) get(name string, region *Region) (value T) {
+	if load := t()[name]; load != nil {
+		value = load()[region.position]
+	}
+	return value
+}
 
 // index keeps a table's order, and finds its rows by name.
 type index[T any] struct {

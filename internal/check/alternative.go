@@ -48,11 +48,13 @@ func (p *pass) checkPool(requests plan.Pool, rules []Rule) *pool {
 // findings keeps an error only if it leaves the job no way to run.
 func (p *pool) findings() []Finding {
 	works := slices.ContainsFunc(p.alternatives, (*alternative).works)
+	clean := slices.ContainsFunc(p.alternatives, (*alternative).clean)
 	elsewhere := slices.ContainsFunc(p.alternatives, (*alternative).mayGoElsewhere)
 	var all []Finding
 	for _, a := range p.alternatives {
 		// An alternative that was never spelled out, or is meant for another cloud, is not worth a word while another works.
-		if works && !a.works() && (a.Cloud == job.AnyCloud || a.Accelerator.Origin == job.Implied) {
+		outdone := works && !a.works() || clean && !a.clean()
+		if outdone && (a.Cloud == job.AnyCloud || a.Accelerator.Origin == job.Implied) {
 			continue
 		}
 		for _, f := range a.findings {
@@ -83,6 +85,10 @@ func (p *pool) hasWayOut() bool {
 
 func (a *alternative) works() bool { return a.OnGoogleCloud() && !HasError(a.findings) }
 
+func (a *alternative) clean() bool {
+	return a.OnGoogleCloud() && !slices.ContainsFunc(a.findings, func(f Finding) bool { return f.Severity != Note })
+}
+
 func (a *alternative) mayGoElsewhere() bool { return a.Cloud != job.GoogleCloud }
 
 // refused reports whether a predicate rules the request out, for that reason.
@@ -92,68 +98,6 @@ func (a *alternative) refused(predicate func(offer.Build) offer.Reason, reason o
 		return a.why == reason
 	}
 	return a.why != "" && !slices.ContainsFunc(a.Candidates(), func(b offer.Build) bool { return predicate(b) != reason })
-}
-
-// cheapest returns the best predefined machine for the request after a change, or nil. It prefers the request's own regions.
-func (a *alternative) cheapest(change func(*job.Resources)) *offer.Offer {
-	changed := a.With(change)
-	for _, places := range [][]offer.Place{changed.Places, offer.Everywhere(a.Catalog)} {
-		var best *offer.Offer
-		for _, o := range changed.Offers(places, offer.Tally{}) {
-			if o.Doubt == "" && !o.Machine.Custom && o.Machine.CoreShare == 0 && (best == nil || o.Price.Hourly < best.Price.Hourly) {
-				best = o
-			}
-		}
-		if best != nil {
-			return best
-		}
-	}
-	return nil
-}
-
-// replacement returns a machine for the request in place of the one named: as large as that if there is one, and else any.
-func (a *alternative) replacement() *offer.Offer {
-	for _, keepSize := range []bool{true, false} {
-		o := a.cheapest(func(res *job.Resources) {
-			a.unname(res)
-			if keepSize {
-				res.CPUs = job.Write(job.Amount{N: max(float64(a.Type.VCPUs), res.CPUs.V.N)}, res.At)
-			}
-			if keepSize && a.Model == nil {
-				res.Memory = job.Write(job.Amount{N: max(a.Type.MemoryGiB, res.Memory.V.N)}, res.At)
-			}
-		})
-		if o != nil {
-			return o
-		}
-	}
-	return nil
-}
-
-// unname leaves the machine open, and keeps what its name implied.
-func (a *alternative) unname(res *job.Resources) {
-	res.Machine = job.Value[string]{}
-	if a.Model != nil && !res.Accelerator.Given() {
-		res.Accelerator, res.Count = job.Write(a.Model.Name, res.At), job.Write(a.Number, res.At)
-	}
-}
-
-// suggestMachine gives a finding the remedy of another machine type.
-func (a *alternative) suggestMachine(f *Finding) {
-	if o := a.replacement(); o != nil {
-		f.remedy("use %s", sized(o))
-	} else {
-		f.remedy("choose a type from `gonogo machines`")
-	}
-}
-
-// sized words an offer's machine: "g2-standard-8 (8 vCPUs, 32 GiB)".
-func sized(o *offer.Offer) string {
-	m := o.Machine
-	if m.VCPUs == 0 {
-		return m.Name
-	}
-	return m.Name + " (" + prose.Count(m.VCPUs, "vCPU") + ", " + prose.Number(m.MemoryGiB) + " GiB)"
 }
 
 // accelerators words what is asked for: "2 A100".

@@ -21,7 +21,7 @@ func (p *pass) waysToRoom(line quota.Line, use quota.Use) string {
 		ways = append(ways, "move to a region where the account has room: "+prose.Some(regions, 5))
 	} else {
 		lead = "no region in the account has room: "
-		ways = append(ways, p.onCPUs(use)...)
+		ways = append(ways, p.onOtherCPUs(use)...)
 	}
 	fitsAlone := !slices.ContainsFunc(line.Uses, func(u quota.Use) bool { return u.Least() > line.Limit.Max })
 	if fitsAlone && line.Uses[0].Offer.Request.Job != line.Uses[len(line.Uses)-1].Offer.Request.Job {
@@ -53,24 +53,31 @@ func (p *pass) regionsWithRoom(short quota.Line) []string {
 	return regions
 }
 
-// onCPUs prices the job that lacks its accelerators on a machine of the same size without them.
-func (p *pass) onCPUs(use quota.Use) []string {
+// onOtherCPUs prices a machine of the same size without accelerators, in place of those that are short, or of a family that is.
+func (p *pass) onOtherCPUs(use quota.Use) []string {
 	o := use.Offer
-	if use.Resource != quota.GPU && use.Resource != quota.Chip && use.Resource != quota.Core {
+	if !use.IsMain() {
 		return nil
 	}
 	request := o.Request.With(func(res *job.Resources) {
-		res.Machine, res.Accelerator, res.Topology, res.Count = job.Value[string]{}, job.Value[string]{}, job.Value[string]{}, job.Value[float64]{}
-		res.CPUs = job.Write(job.Amount{N: float64(o.Machine.VCPUs)}, res.At)
-		res.Memory = job.Write(job.Amount{N: o.Machine.MemoryGiB}, res.At)
-		if res.Disks = nil; res.Purchase() != catalog.Spot {
-			res.Mode = job.Value[catalog.Mode]{}
+		*res = job.Resources{
+			Cloud: res.Cloud, Locations: res.Locations, Arch: job.Write(o.Machine.Arch, res.At),
+			CPUs: job.Write(job.Amount{N: float64(o.Machine.VCPUs)}, res.At), Memory: job.Write(job.Amount{N: o.Machine.MemoryGiB}, res.At),
+		}
+		if o.Request.Purchase() == catalog.Spot {
+			res.Mode = o.Request.Mode
 		}
 	})
-	best := plan.New(p.group, []plan.Pool{{request}}, p.Account, nil).Best()
-	if len(best) == 0 || best[0].Tier == plan.Doubtful {
-		return nil
+	for _, placement := range plan.New(p.group, []plan.Pool{{request}}, p.Account, nil).Rank() {
+		cpu := placement.Choices[0]
+		price := fmt.Sprintf("%s an hour for %s in %s", prose.Dollars(cpu.Price.Hourly), sized(cpu.Offer), cpu.Region.Name)
+		switch {
+		case !isPlain(cpu.Offer):
+		case o.Accelerator != nil:
+			return []string{"run " + o.Request.Job.Name + " on CPUs, at " + price}
+		case slices.ContainsFunc(cpu.Uses, func(u quota.Use) bool { return u.IsMain() && u.Known && !u.Metric.Global && u.Metric != use.Metric }):
+			return []string{"use a family whose quota has room, at " + price}
+		}
 	}
-	cpu := best[0].Choices[0]
-	return []string{fmt.Sprintf("run %s on CPUs, at %s an hour for %s in %s", o.Request.Job.Name, prose.Dollars(cpu.Price.Hourly), sized(cpu.Offer), cpu.Region.Name)}
+	return nil
 }

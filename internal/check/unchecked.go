@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/quota"
@@ -62,19 +63,24 @@ func (p *pass) uncheckedHardware(a *alternative) {
 
 func (p *pass) uncheckedQuota() {
 	if !p.Account.HasQuotas() {
-		p.skip("quota", "no quotas are known; pass --account with the output of `gcloud beta quotas info list --service=%s --format=json`", p.quotaService())
+		p.skip("quota", "no quotas are known; pass --account with the output of `%s`", p.quotaCommand())
 		return
 	}
-	var unknown []string
+	var regions []string
+	unknown := map[string][]string{}
 	for _, line := range p.graded(quota.Unknown) {
 		if line.Metric.Name == "" {
 			p.skip("quota", "that for %ss on %s, which has no name in the catalog", line.Uses[0].Resource, line.Uses[0].Offer.Machine.Name)
-		} else {
-			unknown = append(unknown, quotaName(line.Key))
+			continue
 		}
+		region := line.Uses[0].Offer.Region.Name
+		if unknown[region] == nil {
+			regions = append(regions, region)
+		}
+		unknown[region] = append(unknown[region], strings.TrimPrefix(line.Metric.String(), catalog.VertexMetricPrefix))
 	}
-	if len(unknown) > 0 {
-		p.skip("quota", "%s, which the account does not hold; add the output of `gcloud beta quotas info list --service=%s --format=json`", prose.And(unknown), p.quotaService())
+	for _, region := range regions {
+		p.skip("quota", "%s for %s, which the account does not hold; add the output of `%s`", prose.And(unknown[region]), region, p.quotaCommand())
 	}
 	for _, pool := range p.pools {
 		if _, isPlaced := p.choiceFor(pool.alternatives[0].Pool); pool.mayUseGoogleCloud() && !isPlaced {
@@ -83,9 +89,9 @@ func (p *pass) uncheckedQuota() {
 	}
 }
 
-func (p *pass) quotaService() string {
+func (p *pass) quotaCommand() string {
 	apis := entryTo(p.pools[0].job()).apis
-	return apis[len(apis)-1]
+	return "gcloud beta quotas info list --service=" + apis[len(apis)-1] + " --format=json"
 }
 
 func (p *pass) uncheckedAccess() {

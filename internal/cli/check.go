@@ -61,7 +61,7 @@ func (c *cli) unreadable(result app.Result) {
 }
 
 func (c *cli) planCommand() *cobra.Command {
-	const topAsText = 10
+	const topAsText, topAsJSON = 10, 100
 	cmd := &cobra.Command{
 		Use:   "plan [FILE]",
 		Short: "Rank the places where a job can run, by price",
@@ -71,12 +71,12 @@ the account's quota, and counts why the others lost. FILE is ` + app.JobFileName
 		Args:    arguments(0, 1),
 	}
 	options := checkFlags(cmd)
-	top := cmd.Flags().Int("top", 0, "show the first `N` placements, or all for 0 (default 10 as text, and all as JSON)")
+	top := cmd.Flags().Int("top", 0, "show the first `N` placements, or all for 0 (default 10 as text, 100 as JSON)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *top < 0 {
 			return errors.New("--top must be 0 or more")
-		} else if !cmd.Flags().Changed("top") && c.format == textFormat {
-			*top = topAsText
+		} else if !cmd.Flags().Changed("top") {
+			*top = map[outputFormat]int{textFormat: topAsText, jsonFormat: topAsJSON}[c.format]
 		}
 		checker, err := c.app.Checker(*options)
 		if err != nil {

@@ -85,7 +85,8 @@ func (r *Request) stages() []func(Build) Reason {
 func (r *Request) Builds(lost Tally) (builds, nearest []Build, why Reason) {
 	builds = r.Candidates()
 	for _, stage := range r.stages() {
-		passed := make([]Build, 0, len(builds))
+		// Filtering in place leaves builds untouched exactly when none passes.
+		passed := builds[:0]
 		for _, b := range builds {
 			if reason := stage(b); reason == "" {
 				passed = append(passed, b)

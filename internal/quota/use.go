@@ -42,6 +42,11 @@ type Use struct {
 	Doubt, Guess string
 }
 
+// IsMain reports whether the use is of what the machine is chosen for: its accelerators, or else its vCPUs.
+func (u *Use) IsMain() bool {
+	return u.Resource == GPU || u.Resource == Chip || u.Resource == Core || u.Resource == VCPU && u.Offer.Accelerator == nil
+}
+
 // Uses returns everything that an offer draws on.
 func Uses(a *account.Account, o *offer.Offer) []Use {
 	r := o.Request

@@ -44,15 +44,17 @@ func (p *Printer) Plan(plan app.Plan) {
 // Placed writes the one placement on a machine that exists.
 func (p *Printer) Placed(plan app.Plan) {
 	placement := plan.Placements[0]
-	var widths []string
-	for _, j := range placement.Jobs {
-		widths = append(widths, j.Name+" "+strconv.Itoa(j.TasksAtOnce))
+	widths := []string{prose.Count(placement.Jobs[0].TasksAtOnce, "task") + " at once"}
+	for i, j := range placement.Jobs[1:] {
+		if widths = append(widths, strconv.Itoa(j.TasksAtOnce)+" of "+j.Name); i == 0 {
+			widths[0] += " of " + placement.Jobs[0].Name
+		}
 	}
 	host, cost := placement.Jobs[0], "no cost"
 	if *placement.HourlyUSD > 0 {
 		cost = "up to " + prose.Dollars(*placement.HourlyUSD) + " an hour"
 	}
-	p.Printf("%s %s (%s, %s GiB), at %s; tasks at once: %s\n", p.paint(bold, "Placed on"), safe(host.Machine),
+	p.Printf("%s %s (%s, %s GiB), at %s: %s\n", p.paint(bold, "Placed on"), safe(host.Machine),
 		prose.Count(host.VCPUs, "CPU"), prose.Number(host.MemoryGiB), cost, safe(strings.Join(widths, ", ")))
 }
 

@@ -1,0 +1,75 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/prose"
+)
+
+// cheapest returns the best plain machine for the request after a change, or nil. It prefers the request's own regions and family.
+func (a *alternative) cheapest(change func(*job.Resources)) *offer.Offer {
+	changed := a.With(change)
+	for _, places := range [][]offer.Place{changed.Places, offer.Everywhere(a.Catalog)} {
+		offers := slices.DeleteFunc(changed.Offers(places, offer.Tally{}), func(o *offer.Offer) bool { return !isPlain(o) })
+		if kin := slices.DeleteFunc(slices.Clone(offers), func(o *offer.Offer) bool { return a.Type == nil || o.Machine.Family != a.Type.Family }); len(kin) > 0 {
+			offers = kin
+		}
+		if len(offers) > 0 {
+			return slices.MinFunc(offers, func(x, y *offer.Offer) int { return cmp.Compare(x.Price.Hourly, y.Price.Hourly) })
+		}
+	}
+	return nil
+}
+
+// isPlain reports whether an offer can be recommended without a caveat.
+func isPlain(o *offer.Offer) bool {
+	return o.Doubt == "" && !o.Machine.Custom && o.Machine.CoreShare == 0
+}
+
+// replacement returns a machine for the request in place of the one named: as large as that if there is one, and else any.
+func (a *alternative) replacement() *offer.Offer {
+	for _, keepSize := range []bool{true, false} {
+		o := a.cheapest(func(res *job.Resources) {
+			a.unname(res)
+			if keepSize {
+				res.CPUs = job.Write(job.Amount{N: max(float64(a.Type.VCPUs), res.CPUs.V.N)}, res.At)
+			}
+			if keepSize && a.Model == nil {
+				res.Memory = job.Write(job.Amount{N: max(a.Type.MemoryGiB, res.Memory.V.N)}, res.At)
+			}
+		})
+		if o != nil {
+			return o
+		}
+	}
+	return nil
+}
+
+// unname leaves the machine open, and keeps what its name implied.
+func (a *alternative) unname(res *job.Resources) {
+	res.Machine = job.Value[string]{}
+	if a.Model != nil && !res.Accelerator.Given() {
+		res.Accelerator, res.Count = job.Write(a.Model.Name, res.At), job.Write(a.Number, res.At)
+	}
+}
+
+// suggestMachine gives a finding the remedy of another machine type.
+func (a *alternative) suggestMachine(f *Finding) {
+	if o := a.replacement(); o != nil {
+		f.remedy("use %s", sized(o))
+	} else {
+		f.remedy("choose a type from `gonogo machines`")
+	}
+}
+
+// sized words an offer's machine: "g2-standard-8 (8 vCPUs, 32 GiB)".
+func sized(o *offer.Offer) string {
+	m := o.Machine
+	if m.VCPUs == 0 {
+		return m.Name
+	}
+	return m.Name + " (" + prose.Count(m.VCPUs, "vCPU") + ", " + prose.Number(m.MemoryGiB) + " GiB)"
+}
