@@ -57,7 +57,7 @@ func (r reader) quotaInfo(n *source.Node) {
 			return
 		}
 	}
-	metric := r.Name(n, "metric").V
+	metric := r.Text(n, "metric").V
 	taken := map[key]bool{}
 	for _, info := range n.Get("dimensionsInfos").List() {
 		dimensions := info.Get("dimensions")

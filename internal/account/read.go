@@ -42,6 +42,12 @@ func (a *Account) Add(file *source.File) error {
 			}
 		}
 	}
+	// Nothing fills in an account file later, and a quota that is dropped would pass for unknown.
+	for _, remark := range r.Remarks() {
+		if !remark.Certain {
+			r.Fail(job.BadValue, remark.At, "an account file cannot hold a placeholder", "write the value, or leave the entry out")
+		}
+	}
 	return r.Err()
 }
 
@@ -94,7 +100,7 @@ func (r reader) project(name job.Value[string]) {
 func (r reader) quota(entry *source.Node, family, region string) {
 	limit := field.Get(r.Reader, entry, "limit", parseLimit)
 	if limit.Origin != job.Unknown {
-		r.set(newKey(r.Name(entry, "metric").V, family, region), limit.V, field.Get(r.Reader, entry, "usage", parseLimit))
+		r.set(newKey(strings.TrimSpace(r.Text(entry, "metric").V), family, region), limit.V, field.Get(r.Reader, entry, "usage", parseLimit))
 	}
 }
 

@@ -36,7 +36,7 @@ func caveats(placement plan.Placement, planner *plan.Planner) []string {
 			said.addIf(true, fmt.Sprint("preference ", slices.Index(r.Pool.Options, r.Resources)+1))
 		}
 	}
-	for _, line := range planner.Schedule.Assess(placement.Uses()) {
+	for _, line := range planner.Assess(placement.Choices) {
 		said.addIf(line.Grade == quota.Unknown && line.Uses[0].IsMain() && !line.Metric.Global, "quota unknown")
 		said.addIf(line.Grade == quota.Narrow, "narrowed by quota")
 		said.addIf(line.Grade > quota.Narrow, "may wait for quota")

@@ -131,8 +131,10 @@ func (a *alternative) hardware() string {
 		return a.Type.Name + " with " + a.accelerators() + from(a.Accelerator)
 	case a.Type != nil:
 		return a.Type.Name + from(a.Machine)
+	case a.Model != nil && a.Number == 1:
+		return a.Model.String()
 	case a.Model != nil:
-		return a.accelerators()
+		return "a machine with " + a.accelerators()
 	}
 	return "a machine with " + cmp.Or(a.Size(), "these disks")
 }

@@ -46,7 +46,7 @@ func (p *pass) place() *placement {
 		placed.chosen = placed.planner.Nearest()
 	}
 	placed.certain = placed.certain && !placed.planner.GaveUp
-	placed.lines = placed.planner.Schedule.Assess(placed.chosen.Uses())
+	placed.lines = placed.planner.Assess(placed.chosen.Choices)
 	return placed
 }
 

@@ -68,14 +68,18 @@ func (p *pass) onOtherCPUs(use quota.Use) []string {
 			res.Mode = o.Request.Mode
 		}
 	})
-	for _, placement := range plan.New(p.group, []plan.Pool{{request}}, p.Account, nil).Rank() {
+	hasRoom := func(l quota.Line) bool {
+		return l.Uses[0].IsMain() && l.Grade == quota.Fits && !l.Metric.Global && l.Metric != use.Metric
+	}
+	planner := plan.New(p.group, []plan.Pool{{request}}, p.Account, nil)
+	for _, placement := range planner.Rank() {
 		cpu := placement.Choices[0]
 		price := fmt.Sprintf("%s an hour for %s in %s", prose.Dollars(cpu.Price.Hourly), sized(cpu.Offer), cpu.Region.Name)
 		switch {
 		case !isPlain(cpu.Offer):
 		case o.Accelerator != nil:
 			return []string{"run " + o.Request.Job.Name + " on CPUs, at " + price}
-		case slices.ContainsFunc(cpu.Uses, func(u quota.Use) bool { return u.IsMain() && u.Known && !u.Metric.Global && u.Metric != use.Metric }):
+		case slices.ContainsFunc(planner.Assess(placement.Choices), hasRoom):
 			return []string{"use a family whose quota has room, at " + price}
 		}
 	}

@@ -68,7 +68,7 @@ func (c *cli) planCommand() *cobra.Command {
 		Long: `Plan tries every machine type, custom shape and region that the file allows, for all its jobs together and within
 the account's quota, and counts why the others lost. FILE is ` + app.JobFileName + ` by default.`,
 		Example: "  gonogo plan task.yaml --account account.yaml\n  gonogo plan --engine batch --top 3",
-		Args:    arguments(0, 1),
+		Args:    optionalArgument,
 	}
 	options := checkFlags(cmd)
 	top := cmd.Flags().Int("top", 0, "show the first `N` placements, or all for 0 (default 10 as text, 100 as JSON)")

@@ -59,14 +59,19 @@ func flagError(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w; %s", err, cmp.Or(hint, "see `"+cmd.CommandPath()+" --help`"))
 }
 
-// arguments refuses a wrong number of arguments with the command's usage line.
-func arguments(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
-			return errors.New("usage: " + cmd.UseLine())
-		}
+// oneArgument refuses any other number with the command's usage line.
+func oneArgument(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return errors.New("usage: " + cmd.UseLine())
+	}
+	return nil
+}
+
+func optionalArgument(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
 		return nil
 	}
+	return oneArgument(cmd, args)
 }
 
 // firstOr returns the one optional argument.

@@ -15,7 +15,7 @@ func (c *cli) initCommand() *cobra.Command {
 		Use:     "init [FOLDER]",
 		Short:   "Write a " + app.JobFileName + " that runs on this machine as it is",
 		Example: "  gonogo init && gonogo run",
-		Args:    arguments(0, 1),
+		Args:    optionalArgument,
 		RunE: func(_ *cobra.Command, args []string) error {
 			path, err := app.Init(firstOr(args, "."))
 			if err != nil {

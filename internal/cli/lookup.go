@@ -21,7 +21,7 @@ func lookup[T any](c *cli, cmd *cobra.Command, find func(app.Filter) (T, error),
 	flags.BoolVar(&f.Spot, "spot", false, "go by the Spot price")
 	flags.BoolVar(&f.All, "all", false, "include what is retired or deprecated")
 	numberFlag(cmd, &f.MaxPrice, "max-price", "at most `USD` an hour", unit.Positive)
-	cmd.Args = arguments(0, 1)
+	cmd.Args = optionalArgument
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		f.Name = firstOr(args, "")
 		list, err := find(*f)
@@ -69,7 +69,7 @@ func (c *cli) rulesCommand() *cobra.Command {
 		Use:     "rules [RULE | AREA]",
 		Short:   "List the rules, or describe some",
 		Example: "  gonogo rules quota\n  gonogo rules shape/gpu-host",
-		Args:    arguments(0, 1),
+		Args:    optionalArgument,
 		RunE: func(_ *cobra.Command, args []string) (err error) {
 			rules := check.Rules()
 			if len(args) > 0 {

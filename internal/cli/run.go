@@ -29,7 +29,7 @@ func (c *cli) runCommand() *cobra.Command {
 		Long: `Run starts nothing on a NO-GO. Tasks run in parallel on this machine, and are recorded in the ledger under $GONOGO_HOME.
 Ctrl-C leaves the running tasks going, to be resumed or cancelled. FILE is ` + app.JobFileName + ` by default.`,
 		Example: "  gonogo run sweep.yaml\n  gonogo run --detach --budget 5",
-		Args:    arguments(0, 1),
+		Args:    optionalArgument,
 	}
 	o := runOptions{check: checkFlags(cmd)}
 	budgetFlag(cmd, &o.budget, "stop when the tasks' rates add up to `USD`, instead of the file's budget")
@@ -91,7 +91,7 @@ func (c *cli) resumeCommand() *cobra.Command {
 		Long: `Resume adopts the tasks of an interrupted run, and runs again those that failed or were cancelled, with their checkpoints.
 It attaches to a live run, and does nothing for one that succeeded.`,
 		Example: "  gonogo resume sweep --budget 10",
-		Args:    arguments(1, 1),
+		Args:    oneArgument,
 	}
 	var budget *float64
 	budgetFlag(cmd, &budget, "the run's new total, in `USD`")
@@ -107,7 +107,7 @@ It attaches to a live run, and does nothing for one that succeeded.`,
 
 func (c *cli) superviseCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: app.SuperviseCommand + " RUN", Hidden: true, Args: arguments(1, 1),
+		Use: app.SuperviseCommand + " RUN", Hidden: true, Args: oneArgument,
 		RunE: withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error { return runs.Drive(ctx, run.ID) }),
 	}
 }

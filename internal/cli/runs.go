@@ -44,7 +44,7 @@ func (c *cli) statusCommand() *cobra.Command {
 		Short:   "Show how a run stands, or list the runs",
 		Long:    runHelp,
 		Example: "  gonogo status\n  gonogo status sweep --format json",
-		Args:    arguments(0, 1),
+		Args:    optionalArgument,
 	}
 	all := cmd.Flags().Bool("all", false, "list every run, not only the newest 20")
 	one := withRun(func(_ context.Context, _ *app.Runs, run app.Status) error {
@@ -75,7 +75,7 @@ func (c *cli) logsCommand() *cobra.Command {
 		Short:   "Print what a run's tasks wrote",
 		Long:    "Logs prints one task's output as it is, and labels each line where there are several.\n" + runHelp,
 		Example: "  gonogo logs sweep --follow\n  gonogo logs sweep --job train --task 3",
-		Args:    arguments(1, 1),
+		Args:    oneArgument,
 	}
 	var sel app.Selection
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing until the run ends")
@@ -117,7 +117,7 @@ func (c *cli) cancelCommand() *cobra.Command {
 		Long: "Cancel sends SIGTERM, then SIGKILL five seconds later, and returns when nothing is left. It leaves a run that has ended as it is.\n" +
 			runHelp,
 		Example: "  gonogo cancel sweep",
-		Args:    arguments(1, 1),
+		Args:    oneArgument,
 		RunE: withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
 			if err := runs.Cancel(ctx, run.ID); err != nil {
 				return err

@@ -14,7 +14,8 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp {
 		`\{[{%]|\{\w*\}`, // Jinja, Go templates, Python's format
 		`<[^<>]+>|\[[A-Z_ -]+\]|%\w+%|__[A-Z_]+__|@[A-Z_]+@`,
 		// Google's guides print the name of what is to be filled in.
-		`(^|/)[A-Z_-]*(YOUR|MACHINE_TYPE|INSTANCE_TYPE|(GPU|ACCELERATOR|DISK)_TYPE$|REGION|ZONE|LOCATION|COUNT|SIZE|PROJECT)[A-Z_-]*($|/)`,
+		`(^|/)([A-Z]+[_-])*(YOUR|REGION|ZONE|LOCATION|COUNT|SIZE|PROJECT)([_-][A-Z]+)*($|/)`,
+		`^([A-Z]+_)*(MACHINE|INSTANCE|GPU|ACCELERATOR|DISK)_TYPE$`,
 	}, "|"))
 })
 

@@ -53,10 +53,9 @@ type Placement struct {
 // Choice is an offer with what it draws on.
 type Choice struct {
 	*offer.Offer
-	Uses []quota.Use
 
-	cost    float64
-	unknown int // quotas that the account does not hold
+	cost   float64
+	demand *quota.Demand
 }
 
 // Hourly returns the price of running every machine for an hour, and false if a part is not known.
@@ -69,23 +68,15 @@ func (p Placement) Hourly() (usd float64, known bool) {
 	return usd, known
 }
 
-// Uses returns what all the choices draw on.
-func (p Placement) Uses() []quota.Use {
-	var uses []quota.Use
-	for _, choice := range p.Choices {
-		uses = append(uses, choice.Uses...)
-	}
-	return uses
-}
-
 // Planner holds the offers for a group's pools.
 type Planner struct {
-	Schedule quota.Schedule
 	// Lost counts why candidates are in no placement.
 	Lost offer.Tally
 	// GaveUp is set when a search was cut short, so that finding nothing proves nothing.
 	GaveUp bool
 
+	meter  *quota.Meter
+	load   quota.Load
 	arenas []arena
 }
 
@@ -94,10 +85,10 @@ type arena [][]Choice
 
 // New gathers the offers for some pools of a group. With places, those stand in for each request's own.
 func New(g *job.Group, pools []Pool, a *account.Account, places []offer.Place) *Planner {
-	p := &Planner{Schedule: quota.NewSchedule(g), Lost: offer.Tally{}}
+	p := &Planner{meter: quota.NewMeter(g, a), Lost: offer.Tally{}}
 	byRegion := map[*catalog.Region]int{}
 	for i, pool := range pools {
-		for _, choice := range p.choices(pool, a, places) {
+		for _, choice := range p.choices(pool, places) {
 			region := choice.Region
 			if g.Spread && len(pools) > 1 {
 				region = nil
@@ -123,7 +114,7 @@ func New(g *job.Group, pools []Pool, a *account.Account, places []offer.Place) *
 	return p
 }
 
-func (p *Planner) choices(pool Pool, a *account.Account, places []offer.Place) []Choice {
+func (p *Planner) choices(pool Pool, places []offer.Place) []Choice {
 	var choices []Choice
 	for _, request := range pool {
 		where := places
@@ -132,20 +123,22 @@ func (p *Planner) choices(pool Pool, a *account.Account, places []offer.Place) [
 		}
 		offers := request.Offers(where, p.Lost)
 		choices = slices.Grow(choices, len(offers))
-		for _, o := range offers {
-			choice := Choice{Offer: o, cost: offer.Cost(o.Hourly())}
-			if a.HasQuotas() {
-				choice.Uses = quota.Uses(a, o)
-			}
-			for _, use := range choice.Uses {
-				if !use.Known {
-					choice.unknown++
-				}
-			}
-			choices = append(choices, choice)
+		demands := make([]quota.Demand, len(offers))
+		for i, o := range offers {
+			demands[i] = p.meter.Demand(o)
+			choices = append(choices, Choice{o, offer.Cost(o.Hourly()), &demands[i]})
 		}
 	}
 	return choices
+}
+
+// Assess returns how some choices stand, together, against each quota.
+func (p *Planner) Assess(choices []Choice) []quota.Line {
+	offers := make([]*offer.Offer, len(choices))
+	for i, choice := range choices {
+		offers[i] = choice.Offer
+	}
+	return p.meter.Assess(offers)
 }
 
 // Offered reports whether the pools can be placed together at all, whatever the quota.
@@ -156,7 +149,7 @@ func compareChoices(a, b Choice) int {
 	return cmp.Or(
 		compareBool(a.Doubt == offer.Unpriced, b.Doubt == offer.Unpriced),
 		cmp.Compare(a.cost, b.cost),
-		cmp.Compare(a.unknown, b.unknown),
+		cmp.Compare(a.demand.Unknown, b.demand.Unknown),
 		compareBool(a.Machine.Custom, b.Machine.Custom),
 	)
 }

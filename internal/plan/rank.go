@@ -13,12 +13,16 @@ import (
 func (p *Planner) Rank() []Placement {
 	var placements []Placement
 	for _, in := range p.arenas {
-		rest := slices.Clone(in)
+		s := solver{Planner: p, in: in}
 		for i := range in[0] {
-			rest[0] = in[0][i : i+1]
-			if placement, ok := p.solve(rest); ok {
+			if placement, ok := s.solve(in[0][i : i+1]); ok {
 				placements = append(placements, placement)
 			} else {
+				p.Lost[offer.OverQuota]++
+			}
+		}
+		for _, choice := range slices.Concat(in[1:]...) {
+			if !choice.demand.Possible.Fit() {
 				p.Lost[offer.OverQuota]++
 			}
 		}
@@ -37,7 +41,8 @@ func (p *Planner) Rank() []Placement {
 func (p *Planner) Best() []Placement {
 	var placements []Placement
 	for _, in := range p.arenas {
-		if placement, ok := p.solve(in); ok {
+		s := solver{Planner: p, in: in}
+		if placement, ok := s.solve(in[0]); ok {
 			placements = append(placements, placement)
 		}
 	}
@@ -47,19 +52,19 @@ func (p *Planner) Best() []Placement {
 
 // Nearest returns the placement that is over the fewest quotas, to explain why there is none. The pools must be Offered.
 func (p *Planner) Nearest() Placement {
-	over := func(uses []quota.Use) int {
-		return len(slices.DeleteFunc(p.Schedule.Assess(uses), func(l quota.Line) bool { return l.Grade != quota.Over }))
+	over := func(choices []Choice) int {
+		return len(slices.DeleteFunc(p.Assess(choices), func(l quota.Line) bool { return l.Grade != quota.Over }))
 	}
 	placements := make([]Placement, len(p.arenas))
 	for i, in := range p.arenas {
 		for _, choices := range in {
 			placements[i].Choices = append(placements[i].Choices, slices.MinFunc(choices, func(a, b Choice) int {
-				return cmp.Or(compareBool(a.Doubt != "", b.Doubt != ""), cmp.Compare(over(a.Uses), over(b.Uses)))
+				return cmp.Or(compareBool(a.Doubt != "", b.Doubt != ""), compareBool(!a.demand.Possible.Fit(), !b.demand.Possible.Fit()))
 			}))
 		}
 	}
 	sortPlacements(placements)
-	return slices.MinFunc(placements, func(a, b Placement) int { return cmp.Compare(over(a.Uses()), over(b.Uses())) })
+	return slices.MinFunc(placements, func(a, b Placement) int { return cmp.Compare(over(a.Choices), over(b.Choices)) })
 }
 
 func (p Placement) doubt() offer.Reason {
@@ -76,7 +81,7 @@ func (p Placement) doubt() offer.Reason {
 func sortPlacements(placements []Placement) {
 	sum := func(p Placement) (cost float64, unknown int) {
 		for _, choice := range p.Choices {
-			cost, unknown = cost+choice.cost, unknown+choice.unknown
+			cost, unknown = cost+choice.cost, unknown+choice.demand.Unknown
 		}
 		return offer.Cost(cost), unknown
 	}

@@ -10,89 +10,97 @@ import (
 // maxSteps bounds one search. Fitting many jobs into shared quotas is a knapsack problem.
 const maxSteps = 20_000
 
+// solver finds placements in one arena, for any choices of its first pool.
+type solver struct {
+	*Planner
+	in       arena
+	searches [Doubtful + 1]*search // for each tier, built on first use
+}
+
 // solve returns the cheapest placement of the best tier that has one.
-func (p *Planner) solve(in arena) (Placement, bool) {
-	for _, tier := range []Tier{Ready, Waiting, Doubtful} {
-		s := search{load: p.Schedule.Possible(), bestCost: math.Inf(1)}
-		if tier == Ready {
-			s.load = p.Schedule.AtOnce()
+func (s *solver) solve(first []Choice) (Placement, bool) {
+	for tier := Ready; tier <= Doubtful; tier++ {
+		if s.searches[tier] == nil {
+			s.searches[tier] = newSearch(s.in[1:], tier, &s.load)
 		}
-		if !s.prepare(in, tier) {
-			continue
+		best, complete := s.searches[tier].run(first)
+		if s.GaveUp = s.GaveUp || !complete; best != nil {
+			return Placement{Choices: best, Tier: tier}, true
 		}
-		s.extend(0)
-		if s.best != nil {
-			return Placement{Choices: s.best, Tier: tier}, true
-		}
-		p.GaveUp = p.GaveUp || s.steps > maxSteps
 	}
 	return Placement{}, false
 }
 
 // search is a branch and bound over the pools' choices, which are sorted by price.
 type search struct {
-	load     *quota.Load
-	choices  arena
-	floor    []float64 // the least that the pools from each on can cost
-	current  []Choice
-	best     []Choice
-	bestCost float64
-	steps    int
+	tier    Tier
+	load    *quota.Load
+	choices arena
+	// floor is the least that the pools from each on can cost, and unavoidable what each draws whatever it gets.
+	floor       []float64
+	unavoidable []quota.Draws
+
+	current, best []Choice
+	bestCost      float64
+	steps         int
 }
 
-// prepare keeps the choices of the tier that fit alone, and reports whether the pools may fit together.
-func (s *search) prepare(in arena, tier Tier) bool {
-	s.choices, s.floor = make(arena, len(in)), make([]float64, len(in)+1)
-	for i, all := range slices.Backward(in) {
-		for _, choice := range all {
-			if (choice.Doubt == "" || tier == Doubtful) && s.load.Add(choice.Uses) {
-				s.load.Remove(choice.Uses)
-				s.choices[i] = append(s.choices[i], choice)
-				// No dearer choice can be better than one that draws on no known quota.
-				if choice.unknown == len(choice.Uses) {
-					break
-				}
-			}
-		}
-		if len(s.choices[i]) == 0 {
-			return false
-		}
-		s.floor[i] = s.floor[i+1] + s.choices[i][0].cost
+func newSearch(rest arena, tier Tier, load *quota.Load) *search {
+	pools := len(rest) + 1
+	s := &search{tier: tier, load: load, choices: make(arena, pools), floor: make([]float64, pools+1), unavoidable: make([]quota.Draws, pools)}
+	for i, choices := range slices.Backward(rest) {
+		s.admit(i+1, choices)
 	}
-	return len(in) == 1 || s.unavoidableFits()
+	return s
 }
 
-// unavoidableFits adds up what each pool draws whichever choice it takes, which settles most hopeless searches at once.
-func (s *search) unavoidableFits() bool {
-	var all []quota.Use
-	for _, choices := range s.choices {
-		common := slices.Clone(choices[0].Uses)
-		for _, choice := range choices[1:] {
-			common = lesser(common, choice.Uses)
-		}
-		all = append(all, common...)
+func (s *search) draws(c Choice) quota.Draws {
+	if s.tier == Ready {
+		return c.demand.AtOnce
 	}
-	fits := s.load.Add(all)
-	if fits {
-		s.load.Remove(all)
-	}
-	return fits
+	return c.demand.Possible
 }
 
-// lesser returns, for each quota that both draw on, the smaller use.
-func lesser(a, b []quota.Use) []quota.Use {
-	var both []quota.Use
-	for _, x := range a {
-		i := slices.IndexFunc(b, func(y quota.Use) bool { return y.Key == x.Key && y.Doubt == x.Doubt })
-		if i < 0 || slices.ContainsFunc(both, func(y quota.Use) bool { return y.Key == x.Key }) {
+// admit keeps a pool's choices that are of the tier and fit alone.
+func (s *search) admit(pool int, choices []Choice) {
+	kept := s.choices[pool][:0]
+	for _, choice := range choices {
+		draws := s.draws(choice)
+		if choice.Doubt != "" && s.tier != Doubtful || !draws.Fit() {
 			continue
 		}
-		if b[i].Least() < x.Least() {
-			x = b[i]
+		if kept = append(kept, choice); len(kept) == 1 {
+			s.floor[pool], s.unavoidable[pool] = s.floor[pool+1]+choice.cost, draws
+		} else {
+			s.unavoidable[pool] = s.unavoidable[pool].Common(draws)
 		}
-		both = append(both, x)
+		// No dearer choice can be better than one that draws on no known quota.
+		if len(draws) == 0 {
+			break
+		}
 	}
-	return both
+	s.choices[pool] = kept
+}
+
+func (s *search) run(first []Choice) (best []Choice, complete bool) {
+	s.admit(0, first)
+	s.best, s.bestCost, s.steps = nil, math.Inf(1), 0
+	if s.hasHope(0) {
+		s.extend(0)
+	}
+	return s.best, s.steps <= maxSteps
+}
+
+// hasHope adds up what cannot be avoided, which settles most hopeless searches at once.
+func (s *search) hasHope(pool int) bool {
+	if pool == len(s.choices) {
+		return true
+	}
+	if len(s.choices[pool]) == 0 || !s.load.Add(s.unavoidable[pool]) {
+		return false
+	}
+	defer s.load.Remove(s.unavoidable[pool])
+	return s.hasHope(pool + 1)
 }
 
 func (s *search) extend(cost float64) {
@@ -105,11 +113,11 @@ func (s *search) extend(cost float64) {
 		if s.steps++; s.steps > maxSteps || cost+choice.cost+s.floor[depth+1] >= s.bestCost-1e-9 {
 			return
 		}
-		if s.load.Add(choice.Uses) {
+		if s.load.Add(s.draws(choice)) {
 			s.current = append(s.current, choice)
 			s.extend(cost + choice.cost)
 			s.current = s.current[:depth]
-			s.load.Remove(choice.Uses)
+			s.load.Remove(s.draws(choice))
 		}
 	}
 }

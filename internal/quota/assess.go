@@ -6,6 +6,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offer"
 )
 
 // Grade is how a demand stands against its quota, from best to worst.
@@ -31,8 +32,12 @@ type Line struct {
 	Uses          []Use // those that make up the peak
 }
 
-// Assess returns a line for each quota that the uses draw on, in the order of first use.
-func (s Schedule) Assess(uses []Use) []Line {
+// Assess returns a line for each quota that the offers draw on together, in the order of first use.
+func (m *Meter) Assess(offers []*offer.Offer) []Line {
+	var uses []Use
+	for _, o := range offers {
+		uses = m.appendUses(uses, o)
+	}
 	var keys []Key
 	byKey := map[Key][]Use{}
 	for _, use := range uses {
@@ -43,15 +48,15 @@ func (s Schedule) Assess(uses []Use) []Line {
 	}
 	lines := make([]Line, len(keys))
 	for i, key := range keys {
-		lines[i] = s.assess(byKey[key])
+		lines[i] = m.assess(byKey[key])
 	}
 	return lines
 }
 
-func (s Schedule) assess(uses []Use) Line {
+func (m *Meter) assess(uses []Use) Line {
 	limit := uses[0].Limit
-	sure := peak(s.waves, slices.DeleteFunc(slices.Clone(uses), func(u Use) bool { return u.Doubt != "" }), (*Use).Least)
-	together, overlapping, widest := peak(s.waves, uses, (*Use).Least), peak(s.overlaps, uses, (*Use).Least), peak(s.waves, uses, (*Use).Wanted)
+	sure := peak(m.waves, slices.DeleteFunc(slices.Clone(uses), func(u Use) bool { return u.Doubt != "" }), (*Use).Least)
+	together, overlapping, widest := peak(m.waves, uses, (*Use).Least), peak(m.overlaps, uses, (*Use).Least), peak(m.waves, uses, (*Use).Wanted)
 	line, grade := together, Fits
 	switch {
 	case !uses[0].Known:

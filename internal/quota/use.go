@@ -40,6 +40,20 @@ type Use struct {
 	Known bool
 	// Doubt says why going over may not block the job. Guess says why this metric was taken for Spot.
 	Doubt, Guess string
+
+	index int // of the quota in its Meter
+}
+
+// Least returns the amount that the job cannot start without.
+func (u *Use) Least() float64 {
+	least, _ := u.Offer.Machines()
+	return u.Each * float64(least)
+}
+
+// Wanted returns the amount that the job's parallelism asks for.
+func (u *Use) Wanted() float64 {
+	_, wanted := u.Offer.Machines()
+	return u.Each * float64(wanted)
 }
 
 // IsMain reports whether the use is of what the machine is chosen for: its accelerators, or else its vCPUs.
@@ -47,10 +61,13 @@ func (u *Use) IsMain() bool {
 	return u.Resource == GPU || u.Resource == Chip || u.Resource == Core || u.Resource == VCPU && u.Offer.Accelerator == nil
 }
 
-// Uses returns everything that an offer draws on.
-func Uses(a *account.Account, o *offer.Offer) []Use {
+// appendUses adds everything that an offer draws on, or nothing if no quota at all is known.
+func (m *Meter) appendUses(all []Use, o *offer.Offer) []Use {
+	if !m.account.HasQuotas() {
+		return all
+	}
 	r := o.Request
-	u := uses{account: a, offer: o}
+	u := uses{meter: m, offer: o, all: all}
 	// A reservation drew on the quota for its processors when it was made.
 	if r.Purchase() != catalog.Reservation {
 		u.accelerators()
@@ -67,9 +84,9 @@ func Uses(a *account.Account, o *offer.Offer) []Use {
 }
 
 type uses struct {
-	account *account.Account
-	offer   *offer.Offer
-	all     []Use
+	meter *Meter
+	offer *offer.Offer
+	all   []Use
 }
 
 func (u *uses) onVertex() bool {
@@ -163,11 +180,11 @@ func (u *uses) draw(q catalog.Quota, resource Resource, each float64, at source.
 
 // spot follows Google's rule: standard quota serves Spot VMs until a project has asked for preemptible quota.
 func (u *uses) spot(q catalog.Quota, resource Resource, each float64, at source.Span) {
-	limit, known := u.account.Limit(q.Spot, u.offer.Region.Name)
+	spot := u.meter.lookUp(u.key(q.Spot))
 	switch {
-	case limit.Max > 0 || q.Standard.Name == "" || q.Spot.Name == "":
+	case spot.limit.Max > 0 || q.Standard.Name == "" || q.Spot.Name == "":
 		u.add(q.Spot, resource, each, at, "")
-	case known:
+	case spot.held:
 		u.add(q.Standard, resource, each, at, "")
 		u.all[len(u.all)-1].Guess = q.Spot.Name + " is 0"
 	default:
@@ -177,21 +194,27 @@ func (u *uses) spot(q catalog.Quota, resource Resource, each float64, at source.
 }
 
 func (u *uses) addIfKnown(m catalog.Metric, resource Resource, each float64, at source.Span, doubt string) {
-	if _, known := u.account.Limit(m, u.offer.Region.Name); known {
+	if m.Name != "" && u.meter.lookUp(u.key(m)).held {
 		u.add(m, resource, each, at, doubt)
 	}
 }
 
 func (u *uses) add(m catalog.Metric, resource Resource, each float64, at source.Span, doubt string) {
-	use := Use{Key: Key{m, u.offer.Region.Name}, Offer: u.offer, Resource: resource, Each: each, At: at.Or(u.offer.Request.Span()), Doubt: doubt}
-	use.Limit, use.Known = u.account.Limit(m, use.Region)
-	if m.Global {
-		use.Region = ""
-	}
 	if m.Unverified && doubt == "" {
-		use.Doubt = "no source confirms that this is the quota drawn on"
+		doubt = "no source confirms that this is the quota drawn on"
 	}
+	key := u.key(m)
+	quota := u.meter.lookUp(key)
+	u.all = append(u.all, Use{
+		Key: key, Offer: u.offer, Resource: resource, Each: each, At: at.Or(u.offer.Request.Span()),
+		Limit: quota.limit, Known: quota.held, Doubt: doubt, index: quota.index,
+	})
+}
+
+func (u *uses) key(m catalog.Metric) Key {
 	// Two families may reach one quota by rows that are not equally well confirmed.
-	use.Metric.Unverified = false
-	u.all = append(u.all, use)
+	if m.Unverified = false; m.Global {
+		return Key{Metric: m}
+	}
+	return Key{m, u.offer.Region.Name}
 }

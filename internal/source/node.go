@@ -1,6 +1,7 @@
 package source
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -44,10 +45,9 @@ func (n *Node) Get(path ...string) *Node {
 
 // Field returns the entry for a key, or the zero Field. Of repeated keys the last wins, as it does in PyYAML.
 func (n *Node) Field(key string) Field {
-	fields := n.Entries()
-	for i := len(fields) - 1; i >= 0; i-- {
-		if SameKey(fields[i].Key.Text, key) {
-			return fields[i]
+	for _, f := range slices.Backward(n.Entries()) {
+		if SameKey(f.Key.Text, key) {
+			return f
 		}
 	}
 	return Field{}

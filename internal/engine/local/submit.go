@@ -81,14 +81,25 @@ func (e *Engine) start(j *engine.Job, attempt engine.Attempt, handle engine.Hand
 		Path: posixShell, Args: []string{"sh", "-c", wrapper, "gonogo-task", e.shell(), "-e", script},
 		Dir: j.Workdir, Env: env, Stdout: log, Stderr: log, ExtraFiles: []*os.File{record}, SysProcAttr: NewSession(),
 	}
-	if err := cmd.Start(); errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.ENOMEM) {
-		return err
-	} else if err != nil {
-		return &engine.Refusal{Reason: fmt.Sprintf("cannot start in %s: %v", j.Workdir, errors.Unwrap(err))}
+	if err := cmd.Start(); err != nil {
+		// Any child that is being forked just now shares the lock for a moment, which would pass for a start.
+		_ = os.Remove(record.Name())
+		return startError(j, err)
 	}
 	e.children.Store(handle, true)
 	go e.reap(cmd, handle)
 	return nil
+}
+
+// startError makes a refusal of whatever waiting will not mend.
+func startError(j *engine.Job, err error) error {
+	if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.ENOMEM) || errors.Is(err, syscall.EMFILE) {
+		return err
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err // its path is the shell's, even where the folder is at fault
+	}
+	return &engine.Refusal{Reason: fmt.Sprintf("the shell cannot start in %s: %v", j.Workdir, err)}
 }
 
 func (e *Engine) reap(cmd *exec.Cmd, handle engine.Handle) {

@@ -1,6 +1,7 @@
 package tasktable
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,12 +17,15 @@ const maxPreamble = 10
 
 var flags = []string{"--env", "--label", "--input", "--input-recursive", "--output", "--output-recursive"}
 
+// header is a row, read as if it were the header.
 type header struct {
 	columns   []job.Column
 	separator rune
 	line      int
 	first     int // empty columns to the left of the table
-	flagged   bool
+	width     int
+	flagged   bool // it has one of dsub's flags
+	err       error
 }
 
 // fit drops the empty cells that a spreadsheet leaves around a row, and the spaces around its paths.
@@ -39,65 +43,62 @@ func (h header) fit(cells []string) ([]string, bool) {
 	return cells, true
 }
 
-// findHeader prefers the first row with one of dsub's flags, and then the first of plain names that the next row fits.
+// findHeader returns the first row, unless that is a title above a row that can only be the header.
 func findHeader(file *source.File) (header, error) {
-	var plain []header
-	var firstErr error
-	line, seen := 0, 0
+	var rows []header
+	line := 0
 	for text := range strings.Lines(file.Text) {
-		if line++; strings.Trim(text, " \t\r\n,;") == "" || strings.HasPrefix(text, "sep=") {
-			continue
+		if line++; strings.Trim(text, " \t\r\n,;\"") != "" && !strings.HasPrefix(text, "sep=") {
+			rows = append(rows, readHeader(file, line, text))
 		}
-		if seen++; seen > maxPreamble {
+		if len(rows) > maxPreamble {
 			break
 		}
-		h, fits, err := readHeader(file, line, text)
+	}
+	if len(rows) == 0 {
+		return header{}, source.Errorf(file.Span(0, 0), "the table needs a header and a row for each task")
+	}
+	first := rows[0]
+	if first.flagged || first.err == nil && first.width > 1 {
+		return first, first.err
+	}
+	for i, row := range rows[1:] {
+		// Under a one-word row, commas may be part of that column's values.
+		wider := row.width > 1 && first.width == 1 && (first.err != nil || row.separator == first.separator)
 		switch {
-		case h.flagged && (err == nil || len(plain) == 0):
-			return h, err
-		case err == nil && fits:
-			plain = append(plain, h)
-		case err == nil && firstErr == nil && len(h.columns) > 1:
-			return h, nil // the fault is in its first row, which Read reports
-		case firstErr == nil:
-			firstErr = err
-		}
-		if len(plain) > 0 && len(plain[0].columns) > 1 {
-			break
+		case row.err != nil:
+		case wider || row.flagged && (first.err != nil || row.width > 1):
+			return row, row.err
+		case row.flagged && i == 0:
+			return row, source.Errorf(file.At(row.line, 1), "this row or the one above could be the header").
+				WithRemedy("delete the title, or head the column --env " + first.columns[0].Name)
 		}
 	}
-	// Below a row that is no header, a row of single words is more likely data than the header.
-	if len(plain) > 0 && (firstErr == nil || len(plain[0].columns) > 1 || plain[0].line == 1) {
-		return plain[0], nil
-	}
-	if firstErr == nil {
-		firstErr = source.Errorf(file.Span(0, 0), "the table needs a header and a row for each task")
-	}
-	return header{}, firstErr
+	return first, first.err
 }
 
-func readHeader(file *source.File, line int, text string) (h header, fitsNextRow bool, err error) {
-	h = header{separator: '\t', line: line, flagged: strings.HasPrefix(strings.TrimLeft(text, "\t,;\" "), "--") || strings.Contains(text, "\t--")}
+func readHeader(file *source.File, line int, text string) header {
+	h := header{separator: '\t', line: line}
 	if i := strings.IndexAny(text, ",;"); i >= 0 && !strings.Contains(text, "\t") {
 		h.separator = rune(text[i])
-		h.flagged = h.flagged || strings.Contains(text, text[i:i+1]+"--")
 	}
 	r := newRows(file, h.separator, line)
 	if !r.next() {
-		return h, false, r.err
+		h.err = cmp.Or[error](r.err, source.Errorf(file.At(line, 1), "the table needs a header"))
+		return h
 	}
 	h.first = slices.IndexFunc(r.cells, filled)
 	cells := r.cells[h.first:]
 	for !filled(cells[len(cells)-1]) {
 		cells = cells[:len(cells)-1]
 	}
+	h.width = len(cells)
+	h.flagged = slices.ContainsFunc(cells, func(cell string) bool { return strings.HasPrefix(strings.TrimSpace(cell), "--") })
+	var err error
 	if h.columns, err = columns(cells); err != nil {
-		return h, false, source.Errorf(r.at(), "%v", err).WithRemedy(`a column is headed NAME, or one of ` + strings.Join(flags, ", ") + ` and a name`)
+		h.err = source.Errorf(r.at(), "%v", err).WithRemedy(`a column is headed NAME, or one of ` + strings.Join(flags, ", ") + ` and a name`)
 	}
-	if r.next() {
-		_, fitsNextRow = h.fit(r.cells)
-	}
-	return h, fitsNextRow, nil
+	return h
 }
 
 func columns(cells []string) ([]job.Column, error) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -26,7 +27,7 @@ func Read(file *source.File) (*job.Table, error) {
 		}
 		cells, ok := head.fit(rows.cells)
 		if !ok {
-			return nil, source.Errorf(rows.at(), "this row has %d cells, and the header has %d", len(rows.cells), head.first+len(head.columns)).
+			return nil, source.Errorf(rows.at(), "this row has %s, and the header has %d", prose.Count(len(rows.cells), "cell"), head.first+len(head.columns)).
 				WithRemedy("give every column a cell, even an empty one, and quote a cell that holds the separator")
 		}
 		table.Cells = append(table.Cells, cells...)

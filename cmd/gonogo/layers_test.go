@@ -1,0 +1,42 @@
+package main
+
+import (
+	"go/build"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// A package may import those before it, and its own subfolders. docs/architecture.md describes each.
+var layers = strings.Fields("prose suggest unit source catalog job field format account offer quota plan check engine ledger supervise app render cli")
+
+func TestImportsPointOneWay(t *testing.T) {
+	const root, module = "../../internal", "github.com/gonogo-run/gonogo/internal/"
+	layer := func(path string) int {
+		top, _, _ := strings.Cut(path, "/")
+		return slices.Index(layers, top)
+	}
+	err := filepath.WalkDir(root, func(dir string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		pkg, _ := build.ImportDir(dir, 0) // a folder without Go files imports nothing
+		name := strings.TrimPrefix(filepath.ToSlash(dir), root+"/")
+		isPure := layer(name) < layer("engine") && pkg.Name != "main"
+		for _, imported := range pkg.Imports {
+			own, isOwn := strings.CutPrefix(imported, module)
+			if layer(name) < 0 || isOwn && layer(own) > layer(name) {
+				t.Errorf("%s may not import %s", name, imported)
+			}
+			if top, _, _ := strings.Cut(imported, "/"); isPure && slices.Contains([]string{"os", "net", "syscall", "database"}, top) {
+				t.Errorf("%s does no I/O, but imports %s", name, imported)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}

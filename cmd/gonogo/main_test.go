@@ -1,0 +1,121 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gonogo": main}) }
+
+func TestCommands(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("GONOGO_HOME", filepath.Join(env.WorkDir, ".state"))
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "json": jsonField, "await": await},
+	})
+}
+
+// exits STATUS ARG... runs gonogo and requires that exit status.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	status := 0
+	if err := ts.Exec("gonogo", args[1:]...); err != nil {
+		exit, ok := errors.AsType[*exec.ExitError](err)
+		if !ok {
+			ts.Fatalf("%v", err)
+		}
+		status = exit.ExitCode()
+	}
+	if strconv.Itoa(status) != args[0] {
+		ts.Fatalf("exit status %d, want %s", status, args[0])
+	}
+}
+
+// json PATH=VALUE... requires that standard output is one document with those values. PATH>NAME sets a variable instead.
+func jsonField(ts *testscript.TestScript, _ bool, args []string) {
+	var doc any
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &doc))
+	for _, arg := range args {
+		path, want, compares := strings.Cut(arg, "=")
+		path, name, _ := strings.Cut(path, ">")
+		value := doc
+		for key := range strings.SplitSeq(path, ".") {
+			var ok bool
+			if i, err := strconv.Atoi(key); err == nil {
+				list, _ := value.([]any)
+				if ok = i < len(list); ok {
+					value = list[i]
+				}
+			} else {
+				object, _ := value.(map[string]any)
+				value, ok = object[key]
+			}
+			if !ok {
+				ts.Fatalf("the document has no %s", path)
+			}
+		}
+		got, isText := value.(string)
+		if !isText {
+			text, _ := json.Marshal(value)
+			got = string(text)
+		}
+		if !compares {
+			ts.Setenv(name, got)
+		} else if got != want {
+			ts.Fatalf("%s is %s, want %s", path, got, want)
+		}
+	}
+}
+
+// await PATTERN ARG... repeats a gonogo command until its output matches.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if ts.Exec("gonogo", args[1:]...) == nil && regexp.MustCompile(args[0]).MatchString(ts.ReadFile("stdout")) {
+			return
+		}
+	}
+	ts.Fatalf("gave up waiting for %s", args[0])
+}
+
+// The README's transcripts are what the commands print, up to a closing "...".
+func TestREADME(t *testing.T) {
+	t.Chdir("../..")
+	t.Setenv("GONOGO_HOME", t.TempDir())
+	readme, err := os.ReadFile("README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	transcripts := regexp.MustCompile("(?s)```console\n\\$ gonogo ([^\n]*)\n(.*?)(\\.\\.\\.\n)?```").FindAllStringSubmatch(string(readme), -1)
+	if len(transcripts) == 0 {
+		t.Error("the README has no transcript")
+	}
+	for _, transcript := range transcripts {
+		got, _ := exec.CommandContext(t.Context(), "gonogo", append(strings.Fields(transcript[1]), "--as-of", "2026-12-25")...).Output()
+		if rest, ok := strings.CutPrefix(string(got), transcript[2]); !ok || (rest == "") != (transcript[3] == "") {
+			t.Errorf("gonogo %s prints\n%s", transcript[1], got)
+		}
+	}
+
+	if runtime.GOOS == "windows" {
+		return
+	}
+	example := regexp.MustCompile(`(?m)^go run ./cmd/gonogo (run \S+)`).FindSubmatch(readme)
+	out, err := exec.CommandContext(t.Context(), "gonogo", strings.Fields(string(example[1]))...).CombinedOutput()
+	if err != nil || !regexp.MustCompile(`\[choose\] [234]\.\d+ bits per character at order [3-9]`).Match(out) {
+		t.Errorf("the example: %v\n%s", err, out)
+	}
+}

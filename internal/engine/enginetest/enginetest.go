@@ -1,0 +1,134 @@
+// Package enginetest holds an engine to the contract that package engine describes.
+package enginetest
+
+import (
+	"context"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+)
+
+// Subject prepares a place for one test's runs. Each call of connect stands for another process that reaches that place.
+type Subject func(t *testing.T) (connect func() engine.Engine)
+
+// Run runs the whole suite.
+func Run(t *testing.T, subject Subject) {
+	for name, test := range map[string]func(*Harness){
+		"each attempt has its own end and output": endsAndOutput,
+		"a task sees its variables as text":       variables,
+		"folders outlast an attempt":              folders,
+		"another process finds and adopts":        adoption,
+		"cancel stops a task that resists":        cancel,
+		"cancel leaves an ended attempt alone":    cancelAfterEnd,
+		"a refusal creates nothing":               refusal,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(NewHarness(t, subject))
+		})
+	}
+}
+
+// Harness drives one engine in one test, and cancels what the test leaves running.
+type Harness struct {
+	*testing.T
+	Engine  engine.Engine
+	Workdir string
+	connect func() engine.Engine
+}
+
+// NewHarness connects to a fresh place.
+func NewHarness(t *testing.T, subject Subject) *Harness {
+	connect := subject(t)
+	return &Harness{T: t, Engine: connect(), Workdir: t.TempDir(), connect: connect}
+}
+
+func (h *Harness) must(err error) {
+	h.Helper()
+	if err != nil {
+		h.Fatal(err)
+	}
+}
+
+// Key names an attempt in this test's own run.
+func (h *Harness) Key(job, task, attempt int) engine.Key {
+	return engine.Key{Run: strings.ToLower(filepath.Base(filepath.Dir(h.Workdir))), Job: job, Task: task, Attempt: attempt}
+}
+
+// Start submits attempts at a script.
+func (h *Harness) Start(script string, keys ...engine.Key) []engine.Handle {
+	h.Helper()
+	attempts := make([]engine.Attempt, len(keys))
+	for i, key := range keys {
+		attempts[i].Key = key
+	}
+	return h.submit(&engine.Job{Name: "job", Script: script, Workdir: h.Workdir, Tasks: len(keys)}, attempts)
+}
+
+func (h *Harness) submit(job *engine.Job, attempts []engine.Attempt) []engine.Handle {
+	h.Helper()
+	handles, err := h.Engine.Submit(h.Context(), job, attempts)
+	h.must(err)
+	h.Cleanup(func() {
+		for _, handle := range handles {
+			h.Stop(handle)
+		}
+	})
+	return handles
+}
+
+// Until waits for a condition, for longer than any healthy engine needs.
+func (h *Harness) Until(what string, holds func() bool) {
+	h.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			h.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// Observe returns how an attempt stands.
+func (h *Harness) Observe(handle engine.Handle) engine.Observation {
+	h.Helper()
+	observations, err := h.Engine.Observe(context.Background(), []engine.Handle{handle})
+	h.must(err)
+	return observations[0]
+}
+
+// End waits for an attempt to end.
+func (h *Harness) End(handle engine.Handle) engine.Observation {
+	h.Helper()
+	h.Until("the end", func() bool { return h.Observe(handle).State.Ended() })
+	return h.Observe(handle)
+}
+
+// Stop cancels an attempt until it has ended.
+func (h *Harness) Stop(handle engine.Handle) engine.Observation {
+	h.Helper()
+	h.Until("the cancellation", func() bool {
+		h.must(h.Engine.Cancel(context.Background(), []engine.Handle{handle}))
+		return h.Observe(handle).State.Ended()
+	})
+	return h.Observe(handle)
+}
+
+// Log returns an attempt's output from an offset.
+func (h *Harness) Log(handle engine.Handle, offset int64) string {
+	h.Helper()
+	log, err := h.Engine.Logs(h.Context(), handle, offset)
+	h.must(err)
+	text, err := io.ReadAll(log)
+	h.must(errors.Join(err, log.Close()))
+	return string(text)
+}
+
+// Says waits for an attempt to print something.
+func (h *Harness) Says(handle engine.Handle, text string) {
+	h.Helper()
+	h.Until(text, func() bool { return strings.Contains(h.Log(handle, 0), text) })
+}

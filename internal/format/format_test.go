@@ -1,0 +1,67 @@
+package format_test
+
+import (
+	"errors"
+	"path/filepath"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/format/tasktable"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// FuzzAnyFile holds that every input gets a verdict or an error with a place. The rules' fixtures are its seeds.
+func FuzzAnyFile(f *testing.F) {
+	archives, _ := filepath.Glob("../check/testdata/*.txtar")
+	for _, path := range archives {
+		archive, err := txtar.ParseFile(path)
+		if err != nil {
+			f.Fatal(err)
+		}
+		for _, file := range archive.Files {
+			f.Add(file.Data)
+		}
+	}
+	facts := check.Facts{
+		Catalog: catalog.Embedded(), Account: &account.Account{}, Day: time.Date(2026, time.December, 25, 0, 0, 0, 0, time.UTC),
+		Local: func() account.Host { return account.Host{CPUs: 2} }, HasEnv: func(string) bool { return false },
+	}
+	const quotas = "quotas: [{metric: CPUS, limit: 8, usage: 2}, {metric: GPUS_ALL_REGIONS, limit: 1}, {metric: custom_model_training_cpus, limit: 8}]"
+	if err := facts.Account.Add(&source.File{Text: quotas}); err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		isPlaced := func(err error) bool {
+			placed, ok := errors.AsType[*source.Error](err)
+			if err != nil && (!ok || placed.At.Position().Line == 0) {
+				t.Errorf("the error has no place: %v", err)
+			}
+			return err != nil
+		}
+		file, err := source.Decode("job.yaml", data)
+		if isPlaced(err) {
+			return
+		}
+		isPlaced((&account.Account{}).Add(file))
+		_, err = tasktable.Read(&source.File{Name: "tasks.tsv", Text: file.Text})
+		isPlaced(err)
+		g, err := format.Read(file, fstest.MapFS{}, facts.Catalog)
+		if isPlaced(err) {
+			return
+		}
+		for _, finding := range check.Run(g, facts).Findings {
+			if finding.At.IsZero() {
+				t.Errorf("the finding has no place: %+v", finding)
+			} else {
+				finding.At.Line()
+			}
+		}
+	})
+}
