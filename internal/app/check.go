@@ -33,7 +33,8 @@ type Result struct {
 	Findings  []Finding          `json:"findings"`
 	Unchecked []check.Unchecked  `json:"unchecked"`
 
-	group *job.Group
+	group   *job.Group
+	checked check.Result
 }
 
 // Finding is a check.Finding with its position worked out.
@@ -59,7 +60,7 @@ func (c *Checker) Check(path string) Result {
 	}
 	checked := check.Run(g, c.facts)
 	r := Result{
-		File: path, Format: g.Format, Verdict: Go, Jobs: checked.Jobs, group: g,
+		File: path, Format: g.Format, Verdict: Go, Jobs: checked.Jobs, group: g, checked: checked,
 		Findings: []Finding{}, Unchecked: append([]check.Unchecked{}, checked.Unchecked...),
 	}
 	if check.HasError(checked.Findings) {

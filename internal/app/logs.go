@@ -70,27 +70,25 @@ type cursor struct {
 // Logs emits a run's output so far, task by task.
 func (r *Runs) Logs(ctx context.Context, run Status, sel Selection, emit func(Line) error) error {
 	t := &tail{runs: r, run: run, Selection: sel}
-	return t.read(ctx, true, emit)
-}
-
-// read emits the new lines. Unless last is set, a live attempt's unfinished line is left for next time.
-func (t *tail) read(ctx context.Context, last bool, emit func(Line) error) error {
-	// States are read before logs, so the log of an attempt that has ended is whole.
 	if err := t.refresh(ctx); err != nil {
 		return err
 	}
-	slices.SortFunc(t.open, func(a, b *cursor) int {
-		return cmp.Or(cmp.Compare(a.Key.Job, b.Key.Job), cmp.Compare(a.Key.Task, b.Key.Task), cmp.Compare(a.ID, b.ID))
+	slices.SortStableFunc(t.open, func(a, b *cursor) int {
+		return cmp.Or(cmp.Compare(a.Key.Job, b.Key.Job), cmp.Compare(a.Key.Task, b.Key.Task))
 	})
 	for _, c := range t.open {
-		if err := t.readAttempt(ctx, c, last || !c.State.Live(), emit); err != nil {
+		if err := t.read(ctx, c, true, emit); err != nil {
 			return err
 		}
 	}
-	t.open = slices.DeleteFunc(t.open, func(c *cursor) bool { return !c.State.Live() })
 	return nil
 }
 
+func (t *tail) dropEnded() {
+	t.open = slices.DeleteFunc(t.open, func(c *cursor) bool { return !c.State.Live() })
+}
+
+// refresh comes before any read, so that the log of an attempt that has ended is whole.
 func (t *tail) refresh(ctx context.Context) error {
 	byID := map[int64]*cursor{}
 	for _, c := range t.open {
@@ -109,7 +107,8 @@ func (t *tail) refresh(ctx context.Context) error {
 	}))
 }
 
-func (t *tail) readAttempt(ctx context.Context, c *cursor, whole bool, emit func(Line) error) (err error) {
+// read emits an attempt's new lines. Unless whole is set, an unfinished one is left for next time.
+func (t *tail) read(ctx context.Context, c *cursor, whole bool, emit func(Line) error) (err error) {
 	// The supervisor records a handle a moment after the start, or never if it dies just then.
 	handle := c.Handle
 	if handle == "" && whole {

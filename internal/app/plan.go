@@ -65,25 +65,21 @@ func (c *Checker) Plan(path string, top int) Plan {
 	return c.plan(c.Check(path), top)
 }
 
-func (c *Checker) plan(checked Result, top int) Plan {
-	p := Plan{Placements: []Placement{}, Rejected: []Rejection{}, Notes: []string{}, Findings: checked.Findings, Unchecked: checked.Unchecked, Check: checked}
-	g := checked.group
+func (c *Checker) plan(result Result, top int) Plan {
+	p := Plan{Placements: []Placement{}, Rejected: []Rejection{}, Notes: []string{}, Findings: result.Findings, Unchecked: result.Unchecked, Check: result}
+	g := result.group
 	if g == nil {
 		return p
 	}
-	// A job can be priced before its command and its inputs exist.
-	blocked := slices.ContainsFunc(checked.Findings, func(f Finding) bool {
-		return f.Severity == check.Error && f.Rule != check.NoCommand && f.Rule != string(job.MissingInput)
-	})
 	switch onCluster := slices.IndexFunc(g.Jobs, func(j *job.Job) bool { return j.Service == "" }); {
 	case c.facts.On != nil || g.Jobs[0].Engine == job.Local:
-		if !blocked {
+		if !result.checked.Blocked() {
 			p.Placements = []Placement{onHost(c.host(), g)}
 		}
 	case onCluster >= 0:
 		p.Notes = append(p.Notes, g.Jobs[onCluster].Name+" is for a "+string(g.Jobs[onCluster].Engine)+" cluster, whose scheduler places it; --engine batch prices it on Google Cloud")
 	default:
-		c.planOnCloud(&p, g, blocked, top)
+		c.planOnCloud(&p, result.checked, top)
 	}
 	return p
 }
@@ -110,24 +106,15 @@ func onHost(host account.Host, g *job.Group) Placement {
 	return p
 }
 
-func (c *Checker) planOnCloud(p *Plan, g *job.Group, blocked bool, top int) {
-	a := c.facts.AccountFor(g)
-	if c.facts.Ignores(check.QuotaLimit) {
-		a = a.WithoutQuotas()
-	}
-	planner := plan.New(g, plan.Pools(c.app.Catalog, c.facts.Day, g), a, nil)
-	ranked := planner.Rank()
-	if blocked {
-		planner.Lost["placements would be refused for the errors found"] += len(ranked)
-		ranked = nil
-	}
+func (c *Checker) planOnCloud(p *Plan, checked check.Result, top int) {
+	ranked, planner, lost := checked.Rank()
 	if top > 0 && len(ranked) > top {
 		ranked, p.More = ranked[:top], len(ranked)-top
 	}
 	for _, placement := range ranked {
 		p.Placements = append(p.Placements, describe(placement, planner))
 	}
-	for reason, count := range planner.Lost {
+	for reason, count := range lost {
 		if count > 0 {
 			p.Rejected = append(p.Rejected, Rejection{string(reason), count})
 		}
@@ -138,7 +125,7 @@ func (c *Checker) planOnCloud(p *Plan, g *job.Group, blocked bool, top int) {
 	if len(ranked) > 0 {
 		p.Notes = planNotes(c.app.Catalog, ranked[0])
 	}
-	if planner.GaveUp {
+	if planner != nil && planner.GaveUp {
 		p.Notes = append(p.Notes, "the jobs can share the quota in too many ways to try them all, so a better placement may exist")
 	}
 }

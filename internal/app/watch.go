@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/ledger"
@@ -33,7 +32,7 @@ func (w *Watcher) SkipPast(ctx context.Context) error {
 		w.lastEvent = events[len(events)-1].ID
 	}
 	err := w.refresh(ctx)
-	w.open = slices.DeleteFunc(w.open, func(c *cursor) bool { return !c.State.Live() })
+	w.dropEnded()
 	return err
 }
 
@@ -65,19 +64,25 @@ func (w *Watcher) Follow(ctx context.Context, o Observer, until <-chan struct{})
 	}
 }
 
-// report puts a failure after the output that led to it, and the start of the run before everything.
+// report puts each event before the output of the attempts that started after it.
 func (w *Watcher) report(ctx context.Context, o Observer, events []ledger.Event, last bool) error {
-	if len(events) == 0 {
-		return w.read(ctx, last, o.Line)
+	if len(events) > 0 {
+		w.lastEvent = events[len(events)-1].ID
 	}
-	w.lastEvent = events[len(events)-1].ID
-	if events[0].Kind == ledger.StartEvent {
-		o.Event(events[0])
-		events = events[1:]
+	if err := w.refresh(ctx); err != nil {
+		return err
 	}
-	err := w.read(ctx, last, o.Line)
+	defer w.dropEnded()
+	for _, c := range w.open {
+		for ; len(events) > 0 && !events[0].Time.After(c.Started); events = events[1:] {
+			o.Event(events[0])
+		}
+		if err := w.read(ctx, c, last || !c.State.Live(), o.Line); err != nil {
+			return err
+		}
+	}
 	for _, event := range events {
 		o.Event(event)
 	}
-	return err
+	return nil
 }

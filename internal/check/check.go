@@ -10,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offer"
 	"github.com/gonogo-run/gonogo/internal/plan"
 )
 
@@ -32,18 +33,8 @@ type Facts struct {
 	Ignore      []string // rule ids and areas
 }
 
-// Ignores reports whether a rule is switched off.
-func (f Facts) Ignores(rule string) bool {
+func (f Facts) ignores(rule string) bool {
 	return slices.ContainsFunc(f.Ignore, func(pattern string) bool { return Matches(pattern, rule) })
-}
-
-// AccountFor returns the account, or an empty one if the group names another project. A project's number could be any.
-func (f Facts) AccountFor(g *job.Group) *account.Account {
-	named, held := g.Project.Or(""), f.Account.Project.Or("")
-	if held != "" && named != held && strings.Trim(named, "0123456789") != "" {
-		return &account.Account{}
-	}
-	return f.Account
 }
 
 // Result is the verdict on one group.
@@ -51,6 +42,8 @@ type Result struct {
 	Jobs      []Understood
 	Findings  []Finding
 	Unchecked []Unchecked
+
+	pass *pass
 }
 
 // pass is one check of one group.
@@ -64,19 +57,18 @@ type pass struct {
 
 	pools     []*pool
 	placement *placement
+	dropped   []*offer.Request // alternatives that were left out of the placement
 }
 
 // Run applies every rule to a group.
 func Run(g *job.Group, facts Facts) Result {
 	p := &pass{Facts: facts, group: g}
-	if p.Account = facts.AccountFor(g); p.Account != facts.Account {
-		p.foreignProject = facts.Account.Project.V
-	}
+	p.chooseAccount()
 	for _, remark := range g.Remarks {
 		p.rule, p.job = string(remark.Kind), remark.Job
 		p.report(errorIf(remark.Certain), remark.At, "%s", remark.Message).Remedy = remark.Remedy
 	}
-	rules := slices.DeleteFunc(Rules(), func(r Rule) bool { return facts.Ignores(r.ID) })
+	rules := slices.DeleteFunc(Rules(), func(r Rule) bool { return facts.ignores(r.ID) })
 	if facts.On == nil {
 		for _, requests := range plan.Pools(facts.Catalog, facts.Day, g) {
 			p.pools = append(p.pools, p.checkPool(requests, rules))
@@ -98,7 +90,19 @@ func Run(g *job.Group, facts Facts) Result {
 		}
 	}
 	p.listUnchecked()
-	return Result{Jobs: p.understood(), Findings: p.tidyFindings(), Unchecked: p.unchecked}
+	return Result{Jobs: p.understood(), Findings: p.tidyFindings(), Unchecked: p.unchecked, pass: p}
+}
+
+// chooseAccount sets aside an account of another project, and quotas that are not to hold the placement back.
+func (p *pass) chooseAccount() {
+	named, held := p.group.Project.Or(""), p.Account.Project.Or("")
+	// A project's number could be any project's.
+	if held != "" && named != held && strings.Trim(named, "0123456789") != "" {
+		p.Account, p.foreignProject = &account.Account{}, held
+	}
+	if p.ignores(quotaLimitRule) {
+		p.Account = p.Account.WithoutQuotas()
+	}
 }
 
 // tidyFindings drops the ignored and the repeated, and puts errors first, each severity in the order of the file.
@@ -107,7 +111,7 @@ func (p *pass) tidyFindings() []Finding {
 	findings := slices.DeleteFunc(p.findings, func(f Finding) bool {
 		repeated := seen[f]
 		seen[f] = true
-		return repeated || p.Ignores(f.Rule)
+		return repeated || p.ignores(f.Rule)
 	})
 	rank := func(f Finding) int { return slices.Index([]Severity{Error, Warning, Note}, f.Severity) }
 	slices.SortStableFunc(findings, func(a, b Finding) int {

@@ -3,6 +3,7 @@ package check
 import (
 	"slices"
 
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offer"
 	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/quota"
@@ -27,8 +28,9 @@ func (p *pass) place() *placement {
 		for _, a := range pool.alternatives {
 			if a.works() && a.Complete() && a.hasOffer() {
 				requests = append(requests, a.Request)
-			} else if a.works() {
-				hasUnknown = true
+			} else {
+				hasUnknown = hasUnknown || a.works()
+				p.dropped = append(p.dropped, a.Request)
 			}
 		}
 		if len(requests) > 0 {
@@ -63,4 +65,37 @@ func (p *pass) graded(grades ...quota.Grade) []quota.Line {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(p.placement.lines), func(l quota.Line) bool { return !slices.Contains(grades, l.Grade) })
+}
+
+// Rank returns the placements that the check allows, best first, with the planner that found them, and why the others lost.
+func (r Result) Rank() ([]plan.Placement, *plan.Planner, offer.Tally) {
+	p, lost := r.pass, offer.Tally{}
+	for _, request := range p.dropped {
+		offers := request.Offers(request.Places, lost)
+		lost[offer.Faulty] += len(offers)
+	}
+	if p.placement == nil {
+		return nil, nil, lost
+	}
+	planner := p.placement.planner
+	ranked := planner.Rank()
+	for reason, count := range planner.Lost {
+		lost[reason] += count
+	}
+	switch {
+	case len(p.placement.pools) < len(p.pools):
+		lost[offer.Alone] += len(ranked)
+	case r.Blocked():
+		lost[offer.Faulty] += len(ranked)
+	default:
+		return ranked, planner, lost
+	}
+	return nil, planner, lost
+}
+
+// Blocked reports whether an error rules out every placement. A job can be priced before its command and its inputs exist.
+func (r Result) Blocked() bool {
+	return slices.ContainsFunc(r.Findings, func(f Finding) bool {
+		return f.Severity == Error && f.Rule != noCommandRule && f.Rule != string(job.MissingInput)
+	})
 }

@@ -10,12 +10,11 @@ import (
 	"github.com/gonogo-run/gonogo/internal/quota"
 )
 
-// QuotaLimit is the rule that holds a placement within the account's limits.
-const QuotaLimit = "quota/limit"
+const quotaLimitRule = "quota/limit"
 
 func quotaRules() []Rule {
 	return []Rule{{
-		ID: QuotaLimit, Summary: "what must run at once is more than a quota's limit",
+		ID: quotaLimitRule, Summary: "what must run at once is more than a quota's limit",
 		Detail: "Jobs that start together are added up: GPUs, vCPUs by family, disks, VMs and addresses, in the region and globally. " +
 			"Vertex AI has quotas of its own. It is an error only if no allowed region, machine or alternative has room; a quota that the account does not hold is unknown, not zero.",
 		group: overLimit,

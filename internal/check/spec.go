@@ -9,8 +9,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// NoCommand is the rule for a job with nothing to run, which can still be placed and priced.
-const NoCommand = "spec/no-command"
+const noCommandRule = "spec/no-command"
 
 func specRules() []Rule {
 	return []Rule{{
@@ -35,7 +34,7 @@ func specRules() []Rule {
 		ID: string(job.Placeholder), Summary: "a value is left for something else to fill in",
 		Detail: "${VAR}, <ZONE> and {{ x }} leave their field unchecked.",
 	}, {
-		ID: NoCommand, Summary: "the job has nothing to run",
+		ID: noCommandRule, Summary: "the job has nothing to run",
 		Detail: "A job needs run, or an image whose entry point does the work.",
 		job:    noCommand,
 	}, {

@@ -62,6 +62,10 @@ func (p *pass) uncheckedHardware(a *alternative) {
 }
 
 func (p *pass) uncheckedQuota() {
+	if p.ignores(quotaLimitRule) {
+		p.skip("quota", "all of it, as %s is ignored", quotaLimitRule)
+		return
+	}
 	if !p.Account.HasQuotas() {
 		p.skip("quota", "no quotas are known; pass --account with the output of `%s`", p.quotaCommand())
 		return

@@ -25,6 +25,7 @@ const (
 	Unpriced    Reason = "offers have no known price"
 	TooDear     Reason = "offers cost more than the hourly maximum"
 	OverQuota   Reason = "offers are over quota"
+	Faulty      Reason = "offers would be refused for an error in the request"
 	Alone       Reason = "offers are in a region where the rest of the group cannot go"
 )
 

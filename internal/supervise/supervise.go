@@ -134,7 +134,7 @@ func (s *supervisor) record(ctx context.Context, end ledger.Outcome) error {
 			u.State = ledger.Running
 		}
 		p := j.progress(end.State)
-		if p.State != s.recorded[i].State && p.State != ledger.Queued && len(s.jobs) > 1 {
+		if p.State != s.recorded[i].State && !p.State.Live() && len(s.jobs) > 1 {
 			s.tell(ledger.JobEvent, "job %s %s", p.Name, p.State)
 		}
 		if p != s.recorded[i] {
