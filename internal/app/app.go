@@ -40,11 +40,11 @@ func (a *App) read(path string) (*source.File, error) {
 	nowhere := (&source.File{Name: path}).Span(0, 0)
 	file, err := os.Open(path)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, source.Errorf(nowhere, "the file cannot be opened: %v", pathErr.Err)
+		return nil, &source.Error{At: nowhere, Message: "the file cannot be opened: " + pathErr.Err.Error(), Kind: pathErr.Err}
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.IsDir() {
-		return nil, source.Errorf(nowhere, "this is a folder").WithRemedy("name the job files in it")
+		return nil, source.Errorf(nowhere, "this is a folder").WithRemedy("name a file in it")
 	}
 	return source.Read(path, file, source.MaxJSONBytes)
 }

@@ -1,10 +1,16 @@
 package app
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"os"
+	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -33,8 +39,25 @@ type Result struct {
 	Findings  []Finding          `json:"findings"`
 	Unchecked []check.Unchecked  `json:"unchecked"`
 
-	group   *job.Group
-	checked check.Result
+	// Fixes and Diff are what Fix did. Fixed is the mended text of input that has no file.
+	Fixes []AppliedFix `json:"fixes,omitempty"`
+	Diff  string       `json:"diff,omitempty"`
+	Saved bool         `json:"-"`
+	Fixed string       `json:"fixed,omitempty"`
+
+	draft   draft
+	unsaved bool
+	fault   error // that made it unreadable
+	groups  []*job.Group
+	checked []check.Result
+}
+
+// only returns the file's one group, for an operation that cannot take several.
+func (r Result) only() (*job.Group, error) {
+	if len(r.groups) != 1 {
+		return nil, cmp.Or(r.fault, fmt.Errorf("%s holds %d requests, and this command takes one; give each a file of its own", r.File, len(r.groups)))
+	}
+	return r.groups[0], nil
 }
 
 // Finding is a check.Finding with its position worked out.
@@ -49,39 +72,77 @@ type Finding struct {
 	Remedy   string         `json:"remedy"`
 	Fixable  bool           `json:"fixable"`
 
-	At source.Span `json:"-"`
+	At    source.Span `json:"-"`
+	fixes []check.Fix
 }
+
+// commandLine names a command that was given as arguments.
+const commandLine = "command"
 
 // Check gives the verdict on a file, or on standard input.
 func (c *Checker) Check(path string) Result {
-	g, err := c.group(path)
+	file, err := c.app.read(path)
 	if err != nil {
-		return Result{File: path, Verdict: Unreadable, Jobs: []check.Understood{}, Findings: Faults(path, err), Unchecked: []check.Unchecked{}}
+		return unreadable(path, draft{}, err)
 	}
-	checked := check.Run(g, c.facts)
-	r := Result{
-		File: path, Format: g.Format, Verdict: Go, Jobs: checked.Jobs, group: g, checked: checked,
-		Findings: []Finding{}, Unchecked: append([]check.Unchecked{}, checked.Unchecked...),
-	}
-	if check.HasError(checked.Findings) {
-		r.Verdict = NoGo
-	}
-	for _, f := range checked.Findings {
-		r.Findings = append(r.Findings, place(path, f))
-	}
+	r := c.judge(path, draft{main: file})
+	c.markFixable(r)
 	return r
 }
 
-func (c *Checker) group(path string) (*job.Group, error) {
-	file, err := c.app.read(path)
+// CheckCommand gives the verdict on a command line. A lone argument is taken as a line of shell.
+func (c *Checker) CheckCommand(args []string) Result {
+	line := shell.Join(args)
+	if len(args) == 1 {
+		line = args[0]
+	}
+	r := c.judge(commandLine, draft{main: &source.File{Name: commandLine + ".sh", Text: line + "\n"}})
+	c.markFixable(r)
+	return r
+}
+
+// Again checks a result's input anew, as the files that it names may have changed.
+func (c *Checker) Again(r Result) Result {
+	switch {
+	case r.draft.main == nil:
+		return r
+	case r.unsaved:
+		return c.judge(r.File, r.draft)
+	}
+	return c.Check(r.File)
+}
+
+func unreadable(path string, d draft, err error) Result {
+	return Result{File: path, Verdict: Unreadable, Jobs: []check.Understood{}, Findings: Faults(path, err), Unchecked: []check.Unchecked{}, draft: d, fault: err}
+}
+
+// judge checks every request in a draft, and gives one verdict on them all.
+func (c *Checker) judge(path string, d draft) Result {
+	groups, err := format.Read(field.Input{File: d.main, Files: disk{}, Edited: d.edited, Catalog: c.app.Catalog, Env: os.LookupEnv})
 	if err != nil {
-		return nil, err
+		return unreadable(path, d, err)
 	}
-	g, err := format.Read(file, disk{}, c.app.Catalog)
-	if err == nil {
+	r := Result{
+		File: path, Format: cmp.Or(job.Format(groups[0].Via), groups[0].Format), Verdict: Go, Findings: []Finding{}, Unchecked: []check.Unchecked{},
+		draft: d, unsaved: path != d.main.Name, groups: groups,
+	}
+	for _, g := range groups {
 		c.options.apply(g)
+		checked := check.Run(g, c.facts)
+		r.checked, r.Jobs = append(r.checked, checked), append(r.Jobs, checked.Jobs...)
+		for _, f := range checked.Findings {
+			if f.Severity == check.Error || f.Severity == check.Warning && c.options.Strict {
+				r.Verdict = NoGo
+			}
+			r.Findings = append(r.Findings, place(path, f))
+		}
+		for _, u := range checked.Unchecked {
+			if !slices.Contains(r.Unchecked, u) {
+				r.Unchecked = append(r.Unchecked, u)
+			}
+		}
 	}
-	return g, err
+	return r
 }
 
 // Faults returns a finding for each of the errors that made a file unreadable.
@@ -108,6 +169,6 @@ func place(path string, f check.Finding) Finding {
 	}
 	return Finding{
 		Rule: f.Rule, Severity: f.Severity, Job: f.Job, File: at.File, Line: at.Line, Column: at.Column,
-		Message: f.Message, Remedy: f.Remedy, At: f.At,
+		Message: f.Message, Remedy: f.Remedy, At: f.At, fixes: f.Fixes,
 	}
 }

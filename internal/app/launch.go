@@ -27,13 +27,19 @@ type Launch struct {
 
 // Prepare checks and places a file for a run. Only a Launch whose verdict is Go can be started.
 func (c *Checker) Prepare(path string, budget *float64) (*Launch, error) {
+	if c.facts.On != nil {
+		return nil, errors.New("--on describes another machine, and a run here has to fit this one; `gonogo check --on` checks that fit")
+	}
 	c.facts.Launching = true
 	checked := c.Check(path)
 	l := &Launch{Plan: c.plan(checked, 1)}
 	if checked.Verdict != Go {
 		return l, nil
 	}
-	g := checked.group
+	g, err := checked.only()
+	if err != nil {
+		return l, err
+	}
 	if i := slices.IndexFunc(g.Jobs, func(j *job.Job) bool { return j.Engine != job.Local }); i >= 0 {
 		return l, fmt.Errorf("gonogo checks and plans jobs for the %s engine, but runs them only on the local one; --engine local rehearses a job file here", g.Jobs[i].Engine)
 	}

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/ledger"
-	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
@@ -47,7 +46,7 @@ func (sel Selection) Validate(s Status) error {
 	case most == 0:
 		return fmt.Errorf("run %s has no job %q; %s", s.ID, sel.Job, suggest.OneOf(sel.Job, names(s.Jobs, func(j JobStatus) string { return j.Name })))
 	case sel.Task != nil && (*sel.Task < 0 || *sel.Task >= most):
-		return fmt.Errorf("there is no task %d: the index starts at 0, and there are %s", *sel.Task, prose.Count(most, "task"))
+		return fmt.Errorf("there is no task %d: the index runs from 0 to %d", *sel.Task, most-1)
 	}
 	return nil
 }
@@ -133,7 +132,7 @@ func (t *tail) read(ctx context.Context, c *cursor, whole bool, emit func(Line) 
 		}
 		return 0, nil, nil
 	})
-	for lines.Scan() {
+	for ctx.Err() == nil && lines.Scan() {
 		raw := lines.Text()
 		text := strings.TrimRight(raw, "\r\n")
 		c.offset += int64(len(raw))
@@ -141,7 +140,7 @@ func (t *tail) read(ctx context.Context, c *cursor, whole bool, emit func(Line) 
 			return err
 		}
 	}
-	return lines.Err()
+	return cmp.Or(lines.Err(), ctx.Err())
 }
 
 // lineLength returns the length of the first line with its end, or 0 if more may come.

@@ -7,17 +7,21 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
 // Options are what check, plan and run take besides the file, as the user wrote them.
 type Options struct {
 	Accounts, Ignore                  []string
 	Project, Region, Engine, On, AsOf string
-	NoContainer                       bool
+	// Strict makes a warning a NO-GO. OnlyJobs passes over named files that hold no job, as in a folder.
+	Strict, OnlyJobs bool
+	NoContainer      bool
 }
 
 // Checker reads and checks files under one set of options.
@@ -43,6 +47,13 @@ func (a *App) Checker(o Options) (*Checker, error) {
 	if o.Engine != "" {
 		if c.options.Engine, err = field.OneOf(job.EngineNames()...)(o.Engine); err != nil {
 			return nil, fmt.Errorf("--engine must be %w, not %q", err, o.Engine)
+		}
+	}
+	if region, _ := a.Catalog.Locate(o.Region); region == nil && o.Region != "" {
+		// Another cloud's region, or a new one, resembles none of ours.
+		known := names(a.Catalog.Regions(), func(r *catalog.Region) string { return r.Name })
+		if last := o.Region[len(o.Region)-1]; suggest.Closest(o.Region, known) != "" && (last < '0' || last > '9') {
+			return nil, fmt.Errorf("--region: %w", unknown("region", o.Region, known))
 		}
 	}
 	if o.On != "" {

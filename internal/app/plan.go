@@ -61,25 +61,29 @@ type Rejection struct {
 }
 
 // Plan ranks a file's placements, and keeps the first top of them, or all for 0.
-func (c *Checker) Plan(path string, top int) Plan {
-	return c.plan(c.Check(path), top)
+func (c *Checker) Plan(path string, top int) (Plan, error) {
+	result := c.Check(path)
+	if _, err := result.only(); err != nil && result.Verdict != Unreadable {
+		return Plan{}, err
+	}
+	return c.plan(result, top), nil
 }
 
 func (c *Checker) plan(result Result, top int) Plan {
 	p := Plan{Placements: []Placement{}, Rejected: []Rejection{}, Notes: []string{}, Findings: result.Findings, Unchecked: result.Unchecked, Check: result}
-	g := result.group
-	if g == nil {
+	g, err := result.only()
+	if err != nil {
 		return p
 	}
-	switch onCluster := slices.IndexFunc(g.Jobs, func(j *job.Job) bool { return j.Service == "" }); {
+	switch onCluster := slices.IndexFunc(g.Jobs, func(j *job.Job) bool { return j.Service == "" || j.Engine == job.Kubernetes }); {
 	case c.facts.On != nil || g.Jobs[0].Engine == job.Local:
-		if !result.checked.Blocked() {
+		if !result.checked[0].Blocked() {
 			p.Placements = []Placement{onHost(c.host(), g)}
 		}
 	case onCluster >= 0:
 		p.Notes = append(p.Notes, g.Jobs[onCluster].Name+" is for a "+string(g.Jobs[onCluster].Engine)+" cluster, whose scheduler places it; --engine batch prices it on Google Cloud")
 	default:
-		c.planOnCloud(&p, result.checked, top)
+		c.planOnCloud(&p, result.checked[0], top)
 	}
 	return p
 }

@@ -140,6 +140,10 @@ func (r *Runs) Cancel(ctx context.Context, id string) error {
 	if err := r.ledger.RequestStop(ctx, id, ledger.Outcome{State: ledger.Cancelled}); err != nil {
 		return err
 	}
+	// A supervisor that was suspended with Ctrl-Z holds the run, and cannot read its orders.
+	if run, err := r.ledger.Find(ctx, id); err == nil && run.SupervisorPID > 0 && r.supervised(id) {
+		local.Wake(run.SupervisorPID)
+	}
 	return r.Drive(ctx, id)
 }
 

@@ -32,6 +32,9 @@ type Catalog struct {
 	quotas           func() map[string]Quota
 	batchFamilies    func() map[string]string
 	vertexMachines   func() map[string]map[string][]float64
+	otherMachines    func() map[string][]OtherMachine
+	bootImages       func() []BootImage
+	diskSizes        func() map[string]DiskSize
 	vertexGPUs       func() map[string]VertexGPU
 }
 
@@ -61,6 +64,9 @@ func Embedded() *Catalog {
 	c.batchFamilies = sync.OnceValue(loadBatchFamilies)
 	c.vertexMachines = sync.OnceValue(loadVertexMachines)
 	c.vertexGPUs = sync.OnceValue(loadVertexGPUs)
+	c.otherMachines = sync.OnceValue(loadOtherMachines)
+	c.bootImages = sync.OnceValue(loadBootImages)
+	c.diskSizes = sync.OnceValue(loadDiskSizes)
 	return c
 }
 

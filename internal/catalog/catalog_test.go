@@ -97,3 +97,18 @@ func TestEveryAcceleratorIsWhollyDescribed(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSmallerTables(t *testing.T) {
+	c := catalog.Embedded()
+	if image := c.BootImage("debian-10-buster-v1"); image.GiB != 10 || image.End.String() != "2024-06-30" {
+		t.Errorf("got %+v", image)
+	}
+	if size := c.DiskSize("pd-extreme"); size.MinGiB != 500 {
+		t.Errorf("got %+v", size)
+	}
+	for _, m := range append(c.OtherMachines("aws"), c.OtherMachines("azure")...) {
+		if (m.GPU == "") != (m.Count == 0) {
+			t.Errorf("got %+v", m)
+		}
+	}
+}

@@ -119,3 +119,17 @@ func loadLocalSSDCounts() []localSSDRow {
 	}
 	return all
 }
+
+// DiskSize is the sizes in which a type of disk is sold. A limit of 0 is not known.
+type DiskSize struct{ MinGiB, MaxGiB float64 }
+
+// DiskSize returns a type's limits.
+func (c *Catalog) DiskSize(diskType string) DiskSize { return c.diskSizes()[diskType] }
+
+func loadDiskSizes() map[string]DiskSize {
+	sizes := map[string]DiskSize{}
+	for r := range rows("disk-sizes") {
+		sizes[r.text("type")] = DiskSize{r.number("min_gib"), r.number("max_gib")}
+	}
+	return sizes
+}

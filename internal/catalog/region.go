@@ -56,10 +56,14 @@ func (r *Region) ZoneNames(set ZoneSet) []string {
 	return names
 }
 
-// Distance is 0 within a region, and grows across a name's area, a country and a continent.
+// Distance is 0 within a region, and grows across a name's area, a country, a continent and its neighbours.
 func (r *Region) Distance(other *Region) int {
 	area := func(name string) string { return strings.TrimRight(name, "0123456789") }
-	same := []bool{r == other, area(r.Name) == area(other.Name), r.Country == other.Country, r.Continent == other.Continent, true}
+	nearest := map[string]string{
+		"africa": "europe", "middle-east": "europe", "europe": "north-america", "north-america": "europe",
+		"south-america": "north-america", "australia": "asia", "asia": "australia",
+	}
+	same := []bool{r == other, area(r.Name) == area(other.Name), r.Country == other.Country, r.Continent == other.Continent, nearest[r.Continent] == other.Continent, true}
 	return slices.Index(same, true)
 }
 

@@ -5,12 +5,14 @@ import (
 	"math"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offer"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
@@ -36,6 +38,10 @@ func acceleratorRules() []Rule {
 		Detail:      "Each number of attached GPUs allows a host up to a certain number of vCPUs and amount of memory.",
 		alternative: hostSize,
 	}, {
+		ID: "shape/other-cloud", Summary: "the AWS or Azure instance type does not exist, or has other GPUs",
+		Detail:    "Only the instance type and its GPUs are checked on those clouds.",
+		elsewhere: otherCloud,
+	}, {
 		ID: "shape/tpu-slice", Summary: "that TPU slice is not sold",
 		Detail:      "A slice has a listed size, on its own machine type. Above 64 chips, v4, v5p and 7x take any AxBxC in multiples of 4.",
 		alternative: tpuSlice,
@@ -50,7 +56,7 @@ func unknownAccelerator(a *alternative) {
 	var spellings, current []string
 	for _, model := range a.Catalog.Accelerators() {
 		spellings = append(spellings, a.spelling(model))
-		if !model.TPU && !model.End.Passed(a.Day) {
+		if !model.TPU && !model.End.Passed(a.Day) && (a.Naming != job.VertexName || model.VertexName != "") {
 			current = append(current, a.spelling(model))
 		}
 	}
@@ -66,7 +72,10 @@ func unknownAccelerator(a *alternative) {
 		a.warn(a.Accelerator.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", name, a.Catalog.Dates().Machines).Remedy = hint
 		return
 	}
-	a.fail(a.Accelerator.At, "Google Cloud has no accelerator %s, so the request is refused", name).Remedy = hint
+	f := a.fail(a.Accelerator.At, "Google Cloud has no accelerator %s, so the request is refused", name)
+	if f.Remedy = hint; !foreign {
+		f.change(a.Accelerator, suggest.Closest(name, spellings))
+	}
 }
 
 func sameButDigits(a, b string) bool {
@@ -99,17 +108,25 @@ func acceleratorName(a *alternative) {
 	written := strings.TrimSuffix(path.Base(a.Accelerator.V), "-vws")
 	switch {
 	case a.Naming == job.AnyName || a.Elsewhere.Given() && !a.Accelerator.Given():
-	case a.Count.Known() && !a.Accelerator.Given():
+	case a.Count.Known() && !a.Accelerator.Given() && a.Job.Engine != job.Kubernetes:
 		a.fail(a.Count.At, "the accelerator has a count but no type, so %s refuses the request", service).remedy("name the type, or remove the count")
 	case a.Type == catalog.CloudTPU && !a.Accelerator.Given():
 		a.fail(a.Machine.At, "cloud-tpu needs an accelerator type, so %s refuses the request", service).remedy("add TPU_V2 or TPU_V3, with a count of 8")
 	case a.Model == nil || a.Model.TPU:
 	case !a.Accelerator.Given() && onVertex:
-		a.fail(a.Machine.At, "%s comes with %s, and %s refuses it unless the request says so", a.Type.Name, a.accelerators(), service).
-			remedy("add acceleratorType: %s and acceleratorCount: %s", a.Model.VertexName, prose.Number(a.Number))
+		f := a.fail(a.Machine.At, "%s comes with %s, and %s refuses it unless the request says so", a.Type.Name, a.accelerators(), service)
+		f.remedy("add acceleratorType: %s and acceleratorCount: %s", a.Model.VertexName, prose.Number(a.Number))
+		for _, spec := range a.Job.Native.Find(vertexPool + ".machineSpec") {
+			if key := spec.Field("machineType").Key; spec.Get("machineType").Span() == a.Machine.At {
+				f.fix(f.Remedy, source.AddBefore(key, "acceleratorType", strconv.Quote(a.Model.VertexName)), source.AddBefore(key, "acceleratorCount", prose.Number(a.Number)))
+				f.fix(f.Remedy, a.Machine.At.Append(",accelerator-type="+a.Model.VertexName+",accelerator-count="+prose.Number(a.Number)))
+			}
+		}
 	case !a.Accelerator.Known():
 	case !strings.EqualFold(written, a.spelling(a.Model)):
-		a.fail(a.Accelerator.At, "%s does not know the name %s, so the request is refused", service, a.Accelerator.V).remedy("write %s", a.spelling(a.Model))
+		f := a.fail(a.Accelerator.At, "%s does not know the name %s, so the request is refused", service, a.Accelerator.V)
+		f.remedy("write %s", a.spelling(a.Model))
+		f.change(a.Accelerator, a.spelling(a.Model))
 	case !a.Count.Given():
 		a.report(errorIf(onVertex && !a.Model.Attachable), a.Accelerator.At, "%s has no count above 0, so %s refuses the request or gives it no GPU", a.Accelerator.V, service).
 			remedy("add a count of %s", prose.Number(a.Number))
@@ -142,6 +159,7 @@ func gpuCount(a *alternative) {
 	switch {
 	case !slices.Contains(a.Model.Counts, whole):
 		f := a.fail(at, "a machine has %s %s, never %s, so the request is refused", prose.Choices(a.Model.Counts), a.Model, prose.Number(a.Number))
+		a.fixHardware(f, a.Model)
 		if i, _ := slices.BinarySearch(a.Model.Counts, whole); i < len(a.Model.Counts) {
 			f.remedy("ask for %s", prose.Number(a.Model.Counts[i]))
 		} else {
@@ -164,6 +182,7 @@ func hostSize(a *alternative) {
 	f := a.fail(a.Machine.At, "with %s a machine may have at most %d vCPUs and %s GiB, and %s has %d and %s, so the job would never start",
 		a.accelerators(), limit.VCPUs, prose.Number(limit.MemoryGiB), a.Type.Name, a.Type.VCPUs, prose.Number(a.Type.MemoryGiB))
 	f.remedy("use a machine within those limits")
+	a.fixHardware(f, a.Model)
 	if o := a.withMoreAccelerators(); o != nil {
 		f.remedy("attach %s %s, or use a machine within those limits", prose.Number(o.Count), a.Model)
 	}

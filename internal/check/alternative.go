@@ -29,15 +29,15 @@ func (p *pass) checkPool(requests plan.Pool, rules []Rule) *pool {
 	for _, request := range requests {
 		a := &alternative{Request: request, reporter: reporter{job: request.Job.Name}}
 		checked.alternatives = append(checked.alternatives, a)
-		if !a.OnGoogleCloud() {
-			continue
-		}
-		if a.Resolved() {
+		onGoogle := a.OnGoogleCloud()
+		if onGoogle && a.Resolved() {
 			a.builds, a.nearest, a.why = a.Builds(offer.Tally{})
 		}
 		for _, rule := range rules {
-			if a.rule = rule.ID; rule.alternative != nil {
+			if a.rule = rule.ID; onGoogle && rule.alternative != nil {
 				rule.alternative(a)
+			} else if !onGoogle && rule.elsewhere != nil {
+				rule.elsewhere(a)
 			}
 		}
 	}
@@ -52,6 +52,10 @@ func (p *pool) findings() []Finding {
 	elsewhere := slices.ContainsFunc(p.alternatives, (*alternative).mayGoElsewhere)
 	var all []Finding
 	for _, a := range p.alternatives {
+		// Of alternatives that were never spelled out and all fail, the first speaks for the rest.
+		if !works && len(all) > 0 && a.Job.Engine == job.Kubernetes {
+			break
+		}
 		// An alternative that was never spelled out, or is meant for another cloud, is not worth a word while another works.
 		outdone := works && !a.works() || clean && !a.clean()
 		if outdone && (a.Cloud == job.AnyCloud || a.Accelerator.Origin == job.Implied) {
@@ -89,7 +93,9 @@ func (a *alternative) clean() bool {
 	return a.OnGoogleCloud() && !slices.ContainsFunc(a.findings, func(f Finding) bool { return f.Severity != Note })
 }
 
-func (a *alternative) mayGoElsewhere() bool { return a.Cloud != job.GoogleCloud }
+func (a *alternative) mayGoElsewhere() bool {
+	return a.Cloud == job.AnyCloud || a.Cloud != job.GoogleCloud && !HasError(a.findings)
+}
 
 // refused reports whether a predicate rules the request out, for that reason.
 // A named machine is judged by each predicate alone, so that all its faults show at once.

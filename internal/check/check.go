@@ -12,6 +12,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offer"
 	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // Facts are what a group is checked against.
@@ -66,7 +67,9 @@ func Run(g *job.Group, facts Facts) Result {
 	p.chooseAccount()
 	for _, remark := range g.Remarks {
 		p.rule, p.job = string(remark.Kind), remark.Job
-		p.report(errorIf(remark.Certain), remark.At, "%s", remark.Message).Remedy = remark.Remedy
+		f := p.report(errorIf(remark.Certain), remark.At, "%s", remark.Message)
+		f.Remedy = remark.Remedy
+		f.fix(remark.Remedy, remark.Edit)
 	}
 	rules := slices.DeleteFunc(Rules(), func(r Rule) bool { return facts.ignores(r.ID) })
 	if facts.On == nil {
@@ -107,11 +110,16 @@ func (p *pass) chooseAccount() {
 
 // tidyFindings drops the ignored and the repeated, and puts errors first, each severity in the order of the file.
 func (p *pass) tidyFindings() []Finding {
-	seen := map[Finding]bool{}
+	type identity struct {
+		rule, job, message string
+		at                 source.Span
+	}
+	seen := map[identity]bool{}
 	findings := slices.DeleteFunc(p.findings, func(f Finding) bool {
-		repeated := seen[f]
-		seen[f] = true
-		return repeated || p.ignores(f.Rule)
+		id := identity{f.Rule, f.Job, f.Message, f.At}
+		repeated := seen[id]
+		seen[id] = true
+		return repeated || p.ignores(f.Rule) || silenced(f, p.group.File)
 	})
 	rank := func(f Finding) int { return slices.Index([]Severity{Error, Warning, Note}, f.Severity) }
 	slices.SortStableFunc(findings, func(a, b Finding) int {
@@ -123,7 +131,7 @@ func (p *pass) tidyFindings() []Finding {
 // usesGoogleCloud reports whether a job may have machines created for it in the account's project.
 func (p *pass) usesGoogleCloud(j *job.Job) (may, must bool) {
 	for _, pool := range p.pools {
-		if pool.job() == j {
+		if pool.job() == j && j.Engine != job.Kubernetes {
 			may, must = may || pool.mayUseGoogleCloud(), must || !pool.hasWayOut()
 		}
 	}

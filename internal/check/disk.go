@@ -1,13 +1,14 @@
 package check
 
 import (
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offer"
 	"github.com/gonogo-run/gonogo/internal/prose"
-	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
@@ -30,14 +31,26 @@ func diskType(a *alternative) {
 	} else if a.why == offer.WrongDisk {
 		builds = a.nearest
 	}
-	for _, disk := range a.Disks {
+	for i, disk := range a.Disks {
 		if disk.Type.Origin == job.Written && !slices.Contains(a.Catalog.DiskTypes(), disk.Type.V) {
 			hint := suggest.Hint(disk.Type.V, a.Catalog.DiskTypes())
-			a.report(errorIf(hint != ""), disk.Type.At, "the catalog has no disk type %q", disk.Type.V).Remedy = suggest.OneOf(disk.Type.V, a.Catalog.DiskTypes())
+			f := a.report(errorIf(hint != ""), disk.Type.At, "the catalog has no disk type %q", disk.Type.V)
+			f.Remedy = suggest.OneOf(disk.Type.V, a.Catalog.DiskTypes())
+			f.change(disk.Type, suggest.Closest(disk.Type.V, a.Catalog.DiskTypes()))
+		} else if boots := a.bootTypes(); i == 0 && disk.Type.Origin == job.Written && disk.Type.Because == "" && !slices.Contains(boots, disk.Type.V) {
+			f := a.report(errorIf(disk.Type.V == catalog.LocalSSD), disk.Type.At, "%s is not among the types that %s is known to boot from", disk.Type.V, a.Job.Service.Title())
+			f.remedy("use %s", prose.Or(boots))
 		} else if len(builds) > 0 {
 			a.diskOn(builds, disk)
 		}
 	}
+}
+
+func (a *alternative) bootTypes() []string {
+	if a.Job.Service == catalog.Vertex {
+		return []string{"pd-ssd", "pd-standard", "hyperdisk-balanced"}
+	}
+	return []string{"pd-balanced", "pd-ssd", "pd-standard", "pd-extreme", "hyperdisk-balanced", "hyperdisk-balanced-high-availability"}
 }
 
 func (a *alternative) diskOn(builds []offer.Build, disk job.Disk) {
@@ -56,22 +69,26 @@ func (a *alternative) diskOn(builds []offer.Build, disk job.Disk) {
 	} else if a.Type == nil {
 		f.Message = "no machine for this request takes " + name + ", so its VM cannot be created"
 	}
-	if f.remedy("use %s", prose.Or(a.Catalog.DiskSupport(m).Types)); disk.Type.Because != "" {
+	if f.remedy("use %s", prose.Or(a.Catalog.DiskSupport(m).Types)); strings.HasPrefix(disk.Type.Because, "disk_tier") {
 		f.remedy("choose a lower tier")
+		f.fix("disk_tier ultra becomes high", disk.Type.At.Replace("ultra", "high"))
+	} else {
+		f.change(disk.Type, a.Catalog.UsualDisk(m, "pd-balanced"))
 	}
 }
 
 func localSSD(a *alternative) {
 	devices := a.LocalSSDs()
-	if devices == 0 || !a.Resolved() {
+	if devices == 0 || !a.Resolved() || a.Disks[0].Type.V == catalog.LocalSSD {
 		return
 	}
-	var at source.Span
+	var size job.Value[float64]
 	for _, disk := range a.Disks {
 		if disk.Type.V == catalog.LocalSSD {
-			at = disk.GiB.At
+			size = disk.GiB
 		}
 	}
+	at := size.At
 	asked := prose.Count(devices, "local SSD") + " of 375 GB"
 	switch m := a.Type; {
 	case m == nil:
@@ -86,7 +103,9 @@ func localSSD(a *alternative) {
 	default:
 		counts := a.Catalog.LocalSSDCounts(m)
 		i, _ := slices.BinarySearch(counts, devices)
-		a.fail(at, "%s takes %s local SSDs, so with %s its VM cannot be created", m.Name, prose.Choices(counts), asked).
-			remedy("ask for %s GB in all", prose.Number(counts[min(i, len(counts)-1)]*catalog.LocalSSDGiB))
+		f := a.fail(size.At, "%s takes %s local SSDs, so with %s its VM cannot be created", m.Name, prose.Choices(counts), asked)
+		if f.remedy("ask for %s GB in all", prose.Number(counts[min(i, len(counts)-1)]*catalog.LocalSSDGiB)); i < len(counts) {
+			f.fix(f.Remedy, setNumber(size, (math.Ceil(size.V/catalog.LocalSSDGiB)+counts[i]-devices)*catalog.LocalSSDGiB))
+		}
 	}
 }

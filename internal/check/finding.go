@@ -25,6 +25,7 @@ type Finding struct {
 	Job             string
 	At              source.Span
 	Message, Remedy string
+	Fixes           []Fix // candidates, best first
 }
 
 // Area returns the first part of the rule's id.

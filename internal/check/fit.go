@@ -21,6 +21,10 @@ func fitRules() []Rule {
 		Detail:      "computeResource is no cap: it only decides how many tasks share a machine, and assumes 2 vCPUs and 2000 MiB. A lone task has the whole machine.",
 		alternative: packing,
 	}, {
+		ID: "fit/pod", Summary: "a pod cannot start on the node that it selects",
+		Detail: "A node keeps part of its machine for itself. A memory limit of 400m is less than one byte.",
+		job:    podFit,
+	}, {
 		ID: "fit/host", Summary: "a task does not fit the machine that exists",
 		Detail: "That is this machine for the local engine, or the one given with --on. Only the fit counts there, and a share of a GPU is fine.",
 		job:    hostFit,
@@ -39,7 +43,7 @@ func taskFit(a *alternative) {
 		at = a.CPUs.At
 	}
 	assumed := func(want job.Value[job.Amount], have float64) bool {
-		return want.Origin == job.Implied && want.V.N*float64(a.Job.TasksPerMachine.Or(1)) > have
+		return want.Origin == job.Implied && want.V.N*float64(a.Job.Sharing()) > have
 	}
 	switch {
 	case !cpus || !memory:
@@ -98,7 +102,7 @@ func hostFit(p *pass, j *job.Job) {
 
 func (a *alternative) fitOn(host account.Host, isLocal bool) {
 	var count float64
-	if a.Accelerator.Known() && a.Count.Origin != job.Unknown {
+	if (a.Accelerator.Known() || a.Count.Known()) && a.Count.Origin != job.Unknown {
 		count = a.Count.Or(1)
 	}
 	if a.Model != nil && a.Model.TPU && a.Accelerator.Known() {
@@ -115,7 +119,7 @@ func (a *alternative) fitOn(host account.Host, isLocal bool) {
 	case plan.OtherArch:
 		f = a.fail(a.Arch.At, "the job asks for %s, and %s is %s", a.Arch.V, host.Name, host.Arch)
 	case plan.Enough:
-		if count == 0 || host.AcceleratorUnsure || a.isModel(host.Accelerator) {
+		if count == 0 || !a.Accelerator.Known() || host.AcceleratorUnsure || a.isModel(host.Accelerator) {
 			return
 		}
 		// A rehearsal on whatever GPU is here is the local engine's purpose.

@@ -20,14 +20,17 @@ import (
 
 // Each file at the top of an archive is a case, which carries its expectations as comments:
 //
-//	# want SEVERITY RULE "text" ...   a finding on this line, whose message or remedy has each text
+//	# want SEVERITY RULE "text" ...   a finding on this line (on any, if the line has nothing else), whose message or remedy has each text
 //	# flags --region us-east1         the options to check it with
-//	# job machine=g2-standard-4       how the first job is understood
+//	# job machine=g2-standard-4       how a job is understood
+//	# fixed "text" ...                what the file, or one that it names, holds after --fix
 //	# unchecked AREA "text"           something that must be listed as unchecked
 //
 // A finding that no comment wants fails the case. Files in folders are what the cases refer to.
+// A line "# flags" in an archive's head holds for all its cases.
 var (
-	directive = regexp.MustCompile(`# (want|flags|job|unchecked) ([^#]*)`)
+	directive = regexp.MustCompile(`# (want|flags|job|unchecked|fixed) ([^#\n]*)`)
+	addedLine = regexp.MustCompile(`(?m)^(?:\+(.*)|.*)$`)
 	quoted    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
 
@@ -46,50 +49,69 @@ func TestFixtures(t *testing.T) {
 			t.Chdir(dir)
 			for _, file := range archive.Files {
 				if !strings.Contains(file.Name, "/") {
-					t.Run(file.Name, func(t *testing.T) { checkCase(t, file.Name, string(file.Data)) })
+					t.Run(file.Name, func(t *testing.T) { checkCase(t, string(archive.Comment), file.Name, string(file.Data)) })
 				}
 			}
 		})
 	}
 }
 
-func checkCase(t *testing.T, name, text string) {
+func checkCase(t *testing.T, head, name, text string) {
 	t.Helper()
-	checker, err := app.New(nil).Checker(options(t, text))
+	checker, err := app.New(nil).Checker(options(t, head+text))
 	if err != nil {
 		t.Fatal(err)
 	}
 	result := checker.Check(name)
-	left := result.Findings
+	left := slices.Clone(result.Findings)
+	fixed := checker.Fix(result)
+	if again := checker.Fix(fixed); again.Diff != "" || result.Verdict == app.Go && fixed.Verdict != app.Go {
+		t.Errorf("after a fix the verdict is %s, and a second changes\n%s", fixed.Verdict, again.Diff)
+	}
+	if isFixable := slices.ContainsFunc(left, func(f app.Finding) bool { return f.Fixable }); isFixable != (fixed.Diff != "") {
+		t.Errorf("fixable is %v, and the fix is\n%s", isFixable, fixed.Diff)
+	}
 	for i, line := range strings.Split(text, "\n") {
 		for _, match := range directive.FindAllStringSubmatch(line, -1) {
+			if match[1] != "want" {
+				checkResult(t, result, fixed, match[1], match[2])
+				continue
+			}
 			words := strings.Fields(match[2])
-			switch match[1] {
-			case "want":
-				found := slices.IndexFunc(left, func(f app.Finding) bool {
-					onLine := f.Line == i+1 || f.File != name || f.Line == 0
-					return onLine && string(f.Severity) == words[0] && f.Rule == words[1] && hasAll(f.Message+" "+f.Remedy, match[2])
-				})
-				if found < 0 {
-					t.Errorf("line %d: no finding %s", i+1, match[2])
-				} else {
-					left = slices.Delete(left, found, found+1)
-				}
-			case "job":
-				for _, word := range words {
-					if got := strings.ToLower(fmt.Sprintf(" %+v ", result.Jobs[0])); !regexp.MustCompile(`[{ ]` + strings.Replace(word, "=", ":", 1) + `[ }]`).MatchString(got) {
-						t.Errorf("the job is understood as%swithout %s", got, word)
-					}
-				}
-			case "unchecked":
-				if !slices.ContainsFunc(result.Unchecked, func(u check.Unchecked) bool { return u.Area == words[0] && hasAll(u.Reason, match[2]) }) {
-					t.Errorf("unchecked lacks %s: %v", match[2], result.Unchecked)
-				}
+			found := slices.IndexFunc(left, func(f app.Finding) bool {
+				onLine := f.Line == i+1 || strings.HasPrefix(line, "#") || f.File != name || f.Line == 0
+				return onLine && string(f.Severity) == words[0] && f.Rule == words[1] && hasAll(f.Message+" "+f.Remedy, match[2])
+			})
+			if found < 0 {
+				t.Errorf("line %d: no finding %s", i+1, match[2])
+			} else {
+				left = slices.Delete(left, found, found+1)
 			}
 		}
 	}
 	for _, f := range left {
 		t.Errorf("line %d: unwanted %s %s: %s; %s", f.Line, f.Severity, f.Rule, f.Message, f.Remedy)
+	}
+}
+
+func checkResult(t *testing.T, result, fixed app.Result, kind, expectation string) {
+	t.Helper()
+	words := strings.Fields(expectation)
+	switch kind {
+	case "job":
+		for _, word := range words {
+			if got := strings.ToLower(fmt.Sprintf(" %+v ", result.Jobs)); !regexp.MustCompile(`[{ ]` + strings.Replace(word, "=", ":", 1) + `[ }]`).MatchString(got) {
+				t.Errorf("the jobs are understood as%swithout %s", got, word)
+			}
+		}
+	case "fixed":
+		if added := directive.ReplaceAllString(addedLine.ReplaceAllString(fixed.Diff, "$1"), ""); !hasAll(added, expectation) || fixed.Verdict != app.Go {
+			t.Errorf("want %s and a GO; got %s with\n%s", expectation, fixed.Verdict, fixed.Diff)
+		}
+	case "unchecked":
+		if !slices.ContainsFunc(result.Unchecked, func(u check.Unchecked) bool { return u.Area == words[0] && hasAll(u.Reason, expectation) }) {
+			t.Errorf("unchecked lacks %s: %v", expectation, result.Unchecked)
+		}
 	}
 }
 
@@ -110,10 +132,11 @@ func options(t *testing.T, text string) (o app.Options) {
 	flags.StringVar(&o.Engine, "engine", "", "")
 	flags.StringVar(&o.On, "on", "", "")
 	flags.StringVar(&o.AsOf, "as-of", "2026-12-25", "")
-	if _, rest, ok := strings.Cut(text, "# flags "); ok {
-		line, _, _ := strings.Cut(rest, "\n")
-		line, _, _ = strings.Cut(line, "#")
-		if err := flags.Parse(strings.Fields(line)); err != nil {
+	for _, match := range directive.FindAllStringSubmatch(text, -1) {
+		if match[1] != "flags" {
+			continue
+		}
+		if err := flags.Parse(strings.Fields(match[2])); err != nil {
 			t.Fatal(err)
 		}
 	}

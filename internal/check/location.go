@@ -40,7 +40,9 @@ func unknownLocation(a *alternative) {
 		switch {
 		case zones != 0 || !name.Known():
 		case region != nil:
-			a.fail(name.At, "there is no zone %s, so the request is refused", name.V).remedy("%s has %s", region.Name, prose.And(region.ZoneNames(region.UsualZones())))
+			f := a.fail(name.At, "there is no zone %s, so the request is refused", name.V)
+			f.remedy("%s has %s", region.Name, prose.And(region.ZoneNames(region.UsualZones())))
+			a.fixLocation(f, name, region.ZoneNames(region.UsualZones()))
 		default:
 			a.unknownRegion(name)
 		}
@@ -66,6 +68,9 @@ func (a *alternative) unknownRegion(name job.Value[string]) {
 	}
 	for _, region := range a.Catalog.Regions() {
 		all = append(all, region.ZoneNames(region.UsualZones())...)
+	}
+	if len(inArea) == 0 {
+		f.change(name, suggest.Closest(name.V, all))
 	}
 	if f.Remedy = cmp.Or(suggest.Hint(name.V, all), "name a region such as "+all[len(a.Catalog.Regions())-1]); len(inArea) > 1 {
 		f.remedy("use %s", prose.Or(inArea))
@@ -118,9 +123,11 @@ func notOffered(a *alternative) {
 	case len(lacking) < len(names):
 		a.report(Note, at, "%s is not documented in %s, so the job will go elsewhere", a.hardware(), where)
 	case possible:
-		a.warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start", a.Job.Service.Title(), a.hardware(), where).Remedy = a.nearby()
+		a.warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start", a.Job.Service.Title(), a.hardware(), where).Remedy = nearest(a.nearby())
 	default:
-		a.fail(at, "%s is not offered in %s, so the job would never start", a.hardware(), where).Remedy = a.nearby()
+		f := a.fail(at, "%s is not offered in %s, so the job would never start", a.hardware(), where)
+		f.Remedy = nearest(a.nearby())
+		a.fixLocation(f, a.Named[0], a.nearby())
 	}
 }
 
@@ -140,7 +147,7 @@ func (a *alternative) hardware() string {
 }
 
 // nearby names the closest places that have the hardware, as zones if the request names zones.
-func (a *alternative) nearby() string {
+func (a *alternative) nearby() []string {
 	const most = 4
 	home := a.Places[0].Region
 	places := offer.Everywhere(a.Catalog)
@@ -158,10 +165,14 @@ func (a *alternative) nearby() string {
 			break
 		}
 	}
+	return names[:min(len(names), most)]
+}
+
+func nearest(names []string) string {
 	if len(names) == 0 {
 		return "`gonogo machines NAME` shows where a type is offered"
 	}
-	return "the nearest that have it are " + prose.And(names[:min(len(names), most)])
+	return "the nearest that have it are " + prose.And(names)
 }
 
 func batchRegion(a *alternative) {
@@ -169,11 +180,14 @@ func batchRegion(a *alternative) {
 		return
 	}
 	own, _ := a.Catalog.Locate(a.Group.Endpoint.V)
+	if own == nil {
+		own = a.Places[0].Region
+	}
 	switch first := a.Places[0].Region; {
 	case len(a.Places) > 1:
 		a.fail(a.Locations[len(a.Locations)-1].At, "allowedLocations spans %s and %s, and Batch takes one region", first.Name, a.Places[1].Region.Name).
 			remedy("keep the locations of one region")
-	case own != nil && own != first:
+	case own != first:
 		grace := catalog.EndDate{Time: time.Date(2027, time.June, 30, 0, 0, 0, 0, time.UTC)}
 		a.report(errorIf(grace.Passed(a.Day)), a.Locations[0].At, "the job is sent to %s and asks for machines in %s, which Batch refuses (but for some older projects, until %s)", own.Name, first.Name, grace).
 			remedy("submit it with --location %s", first.Name)

@@ -93,9 +93,19 @@ func (r Result) Rank() ([]plan.Placement, *plan.Planner, offer.Tally) {
 	return nil, planner, lost
 }
 
-// Blocked reports whether an error rules out every placement. A job can be priced before its command and its inputs exist.
+// Blocked reports whether an error rules out every placement. A job can be priced before its work is in order.
 func (r Result) Blocked() bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool {
-		return f.Severity == Error && f.Rule != noCommandRule && f.Rule != string(job.MissingInput)
+		ofTheWork := slices.Contains([]string{"input", "deps", "image"}, f.Area()) || f.Rule == noCommandRule || f.Rule == string(job.MissingField)
+		return f.Severity == Error && !ofTheWork
 	})
+}
+
+// Hourly returns the price of where the group would go, and false if that is not known.
+func (r Result) Hourly() (float64, bool) {
+	p := r.pass
+	if p.placement == nil || len(p.placement.chosen.Choices) < len(p.pools) {
+		return 0, false
+	}
+	return p.placement.chosen.Hourly()
 }

@@ -40,6 +40,12 @@ func quotaRules() []Rule {
 func overLimit(p *pass) {
 	for _, line := range p.graded(quota.Over, quota.MaybeOver) {
 		use := p.blame(line, line.Limit.Max)
+		if p.placement.planner.GaveUp {
+			p.warn(use.At, "no way was found to fit the jobs into the quota together, though there are too many ways to try them all; %s is one that is short", quotaName(line.Key)).
+				remedy("give each job fewer alternatives, which makes the verdict certain")
+			p.skip("quota", "whether some other mix of the jobs' alternatives fits")
+			continue
+		}
 		f := p.report(errorIf(line.Grade == quota.Over && p.placement.certain), use.At, "%s, and the limit of %s is %s: %s short",
 			demand(line), quotaName(line.Key), prose.Number(line.Limit.Max), prose.Number(line.Least-line.Limit.Max))
 		switch {
@@ -50,7 +56,7 @@ func overLimit(p *pass) {
 		default:
 			f.Message += ", so it has to go to another cloud or alternative"
 		}
-		f.Remedy = p.waysToRoom(line, use)
+		p.waysToRoom(f, line, use)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offer"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -31,26 +32,34 @@ func isPlain(o *offer.Offer) bool {
 
 // replacement returns a machine for the request in place of the one named: as large as that if there is one, and else any.
 func (a *alternative) replacement() *offer.Offer {
-	for _, keepSize := range []bool{true, false} {
-		o := a.cheapest(func(res *job.Resources) {
-			a.unname(res)
-			if keepSize {
-				res.CPUs = job.Write(job.Amount{N: max(float64(a.Type.VCPUs), res.CPUs.V.N)}, res.At)
-			}
-			if keepSize && a.Model == nil {
-				res.Memory = job.Write(job.Amount{N: max(a.Type.MemoryGiB, res.Memory.V.N)}, res.At)
-			}
-		})
-		if o != nil {
-			return o
-		}
+	if o := a.noSmaller(); o != nil {
+		return o
 	}
-	return nil
+	return a.cheapest(a.unname)
+}
+
+// noSmaller returns a machine with at least the named one's vCPUs, and without accelerators its memory too.
+func (a *alternative) noSmaller() *offer.Offer {
+	return a.cheapest(func(res *job.Resources) {
+		a.unname(res)
+		if !res.CPUs.V.Exact {
+			res.CPUs = job.Write(job.Amount{N: max(float64(a.Type.VCPUs), res.CPUs.V.N)}, res.At)
+		}
+		if a.Model == nil && !res.Memory.V.Exact && !res.CPUs.V.Exact {
+			res.Memory = job.Write(job.Amount{N: max(a.Type.MemoryGiB, res.Memory.V.For(res.CPUs.V.N))}, res.At)
+		}
+	})
 }
 
 // unname leaves the machine open, and keeps what its name implied.
 func (a *alternative) unname(res *job.Resources) {
 	res.Machine = job.Value[string]{}
+	if a.Type != nil && a.Model == nil {
+		res.Arch = res.Arch.Else(job.Write(a.Type.Arch, res.At))
+	}
+	if res.Mode.Origin == job.Unknown {
+		res.Mode = job.Value[catalog.Mode]{}
+	}
 	if a.Model != nil && !res.Accelerator.Given() {
 		res.Accelerator, res.Count = job.Write(a.Model.Name, res.At), job.Write(a.Number, res.At)
 	}
@@ -58,6 +67,7 @@ func (a *alternative) unname(res *job.Resources) {
 
 // suggestMachine gives a finding the remedy of another machine type.
 func (a *alternative) suggestMachine(f *Finding) {
+	a.fixHardware(f, a.Model)
 	if o := a.replacement(); o != nil {
 		f.remedy("use %s", sized(o))
 	} else {

@@ -15,6 +15,9 @@ func retiredRules() []Rule {
 		Detail: "AI Platform Training has closed, though its client libraries still ship. --as-of checks a request as of an earlier day.",
 		job:    retiredService,
 	}, {
+		ID: string(job.RetiredProvider), Summary: "the dsub provider's service has closed",
+		Detail: "google, google-v2 and google-cls-v2 needed the Pipelines or Life Sciences API. google-batch takes the same flags.",
+	}, {
 		ID: "retired/accelerator", Summary: "the accelerator is withdrawn",
 		Detail:      "It is an error after the end of support, and a note in the year before. A scale tier or a legacy machine name can imply a GPU.",
 		alternative: retiredAccelerator,
@@ -59,6 +62,7 @@ func retiredAccelerator(a *alternative) {
 			}
 		}
 		successors = append(successors, text)
+		a.fixHardware(f, model)
 	}
 	f.remedy("use %s", prose.Or(successors))
 }
@@ -76,6 +80,7 @@ func retiredMachine(a *alternative) {
 			a.suggestMachine(f)
 		} else {
 			f.remedy("use its new name, %s", a.Type.Successor)
+			f.change(a.Machine, a.Type.Successor)
 		}
 	default:
 	}

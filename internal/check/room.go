@@ -13,12 +13,15 @@ import (
 	"github.com/gonogo-run/gonogo/internal/quota"
 )
 
-// waysToRoom words the remedies for a line that is over its limit.
-func (p *pass) waysToRoom(line quota.Line, use quota.Use) string {
+// waysToRoom gives its remedies to a line that is over its limit.
+func (p *pass) waysToRoom(f *Finding, line quota.Line, use quota.Use) {
 	var ways []string
 	lead := ""
 	if regions := p.regionsWithRoom(line); len(regions) > 0 {
 		ways = append(ways, "move to a region where the account has room: "+prose.Some(regions, 5))
+		if request := use.Offer.Request; len(request.Named) == 1 {
+			(&alternative{Request: request}).fixLocation(f, request.Named[0], regions[:min(len(regions), 3)])
+		}
 	} else {
 		lead = "no region in the account has room: "
 		ways = append(ways, p.onOtherCPUs(use)...)
@@ -27,7 +30,7 @@ func (p *pass) waysToRoom(line quota.Line, use quota.Use) string {
 	if fitsAlone && line.Uses[0].Offer.Request.Job != line.Uses[len(line.Uses)-1].Offer.Request.Job {
 		ways = slices.Insert(ways, 0, "run the jobs one after another")
 	}
-	return lead + strings.Join(append(ways, increase(line)), "; or ")
+	f.Remedy = lead + strings.Join(append(ways, increase(line)), "; or ")
 }
 
 // regionsWithRoom returns, cheapest first, the regions where the whole group fits and the short quota is known to have room.

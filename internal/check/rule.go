@@ -9,13 +9,14 @@ import (
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
-// Rule is one kind of fault. It has at most one of the functions; a rule with none reports a reader's remarks.
+// Rule is one kind of fault. It has at most one of the functions; a reader's remarks are reported under its id too.
 type Rule struct {
 	ID      string `json:"id"` // AREA/name
 	Summary string `json:"summary"`
 	Detail  string `json:"detail"`
 
 	alternative func(*alternative) // for each way of getting a pool's new machines
+	elsewhere   func(*alternative) // for each that names another cloud
 	job         func(*pass, *job.Job)
 	group       func(*pass)
 }
@@ -25,7 +26,7 @@ const Unreadable = "spec/unreadable"
 
 // Rules returns every rule, in the order in which they run.
 func Rules() []Rule {
-	return slices.Concat(specRules(), shapeRules(), acceleratorRules(), diskRules(), retiredRules(), fitRules(), locationRules(), quotaRules(), accessRules())
+	return slices.Concat(specRules(), shapeRules(), acceleratorRules(), diskRules(), retiredRules(), fitRules(), locationRules(), quotaRules(), accessRules(), limitRules(), imageRules(), reachRules())
 }
 
 // Matches reports whether a pattern is the rule's id or its area.

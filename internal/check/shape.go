@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/catalog"
@@ -46,8 +47,33 @@ func unknownMachine(a *alternative) {
 		a.warn(a.Machine.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", a.Machine.V, a.Catalog.Dates().Machines).
 			Remedy = machineHint(a)
 	} else if errors.Is(a.TypeErr, catalog.ErrNoSuchMachine) {
-		a.fail(a.Machine.At, "Google Cloud has no machine type %q, so the request is refused", a.Machine.V).Remedy = machineHint(a)
+		f := a.fail(a.Machine.At, "Google Cloud has no machine type %q, so the request is refused", a.Machine.V)
+		f.Remedy = machineHint(a)
+		for _, name := range intendedMachines(a) {
+			f.change(a.Machine, name)
+		}
 	}
+}
+
+// intendedMachines returns the next size up of a class, the name that was mistyped, or the cheapest fit for a family's pattern.
+func intendedMachines(a *alternative) []string {
+	name := strings.ToLower(a.Machine.V)
+	cut := strings.LastIndex(name, "-") + 1
+	size, notSized := strconv.Atoi(name[cut:])
+	prefix := strings.TrimRight(name, "*-") + "-"
+	var all, larger, matching []string
+	for _, m := range a.Catalog.Machines() {
+		if all = append(all, m.Name); notSized == nil && strings.HasPrefix(m.Name, name[:cut]) && m.VCPUs >= size {
+			larger = append(larger, m.Name)
+		}
+		if cpus, memory := a.Fits(m); cpus && memory && strings.HasPrefix(m.Name, prefix) && m.CoreShare == 0 && (strings.Contains(m.Name, "-standard-") || strings.Count(prefix, "-") > 1) {
+			matching = append(matching, m.Name)
+		}
+	}
+	if notSized == nil && slices.ContainsFunc(all, func(known string) bool { return strings.HasPrefix(known, name[:cut]) }) {
+		return larger[:min(len(larger), 2)]
+	}
+	return append(matching[:min(len(matching), 2)], suggest.Closest(name, all))
 }
 
 func machineHint(a *alternative) string {
@@ -78,9 +104,13 @@ func customMachine(a *alternative) {
 		for m := range a.Catalog.CustomMachines(fault.VCPUs, func(float64) float64 { return fault.MemoryGiB }) {
 			if m.Family == fault.Family && m.CoreShare == 0 && fault.VCPUs > 0 {
 				f.remedy("use %s, the smallest that is no smaller", m.Name)
+				f.change(a.Machine, m.Name)
 				break
 			}
 		}
+	case a.Type == nil && a.Group.Format == job.SkyPilotFormat && a.Job.Service == catalog.Compute && len(a.builds) > 0 &&
+		!slices.ContainsFunc(a.builds, func(b offer.Build) bool { return !b.Machine.Custom }):
+		a.warn(a.CPUs.At.Or(a.Memory.At), "only a custom type has %s, and `sky launch` refuses those", a.Size()).remedy("add + to allow a larger machine")
 	case a.Type == nil || !a.Type.Custom:
 	case a.Type.Status == catalog.Unlisted:
 		a.suggestMachine(a.warn(a.Machine.At, "Google's pages disagree on whether a custom %s may have %d vCPUs", strings.ToUpper(a.Type.Family), a.Type.VCPUs))
@@ -144,7 +174,7 @@ func noMachine(a *alternative) {
 }
 
 func eachTask(j *job.Job) string {
-	if tasks := j.TasksPerMachine.Or(1); tasks > 1 {
+	if tasks := j.Sharing(); tasks > 1 {
 		return " for each of " + prose.Count(tasks, "task")
 	}
 	return ""
@@ -173,7 +203,7 @@ func provisioning(a *alternative) {
 	b, mode := a.nearest[0], a.Purchase()
 	var modes []string
 	for _, other := range []catalog.Mode{catalog.OnDemand, catalog.Spot, catalog.FlexStart, catalog.Reservation} {
-		if a.With(func(res *job.Resources) { res.Mode = job.Write(other, res.At) }).Sale(b) == "" {
+		if a.With(func(res *job.Resources) { res.Mode = job.Write(other, res.At) }).Sale(b) == "" && (b.Accelerator == nil || !b.Accelerator.TPU || other != catalog.FlexStart) {
 			modes = append(modes, string(other))
 		}
 	}

@@ -25,11 +25,13 @@ func specRules() []Rule {
 		ID: string(job.BadValue), Summary: "a value is not what its key takes",
 		Detail: "Numbers may be written as strings, and a lone item stands for a list of one.",
 	}, {
-		ID: string(job.MissingField), Summary: "a required field is missing",
+		ID: string(job.MissingField), Summary: "a required field is missing, or has a rival",
 		Detail: "It is a warning where the launch command could supply the field.",
+		job:    missingFields,
 	}, {
 		ID: string(job.Contradiction), Summary: "two fields exclude each other",
 		Detail: "For example SkyPilot's infra beside cloud, or any_of beside ordered.",
+		job:    contradictions,
 	}, {
 		ID: string(job.Placeholder), Summary: "a value is left for something else to fill in",
 		Detail: "${VAR}, <ZONE> and {{ x }} leave their field unchecked.",
@@ -55,7 +57,7 @@ func noCommand(p *pass, j *job.Job) {
 }
 
 func notHonouredLocally(p *pass, j *job.Job) {
-	if j.Engine != job.Local {
+	if j.Engine != job.Local || p.group.Via == job.ViaDsub && !p.Launching {
 		return
 	}
 	if p.group.Format != job.GonogoFormat {

@@ -29,7 +29,7 @@ func (p *pass) listUnchecked() {
 			p.uncheckedHardware(a)
 		}
 	}
-	if slices.ContainsFunc(p.pools, (*pool).mayUseGoogleCloud) {
+	if slices.ContainsFunc(p.pools, (*pool).mayUseGoogleCloud) && p.group.Format != job.KubernetesFormat {
 		p.uncheckedQuota()
 		p.uncheckedAccess()
 	}
@@ -41,13 +41,14 @@ func (p *pass) listUnchecked() {
 func (p *pass) uncheckedHardware(a *alternative) {
 	switch {
 	case a.Cloud != job.GoogleCloud && a.Cloud != job.AnyCloud:
-		p.skip("shape", "the request to %s, as the catalog covers only Google Cloud; try `sky launch --dryrun`", a.Cloud)
+		p.skip("shape", "the request to %s, beyond what the catalog has of its instance types; try `sky launch --dryrun`", a.Cloud)
 	case a.Cloud == job.AnyCloud:
 		p.skip("shape", "clouds other than Google's, as the task names none; `infra: gcp` makes the verdict certain")
 	case a.Elsewhere.Given():
 		p.skip("shape", "the machine, which %s defines", a.Elsewhere.V)
+	case a.Job.Engine == job.Kubernetes:
 	case !a.Complete() || !a.Resolved() && a.works():
-		p.skip("shape", "the hardware that is left as a placeholder or is not in the catalog")
+		p.skip("shape", "the hardware that is left open, is a placeholder or is not in the catalog")
 	}
 	sentByHand := p.group.Format != job.GonogoFormat && p.group.Format != job.SkyPilotFormat
 	switch {
@@ -114,7 +115,7 @@ func (p *pass) uncheckedWork(j *job.Job) {
 	host, exists := p.host(j)
 	res := j.Pools[0].Options[0]
 	switch {
-	case !exists && j.Service == "":
+	case !exists && (j.Service == "" || j.Engine == job.Kubernetes):
 		p.skip("fit", "the nodes of the %s cluster; --on MACHINE checks against one of Google's types", j.Engine)
 	case exists && host.AcceleratorUnsure && res.Accelerator.Given():
 		p.skip("fit", "the GPUs of this machine, which could not be counted; see `nvidia-smi`")

@@ -1,7 +1,8 @@
 package cli
 
 import (
-	"errors"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,34 +12,65 @@ import (
 
 func (c *cli) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "check [FILE... | -]",
-		Short: "Say GO or NO-GO for job files",
-		Long: `Check reads gonogo job files, Batch jobs, Vertex AI custom jobs, AI Platform requests and SkyPilot tasks.
-It finds the format from the content, touches no network and runs nothing. FILE is ` + app.JobFileName + ` by default.`,
-		Example: "  gonogo check job.json --region us-central1 --account account.yaml",
+		Use:   "check [PATH... | - | -- COMMAND...]",
+		Short: "Say GO or NO-GO for job files, scripts or a command line, and fix them",
+		Long: `Check reads gonogo job files; jobs for Batch, Vertex AI, AI Platform, Dataflow, Kubernetes and SkyPilot; audit log entries;
+and scripts that launch with dsub, sky, gcloud or Beam. It finds the format from the content, touches no network and runs nothing.
+A folder stands for the job files under it. PATH is ` + app.JobFileName + ` by default.`,
+		Example: "  gonogo check job.json --region us-central1 --account account.yaml\n  gonogo check --fix launch.sh\n  gonogo check -- sky launch --infra gcp --gpus A100:3",
 	}
 	options := checkFlags(cmd)
-	cmd.RunE = func(_ *cobra.Command, paths []string) error {
+	fix := cmd.Flags().Bool("fix", false, "make the fixes that a second check proves")
+	diff := cmd.Flags().Bool("diff", false, "print those fixes as a diff, and change nothing")
+	cmd.Flags().BoolVar(&options.Strict, "strict", false, "count a warning as a NO-GO")
+	cmd.Flags().BoolVar(&options.OnlyJobs, "only-jobs", false, "pass over named files that hold no job, as is done in a folder")
+	cmd.MarkFlagsMutuallyExclusive("fix", "diff")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		checker, err := c.app.Checker(*options)
 		if err != nil {
 			return err
 		}
-		if len(paths) == 0 {
-			paths = []string{app.JobFileName}
+		report := checkArguments(checker, args, cmd.ArgsLenAtDash())
+		for i, result := range report.Results {
+			if *diff {
+				fixed := checker.Fix(result)
+				report.Results[i].Diff, report.Results[i].Fixes = fixed.Diff, fixed.Fixes
+			} else if *fix {
+				// An earlier fix may have changed a file that this one names too.
+				if report.Results[i] = checker.Fix(checker.Again(result)); err == nil {
+					err = report.Results[i].Save()
+				}
+			}
 		}
-		var report app.Report
-		for _, path := range paths {
-			report.Results = append(report.Results, checker.Check(path))
+		if err != nil {
+			return err
 		}
 		return c.report(report)
 	}
 	return cmd
 }
 
+func checkArguments(checker *app.Checker, args []string, dash int) app.Report {
+	switch {
+	case len(args) == 0:
+		return checker.CheckAll([]string{app.JobFileName})
+	case dash < 0 || dash == len(args):
+		return checker.CheckAll(args)
+	}
+	report := checker.CheckAll(args[:dash])
+	report.Results = append(report.Results, checker.CheckCommand(args[dash:]))
+	return report
+}
+
 // report shows verdicts, and returns the exit status of the worst. As text, what cannot be read is an error message.
 func (c *cli) report(report app.Report) error {
 	var status exitStatus
+	var product strings.Builder
 	for _, result := range report.Results {
+		product.WriteString(result.Fixed)
+		if result.Fixed == "" && !result.Saved {
+			product.WriteString(result.Diff)
+		}
 		switch result.Verdict {
 		case app.Unreadable:
 			status = exitUsage
@@ -48,7 +80,20 @@ func (c *cli) report(report app.Report) error {
 		case app.Go:
 		}
 	}
-	if err := show(c, report, (*render.Printer).Report); err != nil || status == 0 {
+	var err error
+	switch {
+	case c.format == sarifFormat:
+		err = render.SARIF(c.stdout, report)
+	case c.format == githubFormat:
+		err = show(c, report, (*render.Printer).GitHub)
+	case c.format == textFormat && product.Len() > 0:
+		// A diff or a mended text has standard output to itself, so that it can be piped.
+		c.printer(c.stderr).Report(report)
+		_, err = io.WriteString(c.stdout, product.String())
+	default:
+		err = show(c, report, (*render.Printer).Report)
+	}
+	if err != nil || status == 0 {
 		return err
 	}
 	return status
@@ -58,41 +103,4 @@ func (c *cli) unreadable(result app.Result) {
 	if c.format == textFormat {
 		c.printer(c.stderr).Findings(result.Findings, false)
 	}
-}
-
-func (c *cli) planCommand() *cobra.Command {
-	const topAsText, topAsJSON = 10, 100
-	cmd := &cobra.Command{
-		Use:   "plan [FILE]",
-		Short: "Rank the places where a job can run, by price",
-		Long: `Plan tries every machine type, custom shape and region that the file allows, for all its jobs together and within
-the account's quota, and counts why the others lost. FILE is ` + app.JobFileName + ` by default.`,
-		Example: "  gonogo plan task.yaml --account account.yaml\n  gonogo plan --engine batch --top 3",
-		Args:    optionalArgument,
-	}
-	options := checkFlags(cmd)
-	top := cmd.Flags().Int("top", 0, "show the first `N` placements, or all for 0 (default 10 as text, 100 as JSON)")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if *top < 0 {
-			return errors.New("--top must be 0 or more")
-		} else if !cmd.Flags().Changed("top") {
-			*top = map[outputFormat]int{textFormat: topAsText, jsonFormat: topAsJSON}[c.format]
-		}
-		checker, err := c.app.Checker(*options)
-		if err != nil {
-			return err
-		}
-		plan := checker.Plan(firstOr(args, app.JobFileName), *top)
-		switch err := show(c, plan, (*render.Printer).Plan); {
-		case err != nil:
-			return err
-		case plan.Check.Verdict == app.Unreadable:
-			c.unreadable(plan.Check)
-			return exitUsage
-		case len(plan.Placements) == 0:
-			return exitNoGo
-		}
-		return nil
-	}
-	return cmd
 }

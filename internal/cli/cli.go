@@ -69,12 +69,18 @@ Exit status: 0 for GO or success, 1 for NO-GO or a run that did not succeed, 2 f
 	root.SetOut(c.stdout)
 	root.SetErr(c.stderr)
 	root.SetFlagErrorFunc(flagError)
-	root.PersistentFlags().Var(&c.format, "format", "print the result as text or json")
+	root.PersistentFlags().Var(&c.format, "format", "print the result as text or json; check also has sarif and github")
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if c.format != textFormat && c.format != jsonFormat && cmd.Name() != "check" {
+			return fmt.Errorf("only check has --format %s", c.format)
+		}
+		return nil
+	}
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Before a run:", []*cobra.Command{c.initCommand(), c.checkCommand(), c.planCommand()}},
+		{"Before a run:", []*cobra.Command{c.initCommand(), c.checkCommand(), c.planCommand(), c.convertCommand()}},
 		{"Runs:", []*cobra.Command{c.runCommand(), c.statusCommand(), c.logsCommand(), c.cancelCommand(), c.resumeCommand(), c.superviseCommand()}},
 		{"Look-ups:", []*cobra.Command{c.gpusCommand(), c.machinesCommand(), c.rulesCommand()}},
 	} {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 
 	"golang.org/x/term"
 
@@ -15,14 +16,17 @@ type outputFormat string
 const (
 	textFormat outputFormat = "text"
 	jsonFormat outputFormat = "json"
+	// Only check has these.
+	sarifFormat  outputFormat = "sarif"
+	githubFormat outputFormat = "github"
 )
 
 func (f *outputFormat) String() string { return string(*f) }
 func (f *outputFormat) Type() string   { return "FORMAT" }
 
 func (f *outputFormat) Set(text string) error {
-	if *f = outputFormat(text); *f != textFormat && *f != jsonFormat {
-		return errors.New("use text or json")
+	if *f = outputFormat(text); !slices.Contains([]outputFormat{textFormat, jsonFormat, sarifFormat, githubFormat}, *f) {
+		return errors.New("use text or json, or with check sarif or github")
 	}
 	return nil
 }

@@ -48,6 +48,9 @@ func (c *cli) run(ctx context.Context, path string, o runOptions) error {
 		return err
 	}
 	launch, err := checker.Prepare(path, o.budget)
+	if launch == nil {
+		return err
+	}
 	checked, progress := launch.Plan.Check, c.printer(c.stderr)
 	if checked.Verdict != app.Go {
 		return c.report(app.Report{Results: []app.Result{checked}})
@@ -124,6 +127,9 @@ func (c *cli) carryOn(ctx context.Context, runs *app.Runs, id string, detach boo
 	if statusErr == nil {
 		statusErr = show(c, status, (*render.Printer).Summary)
 	}
+	if errors.Is(statusErr, syscall.EPIPE) {
+		statusErr = nil
+	}
 	if err = errors.Join(err, statusErr); err == nil && status.State != ledger.Succeeded && (!detach || !status.State.Live()) {
 		return exitNoGo
 	}
@@ -149,6 +155,7 @@ func (c *cli) attach(ctx context.Context, runs *app.Runs, id string) error {
 	interruptible, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
+	// The signal also ends the display, which may be far behind the tasks.
 	var driveErr error
 	driven := make(chan struct{})
 	go func() {
@@ -156,9 +163,11 @@ func (c *cli) attach(ctx context.Context, runs *app.Runs, id string) error {
 		if driveErr = runs.Drive(interruptible, id); interruptible.Err() != nil {
 			driveErr = nil
 		}
-		stop() // a second Ctrl-C ends a display that is far behind
 	}()
-	_, err = watcher.Follow(ctx, render.NewProgress(render.NewLogs(output, status, app.Selection{}), c.printer(c.stderr), columns(c.stderr)), driven)
+	progress := render.NewProgress(render.NewLogs(output, status, app.Selection{}), c.printer(c.stderr), columns(c.stderr))
+	if _, err = watcher.Follow(interruptible, progress, driven); interruptible.Err() != nil {
+		err = progress.Status(app.Status{State: ledger.Interrupted})
+	}
 	<-driven
 	return errors.Join(driveErr, err)
 }

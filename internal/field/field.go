@@ -36,7 +36,7 @@ func (r *Reader) Remarks() []job.Remark { return r.remarks }
 func (r *Reader) Err() error {
 	var errs []error
 	for _, remark := range r.remarks {
-		if remark.Certain && remark.Kind != job.MissingInput {
+		if remark.Certain && strings.HasPrefix(string(remark.Kind), "spec/") {
 			errs = append(errs, &source.Error{At: remark.At, Message: remark.Message, Remedy: remark.Remedy})
 		}
 	}
@@ -46,6 +46,13 @@ func (r *Reader) Err() error {
 // Fail records a certain fault.
 func (r *Reader) Fail(kind job.RemarkKind, at source.Span, message, remedy string) {
 	r.add(job.Remark{Kind: kind, Certain: true, At: at, Message: message, Remedy: remedy})
+}
+
+// Mend offers an edit for the last remark.
+func (r *Reader) Mend(edit source.Edit) {
+	if last := &r.remarks[len(r.remarks)-1]; last.At.File == edit.At.File {
+		last.Edit = edit
+	}
 }
 
 // Doubt records a likely fault.
@@ -104,6 +111,19 @@ func (r *Reader) Name(parent *source.Node, key string) job.Value[string] {
 		return job.Value[string]{}
 	}
 	return Get(r, parent, key, Trimmed)
+}
+
+// Enum reads a field that Google's JSON may also give by its number, which leaves it unknown.
+func (r *Reader) Enum(parent *source.Node, key string) job.Value[string] {
+	v := r.Name(parent, key)
+	switch n, err := unit.Whole(v.V); {
+	case err != nil:
+		return v
+	case n == 0:
+		return job.Value[string]{}
+	}
+	r.Doubt(job.Placeholder, v.At, key+" is given by its number, so it was not checked", "write its name")
+	return job.Value[string]{At: v.At, Origin: job.Unknown}
 }
 
 // Names reads a list of names, or a lone one.
@@ -231,6 +251,9 @@ func (r *Reader) unknown(key *source.Node, where string, known []string) {
 		r.Mistyped(key, "this key", "")
 	case hint != "" || r.Own:
 		r.Fail(job.UnknownKey, key.At, message, suggest.OneOf(key.Text, known))
+		if hint != "" {
+			r.Mend(key.At.Replace(key.Text, suggest.Closest(key.Text, known)))
+		}
 	default:
 		r.Doubt(job.UnknownKey, key.At, message+" that gonogo knows; it is refused unless it is from a newer or older version",
 			"check its spelling and indentation")

@@ -12,11 +12,15 @@ import (
 
 // Input is what the reader of a format is given.
 type Input struct {
-	File    *source.File
-	Docs    []*source.Node
-	Root    *source.Node // the request, in a format that has one document
-	Files   fs.FS
+	File  *source.File
+	Docs  []*source.Node
+	Root  *source.Node // the request, in a format that has one document
+	Files fs.FS
+	// Edited stands in for those of the files that a fix has changed, by their paths.
+	Edited  map[string]*source.File
 	Catalog *catalog.Catalog
+	// Env is the environment in which a script would run.
+	Env func(name string) (string, bool)
 }
 
 // JobName returns the first name that is not empty, and else the file's name without its extension.
@@ -39,4 +43,17 @@ func (in *Input) ResourcePath() (project, region job.Value[string]) {
 		}
 	}
 	return project, region
+}
+
+// Open reads a file that the input names.
+func (in *Input) Open(path string, limit int64) (*source.File, error) {
+	if file := in.Edited[path]; file != nil {
+		return file, nil
+	}
+	opened, err := in.Files.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	return source.Read(path, opened, limit)
 }

@@ -1,14 +1,18 @@
-// Package format reads a job file in any format that gonogo knows, and finds which from the content.
+// Package format reads a job file or a script in any format that gonogo knows, and finds which from the content.
 package format
 
 import (
-	"io/fs"
+	"errors"
+	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/batch"
+	"github.com/gonogo-run/gonogo/internal/format/command"
+	"github.com/gonogo-run/gonogo/internal/format/dataflow"
 	"github.com/gonogo-run/gonogo/internal/format/jobfile"
+	"github.com/gonogo-run/gonogo/internal/format/kubernetes"
 	"github.com/gonogo-run/gonogo/internal/format/mlengine"
 	"github.com/gonogo-run/gonogo/internal/format/skypilot"
 	"github.com/gonogo-run/gonogo/internal/format/vertex"
@@ -16,6 +20,9 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
+
+// ErrNoJob marks a file that is something else than a job, as against a job with a fault.
+var ErrNoJob = errors.New("the file holds no job")
 
 type reader struct {
 	format job.Format
@@ -34,28 +41,82 @@ func readers() []reader {
 	}
 }
 
-// Read returns the group that a file asks for. files opens the paths that the file names.
+// Read returns the groups that a file asks for: one for each launch of a script or Job of a manifest, and else one.
 // What makes the file unusable comes back as one or more *source.Error.
-func Read(file *source.File, files fs.FS, c *catalog.Catalog) (*job.Group, error) {
-	docs, err := source.Parse(file)
-	if err != nil {
-		return nil, err
+func Read(in field.Input) ([]*job.Group, error) {
+	groups, err := read(&in)
+	for _, g := range groups {
+		g.File = in.File
 	}
-	if len(docs) == 0 {
-		return nil, source.Errorf(file.Span(0, 0), "the file is empty").WithRemedy("`gonogo init` writes a job file to start from")
+	return groups, err
+}
+
+func read(in *field.Input) ([]*job.Group, error) {
+	if IsScript(in.File) {
+		groups, err := command.Read(in)
+		if len(groups) == 0 && err == nil {
+			err = noJob(in.File.Span(0, 0), "the script has no launch by dsub, sky, gcloud or Beam", "")
+		}
+		return groups, err
 	}
-	in := &field.Input{File: file, Docs: docs, Files: files, Catalog: c}
+	var err error
+	var groups []*job.Group
+	if in.Docs, err = source.Parse(in.File); err == nil {
+		if groups, err = readDocuments(in); !errors.Is(err, ErrNoJob) {
+			return groups, err
+		}
+	}
+	// A pasted command has no mark of being a script.
+	if len(in.Docs) == 0 || in.Docs[0].Kind == source.Scalar {
+		if launches, _ := command.Read(in); len(launches) > 0 {
+			return launches, nil
+		}
+	}
+	return nil, err
+}
+
+// IsScript reports whether a file says that it is a shell script.
+func IsScript(file *source.File) bool {
+	first, _, _ := strings.Cut(file.Text, "\n")
+	return strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") || slices.Contains([]string{".sh", ".bash"}, filepath.Ext(file.Name))
+}
+
+func noJob(at source.Span, message, remedy string) error {
+	return &source.Error{At: at, Message: message, Remedy: remedy, Kind: ErrNoJob}
+}
+
+func readDocuments(in *field.Input) ([]*job.Group, error) {
+	if len(in.Docs) == 0 {
+		return nil, noJob(in.File.Span(0, 0), "the file is empty", "`gonogo init` writes a job file to start from")
+	}
+	var groups []*job.Group
+	for _, manifest := range kubernetes.Jobs(in.Docs) {
+		in.Root = manifest
+		g, _ := apply(reader{format: job.KubernetesFormat, read: kubernetes.Read}, in)
+		groups = append(groups, g)
+	}
+	if groups = append(groups, readAuditLog(*in)...); len(groups) > 0 {
+		return groups, nil
+	}
 	found, err := detect(in)
 	if err != nil {
 		return nil, err
 	}
-	r := &field.Reader{Own: found.format == job.GonogoFormat}
-	group := found.read(r, in)
-	if err := r.Err(); r.Own && err != nil {
+	g, err := apply(found, in)
+	if err != nil {
 		return nil, err
 	}
-	group.Format, group.File, group.Native, group.Remarks = found.format, file, docs, r.Remarks()
-	return group, nil
+	return []*job.Group{g}, nil
+}
+
+// apply runs a reader. Only our own format can fail: in another's, a fault is a finding.
+func apply(found reader, in *field.Input) (*job.Group, error) {
+	r := &field.Reader{Own: found.format == job.GonogoFormat}
+	g := found.read(r, in)
+	if g.Format, g.Remarks = found.format, r.Remarks(); r.Own {
+		return g, r.Err()
+	}
+	return g, nil
 }
 
 // detect chooses the reader, and points the input at the request within the document.
@@ -63,7 +124,7 @@ func detect(in *field.Input) (reader, error) {
 	top := in.Docs[0]
 	found, ok := marked(in, func(n *source.Node, marks []string) bool { return n.Has(marks...) })
 	if !ok {
-		if key := jobfile.TellingKey(top); key != nil && !skypilot.HasOwnKeys(top) && top.Has("run", "engine", "regions") {
+		if key := jobfile.TellingKey(top); key != nil && !skypilot.HasOwnKeys(top) && (top.Get("run").Is(source.Scalar) || top.Has("jobs") && top.Has("engine", "regions")) {
 			return reader{}, source.Errorf(key.At, "%q belongs to a gonogo job file, but the file is not marked as one", key.Text).
 				WithRemedy(`add the line "gonogo: 1"`)
 		}
@@ -74,8 +135,8 @@ func detect(in *field.Input) (reader, error) {
 	}
 	switch {
 	case !ok:
-		return reader{}, source.Errorf(top.At, "this is not a gonogo job file, a Batch job, a Vertex AI custom job, an AI Platform request or a SkyPilot task").
-			WithRemedy(`a gonogo job file has the line "gonogo: 1"`)
+		return reader{}, noJob(top.At, "this is not a gonogo job file, a launch script, or a job for Batch, Vertex AI, AI Platform, Dataflow, Kubernetes or SkyPilot",
+			`a gonogo job file has the line "gonogo: 1"`)
 	case len(in.Docs) > 1:
 		return reader{}, source.Errorf(in.Docs[1].At, "a second document starts here, and a %s file holds one", found.format).
 			WithRemedy("give each request a file of its own")
@@ -86,19 +147,19 @@ func detect(in *field.Input) (reader, error) {
 func marked(in *field.Input, has func(*source.Node, []string) bool) (reader, bool) {
 	top := in.Docs[0]
 	// The APIs' create calls wrap the job.
-	for _, root := range []*source.Node{top, top.Get("job"), top.Get("customJob"), top.Get("hyperparameterTuningJob")} {
+	for _, in.Root = range []*source.Node{top, top.Get("job"), top.Get("customJob"), top.Get("hyperparameterTuningJob")} {
 		for _, r := range readers() {
-			if has(root, r.marks) {
-				in.Root = root
+			if has(in.Root, r.marks) {
 				return r, true
 			}
+		}
+		if dataflow.Recognise(in.Root) {
+			return reader{format: job.DataflowFormat, read: dataflow.Read}, true
 		}
 	}
 	return reader{}, false
 }
 
 func hasMisspelt(n *source.Node, marks []string) bool {
-	return slices.ContainsFunc(n.Entries(), func(f source.Field) bool {
-		return suggest.Closest(f.Key.Text, marks) != ""
-	})
+	return slices.ContainsFunc(n.Entries(), func(f source.Field) bool { return suggest.Closest(f.Key.Text, marks) != "" })
 }

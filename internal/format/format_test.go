@@ -12,6 +12,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/convert"
+	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/format/tasktable"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -52,11 +54,18 @@ func FuzzAnyFile(f *testing.F) {
 		isPlaced((&account.Account{}).Add(file))
 		_, err = tasktable.Read(&source.File{Name: "tasks.tsv", Text: file.Text})
 		isPlaced(err)
-		g, err := format.Read(file, fstest.MapFS{}, facts.Catalog)
+		groups, err := format.Read(field.Input{File: file, Files: fstest.MapFS{}, Catalog: facts.Catalog, Env: func(string) (string, bool) { return "", false }})
 		if isPlaced(err) {
 			return
 		}
-		for _, finding := range check.Run(g, facts).Findings {
+		var findings []check.Finding
+		for _, g := range groups {
+			findings = append(findings, check.Run(g, facts).Findings...)
+			if _, _, err := convert.Group(facts.Catalog, g); err != nil {
+				t.Error(err)
+			}
+		}
+		for _, finding := range findings {
 			if finding.At.IsZero() {
 				t.Errorf("the finding has no place: %+v", finding)
 			} else {

@@ -13,17 +13,20 @@ type Format string
 
 // The formats.
 const (
-	GonogoFormat   Format = "gonogo"
-	BatchFormat    Format = "batch"
-	VertexFormat   Format = "vertex"
-	MLEngineFormat Format = "mlengine"
-	SkyPilotFormat Format = "skypilot"
+	GonogoFormat     Format = "gonogo"
+	BatchFormat      Format = "batch"
+	VertexFormat     Format = "vertex"
+	MLEngineFormat   Format = "mlengine"
+	SkyPilotFormat   Format = "skypilot"
+	KubernetesFormat Format = "kubernetes"
+	DataflowFormat   Format = "dataflow"
+	InstanceFormat   Format = "instance"
 )
 
 // Engine is what runs a job.
 type Engine string
 
-// The engines. MLEngine can only be read, never asked for.
+// The engines. MLEngine and Compute can only be read, never asked for.
 const (
 	Local      Engine = "local"
 	Batch      Engine = "batch"
@@ -32,6 +35,7 @@ const (
 	Kubernetes Engine = "kubernetes"
 	Slurm      Engine = "slurm"
 	MLEngine   Engine = "mlengine"
+	Compute    Engine = "compute"
 )
 
 // EngineNames returns the engines that a user can ask for.
@@ -48,7 +52,7 @@ func (e Engine) Service() catalog.Service {
 		return catalog.Vertex
 	case MLEngine:
 		return catalog.MLEngine
-	case Dataflow:
+	case Dataflow, Compute:
 		return catalog.Compute
 	default:
 		return ""
@@ -58,13 +62,22 @@ func (e Engine) Service() catalog.Service {
 // MaxTasks is the most tasks that a job may have.
 const MaxTasks = 1_000_000
 
+// The programs whose flags are read.
+const (
+	ViaDsub   = "dsub"
+	ViaGcloud = "gcloud"
+	ViaBeam   = "beam"
+)
+
 // Group is the jobs that are checked, placed and run as one.
 type Group struct {
 	Name   string
 	Format Format
-	File   *source.File
-	Native []*source.Node // the documents as read, with every field that the model leaves out
-	Jobs   []*Job
+	// Via is the program that makes the request from its flags, if the file is not the request itself.
+	Via   string
+	Flags *source.Node // of the command, by name
+	File  *source.File
+	Jobs  []*Job
 
 	// Spread lets each job go to a region of its own. Otherwise they share one.
 	Spread bool
@@ -91,6 +104,9 @@ type Job struct {
 	Companion bool // starts first, and ends when the others have ended
 	After     []Value[string]
 
+	// Native is the job in its format's own terms, with a command's flags written in. The rules on single fields read it.
+	Native *source.Node
+
 	Pools []*Pool // the first is the primary
 
 	Tasks, Parallelism, TasksPerMachine Value[int]
@@ -116,6 +132,9 @@ func (j *Job) SetEngine(e Engine) { j.Engine, j.Service = e, e.Service() }
 
 // TaskCount returns how many tasks the job has.
 func (j *Job) TaskCount() int { return max(j.Tasks.Or(1), 1) }
+
+// Sharing returns how many tasks the job itself puts on each machine.
+func (j *Job) Sharing() int { return min(j.TasksPerMachine.Or(1), j.Width()) }
 
 // Width returns how many tasks the job asks to run at once.
 func (j *Job) Width() int { return max(min(j.TaskCount(), j.Parallelism.Or(MaxTasks)), 1) }

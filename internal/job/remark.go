@@ -7,13 +7,18 @@ type RemarkKind string
 
 // The kinds of remark.
 const (
-	UnknownKey    RemarkKind = "spec/unknown-key"
-	RepeatedKey   RemarkKind = "spec/repeated-key"
-	BadValue      RemarkKind = "spec/bad-value"
-	MissingField  RemarkKind = "spec/missing-field"
-	Contradiction RemarkKind = "spec/contradiction"
-	Placeholder   RemarkKind = "spec/placeholder"
-	MissingInput  RemarkKind = "input/missing"
+	UnknownKey      RemarkKind = "spec/unknown-key"
+	RepeatedKey     RemarkKind = "spec/repeated-key"
+	BadValue        RemarkKind = "spec/bad-value"
+	MissingField    RemarkKind = "spec/missing-field"
+	Contradiction   RemarkKind = "spec/contradiction"
+	Placeholder     RemarkKind = "spec/placeholder"
+	Requirements    RemarkKind = "deps/requirements"
+	SetupFile       RemarkKind = "deps/setup-file"
+	RequestSize     RemarkKind = "limit/request-size"
+	RetiredProvider RemarkKind = "retired/provider"
+	BadPath         RemarkKind = "input/path"
+	MissingInput    RemarkKind = "input/missing"
 )
 
 // Remark is what a reader noticed about the document.
@@ -23,4 +28,5 @@ type Remark struct {
 	Job             string
 	At              source.Span
 	Message, Remedy string
+	Edit            source.Edit // that may mend it
 }

@@ -15,9 +15,11 @@ const (
 
 // Value is a part of a request, with its place in the source.
 type Value[T any] struct {
-	V       T
-	At      source.Span
-	Origin  Origin
+	V      T
+	At     source.Span
+	Origin Origin
+	// Flag would set a default. At is then the place after which it can be added.
+	Flag    string
 	Because string // what implies it, such as "scale tier BASIC_GPU"
 }
 
@@ -53,7 +55,7 @@ func (v Value[T]) Else(other Value[T]) Value[T] {
 
 // Convert keeps a value's place and origin, and changes its type.
 func Convert[T, U any](v Value[T], convert func(T) U) Value[U] {
-	converted := Value[U]{At: v.At, Origin: v.Origin, Because: v.Because}
+	converted := Value[U]{At: v.At, Origin: v.Origin, Because: v.Because, Flag: v.Flag}
 	if v.Known() {
 		converted.V = convert(v.V)
 	}

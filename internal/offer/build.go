@@ -42,7 +42,7 @@ func (r *Request) Candidates() []Build {
 }
 
 func (r *Request) customMachines(yield func(*catalog.Machine) bool) {
-	tasks := float64(r.Job.TasksPerMachine.Or(1))
+	tasks := float64(r.Job.Sharing())
 	memory := func(vcpus float64) float64 { return r.Memory.V.For(vcpus) * tasks }
 	r.Catalog.CustomMachines(r.CPUs.V.N*tasks, memory)(yield)
 }

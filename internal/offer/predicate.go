@@ -83,7 +83,7 @@ func (r *Request) Room(b Build) Reason {
 
 // Fits judges each of a machine's two sizes. Sizes that Batch only assumes do not rule out a named type.
 func (r *Request) Fits(m *catalog.Machine) (cpus, memory bool) {
-	tasks, vcpus := float64(r.Job.TasksPerMachine.Or(1)), float64(m.VCPUs)
+	tasks, vcpus := float64(r.Job.Sharing()), float64(m.VCPUs)
 	fits := func(want job.Value[job.Amount], have, slack float64) bool {
 		need := want.V.For(vcpus) * tasks
 		ignored := !want.Known() || m == catalog.CloudTPU || want.Origin == job.Implied && r.Type != nil
@@ -95,7 +95,7 @@ func (r *Request) Fits(m *catalog.Machine) (cpus, memory bool) {
 // TasksPerMachine returns how many tasks share a machine. Only Batch packs them, and a machine that we choose is sized for one.
 func (r *Request) TasksPerMachine(m *catalog.Machine) int {
 	if r.Job.TasksPerMachine.Known() {
-		return r.Job.TasksPerMachine.V
+		return r.Job.Sharing()
 	}
 	ownGPU := r.Model != nil && r.Group.Format != job.BatchFormat
 	if r.Job.Service != catalog.Batch || r.Type == nil || ownGPU || r.Pool.NodeCount() > 1 || !r.CPUs.Known() && !r.Memory.Known() {
@@ -159,6 +159,8 @@ func (r *Request) Sale(b Build) Reason {
 	case r.Mode.Origin == job.Unknown:
 		return ""
 	case !b.Machine.Sold(mode):
+		return NotSold
+	case r.Job.Service == catalog.Vertex && b.Accelerator == nil && mode == catalog.FlexStart:
 		return NotSold
 	case r.Job.Service != catalog.Vertex || b.Accelerator == nil:
 		return ""

@@ -15,6 +15,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/plan"
@@ -67,11 +68,11 @@ func (r request) resources(more string) string {
 }
 
 func read(t rapid.TB, text string) *job.Group {
-	g, err := format.Read(&source.File{Name: "job.yaml", Text: text}, fstest.MapFS{}, facts)
+	groups, err := format.Read(field.Input{File: &source.File{Name: "job.yaml", Text: text}, Files: fstest.MapFS{}, Catalog: facts})
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, text)
 	}
-	return g
+	return groups[0]
 }
 
 func planner(g *job.Group, a *account.Account) *plan.Planner {

@@ -24,13 +24,18 @@ func (p *Printer) Report(report app.Report) {
 		}
 		p.Result(result)
 	}
-	if n := len(report.Results); n > 1 {
+	if n := len(report.Results); n == 0 {
+		p.Printf("No job files were found.\n")
+	} else if n > 1 {
 		p.Printf("\n%d files: %d GO, %d NO-GO, %d unreadable\n", n, counts[app.Go], counts[app.NoGo], counts[app.Unreadable])
 	}
 }
 
 // Result writes one file's findings, its verdict, and what went unchecked.
 func (p *Printer) Result(r app.Result) {
+	if p.Fixes(r.File, r.Fixes); len(r.Fixes) > 0 {
+		p.Printf("\n")
+	}
 	p.Findings(r.Findings, len(r.Jobs) > 1)
 	verdict := p.paint(green, "GO")
 	if r.Verdict == app.NoGo {
@@ -111,6 +116,9 @@ func (p *Printer) Findings(findings []app.Finding, nameJobs bool) {
 		}
 		if f.Remedy != "" {
 			p.Printf("  %s %s\n", p.paint(green, "fix:"), safe(f.Remedy))
+		}
+		if f.Fixable {
+			p.Printf("  %s\n", p.paint(faint, "`gonogo check --fix` mends this, and --diff shows how"))
 		}
 		p.Printf("\n")
 	}

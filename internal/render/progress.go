@@ -45,7 +45,7 @@ func NewProgress(logs *Logs, out *Printer, columns func() int) *Progress {
 // Line implements app.Observer. A reader that has gone away is no reason to stop supervising, so it never fails.
 func (p *Progress) Line(line app.Line) error {
 	var done, total float64
-	if rest, ok := strings.CutPrefix(line.Text, "gonogo: progress "); ok && p.columns != nil {
+	if _, rest, ok := strings.Cut(line.Text, "gonogo: progress "); ok && p.columns != nil {
 		if _, err := fmt.Sscanf(rest, "%g/%g", &done, &total); err == nil && total > 0 && total < math.MaxFloat64 && done >= 0 {
 			p.fractions[taskID{line.Job, line.Task}] = min(done, total) / total
 			return nil
@@ -116,13 +116,13 @@ func (p *Progress) draw(s app.Status) {
 	}
 	nameCells := 0
 	for _, j := range jobs {
-		nameCells = max(nameCells, cells(j.Name))
+		nameCells = min(max(nameCells, cells(j.Name)), p.columns()/5)
 	}
 	lines := []string{fmt.Sprintf("%s %s, %s", s.ID, s.State, elapsed(s).Truncate(time.Second))}
 	for _, j := range jobs {
-		share := p.share(j)
+		share, name := p.share(j), clip(safe(j.Name), nameCells)
 		filled := int(share * barCells)
-		lines = append(lines, fmt.Sprintf("  %s%s %s%s %3.0f%%  %s", safe(j.Name), strings.Repeat(" ", nameCells-cells(j.Name)),
+		lines = append(lines, fmt.Sprintf("  %s%s %s%s %3.0f%%  %s", name, strings.Repeat(" ", nameCells-cells(name)),
 			strings.Repeat("█", filled), strings.Repeat("░", barCells-filled), 100*share, counts(j.Tasks)))
 	}
 	for i, line := range lines {

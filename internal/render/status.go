@@ -54,7 +54,7 @@ func (p *Printer) Summary(s app.Status) {
 	p.table([]string{"JOB", "STATE", ">TASKS", ">PENDING", ">RUNNING", ">SUCCEEDED", ">FAILED"}, rows)
 	switch {
 	case s.State == ledger.Interrupted:
-		p.Printf("Tasks that had started go on, and no more start. `gonogo resume %s` carries on; `gonogo cancel %[1]s` stops them.\n", s.ID)
+		p.Printf("The counts are the last that were recorded. Tasks that had started go on, and no more start. `gonogo resume %s` carries on; `gonogo cancel %[1]s` stops them.\n", s.ID)
 	case s.State.Live():
 		p.Printf("`gonogo logs --follow %s` shows its output; `gonogo cancel %[1]s` stops it.\n", s.ID)
 	case s.State != ledger.Succeeded:

@@ -51,20 +51,32 @@ func Decode(name string, data []byte) (*File, error) {
 	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
 		return nil, Errorf(file.Span(0, 0), "the file is a workbook or a zip archive, not text").WithRemedy("save it as text, or a table as TSV or CSV")
 	}
-	if enc := detectEncoding(data); enc != nil {
-		decoded, err := enc.NewDecoder().Bytes(data)
+	if file.encoding = detectEncoding(data); file.encoding != nil {
+		decoded, err := file.encoding.NewDecoder().Bytes(data)
 		if err != nil {
 			return nil, Errorf(file.Span(0, 0), "the file is not text in a known encoding: %v", err)
 		}
 		data = decoded
 	}
 	const byteOrderMark, dosEndOfFile = "\uFEFF", "\x1a"
-	text := strings.TrimSuffix(strings.TrimLeft(string(data), byteOrderMark), dosEndOfFile)
+	whole := string(data)
+	text := strings.TrimLeft(whole, byteOrderMark)
+	file.prefix = whole[:len(whole)-len(text)]
 	if strings.Contains(text, "\x00") {
 		return nil, Errorf(file.Span(0, 0), "the file holds binary data, not text")
 	}
-	file.Text = text
+	file.Text = strings.TrimSuffix(text, dosEndOfFile)
+	file.suffix = text[len(file.Text):]
 	return file, nil
+}
+
+// Bytes returns the text in the encoding that it was read from.
+func (f *File) Bytes() ([]byte, error) {
+	data := []byte(f.prefix + f.Text + f.suffix)
+	if f.encoding == nil {
+		return data, nil
+	}
+	return f.encoding.NewEncoder().Bytes(data)
 }
 
 // detectEncoding returns nil for UTF-8. Job files start with ASCII, so its zero bytes give wide encodings away.

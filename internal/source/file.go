@@ -6,6 +6,8 @@ import (
 	"sort"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
 )
 
 // File is a named text, decoded to UTF-8. All offsets are into Text.
@@ -13,7 +15,10 @@ type File struct {
 	Name string
 	Text string
 
-	lineStarts []int // built on first use: most files never need a position
+	// prefix, suffix and encoding are how the text was saved, so that an edited copy can be saved alike.
+	prefix, suffix string
+	encoding       encoding.Encoding
+	lineStarts     []int // built on first use: most files never need a position
 }
 
 // Span is a range of bytes in a file. The zero Span is nowhere.
@@ -100,6 +105,7 @@ type Error struct {
 	At      Span
 	Message string
 	Remedy  string
+	Kind    error // what errors.Is finds, if anything
 }
 
 // Errorf returns an error at a place.
@@ -112,6 +118,8 @@ func (e *Error) WithRemedy(remedy string) *Error {
 	e.Remedy = remedy
 	return e
 }
+
+func (e *Error) Unwrap() error { return e.Kind }
 
 func (e *Error) Error() string {
 	text := e.Message

@@ -90,6 +90,27 @@ func (n *Node) First() *Node {
 	return nil
 }
 
+// Find returns the values at a path such as "taskGroups.taskSpec.volumes". It steps into every list, and * is any key.
+func (n *Node) Find(path string) []*Node {
+	found := n.List()
+	for key := range strings.SplitSeq(path, ".") {
+		var next []*Node
+		for _, parent := range found {
+			if key != "*" {
+				next = append(next, parent.Get(key).List()...)
+				continue
+			}
+			for _, f := range parent.Fields {
+				next = append(next, f.Value.List()...)
+			}
+		}
+		if key != "" {
+			found = next
+		}
+	}
+	return found
+}
+
 // Is reports whether the node is present and of the kind.
 func (n *Node) Is(kind Kind) bool { return n != nil && n.Kind == kind }
 
@@ -143,4 +164,30 @@ func nextCamel(key string) (next byte, rest string) {
 		return key[1] - 'a' + 'A', key[2:]
 	}
 	return key[0], key[1:]
+}
+
+// CamelCase returns a snake_case name as Java writes it.
+func CamelCase(name string) string {
+	var camel []byte
+	for name != "" {
+		var next byte
+		next, name = nextCamel(name)
+		camel = append(camel, next)
+	}
+	return string(camel)
+}
+
+// Size returns about how many bytes the node takes as compact JSON, and never more.
+func (n *Node) Size() int {
+	size := len(n.Text)
+	if n.Quoted || n.Kind == List || n.Kind == Map {
+		size += len(`""`)
+	}
+	for _, item := range n.Items {
+		size += item.Size()
+	}
+	for _, f := range n.Fields {
+		size += f.Key.Size() + len(":") + f.Value.Size()
+	}
+	return size + max(len(n.Items)+len(n.Fields)-1, 0)
 }

@@ -71,7 +71,10 @@ func (p *jsonParser) value(depth int) (*Node, error) {
 	case nil:
 		node.Kind = Null
 	case string:
-		node.Text, node.Quoted = token, true
+		// Sharing the file's own bytes keeps a large document from being held twice.
+		if node.Text, node.Quoted = token, true; len(token) == len(literal)-len(`""`) {
+			node.Text = literal[1 : len(literal)-1]
+		}
 	case json.Delim:
 		if depth == MaxDepth {
 			return nil, tooDeep(node.At)

@@ -214,10 +214,14 @@ func yamlRemedy(at Span, message string) string {
 	before, within, after := at.Line()
 	line := before + within + after
 	switch {
+	case strings.HasPrefix(line, "```"):
+		return "remove the Markdown fence around the text"
+	case strings.HasPrefix(strings.TrimSpace(at.File.Text), "//"):
+		return "start a comment with #, not //"
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		return "indent with spaces, not tabs"
-	case strings.Contains(line, "\u00a0"):
-		return "replace the no-break spaces on this line with plain ones"
+	case strings.Contains(at.File.Text[:at.Start]+after, "\u00a0"):
+		return "replace the no-break spaces on or above this line with plain ones"
 	case strings.ContainsAny(line, "“”‘’"):
 		return "replace the curly quotes on this line with straight ones"
 	case strings.Contains(line, "{{"), strings.Contains(line, "{%"), strings.Contains(line, "${"):

@@ -91,7 +91,7 @@ func (r *run) end(a *ledger.Attempt) (again bool) {
 	return again
 }
 
-// count settles a task by an ended attempt. Only real successes outlast their round.
+// count settles a task by an ended attempt. Only a success outlasts its round, and no companion's does.
 func (r *run) count(a *ledger.Attempt) {
 	j := r.jobs[a.Key.Job]
 	t := &j.tasks[a.Key.Task]
@@ -102,7 +102,7 @@ func (r *run) count(a *ledger.Attempt) {
 	thisRound := a.Round == r.round
 	t.settled = false
 	switch {
-	case a.State == ledger.Succeeded, thisRound && a.State == ledger.Cancelled && a.StopCause == ledger.GroupDone:
+	case a.State == ledger.Succeeded && (thisRound || !j.Companion), thisRound && a.State == ledger.Cancelled && a.StopCause == ledger.GroupDone:
 		t.settled = true
 		j.succeeded++
 	case thisRound && a.State == ledger.Failed:

@@ -134,3 +134,22 @@ func cutNumber(text string) (number, rest string) {
 	rest = strings.TrimLeft(text, "0123456789.")
 	return text[:len(text)-len(rest)], strings.TrimSpace(rest)
 }
+
+// Quantity reads an amount of Kubernetes, such as 500m, 2 or 8Gi, in which G is decimal.
+func Quantity(text string) (float64, error) {
+	number, suffix := cutNumber(text)
+	n, err := strconv.ParseFloat(number, 64)
+	prefix, binary := strings.CutSuffix(suffix, "i")
+	switch {
+	case err != nil || strings.Contains(text, " "):
+	case binary && len(prefix) == 1 && strings.Contains("KMGTPE", prefix):
+		return n * math.Pow(1024, float64(strings.Index("KMGTPE", prefix)+1)), nil
+	case len(suffix) == 1 && strings.Contains("numkMGTPE", suffix):
+		return n * math.Pow(1000, float64(strings.Index("num kMGTPE", suffix)-3)), nil
+	default:
+		if n, err = strconv.ParseFloat(text, 64); err == nil {
+			return n, nil
+		}
+	}
+	return 0, errors.New("a quantity such as 2, 500m or 8Gi")
+}

@@ -25,13 +25,15 @@ const (
 	markVariable = "GONOGO_ATTEMPT_KEY"
 )
 
-// wrapper holds the record's lock on descriptor 3 while the task runs, and writes its exit status there.
+// wrapper keeps its own remarks, such as "Terminated", out of the task's log.
+// It holds the record's lock on descriptor 3 while the task runs, and writes its exit status there.
 // Then it ends what the task left in the background, unless a cancellation is giving that time to stop.
 const wrapper = `gonogo_stopping=
 trap 'gonogo_stopping=1' TERM
 trap : HUP INT
 echo "pid $$" >&3 || exit
-"$@" 3>&-
+exec 4>&2 2>/dev/null
+(exec "$@" 2>&4 3>&- 4>&-)
 echo "exit $?" >&3
 [ -n "$gonogo_stopping" ] || kill -KILL 0`
 

@@ -20,3 +20,6 @@ func listProcesses() ([]process, error) { return nil, errors.ErrUnsupported }
 func terminate([]process)               {}
 func kill([]process)                    {}
 func memoryBytes() float64              { return 0 }
+
+// Wake has no meaning on this system.
+func Wake(int) {}

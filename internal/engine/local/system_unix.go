@@ -35,3 +35,6 @@ func signal(tree []process, s syscall.Signal) {
 		_ = syscall.Kill(p.pid, s) // one that survives is found again
 	}
 }
+
+// Wake lets a suspended process go on, and does nothing to any other.
+func Wake(pid int) { _ = syscall.Kill(pid, syscall.SIGCONT) }

@@ -31,7 +31,7 @@ type reader struct{ *field.Reader }
 func Read(fields *field.Reader, in *field.Input) *job.Group {
 	r, root := reader{fields}, in.Root
 	id := root.Get("name").String()
-	j := &job.Job{Name: in.JobName(in.Docs[0].Get("jobId").String(), id[strings.LastIndex(id, "/")+1:]), At: root.At}
+	j := &job.Job{Name: in.JobName(in.Docs[0].Get("jobId").String(), id[strings.LastIndex(id, "/")+1:]), At: root.At, Native: root.With("jobId", in.Docs[0].Get("jobId"))}
 	j.SetEngine(job.Batch)
 	r.Job = j.Name
 	schema.Check(fields, root, "batch", "Job")
@@ -121,7 +121,7 @@ func (r reader) amount(compute *source.Node, key string, fallback, per int) job.
 }
 
 func (r reader) mode(root, policy *source.Node) job.Value[catalog.Mode] {
-	model, reservation := r.Name(policy, "provisioningModel"), r.Name(policy, "reservation")
+	model, reservation := r.Enum(policy, "provisioningModel"), r.Name(policy, "reservation")
 	switch strings.ToUpper(model.V) {
 	case "SPOT", "PREEMPTIBLE":
 		return job.Write(catalog.Spot, model.At)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/format/tasktable"
@@ -34,12 +35,7 @@ func (r reader) table(j *job.Job, n *source.Node) {
 }
 
 func (r reader) readTable(path string) (*job.Table, error) {
-	opened, err := r.Files.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer opened.Close()
-	file, err := source.Read(path, opened, source.MaxTableBytes)
+	file, err := r.Open(path, source.MaxTableBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -53,11 +49,16 @@ func (r reader) files(g *job.Group) {
 		if j.Workdir.Known() && !r.exists(job.PathFrom(r.File, j.Workdir.V)) {
 			r.missing(j.Workdir.At, "the workdir "+j.Workdir.V, 1)
 		}
+		for _, v := range slices.Concat(j.Inputs, j.Outputs) {
+			if strings.Contains(v.Value, "${") || strings.HasPrefix(v.Value, "$") || strings.HasPrefix(v.Value, "~") {
+				r.Doubt(job.Placeholder, v.At, "a path is taken as it is written, and "+v.Value+" is not expanded", "write the path out, or use the variable in the script")
+			}
+		}
 		written := r.writtenBefore(g, j)
 		var first job.Variable
 		count := 0
 		r.eachPath(j, j.Inputs, job.InputColumn, func(input job.Variable, path string) {
-			if !r.exists(path) && !written.hold(path) {
+			if !r.exists(path) && !written.hold(path) && !strings.Contains(input.Value, "${") {
 				if count++; count == 1 {
 					first = input
 				}

@@ -60,6 +60,11 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 	for _, entry := range r.jobEntries(g.Name) {
 		j := r.job(entry, regions)
 		j.SetEngine(job.Engine(cmp.Or(engine.V, string(job.Local))))
+		if j.Native = entry.Value; len(g.Jobs) == 0 {
+			for _, key := range []string{"labels", "staging", "service_account", "subnetwork"} {
+				j.Native = j.Native.With(key, root.Get(key))
+			}
+		}
 		g.Jobs = append(g.Jobs, j)
 	}
 	r.Job = ""

@@ -32,6 +32,10 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 		r.input, j.At = in.Root.Get("trainingInput"), in.Root.Field("trainingInput").Key.Span().Or(j.At)
 	}
 
+	j.Native = in.Root.With("trainingInput", r.input)
+	if r.input == in.Root {
+		j.Native = source.NewMap(j.At).With("trainingInput", r.input)
+	}
 	tuning := r.input.Get("hyperparameters")
 	j.Tasks = r.Count(tuning, "maxTrials")
 	j.Parallelism = r.Count(tuning, "maxParallelTrials").Else(job.Imply(1, j.At, "AI Platform's default"))

@@ -1,9 +1,10 @@
-// Package schema checks the keys and types of a request against the fields of Google's API.
+// Package schema checks the keys and types of a request against the fields of its API.
 package schema
 
 import (
 	"embed"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/field"
@@ -13,7 +14,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
-//go:generate go run ./generate v0.319.0
+//go:generate go run ./generate v0.319.0 v0.36.0
 
 //go:embed data/*.txt
 var data embed.FS
@@ -26,11 +27,13 @@ type message struct {
 type checker struct {
 	*field.Reader
 	messages map[string]*message
+	// exact is Kubernetes' way: no snake_case, no lone item for a list, and no number for text or text for a number.
+	exact bool
 }
 
 // Check remarks on each key and value of n that the named type of an API does not take.
 func Check(r *field.Reader, n *source.Node, api, typeName string) {
-	checker{r, load(api)}.value(n, "the request", typeName)
+	checker{r, load(api), api == "kubernetes"}.value(n, "the request", typeName)
 }
 
 func load(api string) map[string]*message {
@@ -59,6 +62,9 @@ func (c checker) value(n *source.Node, name, fieldType string) {
 		return
 	}
 	if item, ok := strings.CutPrefix(fieldType, "[]"); ok {
+		if c.exact && n.Kind != source.List {
+			c.Mistyped(n, name, "a list")
+		}
 		for _, child := range n.List() {
 			c.value(child, "an item of "+name, item)
 		}
@@ -77,11 +83,18 @@ func (c checker) fields(n *source.Node, name string, m *message) {
 	c.Keys(n, name, m.names...)
 	for i, key := range m.names {
 		f := n.Field(key)
+		if c.exact && f.Key != nil && f.Key.Text != key {
+			c.Fail(job.UnknownKey, f.Key.At, fmt.Sprintf("Kubernetes does not know %q", f.Key.Text), fmt.Sprintf("write %q", key))
+			c.Mend(f.Key.At.Replace(f.Key.Text, key))
+		}
 		c.value(f.Value, f.Key.String(), m.types[i])
 	}
 }
 
 func (c checker) scalar(n *source.Node, name, fieldType string) {
+	if c.exact && n.Kind == source.Scalar {
+		c.exactType(n, name, fieldType)
+	}
 	switch fieldType {
 	case "number":
 		field.Parse(c.Reader, n, name, unit.Number)
@@ -96,6 +109,19 @@ func (c checker) scalar(n *source.Node, name, fieldType string) {
 	}
 }
 
+func (c checker) exactType(n *source.Node, name, fieldType string) {
+	_, notNumber := unit.Number(n.Text)
+	_, notBool := unit.Bool(n.Text)
+	switch looksTyped := notNumber == nil || notBool == nil; {
+	case fieldType == "text" && looksTyped && !n.Quoted:
+		c.Fail(job.BadValue, n.At, fmt.Sprintf("%s must be text, and without quotes %s is not", name, n.Text), fmt.Sprintf("write %q", n.Text))
+		c.Mend(n.At.Replace(n.Text, strconv.Quote(n.Text)))
+	case fieldType != "text" && looksTyped && n.Quoted:
+		c.Fail(job.BadValue, n.At, fmt.Sprintf("%s must be a %s, and in quotes it is text", name, fieldType), "remove the quotes")
+		c.Mend(source.Edit{At: n.At, New: n.Text})
+	}
+}
+
 func (c checker) enum(n *source.Node, name string, values []string) {
 	_, notNamed := field.OneOf(values...)(n.Text)
 	_, notNumbered := unit.Whole(n.Text)
@@ -105,6 +131,7 @@ func (c checker) enum(n *source.Node, name string, values []string) {
 	message := fmt.Sprintf("%s has no value %s", name, n.Describe())
 	if hint := suggest.Hint(n.Text, values); hint != "" {
 		c.Fail(job.BadValue, n.At, message, hint)
+		c.Mend(n.At.Replace(n.Text, suggest.Closest(n.Text, values)))
 	} else {
 		c.Doubt(job.BadValue, n.At, message+" that gonogo knows", suggest.OneOf(n.Text, values))
 	}

@@ -56,15 +56,32 @@ func (r reader) keys(n *source.Node) {
 	r.Keys(&source.Node{Fields: public}, "resources", resourceKeys...)
 }
 
-// inherit returns an alternative with the keys beside its list. Its own come last, and so win.
+// inherit returns an alternative with those of the keys beside its list that it does not replace.
 func inherit(entry, siblings *source.Node) *source.Node {
 	inherited := slices.DeleteFunc(slices.Clone(siblings.Entries()), func(f source.Field) bool {
 		key := f.Key.Text
-		return entry.Has("infra") && (key == "cloud" || key == "region" || key == "zone") ||
+		return entry.Has(key) || entry.Has("infra") && (key == "cloud" || key == "region" || key == "zone") ||
 			entry.Has("cloud", "region", "zone") && key == "infra" ||
 			entry.Has("accelerators", "gpus") && (key == "accelerators" || key == "gpus")
 	})
 	return &source.Node{Kind: source.Map, Fields: append(inherited, entry.Entries()...), At: entry.Span().Or(siblings.Span())}
+}
+
+// Override lays a command's flags over resources, and over each of its alternatives.
+func Override(resources, flags *source.Node) *source.Node {
+	if infra := resources.Get("infra"); infra != nil && flags.Has("region", "zone") && !flags.Has("cloud", "infra") {
+		cloud, _, _ := strings.Cut(infra.Text, "/")
+		flags = flags.With("cloud", source.Text(cloud, infra.At))
+	}
+	merged := inherit(flags, resources)
+	for _, key := range []string{"any_of", "ordered"} {
+		var entries []*source.Node
+		for _, entry := range merged.Get(key).List() {
+			entries = append(entries, Override(entry, flags))
+		}
+		merged = merged.With(key, source.NewList(entries...))
+	}
+	return merged
 }
 
 func accelerators(resources *source.Node) *source.Node {
@@ -125,6 +142,9 @@ func (r reader) place(res *job.Resources, n *source.Node) {
 	}
 	inRegion, _ := r.catalog.Locate(region.V)
 	inZone, _ := r.catalog.Locate(zone.V)
+	if inZone != nil && strings.EqualFold(inZone.Name, zone.V) {
+		r.Fail(job.BadValue, zone.At, zone.V+" is a region, not a zone", "write it as the region")
+	}
 	if inRegion != nil && inZone != nil && inRegion != inZone {
 		r.Fail(job.Contradiction, zone.At, "zone "+zone.V+" is not in region "+region.V, "name only the zone")
 	}

@@ -34,7 +34,8 @@ func Recognise(docs []*source.Node) bool {
 		if doc.Kind != source.Map || doc.Has("apiVersion") {
 			return false
 		}
-		telling = telling || HasOwnKeys(doc) || doc.Get("run").Is(source.Scalar) || doc.Get("resources").Is(source.Map) || doc.Has("workdir")
+		telling = telling || HasOwnKeys(doc) || doc.Get("run").Is(source.Scalar) || doc.Get("resources").Is(source.Map) || doc.Has("workdir") ||
+			doc.Get("service").Has("readiness_probe")
 		for _, f := range doc.Fields {
 			if suggest.Closest(f.Key.Text, taskKeys) != "" || slices.Contains(headerKeys, f.Key.Text) {
 				known++
@@ -46,6 +47,11 @@ func Recognise(docs []*source.Node) bool {
 	return telling && known >= unknown
 }
 
+// IsHeader reports whether the first of several documents is about them all, and no task.
+func IsHeader(doc *source.Node) bool {
+	return doc.Has("execution") || len(doc.Fields) == 1 && doc.Has("name")
+}
+
 type reader struct {
 	*field.Reader
 	catalog *catalog.Catalog
@@ -55,7 +61,7 @@ type reader struct {
 func Read(fields *field.Reader, in *field.Input) *job.Group {
 	r, tasks := reader{fields, in.Catalog}, in.Docs
 	var header *source.Node
-	if first := tasks[0]; first.Has("execution") || len(tasks) > 1 && len(first.Fields) == 1 && first.Has("name") {
+	if first := tasks[0]; first.Has("execution") || len(tasks) > 1 && IsHeader(first) {
 		header, tasks = first, tasks[1:]
 	}
 	g := &job.Group{Name: in.JobName(in.Docs[0].Get("name").String())}
@@ -121,7 +127,7 @@ func (r reader) task(doc *source.Node, name string) *job.Job {
 	queued(pool, doc.Get("config", "gcp", "managed_instance_group"))
 
 	// The task would run on Batch, but what SkyPilot can launch is anything that Compute Engine sells.
-	j := &job.Job{Name: name, At: doc.At, Pools: []*job.Pool{pool}, Engine: job.Batch, Service: catalog.Compute}
+	j := &job.Job{Name: name, At: doc.At, Native: doc, Pools: []*job.Pool{pool}, Engine: job.Batch, Service: catalog.Compute}
 	for _, cluster := range []job.Engine{job.Kubernetes, job.Slurm} {
 		if !slices.ContainsFunc(pool.Options, func(o *job.Resources) bool { return o.Cloud != string(cluster) }) {
 			j.SetEngine(cluster)

@@ -39,6 +39,10 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 		schema.Check(fields, root, "vertex", "CustomJobSpec")
 	}
 
+	j.Native = root.Without("trialJobSpec").With("jobSpec", spec)
+	if spec == root {
+		j.Native = source.NewMap(root.At).With("jobSpec", spec)
+	}
 	g := &job.Group{Name: j.Name, Jobs: []*job.Job{j}}
 	g.Project, g.Endpoint = in.ResourcePath()
 	if account := spec.Get("serviceAccount"); account.String() != "" {
@@ -96,7 +100,7 @@ func Accelerator(r *field.Reader, parent *source.Node, key string) job.Value[str
 	if parent.Get(key).String() == "ACCELERATOR_TYPE_UNSPECIFIED" {
 		return job.Value[string]{}
 	}
-	return r.Name(parent, key)
+	return r.Enum(parent, key)
 }
 
 // BootDisk reads a DiskSpec, which may be absent.
@@ -112,7 +116,7 @@ func (r reader) mode(spec, machine *source.Node) job.Value[catalog.Mode] {
 	if affinity := machine.Get("reservationAffinity", "reservationAffinityType"); affinity.String() == "SPECIFIC_RESERVATION" {
 		return job.Write(catalog.Reservation, affinity.At)
 	}
-	return job.Convert(r.Name(spec.Get("scheduling"), "strategy"), func(strategy string) catalog.Mode {
+	return job.Convert(r.Enum(spec.Get("scheduling"), "strategy"), func(strategy string) catalog.Mode {
 		switch strings.ToUpper(strategy) {
 		case "SPOT", "LOW_COST":
 			return catalog.Spot

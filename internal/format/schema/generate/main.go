@@ -1,4 +1,4 @@
-// Generate writes the field lists under data from the API schemas in a version of google.golang.org/api.
+// Generate writes the field lists under data from the API schemas in google.golang.org/api and k8s.io/client-go.
 package main
 
 import (
@@ -45,35 +45,47 @@ func main() {
 }
 
 func run(args []string) error {
-	if len(args) != 1 {
-		return errors.New("usage: generate VERSION")
-	}
-	module := "google.golang.org/api@" + args[0]
-	download := exec.CommandContext(context.Background(), "go", "mod", "download", "-json", module)
-	download.Dir = os.TempDir() // outside the module, which does not depend on it
-	out, err := download.Output()
-	if err != nil {
-		return fmt.Errorf("download %s: %w", module, err)
-	}
-	var downloaded struct{ Dir string }
-	if err := json.Unmarshal(out, &downloaded); err != nil {
-		return err
+	if len(args) != 2 {
+		return errors.New("usage: generate GOOGLE_API_VERSION CLIENT_GO_VERSION")
 	}
 	for _, a := range apis {
-		if err := a.write(module, downloaded.Dir); err != nil {
+		if err := a.write("google.golang.org/api@"+args[0], googleSchemas); err != nil {
 			return err
 		}
 	}
-	return nil
+	kubernetes := api{"kubernetes", "applyconfigurations/internal/internal.go", "io.k8s.api.", []string{"batch.v1.Job", "batch.v1.CronJob"}}
+	return kubernetes.write("k8s.io/client-go@"+args[1], kubernetesSchemas)
 }
 
-func (a api) write(module, dir string) error {
+func download(module string) (dir string, err error) {
+	cmd := exec.CommandContext(context.Background(), "go", "mod", "download", "-json", module)
+	cmd.Dir = os.TempDir() // outside the module, which does not depend on it
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("download %s: %w", module, err)
+	}
+	var downloaded struct{ Dir string }
+	err = json.Unmarshal(out, &downloaded)
+	return downloaded.Dir, err
+}
+
+func googleSchemas(text []byte) (map[string]*property, error) {
+	var doc struct{ Schemas map[string]*property }
+	err := json.Unmarshal(text, &doc)
+	return doc.Schemas, err
+}
+
+func (a api) write(module string, parse func([]byte) (map[string]*property, error)) error {
+	dir, err := download(module)
+	if err != nil {
+		return err
+	}
 	text, err := os.ReadFile(filepath.Join(dir, a.path))
 	if err != nil {
 		return err
 	}
-	var doc struct{ Schemas map[string]*property }
-	if err := json.Unmarshal(text, &doc); err != nil {
+	schemas, err := parse(text)
+	if err != nil {
 		return err
 	}
 	var out strings.Builder
@@ -85,7 +97,7 @@ func (a api) write(module, dir string) error {
 	}
 	for i := 0; i < len(queue); i++ {
 		fmt.Fprintln(&out, strings.TrimPrefix(queue[i], a.prefix))
-		properties := doc.Schemas[queue[i]].Properties
+		properties := schemas[queue[i]].Properties
 		for _, name := range slices.Sorted(maps.Keys(properties)) {
 			word, ref := a.describe(properties[name])
 			if ref != "" && !slices.Contains(queue, ref) {

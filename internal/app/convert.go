@@ -1,0 +1,51 @@
+package app
+
+import (
+	"cmp"
+	"path/filepath"
+
+	"github.com/gonogo-run/gonogo/internal/convert"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Conversion is a request as a gonogo job file.
+type Conversion struct {
+	JobFile    string       `json:"job_file"`
+	NotCarried []NotCarried `json:"not_carried"`
+	// Fixes were made to the job file, such as a current GPU for a retired one.
+	Fixes []AppliedFix `json:"fixes"`
+	// Findings are what remains wrong with it.
+	Findings []Finding `json:"findings"`
+}
+
+// NotCarried is a part of the request that the job file does not hold.
+type NotCarried struct {
+	What   string `json:"what"`
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
+}
+
+// Convert writes the one request of a checked file as a job file, which is to stand beside it.
+func (c *Checker) Convert(r Result) (Conversion, error) {
+	out := Conversion{NotCarried: []NotCarried{}}
+	g, err := r.only()
+	if err != nil {
+		return out, err
+	}
+	text, omitted := r.draft.main.Text, []convert.Omission(nil)
+	if g.Format != job.GonogoFormat {
+		if text, omitted, err = convert.Group(c.app.Catalog, g); err != nil {
+			return out, err
+		}
+	}
+	for _, o := range omitted {
+		at := o.At.Position()
+		out.NotCarried = append(out.NotCarried, NotCarried{o.What, cmp.Or(at.File, r.File), at.Line, at.Column})
+	}
+	name := filepath.Join(filepath.Dir(r.draft.main.Name), JobFileName)
+	fixed := c.Fix(c.judge(name, draft{main: &source.File{Name: name, Text: text}}))
+	out.JobFile, out.Fixes, out.Findings = fixed.draft.main.Text, append([]AppliedFix{}, fixed.Fixes...), fixed.Findings
+	return out, nil
+}

@@ -1,0 +1,29 @@
+package catalog
+
+import "strings"
+
+// BootImage is what is known of a line of public boot images.
+type BootImage struct {
+	Prefix    string
+	GiB       float64
+	End       EndDate
+	Successor string
+}
+
+// BootImage finds an image by its name or family, and returns the zero value for one that is not known.
+func (c *Catalog) BootImage(name string) (found BootImage) {
+	for _, image := range c.bootImages() {
+		if strings.HasPrefix(name, image.Prefix) && len(image.Prefix) > len(found.Prefix) {
+			found = image
+		}
+	}
+	return found
+}
+
+func loadBootImages() []BootImage {
+	var images []BootImage
+	for r := range rows("boot-images") {
+		images = append(images, BootImage{r.text("prefix"), r.number("gib"), r.date("end_date"), r.text("successor")})
+	}
+	return images
+}

@@ -1,0 +1,108 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Fix is edits that may mend a finding. None is offered before the edited file has been checked again.
+type Fix struct {
+	Summary string
+	Edits   []source.Edit
+}
+
+// fix adds a candidate, unless one of its edits cannot be made.
+func (f *Finding) fix(summary string, edits ...source.Edit) {
+	if len(edits) > 0 && !slices.ContainsFunc(edits, func(e source.Edit) bool { return e.At.IsZero() }) {
+		f.Fixes = append(f.Fixes, Fix{summary, edits})
+	}
+}
+
+// change offers to write another value in place of one.
+func (f *Finding) change(v job.Value[string], to string) {
+	if to != "" {
+		f.fix(v.V+" becomes "+to, set(v, to))
+	}
+}
+
+// rewrite is change for a node of the native document.
+func (f *Finding) rewrite(n *source.Node, to string) { f.change(job.Write(n.Text, n.At), to) }
+
+func set(v job.Value[string], to string) source.Edit {
+	if v.Flag != "" {
+		return v.At.Append(" " + v.Flag + " " + to)
+	}
+	return v.At.Replace(v.V, to)
+}
+
+func setNumber(v job.Value[float64], to float64) source.Edit {
+	return v.At.Replace(prose.Number(v.V), prose.Number(to))
+}
+
+// fixHardware offers the request with a model of accelerator on other machines, never with fewer GPUs or vCPUs than it has.
+// It tries the named machine first, then others, and then more GPUs.
+func (a *alternative) fixHardware(f *Finding, model *catalog.Accelerator) {
+	counts := []float64{a.Number}
+	if model != nil && !model.TPU {
+		counts = slices.DeleteFunc(slices.Clone(model.Counts), func(n float64) bool { return n < a.Number })
+	}
+	for _, count := range counts {
+		changed := &alternative{Request: a.With(func(res *job.Resources) {
+			if model != nil {
+				res.Accelerator, res.Count = job.Write(model.Name, res.At), job.Write(count, res.At)
+			}
+		})}
+		o := changed.cheapest(func(*job.Resources) {})
+		if o == nil && a.Type != nil {
+			o = changed.noSmaller()
+		}
+		if o != nil {
+			a.fixTo(f, o)
+		}
+	}
+}
+
+func (a *alternative) fixTo(f *Finding, o *offer.Offer) {
+	var edits []source.Edit
+	var changes []string
+	if a.Type != nil && o.Machine.Name != a.Type.Name {
+		edits, changes = append(edits, set(a.Machine, o.Machine.Name)), append(changes, a.Type.Name+" becomes "+o.Machine.Name)
+	}
+	if a.Accelerator.Known() && o.Accelerator != nil && (o.Accelerator != a.Model || o.Count != a.Number) {
+		name, count := a.Accelerator.V, prose.Number(o.Count)
+		if o.Accelerator != a.Model {
+			name = a.spelling(o.Accelerator)
+		}
+		switch countEdit := setNumber(a.Count, o.Count); {
+		case a.Count.At == a.Accelerator.At && strings.Contains(a.Accelerator.At.Text(), ":"):
+			edits = append(edits, a.Accelerator.At.Replace(a.Accelerator.V+":"+prose.Number(a.Number), name+":"+count))
+		case o.Count == a.Number:
+			edits = append(edits, set(a.Accelerator, name))
+		case a.Naming == job.AnyName && (a.Count.At == a.Accelerator.At || !a.Count.Given()):
+			edits = append(edits, set(a.Accelerator, name+":"+count))
+		default:
+			edits = append(edits, set(a.Accelerator, name), countEdit)
+		}
+		changes = append(changes, a.accelerators()+" becomes "+count+" "+o.Accelerator.String())
+	}
+	f.fix(strings.Join(changes, ", and "), edits...)
+}
+
+// fixLocation offers to move to each of some regions or zones.
+func (a *alternative) fixLocation(f *Finding, from job.Value[string], places []string) {
+	for _, to := range places {
+		// SkyPilot's infra may name the region ahead of the zone.
+		before, _ := a.Catalog.Locate(from.V)
+		after, _ := a.Catalog.Locate(to)
+		if before != nil && after != nil {
+			f.fix(from.V+" becomes "+to, from.At.Replace(before.Name+"/"+from.V, after.Name+"/"+to))
+		}
+		f.change(from, to)
+	}
+}

@@ -1,0 +1,204 @@
+package check
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+func limitRules() []Rule {
+	return []Rule{{
+		ID: "limit/range", Summary: "a number is outside what the service takes",
+		Detail: "Tasks, parallelism, retries, priorities and workers each have a published range.",
+		job:    outOfRange,
+	}, {
+		ID: "limit/items", Summary: "a list is longer than the service takes",
+		Detail: "Batch takes one task group and one lifecycle policy, Vertex AI four pools and 100 variables, Kubernetes 20 failure rules.",
+		job:    tooManyItems,
+	}, {
+		ID: "limit/duration", Summary: "a duration is malformed, or longer than the service allows",
+		Detail: "Google's APIs take only seconds, such as 3600s. Batch ends a job after 14 days, and Flex-start after 7.",
+		job:    durations,
+	}, {
+		ID: "limit/disk-size", Summary: "a disk is smaller or larger than its type or its service allows",
+		Detail:      "Each type has its range. A boot disk has at least 30 GB on Batch, and 100 to 64,000 on Vertex AI.",
+		alternative: diskSize,
+	}, {
+		ID: string(job.RequestSize), Summary: "the request is larger than the service takes",
+		Detail: "Dataflow takes 10 MiB, Kubernetes 3 MiB, Batch about 1 MB, and Vertex AI 100,000 characters of arguments.",
+		job:    requestSize,
+	}, {
+		ID: "limit/name", Summary: "a name has characters or a length that the service refuses",
+		Detail: "Most names are lower-case letters, digits and hyphens, up to 63 of them.",
+		job:    names,
+	}, {
+		ID: "limit/label", Summary: "a label breaks the service's rules",
+		Detail: "Google's labels are lower-case letters, digits, _ and -, and a key starts with a letter. Kubernetes also allows capitals and dots.",
+		job:    labels,
+	}}
+}
+
+type bound struct {
+	format    job.Format
+	path      string
+	low, high float64
+}
+
+const unbounded = math.MaxInt32
+
+var ranges = []bound{
+	{job.BatchFormat, "taskGroups.taskCount", 0, 100_000},
+	{job.BatchFormat, "taskGroups.parallelism", 0, 5000},
+	{job.BatchFormat, "taskGroups.taskCountPerNode", 0, 20},
+	{job.BatchFormat, batchTask + ".maxRetryCount", 0, 10},
+	{job.BatchFormat, "priority", 0, 99},
+	{job.SkyPilotFormat, "resources.priority", -1000, 1000},
+	{job.DataflowFormat, "num_workers", 0, 4000},
+	{job.DataflowFormat, "max_num_workers", 0, 4000},
+	{job.KubernetesFormat, "spec.backoffLimit", 0, unbounded},
+	{job.KubernetesFormat, "spec.backoffLimitPerIndex", 0, unbounded},
+	{job.KubernetesFormat, "spec.maxFailedIndexes", 0, 100_000},
+	{job.KubernetesFormat, "spec.ttlSecondsAfterFinished", 0, unbounded},
+	{job.KubernetesFormat, podSpec + ".activeDeadlineSeconds", 1, unbounded},
+	{job.KubernetesFormat, podContainer + ".ports.containerPort", 1, 65535},
+}
+
+func outOfRange(p *pass, j *job.Job) {
+	for _, b := range ranges {
+		for _, n := range p.in(j, b.format, b.path) {
+			value, ok := number(n)
+			// Batch counts the environments instead, where there are any.
+			if !ok || b.low <= value && value <= b.high || lastKey(b.path) == "taskCount" && j.Tasks.Origin == job.Implied {
+				continue
+			}
+			f := p.fail(n.At, "%s is %s, and %s takes %s to %s", lastKey(b.path), n.Text, p.taker(j), prose.Number(b.low), prose.Number(b.high))
+			// Fewer tasks would leave work undone; fewer of anything else only changes how it is done.
+			if nearest := prose.Number(min(max(value, b.low), b.high)); lastKey(b.path) == "taskCount" {
+				f.remedy("split the job, or give each task more to do")
+			} else {
+				f.remedy("use %s", nearest)
+				f.rewrite(n, nearest)
+			}
+		}
+	}
+}
+
+// Each path names a list, or a map whose entries count.
+var lengths = []bound{
+	{job.BatchFormat, "taskGroups", 0, 1},
+	{job.BatchFormat, "taskGroups.taskEnvironments", 0, 100_000},
+	{job.BatchFormat, batchTask + ".lifecyclePolicies", 0, 1},
+	{job.BatchFormat, "labels", 0, 63},
+	{job.BatchFormat, "allocationPolicy.labels", 0, 61},
+	{job.BatchFormat, "allocationPolicy.instanceFlexibilityPolicy.instanceSelections", 0, 50},
+	{job.VertexFormat, vertexPool, 0, 4},
+	{job.VertexFormat, vertexPool + ".containerSpec.env", 0, 100},
+	{job.VertexFormat, vertexPool + ".pythonPackageSpec.env", 0, 100},
+	{job.VertexFormat, vertexPool + ".pythonPackageSpec.packageUris", 0, 100},
+	{job.VertexFormat, "labels", 0, 64},
+	{job.DataflowFormat, "labels", 0, 64},
+	{job.InstanceFormat, "labels", 0, 64},
+	{job.InstanceFormat, "tags.items", 0, 64},
+	{job.KubernetesFormat, "spec.podFailurePolicy.rules", 0, 20},
+	{job.KubernetesFormat, "spec.podFailurePolicy.rules.onExitCodes.values", 0, 255},
+}
+
+func tooManyItems(p *pass, j *job.Job) {
+	for _, b := range lengths {
+		key := lastKey(b.path)
+		for _, parent := range p.in(j, b.format, "."+strings.TrimSuffix(strings.TrimSuffix(b.path, key), ".")) {
+			count := len(parent.Get(key).List())
+			if key == "labels" || key == "instanceSelections" {
+				count = len(parent.Get(key).Entries())
+			}
+			if float64(count) > b.high {
+				p.fail(parent.Field(key).Key.At, "%s has %d entries, and %s takes at most %s", key, count, p.taker(j), prose.Number(b.high)).remedy("remove the rest")
+			}
+		}
+	}
+	if instances := p.in(j, job.BatchFormat, "allocationPolicy.instances"); len(instances) > 1 {
+		p.warn(instances[1].At, "Batch uses only the first entry of instances").remedy("list other machine types under instanceFlexibilityPolicy")
+	}
+}
+
+var apiDuration = pattern(`^\d+(\.\d{1,9})?s$`)
+
+func durations(p *pass, j *job.Job) {
+	const day = 24 * time.Hour
+	flex := j.Pools[0].Options[0].Purchase() == catalog.FlexStart
+	check := func(d time.Duration, at source.Span) {
+		switch {
+		case flex && d > 7*day:
+			p.report(errorIf(j.Service == catalog.Vertex), at, "this is over 7 days, the longest that Flex-start gives").remedy("shorten it, and resume from checkpoints")
+		case j.Service == catalog.Batch && d > 14*day:
+			p.warn(at, "Batch takes this, but ends a job after 14 days all the same").remedy("shorten it, and resume from checkpoints")
+		}
+	}
+	check(j.Timeout.V, j.Timeout.At)
+	for _, n := range p.find(j, paths{
+		job.BatchFormat:  batchTask + ".maxRunDuration " + batchRunnable + ".timeout",
+		job.VertexFormat: "jobSpec.scheduling.timeout jobSpec.scheduling.maxWaitDuration",
+	}) {
+		d, err := unit.Duration(n.Text)
+		if _, isBare := number(n); isBare {
+			d, err = unit.Duration(n.Text + "s")
+		}
+		if n.Kind == source.Scalar && !apiDuration().MatchString(n.Text) {
+			f := p.fail(n.At, "%s takes a duration only as seconds, not as %q", p.taker(j), n.Text)
+			if f.remedy("write it like 3600s"); err == nil {
+				f.fix(n.Text+" becomes "+prose.Number(d.Seconds())+"s", source.Edit{At: n.At, New: strconv.Quote(prose.Number(d.Seconds()) + "s")})
+			}
+		} else if n != j.Native.Get("jobSpec", "scheduling", "maxWaitDuration") {
+			check(d, n.At)
+		}
+	}
+}
+
+func diskSize(a *alternative) {
+	for i, disk := range a.Disks {
+		kind := disk.Type.Or("pd-balanced")
+		size, what := a.Catalog.DiskSize(kind), "a disk of type "+kind
+		switch {
+		case i == 0 && a.Job.Service == catalog.Vertex:
+			size, what = catalog.DiskSize{MinGiB: 100, MaxGiB: 64000}, "a boot disk on Vertex AI"
+		case i == 0 && a.Job.Service == catalog.Batch:
+			size.MinGiB, what = 30, "a boot disk on Batch"
+		case disk.Type.Because == "disk_tier ultra": // SkyPilot's own limits are not known
+			continue
+		}
+		switch gib := disk.GiB; {
+		case gib.Origin != job.Written:
+		case gib.V < size.MinGiB:
+			f := a.report(errorIf(a.Group.Via != job.ViaDsub), gib.At, "%s has at least %s GB, so %s is refused", what, prose.Number(size.MinGiB), prose.Number(gib.V))
+			f.remedy("ask for %s", prose.Number(size.MinGiB))
+			f.fix("the disk grows to "+prose.Number(size.MinGiB)+" GB", setNumber(gib, size.MinGiB))
+		case size.MaxGiB > 0 && gib.V > size.MaxGiB:
+			a.fail(gib.At, "%s has at most %s GB, so %s is refused", what, prose.Number(size.MaxGiB), prose.Number(gib.V)).remedy("spread the data over several disks, or keep it in a bucket")
+		}
+	}
+}
+
+func requestSize(p *pass, j *job.Job) {
+	// Batch's page says 1 MB without saying which, so the larger is taken.
+	limit := map[job.Format]int{job.BatchFormat: 1 << 20, job.KubernetesFormat: 3 << 20}[p.group.Format]
+	if limit > 0 && j.Native != nil && j.Native.Size() > limit {
+		p.fail(j.At, "the request is %d KiB, and %s takes %d", j.Native.Size()>>10, p.taker(j), limit>>10).remedy("move scripts and each task's data into files")
+	}
+	for _, spec := range p.in(j, job.VertexFormat, vertexPool+".containerSpec "+vertexPool+".pythonPackageSpec") {
+		total := 0
+		for _, arg := range spec.Get("args").List() {
+			total += utf8.RuneCountInString(arg.Text)
+		}
+		if total > 100_000 {
+			p.fail(spec.Get("args").At, "the arguments have %d characters, and Vertex AI takes 100000", total).remedy("pass the data as a file")
+		}
+	}
+}

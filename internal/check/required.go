@@ -1,0 +1,178 @@
+package check
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// requirement says that each map at a path has one of some keys, and with only set, no more than one.
+type requirement struct {
+	format     job.Format
+	path, keys string
+	only       bool
+}
+
+var requirements = []requirement{
+	{job.BatchFormat, "taskGroups", "taskSpec", false},
+	{job.BatchFormat, batchTask, "runnables", false},
+	{job.BatchFormat, batchRunnable, "script container barrier", true},
+	{job.BatchFormat, batchRunnable + ".container", "imageUri", false},
+	{job.BatchFormat, batchRunnable + ".script", "text path", true},
+	{job.BatchFormat, batchTask + ".volumes", "gcs nfs deviceName", true},
+	{job.BatchFormat, batchTask + ".volumes", "mountPath", false},
+	{job.BatchFormat, batchTask + ".volumes.gcs", "remotePath", false},
+	{job.BatchFormat, batchTask + ".volumes.nfs", "server", false},
+	{job.BatchFormat, batchPolicy + ".disks", "newDisk existingDisk", true},
+	{job.BatchFormat, "notifications", "pubsubTopic", false},
+	{job.VertexFormat, vertexPool, "containerSpec pythonPackageSpec", true},
+	{job.VertexFormat, vertexPool + ".containerSpec", "imageUri", false},
+	{job.VertexFormat, vertexPool + ".pythonPackageSpec", "executorImageUri", false},
+	{job.VertexFormat, vertexPool + ".pythonPackageSpec", "pythonModule", false},
+	{job.VertexFormat, vertexPool + ".pythonPackageSpec", "packageUris", false},
+	{job.VertexFormat, vertexPool + ".containerSpec.env " + vertexPool + ".pythonPackageSpec.env", "name", false},
+	{job.VertexFormat, vertexPool + ".containerSpec.env " + vertexPool + ".pythonPackageSpec.env", "value", false},
+	{job.VertexFormat, "studySpec", "metrics", false},
+	{job.VertexFormat, "studySpec", "parameters", false},
+	{job.KubernetesFormat, ".", "metadata", false},
+	{job.KubernetesFormat, ".", "spec", false},
+	{job.KubernetesFormat, "metadata", "name generateName", false},
+	{job.KubernetesFormat, "spec", "template", false},
+	{job.KubernetesFormat, "spec.template", "spec", false},
+	{job.KubernetesFormat, podSpec, "containers", false},
+	{job.KubernetesFormat, podSpec, "restartPolicy", false},
+	{job.KubernetesFormat, podContainer + " " + podContainer + ".env " + podSpec + ".volumes", "name", false},
+	{job.KubernetesFormat, podContainer + " " + podSpec + ".initContainers", "image", false},
+	{job.KubernetesFormat, podContainer + ".volumeMounts", "mountPath", false},
+}
+
+func missingFields(p *pass, j *job.Job) {
+	for _, need := range requirements {
+		keys := strings.Fields(need.keys)
+		for _, n := range p.in(j, need.format, need.path) {
+			present := slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+				value := n.Get(key)
+				return len(value.List()) == 0 || value.Is(source.Scalar) && value.Text == ""
+			})
+			switch {
+			case n.Kind != source.Map || need.path == vertexPool && len(n.Fields) == 0 || p.hasFaultyKey(n):
+			case len(present) == 0:
+				p.fail(n.At, "%s is missing or empty here, so %s refuses the job", prose.Or(keys), p.taker(j)).remedy("add %s", prose.Or(keys))
+			case len(present) > 1 && need.only:
+				p.fail(n.Field(present[1]).Key.At, "%s takes only one of %s here", p.taker(j), prose.And(present)).remedy("keep one, or give each an entry of its own")
+			}
+		}
+	}
+}
+
+// hasFaultyKey reports whether a map has a mistyped key, which is then the one cause of what it lacks.
+func (p *pass) hasFaultyKey(n *source.Node) bool {
+	return slices.ContainsFunc(p.group.Remarks, func(r job.Remark) bool {
+		return r.Kind == job.UnknownKey && r.Certain && slices.ContainsFunc(n.Fields, func(f source.Field) bool { return f.Key.At == r.At })
+	})
+}
+
+// contradictions holds each service's rules on fields that depend on each other.
+func contradictions(p *pass, j *job.Job) {
+	switch p.group.Format {
+	case job.BatchFormat:
+		p.batchContradictions(j)
+	case job.VertexFormat:
+		p.vertexContradictions(j)
+	case job.KubernetesFormat:
+		p.kubernetesContradictions(j.Native.Get("spec"))
+	case job.DataflowFormat:
+		workers, ok := number(j.Native.Get("num_workers"))
+		if most, bounded := number(j.Native.Get("max_num_workers")); ok && bounded && most > 0 && workers > most {
+			p.fail(j.Native.Get("num_workers").At, "num_workers is above max_num_workers, so the launch is refused").remedy("raise max_num_workers")
+		}
+	case job.InstanceFormat:
+		p.instanceContradictions(j)
+	default:
+	}
+}
+
+// conflict reports the field at, if it is there and the condition holds.
+func (p *pass) conflict(holds bool, at *source.Node, message, remedy string) *Finding {
+	if !holds || at == nil || field.IsPlaceholder(at) {
+		return &Finding{}
+	}
+	f := p.fail(at.At, "%s, so the job is refused", message)
+	f.Remedy = remedy
+	return f
+}
+
+func (p *pass) batchContradictions(j *job.Job) {
+	group, instance := j.Native.Get("taskGroups").First(), j.Native.Get("allocationPolicy", "instances").First()
+	policy, logs := instance.Get("policy"), j.Native.Get("logsPolicy")
+	model, reservation := policy.Get("provisioningModel"), policy.Get("reservation")
+	parallelism, _ := number(group.Get("parallelism"))
+	p.conflict(group.Get("schedulingPolicy").String() == "IN_ORDER" && parallelism > 1, group.Get("parallelism"), "IN_ORDER runs one task at a time", "set parallelism to 1")
+	p.conflict(policy != nil, instance.Get("instanceTemplate"), "an entry of instances has a policy or a template, never both", "keep one of them")
+	p.conflict((model.String() == "SPOT" || model.String() == "PREEMPTIBLE") && reservation.String() != "NO_RESERVATION" && reservation.String() != "", reservation, "Spot VMs cannot use a reservation", "remove one of the two")
+	p.conflict(model.String() == "FLEX_START" && reservation.String() != "NO_RESERVATION" && !field.IsPlaceholder(reservation), model, "FLEX_START needs reservation: NO_RESERVATION", "add that").
+		fix("add reservation: NO_RESERVATION", source.AddBefore(policy.Field("provisioningModel").Key, "reservation", `"NO_RESERVATION"`))
+	p.conflict(logs.Get("destination").String() == "PATH" && logs.Get("logsPath") == nil, logs.Get("destination"), "PATH needs a logsPath", "add logsPath")
+	for _, location := range p.in(j, job.BatchFormat, "allocationPolicy.location.allowedLocations") {
+		region, zones := p.Catalog.Locate(path.Base(location.Text))
+		if zones == 0 || p.group.Via == job.ViaDsub {
+			continue
+		}
+		want := "zones/" + path.Base(location.Text)
+		if region.Name == path.Base(location.Text) {
+			want = "regions/" + region.Name
+		}
+		p.conflict(!strings.HasSuffix(location.Text, want), location, "Batch takes this location only as "+want, "write "+want).rewrite(location, want)
+	}
+	if p.group.Via == job.ViaDsub {
+		return
+	}
+	for _, nic := range p.in(j, job.BatchFormat, "allocationPolicy.network.networkInterfaces") {
+		if isSet(nic.Get("noExternalIpAddress")) && !nic.Has("network", "subnetwork") {
+			p.warn(nic.At, "without an external address, Batch's guide wants the network and the subnetwork named").remedy("add network and subnetwork")
+		}
+	}
+}
+
+func (p *pass) vertexContradictions(j *job.Job) {
+	spec := j.Native.Get("jobSpec")
+	pools := spec.Get("workerPoolSpecs").List()
+	if board := spec.Get("tensorboard"); board.String() != "" {
+		p.conflict(spec.Get("serviceAccount") == nil, board, "a job with tensorboard must name a serviceAccount", "add serviceAccount")
+		p.conflict(spec.Get("baseOutputDirectory") == nil, board, "a job with tensorboard must name a baseOutputDirectory", "add baseOutputDirectory")
+	}
+	if len(pools) == 0 {
+		return
+	}
+	p.conflict(len(pools) > 1 && len(pools[0].Fields) == 0, pools[0], "the first pool is the primary, and cannot be empty", "move a pool into its place")
+	primaries, _ := number(pools[0].Get("replicaCount"))
+	p.conflict(primaries > 1, pools[0].Get("replicaCount"), "the first pool is the primary, and has one replica", "put the other replicas into a second pool")
+	machineOf := func(pool *source.Node) *source.Node { return pool.Get("machineSpec", "machineType") }
+	for _, pool := range pools[1:] {
+		differs := machineOf(pool).String() != machineOf(pools[0]).String() && !field.IsPlaceholder(machineOf(pools[0]))
+		p.conflict(differs && spec.Get("scheduling", "strategy").String() == "FLEX_START", machineOf(pool), "with FLEX_START every pool has the same machine", "use one machine type")
+	}
+	trials, counted := number(j.Native.Get("maxTrialCount"))
+	if parallel, _ := number(j.Native.Get("parallelTrialCount")); counted && parallel > trials {
+		p.warn(j.Native.Get("parallelTrialCount").At, "more trials are to run at once than there are in all").remedy("lower parallelTrialCount")
+	}
+}
+
+func (p *pass) instanceContradictions(j *job.Job) {
+	res, policy := j.Pools[0].Options[0], j.Native.Get("scheduling", "onHostMaintenance")
+	m, _ := p.Catalog.Machine(res.Machine.V)
+	hasGPU := res.Accelerator.Given() || m != nil && m.Accelerator != ""
+	if strings.EqualFold(policy.String(), "MIGRATE") {
+		p.conflict(hasGPU || res.Purchase() == catalog.Spot, policy, "a VM with a GPU, or a Spot VM, cannot migrate", "use TERMINATE").rewrite(policy, "TERMINATE")
+	} else if policy == nil && res.Accelerator.Given() && res.Purchase() != catalog.Spot && p.group.Via == job.ViaGcloud {
+		f := p.warn(res.Accelerator.At, "a VM with a GPU cannot migrate, and is refused where that is the default")
+		f.remedy("add --maintenance-policy=TERMINATE")
+		f.fix("add --maintenance-policy=TERMINATE", j.At.Append(" --maintenance-policy=TERMINATE"))
+	}
+}

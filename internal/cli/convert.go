@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/render"
+)
+
+func (c *cli) convertCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "convert FILE | - | -- COMMAND...",
+		Short: "Print any job or launch command as a gonogo job file",
+		Long: `Convert prints the job file, with the fixes that check can prove, such as a current GPU for a retired one.
+What it could not carry over is listed on standard error.`,
+		Example: "  gonogo convert config.yaml --region us-central1 > gonogo.yaml",
+	}
+	options := checkFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		checker, err := c.app.Checker(*options)
+		if err != nil {
+			return err
+		}
+		var result app.Result
+		if cmd.ArgsLenAtDash() == 0 && len(args) > 0 {
+			result = checker.CheckCommand(args)
+		} else if err := oneArgument(cmd, args); err != nil {
+			return err
+		} else {
+			result = checker.Check(args[0])
+		}
+		conversion, err := checker.Convert(result)
+		if err != nil {
+			return err
+		}
+		if c.format == textFormat {
+			c.printer(c.stderr).Conversion(conversion)
+		}
+		return show(c, conversion, func(p *render.Printer, c app.Conversion) { p.Printf("%s", c.JobFile) })
+	}
+	return cmd
+}

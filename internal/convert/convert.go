@@ -1,0 +1,245 @@
+// Package convert writes any request as a gonogo job file, and lists what that cannot hold.
+package convert
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// The job file, with its keys in the order in which people read them.
+type (
+	jobFile struct {
+		Version        int               `yaml:"gonogo"`
+		Name           string            `yaml:"name"`
+		Engine         job.Engine        `yaml:"engine"`
+		Project        string            `yaml:"project,omitempty"`
+		Regions        []string          `yaml:"regions,omitempty,flow"`
+		ServiceAccount string            `yaml:"service_account,omitempty"`
+		Network        string            `yaml:"network,omitempty"`
+		Subnetwork     string            `yaml:"subnetwork,omitempty"`
+		PublicIP       *bool             `yaml:"public_ip,omitempty"`
+		Labels         map[string]string `yaml:"labels,omitempty"`
+		Only           jobEntry          `yaml:",inline"`
+		Jobs           *yaml.Node        `yaml:"jobs,omitempty"`
+	}
+	jobEntry struct {
+		Companion   bool              `yaml:"companion,omitempty"`
+		After       []string          `yaml:"after,omitempty,flow"`
+		Image       string            `yaml:"image,omitempty"`
+		Workdir     string            `yaml:"workdir,omitempty"`
+		Run         string            `yaml:"run,omitempty"`
+		Env         map[string]string `yaml:"env,omitempty"`
+		Secrets     map[string]string `yaml:"secrets,omitempty"`
+		Inputs      map[string]string `yaml:"inputs,omitempty"`
+		Outputs     map[string]string `yaml:"outputs,omitempty"`
+		Tasks       *yaml.Node        `yaml:"tasks,omitempty"`
+		Parallelism int               `yaml:"parallelism,omitempty"`
+		Retries     int               `yaml:"retries,omitempty"`
+		Timeout     string            `yaml:"timeout,omitempty"`
+		Resources   resources         `yaml:"resources,omitempty"`
+	}
+	resources struct {
+		Machine      string       `yaml:"machine,omitempty"`
+		Accelerator  []string     `yaml:"accelerator,omitempty,flow"`
+		CPUs         float64      `yaml:"cpus,omitempty"`
+		Memory       string       `yaml:"memory,omitempty"`
+		Disk         string       `yaml:"disk,omitempty"`
+		DiskType     string       `yaml:"disk_type,omitempty"`
+		Nodes        int          `yaml:"nodes,omitempty"`
+		Spot         bool         `yaml:"spot,omitempty"`
+		Provisioning catalog.Mode `yaml:"provisioning,omitempty"`
+	}
+)
+
+// Omission is a part of the request that the job file does not hold.
+type Omission struct {
+	What string
+	At   source.Span
+}
+
+type converter struct {
+	catalog *catalog.Catalog
+	group   *job.Group
+	carried []source.Span
+	omitted []Omission
+}
+
+// Group returns the job file's text, and what was left out of it.
+func Group(c *catalog.Catalog, g *job.Group) (string, []Omission, error) {
+	v := &converter{catalog: c, group: g}
+	first := g.Jobs[0]
+	file := jobFile{
+		Version: 1, Name: g.Name, Engine: cmp.Or(map[job.Engine]job.Engine{job.MLEngine: job.Vertex, job.Compute: job.Batch}[first.Engine], first.Engine),
+		Project: take(v, g.Project), ServiceAccount: take(v, g.ServiceAccount), Regions: v.regions(first.Pools[0].Options[0]),
+		Labels: v.pairs(first.Native.Get("labels"), first.Native.Get("resources", "labels")),
+	}
+	nic := first.Native.Get("allocationPolicy", "network", "networkInterfaces").First()
+	file.Network = v.text(cmp.Or(nic.Get("network"), first.Native.Get("jobSpec", "network"), first.Native.Get("trainingInput", "network"), first.Native.Get("network")))
+	file.Subnetwork = v.text(cmp.Or(nic.Get("subnetwork"), first.Native.Get("subnetwork")))
+	if !take(v, g.PublicIP) && g.PublicIP.Known() {
+		file.PublicIP = new(false)
+	}
+	if len(g.Jobs) == 1 {
+		file.Only = v.job(first)
+	} else {
+		file.Jobs = &yaml.Node{Kind: yaml.MappingNode}
+		for _, j := range g.Jobs {
+			var entry yaml.Node
+			if err := entry.Encode(v.job(j)); err != nil {
+				return "", nil, err
+			}
+			file.Jobs.Content = append(file.Jobs.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: j.Name}, &entry)
+		}
+	}
+	v.listTheRest()
+	text, err := yaml.Dump(file, yaml.WithIndent(2), yaml.WithLineWidth(-1))
+	return string(text), v.omitted, err
+}
+
+// take returns a value, or the zero one, and marks it as carried over.
+func take[T any](v *converter, value job.Value[T]) T {
+	if value.Known() {
+		v.carried = append(v.carried, value.At)
+	}
+	return value.V
+}
+
+func (v *converter) text(n *source.Node) string {
+	if n.Is(source.Scalar) {
+		v.carried = append(v.carried, n.At)
+	}
+	return n.String()
+}
+
+func (v *converter) pairs(maps ...*source.Node) map[string]string {
+	values := map[string]string{}
+	for _, n := range maps {
+		for _, f := range n.Entries() {
+			if f.Value.Is(source.Scalar) {
+				values[f.Key.Text] = v.text(f.Value)
+			}
+		}
+	}
+	return values
+}
+
+func (v *converter) omit(at source.Span, format string, args ...any) {
+	v.omitted = append(v.omitted, Omission{fmt.Sprintf(format, args...), at})
+	v.carried = append(v.carried, at)
+}
+
+func (v *converter) regions(res *job.Resources) []string {
+	var regions []string
+	locations := res.Locations
+	if endpoint := v.group.Endpoint; take(v, endpoint) != "" && len(locations) == 0 {
+		locations = []job.Value[string]{endpoint}
+	}
+	for _, location := range locations {
+		if region, _ := v.catalog.Locate(location.V); region != nil && (res.Cloud == job.GoogleCloud || res.Cloud == job.AnyCloud) {
+			regions = append(regions, take(v, location))
+		}
+	}
+	return regions
+}
+
+func (v *converter) job(j *job.Job) jobEntry {
+	e := jobEntry{Companion: j.Companion, Image: take(v, j.Image), Retries: take(v, j.Retries), Resources: v.resources(j), Inputs: v.variables(j.Inputs), Outputs: v.variables(j.Outputs)}
+	for _, name := range j.After {
+		e.After = append(e.After, name.V)
+	}
+	if tasks := take(v, j.Tasks); j.Table != nil && tasks == j.Table.Len() {
+		path, _ := filepath.Rel(filepath.Dir(v.group.File.Name), j.Table.File.Name)
+		e.Tasks = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: cmp.Or(path, j.Table.File.Name)}
+	} else if tasks > 1 {
+		if e.Tasks = (&yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(tasks)}); j.Table != nil {
+			v.omit(j.Tasks.At, "the range of the task table, and so its rows")
+		}
+	}
+	if width := take(v, j.Parallelism); width < j.TaskCount() {
+		e.Parallelism = width
+	}
+	v.work(j, &e)
+	return e
+}
+
+func (v *converter) variables(all []job.Variable) map[string]string {
+	values := map[string]string{}
+	for _, variable := range all {
+		values[variable.Name] = take(v, job.Write(variable.Value, variable.At))
+	}
+	return values
+}
+
+func (v *converter) resources(j *job.Job) resources {
+	pool := j.Pools[0]
+	res := pool.Options[0]
+	if i := slices.IndexFunc(pool.Options, func(o *job.Resources) bool { return o.Cloud == job.GoogleCloud || o.Cloud == job.AnyCloud }); i >= 0 {
+		res = pool.Options[i]
+	}
+	r := resources{Accelerator: v.accelerators(j, res), Nodes: max(take(v, pool.Nodes), 1)}
+	if m, err := v.catalog.Machine(res.Machine.V); err == nil && m != catalog.CloudTPU {
+		r.Machine, _ = m.Name, take(v, res.Machine)
+	}
+	if res.CPUs.Origin == job.Written {
+		r.CPUs = take(v, res.CPUs).N
+	}
+	if res.Memory.Origin == job.Written && (!res.Memory.V.PerCPU || r.CPUs > 0) {
+		r.Memory = prose.Number(math.Floor(take(v, res.Memory).For(r.CPUs)*1000)/1000) + "GiB"
+	}
+	if r.Spot = take(v, res.Mode) == catalog.Spot; !r.Spot && res.Purchase() != catalog.OnDemand {
+		r.Provisioning = res.Mode.V
+	}
+	// dsub's tasks work on its second disk, and ours on the only one.
+	if i := map[bool]int{true: 1}[v.group.Via == job.ViaDsub]; i < len(res.Disks) {
+		if disk := res.Disks[i]; disk.GiB.Origin == job.Written {
+			r.Disk = prose.Number(take(v, disk.GiB)) + "GiB"
+		}
+		if kind := res.Disks[i].Type; kind.Origin == job.Written && kind.Flag == "" {
+			r.DiskType = take(v, kind)
+		}
+	}
+	for _, other := range j.Pools[1:] {
+		if o := other.Options[0]; o.Machine.V == res.Machine.V && o.Accelerator.V == res.Accelerator.V && o.Count.V == res.Count.V {
+			r.Nodes += max(take(v, other.Nodes), 1)
+			v.carried = append(v.carried, o.Machine.At, o.Accelerator.At, o.Count.At)
+		} else {
+			v.omit(o.Span(), "the %s (%d x %s), as a job has one kind of machine", other.Role, other.NodeCount(), o.Machine.V)
+		}
+	}
+	if r.Nodes == 1 {
+		r.Nodes = 0
+	}
+	return r
+}
+
+// accelerators carries the alternatives that differ from the chosen one in nothing else.
+func (v *converter) accelerators(j *job.Job, chosen *job.Resources) []string {
+	var names []string
+	for _, option := range j.Pools[0].Options {
+		r := offer.Resolve(v.catalog, time.Time{}, v.group, j, j.Pools[0], option)
+		if r.Model == nil || !option.Accelerator.Known() && !option.Topology.Known() || option.Machine.V != chosen.Machine.V {
+			continue
+		}
+		v.carried = append(v.carried, option.Accelerator.At, option.Count.At, option.Topology.At)
+		if name := r.Model.String() + ":" + prose.Number(cmp.Or(r.Number, 1)); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+		if j.Engine == job.Kubernetes {
+			break // the others are only larger nodes
+		}
+	}
+	return names
+}

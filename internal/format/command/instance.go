@@ -1,0 +1,102 @@
+package command
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format/instance"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+var instanceGrammar = grammar{
+	values: `zone machine-type custom-cpu custom-memory custom-vm-type boot-disk-size boot-disk-type boot-disk-device-name image image-family image-project
+		labels tags maintenance-policy on-host-maintenance provisioning-model instance-termination-action max-run-duration network subnet address
+		service-account scopes metadata metadata-from-file min-cpu-platform reservation reservation-affinity source-instance-template
+		source-machine-image source-snapshot container-image description hostname` + gcloudValues,
+	switches: `preemptible custom-extensions no-address no-scopes no-service-account boot-disk-auto-delete can-ip-forward deletion-protection restart-on-failure
+		shielded-secure-boot shielded-vtpm shielded-integrity-monitoring enable-display-device enable-nested-virtualization confidential-compute` + gcloudSwitches,
+	repeated: "accelerator local-ssd create-disk disk network-interface",
+}
+
+// instance reads the command as the Instance resource that it inserts.
+func (l *launch) instance() *job.Group {
+	p := l.parse(instanceGrammar)
+	f, empty := p.flags, source.NewMap(l.at)
+	l.exclusive(f, "machine-type", "custom-cpu")
+	l.exclusive(f, "image", "image-family")
+	l.exclusive(f, "scopes", "no-scopes")
+	if f.Has("custom-cpu", "custom-memory") {
+		l.require(f, "custom-cpu", "custom-memory")
+	}
+	root := empty.With("name", nodes(p.positional)).With("zone", f.Get("zone")).With("machineType", l.instanceMachine(f)).
+		With("labels", pairs(list(p.words["labels"]...))).With("tags.items", nodes(list(p.words["tags"]...))).
+		With("scheduling.preemptible", f.Get("preemptible")).With("scheduling.provisioningModel", f.Get("provisioning-model")).
+		With("scheduling.onHostMaintenance", cmp.Or(f.Get("maintenance-policy"), f.Get("on-host-maintenance"))).
+		With("reservationAffinity.values", f.Get("reservation")).
+		With("sourceInstanceTemplate", cmp.Or(f.Get("source-instance-template"), f.Get("source-machine-image"))).
+		With("serviceAccounts.email", f.Get("service-account")).With("serviceAccounts.scopes", cmp.Or(nodes(list(p.words["scopes"]...)), f.Get("no-scopes"))).
+		With("metadata", pairs(list(p.words["metadata"]...))).With("containerImage", f.Get("container-image")).With("disks", l.instanceDisks(p))
+	if a := dicts(p.words["accelerator"]).First(); a != nil {
+		l.Keys(a, "--accelerator", "type", "count")
+		root = root.With("guestAccelerators.acceleratorType", a.Get("type")).With("guestAccelerators.acceleratorCount", cmp.Or(a.Get("count"), source.Text("1", a.At)))
+	}
+	if script := l.follow(pairs(list(p.words["metadata-from-file"]...)).Get("startup-script"), "the start-up script", job.MissingInput, source.MaxOtherBytes); script != nil {
+		root = root.With("metadata.startup-script", source.Text(script.Text, f.Get("metadata-from-file").At))
+	}
+	nic := dicts(p.words["network-interface"]).First()
+	root = root.With("networkInterfaces", empty.With("subnetwork", cmp.Or(f.Get("subnet"), nic.Get("subnet"))))
+	if !f.Has("no-address") && !nic.Has("no-address") {
+		root = root.With("networkInterfaces.accessConfigs", empty)
+	}
+
+	g := instance.Read(l.Reader, l.input(root))
+	if machine := &g.Jobs[0].Pools[0].Options[0].Machine; !machine.Given() && !root.Has("sourceInstanceTemplate") {
+		*machine = job.Value[string]{V: "n1-standard-1", At: l.at, Origin: job.Implied, Because: "gcloud's default", Flag: "--machine-type"}
+	}
+	l.unsettle(g)
+	return l.viaGcloud(g, job.InstanceFormat, f, "region")
+}
+
+func (l *launch) instanceMachine(f *source.Node) *source.Node {
+	cpus, memory := f.Get("custom-cpu"), field.Get(l.Reader, f, "custom-memory", unit.GiB)
+	switch {
+	case cpus == nil:
+		return f.Get("machine-type")
+	case !memory.Known():
+		return source.Text("${machine}", cpus.At)
+	}
+	family, size := cmp.Or(f.Get("custom-vm-type").String(), "n1"), cpus.Text
+	if base, shared, ok := strings.Cut(family, "-"); ok {
+		family, size = base, shared
+	}
+	name := family + "-custom-" + size + "-" + prose.Number(memory.V*1024)
+	if f.Has("custom-extensions") {
+		name += "-ext"
+	}
+	return source.Text(name, cpus.At)
+}
+
+func (l *launch) instanceDisks(p parsed) *source.Node {
+	f := p.flags
+	disk := func(kind, size, image *source.Node) *source.Node {
+		return source.NewMap(l.at).With("initializeParams.diskType", kind).With("initializeParams.diskSizeGb", size).With("initializeParams.sourceImage", image)
+	}
+	disks := []*source.Node{disk(f.Get("boot-disk-type"), f.Get("boot-disk-size"), cmp.Or(f.Get("image"), f.Get("image-family"))).With("imageProject", f.Get("image-project"))}
+	for _, d := range dicts(p.words["create-disk"]).List() {
+		created := disk(d.Get("type"), d.Get("size"), cmp.Or(d.Get("image"), d.Get("image-family"))).With("imageProject", d.Get("image-project"))
+		if d.Get("boot").String() == "yes" {
+			disks[0] = created
+		} else {
+			disks = append(disks, created)
+		}
+	}
+	for _, d := range dicts(p.words["local-ssd"]).List() {
+		disks = append(disks, disk(source.Text(catalog.LocalSSD, d.At), cmp.Or(d.Get("size"), source.Text("375", d.At)), nil))
+	}
+	return source.NewList(disks...)
+}

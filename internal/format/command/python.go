@@ -1,0 +1,111 @@
+package command
+
+import (
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// requirements judges each line as Dataflow's workers meet it: they get the file, and nothing that it points to.
+func (l *launch) requirements(name *source.Node) {
+	file := l.follow(name, "the requirements file", job.Requirements, source.MaxOtherBytes)
+	if file == nil {
+		return
+	}
+	const stall = "; workers retry the install without end, and are billed meanwhile"
+	offset := 0
+	for raw := range strings.Lines(file.Text) {
+		line, _, _ := strings.Cut(strings.TrimSpace(raw), " #")
+		at := file.Span(offset+strings.Index(raw, line), offset+strings.Index(raw, line)+len(line))
+		offset += len(raw)
+		option, target := cutOption(line)
+		isRemote := strings.Contains(target, "://") && !strings.Contains(target, "file://")
+		switch {
+		case line == "" || line[0] == '#':
+		case (option == "-e" || option == "--editable") && !isRemote:
+			l.Fail(job.Requirements, at, target+" is a folder of this machine, which Dataflow's workers do not have"+stall, "build it with `python -m build`, and pass the archive as --extra_package")
+		case slices.Contains([]string{"-r", "--requirement", "-c", "--constraint"}, option) && !isRemote:
+			l.Doubt(job.Requirements, at, target+" is not staged with this file"+stall, "copy its lines into this file")
+		case strings.Contains(target, "file://"):
+			l.Doubt(job.Requirements, at, "this is a path of this machine, which Dataflow's workers do not have"+stall, "name the package and its version")
+		case strings.Contains(target, "git+"):
+			l.Doubt(job.Requirements, at, "each worker clones this, and needs git and a route out; if either is missing"+stall[1:], "build it once, and pass the archive as --extra_package")
+		case option != "":
+			l.Doubt(job.Requirements, at, "newer versions of Beam pass each line to pip as a package, so "+option+" may fail the launch", "set it in a custom container instead")
+		case (line[0] == '.' || line[0] == '/') && !isArchive(line):
+			l.Fail(job.Requirements, at, line+" is a folder, and Beam ships only archives", "build it with `python -m build`, and name the archive")
+		case strings.Contains(line, "nightly") && !strings.Contains(line, "=="):
+			l.Doubt(job.Requirements, at, line+" changes daily, so workers may run other code than the launcher", "pin its version")
+		}
+	}
+}
+
+// cutOption splits pip's "-e path" or "--editable=path". A plain requirement has no option.
+func cutOption(line string) (option, target string) {
+	if !strings.HasPrefix(line, "-") {
+		return "", line
+	}
+	i := strings.IndexAny(line+" ", " \t=")
+	return line[:i], strings.TrimLeft(line[i:], " \t=")
+}
+
+func isArchive(name string) bool {
+	return slices.ContainsFunc([]string{".tar", ".tar.gz", ".whl", ".zip"}, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
+
+func (l *launch) extraPackage(name *source.Node) {
+	if !isArchive(name.Text) && !field.IsPlaceholder(name) {
+		l.Fail(job.Requirements, name.At, "an extra package must end in .tar, .tar.gz, .whl or .zip, so the launch fails", "build it with `python -m build`")
+	} else if !job.IsURL(name.Text) {
+		l.locate(name, "the extra package", job.Requirements)
+	}
+}
+
+var openedFile = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^[^#\n]*\b(?:open|Path)\(\s*['"]([\w./-]+\.\w+)['"]\s*(?:\)|,\s*(?:['"]r|enc))`)
+})
+
+// setupFile looks for files that setup.py reads and that its source archive leaves out.
+func (l *launch) setupFile(name *source.Node) {
+	file := l.follow(name, "the setup file", job.SetupFile, source.MaxOtherBytes)
+	if file == nil {
+		return
+	}
+	if filepath.Base(file.Name) != "setup.py" {
+		l.Fail(job.SetupFile, name.At, "Beam takes only a file named setup.py, so the launch fails", "rename it")
+		return
+	}
+	var manifest string
+	if m, err := l.in.Open(job.PathFrom(file, "MANIFEST.in"), source.MaxOtherBytes); err == nil {
+		manifest = m.Text
+	}
+	for _, match := range openedFile().FindAllStringSubmatchIndex(file.Text, -1) {
+		at := file.Span(match[2], match[3])
+		if read := path.Clean(at.Text()); !inSourceArchive(read, manifest) {
+			// Other settings, and version control plug-ins, can add files too.
+			remark := l.Fail
+			if manifest != "" || strings.Contains(file.Text, "_data") || strings.Contains(file.Text, "scm") || strings.Contains(file.Text, "try:") || strings.Contains(file.Text, "if ") {
+				remark = l.Doubt
+			}
+			remark(job.SetupFile, at, "setup.py reads "+read+", which its source archive leaves out, so every worker fails to install it", `add "include `+read+`" to MANIFEST.in`)
+		}
+	}
+}
+
+func inSourceArchive(name, manifest string) bool {
+	if path.Ext(name) == ".py" || strings.HasPrefix(name, "README") || strings.HasPrefix(name, "LICENSE") || name == "setup.cfg" || name == "pyproject.toml" {
+		return true
+	}
+	return slices.ContainsFunc(strings.Fields(manifest), func(pattern string) bool {
+		whole, _ := path.Match(pattern, name)
+		base, _ := path.Match(pattern, path.Base(name))
+		return whole || base || strings.HasPrefix(name, pattern+"/")
+	})
+}

@@ -1,0 +1,88 @@
+package command
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/format/skypilot"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+var skyGrammar = grammar{
+	values: `cluster name workdir infra cloud region zone num-nodes cpus memory disk-size disk-tier network-tier image-id gpus tpus instance-type
+		idle-minutes-to-autostop job-recovery spot-recovery env-file priority pool num-jobs config git-url git-ref clone-disk-from wait-for`,
+	switches: "use-spot no-use-spot dryrun detach-run detach-setup down retry-until-up yes no-setup fast async docker screen tmux tpu-vm",
+	repeated: "env secret ports port-forward",
+	short: map[string]string{
+		"c": "cluster", "n": "name", "t": "instance-type", "i": "idle-minutes-to-autostop", "d": "detach-run", "s": "detach-setup",
+		"r": "retry-until-up", "y": "yes", "p": "pool",
+	},
+}
+
+// sky lays the flags over the task file, as SkyPilot does.
+func (l *launch) sky() *job.Group {
+	verb := strings.Fields(l.at.Text())
+	p := l.parse(skyGrammar)
+	entry, isExec := p.positional, verb[len(verb)-1] == "exec"
+	if isExec && !p.flags.Has("cluster") && len(entry) > 0 {
+		entry = entry[1:]
+	}
+	docs := []*source.Node{source.NewMap(l.at)}
+	if len(entry) == 1 && (strings.HasSuffix(entry[0].Text, ".yaml") || strings.HasSuffix(entry[0].Text, ".yml")) {
+		if docs = l.documents(entry[0].Node(), "the task file"); len(docs) == 0 {
+			return l.unseen(job.SkyPilotFormat, job.Batch)
+		}
+	} else if len(entry) > 0 {
+		words := make([]string, len(entry))
+		for i, word := range entry {
+			words[i] = word.Text
+		}
+		docs[0] = docs[0].With("run", source.Text(strings.Join(words, " "), entry[0].At))
+	}
+	if slices.Contains(verb, "spot") && !p.flags.Has("no-use-spot") {
+		p.flags = p.flags.With("use-spot", source.Text("true", l.at))
+	}
+	for i, doc := range docs {
+		if isHeader := i == 0 && len(docs) > 1 && skypilot.IsHeader(doc); !isHeader {
+			docs[i] = l.skyOverride(doc, p)
+		}
+	}
+	g := skypilot.Read(l.Reader, l.input(docs...))
+	g.Format = job.SkyPilotFormat
+	for _, j := range g.Jobs {
+		j.Native = j.Native.With("cluster", p.flags.Get("cluster"))
+		for _, option := range j.Pools[0].Options {
+			if isExec {
+				option.Elsewhere = job.Imply("the running cluster (see --on)", l.at, "")
+			}
+		}
+	}
+	return g
+}
+
+func (l *launch) skyOverride(doc *source.Node, p parsed) *source.Node {
+	f := p.flags
+	flags := source.NewMap(l.at).With("accelerators", cmp.Or(f.Get("gpus"), f.Get("tpus")))
+	for _, name := range strings.Fields("infra cloud region zone cpus memory disk-size disk-tier image-id instance-type use-spot") {
+		if value := f.Get(name); !strings.EqualFold(value.String(), "none") {
+			flags = flags.With(strings.ReplaceAll(name, "-", "_"), value)
+		}
+	}
+	if f.Has("no-use-spot") {
+		flags = flags.With("use_spot", source.Text("false", f.Get("no-use-spot").At))
+	}
+	if len(flags.Fields) > 0 {
+		doc = doc.With("resources", skypilot.Override(doc.Get("resources"), flags))
+	}
+	for _, env := range pairs(p.words["env"]).Entries() {
+		doc = doc.With("envs", doc.Get("envs").Without(env.Key.Text).With(strings.ReplaceAll(env.Key.Text, ".", "_"), env.Value))
+	}
+	for _, env := range doc.Get("envs").Entries() {
+		if env.Value.Kind == source.Null && (f.Has("env-file") || l.open) {
+			doc = doc.With("envs", doc.Get("envs").Without(env.Key.Text))
+		}
+	}
+	return doc.With("name", f.Get("name")).With("num_nodes", f.Get("num-nodes")).With("workdir", f.Get("workdir"))
+}

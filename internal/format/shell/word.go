@@ -1,0 +1,107 @@
+package shell
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Word is an expanded argument that knows where each part of it was written, through variables too.
+// What could not be expanded stays in it as it was written, and so reads as a placeholder.
+type Word struct {
+	Text string
+	At   source.Span
+
+	literals []literal
+}
+
+// literal is a run of Text that stands in the script letter for letter.
+type literal struct {
+	offset int
+	at     source.Span
+}
+
+func (w *Word) add(other Word) {
+	for _, l := range other.literals {
+		w.literals = append(w.literals, literal{len(w.Text) + l.offset, l.at})
+	}
+	w.Text += other.Text
+}
+
+func written(at source.Span) Word { return Word{at.Text(), at, []literal{{0, at}}} }
+
+// Slice returns a part of the word, placed at its own letters if they are written in one piece.
+func (w Word) Slice(start, end int) Word {
+	part := Word{Text: w.Text[start:end], At: w.At}
+	for _, l := range w.literals {
+		from, to := max(start, l.offset), min(end, l.offset+l.at.End-l.at.Start)
+		if from >= to {
+			continue
+		}
+		at := l.at.File.Span(l.at.Start+from-l.offset, l.at.Start+to-l.offset)
+		if part.literals = append(part.literals, literal{from - start, at}); to-from == end-start {
+			part.At = at
+		}
+	}
+	if len(part.literals) > 0 && part.At == w.At && w.At.Start <= part.literals[0].at.Start && part.literals[0].at.End <= w.At.End {
+		part.At.Start = part.literals[0].at.Start
+	}
+	return part
+}
+
+// Cut is strings.Cut for a word.
+func (w Word) Cut(separator string) (before, after Word, found bool) {
+	i := strings.Index(w.Text, separator)
+	if i < 0 {
+		return w, Word{At: w.At}, false
+	}
+	return w.Slice(0, i), w.Slice(i+len(separator), len(w.Text)), true
+}
+
+// Split is strings.Split for a word.
+func (w Word) Split(separator string) []Word {
+	var parts []Word
+	start := 0
+	for text := range strings.SplitSeq(w.Text, separator) {
+		parts = append(parts, w.Slice(start, start+len(text)))
+		start += len(text) + len(separator)
+	}
+	return parts
+}
+
+// Fields is strings.Fields for a word.
+func (w Word) Fields() []Word {
+	var fields []Word
+	end := 0
+	for text := range strings.FieldsSeq(w.Text) {
+		start := end + strings.Index(w.Text[end:], text)
+		end = start + len(text)
+		fields = append(fields, w.Slice(start, end))
+	}
+	return fields
+}
+
+// Node returns the word as a value of a document.
+func (w Word) Node() *source.Node { return source.Text(w.Text, w.Slice(0, len(w.Text)).At) }
+
+// Prefixed returns the word with text before it that is written nowhere.
+func (w Word) Prefixed(text string) Word {
+	prefixed := Word{Text: text, At: w.At}
+	prefixed.add(w)
+	return prefixed
+}
+
+// Join writes words as one command line, quoting those that need it.
+func Join(words []string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if word == "" || strings.ContainsFunc(word, func(r rune) bool {
+			return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_=+.,:/@%", r)
+		}) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}

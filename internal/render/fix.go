@@ -1,0 +1,38 @@
+package render
+
+import (
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Fixes writes each fix that was made, with what it does to the price.
+func (p *Printer) Fixes(file string, fixes []app.AppliedFix) {
+	for _, fix := range fixes {
+		before, after := fix.HourlyBeforeUSD, fix.HourlyAfterUSD
+		var cost string
+		switch {
+		case after == nil:
+			cost = "the price is not known"
+		case before == nil:
+			cost = "it now costs " + prose.Dollars(*after) + " an hour"
+		case *before == *after:
+			cost = "the price stays " + prose.Dollars(*after) + " an hour"
+		default:
+			cost = "the price goes from " + prose.Dollars(*before) + " to " + prose.Dollars(*after) + " an hour"
+		}
+		p.Printf("%s: %s %s; %s %s\n", safe(file), p.paint(green, "fix:"), safe(fix.Summary), cost, p.paint(faint, "["+fix.Rule+"]"))
+	}
+}
+
+// Conversion writes what a converted job file changes, lacks, and still has wrong.
+func (p *Printer) Conversion(c app.Conversion) {
+	p.Findings(c.Findings, false)
+	p.Fixes(app.JobFileName, c.Fixes)
+	if len(c.NotCarried) > 0 {
+		p.Printf("%s\n", p.paint(bold, "Not carried over:"))
+	}
+	for _, n := range c.NotCarried {
+		p.Printf("  %s: %s\n", safe(source.Position{File: n.File, Line: n.Line, Column: n.Column}.String()), safe(n.What))
+	}
+}

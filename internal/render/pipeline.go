@@ -1,0 +1,93 @@
+package render
+
+import (
+	"io"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/check"
+)
+
+// SARIF writes findings as SARIF 2.1.0, for code scanning.
+func SARIF(w io.Writer, report app.Report) error {
+	type (
+		text struct {
+			Text string `json:"text"`
+		}
+		rule struct {
+			ID    string `json:"id"`
+			Short text   `json:"shortDescription"`
+			Full  text   `json:"fullDescription"`
+		}
+		region struct {
+			Line   int `json:"startLine"`
+			Column int `json:"startColumn"`
+		}
+		location struct {
+			Physical struct {
+				Artifact struct {
+					URI string `json:"uri"`
+				} `json:"artifactLocation"`
+				Region region `json:"region,omitzero"`
+			} `json:"physicalLocation"`
+		}
+		result struct {
+			Rule      string         `json:"ruleId"`
+			Level     check.Severity `json:"level"`
+			Message   text           `json:"message"`
+			Locations [1]location    `json:"locations"`
+		}
+		run struct {
+			Tool struct {
+				Driver struct {
+					Name  string `json:"name"`
+					Rules []rule `json:"rules"`
+				} `json:"driver"`
+			} `json:"tool"`
+			ColumnKind string   `json:"columnKind"`
+			Results    []result `json:"results"`
+		}
+	)
+	only := run{ColumnKind: "unicodeCodePoints", Results: []result{}}
+	only.Tool.Driver.Name = "gonogo"
+	for _, r := range check.Rules() {
+		only.Tool.Driver.Rules = append(only.Tool.Driver.Rules, rule{r.ID, text{r.Summary}, text{r.Detail}})
+	}
+	for _, checked := range report.Results {
+		for _, f := range checked.Findings {
+			r := result{Rule: f.Rule, Level: f.Severity, Message: text{withRemedy(f)}}
+			uri := url.URL{Path: filepath.ToSlash(filepath.Clean(f.File))}
+			if filepath.IsAbs(f.File) {
+				uri.Scheme = "file"
+			}
+			r.Locations[0].Physical.Artifact.URI, r.Locations[0].Physical.Region = uri.String(), region{f.Line, f.Column}
+			only.Results = append(only.Results, r)
+		}
+	}
+	return JSON(w, struct {
+		Schema  string `json:"$schema"`
+		Version string `json:"version"`
+		Runs    [1]run `json:"runs"`
+	}{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", [1]run{only}})
+}
+
+// GitHub writes findings as workflow commands, which GitHub Actions shows beside their lines.
+func (p *Printer) GitHub(report app.Report) {
+	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	for _, r := range report.Results {
+		for _, f := range r.Findings {
+			level := map[check.Severity]string{check.Error: "error", check.Warning: "warning", check.Note: "notice"}[f.Severity]
+			p.Printf("::%s file=%s,line=%d,col=%d,title=%s::%s\n", level, property.Replace(filepath.ToSlash(f.File)), max(f.Line, 1), max(f.Column, 1), f.Rule, data.Replace(withRemedy(f)))
+		}
+	}
+}
+
+func withRemedy(f app.Finding) string {
+	if f.Remedy == "" {
+		return f.Message
+	}
+	return f.Message + "\nFix: " + f.Remedy
+}
