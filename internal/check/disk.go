@@ -37,11 +37,15 @@ func diskType(a *alternative) {
 			f := a.report(errorIf(hint != ""), disk.Type.At, "the catalog has no disk type %q", disk.Type.V)
 			f.Remedy = suggest.OneOf(disk.Type.V, a.Catalog.DiskTypes())
 			f.change(disk.Type, suggest.Closest(disk.Type.V, a.Catalog.DiskTypes()))
-		} else if boots := a.bootTypes(); i == 0 && disk.Type.Origin == job.Written && disk.Type.Because == "" && !slices.Contains(boots, disk.Type.V) {
-			f := a.report(errorIf(disk.Type.V == catalog.LocalSSD), disk.Type.At, "%s is not among the types that %s is known to boot from", disk.Type.V, a.Job.Service.Title())
-			f.remedy("use %s", prose.Or(boots))
-		} else if len(builds) > 0 {
+			continue
+		}
+		said := len(a.findings)
+		if len(builds) > 0 {
 			a.diskOn(builds, disk)
+		}
+		if boots := a.bootTypes(); i == 0 && said == len(a.findings) && disk.Type.Origin == job.Written && disk.Type.Because == "" && !slices.Contains(boots, disk.Type.V) {
+			a.report(errorIf(disk.Type.V == catalog.LocalSSD), disk.Type.At, "%s is not among the types that %s is known to boot from", disk.Type.V, a.Job.Service.Title()).
+				remedy("use %s", prose.Or(boots))
 		}
 	}
 }

@@ -40,12 +40,12 @@ func (p *pass) listUnchecked() {
 
 func (p *pass) uncheckedHardware(a *alternative) {
 	switch {
+	case a.Elsewhere.Given():
+		p.skip("shape", "the machine, which %s defines", a.Elsewhere.V)
 	case a.Cloud != job.GoogleCloud && a.Cloud != job.AnyCloud:
 		p.skip("shape", "the request to %s, beyond what the catalog has of its instance types; try `sky launch --dryrun`", a.Cloud)
 	case a.Cloud == job.AnyCloud:
 		p.skip("shape", "clouds other than Google's, as the task names none; `infra: gcp` makes the verdict certain")
-	case a.Elsewhere.Given():
-		p.skip("shape", "the machine, which %s defines", a.Elsewhere.V)
 	case a.Job.Engine == job.Kubernetes:
 	case !a.Complete() || !a.Resolved() && a.works():
 		p.skip("shape", "the hardware that is left open, is a placeholder or is not in the catalog")
