@@ -91,7 +91,7 @@ func run(ctx context.Context) error {
 			}
 		}
 	}
-	return report(subjects[0], subjects[1:])
+	return errors.Join(report(subjects[0], subjects[1:]), bulk(ctx, dir, gonogo))
 }
 
 func report(empty *subject, subjects []*subject) error {

@@ -9,9 +9,9 @@ import (
 )
 
 func main() {
-	// Most commands end before the heap reaches the 12 MiB that this lets it start with, and so never collect.
+	// Most commands end before the heap reaches the 6 MiB that this lets it start with, and so never collect.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300)
+		debug.SetGCPercent(150)
 	}
 	os.Exit(cli.Main())
 }

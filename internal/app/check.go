@@ -73,6 +73,7 @@ type Finding struct {
 	Fixable  bool           `json:"fixable"`
 
 	At    source.Span `json:"-"`
+	group int         // of those in its file
 	fixes []check.Fix
 }
 
@@ -126,7 +127,7 @@ func (c *Checker) judge(path string, d draft) Result {
 		File: path, Format: cmp.Or(job.Format(groups[0].Via), groups[0].Format), Verdict: Go, Findings: []Finding{}, Unchecked: []check.Unchecked{},
 		draft: d, unsaved: path != d.main.Name, groups: groups,
 	}
-	for _, g := range groups {
+	for i, g := range groups {
 		c.options.apply(g)
 		checked := check.Run(g, c.facts)
 		r.checked, r.Jobs = append(r.checked, checked), append(r.Jobs, checked.Jobs...)
@@ -134,7 +135,9 @@ func (c *Checker) judge(path string, d draft) Result {
 			if f.Severity == check.Error || f.Severity == check.Warning && c.options.Strict {
 				r.Verdict = NoGo
 			}
-			r.Findings = append(r.Findings, place(path, f))
+			placed := place(path, f)
+			placed.group = i
+			r.Findings = append(r.Findings, placed)
 		}
 		for _, u := range checked.Unchecked {
 			if !slices.Contains(r.Unchecked, u) {

@@ -98,7 +98,7 @@ func (c *Checker) Fix(r Result) Result {
 			for _, edit := range fix.Edits {
 				originals[edit.At.File.Name] = cmp.Or(originals[edit.At.File.Name], edit.At.File)
 			}
-			applied = append(applied, AppliedFix{f.Rule, fix.Summary, r.hourly(), after.hourly()})
+			applied = append(applied, AppliedFix{f.Rule, fix.Summary, r.hourly(f), after.hourly(f)})
 			r, i = after, -1
 		}
 	}
@@ -109,15 +109,12 @@ func (c *Checker) Fix(r Result) Result {
 	return r
 }
 
-func (r Result) hourly() *float64 {
-	var total float64
-	for _, checked := range r.checked {
-		usd, known := checked.Hourly()
-		if total += usd; !known {
-			return nil
-		}
+// hourly returns the price of the request that a finding is about.
+func (r Result) hourly(f Finding) *float64 {
+	if f.group >= len(r.checked) {
+		return nil
 	}
-	return dollars(total, true)
+	return dollars(r.checked[f.group].Hourly())
 }
 
 // Save writes the files that Fix changed. Input that came from no file is put into Fixed instead.

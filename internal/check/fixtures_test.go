@@ -34,7 +34,8 @@ var (
 	quoted    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
 
-func TestFixtures(t *testing.T) {
+// eachArchive unpacks each archive into the working folder of a subtest.
+func eachArchive(t *testing.T, visit func(t *testing.T, head string, cases []txtar.File)) {
 	archives, _ := filepath.Glob("testdata/*.txtar")
 	for _, path := range archives {
 		archive, err := txtar.ParseFile(path)
@@ -47,13 +48,20 @@ func TestFixtures(t *testing.T) {
 				t.Fatal(err)
 			}
 			t.Chdir(dir)
-			for _, file := range archive.Files {
-				if !strings.Contains(file.Name, "/") {
-					t.Run(file.Name, func(t *testing.T) { checkCase(t, string(archive.Comment), file.Name, string(file.Data)) })
-				}
-			}
+			visit(t, string(archive.Comment), slices.DeleteFunc(archive.Files, func(f txtar.File) bool { return strings.Contains(f.Name, "/") }))
 		})
 	}
+}
+
+func TestFixtures(t *testing.T) {
+	eachArchive(t, func(t *testing.T, head string, cases []txtar.File) {
+		for _, file := range cases {
+			t.Run(file.Name, func(t *testing.T) { checkCase(t, head, file.Name, string(file.Data)) })
+		}
+		if _, err := os.Stat("files/ran"); err == nil {
+			t.Error("a script was run")
+		}
+	})
 }
 
 func checkCase(t *testing.T, head, name, text string) {

@@ -41,6 +41,7 @@ type (
 		Image       string            `yaml:"image,omitempty"`
 		Workdir     string            `yaml:"workdir,omitempty"`
 		Run         string            `yaml:"run,omitempty"`
+		Args        []string          `yaml:"args,omitempty,flow"`
 		Env         map[string]string `yaml:"env,omitempty"`
 		Secrets     map[string]string `yaml:"secrets,omitempty"`
 		Inputs      map[string]string `yaml:"inputs,omitempty"`
@@ -137,7 +138,9 @@ func (v *converter) pairs(maps ...*source.Node) map[string]string {
 }
 
 func (v *converter) omit(at source.Span, format string, args ...any) {
-	v.omitted = append(v.omitted, Omission{fmt.Sprintf(format, args...), at})
+	if o := (Omission{fmt.Sprintf(format, args...), at}); !slices.Contains(v.omitted, o) {
+		v.omitted = append(v.omitted, o)
+	}
 	v.carried = append(v.carried, at)
 }
 
@@ -197,26 +200,34 @@ func (v *converter) resources(j *job.Job) resources {
 		r.CPUs = take(v, res.CPUs).N
 	}
 	if res.Memory.Origin == job.Written && (!res.Memory.V.PerCPU || r.CPUs > 0) {
-		r.Memory = prose.Number(math.Floor(take(v, res.Memory).For(r.CPUs)*1000)/1000) + "GiB"
+		gib := take(v, res.Memory).For(r.CPUs)
+		if r.Memory = prose.Number(gib) + "GiB"; gib != math.Trunc(gib) {
+			r.Memory = prose.Number(math.Floor(gib*1024)) + "MiB"
+		}
 	}
 	if r.Spot = take(v, res.Mode) == catalog.Spot; !r.Spot && res.Purchase() != catalog.OnDemand {
 		r.Provisioning = res.Mode.V
 	}
 	// dsub's tasks work on its second disk, and ours on the only one.
-	if i := map[bool]int{true: 1}[v.group.Via == job.ViaDsub]; i < len(res.Disks) {
-		if disk := res.Disks[i]; disk.GiB.Origin == job.Written {
+	disks := res.Disks
+	if v.group.Via == job.ViaDsub && len(disks) > 1 {
+		disks = disks[1:]
+	}
+	if len(disks) > 0 {
+		if disk := disks[0]; disk.GiB.Origin == job.Written {
 			r.Disk = prose.Number(take(v, disk.GiB)) + "GiB"
 		}
-		if kind := res.Disks[i].Type; kind.Origin == job.Written && kind.Flag == "" {
+		if kind := disks[0].Type; kind.Origin == job.Written && kind.Flag == "" {
 			r.DiskType = take(v, kind)
 		}
 	}
 	for _, other := range j.Pools[1:] {
-		if o := other.Options[0]; o.Machine.V == res.Machine.V && o.Accelerator.V == res.Accelerator.V && o.Count.V == res.Count.V {
-			r.Nodes += max(take(v, other.Nodes), 1)
+		nodes := max(take(v, other.Nodes), 1)
+		if o := other.Options[0]; other.Role == "workers" && o.Machine.V == res.Machine.V && o.Accelerator.V == res.Accelerator.V && o.Count.V == res.Count.V {
+			r.Nodes += nodes
 			v.carried = append(v.carried, o.Machine.At, o.Accelerator.At, o.Count.At)
 		} else {
-			v.omit(o.Span(), "the %s (%d x %s), as a job has one kind of machine", other.Role, other.NodeCount(), o.Machine.V)
+			v.omit(o.Span(), "the %s (%d x %s), as all the nodes of a job are alike", other.Role, nodes, o.Machine.V)
 		}
 	}
 	if r.Nodes == 1 {
@@ -238,6 +249,9 @@ func (v *converter) accelerators(j *job.Job, chosen *job.Resources) []string {
 			names = append(names, name)
 		}
 		if j.Engine == job.Kubernetes {
+			for _, n := range j.Native.Find("spec.template.spec.containers.resources.*") {
+				v.text(n.Get("nvidia.com/gpu"))
+			}
 			break // the others are only larger nodes
 		}
 	}

@@ -35,7 +35,7 @@ func (v *converter) list(n *source.Node, path string) {
 	}
 	for _, f := range n.Entries() {
 		switch at := strings.TrimPrefix(path+"."+f.Key.Text, "."); {
-		case slices.Contains(structural, f.Key.Text) && f.Value.Kind == source.Scalar || f.Value.Kind == source.Null:
+		case slices.Contains(structural, f.Key.Text) && f.Value.Kind == source.Scalar || f.Value.Kind == source.Null || f.Key.At != f.Value.At && slices.Contains(v.carried, f.Key.At):
 		case v.touches(f.Value) || f.Key.At == f.Value.At && f.Value.Kind != source.Scalar || f.Key.Text == "metadata":
 			v.list(f.Value, at)
 		case !v.fromFlags(f.Value):
@@ -53,5 +53,7 @@ func (v *converter) touches(n *source.Node) bool {
 	if n.Kind == source.Scalar {
 		return slices.ContainsFunc(v.carried, func(at source.Span) bool { return at.File == n.At.File && at.Start < n.At.End && n.At.Start < at.End })
 	}
-	return slices.ContainsFunc(n.Items, v.touches) || slices.ContainsFunc(n.Fields, func(f source.Field) bool { return v.touches(f.Value) })
+	return slices.ContainsFunc(n.Items, v.touches) || slices.ContainsFunc(n.Fields, func(f source.Field) bool {
+		return v.touches(f.Value) || slices.Contains(v.carried, f.Key.At) && f.Key.At != f.Value.At
+	})
 }

@@ -52,18 +52,21 @@ func (v *converter) work(j *job.Job, e *jobEntry) {
 		v.container(n.Get("spec", "template", "spec", "containers").First(), e)
 		e.Retries, _ = strconv.Atoi(v.text(n.Get("spec", "backoffLimitPerIndex")))
 	case job.SkyPilotFormat:
-		e.Env, e.Workdir, e.Secrets = v.pairs(n.Get("envs")), v.text(n.Get("workdir")), map[string]string{}
+		e.Env, e.Secrets = v.pairs(n.Get("envs")), map[string]string{}
+		if workdir := n.Get("workdir"); !strings.HasPrefix(workdir.String(), "~") {
+			e.Workdir = v.text(workdir)
+		}
 		if setup := v.text(n.Get("setup")); setup != "" {
 			e.Run = strings.TrimRight(setup, "\n") + "\n" + e.Run
 		}
 		for _, secret := range n.Get("secrets").Entries() {
 			e.Secrets[secret.Key.Text] = job.SecretFromEnv + secret.Key.Text
-			v.carried = append(v.carried, secret.Value.At)
+			v.carried = append(v.carried, secret.Key.At)
 		}
 	default:
 	}
 	if d, err := unit.Duration(timeout.String()); err == nil {
-		e.Timeout, _ = d.String(), v.text(timeout)
+		e.Timeout, _ = strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1), v.text(timeout)
 	}
 	if e.Run = renamed.Replace(e.Run); strings.Contains(e.Run, "SKYPILOT_") {
 		v.omit(source.Span{}, "the SKYPILOT_ variables that the script uses")
@@ -87,10 +90,12 @@ func (v *converter) runnables(all []*source.Node, e *jobEntry) {
 	e.Run = strings.Join(scripts, "\n")
 }
 
-// container leaves out arguments that have no command, as only the image knows its entry point.
 func (v *converter) container(spec *source.Node, e *jobEntry) {
 	v.env(spec, e)
 	if spec.Get("command") == nil {
+		for _, arg := range spec.Get("args").List() {
+			e.Args = append(e.Args, v.text(arg))
+		}
 		return
 	}
 	words := slices.Concat(spec.Get("command").List(), spec.Get("args").List())

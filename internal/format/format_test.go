@@ -28,7 +28,7 @@ func FuzzAnyFile(f *testing.F) {
 			f.Fatal(err)
 		}
 		for _, file := range archive.Files {
-			f.Add(file.Data)
+			f.Add(filepath.Ext(file.Name), file.Data)
 		}
 	}
 	facts := check.Facts{
@@ -39,7 +39,7 @@ func FuzzAnyFile(f *testing.F) {
 	if err := facts.Account.Add(&source.File{Text: quotas}); err != nil {
 		f.Fatal(err)
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
+	f.Fuzz(func(t *testing.T, name string, data []byte) {
 		isPlaced := func(err error) bool {
 			placed, ok := errors.AsType[*source.Error](err)
 			if err != nil && (!ok || placed.At.Position().Line == 0) {
@@ -47,7 +47,7 @@ func FuzzAnyFile(f *testing.F) {
 			}
 			return err != nil
 		}
-		file, err := source.Decode("job.yaml", data)
+		file, err := source.Decode(name, data)
 		if isPlaced(err) {
 			return
 		}

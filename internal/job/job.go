@@ -120,6 +120,7 @@ type Job struct {
 type Work struct {
 	Script, Image, Workdir        Value[string]
 	Env, Secrets, Inputs, Outputs []Variable
+	Args                          []string // for the image's entry point, where there is no script
 	Table                         *Table
 
 	Retries        Value[int]

@@ -44,6 +44,7 @@ func (r reader) readTable(path string) (*job.Table, error) {
 
 // files looks for the folders and inputs that the jobs name on this machine.
 func (r reader) files(g *job.Group) {
+	folders := listings{}
 	for _, j := range g.Jobs {
 		r.Job = j.Name
 		if j.Workdir.Known() && !r.exists(job.PathFrom(r.File, j.Workdir.V)) {
@@ -58,7 +59,7 @@ func (r reader) files(g *job.Group) {
 		var first job.Variable
 		count := 0
 		r.eachPath(j, j.Inputs, job.InputColumn, func(input job.Variable, path string) {
-			if !r.exists(path) && !written.hold(path) && !strings.Contains(input.Value, "${") {
+			if !folders.has(r.Files, path) && !r.exists(path) && !written.hold(path) && !strings.Contains(input.Value, "${") {
 				if count++; count == 1 {
 					first = input
 				}
@@ -101,6 +102,33 @@ func (r reader) eachPath(j *job.Job, own []job.Variable, kind job.ColumnKind, vi
 			local(job.Variable{Value: j.Table.Row(task)[i], At: j.Table.File.At(j.Table.Lines[task], 1)}, j.Table.File)
 		}
 	}
+}
+
+// listings saves a table of many inputs a system call for each.
+type listings map[string]*listing
+
+type listing struct {
+	asked int
+	names map[string]bool
+}
+
+// has reports whether a path is known to exist. A folder is listed once it has been asked about often.
+func (l listings) has(files fs.FS, path string) bool {
+	const often = 100
+	dir, name := filepath.Split(path)
+	folder := l[dir]
+	if folder == nil {
+		folder = &listing{}
+		l[dir] = folder
+	}
+	if folder.asked++; folder.asked == often {
+		entries, _ := fs.ReadDir(files, filepath.Clean(dir)) // without a listing, each path is looked for
+		folder.names = make(map[string]bool, len(entries))
+		for _, entry := range entries {
+			folder.names[entry.Name()] = entry.Type()&fs.ModeSymlink == 0
+		}
+	}
+	return folder.names[name]
 }
 
 // outputs is what earlier jobs write: true for a path that one names, false for a folder above such a path.

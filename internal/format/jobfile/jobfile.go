@@ -21,7 +21,7 @@ const maxJobs = 500
 var (
 	groupKeys = strings.Fields(`gonogo name engine regions staging budget on_budget notify jobs
 		project service_account network subnetwork public_ip labels`)
-	jobKeys = strings.Fields(`run image workdir env secrets inputs outputs tasks parallelism resources
+	jobKeys = strings.Fields(`run args image workdir env secrets inputs outputs tasks parallelism resources
 		timeout retries stall after companion rate`)
 )
 
@@ -140,6 +140,14 @@ func (r reader) job(entry source.Field, regions []job.Value[string]) *job.Job {
 			Stall:   field.Get(r.Reader, n, "stall", unit.Duration),
 			Rate:    field.Get(r.Reader, n, "rate", unit.Dollars),
 		},
+	}
+	for _, arg := range n.Get("args").List() {
+		if j.Args = append(j.Args, arg.String()); arg.Kind != source.Scalar {
+			r.Mistyped(arg, "an item of args", "text")
+		}
+	}
+	if args := n.Field("args").Key; args != nil && (j.Script.Given() || !j.Image.Given()) {
+		r.Fail(job.Contradiction, args.At, "args go to an image's entry point, so they need image and cannot go with run", "put them into the command")
 	}
 	r.tasks(j, n)
 	r.variableNames(j)

@@ -18,7 +18,8 @@ func Read(file *source.File) (*job.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	table := &job.Table{File: file, Columns: head.columns}
+	most := min(strings.Count(file.Text, "\n"), job.MaxTasks)
+	table := &job.Table{File: file, Columns: head.columns, Cells: make([]string, 0, min(most*len(head.columns), len(file.Text))), Lines: make([]int, 0, most)}
 	rows := newRows(file, head.separator, head.line)
 	rows.next() // the header
 	for rows.next() {
