@@ -136,8 +136,10 @@ func (c *Checker) judge(path string, d draft) Result {
 				r.Verdict = NoGo
 			}
 			placed := place(path, f)
-			placed.group = i
-			r.Findings = append(r.Findings, placed)
+			// A loop or a function makes the same launch several times.
+			if placed.group = i; i == 0 || !slices.ContainsFunc(r.Findings, func(o Finding) bool { return o.At == f.At && o.Message == f.Message }) {
+				r.Findings = append(r.Findings, placed)
+			}
 		}
 		for _, u := range checked.Unchecked {
 			if !slices.Contains(r.Unchecked, u) {

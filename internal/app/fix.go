@@ -41,7 +41,7 @@ func (d draft) apply(edits []source.Edit) (next draft, ok bool) {
 	maps.Copy(next.edited, d.edited)
 	for _, edit := range edits {
 		file := edit.At.File
-		if next.edited[file.Name], ok = file.Apply(edits); !ok {
+		if next.edited[file.Name], ok = file.Apply(edits); !ok || file.Derived {
 			return next, false
 		}
 		if file == d.main {
@@ -70,15 +70,30 @@ func (c *Checker) prove(before Result, f Finding) (after Result, fix check.Fix, 
 		newError := slices.ContainsFunc(after.Findings, func(other Finding) bool {
 			return other.Severity == check.Error && grew(func(x Finding) bool { return x.Rule == other.Rule && x.Severity == check.Error })
 		})
-		if count(after, same) < count(before, same) && !newError && !grew(unsure) {
+		if count(after, same) < count(before, same) && !newError && !grew(unsure) && !disturbs(before, after, f) {
 			return after, fix, true
 		}
 	}
 	return before, fix, false
 }
 
+// disturbs reports whether an edit, through a variable, changed the hardware of a launch that did not have the fault.
+func disturbs(before, after Result, f Finding) bool {
+	if len(after.checked) != len(before.checked) {
+		return true
+	}
+	for i, was := range before.checked {
+		hadFault := slices.ContainsFunc(was.Findings, func(other check.Finding) bool { return other.Rule == f.Rule })
+		if !hadFault && !slices.EqualFunc(was.Jobs, after.checked[i].Jobs, func(a, b check.Understood) bool { return a.Machine == b.Machine && a.Count == b.Count }) {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *Checker) markFixable(r Result) {
-	for i, f := range r.Findings[:min(len(r.Findings), maxProven)] {
+	most := min(maxProven, max(maxProven*maxProven/max(len(r.checked), 1), 1))
+	for i, f := range r.Findings[:min(len(r.Findings), most)] {
 		if len(f.fixes) > 0 && f.Severity != check.Note {
 			_, _, r.Findings[i].Fixable = c.prove(r, f)
 		}

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -96,5 +97,5 @@ func hasShebang(path string) bool {
 	defer file.Close()
 	var start [64]byte
 	n, _ := file.Read(start[:])
-	return format.IsScript(&source.File{Text: string(start[:n])})
+	return shell.IsScript(&source.File{Text: string(start[:n])})
 }

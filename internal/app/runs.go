@@ -137,12 +137,12 @@ func (r *Runs) Detach(ctx context.Context, id string) error {
 
 // Cancel stops a run with all its processes, and returns when they have ended.
 func (r *Runs) Cancel(ctx context.Context, id string) error {
-	if err := r.ledger.RequestStop(ctx, id, ledger.Outcome{State: ledger.Cancelled}); err != nil {
-		return err
-	}
-	// A supervisor that was suspended with Ctrl-Z holds the run, and cannot read its orders.
+	// A supervisor that was suspended with Ctrl-Z holds the run, and perhaps the ledger.
 	if run, err := r.ledger.Find(ctx, id); err == nil && run.SupervisorPID > 0 && r.supervised(id) {
 		local.Wake(run.SupervisorPID)
+	}
+	if err := r.ledger.RequestStop(ctx, id, ledger.Outcome{State: ledger.Cancelled}); err != nil {
+		return err
 	}
 	return r.Drive(ctx, id)
 }

@@ -24,12 +24,13 @@ import (
 //	# flags --region us-east1         the options to check it with
 //	# job machine=g2-standard-4       how a job is understood
 //	# fixed "text" ...                what the file, or one that it names, holds after --fix
+//	# unfixed                         --fix must change nothing
 //	# unchecked AREA "text"           something that must be listed as unchecked
 //
 // A finding that no comment wants fails the case. Files in folders are what the cases refer to.
 // A line "# flags" in an archive's head holds for all its cases.
 var (
-	directive = regexp.MustCompile(`# (want|flags|job|unchecked|fixed) ([^#\n]*)`)
+	directive = regexp.MustCompile(`# (want|flags|job|unchecked|fixed|unfixed)\b ?([^#\n]*)`)
 	addedLine = regexp.MustCompile(`(?m)^(?:\+(.*)|.*)$`)
 	quoted    = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 )
@@ -115,6 +116,10 @@ func checkResult(t *testing.T, result, fixed app.Result, kind, expectation strin
 	case "fixed":
 		if added := directive.ReplaceAllString(addedLine.ReplaceAllString(fixed.Diff, "$1"), ""); !hasAll(added, expectation) || fixed.Verdict != app.Go {
 			t.Errorf("want %s and a GO; got %s with\n%s", expectation, fixed.Verdict, fixed.Diff)
+		}
+	case "unfixed":
+		if fixed.Diff != "" {
+			t.Errorf("--fix changes\n%s", fixed.Diff)
 		}
 	case "unchecked":
 		if !slices.ContainsFunc(result.Unchecked, func(u check.Unchecked) bool { return u.Area == words[0] && hasAll(u.Reason, expectation) }) {

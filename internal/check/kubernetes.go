@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/offer"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -99,18 +99,27 @@ func podFit(p *pass, j *job.Job) {
 	}
 	res := j.Pools[0].Options[0]
 	m, _ := p.Catalog.Machine(res.Machine.V)
-	if p.group.Format != job.KubernetesFormat || m == nil {
+	if p.group.Format != job.KubernetesFormat {
 		return
 	}
-	a := &alternative{Request: offer.Resolve(p.Catalog, p.Day, p.group, j, j.Pools[0], res)}
-	if res.CPUs.V.N == float64(m.VCPUs) && res.Memory.V.N <= m.MemoryGiB || res.Memory.V.N == m.MemoryGiB && res.CPUs.V.N <= float64(m.VCPUs) {
-		f := p.fail(res.Machine.At, "the pod asks for %s, and a node of %s keeps part of that for itself, so the pod stays pending", res.Size(), m.Name)
-		f.remedy("ask for a little less, or use a larger node")
+	if m != nil && (res.CPUs.V.N == float64(m.VCPUs) && res.Memory.V.N <= m.MemoryGiB || res.Memory.V.N == m.MemoryGiB && res.CPUs.V.N <= float64(m.VCPUs)) {
+		p.fail(res.Machine.At, "the pod asks for %s, and a node of %s keeps part of that for itself, so the pod stays pending", res.Size(), m.Name).
+			remedy("ask for a little less, or use a larger node")
 	}
+	has, known := nodeGPUs(res, m)
+	isSliced := j.Native.Get("spec", "template", "spec", "nodeSelector").Has("cloud.google.com/gke-gpu-partition-size")
 	for _, n := range p.in(j, job.KubernetesFormat, podContainer+".resources.limits") {
-		gpus, _ := number(n.Get("nvidia.com/gpu"))
-		if gpus > a.Number && (a.Model != nil && res.Count.Origin != job.Unknown || a.Model == nil && m.Family != "n1") && !res.Accelerator.Given() {
-			p.fail(n.Get("nvidia.com/gpu").At, "the pod asks for %s, and %s has %s, so it stays pending", prose.Count(gpus, "GPU"), m.Name, prose.Number(a.Number)).remedy("select a node that has them")
+		if gpus, _ := number(n.Get("nvidia.com/gpu")); known && gpus > has && !isSliced {
+			p.fail(n.Get("nvidia.com/gpu").At, "the pod asks for %s, and the node that it selects has %s, so it stays pending", prose.Count(gpus, "GPU"), prose.Number(has)).
+				remedy("select a node that has them")
 		}
 	}
+}
+
+// nodeGPUs returns how many GPUs the selectors fix. Any number may be attached to an N1.
+func nodeGPUs(res *job.Resources, m *catalog.Machine) (float64, bool) {
+	if m != nil && m.Family != "n1" {
+		return m.Count, true
+	}
+	return res.Count.V, res.Accelerator.Given() && res.Count.Origin == job.Written
 }

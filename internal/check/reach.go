@@ -73,6 +73,11 @@ func buckets(p *pass, j *job.Job) {
 	for _, n := range append(mustBeURL, p.find(j, paths{job.SkyPilotFormat: "file_mounts.* file_mounts.*.source", job.DataflowFormat: "input output template_location"})...) {
 		urls = append(urls, job.Variable{Value: n.Text, At: n.At})
 	}
+	for _, n := range p.group.Flags.Find("*") {
+		if !slices.ContainsFunc(urls, func(url job.Variable) bool { return url.At == n.At }) {
+			urls = append(urls, job.Variable{Value: n.Text, At: n.At})
+		}
+	}
 	for _, url := range urls {
 		rest, ok := strings.CutPrefix(url.Value, "gs://")
 		bucket, _, _ := strings.Cut(rest, "/")

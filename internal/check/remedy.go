@@ -38,17 +38,28 @@ func (a *alternative) replacement() *offer.Offer {
 	return a.cheapest(a.unname)
 }
 
-// noSmaller returns a machine with at least the named one's vCPUs, and without accelerators its memory too.
+// noSmaller returns a machine with at least the named one's vCPUs and memory.
+// The hosts of accelerators come in few sizes, so for those about the same memory will do, or failing that any.
 func (a *alternative) noSmaller() *offer.Offer {
-	return a.cheapest(func(res *job.Resources) {
-		a.unname(res)
-		if !res.CPUs.V.Exact {
-			res.CPUs = job.Write(job.Amount{N: max(float64(a.Type.VCPUs), res.CPUs.V.N)}, res.At)
+	shares := []float64{1}
+	if a.Model != nil {
+		shares = []float64{0.9, 0}
+	}
+	for _, share := range shares {
+		o := a.cheapest(func(res *job.Resources) {
+			a.unname(res)
+			if !res.CPUs.V.Exact {
+				res.CPUs = job.Write(job.Amount{N: max(float64(a.Type.VCPUs), res.CPUs.V.N)}, res.At)
+			}
+			if !res.Memory.V.Exact && !res.CPUs.V.Exact {
+				res.Memory = job.Write(job.Amount{N: max(share*a.Type.MemoryGiB, res.Memory.V.For(res.CPUs.V.N))}, res.At)
+			}
+		})
+		if o != nil {
+			return o
 		}
-		if a.Model == nil && !res.Memory.V.Exact && !res.CPUs.V.Exact {
-			res.Memory = job.Write(job.Amount{N: max(a.Type.MemoryGiB, res.Memory.V.For(res.CPUs.V.N))}, res.At)
-		}
-	})
+	}
+	return nil
 }
 
 // unname leaves the machine open, and keeps what its name implied.

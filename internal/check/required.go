@@ -53,6 +53,10 @@ var requirements = []requirement{
 }
 
 func missingFields(p *pass, j *job.Job) {
+	if p.group.Partial {
+		p.skip("spec", "required fields, as the file may be a patch; check the output of `kubectl kustomize`")
+		return
+	}
 	for _, need := range requirements {
 		keys := strings.Fields(need.keys)
 		for _, n := range p.in(j, need.format, need.path) {
@@ -119,6 +123,11 @@ func (p *pass) batchContradictions(j *job.Job) {
 	p.conflict(model.String() == "FLEX_START" && reservation.String() != "NO_RESERVATION" && !field.IsPlaceholder(reservation), model, "FLEX_START needs reservation: NO_RESERVATION", "add that").
 		fix("add reservation: NO_RESERVATION", source.AddBefore(policy.Field("provisioningModel").Key, "reservation", `"NO_RESERVATION"`))
 	p.conflict(logs.Get("destination").String() == "PATH" && logs.Get("logsPath") == nil, logs.Get("destination"), "PATH needs a logsPath", "add logsPath")
+	for _, n := range p.in(j, job.BatchFormat, batchTask+".environment.secretVariables.* "+batchRunnable+".environment.secretVariables.*") {
+		if !strings.HasPrefix(n.Text, "projects/") || !strings.Contains(n.Text, "/versions/") {
+			p.warn(n.At.Masked(), "a secret variable names a version in Secret Manager, and this does not").remedy("write projects/PROJECT/secrets/NAME/versions/VERSION")
+		}
+	}
 	for _, location := range p.in(j, job.BatchFormat, "allocationPolicy.location.allowedLocations") {
 		region, zones := p.Catalog.Locate(path.Base(location.Text))
 		if zones == 0 || p.group.Via == job.ViaDsub {

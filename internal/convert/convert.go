@@ -159,14 +159,14 @@ func (v *converter) regions(res *job.Resources) []string {
 }
 
 func (v *converter) job(j *job.Job) jobEntry {
-	e := jobEntry{Companion: j.Companion, Image: take(v, j.Image), Retries: take(v, j.Retries), Resources: v.resources(j), Inputs: v.variables(j.Inputs), Outputs: v.variables(j.Outputs)}
+	e := jobEntry{Companion: j.Companion, Image: take(v, j.Image), Workdir: take(v, j.Workdir), Retries: take(v, j.Retries), Resources: v.resources(j), Inputs: v.variables(j.Inputs), Outputs: v.variables(j.Outputs)}
 	for _, name := range j.After {
 		e.After = append(e.After, name.V)
 	}
 	if tasks := take(v, j.Tasks); j.Table != nil && tasks == j.Table.Len() {
 		path, _ := filepath.Rel(filepath.Dir(v.group.File.Name), j.Table.File.Name)
 		e.Tasks = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: cmp.Or(path, j.Table.File.Name)}
-	} else if tasks > 1 {
+	} else if tasks > 1 && j.Engine != job.Dataflow { // Dataflow's are its workers
 		if e.Tasks = (&yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(tasks)}); j.Table != nil {
 			v.omit(j.Tasks.At, "the range of the task table, and so its rows")
 		}

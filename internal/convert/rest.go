@@ -5,16 +5,18 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // structural keys say what kind of document it is, or name what the job file names in its own way.
-var structural = strings.Fields("apiVersion kind name displayName jobId job_name display-name execution restartPolicy completionMode provider runner config scaleTier scale-tier")
+var structural = strings.Fields("apiVersion kind name displayName jobId job_name display-name execution restartPolicy completionMode provider runner config scaleTier scale-tier min-cores min-ram")
 
 // listTheRest names every part of the request that nothing has carried over, by the highest key under which nothing was.
 func (v *converter) listTheRest() {
 	for _, f := range v.group.Flags.Entries() {
-		if !v.touches(f.Value) && !slices.Contains(structural, f.Key.Text) {
+		// A Beam launch is carried over whole, as the job's command.
+		if !v.touches(f.Value) && !slices.Contains(structural, f.Key.Text) && v.group.Via != job.ViaBeam {
 			v.omitted = append(v.omitted, Omission{"--" + f.Key.Text, f.Key.At})
 		}
 	}

@@ -14,7 +14,7 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp {
 		`\{[{%]|\{\w*\}`, // Jinja, Go templates, Python's format
 		`<[^<>]+>|\[[A-Z_ -]+\]|%\w+%|__[A-Z_]+__|@[A-Z_]+@`,
 		// Google's guides print the name of what is to be filled in.
-		`(^|/)([A-Z]+[_-])*(YOUR|REGION|ZONE|LOCATION|COUNT|SIZE|PROJECT)([_-][A-Z]+)*($|/)`,
+		`(^|/)([A-Z]+[_-])*(YOUR|REGION|ZONE|LOCATION|COUNT|SIZE|PROJECT|BUCKET|NAME)([_-][A-Z]+)*($|/)`,
 		`^([A-Z]+_)*(MACHINE|INSTANCE|GPU|ACCELERATOR|DISK)_TYPE$`,
 	}, "|"))
 })

@@ -3,9 +3,7 @@ package format
 
 import (
 	"errors"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/batch"
@@ -14,6 +12,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/format/jobfile"
 	"github.com/gonogo-run/gonogo/internal/format/kubernetes"
 	"github.com/gonogo-run/gonogo/internal/format/mlengine"
+	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/format/skypilot"
 	"github.com/gonogo-run/gonogo/internal/format/vertex"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -52,7 +51,7 @@ func Read(in field.Input) ([]*job.Group, error) {
 }
 
 func read(in *field.Input) ([]*job.Group, error) {
-	if IsScript(in.File) {
+	if shell.IsScript(in.File) {
 		groups, err := command.Read(in)
 		if len(groups) == 0 && err == nil {
 			err = noJob(in.File.Span(0, 0), "the script has no launch by dsub, sky, gcloud or Beam", "")
@@ -73,12 +72,6 @@ func read(in *field.Input) ([]*job.Group, error) {
 		}
 	}
 	return nil, err
-}
-
-// IsScript reports whether a file says that it is a shell script.
-func IsScript(file *source.File) bool {
-	first, _, _ := strings.Cut(file.Text, "\n")
-	return strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") || slices.Contains([]string{".sh", ".bash"}, filepath.Ext(file.Name))
 }
 
 func noJob(at source.Span, message, remedy string) error {

@@ -79,6 +79,8 @@ type Group struct {
 	File  *source.File
 	Jobs  []*Job
 
+	// Partial means that the document is merged into another, and so may lack what is required.
+	Partial bool
 	// Spread lets each job go to a region of its own. Otherwise they share one.
 	Spread bool
 	// Endpoint is the region that the request is sent to, where that is apart from its machines' location.

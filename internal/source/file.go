@@ -14,6 +14,8 @@ import (
 type File struct {
 	Name string
 	Text string
+	// Derived marks text that was worked out from the named file, and so cannot be edited in it.
+	Derived bool
 
 	// prefix, suffix and encoding are how the text was saved, so that an edited copy can be saved alike.
 	prefix, suffix string

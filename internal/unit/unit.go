@@ -5,6 +5,7 @@ package unit
 import (
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -140,12 +141,14 @@ func Quantity(text string) (float64, error) {
 	number, suffix := cutNumber(text)
 	n, err := strconv.ParseFloat(number, 64)
 	prefix, binary := strings.CutSuffix(suffix, "i")
+	binaryPower := slices.Index([]string{"K", "M", "G", "T", "P", "E"}, prefix) + 1
+	decimalPower := slices.Index([]string{"n", "u", "m", "", "k", "M", "G", "T", "P", "E"}, suffix) - 3
 	switch {
 	case err != nil || strings.Contains(text, " "):
-	case binary && len(prefix) == 1 && strings.Contains("KMGTPE", prefix):
-		return n * math.Pow(1024, float64(strings.Index("KMGTPE", prefix)+1)), nil
-	case len(suffix) == 1 && strings.Contains("numkMGTPE", suffix):
-		return n * math.Pow(1000, float64(strings.Index("num kMGTPE", suffix)-3)), nil
+	case binary && binaryPower > 0:
+		return n * math.Pow(1024, float64(binaryPower)), nil
+	case decimalPower >= -3:
+		return n * math.Pow(1000, float64(decimalPower)), nil
 	default:
 		if n, err = strconv.ParseFloat(text, 64); err == nil {
 			return n, nil

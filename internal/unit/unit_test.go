@@ -38,3 +38,7 @@ func TestCount(t *testing.T) {
 func TestDollars(t *testing.T) {
 	reads(t, unit.Dollars, map[string]float64{"20": 20, "$0.5": 0.5, "20 usd": 20, "0": 0}, "-1", "€20", "1,5")
 }
+
+func TestQuantity(t *testing.T) {
+	reads(t, unit.Quantity, map[string]float64{"2": 2, "500m": 0.5, "8Gi": 8 << 30, "2G": 2e9, "1e3": 1000}, "", "8GB", "8 Gi", "2K", "1gi")
+}

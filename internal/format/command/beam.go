@@ -38,7 +38,10 @@ func (l *launch) beam() *job.Group {
 	program := path.Base(l.command.Words[0].Text)
 	l.args = l.beamArguments()
 	g := grammar{values: beamValues, switches: beamSwitches, repeated: beamRepeated, short: maps.Clone(beamAliases), foreign: true}
-	isJava := slices.Contains([]string{"java", "mvn", "mvnw", "gradle", "gradlew", "sbt"}, program)
+	isJava := slices.Contains([]string{"java", "mvn", "mvnw", "gradle", "gradlew", "sbt"}, program) ||
+		slices.ContainsFunc(l.args, func(w shell.Word) bool {
+			return strings.HasPrefix(w.Text, "--tempLocation") || strings.HasPrefix(w.Text, "--gcpTempLocation")
+		})
 	if isJava {
 		for _, name := range slices.Concat(strings.Fields(beamValues+" "+beamSwitches+" "+beamRepeated), slices.Collect(maps.Keys(beamAliases))) {
 			g.short[source.CamelCase(name)] = cmp.Or(beamAliases[name], name)
@@ -65,6 +68,11 @@ func (l *launch) beam() *job.Group {
 		f = f.With("labels", pairs(labels))
 	}
 	group := dataflow.ReadOptions(l.Reader, l.Job, f)
+	words := make([]string, len(l.command.Words))
+	for i, word := range l.command.Words {
+		words[i] = word.Text
+	}
+	group.Jobs[0].Script = job.Imply(shell.Join(words), l.at, "")
 	group.Format, group.Via = job.DataflowFormat, job.ViaBeam
 	return group
 }
@@ -84,8 +92,8 @@ func (l *launch) beamArguments() []shell.Word {
 			if i+1 < len(l.args) && !isFlag(l.args[i+1]) && strings.Contains(l.args[i+1].Text, "=") {
 				l.Fail(job.BadValue, l.args[i+1].At, "a space before this ends --beam_pipeline_options, so the rest is a stray argument", "remove the space between the quoted parts")
 			}
-		case key.Text == "-Dexec.args" || key.Text == "--args" && strings.HasPrefix(value.Text, "--"):
-			args = append(args, value.Fields()...)
+		case key.Text == "-Dexec.args" || key.Text == "-Pargs" || key.Text == "--args" && strings.HasPrefix(value.Text, "--"):
+			args = append(args, splitAgain(value)...)
 		case l.args[i].Text != "--":
 			args = append(args, l.args[i])
 		}

@@ -20,6 +20,8 @@ type launch struct {
 	at      source.Span // of the words that name the program
 	args    []shell.Word
 	flags   *source.Node
+	// takesName means that the first argument without a flag is a name or a file, and so hides no flags.
+	takesName bool
 	// open means that an unknown variable may bring in more flags.
 	open bool
 }
@@ -44,37 +46,83 @@ func programs() []program {
 func Read(in *field.Input) ([]*job.Group, error) {
 	commands, err := shell.Commands(in.File, in.Env)
 	var groups []*job.Group
+	var last *job.Group // the launch just before, if that is what it was
 	for _, command := range commands {
 		l := &launch{Reader: &field.Reader{}, in: in, command: command}
-		if g := l.read(); g != nil {
-			g.Remarks, g.Flags = l.Remarks(), l.flags
-			groups = append(groups, g)
+		if first := command.Words[0]; last != nil && strings.HasPrefix(first.Text, "--") {
+			last.Remarks = append(last.Remarks, job.Remark{
+				Kind: job.BadValue, Certain: true, At: first.At, Message: "the launch ends before this line, so it is made without these flags",
+				Remedy: "end the line above with a backslash, and leave no comment or blank line inside the command",
+			})
+			last = nil
+		} else if last = l.read(); last != nil {
+			last.Remarks, last.Flags = l.Remarks(), l.flags
+			groups = append(groups, last)
+			if isEscapedSpace(command.Words[len(command.Words)-1]) {
+				last = nil // the space has its own finding, which explains the flags that follow
+			}
 		}
 	}
 	return groups, err
 }
 
-var wrappers = strings.Fields("exec command time nohup sudo env nice timeout xargs uv uvx poetry pipenv conda run")
+// talkers are commands that name a program without running it.
+var talkers = strings.Fields("echo printf log info logger which type hash man install grep alias")
 
 func (l *launch) read() *job.Group {
 	words := l.command.Words
-	if slices.Contains([]string{"echo", "printf"}, words[0].Text) || slices.ContainsFunc(words, func(w shell.Word) bool { return w.Text == "--help" }) {
+	if words[0].Text == "eval" {
+		words = splitAgain(words...)
+	}
+	if slices.ContainsFunc(words, func(w shell.Word) bool { return w.Text == "--help" }) || slices.Contains(talkers, words[0].Text) {
 		return nil
 	}
-	for i, word := range words {
-		if i > 0 && !slices.Contains(wrappers, words[0].Text) {
+	// Any command may wrap a launch: time, retry, docker run. Then only flags tell a launch from a mention.
+	const maxWrapping = 16
+	for i, word := range words[:min(len(words), maxWrapping)] {
+		if i > 0 && (slices.Contains(talkers, word.Text) || !slices.ContainsFunc(words[i:], isLaunchArgument)) {
 			break
 		}
-		for _, p := range programs() {
-			for _, name := range p.names {
-				if l.match(strings.Fields(name), strings.TrimPrefix(path.Base(word.Text), "!"), words[i:]) {
-					return p.read(l)
-				}
-			}
+		if read := l.program(words[i:]); read != nil && (i == 0 || path.Base(word.Text) != "dsub" || l.wrapsDsub(words[i-1])) {
+			l.command.DirUnknown = l.command.DirUnknown || slices.Contains([]string{"docker", "podman", "ssh"}, words[0].Text)
+			return read(l)
 		}
 	}
 	l.at, l.args = words[0].At, words[1:]
 	return l.beam()
+}
+
+func isLaunchArgument(w shell.Word) bool {
+	return strings.HasPrefix(w.Text, "--") || strings.HasSuffix(w.Text, ".yaml")
+}
+
+// wrapsDsub tells the program from a folder, a package or a flag's value of that name.
+func (l *launch) wrapsDsub(previous shell.Word) bool {
+	return !isFlag(previous) && slices.ContainsFunc(l.args, func(w shell.Word) bool { return strings.HasPrefix(w.Text, "--logging") })
+}
+
+// program returns the reader of the launch that the words start with, or nil.
+func (l *launch) program(words []shell.Word) func(*launch) *job.Group {
+	executable := strings.TrimPrefix(path.Base(words[0].Text), "!")
+	for _, p := range programs() {
+		for _, name := range p.names {
+			if strings.HasPrefix(name, executable) && l.match(strings.Fields(name), executable, words) {
+				return p.read
+			}
+		}
+	}
+	return nil
+}
+
+// splitAgain takes apart words that hold a command line of their own.
+func splitAgain(words ...shell.Word) []shell.Word {
+	var parts []shell.Word
+	for _, word := range words {
+		for _, part := range word.Fields() {
+			parts = append(parts, part.Unquoted())
+		}
+	}
+	return parts
 }
 
 // match passes over gcloud's release tracks, and over flags among the words of the command's name.
@@ -103,7 +151,7 @@ func (l *launch) match(name []string, program string, words []shell.Word) bool {
 // require remarks on a flag without which the program refuses to start.
 func (l *launch) require(flags *source.Node, names ...string) {
 	for _, name := range names {
-		if !flags.Has(name) && !l.open {
+		if flags.Get(name).String() == "" && !l.open {
 			l.Fail(job.MissingField, l.at, "the command is refused without --"+name, "add --"+name)
 		}
 	}

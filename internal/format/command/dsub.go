@@ -10,6 +10,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/batch"
+	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -43,6 +44,9 @@ func (l *launch) dsub() *job.Group {
 	g.Format, g.Via, g.Name, j.At = job.BatchFormat, job.ViaDsub, j.Name, l.at
 	g.Project, g.Endpoint = l.Name(f, "project"), l.Name(f, "location").Else(job.Imply("us-central1", l.at, "dsub's default location"))
 	j.Script, j.Retries = l.Text(f, "command"), l.Count(f, "retries")
+	if script := l.follow(f.Get("script"), "the script", job.MissingInput, source.MaxOtherBytes); script != nil && shell.IsScript(script) {
+		j.Script = job.Write(script.Text, f.Get("script").At)
+	}
 	j.Inputs, j.Outputs = l.dsubPaths(p, "input", onBatch), l.dsubPaths(p, "output", onBatch)
 	l.dsubLogging(f.Get("logging"), onBatch)
 	if j.Table = table; table != nil {
@@ -88,7 +92,6 @@ func (l *launch) dsubUsage(p parsed, onBatch bool) {
 	if !f.Has("script") {
 		l.require(f, "command")
 	}
-	l.locate(f.Get("script"), "the script", job.MissingInput)
 	l.exclusive(f, "command", "script")
 	l.exclusive(f, "machine-type", "min-cores", "min-ram")
 	l.exclusive(f, "regions", "zones")
@@ -121,17 +124,18 @@ func (l *launch) dsubUsage(p parsed, onBatch bool) {
 func (l *launch) dsubRequest(p parsed) *source.Node {
 	f := p.flags
 	or := func(name, fallback string) *source.Node { return cmp.Or(f.Get(name), source.Text(fallback, l.at)) }
-	when := func(applies bool, text string) *source.Node {
-		if !applies {
-			return nil
-		}
-		return source.Text(text, l.at)
+	var spot, diskType *source.Node
+	if flag := f.Get("preemptible"); flag != nil {
+		spot = source.Text("SPOT", flag.At)
+	}
+	if diskType = f.Get("disk-type"); !l.open {
+		diskType = or("disk-type", "pd-standard")
 	}
 	empty := source.NewMap(l.at)
 	policy := empty.With("machineType", l.dsubMachine(f)).
-		With("provisioningModel", when(f.Has("preemptible"), "SPOT")).
+		With("provisioningModel", spot).
 		With("bootDisk.image", f.Get("boot-disk-image")).
-		With("disks.newDisk", empty.With("type", cmp.Or(f.Get("disk-type"), when(!l.open, "pd-standard"))).With("sizeGb", or("disk-size", "200")))
+		With("disks.newDisk", empty.With("type", diskType).With("sizeGb", or("disk-size", "200")))
 	if size := l.Count(f, "boot-disk-size"); size.V > 30 {
 		policy = policy.With("bootDisk.sizeGb", f.Get("boot-disk-size"))
 	}

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -55,6 +56,9 @@ func (l *launch) mayCreate(n *source.Node) bool {
 
 // follow reads a file that the command names, or returns nil.
 func (l *launch) follow(n *source.Node, what string, kind job.RemarkKind, limit int64) *source.File {
+	if document := cmp.Or(l.command.Documents[n.String()], l.command.Documents[filepath.Join(l.command.Dir, n.String())]); document != nil {
+		return document
+	}
 	path := l.locate(n, what, kind)
 	if path == "" {
 		return nil

@@ -31,6 +31,7 @@ type parsed struct {
 }
 
 func (l *launch) parse(g grammar) parsed {
+	l.takesName = !g.argparse
 	p := parsed{flags: source.NewMap(l.at), words: map[string][]shell.Word{}}
 	known, switches, repeated := strings.Fields(g.values+" "+g.switches+" "+g.repeated), strings.Fields(g.switches), strings.Fields(g.repeated)
 	for args := l.args; len(args) > 0; {
@@ -49,7 +50,7 @@ func (l *launch) parse(g grammar) parsed {
 		if hasValue {
 			values = []shell.Word{value}
 		} else if !slices.Contains(switches, name) && (!strings.HasPrefix(name, "no-") || slices.Contains(known, name)) {
-			for len(args) > 0 && !isFlag(args[0]) && (len(values) == 0 || g.argparse && slices.Contains(repeated, name)) {
+			for len(args) > 0 && !isFlag(args[0]) && (len(values) == 0 || g.argparse && slices.Contains(repeated, name) && !isOpaque(args[0])) {
 				values, args = append(values, args[0]), args[1:]
 			}
 		}
@@ -64,16 +65,26 @@ func isFlag(w shell.Word) bool {
 	return w.Text == "--" || strings.HasPrefix(w.Text, "-") && name != "" && !unicode.IsDigit(rune(name[0])) && !strings.ContainsAny(name, " \n")
 }
 
+// isOpaque reports whether a word is wholly an expansion that is not known, and so may be any number of words.
+func isOpaque(w shell.Word) bool {
+	return w.Text == "$(...)" || strings.HasPrefix(w.Text, "${") && strings.Index(w.Text, "}") == len(w.Text)-1
+}
+
+func isEscapedSpace(w shell.Word) bool { return w.Text != "" && strings.TrimSpace(w.Text) == "" }
+
 func (l *launch) positional(p *parsed, word shell.Word) {
 	switch text := word.Text; {
-	case text != "" && strings.TrimSpace(text) == "":
+	case isEscapedSpace(word):
 		l.Fail(job.BadValue, word.At, "a space follows this backslash, so the command ends here", "delete the space")
 	case strings.HasPrefix(text, "–") || strings.HasPrefix(text, "—"):
 		l.Fail(job.BadValue, word.At, "this starts with a typographic dash, so it is no flag", "write two hyphens")
 		l.Mend(word.At.Replace(text[:len("–")], "--"))
+	case strings.Contains(text, "=") && strings.HasSuffix(strings.TrimRight(word.At.File.Text[:word.At.Start], " "), ","):
+		l.Fail(job.BadValue, word.At, "a space follows the comma, so this is no part of the list before it", "remove the space")
+		l.Mend(source.Edit{At: word.At.File.Span(len(strings.TrimRight(word.At.File.Text[:word.At.Start], " ")), word.At.Start)})
 	default:
 		p.positional = append(p.positional, word)
-		if strings.HasPrefix(text, "${") && strings.HasSuffix(text, "}") && (len(p.positional) > 1 || len(p.flags.Fields) > 0 || text == "${@}") && !l.open {
+		if isOpaque(word) && (len(p.positional) > 1 || len(p.flags.Fields) > 0 || text == "${@}" || !l.takesName) && !l.open {
 			l.open = true
 			l.Doubt(job.Placeholder, word.At, text+" may hold more flags, which were not checked", "set it in the environment")
 		}
@@ -82,7 +93,7 @@ func (l *launch) positional(p *parsed, word shell.Word) {
 
 func (l *launch) flagName(g grammar, key shell.Word, known []string) string {
 	name := strings.TrimLeft(key.Text, "-")
-	if name = cmp.Or(g.short[name], name); slices.Contains(known, name) || strings.Contains(name, "$") {
+	if name = cmp.Or(g.short[name], name); slices.Contains(known, name) || strings.Contains(name, "$") || !g.argparse && strings.HasPrefix(name, "no-") {
 		return name
 	}
 	if g.argparse {

@@ -90,7 +90,9 @@ func (l *launch) vertex() *job.Group {
 		root = source.NewMap(l.at).With("jobSpec", spec)
 	}
 	root = root.With("displayName", cmp.Or(f.Get("display-name"), source.Text(l.in.JobName(), l.at))).With("labels", pairs(list(p.words["labels"]...)))
-	return l.viaGcloud(vertex.Read(l.Reader, l.input(root)), job.VertexFormat, f, "region")
+	g := vertex.Read(l.Reader, l.input(root))
+	g.Jobs[0].Workdir = l.Text(dicts(p.words["worker-pool-spec"]).First(), "local-package-path")
+	return l.viaGcloud(g, job.VertexFormat, f, "region")
 }
 
 func (l *launch) workerPools(p parsed) *source.Node {
@@ -106,8 +108,13 @@ func (l *launch) workerPools(p parsed) *source.Node {
 		args := nodes(list(p.words["args"]...))
 		switch {
 		case spec.Has("local-package-path") || len(pools) > 0 && !spec.Has("container-image-uri", "executor-image-uri") && len(spec.Fields) > 0:
-			// gcloud builds the image, for every pool.
-			pool = pool.With("containerSpec.imageUri", source.Text("built-by-gcloud", spec.At))
+			// gcloud builds one image for every pool, from the first one's.
+			first := dicts(p.words["worker-pool-spec"]).First()
+			command := source.NewList(source.Text("python", first.At), first.Get("script"))
+			if first.Get("script") == nil {
+				command = source.NewList(source.Text("python", first.At), source.Text("-m", first.At), cmp.Or(first.Get("python-module"), source.Text("", first.At)))
+			}
+			pool = pool.With("containerSpec.imageUri", cmp.Or(first.Get("executor-image-uri"), first.Get("container-image-uri"))).With("containerSpec.command", command).With("containerSpec.args", args)
 		case spec.Has("container-image-uri"):
 			pool = pool.With("containerSpec.imageUri", spec.Get("container-image-uri")).
 				With("containerSpec.command", nodes(list(p.words["command"]...))).With("containerSpec.args", args)

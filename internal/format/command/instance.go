@@ -27,6 +27,15 @@ var instanceGrammar = grammar{
 func (l *launch) instance() *job.Group {
 	p := l.parse(instanceGrammar)
 	f, empty := p.flags, source.NewMap(l.at)
+	if len(p.positional) == 0 && !l.open {
+		l.Fail(job.MissingField, l.at, "the command is refused without the VM's name", "add one")
+	}
+	if region, _ := l.in.Catalog.Locate(f.Get("zone").String()); region != nil && region.Name == f.Get("zone").Text {
+		l.Fail(job.BadValue, f.Get("zone").At, region.Name+" is a region, and a VM needs a zone", "use "+prose.Or(region.ZoneNames(region.UsualZones())))
+	}
+	if family := f.Get("image-family"); l.in.Catalog.BootImage(family.String()).Prefix != "" && !f.Has("image-project") && !l.open {
+		l.Doubt(job.MissingField, family.At, "without --image-project, the family is looked for in your own project", "add the project that publishes it, such as debian-cloud")
+	}
 	l.exclusive(f, "machine-type", "custom-cpu")
 	l.exclusive(f, "image", "image-family")
 	l.exclusive(f, "scopes", "no-scopes")

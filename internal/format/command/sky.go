@@ -1,7 +1,6 @@
 package command
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -64,11 +63,13 @@ func (l *launch) sky() *job.Group {
 
 func (l *launch) skyOverride(doc *source.Node, p parsed) *source.Node {
 	f := p.flags
-	flags := source.NewMap(l.at).With("accelerators", cmp.Or(f.Get("gpus"), f.Get("tpus")))
-	for _, name := range strings.Fields("infra cloud region zone cpus memory disk-size disk-tier image-id instance-type use-spot") {
-		if value := f.Get(name); !strings.EqualFold(value.String(), "none") {
-			flags = flags.With(strings.ReplaceAll(name, "-", "_"), value)
+	flags := source.NewMap(l.at)
+	for name := range strings.FieldsSeq("gpus tpus infra cloud region zone cpus memory disk-size disk-tier image-id instance-type use-spot") {
+		value := f.Get(name)
+		if strings.EqualFold(value.String(), "none") {
+			value = &source.Node{Kind: source.Null, At: value.At} // it clears the file's
 		}
+		flags = flags.With(strings.NewReplacer("-", "_", "gpus", "accelerators", "tpus", "accelerators").Replace(name), value)
 	}
 	if f.Has("no-use-spot") {
 		flags = flags.With("use_spot", source.Text("false", f.Get("no-use-spot").At))

@@ -46,15 +46,18 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 	j.Parallelism = r.Count(spec, "parallelism").Else(job.Imply(1, root.At, "Kubernetes' default"))
 	j.Tasks = r.Count(spec, "completions").Else(j.Parallelism)
 
-	res, selector := requests(r, pod), pod.Get("nodeSelector")
+	res, selector := requests(r, pod), nodeSelector(pod)
 	res.At = selector.Span().Or(root.At)
 	gpus := res.Count
+	if selector.Has(gke + "gke-gpu-partition-size") {
+		gpus = job.Value[float64]{} // it counts slices
+	}
 	res.Accelerator, res.Count = r.Name(selector, gke+"gke-accelerator"), r.Quantity(selector, gke+"gke-accelerator-count")
 	if tpu := r.Name(selector, gke+"gke-tpu-accelerator"); tpu.Given() {
 		res.Accelerator, res.Topology = tpu, r.Name(selector, gke+"gke-tpu-topology")
 	}
 	machine := r.Name(selector, "node.kubernetes.io/instance-type").Else(r.Name(selector, "beta.kubernetes.io/instance-type"))
-	if family, _, _ := strings.Cut(machine.V, "-"); in.Catalog.HasFamily(family) {
+	if family, _, _ := strings.Cut(machine.V, "-"); in.Catalog.HasFamily(family) && !strings.Contains(machine.V, "-gpu-") {
 		res.Machine = machine
 	}
 	j.Pools = []*job.Pool{{Options: []*job.Resources{res}}}
@@ -67,7 +70,26 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 	} else if gpus.Known() {
 		res.Count = gpus
 	}
-	return &job.Group{Name: j.Name, Jobs: []*job.Job{j}}
+	return &job.Group{Name: j.Name, Jobs: []*job.Job{j}, Partial: isPatch(in)}
+}
+
+// nodeSelector returns a pod's node selector, with the labels that a required affinity pins to one value.
+func nodeSelector(pod *source.Node) *source.Node {
+	selector := pod.Get("nodeSelector").Without()
+	if terms := pod.Find("affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"); len(terms) == 1 {
+		for _, match := range terms[0].Get("matchExpressions").List() {
+			if values := match.Get("values").List(); match.Get("operator").String() == "In" && len(values) == 1 && match.Get("key") != nil {
+				selector.Fields = append(selector.Fields, source.Field{Key: match.Get("key"), Value: values[0]})
+			}
+		}
+	}
+	return selector
+}
+
+// isPatch reports whether a kustomization beside the file may take it as a patch, which need not be whole.
+func isPatch(in *field.Input) bool {
+	kustomization, err := in.Open(job.PathFrom(in.File, "kustomization.yaml"), source.MaxOtherBytes)
+	return err == nil && strings.Contains(kustomization.Text, "patch")
 }
 
 // nodes returns the nodes that could hold the pod. It may use only some of a node's GPUs.

@@ -1,7 +1,10 @@
 package shell
 
 import (
+	"regexp"
+	"strconv"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -51,10 +54,29 @@ func (e *expansion) add(w Word) {
 	}
 }
 
+// document expands a here-document, in which quotes are text.
+func (s *script) document(w *syntax.Word) string {
+	e := expansion{script: s}
+	for _, part := range w.Parts {
+		e.part(part, true, true)
+	}
+	var text strings.Builder
+	for _, field := range e.fields {
+		text.WriteString(field.Text)
+	}
+	return text.String()
+}
+
+var braces = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{[^{}]*(\.\.|,)[^{}]*\}`) })
+
 func (e *expansion) part(part syntax.WordPart, quoted, whole bool) {
 	switch part := part.(type) {
 	case *syntax.Lit:
-		e.unescape(e.span(part), quoted)
+		if at := e.span(part); !whole && braces().MatchString(at.Text()) {
+			e.add(Word{Text: "$(" + at.Text() + ")"}) // several words, none of which is as written
+		} else {
+			e.unescape(at, quoted)
+		}
 	case *syntax.SglQuoted:
 		at := e.span(part)
 		e.add(written(e.file.Span(at.Start+strings.Index(at.Text(), "'")+1, at.End-1)))
@@ -117,6 +139,11 @@ func (s *script) lookUp(p *syntax.ParamExp) (values []Word, known bool) {
 		return nil, false
 	}
 	name := p.Param.Value
+	if n, err := strconv.Atoi(name); s.arguments != nil && name == "@" {
+		return s.arguments, true
+	} else if err == nil && n >= 1 && n <= len(s.arguments) {
+		return s.arguments[n-1 : n], p.Exp == nil || s.arguments[n-1].Text != ""
+	}
 	values, known = s.variables[name]
 	if text, ok := s.env(name); ok && !known && syntax.ValidName(name) {
 		values, known = []Word{{Text: text}}, true
@@ -135,7 +162,7 @@ func (s *script) lookUp(p *syntax.ParamExp) (values []Word, known bool) {
 			values = []Word{s.join(p.Exp.Word)}
 		}
 		if op == syntax.AssignUnset || op == syntax.AssignUnsetOrNull {
-			s.variables[name] = values
+			s.set(name, values)
 		}
 		return values, true
 	default:

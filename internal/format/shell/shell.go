@@ -5,8 +5,10 @@ import (
 	"errors"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -19,15 +21,22 @@ type Command struct {
 	// Dir is where the script has changed to, or "" for where it started. DirUnknown means that it cannot be told.
 	Dir        string
 	DirUnknown bool
+	// Documents holds the here-documents so far: by the path that cat wrote each to, and the command's own under "-".
+	Documents map[string]*source.File
 }
 
 type script struct {
-	file      *source.File
-	env       func(string) (string, bool)
-	variables map[string][]Word
-	current   Command
-	commands  []Command
-	expanded  int
+	file        *source.File
+	env         func(string) (string, bool)
+	variables   map[string][]Word
+	current     Command
+	commands    []Command
+	expanded    int
+	assignments map[string]int          // how often each variable was set
+	functions   map[string]*syntax.Stmt // a function is taken out while it runs
+	called      map[string]bool
+	repeats     int
+	arguments   []Word // of the function at hand; nil where they are not known
 }
 
 // Commands parses a script. A variable that is not set, or is set only on some paths, stays a placeholder.
@@ -38,19 +47,32 @@ func Commands(file *source.File, env func(string) (string, bool)) ([]Command, er
 	if at := tooDeep(file.Text); at >= 0 {
 		return nil, source.Errorf(file.Span(at, at+1), "the script is nested deeper than the limit of %d levels", source.MaxDepth)
 	}
-	tree, err := syntax.NewParser().Parse(strings.NewReader(file.Text), "")
+	tree, err := syntax.NewParser().Parse(strings.NewReader(maskPlaceholders(file.Text)), "")
 	if broken, ok := errors.AsType[syntax.ParseError](err); ok {
 		at := int(broken.Pos.Offset())
 		return nil, source.Errorf(file.Span(at, at+1), "this is not a valid shell script: %s", broken.Text)
 	} else if err != nil {
 		return nil, source.Errorf(file.Span(0, 0), "this is not a valid bash script: %v", err)
 	}
-	s := &script{file: file, env: env, variables: map[string][]Word{}}
+	s := &script{file: file, env: env, variables: map[string][]Word{}, assignments: map[string]int{}, functions: map[string]*syntax.Stmt{}, called: map[string]bool{}}
 	syntax.Walk(tree, s.visit)
+	// The script's own arguments may choose among the functions that it never calls by name.
+	for _, name := range slices.Sorted(maps.Keys(s.functions)) {
+		if !s.called[name] {
+			s.invoke(name, nil)
+		}
+	}
 	if s.expanded > source.MaxOtherBytes {
 		return nil, source.Errorf(file.Span(0, 0), "the script's variables expand to more than the limit of %d MiB", source.MaxOtherBytes>>20)
 	}
 	return s.commands, nil
+}
+
+var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<[A-Za-z][\w.-]*( [\w-]+){0,3}>`) })
+
+// maskPlaceholders keeps <ZONE> from being parsed as two redirections. Words are read from the file, and so still have it.
+func maskPlaceholders(text string) string {
+	return placeholder().ReplaceAllStringFunc(text, func(match string) string { return strings.Repeat("_", len(match)) })
 }
 
 // tooDeep returns where brackets first pass the limit, or -1. The parser has no limit of its own.
@@ -73,65 +95,27 @@ func (s *script) span(n syntax.Node) source.Span {
 	return s.file.Span(int(n.Pos().Offset()), int(n.End().Offset()))
 }
 
-// visit goes through the script in order, and returns false where it has dealt with a node's insides.
-func (s *script) visit(n syntax.Node) bool {
-	switch n := n.(type) {
-	case *syntax.CallExpr:
-		s.call(n)
-	case *syntax.DeclClause:
-		s.assign(n.Args)
-	case *syntax.IfClause:
-		s.statements(n.Cond)
-		s.maybe(func() { s.statements(n.Then) })
-		if n.Else != nil {
-			s.maybe(func() { s.visit(n.Else) })
-		}
-		return false
-	case *syntax.CaseItem:
-		s.maybe(func() { s.statements(n.Stmts) })
-		return false
-	case *syntax.WhileClause:
-		s.maybe(func() { s.statements(slices.Concat(n.Cond, n.Do)) })
-		return false
-	case *syntax.ForClause:
-		if loop, ok := n.Loop.(*syntax.WordIter); ok {
-			s.forget(loop.Name.Value)
-		}
-		s.maybe(func() { s.statements(n.Do) })
-		return false
-	case *syntax.FuncDecl:
-		s.maybe(func() { syntax.Walk(n.Body, s.visit) })
-		return false
-	case *syntax.Subshell:
-		s.maybe(func() { s.statements(n.Stmts) })
-		return false
-	case *syntax.BinaryCmd:
-		syntax.Walk(n.X, s.visit)
-		s.maybe(func() { syntax.Walk(n.Y, s.visit) })
-		return false
-	}
-	return true
+func unknown(name string) []Word { return []Word{{Text: "${" + name + "}"}} }
+
+func (s *script) set(name string, values []Word) {
+	s.variables[name] = values
+	s.assignments[name]++
 }
 
-func (s *script) statements(all []*syntax.Stmt) {
-	for _, statement := range all {
-		syntax.Walk(statement, s.visit)
-	}
-}
+func (s *script) forget(name string) { s.set(name, unknown(name)) }
 
-// maybe visits a part that may not run, after which whatever it set is unknown.
-func (s *script) maybe(visit func()) {
-	before, dir := maps.Clone(s.variables), s.current.Dir
-	visit()
-	for name, value := range s.variables {
-		if !slices.EqualFunc(value, before[name], func(a, b Word) bool { return a.Text == b.Text }) {
-			s.forget(name)
+// declare follows export, local and the like, but not the options that change a value.
+func (s *script) declare(d *syntax.DeclClause) {
+	s.assign(d.Args)
+	changes := slices.ContainsFunc(d.Args, func(a *syntax.Assign) bool {
+		return a.Name == nil && a.Value != nil && strings.ContainsAny(a.Value.Lit(), "luin")
+	})
+	for _, a := range d.Args {
+		if changes && a.Name != nil {
+			s.forget(a.Name.Value)
 		}
 	}
-	s.current.DirUnknown = s.current.DirUnknown || s.current.Dir != dir
 }
-
-func (s *script) forget(name string) { s.variables[name] = []Word{{Text: "${" + name + "}"}} }
 
 func (s *script) assign(all []*syntax.Assign) {
 	for _, a := range all {
@@ -149,14 +133,14 @@ func (s *script) assign(all []*syntax.Assign) {
 			for _, element := range a.Array.Elems {
 				old = append(old, s.fields(element.Value)...)
 			}
-			s.variables[name] = old
+			s.set(name, old)
 		default:
 			var value Word
 			if a.Append && len(old) > 0 {
 				value.add(old[0])
 			}
 			value.add(s.join(a.Value))
-			s.variables[name] = []Word{value}
+			s.set(name, []Word{value})
 		}
 	}
 }
@@ -173,7 +157,13 @@ func (s *script) call(c *syntax.CallExpr) {
 	if len(command.Words) == 0 {
 		return
 	}
+	if name := command.Words[0].Text; s.functions[name] != nil {
+		s.invoke(name, command.Words[1:])
+		return
+	}
 	switch args := command.Words[1:]; command.Words[0].Text {
+	case "shift":
+		s.arguments = nil
 	case "cd", "pushd", "popd":
 		s.changeDir(args)
 	case "read", "unset", "getopts":
@@ -197,4 +187,10 @@ func (s *script) changeDir(args []Word) {
 	default:
 		s.current.Dir = filepath.Join(s.current.Dir, args[0].Text)
 	}
+}
+
+// IsScript reports whether a file says that it is a shell script.
+func IsScript(file *source.File) bool {
+	first, _, _ := strings.Cut(file.Text, "\n")
+	return strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") || slices.Contains([]string{".sh", ".bash"}, filepath.Ext(file.Name))
 }

@@ -83,6 +83,17 @@ func (w Word) Fields() []Word {
 	return fields
 }
 
+// Unquoted drops the quotes of a word that a program takes apart again.
+func (w Word) Unquoted() Word {
+	bare := Word{At: w.At}
+	for _, outer := range w.Split(`"`) {
+		for _, part := range outer.Split("'") {
+			bare.add(part)
+		}
+	}
+	return bare
+}
+
 // Node returns the word as a value of a document.
 func (w Word) Node() *source.Node { return source.Text(w.Text, w.Slice(0, len(w.Text)).At) }
 

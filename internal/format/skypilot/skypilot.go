@@ -34,7 +34,7 @@ func Recognise(docs []*source.Node) bool {
 		if doc.Kind != source.Map || doc.Has("apiVersion") {
 			return false
 		}
-		telling = telling || HasOwnKeys(doc) || doc.Get("run").Is(source.Scalar) || doc.Get("resources").Is(source.Map) || doc.Has("workdir") ||
+		telling = telling || HasOwnKeys(doc) || doc.Get("run").Is(source.Scalar) || hasOnlyResourceKeys(doc) || doc.Has("workdir") ||
 			doc.Get("service").Has("readiness_probe")
 		for _, f := range doc.Fields {
 			if suggest.Closest(f.Key.Text, taskKeys) != "" || slices.Contains(headerKeys, f.Key.Text) {
@@ -45,6 +45,12 @@ func Recognise(docs []*source.Node) bool {
 		}
 	}
 	return telling && known >= unknown
+}
+
+// hasOnlyResourceKeys tells SkyPilot's resources from those of a Helm chart or a workflow tool.
+func hasOnlyResourceKeys(doc *source.Node) bool {
+	resources := doc.Get("resources")
+	return resources.Is(source.Map) && !slices.ContainsFunc(resources.Fields, func(f source.Field) bool { return suggest.Closest(f.Key.Text, resourceKeys) == "" })
 }
 
 // IsHeader reports whether the first of several documents is about them all, and no task.
