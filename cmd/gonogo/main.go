@@ -3,15 +3,24 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/gonogo-run/gonogo/internal/cli"
 )
 
 func main() {
-	// Most commands end before the heap reaches the 6 MiB that this lets it start with, and so never collect.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(150)
+		delayFirstCollection()
 	}
 	os.Exit(cli.Main())
+}
+
+// delayFirstCollection lets the heap start at 24 MiB, which most commands never reach.
+// The first collection frees the marker, and so returns to a pace that suits large inputs.
+func delayFirstCollection() {
+	const starting, steady = 600, 150
+	debug.SetGCPercent(starting)
+	marker := new([32]byte)
+	runtime.AddCleanup(marker, func(percent int) { debug.SetGCPercent(percent) }, steady)
 }
