@@ -42,6 +42,17 @@ func TestAFixKeepsHowTheFileWasSaved(t *testing.T) {
 	}
 }
 
+func TestAScriptWithCarriageReturnsAloneNamesThem(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "launch.sh")
+	checker, err := app.New(nil).Checker(app.Options{})
+	if err = errors.Join(err, os.WriteFile(path, []byte("#!/bin/sh\rsky launch --gpus L4:1 true\r"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if r := checker.Check(path); r.Verdict != app.Unreadable || !strings.Contains(r.Findings[0].Message, "carriage returns") {
+		t.Errorf("got %s with %v", r.Verdict, r.Findings)
+	}
+}
+
 func TestAnOversizedDataflowJob(t *testing.T) {
 	step := `{"properties": {"user_name": "%s/Write", "serialized_fn": "` + strings.Repeat("x", 1<<20) + `"}},`
 	for _, c := range []struct {

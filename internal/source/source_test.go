@@ -66,6 +66,7 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 		"cut off":        {"{\"a\": [1,\n", "f:1:10", "ends before"},
 		"tab":            {"a:\n\tb: 1\n", "f:2:1", "not tabs"},
 		"indentation":    {"a: 1\n  b: 2\n", "f:2:4", "indentation"},
+		"slashes":        {"// note\n{\"a\": 1}", "f:1:1", "not //"},
 		"open quote":     {"a: 1\nb: \"x\n", "f:2:4", "not valid YAML"},
 		"control":        {"a: 1\nb: \x01\n", "f:2:4", "control"},
 		"binary":         {"\x7fELF\x02\x01\x00\x00", "f:1:1", "binary"},

@@ -216,8 +216,6 @@ func yamlRemedy(at Span, message string) string {
 	switch {
 	case strings.HasPrefix(line, "```"):
 		return "remove the Markdown fence around the text"
-	case strings.HasPrefix(strings.TrimSpace(at.File.Text), "//"):
-		return "start a comment with #, not //"
 	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 		return "indent with spaces, not tabs"
 	case strings.Contains(at.File.Text[:at.Start]+after, "\u00a0"):

@@ -18,7 +18,7 @@ const gke = "cloud.google.com/"
 func Jobs(docs []*source.Node) []*source.Node {
 	var jobs []*source.Node
 	for _, doc := range docs {
-		kind, version := doc.Get("kind").String(), doc.Get("apiVersion").String()
+		kind, version := kindOf(doc), doc.Get("apiVersion").String()
 		if kind == "List" {
 			jobs = append(jobs, Jobs(doc.Get("items").List())...)
 		} else if (kind == "Job" || kind == "CronJob") && (strings.HasPrefix(version, "batch/") || !strings.Contains(version, ".")) {
@@ -28,11 +28,26 @@ func Jobs(docs []*source.Node) []*source.Node {
 	return jobs
 }
 
+// kindOf corrects the letter case of a kind in the batch group. Other tools have kinds such as "job" of their own.
+func kindOf(doc *source.Node) string {
+	written := doc.Get("kind").String()
+	for _, kind := range []string{"Job", "CronJob"} {
+		if strings.EqualFold(written, kind) && strings.HasPrefix(doc.Get("apiVersion").String(), "batch/") {
+			return kind
+		}
+	}
+	return written
+}
+
 // Read returns one manifest as a group of one.
 func Read(r *field.Reader, in *field.Input) *job.Group {
-	root, kind := in.Root, in.Root.Get("kind").String()
+	root, kind := in.Root, kindOf(in.Root)
 	r.Job = in.JobName(root.Get("metadata", "name").String(), root.Get("metadata", "generateName").String())
 	schema.Check(r, root, "kubernetes", "batch.v1."+kind)
+	if written := root.Get("kind"); written.String() != kind {
+		r.Fail(job.BadValue, written.At, "Kubernetes knows no kind "+written.String()+", as letter case counts", "write kind: "+kind)
+		r.Mend(written.At.Replace(written.String(), kind))
+	}
 	if version := root.Get("apiVersion"); version.String() != "batch/v1" {
 		r.Fail(job.BadValue, version.Span().Or(root.At), "a "+kind+" is served only as apiVersion batch/v1", "write apiVersion: batch/v1")
 		r.Mend(version.Span().Replace(version.String(), "batch/v1"))

@@ -44,6 +44,10 @@ func Commands(file *source.File, env func(string) (string, bool)) ([]Command, er
 	if len(file.Text) > source.MaxOtherBytes {
 		return nil, source.Errorf(file.Span(0, 0), "the script is over the limit of %d MiB", source.MaxOtherBytes>>20)
 	}
+	if at := strings.IndexByte(strings.TrimSuffix(file.Text, "\r"), '\r'); at >= 0 && !strings.Contains(file.Text, "\n") {
+		return nil, source.Errorf(file.Span(at, at+1), "the lines end in carriage returns alone, so a shell reads them as one line").
+			WithRemedy("save the script with Unix line ends")
+	}
 	if at := tooDeep(file.Text); at >= 0 {
 		return nil, source.Errorf(file.Span(at, at+1), "the script is nested deeper than the limit of %d levels", source.MaxDepth)
 	}
