@@ -31,7 +31,7 @@ var (
 )
 
 var namings = []naming{
-	{paths{job.BatchFormat: "jobId", job.InstanceFormat: "name tags.items"}, "name", googleName, 63, letterFirst, "-"},
+	{paths{job.BatchFormat: "jobId allocationPolicy.tags", job.InstanceFormat: "name tags.items"}, "name", googleName, 63, letterFirst, "-"},
 	{paths{job.DataflowFormat: "job_name"}, "job name", googleName, 1024, letterFirst, "-"},
 	{paths{job.VertexFormat: "displayName"}, "display name", pattern(`(?s).*`), 128, "", "-"},
 	{paths{job.MLEngineFormat: "jobId"}, "job id", pattern(`^[A-Za-z]\w*$`), 128, "letters, digits and underscores, with a letter first", "_"},

@@ -51,6 +51,13 @@ func (v *converter) work(j *job.Job, e *jobEntry) {
 	case job.KubernetesFormat:
 		v.container(n.Get("spec", "template", "spec", "containers").First(), e)
 		e.Retries, _ = strconv.Atoi(v.text(n.Get("spec", "backoffLimitPerIndex")))
+		// The Job's own deadline spans all its pods, and so is a task's only where there is one.
+		if timeout = n.Get("spec", "template", "spec", "activeDeadlineSeconds"); timeout == nil && j.TaskCount() == 1 {
+			timeout = n.Get("spec", "activeDeadlineSeconds")
+		}
+		if timeout != nil {
+			timeout = source.Text(timeout.Text+"s", timeout.At)
+		}
 	case job.SkyPilotFormat:
 		e.Env, e.Secrets = v.pairs(n.Get("envs")), map[string]string{}
 		if workdir := n.Get("workdir"); !strings.HasPrefix(workdir.String(), "~") {
