@@ -81,6 +81,8 @@ type HostLimit struct {
 	count       float64
 	zones       []string // where inZones holds instead
 	inZones     Size
+
+	ssdZones, noSSDZones []string
 }
 
 // Size is an amount of processor and memory.
@@ -111,12 +113,28 @@ func (c *Catalog) HostLimit(a *Accelerator, count float64) (HostLimit, bool) {
 	return HostLimit{}, false
 }
 
+// LocalSSDZones returns the zones of a region in which a shape's GPUs leave room for local SSD.
+func (c *Catalog) LocalSSDZones(s Shape, region *Region) ZoneSet {
+	zones := region.AllZones()
+	if s.Accelerator == nil {
+		return zones
+	}
+	limit, _ := c.HostLimit(s.Accelerator, s.Count)
+	for i, name := range region.ZoneNames(zones) {
+		if slices.Contains(limit.noSSDZones, name) || len(limit.ssdZones) > 0 && !slices.Contains(limit.ssdZones, name) {
+			zones &^= 1 << i
+		}
+	}
+	return zones
+}
+
 func loadHostLimits() []HostLimit {
 	var limits []HostLimit
 	for r := range rows("gpu-hosts") {
 		limits = append(limits, HostLimit{
 			Size: Size{r.whole("vcpus"), r.number("memory_gib")}, accelerator: r.text("accelerator"), count: r.number("count"),
 			zones: r.list("zones"), inZones: Size{r.whole("zone_vcpus"), r.number("zone_memory_gib")},
+			ssdZones: r.list("ssd_zones"), noSSDZones: r.list("no_ssd_zones"),
 		})
 	}
 	return limits

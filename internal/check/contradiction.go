@@ -109,9 +109,20 @@ func (p *pass) vertexContradictions(j *job.Job) {
 		differs := machineOf(pool).String() != machineOf(pools[0]).String() && !field.IsPlaceholder(machineOf(pools[0]))
 		p.conflict(differs && spec.Get("scheduling", "strategy").String() == "FLEX_START", machineOf(pool), "with FLEX_START every pool has the same machine", "use one machine type")
 	}
+	p.tpuPools(j)
 	trials, counted := number(j.Native.Get("maxTrialCount"))
 	if parallel, _ := number(j.Native.Get("parallelTrialCount")); counted && parallel > trials {
 		p.warn(j.Native.Get("parallelTrialCount").At, "more trials are to run at once than there are in all").remedy("lower parallelTrialCount")
+	}
+}
+
+// tpuPools only warns, as the older TPU nodes did stand in a second pool beside their host.
+func (p *pass) tpuPools(j *job.Job) {
+	for _, pool := range p.pools {
+		if a := pool.alternatives[0]; len(j.Pools) > 1 && a.Model != nil && a.Model.TPU {
+			p.warn(a.Span(), "Vertex AI wants a TPU job to have one pool with one replica, and may refuse this").remedy("keep only the TPU's pool, and choose a larger slice for more chips")
+			return
+		}
 	}
 }
 

@@ -31,6 +31,10 @@ func locationRules() []Rule {
 		ID: "location/no-common-region", Summary: "no one region has the hardware of every job",
 		Detail: "The jobs of a group share files, so they are placed in one region. A SkyPilot pipeline's tasks are placed one by one.",
 		group:  noCommonRegion,
+	}, {
+		ID: "location/no-common-zone", Summary: "no one zone has the GPUs of every pool of a Vertex AI job",
+		Detail: "Vertex AI keeps a job in one zone. It does not publish its zones, so Compute Engine's stand in, and this is a warning.",
+		job:    noCommonZone,
 	}}
 }
 
@@ -133,6 +137,13 @@ func notOffered(a *alternative) {
 
 // hardware words what decides where the request can go.
 func (a *alternative) hardware() string {
+	if a.Model != nil && a.Model.Attachable && a.LocalSSDs() > 0 {
+		return a.machine() + " and local SSD"
+	}
+	return a.machine()
+}
+
+func (a *alternative) machine() string {
 	switch {
 	case a.Type != nil && a.Model != nil:
 		return a.Type.Name + " with " + a.accelerators() + from(a.Accelerator)
@@ -206,4 +217,24 @@ func noCommonRegion(p *pass) {
 	p.job = last.Job.Name
 	p.report(errorIf(p.placement.certain), last.Span(), "no allowed region offers all of %s, so the group cannot be placed", prose.And(slices.Compact(needs))).
 		remedy("choose hardware that shares a region, which `gonogo gpus NAME` shows, or split the jobs into two files")
+}
+
+func noCommonZone(p *pass, j *job.Job) {
+	var withGPUs []*alternative
+	for _, pool := range p.pools {
+		if a := pool.alternatives[0]; a.Job == j && j.Service == catalog.Vertex && a.works() && a.Model != nil && !a.Anywhere() && len(a.Places) == 1 {
+			withGPUs = append(withGPUs, a)
+		}
+	}
+	for i, a := range withGPUs {
+		region := a.Places[0].Region
+		own := p.Catalog.AcceleratorPresence(a.Model, region).Any()
+		for _, earlier := range withGPUs[:i] {
+			if other := p.Catalog.AcceleratorPresence(earlier.Model, region).Any(); own != 0 && other != 0 && own&other == 0 {
+				p.warn(a.Accelerator.At, "no zone of %s is known to have both %s and %s, so the job may never start", region.Name, earlier.Model, a.Model).
+					remedy("use one GPU model in every pool, or another region")
+				return
+			}
+		}
+	}
 }

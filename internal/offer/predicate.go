@@ -176,6 +176,9 @@ func (r *Request) Sale(b Build) Reason {
 // Presence returns where in a place the build can be created.
 func (r *Request) Presence(b Build, place Place) catalog.Presence {
 	p := r.Catalog.Presence(b.Shape, place.Region).Within(place.Zones)
+	if b.Accelerator != nil && r.LocalSSDs() > 0 {
+		p = p.Within(r.Catalog.LocalSSDZones(b.Shape, place.Region))
+	}
 	if r.Job.Service != catalog.Vertex {
 		return p
 	}
