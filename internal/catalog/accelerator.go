@@ -113,19 +113,12 @@ func (c *Catalog) HostLimit(a *Accelerator, count float64) (HostLimit, bool) {
 	return HostLimit{}, false
 }
 
-// LocalSSDZones returns the zones of a region in which a shape's GPUs leave room for local SSD.
+// LocalSSDZones returns the zones of a region in which a shape, which must have accelerators, can have local SSD.
 func (c *Catalog) LocalSSDZones(s Shape, region *Region) ZoneSet {
-	zones := region.AllZones()
-	if s.Accelerator == nil {
-		return zones
-	}
 	limit, _ := c.HostLimit(s.Accelerator, s.Count)
-	for i, name := range region.ZoneNames(zones) {
-		if slices.Contains(limit.noSSDZones, name) || len(limit.ssdZones) > 0 && !slices.Contains(limit.ssdZones, name) {
-			zones &^= 1 << i
-		}
-	}
-	return zones
+	return region.zonesWhere(func(zone string) bool {
+		return !slices.Contains(limit.noSSDZones, zone) && (len(limit.ssdZones) == 0 || slices.Contains(limit.ssdZones, zone))
+	})
 }
 
 func loadHostLimits() []HostLimit {

@@ -81,15 +81,10 @@ func (c *Catalog) current(m *Machine) *Machine {
 }
 
 func (c *Catalog) zonesForHost(s Shape, region *Region) ZoneSet {
-	zones := region.AllZones()
 	if limit, _ := c.HostLimit(s.Accelerator, s.Count); len(limit.zones) > 0 {
-		for i, zone := range region.ZoneNames(zones) {
-			if !limit.allowsIn(s.Machine, zone) {
-				zones &^= 1 << i
-			}
-		}
+		return region.zonesWhere(func(zone string) bool { return limit.allowsIn(s.Machine, zone) })
 	}
-	return zones
+	return region.AllZones()
 }
 
 // lists reports whether a list has a region. No region's name ends in another's.

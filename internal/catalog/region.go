@@ -56,14 +56,24 @@ func (r *Region) ZoneNames(set ZoneSet) []string {
 	return names
 }
 
+func (r *Region) zonesWhere(holds func(zone string) bool) (zones ZoneSet) {
+	for i, name := range r.ZoneNames(r.AllZones()) {
+		if holds(name) {
+			zones |= 1 << i
+		}
+	}
+	return zones
+}
+
+var nearestContinent = map[string]string{
+	"africa": "europe", "middle-east": "europe", "europe": "north-america", "north-america": "europe",
+	"south-america": "north-america", "australia": "asia", "asia": "australia",
+}
+
 // Distance is 0 within a region, and grows across a name's area, a country, a continent and its neighbours.
 func (r *Region) Distance(other *Region) int {
 	area := func(name string) string { return strings.TrimRight(name, "0123456789") }
-	nearest := map[string]string{
-		"africa": "europe", "middle-east": "europe", "europe": "north-america", "north-america": "europe",
-		"south-america": "north-america", "australia": "asia", "asia": "australia",
-	}
-	same := []bool{r == other, area(r.Name) == area(other.Name), r.Country == other.Country, r.Continent == other.Continent, nearest[r.Continent] == other.Continent, true}
+	same := []bool{r == other, area(r.Name) == area(other.Name), r.Country == other.Country, r.Continent == other.Continent, nearestContinent[r.Continent] == other.Continent, true}
 	return slices.Index(same, true)
 }
 

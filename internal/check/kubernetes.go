@@ -88,6 +88,9 @@ func (p *pass) resourceContradictions(requests, limits *source.Node) {
 }
 
 func podFit(p *pass, j *job.Job) {
+	if p.group.Format != job.KubernetesFormat {
+		return
+	}
 	for _, n := range p.in(j, job.KubernetesFormat, podContainer+".resources.limits.memory") {
 		// Container runtimes need about 6 MiB to start anything.
 		if bytes, err := unit.Quantity(n.Text); err == nil && bytes > 0 && bytes < 4<<20 {
@@ -99,9 +102,6 @@ func podFit(p *pass, j *job.Job) {
 	}
 	res := j.Pools[0].Options[0]
 	m, _ := p.Catalog.Machine(res.Machine.V)
-	if p.group.Format != job.KubernetesFormat {
-		return
-	}
 	if m != nil && (res.CPUs.V.N == float64(m.VCPUs) && res.Memory.V.N <= m.MemoryGiB || res.Memory.V.N == m.MemoryGiB && res.CPUs.V.N <= float64(m.VCPUs)) {
 		p.fail(res.Machine.At, "the pod asks for %s, and a node of %s keeps part of that for itself, so the pod stays pending", res.Size(), m.Name).
 			remedy("ask for a little less, or use a larger node")

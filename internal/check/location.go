@@ -130,8 +130,9 @@ func notOffered(a *alternative) {
 		a.warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start", a.Job.Service.Title(), a.hardware(), where).Remedy = nearest(a.nearby())
 	default:
 		f := a.fail(at, "%s is not offered in %s, so the job would never start", a.hardware(), where)
-		f.Remedy = nearest(a.nearby())
-		a.fixLocation(f, a.Named[0], a.nearby())
+		nearby := a.nearby()
+		f.Remedy = nearest(nearby)
+		a.fixLocation(f, a.Named[0], nearby)
 	}
 }
 

@@ -27,16 +27,19 @@ const (
 
 // find returns a job's values at some paths, without those that are left as placeholders.
 func (p *pass) find(j *job.Job, where paths) []*source.Node {
-	var found []*source.Node
-	for path := range strings.FieldsSeq(where[p.group.Format]) {
-		found = append(found, j.Native.Find(strings.TrimPrefix(path, "."))...)
-	}
-	return slices.DeleteFunc(found, field.IsPlaceholder)
+	return p.in(j, p.group.Format, where[p.group.Format])
 }
 
 // in is find for one format.
-func (p *pass) in(j *job.Job, format job.Format, path string) []*source.Node {
-	return p.find(j, paths{format: path})
+func (p *pass) in(j *job.Job, format job.Format, where string) []*source.Node {
+	if format != p.group.Format {
+		return nil
+	}
+	var found []*source.Node
+	for path := range strings.FieldsSeq(where) {
+		found = append(found, j.Native.Find(strings.TrimPrefix(path, "."))...)
+	}
+	return slices.DeleteFunc(found, field.IsPlaceholder)
 }
 
 // taker names what would refuse the job.

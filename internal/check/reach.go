@@ -146,11 +146,11 @@ func networkNames(p *pass, j *job.Job) {
 			p.fail(n.At, "Vertex AI takes a network only as projects/NUMBER/global/networks/NAME").remedy("use the project's number, not its id")
 		}
 	}
-	places := offer.Resolve(p.Catalog, p.Day, p.group, j, j.Pools[0], j.Pools[0].Options[0]).Places
 	for _, n := range p.find(j, paths{
 		job.BatchFormat: "allocationPolicy.network.networkInterfaces.subnetwork", job.InstanceFormat: "networkInterfaces.subnetwork",
 		job.DataflowFormat: "subnetwork", job.GonogoFormat: "subnetwork",
 	}) {
+		places := offer.Resolve(p.Catalog, p.Day, p.group, j, j.Pools[0], j.Pools[0].Options[0]).Places
 		switch match := subnetRegion().FindStringSubmatch(n.Text); {
 		case j.Service == "" || n.Text == "":
 		case match == nil && (p.group.Format == job.DataflowFormat || p.group.Format == job.BatchFormat):

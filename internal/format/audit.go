@@ -21,7 +21,7 @@ func readAuditLog(in field.Input) []*job.Group {
 			found := reader{format: job.InstanceFormat, read: instance.Read}
 			if !strings.HasSuffix(payload.Get("methodName").String(), "compute.instances.insert") || !request.Has("machineType") {
 				var ok bool
-				if found, ok = marked(&in, func(n *source.Node, marks []string) bool { return n.Has(marks...) }); !ok {
+				if found, ok = marked(&in, hasMark); !ok {
 					continue
 				}
 				in.Root = in.Root.Without("parent")

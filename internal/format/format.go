@@ -115,7 +115,7 @@ func apply(found reader, in *field.Input) (*job.Group, error) {
 // detect chooses the reader, and points the input at the request within the document.
 func detect(in *field.Input) (reader, error) {
 	top := in.Docs[0]
-	found, ok := marked(in, func(n *source.Node, marks []string) bool { return n.Has(marks...) })
+	found, ok := marked(in, hasMark)
 	if !ok {
 		if key := jobfile.TellingKey(top); key != nil && !skypilot.HasOwnKeys(top) && (top.Get("run").Is(source.Scalar) || top.Has("jobs") && top.Has("engine", "regions")) {
 			return reader{}, source.Errorf(key.At, "%q belongs to a gonogo job file, but the file is not marked as one", key.Text).
@@ -152,6 +152,8 @@ func marked(in *field.Input, has func(*source.Node, []string) bool) (reader, boo
 	}
 	return reader{}, false
 }
+
+func hasMark(n *source.Node, marks []string) bool { return n.Has(marks...) }
 
 func hasMisspelt(n *source.Node, marks []string) bool {
 	return slices.ContainsFunc(n.Entries(), func(f source.Field) bool { return suggest.Closest(f.Key.Text, marks) != "" })

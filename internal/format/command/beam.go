@@ -22,6 +22,7 @@ const (
 		template_location requirements_file setup_file sdk_location number_of_worker_harness_threads pickle_library use_public_ips`
 	beamSwitches = "no_use_public_ips save_main_session streaming update enable_streaming_engine"
 	beamRepeated = "experiments dataflow_service_options extra_package labels"
+	beamOptions  = beamValues + " " + beamSwitches + " " + beamRepeated
 )
 
 var beamAliases = map[string]string{
@@ -43,7 +44,7 @@ func (l *launch) beam() *job.Group {
 			return strings.HasPrefix(w.Text, "--tempLocation") || strings.HasPrefix(w.Text, "--gcpTempLocation")
 		})
 	if isJava {
-		for _, name := range slices.Concat(strings.Fields(beamValues+" "+beamSwitches+" "+beamRepeated), slices.Collect(maps.Keys(beamAliases))) {
+		for _, name := range slices.Concat(strings.Fields(beamOptions), slices.Collect(maps.Keys(beamAliases))) {
 			g.short[source.CamelCase(name)] = cmp.Or(beamAliases[name], name)
 		}
 	}
@@ -68,11 +69,7 @@ func (l *launch) beam() *job.Group {
 		f = f.With("labels", pairs(labels))
 	}
 	group := dataflow.ReadOptions(l.Reader, l.Job, f)
-	words := make([]string, len(l.command.Words))
-	for i, word := range l.command.Words {
-		words[i] = word.Text
-	}
-	group.Jobs[0].Script = job.Imply(shell.Join(words), l.at, "")
+	group.Jobs[0].Script = job.Imply(shell.Join(texts(l.command.Words)), l.at, "")
 	group.Format, group.Via = job.DataflowFormat, job.ViaBeam
 	return group
 }
@@ -112,7 +109,7 @@ func (l *launch) tfdsOptions(value shell.Word) []shell.Word {
 		case name != strings.TrimSpace(name):
 			l.Doubt(job.BadValue, piece.At, "TFDS keeps the space in "+strconv.Quote(name)+", so Beam drops the option", "remove the space")
 			l.Mend(piece.At.Replace(name, strings.TrimSpace(name)))
-		case strings.HasPrefix(previous, "experiment") && !slices.Contains(strings.Fields(beamValues+" "+beamSwitches+" "+beamRepeated), name) && beamAliases[name] == "" && !hasValue:
+		case strings.HasPrefix(previous, "experiment") && !slices.Contains(strings.Fields(beamOptions), name) && beamAliases[name] == "" && !hasValue:
 			l.Doubt(job.BadValue, piece.At, "TFDS splits at every comma, so "+name+" is no experiment but an unknown option, which Beam drops", "write experiments="+name)
 			l.Mend(piece.At.Replace(name, "experiments="+name))
 			continue

@@ -97,7 +97,8 @@ func (l *launch) vertex() *job.Group {
 
 func (l *launch) workerPools(p parsed) *source.Node {
 	var pools []*source.Node
-	for _, spec := range dicts(p.words["worker-pool-spec"]).List() {
+	specs := dicts(p.words["worker-pool-spec"])
+	for _, spec := range specs.List() {
 		l.Keys(spec, "--worker-pool-spec", strings.Fields(`replica-count machine-type accelerator-type accelerator-count container-image-uri
 			executor-image-uri output-image-uri python-module local-package-path script requirements extra-packages extra-dirs`)...)
 		pool := source.NewMap(spec.At).With("replicaCount", spec.Get("replica-count")).With("machineSpec.machineType", spec.Get("machine-type"))
@@ -109,7 +110,7 @@ func (l *launch) workerPools(p parsed) *source.Node {
 		switch {
 		case spec.Has("local-package-path") || len(pools) > 0 && !spec.Has("container-image-uri", "executor-image-uri") && len(spec.Fields) > 0:
 			// gcloud builds one image for every pool, from the first one's.
-			first := dicts(p.words["worker-pool-spec"]).First()
+			first := specs.First()
 			command := source.NewList(source.Text("python", first.At), first.Get("script"))
 			if first.Get("script") == nil {
 				command = source.NewList(source.Text("python", first.At), source.Text("-m", first.At), cmp.Or(first.Get("python-module"), source.Text("", first.At)))

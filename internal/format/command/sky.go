@@ -34,11 +34,7 @@ func (l *launch) sky() *job.Group {
 			return l.unseen(job.SkyPilotFormat, job.Batch)
 		}
 	} else if len(entry) > 0 {
-		words := make([]string, len(entry))
-		for i, word := range entry {
-			words[i] = word.Text
-		}
-		docs[0] = docs[0].With("run", source.Text(strings.Join(words, " "), entry[0].At))
+		docs[0] = docs[0].With("run", source.Text(strings.Join(texts(entry), " "), entry[0].At))
 	}
 	if slices.Contains(verb, "spot") && !p.flags.Has("no-use-spot") {
 		p.flags = p.flags.With("use-spot", source.Text("true", l.at))
