@@ -110,7 +110,8 @@ type Job struct {
 	// Native is the job in its format's own terms, with a command's flags written in. The rules on single fields read it.
 	Native *source.Node
 
-	Pools []*Pool // the first is the primary
+	Pools   []*Pool // the first is the primary
+	Cluster Cluster
 
 	Tasks, Parallelism, TasksPerMachine Value[int]
 	// Gang means that the tasks wait for each other, so all must run at once.

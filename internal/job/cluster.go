@@ -1,0 +1,22 @@
+package job
+
+// Cluster is where on a cluster a job goes. What is absent is the user's or the cluster's default.
+type Cluster struct {
+	// For Kubernetes. Queue is a LocalQueue of Kueue's, and Tolerations are the keys of taints.
+	Context, Namespace, Queue Value[string]
+	NodeSelector              []Variable
+	Tolerations, PullSecrets  []Value[string]
+
+	// For Slurm.
+	Partition, Account, QOS, Constraint Value[string]
+}
+
+// IsCluster reports whether the engine's machines belong to a cluster, whose scheduler places the tasks.
+func (e Engine) IsCluster() bool { return e == Kubernetes || e == Slurm }
+
+const (
+	// SecretFromCluster starts a reference to a key of a Kubernetes Secret: k8s:SECRET/KEY.
+	SecretFromCluster = "k8s:"
+	// ClaimScheme starts a staging folder on a PersistentVolumeClaim: pvc://CLAIM or pvc://CLAIM/FOLDER.
+	ClaimScheme = "pvc://"
+)
