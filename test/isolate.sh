@@ -1,10 +1,12 @@
 # Keeps real engines off the machine that tests them.
 
-install_packages() {
-  if ! dpkg -s "$@" >/dev/null 2>&1; then
-    apt-get update -qq
-    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
-  fi
+# await COMMAND... repeats a command until it works, for up to two minutes.
+await() {
+  local until=$((SECONDS + 120))
+  until "$@" >/dev/null 2>&1; do
+    [ $SECONDS -lt $until ] || { echo "gave up waiting for: $*" >&2; exit 1; }
+    sleep 0.2
+  done
 }
 
 # Prints the type, the options and the folder of each cgroup hierarchy.
