@@ -19,6 +19,7 @@ import (
 type Options struct {
 	Accounts, Ignore                  []string
 	Project, Region, Engine, On, AsOf string
+	Context, Namespace, Image         string
 	// Strict makes a warning a NO-GO. OnlyJobs passes over named files that hold no job, as in a folder.
 	Strict, OnlyJobs bool
 	NoContainer      bool
@@ -97,13 +98,17 @@ func (c *Checker) readAccounts() error {
 	return nil
 }
 
-// apply lets the flags fill in what the file leaves open. Only the engine overrides the file.
+// apply lets the flags fill in what the file leaves open. Only the engine, the context and the namespace override the file.
 func (o Options) apply(g *job.Group) {
 	if o.Project != "" && !g.Project.Known() {
 		g.Project = job.Write(o.Project, source.Span{})
 	}
 	if o.Region != "" && !g.Endpoint.Known() {
 		g.Endpoint = job.Write(o.Region, source.Span{})
+	}
+	for _, j := range g.Jobs {
+		j.Cluster.Context, j.Cluster.Namespace = flagged(o.Context).Else(j.Cluster.Context), flagged(o.Namespace).Else(j.Cluster.Namespace)
+		j.Image = j.Image.Else(flagged(o.Image))
 	}
 	if o.Engine == "" {
 		return
@@ -118,4 +123,12 @@ func (o Options) apply(g *job.Group) {
 			}
 		}
 	}
+}
+
+// flagged returns a flag's value, which has no place in a file.
+func flagged(value string) job.Value[string] {
+	if value == "" {
+		return job.Value[string]{}
+	}
+	return job.Write(value, source.Span{})
 }

@@ -27,10 +27,17 @@ func checkFlags(cmd *cobra.Command) *app.Options {
 	o, flags := accountFlags(cmd), cmd.Flags()
 	flags.StringVar(&o.Region, "region", "", "the `REGION` or zone, where the file names none")
 	flags.StringVar(&o.Engine, "engine", "", "use this `ENGINE` instead of the file's")
+	flags.StringVar(&o.Image, "image", "", "the container `IMAGE` of the jobs that name none")
+	clusterFlags(cmd, o)
 	flags.StringVar(&o.On, "on", "", "check only the fit on an existing `MACHINE[+ACCELERATOR:N]`")
 	flags.StringSliceVar(&o.Ignore, "ignore", nil, "switch off a `RULE`, or a whole area (repeatable)")
-	flags.BoolVar(&o.NoContainer, "no-container", false, "on the local engine, run a job that names an image directly on this machine")
+	flags.BoolVar(&o.NoContainer, "no-container", false, "on the local engine or Slurm, run a job that names an image with the machine's own programs")
 	return o
+}
+
+func clusterFlags(cmd *cobra.Command, o *app.Options) {
+	cmd.Flags().StringVar(&o.Context, "context", "", "the kubeconfig's `CONTEXT`, instead of the file's or the current one")
+	cmd.Flags().StringVar(&o.Namespace, "namespace", "", "the Kubernetes `NAMESPACE`, instead of the file's or the context's")
 }
 
 func budgetFlag(cmd *cobra.Command, budget **float64, usage string) {

@@ -19,4 +19,6 @@ const (
 	SecretFromCluster = "k8s:"
 	// ClaimScheme starts a staging folder on a PersistentVolumeClaim: pvc://CLAIM or pvc://CLAIM/FOLDER.
 	ClaimScheme = "pvc://"
+	// QueueLabel puts a Kubernetes Job in one of Kueue's queues.
+	QueueLabel = "kueue.x-k8s.io/queue-name"
 )

@@ -115,7 +115,9 @@ func Refused(err error) bool {
 		!strings.Contains(err.Error(), "the object has been modified") // two callers drew on one quota at once
 }
 
-func (c *Client) address(path string) string { return strings.TrimSuffix(c.server.String(), "/") + path }
+func (c *Client) address(path string) string {
+	return strings.TrimSuffix(c.server.String(), "/") + path
+}
 
 // Open returns the body of a call's answer, which may take as long as it needs.
 func (c *Client) Open(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {

@@ -49,16 +49,17 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 			`write "gonogo: 1", or use a newer gonogo`)
 		return g
 	}
-	r.Keys(root, "a job file", slices.Concat(groupKeys, jobKeys)...)
+	r.Keys(root, "a job file", slices.Concat(groupKeys, jobKeys, clusterKeys)...)
 	r.settings(g, root)
 
 	engine := field.Get(fields, root, "engine", field.OneOf(job.EngineNames()...))
 	if engine.Origin == job.Unknown {
 		r.Fail(job.BadValue, engine.At, "engine cannot be left to fill in", "name one, and choose another with --engine")
 	}
-	regions := r.Names(root, "regions")
+	regions, cluster := r.Names(root, "regions"), r.cluster(root, job.Cluster{})
 	for _, entry := range r.jobEntries(g.Name) {
 		j := r.job(entry, regions)
+		j.Cluster = r.cluster(entry.Value, cluster)
 		j.SetEngine(job.Engine(cmp.Or(engine.V, string(job.Local))))
 		if j.Native = entry.Value; len(g.Jobs) == 0 {
 			for _, key := range []string{"labels", "staging", "service_account", "subnetwork"} {
@@ -121,7 +122,7 @@ func (r reader) jobKeys(n *source.Node) {
 			r.Fail(job.UnknownKey, stray.At, fmt.Sprintf("%q belongs to the whole file, not to a job", stray.Text), "move it to the top level")
 		}
 	}
-	r.Keys(n, "a job", jobKeys...)
+	r.Keys(n, "a job", slices.Concat(jobKeys, clusterKeys)...)
 }
 
 func (r reader) job(entry source.Field, regions []job.Value[string]) *job.Job {

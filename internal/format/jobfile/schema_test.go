@@ -25,8 +25,8 @@ func TestTheEditorSchemaHasTheReadersKeys(t *testing.T) {
 	if err = errors.Join(err, json.Unmarshal(text, &schema)); err != nil {
 		t.Fatal(err)
 	}
-	for i, o := range []object{schema, schema.Defs["job"], schema.Defs["job"].Properties["resources"]} {
-		keys := [][]string{slices.Concat(groupKeys, jobKeys), jobKeys, resourceKeys}[i]
+	for i, o := range []object{schema, schema.Defs["job"], schema.Defs["job"].Properties["resources"], schema.Properties["kubernetes"], schema.Defs["job"].Properties["slurm"]} {
+		keys := [][]string{slices.Concat(groupKeys, jobKeys, clusterKeys), slices.Concat(jobKeys, clusterKeys), resourceKeys, kubernetesKeys, slurmKeys}[i]
 		if diff := cmp.Diff(slices.Sorted(slices.Values(keys)), slices.Sorted(maps.Keys(o.Properties))); diff != "" {
 			t.Error(diff)
 		}

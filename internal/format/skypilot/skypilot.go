@@ -139,6 +139,7 @@ func (r reader) task(doc *source.Node, name string) *job.Job {
 			j.SetEngine(cluster)
 		}
 	}
+	j.Cluster = r.cluster(doc, j.Engine)
 	if doc.Get("run").Is(source.Scalar) {
 		j.Script = r.Text(doc, "run")
 	}

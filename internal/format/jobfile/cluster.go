@@ -1,0 +1,45 @@
+package jobfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+var (
+	// clusterKeys stand at the top level and in a job alike.
+	clusterKeys    = []string{"kubernetes", "slurm"}
+	kubernetesKeys = strings.Fields("context namespace queue node_selector tolerations pull_secrets")
+	slurmKeys      = strings.Fields("partition account qos constraint")
+)
+
+// cluster lays the keys under a map's kubernetes and slurm over those of the top level.
+func (r reader) cluster(n *source.Node, c job.Cluster) job.Cluster {
+	k, s := r.Map(n, "kubernetes"), r.Map(n, "slurm")
+	r.Keys(k, "kubernetes", kubernetesKeys...)
+	r.Keys(s, "slurm", slurmKeys...)
+	for _, f := range k.Entries() {
+		if n != r.Root && slices.Contains([]string{"context", "namespace"}, f.Key.Text) {
+			r.Fail(job.Contradiction, f.Key.At, fmt.Sprintf("a run has one %s, so a job cannot name its own", f.Key.Text), "move it under kubernetes at the top level")
+		}
+	}
+	for key, v := range map[string]*job.Value[string]{"context": &c.Context, "namespace": &c.Namespace, "queue": &c.Queue} {
+		*v = r.Name(k, key).Else(*v)
+	}
+	for key, v := range map[string]*job.Value[string]{"partition": &c.Partition, "account": &c.Account, "qos": &c.QOS, "constraint": &c.Constraint} {
+		*v = r.Name(s, key).Else(*v)
+	}
+	if k.Has("node_selector") {
+		c.NodeSelector = r.Variables(k, "node_selector")
+	}
+	if k.Has("tolerations") {
+		c.Tolerations = r.Names(k, "tolerations")
+	}
+	if k.Has("pull_secrets") {
+		c.PullSecrets = r.Names(k, "pull_secrets")
+	}
+	return c
+}
