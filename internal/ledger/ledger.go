@@ -21,12 +21,34 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
+// idleConnections keep their parsed statements, for a server's next requests.
+const idleConnections = 16
+
+// ErrNotFound marks the error for something that the ledger does not have.
+var ErrNotFound = errors.New("not found")
+
+// Refusal is an error that is no fault of the ledger's: what was asked for cannot be, and nothing has changed.
+type Refusal struct {
+	Kind    error
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+func (r *Refusal) Unwrap() error { return r.Kind }
+
+// Refuse returns a Refusal of a kind, such as ErrNotFound.
+func Refuse(kind error, format string, args ...any) error {
+	return &Refusal{kind, fmt.Sprintf(format, args...)}
+}
+
 // Ledger is an open ledger.
 type Ledger struct {
 	db   *sql.DB
 	path string
 	// statements holds a *sql.Stmt for each query. Parsing one anew would cost more than running it.
 	statements sync.Map
+	// writing queues this process's writers, which SQLite would have sleep and try again.
+	writing sync.Mutex
 }
 
 // Open creates the ledger at an absolute path, or brings the one there up to date.
@@ -42,6 +64,7 @@ func openWaiting(ctx context.Context, path string, wait time.Duration) (*Ledger,
 	if err != nil {
 		return nil, err
 	}
+	db.SetMaxIdleConns(idleConnections)
 	l := &Ledger{db: db, path: path}
 	if err := l.migrate(ctx, path); err != nil {
 		return nil, errors.Join(l.explain("open", err), db.Close())
@@ -96,9 +119,15 @@ type fault struct{ error }
 
 func (f fault) Unwrap() error { return f.error }
 
+// IsFault reports whether an error is the ledger's own, such as a full disk.
+func IsFault(err error) bool {
+	_, is := errors.AsType[fault](err)
+	return is
+}
+
 // explain says what a user can do about an error of SQLite's.
 func (l *Ledger) explain(doing string, err error) error {
-	if _, explained := errors.AsType[fault](err); explained || err == nil {
+	if _, refused := errors.AsType[*Refusal](err); refused || IsFault(err) || err == nil {
 		return err
 	}
 	advice := ""
@@ -146,6 +175,25 @@ func (w *writer) exec(ctx context.Context, query string, args ...any) {
 	}
 }
 
+// scan reads a query's first row, and reports whether there is one.
+func (w *writer) scan(ctx context.Context, into []any, query string, args ...any) bool {
+	if w.err != nil {
+		return false
+	}
+	err := w.QueryRowContext(ctx, query, args...).Scan(into...)
+	if !errors.Is(err, sql.ErrNoRows) {
+		w.err = err
+	}
+	return err == nil
+}
+
+// refuse undoes the transaction.
+func (w *writer) refuse(kind error, format string, args ...any) {
+	if w.err == nil {
+		w.err = Refuse(kind, format, args...)
+	}
+}
+
 func (w *writer) script(ctx context.Context, text string) {
 	if w.err == nil {
 		_, w.err = w.ExecContext(ctx, text)
@@ -160,6 +208,8 @@ func (w *writer) json(value any) string {
 
 // write makes all of a change, or none.
 func (l *Ledger) write(ctx context.Context, change func(*writer)) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
 	tx, err := l.db.BeginTx(ctx, nil)
 	if err != nil {
 		return l.explain("write to", err)
@@ -191,6 +241,26 @@ func (l *Ledger) each(ctx context.Context, visit func(*sql.Rows) error, query st
 		}
 	}
 	return l.explain("read", rows.Err())
+}
+
+// collect returns a value for each row of a query. columns says where in it they go.
+func collect[T any](ctx context.Context, l *Ledger, columns func(*T) []any, query string, args ...any) ([]T, error) {
+	all := []T{}
+	err := l.each(ctx, func(rows *sql.Rows) error {
+		all = append(all, *new(T))
+		return rows.Scan(columns(&all[len(all)-1])...)
+	}, query, args...)
+	return all, err
+}
+
+// first returns the first of what a query found, or says what there is not.
+func first[T any](all []T, err error, format string, args ...any) (one T, _ error) {
+	if err != nil {
+		return one, err
+	} else if len(all) == 0 {
+		return one, Refuse(ErrNotFound, format, args...)
+	}
+	return all[0], nil
 }
 
 func toMillis(t time.Time) int64 {

@@ -61,6 +61,15 @@ type Run struct {
 	Created       time.Time
 	Ended         time.Time
 	Jobs          []Job
+
+	// Team pays for the run, and has Held set aside for its present round. Author launched it.
+	Team     TeamID
+	TeamName string
+	Unit     Unit
+	Held     Amount
+	Author   string
+	// Served means that a server supervises it.
+	Served bool
 }
 
 // Job is the progress of one of a run's jobs.
@@ -89,11 +98,15 @@ type Estimate struct {
 	High   float64 `json:"high"`
 }
 
-// Create records a new run with its jobs.
+// Create records a new run with its jobs. A team's run is recorded with its hold, or refused.
 func (l *Ledger) Create(ctx context.Context, r Run, specs []Spec) error {
 	return l.write(ctx, func(tx *writer) {
-		tx.exec(ctx, `INSERT INTO runs (id, name, file, engine, state, budget_usd, warn_on_budget, notify, pilot, created) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			r.ID, r.Name, r.File, r.Engine, Queued, r.Budget, r.WarnOnBudget, r.Notify, r.Pilot, toMillis(r.Created))
+		tx.exec(ctx, `INSERT INTO runs (id, name, file, engine, state, budget_usd, warn_on_budget, notify, pilot, created, team, author, served)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?)`,
+			r.ID, r.Name, r.File, r.Engine, Queued, r.Budget, r.WarnOnBudget, r.Notify, r.Pilot, toMillis(r.Created), r.Team, r.Author, r.Served)
+		if r.Team != NoTeam {
+			tx.hold(ctx, r.ID, Hold{r.Held, r.Author})
+		}
 		for i, spec := range specs {
 			tx.exec(ctx, `INSERT INTO jobs (run, position, name, state, total) VALUES (?, ?, ?, ?, ?)`, r.ID, i, spec.Job.Name, Queued, spec.Job.Tasks)
 			tx.putSpec(ctx, r.ID, i, spec)
@@ -112,34 +125,69 @@ func (l *Ledger) Revise(ctx context.Context, r Run, specs []Spec, note Event) er
 	})
 }
 
+// Query picks runs. A zero field picks all.
+type Query struct {
+	Team TeamID
+	Live bool
+	// Before is a run's id, and leaves only older ones.
+	Before string
+	// Limit is none if it is below 0.
+	Limit int
+}
+
 // Recent returns the newest runs first. A limit below 0 is none.
 func (l *Ledger) Recent(ctx context.Context, limit int) ([]Run, error) {
-	return l.runs(ctx, "TRUE", limit)
+	return l.Select(ctx, Query{Limit: limit})
+}
+
+// Select returns the newest runs that a query picks, newest first.
+func (l *Ledger) Select(ctx context.Context, q Query) ([]Run, error) {
+	condition := ofTeam(q.Team)
+	if q.Live {
+		condition += " AND ended = 0"
+	}
+	if q.Before != "" {
+		condition += " AND (created, rowid) < (SELECT created, rowid FROM runs WHERE id = ?1 AND " + ofTeam(q.Team) + ")"
+	}
+	return l.runs(ctx, condition, q.Before, q.Team, q.Limit)
+}
+
+// ofTeam is a condition that leaves SQLite free to use the index that suits it.
+func ofTeam(team TeamID) string {
+	if team == NoTeam {
+		return "TRUE"
+	}
+	return "team = ?2"
 }
 
 // Find returns the run with that id, else the newest of that name, else the only one whose id starts so.
 func (l *Ledger) Find(ctx context.Context, name string) (Run, error) {
+	return l.FindIn(ctx, NoTeam, name)
+}
+
+// FindIn is Find among one team's runs, as if there were no others.
+func (l *Ledger) FindIn(ctx context.Context, team TeamID, name string) (Run, error) {
 	for _, condition := range []string{"id = ?1", "name = ?1"} {
-		if runs, err := l.runs(ctx, condition, 1, name); err != nil {
+		if runs, err := l.runs(ctx, condition+" AND "+ofTeam(team), name, team, 1); err != nil {
 			return Run{}, err
 		} else if len(runs) == 1 {
 			return runs[0], nil
 		}
 	}
-	runs, err := l.runs(ctx, "?1 != '' AND instr(id, ?1) = 1", 2, name)
+	runs, err := l.runs(ctx, "?1 != '' AND instr(id, ?1) = 1 AND "+ofTeam(team), name, team, 2)
 	switch {
 	case err != nil:
 		return Run{}, err
 	case len(runs) == 0:
-		return Run{}, fmt.Errorf("there is no run %q; `gonogo status` lists them", name)
+		return Run{}, Refuse(ErrNotFound, "there is no run %q; `gonogo status` lists them", name)
 	case len(runs) > 1:
 		return Run{}, fmt.Errorf("%q could be %s", name, prose.Or([]string{runs[0].ID, runs[1].ID}))
 	}
 	return runs[0], nil
 }
 
-// runs reads runs and jobs in one statement, so that they agree.
-func (l *Ledger) runs(ctx context.Context, condition string, limit int, args ...any) ([]Run, error) {
+// runs reads runs and jobs in one statement, so that they agree. The condition has the name as ?1, and the team as ?2.
+func (l *Ledger) runs(ctx context.Context, condition, name string, team TeamID, limit int) ([]Run, error) {
 	var runs []Run
 	err := l.each(ctx, func(rows *sql.Rows) error {
 		var r Run
@@ -147,7 +195,7 @@ func (l *Ledger) runs(ctx context.Context, condition string, limit int, args ...
 		var forecast, storage []byte
 		err := rows.Scan(&r.ID, &r.Name, &r.File, &r.Engine, &r.State, &r.Reason, &r.Stop.State, &r.Stop.Reason, &r.Round,
 			&r.Budget, &r.WarnOnBudget, &r.CostUSD, &r.SupervisorPID, millis{&r.Created}, millis{&r.Ended},
-			&r.Notify, &r.Notified, &r.Pilot, &forecast, &storage,
+			&r.Notify, &r.Notified, &r.Pilot, &forecast, &storage, &r.Team, &r.TeamName, &r.Unit, &r.Held, &r.Author, &r.Served,
 			&j.Name, &j.State, &j.Total, &j.Running, &j.Succeeded, &j.Failed, &j.Fraction, &j.Waiting)
 		if len(runs) == 0 || runs[len(runs)-1].ID != r.ID {
 			err = errors.Join(err, json.Unmarshal(forecast, &r.Forecast), json.Unmarshal(storage, &r.Storage))
@@ -159,10 +207,11 @@ func (l *Ledger) runs(ctx context.Context, condition string, limit int, args ...
 	}, fmt.Sprintf(`
 		SELECT r.id, r.name, r.file, r.engine, r.state, r.reason, r.stop_state, r.stop_reason, r.round,
 		       r.budget_usd, r.warn_on_budget, r.cost_usd, r.supervisor_pid, r.created, r.ended,
-		       r.notify, r.notified, r.pilot, r.forecast, r.storage,
+		       r.notify, r.notified, r.pilot, r.forecast, r.storage, coalesce(r.team, 0), coalesce(t.name, ''), coalesce(t.unit, ''), r.held, r.author, r.served,
 		       j.name, j.state, j.total, j.running, j.succeeded, j.failed, j.fraction, j.waiting
-		FROM (SELECT rowid, * FROM runs WHERE %s ORDER BY created DESC, rowid DESC LIMIT %d) r JOIN jobs j ON j.run = r.id
-		ORDER BY r.created DESC, r.rowid DESC, j.position`, condition, limit), args...)
+		FROM (SELECT rowid, * FROM runs WHERE %s ORDER BY created DESC, rowid DESC LIMIT ?3) r JOIN jobs j ON j.run = r.id
+		LEFT JOIN teams t ON t.id = r.team
+		ORDER BY r.created DESC, r.rowid DESC, j.position`, condition), name, team, limit)
 	return runs, err
 }
 
@@ -188,13 +237,30 @@ func (l *Ledger) Orders(ctx context.Context, run string) (o Orders, err error) {
 	return o, err
 }
 
+// SetServed hands a run to the server, for good.
+func (l *Ledger) SetServed(ctx context.Context, run string) error {
+	return l.write(ctx, func(tx *writer) { tx.exec(ctx, `UPDATE runs SET served = TRUE WHERE id = ?`, run) })
+}
+
 // Reopen makes a run that ended without succeeding live again, and sets its budget if one is given.
 func (l *Ledger) Reopen(ctx context.Context, run string, budget *float64) error {
+	return l.ReopenHeld(ctx, run, budget, nil)
+}
+
+// ReopenHeld is Reopen for a team's run too, which takes a new hold for it, and is left as it is while it is live.
+func (l *Ledger) ReopenHeld(ctx context.Context, run string, budget *float64, hold *Hold) error {
 	return l.write(ctx, func(tx *writer) {
-		tx.exec(ctx, `UPDATE runs SET state = ?, reason = '', stop_state = '', stop_reason = '', ended = 0, round = round + 1, pilot = 0
-			WHERE id = ? AND ended != 0 AND state != ?`, Queued, run, Succeeded)
+		var team TeamID
+		reopened := tx.scan(ctx, []any{&team}, `
+			UPDATE runs SET state = ?, reason = '', stop_state = '', stop_reason = '', ended = 0, round = round + 1, pilot = 0
+			WHERE id = ? AND ended != 0 AND state != ? RETURNING coalesce(team, 0)`, Queued, run, Succeeded)
+		if reopened && team != NoTeam && hold == nil {
+			tx.refuse(ErrConflict, "run %s is a team's, and goes on only with a new hold", run)
+		} else if reopened && team != NoTeam {
+			tx.hold(ctx, run, *hold)
+		}
 		tx.exec(ctx, `UPDATE jobs SET state = ? WHERE run = ? AND state NOT IN (?, ?) AND EXISTS (SELECT 1 FROM runs WHERE id = run AND ended = 0)`,
 			Queued, run, Succeeded, Running)
-		tx.exec(ctx, `UPDATE runs SET budget_usd = coalesce(?, budget_usd) WHERE id = ? AND ended = 0`, budget, run)
+		tx.exec(ctx, `UPDATE runs SET budget_usd = coalesce(?, budget_usd) WHERE id = ? AND ended = 0 AND (team IS NULL OR ?)`, budget, run, reopened)
 	})
 }

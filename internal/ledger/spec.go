@@ -59,8 +59,18 @@ func (s *Spec) Place(i int) {
 	s.Rate, s.OnDemandRate = cloud.Placement.Rate, cloud.Placement.OnDemandRate
 }
 
+// Accelerators returns how many a task counts as in one of the placements. A task without any counts as one, so that none is free.
+func (s *Spec) Accelerators(placement int) float64 {
+	if placement >= len(s.Placements) {
+		return max(s.Job.Needs.GPUs, 1)
+	}
+	p := s.Placements[placement]
+	return max(p.Count, 1) * float64(max(p.Nodes, 1))
+}
+
 func (w *writer) putSpec(ctx context.Context, run string, position int, spec Spec) {
-	w.exec(ctx, `INSERT OR REPLACE INTO specs VALUES (?, ?, ?, ?)`, run, position, w.json(spec), spec.TableText)
+	w.exec(ctx, `INSERT OR REPLACE INTO specs (run, position, spec, task_table, accelerators) VALUES (?, ?, ?, ?, ?)`,
+		run, position, w.json(spec), spec.TableText, spec.Accelerators(spec.Placed))
 }
 
 // Specs returns a run's jobs as they were launched, or last revised.

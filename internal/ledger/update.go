@@ -60,5 +60,8 @@ func (l *Ledger) Apply(ctx context.Context, run string, u Update) error {
 		for _, s := range u.Samples {
 			tx.exec(ctx, `INSERT OR REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?)`, run, s.Key.Job, s.Name, s.Key.Task, s.Key.Attempt, s.Slot, s.Step, s.Value)
 		}
+		if !u.Ended.IsZero() {
+			tx.settle(ctx, run, u.Ended)
+		}
 	})
 }

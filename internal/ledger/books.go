@@ -1,0 +1,146 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+)
+
+// ErrPaused marks the refusal of a launch while an admin has paused them all.
+var ErrPaused = errors.New("launches are paused")
+
+// Overdraft is the Kind of a Refusal for want of allowance.
+type Overdraft struct {
+	Unit    Unit   `json:"unit"`
+	Needed  Amount `json:"needed"`
+	Balance Amount `json:"balance"`
+}
+
+func (o Overdraft) Error() string {
+	return fmt.Sprintf("this needs %s, and the balance is %s", o.Unit.Format(o.Needed), o.Unit.Format(o.Balance))
+}
+
+// EntryKind is what an entry does to a balance.
+type EntryKind string
+
+// The kinds of entry.
+const (
+	CreditEntry     EntryKind = "credit"     // an admin gives, or with a negative amount takes back
+	HoldEntry       EntryKind = "hold"       // takes the most that a run can cost
+	SettlementEntry EntryKind = "settlement" // returns what the run has not used
+)
+
+// Entry is a line of the books.
+type Entry struct {
+	ID     int64     `json:"id"`
+	Team   string    `json:"team"`
+	Time   time.Time `json:"time"`
+	Kind   EntryKind `json:"kind"`
+	Amount Amount    `json:"amount"`
+	Unit   Unit      `json:"unit"`
+	Run    string    `json:"run,omitempty"`
+	Reason string    `json:"reason"`
+	Author string    `json:"author"`
+}
+
+// Hold is the most that a round of a team's run can cost, and who asks for it.
+type Hold struct {
+	Amount Amount
+	Author string
+}
+
+// Entries returns a team's entries, or every team's, that came before an id, newest first. 0 is the present.
+func (l *Ledger) Entries(ctx context.Context, team TeamID, before int64, limit int) ([]Entry, error) {
+	if before == 0 {
+		before = math.MaxInt64
+	}
+	return collect(ctx, l, func(e *Entry) []any {
+		return []any{&e.ID, &e.Team, millis{&e.Time}, &e.Kind, &e.Amount, &e.Unit, &e.Run, &e.Reason, &e.Author}
+	}, `SELECT e.id, t.name, time, kind, amount, unit, coalesce(run, ''), reason, author FROM entries e CROSS JOIN teams t ON t.id = team
+		WHERE e.id < ?1 AND `+ofTeam(team)+` ORDER BY e.id DESC LIMIT ?3`, before, team, limit)
+}
+
+// Credit adds to the allowance of all of some teams, or of none. It takes back no more than a team has.
+func (l *Ledger) Credit(ctx context.Context, teams []TeamID, amount Amount, reason, author string) error {
+	return l.write(ctx, func(tx *writer) {
+		for _, team := range teams {
+			tx.cover(ctx, team, -amount)
+			tx.exec(ctx, `INSERT INTO entries (team, time, kind, amount, reason, author) VALUES (?, ?, ?, ?, ?, ?)`,
+				team, toMillis(time.Now()), CreditEntry, amount, reason, author)
+		}
+	})
+}
+
+// cover refuses what would overdraw a team. The transaction has the only write lock, so the balance stays as it was read.
+func (w *writer) cover(ctx context.Context, team TeamID, needed Amount) {
+	var name string
+	short := Overdraft{Needed: needed}
+	w.scan(ctx, []any{&name, &short.Unit, &short.Balance},
+		`SELECT name, unit, (SELECT coalesce(sum(amount), 0) FROM entries WHERE team = teams.id) FROM teams WHERE id = ?`, team)
+	if needed > short.Balance {
+		w.refuse(short, "%s has too little allowance: %v", name, short)
+	}
+}
+
+// hold sets aside what a run's present round can cost.
+func (w *writer) hold(ctx context.Context, run string, h Hold) {
+	var team TeamID
+	var round int
+	var paused bool
+	w.scan(ctx, []any{&team, &round, &paused}, `UPDATE runs SET held = ? WHERE id = ? RETURNING team, round, (SELECT paused FROM settings)`, h.Amount, run)
+	if paused {
+		w.refuse(ErrPaused, "an admin has paused all launches")
+	}
+	w.cover(ctx, team, h.Amount)
+	reason := "the most that the run can cost"
+	if round > 0 {
+		reason = "the most that the resume can cost"
+	}
+	w.exec(ctx, `INSERT INTO entries (team, time, kind, amount, run, round, reason, author) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+		team, toMillis(time.Now()), HoldEntry, -h.Amount, run, round, reason, h.Author)
+}
+
+// settle returns what is left of a hold. It is part of the transaction that ends the run, so it happens once, whoever ends it and whatever dies.
+func (w *writer) settle(ctx context.Context, run string, now time.Time) {
+	var team TeamID
+	var unit Unit
+	var round int
+	var held Amount
+	var used float64
+	if !w.scan(ctx, []any{&team, &unit, &round, &held},
+		`SELECT team, unit, round, held FROM runs JOIN teams ON teams.id = team WHERE runs.id = ?`, run) {
+		return
+	}
+	w.scan(ctx, []any{&used}, usedQuery, run, toMillis(now))
+	charged := min(AmountOf(used), held)
+	w.exec(ctx, `INSERT OR IGNORE INTO entries (team, time, kind, amount, run, round, reason, author) VALUES (?, ?, ?, ?, ?, ?, ?, '')`,
+		team, toMillis(now), SettlementEntry, held-charged, run, round, "used "+unit.Format(charged))
+	w.exec(ctx, `UPDATE runs SET held = 0 WHERE id = ?`, run)
+}
+
+// usedQuery adds up, in the team's unit, the attempts of a run's present round until a time. One that never started has no length.
+const usedQuery = `
+	SELECT total(CASE WHEN t.unit != 'usd' THEN s.accelerators * max(iif(a.ended, a.ended, ?2) - a.started, 0) / 6e4
+	                  WHEN a.ended THEN a.cost_usd
+	                  ELSE a.rate_usd * max(?2 - a.started, 0) / 3.6e6 END)
+	FROM runs r JOIN teams t ON t.id = r.team JOIN attempts a ON a.run = r.id AND a.round = r.round JOIN specs s ON s.run = r.id AND s.position = a.job
+	WHERE r.id = ?1 AND a.state != 'queued' AND a.started != 0`
+
+// Used returns what the present round of a team's run had used of its hold at a time.
+func (l *Ledger) Used(ctx context.Context, run string, at time.Time) (Amount, error) {
+	var units float64
+	err := l.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&units) }, usedQuery, run, toMillis(at))
+	return AmountOf(units), err
+}
+
+// Charged returns what a run's settled rounds have cost its team, and what its last round held.
+func (l *Ledger) Charged(ctx context.Context, run string) (charged, lastHold Amount, err error) {
+	err = l.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&charged, &lastHold) }, `
+		SELECT -coalesce(sum(amount), 0) - (SELECT held FROM runs WHERE id = ?1),
+		       coalesce((SELECT -amount FROM entries WHERE run = ?1 AND kind = ?2 ORDER BY round DESC LIMIT 1), 0)
+		FROM entries WHERE run = ?1`, run, HoldEntry)
+	return charged, lastHold, err
+}
