@@ -3,7 +3,7 @@
 tests=Slurm
 export GONOGO_TEST_SLURM=${GONOGO_TEST_SCRATCH:-}/plain/slurm.conf GONOGO_TEST_SLURM_ACCOUNTING=${GONOGO_TEST_SCRATCH:-}/counted/slurm.conf
 # Root too runs its containers without privileges, as a cluster's users do.
-export GONOGO_TEST_APPTAINER=$programs/apptainer/bin APPTAINER_NO_PRIVS=1
+export GONOGO_TEST_APPTAINER=$programs/apptainer/bin APPTAINER_NO_PRIVS=1 GONOGO_TEST_SIF=${GONOGO_TEST_SCRATCH:-}/busybox.sif
 
 install_engine() {
   install_packages slurmctld slurmd slurm-client slurmdbd munge mariadb-server-core mariadb-client-core
@@ -22,6 +22,8 @@ start_engine() {
   start_cluster plain
   start_accounting
   start_cluster counted
+  podman save --quiet --output busybox.tar "$GONOGO_TEST_IMAGE"
+  "$GONOGO_TEST_APPTAINER/apptainer" --silent pull --disable-cache "$GONOGO_TEST_SIF" docker-archive:busybox.tar
 }
 
 # configure NAME PORT SETTING...

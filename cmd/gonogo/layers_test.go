@@ -10,7 +10,7 @@ import (
 )
 
 // A package may import those before it, and its own subfolders. docs/architecture.md describes each.
-var layers = strings.Fields("prose suggest unit source catalog job field format account offer quota plan check convert explain forecast gcp kube slurm engine ledger supervise launch app render server cli")
+var layers = strings.Fields("prose suggest unit source catalog job field format account offer quota plan check convert explain forecast files gcp kube slurm engine ledger supervise launch app render server cli")
 
 func TestImportsPointOneWay(t *testing.T) {
 	const root, module = "../../internal", "github.com/gonogo-run/gonogo/internal/"
@@ -24,7 +24,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		}
 		pkg, _ := build.ImportDir(dir, 0) // a folder without Go files imports nothing
 		name := strings.TrimPrefix(filepath.ToSlash(dir), root+"/")
-		isPure := layer(name) < layer("gcp") && pkg.Name != "main"
+		isPure := layer(name) < layer("files") && pkg.Name != "main"
 		for _, imported := range pkg.Imports {
 			own, isOwn := strings.CutPrefix(imported, module)
 			if layer(name) < 0 || isOwn && layer(own) > layer(name) {

@@ -7,11 +7,15 @@ import (
 	"runtime/debug"
 
 	"github.com/gonogo-run/gonogo/internal/cli"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm"
 )
 
 func main() {
 	if os.Getenv("GOGC") == "" {
 		delayFirstCollection()
+	}
+	if len(os.Args) > 1 && os.Args[1] == slurm.AgentCommand {
+		os.Exit(slurm.RunAgent(os.Args[2:]))
 	}
 	os.Exit(cli.Main())
 }

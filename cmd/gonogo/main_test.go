@@ -45,6 +45,9 @@ func runScripts(t *testing.T, dir string, setUp func(*testscript.Env)) {
 			env.Setenv("GONOGO_CONTAINER_RUNTIME", "none")
 			env.Setenv("GOOGLE_APPLICATION_CREDENTIALS", filepath.Join(env.WorkDir, "no-credentials.json"))
 			env.Setenv("GONOGO_REGISTRY_MIRROR", "not a registry")
+			env.Setenv("KUBECONFIG", filepath.Join(env.WorkDir, "no-kubeconfig"))
+			// Slurm's commands may be installed, and must find no cluster.
+			env.Setenv("SLURM_CONF", filepath.Join(env.WorkDir, "no-slurm.conf"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			if setUp != nil {
 				setUp(env)
@@ -53,6 +56,7 @@ func runScripts(t *testing.T, dir string, setUp func(*testscript.Env)) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "json": jsonField, "await": await, "expand": expand, "bucket": bucket, "webhook": webhook, "google": google,
+			"eventually": eventually, "registry": registry,
 		},
 	})
 }

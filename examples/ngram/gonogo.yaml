@@ -3,7 +3,7 @@ gonogo: 1
 name: ngram
 jobs:
   build:
-    run: go build -o "$GONOGO_SHARED_DIR/ngram" .
+    run: go build -o "$GONOGO_SHARED_DIR/ngram" main.go
 
   sweep:
     after: build

@@ -15,7 +15,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/prose"
-	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 )
 
@@ -43,12 +42,8 @@ type OutlayJob struct {
 
 func (c *Checker) placeOnCloud(ctx context.Context, l *Launch, g *job.Group, dry bool) error {
 	checked := l.Plan.Check
-	if checked.liveErr != nil {
-		return checked.liveErr
-	}
-	// A script may work its variables out as it runs. Nothing fills in a file's.
-	if i := slices.IndexFunc(checked.Findings, func(f Finding) bool { return f.Rule == string(job.Placeholder) }); i >= 0 && g.Via == "" && !dry {
-		return source.Errorf(checked.Findings[i].At, "this placeholder would be sent as it is").WithRemedy("write its value")
+	if err := l.isReady(g, dry); err != nil {
+		return err
 	}
 	project, err := c.projectOf(g)
 	if dry && errors.Is(err, ErrNoProject) {

@@ -3,21 +3,29 @@ package app
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/batch"
 	"github.com/gonogo-run/gonogo/internal/engine/dataflow"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm"
 	"github.com/gonogo-run/gonogo/internal/engine/vertex"
 	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
-// cloudPoll is the time between two looks at a cloud. Its pauses, patience and grace are multiples of it.
-func cloudPoll() (time.Duration, error) {
-	const variable, usual = "GONOGO_POLL", 10 * time.Second
+// The usual times between two looks. An engine's pauses, patience and grace are multiples of its own.
+const (
+	cloudPoll   = 10 * time.Second
+	clusterPoll = 2 * time.Second
+)
+
+func pollOr(usual time.Duration) (time.Duration, error) {
+	const variable = "GONOGO_POLL"
 	text := os.Getenv(variable)
 	if text == "" {
 		return usual, nil
@@ -31,15 +39,24 @@ func cloudPoll() (time.Duration, error) {
 
 func newGoogle() *gcp.Client {
 	google := gcp.NewClient()
-	every, _ := cloudPoll() // newEngine reports it
+	every, _ := pollOr(cloudPoll) // newEngine reports it
 	google.FirstWait = min(google.FirstWait, every/10)
 	return google
+}
+
+// runsDir is for showing what an engine would be sent. Opening the runs reports a state folder that cannot be found.
+func runsDir() string {
+	home, _ := Home()
+	return filepath.Join(home, "runs")
 }
 
 // newEngine touches nothing yet. dir holds the files of what runs on this machine.
 func (a *App) newEngine(name, dir string) (engine.Engine, error) {
 	here := local.New(dir, local.DefaultGrace)
-	every, err := cloudPoll()
+	every, err := pollOr(cloudPoll)
+	if job.Engine(name).IsCluster() {
+		every, err = pollOr(clusterPoll)
+	}
 	switch job.Engine(name) {
 	case job.Local:
 		return here, nil
@@ -49,8 +66,12 @@ func (a *App) newEngine(name, dir string) (engine.Engine, error) {
 		return vertex.New(a.Google(), every), err
 	case job.Dataflow:
 		return dataflow.New(a.Google(), here, every), err
+	case job.Kubernetes:
+		return kubernetes.New(dir, a.Google, every), err
+	case job.Slurm:
+		return slurm.New(dir, every), err
 	default:
-		return nil, fmt.Errorf("gonogo checks jobs for the %s engine, but does not run them; --engine local rehearses a job file here, and --engine batch runs it on Google Cloud", name)
+		return nil, fmt.Errorf("gonogo checks requests for %s, but does not run them; `gonogo convert` turns one into a job file", name)
 	}
 }
 

@@ -16,14 +16,16 @@ import (
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 )
 
 // Launch is a file that was checked and placed. Nothing has been recorded or started.
 type Launch struct {
 	Plan Plan
-	// Outlay is nil for a run on this machine.
-	Outlay *Outlay
+	// Outlay is set for a run on a cloud, and Seating for one on a cluster.
+	Outlay  *Outlay
+	Seating *Seating
 
 	run    ledger.Run
 	specs  []ledger.Spec
@@ -57,10 +59,10 @@ func (c *Checker) Prepare(ctx context.Context, path string, o RunOptions) (*Laun
 		return l, err
 	}
 	name := g.Jobs[0].Engine
-	if l.engine, err = c.app.newEngine(string(name), ""); err != nil {
+	if l.engine, err = c.app.newEngine(string(name), runsDir()); err != nil {
 		return l, err
 	}
-	if (name == job.Local || name == job.Dataflow) && !local.Supported {
+	if (name == job.Local || name == job.Dataflow || name == job.Slurm) && !local.Supported {
 		return l, fmt.Errorf("the %s engine does not run on %s", name, runtime.GOOS)
 	}
 	if o.Budget == nil && g.Budget.Known() {
@@ -74,7 +76,9 @@ func (c *Checker) Prepare(ctx context.Context, path string, o RunOptions) (*Laun
 	if l.specs, err = specsOf(g, o); err != nil {
 		return l, err
 	}
-	if name != job.Local {
+	if name.IsCluster() {
+		return l, c.placeOnCluster(l, g, o.Dry)
+	} else if name != job.Local {
 		return l, c.placeOnCloud(ctx, l, g, o.Dry)
 	}
 	for i, j := range g.Jobs {
@@ -123,7 +127,22 @@ func secretVariables(specs []ledger.Spec) (names []string) {
 }
 
 // CostsMoney reports whether the launch is one to ask about.
-func (l *Launch) CostsMoney() bool { return l.Outlay != nil || *l.Plan.Placements[0].HourlyUSD > 0 }
+func (l *Launch) CostsMoney() bool {
+	return l.Outlay != nil || slices.ContainsFunc(l.specs, func(s ledger.Spec) bool { return s.Rate > 0 })
+}
+
+// isReady reports what keeps a file that is GO from being sent away from this machine.
+func (l *Launch) isReady(g *job.Group, dry bool) error {
+	checked := l.Plan.Check
+	// A script may work its variables out as it runs. Nothing fills in a file's.
+	if i := slices.IndexFunc(checked.Findings, func(f Finding) bool { return f.Rule == string(job.Placeholder) }); i >= 0 && g.Via == "" && !dry && checked.liveErr == nil {
+		return source.Errorf(checked.Findings[i].At, "this placeholder would be sent as it is").WithRemedy("write its value")
+	}
+	return checked.liveErr
+}
+
+// dryID has zeros for the random part of a run's id.
+func dryID(name string) string { return slug(name) + "-00000000" }
 
 // DryRun is what a launch would send.
 type DryRun struct {
@@ -137,11 +156,11 @@ type Request struct {
 	Body   json.RawMessage `json:"body"`
 }
 
-// DryRun returns each job's first request, and touches nothing. Zeros stand for the random part of the run's id.
+// DryRun returns each job's first request, and touches nothing.
 func (l *Launch) DryRun() (DryRun, error) {
 	var dry DryRun
 	run := l.run
-	run.ID = slug(run.Name) + "-00000000"
+	run.ID = dryID(run.Name)
 	first, err := supervise.FirstAttempts(run, l.specs, l.engine.Traits())
 	for i := 0; i < len(l.specs) && err == nil; i++ {
 		j := l.specs[i].Job

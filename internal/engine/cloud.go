@@ -82,10 +82,14 @@ const (
 	UnitLabel = "gonogo-unit"
 )
 
-// Stager is an engine whose tasks cannot reach this machine's files, and so keep theirs in a bucket.
-type Stager interface {
+// Collector is an engine whose tasks leave their outputs in a bucket.
+type Collector interface {
 	// Collect brings a succeeded attempt's local outputs here. It may be repeated.
 	Collect(ctx context.Context, job *Job, attempt Attempt) error
+}
+
+// Releaser is an engine that sets things up for a job besides its attempts.
+type Releaser interface {
 	// Release removes what a job needed only while its run was live, and returns what the run keeps in storage.
 	Release(ctx context.Context, job *Job) (Storage, error)
 }

@@ -45,7 +45,8 @@ type Job struct {
 	// Digests pins each image, by the name that the job gives it. Prepare sets them.
 	Digests map[string]string `json:"digests,omitempty"`
 	Cloud   *Cloud            `json:"cloud,omitempty"`
-	// Runtime is the local engine's program for containers.
+	Cluster *Cluster          `json:"cluster,omitempty"`
+	// Runtime is the program for containers, on this machine or a Slurm node.
 	Runtime string `json:"runtime,omitempty"`
 }
 
@@ -161,5 +162,15 @@ func (j *Job) Variables(a Attempt) map[string]string {
 	}
 	maps.Copy(variables, j.Env)
 	maps.Copy(variables, a.Env)
+	return variables
+}
+
+// NodeVariables returns what the first of a task's nodes sees of them all. The others differ in their ranks.
+func (j *Job) NodeVariables(hosts []string) map[string]string {
+	count := strconv.Itoa(len(hosts))
+	variables := map[string]string{"GONOGO_NODE_RANK": "0", "GONOGO_NODE_COUNT": count, "GONOGO_MASTER_ADDR": hosts[0]}
+	if all := strings.Join(hosts, "\n"); j.Dialect == job.SkyPilotFormat {
+		variables["SKYPILOT_NUM_NODES"], variables["SKYPILOT_NODE_IPS"], variables["SKYPILOT_SETUP_NODE_IPS"] = count, all, all
+	}
 	return variables
 }

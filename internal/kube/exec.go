@@ -13,9 +13,9 @@ import (
 	"k8s.io/streaming/pkg/httpstream"
 )
 
-// Exec runs a command in a pod's only container. stdin may be nil.
-func (c *Client) Exec(ctx context.Context, pod string, command []string, stdin io.Reader, stdout io.Writer) error {
-	query := url.Values{"command": command, "stdout": {"true"}, "stderr": {"true"}, "stdin": {fmt.Sprint(stdin != nil)}}
+// Exec runs a command in a pod's container. stdin may be nil.
+func (c *Client) Exec(ctx context.Context, pod, container string, command []string, stdin io.Reader, stdout io.Writer) error {
+	query := url.Values{"container": {container}, "command": command, "stdout": {"true"}, "stderr": {"true"}, "stdin": {fmt.Sprint(stdin != nil)}}
 	address, err := url.Parse(c.address(c.Path("pods", pod, "exec")) + "?" + query.Encode())
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func (c *Client) Exec(ctx context.Context, pod string, command []string, stdin i
 	}
 	var complaints bytes.Buffer
 	if err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: stdin, Stdout: stdout, Stderr: &complaints}); err != nil {
-		return fmt.Errorf("in pod %s: %w", pod, fmt.Errorf("%w %s", err, strings.TrimSpace(complaints.String())))
+		return fmt.Errorf("in pod %s: %w%s", pod, err, strings.TrimRight(" "+complaints.String(), " \n"))
 	}
 	return nil
 }

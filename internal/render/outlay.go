@@ -1,7 +1,9 @@
 package render
 
 import (
+	"cmp"
 	"strconv"
+	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -10,7 +12,10 @@ import (
 // Launch writes where a run would go and, on a cloud, the most that it can cost.
 func (p *Printer) Launch(l *app.Launch) {
 	q := l.Outlay
-	if q == nil {
+	if l.Seating != nil {
+		p.seating(l.Seating)
+		return
+	} else if q == nil {
 		p.Placed(l.Plan)
 		return
 	}
@@ -45,4 +50,28 @@ func (p *Printer) Launch(l *app.Launch) {
 	default:
 		p.Printf("If nobody comes back, it costs at most %s%s; a budget or a timeout lowers that.\n", p.paint(bold, prose.Dollars(*q.MostUSD)), leftOut)
 	}
+}
+
+func (p *Printer) seating(s *app.Seating) {
+	p.Printf("%s %s:\n", p.paint(bold, "Placed in"), safe(s.Where))
+	var rows [][]string
+	for _, j := range s.Jobs {
+		var asks []string
+		add := func(applies bool, text string) {
+			if applies {
+				asks = append(asks, text)
+			}
+		}
+		add(j.Native != nil, "as its manifest says")
+		add(j.Nodes > 1, prose.Count(j.Nodes, "node"))
+		add(j.CPUs > 0, prose.Count(j.CPUs, "CPU"))
+		add(j.MemoryGiB > 0, prose.Number(j.MemoryGiB)+" GiB")
+		add(j.GPUs > 0, prose.Number(j.GPUs)+" "+cmp.Or(j.GPU, "GPU"))
+		add(len(asks) == 0, "the cluster's default size")
+		add(j.Partition != "", "in "+j.Partition)
+		add(j.Queue != "", "through "+j.Queue)
+		add(j.Rate > 0, "at "+prose.Dollars(j.Rate)+" an hour")
+		rows = append(rows, []string{j.Name, strings.Join(asks, ", "), strconv.Itoa(j.AtOnce)})
+	}
+	p.table([]string{"JOB", "EACH TASK", ">AT ONCE"}, rows)
 }

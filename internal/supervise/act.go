@@ -188,7 +188,7 @@ func (s *supervisor) adopt(a *attempt, handle engine.Handle) {
 
 // release comes before the end is recorded, so that a crash repeats it. What it cannot remove does not change how the run ended.
 func (s *supervisor) release(ctx context.Context) {
-	stager, ok := s.Engine.(engine.Stager)
+	releaser, ok := s.Engine.(engine.Releaser)
 	if !ok {
 		return
 	}
@@ -196,8 +196,8 @@ func (s *supervisor) release(ctx context.Context) {
 		if !j.Prepared {
 			continue
 		}
-		if kept, err := stager.Release(ctx, &j.Job); err != nil {
-			s.tell(ledger.WarningEvent, "what %s has left in the project could not be listed or removed: %v", j.Job.Name, err)
+		if kept, err := releaser.Release(ctx, &j.Job); err != nil {
+			s.tell(ledger.WarningEvent, "what %s has left behind could not be listed or removed: %v", j.Job.Name, err)
 		} else if kept.Objects > 0 {
 			s.update.Storage = &kept
 		}

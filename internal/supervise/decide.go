@@ -154,8 +154,8 @@ func starts(r *run) []start {
 // free returns how many queued tasks may start. An array holds them all, and its engine keeps to the slots,
 // so a later one waits until it can have them all too.
 func (j *jobState) free(traits engine.Traits) int {
-	if j.arrays && (len(j.active) == 0 || len(j.active)+len(j.queue) <= j.Slots) {
-		return min(len(j.queue), traits.Array)
+	if next := min(len(j.queue), j.Job.ArraySize(traits)); j.arrays && (len(j.active) == 0 || len(j.active)+next <= j.Slots) {
+		return next
 	} else if j.arrays {
 		return 0
 	}

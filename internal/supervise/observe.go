@@ -46,8 +46,8 @@ func (s *supervisor) take(ctx context.Context, a *attempt, o engine.Observation)
 	switch {
 	case o.State.Ended():
 		// A task has succeeded only when its outputs are where they belong.
-		if stager, ok := s.Engine.(engine.Stager); ok && o.State == engine.Succeeded {
-			if err := stager.Collect(ctx, &j.Job, s.tables[a.Key.Job].Attempt(a.Key)); err != nil {
+		if collector, ok := s.Engine.(engine.Collector); ok && o.State == engine.Succeeded {
+			if err := collector.Collect(ctx, &j.Job, s.tables[a.Key.Job].Attempt(a.Key)); err != nil {
 				return err
 			}
 		}

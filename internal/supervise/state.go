@@ -93,8 +93,7 @@ func newRun(stored ledger.Run, specs []ledger.Spec, traits engine.Traits) *run {
 		Orders: ledger.Orders{Stop: stored.Stop, Budget: stored.Budget}, warnOnBudget: stored.WarnOnBudget,
 	}
 	for _, spec := range specs {
-		arrays := traits.Array > 0 && (spec.Job.Cloud == nil || spec.Job.Cloud.Placement.Nodes <= 1)
-		r.jobs = append(r.jobs, &jobState{Spec: spec, arrays: arrays, tasks: make([]task, spec.Job.Tasks)})
+		r.jobs = append(r.jobs, &jobState{Spec: spec, arrays: spec.Job.ArraySize(traits) > 0, tasks: make([]task, spec.Job.Tasks)})
 	}
 	return r
 }

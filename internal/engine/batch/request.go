@@ -29,7 +29,7 @@ func (Platform) Request(u *remote.Unit) (json.RawMessage, error) {
 	if u.Cloud.Native == nil {
 		request = newJob(u)
 	}
-	d, err := remote.ReadDocument(request)
+	d, err := engine.ReadDocument(request)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (Platform) Request(u *remote.Unit) (json.RawMessage, error) {
 }
 
 // deadline shares the time of a request without a launcher among its rounds of tasks and their retries, as Batch's limit is for one try.
-func deadline(d remote.Document, u *remote.Unit) time.Duration {
+func deadline(d engine.Document, u *remote.Unit) time.Duration {
 	if u.Launcher != "" || u.Deadline == 0 {
 		return u.Deadline
 	}
@@ -60,7 +60,7 @@ func deadline(d remote.Document, u *remote.Unit) time.Duration {
 }
 
 // place writes in what the request leaves open.
-func place(d remote.Document, u *remote.Unit) {
+func place(d engine.Document, u *remote.Unit) {
 	p, allocation := u.Cloud.Placement, d.In("allocationPolicy")
 	locations := []string{"regions/" + p.Region}
 	if len(p.Zones) > 0 {
@@ -83,7 +83,7 @@ func place(d remote.Document, u *remote.Unit) {
 }
 
 // size always tells Batch a task's true size, or it would assume 2 vCPUs and 2,000 MiB. In its own request, that assumption is the user's.
-func size(resource remote.Document, u *remote.Unit) {
+func size(resource engine.Document, u *remote.Unit) {
 	p, needs := u.Cloud.Placement, u.Needs
 	if u.Cloud.Native != nil && u.Cloud.Placement.Parallelism > 1 || p.VCPUs == 0 {
 		resource.Default("cpuMilli", "2000")
@@ -121,7 +121,7 @@ func newJob(u *remote.Unit) *api.Job {
 
 func runnable(u *remote.Unit) *api.Runnable {
 	if u.Image == "" {
-		return &api.Runnable{Script: &api.Script{Text: "#!/bin/sh\nset -- " + remote.Quote(u.Script) + "\n" + u.Launcher}}
+		return &api.Runnable{Script: &api.Script{Text: "#!/bin/sh\nset -- " + engine.Quote(u.Script) + "\n" + u.Launcher}}
 	}
 	container := &api.Container{ImageUri: cmp.Or(u.Digests[u.Image], u.Image), Commands: u.Args}
 	if u.Launcher != "" {

@@ -64,10 +64,10 @@ func parse(h engine.Handle) place {
 }
 
 func placeOf(j *engine.Job, a engine.Attempt) place {
-	p := place{project: j.Cloud.Project, region: j.Cloud.Placement.Region, name: remote.UnitID(j.Run, j.Position, a.Key.Task, a.Key.Attempt)}
+	p := place{project: j.Cloud.Project, region: j.Cloud.Placement.Region, name: engine.UnitID(j.Run, j.Position, a.Key.Task, a.Key.Attempt)}
 	if j.Cloud.Adopted != "" {
 		p.name, p.id = "", j.Cloud.Adopted[strings.LastIndex(j.Cloud.Adopted, "/")+1:]
-	} else if p.limit, p.expiry = remote.Limit(a, 0); p.limit > 0 {
+	} else if p.limit, p.expiry = a.Limit(0); p.limit > 0 {
 		p.limit = max(min(p.limit, longestRun).Truncate(time.Second), time.Second)
 	}
 	return p
@@ -125,7 +125,7 @@ func (e *Engine) Request(j *engine.Job, attempts []engine.Attempt) (json.RawMess
 		return json.Marshal(templateRequest(j, attempts[0]))
 	}
 	launch, a := command(j, attempts[0])
-	return remote.Document{"script": launch.Script, "workdir": launch.Workdir, "env": a.Env, "secrets": launch.Secrets}.JSON()
+	return engine.Document{"script": launch.Script, "workdir": launch.Workdir, "env": a.Env, "secrets": launch.Secrets}.JSON()
 }
 
 // Submit implements engine.Engine.

@@ -13,7 +13,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
-	"github.com/gonogo-run/gonogo/internal/engine/remote"
 	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/gcp/gcptest"
 )
@@ -67,7 +66,7 @@ func newFake(t *testing.T) fake {
 		t.Fatal(err)
 	}
 	for _, word := range append(g.Env(), self, "pipeline") {
-		beam += " " + remote.Quote(word)
+		beam += " " + engine.Quote(word)
 	}
 	client := gcp.NewClientIn(g.Getenv)
 	client.FirstWait = time.Millisecond

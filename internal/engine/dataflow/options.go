@@ -12,7 +12,6 @@ import (
 	api "google.golang.org/api/dataflow/v1b3"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/remote"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -22,7 +21,7 @@ const deadlineOption = "max_workflow_runtime_walltime_seconds"
 type option struct{ name, value string }
 
 func labels(j *engine.Job, a engine.Attempt) map[string]string {
-	all := map[string]string{engine.RunLabel: remote.UnitID(j.Run), engine.UnitLabel: placeOf(j, a).name}
+	all := map[string]string{engine.RunLabel: engine.UnitID(j.Run), engine.UnitLabel: placeOf(j, a).name}
 	maps.Copy(all, j.Cloud.Labels)
 	return all
 }

@@ -2,19 +2,37 @@ package enginetest
 
 import (
 	"cmp"
+	"context"
+	"crypto/rand"
 	"os"
+	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/fsouza/fake-gcs-server/fakestorage"
 )
 
-// Image returns a busybox image that Podman holds. `make test-engines` imports it; without that, the test is skipped.
-func Image(t *testing.T) string {
-	image := os.Getenv("GONOGO_TEST_IMAGE")
-	if image == "" {
-		t.Skip("needs Podman: run `make test-engines`")
+// Real returns a variable that `make test-engines` sets once it has started a real engine. Without that, the test is skipped.
+func Real(t *testing.T, variable string) string {
+	value := os.Getenv(variable)
+	if value == "" {
+		t.Skip("needs a real engine: run `make test-engines`")
 	}
-	return image
+	return value
+}
+
+// Image returns a busybox image that the real engines hold.
+func Image(t *testing.T) string { return Real(t, "GONOGO_TEST_IMAGE") }
+
+// Namespace creates one in the real Kubernetes cluster, and returns once pods can be created in it.
+func Namespace(t interface{ Fatal(...any) }) string {
+	name := "test-" + strings.ToLower(rand.Text()[:8])
+	for _, args := range []string{"create namespace " + name, "wait --for=create serviceaccount/default --timeout=2m --namespace " + name} {
+		if out, err := exec.CommandContext(context.Background(), "kubectl", strings.Fields(args)...).CombinedOutput(); err != nil {
+			t.Fatal(err, string(out))
+		}
+	}
+	return name
 }
 
 // Cloud is a real project, in which a test costs money.

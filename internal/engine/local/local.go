@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/gcp"
 )
 
@@ -29,6 +30,9 @@ const DefaultGrace = 5 * time.Second
 
 // Engine is the local engine.
 type Engine struct {
+	// Node is set where this machine is one of a cluster's.
+	Node *Node
+
 	root    string
 	grace   time.Duration
 	shell   func() string
@@ -36,6 +40,14 @@ type Engine struct {
 	changes chan struct{}
 	// children holds the start times of this process's own live children by handle, which need no look at their record.
 	children sync.Map
+}
+
+// Node is how a task reaches the other machines that a cluster has given it.
+type Node struct {
+	// Spread goes before each step's command, and starts it on all of them.
+	Spread []string
+	// Terminate, if it is set, stands in for sending SIGTERM to the processes here.
+	Terminate func()
 }
 
 // New returns an engine that keeps each run's files in a folder under root, which must be absolute.
@@ -132,7 +144,7 @@ func (e *Engine) observe(ctx context.Context, handle engine.Handle, processes fu
 		return o, err
 	}
 	if r.unpublished != nil {
-		if err := publish(ctx, gcp.NewClient(), r.unpublished); err != nil {
+		if err := Publish(ctx, gcp.NewClient(), r.unpublished); err != nil {
 			return engine.Observation{State: engine.Failed, Reason: err.Error(), Started: r.started, Ended: time.Now()}, nil //nolint:nilerr // the task has failed, not the look
 		}
 		r.published = true
@@ -170,9 +182,12 @@ func (e *Engine) cancel(handle engine.Handle, processes func() ([]process, error
 	// A process that loses its parent can only be found again if it is written down first.
 	// A full disk must not keep a task from being stopped, though.
 	err = r.noteCancel(path, tree)
-	if r.cancelled.IsZero() && err == nil && !atOnce {
+	switch first := r.cancelled.IsZero() && err == nil && !atOnce; {
+	case first && e.Node != nil && e.Node.Terminate != nil:
+		e.Node.Terminate()
+	case first:
 		terminate(tree)
-	} else if atOnce || time.Since(r.cancelled) >= e.grace {
+	case atOnce || time.Since(r.cancelled) >= e.grace:
 		kill(tree)
 	}
 	return err
@@ -183,13 +198,32 @@ func (e *Engine) Lease(_ context.Context, job *engine.Job, until time.Time) erro
 	return replaceFile(e.leasePath(job), until.Format(time.RFC3339Nano))
 }
 
+// LeasedUntil returns the zero time for a job without a lease.
+func (e *Engine) LeasedUntil(job *engine.Job) time.Time {
+	text, _ := os.ReadFile(e.leasePath(job))
+	until, _ := time.Parse(time.RFC3339Nano, string(text))
+	return until
+}
+
+// replaceFile writes a file that a container's user can read and run too. The run's folder keeps others out.
+func replaceFile(path, text string) error { return files.Install(path, strings.NewReader(text), 0o755) }
+
 func (e *Engine) jobDir(job *engine.Job) string {
 	return filepath.Join(e.root, job.Run, strconv.Itoa(job.Position))
 }
 func (e *Engine) leasePath(job *engine.Job) string { return filepath.Join(e.jobDir(job), "lease") }
-func (e *Engine) sharedDir(job *engine.Job) string { return filepath.Join(e.root, job.Run, "shared") }
-func (e *Engine) checkpointsDir(job *engine.Job) string {
+
+// SharedDir returns the folder of a job's whole run.
+func (e *Engine) SharedDir(job *engine.Job) string { return filepath.Join(e.root, job.Run, "shared") }
+
+// CheckpointsDir returns the folder that holds one for each of a job's tasks.
+func (e *Engine) CheckpointsDir(job *engine.Job) string {
 	return filepath.Join(e.jobDir(job), "checkpoints")
+}
+
+// LogPath returns the file that an attempt writes to.
+func (e *Engine) LogPath(key engine.Key) string {
+	return e.path(engine.Handle(key.String()), logExtension)
 }
 
 // Logs implements engine.Engine.
@@ -211,17 +245,17 @@ func (e *Engine) Logs(_ context.Context, handle engine.Handle, offset int64) (en
 }
 
 // Fetch implements engine.Engine.
-func (e *Engine) Fetch(_ context.Context, job *engine.Job, checkpoints, shared string) (files int, err error) {
-	for from, to := range map[string]string{e.checkpointsDir(job): checkpoints, e.sharedDir(job): shared} {
+func (e *Engine) Fetch(_ context.Context, job *engine.Job, checkpoints, shared string) (count int, err error) {
+	for from, to := range map[string]string{e.CheckpointsDir(job): checkpoints, e.SharedDir(job): shared} {
 		if to == "" {
 			continue
 		}
-		err = errors.Join(err, eachFile(from, func(name string) error {
-			files++
-			return copyFile(filepath.Join(from, name), filepath.Join(to, name))
+		err = errors.Join(err, files.Each(from, func(name string) error {
+			count++
+			return files.Copy(filepath.Join(from, name), filepath.Join(to, name))
 		}))
 	}
-	return files, err
+	return count, err
 }
 
 // Changes implements engine.Engine.

@@ -11,19 +11,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// draft is a folder that a task writes to in place of the one that its outputs go to.
-type draft struct {
+// Draft is a folder that a task writes to in place of the one that its outputs go to.
+type Draft struct {
 	Dir, Destination string
 	Named            []string // the outputs among its files
 }
 
-// publish puts in place all that a task wrote to its drafts. It may be repeated until it has worked.
+// Publish puts in place all that a task wrote to its drafts. It may be repeated until it has worked.
 // The outputs that the task named, and marks such as _SUCCESS, go last, so that one never stands without its companions.
-func publish(ctx context.Context, google *gcp.Client, drafts []*draft) error {
+func Publish(ctx context.Context, google *gcp.Client, drafts []*Draft) error {
 	for _, last := range []bool{false, true} {
 		for _, d := range drafts {
 			if err := d.publish(ctx, google, last); err != nil {
@@ -34,7 +35,7 @@ func publish(ctx context.Context, google *gcp.Client, drafts []*draft) error {
 	return nil
 }
 
-func (d *draft) publish(ctx context.Context, google *gcp.Client, last bool) error {
+func (d *Draft) publish(ctx context.Context, google *gcp.Client, last bool) error {
 	return filepath.WalkDir(d.Dir, func(from string, entry fs.DirEntry, err error) error {
 		name, _ := filepath.Rel(d.Dir, from)
 		to := filepath.Join(d.Destination, name)
@@ -66,7 +67,7 @@ func putInPlace(from, to string) error {
 		}
 	}
 	if info, err := os.Lstat(to); err != nil || info.Mode()&(fs.ModeDevice|fs.ModeNamedPipe) == 0 {
-		return moveFile(from, to)
+		return files.Move(from, to)
 	}
 	content, err := os.Open(from)
 	if err != nil {

@@ -42,7 +42,7 @@ type record struct {
 	started, changed time.Time
 	oomKills         int64
 	leftovers        []leftover
-	unpublished      []*draft
+	unpublished      []*Draft
 	published        bool
 	expiry           engine.Expiry
 	reason           string

@@ -41,6 +41,7 @@ type task struct {
 	Job       engine.Job
 	Attempt   engine.Attempt
 	Variables map[string]string
+	Spread    []string
 }
 
 func (t *task) variables(step engine.Step) map[string]string {
@@ -66,7 +67,7 @@ type runner struct {
 	engine *Engine
 	google *gcp.Client
 
-	drafts             []*draft
+	drafts             []*Draft
 	readable, writable []string // what a container needs to see
 	leftovers          []leftover
 	background         []*exec.Cmd
@@ -139,8 +140,7 @@ func (r *runner) expiry(started time.Time) engine.Expiry {
 	if r.Attempt.Timeout > 0 && time.Since(started) >= r.Attempt.Timeout {
 		return engine.TimedOut
 	}
-	text, _ := os.ReadFile(r.engine.leasePath(&r.Job))
-	if until, err := time.Parse(time.RFC3339Nano, string(text)); r.Attempt.Leased && err == nil && time.Now().After(until) {
+	if until := r.engine.LeasedUntil(&r.Job); r.Attempt.Leased && !until.IsZero() && time.Now().After(until) {
 		return engine.LeaseEnded
 	}
 	return ""
@@ -188,7 +188,7 @@ func (r *runner) step(ctx context.Context, number int, step engine.Step) (int, e
 		return timeoutStatus, fmt.Errorf("a step reached its timeout of %s", step.StepTimeout)
 	}
 	status := exitStatus(cmd.ProcessState)
-	if step.Image != "" && status == 0 && !r.stopped(ctx) {
+	if step.Image != "" && !IsApptainer(r.Job.Runtime) && status == 0 && !r.stopped(ctx) {
 		r.leftovers = r.leftovers[:len(r.leftovers)-1] // --rm has removed it
 	}
 	return status, nil
@@ -202,16 +202,23 @@ func (r *runner) command(number int, step engine.Step) (*exec.Cmd, error) {
 			return nil, err
 		}
 	}
-	if step.Image != "" {
+	if step.Image != "" && IsApptainer(r.Job.Runtime) {
+		return r.apptainer(step, script)
+	} else if step.Image != "" {
 		return r.container(number, step, script)
 	}
 	argv := append(slices.Clone(r.engine.shellOf(step)), script)
 	if step.Script == "" {
 		argv = append([]string{step.Entrypoint}, step.Args...)
 	}
+	return r.hostCommand(step, argv), nil
+}
+
+func (r *runner) hostCommand(step engine.Step, argv []string) *exec.Cmd {
+	argv = slices.Concat(r.Spread, argv)
 	cmd := exec.CommandContext(context.Background(), argv[0], argv[1:]...)
 	cmd.Env = append(os.Environ(), r.onHost(step)...)
-	return cmd, nil
+	return cmd
 }
 
 // barrier waits until every task has left its mark.

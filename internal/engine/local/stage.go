@@ -26,7 +26,7 @@ func (r *runner) stage(ctx context.Context) error {
 		case f.Path == "":
 			r.Variables[f.Variable] = ""
 		case f.Output:
-			var d *draft
+			var d *Draft
 			if d, err = r.draftFor(folder); err != nil {
 				return fmt.Errorf("the output %s cannot be written: %w", f.Variable, err)
 			}
@@ -62,8 +62,8 @@ func (r *runner) download(ctx context.Context, f engine.File, dir string) error 
 }
 
 // draftFor gives outputs that go to one folder one draft, on the same disk so that they can be renamed into place.
-func (r *runner) draftFor(destination string) (*draft, error) {
-	if i := slices.IndexFunc(r.drafts, func(d *draft) bool { return d.Destination == destination }); i >= 0 {
+func (r *runner) draftFor(destination string) (*Draft, error) {
+	if i := slices.IndexFunc(r.drafts, func(d *Draft) bool { return d.Destination == destination }); i >= 0 {
 		return r.drafts[i], nil
 	}
 	top := r.scratch()
@@ -77,7 +77,7 @@ func (r *runner) draftFor(destination string) (*draft, error) {
 		}
 	}
 	r.leave(leftover{folder: top})
-	d := &draft{Dir: filepath.Join(top, "out", strconv.Itoa(len(r.drafts))), Destination: destination}
+	d := &Draft{Dir: filepath.Join(top, "out", strconv.Itoa(len(r.drafts))), Destination: destination}
 	r.drafts, r.writable = append(r.drafts, d), append(r.writable, d.Dir)
 	return d, os.MkdirAll(d.Dir, 0o777)
 }
@@ -111,7 +111,7 @@ func (r *runner) publish(ctx context.Context, started time.Time) error {
 		return err
 	}
 	r.note("publishing %s", text)
-	if err := publish(context.WithoutCancel(ctx), r.google, r.drafts); err != nil {
+	if err := Publish(context.WithoutCancel(ctx), r.google, r.drafts); err != nil {
 		r.leftovers = slices.DeleteFunc(r.leftovers, func(l leftover) bool { return l.folder != "" })
 		return err
 	}

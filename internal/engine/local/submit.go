@@ -58,9 +58,9 @@ func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.At
 
 func (e *Engine) start(j *engine.Job, attempt engine.Attempt, handle engine.Handle) error {
 	t := &task{Root: e.root, Grace: e.grace, Handle: handle, Job: *j, Attempt: attempt, Variables: j.Variables(attempt)}
-	checkpoints := filepath.Join(e.checkpointsDir(j), strconv.Itoa(attempt.Key.Task))
-	t.Variables[job.CheckpointDirVariable], t.Variables[job.SharedDirVariable] = checkpoints, e.sharedDir(j)
-	if err := errors.Join(os.MkdirAll(checkpoints, 0o700), os.MkdirAll(e.sharedDir(j), 0o700)); err != nil {
+	checkpoints := filepath.Join(e.CheckpointsDir(j), strconv.Itoa(attempt.Key.Task))
+	t.Variables[job.CheckpointDirVariable], t.Variables[job.SharedDirVariable] = checkpoints, e.SharedDir(j)
+	if err := errors.Join(os.MkdirAll(checkpoints, 0o700), os.MkdirAll(e.SharedDir(j), 0o700)); err != nil {
 		return err
 	}
 	env := append(engine.Without(os.Environ(), j.Hidden), "PWD="+j.Workdir, markVariable+"="+string(handle))
@@ -105,7 +105,9 @@ func (e *Engine) start(j *engine.Job, attempt engine.Attempt, handle engine.Hand
 // command returns what the wrapper runs, and its variables: the script itself where that is all, and else the runner.
 func (e *Engine) command(t *task) (argv, variables []string, err error) {
 	j, a := &t.Job, t.Attempt
-	if len(j.Steps)+len(j.Files)+len(a.Files) == 0 && j.Image == "" && a.Timeout == 0 && !a.Leased {
+	if e.Node != nil {
+		t.Spread = e.Node.Spread // and a scheduler's signal reaches the task first, which only the runner can tell from its own end
+	} else if len(j.Steps)+len(j.Files)+len(a.Files) == 0 && j.Image == "" && a.Timeout == 0 && !a.Leased {
 		script, err := e.script(j, j.Step)
 		return append(slices.Clone(e.shellOf(j.Step)), script), t.onHost(j.Step), err
 	}

@@ -3,8 +3,6 @@ package remote
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
@@ -64,7 +63,7 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 				continue
 			}
 			seen[f.Path] = true
-			err = errors.Join(err, eachLocalFile(f.Path, func(path string) {
+			err = errors.Join(err, files.Match(f.Path, func(path string) {
 				url := inputURL(u.Job, path)
 				all.Go(func() error { return e.once(url, func() error { return e.storage.Upload(ctx, path, url) }) })
 			}))
@@ -73,27 +72,7 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 	return errors.Join(err, all.Wait())
 }
 
-// eachLocalFile visits a file, those under a folder, or those that a pattern matches. What is missing is for its task to fail on.
-func eachLocalFile(pattern string, visit func(path string)) (err error) {
-	paths := []string{pattern}
-	if _, missing := os.Stat(pattern); missing != nil {
-		paths, _ = filepath.Glob(pattern)
-	}
-	for _, root := range paths {
-		if info, statErr := os.Stat(root); statErr == nil && info.IsDir() {
-			root += string(filepath.Separator) // follows a link
-		}
-		err = errors.Join(err, filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
-			if info, statErr := os.Stat(path); statErr == nil && info.Mode().IsRegular() {
-				visit(path)
-			}
-			return err
-		}))
-	}
-	return err
-}
-
-// Collect implements engine.Stager.
+// Collect implements engine.Collector.
 func (e *Engine) Collect(ctx context.Context, j *engine.Job, a engine.Attempt) error {
 	var collected []string
 	for _, f := range slices.Concat(j.Files, a.Files) {
@@ -114,15 +93,15 @@ func (e *Engine) Fetch(ctx context.Context, j *engine.Job, checkpoints, shared s
 	if !IsLaunched(j) {
 		return 0, nil
 	}
-	files, err := e.storage.DownloadFolder(ctx, jobFolder(j)+"/checkpoints", "", checkpoints)
+	count, err := e.storage.DownloadFolder(ctx, jobFolder(j)+"/checkpoints", "", checkpoints)
 	if shared == "" || err != nil {
-		return files, err
+		return count, err
 	}
 	more, err := e.storage.DownloadFolder(ctx, runFolder(j)+"/shared", "", shared)
-	return files + more, err
+	return count + more, err
 }
 
-// Release implements engine.Stager.
+// Release implements engine.Releaser.
 func (e *Engine) Release(ctx context.Context, j *engine.Job) (kept engine.Storage, err error) {
 	for variable, reference := range j.Secrets {
 		if id := secretID(j, variable); strings.HasPrefix(reference, job.SecretFromEnv) {

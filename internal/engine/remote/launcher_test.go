@@ -111,7 +111,7 @@ func TestASecretGoesOnlyToSecretManagerAndIsDeleted(t *testing.T) {
 		if bytes.Contains(bytes.Join(f.google.Requests(""), nil), []byte("hunter2")) {
 			t.Errorf("%s: a request has the value", p.name)
 		}
-		kept, err := f.Engine.(engine.Stager).Release(t.Context(), j)
+		kept, err := f.Engine.(engine.Releaser).Release(t.Context(), j)
 		if left := f.google.Secrets(); err != nil || len(left) != 1 || left[0] != "kept" || kept.Objects == 0 {
 			t.Errorf("%s: %v and %+v are left: %v", p.name, left, kept, err)
 		}
@@ -147,7 +147,7 @@ func TestLocalFilesGoThereAndBack(t *testing.T) {
 			{Variable: "OUT", Path: f.Workdir + "/out/all", Output: true}, {Variable: "MODELS", Path: f.Workdir + "/models", Output: true, Folder: true},
 		}
 		o, log := f.run(j, engine.Attempt{})
-		f.must(f.Engine.(engine.Stager).Collect(f.Context(), j, f.wave(j)[0]))
+		f.must(f.Engine.(engine.Collector).Collect(f.Context(), j, f.wave(j)[0]))
 		for name, want := range map[string]string{"out/all": "1234", "models/best/m": "5\n"} {
 			if got, _ := os.ReadFile(filepath.Join(f.Workdir, name)); string(got) != want {
 				f.Errorf("%s has %q, after %+v: %s", name, got, o, log)

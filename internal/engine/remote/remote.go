@@ -177,3 +177,9 @@ func UnlessEnded(err error) error {
 	}
 	return err
 }
+
+// Time reads a service's timestamp, and gives the zero time for none.
+func Time(text string) time.Time {
+	t, _ := time.Parse(time.RFC3339Nano, text)
+	return t
+}

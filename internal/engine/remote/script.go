@@ -20,11 +20,10 @@ var launcherText string
 // rowsPerFile is what launcher.sh divides a task's index by.
 const rowsPerFile = 1000
 
-// Quote makes one word of any text, for any POSIX shell.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
 // mounted is the shell's word for where a URL appears.
-func mounted(url string) string { return `"$_mounts"/` + Quote(strings.TrimPrefix(url, "gs://")) }
+func mounted(url string) string {
+	return `"$_mounts"/` + engine.Quote(strings.TrimPrefix(url, "gs://"))
+}
 
 func seconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) }
 
@@ -49,9 +48,9 @@ func (e *Engine) launcher(u *Unit, isArray bool) string {
 	}
 	lines := []string{
 		"_mounts=" + host.Mounts, where,
-		fmt.Sprintf("_job=%s _shared=%s _unit=%s _code=%s", mounted(jobFolder(u.Job)), mounted(runFolder(u.Job)+"/shared"), u.ID, Quote(u.Cloud.Snapshot)),
+		fmt.Sprintf("_job=%s _shared=%s _unit=%s _code=%s", mounted(jobFolder(u.Job)), mounted(runFolder(u.Job)+"/shared"), u.ID, engine.Quote(u.Cloud.Snapshot)),
 		fmt.Sprintf("_nodes=%d _timeout=%.0f _leased=%s _alone=%s", nodes, math.Ceil(first.Timeout.Seconds()), flag(first.Leased), flag(u.Count == 1 && u.Restarts == 0)),
-		fmt.Sprintf("_beat=%s _grace=%s _secrets=%s", seconds(e.poll), seconds(e.grace()), Quote(e.google.Endpoint("secretmanager", "secretmanager.googleapis.com"))),
+		fmt.Sprintf("_beat=%s _grace=%s _secrets=%s", seconds(e.poll), seconds(e.grace()), engine.Quote(e.google.Endpoint("secretmanager", "secretmanager.googleapis.com"))),
 	}
 	for line := range strings.Lines(launcherText) {
 		if text := strings.TrimSpace(line); text != "" && text[0] != '#' {
@@ -74,13 +73,13 @@ func (e *Engine) rows(u *Unit, attempts []engine.Attempt) string {
 		variables := u.Variables(a)
 		for _, variable := range slices.Sorted(maps.Keys(variables)) {
 			if value, inRequest := u.Env[variable]; (!inRequest || value != variables[variable]) && job.IsVariableName(variable) {
-				fmt.Fprintf(&text, " %s=%s", variable, Quote(variables[variable]))
+				fmt.Fprintf(&text, " %s=%s", variable, engine.Quote(variables[variable]))
 			}
 		}
 		text.WriteString("\nfiles() { :\n")
 		for _, variable := range slices.Sorted(maps.Keys(u.Versions)) {
 			if !e.platform.Host().HasSecrets {
-				fmt.Fprintf(&text, "secret %s %s\n", Quote(variable), Quote(u.Versions[variable]))
+				fmt.Fprintf(&text, "secret %s %s\n", engine.Quote(variable), engine.Quote(u.Versions[variable]))
 			}
 		}
 		for _, f := range slices.Concat(u.Files, a.Files) {
@@ -89,9 +88,9 @@ func (e *Engine) rows(u *Unit, attempts []engine.Attempt) string {
 			case f.Path == "":
 				fmt.Fprintf(&text, "export %s=\n", f.Variable)
 			case f.Output:
-				fmt.Fprintf(&text, "output %s %s %s %s\n", Quote(f.Variable), mounted(outputFolder(u.Job, a.Key, folder)), Quote(file), Quote(flag(u.Owes(a, f))))
+				fmt.Fprintf(&text, "output %s %s %s %s\n", engine.Quote(f.Variable), mounted(outputFolder(u.Job, a.Key, folder)), engine.Quote(file), engine.Quote(flag(u.Owes(a, f))))
 			default:
-				fmt.Fprintf(&text, "input %s %s %s\n", Quote(f.Variable), mounted(strings.TrimSuffix(inputURL(u.Job, f.Path), "/")), Quote(strings.TrimSuffix(f.At, "/")))
+				fmt.Fprintf(&text, "input %s %s %s\n", engine.Quote(f.Variable), mounted(strings.TrimSuffix(inputURL(u.Job, f.Path), "/")), engine.Quote(strings.TrimSuffix(f.At, "/")))
 			}
 		}
 		text.WriteString("} ;;\n")

@@ -16,35 +16,13 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// UnitID names one of a run's cloud jobs in at most 63 lower-case letters, digits and dashes, with a letter first.
-// A run's id ends in its random part, which is kept.
-func UnitID(run string, numbers ...int) string {
-	const most = 40
-	id := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '-'
-	}, strings.ToLower(run))
-	if len(id) > most {
-		id = id[:most/2] + id[len(id)-most/2:]
-	}
-	if id == "" || id[0] < 'a' {
-		id = "r" + id
-	}
-	for _, n := range numbers {
-		id += fmt.Sprint("-", n)
-	}
-	return id
-}
-
 // split makes one unit of a wave where the service takes it as an array, and else one of each attempt.
 func (e *Engine) split(j *engine.Job, attempts []engine.Attempt) (units []*Unit) {
 	if IsLaunched(j) && e.Traits().Array > 0 && j.Cloud.Placement.Nodes <= 1 && len(attempts) > 0 {
-		return []*Unit{e.unit(j, UnitID(j.Run, j.Position, attempts[0].Wave), attempts, attempts[len(attempts)-1].Index+1)}
+		return []*Unit{e.unit(j, engine.UnitID(j.Run, j.Position, attempts[0].Wave), attempts, attempts[len(attempts)-1].Index+1)}
 	}
 	for i, a := range attempts {
-		units = append(units, e.unit(j, UnitID(j.Run, j.Position, a.Wave, a.Index), attempts[i:i+1], 0))
+		units = append(units, e.unit(j, engine.UnitID(j.Run, j.Position, a.Wave, a.Index), attempts[i:i+1], 0))
 	}
 	return units
 }
@@ -54,7 +32,7 @@ func (e *Engine) unit(j *engine.Job, id string, attempts []engine.Attempt, array
 	first := attempts[0]
 	u := &Unit{
 		Job: j, ID: id, Count: max(array, 1), attempts: attempts, OnDemand: first.OnDemand,
-		Labels: map[string]string{engine.RunLabel: UnitID(j.Run), engine.UnitLabel: id}, Env: maps.Clone(j.Env), Versions: map[string]string{},
+		Labels: map[string]string{engine.RunLabel: engine.UnitID(j.Run), engine.UnitLabel: id}, Env: maps.Clone(j.Env), Versions: map[string]string{},
 	}
 	maps.Copy(u.Labels, j.Cloud.Labels)
 	for variable, reference := range j.Secrets {
@@ -68,9 +46,9 @@ func (e *Engine) unit(j *engine.Job, id string, attempts []engine.Attempt, array
 	}
 	if IsLaunched(j) {
 		// The launcher keeps to the timeout itself, by whole seconds, and needs a little more to stop the task and say so.
-		u.Deadline, u.expiry = Limit(first, 2*time.Second+2*e.poll+e.grace())
+		u.Deadline, u.expiry = first.Limit(2*time.Second + 2*e.poll + e.grace())
 	} else {
-		u.Deadline, u.expiry = Limit(first, 0)
+		u.Deadline, u.expiry = first.Limit(0)
 		u.Env = j.Variables(first)
 	}
 	maps.DeleteFunc(u.Env, func(_, value string) bool { return value == "" }) // some services refuse those; the rows have them
@@ -97,17 +75,6 @@ func (e *Engine) unit(j *engine.Job, id string, attempts []engine.Attempt, array
 	return u
 }
 
-// Limit returns how long a service may let an attempt run, or zero, and what it means if that stops it. slack is added to a timeout.
-func Limit(a engine.Attempt, slack time.Duration) (time.Duration, engine.Expiry) {
-	switch {
-	case a.Timeout > 0 && (a.Deadline == 0 || a.Timeout+slack < a.Deadline):
-		return a.Timeout + slack, engine.TimedOut
-	case a.Leased && a.Deadline > 0:
-		return a.Deadline, engine.LeaseEnded
-	}
-	return a.Deadline, ""
-}
-
 // shortens reports whether a unit's deadline comes before any that its native request has of its own.
 func (e *Engine) shortens(u *Unit) bool {
 	unlimited := *u
@@ -118,7 +85,7 @@ func (e *Engine) shortens(u *Unit) bool {
 }
 
 func secretID(j *engine.Job, variable string) string {
-	return fmt.Sprintf("gonogo-%s-%s", UnitID(j.Run, j.Position), variable)
+	return fmt.Sprintf("gonogo-%s-%s", engine.UnitID(j.Run, j.Position), variable)
 }
 
 func (u *Unit) handles(resource string) (handles []engine.Handle) {

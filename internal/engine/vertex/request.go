@@ -41,7 +41,7 @@ func request(u *remote.Unit, network string) (json.RawMessage, error) {
 	if u.Cloud.Native == nil {
 		job = &api.GoogleCloudAiplatformV1CustomJob{JobSpec: jobSpec(u, network)}
 	}
-	d, err := remote.ReadDocument(job)
+	d, err := engine.ReadDocument(job)
 	if err != nil {
 		return nil, err
 	}

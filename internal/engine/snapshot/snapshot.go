@@ -1,10 +1,10 @@
-package remote
+// Package snapshot packs a workdir for machines that cannot see it.
+package snapshot
 
 import (
 	"archive/tar"
 	"cmp"
 	"compress/gzip"
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -20,49 +20,27 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 )
 
-// maxSnapshotBytes keeps data out of the snapshot, which every task unpacks.
-const maxSnapshotBytes = 256 << 20
+// maxBytes keeps data out of the snapshot, which every task unpacks.
+const maxBytes = 256 << 20
 
 // ignoreFiles are read in every folder, in this order. All have git's syntax.
 var ignoreFiles = []string{".gitignore", ".gcloudignore", ".skyignore", ".gonogoignore"}
 
-// Prepare implements engine.Engine. It pins the image, and puts the workdir in the staging bucket.
-func (e *Engine) Prepare(ctx context.Context, j *engine.Job) error {
-	if j.Image != "" && j.Cloud.Native == nil {
-		// Whether an image exists is for the check to say. One that cannot be read from here may be readable for the job.
-		if image, err := e.google.Image(ctx, j.Image); err == nil && image.Exists {
-			j.Digests = map[string]string{j.Image: image.Pinned}
-		}
-	}
-	if !IsLaunched(j) {
-		return nil
-	}
-	if bucket, _ := gcp.Split(j.Cloud.Staging); j.Cloud.OwnBucket {
-		if err := e.storage.EnsureBucket(ctx, j.Cloud.Project, bucket, j.Cloud.Placement.Region); err != nil {
-			return refusal(err)
-		}
-	}
-	if j.Workdir == "" {
-		return nil
-	}
-	archive, err := os.CreateTemp("", "gonogo-snapshot")
+// Make writes an archive into a folder, and returns its name, which follows from its content.
+func Make(workdir, folder string) (name string, err error) {
+	archive, err := os.CreateTemp(folder, "snapshot")
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer os.Remove(archive.Name())
 	sum := sha256.New()
-	if err := errors.Join(pack(j.Workdir, io.MultiWriter(archive, sum)), archive.Close()); err != nil {
-		return &engine.Refusal{Reason: "the workdir cannot be sent: " + err.Error()}
+	if err := errors.Join(pack(workdir, io.MultiWriter(archive, sum)), archive.Close()); err != nil {
+		return "", &engine.Refusal{Reason: "the workdir cannot be sent: " + err.Error()}
 	}
-	snapshot := "code-" + hex.EncodeToString(sum.Sum(nil)[:8]) + ".tar.gz"
-	if err := e.storage.Upload(ctx, archive.Name(), jobFolder(j)+"/"+snapshot); err != nil {
-		return refusal(err)
-	}
-	j.Cloud.Snapshot = snapshot
-	return nil
+	name = "code-" + hex.EncodeToString(sum.Sum(nil)[:8]) + ".tar.gz"
+	return name, os.Rename(archive.Name(), filepath.Join(folder, name))
 }
 
 type entry struct {
@@ -75,7 +53,7 @@ func neverSent(name string) bool {
 	return name == ".git" || name == ".env" || strings.HasPrefix(name, ".env.") || strings.HasSuffix(name, ".env")
 }
 
-func listSnapshot(root string) (entries []entry, err error) {
+func list(root string) (entries []entry, err error) {
 	var patterns []gitignore.Pattern
 	err = fs.WalkDir(os.DirFS(root), ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil {
@@ -113,7 +91,7 @@ func readIgnoreFiles(dir string, path []string) (patterns []gitignore.Pattern) {
 }
 
 func pack(root string, to io.Writer) error {
-	entries, err := listSnapshot(root)
+	entries, err := list(root)
 	if err != nil {
 		return err
 	}
@@ -121,10 +99,10 @@ func pack(root string, to io.Writer) error {
 	for _, e := range entries {
 		total += e.info.Size()
 	}
-	if total > maxSnapshotBytes {
+	if total > maxBytes {
 		largest := slices.MaxFunc(entries, func(a, b entry) int { return cmp.Compare(a.info.Size(), b.info.Size()) })
 		return fmt.Errorf("its size of %d MiB exceeds the limit of %d MiB, and its largest file is %s; list data in .gonogoignore, and name it under inputs",
-			total>>20, maxSnapshotBytes>>20, largest.name)
+			total>>20, maxBytes>>20, largest.name)
 	}
 	zipped := gzip.NewWriter(to)
 	archive := tar.NewWriter(zipped)

@@ -1,4 +1,4 @@
-package remote
+package engine
 
 import (
 	"bytes"
@@ -73,10 +73,4 @@ func (d Document) JSON() (json.RawMessage, error) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(d)
 	return text.Bytes(), err
-}
-
-// Time reads a service's timestamp, and gives the zero time for none.
-func Time(text string) time.Time {
-	t, _ := time.Parse(time.RFC3339Nano, text)
-	return t
 }

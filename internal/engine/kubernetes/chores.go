@@ -1,0 +1,71 @@
+package kubernetes
+
+import (
+	"context"
+	"sync"
+)
+
+// stubborn is how often a chore fails in a row before that is reported. A pod may end in the middle of one.
+const stubborn = 5
+
+// chores move files in the background, one at a time for each attempt, so that a large one never holds up the supervisor.
+// Each may be repeated, as a process can end at any moment.
+type chores struct {
+	slots chan struct{}
+	done  chan struct{}
+
+	mu       sync.Mutex
+	busy     map[string]bool
+	failures map[string]int
+	last     map[string]error
+}
+
+func newChores() *chores {
+	return &chores{
+		slots: make(chan struct{}, callsAtOnce), done: make(chan struct{}, 1),
+		busy: map[string]bool{}, failures: map[string]int{}, last: map[string]error{},
+	}
+}
+
+func (c *chores) isBusy(key string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.busy[key]
+}
+
+// start does nothing while the last chore of that key is at work. It returns the error of one that keeps failing.
+// Only a chore that has news is announced, or the next look would start it again at once.
+func (c *chores) start(ctx context.Context, key string, work func(context.Context) (news bool, err error)) (stuck error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.failures[key] >= stubborn {
+		stuck = c.last[key]
+	}
+	if c.busy[key] {
+		return stuck
+	}
+	c.busy[key] = true
+	go func() {
+		c.slots <- struct{}{}
+		news, err := work(context.WithoutCancel(ctx))
+		<-c.slots
+		c.end(key, err)
+		if news && err == nil {
+			select {
+			case c.done <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	return stuck
+}
+
+func (c *chores) end(key string, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.busy, key)
+	if c.failures[key], c.last[key] = c.failures[key]+1, err; err == nil {
+		delete(c.failures, key)
+		delete(c.last, key)
+	}
+}

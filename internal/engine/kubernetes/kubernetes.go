@@ -1,0 +1,134 @@
+// Package kubernetes runs tasks as Indexed Jobs, in any image that has a shell and tar.
+//
+// It needs no storage on the cluster. Tasks run under launcher.sh, and their files travel as archives:
+// small ones in a Secret and back in the pod's log, so that tasks start and end while nobody watches,
+// and large ones through exec. With a claim, folders live on that, and the archives pass through it.
+// Logs and ends are copied to the state folder, and then everything is removed from the cluster.
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/engine/snapshot"
+	"github.com/gonogo-run/gonogo/internal/gcp"
+	"github.com/gonogo-run/gonogo/internal/kube"
+)
+
+// LargestArray keeps a Job's finished pods under the number at which a cluster starts to remove them.
+const LargestArray = 5000
+
+// The collections that are used.
+const (
+	jobs       = "batch/v1/jobs"
+	pods       = "pods"
+	secrets    = "secrets"
+	configMaps = "configmaps"
+	services   = "services"
+)
+
+// callsAtOnce hides the delay of each.
+const callsAtOnce = 8
+
+// Engine is the Kubernetes engine. It is safe for concurrent use.
+type Engine struct {
+	shelf  cluster.Shelf
+	local  *local.Engine // keeps the leases, and the folders that pods have sent back
+	google func() *gcp.Client
+	poll   time.Duration
+	chores *chores
+
+	mu       sync.Mutex
+	clients  map[[2]string]*kube.Client // by context and namespace
+	memories map[string]*memory         // by unit
+}
+
+// New returns an engine that keeps each run's files in a folder under root, which must be absolute.
+func New(root string, google func() *gcp.Client, poll time.Duration) *Engine {
+	return &Engine{
+		shelf: cluster.Shelf{Root: root}, local: local.New(root, 0), google: google, poll: poll, chores: newChores(),
+		clients: map[[2]string]*kube.Client{}, memories: map[string]*memory{},
+	}
+}
+
+// Traits implements engine.Engine.
+func (e *Engine) Traits() engine.Traits { return cluster.Traits(e.poll, LargestArray) }
+
+// Changes implements engine.Engine.
+func (e *Engine) Changes() <-chan struct{} { return e.chores.done }
+
+// unit is one Job with what belongs to it.
+type unit struct {
+	*cluster.Unit
+	*Engine
+	client *kube.Client
+}
+
+func (e *Engine) connect(j *engine.Job) (client *kube.Client, err error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	where := [2]string{j.Cluster.Context, j.Cluster.Namespace}
+	if client = e.clients[where]; client == nil {
+		if client, err = kube.Connect(where[0], where[1]); err == nil {
+			e.clients[where] = client
+		}
+	}
+	return client, err
+}
+
+func (e *Engine) open(u *cluster.Unit) (unit, error) {
+	client, err := e.connect(&u.Job)
+	return unit{u, e, client}, err
+}
+
+// isLaunched reports whether the tasks run under the launcher, as against a manifest's or an image's own command.
+func isLaunched(j *engine.Job) bool { return j.Script != "" && j.Cluster.Native == nil }
+
+func (u unit) isGang() bool   { return u.Job.Cluster.Nodes > 1 }
+func (u unit) hasClaim() bool { return u.Job.Cluster.Claim != "" && isLaunched(&u.Job) }
+
+// Prepare implements engine.Engine. It takes the snapshot of the workdir.
+func (e *Engine) Prepare(_ context.Context, j *engine.Job) (err error) {
+	if !isLaunched(j) || j.Workdir == "" {
+		return nil
+	}
+	if err := os.MkdirAll(e.shelf.JobDir(j), 0o700); err != nil {
+		return err
+	}
+	j.Cluster.Snapshot, err = snapshot.Make(j.Workdir, e.shelf.JobDir(j))
+	return err
+}
+
+// Fetch implements engine.Engine.
+func (e *Engine) Fetch(ctx context.Context, j *engine.Job, checkpoints, shared string) (int, error) {
+	if j.Cluster.Claim == "" {
+		return e.local.Fetch(ctx, j, checkpoints, shared)
+	}
+	u, err := e.open(&cluster.Unit{Job: *j})
+	if err != nil {
+		return 0, err
+	}
+	return u.fetchFromClaim(ctx, checkpoints, shared)
+}
+
+// Release implements engine.Releaser.
+func (e *Engine) Release(ctx context.Context, j *engine.Job) (engine.Storage, error) {
+	u, err := e.open(&cluster.Unit{Job: *j})
+	if err != nil {
+		return engine.Storage{}, err
+	}
+	err = e.shelf.Units(j, func(saved *cluster.Unit) error {
+		e.forget(saved.ID)
+		return unit{saved, e, u.client}.remove(ctx)
+	})
+	if u.hasClaim() {
+		err = errors.Join(err, u.dismissCourier(ctx, supervisorsCourier))
+	}
+	return engine.Storage{}, err
+}

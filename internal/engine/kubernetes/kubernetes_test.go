@@ -1,0 +1,88 @@
+package kubernetes
+
+import (
+	"archive/tar"
+	"bytes"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
+	"github.com/gonogo-run/gonogo/internal/files"
+	"github.com/gonogo-run/gonogo/internal/gcp"
+)
+
+func contract(t *testing.T, storage func(*testing.T) string, onClaim bool) {
+	enginetest.Real(t, "GONOGO_TEST_KUBECONFIG")
+	enginetest.Run(t, func(t *testing.T) enginetest.Place {
+		root, where := t.TempDir(), engine.Cluster{Namespace: enginetest.Namespace(t), Array: LargestArray}
+		if onClaim {
+			where.Claim, where.ClaimFolder = claim(t, where.Namespace), "a 'folder"
+		}
+		return enginetest.Place{
+			Connect: func() engine.Engine { return New(root, gcp.NewClient, 500*time.Millisecond) }, Storage: storage(t),
+			Adapt: func(j *engine.Job) { j.Image, j.Cluster = enginetest.Image(t), new(where) },
+		}
+	})
+}
+
+func claim(t *testing.T, namespace string) string {
+	cmd := exec.CommandContext(t.Context(), "sh", "../../../test/claim.sh", namespace)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatal(err, string(out))
+	}
+	return "data"
+}
+
+func TestContractOnKubernetes(t *testing.T) { contract(t, (*testing.T).TempDir, false) }
+
+func TestContractOnKubernetesWithAClaimAndABucket(t *testing.T) {
+	t.Setenv("STORAGE_EMULATOR_HOST", enginetest.Storage(t, "bucket").URL())
+	contract(t, func(t *testing.T) string { return "gs://bucket/" + filepath.Base(filepath.Dir(t.TempDir())) }, true)
+}
+
+// What a pod sends back is written only within the run's folders, whatever it is called and whatever it links to.
+func TestAPodWritesOnlyItsOwnFolders(t *testing.T) {
+	outside := t.TempDir()
+	if err := os.WriteFile(filepath.Join(outside, "mine"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	link := func(name string) tar.Header {
+		return tar.Header{Name: name, Typeflag: tar.TypeSymlink, Linkname: outside}
+	}
+	for name, parcels := range map[string][][]tar.Header{
+		"a path that climbs":             {{{Name: strings.Repeat("../", 20) + outside + "/f"}}},
+		"a link, and a file through it":  {{link("shared/l"), {Name: "shared/l/f"}}},
+		"the same in two parcels":        {{link("shared/l")}, {{Name: "shared/l/f"}}},
+		"a folder that is itself a link": {{link("shared")}, {link("checkpoints")}, {link("out")}},
+		"an output that is a link":       {{link("out/0")}},
+	} {
+		e := New(t.TempDir(), nil, time.Second)
+		a := engine.Attempt{Key: engine.Key{Run: "run"}}
+		u := unit{Unit: e.shelf.Split(&engine.Job{Run: "run", Cluster: &engine.Cluster{}}, []engine.Attempt{a})[0], Engine: e}
+		if err := e.shelf.Save(u.Unit); err != nil {
+			t.Fatal(err)
+		}
+		for _, headers := range parcels {
+			var parcel bytes.Buffer
+			_ = writeArchive(&parcel, func(to *archive) {
+				for _, header := range headers {
+					to.add(header, func() (io.ReadCloser, error) { return io.NopCloser(nil), nil })
+				}
+			})
+			_, _ = u.unpack(&parcel, a)
+		}
+		var found []string
+		for _, dir := range []string{outside, u.draftsDir(a)} {
+			_ = files.Each(dir, func(name string) error { found = append(found, name); return nil })
+		}
+		if strings.Join(found, " ") != "mine" {
+			t.Errorf("%s: found %v", name, found)
+		}
+	}
+}

@@ -1,0 +1,171 @@
+package kubernetes
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/files"
+	"github.com/gonogo-run/gonogo/internal/kube"
+)
+
+// copyTimeout ends the copying of a log that a dead connection would hold for ever.
+const copyTimeout = 2 * time.Minute
+
+// cursor is how far an attempt's pods have been copied into its log. Any process may move it, under a lock.
+type cursor struct {
+	Size int64
+	// Last is the time of the last line of each container of each pod, and Done lists the pods that have no more.
+	Last map[string]time.Time
+	Done []string
+}
+
+// Logs implements engine.Engine. The log is a copy, so it outlasts the pods, and its offsets the kubelet's rotation.
+func (e *Engine) Logs(ctx context.Context, handle engine.Handle, offset int64) (engine.Log, error) {
+	parts, err := e.shelf.Sort(handle)
+	if err != nil {
+		return engine.Log{}, err
+	}
+	saved, index := parts[0].Unit, parts[0].Indices[0]
+	r, err := cluster.Read[record](saved.Path(index, recordFile))
+	if err == nil && r.End == nil {
+		var v *view
+		if v, err = e.look(ctx, saved, e.poll); err == nil {
+			err = v.copyLogs(ctx, index, v.pods[index]...)
+		}
+	}
+	if err != nil {
+		return engine.Log{}, err
+	}
+	return cluster.Log(offset, saved.Path(index, logFile))
+}
+
+func (v *view) copyLogs(ctx context.Context, index int, all ...*corev1.Pod) error {
+	if !slices.ContainsFunc(all, func(pod *corev1.Pod) bool { return !started(pod).IsZero() }) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, copyTimeout)
+	defer cancel()
+	lock := flock.New(v.Path(index, "lock"))
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+	c, err := cluster.Read[cursor](v.Path(index, cursorFile))
+	if err != nil {
+		return err
+	}
+	log, err := os.OpenFile(v.Path(index, logFile), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	if c.Last == nil {
+		c.Last = map[string]time.Time{}
+	}
+	// What a crash has left past the cursor is written again.
+	var text bytes.Buffer
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = v.copyPod(ctx, &c, all[i], &text)
+	}
+	n, writeErr := log.WriteAt(text.Bytes(), c.Size)
+	if c.Size += int64(n); writeErr != nil {
+		return writeErr
+	}
+	return errors.Join(err, cluster.Write(v.Path(index, cursorFile), c))
+}
+
+func (v *view) copyPod(ctx context.Context, c *cursor, pod *corev1.Pod, to *bytes.Buffer) error {
+	if slices.Contains(c.Done, pod.Name) {
+		return nil
+	}
+	prefix := ""
+	if rank := count(pod, batchv1.JobCompletionIndexAnnotation); v.isGang() && rank > 0 {
+		prefix = fmt.Sprintf("[node %d] ", rank)
+	} else if v.Job.Cluster.Native != nil && v.job != nil && (v.job.Spec.Completions == nil || *v.job.Spec.Completions > 1) {
+		prefix = "[" + pod.Name + "] "
+	}
+	for _, s := range statuses(pod) {
+		if s.State.Waiting != nil && s.RestartCount == 0 || v.Job.Cluster.Native == nil && s.Name != containerName {
+			continue
+		}
+		key, query := pod.Name+"/"+s.Name, url.Values{"container": {s.Name}, "timestamps": {"true"}}
+		if !c.Last[key].IsZero() {
+			query.Set("sinceTime", c.Last[key].UTC().Format(time.RFC3339))
+		}
+		lines, err := v.client.Open(ctx, http.MethodGet, v.client.Path(pods, pod.Name, "log")+"?"+query.Encode(), nil)
+		// A pod that is gone, or whose node is, has no more to say.
+		if status := kube.Status(err); status == http.StatusNotFound || status == http.StatusBadRequest || status >= 500 && v.isLost(pod) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		c.Last[key], err = v.copyLines(pod, lines, c.Last[key], prefix, to)
+		if err = errors.Join(err, lines.Close()); err != nil {
+			return err
+		}
+	}
+	if hasEnded(pod) {
+		if c.Done = append(c.Done, pod.Name); v.readEnd(pod).Killed != "" {
+			fmt.Fprintf(to, "%sgonogo: %s\n", prefix, v.readEnd(pod).Reason)
+		}
+	}
+	return nil
+}
+
+// isLost reports whether a pod's node has had its time to answer.
+func (v *view) isLost(pod *corev1.Pod) bool {
+	return hasEnded(pod) && (condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue || time.Since(lastWords(pod).FinishedAt.Time) > 60*v.poll)
+}
+
+// copyLines passes over the lines up to a time, as the server goes by whole seconds, and returns the time of the last.
+func (v *view) copyLines(pod *corev1.Pod, from io.Reader, last time.Time, prefix string, to *bytes.Buffer) (time.Time, error) {
+	lines, caughtUp := bufio.NewReader(from), false
+	for {
+		line, err := lines.ReadBytes('\n')
+		if err != nil && (!errors.Is(err, io.EOF) || !hasEnded(pod) || len(line) == 0) {
+			if errors.Is(err, io.EOF) {
+				return last, nil // an unfinished line comes again
+			}
+			return last, err
+		}
+		stamp, text, _ := bytes.Cut(line, []byte(" "))
+		at, err := time.Parse(time.RFC3339Nano, string(stamp))
+		if caughtUp = caughtUp || at.After(last); err != nil || !caughtUp {
+			continue // the kubelet's own remark on a log that it no longer has, or a line that was copied
+		}
+		text, parcel, hasParcel := bytes.Cut(text, []byte(v.marker()))
+		if hasParcel && isLaunched(&v.Job) {
+			if decoded, err := base64.StdEncoding.AppendDecode(nil, parcel); err == nil {
+				if err := files.Install(v.parcelOf(pod), bytes.NewReader(decoded), 0o600); err != nil {
+					return last, err
+				}
+			}
+		}
+		if at.After(last) {
+			last = at
+		}
+		if len(text) > 0 {
+			to.WriteString(prefix)
+			to.Write(text)
+		}
+	}
+}
+
+func (u unit) parcelOf(pod *corev1.Pod) string { return filepath.Join(u.Dir, pod.Name+".parcel") }

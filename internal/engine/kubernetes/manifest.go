@@ -1,0 +1,253 @@
+package kubernetes
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+const (
+	containerName = "task"
+	rankVariable  = "GONOGO_NODE_RANK"
+	queueLabel    = "kueue.x-k8s.io/queue-name"
+	spotLabel     = "cloud.google.com/gke-spot"
+
+	// Annotations by which a pod that has started is told at once.
+	stopAnnotation  = "gonogo.run/stop"
+	leaseAnnotation = "gonogo.run/lease"
+
+	ordersMount = "/gonogo/orders"
+	workMount   = "/gonogo/work"
+	claimMount  = "/gonogo/claim"
+
+	// keptFor is when the cluster removes a Job that nobody came back for, with its logs and its outputs.
+	keptFor = 30 * 24 * time.Hour
+)
+
+// literal keeps Kubernetes from expanding $(NAME) in a command or a variable.
+func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+
+func (u unit) labels() map[string]string {
+	return map[string]string{engine.RunLabel: engine.UnitID(u.Job.Run), engine.UnitLabel: u.ID}
+}
+
+func (u unit) meta(name string) metav1.ObjectMeta {
+	labels := map[string]string{}
+	maps.Copy(labels, u.Job.Cluster.Labels)
+	maps.Copy(labels, u.labels())
+	return metav1.ObjectMeta{Name: name, Labels: labels}
+}
+
+func (u unit) partName(n int) string { return fmt.Sprint(u.ID, "-files-", n) }
+func (u unit) secretName() string    { return u.ID + "-secrets" }
+
+// manifest returns the Job as it is sent.
+func (u unit) manifest() (json.RawMessage, error) {
+	if u.Job.Cluster.Native != nil {
+		return u.native()
+	}
+	first := u.Attempts[0]
+	j := batchv1.Job{TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: u.meta(u.ID), Spec: batchv1.JobSpec{
+		CompletionMode: new(batchv1.IndexedCompletion), TTLSecondsAfterFinished: new(int32(keptFor.Seconds())), Template: u.pod(),
+	}}
+	if j.Namespace = u.Job.Cluster.Namespace; u.Job.Cluster.Queue != "" {
+		j.Labels[queueLabel] = u.Job.Cluster.Queue
+	}
+	if !u.IsArray() {
+		// Nodes that lose one of their number start again together, which is the supervisor's to do.
+		nodes := int32(max(u.Job.Cluster.Nodes, 1))
+		j.Spec.Completions, j.Spec.Parallelism, j.Spec.BackoffLimit = &nodes, &nodes, new(int32(0))
+		return json.Marshal(j)
+	}
+	count, retries := u.Attempts[len(u.Attempts)-1].Index+1, first.Retries
+	for _, a := range u.Attempts {
+		retries = min(retries, a.Retries)
+	}
+	width := count
+	if limit := u.Job.Cluster.Parallelism; limit > 0 {
+		width = min(width, limit)
+	}
+	j.Spec.Completions, j.Spec.Parallelism, j.Spec.BackoffLimitPerIndex = new(int32(count)), new(int32(width)), new(int32(retries))
+	j.Spec.PodFailurePolicy = &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
+		Action:          batchv1.PodFailurePolicyActionIgnore,
+		OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
+	}, {
+		Action:      batchv1.PodFailurePolicyActionFailIndex,
+		OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{Operator: batchv1.PodFailurePolicyOnExitCodesOpIn, Values: []int32{hopelessStatus}},
+	}}}
+	return json.Marshal(j)
+}
+
+// native adds our labels, and leaves out only what the server wrote into a Job that was exported.
+func (u unit) native() (json.RawMessage, error) {
+	d, err := engine.ReadDocument(u.Job.Cluster.Native)
+	if err != nil {
+		return nil, err
+	}
+	metadata, spec := d.In("metadata"), d.In("spec")
+	template := spec.In("template.metadata")
+	if spec["manualSelector"] != true && (template.In("labels")[batchv1.ControllerUidLabel] != nil || template.In("labels")["controller-uid"] != nil) {
+		delete(spec, "selector")
+		for _, name := range []string{batchv1.ControllerUidLabel, batchv1.JobNameLabel, "controller-uid", "job-name"} {
+			delete(metadata.In("labels"), name)
+			delete(template.In("labels"), name)
+		}
+	}
+	for _, name := range []string{"uid", "resourceVersion", "creationTimestamp", "generation", "managedFields"} {
+		delete(metadata, name)
+	}
+	delete(d, "status")
+	// Its end and its logs would be gone before the next look. It is removed once they are kept.
+	spec["ttlSecondsAfterFinished"], metadata["namespace"] = keptFor.Seconds(), u.Job.Cluster.Namespace
+	metadata.Label(u.labels())
+	template.Label(u.labels())
+	return d.JSON()
+}
+
+// deadline returns how long a pod may live, and what it means if that ends it. The launcher keeps to the timeout itself.
+func (u unit) deadline() (time.Duration, engine.Expiry) {
+	if isLaunched(&u.Job) {
+		return u.Attempts[0].Limit(patience)
+	}
+	return u.Attempts[0].Limit(0)
+}
+
+func (u unit) pod() corev1.PodTemplateSpec {
+	c := u.Job.Cluster
+	p := corev1.PodTemplateSpec{ObjectMeta: u.meta(""), Spec: u.podBasics()}
+	p.Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
+	p.Spec.NodeSelector = maps.Clone(c.Selector)
+	if u.Attempts[0].OnDemand {
+		delete(p.Spec.NodeSelector, spotLabel)
+	}
+	if limit, _ := u.deadline(); limit > 0 {
+		p.Spec.ActiveDeadlineSeconds = new(seconds(limit))
+	}
+	p.Spec.TerminationGracePeriodSeconds = new(seconds(cluster.Grace(u.poll)))
+	if u.isGang() {
+		p.Spec.Subdomain = u.ID
+	}
+	task := &p.Spec.Containers[0]
+	task.Env, task.Resources = u.env(), resources(u.Job.Needs, c)
+	// PyTorch's loaders and NCCL outgrow the 64 MiB that a container has.
+	mount(&p.Spec, "memory", "/dev/shm", corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}})
+	if isLaunched(&u.Job) {
+		u.addLauncher(&p.Spec)
+		return p
+	}
+	for _, arg := range u.Job.Args {
+		task.Args = append(task.Args, literal(arg))
+	}
+	return p
+}
+
+// podBasics is what a task's pod and the courier have in common.
+func (u unit) podBasics() corev1.PodSpec {
+	c := u.Job.Cluster
+	spec := corev1.PodSpec{
+		RestartPolicy: corev1.RestartPolicyNever, ServiceAccountName: c.ServiceAccount, EnableServiceLinks: new(false),
+		Containers: []corev1.Container{{Name: containerName, Image: u.Job.Image}},
+	}
+	for _, key := range c.Tolerations {
+		spec.Tolerations = append(spec.Tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists})
+	}
+	for _, name := range c.PullSecrets {
+		spec.ImagePullSecrets = append(spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
+	if u.hasClaim() {
+		mount(&spec, "claim", claimMount, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: c.Claim}})
+	}
+	return spec
+}
+
+func mount(spec *corev1.PodSpec, name, at string, source corev1.VolumeSource) {
+	spec.Volumes = append(spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
+	spec.Containers[0].VolumeMounts = append(spec.Containers[0].VolumeMounts, corev1.VolumeMount{Name: name, MountPath: at})
+}
+
+func annotation(name string) *corev1.ObjectFieldSelector {
+	return &corev1.ObjectFieldSelector{FieldPath: "metadata.annotations['" + name + "']"}
+}
+
+// probeEvery is how often the kubelet looks whether a pod is calling for gonogo.
+func (e *Engine) probeEvery() time.Duration { return max(e.poll*5/2, time.Second) }
+
+func (u unit) addLauncher(spec *corev1.PodSpec) {
+	task := &spec.Containers[0]
+	task.Command, task.Args = []string{"sh", ordersMount + "/launcher.sh"}, []string{literal(u.Job.Script)}
+	for name, field := range map[string]*corev1.ObjectFieldSelector{
+		"GONOGO_POD": {FieldPath: "metadata.name"}, "GONOGO_FAILURES": annotation(batchv1.JobIndexFailureCountAnnotation),
+		"GONOGO_EVICTIONS": annotation(batchv1.JobIndexIgnoredFailureCountAnnotation),
+	} {
+		task.Env = append(task.Env, corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: field}})
+	}
+	slices.SortFunc(task.Env, func(a, b corev1.EnvVar) int { return strings.Compare(a.Name, b.Name) })
+	*spec.TerminationGracePeriodSeconds += seconds(u.brief())
+	if !u.hasClaim() {
+		task.ReadinessProbe = &corev1.Probe{
+			ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "[ ! -e " + workMount + "/waiting ]"}}},
+			PeriodSeconds: int32(seconds(u.probeEvery())), TimeoutSeconds: 10, FailureThreshold: 1,
+		}
+	}
+	parcel := &corev1.ProjectedVolumeSource{}
+	for n := range maxParts {
+		part := &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: u.partName(n)}, Optional: new(n > 0)}
+		parcel.Sources = append(parcel.Sources, corev1.VolumeProjection{Secret: part})
+	}
+	mount(spec, "work", workMount, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	mount(spec, "parcel", "/gonogo/parcel", corev1.VolumeSource{Projected: parcel})
+	mount(spec, "orders", ordersMount, corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: u.ID}}})
+	mount(spec, "told", "/gonogo/told", corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{Items: []corev1.DownwardAPIVolumeFile{
+		{Path: "stop", FieldRef: annotation(stopAnnotation)}, {Path: "lease", FieldRef: annotation(leaseAnnotation)},
+	}}})
+}
+
+func (u unit) env() (env []corev1.EnvVar) {
+	values := u.Job.Env // the rows have the rest
+	if !isLaunched(&u.Job) {
+		values = u.variables(u.Attempts[0])
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		env = append(env, corev1.EnvVar{Name: name, Value: literal(values[name])})
+	}
+	for _, name := range slices.Sorted(maps.Keys(u.Job.Secrets)) {
+		secret, key := u.secretName(), name
+		if own, ok := strings.CutPrefix(u.Job.Secrets[name], job.SecretFromCluster); ok {
+			secret, key, _ = strings.Cut(own, "/")
+		}
+		from := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: key}
+		env = append(env, corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: from}})
+	}
+	if u.isGang() {
+		return append(env, corev1.EnvVar{Name: rankVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: annotation(batchv1.JobCompletionIndexAnnotation)}})
+	}
+	return append(env, corev1.EnvVar{Name: rankVariable, Value: "0"})
+}
+
+// resources makes each request its limit too, which a quota on either then accepts.
+func resources(needs engine.Needs, c *engine.Cluster) corev1.ResourceRequirements {
+	mebibytes := func(gib float64) string { return fmt.Sprintf("%.0fMi", math.Ceil(gib*1024)) }
+	list := corev1.ResourceList{}
+	for name, amount := range map[corev1.ResourceName]string{
+		corev1.ResourceCPU: fmt.Sprintf("%.0fm", math.Ceil(needs.CPUs*1000)), corev1.ResourceMemory: mebibytes(needs.MemoryGiB),
+		corev1.ResourceEphemeralStorage: mebibytes(c.DiskGiB), corev1.ResourceName(c.GPU): fmt.Sprintf("%.0f", math.Ceil(needs.GPUs)),
+	} {
+		if quantity, err := resource.ParseQuantity(amount); err == nil && !quantity.IsZero() {
+			list[name] = quantity
+		}
+	}
+	return corev1.ResourceRequirements{Requests: list, Limits: list}
+}

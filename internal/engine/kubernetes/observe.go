@@ -1,0 +1,222 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+)
+
+// record is what is known of an attempt once its pods are gone. Only its chores write it.
+type record struct {
+	Started  time.Time
+	Restarts int
+	Pods     []podEnd // those whose logs and files have been taken
+	// End is set once the attempt's outputs are in place.
+	End *engine.Observation
+}
+
+func (r record) has(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(r.Pods, func(end podEnd) bool { return end.Name == pod.Name })
+}
+
+func (r *record) see(pods []*corev1.Pod) {
+	for _, pod := range pods {
+		r.Started, r.Restarts = cmp.Or(r.Started, started(pod)), max(r.Restarts, tries(pod))
+	}
+}
+
+func (v *view) record(index int) (record, error) {
+	if !v.listing.Has(index, recordFile) {
+		return record{}, nil
+	}
+	return cluster.Read[record](v.Path(index, recordFile))
+}
+
+// Observe implements engine.Engine. It also starts the chores that what it sees calls for.
+func (e *Engine) Observe(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
+	parts, err := e.shelf.Sort(handles...)
+	if err != nil {
+		return nil, err
+	}
+	observations := make([]engine.Observation, len(handles))
+	var stuck []error
+	for _, part := range parts {
+		v, err := e.look(ctx, part.Unit, 0)
+		if err != nil {
+			return nil, err
+		}
+		seen, err := v.observe(ctx, part.Indices, &stuck)
+		if err != nil {
+			return nil, err
+		}
+		for i, place := range part.Places {
+			observations[place] = seen[i]
+		}
+	}
+	return observations, cmp.Or(stuck...)
+}
+
+func (v *view) observe(ctx context.Context, indices []int, stuck *[]error) ([]engine.Observation, error) {
+	if err := v.giveUpIfStuck(ctx); err != nil {
+		return nil, err
+	}
+	seen, waiting := make([]engine.Observation, len(indices)), ""
+	for i, index := range indices {
+		r, err := v.record(index)
+		if err != nil {
+			return nil, err
+		}
+		if r.End != nil {
+			seen[i] = *r.End
+			continue
+		}
+		if v.hasWork(index, r) {
+			*stuck = append(*stuck, v.chores.start(ctx, v.Path(index, ""), func(ctx context.Context) (bool, error) { return v.tend(ctx, index) }))
+		}
+		if r.see(v.pods[index]); !r.Started.IsZero() {
+			seen[i] = engine.Observation{State: engine.Running, Started: r.Started, Restarts: r.Restarts}
+			continue
+		}
+		if i == 0 || waiting == "" && len(v.pods[index]) > 0 {
+			waiting = v.whyWaiting(ctx, index)
+		}
+		seen[i] = engine.Observation{State: engine.Queued, Reason: waiting}
+	}
+	// A unit's last attempt ends only when the cluster has nothing of it, so that nothing is left running unseen.
+	if done, err := v.allEnded(seen); err != nil || !done || v.Removed && len(v.pods) == 0 {
+		return seen, err
+	}
+	last := &seen[len(seen)-1]
+	if *last = (engine.Observation{State: engine.Running, Started: last.Started, Restarts: last.Restarts}); last.Started.IsZero() {
+		last.State = engine.Queued
+	}
+	return seen, v.clear(ctx, true)
+}
+
+func (v *view) allEnded(seen []engine.Observation) (bool, error) {
+	if slices.ContainsFunc(seen, func(o engine.Observation) bool { return !o.State.Ended() }) {
+		return false, nil
+	}
+	for _, a := range v.Attempts {
+		if r, err := v.record(a.Index); err != nil || r.End == nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// isOver reports whether nothing more will run for an attempt.
+func (v *view) isOver(index int) bool {
+	unwanted := v.Abandoned != "" || v.listing.Has(index, stopFile) && (isLaunched(&v.Job) || v.job == nil)
+	return (unwanted || v.isSettled(index)) && !slices.ContainsFunc(v.pods[index], isRunning)
+}
+
+func (v *view) hasWork(index int, r record) bool {
+	return v.isOver(index) || slices.ContainsFunc(v.pods[index], func(pod *corev1.Pod) bool { return hasEnded(pod) && !r.has(pod) || v.isDue(pod) })
+}
+
+// tend takes what an attempt's ended pods have left, exchanges files with its running ones, and at last concludes it.
+func (v *view) tend(ctx context.Context, index int) (news bool, err error) {
+	path := v.Path(index, recordFile)
+	r, err := cluster.Read[record](path)
+	if err != nil || r.End != nil {
+		return false, err
+	}
+	a, _ := v.Attempt(index)
+	r.see(v.pods[index])
+	for _, pod := range v.pods[index] {
+		if hasEnded(pod) && !r.has(pod) {
+			end, err := v.harvest(ctx, a, pod)
+			if r.Pods = append(r.Pods, end); err != nil {
+				return false, err
+			}
+			if err := cluster.Write(path, r); err != nil {
+				return false, err
+			}
+		}
+	}
+	for _, pod := range v.pods[index] {
+		if v.isDue(pod) {
+			err = errors.Join(err, cluster.Write(path, r), v.exchange(ctx, a, pod))
+		}
+	}
+	if err != nil || !v.isOver(index) {
+		return false, err
+	}
+	end := v.verdict(a, r)
+	if end.State == engine.Succeeded {
+		if err := v.publish(ctx, a, &end); err != nil {
+			return false, err
+		}
+	}
+	end.Started, end.Ended, end.Restarts = r.Started, cmp.Or(end.Ended, time.Now()), r.Restarts
+	r.End = &end
+	if err := cluster.Write(path, r); err != nil {
+		return false, err
+	}
+	v.tidy(ctx, a, end)
+	return true, nil
+}
+
+// verdict judges an attempt that is over.
+func (v *view) verdict(a engine.Attempt, r record) engine.Observation {
+	end, found := v.telling(r)
+	failure, stopped := v.condition(batchv1.JobFailed), v.listing.Has(a.Index, stopFile)
+	complete := v.condition(batchv1.JobComplete) != nil || v.job != nil && v.IsArray() && holds(&v.job.Status.CompletedIndexes, a.Index)
+	o := end.Observation
+	switch native := v.Job.Cluster.Native != nil; {
+	case native && complete, complete && !found:
+		return engine.Observation{State: engine.Succeeded, ExitCode: new(0), Ended: o.Ended}
+	case !native && found && o.State == engine.Succeeded && len(r.Pods) >= v.Job.Cluster.Nodes:
+		return o
+	case stopped && !(v.job != nil && v.isSettled(a.Index) && o.State == engine.Failed):
+		return engine.Observation{State: engine.Cancelled, ExitCode: o.ExitCode, Ended: o.Ended}
+	case v.Abandoned != "":
+		return engine.Observation{State: engine.Failed, Reason: v.Abandoned}
+	case v.job == nil:
+		return engine.Observation{State: engine.Cancelled}
+	case native && failure != nil:
+		o.State, o.Expiry, o.Reason = engine.Failed, "", joinReasons(failure.Reason+": "+failure.Message, o.Reason)
+	case complete && o.State == engine.Failed && end.Evicted:
+		return engine.Observation{State: engine.Succeeded} // by a later pod, which is gone
+	case !found || o.State == engine.Succeeded:
+		o = engine.Observation{State: engine.Failed, Reason: "its pod was deleted"}
+	}
+	o.Retried = v.IsArray() && !end.Evicted && (r.Restarts >= a.Retries || end.Hopeless)
+	return o
+}
+
+// telling returns the end that speaks for an attempt: that of its last try, or of the node that ended the others.
+func (v *view) telling(r record) (podEnd, bool) {
+	if len(r.Pods) == 0 {
+		return podEnd{}, false
+	}
+	ends := slices.DeleteFunc(slices.Clone(r.Pods), func(end podEnd) bool { return end.State == engine.Succeeded })
+	if v.IsArray() || len(ends) == 0 {
+		return r.Pods[len(r.Pods)-1], true
+	}
+	if i := slices.IndexFunc(ends, func(end podEnd) bool { return end.Evicted }); i >= 0 && v.isGang() {
+		ends = ends[i : i+1]
+	}
+	first := slices.MinFunc(ends, func(a, b podEnd) int { return a.Ended.Compare(b.Ended) })
+	if v.isGang() && first.Reason != "" {
+		first.Reason = fmt.Sprintf("node %d: %s", first.Rank, first.Reason)
+	}
+	return first, true
+}
+
+func joinReasons(first, second string) string {
+	if second == "" {
+		return first
+	}
+	return first + "; " + second
+}

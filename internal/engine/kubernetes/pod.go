@@ -1,0 +1,168 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/kube"
+)
+
+// The ways in which the launcher sends files back, besides through exec.
+const (
+	inLog   = "log"
+	onClaim = "claim"
+)
+
+// podEnd is how one pod ended.
+type podEnd struct {
+	engine.Observation
+	Name              string
+	Rank              int
+	Evicted, Hopeless bool
+	// Killed is why Kubernetes ended it, which its log would not say.
+	Killed string
+	Return string
+}
+
+func (u unit) readEnd(pod *corev1.Pod) podEnd {
+	end := podEnd{Name: pod.Name, Rank: count(pod, batchv1.JobCompletionIndexAnnotation), Observation: engine.Observation{State: engine.Failed}}
+	last := lastWords(pod)
+	if end.Ended, end.Hopeless = last.FinishedAt.Time, last.ExitCode == hopelessStatus; last.Reason != "" {
+		end.ExitCode, end.Reason = new(int(last.ExitCode)), fmt.Sprint("exit status ", last.ExitCode)
+	}
+	why := "ended"
+	if words := strings.SplitN(last.Message, " ", 5); len(words) == 5 && words[0] == "gonogo" && isLaunched(&u.Job) {
+		status, _ := strconv.Atoi(words[1])
+		end.ExitCode, why, end.Return, end.Reason = &status, words[2], words[3], cmp.Or(words[4], "exit status "+words[1])
+	}
+	_, expiry := u.deadline()
+	switch disruption := condition(pod, corev1.DisruptionTarget); {
+	case why == "cancelled" || why == string(engine.LeaseEnded) || why == string(engine.TimedOut):
+		end.State, end.Reason, end.Expiry = engine.Cancelled, "", engine.Expiry(strings.TrimPrefix(why, "cancelled"))
+	case pod.Status.Phase == corev1.PodSucceeded:
+		end.State, end.Reason = engine.Succeeded, ""
+	case pod.Status.Reason == "DeadlineExceeded" && expiry != "":
+		end.State, end.Reason, end.Expiry = engine.Cancelled, "", expiry
+	case disruption.Status == corev1.ConditionTrue:
+		end.Evicted, end.Reason = true, "its pod was pre-empted: "+disruption.Reason+": "+disruption.Message
+	case pod.Status.Reason != "":
+		end.Killed = pod.Status.Reason + ": " + pod.Status.Message
+	case last.Reason != "" && last.Reason != "Error":
+		end.Killed = strings.TrimSpace(fmt.Sprintf("%s (exit code %d) %s", last.Reason, *end.ExitCode, strings.TrimPrefix(last.Message, launcherWords(last))))
+	case why == "evicted":
+		end.Reason = "its pod was deleted"
+	}
+	if end.Killed != "" {
+		end.Reason = "Kubernetes ended its pod: " + end.Killed
+	}
+	return end
+}
+
+func launcherWords(t corev1.ContainerStateTerminated) string {
+	if strings.HasPrefix(t.Message, "gonogo ") {
+		return t.Message
+	}
+	return ""
+}
+
+// lastWords returns the end of the first container that failed, or else of the task's own.
+func lastWords(pod *corev1.Pod) (last corev1.ContainerStateTerminated) {
+	for _, s := range statuses(pod) {
+		if t := s.State.Terminated; t != nil && (last.Reason == "" || last.ExitCode == 0 && t.ExitCode != 0 || s.Name == containerName) {
+			last = *t
+		}
+	}
+	return last
+}
+
+// blocked returns why a container cannot start, and whether waiting is certain not to help.
+func blocked(pod *corev1.Pod) (reason string, final bool) {
+	for _, s := range statuses(pod) {
+		w := s.State.Waiting
+		if w != nil && slices.Contains(strings.Fields("ErrImagePull ImagePullBackOff ErrImageNeverPull InvalidImageName CreateContainerConfigError CreateContainerError"), w.Reason) {
+			return w.Reason + ": " + w.Message, w.Reason == "ErrImageNeverPull" || w.Reason == "InvalidImageName"
+		}
+	}
+	return "", false
+}
+
+// giveUpIfStuck ends a Job whose pods the kubelet would try to start for ever. While some tasks run, the fault is a node's and not the job's.
+func (v *view) giveUpIfStuck(ctx context.Context) error {
+	m, lasting, running := v.memory(), "", false
+	m.Lock()
+	for _, own := range v.pods {
+		for _, pod := range own {
+			reason, final := blocked(pod)
+			if running = running || isRunning(pod); reason == "" || hasEnded(pod) {
+				continue
+			}
+			first := cmp.Or(m.stuck[pod.Name], complaint{time.Now(), reason})
+			// A registry may be busy, so the kubelet gets its second try.
+			if m.stuck[pod.Name] = first; final || time.Since(first.since) >= 10*v.poll {
+				lasting = first.text
+			}
+		}
+	}
+	m.Unlock()
+	if v.Abandoned == "" && lasting != "" && (!running || !v.IsArray()) {
+		v.Abandoned = lasting
+		if err := v.note(func(s *standing) { s.Abandoned = lasting }); err != nil {
+			return err
+		}
+	}
+	if v.Abandoned != "" && running {
+		return v.clear(ctx, true)
+	}
+	return nil
+}
+
+// whyWaiting returns the cluster's words for an attempt that has not started, or "" for an ordinary moment.
+func (v *view) whyWaiting(ctx context.Context, index int) string {
+	if v.job == nil {
+		return ""
+	}
+	if queue := v.job.Labels[queueLabel]; v.job.Spec.Suspend != nil && *v.job.Spec.Suspend {
+		if queue == "" {
+			return "the Job is suspended"
+		}
+		return "Kueue has not admitted it from the queue " + queue
+	}
+	for _, pod := range v.pods[index] {
+		if reason, _ := blocked(pod); reason != "" {
+			return reason
+		} else if c := condition(pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse {
+			reason, _, _ := strings.Cut(c.Message, " preemption:")
+			return c.Reason + ": " + reason
+		} else if time.Since(pod.CreationTimestamp.Time) > 5*v.poll {
+			return v.warning(ctx, string(pod.UID))
+		}
+	}
+	if len(v.pods[index]) < max(v.Job.Cluster.Nodes, 1) && v.job.Status.Active < *cmp.Or(v.job.Spec.Parallelism, new(int32(1))) {
+		return v.warning(ctx, string(v.job.UID)) // the only sign of a pod that was refused
+	}
+	return ""
+}
+
+// warning returns an object's latest. Events are only a help, and the user may not be allowed to read them.
+func (v *view) warning(ctx context.Context, uid string) string {
+	events, _ := kube.List[corev1.Event](ctx, v.client, v.client.Path("events"), url.Values{"fieldSelector": {"type=Warning,involvedObject.uid=" + uid}})
+	if len(events) == 0 {
+		return ""
+	}
+	latest := slices.MaxFunc(events, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+	// Each refused pod has a name of its own, which would make every refusal news.
+	if _, refusal, ok := strings.Cut(latest.Message, " is forbidden: "); ok {
+		latest.Message = "pods are forbidden: " + refusal
+	}
+	return latest.Reason + ": " + latest.Message
+}

@@ -1,0 +1,164 @@
+package kubernetes
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/kube"
+)
+
+func unlessGone(err error) error {
+	if kube.Status(err) == http.StatusNotFound {
+		return nil
+	}
+	return err
+}
+
+// order tells the pods that have yet to start.
+func (u unit) order(ctx context.Context, orders map[string]string) error {
+	return unlessGone(u.client.Call(ctx, http.MethodPatch, u.client.Path(configMaps, u.ID), map[string]map[string]string{"data": orders}, nil))
+}
+
+// tell reaches pods that exist, which would see a changed ConfigMap only a minute later.
+func (u unit) tell(ctx context.Context, all []*corev1.Pod, annotation, value string) error {
+	return eachPod(all, func(pod *corev1.Pod) error {
+		if hasEnded(pod) || pod.Annotations[annotation] == value {
+			return nil
+		}
+		patch := map[string]metav1.ObjectMeta{"metadata": {Annotations: map[string]string{annotation: value}}}
+		return u.client.Call(ctx, http.MethodPatch, u.client.Path(pods, pod.Name), patch, nil)
+	})
+}
+
+func eachPod(all []*corev1.Pod, call func(*corev1.Pod) error) error {
+	var calls errgroup.Group
+	calls.SetLimit(callsAtOnce)
+	for _, pod := range all {
+		calls.Go(func() error { return unlessGone(call(pod)) })
+	}
+	return calls.Wait()
+}
+
+func (v *view) allPods() (all []*corev1.Pod) {
+	for _, own := range v.pods {
+		all = append(all, own...)
+	}
+	return all
+}
+
+// Lease implements engine.Engine.
+func (e *Engine) Lease(ctx context.Context, j *engine.Job, until time.Time) error {
+	if err := e.local.Lease(ctx, j, until); err != nil || !isLaunched(j) {
+		return err
+	}
+	value := strconv.FormatInt(until.Unix(), 10)
+	return e.shelf.Units(j, func(saved *cluster.Unit) error {
+		if s, err := (unit{Unit: saved}).standing(); err != nil || s.Removed {
+			return err
+		}
+		u, err := e.open(saved)
+		if err == nil {
+			err = u.order(ctx, map[string]string{"lease": value})
+		}
+		if err != nil {
+			return err
+		}
+		v, err := e.look(ctx, saved, 0)
+		if err != nil {
+			return err
+		}
+		return v.tell(ctx, v.allPods(), leaseAnnotation, value)
+	})
+}
+
+// Cancel implements engine.Engine. The launcher is asked, which gives its task time to save, sends that back, and spares the rest of its array.
+func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, atOnce bool) error {
+	parts, err := e.shelf.Sort(handles...)
+	for i := 0; i < len(parts) && err == nil; i++ {
+		var v *view
+		if v, err = e.look(ctx, parts[i].Unit, 0); err == nil {
+			err = v.cancel(ctx, parts[i].Indices, atOnce)
+		}
+	}
+	return err
+}
+
+func (v *view) cancel(ctx context.Context, indices []int, atOnce bool) error {
+	var stopping []int
+	var told []*corev1.Pod
+	orders, whole := map[string]string{}, true
+	indices = slices.Sorted(slices.Values(indices))
+	for _, a := range v.Attempts {
+		_, asked := slices.BinarySearch(indices, a.Index)
+		r, err := v.record(a.Index)
+		switch {
+		case err != nil:
+			return err
+		case r.End != nil || v.isSettled(a.Index) && v.job != nil:
+		case asked:
+			stopping, told = append(stopping, a.Index), append(told, v.pods[a.Index]...)
+			if !v.listing.Has(a.Index, stopFile) {
+				orders[fmt.Sprint("stop.", a.Index)] = ""
+			}
+		default:
+			whole = false
+		}
+	}
+	if len(stopping) == 0 {
+		return nil
+	}
+	if whole && len(orders) > 0 {
+		orders = map[string]string{"stop": ""}
+	}
+	// The mark lets an attempt without a pod end, so the order comes before it.
+	if isLaunched(&v.Job) && len(orders) > 0 {
+		if err := v.order(ctx, orders); err != nil {
+			return err
+		}
+	}
+	overdue := true
+	for _, index := range stopping {
+		since, err := v.AskToStop(index, stopFile)
+		if err != nil {
+			return err
+		}
+		overdue = overdue && since > cluster.Grace(v.poll)+2*v.brief() && !v.chores.isBusy(v.Path(index, ""))
+	}
+	if whole && (atOnce || overdue || !isLaunched(&v.Job)) {
+		return v.clear(ctx, atOnce || overdue)
+	}
+	return v.tell(ctx, told, stopAnnotation, "stop")
+}
+
+// clear keeps the running pods' logs, and removes the Job. atOnce leaves its pods no grace.
+func (v *view) clear(ctx context.Context, atOnce bool) error {
+	for index, own := range v.pods {
+		if r, err := v.record(index); err == nil && r.End == nil {
+			_ = v.copyLogs(ctx, index, own...) // a log must not keep a task from being stopped
+			if r.see(own); !v.chores.isBusy(v.Path(index, "")) {
+				_ = cluster.Write(v.Path(index, recordFile), r) // nor must the time of its start
+			}
+		}
+	}
+	err := v.remove(ctx)
+	if !atOnce || err != nil {
+		return err
+	}
+	err = eachPod(v.allPods(), func(pod *corev1.Pod) error {
+		return v.client.Call(ctx, http.MethodDelete, v.client.Path(pods, pod.Name)+"?gracePeriodSeconds=1", nil, nil)
+	})
+	if kube.Status(err) == http.StatusForbidden {
+		return nil // they go with their Job
+	}
+	return err
+}

@@ -1,0 +1,243 @@
+package kubernetes
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/gcp"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/kube"
+)
+
+const standingFile = "standing.json"
+
+// standing is how far a unit has got. Only its supervisor writes it.
+type standing struct {
+	// Belongings are the paths of the objects besides the Job. They are written down before they are created.
+	Belongings []string
+	Apart      bool
+	Created    bool
+	// Abandoned is why the Job was given up, with every attempt that had not ended.
+	Abandoned string
+	Removed   bool
+}
+
+func (u unit) standing() (standing, error) {
+	return cluster.Read[standing](filepath.Join(u.Dir, standingFile))
+}
+
+func (u unit) note(change func(*standing)) error {
+	s, err := u.standing()
+	if change(&s); err != nil {
+		return err
+	}
+	return cluster.Write(filepath.Join(u.Dir, standingFile), s)
+}
+
+func (u unit) selector() url.Values {
+	return url.Values{"labelSelector": {engine.UnitLabel + "=" + u.ID}}
+}
+
+// job returns nil if the cluster does not have it. A manifest chooses its own name, so the label finds it.
+func (u unit) job(ctx context.Context) (*batchv1.Job, error) {
+	found, err := kube.List[batchv1.Job](ctx, u.client, u.client.Path(jobs), u.selector())
+	if len(found) == 0 {
+		return nil, err
+	}
+	return &found[0], nil
+}
+
+// Request implements engine.Engine.
+func (e *Engine) Request(j *engine.Job, attempts []engine.Attempt) (json.RawMessage, error) {
+	return unit{Unit: e.shelf.Split(j, attempts)[0], Engine: e}.manifest()
+}
+
+// Rehearse implements engine.Rehearser. A Job is taken even when its pods would be refused, so one of those is tried too.
+func (e *Engine) Rehearse(ctx context.Context, j *engine.Job, attempts []engine.Attempt) error {
+	u, err := e.open(e.shelf.Split(j, attempts)[0])
+	if err != nil {
+		return err
+	}
+	manifest, err := u.manifest()
+	if err != nil {
+		return err
+	}
+	var taken struct {
+		Metadata metav1.ObjectMeta
+		Spec     struct{ Template engine.Document }
+	}
+	if err := u.client.Call(ctx, http.MethodPost, u.client.Path(jobs)+"?dryRun=All", manifest, &taken); err != nil {
+		return refusal(err)
+	}
+	pod := taken.Spec.Template
+	pod.In("metadata")["generateName"] = taken.Metadata.Name + "-"
+	delete(pod.In("metadata"), "name")
+	err = u.client.Call(ctx, http.MethodPost, u.client.Path(pods)+"?dryRun=All", pod, nil)
+	if kube.Status(err) == http.StatusForbidden && strings.Contains(err.Error(), `cannot create resource "pods"`) {
+		return err // the Job's controller may, where the user may not
+	}
+	return refusal(err)
+}
+
+// refusal marks an error that waiting will not mend.
+func refusal(err error) error {
+	if reason, refused := gcp.Refused(err); refused {
+		return &engine.Refusal{Reason: reason}
+	} else if kube.Refused(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, kube.ErrNoCluster) || errors.Is(err, gcp.ErrNoCredentials) {
+		return &engine.Refusal{Reason: err.Error()}
+	}
+	return err
+}
+
+// Find implements engine.Engine.
+func (e *Engine) Find(ctx context.Context, j *engine.Job, attempts []engine.Attempt) ([]engine.Handle, error) {
+	return e.shelf.Find(j, attempts, func(saved *cluster.Unit) (bool, error) {
+		u, err := e.open(saved)
+		if err != nil {
+			return false, err
+		}
+		if s, err := u.standing(); err != nil || s.Created {
+			return s.Created, err
+		}
+		found, err := u.job(ctx)
+		return found != nil, err
+	})
+}
+
+// Submit implements engine.Engine.
+func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.Attempt) (handles []engine.Handle, err error) {
+	for _, next := range e.shelf.Split(j, attempts) {
+		u, err := e.open(next)
+		if err != nil {
+			return handles, refusal(err)
+		}
+		if err = refusal(u.create(ctx)); err != nil {
+			if _, refused := errors.AsType[*engine.Refusal](err); refused {
+				_ = u.remove(ctx) // Release tries again
+			}
+			return handles, err
+		}
+		handles = append(handles, u.Handles()...)
+	}
+	return handles, nil
+}
+
+// belonging is an object that a Job's pods need.
+type belonging struct {
+	collection, name string
+	body             any
+}
+
+// create sends the Job last, so that one which exists has all that it needs.
+func (u unit) create(ctx context.Context) error {
+	manifest, err := u.manifest()
+	if err != nil {
+		return err
+	}
+	belongings, apart, err := u.belongings(ctx)
+	if err != nil {
+		return err
+	}
+	var paths []string
+	for _, b := range belongings {
+		paths = append(paths, u.client.Path(b.collection, b.name))
+	}
+	if err := errors.Join(u.shelf.Save(u.Unit), u.note(func(s *standing) { *s = standing{Belongings: paths, Apart: apart} })); err != nil {
+		return err
+	}
+	if apart && u.hasClaim() {
+		if err := u.loadClaim(ctx); err != nil {
+			return err
+		}
+	}
+	for i, b := range belongings {
+		err := u.client.Call(ctx, http.MethodPost, u.client.Path(b.collection), b.body, nil)
+		if kube.Status(err) == http.StatusConflict {
+			err = u.client.Call(ctx, http.MethodPatch, paths[i], b.body, nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	created := &batchv1.Job{}
+	if err = u.client.Call(ctx, http.MethodPost, u.client.Path(jobs), manifest, created); kube.Status(err) == http.StatusConflict {
+		if ours, findErr := u.job(ctx); ours != nil || findErr != nil {
+			created, err = ours, findErr
+		}
+	}
+	if err != nil {
+		return err
+	}
+	owned := map[string]metav1.ObjectMeta{"metadata": {OwnerReferences: []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: created.Name, UID: created.UID}}}}
+	for _, path := range paths {
+		_ = u.client.Call(ctx, http.MethodPatch, path, owned, nil) // this only matters if nobody comes back to remove it
+	}
+	return u.note(func(s *standing) { s.Created = true })
+}
+
+func (u unit) belongings(ctx context.Context) (all []belonging, apart bool, err error) {
+	lent := map[string][]byte{}
+	for name, reference := range u.Job.Secrets {
+		variable, fromEnv := strings.CutPrefix(reference, job.SecretFromEnv)
+		if value, isSet := os.LookupEnv(variable); fromEnv && !isSet {
+			return nil, false, &engine.Refusal{Reason: fmt.Sprintf("the secret %s comes from %s, which is not set", name, reference)}
+		} else if fromEnv {
+			lent[name] = []byte(value)
+		}
+	}
+	if len(lent) > 0 {
+		all = append(all, belonging{secrets, u.secretName(), corev1.Secret{ObjectMeta: u.meta(u.secretName()), Data: lent}})
+	}
+	if u.isGang() {
+		headless := corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, Selector: u.labels(), PublishNotReadyAddresses: true}
+		all = append(all, belonging{services, u.ID, corev1.Service{ObjectMeta: u.meta(u.ID), Spec: headless}})
+	}
+	if !isLaunched(&u.Job) {
+		return all, false, nil
+	}
+	parcel, apart, err := u.parcel(ctx)
+	for n, part := range slices.Collect(slices.Chunk(parcel, partBytes)) {
+		all = append(all, belonging{secrets, u.partName(n), corev1.Secret{ObjectMeta: u.meta(u.partName(n)), Data: map[string][]byte{fmt.Sprint("part-", n): part}}})
+	}
+	orders := map[string]string{"launcher.sh": u.launcher(apart), "ferry.sh": ferryText}
+	if until := u.local.LeasedUntil(&u.Job); !until.IsZero() {
+		orders["lease"] = strconv.FormatInt(until.Unix(), 10)
+	}
+	return append(all, belonging{configMaps, u.ID, corev1.ConfigMap{ObjectMeta: u.meta(u.ID), Data: orders}}), apart, err
+}
+
+// remove takes all of a unit off the cluster, and may be repeated. Its pods go a moment later.
+func (u unit) remove(ctx context.Context) error {
+	s, err := u.standing()
+	if err != nil || s.Removed {
+		return err
+	}
+	found, err := u.job(ctx)
+	if found != nil {
+		err = u.client.Delete(ctx, u.client.Path(jobs, found.Name))
+		s.Created = true
+	}
+	for i := 0; i < len(s.Belongings) && err == nil; i++ {
+		err = u.client.Delete(ctx, s.Belongings[i])
+	}
+	if err != nil {
+		return err
+	}
+	return u.note(func(now *standing) { now.Created, now.Removed = s.Created, true })
+}

@@ -1,0 +1,179 @@
+package kubernetes
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/kube"
+)
+
+// An attempt's files in its unit's folder.
+const (
+	recordFile = "record"
+	logFile    = "log"
+	cursorFile = "cursor"
+	stopFile   = "stop"
+)
+
+// view is a unit as the cluster showed it at one moment.
+type view struct {
+	unit
+	standing
+	at      time.Time
+	job     *batchv1.Job          // nil if it is gone
+	pods    map[int][]*corev1.Pod // by attempt, oldest first
+	listing cluster.Listing
+}
+
+// memory is what this process has seen of a unit. Without it, things only take longer.
+type memory struct {
+	sync.Mutex
+	last *view
+	// By pod: when files were last exchanged with it, and since when it has been unable to start, with the first reason.
+	exchanged map[string]time.Time
+	stuck     map[string]complaint
+}
+
+type complaint struct {
+	since time.Time
+	text  string
+}
+
+func (u unit) memory() *memory {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.memories[u.ID] == nil {
+		u.memories[u.ID] = &memory{exchanged: map[string]time.Time{}, stuck: map[string]complaint{}}
+	}
+	return u.memories[u.ID]
+}
+
+func (e *Engine) forget(unit string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.memories, unit)
+}
+
+// look returns a view that is no older than some time. It reads the Job first, so that its pods are at least as far as it says.
+func (e *Engine) look(ctx context.Context, saved *cluster.Unit, age time.Duration) (*view, error) {
+	u, err := e.open(saved)
+	if err != nil {
+		return nil, err
+	}
+	m := u.memory()
+	m.Lock()
+	last := m.last
+	m.Unlock()
+	if last != nil && time.Since(last.at) < age {
+		return last, nil
+	}
+	v := &view{unit: u, at: time.Now(), pods: map[int][]*corev1.Pod{}}
+	if v.standing, err = u.standing(); err != nil {
+		return nil, err
+	}
+	if v.job, err = u.job(ctx); err != nil {
+		return nil, err
+	}
+	all, err := kube.List[corev1.Pod](ctx, u.client, u.client.Path(pods), u.selector())
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(all, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	for i := range all {
+		index := u.Attempts[0].Index
+		if u.IsArray() {
+			index = count(&all[i], batchv1.JobCompletionIndexAnnotation)
+		}
+		v.pods[index] = append(v.pods[index], &all[i])
+	}
+	if v.listing, err = u.List(); err != nil {
+		return nil, err
+	}
+	m.Lock()
+	defer m.Unlock()
+	m.last = v
+	return v, nil
+}
+
+func count(pod *corev1.Pod, annotation string) int {
+	n, _ := strconv.Atoi(pod.Annotations[annotation])
+	return n
+}
+
+// tries counts the pods that the index has had before this one.
+func tries(pod *corev1.Pod) int {
+	return count(pod, batchv1.JobIndexFailureCountAnnotation) + count(pod, batchv1.JobIndexIgnoredFailureCountAnnotation)
+}
+
+func hasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func statuses(pod *corev1.Pod) []corev1.ContainerStatus {
+	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+}
+
+// started returns the zero time for a pod that has run nothing.
+func started(pod *corev1.Pod) time.Time {
+	for _, s := range statuses(pod) {
+		for _, state := range []corev1.ContainerState{s.LastTerminationState, s.State} {
+			if state.Running != nil {
+				return state.Running.StartedAt.Time
+			} else if state.Terminated != nil && state.Terminated.StartedAt.Unix() > 0 {
+				return state.Terminated.StartedAt.Time
+			}
+		}
+	}
+	return time.Time{}
+}
+
+func isRunning(pod *corev1.Pod) bool { return !hasEnded(pod) && !started(pod).IsZero() }
+
+func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	if i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind }); i >= 0 {
+		return pod.Status.Conditions[i]
+	}
+	return corev1.PodCondition{}
+}
+
+// condition returns the first of some conditions that holds for the Job, or nil.
+func (v *view) condition(kinds ...batchv1.JobConditionType) *batchv1.JobCondition {
+	for i := 0; v.job != nil && i < len(v.job.Status.Conditions); i++ {
+		if c := &v.job.Status.Conditions[i]; c.Status == corev1.ConditionTrue && slices.Contains(kinds, c.Type) {
+			return c
+		}
+	}
+	return nil
+}
+
+// isSettled reports whether Kubernetes will give an attempt no more pods.
+func (v *view) isSettled(index int) bool {
+	if v.job == nil || v.condition(batchv1.JobComplete, batchv1.JobFailed) != nil {
+		return true
+	}
+	return v.IsArray() && (holds(&v.job.Status.CompletedIndexes, index) || holds(v.job.Status.FailedIndexes, index))
+}
+
+// holds reads a list such as 1,3-5.
+func holds(list *string, index int) bool {
+	if list == nil || *list == "" {
+		return false
+	}
+	for item := range strings.SplitSeq(*list, ",") {
+		from, to, isRange := strings.Cut(item, "-")
+		first, _ := strconv.Atoi(from)
+		last, _ := strconv.Atoi(to)
+		if index == first || isRange && first < index && index <= last {
+			return true
+		}
+	}
+	return false
+}

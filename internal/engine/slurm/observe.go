@@ -1,0 +1,217 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/slurm"
+)
+
+// In polls.
+const (
+	// askEvery spares the controller, as the agents' reports say most.
+	askEvery = 5
+	// reportLag is how long a network file system may hide a report.
+	reportLag = 35
+)
+
+// view is how a unit's attempts stand on disk.
+type view struct {
+	*cluster.Part
+	listing cluster.Listing
+	reports []report
+}
+
+func look(part *cluster.Part) (v view, err error) {
+	v = view{Part: part, reports: make([]report, len(part.Indices))}
+	v.listing, err = part.List()
+	for i := 0; i < len(part.Indices) && err == nil; i++ {
+		if v.listing.Has(part.Indices[i], reportFile) {
+			v.reports[i], err = cluster.Read[report](part.Path(part.Indices[i], reportFile))
+		}
+	}
+	return v, err
+}
+
+// waitsForSlurm reports whether an attempt is over only when Slurm says so: one that is being stopped, and the last of a unit.
+// So nothing is left in the queue when a run has ended.
+func (v view) waitsForSlurm(i int) bool {
+	last := i == len(v.reports)-1 && !slices.ContainsFunc(v.reports, func(r report) bool { return !r.isFinal() })
+	return last || v.listing.Has(v.Indices[i], stopFile) || v.reports[i].Interrupted
+}
+
+// Observe implements engine.Engine.
+func (e *Engine) Observe(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	views, err := e.look(ctx, handles, false)
+	if err != nil {
+		return nil, err
+	}
+	observations := make([]engine.Observation, len(handles))
+	for _, v := range views {
+		for i, place := range v.Places {
+			observations[place] = e.judge(ctx, v, i)
+		}
+	}
+	return observations, nil
+}
+
+// look reads the reports after it has asked Slurm, so that a job which has ended has said all that it will.
+func (e *Engine) look(ctx context.Context, handles []engine.Handle, fresh bool) ([]view, error) {
+	parts, err := e.shelf.Sort(handles...)
+	if err != nil {
+		return nil, err
+	}
+	views := make([]view, len(parts))
+	var due []*cluster.Unit
+	for i, part := range parts {
+		if views[i], err = look(part); err != nil {
+			return nil, err
+		}
+		q := e.queues[part.ID]
+		stale := fresh || q == nil || time.Since(q.asked) >= askEvery*e.poll
+		for k := 0; k < len(part.Indices) && !stale; k++ {
+			stale = views[i].waitsForSlurm(k) && q.entries[part.Indices[k]].isLive()
+		}
+		if stale {
+			due = append(due, part.Unit)
+		}
+	}
+	if len(due) == 0 {
+		return views, nil
+	}
+	queues, err := ask(ctx, due...)
+	for i := 0; i < len(parts) && err == nil; i++ {
+		if q, old := queues[parts[i].ID], e.queues[parts[i].ID]; q != nil {
+			if e.queues[parts[i].ID] = q; old != nil {
+				q.silent = old.silent
+			}
+			views[i], err = look(parts[i])
+		}
+	}
+	return views, err
+}
+
+func (e *Engine) judge(ctx context.Context, v view, i int) engine.Observation {
+	index, r, q := v.Indices[i], v.reports[i], e.queues[v.ID]
+	entry, stopped := q.entries[index], v.listing.Has(index, stopFile)
+	live := engine.Observation{State: engine.Running, Started: r.Started, Restarts: r.Restarts}
+	if r.Started.IsZero() {
+		live = engine.Observation{State: engine.Queued, Reason: waiting(entry)}
+	}
+	switch {
+	case r.isFinal() && (!entry.isLive() || !v.waitsForSlurm(i)):
+		return r.Observation
+	case entry.isLive():
+		delete(q.silent, index)
+		return live
+	}
+	o := engine.Observation{State: engine.Cancelled, Started: r.Started, Ended: cmp.Or(r.Ended, time.Now()), Restarts: r.Restarts}
+	if stopped && (r.Started.IsZero() || entry.state == "CANCELLED") {
+		return o
+	}
+	// A task that ended well is never run again only because its report is late.
+	q.silent[index] = cmp.Or(q.silent[index], time.Now())
+	if !r.Interrupted && slices.Contains([]string{"", "COMPLETED", "FAILED"}, entry.state) && time.Since(q.silent[index]) < reportLag*e.poll {
+		return live
+	}
+	if entry.state == "" {
+		entry = recall(ctx, v.Unit, index)
+	}
+	said := lastWords(v.Path(index, outputFile))
+	a, _ := v.Attempt(index)
+	switch timedOut := entry.state == "TIMEOUT" || strings.Contains(said, "DUE TO TIME LIMIT"); {
+	case stopped:
+	case timedOut && a.Timeout > 0:
+		_, o.Expiry = a.Limit(0)
+	case entry.state == "CANCELLED" || entry.state == "" && strings.Contains(said, "CANCELLED AT") && !strings.Contains(said, "DUE TO"):
+	default:
+		o.State, o.Reason = engine.Failed, lost(entry.state, said, r)
+	}
+	return o
+}
+
+func waiting(e entry) string {
+	if e.state != "PENDING" || e.reason == "None" || e.reason == "JobArrayTaskLimit" {
+		return ""
+	}
+	return "Slurm has it PENDING, with Reason=" + e.reason
+}
+
+// lost words the end of a job whose agent could not report it.
+func lost(state, said string, r report) string {
+	reason := "Slurm has no record of how the job ended"
+	if state != "" {
+		reason = "Slurm ended the job with State=" + state
+	}
+	switch {
+	case said != "":
+		return reason + ": " + said
+	case r.Started.IsZero() && (state == "" || state == "FAILED"):
+		return reason + ", and its node wrote nothing; if it was not cancelled, set GONOGO_HOME to a folder that the compute nodes share"
+	}
+	return reason
+}
+
+func lastWords(path string) string {
+	const most = 400
+	text, _ := os.ReadFile(path) // a job that never started has none
+	lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(string(text)), "\n"), func(line string) bool { return strings.Contains(line, "pmix") })
+	said := strings.Join(lines[max(len(lines)-2, 0):], " ")
+	return said[max(len(said)-most, 0):]
+}
+
+// Cancel implements engine.Engine. An agent is told first, which gives its task time to save; Slurm ends what is left after that.
+func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, atOnce bool) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	views, err := e.look(ctx, handles, true)
+	var tell, end []string
+	for _, v := range views {
+		var pending []int
+		for i, index := range v.Indices {
+			entry := e.queues[v.ID].entries[index]
+			if v.reports[i].isFinal() || err != nil {
+				continue
+			}
+			var since time.Duration
+			if since, err = v.AskToStop(index, stopFile); atOnce && err == nil {
+				_, err = v.AskToStop(index, killFile)
+			}
+			switch {
+			case !entry.isLive():
+			case entry.state == "PENDING" && isArray(v.Unit):
+				pending = append(pending, index)
+			case entry.state != "RUNNING" || since > cluster.Grace(e.poll)+askEvery*e.poll:
+				end = append(end, entry.id)
+			case since == 0 || atOnce:
+				tell = append(tell, entry.id)
+			}
+		}
+		if slices.Sort(pending); len(pending) > 0 {
+			array, _, _ := strings.Cut(e.queues[v.ID].entries[pending[0]].id, "_")
+			end = append(end, fmt.Sprintf("%s_[%s]", array, ranges(pending)))
+		}
+	}
+	return errors.Join(err, scancel(ctx, end), scancel(ctx, tell, "--batch", "--signal=INT"))
+}
+
+func scancel(ctx context.Context, ids []string, options ...string) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	_, err := slurm.Run(ctx, slices.Concat([]string{"scancel", "--quiet"}, options, ids)...)
+	if slurm.Refused(err) {
+		return nil // one has just ended, and the next look finds any that has not
+	}
+	return err
+}

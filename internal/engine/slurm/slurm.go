@@ -1,0 +1,95 @@
+// Package slurm runs tasks on a Slurm cluster, from a login node whose state folder the compute nodes share.
+//
+// Each of Slurm's jobs is this program as an agent, which runs one attempt with the local engine and writes how it stands.
+// So a task behaves as it does locally, and its end is known with or without accounting, however long ago it left squeue.
+package slurm
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
+)
+
+// Arrays are at most so large: as Slurm's default allows where its limit is not known, and else small enough for each task to read its unit.
+const (
+	UsualArray   = 1000
+	LargestArray = 5000
+)
+
+// An attempt's files in its unit's folder.
+const (
+	reportFile = "report" // by its agent
+	outputFile = "out"    // what Slurm itself has to say
+	ownerFile  = "owner"  // a link to the id of the one job that may run it
+	stopFile   = "stop"
+	killFile   = "kill" // a stop that leaves no time
+)
+
+// Engine is the Slurm engine. It is safe for concurrent use.
+type Engine struct {
+	shelf cluster.Shelf
+	local *local.Engine
+	poll  time.Duration
+
+	mu     sync.Mutex
+	queues map[string]*queue // by unit
+}
+
+// New returns an engine that keeps each run's files in a folder under root, which must be absolute.
+func New(root string, poll time.Duration) *Engine {
+	return &Engine{shelf: cluster.Shelf{Root: root}, local: local.New(root, cluster.Grace(poll)), poll: poll, queues: map[string]*queue{}}
+}
+
+// Traits implements engine.Engine.
+func (e *Engine) Traits() engine.Traits { return cluster.Traits(e.poll, LargestArray) }
+
+// Changes implements engine.Engine.
+func (*Engine) Changes() <-chan struct{} { return nil }
+
+// Lease implements engine.Engine.
+func (e *Engine) Lease(ctx context.Context, j *engine.Job, until time.Time) error {
+	return e.local.Lease(ctx, j, until)
+}
+
+// Fetch implements engine.Engine.
+func (e *Engine) Fetch(ctx context.Context, j *engine.Job, checkpoints, shared string) (int, error) {
+	return e.local.Fetch(ctx, j, checkpoints, shared)
+}
+
+// Logs implements engine.Engine. Each time that Slurm has requeued an attempt adds a log to its first.
+func (e *Engine) Logs(_ context.Context, handle engine.Handle, offset int64) (engine.Log, error) {
+	parts, err := e.shelf.Sort(handle)
+	if err != nil {
+		return engine.Log{}, err
+	}
+	u, index := parts[0].Unit, parts[0].Indices[0]
+	r, err := cluster.Read[report](u.Path(index, reportFile))
+	if err != nil {
+		return engine.Log{}, err
+	}
+	var paths []string
+	a, _ := u.Attempt(index)
+	for range r.Restarts + 1 {
+		paths = append(paths, e.local.LogPath(a.Key))
+		a.Key.Attempt++
+	}
+	return cluster.Log(offset, paths...)
+}
+
+// Release implements engine.Releaser. It removes the run's copy of this program.
+func (e *Engine) Release(_ context.Context, j *engine.Job) (engine.Storage, error) {
+	err := e.shelf.Units(j, func(u *cluster.Unit) error {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(e.queues, u.ID)
+		return nil
+	})
+	return engine.Storage{}, errors.Join(err, os.RemoveAll(filepath.Join(e.shelf.Root, j.Run, programsDir)))
+}

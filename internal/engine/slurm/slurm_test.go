@@ -1,0 +1,47 @@
+package slurm
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
+)
+
+// The test binary is the agent and the runner too, as gonogo is.
+func TestMain(m *testing.M) {
+	switch {
+	case len(os.Args) > 2 && os.Args[1] == local.RunnerCommand:
+		os.Exit(local.RunTask(os.Args[2]))
+	case len(os.Args) > 2 && os.Args[1] == AgentCommand:
+		os.Exit(RunAgent(os.Args[2:]))
+	}
+	m.Run()
+}
+
+func contract(t *testing.T, conf string, adapt func(*engine.Job)) {
+	t.Setenv("SLURM_CONF", enginetest.Real(t, conf))
+	enginetest.Run(t, func(t *testing.T) enginetest.Place {
+		root := t.TempDir()
+		return enginetest.Place{Connect: func() engine.Engine { return New(root, 300*time.Millisecond) }, Storage: t.TempDir(), Adapt: adapt}
+	})
+}
+
+func TestContractOnSlurm(t *testing.T) {
+	contract(t, "GONOGO_TEST_SLURM", func(j *engine.Job) { j.Cluster = &engine.Cluster{Array: 10} })
+}
+
+func TestContractOnSlurmWithAccountingAndApptainer(t *testing.T) {
+	t.Setenv("PATH", os.Getenv("PATH")+":"+enginetest.Real(t, "GONOGO_TEST_APPTAINER"))
+	contract(t, "GONOGO_TEST_SLURM_ACCOUNTING", func(j *engine.Job) {
+		j.Cluster, j.Image = &engine.Cluster{Account: "lab"}, os.Getenv("GONOGO_TEST_SIF")
+	})
+}
+
+func TestRanges(t *testing.T) {
+	if got := ranges([]int{0, 1, 2, 4, 6, 7}); got != "0-2,4,6-7" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -1,0 +1,159 @@
+package slurm
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/slurm"
+)
+
+// idFile holds the id that Slurm gave a unit.
+const idFile = "id"
+
+// request is one call of sbatch. The user's words are its arguments, or in the unit's file, and never in the script.
+type request struct {
+	Command []string `json:"command"`
+	Script  string   `json:"script"`
+	// Task is what the agent runs.
+	Task engine.Step `json:"task"`
+}
+
+func (e *Engine) request(u *cluster.Unit) (request, error) {
+	j, c, first := &u.Job, u.Job.Cluster, u.Attempts[0]
+	args := []string{"sbatch", "--parsable", "--job-name=" + u.ID, "--export=ALL", "--requeue", "--open-mode=append", "--chdir=/"}
+	add := func(applies bool, format string, values ...any) {
+		if applies {
+			args = append(args, fmt.Sprintf(format, values...))
+		}
+	}
+	index, output := fmt.Sprint(first.Index), fmt.Sprint(first.Index)
+	if isArray(u) {
+		index, output = `"$SLURM_ARRAY_TASK_ID"`, "%a"
+		array := ranges(indices(u))
+		if c.Parallelism > 0 && c.Parallelism < len(u.Attempts) {
+			array += fmt.Sprint("%", c.Parallelism)
+		}
+		args = append(args, "--array="+array)
+	}
+	args = append(args, "--output="+filepath.Join(strings.ReplaceAll(u.Dir, "%", "%%"), output+"."+outputFile), fmt.Sprint("--nodes=", max(c.Nodes, 1)), "--ntasks-per-node=1")
+	add(j.Needs.CPUs > 0, "--cpus-per-task=%.0f", math.Ceil(j.Needs.CPUs))
+	add(j.Needs.MemoryGiB > 0, "--mem=%.0fM", math.Ceil(j.Needs.MemoryGiB*1024))
+	add(j.Needs.GPUs > 0, "--gres=%s:%.0f", strings.TrimSuffix("gpu:"+c.GPU, ":"), math.Ceil(j.Needs.GPUs))
+	// A deadline alone is left to the agent: Slurm would refuse one above the partition's limit, or hold the job for ever.
+	limit, _ := first.Limit(0)
+	add(first.Timeout > 0, "--time=%.0f", math.Ceil(limit.Minutes()))
+	add(c.Partition != "", "--partition=%s", c.Partition)
+	add(c.Account != "", "--account=%s", c.Account)
+	add(c.QOS != "", "--qos=%s", c.QOS)
+	add(c.Constraint != "", "--constraint=%s", c.Constraint)
+
+	program, _, err := e.program(j)
+	script := fmt.Sprintf("#!/bin/sh\nexec %s %s %s %s %s\n", engine.Quote(program), AgentCommand, engine.Quote(u.Dir), index, e.poll)
+	return request{args, script, j.Step}, err
+}
+
+// isArray leaves a lone task a plain job, which a cluster without arrays takes too.
+func isArray(u *cluster.Unit) bool { return len(u.Attempts) > 1 }
+
+func indices(u *cluster.Unit) (all []int) {
+	for _, a := range u.Attempts {
+		all = append(all, a.Index)
+	}
+	return all
+}
+
+// ranges writes sorted numbers as 0-3,7.
+func ranges(numbers []int) string {
+	var parts []string
+	for len(numbers) > 0 {
+		n := 1
+		for n < len(numbers) && numbers[n] == numbers[0]+n {
+			n++
+		}
+		part := fmt.Sprint(numbers[0])
+		if n > 1 {
+			part += fmt.Sprint("-", numbers[n-1])
+		}
+		parts, numbers = append(parts, part), numbers[n:]
+	}
+	return strings.Join(parts, ",")
+}
+
+// Request implements engine.Engine.
+func (e *Engine) Request(j *engine.Job, attempts []engine.Attempt) (json.RawMessage, error) {
+	r, err := e.request(e.shelf.Split(j, attempts)[0])
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(r)
+}
+
+// Rehearse implements engine.Rehearser.
+func (e *Engine) Rehearse(ctx context.Context, j *engine.Job, attempts []engine.Attempt) error {
+	r, err := e.request(e.shelf.Split(j, attempts)[0])
+	if err != nil {
+		return err
+	}
+	if _, err = (slurm.Command{Args: append(r.Command, "--test-only"), Stdin: r.Script, Hidden: j.Hidden}).Run(ctx); slurm.Refused(err) {
+		return refusal(err)
+	}
+	return err
+}
+
+// Submit implements engine.Engine.
+func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.Attempt) (handles []engine.Handle, err error) {
+	hidden := slices.Clone(j.Hidden)
+	for name, reference := range j.Secrets {
+		variable := strings.TrimPrefix(reference, job.SecretFromEnv)
+		if _, set := os.LookupEnv(variable); !set {
+			return nil, &engine.Refusal{Reason: fmt.Sprintf("the secret %s comes from %s, which is not set", name, reference)}
+		}
+		hidden = slices.DeleteFunc(hidden, func(other string) bool { return other == variable })
+	}
+	if err := e.shareProgram(j); err != nil {
+		return nil, err
+	}
+	for _, u := range e.shelf.Split(j, attempts) {
+		r, err := e.request(u)
+		if err == nil {
+			err = e.shelf.Save(u)
+		}
+		if err != nil {
+			return handles, err
+		}
+		// An interrupt must not leave it open whether Slurm has the job.
+		out, err := slurm.Command{Args: r.Command, Stdin: r.Script, Hidden: hidden}.Run(context.WithoutCancel(ctx))
+		if err != nil {
+			return handles, refusal(err)
+		}
+		lines := strings.Split(strings.TrimSpace(out), "\n") // a site's wrapper may print first
+		id, _, _ := strings.Cut(lines[len(lines)-1], ";")
+		handles = append(handles, u.Handles()...)
+		if err := cluster.Write(filepath.Join(u.Dir, idFile), id); err != nil {
+			return handles, err
+		}
+	}
+	return handles, nil
+}
+
+// Find implements engine.Engine. The queue is asked first: a job that has left it since has left its files.
+func (e *Engine) Find(ctx context.Context, j *engine.Job, attempts []engine.Attempt) ([]engine.Handle, error) {
+	return e.shelf.Find(j, attempts, func(u *cluster.Unit) (bool, error) {
+		queues, err := ask(ctx, u)
+		if err != nil {
+			return false, err
+		}
+		listing, err := u.List()
+		started := slices.ContainsFunc(u.Attempts, func(a engine.Attempt) bool { return listing.Has(a.Index, outputFile) })
+		return listing[idFile] || started || len(queues[u.ID].entries) > 0, err
+	})
+}

@@ -1,0 +1,75 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm"
+	"github.com/gonogo-run/gonogo/internal/format/schema"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/plan"
+)
+
+// Cluster is the cluster that a group goes to.
+type Cluster struct {
+	// Context and Namespace are kept with the run, which so stays where it is when the user's kubeconfig moves on.
+	Context, Namespace string
+	Seat               func(*job.Job) plan.Seat
+}
+
+// Place gives a group's specs what they ask the cluster for.
+func (c Cluster) Place(specs []ledger.Spec, g *job.Group) error {
+	for i, j := range g.Jobs {
+		spec, seat := &specs[i], c.Seat(j)
+		spec.Slots = min(j.Width(), cmp.Or(seat.Queued, job.MaxTasks))
+		spec.Job.Needs = engine.Needs{CPUs: seat.CPUs, MemoryGiB: seat.MemoryGiB, GPUs: float64(seat.GPUs)}
+		spec.Job.Cluster = &engine.Cluster{Nodes: j.Pools[0].NodeCount(), Parallelism: spec.Slots, GPU: seat.GPU}
+		if len(spec.Job.Steps) > 0 {
+			return errors.New("a Batch job's runnables cannot run on a cluster as they are; `gonogo convert` turns it into a job file")
+		}
+		if j.Engine == job.Slurm {
+			toSlurm(spec.Job.Cluster, j, seat)
+		} else if err := c.toKubernetes(spec, g, j, seat); err != nil {
+			return err
+		}
+	}
+	limitCompanions(specs)
+	return nil
+}
+
+func toSlurm(c *engine.Cluster, j *job.Job, seat plan.Seat) {
+	c.Partition, c.Constraint, c.Account, c.QOS = seat.Partition, seat.Constraint, j.Cluster.Account.V, j.Cluster.QOS.V
+	if c.Nodes == 1 && seat.Array != 1 {
+		c.Array = min(cmp.Or(seat.Array, slurm.UsualArray), cmp.Or(seat.Queued, slurm.LargestArray), slurm.LargestArray)
+	}
+}
+
+func (c Cluster) toKubernetes(spec *ledger.Spec, g *job.Group, j *job.Job, seat plan.Seat) error {
+	if g.Format == job.KubernetesFormat {
+		native, err := schema.Encode(j.Native, "kubernetes", "batch.v1.Job")
+		whole := engine.Job{Name: j.Name, Tasks: 1, Cluster: &engine.Cluster{Context: c.Context, Namespace: c.Namespace, Native: native}}
+		*spec = ledger.Spec{Job: whole, Slots: 1, Stall: spec.Stall}
+		return err
+	}
+	k := spec.Job.Cluster
+	k.Context, k.Namespace, k.Queue, k.ServiceAccount, k.Labels = c.Context, c.Namespace, j.Cluster.Queue.V, g.ServiceAccount.V, byName(g.Labels)
+	k.Selector, k.Tolerations, k.DiskGiB = seat.Selector, seat.Tolerations, seat.DiskGiB
+	for _, name := range j.Cluster.PullSecrets {
+		k.PullSecrets = append(k.PullSecrets, name.V)
+	}
+	if folder, ok := strings.CutPrefix(g.Staging.V, job.ClaimScheme); ok {
+		k.Claim, k.ClaimFolder, _ = strings.Cut(folder, "/")
+	}
+	// An image's own entry point has nothing that would find its row.
+	if k.Nodes == 1 && spec.Job.Script != "" {
+		k.Array = kubernetes.LargestArray
+	}
+	if g.Format == job.SkyPilotFormat && !j.Native.Has("workdir") {
+		spec.Job.Workdir = ""
+	}
+	return nil
+}
