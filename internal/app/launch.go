@@ -43,13 +43,17 @@ type RunOptions struct {
 
 // Prepare checks and places a file for a run. Only a Launch whose verdict is Go can be started.
 func (c *Checker) Prepare(ctx context.Context, path string, o RunOptions) (*Launch, error) {
+	return c.prepare(ctx, func() Result { return c.Check(path) }, o)
+}
+
+func (c *Checker) prepare(ctx context.Context, check func() Result, o RunOptions) (*Launch, error) {
 	if c.facts.On != nil {
 		return nil, errors.New("--on describes another machine, and a run here has to fit this one; `gonogo check --on` checks that fit")
 	}
 	if c.facts.Launching, c.evidence.cloudOnly = true, true; !o.Dry {
 		c.GoLive(ctx)
 	}
-	checked := c.Check(path)
+	checked := check()
 	l := &Launch{Plan: c.plan(checked, 1)}
 	if checked.Verdict != Go {
 		return l, nil
