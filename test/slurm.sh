@@ -23,7 +23,7 @@ start_engine() {
   start_accounting
   start_cluster counted
   podman save --quiet --output busybox.tar "$GONOGO_TEST_IMAGE"
-  "$GONOGO_TEST_APPTAINER/apptainer" --silent pull --disable-cache "$GONOGO_TEST_SIF" docker-archive:busybox.tar
+  PATH=$PATH:$GONOGO_TEST_APPTAINER apptainer --silent pull --disable-cache "$GONOGO_TEST_SIF" docker-archive:busybox.tar
 }
 
 # configure NAME PORT SETTING...
