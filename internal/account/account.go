@@ -1,4 +1,4 @@
-// Package account is a dated snapshot of what one Google Cloud project may do. What it does not hold is unknown.
+// Package account is a dated snapshot of what one Google Cloud project or one cluster allows. What it does not hold is unknown.
 package account
 
 import (
@@ -19,6 +19,9 @@ type Account struct {
 	ServiceAccounts job.Value[[]string]
 	Subnets         job.Value[[]Subnet]
 	Policies        map[string]Policy
+
+	// Clusters are those that the account files describe.
+	Clusters []*Cluster
 
 	quotas map[key]Limit
 }

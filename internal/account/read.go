@@ -37,7 +37,9 @@ func (a *Account) Add(file *source.File) error {
 	r := reader{&field.Reader{Own: true}, a}
 	for _, doc := range docs {
 		for _, n := range doc.List() {
-			if !r.gcloud(r.AsMap(n, "an account file")) {
+			if n.Has("engine") {
+				r.cluster(n)
+			} else if !r.gcloud(r.AsMap(n, "an account file")) {
 				r.accountFile(n)
 			}
 		}

@@ -49,24 +49,27 @@ type Need struct {
 
 // Doctor examines one engine, or all for "". It looks for credentials only if one of Google's is among them.
 func (c *Checker) Doctor(ctx context.Context) (Checkup, error) {
-	engines := []job.Engine{job.Local, job.Batch, job.Vertex, job.Dataflow}
+	engines := []job.Engine{job.Local, job.Batch, job.Vertex, job.Dataflow, job.Kubernetes, job.Slurm}
 	if only := job.Engine(c.options.Engine); only != "" {
-		if _, err := c.app.newEngine(c.options.Engine, ""); err != nil {
-			return Checkup{}, err
-		}
 		engines = []job.Engine{only}
 	}
 	var s Snapshot
 	var err error
-	if slices.ContainsFunc(engines, func(e job.Engine) bool { return e != job.Local }) {
+	if slices.ContainsFunc(engines, func(e job.Engine) bool { return e.Service() != "" }) {
 		s, err = c.app.Pull(ctx, c.options.Project)
 	}
 	up := Checkup{Project: s.Project}
 	for _, e := range engines {
 		needs := []Need{unreachable(err)}
-		if e == job.Local {
+		switch {
+		case e == job.Local:
 			needs = localNeeds(ctx)
-		} else if err == nil {
+		case e.IsCluster() && len(engines) > 1 && !slices.Contains(c.clustersAtHand(), e):
+			needs = []Need{{"cluster", Missing, "this machine is set up for none", "gonogo doctor --engine " + string(e)}}
+		case e.IsCluster():
+			pulled, err := c.PullCluster(ctx, e)
+			needs = clusterNeeds(e, pulled.Cluster, err)
+		case err == nil:
 			needs = cloudNeeds(e, s.File)
 		}
 		order := []Readiness{Ready, Limited, Uncertain, Missing}

@@ -15,26 +15,33 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // AccountUsed is the pulled account that a verdict rests on.
 type AccountUsed struct {
-	Project    string    `json:"project"`
-	Date       time.Time `json:"date"`
-	AgeSeconds float64   `json:"age_seconds"`
+	Project string `json:"project"`
+	// Engine and Cluster are set instead for a cluster.
+	Engine     job.Engine `json:"engine,omitempty"`
+	Cluster    string     `json:"cluster,omitempty"`
+	Date       time.Time  `json:"date"`
+	AgeSeconds float64    `json:"age_seconds"`
 }
 
 // evidence is what a checker has read of projects, once for each however often it judges.
 type evidence struct {
-	// pull and lookUp are nil unless the check is live.
-	pull   func(project string) (Snapshot, error)
-	lookUp func(check.Named) *account.Live
+	// These are nil unless the check is live.
+	pull        func(project string) (Snapshot, error)
+	lookUp      func(check.Named) *account.Live
+	pullCluster func(site) (*account.Cluster, error)
+	try         func(*job.Group, func(*job.Job) plan.Seat) map[*job.Job]account.Trial
 	// cloudOnly leaves a job for this machine to its engine.
 	cloudOnly bool
 
 	mu       sync.Mutex
 	projects map[string]knownProject
+	clusters map[site]knownProject
 	looked   map[string]*account.Live
 }
 
@@ -43,6 +50,10 @@ type knownProject struct {
 	used    *AccountUsed
 	// liveErr is why it could not be read just now, and storedErr why its snapshot could not.
 	liveErr, storedErr error
+
+	cluster    *account.Cluster
+	fresh      bool
+	clusterErr error
 }
 
 // GoLive makes each later check read its project anew, and look up what its file names.
@@ -53,6 +64,19 @@ func (c *Checker) GoLive(ctx context.Context) {
 			_ = s.save() // the check has what it needs without
 		}
 		return s, err
+	}
+	c.evidence.pullCluster = func(s site) (*account.Cluster, error) {
+		cluster, err := s.read(ctx)
+		if err == nil {
+			_, _ = s.save(cluster) // likewise
+		}
+		return cluster, err
+	}
+	c.evidence.try = func(g *job.Group, seat func(*job.Job) plan.Seat) map[*job.Job]account.Trial {
+		if j := g.Jobs[0]; j.Cluster.Allocation != nil {
+			return map[*job.Job]account.Trial{j: tryScript(ctx, j.Cluster.Allocation)}
+		}
+		return c.trials(ctx, g, seat)
 	}
 	c.evidence.lookUp = func(n check.Named) *account.Live { return c.app.Google().LookUp(ctx, n.Inputs, n.Buckets, n.Images) }
 }
@@ -75,9 +99,15 @@ func (c *Checker) factsFor(g *job.Group) (check.Facts, knownProject) {
 	cloud := onGoogleCloud(g) && facts.On == nil
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if cloud && (e.pull != nil || len(c.options.Accounts) == 0) {
+	if cloud && (e.pull != nil || len(c.accountFiles) == 0) {
 		known = c.know(g)
 		facts.Account = cmp.Or(known.account, facts.Account)
+	}
+	if j := g.Jobs[0]; j.Engine.IsCluster() && facts.On == nil && !cloud {
+		known = c.knowCluster(j)
+		if facts.Cluster = known.cluster; known.fresh {
+			facts.Try = func(seat func(*job.Job) plan.Seat) map[*job.Job]account.Trial { return e.try(g, seat) }
+		}
 	}
 	if e.lookUp != nil && (cloud || !e.cloudOnly) {
 		named := check.Names(g)
@@ -139,7 +169,7 @@ func (c *Checker) readProject(project string) (known knownProject) {
 		}
 	}
 	date, _ := time.Parse(time.RFC3339, read.Date.V)
-	known.account, known.used = read, &AccountUsed{project, date, time.Since(date).Round(time.Second).Seconds()}
+	known.account, known.used = read, &AccountUsed{Project: project, Date: date, AgeSeconds: time.Since(date).Round(time.Second).Seconds()}
 	return known
 }
 
@@ -147,6 +177,9 @@ func (c *Checker) readProject(project string) (known knownProject) {
 func (k knownProject) gaps() (all []check.Unchecked) {
 	if k.liveErr != nil {
 		all = append(all, check.Unchecked{Area: "access", Reason: "the project as it is now: " + k.liveErr.Error()})
+	}
+	if k.clusterErr != nil {
+		all = append(all, check.Unchecked{Area: "access", Reason: "the cluster as it is now: " + k.clusterErr.Error()})
 	}
 	if k.storedErr != nil {
 		first, _, _ := strings.Cut(k.storedErr.Error(), "\n")

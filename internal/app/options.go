@@ -31,7 +31,7 @@ type Checker struct {
 	options Options
 	facts   check.Facts
 
-	accountFiles []*source.File
+	accountFiles []*source.File // those about a project
 	evidence     evidence
 }
 
@@ -45,6 +45,7 @@ func (a *App) Checker(o Options) (*Checker, error) {
 		},
 	}}
 	c.evidence.projects, c.evidence.looked = map[string]knownProject{}, map[string]*account.Live{}
+	c.evidence.clusters = map[site]knownProject{}
 	var err error
 	if c.facts.Day, err = parseDay(o.AsOf); err != nil {
 		return nil, err
@@ -90,10 +91,13 @@ func (c *Checker) readAccounts() error {
 		if err != nil {
 			return err
 		}
+		clusters := len(c.facts.Account.Clusters)
 		if err := c.facts.Account.Add(file); err != nil {
 			return err
 		}
-		c.accountFiles = append(c.accountFiles, file)
+		if len(c.facts.Account.Clusters) == clusters {
+			c.accountFiles = append(c.accountFiles, file)
+		}
 	}
 	return nil
 }

@@ -51,6 +51,9 @@ type PlacedJob struct {
 	Zones            []string     `json:"zones"`
 	Machines         int          `json:"machines"`
 	MachineHourlyUSD *float64     `json:"machine_hourly_usd"`
+	// Cluster is the engine of one, where Machine says which of its nodes fit, and the size is the largest's.
+	Cluster   job.Engine `json:"cluster,omitempty"`
+	Partition string     `json:"partition,omitempty"`
 	// TasksAtOnce is set on a machine that exists already.
 	TasksAtOnce int `json:"tasks_at_once,omitempty"`
 }
@@ -81,6 +84,8 @@ func (c *Checker) plan(result Result, top int) Plan {
 		if !result.checked[0].Blocked() {
 			p.Placements = []Placement{onHost(c.host(), g)}
 		}
+	case !slices.ContainsFunc(g.Jobs, func(j *job.Job) bool { return !j.Engine.IsCluster() }):
+		planOnCluster(&p, g, result.checked[0], top)
 	case onCluster >= 0:
 		p.Notes = append(p.Notes, g.Jobs[onCluster].Name+" is for a "+string(g.Jobs[onCluster].Engine)+" cluster, whose scheduler places it; --engine batch prices it on Google Cloud")
 	default:

@@ -23,6 +23,9 @@ type Facts struct {
 
 	// Live is nil unless what the group names was just looked up.
 	Live *account.Live
+	// Cluster is nil unless the group's is known. Try, which is nil unless the check is live, asks it for a dry run of each job.
+	Cluster *account.Cluster
+	Try     func(seat func(*job.Job) plan.Seat) map[*job.Job]account.Trial
 	// On is the existing machine that every job must fit, or nil.
 	On *account.Host
 	// Local describes the machine of the local engine.
@@ -58,6 +61,7 @@ type pass struct {
 	// foreignProject is the project of an account that was given but does not apply.
 	foreignProject string
 
+	fitted    map[*job.Job][]plan.Fitting
 	pools     []*pool
 	placement *placement
 	dropped   []*offer.Request // alternatives that were left out of the placement
@@ -65,7 +69,7 @@ type pass struct {
 
 // Run applies every rule to a group.
 func Run(g *job.Group, facts Facts) Result {
-	p := &pass{Facts: facts, group: g}
+	p := &pass{Facts: facts, group: g, fitted: map[*job.Job][]plan.Fitting{}}
 	p.chooseAccount()
 	p.narrow()
 	for _, remark := range g.Remarks {
@@ -95,6 +99,7 @@ func Run(g *job.Group, facts Facts) Result {
 			}
 		}
 	}
+	p.trials()
 	p.listUnchecked()
 	return Result{Jobs: p.understood(), Findings: p.tidyFindings(), Unchecked: p.unchecked, pass: p}
 }

@@ -49,6 +49,8 @@ func (p *pass) taker(j *job.Job) string {
 		return "Batch"
 	case j.Engine == job.Kubernetes:
 		return "Kubernetes"
+	case j.Engine == job.Slurm:
+		return "Slurm"
 	case j.Engine == job.Dataflow:
 		return "Dataflow"
 	}

@@ -122,6 +122,7 @@ func notHonoured(p *pass, j *job.Job) {
 		p.fail(j.Template.At, "only Dataflow runs a template").remedy("set engine: dataflow, or give the job a command")
 	}
 	notHonouredLocally(p, j)
+	notHonouredOnCluster(p, j)
 	if !slices.Contains([]job.Engine{job.Batch, job.Vertex, job.Dataflow}, j.Engine) {
 		return
 	}

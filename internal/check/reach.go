@@ -64,7 +64,7 @@ func buckets(p *pass, j *job.Job) {
 		job.DataflowFormat: "temp_location staging_location", job.MLEngineFormat: "trainingInput.jobDir", job.GonogoFormat: "staging",
 	})
 	for _, n := range mustBeURL {
-		if !strings.HasPrefix(n.Text, "gs://") && !strings.HasPrefix(n.Text, "/gcs/") && j.Engine != job.Local && n.Text != "" {
+		if !strings.HasPrefix(n.Text, "gs://") && !strings.HasPrefix(n.Text, "/gcs/") && j.Engine != job.Local && !j.Engine.IsCluster() && n.Text != "" {
 			// Beam falls back on its other location, or on a bucket of its own.
 			p.report(errorIf(j.Engine != job.Dataflow), n.At, "%s takes only a gs:// path here, not %s", p.taker(j), n.Describe()).remedy("write gs://BUCKET/PATH")
 		}

@@ -33,6 +33,15 @@ func specRules() []Rule {
 		ID: string(job.Placeholder), Summary: "a value is left for something else to fill in",
 		Detail: "${VAR}, <ZONE> and {{ x }} leave their field unchecked.",
 	}, {
+		ID: string(job.BatchScript), Summary: "sbatch does not take the file as a script",
+		Detail: "Its first two characters must be #!, and its lines must end as they do on Unix.",
+	}, {
+		ID: string(job.IgnoredDirective), Summary: "sbatch passes over a directive",
+		Detail: "It reads only lines that start with #SBATCH, and stops at the first command. ##SBATCH is taken as switched off on purpose.",
+	}, {
+		ID: string(job.ShortTime), Summary: "a time limit in minutes looks like one in hours",
+		Detail: "Slurm reads 2:00 as two minutes. A multiple of five, such as 30:00, is taken as meant unless a comment on its line speaks of hours.",
+	}, {
 		ID: noCommandRule, Summary: "the job has nothing to run",
 		Detail: "A job needs run, or an image whose entry point does the work.",
 		job:    noCommand,

@@ -115,8 +115,8 @@ func (p *pass) uncheckedWork(j *job.Job) {
 	host, exists := p.host(j)
 	res := j.Pools[0].Options[0]
 	switch {
-	case !exists && (j.Service == "" || j.Engine == job.Kubernetes):
-		p.skip("fit", "the nodes of the %s cluster; --on MACHINE checks against one of Google's types", j.Engine)
+	case !exists && j.Engine.IsCluster():
+		p.uncheckedCluster(j)
 	case exists && host.AcceleratorUnsure && res.Accelerator.Given():
 		p.skip("fit", "the GPUs of this machine, which could not be counted; see `nvidia-smi`")
 	case exists && host.MemoryGiB == 0 && res.Memory.Given():
@@ -133,7 +133,7 @@ func (p *pass) uncheckedWork(j *job.Job) {
 	}
 	if slices.ContainsFunc(j.Inputs, func(v job.Variable) bool { return strings.HasPrefix(v.Value, "gs://") }) {
 		p.skip("input", "that the inputs in buckets exist; --live looks")
-	} else if _, url := firstPath(j, job.IsURL); url != "" || p.group.Format != job.GonogoFormat && j.Engine != job.Local {
+	} else if _, url := firstPath(j, job.IsURL); url != "" || p.group.Format != job.GonogoFormat && p.group.Format != job.SlurmFormat && j.Engine != job.Local {
 		p.skip("input", "the files and buckets that the job uses; --live looks for those that the file names")
 	}
 }

@@ -57,7 +57,7 @@ func (u *Understood) read(r *offer.Request) {
 	}
 	if r.Model != nil {
 		u.Accelerator, u.Count = r.Model.Name, r.Number
-	} else if r.Accelerator.Known() {
+	} else if r.Accelerator.Known() || r.Job.Cluster.Allocation != nil && r.Count.Known() {
 		u.Count = r.Count.Or(1)
 	}
 	if len(r.Named) > 0 && r.Job.Engine != job.Local {

@@ -11,10 +11,26 @@ import (
 
 const projectHelp = "the Google Cloud `PROJECT` (default gcloud's)"
 
+// subjectFlags adds the flags that say which project or cluster is meant.
+func subjectFlags(cmd *cobra.Command, engineHelp string) *app.Options {
+	o := &app.Options{}
+	cmd.Flags().StringVar(&o.Project, "project", "", projectHelp)
+	cmd.Flags().StringVar(&o.Engine, "engine", "", engineHelp)
+	clusterFlags(cmd, o)
+	return o
+}
+
+func (c *cli) showCluster(s app.ClusterSnapshot, err error) error {
+	if err != nil {
+		return err
+	}
+	return show(c, s, (*render.Printer).Cluster)
+}
+
 func (c *cli) accountCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "account",
-		Short:   "Read a project's quota and access, show them, or ask for more quota",
+		Short:   "Read a project's or a cluster's limits, show them, or ask for more quota",
 		Example: "  gonogo account pull --project demo-project",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
@@ -26,14 +42,21 @@ func (c *cli) accountCommand() *cobra.Command {
 func (c *cli) pullCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "pull",
-		Short:   "Read a project's quota, APIs, billing, permissions, policies and subnets",
-		Long:    "Later checks of that project use the snapshot by themselves. A part that Google refuses to show stays unknown.",
-		Example: "  gonogo account pull --project demo-project",
+		Short:   "Read a project's quota, APIs, billing, permissions, policies and subnets, or a cluster",
+		Long:    "Later checks use the snapshot by themselves. A part that you may not read stays unknown.\nWith no project to be found, it reads the cluster that this machine is set up for.",
+		Example: "  gonogo account pull --project demo-project\n  gonogo account pull --engine kubernetes --namespace ml",
 		Args:    arguments(0, 0),
 	}
-	project := cmd.Flags().String("project", "", projectHelp)
+	o := subjectFlags(cmd, "read the cluster of this `ENGINE`, kubernetes or slurm")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s, err := c.app.Pull(cmd.Context(), *project)
+		checker, err := c.app.Checker(*o)
+		if err != nil {
+			return err
+		}
+		if engine := checker.Cluster(); engine != "" {
+			return c.showCluster(checker.PullCluster(cmd.Context(), engine))
+		}
+		s, err := c.app.Pull(cmd.Context(), o.Project)
 		if err != nil {
 			return err
 		}
@@ -43,10 +66,17 @@ func (c *cli) pullCommand() *cobra.Command {
 }
 
 func (c *cli) showCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show", Short: "Show what was last read of a project", Example: "  gonogo account show --format json", Args: arguments(0, 0)}
-	project := cmd.Flags().String("project", "", projectHelp)
+	cmd := &cobra.Command{Use: "show", Short: "Show what was last read of a project or a cluster", Example: "  gonogo account show --format json", Args: arguments(0, 0)}
+	o := subjectFlags(cmd, "show the cluster of this `ENGINE`, kubernetes or slurm")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		s, err := c.app.Pulled(*project)
+		checker, err := c.app.Checker(*o)
+		if err != nil {
+			return err
+		}
+		if engine := checker.Cluster(); engine != "" {
+			return c.showCluster(checker.PulledCluster(engine))
+		}
+		s, err := c.app.Pulled(o.Project)
 		if err != nil {
 			return err
 		}
@@ -101,11 +131,9 @@ func (c *cli) doctorCommand() *cobra.Command {
 		Example: "  gonogo doctor\n  gonogo doctor --engine batch --project demo-project",
 		Args:    arguments(0, 0),
 	}
-	var o app.Options
-	cmd.Flags().StringVar(&o.Project, "project", "", projectHelp)
-	cmd.Flags().StringVar(&o.Engine, "engine", "", "only this `ENGINE`")
+	o := subjectFlags(cmd, "only this `ENGINE`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		checker, err := c.app.Checker(o)
+		checker, err := c.app.Checker(*o)
 		if err != nil {
 			return err
 		}

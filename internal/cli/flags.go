@@ -16,7 +16,7 @@ import (
 // accountFlags adds the flags that say whose job it is, and when.
 func accountFlags(cmd *cobra.Command) *app.Options {
 	o, flags := &app.Options{}, cmd.Flags()
-	flags.StringArrayVar(&o.Accounts, "account", nil, "read quotas and APIs from `FILE`: an account file or gcloud's output (repeatable)")
+	flags.StringArrayVar(&o.Accounts, "account", nil, "read a project or a cluster from `FILE`: an account file or gcloud's output (repeatable)")
 	flags.StringVar(&o.Project, "project", "", "the Google Cloud `PROJECT`, where the file names none")
 	flags.StringVar(&o.AsOf, "as-of", "", "judge what is retired as of `DATE` (default today)")
 	return o

@@ -51,6 +51,8 @@ type (
 		Retries     int               `yaml:"retries,omitempty"`
 		Timeout     string            `yaml:"timeout,omitempty"`
 		Resources   resources         `yaml:"resources,omitempty"`
+		Kubernetes  kubernetesKeys    `yaml:"kubernetes,omitempty"`
+		Slurm       slurmKeys         `yaml:"slurm,omitempty"`
 	}
 	resources struct {
 		Machine      string       `yaml:"machine,omitempty"`
@@ -175,6 +177,7 @@ func (v *converter) job(j *job.Job) jobEntry {
 		e.Parallelism = width
 	}
 	v.work(j, &e)
+	v.cluster(j, &e)
 	return e
 }
 

@@ -70,6 +70,8 @@ func (v *converter) work(j *job.Job, e *jobEntry) {
 			e.Secrets[secret.Key.Text] = job.SecretFromEnv + secret.Key.Text
 			v.carried = append(v.carried, secret.Key.At)
 		}
+	case job.SlurmFormat:
+		v.sbatch(j, e)
 	default:
 	}
 	if d, err := unit.Duration(timeout.String()); err == nil {

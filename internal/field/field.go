@@ -55,6 +55,9 @@ func (r *Reader) Mend(edit source.Edit) {
 	}
 }
 
+// Advise gives the last remark its remedy.
+func (r *Reader) Advise(remedy string) { r.remarks[len(r.remarks)-1].Remedy = remedy }
+
 // Doubt records a likely fault.
 func (r *Reader) Doubt(kind job.RemarkKind, at source.Span, message, remedy string) {
 	r.add(job.Remark{Kind: kind, At: at, Message: message, Remedy: remedy})

@@ -12,6 +12,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/format/jobfile"
 	"github.com/gonogo-run/gonogo/internal/format/kubernetes"
 	"github.com/gonogo-run/gonogo/internal/format/mlengine"
+	"github.com/gonogo-run/gonogo/internal/format/sbatch"
 	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/format/skypilot"
 	"github.com/gonogo-run/gonogo/internal/format/vertex"
@@ -51,10 +52,13 @@ func Read(in field.Input) ([]*job.Group, error) {
 }
 
 func read(in *field.Input) ([]*job.Group, error) {
+	if sbatch.Recognise(in.File) {
+		return readBatchScript(in), nil
+	}
 	if shell.IsScript(in.File) {
 		groups, err := command.Read(in)
 		if len(groups) == 0 && err == nil {
-			err = noJob(in.File.Span(0, 0), "the script has no launch by dsub, sky, gcloud or Beam", "")
+			err = noJob(in.File.Span(0, 0), "the script has no launch by dsub, sky, gcloud, sbatch or Beam", "")
 		}
 		return groups, err
 	}
@@ -72,6 +76,14 @@ func read(in *field.Input) ([]*job.Group, error) {
 		}
 	}
 	return nil, err
+}
+
+// readBatchScript adds the launches that the script makes, if it is in a language that can be read.
+// Those by sbatch are left to their own scripts, as this one may well submit itself again.
+func readBatchScript(in *field.Input) []*job.Group {
+	g, _ := apply(reader{format: job.SlurmFormat, read: sbatch.Read}, in)
+	launches, _ := command.Read(in)
+	return append([]*job.Group{g}, slices.DeleteFunc(launches, func(other *job.Group) bool { return other.Format == job.SlurmFormat })...)
 }
 
 func noJob(at source.Span, message, remedy string) error {
@@ -128,7 +140,7 @@ func detect(in *field.Input) (reader, error) {
 	}
 	switch {
 	case !ok:
-		return reader{}, noJob(top.At, "this is not a gonogo job file, a launch script, or a job for Batch, Vertex AI, AI Platform, Dataflow, Kubernetes or SkyPilot",
+		return reader{}, noJob(top.At, "this is not a gonogo job file, a launch script, or a job for Batch, Vertex AI, AI Platform, Dataflow, Kubernetes, Slurm or SkyPilot",
 			`a gonogo job file has the line "gonogo: 1"`)
 	case len(in.Docs) > 1:
 		return reader{}, source.Errorf(in.Docs[1].At, "a second document starts here, and a %s file holds one", found.format).

@@ -9,6 +9,10 @@ type Cluster struct {
 
 	// For Slurm.
 	Partition, Account, QOS, Constraint Value[string]
+
+	// Pod is set for a manifest, and Allocation for an sbatch script. They speak the cluster's own language already.
+	Pod        *Pod
+	Allocation *Allocation
 }
 
 // IsCluster reports whether the engine's machines belong to a cluster, whose scheduler places the tasks.
@@ -19,6 +23,8 @@ const (
 	SecretFromCluster = "k8s:"
 	// ClaimScheme starts a staging folder on a PersistentVolumeClaim: pvc://CLAIM or pvc://CLAIM/FOLDER.
 	ClaimScheme = "pvc://"
+	// AnyGPU is the accelerator that asks a cluster for GPUs of whatever model it has.
+	AnyGPU = "gpu"
 	// QueueLabel puts a Kubernetes Job in one of Kueue's queues.
 	QueueLabel = "kueue.x-k8s.io/queue-name"
 )

@@ -21,6 +21,7 @@ const (
 	KubernetesFormat Format = "kubernetes"
 	DataflowFormat   Format = "dataflow"
 	InstanceFormat   Format = "instance"
+	SlurmFormat      Format = "slurm"
 )
 
 // Engine is what runs a job.

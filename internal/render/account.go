@@ -24,8 +24,12 @@ func (p *Printer) accountUsed(used *app.AccountUsed) {
 	if used == nil {
 		return
 	}
-	if p.Printf("Account: %s, read %s", safe(used.Project), age(used.Date)); time.Since(used.Date) > 24*time.Hour {
-		p.Printf("; `gonogo account pull` reads it anew")
+	what, pull := "Account: "+used.Project, "gonogo account pull"
+	if used.Engine != "" {
+		what, pull = "Cluster: "+used.Cluster, pull+" --engine "+string(used.Engine)
+	}
+	if p.Printf("%s, read %s", safe(what), age(used.Date)); time.Since(used.Date) > 24*time.Hour {
+		p.Printf("; `%s` reads it anew", pull)
 	}
 	p.Printf("\n")
 }

@@ -20,6 +20,8 @@ func (p *Printer) Plan(plan app.Plan) {
 	switch {
 	case len(plan.Placements) == 0:
 		p.Printf("%s for %s\n", p.paint(red, "No placement"), safe(plan.Check.File))
+	case plan.Placements[0].Jobs[0].Cluster != "":
+		p.seats(plan)
 	case plan.Placements[0].Jobs[0].TasksAtOnce > 0:
 		p.Placed(plan)
 		p.Printf("--engine batch or --engine vertex prices it on Google Cloud.\n")
@@ -54,6 +56,14 @@ func (p *Printer) Placed(plan app.Plan) {
 	host, cost := placement.Jobs[0], "no cost"
 	if *placement.HourlyUSD > 0 {
 		cost = "up to " + prose.Dollars(*placement.HourlyUSD) + " an hour"
+	}
+	if host.Cluster != "" {
+		where := host.Machine
+		if host.Partition != "" {
+			where += " in partition " + host.Partition
+		}
+		p.Printf("%s %s, at %s: %s\n", p.paint(bold, "Fits on"), safe(where), cost, safe(strings.Join(widths, ", ")))
+		return
 	}
 	p.Printf("%s %s (%s, %s GiB), at %s: %s\n", p.paint(bold, "Placed on"), safe(host.Machine),
 		prose.Count(host.VCPUs, "CPU"), prose.Number(host.MemoryGiB), cost, safe(strings.Join(widths, ", ")))

@@ -34,6 +34,7 @@ type program struct {
 func programs() []program {
 	return []program{
 		{[]string{"dsub"}, (*launch).dsub},
+		{[]string{"sbatch"}, (*launch).sbatch},
 		{[]string{"sky launch", "sky jobs launch", "sky spot launch", "sky exec", "sky gpunode", "sky cpunode", "sky tpunode"}, (*launch).sky},
 		{[]string{"gcloud compute instances create", "gcloud compute instances create-with-container"}, (*launch).instance},
 		{[]string{"gcloud batch jobs submit"}, (*launch).batch},
@@ -83,7 +84,7 @@ func (l *launch) read() *job.Group {
 		if i > 0 && (slices.Contains(talkers, word.Text) || !slices.ContainsFunc(words[i:], isLaunchArgument)) {
 			break
 		}
-		if read := l.program(words[i:]); read != nil && (i == 0 || path.Base(word.Text) != "dsub" || l.wrapsDsub(words[i-1])) {
+		if read := l.program(words[i:]); read != nil && (i == 0 || l.isWrapped(path.Base(word.Text), words[0], words[i-1])) {
 			l.command.DirUnknown = l.command.DirUnknown || slices.Contains([]string{"docker", "podman", "ssh"}, words[0].Text)
 			return read(l)
 		}
@@ -94,6 +95,14 @@ func (l *launch) read() *job.Group {
 
 func isLaunchArgument(w shell.Word) bool {
 	return strings.HasPrefix(w.Text, "--") || strings.HasSuffix(w.Text, ".yaml")
+}
+
+// isWrapped is stricter for the programs whose one word is often something else. sbatch over ssh is another machine's.
+func (l *launch) isWrapped(program string, first, previous shell.Word) bool {
+	if program == "sbatch" {
+		return slices.Contains(strings.Fields("time command exec env nohup sudo retry"), first.Text)
+	}
+	return program != "dsub" || l.wrapsDsub(previous)
 }
 
 // wrapsDsub tells the program from a folder, a package or a flag's value of that name.

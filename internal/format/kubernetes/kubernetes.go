@@ -61,6 +61,7 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 	j.Parallelism = r.Count(spec, "parallelism").Else(job.Imply(1, root.At, "Kubernetes' default"))
 	j.Tasks = r.Count(spec, "completions").Else(j.Parallelism)
 	j.Cluster.Namespace, j.Cluster.Queue = r.Name(root.Get("metadata"), "namespace"), r.Name(root.Get("metadata", "labels"), job.QueueLabel)
+	j.Cluster.Pod = readPod(pod, in.Docs)
 
 	res, selector := requests(r, pod), nodeSelector(pod)
 	res.At = selector.Span().Or(root.At)

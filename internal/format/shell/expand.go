@@ -79,7 +79,7 @@ func (e *expansion) part(part syntax.WordPart, quoted, whole bool) {
 		}
 	case *syntax.SglQuoted:
 		at := e.span(part)
-		e.add(written(e.file.Span(at.Start+strings.Index(at.Text(), "'")+1, at.End-1)))
+		e.add(Written(e.file.Span(at.Start+strings.Index(at.Text(), "'")+1, at.End-1)))
 	case *syntax.DblQuoted:
 		if len(part.Parts) == 0 {
 			e.add(Word{})
@@ -102,7 +102,7 @@ func (e *expansion) unescape(at source.Span, quoted bool) {
 		if e.file.Text[i] != '\\' || quoted && !strings.ContainsAny(rest[:1], "$`\"\\\r\n") {
 			continue
 		}
-		e.add(written(e.file.Span(start, i)))
+		e.add(Written(e.file.Span(start, i)))
 		if i, start = i+1, i+1; strings.HasPrefix(rest, "\r\n") {
 			i, start = i+1, start+2
 		} else if rest[0] == '\n' {
@@ -110,7 +110,7 @@ func (e *expansion) unescape(at source.Span, quoted bool) {
 		}
 	}
 	// A carriage return before the end of a line is the editor's, and no part of the word.
-	e.add(written(e.file.Span(start, start+len(strings.TrimSuffix(e.file.Text[start:at.End], "\r")))))
+	e.add(Written(e.file.Span(start, start+len(strings.TrimSuffix(e.file.Text[start:at.End], "\r")))))
 }
 
 func (e *expansion) variable(p *syntax.ParamExp, whole bool) {

@@ -41,22 +41,9 @@ type script struct {
 
 // Commands parses a script. A variable that is not set, or is set only on some paths, stays a placeholder.
 func Commands(file *source.File, env func(string) (string, bool)) ([]Command, error) {
-	if len(file.Text) > source.MaxOtherBytes {
-		return nil, source.Errorf(file.Span(0, 0), "the script is over the limit of %d MiB", source.MaxOtherBytes>>20)
-	}
-	if at := strings.IndexByte(strings.TrimSuffix(file.Text, "\r"), '\r'); at >= 0 && !strings.Contains(file.Text, "\n") {
-		return nil, source.Errorf(file.Span(at, at+1), "the lines end in carriage returns alone, so a shell reads them as one line").
-			WithRemedy("save the script with Unix line ends")
-	}
-	if at := tooDeep(file.Text); at >= 0 {
-		return nil, source.Errorf(file.Span(at, at+1), "the script is nested deeper than the limit of %d levels", source.MaxDepth)
-	}
-	tree, err := syntax.NewParser().Parse(strings.NewReader(maskPlaceholders(file.Text)), "")
-	if broken, ok := errors.AsType[syntax.ParseError](err); ok {
-		at := int(broken.Pos.Offset())
-		return nil, source.Errorf(file.Span(at, at+1), "this is not a valid shell script: %s", broken.Text)
-	} else if err != nil {
-		return nil, source.Errorf(file.Span(0, 0), "this is not a valid bash script: %v", err)
+	tree, err := parse(file)
+	if err != nil {
+		return nil, err
 	}
 	s := &script{file: file, env: env, variables: map[string][]Word{}, assignments: map[string]int{}, functions: map[string]*syntax.Stmt{}, called: map[string]bool{}}
 	syntax.Walk(tree, s.visit)
@@ -70,6 +57,43 @@ func Commands(file *source.File, env func(string) (string, bool)) ([]Command, er
 		return nil, source.Errorf(file.Span(0, 0), "the script's variables expand to more than the limit of %d MiB", source.MaxOtherBytes>>20)
 	}
 	return s.commands, nil
+}
+
+// Comments returns the offsets at which a script's comments start.
+func Comments(file *source.File) (map[int]bool, error) {
+	tree, err := parse(file, syntax.KeepComments(true))
+	if err != nil {
+		return nil, err
+	}
+	starts := map[int]bool{}
+	syntax.Walk(tree, func(n syntax.Node) bool {
+		if comment, ok := n.(*syntax.Comment); ok {
+			starts[int(comment.Hash.Offset())] = true
+		}
+		return true
+	})
+	return starts, nil
+}
+
+func parse(file *source.File, options ...syntax.ParserOption) (*syntax.File, error) {
+	if len(file.Text) > source.MaxOtherBytes {
+		return nil, source.Errorf(file.Span(0, 0), "the script is over the limit of %d MiB", source.MaxOtherBytes>>20)
+	}
+	if at := strings.IndexByte(strings.TrimSuffix(file.Text, "\r"), '\r'); at >= 0 && !strings.Contains(file.Text, "\n") {
+		return nil, source.Errorf(file.Span(at, at+1), "the lines end in carriage returns alone, so a shell reads them as one line").
+			WithRemedy("save the script with Unix line ends")
+	}
+	if at := tooDeep(file.Text); at >= 0 {
+		return nil, source.Errorf(file.Span(at, at+1), "the script is nested deeper than the limit of %d levels", source.MaxDepth)
+	}
+	tree, err := syntax.NewParser(options...).Parse(strings.NewReader(maskPlaceholders(file.Text)), "")
+	if broken, ok := errors.AsType[syntax.ParseError](err); ok {
+		at := int(broken.Pos.Offset())
+		return nil, source.Errorf(file.Span(at, at+1), "this is not a valid shell script: %s", broken.Text)
+	} else if err != nil {
+		return nil, source.Errorf(file.Span(0, 0), "this is not a valid bash script: %v", err)
+	}
+	return tree, nil
 }
 
 var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<[A-Za-z][\w.-]*( [\w-]+){0,3}>`) })

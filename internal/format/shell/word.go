@@ -30,7 +30,8 @@ func (w *Word) add(other Word) {
 	w.Text += other.Text
 }
 
-func written(at source.Span) Word { return Word{at.Text(), at, []literal{{0, at}}} }
+// Written returns the word that stands in a span letter for letter.
+func Written(at source.Span) Word { return Word{at.Text(), at, []literal{{0, at}}} }
 
 // Slice returns a part of the word, placed at its own letters if they are written in one piece.
 func (w Word) Slice(start, end int) Word {

@@ -1,0 +1,101 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+// refusals gives the rule for the first of these words that a refusal has.
+var refusals = [][2]string{
+	{"quota", "quota/cluster"}, {"accounting/qos policy", "quota/cluster"},
+	{"usage per", "limit/cluster"}, {"ratio per", "limit/cluster"}, {"time limit", "limit/cluster"}, {"job array", "limit/cluster"},
+	{"node configuration", "fit/cluster"}, {"memory required", "fit/cluster"}, {"memory specification", "fit/cluster"}, {"more processors", "fit/cluster"}, {"node count", "fit/cluster"},
+	{"not found", "spec/cluster-name"}, {"invalid partition", "spec/cluster-name"}, {"invalid feature", "spec/cluster-name"}, {"invalid node name", "spec/cluster-name"},
+	{"cannot create", "access/cluster"}, {"invalid account", "access/cluster"}, {"invalid qos", "access/cluster"}, {"not permitted", "access/cluster"}, {"denied", "access/cluster"}, {"podsecurity", "access/cluster"},
+}
+
+// trials leaves a group with an error alone, as the cluster would only say the same again.
+func (p *pass) trials() {
+	if p.Try == nil {
+		return
+	}
+	if slices.ContainsFunc(p.group.Jobs, func(j *job.Job) bool { return p.failed(j) }) {
+		p.skip("spec", "the cluster's own dry run, which is made once the errors are mended")
+		return
+	}
+	if slices.ContainsFunc(p.group.Jobs, func(j *job.Job) bool { return !p.canBeTried(j) }) {
+		p.skip("spec", "the cluster's own dry run, as gonogo cannot make this request as it is written")
+		return
+	}
+	answers := p.Try(func(j *job.Job) plan.Seat { return p.fittings(j)[0].Seat })
+	for _, j := range p.group.Jobs {
+		if trial := answers[j]; trial.Err != nil {
+			p.skip("spec", "the cluster's own dry run: %v", trial.Err)
+		} else if trial.Refusal != "" {
+			p.refused(j, trial.Refusal)
+		}
+	}
+}
+
+// canBeTried keeps the refusal of a request that nobody would send from passing for a verdict.
+func (p *pass) canBeTried(j *job.Job) bool {
+	g := p.group
+	switch {
+	case g.Partial || slices.ContainsFunc(g.Remarks, func(r job.Remark) bool { return r.Kind == job.Placeholder }):
+		return false
+	case g.Format == job.SlurmFormat:
+		return j.Engine == job.Slurm
+	case g.Format == job.KubernetesFormat:
+		return j.Engine == job.Kubernetes && j.Native.Get("kind").String() == "Job"
+	}
+	return (g.Format == job.GonogoFormat || g.Format == job.SkyPilotFormat || g.Via == job.ViaDsub) && (j.Engine == job.Slurm || j.Image.Known())
+}
+
+func (p *pass) refused(j *job.Job, words string) {
+	// Someone who applies a manifest needs no right but that to its Job.
+	if j.Cluster.Pod != nil && !p.Launching && strings.Contains(words, "cannot create resource") && !strings.Contains(words, `"jobs"`) {
+		p.skip("spec", "a dry run of the pod: %s", words)
+		return
+	}
+	p.job, p.rule = j.Name, string(job.BadValue)
+	if i := slices.IndexFunc(refusals, func(r [2]string) bool { return strings.Contains(strings.ToLower(words), r[0]) }); i >= 0 {
+		p.rule = refusals[i][1]
+	}
+	said := func(f Finding) bool { return f.Job == j.Name && f.Rule == p.rule }
+	// A manifest's namespace or service account may come with it, and its name is free again once the last such Job is deleted.
+	mayCome := j.Cluster.Pod != nil && !p.Launching && (p.rule == "spec/cluster-name" && len(j.Cluster.Pod.Neighbours) > 0 || strings.Contains(words, "already exists"))
+	isDown := p.rule == "fit/cluster" && p.fittings(j)[0].Down()
+	if mayCome || isDown || isOnlyUsedUp(words) {
+		if !slices.ContainsFunc(p.findings, said) {
+			p.warn(j.At, "the cluster would not take the job just now: %s", words).remedy("wait, or check again once that has changed")
+		}
+		return
+	}
+	p.findings = slices.DeleteFunc(p.findings, said)
+	p.fail(j.At, "the cluster refuses the job in a dry run: %s", words).remedy("change what it names")
+}
+
+var overQuota = pattern(`exceeded quota: .*requested: (\S+), used: \S+, limited: (\S+)`)
+
+// isOnlyUsedUp reports whether a refusal would end with the jobs that run now.
+func isOnlyUsedUp(refusal string) bool {
+	match := overQuota().FindStringSubmatch(refusal)
+	if match == nil {
+		return strings.Contains(refusal, "MaxSubmitJob") || strings.Contains(refusal, "GrpSubmitJob") || strings.Contains(refusal, "status unknown for quota")
+	}
+	limits := strings.Split(match[2], ",")
+	for i, request := range strings.Split(match[1], ",") {
+		quantity := func(entry string) float64 {
+			n, _ := unit.Quantity(entry[strings.LastIndex(entry, "=")+1:])
+			return n
+		}
+		if i < len(limits) && quantity(request) > quantity(limits[i]) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,113 @@
+package sbatch
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+func (r *reader) job(at source.Span) *job.Job {
+	a := &job.Allocation{Devices: map[string]job.Value[float64]{}, LeastTime: math.Ceil(get(r, "time-min", unit.SlurmTime).V.Minutes())}
+	j := &job.Job{At: at, Engine: job.Slurm, Work: job.Work{Timeout: r.timeLimit()}, Cluster: job.Cluster{
+		Partition: get(r, "partition", parseName), Account: r.name("account"), QOS: r.name("qos"), Constraint: r.name("constraint"), Context: r.name("clusters"), Allocation: a,
+	}}
+	if indexes := get(r, "array", parseArray); indexes.Given() {
+		j.Tasks, a.LastIndex = job.Convert(indexes, func(a array) int { return a.tasks }), job.Convert(indexes, func(a array) int { return a.last })
+		if indexes.V.width > 0 {
+			j.Parallelism = job.Write(indexes.V.width, indexes.At)
+		}
+	}
+	get(r, "mail-type", parseMailTypes)
+	get(r, "tmp", unit.SlurmGiB)
+	for _, name := range []string{"job-name", "output", "error", "chdir"} {
+		if o := r.inForce[name]; r.file != nil && o.key.File == r.file {
+			get(r, name, asText)
+		}
+	}
+	j.Pools = []*job.Pool{r.pool(at, a)}
+	a.Open, a.Mixed = r.open, r.mixed
+	return j
+}
+
+// name takes an empty one for none, as sbatch does.
+func (r *reader) name(option string) job.Value[string] {
+	if r.inForce[option].value.Text == "" {
+		return job.Value[string]{}
+	}
+	return get(r, option, asText)
+}
+
+// pool returns the least that every node needs. What Slurm may spread unevenly goes into the allocation.
+func (r *reader) pool(at source.Span, a *job.Allocation) *job.Pool {
+	nodes, perNode, cpus := get(r, "nodes", parseNodes), get(r, "ntasks-per-node", parseCount), get(r, "cpus-per-task", parseCount)
+	pool := &job.Pool{Nodes: job.Convert(nodes, func(n [2]int) int { return max(n[0], 1) })}
+	a.Processes, a.MostNodes, a.CPUs = get(r, "ntasks", parseCount), nodes.V[1], float64(cpus.Or(1))
+	if a.Processes.Known() && pool.Nodes.V > a.Processes.V {
+		pool.Nodes.V = a.Processes.V
+	}
+	if a.Processes.V == 1 {
+		a.MostNodes = 1
+	}
+	processes := job.Value[int]{V: 1}
+	switch {
+	case a.Processes.Known() && a.MostNodes == 1:
+		processes = a.Processes
+	case !a.Processes.Given() && perNode.Known():
+		processes = perNode
+	}
+	if _, ok := r.inForce["overcommit"]; ok {
+		processes, a.Processes = job.Value[int]{V: 1}, job.Value[int]{}
+	}
+	each := float64(processes.V)
+	res := &job.Resources{At: at}
+	r.gpus(res, a, each)
+	perGPU, least := get(r, "cpus-per-gpu", parseCount), get(r, "mincpus", parseCount)
+	if perGPU.Given() && cpus.Given() {
+		r.Fail(job.Contradiction, r.inForce["cpus-per-gpu"].key, "--cpus-per-gpu cannot be used together with --cpus-per-task, so sbatch refuses the job", "keep one of them")
+	}
+	total := max(each*a.CPUs, float64(perGPU.V)*res.Count.V, float64(least.V))
+	if at := cmp.Or(cpus.At, perGPU.At, processes.At, least.At); !at.IsZero() {
+		res.CPUs = job.Write(job.Amount{N: total}, at)
+	}
+	for name, times := range map[string]float64{"mem": 1, "mem-per-cpu": total, "mem-per-gpu": res.Count.V} {
+		if memory := get(r, name, unit.SlurmGiB); memory.V*times > 0 {
+			if res.Memory = job.Write(job.Amount{N: memory.V * times}, memory.At); name == "mem-per-cpu" {
+				a.MemoryGiB = memory.V * a.CPUs
+			}
+		}
+	}
+	pool.Options = []*job.Resources{res}
+	return pool
+}
+
+func (r *reader) gpus(res *job.Resources, a *job.Allocation, processes float64) {
+	ask := func(gpu resource, perNode float64, at source.Span) {
+		if _, model, typed := strings.Cut(gpu.name, ":"); typed && gpu.count > 0 {
+			res.Accelerator = job.Write(model, at)
+		}
+		if gpu.count > 0 && perNode > res.Count.V {
+			res.Count = job.Write(perNode, at)
+		}
+	}
+	gres := get(r, "gres", parseGRES)
+	for _, each := range gres.V {
+		switch kind, _, _ := strings.Cut(each.name, ":"); {
+		case kind == "gpu" && !res.Count.Given():
+			ask(each, each.count, gres.At)
+		case kind != "none" && each.count > 0:
+			a.Devices[each.name] = job.Write(each.count, gres.At)
+		}
+	}
+	perNode, perSocket, perTask, total := get(r, "gpus-per-node", parseGPUs), get(r, "gpus-per-socket", parseGPUs), get(r, "gpus-per-task", parseGPUs), get(r, "gpus", parseGPUs)
+	ask(perNode.V, perNode.V.count, perNode.At)
+	ask(perSocket.V, perSocket.V.count, perSocket.At)
+	ask(perTask.V, perTask.V.count*processes, perTask.At)
+	if ask(total.V, 1, total.At); a.MostNodes == 1 {
+		ask(total.V, total.V.count, total.At)
+	}
+	a.GPUs, a.TotalGPUs = perTask.V.count, job.Convert(total, func(gpu resource) float64 { return gpu.count })
+}

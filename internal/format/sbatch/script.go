@@ -1,0 +1,221 @@
+package sbatch
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format/shell"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+const mark = "#SBATCH"
+
+var nearMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^([ \t]*#[ \t]*SBATCH)[ \t]+-`) })
+
+// layout is the lines of a script that sbatch reads, and those that only look so. No span holds its line's end.
+type layout struct {
+	read, late, misspelt []source.Span
+	firstCommand         source.Span
+}
+
+func layOut(file *source.File) (l layout) {
+	start := 0
+	for line := range strings.Lines(file.Text) {
+		at := file.Span(start, start+len(strings.TrimRight(line, "\r\n")))
+		start += len(line)
+		trimmed := strings.TrimSpace(line)
+		isComment, started := strings.HasPrefix(trimmed, "#"), !l.firstCommand.IsZero()
+		switch {
+		case strings.HasPrefix(line, mark) && started:
+			l.late = append(l.late, at)
+		case strings.HasPrefix(line, mark):
+			l.read = append(l.read, at)
+		case isComment && !started && nearMark().MatchString(line):
+			l.misspelt = append(l.misspelt, at)
+		case !isComment && !started && trimmed != "":
+			l.firstCommand = at
+		}
+	}
+	if len(l.late) > 0 && (len(l.read) > 0 || shell.IsScript(file) || hasOwnExtension(file)) {
+		l.late = onlyComments(file, l.late)
+	} else {
+		l.late = nil
+	}
+	return l
+}
+
+// onlyComments drops the lines that are in a here-document or a string, and so belong to a script that this one writes.
+func onlyComments(file *source.File, lines []source.Span) []source.Span {
+	comments, err := shell.Comments(file)
+	if err != nil {
+		return slices.DeleteFunc(lines, func(at source.Span) bool {
+			return strings.Contains(file.Text[:at.Start], "<<") || strings.Contains(file.Text[:at.Start], `"""`)
+		})
+	}
+	return slices.DeleteFunc(lines, func(at source.Span) bool { return !comments[at.Start] })
+}
+
+func hasOwnExtension(file *source.File) bool {
+	return slices.Contains([]string{".sbatch", ".slurm"}, strings.ToLower(filepath.Ext(file.Name)))
+}
+
+// Recognise reports whether a file, in any language, is meant for sbatch.
+func Recognise(file *source.File) bool {
+	if hasOwnExtension(file) && strings.HasPrefix(file.Text, "#!") {
+		return true
+	}
+	if !strings.Contains(file.Text, "SBATCH") && !strings.Contains(file.Text, "#sbatch") || slices.Contains([]string{".yaml", ".yml", ".json", ".md"}, filepath.Ext(file.Name)) {
+		return false
+	}
+	l := layOut(file)
+	return len(l.read)+len(l.late) > 0 || (shell.IsScript(file) || hasOwnExtension(file)) && slices.ContainsFunc(l.misspelt, func(at source.Span) bool {
+		return !strings.Contains(at.Text(), " sbatch") // a comment that shows how to submit it
+	})
+}
+
+// script returns the options that sbatch takes from a file.
+func (r *reader) script(file *source.File) (all []option) {
+	r.form(file)
+	l := layOut(file)
+	r.inScript = true
+	for _, line := range l.read {
+		words := r.words(file.Span(line.Start+len(mark), line.End))
+		if len(words) > 0 && slices.Contains([]string{"hetjob", "packjob"}, strings.ToLower(words[0].Text)) {
+			r.mixed = true
+			continue
+		}
+		found, rest := r.options(words)
+		if !r.mixed {
+			all = append(all, found...)
+		}
+		if len(rest) > 0 {
+			r.stray(rest[0])
+		}
+	}
+	r.ignored(l, all)
+	return all
+}
+
+// submitted leaves out the empty lines that keep a here-document on its own line numbers.
+func submitted(file *source.File) string {
+	if file.Derived {
+		return strings.TrimLeft(file.Text, "\n")
+	}
+	return file.Text
+}
+
+func (r *reader) form(file *source.File) {
+	text, top := submitted(file), file.Span(0, 0)
+	if i := strings.Index(text, "\r\n"); i >= 0 {
+		r.Fail(job.BatchScript, file.Span(i, i+1), "the lines end as they do on Windows, so sbatch refuses the script", "save it with Unix line ends")
+		r.Mend(source.Edit{At: file.Span(0, len(text)), New: strings.ReplaceAll(text, "\r\n", "\n")})
+	}
+	switch saved, _ := file.Bytes(); {
+	case bytes.HasPrefix(saved, []byte("\uFEFF")) || source.WideEncoding(saved) != nil:
+		r.Fail(job.BatchScript, top, "the file starts with a byte order mark or is in UTF-16, so sbatch refuses it", "save it as UTF-8 without the mark")
+	case strings.HasPrefix(text, "#!"):
+	case strings.HasPrefix(strings.TrimSpace(text), "#!"):
+		r.Fail(job.BatchScript, top, "there is space ahead of #!, so sbatch refuses the script", "remove it")
+		r.Mend(source.Edit{At: file.Span(0, strings.Index(text, "#!"))})
+	default:
+		r.Fail(job.BatchScript, top, "the first line does not start with #!, so sbatch refuses the script", "add #!/bin/bash above it")
+		if !strings.Contains(text, "\n#!/") {
+			r.Mend(top.Append("#!/bin/bash\n"))
+		}
+	}
+}
+
+// words splits a directive as sbatch does: it knows quotes, backslashes and comments, and expands nothing.
+func (r *reader) words(at source.Span) (words []shell.Word) {
+	text := at.Text()
+	var quote byte
+	start := -1
+	end := func(i int) {
+		if start >= 0 {
+			words, start = append(words, shell.Written(at.File.Span(at.Start+start, at.Start+i)).Unquoted()), -1
+		}
+	}
+	for i, depth := 0, 0; i < len(text); i++ {
+		c := text[i]
+		switch {
+		case quote == 0 && c == '#':
+			end(i)
+			return words
+		case quote == 0 && depth == 0 && (c == ' ' || c == '\t'):
+			end(i)
+			continue
+		case start < 0:
+			start = i
+		}
+		switch {
+		case c == '\\':
+			i++
+		case c == quote:
+			quote = 0
+		case quote == 0 && (c == '"' || c == '\''):
+			quote = c
+		case c == '{' || c == '<' || c == '(' && i > 0 && text[i-1] == '$':
+			depth++ // a placeholder may hold spaces
+		case c == '}' || c == '>' || c == ')':
+			depth = max(depth-1, 0)
+		}
+	}
+	if end(len(text)); quote != 0 {
+		r.Fail(job.BadValue, words[len(words)-1].At, "this quote is not closed, so sbatch refuses the script", "close it")
+	}
+	return words
+}
+
+func (r *reader) stray(word shell.Word) {
+	dashes := word.Text[:len(word.Text)-len(strings.TrimLeft(word.Text, "–—−‐-\u00a0"))]
+	switch name, _, _ := strings.Cut(word.Text[len(dashes):], "="); {
+	case isTemplate(word.Text):
+		r.Doubt(job.Placeholder, word.At, word.Text+" is a placeholder, so it was not checked", "check the script once it is filled in")
+	case dashes != "":
+		plain := "--"
+		if len(name) == 1 {
+			plain = "-"
+		}
+		r.Fail(job.BadValue, word.At, "this starts with a typographic dash or space, so sbatch refuses the script", "write "+plain+name)
+		r.Mend(word.At.Replace(word.Text, strings.Repeat(" ", strings.Count(dashes, "\u00a0"))+plain+word.Text[len(dashes):]))
+	default:
+		r.Fail(job.BadValue, word.At, "\""+word.Text+"\" is no option, so sbatch refuses the script", "quote a value that has spaces, start a comment with #, and give an optional value after =")
+	}
+	r.open = true
+}
+
+func (r *reader) ignored(l layout, inForce []option) {
+	if len(l.late) > 0 {
+		file, first, last := l.firstCommand.File, l.late[0], l.late[len(l.late)-1]
+		r.Doubt(job.IgnoredDirective, first, fmt.Sprintf("sbatch stops reading at the first command, on line %d, so the job runs without the %s from here on", l.firstCommand.Position().Line, prose.Count(len(l.late), "directive")),
+			"move the directives above that line")
+		var moved, kept string
+		done := l.firstCommand.Start
+		for _, at := range l.late {
+			moved, kept, done = moved+at.Text()+"\n", kept+file.Text[done:at.Start], min(at.End+1, len(file.Text))
+		}
+		r.Mend(source.Edit{At: file.Span(l.firstCommand.Start, min(last.End+1, len(file.Text))), New: moved + kept})
+	}
+	for _, at := range l.misspelt {
+		written := nearMark().FindStringSubmatch(at.Text())[1]
+		quiet := &reader{Reader: &field.Reader{}, inScript: true}
+		found, _ := quiet.options(quiet.words(at.File.Span(at.Start+len(written), at.End)))
+		// A space after the # is also how people switch a line off, as they have if another sets the same.
+		isSpaced := strings.Contains(strings.TrimSpace(written), " ")
+		if strings.Contains(written, " sbatch") || isSpaced && len(found) > 0 && slices.ContainsFunc(inForce, func(o option) bool { return o.name == found[0].name }) {
+			continue
+		}
+		r.Doubt(job.IgnoredDirective, at, "a directive starts with exactly #SBATCH, so this line is only a comment", "write #SBATCH, or ##SBATCH to show that it is switched off")
+		if !isSpaced || len(l.read) == 0 {
+			r.Mend(source.Edit{At: at.File.Span(at.Start, at.Start+len(written)), New: mark})
+		}
+	}
+}

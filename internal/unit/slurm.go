@@ -1,0 +1,57 @@
+package unit
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// SlurmTime reads M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. Zero is no limit.
+func SlurmTime(text string) (time.Duration, error) {
+	if slices.Contains([]string{"-1", "INFINITE", "UNLIMITED"}, strings.ToUpper(text)) {
+		return 0, nil
+	}
+	const day = 24 * time.Hour
+	days, clock, hasDays := strings.Cut(text, "-")
+	parts, units := strings.Split(text, ":"), []time.Duration{time.Minute, time.Second}
+	if hasDays {
+		parts, units = append([]string{days}, strings.Split(clock, ":")...), []time.Duration{day, time.Hour, time.Minute, time.Second}
+	} else if len(parts) == 3 {
+		units = []time.Duration{time.Hour, time.Minute, time.Second}
+	}
+	var total float64
+	for i, part := range parts {
+		n, err := strconv.ParseUint("0"+part, 10, 32)
+		if err != nil || i >= len(units) || parts[0] == "" {
+			return 0, errors.New("MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS:MINUTES:SECONDS")
+		}
+		total += float64(n) * float64(units[i])
+	}
+	return time.Duration(min(total, math.MaxInt64/2)), nil
+}
+
+// SlurmGiB reads a whole number with K, M, G or T, and takes a bare one for MiB.
+func SlurmGiB(text string) (float64, error) {
+	digits := strings.TrimRight(strings.ToUpper(text), "KMGTB")
+	scale, known := map[string]float64{"": 1 << 10, "K": 1, "KB": 1, "M": 1 << 10, "MB": 1 << 10, "G": 1 << 20, "GB": 1 << 20, "T": 1 << 30, "TB": 1 << 30}[strings.ToUpper(text)[len(digits):]]
+	n, err := strconv.ParseUint(digits, 10, 63)
+	if err != nil || !known {
+		return 0, errors.New("a whole number with K, M, G or T")
+	}
+	return float64(n) * scale / (1 << 20), nil
+}
+
+// SlurmCount reads a whole number, in which K, M, G and T are powers of 1024.
+func SlurmCount(text string) (float64, error) {
+	if n, err := strconv.ParseUint(text, 10, 63); err == nil {
+		return float64(n), nil
+	}
+	gib, err := SlurmGiB(text)
+	if err != nil {
+		return 0, errors.New("a whole number")
+	}
+	return gib * (1 << 30), nil
+}
