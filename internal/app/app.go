@@ -28,6 +28,8 @@ type App struct {
 
 	host           func() account.Host
 	defaultProject func() string
+	// sent is set in an app that checks what someone else sent, and has no files but that.
+	sent *submission
 }
 
 // New returns an app that has touched nothing yet.
@@ -40,6 +42,9 @@ func New(stdin io.Reader) *App {
 
 // read opens a file, or standard input.
 func (a *App) read(path string) (*source.File, error) {
+	if a.sent != nil {
+		return a.sent.read(path)
+	}
 	if path == Stdin {
 		return source.Read("stdin", a.Stdin, source.MaxJSONBytes)
 	}

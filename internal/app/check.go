@@ -120,18 +120,31 @@ func unreadable(path string, d draft, err error) Result {
 	return Result{File: path, Verdict: Unreadable, Jobs: []check.Understood{}, Findings: Faults(path, err), Unchecked: []check.Unchecked{}, draft: d, fault: err}
 }
 
+// groups reads a draft, with the files and the environment that it may see. unseen is what it names beyond those.
+func (a *App) groups(d draft) (groups []*job.Group, unseen []check.Unchecked, err error) {
+	in := field.Input{File: d.main, Files: disk{}, Edited: d.edited, Catalog: a.Catalog, Env: os.LookupEnv}
+	if a.sent != nil {
+		return readSealed(in)
+	}
+	groups, err = format.Read(in)
+	return groups, nil, err
+}
+
 // judge checks every request in a draft, and gives one verdict on them all.
 func (c *Checker) judge(path string, d draft) Result {
-	groups, err := format.Read(field.Input{File: d.main, Files: disk{}, Edited: d.edited, Catalog: c.app.Catalog, Env: os.LookupEnv})
+	groups, unseen, err := c.app.groups(d)
 	if err != nil {
 		return unreadable(path, d, err)
 	}
 	r := Result{
-		File: path, Format: cmp.Or(job.Format(groups[0].Via), groups[0].Format), Verdict: Go, Findings: []Finding{}, Unchecked: []check.Unchecked{},
+		File: path, Format: cmp.Or(job.Format(groups[0].Via), groups[0].Format), Verdict: Go, Findings: []Finding{}, Unchecked: append([]check.Unchecked{}, unseen...),
 		draft: d, unsaved: path != d.main.Name, groups: groups,
 	}
 	for i, g := range groups {
 		c.options.apply(g)
+		if refused := c.app.sent.confine(g); len(refused) > 0 {
+			return forbidden(r, refused)
+		}
 		r.pipelines = c.absorbPipelines(g)
 		facts, known := c.factsFor(g)
 		checked := check.Run(g, facts)

@@ -59,6 +59,10 @@ func (c *Checker) Explain(path string) (Explanation, error) {
 		}
 		text, name = file, path
 	}
+	return c.explainText(name, text)
+}
+
+func (c *Checker) explainText(name string, text io.Reader) (Explanation, error) {
 	e := c.explainer()
 	found, err := e.Explain(text)
 	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
@@ -113,6 +117,16 @@ func (r *Runs) Explain(ctx context.Context, run Status) (Explanation, error) {
 		err = r.explainAttempt(ctx, &x, run.Engine, &specs[suspects[i].Key.Job].Job, suspects[i])
 	}
 	return x, err
+}
+
+// Diagnose adds its diagnoses to a run that has failed or stalled.
+func (r *Runs) Diagnose(ctx context.Context, run *Status) error {
+	if run.State != ledger.Failed && run.Reason != supervise.StallReason {
+		return nil
+	}
+	x, err := r.Explain(ctx, *run)
+	run.Diagnoses = x.Diagnoses
+	return err
 }
 
 // suspect is an attempt that stands for some tasks.

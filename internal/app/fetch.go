@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/ledger"
 )
+
+const sharedFolder, checkpointsFolder = "shared", "checkpoints"
 
 // Fetched is where a run's checkpoints were copied to.
 type Fetched struct {
@@ -23,18 +27,27 @@ func (r *Runs) Fetch(ctx context.Context, run Status, folder string) (Fetched, e
 		return f, err
 	}
 	specs, err := r.ledger.Specs(ctx, run.ID)
-	var used []string
-	for i := 0; i < len(specs) && err == nil; i++ {
-		name, shared := slug(specs[i].Job.Name), ""
-		if slices.Contains(used, name) {
-			name += fmt.Sprint("-", i)
+	for i, name := range jobFolders(specs) {
+		shared := ""
+		if i == 0 {
+			shared = filepath.Join(f.Folder, sharedFolder)
 		}
-		if used = append(used, name); i == 0 {
-			shared = filepath.Join(f.Folder, "shared")
+		files, err := e.Fetch(ctx, &specs[i].Job, filepath.Join(f.Folder, checkpointsFolder, name), shared)
+		if f.Files += files; err != nil {
+			return f, err
 		}
-		var files int
-		files, err = e.Fetch(ctx, &specs[i].Job, filepath.Join(f.Folder, "checkpoints", name), shared)
-		f.Files += files
 	}
 	return f, err
+}
+
+// jobFolders names the folder of each job's checkpoints.
+func jobFolders(specs []ledger.Spec) (folders []string) {
+	for i, spec := range specs {
+		name := slug(spec.Job.Name)
+		if slices.Contains(folders, name) {
+			name += fmt.Sprint("-", i)
+		}
+		folders = append(folders, name)
+	}
+	return folders
 }

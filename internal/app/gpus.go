@@ -2,8 +2,10 @@ package app
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
+	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/catalog"
 )
 
@@ -26,6 +28,17 @@ type GPURow struct {
 	Count     float64   `json:"count"`
 	Regions   int       `json:"regions"`
 	Quote
+	// Quotas are a server's, where it knows its project.
+	Quotas []GPUQuota `json:"quotas,omitempty"`
+}
+
+// GPUQuota is a quota that an accelerator draws on, in one region. A limit of null is none.
+type GPUQuota struct {
+	Service catalog.Service `json:"service"`
+	Metric  string          `json:"metric"`
+	Region  string          `json:"region"`
+	Limit   *float64        `json:"limit"`
+	Usage   float64         `json:"usage"`
 }
 
 // GPUs lists the accelerators that pass a filter, each in its cheapest region.
@@ -49,6 +62,35 @@ func (a *App) GPUs(f Filter) (GPUs, error) {
 		}
 	}
 	return list, nil
+}
+
+// addQuotas gives a row of one region its quotas there, and a row that stands for all regions those above zero anywhere.
+func (a *App) addQuotas(row *GPURow, known *account.Account, everywhere bool) {
+	regions := []string{row.Region}
+	if everywhere {
+		regions = nil
+		offered, _ := a.GPUs(Filter{Name: row.Name}) // the name is the catalog's
+		for _, other := range offered.GPUs {
+			regions = append(regions, other.Region)
+		}
+	}
+	metrics := a.Catalog.Quota(row.Name)
+	for _, q := range []struct {
+		service catalog.Service
+		metric  catalog.Metric
+	}{{catalog.Compute, metrics.Standard}, {catalog.Vertex, metrics.Vertex}} {
+		for _, region := range regions {
+			limit, ok := known.Limit(q.metric, region)
+			if !ok || everywhere && limit.Max == 0 {
+				continue
+			}
+			quota := GPUQuota{Service: q.service, Metric: q.metric.Name, Region: region, Usage: limit.Used}
+			if !math.IsInf(limit.Max, 1) {
+				quota.Limit = &limit.Max
+			}
+			row.Quotas = append(row.Quotas, quota)
+		}
+	}
 }
 
 // gpuRows takes, for each region, the smallest machine that has a price there.

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"slices"
@@ -127,6 +128,60 @@ func (r *Runs) Logs(ctx context.Context, run Status, sel Selection, emit func(Li
 		}
 	}
 	return nil
+}
+
+// LogEnd is the last lines of a task's latest attempt.
+type LogEnd struct {
+	Job           string
+	Task, Attempt int
+	Lines         []string
+	// Cut means that there is more before them.
+	Cut bool
+}
+
+// LogEnds returns the end of the output of a few tasks of each job: failed ones first, then running ones.
+func (r *Runs) LogEnds(ctx context.Context, run Status, sel Selection) ([]LogEnd, error) {
+	const tasksOfEach, tasksInAll, endBytes = 3, 12, 16 << 10
+	t := &tail{runs: r, run: run}
+	rank := map[ledger.State]int{ledger.Failed: -2, ledger.Running: -1}
+	picked := make([][]ledger.Attempt, len(run.Jobs))
+	err := errors.Join(t.load(ctx), r.ledger.LatestAttempts(ctx, run.ID, func(a ledger.Attempt) error {
+		if a.Handle != "" && a.State != ledger.Queued && sel.picks(run.Jobs[a.Key.Job].Name, a.Key.Task) {
+			best := append(picked[a.Key.Job], a)
+			slices.SortStableFunc(best, func(x, y ledger.Attempt) int { return rank[x.State] - rank[y.State] })
+			picked[a.Key.Job] = best[:min(len(best), tasksOfEach)]
+		}
+		return nil
+	}))
+	if err != nil {
+		return nil, err
+	}
+	var ends []LogEnd
+	attempts := slices.Concat(picked...)
+	for _, a := range attempts[:min(len(attempts), tasksInAll)] {
+		log, err := t.engine.Logs(ctx, a.Handle, 0)
+		if err != nil {
+			return ends, err
+		}
+		_ = log.Close() // it was only opened for its size
+		end := LogEnd{Job: run.Jobs[a.Key.Job].Name, Task: a.Key.Task, Attempt: a.Key.Attempt, Cut: log.Size > endBytes}
+		// The first line after a cut is only part of one, and a carriage return has the next line drawn over its own.
+		skip, size := end.Cut, 0
+		err = t.read(ctx, &cursor{a, max(log.Size-endBytes, 0)}, true, func(line Line) error {
+			if size += len(line.Text) + 1; size > 2*endBytes {
+				return io.EOF // the task writes as fast as this reads
+			}
+			if !skip && line.End != "\r" {
+				end.Lines = append(end.Lines, line.Text)
+			}
+			skip = false
+			return nil
+		})
+		if ends = append(ends, end); err != nil && !errors.Is(err, io.EOF) {
+			return ends, err
+		}
+	}
+	return ends, nil
 }
 
 func (t *tail) dropEnded() {

@@ -33,17 +33,25 @@ type Resumption struct {
 
 // Reopen lets a run that did not succeed go on with its unfinished tasks. budget is the new total, and repaired the new file; either may be nil.
 func (r *Runs) Reopen(ctx context.Context, id string, budget *float64, repaired *Launch) (Resumption, error) {
+	return r.reopen(ctx, id, budget, repaired, "the server's operator")
+}
+
+// reopen is Reopen on behalf of an author, in whose name a team's run takes its new hold.
+func (r *Runs) reopen(ctx context.Context, id string, budget *float64, repaired *Launch, author string) (Resumption, error) {
 	var said Resumption
 	run, err := r.ledger.Find(ctx, id)
 	if err != nil || run.State == ledger.Succeeded {
 		return said, err
+	}
+	if run.Team != ledger.NoTeam && (repaired != nil || budget != nil && run.State.Live()) {
+		return said, fmt.Errorf("the allowance of %s pays for run %s, so its jobs cannot change, nor its budget while it is live", run.TeamName, id)
 	}
 	// A stop that was cut short is seen through first, or the resume would only carry it out.
 	if run.State.Live() && run.Stop.State != "" && !r.supervised(id) {
 		if err := r.Drive(ctx, id); err != nil {
 			return said, err
 		}
-		return r.Reopen(ctx, id, budget, repaired)
+		return r.reopen(ctx, id, budget, repaired, author)
 	}
 	specs, err := r.ledger.Specs(ctx, id)
 	if err != nil {
@@ -56,13 +64,9 @@ func (r *Runs) Reopen(ctx context.Context, id string, budget *float64, repaired 
 	if err != nil {
 		return said, err
 	}
-	warnOnly, limit := run.WarnOnBudget, cmp.Or(budget, run.Budget)
-	if repaired != nil {
-		warnOnly, limit = repaired.run.WarnOnBudget, cmp.Or(budget, lower(repaired.run.Budget, run.Budget))
-	}
-	// A stop may come a moment early, so the same budget again would only stop again.
-	if !warnOnly && run.Reason == supervise.BudgetReason && *limit <= max(run.CostUSD, *run.Budget) {
-		return said, fmt.Errorf("the run has spent %s of a budget of %s; pass a higher total with --budget", prose.Dollars(run.CostUSD), prose.Dollars(*limit))
+	limit, err := nextBudget(run, budget, repaired)
+	if err != nil {
+		return said, err
 	}
 	switch attached := r.supervised(id) && run.State.Live(); {
 	case repaired != nil && attached:
@@ -78,7 +82,24 @@ func (r *Runs) Reopen(ctx context.Context, id string, budget *float64, repaired 
 	if err != nil {
 		return said, err
 	}
-	return said, r.ledger.Reopen(ctx, id, budget)
+	hold, err := nextHold(run, specs, e.Traits(), limit, author)
+	if err != nil {
+		return said, err
+	}
+	return said, r.ledger.ReopenHeld(ctx, id, budget, hold)
+}
+
+// nextBudget returns the total that a resumed run has, if that lets it go on.
+func nextBudget(run ledger.Run, budget *float64, repaired *Launch) (*float64, error) {
+	warnOnly, limit := run.WarnOnBudget, cmp.Or(budget, run.Budget)
+	if repaired != nil {
+		warnOnly, limit = repaired.run.WarnOnBudget, cmp.Or(budget, lower(repaired.run.Budget, run.Budget))
+	}
+	// A stop may come a moment early, so the same budget again would only stop again. Without one, it was a hold that ran out.
+	if !warnOnly && run.Reason == supervise.BudgetReason && run.Budget != nil && *limit <= max(run.CostUSD, *run.Budget) {
+		return nil, fmt.Errorf("the run has spent %s of a budget of %s; pass a higher total with --budget", prose.Dollars(run.CostUSD), prose.Dollars(*limit))
+	}
+	return limit, nil
 }
 
 // lower keeps a file from raising a budget that a flag has set.
@@ -126,9 +147,11 @@ func drift(ctx context.Context, e engine.Engine, specs []ledger.Spec) (notes []s
 
 // revise puts a repaired file in place of a run's jobs, and returns the difference.
 func (r *Runs) revise(ctx context.Context, e engine.Engine, run ledger.Run, old []ledger.Spec, repaired *Launch) (string, error) {
-	if r.held = r.lock(run.ID); !locks(ctx, r.held) {
+	lock := r.lock(run.ID)
+	if !locks(ctx, lock) {
 		return "", fmt.Errorf("run %s is being supervised", run.ID)
 	}
+	r.held.Store(run.ID, lock)
 	if err := r.canRevise(ctx, run, old, repaired); err != nil {
 		return "", fmt.Errorf("%s cannot carry on run %s: %w; `gonogo run` starts a new one", repaired.Plan.Check.File, run.ID, err)
 	}

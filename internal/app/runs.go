@@ -36,8 +36,9 @@ type Runs struct {
 	dir       string
 	ledger    *ledger.Ledger
 	explainer explain.Explainer
-	// held is the lock of the run that this process created, taken before anyone could see that run.
-	held *flock.Flock
+	// held has the *flock.Flock of each run that this process has created or revised and not driven yet, by id.
+	// A new run's is taken before anyone can see that run.
+	held sync.Map
 
 	mu      sync.Mutex
 	engines map[string]engine.Engine
@@ -60,14 +61,23 @@ func (c *Checker) OpenRuns(ctx context.Context) (*Runs, error) {
 	return &Runs{app: c.app, dir: dir, ledger: l, engines: map[string]engine.Engine{}, explainer: c.explainer()}, nil
 }
 
-// Close releases the ledger, and any run that this process still holds.
-func (r *Runs) Close() error { return errors.Join(r.release(), r.ledger.Close()) }
+// Ledger returns the ledger, for what it keeps besides runs.
+func (r *Runs) Ledger() *ledger.Ledger { return r.ledger }
 
-func (r *Runs) release() error {
-	if r.held == nil {
-		return nil
+// Close releases the ledger, and any run that this process still holds.
+func (r *Runs) Close() (err error) {
+	for id := range r.held.Range {
+		err = errors.Join(err, r.claim(id.(string)).Close())
 	}
-	return r.held.Close()
+	return errors.Join(err, r.ledger.Close())
+}
+
+// claim hands over a run's lock, which is taken already if this process holds the run.
+func (r *Runs) claim(id string) *flock.Flock {
+	if lock, ok := r.held.LoadAndDelete(id); ok {
+		return lock.(*flock.Flock)
+	}
+	return r.lock(id)
 }
 
 // lock is held by a run's supervisor. The system drops it when that process dies, however it dies.
@@ -82,22 +92,26 @@ func (r *Runs) Create(ctx context.Context, l *Launch) (string, error) {
 	_, _ = rand.Read(suffix[:]) // it never fails
 	run := l.run
 	run.ID, run.Created = slug(run.Name)+"-"+hex.EncodeToString(suffix[:]), time.Now()
-	if err := os.Mkdir(filepath.Join(r.dir, run.ID), 0o700); err != nil {
+	dir := filepath.Join(r.dir, run.ID)
+	if err := os.Mkdir(dir, 0o700); err != nil {
 		return "", err
 	}
-	r.held = r.lock(run.ID)
-	if err := r.held.Lock(); err != nil {
+	lock := r.lock(run.ID)
+	err := errors.Join(lock.Lock(), l.settleIn(dir))
+	if err == nil {
+		err = r.ledger.Create(ctx, run, l.specs)
+	}
+	if err != nil {
+		_, _ = lock.Close(), os.RemoveAll(dir) // the first error is the one that matters
 		return "", err
 	}
-	return run.ID, r.ledger.Create(ctx, run, l.specs)
+	r.held.Store(run.ID, lock)
+	return run.ID, nil
 }
 
 // Drive returns when a run has ended. It supervises the run whenever no other process does.
 func (r *Runs) Drive(ctx context.Context, id string) error {
-	lock := r.held
-	if lock == nil {
-		lock = r.lock(id)
-	}
+	lock := r.claim(id)
 	defer lock.Close()
 	if _, err := lock.TryLockContext(ctx, poll); err != nil {
 		return err
@@ -113,7 +127,7 @@ func (r *Runs) Drive(ctx context.Context, id string) error {
 	if run.Notify != "" {
 		defer r.notifyUntilDone(ctx, run)()
 	}
-	err = supervise.Run(ctx, supervise.World{Store: r.ledger, Engine: e, Doctor: doctor{r.explainer}, Now: time.Now}, id)
+	err = supervise.Run(ctx, supervise.World{Store: r.store(run, e), Engine: e, Doctor: doctor{r.explainer}, Now: time.Now}, id)
 	if err != nil && ctx.Err() == nil {
 		r.notifyOfInterruption(ctx, run, err)
 		return fmt.Errorf("%w\nThe run is interrupted, and its tasks go on; `gonogo resume %s` carries on", err, id)
@@ -123,7 +137,7 @@ func (r *Runs) Drive(ctx context.Context, id string) error {
 
 // Detach hands a run to a supervisor in the background, and returns once that has taken it.
 func (r *Runs) Detach(ctx context.Context, id string) error {
-	if err := r.release(); err != nil || r.supervised(id) {
+	if err := r.claim(id).Close(); err != nil || r.supervised(id) {
 		return err
 	}
 	self, err := os.Executable()

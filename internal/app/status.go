@@ -30,6 +30,10 @@ type Status struct {
 	Created  time.Time   `json:"created"`
 	Ended    time.Time   `json:"ended,omitzero"`
 	Jobs     []JobStatus `json:"jobs"`
+	// Team pays for a run on a team server, where Author launched it.
+	Team      string `json:"team,omitempty"`
+	Author    string `json:"author,omitempty"`
+	Allowance *Draw  `json:"allowance,omitempty"`
 	// Storage is what a run on a cloud has left there at its end.
 	Storage   *engine.Storage `json:"storage,omitempty"`
 	Events    []ledger.Event  `json:"events,omitempty"`
@@ -60,7 +64,7 @@ type JobStatus struct {
 	// Waiting is why tasks are queued, in the engine's words.
 	Waiting string `json:"waiting,omitempty"`
 	// Map is the state of each task, where a dashboard asked for it and there are not too many.
-	Map []ledger.State `json:"-"`
+	Map []ledger.State `json:"map,omitempty"`
 }
 
 // TaskCounts sorts a job's tasks. One that will be tried again, or was cancelled, is pending.
@@ -79,7 +83,12 @@ type RunList struct {
 
 // Status finds a run by its id, its name or the start of its id.
 func (r *Runs) Status(ctx context.Context, name string) (Status, error) {
-	run, err := r.ledger.Find(ctx, name)
+	return r.StatusIn(ctx, ledger.NoTeam, name)
+}
+
+// StatusIn is Status among one team's runs.
+func (r *Runs) StatusIn(ctx context.Context, team ledger.TeamID, name string) (Status, error) {
+	run, err := r.ledger.FindIn(ctx, team, name)
 	if err != nil {
 		return Status{}, err
 	}
@@ -87,12 +96,20 @@ func (r *Runs) Status(ctx context.Context, name string) (Status, error) {
 	if err == nil {
 		s.Events, err = r.ledger.Events(ctx, run.ID, 0, recentEvents)
 	}
+	if err == nil && run.Team != ledger.NoTeam {
+		s.Allowance, err = r.draw(ctx, run)
+	}
 	return s, err
 }
 
 // List returns the newest runs. A limit below 0 is none.
 func (r *Runs) List(ctx context.Context, limit int) (RunList, error) {
-	runs, err := r.ledger.Recent(ctx, limit)
+	return r.Select(ctx, ledger.Query{Limit: limit})
+}
+
+// Select returns the newest runs that a query picks.
+func (r *Runs) Select(ctx context.Context, q ledger.Query) (RunList, error) {
+	runs, err := r.ledger.Select(ctx, q)
 	list := RunList{Runs: make([]Status, len(runs))}
 	for i := 0; i < len(runs) && err == nil; i++ {
 		list.Runs[i], err = r.status(ctx, runs[i])
@@ -109,7 +126,7 @@ func (r *Runs) status(ctx context.Context, run ledger.Run) (s Status, err error)
 	}
 	s = Status{
 		ID: run.ID, Name: run.Name, State: run.State, Reason: run.Reason, SupervisorPID: run.SupervisorPID, CostUSD: run.CostUSD, BudgetUSD: run.Budget,
-		File: run.File, Engine: run.Engine, Created: run.Created, Ended: run.Ended,
+		File: run.File, Engine: run.Engine, Created: run.Created, Ended: run.Ended, Team: run.TeamName, Author: run.Author,
 	}
 	if !run.State.Live() {
 		s.Storage = run.Storage

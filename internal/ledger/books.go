@@ -136,11 +136,10 @@ func (l *Ledger) Used(ctx context.Context, run string, at time.Time) (Amount, er
 	return AmountOf(units), err
 }
 
-// Charged returns what a run's settled rounds have cost its team, and what its last round held.
-func (l *Ledger) Charged(ctx context.Context, run string) (charged, lastHold Amount, err error) {
-	err = l.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&charged, &lastHold) }, `
-		SELECT -coalesce(sum(amount), 0) - (SELECT held FROM runs WHERE id = ?1),
-		       coalesce((SELECT -amount FROM entries WHERE run = ?1 AND kind = ?2 ORDER BY round DESC LIMIT 1), 0)
-		FROM entries WHERE run = ?1`, run, HoldEntry)
-	return charged, lastHold, err
+// Charged returns what a run's rounds before one have cost its team, and what that one held.
+func (l *Ledger) Charged(ctx context.Context, run string, round int) (earlier, held Amount, err error) {
+	err = l.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&earlier, &held) }, `
+		SELECT -coalesce(sum(amount) FILTER (WHERE round < ?2), 0), -coalesce(sum(amount) FILTER (WHERE round = ?2 AND kind = ?3), 0)
+		FROM entries WHERE run = ?1`, run, round, HoldEntry)
+	return earlier, held, err
 }
