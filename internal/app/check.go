@@ -96,13 +96,17 @@ func (c *Checker) Check(path string) Result {
 
 // CheckCommand gives the verdict on a command line. A lone argument is taken as a line of shell.
 func (c *Checker) CheckCommand(args []string) Result {
+	r := c.judge(commandLine, draft{main: commandFile(args)})
+	c.markFixable(r)
+	return r
+}
+
+func commandFile(args []string) *source.File {
 	line := shell.Join(args)
 	if len(args) == 1 {
 		line = args[0]
 	}
-	r := c.judge(commandLine, draft{main: &source.File{Name: commandLine + ".sh", Text: line + "\n"}})
-	c.markFixable(r)
-	return r
+	return &source.File{Name: commandLine + ".sh", Text: line + "\n"}
 }
 
 // Again checks a result's input anew, as the files that it names may have changed.

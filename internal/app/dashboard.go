@@ -58,6 +58,21 @@ func (r *Runs) Detail(ctx context.Context, id string) (Status, error) {
 	})
 }
 
+// Await returns a run's status once it has ended. It only reads.
+func (r *Runs) Await(ctx context.Context, id string) (Status, error) {
+	for {
+		s, err := r.Status(ctx, id)
+		if err != nil || !s.Ended.IsZero() {
+			return s, err
+		}
+		select {
+		case <-ctx.Done():
+			return s, ctx.Err()
+		case <-time.After(poll):
+		}
+	}
+}
+
 // Refresh shows a run's detail again and again, until it is no longer live. It only reads.
 func (r *Runs) Refresh(ctx context.Context, id string, show func(Status) error) (Status, error) {
 	for {

@@ -16,22 +16,28 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// CheckAll checks files, and the job files under folders, side by side. The results keep the order of the paths.
-func (c *Checker) CheckAll(paths []string) Report {
-	type target struct {
-		path  string
-		named bool
-	}
-	var targets []target
+// target is a file to check, which was named or else found in a folder.
+type target struct {
+	path  string
+	named bool
+}
+
+func targets(paths []string) (all []target) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
-			targets = append(targets, target{path, true})
+			all = append(all, target{path, true})
 			continue
 		}
 		for _, found := range candidates(path) {
-			targets = append(targets, target{found, false})
+			all = append(all, target{found, false})
 		}
 	}
+	return all
+}
+
+// CheckAll checks files, and the job files under folders, side by side. The results keep the order of the paths.
+func (c *Checker) CheckAll(paths []string) Report {
+	targets := targets(paths)
 	results := make([]Result, len(targets))
 	var next atomic.Int64
 	var workers sync.WaitGroup

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -125,15 +126,23 @@ func (r readerUntil) Read(p []byte) (int, error) {
 	return r.Reader.Read(p)
 }
 
-// GPUs is the look-up with the server's quotas. known says whether it has any.
-func (in *Inbox) GPUs(f Filter) (list GPUs, known bool, err error) {
+// account returns what is known of the server's project.
+func (in *Inbox) account() *account.Account {
 	_, project := in.project()
-	account := cmp.Or(project.account, in.own.facts.Account)
-	list, err = in.own.app.GPUs(f)
-	for i := 0; i < len(list.GPUs) && account.HasQuotas(); i++ {
-		in.own.app.addQuotas(&list.GPUs[i], account, f.Name == "" && f.Region == "")
+	return cmp.Or(project.account, in.own.facts.Account)
+}
+
+// HasQuotas reports whether the server knows any of its project's.
+func (in *Inbox) HasQuotas() bool { return in.account().HasQuotas() }
+
+// GPUs is the look-up with those.
+func (in *Inbox) GPUs(f Filter) (GPUs, error) {
+	known := in.account()
+	list, err := in.own.app.GPUs(f)
+	for i := 0; i < len(list.GPUs) && known.HasQuotas(); i++ {
+		in.own.app.addQuotas(&list.GPUs[i], known, f.Name == "" && f.Region == "")
 	}
-	return list, account.HasQuotas(), err
+	return list, err
 }
 
 // Prepare checks and places a sender's own job file for a run on some terms. Only a Launch whose verdict is Go can be started.

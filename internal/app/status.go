@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
@@ -59,6 +60,8 @@ type JobStatus struct {
 	Name  string       `json:"name"`
 	State ledger.State `json:"state"`
 	Tasks TaskCounts   `json:"tasks"`
+	// Companion means that it ends with the others, and has no work of its own to get through.
+	Companion bool `json:"companion,omitempty"`
 	// Fraction is the share of the work that is done, with what running tasks report.
 	Fraction float64 `json:"fraction"`
 	// Waiting is why tasks are queued, in the engine's words.
@@ -139,7 +142,7 @@ func (r *Runs) status(ctx context.Context, run ledger.Run) (s Status, err error)
 	}
 	for _, j := range run.Jobs {
 		counts := TaskCounts{j.Total, j.Total - j.Running - j.Succeeded - j.Failed, j.Running, j.Succeeded, j.Failed}
-		s.Jobs = append(s.Jobs, JobStatus{Name: j.Name, State: j.State, Tasks: counts, Fraction: j.Fraction, Waiting: j.Waiting})
+		s.Jobs = append(s.Jobs, JobStatus{Name: j.Name, State: j.State, Tasks: counts, Companion: slices.Contains(run.Companions, j.Name), Fraction: j.Fraction, Waiting: j.Waiting})
 	}
 	return s, err
 }

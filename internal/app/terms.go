@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
@@ -31,6 +32,18 @@ type Terms struct {
 }
 
 func (t *Terms) forTeam() bool { return t.Team.ID != ledger.NoTeam }
+
+func (t *Terms) serviceAccount() string {
+	return cmp.Or(t.Team.ServiceAccount, t.Policy.ServiceAccount)
+}
+
+// Cover reports whether a job that was launched earlier runs where, and as whom, it would now.
+func (t *Terms) Cover(spec ledger.Spec) bool {
+	outside := func(p engine.Placement) bool {
+		return len(t.Policy.Regions) > 0 && !slices.Contains(t.Policy.Regions, p.Region)
+	}
+	return spec.Job.Cloud == nil || spec.Job.Cloud.ServiceAccount == t.serviceAccount() && !slices.ContainsFunc(spec.Placements, outside)
+}
 
 // ServerEngines returns those that a server can run what it is sent on. The local one is only for templates.
 func ServerEngines() []string {
@@ -194,7 +207,7 @@ func (c *confinement) impose(g *job.Group) {
 		}
 		return job.Write(value, source.Span{})
 	}
-	g.ServiceAccount = fixed(cmp.Or(c.Team.ServiceAccount, c.Policy.ServiceAccount))
+	g.ServiceAccount = fixed(c.serviceAccount())
 	if bucket := cmp.Or(c.Team.Bucket, c.Policy.Bucket); bucket != "" {
 		g.Staging = fixed(fmt.Sprintf("gs://%s/team-%d", bucket, c.Team.ID))
 	}

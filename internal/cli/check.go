@@ -27,6 +27,9 @@ A folder stands for the job files under it. PATH is ` + app.JobFileName + ` by d
 	live := cmd.Flags().Bool("live", false, "read the project anew, and look for the inputs, buckets and images")
 	cmd.MarkFlagsMutuallyExclusive("fix", "diff")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if c.server != nil {
+			return c.checkOnServer(cmd.Context(), *options, args, cmd.ArgsLenAtDash(), fixMode(*fix, *diff))
+		}
 		checker, err := c.app.Checker(*options)
 		if err != nil {
 			return err
@@ -52,6 +55,16 @@ A folder stands for the job files under it. PATH is ` + app.JobFileName + ` by d
 		return c.report(report)
 	}
 	return cmd
+}
+
+func fixMode(fix, diff bool) app.FixMode {
+	switch {
+	case fix:
+		return app.MakeFixes
+	case diff:
+		return app.ShowFixes
+	}
+	return app.NoFixes
 }
 
 func checkArguments(checker *app.Checker, args []string, dash int) app.Report {

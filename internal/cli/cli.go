@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -31,6 +32,8 @@ type cli struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	format         outputFormat
+	// server is nil unless the command goes to one.
+	server *api.Client
 }
 
 // Main runs gonogo on this process's arguments and streams, and returns its exit status.
@@ -74,11 +77,13 @@ Exit status: 0 for GO or success, 1 for NO-GO or a run that did not succeed, 2 f
 	root.SetErr(c.stderr)
 	root.SetFlagErrorFunc(flagError)
 	root.PersistentFlags().Var(&c.format, "format", "print the result as text or json; check also has sarif and github")
+	root.PersistentFlags().String("server", "", "go to the gonogo server at this `URL`, instead of this machine (default $"+serverVariable+")")
+	root.PersistentFlags().String("token", "", "the `TOKEN` for a team server (default $"+tokenVariable+", which other users cannot see)")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if c.format != textFormat && c.format != jsonFormat && cmd.Name() != "check" {
 			return fmt.Errorf("only check has --format %s", c.format)
 		}
-		return nil
+		return c.connect(cmd)
 	}
 	for _, group := range []struct {
 		title    string
@@ -89,6 +94,7 @@ Exit status: 0 for GO or success, 1 for NO-GO or a run that did not succeed, 2 f
 			c.runCommand(), c.statusCommand(), c.watchCommand(), c.logsCommand(), c.explainCommand(),
 			c.cancelCommand(), c.resumeCommand(), c.fetchCommand(), c.superviseCommand(),
 		}},
+		{"In a browser, and for teams:", []*cobra.Command{c.serveCommand()}},
 		{"The project:", []*cobra.Command{c.doctorCommand(), c.accountCommand(), c.catalogCommand()}},
 		{"Look-ups:", []*cobra.Command{c.gpusCommand(), c.machinesCommand(), c.rulesCommand()}},
 	} {

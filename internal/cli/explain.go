@@ -26,26 +26,34 @@ Without an argument it reads standard input. ` + runHelp,
 	}
 	options := accountFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		checker, err := c.app.Checker(*options)
-		if err != nil {
-			return err
-		}
 		name := firstOr(args, app.Stdin)
 		if name == app.Stdin && columns(c.stdin) != nil {
 			c.printer(c.stderr).Printf("Paste the text, then press Ctrl-D.\n")
 		}
-		// A log is read through a few buffers that are reused, so collecting sooner costs little.
-		defer debug.SetMemoryLimit(debug.SetMemoryLimit(56 << 20))
-		x, err := checker.Explain(name)
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, app.ErrFolder) {
-			x, err = explainRun(cmd.Context(), checker, name, err)
-		}
+		x, err := c.explain(cmd.Context(), *options, name)
 		if err != nil {
 			return err
 		}
 		return show(c, x, (*render.Printer).Explanation)
 	}
 	return cmd
+}
+
+func (c *cli) explain(ctx context.Context, o app.Options, name string) (app.Explanation, error) {
+	if c.server != nil {
+		return c.explainOnServer(ctx, name)
+	}
+	checker, err := c.app.Checker(o)
+	if err != nil {
+		return app.Explanation{}, err
+	}
+	// A log is read through a few buffers that are reused, so collecting sooner costs little.
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(56 << 20))
+	x, err := checker.Explain(name)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, app.ErrFolder) {
+		return explainRun(ctx, checker, name, err)
+	}
+	return x, err
 }
 
 // explainRun takes a name that is no file for a run's.

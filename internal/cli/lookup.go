@@ -40,7 +40,7 @@ func (c *cli) gpusCommand() *cobra.Command {
 		Long:    "Gpus prices each accelerator with the cheapest machine that has a whole one, in its cheapest region.",
 		Example: "  gonogo gpus --memory 40GiB --spot\n  gonogo gpus L4",
 	}
-	f := lookup(c, cmd, c.app.GPUs, (*render.Printer).GPUs)
+	f := lookup(c, cmd, func(f app.Filter) (app.GPUs, error) { return c.gpus(cmd.Context(), f) }, (*render.Printer).GPUs)
 	parsedFlag(cmd, &f.MemoryGiB, "memory", "at least this `SIZE` on each GPU or chip", unit.GiB)
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -27,11 +28,7 @@ the account's quota, and counts why the others lost. FILE is ` + app.JobFileName
 		} else if !cmd.Flags().Changed("top") {
 			*top = map[outputFormat]int{textFormat: topAsText, jsonFormat: topAsJSON}[c.format]
 		}
-		checker, err := c.app.Checker(*options)
-		if err != nil {
-			return err
-		}
-		plan, err := checker.Plan(firstOr(args, app.JobFileName), *top)
+		plan, err := c.plan(cmd.Context(), *options, firstOr(args, app.JobFileName), *top)
 		if err != nil {
 			return err
 		}
@@ -47,4 +44,15 @@ the account's quota, and counts why the others lost. FILE is ` + app.JobFileName
 		return nil
 	}
 	return cmd
+}
+
+func (c *cli) plan(ctx context.Context, o app.Options, path string, top int) (app.Plan, error) {
+	if c.server != nil {
+		return c.planOnServer(ctx, o, path, top)
+	}
+	checker, err := c.app.Checker(o)
+	if err != nil {
+		return app.Plan{}, err
+	}
+	return checker.Plan(path, top)
 }

@@ -32,6 +32,9 @@ It attaches to a live run, and does nothing for one that succeeded. The flags of
 	cmd.Flags().BoolVar(&o.detach, "detach", false, "leave the run going in the background")
 	cmd.Flags().BoolP("yes", "y", false, "do not ask before a repaired run that costs money")
 	cmd.RunE = c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
+		if c.server != nil {
+			return c.resumeOnServer(ctx, run, o)
+		}
 		repaired, err := c.repaired(ctx, run, o)
 		if yes, _ := cmd.Flags().GetBool("yes"); err == nil && repaired != nil && !yes && !c.confirm(repaired) {
 			err = exitNoGo

@@ -16,7 +16,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/render"
-	"github.com/gonogo-run/gonogo/internal/supervise"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
@@ -24,6 +23,9 @@ type runOptions struct {
 	check *app.Options
 	app.RunOptions
 	detach, yes bool
+	// These are for a server.
+	template, team string
+	parameters     []string
 }
 
 func (c *cli) runCommand() *cobra.Command {
@@ -42,7 +44,21 @@ Ctrl-C leaves the running tasks going, to be resumed or cancelled. FILE is ` + a
 	cmd.Flags().BoolVar(&o.detach, "detach", false, "leave the run going in the background")
 	cmd.Flags().BoolVar(&o.Dry, "dry-run", false, "print what the engine would be sent, and start nothing")
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask before a run that costs money")
+	cmd.Flags().StringVar(&o.template, "template", "", "run the server's template of this `NAME`, instead of a file")
+	cmd.Flags().StringArrayVar(&o.parameters, "set", nil, "fill in a template's `NAME=VALUE`; a file's value is its path (repeatable)")
+	cmd.Flags().StringVar(&o.team, "team", "", "as a server's admin, the `TEAM` that pays")
+	for _, ofFile := range []string{"budget", "stall", "pilot", "dry-run", "engine", "region"} {
+		cmd.MarkFlagsMutuallyExclusive("template", ofFile)
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case o.template != "" && len(args) > 0, o.template == "" && len(o.parameters) > 0:
+			return errors.New("run takes a file, or else --template with any --set")
+		case c.server != nil:
+			return c.runOnServer(cmd.Context(), firstOr(args, app.JobFileName), o)
+		case o.template != "" || o.team != "":
+			return errors.New("templates and teams are a server's; name one with --server")
+		}
 		return c.run(cmd.Context(), firstOr(args, app.JobFileName), o)
 	}
 	return cmd
@@ -134,12 +150,13 @@ func (c *cli) carryOn(ctx context.Context, runs *app.Runs, id string, detach boo
 
 // conclude shows a run that is no longer supervised, a failed one with its diagnosis, and returns its exit status.
 func (c *cli) conclude(ctx context.Context, runs *app.Runs, status app.Status, asText func(*render.Printer, app.Status)) error {
-	if status.State == ledger.Failed || status.Reason == supervise.StallReason {
-		x, err := runs.Explain(ctx, status)
-		if status.Diagnoses = x.Diagnoses; err != nil {
-			c.printer(c.stderr).Printf("gonogo: the logs cannot be read for a diagnosis: %v\n", err)
-		}
+	if err := runs.Diagnose(ctx, &status); err != nil {
+		c.printer(c.stderr).Printf("gonogo: the logs cannot be read for a diagnosis: %v\n", err)
 	}
+	return c.concludeAs(status, asText)
+}
+
+func (c *cli) concludeAs(status app.Status, asText func(*render.Printer, app.Status)) error {
 	if err := show(c, status, asText); err != nil && !errors.Is(err, syscall.EPIPE) {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
 const runHelp = "RUN is a run's id, the start of one, or a name for the newest run of that name."
@@ -32,10 +34,17 @@ func (c *cli) withRuns(ctx context.Context, use func(*app.Runs) error) error {
 	return withRuns(ctx, checker, use)
 }
 
-// withRun is the body of a command whose argument names a run.
+// withRun is the body of a command whose argument names a run. For one on a server, there are no Runs.
 func (c *cli) withRun(use func(context.Context, *app.Runs, app.Status) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
+		if c.server != nil {
+			run, err := c.statusOnServer(ctx, args[0], false)
+			if err != nil {
+				return err
+			}
+			return use(ctx, nil, run)
+		}
 		return c.withRuns(ctx, func(runs *app.Runs) error {
 			run, err := runs.Status(ctx, args[0])
 			if err != nil {
@@ -67,15 +76,24 @@ func (c *cli) statusCommand() *cobra.Command {
 		if *all {
 			limit = -1
 		}
-		return c.withRuns(cmd.Context(), func(runs *app.Runs) error {
-			list, err := runs.List(cmd.Context(), limit)
-			if err != nil {
-				return err
-			}
-			return show(c, list, (*render.Printer).Runs)
-		})
+		list, err := c.list(cmd.Context(), limit)
+		if err != nil {
+			return err
+		}
+		return show(c, list, (*render.Printer).Runs)
 	}
 	return cmd
+}
+
+func (c *cli) list(ctx context.Context, limit int) (list app.RunList, err error) {
+	if c.server != nil {
+		return c.listOnServer(ctx, limit)
+	}
+	err = c.withRuns(ctx, func(runs *app.Runs) error {
+		list, err = runs.List(ctx, limit)
+		return err
+	})
+	return list, err
 }
 
 func (c *cli) logsCommand() *cobra.Command {
@@ -107,7 +125,10 @@ func (c *cli) logsCommand() *cobra.Command {
 		if c.format == jsonFormat {
 			out = render.NewJSONLogs(c.stdout)
 		}
-		if !*follow {
+		if c.server != nil {
+			feed := api.Feed{Tasks: api.Tasks{Job: sel.Job, Task: sel.Task}, Follow: *follow}
+			return errors.Join(c.server.Follow(ctx, run.ID, feed, out), out.Close())
+		} else if !*follow {
 			return errors.Join(runs.Logs(ctx, run, sel, out.Line), out.Close())
 		}
 		run, err := runs.Watch(run, sel).Follow(ctx, out, nil)
@@ -128,7 +149,11 @@ func (c *cli) fetchCommand() *cobra.Command {
 		Args:    arguments(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
-				fetched, err := runs.Fetch(ctx, run, firstOr(args[1:], ""))
+				fetch := runs.Fetch
+				if c.server != nil {
+					fetch = c.fetchFromServer
+				}
+				fetched, err := fetch(ctx, run, firstOr(args[1:], ""))
 				if err != nil {
 					return err
 				}
@@ -147,14 +172,21 @@ func (c *cli) cancelCommand() *cobra.Command {
 		Example: "  gonogo cancel sweep",
 		Args:    oneArgument,
 		RunE: c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
-			if err := runs.Cancel(ctx, run.ID); err != nil {
-				return err
-			}
-			run, err := runs.Status(ctx, run.ID)
+			run, err := c.cancel(ctx, runs, run)
 			if err != nil {
 				return err
 			}
 			return show(c, run, (*render.Printer).Summary)
 		}),
 	}
+}
+
+func (c *cli) cancel(ctx context.Context, runs *app.Runs, run app.Status) (app.Status, error) {
+	if c.server != nil {
+		return api.Send[app.Status](ctx, c.server, http.MethodPost, api.Path("runs", run.ID, "cancel"), api.Nothing{})
+	}
+	if err := runs.Cancel(ctx, run.ID); err != nil {
+		return run, err
+	}
+	return runs.Status(ctx, run.ID)
 }

@@ -30,6 +30,11 @@ It becomes a run that is supervised in the background, and so is cancelled at it
 	budgetFlag(cmd, &budget, "cancel a JOB when it has cost `USD`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, name := cmd.Context(), args[0]
+		if c.server != nil && (budget != nil || o.Engine != "") {
+			return errors.New("a server adopts no jobs, so with --server watch takes only a run")
+		} else if c.server != nil {
+			return c.watchOnServer(ctx, name)
+		}
 		checker, err := c.app.Checker(o)
 		if err != nil {
 			return err

@@ -64,3 +64,19 @@ func (u Unit) Format(a Amount) string {
 	}
 	return "$" + strconv.FormatFloat(a.Units(), 'f', 2, 64)
 }
+
+// Figure is Format for a column or a tile: "$1.50" or "90 min".
+func (u Unit) Figure(a Amount) string {
+	if u == Minutes {
+		return prose.Number(math.Round(a.Units()*100)/100) + " min"
+	}
+	return u.Format(a)
+}
+
+// Name returns the unit in words.
+func (u Unit) Name() string {
+	if u == Dollars {
+		return "dollars"
+	}
+	return string(u)
+}

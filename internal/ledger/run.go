@@ -61,6 +61,8 @@ type Run struct {
 	Created       time.Time
 	Ended         time.Time
 	Jobs          []Job
+	// Companions are the names of the jobs that are.
+	Companions []string
 
 	// Team pays for the run, and has Held set aside for its present round. Author launched it.
 	Team     TeamID
@@ -108,7 +110,7 @@ func (l *Ledger) Create(ctx context.Context, r Run, specs []Spec) error {
 			tx.hold(ctx, r.ID, Hold{r.Held, r.Author})
 		}
 		for i, spec := range specs {
-			tx.exec(ctx, `INSERT INTO jobs (run, position, name, state, total) VALUES (?, ?, ?, ?, ?)`, r.ID, i, spec.Job.Name, Queued, spec.Job.Tasks)
+			tx.exec(ctx, `INSERT INTO jobs (run, position, name, state, total, companion) VALUES (?, ?, ?, ?, ?, ?)`, r.ID, i, spec.Job.Name, Queued, spec.Job.Tasks, spec.Companion)
 			tx.putSpec(ctx, r.ID, i, spec)
 		}
 	})
@@ -192,23 +194,26 @@ func (l *Ledger) runs(ctx context.Context, condition, name string, team TeamID, 
 	err := l.each(ctx, func(rows *sql.Rows) error {
 		var r Run
 		var j Job
+		var isCompanion bool
 		var forecast, storage []byte
 		err := rows.Scan(&r.ID, &r.Name, &r.File, &r.Engine, &r.State, &r.Reason, &r.Stop.State, &r.Stop.Reason, &r.Round,
 			&r.Budget, &r.WarnOnBudget, &r.CostUSD, &r.SupervisorPID, millis{&r.Created}, millis{&r.Ended},
 			&r.Notify, &r.Notified, &r.Pilot, &forecast, &storage, &r.Team, &r.TeamName, &r.Unit, &r.Held, &r.Author, &r.Served,
-			&j.Name, &j.State, &j.Total, &j.Running, &j.Succeeded, &j.Failed, &j.Fraction, &j.Waiting)
+			&j.Name, &j.State, &j.Total, &j.Running, &j.Succeeded, &j.Failed, &j.Fraction, &j.Waiting, &isCompanion)
 		if len(runs) == 0 || runs[len(runs)-1].ID != r.ID {
 			err = errors.Join(err, json.Unmarshal(forecast, &r.Forecast), json.Unmarshal(storage, &r.Storage))
 			runs = append(runs, r)
 		}
 		last := &runs[len(runs)-1]
-		last.Jobs = append(last.Jobs, j)
+		if last.Jobs = append(last.Jobs, j); isCompanion {
+			last.Companions = append(last.Companions, j.Name)
+		}
 		return err
 	}, fmt.Sprintf(`
 		SELECT r.id, r.name, r.file, r.engine, r.state, r.reason, r.stop_state, r.stop_reason, r.round,
 		       r.budget_usd, r.warn_on_budget, r.cost_usd, r.supervisor_pid, r.created, r.ended,
 		       r.notify, r.notified, r.pilot, r.forecast, r.storage, coalesce(r.team, 0), coalesce(t.name, ''), coalesce(t.unit, ''), r.held, r.author, r.served,
-		       j.name, j.state, j.total, j.running, j.succeeded, j.failed, j.fraction, j.waiting
+		       j.name, j.state, j.total, j.running, j.succeeded, j.failed, j.fraction, j.waiting, j.companion
 		FROM (SELECT rowid, * FROM runs WHERE %s ORDER BY created DESC, rowid DESC LIMIT ?3) r JOIN jobs j ON j.run = r.id
 		LEFT JOIN teams t ON t.id = r.team
 		ORDER BY r.created DESC, r.rowid DESC, j.position`, condition), name, team, limit)

@@ -43,7 +43,7 @@ func (p *Printer) Result(r app.Result) {
 	}
 	p.Printf("%s: %s (%s)\n", verdict, safe(r.File), strings.Join(append([]string{string(r.Format)}, tally(r.Findings)...), ", "))
 	for _, j := range r.Jobs {
-		p.Printf("  %s\n", safe(understood(j)))
+		p.Printf("  %s\n", safe(Understood(j)))
 	}
 	p.accountUsed(r.Account)
 	p.unchecked(r.Unchecked)
@@ -74,9 +74,10 @@ func tally(findings []app.Finding) []string {
 	return parts
 }
 
-func understood(j check.Understood) string {
+// Understood words a job as it was read.
+func Understood(j check.Understood) string {
 	parts := []string{prose.Count(j.Tasks, "task") + " on " + string(j.Engine)}
-	if machine := hardware(j.Machine, j.Accelerator, j.Count); machine != "" && j.Engine != job.Local {
+	if machine := Hardware(j.Machine, j.Accelerator, j.Count); machine != "" && j.Engine != job.Local {
 		parts = append(parts, machine)
 	}
 	if j.Nodes > 1 {
@@ -88,7 +89,8 @@ func understood(j check.Understood) string {
 	return j.Name + ": " + strings.Join(parts, ", ")
 }
 
-func hardware(machine, accelerator string, count float64) string {
+// Hardware words a machine with its accelerators.
+func Hardware(machine, accelerator string, count float64) string {
 	if accelerator == "" {
 		return machine
 	}

@@ -28,19 +28,37 @@ func (p *Printer) Explanation(x app.Explanation) {
 	}
 }
 
-func (p *Printer) diagnosis(d app.Diagnosis, isRoot bool, file string) {
-	role, colour := "also", yellow
+// Role says what part a failure plays, such as "root cause" or "harmless". The root is the first of a text's.
+func Role(d app.Diagnosis, isRoot bool) string {
 	switch {
 	case d.Cause == explain.Benign && d.Confidence == explain.Possible:
-		role, colour = "possibly harmless", cyan
+		return "possibly harmless"
 	case d.Cause == explain.Benign:
-		role, colour = "harmless", cyan
-	case d.Cause == explain.Unknown && isRoot:
-		role, colour = "unknown", red
-	case isRoot && d.Confidence == explain.Certain:
-		role, colour = "root cause", red
-	case isRoot:
-		role, colour = string(d.Confidence)+" cause", red
+		return "harmless"
+	case !isRoot:
+		return "also"
+	case d.Cause == explain.Unknown:
+		return "unknown"
+	case d.Confidence == explain.Certain:
+		return "root cause"
+	}
+	return string(d.Confidence) + " cause"
+}
+
+// NextStep says whether to try again, and is empty where that is not known.
+func NextStep(d app.Diagnosis) string {
+	if d.Cause == explain.Unknown {
+		return ""
+	}
+	return nextSteps[d.Action]
+}
+
+func (p *Printer) diagnosis(d app.Diagnosis, isRoot bool, file string) {
+	role, colour := Role(d, isRoot), yellow
+	if d.Cause == explain.Benign {
+		colour = cyan
+	} else if isRoot {
+		colour = red
 	}
 	place := fmt.Sprintf("%s:%d", file, d.Line)
 	if d.Origin != nil {
@@ -71,9 +89,7 @@ func (p *Printer) diagnosis(d app.Diagnosis, isRoot bool, file string) {
 	}
 	p.labelled("fix", d.Remedy)
 	p.labelled("run", d.Command)
-	if d.Cause != explain.Unknown {
-		p.labelled("next", nextSteps[d.Action])
-	}
+	p.labelled("next", NextStep(d))
 }
 
 func (p *Printer) labelled(label, text string) {
@@ -99,7 +115,7 @@ func (p *Printer) quote(line explain.Excerpt, width int) {
 
 func (p *Printer) request(r *explain.Request) {
 	for _, j := range r.Jobs {
-		p.labelled("job", understood(j))
+		p.labelled("job", Understood(j))
 	}
 	p.labelled("sent to", r.SentTo)
 	for _, text := range r.Implied {

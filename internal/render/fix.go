@@ -9,19 +9,21 @@ import (
 // Fixes writes each fix that was made, with what it does to the price.
 func (p *Printer) Fixes(file string, fixes []app.AppliedFix) {
 	for _, fix := range fixes {
-		before, after := fix.HourlyBeforeUSD, fix.HourlyAfterUSD
-		var cost string
-		switch {
-		case after == nil:
-			cost = "the price is not known"
-		case before == nil:
-			cost = "it now costs " + prose.Dollars(*after) + " an hour"
-		case *before == *after:
-			cost = "the price stays " + prose.Dollars(*after) + " an hour"
-		default:
-			cost = "the price goes from " + prose.Dollars(*before) + " to " + prose.Dollars(*after) + " an hour"
-		}
-		p.Printf("%s: %s %s; %s %s\n", safe(file), p.paint(green, "fix:"), safe(fix.Summary), cost, p.paint(faint, "["+fix.Rule+"]"))
+		p.Printf("%s: %s %s; %s %s\n", safe(file), p.paint(green, "fix:"), safe(fix.Summary), FixCost(fix), p.paint(faint, "["+fix.Rule+"]"))
+	}
+}
+
+// FixCost says what a fix does to the price.
+func FixCost(fix app.AppliedFix) string {
+	switch before, after := fix.HourlyBeforeUSD, fix.HourlyAfterUSD; {
+	case after == nil:
+		return "the price is not known"
+	case before == nil:
+		return "it now costs " + prose.Dollars(*after) + " an hour"
+	case *before == *after:
+		return "the price stays " + prose.Dollars(*after) + " an hour"
+	default:
+		return "the price goes from " + prose.Dollars(*before) + " to " + prose.Dollars(*after) + " an hour"
 	}
 }
 

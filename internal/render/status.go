@@ -46,6 +46,13 @@ func (p *Printer) Summary(s app.Status) {
 		p.Printf(", %s", prose.Dollars(s.CostUSD))
 	}
 	p.Printf("\n")
+	if a := s.Allowance; a != nil {
+		p.Printf("It has used %s of the allowance of %s", a.Unit.Format(a.Used), safe(s.Team))
+		if a.Held > 0 {
+			p.Printf(", which has %s held for it", a.Unit.Format(a.Held))
+		}
+		p.Printf(".\n")
+	}
 	var rows [][]string
 	for _, j := range s.Jobs {
 		row := []string{j.Name, string(j.State)}
@@ -77,7 +84,7 @@ func (p *Printer) Next(s app.Status) {
 		p.Printf("The pilot went well. `gonogo resume %s` runs the rest.\n", s.ID)
 	case s.Engine == string(job.Dataflow) && (s.State == ledger.Cancelled || s.State == ledger.Stopped):
 		p.Printf("A pipeline that was cancelled cannot resume. `gonogo resume %s` starts the unfinished ones from their beginning.\n", s.ID)
-	case s.Reason == supervise.BudgetReason:
+	case s.Reason == supervise.BudgetReason && s.BudgetUSD != nil:
 		p.Printf("`gonogo resume %s --budget USD` carries on with a higher total; `gonogo fetch %[1]s` copies its checkpoints.\n", s.ID)
 	case s.State == ledger.Interrupted:
 		p.Printf("The counts are the last that were recorded. Tasks that had started go on, and no more start. `gonogo resume %s` carries on; `gonogo cancel %[1]s` stops them.\n", s.ID)

@@ -72,3 +72,6 @@ CREATE INDEX runs_live ON runs (team, held) WHERE ended = 0;
 
 -- How many accelerators each task counts as.
 ALTER TABLE specs ADD COLUMN accelerators REAL NOT NULL DEFAULT 1;
+
+ALTER TABLE jobs ADD COLUMN companion INTEGER NOT NULL DEFAULT 0;
+UPDATE jobs SET companion = coalesce((SELECT spec ->> 'companion' FROM specs s WHERE s.run = jobs.run AND s.position = jobs.position), 0);

@@ -1,0 +1,165 @@
+package app
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// FixMode is what a check does with the fixes that it proves.
+type FixMode int
+
+// The modes.
+const (
+	NoFixes FixMode = iota
+	ShowFixes
+	MakeFixes
+)
+
+// Courier reads files here and has a server check them. Its results are as a Checker's, with their lines to quote.
+type Courier struct {
+	*App
+	OnlyJobs bool
+	// Send returns the verdict on a text, or with fix on the mended text.
+	Send func(name, text string, fix bool) (Result, error)
+}
+
+// Read opens a file, or standard input.
+func (a *App) Read(path string) (*source.File, error) { return a.read(path) }
+
+// CheckAll checks files, the job files under folders, and a command if there is one.
+func (c Courier) CheckAll(paths, command []string, mode FixMode) (Report, error) {
+	report := Report{Results: []Result{}}
+	for _, t := range targets(paths) {
+		if (!t.named || c.OnlyJobs) && !c.holdsJob(t.path) {
+			continue
+		}
+		r, err := c.Check(t.path, mode)
+		if report.Results = append(report.Results, r); err != nil {
+			return report, err
+		}
+	}
+	if len(command) == 0 {
+		return report, nil
+	}
+	r, err := c.check(commandLine, commandFile(command), mode)
+	report.Results = append(report.Results, r)
+	return report, err
+}
+
+// holdsJob keeps a folder's other files, which may be private, from being sent.
+func (c Courier) holdsJob(path string) bool {
+	file, err := c.read(path)
+	if err == nil {
+		_, _, err = c.groups(draft{main: file})
+	}
+	return !errors.Is(err, format.ErrNoJob) && (err == nil || unreadable(path, draft{main: file}, err).isJob())
+}
+
+// Check checks a file, or standard input.
+func (c Courier) Check(path string, mode FixMode) (Result, error) {
+	file, err := c.read(path)
+	if err != nil {
+		return unreadable(path, draft{}, err), nil
+	}
+	return c.check(path, file, mode)
+}
+
+func (c Courier) check(path string, file *source.File, mode FixMode) (Result, error) {
+	r, err := c.Send(file.Name, file.Text, mode == MakeFixes)
+	if err == nil && mode == ShowFixes {
+		var fixed Result
+		fixed, err = c.Send(file.Name, file.Text, true)
+		r.Diff, r.Fixes = fixed.Diff, fixed.Fixes
+	}
+	if err != nil {
+		return r, err
+	}
+	if len(r.Fixes) > 0 && mode == MakeFixes {
+		// An edit keeps the file's encoding.
+		file, _ = file.Apply([]source.Edit{{At: file.Span(0, len(file.Text)), New: r.Fixed}})
+		r.draft.edited = map[string]*source.File{file.Name: file}
+	}
+	r.PlaceIn(file)
+	if r.File, r.Fixed, r.unsaved = path, "", path != file.Name; mode == MakeFixes {
+		err = r.Save()
+	}
+	return r, err
+}
+
+// PlaceIn ties a server's findings to the file that it was sent, so that their lines can be quoted.
+func (r *Result) PlaceIn(file *source.File) {
+	r.draft.main = file
+	for i, f := range r.Findings {
+		if f.Line == 0 || filepath.Base(f.File) != filepath.Base(file.Name) {
+			continue
+		}
+		start := file.At(f.Line, 1)
+		_, _, line := start.Line()
+		characters := []rune(line)
+		before := len(string(characters[:min(max(f.Column-1, 0), len(characters))]))
+		word, _, _ := strings.Cut(line[before:], " ")
+		r.Findings[i].At, r.Findings[i].File = file.Span(start.Start+before, start.Start+before+len(word)), file.Name
+	}
+}
+
+// Text returns what was checked.
+func (r Result) Text() string { return r.draft.main.Text }
+
+// UnreadablePlan is the plan of a file that could not be read.
+func UnreadablePlan(r Result) Plan {
+	return Plan{Placements: []Placement{}, Rejected: []Rejection{}, Notes: []string{}, Findings: r.Findings, Unchecked: []check.Unchecked{}, Check: r}
+}
+
+// Copy writes a server's outputs into a folder, by default the run's id, as Fetch would. No name that the server gives leads out of it.
+func (o Outputs) Copy(run, folder string, open func(path string) (io.ReadCloser, error)) (Fetched, error) {
+	if folder == "" {
+		folder = filepath.Base(run)
+	}
+	f := Fetched{Run: run, Folder: folder}
+	if len(o.Outputs) == 0 {
+		return f, nil
+	}
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return f, err
+	}
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return f, err
+	}
+	defer root.Close()
+	for _, output := range o.Outputs {
+		content, err := open(output.Path)
+		if err != nil {
+			return f, err
+		}
+		if err := errors.Join(writeWhole(root, filepath.FromSlash(output.Path), content), content.Close()); err != nil {
+			return f, err
+		}
+		f.Files++
+	}
+	return f, nil
+}
+
+// writeWhole makes a file appear whole or not at all.
+func writeWhole(root *os.Root, name string, content io.Reader) error {
+	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		return err
+	}
+	draftName := filepath.Join(filepath.Dir(name), ".gonogo-draft")
+	file, err := root.Create(draftName)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, root.Remove(draftName))
+	}
+	return root.Rename(draftName, name)
+}

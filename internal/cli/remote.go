@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/server/api"
+)
+
+// The variables that stand in for --server and --token.
+const serverVariable, tokenVariable = "GONOGO_SERVER", "GONOGO_TOKEN"
+
+var (
+	// remoteCommands go to a server when one is named.
+	remoteCommands = []string{"check", "plan", "explain", "run", "status", "logs", "watch", "cancel", "resume", "fetch", "gpus"}
+	// homelyCommands do the same anywhere, or are gonogo's own, so the variable need not be unset for them.
+	homelyCommands = []string{"init", "convert", "rules", "machines", "serve", app.SuperviseCommand, "help", "completion", cobra.ShellCompRequestCmd}
+	// localFlags name something of this machine's.
+	localFlags = []string{"account", "live", "no-container", "context", "namespace", "image", "file"}
+)
+
+// connect points a command at the server that the flags or the environment name, if any.
+func (c *cli) connect(cmd *cobra.Command) (err error) {
+	flag, _ := cmd.Flags().GetString("server")
+	token, _ := cmd.Flags().GetString("token")
+	address, top := cmp.Or(flag, os.Getenv(serverVariable)), cmd
+	for top.HasParent() && top.Parent().HasParent() {
+		top = top.Parent()
+	}
+	switch {
+	case address == "" && token != "":
+		return errors.New("--token is for a server; name one with --server or " + serverVariable)
+	case address == "" || flag == "" && slices.Contains(homelyCommands, top.Name()):
+		return nil
+	case !slices.Contains(remoteCommands, top.Name()):
+		return fmt.Errorf("%s works only on this machine, and cannot go to a server; leave out --server, and unset %s", top.Name(), serverVariable)
+	}
+	for _, name := range localFlags {
+		if cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s cannot go to a server, which is sent only the job's text and has its own project", name)
+		}
+	}
+	c.server, err = api.NewClient(address, cmp.Or(token, os.Getenv(tokenVariable)))
+	return err
+}
+
+// sent returns the options of a check as a server takes them.
+func sent(o app.Options, name string) app.Sent {
+	return app.Sent{
+		Name: name, Project: o.Project, Region: o.Region, Engine: o.Engine, On: o.On, AsOf: o.AsOf, Ignore: o.Ignore, Strict: o.Strict,
+	}
+}
+
+// courier has the server check what this machine reads.
+func (c *cli) courier(ctx context.Context, o app.Options) app.Courier {
+	return app.Courier{App: c.app, OnlyJobs: o.OnlyJobs, Send: func(name, text string, fix bool) (app.Result, error) {
+		report, err := post[app.Report](ctx, c, "/check", api.Check{Sent: sent(o, name), Fix: fix}, text)
+		if err != nil || len(report.Results) != 1 {
+			return app.Result{}, cmp.Or(err, errors.New("the server gave no verdict"))
+		}
+		return report.Results[0], nil
+	}}
+}
+
+func post[Answer any](ctx context.Context, c *cli, path string, query any, text string) (Answer, error) {
+	return api.Call[Answer](ctx, c.server, http.MethodPost, path, query, strings.NewReader(text))
+}
+
+func (c *cli) checkOnServer(ctx context.Context, o app.Options, args []string, dash int, mode app.FixMode) error {
+	paths, command := args, []string(nil)
+	if len(args) == 0 {
+		paths = []string{app.JobFileName}
+	} else if dash >= 0 {
+		paths, command = args[:dash], args[dash:]
+	}
+	report, err := c.courier(ctx, o).CheckAll(paths, command, mode)
+	if err != nil {
+		return err
+	}
+	return c.report(report)
+}
+
+func (c *cli) planOnServer(ctx context.Context, o app.Options, path string, top int) (app.Plan, error) {
+	checked, err := c.courier(ctx, o).Check(path, app.NoFixes)
+	if err != nil || checked.Verdict == app.Unreadable {
+		return app.UnreadablePlan(checked), err
+	}
+	plan, err := post[app.Plan](ctx, c, "/plan", api.Plan{Sent: sent(o, checked.File), Top: &top}, checked.Text())
+	plan.Check, plan.Findings = checked, checked.Findings
+	return plan, err
+}
+
+// explainOnServer takes a name that is no file for a run's.
+func (c *cli) explainOnServer(ctx context.Context, name string) (app.Explanation, error) {
+	if name == app.Stdin {
+		return api.Call[app.Explanation](ctx, c.server, http.MethodPost, "/explain", api.Log{Name: "stdin"}, io.NopCloser(c.stdin))
+	}
+	if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+		return api.Get[app.Explanation](ctx, c.server, api.Path("runs", name, "explanation"), api.Nothing{})
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return app.Explanation{}, err
+	}
+	defer file.Close()
+	return api.Call[app.Explanation](ctx, c.server, http.MethodPost, "/explain", api.Log{Name: name}, file)
+}
+
+func (c *cli) gpus(ctx context.Context, f app.Filter) (app.GPUs, error) {
+	if c.server == nil {
+		return c.app.GPUs(f)
+	}
+	return api.Get[app.GPUs](ctx, c.server, "/gpus", api.GPUs{
+		Name: f.Name, Region: f.Region, Engine: f.Engine, AsOf: f.AsOf, MemoryGiB: f.MemoryGiB, MaxPrice: f.MaxPrice, Spot: f.Spot, All: f.All,
+	})
+}

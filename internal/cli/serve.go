@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/server"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+func (c *cli) serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the dashboard and the API, for yourself or for teams",
+		Long: `Serve shows this machine's runs, checks and GPUs in a browser. Alone it listens only on loopback, and nobody signs in.
+With --team, people join by invitation and launch templates against their team's allowance; the first start prints an admin's link.
+It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the next start takes them up.`,
+		Example: "  gonogo serve\n  gonogo serve --team --listen :443 --url https://gonogo.example.org --tls-cert cert.pem --tls-key key.pem",
+		Args:    arguments(0, 0),
+	}
+	var o server.Options
+	options, flags := accountFlags(cmd), cmd.Flags()
+	flags.StringVar(&o.Listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to listen on; port 0 takes a free one")
+	flags.BoolVar(&o.Team, "team", false, "serve teams, with admins, members and allowances")
+	flags.StringVar(&o.URL, "url", "", "the `URL` that people open, if that is not the address, as behind a proxy")
+	flags.StringVar(&o.CertFile, "tls-cert", "", "serve TLS with the certificate in this `FILE`")
+	flags.StringVar(&o.KeyFile, "tls-key", "", "the `FILE` of its private key")
+	flags.BoolVar(&o.NewAdmin, "new-admin", false, "print an admin's link even if there is an admin")
+	parsedFlag(cmd, &o.Rate, "rate", "let each person make `N` requests a second (default 50 with --team)", unit.Positive)
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		checker, err := c.app.Checker(*options)
+		if err != nil {
+			return err
+		}
+		// A log whose reader has gone must not end the server.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		s, err := server.Start(ctx, c.app, checker, o, slog.New(slog.NewJSONHandler(c.stderr, nil)))
+		if err != nil {
+			return err
+		}
+		_ = show(c, s, func(p *render.Printer, s *server.Server) { p.Serving(s.URL, s.AdminLink) }) // the log has the address too
+		return s.Serve()
+	}
+	return cmd
+}

@@ -1,0 +1,27 @@
+package render
+
+import "github.com/gonogo-run/gonogo/internal/app"
+
+// Serving writes where a server is, and the link of one that has no admin.
+func (p *Printer) Serving(url, adminLink string) {
+	p.Printf("Serving %s\n", p.paint(bold, url))
+	if adminLink != "" {
+		p.Printf("Open this link to become its admin. It works once, within a day:\n%s\n", p.paint(bold, adminLink))
+	}
+}
+
+// Preview writes where a server would run a launch, and the most that it can cost.
+func (p *Printer) Preview(v app.Preview) {
+	if v.Placement != nil && v.Placement.Jobs[0].TasksAtOnce == 0 {
+		p.placements(app.Plan{Placements: []app.Placement{*v.Placement}})
+	}
+	if v.Most == nil {
+		p.Printf("%s give it a budget or a timeout.\n", p.paint(yellow, "No bound on the cost:"))
+		return
+	}
+	p.Printf("It costs at most %s", p.paint(bold, v.Unit.Format(*v.Most)))
+	if v.Balance != nil {
+		p.Printf(", which is held of the team's %s until it ends", v.Unit.Format(*v.Balance))
+	}
+	p.Printf(".\n")
+}

@@ -1,0 +1,240 @@
+// Package api is what goes to and from a server beyond the results of app, and a client that sends it.
+// A request's fields are its JSON body or, where the body is a file or there is none, its query.
+package api
+
+import (
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+)
+
+// Root starts every path of the API.
+const Root = "/api/v1"
+
+// Error is the body of every answer that is no success.
+type Error struct {
+	Message string `json:"error"`
+	// Check is the NO-GO that refused a launch.
+	Check *app.Result `json:"check,omitempty"`
+	// Findings are the faults of a template's form, and Parameters those of what was filled in.
+	Findings   []app.Finding     `json:"findings,omitempty"`
+	Parameters map[string]string `json:"parameters,omitempty"`
+	Overdraft  *ledger.Overdraft `json:"overdraft,omitempty"`
+
+	Status int `json:"-"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Nothing is the request, or the answer, of an operation that needs none.
+type Nothing struct{}
+
+// Check asks for a verdict. With Fix, it is on the mended text.
+type Check struct {
+	app.Sent
+	Fix bool `json:"fix"`
+}
+
+// Plan asks for the first Top placements: 100 unless it is given, and all for 0.
+type Plan struct {
+	app.Sent
+	Top *int `json:"top"`
+}
+
+// Log is a text to explain.
+type Log struct {
+	Name string `json:"name"`
+}
+
+// GPUs narrows the look-up of accelerators.
+type GPUs struct {
+	Name      string  `json:"name"`
+	Region    string  `json:"region"`
+	Engine    string  `json:"engine"`
+	AsOf      string  `json:"as_of"`
+	MemoryGiB float64 `json:"memory_gib"`
+	MaxPrice  float64 `json:"max_price"`
+	Spot      bool    `json:"spot"`
+	All       bool    `json:"all"`
+}
+
+// Launch is what any launch takes.
+type Launch struct {
+	// Team pays. Only an admin has to name it.
+	Team string `json:"team"`
+	// AtMost refuses a launch that can cost more than a preview said.
+	AtMost *ledger.Amount `json:"at_most"`
+}
+
+// FileLaunch runs the job file in the body.
+type FileLaunch struct {
+	app.Sent
+	Launch
+	BudgetUSD    *float64 `json:"budget_usd"`
+	StallSeconds float64  `json:"stall_seconds"`
+	Pilot        int      `json:"pilot"`
+}
+
+// TemplateLaunch runs a template. A parameter is a string or a number, and that of a file is the id of an upload.
+type TemplateLaunch struct {
+	Launch
+	Name       string         `json:"name"`
+	Parameters map[string]any `json:"parameters"`
+}
+
+// Templates lists them.
+type Templates struct {
+	Templates []*app.Template `json:"templates"`
+}
+
+// Upload is a file for a template. Of its Name, only the extension is kept.
+type Upload struct {
+	Team string `json:"team"`
+	Name string `json:"name"`
+}
+
+// Uploaded is a file that a team's launches can name.
+type Uploaded struct {
+	ID    string `json:"id"`
+	Bytes int64  `json:"bytes"`
+}
+
+// Runs asks for the newest runs, or those Before a run's id. Limit is 20 unless it is given, and MaxListed at the most.
+type Runs struct {
+	Team   string `json:"team"`
+	Live   bool   `json:"live"`
+	Before string `json:"before"`
+	Limit  int    `json:"limit"`
+}
+
+// The most runs or entries, and the most files, that one answer lists.
+const (
+	MaxListed  = 1000
+	MaxOutputs = 200_000
+)
+
+// Run asks for a status. Detail adds its metrics, the state of each task, and the diagnoses of a failure.
+type Run struct {
+	Detail bool `json:"detail"`
+}
+
+// Tasks picks those whose output is read.
+type Tasks struct {
+	Job  string `json:"job"`
+	Task *int   `json:"task"`
+}
+
+// Logs is a run's output so far.
+type Logs struct {
+	Lines []app.Line `json:"lines"`
+}
+
+// Feed asks for a run's output as a line of JSON for each News. Follow goes on to the run's end, with its events and its status.
+// Glimpse leaves out all but the first tasks on a cloud, and SkipPast the events so far and the attempts that have ended.
+type Feed struct {
+	Tasks
+	Follow   bool `json:"follow"`
+	Glimpse  bool `json:"glimpse"`
+	SkipPast bool `json:"skip_past"`
+}
+
+// News has one of a line with its end, an event, a status and an error. The last of a whole feed has Done instead.
+type News struct {
+	Line   *app.Line     `json:"line,omitempty"`
+	End    string        `json:"end,omitempty"`
+	Event  *ledger.Event `json:"event,omitempty"`
+	Status *app.Status   `json:"status,omitempty"`
+	Error  string        `json:"error,omitempty"`
+	Done   bool          `json:"done,omitempty"`
+}
+
+// Resume may raise a run's budget to a new total.
+type Resume struct {
+	BudgetUSD *float64 `json:"budget_usd"`
+}
+
+// Outputs asks for Limit files: MaxListed unless it is given, and MaxOutputs at the most.
+type Outputs struct {
+	Limit int `json:"limit"`
+}
+
+// SignIn uses an invitation, for which it needs a name, or a sign-in link.
+type SignIn struct {
+	Link string `json:"link"`
+	Name string `json:"name"`
+}
+
+// Me is whoever asks.
+type Me struct {
+	ledger.Person
+	Admin     bool         `json:"admin"`
+	Allowance *ledger.Team `json:"allowance"`
+}
+
+// NewSecret describes a token or an invitation. What is 0 is the usual: 90 days for a token, and 7 days and 1 use for an invitation.
+type NewSecret struct {
+	Label string  `json:"label"`
+	Days  float64 `json:"days"`
+	Uses  int     `json:"uses"`
+}
+
+// Issued is a new secret. It cannot be read again.
+type Issued struct {
+	ID      int64     `json:"id,omitempty"`
+	Token   string    `json:"token,omitempty"`
+	Link    string    `json:"link,omitempty"`
+	Expires time.Time `json:"expires"`
+}
+
+// Secrets lists those that are still good.
+type Secrets struct {
+	Secrets []ledger.Secret `json:"secrets"`
+}
+
+// People lists the admins and every team's members.
+type People struct {
+	People []ledger.Person `json:"people"`
+}
+
+// Teams lists them.
+type Teams struct {
+	Teams []ledger.Team `json:"teams"`
+}
+
+// NewTeam has its allowance in dollars unless Unit says otherwise.
+type NewTeam struct {
+	Name string      `json:"name"`
+	Unit ledger.Unit `json:"unit"`
+}
+
+// Access is what a team may run, and as whom.
+type Access struct {
+	OwnFiles       bool   `json:"own_files"`
+	ServiceAccount string `json:"service_account"`
+	Bucket         string `json:"bucket"`
+}
+
+// Credit adds to an allowance, or with a negative amount takes back. For all teams, Unit picks those that count in it.
+type Credit struct {
+	Amount ledger.Amount `json:"amount"`
+	Unit   ledger.Unit   `json:"unit"`
+	Reason string        `json:"reason"`
+}
+
+// Books asks for the newest entries, or those Before an entry's id. Limit is 100 unless it is given, and MaxListed at the most.
+type Books struct {
+	Team   string `json:"team"`
+	Before int64  `json:"before"`
+	Limit  int    `json:"limit"`
+}
+
+// Entries lists them, newest first.
+type Entries struct {
+	Entries []ledger.Entry `json:"entries"`
+}
+
+// Pause refuses all launches and resumes, or lets them in again.
+type Pause struct {
+	Paused bool `json:"paused"`
+}

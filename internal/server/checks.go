@@ -1,0 +1,46 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/server/api"
+)
+
+// explainPatience bounds the reading of a log that was sent compressed.
+const explainPatience = 20 * time.Second
+
+func (c *call) check(request api.Check) (app.Report, error) {
+	defer c.compute()()
+	request.Text = c.text
+	result, err := c.inbox.Check(request.Sent, request.Fix)
+	return app.Report{Results: []app.Result{result}}, err
+}
+
+func (c *call) plan(request api.Plan) (app.Plan, error) {
+	defer c.compute()()
+	top := *cmp.Or(request.Top, new(100))
+	if request.Text = c.text; top < 0 {
+		return app.Plan{}, errors.New("top must be 0 or more")
+	}
+	return c.inbox.Plan(request.Sent, top)
+}
+
+func (c *call) explain(request api.Log) (app.Explanation, error) {
+	defer c.compute()()
+	ctx, cancel := context.WithTimeout(c.ctx, explainPatience)
+	defer cancel()
+	return c.inbox.Explain(ctx, request.Name, bytes.NewReader(c.text))
+}
+
+func (c *call) gpus(request api.GPUs) (app.GPUs, error) {
+	defer c.compute()()
+	return c.inbox.GPUs(app.Filter{
+		Name: request.Name, Region: request.Region, Engine: request.Engine, AsOf: request.AsOf,
+		MemoryGiB: request.MemoryGiB, MaxPrice: request.MaxPrice, Spot: request.Spot, All: request.All,
+	})
+}

@@ -1,0 +1,248 @@
+package server
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/gonogo-run/gonogo/examples/classifier"
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/server/team"
+)
+
+func (c *call) policy() (ledger.Policy, error) {
+	if !c.isTeam {
+		return team.SoloPolicy(), nil
+	}
+	settings, err := c.ledger.Settings(c.ctx)
+	return *cmp.Or(settings.Policy, &ledger.Policy{}), err
+}
+
+// scope returns the team that a request is about: a member's own, or the one that an admin names, if any.
+func (c *call) scope(name string) (ledger.Team, error) {
+	switch {
+	case !isAdmin(c.person):
+		own, err := c.ledger.Team(c.ctx, c.person.Team)
+		if err == nil && name != "" && name != own.Name {
+			return own, refuse(http.StatusForbidden, "you are a member of %s, and of no other team", own.Name)
+		}
+		return own, err
+	case name == "":
+		return ledger.Team{}, nil
+	}
+	return c.ledger.TeamNamed(c.ctx, name)
+}
+
+// terms returns those of a launch. On a team server some team always pays.
+func (c *call) terms(teamName string) (t app.Terms, err error) {
+	if t.Team, err = c.scope(teamName); err != nil {
+		return t, err
+	}
+	if c.isTeam && t.Team.ID == ledger.NoTeam {
+		return t, errors.New("an admin has no allowance, so name the team that pays")
+	}
+	t.Author = c.person.Name
+	t.Policy, err = c.policy()
+	return t, err
+}
+
+func errOnlyTemplates(t ledger.Team) error {
+	return refuse(http.StatusForbidden, "%s runs only templates; an admin can allow it its own job files", t.Name)
+}
+
+// prepared is a launch that is checked and priced.
+type prepared struct {
+	launch  *app.Launch
+	preview app.Preview
+}
+
+func (c *call) prepareFile(request api.FileLaunch, dry bool) (prepared, error) {
+	terms, err := c.terms(request.Team)
+	switch {
+	case err != nil:
+		return prepared{}, err
+	case c.isTeam && !terms.Team.OwnFiles:
+		return prepared{}, errOnlyTemplates(terms.Team)
+	case request.Pilot < 0 || request.StallSeconds < 0 || request.StallSeconds > 1e9 || request.BudgetUSD != nil && *request.BudgetUSD < 0:
+		return prepared{}, errors.New("a budget, a stall or a pilot cannot be below 0, nor a stall take decades")
+	}
+	request.Text = c.text
+	launch, err := c.inbox.Prepare(c.ctx, request.Sent, terms, app.RunOptions{
+		Budget: request.BudgetUSD, Stall: time.Duration(request.StallSeconds * float64(time.Second)), Pilot: request.Pilot, Dry: dry,
+	})
+	if err != nil {
+		return prepared{}, err
+	}
+	return prepared{launch, launch.Preview(terms.Team)}, nil
+}
+
+func (c *call) prepareTemplate(request api.TemplateLaunch) (prepared, error) {
+	t, err := c.template(api.Nothing{})
+	if err != nil {
+		return prepared{}, err
+	}
+	terms, err := c.terms(request.Team)
+	if err == nil && request.Name != "" {
+		err = team.Line("a run's name", request.Name, team.MaxName)
+	}
+	if err != nil {
+		return prepared{}, err
+	}
+	form := app.Form{RunName: request.Name, Values: map[string]string{}}
+	form.Upload = func(id string) (string, int64, error) { return c.uploads.Find(terms.Team.ID, id) }
+	for name, value := range request.Parameters {
+		switch value.(type) {
+		case string, json.Number:
+			form.Values[name] = fmt.Sprint(value)
+		default:
+			return prepared{}, app.FormError{name: "must be a string or a number"}
+		}
+	}
+	launch, err := c.inbox.PrepareTemplate(c.ctx, t, form, terms, app.RunOptions{})
+	if err != nil {
+		return prepared{}, err
+	}
+	return prepared{launch, launch.Preview(terms.Team)}, nil
+}
+
+func errNoGo(checked app.Result) error {
+	message := "NO-GO"
+	if len(checked.Findings) > 0 {
+		message += ": " + checked.Findings[0].Message
+	}
+	return &api.Error{Status: http.StatusUnprocessableEntity, Message: message, Check: &checked}
+}
+
+func (c *call) start(p prepared, atMost *ledger.Amount) (app.Status, error) {
+	if p.preview.Check.Verdict != app.Go {
+		return app.Status{}, errNoGo(p.preview.Check)
+	}
+	if most := p.preview.Most; atMost != nil && (most == nil || *most > *atMost) {
+		return app.Status{}, refuse(http.StatusConflict, "this can cost more than the %s that was agreed to; look at it again before you start it", p.preview.Unit.Format(*atMost))
+	}
+	id, err := c.keeper.Start(c.ctx, p.launch)
+	if err != nil {
+		return app.Status{}, err
+	}
+	return c.runs.Status(c.ctx, id)
+}
+
+func (c *call) previewFile(request api.FileLaunch) (app.Preview, error) {
+	p, err := c.prepareFile(request, false)
+	return p.preview, err
+}
+
+func (c *call) dryRun(request api.FileLaunch) (app.DryRun, error) {
+	p, err := c.prepareFile(request, true)
+	if err != nil {
+		return app.DryRun{}, err
+	} else if p.preview.Check.Verdict != app.Go {
+		return app.DryRun{}, errNoGo(p.preview.Check)
+	}
+	return p.launch.DryRun()
+}
+
+func (c *call) startFile(request api.FileLaunch) (app.Status, error) {
+	p, err := c.prepareFile(request, false)
+	if err != nil {
+		return app.Status{}, err
+	}
+	return c.start(p, request.AtMost)
+}
+
+func (c *call) previewTemplate(request api.TemplateLaunch) (app.Preview, error) {
+	p, err := c.prepareTemplate(request)
+	return p.preview, err
+}
+
+func (c *call) startTemplate(request api.TemplateLaunch) (app.Status, error) {
+	p, err := c.prepareTemplate(request)
+	if err != nil {
+		return app.Status{}, err
+	}
+	return c.start(p, request.AtMost)
+}
+
+func (c *call) upload(request api.Upload) (api.Uploaded, error) { return c.keep(request, c.r.Body) }
+
+func (c *call) keep(request api.Upload, content io.Reader) (api.Uploaded, error) {
+	terms, err := c.terms(request.Team)
+	if err != nil {
+		return api.Uploaded{}, err
+	}
+	return c.uploads.Add(terms.Team.ID, request.Name, content, int64(terms.Policy.MaxUploadMiB)<<20)
+}
+
+// templateTexts returns the published templates. The single user, whom anyone on the machine can pass for, has only ours.
+func (c *call) templateTexts() (map[string]string, error) {
+	if !c.isTeam {
+		return map[string]string{classifier.Name: classifier.Template}, nil
+	}
+	return c.ledger.Templates(c.ctx)
+}
+
+func (c *call) readTemplate(name, text string) (*app.Template, error) {
+	t, err := app.ReadTemplate(name, text)
+	if err == nil && !isAdmin(c.person) {
+		t.Text = ""
+	}
+	return t, err
+}
+
+func (c *call) templates(api.Nothing) (api.Templates, error) {
+	list := api.Templates{Templates: []*app.Template{}}
+	texts, err := c.templateTexts()
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		t, readErr := c.readTemplate(name, texts[name])
+		list.Templates, err = append(list.Templates, t), errors.Join(err, readErr)
+	}
+	return list, err
+}
+
+func (c *call) template(api.Nothing) (*app.Template, error) {
+	name := c.r.PathValue("template")
+	texts, err := c.templateTexts()
+	if err != nil {
+		return nil, err
+	} else if texts[name] == "" {
+		return nil, refuse(http.StatusNotFound, "there is no template %q", name)
+	}
+	return c.readTemplate(name, texts[name])
+}
+
+// publish takes only a template that a team could launch as it stands.
+func (c *call) publish(api.Nothing) (*app.Template, error) {
+	name := cmp.Or(c.r.PathValue("template"), c.r.PostForm.Get("name"))
+	policy, err := c.policy()
+	if err = errors.Join(err, team.ValidateTemplateName(name)); err != nil {
+		return nil, err
+	}
+	t, err := app.ReadTemplate(name, string(c.text))
+	if err != nil {
+		return nil, err
+	}
+	anyTeam := ledger.Team{ID: -1, Unit: ledger.Minutes}
+	launch, err := c.inbox.Rehearse(c.ctx, t, app.Terms{Policy: policy, Team: anyTeam})
+	if err != nil {
+		return nil, err
+	} else if launch.Plan.Check.Verdict != app.Go {
+		return nil, errNoGo(launch.Plan.Check)
+	}
+	return t, c.ledger.SetTemplate(c.ctx, name, t.Text)
+}
+
+func (c *call) withdraw(api.Nothing) (api.Nothing, error) {
+	t, err := c.template(api.Nothing{})
+	if err != nil {
+		return api.Nothing{}, err
+	}
+	return api.Nothing{}, c.ledger.SetTemplate(c.ctx, t.Name, "")
+}

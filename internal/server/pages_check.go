@@ -1,0 +1,103 @@
+package server
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/server/web"
+)
+
+// comparedPlacements is how many the check page shows.
+const comparedPlacements = 8
+
+func (c *call) checkPage() error {
+	var request api.Check
+	if err := c.readForm(&request); err != nil {
+		return err
+	}
+	if c.r.Form.Has("example") {
+		c.text = []byte(web.ExampleJob)
+	}
+	view, err := c.judged(request)
+	c.note(err)
+	return c.showUnless("check", "Check", view)
+}
+
+// judged returns the check page's view of the text that was sent, mended first if that was asked for.
+func (c *call) judged(request api.Check) (view web.Check, err error) {
+	view = web.Check{Sent: request.Sent, Text: string(c.text), Engines: job.EngineNames()}
+	if !c.isPost() && view.Text == "" {
+		return view, nil
+	}
+	if request.Fix {
+		fixed, err := c.check(request)
+		if err != nil {
+			return view, err
+		}
+		view.Text, view.Fixes = cmp.Or(fixed.Results[0].Fixed, view.Text), fixed.Results[0].Fixes
+		c.text = []byte(view.Text)
+	}
+	// A script with several launches has a verdict, and no plan.
+	plan, err := c.plan(api.Plan{Sent: request.Sent, Top: new(comparedPlacements)})
+	if plan.Check.Verdict == "" {
+		return view, err
+	}
+	view.Plan = &plan
+	if own, err := c.scope(""); err == nil && plan.Check.Verdict == app.Go && plan.Check.Format == job.GonogoFormat {
+		engine := plan.Check.Jobs[0].Engine
+		view.CanLaunch = (engine == job.Batch || engine == job.Vertex) && (!c.isTeam || own.OwnFiles)
+	}
+	return view, nil
+}
+
+// launchPage shows what a sender's own file can cost, and starts it once they have seen that.
+func (c *call) launchPage() error {
+	var request api.FileLaunch
+	if err := c.readForm(&request); err != nil {
+		return err
+	}
+	p, err := c.prepareFile(request, false)
+	if err == nil && c.r.PostForm.Has("start") {
+		var run app.Status
+		if run, err = c.start(p, request.AtMost); err == nil {
+			return c.redirect(api.Path("runs", run.ID))
+		}
+	}
+	c.note(err)
+	view := web.Launch{Sent: request.Sent, Text: string(c.text)}
+	if p.launch != nil {
+		view.Preview = &p.preview
+	}
+	return c.showUnless("launch", "Launch", view)
+}
+
+func (c *call) explainPage() error {
+	if err := c.readForm(&api.Nothing{}); err != nil {
+		return err
+	}
+	view := web.Explain{Text: string(c.text)}
+	if c.r.Form.Has("example") {
+		view.Text, c.text = web.ExampleError, []byte(web.ExampleError)
+	}
+	if strings.TrimSpace(view.Text) != "" {
+		x, err := c.explain(api.Log{})
+		c.note(err)
+		view.Explanation = x
+	}
+	return c.showUnless("explain", "Explain", view)
+}
+
+func (c *call) gpusPage() error {
+	var request api.GPUs
+	c.note(c.readForm(&request))
+	list, err := c.gpus(request)
+	c.note(err)
+	view := web.GPUs{Filter: request, GPUs: list, HasQuotas: c.inbox.HasQuotas()}
+	for _, region := range c.catalog.Regions() {
+		view.Regions = append(view.Regions, region.Name)
+	}
+	return c.showUnless("gpus", "GPUs", view)
+}

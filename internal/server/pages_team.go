@@ -1,0 +1,77 @@
+package server
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gonogo-run/gonogo/examples/classifier"
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/server/web"
+)
+
+// recentEntries is how many a page shows that is about something else.
+const recentEntries = 8
+
+func (c *call) accountPage() error {
+	secrets, err := c.secrets(api.Nothing{})
+	entries, entriesErr := c.entries(api.Books{Limit: recentEntries})
+	return c.showUnless("account", "Account", web.Account{URL: c.URL, Secrets: secrets.Secrets, Entries: entries.Entries}, err, entriesErr)
+}
+
+func (c *call) booksPage() error {
+	var request api.Books
+	if err := c.readForm(&request); err != nil {
+		return err
+	}
+	request.Limit = rowsPerPage + 1
+	list, err := c.entries(request)
+	view := web.Books{Team: cmp.Or(request.Team, c.person.TeamName), Entries: list.Entries}
+	if len(list.Entries) > rowsPerPage {
+		view.Entries = list.Entries[:rowsPerPage]
+		request.Before, request.Limit = view.Entries[rowsPerPage-1].ID, 0
+		view.Older = "/books?" + api.Encode(request).Encode()
+	}
+	return c.showUnless("books", "Books", view, err)
+}
+
+func (c *call) teamsPage() error {
+	list, err := c.teams(api.Nothing{})
+	return c.showUnless("teams", "Teams", list, err)
+}
+
+// roster returns a team's members and open invitations, or the admins', with the path under which their forms are.
+func (c *call) roster(of ledger.TeamID, path string) (web.Roster, error) {
+	people, err := c.people(api.Nothing{})
+	invitations, invitationsErr := c.invitations(api.Nothing{})
+	return web.Roster{
+		Path: path, OfAdmins: of == ledger.NoTeam,
+		People:      slices.DeleteFunc(people.People, func(p ledger.Person) bool { return p.Team != of }),
+		Invitations: slices.DeleteFunc(invitations.Secrets, func(s ledger.Secret) bool { return s.Team != of }),
+	}, cmp.Or(err, invitationsErr)
+}
+
+func (c *call) teamPage() error {
+	t, err := c.scope(c.r.PathValue("team"))
+	roster, rosterErr := c.roster(t.ID, api.Path("admin", "teams", t.Name))
+	entries, entriesErr := c.entries(api.Books{Team: t.Name, Limit: recentEntries})
+	return c.showUnless("team", t.Name, web.Team{Team: t, Roster: roster, Entries: entries.Entries}, err, rosterErr, entriesErr)
+}
+
+func (c *call) settingsPage() error {
+	policy, err := c.policy()
+	roster, rosterErr := c.roster(ledger.NoTeam, "/admin/settings")
+	return c.showUnless("settings", "Settings", web.Settings{Policy: policy, Engines: app.ServerEngines(), Roster: roster}, err, rosterErr)
+}
+
+func (c *call) publishPage() error {
+	list, err := c.templates(api.Nothing{})
+	view := web.Publish{Templates: list.Templates}
+	if i := slices.IndexFunc(list.Templates, func(t *app.Template) bool { return t.Name == c.r.URL.Query().Get("edit") }); i >= 0 {
+		view.Name, view.Text = list.Templates[i].Name, list.Templates[i].Text
+	} else if c.r.URL.Query().Has("example") {
+		view.Name, view.Text = classifier.Name, classifier.Template
+	}
+	return c.showUnless("publish", "Templates", view, err)
+}

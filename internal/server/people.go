@@ -1,0 +1,169 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"path"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/server/team"
+)
+
+// maxSecrets is how many tokens, links and sessions one person may have.
+const maxSecrets = 100
+
+// issue makes a secret for a person, or an invitation to a team.
+func (s *Server) issue(ctx context.Context, kind ledger.SecretKind, request api.NewSecret, person int64, to ledger.TeamID) (api.Issued, error) {
+	secret, err := team.NewSecret(kind, request)
+	if err != nil {
+		return api.Issued{}, err
+	}
+	if held, err := s.ledger.Secrets(ctx, person); err != nil {
+		return api.Issued{}, err
+	} else if person != 0 && len(held) >= maxSecrets {
+		return api.Issued{}, refuse(http.StatusConflict, "one person may have %d tokens, links and sessions; revoke some first", maxSecrets)
+	}
+	secret.Person, secret.Team = person, to
+	value, err := s.ledger.Issue(ctx, &secret)
+	if kind == ledger.Token {
+		return api.Issued{ID: secret.ID, Token: value, Expires: secret.Expires}, err
+	}
+	return api.Issued{ID: secret.ID, Link: s.URL + "/sign-in/" + value, Expires: secret.Expires}, err
+}
+
+// linkValue takes a whole link, or only its secret.
+func linkValue(link string) string { return path.Base(strings.TrimSpace(link)) }
+
+// redeem uses an invitation or a sign-in link for a session or a token.
+func (c *call) redeem(request api.SignIn, kind ledger.SecretKind) (api.Issued, error) {
+	link, err := c.ledger.Secret(c.ctx, linkValue(request.Link))
+	if err == nil && link.Kind == ledger.Invitation {
+		err = team.Line("your name", request.Name, team.MaxName)
+	}
+	if err != nil {
+		return api.Issued{}, err
+	}
+	secret, _ := team.NewSecret(kind, api.NewSecret{}) // the usual one
+	value, err := c.ledger.Redeem(c.ctx, linkValue(request.Link), strings.TrimSpace(request.Name), secret)
+	return api.Issued{Token: value, Expires: secret.Expires}, err
+}
+
+func (c *call) signInForToken(request api.SignIn) (api.Issued, error) {
+	return c.redeem(request, ledger.Token)
+}
+
+// cookieName has, over TLS, the prefix with which no other host of the domain can set the cookie.
+func (s *Server) cookieName() string {
+	if s.public.Scheme == "https" {
+		return "__Host-gonogo"
+	}
+	return "gonogo"
+}
+
+// setSession gives the browser a session, or with none takes its own away.
+func (c *call) setSession(session api.Issued) {
+	cookie := &http.Cookie{
+		Name: c.cookieName(), Value: session.Token, Path: "/", Expires: session.Expires,
+		HttpOnly: true, Secure: c.public.Scheme == "https", SameSite: http.SameSiteLaxMode,
+	}
+	if session.Token == "" {
+		cookie.MaxAge = -1
+	}
+	http.SetCookie(c.w, cookie)
+}
+
+func (c *call) signOut() error {
+	if cookie, err := c.r.Cookie(c.cookieName()); err == nil {
+		if session, err := c.ledger.Secret(c.ctx, cookie.Value); err == nil {
+			if err := c.ledger.Revoke(c.ctx, session.ID, c.person.ID); err != nil {
+				return err
+			}
+		}
+	}
+	c.setSession(api.Issued{})
+	return c.redirect("/sign-in")
+}
+
+func (c *call) me(api.Nothing) (api.Me, error) {
+	me := api.Me{Person: c.person, Admin: isAdmin(c.person)}
+	own, err := c.scope("")
+	if !me.Admin {
+		me.Allowance = &own
+	}
+	return me, err
+}
+
+func (c *call) newToken(request api.NewSecret) (api.Issued, error) {
+	return c.issue(c.ctx, ledger.Token, request, c.person.ID, ledger.NoTeam)
+}
+
+func (c *call) newOwnLink(api.Nothing) (api.Issued, error) {
+	return c.issue(c.ctx, ledger.SignInLink, api.NewSecret{}, c.person.ID, ledger.NoTeam)
+}
+
+// named returns the person in the path.
+func (c *call) named() (ledger.Person, error) {
+	id, err := c.number("person")
+	if err != nil {
+		return ledger.Person{}, err
+	}
+	return c.ledger.Person(c.ctx, id)
+}
+
+func (c *call) newLink(api.Nothing) (api.Issued, error) {
+	person, err := c.named()
+	if err != nil {
+		return api.Issued{}, err
+	}
+	return c.issue(c.ctx, ledger.SignInLink, api.NewSecret{Label: "made by an admin"}, person.ID, ledger.NoTeam)
+}
+
+// invite is to the team in the path, or without one to be an admin.
+func (c *call) invite(request api.NewSecret) (api.Issued, error) {
+	to, err := c.scope(c.r.PathValue("team"))
+	if err != nil {
+		return api.Issued{}, err
+	}
+	return c.issue(c.ctx, ledger.Invitation, request, 0, to.ID)
+}
+
+func (c *call) listSecrets(person int64) (api.Secrets, error) {
+	secrets, err := c.ledger.Secrets(c.ctx, person)
+	return api.Secrets{Secrets: secrets}, err
+}
+
+func (c *call) secrets(api.Nothing) (api.Secrets, error)     { return c.listSecrets(c.person.ID) }
+func (c *call) invitations(api.Nothing) (api.Secrets, error) { return c.listSecrets(0) }
+
+func (c *call) secretsOf(api.Nothing) (api.Secrets, error) {
+	person, err := c.named()
+	if err != nil {
+		return api.Secrets{}, err
+	}
+	return c.listSecrets(person.ID)
+}
+
+func (c *call) revoke(api.Nothing) (api.Nothing, error) {
+	id, err := c.number("secret")
+	owner := c.person.ID
+	if isAdmin(c.person) {
+		owner = 0
+	}
+	return api.Nothing{}, cmp.Or(err, c.ledger.Revoke(c.ctx, id, owner))
+}
+
+func (c *call) people(api.Nothing) (api.People, error) {
+	people, err := c.ledger.People(c.ctx)
+	return api.People{People: people}, err
+}
+
+func (c *call) removePerson(api.Nothing) (api.Nothing, error) {
+	person, err := c.named()
+	if err != nil {
+		return api.Nothing{}, err
+	}
+	return api.Nothing{}, c.ledger.RemovePerson(c.ctx, person.ID)
+}

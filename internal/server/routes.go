@@ -1,0 +1,146 @@
+package server
+
+import (
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/server/api"
+)
+
+const (
+	healthPattern = "GET /healthz"
+	assetsPattern = "GET /assets/{name}"
+)
+
+// routesOf returns every route of a team server, or of the single user's.
+func routesOf(isTeam bool) []route {
+	if isTeam {
+		return slices.Concat(operations(), pages(), teamOperations(), teamPages())
+	}
+	return slices.Concat(operations(), pages())
+}
+
+func operations() []route {
+	return []route{
+		operation("GET /openapi.json", member, "Describe this API", (*call).describe),
+		operation("POST /check", member, "Say GO or NO-GO for a job file, a script or a command", (*call).check).takingText(maxJobBytes),
+		operation("POST /plan", member, "Rank a job's placements by price", (*call).plan).takingText(maxJobBytes),
+		operation("POST /explain", member, "Diagnose an error or a log", (*call).explain).takingText(maxLogBytes),
+		operation("GET /gpus", member, "List accelerators with their prices and the project's quota", (*call).gpus),
+
+		operation("POST /preview", member, "Give the verdict on a job file's launch, and the most it can cost", (*call).previewFile).takingText(maxJobBytes).launching(),
+		operation("POST /dry-run", member, "Show what a job file's engine would be sent", (*call).dryRun).takingText(maxJobBytes).launching(),
+		operation("POST /runs", member, "Launch a job file", (*call).startFile).takingText(maxJobBytes).launching().creating(),
+		operation("GET /runs", member, "List runs, newest first", (*call).listRuns),
+		operation("GET /runs/{run}", member, "Show how a run stands", (*call).status),
+		operation("GET /runs/{run}/explanation", member, "Diagnose a run", (*call).explainRun),
+		stream[api.Tasks, api.Logs]("GET /runs/{run}/logs", member, "Read a run's output so far", "application/json", (*call).logs),
+		stream[api.Feed, api.News]("GET /runs/{run}/feed", member, "Follow a run, with a line of JSON for each piece of news", "application/x-ndjson", (*call).feed),
+		operation("GET /runs/{run}/outputs", member, "List the files that a run has saved", (*call).outputs),
+		stream[api.Nothing, []byte]("GET /runs/{run}/outputs/{path...}", member, "Download one of them", "application/octet-stream", (*call).download),
+		operation("POST /runs/{run}/cancel", member, "Stop a run, and answer when it has ended", (*call).cancel),
+		operation("POST /runs/{run}/resume", member, "Carry on with a run's unfinished tasks, on a new hold", (*call).resume).launching(),
+
+		operation("GET /templates", member, "List the templates", (*call).templates),
+		operation("GET /templates/{template}", member, "Describe a template's form", (*call).template),
+		operation("POST /uploads", member, "Upload a file for a template", (*call).upload).takingUploads().creating(),
+		operation("POST /templates/{template}/preview", member, "Give the verdict on a template's launch, and the most it can cost", (*call).previewTemplate).launching(),
+		operation("POST /templates/{template}/runs", member, "Launch a template", (*call).startTemplate).launching().creating(),
+	}
+}
+
+func teamOperations() []route {
+	return []route{
+		operation("POST /sign-in", anyone, "Use an invitation or a sign-in link for a token", (*call).signInForToken).creating(),
+		operation("GET /me", member, "Say who you are, and what your team has left", (*call).me),
+		operation("GET /entries", member, "Read the books: your team's, or as an admin all", (*call).entries),
+		operation("POST /tokens", member, "Make an API token", (*call).newToken).creating(),
+		operation("POST /links", member, "Make a link that signs you in elsewhere, once", (*call).newOwnLink).creating(),
+		operation("GET /secrets", member, "List your tokens, links and sessions", (*call).secrets),
+		operation("DELETE /secrets/{secret}", member, "Revoke one of yours, or as an admin anyone's, or an invitation", (*call).revoke),
+
+		operation("GET /teams", admin, "List the teams with their allowances", (*call).teams),
+		operation("POST /teams", admin, "Add a team", (*call).addTeam).creating(),
+		operation("PUT /teams/{team}/access", admin, "Set whether a team may run its own job files, and as whom", (*call).setAccess),
+		operation("POST /teams/{team}/credits", admin, "Credit a team", (*call).credit),
+		operation("POST /credits", admin, "Credit every team", (*call).credit),
+		operation("POST /teams/{team}/invitations", admin, "Invite people to a team", (*call).invite).creating(),
+		operation("POST /invitations", admin, "Invite an admin", (*call).invite).creating(),
+		operation("GET /invitations", admin, "List the open invitations", (*call).invitations),
+		operation("GET /people", admin, "List everyone", (*call).people),
+		operation("GET /people/{person}/secrets", admin, "List someone's tokens, links and sessions", (*call).secretsOf),
+		operation("POST /people/{person}/links", admin, "Make a link that signs someone in, once", (*call).newLink).creating(),
+		operation("DELETE /people/{person}", admin, "Remove someone, with all their secrets", (*call).removePerson),
+		operation("GET /settings", admin, "Show the policy, and whether launches are paused", (*call).settings),
+		operation("PUT /policy", admin, "Fix the engines, regions, service account, buckets and registries", (*call).setPolicy),
+		operation("PUT /pause", admin, "Pause all launches, or let them in again", (*call).pause),
+		operation("PUT /templates/{template}", admin, "Publish a template", (*call).publish).takingText(maxJobBytes),
+		operation("DELETE /templates/{template}", admin, "Withdraw a template", (*call).withdraw),
+	}
+}
+
+func pages() []route {
+	run := page("GET /runs/{run}", member, (*call).runPage)
+	return []route{
+		page(healthPattern, anyone, (*call).health),
+		page(assetsPattern, anyone, (*call).asset),
+		page("GET /{$}", member, (*call).home),
+		page("GET /check", member, (*call).checkPage),
+		page("POST /check", member, (*call).checkPage).takingText(maxJobBytes),
+		page("POST /check/launch", member, (*call).launchPage).takingText(maxJobBytes).launching(),
+		page("GET /explain", member, (*call).explainPage),
+		page("POST /explain", member, (*call).explainPage).takingText(maxLogBytes),
+		page("GET /gpus", member, (*call).gpusPage),
+		page("GET /runs", member, (*call).runsPage),
+		run,
+		page("GET /runs/{run}/logs", member, (*call).plainLogs),
+		form("POST /runs/{run}/stop", run, (*call).stop),
+		form("POST /runs/{run}/resume", run, (*call).resume).launching(),
+		page("GET /templates", member, (*call).templatesPage),
+		page("GET /templates/{template}", member, (*call).templatePage).launching(),
+		page("POST /templates/{template}", member, (*call).templatePage).takingUploads().launching(),
+	}
+}
+
+func teamPages() []route {
+	account := page("GET /account", member, (*call).accountPage)
+	teams := page("GET /admin", admin, (*call).teamsPage)
+	team := page("GET /admin/teams/{team}", admin, (*call).teamPage)
+	settings := page("GET /admin/settings", admin, (*call).settingsPage)
+	publish := page("GET /admin/templates", admin, (*call).publishPage)
+	return []route{
+		page("GET /sign-in", anyone, (*call).signInPage),
+		page("GET /sign-in/{link}", anyone, (*call).signInPage),
+		page("POST /sign-in", anyone, (*call).signInPage),
+		page("POST /sign-out", member, (*call).signOut),
+		page("GET /books", member, (*call).booksPage),
+
+		account,
+		form("POST /account/tokens", account, (*call).newToken),
+		form("POST /account/links", account, (*call).newOwnLink),
+		form("POST /account/secrets/{secret}/revoke", account, (*call).revoke),
+
+		teams,
+		form("POST /admin/teams", teams, (*call).addTeam),
+		form("POST /admin/credits", teams, (*call).credit),
+		form("POST /admin/pause", teams, (*call).pause),
+
+		team,
+		form("POST /admin/teams/{team}/credits", team, (*call).credit),
+		form("POST /admin/teams/{team}/access", team, (*call).setAccess),
+		form("POST /admin/teams/{team}/invitations", team, (*call).invite),
+		form("POST /admin/teams/{team}/secrets/{secret}/revoke", team, (*call).revoke),
+		form("POST /admin/teams/{team}/people/{person}/links", team, (*call).newLink),
+		form("POST /admin/teams/{team}/people/{person}/remove", team, (*call).removePerson),
+
+		settings,
+		form("POST /admin/settings/policy", settings, (*call).setPolicy),
+		form("POST /admin/settings/invitations", settings, (*call).invite),
+		form("POST /admin/settings/secrets/{secret}/revoke", settings, (*call).revoke),
+		form("POST /admin/settings/people/{person}/links", settings, (*call).newLink),
+		form("POST /admin/settings/people/{person}/remove", settings, (*call).removePerson),
+
+		publish,
+		form("POST /admin/templates", publish, (*call).publish).takingText(maxJobBytes),
+		form("POST /admin/templates/{template}/withdraw", publish, (*call).withdraw),
+	}
+}

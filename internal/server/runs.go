@@ -1,0 +1,238 @@
+package server
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/server/api"
+)
+
+// run finds the run in the path. Every operation on one goes through here, and to a member another team's does not exist.
+func (c *call) run() (app.Status, error) {
+	return c.runs.StatusIn(c.ctx, c.person.Team, c.r.PathValue("run"))
+}
+
+// listed returns how many to list.
+func listed(asked, usual, most int) (int, error) {
+	if asked < 0 || asked > most {
+		return 0, fmt.Errorf("limit must be from 1 to %d", most)
+	}
+	return cmp.Or(asked, usual), nil
+}
+
+func (c *call) listRuns(request api.Runs) (app.RunList, error) {
+	team, err := c.scope(request.Team)
+	limit, limitErr := listed(request.Limit, 20, api.MaxListed)
+	if err = cmp.Or(err, limitErr); err != nil {
+		return app.RunList{}, err
+	}
+	return c.runs.Select(c.ctx, ledger.Query{Team: team.ID, Live: request.Live, Before: request.Before, Limit: limit})
+}
+
+func (c *call) status(request api.Run) (app.Status, error) {
+	run, err := c.run()
+	if err != nil || !request.Detail {
+		return run, err
+	}
+	if run, err = c.runs.Detail(c.ctx, run.ID); err != nil {
+		return run, err
+	}
+	if err := c.runs.Diagnose(c.ctx, &run); err != nil {
+		c.log.Warn("the logs cannot be read for a diagnosis", "run", run.ID, "error", err)
+	}
+	return run, nil
+}
+
+func (c *call) explainRun(api.Nothing) (app.Explanation, error) {
+	run, err := c.run()
+	if err != nil {
+		return app.Explanation{}, err
+	}
+	return c.runs.Explain(c.ctx, run)
+}
+
+func (c *call) pick(tasks api.Tasks) (app.Status, app.Selection, error) {
+	sel := app.Selection{Job: tasks.Job, Task: tasks.Task}
+	run, err := c.run()
+	if err != nil {
+		return run, sel, err
+	}
+	return run, sel, sel.Validate(run)
+}
+
+// breakOff ends an answer that has begun so that it cannot pass for a whole one.
+func (c *call) breakOff(err error) error {
+	if err != nil {
+		c.log.Warn("an answer was broken off", "route", c.route.pattern, "error", err)
+		panic(http.ErrAbortHandler)
+	}
+	return nil
+}
+
+func (c *call) logs(tasks api.Tasks) error {
+	run, sel, err := c.pick(tasks)
+	if err != nil {
+		return err
+	}
+	c.w.Header().Set("Content-Type", c.route.mediaType)
+	out := render.NewJSONLogs(c.w)
+	return c.breakOff(errors.Join(c.runs.Logs(c.ctx, run, sel, out.Line), out.Close()))
+}
+
+func (c *call) plainLogs() error {
+	var tasks api.Tasks
+	if err := c.readForm(&tasks); err != nil {
+		return err
+	}
+	run, sel, err := c.pick(tasks)
+	if err != nil {
+		return err
+	}
+	c.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	out := render.NewLogs(c.w, run, sel)
+	return c.breakOff(errors.Join(c.runs.Logs(c.ctx, run, sel, out.Line), out.Close()))
+}
+
+func (c *call) feed(request api.Feed) error {
+	run, sel, err := c.pick(request.Tasks)
+	if err != nil {
+		return err
+	}
+	ctx, done := c.lasting()
+	defer done()
+	c.w.Header().Set("Content-Type", c.route.mediaType)
+	out := feed{c, json.NewEncoder(c.w)}
+	if request.Glimpse {
+		sel = app.Glimpse(run)
+	}
+	watcher := c.runs.Watch(run, sel)
+	if request.SkipPast {
+		err = watcher.SkipPast(ctx)
+	}
+	if err == nil && request.Follow {
+		_, err = watcher.Follow(ctx, out, nil)
+	} else if err == nil {
+		err = c.runs.Logs(ctx, run, sel, out.Line)
+	}
+	last := api.News{Done: true}
+	if c.closing.Err() != nil {
+		last = api.News{Error: "the server is shutting down, and takes the run up again when it starts"}
+	} else if err != nil {
+		last = api.News{Error: c.judge(err).Message}
+	}
+	_ = out.Encode(last) // whoever asked has gone
+	return nil
+}
+
+// feed is an app.Observer that passes everything on.
+type feed struct {
+	call *call
+	*json.Encoder
+}
+
+func (f feed) Line(line app.Line) error { return f.Encode(api.News{Line: &line, End: line.End}) }
+func (f feed) Event(e ledger.Event)     { _ = f.Encode(api.News{Event: &e}) } // the next status fails too
+
+// Status also ends the feed of someone whose token has been revoked since it began.
+func (f feed) Status(s app.Status) error {
+	if err := f.call.authenticate(); err != nil {
+		return err
+	}
+	s.Events = nil
+	return errors.Join(f.Encode(api.News{Status: &s}), http.NewResponseController(f.call.w).Flush())
+}
+
+func (c *call) outputs(request api.Outputs) (app.Outputs, error) {
+	run, err := c.run()
+	limit, limitErr := listed(request.Limit, api.MaxListed, api.MaxOutputs)
+	if err = cmp.Or(err, limitErr); err != nil {
+		return app.Outputs{}, err
+	}
+	return c.runs.Outputs(c.ctx, run, limit)
+}
+
+// download never lets a browser show the file, which a task wrote, as a page of this site.
+func (c *call) download(api.Nothing) error {
+	run, err := c.run()
+	if err != nil {
+		return err
+	}
+	name := c.r.PathValue("path")
+	content, err := c.runs.OpenOutput(c.ctx, run, name)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	c.w.Header().Set("Content-Type", c.route.mediaType)
+	c.w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(name)}))
+	_, err = io.Copy(c.w, content)
+	return c.breakOff(err)
+}
+
+func (c *call) stop(api.Nothing) (app.Status, error) {
+	run, err := c.run()
+	if err != nil {
+		return run, err
+	}
+	return run, c.keeper.Stop(c.ctx, run.ID)
+}
+
+func (c *call) cancel(api.Nothing) (app.Status, error) {
+	run, err := c.stop(api.Nothing{})
+	if err != nil {
+		return run, err
+	}
+	ctx, done := c.lasting()
+	defer done()
+	if run, err = c.runs.Await(ctx, run.ID); c.closing.Err() != nil {
+		return run, refuse(http.StatusServiceUnavailable, "the server is shutting down, and ends the run when it starts")
+	}
+	return run, err
+}
+
+func (c *call) resume(request api.Resume) (app.Status, error) {
+	run, err := c.run()
+	if err == nil && request.BudgetUSD != nil && *request.BudgetUSD < 0 {
+		err = errors.New("a budget cannot be below 0")
+	}
+	if err == nil && run.Team != "" && !run.Ended.IsZero() && run.State != ledger.Succeeded {
+		err = c.mayRunAgain(run)
+	}
+	if err == nil {
+		err = c.keeper.Resume(c.ctx, run.ID, request.BudgetUSD, c.person.Name)
+	}
+	if err != nil {
+		return run, err
+	}
+	return c.runs.Status(c.ctx, run.ID)
+}
+
+// mayRunAgain keeps a resume from getting round what an admin has changed since a team's run was launched.
+func (c *call) mayRunAgain(run app.Status) error {
+	terms, err := c.terms(run.Team)
+	texts, textsErr := c.templateTexts()
+	specs, specsErr := c.ledger.Specs(c.ctx, run.ID)
+	if err = cmp.Or(err, textsErr, specsErr); err != nil {
+		return err
+	}
+	switch name, isTemplate := strings.CutPrefix(run.File, app.TemplatePrefix); {
+	case !isTemplate && !terms.Team.OwnFiles:
+		return errOnlyTemplates(terms.Team)
+	case isTemplate && texts[name] == "":
+		return refuse(http.StatusForbidden, "the template %s has been withdrawn", name)
+	case !slices.Contains(terms.Policy.Engines, run.Engine) || !terms.Cover(specs[0]):
+		return refuse(http.StatusForbidden, "an admin has changed the engines, the regions or the service account since this run began; start a new one")
+	}
+	return nil
+}

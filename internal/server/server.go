@@ -1,0 +1,202 @@
+// Package server is the dashboard and the API, for one user or for teams. Both call the operations of app that the command line calls.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/gonogo-run/gonogo/examples/classifier"
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/server/team"
+)
+
+// shutdownGrace is how long requests have to finish once the server is told to stop.
+const shutdownGrace = 10 * time.Second
+
+// Options are the flags of serve.
+type Options struct {
+	Listen string
+	Team   bool
+	// URL is how people reach the server, where that is not the address that it listens on.
+	URL               string
+	CertFile, KeyFile string
+	// Rate is how many requests a second one person may make. 0 is the mode's usual.
+	Rate float64
+	// NewAdmin asks for an admin's invitation even if there is an admin.
+	NewAdmin bool
+}
+
+// Server listens, and has taken up its runs. Serve answers requests.
+type Server struct {
+	// URL is its address. AdminLink is set if it has no admin yet.
+	URL       string `json:"url"`
+	AdminLink string `json:"admin_link,omitempty"`
+
+	isTeam   bool
+	public   *url.URL
+	log      *slog.Logger
+	listener net.Listener
+
+	catalog *catalog.Catalog
+	inbox   *app.Inbox
+	runs    *app.Runs
+	ledger  *ledger.Ledger
+	keeper  *app.Keeper
+	uploads *team.Uploads
+
+	mux    *http.ServeMux
+	routes map[string]route // by pattern
+	limits limits
+	// cores admits as many checks as can be worked on, so that many large ones cannot exhaust the memory.
+	cores chan struct{}
+	// closing ends the requests that would go on for as long as a run does.
+	closing context.Context
+}
+
+// Start opens a server on the checker's project and the runs of the state folder.
+func Start(ctx context.Context, a *app.App, checker *app.Checker, o Options, log *slog.Logger) (_ *Server, err error) {
+	home, err := app.Home()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{
+		isTeam: o.Team, log: log, catalog: a.Catalog, inbox: checker.Inbox(), uploads: &team.Uploads{Dir: filepath.Join(home, "uploads")},
+		limits: newLimits(o), cores: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), closing: ctx,
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.close())
+		}
+	}()
+	if err := s.listen(ctx, o); err != nil {
+		return nil, err
+	}
+	if s.runs, err = checker.OpenRuns(ctx); err != nil {
+		return nil, err
+	}
+	if s.ledger = s.runs.Ledger(); o.Team {
+		if err := s.found(ctx, o.NewAdmin); err != nil {
+			return nil, err
+		}
+	}
+	s.mount()
+	s.keeper, err = s.runs.Keep(ctx, log)
+	return s, err
+}
+
+func (s *Server) listen(ctx context.Context, o Options) (err error) {
+	address, err := net.ResolveTCPAddr("tcp", o.Listen)
+	switch {
+	case err != nil:
+		return fmt.Errorf("--listen must be an address such as 127.0.0.1:8080: %w", err)
+	case !o.Team && (!address.IP.IsLoopback() || o.URL != ""):
+		return errors.New("without --team nobody signs in, so the server listens only on loopback, such as 127.0.0.1:8080, and takes no --url")
+	case !address.IP.IsLoopback() && o.URL == "":
+		return errors.New("pass --url with the address that people will open, such as https://gonogo.example.org; links are made from it, and no other name is answered")
+	}
+	var secure *tls.Config
+	if o.CertFile != "" {
+		certificate, err := tls.LoadX509KeyPair(o.CertFile, o.KeyFile)
+		if err != nil {
+			return fmt.Errorf("the certificate cannot be used: %w", err)
+		}
+		secure = &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"h2", "http/1.1"}}
+	}
+	if s.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address.String()); err != nil {
+		return err
+	}
+	s.public = &url.URL{Scheme: "http", Host: s.listener.Addr().String()}
+	if secure != nil {
+		s.listener, s.public.Scheme = tls.NewListener(s.listener, secure), "https"
+	}
+	if o.URL != "" {
+		u, err := url.Parse(o.URL)
+		if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || u.Path != "" && u.Path != "/" {
+			return fmt.Errorf("--url must be a scheme and a host, such as https://gonogo.example.org, not %q", o.URL)
+		}
+		s.public = &url.URL{Scheme: u.Scheme, Host: u.Host}
+	}
+	if s.URL = s.public.String(); s.public.Scheme == "http" && !address.IP.IsLoopback() {
+		s.log.Warn("without TLS, anyone on the network can read the tokens and sessions")
+	}
+	return nil
+}
+
+// found gives a new team server its policy and its template, and one without an admin the only link to become that.
+func (s *Server) found(ctx context.Context, newAdmin bool) error {
+	settings, err := s.ledger.Settings(ctx)
+	if err == nil && settings.Policy == nil {
+		err = errors.Join(s.ledger.SetTemplate(ctx, classifier.Name, classifier.Template), s.ledger.SetPolicy(ctx, team.FirstPolicy()))
+	}
+	if err != nil {
+		return err
+	}
+	people, err := s.ledger.People(ctx)
+	if err != nil || !newAdmin && slices.ContainsFunc(people, isAdmin) {
+		return err
+	}
+	const label = "printed at the server's start"
+	earlier, err := s.ledger.Secrets(ctx, 0)
+	for _, invitation := range earlier {
+		if invitation.Team == ledger.NoTeam && invitation.Label == label {
+			err = errors.Join(err, s.ledger.Revoke(ctx, invitation.ID, 0))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	issued, err := s.issue(ctx, ledger.Invitation, api.NewSecret{Label: label, Days: 1}, 0, ledger.NoTeam)
+	s.AdminLink = issued.Link
+	return err
+}
+
+func isAdmin(p ledger.Person) bool { return p.Team == ledger.NoTeam }
+
+// Serve answers until the context of Start is done. It then lets requests finish and stops supervising, which leaves the runs' tasks going.
+func (s *Server) Serve() error {
+	server := &http.Server{
+		Handler: s, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn), DisableGeneralOptionsHandler: true,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 15 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+	}
+	s.log.Info("serving", "url", s.URL, "address", s.listener.Addr().String(), "team", s.isTeam)
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(s.listener) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-s.closing.Done():
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+		defer cancel()
+		if server.Shutdown(ctx) != nil {
+			err = server.Close()
+		}
+	}
+	defer s.log.Info("stopped")
+	return errors.Join(err, s.close())
+}
+
+func (s *Server) close() error {
+	if s.listener != nil {
+		_ = s.listener.Close() // a shutdown has done so already
+	}
+	if s.keeper != nil {
+		s.keeper.Close()
+	}
+	if s.runs != nil {
+		return s.runs.Close()
+	}
+	return nil
+}

@@ -1,0 +1,232 @@
+package web
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/supervise"
+)
+
+// What the check and explain pages offer to try.
+const (
+	ExampleJob = `gonogo: 1
+name: detector
+engine: batch
+regions: [us-central1, us-east1]
+jobs:
+  train:
+    image: pytorch/pytorch
+    run: python -m detector.train
+    timeout: 2h
+    resources:
+      machine: n1-standard-8
+      accelerator: L4
+`
+	ExampleError = `Step 1200: loss 0.412
+Traceback (most recent call last):
+  File "train.py", line 88, in <module>
+    loss.backward()
+torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.50 GiB. GPU 0 has a total capacity of 21.95 GiB
+`
+)
+
+// SignIn is a link that is about to be used: an invitation to a Team, or without one to be an admin, or else a Person's.
+type SignIn struct {
+	Link         string
+	IsInvitation bool
+	Team         ledger.Team
+	Person       ledger.Person
+}
+
+// Check is a text with its verdict, which is in its Plan.
+type Check struct {
+	Sent      app.Sent
+	Text      string
+	Engines   []string
+	Fixes     []app.AppliedFix
+	Plan      *app.Plan
+	CanLaunch bool
+}
+
+// Fixable counts the findings that a fix is proven for.
+func (c Check) Fixable() (n int) {
+	for _, f := range c.Plan.Findings {
+		if f.Fixable {
+			n++
+		}
+	}
+	return n
+}
+
+// Line is a line of a listing, with the findings about it. Number 0 stands for lines that are left out, or for the whole text.
+type Line struct {
+	Number                int
+	Before, Marked, After string
+	Findings              []app.Finding
+}
+
+// Listing returns the lines that have findings, each among its neighbours.
+func (c Check) Listing() (listing []Line) {
+	const around, longest = 4, 400
+	texts := strings.Split(strings.TrimSuffix(c.Text, "\n"), "\n")
+	byLine := map[int][]app.Finding{}
+	for _, f := range c.Plan.Findings {
+		line := min(f.Line, len(texts))
+		if f.File != c.Plan.Check.File {
+			line = 0
+		}
+		byLine[line] = append(byLine[line], f)
+	}
+	if len(byLine[0]) > 0 {
+		listing = append(listing, Line{Findings: byLine[0]})
+	}
+	shown := 0
+	for number := 1; number <= len(texts); number++ {
+		near := false
+		for other := max(number-around, 1); other <= number+around; other++ {
+			near = near || len(byLine[other]) > 0
+		}
+		if !near {
+			continue
+		}
+		if shown != 0 && shown != number-1 {
+			listing = append(listing, Line{})
+		}
+		line := Line{Number: number, Before: texts[number-1], Findings: byLine[number]}
+		if len(line.Findings) > 0 && line.Findings[0].Line == number {
+			line.Before, line.Marked, line.After = line.Findings[0].At.Line()
+		}
+		if len(line.Before) > longest && line.Marked != "" {
+			line.Before = "…" + strings.ToValidUTF8(line.Before[len(line.Before)-longest/2:], "")
+		}
+		line.Before, line.Marked, line.After = clip(line.Before, longest), clip(line.Marked, longest), clip(line.After, longest)
+		listing, shown = append(listing, line), number
+	}
+	return listing
+}
+
+func clip(text string, longest int) string {
+	if len(text) > longest {
+		return strings.ToValidUTF8(text[:longest], "") + "…"
+	}
+	return text
+}
+
+// Launch is a sender's own file, about to be started.
+type Launch struct {
+	Sent    app.Sent
+	Text    string
+	Preview *app.Preview
+}
+
+// Explain is a text with its diagnoses.
+type Explain struct {
+	Text string
+	app.Explanation
+}
+
+// GPUs is the look-up.
+type GPUs struct {
+	app.GPUs
+	Filter    api.GPUs
+	Regions   []string
+	HasQuotas bool
+}
+
+// Rows returns its accelerators.
+func (g GPUs) Rows() []app.GPURow { return g.GPUs.GPUs }
+
+// Runs is a page of them. Older is the address of the next.
+type Runs struct {
+	Runs   []app.Status
+	Filter api.Runs
+	Older  string
+}
+
+// AnyLive reports whether the page will change.
+func (r Runs) AnyLive() bool {
+	return slices.ContainsFunc(r.Runs, func(s app.Status) bool { return s.State.Live() })
+}
+
+// Run is one, with all its detail. A fault is why a part of it could not be read.
+type Run struct {
+	app.Status
+	Picked                  api.Tasks
+	Logs                    []app.LogEnd
+	Outputs                 app.Outputs
+	LogsFault, OutputsFault string
+}
+
+// RefreshMillis is how often the page asks for itself. On a cloud each time costs calls.
+func (r Run) RefreshMillis() int64 {
+	if r.Engine == string(job.Local) {
+		return time.Second.Milliseconds() / 2
+	}
+	return 5 * time.Second.Milliseconds()
+}
+
+// CanStop includes a run whose supervisor is gone, as its tasks go on.
+func (r Run) CanStop() bool { return r.Ended.IsZero() }
+
+// CanResume reports whether the run has unfinished tasks that nobody is running.
+func (r Run) CanResume() bool { return !r.State.Live() && r.State != ledger.Succeeded }
+
+// NeedsBudget reports whether a resume needs a higher one.
+func (r Run) NeedsBudget() bool { return r.Reason == supervise.BudgetReason && r.BudgetUSD != nil }
+
+// Template is a form as it is filled in. A file's value is the id of its upload.
+type Template struct {
+	*app.Template
+	Values, FileNames map[string]string
+	RunName, Team     string
+	// Teams are for an admin to choose from.
+	Teams   []ledger.Team
+	Preview *app.Preview
+}
+
+// Account is a person's secrets, and the latest of their team's books.
+type Account struct {
+	URL     string
+	Secrets []ledger.Secret
+	Entries []ledger.Entry
+}
+
+// Books is a page of a team's entries, or of every team's. Older is the address of the next.
+type Books struct {
+	Team    string
+	Entries []ledger.Entry
+	Older   string
+}
+
+// Roster is a team's people and open invitations, or the admins'. Its forms are under Path.
+type Roster struct {
+	Path        string
+	OfAdmins    bool
+	People      []ledger.Person
+	Invitations []ledger.Secret
+}
+
+// Team is one, as an admin sees it.
+type Team struct {
+	ledger.Team
+	Roster  Roster
+	Entries []ledger.Entry
+}
+
+// Settings is the policy, with the engines that it can allow.
+type Settings struct {
+	Policy  ledger.Policy
+	Engines []string
+	Roster  Roster
+}
+
+// Publish is the templates, and the one that is being written.
+type Publish struct {
+	Templates  []*app.Template
+	Name, Text string
+}
