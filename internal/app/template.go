@@ -38,7 +38,7 @@ type Template struct {
 	// Text is for admins.
 	Text string `json:"text,omitempty"`
 
-	jobFile string
+	jobFile, runName string
 }
 
 // ReadTemplate reads a template's form. Its faults are *source.Error, and those of the job file are found when it is prepared.
@@ -58,7 +58,7 @@ func ReadTemplate(name, text string) (*Template, error) {
 	t := &Template{
 		Name: name, Title: cmp.Or(r.Text(root, "title").V, name), Description: strings.TrimSpace(r.Text(root, "description").V),
 		Engine: cmp.Or(root.Get("engine").String(), string(job.Local)), Parameters: []Parameter{},
-		Text: file.Text, jobFile: blankOut(file, root, "title", "description", "parameters"),
+		Text: file.Text, runName: cmp.Or(root.Get("name").String(), name), jobFile: blankOut(file, root, "title", "description", "parameters"),
 	}
 	parameters := r.Map(root, "parameters")
 	r.Unique(parameters)
@@ -111,7 +111,7 @@ type filled struct {
 }
 
 func (t *Template) fill(form Form) (*filled, error) {
-	f, faults := &filled{runName: form.RunName}, FormError{}
+	f, faults := &filled{runName: cmp.Or(form.RunName, t.runName)}, FormError{}
 	known := names(t.Parameters, func(p Parameter) string { return p.Name })
 	for name := range form.Values {
 		if !slices.Contains(known, name) {
@@ -159,7 +159,10 @@ func (f *filled) apply(g *job.Group) {
 	if f == nil {
 		return
 	}
-	g.Name = cmp.Or(f.runName, g.Name)
+	if len(g.Jobs) == 1 && strings.HasPrefix(g.Jobs[0].Name, TemplatePrefix) {
+		g.Jobs[0].Name = strings.TrimPrefix(g.Jobs[0].Name, TemplatePrefix) // it was named after its file
+	}
+	g.Name = f.runName
 	isParameter := func(v job.Variable) bool {
 		return slices.ContainsFunc(slices.Concat(f.env, f.inputs), func(set job.Variable) bool { return set.Name == v.Name })
 	}
