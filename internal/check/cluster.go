@@ -62,6 +62,9 @@ func (p *pass) fittings(j *job.Job) []plan.Fitting {
 	return p.fitted[j]
 }
 
+// KnowsCluster reports whether a job was checked against its cluster.
+func (r Result) KnowsCluster(j *job.Job) bool { return r.pass.knowsCluster(j) }
+
 // Seat returns what a job asks its cluster for, as it was checked.
 func (r Result) Seat(j *job.Job) plan.Seat { return r.pass.fittings(j)[0].Seat }
 

@@ -77,7 +77,7 @@ func (r *reader) options(words []shell.Word) (all []option, rest []shell.Word) {
 		if kind, _ := takes(last.name); kind == "=" && !hasValue && next {
 			last.value, words = words[0], words[1:]
 		} else if kind == "=" && !hasValue {
-			r.Fail(job.BadValue, word.At, "--"+last.name+" has no value, so sbatch refuses the job", "give it one, or remove it")
+			r.fault(last.name)(job.BadValue, word.At, "--"+last.name+" has no value, so sbatch refuses the job or takes the next option for it", "give it one, or remove it")
 			continue
 		}
 		// "--mem = 4G" and "--mem= 4G" are one slip.
@@ -96,7 +96,7 @@ func (r *reader) long(word shell.Word) (_ []option, hasValue bool) {
 	name := key.Text[len("--"):]
 	if _, known := takes(name); !known {
 		longer := slices.DeleteFunc(optionNames(usualOptions), func(full string) bool { return !strings.HasPrefix(full, name) })
-		if len(longer) != 1 && !strings.HasPrefix("cluster", name) {
+		if len(longer) != 1 {
 			r.unknown(key, longer)
 			return nil, hasValue
 		}
@@ -157,16 +157,20 @@ func (r *reader) short(word shell.Word) (all []option, hasValue bool) {
 	return all, false
 }
 
+// fault returns how to report a garbled value, which sbatch may well accept for an option that takes free text.
+func (r *reader) fault(name string) func(job.RemarkKind, source.Span, string, string) {
+	if slices.Contains(strings.Fields("output error job-name account qos comment mail-user chdir export wckey"), name) {
+		return r.Doubt
+	}
+	return r.Fail
+}
+
 // afterLetter returns the value of -pVALUE, where an equals sign is part of it.
 func (r *reader) afterLetter(value shell.Word, name string) shell.Word {
 	if !strings.HasPrefix(value.Text, "=") {
 		return value
 	}
-	report := r.Fail
-	if slices.Contains([]string{"output", "error", "job-name", "account", "qos"}, name) {
-		report = r.Doubt
-	}
-	report(job.BadValue, value.At, "after a one-letter option the equals sign is part of the value, so the "+name+" is "+value.Text, "write a space instead")
+	r.fault(name)(job.BadValue, value.At, "after a one-letter option the equals sign is part of the value, so the "+name+" is "+value.Text, "write a space instead")
 	r.Mend(value.At.Replace(value.Text, " "+value.Text[1:]))
 	return value.Slice(1, len(value.Text))
 }

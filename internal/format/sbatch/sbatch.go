@@ -96,7 +96,11 @@ func (r *reader) group(in *field.Input, at source.Span, given []option) *job.Gro
 func (r *reader) lay(layer []option) {
 	ways := []string{"mem", "mem-per-cpu", "mem-per-gpu"}
 	var way string
-	for _, o := range layer {
+	for i, o := range layer {
+		// People expect these two to add up.
+		if lost := r.inForce[o.name]; (o.name == "gres" || o.name == "constraint") && lost.value.Text != o.value.Text && slices.ContainsFunc(layer[:i], func(e option) bool { return e.name == o.name }) {
+			r.Doubt(job.RepeatedKey, o.key, "this --"+o.name+" replaces the earlier one, so the job goes without "+lost.value.Text, "join the two with a comma, or keep one")
+		}
 		if slices.Contains(ways, o.name) {
 			if way != "" && way != o.name {
 				r.Fail(job.Contradiction, o.key, "--"+o.name+" cannot be used together with --"+way+", so sbatch refuses the job", "keep one of them")

@@ -117,7 +117,7 @@ type array struct{ tasks, last, width int }
 func parseArray(text string) (a array, err error) {
 	wrong := errors.New("indexes such as 0-99, 1,3,7 or 0-99:2%10")
 	list, width, throttled := strings.Cut(text, "%")
-	if a.width, err = strconv.Atoi(width); throttled && err != nil {
+	if a.width, err = strconv.Atoi(width); throttled && width != "" && err != nil {
 		return a, wrong
 	}
 	var ranges [][3]int
@@ -169,7 +169,7 @@ func parseGPUs(text string) (resource, error) {
 }
 
 func parseGRES(text string) (all []resource, err error) {
-	for entry := range strings.SplitSeq(text, ",") {
+	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
 		parts := strings.Split(strings.TrimPrefix(strings.TrimPrefix(entry, "gres:"), "gres/"), ":")
 		count := 1.0
 		if n, err := unit.SlurmCount(parts[len(parts)-1]); err == nil && len(parts) > 1 {
