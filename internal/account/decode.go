@@ -30,6 +30,9 @@ func (r reader) cluster(n *source.Node) {
 	c := &Cluster{}
 	r.decode(n, "a cluster's file", reflect.ValueOf(c).Elem())
 	c.Engine = job.Engine(field.Get(r.Reader, n, "engine", field.OneOf(string(job.Kubernetes), string(job.Slurm))).V)
+	if n.Get("engine") == nil {
+		r.Fail(job.MissingField, n.Field("engine").Key.At, "engine has no value", "write kubernetes or slurm")
+	}
 	r.Clusters = append(r.Clusters, c)
 }
 

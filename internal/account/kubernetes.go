@@ -6,8 +6,12 @@ import (
 	"strings"
 )
 
-// UnknownAutoscaler stands where the user may not see whether there is one.
-const UnknownAutoscaler = "unknown"
+const (
+	// UnknownAutoscaler stands where the user may not see whether there is one.
+	UnknownAutoscaler = "unknown"
+	// GKEAutoscaler is Autopilot, or the auto-provisioning of node pools.
+	GKEAutoscaler = "GKE"
+)
 
 // Kubernetes is what only a Kubernetes cluster has. All but the autoscaler is of one namespace.
 type Kubernetes struct {

@@ -44,6 +44,9 @@ func onNodes(fittings []plan.Fitting) Placement {
 			Name: f.Job.Name, Machine: "the " + string(f.Job.Engine) + " cluster", Accelerator: cmp.Or(f.Demand.Model, f.Seat.GPU), Count: f.Demand.GPUs,
 			Zones: []string{}, Machines: f.Demand.Nodes, MachineHourlyUSD: &hourly, TasksAtOnce: f.AtOnce(), Cluster: f.Job.Engine,
 		}
+		if placed.Count > 0 {
+			placed.Accelerator = cmp.Or(placed.Accelerator, job.AnyGPU)
+		}
 		if f.Partition != nil {
 			placed.Partition = f.Partition.Name
 		}

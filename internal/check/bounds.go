@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -34,7 +35,7 @@ func amount(resource string, n float64) string {
 	default:
 		return prose.Number(n) + " of " + resource
 	}
-	if name != resource {
+	if strings.HasPrefix(resource, "limits.") {
 		text += " (" + resource + ")"
 	}
 	return text
@@ -112,7 +113,8 @@ func (s seating) arrayLimits(last job.Value[int]) {
 
 func clusterQuota(s seating) {
 	for _, b := range s.tightest(plan.Unstated) {
-		f := s.fail(b.At.Or(s.Job.At), "%s counts %s, which the container does not state and no LimitRange fills in, so its pods are refused", b.Owner, b.Resource)
+		// GKE's Autopilot fills them in.
+		f := s.report(errorIf(s.Cluster.Autoscaler != account.GKEAutoscaler), b.At.Or(s.Job.At), "%s counts %s, which the container does not state and no LimitRange fills in, so its pods are refused", b.Owner, b.Resource)
 		if f.remedy("set %s under resources", strings.Replace(lastKey(b.Resource), "cpu", "cpus", 1)); s.Job.Cluster.Pod != nil {
 			f.remedy("set %s under each container's resources.limits", lastKey(b.Resource))
 		}

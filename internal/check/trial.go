@@ -68,7 +68,7 @@ func (p *pass) refused(j *job.Job, words string) {
 	said := func(f Finding) bool { return f.Job == j.Name && f.Rule == p.rule }
 	// A manifest's namespace or service account may come with it, and its name is free again once the last such Job is deleted.
 	mayCome := j.Cluster.Pod != nil && !p.Launching && (p.rule == "spec/cluster-name" && len(j.Cluster.Pod.Neighbours) > 0 || strings.Contains(words, "already exists"))
-	isDown := p.rule == "fit/cluster" && p.fittings(j)[0].Down()
+	isDown := p.rule == "fit/cluster" && p.fittings(j)[0].Down() || strings.Contains(words, "(down, drained") || strings.Contains(words, "nodes are busy")
 	if mayCome || isDown || isOnlyUsedUp(words) {
 		if !slices.ContainsFunc(p.findings, said) {
 			p.warn(j.At, "the cluster would not take the job just now: %s", words).remedy("wait, or check again once that has changed")

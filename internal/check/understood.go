@@ -57,8 +57,10 @@ func (u *Understood) read(r *offer.Request) {
 	}
 	if r.Model != nil {
 		u.Accelerator, u.Count = r.Model.Name, r.Number
-	} else if r.Accelerator.Known() || r.Job.Cluster.Allocation != nil && r.Count.Known() {
+	} else if r.Accelerator.Known() {
 		u.Count = r.Count.Or(1)
+	} else if r.Job.Cluster.Allocation != nil && r.Count.Known() {
+		u.Accelerator, u.Count = job.AnyGPU, r.Count.V
 	}
 	if len(r.Named) > 0 && r.Job.Engine != job.Local {
 		u.Region = r.Named[0].V

@@ -123,7 +123,7 @@ func unused(room account.Room, used map[string]float64) *account.Room {
 
 // autoscaler returns "" only where it has seen that there is none.
 func (p puller) autoscaler(ctx context.Context, nodes []listedNode) string {
-	for _, sign := range [][2]string{{"karpenter.sh", "Karpenter"}, {"auto.gke.io", "GKE"}, {"autoscaling.openshift.io", "OpenShift's autoscaler"}} {
+	for _, sign := range [][2]string{{"karpenter.sh", "Karpenter"}, {"auto.gke.io", account.GKEAutoscaler}, {"autoscaling.openshift.io", "OpenShift's autoscaler"}} {
 		if p.groups[sign[0]] != "" {
 			return sign[1]
 		}

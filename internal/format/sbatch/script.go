@@ -117,6 +117,9 @@ func (r *reader) form(file *source.File) {
 	if i := strings.Index(text, "\r\n"); i >= 0 {
 		r.Fail(job.BatchScript, file.Span(i, i+1), "the lines end as they do on Windows, so sbatch refuses the script", "save it with Unix line ends")
 		r.Mend(source.Edit{At: file.Span(0, len(text)), New: strings.ReplaceAll(text, "\r\n", "\n")})
+	} else if i := strings.Index(text, "\r#"); i >= 0 && !strings.Contains(text, "\n") {
+		r.Fail(job.BatchScript, file.Span(i, i+1), "the lines end in carriage returns alone, so sbatch reads them as one line", "save it with Unix line ends")
+		r.Mend(source.Edit{At: file.Span(0, len(text)), New: strings.ReplaceAll(text, "\r", "\n")})
 	}
 	switch saved, _ := file.Bytes(); {
 	case bytes.HasPrefix(saved, []byte("\uFEFF")) || source.WideEncoding(saved) != nil:
