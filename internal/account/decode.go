@@ -10,10 +10,12 @@ import (
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
-// The amounts that people write with units. A bare number is in the unit that the type is named after, or in Kubernetes' own.
 type (
-	GiB      float64
-	Minutes  float64
+	// GiB may be written with any unit of size.
+	GiB float64
+	// Minutes may be written as Slurm or a job file writes a time.
+	Minutes float64
+	// Quantity is written as Kubernetes does, and is in bytes for memory.
 	Quantity float64
 )
 

@@ -63,16 +63,15 @@ func stagingClaim(g *job.Group) job.Value[string] {
 }
 
 // mustExist passes any name where the list is nil, and so not known.
-func (s seating) mustExist(name job.Value[string], what string, known []string, certain bool) *Finding {
+func (s seating) mustExist(name job.Value[string], what string, known []string, certain bool) {
 	if !name.Known() || known == nil || slices.Contains(known, name.V) {
-		return nil
+		return
 	}
 	f := s.report(errorIf(certain), name.At.Or(s.Job.At), "%s has no %s %q, so the job never starts", s.Cluster.Title(), what, name.V)
 	if f.remedy("there is none; leave it out, or have it created"); len(known) > 0 {
 		f.Remedy = cmp.Or(suggest.Hint(name.V, known), "there are "+prose.Some(known, 8))
 	}
 	f.change(name, suggest.Closest(name.V, known))
-	return f
 }
 
 func namesOf[T any](items []T, name func(T) []string) (names []string) {

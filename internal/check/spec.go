@@ -56,7 +56,7 @@ func specRules() []Rule {
 }
 
 func noCommand(p *pass, j *job.Job) {
-	hasEntryPoint := j.Image.Given() && (j.Engine != job.Local || !p.NoContainer)
+	hasEntryPoint := j.Image.Given() && (j.Engine != job.Local && j.Engine != job.Slurm || !p.NoContainer)
 	if p.group.Format == job.GonogoFormat && strings.TrimSpace(j.Script.V) == "" && !hasEntryPoint && !j.Template.Given() {
 		p.fail(j.At, "%s has no command, so there is nothing to run", j.Name).remedy(`add "run:" with the command`)
 	}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/catalog"
@@ -32,6 +33,8 @@ func (p *pass) understood() []Understood {
 		if choice, ok := p.choiceFor(primary); ok {
 			u.read(choice.Request)
 			u.place(choice.Offer, p.group.Format)
+		} else if j.Engine.IsCluster() && j.Cluster.Pod == nil {
+			u.seat(p, p.fittings(j)[0])
 		} else {
 			u.read(offer.Resolve(p.Catalog, p.Day, p.group, j, primary, primary.Options[0]))
 		}
@@ -59,14 +62,20 @@ func (u *Understood) read(r *offer.Request) {
 		u.Accelerator, u.Count = r.Model.Name, r.Number
 	} else if r.Accelerator.Known() {
 		u.Count = r.Count.Or(1)
-	} else if r.Job.Cluster.Allocation != nil && r.Count.Known() {
-		u.Accelerator, u.Count = job.AnyGPU, r.Count.V
 	}
 	if len(r.Named) > 0 && r.Job.Engine != job.Local {
 		u.Region = r.Named[0].V
 		if region, _ := r.Catalog.Locate(u.Region); region != nil && r.OnGoogleCloud() {
 			u.Region = region.Name
 		}
+	}
+}
+
+// seat has the alternative that was chosen, and its GPUs as a cluster counts them.
+func (u *Understood) seat(p *pass, f plan.Fitting) {
+	u.read(offer.Resolve(p.Catalog, p.Day, p.group, f.Job, f.Job.Pools[0], f.Option))
+	if f.Demand.GPUs > 0 {
+		u.Accelerator, u.Count = cmp.Or(u.Accelerator, job.AnyGPU), f.Option.Count.Or(f.Demand.GPUs)
 	}
 }
 

@@ -37,6 +37,7 @@ func (r reader) cluster(doc *source.Node, engine job.Engine) (c job.Cluster) {
 	case job.Slurm:
 		_, partition, _ := strings.Cut(place, "/")
 		c.Partition = named(partition).Else(r.Name(resources, "zone"))
+	default:
 	}
 	return c
 }
