@@ -34,7 +34,7 @@ func specRules() []Rule {
 		Detail: "${VAR}, <ZONE> and {{ x }} leave their field unchecked.",
 	}, {
 		ID: string(job.BatchScript), Summary: "sbatch does not take the file as a script",
-		Detail: "Its first two characters must be #!, and its lines must end as they do on Unix.",
+		Detail: "Its first two characters must be #!, and its lines must end as they do on Unix. Broken bash is a warning, as it shows only when the job runs.",
 	}, {
 		ID: string(job.IgnoredDirective), Summary: "sbatch passes over a directive",
 		Detail: "It reads only lines that start with #SBATCH, and stops at the first command. ##SBATCH is taken as switched off on purpose.",

@@ -4,6 +4,7 @@ package format
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/batch"
@@ -82,7 +83,10 @@ func read(in *field.Input) ([]*job.Group, error) {
 // Those by sbatch are left to their own scripts, as this one may well submit itself again.
 func readBatchScript(in *field.Input) []*job.Group {
 	g, _ := apply(reader{format: job.SlurmFormat, read: sbatch.Read}, in)
-	launches, _ := command.Read(in)
+	launches, err := command.Read(in)
+	if broken, ok := errors.AsType[*source.Error](err); ok && strings.HasSuffix(strings.SplitN(in.File.Text, "\n", 2)[0], "bash") {
+		g.Remarks = append(g.Remarks, job.Remark{Kind: job.BatchScript, At: broken.At, Message: broken.Message + "; sbatch takes it, and the job probably fails there", Remedy: "see what `bash -n` says"})
+	}
 	return append([]*job.Group{g}, slices.DeleteFunc(launches, func(other *job.Group) bool { return other.Format == job.SlurmFormat })...)
 }
 

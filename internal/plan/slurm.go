@@ -81,7 +81,7 @@ func (f Fitting) inPartition(c *catalog.Catalog, cluster *account.Cluster, p *ac
 	for _, f := range f.withGPUNames(c, nodes) {
 		if nodes != nil {
 			f.sift(nodes, func(n account.Node) bool {
-				return f.Demand.GPUs == 0 || f.GPUsOf(n.Room) > 0 && !(f.AnyModel && namesAModel(c, n))
+				return f.Demand.GPUs == 0 || f.GPUsOf(n.Room) > 0 && (!f.AnyModel || !namesAModel(c, n))
 			}, func(n account.Node) bool {
 				arch := n.Labels[account.ArchLabel]
 				return HasFeatures(n, f.Seat.Constraint) && (arch == "" || f.Option.Arch.Or(arch) == arch)

@@ -114,7 +114,7 @@ func (p *Printer) slurm(s account.Slurm) {
 	var partitions, limits [][]string
 	for _, q := range s.Partitions {
 		state := cmp.Or(strings.ToLower(q.State), "up") + map[bool]string{true: ", default"}[q.Default] + map[bool]string{true: ", closed to you"}[q.Closed]
-		partitions = append(partitions, []string{q.Name, state, timeLimit(q.MaxTime), timeLimit(q.DefaultTime), unlessZero(int(q.DefaultMemoryPerCPU*1024)), unlessZero(q.MaxNodes), strings.Join(q.Accounts, ","), strings.Join(q.AllowQOS, ",")})
+		partitions = append(partitions, []string{q.Name, state, timeLimit(q.MaxTime), timeLimit(q.DefaultTime), unlessZero(int(q.DefaultMemoryPerCPU * 1024)), unlessZero(q.MaxNodes), strings.Join(q.Accounts, ","), strings.Join(q.AllowQOS, ",")})
 	}
 	add := func(name, qos string, l account.Limits) {
 		limits = append(limits, []string{name, qos, timeLimit(l.MaxTime), amounts(l.PerJob), amounts(l.PerUser), amounts(l.Total), unlessZero(l.MaxQueued)})
