@@ -86,7 +86,9 @@ CONF
   containerd -c containerd.toml >containerd.log 2>&1 &
   await ctr version
   add_go_image
-  for image in "$GONOGO_TEST_IMAGE" "$GONOGO_TEST_GO_IMAGE"; do podman save --quiet "$image" | ctr -n k8s.io images import - >/dev/null; done
+  podman save --quiet --output busybox.tar "$GONOGO_TEST_IMAGE"
+  ctr -n k8s.io images import busybox.tar >/dev/null
+  podman save --quiet "$GONOGO_TEST_GO_IMAGE" | ctr -n k8s.io images import - >/dev/null
   kubelet --node-ip 10.99.0.1 --config kubelet.yaml --kubeconfig "$KUBECONFIG" --root-dir "$PWD/kubelet" --cert-dir "$PWD/kubelet-certificates" \
     --hostname-override localhost >kubelet.log 2>&1 &
 }

@@ -84,7 +84,7 @@ func registry(ts *testscript.TestScript, _ bool, _ []string) {
 	server := httptest.NewServer(images.New(images.Logger(log.New(io.Discard, "", 0))))
 	ts.Defer(server.Close)
 	ts.Setenv("REGISTRY", server.Listener.Addr().String())
-	image, err := tarball.ImageFromPath(filepath.Join(os.Getenv("GONOGO_TEST_SCRATCH"), "busybox.tar"), nil)
+	image, err := tarball.ImageFromPath(os.Getenv("GONOGO_TEST_SCRATCH")+"/busybox.tar", nil)
 	ts.Check(err)
 	tag, err := name.NewTag(ts.Getenv("REGISTRY") + "/busybox:test")
 	ts.Check(err)

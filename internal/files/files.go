@@ -77,7 +77,10 @@ func Match(pattern string, visit func(path string)) (err error) {
 		if info, statErr := os.Stat(root); statErr == nil && info.IsDir() {
 			root += string(filepath.Separator) // follows a link
 		}
-		err = errors.Join(err, filepath.WalkDir(root, func(path string, _ fs.DirEntry, err error) error {
+		err = errors.Join(err, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() && IsState(path) {
+				return fs.SkipDir
+			}
 			if info, statErr := os.Stat(path); statErr == nil && info.Mode().IsRegular() {
 				visit(path)
 			}
@@ -85,4 +88,11 @@ func Match(pattern string, visit func(path string)) (err error) {
 		}))
 	}
 	return err
+}
+
+// IsState reports whether a folder is gonogo's own state, which is never copied. Besides what that would give away,
+// closing the ledger's file would drop the locks that this process has on it.
+func IsState(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, "ledger.db.lock"))
+	return err == nil
 }

@@ -1,12 +1,14 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"sync"
+	"time"
 )
 
-// stubborn is how often a chore fails in a row before that is reported. A pod may end in the middle of one.
-const stubborn = 5
+// stubborn is how long a chore keeps failing before that is reported. A pod may end in the middle of one, and its status lags.
+const stubborn = time.Minute
 
 // chores move files in the background, one at a time for each attempt, so that a large one never holds up the supervisor.
 // Each may be repeated, as a process can end at any moment.
@@ -16,14 +18,18 @@ type chores struct {
 
 	mu       sync.Mutex
 	busy     map[string]bool
-	failures map[string]int
-	last     map[string]error
+	failures map[string]failure
+}
+
+type failure struct {
+	since time.Time
+	last  error
 }
 
 func newChores() *chores {
 	return &chores{
 		slots: make(chan struct{}, callsAtOnce), done: make(chan struct{}, 1),
-		busy: map[string]bool{}, failures: map[string]int{}, last: map[string]error{},
+		busy: map[string]bool{}, failures: map[string]failure{},
 	}
 }
 
@@ -38,8 +44,8 @@ func (c *chores) isBusy(key string) bool {
 func (c *chores) start(ctx context.Context, key string, work func(context.Context) (news bool, err error)) (stuck error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.failures[key] >= stubborn {
-		stuck = c.last[key]
+	if f, failing := c.failures[key]; failing && time.Since(f.since) >= stubborn {
+		stuck = f.last
 	}
 	if c.busy[key] {
 		return stuck
@@ -64,8 +70,7 @@ func (c *chores) end(key string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.busy, key)
-	if c.failures[key], c.last[key] = c.failures[key]+1, err; err == nil {
+	if c.failures[key] = (failure{cmp.Or(c.failures[key].since, time.Now()), err}); err == nil {
 		delete(c.failures, key)
-		delete(c.last, key)
 	}
 }

@@ -133,6 +133,9 @@ func (v *view) harvest(ctx context.Context, a engine.Attempt, pod *corev1.Pod) (
 		} else if err == nil {
 			err = errors.Join(unpack(parcel), parcel.Close())
 		}
+		if _, isOurs := errors.AsType[*fs.PathError](err); !isOurs {
+			return end, nil // likewise for one that was cut short
+		}
 	}
 	return end, err
 }

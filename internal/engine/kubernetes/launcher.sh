@@ -19,7 +19,7 @@ input() {
 }
 output() {
   mkdir -p "$_work/out/$2" && export "$1=$_work/out/$2${3:+/$3}"
-  [ -z "$4" ] || _owed="$_owed $1"
+  [ -z "$4" ] || ln -s "$_work/out/$2/$3" "owed/$1"
 }
 
 # An order is a key of the ConfigMap, and for a pod that has started also an annotation, which arrives sooner.
@@ -70,7 +70,7 @@ send_back() {
   fi
 } 2>/dev/null
 
-cd "$_work" && mkdir -p code out && printf '%s\n' "$1" >run.sh && cat /gonogo/parcel/part-* | tar -xzf - ||
+cd "$_work" && mkdir -p code out owed && printf '%s\n' "$1" >run.sh && cat /gonogo/parcel/part-* | tar -xzf - ||
   { complain "the task's files cannot be unpacked; the image needs tar and gzip"; finish "$_hopeless"; }
 . ./rows.sh
 [ -n "$_key" ] || exit 0 # no task has this index
@@ -108,8 +108,8 @@ if [ -z "$_broken$_why" ]; then
   _status=$?
 fi
 if [ "$_status$_why$GONOGO_NODE_RANK" = 00 ]; then
-  for _name in $_owed; do
-    [ -e "$(printenv "$_name")" ] || complain "the task ended well without writing its output \$$_name"
+  for _link in owed/*; do
+    [ ! -L "$_link" ] || [ -e "$_link" ] || complain "the task ended well without writing its output \$${_link#*/}"
   done
   [ -z "$(find out -type l)" ] || { cp -RL out followed && rm -rf out && mv followed out; } || complain "an output is a link to nothing"
   [ -n "$_broken" ] || : >publish

@@ -20,6 +20,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/files"
 )
 
 // maxBytes keeps data out of the snapshot, which every task unpacks.
@@ -64,7 +65,7 @@ func list(root string) (entries []entry, err error) {
 			path = strings.Split(name, "/")
 		}
 		switch ignored := path != nil && (neverSent(d.Name()) || gitignore.NewMatcher(patterns).Match(path, d.IsDir())); {
-		case ignored && d.IsDir():
+		case d.IsDir() && (ignored || files.IsState(filepath.Join(root, name))):
 			return fs.SkipDir
 		case ignored || d.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
 			return nil
@@ -106,7 +107,7 @@ func pack(root string, to io.Writer) error {
 	}
 	zipped := gzip.NewWriter(to)
 	archive := tar.NewWriter(zipped)
-	for _, e := range entries[1:] {
+	for _, e := range entries[min(1, len(entries)):] {
 		if err := packEntry(archive, root, e); err != nil {
 			return err
 		}
