@@ -2,7 +2,7 @@
 # The file "known" lists, by checksum, the versions that gonogo has too.
 cd /gonogo/work && mkdir -p shared "checkpoints/$2" || exit
 own=checkpoints/$2 sum=$(command -v sha1sum || echo cksum)
-sums() { echo none; find shared "$own" -type f -exec "$sum" {} + 2>/dev/null; }
+sums() { echo none; find shared "$own" -type f -exec "$sum" {} + 2>/dev/null || :; }
 changes() {
   [ ! -e started ] || { sums >"sums.$$"; grep -vxFf known "sums.$$" | cut -d ' ' -f 3-; find shared "$own" -type l; }
   [ ! -e publish ] || [ -z "$(ls out)" ] || echo out
@@ -32,7 +32,7 @@ case $1 in
     while [ ! -e known ]; do sleep 0.2; done
     : >busy
     trap 'rm -f busy' EXIT
-    rm -rf "$own" && tar -xzf - && [ -e whole ] && sums >known && : >delivered
+    rm -rf "$own" && mkdir "$own" && tar -xzf - && [ -e whole ] && sums >known && : >delivered
     ;;
   share)
     [ ! -e packed ] || mv packed known
