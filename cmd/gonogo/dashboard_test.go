@@ -82,11 +82,14 @@ func TestInABrowserATeamGoesFromInvitationToADownloadedModel(t *testing.T) {
 	b.inspect("refused")
 
 	b.fill("#p-STEPS", "5")
-	b.sees("#about-STEPS", "Steps must be from 10 to 1000000")
+	b.sees("#about-STEPS", "Steps must be from 10 to 100000")
 	b.fill("#p-STEPS", "8000")
 	b.fill("#p-LONGEST", "10m")
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("#p-DATASET"), []string{s.write("rings.csv", rings())}))
 	b.sees("#about-DATASET", "rings.csv")
+	if strings.Contains(b.text("main"), "too little") {
+		t.Error("the refusal is still shown")
+	}
 	b.sees("#most", "$0.255")
 	b.inspect("template")
 	b.press("#start")

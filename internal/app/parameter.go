@@ -135,7 +135,7 @@ func (p Parameter) Range() string {
 	word := func(limit *float64) string {
 		switch p.Type {
 		case TimeoutParameter:
-			return prose.Duration(time.Duration(*limit * float64(time.Second)))
+			return strings.Replace(prose.Duration(time.Duration(*limit*float64(time.Second))), "h00m", "h", 1)
 		case FileParameter:
 			return Size(int64(*limit))
 		case TextParameter:

@@ -68,7 +68,7 @@ ALTER TABLE runs ADD COLUMN served INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN held INTEGER NOT NULL DEFAULT 0;
 
 CREATE INDEX runs_by_team ON runs (team, created) WHERE team IS NOT NULL;
-CREATE INDEX runs_live ON runs (team, held) WHERE ended = 0;
+CREATE INDEX runs_live ON runs (created) WHERE ended = 0;
 
 -- How many accelerators each task counts as.
 ALTER TABLE specs ADD COLUMN accelerators REAL NOT NULL DEFAULT 1;

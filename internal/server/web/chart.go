@@ -151,5 +151,8 @@ func figure(value float64) string {
 	case size >= 1e4 && size < 1e6:
 		value, suffix = value/1e3, "k"
 	}
-	return strconv.FormatFloat(value+0, 'g', 4, 64) + suffix
+	if value == 0 {
+		return "0" // and not -0
+	}
+	return strconv.FormatFloat(value, 'g', 4, 64) + suffix
 }

@@ -170,6 +170,14 @@ func (r Run) RefreshMillis() int64 {
 	return 5 * time.Second.Milliseconds()
 }
 
+// Tasks counts those of all its jobs.
+func (r Run) Tasks() (all app.TaskCounts) {
+	for _, j := range r.Jobs {
+		all.Total, all.Succeeded, all.Failed = all.Total+j.Tasks.Total, all.Succeeded+j.Tasks.Succeeded, all.Failed+j.Tasks.Failed
+	}
+	return all
+}
+
 // CanStop includes a run whose supervisor is gone, as its tasks go on.
 func (r Run) CanStop() bool { return r.Ended.IsZero() }
 

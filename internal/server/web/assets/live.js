@@ -100,8 +100,12 @@ document.addEventListener("submit", (event) => {
   else if (event.submitter?.name === "start") sentAt = performance.now();
 });
 
+addEventListener("pageshow", () => (sentAt = -Infinity));
+
 all("form[data-preview]").forEach(previewAsFilledIn);
 all("[data-opens]").forEach(takeFiles);
 all("[data-copy]").forEach(offerCopy);
+// On a phone the answer is under the question.
+document.querySelector("[data-answer]")?.scrollIntoView({ block: "nearest" });
 showLogEnds();
 keepFresh();
