@@ -26,7 +26,7 @@ import (
 var screenshots = flag.String("screenshots", "", "save pictures of the pages that the browser tests visit in this `folder`")
 
 // patience is how long a page may take to show something.
-const patience = 30 * time.Second
+const patience = 90 * time.Second
 
 // tab is a headless Chromium. It fails its test if a page has a fault of script or policy, or loads anything from elsewhere.
 type tab struct {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -67,7 +68,7 @@ func (s *served) start(more ...string) {
 	log, err := os.OpenFile(filepath.Join(s.home, "server.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	must(s.t, err)
 	defer log.Close()
-	s.cmd = exec.Command("gonogo", append(append([]string{"serve", "--format", "json", "--listen", listen}, s.args...), more...)...) //nolint:noctx // it is ended by a signal
+	s.cmd = exec.Command("gonogo", slices.Concat([]string{"serve", "--format", "json", "--listen", listen}, s.args, more)...) //nolint:noctx // it is ended by a signal
 	s.cmd.Env, s.cmd.Stderr, s.cmd.Dir, s.AdminLink = s.env, log, s.home, ""
 	out, err := s.cmd.StdoutPipe()
 	must(s.t, errors.Join(err, s.cmd.Start()))
@@ -89,7 +90,7 @@ func (s *served) log() string {
 // gonogo runs a command in the server's folder and environment, and returns its output and its exit status.
 func (s *served) gonogo(env []string, args ...string) (string, int) {
 	cmd := exec.Command("gonogo", args...) //nolint:noctx // it also cleans up after a test
-	cmd.Env, cmd.Dir = append(s.env, env...), s.home
+	cmd.Env, cmd.Dir = slices.Concat(s.env, env), s.home
 	out, _ := cmd.CombinedOutput()
 	return string(out), cmd.ProcessState.ExitCode()
 }
@@ -144,14 +145,14 @@ func ask[Answer any](c caller, route string, request any) Answer {
 }
 
 // refusedWith requires a request to be refused with a status and some words.
-func (c caller) refusedWith(status int, words, route string, request any) *api.Error {
+func (c caller) refusedWith(status int, words, route string, request any) api.Error {
 	c.t.Helper()
 	_, err := try[any](c, route, request)
 	refusal, ok := errors.AsType[*api.Error](err)
 	if !ok || refusal.Status != status || !strings.Contains(refusal.Message, words) {
 		c.t.Fatalf("%s: got %#v, want %d with %q", route, err, status, words)
 	}
-	return refusal
+	return *refusal
 }
 
 func (c caller) allowance() ledger.Team { return *ask[api.Me](c, "GET /me", api.Nothing{}).Allowance }

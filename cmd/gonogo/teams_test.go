@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -152,6 +153,12 @@ func TestAShutdownLeavesRunsForTheNextStart(t *testing.T) {
 	}
 	wantBalancedBooks(t, member, 1)
 	s.as("").refusedWith(http.StatusNotFound, "has been used", "POST /sign-in", api.SignIn{Link: link, Name: "intruder"})
+
+	must(t, s.signal(syscall.SIGINT))
+	s.start("--new-admin")
+	if me := ask[api.Me](s.join(s.AdminLink, "locked out"), "GET /me", api.Nothing{}); !me.Admin {
+		t.Errorf("the link made %+v", me)
+	}
 
 	// No secret is kept or logged, and the log is JSON.
 	kept, _ := filepath.Glob(filepath.Join(s.home, "ledger.db*"))
@@ -321,6 +328,43 @@ func TestATeamsOwnFileRunsAsItsOwnAccount(t *testing.T) {
 	member.refusedWith(http.StatusForbidden, "only templates", "POST /runs/"+run.ID+"/resume", api.Resume{})
 }
 
+// The manual's own example, so that it stays true.
+func TestATemplateTakesAnUploadToTheCloud(t *testing.T) {
+	s, admin, _, g := serveOnGoogle(t)
+	manual, err := os.ReadFile("../../docs/teams.md")
+	must(t, err)
+	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(string(manual))[1]
+	g.AddImage("us-docker.pkg.dev/my-project/ml/detector:1", "amd64")
+	g.AddBucket("templates", "us-east1")
+	ask[app.Template](admin, "PUT /templates/detector", strings.Replace(example, "python -m detector.train", `cat "$DATASET"; echo`, 1))
+	ask[ledger.Policy](admin, "PUT /policy", ledger.Policy{Engines: []string{"vertex"}, Regions: []string{"us-east1"}, Bucket: "templates"})
+	member := s.addTeam(admin, "ravens", ledger.Dollars, 5)
+	launch := with(map[string]any{"DATASET": ask[api.Uploaded](member, "POST /uploads", "the pictures").ID})
+	// Half an hour of an L4 costs about 40 cents.
+	if most := ask[app.Preview](member, "POST /templates/detector/preview", launch).Most.Units(); most < 0.3 || most > 0.6 {
+		t.Errorf("it can cost $%v", most)
+	}
+	run := member.ended(ask[app.Status](member, "POST /templates/detector/runs", launch).ID)
+	wantIn(t, member.read("/runs/"+run.ID+"/logs"), "the pictures", "--steps 3000")
+	wantIn(t, g.Jobs()[0].Region+string(g.Jobs()[0].Request), "us-east1", "templates/team-2/", "_timeout=1800")
+}
+
+func TestTheShippedTemplateLearnsItsOwnDataAndRefusesBadData(t *testing.T) {
+	s := serve(t, nil)
+	user := s.as("")
+	run := user.ended(ask[app.Status](user, "POST /templates/classifier/runs", with(nil)).ID)
+	last := map[string]float64{}
+	for _, series := range ask[app.Status](user, "GET /runs/"+run.ID, api.Run{Detail: true}).Metrics {
+		last[series.Job+" "+series.Name] = series.Points[len(series.Points)-1].Value
+	}
+	if run.State != ledger.Succeeded || last["train loss"] > 0.3 || last["evaluate accuracy"] < 0.9 {
+		t.Errorf("the run %s, with %v", run.State, last)
+	}
+	data := ask[api.Uploaded](user, "POST /uploads", "1,2,a\n3,x,b\n").ID
+	run = user.ended(ask[app.Status](user, "POST /templates/classifier/runs", with(map[string]any{"DATASET": data})).ID)
+	wantIn(t, string(run.State)+user.read("/runs/"+run.ID+"/logs"), "failed", "line 2 of the dataset has no number in column 2")
+}
+
 func TestASentFileReachesNothingOfTheServers(t *testing.T) {
 	var calls atomic.Int32
 	bait := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { calls.Add(1) }))
@@ -355,6 +399,7 @@ func TestASentFileReachesNothingOfTheServers(t *testing.T) {
 		// A check says the same whether a file or a variable exists or not, and none of it is a NO-GO.
 		for _, text := range []string{
 			onBatch + "tasks: " + private, onBatch + "inputs: {X: " + private + "}\nsecrets: [ORGANISERS_KEY]",
+			start + "engine: dataflow\nrun: python p.py --runner DataflowRunner --worker_machine_type $ORGANISERS_KEY --requirements_file " + private,
 			"#!/bin/sh\ngcloud batch jobs submit x --location $ORGANISERS_KEY --config " + private,
 		} {
 			var answers [2]string

@@ -60,6 +60,14 @@ func (a *App) read(path string) (*source.File, error) {
 	return source.Read(path, file, source.MaxJSONBytes)
 }
 
+// surroundings returns the files and the environment that a job may see as it is read. Every reader must get them from here.
+func (a *App) surroundings() (fs.FS, func(name string) (string, bool)) {
+	if a.sent != nil {
+		return &noFiles{}, func(string) (string, bool) { return "", false }
+	}
+	return disk{}, os.LookupEnv
+}
+
 // disk opens any path of this machine, as job files name absolute ones and their parents' too.
 type disk struct{}
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/check"
@@ -126,9 +125,10 @@ func unreadable(path string, d draft, err error) Result {
 
 // groups reads a draft, with the files and the environment that it may see. unseen is what it names beyond those.
 func (a *App) groups(d draft) (groups []*job.Group, unseen []check.Unchecked, err error) {
-	in := field.Input{File: d.main, Files: disk{}, Edited: d.edited, Catalog: a.Catalog, Env: os.LookupEnv}
-	if a.sent != nil {
-		return readSealed(in)
+	files, env := a.surroundings()
+	in := field.Input{File: d.main, Files: files, Edited: d.edited, Catalog: a.Catalog, Env: env}
+	if sealed, ok := files.(*noFiles); ok {
+		return sealed.read(in)
 	}
 	groups, err = format.Read(in)
 	return groups, nil, err
@@ -150,7 +150,7 @@ func (c *Checker) judge(path string, d draft) Result {
 			return forbidden(r, refused)
 		}
 		r.pipelines = c.absorbPipelines(g)
-		facts, known := c.factsFor(g)
+		facts, known := c.factsInReach(g)
 		checked := check.Run(g, facts)
 		checked.Findings, checked.Unchecked = append(checked.Findings, checkPipelines(g, r.pipelines, facts)...), append(known.gaps(), checked.Unchecked...)
 		r.Account, r.liveErr = cmp.Or(r.Account, known.used), cmp.Or(r.liveErr, known.liveErr)

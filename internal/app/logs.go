@@ -147,7 +147,7 @@ func (r *Runs) LogEnds(ctx context.Context, run Status, sel Selection) ([]LogEnd
 	picked := make([][]ledger.Attempt, len(run.Jobs))
 	err := errors.Join(t.load(ctx), r.ledger.LatestAttempts(ctx, run.ID, func(a ledger.Attempt) error {
 		if a.Handle != "" && a.State != ledger.Queued && sel.picks(run.Jobs[a.Key.Job].Name, a.Key.Task) {
-			best := append(picked[a.Key.Job], a)
+			best := slices.Concat(picked[a.Key.Job], []ledger.Attempt{a})
 			slices.SortStableFunc(best, func(x, y ledger.Attempt) int { return rank[x.State] - rank[y.State] })
 			picked[a.Key.Job] = best[:min(len(best), tasksOfEach)]
 		}

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"os"
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/check"
@@ -14,11 +13,12 @@ import (
 
 // readCommand finds no launch in a script that it cannot read.
 func (c *Checker) readCommand(script *source.File, variables map[string]string) []*job.Group {
-	groups, _ := format.Read(field.Input{File: script, Files: disk{}, Catalog: c.app.Catalog, Env: func(name string) (string, bool) {
+	files, env := c.app.surroundings()
+	groups, _ := format.Read(field.Input{File: script, Files: files, Catalog: c.app.Catalog, Env: func(name string) (string, bool) {
 		if value, ok := variables[name]; ok {
 			return value, true
 		}
-		return os.LookupEnv(name)
+		return env(name)
 	}})
 	return groups
 }

@@ -36,17 +36,23 @@ func (n *noFiles) Stat(name string) (fs.FileInfo, error) {
 	return nil, errNotSent
 }
 
-// readSealed reads a text with no files and no environment, and lists the files that it names as unchecked.
-func readSealed(in field.Input) (groups []*job.Group, unseen []check.Unchecked, err error) {
-	files := &noFiles{}
-	in.Files, in.Env = files, func(string) (string, bool) { return "", false }
-	if groups, err = format.Read(in); err != nil && len(files.opened) > 0 {
-		groups, err = readWithoutTables(in, files.opened)
+// read reads a text whose Files these are, and lists the ones that it names as unchecked.
+func (n *noFiles) read(in field.Input) (groups []*job.Group, unseen []check.Unchecked, err error) {
+	if groups, err = format.Read(in); err != nil && len(n.opened) > 0 {
+		groups, err = readWithoutTables(in, n.opened)
 	}
-	if named := slices.Compact(slices.Sorted(slices.Values(files.sought))); len(named) > 0 {
+	if named := slices.Compact(slices.Sorted(slices.Values(n.sought))); len(named) > 0 {
 		unseen = append(unseen, notSent(named))
 	}
 	return groups, unseen, err
+}
+
+// factsInReach is factsFor, but keeps what was sent from the server's kubeconfig and the clusters that it has pulled.
+func (c *Checker) factsInReach(g *job.Group) (check.Facts, knownProject) {
+	if c.app.sent != nil && g.Jobs[0].Engine.IsCluster() {
+		return c.facts, knownProject{}
+	}
+	return c.factsFor(g)
 }
 
 // readWithoutTables reads a job file, which cannot be read without its task tables, with stand-ins that it then forgets.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"net/netip"
@@ -31,9 +32,7 @@ var safetyHeaders = http.Header{
 // ServeHTTP takes a request through the guards to its route, and logs it.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
-	for name, value := range safetyHeaders {
-		w.Header()[name] = value
-	}
+	maps.Copy(w.Header(), safetyHeaders)
 	_, pattern := s.mux.Handler(r)
 	c := &call{Server: s, w: &answer{ResponseWriter: w}, r: r, ctx: r.Context(), route: s.routes[pattern]}
 	if err := c.admit(); err != nil {

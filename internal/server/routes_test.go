@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -135,19 +136,11 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 				t.Errorf("%s gives %s %d", r.pattern, who, status)
 			}
 		}
-		for who, team := range map[string]ledger.TeamID{"a member": c.own, "another team's member": c.other, "an admin": ledger.NoTeam} {
+		for _, team := range []ledger.TeamID{c.own, c.other, ledger.NoTeam} {
 			person, token := c.join(team)
 			session := []string{"Cookie", "gonogo=" + secret(ledger.Secret{Kind: ledger.Session, Person: person.ID, Expires: later})}
 			for _, headers := range [][]string{bearer(token), session} {
-				route, body := c.request(r, person)
-				w := c.do(route, body, headers...)
-				if want := wanted(r.pattern, team, c.other); want != 0 && w.Code != want || want == 0 && w.Code >= 400 {
-					t.Errorf("%s gives %s %d, want %d (0 is success)\n%.300s", r.pattern, who, w.Code, want, w.Body)
-				}
-				if text := w.Body.String(); team == c.other && (strings.Contains(text, "private\n") || w.Code < 400 && strings.Contains(text, c.run)) {
-					t.Errorf("%s shows %s the run:\n%s", r.pattern, who, text)
-				}
-				if r.summary != "" {
+				if w := c.try(r, person, headers); r.summary != "" {
 					described(r, w.Code, w.Body.Bytes())
 				}
 			}
@@ -157,6 +150,19 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		list, err := c.runs.Select(ctx, ledger.Query{Live: true, Limit: 1})
 		live = err == nil && len(list.Runs) > 0
 	}
+}
+
+// try requires that a route gives someone who is signed in what they are due, and nothing of another team's run.
+func (c cast) try(r route, person ledger.Person, headers []string) *httptest.ResponseRecorder {
+	route, body := c.request(r, person)
+	w := c.do(route, body, headers...)
+	if want := wanted(r.pattern, person.Team, c.other); want != 0 && w.Code != want || want == 0 && w.Code >= 400 {
+		c.t.Errorf("%s gives team %q %d, want %d (0 is success)\n%.300s", r.pattern, person.TeamName, w.Code, want, w.Body)
+	}
+	if text := w.Body.String(); person.Team == c.other && (strings.Contains(text, "private\n") || w.Code < 400 && strings.Contains(text, c.run)) {
+		c.t.Errorf("%s shows another team the run:\n%s", r.pattern, text)
+	}
+	return w
 }
 
 // wanted returns the refusal that a route gives someone who is signed in, or 0.
