@@ -137,6 +137,9 @@ func (a *App) groups(d draft) (groups []*job.Group, unseen []check.Unchecked, er
 // judge checks every request in a draft, and gives one verdict on them all.
 func (c *Checker) judge(path string, d draft) Result {
 	groups, unseen, err := c.app.groups(d)
+	if err == nil {
+		err = c.app.sent.admit(groups)
+	}
 	if err != nil {
 		return unreadable(path, d, err)
 	}

@@ -59,7 +59,7 @@ func (c *Checker) prove(before Result, f Finding) (after Result, fix check.Fix, 
 	grew := func(counts func(Finding) bool) bool { return count(after, counts) > count(before, counts) }
 	for _, fix = range f.fixes {
 		next, applies := before.draft.apply(fix.Edits)
-		if !applies {
+		if !applies || c.app.sent.isSpent() {
 			continue
 		}
 		after = c.judge(before.File, next)

@@ -18,6 +18,12 @@ import (
 // accountAge is how long a server goes by a pulled account before it looks for a newer one.
 const accountAge = 10 * time.Second
 
+// Bounds on the work for one submission: in one check, and in all those that prove its fixes.
+const (
+	maxSentAlternatives = 128
+	maxSentSearches     = 1024
+)
+
 // Sent is a job file, a script or a command that someone else sent, with the flags of its check.
 type Sent struct {
 	Text []byte `json:"-"`
@@ -181,7 +187,32 @@ type submission struct {
 	// terms is nil for what is only checked, and filled is set for a template.
 	terms  *Terms
 	filled *filled
+	// searched counts the alternatives of all its checks so far.
+	searched int
 }
+
+// admit refuses a text that would keep the server busy for long. Each alternative is a search of the catalog.
+func (s *submission) admit(groups []*job.Group) error {
+	if s == nil {
+		return nil
+	}
+	alternatives := 0
+	for _, g := range groups {
+		for _, j := range g.Jobs {
+			for _, pool := range j.Pools {
+				if alternatives += len(pool.Options); alternatives > maxSentAlternatives {
+					return source.Errorf(j.At, "a server checks up to %d alternatives of machines in one file, and here there are more", maxSentAlternatives).
+						WithRemedy("split the file, or check it without a server")
+				}
+			}
+		}
+	}
+	s.searched += alternatives
+	return nil
+}
+
+// isSpent reports whether the server has done enough for one submission, and proves no more of its fixes.
+func (s *submission) isSpent() bool { return s != nil && s.searched > maxSentSearches }
 
 func (s *submission) read(name string) (*source.File, error) {
 	if name != s.name {

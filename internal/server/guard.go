@@ -38,7 +38,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := c.admit(); err != nil {
 		c.fail(err)
 	} else {
-		c.dispatch()
+		c.inTurn(c.dispatch)
 	}
 	// The route stands for the path, which may hold a sign-in link.
 	s.log.LogAttrs(c.ctx, slog.LevelInfo, "request", slog.String("method", r.Method), slog.String("route", pattern),
@@ -118,6 +118,22 @@ func (c *call) limitBody() error {
 	}
 	c.r.Body = http.MaxBytesReader(c.w.ResponseWriter, c.r.Body, limit)
 	return nil
+}
+
+// inTurn has a team server work on only two of a person's files at once, so that nobody can take all its memory or its cores.
+func (c *call) inTurn(work func()) {
+	if !c.isTeam || c.route.body != textBody && c.route.body != fileBody {
+		work()
+		return
+	}
+	turns, _ := c.turns.LoadOrStore(c.person.ID, make(chan struct{}, 2))
+	select {
+	case turns.(chan struct{}) <- struct{}{}:
+		defer func() { <-turns.(chan struct{}) }()
+		work()
+	case <-c.ctx.Done():
+		c.fail(refuse(http.StatusServiceUnavailable, "the request was given up"))
+	}
 }
 
 // limits are the rates of requests: of each person, of each person's launches, which call the cloud, and of each address that has not signed in.

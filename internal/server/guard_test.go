@@ -3,17 +3,21 @@
 package server
 
 import (
+	"context"
 	"crypto/x509"
 	"encoding/pem"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
@@ -49,6 +53,7 @@ func TestGuardsInBothModes(t *testing.T) {
 			{200, check, cloudJob, nil, `"verdict": "go"`},
 			{200, check, cloudJob, []string{"Content-Type", "multipart/form-data"}, `"verdict": "go"`},
 			{200, check, "\x00\xff{", nil, `"verdict": "unreadable"`},
+			{200, check, "#!/bin/sh\n" + strings.Repeat("sky launch --gpus L4\n", 129), nil, "up to 128 alternatives"},
 			{200, check, cloudJob, []string{"Host", "localhost:1", "Origin", "http://localhost:1"}, "results"},
 			{403, check, cloudJob, []string{"Origin", "https://evil.test"}, "another site"},
 			{403, check, cloudJob, []string{"Origin", "null"}, "another site"},
@@ -90,6 +95,46 @@ func TestRatesAreLimitedForEachPerson(t *testing.T) {
 		if tries > 10_000 {
 			t.Fatal("links can be guessed without end")
 		}
+	}
+}
+
+func TestSlowSendersHoldUpOnlyThemselves(t *testing.T) {
+	f := start(t, Options{Team: true})
+	_, slow := f.join(ledger.NoTeam)
+	_, other := f.join(ledger.NoTeam)
+	send := func(ctx context.Context, body io.Reader) int {
+		r, w := httptest.NewRequestWithContext(ctx, http.MethodPost, f.URL+"/api/v1/check", body), httptest.NewRecorder()
+		r.Header.Set("Authorization", "Bearer "+slow)
+		f.ServeHTTP(w, r)
+		return w.Code
+	}
+	var all sync.WaitGroup
+	defer all.Wait()
+	for range 2 {
+		body, sender := io.Pipe()
+		defer sender.Close()
+		all.Go(func() { send(t.Context(), body) })
+		_, err := sender.Write([]byte("#")) // it returns once the server is reading
+		must(t, err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	if send(ctx, strings.NewReader(cloudJob)) == http.StatusOK {
+		t.Error("a third file was worked on")
+	}
+	f.want(http.StatusOK, "POST /api/v1/check", cloudJob, bearer(other)...)
+}
+
+func TestConcurrentChecksAgree(t *testing.T) {
+	f := start(t, Options{})
+	const faulty = cloudJob + "resources: {accelerator: L4, machine: n1-standard-8}\n"
+	answers := make([]string, 16)
+	var all sync.WaitGroup
+	for i := range answers {
+		all.Go(func() { answers[i] = f.do("POST /api/v1/check?fix=true", faulty).Body.String() })
+	}
+	if all.Wait(); len(slices.Compact(slices.Clone(answers))) != 1 || !strings.Contains(answers[0], "g2-standard-8") {
+		t.Errorf("the answers are %q", answers)
 	}
 }
 
