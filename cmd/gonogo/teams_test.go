@@ -142,9 +142,13 @@ func TestAShutdownLeavesRunsForTheNextStart(t *testing.T) {
 	member := s.addTeam(admin, "ravens", ledger.Dollars, 1)
 	run := ask[app.Status](member, "POST /templates/gated/runs", with(map[string]any{"GATE": filepath.Join(s.home, "gate")}))
 	waitUntil(t, "it runs", func() bool { return ask[app.Status](member, "GET /runs/"+run.ID, api.Run{}).State == ledger.Running })
-	feed, err := member.Open(t.Context(), http.MethodGet, "/runs/"+run.ID+"/feed", api.Feed{Follow: true}, nil)
-	must(t, err)
-	defer feed.Close()
+	// Open feeds, of which nobody has more than their share, do not hold it up.
+	for range 16 {
+		feed, err := member.Open(t.Context(), http.MethodGet, "/runs/"+run.ID+"/feed", api.Feed{Follow: true}, nil)
+		must(t, err)
+		defer feed.Close()
+	}
+	member.refusedWith(http.StatusTooManyRequests, "at once", "GET /runs/"+run.ID+"/feed", api.Feed{Follow: true})
 	link := s.AdminLink
 	must(t, s.signal(syscall.SIGTERM))
 	s.write("gate", "")

@@ -120,20 +120,29 @@ func (c *call) limitBody() error {
 	return nil
 }
 
-// inTurn has a team server work on only two of a person's files at once, so that nobody can take all its memory or its cores.
+// inTurn has a team server work on only a few of a person's files at once, so that nobody can take all its memory or its cores.
 func (c *call) inTurn(work func()) {
 	if !c.isTeam || c.route.body != textBody && c.route.body != fileBody {
 		work()
 		return
 	}
-	turns, _ := c.turns.LoadOrStore(c.person.ID, make(chan struct{}, 2))
+	files := c.share().files
 	select {
-	case turns.(chan struct{}) <- struct{}{}:
-		defer func() { <-turns.(chan struct{}) }()
+	case files <- struct{}{}:
+		defer func() { <-files }()
 		work()
 	case <-c.ctx.Done():
 		c.fail(refuse(http.StatusServiceUnavailable, "the request was given up"))
 	}
+}
+
+// share is how much one person can have going on at once: files that are being worked on, and feeds that are open.
+type share struct{ files, feeds chan struct{} }
+
+func (c *call) share() share {
+	const files, feeds = 2, 16
+	s, _ := c.shares.LoadOrStore(c.person.ID, share{make(chan struct{}, files), make(chan struct{}, feeds)})
+	return s.(share)
 }
 
 // limits are the rates of requests: of each person, of each person's launches, which call the cloud, and of each address that has not signed in.

@@ -109,6 +109,13 @@ func (c *call) feed(request api.Feed) error {
 	if err != nil {
 		return err
 	}
+	feeds := c.share().feeds
+	select {
+	case feeds <- struct{}{}:
+		defer func() { <-feeds }()
+	default:
+		return refuse(http.StatusTooManyRequests, "one person may follow %d runs at once", cap(feeds))
+	}
 	ctx, done := c.lasting()
 	defer done()
 	c.w.Header().Set("Content-Type", c.route.mediaType)

@@ -63,8 +63,8 @@ type Server struct {
 	limits limits
 	// cores admits as many checks as can be worked on, so that many large ones cannot exhaust the memory.
 	cores chan struct{}
-	// turns has a channel for each person, which admits the files that they send.
-	turns sync.Map
+	// shares has each person's share, by their id.
+	shares sync.Map
 	// closing ends the requests that would go on for as long as a run does.
 	closing context.Context
 }
