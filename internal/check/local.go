@@ -14,19 +14,20 @@ func notHonouredLocally(p *pass, j *job.Job) {
 	if j.Engine != job.Local || p.group.Via == job.ViaDsub && !p.Launching {
 		return
 	}
-	if !slices.Contains([]job.Format{job.GonogoFormat, job.BatchFormat, job.SkyPilotFormat}, p.group.Format) || p.group.Via == job.ViaDsub {
+	if !slices.Contains([]job.Format{job.GonogoFormat, job.BatchFormat, job.SkyPilotFormat}, p.group.Format) {
 		p.fail(j.At, "the local engine runs gonogo, Batch and SkyPilot files, and this is a %s request", cmp.Or(p.group.Via, string(p.group.Format))).
 			remedy("`gonogo convert` turns it into a job file")
 		return
 	}
 	if j.Image.Given() && !p.NoContainer && !p.Local().HasContainers {
+		way := map[bool]string{true: "leave out --image", false: "pass --no-container"}[p.group.Via == job.ViaDsub]
 		p.report(errorIf(p.Launching), j.Image.At, "the job names an image, and neither Podman nor Docker is installed here").
-			remedy("install one, or pass --no-container to run the command with the programs of this machine")
+			remedy("install one, or %s to run the command with the programs of this machine", way)
 	}
 	if nodes := j.Pools[0].Nodes; nodes.V > 1 {
 		p.fail(nodes.At, "a task needs %d nodes, and the local engine has one", nodes.V).remedy("ask for one, or choose another engine")
 	}
-	if at, url := firstPath(j, func(path string) bool { return job.IsURL(path) && !strings.HasPrefix(path, "gs://") }); url != "" {
+	if at, url := firstPath(j, func(path string) bool { return job.IsURL(path) && !strings.HasPrefix(path, "gs://") }); url != "" && p.group.Via != job.ViaDsub {
 		p.fail(at, "the local engine does not copy from or to %s", url).remedy("name a local path or a gs:// URL, or copy it in the job's command")
 	}
 	if j.Tasks.Origin == job.Unknown && p.Launching && !HasError(p.findings) {

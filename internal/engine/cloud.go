@@ -28,6 +28,21 @@ type Cloud struct {
 	Snapshot string `json:"snapshot,omitempty"`
 	// Pipeline is set for Dataflow.
 	Pipeline *Pipeline `json:"pipeline,omitempty"`
+	// Fittings are set for a job from dsub.
+	Fittings *Fittings `json:"fittings,omitempty"`
+}
+
+// Fittings are what a job asks of its machine beyond its placement.
+type Fittings struct {
+	DataDiskType string   `json:"data_disk_type"`
+	DataDiskGiB  float64  `json:"data_disk_gib"`
+	BootImage    string   `json:"boot_image,omitempty"`
+	CPUPlatform  string   `json:"cpu_platform,omitempty"`
+	Scopes       []string `json:"scopes,omitempty"`
+	NoDrivers    bool     `json:"no_drivers,omitempty"`
+	Monitored    bool     `json:"monitored,omitempty"`
+	// Offline cuts the container off from the network.
+	Offline bool `json:"offline,omitempty"`
 }
 
 // Placement is the machines of one job.

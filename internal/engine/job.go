@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -46,9 +47,17 @@ type Job struct {
 	Digests map[string]string `json:"digests,omitempty"`
 	Cloud   *Cloud            `json:"cloud,omitempty"`
 	Cluster *Cluster          `json:"cluster,omitempty"`
+	// Dsub is set for a job from dsub. Its tasks get a folder for their data and, on a cloud, the folder of their logs.
+	Dsub *dsub.Job `json:"dsub,omitempty"`
 	// Runtime is the program for containers, on this machine or a Slurm node.
 	Runtime string `json:"runtime,omitempty"`
 }
+
+// The variables by which an engine shows a dsub job's task those folders.
+const (
+	DataDirVariable = "GONOGO_DATA_DIR"
+	LogDirVariable  = "GONOGO_LOG_DIR"
+)
 
 // Step is a script, a container, or a script in a container.
 type Step struct {

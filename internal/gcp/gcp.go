@@ -35,6 +35,8 @@ type Client struct {
 	getenv func(string) string
 	// FirstWait is the pause before the first repeat of a call. It doubles with each.
 	FirstWait time.Duration
+	// billed pays for requests, such as those to a requester-pays bucket.
+	billed string
 
 	mu    sync.Mutex
 	found *auth.Credentials
@@ -46,6 +48,11 @@ func NewClient() *Client { return NewClientIn(os.Getenv) }
 // NewClientIn returns a client for another environment than the process's.
 func NewClientIn(getenv func(string) string) *Client {
 	return &Client{getenv: getenv, FirstWait: 250 * time.Millisecond}
+}
+
+// BilledTo returns a client whose requests a project pays for. With "" that is the credentials' own.
+func (c *Client) BilledTo(project string) *Client {
+	return &Client{getenv: c.getenv, FirstWait: c.FirstWait, billed: project}
 }
 
 // Endpoint returns the address of an API, which ends in a slash. host is its usual one, with any path.
@@ -137,8 +144,8 @@ func (c *Client) sign(request *http.Request, renew bool) error {
 	}
 	token, err := c.Token(request.Context())
 	request.Header.Set("Authorization", "Bearer "+token)
-	if project, _ := found.QuotaProjectID(request.Context()); project != "" {
-		request.Header.Set("X-Goog-User-Project", project)
+	if project, _ := found.QuotaProjectID(request.Context()); project+c.billed != "" {
+		request.Header.Set("X-Goog-User-Project", cmp.Or(c.billed, project))
 	}
 	return err
 }

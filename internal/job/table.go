@@ -26,6 +26,7 @@ type Table struct {
 	Columns []Column
 	Cells   []string // row after row
 	Lines   []int    // where each row starts in the file
+	Numbers []int    // of each row among all of the file's, where dsub picked some
 }
 
 // Len returns the number of tasks.

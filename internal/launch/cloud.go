@@ -31,6 +31,9 @@ func toCloud(spec *ledger.Spec, g *job.Group, j *job.Job, project string) (err e
 	switch {
 	case j.Engine == job.Dataflow:
 		return toDataflow(spec, g, j)
+	case g.Via == job.ViaDsub:
+		dsubToCloud(&spec.Job, g, j)
+		return nil
 	case g.Format == job.SkyPilotFormat:
 		return skyPilotToCloud(&spec.Job, j.Native, g.File)
 	case g.Format == job.BatchFormat:

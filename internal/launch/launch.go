@@ -32,7 +32,10 @@ func Spec(g *job.Group, j *job.Job) (ledger.Spec, error) {
 		},
 		Companion: j.Companion, Retries: j.Retries.V, Timeout: j.Timeout.V, Stall: j.Stall.V, Rate: j.Rate.V, SpotAttempts: j.SpotAttempts.V,
 	}
-	spec.OnDemandRate = spec.Rate
+	if spec.OnDemandRate = spec.Rate; g.Via == job.ViaDsub {
+		err = fromDsub(&spec, g, j)
+		return spec, err
+	}
 	for _, v := range j.Inputs {
 		spec.Job.Files = append(spec.Job.Files, supervise.File(file, v.Name, v.Value, false))
 	}

@@ -54,7 +54,9 @@ func (s Site) Place(specs []ledger.Spec, g *job.Group) error {
 		if len(placements) == 0 {
 			spec.Placements = []engine.Placement{s.unplanned(g, j)}
 		} else if j.Engine != job.Dataflow {
-			spec.Job.Needs = needs(placements[0], j)
+			asked := needs(placements[0], j)
+			asked.MemoryGiB = cmp.Or(asked.MemoryGiB, spec.Job.Needs.MemoryGiB)
+			spec.Job.Needs = asked
 		}
 		if j.Engine == job.Dataflow {
 			s.placePipeline(spec, j)

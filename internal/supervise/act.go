@@ -153,7 +153,11 @@ func (s *supervisor) describe(j *jobState, attempts []*attempt) []engine.Attempt
 
 // retriesItself reports whether the engine is handed the retries, which then go on while nobody watches.
 // A fall-back from Spot needs the supervisor to see each failure.
-func (j *jobState) retriesItself() bool { return j.arrays && j.SpotAttempts == 0 }
+// So do more retries than Batch takes, where running out of them would end tasks that are independent.
+func (j *jobState) retriesItself() bool {
+	const mostOnBatch = 10
+	return j.arrays && j.SpotAttempts == 0 && (!j.isIndependent() || j.Retries > 0 && j.Retries+maxPassing <= mostOnBatch)
+}
 
 func (s *supervisor) send(ctx context.Context, j *jobState, unsent []*attempt) error {
 	for _, a := range unsent {

@@ -71,6 +71,8 @@ func decide(r *run, now time.Time) decision {
 				d.stop = append(d.stop, stop{a, ledger.GroupDone})
 			case stopping:
 				d.stop = append(d.stop, stop{a, ledger.RunStops})
+			case j.tasks[a.Key.Task].withdrawn:
+				d.stop = append(d.stop, stop{a, ledger.Withdrawn})
 			case moving:
 				d.stop = append(d.stop, stop{a, ledger.Moved})
 			case j.Timeout > 0 && a.State == ledger.Running && now.Sub(a.Started) >= j.Timeout && !j.arrays:
@@ -184,6 +186,11 @@ func outcome(r *run, working bool) ledger.Outcome {
 		default:
 			return ledger.Outcome{State: ledger.Failed, Reason: fmt.Sprintf("%d of %s of %s failed; task %d: %s",
 				j.failed, prose.Count(len(j.tasks), "task"), j.Job.Name, j.firstFailure.Key.Task, j.firstFailure.Reason)}
+		}
+	}
+	for _, j := range r.jobs {
+		if left := len(j.tasks) - j.succeeded; j.hasWithdrawn && left > 0 {
+			return ledger.Outcome{State: ledger.Cancelled, Reason: fmt.Sprintf("%d of %s", left, prose.Count(len(j.tasks), "task"))}
 		}
 	}
 	if slices.ContainsFunc(r.jobs, func(j *jobState) bool { return j.held > 0 && !j.Companion }) {

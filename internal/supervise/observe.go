@@ -60,7 +60,7 @@ func (s *supervisor) take(ctx context.Context, a *attempt, o engine.Observation)
 		s.news(j, a)
 		s.changed(a)
 	case o.Restarts > a.Restarts:
-		if a.Restarts = o.Restarts; a.StopCause == "" && s.diagnose(ctx, j, a).IsFinal() {
+		if a.Restarts = o.Restarts; a.StopCause == "" && !j.isIndependent() && s.diagnose(ctx, j, a).IsFinal() {
 			a.StopCause = ledger.Hopeless
 		}
 		s.changed(a)
@@ -112,7 +112,9 @@ func (s *supervisor) finish(ctx context.Context, a *attempt, o engine.Observatio
 	if a.State == ledger.Succeeded {
 		s.news(j, a)
 	}
-	s.changed(a)
+	if s.changed(a); j.isIndependent() {
+		j.unlogged = append(j.unlogged, a.Attempt)
+	}
 	resting := len(j.resting)
 	if again := s.end(&a.Attempt); a.State == ledger.Failed {
 		s.tellFailure(j, a, summary, again, len(j.resting) > resting)
@@ -148,6 +150,7 @@ func (s *supervisor) judge(ctx context.Context, j *jobState, a *attempt) (summar
 	switch {
 	case a.Outlook == ledger.Final:
 	case isDry(d) && d.Line == 0 && s.sidestep(j, a, d):
+	case j.isIndependent() && a.Handle != "":
 	case d.IsPassing():
 		a.Outlook = ledger.Passing
 	case d.IsFinal() && (d.Cause == explain.Input || d.Cause == explain.Disk || d.Cause == explain.Limit):

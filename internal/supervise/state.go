@@ -62,13 +62,19 @@ type jobState struct {
 	dry           dryness
 	lastWaiting   string // before it was redacted
 	waiting       string
+
+	hasWithdrawn bool
+	unlogged     []ledger.Attempt // have ended since the logs were last copied
+	loggedAt     time.Time
+	logStore     *logStore
 }
 
 type task struct {
 	attempts, failures int32
 	passing            uint8 // faults in this round that cost no retry
 	// settled means that the task has an active attempt, or will get no more in this round.
-	settled bool
+	settled   bool
+	withdrawn bool // by an order for it alone
 }
 
 type rest struct {
@@ -195,6 +201,7 @@ func (r *run) sweep(now time.Time) {
 			}
 			return !r.until.After(now)
 		})
+		j.dropWithdrawn()
 	}
 	r.markSkipped()
 }

@@ -31,6 +31,7 @@ type Store interface {
 	Specs(ctx context.Context, run string) ([]ledger.Spec, error)
 	Attempts(ctx context.Context, run string, after int64, visit func(ledger.Attempt) error) error
 	Orders(ctx context.Context, run string) (ledger.Orders, error)
+	Withdrawals(ctx context.Context, run string, after int64) ([]ledger.Withdrawal, error)
 	Apply(ctx context.Context, run string, u ledger.Update) error
 }
 
@@ -61,8 +62,9 @@ type supervisor struct {
 
 	stepAt, followedAt, outlookAt, recordedAt, leasedUntil time.Time
 
-	lastReason    string
-	lastDiagnosis explain.Diagnosis
+	lastWithdrawal int64
+	lastReason     string
+	lastDiagnosis  explain.Diagnosis
 }
 
 // Run supervises a run until it ends or ctx is done, which leaves its tasks going. The caller must hold the run's lock.
@@ -136,7 +138,7 @@ func load(ctx context.Context, w World, id string) (*supervisor, error) {
 func (s *supervisor) step(ctx context.Context) (ended bool, engineErr, err error) {
 	steady := context.WithoutCancel(ctx)
 	orders, err := s.Store.Orders(steady, s.id)
-	if err != nil {
+	if err = errors.Join(err, s.readWithdrawals(steady)); err != nil {
 		return false, nil, err
 	}
 	wasStopping := s.Stop.State != ""
@@ -174,7 +176,7 @@ func (s *supervisor) step(ctx context.Context) (ended bool, engineErr, err error
 			s.changed(s.start(start, now))
 		}
 	}
-	if d.end.State != "" {
+	if s.keepLogs(steady, now, d.end.State != ""); d.end.State != "" {
 		s.release(steady)
 	}
 	if err := s.record(steady, d.end); err != nil || d.end.State != "" {

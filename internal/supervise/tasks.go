@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/format/tasktable"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -15,11 +16,12 @@ import (
 type Tasks struct {
 	table *job.Table
 	env   []map[string]string
+	dsub  *dsub.Job
 }
 
 // ReadTasks reads the task table that a job was launched with, if it has one.
 func ReadTasks(spec ledger.Spec) (t Tasks, err error) {
-	if t.env = spec.TaskEnv; spec.TablePath != "" {
+	if t.env, t.dsub = spec.TaskEnv, spec.Job.Dsub; spec.TableText != "" {
 		t.table, err = tasktable.Read(&source.File{Name: spec.TablePath, Text: spec.TableText})
 	}
 	return t, err
@@ -27,6 +29,9 @@ func ReadTasks(spec ledger.Spec) (t Tasks, err error) {
 
 // Attempt gives a task its row.
 func (t Tasks) Attempt(key engine.Key) engine.Attempt {
+	if t.dsub != nil {
+		return t.dsubAttempt(key)
+	}
 	a := engine.Attempt{Key: key}
 	if t.env != nil {
 		a.Env = t.env[key.Task]

@@ -303,6 +303,10 @@ func (s store) Orders(context.Context, string) (ledger.Orders, error) {
 	return ledger.Orders{Stop: s.run.Stop, Budget: s.run.Budget}, nil
 }
 
+func (store) Withdrawals(context.Context, string, int64) ([]ledger.Withdrawal, error) {
+	return nil, nil
+}
+
 func (s store) Apply(_ context.Context, _ string, u ledger.Update) error {
 	return s.call(func() {
 		if s.run.Outcome, s.run.CostUSD, s.run.Forecast = u.Outcome, u.CostUSD, u.Forecast; s.run.Stop.State == "" {

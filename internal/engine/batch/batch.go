@@ -48,7 +48,7 @@ func (Platform) Traits(poll time.Duration) engine.Traits {
 // Host implements remote.Platform.
 func (Platform) Host() remote.Host {
 	return remote.Host{
-		Mounts: mounts, HasSecrets: true,
+		Mounts: mounts, DataDisk: dataDisk, HasSecrets: true,
 		Array:          "_index=$BATCH_TASK_INDEX _rank=0 _hosts=127.0.0.1",
 		Gang:           `_index=0 _rank=$BATCH_TASK_INDEX _hosts=$(cat "$BATCH_HOSTS_FILE")`,
 		DefaultAccount: func(number string) string { return number + "-compute@developer.gserviceaccount.com" },

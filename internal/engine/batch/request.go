@@ -116,7 +116,11 @@ func newJob(u *remote.Unit) *api.Job {
 	if nodes := int64(p.Nodes); nodes > 1 {
 		group.TaskCount, group.Parallelism, group.TaskCountPerNode, group.RequireHostsFile, group.PermissiveSsh = nodes, nodes, 1, true, true
 	}
-	return &api.Job{TaskGroups: []*api.TaskGroup{group}, AllocationPolicy: allocation(u)}
+	request := &api.Job{TaskGroups: []*api.TaskGroup{group}, AllocationPolicy: allocation(u)}
+	if u.Dsub != nil {
+		fit(request, u)
+	}
+	return request
 }
 
 func runnable(u *remote.Unit) *api.Runnable {

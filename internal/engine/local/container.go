@@ -166,7 +166,7 @@ func (r *runner) mounts(script string) (args []string, err error) {
 		within := func(dir string) bool { return path == dir || mode == "" && strings.HasPrefix(path, dir+"/") }
 		if path = filepath.Clean(path); path != "/" && exists(path) && !slices.ContainsFunc(mounted, within) {
 			mounted = append(mounted, path)
-			args = append(args, "--mount", "type=bind,"+csvField("source="+path)+","+csvField("target="+path)+mode)
+			args = append(args, bind(path, path, mode)...)
 		}
 	}
 	// Batch's containers see nothing of the submitter's folder.
@@ -186,7 +186,12 @@ func (r *runner) mounts(script string) (args []string, err error) {
 	for _, path := range r.readable {
 		mount(path, ",readonly")
 	}
-	return args, nil
+	data, err := r.dataMounts()
+	return append(data, args...), err
+}
+
+func bind(source, target, mode string) []string {
+	return []string{"--mount", "type=bind," + csvField("source="+source) + "," + csvField("target="+target) + mode}
 }
 
 func csvField(text string) string {

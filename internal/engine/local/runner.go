@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/gcp"
 )
@@ -83,6 +84,9 @@ func RunTask(path string) int {
 	}
 	_ = os.Remove(path) // it has served
 	r.engine, r.Job.Run, r.Job.Position = New(r.Root, r.Grace), r.Attempt.Key.Run, r.Attempt.Key.Job
+	if d := r.Job.Dsub; d != nil {
+		r.google = r.google.BilledTo(d.UserProject)
+	}
 	// Whoever stops the attempt signals all its processes. The runner only has to outlive them, and publish nothing.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
@@ -97,6 +101,9 @@ func RunTask(path string) int {
 	if err == nil {
 		if status, err = r.steps(ctx); status == 0 && err == nil && !r.stopped(ctx) {
 			err = r.publish(ctx, started)
+		} else if d := r.Job.Dsub; d != nil && d.Provider == dsub.Local && err == nil && !r.stopped(ctx) {
+			// As dsub's local provider does. The task's own failure stays the reason.
+			_ = Publish(ctx, r.google, r.drafts)
 		}
 	}
 	switch {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -43,7 +45,34 @@ func (r *runner) stage(ctx context.Context) error {
 			r.Variables[f.Variable], r.readable = f.Path, append(r.readable, f.Path)
 		}
 	}
-	return nil
+	return r.makeDataDir()
+}
+
+// makeDataDir gives a dsub job's task the folder that its container sees as the data root.
+func (r *runner) makeDataDir() error {
+	if r.Job.Dsub == nil {
+		return nil
+	}
+	dir := filepath.Join(r.scratch(), "data")
+	r.leave(leftover{folder: r.scratch()})
+	r.Variables[engine.DataDirVariable], r.writable = dir, append(r.writable, dir)
+	return os.MkdirAll(dir, 0o777)
+}
+
+// dataMounts returns the options that show a container its data root, and the folders that are mounted in that.
+func (r *runner) dataMounts() (args []string, err error) {
+	d, dir := r.Job.Dsub, r.Variables[engine.DataDirVariable]
+	if d == nil {
+		return nil, nil
+	}
+	args = bind(dir, dsub.DataRoot, "")
+	for _, m := range d.Mounts() {
+		// One that the runtime made would belong to root.
+		if point := filepath.Join(dir, m.Inside()); !exists(point) {
+			args, err = append(args, bind(d.Locate(m.Value), dsub.DataRoot+"/"+m.Inside(), ",readonly")...), errors.Join(err, os.MkdirAll(point, 0o777))
+		}
+	}
+	return args, err
 }
 
 func (r *runner) scratch() string { return r.engine.path(r.Handle, ".files") }

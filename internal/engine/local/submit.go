@@ -107,7 +107,7 @@ func (e *Engine) command(t *task) (argv, variables []string, err error) {
 	j, a := &t.Job, t.Attempt
 	if e.Node != nil {
 		t.Spread = e.Node.Spread // and a scheduler's signal reaches the task first, which only the runner can tell from its own end
-	} else if len(j.Steps)+len(j.Files)+len(a.Files) == 0 && j.Image == "" && a.Timeout == 0 && !a.Leased {
+	} else if len(j.Steps)+len(j.Files)+len(a.Files) == 0 && j.Image == "" && j.Dsub == nil && a.Timeout == 0 && !a.Leased {
 		script, err := e.script(j, j.Step)
 		return append(slices.Clone(e.shellOf(j.Step)), script), t.onHost(j.Step), err
 	}

@@ -1,7 +1,7 @@
 # Runs one task of a gonogo job: $1 is its script. It needs a POSIX shell, tar, and the buckets under $_mounts.
 # It keeps what the supervisor reads in $_job: empty marks under state/, and the output in pieces under logs/.
 # Its own variables start with an underscore, as they share this shell with the task's.
-_work=$(mktemp -d) || exit
+_work=$(mktemp -d ${GONOGO_DATA_DIR:+"$GONOGO_DATA_DIR/.gonogo.XXXXXX"}) || exit
 _log=$_work/log _stop=$_work/stop
 mkdir "$_work/code" "$_work/out" && printf '%s\n' "$1" >"$_work/run.sh" && : >"$_log" && : >"$_work/outputs" || exit
 _rows=$_job/units/$_unit/$((_index / 1000)).sh
@@ -102,6 +102,7 @@ _base=$(shipped) _starts=0 _failures=0
 for _try in "$_tries"/*; do
   case ${_try##*/} in "start.$_rank".*) _starts=$((_starts + 1)) ;; fail.*) _failures=$((_failures + 1)) ;; esac
 done
+[ -z "$_once" ] || [ "$_starts" = 0 ] || { mark "end.1.lost.$_unit.$_index" && : >"$_tries/end"; exit; }
 echo 0 >"$_work/shipped"
 export GONOGO_ATTEMPT=$((GONOGO_ATTEMPT + _starts)) GONOGO_CHECKPOINT_DIR="$_checkpoints" GONOGO_SHARED_DIR="$_shared"
 export GONOGO_NODE_RANK="$_rank" GONOGO_NODE_COUNT="$_nodes" GONOGO_MASTER_ADDR="${_hosts%%[!A-Za-z0-9._-]*}"

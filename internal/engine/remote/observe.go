@@ -214,6 +214,8 @@ func (t *told) outcome(o engine.Observation) engine.Observation {
 		o.Expiry, o.Retried = engine.TimedOut, true
 	case t.why == "lease":
 		o.Expiry = engine.LeaseEnded
+	case t.why == "lost":
+		o.State, o.ExitCode, o.Reason = engine.Failed, nil, "its machine was lost, most likely to Spot preemption"
 	case t.why != "":
 	case t.status == 0:
 		o.State = engine.Succeeded

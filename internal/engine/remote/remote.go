@@ -43,6 +43,8 @@ type Platform interface {
 type Host struct {
 	// Mounts is the folder in which each bucket appears.
 	Mounts string
+	// DataDisk is where a dsub job has its disk.
+	DataDisk string
 	// Array and Gang are shell that sets _index, _rank and _hosts: for tasks of one node, and for one task of several.
 	Array, Gang string
 	// HasSecrets means that the service puts secrets into variables itself.
@@ -69,6 +71,8 @@ type Unit struct {
 	Restarts int
 
 	attempts []engine.Attempt
+	// once means that a task which the service starts again only says that it was lost.
+	once bool
 	// expiry is what it means if the service stops a task at the Deadline.
 	expiry engine.Expiry
 }

@@ -52,6 +52,9 @@ func (e *Engine) launcher(u *Unit, isArray bool) string {
 		fmt.Sprintf("_nodes=%d _timeout=%.0f _leased=%s _alone=%s", nodes, math.Ceil(first.Timeout.Seconds()), flag(first.Leased), flag(u.Count == 1 && u.Restarts == 0)),
 		fmt.Sprintf("_beat=%s _grace=%s _secrets=%s", seconds(e.poll), seconds(e.grace()), engine.Quote(e.google.Endpoint("secretmanager", "secretmanager.googleapis.com"))),
 	}
+	if u.Dsub != nil {
+		lines = append(lines, fmt.Sprintf("_once=%s; export %s=%s %s=%s", flag(u.once), engine.DataDirVariable, host.DataDisk, engine.LogDirVariable, mounted(u.Dsub.LogFolder())))
+	}
 	for line := range strings.Lines(launcherText) {
 		if text := strings.TrimSpace(line); text != "" && text[0] != '#' {
 			lines = append(lines, strings.TrimSuffix(line, "\n"))

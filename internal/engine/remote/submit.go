@@ -16,6 +16,9 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
+// spareStarts is how often a service may try to get a machine on which a lost task can say so.
+const spareStarts = 10
+
 // split makes one unit of a wave where the service takes it as an array, and else one of each attempt.
 func (e *Engine) split(j *engine.Job, attempts []engine.Attempt) (units []*Unit) {
 	if IsLaunched(j) && e.Traits().Array > 0 && j.Cloud.Placement.Nodes <= 1 && len(attempts) > 0 {
@@ -34,7 +37,9 @@ func (e *Engine) unit(j *engine.Job, id string, attempts []engine.Attempt, array
 		Job: j, ID: id, Count: max(array, 1), attempts: attempts, OnDemand: first.OnDemand,
 		Labels: map[string]string{engine.RunLabel: engine.UnitID(j.Run), engine.UnitLabel: id}, Env: maps.Clone(j.Env), Versions: map[string]string{},
 	}
-	maps.Copy(u.Labels, j.Cloud.Labels)
+	if maps.Copy(u.Labels, j.Cloud.Labels); j.Dsub != nil {
+		maps.Copy(u.Labels, j.Dsub.Labels(j.Run))
+	}
 	for variable, reference := range j.Secrets {
 		switch {
 		case strings.HasPrefix(reference, job.SecretFromEnv):
@@ -69,6 +74,12 @@ func (e *Engine) unit(j *engine.Job, id string, attempts []engine.Attempt, array
 		u.Restarts = max(u.Restarts, a.Retries+a.Restarts)
 		for _, f := range a.Files {
 			note(f.Path)
+		}
+	}
+	if j.Dsub != nil {
+		// A task that the service gives up on fails its whole array, so the service is always allowed another try.
+		if note(j.Dsub.LogFolder()); u.Restarts == 0 && u.Count > 1 {
+			u.Restarts, u.once = spareStarts, true
 		}
 	}
 	u.Buckets, u.Launcher = slices.Sorted(maps.Keys(buckets)), e.launcher(u, array > 0)

@@ -1,106 +1,218 @@
 package command
 
 import (
-	"cmp"
-	"fmt"
+	"errors"
+	"io/fs"
 	"path"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/format/tasktable"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
-// dsubPaths reads the plain and the recursive flag of one direction.
-func (l *launch) dsubPaths(p parsed, flag string, onBatch bool) []job.Variable {
-	var all []job.Variable
-	unnamed := 0
-	for _, suffix := range []string{"", "-recursive"} {
-		for _, word := range p.words[flag+suffix] {
-			name, path, named := word.Cut("=")
-			if !named {
-				name.Text, path = fmt.Sprint(strings.ToUpper(flag), "_", unnamed), word
-				unnamed++
-			}
-			if fault := dsubPathFault(path.Text, suffix != "", onBatch); fault != "" {
-				l.Fail(job.BadPath, path.At, fault+", so dsub refuses "+path.Text, "")
-			}
-			if suffix != "" {
-				path.Text = strings.TrimSuffix(path.Text, "/") + "/"
-			}
-			all = append(all, job.Variable{Name: name.Text, Value: path.Text, At: path.At})
+var (
+	labelKey   = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,62}$`)
+	labelValue = regexp.MustCompile(`^[a-z0-9_-]{0,63}$`)
+)
+
+// dsubParameters reads the variables, labels and paths of the command line and of the task table.
+func (l *launch) dsubParameters(j *job.Job, p parsed, provider dsub.Provider) {
+	var words []shell.Word
+	parameters, unnamed := dsub.Parameters(func(kind dsub.Kind) []string {
+		words = append(words, p.words[string(kind)]...)
+		return texts(p.words[string(kind)])
+	})
+	for i, parameter := range parameters {
+		word := words[i]
+		value := word.Slice(len(word.Text)-len(parameter.Value), len(word.Text))
+		l.dsubName(parameter, word, provider)
+		l.dsubValue(parameter, value.At, provider)
+		v := job.Variable{Name: parameter.Name, Value: parameter.Value, At: value.At}
+		if parameter.Kind.IsFolder() && v.Value != "" {
+			v.Value = strings.TrimSuffix(v.Value, "/") + "/"
+		}
+		switch parameter.Kind.Area() {
+		case "input":
+			j.Inputs = append(j.Inputs, v)
+		case "output":
+			j.Outputs = append(j.Outputs, v)
 		}
 	}
-	return all
+	if j.Table = l.dsubTable(p, unnamed); j.Table == nil {
+		return
+	}
+	j.Tasks = job.Imply(j.Table.Len(), p.flags.Get("tasks").At, "the task table")
+	for i, column := range j.Table.Columns {
+		kind := dsub.KindOf(column)
+		if kind == dsub.Label {
+			l.dsubLabelKey(column.Name, j.Table.File.At(1, 1))
+		}
+		if k := slices.IndexFunc(parameters, func(p dsub.Parameter) bool {
+			return p.Name == column.Name && (p.Kind == dsub.Label) == (kind == dsub.Label)
+		}); k >= 0 {
+			l.refuse(job.Contradiction, words[k].Slice(0, min(len(column.Name), len(words[k].Text))).At, column.Name+" is set here and in the task table, so dsub refuses the job",
+				"Names for "+map[bool]string{true: "labels", false: "envs, inputs, and outputs"}[kind == dsub.Label]+
+					" on the command-line and in the --tasks file must not be repeated: "+column.Name, "keep one of them")
+		}
+		// A column's first fault stands for the rest.
+		for task, before := 0, len(l.Remarks()); kind != dsub.Env && task < j.Table.Len() && len(l.Remarks()) == before; task++ {
+			l.dsubValue(dsub.Parameter{Kind: kind, Name: column.Name, Value: j.Table.Row(task)[i]}, j.Table.File.At(j.Table.Lines[task], 1), provider)
+		}
+	}
 }
 
-func dsubPathFault(uri string, recursive, onBatch bool) string {
-	dir, last := path.Split(uri)
+// mayExpand reports whether a script's shell may still change a text.
+func (l *launch) mayExpand(text string) bool { return !l.isLiteral() && strings.Contains(text, "$") }
+
+func (l *launch) dsubName(p dsub.Parameter, word shell.Word, provider dsub.Provider) {
 	switch {
-	case uri == "" || strings.Contains(uri, "$"):
-	case onBatch && !strings.HasPrefix(uri, "gs://"):
-		return "a job on Batch takes only gs:// paths"
-	case strings.Contains(dir, "*") || strings.Contains(uri, "**") || strings.ContainsAny(uri, "?[]"):
-		return "the only wildcard is a * in the file's name"
-	case last == "" && !recursive:
-		return "a folder needs the -recursive flag"
+	case l.mayExpand(p.Name):
+	case p.Kind == dsub.Label:
+		l.dsubLabelKey(p.Name, word.Slice(0, len(p.Name)).At)
+	case !job.IsVariableName(p.Name), p.Kind == dsub.Env && provider == dsub.Batch && !l.isLiteral() && p.Name == word.Text, p.Kind == dsub.Mount && p.Value == "":
+		l.Fail(job.BadValue, word.At, "--"+string(p.Kind)+" takes NAME=VALUE, not "+strconv.Quote(p.Name), "use letters, digits and underscores in a name, and no digit first")
+	}
+}
+
+func (l *launch) dsubLabelKey(key string, at source.Span) {
+	if among("job-name job-id user-id task-id task-attempt dsub-version", key) {
+		l.Fail(job.BadValue, at, "dsub sets the label "+key+" itself, and refuses yours", "choose another key")
+	} else if l.isLiteral() && !labelKey.MatchString(key) {
+		l.Fail(job.BadValue, at, strconv.Quote(key)+" cannot be a label's key", "use up to 63 lower-case letters, digits, - and _, with a letter first")
+	}
+}
+
+func (l *launch) dsubValue(p dsub.Parameter, at source.Span, provider dsub.Provider) {
+	switch {
+	case p.Value == "" || p.Kind == dsub.Env || l.mayExpand(p.Value):
+	case p.Kind == dsub.Label:
+		if l.isLiteral() && !labelValue.MatchString(p.Value) {
+			l.Fail(job.BadValue, at, strconv.Quote(p.Value)+" cannot be a label's value", "use up to 63 lower-case letters, digits, - and _")
+		}
+	case p.Kind == dsub.Mount:
+		l.dsubMount(p, at, provider)
+	default:
+		if fault, dsubSays := dsubPathFault(p, provider); dsubSays != "" {
+			l.refuse(job.BadPath, at, fault+", so dsub refuses "+p.Value, dsubSays+": "+p.Value, fault)
+		} else if fault != "" {
+			l.Fail(job.BadPath, at, fault+", so dsub refuses "+p.Value, "")
+		}
+	}
+}
+
+func dsubPathFault(p dsub.Parameter, provider dsub.Provider) (fault, dsubSays string) {
+	dir, last := path.Split(p.Value)
+	switch inBucket := strings.HasPrefix(p.Value, "gs://"); {
+	case provider == dsub.Batch && !inBucket:
+		return "a job on Batch takes only gs:// paths", ""
+	case !inBucket && job.IsURL(p.Value) && !strings.HasPrefix(p.Value, "file://"):
+		return "a path is local or starts with gs://", ""
+	case strings.Contains(dir, "*"):
+		return "the only wildcard is a * in the file's name", "Path wildcard (*) are only supported for files"
+	case strings.Contains(last, "**"):
+		return "the only wildcard is a * in the file's name", `Recursive wildcards ("**") not supported`
+	case strings.ContainsAny(p.Value, "?[]") || p.Kind.IsFolder() && strings.Contains(last, "*"):
+		return "the only wildcard is a * in a file's name", ""
+	case (last == "" || dir == "gs://") && !p.Kind.IsFolder():
+		return "a folder needs the -recursive flag", "Input or output values that are not recursive must reference a filename or wildcard"
 	case last == "." || last == "..":
-		return "a path cannot end in a dot"
+		return "a path cannot end in a dot", ""
 	}
-	return ""
+	return "", ""
 }
 
-func (l *launch) dsubLogging(logging *source.Node, onBatch bool) {
-	if logging != nil && onBatch && !strings.HasPrefix(logging.Text, "gs://") && !field.IsPlaceholder(logging) {
+func (l *launch) dsubMount(p dsub.Parameter, at source.Span, provider dsub.Provider) {
+	folder, isLocal := strings.CutPrefix(p.Value, "file://")
+	switch {
+	case !isLocal && !strings.HasPrefix(p.Value, "gs://") && !strings.HasPrefix(p.Value, "https://"):
+		l.Fail(job.BadPath, at, "a mount is gs://BUCKET or file://FOLDER, so dsub refuses "+p.Value, "")
+	case !provider.Mounts(p.Value):
+		l.Doubt(job.BadPath, at, "the provider "+string(provider)+" cannot mount "+p.Value+", so $"+p.Name+" is not set", "copy it in with --input-recursive")
+	case isLocal && l.isLiteral() && !strings.HasPrefix(folder, "~"):
+		if _, err := fs.Stat(l.in.Files, folder); errors.Is(err, fs.ErrNotExist) {
+			l.Fail(job.MissingInput, at, "the folder "+folder+" does not exist, so it cannot be mounted", "correct the path")
+		}
+	}
+}
+
+func (l *launch) dsubLogging(logging *source.Node, provider dsub.Provider) {
+	if logging == nil || l.mayExpand(logging.Text) {
+		return
+	}
+	inBucket, unknown := strings.HasPrefix(logging.Text, "gs://"), dsub.UnknownLogField(logging.Text)
+	switch {
+	case !l.isLiteral() && (unknown != "" || !inBucket && field.IsPlaceholder(logging)):
+	case !inBucket && provider == dsub.Batch:
 		l.Fail(job.BadPath, logging.At, "a job on Batch logs only to gs://, so dsub refuses "+logging.Text, "")
+	case !inBucket && job.IsURL(logging.Text) && !strings.HasPrefix(logging.Text, "file://"):
+		l.Fail(job.BadPath, logging.At, "a path is local or starts with gs://, so dsub refuses "+logging.Text, "")
+	case unknown != "":
+		l.Fail(job.BadPath, logging.At, "the name of a log has no field "+unknown, suggest.OneOf(unknown, dsub.LogFields))
+	case inBucket && strings.Contains(strings.Split(logging.Text, "/")[2], "{") && l.isLiteral():
+		l.Fail(job.BadPath, logging.At, "the bucket of the logs cannot have a field in its name", "write the name out")
+	case provider == dsub.Batch && strings.Contains(logging.Text, "{") && !strings.HasSuffix(logging.Text, dsub.WholeLog):
+		l.Fail(job.BadPath, logging.At, "on Batch a template for the logs must end in .log", "end it in {job-id}.{task-id}.log")
 	}
 }
 
-func (l *launch) dsubTable(p parsed, onBatch bool) *job.Table {
-	name := p.flags.Get("tasks").First()
-	file := l.follow(name, "the task table", job.MissingInput, source.MaxTableBytes)
+// dsubFile reads the script or the table. At a launch they were read already, as they may be in a bucket or a pipe.
+func (l *launch) dsubFile(name *source.Node, what string, limit int64) *source.File {
+	switch {
+	case name.String() == "":
+		return nil
+	case !l.isLiteral():
+		return l.follow(name, what, job.MissingInput, limit)
+	}
+	file, err := l.in.Open(name.Text, limit)
+	if _, placed := errors.AsType[*source.Error](err); placed {
+		l.unreadable(name, err)
+	} else if errors.Is(err, fs.ErrNotExist) {
+		l.Fail(job.MissingInput, name.At, what+" "+name.Text+" does not exist", "correct the path")
+	} else if err != nil {
+		l.Fail(job.MissingInput, name.At, what+" cannot be read: "+err.Error(), "")
+	}
+	return file
+}
+
+func (l *launch) dsubTable(p parsed, unnamed map[job.ColumnKind]int) *job.Table {
+	const remedy = "write M, M- or M-N, counting from 1"
+	words, name := p.words["tasks"], p.flags.Get("tasks").First()
+	var rows dsub.Rows
+	var err error
+	if len(words) > 2 {
+		l.Fail(job.BadValue, words[2].At, "--tasks takes a file and at most one range", remedy)
+	} else if len(words) == 2 && (l.isLiteral() || !field.IsPlaceholder(words[1].Node())) {
+		if rows, err = dsub.ParseRows(words[1].Text); errors.Is(err, dsub.ErrOpenStart) {
+			l.refuse(job.BadValue, words[1].At, err.Error(), "Task range minimum must be set", remedy)
+		} else if err != nil {
+			l.Fail(job.BadValue, words[1].At, err.Error(), remedy)
+		}
+	}
+	file := l.dsubFile(name, "the task table", source.MaxTableBytes)
 	if file == nil {
 		return nil
 	}
-	table, err := tasktable.Read(file)
+	table, err := tasktable.ReadAsDsub(file, rows, unnamed)
 	if l.unreadable(name, err); err != nil {
 		return nil
 	}
-	for i, column := range table.Columns {
-		for _, flag := range []string{"env", "input", "input-recursive", "output", "output-recursive"} {
-			if f := pairs(p.words[flag]).Field(column.Name); f.Key.String() == column.Name && column.Kind != job.LabelColumn {
-				l.Fail(job.Contradiction, f.Key.At, column.Name+" is set here and in the task table, so dsub refuses the job", "keep one of them")
-			}
-		}
-		for task := 0; (column.Kind == job.InputColumn || column.Kind == job.OutputColumn) && task < table.Len(); task++ {
-			cell := table.Row(task)[i]
-			if fault := dsubPathFault(cell, column.Recursive, onBatch); fault != "" {
-				l.Fail(job.BadPath, file.At(table.Lines[task], 1), fault+", so dsub refuses "+cell, "")
-				break
-			}
+	if table.Len() == 0 {
+		l.Fail(job.BadValue, words[1].At, "this selects none of the table's tasks", remedy)
+		return nil
+	}
+	for task, line := range table.Lines {
+		if !slices.ContainsFunc(table.Row(task), func(cell string) bool { return strings.TrimSpace(cell) != "" }) {
+			l.Doubt(job.BadValue, file.At(line, 1), "this row has only empty cells, and is a task all the same", "delete it")
+			break
 		}
 	}
 	return table
-}
-
-// dsubRange returns how many rows "m", "m-" or "m-n" selects.
-func (l *launch) dsubRange(tasks []shell.Word, rows int) int {
-	if len(tasks) < 2 || field.IsPlaceholder(tasks[1].Node()) {
-		return rows
-	}
-	from, to, isRange := strings.Cut(tasks[1].Text, "-")
-	first, err := strconv.Atoi(from)
-	last := first
-	if isRange && err == nil {
-		last, err = strconv.Atoi(cmp.Or(to, strconv.Itoa(rows)))
-	}
-	if last = min(last, rows); err != nil || first < 1 || last < first {
-		l.Fail(job.BadValue, tasks[1].At, "this selects none of the table's "+prose.Count(rows, "task"), "write M, M- or M-N, counting from 1")
-		return rows
-	}
-	return last - first + 1
 }

@@ -16,11 +16,30 @@ import (
 type grammar struct {
 	values, switches string
 	repeated         string            // their values add up, to a list
+	lists            string            // they take several values, and the last time counts
+	added            string            // gonogo's own, which take one value, and which no prefix stands for
+	whole            string            // those of the above that take a whole number
 	short            map[string]string // other names for flags
 	// argparse means that the lists are complete, a unique prefix will do, and a repeated flag takes several values.
 	argparse bool
 	// foreign means that the program has flags of its user's own, which no list can hold.
 	foreign bool
+}
+
+func among(names, name string) bool { return slices.Contains(strings.Fields(names), name) }
+
+func (g grammar) names() []string {
+	return strings.Fields(strings.Join([]string{g.values, g.switches, g.repeated, g.lists, g.added}, " "))
+}
+
+func (g grammar) takesList(name string) bool { return among(g.repeated, name) || among(g.lists, name) }
+
+// expansions returns the flags that a name or a prefix may stand for.
+func (g grammar) expansions(name string) []string {
+	if slices.Contains(g.names(), name) {
+		return []string{name}
+	}
+	return slices.DeleteFunc(g.names(), func(known string) bool { return !strings.HasPrefix(known, name) || among(g.added, known) })
 }
 
 // parsed is a command line taken apart.
@@ -33,7 +52,7 @@ type parsed struct {
 func (l *launch) parse(g grammar) parsed {
 	l.takesName = !g.argparse
 	p := parsed{flags: source.NewMap(l.at), words: map[string][]shell.Word{}}
-	known, switches, repeated := strings.Fields(g.values+" "+g.switches+" "+g.repeated), strings.Fields(g.switches), strings.Fields(g.repeated)
+	known, switches := g.names(), strings.Fields(g.switches)
 	for args := l.args; len(args) > 0; {
 		word := args[0]
 		if args = args[1:]; word.Text == "--" {
@@ -50,11 +69,14 @@ func (l *launch) parse(g grammar) parsed {
 		if hasValue {
 			values = []shell.Word{value}
 		} else if !slices.Contains(switches, name) && (!strings.HasPrefix(name, "no-") || slices.Contains(known, name)) {
-			for len(args) > 0 && !isFlag(args[0]) && (len(values) == 0 || g.argparse && slices.Contains(repeated, name) && !isOpaque(args[0])) {
+			for len(args) > 0 && !isFlag(args[0]) && (len(values) == 0 || g.argparse && g.takesList(name) && (!isOpaque(args[0]) || l.isLiteral())) {
 				values, args = append(values, args[0]), args[1:]
 			}
 		}
-		p.set(name, key, values, slices.Contains(repeated, name))
+		if among(g.lists, name) {
+			delete(p.words, name)
+		}
+		p.set(name, key, values, g.takesList(name))
 	}
 	l.flags = p.flags
 	return p
@@ -96,10 +118,8 @@ func (l *launch) flagName(g grammar, key shell.Word, known []string) string {
 	if name = cmp.Or(g.short[name], name); slices.Contains(known, name) || strings.Contains(name, "$") || !g.argparse && strings.HasPrefix(name, "no-") {
 		return name
 	}
-	if g.argparse {
-		if longer := slices.DeleteFunc(slices.Clone(known), func(k string) bool { return !strings.HasPrefix(k, name) }); len(longer) == 1 {
-			return longer[0]
-		}
+	if longer := g.expansions(name); g.argparse && len(longer) == 1 {
+		return longer[0]
 	}
 	closest := suggest.Closest(name, known)
 	switch hint := "did you mean --" + closest + "?"; {

@@ -95,15 +95,14 @@ func readHeader(file *source.File, line int, text string) header {
 	h.width = len(cells)
 	h.flagged = slices.ContainsFunc(cells, func(cell string) bool { return strings.HasPrefix(strings.TrimSpace(cell), "--") })
 	var err error
-	if h.columns, err = columns(cells); err != nil {
+	if h.columns, err = columns(cells, map[job.ColumnKind]int{}); err != nil {
 		h.err = source.Errorf(r.at(), "%v", err).WithRemedy(`a column is headed NAME, or one of ` + strings.Join(flags, ", ") + ` and a name`)
 	}
 	return h
 }
 
-func columns(cells []string) ([]job.Column, error) {
+func columns(cells []string, unnamed map[job.ColumnKind]int) ([]job.Column, error) {
 	var all []job.Column
-	unnamed := map[job.ColumnKind]int{}
 	for _, cell := range cells {
 		column, err := parseColumn(cell)
 		if err != nil {

@@ -18,6 +18,8 @@ type rows struct {
 	cells   []string
 	line    int
 	err     error
+
+	keepsBlank bool // a row of empty cells counts
 }
 
 func newRows(file *source.File, separator rune, line int) *rows {
@@ -44,7 +46,7 @@ func (r *rows) next() bool {
 			r.err = source.Errorf(r.file.At(r.skipped+syntax.StartLine, 1), "a quoted cell in this row is not closed where the cell ends").
 				WithRemedy(`close the quote, and write a quote inside it as ""`)
 			return false
-		case slices.ContainsFunc(cells, filled):
+		case r.keepsBlank || slices.ContainsFunc(cells, filled):
 			line, _ := r.reader.FieldPos(0)
 			r.cells, r.line = cells, r.skipped+line
 			return true

@@ -1,0 +1,72 @@
+package dsub
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// AttemptField stays in a LogName, as an engine that retries by itself is the first to know the number.
+const AttemptField = "{task-attempt}"
+
+// The ends of an attempt's three logs.
+const (
+	WholeLog  = ".log"
+	StdoutLog = "-stdout.log"
+	StderrLog = "-stderr.log"
+)
+
+// LogFields are what a template may hold.
+var LogFields = []string{"{job-id}", "{job-name}", "{user-id}", "{task-id}", AttemptField}
+
+// UnknownLogField returns the first thing in braces that is no field, or "".
+func UnknownLogField(logging string) string {
+	for _, field := range regexp.MustCompile(`\{[^{}]*\}?`).FindAllString(logging, -1) {
+		if !slices.Contains(LogFields, field) {
+			return field
+		}
+	}
+	return ""
+}
+
+// LogFolder returns the path or URL under which all of the job's logs lie.
+func (j *Job) LogFolder() string {
+	folder, _ := j.splitLogging()
+	return strings.TrimSuffix(j.Locate(cmp.Or(folder, ".")), "/")
+}
+
+func (j *Job) splitLogging() (folder, rest string) {
+	fixed, _, isTemplate := strings.Cut(j.Logging, "{")
+	if !isTemplate && !strings.HasSuffix(j.Logging, WholeLog) {
+		return j.Logging, ""
+	}
+	end := strings.LastIndex(fixed, "/") + 1
+	return j.Logging[:end], j.Logging[end:]
+}
+
+// LogName returns how a task's logs start, from the LogFolder.
+func (j *Job) LogName(id string, t Task) string {
+	_, name := j.splitLogging()
+	isWhole := strings.Contains(name, "{") && !strings.HasSuffix(name, "/")
+	if name == "" || strings.HasSuffix(name, "/") {
+		name += id
+	}
+	name = strings.TrimSuffix(name, WholeLog)
+	if !isWhole && t.ID != "" {
+		name += "." + t.ID
+	}
+	if !isWhole && j.Numbered {
+		name += "." + AttemptField
+	}
+	if !strings.Contains(j.Logging, "{") {
+		return name
+	}
+	return strings.NewReplacer("{job-id}", id, "{job-name}", j.Name, "{user-id}", j.User, "{task-id}", cmp.Or(t.ID, "task")).Replace(name)
+}
+
+// LogPrefix returns the whole path or URL of an attempt's logs, but for their ends.
+func (j *Job) LogPrefix(id string, t Task, attempt int) string {
+	return j.LogFolder() + "/" + strings.ReplaceAll(j.LogName(id, t), AttemptField, strconv.Itoa(attempt))
+}

@@ -1,0 +1,143 @@
+package dsub
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// DataRoot is where a task in a container has its files.
+const DataRoot = "/mnt/data"
+
+// Kind is the flag that gives a parameter.
+type Kind string
+
+// The kinds. Plain files come before folders, as that is how those without a name are numbered.
+const (
+	Env             Kind = "env"
+	Label           Kind = "label"
+	Input           Kind = "input"
+	InputRecursive  Kind = "input-recursive"
+	Output          Kind = "output"
+	OutputRecursive Kind = "output-recursive"
+	Mount           Kind = "mount"
+)
+
+// Kinds returns them in that order.
+func Kinds() []Kind { return []Kind{Env, Label, Input, InputRecursive, Output, OutputRecursive, Mount} }
+
+// KindOf returns what a column of a task table holds.
+func KindOf(c job.Column) Kind {
+	kind := [...]Kind{job.EnvColumn: Env, job.LabelColumn: Label, job.InputColumn: Input, job.OutputColumn: Output}[c.Kind]
+	if c.Recursive {
+		return kind + "-recursive"
+	}
+	return kind
+}
+
+// IsPath reports whether the value names files.
+func (k Kind) IsPath() bool { return k != Env && k != Label }
+
+// IsFolder reports whether the value names a whole tree.
+func (k Kind) IsFolder() bool { return k == InputRecursive || k == OutputRecursive || k == Mount }
+
+// Area returns input, output or mount: the folder of the data root that holds such files.
+func (k Kind) Area() string { return strings.TrimSuffix(string(k), "-recursive") }
+
+// Parameter is one variable, label or path of a task, as it was written.
+type Parameter struct {
+	Kind  Kind   `json:"kind"`
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Inside returns where a task finds a path, from the data root.
+func (p Parameter) Inside() string {
+	scheme, rest := "file", path.Clean(strings.TrimPrefix(p.Value, "file://"))
+	if object, ok := strings.CutPrefix(p.Value, "gs://"); ok {
+		scheme, rest = "gs", object
+	} else if rest == "~" || strings.HasPrefix(rest, "~/") {
+		rest = "_home_" + rest[1:]
+	}
+	parts := strings.Split(rest, "/")
+	for i, part := range parts {
+		if part == ".." {
+			parts[i] = "_dotdot_"
+		}
+	}
+	return path.Join(p.Kind.Area(), scheme, path.Join(parts...))
+}
+
+// Locate returns a gs:// URL as it is, and anything else as an absolute path.
+func (j *Job) Locate(uri string) string {
+	if uri == "" || strings.HasPrefix(uri, "gs://") {
+		return uri
+	}
+	switch name := strings.TrimPrefix(uri, "file://"); {
+	case name == "~" || strings.HasPrefix(name, "~/"):
+		return path.Join(j.Home, name[1:])
+	case path.IsAbs(name):
+		return path.Clean(name)
+	default:
+		return path.Join(j.Dir, name)
+	}
+}
+
+// Carrier returns the variable in which an engine holds a parameter until the user's script starts.
+// That is the parameter's own, unless it would upset the shells that come first.
+func (p Parameter) Carrier() string {
+	upsets := slices.Contains([]string{"PATH", "TMPDIR", "IFS", "ENV", "BASH_ENV", "SHELLOPTS", "DATA_ROOT", "PWD", "UID", "RANDOM"}, p.Name)
+	if upsets || strings.HasPrefix(p.Name, "_") || strings.HasPrefix(p.Name, "LD_") {
+		return "GONOGO_DSUB_" + p.Name
+	}
+	return p.Name
+}
+
+// Task is one row of a table, or the only task of a job that has none.
+type Task struct {
+	// ID is the row's number from 1, or "" without a table.
+	ID         string
+	Parameters []Parameter
+}
+
+// TaskOf returns a task's own part from the ledger's copy of the table, which may be nil.
+func TaskOf(table *job.Table, index int) Task {
+	if table == nil {
+		return Task{}
+	}
+	row := table.Row(index)
+	t := Task{ID: row[0], Parameters: make([]Parameter, len(row)-1)}
+	for i, column := range table.Columns[1:] {
+		t.Parameters[i] = Parameter{KindOf(column), column.Name, row[i+1]}
+	}
+	return t
+}
+
+// Parameters reads the values of a command line's flags, kind by kind. It counts the inputs and outputs that it had to name.
+func Parameters(values func(Kind) []string) (all []Parameter, unnamed map[job.ColumnKind]int) {
+	unnamed = map[job.ColumnKind]int{}
+	for _, kind := range Kinds() {
+		for _, text := range values(kind) {
+			name, value, named := strings.Cut(text, "=")
+			if column, isFile := map[string]job.ColumnKind{"input": job.InputColumn, "output": job.OutputColumn}[kind.Area()]; isFile && !named {
+				name, value = fmt.Sprint(strings.ToUpper(kind.Area()), "_", unnamed[column]), text
+				unnamed[column]++
+			}
+			all = append(all, Parameter{kind, name, value})
+		}
+	}
+	return all, unnamed
+}
+
+// Mounts reports whether a provider can mount a bucket or a folder.
+func (p Provider) Mounts(uri string) bool {
+	return p == Batch && strings.HasPrefix(uri, "gs://") || (p == Local || p == Slurm) && strings.HasPrefix(uri, "file://")
+}
+
+// Mounts returns those that the job's tasks get.
+func (j *Job) Mounts() []Parameter {
+	return slices.DeleteFunc(slices.Clone(j.Parameters), func(p Parameter) bool { return p.Kind != Mount || !j.Provider.Mounts(p.Value) })
+}

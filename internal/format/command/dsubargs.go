@@ -1,0 +1,163 @@
+package command
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/format/shell"
+	"github.com/gonogo-run/gonogo/internal/suggest"
+)
+
+var dsubGrammar = grammar{
+	values: `provider command script name image logging user user-project poll-interval retries preemptible min-cores min-ram machine-type
+		disk-size disk-type boot-disk-size boot-disk-image accelerator-type accelerator-count install-gpu-drivers nvidia-driver-version
+		project location network subnetwork service-account timeout log-interval credentials-file cpu-platform`,
+	switches: "unique-job-id dry-run wait summary skip use-private-address ssh enable-stackdriver-monitoring block-external-network version help",
+	repeated: "env label input input-recursive output output-recursive mount",
+	lists:    "tasks after regions zones scopes",
+	added:    "budget rate ignore staging parallelism context namespace queue partition account qos",
+	whole:    "poll-interval retries preemptible min-cores disk-size boot-disk-size accelerator-count parallelism",
+	short:    map[string]string{"u": "user", "v": "version", "h": "help"},
+	argparse: true,
+}
+
+var dstatGrammar = grammar{
+	values:   "provider project location age limit poll-interval format credentials-file",
+	switches: "wait full summary version help",
+	repeated: "label",
+	lists:    "jobs names tasks attempts users status",
+	whole:    "limit poll-interval",
+	short:    map[string]string{"j": "jobs", "n": "names", "t": "tasks", "u": "users", "s": "status", "f": "full", "v": "version", "h": "help"},
+}
+
+var ddelGrammar = grammar{
+	values:   "provider project location age credentials-file",
+	switches: "version help",
+	repeated: "label",
+	lists:    "jobs tasks users",
+	short:    map[string]string{"j": "jobs", "t": "tasks", "u": "users", "v": "version", "h": "help"},
+}
+
+// Args are the values of a command line's flags, by their full names. A switch has none.
+type Args map[string][]string
+
+// Has reports whether a flag was given.
+func (a Args) Has(name string) bool {
+	_, given := a[name]
+	return given
+}
+
+// Get returns a flag's first value, or "".
+func (a Args) Get(name string) string {
+	if len(a[name]) == 0 {
+		return ""
+	}
+	return a[name][0]
+}
+
+// Int returns a flag that ParseArgs has found to be a whole number.
+func (a Args) Int(name string, fallback int) int {
+	if n, err := strconv.Atoi(a.Get(name)); err == nil {
+		return n
+	}
+	return fallback
+}
+
+var negativeNumber = regexp.MustCompile(`^-\d*\.?\d+$`)
+
+// isOption tells a flag from a value as argparse does.
+func isOption(word string) bool {
+	name, _, _ := strings.Cut(word, "=")
+	return len(word) > 1 && word[0] == '-' && !negativeNumber.MatchString(word) && !strings.ContainsAny(name, " \n")
+}
+
+// ParseArgs reads the words that dsub, dstat or ddel was started with. It stops at what argparse would refuse.
+func ParseArgs(program string, words []string) (Args, error) {
+	g, args := map[string]grammar{"dsub": dsubGrammar, "dstat": dstatGrammar, "ddel": ddelGrammar}[program], Args{}
+	for len(words) > 0 {
+		if !isOption(words[0]) {
+			return args, fmt.Errorf("unrecognized arguments: %s; quote a value that has spaces", words[0])
+		}
+		name, values, err := g.option(words[0])
+		if err != nil {
+			return args, err
+		}
+		isList, attached := g.takesList(name), len(values) > 0
+		for words = words[1:]; !attached && !among(g.switches, name) && len(words) > 0 && !isOption(words[0]) && (isList || len(values) == 0); words = words[1:] {
+			values = append(values, words[0])
+		}
+		if err := g.judge(name, values); err != nil {
+			return args, fmt.Errorf("argument --%s: %w", name, err)
+		}
+		if among(g.repeated, name) || name == "ignore" {
+			values = append(args[name], values...)
+		}
+		args[name] = values
+	}
+	return args, nil
+}
+
+// option returns the flag that a word names, and the value that is part of the word, if there is one.
+func (g grammar) option(word string) (name string, values []string, err error) {
+	key, value, hasValue := strings.Cut(word, "=")
+	if !strings.HasPrefix(word, "--") {
+		if key = word[:2]; len(word) > 2 {
+			value, hasValue = strings.TrimPrefix(word[2:], "="), true
+		}
+		name = g.short[key[1:]]
+	} else if longer := g.expansions(key[2:]); len(longer) > 1 && len(key) > 2 {
+		return "", nil, fmt.Errorf("ambiguous option: %s could match --%s", key, strings.Join(longer, ", --"))
+	} else if len(longer) == 1 {
+		name = longer[0]
+	}
+	if closest := suggest.Closest(strings.TrimLeft(strings.Split(word, "=")[0], "-"), g.names()); name == "" && closest != "" {
+		return "", nil, fmt.Errorf("unrecognized arguments: %s; did you mean --%s?", word, closest)
+	} else if name == "" {
+		return "", nil, fmt.Errorf("unrecognized arguments: %s", word)
+	}
+	if hasValue {
+		values = []string{value}
+	}
+	return name, values, nil
+}
+
+func (g grammar) judge(name string, values []string) error {
+	switch {
+	case among(g.switches, name) && len(values) > 0:
+		return fmt.Errorf("it takes no value, not %q", values[0])
+	case len(values) == 0 && (among(g.values+" "+g.added, name) && name != "preemptible" || name == "tasks" || name == "after"):
+		return fmt.Errorf("expected one argument")
+	case len(values) == 0:
+	case among(g.whole, name):
+		if _, err := strconv.Atoi(values[0]); err != nil {
+			return fmt.Errorf("invalid int value: '%s'", values[0])
+		}
+	case name == "min-ram":
+		if _, err := strconv.ParseFloat(values[0], 64); err != nil {
+			return fmt.Errorf("invalid float value: '%s'", values[0])
+		}
+	}
+	return nil
+}
+
+// Line writes the command for a shell, and so for the reader. An empty value is an absent one, as it is to dsub.
+func (a Args) Line(program string) string {
+	words := []string{program}
+	for _, name := range slices.Sorted(maps.Keys(a)) {
+		values := a[name]
+		switch {
+		case slices.Equal(values, []string{""}), len(values) == 0 && name != "preemptible" && !among(dsubGrammar.switches, name):
+		case slices.ContainsFunc(values, func(v string) bool { return isFlag(shell.Word{Text: v}) }):
+			for _, value := range values {
+				words = append(words, "--"+name+"="+value)
+			}
+		default:
+			words = append(append(words, "--"+name), values...)
+		}
+	}
+	return shell.Join(words)
+}

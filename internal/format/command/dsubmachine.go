@@ -1,0 +1,124 @@
+package command
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+
+	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format/batch"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+// dsubOnBatch reads the machines as the Batch job that dsub 0.5.2 sends for each task.
+func (l *launch) dsubOnBatch(p parsed) *job.Group {
+	f, g := p.flags, batch.Read(l.Reader, l.input(l.dsubRequest(p)))
+	g.Format, g.Project, g.Endpoint = job.BatchFormat, l.Name(f, "project"), l.Name(f, "location").Else(job.Imply(dsub.DefaultLocation, l.at, "dsub's default location"))
+	res := g.Jobs[0].Pools[0].Options[0]
+	res.CPUs, res.Memory = job.Value[job.Amount]{}, job.Value[job.Amount]{}
+	switch {
+	case f.Has("machine-type"):
+	case f.Has("min-cores", "min-ram"):
+		res.Machine.Because = "--min-cores and --min-ram"
+	default:
+		res.Machine = job.Value[string]{V: res.Machine.V, At: l.at, Origin: job.Implied, Because: "dsub's default", Flag: "--machine-type"}
+	}
+	if disk := &res.Disks[1].Type; !f.Has("disk-type") && !l.open {
+		disk.Because, disk.Flag = "dsub's default", "--disk-type"
+	}
+	l.unsettle(g)
+	return g
+}
+
+// dsubElsewhere reads a job for machines that exist.
+func (l *launch) dsubElsewhere(f *source.Node, engine job.Engine) *job.Group {
+	// As in dsub, a table's tasks start together here, though not so many that the machine runs out of processes.
+	const mostAtOnce = 64
+	res := &job.Resources{At: l.at}
+	j := &job.Job{Name: l.Job, Pools: []*job.Pool{{Options: []*job.Resources{res}}}}
+	j.SetEngine(engine)
+	j.Image = l.Name(f, "image")
+	g := &job.Group{Format: job.BatchFormat, Jobs: []*job.Job{j}}
+	if engine == job.Local {
+		j.Parallelism = job.Write(mostAtOnce, l.at)
+		return g
+	}
+	atLeast := func(n float64) job.Amount { return job.Amount{N: n} }
+	res.CPUs, res.Memory = job.Convert(l.Quantity(f, "min-cores"), atLeast), job.Convert(field.Get(l.Reader, f, "min-ram", unit.Positive), atLeast)
+	res.Accelerator, res.Count = l.Name(f, "accelerator-type"), l.Quantity(f, "accelerator-count")
+	if g.Format = job.GonogoFormat; engine == job.Slurm {
+		j.Cluster = job.Cluster{Partition: l.Name(f, "partition"), Account: l.Name(f, "account"), QOS: l.Name(f, "qos")}
+		return g
+	}
+	j.Cluster = job.Cluster{Context: l.Name(f, "context"), Namespace: l.Name(f, "namespace"), Queue: l.Name(f, "queue")}
+	j.Image, g.ServiceAccount = j.Image.Else(job.Imply(dsub.DefaultImage, l.at, "dsub's default")), l.Name(f, "service-account")
+	if size := l.Quantity(f, "disk-size"); size.Given() {
+		res.Disks = []job.Disk{{GiB: size}}
+	}
+	return g
+}
+
+func (l *launch) dsubRequest(p parsed) *source.Node {
+	f := p.flags
+	or := func(name, fallback string) *source.Node { return cmp.Or(f.Get(name), source.Text(fallback, l.at)) }
+	var spot, diskType *source.Node
+	if flag := f.Get("preemptible"); flag != nil && flag.Text != "0" {
+		spot = source.Text("SPOT", flag.At)
+	}
+	if diskType = f.Get("disk-type"); !l.open {
+		diskType = or("disk-type", "pd-standard")
+	}
+	empty := source.NewMap(l.at)
+	policy := empty.With("machineType", l.dsubMachine(f)).
+		With("provisioningModel", spot).
+		With("bootDisk.image", f.Get("boot-disk-image")).
+		With("disks.newDisk", empty.With("type", diskType).With("sizeGb", or("disk-size", "200")))
+	if size := l.Count(f, "boot-disk-size"); size.V > 30 {
+		policy = policy.With("bootDisk.sizeGb", f.Get("boot-disk-size"))
+	}
+	if f.Has("accelerator-type") {
+		policy = policy.With("accelerators.type", f.Get("accelerator-type")).With("accelerators.count", f.Get("accelerator-count"))
+	}
+	var timeout *source.Node
+	if d := field.Get(l.Reader, f, "timeout", dsub.Duration); d.Known() {
+		timeout = source.Text(prose.Number(d.V.Seconds())+"s", d.At)
+	}
+	task := empty.With("runnables.container.imageUri", or("image", dsub.DefaultImage)).
+		With("maxRunDuration", timeout).With("environment.variables", pairs(p.words["env"]))
+	return empty.With("name", source.Text(l.Job, l.at)).With("labels", pairs(p.words["label"])).
+		With("logsPolicy.destination", source.Text("PATH", l.at)).With("logsPolicy.logsPath", source.Text("/mnt/disks/data/.logging/", l.at)).
+		With("taskGroups", empty.With("taskSpec", task).With("taskCountPerNode", source.Text("1", l.at))).
+		With("allocationPolicy", empty.
+			With("instances.policy", policy).With("instances.installGpuDrivers", or("install-gpu-drivers", strconv.FormatBool(f.Has("accelerator-type")))).
+			With("location.allowedLocations", cmp.Or(f.Get("zones"), f.Get("regions"))).
+			With("serviceAccount.email", f.Get("service-account")).
+			With("network.networkInterfaces.network", f.Get("network")).With("network.networkInterfaces.subnetwork", f.Get("subnetwork")).
+			With("network.networkInterfaces.noExternalIpAddress", f.Get("use-private-address")))
+}
+
+// dsubMachine derives the custom N1 type as dsub does: 0.9 to 6.5 GB for each of an even number of cores.
+func (l *launch) dsubMachine(f *source.Node) *source.Node {
+	cores, ram := field.Get(l.Reader, f, "min-cores", unit.Whole), field.Get(l.Reader, f, "min-ram", unit.Number)
+	at := ram.At.Or(cores.At)
+	switch {
+	case f.Has("machine-type") || at.IsZero():
+		return cmp.Or(f.Get("machine-type"), source.Text("n1-standard-1", l.at))
+	case cores.Origin == job.Unknown || ram.Origin == job.Unknown:
+		return source.Text("${machine}", at)
+	}
+	const step, leastPerCore, mostPerCore = 256, 0.9 * 1024, 6.5 * 1024
+	even := func(n float64) float64 {
+		if n == 1 {
+			return 1
+		}
+		return math.Ceil(n/2) * 2
+	}
+	vcpus := even(float64(max(cores.V, 1)))
+	mib := math.Ceil(max(cmp.Or(ram.V, 3.75)*1024, vcpus*leastPerCore)/step) * step
+	vcpus = max(vcpus, even(math.Ceil(mib/mostPerCore)))
+	return source.Text("custom-"+prose.Number(vcpus)+"-"+prose.Number(mib), at)
+}

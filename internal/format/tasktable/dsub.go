@@ -1,0 +1,71 @@
+package tasktable
+
+import (
+	"encoding/csv"
+	"strconv"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// ReadAsDsub reads the picked rows by dsub's rules, under which a row's number is its task's id: tabs only, no title and no empty line.
+// unnamed counts the inputs and outputs of the command line that have taken a number already.
+func ReadAsDsub(file *source.File, picked dsub.Rows, unnamed map[job.ColumnKind]int) (*job.Table, error) {
+	if !strings.Contains(file.Text, "\n") {
+		file.Text = strings.ReplaceAll(file.Text, "\r", "\n")
+	}
+	line := 0
+	for text := range strings.Lines(file.Text) {
+		if line++; strings.TrimRight(text, "\r\n") == "" {
+			return nil, source.Errorf(file.At(line, 1), "this line is empty, and dsub refuses a table that has one").WithRemedy("delete it")
+		}
+	}
+	rows := newRows(file, '\t', 1)
+	if rows.keepsBlank = true; !rows.next() && rows.err == nil {
+		return nil, source.Errorf(file.Span(0, 0), "the table needs a header and a row for each task")
+	} else if rows.err != nil {
+		return nil, rows.err
+	}
+	var h header
+	if h.columns, h.err = columns(rows.cells, unnamed); h.err != nil {
+		return nil, source.Errorf(rows.at(), "%v", h.err).WithRemedy("the first line is the header, with tabs between its columns; each is headed NAME, or one of " + strings.Join(flags, ", ") + " and a name")
+	}
+	table := &job.Table{File: file, Columns: h.columns}
+	for number := 1; rows.next(); number++ {
+		switch {
+		case !picked.Has(number):
+			continue
+		case table.Len() == job.MaxTasks:
+			return nil, source.Errorf(rows.at(), "the table has more than the limit of %d tasks", job.MaxTasks)
+		case len(rows.cells) != len(h.columns):
+			return nil, source.Errorf(rows.at(), "this row has %s, and the header has %d", prose.Count(len(rows.cells), "cell"), len(h.columns)).
+				WithRemedy("start with the header, and give every column a cell, even an empty one, with tabs between them")
+		}
+		cells, _ := h.fit(rows.cells)
+		table.Cells, table.Lines, table.Numbers = append(table.Cells, cells...), append(table.Lines, rows.line), append(table.Numbers, number)
+	}
+	if rows.err == nil && table.Len() == 0 && picked == nil {
+		return nil, source.Errorf(file.At(1, 1), "the table has a header but no tasks")
+	}
+	return table, rows.err
+}
+
+// Numbered writes what ReadAsDsub picked as a table of its own, with each row's number in front.
+func Numbered(table *job.Table) string {
+	var text strings.Builder
+	w := csv.NewWriter(&text)
+	w.Comma = '\t'
+	cells := []string{"--label " + dsub.TaskLabel}
+	for _, column := range table.Columns {
+		cells = append(cells, "--"+string(dsub.KindOf(column))+" "+column.Name)
+	}
+	_ = w.Write(cells) // a builder takes everything
+	for i, number := range table.Numbers {
+		_ = w.Write(append(append(cells[:0], strconv.Itoa(number)), table.Row(i)...))
+	}
+	w.Flush()
+	return text.String()
+}

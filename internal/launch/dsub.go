@@ -1,0 +1,109 @@
+package launch
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"os/user"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/format/tasktable"
+	"github.com/gonogo-run/gonogo/internal/gcp"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/supervise"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+//go:embed dsub.sh
+var dsubWrapper string
+
+// DsubUser returns whom a job belongs to, where the command names nobody.
+func DsubUser() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return cmp.Or(os.Getenv("USER"), "nobody")
+}
+
+// fromDsub puts the command's script under dsub.sh, and keeps the picked rows of its table.
+func fromDsub(spec *ledger.Spec, g *job.Group, j *job.Job) error {
+	if g.File.Name != dsub.Line {
+		return errors.New("a script that calls dsub runs as it is, once `gonogo links` has put gonogo's dsub on the PATH")
+	}
+	d, err := readDsub(g.Flags, j)
+	if err != nil {
+		return err
+	}
+	e := &spec.Job
+	e.Dsub, e.Script = d, wrap(d, g.Flags.Has("command"), j.Engine)
+	e.Env, e.Files = supervise.Carry(d, d.Parameters)
+	// A task sees nothing of the submitter's folder. Slurm only looks for the image there.
+	e.Workdir = map[job.Engine]string{job.Local: "/", job.Slurm: d.Dir}[j.Engine]
+	if j.Engine == job.Local && e.Image != "" && g.Flags.Has("block-external-network") {
+		e.Options = []string{"--network", "none"}
+	}
+	if j.Table != nil {
+		spec.TableText = tasktable.Numbered(j.Table)
+	}
+	return nil
+}
+
+func readDsub(f *source.Node, j *job.Job) (d *dsub.Job, err error) {
+	text := func(name string) string { return f.Get(name).String() }
+	d = &dsub.Job{
+		Provider: dsub.Provider(cmp.Or(text("provider"), string(dsub.Batch))), User: dsub.AsLabel(cmp.Or(text("user"), DsubUser())),
+		Location: cmp.Or(text("location"), dsub.DefaultLocation), UserProject: text("user-project"),
+		Script: j.Script.V, Logging: text("logging"), Numbered: j.Retries.V > 0,
+	}
+	if d.Name, d.ScriptName = dsub.Names(text("name"), text("script"), text("command")); f.Has("command") {
+		d.Script = "#!/usr/bin/env bash\n" + d.Script
+	}
+	d.Parameters, _ = dsub.Parameters(func(kind dsub.Kind) []string { return listed(f.Get(string(kind))) })
+	d.LogEvery, _ = dsub.Duration(cmp.Or(text("log-interval"), "60s")) // the reader has judged it
+	d.Home, _ = os.UserHomeDir()                                       // without one, ~ is the root
+	d.Dir, err = os.Getwd()
+	return d, err
+}
+
+func listed(n *source.Node) (values []string) {
+	for _, item := range n.List() {
+		values = append(values, item.Text)
+	}
+	return values
+}
+
+// wrap returns dsub.sh with its settings.
+func wrap(d *dsub.Job, isCommand bool, on job.Engine) string {
+	flag := map[bool]string{true: "1"}
+	var text strings.Builder
+	fmt.Fprintf(&text, "_file_name=%s _script=%s\n", engine.Quote(d.ScriptName), engine.Quote(d.Script))
+	fmt.Fprintf(&text, "_is_command=%s _is_local=%s _in_image=%s _every=%.0f\n", flag[isCommand], flag[on == job.Local], flag[on == job.Kubernetes], math.Ceil(d.LogEvery.Seconds()))
+	for line := range strings.Lines(dsubWrapper) {
+		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' {
+			text.WriteString(line)
+		}
+	}
+	return text.String()
+}
+
+// dsubToCloud adds what only dsub's flags ask of a machine. The staging folder is in the bucket of the logs, which the job can write to.
+func dsubToCloud(e *engine.Job, g *job.Group, j *job.Job) {
+	c, f, disk := e.Cloud, g.Flags, j.Pools[0].Options[0].Disks[1]
+	if bucket, _ := gcp.Split(e.Dsub.Logging); !g.Staging.Known() {
+		c.Staging, c.OwnBucket = "gs://"+bucket+"/.gonogo", false
+	}
+	c.Network, c.Subnetwork = f.Get("network").String(), f.Get("subnetwork").String()
+	c.Fittings = &engine.Fittings{
+		DataDiskType: disk.Type.V, DataDiskGiB: disk.GiB.V, BootImage: f.Get("boot-disk-image").String(), CPUPlatform: f.Get("cpu-platform").String(),
+		Scopes: listed(f.Get("scopes")), Monitored: f.Has("enable-stackdriver-monitoring"), Offline: f.Has("block-external-network"),
+		NoDrivers: f.Has("install-gpu-drivers") && !isTrue(f.Get("install-gpu-drivers")),
+	}
+	e.Needs.MemoryGiB, _ = unit.Number(f.Get("min-ram").String()) // without it, the task has its machine's
+}

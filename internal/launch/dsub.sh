@@ -1,0 +1,117 @@
+# Gives a task the world that dsub's scripts expect, on any engine. It needs only a POSIX shell.
+# The engine has put the inputs somewhere, and takes the outputs from somewhere: $GONOGO_DSUB_TASK says where they belong.
+# Its own variables start with an underscore, as they share this shell with the task's.
+set +e
+IFS= _stopped= _failed=
+trap '_stopped=1' TERM
+
+complain() { echo "gonogo: $*" | tee -a "$_whole" >&2; _failed=1; }
+held() { eval "_held=\$$1"; }
+
+# Each takes a variable's name, the variable in which the engine holds it, and its path from the root.
+# They are called three times: to copy in, to set the variables, and to copy out.
+_env() { [ "$_phase" != set ] || { held "$2"; unset "$2"; export "$1=$_held"; }; }
+place() {
+  held "$2"
+  _inside=${3:+$_root/$3}
+  [ "$_phase" != set ] || { unset "$2"; export "$1=$_inside"; }
+  [ -n "$3" ] && [ "$_phase" != set ]
+}
+_mount() {
+  place "$@" && [ "$_phase" = in ] && [ ! -e "$_inside" ] || return 0
+  mkdir -p "${_inside%/*}" && ln -s "$_held" "$_inside" || complain "$1 cannot be mounted"
+}
+_input() {
+  place "$@" && [ "$_phase" = in ] || return 0
+  mkdir -p "${_inside%/*}" && each "$_held" take "${_inside%/*}" || complain "the input $1 cannot be copied: $_held: No such file or directory"
+}
+_input_recursive() {
+  place "$@" && [ "$_phase" = in ] || return 0
+  mkdir -p "$_inside" && cp -RLf "$_held/." "$_inside" || complain "the input $1 cannot be copied from $_held"
+}
+_output() {
+  place "$@" || return 0
+  [ "$_phase" = out ] || { mkdir -p "${_inside%/*}"; return; }
+  each "$_disk/$3" give "${_held%/*}" || [ "$_status" != 0 ] || complain "the task ended well without writing its output \$$1 ($_inside)"
+}
+_output_recursive() {
+  place "$@" || return 0
+  [ "$_phase" = out ] || { mkdir -p "$_inside"; return; }
+  cp -RLlf "$_disk/$3/." "$_held" 2>/dev/null || { rm -rf "${_held:?}"/*; cp -RLf "$_disk/$3/." "$_held"; } || complain "the output $1 cannot be copied"
+}
+take() { cp -Lf "$1" "$2/"; }
+give() { [ "$1" -ef "$2/${1##*/}" ] || { [ ! -L "$1" ] && ln -f "$1" "$2/" 2>/dev/null; } || cp -Lf "$1" "$2/"; }
+
+# each PATH COMMAND FOLDER fails unless the command works for a file, or for all that a * matches, hidden ones too.
+each() {
+  _command=$2 _folder=$3 _found=
+  case ${1##*/} in
+    \**) set -- "${1%/*}"/${1##*/} "${1%/*}"/.${1##*/} ;;
+    *\**) set -- "${1%/*}"/${1##*/} ;;
+    *) set -- "$1" ;;
+  esac
+  for _file; do
+    [ ! -f "$_file" ] || { "$_command" "$_file" "$_folder" && _found=1; } || return
+  done
+  [ -n "$_found" ]
+}
+_log() { _name=$1; }
+phase() { _phase=$1; eval "$_task"; }
+
+# The script writes straight to its files, so that nothing it leaves behind can hold a pipe open. relay passes that on to the engine.
+relay() { { cat <&5; cat <&6; } | tee -a "$_whole"; }
+ship() {
+  [ -z "$GONOGO_LOG_DIR" ] || {
+    _to=$GONOGO_LOG_DIR/$_name
+    mkdir -p "${_to%/*}" && cat "$_whole" >"$_to.log" && cat "$_logs.stdout" >"$_to-stdout.log" && cat "$_logs.stderr" >"$_to-stderr.log"
+  }
+}
+follow() {
+  trap 'kill $_nap 2>/dev/null; exit' TERM
+  _naps=0
+  while sleep 1 >/dev/null 2>&1 & _nap=$!; wait "$_nap"; [ ! -e "$_disk/.ended" ]; do
+    relay
+    [ $(((_naps += 1) % _every)) != 0 ] || ship
+  done
+}
+
+_disk=$GONOGO_DATA_DIR _made= _task=$GONOGO_DSUB_TASK
+if [ -n "$_disk" ]; then :
+elif [ -n "$_in_image" ] && mkdir -p /mnt/data 2>/dev/null && [ -w /mnt/data ]; then _disk=/mnt/data
+else _made=$(mktemp -d) && _disk=$_made || exit
+fi
+_root=$_disk _logs=$GONOGO_CHECKPOINT_DIR/dsub.$GONOGO_ATTEMPT _whole=/dev/null
+[ ! /mnt/data -ef "$_disk" ] || _root=/mnt/data
+[ -z "$GONOGO_LOG_DIR" ] || { _logs=$_disk/.log _whole=$_disk/.log && : >"$_whole"; }
+unset GONOGO_DSUB_TASK
+mkdir -p "$_root/script" "$_root/tmp" "$_root/workingdir" && : >"$_logs.stdout" && : >"$_logs.stderr" &&
+  printf %s "$_script" >"$_root/script/$_file_name" && chmod +x "$_root/script/$_file_name" || exit
+exec 5<"$_logs.stdout" 6<"$_logs.stderr"
+
+_status=1
+phase in
+ship || complain "the logs cannot be written"
+if [ -z "$_failed$_stopped" ]; then
+  follow &
+  _follower=$!
+  (
+    set -- "$_root/script/$_file_name"
+    [ -z "$_is_command" ] || set -- "$(command -v bash || command -v sh)" "$1"
+    cd "$_root/workingdir" || exit
+    export TMPDIR="$_root/tmp"
+    [ -z "$_is_local" ] || export DATA_ROOT="$_root"
+    phase set
+    exec "$@"
+  ) >>"$_logs.stdout" 2>>"$_logs.stderr" </dev/null 5<&- 6<&-
+  _status=$?
+  : >"$_disk/.ended"
+  { kill "$_follower"; wait "$_follower"; } 2>/dev/null
+  relay
+  # dsub's local provider copies out what a failed script has written, too.
+  [ -n "$_stopped" ] || { [ "$_status" != 0 ] && [ -z "$_is_local" ]; } || phase out
+fi
+ship
+# Files that a container's user has made may be beyond the engine's reach.
+(cd "$_disk" && rm -rf .ended input output script tmp workingdir && { [ -z "$_made" ] || rm -rf "$_made"; }) 2>/dev/null
+[ "$_status" != 0 ] || [ -z "$_failed" ] || _status=1
+exit "$_status"
