@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -164,7 +165,7 @@ type Request struct {
 func (l *Launch) DryRun() (DryRun, error) {
 	var dry DryRun
 	run := l.run
-	run.ID = dryID(run.Name)
+	run.ID = cmp.Or(run.ID, dryID(run.Name))
 	first, err := supervise.FirstAttempts(run, l.specs, l.engine.Traits())
 	for i := 0; i < len(l.specs) && err == nil; i++ {
 		j := l.specs[i].Job

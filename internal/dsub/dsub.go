@@ -17,7 +17,7 @@ const (
 	// Version is the release of dsub whose behaviour this is, and VersionLabel the same in a label's letters.
 	Version, VersionLabel = "0.5.2", "v0-5-2"
 	// Line names a command that is about to be launched. Its words are literal, as a shell has expanded them already.
-	Line = "dsub-command.sh"
+	Line = "<dsub>.sh"
 	// NoJob stands for the id of a job that was not submitted.
 	NoJob = "NO_JOB"
 	// TaskLabel is the column in which the ledger's copy of a table keeps each row's number. No user may take that label.
@@ -147,3 +147,17 @@ func Duration(text string) (time.Duration, error) {
 
 // Providers returns those that take jobs.
 func Providers() []Provider { return []Provider{Batch, Local, Kubernetes, Slurm, TestFails} }
+
+// Status is how an attempt stands. One that waits for a machine is running.
+type Status string
+
+// The statuses.
+const (
+	Running  Status = "RUNNING"
+	Success  Status = "SUCCESS"
+	Failure  Status = "FAILURE"
+	Canceled Status = "CANCELED"
+)
+
+// Statuses returns them in the order of a summary.
+func Statuses() []Status { return []Status{Running, Success, Failure, Canceled} }

@@ -58,7 +58,7 @@ func (l *launch) isLiteral() bool { return l.in.File.Name == dsub.Line }
 // refuse uses dsub's own words where the command is launched, since scripts search for them there.
 func (l *launch) refuse(kind job.RemarkKind, at source.Span, message, dsubSays, remedy string) {
 	if l.isLiteral() && dsubSays != "" {
-		message = dsubSays
+		message, remedy = dsubSays, cmp.Or(remedy, message)
 	}
 	l.Fail(kind, at, message, remedy)
 }

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -8,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
@@ -41,6 +44,8 @@ var ddelGrammar = grammar{
 	lists:    "jobs tasks users",
 	short:    map[string]string{"j": "jobs", "t": "tasks", "u": "users", "v": "version", "h": "help"},
 }
+
+var grammars = map[string]grammar{"dsub": dsubGrammar, "dstat": dstatGrammar, "ddel": ddelGrammar}
 
 // Args are the values of a command line's flags, by their full names. A switch has none.
 type Args map[string][]string
@@ -77,7 +82,7 @@ func isOption(word string) bool {
 
 // ParseArgs reads the words that dsub, dstat or ddel was started with. It stops at what argparse would refuse.
 func ParseArgs(program string, words []string) (Args, error) {
-	g, args := map[string]grammar{"dsub": dsubGrammar, "dstat": dstatGrammar, "ddel": ddelGrammar}[program], Args{}
+	g, args := grammars[program], Args{}
 	for len(words) > 0 {
 		if !isOption(words[0]) {
 			return args, fmt.Errorf("unrecognized arguments: %s; quote a value that has spaces", words[0])
@@ -129,8 +134,8 @@ func (g grammar) judge(name string, values []string) error {
 	switch {
 	case among(g.switches, name) && len(values) > 0:
 		return fmt.Errorf("it takes no value, not %q", values[0])
-	case len(values) == 0 && (among(g.values+" "+g.added, name) && name != "preemptible" || name == "tasks" || name == "after"):
-		return fmt.Errorf("expected one argument")
+	case len(values) == 0 && (among(g.values+" "+g.added, name) && name != "preemptible" || name == "after" || name == "tasks" && g.argparse):
+		return errors.New("expected one argument")
 	case len(values) == 0:
 	case among(g.whole, name):
 		if _, err := strconv.Atoi(values[0]); err != nil {
@@ -150,7 +155,7 @@ func (a Args) Line(program string) string {
 	for _, name := range slices.Sorted(maps.Keys(a)) {
 		values := a[name]
 		switch {
-		case slices.Equal(values, []string{""}), len(values) == 0 && name != "preemptible" && !among(dsubGrammar.switches, name):
+		case slices.Equal(values, []string{""}), len(values) == 0 && name != "preemptible" && !among(grammars[program].switches, name):
 		case slices.ContainsFunc(values, func(v string) bool { return isFlag(shell.Word{Text: v}) }):
 			for _, value := range values {
 				words = append(words, "--"+name+"="+value)
@@ -160,4 +165,19 @@ func (a Args) Line(program string) string {
 		}
 	}
 	return shell.Join(words)
+}
+
+// OnBatch returns the flags of a retired provider as Batch takes them: without wildcards among the zones, and in the region of its machines.
+func (a Args) OnBatch() Args {
+	b := maps.Clone(a)
+	b["provider"] = []string{string(dsub.Batch)}
+	place := regexp.MustCompile(`^[a-z]+-[a-z]+\d+`)
+	region := place.FindString(cmp.Or(a.Get("regions"), a.Get("zones")))
+	for _, flag := range []string{"regions", "zones"} {
+		b[flag] = slices.DeleteFunc(slices.Clone(a[flag]), func(name string) bool { return strings.Contains(name, "*") || place.FindString(name) != region })
+	}
+	if region != "" {
+		b["location"] = []string{region}
+	}
+	return b
 }

@@ -101,9 +101,11 @@ func (l *launch) dsubValue(p dsub.Parameter, at source.Span, provider dsub.Provi
 		l.dsubMount(p, at, provider)
 	default:
 		if fault, dsubSays := dsubPathFault(p, provider); dsubSays != "" {
-			l.refuse(job.BadPath, at, fault+", so dsub refuses "+p.Value, dsubSays+": "+p.Value, fault)
+			l.refuse(job.BadPath, at, fault+", so dsub refuses "+p.Value, dsubSays+": "+p.Value, "")
 		} else if fault != "" {
 			l.Fail(job.BadPath, at, fault+", so dsub refuses "+p.Value, "")
+		} else if p.Kind.Area() == "input" && !strings.Contains(p.Value, "*") && l.isAbsent(p.Value) {
+			l.Doubt(job.MissingInput, at, "the input "+p.Value+" does not exist, so its task fails unless it does by then", "correct the path")
 		}
 	}
 }
@@ -136,11 +138,19 @@ func (l *launch) dsubMount(p dsub.Parameter, at source.Span, provider dsub.Provi
 		l.Fail(job.BadPath, at, "a mount is gs://BUCKET or file://FOLDER, so dsub refuses "+p.Value, "")
 	case !provider.Mounts(p.Value):
 		l.Doubt(job.BadPath, at, "the provider "+string(provider)+" cannot mount "+p.Value+", so $"+p.Name+" is not set", "copy it in with --input-recursive")
-	case isLocal && l.isLiteral() && !strings.HasPrefix(folder, "~"):
-		if _, err := fs.Stat(l.in.Files, folder); errors.Is(err, fs.ErrNotExist) {
-			l.Fail(job.MissingInput, at, "the folder "+folder+" does not exist, so it cannot be mounted", "correct the path")
-		}
+	case l.isAbsent(p.Value):
+		l.Doubt(job.MissingInput, at, "the folder "+folder+" does not exist, so the tasks fail unless it does by then", "correct the path")
 	}
+}
+
+// isAbsent reports whether a local path of a command that is being launched leads nowhere.
+func (l *launch) isAbsent(uri string) bool {
+	name := strings.TrimPrefix(uri, "file://")
+	if !l.isLiteral() || job.IsURL(name) || strings.HasPrefix(name, "~") {
+		return false
+	}
+	_, err := fs.Stat(l.in.Files, name)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func (l *launch) dsubLogging(logging *source.Node, provider dsub.Provider) {

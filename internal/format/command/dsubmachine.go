@@ -18,6 +18,9 @@ import (
 func (l *launch) dsubOnBatch(p parsed) *job.Group {
 	f, g := p.flags, batch.Read(l.Reader, l.input(l.dsubRequest(p)))
 	g.Format, g.Project, g.Endpoint = job.BatchFormat, l.Name(f, "project"), l.Name(f, "location").Else(job.Imply(dsub.DefaultLocation, l.at, "dsub's default location"))
+	if l.isLiteral() && !f.Has("location") && f.Has("regions", "zones") {
+		g.Endpoint = job.Value[string]{} // gonogo sends the job to the region of its machines
+	}
 	res := g.Jobs[0].Pools[0].Options[0]
 	res.CPUs, res.Memory = job.Value[job.Amount]{}, job.Value[job.Amount]{}
 	switch {
@@ -30,6 +33,7 @@ func (l *launch) dsubOnBatch(p parsed) *job.Group {
 	if disk := &res.Disks[1].Type; !f.Has("disk-type") && !l.open {
 		disk.Because, disk.Flag = "dsub's default", "--disk-type"
 	}
+	res.Disks[0].Type = job.Imply("pd-standard", res.Disks[0].Type.At, "dsub's default") // which draws on no SSD quota
 	l.unsettle(g)
 	return g
 }

@@ -1,0 +1,247 @@
+package render
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+)
+
+// DstatView is how much of each attempt dstat shows.
+type DstatView uint8
+
+// The views.
+const (
+	ShortView DstatView = iota
+	FullView
+	SummaryView
+)
+
+// DstatFormats are the values of dstat's --format.
+var DstatFormats = []string{"text", "json", "yaml", "provider-json"}
+
+const (
+	dstatTime      = "2006-01-02 15:04:05.000000"
+	dstatShortTime = "01-02 15:04:05"
+)
+
+// record is an object whose fields keep their order.
+type record []entry
+
+type entry struct {
+	key   string
+	value any
+}
+
+// instant is a time that YAML shows as one, and not as text.
+type instant string
+
+func (r record) get(key string) (any, bool) {
+	i := slices.IndexFunc(r, func(e entry) bool { return e.key == key })
+	if i < 0 {
+		return nil, false
+	}
+	return r[i].value, true
+}
+
+// with adds a field, unless it is left out when unset and is so.
+func (r record) with(key string, value any, isSet bool) record {
+	if isSet {
+		return append(r, entry{key, value})
+	}
+	return r
+}
+
+// MarshalJSON implements json.Marshaler.
+func (r record) MarshalJSON() ([]byte, error) {
+	text := bytes.NewBufferString("{")
+	for i, e := range r {
+		if i > 0 {
+			text.WriteByte(',')
+		}
+		if text.WriteString(strconv.Quote(e.key) + ":"); JSON(text, e.value) != nil {
+			return nil, fmt.Errorf("%s cannot be written as JSON", e.key)
+		}
+	}
+	return append(text.Bytes(), '}'), nil
+}
+
+// Dstat writes attempts in one of dstat's formats.
+func Dstat(w io.Writer, rows []app.TaskRow, view DstatView, format string) error {
+	records := []record{}
+	if view == SummaryView && format != "provider-json" {
+		records, rows = summary(rows), nil
+	}
+	for _, row := range rows {
+		switch {
+		case format == "provider-json":
+			records = append(records, providerRecord(row))
+		case view == FullView:
+			records = append(records, fullRecord(row))
+		case format == "text":
+			records = append(records, shortRecord(row, dstatShortTime))
+		default:
+			records = append(records, shortRecord(row, dstatTime))
+		}
+	}
+	out := bufio.NewWriter(w)
+	switch format {
+	case "text":
+		writeDstatTable(out, records, view)
+	case "yaml":
+		writeYAML(out, records)
+	default:
+		return errors.Join(JSON(out, records), out.Flush())
+	}
+	_ = out.WriteByte('\n') // Flush reports it
+	return out.Flush()
+}
+
+func summary(rows []app.TaskRow) []record {
+	counts, records := map[string]map[dsub.Status]int{}, []record{}
+	for _, row := range rows {
+		if counts[row.Run.Name] == nil {
+			counts[row.Run.Name] = map[dsub.Status]int{}
+		}
+		counts[row.Run.Name][row.Status]++
+	}
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		for _, status := range dsub.Statuses() {
+			if n := counts[name][status]; n > 0 {
+				records = append(records, record{{"job-name", name}, {"status", string(status)}, {"task-count", n}})
+			}
+		}
+	}
+	return records
+}
+
+func stamp(t time.Time, layout string) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(layout)
+}
+
+// started is zero for an attempt that has had no machine.
+func started(t app.TaskRow) time.Time {
+	if t.Attempt.State == ledger.Queued || t.Attempt.Handle == "" {
+		return time.Time{}
+	}
+	return latest(t.Created, t.Attempt.Started)
+}
+
+// latest keeps times in order that a cloud gives by whole seconds.
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
+
+func lastUpdate(t app.TaskRow) time.Time { return latest(t.Created, started(t), t.Attempt.Ended) }
+
+func shortRecord(t app.TaskRow, layout string) record {
+	message := string(t.Status)
+	if t.Job().Provider != dsub.Batch {
+		if message = message[:1] + strings.ToLower(message[1:]); t.Status == dsub.Failure {
+			message += ": " + t.Attempt.Reason
+		}
+	}
+	return append(record{{"job-name", t.Run.Name}}.with("task-id", t.Task.ID, t.Task.ID != ""), entry{"last-update", stamp(lastUpdate(t), layout)}, entry{"status-message", message})
+}
+
+func detail(t app.TaskRow) string {
+	switch {
+	case t.Status == dsub.Canceled && t.Run.State == ledger.Stopped:
+		return "the job was stopped by its " + t.Run.Reason
+	case t.Attempt.State == ledger.Queued:
+		return cmp.Or(t.Attempt.Reason, t.Run.Jobs[0].Waiting, "the task is queued")
+	case t.Attempt.State == ledger.Running:
+		return "the task is running"
+	case t.Status == dsub.Canceled:
+		return "the task was canceled"
+	}
+	return cmp.Or(t.Attempt.Reason, "the task "+string(t.Attempt.State))
+}
+
+func fullRecord(t app.TaskRow) record {
+	d, number, start, end := t.Job(), t.Attempt.Key.Attempt, started(t), lastUpdate(t)
+	if d.Provider == dsub.Batch {
+		start = t.Created
+	} else if t.Status == dsub.Running {
+		end = time.Time{}
+	}
+	internalID, _, _ := strings.Cut(string(t.Attempt.Handle), " ")
+	r := append(shortRecord(t, dstatTime), record{{"job-id", t.Run.ID}, {"user-id", d.User}, {"status", string(t.Status)}, {"status-detail", detail(t)}}...)
+	return append(r.with("task-attempt", number, d.Numbered || number > 1), record{
+		{"create-time", stamp(t.Created, dstatTime)},
+		{"start-time", stamp(start, dstatTime)},
+		{"end-time", stamp(end, dstatTime)},
+		{"internal-id", internalID},
+		{"logging", d.LogPrefix(t.Run.ID, t.Task, number) + dsub.WholeLog},
+		{"labels", t.Values(dsub.Label)},
+		{"envs", t.Values(dsub.Env)},
+		{"inputs", t.Values(dsub.Input)},
+		{"input-recursives", t.Values(dsub.InputRecursive)},
+		{"outputs", t.Values(dsub.Output)},
+		{"output-recursives", t.Values(dsub.OutputRecursive)},
+		{"mounts", t.Values(dsub.Mount)},
+		{"provider", string(d.Provider)},
+		{"provider-attributes", providerAttributes(t)},
+		{"events", events(t)},
+	}...).with("user-project", d.UserProject, d.UserProject != "").with("dsub-version", dsub.VersionLabel, true).with("script-name", d.ScriptName, true).with("script", d.Script, true)
+}
+
+func providerAttributes(t app.TaskRow) record {
+	c := t.Spec.Job.Cloud
+	if c == nil {
+		return record{}
+	}
+	p, regions := c.Placement, []string{}
+	if len(p.Zones) == 0 {
+		regions = append(regions, p.Region)
+	}
+	return record{
+		{"boot-disk-size", int(p.DiskGiB)},
+		{"disk-size", int(c.Fittings.DataDiskGiB)},
+		{"disk-type", c.Fittings.DataDiskType},
+		{"machine-type", p.Machine},
+		{"regions", regions},
+		{"zones", append([]string{}, p.Zones...)},
+		{"preemptible", p.Mode == catalog.Spot && (t.Spec.SpotAttempts == 0 || t.Attempt.Key.Attempt <= t.Spec.SpotAttempts)},
+	}
+}
+
+// events has dsub's names. The ledger knows only when an attempt began and ended, so the steps between take one of those times.
+func events(t app.TaskRow) (all []record) {
+	onBatch, start := t.Job().Provider == dsub.Batch, started(t)
+	add := func(applies bool, at time.Time, names ...string) {
+		for i := 0; applies && i < len(names); i++ {
+			all = append(all, record{{"name", names[i]}, {map[bool]string{true: "event-time", false: "start-time"}[onBatch], instant(stamp(at, dstatTime+"-07:00"))}})
+		}
+	}
+	add(onBatch, t.Created, "scheduled")
+	add(onBatch && !start.IsZero(), start, "start")
+	add(onBatch && t.Status == dsub.Canceled, lastUpdate(t), "cancellation-in-progress")
+	add(!onBatch, t.Created, "start")
+	add(!onBatch && !start.IsZero(), start, "pulling-image", "localizing-files", "running-docker")
+	add(!onBatch && t.Attempt.ExitCode != nil && t.Status != dsub.Canceled, lastUpdate(t), "delocalizing-files")
+	add(t.Status != dsub.Running, lastUpdate(t), map[dsub.Status]string{dsub.Success: "ok", dsub.Failure: "fail", dsub.Canceled: "canceled"}[t.Status])
+	return all
+}
+
+// providerRecord is an attempt as the ledger has it.
+func providerRecord(t app.TaskRow) record {
+	a := t.Attempt
+	return record{
+		{"run", t.Run.ID}, {"engine", t.Run.Engine}, {"task", a.Key.Task}, {"attempt", a.Key.Attempt}, {"state", a.State}, {"handle", a.Handle},
+		{"exit_code", a.ExitCode}, {"reason", a.Reason}, {"cost_usd", a.CostUSD},
+	}.with("started", started(t), !started(t).IsZero()).with("ended", a.Ended, !a.Ended.IsZero())
+}
