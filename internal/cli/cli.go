@@ -94,6 +94,7 @@ Exit status: 0 for GO or success, 1 for NO-GO or a run that did not succeed, 2 f
 			c.runCommand(), c.statusCommand(), c.watchCommand(), c.logsCommand(), c.explainCommand(),
 			c.cancelCommand(), c.resumeCommand(), c.fetchCommand(), c.superviseCommand(),
 		}},
+		{"In place of dsub:", c.dsubCommands()},
 		{"In a browser, and for teams:", []*cobra.Command{c.serveCommand()}},
 		{"The project:", []*cobra.Command{c.doctorCommand(), c.accountCommand(), c.catalogCommand()}},
 		{"Look-ups:", []*cobra.Command{c.gpusCommand(), c.machinesCommand(), c.rulesCommand()}},
