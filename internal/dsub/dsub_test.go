@@ -1,0 +1,84 @@
+package dsub
+
+import (
+	"testing"
+	"time"
+)
+
+func TestNames(t *testing.T) {
+	for _, c := range []struct{ name, script, command, job, file string }{
+		{"1My_Job.x", "", "true", "1my-job-x", "1My_Job.x"},
+		{"", "gs://b/Call_SNPs.v2.sh", "", "call-snps", "Call_SNPs.v2.sh"},
+		{"", "", "\\\n# a comment\n\n  /usr/bin/samtools.x index", "samtools", "samtools.x"},
+		{"", "", "# nothing", "command", "command"},
+		{"../x", "", "true", "---x", "..-x"},
+		{"", "", ". ./env.sh", "command", "command"},
+	} {
+		if job, file := Names(c.name, c.script, c.command); job != c.job || file != c.file {
+			t.Errorf("%+v gives %q and %q", c, job, file)
+		}
+	}
+}
+
+func TestIDs(t *testing.T) {
+	if id := JobID("a-long-job-name", "root", time.Date(2026, 12, 25, 4, 2, 47, 99e6, time.UTC)); id != "a-long-job--root--261225-040247-09" {
+		t.Error(id)
+	}
+	if id := UniqueJobID([16]byte{0x90}); id != "p0000000000000000000000000000000" {
+		t.Error(id)
+	}
+}
+
+func TestLogNames(t *testing.T) {
+	for _, c := range []struct {
+		logging, task string
+		numbered      bool
+		want          string
+	}{
+		{"gs://b", "", false, "gs://b/ID"},
+		{"gs://b/logs/", "7", true, "gs://b/logs/ID.7.2"},
+		{"gs://b/x.log", "", true, "gs://b/x.2"},
+		{"x.log", "7", false, "/work/x.7"},
+		{"/x.log", "", false, "/x"},
+		{"file://~/logs", "", false, "/home/logs/ID"},
+		{"gs://b/a{user-id}/{job-name}.{task-id}.{task-attempt}.log", "", true, "gs://b/aann/name.task.2"},
+		{"{job-id}.log", "7", true, "/work/ID"},
+		{"logs/{job-name}/", "7", false, "/work/logs/name/ID.7"},
+	} {
+		j := Job{Name: "name", User: "ann", Logging: c.logging, Numbered: c.numbered, Dir: "/work", Home: "/home"}
+		if got := j.LogPrefix("ID", Task{ID: c.task}, 2); got != c.want {
+			t.Errorf("%+v gives %s", c, got)
+		}
+	}
+}
+
+func TestAPathStaysInsideItsArea(t *testing.T) {
+	for value, want := range map[string]string{
+		"gs://b/p/*.bam": "input/gs/b/p/*.bam", "gs://b/dir/": "input/gs/b/dir", "gs://b/../../../x": "input/gs/b/_dotdot_/_dotdot_/_dotdot_/x",
+		"file:///a/b/../f": "input/file/a/f", "./../up/f": "input/file/_dotdot_/up/f", "~/f": "input/file/_home_/f",
+	} {
+		if got := (Parameter{Kind: Input, Value: value}).Inside(); got != want {
+			t.Errorf("%s is at %s", value, got)
+		}
+	}
+}
+
+func TestRows(t *testing.T) {
+	for text, want := range map[string]string{"3": "3", "2-4": "2-4", "5-": "5-9", "1,3-4,5,8-": "1,3-5,8-9"} {
+		rows, err := ParseRows(text)
+		var picked Rows
+		for number := 1; number <= 9; number++ {
+			if rows.Has(number) {
+				picked = picked.With(number)
+			}
+		}
+		if err != nil || picked.String() != want {
+			t.Errorf("%s picks %s, %v", text, picked, err)
+		}
+	}
+	for _, text := range []string{"", "-3", "x", "3-2", "1-2-3", "3,2", "1-,4"} {
+		if _, err := ParseRows(text); err == nil {
+			t.Errorf("%q is taken", text)
+		}
+	}
+}
