@@ -14,12 +14,14 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/format/command"
@@ -48,6 +50,11 @@ type Submission struct {
 // Submission reads what a dsub command names. A local file that cannot be read is left for the check to report.
 func (a *App) Submission(ctx context.Context, args command.Args) (*Submission, error) {
 	s := &Submission{Args: maps.Clone(args), app: a, files: map[string]*source.File{}}
+	for flag, values := range args {
+		if slices.ContainsFunc(values, func(value string) bool { return !utf8.ValidString(value) }) {
+			return nil, fmt.Errorf("the value of --%s is not UTF-8 text", flag)
+		}
+	}
 	s.mint()
 	for flag, limit := range map[string]int64{"script": source.MaxOtherBytes, "tasks": source.MaxTableBytes} {
 		name := args.Get(flag)
@@ -209,6 +216,10 @@ func (r *Runs) Submit(ctx context.Context, s *Submission, l *Launch) error {
 	}
 	run, lock := l.run, r.lock(s.ID)
 	run.ID, run.Created = s.ID, time.Now()
+	if j := l.specs[0].Job; j.Cloud == nil && (j.Cluster == nil || j.Cluster.Claim == "") {
+		j.Run = s.ID
+		j.Dsub.Checkpoints = local.New(r.dir, 0).CheckpointsDir(&j)
+	}
 	if r.held.Store(s.ID, lock); lock.Lock() != nil {
 		return fmt.Errorf("%s cannot be locked; set GONOGO_HOME to a folder on a local disk", lock.Path())
 	}

@@ -194,7 +194,9 @@ func (c *cli) prepareDsub(ctx context.Context, s *app.Submission, live bool) (*a
 	if launch == nil || launch.Plan.Check.Verdict == app.Go {
 		return launch, err
 	}
-	c.printer(c.stderr).Result(launch.Plan.Check)
+	if checked := launch.Plan.Check; checked.Verdict == app.NoGo {
+		c.printer(c.stderr).Result(checked)
+	}
 	for _, f := range launch.Plan.Check.Findings {
 		if f.Severity == check.Error {
 			fmt.Fprintln(c.stderr, "ValueError:", f.Message)

@@ -14,15 +14,20 @@ import (
 )
 
 const (
-	// Version is the release of dsub whose behaviour this is, and VersionLabel the same in a label's letters.
-	Version, VersionLabel = "0.5.2", "v0-5-2"
+	// Version is the release of dsub whose behaviour this is.
+	Version = "0.5.2"
+	// VersionLabel is the same in the letters of a label.
+	VersionLabel = "v0-5-2"
 	// Line names a command that is about to be launched. Its words are literal, as a shell has expanded them already.
 	Line = "<dsub>.sh"
 	// NoJob stands for the id of a job that was not submitted.
 	NoJob = "NO_JOB"
 	// TaskLabel is the column in which the ledger's copy of a table keeps each row's number. No user may take that label.
 	TaskLabel = "task-id"
+)
 
+// What dsub assumes where a command is silent.
+const (
 	DefaultImage    = "marketplace.gcr.io/google/ubuntu2204"
 	DefaultLocation = "us-central1"
 )
@@ -62,6 +67,8 @@ type Job struct {
 	// Dir and Home are the submitter's, by which local paths are read.
 	Dir  string `json:"dir"`
 	Home string `json:"home"`
+	// Checkpoints is the folder on this machine that holds one for each task, unless they are in a bucket or on a claim.
+	Checkpoints string `json:"checkpoints,omitempty"`
 }
 
 // Labels returns those that mark the job in a cloud or a cluster, with the user's own.
@@ -110,9 +117,9 @@ func programOf(command string) string {
 	return ""
 }
 
-// JobID returns the id of a job that is submitted at a time.
+// JobID returns the id of a job that is submitted at a time. It starts with no dash, which would make it a flag.
 func JobID(name, user string, at time.Time) string {
-	return fmt.Sprintf("%.10s--%s--%s-%02d", name, user, at.Format("060102-150405"), at.Nanosecond()/1e7)
+	return fmt.Sprintf("%.10s--%s--%s-%02d", cmp.Or(strings.TrimLeft(name, "-"), "job"), user, at.Format("060102-150405"), at.Nanosecond()/1e7)
 }
 
 // UniqueJobID makes a UUID start with a letter.

@@ -24,6 +24,9 @@ func TestIDs(t *testing.T) {
 	if id := JobID("a-long-job-name", "root", time.Date(2026, 12, 25, 4, 2, 47, 99e6, time.UTC)); id != "a-long-job--root--261225-040247-09" {
 		t.Error(id)
 	}
+	if id := JobID("-run", "root", time.Time{}); id[0] != 'r' {
+		t.Error(id)
+	}
 	if id := UniqueJobID([16]byte{0x90}); id != "p0000000000000000000000000000000" {
 		t.Error(id)
 	}

@@ -65,11 +65,8 @@ func (s *supervisor) copyLogs(ctx context.Context, j *jobState, attempts []ledge
 		return nil
 	}
 	// Elsewhere than on a cloud, dsub.sh leaves the two streams in the task's checkpoint folder.
-	var checkpoints string
-	if near, ok := s.Engine.(interface{ CheckpointsDir(*engine.Job) string }); ok {
-		checkpoints = near.CheckpointsDir(&j.Job)
-	}
-	if j.Job.Cloud == nil && j.Prepared && (checkpoints == "" || j.Job.Cluster != nil && j.Job.Cluster.Claim != "") {
+	checkpoints := j.Job.Dsub.Checkpoints
+	if j.Job.Cloud == nil && j.Prepared && checkpoints == "" {
 		if checkpoints, err = os.MkdirTemp("", "gonogo-logs"); err != nil {
 			return err
 		}

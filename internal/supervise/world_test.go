@@ -33,11 +33,12 @@ type simulation struct {
 	fate  func(engine.Attempt) fate
 	fault func() error
 
-	run      ledger.Run
-	specs    []ledger.Spec
-	attempts []ledger.Attempt
-	events   []ledger.Event
-	samples  []ledger.Sample
+	run         ledger.Run
+	specs       []ledger.Spec
+	attempts    []ledger.Attempt
+	events      []ledger.Event
+	samples     []ledger.Sample
+	withdrawals []ledger.Withdrawal
 
 	remote []*remote
 	leases map[int]time.Time
@@ -303,8 +304,8 @@ func (s store) Orders(context.Context, string) (ledger.Orders, error) {
 	return ledger.Orders{Stop: s.run.Stop, Budget: s.run.Budget}, nil
 }
 
-func (store) Withdrawals(context.Context, string, int64) ([]ledger.Withdrawal, error) {
-	return nil, nil
+func (s store) Withdrawals(_ context.Context, _ string, after int64) ([]ledger.Withdrawal, error) {
+	return s.withdrawals[after:], nil
 }
 
 func (s store) Apply(_ context.Context, _ string, u ledger.Update) error {

@@ -35,6 +35,7 @@ func (l *launch) dsubParameters(j *job.Job, p parsed, provider dsub.Provider) {
 		value := word.Slice(len(word.Text)-len(parameter.Value), len(word.Text))
 		l.dsubName(parameter, word, provider)
 		l.dsubValue(parameter, value.At, provider)
+		l.dsubRepeat(parameters[:i], parameter, word.At)
 		v := job.Variable{Name: parameter.Name, Value: parameter.Value, At: value.At}
 		if parameter.Kind.IsFolder() && v.Value != "" {
 			v.Value = strings.TrimSuffix(v.Value, "/") + "/"
@@ -66,6 +67,20 @@ func (l *launch) dsubParameters(j *job.Job, p parsed, provider dsub.Provider) {
 		for task, before := 0, len(l.Remarks()); kind != dsub.Env && task < j.Table.Len() && len(l.Remarks()) == before; task++ {
 			l.dsubValue(dsub.Parameter{Kind: kind, Name: column.Name, Value: j.Table.Row(task)[i]}, j.Table.File.At(j.Table.Lines[task], 1), provider)
 		}
+	}
+}
+
+// dsubRepeat remarks on a name that the command line gives two values. A variable or a label takes the later one.
+func (l *launch) dsubRepeat(earlier []dsub.Parameter, p dsub.Parameter, at source.Span) {
+	if !l.isLiteral() || !slices.ContainsFunc(earlier, func(e dsub.Parameter) bool {
+		return e.Name == p.Name && e != p && (e.Kind == dsub.Label) == (p.Kind == dsub.Label)
+	}) {
+		return
+	}
+	if p.Kind.IsPath() {
+		l.Fail(job.RepeatedKey, at, p.Name+" is set twice, so the task could find only one of the two", "give each a name of its own")
+	} else {
+		l.Doubt(job.RepeatedKey, at, p.Name+" is set twice, and the earlier value is lost", "keep one")
 	}
 }
 
