@@ -83,7 +83,7 @@ func TestInABrowserATeamGoesFromInvitationToADownloadedModel(t *testing.T) {
 
 	b.fill("#p-STEPS", "5")
 	b.sees("#about-STEPS", "Steps must be from 10 to 100000")
-	b.fill("#p-STEPS", "8000")
+	b.fill("#p-STEPS", "12000")
 	b.fill("#p-LONGEST", "10m")
 	b.do(chromedp.SetUploadFiles(chromedp.CSS("#p-DATASET"), []string{s.write("rings.csv", rings())}))
 	b.sees("#about-DATASET", "rings.csv")
@@ -114,7 +114,7 @@ func TestInABrowserATeamGoesFromInvitationToADownloadedModel(t *testing.T) {
 		})
 	}
 	model, _ := os.ReadFile(filepath.Join(b.downloads, "model.txt"))
-	wantIn(t, string(model), "step 8000\n", "shape 2 16 2\n", "class inner\n", "\nweight ")
+	wantIn(t, string(model), "step 12000\n", "shape 2 16 2\n", "class inner\n", "\nweight ")
 	evaluation, _ := os.ReadFile(filepath.Join(b.downloads, "evaluation.txt"))
 	_, figure, _ := strings.Cut(strings.TrimSpace(string(evaluation)), "accuracy ")
 	if accuracy, _ := strconv.ParseFloat(figure, 64); accuracy < 0.9 {
