@@ -1,4 +1,4 @@
-.PHONY: build test test-engines bench
+.PHONY: build test test-engines test-install bench dist
 
 build:
 	CGO_ENABLED=0 go build -o gonogo ./cmd/gonogo
@@ -8,6 +8,12 @@ test:
 
 test-engines:
 	test/engines
+
+test-install:
+	test/install
+
+dist:
+	goreleaser release --snapshot --clean
 
 bench:
 	go run ./bench

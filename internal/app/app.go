@@ -27,6 +27,7 @@ type App struct {
 	Google  func() *gcp.Client
 
 	host           func() account.Host
+	defaults       func() (defaults, error)
 	defaultProject func() string
 	// sent is set in an app that checks what someone else sent, and has no files but that.
 	sent *submission
@@ -34,10 +35,12 @@ type App struct {
 
 // New returns an app that has touched nothing yet.
 func New(stdin io.Reader) *App {
-	return &App{
+	a := &App{
 		Catalog: currentCatalog(), Stdin: stdin, Google: sync.OnceValue(newGoogle),
-		host: sync.OnceValue(local.Host), defaultProject: sync.OnceValue(findDefaultProject),
+		host: sync.OnceValue(local.Host),
 	}
+	a.defaults, a.defaultProject = sync.OnceValues(a.readDefaults), sync.OnceValue(a.findDefaultProject)
+	return a
 }
 
 // read opens a file, or standard input.

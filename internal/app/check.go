@@ -136,8 +136,9 @@ func (a *App) groups(d draft) (groups []*job.Group, unseen []check.Unchecked, er
 
 // judge checks every request in a draft, and gives one verdict on them all.
 func (c *Checker) judge(path string, d draft) Result {
+	own, ownErr := c.app.ownDefaults()
 	groups, unseen, err := c.app.groups(d)
-	if err == nil {
+	if err = cmp.Or(err, ownErr); err == nil {
 		err = c.app.sent.admit(groups)
 	}
 	if err != nil {
@@ -149,6 +150,7 @@ func (c *Checker) judge(path string, d draft) Result {
 	}
 	for i, g := range groups {
 		c.options.apply(g)
+		own.apply(g, c.options)
 		if refused := c.app.sent.confine(g); len(refused) > 0 {
 			return forbidden(r, refused)
 		}

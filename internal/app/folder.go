@@ -87,7 +87,7 @@ func candidates(root string) []string {
 		case entry.IsDir() && path != root && slices.Contains([]string{".git", ".hg", ".venv", "venv", ".tox", "node_modules", "vendor", "site-packages"}, name):
 			return fs.SkipDir
 		case !entry.Type().IsRegular():
-		case slices.Contains([]string{".yaml", ".yml", ".json", ".sh", ".bash"}, strings.ToLower(filepath.Ext(name))), filepath.Ext(name) == "" && hasShebang(path):
+		case slices.Contains([]string{".yaml", ".yml", ".json", ".sh", ".bash", ".sbatch", ".slurm"}, strings.ToLower(filepath.Ext(name))), filepath.Ext(name) == "" && hasShebang(path):
 			paths = append(paths, path)
 		}
 		return nil

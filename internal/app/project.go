@@ -18,8 +18,11 @@ var ErrNoProject = errors.New("no Google Cloud project is named; pass --project,
 // projectForm takes an id, one with a domain before it, or a number. It becomes part of paths and addresses.
 var projectForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([a-z0-9][a-z0-9.-]*:)?[a-z0-9][a-z0-9-]*$`) })
 
-// Project returns the project that is named, else gcloud's, else the only one that has been pulled.
+// Project returns the project that is named, else the user's default, else gcloud's, else the only one that has been pulled.
 func (a *App) Project(named string) (string, error) {
+	if _, err := a.ownDefaults(); err != nil && named == "" {
+		return "", err
+	}
 	project := cmp.Or(named, a.defaultProject())
 	switch {
 	case project == "":
@@ -30,8 +33,9 @@ func (a *App) Project(named string) (string, error) {
 	return project, nil
 }
 
-func findDefaultProject() string {
-	if project := cmp.Or(os.Getenv("CLOUDSDK_CORE_PROJECT"), os.Getenv("GOOGLE_CLOUD_PROJECT"), gcloudProject()); project != "" {
+func (a *App) findDefaultProject() string {
+	own, _ := a.defaults() // Project reports the error
+	if project := cmp.Or(own.project.V, os.Getenv("CLOUDSDK_CORE_PROJECT"), os.Getenv("GOOGLE_CLOUD_PROJECT"), gcloudProject()); project != "" {
 		return project
 	}
 	if pulled := pulledProjects(); len(pulled) == 1 {

@@ -149,7 +149,7 @@ func (r *Runs) Detach(ctx context.Context, id string) error {
 		return err
 	}
 	defer log.Close()
-	cmd := &exec.Cmd{Path: self, Args: []string{os.Args[0], SuperviseCommand, id}, Stderr: log, SysProcAttr: local.NewSession()}
+	cmd := &exec.Cmd{Path: self, Args: []string{"gonogo", SuperviseCommand, id}, Stderr: log, SysProcAttr: local.NewSession()}
 	if err := cmd.Start(); err != nil {
 		return err
 	}

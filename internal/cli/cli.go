@@ -7,12 +7,16 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm"
+	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -38,11 +42,20 @@ type cli struct {
 
 // Main runs gonogo on this process's arguments and streams, and returns its exit status.
 func Main() int {
-	if len(os.Args) == 3 && os.Args[1] == local.RunnerCommand {
-		return local.RunTask(os.Args[2])
+	args, name := os.Args[1:], strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")
+	switch {
+	case len(args) == 2 && args[0] == local.RunnerCommand:
+		return local.RunTask(args[1])
+	case len(args) > 0 && args[0] == slurm.AgentCommand:
+		return slurm.RunAgent(args[1:])
+	case slices.Contains(dropIns, name):
+		args = append([]string{name}, args...) // under a link's name, this is that command
 	}
-	return Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	return Run(context.Background(), args, os.Stdin, os.Stdout, os.Stderr)
 }
+
+// Commands returns the tree of commands, for what is made from it: manual pages, completions and tests.
+func Commands() *cobra.Command { return (&cli{app: app.New(nil), format: textFormat}).root() }
 
 // Run runs one command, and returns its exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -65,15 +78,22 @@ func (c *cli) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "gonogo",
 		Short: "Know whether a job will run, where, and at what price, before you submit it",
-		Long: `gonogo says GO or NO-GO for an ML or batch job, finds its cheapest place on Google Cloud, and runs it there or on this machine.
+		Long: `gonogo says GO or NO-GO for an ML or batch job, finds its cheapest place on Google Cloud,
+and runs it there, on Kubernetes, on Slurm or on this machine.
 
 Exit status: 0 for GO or success, 1 for NO-GO or a run that did not succeed, 2 for wrong usage or unreadable input.`,
 		Example:       "  gonogo init && gonogo run\n  gonogo check job.json --region us-central1",
-		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetOut(c.stdout)
+	root.Flags().BoolP("version", "v", false, "print the version, the commit and the catalog's date")
+	root.RunE = func(cmd *cobra.Command, _ []string) error {
+		if asked, _ := cmd.Flags().GetBool("version"); asked {
+			return show(c, c.app.Version(), (*render.Printer).Version)
+		}
+		return cmd.Help()
+	}
 	root.SetErr(c.stderr)
 	root.SetFlagErrorFunc(flagError)
 	root.PersistentFlags().Var(&c.format, "format", "print the result as text or json; check also has sarif and github")
@@ -96,7 +116,7 @@ Exit status: 0 for GO or success, 1 for NO-GO or a run that did not succeed, 2 f
 		}},
 		{"In place of dsub:", c.dsubCommands()},
 		{"In a browser, and for teams:", []*cobra.Command{c.serveCommand()}},
-		{"The project:", []*cobra.Command{c.doctorCommand(), c.accountCommand(), c.catalogCommand()}},
+		{"The project or the cluster:", []*cobra.Command{c.doctorCommand(), c.accountCommand(), c.catalogCommand()}},
 		{"Look-ups:", []*cobra.Command{c.gpusCommand(), c.machinesCommand(), c.rulesCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
@@ -106,11 +126,4 @@ Exit status: 0 for GO or success, 1 for NO-GO or a run that did not succeed, 2 f
 		}
 	}
 	return root
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }

@@ -52,8 +52,8 @@ gonogo adds these, which are written in full:
 // waitPoll is how often a wait looks at the ledger. That costs nothing, so --poll-interval only spaces what is printed.
 const waitPoll = 100 * time.Millisecond
 
-// DropIns are the programs whose names gonogo answers to.
-var DropIns = []string{"dsub", "dstat", "ddel"}
+// dropIns are the programs whose names gonogo answers to.
+var dropIns = []string{"dsub", "dstat", "ddel"}
 
 // usageError is what argparse would refuse, with status 2.
 type usageError struct{ error }

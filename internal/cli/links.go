@@ -58,7 +58,7 @@ func link(folder string, force bool) (made Links, err error) {
 	if made.Folder, err = filepath.Abs(folder); err != nil {
 		return made, err
 	}
-	for _, name := range DropIns {
+	for _, name := range dropIns {
 		path := filepath.Join(made.Folder, name+filepath.Ext(map[bool]string{true: self}[runtime.GOOS == "windows"]))
 		target, _ := os.Readlink(path)
 		if _, err := os.Lstat(path); err == nil && !force && filepath.Base(target) != filepath.Base(self) {

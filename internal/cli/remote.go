@@ -25,7 +25,7 @@ var (
 	// remoteCommands go to a server when one is named.
 	remoteCommands = []string{"check", "plan", "explain", "run", "status", "logs", "watch", "cancel", "resume", "fetch", "gpus"}
 	// homelyCommands do the same anywhere, or are gonogo's own, so the variable need not be unset for them.
-	homelyCommands = []string{"init", "convert", "rules", "machines", "serve", app.SuperviseCommand, "help", "completion", cobra.ShellCompRequestCmd}
+	homelyCommands = []string{"init", "convert", "rules", "machines", "serve", "links", "gonogo", app.SuperviseCommand, "help", "completion", cobra.ShellCompRequestCmd}
 	// localFlags name something of this machine's.
 	localFlags = []string{"account", "live", "no-container", "context", "namespace", "image", "file"}
 )

@@ -82,6 +82,8 @@ type Group struct {
 
 	// Partial means that the document is merged into another, and so may lack what is required.
 	Partial bool
+	// EngineOpen means that the file could name an engine, and does not.
+	EngineOpen bool
 	// Spread lets each job go to a region of its own. Otherwise they share one.
 	Spread bool
 	// Endpoint is the region that the request is sent to, where that is apart from its machines' location.

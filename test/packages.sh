@@ -1,4 +1,4 @@
-# Installs real engines from Debian and conda-forge.
+# Installs programs from Debian and conda-forge.
 
 programs=${XDG_CACHE_HOME:-$HOME/.cache}/gonogo-test
 
