@@ -182,6 +182,9 @@ func (c *cli) dsub(ctx context.Context, args command.Args) error {
 	if progress.Result(launch.Plan.Check); launch.Outlay != nil || launch.Seating != nil {
 		progress.Launch(launch)
 	}
+	if provider := providerOf(args); args.Get("image") == "" && (provider == dsub.Batch || provider == dsub.Kubernetes) {
+		progress.Printf("warning: there is no --image, so the tasks run in %s\n", dsub.DefaultImage)
+	}
 	if dry {
 		return c.dsubDryRun(s, launch)
 	}
@@ -251,9 +254,11 @@ func (c *cli) submit(ctx context.Context, runs *app.Runs, s *app.Submission, lau
 
 func (c *cli) explainFailure(ctx context.Context, runs *app.Runs, status app.Status) {
 	p := c.printer(c.stderr)
-	if status.State.Live() {
+	const most = 5
+	rows, _ := runs.TaskRows(ctx, app.TaskFilter{Jobs: []string{status.ID}, Statuses: []string{string(dsub.Failure)}, Limit: most}) // the failure is what to report
+	if p.FailedAttempts(rows); status.State.Live() {
 		p.Printf("Its other tasks go on.\n")
-	} else if status.Reason != "" {
+	} else if status.Reason != "" && len(rows) == 0 {
 		p.Printf("%s: %s\n", status.State, status.Reason)
 	}
 	if status.State == ledger.Failed || status.Jobs[0].Tasks.Failed > 0 {

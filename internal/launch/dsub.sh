@@ -37,7 +37,9 @@ _output() {
 _output_recursive() {
   place "$@" || return 0
   [ "$_phase" = out ] || { mkdir -p "$_inside"; return; }
-  cp -RLlf "$_disk/$3/." "$_held" 2>/dev/null || { rm -rf "${_held:?}"/*; cp -RLf "$_disk/$3/." "$_held"; } || complain "the output $1 cannot be copied"
+  # Another output may have linked one of these files already, and cp would not copy it onto itself.
+  for _file in "$_held"/* "$_held"/.[!.]*; do [ ! "$_file" -ef "$_disk/$3/${_file##*/}" ] || rm -f "$_file"; done
+  cp -RLlf "$_disk/$3/." "$_held" 2>/dev/null || cp -RLf "$_disk/$3/." "$_held" || complain "the output $1 cannot be copied"
 }
 take() { cp -Lf "$1" "$2/"; }
 give() { [ "$1" -ef "$2/${1##*/}" ] || { [ ! -L "$1" ] && ln -f "$1" "$2/" 2>/dev/null; } || cp -Lf "$1" "$2/"; }

@@ -87,3 +87,11 @@ func (p *Printer) protoText(message map[string]any, indent string) {
 		}
 	}
 }
+
+// FailedAttempts says of each why it failed, and where its log is.
+func (p *Printer) FailedAttempts(rows []app.TaskRow) {
+	for _, t := range rows {
+		log := t.Job().LogPrefix(t.Run.ID, t.Task, t.Attempt.Key.Attempt) + dsub.WholeLog
+		p.Printf("%s failed: %s; see %s\n", strings.TrimSpace("task "+t.Task.ID), safe(t.Attempt.Reason), safe(log))
+	}
+}

@@ -22,9 +22,10 @@ func TestWithdrawingATaskSparesTheOthers(t *testing.T) {
 		s := newSimulation(t, ledger.Run{}, one)
 		s.name, s.fate = fmt.Sprint("seed ", seed), func(a engine.Attempt) fate {
 			f := fate{wait: time.Duration(random.IntN(20)) * time.Second, length: time.Minute}
-			if a.Key.Task == withdrawn {
+			switch a.Key.Task {
+			case withdrawn:
 				f.length = 1000 * time.Hour
-			} else if a.Key.Task == doomed {
+			case doomed:
 				f.failure = []string{"preempted", "deps", "input"}[random.IntN(3)]
 			}
 			return f
