@@ -6,13 +6,11 @@ import (
 	"runtime"
 	"slices"
 	"testing"
-
-	"github.com/gonogo-run/gonogo/internal/cli"
 )
 
 // The links that a script makes lead to this test's own program.
 func init() {
-	if slices.Contains(cli.DropIns, filepath.Base(os.Args[0])) {
+	if slices.Contains([]string{"dsub", "dstat", "ddel"}, filepath.Base(os.Args[0])) {
 		main()
 	}
 }
