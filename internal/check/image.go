@@ -69,10 +69,13 @@ func registry(image string) string {
 	return "docker.io"
 }
 
+var apptainerFile = pattern(`^[./]|\.(sif|simg|img|sqsh)$`)
+
 func imageReference(p *pass, j *job.Job) {
 	for _, image := range p.images(j) {
 		_, bare, hasScheme := strings.Cut(image.V, "://")
 		switch name := image.V; {
+		case j.Engine == job.Slurm && (hasScheme || apptainerFile().MatchString(name)): // Apptainer takes both
 		case hasScheme:
 			f := p.fail(image.At, "an image's name has no scheme, so this cannot be pulled")
 			f.remedy("write %s", bare)

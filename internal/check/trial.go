@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/plan"
-	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
 // refusals gives the rule for the first of these words that a refusal has.
@@ -69,33 +69,16 @@ func (p *pass) refused(j *job.Job, words string) {
 	// A manifest's namespace or service account may come with it, and its name is free again once the last such Job is deleted.
 	mayCome := j.Cluster.Pod != nil && !p.Launching && (p.rule == "spec/cluster-name" && len(j.Cluster.Pod.Neighbours) > 0 || strings.Contains(words, "already exists"))
 	isDown := p.rule == "fit/cluster" && p.fittings(j)[0].Down() || strings.Contains(words, "(down, drained") || strings.Contains(words, "nodes are busy")
-	if mayCome || isDown || isOnlyUsedUp(words) {
+	if mayCome || isDown || account.IsOnlyUsedUp(words) {
 		if !slices.ContainsFunc(p.findings, said) {
 			p.warn(j.At, "the cluster would not take the job just now: %s", words).remedy("wait, or check again once that has changed")
 		}
 		return
 	}
+	remedy := "change what it names"
+	if strings.Contains(words, `PodSecurity "restricted`) && j.Cluster.Pod == nil {
+		remedy = "set run_as under kubernetes to a user id that is not root's, such as 1000, which also drops the pod's privileges"
+	}
 	p.findings = slices.DeleteFunc(p.findings, said)
-	p.fail(j.At, "the cluster refuses the job in a dry run: %s", words).remedy("change what it names")
-}
-
-var overQuota = pattern(`exceeded quota: .*requested: (\S+), used: \S+, limited: (\S+)`)
-
-// isOnlyUsedUp reports whether a refusal would end with the jobs that run now.
-func isOnlyUsedUp(refusal string) bool {
-	match := overQuota().FindStringSubmatch(refusal)
-	if match == nil {
-		return strings.Contains(refusal, "MaxSubmitJob") || strings.Contains(refusal, "GrpSubmitJob") || strings.Contains(refusal, "status unknown for quota")
-	}
-	limits := strings.Split(match[2], ",")
-	for i, request := range strings.Split(match[1], ",") {
-		quantity := func(entry string) float64 {
-			n, _ := unit.Quantity(entry[strings.LastIndex(entry, "=")+1:])
-			return n
-		}
-		if i < len(limits) && quantity(request) > quantity(limits[i]) {
-			return false
-		}
-	}
-	return true
+	p.fail(j.At, "the cluster refuses the job in a dry run: %s", words).remedy("%s", remedy)
 }

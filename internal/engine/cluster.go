@@ -22,7 +22,9 @@ type Cluster struct {
 	Tolerations    []string          `json:"tolerations,omitempty"`
 	PullSecrets    []string          `json:"pull_secrets,omitempty"`
 	Labels         map[string]string `json:"labels,omitempty"`
-	DiskGiB        float64           `json:"disk_gib,omitempty"`
+	// RunAs is the user and the group of a pod that has no privileges. Zero leaves both to the image.
+	RunAs   int     `json:"run_as,omitempty"`
+	DiskGiB float64 `json:"disk_gib,omitempty"`
 	// Claim is a PersistentVolumeClaim, on which ClaimFolder holds a folder for each run.
 	Claim       string `json:"claim,omitempty"`
 	ClaimFolder string `json:"claim_folder,omitempty"`
@@ -42,3 +44,8 @@ type Rehearser interface {
 	// Rehearse returns a *Refusal if Submit would get one, or if the tasks would be refused after it. It creates nothing.
 	Rehearse(ctx context.Context, job *Job, attempts []Attempt) error
 }
+
+// Full is an error that proves that nothing was created, and that only other jobs are in the way. Submit again later.
+type Full struct{ Reason string }
+
+func (f *Full) Error() string { return f.Reason }

@@ -26,7 +26,7 @@ type Engine interface {
 
 	// Submit starts attempts of one wave, tagged with their keys, and returns handles for those it started, in order.
 	// An error is about the first attempt without a handle, or with arrays about them all.
-	// Only a *Refusal proves that nothing was created; after any other error, call Find.
+	// Only a *Refusal or a *Full proves that nothing was created; after any other error, call Find.
 	Submit(ctx context.Context, job *Job, attempts []Attempt) ([]Handle, error)
 
 	// Find returns a handle for each attempt of one wave, ended or not, and "" for one that was never created.
@@ -112,7 +112,8 @@ type Observation struct {
 	// Reason is why it failed or why it waits, in the engine's words.
 	Reason string
 	Expiry Expiry // of a cancelled attempt
-	// Started is zero for an attempt that has not run, and Ended until it has ended.
+	// Started is zero for an attempt that has not run, and Ended until it has ended. Where the engine starts a task again, Started moves
+	// so that the waits between its tries are left out, and during one the attempt is Queued, with the end of its last try.
 	Started, Ended time.Time
 	// Restarts counts the times that the engine has started the task again, and Retried marks a failure that it retried as often as it was told.
 	Restarts int

@@ -6,6 +6,7 @@ type Cluster struct {
 	Context, Namespace, Queue Value[string]
 	NodeSelector              []Variable
 	Tolerations, PullSecrets  []Value[string]
+	RunAs                     Value[int]
 
 	// For Slurm.
 	Partition, Account, QOS, Constraint Value[string]

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -188,4 +189,14 @@ func List[T any](ctx context.Context, c *Client, path string, query url.Values) 
 			return all, nil
 		}
 	}
+}
+
+// May asks whether the user may do something in the namespace. The resource may be such as pods/exec.
+func (c *Client) May(ctx context.Context, verb, group, resource string) (bool, error) {
+	resource, part, _ := strings.Cut(resource, "/")
+	review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: c.Namespace, Verb: verb, Group: group, Resource: resource, Subresource: part},
+	}}
+	err := c.Call(ctx, http.MethodPost, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", review, &review)
+	return review.Status.Allowed, err
 }

@@ -188,17 +188,14 @@ func (p puller) rights(ctx context.Context) error {
 	var failure error
 	denied := []string{}
 	for _, right := range account.Rights() {
-		resource, part, _ := strings.Cut(right.Resource, "/")
 		for _, verb := range right.Verbs {
 			all.Go(func() {
-				asked := map[string]string{"namespace": p.Namespace, "verb": verb, "group": right.Group, "resource": resource, "subresource": part}
-				var review struct{ Status struct{ Allowed bool } }
-				err := p.Call(ctx, http.MethodPost, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", map[string]any{"spec": map[string]any{"resourceAttributes": asked}}, &review)
+				allowed, err := p.May(ctx, verb, right.Group, right.Resource)
 				mu.Lock()
 				defer mu.Unlock()
 				if err != nil {
 					failure = err
-				} else if !review.Status.Allowed {
+				} else if !allowed {
 					denied = append(denied, verb+" "+right.Resource)
 				}
 			})

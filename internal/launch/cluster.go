@@ -43,8 +43,9 @@ func (c Cluster) Place(specs []ledger.Spec, g *job.Group) error {
 
 func toSlurm(c *engine.Cluster, j *job.Job, seat plan.Seat) {
 	c.Partition, c.Constraint, c.Account, c.QOS = seat.Partition, seat.Constraint, j.Cluster.Account.V, j.Cluster.QOS.V
+	// An array of all that the user may submit would wait for their last other job.
 	if c.Nodes == 1 && seat.Array != 1 {
-		c.Array = min(cmp.Or(seat.Array, slurm.UsualArray), cmp.Or(seat.Queued, slurm.LargestArray), slurm.LargestArray)
+		c.Array = min(cmp.Or(seat.Array, slurm.UsualArray), cmp.Or((seat.Queued+1)/2, slurm.LargestArray), slurm.LargestArray)
 	}
 }
 
@@ -57,7 +58,7 @@ func (c Cluster) toKubernetes(spec *ledger.Spec, g *job.Group, j *job.Job, seat 
 	}
 	k := spec.Job.Cluster
 	k.Context, k.Namespace, k.Queue, k.ServiceAccount, k.Labels = c.Context, c.Namespace, j.Cluster.Queue.V, g.ServiceAccount.V, byName(g.Labels)
-	k.Selector, k.Tolerations, k.DiskGiB = seat.Selector, seat.Tolerations, seat.DiskGiB
+	k.Selector, k.Tolerations, k.DiskGiB, k.RunAs = seat.Selector, seat.Tolerations, seat.DiskGiB, j.Cluster.RunAs.V
 	for _, name := range j.Cluster.PullSecrets {
 		k.PullSecrets = append(k.PullSecrets, name.V)
 	}

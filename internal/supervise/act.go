@@ -102,6 +102,9 @@ func (s *supervisor) submit(ctx context.Context, j *jobState, allowed bool) erro
 		}
 	}
 	for _, wave := range waves {
+		if s.Now().Before(j.fullUntil) && s.Stop.State == "" {
+			return nil
+		}
 		unsent, err := s.unsent(ctx, j, wave)
 		if err == nil && len(unsent) > 0 && allowed && s.Stop.State == "" {
 			err = s.send(ctx, j, unsent)
@@ -166,6 +169,14 @@ func (s *supervisor) send(ctx context.Context, j *jobState, unsent []*attempt) e
 	created, err := s.Engine.Submit(ctx, &j.Job, s.describe(j, unsent))
 	for i, handle := range created {
 		s.adopt(unsent[i], handle)
+	}
+	if full, ok := errors.AsType[*engine.Full](err); ok {
+		for _, a := range unsent[len(created):] {
+			a.fresh = true // it certainly was not created
+		}
+		j.fullUntil = s.Now().Add(s.traits.Backoff)
+		s.noteWaiting(j, full.Reason)
+		return nil
 	}
 	refusal, ok := errors.AsType[*engine.Refusal](err)
 	if !ok {

@@ -25,7 +25,7 @@ func (a *attempt) cost(now time.Time) float64 {
 	case a.counters != nil && a.counters.CostUSD > 0:
 		return a.counters.CostUSD
 	case a.State == ledger.Queued:
-		return 0
+		return a.Rate * a.ran.Hours()
 	}
 	return a.Rate * max(now.Sub(a.Started).Hours(), 0)
 }

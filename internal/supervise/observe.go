@@ -40,7 +40,7 @@ func (s *supervisor) take(ctx context.Context, a *attempt, o engine.Observation)
 	if o.Counters != nil {
 		s.takeCounters(j, a, o.Counters)
 	}
-	if !o.Started.IsZero() && a.State == ledger.Queued {
+	if o.State != engine.Queued && !o.Started.IsZero() && a.State == ledger.Queued {
 		j.dry = dryness{}
 	}
 	switch {
@@ -52,18 +52,20 @@ func (s *supervisor) take(ctx context.Context, a *attempt, o engine.Observation)
 			}
 		}
 		s.finish(ctx, a, o)
-	case state == ledger.Queued && a.State == state:
-		a.Started, j.dry.since = s.stepAt, cmp.Or(j.dry.since, s.stepAt)
+	case state == ledger.Queued && (a.State == state || !o.Ended.IsZero()):
+		if a.State != state {
+			s.changed(a)
+		}
+		a.State, a.Started, a.ran, j.dry.since = state, s.stepAt, max(o.Ended.Sub(o.Started), 0), cmp.Or(j.dry.since, s.stepAt)
 		s.noteWaiting(j, o.Reason)
+		s.takeRestarts(ctx, j, a, o)
 	case state == ledger.Running && a.State != state:
 		a.State, a.Started, j.waiting = state, cmp.Or(o.Started, s.stepAt), ""
 		s.news(j, a)
 		s.changed(a)
 	case o.Restarts > a.Restarts:
-		if a.Restarts = o.Restarts; a.StopCause == "" && !j.isIndependent() && s.diagnose(ctx, j, a).IsFinal() {
-			a.StopCause = ledger.Hopeless
-		}
-		s.changed(a)
+		a.Started = cmp.Or(o.Started, a.Started)
+		s.takeRestarts(ctx, j, a, o)
 	case j.stuck == "" && a.counters != nil && a.counters.Work == 0 && a.flatFor() >= startPatience:
 		// Dataflow starts its workers again for ever, and bills them.
 		if d := s.diagnose(ctx, j, a); d.IsFinal() || d.Action == explain.GiveUp && a.flatFor() >= StallWarning {
@@ -73,11 +75,26 @@ func (s *supervisor) take(ctx context.Context, a *attempt, o engine.Observation)
 	return nil
 }
 
-func (s *supervisor) noteWaiting(j *jobState, reason string) {
-	if reason == "" || reason == j.lastWaiting {
+// takeRestarts stops an engine's retries where they cannot help.
+func (s *supervisor) takeRestarts(ctx context.Context, j *jobState, a *attempt, o engine.Observation) {
+	if o.Restarts <= a.Restarts {
 		return
 	}
-	j.lastWaiting, j.waiting = reason, s.Doctor.Redact(&j.Job, reason)
+	if a.Restarts = o.Restarts; a.StopCause == "" && !j.isIndependent() && s.diagnose(ctx, j, a).IsFinal() {
+		a.StopCause = ledger.Hopeless
+	}
+	s.changed(a)
+}
+
+func (s *supervisor) noteWaiting(j *jobState, reason string) {
+	if reason == "" || reason == j.lastWaiting && j.waiting != "" {
+		return
+	}
+	j.waiting = s.Doctor.Redact(&j.Job, reason)
+	if reason == j.lastWaiting {
+		return
+	}
+	j.lastWaiting = reason
 	s.tell(ledger.NoteEvent, "%s waits: %s", j.Job.Name, j.waiting)
 	if d, err := s.Doctor.Diagnose(&j.Job, reason, strings.NewReader("")); err == nil && isDry(d) {
 		j.dry.cause = d.Cause
@@ -103,7 +120,7 @@ func (s *supervisor) finish(ctx context.Context, a *attempt, o engine.Observatio
 	case a.StopCause == ledger.Hopeless:
 		a.State, a.Reason = ledger.Failed, "it failed, and its engine's retries were stopped"
 	case a.StopCause == "" && o.Expiry == "":
-		a.State, a.Reason, a.Outlook = ledger.Failed, "it was cancelled from outside gonogo", ledger.Final
+		a.State, a.Reason, a.Outlook = ledger.Failed, strings.TrimSuffix("it was cancelled from outside gonogo: "+o.Reason, ": "), ledger.Final
 	}
 	var summary string
 	if a.State == ledger.Failed {
@@ -134,6 +151,13 @@ func (s *supervisor) tellFailure(j *jobState, a *attempt, summary string, again,
 		next = "; retrying"
 	case (a.Outlook == ledger.Final || a.Outlook == ledger.Shared) && j.Retries > 0:
 		next = "; a retry cannot help"
+	}
+	// An array that was refused has one reason for all its tasks.
+	if a.Handle == "" && j.arrays && a.Reason == j.lastRefusal && a.Index > 0 {
+		return
+	}
+	if j.lastRefusal = a.Reason; a.Handle == "" && j.arrays {
+		name = j.Job.Name
 	}
 	if s.failures++; s.failures < maxFailureEvents {
 		s.tell(ledger.FailureEvent, "%s failed: %s%s%s", name, a.Reason, summary, next)

@@ -62,6 +62,8 @@ type jobState struct {
 	dry           dryness
 	lastWaiting   string // before it was redacted
 	waiting       string
+	lastRefusal   string
+	fullUntil     time.Time // nothing is sent before, as other jobs have used up a limit
 
 	hasWithdrawn bool
 	unlogged     []ledger.Attempt // have ended since the logs were last copied
@@ -90,7 +92,8 @@ type attempt struct {
 	dirty    bool // it has changed since it was recorded
 	counters *engine.Counters
 	output   *output
-	workedAt float64 // the workers' seconds when the counters last moved
+	ran      time.Duration // in earlier tries, while it waits for the engine to start it again
+	workedAt float64       // the workers' seconds when the counters last moved
 }
 
 func newRun(stored ledger.Run, specs []ledger.Spec, traits engine.Traits) *run {

@@ -70,7 +70,7 @@ func (c *chores) end(key string, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.busy, key)
-	if c.failures[key] = (failure{cmp.Or(c.failures[key].since, time.Now()), err}); err == nil {
+	if c.failures[key] = (failure{cmp.Or(c.failures[key].since, time.Now()), err}); err == nil || isFull(err) { // the courier has its turn after the tasks
 		delete(c.failures, key)
 	}
 }

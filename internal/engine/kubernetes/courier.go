@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -42,7 +44,7 @@ func (u unit) courier(role string) corev1.Pod {
 	}
 	idle := &pod.Spec.Containers[0]
 	idle.Command = []string{"sleep", strconv.FormatInt(seconds(courierLife), 10)}
-	idle.Resources = resources(engine.Needs{CPUs: 0.25, MemoryGiB: 0.25}, &engine.Cluster{})
+	idle.Resources = resources(engine.Needs{CPUs: 0.2, MemoryGiB: 0.125}, &engine.Cluster{})
 	return pod
 }
 
@@ -77,36 +79,57 @@ func (u unit) summon(ctx context.Context, role string) error {
 	}
 }
 
-// viaCourier runs a script in the run's folder on the claim.
+// viaCourier runs a script in the run's folder on the claim. The courier goes when nobody needs it, as it holds quota that tasks may lack.
 func (u unit) viaCourier(ctx context.Context, role, script string, stdin io.Reader, stdout io.Writer, args ...string) error {
+	name := u.courierName(role)
+	u.mu.Lock()
+	u.errands[name]++
+	u.mu.Unlock()
+	defer func() {
+		u.mu.Lock()
+		u.errands[name]--
+		last := u.errands[name] == 0
+		maps.DeleteFunc(u.errands, func(_ string, n int) bool { return n == 0 })
+		if u.mu.Unlock(); last {
+			_ = u.client.Delete(context.WithoutCancel(ctx), u.client.Path(pods, name)) // or it goes after the next errand
+		}
+	}()
 	if err := u.summon(ctx, role); err != nil {
 		return err
 	}
 	command := append([]string{"sh", "-c", `mkdir -p "$0" && cd "$0" && ` + script, u.onClaim()}, args...)
-	return u.client.Exec(ctx, u.courierName(role), containerName, command, stdin, stdout)
+	return u.client.Exec(ctx, name, containerName, command, stdin, stdout)
 }
+
+// passing marks a job that has had files pass through the claim.
+func (u unit) passing() string { return filepath.Join(u.shelf.JobDir(&u.Job), "on-claim") }
 
 func (u unit) loadClaim(ctx context.Context) error {
-	return pipe(func(w io.Writer) error { return writeArchive(w, func(a *archive) { u.load(ctx, a, u.Attempts) }) }, func(r io.Reader) error {
+	return errors.Join(os.WriteFile(u.passing(), nil, 0o600), pipe(func(w io.Writer) error {
+		return writeArchive(w, func(a *archive) { u.load(ctx, a, u.Attempts) })
+	}, func(r io.Reader) error {
 		return u.viaCourier(ctx, supervisorsCourier, `mkdir -p "loads/$1" && cd "loads/$1" && tar -xzf - && [ -e whole ]`, r, io.Discard, u.ID)
-	})
+	}))
 }
 
-// dismissCourier first clears the claim of what was only passing through, if the run has had a courier for that.
-func (u unit) dismissCourier(ctx context.Context, role string) error {
-	path := u.client.Path(pods, u.courierName(role))
-	var pod corev1.Pod
-	if u.client.Call(ctx, http.MethodGet, path, nil, &pod) == nil && isRunning(&pod) && role == supervisorsCourier {
-		_ = u.viaCourier(ctx, role, "rm -rf loads returns", nil, io.Discard) // they only take up room
+func (u unit) collectFromClaim(ctx context.Context, pod string, unpack func(io.Reader) error) error {
+	return errors.Join(os.WriteFile(u.passing(), nil, 0o600), pipe(func(w io.Writer) error {
+		return u.viaCourier(ctx, supervisorsCourier, `cat "returns/$1"`, nil, w, pod)
+	}, unpack))
+}
+
+// clearClaim removes what was only passing through.
+func (u unit) clearClaim(ctx context.Context) error {
+	if os.Remove(u.passing()) != nil {
+		return nil //nolint:nilerr // nothing has
 	}
-	return u.client.Delete(ctx, path)
+	return u.viaCourier(ctx, supervisorsCourier, "rm -rf loads returns", nil, io.Discard)
 }
 
 func (u unit) fetchFromClaim(ctx context.Context, checkpoints, shared string) (count int, err error) {
 	if !isLaunched(&u.Job) {
 		return 0, nil
 	}
-	defer func() { err = errors.Join(err, u.dismissCourier(context.WithoutCancel(ctx), fetchersCourier)) }()
 	if err := os.MkdirAll(u.shelf.JobDir(&u.Job), 0o700); err != nil {
 		return 0, err
 	}

@@ -123,9 +123,7 @@ func (v *view) harvest(ctx context.Context, a engine.Attempt, pod *corev1.Pod) (
 	switch {
 	case err != nil:
 	case end.Return == onClaim && end.State == engine.Succeeded:
-		err = pipe(func(w io.Writer) error {
-			return v.viaCourier(ctx, supervisorsCourier, `cat "returns/$1"`, nil, w, pod.Name)
-		}, unpack)
+		err = v.collectFromClaim(ctx, pod.Name, unpack)
 	case end.Return == inLog:
 		var parcel *os.File
 		if parcel, err = os.Open(v.parcelOf(pod)); errors.Is(err, fs.ErrNotExist) {

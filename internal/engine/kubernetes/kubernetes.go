@@ -47,13 +47,14 @@ type Engine struct {
 	mu       sync.Mutex
 	clients  map[[2]string]*kube.Client // by context and namespace
 	memories map[string]*memory         // by unit
+	errands  map[string]int             // by courier
 }
 
 // New returns an engine that keeps each run's files in a folder under root, which must be absolute.
 func New(root string, google func() *gcp.Client, poll time.Duration) *Engine {
 	return &Engine{
 		shelf: cluster.Shelf{Root: root}, local: local.New(root, 0), google: google, poll: poll, chores: newChores(),
-		clients: map[[2]string]*kube.Client{}, memories: map[string]*memory{},
+		clients: map[[2]string]*kube.Client{}, memories: map[string]*memory{}, errands: map[string]int{},
 	}
 }
 
@@ -128,7 +129,7 @@ func (e *Engine) Release(ctx context.Context, j *engine.Job) (engine.Storage, er
 		return unit{saved, e, u.client}.remove(ctx)
 	})
 	if u.hasClaim() {
-		err = errors.Join(err, u.dismissCourier(ctx, supervisorsCourier))
+		err = errors.Join(err, u.clearClaim(ctx))
 	}
 	return engine.Storage{}, err
 }

@@ -3,7 +3,7 @@
 # Its own variables start with an underscore, as they share this shell with the task's.
 exec 2>&1
 _work=/gonogo/work _orders=/gonogo/orders _told=/gonogo/told _why= _broken= _return=none _status=1
-trap '_why=${_why:-evicted}' TERM
+trap '_why=${_why:-evicted} _going=1' TERM
 
 finish() { printf 'gonogo %s %s %s %s' "$_status" "${_why:-ended}" "$_return" "$_broken" >/dev/termination-log; exit "$1"; }
 complain() { echo "gonogo: $*"; _broken=${_broken:-$*}; }
@@ -56,7 +56,7 @@ send_back() {
     [ -e publish ] && [ -n "$(ls out)" ] || return 0
     _return=claim
     mkdir -p "$_claim/returns" && ferry pack >"$_claim/returns/$GONOGO_POD" || complain "the outputs cannot be written to the claim"
-  elif [ "$_why" = evicted ]; then
+  elif [ -n "$_going" ]; then
     await collected "$_brief" # its log goes with the pod
   elif ferry changed; then
     ferry pack | head -c $((_inline + 1)) >parcel
@@ -72,7 +72,9 @@ send_back() {
 
 cd "$_work" && mkdir -p code out owed && printf '%s\n' "$1" >run.sh && cat /gonogo/parcel/part-* | tar -xzf - ||
   { complain "the task's files cannot be unpacked; the image needs tar and gzip"; finish "$_hopeless"; }
+_path=$PATH
 . ./rows.sh
+_tasks_path=$PATH PATH=$_path
 [ -n "$_key" ] || exit 0 # no task has this index
 _load=$_work _home=$_work _tries=$((${GONOGO_FAILURES:-0} + ${GONOGO_EVICTIONS:-0}))
 [ -z "$_claim" ] || _home=$_claim
@@ -99,7 +101,7 @@ if [ -z "$_broken" ] && ! must_stop; then
 fi
 if [ -z "$_broken$_why" ]; then
   _started=$(date +%s)
-  (cd code && exec "$(command -v bash || echo sh)" -e "$_work/run.sh") </dev/null &
+  (cd code && _shell=$(command -v bash || command -v sh) && PATH=$_tasks_path && exec "$_shell" -e "$_work/run.sh") </dev/null &
   _pid=$!
   while kill -0 "$_pid" && ! must_stop "$_started"; do sleep 0.25; done 2>/dev/null
   # -1 is every other process of this container.
@@ -116,8 +118,8 @@ if [ "$_status$_why$GONOGO_NODE_RANK" = 00 ]; then
 fi
 send_back
 
-# The pod's status tells Kubernetes whether to try again.
+# The pod's status tells Kubernetes whether to try again. Only a success gives 0, as the Job may outlast the pod.
 [ -z "$_broken" ] || { _status=1; finish "$_hopeless"; }
-case $_why in cancelled | lease) finish 0 ;; timeout | evicted) finish 143 ;; esac
+case $_why in cancelled | lease) finish "$_hopeless" ;; timeout | evicted) finish 143 ;; esac
 [ "$_status" != "$_hopeless" ] || finish 1
 finish "$_status"

@@ -137,7 +137,7 @@ func (v *view) isLost(pod *corev1.Pod) bool {
 // copyLines passes over the lines up to a time, as the server goes by whole seconds, and returns the time of the last.
 func (v *view) copyLines(pod *corev1.Pod, from io.Reader, last time.Time, prefix string, to *bytes.Buffer) (time.Time, error) {
 	lines, caughtUp := bufio.NewReader(from), false
-	for {
+	for first := true; ; first = false {
 		line, err := lines.ReadBytes('\n')
 		if err != nil && (!errors.Is(err, io.EOF) || !hasEnded(pod) || len(line) == 0) {
 			if errors.Is(err, io.EOF) {
@@ -147,6 +147,10 @@ func (v *view) copyLines(pod *corev1.Pod, from io.Reader, last time.Time, prefix
 		}
 		stamp, text, _ := bytes.Cut(line, []byte(" "))
 		at, err := time.Parse(time.RFC3339Nano, string(stamp))
+		// The server starts at or before the last line that was copied, unless it has that no longer.
+		if first && err == nil && !last.IsZero() && at.After(last) {
+			to.WriteString(prefix + "gonogo: the kubelet has rotated this log, so lines may be missing here\n")
+		}
 		if caughtUp = caughtUp || at.After(last); err != nil || !caughtUp {
 			continue // the kubelet's own remark on a log that it no longer has, or a line that was copied
 		}

@@ -167,6 +167,13 @@ func (u unit) podBasics() corev1.PodSpec {
 	for _, name := range c.PullSecrets {
 		spec.ImagePullSecrets = append(spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
+	if id := int64(c.RunAs); id > 0 {
+		spec.SecurityContext = &corev1.PodSecurityContext{
+			RunAsUser: &id, RunAsGroup: &id, RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			FSGroup: &id, FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
+		}
+		spec.Containers[0].SecurityContext = &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}}
+	}
 	if u.hasClaim() {
 		mount(&spec, "claim", claimMount, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: c.Claim}})
 	}
@@ -216,7 +223,7 @@ func (u unit) addLauncher(spec *corev1.PodSpec) {
 }
 
 func (u unit) env() (env []corev1.EnvVar) {
-	values := u.Job.Env // the rows have the rest
+	values := u.sharedEnv()
 	if !isLaunched(&u.Job) {
 		values = u.variables(u.Attempts[0])
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -17,7 +18,7 @@ import (
 
 // record is what is known of an attempt once its pods are gone. Only its chores write it.
 type record struct {
-	Started  time.Time
+	Runs     map[string]span // by pod
 	Restarts int
 	Pods     []podEnd // those whose logs and files have been taken
 	// End is set once the attempt's outputs are in place.
@@ -30,8 +31,35 @@ func (r record) has(pod *corev1.Pod) bool {
 
 func (r *record) see(pods []*corev1.Pod) {
 	for _, pod := range pods {
-		r.Started, r.Restarts = cmp.Or(r.Started, started(pod)), max(r.Restarts, tries(pod))
+		if r.Restarts = max(r.Restarts, tries(pod)); started(pod).IsZero() {
+			continue
+		}
+		if r.Runs == nil {
+			r.Runs = map[string]span{}
+		}
+		if end := lastWords(pod).FinishedAt.Time; !hasEnded(pod) {
+			r.Runs[pod.Name] = span{started(pod), time.Now()}
+		} else {
+			r.Runs[pod.Name] = span{started(pod), cmp.Or(end, r.Runs[pod.Name].To, started(pod))}
+		}
 	}
+}
+
+// span is when a pod ran, as far as that was seen.
+type span struct{ From, To time.Time }
+
+// ran joins the pods' times into one that ends with the last of them, and so leaves out the waits between two tries.
+func (r record) ran() (all span) {
+	var length time.Duration
+	for _, s := range slices.SortedFunc(maps.Values(r.Runs), func(a, b span) int { return a.From.Compare(b.From) }) {
+		if s.From.Before(all.To) {
+			s.From = all.To
+		}
+		if !s.To.Before(s.From) {
+			length, all.To = length+s.To.Sub(s.From), s.To
+		}
+	}
+	return span{all.To.Add(-length), all.To}
 }
 
 func (v *view) record(index int) (record, error) {
@@ -69,7 +97,7 @@ func (v *view) observe(ctx context.Context, indices []int, stuck *[]error) ([]en
 	if err := v.giveUpIfStuck(ctx); err != nil {
 		return nil, err
 	}
-	seen, waiting := make([]engine.Observation, len(indices)), ""
+	seen, waiting, asked := make([]engine.Observation, len(indices)), "", false
 	for i, index := range indices {
 		r, err := v.record(index)
 		if err != nil {
@@ -82,14 +110,16 @@ func (v *view) observe(ctx context.Context, indices []int, stuck *[]error) ([]en
 		if v.hasWork(index, r) {
 			*stuck = append(*stuck, v.chores.start(ctx, v.Path(index, ""), func(ctx context.Context) (bool, error) { return v.tend(ctx, index) }))
 		}
-		if r.see(v.pods[index]); !r.Started.IsZero() {
-			seen[i] = engine.Observation{State: engine.Running, Started: r.Started, Restarts: r.Restarts}
+		r.see(v.pods[index])
+		ran := r.ran()
+		if len(r.Runs) > 0 && !v.awaitsPod(index) {
+			seen[i] = engine.Observation{State: engine.Running, Started: ran.From, Restarts: r.Restarts}
 			continue
 		}
-		if i == 0 || waiting == "" && len(v.pods[index]) > 0 {
-			waiting = v.whyWaiting(ctx, index)
+		if !asked || waiting == "" && len(v.pods[index]) > 0 {
+			waiting, asked = v.whyWaiting(ctx, index), true
 		}
-		seen[i] = engine.Observation{State: engine.Queued, Reason: waiting}
+		seen[i] = engine.Observation{State: engine.Queued, Reason: waiting, Started: ran.From, Ended: ran.To, Restarts: r.Restarts}
 	}
 	// A unit's last attempt ends only when the cluster has nothing of it, so that nothing is left running unseen.
 	if done, err := v.allEnded(seen); err != nil || !done || v.Removed && len(v.pods) == 0 {
@@ -112,6 +142,12 @@ func (v *view) allEnded(seen []engine.Observation) (bool, error) {
 		}
 	}
 	return true, nil
+}
+
+// awaitsPod reports whether an attempt has nothing running, and is to have another pod.
+func (v *view) awaitsPod(index int) bool {
+	own := v.pods[index]
+	return !v.isOver(index) && !slices.ContainsFunc(own, isRunning) && (len(own) == 0 || own[len(own)-1].Status.Phase != corev1.PodSucceeded)
 }
 
 // isOver reports whether nothing more will run for an attempt.
@@ -158,7 +194,7 @@ func (v *view) tend(ctx context.Context, index int) (news bool, err error) {
 			return false, err
 		}
 	}
-	end.Started, end.Ended, end.Restarts = r.Started, cmp.Or(end.Ended, time.Now()), r.Restarts
+	end.Started, end.Ended, end.Restarts = r.ran().From, cmp.Or(r.ran().To, time.Now()), r.Restarts
 	r.End = &end
 	if err := cluster.Write(path, r); err != nil {
 		return false, err
@@ -183,7 +219,9 @@ func (v *view) verdict(a engine.Attempt, r record) engine.Observation {
 	case v.Abandoned != "":
 		return engine.Observation{State: engine.Failed, Reason: v.Abandoned}
 	case v.job == nil:
-		return engine.Observation{State: engine.Cancelled}
+		return engine.Observation{State: engine.Cancelled, Reason: "its Job was deleted, with whatever had not been collected"}
+	case !found && a.Leased && time.Now().After(v.local.LeasedUntil(&v.Job)):
+		return engine.Observation{State: engine.Cancelled, Expiry: engine.LeaseEnded}
 	case native && failure != nil:
 		o.State, o.Expiry, o.Reason = engine.Failed, "", joinReasons(failure.Reason+": "+failure.Message, o.Reason)
 	case complete && o.State == engine.Failed && end.Evicted:

@@ -137,7 +137,8 @@ func (v *view) whyWaiting(ctx context.Context, index int) string {
 		}
 		return "Kueue has not admitted it from the queue " + queue
 	}
-	for _, pod := range v.pods[index] {
+	live := slices.DeleteFunc(slices.Clone(v.pods[index]), hasEnded)
+	for _, pod := range live {
 		if reason, _ := blocked(pod); reason != "" {
 			return reason
 		} else if c := condition(pod, corev1.PodScheduled); c.Status == corev1.ConditionFalse {
@@ -147,7 +148,7 @@ func (v *view) whyWaiting(ctx context.Context, index int) string {
 			return v.warning(ctx, string(pod.UID))
 		}
 	}
-	if len(v.pods[index]) < max(v.Job.Cluster.Nodes, 1) && v.job.Status.Active < *cmp.Or(v.job.Spec.Parallelism, new(int32(1))) {
+	if len(live) < max(v.Job.Cluster.Nodes, 1) && v.job.Status.Active < *cmp.Or(v.job.Spec.Parallelism, new(int32(1))) {
 		return v.warning(ctx, string(v.job.UID)) // the only sign of a pod that was refused
 	}
 	return ""
@@ -155,7 +156,7 @@ func (v *view) whyWaiting(ctx context.Context, index int) string {
 
 // warning returns an object's latest. Events are only a help, and the user may not be allowed to read them.
 func (v *view) warning(ctx context.Context, uid string) string {
-	events, _ := kube.List[corev1.Event](ctx, v.client, v.client.Path("events"), url.Values{"fieldSelector": {"type=Warning,involvedObject.uid=" + uid}})
+	events, _ := kube.List[corev1.Event](ctx, v.client, v.client.Path("events"), url.Values{"fieldSelector": {"type=Warning,reason!=Unhealthy,involvedObject.uid=" + uid}})
 	if len(events) == 0 {
 		return ""
 	}

@@ -67,15 +67,23 @@ func (u unit) launcher(apart bool) string {
 		fmt.Sprintf("_grace=%d _brief=%d _patience=%d\n", seconds(cluster.Grace(u.poll)), seconds(u.brief()), seconds(patience)) + launcherText
 }
 
+// sharedEnv is the variables that the manifest shows. The rows have the rest, and the PATH, without which the launcher would not start.
+func (u unit) sharedEnv() map[string]string {
+	env := maps.Clone(u.Job.Env)
+	delete(env, "PATH")
+	return env
+}
+
 // rows returns the shell that gives each attempt its variables, and defines files, which sets those of its inputs and outputs.
 func (u unit) rows() string {
 	var text strings.Builder
+	common := u.sharedEnv()
 	text.WriteString("case $_index in\n")
 	for _, a := range u.Attempts {
 		fmt.Fprintf(&text, "%d) _key=%d.%d\nexport", a.Index, a.Key.Task, a.Key.Attempt)
 		variables := u.variables(a)
 		for _, name := range slices.Sorted(maps.Keys(variables)) {
-			if shared, inManifest := u.Job.Env[name]; (!inManifest || shared != variables[name]) && job.IsVariableName(name) {
+			if shared, inManifest := common[name]; (!inManifest || shared != variables[name]) && job.IsVariableName(name) {
 				fmt.Fprintf(&text, " %s=%s", name, engine.Quote(variables[name]))
 			}
 		}

@@ -18,6 +18,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/gcp"
@@ -105,6 +106,8 @@ func refusal(err error) error {
 	return err
 }
 
+func isFull(err error) bool { return kube.Refused(err) && account.IsOnlyUsedUp(err.Error()) }
+
 // Find implements engine.Engine.
 func (e *Engine) Find(ctx context.Context, j *engine.Job, attempts []engine.Attempt) ([]engine.Handle, error) {
 	return e.shelf.Find(j, attempts, func(saved *cluster.Unit) (bool, error) {
@@ -127,10 +130,14 @@ func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.At
 		if err != nil {
 			return handles, refusal(err)
 		}
-		if err = refusal(u.create(ctx)); err != nil {
-			if _, refused := errors.AsType[*engine.Refusal](err); refused {
-				_ = u.remove(ctx) // Release tries again
-			}
+		created := u.create(ctx)
+		err = refusal(created)
+		if _, refused := errors.AsType[*engine.Refusal](err); refused {
+			_ = u.remove(ctx) // Release tries again
+		}
+		if isFull(created) {
+			return handles, &engine.Full{Reason: created.Error()}
+		} else if err != nil {
 			return handles, err
 		}
 		handles = append(handles, u.Handles()...)
@@ -153,6 +160,11 @@ func (u unit) create(ctx context.Context) error {
 	belongings, apart, err := u.belongings(ctx)
 	if err != nil {
 		return err
+	}
+	if apart {
+		if allowed, err := u.client.May(ctx, "create", "", "pods/exec"); !allowed && err == nil {
+			return &engine.Refusal{Reason: `the workdir and inputs pass 4 MB, and so go through exec, but that is forbidden: the user cannot create resource "pods/exec"`}
+		}
 	}
 	var paths []string
 	for _, b := range belongings {

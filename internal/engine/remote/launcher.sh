@@ -22,13 +22,13 @@ input() {
   mkdir -p "${_at%/*}" && { rmdir "$_at" 2>/dev/null; ln -sfn "$2" "$_at"; } || complain "$3 cannot be made: Permission denied"
 }
 output() {
-  _draft=$_work/out/$(printf %s "$2" | cksum | tr ' ' -)
+  _draft=$_work/out/$(printf %s "$2" | { sha1sum || cksum; } 2>/dev/null | tr ' ' -)
   mkdir -p "$_draft" && printf '%s\n' "$2" >"$_draft.to" && export "$1=$_draft${3:+/$3}"
-  [ -z "$4" ] || printf '%s\n' "$1" >>"$_work/outputs"
+  [ -z "$4" ] || { ln -s "$_draft/$3" "$_work/owed.$1" && printf '%s\n' "$1" >>"$_work/outputs"; }
 }
 publish() {
   while read -r _name; do
-    [ -e "$(printenv "$_name")" ] || complain "the task ended well without writing its output \$$_name"
+    [ -e "$_work/owed.$_name" ] || complain "the task ended well without writing its output \$$_name"
   done <"$_work/outputs"
   for _to in "$_work"/out/*.to; do
     [ -z "$_broken" ] && [ -e "$_to" ] || break

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"os/signal"
 	"path/filepath"
 	"strconv"
@@ -29,6 +30,18 @@ const withRank = `for name in GONOGO_NODE_RANK ${SKYPILOT_NUM_NODES:+SKYPILOT_NO
   export "$name=$SLURM_NODEID"
 done
 exec "$@"`
+
+// isEnding succeeds once Slurm has begun to end the job. It records that before it signals the task, and signals the task before the agent.
+// A controller that does not answer counts as a no.
+const isEnding = `case $(squeue --noheader --states=all --format=%T --jobs="${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}" 2>/dev/null) in
+  COMPLETING | CANCELLED | TIMEOUT | PREEMPTED | PENDING | REQUEUE* | NODE_FAIL | DEADLINE) true ;;
+  *) false ;;
+esac`
+
+// unlessEnded keeps a task that answers Slurm's SIGTERM with a status of 0 from passing for a success.
+const unlessEnded = `gonogo_ended=; trap 'gonogo_ended=1' TERM
+"$@" || exit
+if ` + isEnding + ` || [ -n "$gonogo_ended" ]; then exit 143; fi`
 
 // report is how an attempt stands, as its agent knows it.
 type report struct {
@@ -98,10 +111,11 @@ func (a *agent) has(mark string) bool {
 
 func (a *agent) run(ctx context.Context, signals <-chan os.Signal) error {
 	now, path := time.Now(), a.unit.Path(a.attempt.Index, reportFile)
+	var ran time.Duration
 	if !a.Started.IsZero() {
-		a.Restarts++
+		ran, a.Restarts = max(a.Ended.Sub(a.Started), 0), a.Restarts+1
 	}
-	a.report = report{Observation: engine.Observation{State: engine.Running, Started: cmp.Or(a.Started, now), Restarts: a.Restarts}}
+	a.report = report{Observation: engine.Observation{State: engine.Running, Started: now.Add(-ran), Restarts: a.Restarts}}
 	if err := cluster.Write(path, a.report); err != nil {
 		return err
 	}
@@ -142,6 +156,7 @@ func (a *agent) start(ctx context.Context) (engine.Handle, error) {
 			Terminate: func() { _ = scancel(ctx, []string{os.Getenv("SLURM_JOB_ID")}, "--signal=TERM") }, // they are killed after the grace anyway
 		}
 	}
+	a.local.Node.Spread = append([]string{"/bin/sh", "-c", unlessEnded, "gonogo-task"}, a.local.Node.Spread...)
 	attempt.Env = j.NodeVariables(hosts)
 	maps.Copy(attempt.Env, a.attempt.Env)
 	handles, err := a.local.Submit(ctx, j, []engine.Attempt{attempt})
@@ -164,18 +179,14 @@ func (a *agent) expiry(started time.Time) engine.Expiry {
 
 // wait takes SIGINT for gonogo's own order to stop. SIGTERM is Slurm's, which the task has had too.
 func (a *agent) wait(ctx context.Context, handle engine.Handle, signals <-chan os.Signal) (engine.Observation, error) {
-	const signalLag = 100 * time.Millisecond
 	var expiry engine.Expiry
 	for started, stopping, handles := time.Now(), false, []engine.Handle{handle}; ; {
 		seen, err := a.local.Observe(ctx, handles)
 		if err != nil {
 			return engine.Observation{}, err
 		}
-		pause, o := a.poll, seen[0]
-		if o.State == engine.Failed {
-			pause = signalLag
-		} else if o.State.Ended() {
-			o.Expiry, a.Interrupted = expiry, false
+		if o := seen[0]; o.State.Ended() {
+			o.Expiry, a.Interrupted = expiry, o.State == engine.Failed && (a.Interrupted || exec.CommandContext(ctx, "/bin/sh", "-c", isEnding).Run() == nil)
 			return o, nil
 		}
 		select {
@@ -183,10 +194,7 @@ func (a *agent) wait(ctx context.Context, handle engine.Handle, signals <-chan o
 			stopping, a.Interrupted = stopping || s == os.Interrupt, a.Interrupted || s == syscall.SIGTERM
 		case <-a.local.Changes():
 			continue
-		case <-time.After(pause):
-		}
-		if o.State.Ended() {
-			return o, nil
+		case <-time.After(a.poll):
 		}
 		if !stopping {
 			expiry = a.expiry(started)

@@ -45,7 +45,7 @@ func look(part *cluster.Part) (v view, err error) {
 // So nothing is left in the queue when a run has ended.
 func (v view) waitsForSlurm(i int) bool {
 	last := i == len(v.reports)-1 && !slices.ContainsFunc(v.reports, func(r report) bool { return !r.isFinal() })
-	return last || v.listing.Has(v.Indices[i], stopFile) || v.reports[i].Interrupted
+	return last || v.listing.Has(v.Indices[i], stopFile)
 }
 
 // Observe implements engine.Engine.
@@ -105,8 +105,8 @@ func (e *Engine) judge(ctx context.Context, v view, i int) engine.Observation {
 	index, r, q := v.Indices[i], v.reports[i], e.queues[v.ID]
 	entry, stopped := q.entries[index], v.listing.Has(index, stopFile)
 	live := engine.Observation{State: engine.Running, Started: r.Started, Restarts: r.Restarts}
-	if r.Started.IsZero() {
-		live = engine.Observation{State: engine.Queued, Reason: waiting(entry)}
+	if r.Started.IsZero() || r.Interrupted {
+		live = engine.Observation{State: engine.Queued, Reason: waiting(entry), Started: r.Started, Ended: r.Ended, Restarts: r.Restarts}
 	}
 	switch {
 	case r.isFinal() && (!entry.isLive() || !v.waitsForSlurm(i)):
@@ -141,10 +141,10 @@ func (e *Engine) judge(ctx context.Context, v view, i int) engine.Observation {
 }
 
 func waiting(e entry) string {
-	if e.state != "PENDING" || e.reason == "None" || e.reason == "JobArrayTaskLimit" {
+	if !e.isLive() || e.state == "RUNNING" || e.state == "COMPLETING" || e.reason == "None" || e.reason == "JobArrayTaskLimit" {
 		return ""
 	}
-	return "Slurm has it PENDING, with Reason=" + e.reason
+	return "Slurm has it " + e.state + ", with Reason=" + e.reason
 }
 
 // lost words the end of a job whose agent could not report it.

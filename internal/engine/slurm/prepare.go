@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/files"
@@ -27,6 +28,9 @@ const (
 func (e *Engine) Prepare(ctx context.Context, j *engine.Job) error {
 	if info, err := os.Stat(j.Workdir); err != nil || !info.IsDir() {
 		return &engine.Refusal{Reason: "the workdir " + j.Workdir + " is not a folder: no such file or directory"}
+	}
+	if strings.Contains(e.shelf.Root, `\`) {
+		return &engine.Refusal{Reason: "Slurm cannot write to a path with a backslash; set GONOGO_HOME to a folder that the compute nodes share, and that has none"}
 	}
 	if j.Image == "" {
 		return nil
@@ -126,7 +130,9 @@ func (e *Engine) shareProgram(j *engine.Job) error {
 }
 
 func refusal(err error) error {
-	if slurm.Refused(err) || errors.Is(err, slurm.ErrNoCluster) {
+	if _, answered := errors.AsType[*slurm.Error](err); answered && account.IsOnlyUsedUp(err.Error()) {
+		return &engine.Full{Reason: err.Error()}
+	} else if slurm.Refused(err) || errors.Is(err, slurm.ErrNoCluster) {
 		return &engine.Refusal{Reason: err.Error()}
 	}
 	return err

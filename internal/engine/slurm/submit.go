@@ -104,7 +104,7 @@ func (e *Engine) Rehearse(ctx context.Context, j *engine.Job, attempts []engine.
 		return err
 	}
 	if _, err = (slurm.Command{Args: append(r.Command, "--test-only"), Stdin: r.Script, Hidden: j.Hidden}).Run(ctx); slurm.Refused(err) {
-		return refusal(err)
+		return &engine.Refusal{Reason: err.Error()}
 	}
 	return err
 }

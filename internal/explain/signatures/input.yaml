@@ -126,3 +126,12 @@
   remedy: check the path that the message names
   example: |
     ERROR: (gcloud.ai.custom-jobs.create) Could not locate the training package directory.
+
+- id: input/state-not-shared
+  action: give-up
+  match: |
+    to a folder that the compute nodes share
+  summary: the compute node could not reach gonogo's state folder
+  remedy: set GONOGO_HOME to a folder on the cluster's shared file system
+  example: |
+    its node wrote nothing; if it was not cancelled, set GONOGO_HOME to a folder that the compute nodes share

@@ -103,3 +103,12 @@
   remedy: read the lines shown; `gonogo check` on the job file may find the fault
   example: |
     ERROR: (gcloud.batch.jobs.submit) The moon is in the wrong phase.
+
+- id: unknown/cancelled-outside
+  action: give-up
+  match: |
+    cancelled from outside gonogo
+  summary: something other than gonogo cancelled or deleted the job
+  remedy: find out who did, in the service's or the cluster's audit log; `gonogo resume` runs the task again
+  example: |
+    it was cancelled from outside gonogo

@@ -5,14 +5,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
 var (
 	// clusterKeys stand at the top level and in a job alike.
 	clusterKeys    = []string{"kubernetes", "slurm"}
-	kubernetesKeys = strings.Fields("context namespace queue node_selector tolerations pull_secrets")
+	kubernetesKeys = strings.Fields("context namespace queue node_selector tolerations pull_secrets run_as")
 	slurmKeys      = strings.Fields("partition account qos constraint")
 )
 
@@ -41,5 +43,6 @@ func (r reader) cluster(n *source.Node, c job.Cluster) job.Cluster {
 	if k.Has("pull_secrets") {
 		c.PullSecrets = r.Names(k, "pull_secrets")
 	}
+	c.RunAs = field.Get(r.Reader, k, "run_as", unit.Count).Else(c.RunAs)
 	return c
 }

@@ -1,4 +1,4 @@
-package check
+package account
 
 import "testing"
 
@@ -8,7 +8,7 @@ func TestAQuotaThatIsOnlyInUseIsNoRefusalForGood(t *testing.T) {
 		`pods "a" is forbidden: exceeded quota: q, requested: limits.memory=2Gi,pods=1, used: limits.memory=0,pods=2, limited: limits.memory=1Gi,pods=2`:     false,
 		`pods "a" is forbidden: failed quota: q: must specify cpu`: false,
 	} {
-		if isOnlyUsedUp(refusal) != want {
+		if IsOnlyUsedUp(refusal) != want {
 			t.Errorf("want %v for %s", want, refusal)
 		}
 	}
