@@ -56,12 +56,12 @@ func TestInABrowserATeamGoesFromInvitationToADownloadedModel(t *testing.T) {
 	b.inspect("team")
 	b.visit("/admin/settings")
 	b.fill("[name=regions]", "us-central1, us-east1\r")
-	b.sees("#notices", "Done")
+	b.sees("#notices", "The settings are saved")
 	b.inspect("settings")
 	b.visit("/admin/templates?edit=classifier")
 	b.inspect("publish")
 	b.press("#publish .primary")
-	b.sees("#notices", "Done")
+	b.sees("#notices", "The template is published")
 	command(b, network.ClearBrowserCookies, cdp.Empty{})
 
 	// A student, whose name must stay text.

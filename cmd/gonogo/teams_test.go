@@ -332,6 +332,69 @@ func TestATeamsOwnFileRunsAsItsOwnAccount(t *testing.T) {
 	member.refusedWith(http.StatusForbidden, "only templates", "POST /runs/"+run.ID+"/resume", api.Resume{})
 }
 
+func TestAResumeIsHeldToWhatAnAdminHasWithdrawn(t *testing.T) {
+	_, admin, member, g := serveOnGoogle(t)
+	const image = "us-docker.pkg.dev/demo-project/ml/train:1"
+	g.AddImage(image, "amd64")
+	g.AddBucket("shared-data", "us-east1")
+	g.Put("gs://shared-data/set", "rows")
+	g.StockOut("us-east1")
+	run := ask[app.Status](member, "POST /runs", ownJob+"image: "+image+"\ninputs: {SET: gs://shared-data/set}\n")
+	path := "POST /runs/" + run.ID
+	ask[app.Status](member, path+"/cancel", api.Nothing{})
+	policy := *ask[ledger.Settings](admin, "GET /settings", api.Nothing{}).Policy
+	noData, noImages := policy, policy
+	noData.DataBuckets, noImages.Registries = nil, nil
+	for _, narrowed := range []ledger.Policy{noData, noImages} {
+		ask[ledger.Policy](admin, "PUT /policy", narrowed)
+		member.refusedWith(http.StatusForbidden, "an admin has changed", path+"/resume", api.Resume{})
+	}
+	ask[ledger.Policy](admin, "PUT /policy", policy)
+	ask[ledger.Team](admin, "PUT /teams/own/access", api.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "newer"})
+	member.refusedWith(http.StatusForbidden, "an admin has changed", path+"/resume", api.Resume{})
+	ask[ledger.Team](admin, "PUT /teams/own/access", api.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "own-bucket"})
+	ask[app.Status](member, path+"/resume", api.Resume{})
+}
+
+func outputPaths(c caller, run string) string {
+	var paths []string
+	for _, o := range ask[app.Outputs](c, "GET /runs/"+run+"/outputs", api.Outputs{}).Outputs {
+		paths = append(paths, o.Path+"="+c.read("/runs/"+run+"/outputs/"+o.Path))
+	}
+	return strings.Join(paths, "")
+}
+
+func TestDeclaredOutputsCanBeDownloadedAndNothingBesideThem(t *testing.T) {
+	s := serve(t, nil)
+	s.write("private.txt", "no output")
+	s.write("gonogo.yaml", "gonogo: 1\nname: fit\noutputs: {MODEL: model.txt, PLOTS: plots/}\nrun: echo m > $MODEL; mkdir $PLOTS/a; echo p > $PLOTS/a/loss\n")
+	if out, status := s.gonogo(nil, "run", "gonogo.yaml"); status != 0 {
+		t.Fatal(out)
+	}
+	if got := outputPaths(s.as(""), "fit"); got != "outputs/fit/MODEL/model.txt=m\noutputs/fit/PLOTS/a/loss=p\n" {
+		t.Errorf("the outputs are %q", got)
+	}
+	for _, name := range []string{"MODEL/private.txt", "PLOTS/..%2Fprivate.txt"} {
+		s.as("").refusedWith(http.StatusNotFound, "has no output", "GET /runs/fit/outputs/outputs/fit/"+name, api.Nothing{})
+	}
+}
+
+func TestATeamSeesDeclaredOutputsOnlyInItsOwnBucket(t *testing.T) {
+	_, admin, member, g := serveOnGoogle(t)
+	g.AddBucket("everyones", "us-east1")
+	const both = "gonogo: 1\nname: fit\nengine: batch\ntimeout: 10m\noutputs: {OURS: gs://own-bucket/model, ALL: gs://everyones/results/}\nrun: echo m > $OURS; echo r > $ALL/r\n"
+	ask[app.Template](admin, "PUT /templates/fit", both)
+	run := member.ended(ask[app.Status](member, "POST /templates/fit/runs", with(nil)).ID)
+	if got := outputPaths(member, run.ID); got != "outputs/fit/OURS/model=m\n" {
+		t.Errorf("the run %s, and its outputs are %q", run.State, got)
+	}
+	member.refusedWith(http.StatusNotFound, "has no output", "GET /runs/fit/outputs/outputs/fit/ALL/r", api.Nothing{})
+	ask[ledger.Team](admin, "PUT /teams/own/access", api.Access{})
+	if got := outputPaths(member, run.ID); got != "" {
+		t.Errorf("without the bucket, its outputs are %q", got)
+	}
+}
+
 // The manual's own example, so that it stays true.
 func TestATemplateTakesAnUploadToTheCloud(t *testing.T) {
 	s, admin, _, g := serveOnGoogle(t)
@@ -383,6 +446,7 @@ func TestASentFileReachesNothingOfTheServers(t *testing.T) {
 		start + "run: touch " + touched, start + "engine: dataflow\nrun: touch " + touched, start + "engine: slurm\nrun: touch " + touched,
 		start + "engine: kubernetes\nimage: python\nrun: id", onBatch + "notify: touch " + touched, onBatch + "notify: " + bait.URL,
 		onBatch + "image: " + strings.TrimPrefix(bait.URL, "http://") + "/image", onBatch + "image: docker.io.evil.test/x", onBatch + "workdir: " + teams.home,
+		onBatch + `name: "a\e[2J"`, "gonogo: 1\nengine: batch\njobs: {\"a\\e[2J\": {run: id}}",
 		onBatch + "secrets: [ORGANISERS_KEY]", onBatch + "inputs: {X: " + private + "}", onBatch + "outputs: {X: " + touched + "}", onBatch + "tasks: " + private,
 		"gonogo: 1\nengine: batch\njobs: {a: {run: id, <<: {workdir: /}}}", "job: {gonogo: 1, engine: batch, run: id, notify: id}",
 		"run: id\nresources: {cloud: gcp}\nsecrets: {ORGANISERS_KEY: null}", "dsub --provider local --logging /tmp --command 'touch " + touched + "'",

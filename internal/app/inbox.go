@@ -1,28 +1,23 @@
 package app
 
 import (
-	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // accountAge is how long a server goes by a pulled account before it looks for a newer one.
 const accountAge = 10 * time.Second
-
-// Bounds on the work for one submission: in one check, and in all those that prove its fixes.
-const (
-	maxSentAlternatives = 128
-	maxSentSearches     = 1024
-)
 
 // Sent is a job file, a script or a command that someone else sent, with the flags of its check.
 type Sent struct {
@@ -42,6 +37,8 @@ type Sent struct {
 // nor any project but the server's own. It is safe for concurrent use.
 type Inbox struct {
 	own *Checker
+	// isRemote means that senders are on other machines, where their local jobs would run.
+	isRemote bool
 
 	mu     sync.Mutex
 	known  knownProject
@@ -49,7 +46,7 @@ type Inbox struct {
 }
 
 // Inbox returns one that has this checker's project and accounts.
-func (c *Checker) Inbox() *Inbox { return &Inbox{own: c} }
+func (c *Checker) Inbox(isRemote bool) *Inbox { return &Inbox{own: c, isRemote: isRemote} }
 
 // project returns the server's project, if it has one, and what is known of it.
 func (in *Inbox) project() (string, knownProject) {
@@ -78,10 +75,28 @@ func (in *Inbox) checker(s Sent, sent *submission, live bool) (*Checker, error) 
 	// The environment that matters is the sender's, of which nothing is known.
 	c.facts.HasEnv = func(string) bool { return true }
 	c.facts.Account, c.accountFiles = cmp.Or(known.account, in.own.facts.Account), in.own.accountFiles
+	if in.lacksHost(s) && sent.terms == nil {
+		c.facts.Ignore = append(slices.Clip(s.Ignore), "fit/host")
+		c.facts.Local = func() account.Host { return account.Host{HasContainers: true} }
+	}
 	if !live {
 		c.evidence.projects[project] = known
 	}
 	return c, nil
+}
+
+// lacksHost reports whether nothing is known of the machine that a local job is for.
+func (in *Inbox) lacksHost(s Sent) bool { return in.isRemote && s.On == "" }
+
+const unknownHost = "whether it fits your machine, which a team's server does not know; check it there, or describe that machine with --on"
+
+// noteHost lists the fit of a local job as unchecked if it was, and reports that.
+func (in *Inbox) noteHost(s Sent, r *Result) bool {
+	unchecked := in.lacksHost(s) && slices.ContainsFunc(r.Jobs, func(j check.Understood) bool { return j.Engine == job.Local })
+	if unchecked {
+		r.Unchecked = append(r.Unchecked, check.Unchecked{Area: "fit", Reason: unknownHost})
+	}
+	return unchecked
 }
 
 // Check gives the verdict on what was sent. With fix, it is the verdict on the mended text, which is in Fixed.
@@ -95,6 +110,7 @@ func (in *Inbox) Check(s Sent, fix bool) (Result, error) {
 		r = c.Fix(r)
 		r.Fixed = r.draft.main.Text
 	}
+	in.noteHost(s, &r)
 	return r, nil
 }
 
@@ -108,7 +124,12 @@ func (in *Inbox) Plan(s Sent, top int) (Plan, error) {
 	if _, err = checked.only(); checked.Verdict == Unreadable {
 		err = nil
 	}
-	return c.plan(checked, top), err
+	isUnplaced := in.noteHost(s, &checked)
+	p := c.plan(checked, top)
+	if isUnplaced {
+		p.Placements, p.Notes = []Placement{}, append(p.Notes, "it runs on your own machine; --engine batch prices it on Google Cloud")
+	}
+	return p, err
 }
 
 // Explain diagnoses a text, and gives up when ctx is done, as a small archive can hold a huge log.
@@ -155,6 +176,9 @@ func (in *Inbox) GPUs(f Filter) (GPUs, error) {
 func (in *Inbox) Prepare(ctx context.Context, s Sent, terms Terms, o RunOptions) (*Launch, error) {
 	// The name is recorded, and must not pass for a template's.
 	s.Name = strings.ReplaceAll(path.Base(cmp.Or(s.Name, "job.yaml")), ":", "-")
+	if !isPlainName(s.Name) {
+		return nil, fmt.Errorf("the file's name must be one line of up to %d characters", usualTextLength)
+	}
 	return in.prepare(ctx, s, &submission{terms: &terms}, o)
 }
 
@@ -178,45 +202,4 @@ func (in *Inbox) prepare(ctx context.Context, s Sent, sent *submission, o RunOpt
 		}
 	}
 	return l, l.chargeTo(sent.terms.Team)
-}
-
-// submission is all that a sealed app can read, and what it must hold that to.
-type submission struct {
-	name string
-	text []byte
-	// terms is nil for what is only checked, and filled is set for a template.
-	terms  *Terms
-	filled *filled
-	// searched counts the alternatives of all its checks so far.
-	searched int
-}
-
-// admit refuses a text that would keep the server busy for long. Each alternative is a search of the catalog.
-func (s *submission) admit(groups []*job.Group) error {
-	if s == nil {
-		return nil
-	}
-	alternatives := 0
-	for _, g := range groups {
-		for _, j := range g.Jobs {
-			for _, pool := range j.Pools {
-				if alternatives += len(pool.Options); alternatives > maxSentAlternatives {
-					return source.Errorf(j.At, "a server checks up to %d alternatives of machines in one file, and here there are more", maxSentAlternatives).
-						WithRemedy("split the file, or check it without a server")
-				}
-			}
-		}
-	}
-	s.searched += alternatives
-	return nil
-}
-
-// isSpent reports whether the server has done enough for one submission, and proves no more of its fixes.
-func (s *submission) isSpent() bool { return s != nil && s.searched > maxSentSearches }
-
-func (s *submission) read(name string) (*source.File, error) {
-	if name != s.name {
-		return nil, errNoSuchFile
-	}
-	return source.Read(name, bytes.NewReader(s.text), source.MaxOtherBytes)
 }

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,6 +23,53 @@ var (
 	errNotSent    = errors.New("it was not sent to the server")
 	errNoSuchFile = fmt.Errorf("a check of what was sent opens no file: %w", fs.ErrNotExist)
 )
+
+// Bounds on the work for one submission: in one check, and in all those that prove its fixes.
+const (
+	maxSentAlternatives = 128
+	maxSentSearches     = 1024
+)
+
+// submission is all that a sealed app can read, and what it must hold that to.
+type submission struct {
+	name string
+	text []byte
+	// terms is nil for what is only checked, and filled is set for a template.
+	terms  *Terms
+	filled *filled
+	// searched counts the alternatives of all its checks so far.
+	searched int
+}
+
+// admit refuses a text that would keep the server busy for long. Each alternative is a search of the catalog.
+func (s *submission) admit(groups []*job.Group) error {
+	if s == nil {
+		return nil
+	}
+	alternatives := 0
+	for _, g := range groups {
+		for _, j := range g.Jobs {
+			for _, pool := range j.Pools {
+				if alternatives += len(pool.Options); alternatives > maxSentAlternatives {
+					return source.Errorf(j.At, "a server checks up to %d alternatives of machines in one file, and here there are more", maxSentAlternatives).
+						WithRemedy("split the file, or check it without a server")
+				}
+			}
+		}
+	}
+	s.searched += alternatives
+	return nil
+}
+
+// isSpent reports whether the server has done enough for one submission, and proves no more of its fixes.
+func (s *submission) isSpent() bool { return s != nil && s.searched > maxSentSearches }
+
+func (s *submission) read(name string) (*source.File, error) {
+	if name != s.name {
+		return nil, errNoSuchFile
+	}
+	return source.Read(name, bytes.NewReader(s.text), source.MaxOtherBytes)
+}
 
 // noFiles answers alike for every path, and remembers what it was asked for.
 type noFiles struct{ opened, sought []string }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/google/go-containerregistry/pkg/name"
 
@@ -37,12 +38,46 @@ func (t *Terms) serviceAccount() string {
 	return cmp.Or(t.Team.ServiceAccount, t.Policy.ServiceAccount)
 }
 
-// Cover reports whether a job that was launched earlier runs where, and as whom, it would now.
-func (t *Terms) Cover(spec ledger.Spec) bool {
+// staging returns a team's folder on a cloud, or "" to leave that to the project's usual bucket.
+func (t *Terms) staging() string {
+	if bucket := cmp.Or(t.Team.Bucket, t.Policy.Bucket); bucket != "" {
+		return fmt.Sprintf("gs://%s/team-%d", bucket, t.Team.ID)
+	}
+	return ""
+}
+
+// buckets returns those that a team's own files may read, or write.
+func (t *Terms) buckets(toWrite bool) []string {
+	if toWrite {
+		return []string{t.Team.Bucket}
+	}
+	return append([]string{t.Team.Bucket}, t.Policy.DataBuckets...)
+}
+
+func isInBuckets(url string, buckets ...string) bool {
+	bucket, _ := gcp.Split(url)
+	return strings.HasPrefix(url, "gs://") && bucket != "" && slices.Contains(buckets, bucket)
+}
+
+// Cover reports whether a team's jobs that were launched earlier run where, as whom and with what they could now.
+func (t *Terms) Cover(engineName string, specs []ledger.Spec, isTemplate bool) bool {
+	return slices.Contains(t.Policy.Engines, engineName) && !slices.ContainsFunc(specs, func(spec ledger.Spec) bool {
+		return !t.coverPlace(spec) || !isTemplate && !t.coverOwn(&spec.Job)
+	})
+}
+
+func (t *Terms) coverPlace(spec ledger.Spec) bool {
+	cloud := spec.Job.Cloud
 	outside := func(p engine.Placement) bool {
 		return len(t.Policy.Regions) > 0 && !slices.Contains(t.Policy.Regions, p.Region)
 	}
-	return spec.Job.Cloud == nil || spec.Job.Cloud.ServiceAccount == t.serviceAccount() && !slices.ContainsFunc(spec.Placements, outside)
+	return cloud == nil ||
+		cloud.ServiceAccount == t.serviceAccount() && cloud.Staging == cmp.Or(t.staging(), cloud.Staging) && !slices.ContainsFunc(spec.Placements, outside)
+}
+
+func (t *Terms) coverOwn(j *engine.Job) bool {
+	outside := func(f engine.File) bool { return !isInBuckets(f.Path, t.buckets(f.Output)...) }
+	return (j.Image == "" || isFrom(j.Image, t.Policy.Registries)) && !slices.ContainsFunc(j.Files, outside)
 }
 
 // ServerEngines returns those that a server can run what it is sent on. The local one is only for templates.
@@ -82,7 +117,9 @@ func (s *submission) confine(g *job.Group) []check.Finding {
 	c.keys(docs[0])
 	c.engine(g.Jobs[0].Engine, docs[0].Get("engine").Span().Or(docs[0].At))
 	c.regions(append([]job.Value[string]{g.Endpoint}, g.Jobs[0].Pools[0].Options[0].Locations...))
+	c.name(g.Name, docs[0].Get("name").Span().Or(docs[0].At))
 	for _, j := range g.Jobs {
+		c.name(j.Name, j.At)
 		c.job(j)
 	}
 	if len(c.refused) == 0 {
@@ -149,6 +186,17 @@ func (c *confinement) regions(named []job.Value[string]) {
 	}
 }
 
+// name keeps out what would steer the terminal, or swamp the page, of whoever lists the runs.
+func (c *confinement) name(text string, at source.Span) {
+	if !isPlainName(text) {
+		c.refuse(at, "choose another", "a server takes a name of up to %d characters, none of them a control character", usualTextLength)
+	}
+}
+
+func isPlainName(text string) bool {
+	return IsOneLine(text) && utf8.RuneCountInString(text) <= usualTextLength
+}
+
 func (c *confinement) job(j *job.Job) {
 	if j.Tasks.Origin == job.Unknown || j.Table != nil || c.forTeam() && j.TaskCount() > maxTeamTasks {
 		c.refuse(j.Tasks.At, "write a count, and have each task find its work by $"+job.TaskIndexVariable, "a server takes no task table, nor more than %d tasks from a team", maxTeamTasks)
@@ -162,19 +210,19 @@ func (c *confinement) job(j *job.Job) {
 		}
 	}
 	for _, v := range j.Inputs {
-		c.path(j, v, append([]string{c.Team.Bucket}, c.Policy.DataBuckets...))
+		c.path(j, v, c.buckets(false))
 	}
 	for _, v := range j.Outputs {
-		c.path(j, v, []string{c.Team.Bucket})
+		c.path(j, v, c.buckets(true))
 	}
 }
 
 func (c *confinement) path(j *job.Job, v job.Variable, buckets []string) {
-	switch bucket, _ := gcp.Split(v.Value); {
+	switch {
 	case j.Engine == job.Local || !strings.HasPrefix(v.Value, "gs://"):
 		c.refuse(v.At, "write results to $"+job.SharedDirVariable+", and read data from an upload or, on a cloud, a gs:// URL",
 			"%s would have the server read or write %s itself", v.Name, v.Value)
-	case !c.isOwners() && (bucket == "" || !slices.Contains(buckets, bucket)):
+	case !c.isOwners() && !isInBuckets(v.Value, buckets...):
 		c.refuse(v.At, "use gs://"+strings.Join(buckets, " or gs://"), "the bucket of %s is not one that %s may use for that", v.Name, c.Team.Name)
 	}
 }
@@ -201,19 +249,10 @@ func (c *confinement) impose(g *job.Group) {
 	if !c.forTeam() || g.Jobs[0].Engine == job.Local {
 		return
 	}
-	fixed := func(value string) job.Value[string] {
-		if value == "" {
-			return job.Value[string]{}
-		}
-		return job.Write(value, source.Span{})
-	}
-	g.ServiceAccount = fixed(c.serviceAccount())
-	if bucket := cmp.Or(c.Team.Bucket, c.Policy.Bucket); bucket != "" {
-		g.Staging = fixed(fmt.Sprintf("gs://%s/team-%d", bucket, c.Team.ID))
-	}
+	g.ServiceAccount, g.Staging = flagged(c.serviceAccount()), flagged(c.staging()).Else(g.Staging)
 	var regions []job.Value[string]
 	for _, region := range c.Policy.Regions {
-		regions = append(regions, fixed(region))
+		regions = append(regions, flagged(region))
 	}
 	for _, j := range g.Jobs {
 		for _, option := range j.Pools[0].Options {

@@ -123,10 +123,10 @@ func (w *writer) settle(ctx context.Context, run string, now time.Time) {
 
 // usedQuery adds up, in the team's unit, the attempts of a run's present round until a time. One that never started has no length.
 const usedQuery = `
-	SELECT total(CASE WHEN t.unit != 'usd' THEN s.accelerators * max(iif(a.ended, a.ended, ?2) - a.started, 0) / 6e4
+	SELECT total(CASE WHEN t.unit != 'usd' THEN a.accelerators * max(iif(a.ended, a.ended, ?2) - a.started, 0) / 6e4
 	                  WHEN a.ended THEN a.cost_usd
 	                  ELSE a.rate_usd * max(?2 - a.started, 0) / 3.6e6 END)
-	FROM runs r JOIN teams t ON t.id = r.team JOIN attempts a ON a.run = r.id AND a.round = r.round JOIN specs s ON s.run = r.id AND s.position = a.job
+	FROM runs r JOIN teams t ON t.id = r.team JOIN attempts a ON a.run = r.id AND a.round = r.round
 	WHERE r.id = ?1 AND a.state != 'queued' AND a.started != 0`
 
 // Used returns what the present round of a team's run had used of its hold at a time.

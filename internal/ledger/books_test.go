@@ -82,3 +82,26 @@ func TestTheBooksBalanceWhateverHappens(t *testing.T) {
 		})
 	})
 }
+
+func TestMinutesAreCountedWhereEachAttemptRan(t *testing.T) {
+	ctx, began := t.Context(), time.Now()
+	l, err := Open(ctx, filepath.Join(t.TempDir(), "ledger.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	minute := func(number int) []*Attempt {
+		return []*Attempt{{Key: engine.Key{Attempt: number}, State: Failed, Started: began, Ended: began.Add(time.Minute)}}
+	}
+	spec := Spec{Placements: []engine.Placement{{Count: 4}, {Count: 1}}}
+	moved := spec
+	moved.Placed = 1
+	team, err := l.AddTeam(ctx, "ravens", Minutes)
+	err = errors.Join(err, l.Credit(ctx, []TeamID{team}, AmountOf(10), "", ""),
+		l.Create(ctx, Run{ID: "run", Team: team, Held: AmountOf(10)}, []Spec{spec}),
+		l.Apply(ctx, "run", Update{Attempts: minute(1)}),
+		l.Apply(ctx, "run", Update{Specs: map[int]Spec{0: moved}, Attempts: minute(2), Ended: began.Add(2 * time.Minute)}))
+	if got, readErr := l.Team(ctx, team); err != nil || readErr != nil || got.Spent != AmountOf(5) {
+		t.Errorf("a minute on 4 and one on 1 cost %v (%v, %v)", got.Spent.Units(), err, readErr)
+	}
+}

@@ -33,11 +33,14 @@ type Secret struct {
 	Kind   SecretKind `json:"kind"`
 	Label  string     `json:"label"`
 	Person int64      `json:"person,omitempty"`
+	// Maker is who was shown its value, if that is not only its Person.
+	Maker int64 `json:"-"`
 	// Team is what an invitation is to, and Uses how many may still take it.
-	Team    TeamID    `json:"team,omitempty"`
-	Uses    int       `json:"uses,omitempty"`
-	Created time.Time `json:"created"`
-	Expires time.Time `json:"expires"`
+	Team     TeamID    `json:"-"`
+	TeamName string    `json:"team,omitempty"`
+	Uses     int       `json:"uses,omitempty"`
+	Created  time.Time `json:"created"`
+	Expires  time.Time `json:"expires"`
 }
 
 // hash needs neither salt nor stretching, because a secret is 128 random bits.
@@ -67,7 +70,7 @@ func (l *Ledger) people(ctx context.Context, condition string, args ...any) ([]P
 		WHERE `+condition+` ORDER BY p.name, p.id`, args...)
 }
 
-// RemovePerson also revokes their secrets. The last admin stays.
+// RemovePerson also revokes their secrets, and the invitations and links that they made. The last admin stays.
 func (l *Ledger) RemovePerson(ctx context.Context, id int64) error {
 	return l.write(ctx, func(tx *writer) {
 		var admins int
@@ -90,9 +93,9 @@ func (w *writer) issue(ctx context.Context, s *Secret) (value string) {
 	// The prefix lets a scanner of leaked secrets know one.
 	value, s.Created = "gng_"+rand.Text(), time.Now()
 	w.exec(ctx, `DELETE FROM secrets WHERE expires <= ?`, toMillis(s.Created))
-	w.scan(ctx, []any{&s.ID}, `INSERT INTO secrets (hash, kind, label, person, team, uses, created, expires)
-		VALUES (?, ?, ?, nullif(?, 0), nullif(?, 0), ?, ?, ?) RETURNING id`,
-		hash(value), s.Kind, s.Label, s.Person, s.Team, s.Uses, toMillis(s.Created), toMillis(s.Expires))
+	w.scan(ctx, []any{&s.ID}, `INSERT INTO secrets (hash, kind, label, person, maker, team, uses, created, expires)
+		VALUES (?, ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), ?, ?, ?) RETURNING id`,
+		hash(value), s.Kind, s.Label, s.Person, s.Maker, s.Team, s.Uses, toMillis(s.Created), toMillis(s.Expires))
 	return value
 }
 
@@ -111,8 +114,9 @@ const spentLink = "this link is not known, has expired, was revoked or has been 
 
 func (l *Ledger) secrets(ctx context.Context, condition string, arg any) ([]Secret, error) {
 	return collect(ctx, l, func(s *Secret) []any {
-		return []any{&s.ID, &s.Kind, &s.Label, &s.Person, &s.Team, &s.Uses, millis{&s.Created}, millis{&s.Expires}}
-	}, `SELECT id, kind, label, coalesce(person, 0), coalesce(team, 0), uses, created, expires FROM secrets
+		return []any{&s.ID, &s.Kind, &s.Label, &s.Person, &s.Team, &s.TeamName, &s.Uses, millis{&s.Created}, millis{&s.Expires}}
+	}, `SELECT id, kind, label, coalesce(person, 0), coalesce(team, 0), coalesce((SELECT name FROM teams WHERE teams.id = team), ''),
+		uses, created, expires FROM secrets
 		WHERE `+condition+` AND expires > ? ORDER BY id DESC`, arg, toMillis(time.Now()))
 }
 

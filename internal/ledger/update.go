@@ -44,8 +44,9 @@ func (l *Ledger) Apply(ctx context.Context, run string, u Update) error {
 		for _, a := range u.Attempts {
 			tx.exec(ctx, `
 				INSERT INTO attempts (run, job, task, number, round, wave, wave_index, devices, rate_usd,
-				                      state, stop_cause, handle, exit_code, reason, started, ended, cost_usd, signature, outlook, restarts)
-				VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)
+				                      state, stop_cause, handle, exit_code, reason, started, ended, cost_usd, signature, outlook, restarts, accelerators)
+				VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20,
+				        coalesce((SELECT accelerators FROM specs WHERE run = ?1 AND position = ?2), 1))
 				ON CONFLICT DO UPDATE SET state = ?10, stop_cause = ?11, handle = ?12, exit_code = ?13, reason = ?14, started = ?15, ended = ?16,
 				                          cost_usd = ?17, signature = ?18, outlook = ?19, restarts = ?20`,
 				run, a.Key.Job, a.Key.Task, a.Key.Attempt, a.Round, a.Wave, a.Index, strings.Join(a.Devices, ","), a.Rate,

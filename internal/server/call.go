@@ -2,19 +2,14 @@ package server
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/team"
-	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // call is one request. The operations are its methods, so each knows who asks.
@@ -28,7 +23,8 @@ type call struct {
 	// person is nobody in particular, and an admin, for the single user.
 	person   ledger.Person
 	signedIn bool
-	// text is the file that was sent, as the body or in a form.
+	// file is what was sent, as the body or in a form, and text all of it.
+	file io.Reader
 	text []byte
 	// problem and issued are what a form has led to, for the page that it is on.
 	problem *api.Error
@@ -84,55 +80,6 @@ func (s *Server) mount() {
 				_ = r.MultipartForm.RemoveAll() // they are among the temporary files
 			}
 		})
-	}
-}
-
-func refuse(status int, format string, args ...any) *api.Error {
-	return &api.Error{Status: status, Message: fmt.Sprintf(format, args...)}
-}
-
-// judge gives an error its status. The server's own faults go to its log, as they name its files.
-func (c *call) judge(err error) *api.Error {
-	if known, ok := errors.AsType[*api.Error](err); ok {
-		return known
-	}
-	e := &api.Error{Status: http.StatusBadRequest, Message: err.Error()}
-	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return refuse(http.StatusRequestEntityTooLarge, "the request is larger than the %s that this address takes", app.Size(tooLarge.Limit))
-	} else if _, ofDisk := errors.AsType[*fs.PathError](err); ofDisk || ledger.IsFault(err) {
-		if c.ctx.Err() == nil {
-			c.log.Error("request failed", "route", c.route.pattern, "error", err)
-		}
-		return refuse(http.StatusInternalServerError, "the server has a fault; its log says which")
-	} else if short, ok := errors.AsType[ledger.Overdraft](err); ok {
-		e.Status, e.Overdraft = http.StatusPaymentRequired, &short
-	} else if faults, ok := errors.AsType[app.FormError](err); ok {
-		e.Status, e.Parameters = http.StatusUnprocessableEntity, faults
-	} else if _, placed := errors.AsType[*source.Error](err); placed {
-		e.Status, e.Findings = http.StatusUnprocessableEntity, app.Faults("", err)
-	}
-	switch {
-	case errors.Is(err, ledger.ErrNotFound):
-		e.Status = http.StatusNotFound
-	case errors.Is(err, ledger.ErrConflict), errors.Is(err, ledger.ErrPaused):
-		e.Status = http.StatusConflict
-	case errors.Is(err, team.ErrTooLarge):
-		e.Status = http.StatusRequestEntityTooLarge
-	}
-	return e
-}
-
-// fail answers with an error: as JSON in the API, and elsewhere as a page.
-func (c *call) fail(err error) {
-	c.problem = c.judge(err)
-	switch {
-	case strings.HasPrefix(c.r.URL.Path, "/api/") || c.route.pattern == healthPattern:
-		c.writeJSON(c.problem.Status, c.problem)
-	case c.problem.Status == http.StatusUnauthorized:
-		c.problem.Message = ""
-		c.show("sign-in", "Sign in", nil)
-	default:
-		c.show("error", http.StatusText(c.problem.Status), nil)
 	}
 }
 

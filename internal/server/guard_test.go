@@ -140,7 +140,7 @@ func TestConcurrentChecksAgree(t *testing.T) {
 
 func TestAnInvitationAdmitsOnlyItsNumber(t *testing.T) {
 	f := start(t, Options{Team: true})
-	invitation, err := f.issue(t.Context(), ledger.Invitation, api.NewSecret{Uses: 3}, 0, ledger.NoTeam)
+	invitation, err := f.issue(t.Context(), ledger.Secret{Kind: ledger.Invitation}, api.NewSecret{Uses: 3})
 	must(t, err)
 	f.want(http.StatusOK, "GET /sign-in/"+linkValue(invitation.Link), "") // a look uses nothing up
 	f.want(http.StatusBadRequest, "POST /api/v1/sign-in", `{"link": "`+invitation.Link+`"}`)

@@ -6,12 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
-	"slices"
 	"time"
 
-	"github.com/gonogo-run/gonogo/examples/classifier"
 	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
@@ -171,7 +168,7 @@ func (c *call) startTemplate(request api.TemplateLaunch) (app.Status, error) {
 	return c.start(p, request.AtMost)
 }
 
-func (c *call) upload(request api.Upload) (api.Uploaded, error) { return c.keep(request, c.r.Body) }
+func (c *call) upload(request api.Upload) (api.Uploaded, error) { return c.keep(request, c.file) }
 
 func (c *call) keep(request api.Upload, content io.Reader) (api.Uploaded, error) {
 	terms, err := c.terms(request.Team)
@@ -179,70 +176,4 @@ func (c *call) keep(request api.Upload, content io.Reader) (api.Uploaded, error)
 		return api.Uploaded{}, err
 	}
 	return c.uploads.Add(terms.Team.ID, request.Name, content, int64(terms.Policy.MaxUploadMiB)<<20)
-}
-
-// templateTexts returns the published templates. The single user, whom anyone on the machine can pass for, has only ours.
-func (c *call) templateTexts() (map[string]string, error) {
-	if !c.isTeam {
-		return map[string]string{classifier.Name: classifier.Template}, nil
-	}
-	return c.ledger.Templates(c.ctx)
-}
-
-func (c *call) readTemplate(name, text string) (*app.Template, error) {
-	t, err := app.ReadTemplate(name, text)
-	if err == nil && !isAdmin(c.person) {
-		t.Text = ""
-	}
-	return t, err
-}
-
-func (c *call) templates(api.Nothing) (api.Templates, error) {
-	list := api.Templates{Templates: []*app.Template{}}
-	texts, err := c.templateTexts()
-	for _, name := range slices.Sorted(maps.Keys(texts)) {
-		t, readErr := c.readTemplate(name, texts[name])
-		list.Templates, err = append(list.Templates, t), errors.Join(err, readErr)
-	}
-	return list, err
-}
-
-func (c *call) template(api.Nothing) (*app.Template, error) {
-	name := c.r.PathValue("template")
-	texts, err := c.templateTexts()
-	if err != nil {
-		return nil, err
-	} else if texts[name] == "" {
-		return nil, refuse(http.StatusNotFound, "there is no template %q", name)
-	}
-	return c.readTemplate(name, texts[name])
-}
-
-// publish takes only a template that a team could launch as it stands.
-func (c *call) publish(api.Nothing) (*app.Template, error) {
-	name := cmp.Or(c.r.PathValue("template"), c.r.PostForm.Get("name"))
-	policy, err := c.policy()
-	if err = errors.Join(err, team.ValidateTemplateName(name)); err != nil {
-		return nil, err
-	}
-	t, err := app.ReadTemplate(name, string(c.text))
-	if err != nil {
-		return nil, err
-	}
-	anyTeam := ledger.Team{ID: -1, Unit: ledger.Minutes}
-	launch, err := c.inbox.Rehearse(c.ctx, t, app.Terms{Policy: policy, Team: anyTeam})
-	if err != nil {
-		return nil, err
-	} else if launch.Plan.Check.Verdict != app.Go {
-		return nil, errNoGo(launch.Plan.Check)
-	}
-	return t, c.ledger.SetTemplate(c.ctx, name, t.Text)
-}
-
-func (c *call) withdraw(api.Nothing) (api.Nothing, error) {
-	t, err := c.template(api.Nothing{})
-	if err != nil {
-		return api.Nothing{}, err
-	}
-	return api.Nothing{}, c.ledger.SetTemplate(c.ctx, t.Name, "")
 }

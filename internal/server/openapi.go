@@ -21,7 +21,7 @@ func (c *call) describe(api.Nothing) (object, error) { return openAPI(c.isTeam),
 func openAPI(isTeam bool) object {
 	paths, types := object{}, schemas{}
 	for _, r := range routesOf(isTeam) {
-		if r.summary == "" {
+		if !r.isOperation() {
 			continue
 		}
 		method, path, _ := strings.Cut(strings.Replace(r.pattern, "...}", "}", 1), " ")
@@ -110,7 +110,7 @@ func (s schemas) of(t reflect.Type) object {
 }
 
 func (s schemas) define(t reflect.Type) (name string) {
-	name = path.Base(t.PkgPath()) + "." + t.Name()
+	name = schemaName(t)
 	if s[name] != nil {
 		return name
 	}
@@ -123,4 +123,12 @@ func (s schemas) define(t reflect.Type) (name string) {
 	}
 	s[name]["properties"], s[name]["required"] = properties, required
 	return name
+}
+
+// schemaName leaves out the type's package, which is no part of the API. A diagnosis has parts that are named like others.
+func schemaName(t reflect.Type) string {
+	if path.Base(t.PkgPath()) == "explain" {
+		return "Diagnosed" + t.Name()
+	}
+	return t.Name()
 }

@@ -14,7 +14,7 @@ import (
 func (c *call) show(name, title string, view any) {
 	section, _, _ := strings.Cut(strings.TrimPrefix(c.r.URL.Path, "/"), "/")
 	p := web.Page{
-		Title: title, Section: section, View: view, Problem: c.problem, Issued: c.issued, Done: c.r.URL.Query().Has("done"),
+		Title: title, Section: section, View: view, Problem: c.problem, Issued: c.issued, Done: web.Confirmation(c.r.URL.Query().Get("done")),
 		IsTeam: c.isTeam, SignedIn: c.signedIn, Admin: isAdmin(c.person), Person: c.person,
 	}
 	status := http.StatusOK

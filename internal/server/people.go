@@ -15,20 +15,19 @@ import (
 // maxSecrets is how many tokens, links and sessions one person may have.
 const maxSecrets = 100
 
-// issue makes a secret for a person, or an invitation to a team.
-func (s *Server) issue(ctx context.Context, kind ledger.SecretKind, request api.NewSecret, person int64, to ledger.TeamID) (api.Issued, error) {
-	secret, err := team.NewSecret(kind, request)
+// issue makes a secret of the kind, and for the person or the team, that a draft names.
+func (s *Server) issue(ctx context.Context, draft ledger.Secret, request api.NewSecret) (api.Issued, error) {
+	secret, err := team.NewSecret(draft, request)
 	if err != nil {
 		return api.Issued{}, err
 	}
-	if held, err := s.ledger.Secrets(ctx, person); err != nil {
+	if held, err := s.ledger.Secrets(ctx, secret.Person); err != nil {
 		return api.Issued{}, err
-	} else if person != 0 && len(held) >= maxSecrets {
+	} else if secret.Person != 0 && len(held) >= maxSecrets {
 		return api.Issued{}, refuse(http.StatusConflict, "one person may have %d tokens, links and sessions; revoke some first", maxSecrets)
 	}
-	secret.Person, secret.Team = person, to
 	value, err := s.ledger.Issue(ctx, &secret)
-	if kind == ledger.Token {
+	if secret.Kind == ledger.Token {
 		return api.Issued{ID: secret.ID, Token: value, Expires: secret.Expires}, err
 	}
 	return api.Issued{ID: secret.ID, Link: s.URL + "/sign-in/" + value, Expires: secret.Expires}, err
@@ -46,7 +45,7 @@ func (c *call) redeem(request api.SignIn, kind ledger.SecretKind) (api.Issued, e
 	if err != nil {
 		return api.Issued{}, err
 	}
-	secret, _ := team.NewSecret(kind, api.NewSecret{}) // the usual one
+	secret, _ := team.NewSecret(ledger.Secret{Kind: kind}, api.NewSecret{}) // the usual one
 	value, err := c.ledger.Redeem(c.ctx, linkValue(request.Link), strings.TrimSpace(request.Name), secret)
 	return api.Issued{Token: value, Expires: secret.Expires}, err
 }
@@ -97,11 +96,11 @@ func (c *call) me(api.Nothing) (api.Me, error) {
 }
 
 func (c *call) newToken(request api.NewSecret) (api.Issued, error) {
-	return c.issue(c.ctx, ledger.Token, request, c.person.ID, ledger.NoTeam)
+	return c.issue(c.ctx, ledger.Secret{Kind: ledger.Token, Person: c.person.ID}, request)
 }
 
 func (c *call) newOwnLink(api.Nothing) (api.Issued, error) {
-	return c.issue(c.ctx, ledger.SignInLink, api.NewSecret{}, c.person.ID, ledger.NoTeam)
+	return c.issue(c.ctx, ledger.Secret{Kind: ledger.SignInLink, Person: c.person.ID}, api.NewSecret{})
 }
 
 // named returns the person in the path.
@@ -118,7 +117,7 @@ func (c *call) newLink(api.Nothing) (api.Issued, error) {
 	if err != nil {
 		return api.Issued{}, err
 	}
-	return c.issue(c.ctx, ledger.SignInLink, api.NewSecret{Label: "made by an admin"}, person.ID, ledger.NoTeam)
+	return c.issue(c.ctx, ledger.Secret{Kind: ledger.SignInLink, Person: person.ID, Maker: c.person.ID}, api.NewSecret{Label: "made by an admin"})
 }
 
 // invite is to the team in the path, or without one to be an admin.
@@ -127,7 +126,7 @@ func (c *call) invite(request api.NewSecret) (api.Issued, error) {
 	if err != nil {
 		return api.Issued{}, err
 	}
-	return c.issue(c.ctx, ledger.Invitation, request, 0, to.ID)
+	return c.issue(c.ctx, ledger.Secret{Kind: ledger.Invitation, Team: to.ID, Maker: c.person.ID}, request)
 }
 
 func (c *call) listSecrets(person int64) (api.Secrets, error) {

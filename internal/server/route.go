@@ -1,13 +1,9 @@
 package server
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"reflect"
 	"strings"
 
@@ -37,7 +33,7 @@ const (
 	noBody   body = iota // its fields are the query
 	jsonBody             // its fields
 	textBody             // a file, read into call.text; its fields are the query
-	fileBody             // a file that the operation reads itself; likewise
+	fileBody             // a file that the operation reads from call.file; likewise
 )
 
 // route is a row of the table from which the mux, the guards and the OpenAPI document are all made.
@@ -58,6 +54,8 @@ type route struct {
 	mediaType       string
 }
 
+func (r route) isOperation() bool { return r.summary != "" }
+
 // operation is a route of the API, whose answer is JSON.
 func operation[Request, Answer any](pattern string, who role, summary string, do func(*call, Request) (Answer, error)) route {
 	return stream[Request, Answer](pattern, who, summary, "application/json", func(c *call, request Request) error {
@@ -71,9 +69,9 @@ func operation[Request, Answer any](pattern string, who role, summary string, do
 
 // stream is a route of the API that writes its own answer.
 func stream[Request, Answer any](pattern string, who role, summary, mediaType string, do func(*call, Request) error) route {
-	method, path, _ := strings.Cut(pattern, " ")
+	method, address, _ := strings.Cut(pattern, " ")
 	r := route{
-		pattern: method + " " + api.Root + path, role: who, maxBody: maxFormBytes,
+		pattern: method + " " + api.Root + address, role: who, maxBody: maxFormBytes,
 		summary: summary, request: reflect.TypeFor[Request](), answer: reflect.TypeFor[Answer](), status: http.StatusOK, mediaType: mediaType,
 	}
 	if method == http.MethodPost || method == http.MethodPut {
@@ -87,29 +85,6 @@ func stream[Request, Answer any](pattern string, who role, summary, mediaType st
 		return do(c, request)
 	}
 	return r
-}
-
-func (c *call) read(request any) (err error) {
-	if c.route.body == jsonBody || c.route.body == textBody {
-		if c.text, err = io.ReadAll(c.r.Body); err != nil {
-			return err
-		}
-	}
-	if c.route.body != jsonBody {
-		return api.DecodeQuery(c.r.URL.Query(), request)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(c.text))
-	decoder.DisallowUnknownFields()
-	decoder.UseNumber()
-	err = decoder.Decode(request)
-	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("the body cannot have a %s for %q, at byte %d", mistyped.Value, mistyped.Field, mistyped.Offset)
-	} else if malformed, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("the body must be JSON, and at byte %d is not: %w", malformed.Offset, err)
-	} else if err != nil && !errors.Is(err, io.EOF) {
-		return errors.New("the body cannot be read: " + strings.TrimPrefix(err.Error(), "json: "))
-	}
-	return nil
 }
 
 // page is a route of the dashboard.
@@ -131,30 +106,16 @@ func form[Request, Answer any](pattern string, on route, do func(*call, Request)
 		} else if ok {
 			c.issued = &issued
 		} else {
-			return c.redirect(c.pathOf(on) + "?done")
+			return c.redirect(c.pathOf(on) + "?done=" + path.Base(pattern))
 		}
 		return on.serve(c)
 	})
 }
 
-// readForm fills a request from the query and the form, and takes the field "text" as a file that was sent.
-func (c *call) readForm(request any) error {
-	const inMemory = 1 << 20
-	if err := c.r.ParseForm(); err != nil {
-		return err
-	}
-	if err := c.r.ParseMultipartForm(inMemory); err != nil && !errors.Is(err, http.ErrNotMultipart) {
-		return err
-	}
-	// A browser sends each line's end as CRLF, whatever was typed.
-	c.text = []byte(strings.ReplaceAll(c.r.PostForm.Get("text"), "\r\n", "\n"))
-	return api.Decode(c.r.Form, request)
-}
-
 // pathOf returns a route's path with this request's values in it.
 func (c *call) pathOf(r route) string {
-	_, path, _ := strings.Cut(r.pattern, " ")
-	segments := strings.Split(path, "/")
+	_, address, _ := strings.Cut(r.pattern, " ")
+	segments := strings.Split(address, "/")
 	for i, segment := range segments {
 		if name, ok := wildcard(segment); ok {
 			segments[i] = url.PathEscape(c.r.PathValue(name))
@@ -167,8 +128,8 @@ func wildcard(segment string) (name string, ok bool) {
 	return strings.Trim(segment, "{.}"), strings.HasPrefix(segment, "{")
 }
 
-func (c *call) redirect(path string) error {
-	http.Redirect(c.w, c.r, path, http.StatusSeeOther)
+func (c *call) redirect(to string) error {
+	http.Redirect(c.w, c.r, to, http.StatusSeeOther)
 	return nil
 }
 

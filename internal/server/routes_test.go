@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -64,7 +65,7 @@ func newCast(t *testing.T) cast {
 func (c cast) request(r route, from ledger.Person) (route, body string) {
 	ctx := c.t.Context()
 	must(c.t, c.ledger.SetTemplate(ctx, "saving", saving))
-	link, err := c.issue(ctx, ledger.SignInLink, api.NewSecret{}, from.ID, ledger.NoTeam)
+	link, err := c.issue(ctx, ledger.Secret{Kind: ledger.SignInLink, Person: from.ID}, api.NewSecret{})
 	must(c.t, err)
 	someone := from
 	if strings.Contains(r.pattern, "{person}") {
@@ -91,12 +92,12 @@ func (c cast) request(r route, from ledger.Person) (route, body string) {
 		fields["name"], fields["text"] = "saving", saving
 	case last == "dry-run" || last == "uploads":
 		return route + "?team=" + payer, cloudJob
-	case r.launches && r.body == textBody && r.summary != "":
+	case r.launches && r.body == textBody && r.isOperation():
 		return route + "?team=" + payer, saving
 	case r.launches && last != "resume":
 		fields["team"], fields["text"] = payer, saving
 	}
-	if r.summary == "" {
+	if !r.isOperation() {
 		form := url.Values{}
 		for name, value := range fields {
 			form.Set(name, strings.Trim(fmt.Sprint(value), "[]"))
@@ -140,7 +141,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 			person, token := c.join(team)
 			session := []string{"Cookie", "gonogo=" + secret(ledger.Secret{Kind: ledger.Session, Person: person.ID, Expires: later})}
 			for _, headers := range [][]string{bearer(token), session} {
-				if w := c.try(r, person, headers); r.summary != "" {
+				if w := c.try(r, person, headers); r.isOperation() {
 					described(r, w.Code, w.Body.Bytes())
 				}
 			}
@@ -225,4 +226,29 @@ func TestAMemberCannotNameWhatIsAnotherTeams(t *testing.T) {
 	c.want(http.StatusOK, "GET /api/v1/runs/sav", "", bearer(victimsToken)...)
 	c.want(http.StatusOK, fmt.Sprint("DELETE /api/v1/secrets/", secrets[0].ID), "", bearer(victimsToken)...)
 	c.want(http.StatusUnauthorized, "GET /api/v1/runs", "", bearer(victimsToken)...)
+}
+
+func TestNoTwoTypesShareASchema(t *testing.T) {
+	named := map[string]reflect.Type{}
+	var visit func(reflect.Type)
+	visit = func(of reflect.Type) {
+		switch kind := of.Kind(); {
+		case kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map:
+			visit(of.Elem())
+		case kind != reflect.Struct || named[schemaName(of)] == of:
+		case named[schemaName(of)] != nil:
+			t.Errorf("%v and %v are both %s", of, named[schemaName(of)], schemaName(of))
+		default:
+			named[schemaName(of)] = of
+			for f := range api.Fields(of) {
+				visit(f.Type)
+			}
+		}
+	}
+	visit(reflect.TypeFor[api.Error]())
+	for _, r := range routesOf(true) {
+		if r.isOperation() {
+			visit(r.answer)
+		}
+	}
 }

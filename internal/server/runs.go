@@ -9,7 +9,6 @@ import (
 	"mime"
 	"net/http"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/app"
@@ -213,7 +212,8 @@ func (c *call) resume(request api.Resume) (app.Status, error) {
 	if err == nil && request.BudgetUSD != nil && *request.BudgetUSD < 0 {
 		err = errors.New("a budget cannot be below 0")
 	}
-	if err == nil && run.Team != "" && !run.Ended.IsZero() && run.State != ledger.Succeeded {
+	// A run that is live now may have ended by the time that it is resumed.
+	if err == nil && run.Team != "" && run.State != ledger.Succeeded {
 		err = c.mayRunAgain(run)
 	}
 	if err == nil {
@@ -238,8 +238,8 @@ func (c *call) mayRunAgain(run app.Status) error {
 		return errOnlyTemplates(terms.Team)
 	case isTemplate && texts[name] == "":
 		return refuse(http.StatusForbidden, "the template %s has been withdrawn", name)
-	case !slices.Contains(terms.Policy.Engines, run.Engine) || !terms.Cover(specs[0]):
-		return refuse(http.StatusForbidden, "an admin has changed the engines, the regions or the service account since this run began; start a new one")
+	case !terms.Cover(run.Engine, specs, isTemplate):
+		return refuse(http.StatusForbidden, "since this run began, an admin has changed where it may run, as whom, or what it may use; start a new one")
 	}
 	return nil
 }

@@ -76,7 +76,7 @@ func Start(ctx context.Context, a *app.App, checker *app.Checker, o Options, log
 		return nil, err
 	}
 	s := &Server{
-		isTeam: o.Team, log: log, catalog: a.Catalog, inbox: checker.Inbox(), uploads: &team.Uploads{Dir: filepath.Join(home, "uploads")},
+		isTeam: o.Team, log: log, catalog: a.Catalog, inbox: checker.Inbox(o.Team), uploads: &team.Uploads{Dir: filepath.Join(home, "uploads")},
 		limits: newLimits(o), cores: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), closing: ctx,
 	}
 	defer func() {
@@ -161,7 +161,7 @@ func (s *Server) found(ctx context.Context, newAdmin bool) error {
 	if err != nil {
 		return err
 	}
-	issued, err := s.issue(ctx, ledger.Invitation, api.NewSecret{Label: label, Days: 1}, 0, ledger.NoTeam)
+	issued, err := s.issue(ctx, ledger.Secret{Kind: ledger.Invitation}, api.NewSecret{Label: label, Days: 1})
 	s.AdminLink = issued.Link
 	return err
 }

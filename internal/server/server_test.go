@@ -100,7 +100,7 @@ func bearer(token string) []string { return []string{"Authorization", "Bearer " 
 // join returns a new person of a team, with a token.
 func (f fixture) join(team ledger.TeamID) (ledger.Person, string) {
 	f.t.Helper()
-	invitation, err := f.issue(f.t.Context(), ledger.Invitation, api.NewSecret{}, 0, team)
+	invitation, err := f.issue(f.t.Context(), ledger.Secret{Kind: ledger.Invitation, Team: team}, api.NewSecret{})
 	must(f.t, err)
 	var issued api.Issued
 	must(f.t, json.NewDecoder(f.want(http.StatusCreated, "POST /api/v1/sign-in", `{"name": "someone", "link": "`+invitation.Link+`"}`).Body).Decode(&issued))

@@ -54,7 +54,7 @@ type GPUs struct {
 	Engine    string  `json:"engine"`
 	AsOf      string  `json:"as_of"`
 	MemoryGiB float64 `json:"memory_gib"`
-	MaxPrice  float64 `json:"max_price"`
+	MaxPrice  float64 `json:"max_hourly_usd"`
 	Spot      bool    `json:"spot"`
 	All       bool    `json:"all"`
 }

@@ -9,7 +9,9 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gonogo-run/gonogo/internal/app"
 )
@@ -48,9 +50,11 @@ func (c *Client) Open(ctx context.Context, method, path string, query any, body 
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	response, err := c.http.Do(request)
+	response, err := c.doPatiently(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("the server %s cannot be reached: %w", request.URL.Host, failed.Err)
+	} else if err != nil {
+		return nil, err
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
 		return response.Body, nil
@@ -61,6 +65,32 @@ func (c *Client) Open(ctx context.Context, method, path string, query any, body 
 		refusal.Message = fmt.Sprintf("%s answered %s, and not as a gonogo server does", request.URL.Host, response.Status)
 	}
 	return nil, refusal
+}
+
+// doPatiently waits out the server's rate, which a folder's checks or a run's files can reach. What was refused for that has had no effect.
+func (c *Client) doPatiently(request *http.Request) (*http.Response, error) {
+	const tries = 30
+	for try := 1; ; try++ {
+		response, err := c.http.Do(request)
+		if err != nil || response.StatusCode != http.StatusTooManyRequests || try == tries || request.Body != nil && request.GetBody == nil {
+			return response, err
+		}
+		seconds, err := strconv.Atoi(response.Header.Get("Retry-After"))
+		if err != nil {
+			return response, nil //nolint:nilerr // waiting would not help
+		}
+		_ = response.Body.Close() // it was not read
+		select {
+		case <-request.Context().Done():
+			return nil, request.Context().Err()
+		case <-time.After(min(time.Duration(seconds)*time.Second, time.Minute)):
+		}
+		if request.Body != nil {
+			if request.Body, err = request.GetBody(); err != nil {
+				return nil, err
+			}
+		}
+	}
 }
 
 // Call makes a request, and decodes its answer.

@@ -130,11 +130,11 @@ func match(what, form string, names ...string) error {
 // usualDays is how long each kind of secret lasts unless its maker says otherwise.
 var usualDays = map[ledger.SecretKind]float64{ledger.Invitation: 7, ledger.SignInLink: 1, ledger.Session: 30, ledger.Token: 90}
 
-// NewSecret returns a secret to be issued. Every one expires.
-func NewSecret(kind ledger.SecretKind, n api.NewSecret) (ledger.Secret, error) {
-	days := cmp.Or(n.Days, usualDays[kind])
-	s := ledger.Secret{Kind: kind, Label: n.Label, Expires: time.Now().Add(time.Duration(days * float64(24*time.Hour)))}
-	if kind == ledger.Invitation {
+// NewSecret completes a secret that is to be issued. Every one expires.
+func NewSecret(s ledger.Secret, n api.NewSecret) (ledger.Secret, error) {
+	days := cmp.Or(n.Days, usualDays[s.Kind])
+	s.Label, s.Expires = n.Label, time.Now().Add(time.Duration(days*float64(24*time.Hour))).Truncate(time.Millisecond)
+	if s.Kind == ledger.Invitation {
 		s.Uses = cmp.Or(n.Uses, 1)
 	}
 	switch {

@@ -25,14 +25,17 @@ const (
 	keptFor     = 7 * 24 * time.Hour
 )
 
+// draftPrefix starts the name of a file that is still arriving.
+const draftPrefix = ".draft-"
+
 // ErrTooLarge marks the refusal of an upload for its size.
 var ErrTooLarge = errors.New("too large")
 
 // Uploads keeps each team's files in a folder of its own, named by their content.
 type Uploads struct {
 	Dir string
-	// turns has a *sync.Mutex for each team, so that its uploads cannot together pass its limit.
-	turns sync.Map
+	// keeping is held once a file has arrived, so that uploads cannot together pass a team's limit, and a slow one holds up no other.
+	keeping sync.Mutex
 }
 
 func (u *Uploads) folder(team ledger.TeamID) string {
@@ -41,15 +44,11 @@ func (u *Uploads) folder(team ledger.TeamID) string {
 
 // Add keeps a file of up to limit bytes.
 func (u *Uploads) Add(team ledger.TeamID, name string, content io.Reader, limit int64) (api.Uploaded, error) {
-	turn, _ := u.turns.LoadOrStore(team, &sync.Mutex{})
-	turn.(*sync.Mutex).Lock()
-	defer turn.(*sync.Mutex).Unlock()
 	folder := u.folder(team)
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return api.Uploaded{}, err
 	}
-	files, kept := sweep(folder)
-	draft, err := os.CreateTemp(folder, ".draft-")
+	draft, err := os.CreateTemp(folder, draftPrefix)
 	if err != nil {
 		return api.Uploaded{}, err
 	}
@@ -61,6 +60,9 @@ func (u *Uploads) Add(team ledger.TeamID, name string, content io.Reader, limit 
 		return api.Uploaded{}, err
 	}
 	uploaded := api.Uploaded{ID: hex.EncodeToString(sum.Sum(nil)[:16]) + extension(name), Bytes: size}
+	u.keeping.Lock()
+	defer u.keeping.Unlock()
+	files, kept := sweep(folder)
 	switch _, _, err := u.Find(team, uploaded.ID); {
 	case size > limit:
 		return uploaded, ledger.Refuse(ErrTooLarge, "an upload may be %s at the most", app.Size(limit))
@@ -97,7 +99,9 @@ func extension(name string) string {
 func sweep(folder string) (files int, bytes int64) {
 	entries, _ := os.ReadDir(folder) // writing there says what is wrong with it
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && (time.Since(info.ModTime()) < keptFor || os.Remove(filepath.Join(folder, entry.Name())) != nil) {
+		info, err := entry.Info()
+		isGone := err != nil || time.Since(info.ModTime()) >= keptFor && os.Remove(filepath.Join(folder, entry.Name())) == nil
+		if !isGone && !strings.HasPrefix(entry.Name(), draftPrefix) {
 			files, bytes = files+1, bytes+info.Size()
 		}
 	}

@@ -35,7 +35,7 @@ type Page struct {
 	Team                            *ledger.Team // of a member
 
 	// A form has led to one of these. With a problem, Typed is what was in it.
-	Done    bool
+	Done    string
 	Problem *api.Error
 	Issued  *api.Issued
 	Typed   url.Values

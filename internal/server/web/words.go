@@ -20,7 +20,7 @@ import (
 func functions() template.FuncMap {
 	return template.FuncMap{
 		"count": prose.Count[int], "number": prose.Number[float64], "some": prose.Some, "size": app.Size, "dollars": dollars,
-		"join": strings.Join, "has": slices.Contains[[]string], "path": api.Path, "sentence": sentence, "spans": spans,
+		"join": strings.Join, "upper": strings.ToUpper, "has": slices.Contains[[]string], "path": api.Path, "sentence": sentence, "spans": spans,
 		"when": when, "iso": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"seconds": func(s float64) string { return prose.Duration(time.Duration(min(s, 1e9) * float64(time.Second))) },
 		"since":   func(start, t time.Time) string { return prose.Duration(max(t.Sub(start), 0)) },
@@ -99,3 +99,12 @@ func download(run, name string) string {
 
 // isShort reports whether a team has too little for a launch.
 func isShort(p *app.Preview) bool { return p.Most != nil && p.Balance != nil && *p.Most > *p.Balance }
+
+// Confirmation says what a form has done, by the end of its path. It is empty where the page itself shows that.
+func Confirmation(action string) string {
+	return map[string]string{
+		"teams": "The team is added. Open it to credit it and to invite its members.", "credits": "The credit is in the books.",
+		"access": "The team's access is saved.", "policy": "The settings are saved.", "revoke": "It is revoked.", "remove": "They are removed, and signed out everywhere.",
+		"templates": "The template is published.", "withdraw": "The template is withdrawn.",
+	}[action]
+}

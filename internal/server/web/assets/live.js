@@ -92,12 +92,12 @@ function offerCopy(button) {
   });
 }
 
-// A second click on Start must not start a second run.
+// A second click must not start a second run, or give a second credit.
 let sentAt = -Infinity;
 document.addEventListener("submit", (event) => {
   const { confirm: question } = event.target.dataset;
   if (performance.now() - sentAt < 5000 || (question && !confirm(question))) event.preventDefault();
-  else if (event.submitter?.name === "start") sentAt = performance.now();
+  else if (event.target.method === "post") sentAt = performance.now();
 });
 
 addEventListener("pageshow", () => (sentAt = -Infinity));
