@@ -10,7 +10,7 @@ builds:
     id: linux-amd64
     main: ./cmd/gonogo
     env: [CGO_ENABLED=0]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
     targets: [linux_amd64]

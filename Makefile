@@ -1,7 +1,7 @@
 .PHONY: build test test-engines test-install bench dist
 
 build:
-	CGO_ENABLED=0 go build -o gonogo ./cmd/gonogo
+	CGO_ENABLED=0 go build -buildvcs=auto -o gonogo ./cmd/gonogo
 
 test:
 	go test ./...

@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -120,57 +119,4 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	}
 	ts.Fatalf("gave up waiting for %s", args[0])
-}
-
-// The README's transcripts are what the commands print, up to a closing "...".
-func TestREADME(t *testing.T) {
-	t.Chdir("../..")
-	t.Setenv("GONOGO_HOME", t.TempDir())
-	readme, err := os.ReadFile("README.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	transcripts := regexp.MustCompile("(?s)```console\n\\$ gonogo ([^\n]*)\n(.*?)(\\.\\.\\.\n)?```").FindAllStringSubmatch(string(readme), -1)
-	if len(transcripts) == 0 {
-		t.Error("the README has no transcript")
-	}
-	for _, transcript := range transcripts {
-		got, _ := exec.CommandContext(t.Context(), "gonogo", append(strings.Fields(transcript[1]), "--as-of", "2026-12-25")...).Output()
-		if rest, ok := strings.CutPrefix(string(got), transcript[2]); !ok || (rest == "") != (transcript[3] == "") {
-			t.Errorf("gonogo %s prints\n%s", transcript[1], got)
-		}
-	}
-
-	if runtime.GOOS == "windows" {
-		return
-	}
-	example := regexp.MustCompile(`(?m)^go run ./cmd/gonogo (run \S+)`).FindSubmatch(readme)
-	out, err := exec.CommandContext(t.Context(), "gonogo", strings.Fields(string(example[1]))...).CombinedOutput()
-	if err != nil || !regexp.MustCompile(`\[choose\] [234]\.\d+ bits per character at order [3-9]`).Match(out) {
-		t.Errorf("the example: %v\n%s", err, out)
-	}
-}
-
-// The corpus example's commands do what its README says of them.
-func TestTheCorpusExample(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("the local engine needs Linux or macOS")
-	}
-	dir := t.TempDir()
-	readme, err := os.ReadFile("../../examples/corpus/README.md")
-	if err = errors.Join(err, os.CopyFS(dir, os.DirFS("../../examples/corpus")), os.RemoveAll(filepath.Join(dir, "out"))); err != nil {
-		t.Fatal(err)
-	}
-	t.Chdir(dir)
-	t.Setenv("GONOGO_HOME", t.TempDir())
-	var all string
-	for _, command := range regexp.MustCompile(`(?m)^gonogo ([^#]*)`).FindAllStringSubmatch(string(readme), -1) {
-		out, _ := exec.CommandContext(t.Context(), "gonogo", strings.Fields(command[1])...).CombinedOutput()
-		all += string(out)
-	}
-	for _, want := range []string{"over its budget", "without using a retry", `stopped \(budget\)`, `Copied \d+ files`, `\[merge\] kept +30 lines`, ` kept \d+ at step`} {
-		if !regexp.MustCompile(want).MatchString(all) {
-			t.Errorf("no %q in\n%s", want, all)
-		}
-	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/files"
 )
 
 // Snapshot is what was pulled of a project, and the account file that keeps it.
@@ -74,7 +75,7 @@ func (s *Snapshot) save() (err error) {
 	if s.Path, err = snapshotPath(s.Project); err != nil {
 		return err
 	}
-	return replaceFiles(map[string][]byte{s.Path: []byte(s.text())}, 0o600)
+	return files.Replace(map[string][]byte{s.Path: []byte(s.text())}, 0o600)
 }
 
 // Pulled returns a project's last snapshot.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/catalog/refresh"
+	"github.com/gonogo-run/gonogo/internal/files"
 )
 
 func catalogCache() (string, error) {
@@ -69,15 +70,15 @@ func (a *App) RefreshCatalog(ctx context.Context, project, into string) (result 
 	if err != nil {
 		return result, fmt.Errorf("the catalog is unchanged, as Google's replies cannot be right: %w", err)
 	}
-	files := map[string][]byte{}
+	cached := map[string][]byte{}
 	if into == "" {
-		files[path] = catalog.Pack(tables)
+		cached[path] = catalog.Pack(tables)
 	} else {
 		for name, text := range tables {
-			files[filepath.Join(into, name+".csv")] = []byte(text)
+			cached[filepath.Join(into, name+".csv")] = []byte(text)
 		}
 	}
-	if err := replaceFiles(files, 0o644); err != nil {
+	if err := files.Replace(cached, 0o644); err != nil {
 		return result, fmt.Errorf("the catalog cannot be written: %w", err)
 	}
 	return CatalogRefresh{project, path, catalog.From(tables).Dates().Compiled, old.Dates().Compiled, changes}, nil

@@ -52,7 +52,7 @@ func (c *Checker) seat(specs []ledger.Spec, g *job.Group, seat func(*job.Job) pl
 	return where, where.Place(specs, g)
 }
 
-func (c *Checker) placeOnCluster(l *Launch, g *job.Group, dry bool) error {
+func (c *Checker) placeOnCluster(_ context.Context, l *Launch, g *job.Group, dry bool) error {
 	if err := l.isReady(g, dry); err != nil {
 		return err
 	}

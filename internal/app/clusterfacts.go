@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/kube"
 	"github.com/gonogo-run/gonogo/internal/slurm"
@@ -74,7 +75,7 @@ func (s site) save(c *account.Cluster) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return path, replaceFiles(map[string][]byte{path: append(text, '\n')}, 0o600)
+	return path, files.Replace(map[string][]byte{path: append(text, '\n')}, 0o600)
 }
 
 func (a *App) stored(s site) (ClusterSnapshot, error) {

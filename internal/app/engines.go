@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -50,29 +51,61 @@ func runsDir() string {
 	return filepath.Join(home, "runs")
 }
 
-// newEngine touches nothing yet. dir holds the files of what runs on this machine.
+// runner is how gonogo runs jobs on one engine.
+type runner struct {
+	// open touches nothing yet. dir holds the files of what runs on this machine, and of what a cluster would forget.
+	open  func(a *App, dir string, poll time.Duration) engine.Engine
+	poll  time.Duration
+	place func(c *Checker, ctx context.Context, l *Launch, g *job.Group, dry bool) error
+	// startsProcesses means that it needs what the local engine does.
+	startsProcesses bool
+}
+
+func runnerOf(name job.Engine) (runner, error) {
+	here := func(dir string) *local.Engine { return local.New(dir, local.DefaultGrace) }
+	r, ok := map[job.Engine]runner{
+		job.Local: {
+			open:  func(_ *App, dir string, _ time.Duration) engine.Engine { return here(dir) },
+			place: (*Checker).placeOnHost, startsProcesses: true,
+		},
+		job.Batch: {
+			open: func(a *App, _ string, poll time.Duration) engine.Engine { return batch.New(a.Google(), poll) },
+			poll: cloudPoll, place: (*Checker).placeOnCloud,
+		},
+		job.Vertex: {
+			open: func(a *App, _ string, poll time.Duration) engine.Engine { return vertex.New(a.Google(), poll) },
+			poll: cloudPoll, place: (*Checker).placeOnCloud,
+		},
+		job.Dataflow: {
+			open: func(a *App, dir string, poll time.Duration) engine.Engine {
+				return dataflow.New(a.Google(), here(dir), poll)
+			},
+			poll: cloudPoll, place: (*Checker).placeOnCloud, startsProcesses: true,
+		},
+		job.Kubernetes: {
+			open: func(a *App, dir string, poll time.Duration) engine.Engine { return kubernetes.New(dir, a.Google, poll) },
+			poll: clusterPoll, place: (*Checker).placeOnCluster,
+		},
+		job.Slurm: {
+			open: func(_ *App, dir string, poll time.Duration) engine.Engine { return slurm.New(dir, poll) },
+			poll: clusterPoll, place: (*Checker).placeOnCluster, startsProcesses: true,
+		},
+	}[name]
+	if !ok {
+		return r, fmt.Errorf("gonogo checks requests for %s, but does not run them; `gonogo convert` turns one into a job file", name)
+	}
+	return r, nil
+}
+
 func (a *App) newEngine(name, dir string) (engine.Engine, error) {
-	here := local.New(dir, local.DefaultGrace)
-	every, err := pollOr(cloudPoll)
-	if job.Engine(name).IsCluster() {
-		every, err = pollOr(clusterPoll)
+	r, err := runnerOf(job.Engine(name))
+	if err == nil && r.poll > 0 {
+		r.poll, err = pollOr(r.poll)
 	}
-	switch job.Engine(name) {
-	case job.Local:
-		return here, nil
-	case job.Batch:
-		return batch.New(a.Google(), every), err
-	case job.Vertex:
-		return vertex.New(a.Google(), every), err
-	case job.Dataflow:
-		return dataflow.New(a.Google(), here, every), err
-	case job.Kubernetes:
-		return kubernetes.New(dir, a.Google, every), err
-	case job.Slurm:
-		return slurm.New(dir, every), err
-	default:
-		return nil, fmt.Errorf("gonogo checks requests for %s, but does not run them; `gonogo convert` turns one into a job file", name)
+	if err != nil {
+		return nil, err
 	}
+	return r.open(a, dir, r.poll), nil
 }
 
 // engine returns the same one each time, as it remembers what it has seen.

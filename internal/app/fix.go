@@ -13,6 +13,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -165,14 +166,5 @@ func replaceFile(file *source.File) error {
 	} else if info.Mode().Perm()&0o200 == 0 || !info.Mode().IsRegular() {
 		return errors.New("it is read-only, or no regular file")
 	}
-	temp, err := os.CreateTemp(filepath.Dir(path), ".gonogo-fix-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(data)
-	if err := errors.Join(err, temp.Chmod(info.Mode().Perm()), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), path)
+	return files.Replace(map[string][]byte{path: data}, info.Mode().Perm())
 }

@@ -67,7 +67,8 @@ func (c *Checker) prepare(ctx context.Context, check func() Result, o RunOptions
 	if l.engine, err = c.app.newEngine(string(name), runsDir()); err != nil {
 		return l, err
 	}
-	if (name == job.Local || name == job.Dataflow || name == job.Slurm) && !local.Supported {
+	r, _ := runnerOf(name) // newEngine has found it
+	if r.startsProcesses && !local.Supported {
 		return l, fmt.Errorf("the %s engine does not run on %s", name, runtime.GOOS)
 	}
 	if o.Budget == nil && g.Budget.Known() {
@@ -81,11 +82,10 @@ func (c *Checker) prepare(ctx context.Context, check func() Result, o RunOptions
 	if l.specs, err = specsOf(g, o); err != nil {
 		return l, err
 	}
-	if name.IsCluster() {
-		return l, c.placeOnCluster(l, g, o.Dry)
-	} else if name != job.Local {
-		return l, c.placeOnCloud(ctx, l, g, o.Dry)
-	}
+	return l, r.place(c, ctx, l, g, o.Dry)
+}
+
+func (c *Checker) placeOnHost(_ context.Context, l *Launch, g *job.Group, _ bool) error {
 	for i, j := range g.Jobs {
 		spec := &l.specs[i]
 		if c.options.NoContainer {
@@ -94,7 +94,7 @@ func (c *Checker) prepare(ctx context.Context, check func() Result, o RunOptions
 		spec.Job.Needs.CPUs, spec.Job.Needs.MemoryGiB, spec.Job.Needs.GPUs = plan.Reserve(c.host(), j)
 		spec.Slots = l.Plan.Placements[0].Jobs[i].TasksAtOnce
 	}
-	return l, nil
+	return nil
 }
 
 func specsOf(g *job.Group, o RunOptions) (specs []ledger.Spec, err error) {

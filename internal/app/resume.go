@@ -9,14 +9,12 @@ import (
 	"os"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/gofrs/flock"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -112,12 +110,8 @@ func lower(a, b *float64) *float64 {
 
 func missingSecret(specs []ledger.Spec) error {
 	for _, spec := range specs {
-		for _, name := range slices.Sorted(maps.Keys(spec.Job.Secrets)) {
-			if variable, ok := strings.CutPrefix(spec.Job.Secrets[name], job.SecretFromEnv); ok {
-				if _, set := os.LookupEnv(variable); !set {
-					return fmt.Errorf("the secret %s of %s comes from $%s, which is not set; export it and resume again", name, spec.Job.Name, variable)
-				}
-			}
+		if _, err := spec.Job.LentSecrets(); err != nil {
+			return fmt.Errorf("%w; export it and resume again", err)
 		}
 	}
 	return nil

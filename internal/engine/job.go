@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -182,4 +183,18 @@ func (j *Job) NodeVariables(hosts []string) map[string]string {
 		variables["SKYPILOT_NUM_NODES"], variables["SKYPILOT_NODE_IPS"], variables["SKYPILOT_SETUP_NODE_IPS"] = count, all, all
 	}
 	return variables
+}
+
+// LentSecrets returns the values of the secrets that come from this process's environment, by the task's names for them.
+func (j *Job) LentSecrets() (map[string]string, error) {
+	values := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(j.Secrets)) {
+		variable, fromEnv := strings.CutPrefix(j.Secrets[name], job.SecretFromEnv)
+		if value, isSet := os.LookupEnv(variable); fromEnv && !isSet {
+			return nil, &Refusal{Reason: fmt.Sprintf("the secret %s of %s comes from $%s, which is not set", name, j.Name, variable)}
+		} else if fromEnv {
+			values[name] = value
+		}
+	}
+	return values, nil
 }

@@ -2,14 +2,13 @@ package gcp
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/files"
 )
 
 // Download copies an object to a file.
@@ -19,21 +18,7 @@ func (s Storage) Download(ctx context.Context, url, to string) error {
 		return err
 	}
 	defer content.Close()
-	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-		return err
-	}
-	// The file appears whole or not at all.
-	draft := filepath.Join(filepath.Dir(to), ".gonogo-"+rand.Text())
-	defer os.Remove(draft)
-	file, err := os.Create(draft)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft, to)
+	return files.Install(to, content, 0o644)
 }
 
 // DownloadFolder copies the objects under a folder, or with a pattern those directly in it that match. It returns their number.

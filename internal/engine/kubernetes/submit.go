@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -22,7 +21,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/gcp"
-	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/kube"
 )
 
@@ -204,14 +202,13 @@ func (u unit) create(ctx context.Context) error {
 }
 
 func (u unit) belongings(ctx context.Context) (all []belonging, apart bool, err error) {
+	values, err := u.Job.LentSecrets()
+	if err != nil {
+		return nil, false, err
+	}
 	lent := map[string][]byte{}
-	for name, reference := range u.Job.Secrets {
-		variable, fromEnv := strings.CutPrefix(reference, job.SecretFromEnv)
-		if value, isSet := os.LookupEnv(variable); fromEnv && !isSet {
-			return nil, false, &engine.Refusal{Reason: fmt.Sprintf("the secret %s comes from %s, which is not set", name, reference)}
-		} else if fromEnv {
-			lent[name] = []byte(value)
-		}
+	for name, value := range values {
+		lent[name] = []byte(value)
 	}
 	if len(lent) > 0 {
 		all = append(all, belonging{secrets, u.secretName(), corev1.Secret{ObjectMeta: u.meta(u.secretName()), Data: lent}})

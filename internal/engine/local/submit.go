@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -64,11 +63,11 @@ func (e *Engine) start(j *engine.Job, attempt engine.Attempt, handle engine.Hand
 		return err
 	}
 	env := append(engine.Without(os.Environ(), j.Hidden), "PWD="+j.Workdir, markVariable+"="+string(handle))
-	for name, reference := range j.Secrets {
-		value, ok := os.LookupEnv(strings.TrimPrefix(reference, job.SecretFromEnv))
-		if !ok {
-			return &engine.Refusal{Reason: fmt.Sprintf("the secret %s comes from %s, which is not set", name, reference)}
-		}
+	secrets, err := j.LentSecrets()
+	if err != nil {
+		return err
+	}
+	for name, value := range secrets {
 		env = append(env, name+"="+value)
 	}
 	argv, variables, err := e.command(t)

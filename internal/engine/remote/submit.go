@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -176,17 +175,12 @@ func (e *Engine) lendSecrets(ctx context.Context, j *engine.Job) error {
 	if j.Cloud.ServiceAccount != "" {
 		reader = func(string) string { return j.Cloud.ServiceAccount }
 	}
-	for variable, reference := range j.Secrets {
-		source, fromEnv := strings.CutPrefix(reference, job.SecretFromEnv)
-		value, isSet := os.LookupEnv(source)
-		if fromEnv && !isSet {
-			return &engine.Refusal{Reason: fmt.Sprintf("the secret %s comes from %s, which is not set", variable, reference)}
-		}
-		if id := secretID(j, variable); fromEnv {
-			if err := e.once(id, func() error { return e.google.LendSecret(ctx, j.Cloud.Project, id, value, reader) }); err != nil {
-				return err
-			}
+	values, err := j.LentSecrets()
+	for variable, value := range values {
+		id := secretID(j, variable)
+		if err := e.once(id, func() error { return e.google.LendSecret(ctx, j.Cloud.Project, id, value, reader) }); err != nil {
+			return err
 		}
 	}
-	return nil
+	return err
 }

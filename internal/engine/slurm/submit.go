@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -111,13 +110,12 @@ func (e *Engine) Rehearse(ctx context.Context, j *engine.Job, attempts []engine.
 
 // Submit implements engine.Engine.
 func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.Attempt) (handles []engine.Handle, err error) {
+	if _, err := j.LentSecrets(); err != nil {
+		return nil, err
+	}
 	hidden := slices.Clone(j.Hidden)
-	for name, reference := range j.Secrets {
-		variable := strings.TrimPrefix(reference, job.SecretFromEnv)
-		if _, set := os.LookupEnv(variable); !set {
-			return nil, &engine.Refusal{Reason: fmt.Sprintf("the secret %s comes from %s, which is not set", name, reference)}
-		}
-		hidden = slices.DeleteFunc(hidden, func(other string) bool { return other == variable })
+	for _, reference := range j.Secrets {
+		hidden = slices.DeleteFunc(hidden, func(variable string) bool { return job.SecretFromEnv+variable == reference })
 	}
 	if err := e.shareProgram(j); err != nil {
 		return nil, err

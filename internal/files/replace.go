@@ -1,4 +1,4 @@
-package app
+package files
 
 import (
 	"errors"
@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 )
 
-// replaceFiles drafts every file before it moves any into place, so that a full disk changes nothing and no reader sees half of one.
-func replaceFiles(files map[string][]byte, mode fs.FileMode) error {
+// Replace drafts every file before it moves any into place, so that a full disk changes nothing and no reader sees half of one.
+func Replace(files map[string][]byte, mode fs.FileMode) error {
 	drafts := map[string]string{}
 	for path, data := range files {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {

@@ -1,0 +1,4 @@
+gonogo: 1
+workdir: /
+tasks: seeds.tsv
+run: echo "row $SEED"
