@@ -356,6 +356,22 @@ func TestAResumeIsHeldToWhatAnAdminHasWithdrawn(t *testing.T) {
 	ask[app.Status](member, path+"/resume", api.Resume{})
 }
 
+func TestATinyTimeoutOrBudgetStartsNoMachineForNothing(t *testing.T) {
+	s, admin, member, g := serveOnGoogle(t)
+	const onGPUs = "gonogo: 1\nengine: batch\ntasks: 2\nresources: {accelerator: 'T4:2'}\nrun: id\n"
+	ask[api.Teams](admin, "POST /teams/own/credits", api.Credit{Amount: ledger.AmountOf(-99), Reason: "one is left"})
+	member.refusedWith(http.StatusPaymentRequired, "needs 4 accelerator-minutes", "POST /runs", onGPUs+"timeout: 1ms\n")
+
+	const account = "poor@demo-project.iam.gserviceaccount.com"
+	g.AddBucket("poor-bucket", "us-east1")
+	g.AddServiceAccount(account)
+	poor := s.addTeam(admin, "poor", ledger.Dollars, 0.001)
+	ask[ledger.Team](admin, "PUT /teams/poor/access", api.Access{OwnFiles: true, ServiceAccount: account, Bucket: "poor-bucket"})
+	for _, bound := range []string{"timeout: 1ms\n", "budget: 0\n"} {
+		poor.refusedWith(http.StatusPaymentRequired, "too little", "POST /runs", onGPUs+bound)
+	}
+}
+
 func outputPaths(c caller, run string) string {
 	var paths []string
 	for _, o := range ask[app.Outputs](c, "GET /runs/"+run+"/outputs", api.Outputs{}).Outputs {

@@ -103,7 +103,18 @@ func mostItCanTake(run ledger.Run, specs []ledger.Spec, traits engine.Traits, un
 	if byBudget {
 		most = max(most-run.CostUSD, 0)
 	}
+	if run.Team != ledger.NoTeam && run.Engine != string(job.Local) {
+		most = max(most, leastItTakes(rated))
+	}
 	return ledger.AmountOf(most), nil
+}
+
+// leastItTakes is a minute of the tasks that start at once. A cloud starts their machines however small a timeout or a budget is.
+func leastItTakes(rated []ledger.Spec) (least float64) {
+	for _, spec := range rated {
+		least += spec.Placements[spec.Placed].Rate * time.Minute.Hours() * float64(min(max(spec.Slots, 1), spec.Job.Tasks))
+	}
+	return least
 }
 
 // ratedIn returns a job whose placements, of which it has at least one, cost so much of a unit an hour.
