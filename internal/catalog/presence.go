@@ -38,6 +38,11 @@ func (c *Catalog) Presence(s Shape, region *Region) Presence {
 	return region.widen(p)
 }
 
+// LacksFamily reports whether a region has no machine of a type's family.
+func (c *Catalog) LacksFamily(m *Machine, region *Region) bool {
+	return !region.isNew && c.familyZones.get(m.Family, region).Any() == 0
+}
+
 func (r *Region) widen(p Presence) Presence {
 	if r.isNew {
 		return presence(p.Sure, r.AllZones())

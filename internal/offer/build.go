@@ -20,12 +20,13 @@ func (r *Request) Candidates() []Build {
 			return builds
 		}
 	}
-	machines := []*catalog.Machine{r.Type}
+	const customFamilies = 32 // or fewer
+	machines, room := slices.Values([]*catalog.Machine{r.Type}), 1
 	if r.Type == nil {
-		machines = slices.AppendSeq(slices.Clone(r.Catalog.Machines()), r.customMachines)
+		machines, room = r.allMachines, len(r.Catalog.Machines())+customFamilies
 	}
-	builds := make([]Build, 0, len(machines))
-	for _, m := range machines {
+	builds := make([]Build, 0, room)
+	for m := range machines {
 		if r.Model == nil || !r.Model.Attachable || m.Accelerator != "" {
 			builds = append(builds, Build{r.Catalog.Bare(m), 1})
 			continue
@@ -41,7 +42,12 @@ func (r *Request) Candidates() []Build {
 	return builds
 }
 
-func (r *Request) customMachines(yield func(*catalog.Machine) bool) {
+func (r *Request) allMachines(yield func(*catalog.Machine) bool) {
+	for _, m := range r.Catalog.Machines() {
+		if !yield(m) {
+			return
+		}
+	}
 	tasks := float64(r.Job.Sharing())
 	memory := func(vcpus float64) float64 { return r.Memory.V.For(vcpus) * tasks }
 	r.Catalog.CustomMachines(r.CPUs.V.N*tasks, memory)(yield)
@@ -86,19 +92,19 @@ func (r *Request) Builds(lost Tally) (builds, nearest []Build, why Reason) {
 	builds = r.Candidates()
 	for _, stage := range r.stages() {
 		// Filtering in place leaves builds untouched exactly when none passes.
-		passed := builds[:0]
-		for _, b := range builds {
-			if reason := stage(b); reason == "" {
-				passed = append(passed, b)
-			} else {
+		passed := 0
+		for i, b := range builds {
+			if reason := stage(b); reason != "" {
 				lost[reason]++
 				why = reason
+			} else if passed++; passed <= i {
+				builds[passed-1] = b
 			}
 		}
-		if len(passed) == 0 {
+		if passed == 0 {
 			return nil, builds, why
 		}
-		builds = passed
+		builds = builds[:passed]
 	}
 	return builds, nil, ""
 }

@@ -84,30 +84,56 @@ func (r *Request) Offers(places []Place, lost Tally) []*Offer {
 		return cmp.Or(cmp.Compare(x.Family, y.Family), cmp.Compare(x.VCPUs, y.VCPUs), cmp.Compare(x.MemoryGiB, y.MemoryGiB))
 	})
 	var offers []*Offer
+	var slab []Offer // one allocation for many offers
 	var oversized, missing int
+	families := byFamily(builds)
 	for _, place := range places {
-		family := len(offers) // where the offers of the family at hand start
-		for i, b := range builds {
-			if i > 0 && b.Machine.Family != builds[i-1].Machine.Family {
-				family = len(offers)
-			}
-			if slices.ContainsFunc(offers[family:], func(o *Offer) bool { return o.beats(b.Machine) }) {
-				oversized++
-				continue
-			}
-			switch o := r.offer(b, place); {
-			case o == nil:
-				missing++
-			case r.MaxHourly.Known() && o.Price.Hourly > r.MaxHourly.V:
-				lost[TooDear]++
-			default:
-				offers = append(offers, o)
+		for _, builds := range families {
+			first := len(offers)
+			for i, b := range builds {
+				if slices.ContainsFunc(offers[first:], func(o *Offer) bool { return o.beats(b.Machine) }) {
+					oversized++
+					continue
+				}
+				if len(slab) == 0 {
+					slab = make([]Offer, min(len(places)*len(families), 256))
+				}
+				o := &slab[0]
+				if !r.offer(o, b, place) {
+					// Most families are in few regions, and their other sizes need no look.
+					if missing++; i == 0 && r.lacksFamily(builds, place) {
+						missing += len(builds) - 1
+						break
+					}
+				} else if r.MaxHourly.Known() && o.Price.Hourly > r.MaxHourly.V {
+					lost[TooDear]++
+				} else {
+					offers, slab = append(offers, o), slab[1:]
+				}
 			}
 		}
 	}
 	lost[Oversized] += oversized
 	lost[NotOffered] += missing
 	return offers
+}
+
+// byFamily cuts sorted builds into runs.
+func byFamily(builds []Build) (families [][]Build) {
+	for len(builds) > 0 {
+		n := 1
+		for n < len(builds) && builds[n].Machine.Family == builds[0].Machine.Family {
+			n++
+		}
+		families, builds = append(families, builds[:n]), builds[n:]
+	}
+	return families
+}
+
+// lacksFamily reports whether a place certainly has none of some builds of one family.
+func (r *Request) lacksFamily(builds []Build, place Place) bool {
+	return r.Job.Service != catalog.Vertex && r.Catalog.LacksFamily(builds[0].Machine, place.Region) &&
+		!slices.ContainsFunc(builds, func(b Build) bool { return b.Accelerator != nil || b.Machine.Successor != "" })
 }
 
 // beats reports whether a machine of the offer's family could only cost more, and need more quota.
@@ -118,12 +144,13 @@ func (o *Offer) beats(m *catalog.Machine) bool {
 		own.VCPUs <= m.VCPUs && own.MemoryGiB <= m.MemoryGiB && own.LocalSSDGiB <= m.LocalSSDGiB && own.Count <= m.Count
 }
 
-func (r *Request) offer(b Build, place Place) *Offer {
+// offer fills one in, and returns false if the place does not have the build.
+func (r *Request) offer(o *Offer, b Build, place Place) bool {
 	p := r.Presence(b, place)
 	if p.Any() == 0 {
-		return nil
+		return false
 	}
-	o := &Offer{Build: b, Request: r, Region: place.Region, Zones: cmp.Or(p.Sure, p.Maybe)}
+	*o = Offer{Build: b, Request: r, Region: place.Region, Zones: cmp.Or(p.Sure, p.Maybe)}
 	price, priced := r.Catalog.Price(b.Shape, place.Region, r.Purchase())
 	o.Price = price
 	o.Price.Estimated = priced && (price.Estimated || r.Job.Service == catalog.Vertex)
@@ -137,5 +164,5 @@ func (r *Request) offer(b Build, place Place) *Offer {
 	case p.Sure == 0 || doubtfulDisk || b.Machine.Status == catalog.Unlisted:
 		o.Doubt = Unconfirmed
 	}
-	return o
+	return true
 }

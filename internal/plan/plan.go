@@ -88,8 +88,12 @@ func New(g *job.Group, pools []Pool, a *account.Account, places []offer.Place) *
 	p := &Planner{meter: quota.NewMeter(g, a), Lost: offer.Tally{}}
 	byRegion := map[*catalog.Region]int{}
 	for i, pool := range pools {
-		for _, choice := range p.choices(pool, places) {
-			region := choice.Region
+		// A request's offers come region by region, so most arenas can take theirs as they lie.
+		for choices := p.choices(pool, places); len(choices) > 0; {
+			region, n := choices[0].Region, 1
+			for n < len(choices) && choices[n].Region == region {
+				n++
+			}
 			if g.Spread && len(pools) > 1 {
 				region = nil
 			}
@@ -97,8 +101,12 @@ func New(g *job.Group, pools []Pool, a *account.Account, places []offer.Place) *
 				byRegion[region] = len(p.arenas)
 				p.arenas = append(p.arenas, make(arena, len(pools)))
 			}
-			in := p.arenas[byRegion[region]]
-			in[i] = append(in[i], choice)
+			if in := p.arenas[byRegion[region]]; in[i] == nil {
+				in[i] = choices[:n:n]
+			} else {
+				in[i] = append(in[i], choices[:n]...)
+			}
+			choices = choices[n:]
 		}
 	}
 	p.arenas = slices.DeleteFunc(p.arenas, func(in arena) bool {
@@ -146,12 +154,10 @@ func (p *Planner) Offered() bool { return len(p.arenas) > 0 }
 
 // compareChoices puts the unpriced last. Of equal prices, known quota wins, then a predefined type.
 func compareChoices(a, b Choice) int {
-	return cmp.Or(
-		compareBool(a.Doubt == offer.Unpriced, b.Doubt == offer.Unpriced),
-		cmp.Compare(a.cost, b.cost),
-		cmp.Compare(a.demand.Unknown, b.demand.Unknown),
-		compareBool(a.Machine.Custom, b.Machine.Custom),
-	)
+	if order := cmp.Or(compareBool(a.Doubt == offer.Unpriced, b.Doubt == offer.Unpriced), cmp.Compare(a.cost, b.cost)); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.demand.Unknown, b.demand.Unknown), compareBool(a.Machine.Custom, b.Machine.Custom))
 }
 
 func compareBool(a, b bool) int {

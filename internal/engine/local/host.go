@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
 )
@@ -52,6 +54,23 @@ func oomKills() int64 {
 	count, _, _ := strings.Cut(rest, "\n")
 	n, _ := strconv.ParseInt(count, 10, 64)
 	return n
+}
+
+var lastOOMKills struct {
+	sync.Mutex
+	at    time.Time
+	count int64
+}
+
+// recentOOMKills may be a moment old, as the kernel takes longer to count than a short task takes to start.
+func recentOOMKills(now time.Time) int64 {
+	last := &lastOOMKills
+	last.Lock()
+	defer last.Unlock()
+	if now.Sub(last.at) > 50*time.Millisecond {
+		last.at, last.count = now, oomKills()
+	}
+	return last.count
 }
 
 func countGPUs(host *account.Host, root fs.FS) {

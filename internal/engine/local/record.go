@@ -55,7 +55,7 @@ func createRecord(path string, now time.Time) (*os.File, error) {
 		return nil, err
 	}
 	if err = lock(file); err == nil {
-		_, err = fmt.Fprintf(file, "start %d %d\n", now.UnixNano(), oomKills())
+		_, err = fmt.Fprintf(file, "start %d %d\n", now.UnixNano(), recentOOMKills(now))
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
