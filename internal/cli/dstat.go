@@ -42,14 +42,14 @@ Cancels running tasks, and keeps their records. The other tasks of their jobs go
 
 func taskFilter(args command.Args) (f app.TaskFilter, err error) {
 	f = app.TaskFilter{
-		Provider: providerOf(args), Project: args.Get("project"), Location: args.Get("location"), Limit: args.Int("limit", 0), Labels: map[string]string{},
+		Provider: args.Provider(), Project: args.Get("project"), Location: args.Get("location"), Limit: args.Int("limit", 0), Labels: map[string]string{},
 		Jobs: args["jobs"], Tasks: args["tasks"], Attempts: args["attempts"], Statuses: args["status"],
 		Names: asLabels(args["names"]), Users: asLabels(args["users"]),
 	}
 	if len(f.Users) == 0 {
 		f.Users = []string{app.DsubUser("")}
 	}
-	if len(f.Statuses) == 0 {
+	if !args.Has("status") {
 		f.Statuses = []string{string(dsub.Running)}
 	}
 	for _, status := range f.Statuses {
@@ -109,7 +109,7 @@ func (c *cli) dstat(ctx context.Context, args command.Args) error {
 	return c.withRuns(ctx, func(runs *app.Runs) error {
 		for shown := (time.Time{}); ; time.Sleep(5 * waitPoll) {
 			rows, err := runs.TaskRows(ctx, filter)
-			last := !args.Has("wait") || !slices.ContainsFunc(rows, func(t app.TaskRow) bool { return t.Status == dsub.Running })
+			last := !args.Has("wait") || pollInterval(args) == 0 || !slices.ContainsFunc(rows, func(t app.TaskRow) bool { return t.Status == dsub.Running })
 			if err == nil && (last || time.Since(shown) >= pollInterval(args)) {
 				shown, err = time.Now(), render.Dstat(c.stdout, rows, view, format)
 			}

@@ -59,7 +59,10 @@ func link(folder string, force bool) (made Links, err error) {
 		return made, err
 	}
 	for _, name := range dropIns {
-		path := filepath.Join(made.Folder, name+filepath.Ext(map[bool]string{true: self}[runtime.GOOS == "windows"]))
+		path := filepath.Join(made.Folder, name)
+		if runtime.GOOS == "windows" {
+			path += filepath.Ext(self)
+		}
 		target, _ := os.Readlink(path)
 		if _, err := os.Lstat(path); err == nil && !force && filepath.Base(target) != filepath.Base(self) {
 			return made, fmt.Errorf("%s is another program; name another folder, or pass --force to replace it", path)

@@ -12,7 +12,9 @@ func TestNames(t *testing.T) {
 		{"", "", "\\\n# a comment\n\n  /usr/bin/samtools.x index", "samtools", "samtools.x"},
 		{"", "", "# nothing", "command", "command"},
 		{"../x", "", "true", "---x", "..-x"},
-		{"", "", ". ./env.sh", "command", "command"},
+		{"", "", ". ./env.sh", "env", "env.sh"},
+		{"", "", "(uname -a && pwd)", "uname", "uname"},
+		{"", "", "{ /bin/-sort; }", "sort-", "sort;"},
 	} {
 		if job, file := Names(c.name, c.script, c.command); job != c.job || file != c.file {
 			t.Errorf("%+v gives %q and %q", c, job, file)
@@ -45,6 +47,8 @@ func TestLogNames(t *testing.T) {
 		{"/x.log", "", false, "/x"},
 		{"file://~/logs", "", false, "/home/logs/ID"},
 		{"gs://b/a{user-id}/{job-name}.{task-id}.{task-attempt}.log", "", true, "gs://b/aann/name.task.2"},
+		{"gs://b/{job-id}-{task-id}-{task-attempt}.log", "", false, "gs://b/ID-task-None"},
+		{"gs://b/{task-id:04d}/{task-id:0>2}.log", "123", false, "gs://b/0123/123"},
 		{"{job-id}.log", "7", true, "/work/ID"},
 		{"logs/{job-name}/", "7", false, "/work/logs/name/ID.7"},
 	} {
@@ -58,7 +62,7 @@ func TestLogNames(t *testing.T) {
 func TestAPathStaysInsideItsArea(t *testing.T) {
 	for value, want := range map[string]string{
 		"gs://b/p/*.bam": "input/gs/b/p/*.bam", "gs://b/dir/": "input/gs/b/dir", "gs://b/../../../x": "input/gs/b/_dotdot_/_dotdot_/_dotdot_/x",
-		"file:///a/b/../f": "input/file/a/f", "./../up/f": "input/file/_dotdot_/up/f", "~/f": "input/file/_home_/f",
+		"file:///a/b/../f": "input/file/a/f", "file:/a/f": "input/file/a/f", "./../up/f": "input/file/_dotdot_/up/f", "~/f": "input/file/_home_/f",
 	} {
 		if got := (Parameter{Kind: Input, Value: value}).Inside(); got != want {
 			t.Errorf("%s is at %s", value, got)
@@ -67,7 +71,7 @@ func TestAPathStaysInsideItsArea(t *testing.T) {
 }
 
 func TestRows(t *testing.T) {
-	for text, want := range map[string]string{"3": "3", "2-4": "2-4", "5-": "5-9", "1,3-4,5,8-": "1,3-5,8-9"} {
+	for text, want := range map[string]string{"": "1-9", "0": "1-9", "3-0": "3-9", "1-   2": "1-2", "3": "3", "2-4": "2-4", "5-": "5-9", "1,3-4,5,8-": "1,3-5,8-9"} {
 		rows, err := ParseRows(text)
 		var picked Rows
 		for number := 1; number <= 9; number++ {
@@ -79,7 +83,7 @@ func TestRows(t *testing.T) {
 			t.Errorf("%s picks %s, %v", text, picked, err)
 		}
 	}
-	for _, text := range []string{"", "-3", "x", "3-2", "1-2-3", "3,2", "1-,4"} {
+	for _, text := range []string{"-3", "x", "3-2", "1-2-3", "3,2", "1-,4"} {
 		if _, err := ParseRows(text); err == nil {
 			t.Errorf("%q is taken", text)
 		}

@@ -21,10 +21,16 @@ const (
 // LogFields are what a template may hold.
 var LogFields = []string{"{job-id}", "{job-name}", "{user-id}", "{task-id}", AttemptField}
 
+var (
+	logField = regexp.MustCompile(`\{[^{}]*\}?`)
+	// paddedTask is the task's id with zeros in front, as Python's format writes it.
+	paddedTask = regexp.MustCompile(`\{task-id:0>?(\d\d?)d?\}`)
+)
+
 // UnknownLogField returns the first thing in braces that is no field, or "".
 func UnknownLogField(logging string) string {
-	for _, field := range regexp.MustCompile(`\{[^{}]*\}?`).FindAllString(logging, -1) {
-		if !slices.Contains(LogFields, field) {
+	for _, field := range logField.FindAllString(logging, -1) {
+		if !slices.Contains(LogFields, field) && !paddedTask.MatchString(field) {
 			return field
 		}
 	}
@@ -63,7 +69,15 @@ func (j *Job) LogName(id string, t Task) string {
 	if !strings.Contains(j.Logging, "{") {
 		return name
 	}
-	return strings.NewReplacer("{job-id}", id, "{job-name}", j.Name, "{user-id}", j.User, "{task-id}", cmp.Or(t.ID, "task")).Replace(name)
+	task := cmp.Or(t.ID, "task")
+	name = paddedTask.ReplaceAllStringFunc(name, func(field string) string {
+		width, _ := strconv.Atoi(paddedTask.FindStringSubmatch(field)[1]) // they are digits
+		return strings.Repeat("0", max(width-len(task), 0)) + task
+	})
+	if !j.Numbered {
+		name = strings.ReplaceAll(name, AttemptField, "None") // Python's word, by which scripts find these logs
+	}
+	return strings.NewReplacer("{job-id}", id, "{job-name}", j.Name, "{user-id}", j.User, "{task-id}", task).Replace(name)
 }
 
 // LogPrefix returns the whole path or URL of an attempt's logs, but for their ends.

@@ -52,11 +52,26 @@ type Parameter struct {
 	Kind  Kind   `json:"kind"`
 	Name  string `json:"name"`
 	Value string `json:"value"`
+	// Namesake tells apart, from 1, those that share a name with a path. All are copied, and the variable has the last.
+	Namesake int `json:"namesake,omitempty"`
+}
+
+// Clashes reports whether two have one name. Labels have names of their own.
+func (p Parameter) Clashes(other Parameter) bool {
+	return p.Name == other.Name && (p.Kind == Label) == (other.Kind == Label)
+}
+
+// LocalPath returns a path without file:// or file: in front, and any other URL as it is.
+func LocalPath(uri string) string {
+	if strings.HasPrefix(uri, "file:/") {
+		return strings.TrimPrefix(uri[len("file:"):], "//")
+	}
+	return uri
 }
 
 // Inside returns where a task finds a path, from the data root.
 func (p Parameter) Inside() string {
-	scheme, rest := "file", path.Clean(strings.TrimPrefix(p.Value, "file://"))
+	scheme, rest := "file", path.Clean(LocalPath(p.Value))
 	if object, ok := strings.CutPrefix(p.Value, "gs://"); ok {
 		scheme, rest = "gs", object
 	} else if rest == "~" || strings.HasPrefix(rest, "~/") {
@@ -76,7 +91,7 @@ func (j *Job) Locate(uri string) string {
 	if uri == "" || strings.HasPrefix(uri, "gs://") {
 		return uri
 	}
-	switch name := strings.TrimPrefix(uri, "file://"); {
+	switch name := LocalPath(uri); {
 	case name == "~" || strings.HasPrefix(name, "~/"):
 		return path.Join(j.Home, name[1:])
 	case path.IsAbs(name):
@@ -90,8 +105,8 @@ func (j *Job) Locate(uri string) string {
 // That is the parameter's own, unless it would upset the shells that come first.
 func (p Parameter) Carrier() string {
 	upsets := slices.Contains([]string{"PATH", "TMPDIR", "IFS", "ENV", "BASH_ENV", "SHELLOPTS", "DATA_ROOT", "PWD", "UID", "RANDOM"}, p.Name)
-	if upsets || strings.HasPrefix(p.Name, "_") || strings.HasPrefix(p.Name, "LD_") {
-		return "GONOGO_DSUB_" + p.Name
+	if upsets || p.Namesake > 0 || strings.HasPrefix(p.Name, "_") || strings.HasPrefix(p.Name, "LD_") || strings.HasPrefix(p.Name, "GONOGO_") {
+		return fmt.Sprintf("GONOGO_DSUB_%d_%s", p.Namesake, p.Name)
 	}
 	return p.Name
 }
@@ -111,7 +126,7 @@ func TaskOf(table *job.Table, index int) Task {
 	row := table.Row(index)
 	t := Task{ID: row[0], Parameters: make([]Parameter, len(row)-1)}
 	for i, column := range table.Columns[1:] {
-		t.Parameters[i] = Parameter{KindOf(column), column.Name, row[i+1]}
+		t.Parameters[i] = Parameter{Kind: KindOf(column), Name: column.Name, Value: row[i+1]}
 	}
 	return t
 }
@@ -122,19 +137,21 @@ func Parameters(values func(Kind) []string) (all []Parameter, unnamed map[job.Co
 	for _, kind := range Kinds() {
 		for _, text := range values(kind) {
 			name, value, named := strings.Cut(text, "=")
-			if column, isFile := map[string]job.ColumnKind{"input": job.InputColumn, "output": job.OutputColumn}[kind.Area()]; isFile && !named {
-				name, value = fmt.Sprint(strings.ToUpper(kind.Area()), "_", unnamed[column]), text
+			if column, isFile := map[string]job.ColumnKind{"input": job.InputColumn, "output": job.OutputColumn}[kind.Area()]; isFile && (!named || name == "") {
+				name, value = fmt.Sprint(strings.ToUpper(kind.Area()), "_", unnamed[column]), strings.TrimPrefix(text, "=")
 				unnamed[column]++
 			}
-			all = append(all, Parameter{kind, name, value})
+			all = append(all, Parameter{Kind: kind, Name: name, Value: value})
+		}
+	}
+	for i, p := range all {
+		if slices.ContainsFunc(all, func(other Parameter) bool {
+			return p.Clashes(other) && (p.Kind != other.Kind || p.Kind.IsPath() && p.Value != other.Value)
+		}) {
+			all[i].Namesake = i + 1
 		}
 	}
 	return all, unnamed
-}
-
-// Mounts reports whether a provider can mount a bucket or a folder.
-func (p Provider) Mounts(uri string) bool {
-	return p == Batch && strings.HasPrefix(uri, "gs://") || (p == Local || p == Slurm) && strings.HasPrefix(uri, "file://")
 }
 
 // Mounts returns those that the job's tasks get.

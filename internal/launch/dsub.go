@@ -24,12 +24,12 @@ import (
 //go:embed dsub.sh
 var dsubWrapper string
 
-// DsubUser returns whom a job belongs to, where the command names nobody.
-func DsubUser() string {
+// DsubUser returns a user as ids and dstat show them. "" is the one who runs this.
+func DsubUser(name string) string {
 	if current, err := user.Current(); err == nil {
-		return current.Username
+		name = cmp.Or(name, current.Username)
 	}
-	return cmp.Or(os.Getenv("USER"), "nobody")
+	return dsub.AsLabel(cmp.Or(name, os.Getenv("USER"), "nobody"))
 }
 
 // fromDsub puts the command's script under dsub.sh, and keeps the picked rows of its table.
@@ -58,12 +58,14 @@ func fromDsub(spec *ledger.Spec, g *job.Group, j *job.Job) error {
 func readDsub(f *source.Node, j *job.Job) (d *dsub.Job, err error) {
 	text := func(name string) string { return f.Get(name).String() }
 	d = &dsub.Job{
-		Provider: dsub.Provider(cmp.Or(text("provider"), string(dsub.Batch))), User: dsub.AsLabel(cmp.Or(text("user"), DsubUser())),
+		Provider: dsub.ProviderNamed(text("provider")), User: DsubUser(text("user")),
 		Location: cmp.Or(text("location"), dsub.DefaultLocation), UserProject: text("user-project"),
 		Script: j.Script.V, Logging: text("logging"), Numbered: j.Retries.V > 0,
 	}
 	if d.Name, d.ScriptName = dsub.Names(text("name"), text("script"), text("command")); f.Has("command") {
 		d.Script = "#!/usr/bin/env bash\n" + d.Script
+	} else {
+		d.Script = strings.ReplaceAll(d.Script, "\r\n", "\n") // dsub reads the file as text
 	}
 	d.Parameters, _ = dsub.Parameters(func(kind dsub.Kind) []string { return listed(f.Get(string(kind))) })
 	d.LogEvery, _ = dsub.Duration(cmp.Or(text("log-interval"), "60s")) // the reader has judged it

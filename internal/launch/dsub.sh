@@ -27,7 +27,7 @@ _input() {
 }
 _input_recursive() {
   place "$@" && [ "$_phase" = in ] || return 0
-  mkdir -p "$_inside" && cp -RLf "$_held/." "$_inside" || complain "the input $1 cannot be copied from $_held"
+  mkdir -p "$_inside" && tree "$_held" "$_inside" || complain "the input $1 cannot be copied from $_held"
 }
 _output() {
   place "$@" || return 0
@@ -39,7 +39,12 @@ _output_recursive() {
   [ "$_phase" = out ] || { mkdir -p "$_inside"; return; }
   # Another output may have linked one of these files already, and cp would not copy it onto itself.
   for _file in "$_held"/* "$_held"/.[!.]*; do [ ! "$_file" -ef "$_disk/$3/${_file##*/}" ] || rm -f "$_file"; done
-  cp -RLlf "$_disk/$3/." "$_held" 2>/dev/null || cp -RLf "$_disk/$3/." "$_held" || complain "the output $1 cannot be copied"
+  cp -RLlf "$_disk/$3/." "$_held" 2>/dev/null || tree "$_disk/$3" "$_held" || complain "the output $1 cannot be copied"
+}
+# tree copies what links lead to. Where one leads nowhere cp fails, and find leaves it out.
+tree() {
+  cp -RLf "$1/." "$2" 2>/dev/null || (cd "$1" && find -L . \( -type d -o -type f \) -exec sh -c '
+    for f; do if [ -d "$f" ]; then mkdir -p "$0/$f"; else [ "$f" -ef "$0/$f" ] || cp -Lf "$f" "$0/$f"; fi || exit; done' "$2" {} +)
 }
 take() { cp -Lf "$1" "$2/"; }
 give() { [ "$1" -ef "$2/${1##*/}" ] || { [ ! -L "$1" ] && ln -f "$1" "$2/" 2>/dev/null; } || cp -Lf "$1" "$2/"; }
@@ -60,7 +65,24 @@ each() {
 _log() { _name=$1; }
 phase() { _phase=$1; eval "$_task"; }
 
-# The script writes straight to its files, so that nothing it leaves behind can hold a pipe open. relay passes that on to the engine.
+# The script writes to pipes, since opening /dev/stderr would empty a file. Where the disk can hold no pipe, it writes to the files.
+pipes() {
+  _out=$_logs.stdout _err=$_logs.stderr _out_copier=
+  rm -f "$_disk/.out" "$_disk/.err" && mkfifo "$_disk/.out" "$_disk/.err" 2>/dev/null || return 0
+  (trap '' TERM; exec cat <"$_disk/.out" >>"$_out" 2>&1) &
+  _out_copier=$!
+  (trap '' TERM; exec cat <"$_disk/.err" >>"$_err" 2>&1) &
+  _err_copier=$! _out=$_disk/.out _err=$_disk/.err
+}
+# What the script has left running may hold a pipe open for ever.
+drain() {
+  [ -n "$_out_copier" ] || return 0
+  { sleep 2; kill -9 "$_out_copier" "$_err_copier"; } >/dev/null 2>&1 &
+  wait "$_out_copier" "$_err_copier"
+  kill -9 $!
+  wait $!
+}
+# relay passes the files on to the engine.
 relay() { { cat <&5; cat <&6; } | tee -a "$_whole"; }
 ship() {
   [ -z "$GONOGO_LOG_DIR" ] || {
@@ -96,16 +118,18 @@ ship || complain "the logs cannot be written"
 if [ -z "$_failed$_stopped" ]; then
   follow &
   _follower=$!
+  pipes
   (
     set -- "$_root/script/$_file_name"
     [ -z "$_is_command" ] || set -- "$(command -v bash || command -v sh)" "$1"
     cd "$_root/workingdir" || exit
-    export TMPDIR="$_root/tmp"
     [ -z "$_is_local" ] || export DATA_ROOT="$_root"
     phase set
+    export TMPDIR="$_root/tmp"
     exec "$@"
-  ) >>"$_logs.stdout" 2>>"$_logs.stderr" </dev/null 5<&- 6<&-
+  ) >>"$_out" 2>>"$_err" </dev/null 5<&- 6<&-
   _status=$?
+  drain 2>/dev/null
   : >"$_disk/.ended"
   { kill "$_follower"; wait "$_follower"; } 2>/dev/null
   relay
@@ -114,6 +138,6 @@ if [ -z "$_failed$_stopped" ]; then
 fi
 ship
 # Files that a container's user has made may be beyond the engine's reach.
-(cd "$_disk" && rm -rf .ended input output script tmp workingdir && { [ -z "$_made" ] || rm -rf "$_made"; }) 2>/dev/null
+(cd "$_disk" && rm -rf .ended .out .err input output script tmp workingdir && { [ -z "$_made" ] || rm -rf "$_made"; }) 2>/dev/null
 [ "$_status" != 0 ] || [ -z "$_failed" ] || _status=1
 exit "$_status"

@@ -172,7 +172,7 @@ func detail(t app.TaskRow) string {
 }
 
 func fullRecord(t app.TaskRow) record {
-	d, number, start, end := t.Job(), t.Attempt.Key.Attempt, started(t), lastUpdate(t)
+	d, number, start, end := t.Job(), t.Attempt.Key.Attempt, latest(t.Created, started(t)), lastUpdate(t)
 	if d.Provider == dsub.Batch {
 		start = t.Created
 	} else if t.Status == dsub.Running {

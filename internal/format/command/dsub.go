@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/dsub"
@@ -55,6 +56,14 @@ func (l *launch) dsub() *job.Group {
 // isLiteral reports whether the words are those that gonogo's own dsub was started with, in which nothing is left to expand.
 func (l *launch) isLiteral() bool { return l.in.File.Name == dsub.Line }
 
+// isSet reports whether a flag is given, and not as zero, which to dsub is no flag.
+func isSet(f *source.Node, name string) bool {
+	n, err := strconv.ParseFloat(f.Get(name).String(), 64)
+	return f.Has(name) && (err != nil || n != 0)
+}
+
+func hasMinimum(f *source.Node) bool { return isSet(f, "min-cores") || isSet(f, "min-ram") }
+
 // refuse uses dsub's own words where the command is launched, since scripts search for them there.
 func (l *launch) refuse(kind job.RemarkKind, at source.Span, message, dsubSays, remedy string) {
 	if l.isLiteral() && dsubSays != "" {
@@ -64,7 +73,7 @@ func (l *launch) refuse(kind job.RemarkKind, at source.Span, message, dsubSays, 
 }
 
 func (l *launch) dsubProvider(flag *source.Node) dsub.Provider {
-	provider := dsub.Provider(cmp.Or(flag.String(), string(dsub.Batch)))
+	provider := dsub.ProviderNamed(flag.String())
 	switch {
 	case slices.Contains(dsub.Providers(), provider):
 		return provider
@@ -84,7 +93,9 @@ func (l *launch) dsubUsage(p parsed, provider dsub.Provider) {
 	}
 	if provider == dsub.Batch {
 		l.require(f, "project")
-		l.exclusive(f, "machine-type", "min-cores", "min-ram")
+		if hasMinimum(f) {
+			l.exclusive(f, "machine-type", "min-cores", "min-ram")
+		}
 		l.exclusive(f, "regions", "zones")
 	}
 	switch command, script := f.Get("command").String(), f.Get("script").String(); {
@@ -95,7 +106,7 @@ func (l *launch) dsubUsage(p parsed, provider dsub.Provider) {
 			"Cannot supply both a --command and --script flag", "keep one of them")
 	}
 	for _, name := range []string{"retries", "summary"} {
-		if f.Has(name) && f.Get(name).Text != "0" && !f.Has("wait") && !l.open {
+		if isSet(f, name) && !f.Has("wait") && !l.open {
 			l.Fail(job.Contradiction, f.Field(name).Key.At, "--"+name+" needs --wait, so the command is refused", "add --wait")
 			l.Mend(l.at.Append(" --wait"))
 		}
@@ -126,7 +137,7 @@ func (l *launch) dsubUnheeded(f *source.Node, provider dsub.Provider) {
 			use-private-address scopes cpu-platform enable-stackdriver-monitoring `
 		ofSize       = "min-cores min-ram accelerator-type accelerator-count "
 		ofKubernetes = "context namespace queue "
-		ofSlurm      = "partition account qos "
+		ofSlurm      = "partition slurm-account qos "
 	)
 	names, message := "ssh nvidia-driver-version ", "the provider "+string(provider)+" cannot honour --%s, so it has no effect"
 	switch {
@@ -149,6 +160,9 @@ func (l *launch) dsubUnheeded(f *source.Node, provider dsub.Provider) {
 		if f.Has(name) {
 			l.Doubt(job.UnknownKey, f.Field(name).Key.At, fmt.Sprintf(message, name), "remove it")
 		}
+	}
+	if provider == dsub.Batch && !f.Has("accelerator-type") && l.Count(f, "accelerator-count").V > 0 && !l.open {
+		l.Doubt(job.UnknownKey, f.Field("accelerator-count").Key.At, "--accelerator-count has no effect without --accelerator-type", "add the type")
 	}
 	if f.Has("budget") && !f.Has("rate") && provider.Engine() == job.Local {
 		l.Doubt(job.UnknownKey, f.Field("budget").Key.At, "this machine has no price, so --budget has no effect", "add --rate, in dollars for each hour of a task")

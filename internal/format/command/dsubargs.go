@@ -22,7 +22,7 @@ var dsubGrammar = grammar{
 	switches: "unique-job-id dry-run wait summary skip use-private-address ssh enable-stackdriver-monitoring block-external-network version help",
 	repeated: "env label input input-recursive output output-recursive mount",
 	lists:    "tasks after regions zones scopes",
-	added:    "budget rate ignore staging parallelism context namespace queue partition account qos",
+	added:    "budget rate ignore staging parallelism context namespace queue partition slurm-account qos",
 	whole:    "poll-interval retries preemptible min-cores disk-size boot-disk-size accelerator-count parallelism",
 	short:    map[string]string{"u": "user", "v": "version", "h": "help"},
 	argparse: true,
@@ -64,6 +64,9 @@ func (a Args) Get(name string) string {
 	return a[name][0]
 }
 
+// Provider returns the one that is named, or dsub's default.
+func (a Args) Provider() dsub.Provider { return dsub.ProviderNamed(a.Get("provider")) }
+
 // Int returns a flag that ParseArgs has found to be a whole number.
 func (a Args) Int(name string, fallback int) int {
 	if n, err := strconv.Atoi(a.Get(name)); err == nil {
@@ -74,26 +77,34 @@ func (a Args) Int(name string, fallback int) int {
 
 var negativeNumber = regexp.MustCompile(`^-\d*\.?\d+$`)
 
-// isOption tells a flag from a value as argparse does.
-func isOption(word string) bool {
-	name, _, _ := strings.Cut(word, "=")
-	return len(word) > 1 && word[0] == '-' && !negativeNumber.MatchString(word) && !strings.ContainsAny(name, " \n")
+// isOption tells a flag from a value as argparse does: a word with a space is a value, unless it gives one to a known flag.
+func (g grammar) isOption(word string) bool {
+	if name, _, _ := strings.Cut(word, "="); strings.ContainsAny(word, " \n") {
+		return len(name) > 2 && strings.HasPrefix(name, "--") && len(g.expansions(name[2:])) > 0
+	}
+	return len(word) > 1 && word[0] == '-' && !negativeNumber.MatchString(word)
 }
 
 // ParseArgs reads the words that dsub, dstat or ddel was started with. It stops at what argparse would refuse.
 func ParseArgs(program string, words []string) (Args, error) {
 	g, args := grammars[program], Args{}
 	for len(words) > 0 {
-		if !isOption(words[0]) {
+		if !g.isOption(words[0]) {
 			return args, fmt.Errorf("unrecognized arguments: %s; quote a value that has spaces", words[0])
+		}
+		if first := words[0]; len(first) > 2 && among(g.switches, g.short[first[1:2]]) && g.short[first[2:3]] != "" {
+			words = append([]string{first[:2], "-" + first[2:]}, words[1:]...) // -fj is -f -j
 		}
 		name, values, err := g.option(words[0])
 		if err != nil {
 			return args, err
 		}
 		isList, attached := g.takesList(name), len(values) > 0
-		for words = words[1:]; !attached && !among(g.switches, name) && len(words) > 0 && !isOption(words[0]) && (isList || len(values) == 0); words = words[1:] {
+		for words = words[1:]; !attached && !among(g.switches, name) && len(words) > 0 && !g.isOption(words[0]) && (isList || len(values) == 0); words = words[1:] {
 			values = append(values, words[0])
+		}
+		if len(values) > 0 && (among(g.whole, name) || name == "min-ram") {
+			values[0] = strings.TrimSpace(values[0]) // as BSD's wc prints a number
 		}
 		if err := g.judge(name, values); err != nil {
 			return args, fmt.Errorf("argument --%s: %w", name, err)
@@ -176,8 +187,8 @@ func (a Args) OnBatch() Args {
 	for _, flag := range []string{"regions", "zones"} {
 		b[flag] = slices.DeleteFunc(slices.Clone(a[flag]), func(name string) bool { return strings.Contains(name, "*") || place.FindString(name) != region })
 	}
-	if region != "" {
-		b["location"] = []string{region}
+	if region != "" || !place.MatchString(a.Get("location")) {
+		b["location"] = []string{region} // Batch has no location such as us
 	}
 	return b
 }

@@ -56,12 +56,13 @@ func (l *launch) dsubParameters(j *job.Job, p parsed, provider dsub.Provider) {
 		if kind == dsub.Label {
 			l.dsubLabelKey(column.Name, j.Table.File.At(1, 1))
 		}
-		if k := slices.IndexFunc(parameters, func(p dsub.Parameter) bool {
-			return p.Name == column.Name && (p.Kind == dsub.Label) == (kind == dsub.Label)
-		}); k >= 0 {
+		if k := slices.IndexFunc(parameters, dsub.Parameter{Kind: kind, Name: column.Name}.Clashes); k >= 0 {
+			what := "envs, inputs, and outputs"
+			if kind == dsub.Label {
+				what = "labels"
+			}
 			l.refuse(job.Contradiction, words[k].Slice(0, min(len(column.Name), len(words[k].Text))).At, column.Name+" is set here and in the task table, so dsub refuses the job",
-				"Names for "+map[bool]string{true: "labels", false: "envs, inputs, and outputs"}[kind == dsub.Label]+
-					" on the command-line and in the --tasks file must not be repeated: "+column.Name, "keep one of them")
+				"Names for "+what+" on the command-line and in the --tasks file must not be repeated: "+column.Name, "keep one of them")
 		}
 		// A column's first fault stands for the rest.
 		for task, before := 0, len(l.Remarks()); kind != dsub.Env && task < j.Table.Len() && len(l.Remarks()) == before; task++ {
@@ -70,17 +71,10 @@ func (l *launch) dsubParameters(j *job.Job, p parsed, provider dsub.Provider) {
 	}
 }
 
-// dsubRepeat remarks on a name that the command line gives two values. A variable or a label takes the later one.
+// dsubRepeat remarks on a name that the command line gives two values.
 func (l *launch) dsubRepeat(earlier []dsub.Parameter, p dsub.Parameter, at source.Span) {
-	if !l.isLiteral() || !slices.ContainsFunc(earlier, func(e dsub.Parameter) bool {
-		return e.Name == p.Name && e != p && (e.Kind == dsub.Label) == (p.Kind == dsub.Label)
-	}) {
-		return
-	}
-	if p.Kind.IsPath() {
-		l.Fail(job.RepeatedKey, at, p.Name+" is set twice, so the task could find only one of the two", "give each a name of its own")
-	} else {
-		l.Doubt(job.RepeatedKey, at, p.Name+" is set twice, and the earlier value is lost", "keep one")
+	if l.isLiteral() && slices.ContainsFunc(earlier, func(e dsub.Parameter) bool { return e.Clashes(p) && (e.Kind != p.Kind || e.Value != p.Value) }) {
+		l.Doubt(job.RepeatedKey, at, p.Name+" is set twice, and has only this value", "give each a name of its own")
 	}
 }
 
@@ -140,7 +134,7 @@ func dsubPathFault(p dsub.Parameter, provider dsub.Provider) (fault, dsubSays st
 		return "the only wildcard is a * in a file's name", ""
 	case (last == "" || dir == "gs://") && !p.Kind.IsFolder():
 		return "a folder needs the -recursive flag", "Input or output values that are not recursive must reference a filename or wildcard"
-	case last == "." || last == "..":
+	case (last == "." || last == "..") && !p.Kind.IsFolder():
 		return "a path cannot end in a dot", ""
 	}
 	return "", ""
@@ -160,7 +154,7 @@ func (l *launch) dsubMount(p dsub.Parameter, at source.Span, provider dsub.Provi
 
 // isAbsent reports whether a local path of a command that is being launched leads nowhere.
 func (l *launch) isAbsent(uri string) bool {
-	name := strings.TrimPrefix(uri, "file://")
+	name := dsub.LocalPath(uri)
 	if !l.isLiteral() || job.IsURL(name) || strings.HasPrefix(name, "~") {
 		return false
 	}
@@ -219,6 +213,8 @@ func (l *launch) dsubTable(p parsed, unnamed map[job.ColumnKind]int) *job.Table 
 			l.refuse(job.BadValue, words[1].At, err.Error(), "Task range minimum must be set", remedy)
 		} else if err != nil {
 			l.Fail(job.BadValue, words[1].At, err.Error(), remedy)
+		} else if words[1].Text == "0" || strings.HasSuffix(words[1].Text, "-0") {
+			l.Doubt(job.BadValue, words[1].At, "a range that ends at 0 runs to the end of the table", remedy)
 		}
 	}
 	file := l.dsubFile(name, "the task table", source.MaxTableBytes)

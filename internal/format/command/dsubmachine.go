@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/field"
@@ -55,7 +56,7 @@ func (l *launch) dsubElsewhere(f *source.Node, engine job.Engine) *job.Group {
 	res.CPUs, res.Memory = job.Convert(l.Quantity(f, "min-cores"), atLeast), job.Convert(field.Get(l.Reader, f, "min-ram", unit.Positive), atLeast)
 	res.Accelerator, res.Count = l.Name(f, "accelerator-type"), l.Quantity(f, "accelerator-count")
 	if g.Format = job.GonogoFormat; engine == job.Slurm {
-		j.Cluster = job.Cluster{Partition: l.Name(f, "partition"), Account: l.Name(f, "account"), QOS: l.Name(f, "qos")}
+		j.Cluster = job.Cluster{Partition: l.Name(f, "partition"), Account: l.Name(f, "slurm-account"), QOS: l.Name(f, "qos")}
 		return g
 	}
 	j.Cluster = job.Cluster{Context: l.Name(f, "context"), Namespace: l.Name(f, "namespace"), Queue: l.Name(f, "queue")}
@@ -70,8 +71,8 @@ func (l *launch) dsubRequest(p parsed) *source.Node {
 	f := p.flags
 	or := func(name, fallback string) *source.Node { return cmp.Or(f.Get(name), source.Text(fallback, l.at)) }
 	var spot, diskType *source.Node
-	if flag := f.Get("preemptible"); flag != nil && flag.Text != "0" {
-		spot = source.Text("SPOT", flag.At)
+	if isSet(f, "preemptible") {
+		spot = source.Text("SPOT", f.Get("preemptible").At)
 	}
 	if diskType = f.Get("disk-type"); !l.open {
 		diskType = or("disk-type", "pd-standard")
@@ -84,8 +85,13 @@ func (l *launch) dsubRequest(p parsed) *source.Node {
 	if size := l.Count(f, "boot-disk-size"); size.V > 30 {
 		policy = policy.With("bootDisk.sizeGb", f.Get("boot-disk-size"))
 	}
-	if f.Has("accelerator-type") {
-		policy = policy.With("accelerators.type", f.Get("accelerator-type")).With("accelerators.count", f.Get("accelerator-count"))
+	if count, has := l.dsubAccelerators(f); has {
+		policy = policy.With("accelerators.type", f.Get("accelerator-type")).With("accelerators.count", count)
+	}
+	// gonogo's dsub completes a short name, and gives drivers to a machine that comes with its GPUs.
+	subnetwork, drivers := f.Get("subnetwork"), f.Has("accelerator-type") || l.isLiteral()
+	if l.isLiteral() && !strings.Contains(subnetwork.String(), "/") {
+		subnetwork = nil
 	}
 	var timeout *source.Node
 	if d := field.Get(l.Reader, f, "timeout", dsub.Duration); d.Known() {
@@ -97,11 +103,25 @@ func (l *launch) dsubRequest(p parsed) *source.Node {
 		With("logsPolicy.destination", source.Text("PATH", l.at)).With("logsPolicy.logsPath", source.Text("/mnt/disks/data/.logging/", l.at)).
 		With("taskGroups", empty.With("taskSpec", task).With("taskCountPerNode", source.Text("1", l.at))).
 		With("allocationPolicy", empty.
-			With("instances.policy", policy).With("instances.installGpuDrivers", or("install-gpu-drivers", strconv.FormatBool(f.Has("accelerator-type")))).
+			With("instances.policy", policy).With("instances.installGpuDrivers", or("install-gpu-drivers", strconv.FormatBool(drivers))).
 			With("location.allowedLocations", cmp.Or(f.Get("zones"), f.Get("regions"))).
 			With("serviceAccount.email", f.Get("service-account")).
-			With("network.networkInterfaces.network", f.Get("network")).With("network.networkInterfaces.subnetwork", f.Get("subnetwork")).
+			With("network.networkInterfaces.network", f.Get("network")).With("network.networkInterfaces.subnetwork", subnetwork).
 			With("network.networkInterfaces.noExternalIpAddress", f.Get("use-private-address")))
+}
+
+// dsubAccelerators returns their count. dsub sends 0 where it is given none, which gonogo's dsub does not.
+func (l *launch) dsubAccelerators(f *source.Node) (count *source.Node, has bool) {
+	kind, count := f.Get("accelerator-type"), f.Get("accelerator-count")
+	switch {
+	case kind == nil || !l.isLiteral() || isSet(f, "accelerator-count"):
+		return count, kind != nil
+	case count == nil:
+		l.Doubt(job.MissingField, kind.At, "there is no --accelerator-count, so each task gets one "+kind.Text, "add --accelerator-count 1")
+		return source.Text("1", kind.At), true
+	}
+	l.Doubt(job.BadValue, count.At, "with a count of 0, --accelerator-type has no effect", "raise the count, or remove both")
+	return nil, false
 }
 
 // dsubMachine derives the custom N1 type as dsub does: 0.9 to 6.5 GB for each of an even number of cores.

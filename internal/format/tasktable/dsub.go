@@ -1,6 +1,7 @@
 package tasktable
 
 import (
+	"cmp"
 	"encoding/csv"
 	"strconv"
 	"strings"
@@ -14,27 +15,23 @@ import (
 // ReadAsDsub reads the picked rows by dsub's rules, under which a row's number is its task's id: tabs only, no title and no empty line.
 // unnamed counts the inputs and outputs of the command line that have taken a number already.
 func ReadAsDsub(file *source.File, picked dsub.Rows, unnamed map[job.ColumnKind]int) (*job.Table, error) {
-	if !strings.Contains(file.Text, "\n") {
-		file.Text = strings.ReplaceAll(file.Text, "\r", "\n")
-	}
+	mendLineEnds(file)
 	line := 0
 	for text := range strings.Lines(file.Text) {
 		if line++; strings.TrimRight(text, "\r\n") == "" {
 			return nil, source.Errorf(file.At(line, 1), "this line is empty, and dsub refuses a table that has one").WithRemedy("delete it")
 		}
 	}
-	rows := newRows(file, '\t', 1)
-	if rows.keepsBlank = true; !rows.next() && rows.err == nil {
-		return nil, source.Errorf(file.Span(0, 0), "the table needs a header and a row for each task")
-	} else if rows.err != nil {
-		return nil, rows.err
+	rows := dsubRows{file: file, rest: file.Text}
+	if !rows.next() {
+		return nil, cmp.Or[error](rows.err, source.Errorf(file.Span(0, 0), "the table needs a header and a row for each task"))
 	}
 	var h header
 	if h.columns, h.err = columns(rows.cells, unnamed); h.err != nil {
 		return nil, source.Errorf(rows.at(), "%v", h.err).WithRemedy("the first line is the header, with tabs between its columns; each is headed NAME, or one of " + strings.Join(flags, ", ") + " and a name")
 	}
 	table := &job.Table{File: file, Columns: h.columns}
-	for number := 1; rows.next(); number++ {
+	for number := 1; !picked.EndsAt(number-1) && rows.next(); number++ {
 		switch {
 		case !picked.Has(number):
 			continue
@@ -51,6 +48,49 @@ func ReadAsDsub(file *source.File, picked dsub.Rows, unnamed map[job.ColumnKind]
 		return nil, source.Errorf(file.At(1, 1), "the table has a header but no tasks")
 	}
 	return table, rows.err
+}
+
+// dsubRows steps through a table as Python's csv module does. Unlike Go's, that lets a cell go on after its closing quote.
+type dsubRows struct {
+	file       *source.File
+	rest       string
+	cells      []string
+	line, last int // the row's first line and its last
+	err        error
+}
+
+func (r *dsubRows) at() source.Span { return r.file.At(r.line, 1) }
+
+func (r *dsubRows) next() bool {
+	r.cells, r.line, r.last = r.cells[:0], r.last+1, r.last+1
+	for more := r.rest != ""; more; {
+		quoted := ""
+		if strings.HasPrefix(r.rest, `"`) {
+			if quoted, r.err = r.unquote(); r.err != nil {
+				return false
+			}
+		}
+		plain, rest := r.rest, ""
+		end := strings.IndexAny(plain, "\t\n")
+		if more = end >= 0 && plain[end] == '\t'; end >= 0 {
+			plain, rest = plain[:end], plain[end+1:]
+		}
+		r.cells, r.rest = append(r.cells, quoted+strings.TrimSuffix(plain, "\r")), rest
+	}
+	return len(r.cells) > 0
+}
+
+func (r *dsubRows) unquote() (string, error) {
+	for end := 1; end < len(r.rest); end++ {
+		if strings.HasPrefix(r.rest[end:], `""`) {
+			end++
+		} else if r.rest[end] == '"' {
+			text := r.rest[1:end]
+			r.rest, r.last = r.rest[end+1:], r.last+strings.Count(text, "\n")
+			return strings.ReplaceAll(text, `""`, `"`), nil
+		}
+	}
+	return "", unclosed(r.at())
 }
 
 // Numbered writes what ReadAsDsub picked as a table of its own, with each row's number in front.

@@ -18,8 +18,6 @@ type rows struct {
 	cells   []string
 	line    int
 	err     error
-
-	keepsBlank bool // a row of empty cells counts
 }
 
 func newRows(file *source.File, separator rune, line int) *rows {
@@ -43,10 +41,9 @@ func (r *rows) next() bool {
 			r.cells, r.line = r.lenient(start), r.skipped+syntax.StartLine
 			return true
 		case errors.As(err, &syntax):
-			r.err = source.Errorf(r.file.At(r.skipped+syntax.StartLine, 1), "a quoted cell in this row is not closed where the cell ends").
-				WithRemedy(`close the quote, and write a quote inside it as ""`)
+			r.err = unclosed(r.file.At(r.skipped+syntax.StartLine, 1))
 			return false
-		case r.keepsBlank || slices.ContainsFunc(cells, filled):
+		case slices.ContainsFunc(cells, filled):
 			line, _ := r.reader.FieldPos(0)
 			r.cells, r.line = cells, r.skipped+line
 			return true
@@ -63,3 +60,14 @@ func (r *rows) lenient(start int64) []string {
 }
 
 func filled(cell string) bool { return strings.TrimSpace(cell) != "" }
+
+func unclosed(row source.Span) error {
+	return source.Errorf(row, "a quoted cell in this row is not closed where the cell ends").WithRemedy(`close the quote, and write a quote inside it as ""`)
+}
+
+// mendLineEnds gives newlines to a table from an old Mac.
+func mendLineEnds(file *source.File) {
+	if !strings.Contains(file.Text, "\n") {
+		file.Text = strings.ReplaceAll(file.Text, "\r", "\n")
+	}
+}

@@ -11,9 +11,7 @@ import (
 
 // Read parses a table as dsub or a spreadsheet saves it: with tabs, commas or semicolons, blank rows and titles.
 func Read(file *source.File) (*job.Table, error) {
-	if !strings.Contains(file.Text, "\n") {
-		file.Text = strings.ReplaceAll(file.Text, "\r", "\n")
-	}
+	mendLineEnds(file)
 	head, err := findHeader(file)
 	if err != nil {
 		return nil, err
