@@ -98,7 +98,11 @@ func (s *supervisor) copyLogs(ctx context.Context, j *jobState, attempts []ledge
 func (s *supervisor) copyWhole(ctx context.Context, j *jobState, a ledger.Attempt, to string) error {
 	var content io.Reader = strings.NewReader("")
 	if !a.State.Live() {
-		content = strings.NewReader(fmt.Sprintf("gonogo: the task %s\n", ledger.Outcome{State: a.State, Reason: a.Reason}))
+		end := fmt.Sprint(ledger.Outcome{State: a.State, Reason: a.Reason})
+		if a.State == ledger.Cancelled {
+			end = "was " + end
+		}
+		content = strings.NewReader("gonogo: the task " + end + "\n")
 	}
 	if a.Handle != "" {
 		log, err := s.Engine.Logs(ctx, a.Handle, 0)
