@@ -23,7 +23,7 @@ const (
 	Ready     Readiness = "ready"
 	Limited   Readiness = "limited" // some jobs cannot run
 	Uncertain Readiness = "unknown"
-	Missing   Readiness = "missing"
+	Missing   Readiness = "not-ready"
 )
 
 // Checkup is what is ready for each engine.
@@ -94,7 +94,7 @@ func localNeeds(ctx context.Context) []Need {
 func unreachable(err error) Need {
 	switch {
 	case errors.Is(err, ErrNoProject):
-		return Need{"project", Missing, "none is named", "gcloud config set project PROJECT"}
+		return Need{"project", Missing, "none is named by --project, $GONOGO_PROJECT, the config file or gcloud", "gcloud config set project PROJECT"}
 	case errors.Is(err, gcp.ErrNoCredentials):
 		return Need{"credentials", Missing, "there are no usable Application Default Credentials", "gcloud auth application-default login"}
 	}

@@ -26,7 +26,7 @@ type GPURow struct {
 	Retired   bool      `json:"retired"`
 	Machine   string    `json:"machine"`
 	Count     float64   `json:"count"`
-	Regions   int       `json:"regions"`
+	Regions   int       `json:"region_count"`
 	Quote
 	// Quotas are a server's, where it knows its project.
 	Quotas []GPUQuota `json:"quotas,omitempty"`

@@ -1,5 +1,6 @@
 gonogo: 1
 name: NAME
+engine: local
 
 # Each task runs this script in this folder. Replace it with your own command.
 tasks: 4
@@ -11,6 +12,5 @@ run: |
   echo "task $GONOGO_TASK_INDEX of $GONOGO_TASK_COUNT is done"
 timeout: 1h
 
-# To see where it is cheapest on Google Cloud, uncomment these and run `gonogo plan`.
-# engine: batch
+# To see where it is cheapest on Google Cloud, uncomment this and run `gonogo plan --engine batch`.
 # resources: {accelerator: [L4, T4], cpus: 4, memory: 16GiB, spot: true}

@@ -6,16 +6,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/render"
 )
 
-const projectHelp = "the Google Cloud `PROJECT` (default gcloud's)"
-
 // subjectFlags adds the flags that say which project or cluster is meant.
-func subjectFlags(cmd *cobra.Command, engineHelp string) *app.Options {
+func subjectFlags(cmd *cobra.Command, engineHelp string, only ...job.Engine) *app.Options {
 	o := &app.Options{}
 	cmd.Flags().StringVar(&o.Project, "project", "", projectHelp)
 	cmd.Flags().StringVar(&o.Engine, "engine", "", engineHelp)
+	offer(cmd, "engine", engines(only...))
 	clusterFlags(cmd, o)
 	return o
 }
@@ -28,26 +28,24 @@ func (c *cli) showCluster(s app.ClusterSnapshot, err error) error {
 }
 
 func (c *cli) accountCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return parent(&cobra.Command{
 		Use:     "account",
-		Short:   "Read a project's or a cluster's limits, show them, or ask for more quota",
+		Short:   "Read or show a project's or a cluster's limits, or ask for more",
 		Example: "  gonogo account pull --project demo-project",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(c.pullCommand(), c.showCommand(), c.requestCommand())
-	return cmd
+	}, c.pullCommand(), c.showCommand(), c.requestCommand())
 }
 
 func (c *cli) pullCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "pull",
-		Short:   "Read a project's quota, APIs, billing, permissions, policies and subnets, or a cluster",
-		Long:    "Later checks use the snapshot by themselves. A part that you may not read stays unknown.\nWith no project to be found, it reads the cluster that this machine is set up for.",
+		Use:   "pull",
+		Short: "Read a project or a cluster, for later checks",
+		Long: `Of a project it reads quota, APIs, billing, permissions, policies and subnets; of a cluster, nodes, limits and rights.
+Later checks use the snapshot by themselves. A part that you may not read stays unknown.
+With no project to be found, it reads the cluster that this machine is set up for.`,
 		Example: "  gonogo account pull --project demo-project\n  gonogo account pull --engine kubernetes --namespace ml",
-		Args:    arguments(0, 0),
+		Args:    noArguments,
 	}
-	o := subjectFlags(cmd, "read the cluster of this `ENGINE`, kubernetes or slurm")
+	o := subjectFlags(cmd, "read the cluster of this `ENGINE`: kubernetes or slurm", job.Kubernetes, job.Slurm)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		checker, err := c.app.Checker(*o)
 		if err != nil {
@@ -66,8 +64,13 @@ func (c *cli) pullCommand() *cobra.Command {
 }
 
 func (c *cli) showCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "show", Short: "Show what was last read of a project or a cluster", Example: "  gonogo account show --format json", Args: arguments(0, 0)}
-	o := subjectFlags(cmd, "show the cluster of this `ENGINE`, kubernetes or slurm")
+	cmd := &cobra.Command{
+		Use:     "show",
+		Short:   "Show what was last read of a project or a cluster",
+		Example: "  gonogo account show --format json\n  gonogo account show --engine slurm",
+		Args:    noArguments,
+	}
+	o := subjectFlags(cmd, "show the cluster of this `ENGINE`: kubernetes or slurm", job.Kubernetes, job.Slurm)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		checker, err := c.app.Checker(*o)
 		if err != nil {
@@ -89,8 +92,8 @@ func (c *cli) requestCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "request [FILE]",
 		Short: "Ask Google for the quota that a job file lacks",
-		Long: "Request checks the file live, shows each increase, and files them once you agree. The exit status is 1 if one is not eligible, is refused or is left unfiled.\n" +
-			"FILE is " + app.JobFileName + " by default.",
+		Long: "It checks the file live, shows each increase, and files them once you agree. The exit status is 1 if one is not eligible, is refused or is left unfiled.\n" +
+			fileHelp,
 		Example: "  gonogo account request train.yaml --email me@example.com",
 		Args:    optionalArgument,
 	}
@@ -99,11 +102,15 @@ func (c *cli) requestCommand() *cobra.Command {
 	reason := cmd.Flags().String("reason", "", "the `TEXT` that tells Google's reviewers what the quota is for")
 	yes := cmd.Flags().BoolP("yes", "y", false, "file them without asking")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		path, err := jobFile(args)
+		if err != nil {
+			return err
+		}
 		checker, err := c.app.Checker(*options)
 		if err != nil {
 			return err
 		}
-		all, err := checker.Increases(cmd.Context(), firstOr(args, app.JobFileName))
+		all, err := checker.Increases(cmd.Context(), path)
 		if err != nil {
 			return err
 		}
@@ -126,10 +133,10 @@ func (c *cli) requestCommand() *cobra.Command {
 func (c *cli) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "doctor",
-		Short:   "Show what is ready for each engine, and the command for each gap",
-		Long:    "With --engine, the exit status is 1 if that engine is not ready.",
+		Short:   "Show what each engine still needs, and the command for it",
+		Long:    "It reads the project and any cluster anew, as `gonogo account pull` does. With --engine, the exit status is 1 if that engine is not ready.",
 		Example: "  gonogo doctor\n  gonogo doctor --engine batch --project demo-project",
-		Args:    arguments(0, 0),
+		Args:    noArguments,
 	}
 	o := subjectFlags(cmd, "only this `ENGINE`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -10,14 +10,14 @@ func (c *cli) catalogCommand() *cobra.Command {
 	refresh := &cobra.Command{
 		Use:   "refresh",
 		Short: "Update machines, zones and prices from Google's APIs",
-		Long: `Refresh reads Compute Engine's machine types and accelerators and Cloud Billing's prices, and keeps the result in your cache for later commands.
+		Long: `It reads Compute Engine's machine types and accelerators and Cloud Billing's prices, and keeps the result in your cache for later commands.
 
 What the project does not see becomes doubtful, and is never refused. The text shows the largest changes, and --format json all.`,
 		Example: "  gonogo catalog refresh --project demo-project",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 	}
 	project := refresh.Flags().String("project", "", projectHelp)
-	into := refresh.Flags().String("into", "", "update the CSV files in `DIR`, such as internal/catalog/data, and not the cache")
+	into := refresh.Flags().String("into", "", "update the CSV files in `FOLDER`, such as internal/catalog/data, and not the cache")
 	refresh.RunE = func(cmd *cobra.Command, _ []string) error {
 		result, err := c.app.RefreshCatalog(cmd.Context(), *project, *into)
 		if err != nil {
@@ -25,12 +25,5 @@ What the project does not see becomes doubtful, and is never refused. The text s
 		}
 		return show(c, result, (*render.Printer).CatalogRefresh)
 	}
-	cmd := &cobra.Command{
-		Use:   "catalog",
-		Short: "Keep machines, zones and prices up to date",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(refresh)
-	return cmd
+	return parent(&cobra.Command{Use: "catalog", Short: "Keep machines, zones and prices up to date", Example: refresh.Example}, refresh)
 }

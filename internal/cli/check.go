@@ -13,10 +13,12 @@ import (
 func (c *cli) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [PATH... | - | -- COMMAND...]",
-		Short: "Say GO or NO-GO for job files, scripts or a command line, and fix them",
-		Long: `Check reads gonogo job files; jobs for Batch, Vertex AI, AI Platform, Dataflow, Kubernetes and SkyPilot; audit log entries;
-and scripts that launch with dsub, sky, gcloud or Beam. It finds the format from the content, runs nothing, and without --live touches no network.
-A folder stands for the job files under it. PATH is ` + app.JobFileName + ` by default.`,
+		Short: "Say GO or NO-GO for files, scripts or a command, and fix them",
+		Long: `It reads gonogo job files; jobs for Batch, Vertex AI, AI Platform, Dataflow, Kubernetes and SkyPilot; audit log entries;
+and scripts that launch with dsub, sky, sbatch, gcloud or Beam. It finds the format from the content, runs nothing, and without --live touches no network.
+A folder stands for the job files under it. PATH is ` + app.JobFileName + ` by default.
+
+The exit status is 0 for GO, 1 for NO-GO, and 2 for a file that cannot be read.`,
 		Example: "  gonogo check job.json --region us-central1 --account account.yaml\n  gonogo check --fix launch.sh\n  gonogo check -- sky launch --infra gcp --gpus A100:3",
 	}
 	options := checkFlags(cmd)
@@ -24,10 +26,12 @@ A folder stands for the job files under it. PATH is ` + app.JobFileName + ` by d
 	diff := cmd.Flags().Bool("diff", false, "print those fixes as a diff, and change nothing")
 	cmd.Flags().BoolVar(&options.Strict, "strict", false, "count a warning as a NO-GO")
 	cmd.Flags().BoolVar(&options.OnlyJobs, "only-jobs", false, "pass over named files that hold no job, as is done in a folder")
-	live := cmd.Flags().Bool("live", false, "read the project anew, and look for the inputs, buckets and images")
+	live := cmd.Flags().Bool("live", false, "read the project or the cluster anew, and look for the inputs, buckets and images")
 	cmd.MarkFlagsMutuallyExclusive("fix", "diff")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if c.server != nil {
+		if _, err := jobFile(args); err != nil {
+			return err
+		} else if c.server != nil {
 			return c.checkOnServer(cmd.Context(), *options, args, cmd.ArgsLenAtDash(), fixMode(*fix, *diff))
 		}
 		checker, err := c.app.Checker(*options)

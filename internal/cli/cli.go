@@ -3,7 +3,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -18,24 +17,15 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine/slurm"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/source"
 )
-
-// exitStatus ends the program with a status, once the result has been printed.
-type exitStatus int
-
-const (
-	exitNoGo  exitStatus = 1 // or a run that did not succeed
-	exitUsage exitStatus = 2 // or input that cannot be read, or a fault of gonogo's own
-)
-
-func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 type cli struct {
 	app            *app.App
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	format         outputFormat
+	// shown means that standard output has its result.
+	shown bool
 	// server is nil unless the command goes to one.
 	server *api.Client
 }
@@ -62,16 +52,12 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	c := &cli{app: app.New(stdin), stdin: stdin, stdout: stdout, stderr: stderr, format: textFormat}
 	root := c.root()
 	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
-	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
-		return int(status)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
 	}
-	if _, placed := errors.AsType[*source.Error](err); placed {
-		c.printer(stderr).Findings(app.Faults("", err), false)
-	} else {
-		c.printer(stderr).Printf("gonogo: %v\n", err)
-	}
-	return int(exitUsage)
+	// A drop-in's --format is dsub's.
+	return int(c.fail(err, !cmd.DisableFlagParsing && (c.format == jsonFormat || asksForJSON(args))))
 }
 
 func (c *cli) root() *cobra.Command {
@@ -81,8 +67,12 @@ func (c *cli) root() *cobra.Command {
 		Long: `gonogo says GO or NO-GO for an ML or batch job, finds its cheapest place on Google Cloud,
 and runs it there, on Kubernetes, on Slurm or on this machine.
 
-Exit status: 0 for GO or success, 1 for NO-GO or a run that did not succeed, 2 for wrong usage or unreadable input.`,
-		Example:       "  gonogo init && gonogo run\n  gonogo check job.json --region us-central1",
+Exit status: 0 for GO or success, 1 for NO-GO or a run that did not succeed, 2 for wrong usage or unreadable input.
+
+Defaults for the project, regions, engine and budget come from ~/.config/gonogo/config.yaml (or $GONOGO_CONFIG),
+and from $GONOGO_PROJECT, $GONOGO_REGIONS, $GONOGO_ENGINE and $GONOGO_BUDGET. A job's own file and the flags come first.`,
+		Args:          noCommand,
+		Example:       "  gonogo init && gonogo run\n  gonogo check job.json --region us-central1\n  gonogo explain worker.log\n  gonogo help run",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -96,7 +86,9 @@ Exit status: 0 for GO or success, 1 for NO-GO or a run that did not succeed, 2 f
 	}
 	root.SetErr(c.stderr)
 	root.SetFlagErrorFunc(flagError)
-	root.PersistentFlags().Var(&c.format, "format", "print the result as text or json; check also has sarif and github")
+	root.SetHelpFunc(c.help)
+	root.PersistentFlags().Var(&c.format, "format", "print the result in this `FORMAT`: text or json, and for check also sarif or github")
+	_ = root.RegisterFlagCompletionFunc("format", completeFormat) // the flag exists
 	root.PersistentFlags().String("server", "", "go to the gonogo server at this `URL`, instead of this machine (default $"+serverVariable+")")
 	root.PersistentFlags().String("token", "", "the `TOKEN` for a team server (default $"+tokenVariable+", which other users cannot see)")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -105,25 +97,22 @@ Exit status: 0 for GO or success, 1 for NO-GO or a run that did not succeed, 2 f
 		}
 		return c.connect(cmd)
 	}
-	for _, group := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{"Before a run:", []*cobra.Command{c.initCommand(), c.checkCommand(), c.planCommand(), c.convertCommand()}},
-		{"Runs:", []*cobra.Command{
-			c.runCommand(), c.statusCommand(), c.watchCommand(), c.logsCommand(), c.explainCommand(),
-			c.cancelCommand(), c.resumeCommand(), c.fetchCommand(), c.superviseCommand(),
-		}},
-		{"In place of dsub:", c.dsubCommands()},
-		{"In a browser, and for teams:", []*cobra.Command{c.serveCommand()}},
-		{"The project or the cluster:", []*cobra.Command{c.doctorCommand(), c.accountCommand(), c.catalogCommand()}},
-		{"Look-ups:", []*cobra.Command{c.gpusCommand(), c.machinesCommand(), c.rulesCommand()}},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
-		for _, command := range group.commands {
-			command.GroupID = group.title
-			root.AddCommand(command)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
 		}
+		root.AddCommand(commands...)
 	}
+	group("Before a run:", c.initCommand(), c.checkCommand(), c.planCommand(), c.convertCommand())
+	group("Runs:", c.runCommand(), c.statusCommand(), c.watchCommand(), c.logsCommand(), c.explainCommand(),
+		c.cancelCommand(), c.resumeCommand(), c.fetchCommand(), c.superviseCommand())
+	group("In place of dsub:", c.dsubCommands()...)
+	group("In a browser, and for teams:", c.serveCommand())
+	group("The project or the cluster:", c.doctorCommand(), c.accountCommand(), c.catalogCommand())
+	group("Look-ups:", c.gpusCommand(), c.machinesCommand(), c.rulesCommand())
+	help := helpCommand()
+	root.SetHelpCommand(help)
+	group("Help:", help, completionCommand(root))
 	return root
 }

@@ -11,7 +11,7 @@ func (c *cli) convertCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "convert FILE | - | -- COMMAND...",
 		Short: "Print any job or launch command as a gonogo job file",
-		Long: `Convert prints the job file, with the fixes that check can prove, such as a current GPU for a retired one.
+		Long: `The job file has the fixes that check can prove, such as a current GPU for a retired one.
 What it could not carry over is listed on standard error.`,
 		Example: "  gonogo convert config.yaml --region us-central1 > gonogo.yaml",
 	}

@@ -4,34 +4,51 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+const (
+	projectDefault = "(default $GONOGO_PROJECT, the config file's or gcloud's)"
+	projectHelp    = "the Google Cloud `PROJECT` " + projectDefault
+	asOfHelp       = "judge what is retired as of `DATE` (default today)"
+	detachHelp     = "leave the run going in the background"
+	yesHelp        = "do not ask before a run that costs money"
+	fileHelp       = "FILE is " + app.JobFileName + " by default."
+	runHelp        = "RUN is a run's id, the start of one, or a name for the newest run of that name."
 )
 
 // accountFlags adds the flags that say whose job it is, and when.
 func accountFlags(cmd *cobra.Command) *app.Options {
 	o, flags := &app.Options{}, cmd.Flags()
 	flags.StringArrayVar(&o.Accounts, "account", nil, "read a project or a cluster from `FILE`: an account file or gcloud's output (repeatable)")
-	flags.StringVar(&o.Project, "project", "", "the Google Cloud `PROJECT`, where the file names none")
-	flags.StringVar(&o.AsOf, "as-of", "", "judge what is retired as of `DATE` (default today)")
+	flags.StringVar(&o.Project, "project", "", "the Google Cloud `PROJECT`, where the input names none "+projectDefault)
+	flags.StringVar(&o.AsOf, "as-of", "", asOfHelp)
 	return o
 }
 
 // checkFlags adds the flags that check, plan and run share.
 func checkFlags(cmd *cobra.Command) *app.Options {
 	o, flags := accountFlags(cmd), cmd.Flags()
-	flags.StringVar(&o.Region, "region", "", "the `REGION` or zone, where the file names none")
-	flags.StringVar(&o.Engine, "engine", "", "use this `ENGINE` instead of the file's")
+	flags.StringVar(&o.Region, "region", "", "the `REGION` or zone, where the file names none (default for job files and SkyPilot tasks: $GONOGO_REGIONS or the config file's)")
+	flags.StringVar(&o.Engine, "engine", "", "use this `ENGINE` instead of the file's: "+prose.Or(job.EngineNames())+" (default for job files: $GONOGO_ENGINE, the config file's or local)")
 	flags.StringVar(&o.Image, "image", "", "the container `IMAGE` of the jobs that name none")
 	clusterFlags(cmd, o)
 	flags.StringVar(&o.On, "on", "", "check only the fit on an existing `MACHINE[+ACCELERATOR:N]`")
 	flags.StringSliceVar(&o.Ignore, "ignore", nil, "switch off a `RULE`, or a whole area (repeatable)")
 	flags.BoolVar(&o.NoContainer, "no-container", false, "on the local engine or Slurm, run a job that names an image with the machine's own programs")
+	offer(cmd, "engine", engines())
+	offer(cmd, "region", regionNames)
+	offer(cmd, "ignore", ruleIDs)
 	return o
 }
 
@@ -63,6 +80,9 @@ func mustBe(err error) error {
 }
 
 func flagError(cmd *cobra.Command, err error) error {
+	if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 {
+		return noCommand(cmd, words) // the flag is that command's
+	}
 	hint := ""
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		var names []string
@@ -70,6 +90,29 @@ func flagError(cmd *cobra.Command, err error) error {
 		hint = suggest.Hint(unknown.GetSpecifiedName(), names)
 	}
 	return fmt.Errorf("%w; %s", err, cmp.Or(hint, "see `"+cmd.CommandPath()+" --help`"))
+}
+
+// noCommand refuses a word that is none of a command's subcommands.
+func noCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	known := subcommands(cmd)
+	if !cmd.HasParent() {
+		known = append(known, "--version")
+	}
+	return fmt.Errorf("there is no command %q; %s", args[0], cmp.Or(suggest.Hint(args[0], known), "`"+cmd.CommandPath()+" --help` lists them"))
+}
+
+// jobFile returns the one optional argument, or the job file of this folder.
+func jobFile(args []string) (string, error) {
+	if len(args) > 0 {
+		return args[0], nil
+	}
+	if _, err := os.Lstat(app.JobFileName); errors.Is(err, fs.ErrNotExist) {
+		return "", errors.New("there is no " + app.JobFileName + " here; name a file, or write one with `gonogo init`")
+	}
+	return app.JobFileName, nil
 }
 
 // arguments refuses any other number with the command's usage line.
@@ -82,7 +125,7 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
-var oneArgument, optionalArgument = arguments(1, 1), arguments(0, 1)
+var noArguments, oneArgument, optionalArgument = arguments(0, 0), arguments(1, 1), arguments(0, 1)
 
 // firstOr returns the one optional argument.
 func firstOr(args []string, fallback string) string {

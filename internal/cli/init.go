@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/render"
 )
 
@@ -14,6 +15,7 @@ func (c *cli) initCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "init [FOLDER]",
 		Short:   "Write a " + app.JobFileName + " that runs on this machine as it is",
+		Long:    "It asks nothing, and never overwrites a file. The file names the local engine, whatever your default is.",
 		Example: "  gonogo init && gonogo run",
 		Args:    optionalArgument,
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -22,7 +24,7 @@ func (c *cli) initCommand() *cobra.Command {
 				return err
 			}
 			return show(c, written{path}, func(p *render.Printer, w written) {
-				p.Printf("Wrote %s. `gonogo run %[1]s` runs it.\n", w.File)
+				p.Sayf("Wrote %s. `gonogo run %s` runs it.", w.File, shell.Join([]string{w.File}))
 			})
 		},
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
@@ -17,10 +18,12 @@ func lookup[T any](c *cli, cmd *cobra.Command, find func(app.Filter) (T, error),
 	f, flags := &app.Filter{}, cmd.Flags()
 	flags.StringVar(&f.Region, "region", "", "only what this `REGION` or zone offers")
 	flags.StringVar(&f.Engine, "engine", "", "only what this `ENGINE` accepts: batch or vertex")
-	flags.StringVar(&f.AsOf, "as-of", "", "judge what is retired as of `DATE` (default today)")
+	flags.StringVar(&f.AsOf, "as-of", "", asOfHelp)
 	flags.BoolVar(&f.Spot, "spot", false, "go by the Spot price")
 	flags.BoolVar(&f.All, "all", false, "include what is retired or deprecated")
 	parsedFlag(cmd, &f.MaxPrice, "max-price", "at most `USD` an hour", unit.Positive)
+	offer(cmd, "engine", engines(job.Batch, job.Vertex))
+	offer(cmd, "region", regionNames)
 	cmd.Args = optionalArgument
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		f.Name = firstOr(args, "")
@@ -37,8 +40,10 @@ func (c *cli) gpusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "gpus [NAME]",
 		Short:   "List GPUs and TPUs with their prices, or the regions of one",
-		Long:    "Gpus prices each accelerator with the cheapest machine that has a whole one, in its cheapest region.",
+		Long:    "It prices each accelerator with the cheapest machine that has a whole one, in its cheapest region.",
 		Example: "  gonogo gpus --memory 40GiB --spot\n  gonogo gpus L4",
+
+		ValidArgsFunction: firstArgument(c.gpuNames),
 	}
 	f := lookup(c, cmd, func(f app.Filter) (app.GPUs, error) { return c.gpus(cmd.Context(), f) }, (*render.Printer).GPUs)
 	parsedFlag(cmd, &f.MemoryGiB, "memory", "at least this `SIZE` on each GPU or chip", unit.GiB)
@@ -49,13 +54,14 @@ func (c *cli) machinesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "machines [NAME]",
 		Short:   "List machine types with their prices, or the regions of one",
-		Long:    "Machines lists the predefined types, cheapest first, each in its cheapest region. NAME may be a custom type too.",
+		Long:    "It lists the predefined types, cheapest first, each in its cheapest region. NAME may be a custom type too.",
 		Example: "  gonogo machines --cpus 16 --memory 64GiB --region europe-west4\n  gonogo machines n2-custom-6-16384",
 	}
 	f := lookup(c, cmd, c.app.Machines, (*render.Printer).Machines)
 	cmd.Flags().StringVar(&f.Family, "family", "", "only this `FAMILY`, such as n2")
 	cmd.Flags().StringVar(&f.Arch, "arch", "", "only this `ARCH`: amd64 or arm64")
 	cmd.Flags().StringVar(&f.Accelerator, "accelerator", "", "only types that have or take this `GPU`, priced with it")
+	offer(cmd, "accelerator", c.gpuNames)
 	parsedFlag(cmd, &f.CPUs, "cpus", "at least `N` vCPUs", unit.Positive)
 	parsedFlag(cmd, &f.MemoryGiB, "memory", "at least this `SIZE` of memory", unit.GiB)
 	return cmd
@@ -66,10 +72,11 @@ func (c *cli) rulesCommand() *cobra.Command {
 		Rules []check.Rule `json:"rules"`
 	}
 	return &cobra.Command{
-		Use:     "rules [RULE | AREA]",
-		Short:   "List the rules, or describe some",
-		Example: "  gonogo rules quota\n  gonogo rules shape/gpu-host",
-		Args:    optionalArgument,
+		Use:               "rules [RULE | AREA]",
+		Short:             "List the rules, or describe some",
+		Example:           "  gonogo rules quota\n  gonogo rules shape/gpu-host",
+		Args:              optionalArgument,
+		ValidArgsFunction: firstArgument(ruleIDs),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
 			rules := check.Rules()
 			if len(args) > 0 {

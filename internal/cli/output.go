@@ -33,7 +33,7 @@ func (f *outputFormat) Set(text string) error {
 
 // show writes a result to standard output in the format asked for.
 func show[T any](c *cli, result T, asText func(*render.Printer, T)) error {
-	if c.format == jsonFormat {
+	if c.shown = true; c.format == jsonFormat {
 		return render.JSON(c.stdout, result)
 	}
 	p := c.printer(c.stdout)
@@ -42,21 +42,26 @@ func show[T any](c *cli, result T, asText func(*render.Printer, T)) error {
 }
 
 func (c *cli) printer(w io.Writer) *render.Printer {
-	return render.NewPrinter(w, columns(w) != nil && os.Getenv("NO_COLOR") == "")
+	width := columns(w)
+	return render.NewPrinter(w, width != nil && os.Getenv("NO_COLOR") == "").FitTo(width)
+}
+
+// isTerminal reports whether a person is at the other end, whatever their terminal can do.
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // columns returns a function that gives a terminal's present width, or nil if the stream is no terminal that can redraw.
 func columns(stream any) func() int {
-	const usual = 80
-	file, ok := stream.(*os.File)
-	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+	if !isTerminal(stream) || os.Getenv("TERM") == "dumb" {
 		return nil
 	}
 	return func() int {
-		if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+		if width, _, err := term.GetSize(int(stream.(*os.File).Fd())); err == nil && width > 0 {
 			return width
 		}
-		return usual
+		return usualColumns
 	}
 }
 

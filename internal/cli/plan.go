@@ -15,8 +15,9 @@ func (c *cli) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan [FILE]",
 		Short: "Rank the places where a job can run, by price",
-		Long: `Plan tries every machine type, custom shape and region that the file allows, for all its jobs together and within
-the account's quota, and counts why the others lost. FILE is ` + app.JobFileName + ` by default.`,
+		Long: `On Google Cloud it tries every machine type, custom shape and region that the file allows, for all its jobs together and within
+the account's quota, and counts why the others lost. On a cluster or this machine it shows where the tasks fit, and how many at once.
+The exit status is 1 if there is no placement. ` + fileHelp,
 		Example: "  gonogo plan task.yaml --account account.yaml\n  gonogo plan --engine batch --top 3",
 		Args:    optionalArgument,
 	}
@@ -28,7 +29,11 @@ the account's quota, and counts why the others lost. FILE is ` + app.JobFileName
 		} else if !cmd.Flags().Changed("top") {
 			*top = map[outputFormat]int{textFormat: topAsText, jsonFormat: topAsJSON}[c.format]
 		}
-		plan, err := c.plan(cmd.Context(), *options, firstOr(args, app.JobFileName), *top)
+		path, err := jobFile(args)
+		if err != nil {
+			return err
+		}
+		plan, err := c.plan(cmd.Context(), *options, path, *top)
 		if err != nil {
 			return err
 		}

@@ -11,33 +11,40 @@ import (
 )
 
 type resumeOptions struct {
-	check  *app.Options
-	budget *float64
-	file   string
-	detach bool
+	check       *app.Options
+	budget      *float64
+	file        string
+	detach, yes bool
 }
 
 func (c *cli) resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume RUN",
 		Short: "Carry on with a run's unfinished tasks",
-		Long: `Resume adopts the tasks of an interrupted run, and runs those that failed, were stopped or were left by a pilot, with their checkpoints.
-It attaches to a live run, and does nothing for one that succeeded. The flags of check apply to --file.`,
-		Example: "  gonogo resume sweep --budget 10\n  gonogo resume sweep --file more-memory.yaml",
-		Args:    oneArgument,
+		Long: `It adopts the tasks of an interrupted run, and runs those that failed, were stopped or were left by a pilot, with their checkpoints.
+It attaches to a live run, and does nothing for one that succeeded. On Google Cloud it first shows the most that the rest can cost,
+and at a terminal it asks.
+
+With --file it checks and asks as run does, and only then do the flags of check apply. ` + runHelp,
+		Example:           "  gonogo resume sweep --budget 10\n  gonogo resume sweep --file more-memory.yaml",
+		Args:              oneArgument,
+		ValidArgsFunction: c.completeRun,
 	}
 	o := resumeOptions{check: checkFlags(cmd)}
 	budgetFlag(cmd, &o.budget, "the run's new total, in `USD`")
 	cmd.Flags().StringVar(&o.file, "file", "", "run the unfinished tasks as this repaired `FILE` says")
-	cmd.Flags().BoolVar(&o.detach, "detach", false, "leave the run going in the background")
-	cmd.Flags().BoolP("yes", "y", false, "do not ask before a repaired run that costs money")
+	cmd.Flags().BoolVar(&o.detach, "detach", false, detachHelp)
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, yesHelp)
 	cmd.RunE = c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
 		if c.server != nil {
 			return c.resumeOnServer(ctx, run, o)
 		}
-		repaired, err := c.repaired(ctx, run, o)
-		if yes, _ := cmd.Flags().GetBool("yes"); err == nil && repaired != nil && !yes && !c.confirm(repaired) {
-			err = exitNoGo
+		var repaired *app.Launch
+		var err error
+		if o.file != "" {
+			repaired, err = c.agreeToRepair(ctx, run, o)
+		} else {
+			err = c.agreeToRest(ctx, runs, run, o)
 		}
 		if err != nil {
 			return err
@@ -52,15 +59,28 @@ It attaches to a live run, and does nothing for one that succeeded. The flags of
 	return cmd
 }
 
-// repaired returns nil without --file.
-func (c *cli) repaired(ctx context.Context, run app.Status, o resumeOptions) (*app.Launch, error) {
-	if o.file == "" {
-		return nil, nil
+// agreeToRest shows what the rest of a run may cost. The run was agreed to once, so a script need not answer again.
+func (c *cli) agreeToRest(ctx context.Context, runs *app.Runs, run app.Status, o resumeOptions) error {
+	rest, err := runs.Remainder(ctx, run, o.budget)
+	if rest == nil || err != nil {
+		return err
 	}
+	if c.printer(c.stderr).Remainder(rest); !o.yes && c.attended() && !c.ask("Resume?") {
+		return exitNoGo
+	}
+	return nil
+}
+
+// agreeToRepair checks and places the repaired file, and asks as a new run does.
+func (c *cli) agreeToRepair(ctx context.Context, run app.Status, o resumeOptions) (*app.Launch, error) {
 	o.check.Engine = cmp.Or(o.check.Engine, run.Engine)
 	checker, err := c.app.Checker(*o.check)
 	if err != nil {
 		return nil, err
 	}
-	return c.prepare(ctx, checker, o.file, app.RunOptions{Budget: o.budget})
+	repaired, err := c.prepare(ctx, checker, o.file, app.RunOptions{Budget: o.budget})
+	if err == nil && !o.yes && !c.confirm(repaired) {
+		return nil, exitNoGo
+	}
+	return repaired, err
 }

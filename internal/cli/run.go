@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"slices"
@@ -32,18 +33,20 @@ func (c *cli) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [FILE]",
 		Short: "Check a job file, place it, and run it to its end",
-		Long: `Run starts nothing on a NO-GO. For Batch, Vertex AI and Dataflow it checks live, shows the most that the run can cost, and asks.
-Ctrl-C leaves the running tasks going, to be resumed or cancelled. FILE is ` + app.JobFileName + ` by default.`,
-		Example: "  gonogo run sweep.yaml\n  gonogo run --detach --budget 5",
+		Long: `It starts nothing on a NO-GO. It checks against the project or the cluster as that is now.
+For Batch, Vertex AI and Dataflow it then shows the most that the run can cost, and asks. Elsewhere it asks only at a terminal, if a job has a rate.
+
+Ctrl-C leaves the running tasks going, to be resumed or cancelled. The exit status is 0 if the run or its pilot succeeded, and 1 if not. ` + fileHelp,
+		Example: "  gonogo run sweep.yaml\n  gonogo run --engine batch --budget 20 --detach\n  gonogo run --engine slurm --dry-run",
 		Args:    optionalArgument,
 	}
 	o := runOptions{check: checkFlags(cmd)}
-	budgetFlag(cmd, &o.Budget, "stop when the run has cost `USD`, instead of the file's budget")
+	budgetFlag(cmd, &o.Budget, "stop when the run has cost `USD`, instead of the file's budget (default $GONOGO_BUDGET or the config file's, if the run has a price)")
 	parsedFlag(cmd, &o.Stall, "stall", "stop after `DURATION` without progress or new output", unit.Duration)
 	parsedFlag(cmd, &o.Pilot, "pilot", "run only `N` tasks of each job, and project the whole run's time and cost", unit.Count)
-	cmd.Flags().BoolVar(&o.detach, "detach", false, "leave the run going in the background")
-	cmd.Flags().BoolVar(&o.Dry, "dry-run", false, "print what the engine would be sent, and start nothing")
-	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask before a run that costs money")
+	cmd.Flags().BoolVar(&o.detach, "detach", false, detachHelp)
+	cmd.Flags().BoolVar(&o.Dry, "dry-run", false, "print what the engine would be sent, as JSON, and start nothing")
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, yesHelp)
 	cmd.Flags().StringVar(&o.template, "template", "", "run the server's template of this `NAME`, instead of a file")
 	cmd.Flags().StringArrayVar(&o.parameters, "set", nil, "fill in a template's `NAME=VALUE`; a file's value is its path (repeatable)")
 	cmd.Flags().StringVar(&o.team, "team", "", "as a server's admin, the `TEAM` that pays")
@@ -54,12 +57,17 @@ Ctrl-C leaves the running tasks going, to be resumed or cancelled. FILE is ` + a
 		switch {
 		case o.template != "" && len(args) > 0, o.template == "" && len(o.parameters) > 0:
 			return errors.New("run takes a file, or else --template with any --set")
-		case c.server != nil:
-			return c.runOnServer(cmd.Context(), firstOr(args, app.JobFileName), o)
-		case o.template != "" || o.team != "":
+		case c.server == nil && (o.template != "" || o.team != ""):
 			return errors.New("templates and teams are a server's; name one with --server")
 		}
-		return c.run(cmd.Context(), firstOr(args, app.JobFileName), o)
+		path, err := jobFile(args)
+		switch {
+		case err != nil && o.template == "":
+			return err
+		case c.server != nil:
+			return c.runOnServer(cmd.Context(), path, o)
+		}
+		return c.run(cmd.Context(), path, o)
 	}
 	return cmd
 }
@@ -110,9 +118,11 @@ func (c *cli) prepare(ctx context.Context, checker *app.Checker, path string, o 
 
 // confirm asks before a launch that costs money. A rate on this machine bills nobody, so without a terminal that one starts.
 func (c *cli) confirm(launch *app.Launch) bool {
-	unattended := columns(c.stdin) == nil || columns(c.stderr) == nil
-	return !launch.CostsMoney() || launch.Outlay == nil && unattended || c.ask("Start?")
+	return !launch.CostsMoney() || launch.Outlay == nil && !c.attended() || c.ask("Start?")
 }
+
+// attended reports whether somebody is there to be asked.
+func (c *cli) attended() bool { return isTerminal(c.stdin) && isTerminal(c.stderr) }
 
 // ask takes silence for a no.
 func (c *cli) ask(question string) bool {
@@ -151,7 +161,7 @@ func (c *cli) carryOn(ctx context.Context, runs *app.Runs, id string, detach boo
 // conclude shows a run that is no longer supervised, a failed one with its diagnosis, and returns its exit status.
 func (c *cli) conclude(ctx context.Context, runs *app.Runs, status app.Status, asText func(*render.Printer, app.Status)) error {
 	if err := runs.Diagnose(ctx, &status); err != nil {
-		c.printer(c.stderr).Printf("gonogo: the logs cannot be read for a diagnosis: %v\n", err)
+		c.printer(c.stderr).Error(fmt.Errorf("the logs cannot be read for a diagnosis: %w", err))
 	}
 	return c.concludeAs(status, asText)
 }

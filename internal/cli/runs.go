@@ -15,7 +15,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
-const runHelp = "RUN is a run's id, the start of one, or a name for the newest run of that name."
+// newestRuns is how many runs are listed, unless all are asked for.
+const newestRuns = 20
 
 func withRuns(ctx context.Context, checker *app.Checker, use func(*app.Runs) error) error {
 	runs, err := checker.OpenRuns(ctx)
@@ -56,15 +57,15 @@ func (c *cli) withRun(use func(context.Context, *app.Runs, app.Status) error) fu
 }
 
 func (c *cli) statusCommand() *cobra.Command {
-	const newest = 20
 	cmd := &cobra.Command{
-		Use:     "status [RUN]",
-		Short:   "Show how a run stands, or list the runs",
-		Long:    runHelp,
-		Example: "  gonogo status\n  gonogo status sweep --format json",
-		Args:    optionalArgument,
+		Use:               "status [RUN]",
+		Short:             "Show how a run stands, or list the runs",
+		Long:              runHelp,
+		Example:           "  gonogo status\n  gonogo status sweep --format json",
+		Args:              optionalArgument,
+		ValidArgsFunction: c.completeRun,
 	}
-	all := cmd.Flags().Bool("all", false, "list every run, not only the newest 20")
+	all := cmd.Flags().Bool("all", false, "list every run, not only the newest "+strconv.Itoa(newestRuns))
 	one := c.withRun(func(_ context.Context, _ *app.Runs, run app.Status) error {
 		return show(c, run, (*render.Printer).Status)
 	})
@@ -72,7 +73,7 @@ func (c *cli) statusCommand() *cobra.Command {
 		if len(args) > 0 {
 			return one(cmd, args)
 		}
-		limit := newest
+		limit := newestRuns
 		if *all {
 			limit = -1
 		}
@@ -98,11 +99,12 @@ func (c *cli) list(ctx context.Context, limit int) (list app.RunList, err error)
 
 func (c *cli) logsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "logs RUN",
-		Short:   "Print what a run's tasks wrote",
-		Long:    "Logs prints one task's output as it is, and labels each line where there are several.\n" + runHelp,
-		Example: "  gonogo logs sweep --follow\n  gonogo logs sweep --job train --task 3",
-		Args:    oneArgument,
+		Use:               "logs RUN",
+		Short:             "Print what a run's tasks wrote",
+		Long:              "It prints one task's output as it is, and labels each line where there are several.\n" + runHelp,
+		Example:           "  gonogo logs sweep --follow\n  gonogo logs sweep --job train --task 3",
+		Args:              oneArgument,
+		ValidArgsFunction: c.completeRun,
 	}
 	var sel app.Selection
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing until the run ends")
@@ -122,7 +124,7 @@ func (c *cli) logsCommand() *cobra.Command {
 			app.Observer
 			io.Closer
 		} = render.NewLogs(c.stdout, run, sel)
-		if c.format == jsonFormat {
+		if c.shown = true; c.format == jsonFormat {
 			out = render.NewJSONLogs(c.stdout)
 		}
 		if c.server != nil {
@@ -142,11 +144,12 @@ func (c *cli) logsCommand() *cobra.Command {
 
 func (c *cli) fetchCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:     "fetch RUN [FOLDER]",
-		Short:   "Copy a run's checkpoints and shared folder here",
-		Long:    "Fetch works in any state. It writes FOLDER/checkpoints/JOB/TASK and FOLDER/shared; FOLDER is the run's id by default.\n" + runHelp,
-		Example: "  gonogo fetch sweep saved",
-		Args:    arguments(1, 2),
+		Use:               "fetch RUN [FOLDER]",
+		Short:             "Copy a run's checkpoints and shared folder here",
+		Long:              "It works in any state. It writes FOLDER/checkpoints/JOB/TASK and FOLDER/shared; FOLDER is the run's id by default.\n" + runHelp,
+		Example:           "  gonogo fetch sweep saved",
+		Args:              arguments(1, 2),
+		ValidArgsFunction: c.completeRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
 				fetch := runs.Fetch
@@ -166,11 +169,14 @@ func (c *cli) fetchCommand() *cobra.Command {
 func (c *cli) cancelCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "cancel RUN",
-		Short: "Stop a run, with every process that its tasks started",
-		Long: "Cancel sends SIGTERM, then SIGKILL five seconds later (20 on a cloud), and returns when nothing is left. It leaves a run that has ended as it is.\n" +
-			runHelp,
-		Example: "  gonogo cancel sweep",
-		Args:    oneArgument,
+		Short: "Stop a run, and wait until its tasks are gone",
+		Long: `A task gets SIGTERM, and time to save its work: 5 seconds on this machine, and 20 on a cloud or a cluster. Then it is killed.
+Logs and checkpoints are kept, so the run can be resumed. A run that has ended is left as it is.
+
+` + runHelp,
+		Example:           "  gonogo cancel sweep",
+		Args:              oneArgument,
+		ValidArgsFunction: c.completeRun,
 		RunE: c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
 			run, err := c.cancel(ctx, runs, run)
 			if err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/render"
 )
 
@@ -14,18 +15,21 @@ func (c *cli) watchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "watch RUN | JOB",
 		Short: "Show a run live: tasks, time left, cost, metrics and events",
-		Long: "Watch only looks: Ctrl-C leaves the run as it is. It ends with the run, and its exit status is that of run.\n" +
+		Long: "It only looks: Ctrl-C leaves the run as it is. It ends with the run, and its exit status is that of run.\n" +
 			"In a job's map, ■ is a task that succeeded, ▶ runs, x failed and · waits.\n" + runHelp + `
 
 JOB is one that something else started on Batch, Vertex AI or Dataflow: its full name, or its id with --engine and --region.
 It becomes a run that is supervised in the background, and so is cancelled at its --budget, or if its workers keep failing to start.`,
-		Example: "  gonogo watch sweep\n  gonogo watch --engine dataflow --region us-central1 2026-01-31_09_00_00-1234567890",
-		Args:    oneArgument,
+		Example:           "  gonogo watch sweep\n  gonogo watch --engine dataflow --region us-central1 2026-01-31_09_00_00-1234567890",
+		Args:              oneArgument,
+		ValidArgsFunction: c.completeRun,
 	}
 	var o app.Options
 	var budget *float64
 	cmd.Flags().StringVar(&o.Engine, "engine", "", "the `ENGINE` of a JOB")
 	cmd.Flags().StringVar(&o.Region, "region", "", "the `REGION` of a JOB")
+	offer(cmd, "engine", engines(job.Batch, job.Vertex, job.Dataflow))
+	offer(cmd, "region", regionNames)
 	cmd.Flags().StringVar(&o.Project, "project", "", projectHelp)
 	budgetFlag(cmd, &budget, "cancel a JOB when it has cost `USD`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

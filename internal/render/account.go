@@ -28,10 +28,11 @@ func (p *Printer) accountUsed(used *app.AccountUsed) {
 	if used.Engine != "" {
 		what, pull = "Cluster: "+used.Cluster, pull+" --engine "+string(used.Engine)
 	}
-	if p.Printf("%s, read %s", safe(what), age(used.Date)); time.Since(used.Date) > 24*time.Hour {
-		p.Printf("; `%s` reads it anew", pull)
+	stale := ""
+	if time.Since(used.Date) > 24*time.Hour {
+		stale = "; `" + pull + "` reads it anew"
 	}
-	p.Printf("\n")
+	p.Sayf("%s, read %s%s", safe(what), age(used.Date), stale)
 }
 
 func counted[T any](items *[]T, noun string) string {
@@ -44,27 +45,22 @@ func counted[T any](items *[]T, noun string) string {
 // Pulled writes how much is known of a project, and why not the rest.
 func (p *Printer) Pulled(s app.Snapshot) {
 	date, _ := time.Parse(time.RFC3339, s.Date)
-	p.Printf("%s %s, read %s, is in %s\n", p.paint(bold, "Project"), safe(s.Project), age(date), safe(s.Path))
+	p.Sayf("%s %s, read %s, is in %s", p.paint(bold, "Project"), safe(s.Project), age(date), safe(s.Path))
 	billing := "not known"
 	if s.Billing != nil {
 		billing = map[bool]string{true: "on", false: "off"}[*s.Billing]
 	}
 	p.Printf("  billing: %s\n  APIs: %s\n  permissions: %s\n", billing, counted(s.APIs, "enabled API"), counted(s.Permissions, "permission"))
 	p.Printf("  service accounts: %s\n  subnets: %s\n", counted(s.ServiceAccounts, "account"), counted(s.Subnets, "subnet"))
-	p.Printf("  quotas: %s\n", counted(&s.Quotas, "limit"))
+	p.Sayf("  quotas: %s", counted(&s.Quotas, "limit"))
 	for _, name := range slices.Sorted(maps.Keys(s.Policies)) {
 		policy := s.Policies[name]
 		if policy.DenyAll {
 			policy.Denied = []string{"all"}
 		}
-		p.Printf("  policy %s: allows %s; denies %s\n", safe(name), safe(cmp.Or(prose.And(policy.Allowed), "the rest")), safe(cmp.Or(prose.And(policy.Denied), "the rest")))
+		p.Sayf("  policy %s: allows %s; denies %s", safe(name), safe(cmp.Or(prose.And(policy.Allowed), "the rest")), safe(cmp.Or(prose.And(policy.Denied), "the rest")))
 	}
-	if len(s.Unknown) > 0 {
-		p.Printf("%s\n", p.paint(bold, "Could not be read:"))
-	}
-	for _, line := range s.Unknown {
-		p.Printf("  %s\n", safe(line))
-	}
+	p.list("Could not be read", s.Unknown)
 }
 
 // Account writes a project with its subnets and its quotas. Regions that stand alike share a row.
@@ -105,21 +101,18 @@ func (p *Printer) byRegion(head []string, n int, entry func(int) (cells []string
 	for i, row := range rows {
 		rows[i] = append(row, prose.Some(regions[strings.Join(row, " ")], 3))
 	}
-	if len(rows) > 0 {
-		p.Printf("\n")
-		p.table(head, rows)
-	}
+	p.section(head, rows)
 }
 
 // Increases writes each request for quota, and how it stands.
 func (p *Printer) Increases(all app.Increases) {
 	if len(all.Requests) == 0 {
-		p.Printf("No known quota of %s holds the job back, so there is nothing to ask for.\n", safe(all.Project))
+		p.Sayf("No known quota of %s holds the job back, so there is nothing to ask for.", safe(all.Project))
 	}
 	for _, i := range all.Requests {
-		p.Printf("%s: %s in %s, from %s to %s\n", p.paint(bold, string(i.State)), i.Metric, cmp.Or(i.Region, "all regions"), prose.Number(i.Limit), prose.Number(i.Wanted))
+		p.Sayf("%s: %s in %s, from %s to %s", p.paint(bold, string(i.State)), i.Metric, cmp.Or(i.Region, "all regions"), prose.Number(i.Limit), prose.Number(i.Wanted))
 		if i.Detail != "" {
-			p.Printf("  %s\n", safe(i.Detail))
+			p.Sayf("  %s", safe(i.Detail))
 		}
 	}
 }
@@ -127,14 +120,14 @@ func (p *Printer) Increases(all app.Increases) {
 // Checkup writes each engine's state, and its gaps with their commands.
 func (p *Printer) Checkup(up app.Checkup) {
 	if up.Project != "" {
-		p.Printf("Project %s\n", safe(up.Project))
+		p.Sayf("Project %s", safe(up.Project))
 	}
 	colours := map[app.Readiness]style{app.Ready: green, app.Limited: yellow, app.Uncertain: yellow, app.Missing: red}
 	for _, e := range up.Engines {
-		p.Printf("%s: %s\n", e.Engine, p.paint(colours[e.State], strings.Replace(string(e.State), string(app.Missing), "not ready", 1)))
+		p.Sayf("%s: %s", e.Engine, p.paint(colours[e.State], strings.ReplaceAll(string(e.State), "-", " ")))
 		for _, need := range e.Needs {
 			if need.State != app.Ready {
-				p.Printf("  %s: %s\n", need.Name, safe(cmp.Or(need.Detail, "it could not be read")))
+				p.Sayf("  %s: %s", need.Name, safe(cmp.Or(need.Detail, "it could not be read")))
 			}
 			if need.Command != "" {
 				p.Printf("    %s\n", p.paint(cyan, safe(need.Command)))

@@ -8,7 +8,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
-var quoteHead = []string{">$/HOUR", ">SPOT", "REGION", "ZONES", "PRICED"}
+var quoteHead = []string{">$/HOUR", ">SPOT", "REGION", "ZONES?", "PRICED?"}
 
 func quote(q app.Quote) []string {
 	zones := letters(q.Region, q.Zones)
@@ -20,12 +20,13 @@ func quote(q app.Quote) []string {
 
 func (p *Printer) priceList(head []string, rows [][]string, date string) {
 	if len(rows) == 0 {
-		p.Printf("Nothing in the catalog of %s matches.\n", date)
+		p.Sayf("Nothing in the catalog of %s matches.", date)
 		return
 	}
 	p.table(append(head, quoteHead...), rows)
-	p.Printf("\nCompute Engine list prices for the whole machine, without storage or network; catalog of %s.\n", date)
-	p.Printf("~ marks an estimate, and - a price that is unknown or a mode that is not sold.\n")
+	p.Printf("\n")
+	p.Sayf("Compute Engine list prices for the whole machine, without storage or network; catalog of %s.", date)
+	p.Sayf("~ marks an estimate, and - a price that is unknown or a mode that is not sold.")
 }
 
 // Machines writes a look-up of machine types.
@@ -41,7 +42,7 @@ func (p *Printer) Machines(list app.Machines) {
 		}
 		rows = append(rows, append([]string{m.Name, strconv.Itoa(m.VCPUs), prose.Number(m.MemoryGiB), m.Arch, accelerators(m.Accelerator, m.Count), ssd, remark}, quote(m.Quote)...))
 	}
-	p.priceList([]string{"MACHINE", ">VCPUS", ">GIB", "ARCH", "GPU", ">SSD", "REMARK"}, rows, list.CatalogDate)
+	p.priceList([]string{"MACHINE", ">VCPUS", ">GIB", "ARCH?", "GPU", ">SSD?", "REMARK"}, rows, list.CatalogDate)
 }
 
 // GPUs writes a look-up of accelerators.
@@ -58,5 +59,5 @@ func (p *Printer) GPUs(list app.GPUs) {
 		counts := strings.NewReplacer(", ", ",", " or ", ",").Replace(prose.Choices(g.Counts))
 		rows = append(rows, append([]string{g.Name, prose.Number(g.MemoryGiB), tflops, counts, end, strconv.Itoa(g.Regions), g.Machine + ":" + prose.Number(g.Count)}, quote(g.Quote)...))
 	}
-	p.priceList([]string{"NAME", ">GIB", ">TFLOPS", "COUNTS", "ENDS", ">REGIONS", "MACHINE:COUNT"}, rows, list.CatalogDate)
+	p.priceList([]string{"NAME", ">GIB", ">TFLOPS?", "COUNTS?", "ENDS", ">REGIONS?", "MACHINE:COUNT"}, rows, list.CatalogDate)
 }

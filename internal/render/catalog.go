@@ -16,7 +16,8 @@ const mostChanges = 12
 
 // CatalogRefresh writes what a refresh changed.
 func (p *Printer) CatalogRefresh(r app.CatalogRefresh) {
-	p.Printf("Refreshed the catalog of %s from what %s sees, into %s.\n\n", r.PreviousDate, r.Project, safe(r.Path))
+	p.Sayf("Refreshed the catalog of %s from what %s sees, into %s.", r.PreviousDate, r.Project, safe(r.Path))
+	p.Printf("\n")
 	p.changed("New machine types", r.NewMachines)
 	p.changed("No longer listed, so doubtful", r.GoneMachines)
 	p.changed("Deprecated", r.DeprecatedMachines)
@@ -24,7 +25,7 @@ func (p *Printer) CatalogRefresh(r app.CatalogRefresh) {
 	p.changed("New zones", r.NewZones)
 	p.changed("Not read in full, so nothing was doubted there", r.UnreadZones)
 	p.changed("Left out, as the API says too little of them", r.LeftOut)
-	p.Printf("Rates: %d read, of which %d changed; %d kept with their old date.\n", r.RatesRead, len(r.Prices), r.RatesKept)
+	p.Sayf("Rates: %d read, of which %d changed; %d kept with their old date.", r.RatesRead, len(r.Prices), r.RatesKept)
 	var doubted []string
 	for _, move := range r.DoubtedPrices {
 		doubted = append(doubted, fmt.Sprintf("%s in %s (%s, $%v per %s)", move.Name, move.Region, move.Mode, move.NewUSD, move.Per))
@@ -36,7 +37,7 @@ func (p *Printer) CatalogRefresh(r app.CatalogRefresh) {
 
 func (p *Printer) changed(title string, names []string) {
 	if len(names) > 0 {
-		p.Printf("%s: %s\n", title, safe(prose.Some(names, mostChanges)))
+		p.Sayf("%s: %s", title, safe(prose.Some(names, mostChanges)))
 	}
 }
 
@@ -69,12 +70,8 @@ func (p *Printer) priceMoves(moves []refresh.PriceMove) {
 }
 
 func (p *Printer) someChanges(head []string, rows [][]string) {
-	if len(rows) == 0 {
-		return
-	}
-	p.Printf("\n")
-	p.table(head, rows[:min(len(rows), mostChanges)])
+	p.section(head, rows[:min(len(rows), mostChanges)])
 	if len(rows) > mostChanges {
-		p.Printf("and %d more\n", len(rows)-mostChanges)
+		p.Sayf("and %d more", len(rows)-mostChanges)
 	}
 }

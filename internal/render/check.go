@@ -25,7 +25,7 @@ func (p *Printer) Report(report app.Report) {
 		p.Result(result)
 	}
 	if n := len(report.Results); n == 0 {
-		p.Printf("No job files were found.\n")
+		p.Sayf("No job files were found.")
 	} else if n > 1 {
 		p.Printf("\n%d files: %d GO, %d NO-GO, %d unreadable\n", n, counts[app.Go], counts[app.NoGo], counts[app.Unreadable])
 	}
@@ -41,21 +41,25 @@ func (p *Printer) Result(r app.Result) {
 	if r.Verdict == app.NoGo {
 		verdict = p.paint(red, "NO-GO")
 	}
-	p.Printf("%s: %s (%s)\n", verdict, safe(r.File), strings.Join(append([]string{string(r.Format)}, tally(r.Findings)...), ", "))
+	p.Sayf("%s: %s (%s)", verdict, safe(r.File), strings.Join(append([]string{string(r.Format)}, tally(r.Findings)...), ", "))
 	for _, j := range r.Jobs {
-		p.Printf("  %s\n", safe(Understood(j)))
+		text := Understood(j)
+		if j.Engine == job.Dataflow && r.Format != job.GonogoFormat && j.Tasks > 1 {
+			// Only a job file has several pipelines. What a pipeline counts is its workers.
+			text = strings.Replace(text, prose.Count(j.Tasks, "task"), "up to "+prose.Count(j.Tasks, "worker"), 1)
+		}
+		p.Sayf("  %s", safe(text))
 	}
 	p.accountUsed(r.Account)
 	p.unchecked(r.Unchecked)
 }
 
 func (p *Printer) unchecked(all []check.Unchecked) {
-	if len(all) > 0 {
-		p.Printf("%s\n", p.paint(bold, "Unchecked:"))
-	}
+	var items []string
 	for _, u := range all {
-		p.Printf("  %s: %s\n", u.Area, safe(u.Reason))
+		items = append(items, u.Area+": "+u.Reason)
 	}
+	p.list("Unchecked", items)
 }
 
 func tally(findings []app.Finding) []string {
@@ -113,15 +117,13 @@ func (p *Printer) Findings(findings []app.Finding, nameJobs bool) {
 			message = "job " + f.Job + ": " + message
 		}
 		place := source.Position{File: f.File, Line: f.Line, Column: f.Column}.String()
-		p.Printf("%s %s %s %s\n", p.paint(bold, safe(place)+":"), p.paint(colour, string(f.Severity)+":"), safe(message), p.paint(faint, "["+f.Rule+"]"))
+		p.Sayf("%s %s %s %s", p.paint(bold, safe(place)+":"), p.paint(colour, string(f.Severity)+":"), safe(message), p.paint(faint, "["+f.Rule+"]"))
 		if !f.At.IsZero() {
 			p.excerpt(f.At, f.Line, colour)
 		}
-		if f.Remedy != "" {
-			p.Printf("  %s %s\n", p.paint(green, "fix:"), safe(f.Remedy))
-		}
+		p.labelled("fix", f.Remedy)
 		if f.Fixable {
-			p.Printf("  %s\n", p.paint(faint, "`gonogo check --fix` mends this, and --diff shows how"))
+			p.Sayf("  %s", p.paint(faint, "`gonogo check --fix` mends this, and --diff shows how"))
 		}
 		p.Printf("\n")
 	}
@@ -144,7 +146,18 @@ func (p *Printer) excerpt(at source.Span, line int, colour style) {
 		after = strings.ToValidUTF8(after[:context], "") + ellipsis
 	}
 	number := strconv.Itoa(line)
-	p.Printf("  %s %s\n", p.paint(faint, number+" |"), safe(before+within+after))
+	before, within, after = safe(before), safe(within), safe(after)
+	// A line that wrapped would part from its caret.
+	if room := p.width() - len("  "+number+" | "); room > 4*len(ellipsis) && cells(before+within+after) > room {
+		if keep := max(room-cells(within)-len(ellipsis), room/3); cells(before) > keep {
+			before = ellipsis + tail(before, keep-len(ellipsis))
+		}
+		if room -= cells(before); cells(within+after) > room {
+			within = clip(within, room-len(ellipsis))
+			after = clip(after, room-len(ellipsis)-cells(within)) + ellipsis
+		}
+	}
+	p.Printf("  %s %s\n", p.paint(faint, number+" |"), before+within+after)
 	p.Printf("  %s %s%s\n", p.paint(faint, fmt.Sprintf("%*s |", len(number), "")), strings.Repeat(" ", cells(before)), p.paint(colour, strings.Repeat("^", max(cells(within), 1))))
 }
 
@@ -158,7 +171,8 @@ func (p *Printer) Rules(rules []check.Rule, detail bool) {
 		if i > 0 {
 			p.Printf("\n")
 		}
-		p.Printf("%s: %s\n  %s\n", p.paint(bold, rule.ID), rule.Summary, rule.Detail)
+		p.Sayf("%s: %s", p.paint(bold, rule.ID), rule.Summary)
+		p.hang("  "+rule.Detail, 2)
 	}
 	if !detail {
 		p.table([]string{"RULE", "FINDS THAT"}, rows)

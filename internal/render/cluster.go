@@ -19,7 +19,7 @@ import (
 // Cluster writes what is known of one, and why not the rest.
 func (p *Printer) Cluster(s app.ClusterSnapshot) {
 	date, _ := time.Parse(time.RFC3339, s.Date)
-	p.Printf("%s %s (%s %s), read %s, is in %s\n", p.paint(bold, "Cluster"), safe(s.Name), s.Engine, safe(s.Version), age(date), safe(s.Path))
+	p.Sayf("%s %s (%s %s), read %s, is in %s", p.paint(bold, "Cluster"), safe(s.Name), s.Engine, safe(s.Version), age(date), safe(s.Path))
 	var rows [][]string
 	for _, n := range s.Nodes {
 		var gpus []string
@@ -37,24 +37,12 @@ func (p *Printer) Cluster(s app.ClusterSnapshot) {
 	} else {
 		p.namespace(s.Kubernetes)
 	}
-	if len(s.Unknown) > 0 {
-		p.Printf("%s\n", p.paint(bold, "Could not be read:"))
-	}
-	for _, line := range s.Unknown {
-		p.Printf("  %s\n", safe(line))
-	}
-}
-
-func (p *Printer) section(head []string, rows [][]string) {
-	if len(rows) > 0 {
-		p.Printf("\n")
-		p.table(head, rows)
-	}
+	p.list("Could not be read", s.Unknown)
 }
 
 func (p *Printer) fact(name, value string) {
 	if value != "" {
-		p.Printf("%s: %s\n", name, safe(value))
+		p.Sayf("%s: %s", name, safe(value))
 	}
 }
 
@@ -149,7 +137,6 @@ func (p *Printer) seats(plan app.Plan) {
 			rows = append(rows, row)
 		}
 	}
-	if p.table([]string{">#", "JOB", "PARTITION", "FITS ON", "CPU/GIB", "GPU", ">AT ONCE", ">$/HOUR"}, rows); plan.More > 0 {
-		p.Printf("and %d more; --top 0 shows all\n", plan.More)
-	}
+	p.table([]string{">#", "JOB", "PARTITION", "FITS ON", "CPU/GIB?", "GPU", ">AT ONCE", ">$/HOUR"}, rows)
+	p.more(plan)
 }

@@ -18,6 +18,8 @@ const (
 	maxCharts  = 6
 	mapCells   = 60
 	maxEvents  = 5
+	// plainColumns is the width of a block that goes to no terminal.
+	plainColumns = 100
 )
 
 // outlook words the cost so far and the forecast, or returns "".
@@ -70,10 +72,13 @@ func bars(s app.Status, columns int) []string {
 			lines = append(lines, "  "+part)
 		}
 	}
+	// In a narrow terminal the bar gives way to the counts.
+	const besideBar = len("    100%  100/100 done, 10 running ")
+	width := min(max(columns-nameCells-besideBar, barCells/4), barCells)
 	for _, j := range jobs {
-		name, filled := clip(safe(j.Name), nameCells), int(j.Fraction*barCells)
+		name, filled := clip(safe(j.Name), nameCells), int(j.Fraction*float64(width))
 		lines = append(lines, fmt.Sprintf("  %s%s %s%s %3.0f%%  %s", name, strings.Repeat(" ", nameCells-cells(name)),
-			strings.Repeat("█", filled), strings.Repeat("░", barCells-filled), math.Floor(100*j.Fraction), counts(j)))
+			strings.Repeat("█", filled), strings.Repeat("░", width-filled), math.Floor(100*j.Fraction), counts(j)))
 		if margin := strings.Repeat(" ", nameCells+3); len(j.Map) > 1 {
 			lines = append(lines, margin+taskMap(j.Map, min(mapCells, max(columns-len(margin)-1, 1))))
 		}
@@ -98,8 +103,8 @@ func taskMap(states []ledger.State, width int) string {
 }
 
 // chart draws a series by the mean of the points in each cell.
-func chart(points []app.Point) string {
-	means := make([]float64, min(chartCells, len(points)))
+func chart(points []app.Point, width int) string {
+	means := make([]float64, min(width, len(points)))
 	for i := range means {
 		part := points[i*len(points)/len(means) : (i+1)*len(points)/len(means)]
 		for _, point := range part {
@@ -116,11 +121,11 @@ func chart(points []app.Point) string {
 		}
 		out.WriteRune(heights[height])
 	}
-	return out.String() + strings.Repeat(" ", chartCells-len(means))
+	return out.String() + strings.Repeat(" ", width-len(means))
 }
 
 // charts shows every metric of each job's first task before any of the second's.
-func charts(s app.Status) (lines []string) {
+func charts(s app.Status, columns int) (lines []string) {
 	series := slices.Clone(s.Metrics)
 	slices.SortStableFunc(series, func(a, b app.Series) int { return a.Task - b.Task })
 	for _, m := range series[:min(len(series), maxCharts)] {
@@ -128,7 +133,7 @@ func charts(s app.Status) (lines []string) {
 		if slices.ContainsFunc(s.Jobs, func(j app.JobStatus) bool { return j.Name == m.Job && j.Tasks.Total > 1 }) {
 			from += " " + strconv.Itoa(m.Task)
 		}
-		text := fmt.Sprintf("  %s %s %s", chart(m.Points), safe(m.Name), strconv.FormatFloat(last.Value, 'g', 4, 64))
+		text := fmt.Sprintf("  %s %s %s", chart(m.Points, min(chartCells, max(columns*2/5, 1))), safe(m.Name), strconv.FormatFloat(last.Value, 'g', 4, 64))
 		if last.Step != nil {
 			text += " at step " + prose.Number(*last.Step)
 		}
@@ -151,7 +156,7 @@ func NewDashboard(out *Printer, columns func() int) *Dashboard {
 // Show draws the run as it stands.
 func (d *Dashboard) Show(s app.Status) error {
 	if d.columns != nil {
-		lines := slices.Concat(bars(s, d.columns()), charts(s))
+		lines := slices.Concat(bars(s, d.columns()), charts(s, d.columns()))
 		for _, e := range s.Events[max(len(s.Events)-maxEvents, 0):] {
 			lines = append(lines, "  "+e.Time.Format(time.TimeOnly)+" "+safe(e.Message))
 		}
@@ -168,7 +173,7 @@ func (d *Dashboard) Show(s app.Status) error {
 	if s.State.Live() {
 		d.tell(s)
 	} else {
-		d.out.Printf("%s\n", strings.Join(slices.Concat(bars(s, 100), charts(s)), "\n"))
+		d.out.Printf("%s\n", strings.Join(slices.Concat(bars(s, plainColumns), charts(s, plainColumns)), "\n"))
 	}
 	return d.out.Err()
 }

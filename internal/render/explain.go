@@ -23,9 +23,7 @@ func (p *Printer) Explanation(x app.Explanation) {
 		}
 		p.diagnosis(d, i == 0 || d.Origin != nil && *d.Origin != *x.Diagnoses[i-1].Origin, x.File)
 	}
-	for _, note := range x.Notes {
-		p.Printf("%s %s\n", p.paint(cyan, "note:"), safe(note))
-	}
+	p.notes(x.Notes)
 }
 
 // Role says what part a failure plays, such as "root cause" or "harmless". The root is the first of a text's.
@@ -66,7 +64,7 @@ func (p *Printer) diagnosis(d app.Diagnosis, isRoot bool, file string) {
 			place += fmt.Sprintf(" and %d more", d.Tasks-1)
 		}
 	}
-	p.Printf("%s %s %s %s\n", p.paint(bold, safe(place)+":"), p.paint(colour, role+":"), safe(d.Summary), p.paint(faint, "["+string(d.Cause)+"]"))
+	p.Sayf("%s %s %s %s", p.paint(bold, safe(place)+":"), p.paint(colour, role+":"), safe(d.Summary), p.paint(faint, "["+string(d.Cause)+"]"))
 	width := len(strconv.Itoa(d.Line))
 	for _, line := range d.Related {
 		width = max(width, len(strconv.Itoa(line.Line)))
@@ -76,7 +74,7 @@ func (p *Printer) diagnosis(d app.Diagnosis, isRoot bool, file string) {
 		if d.Cause == explain.Unknown {
 			heading = "also worth reading:"
 		}
-		p.Printf("  %s\n", p.paint(faint, heading))
+		p.Sayf("  %s", p.paint(faint, heading))
 	}
 	for _, line := range d.Related {
 		p.quote(line, width)
@@ -88,14 +86,10 @@ func (p *Printer) diagnosis(d app.Diagnosis, isRoot bool, file string) {
 		return
 	}
 	p.labelled("fix", d.Remedy)
-	p.labelled("run", d.Command)
-	p.labelled("next", NextStep(d))
-}
-
-func (p *Printer) labelled(label, text string) {
-	if text != "" {
-		p.Printf("  %s %s\n", p.paint(green, label+":"), safe(text))
+	if d.Command != "" {
+		p.Printf("  %s %s\n", p.paint(green, "run:"), safe(d.Command)) // in one piece, to be copied
 	}
+	p.labelled("next", NextStep(d))
 }
 
 func (p *Printer) quote(line explain.Excerpt, width int) {

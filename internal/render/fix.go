@@ -9,7 +9,7 @@ import (
 // Fixes writes each fix that was made, with what it does to the price.
 func (p *Printer) Fixes(file string, fixes []app.AppliedFix) {
 	for _, fix := range fixes {
-		p.Printf("%s: %s %s; %s %s\n", safe(file), p.paint(green, "fix:"), safe(fix.Summary), FixCost(fix), p.paint(faint, "["+fix.Rule+"]"))
+		p.Sayf("%s: %s %s; %s %s", safe(file), p.paint(green, "fix:"), safe(fix.Summary), FixCost(fix), p.paint(faint, "["+fix.Rule+"]"))
 	}
 }
 
@@ -31,10 +31,9 @@ func FixCost(fix app.AppliedFix) string {
 func (p *Printer) Conversion(c app.Conversion) {
 	p.Findings(c.Findings, false)
 	p.Fixes(app.JobFileName, c.Fixes)
-	if len(c.NotCarried) > 0 {
-		p.Printf("%s\n", p.paint(bold, "Not carried over:"))
-	}
+	var left []string
 	for _, n := range c.NotCarried {
-		p.Printf("  %s: %s\n", safe(source.Position{File: n.File, Line: n.Line, Column: n.Column}.String()), safe(n.What))
+		left = append(left, source.Position{File: n.File, Line: n.Line, Column: n.Column}.String()+": "+n.What)
 	}
+	p.list("Not carried over", left)
 }

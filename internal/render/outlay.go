@@ -19,11 +19,7 @@ func (p *Printer) Launch(l *app.Launch) {
 		p.Placed(l.Plan)
 		return
 	}
-	price := "a price that is not known"
-	if q.HourlyUSD != nil {
-		price = "up to " + prose.Dollars(*q.HourlyUSD) + " an hour"
-	}
-	p.Printf("%s project %s, at %s:\n", p.paint(bold, "Placed in"), safe(q.Project), price)
+	p.Sayf("%s project %s, at %s:", p.paint(bold, "Placed in"), safe(q.Project), hourly(q.HourlyUSD))
 	var rows [][]string
 	for _, j := range q.Jobs {
 		machine := j.Machine
@@ -36,24 +32,41 @@ func (p *Printer) Launch(l *app.Launch) {
 		rows = append(rows, []string{j.Name, machine, j.Region, strconv.Itoa(j.AtOnce), prose.Duration(j.Deadline)})
 	}
 	if p.table([]string{"JOB", "EACH TASK", "REGION", ">AT ONCE", ">DEADLINE"}, rows); len(q.Fallbacks) > 0 {
-		p.Printf("Without stock or quota there, it moves to %s.\n", prose.Some(q.Fallbacks, 3))
+		p.Sayf("Without stock or quota there, it moves to %s.", prose.Some(q.Fallbacks, 3))
 	}
 	for _, cut := range q.Cuts {
-		p.Printf("%s %s\n", p.paint(yellow, "warning:"), safe(cut))
+		p.Sayf("%s %s", p.paint(yellow, "warning:"), safe(cut))
 	}
+	p.bound(q.MostUSD, q.ByBudget, "")
+}
+
+// Remainder writes what the rest of a run on a cloud may cost.
+func (p *Printer) Remainder(r *app.Remainder) {
+	p.Sayf("%s has cost %s so far, and goes on at %s.", p.paint(bold, "Run "+r.Run), prose.Dollars(r.SpentUSD), hourly(r.HourlyUSD))
+	p.bound(r.MostUSD, r.ByBudget, " more")
+}
+
+func hourly(usd *float64) string {
+	if usd == nil {
+		return "a price that is not known"
+	}
+	return "up to " + prose.Dollars(*usd) + " an hour"
+}
+
+func (p *Printer) bound(most *float64, byBudget bool, more string) {
 	const leftOut = ", besides start-up, disks, storage and traffic"
 	switch {
-	case q.MostUSD == nil:
-		p.Printf("%s nothing but the service's own limits ends it if nobody comes back. A bound needs a known machine and, for a pipeline, its most workers and no streaming.\n", p.paint(yellow, "No bound on the cost:"))
-	case q.ByBudget:
-		p.Printf("If nobody comes back, its budget holds it to at most %s%s.\n", p.paint(bold, prose.Dollars(*q.MostUSD)), leftOut)
+	case most == nil:
+		p.Sayf("%s nothing but the service's own limits ends it if nobody comes back. A bound needs a known machine and, for a pipeline, its most workers and no streaming.", p.paint(yellow, "No bound on the cost:"))
+	case byBudget:
+		p.Sayf("If nobody comes back, its budget holds it to at most %s%s.", p.paint(bold, prose.Dollars(*most)), more+leftOut)
 	default:
-		p.Printf("If nobody comes back, it costs at most %s%s; a budget or a timeout lowers that.\n", p.paint(bold, prose.Dollars(*q.MostUSD)), leftOut)
+		p.Sayf("If nobody comes back, it costs at most %s%s; a budget or a timeout lowers that.", p.paint(bold, prose.Dollars(*most)), more+leftOut)
 	}
 }
 
 func (p *Printer) seating(s *app.Seating) {
-	p.Printf("%s %s:\n", p.paint(bold, "Placed in"), safe(s.Where))
+	p.Sayf("%s %s:", p.paint(bold, "Placed in"), safe(s.Where))
 	var rows [][]string
 	for _, j := range s.Jobs {
 		var asks []string

@@ -2,12 +2,14 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
@@ -19,29 +21,37 @@ func (p *Printer) Plan(plan app.Plan) {
 	p.Findings(plan.Findings, len(plan.Check.Jobs) > 1)
 	switch {
 	case len(plan.Placements) == 0:
-		p.Printf("%s for %s\n", p.paint(red, "No placement"), safe(plan.Check.File))
+		p.Sayf("%s for %s", p.paint(red, "No placement"), safe(plan.Check.File))
+		if j := plan.Check.Jobs; plan.Check.Verdict == app.Go && len(j) > 0 && j[0].Engine == job.Dataflow && j[0].Machine == "" {
+			p.Sayf("It names no machine type, so Dataflow chooses one. `gonogo run --dry-run` shows the most that it can cost.")
+		}
 	case plan.Placements[0].Jobs[0].Cluster != "":
 		p.seats(plan)
 	case plan.Placements[0].Jobs[0].TasksAtOnce > 0:
 		p.Placed(plan)
-		p.Printf("--engine batch or --engine vertex prices it on Google Cloud.\n")
+		p.Sayf("--engine batch or --engine vertex prices it on Google Cloud.")
 	default:
 		p.placements(plan)
 	}
 	if len(plan.Rejected) > 0 {
-		p.Printf("\n%s\n", p.paint(bold, "Why the others lost (an offer is one machine type in one region):"))
+		p.Printf("\n")
+		p.Sayf("%s", p.paint(bold, "Why the others lost (an offer is one machine type in one region):"))
 	}
 	for _, r := range plan.Rejected {
-		p.Printf("  %*d %s\n", len(strconv.Itoa(plan.Rejected[0].Count)), r.Count, r.Reason)
+		if r.Count == 1 {
+			r.Reason = singular(r.Reason)
+		}
+		digits := len(strconv.Itoa(plan.Rejected[0].Count))
+		p.hang(fmt.Sprintf("  %*d %s", digits, r.Count, r.Reason), digits+3)
 	}
-	if len(plan.Notes) > 0 {
-		p.Printf("%s\n", p.paint(bold, "Notes:"))
-	}
-	for _, note := range plan.Notes {
-		p.Printf("  %s\n", safe(note))
-	}
+	p.list("Notes", plan.Notes)
 	p.accountUsed(plan.Account)
 	p.unchecked(plan.Unchecked)
+}
+
+// singular words a reason, which is written for many, for one.
+func singular(reason string) string {
+	return strings.NewReplacer("s do ", " does ", "s are ", " is ", "s have ", " has ", "s cost ", " costs ", "s name ", " names ", "s would ", " would ", " their ", " its ").Replace(reason)
 }
 
 // Placed writes the one placement on a machine that exists.
@@ -62,10 +72,10 @@ func (p *Printer) Placed(plan app.Plan) {
 		if host.Partition != "" {
 			where += " in partition " + host.Partition
 		}
-		p.Printf("%s %s, at %s: %s\n", p.paint(bold, "Fits on"), safe(where), cost, safe(strings.Join(widths, ", ")))
+		p.Sayf("%s %s, at %s: %s", p.paint(bold, "Fits on"), safe(where), cost, safe(strings.Join(widths, ", ")))
 		return
 	}
-	p.Printf("%s %s (%s, %s GiB), at %s: %s\n", p.paint(bold, "Placed on"), safe(host.Machine),
+	p.Sayf("%s %s (%s, %s GiB), at %s: %s", p.paint(bold, "Placed on"), safe(host.Machine),
 		prose.Count(host.VCPUs, "CPU"), prose.Number(host.MemoryGiB), cost, safe(strings.Join(widths, ", ")))
 }
 
@@ -97,12 +107,16 @@ func (p *Printer) placements(plan app.Plan) {
 			rows = append(rows, row)
 		}
 	}
-	p.table([]string{">#", ">$/HOUR", "JOB", "MACHINE", "CPU/GIB", "GPU", "MODE", ">EACH", "REGION", "ZONES", "PRICED", "CAVEATS"}, rows)
-	if plan.More > 0 {
-		p.Printf("and %d more; --top 0 shows all\n", plan.More)
-	}
+	p.table([]string{">#", ">$/HOUR", "JOB", "MACHINE", "CPU/GIB?", "GPU", "MODE", ">EACH?", "REGION", "ZONES?", "PRICED?", "CAVEATS"}, rows)
+	p.more(plan)
 	if slices.ContainsFunc(plan.Placements, func(p app.Placement) bool { return p.Estimated }) {
-		p.Printf("~ marks an estimated price\n")
+		p.Sayf("~ marks an estimated price")
+	}
+}
+
+func (p *Printer) more(plan app.Plan) {
+	if plan.More > 0 {
+		p.Sayf("and %d more; --top 0 shows all", plan.More)
 	}
 }
 

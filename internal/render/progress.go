@@ -12,8 +12,8 @@ import (
 
 const (
 	barCells = 20
-	// maxBars keeps the redrawn block within a small terminal.
-	maxBars = 8
+	// maxBars, and maxParts of a line that wraps, keep the redrawn block within a small terminal.
+	maxBars, maxParts = 8, 2
 	// plainEvery is the least time between two lines of counts where nothing is redrawn.
 	plainEvery = 2 * time.Second
 )
@@ -37,11 +37,17 @@ func (s *screen) erase() {
 }
 
 func (s *screen) draw(lines []string) {
-	for i, line := range lines {
-		lines[i] = clip(line, s.columns()-1)
+	// A line that the terminal wrapped would leave part of itself behind at the next redraw.
+	room := s.columns() - 1
+	var fitted []string
+	for _, line := range lines {
+		parts := Wrap(line, room, indent(line)+2)
+		for _, part := range parts[:min(len(parts), maxParts)] {
+			fitted = append(fitted, clip(part, room))
+		}
 	}
-	s.out.Printf("%s\n", strings.Join(lines, "\n"))
-	s.drawn = len(lines)
+	s.out.Printf("%s\n", strings.Join(fitted, "\n"))
+	s.drawn = len(fitted)
 }
 
 // tell writes a line if the jobs have moved on since the last one.
@@ -94,7 +100,7 @@ func (p *Progress) Event(e ledger.Event) {
 		colour = yellow
 	default:
 	}
-	p.out.Printf("%s\n", p.out.paint(colour, message))
+	p.out.Sayf("%s", p.out.paint(colour, message))
 }
 
 // Status implements app.Observer.
@@ -128,15 +134,4 @@ func counts(j app.JobStatus) string {
 		text += ", queued: " + safe(j.Waiting)
 	}
 	return text
-}
-
-// clip keeps a line from wrapping, which would leave part of it behind at the next redraw.
-func clip(line string, most int) string {
-	used := 0
-	for i, r := range line {
-		if used += cells(string(r)); used > most {
-			return line[:i]
-		}
-	}
-	return line
 }

@@ -27,7 +27,7 @@ func TestProgressOnATerminalIsRedrawnBelowTheOutput(t *testing.T) {
 		p.Line(app.Line{Job: "train", Task: 1, Text: "no newline"}),
 		p.Status(ended),
 	)
-	want := "run running, 5s\n  train █████░░░░░░░░░░░░░░░  25%  0/2 done\n\r\x1b[2A\x1b[J[train 1] no newline\n"
+	want := "run running, 5s\n  train █░░░░  25%  0/2 done, 2 running\n\r\x1b[2A\x1b[J[train 1] no newline\n"
 	if screen.String() != want || err != nil {
 		t.Errorf("got %q, %v\nwant %q", screen.String(), err, want)
 	}

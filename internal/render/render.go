@@ -7,8 +7,6 @@ import (
 	"io"
 	"strings"
 	"unicode"
-
-	"golang.org/x/text/width"
 )
 
 // JSON writes one document.
@@ -23,11 +21,27 @@ func JSON(w io.Writer, v any) error {
 type Printer struct {
 	w      io.Writer
 	colour bool
-	err    error
+	// columns returns the terminal's width. It is nil where lines are left as long as they are.
+	columns func() int
+	err     error
 }
 
 // NewPrinter returns a printer that uses colour only if told to.
 func NewPrinter(w io.Writer, colour bool) *Printer { return &Printer{w: w, colour: colour} }
+
+// FitTo makes the printer keep to a terminal's width. With nil it does not.
+func (p *Printer) FitTo(columns func() int) *Printer {
+	p.columns = columns
+	return p
+}
+
+// width is 0 where there is no limit.
+func (p *Printer) width() int {
+	if p.columns == nil {
+		return 0
+	}
+	return p.columns()
+}
 
 // Err returns the first error in writing.
 func (p *Printer) Err() error { return p.err }
@@ -36,6 +50,53 @@ func (p *Printer) Err() error { return p.err }
 func (p *Printer) Printf(format string, args ...any) {
 	if p.err == nil {
 		_, p.err = fmt.Fprintf(p.w, format, args...)
+	}
+}
+
+// Sayf writes one line of prose, which on a terminal is broken between words.
+func (p *Printer) Sayf(format string, args ...any) {
+	line := fmt.Sprintf(format, args...)
+	if n := indent(line); n > 0 {
+		p.hang(line, n+2)
+	} else {
+		p.hang(line, 0)
+	}
+}
+
+func (p *Printer) hang(line string, by int) {
+	if columns := p.width(); columns > 0 && cells(line) > columns {
+		line = strings.Join(Wrap(line, columns, by), "\n")
+	}
+	p.Printf("%s\n", line)
+}
+
+// list writes items under a title, if there are any.
+func (p *Printer) list(title string, items []string) {
+	if len(items) > 0 {
+		p.Sayf("%s", p.paint(bold, title+":"))
+	}
+	for _, item := range items {
+		p.Sayf("  %s", safe(item))
+	}
+}
+
+func (p *Printer) notes(notes []string) {
+	for _, note := range notes {
+		p.Sayf("%s %s", p.paint(cyan, "note:"), safe(note))
+	}
+}
+
+// labelled writes an indented line of a finding or a diagnosis, if there is a text for it.
+func (p *Printer) labelled(label, text string) {
+	if text != "" {
+		p.Sayf("  %s %s", p.paint(green, label+":"), safe(text))
+	}
+}
+
+// Error writes why a command could not do its work.
+func (p *Printer) Error(err error) {
+	for line := range strings.Lines("gonogo: " + err.Error()) {
+		p.Sayf("%s", strings.TrimSuffix(line, "\n"))
 	}
 }
 
@@ -68,53 +129,4 @@ func safe(text string) string {
 		}
 		return r
 	}, text)
-}
-
-// cells returns how many columns of a terminal the text takes.
-func cells(text string) int {
-	n := 0
-	for _, r := range text {
-		if n++; r < 0x300 {
-			continue
-		}
-		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-			n++
-		} else if unicode.Is(unicode.Mn, r) {
-			n--
-		}
-	}
-	return n
-}
-
-// table writes rows under a head. A heading that starts with ">" aligns its column to the right. Empty columns are left out.
-func (p *Printer) table(head []string, rows [][]string) {
-	widths := make([]int, len(head))
-	for _, row := range rows {
-		for i, cell := range row {
-			if cell != "" {
-				widths[i] = max(widths[i], cells(cell), len(strings.TrimPrefix(head[i], ">")))
-			}
-		}
-	}
-	line := func(row []string, isHead bool) string {
-		var out strings.Builder
-		for i, cell := range row {
-			if isHead {
-				cell = strings.TrimPrefix(cell, ">")
-			}
-			if widths[i] == 0 {
-				continue
-			}
-			if pad := strings.Repeat(" ", widths[i]-cells(cell)); strings.HasPrefix(head[i], ">") {
-				out.WriteString(pad + safe(cell) + "  ")
-			} else {
-				out.WriteString(safe(cell) + pad + "  ")
-			}
-		}
-		return strings.TrimRight(out.String(), " ")
-	}
-	p.Printf("%s\n", p.paint(bold, line(head, true)))
-	for _, row := range rows {
-		p.Printf("%s\n", line(row, false))
-	}
 }

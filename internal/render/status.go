@@ -38,20 +38,20 @@ func elapsed(s app.Status) time.Duration {
 
 // Summary writes a run's state, its jobs, and what can be done next.
 func (p *Printer) Summary(s app.Status) {
-	p.Printf("Run %s: %s", s.ID, p.state(s.State))
+	line := "Run " + s.ID + ": " + p.state(s.State)
 	if s.Reason != "" {
-		p.Printf(" (%s)", safe(s.Reason))
+		line += " (" + safe(s.Reason) + ")"
 	}
-	if p.Printf(", %s", elapsed(s)); s.CostUSD > 0 {
-		p.Printf(", %s", prose.Dollars(s.CostUSD))
+	if line += ", " + elapsed(s).String(); s.CostUSD > 0 {
+		line += ", " + prose.Dollars(s.CostUSD)
 	}
-	p.Printf("\n")
+	p.Sayf("%s", line)
 	if a := s.Allowance; a != nil {
-		p.Printf("It has used %s of the allowance of %s", a.Unit.Format(a.Used), safe(s.Team))
+		held := ""
 		if a.Held > 0 {
-			p.Printf(", which has %s held for it", a.Unit.Format(a.Held))
+			held = ", which has " + a.Unit.Format(a.Held) + " held for it"
 		}
-		p.Printf(".\n")
+		p.Sayf("It has used %s of the allowance of %s%s.", a.Unit.Format(a.Used), safe(s.Team), held)
 	}
 	var rows [][]string
 	for _, j := range s.Jobs {
@@ -63,7 +63,7 @@ func (p *Printer) Summary(s app.Status) {
 	}
 	p.table([]string{"JOB", "STATE", ">TASKS", ">PENDING", ">RUNNING", ">SUCCEEDED", ">FAILED"}, rows)
 	if text := outlook(s); s.Forecast != nil {
-		p.Printf("%s\n", strings.ToUpper(text[:1])+text[1:]+".")
+		p.Sayf("%s", strings.ToUpper(text[:1])+text[1:]+".")
 	}
 	p.Next(s)
 }
@@ -71,7 +71,7 @@ func (p *Printer) Summary(s app.Status) {
 // Next writes the diagnosis of a run that has one, and what can be done with it.
 func (p *Printer) Next(s app.Status) {
 	if s.Storage != nil {
-		p.Printf("It keeps %s (%.1f MiB) in %s; `gcloud storage rm --recursive %[3]s` removes them, checkpoints and logs too.\n",
+		p.Sayf("It keeps %s (%.1f MiB) in %s; `gcloud storage rm --recursive %[3]s` removes them, checkpoints and logs too.",
 			prose.Count(s.Storage.Objects, "object"), float64(s.Storage.Bytes)/(1<<20), safe(s.Storage.URL))
 	}
 	if len(s.Diagnoses) > 0 {
@@ -81,17 +81,17 @@ func (p *Printer) Next(s app.Status) {
 	}
 	switch {
 	case s.Reason == supervise.PilotReason:
-		p.Printf("The pilot went well. `gonogo resume %s` runs the rest.\n", s.ID)
+		p.Sayf("The pilot went well. `gonogo resume %s` runs the rest.", s.ID)
 	case s.Engine == string(job.Dataflow) && (s.State == ledger.Cancelled || s.State == ledger.Stopped):
-		p.Printf("A pipeline that was cancelled cannot resume. `gonogo resume %s` starts the unfinished ones from their beginning.\n", s.ID)
+		p.Sayf("A pipeline that was cancelled cannot resume. `gonogo resume %s` starts the unfinished ones from their beginning.", s.ID)
 	case s.Reason == supervise.BudgetReason && s.BudgetUSD != nil:
-		p.Printf("`gonogo resume %s --budget USD` carries on with a higher total; `gonogo fetch %[1]s` copies its checkpoints.\n", s.ID)
+		p.Sayf("`gonogo resume %s --budget USD` carries on with a higher total; `gonogo fetch %[1]s` copies its checkpoints.", s.ID)
 	case s.State == ledger.Interrupted:
-		p.Printf("The counts are the last that were recorded. Tasks that had started go on, and no more start. `gonogo resume %s` carries on; `gonogo cancel %[1]s` stops them.\n", s.ID)
+		p.Sayf("The counts are the last that were recorded. Tasks that had started go on, and no more start. `gonogo resume %s` carries on; `gonogo cancel %[1]s` stops them.", s.ID)
 	case s.State.Live():
-		p.Printf("`gonogo watch %s` shows it live, `gonogo logs --follow %[1]s` its output; `gonogo cancel %[1]s` stops it.\n", s.ID)
+		p.Sayf("`gonogo watch %s` shows it live, `gonogo logs --follow %[1]s` its output; `gonogo cancel %[1]s` stops it.", s.ID)
 	case s.State != ledger.Succeeded:
-		p.Printf("`gonogo logs %s` shows its output; `gonogo resume %[1]s` runs the unfinished tasks.\n", s.ID)
+		p.Sayf("`gonogo logs %s` shows its output; `gonogo resume %[1]s` runs the unfinished tasks.", s.ID)
 	}
 }
 
@@ -102,7 +102,7 @@ func (p *Printer) Status(s app.Status) {
 		p.Printf("\n")
 	}
 	for _, e := range s.Events {
-		p.Printf("%s  %s\n", p.paint(faint, e.Time.Format(time.DateTime)), safe(e.Message))
+		p.hang(p.paint(faint, e.Time.Format(time.DateTime))+"  "+safe(e.Message), 2)
 	}
 }
 
@@ -116,26 +116,24 @@ func (p *Printer) Resumption(r app.Resumption, repaired bool) {
 		p.Printf("%s\n", text)
 	}
 	if repaired && r.Diff == "" {
-		p.Printf("The file asks for the same as the run did.\n")
+		p.Sayf("The file asks for the same as the run did.")
 	}
-	for _, note := range r.Notes {
-		p.Printf("%s %s\n", p.paint(cyan, "note:"), safe(note))
-	}
+	p.notes(r.Notes)
 }
 
 // Fetched says where a run's checkpoints now are.
 func (p *Printer) Fetched(f app.Fetched) {
 	if f.Files == 0 {
-		p.Printf("Run %s has saved nothing in its checkpoint folders or its shared folder.\n", f.Run)
+		p.Sayf("Run %s has saved nothing in its checkpoint folders or its shared folder.", f.Run)
 		return
 	}
-	p.Printf("Copied %s to %s\n", prose.Count(f.Files, "file"), safe(f.Folder))
+	p.Sayf("Copied %s to %s", prose.Count(f.Files, "file"), safe(f.Folder))
 }
 
 // Runs writes a line for each run.
 func (p *Printer) Runs(list app.RunList) {
 	if len(list.Runs) == 0 {
-		p.Printf("No runs yet. `gonogo run` starts one.\n")
+		p.Sayf("No runs yet. `gonogo run` starts one.")
 		return
 	}
 	var rows [][]string
@@ -150,5 +148,5 @@ func (p *Printer) Runs(list app.RunList) {
 		}
 		rows = append(rows, []string{s.ID, string(s.State), fmt.Sprintf("%d/%d", done, total), s.Created.Format(time.DateTime), elapsed(s).String(), cost})
 	}
-	p.table([]string{"RUN", "STATE", ">DONE", "STARTED", ">TOOK", ">COST"}, rows)
+	p.table([]string{"RUN", "STATE", ">DONE", "STARTED?", ">TOOK", ">COST"}, rows)
 }
