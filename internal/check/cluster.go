@@ -110,10 +110,10 @@ func (s seating) offerPartitions(f *Finding) {
 
 func (p *pass) uncheckedCluster(j *job.Job) {
 	if script := j.Cluster.Allocation; script != nil && script.Mixed {
-		p.skip("fit", "the later parts of a heterogeneous job; --live asks sbatch about them")
+		p.skip("fit", "the later parts of a heterogeneous job; `gonogo check --live` asks sbatch about them")
 	}
 	if !p.knowsCluster(j) {
-		p.skip("fit", "the nodes of the %s cluster, its limits and your rights; `gonogo account pull --engine %[1]s` reads them, and so does --live", j.Engine)
+		p.skip("fit", "the nodes of the %s cluster, its limits and your rights; `gonogo account pull --engine %[1]s` reads them", j.Engine)
 		return
 	}
 	c := p.Cluster
@@ -132,12 +132,12 @@ func (p *pass) uncheckedCluster(j *job.Job) {
 		gap("access", "your rights", c.Denied == nil)
 	}
 	if quotas := p.fittings(j)[0].Unsettled; len(quotas) > 0 {
-		p.skip("quota", "whether the scopes of %s take in these pods; --live tries one", prose.And(quotas))
+		p.skip("quota", "whether the scopes of %s take in these pods; `gonogo check --live` tries one", prose.And(quotas))
 	}
 	if j.Cluster.Queue.Given() && !c.NoKueue {
 		p.skip("quota", "that of Kueue's queue; see `kubectl describe localqueue`")
 	}
 	if p.Try == nil {
-		p.skip("spec", "the cluster's own dry run; --live asks for it")
+		p.skip("spec", "the cluster's own dry run; `gonogo check --live` asks for it")
 	}
 }

@@ -30,7 +30,7 @@ func liveRules() []Rule {
 		job:    farFromData,
 	}, {
 		ID: "image/absent", Summary: "the image does not exist, or not for the machine's architecture",
-		Detail: "Only --live asks its registry. An image that the caller may not read is unchecked.",
+		Detail: "Only `check --live`, and a run on Google Cloud, ask its registry. An image that the caller may not read is unchecked.",
 		job:    absentImage,
 	}}
 }

@@ -79,10 +79,14 @@ func (a *alternative) unname(res *job.Resources) {
 // suggestMachine gives a finding the remedy of another machine type.
 func (a *alternative) suggestMachine(f *Finding) {
 	a.fixHardware(f, a.Model)
-	if o := a.replacement(); o != nil {
-		f.remedy("use %s", sized(o))
-	} else {
+	switch o := a.replacement(); {
+	case o == nil:
 		f.remedy("choose a type from `gonogo machines`")
+	case len(f.Fixes) > 0 && a.Model != nil && !a.Model.TPU && a.Type != nil && o.Machine.VCPUs < a.Type.VCPUs && !a.CPUs.V.Exact:
+		// A fix never gives fewer vCPUs, so it will differ from the remedy.
+		f.remedy("use %s; keeping all %d vCPUs, as --fix does, takes more GPUs", sized(o), a.Type.VCPUs)
+	default:
+		f.remedy("use %s", sized(o))
 	}
 }
 

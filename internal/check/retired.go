@@ -37,7 +37,7 @@ func retiredService(p *pass, j *job.Job) {
 	if closure.End.Passed(p.Day) {
 		f.Severity, f.Message = Error, j.Service.Title()+" closed after "+closure.End.String()+", so every request to it is refused"
 	}
-	f.remedy("move the job to %s; --engine vertex checks its machines there", closure.Successor)
+	f.remedy("move the job to %s; `gonogo convert` rewrites it as a job file that runs there", closure.Successor)
 }
 
 func retiredAccelerator(a *alternative) {

@@ -126,14 +126,14 @@ func (p *pass) uncheckedWork(j *job.Job) {
 		return
 	}
 	if j.Image.Known() && !p.NoContainer && (j.Engine != job.Local || !p.Launching) {
-		p.skip("image", "that the image exists; --live asks its registry")
+		p.skip("image", "that the image exists; `gonogo check --live` asks its registry")
 	}
 	if p.Live != nil {
 		return
 	}
 	if slices.ContainsFunc(j.Inputs, func(v job.Variable) bool { return strings.HasPrefix(v.Value, "gs://") }) {
-		p.skip("input", "that the inputs in buckets exist; --live looks")
+		p.skip("input", "that the inputs in buckets exist; `gonogo check --live` looks")
 	} else if _, url := firstPath(j, job.IsURL); url != "" || p.group.Format != job.GonogoFormat && p.group.Format != job.SlurmFormat && j.Engine != job.Local {
-		p.skip("input", "the files and buckets that the job uses; --live looks for those that the file names")
+		p.skip("input", "the files and buckets that the job uses; `gonogo check --live` looks for those that the file names")
 	}
 }
