@@ -24,7 +24,7 @@ archives:
     format_overrides: [{goos: windows, formats: [zip]}]
     files:
       - README.md
-      - docs/**/*
+      - docs
       - {src: .tools/manual/man/*, dst: man}
       - {src: .tools/manual/completions/*, dst: completions}
 

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -38,6 +39,9 @@ It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the nex
 		if err != nil {
 			return err
 		}
+		// A check leaves much garbage on a small heap. Memory that is never touched costs nothing, and makes collections rare.
+		ballast := make([]byte, 64<<20)
+		defer runtime.KeepAlive(ballast)
 		// A log whose reader has gone must not end the server.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
