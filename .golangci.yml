@@ -26,6 +26,7 @@ linters:
       min-complexity: 30
   exclusions:
     presets: [std-error-handling]
+    rules: [{path: _test\.go, text: "^stringsbuilder:"}]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -149,6 +149,7 @@ func (r *Runs) Detach(ctx context.Context, id string) error {
 		return err
 	}
 	defer log.Close()
+	withholdDescriptors()
 	cmd := &exec.Cmd{Path: self, Args: []string{"gonogo", SuperviseCommand, id}, Stderr: log, SysProcAttr: local.NewSession()}
 	if err := cmd.Start(); err != nil {
 		return err

@@ -40,7 +40,6 @@ func (c *cli) dropIn(name, short, help string, run func(context.Context, command
 	}
 	cmd.SetHelpFunc(func(*cobra.Command, []string) { fmt.Fprint(c.stdout, help) })
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {
-		withholdDescriptors()
 		if slices.Contains(words, "--version") || slices.Contains(words, "-v") {
 			words = []string{"--version"}
 		}

@@ -88,6 +88,7 @@ func (r *Request) Offers(places []Place, lost Tally) []*Offer {
 	var oversized, missing int
 	families := byFamily(builds)
 	for _, place := range places {
+	families:
 		for _, builds := range families {
 			first := len(offers)
 			for i, b := range builds {
@@ -98,16 +99,16 @@ func (r *Request) Offers(places []Place, lost Tally) []*Offer {
 				if len(slab) == 0 {
 					slab = make([]Offer, min(len(places)*len(families), 256))
 				}
-				o := &slab[0]
-				if !r.offer(o, b, place) {
+				switch o := &slab[0]; {
+				case !r.offer(o, b, place):
 					// Most families are in few regions, and their other sizes need no look.
 					if missing++; i == 0 && r.lacksFamily(builds, place) {
 						missing += len(builds) - 1
-						break
+						continue families
 					}
-				} else if r.MaxHourly.Known() && o.Price.Hourly > r.MaxHourly.V {
+				case r.MaxHourly.Known() && o.Price.Hourly > r.MaxHourly.V:
 					lost[TooDear]++
-				} else {
+				default:
 					offers, slab = append(offers, o), slab[1:]
 				}
 			}

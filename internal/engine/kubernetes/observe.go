@@ -214,7 +214,7 @@ func (v *view) verdict(a engine.Attempt, r record) engine.Observation {
 		return engine.Observation{State: engine.Succeeded, ExitCode: new(0), Ended: o.Ended}
 	case !native && found && o.State == engine.Succeeded && len(r.Pods) >= v.Job.Cluster.Nodes:
 		return o
-	case stopped && !(v.job != nil && v.isSettled(a.Index) && o.State == engine.Failed):
+	case stopped && (v.job == nil || !v.isSettled(a.Index) || o.State != engine.Failed):
 		return engine.Observation{State: engine.Cancelled, ExitCode: o.ExitCode, Ended: o.Ended}
 	case v.Abandoned != "":
 		return engine.Observation{State: engine.Failed, Reason: v.Abandoned}

@@ -118,8 +118,8 @@ func dropLinks(dir string) error {
 // merge moves a folder of what has arrived into another, and through no link that a pod has made in either.
 func merge(scratch, folder, to string) (count int, err error) {
 	from := filepath.Join(scratch, filepath.FromSlash(folder))
-	real, err := filepath.EvalSymlinks(from)
-	if top, _ := filepath.EvalSymlinks(scratch); err != nil || real != filepath.Join(top, filepath.FromSlash(folder)) {
+	resolved, err := filepath.EvalSymlinks(from)
+	if top, _ := filepath.EvalSymlinks(scratch); err != nil || resolved != filepath.Join(top, filepath.FromSlash(folder)) {
 		return 0, nil //nolint:nilerr // nothing has arrived for it
 	}
 	if err := os.MkdirAll(to, 0o777); err != nil {
