@@ -19,10 +19,10 @@ func isolate(t *testing.T) {
 	t.Helper()
 	dir := t.TempDir()
 	t.Chdir(dir)
-	for _, name := range strings.Fields("GONOGO_HOME XDG_CONFIG_HOME CLOUDSDK_CONFIG GOOGLE_APPLICATION_CREDENTIALS KUBECONFIG SLURM_CONF") {
+	for name := range strings.FieldsSeq("GONOGO_HOME XDG_CONFIG_HOME CLOUDSDK_CONFIG GOOGLE_APPLICATION_CREDENTIALS KUBECONFIG SLURM_CONF") {
 		t.Setenv(name, filepath.Join(dir, "."+name))
 	}
-	for _, name := range strings.Fields("GONOGO_CONFIG GONOGO_SERVER GONOGO_PROJECT GONOGO_ENGINE CLOUDSDK_CORE_PROJECT GOOGLE_CLOUD_PROJECT NO_COLOR") {
+	for name := range strings.FieldsSeq("GONOGO_CONFIG GONOGO_SERVER GONOGO_PROJECT GONOGO_ENGINE CLOUDSDK_CORE_PROJECT GOOGLE_CLOUD_PROJECT NO_COLOR") {
 		t.Setenv(name, "")
 	}
 	t.Setenv("GONOGO_CONTAINER_RUNTIME", "none")

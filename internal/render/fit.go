@@ -68,9 +68,10 @@ func Wrap(line string, columns, hang int) []string {
 // firstWord includes the spaces before it.
 func firstWord(line string) string {
 	for i := indent(line); i < len(line); i++ {
-		if line[i] == ' ' {
+		switch line[i] {
+		case ' ':
 			return line[:i]
-		} else if line[i] == '`' {
+		case '`':
 			i += strings.IndexByte(line[i+1:], '`') + 1
 		}
 	}
