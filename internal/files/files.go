@@ -93,6 +93,7 @@ func Match(pattern string, visit func(path string)) (err error) {
 // IsState reports whether a folder is gonogo's own state, which is never copied. Besides what that would give away,
 // closing the ledger's file would drop the locks that this process has on it.
 func IsState(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, "ledger.db.lock"))
-	return err == nil
+	_, noLedger := os.Lstat(filepath.Join(dir, "ledger.db"))
+	_, noRuns := os.Lstat(filepath.Join(dir, "runs"))
+	return noLedger == nil && noRuns == nil
 }

@@ -1,0 +1,128 @@
+_file_name='align' _script='#!/usr/bin/env bash
+echo $SEED'
+_is_command=1 _is_local=1 _in_image= _every=60
+set +e
+IFS= _stopped= _failed=
+trap '_stopped=1' TERM
+complain() { echo "gonogo: $*" | tee -a "$_whole" >&2; _failed=1; }
+held() { eval "_held=\$$1"; }
+_env() { [ "$_phase" != set ] || { held "$2"; unset "$2"; export "$1=$_held"; }; }
+place() {
+  held "$2"
+  _inside=${3:+$_root/$3}
+  [ "$_phase" != set ] || { unset "$2"; export "$1=$_inside"; }
+  [ -n "$3" ] && [ "$_phase" != set ]
+}
+_mount() {
+  place "$@" && [ "$_phase" = in ] && [ ! -e "$_inside" ] || return 0
+  mkdir -p "${_inside%/*}" && ln -s "$_held" "$_inside" || complain "$1 cannot be mounted"
+}
+_input() {
+  place "$@" && [ "$_phase" = in ] || return 0
+  mkdir -p "${_inside%/*}" && each "$_held" take "${_inside%/*}" || complain "the input $1 cannot be copied: $_held: No such file or directory"
+}
+_input_recursive() {
+  place "$@" && [ "$_phase" = in ] || return 0
+  mkdir -p "$_inside" && tree "$_held" "$_inside" || complain "the input $1 cannot be copied from $_held"
+}
+_output() {
+  place "$@" || return 0
+  [ "$_phase" = out ] || { mkdir -p "${_inside%/*}"; return; }
+  each "$_disk/$3" give "${_held%/*}" || [ "$_status" != 0 ] || complain "the task ended well without writing its output \$$1 ($_inside)"
+}
+_output_recursive() {
+  place "$@" || return 0
+  [ "$_phase" = out ] || { mkdir -p "$_inside"; return; }
+  for _file in "$_held"/* "$_held"/.[!.]*; do [ ! "$_file" -ef "$_disk/$3/${_file##*/}" ] || rm -f "$_file"; done
+  cp -RLlf "$_disk/$3/." "$_held" 2>/dev/null || tree "$_disk/$3" "$_held" || complain "the output $1 cannot be copied"
+}
+tree() {
+  cp -RLf "$1/." "$2" 2>/dev/null || (cd "$1" && find -L . \( -type d -o -type f \) -exec sh -c '
+    for f; do if [ -d "$f" ]; then mkdir -p "$0/$f"; else [ "$f" -ef "$0/$f" ] || cp -Lf "$f" "$0/$f"; fi || exit; done' "$2" {} +)
+}
+take() { cp -Lf "$1" "$2/"; }
+give() { [ "$1" -ef "$2/${1##*/}" ] || { [ ! -L "$1" ] && ln -f "$1" "$2/" 2>/dev/null; } || cp -Lf "$1" "$2/"; }
+each() {
+  _command=$2 _folder=$3 _found=
+  case ${1##*/} in
+    \**) set -- "${1%/*}"/${1##*/} "${1%/*}"/.${1##*/} ;;
+    *\**) set -- "${1%/*}"/${1##*/} ;;
+    *) set -- "$1" ;;
+  esac
+  for _file; do
+    [ ! -f "$_file" ] || { "$_command" "$_file" "$_folder" && _found=1; } || return
+  done
+  [ -n "$_found" ]
+}
+_log() { _name=$1; }
+phase() { _phase=$1; eval "$_task"; }
+pipes() {
+  _out=$_logs.stdout _err=$_logs.stderr _out_copier=
+  rm -f "$_disk/.out" "$_disk/.err" && mkfifo "$_disk/.out" "$_disk/.err" 2>/dev/null || return 0
+  (trap '' TERM; exec cat <"$_disk/.out" >>"$_out" 2>&1) &
+  _out_copier=$!
+  (trap '' TERM; exec cat <"$_disk/.err" >>"$_err" 2>&1) &
+  _err_copier=$! _out=$_disk/.out _err=$_disk/.err
+}
+drain() {
+  [ -n "$_out_copier" ] || return 0
+  { sleep 2; kill -9 "$_out_copier" "$_err_copier"; } >/dev/null 2>&1 &
+  wait "$_out_copier" "$_err_copier"
+  kill -9 $!
+  wait $!
+}
+relay() { { cat <&5; cat <&6; } | tee -a "$_whole"; }
+ship() {
+  [ -z "$GONOGO_LOG_DIR" ] || {
+    _to=$GONOGO_LOG_DIR/$_name
+    mkdir -p "${_to%/*}" && cat "$_whole" >"$_to.log" && cat "$_logs.stdout" >"$_to-stdout.log" && cat "$_logs.stderr" >"$_to-stderr.log"
+  }
+}
+follow() {
+  trap 'kill $_nap 2>/dev/null; exit' TERM
+  _naps=0
+  while sleep 1 >/dev/null 2>&1 & _nap=$!; wait "$_nap"; [ ! -e "$_disk/.ended" ]; do
+    relay
+    [ $(((_naps += 1) % _every)) != 0 ] || ship
+  done
+}
+_disk=$GONOGO_DATA_DIR _made= _task=$GONOGO_DSUB_TASK
+if [ -n "$_disk" ]; then :
+elif [ -n "$_in_image" ] && mkdir -p /mnt/data 2>/dev/null && [ -w /mnt/data ]; then _disk=/mnt/data
+else _made=$(mktemp -d) && _disk=$_made || exit
+fi
+_root=$_disk _logs=$GONOGO_CHECKPOINT_DIR/dsub.$GONOGO_ATTEMPT _whole=/dev/null
+[ ! /mnt/data -ef "$_disk" ] || _root=/mnt/data
+[ -z "$GONOGO_LOG_DIR" ] || { _logs=$_disk/.log _whole=$_disk/.log && : >"$_whole"; }
+unset GONOGO_DSUB_TASK
+mkdir -p "$_root/script" "$_root/tmp" "$_root/workingdir" && : >"$_logs.stdout" && : >"$_logs.stderr" &&
+  printf %s "$_script" >"$_root/script/$_file_name" && chmod +x "$_root/script/$_file_name" || exit
+exec 5<"$_logs.stdout" 6<"$_logs.stderr"
+_status=1
+phase in
+ship || complain "the logs cannot be written"
+if [ -z "$_failed$_stopped" ]; then
+  follow &
+  _follower=$!
+  pipes
+  (
+    set -- "$_root/script/$_file_name"
+    [ -z "$_is_command" ] || set -- "$(command -v bash || command -v sh)" "$1"
+    cd "$_root/workingdir" || exit
+    [ -z "$_is_local" ] || export DATA_ROOT="$_root"
+    phase set
+    export TMPDIR="$_root/tmp"
+    exec "$@"
+  ) >>"$_out" 2>>"$_err" </dev/null 5<&- 6<&-
+  _status=$?
+  drain 2>/dev/null
+  : >"$_disk/.ended"
+  { kill "$_follower"; wait "$_follower"; } 2>/dev/null
+  relay
+  [ -n "$_stopped" ] || { [ "$_status" != 0 ] && [ -z "$_is_local" ]; } || phase out
+fi
+ship
+(cd "$_disk" && rm -rf .ended .out .err input output script tmp workingdir && { [ -z "$_made" ] || rm -rf "$_made"; }) 2>/dev/null
+[ "$_status" != 0 ] || [ -z "$_failed" ] || _status=1
+exit "$_status"
+
