@@ -83,8 +83,10 @@ func TestTheDocsNameOnlyWhatExists(t *testing.T) {
 		for _, found := range mention.FindAllStringSubmatch(prose, -1) {
 			words := strings.Fields(found[1])
 			root := cli.Commands()
-			root.InitDefaultCompletionCmd()
 			cmd, _, err := root.Find(words)
+			if cmd == root {
+				err = errors.New("there is no such command")
+			}
 			if err != nil && strings.HasPrefix(found[0], "`") {
 				t.Errorf("%s: gonogo %s: %v", path, found[1], err)
 			}

@@ -119,7 +119,7 @@ func TestSupervisorsKilledBetweenCallsLeaveNothingTwiceOrBilling(t *testing.T) {
 				pid.Store(int64(cmd.Process.Pid))
 				_ = cmd.Wait()
 				pid.Store(0)
-				if out, _ := s.command("status", "job").Output(); json.Unmarshal(out, &status) == nil {
+				if out, _ := s.command("status", "job").Output(); json.Unmarshal(out, &status) == nil && status.ID != "" {
 					args = []string{"resume", "job"}
 				}
 				if status.State == ledger.Interrupted && cmd.Args[1] == "run" {

@@ -40,7 +40,7 @@ func with(parameters map[string]any) api.TemplateLaunch {
 
 // serveTeams returns a team server with its admin, who has published some templates.
 func serveTeams(t *testing.T, env []string, templates map[string]string) (*served, caller) {
-	s := serve(t, env, "--team", "--rate", "1000")
+	s := serve(t, env, "--team", "--request-limit", "1000")
 	admin := s.join(s.AdminLink, "organiser")
 	for name, text := range templates {
 		ask[app.Template](admin, "PUT /templates/"+name, text)

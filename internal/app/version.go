@@ -12,13 +12,13 @@ type Version struct {
 	Commit      string `json:"commit"`
 	Modified    bool   `json:"modified"`
 	CatalogDate string `json:"catalog_date"`
-	PricesDate  string `json:"prices_date"`
+	PricesAsOf  string `json:"prices_as_of"`
 }
 
 // Version gives the dates of the catalog in use, which `gonogo catalog refresh` may have replaced.
 func (a *App) Version() Version {
 	dates := a.Catalog.Dates()
-	v := Version{Version: "(devel)", CatalogDate: dates.Compiled, PricesDate: dates.Prices}
+	v := Version{Version: "(devel)", CatalogDate: dates.Compiled, PricesAsOf: dates.Prices}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		v.Version = cmp.Or(info.Main.Version, v.Version)
 		for _, setting := range info.Settings {

@@ -28,6 +28,9 @@ const dstatHelp = `usage: dstat --provider PROVIDER [FLAG ...]
 
 Shows a row for each attempt at each task that gonogo's dsub has submitted from here, newest first.
 
+
+Examples:
+  dstat --provider local --status '*' --full
 ` + taskFilterHelp + `  -n, --names NAME ...  --attempts N ...       --limit N
   -s, --status RUNNING|SUCCESS|FAILURE|CANCELED|* ...    by default RUNNING
   -f, --full            --summary              --format text|json|yaml|provider-json
@@ -38,6 +41,9 @@ const ddelHelp = `usage: ddel --provider PROVIDER --jobs ID ... [FLAG ...]
 
 Cancels running tasks, and keeps their records. The other tasks of their jobs go on.
 
+
+Examples:
+  ddel --provider local --jobs JOB --tasks 3
 ` + taskFilterHelp
 
 func taskFilter(args command.Args) (f app.TaskFilter, err error) {

@@ -17,28 +17,34 @@ import (
 
 const dsubHelp = `usage: dsub --provider PROVIDER --logging PATH (--command TEXT | --script FILE) [FLAG ...]
 
-Checks a job and submits it, and prints its id. This is gonogo's dsub: it takes the flags of dsub ` + dsub.Version + `.
+Checks a job, submits it, and prints its id. This is gonogo's dsub, with the flags of dsub ` + dsub.Version + `.
 
   --provider google-batch|local|kubernetes|slurm    --project ID    --location REGION
-  --name NAME    --image IMAGE    --user NAME    --unique-job-id    --user-project ID    --credentials-file FILE
+  --name NAME    --image IMAGE    --user NAME    --unique-job-id
+  --user-project ID    --credentials-file FILE
   --env, --label NAME=VALUE ...    --mount NAME=gs://BUCKET|file://FOLDER ...
   --input, --input-recursive, --output, --output-recursive [NAME=]PATH ...
   --tasks FILE [M|M-|M-N]    --log-interval TIME    --timeout TIME
-  --dry-run    --skip    --after JOB ...    --wait    --summary    --poll-interval SECONDS    --retries N    --preemptible [N]
-  --min-cores N    --min-ram GB    --machine-type TYPE    --cpu-platform NAME    --regions, --zones NAME ...
+  --dry-run    --skip    --after JOB ...    --wait    --summary
+  --poll-interval SECONDS    --retries N    --preemptible [N]
+  --min-cores N    --min-ram GB    --machine-type TYPE    --cpu-platform NAME
+  --regions, --zones NAME ...
   --disk-size GB    --disk-type TYPE    --boot-disk-size GB    --boot-disk-image IMAGE
   --accelerator-type TYPE    --accelerator-count N    --install-gpu-drivers true|false
   --network, --subnetwork NAME    --use-private-address    --block-external-network
   --service-account EMAIL    --scopes SCOPE ...    --enable-stackdriver-monitoring
 
 gonogo adds these, which are written in full:
-  --budget USD         stop the job when it has cost this much (default $GONOGO_BUDGET, else the config file's)
+  --budget USD         stop the job at this cost (default $GONOGO_BUDGET, or the config file's)
   --rate USD           what an hour of a task costs, where there is no list price
   --ignore RULE        switch off a rule of the check, or an area (default $GONOGO_IGNORE)
   --parallelism N      the most tasks at once
-  --staging URL        where gonogo keeps its own files (default $GONOGO_STAGING, else in the bucket of the logs)
+  --staging URL        gonogo's own files (default $GONOGO_STAGING, or the logs' bucket)
   --context, --namespace, --queue NAME        for kubernetes
   --partition, --slurm-account, --qos NAME    for slurm
+
+Examples:
+  dsub --provider local --logging logs --command 'echo hello' --wait
 `
 
 // takeDefaults lets the environment set gonogo's own flags, so that no script has to change. The budget has its default as in any command.

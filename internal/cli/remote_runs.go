@@ -132,7 +132,9 @@ func (c *cli) refused(err error) error {
 	case ok && refusal.Check != nil:
 		return c.report(app.Report{Results: []app.Result{*refusal.Check}})
 	case ok && (refusal.Status == http.StatusPaymentRequired || refusal.Status == http.StatusConflict):
-		c.printer(c.stderr).Printf("gonogo: %v\n", err)
+		if c.printer(c.stderr).Printf("gonogo: %v\n", err); c.format == jsonFormat {
+			c.shown = render.JSON(c.stdout, refusal) == nil
+		}
 		return exitNoGo
 	}
 	return err

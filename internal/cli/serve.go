@@ -32,7 +32,7 @@ It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the nex
 	flags.StringVar(&o.CertFile, "tls-cert", "", "serve TLS with the certificate in this `FILE`")
 	flags.StringVar(&o.KeyFile, "tls-key", "", "the `FILE` of its private key")
 	flags.BoolVar(&o.NewAdmin, "new-admin", false, "print an admin's link even if there is an admin")
-	parsedFlag(cmd, &o.Rate, "rate", "let each person make `N` requests a second (default 50 with --team)", unit.Positive)
+	parsedFlag(cmd, &o.Rate, "request-limit", "let each person make `N` requests a second (default 50 with --team)", unit.Positive)
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		checker, err := c.app.Checker(*options)

@@ -11,5 +11,5 @@ func (p *Printer) Version(v app.Version) {
 	if p.Printf("gonogo %s\ncommit %s", v.Version, cmp.Or(v.Commit, "unknown")); v.Modified {
 		p.Printf(", with changes")
 	}
-	p.Printf("\ncatalog of %s, with prices of %s\n", v.CatalogDate, v.PricesDate)
+	p.Printf("\ncatalog of %s, with prices of %s\n", v.CatalogDate, v.PricesAsOf)
 }
