@@ -28,23 +28,23 @@ const dstatHelp = `usage: dstat --provider PROVIDER [FLAG ...]
 
 Shows a row for each attempt at each task that gonogo's dsub has submitted from here, newest first.
 
-
-Examples:
-  dstat --provider local --status '*' --full
 ` + taskFilterHelp + `  -n, --names NAME ...  --attempts N ...       --limit N
   -s, --status RUNNING|SUCCESS|FAILURE|CANCELED|* ...    by default RUNNING
   -f, --full            --summary              --format text|json|yaml|provider-json
   --wait                print again until none of them is running, every --poll-interval SECONDS
+
+Examples:
+  dstat --provider local --status '*' --full
 `
 
 const ddelHelp = `usage: ddel --provider PROVIDER --jobs ID ... [FLAG ...]
 
 Cancels running tasks, and keeps their records. The other tasks of their jobs go on.
 
-
+` + taskFilterHelp + `
 Examples:
   ddel --provider local --jobs JOB --tasks 3
-` + taskFilterHelp
+`
 
 func taskFilter(args command.Args) (f app.TaskFilter, err error) {
 	f = app.TaskFilter{
