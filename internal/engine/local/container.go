@@ -22,7 +22,9 @@ import (
 const runtimeVariable = "GONOGO_CONTAINER_RUNTIME"
 
 // firstProcess runs a script in a container. A container's first process ignores SIGTERM unless it traps it, so this passes it on.
-const firstProcess = `trap 'kill -TERM -1 2>/dev/null' TERM
+// It also joins the two streams, which the runtime would carry apart and so out of order.
+const firstProcess = `exec 2>&1
+trap 'kill -TERM -1 2>/dev/null' TERM
 if [ $# -eq 1 ]; then
   if command -v bash >/dev/null; then set -- bash -e "$1"; else set -- sh -e "$1"; fi
 fi
