@@ -44,8 +44,8 @@ func (c *Checker) seat(specs []ledger.Spec, g *job.Group, seat func(*job.Job) pl
 			return where, err
 		}
 	}
-	for i := range specs {
-		if c.options.NoContainer && first.Engine == job.Slurm {
+	if c.options.NoContainer && first.Engine == job.Slurm {
+		for i := range specs {
 			launch.OnHost(&specs[i].Job)
 		}
 	}

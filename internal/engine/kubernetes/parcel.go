@@ -42,15 +42,14 @@ func inputName(input string) string {
 // archive is a compressed tar that remembers its first error.
 type archive struct {
 	*tar.Writer
-	zipped *gzip.Writer
-	has    map[string]bool
-	err    error
+	has map[string]bool
+	err error
 }
 
 // writeArchive ends with the file "whole", by which a pod knows that nothing was cut off.
 func writeArchive(to io.Writer, fill func(*archive)) error {
 	zipped, _ := gzip.NewWriterLevel(to, gzip.BestSpeed) // the level is valid
-	a := &archive{Writer: tar.NewWriter(zipped), zipped: zipped, has: map[string]bool{}}
+	a := &archive{Writer: tar.NewWriter(zipped), has: map[string]bool{}}
 	fill(a)
 	if a.text("whole", ""); a.err != nil {
 		return a.err
@@ -180,10 +179,11 @@ func (b *bounded) Write(data []byte) (int, error) {
 
 // parcel returns what comes with the Job: everything if that fits, and else only the rows.
 func (u unit) parcel(ctx context.Context) (data []byte, apart bool, err error) {
+	rows := u.rows()
 	for _, apart = range []bool{false, true} {
 		var b bounded
 		err = writeArchive(&b, func(a *archive) {
-			if a.text("rows.sh", u.rows()); !apart {
+			if a.text("rows.sh", rows); !apart {
 				u.load(ctx, a, u.Attempts)
 				u.saved(a, u.Attempts)
 			}
