@@ -197,7 +197,7 @@ func (r *Runs) cancelUnrecorded(ctx context.Context, id string, cause error) err
 		}
 		return nil
 	}))
-	if err != nil || len(handles) == 0 || e.Cancel(ctx, handles, true) != nil {
+	if err != nil || len(handles) == 0 || e.Cancel(ctx, handles, engine.Stop{AtOnce: true}) != nil {
 		return cause
 	}
 	return fmt.Errorf("%w\nIts running tasks were stopped all the same; cancel it again once the ledger can be written", cause)

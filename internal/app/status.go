@@ -35,6 +35,8 @@ type Status struct {
 	Team      string `json:"team,omitempty"`
 	Author    string `json:"author,omitempty"`
 	Allowance *Draw  `json:"allowance,omitempty"`
+	// Kept is where its unpublished outputs are, and the files that its outputs replaced. A list of runs leaves it out.
+	Kept []KeptFiles `json:"kept,omitempty"`
 	// Storage is what a run on a cloud has left there at its end.
 	Storage   *engine.Storage `json:"storage,omitempty"`
 	Events    []ledger.Event  `json:"events,omitempty"`
@@ -98,6 +100,9 @@ func (r *Runs) StatusIn(ctx context.Context, team ledger.TeamID, name string) (S
 	s, err := r.status(ctx, run)
 	if err == nil {
 		s.Events, err = r.ledger.Events(ctx, run.ID, 0, recentEvents)
+	}
+	if err == nil {
+		s.Kept, err = r.keptFiles(ctx, run)
 	}
 	if err == nil && run.Team != ledger.NoTeam {
 		s.Allowance, err = r.draw(ctx, run)

@@ -99,8 +99,9 @@ const (
 
 // Collector is an engine whose tasks leave their outputs in a bucket.
 type Collector interface {
-	// Collect brings a succeeded attempt's local outputs here. It may be repeated.
-	Collect(ctx context.Context, job *Job, attempt Attempt) error
+	// Collect brings a succeeded attempt's local outputs here, and returns where it keeps the files that they replaced.
+	// It may be repeated, and then returns the same.
+	Collect(ctx context.Context, job *Job, attempt Attempt) ([]Kept, error)
 }
 
 // Releaser is an engine that sets things up for a job besides its attempts.

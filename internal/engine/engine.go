@@ -35,14 +35,15 @@ type Engine interface {
 	// Observe returns an observation for each handle. An error means that it cannot tell, which is not a failed task.
 	Observe(ctx context.Context, handles []Handle) ([]Observation, error)
 
-	// Cancel asks attempts to stop, with everything that they started; atOnce leaves them no time to save their work.
+	// Cancel asks attempts to stop, with everything that they started.
 	// Repeat it until Observe says that they have ended. It leaves an attempt that has ended as it was.
-	Cancel(ctx context.Context, handles []Handle, atOnce bool) error
+	Cancel(ctx context.Context, handles []Handle, stop Stop) error
 
 	// Lease lets a job's leased attempts run until a time, after which they stop by themselves. The last call holds.
 	Lease(ctx context.Context, job *Job, until time.Time) error
 
 	// Logs returns an attempt's output so far, from a byte offset. The output is whole once the attempt has ended.
+	// The values of the job's secrets are masked, as package mask does it, before the output is stored anywhere.
 	Logs(ctx context.Context, handle Handle, offset int64) (Log, error)
 
 	// Fetch copies a job's checkpoint folders into one folder, by task, and the run's shared folder into another, unless that is "".
@@ -50,6 +51,17 @@ type Engine interface {
 
 	// Changes signals that Observe may have news. It is only a hint, and may be nil.
 	Changes() <-chan struct{}
+}
+
+// Stop is how attempts are cancelled.
+type Stop struct {
+	// AtOnce leaves them no time to save their work.
+	AtOnce bool
+	// Publish ends companions because the other jobs are done, and is the same in every call for an attempt.
+	// Once its processes have ended, with whatever status, what it has written to its outputs is published, and one that it has not
+	// written is no fault. It has then Succeeded, or Failed if they could not be put in place. One that never ran, or that has no
+	// outputs, may end as Cancelled. Without Publish, what it has written is kept as Unpublished.
+	Publish bool
 }
 
 // Traits are what a supervisor has to know of an engine.
@@ -120,6 +132,8 @@ type Observation struct {
 	Retried  bool
 	// Counters are nil unless the engine measures the attempt itself.
 	Counters *Counters
+	// Kept is where an attempt that has ended has left files. Every later look says the same.
+	Kept []Kept
 }
 
 // Counters are an engine's own measures of an attempt. What is not known is zero.

@@ -21,6 +21,7 @@ type Update struct {
 	Jobs     map[int]Job  // those that changed, by position
 	Specs    map[int]Spec // likewise
 	Attempts []*Attempt   // new or changed
+	Kept     []Kept       // by those that have just ended
 	Events   []Event
 	Samples  []Sample
 	Droughts []Drought
@@ -51,6 +52,9 @@ func (l *Ledger) Apply(ctx context.Context, run string, u Update) error {
 				                          cost_usd = ?17, signature = ?18, outlook = ?19, restarts = ?20`,
 				run, a.Key.Job, a.Key.Task, a.Key.Attempt, a.Round, a.Wave, a.Index, strings.Join(a.Devices, ","), a.Rate,
 				a.State, a.StopCause, a.Handle, a.ExitCode, a.Reason, toMillis(a.Started), toMillis(a.Ended), a.CostUSD, a.Signature, a.Outlook, a.Restarts)
+		}
+		for _, k := range u.Kept {
+			tx.addKept(ctx, run, k)
 		}
 		for _, e := range u.Events {
 			tx.addEvent(ctx, run, e)

@@ -70,6 +70,7 @@ func (p *Printer) Summary(s app.Status) {
 
 // Next writes the diagnosis of a run that has one, and what can be done with it.
 func (p *Printer) Next(s app.Status) {
+	p.kept(s)
 	if s.Storage != nil {
 		p.Sayf("It keeps %s (%.1f MiB) in %s; `gcloud storage rm --recursive %[3]s` removes them, checkpoints and logs too.",
 			prose.Count(s.Storage.Objects, "object"), float64(s.Storage.Bytes)/(1<<20), safe(s.Storage.URL))

@@ -56,8 +56,11 @@ func (s *supervisor) act(ctx context.Context) error {
 		// Nothing that costs money starts without its lease.
 		errs = append(errs, s.submit(ctx, j, errs[0] == nil))
 	}
-	if _, stopping := s.pick(func(a *attempt) bool { return a.StopCause != "" }); len(stopping) > 0 {
-		errs = append(errs, s.Engine.Cancel(ctx, stopping, s.mustKill(money)))
+	for _, publish := range []bool{false, true} {
+		_, stopping := s.pick(func(a *attempt) bool { return a.StopCause != "" && publish == (a.StopCause == ledger.GroupDone) })
+		if len(stopping) > 0 {
+			errs = append(errs, s.Engine.Cancel(ctx, stopping, engine.Stop{AtOnce: s.mustKill(money), Publish: publish}))
+		}
 	}
 	return errors.Join(errs...)
 }

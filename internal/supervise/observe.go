@@ -47,9 +47,14 @@ func (s *supervisor) take(ctx context.Context, a *attempt, o engine.Observation)
 	case o.State.Ended():
 		// A task has succeeded only when its outputs are where they belong.
 		if collector, ok := s.Engine.(engine.Collector); ok && o.State == engine.Succeeded {
-			if err := collector.Collect(ctx, &j.Job, s.tables[a.Key.Job].Attempt(a.Key)); err != nil {
+			replaced, err := collector.Collect(ctx, &j.Job, s.tables[a.Key.Job].Attempt(a.Key))
+			if err != nil {
 				return err
 			}
+			o.Kept = append(o.Kept, replaced...)
+		}
+		for _, kept := range o.Kept {
+			s.update.Kept = append(s.update.Kept, ledger.Kept{Kept: kept, Key: a.Key})
 		}
 		s.finish(ctx, a, o)
 	case state == ledger.Queued && (a.State == state || !o.Ended.IsZero()):

@@ -241,12 +241,12 @@ func (s *simulation) Observe(_ context.Context, handles []engine.Handle) (all []
 	return all, nil
 }
 
-func (s *simulation) Cancel(_ context.Context, handles []engine.Handle, atOnce bool) error {
+func (s *simulation) Cancel(_ context.Context, handles []engine.Handle, stop engine.Stop) error {
 	const grace = 30 * time.Second
 	return s.call(func() {
 		for _, handle := range handles {
 			r, at := s.at(handle), s.now.Add(grace)
-			if atOnce {
+			if stop.AtOnce {
 				at = s.now.Add(s.traits.StopDelay)
 			}
 			if r.stopAt.IsZero() || at.Before(r.stopAt) {

@@ -192,11 +192,11 @@ func (e *Engine) jobs(ctx context.Context, p place) (jobs []*api.Job, err error)
 }
 
 // Cancel implements engine.Engine. The command is stopped too, or it might create a job after this has looked.
-func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, atOnce bool) (err error) {
+func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engine.Stop) (err error) {
 	for _, handle := range handles {
 		p := parse(handle)
 		if p.launcher != "" {
-			err = errors.Join(err, e.launcher.Cancel(ctx, []engine.Handle{p.launcher}, atOnce))
+			err = errors.Join(err, e.launcher.Cancel(ctx, []engine.Handle{p.launcher}, stop))
 		}
 		jobs, listErr := e.jobs(ctx, p)
 		if err = errors.Join(err, listErr); listErr != nil {

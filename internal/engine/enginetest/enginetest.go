@@ -174,7 +174,7 @@ func (h *Harness) End(handle engine.Handle) engine.Observation {
 func (h *Harness) Stop(handle engine.Handle) engine.Observation {
 	h.Helper()
 	h.Until("the cancellation", func() bool {
-		h.must(h.Engine.Cancel(context.Background(), []engine.Handle{handle}, false))
+		h.must(h.Engine.Cancel(context.Background(), []engine.Handle{handle}, engine.Stop{}))
 		return h.Observe(handle).State.Ended()
 	})
 	return h.Observe(handle)

@@ -82,12 +82,12 @@ func (e *Engine) Lease(ctx context.Context, j *engine.Job, until time.Time) erro
 }
 
 // Cancel implements engine.Engine. The launcher is asked, which gives its task time to save, sends that back, and spares the rest of its array.
-func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, atOnce bool) error {
+func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engine.Stop) error {
 	parts, err := e.shelf.Sort(handles...)
 	for i := 0; i < len(parts) && err == nil; i++ {
 		var v *view
 		if v, err = e.look(ctx, parts[i].Unit, 0); err == nil {
-			err = v.cancel(ctx, parts[i].Indices, atOnce)
+			err = v.cancel(ctx, parts[i].Indices, stop.AtOnce)
 		}
 	}
 	return err

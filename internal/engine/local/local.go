@@ -157,11 +157,11 @@ func (e *Engine) observe(ctx context.Context, handle engine.Handle, processes fu
 }
 
 // Cancel implements engine.Engine. The first call sends SIGTERM, and any after the grace period SIGKILL.
-func (e *Engine) Cancel(_ context.Context, handles []engine.Handle, atOnce bool) error {
+func (e *Engine) Cancel(_ context.Context, handles []engine.Handle, stop engine.Stop) error {
 	processes := sync.OnceValues(listProcesses)
 	var errs []error
 	for _, handle := range handles {
-		if err := e.cancel(handle, processes, atOnce); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := e.cancel(handle, processes, stop.AtOnce); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			errs = append(errs, fmt.Errorf("cancel %s: %w", handle, err))
 		}
 	}

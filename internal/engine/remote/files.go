@@ -73,7 +73,7 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 }
 
 // Collect implements engine.Collector.
-func (e *Engine) Collect(ctx context.Context, j *engine.Job, a engine.Attempt) error {
+func (e *Engine) Collect(ctx context.Context, j *engine.Job, a engine.Attempt) ([]engine.Kept, error) {
 	var collected []string
 	for _, f := range slices.Concat(j.Files, a.Files) {
 		folder, _ := f.Place()
@@ -82,10 +82,10 @@ func (e *Engine) Collect(ctx context.Context, j *engine.Job, a engine.Attempt) e
 		}
 		collected = append(collected, folder)
 		if _, err := e.storage.DownloadFolder(ctx, outputFolder(j, a.Key, folder), "", folder); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 // Fetch implements engine.Engine.

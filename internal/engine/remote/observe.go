@@ -227,14 +227,14 @@ func (t *told) outcome(o engine.Observation) engine.Observation {
 
 // Cancel implements engine.Engine. A task is asked through the bucket, which gives it time to save and spares the rest of its array.
 // Once nothing else of a unit is wanted, the service is told too.
-func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, atOnce bool) error {
+func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engine.Stop) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	all := places(handles)
 	// A task that has started since the last look is owed its time to save too.
 	if slices.ContainsFunc(all, func(p place) bool {
 		u := e.state(p.resource)
-		return u.State == "" || !atOnce && u.stopAsked.IsZero() && e.judge(p).State == engine.Queued
+		return u.State == "" || !stop.AtOnce && u.stopAsked.IsZero() && e.judge(p).State == engine.Queued
 	}) {
 		if err := e.look(ctx, all); err != nil {
 			return err
@@ -248,7 +248,7 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, atOnce boo
 	}
 	var errs []error
 	for resource, stopping := range byUnit {
-		errs = append(errs, e.cancelUnit(ctx, resource, stopping, atOnce))
+		errs = append(errs, e.cancelUnit(ctx, resource, stopping, stop.AtOnce))
 	}
 	return errors.Join(errs...)
 }

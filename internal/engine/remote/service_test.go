@@ -99,7 +99,7 @@ func TestCancellingOneTaskSparesItsArray(t *testing.T) {
 	f := onBatch.start(t, poll)
 	f.google.RefuseQuota(fakeCloud.Region)
 	handles := f.Start(`echo ready; [ $GONOGO_TASK_INDEX = 1 ] || sleep 600`, f.Key(0, 0, 1), f.Key(0, 1, 1), f.Key(0, 2, 1))
-	f.must(f.Engine.Cancel(t.Context(), handles[:1], true))
+	f.must(f.Engine.Cancel(t.Context(), handles[:1], engine.Stop{AtOnce: true}))
 	f.google.Restore(fakeCloud.Region)
 	if first, second := f.End(handles[0]), f.End(handles[1]); first.State != engine.Cancelled || f.Log(handles[0], 0) != "" || second.State != engine.Succeeded {
 		t.Errorf("got %+v and %+v", first, second)
@@ -134,7 +134,7 @@ func TestAHundredThousandTasksCostNoCallEach(t *testing.T) {
 		t.Errorf("a poll took %d calls: %v", calls, err)
 	}
 	before = f.google.Calls("")
-	f.must(f.Engine.Cancel(t.Context(), handles, true))
+	f.must(f.Engine.Cancel(t.Context(), handles, engine.Stop{AtOnce: true}))
 	if calls := f.google.Calls("") - before; calls != 1 {
 		t.Errorf("cancelling took %d calls", calls)
 	}

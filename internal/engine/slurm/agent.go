@@ -200,7 +200,7 @@ func (a *agent) wait(ctx context.Context, handle engine.Handle, signals <-chan o
 			expiry = a.expiry(started)
 		}
 		if stopping = stopping || expiry != "" || a.has(stopFile); stopping {
-			_ = a.local.Cancel(ctx, handles, a.has(killFile)) // it is repeated
+			_ = a.local.Cancel(ctx, handles, engine.Stop{AtOnce: a.has(killFile)}) // it is repeated
 		}
 	}
 }

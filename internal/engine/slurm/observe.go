@@ -171,7 +171,7 @@ func lastWords(path string) string {
 }
 
 // Cancel implements engine.Engine. An agent is told first, which gives its task time to save; Slurm ends what is left after that.
-func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, atOnce bool) error {
+func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engine.Stop) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	views, err := e.look(ctx, handles, true)
@@ -184,7 +184,7 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, atOnce boo
 				continue
 			}
 			var since time.Duration
-			if since, err = v.AskToStop(index, stopFile); atOnce && err == nil {
+			if since, err = v.AskToStop(index, stopFile); stop.AtOnce && err == nil {
 				_, err = v.AskToStop(index, killFile)
 			}
 			switch {
@@ -193,7 +193,7 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, atOnce boo
 				pending = append(pending, index)
 			case entry.state != "RUNNING" || since > cluster.Grace(e.poll)+askEvery*e.poll:
 				end = append(end, entry.id)
-			case since == 0 || atOnce:
+			case since == 0 || stop.AtOnce:
 				tell = append(tell, entry.id)
 			}
 		}

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package files
+
+import "io/fs"
+
+func chownAs(string, fs.FileInfo) {}

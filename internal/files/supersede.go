@@ -1,0 +1,115 @@
+package files
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Supersede moves a file or a link into place. What was there is first kept at the path earlier, unless it is the same.
+// A file takes the mode and, where that is allowed, the owner of the one that it replaces. A call that was cut short may be repeated.
+func Supersede(from, to, earlier string) error {
+	old, err := os.Lstat(to)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Move(from, to)
+	} else if err != nil {
+		return err
+	}
+	if old.IsDir() {
+		return &fs.PathError{Op: "replace", Path: to, Err: errors.New("it is a folder")}
+	}
+	if !Same(from, to) {
+		if err := keep(to, earlier); err != nil {
+			return err
+		}
+	}
+	if err := inherit(from, old); err != nil {
+		// The file belongs to a container's user, and a copy of it will be ours.
+		return installAs(from, to, old)
+	}
+	return Move(from, to)
+}
+
+// keep gives a file a second name, so that it never leaves its place before its successor is there.
+func keep(path, earlier string) error {
+	if _, err := os.Lstat(earlier); err == nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(earlier), 0o700); err != nil {
+		return err
+	}
+	if isRegular(path) && os.Link(path, earlier) == nil {
+		return nil
+	}
+	return Copy(path, earlier)
+}
+
+func isRegular(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// inherit gives a file the mode and the owner of an old one. A program stays one for those who may read it.
+func inherit(path string, old fs.FileInfo) error {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() || !old.Mode().IsRegular() {
+		return err
+	}
+	readers := old.Mode().Perm() & 0o444
+	if err := os.Chmod(path, old.Mode().Perm()|info.Mode()&(readers>>2)); err != nil {
+		return err
+	}
+	chownAs(path, old)
+	return nil
+}
+
+func installAs(from, to string, old fs.FileInfo) error {
+	content, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return Install(to, content, old.Mode().Perm())
+}
+
+// Same reports whether two paths are files with the same bytes, or links with the same target. What cannot be read differs.
+func Same(a, b string) bool {
+	infoA, errA := os.Lstat(a)
+	infoB, errB := os.Lstat(b)
+	if errA != nil || errB != nil || infoA.Mode().Type() != infoB.Mode().Type() || infoA.Size() != infoB.Size() {
+		return false
+	}
+	if infoA.Mode().IsRegular() {
+		return sameBytes(a, b)
+	}
+	targetA, errA := os.Readlink(a)
+	targetB, errB := os.Readlink(b)
+	return errA == nil && errB == nil && targetA == targetB
+}
+
+// sameBytes compares two files of one size.
+func sameBytes(a, b string) bool {
+	const chunk = 64 << 10
+	fileA, err := os.Open(a)
+	if err != nil {
+		return false
+	}
+	defer fileA.Close()
+	fileB, err := os.Open(b)
+	if err != nil {
+		return false
+	}
+	defer fileB.Close()
+	for bytesA, bytesB := make([]byte, chunk), make([]byte, chunk); ; {
+		n, err := fileA.Read(bytesA)
+		if err != nil {
+			return errors.Is(err, io.EOF)
+		}
+		if _, err := io.ReadFull(fileB, bytesB[:n]); err != nil || !bytes.Equal(bytesA[:n], bytesB[:n]) {
+			return false
+		}
+	}
+}

@@ -1,0 +1,25 @@
+package render
+
+import (
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/prose"
+)
+
+var keptHeadings = map[engine.KeptKind]string{
+	engine.Unpublished: "What unfinished attempts wrote to their outputs is kept in:",
+	engine.Replaced:    "The earlier versions of the files that it replaced are kept in:",
+}
+
+// kept says where a run's unpublished outputs and replaced files are.
+func (p *Printer) kept(s app.Status) {
+	for _, files := range s.Kept {
+		p.Sayf("%s", keptHeadings[files.Kind])
+		for _, folder := range files.Latest {
+			p.Printf("  %s  (%s task %d, attempt %d)\n", safe(folder.Location), safe(folder.Job), folder.Task, folder.Attempt)
+		}
+		if more := files.Folders - len(files.Latest); more > 0 {
+			p.Printf("  and %s; `gonogo fetch %s` copies them all\n", prose.Count(more, "more folder"), s.ID)
+		}
+	}
+}
