@@ -34,6 +34,8 @@ const (
 	loadTime = 3 * time.Second
 )
 
+const serverToken = "for-the-benchmark"
+
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}
 
 // serve measures a server over loopback, beside a Go server that only reads the same request and writes the same answer.
@@ -43,7 +45,7 @@ func serve(ctx context.Context, dir, gonogo string) error {
 		return err
 	}
 	cmd := exec.CommandContext(ctx, gonogo, "serve", "--listen", "127.0.0.1:0", "--format", "json")
-	cmd.Env = append(os.Environ(), "GONOGO_HOME="+home)
+	cmd.Env = append(os.Environ(), "GONOGO_HOME="+home, "GONOGO_TOKEN="+serverToken)
 	out, err := cmd.StdoutPipe()
 	if err = errors.Join(err, cmd.Start()); err != nil {
 		return err
@@ -163,6 +165,7 @@ func fetch(ctx context.Context, url string, body []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	request.Header.Set("Authorization", "Bearer "+serverToken)
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, err

@@ -148,7 +148,15 @@ func TestInABrowserOnePersonChecksFixesStopsAndResumes(t *testing.T) {
 	must(t, err)
 	s := serve(t, nil, "--account", account)
 	b := openBrowser(t, s)
-	b.visit("/")
+	b.visit("/runs")
+	b.sees("main", "Sign in", "gonogo serve")
+	b.fill("[name=token]", "a guess\r")
+	b.sees("[role=alert]", "not this server's token")
+	b.inspect("token")
+	b.visit(s.SignInLink)
+	if address := b.eval("location.href"); address != s.URL+"/" {
+		t.Errorf("the address bar shows %s, want no token in it", address)
+	}
 	b.inspect("check-empty")
 
 	const job = "gonogo: 1\nengine: batch # <img src=x onerror=alert(1)>\nregions: [us-central1, us-east1]\nproject: another\nrun: python train.py\nresources:\n  machine: n1-standard-8\n  accelerator: L4\n"

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,8 +24,9 @@ import (
 
 // served is `gonogo serve` in a process of its own.
 type served struct {
-	URL       string `json:"url"`
-	AdminLink string `json:"admin_link"`
+	URL        string `json:"url"`
+	AdminLink  string `json:"admin_link"`
+	SignInLink string `json:"sign_in_link"`
 
 	t         *testing.T
 	home      string
@@ -112,6 +114,13 @@ func (s *served) as(token string) caller {
 	client, err := api.NewClient(s.URL, token)
 	must(s.t, err)
 	return caller{client, s.t, token}
+}
+
+// owner is the single user.
+func (s *served) owner() caller {
+	link, err := url.Parse(s.SignInLink)
+	must(s.t, err)
+	return s.as(link.Query().Get("token"))
 }
 
 func (s *served) join(link, name string) caller {

@@ -387,11 +387,11 @@ func TestDeclaredOutputsCanBeDownloadedAndNothingBesideThem(t *testing.T) {
 	if out, status := s.gonogo(nil, "run", "gonogo.yaml"); status != 0 {
 		t.Fatal(out)
 	}
-	if got := outputPaths(s.as(""), "fit"); got != "outputs/fit/MODEL/model.txt=m\noutputs/fit/PLOTS/a/loss=p\n" {
+	if got := outputPaths(s.owner(), "fit"); got != "outputs/fit/MODEL/model.txt=m\noutputs/fit/PLOTS/a/loss=p\n" {
 		t.Errorf("the outputs are %q", got)
 	}
 	for _, name := range []string{"MODEL/private.txt", "PLOTS/..%2Fprivate.txt"} {
-		s.as("").refusedWith(http.StatusNotFound, "has no output", "GET /runs/fit/outputs/outputs/fit/"+name, api.Nothing{})
+		s.owner().refusedWith(http.StatusNotFound, "has no output", "GET /runs/fit/outputs/outputs/fit/"+name, api.Nothing{})
 	}
 }
 
@@ -434,7 +434,7 @@ func TestATemplateTakesAnUploadToTheCloud(t *testing.T) {
 
 func TestTheShippedTemplateLearnsItsOwnDataAndRefusesBadData(t *testing.T) {
 	s := serve(t, nil)
-	user := s.as("")
+	user := s.owner()
 	run := user.ended(ask[app.Status](user, "POST /templates/classifier/runs", with(nil)).ID)
 	last := map[string]float64{}
 	for _, series := range ask[app.Status](user, "GET /runs/"+run.ID, api.Run{Detail: true}).Metrics {
@@ -473,7 +473,7 @@ func TestASentFileReachesNothingOfTheServers(t *testing.T) {
 		onBatch + "inputs: {X: gs://others/model}", onBatch + "outputs: {X: gs://shared-data/x}", onBatch + "inputs: {X: gs://own-bucket-2/x}",
 		onBatch + "secrets: {X: projects/p/secrets/s/versions/1}", onBatch + "image: us-docker.pkg.dev/demo-project/ml/../private/x", onBatch + "tasks: 5000",
 	}
-	for who, files := range map[caller][]string{alone.as(""): fromAnyone, member: append(fromATeam, fromAnyone...)} {
+	for who, files := range map[caller][]string{alone.owner(): fromAnyone, member: append(fromATeam, fromAnyone...)} {
 		for _, text := range files {
 			refusal := who.refusedWith(http.StatusUnprocessableEntity, "NO-GO", "POST /runs", text)
 			if f := refusal.Check.Findings[0]; f.Rule != app.PolicyRule || f.Line == 0 {

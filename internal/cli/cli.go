@@ -90,7 +90,7 @@ and from $GONOGO_PROJECT, $GONOGO_REGIONS, $GONOGO_ENGINE and $GONOGO_BUDGET. A 
 	root.PersistentFlags().Var(&c.format, "format", "print the result in this `FORMAT`: text or json, and for check also sarif or github")
 	_ = root.RegisterFlagCompletionFunc("format", completeFormat) // the flag exists
 	root.PersistentFlags().String("server", "", "go to the gonogo server at this `URL`, instead of this machine (default $"+serverVariable+")")
-	root.PersistentFlags().String("token", "", "the `TOKEN` for a team server (default $"+tokenVariable+", which other users cannot see)")
+	root.PersistentFlags().String("token", "", "the `TOKEN` for that server (default $"+tokenVariable+", which other users cannot see)")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if c.format != textFormat && c.format != jsonFormat && cmd.Name() != "check" {
 			return fmt.Errorf("only check has --format %s", c.format)

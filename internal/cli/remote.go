@@ -16,6 +16,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/server/token"
 )
 
 // The variables that stand in for --server and --token.
@@ -33,13 +34,13 @@ var (
 // connect points a command at the server that the flags or the environment name, if any.
 func (c *cli) connect(cmd *cobra.Command) (err error) {
 	flag, _ := cmd.Flags().GetString("server")
-	token, _ := cmd.Flags().GetString("token")
+	given, _ := cmd.Flags().GetString("token")
 	address, top := cmp.Or(flag, os.Getenv(serverVariable)), cmd
 	for top.HasParent() && top.Parent().HasParent() {
 		top = top.Parent()
 	}
 	switch {
-	case address == "" && token != "":
+	case address == "" && given != "":
 		return errors.New("--token is for a server; name one with --server or " + serverVariable)
 	case address == "" || flag == "" && slices.Contains(homelyCommands, top.Name()):
 		return nil
@@ -51,7 +52,13 @@ func (c *cli) connect(cmd *cobra.Command) (err error) {
 			return fmt.Errorf("--%s cannot go to a server, which is sent only the job's text and has its own project", name)
 		}
 	}
-	c.server, err = api.NewClient(address, cmp.Or(token, os.Getenv(tokenVariable)))
+	given = cmp.Or(given, strings.TrimSpace(os.Getenv(tokenVariable)))
+	if home, noHome := app.Home(); given == "" && noHome == nil {
+		if given, address, err = token.Find(home, address); err != nil {
+			return err
+		}
+	}
+	c.server, err = api.NewClient(address, given)
 	return err
 }
 

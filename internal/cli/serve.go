@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,8 @@ func (c *cli) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the dashboard and the API, for yourself or for teams",
-		Long: `Serve shows this machine's runs, checks and GPUs in a browser. Alone it listens only on loopback, and nobody signs in.
+		Long: `Serve shows this machine's runs, checks and GPUs in a browser. Alone it listens only on loopback, and prints a link that signs you in.
+The API's token is $GONOGO_TOKEN, or else the file server-token in the state folder, where --server on this machine finds it.
 With --team, people join by invitation and launch templates against their team's allowance; the first start prints an admin's link.
 It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the next start takes them up.`,
 		Example: "  gonogo serve\n  gonogo serve --team --listen :443 --url https://gonogo.example.org --tls-cert cert.pem --tls-key key.pem",
@@ -39,6 +41,11 @@ It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the nex
 		if err != nil {
 			return err
 		}
+		// The tasks and notify commands that the server starts must not inherit its token.
+		o.Token = strings.TrimSpace(os.Getenv(tokenVariable))
+		if err := os.Unsetenv(tokenVariable); err != nil {
+			return err
+		}
 		// A check leaves much garbage on a small heap. Memory that is never touched costs nothing, and makes collections rare.
 		ballast := make([]byte, 64<<20)
 		defer runtime.KeepAlive(ballast)
@@ -50,7 +57,7 @@ It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the nex
 		if err != nil {
 			return err
 		}
-		_ = show(c, s, func(p *render.Printer, s *server.Server) { p.Serving(s.URL, s.AdminLink) }) // the log has the address too
+		_ = show(c, s, func(p *render.Printer, s *server.Server) { p.Serving(s.URL, s.SignInLink, s.AdminLink) }) // the log has the address too
 		return s.Serve()
 	}
 	return cmd

@@ -2,9 +2,12 @@ package render
 
 import "github.com/gonogo-run/gonogo/internal/app"
 
-// Serving writes where a server is, and the link of one that has no admin.
-func (p *Printer) Serving(url, adminLink string) {
+// Serving writes where a server is, and the link for its single user or its first admin.
+func (p *Printer) Serving(url, signInLink, adminLink string) {
 	p.Printf("Serving %s\n", p.paint(bold, url))
+	if signInLink != "" {
+		p.Printf("Open this link to sign in, and keep it to yourself:\n%s\n", p.paint(bold, signInLink))
+	}
 	if adminLink != "" {
 		p.Printf("Open this link to become its admin. It works once, within a day:\n%s\n", p.paint(bold, adminLink))
 	}

@@ -86,7 +86,7 @@ func TestASlowUploadHoldsUpNoOther(t *testing.T) {
 
 func TestTheClientWaitsOutTheRate(t *testing.T) {
 	f := start(t, Options{Rate: 1})
-	client, err := api.NewClient(f.URL, "")
+	client, err := api.NewClient(f.URL, f.owner.token)
 	must(t, err)
 	for range 6 {
 		report, err := api.Call[json.RawMessage](t.Context(), client, http.MethodPost, "/check", api.Nothing{}, strings.NewReader(cloudJob))

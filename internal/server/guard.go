@@ -32,6 +32,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer c.record(time.Now())
 	if err := c.admit(); err != nil {
 		c.fail(err)
+	} else if c.signedIn && c.isSignInLink() {
+		c.followSignInLink()
 	} else {
 		c.inTurn(c.dispatch)
 	}
@@ -69,15 +71,11 @@ func (c *call) admit() error {
 
 func (c *call) authenticate() (err error) {
 	if !c.isTeam {
-		c.person, c.signedIn = ledger.Person{}, true
-		return nil
+		return c.authenticateOwner()
 	}
 	kind, value := ledger.Session, ""
-	if header := c.r.Header.Get("Authorization"); header != "" {
-		scheme, token, _ := strings.Cut(header, " ")
-		if kind = ledger.Token; strings.EqualFold(scheme, "Bearer") {
-			value = strings.TrimSpace(token)
-		}
+	if token, sent := c.bearerToken(); sent {
+		kind, value = ledger.Token, token
 	} else if cookie, err := c.r.Cookie(c.cookieName()); err == nil {
 		value = cookie.Value
 	}
@@ -89,6 +87,20 @@ func (c *call) authenticate() (err error) {
 		}
 		message = err.Error()
 	}
+	return c.unauthorized(message)
+}
+
+// bearerToken returns the token in the Authorization header, and whether there is such a header.
+func (c *call) bearerToken() (token string, sent bool) {
+	header := c.r.Header.Get("Authorization")
+	scheme, token, _ := strings.Cut(header, " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		token = ""
+	}
+	return strings.TrimSpace(token), header != ""
+}
+
+func (c *call) unauthorized(message string) error {
 	c.w.Header().Set("WWW-Authenticate", "Bearer")
 	return refuse(http.StatusUnauthorized, "%s", message)
 }

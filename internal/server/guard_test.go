@@ -131,7 +131,9 @@ func TestConcurrentChecksAgree(t *testing.T) {
 	answers := make([]string, 16)
 	var all sync.WaitGroup
 	for i := range answers {
-		all.Go(func() { answers[i] = f.do("POST /api/v1/check?fix=true", faulty).Body.String() })
+		all.Go(func() {
+			answers[i] = f.do("POST /api/v1/check?fix=true", faulty).Body.String()
+		})
 	}
 	if all.Wait(); len(slices.Compact(slices.Clone(answers))) != 1 || !strings.Contains(answers[0], "g2-standard-8") {
 		t.Errorf("the answers are %q", answers)

@@ -30,15 +30,12 @@ func openAPI(isTeam bool) object {
 		}
 		paths[path].(object)[strings.ToLower(method)] = types.operation(r, path)
 	}
-	document := object{
+	return object{
 		"openapi": "3.1.0", "paths": paths,
 		"info":       object{"title": "gonogo", "version": "1", "description": "Checks, places, runs and explains ML and batch jobs. Answers are the command line's JSON."},
 		"components": object{"schemas": types, "securitySchemes": object{"token": object{"type": "http", "scheme": "bearer"}}},
+		"security":   []object{{"token": []string{}}},
 	}
-	if isTeam {
-		document["security"] = []object{{"token": []string{}}}
-	}
-	return document
 }
 
 // schemas has each struct's, by name.

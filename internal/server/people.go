@@ -56,10 +56,11 @@ func (c *call) signInForToken(request api.SignIn) (api.Issued, error) {
 
 // cookieName has, over TLS, the prefix with which no other host of the domain can set the cookie.
 func (s *Server) cookieName() string {
+	name := cmp.Or(s.owner.cookieName, "gonogo")
 	if s.public.Scheme == "https" {
-		return "__Host-gonogo"
+		return "__Host-" + name
 	}
-	return "gonogo"
+	return name
 }
 
 // setSession gives the browser a session, or with none takes its own away.

@@ -61,6 +61,8 @@ func (c *call) fail(err error) {
 	switch {
 	case strings.HasPrefix(c.r.URL.Path, "/api/") || c.route.pattern == healthPattern:
 		c.writeJSON(c.problem.Status, c.problem)
+	case c.problem.Status == http.StatusUnauthorized && !c.isTeam:
+		c.show("token", "Sign in", c.isSignInLink())
 	case c.problem.Status == http.StatusUnauthorized:
 		c.problem.Message = ""
 		c.show("sign-in", "Sign in", nil)

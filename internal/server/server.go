@@ -38,18 +38,23 @@ type Options struct {
 	Rate float64
 	// NewAdmin asks for an admin's invitation even if there is an admin.
 	NewAdmin bool
+	// Token is the single user's. Without one, the state folder's is used.
+	Token string
 }
 
 // Server listens, and has taken up its runs. Serve answers requests.
 type Server struct {
-	// URL is its address. AdminLink is set if it has no admin yet.
-	URL       string `json:"url"`
-	AdminLink string `json:"admin_link,omitempty"`
+	// URL is its address. AdminLink is set if it serves teams and has no admin yet, and SignInLink if it has a single user.
+	URL        string `json:"url"`
+	AdminLink  string `json:"admin_link,omitempty"`
+	SignInLink string `json:"sign_in_link,omitempty"`
 
-	isTeam   bool
-	public   *url.URL
-	log      *slog.Logger
-	listener net.Listener
+	isTeam     bool
+	owner      owner
+	unregister func()
+	public     *url.URL
+	log        *slog.Logger
+	listener   net.Listener
 
 	catalog *catalog.Catalog
 	inbox   *app.Inbox
@@ -77,7 +82,7 @@ func Start(ctx context.Context, a *app.App, checker *app.Checker, o Options, log
 	}
 	s := &Server{
 		isTeam: o.Team, log: log, catalog: a.Catalog, inbox: checker.Inbox(o.Team), uploads: &team.Uploads{Dir: filepath.Join(home, "uploads")},
-		limits: newLimits(o), cores: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), closing: ctx,
+		limits: newLimits(o), cores: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), closing: ctx, unregister: func() {},
 	}
 	defer func() {
 		if err != nil {
@@ -91,9 +96,12 @@ func Start(ctx context.Context, a *app.App, checker *app.Checker, o Options, log
 		return nil, err
 	}
 	if s.ledger = s.runs.Ledger(); o.Team {
-		if err := s.found(ctx, o.NewAdmin); err != nil {
-			return nil, err
-		}
+		err = s.found(ctx, o.NewAdmin)
+	} else {
+		err = s.setOwner(home, o.Token)
+	}
+	if err != nil {
+		return nil, err
 	}
 	s.mount()
 	s.keeper, err = s.runs.Keep(ctx, log)
@@ -106,7 +114,7 @@ func (s *Server) listen(ctx context.Context, o Options) (err error) {
 	case err != nil:
 		return fmt.Errorf("--listen must be an address such as 127.0.0.1:8080: %w", err)
 	case !o.Team && (!address.IP.IsLoopback() || o.URL != ""):
-		return errors.New("without --team nobody signs in, so the server listens only on loopback, such as 127.0.0.1:8080, and takes no --url")
+		return errors.New("without --team the server listens only on loopback, such as 127.0.0.1:8080, and takes no --url")
 	case !address.IP.IsLoopback() && o.URL == "":
 		return errors.New("pass --url with the address that people will open, such as https://gonogo.example.org; links are made from it, and no other name is answered")
 	}
@@ -181,6 +189,7 @@ func (s *Server) Serve() error {
 	select {
 	case err = <-failed:
 	case <-s.closing.Done():
+		s.unregister() // before the address is free for anyone
 		ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 		defer cancel()
 		if server.Shutdown(ctx) != nil {
@@ -192,6 +201,7 @@ func (s *Server) Serve() error {
 }
 
 func (s *Server) close() error {
+	s.unregister()
 	if s.listener != nil {
 		_ = s.listener.Close() // a shutdown has done so already
 	}

@@ -72,11 +72,14 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// do makes a request. Its headers are pairs of a name and a value.
+// do makes a request, as the single user if there is one. Its headers are pairs of a name and a value.
 func (f fixture) do(route, body string, headers ...string) *httptest.ResponseRecorder {
 	method, path, _ := strings.Cut(route, " ")
 	r, w := httptest.NewRequestWithContext(f.t.Context(), method, f.URL+path, strings.NewReader(body)), httptest.NewRecorder()
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded") // as curl has it
+	if !f.isTeam {
+		r.Header.Set("Authorization", "Bearer "+f.owner.token)
+	}
 	for i := 0; i < len(headers); i += 2 {
 		if r.Header.Set(headers[i], headers[i+1]); headers[i] == "Host" {
 			r.Host = headers[i+1]

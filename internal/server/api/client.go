@@ -22,7 +22,7 @@ type Client struct {
 	http        http.Client
 }
 
-// NewClient returns a client for a server's address. Only a team server needs a token.
+// NewClient returns a client for a server's address.
 func NewClient(address, token string) (*Client, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
