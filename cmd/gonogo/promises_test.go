@@ -8,7 +8,9 @@ import (
 	"flag"
 	"maps"
 	"os"
+	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -24,23 +26,65 @@ import (
 
 const interfaceFile = "testdata/releases/interface.txt"
 
-var promise = flag.Bool("promise", false, "add the new parts of the interface to "+interfaceFile)
+var promise = flag.Bool("promise", false, "write what this version documents to "+interfaceFile+", for a release")
 
 // results are what the commands print as JSON.
-var results = []any{
-	app.Report{}, app.Plan{}, app.Status{}, app.RunList{}, app.DryRun{}, app.Explanation{}, app.Line{}, app.Fetched{}, app.Conversion{}, app.Checkup{},
-	app.Snapshot{}, app.ClusterSnapshot{}, app.Increases{}, app.CatalogRefresh{}, app.GPUs{}, app.Machines{}, app.Version{}, check.Rule{},
+var results = map[string]any{
+	"check": app.Report{}, "plan": app.Plan{}, "run": app.Status{}, "status": app.RunList{}, "run-dry": app.DryRun{},
+	"explain": app.Explanation{}, "logs": app.Line{}, "fetch": app.Fetched{}, "convert": app.Conversion{}, "doctor": app.Checkup{},
+	"account": app.Snapshot{}, "account-cluster": app.ClusterSnapshot{}, "account-request": app.Increases{},
+	"catalog": app.CatalogRefresh{}, "gpus": app.GPUs{}, "machines": app.Machines{}, "version": app.Version{}, "rules": check.Rule{},
 }
 
-func TestTheInterfaceOnlyGrows(t *testing.T) {
+func TestWhatAReleaseDocumentedStaysOrHasAnUpgradeStep(t *testing.T) {
+	now := currentInterface(t)
+	if *promise {
+		must(t, os.WriteFile(interfaceFile, []byte(strings.Join(documented(t, now), "\n")+"\n"), 0o644))
+	}
+	_, steps, _ := strings.Cut(readText(t, "../../CHANGELOG.md"), "## Upgrading\n")
+	steps, _, _ = strings.Cut(steps, "\n## ")
+	for line := range strings.Lines(readText(t, interfaceFile)) {
+		line = strings.TrimSpace(line)
+		if !now[line] && !strings.Contains(steps, "`"+lastName(line)+"`") {
+			t.Errorf("a release documented %q: keep it, or name `%s` in an upgrade step of CHANGELOG.md", line, lastName(line))
+		}
+	}
+}
+
+// lastName returns the flag, rule, route or field that a line of the interface ends in.
+func lastName(line string) string {
+	name := line[strings.LastIndex(line, " ")+1:]
+	if !strings.HasPrefix(name, "/") {
+		name = name[strings.LastIndex(name, ".")+1:]
+	}
+	return strings.TrimPrefix(name, "?")
+}
+
+// documented leaves out the JSON fields that the manual never names. Help, the schemas and the list of rules show all the rest.
+func documented(t *testing.T, all map[string]bool) []string {
+	pages, err := filepath.Glob("../../docs/*.md")
+	must(t, err)
+	words := map[string]bool{}
+	for _, page := range pages {
+		for _, word := range regexp.MustCompile(`\w+`).FindAllString(readText(t, page), -1) {
+			words[word] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(line string) bool {
+		return strings.HasPrefix(line, "json ") && !words[lastName(line)]
+	})
+}
+
+// currentInterface has a line for each command, flag, rule, JSON field, route and job file key.
+func currentInterface(t *testing.T) map[string]bool {
 	now := map[string]bool{}
 	add := func(words ...string) { now[strings.Join(words, " ")] = true }
 	addCommands(add, cli.Commands())
 	for _, rule := range check.Rules() {
 		add("rule", rule.ID)
 	}
-	for _, result := range results {
-		addFields(add, reflect.TypeOf(result).Name(), reflect.TypeOf(result))
+	for command, result := range results {
+		addFields(add, command, reflect.TypeOf(result))
 	}
 	s := serve(t, nil, "--team")
 	described := ask[document](s.join(s.AdminLink, "admin"), "GET /openapi.json", api.Nothing{})
@@ -54,20 +98,7 @@ func TestTheInterfaceOnlyGrows(t *testing.T) {
 		addProperties(func(field string) { add("schema", name, field) }, "", schema)
 	}
 	addProperties(func(key string) { add("job-file", key) }, "", readJSON[any](t, "../../docs/gonogo.schema.json"))
-
-	text, _ := os.ReadFile(interfaceFile) // without it, everything is new
-	promised := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
-	for _, line := range promised {
-		if !now[line] {
-			t.Errorf("a release had this, so it must stay: %s", line)
-		}
-		delete(now, line)
-	}
-	if added := slices.Sorted(maps.Keys(now)); *promise {
-		must(t, os.WriteFile(interfaceFile, []byte(strings.Join(slices.Sorted(slices.Values(append(promised, added...))), "\n")+"\n"), 0o644))
-	} else if len(added) > 0 {
-		t.Errorf("these are new; once their names are right for good, run this test with -promise:\n%s", strings.Join(added, "\n"))
-	}
+	return now
 }
 
 func addCommands(add func(...string), cmd *cobra.Command) {
@@ -129,10 +160,15 @@ func addProperties(add func(string), path string, part any) {
 
 type document = map[string]any
 
-func readJSON[T any](t *testing.T, path string) (value T) {
+func readText(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
 	must(t, err)
-	must(t, json.Unmarshal(text, &value))
+	return string(text)
+}
+
+func readJSON[T any](t *testing.T, path string) (value T) {
+	t.Helper()
+	must(t, json.Unmarshal([]byte(readText(t, path)), &value))
 	return value
 }
