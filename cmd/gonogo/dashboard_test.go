@@ -160,10 +160,15 @@ func TestInABrowserOnePersonChecksFixesStopsAndResumes(t *testing.T) {
 	b.inspect("check-empty")
 
 	const job = "gonogo: 1\nengine: batch # <img src=x onerror=alert(1)>\nregions: [us-central1, us-east1]\nproject: another\nrun: python train.py\nresources:\n  machine: n1-standard-8\n  accelerator: L4\n"
-	b.eval(`(data => {
-		data.items.add(new File([%q], "job.yaml"))
+	const drop = `(data => {
+		data.items.add(new File([%s], "job.yaml"))
 		document.getElementById("text").dispatchEvent(new DragEvent("drop", {dataTransfer: data, cancelable: true}))
-	})(new DataTransfer())`, job)
+	})(new DataTransfer())`
+	b.eval(drop, `"gonogo: 1\nrun: echo Jos", new Uint8Array([0xe9])`)
+	waitUntil(t, "a file in Latin-1 is refused", func() bool {
+		return b.eval("document.getElementById('text').validationMessage") == "Line 2 is not UTF-8; save it as UTF-8."
+	})
+	b.eval(drop, strconv.Quote(job))
 	b.sees("#result", "NO-GO")
 	b.sees(".line.error", "7", "machine: n1-standard-8")
 	b.sees(".line.error + .finding", "L4", "g2-standard-8")

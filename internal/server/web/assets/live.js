@@ -63,10 +63,19 @@ function previewAsFilledIn(form) {
 
 function takeFiles(opener) {
   const area = document.getElementById(opener.dataset.opens);
-  const take = async (file) => {
-    area.value = await file.text();
-    if (area.form.id !== "publish") area.form.requestSubmit();
+  const show = (text) => {
+    // A log is worth reading with a stray byte in it. A job would run with the wrong text.
+    const stray = area.form.action.endsWith("/explain") ? -1 : text.indexOf("\uFFFD");
+    area.value = text;
+    area.setCustomValidity(stray < 0 ? "" : `Line ${text.slice(0, stray).split("\n").length} is not UTF-8; save it as UTF-8.`);
+    if (area.reportValidity() && area.form.id !== "publish") area.form.requestSubmit();
   };
+  const take = (file) => {
+    const reader = new FileReader(); // unlike file.text(), it follows a byte-order mark
+    reader.addEventListener("load", () => show(reader.result));
+    reader.readAsText(file);
+  };
+  area.addEventListener("input", () => area.setCustomValidity(""));
   opener.hidden = false;
   opener.addEventListener("change", (event) => take(event.target.files[0]));
   for (const name of ["dragover", "dragleave", "drop"]) {
