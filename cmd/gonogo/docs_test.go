@@ -138,7 +138,7 @@ func TestTheCorpusExample(t *testing.T) {
 		out, _ := exec.CommandContext(t.Context(), "gonogo", strings.Fields(command[1])...).CombinedOutput()
 		all += string(out)
 	}
-	for _, want := range []string{"over its budget", "without using a retry", `stopped \(budget\)`, `Copied \d+ files`, `\[merge\] kept +30 lines`, ` kept \d+ at step`} {
+	for _, want := range []string{"over its budget", "connection failed.*; retrying", `stopped \(budget\)`, `Copied \d+ files`, `\[merge\] kept +30 lines`, ` kept \d+ at step`} {
 		if !regexp.MustCompile(want).MatchString(all) {
 			t.Errorf("no %q in\n%s", want, all)
 		}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -226,12 +227,13 @@ func TestAHoldIsSettledOnceAndAResumeTakesAnother(t *testing.T) {
 }
 
 func TestARunCannotOutlastItsHold(t *testing.T) {
-	// A passing fault is tried again without using a retry, which a task could feign for ever more time.
-	s, admin := serveTeams(t, nil, map[string]string{"feint": "gonogo: 1\ntimeout: 3s\nrun: sleep 2; echo 'ConnectionResetError [Errno 104] Connection reset by peer'; exit 1\n"})
+	// A task that claims a fault of the network gets no more tries, and so no more time, than its hold covers.
+	s, admin := serveTeams(t, nil, map[string]string{"feint": "gonogo: 1\ntimeout: 1m\nrun: echo 'Connection reset by peer'; exit 1\n"})
 	member := s.addTeam(admin, "ravens", ledger.Minutes, 1)
 	run := member.ended(ask[app.Status](member, "POST /templates/feint/runs", with(nil)).ID)
-	if team := member.allowance(); run.State != ledger.Stopped || team.Spent != ledger.AmountOf(0.05) {
-		t.Errorf("the run %s (%s), and the books say %+v", run.State, run.Reason, team)
+	retried := slices.ContainsFunc(run.Events, func(e ledger.Event) bool { return strings.Contains(e.Message, "retrying") })
+	if run.State != ledger.Failed || retried {
+		t.Errorf("the run should fail after one try, and is %s with the events %+v", run.State, run.Events)
 	}
 	admin.refusedWith(http.StatusBadRequest, "give it a timeout", "PUT /templates/endless", "gonogo: 1\nrun: sleep 1\n")
 }

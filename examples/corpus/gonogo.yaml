@@ -6,6 +6,7 @@ jobs:
   filter:
     tasks: shards.tsv
     parallelism: 3
+    retries: 1
     rate: 600 # made up, so that a few seconds cost something
     env: {LANGUAGE: en}
     run: sh filter.sh

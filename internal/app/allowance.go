@@ -139,7 +139,7 @@ func (r *Runs) store(run ledger.Run, e engine.Engine) supervise.Store {
 	return heldStore{r.ledger, run.Held, 2 * e.Traits().Poll}
 }
 
-// heldStore orders a run to stop when it has used its hold, which retries after passing faults could otherwise take it beyond.
+// heldStore orders a run to stop when it has used its hold, which the free retries after lost machines could otherwise take it beyond.
 type heldStore struct {
 	*ledger.Ledger
 	held ledger.Amount

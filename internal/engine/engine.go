@@ -53,6 +53,20 @@ type Engine interface {
 	Changes() <-chan struct{}
 }
 
+// Inspector is an engine whose Observe also tidies up after attempts.
+type Inspector interface {
+	// Inspect is Observe without any effect. An attempt whose work is over has ended, even if its outputs are not in place yet.
+	Inspect(ctx context.Context, handles []Handle) ([]Observation, error)
+}
+
+// Inspect observes attempts, and changes nothing.
+func Inspect(ctx context.Context, e Engine, handles []Handle) ([]Observation, error) {
+	if inspector, ok := e.(Inspector); ok {
+		return inspector.Inspect(ctx, handles)
+	}
+	return e.Observe(ctx, handles)
+}
+
 // Stop is how attempts are cancelled.
 type Stop struct {
 	// AtOnce leaves them no time to save their work.
@@ -130,6 +144,8 @@ type Observation struct {
 	// Restarts counts the times that the engine has started the task again, and Retried marks a failure that it retried as often as it was told.
 	Restarts int
 	Retried  bool
+	// Killed means that an attempt on this machine ended by a signal from outside, or without a word, as all do in a restart.
+	Killed bool
 	// Counters are nil unless the engine measures the attempt itself.
 	Counters *Counters
 	// Kept is where an attempt that has ended has left files. Every later look says the same.

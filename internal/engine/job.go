@@ -29,6 +29,8 @@ func (k Key) String() string { return fmt.Sprintf("%s/%d/%d.%d", k.Run, k.Job, k
 type Job struct {
 	Run      string `json:"-"`
 	Position int    `json:"-"` // among the run's jobs
+	// Environment is what tasks on this machine or a Slurm node inherit, in place of this process's own if it is set.
+	Environment []string `json:"-"`
 
 	Name string `json:"name"`
 	// Step is the work of a task, unless it has several Steps.
@@ -87,6 +89,14 @@ func (j *Job) AllSteps() []Step {
 		return j.Steps
 	}
 	return []Step{j.Step}
+}
+
+// Inherited returns a copy of the environment that the job's processes start from.
+func (j *Job) Inherited() []string {
+	if j.Environment == nil {
+		return os.Environ()
+	}
+	return slices.Clone(j.Environment)
 }
 
 // Without returns an environment without some variables.

@@ -4,36 +4,39 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-// Attempt explains a task that is known to have failed, from what its engine says and from its log.
+// Attempt explains a task from what its engine says of its failure, and from its log. A task that still runs has no reason.
 // The engine's diagnosis, which has no line, comes first where it is the firmer one.
+// One from the log is final only if it is the very error that ended the task.
 func (e *Explainer) Attempt(reason string, log io.Reader) (Explanation, error) {
-	// A task that wrote this many lines after an error was not ended by it, for all that anyone can tell.
-	const carriedOn = 80
-	x, err := e.explainText(log, false)
-	if err != nil && !errors.Is(err, ErrEmpty) {
-		return x, err
-	}
-	if err == nil && x.lines-x.Diagnoses[0].Line > carriedOn && x.Diagnoses[0].Count == 1 && x.Diagnoses[0].Cause != Benign {
-		x.Diagnoses[0].Confidence = Possible
-	}
 	open := *e
 	open.Discreet = false // the reason is the engine's, and holds nothing that the task printed
 	said, err := open.explainText(strings.NewReader(reason+"\nthe task failed"), true)
 	if err != nil {
-		return x, err
+		return said, err
 	}
 	stated := said.Diagnoses[0]
 	stated.Line, stated.Text, stated.Related = 0, Redact(reason, e.Secrets), nil
-	if len(x.Diagnoses) == 0 {
+
+	s, err := scan(log, false)
+	if errors.Is(err, ErrEmpty) {
 		if stated.Cause == Unknown && stated.Confidence == Possible {
 			stated.Remedy = "it wrote nothing; have the script say what it does, as with `set -x`"
 		}
 		return Explanation{Diagnoses: []Diagnosis{stated}}, nil
+	} else if err != nil {
+		return Explanation{}, err
 	}
+	status := exitStatus(reason)
+	s.exited = status > 0
+	x := e.explainSurvey(&s)
 	root := &x.Diagnoses[0]
+	if reason != "" && root.Action == GiveUp && x.root != nil {
+		s.doubt(root, x.root, status)
+	}
 	switch tells := stated.Cause != Unknown || stated.Confidence != Possible; {
 	case stated.Confidence == Certain, root.Cause == Benign, tells && root.Confidence == Possible:
 		others := slices.DeleteFunc(x.Diagnoses, func(d Diagnosis) bool {
@@ -50,4 +53,25 @@ func (e *Explainer) Attempt(reason string, log io.Reader) (Explanation, error) {
 		root.Facts.ExitCode = stated.Facts.ExitCode
 	}
 	return x, nil
+}
+
+// exitStatus returns the status of a process that an engine's reason names, or 0.
+func exitStatus(reason string) (status int) {
+	if found := compile(`(?:exit status|exit code|non-zero status of) (\d{1,3})\b`).FindStringSubmatch(reason); found != nil {
+		status, _ = strconv.Atoi(found[1]) // they are digits
+	}
+	return status
+}
+
+// doubt lowers a diagnosis that would end a task's retries, unless the log ends with its message and the exit status suits it.
+func (s *survey) doubt(d *Diagnosis, seen *sighting, status int) {
+	const uncaughtInPython, firstSignal, lastSignal = 1, 129, 159
+	bySignal := firstSignal <= status && status <= lastSignal
+	switch {
+	case d.Confidence == Possible && seen.weight <= outlived, bySignal:
+		d.Confidence, d.Action = Possible, Retry
+	case d.Confidence != Certain:
+	case status == 0, !s.closing.endsWith(seen), s.closing.hasTraceback && status != uncaughtInPython:
+		d.Confidence = Likely
+	}
 }

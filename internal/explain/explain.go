@@ -19,7 +19,7 @@ type Explanation struct {
 	// Notes say what could not be read or shown.
 	Notes []string `json:"notes,omitempty"`
 
-	lines int
+	root *sighting // of the first diagnosis, if that has one
 }
 
 // Diagnosis is one failure.
@@ -45,7 +45,7 @@ type Diagnosis struct {
 // IsFinal reports whether it is certain that another attempt would fail alike.
 func (d Diagnosis) IsFinal() bool { return d.Action == GiveUp && d.Confidence == Certain }
 
-// IsPassing reports whether another attempt is called for that the job is not to blame for.
+// IsPassing reports whether the fault is likely to go away by itself.
 func (d Diagnosis) IsPassing() bool { return d.Passing && d.Confidence != Possible }
 
 // Explainer reads texts against a catalog and an account.
@@ -79,7 +79,10 @@ func (e *Explainer) explainText(text io.Reader, pasted bool) (Explanation, error
 	if err != nil {
 		return Explanation{}, err
 	}
-	x := Explanation{lines: s.lines}
+	return e.explainSurvey(&s), nil
+}
+
+func (e *Explainer) explainSurvey(s *survey) (x Explanation) {
 	if s.cutShort != nil {
 		x.Notes = append(x.Notes, fmt.Sprintf("the input breaks off at line %d (%v), so the rest was not read", s.lines, s.cutShort))
 	}
@@ -87,7 +90,7 @@ func (e *Explainer) explainText(text io.Reader, pasted bool) (Explanation, error
 	groups := s.groups()
 	var request *Request
 	if !e.Discreet {
-		request = e.readRequest(&s)
+		request = e.readRequest(s)
 	}
 	for i, g := range groups {
 		if len(x.Diagnoses) == maxDiagnoses {
@@ -96,8 +99,11 @@ func (e *Explainer) explainText(text io.Reader, pasted bool) (Explanation, error
 		}
 		x.add(e.diagnose(g, request))
 	}
-	// Harmless lines say nothing about the rest of a long text.
-	if len(groups) == 0 || groups[0].root.weight == harmless && !s.endsHarmlessly() {
+	if len(groups) > 0 {
+		x.root = groups[0].root
+	}
+	if x.root == nil || s.endsUnexplained(x.root) {
+		x.root = nil
 		x.Diagnoses = slices.Insert(x.Diagnoses, 0, e.unrecognised(s.ending[max(len(s.ending)-1, 0):]))
 	}
 	if root := &x.Diagnoses[0]; len(groups) == 0 && s.onlyWarns {
@@ -111,7 +117,15 @@ func (e *Explainer) explainText(text io.Reader, pasted bool) (Explanation, error
 	if request != nil {
 		x.attach(request)
 	}
-	return x, nil
+	return x
+}
+
+// endsUnexplained reports whether even the weightiest message says nothing of how the text ends.
+func (s *survey) endsUnexplained(root *sighting) bool {
+	if root.weight == harmless {
+		return !s.endsHarmlessly()
+	}
+	return s.exited && root.weight == outlived && s.closing.wentOnFrom(root)
 }
 
 // endsHarmlessly reports whether nothing of any length follows the last harmless message.

@@ -124,12 +124,33 @@ func TestWhatIsNoTextIsRefused(t *testing.T) {
 }
 
 func TestAttempt(t *testing.T) {
+	const noModule = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\n    import lxml\n" +
+		"ModuleNotFoundError: No module named 'lxml'\n"
 	for _, c := range []struct {
 		reason, log, want string
 		final, passing    bool
 	}{
 		{"exit status 1", "ModuleNotFoundError: No module named 'lxml'\n", "deps/module", true, false},
-		{"exit status 1", "ModuleNotFoundError: No module named 'lxml'\n" + strings.Repeat(progressLine, 1000), "deps/module", false, false},
+		{"exit status 1", noModule + strings.Repeat(progressLine, 1000), "unknown/no-error", false, false},
+		{"exit status 1", progressLine + noModule, "deps/module", true, false},
+		{"exit status 1", noModule + "make: *** [Makefile:2: all] Error 1\n", "deps/module", true, false},
+		{"exit status 1", noModule + "Traceback (most recent call last):\nChildFailedError:\ntrain.py FAILED\n", "deps/module", false, false},
+		{"exit status 1", noModule + "falling back to eager attention\nloss is NaN\n", "unknown/own-code", false, false},
+		{"exit status 1", noModule + "ValueError: the batch is empty\n", "unknown/own-code", false, false},
+		{"exit status 1", noModule + "RuntimeError: training diverged\n", "unknown/error", false, false},
+		{"exit status 1", noModule + "ConnectionResetError: [Errno 104]\n", "network/connection", false, true},
+		{"exit status 1", noModule + "epoch 1: 0.52\nepoch 2: 9e9\n", "unknown/no-error", false, false},
+		{"exit status 1", noModule + "using the slow path\n", "deps/module", false, false},
+		{"exit status 1", noModule + "using the slow path\nImportError: cannot import name 'x' from 'y'\n", "deps/version", true, false},
+		{"exit status 3", noModule, "deps/module", false, false},
+		{"exit status 137", noModule, "memory/killed", false, false},
+		{"exit status 139", noModule, "unknown/crash", false, false},
+		{"its pod was deleted", noModule, "deps/module", false, false},
+		{"", noModule + "Error syncing pod 4f2a, skipping\n", "deps/module", true, false},
+		{"exit status 1", "ERROR: No matching distribution found for x\n[notice] A new release of pip is available\n", "deps/no-distribution", true, false},
+		{"exit status 1", "CommandException: No URLs matched: gs://b/last.ckpt\nstarting anew\nKeyError: 'x'\n", "input/object", false, false},
+		{"exit status 1", "CommandException: No URLs matched: gs://b/last.ckpt\nstep 1\nKeyError: 'x'\n", "unknown/own-code", false, false},
+		{"exit status 1", "OSError: [Errno 28] No space left on device\nRuntimeError: the writer failed\n", "disk/full", false, false},
 		{"exit status 127", "run.sh: line 1: pytohn: command not found\n", "deps/command", true, false},
 		{"exit status 7", "curl: (7) Failed to connect to data port 443\n", "network/connection", false, true},
 		{"exit status 1", "WARNING: Connection reset by peer, retrying\n", "network/connection", false, false},
@@ -145,7 +166,8 @@ func TestAttempt(t *testing.T) {
 			t.Fatal(err)
 		}
 		if d := x.Diagnoses[0]; d.Signature != c.want || d.IsFinal() != c.final || d.IsPassing() != c.passing {
-			t.Errorf("%s after %.50q gives %+v", c.reason, c.log, d)
+			t.Errorf("%s after %.300q gives %s (%s, %s), want %s with final %t and passing %t",
+				c.reason, c.log, d.Signature, d.Confidence, d.Action, c.want, c.final, c.passing)
 		}
 	}
 }

@@ -151,6 +151,10 @@ func (s *survey) weighAmongOthers(seen *sighting) weight {
 	if slices.ContainsFunc(s.sightings, func(other *sighting) bool { return other.cures(seen.signature) && other.last > seen.last }) {
 		return cured
 	}
+	// In any other text, the lines that follow may be another process's.
+	if seen.weight > outlived && (s.exited && s.survived(seen) || seen.Optional && s.isLeftForAnother(seen)) {
+		return outlived
+	}
 	w, explains := seen.weight, false
 	for _, other := range s.sightings {
 		if seen.weight > harmless && seen.explains(other.signature) && (seen.weight >= provenQuietly || seen.isNear(other)) {
@@ -171,6 +175,13 @@ func (s *survey) weighAmongOthers(seen *sighting) weight {
 		}
 	}
 	return w
+}
+
+// isLeftForAnother reports whether a program says that it goes on after a fault, and then meets a second one.
+func (s *survey) isLeftForAnother(seen *sighting) bool {
+	return !s.newestFirst && s.closing.wentOnFrom(seen) && slices.ContainsFunc(s.sightings, func(other *sighting) bool {
+		return other.last > seen.last && other.weight >= probable && other.cause != seen.cause
+	})
 }
 
 // group is a root cause with what follows from it.

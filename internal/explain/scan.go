@@ -12,6 +12,8 @@ import (
 type survey struct {
 	sightings   []*sighting
 	ending      []Excerpt
+	closing     closing
+	exited      bool // it is the log of one process, which has ended with a status other than 0
 	newestFirst bool
 	onlyWarns   bool   // it is a few lines, all logged below the level of an error
 	whole       []byte // the input, if it is small
@@ -32,6 +34,7 @@ func scan(r io.Reader, pasted bool) (s survey, err error) {
 			continue
 		}
 		s = survey{sightings: t.sightings, bytes: w.offset + int64(len(w.raw)), ending: lastLines(w), lines: w.lineAt(max(len(w.raw)-1, 0))}
+		s.closing = readClosing(w)
 		if !errors.Is(w.end, io.EOF) {
 			s.cutShort = w.end
 		}

@@ -23,6 +23,7 @@ type signature struct {
 	Strength strength `yaml:"strength"`
 	Action   Action   `yaml:"action"`
 	Passing  bool     `yaml:"passing"`
+	Optional bool     `yaml:"optional"`
 
 	Codes  string `yaml:"codes"`
 	Match  string `yaml:"match"`

@@ -10,7 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 )
 
-// Cause is why the supervisor stops an attempt.
+// Cause is why an attempt is stopped.
 type Cause string
 
 // The causes.
@@ -18,8 +18,8 @@ const (
 	TimedOut  Cause = "timeout"
 	GroupDone Cause = "group-done" // a companion is no longer needed
 	RunStops  Cause = "run-stops"
-	Moved     Cause = "moved"    // the group goes to another placement
-	Hopeless  Cause = "hopeless" // the engine is retrying what cannot work
+	Moved     Cause = "moved" // the group goes to another placement
+	Lost      Cause = "lost"  // it was killed while no supervisor ran, as by a restart
 )
 
 // Outlook is what a failure's diagnosis says of another attempt. Empty is not known.
@@ -27,7 +27,7 @@ type Outlook string
 
 // The outlooks.
 const (
-	Passing Outlook = "passing" // the surroundings were at fault, and that goes away
+	Passing Outlook = "passing" // the platform says that it was at fault
 	Final   Outlook = "final"   // this task would fail alike
 	Retried Outlook = "retried" // the engine has used up the task's retries
 	Shared  Outlook = "shared"  // so, very likely, would every task of the job

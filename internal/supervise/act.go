@@ -91,9 +91,8 @@ func (s *supervisor) lease(ctx context.Context, money spend, now time.Time) erro
 	return nil
 }
 
-// submit sends each wave of a job that the engine does not have.
-func (s *supervisor) submit(ctx context.Context, j *jobState, allowed bool) error {
-	var waves [][]*attempt
+// unconfirmed returns, by wave, the attempts that are recorded and have no handle.
+func (j *jobState) unconfirmed() (waves [][]*attempt) {
 	for _, a := range j.active {
 		if a.Handle != "" || !a.State.Live() {
 			continue
@@ -104,7 +103,12 @@ func (s *supervisor) submit(ctx context.Context, j *jobState, allowed bool) erro
 			waves = append(waves, []*attempt{a})
 		}
 	}
-	for _, wave := range waves {
+	return waves
+}
+
+// submit sends each wave of a job that the engine does not have.
+func (s *supervisor) submit(ctx context.Context, j *jobState, allowed bool) error {
+	for _, wave := range j.unconfirmed() {
 		if s.Now().Before(j.fullUntil) && s.Stop.State == "" {
 			return nil
 		}
@@ -167,7 +171,7 @@ func (j *jobState) retriesItself() bool {
 
 func (s *supervisor) send(ctx context.Context, j *jobState, unsent []*attempt) error {
 	for _, a := range unsent {
-		a.fresh = false
+		a.fresh, a.followed = false, true
 	}
 	created, err := s.Engine.Submit(ctx, &j.Job, s.describe(j, unsent))
 	for i, handle := range created {

@@ -88,7 +88,9 @@ type rest struct {
 type attempt struct {
 	ledger.Attempt
 	// fresh means that this process recorded it and has not tried to submit it, so it needs no look-up.
-	fresh    bool
+	fresh bool
+	// followed means that this process has started it, or seen it run.
+	followed bool
 	dirty    bool // it has changed since it was recorded
 	counters *engine.Counters
 	output   *output

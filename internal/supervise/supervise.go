@@ -59,6 +59,9 @@ type supervisor struct {
 	recorded []ledger.Job
 	warned   map[string]bool
 	failures int
+	lost     int // attempts of which nobody has been told yet
+	// chargedUntil is how far the last supervisor had counted the cost of its running attempts.
+	chargedUntil time.Time
 
 	stepAt, followedAt, outlookAt, recordedAt, leasedUntil time.Time
 
@@ -122,6 +125,7 @@ func load(ctx context.Context, w World, id string) (*supervisor, error) {
 		return nil
 	})
 	s.fillQueues()
+	s.chargedUntil = s.whenItCost(stored.CostUSD, w.Now())
 	for _, j := range s.jobs {
 		j.lastNews = w.Now()
 		for _, a := range j.active {

@@ -63,6 +63,7 @@
     ERROR: Failed building wheel for pycocotools
 
 - id: deps/module
+  optional: true
   codes: ModuleNotFoundError ClassNotFoundException NoClassDefFoundError
   match: |
     no module named
@@ -78,6 +79,7 @@
     ModuleNotFoundError: No module named 'sentencepiece'
 
 - id: deps/version
+  optional: true
   codes: ImportError NoSuchMethodError NoSuchFieldError UnsupportedClassVersionError IncompatibleClassChangeError AbstractMethodError InvalidClassException
   match: |
     cannot import name
@@ -106,6 +108,7 @@
     ImportError: cannot import name 'soft_unicode' from 'markupsafe'
 
 - id: deps/library
+  optional: true
   explains: [deps/version]
   codes: UnsatisfiedLinkError
   match: |
@@ -178,6 +181,7 @@
     NameError: name 'json' is not defined [while running 'Parse']
 
 - id: deps/gpu-driver
+  optional: true
   explains: [deps/library, image/start]
   match: |
     cuda driver version is insufficient

@@ -1,0 +1,105 @@
+package supervise
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/explain"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+)
+
+const (
+	// diagnosedBytes is how much of a log's end is read for a diagnosis, so that a huge one does not hold up the run.
+	diagnosedBytes = 8 << 20
+	// maxFailureEvents keeps a run in which everything fails from filling the ledger and the screen.
+	maxFailureEvents = 200
+)
+
+// judge diagnoses a failed attempt, and returns what that adds to its reason.
+func (s *supervisor) judge(ctx context.Context, j *jobState, a *attempt, ran bool) (summary string) {
+	a.Reason = s.Doctor.Redact(&j.Job, a.Reason)
+	d, blameless := s.platformFault(j, a, ran)
+	if !blameless {
+		d = s.diagnose(ctx, j, a)
+	}
+	a.Signature = d.Signature
+	switch {
+	case a.Outlook == ledger.Final:
+	case isDry(d) && d.Line == 0 && s.sidestep(j, a, d):
+	case j.isIndependent() && a.Handle != "":
+	case blameless:
+		a.Outlook = ledger.Passing
+	case d.IsFinal() && (d.Cause == explain.Input || d.Cause == explain.Disk || d.Cause == explain.Limit):
+		a.Outlook = ledger.Final
+	case d.IsFinal():
+		a.Outlook = ledger.Shared
+	}
+	if d.Cause == explain.Unknown || d.Confidence == explain.Possible && d.Line > 0 || d.Confidence == explain.Certain && d.Line == 0 {
+		return ""
+	}
+	return " (" + d.Summary + ")"
+}
+
+// platformFault reports whether the engine itself names a fault that earns a free retry. The task's log has no say in that.
+// Once a task has run, a second run repeats its side effects, so only the loss of its machine counts.
+func (s *supervisor) platformFault(j *jobState, a *attempt, ran bool) (explain.Diagnosis, bool) {
+	if !ran {
+		d := s.diagnoseReason(j, a.Reason)
+		return d, d.IsPassing()
+	}
+	ownWords, _, _ := strings.Cut(a.Reason, "\n") // a service may go on to quote the task
+	d := s.diagnoseReason(j, ownWords)
+	return d, d.IsPassing() && (d.Cause == explain.Preempted || d.Cause == explain.Capacity)
+}
+
+// diagnose gives the answer that `gonogo explain` gives. A log that cannot be read leaves the engine's reason to go by.
+func (s *supervisor) diagnose(ctx context.Context, j *jobState, a *attempt) explain.Diagnosis {
+	if a.Handle != "" {
+		if log, err := engine.Tail(ctx, s.Engine, a.Handle, diagnosedBytes); err == nil {
+			defer log.Close()
+			if d, err := s.Doctor.Diagnose(&j.Job, a.Reason, log); err == nil {
+				return d
+			}
+		}
+	}
+	return s.diagnoseReason(j, a.Reason)
+}
+
+// diagnoseReason remembers its last answer, as every attempt of a refused array has the same reason.
+func (s *supervisor) diagnoseReason(j *jobState, reason string) explain.Diagnosis {
+	if s.lastReason != reason || s.lastDiagnosis.Cause == "" {
+		s.lastReason = reason
+		s.lastDiagnosis, _ = s.Doctor.Diagnose(&j.Job, reason, strings.NewReader("")) // a string cannot fail to be read
+	}
+	return s.lastDiagnosis
+}
+
+func (s *supervisor) tellFailure(j *jobState, a *attempt, summary string, again, rests bool) {
+	name, next := j.Job.Name, ""
+	if len(j.tasks) > 1 {
+		name = fmt.Sprintf("%s task %d", name, a.Key.Task)
+	}
+	switch {
+	case s.Stop.State != "":
+	case rests:
+		next = "; retrying after a pause, without using a retry"
+	case again:
+		next = "; retrying"
+	case (a.Outlook == ledger.Final || a.Outlook == ledger.Shared) && j.Retries > 0:
+		next = "; a retry cannot help"
+	}
+	// An array that was refused has one reason for all its tasks.
+	if a.Handle == "" && j.arrays && a.Reason == j.lastRefusal && a.Index > 0 {
+		return
+	}
+	if j.lastRefusal = a.Reason; a.Handle == "" && j.arrays {
+		name = j.Job.Name
+	}
+	if s.failures++; s.failures < maxFailureEvents {
+		s.tell(ledger.FailureEvent, "%s failed: %s%s%s", name, a.Reason, summary, next)
+	} else if s.failures == maxFailureEvents {
+		s.tell(ledger.FailureEvent, "more tasks fail, and are only counted from here on")
+	}
+}
