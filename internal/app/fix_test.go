@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/gonogo-run/gonogo/internal/app"
@@ -25,7 +24,7 @@ func TestAFixKeepsHowTheFileWasSaved(t *testing.T) {
 		fmt.Sprintf(yaml, "", "g2-standard-6"): fmt.Sprintf(yaml, "installGpuDrivers: true\r\n    ", "g2-standard-8"),
 		fmt.Sprintf(script, "us-east1-c"):      fmt.Sprintf(script, "us-east1-b"),
 	} {
-		for _, enc := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), charmap.Windows1252} {
+		for _, enc := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM)} {
 			saved, _ := enc.NewEncoder().String(before)
 			want, _ := enc.NewEncoder().String(after)
 			target, link := filepath.Join(t.TempDir(), "job"), filepath.Join(t.TempDir(), "link")

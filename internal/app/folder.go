@@ -44,7 +44,7 @@ func (c *Checker) CheckAll(paths []string) Report {
 	for range min(runtime.GOMAXPROCS(0), len(targets)) {
 		workers.Go(func() {
 			for i := next.Add(1) - 1; int(i) < len(targets); i = next.Add(1) - 1 {
-				if r := c.Check(targets[i].path); targets[i].named && !c.options.OnlyJobs || r.isJob() {
+				if r := c.Check(targets[i].path); targets[i].named && !c.options.OnlyJobs || c.legible(r).isJob() {
 					results[i] = r.light()
 				}
 			}
@@ -58,6 +58,14 @@ func (c *Checker) CheckAll(paths []string) Report {
 func (r Result) light() Result {
 	if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Fixable }) {
 		r.groups, r.checked, r.pipelines = nil, nil, nil
+	}
+	return r
+}
+
+// legible returns the verdict on what can be read of a file that is not UTF-8, which shows whether it is a job, and any other as it is.
+func (c *Checker) legible(r Result) Result {
+	if placed, ok := errors.AsType[*source.Error](r.fault); ok && r.draft.main == nil && errors.Is(placed, source.ErrNotUTF8) {
+		return c.judge(r.File, draft{main: placed.At.File})
 	}
 	return r
 }

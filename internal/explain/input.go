@@ -30,7 +30,7 @@ var notText = []struct{ magic, what, remedy string }{
 	{"\x7fELF", "a program or a core dump", "give the log instead"},
 }
 
-// plainText undoes compression and wide encodings.
+// plainText undoes compression and UTF-16. It lets stray bytes through, as any log may have some.
 func plainText(r io.Reader) (io.Reader, error) {
 	for range maxLayers + 1 {
 		buffered := bufio.NewReaderSize(r, 32<<10)
@@ -43,17 +43,15 @@ func plainText(r io.Reader) (io.Reader, error) {
 				return nil, fmt.Errorf("this is %s, not text; %s", kind.what, kind.remedy)
 			}
 		}
-		switch wide := source.WideEncoding(head); {
+		switch {
 		case bytes.HasPrefix(head, []byte("\x1f\x8b")):
 			if r, err = gzip.NewReader(buffered); err != nil {
 				return nil, fmt.Errorf("the gzip header is damaged: %w", err)
 			}
 		case bytes.HasPrefix(head, []byte("BZh")) && bytes.HasSuffix(head, []byte("1AY&SY")):
 			r = bzip2.NewReader(buffered)
-		case wide != nil:
-			return transform.NewReader(buffered, wide.NewDecoder()), nil
 		default:
-			return buffered, nil
+			return transform.NewReader(buffered, source.Decoder()), nil
 		}
 	}
 	return nil, fmt.Errorf("this is compressed more than %d times over", maxLayers)

@@ -71,7 +71,7 @@ func (e *Explainer) readRequest(s *survey) *Request {
 		candidates = [][]byte{s.sightings[0].audit}
 	}
 	for _, text := range candidates {
-		file, err := source.Decode("request", text)
+		file, err := source.Decode("request", bytes.ToValidUTF8(text, []byte("?")))
 		if err != nil || len(text) == 0 {
 			continue
 		}

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -9,9 +10,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
 // The largest inputs that are read, in bytes.
@@ -45,60 +45,68 @@ func tooLarge(name string, limit int64) error {
 	return Errorf((&File{Name: name}).Span(0, 0), "the file is over the limit of %d MiB for its kind", limit>>20)
 }
 
-// Decode reads text as editors save it: UTF-8, -16 or -32, with or without a byte-order mark, or Windows-1252.
+// ErrNotUTF8 marks a file that cannot be decoded. The error's place is in a copy of the file with "?" for each such byte.
+var ErrNotUTF8 = errors.New("the file is not UTF-8")
+
+// byteOrderMarks has the encoding that writes each mark again.
+var byteOrderMarks = map[string]encoding.Encoding{
+	"\xef\xbb\xbf": unicode.UTF8BOM,
+	"\xff\xfe":     unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+	"\xfe\xff":     unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
+}
+
+// Decoder turns UTF-16 with a byte-order mark into UTF-8. It drops the mark of UTF-8, and leaves any other bytes as they are.
+func Decoder() transform.Transformer { return unicode.BOMOverride(transform.Nop) }
+
+// Decode reads UTF-8, or what a byte-order mark says.
 func Decode(name string, data []byte) (*File, error) {
-	file := &File{Name: name}
-	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
-		return nil, Errorf(file.Span(0, 0), "the file is a workbook or a zip archive, not text").WithRemedy("save it as text, or a table as TSV or CSV")
+	text, _, err := transform.String(Decoder(), string(data))
+	if err != nil {
+		return nil, fmt.Errorf("decode %s: %w", name, err)
 	}
-	if file.encoding = detectEncoding(data); file.encoding != nil {
-		decoded, err := file.encoding.NewDecoder().Bytes(data)
-		if err != nil {
-			return nil, Errorf(file.Span(0, 0), "the file is not text in a known encoding: %v", err)
+	file := &File{Name: name, Text: text}
+	for mark, marked := range byteOrderMarks {
+		if bytes.HasPrefix(data, []byte(mark)) {
+			file.encoding = marked
 		}
-		data = decoded
 	}
-	const byteOrderMark, dosEndOfFile = "\uFEFF", "\x1a"
-	whole := string(data)
-	text := strings.TrimLeft(whole, byteOrderMark)
-	file.prefix = whole[:len(whole)-len(text)]
-	if strings.Contains(text, "\x00") {
-		return nil, Errorf(file.Span(0, 0), "the file holds binary data, not text")
+	if offset := file.firstUndecoded(); offset >= 0 {
+		return nil, notUTF8(file, offset)
 	}
-	file.Text = strings.TrimSuffix(text, dosEndOfFile)
-	file.suffix = text[len(file.Text):]
 	return file, nil
 }
 
+// firstUndecoded returns the offset of the first byte that is not text, or -1.
+func (f *File) firstUndecoded() int {
+	fromUTF16 := f.encoding != nil && f.encoding != unicode.UTF8BOM // whose decoder writes U+FFFD for what it cannot read
+	for offset, r := range f.Text {
+		if r == 0 || r == utf8.RuneError && (fromUTF16 || !strings.HasPrefix(f.Text[offset:], "\uFFFD")) {
+			return offset
+		}
+	}
+	return -1
+}
+
+func notUTF8(file *File, offset int) error {
+	legible := &File{Name: file.Name, Text: strings.ToValidUTF8(strings.ReplaceAll(file.Text, "\x00", ""), "?")}
+	err := &Error{At: legible.Span(offset, offset+1), Message: "this line has bytes that are not UTF-8", Remedy: "save it as UTF-8", Kind: ErrNotUTF8}
+	switch {
+	case strings.HasPrefix(file.Text, "PK\x03\x04"):
+		err.At, err.Message = (&File{Name: file.Name}).Span(0, 0), "the file is a workbook or a zip archive, not text"
+		err.Remedy = "save it as UTF-8 text, or a table as TSV or CSV"
+	case file.Text[offset] == 0:
+		err.Message = "this line has a zero byte, so the file is binary or in another encoding"
+	}
+	return err
+}
+
+// HasByteOrderMark reports whether the file was saved with one.
+func (f *File) HasByteOrderMark() bool { return f.encoding != nil }
+
 // Bytes returns the text in the encoding that it was read from.
 func (f *File) Bytes() ([]byte, error) {
-	data := []byte(f.prefix + f.Text + f.suffix)
 	if f.encoding == nil {
-		return data, nil
+		return []byte(f.Text), nil
 	}
-	return f.encoding.NewEncoder().Bytes(data)
-}
-
-// detectEncoding returns nil for UTF-8.
-func detectEncoding(data []byte) encoding.Encoding {
-	if wide := WideEncoding(data); wide != nil || utf8.Valid(data) {
-		return wide
-	}
-	return charmap.Windows1252
-}
-
-// WideEncoding returns the UTF-16 or UTF-32 that a text starts in, or nil. Without a mark, the zero bytes of ASCII give it away.
-func WideEncoding(data []byte) encoding.Encoding {
-	starts := func(prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
-	switch {
-	case starts("\xff\xfe\x00\x00"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case starts("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	case starts("\xff\xfe"), len(data) >= 4 && data[0] != 0 && data[1] == 0 && data[3] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case starts("\xfe\xff"), len(data) >= 4 && data[1] != 0 && data[0] == 0 && data[2] == 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	return nil
+	return f.encoding.NewEncoder().Bytes([]byte(f.Text))
 }

@@ -77,5 +77,5 @@ func (f *File) Apply(edits []Edit) (*File, bool) {
 		text.WriteString(f.Text[done:e.At.Start] + e.New)
 		done = e.At.End
 	}
-	return &File{Name: f.Name, Text: text.String() + f.Text[done:], prefix: f.prefix, suffix: f.suffix, encoding: f.encoding}, true
+	return &File{Name: f.Name, Text: text.String() + f.Text[done:], encoding: f.encoding}, true
 }

@@ -17,10 +17,9 @@ type File struct {
 	// Derived marks text that was worked out from the named file, and so cannot be edited in it.
 	Derived bool
 
-	// prefix, suffix and encoding are how the text was saved, so that an edited copy can be saved alike.
-	prefix, suffix string
-	encoding       encoding.Encoding
-	lineStarts     []int // built on first use: most files never need a position
+	// encoding is what the byte-order mark said, if there was one, so that an edited copy can be saved alike.
+	encoding   encoding.Encoding
+	lineStarts []int // built on first use: most files never need a position
 }
 
 // Span is a range of bytes in a file. The zero Span is nowhere.

@@ -1,7 +1,6 @@
 package sbatch
 
 import (
-	"bytes"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -121,8 +120,8 @@ func (r *reader) form(file *source.File) {
 		r.Fail(job.BatchScript, file.Span(i, i+1), "the lines end in carriage returns alone, so sbatch reads them as one line", "save it with Unix line ends")
 		r.Mend(source.Edit{At: file.Span(0, len(text)), New: strings.ReplaceAll(text, "\r", "\n")})
 	}
-	switch saved, _ := file.Bytes(); {
-	case bytes.HasPrefix(saved, []byte("\uFEFF")) || source.WideEncoding(saved) != nil:
+	switch {
+	case file.HasByteOrderMark():
 		r.Fail(job.BatchScript, top, "the file starts with a byte order mark or is in UTF-16, so sbatch refuses it", "save it as UTF-8 without the mark")
 	case strings.HasPrefix(text, "#!"):
 	case strings.HasPrefix(strings.TrimSpace(text), "#!"):
