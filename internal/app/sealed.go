@@ -12,6 +12,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -95,12 +96,16 @@ func (n *noFiles) read(in field.Input) (groups []*job.Group, unseen []check.Unch
 	return groups, unseen, err
 }
 
-// factsInReach is factsFor, but keeps what was sent from the server's kubeconfig and the clusters that it has pulled.
+// factsInReach is factsFor, but keeps what was sent from the server's files, its kubeconfig and the clusters that it has pulled.
 func (c *Checker) factsInReach(g *job.Group) (check.Facts, knownProject) {
 	if c.app.sent != nil && g.Jobs[0].Engine.IsCluster() {
 		return c.facts, knownProject{}
 	}
-	return c.factsFor(g)
+	facts, known := c.factsFor(g)
+	if c.app.sent == nil {
+		facts.NewPaths = func() check.Paths { return files.NewResolver() }
+	}
+	return facts, known
 }
 
 // readWithoutTables reads a job file, which cannot be read without its task tables, with stand-ins that it then forgets.

@@ -32,6 +32,8 @@ type Facts struct {
 	Local func() account.Host
 	// HasEnv reports whether the launcher's environment has a variable.
 	HasEnv func(name string) bool
+	// NewPaths is nil where the launcher's files may not be looked at.
+	NewPaths func() Paths
 
 	// Launching is set when the group is about to be run from here, and not only checked.
 	Launching   bool

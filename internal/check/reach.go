@@ -23,8 +23,9 @@ func reachRules() []Rule {
 		Detail: "Its mountPath is absolute, a bucket is named without gs://, and a deviceName is that of one of the machine's disks.",
 		job:    mounts,
 	}, {
-		ID: string(job.BadPath), Summary: "dsub does not take the path",
-		Detail: "On Batch every path is a gs:// URL, with at most a * in its last part. A folder needs the -recursive flag.",
+		ID: string(job.BadPath), Summary: "a path cannot be used as it is written",
+		Detail: "For dsub on Batch every path is a gs:// URL, with at most a * in its last part, and a folder needs the -recursive flag. " +
+			"A job file's output cannot start with ~/.",
 	}, {
 		ID: "network/private", Summary: "a machine without an external address needs something outside Google",
 		Detail: "Private Google Access reaches only Google's registries. Docker Hub and PyPI need Cloud NAT, which cannot be seen from the file.",

@@ -27,7 +27,7 @@ const Unreadable = "spec/unreadable"
 // Rules returns every rule, in the order in which they run.
 func Rules() []Rule {
 	return slices.Concat(specRules(), shapeRules(), acceleratorRules(), diskRules(), retiredRules(), fitRules(), locationRules(), quotaRules(), accessRules(), limitRules(), imageRules(), reachRules(),
-		projectRules(), liveRules(), clusterRules())
+		projectRules(), liveRules(), clusterRules(), variableRules(), outputRules())
 }
 
 // Matches reports whether a pattern is the rule's id or its area.

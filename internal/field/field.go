@@ -48,6 +48,13 @@ func (r *Reader) Fail(kind job.RemarkKind, at source.Span, message, remedy strin
 	r.add(job.Remark{Kind: kind, Certain: true, At: at, Message: message, Remedy: remedy})
 }
 
+// Add records what another reader has noticed.
+func (r *Reader) Add(remarks ...job.Remark) {
+	for _, remark := range remarks {
+		r.add(remark)
+	}
+}
+
 // Mend offers an edit for the last remark.
 func (r *Reader) Mend(edit source.Edit) {
 	if last := &r.remarks[len(r.remarks)-1]; last.At.File == edit.At.File {

@@ -21,6 +21,7 @@ const (
 	RequestSize      RemarkKind = "limit/request-size"
 	RetiredProvider  RemarkKind = "retired/provider"
 	BadPath          RemarkKind = "input/path"
+	TableRow         RemarkKind = "input/table-row"
 	MissingInput     RemarkKind = "input/missing"
 )
 

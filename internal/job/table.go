@@ -23,6 +23,8 @@ type Column struct {
 // Table gives each task its own variables, one row a task.
 type Table struct {
 	File    *source.File
+	Header  source.Span
+	Flagged bool // the header has one of dsub's flags, and so cannot be a row of values
 	Columns []Column
 	Cells   []string // row after row
 	Lines   []int    // where each row starts in the file
@@ -31,6 +33,9 @@ type Table struct {
 
 // Len returns the number of tasks.
 func (t *Table) Len() int { return len(t.Lines) }
+
+// At returns where a task's row starts.
+func (t *Table) At(task int) source.Span { return t.File.At(t.Lines[task], 1) }
 
 // Row returns one task's cells.
 func (t *Table) Row(task int) []string { return t.Cells[task*len(t.Columns):][:len(t.Columns)] }

@@ -66,7 +66,7 @@ func (l *launch) dsubParameters(j *job.Job, p parsed, provider dsub.Provider) {
 		}
 		// A column's first fault stands for the rest.
 		for task, before := 0, len(l.Remarks()); kind != dsub.Env && task < j.Table.Len() && len(l.Remarks()) == before; task++ {
-			l.dsubValue(dsub.Parameter{Kind: kind, Name: column.Name, Value: j.Table.Row(task)[i]}, j.Table.File.At(j.Table.Lines[task], 1), provider)
+			l.dsubValue(dsub.Parameter{Kind: kind, Name: column.Name, Value: j.Table.Row(task)[i]}, j.Table.At(task), provider)
 		}
 	}
 }
@@ -229,6 +229,7 @@ func (l *launch) dsubTable(p parsed, unnamed map[job.ColumnKind]int) *job.Table 
 		l.Fail(job.BadValue, words[1].At, "this selects none of the table's tasks", remedy)
 		return nil
 	}
+	l.Add(tasktable.ReviewAsDsub(table)...)
 	for task, line := range table.Lines {
 		if !slices.ContainsFunc(table.Row(task), func(cell string) bool { return strings.TrimSpace(cell) != "" }) {
 			l.Doubt(job.BadValue, file.At(line, 1), "this row has only empty cells, and is a task all the same", "delete it")

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/format/tasktable"
@@ -31,6 +30,7 @@ func (r reader) table(j *job.Job, n *source.Node) {
 		r.Fail(job.BadValue, n.At, "the task table cannot be read: "+err.Error(), "")
 	default:
 		j.Table, j.Tasks = table, job.Imply(table.Len(), n.At, "the task table")
+		r.Add(tasktable.Review(table)...)
 	}
 }
 
@@ -50,11 +50,8 @@ func (r reader) files(g *job.Group) {
 		if j.Workdir.Known() && !r.exists(job.PathFrom(r.File, j.Workdir.V)) {
 			r.missing(j.Workdir.At, "the workdir "+j.Workdir.V, 1)
 		}
-		for _, v := range slices.Concat(j.Inputs, j.Outputs) {
-			if strings.Contains(v.Value, "${") || strings.HasPrefix(v.Value, "$") || strings.HasPrefix(v.Value, "~") {
-				r.Doubt(job.Placeholder, v.At, "a path is taken as it is written, and "+v.Value+" is not expanded", "write the path out, or use the variable in the script")
-			}
-		}
+		r.unexpanded(j, j.Inputs, job.InputColumn)
+		r.unexpanded(j, j.Outputs, job.OutputColumn)
 		written := r.writtenBefore(g, j)
 		var first job.Variable
 		count := 0
@@ -74,6 +71,35 @@ func (r reader) files(g *job.Group) {
 			r.missing(first.At, "the input "+first.Value, count)
 		}
 	}
+}
+
+// unexpanded remarks on the paths that a shell would change. In a table, the first stands for the rest.
+func (r reader) unexpanded(j *job.Job, own []job.Variable, kind job.ColumnKind) {
+	for _, v := range own {
+		if isForShell(v.Value) {
+			r.notExpanded(v, kind)
+		}
+	}
+	for i := 0; j.Table != nil && i < len(j.Table.Cells); i++ {
+		width := len(j.Table.Columns)
+		if cell := j.Table.Cells[i]; j.Table.Columns[i%width].Kind == kind && isForShell(cell) {
+			r.notExpanded(job.Variable{Value: cell, At: j.Table.At(i / width)}, kind)
+			return
+		}
+	}
+}
+
+func isForShell(path string) bool {
+	return strings.Contains(path, "${") || strings.HasPrefix(path, "$") || strings.HasPrefix(path, "~")
+}
+
+func (r reader) notExpanded(v job.Variable, kind job.ColumnKind) {
+	const rule = "a path is taken as it is written, "
+	if kind == job.OutputColumn && strings.HasPrefix(v.Value, "~/") {
+		r.Fail(job.BadPath, v.At, rule+"so "+v.Value+" would go to a folder named ~", "write the home folder's path out")
+		return
+	}
+	r.Doubt(job.Placeholder, v.At, rule+"and "+v.Value+" is not expanded", "write the path out, or use the variable in the script")
 }
 
 func (r reader) missing(at source.Span, what string, count int) {
@@ -99,7 +125,7 @@ func (r reader) eachPath(j *job.Job, own []job.Variable, kind job.ColumnKind, vi
 	}
 	for i, column := range j.Table.Columns {
 		for task := 0; column.Kind == kind && task < j.Table.Len(); task++ {
-			local(job.Variable{Value: j.Table.Row(task)[i], At: j.Table.File.At(j.Table.Lines[task], 1)}, j.Table.File)
+			local(job.Variable{Value: j.Table.Row(task)[i], At: j.Table.At(task)}, j.Table.File)
 		}
 	}
 }

@@ -52,11 +52,6 @@ func (r reader) variableNames(j *job.Job) {
 			}
 		}
 	}
-	for _, v := range j.Outputs {
-		if j.TaskCount() > 1 && !strings.HasSuffix(v.Value, "/") && !strings.Contains(v.Value, "*") {
-			r.Doubt(job.Contradiction, v.At, "every task has the same file for "+v.Name+", so if several write it, only the last is kept", "end the path with / for a folder, or give each task its own in a table")
-		}
-	}
 	seen := map[string]source.Span{}
 	for _, v := range variables {
 		earlier, repeated := seen[v.Name]

@@ -15,7 +15,9 @@ import (
 // ReadAsDsub reads the picked rows by dsub's rules, under which a row's number is its task's id: tabs only, no title and no empty line.
 // unnamed counts the inputs and outputs of the command line that have taken a number already.
 func ReadAsDsub(file *source.File, picked dsub.Rows, unnamed map[job.ColumnKind]int) (*job.Table, error) {
-	mendLineEnds(file)
+	if err := bareCarriageReturns(file); err != nil {
+		return nil, err
+	}
 	line := 0
 	for text := range strings.Lines(file.Text) {
 		if line++; strings.TrimRight(text, "\r\n") == "" {
@@ -26,11 +28,11 @@ func ReadAsDsub(file *source.File, picked dsub.Rows, unnamed map[job.ColumnKind]
 	if !rows.next() {
 		return nil, cmp.Or[error](rows.err, source.Errorf(file.Span(0, 0), "the table needs a header and a row for each task"))
 	}
-	var h header
+	h := header{line: 1, flagged: hasFlag(rows.cells)}
 	if h.columns, h.err = columns(rows.cells, unnamed); h.err != nil {
 		return nil, source.Errorf(rows.at(), "%v", h.err).WithRemedy("the first line is the header, with tabs between its columns; each is headed NAME, or one of " + strings.Join(flags, ", ") + " and a name")
 	}
-	table := &job.Table{File: file, Columns: h.columns}
+	table := h.table(file)
 	for number := 1; !picked.EndsAt(number-1) && rows.next(); number++ {
 		switch {
 		case !picked.Has(number):

@@ -13,17 +13,26 @@ import (
 // rows steps through the rows that are not blank.
 type rows struct {
 	file    *source.File
+	text    string // from the first row on
 	reader  *csv.Reader
-	skipped int // lines above the reader's first
-	cells   []string
-	line    int
-	err     error
+	skipped int // lines above the first row
+
+	cells []string
+	raw   string // the row as it is written, without its line end
+	line  int
+	err   error
 }
 
 func newRows(file *source.File, separator rune, line int) *rows {
-	reader := csv.NewReader(strings.NewReader(file.Text[file.At(line, 1).Start:]))
+	text := file.Text[file.At(line, 1).Start:]
+	return &rows{file: file, text: text, reader: newReader(text, separator), skipped: line - 1}
+}
+
+func newReader(text string, separator rune) *csv.Reader {
+	reader := csv.NewReader(strings.NewReader(text))
 	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
-	return &rows{file: file, reader: reader, skipped: line - 1}
+	reader.TrimLeadingSpace = separator == ',' || separator == ';'
+	return reader
 }
 
 func (r *rows) at() source.Span { return r.file.At(r.line, 1) }
@@ -32,42 +41,68 @@ func (r *rows) next() bool {
 	for {
 		start := r.reader.InputOffset()
 		cells, err := r.reader.Read()
-		var syntax *csv.ParseError
+		r.raw = strings.Trim(r.text[start:r.reader.InputOffset()], "\r\n")
+		syntax, broken := errors.AsType[*csv.ParseError](err)
 		switch {
 		case errors.Is(err, io.EOF):
 			return false
-		case errors.As(err, &syntax) && errors.Is(err, csv.ErrBareQuote):
-			// A quote inside a cell is text, as it is to dsub.
-			r.cells, r.line = r.lenient(start), r.skipped+syntax.StartLine
-			return true
-		case errors.As(err, &syntax):
-			r.err = unclosed(r.file.At(r.skipped+syntax.StartLine, 1))
-			return false
+		case broken:
+			r.line = r.skipped + syntax.StartLine
+			if !errors.Is(err, csv.ErrBareQuote) || !r.readWithBareQuotes() {
+				r.err = unclosed(r.at())
+			}
+			return r.err == nil
 		case slices.ContainsFunc(cells, filled):
 			line, _ := r.reader.FieldPos(0)
 			r.cells, r.line = cells, r.skipped+line
+			r.trimUnquoted()
 			return true
 		}
 	}
 }
 
-func (r *rows) lenient(start int64) []string {
-	text := r.file.Text[r.file.At(r.skipped+1, 1).Start:][start:r.reader.InputOffset()]
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.LazyQuotes = r.reader.Comma, true
-	cells, _ := reader.Read() // with lazy quotes and one row, it cannot fail
-	return cells
+// readWithBareQuotes takes a quote inside a cell for text, as dsub does. It fails if another quote opens a cell that does not end.
+func (r *rows) readWithBareQuotes() bool {
+	reader := newReader(r.raw+"\n", r.reader.Comma)
+	reader.LazyQuotes = true
+	r.cells, _ = reader.Read() // with lazy quotes and one row, it cannot fail
+	return !strings.HasSuffix(r.cells[len(r.cells)-1], "\n")
+}
+
+// trimUnquoted drops the spaces before a comma or a semicolon, as the reader has dropped those after one.
+func (r *rows) trimUnquoted() {
+	for i, cell := range r.cells {
+		if !r.reader.TrimLeadingSpace || !strings.HasSuffix(cell, " ") {
+			continue
+		}
+		line, column := r.reader.FieldPos(i)
+		if start := r.file.At(r.skipped+line, column).Start; !strings.HasPrefix(r.file.Text[start:], `"`) {
+			r.cells[i] = strings.TrimRight(cell, " ")
+		}
+	}
 }
 
 func filled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
-func unclosed(row source.Span) error {
-	return source.Errorf(row, "a quoted cell in this row is not closed where the cell ends").WithRemedy(`close the quote, and write a quote inside it as ""`)
+func isComment(text string) bool { return strings.HasPrefix(strings.TrimLeft(text, " "), "#") }
+
+// isProseComment tells "# a remark" and "## a remark" from a value such as #ff0000.
+func isProseComment(text string) bool {
+	text = strings.TrimSpace(text)
+	return text == "#" || strings.HasPrefix(text, "# ") || strings.HasPrefix(text, "##")
 }
 
-// mendLineEnds gives newlines to a table from an old Mac.
-func mendLineEnds(file *source.File) {
-	if !strings.Contains(file.Text, "\n") {
-		file.Text = strings.ReplaceAll(file.Text, "\r", "\n")
+func unclosed(row source.Span) error {
+	return source.Errorf(row, "a quoted cell in this row is not closed where the cell ends").
+		WithRemedy(`close the quote, and write a quote inside it as ""`)
+}
+
+// bareCarriageReturns returns an error for the line ends of classic Mac OS, with which the whole table is one line.
+func bareCarriageReturns(file *source.File) error {
+	firstLine, _, _ := strings.Cut(file.Text, "\n")
+	i := strings.IndexByte(strings.TrimRight(firstLine, "\r"), '\r')
+	if i < 0 {
+		return nil
 	}
+	return source.Errorf(file.Span(i, i), "the lines end in carriage returns alone").WithRemedy("save it with Unix or Windows line ends")
 }

@@ -22,7 +22,13 @@ func TestATableReadsTheSameHoweverItIsSaved(t *testing.T) {
 	for name, text := range map[string]string{
 		"tabs":            "NAME\t--input IN\n5\" disk\ta.txt\nb\t\n",
 		"commas and CRLF": "--env NAME,--input IN\r\n\"5\"\" disk\",a.txt\r\nb,",
-		"CR":              "NAME\t--input IN\r5\" disk\ta.txt\rb\t\r",
+		"spaces":          "NAME , --input IN\n5\" disk, a.txt\nb , \n",
+		"comments":        "# made by a script, in May\n#\nNAME\t--input IN\n5\" disk\ta.txt\n# the second\nb\t\n",
+		"pandas":          ",NAME,--input IN\n0,\"5\"\" disk\",a.txt\n1,b,\n",
+		"pandas, 2 keys":  "\t\tNAME\t--input IN\n0\t0\t\"5\"\" disk\"\ta.txt\n0\t1\tb\t\n",
+		"write.csv":       "\"\",\"NAME\",\"--input IN\"\n\"1\",\"5\"\" disk\",\"a.txt\"\n\"2\",\"b\",\"\"\n",
+		"write.table":     "\"NAME\" \"--input IN\"\n\"1\" \"5\"\" disk\" \"a.txt\"\n\"2\" \"b\" \"\"\n",
+		"write.table tab": "\"NAME\"\t\"--input IN\"\n\"1\"\t\"5\"\" disk\"\t\"a.txt\"\n\"2\"\t\"b\"\t\"\"\n",
 		"Excel":           "sep=;\nSamples;\n;\n\"NAME\";\"--input IN\"\n\"5\"\" disk\"; a.txt \n;\nb;\n;\n",
 		"margins":         "Run of May\n\n\tNAME\t--INPUT  IN\t\n\t5\" disk\ta.txt\t\n\tb\t\t\n",
 	} {
@@ -31,6 +37,8 @@ func TestATableReadsTheSameHoweverItIsSaved(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		} else if diff := cmp.Diff(columns, table.Columns) + cmp.Diff(cells, table.Cells); diff != "" {
 			t.Errorf("%s: %s", name, diff)
+		} else if remarks := tasktable.Review(table); len(remarks) > 0 {
+			t.Errorf("%s: got %q, want no remark", name, remarks[0].Message)
 		}
 	}
 }
@@ -38,6 +46,9 @@ func TestATableReadsTheSameHoweverItIsSaved(t *testing.T) {
 func TestPlainHeaders(t *testing.T) {
 	for text, want := range map[string][]string{
 		"SEED\nfast\nslow\n":          {"fast", "slow"},
+		"\"A\"\n\"1\" 0.5\n\"2\" 7\n": {"0.5", "7"},
+		",A\n0,x\n1,y\n":              {"x", "y"},
+		"A, B\n\" x \", \"y, z\"\n":   {" x ", "y, z"},
 		"LIST\na,b\n":                 {"a,b"},
 		"Title\nA\tB\nx\ty\n":         {"x", "y"},
 		"ARGS\n--lr 0.1\n--input x\n": {"--lr 0.1", "--input x"},
@@ -59,15 +70,23 @@ func TestUnnamedPathsAreNumbered(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                        "t:1:1: the table needs a header",
-		"--env A\n":               "t:1:1: the table has a header but no tasks",
-		"Samples\n--input A\nx\n": "t:2:1: this row or the one above",
-		"--inptu A\nx\n":          `did you mean "--input"?`,
-		"A\tA\n1\t2\n":            "t:1:1: two columns are named A",
-		"learning rate\nx\ny\n":   `t:1:1: the column "learning rate"`,
-		"a b\tc\nx\ty\nz\tw\n":    `t:1:1: the column "a b"`,
-		"A\tB\n1\t2\n\n3\n":       "t:4:1: this row has 1 cell, and the header has 2",
-		"A\tB\n1\t\"open\n2\t3\n": "t:2:1: a quoted cell",
+		"":                              "t:1:1: the table needs a header",
+		"--env A\n":                     "t:1:1: the table has a header but no tasks",
+		"Samples\n--input A\nx\n":       "t:2:1: this row or the one above",
+		"--inptu A\nx\n":                `did you mean "--input"?`,
+		"A\tB\r1\t2\r":                  "t:1:4: the lines end in carriage returns",
+		"A\r1\r2\r":                     "t:1:2: the lines end in carriage returns",
+		"# A\tB\nx\ty\nz\tw\n":          "t:1:1: this line could be a comment or the header",
+		"s1\t0.1\ns2\t0.2\n":            "start the table with a header",
+		"A\tB\n1\tx\ty\n":               "row.names = FALSE",
+		",A,B\n,1,2\n3,4,\n":            "t:3:1: this row has a value in a column that the header does not name",
+		"A\tB\tC\n1\t2\t3\n4\t\"\t\"\n": "t:3:1: a stray quote",
+		"A\tB\n5\" disk\t\"\nx\ty\n":    "t:2:1: a quoted cell",
+		"A\tA\n1\t2\n":                  "t:1:1: two columns are named A",
+		"learning rate\nx\ny\n":         `t:1:1: the column "learning rate"`,
+		"a b\tc\nx\ty\nz\tw\n":          `t:1:1: the column "a b"`,
+		"A\tB\n1\t2\n\n3\n":             "t:4:1: this row has 1 cell, and the header has 2",
+		"A\tB\n1\t\"open\n2\t3\n":       "t:2:1: a quoted cell",
 		"A\n" + strings.Repeat("1\n", job.MaxTasks+1): "limit of 1000000 tasks",
 	} {
 		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {
@@ -89,5 +108,65 @@ func TestDsubsQuotes(t *testing.T) {
 	}
 	if _, err := tasktable.ReadAsDsub(&source.File{Name: "t", Text: text}, nil, nil); err == nil || !strings.Contains(err.Error(), "t:6:1") {
 		t.Errorf("an open quote gives %v", err)
+	}
+}
+
+func TestRowsThatAreNoTasksAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"A\tB\ns1\tx\ns2\t\"\ns3\t\"\ns4\ty\n": "t:3:1 certain: a quote joins 2 lines",
+		"A,B\ns1,x\ns2,\"\ns3,y\ns4,\"\n":      "t:3:1 certain: a quote joins 3 lines",
+		"A\nx\n\"\n\"\ny\n":                    "t:2:1 certain: a quote joins 3 lines",
+		"A\tB\ns1\t\"5 inch\ns2\t3\"\n":        "t:2:1 certain: a quote joins 2 lines",
+		"A,B\ns1,\"5 inch\ns2,3\"\n":           "t:2:1 likely: a quote joins 2 lines",
+		"A\nx\n# later\ny\n":                   "t:3:1 certain: this row is a comment",
+		"A,B\nx,1\n#y,2\nz,3\n":                "t:3:1 likely: this row may be commented out",
+		"--env A\tB\nx\t1\n--env A\tB\ny\t2\n": "t:3:1 certain: this row repeats the header",
+		"A,B\n,(kg)\nx,1\ny,2\n":               "t:2:1 certain: this row holds the columns' units",
+		"A,B\nname,kg\nx,1\ny,2\n":             "t:2:1 likely: this row has words",
+		"A,B\nx,0.1\ny,0.2\nTotal,0.3\n":       "t:4:1 certain: this row is the total",
+		"A,B\nx,1\ny,2\n,3\n":                  "t:4:1 likely: this row looks like a total",
+		"A,B\nx,1\ny,2\nMade in May,\n":        "t:4:1 likely: this row looks like a note",
+		"A\tB\nx \t1\n":                        `t:2:1 likely: the task gets A as "x "`,
+		"A;B\nx;0,1\n":                         `t:2:1 likely: the task gets B as "0,1"`,
+		",A\ns1,x\ns2,y\n":                     "t:3:1 certain: the row above this one is taken for the header",
+		"A\tB\n1\t2\n\"\t\"\n":                 "t:2:1 certain: a quote joins",
+		",A,B\ns1,x,1\n":                       "t:2:1 likely: the first column has no name",
+		"A\nx\n\x1a":                           "t:3:1 certain: the table ends in the control character",
+
+		"A,B\n1,\"two\nlines\"\n2,x\n":         "",
+		"A\n#ff0000\n#00ff00\n":                "",
+		"A\n\"# quoted\"\nx\n":                 "",
+		"POOL,N\nmax,1\nmean,2\nsum,4\n":       "",
+		"RNA,N\npolya,8\nsmall,8\ntotal,8\n":   "",
+		"BATCH\nauto\n32\n64\n":                "",
+		"NAME,SEED\na,1\nb,2\nc,3\n":           "",
+		"NAME,EXTRA\na,--fast\nb,--slow\nc,\n": "",
+	} {
+		table, err := read(text)
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+			continue
+		}
+		var got string
+		for _, r := range tasktable.Review(table) {
+			got += r.At.Position().String() + map[bool]string{true: " certain: ", false: " likely: "}[r.Certain] + r.Message
+		}
+		if !strings.HasPrefix(got, want) || want == "" && got != "" {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+// A run's tasks are known by their places in its stored table, so Read must give a row for each that it has ever given.
+func TestStoredTablesKeepTheirRows(t *testing.T) {
+	for text, want := range map[string]int{
+		"A\tB\n(kg)\t(m)\n1\t2\n# c\td\nA\tB\nTotal\t2\n": 5,
+		"A\tB\ns1\t\"\ns2\t\"\ns3\tx\n":                   2,
+		"s1\ns2\n# s3\n":                                  2,
+		"\"A\",\"B\"\n\"x\",\"y\",\n\"z\",\"w\",\n":       2,
+	} {
+		if table, err := read(text); err != nil || table.Len() != want {
+			t.Errorf("%q: got %+v, %v, want %d rows", text, table, err, want)
+		}
 	}
 }

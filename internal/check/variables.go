@@ -1,0 +1,137 @@
+package check
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/format/shell"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/suggest"
+)
+
+func variableRules() []Rule {
+	return []Rule{{
+		ID: string(job.TableRow), Summary: "a row of a task table is not the task that it seems",
+		Detail: "A stray quote joins rows, and a comment, a second header, units or a total would run as a task. " +
+			"What only looks like one of those is a warning, as all but the quote are in a table for dsub.",
+	}, {
+		ID: "input/table-header", Summary: "a task table has no header",
+		Detail: "Its first row would name the variables, and not run. A header with --env is never taken for values.",
+		job:    missingHeader,
+	}, {
+		ID: "input/variable-name", Summary: "the script spells a variable otherwise than the job does",
+		Detail: "It is an error where a column differs only in its case, and nothing else can give the script that variable.",
+		job:    misspeltVariables,
+	}, {
+		ID: "input/shell-variable", Summary: "the shell replaces a variable's value with its own",
+		Detail: "bash sets PWD, RANDOM, IFS and some others as it starts.",
+		job:    overriddenVariables,
+	}}
+}
+
+var (
+	// bashOverrides are the variables whose values bash does not take from its environment.
+	bashOverrides = strings.Fields(`_ BASH BASHOPTS BASHPID BASH_COMMAND BASH_SUBSHELL BASH_VERSINFO BASH_VERSION COMP_WORDBREAKS
+		EPOCHREALTIME EPOCHSECONDS HISTCMD IFS LINENO OLDPWD OPTERR OPTIND PPID PS1 PS2 PS4 PWD RANDOM SHELLOPTS SHLVL SRANDOM`)
+	// ambient are the variables that a shell, a login or a machine commonly provides.
+	ambient = strings.Fields(`HOME PATH USER LOGNAME SHELL LANG TERM TZ TMPDIR HOSTNAME HOSTTYPE OSTYPE MACHTYPE UID EUID GROUPS SECONDS
+		REPLY OPTARG MAPFILE FUNCNAME PIPESTATUS LINES COLUMNS PYTHONPATH DATA_ROOT`)
+	ambientPrefixes = strings.Fields("GONOGO_ BASH_ SLURM_ BATCH_TASK_ BATCH_JOB_ CLOUD_ML_ AIP_ CUDA_ NVIDIA_ LD_")
+)
+
+func isAmbient(name string) bool {
+	return slices.Contains(ambient, name) || slices.Contains(bashOverrides, name) ||
+		slices.ContainsFunc(ambientPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// columnNames returns the variables that a job's table sets.
+func columnNames(j *job.Job) (names []string) {
+	if j.Table == nil {
+		return nil
+	}
+	for _, column := range j.Table.Columns {
+		if column.Kind != job.LabelColumn {
+			names = append(names, column.Name)
+		}
+	}
+	return names
+}
+
+func ownVariables(j *job.Job) []job.Variable {
+	return slices.Concat(j.Env, j.Secrets, j.Inputs, j.Outputs)
+}
+
+// unsetReads returns the variables that a script reads, and that neither it nor its job is seen to set.
+func unsetReads(j *job.Job, script shell.Usage) []string {
+	given := columnNames(j)
+	for _, v := range ownVariables(j) {
+		given = append(given, v.Name)
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(script.Reads)), func(name string) bool {
+		return !job.IsVariableName(name) || script.Sets[name] || isAmbient(name) || slices.Contains(given, name)
+	})
+}
+
+// staysEmpty reports whether nothing but an image could still give a value to one of the unsetReads.
+func (p *pass) staysEmpty(j *job.Job, script shell.Usage, name string) bool {
+	return script.Reads[name] && !script.SetsOthers && (j.Image.Given() || !p.HasEnv(name))
+}
+
+func misspeltVariables(p *pass, j *job.Job) {
+	script, ok := shell.UsageOf(j.Script.V)
+	if !ok {
+		return
+	}
+	unread := slices.DeleteFunc(columnNames(j), func(name string) bool {
+		_, isRead := script.Reads[name]
+		return isRead
+	})
+	for _, name := range unsetReads(j, script) {
+		differsInCase := func(other string) bool { return strings.EqualFold(name, other) }
+		column := slices.IndexFunc(columnNames(j), differsInCase)
+		own := slices.IndexFunc(ownVariables(j), func(v job.Variable) bool { return differsInCase(v.Name) })
+		switch closest := suggest.Closest(name, unread); {
+		case column >= 0:
+			written := columnNames(j)[column]
+			certain := slices.Contains(unread, written) && p.staysEmpty(j, script, name)
+			p.report(errorIf(certain), columnAt(j.Table, written), "the column is %s and the script reads $%s, which no task gets", written, name).
+				remedy("spell both alike, as case matters in a variable's name")
+		case own >= 0:
+			v := ownVariables(j)[own]
+			p.warn(v.At, "the job sets %s and the script reads $%s, which it does not set", v.Name, name).
+				remedy("spell both alike, as case matters in a variable's name")
+		case closest != "" && !startsSeries(j):
+			p.warn(columnAt(j.Table, closest), "the script reads $%s, which no column sets, and never $%s", name, closest).remedy("spell both alike")
+		}
+	}
+}
+
+// columnAt returns where a column's name stands in the header.
+func columnAt(t *job.Table, name string) source.Span {
+	_, _, line := t.Header.Line()
+	found := regexp.MustCompile(`(?:^|[^\w-])(` + name + `)\b`).FindStringSubmatchIndex(line)
+	if found == nil {
+		return t.Header
+	}
+	return t.File.Span(t.Header.Start+found[2], t.Header.Start+found[3])
+}
+
+func overriddenVariables(p *pass, j *job.Job) {
+	if _, isShell := shell.UsageOf(j.Script.V); !isShell || j.Script.V == "" {
+		return
+	}
+	const message = "bash sets %s itself, so the script does not get this value"
+	for _, name := range columnNames(j) {
+		if slices.Contains(bashOverrides, name) {
+			p.fail(columnAt(j.Table, name), message, name).remedy("give the column another name")
+		}
+	}
+	for _, v := range ownVariables(j) {
+		if slices.Contains(bashOverrides, v.Name) {
+			p.warn(v.At, message, v.Name).remedy("choose another name, or set it in the script")
+		}
+	}
+}

@@ -1,0 +1,131 @@
+package tasktable
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// Review remarks on what Read has taken, and the table's author cannot have meant. The first row with a fault stands for the rest.
+func Review(t *job.Table) []job.Remark {
+	head, _ := findHeader(t.File) // Read has found it
+	return slices.Concat(endOfFileMark(t), joinedRows(t, head), strayRows(t), alteredCells(t, head), droppedRowNames(t, head))
+}
+
+// ReviewAsDsub is Review for what ReadAsDsub has taken. To dsub every row is a task, so only one that is lost is a certain fault.
+func ReviewAsDsub(t *job.Table) []job.Remark {
+	stray := strayRows(t)
+	for i := range stray {
+		stray[i].Certain = false
+	}
+	return slices.Concat(endOfFileMark(t), joinedRows(t, header{separator: '\t', width: len(t.Columns)}), stray)
+}
+
+func remark(t *job.Table, task int, certain bool, message, remedy string) []job.Remark {
+	return []job.Remark{{Kind: job.TableRow, Certain: certain, At: t.At(task), Message: message, Remedy: remedy}}
+}
+
+// endOfFileMark finds the ^Z with which DOS ended a file.
+func endOfFileMark(t *job.Table) []job.Remark {
+	if !strings.HasSuffix(t.Cells[len(t.Cells)-1], "\x1a") {
+		return nil
+	}
+	return remark(t, t.Len()-1, true, "the table ends in the control character ^Z, which a task would get as a value", "delete it")
+}
+
+const strayQuoteRemedy = `write the value out in place of a ditto mark, and a quote that is text as """"`
+
+// joinedRows finds a quoted cell that runs over several lines, each of which would be a whole row by itself.
+func joinedRows(t *job.Table, head header) (likely []job.Remark) {
+	if !strings.Contains(t.File.Text, `"`) {
+		return nil
+	}
+	for task := range t.Len() {
+		text := writtenRow(t, task)
+		if !strings.Contains(text, "\n") || !strings.Contains(text, `"`) {
+			continue
+		}
+		lines, dittos, isJoined := head.countRows(text)
+		message := fmt.Sprintf("a quote joins %d lines from here into one task, though each looks like a row", lines)
+		switch {
+		case !isJoined:
+		case dittos > 1 || head.separator == '\t' && head.width > 1:
+			return remark(t, task, true, message, strayQuoteRemedy)
+		case likely == nil:
+			likely = remark(t, task, false, message, "unless the cell is meant to have several lines, remove its quotes")
+		}
+	}
+	return likely
+}
+
+// writtenRow returns the text from a task's row up to the next row.
+func writtenRow(t *job.Table, task int) string {
+	text := t.File.Text[t.At(task).Start:]
+	switch {
+	case t.Numbers != nil: // the next task need not be the next row
+		r := dsubRows{file: t.File, rest: text}
+		r.next()
+		text = text[:len(text)-len(r.rest)]
+	case task+1 < t.Len():
+		text = t.File.Text[t.At(task).Start:t.At(task+1).Start]
+	}
+	return strings.TrimRight(text, "\r\n")
+}
+
+// countRows counts the lines of a text and its ditto marks. isJoined means that a quote spans lines, which all have a row's cells.
+func (h header) countRows(text string) (lines, dittos int, isJoined bool) {
+	separator, wanted := string(h.separator), h.first+h.width-1
+	for line := range strings.Lines(text) {
+		if strings.Trim(line, separator+" \r\n") == "" || isProseComment(line) {
+			continue
+		}
+		lines, dittos = lines+1, dittos+countDittos(line, h.separator)
+		isJoined = isJoined || dittos > 0 || strings.Count(line, `"`)%2 == 1
+		if count := strings.Count(line, separator); count < wanted || count > wanted && dittos == 0 {
+			return lines, dittos, false
+		}
+	}
+	return lines, dittos, isJoined && lines > 1
+}
+
+// countDittos counts the cells that are a lone quote, which people write for "the same as above".
+func countDittos(line string, separator rune) (count int) {
+	for cell := range strings.FieldsFuncSeq(line, func(r rune) bool { return r == separator || r == '\n' }) {
+		if strings.TrimSpace(cell) == `"` {
+			count++
+		}
+	}
+	return count
+}
+
+var decimalComma = regexp.MustCompile(`^-?\d+,\d+$`)
+
+// alteredCells finds a value that shows how the table was saved, and that a task gets all the same.
+func alteredCells(t *job.Table, head header) []job.Remark {
+	for i, cell := range t.Cells {
+		task, name := i/len(t.Columns), t.Columns[i%len(t.Columns)].Name
+		switch {
+		case head.separator == '\t' && strings.Trim(cell, " \u00a0") != cell:
+			return remark(t, task, false, fmt.Sprintf("the task gets %s as %q, with the space", name, cell), "delete the space")
+		case head.separator == ';' && strings.Contains(cell, ",") && decimalComma.MatchString(cell):
+			return remark(t, task, false, fmt.Sprintf("the task gets %s as %q, with the comma", name, cell), "write a decimal point")
+		}
+	}
+	return nil
+}
+
+// droppedRowNames finds an index that is more than a count, and so may have been meant for the tasks.
+func droppedRowNames(t *job.Table, head header) []job.Remark {
+	if head.underIndex {
+		return remark(t, 0, true, "the row above this one is taken for the header, as the one above that leaves its first cell empty",
+			"name every column in the header, or delete the title")
+	}
+	r := head.rows(t.File)
+	if !head.rowNames || !r.next() || !slices.ContainsFunc(r.cells[:head.first], isText) {
+		return nil
+	}
+	return remark(t, 0, false, "the first column has no name in the header, so no task gets its values", "name it, if the tasks need them")
+}
