@@ -2,11 +2,8 @@ package app
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,6 +11,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/files"
+	"github.com/gonogo-run/gonogo/internal/fix"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -23,12 +22,16 @@ const (
 	maxFixes  = 100
 )
 
+const maxHarmsShown = 3
+
 // AppliedFix is a fix that was made. A price that is not known is null.
 type AppliedFix struct {
 	Rule            string   `json:"rule"`
 	Summary         string   `json:"summary"`
 	HourlyBeforeUSD *float64 `json:"hourly_before_usd"`
 	HourlyAfterUSD  *float64 `json:"hourly_after_usd"`
+	// Unsafe says what else an unsafe fix changes.
+	Unsafe []string `json:"unsafe,omitempty"`
 }
 
 // draft is a file and those that it names, as they stand after some fixes.
@@ -52,70 +55,92 @@ func (d draft) apply(edits []source.Edit) (next draft, ok bool) {
 	return next, true
 }
 
-// prove returns the result of the first candidate that removes its finding, adds no error, and loses no certainty.
-func (c *Checker) prove(before Result, f Finding) (after Result, fix check.Fix, ok bool) {
-	count := func(r Result, counts func(Finding) bool) int {
-		return len(slices.DeleteFunc(slices.Clone(r.Findings), func(other Finding) bool { return !counts(other) }))
-	}
-	grew := func(counts func(Finding) bool) bool { return count(after, counts) > count(before, counts) }
-	for _, fix = range f.fixes {
-		next, applies := before.draft.apply(fix.Edits)
-		if !applies || c.app.sent.isSpent() {
-			continue
-		}
-		after = c.judge(before.File, next)
-		same := func(other Finding) bool { return other.Rule == f.Rule && other.Severity != check.Note }
-		unsure := func(other Finding) bool {
-			return other.Severity == check.Warning && (strings.HasPrefix(other.Rule, "location/") || strings.HasPrefix(other.Rule, "shape/unknown"))
-		}
-		newError := slices.ContainsFunc(after.Findings, func(other Finding) bool {
-			return other.Severity == check.Error && grew(func(x Finding) bool { return x.Rule == other.Rule && x.Severity == check.Error })
-		})
-		if count(after, same) < count(before, same) && !newError && !grew(unsure) && !disturbs(before, after, f) {
-			return after, fix, true
-		}
-	}
-	return before, fix, false
+// proof is a fix that mends its finding, with the result of checking the edited file.
+type proof struct {
+	fix   check.Fix
+	after Result
+	harms []string
 }
 
-// disturbs reports whether an edit, through a variable, changed the hardware of a launch that did not have the fault.
-func disturbs(before, after Result, f Finding) bool {
-	if len(after.checked) != len(before.checked) {
-		return true
-	}
-	for i, was := range before.checked {
-		hadFault := slices.ContainsFunc(was.Findings, func(other check.Finding) bool { return other.Rule == f.Rule })
-		if !hadFault && !slices.EqualFunc(was.Jobs, after.checked[i].Jobs, func(a, b check.Understood) bool { return a.Machine == b.Machine && a.Count == b.Count }) {
-			return true
-		}
-	}
-	return false
+func (p *proof) isSafe() bool { return p != nil && len(p.harms) == 0 }
+
+func (c *Checker) reading(r Result) fix.Reading {
+	_, env := c.app.surroundings()
+	return fix.Reading{Catalog: c.app.Catalog, File: r.draft.main, Env: env, Checked: r.checked}
 }
 
+// try returns nil for a candidate that does not mend its finding.
+func (c *Checker) try(before Result, f Finding, candidate check.Fix) *proof {
+	next, applies := before.draft.apply(candidate.Edits)
+	if !applies || c.app.sent.isSpent() {
+		return nil
+	}
+	after := c.judge(before.File, next)
+	trial := fix.Trial{Before: c.reading(before), After: c.reading(after), Rule: f.Rule, Fix: candidate}
+	if !trial.Proven() {
+		return nil
+	}
+	return &proof{candidate, after, trial.Harms()}
+}
+
+// prove returns the first safe fix of a finding, or else the first unsafe one, or nil.
+func (c *Checker) prove(before Result, f Finding) (unsafe *proof) {
+	if f.Severity == check.Note || f.group >= len(before.checked) {
+		return nil
+	}
+	for _, candidate := range f.fixes {
+		p := c.try(before, f, candidate)
+		if p.isSafe() {
+			return p
+		}
+		unsafe = cmp.Or(unsafe, p)
+		if local, ok := c.reading(before).AtOneUse(candidate, f.group, f.Job); ok {
+			if p = c.try(before, f, local); p.isSafe() {
+				return p
+			}
+		}
+	}
+	return unsafe
+}
+
+// markFixable marks a result's first findings.
 func (c *Checker) markFixable(r Result) {
 	most := min(maxProven, max(maxProven*maxProven/max(len(r.checked), 1), 1))
 	for i, f := range r.Findings[:min(len(r.Findings), most)] {
-		if len(f.fixes) > 0 && f.Severity != check.Note {
-			_, _, r.Findings[i].Fixable = c.prove(r, f)
-		}
+		r.Findings[i].mark(c.prove(r, f))
 	}
 }
 
-// Fix makes every proven fix in memory, and returns the verdict on what results. Save writes it.
+// mark says that a finding has a safe fix, or adds an unsafe one to its remedy.
+func (f *Finding) mark(p *proof) {
+	if f.Fixable = p.isSafe(); p == nil || f.Fixable {
+		return
+	}
+	offer := fmt.Sprintf("with --unsafe-fixes, %s, which %s", p.fix.Summary, prose.Some(p.harms, maxHarmsShown))
+	if !strings.HasSuffix(f.Remedy, offer) {
+		f.Remedy = strings.TrimPrefix(f.Remedy+"; "+offer, "; ")
+	}
+}
+
+// Fix makes every safe fix in memory, or with UnsafeFixes every proven one, and returns the verdict on what results. Save writes it.
 func (c *Checker) Fix(r Result) Result {
 	originals := map[string]*source.File{}
 	var applied []AppliedFix
-	for i := 0; i < len(r.Findings) && len(applied) < maxFixes; i++ {
-		f := r.Findings[i]
-		if f.Severity == check.Note {
-			continue
-		}
-		if after, fix, ok := c.prove(r, f); ok {
-			for _, edit := range fix.Edits {
+	// One fix can make way for another, so the findings are gone through until none is left to make.
+	for made := -1; made < len(applied); {
+		made = len(applied)
+		for i := 0; i < len(r.Findings) && len(applied) < maxFixes; i++ {
+			f := r.Findings[i]
+			p := c.prove(r, f)
+			if p == nil || !p.isSafe() && !c.options.UnsafeFixes {
+				r.Findings[i].mark(p)
+				continue
+			}
+			for _, edit := range p.fix.Edits {
 				originals[edit.At.File.Name] = cmp.Or(originals[edit.At.File.Name], edit.At.File)
 			}
-			applied = append(applied, AppliedFix{f.Rule, fix.Summary, r.hourly(f), after.hourly(f)})
-			r, i = after, -1
+			applied = append(applied, AppliedFix{f.Rule, p.fix.Summary, r.hourly(f), p.after.hourly(f), p.harms})
+			r, i = p.after, i-1
 		}
 	}
 	r.Fixes, r.Diff = applied, ""
@@ -143,28 +168,17 @@ func (r *Result) Save() error {
 		if file == r.draft.main && r.unsaved {
 			continue
 		}
-		if err := replaceFile(file); err != nil {
+		if err := rewrite(file); err != nil {
 			return fmt.Errorf("the fix was not written to %s: %w", file.Name, err)
 		}
 	}
 	return nil
 }
 
-// replaceFile swaps in the new text whole or not at all, behind any link and with the old permissions.
-func replaceFile(file *source.File) error {
+func rewrite(file *source.File) error {
 	data, err := file.Bytes()
 	if err != nil {
 		return err
 	}
-	path, err := filepath.EvalSymlinks(file.Name)
-	if err != nil {
-		return err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	} else if info.Mode().Perm()&0o200 == 0 || !info.Mode().IsRegular() {
-		return errors.New("it is read-only, or no regular file")
-	}
-	return files.Replace(map[string][]byte{path: data}, info.Mode().Perm())
+	return files.Rewrite(file.Name, data)
 }

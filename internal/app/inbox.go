@@ -100,13 +100,14 @@ func (in *Inbox) noteHost(s Sent, r *Result) bool {
 }
 
 // Check gives the verdict on what was sent. With fix, it is the verdict on the mended text, which is in Fixed.
-func (in *Inbox) Check(s Sent, fix bool) (Result, error) {
+func (in *Inbox) Check(s Sent, fix, unsafeFixes bool) (Result, error) {
 	c, err := in.checker(s, &submission{}, false)
 	if err != nil {
 		return Result{}, err
 	}
 	r := c.Check(c.app.sent.name)
 	if fix && r.Verdict != Unreadable {
+		c.options.UnsafeFixes = unsafeFixes
 		r = c.Fix(r)
 		r.Fixed = r.draft.main.Text
 	}

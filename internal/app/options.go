@@ -23,6 +23,8 @@ type Options struct {
 	// Strict makes a warning a NO-GO. OnlyJobs passes over named files that hold no job, as in a folder.
 	Strict, OnlyJobs bool
 	NoContainer      bool
+	// UnsafeFixes lets Fix make the proven fixes that may do harm too.
+	UnsafeFixes bool
 }
 
 // Checker reads and checks files under one set of options.

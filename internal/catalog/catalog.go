@@ -21,6 +21,7 @@ type Catalog struct {
 	hostLimits       func() []HostLimit
 	slices           func() []Slice
 	regions          func() index[Region]
+	foreignRegions   func() index[ForeignRegion]
 	familyZones      regional[familyPresence]
 	acceleratorZones regional[Presence]
 	machineZones     func() map[string]map[string]Presence
@@ -55,6 +56,7 @@ func From(tables Tables) *Catalog {
 	c.hostLimits = sync.OnceValue(c.loadHostLimits)
 	c.slices = sync.OnceValue(c.loadSlices)
 	c.regions = sync.OnceValue(c.loadRegions)
+	c.foreignRegions = sync.OnceValue(c.loadForeignRegions)
 	c.familyZones = newRegional(c, "family-zones", readFamilyPresence)
 	c.acceleratorZones = newRegional(c, "accelerator-zones", readPresence)
 	c.machineZones = sync.OnceValue(c.loadMachineZones)

@@ -1,7 +1,9 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 )
@@ -15,6 +17,8 @@ type Region struct {
 	position int      // in Regions
 	letters  []string // the ordinary zones, then the AI zones
 	usual    ZoneSet
+
+	latitude, longitude float64
 }
 
 // ZoneSet is some of one region's zones.
@@ -83,16 +87,38 @@ func (r *Region) zonesWhere(holds func(zone string) bool) (zones ZoneSet) {
 	return zones
 }
 
-var nearestContinent = map[string]string{
-	"africa": "europe", "middle-east": "europe", "europe": "north-america", "north-america": "europe",
-	"south-america": "north-america", "australia": "asia", "asia": "australia",
+// europeanUnion lists its members' country codes.
+var europeanUnion = strings.Fields("AT BE BG CY CZ DE DK EE ES FI FR GR HR HU IE IT LT LU LV MT NL PL PT RO SE SI SK")
+
+const eu = "EU"
+
+func jurisdiction(country string) string {
+	if slices.Contains(europeanUnion, country) {
+		return eu
+	}
+	return country
 }
 
-// Distance is 0 within a region, and grows across a name's area, a country, a continent and its neighbours.
+// Jurisdiction is the region's country, with the EU counted as one. A region whose country is not known is its own.
+func (r *Region) Jurisdiction() string { return cmp.Or(jurisdiction(r.Country), r.Name) }
+
+// Distance orders other regions from this one: those of its country, those of its jurisdiction, and the rest, each by kilometres.
 func (r *Region) Distance(other *Region) int {
-	area := func(name string) string { return strings.TrimRight(name, "0123456789") }
-	same := []bool{r == other, area(r.Name) == area(other.Name), r.Country == other.Country, r.Continent == other.Continent, nearestContinent[r.Continent] == other.Continent, true}
-	return slices.Index(same, true)
+	const fartherThanAny = 100_000
+	same := []bool{r == other, r.Country == other.Country, r.Jurisdiction() == other.Jurisdiction(), true}
+	return slices.Index(same, true)*fartherThanAny + int(r.kilometresTo(other))
+}
+
+// kilometresTo follows the great circle. A region that a refresh added has no position, and counts as farthest.
+func (r *Region) kilometresTo(other *Region) float64 {
+	const earthRadius, radians = 6371, math.Pi / 180
+	if r.isNew || other.isNew {
+		return math.Pi * earthRadius
+	}
+	sinHere, cosHere := math.Sincos(r.latitude * radians)
+	sinThere, cosThere := math.Sincos(other.latitude * radians)
+	cosAngle := sinHere*sinThere + cosHere*cosThere*math.Cos((r.longitude-other.longitude)*radians)
+	return earthRadius * math.Acos(min(cosAngle, 1))
 }
 
 func (c *Catalog) loadRegions() index[Region] {
@@ -101,7 +127,7 @@ func (c *Catalog) loadRegions() index[Region] {
 		zones := r.list("zones")
 		regions.add(&Region{
 			Name: r.text("name"), City: r.text("city"), Country: r.text("country"), Continent: r.text("continent"),
-			Restricted: r.flag("restricted"), isNew: r.flag("new"),
+			Restricted: r.flag("restricted"), isNew: r.flag("new"), latitude: r.number("latitude"), longitude: r.number("longitude"),
 			position: len(regions.all), letters: append(zones, r.list("ai_zones")...), usual: 1<<len(zones) - 1,
 		}, r.text("name"))
 	}

@@ -1,9 +1,12 @@
 package check
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offer"
@@ -15,12 +18,45 @@ import (
 type Fix struct {
 	Summary string
 	Edits   []source.Edit
+	// Renames is the name that the edits replace, if other text may refer to it.
+	Renames string
+	// Risk is a harm that cannot be seen in the edited request, worded as what follows "it".
+	Risk string
+}
+
+// Group returns what was checked.
+func (r Result) Group() *job.Group { return r.pass.group }
+
+// Breaks reports whether one alternative of a pool, taken alone, breaks a rule.
+func (r Result) Breaks(option *job.Resources, rule string) bool {
+	for _, pool := range r.pass.pools {
+		for _, a := range pool.alternatives {
+			if a.Resources == option {
+				return slices.ContainsFunc(a.findings, func(f Finding) bool { return f.Rule == rule })
+			}
+		}
+	}
+	return false
+}
+
+// Buckets yields those of a job that a live check has found, with their names.
+func (r Result) Buckets(j *job.Job) iter.Seq2[string, account.Bucket] {
+	return func(yield func(string, account.Bucket) bool) {
+		if r.pass.Live == nil {
+			return
+		}
+		for _, name := range bucketsOf(r.pass.group, j) {
+			if bucket := r.pass.Live.Buckets[name.Value].Value; bucket.Exists && !yield(name.Value, bucket) {
+				return
+			}
+		}
+	}
 }
 
 // fix adds a candidate, unless one of its edits cannot be made.
 func (f *Finding) fix(summary string, edits ...source.Edit) {
 	if len(edits) > 0 && !slices.ContainsFunc(edits, func(e source.Edit) bool { return e.At.IsZero() }) {
-		f.Fixes = append(f.Fixes, Fix{summary, edits})
+		f.Fixes = append(f.Fixes, Fix{Summary: summary, Edits: edits})
 	}
 }
 
@@ -34,6 +70,13 @@ func (f *Finding) change(v job.Value[string], to string) {
 // rewrite is change for a node of the native document.
 func (f *Finding) rewrite(n *source.Node, to string) { f.change(job.Write(n.Text, n.At), to) }
 
+// rename is rewrite for a name.
+func (f *Finding) rename(n *source.Node, to string) {
+	if edit := n.At.Replace(n.Text, to); to != "" && !edit.At.IsZero() {
+		f.Fixes = append(f.Fixes, Fix{Summary: n.Text + " becomes " + to, Edits: []source.Edit{edit}, Renames: n.Text})
+	}
+}
+
 func set(v job.Value[string], to string) source.Edit {
 	if v.Flag != "" {
 		return v.At.Append(" " + v.Flag + " " + to)
@@ -46,12 +89,13 @@ func setNumber(v job.Value[float64], to float64) source.Edit {
 }
 
 // fixHardware offers the request with a model of accelerator on other machines, never with fewer GPUs or vCPUs than it has.
-// It tries the named machine first, then others, and then more GPUs.
+// It tries the named machine first, then others, and then more GPUs. Last comes a machine with less memory.
 func (a *alternative) fixHardware(f *Finding, model *catalog.Accelerator) {
 	counts := []float64{a.Number}
 	if model != nil && !model.TPU {
 		counts = slices.DeleteFunc(slices.Clone(model.Counts), func(n float64) bool { return n < a.Number })
 	}
+	var lessMemory []*offer.Offer
 	for _, count := range counts {
 		changed := &alternative{Request: a.With(func(res *job.Resources) {
 			if model != nil {
@@ -60,11 +104,18 @@ func (a *alternative) fixHardware(f *Finding, model *catalog.Accelerator) {
 		})}
 		o := changed.cheapest(func(*job.Resources) {})
 		if o == nil && a.Type != nil {
-			o = changed.noSmaller()
+			o = changed.noSmaller(a.Type.VCPUs)
 		}
-		if o != nil {
+		switch {
+		case o == nil:
+		case a.Type != nil && o.Machine.MemoryGiB < a.Type.MemoryGiB:
+			lessMemory = append(lessMemory, o)
+		default:
 			a.fixTo(f, o)
 		}
+	}
+	if len(lessMemory) > 0 {
+		a.fixTo(f, slices.MaxFunc(lessMemory, func(x, y *offer.Offer) int { return cmp.Compare(x.Machine.MemoryGiB, y.Machine.MemoryGiB) }))
 	}
 }
 

@@ -19,13 +19,16 @@ const maxLiveInputs = 200
 // createdBySky marks a bucket that `sky launch` would create, and `gonogo run` does not.
 const createdBySky = "sky:name"
 
+// FarFromDataRule is the rule on a job outside its buckets' location.
+const FarFromDataRule = "location/data"
+
 func liveRules() []Rule {
 	return []Rule{{
 		ID: "input/absent", Summary: "an object or a bucket does not exist",
 		Detail: "Only --live looks. An input that an earlier job may write is not asked for.",
 		job:    absentInputs,
 	}, {
-		ID: "location/data", Summary: "the job runs outside its buckets' location",
+		ID: FarFromDataRule, Summary: "the job runs outside its buckets' location",
 		Detail: "Only --live knows where they are. Without regions, the job is placed with them; with regions, reading them is charged as egress.",
 		job:    farFromData,
 	}, {

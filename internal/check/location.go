@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,13 +12,12 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offer"
 	"github.com/gonogo-run/gonogo/internal/prose"
-	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
 func locationRules() []Rule {
 	return []Rule{{
 		ID: "location/unknown", Summary: "the region or zone does not exist",
-		Detail:      "A region whose number comes next in its area may be newer than the catalog, and is a warning.",
+		Detail:      "A region whose number comes next in its area may be newer than the catalog, and is a warning. A name of AWS or Azure is never taken for a typo.",
 		alternative: unknownLocation,
 	}, {
 		ID: "location/not-offered", Summary: "the hardware is not offered there",
@@ -47,19 +47,33 @@ func unknownLocation(a *alternative) {
 			f := a.fail(name.At, "there is no zone %s, so the request is refused", name.V)
 			f.remedy("%s has %s", region.Name, prose.And(region.ZoneNames(region.UsualZones())))
 			a.fixLocation(f, name, region.ZoneNames(region.UsualZones()))
+		case a.Catalog.ForeignRegion(name.V) != nil:
+			a.foreignRegion(name)
 		default:
 			a.unknownRegion(name)
 		}
 	}
 }
 
+// foreignRegion offers the region in the same place, and not the one with the most similar name.
+func (a *alternative) foreignRegion(name job.Value[string]) {
+	foreign := a.Catalog.ForeignRegion(name.V)
+	own := foreign.Nearest
+	f := a.fail(name.At, "%s is %s's name for %s, and Google Cloud has no such region or zone, so the request is refused",
+		name.V, foreign.Cloud, foreign.Place)
+	f.remedy("Google's nearest region is %s (%s)", own.Name, own.City)
+	if strings.HasSuffix(strings.ToLower(name.V), foreign.Name) {
+		f.change(name, own.Name)
+	}
+	a.fixLocation(f, name, own.ZoneNames(own.UsualZones()))
+}
+
 func (a *alternative) unknownRegion(name job.Value[string]) {
 	const newerWithin = 3
 	area, number := splitRegion(name.V)
-	var all, inArea []string
+	var inArea []string
 	highest := 0
 	for _, region := range a.Catalog.Regions() {
-		all = append(all, region.Name)
 		if other, n := splitRegion(region.Name); other == area {
 			inArea, highest = append(inArea, region.Name), max(highest, n)
 		}
@@ -70,14 +84,17 @@ func (a *alternative) unknownRegion(name job.Value[string]) {
 	} else {
 		f = a.fail(name.At, "Google Cloud has no region or zone %q, so the request is refused", name.V)
 	}
-	for _, region := range a.Catalog.Regions() {
-		all = append(all, region.ZoneNames(region.UsualZones())...)
-	}
+	meant := a.Catalog.MeantLocation(name.V)
 	if len(inArea) == 0 {
-		f.change(name, suggest.Closest(name.V, all))
+		f.change(name, meant)
 	}
-	if f.Remedy = cmp.Or(suggest.Hint(name.V, all), "name a region such as "+all[len(a.Catalog.Regions())-1]); len(inArea) > 1 {
+	switch {
+	case len(inArea) > 1:
 		f.remedy("use %s", prose.Or(inArea))
+	case meant != "":
+		f.remedy("did you mean %q?", meant)
+	default:
+		f.remedy("name one of Google's regions, such as us-central1 or europe-west4")
 	}
 }
 
@@ -158,26 +175,45 @@ func (a *alternative) machine() string {
 	return "a machine with " + cmp.Or(a.Size(), "these disks")
 }
 
-// nearby names the closest places that have the hardware, as zones if the request names zones.
+// nearby names the closest places that have the hardware.
 func (a *alternative) nearby() []string {
-	const most = 4
-	home := a.Places[0].Region
-	places := offer.Everywhere(a.Catalog)
-	slices.SortStableFunc(places, func(x, y offer.Place) int { return cmp.Compare(home.Distance(x.Region), home.Distance(y.Region)) })
-	var names []string
-	for _, place := range places {
-		switch zones := a.presence(place).Sure; {
-		case zones == 0:
-		case a.Places[0].Zones == home.UsualZones():
-			names = append(names, place.Region.Name)
-		default:
-			names = append(names, place.Region.ZoneNames(zones)...)
+	var places []offer.Place
+	for _, place := range nearestFirst(a.Places[0].Region, offer.Everywhere(a.Catalog)) {
+		if place.Zones = a.presence(place).Sure; place.Zones != 0 {
+			places = append(places, place)
 		}
-		if len(names) >= most {
+		if len(places) == maxNearby {
 			break
 		}
 	}
-	return names[:min(len(names), most)]
+	return a.locationNames(places)
+}
+
+const maxNearby = 4
+
+// nearestFirst sorts places by their distance from a region, with those last that not every project may use.
+func nearestFirst(home *catalog.Region, places []offer.Place) []offer.Place {
+	distance := func(place offer.Place) int {
+		if place.Region.Restricted && place.Region != home {
+			return math.MaxInt
+		}
+		return home.Distance(place.Region)
+	}
+	slices.SortStableFunc(places, func(x, y offer.Place) int { return cmp.Compare(distance(x), distance(y)) })
+	return places
+}
+
+// locationNames names the first few places, as zones if the request names zones.
+func (a *alternative) locationNames(places []offer.Place) []string {
+	var names []string
+	for _, place := range places {
+		if own := a.Places[0]; own.Zones == own.Region.UsualZones() {
+			names = append(names, place.Region.Name)
+		} else {
+			names = append(names, place.Region.ZoneNames(place.Zones)...)
+		}
+	}
+	return names[:min(len(names), maxNearby)]
 }
 
 func nearest(names []string) string {

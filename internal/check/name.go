@@ -81,19 +81,8 @@ func (p *pass) judgeName(j *job.Job, n *source.Node, rule naming) {
 			repaired = strings.Trim(repair("job-"+repaired, "", rule.filler, rule.longest), rule.filler)
 		}
 		f.remedy("use %s", repaired)
-		if !isShared(n.At) {
-			f.rewrite(n, repaired)
-		}
+		f.rename(n, repaired)
 	}
-}
-
-var assignment = pattern(`(?:^|\s)(\w+)=["']?$`)
-
-// isShared reports whether a value is that of a shell variable which is read more than once, perhaps as part of a path.
-func isShared(at source.Span) bool {
-	before, _, _ := at.Line()
-	match := assignment().FindStringSubmatch(before)
-	return match != nil && strings.Count(at.File.Text, "$"+match[1])+strings.Count(at.File.Text, "${"+match[1]) > 1
 }
 
 // repair lowers the case, replaces what is no letter, digit or one of keep, and cuts the name to length.

@@ -30,26 +30,28 @@ func isPlain(o *offer.Offer) bool {
 	return o.Doubt == "" && !o.Machine.Custom && o.Machine.CoreShare == 0
 }
 
-// replacement returns a machine for the request in place of the one named: as large as that if there is one, and else any.
+// replacement returns a machine for the request in place of the one named: as large as that if there is one, and else as near as it can be.
 func (a *alternative) replacement() *offer.Offer {
-	if o := a.noSmaller(); o != nil {
-		return o
+	for vcpus := a.Type.VCPUs; vcpus > 1; vcpus /= 2 {
+		if o := a.noSmaller(vcpus); o != nil {
+			return o
+		}
 	}
-	return a.cheapest(a.unname)
+	return cmp.Or(a.noSmaller(1), a.cheapest(a.unname))
 }
 
-// noSmaller returns a machine with at least the named one's vCPUs and memory.
-// The hosts of accelerators come in few sizes, so for those about the same memory will do, or failing that any.
-func (a *alternative) noSmaller() *offer.Offer {
+// noSmaller returns a machine with at least some vCPUs, and the named one's memory.
+// The hosts of accelerators come in few sizes, so for those it settles for as much of the memory as it can get.
+func (a *alternative) noSmaller(vcpus int) *offer.Offer {
 	shares := []float64{1}
 	if a.Model != nil {
-		shares = []float64{0.9, 0}
+		shares = []float64{1, 0.9, 0.75, 0.5, 0.25, 0}
 	}
 	for _, share := range shares {
 		o := a.cheapest(func(res *job.Resources) {
 			a.unname(res)
 			if !res.CPUs.V.Exact {
-				res.CPUs = job.Write(job.Amount{N: max(float64(a.Type.VCPUs), res.CPUs.V.N)}, res.At)
+				res.CPUs = job.Write(job.Amount{N: max(float64(vcpus), res.CPUs.V.N)}, res.At)
 			}
 			if !res.Memory.V.Exact && !res.CPUs.V.Exact {
 				res.Memory = job.Write(job.Amount{N: max(share*a.Type.MemoryGiB, res.Memory.V.For(res.CPUs.V.N))}, res.At)
@@ -84,7 +86,7 @@ func (a *alternative) suggestMachine(f *Finding) {
 		f.remedy("choose a type from `gonogo machines`")
 	case len(f.Fixes) > 0 && a.Model != nil && !a.Model.TPU && a.Type != nil && o.Machine.VCPUs < a.Type.VCPUs && !a.CPUs.V.Exact:
 		// A fix never gives fewer vCPUs, so it will differ from the remedy.
-		f.remedy("use %s; keeping all %d vCPUs, as --fix does, takes more GPUs", sized(o), a.Type.VCPUs)
+		f.remedy("use %s; keeping all %d vCPUs takes more GPUs", sized(o), a.Type.VCPUs)
 	default:
 		f.remedy("use %s", sized(o))
 	}

@@ -17,10 +17,14 @@ import (
 func (p *pass) waysToRoom(f *Finding, line quota.Line, use quota.Use) {
 	var ways []string
 	lead := ""
-	if regions := p.regionsWithRoom(line); len(regions) > 0 {
+	if places := p.placesWithRoom(line); len(places) > 0 {
+		var regions []string
+		for _, place := range places {
+			regions = append(regions, place.Region.Name)
+		}
 		ways = append(ways, "move to a region where the account has room: "+prose.Some(regions, 5))
-		if request := use.Offer.Request; len(request.Named) == 1 {
-			(&alternative{Request: request}).fixLocation(f, request.Named[0], regions[:min(len(regions), 3)])
+		if a := (&alternative{Request: use.Offer.Request}); len(a.Named) == 1 && len(a.Places) == 1 {
+			a.fixLocation(f, a.Named[0], a.locationNames(places))
 		}
 	} else {
 		lead = "no region in the account has room: "
@@ -33,8 +37,8 @@ func (p *pass) waysToRoom(f *Finding, line quota.Line, use quota.Use) {
 	f.Remedy = lead + strings.Join(append(ways, increase(line)), "; or ")
 }
 
-// regionsWithRoom returns, cheapest first, the regions where the whole group fits and the short quota is known to have room.
-func (p *pass) regionsWithRoom(short quota.Line) []string {
+// placesWithRoom returns, nearest first, the places where the whole group fits and the short quota is known to have room.
+func (p *pass) placesWithRoom(short quota.Line) []offer.Place {
 	if short.Region == "" {
 		return nil
 	}
@@ -47,13 +51,14 @@ func (p *pass) regionsWithRoom(short quota.Line) []string {
 	}
 	together := *p.group
 	together.Spread = false
-	var regions []string
+	var roomy []offer.Place
 	for _, best := range plan.New(&together, p.placement.pools, p.Account, places).Best() {
 		if best.Tier != plan.Doubtful {
-			regions = append(regions, best.Choices[0].Region.Name)
+			roomy = append(roomy, offer.Place{Region: best.Choices[0].Region, Zones: best.Choices[0].Zones})
 		}
 	}
-	return regions
+	home, _ := p.Catalog.Locate(short.Region)
+	return nearestFirst(home, roomy)
 }
 
 // onOtherCPUs prices a machine of the same size without accelerators, in place of those that are short, or of a family that is.

@@ -3,8 +3,9 @@ package check
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/catalog"
@@ -55,25 +56,42 @@ func unknownMachine(a *alternative) {
 	}
 }
 
-// intendedMachines returns the next size up of a class, the name that was mistyped, or the cheapest fit for a family's pattern.
+// intendedMachines returns the smallest types that hold what the name describes, the name that was mistyped, or the cheapest fit for a family's pattern.
 func intendedMachines(a *alternative) []string {
 	name := strings.ToLower(a.Machine.V)
-	cut := strings.LastIndex(name, "-") + 1
-	size, notSized := strconv.Atoi(name[cut:])
 	prefix := strings.TrimRight(name, "*-") + "-"
-	var all, larger, matching []string
+	var all, matching []string
 	for _, m := range a.Catalog.Machines() {
-		if all = append(all, m.Name); notSized == nil && strings.HasPrefix(m.Name, name[:cut]) && m.VCPUs >= size {
-			larger = append(larger, m.Name)
-		}
-		if cpus, memory := a.Fits(m); cpus && memory && strings.HasPrefix(m.Name, prefix) && m.CoreShare == 0 && (strings.Contains(m.Name, "-standard-") || strings.Count(prefix, "-") > 1) {
+		all = append(all, m.Name)
+		isUsual := strings.Contains(m.Name, "-standard-") || strings.Count(prefix, "-") > 1
+		if cpus, memory := a.Fits(m); cpus && memory && strings.HasPrefix(m.Name, prefix) && m.CoreShare == 0 && isUsual {
 			matching = append(matching, m.Name)
 		}
 	}
-	if notSized == nil && slices.ContainsFunc(all, func(known string) bool { return strings.HasPrefix(known, name[:cut]) }) {
-		return larger[:min(len(larger), 2)]
+	if meant := a.Catalog.MeantMachine(name); meant != nil && a.Catalog.HasFamily(meant.Family) && (meant.Name != "" || meant.Count > 0) {
+		return holders(a.Catalog, meant)
 	}
 	return append(matching[:min(len(matching), 2)], suggest.Closest(name, all))
+}
+
+// holders names the two smallest types of a family that are no smaller than a machine, those of its own class first.
+func holders(c *catalog.Catalog, meant *catalog.Machine) []string {
+	holding := slices.DeleteFunc(slices.Clone(c.Machines()), func(m *catalog.Machine) bool {
+		isSmaller := m.VCPUs < meant.VCPUs || m.MemoryGiB < math.Floor(meant.MemoryGiB) || m.Count < meant.Count
+		return m.Family != meant.Family || m.Accelerator != meant.Accelerator || isSmaller
+	})
+	slices.SortStableFunc(holding, func(x, y *catalog.Machine) int {
+		return cmp.Or(cmp.Compare(x.VCPUs, y.VCPUs), cmp.Compare(x.MemoryGiB, y.MemoryGiB))
+	})
+	var inClass, others []string
+	for _, m := range holding {
+		if strings.HasPrefix(m.Name, meant.Name) {
+			inClass = append(inClass, m.Name)
+		} else {
+			others = append(others, m.Name)
+		}
+	}
+	return append(inClass, others...)[:min(len(holding), 2)]
 }
 
 func machineHint(a *alternative) string {
@@ -86,10 +104,17 @@ func machineHint(a *alternative) string {
 			sizes = append(sizes, size)
 		}
 	}
-	if len(sizes) > 0 {
-		return class + "N comes in the sizes " + prose.And(sizes)
+	var smallest []string
+	if meant := a.Catalog.MeantMachine(name); meant != nil && meant.Count > 0 {
+		smallest = holders(a.Catalog, meant)
 	}
-	if family, _, _ := strings.Cut(name, "-"); a.Catalog.HasFamily(family) {
+	family, _, _ := strings.Cut(name, "-")
+	switch {
+	case len(smallest) > 0 && !strings.HasPrefix(smallest[0], class):
+		return fmt.Sprintf("did you mean %q?", smallest[0])
+	case len(sizes) > 0:
+		return class + "N comes in the sizes " + prose.And(sizes)
+	case a.Catalog.HasFamily(family):
 		return cmp.Or(suggest.Hint(name, all), "name one type in full: `gonogo machines --family "+family+"` lists them")
 	}
 	return cmp.Or(suggest.Hint(name, all), "`gonogo machines` lists the types")

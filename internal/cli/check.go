@@ -22,8 +22,9 @@ The exit status is 0 for GO, 1 for NO-GO, and 2 for a file that cannot be read.`
 		Example: "  gonogo check job.json --region us-central1 --account account.yaml\n  gonogo check --fix launch.sh\n  gonogo check -- sky launch --infra gcp --gpus A100:3",
 	}
 	options := checkFlags(cmd)
-	fix := cmd.Flags().Bool("fix", false, "make the fixes that a second check proves")
+	fix := cmd.Flags().Bool("fix", false, "make the safe fixes that a second check proves")
 	diff := cmd.Flags().Bool("diff", false, "print those fixes as a diff, and change nothing")
+	unsafeFixesFlag(cmd, options)
 	cmd.Flags().BoolVar(&options.Strict, "strict", false, "count a warning as a NO-GO")
 	cmd.Flags().BoolVar(&options.OnlyJobs, "only-jobs", false, "pass over named files that hold no job, as is done in a folder")
 	live := cmd.Flags().Bool("live", false, "read the project or the cluster anew, and look for the inputs, buckets and images")

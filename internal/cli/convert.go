@@ -11,11 +11,12 @@ func (c *cli) convertCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "convert FILE | - | -- COMMAND...",
 		Short: "Print any job or launch command as a gonogo job file",
-		Long: `The job file has the fixes that check can prove, such as a current GPU for a retired one.
-What it could not carry over is listed on standard error.`,
+		Long: `The job file has the safe fixes that check can prove, such as a current GPU for a retired one.
+It refers to the environment's variables, and never holds their values. What it could not carry over is listed on standard error.`,
 		Example: "  gonogo convert config.yaml --region us-central1 > gonogo.yaml",
 	}
 	options := checkFlags(cmd)
+	unsafeFixesFlag(cmd, options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		checker, err := c.app.Checker(*options)
 		if err != nil {
@@ -39,4 +40,9 @@ What it could not carry over is listed on standard error.`,
 		return show(c, conversion, func(p *render.Printer, c app.Conversion) { p.Printf("%s", c.JobFile) })
 	}
 	return cmd
+}
+
+func unsafeFixesFlag(cmd *cobra.Command, options *app.Options) {
+	cmd.Flags().BoolVar(&options.UnsafeFixes, "unsafe-fixes", false,
+		"also make the fixes that change a job's country, shrink it, more than double its price, or reach other jobs")
 }

@@ -10,6 +10,9 @@ import (
 func (p *Printer) Fixes(file string, fixes []app.AppliedFix) {
 	for _, fix := range fixes {
 		p.Sayf("%s: %s %s; %s %s", safe(file), p.paint(green, "fix:"), safe(fix.Summary), FixCost(fix), p.paint(faint, "["+fix.Rule+"]"))
+		if len(fix.Unsafe) > 0 {
+			p.labelled("unsafe", "it "+prose.And(fix.Unsafe))
+		}
 	}
 }
 

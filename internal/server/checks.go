@@ -17,7 +17,7 @@ const explainPatience = 20 * time.Second
 func (c *call) check(request api.Check) (app.Report, error) {
 	defer c.compute()()
 	request.Text = c.text
-	result, err := c.inbox.Check(request.Sent, request.Fix)
+	result, err := c.inbox.Check(request.Sent, request.Fix, request.UnsafeFixes)
 	if result.Verdict == app.Unreadable && c.mayHaveLostItsLines() {
 		result.Findings[0].Remedy = "it came as one line; `curl -d` drops a file's line ends, and `--data-binary` keeps them"
 	}

@@ -79,3 +79,18 @@ func (f *File) Apply(edits []Edit) (*File, bool) {
 	}
 	return &File{Name: f.Name, Text: text.String() + f.Text[done:], encoding: f.encoding}, true
 }
+
+// Contains reports whether all of another span is in this one.
+func (s Span) Contains(other Span) bool {
+	return !s.IsZero() && s.File == other.File && s.Start <= other.Start && other.End <= s.End
+}
+
+// Within reports whether one of the spans contains this one.
+func (s Span) Within(spans ...Span) bool {
+	return slices.ContainsFunc(spans, func(outer Span) bool { return outer.Contains(s) })
+}
+
+// Overlaps reports whether two spans share any text.
+func (s Span) Overlaps(other Span) bool {
+	return s.File == other.File && s.Start < other.End && other.Start < s.End
+}

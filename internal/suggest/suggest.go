@@ -17,15 +17,21 @@ func Closest(name string, candidates []string) string {
 		if max(len(name)-len(folded), len(folded)-len(name)) >= bestDistance {
 			continue
 		}
-		distance := levenshtein.ComputeDistance(name, folded)
-		if distance == 2 && swapped(name, folded) {
-			distance = 1
-		}
-		if distance < bestDistance {
+		if distance := slips(name, folded); distance < bestDistance {
 			best, bestDistance = candidate, distance
 		}
 	}
 	return best
+}
+
+// IsSlip reports whether two names differ in at most one letter, or in the order of two.
+func IsSlip(a, b string) bool { return slips(fold(a), fold(b)) <= 1 }
+
+func slips(a, b string) int {
+	if swapped(a, b) {
+		return 1
+	}
+	return levenshtein.ComputeDistance(a, b)
 }
 
 // Hint returns `did you mean "x"?` for the closest candidate, or "".

@@ -30,10 +30,11 @@ func (e *Error) Error() string { return e.Message }
 // Nothing is the request, or the answer, of an operation that needs none.
 type Nothing struct{}
 
-// Check asks for a verdict. With Fix, it is on the mended text.
+// Check asks for a verdict. With Fix, it is on the text after the safe fixes, and with UnsafeFixes after the others too.
 type Check struct {
 	app.Sent
-	Fix bool `json:"fix"`
+	Fix         bool `json:"fix"`
+	UnsafeFixes bool `json:"unsafe_fixes"`
 }
 
 // Plan asks for the first Top placements: 100 unless it is given, and all for 0.

@@ -1,0 +1,123 @@
+// Package fix judges a proposed edit by what a file means before and after it: whether it mends its fault, and what harm it does.
+package fix
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Reading is a file as it was read and checked.
+type Reading struct {
+	Catalog *catalog.Catalog
+	File    *source.File
+	Env     func(name string) (string, bool)
+	Checked []check.Result // one for each group
+}
+
+// Trial is a file before and after one fix for a finding of a rule.
+type Trial struct {
+	Before, After Reading
+	Rule          string
+	Fix           check.Fix
+}
+
+// Proven reports whether the edit removes a finding of its rule, adds no error, loses no certainty, and repeats no key or name.
+func (t Trial) Proven() bool {
+	sameJobs := func(a, b check.Result) bool { return len(a.Jobs) == len(b.Jobs) }
+	if !slices.EqualFunc(t.Before.Checked, t.After.Checked, sameJobs) {
+		return false
+	}
+	before, after := t.Before.findings(), t.After.findings()
+	growth := func(counts func(check.Finding) bool) int { return count(after, counts) - count(before, counts) }
+	isNewError := func(f check.Finding) bool {
+		return f.Severity == check.Error && growth(func(other check.Finding) bool { return other.Rule == f.Rule && other.Severity == check.Error }) > 0
+	}
+	return growth(t.isFault) < 0 && growth(isDoubt) <= 0 && !slices.ContainsFunc(after, isNewError) && t.After.repeats() <= t.Before.repeats()
+}
+
+func (t Trial) isFault(f check.Finding) bool { return f.Rule == t.Rule && f.Severity != check.Note }
+
+// isDoubt reports whether a finding leaves open that the hardware exists there.
+func isDoubt(f check.Finding) bool {
+	aboutPlace := f.Area() == "location" && f.Rule != check.FarFromDataRule
+	return f.Severity == check.Warning && (aboutPlace || strings.HasPrefix(f.Rule, "shape/unknown"))
+}
+
+// Harms words what a proven edit changes that only the user may decide, each as what follows "it". An edit without any is safe.
+func (t Trial) Harms() []string {
+	var harms []string
+	changes := t.changes()
+	for _, c := range changes {
+		harms = append(harms, t.jobHarms(c)...)
+	}
+	if t.Fix.Risk != "" {
+		harms = append(harms, t.Fix.Risk)
+	}
+	harms = slices.Concat(harms, t.scriptHarms(changes), t.partedNames(changes))
+	seen := map[string]bool{}
+	return slices.DeleteFunc(harms, func(harm string) bool {
+		repeated := seen[harm]
+		seen[harm] = true
+		return repeated
+	})
+}
+
+func (r Reading) findings() (all []check.Finding) {
+	for _, checked := range r.Checked {
+		all = append(all, checked.Findings...)
+	}
+	return all
+}
+
+// repeats counts the keys and names that occur twice where each should occur once.
+func (r Reading) repeats() int {
+	total := count(r.findings(), func(f check.Finding) bool { return f.Rule == string(job.RepeatedKey) })
+	var jobs, clusters []string
+	for _, checked := range r.Checked {
+		for _, j := range checked.Group().Jobs {
+			total += repeatsIn(j.Native)
+			jobs, clusters = append(jobs, j.Name), append(clusters, j.Native.Get("cluster").String())
+			// One command may create several VMs.
+			for _, name := range j.Native.Get("name").List() {
+				if name.Text != j.Name {
+					jobs = append(jobs, name.Text)
+				}
+			}
+		}
+	}
+	return total + repeated(jobs) + repeated(clusters)
+}
+
+// repeatsIn counts the repeated keys of a document's maps, and the repeated names of its lists' items.
+func repeatsIn(n *source.Node) (total int) {
+	if n == nil {
+		return 0
+	}
+	var names []string
+	for _, f := range n.Fields {
+		names, total = append(names, f.Key.Text), total+repeatsIn(f.Value)
+	}
+	for _, item := range n.Items {
+		names, total = append(names, item.Get("name").String()), total+repeatsIn(item)
+	}
+	return total + repeated(names)
+}
+
+func repeated(names []string) int {
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	return len(names) - len(slices.Compact(slices.Sorted(slices.Values(names))))
+}
+
+func count[T any](all []T, counts func(T) bool) (n int) {
+	for _, item := range all {
+		if counts(item) {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,105 @@
+package fix
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/prose"
+)
+
+// hardware is what a request asks for or plainly means, whether or not that can be built. What it leaves open is zero.
+type hardware struct {
+	machine                       *catalog.Machine
+	model                         *catalog.Accelerator
+	gpus, gpuMemory, cpus, memory float64
+}
+
+func askedBy(r *offer.Request) hardware {
+	h := hardware{machine: r.Type, model: r.Model, gpus: r.Number, cpus: r.CPUs.V.N}
+	if r.TypeErr != nil {
+		h.machine = r.Catalog.MeantMachine(r.Machine.V)
+	}
+	if h.model != nil {
+		h.gpuMemory = h.model.MemoryGiB
+	} else if size := regexp.MustCompile(`(?i)[-_](\d+)g?b?$`).FindStringSubmatch(r.Accelerator.V); size != nil {
+		h.gpuMemory, _ = strconv.ParseFloat(size[1], 64)
+	}
+	// Where a machine type and the rest of the request disagree, either may be what was meant.
+	if m := h.machine; m != nil {
+		h.cpus, h.memory, h.gpus = max(h.cpus, float64(m.VCPUs)), m.MemoryGiB, max(h.gpus, m.Count)
+		if builtIn := r.Catalog.Accelerator(m.Accelerator); builtIn != nil {
+			h.model, h.gpuMemory = cmp.Or(h.model, builtIn), max(h.gpuMemory, builtIn.MemoryGiB)
+		}
+	}
+	h.memory = max(h.memory, r.Memory.V.For(h.cpus))
+	return h
+}
+
+func hardwareHarms(was, is *offer.Request) (harms []string) {
+	before, after := askedBy(was), askedBy(is)
+	for _, r := range []struct {
+		what          string
+		before, after float64
+	}{
+		{"the GPUs", before.gpus, after.gpus},
+		{"each GPU's GiB of memory", before.gpuMemory, after.gpuMemory},
+		{"the vCPUs", before.cpus, after.cpus},
+		{"the GiB of memory", before.memory, after.memory},
+	} {
+		// The catalog rounds sizes.
+		if r.after < r.before*0.995 {
+			harms = append(harms, fmt.Sprintf("cuts %s from %s to %s", r.what, prose.Number(r.before), prose.Number(r.after)))
+		}
+	}
+	if times := growth(is, before, after); times > maxGrowth*1.005 {
+		harms = append(harms, fmt.Sprintf("makes the hardware %.1f times as costly", times))
+	}
+	return harms
+}
+
+// growth compares prices, in the request's region if it has both, and where none does, numbers of GPUs or vCPUs.
+func growth(r *offer.Request, before, after hardware) float64 {
+	// A name that says nothing is taken to have meant what replaces it.
+	if before.machine == nil {
+		before.machine = after.machine
+	}
+	if before.model == nil && (r.Accelerator.Given() || before.machine == after.machine) {
+		before.model, before.gpus = after.model, cmp.Or(before.gpus, after.gpus)
+	}
+	for _, place := range slices.Concat(r.Places, offer.Everywhere(r.Catalog)) {
+		for _, mode := range []catalog.Mode{catalog.OnDemand, catalog.Spot} {
+			was, wasKnown := before.price(r.Catalog, place.Region, mode)
+			is, isKnown := after.price(r.Catalog, place.Region, mode)
+			if wasKnown && isKnown {
+				return is / was
+			}
+		}
+	}
+	switch {
+	case before.gpus > 0:
+		return after.gpus / before.gpus
+	case before.cpus > 0:
+		return after.cpus / before.cpus
+	}
+	return 1
+}
+
+// price adds up the parts, since no such machine may be sold.
+func (h hardware) price(c *catalog.Catalog, region *catalog.Region, mode catalog.Mode) (float64, bool) {
+	host := catalog.Machine{Family: "n1"} // stands in where none is named
+	if h.machine != nil {
+		host = *h.machine
+	}
+	isAsSold := h.cpus <= float64(host.VCPUs) && h.memory <= host.MemoryGiB && (h.model == nil || h.gpus == host.Count)
+	if !isAsSold {
+		host.Name = "" // so that its family's rates apply, and not a price of its own
+	}
+	host.VCPUs, host.MemoryGiB, host.Modes = max(host.VCPUs, int(h.cpus)), max(host.MemoryGiB, h.memory), nil
+	price, known := c.Price(catalog.Shape{Machine: &host, Accelerator: h.model, Count: h.gpus}, region, mode)
+	return price.Hourly, known && price.Hourly > 0
+}

@@ -1,0 +1,188 @@
+package fix
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// maxGrowth is how many times as costly, or as many, a safe fix may make a job's machines or tasks.
+const maxGrowth = 2
+
+// version is a job before or after an edit.
+type version struct {
+	*job.Job
+	checked  check.Result
+	requests []*offer.Request // the alternatives of all its pools
+}
+
+// change is a job on both sides of an edit. mended means that it had the fault, and has lost it.
+type change struct {
+	before, after version
+	mended        bool
+}
+
+func (t Trial) changes() (all []change) {
+	for i, checked := range t.Before.Checked {
+		for n := range checked.Jobs {
+			c := change{before: t.Before.version(i, n), after: t.After.version(i, n)}
+			c.mended = t.faults(c.after) < t.faults(c.before)
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+func (r Reading) version(group, index int) version {
+	g := r.Checked[group].Group()
+	v := version{Job: g.Jobs[index], checked: r.Checked[group]}
+	for _, pool := range v.Pools {
+		for _, option := range pool.Options {
+			v.requests = append(v.requests, offer.Resolve(r.Catalog, time.Time{}, g, v.Job, pool, option))
+		}
+	}
+	return v
+}
+
+func (t Trial) faults(v version) int {
+	return count(v.checked.Findings, func(f check.Finding) bool { return t.isFault(f) && f.Concerns(v.Name) })
+}
+
+func (t Trial) jobHarms(c change) []string {
+	if !c.mended {
+		if sameNode(c.before.Native, c.after.Native) && slices.EqualFunc(c.before.requests, c.after.requests, sameRequest) {
+			return nil
+		}
+		return []string{"also changes the job " + c.before.Name}
+	}
+	harms := c.scaleHarms()
+	if len(c.before.requests) != len(c.after.requests) {
+		return harms
+	}
+	breaks := func(r *offer.Request) bool { return c.before.checked.Breaks(r.Resources, t.Rule) }
+	hasFaultyOption := slices.ContainsFunc(c.before.requests, breaks)
+	for i, before := range c.before.requests {
+		after := c.after.requests[i]
+		if hasFaultyOption && !breaks(before) && !sameHardware(before, after) {
+			harms = append(harms, "also changes the machines of "+cmp.Or(before.Pool.Role, "another alternative"))
+		}
+		harms = append(harms, c.moveHarms(before, after)...)
+		// What stood under a misspelt key was asked for all along.
+		if t.Rule != string(job.UnknownKey) && !sameHardware(before, after) {
+			harms = append(harms, hardwareHarms(before, after)...)
+		}
+	}
+	return harms
+}
+
+func (c change) scaleHarms() (harms []string) {
+	for _, scale := range []struct {
+		noun string
+		of   func(version) int
+	}{{"task", version.tasks}, {"node", version.nodes}, {"process", version.processes}} {
+		if before, after := scale.of(c.before), scale.of(c.after); after > maxGrowth*before || after < before {
+			harms = append(harms, fmt.Sprintf("takes the %s count from %s to %s", scale.noun, prose.Number(before), prose.Number(after)))
+		}
+	}
+	return harms
+}
+
+func (v version) tasks() int { return v.TaskCount() }
+
+func (v version) nodes() (total int) {
+	for _, pool := range v.Pools {
+		total += pool.NodeCount()
+	}
+	return total
+}
+
+// processes is what Slurm calls tasks.
+func (v version) processes() int {
+	if v.Cluster.Allocation == nil {
+		return 1
+	}
+	return max(v.Cluster.Allocation.Processes.V, 1)
+}
+
+// moveHarms looks at each location that the edit brought in.
+func (c change) moveHarms(before, after *offer.Request) (harms []string) {
+	if before.Anywhere() {
+		return nil
+	}
+	for _, name := range without(locations(after), locations(before)) {
+		to, _ := before.Catalog.Locate(name)
+		if to == nil {
+			continue
+		}
+		from := cmp.Or(append(without(locations(before), locations(after)), before.Named[0].V)...)
+		allows := func(named string) bool { return before.Catalog.Jurisdiction(named) == to.Jurisdiction() }
+		switch {
+		case slices.ContainsFunc(locations(before), allows):
+		case before.Catalog.Jurisdiction(from) == "":
+			harms = append(harms, fmt.Sprintf("puts the job in %s, and %s may have meant another country", place(to), from))
+		default:
+			harms = append(harms, "moves the job to another country, to "+place(to))
+		}
+		for name, bucket := range c.before.checked.Buckets(c.before.Job) {
+			wasThere := len(before.Places) == 0 || slices.ContainsFunc(before.Places, func(p offer.Place) bool { return bucket.Holds(p.Region) })
+			if wasThere && !bucket.Holds(to) {
+				harms = append(harms, fmt.Sprintf("moves the job away from the bucket %s, which is in %s", name, bucket.Location))
+			}
+		}
+	}
+	return harms
+}
+
+func place(r *catalog.Region) string {
+	if r.City == "" {
+		return r.Name
+	}
+	return r.City + " (" + r.Country + ")"
+}
+
+func locations(r *offer.Request) []string {
+	names := make([]string, len(r.Named))
+	for i, name := range r.Named {
+		names[i] = name.V
+	}
+	return names
+}
+
+// without takes one item out of all for each of the others.
+func without(all, others []string) (rest []string) {
+	left := map[string]int{}
+	for _, item := range others {
+		left[item]++
+	}
+	for _, item := range all {
+		if left[item]--; left[item] < 0 {
+			rest = append(rest, item)
+		}
+	}
+	return rest
+}
+
+func sameRequest(a, b *offer.Request) bool {
+	return sameHardware(a, b) && slices.Equal(locations(a), locations(b))
+}
+
+func sameHardware(a, b *offer.Request) bool {
+	return a.Machine.V == b.Machine.V && a.Accelerator.V == b.Accelerator.V && a.Number == b.Number && a.CPUs.V == b.CPUs.V && a.Memory.V == b.Memory.V
+}
+
+// sameNode compares two documents, wherever they were written.
+func sameNode(a, b *source.Node) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	sameField := func(x, y source.Field) bool { return x.Key.Text == y.Key.Text && sameNode(x.Value, y.Value) }
+	return a.Kind == b.Kind && a.Text == b.Text && slices.EqualFunc(a.Items, b.Items, sameNode) && slices.EqualFunc(a.Fields, b.Fields, sameField)
+}

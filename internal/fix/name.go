@@ -1,0 +1,135 @@
+package fix
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// partedNames finds the other uses of a name or a location that the edit replaces in one place.
+func (t Trial) partedNames(changes []change) (harms []string) {
+	part := func(name string, uses, excused []source.Span) {
+		for _, at := range uses {
+			if !slices.ContainsFunc(excused, at.Overlaps) {
+				harms = append(harms, fmt.Sprintf("parts %s from its use on line %d%s", name, at.Position().Line, t.inFile(at)))
+				return
+			}
+		}
+	}
+	edited := t.editedAlike()
+	if name := t.Fix.Renames; name != "" {
+		part(name, t.search(wholeName(name)), edited)
+	}
+	for _, c := range changes {
+		left := c.leftLocations()
+		if len(left) == 0 {
+			continue
+		}
+		// Another launch says for itself where it goes.
+		commands := t.Before.commands()
+		others := launches(changes, false, commands)
+		excused := slices.Concat(edited, others, namedLocations(changes))
+		for _, name := range left {
+			part(name, t.search(wholeLocation(name)), excused)
+		}
+		part(left[0], followers(c, commands, append(others, launches(changes, true, commands)...)), nil)
+	}
+	return harms
+}
+
+func (t Trial) inFile(at source.Span) string {
+	if at.File == t.Before.File {
+		return ""
+	}
+	return " of " + at.File.Name
+}
+
+// editedAlike returns what the fix replaces, and what the same fix replaces for other findings.
+func (t Trial) editedAlike() (spans []source.Span) {
+	edits := slices.Clone(t.Fix.Edits)
+	for _, f := range t.Before.findings() {
+		for _, other := range f.Fixes {
+			if other.Summary == t.Fix.Summary {
+				edits = append(edits, other.Edits...)
+			}
+		}
+	}
+	for _, edit := range edits {
+		spans = append(spans, edit.At)
+	}
+	return spans
+}
+
+// leftLocations returns the zones and regions that a mended job named, and has no part in any more.
+func (c change) leftLocations() (left []string) {
+	if !c.mended {
+		return nil
+	}
+	before, after := c.before.locations(), c.after.locations()
+	return slices.DeleteFunc(before, func(name string) bool { return slices.Contains(after, name) })
+}
+
+// locations returns those that a job names, each with its region.
+func (v version) locations() (names []string) {
+	for _, r := range v.requests {
+		for _, name := range r.Named {
+			if !name.Known() {
+				continue
+			}
+			names = append(names, name.V)
+			if region, _ := r.Catalog.Locate(name.V); region != nil {
+				names = append(names, region.Name)
+			}
+		}
+	}
+	return names
+}
+
+func namedLocations(changes []change) (spans []source.Span) {
+	for _, c := range changes {
+		for _, r := range c.before.requests {
+			for _, name := range r.Named {
+				spans = append(spans, name.At)
+			}
+		}
+	}
+	return spans
+}
+
+func wholeName(name string) *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|\W)(` + regexp.QuoteMeta(name) + `)(?:$|\W)`)
+}
+
+// wholeLocation finds a region's zones too, and not a host such as us-east1-docker.pkg.dev.
+func wholeLocation(name string) *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(?:^|\W)(` + regexp.QuoteMeta(name) + `)(?:-[a-z])?(?:$|[^\w-])`)
+}
+
+// search looks through the file and those that the fix edits.
+func (t Trial) search(pattern *regexp.Regexp) []source.Span {
+	found := occurrences(t.Before.File, pattern)
+	for _, edit := range t.Fix.Edits {
+		if edit.At.File != t.Before.File {
+			found = append(found, occurrences(edit.At.File, pattern)...)
+		}
+	}
+	return found
+}
+
+// occurrences returns each match of a pattern's group, but for those in comments.
+func occurrences(file *source.File, pattern *regexp.Regexp) (found []source.Span) {
+	inComment := regexp.MustCompile(`^(?:(?:[^"']|"[^"]*"|'[^']*')*\s)?#`)
+	for done := 0; ; {
+		match := pattern.FindStringSubmatchIndex(file.Text[done:])
+		if match == nil || match[3] == 0 {
+			return found
+		}
+		at := file.Span(done+match[2], done+match[3])
+		if before, _, _ := at.Line(); !inComment.MatchString(before) {
+			found = append(found, at)
+		}
+		done = at.End
+	}
+}

@@ -1,0 +1,121 @@
+package fix
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/format/shell"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// commands returns those of a script, and none for any other file.
+func (r Reading) commands() []shell.Command {
+	for _, checked := range r.Checked {
+		if g := checked.Group(); g.Flags != nil || g.Jobs[0].Cluster.Allocation != nil {
+			commands, _ := shell.Commands(r.File, r.Env) // an sbatch script may be in another language
+			return commands
+		}
+	}
+	return nil
+}
+
+// launchOf returns the command that makes a group, or nowhere.
+func launchOf(g *job.Group, commands []shell.Command) source.Span {
+	program := g.Flags.Span().Or(g.Jobs[0].At)
+	names := func(w shell.Word) bool { return w.At.File == program.File && w.At.Start == program.Start }
+	for _, c := range commands {
+		// eval takes a whole command as one word.
+		if slices.ContainsFunc(c.Words, func(w shell.Word) bool { return names(w) || slices.ContainsFunc(w.Fields(), names) }) {
+			return extent(c)
+		}
+	}
+	return source.Span{}
+}
+
+func extent(c shell.Command) source.Span {
+	first, last := c.Words[0].At, c.Words[len(c.Words)-1].At
+	return first.File.Span(first.Start, last.End)
+}
+
+// launches returns the commands of the jobs that were mended, or of the others.
+func launches(changes []change, mended bool, commands []shell.Command) (spans []source.Span) {
+	for _, c := range changes {
+		if c.mended == mended {
+			spans = append(spans, launchOf(c.before.checked.Group(), commands))
+		}
+	}
+	return spans
+}
+
+func words(c shell.Command) []string {
+	texts := make([]string, len(c.Words))
+	for i, word := range c.Words {
+		texts[i] = word.Text
+	}
+	return texts
+}
+
+// scriptHarms finds the commands, and the arguments of a mended launch, that the edit reaches through a variable or a function.
+func (t Trial) scriptHarms(changes []change) (harms []string) {
+	before := t.Before.commands()
+	if len(before) == 0 {
+		return nil
+	}
+	mended := launches(changes, true, before)
+	reaches := func(at source.Span) {
+		harms = append(harms, fmt.Sprintf("also changes the command on line %d", lineOf(at, before)))
+	}
+	for _, edit := range t.Fix.Edits {
+		if edit.At.File != t.Before.File {
+			continue
+		}
+		uses, _ := shell.Uses(edit.At) // the script has been parsed before
+		for _, use := range uses {
+			if !use.At.Within(mended...) {
+				reaches(use.At)
+			}
+		}
+	}
+	after := t.After.commands()
+	for i, command := range before[:min(len(before), len(after))] {
+		switch changed := without(words(command), words(after[i])); {
+		case len(before) != len(after), len(changed) == 0, slices.Contains([]string{"echo", "printf"}, command.Words[0].Text):
+		case !slices.Contains(mended, extent(command)):
+			reaches(extent(command))
+		case len(changed) > len(t.Fix.Edits) && len(command.Words) == len(after[i].Words):
+			harms = append(harms, "also changes other arguments of the launch, which use the same variable")
+		}
+	}
+	return harms
+}
+
+// lineOf returns the line on which the command around a place starts.
+func lineOf(at source.Span, commands []shell.Command) int {
+	if i := slices.IndexFunc(commands, func(c shell.Command) bool { return extent(c).Contains(at) }); i >= 0 {
+		at = extent(commands[i])
+	}
+	return at.Position().Line
+}
+
+// followers returns the other commands of a launch's own program that name its job, as those that reach or delete a VM do.
+func followers(c change, commands []shell.Command, launched []source.Span) (spans []source.Span) {
+	own := launchOf(c.before.checked.Group(), commands)
+	i := slices.IndexFunc(commands, func(command shell.Command) bool { return extent(command) == own })
+	if i < 0 {
+		return nil
+	}
+	program, _, _ := strings.Cut(c.before.checked.Group().Flags.Span().Text(), " ")
+	names := slices.DeleteFunc(words(commands[i]), func(word string) bool {
+		return word != c.before.Name && !slices.ContainsFunc(c.before.Native.Get("name").List(), func(n *source.Node) bool { return n.Text == word })
+	})
+	for _, command := range commands {
+		line := &source.File{Text: strings.Join(words(command), " ")}
+		mentions := func(name string) bool { return len(occurrences(line, wholeName(name))) > 0 }
+		if slices.Contains(words(command), program) && slices.ContainsFunc(names, mentions) && !slices.Contains(launched, extent(command)) {
+			spans = append(spans, extent(command))
+		}
+	}
+	return spans
+}

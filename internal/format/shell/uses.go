@@ -1,0 +1,215 @@
+package shell
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Use is a place where a script reads a variable.
+type Use struct {
+	At       source.Span
+	Variable string
+	// Value is what the variable was set to, if that is plain text and At is just $NAME or ${NAME}. Else it is nowhere.
+	Value source.Span
+}
+
+// binding is an assignment, or the head of a loop, with the part of the script in which its value may be read.
+type binding struct {
+	name      string
+	at, value source.Span
+	reach     source.Span
+	computed  bool // it runs a command
+}
+
+// outline is what a script's syntax says of its variables, whichever way it branches.
+type outline struct {
+	script
+	bindings  []binding
+	exported  map[string]bool
+	exportAll bool
+	calls     []*syntax.CallExpr
+	// bodies are the functions and traps, which may run at any time.
+	bodies []source.Span
+	// harmless are the comments, the messages for the terminal, and the calls of the script's own functions.
+	harmless []source.Span
+}
+
+// Uses returns every place that may see the text of a span through variables, even where Commands cannot tell a value.
+// An exported variable is used by each program that might read it.
+func Uses(text source.Span) ([]Use, error) {
+	tree, err := parse(text.File, syntax.KeepComments(true))
+	if err != nil {
+		return nil, err
+	}
+	o := newOutline(text.File, tree)
+	var uses []Use
+	pending := slices.DeleteFunc(slices.Clone(o.bindings), func(b binding) bool { return !b.at.Contains(text) })
+	for i := 0; i < len(pending); i++ {
+		for _, use := range o.uses(pending[i]) {
+			carrier := slices.IndexFunc(o.bindings, func(b binding) bool { return !b.computed && b.at.Contains(use.At) })
+			if carrier < 0 {
+				uses = append(uses, use)
+			} else if !slices.Contains(pending, o.bindings[carrier]) {
+				pending = append(pending, o.bindings[carrier])
+			}
+		}
+	}
+	return uses, nil
+}
+
+func newOutline(file *source.File, tree *syntax.File) *outline {
+	o := &outline{script: script{file: file, functions: map[string]*syntax.Stmt{}}, exported: map[string]bool{}}
+	var captured []source.Span // where output is read by something else
+	syntax.Walk(tree, func(n syntax.Node) bool {
+		switch n := n.(type) {
+		case *syntax.Comment:
+			o.harmless = append(o.harmless, o.span(n))
+		case *syntax.FuncDecl:
+			if o.bodies = append(o.bodies, o.span(n)); n.Name != nil {
+				o.functions[n.Name.Value] = n.Body
+			}
+		case *syntax.Stmt:
+			if isCaptured(n) {
+				captured = append(captured, o.span(n))
+			}
+		case *syntax.CmdSubst, *syntax.ProcSubst:
+			captured = append(captured, o.span(n))
+		case *syntax.CallExpr:
+			o.noteCall(n, captured)
+		case *syntax.DeclClause:
+			o.noteDeclaration(n)
+		case *syntax.WordIter:
+			o.bind(n.Name.Value, n, nil)
+		case *syntax.ParamExp:
+			if n.Exp != nil && n.Param != nil && (n.Exp.Op == syntax.AssignUnset || n.Exp.Op == syntax.AssignUnsetOrNull) && n.Exp.Word != nil {
+				o.bind(n.Param.Value, n.Exp.Word, nil)
+			}
+		}
+		return true
+	})
+	o.limitReach(tree.Stmts)
+	return o
+}
+
+func isCaptured(statement *syntax.Stmt) bool {
+	if binary, ok := statement.Cmd.(*syntax.BinaryCmd); ok && (binary.Op == syntax.Pipe || binary.Op == syntax.PipeAll) {
+		return true
+	}
+	return slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool { return r.Op != syntax.DplOut })
+}
+
+func (o *outline) noteCall(call *syntax.CallExpr, captured []source.Span) {
+	if len(call.Args) == 0 {
+		o.noteAssignments(call.Assigns)
+		return
+	}
+	at, program := o.span(call), call.Args[0].Lit()
+	isMessage := (program == "echo" || program == "printf") && !at.Within(captured...)
+	switch {
+	case (isMessage || o.functions[program] != nil) && !runsCommand(call):
+		o.harmless = append(o.harmless, at)
+	case program == "trap":
+		o.bodies = append(o.bodies, at)
+	case program == "set":
+		o.exportAll = o.exportAll || regexp.MustCompile(`\s(-[a-z]*a|allexport)`).MatchString(at.Text())
+	default:
+		o.calls = append(o.calls, call)
+	}
+}
+
+func (o *outline) noteDeclaration(d *syntax.DeclClause) {
+	o.noteAssignments(d.Args)
+	exports := d.Variant.Value == "export"
+	for _, a := range d.Args {
+		if a.Name == nil {
+			exports = exports || strings.Contains(a.Value.Lit(), "x")
+		} else if exports {
+			o.exported[a.Name.Value] = true
+		}
+	}
+}
+
+func (o *outline) noteAssignments(all []*syntax.Assign) {
+	for _, a := range all {
+		if a.Name != nil && !a.Naked {
+			o.bind(a.Name.Value, a, a.Value)
+		}
+	}
+}
+
+func (o *outline) bind(name string, n syntax.Node, value *syntax.Word) {
+	b := binding{name: name, at: o.span(n), reach: o.file.Span(0, len(o.file.Text)), computed: runsCommand(n)}
+	if value != nil && !strings.Contains(b.at.Text(), "+=") {
+		at := o.span(value)
+		plain := strings.Trim(at.Text(), `"'`)
+		if start := at.Start + strings.Index(at.Text(), plain); Join([]string{plain}) == plain {
+			b.value = o.file.Span(start, start+len(plain))
+		}
+	}
+	o.bindings = append(o.bindings, b)
+}
+
+func runsCommand(n syntax.Node) (runs bool) {
+	syntax.Walk(n, func(inner syntax.Node) bool {
+		_, isSubstitution := inner.(*syntax.CmdSubst)
+		runs = runs || isSubstitution
+		return !runs
+	})
+	return runs
+}
+
+// limitReach lets an assignment at the top of the script hold only until the next one there.
+func (o *outline) limitReach(top []*syntax.Stmt) {
+	var plain []source.Span
+	for _, statement := range top {
+		call, isCall := statement.Cmd.(*syntax.CallExpr)
+		if _, declares := statement.Cmd.(*syntax.DeclClause); declares || isCall && len(call.Args) == 0 {
+			plain = append(plain, o.span(statement))
+		}
+	}
+	last := map[string]*binding{}
+	for i := range o.bindings {
+		b := &o.bindings[i]
+		if !b.at.Within(plain...) || strings.HasPrefix(b.at.Text(), b.name+"+=") || strings.HasPrefix(b.at.Text(), b.name+"[") {
+			continue
+		}
+		if earlier := last[b.name]; earlier != nil {
+			earlier.reach.End = b.at.End
+		}
+		b.reach.Start, last[b.name] = b.at.End, b
+	}
+}
+
+// selfContained programs read none of a script's own variables, but for gcloud's CLOUDSDK_ settings.
+var selfContained = strings.Fields(": [ cat cd cp date echo exit false gcloud gsutil ls mkdir mv printf rm shift sleep test true wait")
+
+// uses goes by the text, as a variable in quotes may be expanded later, by trap or eval.
+func (o *outline) uses(b binding) (uses []Use) {
+	add := func(use Use) {
+		if (b.reach.Contains(use.At) || use.At.Within(o.bodies...)) && !use.At.Within(o.harmless...) {
+			uses = append(uses, use)
+		}
+	}
+	mention := regexp.MustCompile(strings.ReplaceAll(`(\$NAME\b|\$\{NAME\})|\$\{[#!]?NAME\b|\(\([^()\n]*\bNAME\b`, "NAME", b.name))
+	for _, match := range mention.FindAllStringSubmatchIndex(o.file.Text, -1) {
+		use := Use{At: o.file.Span(match[0], match[1]), Variable: b.name}
+		if isPlain := match[2] >= 0; isPlain {
+			use.Value = b.value
+		}
+		add(use)
+	}
+	for _, call := range o.calls {
+		program := call.Args[0].Lit()
+		isSetting := program == "gcloud" && strings.HasPrefix(b.name, "CLOUDSDK_")
+		inherits := (o.exported[b.name] || o.exportAll) && (isSetting || !slices.Contains(selfContained, program))
+		if inherits || program == "source" || program == "." {
+			add(Use{At: o.span(call.Args[0]), Variable: b.name})
+		}
+	}
+	return uses
+}
