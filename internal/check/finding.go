@@ -26,13 +26,6 @@ type Finding struct {
 	At              source.Span
 	Message, Remedy string
 	Fixes           []Fix // candidates, best first
-	// Shared names the other jobs that have a part in the fault.
-	Shared []string
-}
-
-// Concerns reports whether the fault is a job's, or that of its whole group.
-func (f Finding) Concerns(job string) bool {
-	return f.Job == "" || f.Job == job || slices.Contains(f.Shared, job)
 }
 
 // Area returns the first part of the rule's id.

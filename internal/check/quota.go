@@ -56,9 +56,6 @@ func overLimit(p *pass) {
 		default:
 			f.Message += ", so it has to go to another cloud or alternative"
 		}
-		for _, other := range line.Uses {
-			f.Shared = append(f.Shared, other.Offer.Request.Job.Name)
-		}
 		p.waysToRoom(f, line, use)
 	}
 }

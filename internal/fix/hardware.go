@@ -83,7 +83,7 @@ func growth(r *offer.Request, before, after hardware) float64 {
 	switch {
 	case before.gpus > 0:
 		return after.gpus / before.gpus
-	case before.cpus > 0:
+	case before.cpus > 0 && before.machine != nil:
 		return after.cpus / before.cpus
 	}
 	return 1
@@ -91,6 +91,9 @@ func growth(r *offer.Request, before, after hardware) float64 {
 
 // price adds up the parts, since no such machine may be sold.
 func (h hardware) price(c *catalog.Catalog, region *catalog.Region, mode catalog.Mode) (float64, bool) {
+	if h.model == nil && (h.machine == nil || h.gpus > 0) {
+		return 0, false
+	}
 	host := catalog.Machine{Family: "n1"} // stands in where none is named
 	if h.machine != nil {
 		host = *h.machine

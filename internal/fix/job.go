@@ -28,13 +28,20 @@ type version struct {
 type change struct {
 	before, after version
 	mended        bool
+	// movesAlong means that the job's group is placed in one region as a whole, and was mended.
+	movesAlong bool
 }
 
 func (t Trial) changes() (all []change) {
 	for i, checked := range t.Before.Checked {
-		for n := range checked.Jobs {
-			c := change{before: t.Before.version(i, n), after: t.After.version(i, n)}
-			c.mended = t.faults(c.after) < t.faults(c.before)
+		group := make([]change, len(checked.Jobs))
+		for n := range group {
+			before, after := t.Before.version(i, n), t.After.version(i, n)
+			group[n] = change{before: before, after: after, mended: t.faults(after) < t.faults(before)}
+		}
+		isMended := slices.ContainsFunc(group, func(c change) bool { return c.mended })
+		for _, c := range group {
+			c.movesAlong = isMended && !checked.Group().Spread
 			all = append(all, c)
 		}
 	}
@@ -53,14 +60,11 @@ func (r Reading) version(group, index int) version {
 }
 
 func (t Trial) faults(v version) int {
-	return count(v.checked.Findings, func(f check.Finding) bool { return t.isFault(f) && f.Concerns(v.Name) })
+	return count(v.checked.Findings, func(f check.Finding) bool { return t.isFault(f) && (f.Job == v.Name || f.Job == "") })
 }
 
 func (t Trial) jobHarms(c change) []string {
-	if !c.mended {
-		if sameNode(c.before.Native, c.after.Native) && slices.EqualFunc(c.before.requests, c.after.requests, sameRequest) {
-			return nil
-		}
+	if !c.mended && !c.isSame() {
 		return []string{"also changes the job " + c.before.Name}
 	}
 	harms := c.scaleHarms()
@@ -81,6 +85,13 @@ func (t Trial) jobHarms(c change) []string {
 		}
 	}
 	return harms
+}
+
+func (c change) isSame() bool {
+	sameRequest := func(a, b *offer.Request) bool {
+		return sameHardware(a, b) && (c.movesAlong || slices.Equal(locations(a), locations(b)))
+	}
+	return sameNode(c.before.Native, c.after.Native) && slices.EqualFunc(c.before.requests, c.after.requests, sameRequest)
 }
 
 func (c change) scaleHarms() (harms []string) {
@@ -168,10 +179,6 @@ func without(all, others []string) (rest []string) {
 		}
 	}
 	return rest
-}
-
-func sameRequest(a, b *offer.Request) bool {
-	return sameHardware(a, b) && slices.Equal(locations(a), locations(b))
 }
 
 func sameHardware(a, b *offer.Request) bool {
