@@ -34,8 +34,8 @@ type cli struct {
 func Main() int {
 	args, name := os.Args[1:], strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")
 	switch {
-	case len(args) == 2 && args[0] == local.RunnerCommand:
-		return local.RunTask(args[1])
+	case len(args) > 0 && args[0] == local.RunnerCommand:
+		return local.RunTask(args[1:])
 	case len(args) > 0 && args[0] == slurm.AgentCommand:
 		return slurm.RunAgent(args[1:])
 	case slices.Contains(dropIns, name):

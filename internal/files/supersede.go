@@ -41,13 +41,14 @@ func keep(path, earlier string) error {
 	if err := os.MkdirAll(filepath.Dir(earlier), 0o700); err != nil {
 		return err
 	}
-	if isRegular(path) && os.Link(path, earlier) == nil {
+	if IsRegular(path) && os.Link(path, earlier) == nil {
 		return nil
 	}
 	return Copy(path, earlier)
 }
 
-func isRegular(path string) bool {
+// IsRegular reports whether a path is a file, and not a link to one.
+func IsRegular(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.Mode().IsRegular()
 }
@@ -73,6 +74,24 @@ func installAs(from, to string, old fs.FileInfo) error {
 	}
 	defer content.Close()
 	return Install(to, content, old.Mode().Perm())
+}
+
+// Extend adds to the end of a file, which keeps its mode and owner. A reader sees all of the addition or none.
+func Extend(path string, addition io.Reader) error {
+	old, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer old.Close()
+	info, err := old.Stat()
+	if err != nil {
+		return err
+	}
+	if err := Install(path, io.MultiReader(old, addition), info.Mode().Perm()); err != nil {
+		return err
+	}
+	chownAs(path, info)
+	return nil
 }
 
 // Same reports whether two paths are files with the same bytes, or links with the same target. What cannot be read differs.

@@ -20,8 +20,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) == 3 && os.Args[1] == local.RunnerCommand {
-		os.Exit(local.RunTask(os.Args[2]))
+	if len(os.Args) > 2 && os.Args[1] == local.RunnerCommand {
+		os.Exit(local.RunTask(os.Args[2:]))
 	}
 	os.Exit(m.Run())
 }

@@ -23,8 +23,8 @@ var fakeCloud = enginetest.Cloud{Project: gcptest.Project, Region: "us-central1"
 
 // The test binary is the local engine's runner and the Beam program too.
 func TestMain(m *testing.M) {
-	if len(os.Args) == 3 && os.Args[1] == local.RunnerCommand {
-		os.Exit(local.RunTask(os.Args[2]))
+	if len(os.Args) > 2 && os.Args[1] == local.RunnerCommand {
+		os.Exit(local.RunTask(os.Args[2:]))
 	} else if len(os.Args) > 1 && os.Args[1] == "pipeline" {
 		os.Exit(gcptest.LaunchPipeline(os.Args[2:]))
 	}

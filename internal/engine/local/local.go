@@ -3,6 +3,7 @@
 // Each attempt is a session of its own under a small shell wrapper, and all that is known of it is in two files:
 // its log and its record. So any process can adopt it, and it outlives the one that started it.
 // An attempt that needs more than its script has this program, as the runner, between the wrapper and its steps.
+// One without a runner starts this program only if its script leaves processes behind, to settle those.
 package local
 
 import (
@@ -22,7 +23,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/files"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 )
 
 // DefaultGrace is how long a cancelled task has to save its work before it is killed.
@@ -107,68 +107,19 @@ func (e *Engine) Find(_ context.Context, _ *engine.Job, attempts []engine.Attemp
 	return handles, nil
 }
 
-// Observe implements engine.Engine.
-func (e *Engine) Observe(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
-	processes := sync.OnceValues(listProcesses)
-	observations := make([]engine.Observation, len(handles))
-	for i, handle := range handles {
-		var err error
-		if observations[i], err = e.observe(ctx, handle, processes); err != nil {
-			return nil, fmt.Errorf("observe %s: %w", handle, err)
-		}
-	}
-	return observations, nil
-}
-
-func (e *Engine) observe(ctx context.Context, handle engine.Handle, processes func() ([]process, error)) (engine.Observation, error) {
-	if started, ok := e.children.Load(handle); ok {
-		return engine.Observation{State: engine.Running, Started: started.(time.Time)}, nil
-	}
-	r, err := readRecord(e.path(handle, recordExtension))
-	o := engine.Observation{State: engine.Running, Started: r.started}
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return engine.Observation{State: engine.Failed, Reason: "its files were deleted", Ended: time.Now()}, nil
-	case err != nil || r.held:
-		return o, err
-	case r.finished && (*r.exitCode != killedStatus || len(r.leftovers) == 0):
-		return r.outcome(), nil
-	}
-	// The wrapper or the runner was stopped or killed, and what it started may live on.
-	all, err := processes()
-	left := r.tree(all, handle)
-	if r.cancelled.IsZero() {
-		kill(left)
-	}
-	if err != nil || len(left) > 0 {
-		return o, err
-	}
-	if r.unpublished != nil {
-		if err := Publish(ctx, gcp.NewClient(), r.unpublished); err != nil {
-			return engine.Observation{State: engine.Failed, Reason: err.Error(), Started: r.started, Ended: time.Now()}, nil //nolint:nilerr // the task has failed, not the look
-		}
-		r.published = true
-		_ = appendRecord(e.path(handle, recordExtension), "published all\n") // without it, the drafts' absence fails a later look
-	}
-	for _, l := range r.leftovers {
-		l.remove(ctx)
-	}
-	return r.outcome(), nil
-}
-
 // Cancel implements engine.Engine. The first call sends SIGTERM, and any after the grace period SIGKILL.
 func (e *Engine) Cancel(_ context.Context, handles []engine.Handle, stop engine.Stop) error {
 	processes := sync.OnceValues(listProcesses)
 	var errs []error
 	for _, handle := range handles {
-		if err := e.cancel(handle, processes, stop.AtOnce); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := e.cancel(handle, processes, stop); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			errs = append(errs, fmt.Errorf("cancel %s: %w", handle, err))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (e *Engine) cancel(handle engine.Handle, processes func() ([]process, error), atOnce bool) error {
+func (e *Engine) cancel(handle engine.Handle, processes func() ([]process, error), stop engine.Stop) error {
 	path := e.path(handle, recordExtension)
 	r, err := readRecord(path)
 	if err != nil || r.finished || r.pid == 0 {
@@ -181,16 +132,21 @@ func (e *Engine) cancel(handle engine.Handle, processes func() ([]process, error
 	tree := r.tree(all, handle)
 	// A process that loses its parent can only be found again if it is written down first.
 	// A full disk must not keep a task from being stopped, though.
-	err = r.noteCancel(path, tree)
-	switch first := r.cancelled.IsZero() && err == nil && !atOnce; {
+	err = r.noteCancel(path, tree, stop.Publish)
+	switch first := r.cancelled.IsZero() && err == nil && !stop.AtOnce; {
 	case first && e.Node != nil && e.Node.Terminate != nil:
 		e.Node.Terminate()
 	case first:
 		terminate(tree)
-	case atOnce || time.Since(r.cancelled) >= e.grace:
+	case stop.AtOnce || time.Since(r.cancelled) >= e.grace:
 		kill(tree)
 	}
 	return err
+}
+
+func (e *Engine) isCancelled(handle engine.Handle) bool {
+	r, _ := readRecord(e.path(handle, recordExtension))
+	return !r.cancelled.IsZero()
 }
 
 // Lease implements engine.Engine.

@@ -28,8 +28,8 @@ func withGrace(grace time.Duration) enginetest.Subject {
 
 // The test binary is the runner too, as gonogo is.
 func TestMain(m *testing.M) {
-	if len(os.Args) == 3 && os.Args[1] == RunnerCommand {
-		os.Exit(RunTask(os.Args[2]))
+	if len(os.Args) > 2 && os.Args[1] == RunnerCommand {
+		os.Exit(RunTask(os.Args[2:]))
 	}
 	m.Run()
 }

@@ -11,23 +11,64 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Draft is a folder that a task writes to in place of the one that its outputs go to.
-type Draft struct {
-	Dir, Destination string
-	Named            []string // the outputs among its files
-}
-
-// Publish puts in place all that a task wrote to its drafts. It may be repeated until it has worked.
+// Publish puts in place all that a task wrote to its drafts, and keeps what that replaces; Keep says where.
+// It may be repeated until it has worked.
 // The outputs that the task named, and marks such as _SUCCESS, go last, so that one never stands without its companions.
 func Publish(ctx context.Context, google *gcp.Client, drafts []*Draft) error {
-	for _, last := range []bool{false, true} {
+	return publication{google: google, all: drafts}.publish(ctx, drafts)
+}
+
+// publish is Publish for an attempt of this engine. The tasks of a run take turns with local folders, so that none misses another's file.
+func (e *Engine) publish(ctx context.Context, google *gcp.Client, handle engine.Handle, drafts []*Draft) error {
+	var inBuckets, onDisk []*Draft
+	for _, d := range drafts {
+		if job.IsURL(d.Destination) {
+			inBuckets = append(inBuckets, d)
+		} else {
+			onDisk = append(onDisk, d)
+		}
+	}
+	p := publication{google: google, all: drafts, inputs: e.path(handle, scratchExtension)}
+	if err := p.publish(ctx, inBuckets); err != nil {
+		return err
+	}
+	turn, err := e.openPublishLock(handle)
+	if err != nil {
+		return err
+	}
+	defer turn.Close()
+	if err := lock(turn); err != nil {
+		return err
+	}
+	return p.publish(ctx, onDisk)
+}
+
+// openPublishLock opens a file that is never written, and so also tells when the run first made a draft.
+func (e *Engine) openPublishLock(handle engine.Handle) (*os.File, error) {
+	run, _, _ := strings.Cut(string(handle), "/")
+	return os.OpenFile(filepath.Join(e.root, run, "publish.lock"), os.O_RDWR|os.O_CREATE, 0o600)
+}
+
+type publication struct {
+	google *gcp.Client
+	all    []*Draft
+	inputs string // the folder of downloaded inputs, which goes when the attempt ends
+}
+
+func (p publication) publish(ctx context.Context, drafts []*Draft) error {
+	for _, pass := range []func(*Draft) error{
+		(*Draft).putAsideRemoved,
+		func(d *Draft) error { return p.putFiles(ctx, d, false) },
+		func(d *Draft) error { return p.putFiles(ctx, d, true) },
+	} {
 		for _, d := range drafts {
-			if err := d.publish(ctx, google, last); err != nil {
+			if err := pass(d); err != nil {
 				return fmt.Errorf("the outputs cannot be put in %s, and the rest is kept in %s: %w", d.Destination, d.Dir, err)
 			}
 		}
@@ -35,40 +76,70 @@ func Publish(ctx context.Context, google *gcp.Client, drafts []*Draft) error {
 	return nil
 }
 
-func (d *Draft) publish(ctx context.Context, google *gcp.Client, last bool) error {
+func (p publication) putFiles(ctx context.Context, d *Draft, last bool) error {
+	if !exists(d.Dir) {
+		return nil // the task has removed it
+	}
 	return filepath.WalkDir(d.Dir, func(from string, entry fs.DirEntry, err error) error {
 		name, _ := filepath.Rel(d.Dir, from)
-		to := filepath.Join(d.Destination, name)
 		switch {
 		case err != nil:
 			return err
 		case entry.IsDir() && job.IsURL(d.Destination):
 			return nil
 		case entry.IsDir():
-			return os.MkdirAll(to, 0o777)
+			return makeLike(filepath.Join(d.Destination, name), entry)
 		case last != (slices.Contains(d.Named, name) || strings.HasPrefix(name, "_")) || entry.Type()&^fs.ModeSymlink != 0:
 			return nil
 		case job.IsURL(d.Destination):
-			return google.Storage().Upload(ctx, from, d.Destination+"/"+filepath.ToSlash(name))
+			return p.upload(ctx, d, name)
+		case entry.Type() == fs.ModeSymlink:
+			return p.putLink(d, name)
 		}
-		if target, err := os.Readlink(from); err == nil && strings.HasPrefix(target, d.Dir+"/") {
-			_ = os.Remove(to)
-			return os.Symlink(d.Destination+strings.TrimPrefix(target, d.Dir), to)
-		}
-		return putInPlace(from, to)
+		return d.putFile(name)
 	})
 }
 
-// putInPlace writes through a link or into a device, as the task itself would have.
-func putInPlace(from, to string) error {
-	if target, err := filepath.EvalSymlinks(to); err == nil {
-		if info, err := os.Lstat(from); err == nil && info.Mode().IsRegular() {
-			to = target
+// makeLike makes a folder, unless it exists, that is as private as the task made its own.
+func makeLike(dir string, own fs.DirEntry) error {
+	info, err := own.Info()
+	if err != nil {
+		return err
+	}
+	return os.MkdirAll(dir, info.Mode().Perm()|0o700)
+}
+
+func (p publication) upload(ctx context.Context, d *Draft, name string) error {
+	from, url, earlier := filepath.Join(d.Dir, name), d.Destination+"/"+filepath.ToSlash(name), filepath.Join(d.replacedDir(), name)
+	if !exists(earlier) {
+		if err := p.google.Storage().Download(ctx, url, earlier); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if files.Same(earlier, from) {
+			_ = os.Remove(earlier)
 		}
 	}
-	if info, err := os.Lstat(to); err != nil || info.Mode()&(fs.ModeDevice|fs.ModeNamedPipe) == 0 {
-		return files.Move(from, to)
+	return p.google.Storage().Upload(ctx, from, url)
+}
+
+// putFile writes through a link or into a device, as the task itself would have.
+func (d *Draft) putFile(name string) error {
+	from, to := filepath.Join(d.Dir, name), filepath.Join(d.Destination, name)
+	if target, err := filepath.EvalSymlinks(to); err == nil {
+		to = target
 	}
+	info, err := os.Stat(to)
+	start, isAppended := d.Appended[name]
+	switch {
+	case err == nil && info.Mode()&(fs.ModeDevice|fs.ModeNamedPipe) != 0:
+		return writeInto(from, to)
+	case err == nil && isAppended && start.begins(from):
+		return appendFrom(from, start.Size, to)
+	}
+	return files.Supersede(from, to, filepath.Join(d.replacedDir(), name))
+}
+
+func writeInto(from, to string) error {
 	content, err := os.Open(from)
 	if err != nil {
 		return err
@@ -80,4 +151,58 @@ func putInPlace(from, to string) error {
 	}
 	_, err = io.Copy(device, content)
 	return errors.Join(err, device.Close())
+}
+
+// putLink publishes a link so that it leads to what it led to in the draft.
+func (p publication) putLink(d *Draft, name string) error {
+	from, to := filepath.Join(d.Dir, name), filepath.Join(d.Destination, name)
+	text, err := os.Readlink(from)
+	if err != nil {
+		return err
+	}
+	target := text
+	if !filepath.IsAbs(text) {
+		target = filepath.Join(resolved(filepath.Dir(from)), text)
+	}
+	// The link's successor is made where we may write: the draft's folders may belong to a container's user.
+	successor := filepath.Join(filepath.Dir(d.Dir), ".link")
+	_ = os.Remove(successor)
+	if _, isInput := within(resolved(p.inputs), resolved(target)); isInput && p.inputs != "" && files.IsRegular(target) {
+		err = files.Copy(target, successor)
+	} else {
+		err = os.Symlink(p.retarget(d, text, target, to), successor)
+	}
+	if err != nil {
+		return err
+	}
+	defer os.Remove(successor)
+	return files.Supersede(successor, to, filepath.Join(d.replacedDir(), name))
+}
+
+// retarget returns the text for a link at its final place. A relative one that leads nowhere was written for that place.
+func (p publication) retarget(d *Draft, text, target, to string) string {
+	_, amongDrafts := within(resolved(filepath.Dir(d.Dir)), target)
+	found := exists(target) && !amongDrafts
+	for _, other := range p.all {
+		for _, dir := range []string{other.Dir, resolved(other.Dir)} {
+			if name, ok := within(dir, target); ok && !job.IsURL(other.Destination) {
+				target, found = filepath.Join(resolved(other.Destination), name), true
+			}
+		}
+	}
+	if filepath.IsAbs(text) {
+		return target
+	}
+	if relative, err := filepath.Rel(resolved(filepath.Dir(to)), target); err == nil && found {
+		return relative
+	}
+	return text
+}
+
+// resolved returns a path without links, or as it is if it does not exist.
+func resolved(path string) string {
+	if plain, err := filepath.EvalSymlinks(path); err == nil {
+		return plain
+	}
+	return path
 }

@@ -21,12 +21,15 @@ const recordExtension = ".record"
 //	start NANOSECONDS N the attempt was begun, when the kernel had killed N processes for lack of memory
 //	pid PID             the wrapper has started
 //	exit STATUS         the task's shell has ended
+//	settling now        it has left processes, and the exit is written again when those have ended
 //	cancel NANOSECONDS  SIGTERM was sent
+//	dismissed now       it is a companion, whose outputs are published once it has stopped
 //	member PID START    a process that belonged to the attempt when it was cancelled
 //
 // The runner adds these:
 //
 //	container RUNTIME NAME, folder PATH   to be removed, if the runner does not live to do it
+//	drafts DRAFTS                         where its outputs are written; the last such line holds
 //	expired EXPIRY                        it is stopping the attempt
 //	publishing DRAFTS, published all      its work is done, and then its outputs are in place
 //	reason TEXT                           why it failed the attempt
@@ -42,7 +45,9 @@ type record struct {
 	started, changed time.Time
 	oomKills         int64
 	leftovers        []leftover
-	unpublished      []*Draft
+	drafts           []*Draft
+	dismissed        bool
+	publishing       bool
 	published        bool
 	expiry           engine.Expiry
 	reason           string
@@ -101,10 +106,15 @@ func (r *record) read(words []string, rest string) {
 	case "folder":
 		folder, _ := strconv.Unquote(rest)
 		r.leftovers = append(r.leftovers, leftover{folder: folder})
-	case "publishing":
-		_ = json.Unmarshal([]byte(rest), &r.unpublished) // a line that is cut short has no end, and is not read
+	case "drafts", "publishing":
+		r.drafts, r.publishing = nil, words[0] == "publishing"
+		_ = json.Unmarshal([]byte(rest), &r.drafts) // a line that is cut short has no end, and is not read
 	case "published":
-		r.unpublished, r.published = nil, true
+		r.published = true
+	case "dismissed":
+		r.dismissed = true
+	case "settling":
+		r.finished = false
 	case "expired":
 		r.expiry = engine.Expiry(rest)
 	case "reason":
@@ -120,9 +130,21 @@ func (r *record) read(words []string, rest string) {
 	}
 }
 
+const dismissedLine = "dismissed now\n"
+
+func reasonLine(reason string) string { return "reason " + strings.Join(strings.Fields(reason), " ") }
+
+// owesPublication reports whether outputs are due that have been neither published nor refused.
+func (r record) owesPublication() bool {
+	return (r.publishing || r.dismissed && !r.finished) && len(r.drafts) > 0 && !r.published && r.reason == ""
+}
+
 // noteCancel appends the time of the first cancellation, and the members that the record lacks.
-func (r record) noteCancel(path string, tree []process) error {
+func (r record) noteCancel(path string, tree []process, publish bool) error {
 	var lines strings.Builder
+	if r.cancelled.IsZero() && publish {
+		lines.WriteString(dismissedLine)
+	}
 	if r.cancelled.IsZero() {
 		fmt.Fprintf(&lines, "cancel %d\n", time.Now().UnixNano())
 	}
@@ -155,17 +177,17 @@ func (r record) outcome() engine.Observation {
 	if o.Ended.Before(o.Started) {
 		o.Ended = o.Started // a file's clock is coarser than ours
 	}
-	switch {
+	switch o.Kept = Keep(r.drafts, r.published); {
 	case r.published:
 		o.State, o.ExitCode = engine.Succeeded, new(0)
+	case r.reason != "":
+		o.Reason = r.reason
 	case !r.finished && !r.cancelled.IsZero():
 		o.State, o.Expiry = engine.Cancelled, r.expiry
 	case !r.finished:
 		o.Reason = "it was killed, or the machine restarted"
 	case *r.exitCode == 0:
 		o.State = engine.Succeeded
-	case r.reason != "":
-		o.Reason = r.reason
 	case *r.exitCode == killedStatus && oomKills() > r.oomKills:
 		o.Reason = "it ran out of memory, and the kernel killed it"
 	default:

@@ -14,16 +14,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/gcp"
+	"github.com/gonogo-run/gonogo/internal/mask"
 )
 
-// RunnerCommand is the first argument with which this program is started as an attempt's runner. It must then call RunTask.
+// RunnerCommand is the first argument with which the engine starts this program. It must then call RunTask with the rest.
 const RunnerCommand = "__task"
 
 const (
@@ -68,89 +67,119 @@ type runner struct {
 	engine *Engine
 	google *gcp.Client
 
+	log *logPipe
+
 	drafts             []*Draft
+	published          bool
+	effects            effects
+	runBegan           time.Time
 	readable, writable []string // what a container needs to see
 	leftovers          []leftover
 	background         []*exec.Cmd
 }
 
-// RunTask runs the attempt that a file describes, and returns its exit status.
-func RunTask(path string) int {
+// RunTask runs the attempt that a file describes, or settles one that a root, a handle and a grace period name.
+// It returns an exit status.
+func RunTask(args []string) int {
+	status, err := 0, errors.New("only gonogo starts a runner")
+	switch len(args) {
+	case 1:
+		status, err = runFile(args[0])
+	case 3:
+		var grace time.Duration
+		if grace, err = time.ParseDuration(args[2]); err == nil {
+			err = settleAlone(args[0], engine.Handle(args[1]), grace)
+		}
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "gonogo:", err)
+		return 1
+	}
+	return status
+}
+
+func runFile(path string) (int, error) {
 	r := &runner{google: gcp.NewClient()}
 	text, err := os.ReadFile(path)
 	if err = errors.Join(err, json.Unmarshal(text, &r.task)); err != nil {
-		fmt.Fprintln(os.Stderr, "gonogo:", err)
-		return 1
+		return 0, err
 	}
 	_ = os.Remove(path) // it has served
 	r.engine, r.Job.Run, r.Job.Position = New(r.Root, r.Grace), r.Attempt.Key.Run, r.Attempt.Key.Job
 	if d := r.Job.Dsub; d != nil {
 		r.google = r.google.BilledTo(d.UserProject)
 	}
-	// Whoever stops the attempt signals all its processes. The runner only has to outlive them, and publish nothing.
+	if r.log, err = openLogPipe(os.Stdout, r.secrets()); err != nil {
+		return 0, err
+	}
+	defer r.log.drain()
+	// Whoever stops the attempt signals all its processes. The runner only has to outlive them.
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, os.Interrupt)
 	if r.Attempt.Timeout > 0 || r.Attempt.Leased {
 		go r.watchTheClock(stop)
 	}
-	defer r.cleanUp()
 
+	status, err := r.run(ctx)
+	removeFolders(r.leftovers)
+	Keep(r.drafts, r.published)
+	if err != nil {
+		fmt.Fprintln(r.log, "gonogo:", err)
+		r.note("%s", reasonLine(mask.String(err.Error(), r.secrets())))
+		return cmp.Or(status, 1), nil
+	}
+	return status, nil
+}
+
+// run returns the task's status. Its error fails the attempt, even one that was stopped.
+func (r *runner) run(ctx context.Context) (status int, err error) {
 	started := time.Now()
-	status, err := 0, r.stage(ctx)
-	if err == nil {
-		if status, err = r.steps(ctx); status == 0 && err == nil && !r.stopped(ctx) {
-			err = r.publish(ctx, started)
-		} else if d := r.Job.Dsub; d != nil && d.Provider == dsub.Local && err == nil && !r.stopped(ctx) {
-			// As dsub's local provider does. The task's own failure stays the reason.
-			_ = Publish(ctx, r.google, r.drafts)
+	if err = r.stage(ctx); err == nil {
+		status, err = r.steps(ctx)
+	}
+	wentWell := status == 0 && err == nil
+	interrupted := r.settle(ctx, started, wentWell)
+	if r.stopped(ctx) {
+		if record, _ := readRecord(r.engine.path(r.Handle, recordExtension)); record.dismissed {
+			return status, r.publish(ctx)
+		}
+		return cmp.Or(status, stoppedStatus), nil
+	}
+	if !wentWell {
+		return status, err
+	}
+	if err := r.checkOutputs(started, interrupted); err != nil {
+		return status, err
+	}
+	return status, r.publish(ctx)
+}
+
+// settle ends all that the task has started, and returns the files that had to be left unfinished.
+func (r *runner) settle(ctx context.Context, started time.Time, wentWell bool) []string {
+	for _, cmd := range r.background {
+		if !r.stopped(ctx) {
+			killFrom(cmd.Process.Pid)
 		}
 	}
-	switch {
-	case r.stopped(ctx):
-		return cmp.Or(status, stoppedStatus)
-	case err != nil:
-		fmt.Fprintln(os.Stderr, "gonogo:", err)
-		r.note("reason %s", strings.Join(strings.Fields(err.Error()), " "))
-		return cmp.Or(status, 1)
+	s := settler{
+		engine: r.engine, handle: r.Handle, log: r.log, drafts: r.drafts,
+		lacksOutput: func() bool { return wentWell && r.checkOutputs(started, nil) != nil },
+		isStopped:   func() bool { return r.stopped(ctx) },
 	}
-	return status
+	s.settle(time.Since(started))
+	removeContainers(context.WithoutCancel(ctx), r.leftovers)
+	return s.interrupted
 }
 
 // stopped also reads the record, because a task may have answered its SIGTERM before the runner has had its own.
 func (r *runner) stopped(ctx context.Context) bool {
-	record, _ := readRecord(r.engine.path(r.Handle, recordExtension))
-	return ctx.Err() != nil || !record.cancelled.IsZero()
+	return ctx.Err() != nil || r.engine.isCancelled(r.Handle)
 }
 
 // note adds a line to the record. Without it, only some tidying or some wording is lost.
 func (r *runner) note(format string, args ...any) {
 	_ = appendRecord(r.engine.path(r.Handle, recordExtension), fmt.Sprintf(format+"\n", args...))
-}
-
-// watchTheClock stops the attempt at its timeout, or when its lease has ended, as its supervisor would have.
-func (r *runner) watchTheClock(stop func()) {
-	started := time.Now()
-	expiry := r.expiry(started)
-	for ; expiry == ""; expiry = r.expiry(started) {
-		time.Sleep(runnerTick)
-	}
-	r.note("expired %s", expiry)
-	// With the budget gone, a task gets to save for a small share of the time that it has run.
-	for saveUntil := time.Now().Add(time.Since(started) / 100); ; time.Sleep(runnerTick) {
-		_ = r.engine.cancel(r.Handle, listProcesses, expiry == engine.LeaseEnded && time.Now().After(saveUntil)) // it is repeated
-		stop()
-	}
-}
-
-func (r *runner) expiry(started time.Time) engine.Expiry {
-	if r.Attempt.Timeout > 0 && time.Since(started) >= r.Attempt.Timeout {
-		return engine.TimedOut
-	}
-	if until := r.engine.LeasedUntil(&r.Job); r.Attempt.Leased && !until.IsZero() && time.Now().After(until) {
-		return engine.LeaseEnded
-	}
-	return ""
 }
 
 // steps returns the status of the first step that failed.
@@ -178,7 +207,7 @@ func (r *runner) step(ctx context.Context, number int, step engine.Step) (int, e
 	if err != nil {
 		return 1, err
 	}
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout, cmd.Stderr = r.log.File, r.log.File
 	if err := cmd.Start(); err != nil {
 		return cannotRunStatus, err
 	}
@@ -250,59 +279,8 @@ func (r *runner) brokenPath() string {
 	return filepath.Join(r.engine.jobDir(&r.Job), "barriers", fmt.Sprint("broken-", r.Attempt.Key.Attempt))
 }
 
-// outlast waits until watchTheClock has ended all that an expired attempt started, as nobody else will.
-func (r *runner) outlast() {
-	for ; ; time.Sleep(runnerTick) {
-		record, err := readRecord(r.engine.path(r.Handle, recordExtension))
-		if err != nil || record.expiry == "" {
-			return
-		}
-		all, _ := listProcesses()
-		if !slices.ContainsFunc(record.tree(all, r.Handle), func(p process) bool { return p.pid != record.pid }) {
-			return
-		}
-	}
-}
-
-func (r *runner) cleanUp() {
-	r.outlast()
-	for _, cmd := range r.background {
-		killFrom(cmd.Process.Pid)
-	}
-	var all sync.WaitGroup
-	for _, l := range r.leftovers {
-		all.Go(func() { l.remove(context.Background()) })
-	}
-	all.Wait()
-}
-
 // killFrom ends a process and its descendants.
 func killFrom(pid int) {
 	all, _ := listProcesses()
 	kill(record{held: true, pid: pid}.tree(all, "none"))
-}
-
-// leftover is a container or a folder that must not outlast its attempt.
-type leftover struct{ runtime, container, folder string }
-
-func (r *runner) leave(l leftover) {
-	switch {
-	case slices.Contains(r.leftovers, l):
-		return
-	case l.folder != "":
-		r.note("folder %q", l.folder)
-	default:
-		r.note("container %s %s", l.runtime, l.container)
-	}
-	r.leftovers = append(r.leftovers, l)
-}
-
-// remove may be repeated, and takes an error to mean that it is gone already.
-func (l leftover) remove(ctx context.Context) {
-	if l.folder != "" {
-		_ = os.RemoveAll(l.folder)
-	} else if l.container != "" {
-		_, _ = askRuntime(ctx, l.runtime, "kill", l.container)
-		_, _ = askRuntime(ctx, l.runtime, "rm", "--force", l.container)
-	}
 }

@@ -2,9 +2,6 @@ package local
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -29,7 +26,7 @@ func (r *runner) stage(ctx context.Context) error {
 			r.Variables[f.Variable] = ""
 		case f.Output:
 			var d *Draft
-			if d, err = r.draftFor(folder); err != nil {
+			if d, err = r.draftFor(f.Variable, folder); err != nil {
 				return fmt.Errorf("the output %s cannot be written: %w", f.Variable, err)
 			}
 			d.Named, r.Variables[f.Variable] = append(d.Named, name), filepath.Join(d.Dir, name)
@@ -45,7 +42,21 @@ func (r *runner) stage(ctx context.Context) error {
 			r.Variables[f.Variable], r.readable = f.Path, append(r.readable, f.Path)
 		}
 	}
-	return r.makeDataDir()
+	return errors.Join(r.makeDataDir(), r.prepareDrafts(ctx))
+}
+
+func (r *runner) prepareDrafts(ctx context.Context) (err error) {
+	if len(r.drafts) == 0 {
+		return nil
+	}
+	if r.runBegan, err = r.engine.firstDraftTime(r.Handle); err != nil {
+		return err
+	}
+	r.readEffects()
+	if err := r.copyAppended(ctx); err != nil {
+		return fmt.Errorf("an output cannot be appended to: %w", err)
+	}
+	return nil
 }
 
 // makeDataDir gives a dsub job's task the folder that its container sees as the data root.
@@ -75,7 +86,7 @@ func (r *runner) dataMounts() (args []string, err error) {
 	return args, err
 }
 
-func (r *runner) scratch() string { return r.engine.path(r.Handle, ".files") }
+func (r *runner) scratch() string { return r.engine.path(r.Handle, scratchExtension) }
 
 func (r *runner) download(ctx context.Context, f engine.File, dir string) error {
 	r.leave(leftover{folder: r.scratch()})
@@ -90,61 +101,38 @@ func (r *runner) download(ctx context.Context, f engine.File, dir string) error 
 	return err
 }
 
-// draftFor gives outputs that go to one folder one draft, on the same disk so that they can be renamed into place.
-func (r *runner) draftFor(destination string) (*Draft, error) {
-	if i := slices.IndexFunc(r.drafts, func(d *Draft) bool { return d.Destination == destination }); i >= 0 {
-		return r.drafts[i], nil
-	}
-	top := r.scratch()
-	if near, nearInfo := existingAbove(destination); !job.IsURL(destination) {
-		if !nearInfo.IsDir() {
-			return nil, fmt.Errorf("%s is not a folder", near)
-		}
-		if _, home := existingAbove(top); !sameDevice(nearInfo, home) {
-			sum := sha256.Sum256([]byte(top))
-			top = filepath.Join(near, ".gonogo-"+hex.EncodeToString(sum[:6]))
-		}
-	}
-	r.leave(leftover{folder: top})
-	d := &Draft{Dir: filepath.Join(top, "out", strconv.Itoa(len(r.drafts))), Destination: destination}
-	r.drafts, r.writable = append(r.drafts, d), append(r.writable, d.Dir)
-	return d, os.MkdirAll(d.Dir, 0o777)
-}
-
-func existingAbove(path string) (string, os.FileInfo) {
-	for {
-		info, err := os.Stat(path)
-		if err == nil || filepath.Dir(path) == path {
-			return path, info
-		}
-		path = filepath.Dir(path)
-	}
-}
-
-// publish first records that the task's work is done, so that whoever observes the attempt can finish this if the runner is killed.
-func (r *runner) publish(ctx context.Context, started time.Time) error {
+// checkOutputs returns an error for an output that is missing, or that a process was writing when it was ended.
+func (r *runner) checkOutputs(started time.Time, interrupted []string) error {
 	const coarseClock = 20 * time.Millisecond
 	for _, f := range slices.Concat(r.Job.Files, r.Attempt.Files) {
+		if !f.Output || f.Path == "" {
+			continue
+		}
 		// A task may have spelt out the path itself.
 		info, err := os.Stat(f.Path)
 		direct := err == nil && (info.ModTime().After(started.Add(-coarseClock)) || !info.Mode().IsRegular())
-		if r.Job.Owes(r.Attempt, f) && f.Path != "" && !exists(r.Variables[f.Variable]) && !direct {
+		switch draft := r.Variables[f.Variable]; {
+		case r.Job.Owes(r.Attempt, f) && !exists(draft) && !direct:
 			return fmt.Errorf("the task ended well without writing its output $%s (%s)", f.Variable, f.Path)
+		case slices.Contains(interrupted, resolved(draft)):
+			return fmt.Errorf("a background process had not finished writing the output $%s; wait for it, or end it, in the script", f.Variable)
 		}
 	}
+	return nil
+}
+
+// publish first records that the task's work is done, so that whoever observes the attempt can finish this if the runner is killed.
+func (r *runner) publish(ctx context.Context) error {
 	if len(r.drafts) == 0 {
 		return nil
 	}
-	text, err := json.Marshal(r.drafts)
-	if err != nil {
-		return err
-	}
-	r.note("publishing %s", text)
-	if err := Publish(context.WithoutCancel(ctx), r.google, r.drafts); err != nil {
-		r.leftovers = slices.DeleteFunc(r.leftovers, func(l leftover) bool { return l.folder != "" })
+	r.findRemoved()
+	r.noteDrafts("publishing")
+	if err := r.engine.publish(context.WithoutCancel(ctx), r.google, r.Handle, r.drafts); err != nil {
 		return err
 	}
 	r.note("published all")
+	r.published = true
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -24,21 +25,23 @@ const (
 	posixShell    = "/bin/sh"
 	logExtension  = ".log"
 	taskExtension = ".task"
+	// scratchExtension names the folder of an attempt's downloaded inputs.
+	scratchExtension = ".files"
 	// markVariable lets Cancel find a process that has left both its parent and its session.
 	markVariable = "GONOGO_ATTEMPT_KEY"
 )
 
-// wrapper keeps its own remarks, such as "Terminated", out of the task's log.
+// wrapper takes the attempt's tag, the five words of the command that settles it, and the task's command.
+// It keeps its own remarks, such as "Terminated", out of the task's log.
 // It holds the record's lock on descriptor 3 while the task runs, and writes its exit status there.
-// Then it ends what the task left in the background, unless a cancellation is giving that time to stop.
-const wrapper = `gonogo_stopping=
-trap 'gonogo_stopping=1' TERM
-trap : HUP INT
+// Its parent then looks for what the task has left, which costs less than starting this program does.
+const wrapper = `trap : TERM HUP INT
 echo "pid $$" >&3 || exit
 exec 4>&2 2>/dev/null
-(exec "$@" 2>&4 3>&- 4>&-)
+[ -z "$1" ] || ulimit -S -m "$1"
+(shift 6; exec "$@" 2>&4 3>&- 4>&-)
 echo "exit $?" >&3
-[ -n "$gonogo_stopping" ] || kill -KILL 0`
+kill -0 $PPID || exec "$2" "$3" "$4" "$5" "$6"`
 
 // Submit implements engine.Engine.
 func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.Attempt) ([]engine.Handle, error) {
@@ -70,7 +73,11 @@ func (e *Engine) start(j *engine.Job, attempt engine.Attempt, handle engine.Hand
 	for name, value := range secrets {
 		env = append(env, name+"="+value)
 	}
-	argv, variables, err := e.command(t)
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	argv, variables, err := e.command(t, self)
 	if err != nil {
 		return err
 	}
@@ -85,34 +92,36 @@ func (e *Engine) start(j *engine.Job, attempt engine.Attempt, handle engine.Hand
 	if err != nil {
 		return err
 	}
-	defer record.Close()
-
+	settle := []string{self, RunnerCommand, e.root, string(handle), e.grace.String()}
 	cmd := &exec.Cmd{
-		Path: posixShell, Args: append([]string{"sh", "-c", wrapper, "gonogo-task"}, argv...),
+		Path: posixShell, Args: slices.Concat([]string{"sh", "-c", wrapper, "gonogo-task", e.tagArgument(j, handle)}, settle, argv),
 		Dir: j.Workdir, Env: append(env, variables...), Stdout: log, Stderr: log, ExtraFiles: []*os.File{record}, SysProcAttr: NewSession(),
 	}
 	if err := cmd.Start(); err != nil {
 		// Any child that is being forked just now shares the lock for a moment, which would pass for a start.
-		_ = os.Remove(record.Name())
+		_ = errors.Join(os.Remove(record.Name()), record.Close())
 		return startError(j, err)
 	}
 	e.children.Store(handle, now)
-	go e.reap(cmd, handle)
+	go e.reap(cmd, handle, record, now, settle)
 	return nil
 }
 
-// command returns what the wrapper runs, and its variables: the script itself where that is all, and else the runner.
-func (e *Engine) command(t *task) (argv, variables []string, err error) {
+// needsRunner reports whether there is more to an attempt than running its script with the log as its output.
+func (t *task) needsRunner() bool {
 	j, a := &t.Job, t.Attempt
-	if e.Node != nil {
+	hasParts := len(j.Steps)+len(j.Files)+len(a.Files)+len(j.Secrets) > 0 || j.Image != "" || j.Dsub != nil
+	reopensLog := strings.Contains(j.Script, "/dev/stdout") || strings.Contains(j.Script, "/dev/stderr")
+	return hasParts || reopensLog || a.Timeout > 0 || a.Leased
+}
+
+// command returns what the wrapper runs, and its variables: the script itself where that is all, and else the runner.
+func (e *Engine) command(t *task, self string) (argv, variables []string, err error) {
+	if j := &t.Job; e.Node != nil {
 		t.Spread = e.Node.Spread // and a scheduler's signal reaches the task first, which only the runner can tell from its own end
-	} else if len(j.Steps)+len(j.Files)+len(a.Files) == 0 && j.Image == "" && j.Dsub == nil && a.Timeout == 0 && !a.Leased {
+	} else if !t.needsRunner() {
 		script, err := e.script(j, j.Step)
 		return append(slices.Clone(e.shellOf(j.Step)), script), t.onHost(j.Step), err
-	}
-	self, err := os.Executable()
-	if err != nil {
-		return nil, nil, err
 	}
 	text, err := json.Marshal(t)
 	if err != nil {
@@ -143,8 +152,18 @@ func startError(j *engine.Job, err error) error {
 	return &engine.Refusal{Reason: fmt.Sprintf("the shell cannot start in %s: %v", j.Workdir, err)}
 }
 
-func (e *Engine) reap(cmd *exec.Cmd, handle engine.Handle) {
-	_ = cmd.Wait() // the wrapper ends by its own signal; the task's status is in the record
+// reap keeps the record locked until what the task has left is settled, by a process that goes on if this one dies.
+func (e *Engine) reap(wrapper *exec.Cmd, handle engine.Handle, locked *os.File, started time.Time, settle []string) {
+	_ = wrapper.Wait() // the task's status is in the record
+	pid := wrapper.Process.Pid
+	if all, _ := listProcessesSince(pid, started); len(record{held: true, pid: pid}.tree(all, handle)) > 0 {
+		settler := &exec.Cmd{Path: settle[0], Args: settle, ExtraFiles: []*os.File{locked}, SysProcAttr: NewSession()}
+		if settler.Run() != nil {
+			kill(record{held: true, pid: pid}.tree(all, handle))
+		}
+	}
+	// Closing is not enough while a child that is being forked shares the file.
+	_ = errors.Join(unlock(locked), locked.Close())
 	e.children.Delete(handle)
 	select {
 	case e.changes <- struct{}{}:

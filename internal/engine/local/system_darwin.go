@@ -2,6 +2,7 @@ package local
 
 import (
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,11 +15,16 @@ func listProcesses() ([]process, error) {
 		if pid := int(info.Proc.P_pid); info.Proc.P_stat != zombie && pid > 0 {
 			session, _ := unix.Getsid(pid)
 			start := strconv.FormatInt(info.Proc.P_starttime.Nano(), 10)
-			all = append(all, process{identity: identity{pid, start}, parent: int(info.Eproc.Ppid), session: session})
+			name := unix.ByteSliceToString(info.Proc.P_comm[:])
+			all = append(all, process{identity: identity{pid, start}, parent: int(info.Eproc.Ppid), session: session, name: name})
 		}
 	}
 	return all, err
 }
+
+func listProcessesSince(int, time.Time) ([]process, error) { return listProcesses() }
+
+func openFilesOf(int) openFiles { return openFiles{unknown: true} }
 
 func memoryBytes() float64 {
 	bytes, _ := unix.SysctlUint64("hw.memsize")

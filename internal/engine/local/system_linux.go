@@ -5,42 +5,101 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func listProcesses() ([]process, error) {
+	last := lastPID()
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
 		return nil, err
 	}
 	var all []process
 	for _, entry := range entries {
-		if p, ok := readProcess(entry.Name()); ok {
-			all = append(all, p)
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			all = appendProcess(all, pid)
 		}
 	}
-	return all, nil
+	// A daemon may have forked and left while the list was being read.
+	return append(all, processesAfter(last)...), nil
 }
 
-// readProcess returns false for what is not a process, has just ended or is a zombie. See proc_pid_stat(5).
-func readProcess(name string) (p process, ok bool) {
-	const state, parent, session, startTime = 0, 1, 3, 19
-	pid, err := strconv.Atoi(name)
-	if err != nil {
-		return p, false
+// listProcessesSince returns at least those that were started after one. Soon after that, their ids are the next few.
+func listProcessesSince(pid int, started time.Time) ([]process, error) {
+	if last := lastPID(); last >= pid && time.Since(started) < time.Second {
+		return processesAfter(pid), nil
 	}
-	stat, _ := os.ReadFile("/proc/" + name + "/stat")
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	if len(fields) <= startTime || fields[state] == "Z" {
-		return p, false
+	return listProcesses()
+}
+
+// processesAfter reads up to the newest id, and then a few times more those that were given out meanwhile.
+func processesAfter(pid int) (all []process) {
+	for range 4 {
+		last := lastPID()
+		if last <= pid {
+			break
+		}
+		for pid < last {
+			pid++
+			all = appendProcess(all, pid)
+		}
 	}
-	p.identity = identity{pid, fields[startTime]}
+	return all
+}
+
+// lastPID returns the id that was given out last, or 0.
+func lastPID() int {
+	text, _ := os.ReadFile("/proc/sys/kernel/ns_last_pid")
+	pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	return pid
+}
+
+// appendProcess passes over a process that has just ended, a zombie and a thread. See proc_pid_stat(5).
+func appendProcess(all []process, pid int) []process {
+	const state, parent, session, firstTime, lastTime, startTime, exitSignal = 0, 1, 3, 11, 14, 19, 35
+	dir := "/proc/" + strconv.Itoa(pid)
+	text, _ := os.ReadFile(dir + "/stat")
+	stat := string(text)
+	nameEnd := strings.LastIndexByte(stat, ')')
+	fields := strings.Fields(stat[nameEnd+1:])
+	if len(fields) <= exitSignal || fields[state] == "Z" || fields[exitSignal] == "-1" {
+		return all
+	}
+	p := process{identity: identity{pid, fields[startTime]}, runnable: fields[state] == "R" || fields[state] == "D"}
+	_, p.name, _ = strings.Cut(stat[:nameEnd], "(")
 	p.parent, _ = strconv.Atoi(fields[parent])
 	p.session, _ = strconv.Atoi(fields[session])
-	environ, _ := os.ReadFile("/proc/" + name + "/environ") // another user's is closed to us
+	for _, field := range fields[firstTime : lastTime+1] {
+		ticks, _ := strconv.Atoi(field)
+		p.cpuTicks += ticks
+	}
+	// Another user's are closed to us.
+	environ, _ := os.ReadFile(dir + "/environ")
 	if _, rest, found := strings.Cut("\x00"+string(environ), "\x00"+markVariable+"="); found {
 		p.mark, _, _ = strings.Cut(rest, "\x00")
 	}
-	return p, true
+	var limit unix.Rlimit
+	if unix.Prlimit(pid, unix.RLIMIT_RSS, nil, &limit) == nil {
+		p.tag = limit.Cur >> 10
+	}
+	return append(all, p)
+}
+
+// openFilesOf reads the links in proc_pid_fd(5), whose modes say how each file was opened.
+func openFilesOf(pid int) (open openFiles) {
+	dir := "/proc/" + strconv.Itoa(pid) + "/fd/"
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		target, _ := os.Readlink(dir + entry.Name())
+		if info, err := entry.Info(); err == nil && info.Mode()&0o200 != 0 {
+			open.writes = append(open.writes, target)
+		} else if entry.Name() == "0" && strings.HasPrefix(target, "pipe:") {
+			open.inputPipe = target
+		}
+	}
+	return open
 }
 
 func memoryBytes() float64 {

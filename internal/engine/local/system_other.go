@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
 )
 
 // Supported reports whether tasks can run on this system.
@@ -23,6 +24,11 @@ func kill([]process)                        {}
 func sameDevice(_, _ fs.FileInfo) bool      { return false }
 func exitStatus(state *os.ProcessState) int { return state.ExitCode() }
 func memoryBytes() float64                  { return 0 }
+
+func unlock(*os.File) error                                { return errors.ErrUnsupported }
+func listProcessesSince(int, time.Time) ([]process, error) { return nil, errors.ErrUnsupported }
+func openFilesOf(int) openFiles                            { return openFiles{} }
+func changedAt(string) time.Time                           { return time.Now() }
 
 // Wake has no meaning on this system.
 func Wake(int) {}

@@ -7,6 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Supported reports whether tasks can run on this system.
@@ -17,6 +20,8 @@ func NewSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: tru
 
 func lock(file *os.File) error { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX) }
 
+func unlock(file *os.File) error { return syscall.Flock(int(file.Fd()), syscall.LOCK_UN) }
+
 func isLocked(file *os.File) (bool, error) {
 	err := syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB)
 	if errors.Is(err, syscall.EWOULDBLOCK) {
@@ -24,7 +29,7 @@ func isLocked(file *os.File) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	return false, syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
+	return false, unlock(file)
 }
 
 func terminate(tree []process) { send(tree, syscall.SIGTERM) }
@@ -42,6 +47,15 @@ func Wake(pid int) { _ = syscall.Kill(pid, syscall.SIGCONT) }
 
 func sameDevice(a, b fs.FileInfo) bool {
 	return a.Sys().(*syscall.Stat_t).Dev == b.Sys().(*syscall.Stat_t).Dev
+}
+
+// changedAt returns when a file was last written or moved. One that cannot be looked at counts as new.
+func changedAt(path string) time.Time {
+	var stat unix.Stat_t
+	if unix.Lstat(path, &stat) != nil {
+		return time.Now()
+	}
+	return time.Unix(stat.Ctim.Unix())
 }
 
 // exitStatus returns a process's status as a shell gives it.

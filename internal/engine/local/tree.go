@@ -1,8 +1,11 @@
 package local
 
 import (
+	"hash/fnv"
 	"os"
+	"runtime"
 	"slices"
+	"strconv"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 )
@@ -18,15 +21,38 @@ type process struct {
 	identity
 	parent, session int
 	mark            string // the value of markVariable, where the system shows it
+	tag             uint64 // its soft limit of resident memory in KiB, likewise
+	name            string
+	runnable        bool // it is running, or waits for a CPU or a disk
+	cpuTicks        int
 }
 
-// tree returns an attempt's processes: its wrapper, those marked or recorded as its own,
+// tagOf returns a limit of resident memory that is the attempt's own, and far above any machine's.
+// Linux does not enforce that limit, and processes inherit it. So it marks even a daemon that has overwritten its environment.
+func tagOf(handle engine.Handle) uint64 {
+	const least = 1 << 50
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(handle)) // it cannot fail
+	return least + hash.Sum64()%least
+}
+
+// tagArgument leaves out a container runtime's daemons, which other containers may share, and tasks that a cluster tracks itself.
+func (e *Engine) tagArgument(j *engine.Job, handle engine.Handle) string {
+	if runtime.GOOS != "linux" || len(j.Digests) > 0 || e.Node != nil {
+		return ""
+	}
+	return strconv.FormatUint(tagOf(handle), 10)
+}
+
+// tree returns an attempt's processes: its wrapper's session, those marked or recorded as its own,
 // and whatever descends from one of them or is in a session that one of them leads.
 func (r record) tree(all []process, handle engine.Handle) []process {
 	var tree []process
-	in := map[int]bool{}
+	in, tag := map[int]bool{}, tagOf(handle)
 	belongs := func(p process) bool {
-		return in[p.parent] || in[p.session] || r.held && p.pid == r.pid || p.mark == string(handle) || slices.Contains(r.members, p.identity)
+		isWrappers := r.held && r.pid != 0 && (p.pid == r.pid || p.session == r.pid)
+		isMarked := p.mark == string(handle) || p.tag == tag
+		return in[p.parent] || in[p.session] || isWrappers || isMarked || slices.Contains(r.members, p.identity)
 	}
 	for grown := true; grown; {
 		grown = false

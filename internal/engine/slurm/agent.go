@@ -119,7 +119,7 @@ func (a *agent) run(ctx context.Context, signals <-chan os.Signal) error {
 	if err := cluster.Write(path, a.report); err != nil {
 		return err
 	}
-	o := engine.Observation{State: engine.Cancelled, Expiry: a.expiry(now), Ended: now}
+	o := engine.Observation{State: engine.Cancelled, Expiry: a.expiry(0), Ended: now}
 	if o.Expiry == "" && !a.has(stopFile) {
 		handle, err := a.start(ctx)
 		if err == nil {
@@ -166,12 +166,12 @@ func (a *agent) start(ctx context.Context) (engine.Handle, error) {
 	return handles[0], nil
 }
 
-func (a *agent) expiry(started time.Time) engine.Expiry {
+func (a *agent) expiry(ran time.Duration) engine.Expiry {
 	until := a.local.LeasedUntil(&a.unit.Job)
 	if a.attempt.Leased && !until.IsZero() && time.Now().After(until) {
 		return engine.LeaseEnded
 	}
-	if limit, expiry := a.attempt.Limit(0); limit > 0 && time.Since(started) >= limit {
+	if limit, expiry := a.attempt.Limit(0); limit > 0 && ran >= limit {
 		return cmp.Or(expiry, engine.TimedOut)
 	}
 	return ""
@@ -180,7 +180,7 @@ func (a *agent) expiry(started time.Time) engine.Expiry {
 // wait takes SIGINT for gonogo's own order to stop. SIGTERM is Slurm's, which the task has had too.
 func (a *agent) wait(ctx context.Context, handle engine.Handle, signals <-chan os.Signal) (engine.Observation, error) {
 	var expiry engine.Expiry
-	for started, stopping, handles := time.Now(), false, []engine.Handle{handle}; ; {
+	for watch, stopping, handles := local.NewStopwatch(a.poll), false, []engine.Handle{handle}; ; {
 		seen, err := a.local.Observe(ctx, handles)
 		if err != nil {
 			return engine.Observation{}, err
@@ -197,10 +197,10 @@ func (a *agent) wait(ctx context.Context, handle engine.Handle, signals <-chan o
 		case <-time.After(a.poll):
 		}
 		if !stopping {
-			expiry = a.expiry(started)
+			expiry = a.expiry(watch.Elapsed())
 		}
 		if stopping = stopping || expiry != "" || a.has(stopFile); stopping {
-			_ = a.local.Cancel(ctx, handles, engine.Stop{AtOnce: a.has(killFile)}) // it is repeated
+			_ = a.local.Cancel(ctx, handles, engine.Stop{AtOnce: a.has(killFile), Publish: expiry == "" && a.has(publishFile)}) // it is repeated
 		}
 	}
 }

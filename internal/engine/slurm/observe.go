@@ -59,10 +59,29 @@ func (e *Engine) Observe(ctx context.Context, handles []engine.Handle) ([]engine
 	observations := make([]engine.Observation, len(handles))
 	for _, v := range views {
 		for i, place := range v.Places {
-			observations[place] = e.judge(ctx, v, i)
+			if observations[place] = e.judge(ctx, v, i); observations[place].State.Ended() {
+				e.salvage(ctx, v, i, &observations[place])
+			}
 		}
 	}
 	return observations, nil
+}
+
+// salvage adds the files of the tries that no agent has reported: those before a requeue, and one that Slurm had to kill.
+func (e *Engine) salvage(ctx context.Context, v view, i int, o *engine.Observation) {
+	index, r := v.Indices[i], v.reports[i]
+	a, _ := v.Attempt(index)
+	for range r.Restarts {
+		o.Kept = append(o.Kept, e.local.Salvage(ctx, a.Key, false).Kept...)
+		a.Key.Attempt++
+	}
+	if r.isFinal() || r.Started.IsZero() {
+		return
+	}
+	last := e.local.Salvage(ctx, a.Key, v.listing.Has(index, publishFile))
+	if o.Kept = append(o.Kept, last.Kept...); last.State == engine.Succeeded {
+		o.State, o.ExitCode, o.Reason, o.Expiry = last.State, last.ExitCode, "", ""
+	}
 }
 
 // look reads the reports after it has asked Slurm, so that a job which has ended has said all that it will.
@@ -184,9 +203,7 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engin
 				continue
 			}
 			var since time.Duration
-			if since, err = v.AskToStop(index, stopFile); stop.AtOnce && err == nil {
-				_, err = v.AskToStop(index, killFile)
-			}
+			since, err = v.askToStop(index, stop)
 			switch {
 			case !entry.isLive():
 			case entry.state == "PENDING" && isArray(v.Unit):
@@ -203,6 +220,20 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engin
 		}
 	}
 	return errors.Join(err, scancel(ctx, end), scancel(ctx, tell, "--batch", "--signal=INT"))
+}
+
+// askToStop leaves the marks that an agent reads, and returns how long ago it was first asked.
+func (v view) askToStop(index int, stop engine.Stop) (time.Duration, error) {
+	if stop.Publish && !v.listing.Has(index, stopFile) {
+		if _, err := v.AskToStop(index, publishFile); err != nil {
+			return 0, err
+		}
+	}
+	since, err := v.AskToStop(index, stopFile)
+	if stop.AtOnce && err == nil {
+		_, err = v.AskToStop(index, killFile)
+	}
+	return since, err
 }
 
 func scancel(ctx context.Context, ids []string, options ...string) error {

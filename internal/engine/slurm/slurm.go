@@ -25,11 +25,12 @@ const (
 
 // An attempt's files in its unit's folder.
 const (
-	reportFile = "report" // by its agent
-	outputFile = "out"    // what Slurm itself has to say
-	ownerFile  = "owner"  // a link to the id of the one job that may run it
-	stopFile   = "stop"
-	killFile   = "kill" // a stop that leaves no time
+	reportFile  = "report" // by its agent
+	outputFile  = "out"    // what Slurm itself has to say
+	ownerFile   = "owner"  // a link to the id of the one job that may run it
+	stopFile    = "stop"
+	killFile    = "kill"    // a stop that leaves no time
+	publishFile = "publish" // a stop after which the outputs are published
 )
 
 // Engine is the Slurm engine. It is safe for concurrent use.

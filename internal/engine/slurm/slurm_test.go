@@ -14,7 +14,7 @@ import (
 func TestMain(m *testing.M) {
 	switch {
 	case len(os.Args) > 2 && os.Args[1] == local.RunnerCommand:
-		os.Exit(local.RunTask(os.Args[2]))
+		os.Exit(local.RunTask(os.Args[2:]))
 	case len(os.Args) > 2 && os.Args[1] == AgentCommand:
 		os.Exit(RunAgent(os.Args[2:]))
 	}

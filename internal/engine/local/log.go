@@ -1,0 +1,55 @@
+package local
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/mask"
+)
+
+// logPipe carries what a task prints to its log, without its secrets.
+// It also keeps a task that opens /dev/stderr from emptying that file.
+type logPipe struct {
+	*os.File // the end to write to
+	reader   *os.File
+	copied   chan struct{}
+}
+
+func openLogPipe(log io.Writer, secrets []string) (*logPipe, error) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	p := &logPipe{writer, reader, make(chan struct{})}
+	go func() {
+		defer close(p.copied)
+		masked := mask.NewWriter(lossy{log}, secrets)
+		_, _ = io.Copy(masked, reader) // its only error is the deadline of drain
+		_ = masked.Close()
+	}()
+	return p, nil
+}
+
+// drain returns when all has been copied, or after a while if a process that could not be ended has the pipe open.
+func (p *logPipe) drain() {
+	_ = p.Close()
+	_ = p.reader.SetReadDeadline(time.Now().Add(daemonPatience))
+	<-p.copied
+}
+
+// lossy drops what cannot be written, so that a full disk does not stop a task that prints.
+type lossy struct{ io.Writer }
+
+func (l lossy) Write(p []byte) (int, error) {
+	_, _ = l.Writer.Write(p)
+	return len(p), nil
+}
+
+// secrets returns the values of the job's secrets, which the runner has under the task's names for them.
+func (t *task) secrets() (values []string) {
+	for name := range t.Job.Secrets {
+		values = append(values, os.Getenv(name))
+	}
+	return values
+}
