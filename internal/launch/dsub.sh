@@ -77,9 +77,9 @@ pipes() {
 # What the script has left running may hold a pipe open for ever.
 drain() {
   [ -n "$_out_copier" ] || return 0
-  { sleep 2; kill -9 "$_out_copier" "$_err_copier"; } >/dev/null 2>&1 &
+  { trap 'kill -9 $!; exit' TERM; sleep 2 & wait; kill -9 "$_out_copier" "$_err_copier"; } >/dev/null 2>&1 &
   wait "$_out_copier" "$_err_copier"
-  kill -9 $!
+  kill $!
   wait $!
 }
 # relay passes the files on to the engine.
