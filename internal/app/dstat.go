@@ -117,7 +117,7 @@ func (r *Runs) appendRows(ctx context.Context, rows []TaskRow, run *ledger.Run, 
 	for index, h := range histories {
 		row := TaskRow{Run: run, Spec: spec, Task: table.Dsub(index), Created: run.Created}
 		for _, row.Attempt = range h.complete(run, spec, index) {
-			if row.Status = statusOf(row.Attempt.State); f.picksRow(row) {
+			if row.Status = supervise.DsubStatus(row.Attempt.State); f.picksRow(row) {
 				rows = append(rows, row)
 			}
 			if row.Attempt.Ended.After(row.Created) {
@@ -126,8 +126,4 @@ func (r *Runs) appendRows(ctx context.Context, rows []TaskRow, run *ledger.Run, 
 		}
 	}
 	return rows, err
-}
-
-func statusOf(state ledger.State) dsub.Status {
-	return cmp.Or(map[ledger.State]dsub.Status{ledger.Succeeded: dsub.Success, ledger.Failed: dsub.Failure, ledger.Cancelled: dsub.Canceled}[state], dsub.Running)
 }

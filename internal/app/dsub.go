@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/command"
 	"github.com/gonogo-run/gonogo/internal/gcp"
@@ -42,6 +43,11 @@ func (a *App) Submission(ctx context.Context, args command.Args) (*Submission, e
 		}
 	}
 	s.mint()
+	if args.Provider() == dsub.Local && args.Get("image") == "" {
+		if _, err := local.WorkingRuntime(ctx); err == nil {
+			s.Args["image"] = []string{dsub.DefaultImage}
+		}
+	}
 	for flag, limit := range map[string]int64{"script": source.MaxOtherBytes, "tasks": source.MaxTableBytes} {
 		name := args.Get(flag)
 		if !strings.HasPrefix(name, "gs://") {
@@ -60,6 +66,12 @@ func (a *App) Submission(ctx context.Context, args command.Args) (*Submission, e
 		}
 	}
 	return s, nil
+}
+
+// OnHost reports whether the tasks will run outside any container.
+func (s *Submission) OnHost() bool {
+	provider := s.Args.Provider()
+	return s.Args.Get("image") == "" && (provider == dsub.Local || provider == dsub.Slurm)
 }
 
 func (s *Submission) storage() gcp.Storage {

@@ -36,6 +36,9 @@ func (r *Runs) Submit(ctx context.Context, s *Submission, l *Launch) error {
 		j.Run = s.ID
 		j.Dsub.Checkpoints = local.New(r.dir, 0).CheckpointsDir(&j)
 	}
+	if err := linkTaskFolders(l.specs[0].Job.Dsub, filepath.Join(r.dir, s.ID)); err != nil {
+		return err
+	}
 	if r.held.Store(s.ID, lock); lock.Lock() != nil {
 		return fmt.Errorf("%s cannot be locked; set GONOGO_HOME to a folder on a local disk", lock.Path())
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offer"
@@ -127,6 +128,9 @@ func privateMachine(p *pass, j *job.Job) {
 			f := p.warn(image.At, "the machine has no external address, so it cannot pull from %s unless its subnet has NAT", host)
 			if f.remedy("copy the image into Artifact Registry"); p.group.Via == job.ViaDsub {
 				f.Severity, f.Message = Error, "with --use-private-address, dsub refuses an image from "+host
+			}
+			if p.group.File.Name == dsub.Line { // scripts search for dsub's own words
+				f.Message = "--use-private-address must specify a --image with a gcr.io or pkg.dev host"
 			}
 		}
 	}

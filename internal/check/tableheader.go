@@ -14,7 +14,7 @@ import (
 
 // missingHeader never goes by unread columns alone, as a program may take from its environment what its script does not name.
 func missingHeader(p *pass, j *job.Job) {
-	t, names := j.Table, columnNames(j)
+	t, names := j.Table, j.Table.Variables()
 	if t == nil || t.Flagged || !headerResemblesRows(t, startsWithLetter) {
 		return
 	}
@@ -23,7 +23,7 @@ func missingHeader(p *pass, j *job.Job) {
 	if regexp.MustCompile(`(?i)\b(` + strings.Join(names, "|") + `)\b`).MatchString(command) {
 		return
 	}
-	unset := unsetReads(j, script)
+	unset := p.unsetReads(j, script)
 	isTypo := slices.ContainsFunc(unset, func(name string) bool { return suggest.Closest(name, names) != "" })
 	empty := slices.DeleteFunc(unset, func(name string) bool { return !p.staysEmpty(j, script, name) })
 	row := prose.Some(names, 3)
@@ -47,7 +47,7 @@ func missingHeader(p *pass, j *job.Job) {
 
 // startsSeries reports whether a table's header differs from its rows only in its numbers, as s1 does from s2 and s3.
 func startsSeries(j *job.Job) bool {
-	return slices.ContainsFunc(columnNames(j), hasDigit) && !j.Table.Flagged && headerResemblesRows(j.Table, withoutDigits)
+	return slices.ContainsFunc(j.Table.Variables(), hasDigit) && !j.Table.Flagged && headerResemblesRows(j.Table, withoutDigits)
 }
 
 // headerResemblesRows reports whether, in each column, the name has the shape of most of the first few values.

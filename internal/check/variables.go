@@ -47,28 +47,19 @@ func isAmbient(name string) bool {
 		slices.ContainsFunc(ambientPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
-// columnNames returns the variables that a job's table sets.
-func columnNames(j *job.Job) (names []string) {
-	if j.Table == nil {
-		return nil
-	}
-	for _, column := range j.Table.Columns {
-		if column.Kind != job.LabelColumn {
-			names = append(names, column.Name)
-		}
-	}
-	return names
-}
-
 func ownVariables(j *job.Job) []job.Variable {
 	return slices.Concat(j.Env, j.Secrets, j.Inputs, j.Outputs)
 }
 
 // unsetReads returns the variables that a script reads, and that neither it nor its job is seen to set.
-func unsetReads(j *job.Job, script shell.Usage) []string {
-	given := columnNames(j)
+func (p *pass) unsetReads(j *job.Job, script shell.Usage) []string {
+	given := j.Table.Variables()
 	for _, v := range ownVariables(j) {
 		given = append(given, v.Name)
+	}
+	for _, n := range slices.Concat(p.group.Flags.Get("env").List(), p.group.Flags.Get("mount").List()) {
+		name, _, _ := strings.Cut(n.Text, "=")
+		given = append(given, name)
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(script.Reads)), func(name string) bool {
 		return !job.IsVariableName(name) || script.Sets[name] || isAmbient(name) || slices.Contains(given, name)
@@ -85,17 +76,17 @@ func misspeltVariables(p *pass, j *job.Job) {
 	if !ok {
 		return
 	}
-	unread := slices.DeleteFunc(columnNames(j), func(name string) bool {
+	unread := slices.DeleteFunc(j.Table.Variables(), func(name string) bool {
 		_, isRead := script.Reads[name]
 		return isRead
 	})
-	for _, name := range unsetReads(j, script) {
+	for _, name := range p.unsetReads(j, script) {
 		differsInCase := func(other string) bool { return strings.EqualFold(name, other) }
-		column := slices.IndexFunc(columnNames(j), differsInCase)
+		column := slices.IndexFunc(j.Table.Variables(), differsInCase)
 		own := slices.IndexFunc(ownVariables(j), func(v job.Variable) bool { return differsInCase(v.Name) })
 		switch closest := suggest.Closest(name, unread); {
 		case column >= 0:
-			written := columnNames(j)[column]
+			written := j.Table.Variables()[column]
 			certain := slices.Contains(unread, written) && p.staysEmpty(j, script, name)
 			p.report(errorIf(certain), columnAt(j.Table, written), "the column is %s and the script reads $%s, which no task gets", written, name).
 				remedy("spell both alike, as case matters in a variable's name")
@@ -124,7 +115,7 @@ func overriddenVariables(p *pass, j *job.Job) {
 		return
 	}
 	const message = "bash sets %s itself, so the script does not get this value"
-	for _, name := range columnNames(j) {
+	for _, name := range j.Table.Variables() {
 		if slices.Contains(bashOverrides, name) {
 			p.fail(columnAt(j.Table, name), message, name).remedy("give the column another name")
 		}

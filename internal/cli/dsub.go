@@ -72,6 +72,9 @@ func (c *cli) dsub(ctx context.Context, args command.Args) error {
 	if err != nil {
 		return err
 	}
+	if args.Get("image") == "" {
+		c.warnOfNoImage(s)
+	}
 	if err := c.awaitPredecessors(ctx, args); err != nil {
 		fmt.Fprintln(c.stdout, dsub.NoJob)
 		return err
@@ -101,13 +104,23 @@ func (c *cli) dsub(ctx context.Context, args command.Args) error {
 	if progress.Result(launch.Plan.Check); launch.Outlay != nil || launch.Seating != nil {
 		progress.Launch(launch)
 	}
-	if provider := args.Provider(); args.Get("image") == "" && (provider == dsub.Batch || provider == dsub.Kubernetes) {
-		progress.Printf("warning: there is no --image, so the tasks run in %s\n", dsub.DefaultImage)
-	}
 	if dry {
 		return c.dsubDryRun(s, launch)
 	}
 	return c.withRuns(ctx, func(runs *app.Runs) error { return c.submit(ctx, runs, s, launch) })
+}
+
+// warnOfNoImage starts as dsub's warning does, which scripts look for.
+func (c *cli) warnOfNoImage(s *app.Submission) {
+	const warning, onHost = "***WARNING: No Docker image specified.", "run on the host, with its programs and files but without your shell's variables."
+	switch {
+	case !s.OnHost():
+		fmt.Fprintf(c.stderr, "%s The default, `%s` will be used.\n", warning, dsub.DefaultImage)
+	case s.Args.Provider() == dsub.Local:
+		fmt.Fprintln(c.stderr, warning, "Neither Podman nor Docker works here, so the tasks", onHost)
+	default:
+		fmt.Fprintln(c.stderr, warning, "The tasks", onHost)
+	}
 }
 
 // prepareDsub ends the command at a NO-GO, with the last lines that scripts look for.

@@ -49,6 +49,8 @@ type Job struct {
 	Home string `json:"home"`
 	// Checkpoints is the folder on this machine that holds one for each task, unless they are in a bucket or on a claim.
 	Checkpoints string `json:"checkpoints,omitempty"`
+	// TaskFolders holds a folder for each attempt, as dsub's local provider lays them out. No other provider has it.
+	TaskFolders string `json:"task_folders,omitempty"`
 }
 
 // Labels returns those that mark the job in a cloud or a cluster, with the user's own.

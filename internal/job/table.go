@@ -34,6 +34,19 @@ type Table struct {
 // Len returns the number of tasks.
 func (t *Table) Len() int { return len(t.Lines) }
 
+// Variables returns the names of the columns that are no labels. A nil table has none.
+func (t *Table) Variables() (names []string) {
+	if t == nil {
+		return nil
+	}
+	for _, column := range t.Columns {
+		if column.Kind != LabelColumn {
+			names = append(names, column.Name)
+		}
+	}
+	return names
+}
+
 // At returns where a task's row starts.
 func (t *Table) At(task int) source.Span { return t.File.At(t.Lines[task], 1) }
 

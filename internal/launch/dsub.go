@@ -42,7 +42,7 @@ func fromDsub(spec *ledger.Spec, g *job.Group, j *job.Job) error {
 		return err
 	}
 	e := &spec.Job
-	e.Dsub, e.Script = d, wrap(d, g.Flags.Has("command"), j.Engine)
+	e.Dsub, e.Script = d, wrap(d, g.Flags.Has("command"), j)
 	e.Env, e.Files = supervise.Carry(d, d.Parameters)
 	// A task sees nothing of the submitter's folder. Slurm only looks for the image there.
 	e.Workdir = map[job.Engine]string{job.Local: "/", job.Slurm: d.Dir}[j.Engine]
@@ -82,17 +82,34 @@ func listed(n *source.Node) (values []string) {
 }
 
 // wrap returns dsub.sh with its settings.
-func wrap(d *dsub.Job, isCommand bool, on job.Engine) string {
-	flag := map[bool]string{true: "1"}
+func wrap(d *dsub.Job, isCommand bool, j *job.Job) string {
+	flag, on := map[bool]string{true: "1"}, j.Engine
 	var text strings.Builder
 	fmt.Fprintf(&text, "_file_name=%s _script=%s\n", engine.Quote(d.ScriptName), engine.Quote(d.Script))
 	fmt.Fprintf(&text, "_is_command=%s _is_local=%s _in_image=%s _every=%.0f\n", flag[isCommand], flag[on == job.Local], flag[on == job.Kubernetes], math.Ceil(d.LogEvery.Seconds()))
+	fmt.Fprintf(&text, "_on_slurm=%s _on_host=%s\n", flag[on == job.Slurm], engine.Quote(strings.Join(hostVariables(d, j), " ")))
 	for line := range strings.Lines(dsubWrapper) {
 		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' {
 			text.WriteString(line)
 		}
 	}
 	return text.String()
+}
+
+// hostVariables returns all that a task without a container gets, and nil for one that has a container.
+func hostVariables(d *dsub.Job, j *job.Job) []string {
+	if j.Image.Given() {
+		return nil
+	}
+	// The engine finds a task's processes by the last.
+	names := strings.Fields("PATH HOME USER LOGNAME TMPDIR DATA_ROOT CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES GONOGO_ATTEMPT_KEY")
+	names = append(names, job.TaskVariables()...)
+	for _, p := range d.Parameters {
+		if p.Kind != dsub.Label {
+			names = append(names, p.Name)
+		}
+	}
+	return append(names, j.Table.Variables()...)
 }
 
 // dsubToCloud adds what only dsub's flags ask of a machine. The staging folder is in the bucket of the logs, which the job can write to.

@@ -19,6 +19,7 @@ place() {
 }
 _mount() {
   place "$@" && [ "$_phase" = in ] && [ ! -e "$_inside" ] || return 0
+  [ -z "$_on_host" ] || { complain "$1 cannot be mounted read-only without a container"; return; }
   mkdir -p "${_inside%/*}" && ln -s "$_held" "$_inside" || complain "$1 cannot be mounted"
 }
 _input() {
@@ -74,6 +75,50 @@ pipes() {
   (trap '' TERM; exec cat <"$_disk/.err" >>"$_err" 2>&1) &
   _err_copier=$! _out=$_disk/.out _err=$_disk/.err
 }
+# holders PREFIX prints the /proc folder of each process that writes to a file whose path starts so.
+# Another container's file may have the same path.
+holders() {
+  ls -ld /proc/[0-9]*/fd/* 2>/dev/null | grep '^l.w' | grep -F -- " -> $1" | while read -r _line; do
+    _link=/proc/${_line#* /proc/}
+    [ ! "${_link%% -> *}" -ef "${_link#* -> }" ] || echo "${_link%%/fd/*}"
+  done
+}
+# writers prints those that have an output open, and those of the script's that read a pipe, as they may be about to open one.
+writers() {
+  holders "$_outputs/"
+  holders "$_errors" | while read -r _process; do [ ! -p "$_process/fd/0" ] || echo "$_process"; done
+}
+# ticks prints the hundredths of a second that the script's remaining processes have used.
+ticks() {
+  { holders "$_outputs/"; holders "$_errors"; } | sort -u | {
+    _sum=0
+    while read -r _process; do
+      read -r _stat <"$_process/stat" || continue
+      IFS=' ' && set -- ${_stat##*) } && IFS=
+      _sum=$((_sum + ${12} + ${13}))
+    done
+    echo "$_sum"
+  }
+}
+# await_writers lets those finish, as in tee >(gzip >$OUT). It gives up after 15 idle seconds, and fails after 10 busy minutes.
+await_writers() {
+  [ -d "$_root/output" ] || return 0
+  _outputs=$(cd "$_root/output" && pwd -P) _errors=$(cd "$_disk" && pwd -P)/.err _idle=0 _rounds=0 _before=0
+  while [ -z "$_stopped" ] && [ "$_idle" -lt 15 ] && [ -n "$(writers)" ]; do
+    [ $((_rounds += 1)) -le 600 ] || return
+    sleep 1
+    _now=$(ticks)
+    case $((_now - _before)) in [0-4]) _idle=$((_idle + 1)) ;; *) _idle=0 ;; esac
+    _before=$_now
+  done
+}
+# own_variables prints the words that give env only the task's variables, and Slurm's. On the host, the rest are the submitter's.
+own_variables() {
+  IFS=' '
+  for _variable in $_on_host ${_on_slurm:+$(env | sed -n 's/^\(SLURM_[A-Z0-9_]*\)=.*/\1/p' | tr '\n' ' ')}; do
+    printf ' ${%s+"%s=$%s"}' "$_variable" "$_variable" "$_variable"
+  done
+}
 # What the script has left running may hold a pipe open for ever.
 drain() {
   [ -n "$_out_copier" ] || return 0
@@ -122,19 +167,24 @@ if [ -z "$_failed$_stopped" ]; then
   (
     set -- "$_root/script/$_file_name"
     [ -z "$_is_command" ] || set -- "$(command -v bash || command -v sh)" "$1"
+    # env would take a script's name with = for a variable.
+    [ -z "$_on_host" ] || { _own=$(own_variables) && set -- /bin/sh -c 'exec "$@"' sh "$@"; }
     cd "$_root/workingdir" || exit
     [ -z "$_is_local" ] || export DATA_ROOT="$_root"
     phase set
     export TMPDIR="$_root/tmp"
+    [ -z "$_on_host" ] || eval "set -- /usr/bin/env -i $_own \"\$@\""
     exec "$@"
   ) >>"$_out" 2>>"$_err" </dev/null 5<&- 6<&-
   _status=$?
+  await_writers 2>/dev/null || complain "a background process was still at work, so the outputs may be incomplete; wait for it in the script"
   drain 2>/dev/null
   : >"$_disk/.ended"
   { kill "$_follower"; wait "$_follower"; } 2>/dev/null
   relay
-  # dsub's local provider copies out what a failed script has written, too.
-  [ -n "$_stopped" ] || { [ "$_status" != 0 ] && [ -z "$_is_local" ]; } || phase out
+  [ -z "$_stopped" ] || [ "$_status" != 0 ] || _status=143
+  # The engine publishes these only after a success, and else keeps them apart.
+  phase out
 fi
 ship
 # Files that a container's user has made may be beyond the engine's reach.

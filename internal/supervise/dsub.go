@@ -1,6 +1,7 @@
 package supervise
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/ledger"
 )
 
 // dsubVariable holds the shell by which dsub.sh learns of a task's files and logs.
@@ -49,6 +51,12 @@ func (t Tasks) dsubAttempt(key engine.Key) engine.Attempt {
 	}
 	a.Env[dsubVariable] = calls.String()
 	return a
+}
+
+// DsubStatus returns an attempt's state in dsub's words.
+func DsubStatus(state ledger.State) dsub.Status {
+	ended := map[ledger.State]dsub.Status{ledger.Succeeded: dsub.Success, ledger.Failed: dsub.Failure, ledger.Cancelled: dsub.Canceled}
+	return cmp.Or(ended[state], dsub.Running)
 }
 
 // isIndependent reports whether a job's tasks are dsub's: each has its own retries for any failure, and none speaks for the others.

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -53,7 +52,7 @@ func (s *supervisor) keepLogs(ctx context.Context, now time.Time, ending bool) {
 		for task := 0; ending && j.refused && !j.Prepared && task < min(len(j.tasks), mostUnstartedLogs); task++ {
 			due = append(due, ledger.Attempt{Key: engine.Key{Run: s.id, Job: position, Task: task, Attempt: 1}, State: ledger.Failed, Reason: s.Stop.Reason})
 		}
-		if err := s.copyLogs(ctx, j, due); err != nil && !s.warned["logs"] {
+		if err := errors.Join(s.copyLogs(ctx, j, due), s.keepTaskFolders(ctx, j, due)); err != nil && !s.warned["logs"] {
 			s.warned["logs"] = true
 			s.tell(ledger.WarningEvent, "the logs cannot be put in %s, and `gonogo logs %s` has them: %v", d.LogFolder(), s.id, err)
 		}
@@ -81,7 +80,7 @@ func (s *supervisor) copyLogs(ctx context.Context, j *jobState, attempts []ledge
 	for _, a := range attempts {
 		for number := a.Key.Attempt; number <= a.Key.Attempt+a.Restarts; number++ {
 			prefix := j.Job.Dsub.LogPrefix(s.id, s.tables[a.Key.Job].Dsub(a.Key.Task), number)
-			streams := filepath.Join(checkpoints, strconv.Itoa(a.Key.Task), fmt.Sprint("dsub.", number))
+			streams := streamsOf(checkpoints, a.Key.Task, number)
 			all.Go(func() error {
 				if j.Job.Cloud != nil && number < a.Key.Attempt+a.Restarts {
 					return nil

@@ -72,6 +72,14 @@ func (l *launch) refuse(kind job.RemarkKind, at source.Span, message, dsubSays, 
 	l.Fail(kind, at, message, remedy)
 }
 
+func (l *launch) dsubExclusive(f *source.Node, name, dsubSays string, others ...string) {
+	if l.isLiteral() && f.Has(name) && f.Has(others...) {
+		l.Fail(job.Contradiction, f.Field(name).Key.At, dsubSays, "keep one of them")
+		return
+	}
+	l.exclusive(f, name, others...)
+}
+
 func (l *launch) dsubProvider(flag *source.Node) dsub.Provider {
 	provider := dsub.ProviderNamed(flag.String())
 	switch {
@@ -94,9 +102,9 @@ func (l *launch) dsubUsage(p parsed, provider dsub.Provider) {
 	if provider == dsub.Batch {
 		l.require(f, "project")
 		if hasMinimum(f) {
-			l.exclusive(f, "machine-type", "min-cores", "min-ram")
+			l.dsubExclusive(f, "machine-type", "--machine-type not supported together with --min-cores or --min-ram.", "min-cores", "min-ram")
 		}
-		l.exclusive(f, "regions", "zones")
+		l.dsubExclusive(f, "regions", "At most one of --regions and --zones may be specified", "zones")
 	}
 	switch command, script := f.Get("command").String(), f.Get("script").String(); {
 	case command == "" && script == "" && !l.open:
@@ -107,7 +115,8 @@ func (l *launch) dsubUsage(p parsed, provider dsub.Provider) {
 	}
 	for _, name := range []string{"retries", "summary"} {
 		if isSet(f, name) && !f.Has("wait") && !l.open {
-			l.Fail(job.Contradiction, f.Field(name).Key.At, "--"+name+" needs --wait, so the command is refused", "add --wait")
+			l.refuse(job.Contradiction, f.Field(name).Key.At, "--"+name+" needs --wait, so the command is refused",
+				"Requesting "+name+" requires requesting wait", "add --wait")
 			l.Mend(l.at.Append(" --wait"))
 		}
 	}

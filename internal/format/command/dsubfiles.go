@@ -35,6 +35,10 @@ func (l *launch) dsubParameters(j *job.Job, p parsed, provider dsub.Provider) {
 		value := word.Slice(len(word.Text)-len(parameter.Value), len(word.Text))
 		l.dsubName(parameter, word, provider)
 		l.dsubValue(parameter, value.At, provider)
+		if parameter.Kind == dsub.Mount && l.isLiteral() && !j.Image.Given() && provider.Mounts(parameter.Value) {
+			l.Fail(job.BadPath, value.At, "without a container the mount "+parameter.Name+" cannot be kept read-only, so a task could change its files",
+				"name an --image, or copy the folder in with --input-recursive")
+		}
 		l.dsubRepeat(parameters[:i], parameter, word.At)
 		v := job.Variable{Name: parameter.Name, Value: parameter.Value, At: value.At}
 		if parameter.Kind.IsFolder() && v.Value != "" {
@@ -95,7 +99,8 @@ func (l *launch) dsubLabelKey(key string, at source.Span) {
 	if among("job-name job-id user-id task-id task-attempt dsub-version", key) {
 		l.Fail(job.BadValue, at, "dsub sets the label "+key+" itself, and refuses yours", "choose another key")
 	} else if l.isLiteral() && !labelKey.MatchString(key) {
-		l.Fail(job.BadValue, at, strconv.Quote(key)+" cannot be a label's key", "use up to 63 lower-case letters, digits, - and _, with a letter first")
+		l.Fail(job.BadValue, at, "Invalid name for label: "+strconv.Quote(key)+".",
+			"use up to 63 lower-case letters, digits, - and _, with a letter first")
 	}
 }
 
@@ -104,7 +109,7 @@ func (l *launch) dsubValue(p dsub.Parameter, at source.Span, provider dsub.Provi
 	case p.Value == "" || p.Kind == dsub.Env || l.mayExpand(p.Value):
 	case p.Kind == dsub.Label:
 		if l.isLiteral() && !labelValue.MatchString(p.Value) {
-			l.Fail(job.BadValue, at, strconv.Quote(p.Value)+" cannot be a label's value", "use up to 63 lower-case letters, digits, - and _")
+			l.Fail(job.BadValue, at, "Invalid value for label: "+strconv.Quote(p.Value)+".", "use up to 63 lower-case letters, digits, - and _")
 		}
 	case p.Kind == dsub.Mount:
 		l.dsubMount(p, at, provider)

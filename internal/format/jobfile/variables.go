@@ -45,12 +45,8 @@ func isReference(text string) bool {
 // variableNames makes sure that each variable of a task has one source.
 func (r reader) variableNames(j *job.Job) {
 	variables := slices.Concat(j.Env, j.Secrets, j.Inputs, j.Outputs)
-	if j.Table != nil {
-		for _, column := range j.Table.Columns {
-			if column.Kind != job.LabelColumn {
-				variables = append(variables, job.Variable{Name: column.Name, At: j.Tasks.At})
-			}
-		}
+	for _, name := range j.Table.Variables() {
+		variables = append(variables, job.Variable{Name: name, At: j.Tasks.At})
 	}
 	seen := map[string]source.Span{}
 	for _, v := range variables {
