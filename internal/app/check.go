@@ -24,11 +24,6 @@ const (
 	Unreadable Verdict = "unreadable"
 )
 
-// Report is the result of checking some files.
-type Report struct {
-	Results []Result `json:"results"`
-}
-
 // Result is the verdict on one file.
 type Result struct {
 	File      string             `json:"file"`
@@ -38,6 +33,8 @@ type Result struct {
 	Findings  []Finding          `json:"findings"`
 	Unchecked []check.Unchecked  `json:"unchecked"`
 	Account   *AccountUsed       `json:"account,omitempty"`
+	// Skipped are the file's launches that the verdict does not cover. A Report lists them.
+	Skipped []Skipped `json:"-"`
 
 	// Fixes and Diff are what Fix did. Fixed is the mended text of input that has no file.
 	Fixes []AppliedFix `json:"fixes,omitempty"`
@@ -47,8 +44,9 @@ type Result struct {
 
 	draft     draft
 	unsaved   bool
-	fault     error // that made it unreadable
-	liveErr   error // that kept a live check from reading the project
+	fault     error     // that made it unreadable
+	unparsed  []Skipped // the launches that its text seems to hold, then
+	liveErr   error     // that kept a live check from reading the project
 	groups    []*job.Group
 	checked   []check.Result
 	pipelines map[*job.Job]*job.Group // of the last group
@@ -123,29 +121,48 @@ func unreadable(path string, d draft, err error) Result {
 	return Result{File: path, Verdict: Unreadable, Jobs: []check.Understood{}, Findings: Faults(path, err), Unchecked: []check.Unchecked{}, draft: d, fault: err}
 }
 
-// groups reads a draft, with the files and the environment that it may see. unseen is what it names beyond those.
-func (a *App) groups(d draft) (groups []*job.Group, unseen []check.Unchecked, err error) {
+// reading is what was read of a draft.
+type reading struct {
+	groups  []*job.Group
+	skipped job.SkipList
+	unseen  []check.Unchecked // what it names beyond the files that it may see
+}
+
+// readDraft reads a draft, with the files and the environment that it may see.
+func (a *App) readDraft(d draft) (r reading, err error) {
 	files, env := a.surroundings()
-	in := field.Input{File: d.main, Files: files, Edited: d.edited, Catalog: a.Catalog, Env: env}
+	in := field.Input{File: d.main, Files: files, Edited: d.edited, Catalog: a.Catalog, Env: env, Skipped: &r.skipped}
 	if sealed, ok := files.(*noFiles); ok {
-		return sealed.read(in)
+		r.groups, r.unseen, err = sealed.read(in)
+	} else {
+		r.groups, err = format.Read(in)
 	}
-	groups, err = format.Read(in)
-	return groups, nil, err
+	return r, err
+}
+
+// failure is the result for a draft whose reading failed. A file with a fault is reported for that, and not also as skipped.
+func (r reading) failure(path string, d draft, err error) Result {
+	result := unreadable(path, d, err)
+	if result.unparsed = placeSkipped(path, r.skipped); errors.Is(err, format.ErrSkipped) {
+		result.Skipped = result.unparsed
+	}
+	return result
 }
 
 // judge checks every request in a draft, and gives one verdict on them all.
 func (c *Checker) judge(path string, d draft) Result {
 	own, ownErr := c.app.ownDefaults()
-	groups, unseen, err := c.app.groups(d)
+	read, err := c.app.readDraft(d)
+	groups := read.groups
 	if err = cmp.Or(err, ownErr); err == nil {
 		err = c.app.sent.admit(groups)
 	}
 	if err != nil {
-		return unreadable(path, d, err)
+		return read.failure(path, d, err)
 	}
 	r := Result{
-		File: path, Format: cmp.Or(job.Format(groups[0].Via), groups[0].Format), Verdict: Go, Findings: []Finding{}, Unchecked: append([]check.Unchecked{}, unseen...),
+		File: path, Format: cmp.Or(job.Format(groups[0].Via), groups[0].Format), Verdict: Go, Findings: []Finding{},
+		Unchecked: append([]check.Unchecked{}, read.unseen...), Skipped: placeSkipped(path, read.skipped),
 		draft: d, unsaved: path != d.main.Name, groups: groups,
 	}
 	for i, g := range groups {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/format/scan"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -35,13 +35,16 @@ func (a *App) Read(path string) (*source.File, error) { return a.read(path) }
 
 // CheckAll checks files, the job files under folders, and a command if there is one.
 func (c Courier) CheckAll(paths, command []string, mode FixMode) (Report, error) {
-	report := Report{Results: []Result{}}
-	for _, t := range targets(paths) {
-		if (!t.named || c.OnlyJobs) && !c.holdsJob(t.path) {
+	report := ReportOf()
+	var all []target
+	all, report.OfFolder = targets(paths)
+	for _, t := range all {
+		if r, isJob := c.survey(t); !isJob {
+			report.Add(r)
 			continue
 		}
 		r, err := c.Check(t.path, mode)
-		if report.Results = append(report.Results, r); err != nil {
+		if report.Add(r); err != nil {
 			return report, err
 		}
 	}
@@ -49,17 +52,28 @@ func (c Courier) CheckAll(paths, command []string, mode FixMode) (Report, error)
 		return report, nil
 	}
 	r, err := c.check(commandLine, commandFile(command), mode)
-	report.Results = append(report.Results, r)
+	report.Add(r)
 	return report, err
 }
 
-// holdsJob keeps a folder's other files, which may be private, from being sent.
-func (c Courier) holdsJob(path string) bool {
-	file, err := c.read(path)
-	if err == nil {
-		_, _, err = c.groups(draft{main: file})
+// survey keeps a folder's other files, which may be private, from being sent. It lists here what is skipped in them.
+func (c Courier) survey(t target) (skipped Result, isJob bool) {
+	if t.named && !c.OnlyJobs {
+		return Result{}, true
 	}
-	return !errors.Is(err, format.ErrNoJob) && (err == nil || unreadable(path, draft{main: file}, err).isJob())
+	if scan.IsTemplateName(t.path) {
+		return c.inTemplate(t.path), false
+	}
+	var read reading
+	file, err := c.readLegible(t.path)
+	if err == nil {
+		read, err = c.readDraft(draft{main: file})
+	}
+	if err == nil {
+		return Result{}, true
+	}
+	r := read.failure(t.path, draft{main: file}, err)
+	return Result{Skipped: r.unparsed}, r.isJob()
 }
 
 // Check checks a file, or standard input.
@@ -96,6 +110,9 @@ func (c Courier) check(path string, file *source.File, mode FixMode) (Result, er
 // PlaceIn ties a server's findings to the file that it was sent, so that their lines can be quoted.
 func (r *Result) PlaceIn(file *source.File) {
 	r.draft.main = file
+	for i := range r.Skipped {
+		r.Skipped[i].File = file.Name
+	}
 	for i, f := range r.Findings {
 		if f.Line == 0 || filepath.Base(f.File) != filepath.Base(file.Name) {
 			continue

@@ -22,6 +22,7 @@ type Plan struct {
 	Notes     []string          `json:"notes"`
 	Findings  []Finding         `json:"findings"`
 	Unchecked []check.Unchecked `json:"unchecked"`
+	Skipped   []Skipped         `json:"skipped,omitempty"`
 	Account   *AccountUsed      `json:"account,omitempty"`
 
 	Check Result `json:"-"`
@@ -74,7 +75,10 @@ func (c *Checker) Plan(path string, top int) (Plan, error) {
 }
 
 func (c *Checker) plan(result Result, top int) Plan {
-	p := Plan{Placements: []Placement{}, Rejected: []Rejection{}, Notes: []string{}, Findings: result.Findings, Unchecked: result.Unchecked, Account: result.Account, Check: result}
+	p := Plan{
+		Placements: []Placement{}, Rejected: []Rejection{}, Notes: []string{},
+		Findings: result.Findings, Unchecked: result.Unchecked, Skipped: result.Skipped, Account: result.Account, Check: result,
+	}
 	g, err := result.only()
 	if err != nil {
 		return p

@@ -50,7 +50,7 @@ func clusterNames(s seating) {
 }
 
 func hasNeighbour(pod *job.Pod, kind string) bool {
-	return slices.ContainsFunc(pod.Neighbours, func(other job.Value[string]) bool { return other.V == kind })
+	return slices.ContainsFunc(pod.Neighbours, func(other job.Neighbour) bool { return other.Kind == kind })
 }
 
 func stagingClaim(g *job.Group) job.Value[string] {

@@ -18,6 +18,9 @@ import (
 func notHonouredOnCluster(p *pass, j *job.Job) {
 	g := p.group
 	isNative := j.Engine == job.Kubernetes && g.Format == job.KubernetesFormat
+	if isNative {
+		p.notCreated(j.Cluster.Pod)
+	}
 	switch {
 	case g.Format == job.SlurmFormat && p.Launching:
 		p.fail(j.At, "gonogo checks an sbatch script, and does not run it").remedy("submit it with sbatch, or make a job file of it with `gonogo convert`")
@@ -41,8 +44,20 @@ func (p *pass) manifestAsItIs(j *job.Job) {
 	if kind := j.Native.Get("kind"); kind.String() == "CronJob" {
 		p.fail(kind.At, "gonogo runs a job once, and a CronJob has a schedule").remedy("create it with kubectl, or run its jobTemplate as a Job")
 	}
-	for _, other := range j.Cluster.Pod.Neighbours {
-		p.warn(other.At, "gonogo creates only the Job, and not this %s", other.V).remedy("create it first with `kubectl apply`")
+}
+
+// notCreated reports the objects of a manifest that a run leaves out. In a check that is only a note, as kubectl may be what applies the file.
+func (p *pass) notCreated(pod *job.Pod) {
+	for _, other := range pod.Neighbours {
+		switch {
+		case !p.Launching:
+			p.report(Note, other.At, "`gonogo run` creates only the Job, and not this %s", other.Kind).remedy("create it with `kubectl apply`")
+		case other.IsWorkload:
+			p.fail(other.At, "gonogo creates only the Job, so this %s would never start", other.Kind).
+				remedy("move it to a file of its own, and create it with `kubectl apply`")
+		default:
+			p.warn(other.At, "gonogo creates only the Job, and not this %s", other.Kind).remedy("create it first with `kubectl apply`")
+		}
 	}
 }
 

@@ -18,6 +18,8 @@ func (c *cli) checkCommand() *cobra.Command {
 and scripts that launch with dsub, sky, sbatch, gcloud or Beam. It finds the format from the content, runs nothing, and without --live touches no network.
 A folder stands for the job files under it. PATH is ` + app.JobFileName + ` by default.
 
+Launches that it does not read, as in Python or a Makefile, are listed as skipped.
+
 The exit status is 0 for GO, 1 for NO-GO, and 2 for a file that cannot be read.`,
 		Example: "  gonogo check job.json --region us-central1 --account account.yaml\n  gonogo check --fix launch.sh\n  gonogo check -- sky launch --infra gcp --gpus A100:3",
 	}
@@ -25,7 +27,7 @@ The exit status is 0 for GO, 1 for NO-GO, and 2 for a file that cannot be read.`
 	fix := cmd.Flags().Bool("fix", false, "make the safe fixes that a second check proves")
 	diff := cmd.Flags().Bool("diff", false, "print those fixes as a diff, and change nothing")
 	unsafeFixesFlag(cmd, options)
-	cmd.Flags().BoolVar(&options.Strict, "strict", false, "count a warning as a NO-GO")
+	cmd.Flags().BoolVar(&options.Strict, "strict", false, "count a warning as a NO-GO, and fail if a launch is skipped or there is no job")
 	cmd.Flags().BoolVar(&options.OnlyJobs, "only-jobs", false, "pass over named files that hold no job, as is done in a folder")
 	live := cmd.Flags().Bool("live", false, "read the project or the cluster anew, and look for the inputs, buckets and images")
 	cmd.MarkFlagsMutuallyExclusive("fix", "diff")
@@ -57,6 +59,7 @@ The exit status is 0 for GO, 1 for NO-GO, and 2 for a file that cannot be read.`
 		if err != nil {
 			return err
 		}
+		report.Strict = options.Strict
 		return c.report(report)
 	}
 	return cmd
@@ -80,13 +83,16 @@ func checkArguments(checker *app.Checker, args []string, dash int) app.Report {
 		return checker.CheckAll(args)
 	}
 	report := checker.CheckAll(args[:dash])
-	report.Results = append(report.Results, checker.CheckCommand(args[dash:]))
+	report.Add(checker.CheckCommand(args[dash:]))
 	return report
 }
 
 // report shows verdicts, and returns the exit status of the worst. As text, what cannot be read is an error message.
 func (c *cli) report(report app.Report) error {
 	var status exitStatus
+	if report.FailsAsStrict() {
+		status = exitNoGo
+	}
 	var product strings.Builder
 	for _, result := range report.Results {
 		product.WriteString(result.Fixed)
@@ -95,7 +101,9 @@ func (c *cli) report(report app.Report) error {
 		}
 		switch result.Verdict {
 		case app.Unreadable:
-			status = exitUsage
+			if !report.Strict || !result.WhollySkipped() {
+				status = exitUsage
+			}
 			c.unreadable(result)
 		case app.NoGo:
 			status = max(status, exitNoGo)

@@ -76,6 +76,7 @@ func (c *cli) courier(ctx context.Context, o app.Options) app.Courier {
 		if err != nil || len(report.Results) != 1 {
 			return app.Result{}, cmp.Or(err, errors.New("the server gave no verdict"))
 		}
+		report.Results[0].Skipped = report.Skipped
 		return report.Results[0], nil
 	}}
 }
@@ -95,6 +96,7 @@ func (c *cli) checkOnServer(ctx context.Context, o app.Options, args []string, d
 	if err != nil {
 		return err
 	}
+	report.Strict = o.Strict
 	return c.report(report)
 }
 

@@ -110,7 +110,7 @@ func (c *cli) launchOnServer(ctx context.Context, launch remoteLaunch, o runOpti
 	if err != nil {
 		return c.refused(err)
 	} else if preview.Check.Verdict != app.Go {
-		return c.report(app.Report{Results: []app.Result{preview.Check}})
+		return c.report(app.ReportOf(preview.Check))
 	}
 	progress := c.printer(c.stderr)
 	progress.Result(preview.Check)
@@ -130,7 +130,7 @@ func (c *cli) refused(err error) error {
 	refusal, ok := errors.AsType[*api.Error](err)
 	switch {
 	case ok && refusal.Check != nil:
-		return c.report(app.Report{Results: []app.Result{*refusal.Check}})
+		return c.report(app.ReportOf(*refusal.Check))
 	case ok && (refusal.Status == http.StatusPaymentRequired || refusal.Status == http.StatusConflict):
 		if c.printer(c.stderr).Printf("gonogo: %v\n", err); c.format == jsonFormat {
 			c.shown = render.JSON(c.stdout, refusal) == nil

@@ -108,9 +108,10 @@ func (c *cli) prepare(ctx context.Context, checker *app.Checker, path string, o 
 	}
 	checked, progress := launch.Plan.Check, c.printer(c.stderr)
 	if checked.Verdict != app.Go {
-		return nil, c.report(app.Report{Results: []app.Result{checked}})
+		return nil, c.report(app.ReportOf(checked))
 	}
-	if progress.Result(checked); err == nil {
+	progress.Result(checked)
+	if progress.Skipped(checked.Skipped); err == nil {
 		progress.Launch(launch)
 	}
 	return launch, err

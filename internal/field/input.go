@@ -21,6 +21,8 @@ type Input struct {
 	Catalog *catalog.Catalog
 	// Env is the environment in which a script would run.
 	Env func(name string) (string, bool)
+	// Skipped is where a reader lists the launches that it sees and does not read.
+	Skipped *job.SkipList
 }
 
 // JobName returns the first name that is not empty, and else the file's name without its extension.

@@ -14,6 +14,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/format/kubernetes"
 	"github.com/gonogo-run/gonogo/internal/format/mlengine"
 	"github.com/gonogo-run/gonogo/internal/format/sbatch"
+	"github.com/gonogo-run/gonogo/internal/format/scan"
 	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/format/skypilot"
 	"github.com/gonogo-run/gonogo/internal/format/vertex"
@@ -43,7 +44,7 @@ func readers() []reader {
 }
 
 // Read returns the groups that a file asks for: one for each launch of a script or Job of a manifest, and else one.
-// What makes the file unusable comes back as one or more *source.Error.
+// What makes the file unusable comes back as one or more *source.Error. Launches that are not read go to in.Skipped.
 func Read(in field.Input) ([]*job.Group, error) {
 	groups, err := read(&in)
 	for _, g := range groups {
@@ -53,58 +54,118 @@ func Read(in field.Input) ([]*job.Group, error) {
 }
 
 func read(in *field.Input) ([]*job.Group, error) {
-	if sbatch.Recognise(in.File) {
+	switch language := scan.Named(in.File.Name); {
+	case sbatch.Recognise(in.File):
 		return readBatchScript(in), nil
+	case language != nil:
+		return readOtherLanguage(in, language)
+	case shell.IsScript(in.File):
+		return readScript(in)
 	}
-	if shell.IsScript(in.File) {
-		groups, err := command.Read(in)
-		if len(groups) == 0 && err == nil {
-			err = noJob(in.File.Span(0, 0), "the script has no launch by dsub, sky, gcloud, sbatch or Beam", "")
-		}
+	groups, err := readDocuments(in)
+	isText := len(in.Docs) == 0 || in.Docs[0].Kind == source.Scalar
+	switch {
+	case err == nil || len(in.Docs) > 0 && !errors.Is(err, ErrNoJob):
 		return groups, err
+	case isText:
+		return readUnmarked(in, err)
 	}
-	var err error
-	var groups []*job.Group
-	if in.Docs, err = source.Parse(in.File); err == nil {
-		if groups, err = readDocuments(in); !errors.Is(err, ErrNoJob) {
-			return groups, err
+	launches := slices.Concat(scan.Workloads(kubernetes.Objects(in.Docs), false), scan.Requests(in.Docs))
+	if len(launches) == 0 {
+		launches = scan.Steps(in.File, in.Docs)
+	}
+	if len(launches) == 0 {
+		launches = inResembledLanguage(in.File)
+	}
+	return nil, skipAll(in, launches, err)
+}
+
+// readOtherLanguage lists the launches of a file whose name shows a language that is not read. The name may mislead, if there are none.
+func readOtherLanguage(in *field.Input, language *scan.Language) ([]*job.Group, error) {
+	launches := language.Launches(in.File)
+	if len(launches) == 0 {
+		if groups, err := readDocuments(in); err == nil {
+			return groups, nil
 		}
 	}
-	// A pasted command has no mark of being a script.
-	if len(in.Docs) == 0 || in.Docs[0].Kind == source.Scalar {
-		if launches, _ := command.Read(in); len(launches) > 0 {
-			return launches, nil
-		}
+	return nil, skipAll(in, launches, noJob(in.File.Span(0, 0), "gonogo does not read "+language.Files+", and saw no launch in this file", ""))
+}
+
+func readScript(in *field.Input) ([]*job.Group, error) {
+	groups, launches, err := readCommands(in)
+	if err != nil {
+		return nil, skipUnparsed(in, err)
 	}
-	return nil, err
+	if launches = append(scan.Directives(in.File), launches...); len(groups) == 0 {
+		return nil, skipAll(in, launches, noJob(in.File.Span(0, 0), "the script has no launch by dsub, sky, gcloud, sbatch or Beam", ""))
+	}
+	in.Skipped.Add(launches...)
+	return groups, nil
+}
+
+// readUnmarked reads a text that is no document, and has no mark of what else it is: a pasted command, or a pasted program.
+func readUnmarked(in *field.Input, notDocument error) ([]*job.Group, error) {
+	groups, launches, _ := readCommands(in)
+	if len(groups) > 0 {
+		in.Skipped.Add(launches...)
+		return groups, nil
+	}
+	if inProgram := inResembledLanguage(in.File); len(inProgram) > 0 {
+		return nil, skipAll(in, inProgram, nil)
+	}
+	if len(launches) > 0 && !scan.HasJobKeys(in.File) {
+		return nil, skipAll(in, launches, nil)
+	}
+	return nil, skipUnparsed(in, notDocument)
+}
+
+// readCommands keeps what it skips apart, as the text may turn out to be no script.
+func readCommands(in *field.Input) (groups []*job.Group, skipped job.SkipList, err error) {
+	own := *in
+	own.Skipped = &skipped
+	groups, err = command.Read(&own)
+	return groups, skipped, err
 }
 
 // readBatchScript adds the launches that the script makes, if it is in a language that can be read.
 // Those by sbatch are left to their own scripts, as this one may well submit itself again.
 func readBatchScript(in *field.Input) []*job.Group {
 	g, _ := apply(reader{format: job.SlurmFormat, read: sbatch.Read}, in)
-	launches, err := command.Read(in)
+	launches, skipped, err := readCommands(in)
 	if broken, ok := errors.AsType[*source.Error](err); ok && strings.HasSuffix(strings.SplitN(in.File.Text, "\n", 2)[0], "bash") {
 		g.Remarks = append(g.Remarks, job.Remark{Kind: job.BatchScript, At: broken.At, Message: broken.Message + "; sbatch takes it, and the job probably fails there", Remedy: "see what `bash -n` says"})
 	}
-	return append([]*job.Group{g}, slices.DeleteFunc(launches, func(other *job.Group) bool { return other.Format == job.SlurmFormat })...)
+	groups := []*job.Group{g}
+	for _, other := range launches {
+		if other.Format == job.SlurmFormat {
+			skipped.Add(job.Skipped{At: other.Jobs[0].At, What: "sbatch", Reason: "a job submits it; check the command by itself"})
+		} else {
+			groups = append(groups, other)
+		}
+	}
+	// Within a job, srun starts a step on the job's own nodes.
+	in.Skipped.Add(slices.DeleteFunc(skipped, func(s job.Skipped) bool { return s.What == "srun" })...)
+	return groups
 }
 
 func noJob(at source.Span, message, remedy string) error {
 	return &source.Error{At: at, Message: message, Remedy: remedy, Kind: ErrNoJob}
 }
 
-func readDocuments(in *field.Input) ([]*job.Group, error) {
+func readDocuments(in *field.Input) (groups []*job.Group, err error) {
+	if in.Docs, err = source.Parse(in.File); err != nil {
+		return nil, err
+	}
 	if len(in.Docs) == 0 {
 		return nil, noJob(in.File.Span(0, 0), "the file is empty", "`gonogo init` writes a job file to start from")
 	}
-	var groups []*job.Group
 	for _, manifest := range kubernetes.Jobs(in.Docs) {
 		in.Root = manifest
 		g, _ := apply(reader{format: job.KubernetesFormat, read: kubernetes.Read}, in)
 		groups = append(groups, g)
 	}
 	if groups = append(groups, readAuditLog(*in)...); len(groups) > 0 {
+		in.Skipped.Add(scan.Workloads(kubernetes.Others(in.Docs), true)...)
 		return groups, nil
 	}
 	found, err := detect(in)

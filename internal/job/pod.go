@@ -14,9 +14,16 @@ type Pod struct {
 	PriorityClass string
 	HasDeadline   bool
 	// Amended means that the cluster adds tolerations which the manifest does not show, as a RuntimeClass does.
-	Amended bool
-	// Neighbours are the kinds of the file's other objects.
-	Neighbours []Value[string]
+	Amended    bool
+	Neighbours []Neighbour
+}
+
+// Neighbour is an object of the pod's file that is no Job.
+type Neighbour struct {
+	Kind string
+	At   source.Span
+	// IsWorkload means that it starts pods of its own.
+	IsWorkload bool
 }
 
 // Container has its amounts by resource, in Kubernetes' units.

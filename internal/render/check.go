@@ -24,11 +24,46 @@ func (p *Printer) Report(report app.Report) {
 		}
 		p.Result(result)
 	}
-	if n := len(report.Results); n == 0 {
-		p.Sayf("No job files were found.")
-	} else if n > 1 {
-		p.Printf("\n%d files: %d GO, %d NO-GO, %d unreadable\n", n, counts[app.Go], counts[app.NoGo], counts[app.Unreadable])
+	if len(report.Skipped) > 0 && counts[app.Go]+counts[app.NoGo] > 0 {
+		p.Printf("\n")
 	}
+	p.Skipped(report.Skipped)
+	launches := fmt.Sprintf("%s read, %d skipped", countLaunches(report.Launches()), len(report.Skipped))
+	switch n := len(report.Results); {
+	case n == 0 && len(report.Skipped) == 0:
+		p.Sayf("No job files were found: %s", launches)
+	case n == 0:
+		p.Printf("\n%s\n", launches)
+	case n > 1 || report.OfFolder:
+		p.Printf("\n%s: %d GO, %d NO-GO, %d unreadable; %s\n", prose.Count(n, "file"), counts[app.Go], counts[app.NoGo], counts[app.Unreadable], launches)
+	}
+}
+
+func countLaunches(n int) string {
+	if n == 1 {
+		return "1 launch"
+	}
+	return strconv.Itoa(n) + " launches"
+}
+
+// Skipped lists the launches that were not read. Of a file with many it shows the first few.
+func (p *Printer) Skipped(all []app.Skipped) {
+	const mostOfFile = 5
+	var items []string
+	for len(all) > 0 {
+		n := 1
+		for n < len(all) && all[n].File == all[0].File {
+			n++
+		}
+		for _, s := range all[:min(n, mostOfFile)] {
+			items = append(items, fmt.Sprintf("%s:%d: %s (%s)", s.File, s.Line, s.What, s.Reason))
+		}
+		if n > mostOfFile {
+			items = append(items, fmt.Sprintf("%s: %d more, which --format json lists", all[0].File, n-mostOfFile))
+		}
+		all = all[n:]
+	}
+	p.list("Skipped", items)
 }
 
 // Result writes one file's findings, its verdict, and what went unchecked.

@@ -39,6 +39,15 @@ func SARIF(w io.Writer, report app.Report) error {
 			Message   text           `json:"message"`
 			Locations [1]location    `json:"locations"`
 		}
+		notification struct {
+			Level     check.Severity `json:"level"`
+			Message   text           `json:"message"`
+			Locations [1]location    `json:"locations"`
+		}
+		invocation struct {
+			Successful    bool           `json:"executionSuccessful"`
+			Notifications []notification `json:"toolExecutionNotifications"`
+		}
 		run struct {
 			Tool struct {
 				Driver struct {
@@ -46,10 +55,19 @@ func SARIF(w io.Writer, report app.Report) error {
 					Rules []rule `json:"rules"`
 				} `json:"driver"`
 			} `json:"tool"`
-			ColumnKind string   `json:"columnKind"`
-			Results    []result `json:"results"`
+			ColumnKind  string       `json:"columnKind"`
+			Results     []result     `json:"results"`
+			Invocations []invocation `json:"invocations,omitempty"`
 		}
 	)
+	locate := func(file string, where region) (at [1]location) {
+		uri := url.URL{Path: filepath.ToSlash(filepath.Clean(file))}
+		if filepath.IsAbs(file) {
+			uri.Scheme = "file"
+		}
+		at[0].Physical.Artifact.URI, at[0].Physical.Region = uri.String(), where
+		return at
+	}
 	only := run{ColumnKind: "unicodeCodePoints", Results: []result{}}
 	only.Tool.Driver.Name = "gonogo"
 	for _, r := range check.Rules() {
@@ -57,14 +75,16 @@ func SARIF(w io.Writer, report app.Report) error {
 	}
 	for _, checked := range report.Results {
 		for _, f := range checked.Findings {
-			r := result{Rule: f.Rule, Level: f.Severity, Message: text{withRemedy(f)}}
-			uri := url.URL{Path: filepath.ToSlash(filepath.Clean(f.File))}
-			if filepath.IsAbs(f.File) {
-				uri.Scheme = "file"
-			}
-			r.Locations[0].Physical.Artifact.URI, r.Locations[0].Physical.Region = uri.String(), region{f.Line, f.Column}
-			only.Results = append(only.Results, r)
+			only.Results = append(only.Results, result{f.Rule, f.Severity, text{withRemedy(f)}, locate(f.File, region{f.Line, f.Column})})
 		}
+	}
+	// SARIF keeps what a tool did not analyse apart from what it found.
+	var skipped []notification
+	for _, s := range report.Skipped {
+		skipped = append(skipped, notification{check.Warning, text{whySkipped(s)}, locate(s.File, region{s.Line, 1})})
+	}
+	if len(skipped) > 0 {
+		only.Invocations = []invocation{{Successful: true, Notifications: skipped}}
 	}
 	return JSON(w, struct {
 		Schema  string `json:"$schema"`
@@ -83,7 +103,12 @@ func (p *Printer) GitHub(report app.Report) {
 			p.Printf("::%s file=%s,line=%d,col=%d,title=%s::%s\n", level, property.Replace(filepath.ToSlash(f.File)), max(f.Line, 1), max(f.Column, 1), f.Rule, data.Replace(withRemedy(f)))
 		}
 	}
+	for _, s := range report.Skipped {
+		p.Printf("::warning file=%s,line=%d,col=1,title=skipped::%s\n", property.Replace(filepath.ToSlash(s.File)), s.Line, data.Replace(whySkipped(s)))
+	}
 }
+
+func whySkipped(s app.Skipped) string { return s.What + " was skipped: " + s.Reason }
 
 func withRemedy(f app.Finding) string {
 	if f.Remedy == "" {

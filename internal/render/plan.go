@@ -47,6 +47,7 @@ func (p *Printer) Plan(plan app.Plan) {
 	p.list("Notes", plan.Notes)
 	p.accountUsed(plan.Account)
 	p.unchecked(plan.Unchecked)
+	p.Skipped(plan.Skipped)
 }
 
 // singular words a reason, which is written for many, for one.

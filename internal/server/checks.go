@@ -18,10 +18,10 @@ func (c *call) check(request api.Check) (app.Report, error) {
 	defer c.compute()()
 	request.Text = c.text
 	result, err := c.inbox.Check(request.Sent, request.Fix, request.UnsafeFixes)
-	if result.Verdict == app.Unreadable && c.mayHaveLostItsLines() {
+	if result.Verdict == app.Unreadable && !result.WhollySkipped() && c.mayHaveLostItsLines() {
 		result.Findings[0].Remedy = "it came as one line; `curl -d` drops a file's line ends, and `--data-binary` keeps them"
 	}
-	return app.Report{Results: []app.Result{result}}, err
+	return app.ReportOf(result), err
 }
 
 func (c *call) plan(request api.Plan) (app.Plan, error) {

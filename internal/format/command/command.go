@@ -62,6 +62,8 @@ func Read(in *field.Input) ([]*job.Group, error) {
 			if isEscapedSpace(command.Words[len(command.Words)-1]) {
 				last = nil // the space has its own finding, which explains the flags that follow
 			}
+		} else {
+			l.skipUnread()
 		}
 	}
 	return groups, err

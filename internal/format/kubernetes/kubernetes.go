@@ -2,6 +2,7 @@
 package kubernetes
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/catalog"
@@ -26,6 +27,13 @@ func Jobs(docs []*source.Node) []*source.Node {
 		}
 	}
 	return jobs
+}
+
+// Others returns the objects that are neither.
+func Others(docs []*source.Node) []*source.Node {
+	return slices.DeleteFunc(Objects(docs), func(object *source.Node) bool {
+		return !object.Has("kind") || len(Jobs([]*source.Node{object})) > 0
+	})
 }
 
 // kindOf corrects the letter case of a kind in the batch group. Other tools have kinds such as "job" of their own.

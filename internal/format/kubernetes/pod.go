@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format/scan"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -38,10 +39,10 @@ func readPod(spec *source.Node, docs []*source.Node) *job.Pod {
 		pod.Tolerations, pod.Amended = append(pod.Tolerations, toleration), pod.Amended || field.IsPlaceholder(n) || field.IsPlaceholder(n.Get("key"))
 	}
 	var created []string
-	for _, doc := range objects(docs) {
-		if kind := doc.Get("kind"); kind != nil && len(Jobs([]*source.Node{doc})) == 0 {
-			pod.Neighbours, created = append(pod.Neighbours, job.Write(kind.Text, kind.At)), append(created, kind.Text+"/"+doc.Get("metadata", "name").String())
-		}
+	for _, object := range Others(docs) {
+		kind := object.Get("kind")
+		pod.Neighbours = append(pod.Neighbours, job.Neighbour{Kind: kind.Text, At: kind.At, IsWorkload: scan.IsWorkload(object)})
+		created = append(created, kind.Text+"/"+object.Get("metadata", "name").String())
 	}
 	for _, n := range spec.Find("volumes.persistentVolumeClaim.claimName") {
 		if !field.IsPlaceholder(n) && !slices.Contains(created, "PersistentVolumeClaim/"+n.Text) {
@@ -51,10 +52,11 @@ func readPod(spec *source.Node, docs []*source.Node) *job.Pod {
 	return pod
 }
 
-func objects(docs []*source.Node) (all []*source.Node) {
+// Objects returns the documents, with each List replaced by its items.
+func Objects(docs []*source.Node) (all []*source.Node) {
 	for _, doc := range docs {
 		if kindOf(doc) == "List" {
-			all = append(all, objects(doc.Get("items").List())...)
+			all = append(all, Objects(doc.Get("items").List())...)
 		} else {
 			all = append(all, doc)
 		}

@@ -220,5 +220,8 @@ func (s *script) changeDir(args []Word) {
 // IsScript reports whether a file says that it is a shell script.
 func IsScript(file *source.File) bool {
 	first, _, _ := strings.Cut(file.Text, "\n")
-	return strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") || slices.Contains([]string{".sh", ".bash"}, filepath.Ext(file.Name))
+	return strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") || slices.Contains(extensions, filepath.Ext(file.Name))
 }
+
+// extensions are those of shell scripts, with the ones that schedulers' scripts have.
+var extensions = strings.Fields(".sh .bash .zsh .ksh .pbs .qsub .lsf .bsub .sge")

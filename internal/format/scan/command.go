@@ -1,0 +1,178 @@
+// Package scan finds the launches that no reader reads, so that a check can list them as skipped.
+// It goes by tables of names, and evaluates nothing.
+package scan
+
+import (
+	"iter"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// launchers has the subcommands with which each program starts a job or a machine. A program without any always does.
+// Those that the reader of scripts knows are here too, as they may stand where it does not look.
+var launchers = map[string][]string{
+	"dsub": nil, "sbatch": nil, "srun": nil, "salloc": nil, "qsub": nil, "bsub": nil, "condor_submit": nil, "oarsub": nil, "snakemake": nil,
+	"sky": {"launch", "exec", "jobs launch", "spot launch", "serve up", "jobs pool apply", "gpunode", "cpunode", "tpunode"},
+	"gcloud": {
+		"batch jobs submit", "ai custom-jobs create", "ai hp-tuning-jobs create", "ai-platform jobs submit", "ml-engine jobs submit",
+		"compute instances create", "compute instances create-with-container", "compute instances bulk create",
+		"compute instance-groups managed create", "compute instance-templates create",
+		"compute tpus create", "compute tpus tpu-vm create", "compute tpus queued-resources create", "compute tpus execution-groups create",
+		"dataflow jobs run", "dataflow flex-template run", "dataflow yaml run", "dataflow sql query",
+		"dataproc jobs submit", "dataproc batches submit", "dataproc clusters create",
+		"container clusters create", "container node-pools create", "run jobs create", "run jobs deploy", "run jobs execute",
+		"workbench instances create", "notebooks instances create", "lifesciences pipelines run", "genomics pipelines run",
+	},
+	"aws": {
+		"sagemaker create-training-job", "sagemaker create-processing-job", "sagemaker create-transform-job",
+		"sagemaker create-hyper-parameter-tuning-job", "sagemaker create-cluster", "batch submit-job", "ecs run-task",
+		"ec2 run-instances", "ec2 request-spot-instances", "ec2 request-spot-fleet", "ec2 create-fleet",
+		"emr create-cluster", "emr-serverless start-job-run", "glue start-job-run", "omics start-run",
+	},
+	"az":        {"ml job create", "vm create", "batch job create", "batch task create"},
+	"kubectl":   {"apply", "create", "replace", "run"},
+	"helm":      {"install", "upgrade"},
+	"argo":      {"submit"},
+	"runai":     {"submit", "training submit"},
+	"xpk":       {"workload create", "workload create-pathways", "cluster create"},
+	"ray":       {"up", "submit", "job submit"},
+	"dstack":    {"apply", "run"},
+	"modal":     {"run"},
+	"torchx":    {"run"},
+	"flux":      {"batch", "submit"},
+	"nextflow":  {"run", "kuberun"},
+	"cromwell":  {"run", "submit"},
+	"miniwdl":   {"run"},
+	"terraform": {"apply"},
+	"tofu":      {"apply"},
+	"pcluster":  {"create-cluster"},
+	"eksctl":    {"create cluster", "create nodegroup"},
+}
+
+// Command returns the name of the launch that some words start with, such as "aws batch submit-job", or "".
+func Command(words []string) string {
+	if len(words) == 0 {
+		return ""
+	}
+	program := path.Base(words[0])
+	subcommands, known := launchers[program]
+	if !known || slices.ContainsFunc(words[1:], onlyTells) {
+		return ""
+	}
+	if subcommands == nil {
+		return program
+	}
+	for _, subcommand := range subcommands {
+		rest, found := cutSubcommand(words[1:], strings.Fields(subcommand))
+		if found && (program != "kubectl" || subcommand != "create" || createsWorkload(rest)) {
+			return program + " " + subcommand
+		}
+	}
+	return ""
+}
+
+// onlyTells knows the flags with which a launcher starts nothing.
+func onlyTells(flag string) bool {
+	name, value, _ := strings.Cut(flag, "=")
+	return slices.Contains([]string{"--help", "--version", "--dry-run", "--dryrun", "--test-only", "--lint"}, name) && value != "none"
+}
+
+// cutSubcommand passes over flags, their values and gcloud's release tracks among the words of a subcommand.
+func cutSubcommand(args, subcommand []string) (rest []string, found bool) {
+	for i, arg := range args {
+		isValue := i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=")
+		switch {
+		case arg == subcommand[0]:
+			if subcommand = subcommand[1:]; len(subcommand) == 0 {
+				return args[i+1:], true
+			}
+		case !isValue && !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "$") && arg != "alpha" && arg != "beta":
+			return nil, false
+		}
+	}
+	return nil, false
+}
+
+// createsWorkload tells `kubectl create job` and `kubectl create -f` from the creation of a secret or a namespace.
+func createsWorkload(args []string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return slices.Contains([]string{"job", "cronjob", "-f", "--filename", "-k"}, name)
+	})
+}
+
+// sighting is a launch at an offset of a text.
+type sighting struct {
+	offset int
+	what   string
+}
+
+// commandStart matches what stands before a command on its line: nothing, a prompt, a quote, an operator, a key or a wrapper.
+var commandStart = pattern(`(?:^[ \t@+!%-]*|["'` + "`" + `;&|(!][ \t]*|\b(?:run|script|command|entrypoint|then|do|time|sudo|exec|nohup|xargs):?[ \t]+|` +
+	`\b[A-Z_]+=\S*[ \t]+)$`)
+
+// commandsIn finds the launch commands in text of any language, written as a line or as a list of strings.
+func commandsIn(text string) (found []sighting) {
+	for _, program := range slices.Sorted(maps.Keys(launchers)) {
+		for offset := range occurrences(text, program) {
+			before, rest := lineBefore(text, offset), text[offset:min(offset+maxCommandBytes, len(text))]
+			what := Command(looseWords(rest))
+			if what != "" && commandStart().MatchString(before) && (what != program || isCalled(before, rest[len(program):])) {
+				found = append(found, sighting{offset, what})
+			}
+		}
+	}
+	return found
+}
+
+// maxCommandBytes is how far a subcommand is looked for, and how far back the start of its line.
+const maxCommandBytes = 300
+
+func lineBefore(text string, offset int) string {
+	before := text[max(offset-maxCommandBytes, 0):offset]
+	return before[strings.LastIndexByte(before, '\n')+1:]
+}
+
+func looseWords(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\r\n\\\"'`,[]()", r) })
+}
+
+var (
+	// arguments matches a flag, a variable or a path, or the end of a string to which those are added.
+	arguments = pattern(`^[ \t]+(?:[-${%<\\]|[\w-]*[./][\w./]|["'][ \t]*\+)`)
+	listStart = pattern(`(?:\[|\bsystem2\(|^)[ \t]*["']$`)
+	listGoes  = pattern(`^["'][ \t]*(?:,|\][ \t]*\+)`)
+)
+
+// isCalled tells a program of one word from a mention of it in a message.
+func isCalled(before, after string) bool {
+	return arguments().MatchString(after) || listStart().MatchString(before) && listGoes().MatchString(after)
+}
+
+// occurrences yields each offset at which a word starts.
+func occurrences(text, word string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for from := 0; ; {
+			i := strings.Index(text[from:], word)
+			if i < 0 {
+				return
+			}
+			offset := from + i
+			from = offset + len(word)
+			if (offset == 0 || !isLetter(text[offset-1])) && (from == len(text) || !isLetter(text[from])) && !yield(offset) {
+				return
+			}
+		}
+	}
+}
+
+func isLetter(b byte) bool { return b == '_' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' }
+
+// pattern compiles a regular expression on first use, as most checks need few of them.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
