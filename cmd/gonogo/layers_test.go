@@ -10,7 +10,7 @@ import (
 )
 
 // A package may import those before it, and its own subfolders. docs/architecture.md describes each.
-var layers = strings.Fields("prose suggest unit mask source catalog job dsub field format account offer quota plan check fix convert explain forecast files gcp kube slurm engine ledger supervise launch app render server cli")
+var layers = strings.Fields("prose suggest unit mask source catalog job dsub field format account offer quota plan check fix convert explain forecast files gcp kube slurm engine environment ledger supervise launch app render server cli")
 
 func TestImportsPointOneWay(t *testing.T) {
 	const root, module = "../../internal", "github.com/gonogo-run/gonogo/internal/"

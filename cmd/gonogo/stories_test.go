@@ -120,7 +120,7 @@ func TestSupervisorsKilledBetweenCallsLeaveNothingTwiceOrBilling(t *testing.T) {
 				_ = cmd.Wait()
 				pid.Store(0)
 				if out, _ := s.command("status", "job").Output(); json.Unmarshal(out, &status) == nil && status.ID != "" {
-					args = []string{"resume", "job"}
+					args = []string{"resume", "job", "--yes"}
 				}
 				if status.State == ledger.Interrupted && cmd.Args[1] == "run" {
 					kills = -1 // the live check is behind, and the count starts again
@@ -217,7 +217,7 @@ run: echo $GONOGO_TASK_INDEX >> $MARKS/ran; [ $GONOGO_TASK_INDEX != 617 ] || [ -
 	if err := errors.Join(os.Remove(filepath.Join(s.marks, "ran")), os.WriteFile(filepath.Join(s.marks, "mended"), nil, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	if status, _ = s.gonogo("resume", "job"); status.State != ledger.Succeeded || !slices.Equal(s.ran(), []string{"617"}) {
+	if status, _ = s.gonogo("resume", "job", "--yes"); status.State != ledger.Succeeded || !slices.Equal(s.ran(), []string{"617"}) {
 		t.Errorf("the resume ran %v: %+v", s.ran(), status)
 	}
 }

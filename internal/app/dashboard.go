@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -34,6 +35,7 @@ func (r *Runs) Detail(ctx context.Context, id string) (Status, error) {
 	if err != nil {
 		return s, err
 	}
+	s = r.Inspect(ctx, s)
 	err = r.ledger.Samples(ctx, s.ID, func(sample ledger.Sample) {
 		name := s.Jobs[sample.Key.Job].Name
 		if n := len(s.Metrics); n == 0 || s.Metrics[n-1].Job != name || s.Metrics[n-1].Name != sample.Name || s.Metrics[n-1].Task != sample.Key.Task {
@@ -53,7 +55,7 @@ func (r *Runs) Detail(ctx context.Context, id string) (Status, error) {
 		s.Jobs[i].Map = slices.Repeat([]ledger.State{ledger.Queued}, j.Tasks.Total)
 	}
 	return s, r.ledger.LatestAttempts(ctx, s.ID, func(a ledger.Attempt) error {
-		s.Jobs[a.Key.Job].Map[a.Key.Task] = a.State
+		s.Jobs[a.Key.Job].Map[a.Key.Task] = cmp.Or(s.attempts[a.Key], a.State)
 		return nil
 	})
 }

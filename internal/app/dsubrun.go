@@ -30,7 +30,7 @@ func (r *Runs) Submit(ctx context.Context, s *Submission, l *Launch) error {
 	if err != nil {
 		return err
 	}
-	run, lock := l.run, r.lock(s.ID)
+	run, lock := l.newRun(), r.lock(s.ID)
 	run.ID, run.Created = s.ID, time.Now()
 	if j := l.specs[0].Job; j.Cloud == nil && (j.Cluster == nil || j.Cluster.Claim == "") {
 		j.Run = s.ID

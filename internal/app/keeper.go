@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -71,15 +72,14 @@ func (k *Keeper) Stop(ctx context.Context, id string) error {
 
 // Resume carries on with a run's unfinished tasks, in an author's name. budget is the new total, or nil.
 func (k *Keeper) Resume(ctx context.Context, id string, budget *float64, author string) error {
-	// It is the server's first, so that no kill leaves a hold that nobody would settle.
-	err := k.runs.ledger.SetServed(ctx, id)
-	if err == nil {
-		_, err = k.runs.reopen(context.WithoutCancel(ctx), id, budget, nil, author)
+	ctx = context.WithoutCancel(ctx)
+	said, err := k.runs.Reopen(ctx, id, Resume{Budget: budget, Author: author})
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		k.keep(id)
-	}
-	return err
+	// A team's run is the server's from its launch, so no kill just here leaves a hold that nobody would settle.
+	defer k.keep(id)
+	return errors.Join(k.runs.ledger.SetServed(ctx, id), k.runs.ledger.AddNotes(ctx, id, said.Notes))
 }
 
 // keep has a run driven to its end. It returns once the run no longer looks interrupted, if that takes only a moment.

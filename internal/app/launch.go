@@ -79,6 +79,7 @@ func (c *Checker) prepare(ctx context.Context, check func() Result, o RunOptions
 		return l, err
 	}
 	l.run = ledger.Run{Name: g.Name, File: file.Name, Engine: string(name), Budget: o.Budget, WarnOnBudget: g.WarnOnBudget, Notify: g.Notify.V, Pilot: o.Pilot}
+	l.run.Origin = ledger.Origin{FileDigest: digest(g.File.Text), Region: c.options.Region, Image: c.options.Image, Ignore: c.options.Ignore}
 	if l.specs, err = specsOf(g, o); err != nil {
 		return l, err
 	}
@@ -129,6 +130,18 @@ func secretVariables(specs []ledger.Spec) (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// newRun returns the run to record, with the environment that its tasks are about to inherit.
+func (l *Launch) newRun() ledger.Run {
+	run := l.run
+	if run.Served {
+		run.Origin.FileDigest = "" // its file is not on this machine
+	}
+	if l.engine != nil { // a job that is adopted has none
+		run.Origin = withEnvironment(run.Origin, run, l.specs, l.engine)
+	}
+	return run
 }
 
 // CostsMoney reports whether the launch is one to ask about.

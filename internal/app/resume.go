@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"reflect"
 	"slices"
 	"time"
@@ -18,7 +16,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/prose"
-	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 )
 
@@ -29,13 +26,20 @@ type Resumption struct {
 	Notes []string
 }
 
-// Reopen lets a run that did not succeed go on with its unfinished tasks. budget is the new total, and repaired the new file; either may be nil.
-func (r *Runs) Reopen(ctx context.Context, id string, budget *float64, repaired *Launch) (Resumption, error) {
-	return r.reopen(ctx, id, budget, repaired, "the server's operator")
+// Resume is what a resume changes about a run. Each part may be left out.
+type Resume struct {
+	// Budget is the new total, and Repaired the new file.
+	Budget   *float64
+	Repaired *Launch
+	// CurrentEnv puts this process's environment in place of the one that the run has kept.
+	CurrentEnv bool
+	// Author is in whose name a team's run takes its new hold.
+	Author string
 }
 
-// reopen is Reopen on behalf of an author, in whose name a team's run takes its new hold.
-func (r *Runs) reopen(ctx context.Context, id string, budget *float64, repaired *Launch, author string) (Resumption, error) {
+// Reopen lets a run that did not succeed go on with its unfinished tasks.
+func (r *Runs) Reopen(ctx context.Context, id string, change Resume) (Resumption, error) {
+	budget, repaired := change.Budget, change.Repaired
 	var said Resumption
 	run, err := r.ledger.Find(ctx, id)
 	if err != nil || run.State == ledger.Succeeded {
@@ -49,7 +53,7 @@ func (r *Runs) reopen(ctx context.Context, id string, budget *float64, repaired 
 		if err := r.Drive(ctx, id); err != nil {
 			return said, err
 		}
-		return r.reopen(ctx, id, budget, repaired, author)
+		return r.Reopen(ctx, id, change)
 	}
 	specs, err := r.ledger.Specs(ctx, id)
 	if err != nil {
@@ -67,20 +71,22 @@ func (r *Runs) reopen(ctx context.Context, id string, budget *float64, repaired 
 		return said, err
 	}
 	switch attached := r.supervised(id) && run.State.Live(); {
-	case repaired != nil && attached:
+	case attached && (repaired != nil || change.CurrentEnv):
 		return said, fmt.Errorf("run %s is being supervised; `gonogo cancel %[1]s` first, which keeps its finished tasks", id)
 	case repaired != nil && run.State.Live() && repaired.Outlay != nil:
 		return said, fmt.Errorf("run %s may still have machines; `gonogo cancel %[1]s` first, which keeps its finished tasks", id)
 	case repaired != nil:
 		repaired.run.ID, repaired.run.Budget = id, limit
-		said.Diff, err = r.revise(ctx, e, run, specs, repaired)
+		if said.Notes, err = r.carryOverEnvironment(ctx, change); err == nil {
+			said.Diff, err = r.revise(ctx, e, run, specs, repaired)
+		}
 	case !attached:
-		said.Notes, err = drift(ctx, e, specs), missingSecret(specs)
+		said.Notes, err = r.compareWithLaunch(ctx, e, run, specs, change.CurrentEnv)
 	}
 	if err != nil {
 		return said, err
 	}
-	hold, err := nextHold(run, specs, e.Traits(), limit, author)
+	hold, err := nextHold(run, specs, e.Traits(), limit, cmp.Or(change.Author, "the server's operator"))
 	if err != nil {
 		return said, err
 	}
@@ -106,37 +112,6 @@ func lower(a, b *float64) *float64 {
 		return b
 	}
 	return cmp.Or(a, b)
-}
-
-func missingSecret(specs []ledger.Spec) error {
-	for _, spec := range specs {
-		if _, err := spec.Job.LentSecrets(); err != nil {
-			return fmt.Errorf("%w; export it and resume again", err)
-		}
-	}
-	return nil
-}
-
-// drift says where a task table or an image is no longer the one that the run is pinned to.
-func drift(ctx context.Context, e engine.Engine, specs []ledger.Spec) (notes []string) {
-	const remedy = " has changed, and the run keeps the one that it started with; --file takes the new one"
-	for _, spec := range specs {
-		if text, err := os.ReadFile(spec.TablePath); err == nil {
-			if now, err := source.Decode("", text); err != nil || now.Text != spec.TableText {
-				notes = append(notes, "the task table "+spec.TablePath+remedy)
-			}
-		}
-		now := spec.Job
-		if now.Runtime == "" || e.Prepare(ctx, &now) != nil {
-			continue
-		}
-		for _, image := range slices.Sorted(maps.Keys(now.Digests)) {
-			if now.Digests[image] != spec.Job.Digests[image] {
-				notes = append(notes, "the image "+image+remedy)
-			}
-		}
-	}
-	return notes
 }
 
 // revise puts a repaired file in place of a run's jobs, and returns the difference.

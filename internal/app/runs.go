@@ -90,7 +90,7 @@ func (r *Runs) lock(id string) *flock.Flock {
 func (r *Runs) Create(ctx context.Context, l *Launch) (string, error) {
 	var suffix [4]byte
 	_, _ = rand.Read(suffix[:]) // it never fails
-	run := l.run
+	run := l.newRun()
 	run.ID, run.Created = slug(run.Name)+"-"+hex.EncodeToString(suffix[:]), time.Now()
 	dir := filepath.Join(r.dir, run.ID)
 	if err := os.Mkdir(dir, 0o700); err != nil {
@@ -120,19 +120,36 @@ func (r *Runs) Drive(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	e, err := r.engine(run.Engine)
+	world, err := r.worldOf(ctx, run)
 	if err != nil {
 		return err
 	}
 	if run.Notify != "" {
 		defer r.notifyUntilDone(ctx, run)()
 	}
-	err = supervise.Run(ctx, supervise.World{Store: r.store(run, e), Engine: e, Doctor: doctor{r.explainer}, Now: time.Now}, id)
+	err = supervise.Run(ctx, world, id)
 	if err != nil && ctx.Err() == nil {
 		r.notifyOfInterruption(ctx, run, err)
 		return fmt.Errorf("%w\nThe run is interrupted, and its tasks go on; `gonogo resume %s` carries on", err, id)
 	}
 	return err
+}
+
+// worldOf returns what a run's supervisor works with. Only one that is to start no task does without the run's environment.
+func (r *Runs) worldOf(ctx context.Context, run ledger.Run) (supervise.World, error) {
+	e, engineErr := r.engine(run.Engine)
+	specs, specsErr := r.ledger.Specs(ctx, run.ID)
+	origin, err := r.ledger.Origin(ctx, run.ID)
+	if err = cmp.Or(engineErr, specsErr, err); err != nil {
+		return supervise.World{}, err
+	}
+	restored, err := restoreEnvironment(run, specs, origin)
+	if err != nil && run.State.Live() && run.Stop.State == "" {
+		return supervise.World{}, err
+	}
+	world := r.world(r.store(run, e), e)
+	world.Environment, world.GPUs = restored.Environ, origin.GPUs
+	return world, nil
 }
 
 // Detach hands a run to a supervisor in the background, and returns once that has taken it.
@@ -158,7 +175,8 @@ func (r *Runs) Detach(ctx context.Context, id string) error {
 	go func() { exited <- cmd.Wait() }()
 	for {
 		run, err := r.ledger.Find(ctx, id)
-		if err != nil || run.SupervisorPID == cmd.Process.Pid || !run.State.Live() {
+		// After a restart, the recorded id may be that of the last supervisor.
+		if err != nil || run.SupervisorPID == cmd.Process.Pid && r.supervised(id) || !run.State.Live() {
 			return err
 		}
 		select {

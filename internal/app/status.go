@@ -31,6 +31,9 @@ type Status struct {
 	Created  time.Time   `json:"created"`
 	Ended    time.Time   `json:"ended,omitzero"`
 	Jobs     []JobStatus `json:"jobs"`
+	// Inspected is when the engine of an interrupted run was asked for the counts and the cost. Stale is why it could not be.
+	Inspected time.Time `json:"inspected,omitzero"`
+	Stale     string    `json:"stale,omitempty"`
 	// Team pays for a run on a team server, where Author launched it.
 	Team      string `json:"team,omitempty"`
 	Author    string `json:"author,omitempty"`
@@ -42,6 +45,8 @@ type Status struct {
 	Events    []ledger.Event  `json:"events,omitempty"`
 	Metrics   []Series        `json:"metrics,omitempty"`
 	Diagnoses []Diagnosis     `json:"diagnoses,omitempty"`
+
+	attempts map[engine.Key]ledger.State // as the engine has them now
 }
 
 // Forecast is the time left and the final cost. Of a run that has stopped, it is what a resume would take.
@@ -86,7 +91,7 @@ type RunList struct {
 	Runs []Status `json:"runs"`
 }
 
-// Status finds a run by its id, its name or the start of its id.
+// Status finds a run by its id, its name or the start of its id. It reads only the ledger: see Inspect.
 func (r *Runs) Status(ctx context.Context, name string) (Status, error) {
 	return r.StatusIn(ctx, ledger.NoTeam, name)
 }
@@ -122,6 +127,7 @@ func (r *Runs) Select(ctx context.Context, q ledger.Query) (RunList, error) {
 	for i := 0; i < len(runs) && err == nil; i++ {
 		list.Runs[i], err = r.status(ctx, runs[i])
 	}
+	r.inspectAll(ctx, list.Runs)
 	return list, err
 }
 
@@ -146,8 +152,12 @@ func (r *Runs) status(ctx context.Context, run ledger.Run) (s Status, err error)
 		s.ProjectedUSD, s.ETASeconds = &f.USD.Likely, &f.Seconds.Likely
 	}
 	for _, j := range run.Jobs {
-		counts := TaskCounts{j.Total, j.Total - j.Running - j.Succeeded - j.Failed, j.Running, j.Succeeded, j.Failed}
-		s.Jobs = append(s.Jobs, JobStatus{Name: j.Name, State: j.State, Tasks: counts, Companion: slices.Contains(run.Companions, j.Name), Fraction: j.Fraction, Waiting: j.Waiting})
+		s.Jobs = append(s.Jobs, jobStatus(j, slices.Contains(run.Companions, j.Name)))
 	}
 	return s, err
+}
+
+func jobStatus(j ledger.Job, companion bool) JobStatus {
+	counts := TaskCounts{j.Total, j.Total - j.Running - j.Succeeded - j.Failed, j.Running, j.Succeeded, j.Failed}
+	return JobStatus{Name: j.Name, State: j.State, Tasks: counts, Companion: companion, Fraction: j.Fraction, Waiting: j.Waiting}
 }

@@ -168,8 +168,18 @@ func (c *cli) carryOnAtServer(ctx context.Context, run app.Status, detach, resum
 }
 
 func (c *cli) resumeOnServer(ctx context.Context, run app.Status, o resumeOptions) error {
-	run, err := api.Send[app.Status](ctx, c.server, http.MethodPost, api.Path("runs", run.ID, "resume"), api.Resume{BudgetUSD: o.budget})
+	if o.currentEnv {
+		return errors.New("--current-env cannot go to a server, which has an environment of its own")
+	}
+	request := api.Resume{BudgetUSD: o.budget}
+	preview, err := api.Send[api.ResumePreview](ctx, c.server, http.MethodPost, api.Path("runs", run.ID, "remainder"), request)
 	if err != nil {
+		return c.refused(err)
+	}
+	if err := c.agreeToRest(preview.Rest, o); err != nil {
+		return err
+	}
+	if run, err = api.Send[app.Status](ctx, c.server, http.MethodPost, api.Path("runs", run.ID, "resume"), request); err != nil {
 		return c.refused(err)
 	}
 	return c.carryOnAtServer(ctx, run, o.detach, true)

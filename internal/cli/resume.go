@@ -11,21 +11,23 @@ import (
 )
 
 type resumeOptions struct {
-	check       *app.Options
-	budget      *float64
-	file        string
-	detach, yes bool
+	check                   *app.Options
+	budget                  *float64
+	file                    string
+	detach, yes, currentEnv bool
 }
 
 func (c *cli) resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume RUN",
 		Short: "Carry on with a run's unfinished tasks",
-		Long: `It adopts the tasks of an interrupted run, and runs those that failed, were stopped or were left by a pilot, with their checkpoints.
-It attaches to a live run, and does nothing for one that succeeded. On Google Cloud it first shows the most that the rest can cost,
-and at a terminal it asks.
+		Long: `It adopts the tasks of an interrupted run, and runs again those that a restart has killed. Of a run that has ended, it runs the tasks
+that failed, were stopped or were left by a pilot, with their checkpoints. It attaches to a live run, and does nothing for one that succeeded.
 
-With --file it checks and asks as run does, and only then do the flags of check apply. ` + runHelp,
+The tasks get the environment that the run began with. For Batch, Vertex AI and Dataflow it checks the rest against the project
+as that is now, shows the most that it can cost, and asks. Only --account, --as-of and --ignore apply to that check.
+
+With --file it checks and asks as run does, with all the flags of check. ` + runHelp,
 		Example:           "  gonogo resume sweep --budget 10\n  gonogo resume sweep --file more-memory.yaml",
 		Args:              oneArgument,
 		ValidArgsFunction: c.completeRun,
@@ -33,6 +35,7 @@ With --file it checks and asks as run does, and only then do the flags of check 
 	o := resumeOptions{check: checkFlags(cmd)}
 	budgetFlag(cmd, &o.budget, "the run's new total, in `USD`")
 	cmd.Flags().StringVar(&o.file, "file", "", "run the unfinished tasks as this repaired `FILE` says")
+	cmd.Flags().BoolVar(&o.currentEnv, "current-env", false, "give the unfinished tasks this shell's environment, instead of the run's")
 	cmd.Flags().BoolVar(&o.detach, "detach", false, detachHelp)
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, yesHelp)
 	cmd.RunE = c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
@@ -44,12 +47,12 @@ With --file it checks and asks as run does, and only then do the flags of check 
 		if o.file != "" {
 			repaired, err = c.agreeToRepair(ctx, run, o)
 		} else {
-			err = c.agreeToRest(ctx, runs, run, o)
+			err = c.checkRest(ctx, runs, run, o)
 		}
 		if err != nil {
 			return err
 		}
-		said, err := runs.Reopen(ctx, run.ID, o.budget, repaired)
+		said, err := runs.Reopen(ctx, run.ID, app.Resume{Budget: o.budget, Repaired: repaired, CurrentEnv: o.currentEnv})
 		if err != nil {
 			return err
 		}
@@ -59,13 +62,26 @@ With --file it checks and asks as run does, and only then do the flags of check 
 	return cmd
 }
 
-// agreeToRest shows what the rest of a run may cost. The run was agreed to once, so a script need not answer again.
-func (c *cli) agreeToRest(ctx context.Context, runs *app.Runs, run app.Status, o resumeOptions) error {
-	rest, err := runs.Remainder(ctx, run, o.budget)
-	if rest == nil || err != nil {
+func (c *cli) checkRest(ctx context.Context, runs *app.Runs, run app.Status, o resumeOptions) error {
+	rest, err := runs.Remainder(ctx, run, o.budget, *o.check)
+	if err != nil {
 		return err
 	}
-	if c.printer(c.stderr).Remainder(rest); !o.yes && c.attended() && !c.ask("Resume?") {
+	return c.agreeToRest(rest, o)
+}
+
+// agreeToRest shows the verdict on the rest of a run on a cloud and what it may cost, and asks as a new run does.
+func (c *cli) agreeToRest(rest *app.Remainder, o resumeOptions) error {
+	if rest == nil {
+		return nil
+	}
+	if rest.Check.Verdict != app.Go {
+		return c.report(app.Report{Results: []app.Result{rest.Check}})
+	}
+	progress := c.printer(c.stderr)
+	progress.Result(rest.Check)
+	progress.Remainder(rest)
+	if !o.yes && !c.ask("Resume?") {
 		return exitNoGo
 	}
 	return nil

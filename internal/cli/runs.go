@@ -66,7 +66,10 @@ func (c *cli) statusCommand() *cobra.Command {
 		ValidArgsFunction: c.completeRun,
 	}
 	all := cmd.Flags().Bool("all", false, "list every run, not only the newest "+strconv.Itoa(newestRuns))
-	one := c.withRun(func(_ context.Context, _ *app.Runs, run app.Status) error {
+	one := c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
+		if c.server == nil {
+			run = runs.Inspect(ctx, run)
+		}
 		return show(c, run, (*render.Printer).Status)
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

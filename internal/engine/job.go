@@ -91,6 +91,15 @@ func (j *Job) AllSteps() []Step {
 	return []Step{j.Step}
 }
 
+// Inherits reports whether, on an engine that starts processes, the launcher's variables reach any of the job's steps.
+// Podman and Docker keep them out, and Apptainer on a cluster does not.
+func (j *Job) Inherits() bool {
+	if j.Cloud != nil {
+		return j.Cloud.Adopted == "" && j.Cloud.Pipeline != nil && j.Cloud.Pipeline.Template == ""
+	}
+	return j.Cluster != nil || slices.ContainsFunc(j.AllSteps(), func(s Step) bool { return s.Image == "" && !s.Barrier })
+}
+
 // Inherited returns a copy of the environment that the job's processes start from.
 func (j *Job) Inherited() []string {
 	if j.Environment == nil {

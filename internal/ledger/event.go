@@ -44,6 +44,15 @@ func (w *writer) addEvent(ctx context.Context, run string, e Event) {
 	w.exec(ctx, `INSERT INTO events (run, time, kind, message) VALUES (?, ?, ?, ?)`, run, toMillis(e.Time), e.Kind, e.Message)
 }
 
+// AddNotes records remarks on a run as its events.
+func (l *Ledger) AddNotes(ctx context.Context, run string, notes []string) error {
+	return l.write(ctx, func(tx *writer) {
+		for _, note := range notes {
+			tx.addEvent(ctx, run, Event{Time: time.Now(), Kind: NoteEvent, Message: note})
+		}
+	})
+}
+
 // SetNotified records that a run's notify was told of an event, with any notes on how that went.
 func (l *Ledger) SetNotified(ctx context.Context, run string, event int64, notes ...Event) error {
 	return l.write(ctx, func(tx *writer) {

@@ -72,6 +72,9 @@ type Run struct {
 	Author   string
 	// Served means that a server supervises it.
 	Served bool
+
+	// Origin is written with the run, and read only by Ledger.Origin.
+	Origin Origin
 }
 
 // Job is the progress of one of a run's jobs.
@@ -106,6 +109,7 @@ func (l *Ledger) Create(ctx context.Context, r Run, specs []Spec) error {
 		tx.exec(ctx, `INSERT INTO runs (id, name, file, engine, state, budget_usd, warn_on_budget, notify, pilot, created, team, author, served)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?)`,
 			r.ID, r.Name, r.File, r.Engine, Queued, r.Budget, r.WarnOnBudget, r.Notify, r.Pilot, toMillis(r.Created), r.Team, r.Author, r.Served)
+		tx.putOrigin(ctx, r.ID, r.Origin)
 		if r.Team != NoTeam {
 			tx.hold(ctx, r.ID, Hold{r.Held, r.Author})
 		}
@@ -120,6 +124,7 @@ func (l *Ledger) Create(ctx context.Context, r Run, specs []Spec) error {
 func (l *Ledger) Revise(ctx context.Context, r Run, specs []Spec, note Event) error {
 	return l.write(ctx, func(tx *writer) {
 		tx.exec(ctx, `UPDATE runs SET file = ?, budget_usd = ?, warn_on_budget = ?, notify = ? WHERE id = ?`, r.File, r.Budget, r.WarnOnBudget, r.Notify, r.ID)
+		tx.putOrigin(ctx, r.ID, r.Origin)
 		for i, spec := range specs {
 			tx.putSpec(ctx, r.ID, i, spec)
 		}

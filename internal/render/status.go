@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -88,12 +89,26 @@ func (p *Printer) Next(s app.Status) {
 	case s.Reason == supervise.BudgetReason && s.BudgetUSD != nil:
 		p.Sayf("`gonogo resume %s --budget USD` carries on with a higher total; `gonogo fetch %[1]s` copies its checkpoints.", s.ID)
 	case s.State == ledger.Interrupted:
-		p.Sayf("The counts are the last that were recorded. Tasks that had started go on, and no more start. `gonogo resume %s` carries on; `gonogo cancel %[1]s` stops them.", s.ID)
+		p.Sayf("%s `gonogo resume %s` carries on; `gonogo cancel %[2]s` ends it.", interruption(s), s.ID)
 	case s.State.Live():
 		p.Sayf("`gonogo watch %s` shows it live, `gonogo logs --follow %[1]s` its output; `gonogo cancel %[1]s` stops it.", s.ID)
 	case s.State != ledger.Succeeded:
 		p.Sayf("`gonogo logs %s` shows its output; `gonogo resume %[1]s` runs the unfinished tasks.", s.ID)
 	}
+}
+
+// interruption says where the counts of an interrupted run come from.
+func interruption(s app.Status) string {
+	const goesOn = "Tasks that have started go on, and no more start."
+	switch {
+	case s.Stale != "":
+		return "The counts are the last that were recorded, as its engine cannot be asked: " + safe(s.Stale) + ". " + goesOn
+	case s.Inspected.IsZero():
+		return goesOn
+	case slices.ContainsFunc(s.Jobs, func(j app.JobStatus) bool { return j.Tasks.Running > 0 }):
+		return "The counts are what its engine has now. " + goesOn
+	}
+	return "The counts are what its engine has now, and no task runs."
 }
 
 // Status writes a run's summary and its recent events.
@@ -150,4 +165,9 @@ func (p *Printer) Runs(list app.RunList) {
 		rows = append(rows, []string{s.ID, string(s.State), fmt.Sprintf("%d/%d", done, total), s.Created.Format(time.DateTime), elapsed(s).String(), cost})
 	}
 	p.table([]string{"RUN", "STATE", ">DONE", "STARTED?", ">TOOK", ">COST"}, rows)
+	for _, s := range list.Runs {
+		if s.Stale != "" {
+			p.notes([]string{"the figures of " + s.ID + " are the last that were recorded, as its engine cannot be asked: " + s.Stale})
+		}
+	}
 }

@@ -42,7 +42,7 @@ func (c *call) listRuns(request api.Runs) (app.RunList, error) {
 func (c *call) status(request api.Run) (app.Status, error) {
 	run, err := c.run()
 	if err != nil || !request.Detail {
-		return run, err
+		return c.runs.Inspect(c.ctx, run), err
 	}
 	if run, err = c.runs.Detail(c.ctx, run.ID); err != nil {
 		return run, err
@@ -207,19 +207,33 @@ func (c *call) cancel(api.Nothing) (app.Status, error) {
 	return run, err
 }
 
-func (c *call) resume(request api.Resume) (app.Status, error) {
+// previewResume gives the verdict on the rest of a run on a cloud, and what that can cost. For any other run it has neither.
+func (c *call) previewResume(request api.Resume) (preview api.ResumePreview, err error) {
 	run, err := c.run()
 	if err == nil && request.BudgetUSD != nil && *request.BudgetUSD < 0 {
 		err = errors.New("a budget cannot be below 0")
 	}
+	if err == nil {
+		preview.Rest, err = c.runs.Remainder(c.ctx, run, request.BudgetUSD, app.Options{})
+	}
+	return preview, err
+}
+
+func (c *call) resume(request api.Resume) (app.Status, error) {
+	run, err := c.run()
 	// A run that is live now may have ended by the time that it is resumed.
 	if err == nil && run.Team != "" && run.State != ledger.Succeeded {
 		err = c.mayRunAgain(run)
 	}
-	if err == nil {
-		err = c.keeper.Resume(c.ctx, run.ID, request.BudgetUSD, c.person.Name)
-	}
 	if err != nil {
+		return run, err
+	}
+	if preview, err := c.previewResume(request); err != nil {
+		return run, err
+	} else if rest := preview.Rest; rest != nil && rest.Check.Verdict != app.Go {
+		return run, errNoGo(rest.Check)
+	}
+	if err := c.keeper.Resume(c.ctx, run.ID, request.BudgetUSD, c.person.Name); err != nil {
 		return run, err
 	}
 	return c.runs.Status(c.ctx, run.ID)

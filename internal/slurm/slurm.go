@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -28,6 +27,8 @@ func (e *Error) Error() string { return e.Message }
 type Command struct {
 	Args  []string
 	Stdin string
+	// Env is the environment, if it is not this process's.
+	Env []string
 	// Hidden are variables that the command must not see, as sbatch passes its environment on to the job.
 	Hidden []string
 }
@@ -42,7 +43,8 @@ func (c Command) Run(ctx context.Context) (string, error) {
 	var complaints bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.Args[0], c.Args[1:]...)
 	cmd.Stdin, cmd.Stderr = strings.NewReader(c.Stdin), &complaints
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+	cmd.Env = c.Env
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return changesAnswers(name) || slices.Contains(c.Hidden, name)
 	})

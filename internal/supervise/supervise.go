@@ -41,6 +41,17 @@ type World struct {
 	Engine engine.Engine
 	Doctor Doctor
 	Now    func() time.Time
+	// Environment is what the tasks inherit, and GPUs are those of this machine that they share. Either is this process's own if it is nil.
+	Environment, GPUs []string
+}
+
+func (w World) engineTraits() engine.Traits {
+	traits := w.Engine.Traits()
+	if traits.Capacity != nil && w.GPUs != nil {
+		traits.Capacity = new(*traits.Capacity)
+		traits.Capacity.GPUs = w.GPUs
+	}
+	return traits
 }
 
 // Doctor reads what a job's attempts say, without repeating the job's secrets.
@@ -109,7 +120,10 @@ func load(ctx context.Context, w World, id string) (*supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &supervisor{World: w, run: newRun(stored, specs, w.Engine.Traits()), recorded: stored.Jobs, warned: map[string]bool{}}
+	for i := range specs {
+		specs[i].Job.Environment = w.Environment
+	}
+	s := &supervisor{World: w, run: newRun(stored, specs, w.engineTraits()), recorded: stored.Jobs, warned: map[string]bool{}}
 	s.update = ledger.Update{Jobs: map[int]ledger.Job{}, Specs: map[int]ledger.Spec{}}
 	for _, spec := range specs {
 		tasks, err := ReadTasks(spec)

@@ -59,12 +59,27 @@ func stateOf(job *api.Job) engine.State {
 
 // Observe implements engine.Engine.
 func (e *Engine) Observe(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
+	return e.observeAll(ctx, handles, e.launcher.Observe, listingLooks)
+}
+
+// Inspect implements engine.Inspector. It has only one look.
+func (e *Engine) Inspect(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
+	commands := func(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
+		return engine.Inspect(ctx, e.launcher, handles)
+	}
+	return e.observeAll(ctx, handles, commands, 1)
+}
+
+// observer is a way to ask after launch commands.
+type observer func(context.Context, []engine.Handle) ([]engine.Observation, error)
+
+func (e *Engine) observeAll(ctx context.Context, handles []engine.Handle, commands observer, looks int) ([]engine.Observation, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	observations := make([]engine.Observation, len(handles))
 	for i, handle := range handles {
 		var err error
-		if observations[i], err = e.observe(ctx, handle); err != nil {
+		if observations[i], err = e.observe(ctx, handle, commands, looks); err != nil {
 			return nil, err
 		}
 	}
@@ -72,11 +87,11 @@ func (e *Engine) Observe(ctx context.Context, handles []engine.Handle) ([]engine
 }
 
 // observe asks after the command first, so that every job of one that has ended is there to be found.
-func (e *Engine) observe(ctx context.Context, handle engine.Handle) (o engine.Observation, err error) {
+func (e *Engine) observe(ctx context.Context, handle engine.Handle, commands observer, looks int) (o engine.Observation, err error) {
 	p, pipe := parse(handle), e.pipeline(handle)
 	command := engine.Observation{State: engine.Succeeded}
 	if p.launcher != "" {
-		seen, err := e.launcher.Observe(ctx, []engine.Handle{p.launcher})
+		seen, err := commands(ctx, []engine.Handle{p.launcher})
 		if err != nil {
 			return o, err
 		}
@@ -86,7 +101,7 @@ func (e *Engine) observe(ctx context.Context, handle engine.Handle) (o engine.Ob
 		return o, err
 	}
 	if len(pipe.jobs) == 0 {
-		return pipe.withoutJob(command), nil
+		return pipe.withoutJob(command, looks), nil
 	}
 	o = engine.Observation{State: engine.Succeeded, Counters: &engine.Counters{}}
 	for _, job := range pipe.jobs {
@@ -109,11 +124,11 @@ func (e *Engine) observe(ctx context.Context, handle engine.Handle) (o engine.Ob
 	return o, nil
 }
 
-func (p *pipeline) withoutJob(command engine.Observation) engine.Observation {
+func (p *pipeline) withoutJob(command engine.Observation, looks int) engine.Observation {
 	if command.State.Ended() {
 		p.emptyLooks++
 	}
-	if p.emptyLooks < listingLooks {
+	if p.emptyLooks < looks {
 		return engine.Observation{State: engine.Queued}
 	}
 	if command.Started, command.Ended = (time.Time{}), time.Now(); command.State == engine.Succeeded {

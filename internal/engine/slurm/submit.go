@@ -129,7 +129,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.At
 			return handles, err
 		}
 		// An interrupt must not leave it open whether Slurm has the job.
-		out, err := slurm.Command{Args: r.Command, Stdin: r.Script, Hidden: hidden}.Run(context.WithoutCancel(ctx))
+		out, err := slurm.Command{Args: r.Command, Stdin: r.Script, Env: j.Environment, Hidden: hidden}.Run(context.WithoutCancel(ctx))
 		if err != nil {
 			return handles, refusal(err)
 		}
