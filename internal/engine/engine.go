@@ -145,6 +145,7 @@ type Observation struct {
 	Restarts int
 	Retried  bool
 	// Killed means that an attempt on this machine ended by a signal from outside, or without a word, as all do in a restart.
+	// It is Running for as long as processes are left of it.
 	Killed bool
 	// Counters are nil unless the engine measures the attempt itself.
 	Counters *Counters

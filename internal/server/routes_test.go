@@ -94,7 +94,7 @@ func (c cast) request(r route, from ledger.Person) (route, body string) {
 		return route + "?team=" + payer, cloudJob
 	case r.launches && r.body == textBody && r.isOperation():
 		return route + "?team=" + payer, saving
-	case r.launches && last != "resume":
+	case r.launches && last != "resume" && last != "remainder":
 		fields["team"], fields["text"] = payer, saving
 	}
 	if !r.isOperation() {

@@ -53,7 +53,7 @@ func (s *supervisor) take(ctx context.Context, a *attempt, o engine.Observation)
 		o = s.lose(a, o)
 	}
 	j, state := s.jobs[a.Key.Job], ledger.State(o.State)
-	a.followed = a.followed || o.State == engine.Running
+	a.followed = a.followed || o.State == engine.Running && !o.Killed
 	if o.Counters != nil {
 		s.takeCounters(j, a, o.Counters)
 	}

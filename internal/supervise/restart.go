@@ -14,12 +14,12 @@ const shutdownSpread = 2 * time.Second
 // mayBeShuttingDown holds back the end of an attempt that was killed just now, so that a supervisor on its way out does not judge it.
 func (s *supervisor) mayBeShuttingDown(a *attempt, o engine.Observation) bool {
 	since := s.stepAt.Sub(o.Ended).Abs()
-	return o.Killed && a.followed && a.StopCause == "" && since < shutdownSpread
+	return o.Killed && o.State.Ended() && a.followed && a.StopCause == "" && since < shutdownSpread
 }
 
 // wasLost reports whether an attempt was killed while no supervisor ran either. That is the machine's doing, and not the task's.
 func wasLost(a *attempt, o engine.Observation) bool {
-	return o.Killed && !a.followed && a.StopCause == ""
+	return o.Killed && o.State.Ended() && !a.followed && a.StopCause == ""
 }
 
 // lose turns the end of a lost attempt into a stop, which uses no retry. It is charged for as long as it is known to have run.

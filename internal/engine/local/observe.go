@@ -33,7 +33,7 @@ func (e *Engine) observe(ctx context.Context, handle engine.Handle, processes fu
 	running := engine.Observation{State: engine.Running, Started: r.started}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return engine.Observation{State: engine.Failed, Reason: "its files were deleted", Ended: time.Now()}, nil
+		return withoutRecord(), nil
 	case err != nil || r.held:
 		return running, err
 	case r.finished && *r.exitCode != killedStatus:
@@ -46,6 +46,7 @@ func (e *Engine) observe(ctx context.Context, handle engine.Handle, processes fu
 		kill(left)
 	}
 	if err != nil || len(left) > 0 {
+		running.Killed = r.wasKilled()
 		return running, err
 	}
 	removeContainers(ctx, r.leftovers)

@@ -20,6 +20,7 @@ const recordExtension = ".record"
 //
 //	start NANOSECONDS N the attempt was begun, when the kernel had killed N processes for lack of memory
 //	pid PID             the wrapper has started
+//	signal TERM         the wrapper got that signal, from Cancel or from outside
 //	exit STATUS         the task's shell has ended
 //	settling now        it has left processes, and the exit is written again when those have ended
 //	cancel NANOSECONDS  SIGTERM was sent
@@ -40,6 +41,7 @@ type record struct {
 	pid              int
 	exitCode         *int
 	finished         bool // it exited before any cancellation
+	signalled        bool
 	cancelled        time.Time
 	members          []identity
 	started, changed time.Time
@@ -121,6 +123,8 @@ func (r *record) read(words []string, rest string) {
 		r.reason = rest
 	case "pid":
 		r.pid = int(n)
+	case "signal":
+		r.signalled = true
 	case "exit":
 		r.exitCode, r.finished = new(int(n)), r.cancelled.IsZero()
 	case "cancel":
@@ -173,7 +177,7 @@ const killedStatus = 137
 
 // outcome judges an attempt of which nothing runs any more.
 func (r record) outcome() engine.Observation {
-	o := engine.Observation{State: engine.Failed, ExitCode: r.exitCode, Started: r.started, Ended: r.changed}
+	o := engine.Observation{State: engine.Failed, ExitCode: r.exitCode, Started: r.started, Ended: r.changed, Killed: r.wasKilled()}
 	if o.Ended.Before(o.Started) {
 		o.Ended = o.Started // a file's clock is coarser than ours
 	}

@@ -35,7 +35,8 @@ const (
 // It keeps its own remarks, such as "Terminated", out of the task's log.
 // It holds the record's lock on descriptor 3 while the task runs, and writes its exit status there.
 // Its parent then looks for what the task has left, which costs less than starting this program does.
-const wrapper = `trap : TERM HUP INT
+const wrapper = `trap : HUP INT
+trap 'echo "signal TERM" >&3' TERM
 echo "pid $$" >&3 || exit
 exec 4>&2 2>/dev/null
 [ -z "$1" ] || ulimit -S -m "$1"
@@ -65,7 +66,7 @@ func (e *Engine) start(j *engine.Job, attempt engine.Attempt, handle engine.Hand
 	if err := errors.Join(os.MkdirAll(checkpoints, 0o700), os.MkdirAll(e.SharedDir(j), 0o700)); err != nil {
 		return err
 	}
-	env := append(engine.Without(os.Environ(), j.Hidden), "PWD="+j.Workdir, markVariable+"="+string(handle))
+	env := append(engine.Without(j.Inherited(), j.Hidden), "PWD="+j.Workdir, markVariable+"="+string(handle))
 	secrets, err := j.LentSecrets()
 	if err != nil {
 		return err

@@ -130,6 +130,7 @@ func (a *agent) run(ctx context.Context, signals <-chan os.Signal) error {
 		}
 	}
 	o.Started, o.Restarts = a.Started, a.Restarts
+	o.Killed = false // only Slurm can say that a node was lost
 	a.Observation = o
 	return cluster.Write(path, a.report)
 }

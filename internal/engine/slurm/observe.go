@@ -50,6 +50,10 @@ func (v view) waitsForSlurm(i int) bool {
 
 // Observe implements engine.Engine.
 func (e *Engine) Observe(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
+	return e.observe(ctx, handles, true)
+}
+
+func (e *Engine) observe(ctx context.Context, handles []engine.Handle, salvage bool) ([]engine.Observation, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	views, err := e.look(ctx, handles, false)
@@ -59,7 +63,7 @@ func (e *Engine) Observe(ctx context.Context, handles []engine.Handle) ([]engine
 	observations := make([]engine.Observation, len(handles))
 	for _, v := range views {
 		for i, place := range v.Places {
-			if observations[place] = e.judge(ctx, v, i); observations[place].State.Ended() {
+			if observations[place] = e.judge(ctx, v, i); salvage && observations[place].State.Ended() {
 				e.salvage(ctx, v, i, &observations[place])
 			}
 		}
@@ -82,6 +86,11 @@ func (e *Engine) salvage(ctx context.Context, v view, i int, o *engine.Observati
 	if o.Kept = append(o.Kept, last.Kept...); last.State == engine.Succeeded {
 		o.State, o.ExitCode, o.Reason, o.Expiry = last.State, last.ExitCode, "", ""
 	}
+}
+
+// Inspect implements engine.Inspector. It has only one look, and so does not wait for a report that may be late.
+func (e *Engine) Inspect(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
+	return New(e.shelf.Root, 0).observe(ctx, handles, false)
 }
 
 // look reads the reports after it has asked Slurm, so that a job which has ended has said all that it will.
