@@ -133,10 +133,11 @@ func ratedIn(unit ledger.Unit, spec ledger.Spec) ledger.Spec {
 
 // store returns the ledger as a run's supervisor is to see it.
 func (r *Runs) store(run ledger.Run, e engine.Engine) supervise.Store {
-	if run.Held == 0 {
-		return r.ledger
+	var store supervise.Store = r.ledger
+	if run.Held != 0 {
+		store = heldStore{r.ledger, run.Held, 2 * e.Traits().Poll}
 	}
-	return heldStore{r.ledger, run.Held, 2 * e.Traits().Poll}
+	return markedStore{store, r.cancelMark(run)}
 }
 
 // heldStore orders a run to stop when it has used its hold, which the free retries after lost machines could otherwise take it beyond.

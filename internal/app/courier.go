@@ -2,8 +2,6 @@ package app
 
 import (
 	"errors"
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -132,51 +130,4 @@ func (r Result) Text() string { return r.draft.main.Text }
 // UnreadablePlan is the plan of a file that could not be read.
 func UnreadablePlan(r Result) Plan {
 	return Plan{Placements: []Placement{}, Rejected: []Rejection{}, Notes: []string{}, Findings: r.Findings, Unchecked: []check.Unchecked{}, Check: r}
-}
-
-// Copy writes a server's outputs into a folder, by default the run's id, as Fetch would. No name that the server gives leads out of it.
-func (o Outputs) Copy(run, folder string, open func(path string) (io.ReadCloser, error)) (Fetched, error) {
-	if folder == "" {
-		folder = filepath.Base(run)
-	}
-	f := Fetched{Run: run, Folder: folder}
-	if len(o.Outputs) == 0 {
-		return f, nil
-	}
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return f, err
-	}
-	root, err := os.OpenRoot(folder)
-	if err != nil {
-		return f, err
-	}
-	defer root.Close()
-	for _, output := range o.Outputs {
-		content, err := open(output.Path)
-		if err != nil {
-			return f, err
-		}
-		if err := errors.Join(writeWhole(root, filepath.FromSlash(output.Path), content), content.Close()); err != nil {
-			return f, err
-		}
-		f.Files++
-	}
-	return f, nil
-}
-
-// writeWhole makes a file appear whole or not at all.
-func writeWhole(root *os.Root, name string, content io.Reader) error {
-	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-		return err
-	}
-	draftName := filepath.Join(filepath.Dir(name), ".gonogo-draft")
-	file, err := root.Create(draftName)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, root.Remove(draftName))
-	}
-	return root.Rename(draftName, name)
 }

@@ -10,12 +10,15 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/explain"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/mask"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
@@ -81,7 +84,7 @@ type tail struct {
 
 	engine engine.Engine
 	specs  []ledger.Spec
-	mask   *strings.Replacer
+	mask   func(string) string
 }
 
 // load reads what does not change, on first use.
@@ -95,17 +98,33 @@ func (t *tail) load(ctx context.Context) (err error) {
 	if t.specs, err = t.runs.ledger.Specs(ctx, t.run.ID); err != nil {
 		return err
 	}
-	const shortest = 4 // a shorter value would blot out ordinary text
-	var pairs []string
-	for _, variable := range secretVariables(t.specs) {
-		for line := range strings.Lines(os.Getenv(variable)) {
-			if line = strings.TrimSpace(line); len(line) >= shortest {
-				pairs = append(pairs, line, "[redacted]")
-			}
-		}
-	}
-	t.mask = strings.NewReplacer(pairs...)
+	t.mask = t.runs.masker(t.run.ID, t.specs)
 	return nil
+}
+
+// maskedMark names an empty file in the folder of a run whose engine masks its logs as they are written. The first release's did not.
+const maskedMark = "masked"
+
+func (r *Runs) hasMaskedLogs(id string) bool {
+	_, err := os.Stat(filepath.Join(r.dir, id, maskedMark))
+	return err == nil
+}
+
+// masker takes out of a line the values that the run's secrets have here, as one job may print another's.
+// If the logs are not masked, those may not be the values that the tasks had, so it also takes out whatever looks like a secret.
+func (r *Runs) masker(id string, specs []ledger.Spec) func(string) string {
+	var values, pairs []string
+	for _, variable := range secretVariables(specs) {
+		values = append(values, os.Getenv(variable))
+	}
+	for _, text := range slices.Backward(mask.Texts(values)) { // a text comes before those that it starts with
+		pairs = append(pairs, text, mask.Mark)
+	}
+	known := strings.NewReplacer(pairs...)
+	if len(values) == 0 || r.hasMaskedLogs(id) {
+		return known.Replace
+	}
+	return func(line string) string { return explain.RedactLine(known.Replace(line)) }
 }
 
 type cursor struct {
@@ -240,7 +259,7 @@ func (t *tail) read(ctx context.Context, c *cursor, whole bool, emit func(Line) 
 		raw := lines.Text()
 		text := strings.TrimRight(raw, "\r\n")
 		c.offset += int64(len(raw))
-		if err := emit(Line{t.run.Jobs[c.Key.Job].Name, c.Key.Task, c.Key.Attempt, t.mask.Replace(text), raw[len(text):]}); err != nil {
+		if err := emit(Line{t.run.Jobs[c.Key.Job].Name, c.Key.Task, c.Key.Attempt, t.mask(text), raw[len(text):]}); err != nil {
 			return err
 		}
 	}

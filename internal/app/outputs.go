@@ -86,7 +86,17 @@ func (r *Runs) shelves(ctx context.Context, run Status) (all []shelf, err error)
 	for i, name := range jobs {
 		add(path.Join(strconv.Itoa(i), checkpointsFolder), path.Join(checkpointsFolder, name))
 	}
-	return all, nil
+	err = r.eachKept(ctx, run, specs, func(k engine.Kept, shown string) error {
+		switch {
+		case k.Kind == engine.Replaced && run.Team != "": // they may be another team's
+		case job.IsURL(k.Location):
+			all = append(all, shelf{r.bucketFolder(strings.TrimSuffix(k.Location, "/")), "", shown})
+		default:
+			all = append(all, shelf{diskFolder{filepath.Dir(k.Location), filepath.Base(k.Location)}, "", shown})
+		}
+		return nil
+	})
+	return all, err
 }
 
 // mayShow keeps a team to the bucket that is its own now. A template's outputs elsewhere are written by every team.
@@ -106,7 +116,8 @@ func (r *Runs) declared(f engine.File, shown string) shelf {
 	return shelf{diskFolder{place, "."}, pattern(name), shown}
 }
 
-// Outputs lists up to so many of a run's files, in any state: those that its jobs declare, and those in its shared and checkpoint folders.
+// Outputs lists up to so many of a run's files, in any state: those that its jobs declare,
+// those in its shared and checkpoint folders, and those that it keeps.
 func (r *Runs) Outputs(ctx context.Context, run Status, most int) (Outputs, error) {
 	all := Outputs{Outputs: []Output{}}
 	shelves, err := r.shelves(ctx, run)

@@ -97,7 +97,7 @@ func (r *Runs) Create(ctx context.Context, l *Launch) (string, error) {
 		return "", err
 	}
 	lock := r.lock(run.ID)
-	err := errors.Join(lock.Lock(), l.settleIn(dir))
+	err := errors.Join(lock.Lock(), l.settleIn(dir), os.WriteFile(filepath.Join(dir, maskedMark), nil, 0o600))
 	if err == nil {
 		err = r.ledger.Create(ctx, run, l.specs)
 	}
@@ -207,6 +207,7 @@ func (r *Runs) cancelUnrecorded(ctx context.Context, id string, cause error) err
 	if err != nil {
 		return cause
 	}
+	_ = os.WriteFile(r.cancelMark(run), nil, 0o600) // without it, the next cancel gives the order
 	var handles []engine.Handle
 	e, err := r.engine(run.Engine)
 	err = cmp.Or(err, r.ledger.LatestAttempts(ctx, id, func(a ledger.Attempt) error {

@@ -213,7 +213,7 @@ func (c *cli) watchOnServer(ctx context.Context, name string) error {
 	}
 }
 
-func (c *cli) fetchFromServer(ctx context.Context, run app.Status, folder string) (app.Fetched, error) {
+func (c *cli) fetchFromServer(ctx context.Context, run app.Status, options app.FetchOptions) (app.Fetched, error) {
 	path := api.Path("runs", run.ID, "outputs")
 	list, err := api.Get[app.Outputs](ctx, c.server, path, api.Outputs{Limit: api.MaxOutputs})
 	if err != nil {
@@ -221,7 +221,7 @@ func (c *cli) fetchFromServer(ctx context.Context, run app.Status, folder string
 	} else if list.More {
 		return app.Fetched{}, fmt.Errorf("run %s has more than the %d files that a server lists; fetch it on the server's machine", run.ID, api.MaxOutputs)
 	}
-	return list.Copy(run.ID, folder, func(name string) (io.ReadCloser, error) {
+	return list.Copy(run.ID, options, func(name string) (io.ReadCloser, error) {
 		return c.server.Open(ctx, http.MethodGet, path+api.Path(strings.Split(name, "/")...), api.Nothing{}, nil)
 	})
 }

@@ -146,27 +146,30 @@ func (c *cli) logsCommand() *cobra.Command {
 }
 
 func (c *cli) fetchCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:               "fetch RUN [FOLDER]",
-		Short:             "Copy a run's checkpoints and shared folder here",
-		Long:              "It works in any state. It writes FOLDER/checkpoints/JOB/TASK and FOLDER/shared; FOLDER is the run's id by default.\n" + runHelp,
+	cmd := &cobra.Command{
+		Use:   "fetch RUN [FOLDER]",
+		Short: "Copy a run's checkpoints, shared folder and kept files here",
+		Long: "It works in any state. Under FOLDER, by default the run's id, it writes checkpoints/JOB/TASK, shared, unpublished/JOB/TASK.ATTEMPT\n" +
+			"and replaced/JOB/TASK.ATTEMPT. If a file is there with other content, it copies nothing.\n" + runHelp,
 		Example:           "  gonogo fetch sweep saved",
 		Args:              arguments(1, 2),
 		ValidArgsFunction: c.completeRun,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
-				fetch := runs.Fetch
-				if c.server != nil {
-					fetch = c.fetchFromServer
-				}
-				fetched, err := fetch(ctx, run, firstOr(args[1:], ""))
-				if err != nil {
-					return err
-				}
-				return show(c, fetched, (*render.Printer).Fetched)
-			})(cmd, args)
-		},
 	}
+	overwrite := cmd.Flags().Bool("overwrite", false, "replace the files in FOLDER that differ")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
+			fetch := runs.Fetch
+			if c.server != nil {
+				fetch = c.fetchFromServer
+			}
+			fetched, err := fetch(ctx, run, app.FetchOptions{Folder: firstOr(args[1:], ""), Overwrite: *overwrite})
+			if err != nil {
+				return err
+			}
+			return show(c, fetched, (*render.Printer).Fetched)
+		})(cmd, args)
+	}
+	return cmd
 }
 
 func (c *cli) cancelCommand() *cobra.Command {

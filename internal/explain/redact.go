@@ -46,7 +46,10 @@ var secretPatterns = sync.OnceValue(func() (all []*regexp.Regexp) {
 		`(?i)[?&](?:key|sig|code)=([^\s"'&>]+)`,
 		`(?:login\b.* -p|sshpass -p|curl\b.* (?:-u|--user) +[^\s:]*:) *` + secretValue,
 		`://[^\s/:@]*:(\d*[^\s/\d@]\S*|\d+)@|://([^\s/:@]{16,})@`,
-		`hooks\.slack\.com/services/(\S+)`,
+		// A webhook's path is its secret, and an HTTP client may print that without the host.
+		`(?:hooks\.slack\.com/(?:services|workflows|triggers)|/api/webhooks|/webhookb2)/(\S+)`,
+		`/(?:services|workflows|triggers)/([TE][A-Z\d]+/\w+/\S+)`,
+		`/bot(\d+:[\w-]{20,})`,
 		`\b(?:ya29\.|1//0|AIza|GOCSPX-|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|sk-|[sr]k_live_|pypi-AgE|dckr_pat_|eyJ)[\w.+/=-]{12,}` + wrappedRest,
 		`\b(?:hf|npm)_[A-Za-z0-9]{16,}|\b(?:AKIA|ASIA|GOOG1?)[A-Z0-9]{16,}`,
 	} {
@@ -118,6 +121,15 @@ func Redact(text string, values []string) string {
 	copied := []byte(text)
 	mask(copied, values)
 	return readable(copied)
+}
+
+var maskedBytes = regexp.MustCompile(string(rune(masked)) + "+")
+
+// RedactLine takes out of a log's line whatever is named or shaped like a token or a key, and leaves its spacing as it is.
+func RedactLine(line string) string {
+	copied := []byte(line)
+	mask(copied, nil)
+	return string(maskedBytes.ReplaceAllLiteral(copied, []byte(redacted)))
 }
 
 // WithSecrets returns an explainer for the logs of a job with secrets. If the value of one cannot be looked up, it quotes nothing.

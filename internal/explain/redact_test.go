@@ -17,7 +17,7 @@ func TestSecretsAreNeverEchoed(t *testing.T) {
 		"-----BEGIN PRIVATE KEY-----\\n" + plain + "\\n-----END PRIVATE KEY-----", "gh" + "p_" + plain + "x", "hf" + "_" + plain + "abcd",
 		"['--db-password', '" + plain + "']", `{"name":"WANDB_API_KEY","value":"` + plain + `"}`, "wandb login " + plain + "0123456789", "sent x-api-key: " + plain,
 		"Cookie: sessionid=" + plain, "https://ana:a/" + plain + "@host/", "mysql -u ana -p" + plain, "<password>" + plain + "</password>",
-		"access_token%3D" + plain, "password=a&" + plain,
+		"access_token%3D" + plain, "password=a&" + plain, "Max retries exceeded with url: /services/T0/B0/" + plain, "url: /api/webhooks/1/" + plain,
 		"got " + random, "ya29.\x1b[0m" + plain, "ya29.aaaaaaaaaaaaaaaa\n1" + plain, strings.Repeat("x ", 152) + "password=" + plain,
 	} {
 		for _, text := range []string{"ERROR: No such object: " + line, line + " PERMISSION_DENIED", "RuntimeError: " + line, "just " + line} {

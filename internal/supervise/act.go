@@ -9,9 +9,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
 
-// timeoutLead is how much earlier than the engine the supervisor ends an attempt, since it leaves time to save.
-const timeoutLead = time.Second
-
 // pick returns the submitted attempts that pass a test, with their handles.
 func (s *supervisor) pick(test func(*attempt) bool) (attempts []*attempt, handles []engine.Handle) {
 	for _, j := range s.jobs {
@@ -151,9 +148,7 @@ func (s *supervisor) describe(j *jobState, attempts []*attempt) []engine.Attempt
 		all[i] = s.tables[a.Key.Job].Attempt(a.Key)
 		all[i].Wave, all[i].Index, all[i].Devices = a.Wave, a.Index, a.Devices
 		all[i].OnDemand, all[i].Leased = j.isOnDemand(a.Key), s.isLeased(j) || j.Rate > 0 && s.traits.Capacity != nil // a budget may yet be set
-		if all[i].Timeout, all[i].Deadline = j.Timeout, deadline; j.Timeout > 0 && s.traits.Capacity != nil {
-			all[i].Timeout += timeoutLead
-		}
+		all[i].Timeout, all[i].Deadline = j.Timeout, deadline
 		if j.retriesItself() {
 			all[i].Retries, all[i].Restarts = max(j.Retries-int(j.tasks[a.Key.Task].failures), 0), maxPassing
 		}

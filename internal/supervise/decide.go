@@ -75,7 +75,7 @@ func decide(r *run, now time.Time) decision {
 				d.stop = append(d.stop, stop{a, ledger.Withdrawn})
 			case moving:
 				d.stop = append(d.stop, stop{a, ledger.Moved})
-			case j.Timeout > 0 && a.State == ledger.Running && now.Sub(a.Started) >= j.Timeout && !j.arrays:
+			case j.Timeout > 0 && a.State == ledger.Running && now.Sub(a.Started) >= j.Timeout && !r.leavesTimeout(j):
 				d.stop = append(d.stop, stop{a, ledger.TimedOut})
 			}
 		}
@@ -88,6 +88,10 @@ func decide(r *run, now time.Time) decision {
 	}
 	return d
 }
+
+// leavesTimeout reports whether a job's timeout is for its engine alone to keep.
+// On one machine, only that can tell how long a task has run from how long it was suspended.
+func (r *run) leavesTimeout(j *jobState) bool { return j.arrays || r.traits.Capacity != nil }
 
 // order returns the reason, if there is one, to stop a run that still has work.
 func order(r *run, overBudget bool, now time.Time) ledger.Outcome {

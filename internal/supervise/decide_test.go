@@ -71,7 +71,7 @@ func TestDecide(t *testing.T) {
 		"retries":                        {specs: []ledger.Spec{spec(1, 1, retry)}, attempts: failed, want: "start /0/0.2"},
 		"only so often":                  {specs: []ledger.Spec{spec(1, 1, retry)}, attempts: append(failed, past(0, 0, 2, ledger.Failed)), want: "end failed"},
 		"a resume tries the failed anew": {run: ledger.Run{Round: 1}, specs: []ledger.Spec{spec(2, 2)}, attempts: append(failed, past(0, 1, 1, ledger.Succeeded)), want: "start /0/0.2"},
-		"times out":                      {specs: []ledger.Spec{spec(1, 1, timeout)}, attempts: running, want: "stop timeout"},
+		"leaves a timeout to a machine":  {specs: []ledger.Spec{spec(1, 1, timeout)}, attempts: running},
 		"companions start first":         {specs: []ledger.Spec{spec(1, 1), spec(1, 1, companion)}, want: "start /1/0.1"},
 		"and have a grace period":        {specs: []ledger.Spec{spec(1, 1), spec(1, 1, companion)}, attempts: []ledger.Attempt{justEnded, past(1, 0, 1, ledger.Running)}},
 		"and then end":                   {specs: []ledger.Spec{spec(1, 1), spec(1, 1, companion)}, attempts: append(succeeded, past(1, 0, 1, ledger.Running)), want: "stop group-done"},
@@ -110,6 +110,15 @@ func TestDecide(t *testing.T) {
 		if got := describe(decide(r, now)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestATimeoutOnAServiceIsTheSupervisors(t *testing.T) {
+	r := newRun(ledger.Run{}, []ledger.Spec{{Job: engine.Job{Tasks: 1}, Slots: 1, Timeout: time.Hour}}, engine.Traits{})
+	started := time.Now()
+	r.replay(ledger.Attempt{Key: engine.Key{Attempt: 1}, State: ledger.Running, Handle: "h", Started: started})
+	if got, want := describe(decide(r, started.Add(time.Hour))), "stop timeout"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -127,6 +127,8 @@ func (s *supervisor) finish(ctx context.Context, a *attempt, o engine.Observatio
 	case o.State != engine.Cancelled:
 	case a.StopCause == ledger.TimedOut || a.StopCause == "" && o.Expiry == engine.TimedOut:
 		a.State, a.Reason = ledger.Failed, fmt.Sprintf("the task reached its timeout of %s", j.Timeout)
+	case a.StopCause == "" && o.Expiry == "" && s.Stop.State != "":
+		a.StopCause = ledger.RunStops // whoever gave the order has also carried it out
 	case a.StopCause == "" && o.Expiry == "":
 		a.State, a.Reason, a.Outlook = ledger.Failed, strings.TrimSuffix("it was cancelled from outside gonogo: "+o.Reason, ": "), ledger.Final
 	}
