@@ -14,7 +14,8 @@ func outputRules() []Rule {
 		group: sameOutputs,
 	}, {
 		ID: "input/append", Summary: "a script appends to an output that exists, or that tasks share",
-		Detail: "A task writes to a new, empty file, which then replaces the output. So >> and tee -a add only to what that task has written.",
+		Detail: "On a cloud, on Kubernetes and under dsub, a task starts with an empty file that then replaces the output, " +
+			"so >> and tee -a lose what it held. The local engine and Slurm add to the file, and there it is a warning.",
 		group:  appendedOutputs,
 	}}
 }
@@ -43,49 +44,6 @@ func sameOutputs(p *pass) {
 		}
 		p.report(errorIf(c.certain), c.later.at(), "%s, %s%s", describeSharing(c.earlier, c.later), consequence, c.others()).remedy("%s", remedy)
 	}
-}
-
-// appendedOutputs reports the first lost append of each job.
-func appendedOutputs(p *pass) {
-	const cause = "and each task starts with an empty file that then replaces it"
-	w := p.writers()
-	if !w.hasAppends() {
-		return
-	}
-	clashes := tally{}
-	for earlier, later := range w.pairs() {
-		switch {
-		case earlier.isFolder || later.isFolder:
-		case later.appends && (!later.copied || w.overlap(earlier, later)):
-			clashes.add(earlier, later, w.isCertain(earlier, later))
-		case earlier.appends && w.overlap(earlier, later):
-			clashes.add(later, earlier, w.isCertain(earlier, later))
-		}
-	}
-	for _, j := range p.group.Jobs {
-		p.job = j.Name
-		if c, found := clashes[j]; found {
-			p.report(errorIf(c.certain), c.later.at(), "the script appends to an output, but %s, %s", describeSharing(c.earlier, c.later), cause).
-				remedy("write a file for each task, and join them in a later job")
-		} else if existing, found := p.firstExisting(w, j); found {
-			p.warn(existing.at(), "the script appends to %s, which exists, but the task starts with an empty file that then replaces it", existing.path).
-				remedy("to add to it, name it as an input too and copy that first; to replace it, start with >")
-		}
-	}
-}
-
-// firstExisting returns an output that a job appends to, and that is there already.
-func (p *pass) firstExisting(w *writers, j *job.Job) (writer, bool) {
-	for candidate := range w.of(j) {
-		switch {
-		case !candidate.appends || candidate.copied:
-		case job.IsURL(candidate.path):
-			p.skip("input", "whether the outputs in buckets that the script appends to exist; a task replaces such a file")
-		case w.paths.IsFile(candidate.location):
-			return candidate, true
-		}
-	}
-	return writer{}, false
 }
 
 func describeSharing(earlier, later writer) string {

@@ -14,7 +14,7 @@ var (
 	totalLabel = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|average|mean):?$`)
 	bracketed  = regexp.MustCompile(`^[(\[].*[)\]]$`)
 	// setting matches what stands in for a number in a real task.
-	setting = regexp.MustCompile(`(?i)^(auto|default|none|null|na|n/a|off|all|max|full|-+)$`)
+	setting = regexp.MustCompile(`(?i)^(auto|default|none|null|na|n/a|off|all|max|full)$`)
 )
 
 // strayRows finds rows that were written for a person: comments, a second header, units and totals.
@@ -89,22 +89,26 @@ func sum(t *job.Table, column, from, to int) (total float64, ok bool) {
 
 // unitsRow finds a first row without a number, which has words above columns of numbers.
 func unitsRow(t *job.Table) []job.Remark {
+	row := t.Row(0)
 	var units []string
-	for column, cell := range t.Row(0) {
+	hasOnlyUnits := len(row) > 1
+	for column, cell := range row {
 		if _, isNumber := number(cell); isNumber {
 			return nil
 		}
-		if !filled(cell) || setting.MatchString(cell) {
-			continue
-		}
-		if _, aboveNumbers := sum(t, column, 1, t.Len()); aboveNumbers {
+		if _, aboveNumbers := sum(t, column, 1, t.Len()); aboveNumbers && filled(cell) {
 			units = append(units, strings.TrimSpace(cell))
+		} else if filled(cell) || t.Len() > 1 && !filled(t.Row(1)[column]) {
+			hasOnlyUnits = false
 		}
 	}
+	// A row of empty cells and settings, such as auto, may be the task that leaves everything to the program.
+	lacksValue := len(units) < len(row) && !slices.ContainsFunc(units, setting.MatchString)
 	switch {
-	case slices.ContainsFunc(units, bracketed.MatchString):
+	case len(units) == 0:
+	case slices.ContainsFunc(units, bracketed.MatchString), hasOnlyUnits && lacksValue && t.Len() > 2:
 		return stray(t, 0, true, "holds the columns' units")
-	case len(units) > 0 && t.Len() > 2:
+	case t.Len() > 2 && slices.ContainsFunc(units, func(unit string) bool { return !setting.MatchString(unit) && unit != "-" }):
 		return stray(t, 0, false, "has words where the others have numbers, as a row of units does")
 	}
 	return nil

@@ -122,6 +122,7 @@ func TestRowsThatAreNoTasksAreNamed(t *testing.T) {
 		"A,B\nx,1\n#y,2\nz,3\n":                "t:3:1 likely: this row may be commented out",
 		"--env A\tB\nx\t1\n--env A\tB\ny\t2\n": "t:3:1 certain: this row repeats the header",
 		"A,B\n,(kg)\nx,1\ny,2\n":               "t:2:1 certain: this row holds the columns' units",
+		"A,B\n,-\nx,1\ny,2\n":                  "t:2:1 certain: this row holds the columns' units",
 		"A,B\nname,kg\nx,1\ny,2\n":             "t:2:1 likely: this row has words",
 		"A,B\nx,0.1\ny,0.2\nTotal,0.3\n":       "t:4:1 certain: this row is the total",
 		"A,B\nx,1\ny,2\n,3\n":                  "t:4:1 likely: this row looks like a total",
