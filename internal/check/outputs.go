@@ -16,7 +16,7 @@ func outputRules() []Rule {
 		ID: "input/append", Summary: "a script appends to an output that exists, or that tasks share",
 		Detail: "On a cloud, on Kubernetes and under dsub, a task starts with an empty file that then replaces the output, " +
 			"so >> and tee -a lose what it held. The local engine and Slurm add to the file, and there it is a warning.",
-		group:  appendedOutputs,
+		group: appendedOutputs,
 	}}
 }
 

@@ -158,7 +158,7 @@ func (w *writers) writer(o *output, task int) (writer, bool) {
 	if found.location = job.PathFrom(file, found.path); w.group.Via == job.ViaDsub {
 		found.location = dsub.LocalPath(found.path) // from where the command is given, and not from its table
 	}
-	if path.Dir(found.location) == "/dev" {
+	if device, ok := strings.CutPrefix(found.location, "/dev/"); ok && !strings.Contains(device, "/") {
 		return writer{}, false
 	}
 	if !job.IsURL(found.location) {

@@ -9,6 +9,7 @@ import (
 )
 
 const (
+	separator = string(filepath.Separator)
 	// listAfter is how many names of a folder are looked up singly before it is listed.
 	listAfter = 100
 	// mostFolders bounds the folders that are remembered without a listing.
@@ -22,9 +23,9 @@ type Resolver struct {
 }
 
 type folder struct {
-	resolved string
-	absent   bool
-	asked    int
+	prefix string // its resolved path and a separator
+	absent bool
+	asked  int
 	// listed has the types of its folders and links, once it has been asked about often.
 	listed map[string]fs.FileMode
 }
@@ -44,7 +45,7 @@ func (r *Resolver) Real(path string) string {
 
 // IsFile reports whether a path leads to a regular file that is not empty.
 func (r *Resolver) IsFile(path string) bool {
-	if r.folder(filepath.Dir(path)).absent {
+	if dir, _ := filepath.Split(path); r.folder(dir).absent {
 		return false
 	}
 	info, err := os.Stat(path)
@@ -52,13 +53,13 @@ func (r *Resolver) IsFile(path string) bool {
 }
 
 func (r *Resolver) resolve(path string) (resolved string, mayBeFolder bool) {
-	dir, name := filepath.Dir(path), filepath.Base(path)
-	if dir == path || name == ".." {
+	dir, name := filepath.Split(path)
+	if name == "" || name == "." || name == ".." {
 		absolute, _ := filepath.Abs(path) // without a working folder, no relative path can be written either
 		return followLinks(absolute), true
 	}
 	parent := r.folder(dir)
-	resolved = filepath.Join(parent.resolved, name)
+	resolved = parent.prefix + name
 	kind := parent.typeOf(name)
 	if kind&fs.ModeSymlink != 0 {
 		return followLinks(resolved), true
@@ -77,12 +78,12 @@ func (r *Resolver) folder(path string) *folder {
 	if f := r.folders[path]; f != nil {
 		return f
 	}
-	resolved, mayBeFolder := r.resolve(path)
+	resolved, mayBeFolder := r.resolve(filepath.Clean(path))
 	if r.unlisted++; r.unlisted > mostFolders {
 		maps.DeleteFunc(r.folders, func(_ string, f *folder) bool { return f.listed == nil })
 		r.unlisted = 0
 	}
-	f := &folder{resolved: resolved, absent: !mayBeFolder}
+	f := &folder{prefix: strings.TrimSuffix(resolved, separator) + separator, absent: !mayBeFolder}
 	r.folders[path] = f
 	return f
 }
@@ -98,7 +99,7 @@ func (f *folder) typeOf(name string) fs.FileMode {
 	if f.listed != nil {
 		return f.listed[name]
 	}
-	info, err := os.Lstat(filepath.Join(f.resolved, name))
+	info, err := os.Lstat(f.prefix + name)
 	if err != nil {
 		return 0
 	}
@@ -107,7 +108,7 @@ func (f *folder) typeOf(name string) fs.FileMode {
 
 // list leaves a folder that cannot be read to single look-ups.
 func (f *folder) list() {
-	dir, err := os.Open(f.resolved)
+	dir, err := os.Open(f.prefix)
 	if err != nil {
 		return
 	}
