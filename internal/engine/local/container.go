@@ -125,6 +125,9 @@ func (r *runner) container(number int, step engine.Step, script string) (*exec.C
 	for name := range r.Job.Secrets {
 		args = append(args, "--env", name) // the value stays out of the list of processes
 	}
+	if len(r.Job.Secrets) > 0 {
+		args = append(args, "--log-driver", "none") // the runtime's own copy, as in the journal, would not be masked
+	}
 	mounts, err := r.mounts(script)
 	if err != nil {
 		return nil, err

@@ -61,20 +61,37 @@ func (r *runner) draftFor(variable, destination string) (*Draft, error) {
 	if i := slices.IndexFunc(r.drafts, func(d *Draft) bool { return d.Destination == destination }); i >= 0 {
 		return r.drafts[i], nil
 	}
-	parent := r.engine.path(r.Handle, outputsExtension)
-	if near, nearInfo := existingAbove(destination); !job.IsURL(destination) {
-		if !nearInfo.IsDir() {
-			return nil, fmt.Errorf("%s is not a folder", near)
-		}
-		if _, home := existingAbove(parent); !sameDevice(nearInfo, home) {
-			key := r.Attempt.Key
-			parent = filepath.Join(near, hiddenPrefix+key.Run, fmt.Sprintf("%d.%s", key.Job, filepath.Base(parent)))
-		}
+	parent, err := r.draftsParent(destination)
+	if err != nil {
+		return nil, err
 	}
 	d := &Draft{Dir: filepath.Join(parent, variable), Destination: destination}
 	r.drafts, r.writable = append(r.drafts, d), append(r.writable, parent, d.Dir)
 	r.noteDrafts("drafts")
 	return d, d.create()
+}
+
+// draftsParent returns a folder in the run's own or, for a destination on another disk, in a hidden one there.
+func (r *runner) draftsParent(destination string) (string, error) {
+	parent := r.engine.path(r.Handle, outputsExtension)
+	if job.IsURL(destination) {
+		return parent, nil
+	}
+	near, nearInfo := existingAbove(destination)
+	if !nearInfo.IsDir() {
+		return "", fmt.Errorf("%s is not a folder", near)
+	}
+	if _, home := existingAbove(parent); sameDevice(nearInfo, home) {
+		return parent, nil
+	}
+	// Whoever reads all of the destination should not find the kept files in it.
+	if above, aboveInfo := existingAbove(filepath.Dir(near)); near == destination && near != r.Job.Workdir {
+		if sameDevice(nearInfo, aboveInfo) && isWritable(above) {
+			near = above
+		}
+	}
+	key := r.Attempt.Key
+	return filepath.Join(near, hiddenPrefix+key.Run, fmt.Sprintf("%d.%s", key.Job, filepath.Base(parent))), nil
 }
 
 func (d *Draft) create() (err error) {

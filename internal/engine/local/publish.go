@@ -112,7 +112,9 @@ func makeLike(dir string, own fs.DirEntry) error {
 func (p publication) upload(ctx context.Context, d *Draft, name string) error {
 	from, url, earlier := filepath.Join(d.Dir, name), d.Destination+"/"+filepath.ToSlash(name), filepath.Join(d.replacedDir(), name)
 	if !exists(earlier) {
-		if err := p.google.Storage().Download(ctx, url, earlier); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		// An account that may only create objects can neither read nor replace one.
+		err := p.google.Storage().Download(ctx, url, earlier)
+		if _, refused := gcp.Refused(err); err != nil && !refused && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		if files.Same(earlier, from) {

@@ -119,13 +119,14 @@ func TestDraftsOnAnotherDiskLeaveOnlyWhatIsKept(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(other) })
 	job := h.Job(0, `echo $GONOGO_ATTEMPT > "$OUT"`)
-	job.Files = []engine.File{{Variable: "OUT", Path: filepath.Join(other, "out"), Output: true}}
+	job.Files = []engine.File{{Variable: "OUT", Path: filepath.Join(other, "results", "out"), Output: true}}
 	h.End(h.Submit(job, engine.Attempt{Key: h.Key(0, 0, 1)})[0])
 	if entries, _ := os.ReadDir(other); len(entries) != 1 {
 		t.Errorf("got %v, want only the output", entries)
 	}
 	o := h.End(h.Submit(job, engine.Attempt{Key: h.Key(0, 0, 2)})[0])
-	if len(o.Kept) != 1 || !exists(filepath.Join(o.Kept[0].Location, "OUT", "out")) {
-		t.Errorf("got %+v, want the first version kept", o)
+	results, _ := os.ReadDir(filepath.Join(other, "results"))
+	if len(o.Kept) != 1 || !exists(filepath.Join(o.Kept[0].Location, "OUT", "out")) || len(results) != 1 {
+		t.Errorf("got %+v and %v, want the first version kept outside the results", o, results)
 	}
 }

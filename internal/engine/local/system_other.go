@@ -28,6 +28,7 @@ func memoryBytes() float64                  { return 0 }
 func unlock(*os.File) error                                { return errors.ErrUnsupported }
 func listProcessesSince(int, time.Time) ([]process, error) { return nil, errors.ErrUnsupported }
 func openFilesOf(int) openFiles                            { return openFiles{} }
+func isWritable(string) bool                               { return false }
 func changedAt(string) time.Time                           { return time.Now() }
 
 // Wake has no meaning on this system.

@@ -49,6 +49,8 @@ func sameDevice(a, b fs.FileInfo) bool {
 	return a.Sys().(*syscall.Stat_t).Dev == b.Sys().(*syscall.Stat_t).Dev
 }
 
+func isWritable(dir string) bool { return unix.Access(dir, unix.W_OK) == nil }
+
 // changedAt returns when a file was last written or moved. One that cannot be looked at counts as new.
 func changedAt(path string) time.Time {
 	var stat unix.Stat_t
