@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 
 	"github.com/gonogo-run/gonogo/internal/convert"
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -36,7 +38,10 @@ func (c *Checker) Convert(r Result) (Conversion, error) {
 	}
 	text, omitted := r.draft.main.Text, []convert.Omission(nil)
 	if g.Format != job.GonogoFormat {
-		if text, omitted, err = convert.Group(c.app.Catalog, g); err != nil {
+		_, env := c.app.surroundings()
+		read := func(env convert.Env) (*job.Group, error) { return c.readWith(r, env) }
+		request := convert.Request{Catalog: c.app.Catalog, Read: read, Env: env, IsToken: isToken}
+		if text, omitted, err = request.JobFile(); err != nil {
 			return out, err
 		}
 	}
@@ -48,4 +53,20 @@ func (c *Checker) Convert(r Result) (Conversion, error) {
 	fixed := c.Fix(c.judge(name, draft{main: &source.File{Name: name, Text: text}}))
 	out.JobFile, out.Fixes, out.Findings = fixed.draft.main.Text, append([]AppliedFix{}, fixed.Fixes...), fixed.Findings
 	return out, nil
+}
+
+// readWith reads a result's one request anew, in another environment.
+func (c *Checker) readWith(r Result, env convert.Env) (*job.Group, error) {
+	files, _ := c.app.surroundings()
+	own, err := c.app.ownDefaults()
+	if err != nil {
+		return nil, err
+	}
+	r.groups, r.fault = format.Read(field.Input{File: r.draft.main, Files: files, Catalog: c.app.Catalog, Env: env})
+	g, err := r.only()
+	if err == nil {
+		c.options.apply(g)
+		own.apply(g, c.options)
+	}
+	return g, err
 }

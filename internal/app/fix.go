@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/fix"
@@ -145,7 +143,7 @@ func (c *Checker) Fix(r Result) Result {
 	}
 	r.Fixes, r.Diff = applied, ""
 	for _, name := range slices.Sorted(maps.Keys(originals)) {
-		r.Diff += udiff.Unified(name, name, originals[name].Text, r.draft.edited[name].Text)
+		r.Diff += r.secrets.diff(originals[name], r.draft.edited[name])
 	}
 	return r
 }

@@ -36,23 +36,27 @@ type (
 		Jobs           *yaml.Node        `yaml:"jobs,omitempty"`
 	}
 	jobEntry struct {
-		Companion   bool              `yaml:"companion,omitempty"`
-		After       []string          `yaml:"after,omitempty,flow"`
-		Image       string            `yaml:"image,omitempty"`
-		Workdir     string            `yaml:"workdir,omitempty"`
-		Run         string            `yaml:"run,omitempty"`
-		Args        []string          `yaml:"args,omitempty,flow"`
-		Env         map[string]string `yaml:"env,omitempty"`
-		Secrets     map[string]string `yaml:"secrets,omitempty"`
-		Inputs      map[string]string `yaml:"inputs,omitempty"`
-		Outputs     map[string]string `yaml:"outputs,omitempty"`
-		Tasks       *yaml.Node        `yaml:"tasks,omitempty"`
-		Parallelism int               `yaml:"parallelism,omitempty"`
-		Retries     int               `yaml:"retries,omitempty"`
-		Timeout     string            `yaml:"timeout,omitempty"`
-		Resources   resources         `yaml:"resources,omitempty"`
-		Kubernetes  kubernetesKeys    `yaml:"kubernetes,omitempty"`
-		Slurm       slurmKeys         `yaml:"slurm,omitempty"`
+		Companion bool              `yaml:"companion,omitempty"`
+		After     []string          `yaml:"after,omitempty,flow"`
+		Image     string            `yaml:"image,omitempty"`
+		Workdir   string            `yaml:"workdir,omitempty"`
+		Run       string            `yaml:"run,omitempty"`
+		Args      []string          `yaml:"args,omitempty,flow"`
+		Env       map[string]string `yaml:"env,omitempty"`
+		Secrets   map[string]string `yaml:"secrets,omitempty"`
+		Inputs    map[string]string `yaml:"inputs,omitempty"`
+		Outputs   map[string]string `yaml:"outputs,omitempty"`
+		placing   `yaml:",inline"`
+	}
+	// placing is how many tasks run, and on what.
+	placing struct {
+		Tasks       *yaml.Node     `yaml:"tasks,omitempty"`
+		Parallelism int            `yaml:"parallelism,omitempty"`
+		Retries     int            `yaml:"retries,omitempty"`
+		Timeout     string         `yaml:"timeout,omitempty"`
+		Resources   resources      `yaml:"resources,omitempty"`
+		Kubernetes  kubernetesKeys `yaml:"kubernetes,omitempty"`
+		Slurm       slurmKeys      `yaml:"slurm,omitempty"`
 	}
 	resources struct {
 		Machine      string       `yaml:"machine,omitempty"`
@@ -78,10 +82,14 @@ type converter struct {
 	group   *job.Group
 	carried []source.Span
 	omitted []Omission
+
+	file jobFile // without its jobs
+	jobs []jobEntry
+	// references are the variables whose markers the group was read with.
+	references []reference
 }
 
-// Group returns the job file's text, and what was left out of it.
-func Group(c *catalog.Catalog, g *job.Group) (string, []Omission, error) {
+func convert(c *catalog.Catalog, g *job.Group) *converter {
 	v := &converter{catalog: c, group: g}
 	first := g.Jobs[0]
 	file := jobFile{
@@ -95,21 +103,39 @@ func Group(c *catalog.Catalog, g *job.Group) (string, []Omission, error) {
 	if !take(v, g.PublicIP) && g.PublicIP.Known() {
 		file.PublicIP = new(false)
 	}
-	if len(g.Jobs) == 1 {
-		file.Only = v.job(first)
-	} else {
-		file.Jobs = &yaml.Node{Kind: yaml.MappingNode}
-		for _, j := range g.Jobs {
-			var entry yaml.Node
-			if err := entry.Encode(v.job(j)); err != nil {
-				return "", nil, err
-			}
-			file.Jobs.Content = append(file.Jobs.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: j.Name}, &entry)
-		}
+	v.file = file
+	for _, j := range g.Jobs {
+		v.jobs = append(v.jobs, v.job(j))
 	}
 	v.listTheRest()
-	text, err := yaml.Dump(file, yaml.WithIndent(2), yaml.WithLineWidth(-1))
-	return string(text), v.omitted, err
+	return v
+}
+
+func (v *converter) document() (*yaml.Node, error) {
+	doc, file := &yaml.Node{}, v.file
+	if len(v.jobs) == 1 {
+		file.Only = v.jobs[0]
+		return doc, doc.Encode(file)
+	}
+	file.Jobs = &yaml.Node{Kind: yaml.MappingNode}
+	for i, j := range v.group.Jobs {
+		var entry yaml.Node
+		if err := entry.Encode(v.jobs[i]); err != nil {
+			return doc, err
+		}
+		file.Jobs.Content = append(file.Jobs.Content, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: j.Name}, &entry)
+	}
+	return doc, doc.Encode(file)
+}
+
+func (v *converter) dump() (string, error) {
+	doc, err := v.document()
+	if err != nil {
+		return "", err
+	}
+	v.leavePlaceholders(doc)
+	text, err := yaml.Dump(doc, yaml.WithIndent(2), yaml.WithLineWidth(-1))
+	return string(text), err
 }
 
 // take returns a value, or the zero one, and marks it as carried over.
@@ -161,7 +187,11 @@ func (v *converter) regions(res *job.Resources) []string {
 }
 
 func (v *converter) job(j *job.Job) jobEntry {
-	e := jobEntry{Companion: j.Companion, Image: take(v, j.Image), Workdir: take(v, j.Workdir), Retries: take(v, j.Retries), Resources: v.resources(j), Inputs: v.variables(j.Inputs), Outputs: v.variables(j.Outputs)}
+	e := jobEntry{
+		Companion: j.Companion, Image: take(v, j.Image), Workdir: take(v, j.Workdir),
+		Secrets: map[string]string{}, Inputs: v.variables(j.Inputs), Outputs: v.variables(j.Outputs),
+		placing: placing{Retries: take(v, j.Retries), Resources: v.resources(j)},
+	}
 	for _, name := range j.After {
 		e.After = append(e.After, name.V)
 	}

@@ -59,17 +59,14 @@ func (v *converter) work(j *job.Job, e *jobEntry) {
 			timeout = source.Text(timeout.Text+"s", timeout.At)
 		}
 	case job.SkyPilotFormat:
-		e.Env, e.Secrets = v.pairs(n.Get("envs")), map[string]string{}
+		e.Env = v.pairs(n.Get("envs"))
 		if workdir := n.Get("workdir"); !strings.HasPrefix(workdir.String(), "~") {
 			e.Workdir = v.text(workdir)
 		}
 		if setup := v.text(n.Get("setup")); setup != "" {
 			e.Run = strings.TrimRight(setup, "\n") + "\n" + e.Run
 		}
-		for _, secret := range n.Get("secrets").Entries() {
-			e.Secrets[secret.Key.Text] = job.SecretFromEnv + secret.Key.Text
-			v.carried = append(v.carried, secret.Key.At)
-		}
+		v.skyPilotSecrets(n, e)
 	case job.SlurmFormat:
 		v.sbatch(j, e)
 	default:
@@ -79,6 +76,24 @@ func (v *converter) work(j *job.Job, e *jobEntry) {
 	}
 	if e.Run = renamed.Replace(e.Run); strings.Contains(e.Run, "SKYPILOT_") {
 		v.omit(source.Span{}, "the SKYPILOT_ variables that the script uses")
+	}
+}
+
+// skyPilotSecrets refers to the secrets, and to the envs that are left to the launch, which is how tokens are passed.
+func (v *converter) skyPilotSecrets(task *source.Node, e *jobEntry) {
+	names := slices.Clone(task.Get("secrets").List())
+	for _, secret := range task.Get("secrets").Entries() {
+		names = append(names, secret.Key)
+	}
+	for _, variable := range task.Get("envs").Entries() {
+		if variable.Value.Kind == source.Null {
+			names = append(names, variable.Key)
+		}
+	}
+	for _, name := range names {
+		if name.Is(source.Scalar) {
+			e.Secrets[name.Text] = job.SecretFromEnv + v.text(name)
+		}
 	}
 }
 

@@ -61,7 +61,8 @@ func FuzzAnyFile(f *testing.F) {
 		var findings []check.Finding
 		for _, g := range groups {
 			findings = append(findings, check.Run(g, facts).Findings...)
-			if _, _, err := convert.Group(facts.Catalog, g); err != nil {
+			request := convert.Request{Catalog: facts.Catalog, Read: func(convert.Env) (*job.Group, error) { return g, nil }}
+			if _, _, err := request.JobFile(); err != nil {
 				t.Error(err)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/format/skypilot"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -73,7 +74,12 @@ func (l *launch) skyOverride(doc *source.Node, p parsed) *source.Node {
 	if len(flags.Fields) > 0 {
 		doc = doc.With("resources", skypilot.Override(doc.Get("resources"), flags))
 	}
-	for _, env := range pairs(p.words["env"]).Entries() {
+	assigned := slices.DeleteFunc(slices.Clone(p.words["env"]), isInherited)
+	inherited := slices.DeleteFunc(slices.Clone(p.words["env"]), func(w shell.Word) bool { return !isInherited(w) })
+	for _, secret := range slices.Concat(inherited, p.words["secret"]) {
+		doc = withSecret(doc, secret)
+	}
+	for _, env := range pairs(assigned).Entries() {
 		doc = doc.With("envs", doc.Get("envs").Without(env.Key.Text).With(strings.ReplaceAll(env.Key.Text, ".", "_"), env.Value))
 	}
 	for _, env := range doc.Get("envs").Entries() {
@@ -82,4 +88,27 @@ func (l *launch) skyOverride(doc *source.Node, p parsed) *source.Node {
 		}
 	}
 	return doc.With("name", f.Get("name")).With("num_nodes", f.Get("num-nodes")).With("workdir", f.Get("workdir"))
+}
+
+// isInherited reports whether --env only names a variable, whose value then comes from the launcher's environment.
+func isInherited(w shell.Word) bool { return job.IsVariableName(w.Text) }
+
+// withSecret adds NAME or NAME=VALUE to a task's secrets, in place of any variable of that name.
+func withSecret(task *source.Node, secret shell.Word) *source.Node {
+	name, value, hasValue := secret.Cut("=")
+	added := source.Field{Key: name.Node(), Value: &source.Node{Kind: source.Null, At: secret.At}}
+	if hasValue {
+		added.Value = value.Node()
+	}
+	secrets := task.Get("secrets").Without(name.Text)
+	for _, listed := range task.Get("secrets").List() {
+		if listed.Kind == source.Scalar && listed.Text != name.Text {
+			secrets.Fields = append(secrets.Fields, source.Field{Key: listed, Value: &source.Node{Kind: source.Null, At: listed.At}})
+		}
+	}
+	secrets.At, secrets.Fields = secrets.At.Or(secret.At), append(secrets.Fields, added)
+	if task.Has("envs") {
+		task = task.With("envs", task.Get("envs").Without(name.Text))
+	}
+	return task.With("secrets", secrets)
 }

@@ -1,0 +1,161 @@
+package app
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/gonogo-run/gonogo/internal/explain"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/mask"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// fileSecrets are the values that a file brings with it, and that nothing we print may hold.
+type fileSecrets struct {
+	tokens  map[string]string // the variables of the environment that it names, and that hold one
+	written []*source.Node    // the values under a SkyPilot task's secrets
+}
+
+// isToken reports whether a variable is named or shaped like a secret.
+func isToken(name, value string) bool {
+	assignment := name + "=" + value
+	return len(value) >= mask.Shortest && name != "PWD" && name != "OLDPWD" && explain.Redact(assignment, nil) != assignment
+}
+
+func (a *App) secretsOf(file *source.File, groups []*job.Group) fileSecrets {
+	s := fileSecrets{tokens: map[string]string{}}
+	_, env := a.surroundings()
+	seen := map[string]bool{}
+	for _, rest, found := strings.Cut(file.Text, "$"); found; _, rest, found = strings.Cut(rest, "$") {
+		rest = strings.TrimPrefix(rest, "{")
+		name := strings.TrimSuffix(rest, strings.TrimLeftFunc(rest, func(r rune) bool { return r == '_' || isAlphanumeric(r) }))
+		if value, _ := env(name); !seen[name] && isToken(name, value) {
+			s.tokens[name] = value
+		}
+		seen[name] = true
+	}
+	for _, g := range groups {
+		for _, j := range g.Jobs {
+			for _, secret := range j.Native.Get("secrets").Entries() {
+				if secret.Value.String() != "" && len(j.Secrets) == 0 { // a job file's are references
+					s.written = append(s.written, secret.Value)
+				}
+			}
+		}
+	}
+	return s
+}
+
+func isAlphanumeric(r rune) bool {
+	return r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
+}
+
+func (s fileSecrets) values() []string {
+	values := slices.Collect(maps.Values(s.tokens))
+	for _, n := range s.written {
+		values = append(values, n.Text)
+	}
+	return values
+}
+
+// refer turns the variables that a script sets to a token into secrets, so that no request or record of a run holds them.
+func (s fileSecrets) refer(g *job.Group) {
+	for _, j := range g.Jobs {
+		for _, name := range slices.Sorted(maps.Keys(s.tokens)) {
+			holdsToken := func(v job.Variable) bool { return v.Value == s.tokens[name] }
+			for _, v := range j.Env {
+				if holdsToken(v) {
+					j.Secrets = append(j.Secrets, job.Variable{Name: v.Name, Value: job.SecretFromEnv + name, At: v.At})
+				}
+			}
+			j.Env = slices.DeleteFunc(j.Env, holdsToken)
+		}
+	}
+}
+
+// withhold takes the secrets out of all that a result shows.
+func (s fileSecrets) withhold(r *Result) {
+	if r.secrets = s; len(s.tokens)+len(s.written) == 0 {
+		return
+	}
+	var texts []*string
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		f.At, texts = s.blank(f.At), append(texts, &f.Job, &f.Message, &f.Remedy)
+	}
+	for i := range r.Jobs {
+		j := &r.Jobs[i]
+		texts = append(texts, &j.Name, &j.Machine, &j.Accelerator, &j.Region)
+	}
+	for i := range r.Unchecked {
+		texts = append(texts, &r.Unchecked[i].Reason)
+	}
+	quotations := s.quotations()
+	for _, text := range texts {
+		*text = quotations.ReplaceAllLiteralString(*text, mask.Mark)
+	}
+}
+
+// quotations matches each value as a message may hold it: cut short, in another letter case, or with other punctuation.
+func (s fileSecrets) quotations() *regexp.Regexp {
+	const telling, longest = 8, 200 // characters of a value
+	patterns := []string{`[^\s\S]`}
+	for _, value := range mask.Texts(s.values()) {
+		var pattern strings.Builder
+		characters := []rune(value)
+		for i, r := range characters[:min(len(characters), longest)] {
+			if i >= telling {
+				pattern.WriteString("(?:")
+			}
+			if isAlphanumeric(r) {
+				pattern.WriteRune(r)
+			} else {
+				pattern.WriteString(`[^a-z0-9]`)
+			}
+		}
+		optional := max(min(len(characters), longest)-telling, 0)
+		patterns = append(patterns, regexp.QuoteMeta(value), pattern.String()+strings.Repeat(")?", optional))
+	}
+	quotations := regexp.MustCompile("(?i)" + strings.Join(patterns, "|"))
+	quotations.Longest()
+	return quotations
+}
+
+// blank returns the same place in a copy of its file that has stars for the secrets written in it.
+func (s fileSecrets) blank(at source.Span) source.Span {
+	if at.IsZero() {
+		return at
+	}
+	text := s.starred(at.File.Text)
+	if text == at.File.Text {
+		return at
+	}
+	return (&source.File{Name: at.File.Name, Text: text}).Span(at.Start, at.End)
+}
+
+func (s fileSecrets) starred(text string) string {
+	for _, n := range s.written {
+		for _, value := range mask.Texts([]string{n.Text}) {
+			text = strings.ReplaceAll(text, value, strings.Repeat("*", len(value)))
+		}
+	}
+	return text
+}
+
+// diff gives up lines of context rather than show a secret, so that it still applies. Only a line that changes is masked.
+func (s fileSecrets) diff(before, after *source.File) string {
+	edits := udiff.Lines(before.Text, after.Text)
+	var diff string
+	for context := udiff.DefaultContextLines; context >= 0; context-- {
+		diff, _ = udiff.ToUnified(before.Name, before.Name, before.Text, edits, context) // the edits are this text's own
+		if s.starred(diff) == diff {
+			break
+		}
+	}
+	return s.starred(diff)
+}

@@ -1,0 +1,198 @@
+package convert
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/format/shell"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Env looks up a variable.
+type Env = func(name string) (string, bool)
+
+// Request is a file with one request, which a script may put together from the environment.
+type Request struct {
+	Catalog *catalog.Catalog
+	Read    func(Env) (*job.Group, error)
+	Env     Env
+	IsToken func(name, value string) bool
+}
+
+// reference is a variable of the environment. The request is read with its marker for a value, to see where that value goes.
+type reference struct {
+	variable, marker string
+	isSet            bool
+}
+
+// JobFile returns the job file's text, and what was left out of it.
+// The environment decides the hardware, the place and which files are read. Anywhere else, the text refers to a variable and never holds its value.
+func (r Request) JobFile() (string, []Omission, error) {
+	var variables []string
+	plain, err := r.convert(func(name string) (string, bool) {
+		if !slices.Contains(variables, name) {
+			variables = append(variables, name)
+		}
+		return r.Env(name)
+	})
+	if err != nil {
+		return "", nil, err
+	}
+	plainText, err := plain.dump()
+	if err != nil {
+		return "", nil, err
+	}
+	marked := plain
+	for _, name := range variables {
+		value, isSet := r.Env(name)
+		if value == "" && (isSet || !strings.Contains(plainText, "${"+name+"}")) {
+			continue
+		}
+		references := append(slices.Clip(marked.references), reference{name, marker(len(marked.references), value), isSet})
+		next, err := r.convertMarked(references, plain)
+		switch isToken := r.IsToken(name, value); {
+		case err == nil && (isToken || slices.Equal(next.keys(), plain.keys())):
+			marked = next
+		case isToken:
+			return "", nil, fmt.Errorf("$%s holds a secret together with parts of the command; give the secret a variable of its own", name)
+		}
+	}
+	for i := range marked.jobs {
+		marked.refer(&marked.jobs[i])
+	}
+	text, err := marked.dump()
+	return text, marked.omitted, err
+}
+
+func (r Request) convert(env Env) (*converter, error) {
+	g, err := r.Read(env)
+	if err != nil {
+		return nil, err
+	}
+	return convert(r.Catalog, g), nil
+}
+
+// marker is as much like a value as readers care: in its scheme or root, and in being one word or several.
+func marker(n int, value string) string {
+	text := fmt.Sprintf("%sgonogoenv%dx", regexp.MustCompile(`^(\w+://|/)?`).FindString(value), n)
+	if len(strings.Fields(value)) > 1 {
+		text += " " + furtherWords
+	}
+	return text
+}
+
+const furtherWords = "gonogoenvwords"
+
+// convertMarked takes the work from a reading with markers, and all that says where it runs from the plain one.
+func (r Request) convertMarked(references []reference, plain *converter) (*converter, error) {
+	v, err := r.convert(func(name string) (string, bool) {
+		if i := slices.IndexFunc(references, func(ref reference) bool { return ref.variable == name }); i >= 0 {
+			return references[i].marker, true
+		}
+		return r.Env(name)
+	})
+	if err != nil {
+		return nil, err
+	} else if len(v.jobs) != len(plain.jobs) || v.file.Engine != plain.file.Engine {
+		return nil, fmt.Errorf("the jobs depend on $%s", references[len(references)-1].variable)
+	}
+	v.references, v.omitted, v.file.Regions = references, plain.omitted, plain.file.Regions
+	for i := range v.jobs {
+		v.jobs[i].placing = plain.jobs[i].placing
+	}
+	return v, nil
+}
+
+// keys lists the fields that the job file has.
+func (v *converter) keys() (paths []string) {
+	doc, _ := v.document() // dump reports the error
+	eachScalar(doc, "", func(path string, _ *yaml.Node) { paths = append(paths, path) })
+	return slices.Compact(paths)
+}
+
+// eachScalar visits a document's keys and values, each with the keys that lead to it.
+func eachScalar(n *yaml.Node, path string, visit func(path string, scalar *yaml.Node)) {
+	if n.Kind == yaml.ScalarNode {
+		visit(path, n)
+	}
+	for i, child := range n.Content {
+		if n.Kind == yaml.MappingNode {
+			eachScalar(child, strings.TrimPrefix(path+"."+n.Content[i-i%2].Value, "."), visit)
+		} else {
+			eachScalar(child, path, visit)
+		}
+	}
+}
+
+// refer gives a job the variables that its env and its command take from the environment, as secrets.
+func (v *converter) refer(e *jobEntry) {
+	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+		value := e.Env[name]
+		switch i := slices.IndexFunc(v.references, func(r reference) bool { return strings.Contains(value, r.marker) }); {
+		case i < 0 || !job.IsVariableName(name):
+		case value == v.references[i].marker:
+			e.Secrets[name] = job.SecretFromEnv + v.references[i].variable
+			delete(e.Env, name)
+		case e.Run != "" && isShell(e.Run):
+			e.Run = "export " + shell.Join([]string{name + "=" + value}) + "\n" + e.Run
+			delete(e.Env, name)
+		}
+	}
+	for _, r := range v.references {
+		name := e.nameFor(r)
+		if run, expands := shell.Splice(e.Run, r.marker, name); expands && run != e.Run && isShell(run) {
+			if e.Run = run; !e.has(name) {
+				e.Secrets[name] = job.SecretFromEnv + r.variable
+			}
+		}
+	}
+}
+
+func isShell(script string) bool {
+	return !strings.HasPrefix(script, "#!") || shell.IsScript(&source.File{Text: script})
+}
+
+func (e *jobEntry) has(variable string) bool {
+	return slices.ContainsFunc([]map[string]string{e.Env, e.Secrets, e.Inputs, e.Outputs}, func(variables map[string]string) bool {
+		_, found := variables[variable]
+		return found
+	})
+}
+
+// nameFor returns the variable's own name, unless a task has that for something else.
+func (e *jobEntry) nameFor(r reference) string {
+	isTaken := e.has(r.variable) && r.isSet && e.Secrets[r.variable] != job.SecretFromEnv+r.variable
+	if isTaken || slices.Contains([]string{"HOME", "PATH", "PWD", "TMPDIR", "USER"}, r.variable) {
+		return "LAUNCHER_" + r.variable
+	}
+	return r.variable
+}
+
+// leavePlaceholders writes ${NAME} where a job file cannot refer to a variable, and lists those places.
+func (v *converter) leavePlaceholders(doc *yaml.Node) {
+	for n, r := range v.references {
+		placeholder := "${" + r.variable + "}"
+		firstWord, _, _ := strings.Cut(r.marker, " ")
+		parts := strings.NewReplacer(r.marker, placeholder, firstWord, placeholder, marker(n, ""), placeholder)
+		var at source.Span
+		if found := regexp.MustCompile(`\$\{?` + r.variable + `\b`).FindStringIndex(v.group.File.Text); found != nil {
+			at = v.group.File.Span(found[0], found[1])
+		}
+		eachScalar(doc, "", func(path string, scalar *yaml.Node) {
+			if text := parts.Replace(scalar.Value); text != scalar.Value {
+				scalar.Value = text
+				v.omit(at, "the value of $%s in %s, as it comes from the environment; write it in place of %s", r.variable, parts.Replace(path), placeholder)
+			}
+		})
+	}
+	eachScalar(doc, "", func(_ string, scalar *yaml.Node) {
+		scalar.Value = strings.ReplaceAll(scalar.Value, furtherWords, "...")
+	})
+}
