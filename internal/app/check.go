@@ -47,6 +47,7 @@ type Result struct {
 	fault     error     // that made it unreadable
 	unparsed  []Skipped // the launches that its text seems to hold, then
 	liveErr   error     // that kept a live check from reading the project
+	secrets   fileSecrets
 	groups    []*job.Group
 	checked   []check.Result
 	pipelines map[*job.Job]*job.Group // of the last group
@@ -165,7 +166,11 @@ func (c *Checker) judge(path string, d draft) Result {
 		Unchecked: append([]check.Unchecked{}, read.unseen...), Skipped: placeSkipped(path, read.skipped),
 		draft: d, unsaved: path != d.main.Name, groups: groups,
 	}
+	secrets := c.app.secretsOf(d.main, groups)
 	for i, g := range groups {
+		if c.facts.Launching {
+			secrets.refer(g)
+		}
 		c.options.apply(g)
 		own.apply(g, c.options)
 		if refused := c.app.sent.confine(g); len(refused) > 0 {
@@ -193,6 +198,7 @@ func (c *Checker) judge(path string, d draft) Result {
 			}
 		}
 	}
+	secrets.withhold(&r)
 	return r
 }
 

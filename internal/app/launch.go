@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/mask"
 	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/supervise"
@@ -185,6 +187,7 @@ func (l *Launch) DryRun() (DryRun, error) {
 		j.Run = run.ID
 		var body json.RawMessage
 		body, err = l.engine.Request(&j, first[i])
+		body = []byte(mask.String(string(body), slices.Collect(maps.Values(l.Plan.Check.secrets.tokens))))
 		dry.Requests = append(dry.Requests, Request{j.Name, run.Engine, body})
 	}
 	return dry, err

@@ -65,6 +65,9 @@ func (s fileSecrets) values() []string {
 
 // refer turns the variables that a script sets to a token into secrets, so that no request or record of a run holds them.
 func (s fileSecrets) refer(g *job.Group) {
+	if g.Via != "" {
+		return // its launch takes the variables from the flags
+	}
 	for _, j := range g.Jobs {
 		for _, name := range slices.Sorted(maps.Keys(s.tokens)) {
 			holdsToken := func(v job.Variable) bool { return v.Value == s.tokens[name] }

@@ -78,7 +78,9 @@ func Run(g *job.Group, facts Facts) Result {
 		p.rule, p.job = string(remark.Kind), remark.Job
 		f := p.report(errorIf(remark.Certain), remark.At, "%s", remark.Message)
 		f.Remedy = remark.Remedy
-		f.fix(remark.Remedy, remark.Edit)
+		if !remark.Edit.At.IsZero() {
+			f.Fixes = []Fix{{Summary: remark.Remedy, Edits: []source.Edit{remark.Edit}, Risk: remark.Risk}}
+		}
 	}
 	rules := slices.DeleteFunc(Rules(), func(r Rule) bool { return facts.ignores(r.ID) })
 	if facts.On == nil {

@@ -188,7 +188,7 @@ func (v *converter) leavePlaceholders(doc *yaml.Node) {
 		eachScalar(doc, "", func(path string, scalar *yaml.Node) {
 			if text := parts.Replace(scalar.Value); text != scalar.Value {
 				scalar.Value = text
-				v.omit(at, "the value of $%s in %s, as it comes from the environment; write it in place of %s", r.variable, parts.Replace(path), placeholder)
+				v.omit(at, "the environment's %s in %s, which is left as a placeholder", r.variable, parts.Replace(path))
 			}
 		})
 	}

@@ -62,6 +62,9 @@ func (r *Reader) Mend(edit source.Edit) {
 	}
 }
 
+// Risk marks the last remark's edit as unsafe, with words that follow "it".
+func (r *Reader) Risk(harm string) { r.remarks[len(r.remarks)-1].Risk = harm }
+
 // Advise gives the last remark its remedy.
 func (r *Reader) Advise(remedy string) { r.remarks[len(r.remarks)-1].Remedy = remedy }
 

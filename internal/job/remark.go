@@ -33,4 +33,5 @@ type Remark struct {
 	At              source.Span
 	Message, Remedy string
 	Edit            source.Edit // that may mend it
+	Risk            string      // of that edit, if it is unsafe for a reason that only the reader knows
 }

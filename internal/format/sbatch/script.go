@@ -205,19 +205,48 @@ func (r *reader) ignored(l layout, inForce []option) {
 			moved, kept, done = moved+at.Text()+"\n", kept+file.Text[done:at.Start], min(at.End+1, len(file.Text))
 		}
 		r.Mend(source.Edit{At: file.Span(l.firstCommand.Start, min(last.End+1, len(file.Text))), New: moved + kept})
+		r.Risk(riskOfMoving(l, inForce))
 	}
 	for _, at := range l.misspelt {
 		written := nearMark().FindStringSubmatch(at.Text())[1]
-		quiet := &reader{Reader: &field.Reader{}, inScript: true}
-		found, _ := quiet.options(quiet.words(at.File.Span(at.Start+len(written), at.End)))
+		replaced := replacedBy(at.File.Span(at.Start+len(written), at.End), inForce)
 		// A space after the # is also how people switch a line off, as they have if another sets the same.
 		isSpaced := strings.Contains(strings.TrimSpace(written), " ")
-		if strings.Contains(written, " sbatch") || isSpaced && len(found) > 0 && slices.ContainsFunc(inForce, func(o option) bool { return o.name == found[0].name }) {
+		if strings.Contains(written, " sbatch") || isSpaced && replaced != "" {
 			continue
 		}
 		r.Doubt(job.IgnoredDirective, at, "a directive starts with exactly #SBATCH, so this line is only a comment", "write #SBATCH, or ##SBATCH to show that it is switched off")
 		if !isSpaced || len(l.read) == 0 {
 			r.Mend(source.Edit{At: at.File.Span(at.Start, at.Start+len(written)), New: mark})
+			if replaced != "" {
+				r.Risk("sets --" + replaced + " a second time")
+			}
 		}
 	}
+}
+
+// replacedBy returns the option in force that the text of an ignored directive sets too, or "".
+func replacedBy(text source.Span, inForce []option) string {
+	quiet := &reader{Reader: &field.Reader{}, inScript: true}
+	found, _ := quiet.options(quiet.words(text))
+	for _, o := range found {
+		if slices.ContainsFunc(inForce, func(other option) bool { return other.name == o.name }) {
+			return o.name
+		}
+	}
+	return ""
+}
+
+// riskOfMoving tells the late directives that were put there to switch them off, or returns "".
+func riskOfMoving(l layout, inForce []option) string {
+	commands := l.firstCommand.File.Text[l.firstCommand.Start:l.late[len(l.late)-1].Start]
+	if regexp.MustCompile(`(?m)^exit\b`).MatchString(commands) {
+		return "switches on directives that stand after exit"
+	}
+	for _, at := range l.late {
+		if replaced := replacedBy(at.File.Span(at.Start+len(mark), at.End), inForce); replaced != "" {
+			return "sets --" + replaced + " a second time"
+		}
+	}
+	return ""
 }

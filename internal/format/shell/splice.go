@@ -20,21 +20,30 @@ func Splice(text, old, variable string) (spliced string, expands bool) {
 	var out strings.Builder
 	for done := 0; ; {
 		before, _, found := strings.Cut(text[done:], old)
-		if out.WriteString(before); !found {
-			return out.String(), true
+		if !found {
+			return out.String() + before, true
 		}
 		at := s.file.Span(done+len(before), done+len(before)+len(old))
+		done = at.End
 		switch quoting := s.quotingAt(tree, at); {
 		case quoting == verbatim:
 			return text, false
 		case quoting == singleQuoted:
-			out.WriteString(`'"` + expansion + `"'`)
+			// The quotes are closed and opened again, unless they start or end here anyway.
+			before, starts := strings.CutSuffix(before, "'")
+			if out.WriteString(before); !starts {
+				out.WriteString("'")
+			}
+			if out.WriteString(`"` + expansion + `"`); text[done] == '\'' {
+				done++
+			} else {
+				out.WriteString("'")
+			}
 		case quoting == doubleQuoted || strings.Contains(old, " "):
-			out.WriteString(expansion)
+			out.WriteString(before + expansion)
 		default:
-			out.WriteString(`"` + expansion + `"`)
+			out.WriteString(before + `"` + expansion + `"`)
 		}
-		done = at.End
 	}
 }
 
