@@ -107,6 +107,7 @@ func (c Courier) check(path string, file *source.File, mode FixMode) (Result, er
 // PlaceIn ties a server's findings to the file that it was sent, so that their lines can be quoted.
 func (r *Result) PlaceIn(file *source.File) {
 	r.draft.main = file
+	secrets := secretsWrittenIn(file)
 	for i := range r.Skipped {
 		r.Skipped[i].File = file.Name
 	}
@@ -119,7 +120,7 @@ func (r *Result) PlaceIn(file *source.File) {
 		characters := []rune(line)
 		before := len(string(characters[:min(max(f.Column-1, 0), len(characters))]))
 		word, _, _ := strings.Cut(line[before:], " ")
-		r.Findings[i].At, r.Findings[i].File = file.Span(start.Start+before, start.Start+before+len(word)), file.Name
+		r.Findings[i].At, r.Findings[i].File = secrets.blank(file.Span(start.Start+before, start.Start+before+len(word))), file.Name
 	}
 }
 

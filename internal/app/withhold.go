@@ -10,6 +10,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/gonogo-run/gonogo/internal/explain"
+	"github.com/gonogo-run/gonogo/internal/format/jobfile"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/mask"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -18,7 +19,7 @@ import (
 // fileSecrets are the values that a file brings with it, and that nothing we print may hold.
 type fileSecrets struct {
 	tokens  map[string]string // the variables of the environment that it names, and that hold one
-	written []*source.Node    // the values under a SkyPilot task's secrets
+	written []string          // the values under a SkyPilot task's secrets
 }
 
 // isToken reports whether a variable is named or shaped like a secret.
@@ -41,26 +42,31 @@ func (a *App) secretsOf(file *source.File, groups []*job.Group) fileSecrets {
 	}
 	for _, g := range groups {
 		for _, j := range g.Jobs {
-			for _, secret := range j.Native.Get("secrets").Entries() {
-				if secret.Value.String() != "" && len(j.Secrets) == 0 { // a job file's are references
-					s.written = append(s.written, secret.Value)
-				}
-			}
+			s.noteWritten(j.Native)
 		}
 	}
 	return s
 }
 
-func isAlphanumeric(r rune) bool {
-	return r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
+// secretsWrittenIn finds a file's own, without reading its jobs.
+func secretsWrittenIn(file *source.File) (s fileSecrets) {
+	docs, _ := source.Parse(file) // a script has no documents
+	for _, doc := range docs {
+		s.noteWritten(doc)
+	}
+	return s
 }
 
-func (s fileSecrets) values() []string {
-	values := slices.Collect(maps.Values(s.tokens))
-	for _, n := range s.written {
-		values = append(values, n.Text)
+func (s *fileSecrets) noteWritten(task *source.Node) {
+	for _, secret := range task.Get("secrets").Entries() {
+		if value := secret.Value.String(); value != "" && !jobfile.IsReference(value) {
+			s.written = append(s.written, value)
+		}
 	}
-	return values
+}
+
+func isAlphanumeric(r rune) bool {
+	return r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
 }
 
 // refer turns the variables that a script sets to a token into secrets, so that no request or record of a run holds them.
@@ -98,6 +104,9 @@ func (s fileSecrets) withhold(r *Result) {
 	for i := range r.Unchecked {
 		texts = append(texts, &r.Unchecked[i].Reason)
 	}
+	for i := range r.Skipped {
+		texts = append(texts, &r.Skipped[i].What, &r.Skipped[i].Reason)
+	}
 	quotations := s.quotations()
 	for _, text := range texts {
 		*text = quotations.ReplaceAllLiteralString(*text, mask.Mark)
@@ -108,7 +117,7 @@ func (s fileSecrets) withhold(r *Result) {
 func (s fileSecrets) quotations() *regexp.Regexp {
 	const telling, longest = 8, 200 // characters of a value
 	patterns := []string{`[^\s\S]`}
-	for _, value := range mask.Texts(s.values()) {
+	for _, value := range mask.Texts(slices.AppendSeq(slices.Clone(s.written), maps.Values(s.tokens))) {
 		var pattern strings.Builder
 		characters := []rune(value)
 		for i, r := range characters[:min(len(characters), longest)] {
@@ -142,10 +151,8 @@ func (s fileSecrets) blank(at source.Span) source.Span {
 }
 
 func (s fileSecrets) starred(text string) string {
-	for _, n := range s.written {
-		for _, value := range mask.Texts([]string{n.Text}) {
-			text = strings.ReplaceAll(text, value, strings.Repeat("*", len(value)))
-		}
+	for _, value := range mask.Texts(s.written) {
+		text = strings.ReplaceAll(text, value, strings.Repeat("*", len(value)))
 	}
 	return text
 }

@@ -168,6 +168,7 @@ func newChecker(t *testing.T, text string) (*app.Checker, app.Options) {
 	if *live {
 		google := gcptest.Start(t)
 		google.AddBucket("corpus", "europe-west4")
+		google.AddBucket("eastern", "us-east1")
 		google.Put("gs://corpus/shards/0.txt", "words")
 		google.AddImage("example.com/app:1", "amd64")
 		google.AddImage("example.com/app:mac", "arm64")

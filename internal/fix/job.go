@@ -143,7 +143,7 @@ func (c change) moveHarms(before, after *offer.Request) (harms []string) {
 			harms = append(harms, "moves the job to another country, to "+place(to))
 		}
 		for name, bucket := range c.before.checked.Buckets(c.before.Job) {
-			wasThere := len(before.Places) == 0 || slices.ContainsFunc(before.Places, func(p offer.Place) bool { return bucket.Holds(p.Region) })
+			wasThere := slices.ContainsFunc(before.Places, func(p offer.Place) bool { return bucket.Holds(p.Region) })
 			if wasThere && !bucket.Holds(to) {
 				harms = append(harms, fmt.Sprintf("moves the job away from the bucket %s, which is in %s", name, bucket.Location))
 			}

@@ -24,7 +24,7 @@ func (r reader) secrets(parent *source.Node) []job.Variable {
 		if f.Value.Get() == nil {
 			reference = job.SecretFromEnv + f.Key.String()
 		}
-		if !isReference(reference) {
+		if !IsReference(reference) {
 			r.Fail(job.BadValue, f.Value.Span().Or(f.Key.At).Masked(), "a secret must be a reference, never its value",
 				"write NAME: env:VARIABLE, NAME: projects/P/secrets/S/versions/V or NAME: k8s:SECRET/KEY")
 			continue
@@ -34,7 +34,8 @@ func (r reader) secrets(parent *source.Node) []job.Variable {
 	return secrets
 }
 
-func isReference(text string) bool {
+// IsReference reports whether a secret's text says where its value is kept.
+func IsReference(text string) bool {
 	if variable, ok := strings.CutPrefix(text, job.SecretFromEnv); ok {
 		return job.IsVariableName(variable)
 	}
