@@ -11,10 +11,13 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/offer"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 )
 
@@ -42,7 +45,7 @@ type OutlayJob struct {
 
 func (c *Checker) placeOnCloud(ctx context.Context, l *Launch, g *job.Group, dry bool) error {
 	checked := l.Plan.Check
-	if err := l.isReady(g, dry); err != nil {
+	if err := cmp.Or(oneDestination(g, checked.checked[0]), l.isReady(g, dry)); err != nil {
 		return err
 	}
 	project, err := c.projectOf(g)
@@ -52,7 +55,10 @@ func (c *Checker) placeOnCloud(ctx context.Context, l *Launch, g *job.Group, dry
 		return err
 	}
 	ranked, _, _ := checked.checked[0].Rank()
-	site := launch.Site{Catalog: c.app.Catalog, Project: project, Ranked: ranked, Droughts: droughts(ctx), Pipelines: checked.pipelines, Traits: l.engine.Traits()}
+	site := launch.Site{
+		Catalog: c.app.Catalog, Project: project, Ranked: ranked, Droughts: droughts(ctx), Pipelines: checked.pipelines, Traits: l.engine.Traits(),
+		Asked: func(j *job.Job) *offer.Request { return checked.checked[0].Destination(j).Request },
+	}
 	if err := site.Place(l.specs, g); err != nil {
 		return err
 	}
@@ -62,6 +68,22 @@ func (c *Checker) placeOnCloud(ctx context.Context, l *Launch, g *job.Group, dry
 	}
 	l.Outlay, err = l.outlay(c.app.Catalog, project)
 	return err
+}
+
+// oneDestination refuses a group with a job that is meant for another place than the run's. It is no rule, so it cannot be ignored.
+func oneDestination(g *job.Group, checked check.Result) error {
+	first := g.Jobs[0]
+	for _, j := range g.Jobs {
+		switch to := checked.Destination(j); {
+		case to.OtherCloud != "":
+			return source.Errorf(to.Request.At, "%s goes to %s, where gonogo does not run jobs, and it is not sent to Google Cloud instead", j.Name, to.OtherCloud).
+				WithRemedy("launch it with `sky launch`, rehearse it with --engine local, or ask for what Google Cloud has with `infra: gcp`")
+		case j.Engine != first.Engine || j.Cluster.Context.V != first.Cluster.Context.V && g.Format == job.SkyPilotFormat:
+			return source.Errorf(j.At, "%s is meant for another cloud or cluster than %s, and a run goes to one", j.Name, first.Name).
+				WithRemedy("launch the file with `sky jobs launch`, or give each task a file of its own")
+		}
+	}
+	return nil
 }
 
 // droughts are only a preference, so a ledger that cannot be read has none.

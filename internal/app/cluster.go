@@ -35,7 +35,7 @@ type SeatedJob struct {
 // seat places specs on the group's cluster. In a dry run the kubeconfig may be missing.
 func (c *Checker) seat(specs []ledger.Spec, g *job.Group, seat func(*job.Job) plan.Seat, dry bool) (where launch.Cluster, err error) {
 	first := g.Jobs[0]
-	where = launch.Cluster{Context: first.Cluster.Context.V, Namespace: first.Cluster.Namespace.V, Seat: seat}
+	where = launch.Cluster{Context: first.Cluster.Context.V, Namespace: first.Cluster.Namespace.V, Catalog: c.app.Catalog, Seat: seat}
 	if first.Engine == job.Kubernetes {
 		context, namespace, err := kube.Locate(where.Context, where.Namespace)
 		if err == nil {
@@ -53,7 +53,7 @@ func (c *Checker) seat(specs []ledger.Spec, g *job.Group, seat func(*job.Job) pl
 }
 
 func (c *Checker) placeOnCluster(_ context.Context, l *Launch, g *job.Group, dry bool) error {
-	if err := l.isReady(g, dry); err != nil {
+	if err := cmp.Or(oneDestination(g, l.Plan.Check.checked[0]), l.isReady(g, dry)); err != nil {
 		return err
 	}
 	where, err := c.seat(l.specs, g, l.Plan.Check.checked[0].Seat, dry)

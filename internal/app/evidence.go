@@ -82,7 +82,9 @@ func (c *Checker) GoLive(ctx context.Context) {
 }
 
 func onGoogleCloud(g *job.Group) bool {
-	return slices.ContainsFunc(g.Jobs, func(j *job.Job) bool { return j.Service != "" && j.Engine != job.Kubernetes })
+	return slices.ContainsFunc(g.Jobs, func(j *job.Job) bool {
+		return j.Service != "" && j.Engine != job.Kubernetes && slices.ContainsFunc(j.Pools[0].Options, (*job.Resources).AllowsGoogleCloud)
+	})
 }
 
 // projectOf returns the project that a group goes to.

@@ -95,6 +95,11 @@ func (c *Checker) plan(result Result, top int) Plan {
 	default:
 		c.planOnCloud(&p, result.checked[0], top)
 	}
+	for _, j := range result.Jobs {
+		if j.Cloud != "" {
+			p.Notes = append(p.Notes, j.Name+" goes to "+j.Cloud+" through SkyPilot, where gonogo has no prices; `sky launch --dryrun` shows them")
+		}
+	}
 	return p
 }
 

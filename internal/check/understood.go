@@ -20,6 +20,8 @@ type Understood struct {
 	Nodes       int        `json:"nodes"`
 	Tasks       int        `json:"tasks"`
 	Region      string     `json:"region"`
+	// Cloud is set for a job that SkyPilot takes to another cloud than Google's.
+	Cloud string `json:"cloud,omitempty"`
 }
 
 func (p *pass) understood() []Understood {
@@ -35,6 +37,11 @@ func (p *pass) understood() []Understood {
 			u.place(choice.Offer, p.group.Format)
 		} else if j.Engine.IsCluster() && j.Cluster.Pod == nil {
 			u.seat(p, p.fittings(j)[0])
+		} else if to := p.destination(j); to.Request != nil {
+			if u.Cloud = to.OtherCloud; u.Cloud != "" {
+				u.Engine = job.SkyPilot
+			}
+			u.read(to.Request)
 		} else {
 			u.read(offer.Resolve(p.Catalog, p.Day, p.group, j, primary, primary.Options[0]))
 		}

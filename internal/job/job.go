@@ -27,7 +27,7 @@ const (
 // Engine is what runs a job.
 type Engine string
 
-// The engines. MLEngine and Compute can only be read, never asked for.
+// The engines. MLEngine, Compute and SkyPilot can only be read, never asked for.
 const (
 	Local      Engine = "local"
 	Batch      Engine = "batch"
@@ -37,6 +37,7 @@ const (
 	Slurm      Engine = "slurm"
 	MLEngine   Engine = "mlengine"
 	Compute    Engine = "compute"
+	SkyPilot   Engine = "skypilot"
 )
 
 // EngineNames returns the engines that a user can ask for.

@@ -75,6 +75,9 @@ func (r *Resources) Clone() *Resources {
 	return &clone
 }
 
+// AllowsGoogleCloud reports whether the request names Google's cloud, or none.
+func (r *Resources) AllowsGoogleCloud() bool { return r.Cloud == GoogleCloud || r.Cloud == AnyCloud }
+
 // Purchase returns the mode, which is on-demand unless the request says otherwise.
 func (r *Resources) Purchase() catalog.Mode { return r.Mode.Or(catalog.OnDemand) }
 

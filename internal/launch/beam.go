@@ -12,6 +12,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // toDataflow makes each task one pipeline. A launch script runs whole, as one.
@@ -23,6 +24,10 @@ func toDataflow(spec *ledger.Spec, g *job.Group, j *job.Job) (err error) {
 	case g.Format != job.GonogoFormat:
 		return errors.New("a Dataflow job's file refers to what its launcher staged; run the command that wrote it")
 	case pipeline.Template != "":
+		if disks := j.Pools[0].Options[0].Disks; len(disks) > 0 && disks[0].Type.Given() {
+			return source.Errorf(disks[0].Type.At, "a template's launch has no field for the type of its workers' disks").
+				WithRemedy("leave disk_type out, and set it in the template")
+		}
 		return nil
 	}
 	if strings.ContainsAny(g.Staging.V+g.Network.V+g.Subnetwork.V+g.ServiceAccount.V+j.Image.V, " \t\n*?[,") && g.Via == "" {

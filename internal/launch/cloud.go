@@ -2,6 +2,7 @@ package launch
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -36,6 +37,8 @@ func toCloud(spec *ledger.Spec, g *job.Group, j *job.Job, project string) (err e
 		return nil
 	case g.Format == job.SkyPilotFormat:
 		return skyPilotToCloud(&spec.Job, j.Native, g.File)
+	case (g.Format == job.BatchFormat || g.Format == job.VertexFormat) && string(g.Format) != string(j.Engine):
+		return fmt.Errorf("a %s request cannot be sent to %s as it is; `gonogo convert` turns it into a job file", g.Format, j.Engine)
 	case g.Format == job.BatchFormat:
 		c.Native, err = schema.Encode(j.Native.Without("jobId", "name", "uid", "status", "createTime", "updateTime"), "batch", "Job")
 	case g.Format == job.VertexFormat:
@@ -93,6 +96,9 @@ func describe(c *catalog.Catalog, choice plan.Choice) engine.Placement {
 	p := engine.Placement{
 		Region: choice.Region.Name, Machine: m.Name, VCPUs: float64(m.VCPUs), MemoryGiB: m.MemoryGiB, Mode: r.Purchase(), DiskType: disk.Type.V, DiskGiB: disk.GiB.V,
 		Nodes: r.Pool.NodeCount(), TasksPerMachine: r.TasksPerMachine(m), Parallelism: r.Job.Width(),
+	}
+	if len(r.Disks) > 0 && r.Disks[0].Type.V == catalog.LocalSSD {
+		p.DiskType, p.DiskGiB = catalog.LocalSSD, r.Disks[0].GiB.V // no machine boots from it, which is for the service to say
 	}
 	if choice.Zones != choice.Region.UsualZones() {
 		p.Zones = choice.Region.ZoneNames(choice.Zones)

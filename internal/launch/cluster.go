@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm"
@@ -12,12 +13,14 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // Cluster is the cluster that a group goes to.
 type Cluster struct {
 	// Context and Namespace are kept with the run, which so stays where it is when the user's kubeconfig moves on.
 	Context, Namespace string
+	Catalog            *catalog.Catalog
 	Seat               func(*job.Job) plan.Seat
 }
 
@@ -30,6 +33,11 @@ func (c Cluster) Place(specs []ledger.Spec, g *job.Group) error {
 		spec.Job.Cluster = &engine.Cluster{Nodes: j.Pools[0].NodeCount(), Parallelism: spec.Slots, GPU: seat.GPU}
 		if len(spec.Job.Steps) > 0 {
 			return errors.New("a Batch job's runnables cannot run on a cluster as they are; `gonogo convert` turns it into a job file")
+		}
+		for _, option := range j.Pools[0].Options {
+			if j.Cluster.Pod == nil && plan.IsTPU(c.Catalog, option) {
+				return source.Errorf(option.Accelerator.At, "gonogo does not ask a cluster for TPUs, and does not run %s without them", j.Name)
+			}
 		}
 		if j.Engine == job.Slurm {
 			toSlurm(spec.Job.Cluster, j, seat)

@@ -112,14 +112,20 @@ func (s Site) placePipeline(spec *ledger.Spec, j *job.Job) {
 	for i := range spec.Placements {
 		p := &spec.Placements[i]
 		listed := p.Rate / float64(max(p.Nodes, 1))
-		if !res.Sized() {
-			*p = engine.Placement{Region: p.Region, DiskGiB: p.DiskGiB}
+		if !res.Sized() && !res.Arch.Given() {
+			*p = engine.Placement{Region: p.Region, DiskType: p.DiskType, DiskGiB: p.DiskGiB}
+		}
+		if len(res.Disks) == 0 || res.Disks[0].Type.Origin != job.Written {
+			p.DiskType = ""
 		}
 		if len(res.Disks) == 0 || res.Disks[0].GiB.Origin != job.Written {
 			p.DiskGiB = 0
 		}
 		worker := cmp.Or(p.VCPUs, defaultWorkerVCPUs)*dataflow.VCPUHour + cmp.Or(p.MemoryGiB, defaultWorkerGiB)*dataflow.GBHour
 		p.Nodes, p.Rate = workers, max(worker, listed)*float64(workers)
+		if p.Machine != "" && p.VCPUs == 0 || p.Accelerator != "" && listed == 0 {
+			p.Rate = 0 // the catalog has no price for it
+		}
 		if command != nil {
 			deferTo(command, p, c.Pipeline.Style)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/offer"
 	"github.com/gonogo-run/gonogo/internal/plan"
 )
 
@@ -32,6 +33,8 @@ type Site struct {
 	Droughts  []ledger.Drought
 	Pipelines map[*job.Job]*job.Group
 	Traits    engine.Traits
+	// Asked returns what a job asks for, which is sent as it is written where nothing is ranked.
+	Asked func(*job.Job) *offer.Request
 }
 
 // Place gives a group's specs their project, their first placement and those that they may move to.
@@ -51,15 +54,23 @@ func (s Site) Place(specs []ledger.Spec, g *job.Group) error {
 			}
 			spec.Placements = append(spec.Placements, p)
 		}
-		if len(placements) == 0 {
-			spec.Placements = []engine.Placement{s.unplanned(g, j)}
-		} else if j.Engine != job.Dataflow {
-			asked := needs(placements[0], j)
-			asked.MemoryGiB = cmp.Or(asked.MemoryGiB, spec.Job.Needs.MemoryGiB)
-			spec.Job.Needs = asked
+		var asked engine.Needs
+		if len(placements) > 0 {
+			choice := choiceFor(placements[0], j)
+			asked = needs(choice.Request, choice.Count)
+		} else {
+			request := s.Asked(j)
+			p, err := unplanned(spec, request)
+			if err != nil {
+				return err
+			}
+			spec.Placements, asked = []engine.Placement{p}, needs(request, p.Count)
 		}
 		if j.Engine == job.Dataflow {
 			s.placePipeline(spec, j)
+		} else {
+			asked.MemoryGiB = cmp.Or(asked.MemoryGiB, spec.Job.Needs.MemoryGiB)
+			spec.Job.Needs = asked
 		}
 		if spec.Placements[0].Region == "" {
 			return fmt.Errorf("the region of %s is not known; pass --region", j.Name)
@@ -108,30 +119,19 @@ func (s Site) dearest(j *job.Job, region string) (rate float64) {
 	return rate
 }
 
-// unplanned places a request whose machines are not ours to know, as an instance template's are.
-func (s Site) unplanned(g *job.Group, j *job.Job) engine.Placement {
-	p := engine.Placement{Parallelism: j.Width(), Rate: j.Rate.V, OnDemandRate: j.Rate.V}
-	for _, name := range append([]job.Value[string]{g.Endpoint}, j.Pools[0].Options[0].Locations...) {
-		if region, _ := s.Catalog.Locate(name.V); region != nil {
-			p.Region = cmp.Or(p.Region, region.Name)
-		}
-	}
-	if g.Endpoint.Known() {
-		p.Region = cmp.Or(p.Region, g.Endpoint.V) // it may be newer than the catalog
-	}
-	return p
+func choiceFor(placed plan.Placement, j *job.Job) plan.Choice {
+	return placed.Choices[slices.IndexFunc(placed.Choices, func(c plan.Choice) bool { return c.Request.Job == j })]
 }
 
 // needs returns what a task asks for in so many words.
-func needs(placed plan.Placement, j *job.Job) (n engine.Needs) {
-	choice := placed.Choices[slices.IndexFunc(placed.Choices, func(c plan.Choice) bool { return c.Request.Job == j })]
-	if r := choice.Request; r.CPUs.Origin == job.Written {
+func needs(r *offer.Request, gpus float64) (n engine.Needs) {
+	if r.CPUs.Origin == job.Written {
 		n.CPUs = r.CPUs.V.N
 	}
-	if r := choice.Request; r.Memory.Origin == job.Written {
+	if r.Memory.Origin == job.Written {
 		n.MemoryGiB = r.Memory.V.For(max(n.CPUs, 1))
 	}
-	n.GPUs = choice.Count
+	n.GPUs = gpus
 	return n
 }
 

@@ -90,6 +90,11 @@ func (f Fitting) inPartition(c *catalog.Catalog, cluster *account.Cluster, p *ac
 				(processes < float64(f.Job.Cluster.Allocation.Processes.V) || gpus < f.Job.Cluster.Allocation.TotalGPUs.V) {
 				f.Lack = FewInAll
 			}
+			// Where every GPU is known to be another, Slurm must refuse the job, and not give it one of those.
+			isUnnamed := func(n account.Node) bool { return len(n.GPUs()) > 0 && !namesAModel(c, n) }
+			if f.AnyModel && len(GPUsOn(nodes)) > 0 && !slices.ContainsFunc(nodes, isUnnamed) {
+				f.Seat.GPU = strings.ToLower(f.Demand.Model)
+			}
 		}
 		f.account(cluster)
 		all = append(all, f)

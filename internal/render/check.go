@@ -115,7 +115,11 @@ func tally(findings []app.Finding) []string {
 
 // Understood words a job as it was read.
 func Understood(j check.Understood) string {
-	parts := []string{prose.Count(j.Tasks, "task") + " on " + string(j.Engine)}
+	where := string(j.Engine)
+	if j.Cloud != "" {
+		where = j.Cloud + " through SkyPilot"
+	}
+	parts := []string{prose.Count(j.Tasks, "task") + " on " + where}
 	if machine := Hardware(j.Machine, j.Accelerator, j.Count); machine != "" && j.Engine != job.Local {
 		parts = append(parts, machine)
 	}

@@ -86,8 +86,8 @@ func place(d engine.Document, u *remote.Unit) {
 func size(resource engine.Document, u *remote.Unit) {
 	p, needs := u.Cloud.Placement, u.Needs
 	if u.Cloud.Native != nil && u.Cloud.Placement.Parallelism > 1 || p.VCPUs == 0 {
-		resource.Default("cpuMilli", "2000")
-		resource.Default("memoryMib", "2000")
+		resource.Default("cpuMilli", fmt.Sprintf("%.0f", math.Floor(1000*cmp.Or(needs.CPUs, 2))))
+		resource.Default("memoryMib", fmt.Sprintf("%.0f", math.Floor(cmp.Or(1024*needs.MemoryGiB, 2000))))
 		return
 	}
 	share := float64(max(p.TasksPerMachine, 1))

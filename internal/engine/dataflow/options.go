@@ -51,6 +51,9 @@ func placement(j *engine.Job) []option {
 	if c.Placement.DiskGiB > 0 {
 		all = append(all, option{"disk_size_gb", fmt.Sprintf("%.0f", math.Ceil(c.Placement.DiskGiB))})
 	}
+	if p := c.Placement; p.DiskType != "" {
+		all = append(all, option{"disk_type", "compute.googleapis.com/projects//zones//diskTypes/" + p.DiskType})
+	}
 	return slices.DeleteFunc(all, func(o option) bool {
 		return o.value == "" || slices.Contains(c.Pipeline.Given, o.name) || o.name == "temp_location" && c.Staging == ""
 	})
@@ -92,7 +95,8 @@ func (o option) word(style engine.Style) string {
 	case engine.TFDS:
 		prefix = ","
 	case engine.Java:
-		o.name = source.CamelCase(strings.NewReplacer("machine_type", "worker_machine_type", "service_account_email", "service_account").Replace(o.name))
+		o.name = source.CamelCase(strings.NewReplacer("machine_type", "worker_machine_type", "disk_type", "worker_disk_type",
+			"service_account_email", "service_account").Replace(o.name))
 	case engine.Go:
 		o.value = strings.Replace(o.value, "DataflowRunner", "dataflow", 1)
 		o.name = strings.NewReplacer("machine_type", "worker_machine_type", "temp_location", "staging_location").Replace(o.name)
