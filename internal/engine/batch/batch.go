@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -124,7 +123,7 @@ func status(job *api.Job) remote.Status {
 		n, _ := strconv.Atoi(job.Status.TaskGroups["group0"].Counts[state])
 		return n
 	}
-	s.Failed = count("FAILED")
+	s.Failed, s.Tally = count("FAILED"), fmt.Sprint(job.Status.State, job.Status.TaskGroups["group0"].Counts)
 	if done := count("SUCCEEDED") + s.Failed; done > 0 {
 		s.Counters = &engine.Counters{Fraction: float64(done) / float64(done+count("PENDING")+count("ASSIGNED")+count("RUNNING")), Work: float64(done)}
 	}
@@ -151,25 +150,6 @@ func onlyIf(holds bool, text string) string {
 		return text
 	}
 	return ""
-}
-
-// Failures implements remote.Platform.
-func (p Platform) Failures(ctx context.Context, resource string) (map[int]string, error) {
-	failures := map[int]string{}
-	err := p.jobs.TaskGroups.Tasks.List(resource+"/taskGroups/group0").Filter("State=FAILED").PageSize(500).Pages(ctx, func(page *api.ListTasksResponse) error {
-		for _, task := range page.Tasks {
-			index, _ := strconv.Atoi(path.Base(task.Name))
-			failures[index] = "Batch failed the task"
-			if task.Status != nil && len(task.Status.StatusEvents) > 0 {
-				last := task.Status.StatusEvents[len(task.Status.StatusEvents)-1]
-				if failures[index] = last.Description; last.TaskExecution != nil && !strings.Contains(last.Description, "exit code") {
-					failures[index] += fmt.Sprintf(" (exit code %d)", last.TaskExecution.ExitCode)
-				}
-			}
-		}
-		return nil
-	})
-	return failures, err
 }
 
 // Cancel implements remote.Platform.

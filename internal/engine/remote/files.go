@@ -52,7 +52,7 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 			end = len(attempts)
 		}
 		part, url := attempts[:end], jobFolder(u.Job)+"/units/"+u.ID+"/"+strconv.Itoa(number)+".sh"
-		all.Go(func() error { return e.storage.Put(ctx, url, strings.NewReader(e.rows(u, part))) })
+		all.Go(func() error { return e.storage.Put(ctx, url, strings.NewReader(u.rows(part))) })
 		attempts = attempts[end:]
 	}
 	var err error

@@ -105,7 +105,7 @@ func TestASecretGoesOnlyToSecretManagerAndIsDeleted(t *testing.T) {
 		f.google.AddSecret("kept", "mine")
 		j := f.job(`printf %s "$LENT$KEPT"`)
 		j.Secrets = map[string]string{"LENT": "env:GONOGO_TEST_SECRET", "KEPT": "projects/demo-project/secrets/kept"}
-		if o, log := f.run(j, engine.Attempt{}); o.State != engine.Succeeded || log != value+"mine" {
+		if o, log := f.run(j, engine.Attempt{}); o.State != engine.Succeeded || log != "[redacted]\n[redacted]" {
 			t.Errorf("%s: got %+v: %q", p.name, o, log)
 		}
 		if bytes.Contains(bytes.Join(f.google.Requests(""), nil), []byte("hunter2")) {
@@ -147,7 +147,8 @@ func TestLocalFilesGoThereAndBack(t *testing.T) {
 			{Variable: "OUT", Path: f.Workdir + "/out/all", Output: true}, {Variable: "MODELS", Path: f.Workdir + "/models", Output: true, Folder: true},
 		}
 		o, log := f.run(j, engine.Attempt{})
-		f.must(f.Engine.(engine.Collector).Collect(f.Context(), j, f.wave(j)[0]))
+		_, err := f.Engine.(engine.Collector).Collect(f.Context(), j, f.wave(j)[0])
+		f.must(err)
 		for name, want := range map[string]string{"out/all": "1234", "models/best/m": "5\n"} {
 			if got, _ := os.ReadFile(filepath.Join(f.Workdir, name)); string(got) != want {
 				f.Errorf("%s has %q, after %+v: %s", name, got, o, log)

@@ -48,7 +48,7 @@ func (e *Engine) neverLaunched(ctx context.Context, p place) bool {
 	if e.state(p.resource).State == "" && e.look(ctx, []place{p}) != nil {
 		return false
 	}
-	return e.units[p.resource].State == engine.Failed && e.marks[p.folder].attempts[p.attempt] == nil
+	return e.units[p.resource].State == engine.Failed && e.told(p) == nil
 }
 
 func (e *Engine) serviceLog(ctx context.Context, p place, offset int64) (log engine.Log, err error) {

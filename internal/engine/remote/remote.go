@@ -33,8 +33,8 @@ type Platform interface {
 	// Find returns "" for a unit that was never created.
 	Find(ctx context.Context, u *Unit) (resource string, err error)
 	Look(ctx context.Context, resources []string) ([]Status, error)
-	// Failures returns the service's words for each task of an array that it has given up on, by index.
-	Failures(ctx context.Context, resource string) (map[int]string, error)
+	// Tasks returns a job's by index, or only those that the service has given up on. It returns nil where a job is one task.
+	Tasks(ctx context.Context, resource string, onlyFailed bool) (map[int]Task, error)
 	// Cancel may be repeated.
 	Cancel(ctx context.Context, resource string) error
 }
@@ -81,9 +81,20 @@ type Unit struct {
 type Status struct {
 	engine.Observation
 	Failed int // tasks
+	// Tally is any text that changes with the job's state and with the number of its tasks in each.
+	Tally string
 	// PastDeadline recognises the service's words for a task that ran into its Deadline.
 	PastDeadline func(reason string) bool
 	LogFilter    string
+}
+
+// Task is the service's own record of one of a job's tasks.
+type Task struct {
+	// Tries are when it had a machine. The last has no To if the service has recorded none.
+	Tries []engine.Span
+	Ended bool
+	// Failure is the service's words, if it has given up on the task.
+	Failure string
 }
 
 // Engine runs jobs on a platform. It is safe for concurrent use.

@@ -11,11 +11,17 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/engine/launcher"
 )
 
-//go:embed launcher.sh
-var launcherText string
+var (
+	//go:embed launcher.sh
+	launcherText string
+	//go:embed bucket.sh
+	bucketText string
+	//go:embed secrets.sh
+	secretsText string
+)
 
 // rowsPerFile is what launcher.sh divides a task's index by.
 const rowsPerFile = 1000
@@ -25,17 +31,8 @@ func mounted(url string) string {
 	return `"$_mounts"/` + engine.Quote(strings.TrimPrefix(url, "gs://"))
 }
 
-func seconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) }
-
 // grace is how long a stopped task has to save its work.
 func (e *Engine) grace() time.Duration { return 2 * e.poll }
-
-func flag(set bool) string {
-	if set {
-		return "1"
-	}
-	return ""
-}
 
 // launcher returns launcher.sh with its settings.
 func (e *Engine) launcher(u *Unit, isArray bool) string {
@@ -46,25 +43,41 @@ func (e *Engine) launcher(u *Unit, isArray bool) string {
 	} else if nodes > 1 {
 		where = host.Gang
 	}
-	lines := []string{
+	settings := []string{
 		"_mounts=" + host.Mounts, where,
-		fmt.Sprintf("_job=%s _shared=%s _unit=%s _code=%s", mounted(jobFolder(u.Job)), mounted(runFolder(u.Job)+"/shared"), u.ID, engine.Quote(u.Cloud.Snapshot)),
-		fmt.Sprintf("_nodes=%d _timeout=%.0f _leased=%s _alone=%s", nodes, math.Ceil(first.Timeout.Seconds()), flag(first.Leased), flag(u.Count == 1 && u.Restarts == 0)),
-		fmt.Sprintf("_beat=%s _grace=%s _secrets=%s", seconds(e.poll), seconds(e.grace()), engine.Quote(e.google.Endpoint("secretmanager", "secretmanager.googleapis.com"))),
+		fmt.Sprintf("_job=%s _shared=%s", mounted(jobFolder(u.Job)), mounted(runFolder(u.Job)+"/shared")),
+		fmt.Sprintf("_unit=%s _code=%s _nodes=%d", u.ID, engine.Quote(u.Cloud.Snapshot), nodes),
+		fmt.Sprintf("_timeout=%.0f _leased=%s", math.Ceil(first.Timeout.Seconds()), launcher.Flag(first.Leased)),
+		fmt.Sprintf("_alone=%s _once=%s", launcher.Flag(u.Count == 1 && u.Restarts == 0), launcher.Flag(u.once)),
+		fmt.Sprintf("_beat=%s _grace=%.0f", strconv.FormatFloat(e.poll.Seconds(), 'f', -1, 64), math.Ceil(e.grace().Seconds())),
 	}
 	if u.Dsub != nil {
-		lines = append(lines, fmt.Sprintf("_once=%s; export %s=%s %s=%s", flag(u.once), engine.DataDirVariable, host.DataDisk, engine.LogDirVariable, mounted(u.Dsub.LogFolder())))
+		logs := mounted(u.Dsub.LogFolder())
+		settings = append(settings, fmt.Sprintf("export %s=%s %s=%s", engine.DataDirVariable, host.DataDisk, engine.LogDirVariable, logs))
 	}
-	for line := range strings.Lines(launcherText) {
-		if text := strings.TrimSpace(line); text != "" && text[0] != '#' {
-			lines = append(lines, strings.TrimSuffix(line, "\n"))
-		}
+	if host.HasSecrets || len(u.Versions) == 0 {
+		return launcher.Script(u.Job, append(settings, "read_secrets() { :; }"), bucketText, launcherText)
 	}
-	return strings.Join(lines, "\n") + "\n"
+	return launcher.Script(u.Job, append(settings, e.secretSettings(u)), secretsText, bucketText, launcherText)
 }
 
-// rows returns the shell that gives each of some attempts its variables, and defines files, which stages its inputs and outputs.
-func (e *Engine) rows(u *Unit, attempts []engine.Attempt) string {
+// secretSettings defines read_secrets for a service that does not read them itself.
+func (e *Engine) secretSettings(u *Unit) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "_secret_manager=%s\n", engine.Quote(e.google.Endpoint("secretmanager", "secretmanager.googleapis.com")))
+	text.WriteString("read_secrets() {\n")
+	for _, variable := range slices.Sorted(maps.Keys(u.Versions)) {
+		text.WriteString(launcher.Call("secret", variable, u.Versions[variable]))
+	}
+	return text.String() + "}"
+}
+
+// rows returns the shell that gives each of some attempts its variables, and defines its functions files and drafts.
+func (u *Unit) rows(attempts []engine.Attempt) string {
+	input := func(f engine.File) string {
+		url, at := strings.TrimSuffix(inputURL(u.Job, f.Path), "/"), strings.TrimSuffix(f.At, "/")
+		return fmt.Sprintf("input %s %s %s\n", engine.Quote(f.Variable), mounted(url), engine.Quote(at))
+	}
 	var text strings.Builder
 	text.WriteString("case $_index in\n")
 	for _, a := range attempts {
@@ -72,31 +85,14 @@ func (e *Engine) rows(u *Unit, attempts []engine.Attempt) string {
 		if u.Count > 1 {
 			index = a.Index
 		}
-		fmt.Fprintf(&text, "%d) _key=%s _retries=%d\nexport", index, name(a.Key), a.Retries)
-		variables := u.Variables(a)
-		for _, variable := range slices.Sorted(maps.Keys(variables)) {
-			if value, inRequest := u.Env[variable]; (!inRequest || value != variables[variable]) && job.IsVariableName(variable) {
-				fmt.Fprintf(&text, " %s=%s", variable, engine.Quote(variables[variable]))
-			}
+		fmt.Fprintf(&text, "%d) _key=%s _retries=%d\n", index, name(a.Key), a.Retries)
+		text.WriteString(launcher.Export(u.Variables(a), u.Env))
+		text.WriteString(launcher.Files(u.Job, a, input))
+		text.WriteString("drafts() { :")
+		for i, d := range launcher.Drafts(u.Job, a) {
+			fmt.Fprintf(&text, ` && "$1" %d %s %s`, i, engine.Quote(d.Variable), mounted(outputFolder(u.Job, a.Key, d.Destination)))
 		}
-		text.WriteString("\nfiles() { :\n")
-		for _, variable := range slices.Sorted(maps.Keys(u.Versions)) {
-			if !e.platform.Host().HasSecrets {
-				fmt.Fprintf(&text, "secret %s %s\n", engine.Quote(variable), engine.Quote(u.Versions[variable]))
-			}
-		}
-		for _, f := range slices.Concat(u.Files, a.Files) {
-			folder, file := f.Place()
-			switch {
-			case f.Path == "":
-				fmt.Fprintf(&text, "export %s=\n", f.Variable)
-			case f.Output:
-				fmt.Fprintf(&text, "output %s %s %s %s\n", engine.Quote(f.Variable), mounted(outputFolder(u.Job, a.Key, folder)), engine.Quote(file), engine.Quote(flag(u.Owes(a, f))))
-			default:
-				fmt.Fprintf(&text, "input %s %s %s\n", engine.Quote(f.Variable), mounted(strings.TrimSuffix(inputURL(u.Job, f.Path), "/")), engine.Quote(strings.TrimSuffix(f.At, "/")))
-			}
-		}
-		text.WriteString("} ;;\n")
+		text.WriteString("; } ;;\n")
 	}
 	return text.String() + "esac\n"
 }

@@ -192,8 +192,8 @@ func status(id string, job *api.GoogleCloudAiplatformV1CustomJob) remote.Status 
 	return s
 }
 
-// Failures implements remote.Platform. There are no arrays.
-func (Platform) Failures(context.Context, string) (map[int]string, error) { return nil, nil }
+// Tasks implements remote.Platform. There are no arrays.
+func (Platform) Tasks(context.Context, string, bool) (map[int]remote.Task, error) { return nil, nil }
 
 // Cancel implements remote.Platform.
 func (p Platform) Cancel(ctx context.Context, resource string) error {

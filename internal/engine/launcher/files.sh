@@ -1,0 +1,49 @@
+# shellcheck shell=sh disable=SC2154,SC2034 # the engine's launcher sets what is not set here, and reads the rest
+# The task's files. It writes its outputs to drafts, which are folders under $_work/out.
+
+# exists PATH allows a * in the last part.
+exists() {
+  # shellcheck disable=SC2086 # the pattern is to be expanded, and the empty IFS keeps it one word
+  case $1 in
+    *\**) (IFS= && set -- "${1%/*}"/${1##*/} && [ -e "$1" ]) ;;
+    *) [ -e "$1" ] ;;
+  esac
+}
+
+# output VARIABLE DRAFT NAME OWED is what a row calls. A folder has no NAME, and OWED marks a file that the task has to write.
+output() {
+  mkdir -p "$_work/out/$2" "$_work/owed" && export "$1=$_work/out/$2${3:+/$3}"
+  [ -z "$4" ] || ln -s "$_work/out/$2/$3" "$_work/owed/$1"
+}
+
+has_outputs() { [ -n "$(ls "$_work/out")" ]; }
+
+unwritten_outputs() {
+  for _link in "$_work"/owed/*; do
+    [ ! -L "$_link" ] || [ -e "$_link" ] || echo "${_link##*/}"
+  done
+}
+
+# has_files FOLDER follows links.
+has_files() { [ -n "$(find -L "$1" -type f 2>/dev/null | head -n 1)" ]; }
+
+# may_publish holds for a task that has succeeded, and for a companion that was ended with its group, whatever its status.
+may_publish() {
+  if [ "$_why" = publish ] && [ -n "$_pid" ] && has_outputs; then
+    _status=0 _why=
+  elif [ "$_why" = publish ]; then
+    _why=cancelled
+  elif [ "$_status$_why$GONOGO_NODE_RANK" = 00 ]; then
+    for _name in $(unwritten_outputs); do complain "the task ended well without writing its output \$$_name"; done
+  fi
+  [ "$_status$_why$_broken$GONOGO_NODE_RANK" = 00 ]
+}
+
+# export_task CHECKPOINTS SHARED TRIES gives the task its folders and its number, which counts the engine's own earlier tries.
+export_task() {
+  export GONOGO_CHECKPOINT_DIR="$1" GONOGO_SHARED_DIR="$2" GONOGO_ATTEMPT=$((GONOGO_ATTEMPT + $3))
+  [ -z "$SKYPILOT_NUM_NODES" ] || export SKYPILOT_NODE_RANK="$GONOGO_NODE_RANK" SKYPILOT_SETUP_NODE_RANK="$GONOGO_NODE_RANK"
+}
+
+# unpack_workdir ARCHIVE
+unpack_workdir() { tar -xzf "$1" -C "$_work/code" 2>&9 || complain "the workdir's snapshot cannot be unpacked"; }
