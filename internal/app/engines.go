@@ -69,11 +69,11 @@ func runnerOf(name job.Engine) (runner, error) {
 			place: (*Checker).placeOnHost, startsProcesses: true,
 		},
 		job.Batch: {
-			open: func(a *App, _ string, poll time.Duration) engine.Engine { return batch.New(a.Google(), poll) },
+			open: func(a *App, dir string, poll time.Duration) engine.Engine { return batch.New(dir, a.Google(), poll) },
 			poll: cloudPoll, place: (*Checker).placeOnCloud,
 		},
 		job.Vertex: {
-			open: func(a *App, _ string, poll time.Duration) engine.Engine { return vertex.New(a.Google(), poll) },
+			open: func(a *App, dir string, poll time.Duration) engine.Engine { return vertex.New(dir, a.Google(), poll) },
 			poll: cloudPoll, place: (*Checker).placeOnCloud,
 		},
 		job.Dataflow: {

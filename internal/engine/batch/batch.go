@@ -33,8 +33,9 @@ type Platform struct {
 }
 
 // New returns the engine, which touches nothing yet.
-func New(google *gcp.Client, poll time.Duration) *remote.Engine {
-	return remote.New(Platform{google, gcp.Open(google, api.NewService, "batch", "").Projects.Locations.Jobs}, google, poll)
+func New(root string, google *gcp.Client, poll time.Duration) *remote.Engine {
+	jobs := gcp.Open(google, api.NewService, "batch", "").Projects.Locations.Jobs
+	return remote.New(Platform{google, jobs}, root, google, poll)
 }
 
 // Traits implements remote.Platform.

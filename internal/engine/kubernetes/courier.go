@@ -130,6 +130,20 @@ func (u unit) fetchFromClaim(ctx context.Context, checkpoints, shared string) (c
 	if !isLaunched(&u.Job) {
 		return 0, nil
 	}
+	for from, to := range map[string]string{u.checkpointsOnClaim(): checkpoints, "shared": shared} {
+		if to == "" {
+			continue
+		}
+		n, err := u.copyFromClaim(ctx, fetchersCourier, from, to)
+		if count += n; err != nil {
+			return count, err
+		}
+	}
+	return count, nil
+}
+
+// copyFromClaim merges a folder of the run's into one here, and returns the number of its files.
+func (u unit) copyFromClaim(ctx context.Context, role, from, to string) (int, error) {
 	if err := os.MkdirAll(u.shelf.JobDir(&u.Job), 0o700); err != nil {
 		return 0, err
 	}
@@ -138,23 +152,14 @@ func (u unit) fetchFromClaim(ctx context.Context, checkpoints, shared string) (c
 		return 0, err
 	}
 	defer os.RemoveAll(scratch)
-	for from, to := range map[string]string{u.checkpointsOnClaim(): checkpoints, "shared": shared} {
-		if to == "" {
-			continue
-		}
-		err := pipe(func(w io.Writer) error {
-			return u.viaCourier(ctx, fetchersCourier, `mkdir -p "$1" && tar -czf - "$1"`, nil, w, from)
-		}, func(r io.Reader) error {
-			_, err := extract(r, scratch)
-			return err
-		})
-		if err != nil {
-			return count, fmt.Errorf("the claim %s cannot be read: %w", u.Job.Cluster.Claim, err)
-		}
-		n, err := merge(scratch, from, to)
-		if count += n; err != nil {
-			return count, err
-		}
+	err = pipe(func(w io.Writer) error {
+		return u.viaCourier(ctx, role, `mkdir -p "$1" && tar -czf - "$1"`, nil, w, from)
+	}, func(r io.Reader) error {
+		_, err := extract(r, scratch)
+		return err
+	})
+	if err != nil {
+		return 0, fmt.Errorf("the claim %s cannot be read: %w", u.Job.Cluster.Claim, err)
 	}
-	return count, nil
+	return merge(scratch, from, to)
 }

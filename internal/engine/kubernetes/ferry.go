@@ -7,16 +7,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 )
 
 // exchangeEvery is how many polls a running pod's folders may be behind.
@@ -41,8 +37,9 @@ func (v *view) isDue(pod *corev1.Pod) bool {
 	return min(time.Since(last), time.Since(started(pod))) >= exchangeEvery*v.poll
 }
 
-func (v *view) ferry(ctx context.Context, pod *corev1.Pod, verb string, a engine.Attempt, stdin io.Reader, stdout io.Writer) error {
-	return v.client.Exec(ctx, pod.Name, containerName, []string{"sh", ordersMount + "/ferry.sh", verb, strconv.Itoa(a.Key.Task)}, stdin, stdout)
+func (v *view) ferry(ctx context.Context, pod *corev1.Pod, verb string, a engine.Attempt, stdin io.Reader, stdout io.Writer, args ...string) error {
+	command := append([]string{"sh", ordersMount + "/ferry.sh", verb, strconv.Itoa(a.Key.Task)}, args...)
+	return v.client.Exec(ctx, pod.Name, containerName, command, stdin, stdout)
 }
 
 // exchange copies a running pod's log, takes what it has saved, and brings it what it lacks.
@@ -58,7 +55,7 @@ func (v *view) exchange(ctx context.Context, a engine.Attempt, pod *corev1.Pod) 
 	}
 	var phase string
 	err := pipe(func(w io.Writer) error { return v.ferry(ctx, pod, "pack", a, nil, w) }, func(r io.Reader) (err error) {
-		phase, err = v.unpack(r, a)
+		phase, err = v.unpack(r, a, pod.Name)
 		return err
 	})
 	send := func(verb string, fill func(*archive)) error {
@@ -69,9 +66,9 @@ func (v *view) exchange(ctx context.Context, a engine.Attempt, pod *corev1.Pod) 
 	case phase == "finished":
 		if pod.DeletionTimestamp != nil {
 			// Kueue takes pods away without counting them, so the next would not know to wait for this one's checkpoint.
-			err = errors.Join(v.order(ctx, map[string]string{fmt.Sprint("carry.", a.Index): ""}), v.copyLogs(ctx, a.Index, pod))
+			err = v.order(ctx, map[string]string{fmt.Sprint("carry.", a.Index): ""})
 		}
-		err = errors.Join(err, v.ferry(ctx, pod, "release", a, nil, io.Discard))
+		err = errors.Join(err, v.copyLogs(ctx, a.Index, pod), v.ferry(ctx, pod, "release", a, nil, io.Discard))
 	case phase == "new":
 		err = send("bring", func(to *archive) {
 			if v.saved(to, attempts); v.Apart {
@@ -117,7 +114,7 @@ func (v *view) harvest(ctx context.Context, a engine.Attempt, pod *corev1.Pod) (
 	end := v.readEnd(pod)
 	err := v.copyLogs(ctx, a.Index, pod)
 	unpack := func(r io.Reader) error {
-		_, err := v.unpack(r, a)
+		_, err := v.unpack(r, a, pod.Name)
 		return err
 	}
 	switch {
@@ -138,42 +135,9 @@ func (v *view) harvest(ctx context.Context, a engine.Attempt, pod *corev1.Pod) (
 	return end, err
 }
 
-func (u unit) draftsDir(a engine.Attempt) string { return u.Path(a.Index, "drafts") }
-
-// publish puts a succeeded attempt's outputs in place. Where that cannot ever work, the attempt has failed after all.
-func (v *view) publish(ctx context.Context, a engine.Attempt, end *engine.Observation) error {
-	folders := v.outputFolders(a)
-	drafts := make([]*local.Draft, len(folders))
-	for i, folder := range folders {
-		drafts[i] = &local.Draft{Dir: filepath.Join(v.draftsDir(a), strconv.Itoa(i)), Destination: folder}
-		if _, err := os.Stat(drafts[i].Dir); err != nil {
-			end.State, end.Reason = engine.Failed, "its pod was pre-empted or removed before its outputs were collected"
-			return nil //nolint:nilerr // the task has failed, not the look
-		}
-	}
-	for _, f := range slices.Concat(v.Job.Files, a.Files) {
-		if folder, name := f.Place(); f.Output && f.Path != "" {
-			d := drafts[slices.Index(folders, folder)]
-			d.Named = append(d.Named, name)
-		}
-	}
-	if len(drafts) == 0 {
-		return nil
-	}
-	err := local.Publish(ctx, v.google(), drafts)
-	_, refused := gcp.Refused(err)
-	if _, isLocal := errors.AsType[*fs.PathError](err); refused || isLocal || errors.Is(err, gcp.ErrNoCredentials) {
-		end.State, end.Reason = engine.Failed, err.Error()
-		return nil
-	}
-	return err
-}
-
 // tidy removes what a concluded attempt no longer needs. What it cannot goes with the unit or the run.
-func (v *view) tidy(ctx context.Context, a engine.Attempt, end engine.Observation) {
-	if end.State == engine.Succeeded {
-		_ = os.RemoveAll(v.draftsDir(a))
-	}
+func (v *view) tidy(ctx context.Context, a engine.Attempt) {
+	_ = os.Remove(v.arrivedDir(a))
 	for _, pod := range v.pods[a.Index] {
 		_ = os.Remove(v.parcelOf(pod))
 		// Each look lists the pods, so those of a long array go as it runs.

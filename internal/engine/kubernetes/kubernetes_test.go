@@ -59,8 +59,8 @@ func TestAPodWritesOnlyItsOwnFolders(t *testing.T) {
 		"a path that climbs":             {{{Name: strings.Repeat("../", 20) + outside + "/f"}}},
 		"a link, and a file through it":  {{link("shared/l"), {Name: "shared/l/f"}}},
 		"the same in two parcels":        {{link("shared/l")}, {{Name: "shared/l/f"}}},
-		"a folder that is itself a link": {{link("shared")}, {link("checkpoints")}, {link("out")}},
-		"an output that is a link":       {{link("out/0")}},
+		"a folder that is itself a link": {{link("shared")}, {link("checkpoints")}, {link("out")}, {link("unpublished")}},
+		"an output that is a link":       {{link("out/0")}, {link("unpublished/0")}},
 	} {
 		e := New(t.TempDir(), nil, time.Second)
 		a := engine.Attempt{Key: engine.Key{Run: "run"}}
@@ -75,10 +75,10 @@ func TestAPodWritesOnlyItsOwnFolders(t *testing.T) {
 					to.add(header, func() (io.ReadCloser, error) { return io.NopCloser(nil), nil })
 				}
 			})
-			_, _ = u.unpack(&parcel, a)
+			_, _ = u.unpack(&parcel, a, "pod")
 		}
 		var found []string
-		for _, dir := range []string{outside, u.draftsDir(a)} {
+		for _, dir := range []string{outside, u.arrivedDir(a), u.unpublishedDir(a)} {
 			_ = files.Each(dir, func(name string) error { found = append(found, name); return nil })
 		}
 		if strings.Join(found, " ") != "mine" {

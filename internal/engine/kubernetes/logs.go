@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -23,6 +23,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/kube"
+	"github.com/gonogo-run/gonogo/internal/mask"
 )
 
 // copyTimeout ends the copying of a log that a dead connection would hold for ever.
@@ -34,6 +35,8 @@ type cursor struct {
 	// Last is the time of the last line of each container of each pod, and Done lists the pods that have no more.
 	Last map[string]time.Time
 	Done []string
+	// Positions are by pod and container too.
+	Positions map[string]position
 }
 
 // Logs implements engine.Engine. The log is a copy, so it outlasts the pods, and its offsets the kubelet's rotation.
@@ -79,10 +82,14 @@ func (v *view) copyLogs(ctx context.Context, index int, all ...*corev1.Pod) erro
 	if c.Last == nil {
 		c.Last = map[string]time.Time{}
 	}
+	if c.Positions == nil {
+		c.Positions = map[string]position{}
+	}
+	a, _ := v.Attempt(index)
 	// What a crash has left past the cursor is written again.
 	var text bytes.Buffer
 	for i := 0; i < len(all) && err == nil; i++ {
-		err = v.copyPod(ctx, &c, all[i], &text)
+		err = v.copyPod(ctx, &c, a, all[i], &text)
 	}
 	n, writeErr := log.WriteAt(text.Bytes(), c.Size)
 	if c.Size += int64(n); writeErr != nil {
@@ -91,7 +98,7 @@ func (v *view) copyLogs(ctx context.Context, index int, all ...*corev1.Pod) erro
 	return errors.Join(err, cluster.Write(v.Path(index, cursorFile), c))
 }
 
-func (v *view) copyPod(ctx context.Context, c *cursor, pod *corev1.Pod, to *bytes.Buffer) error {
+func (v *view) copyPod(ctx context.Context, c *cursor, a engine.Attempt, pod *corev1.Pod, to *bytes.Buffer) error {
 	if slices.Contains(c.Done, pod.Name) {
 		return nil
 	}
@@ -105,20 +112,12 @@ func (v *view) copyPod(ctx context.Context, c *cursor, pod *corev1.Pod, to *byte
 		if s.State.Waiting != nil && s.RestartCount == 0 || v.Job.Cluster.Native == nil && s.Name != containerName {
 			continue
 		}
-		key, query := pod.Name+"/"+s.Name, url.Values{"container": {s.Name}, "timestamps": {"true"}}
-		if !c.Last[key].IsZero() {
-			query.Set("sinceTime", c.Last[key].UTC().Format(time.RFC3339))
-		}
-		lines, err := v.client.Open(ctx, http.MethodGet, v.client.Path(pods, pod.Name, "log")+"?"+query.Encode(), nil)
-		// A pod that is gone, or whose node is, has no more to say.
-		if status := kube.Status(err); status == http.StatusNotFound || status == http.StatusBadRequest || status >= 500 && v.isLost(pod) {
-			continue
-		} else if err != nil {
+		text, err := v.readContainer(ctx, c, a, pod, s.Name)
+		if err != nil {
 			return err
 		}
-		c.Last[key], err = v.copyLines(pod, lines, c.Last[key], prefix, to)
-		if err = errors.Join(err, lines.Close()); err != nil {
-			return err
+		for line := range strings.Lines(text) {
+			to.WriteString(prefix + line)
 		}
 	}
 	if hasEnded(pod) {
@@ -129,47 +128,88 @@ func (v *view) copyPod(ctx context.Context, c *cursor, pod *corev1.Pod, to *byte
 	return nil
 }
 
+// readContainer returns a container's new lines, masked, and moves the cursor past them.
+func (v *view) readContainer(ctx context.Context, c *cursor, a engine.Attempt, pod *corev1.Pod, container string) (string, error) {
+	values, err := v.secretValues(ctx, pod)
+	if err != nil {
+		return "", err
+	}
+	key, query := pod.Name+"/"+container, url.Values{"container": {container}, "timestamps": {"true"}}
+	if !c.Last[key].IsZero() {
+		query.Set("sinceTime", c.Last[key].UTC().Format(time.RFC3339))
+	}
+	lines, err := v.client.Open(ctx, http.MethodGet, v.client.Path(pods, pod.Name, "log")+"?"+query.Encode(), nil)
+	// A pod that is gone, or whose node is, has no more to say.
+	if status := kube.Status(err); status == http.StatusNotFound || status == http.StatusBadRequest || status >= 500 && v.isLost(pod) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	got, err := v.readLines(pod, lines, c.Last[key])
+	if err = errors.Join(err, lines.Close()); err != nil {
+		return "", err
+	}
+	at := c.Positions[key]
+	text, moved := v.mend(ctx, a, pod, &at, got)
+	if moved {
+		c.Last[key], c.Positions[key] = got.last, at
+	}
+	return mask.String(string(text), values), nil
+}
+
 // isLost reports whether a pod's node has had its time to answer.
 func (v *view) isLost(pod *corev1.Pod) bool {
 	return hasEnded(pod) && (condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue || time.Since(lastWords(pod).FinishedAt.Time) > 60*v.poll)
 }
 
-// copyLines passes over the lines up to a time, as the server goes by whole seconds, and returns the time of the last.
-func (v *view) copyLines(pod *corev1.Pod, from io.Reader, last time.Time, prefix string, to *bytes.Buffer) (time.Time, error) {
-	lines, caughtUp := bufio.NewReader(from), false
-	for first := true; ; first = false {
+// excerpt is the new lines that the kubelet has of a log.
+type excerpt struct {
+	text []byte
+	last time.Time // of the last line so far
+	// followsOn is false where the kubelet may have dropped lines before these.
+	followsOn bool
+}
+
+// readLines passes over the lines up to a time, as the server goes by whole seconds.
+func (v *view) readLines(pod *corev1.Pod, from io.Reader, last time.Time) (excerpt, error) {
+	// Only a launcher that has a key marks the start of its log.
+	got := excerpt{last: last, followsOn: last.IsZero() && v.Key == nil}
+	logMarker, filesMarker := v.logMarker()+"\n", []byte(v.filesMarker())
+	for lines, caughtUp := bufio.NewReader(from), false; ; {
 		line, err := lines.ReadBytes('\n')
-		if err != nil && (!errors.Is(err, io.EOF) || !hasEnded(pod) || len(line) == 0) {
-			if errors.Is(err, io.EOF) {
-				return last, nil // an unfinished line comes again
-			}
-			return last, err
+		if errors.Is(err, io.EOF) && (!hasEnded(pod) || len(line) == 0) {
+			return got, nil // an unfinished line comes again
+		} else if err != nil && !errors.Is(err, io.EOF) {
+			return got, err
 		}
 		stamp, text, _ := bytes.Cut(line, []byte(" "))
 		at, err := time.Parse(time.RFC3339Nano, string(stamp))
+		if err != nil {
+			continue // the kubelet's own remark on a log that it no longer has
+		}
+		if at.After(got.last) {
+			got.last = at
+		}
 		// The server starts at or before the last line that was copied, unless it has that no longer.
-		if first && err == nil && !last.IsZero() && at.After(last) {
-			to.WriteString(prefix + "gonogo: the kubelet has rotated this log, so lines may be missing here\n")
+		if caughtUp = caughtUp || at.After(last); !caughtUp || string(text) == logMarker {
+			got.followsOn = true
+			continue
 		}
-		if caughtUp = caughtUp || at.After(last); err != nil || !caughtUp {
-			continue // the kubelet's own remark on a log that it no longer has, or a line that was copied
-		}
-		text, parcel, hasParcel := bytes.Cut(text, []byte(v.marker()))
-		if hasParcel && isLaunched(&v.Job) {
-			if decoded, err := base64.StdEncoding.AppendDecode(nil, parcel); err == nil {
-				if err := files.Install(v.parcelOf(pod), bytes.NewReader(decoded), 0o600); err != nil {
-					return last, err
-				}
+		text, printed, hasParcel := bytes.Cut(text, filesMarker)
+		if got.text = append(got.text, text...); hasParcel && isLaunched(&v.Job) {
+			if err := v.saveParcel(pod, printed); err != nil {
+				return got, err
 			}
 		}
-		if at.After(last) {
-			last = at
-		}
-		if len(text) > 0 {
-			to.WriteString(prefix)
-			to.Write(text)
-		}
 	}
+}
+
+func (v *view) saveParcel(pod *corev1.Pod, printed []byte) error {
+	parcel, err := v.Key.open(printed)
+	if err != nil {
+		return nil //nolint:nilerr // publish finds what that has cost
+	}
+	return files.Install(v.parcelOf(pod), bytes.NewReader(parcel), 0o600)
 }
 
 func (u unit) parcelOf(pod *corev1.Pod) string { return filepath.Join(u.Dir, pod.Name+".parcel") }

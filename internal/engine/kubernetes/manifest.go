@@ -203,11 +203,9 @@ func (u unit) addLauncher(spec *corev1.PodSpec) {
 	}
 	slices.SortFunc(task.Env, func(a, b corev1.EnvVar) int { return strings.Compare(a.Name, b.Name) })
 	*spec.TerminationGracePeriodSeconds += seconds(u.brief())
-	if !u.hasClaim() {
-		task.ReadinessProbe = &corev1.Probe{
-			ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "[ ! -e " + workMount + "/waiting ]"}}},
-			PeriodSeconds: int32(seconds(u.probeEvery())), TimeoutSeconds: 10, FailureThreshold: 1,
-		}
+	task.ReadinessProbe = &corev1.Probe{
+		ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "[ ! -e " + workMount + "/waiting ]"}}},
+		PeriodSeconds: int32(seconds(u.probeEvery())), TimeoutSeconds: 10, FailureThreshold: 1,
 	}
 	parcel := &corev1.ProjectedVolumeSource{}
 	for n := range maxParts {

@@ -18,7 +18,7 @@ import (
 
 // record is what is known of an attempt once its pods are gone. Only its chores write it.
 type record struct {
-	Runs     map[string]span // by pod
+	Runs     map[string]engine.Span // by pod
 	Restarts int
 	Pods     []podEnd // those whose logs and files have been taken
 	// End is set once the attempt's outputs are in place.
@@ -35,32 +35,17 @@ func (r *record) see(pods []*corev1.Pod) {
 			continue
 		}
 		if r.Runs == nil {
-			r.Runs = map[string]span{}
+			r.Runs = map[string]engine.Span{}
 		}
 		if end := lastWords(pod).FinishedAt.Time; !hasEnded(pod) {
-			r.Runs[pod.Name] = span{started(pod), time.Now()}
+			r.Runs[pod.Name] = engine.Span{From: started(pod), To: time.Now()}
 		} else {
-			r.Runs[pod.Name] = span{started(pod), cmp.Or(end, r.Runs[pod.Name].To, started(pod))}
+			r.Runs[pod.Name] = engine.Span{From: started(pod), To: cmp.Or(end, r.Runs[pod.Name].To, started(pod))}
 		}
 	}
 }
 
-// span is when a pod ran, as far as that was seen.
-type span struct{ From, To time.Time }
-
-// ran joins the pods' times into one that ends with the last of them, and so leaves out the waits between two tries.
-func (r record) ran() (all span) {
-	var length time.Duration
-	for _, s := range slices.SortedFunc(maps.Values(r.Runs), func(a, b span) int { return a.From.Compare(b.From) }) {
-		if s.From.Before(all.To) {
-			s.From = all.To
-		}
-		if !s.To.Before(s.From) {
-			length, all.To = length+s.To.Sub(s.From), s.To
-		}
-	}
-	return span{all.To.Add(-length), all.To}
-}
+func (r record) ran() engine.Span { return engine.Join(slices.Collect(maps.Values(r.Runs))) }
 
 func (v *view) record(index int) (record, error) {
 	if !v.listing.Has(index, recordFile) {
@@ -189,17 +174,15 @@ func (v *view) tend(ctx context.Context, index int) (news bool, err error) {
 		return false, err
 	}
 	end := v.verdict(a, r)
-	if end.State == engine.Succeeded {
-		if err := v.publish(ctx, a, &end); err != nil {
-			return false, err
-		}
+	if err := v.settleOutputs(ctx, a, r, &end); err != nil {
+		return false, err
 	}
 	end.Started, end.Ended, end.Restarts = r.ran().From, cmp.Or(r.ran().To, time.Now()), r.Restarts
 	r.End = &end
 	if err := cluster.Write(path, r); err != nil {
 		return false, err
 	}
-	v.tidy(ctx, a, end)
+	v.tidy(ctx, a)
 	return true, nil
 }
 
@@ -214,7 +197,7 @@ func (v *view) verdict(a engine.Attempt, r record) engine.Observation {
 		return engine.Observation{State: engine.Succeeded, ExitCode: new(0), Ended: o.Ended}
 	case !native && found && o.State == engine.Succeeded && len(r.Pods) >= v.Job.Cluster.Nodes:
 		return o
-	case stopped && (v.job == nil || !v.isSettled(a.Index) || o.State != engine.Failed):
+	case stopped && (v.job == nil || !v.isSettled(a.Index) && !end.Hopeless || o.State != engine.Failed):
 		return engine.Observation{State: engine.Cancelled, ExitCode: o.ExitCode, Ended: o.Ended}
 	case v.Abandoned != "":
 		return engine.Observation{State: engine.Failed, Reason: v.Abandoned}

@@ -177,12 +177,13 @@ func (b *bounded) Write(data []byte) (int, error) {
 	return b.text.Write(data)
 }
 
-// parcel returns what comes with the Job: everything if that fits, and else only the rows.
-func (u unit) parcel(ctx context.Context) (data []byte, apart bool, err error) {
+// parcel returns what comes with the Job: everything if that fits, and else only the rows and the key.
+func (u unit) parcel(ctx context.Context, key sealKey) (data []byte, apart bool, err error) {
 	rows := u.rows()
 	for _, apart = range []bool{false, true} {
 		var b bounded
 		err = writeArchive(&b, func(a *archive) {
+			a.text("key", key.words())
 			if a.text("rows.sh", rows); !apart {
 				u.load(ctx, a, u.Attempts)
 				u.saved(a, u.Attempts)

@@ -19,8 +19,9 @@ import (
 
 // The ways in which the launcher sends files back, besides through exec.
 const (
-	inLog   = "log"
-	onClaim = "claim"
+	inLog              = "log"
+	onClaim            = "claim"
+	unpublishedOnClaim = "unpublished"
 )
 
 // podEnd is how one pod ended.

@@ -6,13 +6,12 @@ import (
 	"maps"
 	"math"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
-	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/engine/launcher"
 )
 
 var (
@@ -20,13 +19,17 @@ var (
 	launcherText string
 	//go:embed ferry.sh
 	ferryText string
+	//go:embed seal.sh
+	sealText string
 )
 
 const (
 	// hopelessStatus is the launcher's exit status for a task that no retry can help.
 	hopelessStatus = 125
-	// inlineBytes is the most that goes back in a pod's log, which the kubelet cuts at 10 MiB.
-	inlineBytes = 1 << 20
+	// inlineBytes is the most that goes back in a pod's log, which the kubelet cuts at 10 MiB. smallBytes take a few seconds to encrypt.
+	inlineBytes, smallBytes = 1 << 20, 32 << 10
+	// copyBytes is the most that a pod keeps of its own log.
+	copyBytes = 128 << 20
 	// patience is how long a pod waits for gonogo to bring or take files without which its work is lost.
 	patience = 6 * time.Hour
 )
@@ -34,8 +37,11 @@ const (
 // brief is how long a pod waits for gonogo where it can do without.
 func (e *Engine) brief() time.Duration { return max(15*e.poll, 10*time.Second) }
 
-// marker starts the last line of a pod's log where that holds its files.
-func (u unit) marker() string { return "gonogo-files-of-" + u.ID + ":" }
+// logMarker is the first line of a pod's log, by which one that has lost its start is known.
+func (u unit) logMarker() string { return "gonogo-log-of-" + u.ID }
+
+// filesMarker starts the last line of a pod's log where that holds its files.
+func (u unit) filesMarker() string { return "gonogo-files-of-" + u.ID + ":" }
 
 // onClaim returns where the run's folder is in a pod.
 func (u unit) onClaim() string {
@@ -46,25 +52,30 @@ func (u unit) checkpointsOnClaim() string { return fmt.Sprint(u.Job.Position, "/
 
 func seconds(d time.Duration) int64 { return int64(math.Ceil(d.Seconds())) }
 
-func flag(set bool) string {
-	if set {
-		return "1"
-	}
-	return ""
-}
+// name is how the launcher calls an attempt.
+func name(key engine.Key) string { return fmt.Sprintf("%d.%d", key.Task, key.Attempt) }
 
-// launcher returns launcher.sh with its settings. apart means that the tasks' files do not come with the Job.
-func (u unit) launcher(apart bool) string {
-	first, index, claim, checkpoints := u.Attempts[0], "$JOB_COMPLETION_INDEX", "", "checkpoints"
+// scripts returns launcher.sh with its settings, and those that it calls. apart means that the tasks' files do not come with the Job.
+func (u unit) scripts(apart, mayExec bool) map[string]string {
+	first, index, claim, own := u.Attempts[0], "$JOB_COMPLETION_INDEX", "", ""
 	if !u.IsArray() {
 		index = fmt.Sprint(first.Index)
 	}
 	if u.hasClaim() {
-		claim, checkpoints = u.onClaim(), u.checkpointsOnClaim()
+		claim, own = u.onClaim(), fmt.Sprint(u.onClaim(), "/", u.Job.Position)
 	}
-	return fmt.Sprintf("_unit=%s _index=%s _marker=%s _claim=%s _checkpoints=%s _apart=%s\n", u.ID, index, u.marker(), engine.Quote(claim), checkpoints, flag(apart)) +
-		fmt.Sprintf("_timeout=%d _leased=%s _restarts=%d _hopeless=%d _inline=%d\n", seconds(first.Timeout), flag(first.Leased), first.Restarts, hopelessStatus, inlineBytes) +
-		fmt.Sprintf("_grace=%d _brief=%d _patience=%d\n", seconds(cluster.Grace(u.poll)), seconds(u.brief()), seconds(patience)) + launcherText
+	sizes := fmt.Sprintf("_small_bytes=%d _inline_bytes=%d _copy_bytes=%d", smallBytes, inlineBytes, copyBytes)
+	settings := []string{
+		fmt.Sprintf("_unit=%s _index=%s _claim=%s _job=%s", u.ID, index, engine.Quote(claim), engine.Quote(own)),
+		fmt.Sprintf("_log_marker=%s _files_marker=%s", u.logMarker(), u.filesMarker()),
+		fmt.Sprintf("_apart=%s _may_exec=%s _leased=%s", launcher.Flag(apart), launcher.Flag(mayExec), launcher.Flag(first.Leased)),
+		fmt.Sprintf("_timeout=%d _restarts=%d _hopeless=%d", seconds(first.Timeout), first.Restarts, hopelessStatus),
+		fmt.Sprintf("_grace=%d _brief=%d _patience=%d", seconds(cluster.Grace(u.poll)), seconds(u.brief()), seconds(patience)),
+		sizes,
+	}
+	return map[string]string{
+		"launcher.sh": launcher.Script(&u.Job, settings, launcherText), "ferry.sh": sizes + "\n" + ferryText, "seal.sh": sealText,
+	}
 }
 
 // sharedEnv is the variables that the manifest shows. The rows have the rest, and the PATH, without which the launcher would not start.
@@ -76,30 +87,14 @@ func (u unit) sharedEnv() map[string]string {
 
 // rows returns the shell that gives each attempt its variables, and defines files, which sets those of its inputs and outputs.
 func (u unit) rows() string {
+	input := func(f engine.File) string { return launcher.Call("input", f.Variable, inputName(f.Path), f.Path) }
+	inherited := u.sharedEnv()
 	var text strings.Builder
-	common := u.sharedEnv()
 	text.WriteString("case $_index in\n")
 	for _, a := range u.Attempts {
-		fmt.Fprintf(&text, "%d) _key=%d.%d\nexport", a.Index, a.Key.Task, a.Key.Attempt)
-		variables := u.variables(a)
-		for _, name := range slices.Sorted(maps.Keys(variables)) {
-			if shared, inManifest := common[name]; (!inManifest || shared != variables[name]) && job.IsVariableName(name) {
-				fmt.Fprintf(&text, " %s=%s", name, engine.Quote(variables[name]))
-			}
-		}
-		text.WriteString("\nfiles() { :\n")
-		folders := u.outputFolders(a)
-		for _, f := range slices.Concat(u.Job.Files, a.Files) {
-			switch folder, name := f.Place(); {
-			case f.Path == "":
-				fmt.Fprintf(&text, "export %s=\n", engine.Quote(f.Variable))
-			case f.Output:
-				fmt.Fprintf(&text, "output %s %d %s %s\n", engine.Quote(f.Variable), slices.Index(folders, folder), engine.Quote(name), engine.Quote(flag(u.Job.Owes(a, f))))
-			default:
-				fmt.Fprintf(&text, "input %s %s %s\n", engine.Quote(f.Variable), engine.Quote(inputName(f.Path)), engine.Quote(f.Path))
-			}
-		}
-		text.WriteString("} ;;\n")
+		fmt.Fprintf(&text, "%d) _key=%s\n", a.Index, name(a.Key))
+		text.WriteString(launcher.Export(u.variables(a), inherited))
+		text.WriteString(launcher.Files(&u.Job, a, input) + ";;\n")
 	}
 	return text.String() + "esac\n"
 }
@@ -117,14 +112,4 @@ func (u unit) variables(a engine.Attempt) map[string]string {
 	maps.Copy(variables, u.Job.NodeVariables(hosts))
 	delete(variables, rankVariable)
 	return variables
-}
-
-// outputFolders returns where an attempt's outputs go. Each has a draft in the pod that is named by its place in the list.
-func (u unit) outputFolders(a engine.Attempt) (folders []string) {
-	for _, f := range slices.Concat(u.Job.Files, a.Files) {
-		if folder, _ := f.Place(); f.Output && f.Path != "" && !slices.Contains(folders, folder) {
-			folders = append(folders, folder)
-		}
-	}
-	return folders
 }

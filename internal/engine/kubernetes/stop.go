@@ -14,6 +14,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/launcher"
 	"github.com/gonogo-run/gonogo/internal/kube"
 )
 
@@ -87,13 +88,17 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engin
 	for i := 0; i < len(parts) && err == nil; i++ {
 		var v *view
 		if v, err = e.look(ctx, parts[i].Unit, 0); err == nil {
-			err = v.cancel(ctx, parts[i].Indices, stop.AtOnce)
+			err = v.cancel(ctx, parts[i].Indices, stop)
 		}
 	}
 	return err
 }
 
-func (v *view) cancel(ctx context.Context, indices []int, atOnce bool) error {
+func (v *view) cancel(ctx context.Context, indices []int, stop engine.Stop) error {
+	order := "cancelled"
+	if stop.Publish {
+		order = launcher.PublishOrder
+	}
 	var stopping []int
 	var told []*corev1.Pod
 	orders, whole := map[string]string{}, true
@@ -108,7 +113,7 @@ func (v *view) cancel(ctx context.Context, indices []int, atOnce bool) error {
 		case asked:
 			stopping, told = append(stopping, a.Index), append(told, v.pods[a.Index]...)
 			if !v.listing.Has(a.Index, stopFile) {
-				orders[fmt.Sprint("stop.", a.Index)] = ""
+				orders[fmt.Sprint("stop.", a.Index)] = order
 			}
 		default:
 			whole = false
@@ -118,7 +123,7 @@ func (v *view) cancel(ctx context.Context, indices []int, atOnce bool) error {
 		return nil
 	}
 	if whole && len(orders) > 0 {
-		orders = map[string]string{"stop": ""}
+		orders = map[string]string{"stop": order}
 	}
 	// The mark lets an attempt without a pod end, so the order comes before it.
 	if isLaunched(&v.Job) && len(orders) > 0 {
@@ -132,12 +137,23 @@ func (v *view) cancel(ctx context.Context, indices []int, atOnce bool) error {
 		if err != nil {
 			return err
 		}
-		overdue = overdue && since > cluster.Grace(v.poll)+2*v.brief() && !v.chores.isBusy(v.Path(index, ""))
+		overdue = overdue && since > v.timeToStop(index) && !v.chores.isBusy(v.Path(index, ""))
 	}
-	if whole && (atOnce || overdue || !isLaunched(&v.Job)) {
-		return v.clear(ctx, atOnce || overdue)
+	if whole && (stop.AtOnce || overdue || !isLaunched(&v.Job)) {
+		return v.clear(ctx, stop.AtOnce || overdue)
 	}
-	return v.tell(ctx, told, stopAnnotation, "stop")
+	return v.tell(ctx, told, stopAnnotation, order)
+}
+
+// timeToStop is how long an attempt has before its pods are taken away. One that is unready is handing over its files, which may be large.
+func (v *view) timeToStop(index int) time.Duration {
+	isSaving := func(pod *corev1.Pod) bool {
+		return isRunning(pod) && condition(pod, corev1.ContainersReady).Status == corev1.ConditionFalse
+	}
+	if isLaunched(&v.Job) && slices.ContainsFunc(v.pods[index], isSaving) {
+		return 20 * v.brief()
+	}
+	return cluster.Grace(v.poll) + 2*v.brief()
 }
 
 // clear keeps the running pods' logs, and removes the Job. atOnce leaves its pods no grace.

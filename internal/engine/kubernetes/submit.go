@@ -31,6 +31,7 @@ type standing struct {
 	// Belongings are the paths of the objects besides the Job. They are written down before they are created.
 	Belongings []string
 	Apart      bool
+	Key        sealKey `json:",omitempty"` // of a launched unit
 	Created    bool
 	// Abandoned is why the Job was given up, with every attempt that had not ended.
 	Abandoned string
@@ -155,23 +156,25 @@ func (u unit) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	belongings, apart, err := u.belongings(ctx)
+	earlier, err := u.standing()
 	if err != nil {
 		return err
 	}
-	if apart {
-		if allowed, err := u.client.May(ctx, "create", "", "pods/exec"); !allowed && err == nil {
-			return &engine.Refusal{Reason: `the workdir and inputs pass 4 MB, and so go through exec, but that is forbidden: the user cannot create resource "pods/exec"`}
-		}
+	// A Job whose creation is being repeated may have pods that hold its key.
+	s := standing{Key: earlier.Key}
+	belongings, err := u.belongings(ctx, &s)
+	if err != nil {
+		return err
 	}
 	var paths []string
 	for _, b := range belongings {
 		paths = append(paths, u.client.Path(b.collection, b.name))
 	}
-	if err := errors.Join(u.shelf.Save(u.Unit), u.note(func(s *standing) { *s = standing{Belongings: paths, Apart: apart} })); err != nil {
+	s.Belongings = paths
+	if err := errors.Join(u.shelf.Save(u.Unit), u.note(func(now *standing) { *now = s })); err != nil {
 		return err
 	}
-	if apart && u.hasClaim() {
+	if s.Apart && u.hasClaim() {
 		if err := u.loadClaim(ctx); err != nil {
 			return err
 		}
@@ -201,10 +204,11 @@ func (u unit) create(ctx context.Context) error {
 	return u.note(func(s *standing) { s.Created = true })
 }
 
-func (u unit) belongings(ctx context.Context) (all []belonging, apart bool, err error) {
+// belongings also sets the key of a launched unit, and whether its files come apart from it.
+func (u unit) belongings(ctx context.Context, s *standing) (all []belonging, err error) {
 	values, err := u.Job.LentSecrets()
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	lent := map[string][]byte{}
 	for name, value := range values {
@@ -218,17 +222,29 @@ func (u unit) belongings(ctx context.Context) (all []belonging, apart bool, err 
 		all = append(all, belonging{services, u.ID, corev1.Service{ObjectMeta: u.meta(u.ID), Spec: headless}})
 	}
 	if !isLaunched(&u.Job) {
-		return all, false, nil
+		return all, nil
 	}
-	parcel, apart, err := u.parcel(ctx)
+	if s.Key == nil {
+		s.Key = newSealKey()
+	}
+	parcel, apart, err := u.parcel(ctx, s.Key)
+	if err != nil {
+		return nil, err
+	}
+	mayExec, err := u.client.May(ctx, "create", "", "pods/exec")
+	mayExec = mayExec || err != nil // a server that does not say may still allow it
+	if s.Apart = apart; apart && !mayExec {
+		const reason = `the workdir and inputs pass 4 MB, and so go through exec, but that is forbidden: the user cannot create resource "pods/exec"`
+		return nil, &engine.Refusal{Reason: reason}
+	}
 	for n, part := range slices.Collect(slices.Chunk(parcel, partBytes)) {
 		all = append(all, belonging{secrets, u.partName(n), corev1.Secret{ObjectMeta: u.meta(u.partName(n)), Data: map[string][]byte{fmt.Sprint("part-", n): part}}})
 	}
-	orders := map[string]string{"launcher.sh": u.launcher(apart), "ferry.sh": ferryText}
+	orders := u.scripts(apart, mayExec)
 	if until := u.local.LeasedUntil(&u.Job); !until.IsZero() {
 		orders["lease"] = strconv.FormatInt(until.Unix(), 10)
 	}
-	return append(all, belonging{configMaps, u.ID, corev1.ConfigMap{ObjectMeta: u.meta(u.ID), Data: orders}}), apart, err
+	return append(all, belonging{configMaps, u.ID, corev1.ConfigMap{ObjectMeta: u.meta(u.ID), Data: orders}}), nil
 }
 
 // remove takes all of a unit off the cluster, and may be repeated. Its pods go a moment later.

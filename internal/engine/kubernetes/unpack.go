@@ -21,7 +21,7 @@ import (
 const maxNoteBytes = 64 << 20
 
 // unpack takes what ferry.sh has packed, and returns the pod's phase. Nothing moves into place before all has arrived.
-func (u unit) unpack(from io.Reader, a engine.Attempt) (phase string, err error) {
+func (u unit) unpack(from io.Reader, a engine.Attempt, pod string) (phase string, err error) {
 	scratch, err := os.MkdirTemp(u.Dir, "arriving")
 	if err != nil {
 		return "", err
@@ -44,10 +44,17 @@ func (u unit) unpack(from io.Reader, a engine.Attempt) (phase string, err error)
 	}
 	_, sharedErr := merge(scratch, "shared", u.local.SharedDir(&u.Job))
 	_, ownErr := merge(scratch, own, u.checkpointDir(a))
-	if info, missing := os.Lstat(filepath.Join(scratch, "out")); missing == nil && info.IsDir() {
-		err = errors.Join(err, os.RemoveAll(u.draftsDir(a)), dropLinks(filepath.Join(scratch, "out")), os.Rename(filepath.Join(scratch, "out"), u.draftsDir(a)))
+	outErr := takeDrafts(filepath.Join(scratch, "out"), u.arrivedDir(a))
+	unpublishedErr := takeDrafts(filepath.Join(scratch, "unpublished"), filepath.Join(u.unpublishedDir(a), pod))
+	return strings.TrimSpace(notes["phase"]), errors.Join(err, sharedErr, ownErr, outErr, unpublishedErr)
+}
+
+// takeDrafts puts a folder, if it has arrived, in the place of an earlier copy.
+func takeDrafts(from, to string) error {
+	if info, missing := os.Lstat(from); missing != nil || !info.IsDir() {
+		return nil //nolint:nilerr // it has not
 	}
-	return strings.TrimSpace(notes["phase"]), errors.Join(err, sharedErr, ownErr)
+	return errors.Join(os.RemoveAll(to), dropLinks(from), os.MkdirAll(filepath.Dir(to), 0o700), os.Rename(from, to))
 }
 
 // extract writes only within a folder, whatever the archive holds. It returns the files under notes, by name.

@@ -40,6 +40,7 @@ type memory struct {
 	// By pod: when files were last exchanged with it, and since when it has been unable to start, with the first reason.
 	exchanged map[string]time.Time
 	stuck     map[string]complaint
+	secrets   sync.Map // their data, by name
 }
 
 type complaint struct {

@@ -75,23 +75,27 @@ type Draft struct {
 	Destination string
 	// Variable is that of the first output in it.
 	Variable string
+	Named    []string // the outputs among its files
 }
 
 // Drafts returns an attempt's.
 func Drafts(j *engine.Job, a engine.Attempt) (drafts []Draft) {
 	for _, f := range slices.Concat(j.Files, a.Files) {
-		if f.Output && f.Path != "" && DraftOf(drafts, f) < 0 {
-			folder, _ := f.Place()
+		if !f.Output || f.Path == "" {
+			continue
+		}
+		folder, name := f.Place()
+		if draftOf(drafts, folder) < 0 {
 			drafts = append(drafts, Draft{Destination: folder, Variable: f.Variable})
 		}
+		d := &drafts[draftOf(drafts, folder)]
+		d.Named = append(d.Named, name)
 	}
 	return drafts
 }
 
-// DraftOf returns the place of an output's draft, or -1.
-func DraftOf(drafts []Draft, output engine.File) int {
-	folder, _ := output.Place()
-	return slices.IndexFunc(drafts, func(d Draft) bool { return d.Destination == folder })
+func draftOf(drafts []Draft, destination string) int {
+	return slices.IndexFunc(drafts, func(d Draft) bool { return d.Destination == destination })
 }
 
 // Files returns the shell function files, which sets the variables of an attempt's inputs and outputs. input returns the line for one.
@@ -100,11 +104,11 @@ func Files(j *engine.Job, a engine.Attempt, input func(engine.File) string) stri
 	text.WriteString("files() { :\n")
 	drafts := Drafts(j, a)
 	for _, f := range slices.Concat(j.Files, a.Files) {
-		switch _, name := f.Place(); {
+		switch folder, name := f.Place(); {
 		case f.Path == "":
 			text.WriteString(Call("export", f.Variable+"="))
 		case f.Output:
-			text.WriteString(Call("output", f.Variable, fmt.Sprint(DraftOf(drafts, f)), name, Flag(j.Owes(a, f))))
+			text.WriteString(Call("output", f.Variable, fmt.Sprint(draftOf(drafts, folder)), name, Flag(j.Owes(a, f))))
 		default:
 			text.WriteString(input(f))
 		}

@@ -21,7 +21,7 @@ const poll = 50 * time.Millisecond
 
 type platform struct {
 	name string
-	new  func(*gcp.Client, time.Duration) *remote.Engine
+	new  func(string, *gcp.Client, time.Duration) *remote.Engine
 	// creates matches the call that creates a job.
 	creates string
 }
@@ -40,9 +40,10 @@ func cloud(c enginetest.Cloud) *engine.Cloud {
 	}
 }
 
-func (p platform) place(google *gcp.Client, c enginetest.Cloud, poll time.Duration) enginetest.Place {
+func (p platform) place(t *testing.T, google *gcp.Client, c enginetest.Cloud, poll time.Duration) enginetest.Place {
+	root := t.TempDir()
 	return enginetest.Place{
-		Connect: func() engine.Engine { return p.new(google, poll) },
+		Connect: func() engine.Engine { return p.new(root, google, poll) },
 		Storage: c.Staging + "/" + rand.Text(),
 		Adapt: func(j *engine.Job) {
 			if j.Cloud == nil {
@@ -64,7 +65,7 @@ func (p platform) start(t *testing.T, poll time.Duration) fake {
 	g.AddBucket("staging", fakeCloud.Region)
 	client := gcp.NewClientIn(g.Getenv)
 	client.FirstWait = time.Millisecond
-	return fake{enginetest.NewHarness(t, func(*testing.T) enginetest.Place { return p.place(client, fakeCloud, poll) }), p, g}
+	return fake{enginetest.NewHarness(t, func(*testing.T) enginetest.Place { return p.place(t, client, fakeCloud, poll) }), p, g}
 }
 
 func onEach(t *testing.T, test func(fake)) {
@@ -133,7 +134,7 @@ func TestContractInARealProject(t *testing.T) {
 	c := enginetest.RealCloud(t)
 	for _, p := range platforms {
 		t.Run(p.name, func(t *testing.T) {
-			enginetest.Run(t, func(*testing.T) enginetest.Place { return p.place(gcp.NewClient(), c, 10*time.Second) })
+			enginetest.Run(t, func(t *testing.T) enginetest.Place { return p.place(t, gcp.NewClient(), c, 10*time.Second) })
 		})
 	}
 }

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -11,6 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/launcher"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -74,18 +77,25 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 
 // Collect implements engine.Collector.
 func (e *Engine) Collect(ctx context.Context, j *engine.Job, a engine.Attempt) ([]engine.Kept, error) {
-	var collected []string
-	for _, f := range slices.Concat(j.Files, a.Files) {
-		folder, _ := f.Place()
-		if !f.Output || f.Path == "" || job.IsURL(folder) || slices.Contains(collected, folder) {
+	arrived := filepath.Join(e.root, j.Run, strconv.Itoa(j.Position), name(a.Key)+".outputs")
+	var drafts []*local.Draft
+	for _, d := range launcher.Drafts(j, a) {
+		if job.IsURL(d.Destination) {
 			continue
 		}
-		collected = append(collected, folder)
-		if _, err := e.storage.DownloadFolder(ctx, outputFolder(j, a.Key, folder), "", folder); err != nil {
+		draft := &local.Draft{Dir: filepath.Join(arrived, d.Variable), Destination: d.Destination, Named: d.Named}
+		if err := os.MkdirAll(arrived, 0o700); err != nil {
 			return nil, err
 		}
+		if _, err := e.storage.DownloadFolder(ctx, outputFolder(j, a.Key, d.Destination), "", draft.Dir); err != nil {
+			return nil, err
+		}
+		drafts = append(drafts, draft)
 	}
-	return nil, nil
+	if err := local.Publish(ctx, e.google, drafts); err != nil {
+		return nil, err
+	}
+	return local.Keep(drafts, true), nil
 }
 
 // Fetch implements engine.Engine.

@@ -100,6 +100,7 @@ type Task struct {
 // Engine runs jobs on a platform. It is safe for concurrent use.
 type Engine struct {
 	platform Platform
+	root     string
 	google   *gcp.Client
 	storage  gcp.Storage
 	poll     time.Duration
@@ -112,9 +113,10 @@ type Engine struct {
 }
 
 // New returns an engine that looks at the service, and whose tasks look at the bucket, once in each poll.
-func New(p Platform, google *gcp.Client, poll time.Duration) *Engine {
+// Outputs that come to this machine pass through a run's folder under root, which also keeps the files that they replace.
+func New(p Platform, root string, google *gcp.Client, poll time.Duration) *Engine {
 	return &Engine{
-		platform: p, google: google, storage: google.Storage(), poll: poll,
+		platform: p, root: root, google: google, storage: google.Storage(), poll: poll,
 		marks: map[string]*marks{}, units: map[string]*unitState{}, streams: map[string]*gcp.Stream{},
 	}
 }

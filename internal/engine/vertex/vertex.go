@@ -27,8 +27,8 @@ const defaultRun = 7 * 24 * time.Hour
 type Platform struct{ google *gcp.Client }
 
 // New returns the engine, which touches nothing yet.
-func New(google *gcp.Client, poll time.Duration) *remote.Engine {
-	return remote.New(Platform{google}, google, poll)
+func New(root string, google *gcp.Client, poll time.Duration) *remote.Engine {
+	return remote.New(Platform{google}, root, google, poll)
 }
 
 // Traits implements remote.Platform.

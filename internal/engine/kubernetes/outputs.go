@@ -1,0 +1,98 @@
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/launcher"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/gcp"
+)
+
+// arrivedDir has the drafts that a pod has sent to be published, by number.
+func (u unit) arrivedDir(a engine.Attempt) string { return u.Path(a.Index, "drafts") }
+
+// unpublishedDir has a folder for each pod that has sent drafts which are not to be published.
+func (u unit) unpublishedDir(a engine.Attempt) string { return u.Path(a.Index, "unpublished") }
+
+// nameDrafts moves an attempt's drafts from folders with their numbers to ones with their variables' names. It may be repeated.
+func (u unit) nameDrafts(a engine.Attempt, from, to string) (drafts []*local.Draft, err error) {
+	for i, d := range launcher.Drafts(&u.Job, a) {
+		numbered, named := filepath.Join(from, strconv.Itoa(i)), filepath.Join(to, d.Variable)
+		if _, missing := os.Stat(numbered); missing == nil {
+			err = errors.Join(err, os.MkdirAll(to, 0o700), os.RemoveAll(named), os.Rename(numbered, named))
+		}
+		drafts = append(drafts, &local.Draft{Dir: named, Destination: d.Destination, Named: d.Named})
+	}
+	return drafts, err
+}
+
+// settleOutputs publishes those of an attempt that is over if it has succeeded, and says what is kept. It may be repeated.
+func (v *view) settleOutputs(ctx context.Context, a engine.Attempt, r record, end *engine.Observation) error {
+	drafts, err := v.nameDrafts(a, v.arrivedDir(a), v.Path(a.Index, "outputs"))
+	if err != nil || len(drafts) == 0 {
+		return err
+	}
+	if v.hasClaim() && r.mayHaveLeftDrafts() {
+		// A claim that cannot be reached still has them.
+		folder := fmt.Sprint(v.Job.Position, "/unpublished/", name(a.Key))
+		_, err := v.copyFromClaim(ctx, supervisorsCourier, folder, v.unpublishedDir(a))
+		if _, refused := errors.AsType[*engine.Refusal](refusal(err)); err != nil && (!refused || isFull(err)) {
+			return err
+		}
+	}
+	if end.Kept, err = v.unpublished(a); err != nil {
+		return err
+	}
+	if end.State == engine.Succeeded {
+		if err := v.publish(ctx, a, drafts, end); err != nil {
+			return err
+		}
+	}
+	end.Kept = append(end.Kept, local.Keep(drafts, end.State == engine.Succeeded)...)
+	return nil
+}
+
+// mayHaveLeftDrafts reports whether a pod has said that it left some on the claim, or has gone without a word.
+func (r record) mayHaveLeftDrafts() bool {
+	said := slices.ContainsFunc(r.Pods, func(end podEnd) bool { return end.Return == unpublishedOnClaim })
+	return said || len(r.Runs) > 0 && len(r.Pods) < max(len(r.Runs), r.Restarts+1)
+}
+
+func (u unit) unpublished(a engine.Attempt) (kept []engine.Kept, err error) {
+	pods, _ := os.ReadDir(u.unpublishedDir(a)) // there may be none
+	for _, pod := range pods {
+		dir := filepath.Join(u.unpublishedDir(a), pod.Name())
+		if err := dropLinks(dir); err != nil {
+			return nil, err
+		}
+		drafts, err := u.nameDrafts(a, dir, dir)
+		if err != nil {
+			return nil, err
+		}
+		kept = append(kept, local.Keep(drafts, false)...)
+	}
+	return kept, nil
+}
+
+// publish puts a succeeded attempt's outputs in place. Where that cannot ever work, the attempt has failed after all.
+func (v *view) publish(ctx context.Context, a engine.Attempt, drafts []*local.Draft, end *engine.Observation) error {
+	if _, err := os.Stat(v.arrivedDir(a)); err != nil {
+		end.State, end.Reason = engine.Failed, "its pod was pre-empted or removed before its outputs were collected"
+		return nil //nolint:nilerr // the task has failed, not the look
+	}
+	err := local.Publish(ctx, v.google(), drafts)
+	_, refused := gcp.Refused(err)
+	if _, isLocal := errors.AsType[*fs.PathError](err); refused || isLocal || errors.Is(err, gcp.ErrNoCredentials) {
+		end.State, end.Reason = engine.Failed, err.Error()
+		return nil
+	}
+	return err
+}
