@@ -84,13 +84,13 @@ await_end() {
   done
 }
 
-# await_work LIST waits for as long as the processes use a tenth of a core, up to 10 minutes, or else for 20 seconds.
-# It sets $_cut_short if it leaves them at work.
+# await_work LIST SECONDS waits until those processes have ended, or the task's have been idle for so long, or for 10 minutes.
+# Idle is under a tenth of a core. It sets $_cut_short if it leaves them at work.
 await_work() {
   _idle=0 _rounds=0
   while _before=$(cpu_time) && ! await_end "$1" 5; do
-    if [ $(($(cpu_time) - _before)) -ge 50 ]; then _idle=0; else _idle=$((_idle + 1)); fi
-    [ "$_idle" -lt 4 ] || return 0
+    if [ $(($(cpu_time) - _before)) -ge 50 ]; then _idle=0; else _idle=$((_idle + 5)); fi
+    [ "$_idle" -lt "$2" ] || return 0
     if [ $((_rounds += 1)) -ge 110 ] || [ -n "$_why" ]; then
       _cut_short=1
       return
@@ -110,16 +110,20 @@ end_leftovers() {
   end_within_grace "$1"
 }
 
-outputs_are_pending() { [ -n "$(writers)" ] || { [ "$_status" = 0 ] && [ -n "$(unwritten_outputs)" ]; }; }
-
 # finish_processes follows a script that has ended by itself. It lets its background writers finish, and ends the rest.
 # The daemons go first, as one may hold the pipe whose end a filter is waiting for.
 finish_processes() {
   [ -n "$(processes)" ] || return 0
   _cut_short=
-  await_end daemons 3 || ! outputs_are_pending || await_work daemons
+  if await_end daemons 3; then
+    :
+  elif [ "$_status" = 0 ] && [ -n "$(unwritten_outputs)" ]; then
+    await_work daemons 30
+  elif [ -n "$(writers)" ]; then
+    await_work daemons 10
+  fi
   end_leftovers daemons
-  await_work processes
+  await_work processes 30
   [ -z "$(writers)" ] || _cut_short=1
   end_leftovers processes
   if [ -z "$_cut_short" ] || ! has_outputs; then

@@ -97,6 +97,15 @@ func TestATasksVariablesMayHaveAnyName(t *testing.T) {
 	})
 }
 
+// serviceHandle adopts the fake's first job, whose log is then the service's own.
+func (f fake) serviceHandle() engine.Handle {
+	j := f.job("")
+	j.Cloud.Adopted = f.google.Jobs()[0].Resource
+	handles, err := f.Engine.Find(f.Context(), j, f.wave(j))
+	f.must(err)
+	return handles[0]
+}
+
 func TestASecretGoesOnlyToSecretManagerAndIsDeleted(t *testing.T) {
 	const value = "hunter2 'quoted' $(x)\n"
 	t.Setenv("GONOGO_TEST_SECRET", value)
@@ -107,6 +116,9 @@ func TestASecretGoesOnlyToSecretManagerAndIsDeleted(t *testing.T) {
 		j.Secrets = map[string]string{"LENT": "env:GONOGO_TEST_SECRET", "KEPT": "projects/demo-project/secrets/kept"}
 		if o, log := f.run(j, engine.Attempt{}); o.State != engine.Succeeded || log != "[redacted]\n[redacted]" {
 			t.Errorf("%s: got %+v: %q", p.name, o, log)
+		}
+		if logged := f.Log(f.serviceHandle(), 0); !strings.Contains(logged, "[redacted]") || strings.Contains(logged, "hunter2") {
+			t.Errorf("%s: Cloud Logging has %q, want the output masked", p.name, logged)
 		}
 		if bytes.Contains(bytes.Join(f.google.Requests(""), nil), []byte("hunter2")) {
 			t.Errorf("%s: a request has the value", p.name)
