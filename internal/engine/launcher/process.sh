@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2034 # the engine's launcher sets what is not set here, and reads the rest
-# The task's processes. The launcher gives the function `must_stop`, which sets $_why, and $_grace in seconds.
+# The task's processes. The launcher gives the function `must_stop`, which sets $_why, and $_grace and $_started in seconds.
 
 # start_script runs $_work/run.sh in a session of its own, and with a variable that its processes inherit.
 start_script() {
@@ -23,8 +23,10 @@ processes() {
 # A filter reads a pipe, and so ends by itself when its input does. What a script starts with & reads /dev/null.
 is_filter() { [ -p "/proc/$1/fd/0" ]; }
 
-# shellcheck disable=SC2010 # only ls shows where a descriptor leads and that it is open for writing
-writes_output() { ls -l "/proc/$1/fd" 2>/dev/null | grep -q "^l.w.* -> .*/${_work##*/}/out/"; }
+# writes_to PROCESS TEXT holds if it has a file open for writing whose path has that text.
+# shellcheck disable=SC2010 # only ls shows both where a descriptor leads and its mode
+writes_to() { ls -l "/proc/$1/fd" 2>/dev/null | grep '^l.w' | grep -qF "$2"; }
+writes_output() { writes_to "$1" "/${_work##*/}/out/"; }
 
 # daemons prints the processes that are no filters, and writers those that have an output open.
 daemons() {
@@ -84,25 +86,34 @@ await_end() {
   done
 }
 
-# await_work LIST SECONDS waits until those processes have ended, or the task's have been idle for so long, or for 10 minutes.
-# Idle is under a tenth of a core. It sets $_cut_short if it leaves them at work.
+# await_work LIST SECONDS waits until those processes have ended, or the task's have been idle, under a tenth of a core, for so long.
+# It sets $_cut_short if they are still at work at $_work_until, or the task must stop.
 await_work() {
-  _idle=0 _rounds=0
+  _idle=0
   while _before=$(cpu_time) && ! await_end "$1" 5; do
     if [ $(($(cpu_time) - _before)) -ge 50 ]; then _idle=0; else _idle=$((_idle + 5)); fi
     [ "$_idle" -lt "$2" ] || return 0
-    if [ $((_rounds += 1)) -ge 110 ] || [ -n "$_why" ]; then
+    if [ -n "$_why" ] || { [ "$_idle" = 0 ] && [ "$(date +%s)" -gt "$_work_until" ]; }; then
       _cut_short=1
       return
     fi
   done
 }
 
-# end_leftovers LIST says which they were.
+# writes_file_output PROCESS holds for a file that the task has to write, as against one in a folder output, such as a monitor's log.
+writes_file_output() {
+  for _link in "$_work"/owed/*; do
+    [ -e "$_link" ] && writes_to "$1" "$(readlink -f "$_link")" && return
+  done
+  return 1
+}
+
+# end_leftovers LIST says which they were, and sets $_cut_short if one was writing a file output.
 end_leftovers() {
   _names=
   for _process in $($1); do
     read -r _name 2>/dev/null <"/proc/$_process/comm" && _names="${_names:+$_names, }$_name"
+    ! writes_file_output "$_process" || _cut_short=1
   done
   [ -n "$_names" ] || return 0
   say "ended what the task had left running: $_names"
@@ -114,7 +125,9 @@ end_leftovers() {
 # The daemons go first, as one may hold the pipe whose end a filter is waiting for.
 finish_processes() {
   [ -n "$(processes)" ] || return 0
-  _cut_short=
+  # They may work for as long as the script did, and at least for a minute.
+  _ran=$(($(date +%s) - _started)) _cut_short=''
+  _work_until=$((_started + _ran + (_ran > 60 ? _ran : 60)))
   if await_end daemons 3; then
     :
   elif [ "$_status" = 0 ] && [ -n "$(unwritten_outputs)" ]; then

@@ -110,6 +110,17 @@ func TestAFilterFinishesThoughADaemonHoldsItsPipe(t *testing.T) {
 	})
 }
 
+func TestAnOutputThatIsCutShortFailsItsTaskAndIsKept(t *testing.T) {
+	t.Parallel()
+	f := onBatch.start(t, poll)
+	o, log := f.run(f.writing(`{ echo half; exec sleep 600; } > $OUT &`), engine.Attempt{})
+	if o.State != engine.Failed || !strings.Contains(log, "may be incomplete") {
+		t.Errorf("got %+v and %q, want a failure that says why", o, log)
+	}
+	f.wantObject(f.onlyKept(o.Kept, engine.Unpublished)+"/OUT/out", "half\n")
+	f.wantObject(results+"/out", "")
+}
+
 func TestACompanionHasTimeToPublish(t *testing.T) {
 	onEach(t, func(f fake) {
 		j := f.writing(`trap 'echo last >> $DIR/scores; exit 3' TERM; echo first > $DIR/scores; echo ready; sleep 600 & wait`)
