@@ -22,7 +22,7 @@ const (
 	fromCopy logSource = "copy"
 	// afterCopy means that all of the copy has been read. The kubelet has only the launcher's last words.
 	afterCopy logSource = "after"
-	// pastGap means that lines are lost, and with them the place in the copy.
+	// pastGap means that the copy could not be read when it was needed, so the place in it is lost.
 	pastGap logSource = "gap"
 )
 
@@ -63,7 +63,9 @@ func (v *view) mend(ctx context.Context, a engine.Attempt, pod *corev1.Pod, at *
 	if len(got.text) == 0 && (!hasEnded(pod) || at.Lines == 0) {
 		return nil, false
 	}
-	at.Source = pastGap
+	if at.Source = pastGap; got.followsOn {
+		return got.text, true
+	}
 	return append([]byte(rotatedNote), got.text...), true
 }
 
