@@ -42,9 +42,13 @@ func (r *Runs) inspect(ctx context.Context, s Status) (*supervise.Standing, erro
 	if err != nil {
 		return nil, err
 	}
+	run, err := r.ledger.Find(ctx, s.ID)
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
-	return supervise.Inspect(ctx, r.world(r.ledger, e), s.ID)
+	return supervise.Inspect(ctx, r.world(markedStore{r.ledger, r.cancelMark(run)}, e), s.ID)
 }
 
 // inspectAll asks side by side, so that engines which are out of reach cost one wait.

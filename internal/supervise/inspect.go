@@ -21,7 +21,11 @@ func Inspect(ctx context.Context, w World, id string) (*Standing, error) {
 	if s == nil || err != nil {
 		return nil, err
 	}
-	s.stepAt = s.Now()
+	orders, err := s.Store.Orders(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	s.Stop, s.stepAt = orders.Stop, s.Now()
 	if err := s.findUnconfirmed(ctx); err != nil {
 		return nil, err
 	}

@@ -35,14 +35,15 @@ const (
 // It keeps its own remarks, such as "Terminated", out of the task's log.
 // It holds the record's lock on descriptor 3 while the task runs, and writes its exit status there.
 // Its parent then looks for what the task has left, which costs less than starting this program does.
-const wrapper = `trap : HUP INT
+// If the parent is gone, nobody reads descriptor 5, and the wrapper starts that command itself.
+const wrapper = `trap : HUP INT PIPE
 trap 'echo "signal TERM" >&3' TERM
 echo "pid $$" >&3 || exit
 exec 4>&2 2>/dev/null
 [ -z "$1" ] || ulimit -S -m "$1"
-(shift 6; exec "$@" 2>&4 3>&- 4>&-)
+(shift 6; exec "$@" 2>&4 3>&- 4>&- 5>&-)
 echo "exit $?" >&3
-kill -0 $PPID || exec "$2" "$3" "$4" "$5" "$6"`
+echo >&5 || exec "$2" "$3" "$4" "$5" "$6"`
 
 // Submit implements engine.Engine.
 func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.Attempt) ([]engine.Handle, error) {
@@ -88,23 +89,32 @@ func (e *Engine) start(j *engine.Job, attempt engine.Attempt, handle engine.Hand
 		return err
 	}
 	defer log.Close()
+	ours, theirs, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer theirs.Close()
 	now := time.Now()
 	record, err := createRecord(e.path(handle, recordExtension), now)
 	if err != nil {
-		return err
+		return errors.Join(err, ours.Close())
 	}
 	settle := []string{self, RunnerCommand, e.root, string(handle), e.grace.String()}
 	cmd := &exec.Cmd{
 		Path: posixShell, Args: slices.Concat([]string{"sh", "-c", wrapper, "gonogo-task", e.tagArgument(j, handle)}, settle, argv),
-		Dir: j.Workdir, Env: append(env, variables...), Stdout: log, Stderr: log, ExtraFiles: []*os.File{record}, SysProcAttr: NewSession(),
+		Dir: j.Workdir, Env: append(env, variables...), Stdout: log, Stderr: log, SysProcAttr: NewSession(),
+		ExtraFiles: []*os.File{record, nil, theirs},
 	}
 	if err := cmd.Start(); err != nil {
 		// Any child that is being forked just now shares the lock for a moment, which would pass for a start.
-		_ = errors.Join(os.Remove(record.Name()), record.Close())
+		_ = errors.Join(os.Remove(record.Name()), record.Close(), ours.Close())
 		return startError(j, err)
 	}
 	e.children.Store(handle, now)
-	go e.reap(cmd, handle, record, now, settle)
+	go func() {
+		defer ours.Close()
+		e.reap(cmd, handle, record, now, settle)
+	}()
 	return nil
 }
 

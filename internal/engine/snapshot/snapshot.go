@@ -51,7 +51,8 @@ type entry struct {
 
 // neverSent is true whatever the ignore files say.
 func neverSent(name string) bool {
-	return name == ".git" || name == ".env" || strings.HasPrefix(name, ".env.") || strings.HasSuffix(name, ".env")
+	isKept := strings.HasPrefix(name, ".gonogo-") // an earlier run's drafts and replaced files
+	return isKept || name == ".git" || name == ".env" || strings.HasPrefix(name, ".env.") || strings.HasSuffix(name, ".env")
 }
 
 func list(root string) (entries []entry, err error) {
