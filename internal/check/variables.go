@@ -68,7 +68,9 @@ func (p *pass) unsetReads(j *job.Job, script shell.Usage) []string {
 
 // staysEmpty reports whether nothing but an image could still give a value to one of the unsetReads.
 func (p *pass) staysEmpty(j *job.Job, script shell.Usage, name string) bool {
-	return script.Reads[name] && !script.SetsOthers && (j.Image.Given() || !p.HasEnv(name))
+	// That is how a command's reader leaves a variable of the launch script whose value it cannot know.
+	mayBeFilledIn := p.group.Via != "" && !p.Launching && strings.Contains(j.Script.V, "${"+name+"}")
+	return script.Reads[name] && !mayBeFilledIn && !script.SetsOthers && (j.Image.Given() || !p.HasEnv(name))
 }
 
 func misspeltVariables(p *pass, j *job.Job) {

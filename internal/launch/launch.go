@@ -56,7 +56,7 @@ func Spec(g *job.Group, j *job.Job) (ledger.Spec, error) {
 		return spec, err
 	}
 	table, err := Absolute(j.Table.File)
-	spec.TablePath, spec.TableText = table.Name, j.Table.File.Text
+	spec.TablePath, spec.TableText, spec.TrimsCells = table.Name, j.Table.File.Text, true
 	return spec, err
 }
 

@@ -40,9 +40,11 @@ type Spec struct {
 	OwnTimeout time.Duration `json:"own_timeout_ns,omitempty"`
 
 	// A task has a row of the table, or one of TaskEnv, or neither.
-	TablePath string              `json:"table_path,omitempty"`
-	TableText string              `json:"-"`
-	TaskEnv   []map[string]string `json:"task_env,omitempty"`
+	TablePath string `json:"table_path,omitempty"`
+	TableText string `json:"-"`
+	// TrimsCells is set where the cells of the table lose the spaces around their commas.
+	TrimsCells bool                `json:"trims_cells,omitempty"`
+	TaskEnv    []map[string]string `json:"task_env,omitempty"`
 }
 
 // TryLength returns the longest that one try can run without a budget. An engine's longest run may be only its default.

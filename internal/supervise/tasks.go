@@ -22,7 +22,11 @@ type Tasks struct {
 // ReadTasks reads the task table that a job was launched with, if it has one.
 func ReadTasks(spec ledger.Spec) (t Tasks, err error) {
 	if t.env, t.dsub = spec.TaskEnv, spec.Job.Dsub; spec.TableText != "" {
-		t.table, err = tasktable.Read(&source.File{Name: spec.TablePath, Text: spec.TableText})
+		spacing := tasktable.KeepSpaces
+		if spec.TrimsCells {
+			spacing = tasktable.TrimSpaces
+		}
+		t.table, err = tasktable.ReadStored(&source.File{Name: spec.TablePath, Text: spec.TableText}, spacing)
 	}
 	return t, err
 }

@@ -23,6 +23,7 @@ var (
 type header struct {
 	columns   []job.Column
 	separator rune
+	spacing   Spacing
 	line      int
 	first     int  // columns without a name to the left of the table
 	rowNames  bool // those hold the index of pandas or the row names of R, and are not empty
@@ -39,7 +40,7 @@ func (h header) table(file *source.File) *job.Table {
 
 // rows returns those under the header.
 func (h header) rows(file *source.File) *rows {
-	r := newRows(file, h.separator, h.line)
+	r := newRows(file, h)
 	r.next()
 	return r
 }
@@ -59,11 +60,12 @@ func (h header) fit(cells []string) ([]string, bool) {
 	return cells, true
 }
 
-func findHeader(file *source.File) (header, error) {
+func findHeader(file *source.File, spacing Spacing) (header, error) {
 	h, err := skipTitles(file)
 	if err != nil || !strings.Contains(strings.TrimSpace(file.Text), "\n") {
 		return h, cmp.Or(bareCarriageReturns(file), err)
 	}
+	h.spacing = spacing
 	return h.withRowNames(file), nil
 }
 
@@ -145,13 +147,13 @@ func namesColumns(text string) bool {
 }
 
 func readHeader(file *source.File, line int, text string) header {
-	h := header{separator: '\t', line: line}
+	h := header{separator: '\t', spacing: TrimSpaces, line: line}
 	if spacedNames.MatchString(text) {
 		h.separator = ' '
 	} else if i := strings.IndexAny(text, ",;"); i >= 0 && !strings.Contains(text, "\t") {
 		h.separator = rune(text[i])
 	}
-	r := newRows(file, h.separator, line)
+	r := newRows(file, h)
 	if !r.next() {
 		h.err = cmp.Or[error](r.err, source.Errorf(file.At(line, 1), "the table needs a header"))
 		return h

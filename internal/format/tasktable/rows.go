@@ -23,15 +23,16 @@ type rows struct {
 	err   error
 }
 
-func newRows(file *source.File, separator rune, line int) *rows {
-	text := file.Text[file.At(line, 1).Start:]
-	return &rows{file: file, text: text, reader: newReader(text, separator), skipped: line - 1}
+// newRows starts at the header's own line.
+func newRows(file *source.File, h header) *rows {
+	text := file.Text[file.At(h.line, 1).Start:]
+	trims := h.spacing == TrimSpaces && (h.separator == ',' || h.separator == ';')
+	return &rows{file: file, text: text, reader: newReader(text, h.separator, trims), skipped: h.line - 1}
 }
 
-func newReader(text string, separator rune) *csv.Reader {
+func newReader(text string, separator rune, trims bool) *csv.Reader {
 	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
-	reader.TrimLeadingSpace = separator == ',' || separator == ';'
+	reader.Comma, reader.TrimLeadingSpace, reader.FieldsPerRecord, reader.ReuseRecord = separator, trims, -1, true
 	return reader
 }
 
@@ -63,7 +64,7 @@ func (r *rows) next() bool {
 
 // readWithBareQuotes takes a quote inside a cell for text, as dsub does. It fails if another quote opens a cell that does not end.
 func (r *rows) readWithBareQuotes() bool {
-	reader := newReader(r.raw+"\n", r.reader.Comma)
+	reader := newReader(r.raw+"\n", r.reader.Comma, r.reader.TrimLeadingSpace)
 	reader.LazyQuotes = true
 	r.cells, _ = reader.Read() // with lazy quotes and one row, it cannot fail
 	return !strings.HasSuffix(r.cells[len(r.cells)-1], "\n")

@@ -11,11 +11,21 @@ import (
 )
 
 // Read parses a table as dsub, a spreadsheet, pandas or R saves it: with tabs, commas or semicolons, blank rows, titles and row names.
-//
-// It also reads the tables that the ledger keeps with runs, whose tasks are known by their places. So a table that it has
-// ever taken must keep its rows, and what is wrong with such a row is for Review to say.
-func Read(file *source.File) (*job.Table, error) {
-	head, err := findHeader(file)
+func Read(file *source.File) (*job.Table, error) { return ReadStored(file, TrimSpaces) }
+
+// Spacing is what becomes of the spaces around a comma or a semicolon.
+type Spacing uint8
+
+// The spacings. The tables of the first release have the zero one.
+const (
+	KeepSpaces Spacing = iota
+	TrimSpaces
+)
+
+// ReadStored reads a table as it was read when its run was launched. Its tasks are known by their places,
+// so a table that was ever taken must keep its rows, and what is wrong with one of those is for Review to say.
+func ReadStored(file *source.File, spacing Spacing) (*job.Table, error) {
+	head, err := findHeader(file, spacing)
 	if err != nil {
 		return nil, err
 	}

@@ -158,16 +158,18 @@ func TestRowsThatAreNoTasksAreNamed(t *testing.T) {
 	}
 }
 
-// A run's tasks are known by their places in its stored table, so Read must give a row for each that it has ever given.
+// The cells are those that the first release gave its tasks.
 func TestStoredTablesKeepTheirRows(t *testing.T) {
-	for text, want := range map[string]int{
-		"A\tB\n(kg)\t(m)\n1\t2\n# c\td\nA\tB\nTotal\t2\n": 5,
-		"A\tB\ns1\t\"\ns2\t\"\ns3\tx\n":                   2,
-		"s1\ns2\n# s3\n":                                  2,
-		"\"A\",\"B\"\n\"x\",\"y\",\n\"z\",\"w\",\n":       2,
+	for text, want := range map[string][]string{
+		"A\tB\n(kg)\t(m)\n# c\td\nA\tB\nTotal\t2\n": {"(kg)", "(m)", "# c", "d", "A", "B", "Total", "2"},
+		"A\tB\ns1\t\"\ns2\t\"\ns3\tx\n":             {"s1", "\ns2\t", "s3", "x"},
+		"s1\ns2\n# s3\n":                            {"s2", "# s3"},
+		"\"A\",\"B\"\n\"x\",\"y\",\n":               {"x", "y"},
+		"A, B\n1 , 2\n3, \"a\" b\n":                 {"1 ", " 2", "3", ` "a" b`},
 	} {
-		if table, err := read(text); err != nil || table.Len() != want {
-			t.Errorf("%q: got %+v, %v, want %d rows", text, table, err, want)
+		table, err := tasktable.ReadStored(&source.File{Name: "t", Text: text}, tasktable.KeepSpaces)
+		if err != nil || !cmp.Equal(table.Cells, want) {
+			t.Errorf("%q: got %+v, %v, want %q", text, table, err, want)
 		}
 	}
 }
