@@ -58,7 +58,7 @@ func (t Trial) Harms() []string {
 	if t.Fix.Risk != "" {
 		harms = append(harms, t.Fix.Risk)
 	}
-	harms = slices.Concat(harms, t.scriptHarms(changes), t.partedNames(changes))
+	harms = slices.Concat(harms, t.objectHarms(changes), t.scriptHarms(changes), t.partedNames(changes))
 	seen := map[string]bool{}
 	return slices.DeleteFunc(harms, func(harm string) bool {
 		repeated := seen[harm]

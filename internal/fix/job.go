@@ -193,3 +193,27 @@ func sameNode(a, b *source.Node) bool {
 	sameField := func(x, y source.Field) bool { return x.Key.Text == y.Key.Text && sameNode(x.Value, y.Value) }
 	return a.Kind == b.Kind && a.Text == b.Text && slices.EqualFunc(a.Items, b.Items, sameNode) && slices.EqualFunc(a.Fields, b.Fields, sameField)
 }
+
+// objectHarms finds the objects of a manifest that are no jobs, and that the edit reaches through a YAML anchor.
+func (t Trial) objectHarms(changes []change) (harms []string) {
+	if !changes[0].before.Native.Has("kind") {
+		return nil
+	}
+	docs, _ := source.Parse(t.Before.File) // the jobs were read from these
+	for _, doc := range docs {
+		for _, object := range cmp.Or(doc.Get("items"), doc).List() {
+			isJob := slices.ContainsFunc(changes, func(c change) bool { return c.before.Native.Span() == object.At })
+			if !isJob && slices.ContainsFunc(t.Fix.Edits, func(e source.Edit) bool { return holds(object, e.At) }) {
+				harms = append(harms, "also changes the "+object.Get("kind").String()+" "+object.Get("metadata", "name").String())
+			}
+		}
+	}
+	return harms
+}
+
+// holds reports whether a key or a value of a document was written at a place.
+func holds(n *source.Node, at source.Span) bool {
+	return n.Kind == source.Scalar && n.At.Contains(at) ||
+		slices.ContainsFunc(n.Items, func(item *source.Node) bool { return holds(item, at) }) ||
+		slices.ContainsFunc(n.Fields, func(f source.Field) bool { return holds(f.Key, at) || holds(f.Value, at) })
+}

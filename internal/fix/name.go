@@ -23,18 +23,21 @@ func (t Trial) partedNames(changes []change) (harms []string) {
 		part(name, t.search(wholeName(name)), edited)
 	}
 	for _, c := range changes {
+		if c.mended && t.Fix.Renames != "" {
+			if taken := t.After.followers(c.after); len(taken) > len(t.Before.followers(c.before)) {
+				harms = append(harms, fmt.Sprintf("takes a name that line %d uses already", taken[0].Position().Line))
+			}
+		}
 		left := c.leftLocations()
 		if len(left) == 0 {
 			continue
 		}
 		// Another launch says for itself where it goes.
-		commands := t.Before.commands()
-		others := launches(changes, false, commands)
-		excused := slices.Concat(edited, others, namedLocations(changes))
+		excused := slices.Concat(edited, launches(changes, false, t.Before.commands()), namedLocations(changes))
 		for _, name := range left {
 			part(name, t.search(wholeLocation(name)), excused)
 		}
-		part(left[0], followers(c, commands, append(others, launches(changes, true, commands)...)), nil)
+		part(left[0], t.Before.followers(c.before), nil)
 	}
 	return harms
 }

@@ -27,12 +27,14 @@ func launchOf(g *job.Group, commands []shell.Command) source.Span {
 	names := func(w shell.Word) bool { return w.At.File == program.File && w.At.Start == program.Start }
 	for _, c := range commands {
 		// eval takes a whole command as one word.
-		if slices.ContainsFunc(c.Words, func(w shell.Word) bool { return names(w) || slices.ContainsFunc(w.Fields(), names) }) {
+		if !isMessage(c) && slices.ContainsFunc(c.Words, func(w shell.Word) bool { return names(w) || slices.ContainsFunc(w.Fields(), names) }) {
 			return extent(c)
 		}
 	}
 	return source.Span{}
 }
+
+func isMessage(c shell.Command) bool { return c.Words[0].Text == "echo" || c.Words[0].Text == "printf" }
 
 func extent(c shell.Command) source.Span {
 	first, last := c.Words[0].At, c.Words[len(c.Words)-1].At
@@ -79,12 +81,13 @@ func (t Trial) scriptHarms(changes []change) (harms []string) {
 		}
 	}
 	after := t.After.commands()
+	edits := count(t.Fix.Edits, func(e source.Edit) bool { return e.New != e.At.Text() })
 	for i, command := range before[:min(len(before), len(after))] {
 		switch changed := without(words(command), words(after[i])); {
-		case len(before) != len(after), len(changed) == 0, slices.Contains([]string{"echo", "printf"}, command.Words[0].Text):
+		case len(before) != len(after), len(changed) == 0, isMessage(command):
 		case !slices.Contains(mended, extent(command)):
 			reaches(extent(command))
-		case len(changed) > len(t.Fix.Edits) && len(command.Words) == len(after[i].Words):
+		case len(changed) > edits && len(command.Words) == len(after[i].Words):
 			harms = append(harms, "also changes other arguments of the launch, which use the same variable")
 		}
 	}
@@ -99,21 +102,22 @@ func lineOf(at source.Span, commands []shell.Command) int {
 	return at.Position().Line
 }
 
-// followers returns the other commands of a launch's own program that name its job, as those that reach or delete a VM do.
-func followers(c change, commands []shell.Command, launched []source.Span) (spans []source.Span) {
-	own := launchOf(c.before.checked.Group(), commands)
-	i := slices.IndexFunc(commands, func(command shell.Command) bool { return extent(command) == own })
-	if i < 0 {
-		return nil
+// followers returns the commands of a launch's own program that name its job and launch nothing, as those that reach or delete a VM do.
+func (r Reading) followers(v version) (spans []source.Span) {
+	commands := r.commands()
+	var launched []source.Span
+	for _, checked := range r.Checked {
+		launched = append(launched, launchOf(checked.Group(), commands))
 	}
-	program, _, _ := strings.Cut(c.before.checked.Group().Flags.Span().Text(), " ")
-	names := slices.DeleteFunc(words(commands[i]), func(word string) bool {
-		return word != c.before.Name && !slices.ContainsFunc(c.before.Native.Get("name").List(), func(n *source.Node) bool { return n.Text == word })
-	})
+	// A job without a name has its file's, which no command knows it by.
+	names := slices.Concat(v.Native.Get("name").List(), v.Native.Get("jobId").List(), v.Native.Get("cluster").List())
+	program, _, _ := strings.Cut(v.checked.Group().Flags.Span().Text(), " ")
 	for _, command := range commands {
-		line := &source.File{Text: strings.Join(words(command), " ")}
-		mentions := func(name string) bool { return len(occurrences(line, wholeName(name))) > 0 }
-		if slices.Contains(words(command), program) && slices.ContainsFunc(names, mentions) && !slices.Contains(launched, extent(command)) {
+		if !slices.Contains(words(command), program) || slices.Contains(launched, extent(command)) {
+			continue
+		}
+		line := strings.Join(words(command), " ")
+		if slices.ContainsFunc(names, func(name *source.Node) bool { return wholeName(name.Text).MatchString(line) }) {
 			spans = append(spans, extent(command))
 		}
 	}
