@@ -132,8 +132,14 @@ func (p *pass) instanceContradictions(j *job.Job) {
 	hasGPU := res.Accelerator.Given() || m != nil && m.Accelerator != ""
 	if strings.EqualFold(policy.String(), "MIGRATE") {
 		p.conflict(hasGPU || res.Purchase() == catalog.Spot, policy, "a VM with a GPU, or a Spot VM, cannot migrate", "use TERMINATE").rewrite(policy, "TERMINATE")
-	} else if policy == nil && res.Accelerator.Given() && res.Purchase() != catalog.Spot && p.group.Via == job.ViaGcloud {
-		f := p.warn(res.Accelerator.At, "a VM with a GPU cannot migrate, and is refused where that is the default")
+	} else if policy == nil && hasGPU && res.Purchase() == catalog.OnDemand && p.group.Via == job.ViaGcloud && !res.Elsewhere.Given() {
+		// Whether a machine that comes with its GPUs has another default is disputed.
+		certain := res.Accelerator.Given() && m != nil && m.Accelerator == "" && res.Mode.Origin != job.Unknown
+		refused := "is refused where that is the default"
+		if certain {
+			refused = "that is the default, so it is refused"
+		}
+		f := p.report(errorIf(certain), res.Accelerator.At.Or(res.Machine.At), "a VM with a GPU cannot migrate, and %s", refused)
 		f.remedy("add --maintenance-policy=TERMINATE")
 		f.fix("add --maintenance-policy=TERMINATE", j.At.Append(" --maintenance-policy=TERMINATE"))
 	}

@@ -62,11 +62,23 @@ func (p *pass) containerContradictions(pod *source.Node) {
 		for _, env := range container.Find("env") {
 			p.conflict(env.Get("value").String() != "", env.Get("valueFrom"), "a variable has value or valueFrom, never both", "keep one of them")
 		}
-		p.resourceContradictions(container.Get("resources", "requests"), container.Get("resources", "limits"))
+		p.resourceContradictions(container.Get("resources"), p.mayGetLimits(pod))
 	}
 }
 
-func (p *pass) resourceContradictions(requests, limits *source.Node) {
+// mayGetLimits reports whether something may fill in a pod's limits: a patch, or GKE Autopilot, which gives GPUs only by GKE's selectors.
+func (p *pass) mayGetLimits(pod *source.Node) bool {
+	labels := pod.Find("affinity.nodeAffinity.*.nodeSelectorTerms.matchExpressions.key")
+	for _, f := range pod.Get("nodeSelector").Entries() {
+		labels = append(labels, f.Key)
+	}
+	selectsGKE := slices.ContainsFunc(labels, func(label *source.Node) bool { return strings.HasPrefix(label.Text, "cloud.google.com/") })
+	isElsewhere := p.Cluster != nil && p.Cluster.Version != "" && !p.Cluster.IsGKE()
+	return p.group.Partial || selectsGKE && !isElsewhere
+}
+
+func (p *pass) resourceContradictions(resources *source.Node, mayGetLimits bool) {
+	requests, limits := resources.Get("requests"), resources.Get("limits")
 	for _, f := range slices.Concat(requests.Entries(), limits.Entries()) {
 		name := f.Key.Text
 		amount, err := unit.Quantity(f.Value.String())
@@ -77,6 +89,8 @@ func (p *pass) resourceContradictions(requests, limits *source.Node) {
 			p.conflict(true, f.Key, "Kubernetes has no resource "+name, "use cpu, memory, ephemeral-storage or nvidia.com/gpu")
 		case isDevice && amount != math.Trunc(amount):
 			p.conflict(true, f.Value, name+" comes only in whole numbers", "ask for a whole one, and share it through the node's settings")
+		case isDevice && !limits.Has(name) && !mayGetLimits && !field.IsPlaceholder(limits):
+			p.conflict(true, f.Value, "the request for "+name+" has no limit", "put it under limits")
 		case isDevice && !limits.Has(name):
 			p.warn(f.Value.At, "a request for %s without a limit is refused, unless the cluster fills one in as GKE Autopilot does", name).remedy("put it under limits")
 		case isDevice && limitErr == nil && limit != amount:

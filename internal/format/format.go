@@ -199,7 +199,7 @@ func detect(in *field.Input) (reader, error) {
 				WithRemedy(`add the line "gonogo: 1"`)
 		}
 		if skypilot.Recognise(in.Docs) {
-			return reader{format: job.SkyPilotFormat, read: skypilot.Read}, nil
+			return reader{format: job.SkyPilotFormat, read: skypilot.ReadFile}, nil
 		}
 		found, ok = marked(in, hasMisspelt)
 	}

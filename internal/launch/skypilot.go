@@ -35,7 +35,7 @@ func fromSkyPilot(j *engine.Job, task *source.Node, file *source.File) error {
 		if rest, ok := strings.CutPrefix(workdir, "~"); ok {
 			workdir = filepath.Join(os.Getenv("HOME"), rest)
 		}
-		j.Workdir = job.PathFrom(file, workdir)
+		j.Workdir = localPath(file, workdir)
 	}
 	return skyPilotSecrets(j, task.Get("secrets"))
 }
@@ -60,6 +60,19 @@ func skyPilotSecrets(j *engine.Job, secrets *source.Node) error {
 	return nil
 }
 
+// localPath is from the task's file, or if nothing is there from the current folder, as it is for SkyPilot.
+func localPath(file *source.File, path string) string {
+	beside := job.PathFrom(file, path)
+	if _, err := os.Stat(beside); err == nil || job.IsURL(path) {
+		return beside
+	}
+	here, err := filepath.Abs(path)
+	if _, missing := os.Stat(here); err != nil || missing != nil {
+		return beside
+	}
+	return here
+}
+
 // skyPilotToCloud sends only a workdir that the task names, and has each of its file_mounts appear at its path.
 func skyPilotToCloud(j *engine.Job, task *source.Node, writtenIn *source.File) error {
 	file, err := Absolute(writtenIn)
@@ -77,7 +90,7 @@ func skyPilotToCloud(j *engine.Job, task *source.Node, writtenIn *source.File) e
 		if rest, ok := strings.CutPrefix(from, "~"); ok {
 			from = filepath.Join(os.Getenv("HOME"), rest)
 		}
-		j.Files = append(j.Files, engine.File{Path: job.PathFrom(file, expand(from)), At: expand(mount.Key.Text)})
+		j.Files = append(j.Files, engine.File{Path: localPath(file, expand(from)), At: expand(mount.Key.Text)})
 	}
 	return err
 }

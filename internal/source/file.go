@@ -16,6 +16,8 @@ type File struct {
 	Text string
 	// Derived marks text that was worked out from the named file, and so cannot be edited in it.
 	Derived bool
+	// Origins has, for each line of a text that was put together from others, where that line was written.
+	Origins []Position
 
 	// encoding is what the byte-order mark said, if there was one, so that an edited copy can be saved alike.
 	encoding   encoding.Encoding
@@ -86,7 +88,33 @@ func (s Span) Position() Position {
 	}
 	starts := s.File.lines()
 	line := sort.SearchInts(starts, s.Start+1)
-	return Position{s.File.Name, line, utf8.RuneCountInString(s.File.Text[starts[line-1]:s.Start]) + 1}
+	at := s.File.origin(line)
+	at.Column = utf8.RuneCountInString(s.File.Text[starts[line-1]:s.Start]) + 1
+	return at
+}
+
+func (f *File) origin(line int) Position {
+	if len(f.Origins) == 0 {
+		return Position{File: f.Name, Line: line}
+	}
+	return f.Origins[min(line, len(f.Origins))-1]
+}
+
+// Concat returns the texts of some files as one, whose lines keep their places.
+func Concat(name string, files ...*File) *File {
+	whole := &File{Name: name, Derived: true}
+	var text strings.Builder
+	for _, file := range files {
+		n := 0
+		for line := range strings.Lines(file.Text) {
+			if n++; text.Len() == 0 || strings.HasSuffix(text.String(), "\n") {
+				whole.Origins = append(whole.Origins, file.origin(n))
+			}
+			text.WriteString(line)
+		}
+	}
+	whole.Text = text.String()
+	return whole
 }
 
 // Line splits the line on which the span starts into the text before, in and after the span.

@@ -69,7 +69,7 @@ func (l *launch) beam() *job.Group {
 		f = f.With("labels", pairs(labels))
 	}
 	group := dataflow.ReadOptions(l.Reader, l.Job, f)
-	group.Jobs[0].Script = job.Imply(shell.Join(texts(l.command.Words)), l.at, "")
+	group.Jobs[0].Script = job.Imply(shell.Join(shell.Texts(l.command.Words)), l.at, "")
 	group.Format, group.Via = job.DataflowFormat, job.ViaBeam
 	return group
 }

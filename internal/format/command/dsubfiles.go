@@ -28,7 +28,7 @@ func (l *launch) dsubParameters(j *job.Job, p parsed, provider dsub.Provider) {
 	var words []shell.Word
 	parameters, unnamed := dsub.Parameters(func(kind dsub.Kind) []string {
 		words = append(words, p.words[string(kind)]...)
-		return texts(p.words[string(kind)])
+		return shell.Texts(p.words[string(kind)])
 	})
 	for i, parameter := range parameters {
 		word := words[i]

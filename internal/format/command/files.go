@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -27,16 +28,24 @@ func (l *launch) locate(n *source.Node, what string, kind job.RemarkKind) string
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(l.command.Dir, name)
 	}
-	for _, path := range []string{job.PathFrom(l.in.File, name), name} {
-		if _, err := fs.Stat(l.in.Files, path); !errors.Is(err, fs.ErrNotExist) {
-			return path
-		}
+	if path := l.find(name); path != "" {
+		return path
 	}
 	message, remedy := what+" "+n.Text+" does not exist", "correct the path, which is looked for beside the script and in the current folder"
 	if l.command.DirUnknown || l.mayCreate(n) {
 		l.Doubt(job.Placeholder, n.At, message+" yet, so it was not checked", remedy)
 	} else {
 		l.Fail(kind, n.At, message+", so the launch fails", remedy)
+	}
+	return ""
+}
+
+// find returns where a path of the script leads, or "".
+func (l *launch) find(name string) string {
+	for _, path := range []string{job.PathFrom(l.in.File, name), name} {
+		if _, err := fs.Stat(l.in.Files, path); !errors.Is(err, fs.ErrNotExist) {
+			return path
+		}
 	}
 	return ""
 }
@@ -54,18 +63,63 @@ func (l *launch) mayCreate(n *source.Node) bool {
 	return filepath.IsAbs(n.Text) // of another machine, perhaps
 }
 
-// follow reads a file that the command names, or returns nil.
+// follow reads a file that the command names, as the script has left it by then, or returns nil.
 func (l *launch) follow(n *source.Node, what string, kind job.RemarkKind, limit int64) *source.File {
-	if document := cmp.Or(l.command.Documents[n.String()], l.command.Documents[filepath.Join(l.command.Dir, n.String())]); document != nil {
-		return document
+	if file, isWhole := l.followInPart(n, what, kind, limit); isWhole {
+		return file
+	}
+	return nil
+}
+
+// followInPart also returns the parts that are known of a file that the script writes.
+func (l *launch) followInPart(n *source.Node, what string, kind job.RemarkKind, limit int64) (file *source.File, isWhole bool) {
+	if n == nil {
+		return nil, false
+	}
+	if contents := l.command.Contents(n.Text); contents.Changed {
+		if file, isWhole = l.written(contents, limit); !isWhole {
+			l.Doubt(job.Placeholder, n.At, "the script changes "+what+" before the launch, and not all that it then holds can be told",
+				"write the file beforehand to have it checked whole")
+		}
+		return file, isWhole
 	}
 	path := l.locate(n, what, kind)
 	if path == "" {
-		return nil
+		return nil, false
 	}
 	file, err := l.in.Open(path, limit)
 	l.unreadable(n, err)
-	return file
+	return file, true
+}
+
+// written puts a file together from what the script wrote and what it copied. It is nil if nothing is known.
+func (l *launch) written(contents shell.Contents, limit int64) (file *source.File, isWhole bool) {
+	var parts []*source.File
+	isWhole = !contents.Partial
+	for _, piece := range contents.Pieces {
+		if piece.Text != nil {
+			parts = append(parts, piece.Text)
+		} else if part, err := l.in.Open(cmp.Or(l.find(piece.Path), piece.Path), limit); err == nil {
+			parts = append(parts, part)
+		} else if !piece.MayLack || !errors.Is(err, fs.ErrNotExist) {
+			isWhole = false
+		}
+	}
+	switch len(parts) {
+	case 0:
+		return nil, false
+	case 1:
+		return parts[0], isWhole
+	}
+	return source.Concat(l.in.File.Name, parts...), isWhole
+}
+
+// standardInput returns what the command is fed, or nil if that is not known.
+func (l *launch) standardInput() *source.File {
+	if file, isWhole := l.written(l.command.Contents("-"), source.MaxOtherBytes); isWhole {
+		return file
+	}
+	return nil
 }
 
 // documents reads a file of JSON or YAML that the command names.

@@ -151,14 +151,6 @@ func (p *parsed) set(name string, key shell.Word, values []shell.Word, repeats b
 	p.flags.Fields = append(p.flags.Fields, source.Field{Key: source.Text(name, key.Node().At), Value: value})
 }
 
-func texts(words []shell.Word) []string {
-	all := make([]string, len(words))
-	for i, word := range words {
-		all[i] = word.Text
-	}
-	return all
-}
-
 func nodes(words []shell.Word) *source.Node {
 	items := make([]*source.Node, len(words))
 	for i, word := range words {

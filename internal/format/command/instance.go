@@ -50,6 +50,9 @@ func (l *launch) instance() *job.Group {
 		With("sourceInstanceTemplate", cmp.Or(f.Get("source-instance-template"), f.Get("source-machine-image"))).
 		With("serviceAccounts.email", f.Get("service-account")).With("serviceAccounts.scopes", cmp.Or(nodes(list(p.words["scopes"]...)), f.Get("no-scopes"))).
 		With("metadata", pairs(list(p.words["metadata"]...))).With("containerImage", f.Get("container-image")).With("disks", l.instanceDisks(p))
+	if l.open && !root.Get("scheduling").Has("onHostMaintenance") {
+		root = root.With("scheduling.onHostMaintenance", source.Text("${flags}", l.at))
+	}
 	if a := dicts(p.words["accelerator"]).First(); a != nil {
 		l.Keys(a, "--accelerator", "type", "count")
 		root = root.With("guestAccelerators.acceleratorType", a.Get("type")).With("guestAccelerators.acceleratorCount", cmp.Or(a.Get("count"), source.Text("1", a.At)))

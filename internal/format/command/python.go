@@ -15,7 +15,7 @@ import (
 
 // requirements judges each line as Dataflow's workers meet it: they get the file, and nothing that it points to.
 func (l *launch) requirements(name *source.Node) {
-	file := l.follow(name, "the requirements file", job.Requirements, source.MaxOtherBytes)
+	file, _ := l.followInPart(name, "the requirements file", job.Requirements, source.MaxOtherBytes)
 	if file == nil {
 		return
 	}
@@ -29,6 +29,8 @@ func (l *launch) requirements(name *source.Node) {
 		isRemote := strings.Contains(target, "://") && !strings.Contains(target, "file://")
 		switch {
 		case line == "" || line[0] == '#':
+		case strings.HasPrefix(target, "$"):
+			l.Doubt(job.Placeholder, at, "this requirement is left to a variable, so it was not checked", "write it out")
 		case (option == "-e" || option == "--editable") && !isRemote:
 			l.Fail(job.Requirements, at, target+" is a folder of this machine, which Dataflow's workers do not have"+stall, "build it with `python -m build`, and pass the archive as --extra_package")
 		case slices.Contains([]string{"-r", "--requirement", "-c", "--constraint"}, option) && !isRemote:
@@ -78,13 +80,13 @@ func (l *launch) setupFile(name *source.Node) {
 	if file == nil {
 		return
 	}
-	if filepath.Base(file.Name) != "setup.py" {
+	if filepath.Base(name.Text) != "setup.py" && !field.IsPlaceholder(name) {
 		l.Fail(job.SetupFile, name.At, "Beam takes only a file named setup.py, so the launch fails", "rename it")
 		return
 	}
-	var manifest string
-	if m, err := l.in.Open(job.PathFrom(file, "MANIFEST.in"), source.MaxOtherBytes); err == nil {
-		manifest = m.Text
+	manifest, isKnown := l.sourceManifest(filepath.Join(filepath.Dir(name.Text), "MANIFEST.in"))
+	if !isKnown {
+		return
 	}
 	for _, match := range openedFile().FindAllStringSubmatchIndex(file.Text, -1) {
 		at := file.Span(match[2], match[3])
@@ -97,6 +99,16 @@ func (l *launch) setupFile(name *source.Node) {
 			remark(job.SetupFile, at, "setup.py reads "+read+", which its source archive leaves out, so every worker fails to install it", `add "include `+read+`" to MANIFEST.in`)
 		}
 	}
+}
+
+// sourceManifest returns the text of MANIFEST.in, which is empty where there is none.
+func (l *launch) sourceManifest(name string) (text string, isKnown bool) {
+	contents := l.command.Contents(name)
+	file, _ := l.written(contents, source.MaxOtherBytes)
+	if file != nil {
+		text = file.Text
+	}
+	return text, !contents.Partial
 }
 
 func inSourceArchive(name, manifest string) bool {

@@ -9,7 +9,7 @@ import (
 func (l *launch) sbatch() *job.Group {
 	return sbatch.Command(l.Reader, l.in, l.at, l.args, func(script *source.Node) *source.File {
 		if script == nil {
-			return l.command.Documents["-"]
+			return l.standardInput()
 		}
 		return l.follow(script, "the script", job.MissingInput, source.MaxOtherBytes)
 	})

@@ -35,7 +35,7 @@ func (l *launch) sky() *job.Group {
 			return l.unseen(job.SkyPilotFormat, job.Batch)
 		}
 	} else if len(entry) > 0 {
-		docs[0] = docs[0].With("run", source.Text(strings.Join(texts(entry), " "), entry[0].At))
+		docs[0] = docs[0].With("run", source.Text(strings.Join(shell.Texts(entry), " "), entry[0].At))
 	}
 	if slices.Contains(verb, "spot") && !p.flags.Has("no-use-spot") {
 		p.flags = p.flags.With("use-spot", source.Text("true", l.at))
@@ -49,6 +49,9 @@ func (l *launch) sky() *job.Group {
 	g.Format = job.SkyPilotFormat
 	for _, j := range g.Jobs {
 		j.Native = j.Native.With("cluster", p.flags.Get("cluster"))
+		if workdir := j.Native.Get("workdir"); skypilot.Locate(l.in, workdir) == skypilot.Nowhere {
+			l.locate(workdir, "the workdir", job.MissingInput)
+		}
 		for _, option := range j.Pools[0].Options {
 			if isExec {
 				option.Elsewhere = job.Imply("the running cluster (see --on)", l.at, "")

@@ -25,7 +25,7 @@ func (l *launch) skipUnread() {
 		words = splitAgain(words...)
 		starts = len(words)
 	}
-	all := texts(words)
+	all := shell.Texts(words)
 	for i := range starts {
 		if slices.Contains(talkers, all[i]) || program == "command" && all[i] == "-v" {
 			return
@@ -56,7 +56,7 @@ func isMention(words []string, i int) bool {
 
 // skipOpenRunner lists a Beam pipeline that has a bucket to stage in, and whose runner is not known.
 func (l *launch) skipOpenRunner() {
-	line := strings.Join(texts(l.command.Words), " ")
+	line := strings.Join(shell.Texts(l.command.Words), " ")
 	has := func(flags ...string) bool {
 		return slices.ContainsFunc(flags, func(flag string) bool { return strings.Contains(line, flag) })
 	}
@@ -67,7 +67,7 @@ func (l *launch) skipOpenRunner() {
 
 // skipRemoteScript lists the launches of a here-document that another machine runs.
 func (l *launch) skipRemoteScript() {
-	if script := l.command.Documents["-"]; script != nil {
+	if script := l.standardInput(); script != nil {
 		l.in.Skipped.Add(scan.CommandsIn(script, "gonogo does not follow a launch through ssh")...)
 	}
 }

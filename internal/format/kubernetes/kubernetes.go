@@ -61,6 +61,7 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 		r.Mend(version.Span().Replace(version.String(), "batch/v1"))
 	}
 	if kind == "CronJob" {
+		checkSchedule(r, root.Get("spec"), isPatch(in))
 		root = root.With("spec", root.Get("spec", "jobTemplate", "spec"))
 	}
 	spec := root.Get("spec")

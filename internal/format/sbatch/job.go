@@ -3,6 +3,7 @@ package sbatch
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -65,6 +66,7 @@ func (r *reader) pool(at source.Span, a *job.Allocation) *job.Pool {
 	each := float64(processes.V)
 	res := &job.Resources{At: at}
 	r.gpus(res, a, each)
+	r.requireTaskCount(a, nodes)
 	perGPU, least := get(r, "cpus-per-gpu", parseCount), get(r, "mincpus", parseCount)
 	if perGPU.Given() && cpus.Given() {
 		r.Fail(job.Contradiction, r.inForce["cpus-per-gpu"].key, "--cpus-per-gpu cannot be used together with --cpus-per-task, so sbatch refuses the job", "keep one of them")
@@ -82,6 +84,19 @@ func (r *reader) pool(at source.Span, a *job.Allocation) *job.Pool {
 	}
 	pool.Options = []*job.Resources{res}
 	return pool
+}
+
+// requireTaskCount follows sbatch 22.05, which takes the count from any of several options, and from one number of nodes.
+func (r *reader) requireTaskCount(a *job.Allocation, nodes job.Value[[2]int]) {
+	isGiven := func(name string) bool {
+		_, given := r.inForce[name]
+		return given
+	}
+	counts := strings.Fields("ntasks ntasks-per-node tasks-per-node ntasks-per-gpu ntasks-per-socket ntasks-per-core gpus nodelist nodefile")
+	if a.GPUs == 0 || r.open || slices.ContainsFunc(counts, isGiven) || nodes.Given() && nodes.V[0] == nodes.V[1] {
+		return
+	}
+	r.Fail(job.MissingField, r.inForce["gpus-per-task"].key, "--gpus-per-task needs a number of tasks, so sbatch refuses the job", "add --ntasks")
 }
 
 func (r *reader) gpus(res *job.Resources, a *job.Allocation, processes float64) {

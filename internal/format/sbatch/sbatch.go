@@ -120,7 +120,7 @@ func (r *reader) rehearse(j *job.Job, given []option) {
 	if wrap, ok := r.inForce["wrap"]; ok {
 		j.Script, a.Text = job.Write(wrap.value.Text, wrap.value.At), "#!/bin/sh\n"
 	} else if r.file != nil {
-		j.Script, a.Text = job.Write(submitted(r.file), r.file.Span(0, 0)), submitted(r.file)
+		j.Script, a.Text = job.Write(r.file.Text, r.file.Span(0, 0)), r.file.Text
 	}
 	for _, o := range given {
 		if o.name != "wrap" && o.name != "wait" && !isTemplate(o.value.Text) {

@@ -103,16 +103,8 @@ func (r *reader) script(file *source.File) (all []option) {
 	return all
 }
 
-// submitted leaves out the empty lines that keep a here-document on its own line numbers.
-func submitted(file *source.File) string {
-	if file.Derived {
-		return strings.TrimLeft(file.Text, "\n")
-	}
-	return file.Text
-}
-
 func (r *reader) form(file *source.File) {
-	text, top := submitted(file), file.Span(0, 0)
+	text, top := file.Text, file.Span(0, 0)
 	if i := strings.Index(text, "\r\n"); i >= 0 {
 		r.Fail(job.BatchScript, file.Span(i, i+1), "the lines end as they do on Windows, so sbatch refuses the script", "save it with Unix line ends")
 		r.Mend(source.Edit{At: file.Span(0, len(text)), New: strings.ReplaceAll(text, "\r\n", "\n")})

@@ -2,13 +2,10 @@ package shell
 
 import (
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
-
-	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // Bounds on how often loops and functions are gone through, as they multiply.
@@ -21,8 +18,11 @@ const (
 func (s *script) visit(n syntax.Node) bool {
 	switch n := n.(type) {
 	case *syntax.Stmt:
-		s.hereDocument(n)
-		return true
+		s.redirected(n)
+	case *syntax.CmdSubst:
+		s.writingTo("", n.Stmts...)
+	case *syntax.ProcSubst:
+		s.writingTo("", n.Stmts...)
 	case *syntax.CallExpr:
 		s.call(n)
 		return true
@@ -32,21 +32,20 @@ func (s *script) visit(n syntax.Node) bool {
 	case *syntax.IfClause:
 		s.statements(n.Cond)
 		s.depending(n.Cond, func() {
-			if s.maybe(func() { s.statements(n.Then) }); n.Else != nil {
-				s.maybe(func() { s.visit(n.Else) })
+			if s.perhaps(func() { s.statements(n.Then) }); n.Else != nil {
+				s.perhaps(func() { s.visit(n.Else) })
 			}
 		})
 	case *syntax.CaseClause:
 		s.depending([]*syntax.Stmt{{Cmd: &syntax.CallExpr{Args: []*syntax.Word{n.Word}}}}, func() {
 			for _, item := range n.Items {
-				s.maybe(func() { s.statements(item.Stmts) })
+				s.perhaps(func() { s.statements(item.Stmts) })
 			}
 		})
 	case *syntax.BinaryCmd:
-		syntax.Walk(n.X, s.visit)
-		s.depending([]*syntax.Stmt{n.X}, func() { s.maybe(func() { syntax.Walk(n.Y, s.visit) }) })
+		s.binary(n)
 	case *syntax.WhileClause:
-		s.maybe(func() { s.statements(slices.Concat(n.Cond, n.Do)) })
+		s.perhaps(func() { s.statements(slices.Concat(n.Cond, n.Do)) })
 	case *syntax.ForClause:
 		s.loop(n)
 	case *syntax.Subshell:
@@ -65,6 +64,41 @@ func (s *script) statements(all []*syntax.Stmt) {
 	for _, statement := range all {
 		syntax.Walk(statement, s.visit)
 	}
+}
+
+func (s *script) writingTo(path string, all ...*syntax.Stmt) {
+	outer := s.stdout
+	s.stdout = path
+	s.statements(all)
+	s.stdout = outer
+}
+
+// binary takes what follows && to run unless that follows a test, as a script expects its other commands to succeed.
+func (s *script) binary(n *syntax.BinaryCmd) {
+	stdin, then := s.current.stdin, s.maybe
+	if n.Op == syntax.Pipe || n.Op == syntax.PipeAll {
+		pipe := s.newPipe()
+		s.writingTo(pipe, n.X)
+		s.current.stdin = pipe
+	} else {
+		if syntax.Walk(n.X, s.visit); n.Op == syntax.OrStmt || hasTest(n.X) {
+			then = s.perhaps
+		}
+	}
+	s.depending([]*syntax.Stmt{n.X}, func() { then(func() { syntax.Walk(n.Y, s.visit) }) })
+	s.current.stdin = stdin
+}
+
+func hasTest(statement *syntax.Stmt) bool {
+	switch command := statement.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		return hasTest(command.X) || hasTest(command.Y)
+	case *syntax.CallExpr:
+		return len(command.Args) > 0 && slices.Contains([]string{"", "[", "test", "grep", "command", "which"}, command.Args[0].Lit())
+	case *syntax.TestClause, *syntax.ArithmCmd:
+		return true
+	}
+	return false
 }
 
 // maybe visits a part that may not run, after which whatever it set is unknown.
@@ -107,6 +141,8 @@ func (s *script) depending(condition []*syntax.Stmt, visit func()) {
 // loop goes through a short list item by item, and through any other once.
 func (s *script) loop(n *syntax.ForClause) {
 	var items []Word
+	body := s.span(n).Text()
+	isExact := !strings.Contains(body, "continue") && !strings.Contains(body, "break")
 	iterator, isList := n.Loop.(*syntax.WordIter)
 	if isList {
 		for _, item := range iterator.Items {
@@ -114,10 +150,14 @@ func (s *script) loop(n *syntax.ForClause) {
 		}
 		if s.repeats += len(items); len(items) == 0 || len(items) > maxLoopItems || s.repeats > maxRepeats ||
 			slices.ContainsFunc(items, func(w Word) bool { return strings.ContainsAny(w.Text, "*?") }) {
-			items = unknown(iterator.Name.Value)
+			items, isExact = unknown(iterator.Name.Value), false
 		}
 	}
-	s.maybe(func() {
+	through := s.perhaps
+	if isList && isExact && !slices.ContainsFunc(items, func(w Word) bool { return strings.Contains(w.Text, "$") }) {
+		through = s.maybe
+	}
+	through(func() {
 		for _, item := range items {
 			s.set(iterator.Name.Value, []Word{item})
 			s.statements(n.Do)
@@ -140,32 +180,4 @@ func (s *script) invoke(name string, args []Word) {
 	delete(s.functions, name)
 	s.maybe(func() { syntax.Walk(body, s.visit) })
 	s.functions[name], s.arguments = body, outer
-}
-
-// hereDocument keeps a document's expanded text, on the lines where it stands in the script.
-func (s *script) hereDocument(statement *syntax.Stmt) {
-	documents := maps.Clone(s.current.Documents)
-	delete(documents, "-")
-	var document *source.File
-	target := "-"
-	for _, r := range statement.Redirs {
-		switch {
-		case r.Hdoc != nil:
-			text := s.span(r.Hdoc).Text()
-			if r.Word.Lit() != "" {
-				text = s.document(r.Hdoc)
-			}
-			text = strings.TrimSuffix(strings.TrimRight(text, "\r\n"), s.join(r.Word).Text)
-			document = &source.File{Name: s.file.Name, Text: strings.Repeat("\n", int(r.Hdoc.Pos().Line())-1) + text, Derived: true}
-		case r.Op == syntax.RdrOut && strings.HasPrefix(s.span(statement).Text(), "cat"):
-			target = filepath.Join(s.current.Dir, s.join(r.Word).Text)
-		}
-	}
-	if document != nil {
-		if documents == nil {
-			documents = map[string]*source.File{}
-		}
-		documents[target] = document
-	}
-	s.current.Documents = documents
 }

@@ -21,8 +21,9 @@ type Command struct {
 	// Dir is where the script has changed to, or "" for where it started. DirUnknown means that it cannot be told.
 	Dir        string
 	DirUnknown bool
-	// Documents holds the here-documents so far: by the path that cat wrote each to, and the command's own under "-".
-	Documents map[string]*source.File
+
+	writes *write // the last so far
+	stdin  string // the path that it reads, or "" for the script's own input
 }
 
 type script struct {
@@ -36,6 +37,8 @@ type script struct {
 	functions   map[string]*syntax.Stmt // a function is taken out while it runs
 	called      map[string]bool
 	repeats     int
+	stdout      string // the path that the command at hand writes to, or "" for the script's own output
+	pipes       int
 	arguments   []Word // of the function at hand; nil where they are not known
 }
 
@@ -49,8 +52,9 @@ func Commands(file *source.File, env func(string) (string, bool)) ([]Command, er
 	syntax.Walk(tree, s.visit)
 	// The script's own arguments may choose among the functions that it never calls by name.
 	for _, name := range slices.Sorted(maps.Keys(s.functions)) {
-		if !s.called[name] {
+		if writes := s.current.writes; !s.called[name] {
 			s.invoke(name, nil)
+			s.current.writes = writes
 		}
 	}
 	if s.expanded > source.MaxOtherBytes {
@@ -204,6 +208,13 @@ func (s *script) call(c *syntax.CallExpr) {
 		}
 	}
 	s.commands = append(s.commands, command)
+	words := Texts(command.Words)
+	if words[0] == "sudo" && len(words) > 1 {
+		words = words[1:]
+	}
+	program := filepath.Base(words[0])
+	s.print(program, words[1:], c)
+	s.change(program, words[1:])
 }
 
 func (s *script) changeDir(args []Word) {

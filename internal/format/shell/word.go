@@ -105,6 +105,15 @@ func (w Word) Prefixed(text string) Word {
 	return prefixed
 }
 
+// Texts returns the text of each word.
+func Texts(words []Word) []string {
+	texts := make([]string, len(words))
+	for i, w := range words {
+		texts[i] = w.Text
+	}
+	return texts
+}
+
 // Join writes words as one command line, quoting those that need it.
 func Join(words []string) string {
 	quoted := slices.Clone(words)

@@ -1,0 +1,57 @@
+package check
+
+import (
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/format/shell"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+func shellSyntax(p *pass, j *job.Job) {
+	if p.group.Via == job.ViaDsub {
+		return // its script may be in any language
+	}
+	var scripts []*source.Node
+	switch p.group.Format {
+	case job.GonogoFormat:
+		scripts = j.Native.Find("run")
+	case job.SkyPilotFormat:
+		scripts = []*source.Node{j.Native.Get("setup"), j.Native.Get("run")}
+	case job.BatchFormat:
+		for _, runnable := range j.Native.Find(batchRunnable) {
+			if !isSet(runnable.Get("ignoreExitStatus")) && !isSet(runnable.Get("background")) {
+				scripts = append(scripts, runnable.Get("script", "text"))
+			}
+		}
+	default:
+	}
+	for _, script := range scripts {
+		fault := shell.CheckSyntax(script.String())
+		if fault == nil {
+			continue
+		}
+		fails := "the task fails there"
+		if !fault.Certain {
+			fails = "the task probably fails there"
+		}
+		p.report(errorIf(fault.Certain), lineOf(script, fault.Line), "line %d of the script is not valid shell (%s), so %s", fault.Line, fault.Message, fails).
+			remedy("mend it until `bash -n` takes the script")
+	}
+}
+
+// lineOf finds a line of a text where it is written, or else returns the place of the whole.
+func lineOf(text *source.Node, number int) source.Span {
+	file, start := text.At.File, text.At.Start
+	for i, line := range strings.SplitN(text.Text, "\n", number+1) {
+		line = strings.TrimSpace(line)
+		offset := strings.Index(file.Text[start:], line)
+		if offset < 0 {
+			break
+		}
+		if start += offset + len(line); i == number-1 {
+			return file.Span(start-len(line), start)
+		}
+	}
+	return text.At
+}

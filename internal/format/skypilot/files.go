@@ -1,0 +1,77 @@
+package skypilot
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// ReadFile is Read for a task file by itself, whose local paths it also looks for.
+func ReadFile(r *field.Reader, in *field.Input) *job.Group {
+	g := Read(r, in)
+	for _, j := range g.Jobs {
+		r.Job = j.Name
+		const remedy = "correct the path, which is looked for beside the file and in the current folder"
+		switch workdir := j.Native.Get("workdir"); Locate(in, workdir) {
+		case Nowhere:
+			r.Fail(job.MissingInput, workdir.At, "the workdir "+workdir.Text+" does not exist, so the launch fails", remedy)
+		case Above:
+			r.Doubt(job.MissingInput, workdir.At, "the workdir "+workdir.Text+" is found only from a folder further up", "launch the task from there")
+		case Found:
+		}
+		// These are often a user's own credentials and data, which only the machine that launches has.
+		for _, path := range j.Native.Find("file_mounts.*") {
+			if path.Is(source.Map) {
+				path = path.Get("source")
+			}
+			if Locate(in, path) == Nowhere {
+				r.Doubt(job.MissingInput, path.At, path.Text+" does not exist here, and without it the launch fails", remedy)
+			}
+		}
+	}
+	return g
+}
+
+// Presence is where a task's local path was found.
+type Presence uint8
+
+// The presences. Found is also for what cannot be looked for.
+const (
+	Found Presence = iota
+	Above
+	Nowhere
+)
+
+// Locate looks for a path in the current folder, as SkyPilot does, and in those of its file, from which it may be launched.
+func Locate(in *field.Input, path *source.Node) Presence {
+	if path.String() == "" || field.IsPlaceholder(path) || job.IsURL(path.Text) {
+		return Found
+	}
+	name := path.Text
+	if rest, inHome := strings.CutPrefix(name, "~"); inHome {
+		home, _ := in.Env("HOME")
+		if home == "" || rest != "" && rest[0] != '/' {
+			return Found
+		}
+		name = filepath.Join(home, rest)
+	}
+	exists := func(path string) bool {
+		_, err := fs.Stat(in.Files, path)
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	if exists(job.PathFrom(path.At.File, name)) || exists(name) {
+		return Found
+	}
+	const levels = 6
+	for up := ".."; !filepath.IsAbs(name) && strings.Count(up, "..") <= levels; up = filepath.Join(up, "..") {
+		if exists(job.PathFrom(path.At.File, filepath.Join(up, name))) {
+			return Above
+		}
+	}
+	return Nowhere
+}
