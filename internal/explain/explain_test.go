@@ -124,6 +124,7 @@ func TestWhatIsNoTextIsRefused(t *testing.T) {
 }
 
 func TestAttempt(t *testing.T) {
+	const whileHandling = "\nDuring handling of the above exception, another exception occurred:\n\nTraceback (most recent call last):\n"
 	const noModule = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\n    import lxml\n" +
 		"ModuleNotFoundError: No module named 'lxml'\n"
 	for _, c := range []struct {
@@ -142,6 +143,8 @@ func TestAttempt(t *testing.T) {
 		{"exit status 1", noModule + "epoch 1: 0.52\nepoch 2: 9e9\n", "unknown/no-error", false, false},
 		{"exit status 1", noModule + "using the slow path\n", "deps/module", false, false},
 		{"exit status 1", noModule + "using the slow path\nImportError: cannot import name 'x' from 'y'\n", "deps/version", true, false},
+		{"exit status 1", noModule + whileHandling + "ValueError: loss is NaN\n", "unknown/own-code", false, false},
+		{"exit status 1", noModule + whileHandling + "ValueError: please install lxml\n", "deps/module", false, false},
 		{"exit status 3", noModule, "deps/module", false, false},
 		{"exit status 137", noModule, "memory/killed", false, false},
 		{"exit status 139", noModule, "unknown/crash", false, false},

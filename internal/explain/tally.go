@@ -42,7 +42,7 @@ func newTally() *tally { return &tally{variants: map[kind][]*sighting{}} }
 func (t *tally) read(w *window) {
 	for i := range w.messages {
 		if s := &w.messages[i]; !t.isCovered(w, s) {
-			t.weighInChain(s)
+			t.weighInChain(w, s)
 			t.count(w, s)
 		}
 	}
@@ -73,12 +73,12 @@ func (t *tally) isCovered(w *window, s *sighting) bool {
 }
 
 // weighInChain makes a mere symptom of an exception that was raised in handling a known failure.
-func (t *tally) weighInChain(s *sighting) {
+func (t *tally) weighInChain(w *window, s *sighting) {
 	switch {
 	case s.ID == chainedSignature:
 		t.wrapped = t.wrapped || t.previous.weight > unexplained && t.previous.cause != Unknown
 	case s.weight >= unexplained:
-		if t.wrapped && s.cause == Unknown {
+		if t.wrapped && s.cause == Unknown && !t.isOfFallback(w, s) {
 			s.weight = vague
 		}
 		t.wrapped = false
@@ -86,6 +86,12 @@ func (t *tally) weighInChain(s *sighting) {
 	if s.weight != vague {
 		t.previous = *s
 	}
+}
+
+// isOfFallback reports whether an exception came of the work that a program did without something optional, and not of its lack.
+func (t *tally) isOfFallback(w *window, s *sighting) bool {
+	message := w.text[s.match.Start:lineEnd(w.text, s.match.End)]
+	return t.previous.Optional && !compile(`(?i)install|import|requir|need|missing|avail|found|load`).Match(message)
 }
 
 func (t *tally) count(w *window, s *sighting) {

@@ -3,6 +3,7 @@ package supervise
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
@@ -71,7 +72,7 @@ func (s *supervisor) lease(ctx context.Context, money spend, now time.Time) erro
 	}
 	left := year // which also lifts the lease of an earlier round
 	if !s.warnOnBudget {
-		left = money.lasts(s.room(money)+savingShare**s.Budget, year)
+		left = money.lasts(s.roomIfStopTakes(s.traits.StopDelay, money)+savingShare**s.Budget, year)
 	}
 	if moved := now.Add(left).Sub(s.leasedUntil); moved > -left/200 && moved < left/10 {
 		return nil
@@ -111,7 +112,7 @@ func (s *supervisor) submit(ctx context.Context, j *jobState, allowed bool) erro
 		}
 		unsent, err := s.unsent(ctx, j, wave)
 		if err == nil && len(unsent) > 0 && allowed && s.Stop.State == "" {
-			err = s.send(ctx, j, unsent)
+			err = s.sendWithinBudget(ctx, j, unsent)
 		}
 		if err != nil {
 			return err
@@ -162,6 +163,20 @@ func (s *supervisor) describe(j *jobState, attempts []*attempt) []engine.Attempt
 func (j *jobState) retriesItself() bool {
 	const mostOnBatch = 10
 	return j.arrays && j.SpotAttempts == 0 && (!j.isIndependent() || j.Retries > 0 && j.Retries+maxPassing <= mostOnBatch)
+}
+
+// sendWithinBudget leaves the rest of a large wave for the next step, if the budget may have run out while its first tasks were started.
+func (s *supervisor) sendWithinBudget(ctx context.Context, j *jobState, unsent []*attempt) error {
+	const atOnce = 4
+	if s.traits.Capacity == nil || !s.isLeased(j) {
+		return s.send(ctx, j, unsent)
+	}
+	for some := range slices.Chunk(unsent, atOnce) {
+		if err := s.send(ctx, j, some); err != nil || s.Stop.State != "" || s.overBudget(s.spend(s.Now())) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *supervisor) send(ctx context.Context, j *jobState, unsent []*attempt) error {

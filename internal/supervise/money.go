@@ -62,11 +62,21 @@ func (r *run) spend(now time.Time) spend {
 }
 
 // room returns the dollars that may still be spent before a stop has to begin.
-func (r *run) room(s spend) float64 {
+func (r *run) room(s spend) float64 { return r.roomIfStopTakes(r.traits.StopDelay+r.lag, s) }
+
+func (r *run) roomIfStopTakes(delay time.Duration, s spend) float64 {
 	if r.Budget == nil || s.usd == 0 && s.hourly == 0 {
 		return math.Inf(1)
 	}
-	return *r.Budget - s.usd - s.unseen - max(s.hourly*r.traits.StopDelay.Hours()-delayShare**r.Budget, 0)
+	return *r.Budget - s.usd - s.unseen - max(s.hourly*delay.Hours()-delayShare**r.Budget, 0)
+}
+
+// noteLag keeps a slow step in mind for some tens of steps.
+func (r *run) noteLag(lag time.Duration) {
+	const fading = 20
+	if r.Stop.State == "" {
+		r.lag = max(lag, r.lag-r.lag/fading)
+	}
 }
 
 // overBudget also holds for a run that has spent it all, and has nothing running just now.
@@ -74,7 +84,24 @@ func (r *run) overBudget(s spend) bool { return r.room(s) <= 0 }
 
 // mustKill reports whether tasks that are being stopped can be given no more time.
 func (r *run) mustKill(s spend) bool {
-	return r.Budget != nil && !r.warnOnBudget && r.room(s) <= -savingShare**r.Budget
+	if r.Budget == nil || r.warnOnBudget {
+		return false
+	}
+	return r.room(s) <= -savingShare**r.Budget || r.overBudget(s) && s.lasts(savingShare**r.Budget, year) < r.windDown()
+}
+
+// windDown estimates how long one machine is kept busy if all its tasks are asked to stop together, since each then searches
+// all processes for its own. The supervisor can do nothing on time meanwhile.
+func (r *run) windDown() time.Duration {
+	const perPair = 2 * time.Millisecond
+	if r.traits.Capacity == nil {
+		return 0
+	}
+	tasks := 0
+	for _, j := range r.jobs {
+		tasks += len(j.active)
+	}
+	return time.Duration(tasks*(tasks-1)) * perPair / time.Duration(max(r.traits.Capacity.CPUs, 1))
 }
 
 // lasts returns how long some dollars last at the present rate, up to a limit.

@@ -18,9 +18,11 @@ type run struct {
 	traits       engine.Traits
 
 	jobs       []*jobState
-	spentUSD   float64   // by attempts that have ended
-	toSpendUSD float64   // by the last forecast
-	lastEnd    time.Time // of an attempt that is no companion's
+	spentUSD   float64 // by attempts that have ended
+	toSpendUSD float64 // by the last forecast
+	// lag is how long the supervisor has lately taken to act on a time that has come. It grows with the load on this machine.
+	lag     time.Duration
+	lastEnd time.Time // of an attempt that is no companion's
 }
 
 type jobState struct {

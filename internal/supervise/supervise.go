@@ -74,7 +74,7 @@ type supervisor struct {
 	// chargedUntil is how far the last supervisor had counted the cost of its running attempts.
 	chargedUntil time.Time
 
-	stepAt, followedAt, outlookAt, recordedAt, leasedUntil time.Time
+	dueAt, stepAt, followedAt, outlookAt, recordedAt, leasedUntil time.Time
 
 	lastWithdrawal int64
 	lastReason     string
@@ -100,7 +100,9 @@ func Run(ctx context.Context, w World, id string) error {
 		} else if w.Now().Sub(healthyAt) > s.traits.Patience {
 			return errors.Join(engineErr, s.record(steady, ledger.Outcome{}))
 		}
-		timer.Reset(s.pause())
+		pause := s.pause()
+		s.dueAt = w.Now().Add(pause)
+		timer.Reset(pause)
 		select {
 		case <-ctx.Done():
 			return errors.Join(context.Cause(ctx), s.record(steady, ledger.Outcome{}))
@@ -200,7 +202,20 @@ func (s *supervisor) step(ctx context.Context) (ended bool, engineErr, err error
 	if err := s.record(steady, d.end); err != nil || d.end.State != "" {
 		return err == nil, nil, err
 	}
+	s.measureLag()
 	return false, errors.Join(prepareErr, observeErr, s.act(ctx)), nil
+}
+
+// measureLag counts from when a step was due. A remote engine has its own StopDelay, and a suspended process no lag to learn from.
+func (s *supervisor) measureLag() {
+	const longest = 2 * time.Second
+	if s.traits.Capacity == nil || s.dueAt.IsZero() {
+		return
+	}
+	now := s.Now()
+	if lag := max(now.Sub(s.dueAt), now.Sub(s.stepAt)); lag < longest {
+		s.noteLag(lag)
+	}
 }
 
 // pause returns how long to wait for news: until the next look, or until the budget calls for the next move.

@@ -42,12 +42,24 @@ func (r *runner) watchTheClock(stop func()) {
 		time.Sleep(runnerTick)
 	}
 	r.note("expired %s", expiry)
-	// With the budget gone, a task gets to save for a small share of the time that it has run.
-	for saveUntil := time.Now().Add(watch.Elapsed() / 100); ; time.Sleep(runnerTick) {
-		atOnce := expiry == engine.LeaseEnded && time.Now().After(saveUntil)
-		_ = r.engine.cancel(r.Handle, listProcesses, engine.Stop{AtOnce: atOnce}) // it is repeated
+	if expiry == engine.LeaseEnded {
+		r.endWork(stop, watch.Elapsed())
+	}
+	for ; ; time.Sleep(runnerTick) {
+		_ = r.engine.cancel(r.Handle, listProcesses, engine.Stop{AtOnce: expiry == engine.LeaseEnded}) // it is repeated
 		stop()
 	}
+}
+
+// endWork stops a task whose budget is gone. It gets to save for a small share of the time that it has run.
+// Every task of the run does this in the same moment, so it first looks only at the task's own session.
+func (r *runner) endWork(stop func(), ran time.Duration) {
+	saveUntil := time.Now().Add(min(ran/100, r.Grace))
+	_ = r.engine.cancel(r.Handle, listSession, engine.Stop{}) // the caller repeats it
+	stop()
+	time.Sleep(time.Until(saveUntil))
+	_ = r.engine.cancel(r.Handle, listSession, engine.Stop{AtOnce: true})
+	noteKill(r.engine.path(r.Handle, recordExtension))
 }
 
 func (r *runner) expiry(ran time.Duration) engine.Expiry {

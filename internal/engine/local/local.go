@@ -109,6 +109,9 @@ func (e *Engine) Find(_ context.Context, _ *engine.Job, attempts []engine.Attemp
 
 // Cancel implements engine.Engine. The first call sends SIGTERM, and any after the grace period SIGKILL.
 func (e *Engine) Cancel(_ context.Context, handles []engine.Handle, stop engine.Stop) error {
+	if stop.AtOnce {
+		e.freeze(handles)
+	}
 	processes := sync.OnceValues(listProcesses)
 	var errs []error
 	for _, handle := range handles {
@@ -119,10 +122,21 @@ func (e *Engine) Cancel(_ context.Context, handles []engine.Handle, stop engine.
 	return errors.Join(errs...)
 }
 
+// freeze ends the work of attempts that are about to be killed, as finding all their processes takes long on a busy machine.
+func (e *Engine) freeze(handles []engine.Handle) {
+	for _, handle := range handles {
+		path := e.path(handle, recordExtension)
+		if r, err := readRecord(path); err == nil && r.held && r.pid > 0 && !r.finished && r.killed.IsZero() {
+			suspendGroup(r.pid)
+			noteKill(path)
+		}
+	}
+}
+
 func (e *Engine) cancel(handle engine.Handle, processes func() ([]process, error), stop engine.Stop) error {
 	path := e.path(handle, recordExtension)
 	r, err := readRecord(path)
-	if err != nil || r.finished || r.pid == 0 {
+	if err != nil || r.finished && r.killed.IsZero() || r.pid == 0 {
 		return err
 	}
 	all, err := processes()

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,6 +25,7 @@ const recordExtension = ".record"
 //	exit STATUS         the task's shell has ended
 //	settling now        it has left processes, and the exit is written again when those have ended
 //	cancel NANOSECONDS  SIGTERM was sent
+//	kill NANOSECONDS    its work was ended by force
 //	dismissed now       it is a companion, whose outputs are published once it has stopped
 //	member PID START    a process that belonged to the attempt when it was cancelled
 //
@@ -37,22 +39,22 @@ const recordExtension = ".record"
 //
 // The wrapper holds a lock on the file for as long as it lives, so its pid is never mistaken for a reused one.
 type record struct {
-	held             bool
-	pid              int
-	exitCode         *int
-	finished         bool // it exited before any cancellation
-	signalled        bool
-	cancelled        time.Time
-	members          []identity
-	started, changed time.Time
-	oomKills         int64
-	leftovers        []leftover
-	drafts           []*Draft
-	dismissed        bool
-	publishing       bool
-	published        bool
-	expiry           engine.Expiry
-	reason           string
+	held              bool
+	pid               int
+	exitCode          *int
+	finished          bool // it exited before any cancellation
+	signalled         bool
+	cancelled, killed time.Time
+	members           []identity
+	started, changed  time.Time
+	oomKills          int64
+	leftovers         []leftover
+	drafts            []*Draft
+	dismissed         bool
+	publishing        bool
+	published         bool
+	expiry            engine.Expiry
+	reason            string
 }
 
 // createRecord writes a first line, so that a full disk shows before the start, and the later lines have their block.
@@ -129,6 +131,8 @@ func (r *record) read(words []string, rest string) {
 		r.exitCode, r.finished = new(int(n)), r.cancelled.IsZero()
 	case "cancel":
 		r.cancelled = time.Unix(0, n)
+	case "kill":
+		r.killed = cmp.Or(r.killed, time.Unix(0, n))
 	case "member":
 		r.members = append(r.members, identity{int(n), words[len(words)-1]})
 	}
@@ -163,6 +167,9 @@ func (r record) noteCancel(path string, tree []process, publish bool) error {
 	return appendRecord(path, lines.String())
 }
 
+// noteKill marks when an attempt stopped costing money. Without it, that is only a little later.
+func noteKill(path string) { _ = appendRecord(path, fmt.Sprintf("kill %d\n", time.Now().UnixNano())) }
+
 func appendRecord(path, lines string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
@@ -177,7 +184,7 @@ const killedStatus = 137
 
 // outcome judges an attempt of which nothing runs any more.
 func (r record) outcome() engine.Observation {
-	o := engine.Observation{State: engine.Failed, ExitCode: r.exitCode, Started: r.started, Ended: r.changed, Killed: r.wasKilled()}
+	o := engine.Observation{State: engine.Failed, ExitCode: r.exitCode, Started: r.started, Ended: cmp.Or(r.killed, r.changed), Killed: r.wasKilled()}
 	if o.Ended.Before(o.Started) {
 		o.Ended = o.Started // a file's clock is coarser than ours
 	}

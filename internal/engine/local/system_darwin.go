@@ -26,6 +26,8 @@ func listProcessesSince(int, time.Time) ([]process, error) { return listProcesse
 
 func openFilesOf(int) openFiles { return openFiles{unknown: true} }
 
+func listSession() ([]process, error) { return listProcesses() }
+
 func memoryBytes() float64 {
 	bytes, _ := unix.SysctlUint64("hw.memsize")
 	return float64(bytes)

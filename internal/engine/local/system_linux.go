@@ -10,7 +10,21 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func listProcesses() ([]process, error) {
+func listProcesses() ([]process, error) { return listWhere(func(int) bool { return true }) }
+
+// listSession returns at least the processes of this one's session, in a fraction of the time that listing them all takes.
+func listSession() ([]process, error) {
+	own, err := unix.Getsid(0)
+	if err != nil {
+		return nil, err
+	}
+	return listWhere(func(pid int) bool {
+		session, _ := unix.Getsid(pid) // one that has ended is in none
+		return session == own
+	})
+}
+
+func listWhere(wanted func(pid int) bool) ([]process, error) {
 	last := lastPID()
 	entries, err := os.ReadDir("/proc")
 	if err != nil {
@@ -18,7 +32,7 @@ func listProcesses() ([]process, error) {
 	}
 	var all []process
 	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && wanted(pid) {
 			all = appendProcess(all, pid)
 		}
 	}

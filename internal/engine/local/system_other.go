@@ -16,10 +16,14 @@ const Supported = false
 // NewSession has no meaning on this system.
 func NewSession() *syscall.SysProcAttr { return nil }
 
-func lock(*os.File) error                   { return errors.ErrUnsupported }
-func isLocked(*os.File) (bool, error)       { return false, errors.ErrUnsupported }
-func listProcesses() ([]process, error)     { return nil, errors.ErrUnsupported }
-func terminate([]process)                   {}
+func lock(*os.File) error               { return errors.ErrUnsupported }
+func isLocked(*os.File) (bool, error)   { return false, errors.ErrUnsupported }
+func listProcesses() ([]process, error) { return nil, errors.ErrUnsupported }
+func terminate([]process)               {}
+func suspendGroup(int)                  {}
+
+func listSession() ([]process, error) { return listProcesses() }
+
 func kill([]process)                        {}
 func sameDevice(_, _ fs.FileInfo) bool      { return false }
 func exitStatus(state *os.ProcessState) int { return state.ExitCode() }

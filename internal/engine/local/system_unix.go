@@ -36,6 +36,8 @@ func terminate(tree []process) { send(tree, syscall.SIGTERM) }
 
 func kill(tree []process) { send(tree, syscall.SIGKILL) }
 
+func suspendGroup(leader int) { _ = syscall.Kill(-leader, syscall.SIGSTOP) }
+
 func send(tree []process, s syscall.Signal) {
 	for _, p := range tree {
 		_ = syscall.Kill(p.pid, s) // one that survives is found again
