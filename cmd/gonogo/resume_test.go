@@ -1,0 +1,59 @@
+//go:build linux || darwin
+
+package main
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/server/api"
+)
+
+func (s *served) words(file string) []string {
+	text, _ := os.ReadFile(filepath.Join(s.home, file)) // a task may be yet to write it
+	return strings.Fields(string(text))
+}
+
+func TestAServerResumesARunInTheEnvironmentThatItBeganWith(t *testing.T) {
+	s := serve(t, []string{"LR=0.9", "SEED=7"})
+	s.write("sweep.yaml", `{gonogo: 1, tasks: 2, run: 'echo "$LR/$SEED" >> seen'}`)
+	s.env = slices.DeleteFunc(s.env, func(variable string) bool { return variable == "SEED=7" })
+	s.gonogo([]string{"LR=0.1"}, "run", "sweep.yaml", "--pilot", "1")
+	s.write("sweep.yaml", `{gonogo: 1, tasks: 2, run: 'echo edited >> seen'}`)
+
+	run := s.owner().ended(ask[app.Status](s.owner(), "POST /runs/sweep/resume", api.Resume{}).ID)
+	if got, want := s.words("seen"), []string{"0.1/", "0.1/"}; !slices.Equal(got, want) {
+		t.Errorf("the tasks saw %q, want %q", got, want)
+	}
+	if !slices.ContainsFunc(run.Events, func(e ledger.Event) bool { return strings.Contains(e.Message, "sweep.yaml has changed") }) {
+		t.Errorf("no event says that the file has changed: %+v", run.Events)
+	}
+
+	s.gonogo([]string{"HF_TOKEN=a-token"}, "run", "sweep.yaml", "--pilot", "1")
+	s.owner().refusedWith(http.StatusBadRequest, "lacks HF_TOKEN; in a terminal", "POST /runs/sweep/resume", api.Resume{})
+}
+
+func TestAServerRerunsTheTasksThatWentDownWithIt(t *testing.T) {
+	s := serve(t, nil)
+	s.write("long.yaml", `{gonogo: 1, tasks: 2, run: 'echo $PPID >> groups; [ $(wc -l < groups) != 2 ] || sleep 600'}`)
+	s.gonogo(nil, "run", "long.yaml", "--pilot", "1")
+	run := ask[app.Status](s.owner(), "POST /runs/long/resume", api.Resume{})
+	waitUntil(t, "the second task runs", func() bool { return len(s.words("groups")) == 2 })
+
+	_ = s.signal(syscall.SIGKILL) // its error is that signal
+	group, err := strconv.Atoi(s.words("groups")[1])
+	must(t, err)
+	must(t, syscall.Kill(-group, syscall.SIGKILL))
+	s.start()
+	if run = s.owner().ended(run.ID); run.State != ledger.Succeeded {
+		t.Errorf("the run is %s (%s), want it to succeed", run.State, run.Reason)
+	}
+}
