@@ -530,6 +530,9 @@ func TestTheCommandLineOnAServer(t *testing.T) {
 	if text, _ := os.ReadFile(path); string(text) != strings.Replace(faulty, "n1-", "g2-", 1) {
 		t.Errorf("the mended file is %q", text)
 	}
+	s.write("london.yaml", "{secrets: {KEY: hunter2}, resources: {infra: gcp/europe-west2, accelerators: A100}}\n")
+	want(1, "check london.yaml --fix", "another country", "KEY: *******")
+	want(0, "check london.yaml --fix --unsafe-fixes", "europe-west2 becomes europe-west4")
 	want(0, "plan job.yaml", "g2-standard-8")
 	want(2, "run job.yaml --yes", "runs only templates")
 	want(2, "doctor", "cannot go to a server")

@@ -13,7 +13,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
-// MeantLocation returns the region or zone that a mistyped name stands for, or "". It keeps to the part of the world that the name starts with.
+// MeantLocation returns the region or zone that a mistyped name stands for, or "".
+// It keeps to the part of the world that the name starts with.
 func (c *Catalog) MeantLocation(name string) string {
 	name, regions := c.partOfWorld(name)
 	var names []string
@@ -50,7 +51,8 @@ func (c *Catalog) partOfWorld(name string) (respelt string, regions []*Region) {
 	return word + "-" + rest, byWord[word]
 }
 
-// Jurisdiction returns that of a region or a zone. For another cloud's name, or a mistyped one, it is the one that was plainly meant, or "".
+// Jurisdiction returns that of a region or a zone.
+// For another cloud's name, or a mistyped one, it is the one that was plainly meant, or "".
 func (c *Catalog) Jurisdiction(name string) string {
 	if region, _ := c.Locate(name); region != nil {
 		return region.Jurisdiction()

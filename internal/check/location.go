@@ -17,7 +17,8 @@ import (
 func locationRules() []Rule {
 	return []Rule{{
 		ID: "location/unknown", Summary: "the region or zone does not exist",
-		Detail:      "A region whose number comes next in its area may be newer than the catalog, and is a warning. A name of AWS or Azure is never taken for a typo.",
+		Detail: "A region whose number comes next in its area may be newer than the catalog, and is a warning. " +
+			"A name of AWS or Azure is never taken for a typo.",
 		alternative: unknownLocation,
 	}, {
 		ID: "location/not-offered", Summary: "the hardware is not offered there",

@@ -56,7 +56,8 @@ func unknownMachine(a *alternative) {
 	}
 }
 
-// intendedMachines returns the smallest types that hold what the name describes, the name that was mistyped, or the cheapest fit for a family's pattern.
+// intendedMachines returns the smallest types that hold what the name describes, the name that was mistyped,
+// or the cheapest fit for a family's pattern.
 func intendedMachines(a *alternative) []string {
 	name := strings.ToLower(a.Machine.V)
 	prefix := strings.TrimRight(name, "*-") + "-"

@@ -33,7 +33,8 @@ type reference struct {
 }
 
 // JobFile returns the job file's text, and what was left out of it.
-// The environment decides the hardware, the place and which files are read. Anywhere else, the text refers to a variable and never holds its value.
+// The environment decides the hardware, the place and which files are read.
+// Anywhere else, the text refers to a variable and never holds its value.
 func (r Request) JobFile() (string, []Omission, error) {
 	var variables []string
 	plain, err := r.convert(func(name string) (string, bool) {

@@ -35,9 +35,11 @@ func (t Trial) Proven() bool {
 	before, after := t.Before.findings(), t.After.findings()
 	growth := func(counts func(check.Finding) bool) int { return count(after, counts) - count(before, counts) }
 	isNewError := func(f check.Finding) bool {
-		return f.Severity == check.Error && growth(func(other check.Finding) bool { return other.Rule == f.Rule && other.Severity == check.Error }) > 0
+		isAlike := func(other check.Finding) bool { return other.Rule == f.Rule && other.Severity == check.Error }
+		return f.Severity == check.Error && growth(isAlike) > 0
 	}
-	return growth(t.isFault) < 0 && growth(isDoubt) <= 0 && !slices.ContainsFunc(after, isNewError) && t.After.repeats() <= t.Before.repeats()
+	isWorse := growth(isDoubt) > 0 || slices.ContainsFunc(after, isNewError) || t.After.repeats() > t.Before.repeats()
+	return growth(t.isFault) < 0 && !isWorse
 }
 
 func (t Trial) isFault(f check.Finding) bool { return f.Rule == t.Rule && f.Severity != check.Note }

@@ -182,7 +182,8 @@ func without(all, others []string) (rest []string) {
 }
 
 func sameHardware(a, b *offer.Request) bool {
-	return a.Machine.V == b.Machine.V && a.Accelerator.V == b.Accelerator.V && a.Number == b.Number && a.CPUs.V == b.CPUs.V && a.Memory.V == b.Memory.V
+	return a.Machine.V == b.Machine.V && a.Accelerator.V == b.Accelerator.V && a.Number == b.Number &&
+		a.CPUs.V == b.CPUs.V && a.Memory.V == b.Memory.V
 }
 
 // sameNode compares two documents, wherever they were written.
@@ -191,7 +192,8 @@ func sameNode(a, b *source.Node) bool {
 		return a == b
 	}
 	sameField := func(x, y source.Field) bool { return x.Key.Text == y.Key.Text && sameNode(x.Value, y.Value) }
-	return a.Kind == b.Kind && a.Text == b.Text && slices.EqualFunc(a.Items, b.Items, sameNode) && slices.EqualFunc(a.Fields, b.Fields, sameField)
+	return a.Kind == b.Kind && a.Text == b.Text &&
+		slices.EqualFunc(a.Items, b.Items, sameNode) && slices.EqualFunc(a.Fields, b.Fields, sameField)
 }
 
 // objectHarms finds the objects of a manifest that are no jobs, and that the edit reaches through a YAML anchor.

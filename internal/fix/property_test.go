@@ -62,7 +62,8 @@ type size struct{ gpus, cpus, gib float64 }
 
 // unsold are the sizes that some names plainly mean, though no such type exists.
 var unsold = map[string]size{
-	"a2-highgpu-16g": {gpus: 16}, "a2-highgpu-3g": {gpus: 3}, "a2-standard-8": {1, 8, 0}, "n1-standard-6": {0, 6, 22.5}, "n2-highmem-20": {0, 20, 160},
+	"a2-highgpu-16g": {gpus: 16}, "a2-highgpu-3g": {gpus: 3}, "a2-standard-8": {1, 8, 0},
+	"n1-standard-6": {0, 6, 22.5}, "n2-highmem-20": {0, 20, 160},
 }
 
 // hardware is a machine type, and attached GPUs if there are any.
@@ -123,8 +124,10 @@ func country(location string) string {
 
 func TestAFixedJobFileKeepsItsSoundJobs(t *testing.T) {
 	eachSeed(t, func(r *rand.Rand) (string, func(string) error) {
-		region := pick(r, "us-central1", "us-central1", "europe-west4", "europe-west9", "australia-southeast1", "eu-central-1", "northamerica-northeast2")
-		text := fmt.Sprintf("gonogo: 1\nengine: batch\nregions: [%s]\nlabels: {%s: a, %s: b}\njobs:\n", region, pick(r, "Team", "team"), pick(r, "TEAM", "owner"))
+		region := pick(r, "us-central1", "us-central1", "europe-west4", "europe-west9",
+			"australia-southeast1", "eu-central-1", "northamerica-northeast2")
+		text := fmt.Sprintf("gonogo: 1\nengine: batch\nregions: [%s]\nlabels: {%s: a, %s: b}\njobs:\n",
+			region, pick(r, "Team", "team"), pick(r, "TEAM", "owner"))
 		text += fmt.Sprintf("  first:\n    run: x\n    resources: &base {machine: %s}\n", anyMachine(r))
 		for i := range 1 + r.IntN(3) {
 			gpu := withAnyGPU(r, "")
@@ -202,7 +205,8 @@ func anyScript(r *rand.Rand) string {
 			lines, name = append(lines, fmt.Sprintf("NAME%d=%s", i, name)), fmt.Sprintf("$NAME%d", i)
 		}
 		zone, h := pick(r, "$ZONE", anyZone(r)), withAnyGPU(r, pick(r, "$MT", `"${SIZE}"`, anyMachine(r)))
-		create := fmt.Sprintf("gcloud compute instances create %s --zone %s --machine-type %s --maintenance-policy TERMINATE", name, zone, h.machine)
+		create := fmt.Sprintf("gcloud compute instances create %s --zone %s --machine-type %s --maintenance-policy TERMINATE",
+			name, zone, h.machine)
 		if h.gpu != "" {
 			create += fmt.Sprintf(" --accelerator type=%s,count=%s", h.gpu, h.count)
 		}
@@ -256,7 +260,8 @@ func compareCommands(before, after [][]string, i int) error {
 		return nil
 	}
 	// Every machine that the tests name, and each GPU, is in us-central1-a. Elsewhere only a GPU or a rare family can be missing.
-	mayLackHardware := was.zone != "us-central1-a" && (was.size().gpus > 0 || !strings.HasPrefix(was.machine, "n2-")) || was.zone == "eu-central-1a"
+	isRare := was.size().gpus > 0 || !strings.HasPrefix(was.machine, "n2-")
+	mayLackHardware := isRare && was.zone != "us-central1-a" || was.zone == "eu-central-1a"
 	switch {
 	case !isLaunch:
 		return fmt.Errorf("%v became %v; want no other command changed", before[i], after[i])

@@ -25,9 +25,10 @@ func (r Reading) commands() []shell.Command {
 func launchOf(g *job.Group, commands []shell.Command) source.Span {
 	program := g.Flags.Span().Or(g.Jobs[0].At)
 	names := func(w shell.Word) bool { return w.At.File == program.File && w.At.Start == program.Start }
+	// eval takes a whole command as one word.
+	holdsName := func(w shell.Word) bool { return names(w) || slices.ContainsFunc(w.Fields(), names) }
 	for _, c := range commands {
-		// eval takes a whole command as one word.
-		if !isMessage(c) && slices.ContainsFunc(c.Words, func(w shell.Word) bool { return names(w) || slices.ContainsFunc(w.Fields(), names) }) {
+		if !isMessage(c) && slices.ContainsFunc(c.Words, holdsName) {
 			return extent(c)
 		}
 	}

@@ -86,7 +86,8 @@ func newOutline(file *source.File, tree *syntax.File) *outline {
 		case *syntax.WordIter:
 			o.bind(n.Name.Value, n, nil)
 		case *syntax.ParamExp:
-			if n.Exp != nil && n.Param != nil && (n.Exp.Op == syntax.AssignUnset || n.Exp.Op == syntax.AssignUnsetOrNull) && n.Exp.Word != nil {
+			assigns := n.Exp != nil && (n.Exp.Op == syntax.AssignUnset || n.Exp.Op == syntax.AssignUnsetOrNull)
+			if assigns && n.Param != nil && n.Exp.Word != nil {
 				o.bind(n.Param.Value, n.Exp.Word, nil)
 			}
 		}
