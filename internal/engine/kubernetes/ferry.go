@@ -37,9 +37,9 @@ func (v *view) isDue(pod *corev1.Pod) bool {
 	return min(time.Since(last), time.Since(started(pod))) >= exchangeEvery*v.poll
 }
 
-func (v *view) ferry(ctx context.Context, pod *corev1.Pod, verb string, a engine.Attempt, stdin io.Reader, stdout io.Writer, args ...string) error {
+func (v *view) ferry(ctx context.Context, pod *corev1.Pod, verb string, a engine.Attempt, in io.Reader, out io.Writer, args ...string) error {
 	command := append([]string{"sh", ordersMount + "/ferry.sh", verb, strconv.Itoa(a.Key.Task)}, args...)
-	return v.client.Exec(ctx, pod.Name, containerName, command, stdin, stdout)
+	return v.client.Exec(ctx, pod.Name, containerName, command, in, out)
 }
 
 // exchange copies a running pod's log, takes what it has saved, and brings it what it lacks.

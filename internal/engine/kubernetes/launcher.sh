@@ -165,7 +165,8 @@ send_back() {
   fi
   if [ -e publish ] && has_outputs; then
     call_gonogo "$_patience" ||
-      complain "its results are too large for the pod's log, and gonogo did not come for them; keep it running, or name a claim under staging"
+      complain "its results are too large for the pod's log, and gonogo did not come for them;" \
+        "keep it running, or name a claim under staging"
   elif [ -e unpublished ]; then
     call_gonogo "$_patience" || say "what the task wrote to its outputs is lost, as gonogo did not come for it; name a claim under staging"
   else

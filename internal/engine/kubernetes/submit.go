@@ -234,7 +234,8 @@ func (u unit) belongings(ctx context.Context, s *standing) (all []belonging, err
 	mayExec, err := u.client.May(ctx, "create", "", "pods/exec")
 	mayExec = mayExec || err != nil // a server that does not say may still allow it
 	if s.Apart = apart; apart && !mayExec {
-		const reason = `the workdir and inputs pass 4 MB, and so go through exec, but that is forbidden: the user cannot create resource "pods/exec"`
+		const reason = `the workdir and inputs pass 4 MB, and so go through exec, but that is forbidden: ` +
+			`the user cannot create resource "pods/exec"`
 		return nil, &engine.Refusal{Reason: reason}
 	}
 	for n, part := range slices.Collect(slices.Chunk(parcel, partBytes)) {
