@@ -114,7 +114,11 @@ func (f *Finding) mark(p *proof) {
 	if f.Fixable = p.isSafe(); p == nil || f.Fixable {
 		return
 	}
-	offer := fmt.Sprintf("with --unsafe-fixes, %s, which %s", p.fix.Summary, prose.Some(p.harms, maxHarmsShown))
+	harms := prose.Some(p.harms, maxHarmsShown)
+	offer := fmt.Sprintf("with --unsafe-fixes, %s, which %s", p.fix.Summary, harms)
+	if strings.HasPrefix(f.Remedy, p.fix.Summary) {
+		offer = "--unsafe-fixes does that, which " + harms
+	}
 	if !strings.HasSuffix(f.Remedy, offer) {
 		f.Remedy = strings.TrimPrefix(f.Remedy+"; "+offer, "; ")
 	}

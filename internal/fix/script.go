@@ -52,10 +52,11 @@ func launches(changes []change, mended bool, commands []shell.Command) (spans []
 	return spans
 }
 
+// words leaves out carriage returns, which are the editor's.
 func words(c shell.Command) []string {
 	texts := make([]string, len(c.Words))
 	for i, word := range c.Words {
-		texts[i] = word.Text
+		texts[i] = strings.ReplaceAll(word.Text, "\r", "")
 	}
 	return texts
 }
