@@ -12,6 +12,7 @@ func TestOnlyPlainValuesAreStored(t *testing.T) {
 	dir := t.TempDir()
 	stored := []string{
 		"LR=0.1", "DECAY=1e-4", "SEED=42", "MODE=train", "DTYPE=bf16", "EMPTY=", "CUDA_VISIBLE_DEVICES=2,3", "MAX_TOKENS=512",
+		"MAX_STEPS=10000000", "NO_IMPLICIT_TOKEN=1",
 		"TOKENIZERS_PARALLELISM=false", "PATH=" + dir + "/bin:/usr/bin", "PYTHONPATH=src:lib", "CONDA_DEFAULT_ENV=torch-2.4",
 		"DATA=gs://corpus/shards/", "OUT=" + dir + "/Run7xQ2mK9vB4nL8pW3zR6tY1", "GOOGLE_APPLICATION_CREDENTIALS=" + dir,
 	}

@@ -14,7 +14,8 @@ import (
 
 // sessionNames describe a login, a terminal, a shell, a service or an allocation, or are gonogo's own. They never describe the work.
 var sessionNames = strings.Fields(`
-	_* PWD OLDPWD SHLVL SHELL PS[0-4] PROMPT* RPROMPT *_PROMPT *_PROMPT_* HIST* COLUMNS LINES MAIL MOTD_* HOSTNAME HOST TMPDIR
+	_* PWD OLDPWD SHLVL SHELL PS[0-4] PROMPT* RPROMPT *_PROMPT *_PROMPT_* HIST* COLUMNS LINES MAIL MOTD_* DEBIAN_FRONTEND
+	HOSTNAME HOST TMPDIR
 	TERM TERM_* TERMINFO* TERMCAP TERMINAL_* COLORTERM COLORFGBG CLICOLOR* NO_COLOR FORCE_COLOR LS_COLORS LSCOLORS LC_TERMINAL*
 	EDITOR VISUAL BROWSER *PAGER LESS LESS[A-Z_]* MANPATH INFOPATH FPATH ZDOTDIR ZSH ZSH_* FZF_* STARSHIP_* P9K_* ATUIN_* DIRENV_*
 	SSH_* GPG_* KRB5CCNAME SUDO_* *ASKPASS* *_SOCK *_PID *_TTY *_SESSION *_SESSION_ID *_SESSIONID SESSION_MANAGER SECURITYSESSIONID
@@ -29,6 +30,9 @@ var sessionNames = strings.Fields(`
 var settingNames = strings.Fields(`
 	*PATH HOME USER LOGNAME LANG LANGUAGE LC_* TZ VIRTUAL_ENV CONDA_* MAMBA_* PYTHON* PYENV_* LOADEDMODULES LMOD_* MODULE*
 	*_VISIBLE_DEVICES CUDA_* NVIDIA_* NCCL_* OMP_* XLA_* JAX_* TF_CPP_* TORCH_* PYTORCH_* *FLAGS *_VERSION SBATCH_*`)
+
+// countNames hold numbers that may be as long as a numeric password.
+var countNames = strings.Fields("*SEED *STEPS *TIMEOUT *SIZE *BYTES *TOKENS *DATE MAX_* NUM_* N_*")
 
 func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
@@ -49,7 +53,7 @@ func hasSecretName(name string) bool { return secretName().MatchString(name) }
 // isCredential goes by a variable's name, and by the shapes of tokens, keys and URLs with passwords. The path of a key's file is none.
 func isCredential(name, value string) bool {
 	switch {
-	case value == "":
+	case slices.Contains([]string{"", "0", "1", "true", "false"}, strings.ToLower(value)):
 		return false
 	case hasSecretName(name):
 		return !path.IsAbs(value) || !exists(value)
@@ -71,7 +75,8 @@ var plainValue = sync.OnceValue(func() *regexp.Regexp {
 // isPlain reports whether the value of a variable that is no credential can be stored: it is too short for a password, or not shaped like one.
 func isPlain(name, value string) bool {
 	isSetting := matchesAny(settingNames, name) || plainValue().MatchString(value) || isPaths(value) || exists(value)
-	return isSetting && utf8.ValidString(value)
+	isCount := matchesAny(countNames, name) && strings.Trim(value, "0123456789-") == ""
+	return (isSetting || isCount) && utf8.ValidString(value)
 }
 
 // isPaths reports whether a value is a path or a list of them, of which one starts in a folder of this machine.

@@ -30,6 +30,7 @@ type closingLine struct {
 const (
 	framePattern = `^(?:Traceback \(|at \S|\.\.\. \d+ more|File ")`
 	exitPattern  = `(?i)ChildFailedError|non-zero (?:exit )?(?:status|code)|exit(?:ed)?(?: with)?(?: exit)? ?(?:code|status)\W{1,3}[1-9]|\*\*\* .*Error \d`
+	lackPattern  = `(?i)install|import|requir|need|missing|avail|found|load|version`
 	// progressPattern needs a number, as the words alone are in many an error's advice.
 	progressPattern = `(?i)\b(?:step|epoch|iter|iteration)\b\W{1,3}\d|\d%\||\bprogress \d|\bfall(?:ing|s)?[ -]?back\b`
 )
@@ -39,12 +40,15 @@ type closing struct {
 	lines []closingLine
 	// hasTraceback means that Python wrote some of them.
 	hasTraceback bool
+	// endsInAdvice means that the last is about installing something, as that of a long ImportError is.
+	endsInAdvice bool
 }
 
 func readClosing(w *window) (c closing) {
 	for end := len(w.text); end > 0 && len(c.lines) < closingLines; {
 		start := bytes.LastIndexAny(w.text[:end], "\r\n") + 1
 		if text := w.text[start:end]; slices.ContainsFunc(text, isLetter) {
+			c.endsInAdvice = c.endsInAdvice || len(c.lines) == 0 && compile(lackPattern).Match(text)
 			c.lines = append(c.lines, w.sortLine(start, end))
 			c.hasTraceback = c.hasTraceback || bytes.Contains(text, []byte("Traceback (most recent call last)"))
 		}
@@ -102,6 +106,11 @@ func (c closing) startsAfter(seen *sighting) bool {
 func (c closing) wentOnFrom(seen *sighting) bool {
 	after := c.after(seen)
 	return hasKind(after, wentOnLine) || c.startsAfter(seen) && !hasKind(after, exitLine) && !hasKind(after, errorLine)
+}
+
+// leaves reports whether the log's end is about something other than a fault that the task has survived.
+func (c closing) leaves(seen *sighting) bool {
+	return c.wentOnFrom(seen) || seen.Optional && len(c.after(seen)) > 1 && !c.endsInAdvice
 }
 
 func hasKind(lines []closingLine, kind lineKind) bool {

@@ -125,7 +125,7 @@ func (s *survey) endsUnexplained(root *sighting) bool {
 	if root.weight == harmless {
 		return !s.endsHarmlessly()
 	}
-	return s.exited && root.weight == outlived && s.closing.wentOnFrom(root)
+	return s.exited && root.weight == outlived && s.closing.leaves(root)
 }
 
 // endsHarmlessly reports whether nothing of any length follows the last harmless message.

@@ -145,6 +145,8 @@ func TestAttempt(t *testing.T) {
 		{"exit status 1", noModule + "using the slow path\nImportError: cannot import name 'x' from 'y'\n", "deps/version", true, false},
 		{"exit status 1", noModule + whileHandling + "ValueError: loss is NaN\n", "unknown/own-code", false, false},
 		{"exit status 1", noModule + whileHandling + "ValueError: please install lxml\n", "deps/module", false, false},
+		{"exit status 1", noModule + "using the default\ntraining diverged\n", "unknown/no-error", false, false},
+		{"exit status 1", noModule + "It is used for parsing.\nRun pip install lxml\n", "deps/module", false, false},
 		{"exit status 3", noModule, "deps/module", false, false},
 		{"exit status 137", noModule, "memory/killed", false, false},
 		{"exit status 139", noModule, "unknown/crash", false, false},

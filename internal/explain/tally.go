@@ -91,7 +91,7 @@ func (t *tally) weighInChain(w *window, s *sighting) {
 // isOfFallback reports whether an exception came of the work that a program did without something optional, and not of its lack.
 func (t *tally) isOfFallback(w *window, s *sighting) bool {
 	message := w.text[s.match.Start:lineEnd(w.text, s.match.End)]
-	return t.previous.Optional && !compile(`(?i)install|import|requir|need|missing|avail|found|load`).Match(message)
+	return t.previous.Optional && !compile(lackPattern).Match(message)
 }
 
 func (t *tally) count(w *window, s *sighting) {
