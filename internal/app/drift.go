@@ -13,7 +13,9 @@ import (
 )
 
 // compareWithLaunch says what has changed around a run since its launch, and refuses an environment that its tasks cannot go on in.
-func (r *Runs) compareWithLaunch(ctx context.Context, e engine.Engine, run ledger.Run, specs []ledger.Spec, currentEnv bool) ([]string, error) {
+func (r *Runs) compareWithLaunch(
+	ctx context.Context, e engine.Engine, run ledger.Run, specs []ledger.Spec, currentEnv bool,
+) ([]string, error) {
 	origin, err := r.ledger.Origin(ctx, run.ID)
 	if err == nil {
 		err = missingSecret(specs)

@@ -111,8 +111,8 @@ func restoreEnvironment(run ledger.Run, specs []ledger.Spec, origin ledger.Origi
 	if len(faults) == 0 {
 		return restored, nil
 	}
-	return restored, fmt.Errorf("run %s began with variables whose values gonogo does not store, as they could be secrets, and this environment %s; "+
-		"in a terminal, export each as it was, or as empty to go without it, and run `gonogo resume %[1]s`; "+
+	return restored, fmt.Errorf("run %s began with variables whose values gonogo does not store, as they could be secrets, "+
+		"and this environment %s; in a terminal, export each as it was, or as empty to go without it, and run `gonogo resume %[1]s`; "+
 		"with --current-env, that terminal's whole environment replaces the run's", run.ID, strings.Join(faults, " and "))
 }
 

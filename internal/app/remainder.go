@@ -137,7 +137,8 @@ var changeableAreas = []string{"quota", "access", "retired", "location", "input"
 func (c *Checker) checkRecorded(name, text string) Result {
 	checked := c.judge(name, draft{main: &source.File{Name: name, Text: text}})
 	if checked.Verdict == Unreadable {
-		checked.Unchecked = append(checked.Unchecked, check.Unchecked{Area: "quota", Reason: "this run's machines, which no job file can describe"})
+		unseen := check.Unchecked{Area: "quota", Reason: "this run's machines, which no job file can describe"}
+		checked.Unchecked = append(checked.Unchecked, unseen)
 	}
 	checked.Findings = slices.DeleteFunc(checked.Findings, func(f Finding) bool {
 		area, _, _ := strings.Cut(f.Rule, "/")

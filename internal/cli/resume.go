@@ -21,8 +21,9 @@ func (c *cli) resumeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "resume RUN",
 		Short: "Carry on with a run's unfinished tasks",
-		Long: `It adopts the tasks of an interrupted run, and runs again those that a restart has killed. Of a run that has ended, it runs the tasks
-that failed, were stopped or were left by a pilot, with their checkpoints. It attaches to a live run, and does nothing for one that succeeded.
+		Long: `It adopts the tasks of an interrupted run, and runs again those that a restart has killed.
+Of a run that has ended, it runs the tasks that failed, were stopped or were left by a pilot, with their checkpoints.
+It attaches to a live run, and does nothing for one that succeeded.
 
 The tasks get the environment that the run began with. For Batch, Vertex AI and Dataflow it checks the rest against the project
 as that is now, shows the most that it can cost, and asks. Only --account, --as-of and --ignore apply to that check.

@@ -35,7 +35,8 @@ func TestOnlyPlainValuesAreStored(t *testing.T) {
 			t.Errorf("%s should be withheld, with a checksum only if it is no credential; got %t and %q", variable, isWithheld, checksum)
 		}
 	}
-	if text, _ := json.Marshal(r); len(r.Values) != len(stored) || strings.Contains(string(text), "OWN") || strings.Contains(string(text), "SSH") {
+	text, _ := json.Marshal(r)
+	if len(r.Values) != len(stored) || strings.Contains(string(text), "OWN") || strings.Contains(string(text), "SSH") {
 		t.Errorf("the record holds more than it should: %s", text)
 	}
 }

@@ -72,7 +72,7 @@ var plainValue = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:|` + number + `(?:[, ]` + number + `)*|` + word + `|` + object + `)$`)
 })
 
-// isPlain reports whether the value of a variable that is no credential can be stored: it is too short for a password, or not shaped like one.
+// isPlain reports whether a value that is no credential can be stored: it is too short for a password, or not shaped like one.
 func isPlain(name, value string) bool {
 	isSetting := matchesAny(settingNames, name) || plainValue().MatchString(value) || isPaths(value) || exists(value)
 	isCount := matchesAny(countNames, name) && strings.Trim(value, "0123456789-") == ""

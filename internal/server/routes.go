@@ -38,7 +38,7 @@ func operations() []route {
 		operation("GET /runs/{run}/outputs", member, "List the files that a run has saved", (*call).outputs),
 		stream[api.Nothing, []byte]("GET /runs/{run}/outputs/{path...}", member, "Download one of them", "application/octet-stream", (*call).download),
 		operation("POST /runs/{run}/cancel", member, "Stop a run, and answer when it has ended", (*call).cancel),
-		operation("POST /runs/{run}/remainder", member, "Give the verdict on a resume, and the most it can cost", (*call).previewResume).launching(),
+		operation("POST /runs/{run}/remainder", member, "Check and price a resume", (*call).previewResume).launching(),
 		operation("POST /runs/{run}/resume", member, "Carry on with a run's unfinished tasks, on a new hold", (*call).resume).launching(),
 
 		operation("GET /templates", member, "List the templates", (*call).templates),

@@ -9,14 +9,15 @@ import (
 )
 
 func TestABudgetStopAllowsForABusyMachine(t *testing.T) {
+	const almost = 4900 * time.Millisecond
 	start := time.Unix(1e6, 0)
 	for name, c := range map[string]struct {
 		tasks           int
 		lasts, lag, ran time.Duration
 		stops, kills    bool
 	}{
-		"a prompt supervisor lets the budget be spent": {tasks: 2, lasts: 5 * time.Second, ran: 4900 * time.Millisecond},
-		"a late one stops that much sooner":            {tasks: 2, lasts: 5 * time.Second, lag: 250 * time.Millisecond, ran: 4900 * time.Millisecond, stops: true},
+		"a prompt supervisor lets the budget be spent": {tasks: 2, lasts: 5 * time.Second, ran: almost},
+		"a late one stops that much sooner":            {tasks: 2, lasts: 5 * time.Second, lag: time.Second / 4, ran: almost, stops: true},
 		"a few tasks get their time to save":           {tasks: 4, lasts: 5 * time.Second, ran: 5 * time.Second, stops: true},
 		"many could not use so short a time":           {tasks: 48, lasts: 5 * time.Second, ran: 5 * time.Second, stops: true, kills: true},
 		"but they get a longer one":                    {tasks: 48, lasts: time.Hour, ran: time.Hour, stops: true},
