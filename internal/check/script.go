@@ -31,11 +31,15 @@ func shellSyntax(p *pass, j *job.Job) {
 		if fault == nil {
 			continue
 		}
-		fails := "the task fails there"
-		if !fault.Certain {
-			fails = "the task probably fails there"
+		severity, consequence := Error, "the task fails there"
+		switch {
+		case !fault.Certain:
+			severity, consequence = Warning, "the task probably fails there"
+		case fault.AfterAll && p.group.Format == job.SkyPilotFormat && script == j.Native.Get("run") && len(p.group.Jobs) == 1:
+			// Nothing waits for its status to keep what it wrote.
+			severity, consequence = Warning, "the task does its work and is then shown as failed"
 		}
-		p.report(errorIf(fault.Certain), lineOf(script, fault.Line), "line %d of the script is not valid shell (%s), so %s", fault.Line, fault.Message, fails).
+		p.report(severity, lineOf(script, fault.Line), "line %d of the script is not valid shell (%s), so %s", fault.Line, fault.Message, consequence).
 			remedy("mend it until `bash -n` takes the script")
 	}
 }

@@ -43,8 +43,9 @@ func specRules() []Rule {
 		Detail: "Slurm reads 2:00 as two minutes. A multiple of five, such as 30:00, is taken as meant unless a comment on its line speaks of hours.",
 	}, {
 		ID: "spec/shell-syntax", Summary: "a task's script is not valid shell",
-		Detail: "An unclosed quote, bracket or if is an error. Anything else that does not parse is a warning, as a shell may take it.",
-		job:    shellSyntax,
+		Detail: "An unclosed quote, bracket or if is an error. Anything else that does not parse is a warning, as a shell may take it. " +
+			"So is a stray character after the last command of a lone SkyPilot task, which has done its work by then.",
+		job: shellSyntax,
 	}, {
 		ID: noCommandRule, Summary: "the job has nothing to run",
 		Detail: "A job needs run, or an image whose entry point does the work.",

@@ -14,6 +14,8 @@ type SyntaxError struct {
 	Message string
 	// Certain means that a shell fails there too. It does not on all that the parser refuses.
 	Certain bool
+	// AfterAll means that it is a lone character on the last line, so that every command has run by then.
+	AfterAll bool
 }
 
 // CheckSyntax returns the first fault of a script, or nil. One in another language has none.
@@ -33,5 +35,7 @@ func CheckSyntax(text string) *SyntaxError {
 	unbalanced := regexp.MustCompile(`without closing quote|without matching|must end with|must be followed by|can only be used`)
 	before := text[:min(int(broken.Pos.Offset())+len("$(("), len(text))]
 	certain := unbalanced.MatchString(broken.Text) && !strings.Contains(broken.Text, "${") && !deferred.MatchString(before)
-	return &SyntaxError{Line: int(broken.Pos.Line()), Message: broken.Text, Certain: certain}
+	fromItsLine := text[strings.LastIndexByte(text[:min(int(broken.Pos.Offset()), len(text))], '\n')+1:]
+	isLone := len(strings.TrimSpace(fromItsLine)) == 1 && !strings.HasSuffix(strings.TrimSpace(strings.TrimSuffix(text, fromItsLine)), `\`)
+	return &SyntaxError{Line: int(broken.Pos.Line()), Message: broken.Text, Certain: certain, AfterAll: isLone}
 }
