@@ -56,7 +56,8 @@ func (c *Checker) placeOnCloud(ctx context.Context, l *Launch, g *job.Group, dry
 	}
 	ranked, _, _ := checked.checked[0].Rank()
 	site := launch.Site{
-		Catalog: c.app.Catalog, Project: project, Ranked: ranked, Droughts: droughts(ctx), Pipelines: checked.pipelines, Traits: l.engine.Traits(),
+		Catalog: c.app.Catalog, Project: project, Ranked: ranked, Droughts: droughts(ctx),
+		Pipelines: checked.pipelines, Traits: l.engine.Traits(),
 		Asked: func(j *job.Job) *offer.Request { return checked.checked[0].Destination(j).Request },
 	}
 	if err := site.Place(l.specs, g); err != nil {
@@ -76,8 +77,8 @@ func oneDestination(g *job.Group, checked check.Result) error {
 	for _, j := range g.Jobs {
 		switch to := checked.Destination(j); {
 		case to.OtherCloud != "":
-			return source.Errorf(to.Request.At, "%s goes to %s, where gonogo does not run jobs, and it is not sent to Google Cloud instead", j.Name, to.OtherCloud).
-				WithRemedy("launch it with `sky launch`, rehearse it with --engine local, or ask for what Google Cloud has with `infra: gcp`")
+			return source.Errorf(to.Request.At, "%s goes to %s, where gonogo does not run jobs", j.Name, to.OtherCloud).
+				WithRemedy("launch it with `sky launch`, rehearse it with --engine local, or move it to Google Cloud with `infra: gcp`")
 		case j.Engine != first.Engine || j.Cluster.Context.V != first.Cluster.Context.V && g.Format == job.SkyPilotFormat:
 			return source.Errorf(j.At, "%s is meant for another cloud or cluster than %s, and a run goes to one", j.Name, first.Name).
 				WithRemedy("launch the file with `sky jobs launch`, or give each task a file of its own")

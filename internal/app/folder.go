@@ -119,7 +119,8 @@ func (r Result) isJob() bool {
 	// A program in another language may have those words too.
 	isOtherLanguage := strings.HasPrefix(r.draft.main.Text, "#!") && !shell.IsScript(r.draft.main)
 	return !isOtherLanguage && !has("{{", "{%") &&
-		has("gonogo:", "taskGroups", "workerPoolSpecs", "trainingInput", "kind: Job", "accelerators:", "dsub ", "sky launch", "DataflowRunner")
+		has("gonogo:", "taskGroups", "workerPoolSpecs", "trainingInput", "kind: Job", "accelerators:",
+			"dsub ", "sky launch", "DataflowRunner")
 }
 
 var (

@@ -126,6 +126,9 @@ func (p *pass) tidyFindings() []Finding {
 		rule, job, message string
 		at                 source.Span
 	}
+	for i, f := range p.findings {
+		p.findings[i].At = f.At.Origin()
+	}
 	seen := map[identity]bool{}
 	findings := slices.DeleteFunc(p.findings, func(f Finding) bool {
 		id := identity{f.Rule, f.Job, f.Message, f.At}

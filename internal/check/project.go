@@ -143,7 +143,10 @@ func notHonoured(p *pass, j *job.Job) {
 	if g := p.group; j.Engine == job.Vertex && j == g.Jobs[0] && (g.Subnetwork.Given() || !g.PublicIP.Or(true)) {
 		p.warn(g.Subnetwork.At.Or(g.PublicIP.At), "Vertex AI's machines are in Google's own network, where subnetwork and public_ip have no effect").remedy("peer a network, and name it under network")
 	}
-	if mode := j.Pools[0].Options[0].Mode; j.Engine == job.Dataflow && mode.Or(catalog.OnDemand) != catalog.OnDemand || mode.V == catalog.Reservation && p.Launching {
+	if mode := j.Pools[0].Options[0].Mode; j.Engine == job.Dataflow && (mode.V == catalog.Spot || mode.V == catalog.FlexStart) {
+		p.fail(mode.At, "Dataflow has no %s workers, so the run is refused", mode.V).
+			remedy("leave this out; --flexrs_goal=COST_OPTIMIZED in the command is Dataflow's own discount")
+	} else if mode.V == catalog.Reservation && (p.Launching || j.Engine == job.Dataflow) {
 		p.warn(mode.At, "gonogo asks %s for ordinary machines here, which use a matching open reservation if there is one", p.taker(j)).remedy("use the service's own request or options for more")
 	}
 }

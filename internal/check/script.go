@@ -39,7 +39,8 @@ func shellSyntax(p *pass, j *job.Job) {
 			// Nothing waits for its status to keep what it wrote.
 			severity, consequence = Warning, "the task does its work and is then shown as failed"
 		}
-		p.report(severity, lineOf(script, fault.Line), "line %d of the script is not valid shell (%s), so %s", fault.Line, fault.Message, consequence).
+		at := lineOf(script, fault.Line)
+		p.report(severity, at, "line %d of the script is not valid shell (%s), so %s", fault.Line, fault.Message, consequence).
 			remedy("mend it until `bash -n` takes the script")
 	}
 }

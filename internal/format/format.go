@@ -88,7 +88,8 @@ func readOtherLanguage(in *field.Input, language *scan.Language) ([]*job.Group, 
 			return groups, nil
 		}
 	}
-	return nil, skipAll(in, launches, noJob(in.File.Span(0, 0), "gonogo does not read "+language.Files+", and saw no launch in this file", ""))
+	none := noJob(in.File.Span(0, 0), "gonogo does not read "+language.Files+", and saw no launch in this file", "")
+	return nil, skipAll(in, launches, none)
 }
 
 func readScript(in *field.Input) ([]*job.Group, error) {

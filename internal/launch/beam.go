@@ -9,6 +9,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
@@ -18,6 +19,9 @@ import (
 // toDataflow makes each task one pipeline. A launch script runs whole, as one.
 func toDataflow(spec *ledger.Spec, g *job.Group, j *job.Job) (err error) {
 	pipeline := &engine.Pipeline{Template: j.Template.V}
+	if mode := j.Pools[0].Options[0].Mode; g.Format == job.GonogoFormat && (mode.V == catalog.Spot || mode.V == catalog.FlexStart) {
+		return source.Errorf(mode.At, "Dataflow has no %s workers, and %s is not sent at the full price instead", mode.V, j.Name)
+	}
 	switch spec.Job.Cloud.Pipeline = pipeline; {
 	case g.Via == job.ViaBeam:
 		spec.Job.Step, spec.Job.Tasks, spec.Slots = engine.Step{Script: g.File.Text}, 1, 1

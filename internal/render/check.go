@@ -35,7 +35,8 @@ func (p *Printer) Report(report app.Report) {
 	case n == 0:
 		p.Printf("\n%s\n", launches)
 	case n > 1 || report.OfFolder:
-		p.Printf("\n%s: %d GO, %d NO-GO, %d unreadable; %s\n", prose.Count(n, "file"), counts[app.Go], counts[app.NoGo], counts[app.Unreadable], launches)
+		verdicts := fmt.Sprintf("%d GO, %d NO-GO, %d unreadable", counts[app.Go], counts[app.NoGo], counts[app.Unreadable])
+		p.Printf("\n%s: %s; %s\n", prose.Count(n, "file"), verdicts, launches)
 	}
 }
 

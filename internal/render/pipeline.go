@@ -104,7 +104,8 @@ func (p *Printer) GitHub(report app.Report) {
 		}
 	}
 	for _, s := range report.Skipped {
-		p.Printf("::warning file=%s,line=%d,col=1,title=skipped::%s\n", property.Replace(filepath.ToSlash(s.File)), s.Line, data.Replace(whySkipped(s)))
+		file := property.Replace(filepath.ToSlash(s.File))
+		p.Printf("::warning file=%s,line=%d,col=1,title=skipped::%s\n", file, s.Line, data.Replace(whySkipped(s)))
 	}
 }
 

@@ -16,8 +16,8 @@ type File struct {
 	Text string
 	// Derived marks text that was worked out from the named file, and so cannot be edited in it.
 	Derived bool
-	// Origins has, for each line of a text that was put together from others, where that line was written.
-	Origins []Position
+	// Origins has, for each line of a text that was put together from others, the start of the line that it was made from.
+	Origins []Span
 
 	// encoding is what the byte-order mark said, if there was one, so that an edited copy can be saved alike.
 	encoding   encoding.Encoding
@@ -86,18 +86,25 @@ func (s Span) Position() Position {
 	if s.IsZero() {
 		return Position{}
 	}
+	s = s.Origin()
 	starts := s.File.lines()
 	line := sort.SearchInts(starts, s.Start+1)
-	at := s.File.origin(line)
-	at.Column = utf8.RuneCountInString(s.File.Text[starts[line-1]:s.Start]) + 1
-	return at
+	return Position{s.File.Name, line, utf8.RuneCountInString(s.File.Text[starts[line-1]:s.Start]) + 1}
 }
 
-func (f *File) origin(line int) Position {
-	if len(f.Origins) == 0 {
-		return Position{File: f.Name, Line: line}
+// Origin returns where a span of a text that was put together was written: its own letters if they stand there, and else their line.
+// That is the place to show, as the text itself may hold the values of variables.
+func (s Span) Origin() Span {
+	if s.IsZero() || len(s.File.Origins) == 0 {
+		return s
 	}
-	return f.Origins[min(line, len(f.Origins))-1]
+	line := sort.SearchInts(s.File.lines(), s.Start+1)
+	from := s.File.Origins[min(line, len(s.File.Origins))-1]
+	_, _, written := from.Line()
+	if i := strings.Index(written, s.Text()); i >= 0 {
+		return from.File.Span(from.Start+i, from.Start+i+len(s.Text()))
+	}
+	return from.File.Span(from.Start, from.Start+len(written))
 }
 
 // Concat returns the texts of some files as one, whose lines keep their places.
@@ -108,7 +115,7 @@ func Concat(name string, files ...*File) *File {
 		n := 0
 		for line := range strings.Lines(file.Text) {
 			if n++; text.Len() == 0 || strings.HasSuffix(text.String(), "\n") {
-				whole.Origins = append(whole.Origins, file.origin(n))
+				whole.Origins = append(whole.Origins, file.At(n, 1).Origin())
 			}
 			text.WriteString(line)
 		}
@@ -164,6 +171,7 @@ func (e *Error) Error() string {
 // Masked returns the same place in a copy of the file that ends there, so that showing it gives no secret away.
 func (s Span) Masked() Span {
 	const mask = "***"
+	s = s.Origin()
 	masked := &File{Name: s.File.Name, Text: s.File.Text[:s.Start] + mask}
 	return masked.Span(s.Start, s.Start+len(mask))
 }

@@ -166,7 +166,10 @@ func (l *launch) dsubUnheeded(f *source.Node, provider dsub.Provider) {
 		names += ofCloud + ofSize + ofKubernetes + ofSlurm + "disk-size service-account staging block-external-network"
 	}
 	for name := range strings.FieldsSeq(names) {
-		if f.Has(name) {
+		if name == "machine-type" && provider != dsub.Local && l.machineWithGPUs(f) != nil {
+			l.Doubt(job.UnknownKey, f.Field(name).Key.At, "of this machine type, the cluster is asked only for its GPUs",
+				"replace it with --accelerator-type, --min-cores and --min-ram")
+		} else if f.Has(name) {
 			l.Doubt(job.UnknownKey, f.Field(name).Key.At, fmt.Sprintf(message, name), "remove it")
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/batch"
@@ -55,6 +56,9 @@ func (l *launch) dsubElsewhere(f *source.Node, engine job.Engine) *job.Group {
 	atLeast := func(n float64) job.Amount { return job.Amount{N: n} }
 	res.CPUs, res.Memory = job.Convert(l.Quantity(f, "min-cores"), atLeast), job.Convert(field.Get(l.Reader, f, "min-ram", unit.Positive), atLeast)
 	res.Accelerator, res.Count = l.Name(f, "accelerator-type"), l.Quantity(f, "accelerator-count")
+	if m := l.machineWithGPUs(f); m != nil && !res.Accelerator.Given() {
+		res.Machine = job.Imply(m.Name, f.Get("machine-type").At, "--machine-type")
+	}
 	if g.Format = job.GonogoFormat; engine == job.Slurm {
 		j.Cluster = job.Cluster{Partition: l.Name(f, "partition"), Account: l.Name(f, "slurm-account"), QOS: l.Name(f, "qos")}
 		return g
@@ -65,6 +69,14 @@ func (l *launch) dsubElsewhere(f *source.Node, engine job.Engine) *job.Group {
 		res.Disks = []job.Disk{{GiB: size}}
 	}
 	return g
+}
+
+// machineWithGPUs returns the machine type if it comes with GPUs, which a cluster is then asked for.
+func (l *launch) machineWithGPUs(f *source.Node) *catalog.Machine {
+	if m, err := l.in.Catalog.Machine(f.Get("machine-type").String()); err == nil && m.Accelerator != "" {
+		return m
+	}
+	return nil
 }
 
 func (l *launch) dsubRequest(p parsed) *source.Node {

@@ -61,7 +61,7 @@ func (l *launch) skipOpenRunner() {
 		return slices.ContainsFunc(flags, func(flag string) bool { return strings.Contains(line, flag) })
 	}
 	if has("--runner=$", "--runner $") && has("--temp_location", "--tempLocation", "--gcpTempLocation", "--staging_location") {
-		l.in.Skipped.Add(job.Skipped{At: l.command.Words[0].At, What: "Beam pipeline", Reason: "its runner is in a variable that is not set"})
+		l.in.Skipped.Add(job.Skipped{At: l.command.Words[0].At, What: "Beam pipeline", Reason: "its runner is a variable that is not set"})
 	}
 }
 

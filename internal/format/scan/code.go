@@ -51,7 +51,8 @@ func pythonCode(text string) string {
 			i += len(comment)
 		case '"', '\'':
 			end := i + stringLength(text[i:])
-			if depth == 0 && strings.Trim(lineBefore(text, i), " \tr") == "" && !strings.HasSuffix(strings.TrimRight(text[:i], " \t\r\n"), `\`) {
+			startsLine := depth == 0 && strings.Trim(lineBefore(text, i), " \tr") == ""
+			if startsLine && !strings.HasSuffix(strings.TrimRight(text[:i], " \t\r\n"), `\`) {
 				blank(code[i:end])
 			}
 			i = end - 1

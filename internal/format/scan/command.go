@@ -112,8 +112,8 @@ type sighting struct {
 }
 
 // commandStart matches what stands before a command on its line: nothing, a prompt, a quote, an operator, a key or a wrapper.
-var commandStart = pattern(`(?:^[ \t@+!%-]*|["'` + "`" + `;&|(!][ \t]*|\b(?:run|script|command|entrypoint|then|do|time|sudo|exec|nohup|xargs):?[ \t]+|` +
-	`\b[A-Z_]+=\S*[ \t]+)$`)
+var commandStart = pattern(`(?:^[ \t@+!%-]*|["'` + "`" + `;&|(!][ \t]*|` +
+	`\b(?:run|script|command|entrypoint|then|do|time|sudo|exec|nohup|xargs):?[ \t]+|\b[A-Z_]+=\S*[ \t]+)$`)
 
 // commandsIn finds the launch commands in text of any language, written as a line or as a list of strings.
 func commandsIn(text string) (found []sighting) {

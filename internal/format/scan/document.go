@@ -10,8 +10,8 @@ import (
 )
 
 // workloadKinds start pods without holding a pod's template. Any kind that does hold one is a workload too.
-var workloadKinds = strings.Fields(`PyTorchJob TFJob XGBoostJob MPIJob JAXJob PaddleJob MXJob TrainJob JobSet LeaderWorkerSet RayJob RayCluster
-	Workflow CronWorkflow WorkflowTemplate SparkApplication ScheduledSparkApplication AppWrapper PipelineRun TaskRun`)
+var workloadKinds = strings.Fields(`PyTorchJob TFJob XGBoostJob MPIJob JAXJob PaddleJob MXJob TrainJob JobSet LeaderWorkerSet
+	RayJob RayCluster Workflow CronWorkflow WorkflowTemplate SparkApplication ScheduledSparkApplication AppWrapper PipelineRun TaskRun`)
 
 // serviceKinds keep a server up, and run no job to its end.
 var serviceKinds = strings.Fields(`Deployment StatefulSet DaemonSet ReplicaSet ReplicationController DeploymentConfig Rollout
@@ -118,7 +118,8 @@ func Steps(file *source.File, docs []*source.Node) []job.Skipped {
 
 // jobMarks are the keys that show a job in a text that does not parse.
 var jobMarks = []call{
-	{"Job Pod Workflow Application RayCluster WorkerSet AppWrapper Run", "$1", pattern(`(?m)(?:^(?:- )?kind|"kind"):[ \t]*["']?(Job|CronJob|Pod|` + strings.Join(workloadKinds, "|") + `)\b`)},
+	{"Job Pod Workflow Application RayCluster WorkerSet AppWrapper Run", "$1",
+		pattern(`(?m)(?:^(?:- )?kind|"kind"):[ \t]*["']?(Job|CronJob|Pod|` + strings.Join(workloadKinds, "|") + `)\b`)},
 	{"taskGroups task_groups", "Batch job", pattern(`(?s)\b(?:taskGroups|task_groups)"?:.*`)},
 	{"workerPoolSpecs worker_pool_specs", "Vertex AI job", pattern(`(?s)\b(?:workerPoolSpecs|worker_pool_specs)"?:.*`)},
 	{"trainingInput", "AI Platform job", pattern(`(?s)\btrainingInput"?:.*`)},

@@ -49,7 +49,8 @@ var languages = []*Language{
 	},
 	{
 		Files: "Nextflow's configuration", names: "*.config", looks: pattern(`(?m)^(?:process \{|process\.executor\b)`),
-		code: withoutSlashComments, calls: []call{{"", "Nextflow $1 settings", pattern(`(?m)^[ \t]*(process|executor)(?:\s*\{|\.executor\b|\.name\b)`)}},
+		code: withoutSlashComments, calls: []call{{"", "Nextflow $1 settings",
+			pattern(`(?m)^[ \t]*(process|executor)(?:\s*\{|\.executor\b|\.name\b)`)}},
 	},
 	{
 		Files: "WDL workflows", names: "*.wdl", looks: pattern(`(?m)^(?:task|workflow) \w+ \{`),
@@ -74,7 +75,8 @@ var languages = []*Language{
 }
 
 var terraformResources = []call{{"resource", "Terraform resource $1.$2", pattern(`(?m)^[ \t]*resource[ \t]+"?(` + strings.Join([]string{
-	`google_compute_(?:region_)?instance(?:_template|_from_template)?`, `google_container_(?:cluster|node_pool)`, `google_tpu_(?:node|v2_\w+)`,
+	`google_compute_(?:region_)?instance(?:_template|_from_template)?`, `google_container_(?:cluster|node_pool)`,
+	`google_tpu_(?:node|v2_\w+)`,
 	`google_dataflow_(?:flex_template_)?job`, `google_dataproc_(?:cluster|job|batch)`, `google_cloud_run_v2_job`,
 	`google_(?:workbench|notebooks)_instance`, `google_colab_runtime`,
 	`aws_(?:spot_)?instance(?:_request)?`, `aws_launch_template`, `aws_eks_node_group`, `aws_emr_cluster`,

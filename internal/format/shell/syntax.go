@@ -30,7 +30,8 @@ func CheckSyntax(text string) *SyntaxError {
 	if !ok {
 		return nil
 	}
-	// A shell parses a here-document, backquotes and arithmetic only as it runs them, and never what follows exit. A template may mend anything.
+	// A shell parses a here-document, backquotes and arithmetic only as it runs them, and never what follows exit.
+	// A template may mend anything.
 	deferred := regexp.MustCompile("<<|`|\\(\\(|\\{[{%]|(?m)^(?:exit|exec|alias)\\b")
 	unbalanced := regexp.MustCompile(`without closing quote|without matching|must end with|must be followed by|can only be used`)
 	before := text[:min(int(broken.Pos.Offset())+len("$(("), len(text))]

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"cmp"
 	"path"
 	"path/filepath"
 	"slices"
@@ -108,7 +107,7 @@ func (s *script) hereDocument(r *syntax.Redirect) *source.File {
 func (s *script) derive(text string, from syntax.Node) *source.File {
 	file := &source.File{Name: s.file.Name, Text: text, Derived: true}
 	for i := range strings.Count(text, "\n") + 1 {
-		file.Origins = append(file.Origins, source.Position{File: s.file.Name, Line: min(int(from.Pos().Line())+i, int(from.End().Line()))})
+		file.Origins = append(file.Origins, s.file.At(min(int(from.Pos().Line())+i, int(from.End().Line())), 1))
 	}
 	return file
 }
@@ -273,7 +272,8 @@ func outputs(args []string) (names []string) {
 
 // isOwnProgram knows the user's own programs, which may write any file that they are given.
 func isOwnProgram(program string) bool {
-	return strings.HasPrefix(program, "python") || slices.Contains([]string{"bash", "sh", "Rscript", ".py", ".sh"}, cmp.Or(path.Ext(program), program))
+	isInterpreter := strings.HasPrefix(program, "python") || slices.Contains([]string{"bash", "sh", "Rscript"}, program)
+	return isInterpreter || slices.Contains([]string{".py", ".sh"}, path.Ext(program))
 }
 
 // operands returns the arguments that are no flag, no flag's value, and no script.

@@ -21,7 +21,8 @@ func ReadFile(r *field.Reader, in *field.Input) *job.Group {
 		case Nowhere:
 			r.Fail(job.MissingInput, workdir.At, "the workdir "+workdir.Text+" does not exist, so the launch fails", remedy)
 		case Above:
-			r.Doubt(job.MissingInput, workdir.At, "the workdir "+workdir.Text+" is found only from a folder further up", "launch the task from there")
+			r.Doubt(job.MissingInput, workdir.At, "the workdir "+workdir.Text+" is found only from a folder further up",
+				"launch the task from there")
 		case Found:
 		}
 		// These are often a user's own credentials and data, which only the machine that launches has.
