@@ -78,7 +78,7 @@ func (l *launch) followInPart(n *source.Node, what string, kind job.RemarkKind, 
 	}
 	if contents := l.command.Contents(n.Text); contents.Changed {
 		if file, isWhole = l.written(contents, limit); !isWhole {
-			l.Doubt(job.Placeholder, n.At, "the script changes "+what+" before the launch, and not all that it then holds can be told",
+			l.Doubt(job.Placeholder, n.At, what+" is changed before the launch, and not all that it then holds can be told",
 				"write the file beforehand to have it checked whole")
 		}
 		return file, isWhole

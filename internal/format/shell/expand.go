@@ -11,6 +11,9 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
+// substitution stands for the output of a command, or for arithmetic.
+const substitution = "$(...)"
+
 // expansion builds the fields of one word.
 type expansion struct {
 	*script
@@ -90,7 +93,7 @@ func (e *expansion) part(part syntax.WordPart, quoted, whole bool) {
 	case *syntax.ParamExp:
 		e.variable(part, whole)
 	default:
-		e.add(Word{Text: "$(...)"})
+		e.add(Word{Text: substitution})
 	}
 }
 

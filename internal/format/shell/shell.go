@@ -172,6 +172,10 @@ func (s *script) assign(all []*syntax.Assign) {
 				value.add(old[0])
 			}
 			value.add(s.join(a.Value))
+			// Named after its variable, one temporary file is not taken for another.
+			if value.Text == substitution {
+				value.Text = unknown(name)[0].Text
+			}
 			s.set(name, []Word{value})
 		}
 	}
