@@ -18,7 +18,7 @@ import (
 func TestAFixKeepsHowTheFileWasSaved(t *testing.T) {
 	const (
 		yaml   = "# café\r\ntaskGroups: [{taskSpec: {runnables: [{script: {text: x}}]}}]\r\nallocationPolicy:\r\n  instances:\r\n  - %spolicy: {machineType: %s}\r\n"
-		script = "#!/bin/sh\r\n# café\r\nZONE=%s\r\ngcloud compute instances create vm \\\r\n  --zone $ZONE \\\r\n  --machine-type a2-highgpu-1g\r\n"
+		script = "#!/bin/sh\r\n# café\r\nZONE=%s\r\ngcloud compute instances create vm --maintenance-policy=TERMINATE \\\r\n  --zone $ZONE \\\r\n  --machine-type a2-highgpu-1g\r\n"
 	)
 	for before, after := range map[string]string{
 		fmt.Sprintf(yaml, "", "g2-standard-6"): fmt.Sprintf(yaml, "installGpuDrivers: true\r\n    ", "g2-standard-8"),
