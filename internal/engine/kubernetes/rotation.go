@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/kube"
 )
 
 const rotatedNote = "gonogo: the kubelet has rotated this log, so lines may be missing here\n"
@@ -56,8 +57,8 @@ func (v *view) mend(ctx context.Context, a engine.Attempt, pod *corev1.Pod, at *
 				at.Source = afterCopy
 			}
 			return text, true
-		case err != nil && at.Source == fromCopy && !hasEnded(pod):
-			return nil, false
+		case err != nil && !kube.Refused(err) && !hasEnded(pod):
+			return nil, false // it may just have ended, as its status lags
 		}
 	}
 	if len(got.text) == 0 && (!hasEnded(pod) || at.Lines == 0) {
