@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/kube"
 )
 
 const rotatedNote = "gonogo: the kubelet has rotated this log, so lines may be missing here\n"
@@ -57,7 +56,7 @@ func (v *view) mend(ctx context.Context, a engine.Attempt, pod *corev1.Pod, at *
 				at.Source = afterCopy
 			}
 			return text, true
-		case err != nil && !kube.Refused(err) && !hasEnded(pod):
+		case err != nil && !hasEnded(pod) && v.mayExec(ctx):
 			return nil, false // it may just have ended, as its status lags
 		}
 	}

@@ -231,8 +231,7 @@ func (u unit) belongings(ctx context.Context, s *standing) (all []belonging, err
 	if err != nil {
 		return nil, err
 	}
-	mayExec, err := u.client.May(ctx, "create", "", "pods/exec")
-	mayExec = mayExec || err != nil // a server that does not say may still allow it
+	mayExec := u.mayExec(ctx)
 	if s.Apart = apart; apart && !mayExec {
 		const reason = `the workdir and inputs pass 4 MB, and so go through exec, but that is forbidden: ` +
 			`the user cannot create resource "pods/exec"`
@@ -246,6 +245,12 @@ func (u unit) belongings(ctx context.Context, s *standing) (all []belonging, err
 		orders["lease"] = strconv.FormatInt(until.Unix(), 10)
 	}
 	return append(all, belonging{configMaps, u.ID, corev1.ConfigMap{ObjectMeta: u.meta(u.ID), Data: orders}}), nil
+}
+
+// mayExec also holds where the server does not say.
+func (u unit) mayExec(ctx context.Context) bool {
+	allowed, err := u.client.May(ctx, "create", "", "pods/exec")
+	return allowed || err != nil
 }
 
 // remove takes all of a unit off the cluster, and may be repeated. Its pods go a moment later.

@@ -16,7 +16,8 @@ start_script() {
 processes() {
   {
     grep -ls ") [^Z] [0-9]* [0-9]* $_pid " /proc/[0-9]*/stat
-    grep -lsF "GONOGO_LAUNCHER=${_work##*/}." /proc/[0-9]*/environ
+    # With -F, busybox would stop at the first NUL.
+    grep -ls "GONOGO_LAUNCHER=${_work##*/}[.]" /proc/[0-9]*/environ
   } | cut -d / -f 3 | sort -u
 }
 
