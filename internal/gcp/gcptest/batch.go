@@ -201,7 +201,9 @@ func listTasks(r request, j *batchJob) (any, *apiError) {
 		}
 	}
 	reply := &batch.ListTasksResponse{}
-	indexes, reply.NextPageToken = page(indexes, r.query("pageToken"), 20)
+	// Batch's schema states no largest page, so the fake has one that makes a caller turn pages.
+	asked, _ := strconv.Atoi(r.query("pageSize"))
+	indexes, reply.NextPageToken = page(indexes, r.query("pageToken"), min(cmp.Or(asked, 20), 200))
 	for _, i := range indexes {
 		status := &batch.TaskStatus{State: cmp.Or(j.tasks[i].State, "PENDING"), StatusEvents: j.tasks[i].StatusEvents}
 		reply.Tasks = append(reply.Tasks, &batch.Task{Name: fmt.Sprintf("%s/tasks/%d", j.group.Name, i), Status: status})
