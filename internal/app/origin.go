@@ -68,9 +68,11 @@ func withEnvironment(origin ledger.Origin, run ledger.Run, specs []ledger.Spec, 
 	secrets := lentVariables(run, specs)
 	hidden := slices.DeleteFunc(slices.Clone(specs[0].Job.Hidden), func(name string) bool { return slices.Contains(secrets, name) })
 	origin.Environment = environment.Take(engine.Without(os.Environ(), hidden), secrets)
-	// dsub promises its tasks none of the caller's variables, and any dstat may have to start their supervisor.
+	// Only the copying of a dsub task's files reads these, as it does a proxy's address, so any later value will do.
 	if specs[0].Job.Dsub != nil {
-		origin.Environment.Withheld = nil
+		for name := range origin.Environment.Withheld {
+			origin.Environment.Withheld[name] = ""
+		}
 	}
 	return origin
 }
@@ -101,6 +103,9 @@ func restoreEnvironment(run ledger.Run, specs []ledger.Spec, origin ledger.Origi
 		}
 	}
 	restored := origin.Environment.Restore(present, lentVariables(run, specs))
+	if specs[0].Job.Dsub != nil {
+		restored.Missing = nil // its tasks get none of the caller's variables, and any dstat may have to start their supervisor
+	}
 	var faults []string
 	if len(restored.Missing) > 0 {
 		faults = append(faults, "lacks "+prose.And(restored.Missing))

@@ -112,7 +112,10 @@ func (c *cli) dsub(ctx context.Context, args command.Args) error {
 
 // warnOfNoImage starts as dsub's warning does, which scripts look for.
 func (c *cli) warnOfNoImage(s *app.Submission) {
-	const warning, onHost = "***WARNING: No Docker image specified.", "run on the host, with its programs and files but without your shell's variables."
+	const (
+		warning = "***WARNING: No Docker image specified."
+		onHost  = "run on the host, with its programs and files but without your shell's variables."
+	)
 	switch {
 	case !s.OnHost():
 		fmt.Fprintf(c.stderr, "%s The default, `%s` will be used.\n", warning, dsub.DefaultImage)

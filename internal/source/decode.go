@@ -89,7 +89,8 @@ func (f *File) firstUndecoded() int {
 
 func notUTF8(file *File, offset int) error {
 	legible := &File{Name: file.Name, Text: strings.ToValidUTF8(strings.ReplaceAll(file.Text, "\x00", ""), "?")}
-	err := &Error{At: legible.Span(offset, offset+1), Message: "this line has bytes that are not UTF-8", Remedy: "save it as UTF-8", Kind: ErrNotUTF8}
+	err := Errorf(legible.Span(offset, offset+1), "this line has bytes that are not UTF-8").WithRemedy("save it as UTF-8")
+	err.Kind = ErrNotUTF8
 	switch {
 	case strings.HasPrefix(file.Text, "PK\x03\x04"):
 		err.At, err.Message = (&File{Name: file.Name}).Span(0, 0), "the file is a workbook or a zip archive, not text"
