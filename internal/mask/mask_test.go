@@ -12,7 +12,7 @@ func TestString(t *testing.T) {
 		values           []string
 	}{
 		{"every occurrence", "a hunter2 b hunter2", "a [redacted] b [redacted]", []string{"hunter2"}},
-		{"each line of a value", "{\r\n> first line\r\n> second\r\n", "{\r\n> [redacted]\r\n> [redacted]\r\n", []string{"{\n first line\nsecond\n"}},
+		{"each line", "{\r\n> first\r\n> second\r\n", "{\r\n> [redacted]\r\n> [redacted]\r\n", []string{"{\n first\nsecond\n"}},
 		{"one value within another", "token-and-more", "[redacted]", []string{"token", "token-and-more"}},
 		{"values that overlap", "abcdefgh", "[redacted]", []string{"abcde", "defgh"}},
 		{"escaped", `'it'\''s "a"' "it's \"a\"" it%27s+%22a%22`, `'[redacted]' "[redacted]" [redacted]`, []string{`it's "a"`}},

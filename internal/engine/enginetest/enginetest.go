@@ -53,6 +53,11 @@ func Run(t *testing.T, subject Subject) {
 		"cancel stops a task that resists":        cancel,
 		"cancel leaves an ended attempt alone":    cancelAfterEnd,
 		"outputs appear only with success":        outputs,
+		"or when a companion is ended":            companion,
+		"and are otherwise kept":                  unpublished,
+		"as are the files that they replace":      replaced,
+		"background writers finish first":         backgroundWriters,
+		"a log is masked as it is written":        secrets,
 		"an attempt stops at its timeout":         timeout,
 		"and when its lease ends":                 lease,
 		"a refusal creates nothing":               refusal,
@@ -173,8 +178,13 @@ func (h *Harness) End(handle engine.Handle) engine.Observation {
 // Stop cancels an attempt until it has ended.
 func (h *Harness) Stop(handle engine.Handle) engine.Observation {
 	h.Helper()
+	return h.cancel(handle, engine.Stop{})
+}
+
+func (h *Harness) cancel(handle engine.Handle, stop engine.Stop) engine.Observation {
+	h.Helper()
 	h.Until("the cancellation", func() bool {
-		h.must(h.Engine.Cancel(context.Background(), []engine.Handle{handle}, engine.Stop{}))
+		h.must(h.Engine.Cancel(context.Background(), []engine.Handle{handle}, stop))
 		return h.Observe(handle).State.Ended()
 	})
 	return h.Observe(handle)

@@ -21,18 +21,6 @@ import (
 // runtimeVariable chooses between podman and docker, where both are installed.
 const runtimeVariable = "GONOGO_CONTAINER_RUNTIME"
 
-// firstProcess runs a script in a container. A container's first process ignores SIGTERM unless it traps it, so this passes it on.
-// It also joins the two streams, which the runtime would carry apart and so out of order.
-const firstProcess = `exec 2>&1
-trap 'kill -TERM -1 2>/dev/null' TERM
-if [ $# -eq 1 ]; then
-  if command -v bash >/dev/null; then set -- bash -e "$1"; else set -- sh -e "$1"; fi
-fi
-"$@" &
-task=$!
-while wait $task 2>/dev/null; status=$?; kill -0 $task 2>/dev/null; do :; done
-exit $status`
-
 // runtimes returns the installed programs that run containers, best first.
 func runtimes() []string {
 	return slices.DeleteFunc([]string{"podman", "docker"}, func(name string) bool {
@@ -128,6 +116,10 @@ func (r *runner) container(number int, step engine.Step, script string) (*exec.C
 	if len(r.Job.Secrets) > 0 {
 		args = append(args, "--log-driver", "none") // the runtime's own copy, as in the journal, would not be masked
 	}
+	firstProcess, err := r.elsewhere(true)
+	if err != nil {
+		return nil, err
+	}
 	mounts, err := r.mounts(script)
 	if err != nil {
 		return nil, err
@@ -136,7 +128,8 @@ func (r *runner) container(number int, step engine.Step, script string) (*exec.C
 	image := r.Job.Digests[step.Image]
 	switch {
 	case script != "":
-		args = slices.Concat(args, []string{"--workdir", r.Job.Workdir, "--entrypoint", posixShell, image, "-c", firstProcess, "gonogo-task"}, step.Shell, []string{script})
+		args = append(args, "--workdir", r.Job.Workdir, "--entrypoint", posixShell, image)
+		args = slices.Concat(args, firstProcess, step.Shell, []string{script})
 	case step.Entrypoint != "":
 		args = slices.Concat(args, []string{"--entrypoint", step.Entrypoint, image}, step.Args)
 	default:

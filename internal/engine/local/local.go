@@ -46,6 +46,8 @@ type Engine struct {
 type Node struct {
 	// Spread goes before each step's command, and starts it on all of them.
 	Spread []string
+	// Several means that there are other machines, where the task's processes have to be settled too.
+	Several bool
 	// Terminate, if it is set, stands in for sending SIGTERM to the processes here.
 	Terminate func()
 }

@@ -42,6 +42,7 @@ type task struct {
 	Attempt   engine.Attempt
 	Variables map[string]string
 	Spread    []string
+	Several   bool // machines
 }
 
 func (t *task) variables(step engine.Step) map[string]string {
@@ -135,7 +136,10 @@ func runFile(path string) (int, error) {
 // run returns the task's status. Its error fails the attempt, even one that was stopped.
 func (r *runner) run(ctx context.Context) (status int, err error) {
 	started := time.Now()
-	if err = r.stage(ctx); err == nil {
+	if err = r.stage(ctx); err == nil && r.Several {
+		err = r.settleOnEachNode()
+	}
+	if err == nil {
 		status, err = r.steps(ctx)
 	}
 	wentWell := status == 0 && err == nil

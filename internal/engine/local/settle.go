@@ -181,7 +181,11 @@ func settleAlone(root string, handle engine.Handle, grace time.Duration) error {
 	}
 	defer log.Close()
 	signal.Ignore(syscall.SIGTERM, syscall.SIGHUP, os.Interrupt)
-	s := settler{engine: e, handle: handle, log: log, lacksOutput: func() bool { return false }, isStopped: func() bool { return e.isCancelled(handle) }}
+	s := settler{
+		engine: e, handle: handle, log: log,
+		lacksOutput: func() bool { return false },
+		isStopped:   func() bool { return e.isCancelled(handle) },
+	}
 	if len(s.find()) == 0 {
 		return nil
 	}

@@ -129,7 +129,8 @@ func (t *task) needsRunner() bool {
 // command returns what the wrapper runs, and its variables: the script itself where that is all, and else the runner.
 func (e *Engine) command(t *task, self string) (argv, variables []string, err error) {
 	if j := &t.Job; e.Node != nil {
-		t.Spread = e.Node.Spread // and a scheduler's signal reaches the task first, which only the runner can tell from its own end
+		// A scheduler's signal reaches the task first, which only the runner can tell from its own end.
+		t.Spread, t.Several = e.Node.Spread, e.Node.Several
 	} else if !t.needsRunner() {
 		script, err := e.script(j, j.Step)
 		return append(slices.Clone(e.shellOf(j.Step)), script), t.onHost(j.Step), err

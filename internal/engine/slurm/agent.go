@@ -153,6 +153,7 @@ func (a *agent) start(ctx context.Context) (engine.Handle, error) {
 				"srun", "--quiet", "--export=ALL", "--kill-on-bad-exit=1", fmt.Sprint("--ntasks=", nodes), "--ntasks-per-node=1",
 				"--cpus-per-task=" + cmp.Or(os.Getenv("SLURM_CPUS_PER_TASK"), "1"), "/bin/sh", "-c", withRank, "gonogo-node",
 			},
+			Several: true,
 			// srun would answer SIGTERM by killing its tasks.
 			Terminate: func() { _ = scancel(ctx, []string{os.Getenv("SLURM_JOB_ID")}, "--signal=TERM") }, // they are killed after the grace anyway
 		}

@@ -1,0 +1,29 @@
+# shellcheck shell=sh disable=SC2154,SC2034 # the runner and package launcher set what is not set here, and read the rest
+# Runs its arguments where the runner cannot see their processes, in a container or on another node, and settles those there.
+# A lone argument is a script, for the best shell that there is.
+
+# A runtime would carry the two streams apart, and so out of order.
+exec 2>&1 9>&1
+_why='' _broken='' _started=$(date +%s 2>/dev/null) _mark=$_attempt.$$.
+
+processes() { grep -lsF "GONOGO_SCRIPT_KEY=$_mark" /proc/[0-9]*/environ | cut -d / -f 3; }
+must_stop() { [ -n "$_why" ]; }
+has_outputs() { [ -n "$_drafts" ]; }
+# To grep, each line of $_drafts is a pattern.
+writes_output() { has_outputs && writes_to "$1" "$_drafts"; }
+
+# A container's first process ignores SIGTERM unless it traps it, and only that one has it. Slurm signals every process.
+trap '_why=cancelled; [ -z "$_in_container" ] || kill -TERM -1 2>/dev/null' TERM
+
+if [ $# -eq 1 ]; then
+  if command -v bash >/dev/null; then set -- bash -e "$1"; else set -- sh -e "$1"; fi
+fi
+GONOGO_SCRIPT_KEY=$_mark "$@" 9>&- &
+_pid=$!
+while wait "$_pid" 2>/dev/null; _status=$?; kill -0 "$_pid" 2>/dev/null; do :; done
+
+# A container in which nothing is left needs none of the tools below.
+if [ -n "$_in_container" ] && ! kill -0 -1 2>/dev/null; then exit "$_status"; fi
+if must_stop; then end_within_grace processes; else finish_processes; fi 2>/dev/null
+[ -z "$_broken" ] || [ "$_status" != 0 ] || _status=1
+exit "$_status"
