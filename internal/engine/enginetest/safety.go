@@ -42,7 +42,10 @@ func (h *Harness) keeps(o engine.Observation, kind engine.KeptKind, want ...stri
 
 func companion(h *Harness) {
 	h.needs(StagedOutputs)
-	handle := h.write(`trap 'echo last > "$OUT"; exit 3' TERM; echo first > "$DIR/a"; echo ready; sleep 600 & wait`, 1)
+	handle := h.write(`
+		trap 'echo last > "$OUT"; exit 3' TERM
+		{ echo first; until [ -e "$DIR/a" ]; do sleep 0.05; done; echo ready >&2; sleep 600; } | sort > "$DIR/a" &
+		wait`, 1)
 	h.Says(handle, "ready")
 	if o := h.cancel(handle, engine.Stop{Publish: true}); o.State != engine.Succeeded || len(o.Kept) > 0 {
 		h.Fatalf("got %+v, want a success with nothing kept; its log: %s", o, h.Log(handle, 0))

@@ -13,7 +13,12 @@ has_outputs() { [ -n "$_drafts" ]; }
 writes_output() { has_outputs && writes_to "$1" "$_drafts"; }
 
 # A container's first process ignores SIGTERM unless it traps it, and only that one has it. Slurm signals every process.
-trap '_why=cancelled; [ -z "$_in_container" ] || kill -TERM -1 2>/dev/null' TERM
+pass_on_stop() {
+  _why=cancelled
+  [ -n "$_in_container" ] || return 0
+  { has_outputs && signal TERM stoppable; } || kill -TERM -1
+}
+trap 'pass_on_stop 2>/dev/null' TERM
 
 if [ $# -eq 1 ]; then
   if command -v bash >/dev/null; then set -- bash -e "$1"; else set -- sh -e "$1"; fi

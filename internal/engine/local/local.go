@@ -153,7 +153,7 @@ func (e *Engine) cancel(handle engine.Handle, processes func() ([]process, error
 	case first && e.Node != nil && e.Node.Terminate != nil:
 		e.Node.Terminate()
 	case first:
-		terminate(tree)
+		terminate(withoutFilters(tree, r.drafts))
 	case stop.AtOnce || time.Since(r.cancelled) >= e.grace:
 		kill(tree)
 	}

@@ -116,7 +116,7 @@ func (s *settler) judge(left, before []straggler) (patience time.Duration, isBus
 		switch {
 		case lacksOutput || p.inputPipe != "" && !p.isFedBy(left):
 			own = filterPatience
-		case p.inputPipe != "" || p.unknown || slices.ContainsFunc(p.writes, s.isInDraft):
+		case p.inputPipe != "" || p.unknown || p.writesTo(s.drafts):
 			own = writerPatience
 		}
 		hasWorked := slices.ContainsFunc(before, func(b straggler) bool { return b.identity == p.identity && b.cpuTicks < p.cpuTicks })
@@ -125,10 +125,21 @@ func (s *settler) judge(left, before []straggler) (patience time.Duration, isBus
 	return patience, isBusy
 }
 
-func (s *settler) isInDraft(path string) bool {
-	return slices.ContainsFunc(s.drafts, func(d *Draft) bool {
-		_, ok := within(resolved(d.Dir), path)
-		return ok
+func (o openFiles) writesTo(drafts []*Draft) bool {
+	for _, d := range drafts {
+		dir := resolved(d.Dir) + "/"
+		if slices.ContainsFunc(o.writes, func(path string) bool { return strings.HasPrefix(path, dir) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// withoutFilters leaves out those that write an output from a pipe. They end when their input does, and a signal would cut the file short.
+func withoutFilters(tree []process, drafts []*Draft) []process {
+	return slices.DeleteFunc(tree, func(p process) bool {
+		open := openFilesOf(p.pid)
+		return open.inputPipe != "" && open.writesTo(drafts)
 	})
 }
 
