@@ -6,7 +6,20 @@
 exec 2>&1 9>&1
 _why='' _broken='' _started=$(date +%s 2>/dev/null) _mark=$_attempt.$$.
 
-processes() { grep -lsF "GONOGO_SCRIPT_KEY=$_mark" /proc/[0-9]*/environ | cut -d / -f 3; }
+# Only a container with process ids of its own has nothing in it but the task.
+[ $$ = 1 ] || [ "$PPID" = 1 ] || _in_container=''
+
+# In a container, the task's are all that are alive but this shell's own, which have its descriptor 9.
+# shellcheck disable=SC3013 # every shell has -ef
+processes() {
+  if [ -z "$_in_container" ]; then
+    grep -lsF "GONOGO_SCRIPT_KEY=$_mark" /proc/[0-9]*/environ | cut -d / -f 3
+    return
+  fi
+  for _dir in /proc/[0-9]*; do
+    [ "$_dir" = /proc/1 ] || [ "$_dir/fd/9" -ef "/proc/$$/fd/9" ] || [ ! -e "$_dir/exe" ] || echo "${_dir#/proc/}"
+  done
+}
 must_stop() { [ -n "$_why" ]; }
 has_outputs() { [ -n "$_drafts" ]; }
 # To grep, each line of $_drafts is a pattern.
