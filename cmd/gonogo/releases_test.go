@@ -48,6 +48,9 @@ func TestWhatAReleaseStoredOpensWhole(t *testing.T) {
 			if strings.Count(out, "row ") != 3 || status != 0 {
 				t.Errorf("resume gives %d:\n%s", status, out)
 			}
+			if filepath.Base(filepath.Dir(path)) == "1" {
+				wantIn(t, out, "did not keep its environment")
+			}
 		})
 	}
 }

@@ -44,6 +44,9 @@ func (r *Runs) compareWithLaunch(
 	for _, image := range changedImages(ctx, e, specs) {
 		note("the image "+image, "has changed")
 	}
+	if origin.Environment == nil && inheritsEnvironment(run, specs) {
+		notes = append(notes, "the gonogo that began this run did not keep its environment, so the unfinished tasks get this one's variables")
+	}
 	return append(notes, environmentNotes(restored)...), nil
 }
 

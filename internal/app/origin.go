@@ -61,8 +61,7 @@ func withEnvironment(origin ledger.Origin, run ledger.Run, specs []ledger.Spec, 
 	if capacity := e.Traits().Capacity; capacity != nil {
 		origin.GPUs = capacity.GPUs
 	}
-	r, _ := runnerOf(job.Engine(run.Engine)) // it has opened the engine
-	if !r.startsProcesses || !slices.ContainsFunc(specs, func(s ledger.Spec) bool { return s.Job.Inherits() }) {
+	if !inheritsEnvironment(run, specs) {
 		return origin
 	}
 	secrets := lentVariables(run, specs)
@@ -75,6 +74,11 @@ func withEnvironment(origin ledger.Origin, run ledger.Run, specs []ledger.Spec, 
 		}
 	}
 	return origin
+}
+
+func inheritsEnvironment(run ledger.Run, specs []ledger.Spec) bool {
+	r, _ := runnerOf(job.Engine(run.Engine)) // it has opened the engine
+	return r.startsProcesses && slices.ContainsFunc(specs, func(s ledger.Spec) bool { return s.Job.Inherits() })
 }
 
 // lentVariables returns the variables that a run has declared to be secret.
@@ -116,9 +120,11 @@ func restoreEnvironment(run ledger.Run, specs []ledger.Spec, origin ledger.Origi
 	if len(faults) == 0 {
 		return restored, nil
 	}
+	emptied := strings.Join(slices.Concat(restored.Missing, restored.Changed), "= ") + "="
 	return restored, fmt.Errorf("run %s began with variables whose values gonogo does not store, as they could be secrets, "+
-		"and this environment %s; in a terminal, export each as it was, or as empty to go without it, and run `gonogo resume %[1]s`; "+
-		"with --current-env, that terminal's whole environment replaces the run's", run.ID, strings.Join(faults, " and "))
+		"and this environment %s; in a terminal, export each as it was and run `gonogo resume %[1]s`, "+
+		"or go without them with `env %[3]s gonogo resume %[1]s`; with --current-env, that terminal's whole environment replaces the run's",
+		run.ID, strings.Join(faults, " and "), emptied)
 }
 
 // environmentNotes says which of this process's variables the tasks will not see.

@@ -14,6 +14,8 @@ import (
 	"strings"
 )
 
+const tempVariable = "TMPDIR"
+
 // Record is an environment as it can be stored. It leaves out the variables of a login session.
 type Record struct {
 	Values map[string]string `json:"values"`
@@ -69,12 +71,17 @@ type Restored struct {
 // A withheld variable that is set to nothing is left out.
 func (r *Record) Restore(environ, secrets []string) (restored Restored) {
 	present, variables := parse(environ), maps.Clone(r.Values)
+	// A login or an allocation may have taken its temporary folder with it.
+	tempIsGone := r.Values[tempVariable] != "" && !exists(r.Values[tempVariable])
+	if tempIsGone {
+		delete(variables, tempVariable)
+	}
 	for _, name := range slices.Sorted(maps.Keys(present)) {
 		value := present[name]
 		recorded, isStored := r.Values[name]
 		checksum, isWithheld := r.Withheld[name]
 		switch {
-		case slices.Contains(secrets, name):
+		case slices.Contains(secrets, name), name == tempVariable && tempIsGone:
 			variables[name] = value
 		case isStored && value != recorded:
 			restored.Overridden = append(restored.Overridden, name)

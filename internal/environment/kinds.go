@@ -12,36 +12,54 @@ import (
 	"github.com/gonogo-run/gonogo/internal/explain"
 )
 
-// sessionNames describe a login, a terminal, a shell, a service or an allocation, or are gonogo's own. They never describe the work.
+// sessionNames describe a login, a terminal, a shell, a desktop, a service, a step of CI or an allocation, or are gonogo's own.
+// Such a variable is dropped without a word, so no pattern may fit a name that someone would give a parameter, like PROMPT or WINDOW.
 var sessionNames = strings.Fields(`
-	_* PWD OLDPWD SHLVL SHELL PS[0-4] PROMPT* RPROMPT *_PROMPT *_PROMPT_* HIST* COLUMNS LINES MAIL MOTD_* DEBIAN_FRONTEND
-	HOSTNAME HOST TMPDIR
-	TERM TERM_* TERMINFO* TERMCAP TERMINAL_* COLORTERM COLORFGBG CLICOLOR* NO_COLOR FORCE_COLOR LS_COLORS LSCOLORS LC_TERMINAL*
-	EDITOR VISUAL BROWSER *PAGER LESS LESS[A-Z_]* MANPATH INFOPATH FPATH ZDOTDIR ZSH ZSH_* FZF_* STARSHIP_* P9K_* ATUIN_* DIRENV_*
-	SSH_* GPG_* KRB5CCNAME SUDO_* *ASKPASS* *_SOCK *_PID *_TTY *_SESSION *_SESSION_ID *_SESSIONID SESSION_MANAGER SECURITYSESSIONID
-	TMUX TMUX_* STY WINDOW WINDOWID WINDOWPATH ZELLIJ* BYOBU_* INSIDE_EMACS NVIM VIM VIMRUNTIME JPY_*
-	DISPLAY WAYLAND_* XAUTHORITY XMODIFIERS DBUS_* DESKTOP_* GNOME_* GDM* GTK_* GIO_* GJS_* KDE_* QT_* XPC_* COMMAND_MODE WSL* WT_*
-	XDG_SESSION_* XDG_RUNTIME_DIR XDG_SEAT* XDG_VTNR XDG_CURRENT_DESKTOP XDG_MENU_PREFIX XDG_ACTIVATION_TOKEN
-	VSCODE_* ITERM_* KITTY_* KONSOLE_* ALACRITTY_* WEZTERM_* GHOSTTY_* WARP_* TILIX_* TERMINATOR_* VTE_*
+	_* PWD OLDPWD SHLVL SHELL SHELL_SESSION_* PS[0-4] PROMPT_COMMAND RPROMPT VIRTUAL_ENV_PROMPT CONDA_PROMPT_MODIFIER MOTD_*
+	HISTFILE* HISTSIZE HISTCONTROL HISTIGNORE HISTTIMEFORMAT HOSTNAME DEBIAN_FRONTEND DEBUGINFOD_* SELINUX_* PAM_*
+	TERM TERM_PROGRAM* TERM_SESSION_ID TERM_FEATURES TERMINFO* TERMCAP TERMINAL_EMULATOR LC_TERMINAL*
+	COLORTERM COLORFGBG CLICOLOR* NO_COLOR FORCE_COLOR LS_COLORS LSCOLORS GREP_COLOR* GCC_COLORS
+	EDITOR GIT_EDITOR VISUAL BROWSER *PAGER LESS LESS_TERMCAP_* LESSOPEN LESSCLOSE LESSKEY* MANPATH INFOPATH
+	FPATH ZDOTDIR ZSH ZSH_* FZF_* STARSHIP_* P9K_* POSH_* POWERLINE_* ATUIN_* MCFLY_* DIRENV_*
+	SSH_* GPG_* KRB5CCNAME SUDO_* *ASKPASS* *_SOCK *_PID *_TTY SESSION_MANAGER
+	TMUX TMUX_* STY WINDOWID WINDOWPATH ZELLIJ* BYOBU_* INSIDE_EMACS NVIM VIM VIMRUNTIME JPY_*
+	DISPLAY WAYLAND_* XAUTHORITY ICEAUTHORITY XMODIFIERS XCURSOR_* DBUS_* DESKTOP_* GNOME_* GDM* GDK_* GTK_* GIO_* GJS_* KDE_* QT_*
+	HYPRLAND_* SWAYSOCK I3SOCK SECURITYSESSIONID LaunchInstanceID XPC_* COMMAND_MODE WSL* WT_SESSION WT_PROFILE_ID
+	XDG_SESSION_* XDG_RUNTIME_DIR XDG_SEAT* XDG_VTNR *XDG_CURRENT_DESKTOP XDG_MENU_PREFIX XDG_ACTIVATION_TOKEN
+	VSCODE_* *_VSCODE_* CHROME_DESKTOP CURSOR_TRACE_ID REMOTE_CONTAINERS* DEBUGPY_*
+	ITERM_* KITTY_* KONSOLE_* ALACRITTY_* WEZTERM_* GHOSTTY_* TILIX_* TERMINATOR_* VTE_*
 	INVOCATION_ID JOURNAL_STREAM SYSTEMD_* MANAGERPID NOTIFY_SOCKET MEMORY_PRESSURE_*
-	SLURM_* SLURMD_* SRUN_* PMIX_* HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY GONOGO_*`)
+	GITHUB_ACTION* GITHUB_ENV GITHUB_OUTPUT GITHUB_PATH GITHUB_STATE GITHUB_STEP_SUMMARY RUNNER_TRACKING_ID
+	SLURM_* SLURMD_* SRUN_* PMIX_* SQUEUE_* SINFO_* SACCT_* SALLOC_* GONOGO_*
+	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy`)
 
-// settingNames are those of toolchains, whose values are settings however they look.
+// workNames fit one of sessionNames, and yet change what a program does.
+var workNames = strings.Fields("_JAVA_OPTIONS _PYTHON_* _CONDA_PYTHON_* QT_QPA_PLATFORM")
+
+// settingNames say that a value is a setting however it looks: of the system, Python, a compiler, a module, a library or the job itself.
 var settingNames = strings.Fields(`
-	*PATH HOME USER LOGNAME LANG LANGUAGE LC_* TZ VIRTUAL_ENV CONDA_* MAMBA_* PYTHON* PYENV_* LOADEDMODULES LMOD_* MODULE*
-	*_VISIBLE_DEVICES CUDA_* NVIDIA_* NCCL_* OMP_* XLA_* JAX_* TF_CPP_* TORCH_* PYTORCH_* *FLAGS *_VERSION SBATCH_*`)
+	*PATH HOME USER USERNAME LOGNAME HOST HOSTTYPE MACHTYPE OSTYPE LANG LANGUAGE LC_* TZ
+	VIRTUAL_ENV CONDA_* MAMBA_* PYTHON* _PYTHON_* PYENV_* SDKMAN_* MPLBACKEND XML_CATALOG_FILES JUPYTERHUB_USER
+	*FLAGS *FLAGS_USED CMAKE_* MESON_ARGS CUDAARCHS BUILD BUILD_ALIAS HOST_ALIAS CC CXX CPP FC F77 F9[05] GCC GCC_* GXX GFORTRAN *_FOR_BUILD
+	ADDR2LINE AR AS CXXFILT DWP ELFEDIT GPROF LD LD_GOLD NM OBJCOPY OBJDUMP RANLIB READELF SIZE STRINGS STRIP
+	LOADEDMODULES LMOD_* MODULE* EBVERSION* EBEXTSLIST* SBATCH_* WHICH_DECLARE
+	BASH_FUNC_MODULE%% BASH_FUNC__MODULE_RAW%% BASH_FUNC_ML%% BASH_FUNC_SWITCHML%% BASH_FUNC_SCL%% BASH_FUNC_WHICH%%
+	*_VISIBLE_DEVICES CUDA_* NVIDIA_* NCCL_* OMP_* KMP_* MKL_* OMPI_MCA_* I_MPI_* UCX_* FI_* XLA_* JAX_* TF_CPP_* TORCH_* PYTORCH_*
+	QT_QPA_PLATFORM HF_ENDPOINT *_VERSION *_REGION *_ZONE *_PROJECT *_DIR *_NAME *MODEL MODEL_ID *DATASET`)
 
 // countNames hold numbers that may be as long as a numeric password.
 var countNames = strings.Fields("*SEED *STEPS *TIMEOUT *SIZE *BYTES *TOKENS *DATE MAX_* NUM_* N_*")
 
 func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matches, _ := path.Match(pattern, strings.ToUpper(name)) // the patterns are well formed
+		matches, _ := path.Match(pattern, name) // the patterns are well formed
 		return matches
 	})
 }
 
-func isOfSession(name string) bool { return matchesAny(sessionNames, name) }
+func isOfSession(name string) bool {
+	return matchesAny(sessionNames, name) && !matchesAny(workNames, name)
+}
 
 var secretName = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)pass(?:w|ph|code|_|$)|secret|token(?:$|[^is])|credential|cookie|webhook|private|bearer|` +
@@ -68,15 +86,21 @@ var plainValue = sync.OnceValue(func() *regexp.Regexp {
 		number = `[-+]?(?:\d{1,6}|\d*\.\d+)(?:[eE][-+]?\d+)?`
 		word   = `[a-zA-Z]{1,7}|[a-zA-Z\d:._-]{1,5}`
 		object = `(?:gs|s3)://[\w.*/=-]+`
+		dotted = `v?\d{1,4}(?:\.\d{1,4}){2,3}`
 	)
-	return regexp.MustCompile(`^(?:|` + number + `(?:[, ]` + number + `)*|` + word + `|` + object + `)$`)
+	return regexp.MustCompile(`^(?:|` + number + `(?:[, ]` + number + `)*|` + word + `|` + object + `|` + dotted + `)$`)
 })
+
+// longURL has room for a token in its path, as a private conda channel's has.
+var longURL = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`https?://[^/\s]+/\S{16}`) })
 
 // isPlain reports whether a value that is no credential can be stored: it is too short for a password, or not shaped like one.
 func isPlain(name, value string) bool {
-	isSetting := matchesAny(settingNames, name) || plainValue().MatchString(value) || isPaths(value) || exists(value)
+	name = strings.ToUpper(name)
+	isSetting := matchesAny(settingNames, name) && !longURL().MatchString(value)
 	isCount := matchesAny(countNames, name) && strings.Trim(value, "0123456789-") == ""
-	return (isSetting || isCount) && utf8.ValidString(value)
+	looksPlain := plainValue().MatchString(value) || isPaths(value) || exists(value)
+	return (isSetting || isCount || looksPlain) && utf8.ValidString(value)
 }
 
 // isPaths reports whether a value is a path or a list of them, of which one starts in a folder of this machine.
