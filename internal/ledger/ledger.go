@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -93,6 +94,10 @@ func (l *Ledger) migrate(ctx context.Context, path string) error {
 	version, err := l.version(ctx, len(steps))
 	if err != nil {
 		return err
+	}
+	// The ledger has runs' scripts and environments, and its folder may be one that others can read.
+	for _, file := range []string{path, path + "-wal", path + "-shm"} {
+		_ = os.Chmod(file, 0o600) // SQLite gives one that is not there yet the mode of the first
 	}
 	if _, err := l.db.ExecContext(ctx, "PRAGMA journal_mode = wal"); err != nil {
 		return err

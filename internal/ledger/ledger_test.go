@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -51,6 +52,21 @@ func TestManyOpenANewLedgerAtOnce(t *testing.T) {
 	}
 	_, err := os.Stat(path)
 	must(t, err)
+}
+
+func TestOnlyItsOwnerCanReadALedger(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no modes")
+	}
+	path := filepath.Join(t.TempDir(), "ledger.db")
+	must(t, open(t, path).Create(t.Context(), Run{ID: "run"}, oneJob))
+	for _, file := range []string{path, path + "-wal"} {
+		info, err := os.Stat(file)
+		must(t, err)
+		if mode := info.Mode().Perm(); mode != 0o600 {
+			t.Errorf("%s has the mode %o, want 600", file, mode)
+		}
+	}
 }
 
 func TestANewerSchemaIsRefused(t *testing.T) {
