@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/gcp/gcptest"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
@@ -55,5 +56,40 @@ func TestAServerRerunsTheTasksThatWentDownWithIt(t *testing.T) {
 	s.start()
 	if run = s.owner().ended(run.ID); run.State != ledger.Succeeded {
 		t.Errorf("the run is %s (%s), want it to succeed", run.State, run.Reason)
+	}
+}
+
+func TestInABrowserAResumeOnACloudShowsItsCostAndAsks(t *testing.T) {
+	g := gcptest.Start(t)
+	s := serve(t, append(g.Env(), testPoll, "GOOGLE_CLOUD_PROJECT="+gcptest.Project))
+	s.write("job.yaml", `{gonogo: 1, engine: batch, regions: [us-central1], tasks: 2, timeout: 1h, resources: {accelerator: T4}, run: "true"}`)
+	s.gonogo(nil, "run", "job.yaml", "--yes", "--pilot", "1")
+	b := openBrowser(t, s)
+	b.visit(s.SignInLink)
+
+	g.SetQuota("NVIDIA_T4_GPUS", "us-central1", 0, 0)
+	b.visit("/runs/job")
+	b.press("#resume")
+	b.sees("main", "NO-GO", "NVIDIA_T4_GPUS")
+
+	g.SetQuota("NVIDIA_T4_GPUS", "us-central1", 8, 0)
+	b.visit("/runs/job")
+	b.press("#resume")
+	b.sees("#most", "$")
+	b.inspect("resume")
+	if run := ask[app.Status](s.owner(), "GET /runs/job", api.Run{}); run.State != ledger.Stopped {
+		t.Fatalf("the run is %s before the question is answered, want it still stopped", run.State)
+	}
+	b.press("#confirm")
+	b.sees("#summary", "succeeded")
+}
+
+func TestATeamSeesWhatAResumeWouldHold(t *testing.T) {
+	_, _, member, _ := serveOnGoogle(t)
+	failing := "{gonogo: 1, engine: batch, timeout: 10m, resources: {accelerator: 'T4:2'}, run: 'false'}"
+	run := member.ended(ask[app.Status](member, "POST /runs", failing).ID)
+	rest := ask[api.ResumePreview](member, "POST /runs/"+run.ID+"/remainder", api.Resume{}).Rest
+	if rest == nil || rest.Hold == nil || *rest.Hold != ledger.AmountOf(20) || rest.Unit != ledger.Minutes {
+		t.Errorf("got %+v, want a hold of 20 minutes", rest)
 	}
 }

@@ -227,6 +227,16 @@ func TestAHoldIsSettledOnceAndAResumeTakesAnother(t *testing.T) {
 }
 
 func TestARunCannotOutlastItsHold(t *testing.T) {
+	// The hold is for two tries of 3 seconds. The first takes more than that, by sitting out the time that it gets to save its work.
+	s, admin := serveTeams(t, nil, map[string]string{"deaf": "gonogo: 1\ntimeout: 3s\nretries: 1\nrun: trap '' TERM; sleep 600\n"})
+	member := s.addTeam(admin, "ravens", ledger.Minutes, 1)
+	run := member.ended(ask[app.Status](member, "POST /templates/deaf/runs", with(nil)).ID)
+	if spent := member.allowance().Spent; run.State != ledger.Stopped || spent != ledger.AmountOf(0.1) {
+		t.Errorf("the run should be stopped and cost its hold of 0.1 minutes; it is %s (%s) and cost %v", run.State, run.Reason, spent)
+	}
+}
+
+func TestATeamsTaskCannotClaimMoreTries(t *testing.T) {
 	// A task that claims a fault of the network gets no more tries, and so no more time, than its hold covers.
 	s, admin := serveTeams(t, nil, map[string]string{"feint": "gonogo: 1\ntimeout: 1m\nrun: echo 'Connection reset by peer'; exit 1\n"})
 	member := s.addTeam(admin, "ravens", ledger.Minutes, 1)

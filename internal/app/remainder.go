@@ -22,6 +22,9 @@ type Remainder struct {
 	HourlyUSD *float64 `json:"hourly_usd"`
 	MostUSD   *float64 `json:"most_usd"`
 	ByBudget  bool     `json:"by_budget"`
+	// Hold is what a team's run would set aside of its allowance, which is counted in Unit.
+	Hold *ledger.Amount `json:"hold,omitempty"`
+	Unit ledger.Unit    `json:"unit,omitempty"`
 }
 
 // Remainder checks a run's unfinished tasks against their project as it is now, and prices them under a new budget, or its own for nil.
@@ -49,6 +52,14 @@ func (r *Runs) Remainder(ctx context.Context, s Status, budget *float64, o Optio
 		return nil, err
 	}
 	rest := &Remainder{Run: s.ID, SpentUSD: s.CostUSD}
+	hold, err := nextHold(run, specs, e.Traits(), run.Budget, "")
+	if err != nil {
+		return nil, err
+	}
+	// An interrupted run still has its hold.
+	if hold != nil {
+		rest.Hold, rest.Unit = new(cmp.Or(run.Held, hold.Amount)), run.Unit
+	}
 	rest.Check, err = r.checkRest(ctx, run, specs, o)
 	if err != nil || slices.ContainsFunc(specs, func(s ledger.Spec) bool { return s.Rate == 0 }) {
 		return rest, err

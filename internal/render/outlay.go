@@ -44,6 +44,9 @@ func (p *Printer) Launch(l *app.Launch) {
 func (p *Printer) Remainder(r *app.Remainder) {
 	p.Sayf("%s has cost %s so far, and goes on at %s.", p.paint(bold, "Run "+r.Run), prose.Dollars(r.SpentUSD), hourly(r.HourlyUSD))
 	p.bound(r.MostUSD, r.ByBudget, " more")
+	if r.Hold != nil {
+		p.Sayf("Of the team's allowance, %s is held while it runs.", p.paint(bold, r.Unit.Format(*r.Hold)))
+	}
 }
 
 func hourly(usd *float64) string {

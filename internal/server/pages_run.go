@@ -47,6 +47,27 @@ func (c *call) runPage() error {
 	return c.showUnless("run", run.Name, view)
 }
 
+// resumePage first shows the verdict on the rest of a run on a cloud and what that can cost. Any other run it resumes at once.
+func (c *call) resumePage() error {
+	var request api.Resume
+	var preview api.ResumePreview
+	var run app.Status
+	err := c.readForm(&request)
+	if err == nil && !c.r.PostForm.Has("confirmed") {
+		preview, err = c.previewResume(request)
+	}
+	if err == nil && preview.Rest != nil {
+		return c.showUnless("resume", "Resume", web.Resume{Remainder: preview.Rest, Resume: request})
+	}
+	if err == nil {
+		run, err = c.resume(request)
+	}
+	if c.note(err); err != nil {
+		return c.runPage()
+	}
+	return c.redirect(api.Path("runs", run.ID))
+}
+
 func (c *call) templatesPage() error {
 	list, err := c.templates(api.Nothing{})
 	return c.showUnless("templates", "Start a run", list, err)

@@ -95,7 +95,7 @@ func pages() []route {
 		run,
 		page("GET /runs/{run}/logs", member, (*call).plainLogs),
 		form("POST /runs/{run}/stop", run, (*call).stop),
-		form("POST /runs/{run}/resume", run, (*call).resume).launching(),
+		page("POST /runs/{run}/resume", member, (*call).resumePage).launching(),
 		page("GET /templates", member, (*call).templatesPage),
 		page("GET /templates/{template}", member, (*call).templatePage).launching(),
 		page("POST /templates/{template}", member, (*call).templatePage).takingUploads().launching(),

@@ -187,6 +187,12 @@ func (r Run) CanResume() bool { return !r.State.Live() && r.State != ledger.Succ
 // NeedsBudget reports whether a resume needs a higher one.
 func (r Run) NeedsBudget() bool { return r.Reason == supervise.BudgetReason && r.BudgetUSD != nil }
 
+// Resume is the question before a run goes on in a cloud.
+type Resume struct {
+	*app.Remainder
+	api.Resume
+}
+
 // Template is a form as it is filled in. A file's value is the id of its upload.
 type Template struct {
 	*app.Template
