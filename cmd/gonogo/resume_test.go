@@ -62,7 +62,7 @@ func TestAServerRerunsTheTasksThatWentDownWithIt(t *testing.T) {
 func TestInABrowserAResumeOnACloudShowsItsCostAndAsks(t *testing.T) {
 	g := gcptest.Start(t)
 	s := serve(t, append(g.Env(), testPoll, "GOOGLE_CLOUD_PROJECT="+gcptest.Project))
-	s.write("job.yaml", `{gonogo: 1, engine: batch, regions: [us-central1], tasks: 2, timeout: 1h, resources: {accelerator: T4}, run: "true"}`)
+	s.write("job.yaml", `{gonogo: 1, engine: batch, regions: [us-central1], tasks: 2, resources: {accelerator: T4}, run: "true"}`)
 	s.gonogo(nil, "run", "job.yaml", "--yes", "--pilot", "1")
 	b := openBrowser(t, s)
 	b.visit(s.SignInLink)

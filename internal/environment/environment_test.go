@@ -103,7 +103,8 @@ func TestWhatCommonToolsExportRefusesNoResume(t *testing.T) {
 		"tmux":    {"TMUX=/tmp/tmux-0/default,1,0", "TMUX_PANE=%1"},
 		"conda": {
 			"CONDA_PROMPT_MODIFIER=(ml) ", "XML_CATALOG_FILES=file:///opt/c/etc/xml/catalog file:///etc/xml/catalog",
-			"MKL_INTERFACE_LAYER=LP64,GNU", "CC=x86_64-conda-linux-gnu-cc", "host_alias=x86_64-conda-linux-gnu", "MESON_ARGS=--buildtype release",
+			"MKL_INTERFACE_LAYER=LP64,GNU", "CC=x86_64-conda-linux-gnu-cc", "host_alias=x86_64-conda-linux-gnu",
+			"MESON_ARGS=--buildtype release",
 		},
 		"Lmod": {
 			"LOADEDMODULES=GCC/12.3.0:Python/3.11.3", "EBVERSIONPYTHON=3.11.3", "OMPI_MCA_btl=^openib", "SQUEUE_FORMAT=%.18i %.9P",
