@@ -5,3 +5,5 @@ package files
 import "io/fs"
 
 func chownAs(string, fs.FileInfo) {}
+
+func canStandFor(string, string) bool { return true }
