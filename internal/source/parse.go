@@ -1,6 +1,7 @@
 package source
 
 import (
+	"errors"
 	"strings"
 )
 
@@ -8,7 +9,16 @@ import (
 const MaxDepth = 200
 
 // Parse reads a file of JSON or YAML, and returns its documents without the empty ones.
+// An error never quotes a value that is written under the key secrets.
 func Parse(file *File) ([]*Node, error) {
+	docs, err := parse(file)
+	if fault, ok := errors.AsType[*Error](err); ok && !fault.At.IsZero() {
+		fault.hideSecrets()
+	}
+	return docs, err
+}
+
+func parse(file *File) ([]*Node, error) {
 	text := strings.TrimSpace(file.Text)
 	if strings.HasPrefix(text, "//") { // YAML may take this for the start of a key, and find no fault
 		start := strings.Index(file.Text, "//")
