@@ -150,17 +150,34 @@ func (r reading) failure(path string, d draft, err error) Result {
 	return result
 }
 
-// judge checks every request in a draft, and gives one verdict on them all.
-func (c *Checker) judge(path string, d draft) Result {
+// readJobs reads a draft, and fills in what the options and the user's defaults give its groups.
+func (c *Checker) readJobs(d draft) (reading, error) {
 	own, ownErr := c.app.ownDefaults()
 	read, err := c.app.readDraft(d)
-	groups := read.groups
-	if err = cmp.Or(err, ownErr); err == nil {
-		err = c.app.sent.admit(groups)
+	if err = cmp.Or(err, ownErr); err != nil {
+		return read, err
 	}
+	if err := c.app.sent.admit(read.groups); err != nil {
+		return read, err
+	}
+	for _, g := range read.groups {
+		c.options.apply(g)
+		own.apply(g, c.options)
+	}
+	return read, nil
+}
+
+// judge checks every request in a draft, and gives one verdict on them all.
+func (c *Checker) judge(path string, d draft) Result {
+	read, err := c.readJobs(d)
 	if err != nil {
 		return read.failure(path, d, err)
 	}
+	return c.judgeRead(path, d, read)
+}
+
+func (c *Checker) judgeRead(path string, d draft, read reading) Result {
+	groups := read.groups
 	r := Result{
 		File: path, Format: cmp.Or(job.Format(groups[0].Via), groups[0].Format), Verdict: Go, Findings: []Finding{},
 		Unchecked: append([]check.Unchecked{}, read.unseen...), Skipped: placeSkipped(path, read.skipped),
@@ -168,11 +185,6 @@ func (c *Checker) judge(path string, d draft) Result {
 	}
 	secrets := c.app.secretsOf(d.main, groups)
 	for i, g := range groups {
-		if c.facts.Launching {
-			secrets.refer(g)
-		}
-		c.options.apply(g)
-		own.apply(g, c.options)
 		if refused := c.app.sent.confine(g); len(refused) > 0 {
 			return forbidden(r, refused)
 		}

@@ -40,7 +40,7 @@ func (c *Checker) Convert(r Result) (Conversion, error) {
 	if g.Format != job.GonogoFormat {
 		_, env := c.app.surroundings()
 		read := func(env convert.Env) (*job.Group, error) { return c.readWith(r, env) }
-		request := convert.Request{Catalog: c.app.Catalog, Read: read, Env: env, IsToken: isToken}
+		request := convert.Request{Catalog: c.app.Catalog, Read: read, Env: env, Tokens: r.secrets.tokens}
 		if text, omitted, err = request.JobFile(); err != nil {
 			return out, err
 		}

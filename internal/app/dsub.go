@@ -19,6 +19,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/launch"
+	"github.com/gonogo-run/gonogo/internal/mask"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 )
@@ -31,7 +32,8 @@ type Submission struct {
 
 	app *App
 	// files has the script and the table, which are read once: they may be pipes, or change during the wait.
-	files map[string]*source.File
+	files   map[string]*source.File
+	secrets fileSecrets
 }
 
 // Submission reads what a dsub command names. A local file that cannot be read is left for the check to report.
@@ -42,6 +44,8 @@ func (a *App) Submission(ctx context.Context, args command.Args) (*Submission, e
 			return nil, fmt.Errorf("the value of --%s is not UTF-8 text", flag)
 		}
 	}
+	s.secrets = secretsExpandedIn(args.Get("command"), args["env"])
+	s.nameWithoutTokens()
 	s.mint()
 	if args.Provider() == dsub.Local && args.Get("image") == "" {
 		if _, err := local.WorkingRuntime(ctx); err == nil {
@@ -66,6 +70,16 @@ func (a *App) Submission(ctx context.Context, args command.Args) (*Submission, e
 		}
 	}
 	return s, nil
+}
+
+// nameWithoutTokens keeps a token out of the name that a job takes from its command, as from TOKEN=... python.
+func (s *Submission) nameWithoutTokens() {
+	command := s.Args.Get("command")
+	_, own := dsub.Names(s.Args.Get("name"), s.Args.Get("script"), command)
+	_, masked := dsub.Names(s.Args.Get("name"), s.Args.Get("script"), mask.String(command, slices.Collect(maps.Values(s.secrets.tokens))))
+	if masked != own {
+		s.Args["name"] = []string{masked}
+	}
 }
 
 // OnHost reports whether the tasks will run outside any container.
@@ -103,7 +117,12 @@ func (s *Submission) Prepare(ctx context.Context, live bool) (*Launch, error) {
 	}
 	c.facts.NoContainer = s.Args.Has("dry-run")
 	line := draft{main: &source.File{Name: dsub.Line, Text: s.Args.Line("dsub") + "\n"}, edited: s.files}
-	l, err := c.prepare(ctx, func() Result { return withoutPlaceholders(c.judge("dsub", line)) }, RunOptions{Dry: !live})
+	judge := func() Result {
+		r := withoutPlaceholders(c.judge("dsub", line))
+		r.secrets = s.secrets // a $NAME that is left in the line is for the task to expand
+		return r
+	}
+	l, err := c.prepare(ctx, judge, RunOptions{Dry: !live})
 	if l != nil {
 		l.run.ID, l.run.File = s.ID, "dsub"
 	}

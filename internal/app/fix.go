@@ -62,50 +62,68 @@ type proof struct {
 
 func (p *proof) isSafe() bool { return p != nil && len(p.harms) == 0 }
 
-func (c *Checker) reading(r Result) fix.Reading {
-	_, env := c.app.surroundings()
-	return fix.Reading{Catalog: c.app.Catalog, File: r.draft.main, Env: env, Checked: r.checked}
+// prover tries fixes against one result.
+type prover struct {
+	*Checker
+	before  Result
+	reading *fix.Reading
 }
 
-// try returns nil for a candidate that does not mend its finding.
-func (c *Checker) try(before Result, f Finding, candidate check.Fix) *proof {
-	next, applies := before.draft.apply(candidate.Edits)
-	if !applies || c.app.sent.isSpent() {
+func (c *Checker) prover(r Result) prover {
+	_, env := c.app.surroundings()
+	return prover{c, r, fix.NewReading(c.app.Catalog, r.draft.main, env, r.checked)}
+}
+
+// try returns nil for a candidate that does not mend its finding. With onlySafe, it may also for one that does harm.
+func (p prover) try(f Finding, candidate check.Fix, onlySafe bool) *proof {
+	if onlySafe && (candidate.Abroad || candidate.Risk != "") {
 		return nil
 	}
-	after := c.judge(before.File, next)
-	trial := fix.Trial{Before: c.reading(before), After: c.reading(after), Rule: f.Rule, Fix: candidate}
+	next, applies := p.before.draft.apply(candidate.Edits)
+	if !applies || p.app.sent.isSpent() {
+		return nil
+	}
+	read, err := p.readJobs(next)
+	if err != nil || onlySafe && p.reading.IsPlainlyHarmed(f.group, read.groups, f.Rule) {
+		return nil
+	}
+	after := p.judgeRead(p.before.File, next, read)
+	trial := fix.Trial{Before: p.reading, After: p.prover(after).reading, Rule: f.Rule, Fix: candidate}
 	if !trial.Proven() {
 		return nil
 	}
 	return &proof{candidate, after, trial.Harms()}
 }
 
-// prove returns the first safe fix of a finding, or else the first unsafe one, or nil.
-func (c *Checker) prove(before Result, f Finding) (unsafe *proof) {
-	if f.Severity == check.Note || f.group >= len(before.checked) {
+// prove returns the first safe fix of a finding, or else the first unsafe one, or nil. With onlySafe it looks for no unsafe one.
+func (p prover) prove(f Finding, onlySafe bool) (unsafe *proof) {
+	if f.Severity == check.Note || f.group >= len(p.before.checked) {
 		return nil
 	}
 	for _, candidate := range f.fixes {
-		p := c.try(before, f, candidate)
-		if p.isSafe() {
-			return p
+		found := p.try(f, candidate, onlySafe || unsafe != nil)
+		if found.isSafe() {
+			return found
 		}
-		unsafe = cmp.Or(unsafe, p)
-		if local, ok := c.reading(before).AtOneUse(candidate, f.group, f.Job); ok {
-			if p = c.try(before, f, local); p.isSafe() {
-				return p
+		unsafe = cmp.Or(unsafe, found)
+		if local, ok := p.reading.AtOneUse(candidate, f.group, f.Job); ok {
+			if found = p.try(f, local, true); found.isSafe() {
+				return found
 			}
 		}
 	}
 	return unsafe
 }
 
-// markFixable marks a result's first findings.
+// marked is how many of a result's findings say whether they have a fix, and show an unsafe one.
+func (r Result) marked() int {
+	return min(len(r.Findings), maxProven, max(maxProven*maxProven/max(len(r.checked), 1), 1))
+}
+
 func (c *Checker) markFixable(r Result) {
-	most := min(maxProven, max(maxProven*maxProven/max(len(r.checked), 1), 1))
-	for i, f := range r.Findings[:min(len(r.Findings), most)] {
-		r.Findings[i].mark(c.prove(r, f))
+	p := c.prover(r)
+	for i, f := range r.Findings[:r.marked()] {
+		r.Findings[i].mark(p.prove(f, false))
 	}
 }
 
@@ -128,12 +146,13 @@ func (f *Finding) mark(p *proof) {
 func (c *Checker) Fix(r Result) Result {
 	originals := map[string]*source.File{}
 	var applied []AppliedFix
+	prover := c.prover(r)
 	// One fix can make way for another, so the findings are gone through until none is left to make.
 	for made := -1; made < len(applied); {
 		made = len(applied)
 		for i := 0; i < len(r.Findings) && len(applied) < maxFixes; i++ {
 			f := r.Findings[i]
-			p := c.prove(r, f)
+			p := prover.prove(f, i >= r.marked() && !c.options.UnsafeFixes)
 			if p == nil || !p.isSafe() && !c.options.UnsafeFixes {
 				r.Findings[i].mark(p)
 				continue
@@ -143,6 +162,7 @@ func (c *Checker) Fix(r Result) Result {
 			}
 			applied = append(applied, AppliedFix{f.Rule, p.fix.Summary, r.hourly(f), p.after.hourly(f), p.harms})
 			r, i = p.after, i-1
+			prover = c.prover(r)
 		}
 	}
 	r.Fixes, r.Diff = applied, ""

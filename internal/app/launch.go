@@ -85,7 +85,12 @@ func (c *Checker) prepare(ctx context.Context, check func() Result, o RunOptions
 	if l.specs, err = specsOf(g, o); err != nil {
 		return l, err
 	}
-	return l, r.place(c, ctx, l, g, o.Dry)
+	if err = r.place(c, ctx, l, g, o.Dry); err != nil {
+		return l, err
+	}
+	err = launch.ReferToTokens(l.specs, g, checked.secrets.tokens)
+	hideSecrets(l.specs)
+	return l, err
 }
 
 func (c *Checker) placeOnHost(_ context.Context, l *Launch, g *job.Group, _ bool) error {
@@ -114,11 +119,15 @@ func specsOf(g *job.Group, o RunOptions) (specs []ledger.Spec, err error) {
 		}
 		specs = append(specs, spec)
 	}
+	hideSecrets(specs)
+	return specs, nil
+}
+
+func hideSecrets(specs []ledger.Spec) {
 	hidden := secretVariables(specs)
 	for i := range specs {
 		specs[i].Job.Hidden = hidden
 	}
-	return specs, nil
 }
 
 // secretVariables returns the launcher's variables that a run's secrets come from.

@@ -122,7 +122,11 @@ func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []ledger.Spe
 	}
 	if cloud.Native != nil {
 		c.options.Region = cloud.Placement.Region
-		checked := c.checkRecorded(run.ID+".json", string(cloud.Native))
+		whole, err := specs[0].Job.WithSecretsInRequest()
+		if err != nil {
+			return Result{}, err
+		}
+		checked := c.checkRecorded(run.ID+".json", string(whole.Cloud.Native))
 		return checked, checked.liveErr
 	}
 	// The run moves on from a placement that is refused, so any one that is left will do.

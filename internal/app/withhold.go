@@ -1,7 +1,9 @@
 package app
 
 import (
+	"fmt"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,14 +20,29 @@ import (
 
 // fileSecrets are the values that a file brings with it, and that nothing we print may hold.
 type fileSecrets struct {
-	tokens  map[string]string // the variables of the environment that it names, and that hold one
+	tokens  map[string]string // those of the environment that it names, each by the variable that stands for it
 	written []string          // the values under a SkyPilot task's secrets
 }
 
 // isToken reports whether a variable is named or shaped like a secret.
 func isToken(name, value string) bool {
-	assignment := name + "=" + value
-	return len(value) >= mask.Shortest && name != "PWD" && name != "OLDPWD" && explain.Redact(assignment, nil) != assignment
+	return len(value) >= mask.Shortest && name != "PWD" && name != "OLDPWD" && len(explain.Secrets(name+"="+value)) > 0
+}
+
+// noteVariable takes a variable of the environment for a token if it is one. Of a group of flags, only a part may be.
+func (s *fileSecrets) noteVariable(name, value string) {
+	if !isToken(name, value) {
+		return
+	}
+	if !regexp.MustCompile(`(?:^|\s)--[a-z]`).MatchString(value) {
+		s.tokens[name] = value
+		return
+	}
+	for i, part := range explain.Secrets(value) {
+		if len(part) >= mask.Shortest {
+			s.tokens[fmt.Sprintf("%s_SECRET_%d", name, i+1)] = part
+		}
+	}
 }
 
 func (a *App) secretsOf(file *source.File, groups []*job.Group) fileSecrets {
@@ -35,8 +52,9 @@ func (a *App) secretsOf(file *source.File, groups []*job.Group) fileSecrets {
 	for _, rest, found := strings.Cut(file.Text, "$"); found; _, rest, found = strings.Cut(rest, "$") {
 		rest = strings.TrimPrefix(rest, "{")
 		name := strings.TrimSuffix(rest, strings.TrimLeftFunc(rest, func(r rune) bool { return r == '_' || isAlphanumeric(r) }))
-		if value, _ := env(name); !seen[name] && isToken(name, value) {
-			s.tokens[name] = value
+		if !seen[name] {
+			value, _ := env(name)
+			s.noteVariable(name, value)
 		}
 		seen[name] = true
 	}
@@ -69,22 +87,22 @@ func isAlphanumeric(r rune) bool {
 	return r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
 }
 
-// refer turns the variables that a script sets to a token into secrets, so that no request or record of a run holds them.
-func (s fileSecrets) refer(g *job.Group) {
-	if g.Via != "" {
-		return // its launch takes the variables from the flags
-	}
-	for _, j := range g.Jobs {
-		for _, name := range slices.Sorted(maps.Keys(s.tokens)) {
-			holdsToken := func(v job.Variable) bool { return v.Value == s.tokens[name] }
-			for _, v := range j.Env {
-				if holdsToken(v) {
-					j.Secrets = append(j.Secrets, job.Variable{Name: v.Name, Value: job.SecretFromEnv + name, At: v.At})
-				}
-			}
-			j.Env = slices.DeleteFunc(j.Env, holdsToken)
+// secretsExpandedIn finds the tokens of this environment that a shell has put into a command and its NAME=VALUE assignments.
+// A short value may be there by chance, so it counts only where a variable that is named like a token is set to it.
+func secretsExpandedIn(command string, assignments []string) fileSecrets {
+	const telling = 16 // characters
+	s, line := fileSecrets{tokens: map[string]string{}}, command+" "+strings.Join(assignments, " ")
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		isAssigned := slices.ContainsFunc(assignments, func(assignment string) bool {
+			target, assigned, _ := strings.Cut(assignment, "=")
+			return assigned == value && isToken(target, assigned)
+		})
+		if job.IsVariableName(name) && (isAssigned || len(value) >= telling && strings.Contains(line, value)) {
+			s.noteVariable(name, value)
 		}
 	}
+	return s
 }
 
 // withhold takes the secrets out of all that a result shows.
@@ -157,15 +175,29 @@ func (s fileSecrets) starred(text string) string {
 	return text
 }
 
+// StarTokens hides the tokens that are written out in a user's text, and keeps its length.
+// A short word, a placeholder or a path that is merely named like one stays.
+func StarTokens(text string) string {
+	const shortest = 12
+	for _, part := range explain.Secrets(text) {
+		isReference := strings.ContainsAny(part, "$<{") || strings.ContainsAny(part[:1], "/~.") ||
+			strings.Contains(part, "://") || strings.Contains(part, "projects/") || jobfile.IsReference(part)
+		if len(part) >= shortest && !isReference {
+			text = strings.ReplaceAll(text, part, strings.Repeat("*", len(part)))
+		}
+	}
+	return text
+}
+
 // diff gives up lines of context rather than show a secret, so that it still applies. Only a line that changes is masked.
 func (s fileSecrets) diff(before, after *source.File) string {
 	edits := udiff.Lines(before.Text, after.Text)
 	var diff string
 	for context := udiff.DefaultContextLines; context >= 0; context-- {
 		diff, _ = udiff.ToUnified(before.Name, before.Name, before.Text, edits, context) // the edits are this text's own
-		if s.starred(diff) == diff {
+		if StarTokens(s.starred(diff)) == diff {
 			break
 		}
 	}
-	return s.starred(diff)
+	return StarTokens(s.starred(diff))
 }

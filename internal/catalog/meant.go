@@ -82,7 +82,7 @@ func digits(name string) string {
 
 // machineParts finds the family, the class, the size and the letter that makes it a number of GPUs or TPUs.
 var machineParts = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([a-z]+\d[a-z]?)[-_ ]+([a-z_ -]*?)[-_ ]*(\d+)([gt]?)(?:$|[-_ ])`)
+	return regexp.MustCompile(`^([a-z]+\d[a-z]{0,2})[-_ ]+([a-z_ -]*?)[-_ ]*(\d+)([gt]?)(?:$|[-_ ])`)
 })
 
 // MeantMachine returns the machine that a name describes though there is no such type, or nil: a2-highgpu-16g has 16 A100.

@@ -22,6 +22,8 @@ type Fix struct {
 	Renames string
 	// Risk is a harm that cannot be seen in the edited request, worded as what follows "it".
 	Risk string
+	// Abroad marks a move to a country that the request does not name. It is known to be unsafe without a trial.
+	Abroad bool
 }
 
 // Group returns what was checked.
@@ -151,9 +153,14 @@ func (a *alternative) fixLocation(f *Finding, from job.Value[string], places []s
 		// SkyPilot's infra may name the region ahead of the zone.
 		before, _ := a.Catalog.Locate(from.V)
 		after, _ := a.Catalog.Locate(to)
+		first := len(f.Fixes)
 		if before != nil && after != nil {
 			f.fix(from.V+" becomes "+to, from.At.Replace(before.Name+"/"+from.V, after.Name+"/"+to))
 		}
 		f.change(from, to)
+		isHome := func(named job.Value[string]) bool { return a.Catalog.Jurisdiction(named.V) == a.Catalog.Jurisdiction(to) }
+		for i := range f.Fixes[first:] {
+			f.Fixes[first+i].Abroad = !a.Anywhere() && !slices.ContainsFunc(a.Named, isHome)
+		}
 	}
 }

@@ -194,13 +194,14 @@ const maxNearby = 4
 
 // nearestFirst sorts places by their distance from a region, with those last that not every project may use.
 func nearestFirst(home *catalog.Region, places []offer.Place) []offer.Place {
-	distance := func(place offer.Place) int {
+	distance := make(map[*catalog.Region]int, len(places))
+	for _, place := range places {
+		distance[place.Region] = home.Distance(place.Region)
 		if place.Region.Restricted && place.Region != home {
-			return math.MaxInt
+			distance[place.Region] = math.MaxInt
 		}
-		return home.Distance(place.Region)
 	}
-	slices.SortStableFunc(places, func(x, y offer.Place) int { return cmp.Compare(distance(x), distance(y)) })
+	slices.SortStableFunc(places, func(x, y offer.Place) int { return cmp.Compare(distance[x.Region], distance[y.Region]) })
 	return places
 }
 

@@ -43,25 +43,35 @@ func (a *alternative) replacement() *offer.Offer {
 // noSmaller returns a machine with at least some vCPUs, and the named one's memory.
 // The hosts of accelerators come in few sizes, so for those it settles for as much of the memory as it can get.
 func (a *alternative) noSmaller(vcpus int) *offer.Offer {
-	shares := []float64{1}
-	if a.Model != nil {
-		shares = []float64{1, 0.9, 0.75, 0.5, 0.25, 0}
+	if o := a.withAtLeast(vcpus, a.Type.MemoryGiB); o != nil || a.Model == nil || a.CPUs.V.Exact || a.Memory.V.Exact {
+		return o
 	}
-	for _, share := range shares {
-		o := a.cheapest(func(res *job.Resources) {
-			a.unname(res)
-			if !res.CPUs.V.Exact {
-				res.CPUs = job.Write(job.Amount{N: max(float64(vcpus), res.CPUs.V.N)}, res.At)
-			}
-			if !res.Memory.V.Exact && !res.CPUs.V.Exact {
-				res.Memory = job.Write(job.Amount{N: max(share*a.Type.MemoryGiB, res.Memory.V.For(res.CPUs.V.N))}, res.At)
-			}
-		})
-		if o != nil {
+	// A search costs much, so it is made only for a size that some host has.
+	const rounding = 1 // GiB
+	hosts, _, _ := a.With(a.unname).Builds(offer.Tally{})
+	for _, share := range []float64{0.9, 0.75, 0.5, 0.25, 0} {
+		memory := share * a.Type.MemoryGiB
+		holds := func(b offer.Build) bool { return b.Machine.VCPUs >= vcpus && b.Machine.MemoryGiB+rounding >= memory }
+		if !slices.ContainsFunc(hosts, holds) {
+			continue
+		}
+		if o := a.withAtLeast(vcpus, memory); o != nil {
 			return o
 		}
 	}
 	return nil
+}
+
+func (a *alternative) withAtLeast(vcpus int, memoryGiB float64) *offer.Offer {
+	return a.cheapest(func(res *job.Resources) {
+		a.unname(res)
+		if !res.CPUs.V.Exact {
+			res.CPUs = job.Write(job.Amount{N: max(float64(vcpus), res.CPUs.V.N)}, res.At)
+		}
+		if !res.Memory.V.Exact && !res.CPUs.V.Exact {
+			res.Memory = job.Write(job.Amount{N: max(memoryGiB, res.Memory.V.For(res.CPUs.V.N))}, res.At)
+		}
+	})
 }
 
 // unname leaves the machine open, and keeps what its name implied.

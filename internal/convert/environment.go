@@ -23,13 +23,15 @@ type Request struct {
 	Catalog *catalog.Catalog
 	Read    func(Env) (*job.Group, error)
 	Env     Env
-	IsToken func(name, value string) bool
+	// Tokens are the secret values in Env, by variable. One within a group of flags has a variable that Env lacks.
+	Tokens map[string]string
 }
 
 // reference is a variable of the environment. The request is read with its marker for a value, to see where that value goes.
 type reference struct {
 	variable, marker string
 	isSet            bool
+	token            string // its value, if that is a secret
 }
 
 // JobFile returns the job file's text, and what was left out of it.
@@ -56,13 +58,16 @@ func (r Request) JobFile() (string, []Omission, error) {
 		if value == "" && (isSet || !strings.Contains(plainText, "${"+name+"}")) {
 			continue
 		}
-		references := append(slices.Clip(marked.references), reference{name, marker(len(marked.references), value), isSet})
-		next, err := r.convertMarked(references, plain)
-		switch isToken := r.IsToken(name, value); {
+		next, err := r.convertMarked(marked.with(name, value, isSet, r.Tokens[name]), plain)
+		switch isToken := r.Tokens[name] != ""; {
 		case err == nil && (isToken || slices.Equal(next.keys(), plain.keys())):
 			marked = next
 		case isToken:
-			return "", nil, fmt.Errorf("$%s holds a secret together with parts of the command; give the secret a variable of its own", name)
+			return "", nil, errNeeded(name)
+		default:
+			if marked, err = r.markTokensIn(name, marked, plain); err != nil {
+				return "", nil, err
+			}
 		}
 	}
 	for i := range marked.jobs {
@@ -70,6 +75,32 @@ func (r Request) JobFile() (string, []Omission, error) {
 	}
 	text, err := marked.dump()
 	return text, marked.omitted, err
+}
+
+func errNeeded(variable string) error {
+	return fmt.Errorf("the request cannot be read without the secret in $%s, whose value is never written; write that part out", variable)
+}
+
+// with returns the references and one more.
+func (v *converter) with(variable, value string, isSet bool, token string) []reference {
+	return append(slices.Clip(v.references), reference{variable, marker(len(v.references), value), isSet, token})
+}
+
+// markTokensIn refers to the secrets within a variable whose other parts are taken as they are.
+func (r Request) markTokensIn(variable string, marked, plain *converter) (*converter, error) {
+	value, _ := r.Env(variable)
+	for _, name := range slices.Sorted(maps.Keys(r.Tokens)) {
+		if _, isOwn := r.Env(name); isOwn || !strings.Contains(value, r.Tokens[name]) {
+			continue
+		}
+		plain.omit(source.Span{}, "a secret within the environment's %s; set %s to it", variable, name)
+		next, err := r.convertMarked(marked.with(name, r.Tokens[name], true, r.Tokens[name]), plain)
+		if err != nil {
+			return nil, errNeeded(variable)
+		}
+		marked = next
+	}
+	return marked, nil
 }
 
 func (r Request) convert(env Env) (*converter, error) {
@@ -97,7 +128,13 @@ func (r Request) convertMarked(references []reference, plain *converter) (*conve
 		if i := slices.IndexFunc(references, func(ref reference) bool { return ref.variable == name }); i >= 0 {
 			return references[i].marker, true
 		}
-		return r.Env(name)
+		value, isSet := r.Env(name)
+		for _, ref := range references {
+			if _, isOwn := r.Env(ref.variable); !isOwn && ref.token != "" {
+				value = strings.ReplaceAll(value, ref.token, ref.marker)
+			}
+		}
+		return value, isSet
 	})
 	if err != nil {
 		return nil, err
@@ -141,23 +178,19 @@ func (v *converter) refer(e *jobEntry) {
 		case value == v.references[i].marker:
 			e.Secrets[name] = job.SecretFromEnv + v.references[i].variable
 			delete(e.Env, name)
-		case e.Run != "" && isShell(e.Run):
+		case e.Run != "" && shell.IsPlainScript(e.Run):
 			e.Run = "export " + shell.Join([]string{name + "=" + value}) + "\n" + e.Run
 			delete(e.Env, name)
 		}
 	}
 	for _, r := range v.references {
 		name := e.nameFor(r)
-		if run, expands := shell.Splice(e.Run, r.marker, name); expands && run != e.Run && isShell(run) {
+		if run, expands := shell.Splice(e.Run, r.marker, name); expands && run != e.Run && shell.IsPlainScript(run) {
 			if e.Run = run; !e.has(name) {
 				e.Secrets[name] = job.SecretFromEnv + r.variable
 			}
 		}
 	}
-}
-
-func isShell(script string) bool {
-	return !strings.HasPrefix(script, "#!") || shell.IsScript(&source.File{Text: script})
 }
 
 func (e *jobEntry) has(variable string) bool {
@@ -176,6 +209,11 @@ func (e *jobEntry) nameFor(r reference) string {
 	return r.variable
 }
 
+// isFreeText reports whether a field of placing takes any word. A value in the others is a number or is in the catalog, and is no secret.
+func isFreeText(path string) bool {
+	return regexp.MustCompile(`(?:^|\.)(?:resources\.disk_type$|slurm\.|kubernetes\.)`).MatchString(path)
+}
+
 // leavePlaceholders writes ${NAME} where a job file cannot refer to a variable, and lists those places.
 func (v *converter) leavePlaceholders(doc *yaml.Node) {
 	for n, r := range v.references {
@@ -187,7 +225,11 @@ func (v *converter) leavePlaceholders(doc *yaml.Node) {
 			at = v.group.File.Span(found[0], found[1])
 		}
 		eachScalar(doc, "", func(path string, scalar *yaml.Node) {
-			if text := parts.Replace(scalar.Value); text != scalar.Value {
+			text := parts.Replace(scalar.Value)
+			if r.token != "" && isFreeText(path) {
+				text = strings.ReplaceAll(text, r.token, placeholder)
+			}
+			if text != scalar.Value {
 				scalar.Value = text
 				v.omit(at, "the environment's %s in %s, which is left as a placeholder", r.variable, parts.Replace(path))
 			}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 
@@ -22,6 +23,9 @@ type Cloud struct {
 
 	// Native is the service's own request, which is sent with the placement written in. It counts as one task.
 	Native json.RawMessage `json:"native,omitempty"`
+	// SecretsInRequest sends the job's secrets as the user's own command would, and not through Secret Manager.
+	// Native holds a SecretMark for each, and any other request has them among its variables.
+	SecretsInRequest bool `json:"secrets_in_request,omitempty"`
 	// Adopted is the resource of a job that something else started. It is found, and never created.
 	Adopted string `json:"adopted,omitempty"`
 	// Snapshot names the archive of the workdir, once Prepare has made it.
@@ -30,6 +34,29 @@ type Cloud struct {
 	Pipeline *Pipeline `json:"pipeline,omitempty"`
 	// Fittings are set for a job from dsub.
 	Fittings *Fittings `json:"fittings,omitempty"`
+}
+
+// SecretMark stands for the value of a secret in a request that is stored or shown.
+func SecretMark(name string) string { return "[secret " + name + "]" }
+
+// Escaped returns a text as it stands between the quotes of a request.
+func Escaped(text string) []byte {
+	quoted, _ := json.Marshal(text) // every string has an encoding
+	return quoted[1 : len(quoted)-1]
+}
+
+// WithSecretsInRequest returns the job to send, which must not be stored: a copy with this process's values in its own request.
+func (j *Job) WithSecretsInRequest() (*Job, error) {
+	if !j.Cloud.SecretsInRequest || j.Cloud.Native == nil {
+		return j, nil
+	}
+	values, err := j.LentSecrets()
+	whole, cloud := *j, *j.Cloud
+	for name, value := range values {
+		cloud.Native = bytes.ReplaceAll(cloud.Native, Escaped(SecretMark(name)), Escaped(value))
+	}
+	whole.Cloud, whole.Secrets = &cloud, nil
+	return &whole, err
 }
 
 // Fittings are what a job asks of its machine beyond its placement.

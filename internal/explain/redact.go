@@ -125,6 +125,16 @@ func Redact(text string, values []string) string {
 
 var maskedBytes = regexp.MustCompile(string(rune(masked)) + "+")
 
+// Secrets returns the parts of a text that are named or shaped like a token or a key.
+func Secrets(text string) (parts []string) {
+	copied := []byte(text)
+	mask(copied, nil)
+	for _, at := range maskedBytes.FindAllIndex(copied, -1) {
+		parts = append(parts, text[at[0]:at[1]])
+	}
+	return parts
+}
+
 // RedactLine takes out of a log's line whatever is named or shaped like a token or a key, and leaves its spacing as it is.
 func RedactLine(line string) string {
 	copied := []byte(line)

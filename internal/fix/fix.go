@@ -4,6 +4,7 @@ package fix
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/check"
@@ -13,15 +14,31 @@ import (
 
 // Reading is a file as it was read and checked.
 type Reading struct {
-	Catalog *catalog.Catalog
-	File    *source.File
-	Env     func(name string) (string, bool)
-	Checked []check.Result // one for each group
+	file    *source.File
+	checked []check.Result // one for each group
+	catalog *catalog.Catalog
+
+	// Every trial against a reading needs these, so they are worked out once.
+	versions func() [][]version // by group
+	script   func() script
+}
+
+// NewReading takes the results of a file's groups, and the environment that they were read with.
+func NewReading(c *catalog.Catalog, file *source.File, env func(name string) (string, bool), checked []check.Result) *Reading {
+	r := &Reading{file: file, checked: checked, catalog: c}
+	r.script = sync.OnceValue(func() script { return readScript(file, env, checked) })
+	r.versions = sync.OnceValue(func() (all [][]version) {
+		for _, result := range checked {
+			all = append(all, versionsOf(c, result.Group(), result))
+		}
+		return all
+	})
+	return r
 }
 
 // Trial is a file before and after one fix for a finding of a rule.
 type Trial struct {
-	Before, After Reading
+	Before, After *Reading
 	Rule          string
 	Fix           check.Fix
 }
@@ -29,7 +46,7 @@ type Trial struct {
 // Proven reports whether the edit removes a finding of its rule, adds no error, loses no certainty, and repeats no key or name.
 func (t Trial) Proven() bool {
 	sameJobs := func(a, b check.Result) bool { return len(a.Jobs) == len(b.Jobs) }
-	if !slices.EqualFunc(t.Before.Checked, t.After.Checked, sameJobs) {
+	if !slices.EqualFunc(t.Before.checked, t.After.checked, sameJobs) {
 		return false
 	}
 	before, after := t.Before.findings(), t.After.findings()
@@ -69,18 +86,18 @@ func (t Trial) Harms() []string {
 	})
 }
 
-func (r Reading) findings() (all []check.Finding) {
-	for _, checked := range r.Checked {
+func (r *Reading) findings() (all []check.Finding) {
+	for _, checked := range r.checked {
 		all = append(all, checked.Findings...)
 	}
 	return all
 }
 
 // repeats counts the keys and names that occur twice where each should occur once.
-func (r Reading) repeats() int {
+func (r *Reading) repeats() int {
 	total := count(r.findings(), func(f check.Finding) bool { return f.Rule == string(job.RepeatedKey) })
 	var jobs, clusters []string
-	for _, checked := range r.Checked {
+	for _, checked := range r.checked {
 		for _, j := range checked.Group().Jobs {
 			total += repeatsIn(j.Native)
 			jobs, clusters = append(jobs, j.Name), append(clusters, j.Native.Get("cluster").String())

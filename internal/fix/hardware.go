@@ -6,11 +6,23 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/gonogo-run/gonogo/internal/catalog"
 	"github.com/gonogo-run/gonogo/internal/offer"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
+
+// The numbers in the names of machines and accelerators.
+var (
+	machineSize = lazyRegexp(`(?i)[a-z]{3}[-_ ]*(\d+)[gt]?$`)
+	modelNumber = lazyRegexp(`(\d+)`)
+	modelMemory = lazyRegexp(`(?i)[-_](\d+)g?b?$`)
+)
+
+func lazyRegexp(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
 
 // hardware is what a request asks for or plainly means, whether or not that can be built. What it leaves open is zero.
 type hardware struct {
@@ -26,7 +38,7 @@ func askedBy(r *offer.Request) hardware {
 	}
 	if h.model != nil {
 		h.gpuMemory = h.model.MemoryGiB
-	} else if size := regexp.MustCompile(`(?i)[-_](\d+)g?b?$`).FindStringSubmatch(r.Accelerator.V); size != nil {
+	} else if size := modelMemory().FindStringSubmatch(r.Accelerator.V); size != nil {
 		h.gpuMemory, _ = strconv.ParseFloat(size[1], 64)
 	}
 	// Where a machine type and the rest of the request disagree, either may be what was meant.
@@ -56,37 +68,71 @@ func hardwareHarms(was, is *offer.Request) (harms []string) {
 			harms = append(harms, fmt.Sprintf("cuts %s from %s to %s", r.what, prose.Number(r.before), prose.Number(r.after)))
 		}
 	}
-	if times := growth(is, before, after); times > maxGrowth*1.005 {
+	if before.machine == nil && isRenumbered(machineSize, was.Machine.V, is.Machine.V) {
+		harms = append(harms, "guesses the size of "+was.Machine.V)
+	}
+	if was.Model == nil && isRenumbered(modelNumber, was.Accelerator.V, is.Accelerator.V) {
+		harms = append(harms, "guesses which accelerator "+was.Accelerator.V+" is")
+	}
+	if times, isKnown := growth(is, before, after); !isKnown {
+		harms = append(harms, "changes the hardware at a price that is not known")
+	} else if times > maxGrowth*1.005 {
 		harms = append(harms, fmt.Sprintf("makes the hardware %.1f times as costly", times))
 	}
 	return harms
 }
 
-// growth compares prices, in the request's region if it has both, and where none does, numbers of GPUs or vCPUs.
-func growth(r *offer.Request, before, after hardware) float64 {
-	// A name that says nothing is taken to have meant what replaces it.
+// isRenumbered tells another number from a slip in spelling. A name that the catalog lacks says nothing else of size or price.
+func isRenumbered(number func() *regexp.Regexp, was, is string) bool {
+	before, after := number().FindStringSubmatch(was), number().FindStringSubmatch(is)
+	return before != nil && (after == nil || before[1] != after[1])
+}
+
+// growth compares prices. Without them, only hardware of one kind can be compared.
+func growth(r *offer.Request, before, after hardware) (times float64, isKnown bool) {
+	// A misspelt name is taken to have meant what replaces it.
 	if before.machine == nil {
 		before.machine = after.machine
 	}
 	if before.model == nil && (r.Accelerator.Given() || before.machine == after.machine) {
 		before.model, before.gpus = after.model, cmp.Or(before.gpus, after.gpus)
 	}
+	if times, isKnown = priceRatio(r, before, after); isKnown {
+		return times, true
+	}
+	// Where only the old host has no price, its accelerators are the least that it cost.
+	if times, isKnown = priceRatio(r, hardware{model: before.model, gpus: before.gpus}, after); isKnown && times <= maxGrowth {
+		return times, true
+	}
+	times = 1
+	if before.gpus > 0 {
+		times = after.gpus / before.gpus
+	}
+	if before.cpus > 0 && before.machine != nil {
+		times = max(times, after.cpus/before.cpus)
+	}
+	return times, before.model == after.model && before.family() == after.family()
+}
+
+// priceRatio takes the request's own region if that has both prices.
+func priceRatio(r *offer.Request, before, after hardware) (times float64, isKnown bool) {
 	for _, place := range slices.Concat(r.Places, offer.Everywhere(r.Catalog)) {
 		for _, mode := range []catalog.Mode{catalog.OnDemand, catalog.Spot} {
 			was, wasKnown := before.price(r.Catalog, place.Region, mode)
 			is, isKnown := after.price(r.Catalog, place.Region, mode)
 			if wasKnown && isKnown {
-				return is / was
+				return is / was, true
 			}
 		}
 	}
-	switch {
-	case before.gpus > 0:
-		return after.gpus / before.gpus
-	case before.cpus > 0 && before.machine != nil:
-		return after.cpus / before.cpus
+	return 0, false
+}
+
+func (h hardware) family() string {
+	if h.machine == nil {
+		return ""
 	}
-	return 1
+	return h.machine.Family
 }
 
 // price adds up the parts, since no such machine may be sold.

@@ -33,10 +33,10 @@ type change struct {
 }
 
 func (t Trial) changes() (all []change) {
-	for i, checked := range t.Before.Checked {
+	for i, checked := range t.Before.checked {
 		group := make([]change, len(checked.Jobs))
 		for n := range group {
-			before, after := t.Before.version(i, n), t.After.version(i, n)
+			before, after := t.Before.versions()[i][n], t.After.versions()[i][n]
 			group[n] = change{before: before, after: after, mended: t.faults(after) < t.faults(before)}
 		}
 		isMended := slices.ContainsFunc(group, func(c change) bool { return c.mended })
@@ -48,15 +48,32 @@ func (t Trial) changes() (all []change) {
 	return all
 }
 
-func (r Reading) version(group, index int) version {
-	g := r.Checked[group].Group()
-	v := version{Job: g.Jobs[index], checked: r.Checked[group]}
-	for _, pool := range v.Pools {
-		for _, option := range pool.Options {
-			v.requests = append(v.requests, offer.Resolve(r.Catalog, time.Time{}, g, v.Job, pool, option))
+func versionsOf(c *catalog.Catalog, g *job.Group, checked check.Result) (all []version) {
+	for _, j := range g.Jobs {
+		v := version{Job: j, checked: checked}
+		for _, pool := range j.Pools {
+			for _, option := range pool.Options {
+				v.requests = append(v.requests, offer.Resolve(c, time.Time{}, g, j, pool, option))
+			}
+		}
+		all = append(all, v)
+	}
+	return all
+}
+
+// IsPlainlyHarmed reports whether an edit for a finding of a rule moves or resizes a job of one group in an unsafe way.
+// It takes the groups as they were read after the edit, and so saves checking them.
+func (r *Reading) IsPlainlyHarmed(group int, edited []*job.Group, rule string) bool {
+	before := r.versions()[group]
+	if len(edited) != len(r.checked) || len(edited[group].Jobs) != len(before) {
+		return false
+	}
+	for n, after := range versionsOf(r.catalog, edited[group], check.Result{}) {
+		if len(change{before: before[n], after: after}.requestHarms(rule)) > 0 {
+			return true
 		}
 	}
-	return v
+	return false
 }
 
 func (t Trial) faults(v version) int {
@@ -67,20 +84,26 @@ func (t Trial) jobHarms(c change) []string {
 	if !c.mended && !c.isSame() {
 		return []string{"also changes the job " + c.before.Name}
 	}
+	return c.requestHarms(t.Rule)
+}
+
+// requestHarms compares what a job asks for, without the findings after the edit.
+func (c change) requestHarms(rule string) []string {
 	harms := c.scaleHarms()
-	if len(c.before.requests) != len(c.after.requests) {
-		return harms
-	}
-	breaks := func(r *offer.Request) bool { return c.before.checked.Breaks(r.Resources, t.Rule) }
+	breaks := func(r *offer.Request) bool { return c.before.checked.Breaks(r.Resources, rule) }
 	hasFaultyOption := slices.ContainsFunc(c.before.requests, breaks)
-	for i, before := range c.before.requests {
+	paired := min(len(c.before.requests), len(c.after.requests))
+	if len(c.before.requests) != len(c.after.requests) {
+		paired = min(paired, 1) // only the first still stands for the same
+	}
+	for i, before := range c.before.requests[:paired] {
 		after := c.after.requests[i]
 		if hasFaultyOption && !breaks(before) && !sameHardware(before, after) {
 			harms = append(harms, "also changes the machines of "+cmp.Or(before.Pool.Role, "another alternative"))
 		}
 		harms = append(harms, c.moveHarms(before, after)...)
 		// What stood under a misspelt key was asked for all along.
-		if t.Rule != string(job.UnknownKey) && !sameHardware(before, after) {
+		if rule != string(job.UnknownKey) && !sameHardware(before, after) {
 			harms = append(harms, hardwareHarms(before, after)...)
 		}
 	}
@@ -142,6 +165,7 @@ func (c change) moveHarms(before, after *offer.Request) (harms []string) {
 		default:
 			harms = append(harms, "moves the job to another country, to "+place(to))
 		}
+		harms = append(harms, c.before.leftBehind(before, name)...)
 		for name, bucket := range c.before.checked.Buckets(c.before.Job) {
 			wasThere := slices.ContainsFunc(before.Places, func(p offer.Place) bool { return bucket.Holds(p.Region) })
 			if wasThere && !bucket.Holds(to) {
@@ -201,7 +225,7 @@ func (t Trial) objectHarms(changes []change) (harms []string) {
 	if !changes[0].before.Native.Has("kind") {
 		return nil
 	}
-	docs, _ := source.Parse(t.Before.File) // the jobs were read from these
+	docs, _ := source.Parse(t.Before.file) // the jobs were read from these
 	for _, doc := range docs {
 		for _, object := range cmp.Or(doc.Get("items"), doc).List() {
 			isJob := slices.ContainsFunc(changes, func(c change) bool { return c.before.Native.Span() == object.At })

@@ -11,15 +11,15 @@ import (
 
 // AtOneUse rewrites a fix of a shared variable or anchor so that only one job of a group gets it. It returns false if it cannot.
 // A name or a location is never fixed so, as it is shared in order to be the same everywhere.
-func (r Reading) AtOneUse(fix check.Fix, group int, jobName string) (check.Fix, bool) {
-	g := r.Checked[group].Group()
+func (r *Reading) AtOneUse(fix check.Fix, group int, jobName string) (check.Fix, bool) {
+	g := r.checked[group].Group()
 	j := g.Job(jobName)
 	if j == nil || fix.Renames != "" {
 		return fix, false
 	}
 	local := fix
 	local.Edits = slices.Clone(fix.Edits)
-	named := namedLocations([]change{{before: r.version(group, slices.Index(g.Jobs, j))}})
+	named := namedLocations([]change{{before: r.versions()[group][slices.Index(g.Jobs, j)]}})
 	for i, edit := range fix.Edits {
 		if slices.ContainsFunc(named, edit.At.Overlaps) {
 			return fix, false
@@ -58,8 +58,8 @@ func overrideMerged(n *source.Node, edit source.Edit) source.Edit {
 }
 
 // inlineVariable writes a variable's edited value in place of its one use in a launch.
-func (r Reading) inlineVariable(g *job.Group, edit source.Edit) source.Edit {
-	launch := launchOf(g, r.commands())
+func (r *Reading) inlineVariable(g *job.Group, edit source.Edit) source.Edit {
+	launch := r.script().launches[g]
 	if launch.File != edit.At.File {
 		return source.Edit{}
 	}

@@ -33,9 +33,12 @@ func (t Trial) partedNames(changes []change) (harms []string) {
 			continue
 		}
 		// Another launch says for itself where it goes.
-		excused := slices.Concat(edited, launches(changes, false, t.Before.commands()), namedLocations(changes))
+		excused := slices.Concat(edited, t.Before.script().launchesOf(changes, false), namedLocations(changes))
 		for _, name := range left {
-			part(name, t.search(wholeLocation(name)), excused)
+			// A use of a zone is not told again as one of its region.
+			uses := t.search(wholeLocation(name))
+			part(name, uses, excused)
+			excused = append(excused, uses...)
 		}
 		part(left[0], t.Before.followers(c.before), nil)
 	}
@@ -43,7 +46,7 @@ func (t Trial) partedNames(changes []change) (harms []string) {
 }
 
 func (t Trial) inFile(at source.Span) string {
-	if at.File == t.Before.File {
+	if at.File == t.Before.file {
 		return ""
 	}
 	return " of " + at.File.Name
@@ -112,25 +115,26 @@ func wholeLocation(name string) *regexp.Regexp {
 
 // search looks through the file and those that the fix edits.
 func (t Trial) search(pattern *regexp.Regexp) []source.Span {
-	found := occurrences(t.Before.File, pattern)
+	found := occurrences(t.Before.file, pattern)
 	for _, edit := range t.Fix.Edits {
-		if edit.At.File != t.Before.File {
+		if edit.At.File != t.Before.file {
 			found = append(found, occurrences(edit.At.File, pattern)...)
 		}
 	}
 	return found
 }
 
+var inComment = lazyRegexp(`^(?:(?:[^"']|"[^"]*"|'[^']*')*\s)?#`)
+
 // occurrences returns each match of a pattern's group, but for those in comments.
 func occurrences(file *source.File, pattern *regexp.Regexp) (found []source.Span) {
-	inComment := regexp.MustCompile(`^(?:(?:[^"']|"[^"]*"|'[^']*')*\s)?#`)
 	for done := 0; ; {
 		match := pattern.FindStringSubmatchIndex(file.Text[done:])
 		if match == nil || match[3] == 0 {
 			return found
 		}
 		at := file.Span(done+match[2], done+match[3])
-		if before, _, _ := at.Line(); !inComment.MatchString(before) {
+		if before, _, _ := at.Line(); !inComment().MatchString(before) {
 			found = append(found, at)
 		}
 		done = at.End

@@ -2,38 +2,51 @@ package fix
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// commands returns those of a script, and none for any other file.
-func (r Reading) commands() []shell.Command {
-	for _, checked := range r.Checked {
-		if g := checked.Group(); g.Flags != nil || g.Jobs[0].Cluster.Allocation != nil {
-			commands, _ := shell.Commands(r.File, r.Env) // an sbatch script may be in another language
-			return commands
-		}
-	}
-	return nil
+// script is the commands of a file, and is empty for a file that is none.
+type script struct {
+	commands []shell.Command
+	launches map[*job.Group]source.Span // the command that makes each group
 }
 
-// launchOf returns the command that makes a group, or nowhere.
-func launchOf(g *job.Group, commands []shell.Command) source.Span {
-	program := g.Flags.Span().Or(g.Jobs[0].At)
-	names := func(w shell.Word) bool { return w.At.File == program.File && w.At.Start == program.Start }
-	// eval takes a whole command as one word.
-	holdsName := func(w shell.Word) bool { return names(w) || slices.ContainsFunc(w.Fields(), names) }
-	for _, c := range commands {
-		if !isMessage(c) && slices.ContainsFunc(c.Words, holdsName) {
-			return extent(c)
+func readScript(file *source.File, env func(name string) (string, bool), checked []check.Result) (s script) {
+	isLaunch := func(r check.Result) bool {
+		return r.Group().Flags != nil || r.Group().Jobs[0].Cluster.Allocation != nil
+	}
+	if !slices.ContainsFunc(checked, isLaunch) {
+		return s
+	}
+	s.commands, _ = shell.Commands(file, env) // an sbatch script may be in another language
+	byWord := map[source.Span]source.Span{}
+	for _, c := range s.commands {
+		if isMessage(c) {
+			continue
+		}
+		for _, word := range c.Words {
+			// eval takes a whole command as one word.
+			for _, part := range append(word.Fields(), word) {
+				byWord[startOf(part.At)] = byWord[startOf(part.At)].Or(extent(c))
+			}
 		}
 	}
-	return source.Span{}
+	s.launches = map[*job.Group]source.Span{}
+	for _, r := range checked {
+		g := r.Group()
+		s.launches[g] = byWord[startOf(g.Flags.Span().Or(g.Jobs[0].At))]
+	}
+	return s
 }
+
+func startOf(at source.Span) source.Span { return source.Span{File: at.File, Start: at.Start} }
 
 func isMessage(c shell.Command) bool { return c.Words[0].Text == "echo" || c.Words[0].Text == "printf" }
 
@@ -42,11 +55,11 @@ func extent(c shell.Command) source.Span {
 	return first.File.Span(first.Start, last.End)
 }
 
-// launches returns the commands of the jobs that were mended, or of the others.
-func launches(changes []change, mended bool, commands []shell.Command) (spans []source.Span) {
+// launchesOf returns the commands of the jobs that were mended, or of the others.
+func (s script) launchesOf(changes []change, mended bool) (spans []source.Span) {
 	for _, c := range changes {
 		if c.mended == mended {
-			spans = append(spans, launchOf(c.before.checked.Group(), commands))
+			spans = append(spans, s.launches[c.before.checked.Group()])
 		}
 	}
 	return spans
@@ -63,16 +76,16 @@ func words(c shell.Command) []string {
 
 // scriptHarms finds the commands, and the arguments of a mended launch, that the edit reaches through a variable or a function.
 func (t Trial) scriptHarms(changes []change) (harms []string) {
-	before := t.Before.commands()
+	before := t.Before.script().commands
 	if len(before) == 0 {
 		return nil
 	}
-	mended := launches(changes, true, before)
+	mended := t.Before.script().launchesOf(changes, true)
 	reaches := func(at source.Span) {
 		harms = append(harms, fmt.Sprintf("also changes the command on line %d", lineOf(at, before)))
 	}
 	for _, edit := range t.Fix.Edits {
-		if edit.At.File != t.Before.File {
+		if edit.At.File != t.Before.file {
 			continue
 		}
 		uses, _ := shell.Uses(edit.At) // the script has been parsed before
@@ -82,7 +95,7 @@ func (t Trial) scriptHarms(changes []change) (harms []string) {
 			}
 		}
 	}
-	after := t.After.commands()
+	after := t.After.script().commands
 	edits := count(t.Fix.Edits, func(e source.Edit) bool { return e.New != e.At.Text() })
 	for i, command := range before[:min(len(before), len(after))] {
 		switch changed := without(words(command), words(after[i])); {
@@ -105,17 +118,13 @@ func lineOf(at source.Span, commands []shell.Command) int {
 }
 
 // followers returns the commands of a launch's own program that name its job and launch nothing, as those that reach or delete a VM do.
-func (r Reading) followers(v version) (spans []source.Span) {
-	commands := r.commands()
-	var launched []source.Span
-	for _, checked := range r.Checked {
-		launched = append(launched, launchOf(checked.Group(), commands))
-	}
+func (r *Reading) followers(v version) (spans []source.Span) {
+	launched := slices.Collect(maps.Values(r.script().launches))
 	// A job without a name has its file's, which no command knows it by.
 	names := slices.Concat(v.Native.Get("name").List(), v.Native.Get("jobId").List(), v.Native.Get("cluster").List())
 	program, _, _ := strings.Cut(v.checked.Group().Flags.Span().Text(), " ")
-	for _, command := range commands {
-		if !slices.Contains(words(command), program) || slices.Contains(launched, extent(command)) {
+	for _, command := range r.script().commands {
+		if slices.Contains(launched, extent(command)) || !slices.Contains(words(command), program) {
 			continue
 		}
 		line := strings.Join(words(command), " ")

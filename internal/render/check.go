@@ -176,6 +176,7 @@ func (p *Printer) excerpt(at source.Span, line int, colour style) {
 	if strings.TrimSpace(before+within+after) == "" {
 		return
 	}
+	before, within, after = withoutTokens(before, within, after)
 	if len(before) > context {
 		before = ellipsis + strings.ToValidUTF8(before[len(before)-context:], "")
 	}
@@ -199,6 +200,14 @@ func (p *Printer) excerpt(at source.Span, line int, colour style) {
 	}
 	p.Printf("  %s %s\n", p.paint(faint, number+" |"), before+within+after)
 	p.Printf("  %s %s%s\n", p.paint(faint, fmt.Sprintf("%*s |", len(number), "")), strings.Repeat(" ", cells(before)), p.paint(colour, strings.Repeat("^", max(cells(within), 1))))
+}
+
+// withoutTokens looks somewhat further than an excerpt shows, as a token is known by the name ahead of it.
+func withoutTokens(before, within, after string) (string, string, string) {
+	const reach = 400
+	before, within, after = before[max(len(before)-reach, 0):], within[:min(len(within), reach)], after[:min(len(after), reach)]
+	line, start, end := app.StarTokens(before+within+after), len(before), len(before+within)
+	return line[:start], line[start:end], line[end:]
 }
 
 // Rules lists rules, or with detail describes each.

@@ -114,7 +114,7 @@ func (e *Engine) Fetch(ctx context.Context, j *engine.Job, checkpoints, shared s
 // Release implements engine.Releaser.
 func (e *Engine) Release(ctx context.Context, j *engine.Job) (kept engine.Storage, err error) {
 	for variable, reference := range j.Secrets {
-		if id := secretID(j, variable); strings.HasPrefix(reference, job.SecretFromEnv) {
+		if id := secretID(j, variable); strings.HasPrefix(reference, job.SecretFromEnv) && !j.Cloud.SecretsInRequest {
 			e.done.Delete(id)
 			err = errors.Join(err, e.google.DeleteSecret(ctx, j.Cloud.Project, id))
 		}

@@ -34,13 +34,16 @@ func (e *Engine) unit(j *engine.Job, id string, attempts []engine.Attempt, array
 	first := attempts[0]
 	u := &Unit{
 		Job: j, ID: id, Count: max(array, 1), attempts: attempts, OnDemand: first.OnDemand,
-		Labels: map[string]string{engine.RunLabel: engine.UnitID(j.Run), engine.UnitLabel: id}, Env: maps.Clone(j.Env), Versions: map[string]string{},
+		Labels: map[string]string{engine.RunLabel: engine.UnitID(j.Run), engine.UnitLabel: id}, Env: map[string]string{}, Versions: map[string]string{},
 	}
+	maps.Copy(u.Env, j.Env)
 	if maps.Copy(u.Labels, j.Cloud.Labels); j.Dsub != nil {
 		maps.Copy(u.Labels, j.Dsub.Labels(j.Run))
 	}
 	for variable, reference := range j.Secrets {
 		switch {
+		case j.Cloud.SecretsInRequest:
+			continue
 		case strings.HasPrefix(reference, job.SecretFromEnv):
 			reference = "projects/" + j.Cloud.Project + "/secrets/" + secretID(j, variable) + "/versions/latest"
 		case !strings.Contains(reference, "/versions/"):
@@ -138,16 +141,21 @@ func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.At
 	if j.Cloud.Adopted != "" {
 		return e.Find(ctx, j, attempts)
 	}
+	if j, err = j.WithSecretsInRequest(); err != nil {
+		return nil, err
+	}
 	if len(attempts) > 0 && !IsLaunched(j) && (len(j.Files)+len(attempts[0].Files) > 0 || len(j.Secrets) > 0 && !e.platform.Host().HasSecrets) {
 		return nil, &engine.Refusal{Reason: "an image's own entry point cannot be given this job's inputs, outputs or secrets; write its command under run"}
 	}
-	if err := e.lendSecrets(ctx, j); err != nil {
+	plain, err := e.lendSecrets(ctx, j)
+	if err != nil {
 		return nil, refusal(err)
 	}
 	for _, u := range e.split(j, attempts) {
 		if err := e.stage(ctx, u); err != nil {
 			return handles, refusal(err)
 		}
+		maps.Copy(u.Env, plain)
 		resource, err := e.platform.Create(ctx, u)
 		if err != nil {
 			return handles, err
@@ -170,17 +178,21 @@ func (e *Engine) once(what string, do func() error) error {
 }
 
 // lendSecrets puts the launcher's variables in Secret Manager, so that their values are in no request.
-func (e *Engine) lendSecrets(ctx context.Context, j *engine.Job) error {
+// For a job that has its secrets in the request, it returns them instead.
+func (e *Engine) lendSecrets(ctx context.Context, j *engine.Job) (plain map[string]string, err error) {
+	values, err := j.LentSecrets()
+	if j.Cloud.SecretsInRequest {
+		return values, err
+	}
 	reader := e.platform.Host().DefaultAccount
 	if j.Cloud.ServiceAccount != "" {
 		reader = func(string) string { return j.Cloud.ServiceAccount }
 	}
-	values, err := j.LentSecrets()
 	for variable, value := range values {
 		id := secretID(j, variable)
 		if err := e.once(id, func() error { return e.google.LendSecret(ctx, j.Cloud.Project, id, value, reader) }); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return err
+	return nil, err
 }

@@ -47,6 +47,11 @@ func Splice(text, old, variable string) (spliced string, expands bool) {
 	}
 }
 
+// IsPlainScript reports whether a shell runs a task's script: its first line names one, or no program.
+func IsPlainScript(text string) bool {
+	return !strings.HasPrefix(text, "#!") || IsScript(&source.File{Text: text})
+}
+
 type quoting int
 
 const (
