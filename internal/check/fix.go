@@ -158,7 +158,9 @@ func (a *alternative) fixLocation(f *Finding, from job.Value[string], places []s
 			f.fix(from.V+" becomes "+to, from.At.Replace(before.Name+"/"+from.V, after.Name+"/"+to))
 		}
 		f.change(from, to)
-		isHome := func(named job.Value[string]) bool { return a.Catalog.Jurisdiction(named.V) == a.Catalog.Jurisdiction(to) }
+		isHome := func(named job.Value[string]) bool {
+			return a.Catalog.Jurisdiction(named.V) == a.Catalog.Jurisdiction(to)
+		}
 		for i := range f.Fixes[first:] {
 			f.Fixes[first+i].Abroad = !a.Anywhere() && !slices.ContainsFunc(a.Named, isHome)
 		}

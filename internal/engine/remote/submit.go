@@ -43,6 +43,7 @@ func (e *Engine) unit(j *engine.Job, id string, attempts []engine.Attempt, array
 	for variable, reference := range j.Secrets {
 		switch {
 		case j.Cloud.SecretsInRequest:
+			u.Env[variable] = engine.SecretMark(variable) // until it is sent
 			continue
 		case strings.HasPrefix(reference, job.SecretFromEnv):
 			reference = "projects/" + j.Cloud.Project + "/secrets/" + secretID(j, variable) + "/versions/latest"
