@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format/scan"
 	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -48,6 +49,7 @@ func Read(in *field.Input) ([]*job.Group, error) {
 	commands, err := shell.Commands(in.File, in.Env)
 	var groups []*job.Group
 	var last *job.Group // the launch just before, if that is what it was
+	variables := scan.Variables(in.File.Text)
 	for _, command := range commands {
 		l := &launch{Reader: &field.Reader{}, in: in, command: command}
 		if first := command.Words[0]; last != nil && strings.HasPrefix(first.Text, "--") {
@@ -64,6 +66,7 @@ func Read(in *field.Input) ([]*job.Group, error) {
 			}
 		} else {
 			l.skipUnread()
+			l.skipThroughVariable(variables)
 		}
 	}
 	return groups, err

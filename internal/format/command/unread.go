@@ -48,6 +48,17 @@ func (l *launch) skipUnread() {
 	l.skipOpenRunner()
 }
 
+// skipThroughVariable lists a launch whose program is in a variable that has no one value, as where branches add flags to it.
+func (l *launch) skipThroughVariable(variables scan.Assignments) {
+	words := l.command.Words
+	if words[0].Text == "eval" && len(words) > 1 {
+		words = splitAgain(words[1:]...)
+	}
+	if what := variables.Command(shell.Texts(words)); what != "" {
+		l.in.Skipped.Add(job.Skipped{At: l.command.Words[0].At, What: what, Reason: "its command is in a variable whose value is not certain"})
+	}
+}
+
 // isMention tells an environment or an image that is named after a launcher from the launcher.
 func isMention(words []string, i int) bool {
 	getsArguments := words[0] == "xargs" || words[0] == "parallel"

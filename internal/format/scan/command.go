@@ -24,7 +24,8 @@ var launchers = map[string][]string{
 		"compute tpus create", "compute tpus tpu-vm create", "compute tpus queued-resources create", "compute tpus execution-groups create",
 		"dataflow jobs run", "dataflow flex-template run", "dataflow yaml run", "dataflow sql query",
 		"dataproc jobs submit", "dataproc batches submit", "dataproc clusters create",
-		"container clusters create", "container node-pools create", "run jobs create", "run jobs deploy", "run jobs execute",
+		"container clusters create", "container clusters create-auto", "container node-pools create",
+		"run jobs create", "run jobs deploy", "run jobs execute",
 		"workbench instances create", "notebooks instances create", "lifesciences pipelines run", "genomics pipelines run",
 	},
 	"aws": {
@@ -60,7 +61,8 @@ func Command(words []string) string {
 	}
 	program := path.Base(words[0])
 	subcommands, known := launchers[program]
-	if !known || slices.ContainsFunc(words[1:], onlyTells) {
+	// Further on, --version is that of a TPU's software or of a chart.
+	if !known || len(words) > 1 && words[1] == "--version" || slices.ContainsFunc(words[1:], onlyTells) {
 		return ""
 	}
 	if subcommands == nil {
@@ -78,7 +80,7 @@ func Command(words []string) string {
 // onlyTells knows the flags with which a launcher starts nothing.
 func onlyTells(flag string) bool {
 	name, value, _ := strings.Cut(flag, "=")
-	return slices.Contains([]string{"--help", "--version", "--dry-run", "--dryrun", "--test-only", "--lint"}, name) && value != "none"
+	return slices.Contains([]string{"--help", "--dry-run", "--dryrun", "--test-only", "--lint"}, name) && value != "none"
 }
 
 // cutSubcommand passes over flags, their values and gcloud's release tracks among the words of a subcommand.
@@ -115,13 +117,19 @@ type sighting struct {
 var commandStart = pattern(`(?:^[ \t@+!%-]*|["'` + "`" + `;&|(!][ \t]*|` +
 	`\b(?:run|script|command|entrypoint|then|do|time|sudo|exec|nohup|xargs):?[ \t]+|\b[A-Z_]+=\S*[ \t]+)$`)
 
+// message matches the start of a line that only shows a command to a person.
+var message = pattern(`^[ \t]*(?:print|raise \w+|\w*(?i:log)\w*\.(?:debug|info|warning|error))\([frb]*["']`)
+
 // commandsIn finds the launch commands in text of any language, written as a line or as a list of strings.
 func commandsIn(text string) (found []sighting) {
 	for _, program := range slices.Sorted(maps.Keys(launchers)) {
 		for offset := range occurrences(text, program) {
 			before, rest := lineBefore(text, offset), text[offset:min(offset+maxCommandBytes, len(text))]
 			what := Command(looseWords(rest))
-			if what != "" && commandStart().MatchString(before) && (what != program || isCalled(before, rest[len(program):])) {
+			if what == "" || message().MatchString(before) {
+				continue
+			}
+			if commandStart().MatchString(before) && (what != program || isCalled(before, rest[len(program):])) {
 				found = append(found, sighting{offset, what})
 			}
 		}

@@ -113,8 +113,14 @@ func Steps(file *source.File, docs []*source.Node) []job.Skipped {
 	if !slices.ContainsFunc(docs, func(doc *source.Node) bool { return holds(doc, hasSteps) }) {
 		return nil
 	}
-	return CommandsIn(file, "gonogo does not read the steps of a CI or task file")
+	const reason = "gonogo does not read the steps of a CI or task file"
+	return append(CommandsIn(file, reason), skipped(file, callsIn(file.Text, connectorCalls), reason)...)
 }
+
+// connectorCalls are the steps with which Google's Workflows starts a job or a machine.
+var connectorCalls = []call{{"googleapis.", "Workflows call of $1 $2", pattern(`\bcall"?:[ \t]*["']?googleapis\.` +
+	`(batch|aiplatform|ml|dataflow|compute|run)\.[\w.]*?\.((?:jobs|\w+Jobs|trainingPipelines)\.(?:create|run)|` +
+	`\w*[tT]emplates\.(?:launch|create)|instances\.insert)\b`)}}
 
 // jobMarks are the keys that show a job in a text that does not parse.
 var jobMarks = []call{
@@ -130,10 +136,11 @@ var jobMarks = []call{
 
 // IsTemplateName reports whether a file's name says that something must fill it in.
 func IsTemplateName(name string) bool {
-	endings := strings.Fields(".j2 .jinja .jinja2 .tpl .tmpl .template .gotmpl .tftpl")
+	endings := strings.Fields("j2 jinja jinja2 tpl tmpl template gotmpl tftpl in envsubst erb mustache")
 	ending := filepath.Ext(name)
+	lastWord := ending[strings.LastIndexAny(ending, ".-_")+1:] // as in job.yaml-template
 	isProse := slices.Contains([]string{".md", ".rst", ".html"}, filepath.Ext(strings.TrimSuffix(name, ending)))
-	return slices.Contains(endings, strings.ToLower(ending)) && !isProse
+	return slices.Contains(endings, strings.ToLower(lastWord)) && !isProse
 }
 
 // IsTemplate reports whether a file's name or text says so.

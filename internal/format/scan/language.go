@@ -79,7 +79,7 @@ var terraformResources = []call{{"resource", "Terraform resource $1.$2", pattern
 	`google_tpu_(?:node|v2_\w+)`,
 	`google_dataflow_(?:flex_template_)?job`, `google_dataproc_(?:cluster|job|batch)`, `google_cloud_run_v2_job`,
 	`google_(?:workbench|notebooks)_instance`, `google_colab_runtime`,
-	`aws_(?:spot_)?instance(?:_request)?`, `aws_launch_template`, `aws_eks_node_group`, `aws_emr_cluster`,
+	`aws(?:cc)?_sagemaker_cluster`, `aws_(?:spot_)?instance(?:_request)?`, `aws_launch_template`, `aws_eks_node_group`, `aws_emr_cluster`,
 	`aws_batch_(?:compute_environment|job_definition|job_queue)`, `aws_sagemaker_(?:notebook_instance|training_job)`,
 	`azurerm_(?:linux_|windows_)?virtual_machine`, `azurerm_batch_pool`, `kubernetes_(?:cron_job|job|pod)(?:_v1)?`,
 }, "|") + `)"?[ \t]+"?([\w-]+)`)}}
