@@ -65,7 +65,8 @@ func (c *Checker) placeOnCloud(ctx context.Context, l *Launch, g *job.Group, dry
 	}
 	// Dataflow reports what it costs as it goes.
 	if i := slices.IndexFunc(l.specs, func(s ledger.Spec) bool { return s.Rate == 0 }); i >= 0 && l.run.Budget != nil && !g.WarnOnBudget && g.Jobs[i].Engine != job.Dataflow {
-		return fmt.Errorf("the price of %s is not known, so a budget cannot hold it; name its machine type, or in a job file its rate, or run it without a budget", g.Jobs[i].Name)
+		return fmt.Errorf("the price of %s is not known, so a budget cannot hold it; "+
+			"name a machine type that gonogo knows, or in a job file its rate, or run it without a budget", g.Jobs[i].Name)
 	}
 	l.Outlay, err = l.outlay(c.app.Catalog, project)
 	return err

@@ -76,7 +76,7 @@ func Run(g *job.Group, facts Facts) Result {
 	p.narrow()
 	for _, remark := range g.Remarks {
 		p.rule, p.job = string(remark.Kind), remark.Job
-		f := p.report(errorIf(remark.Certain), remark.At, "%s", remark.Message)
+		f := p.report(errorIf(remark.Certain || remark.CertainFromHere && p.Launching), remark.At, "%s", remark.Message)
 		f.Remedy = remark.Remedy
 		if !remark.Edit.At.IsZero() {
 			f.Fixes = []Fix{{Summary: remark.Remedy, Edits: []source.Edit{remark.Edit}, Risk: remark.Risk}}

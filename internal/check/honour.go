@@ -136,7 +136,15 @@ func (p *pass) placeOnCluster(j *job.Job) {
 	res, onSlurm, isFirst := best.Option, j.Engine == job.Slurm, j == g.Jobs[0]
 	spot, _ := plan.SpotLabel(p.Cluster)
 	add("machine", res.Machine.At, onSlurm && res.Machine.Origin == job.Written)
-	add("the purchase mode", res.Mode.At, res.Purchase() != catalog.OnDemand && (onSlurm || res.Purchase() != catalog.Spot || spot == ""))
+	// A cloud bills for Kubernetes' nodes, so there a lost discount is more than a field without meaning.
+	switch mode := res.Purchase(); {
+	case mode == catalog.OnDemand:
+	case onSlurm || mode == catalog.Reservation:
+		add("the purchase mode", res.Mode.At, true)
+	case mode != catalog.Spot || spot == "":
+		p.warn(res.Mode.At.Or(j.At), "gonogo knows of no %s nodes in this cluster, so the job runs on ordinary ones, at their price", mode).
+			remedy("leave it out, or have the cluster start such a node and pull its account again")
+	}
 	for _, disk := range res.Disks {
 		add("disk", disk.GiB.At, disk.GiB.Origin == job.Written && best.Seat.DiskGiB == 0)
 		add("disk_type", disk.Type.At, disk.Type.Origin == job.Written)

@@ -56,7 +56,8 @@ func specRules() []Rule {
 		job:    notHonoured,
 	}, {
 		ID: string(job.MissingInput), Summary: "a file or folder that the job names does not exist",
-		Detail: "Local inputs, task tables and working folders are looked for. An input that an earlier job writes need not exist yet.",
+		Detail: "Local inputs, task tables and working folders are looked for. An input that an earlier job writes need not exist yet. " +
+			"A SkyPilot workdir outside the task's folder may be another machine's, so it is an error only in a run.",
 	}}
 }
 

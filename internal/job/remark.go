@@ -29,6 +29,7 @@ const (
 type Remark struct {
 	Kind            RemarkKind
 	Certain         bool // the request will be refused or will fail
+	CertainFromHere bool // it will if it is launched from this machine and folder, which a check cannot assume
 	Job             string
 	At              source.Span
 	Message, Remedy string

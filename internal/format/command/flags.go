@@ -77,6 +77,10 @@ func (l *launch) parse(g grammar) parsed {
 			delete(p.words, name)
 		}
 		p.set(name, key, values, g.takesList(name))
+		if name == "flags-file" && !g.argparse {
+			l.open = true
+			l.Doubt(job.Placeholder, key.At, "the flags in this file were not checked", "write them in the command")
+		}
 	}
 	l.flags = p.flags
 	return p

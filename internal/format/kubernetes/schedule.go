@@ -17,6 +17,8 @@ func checkSchedule(r *field.Reader, spec *source.Node, mayBePatch bool) {
 	case !schedule.Given() && spec != nil && !mayBePatch:
 		r.Fail(job.MissingField, spec.At, "a CronJob without a schedule is refused", remedy)
 	case !schedule.Known():
+	case job.IsVariableName(schedule.V) && schedule.V == strings.ToUpper(schedule.V):
+		r.Doubt(job.Placeholder, schedule.At, "schedule is a placeholder, so it was not checked", remedy)
 	case strings.Contains(schedule.V, "TZ="):
 		r.Doubt(job.BadValue, schedule.At, "since Kubernetes 1.29, a new CronJob with a time zone in its schedule is refused", "move it to timeZone")
 	default:

@@ -17,13 +17,18 @@ func ReadFile(r *field.Reader, in *field.Input) *job.Group {
 	for _, j := range g.Jobs {
 		r.Job = j.Name
 		const remedy = "correct the path, which is looked for beside the file and in the current folder"
-		switch workdir := j.Native.Get("workdir"); Locate(in, workdir) {
-		case Nowhere:
+		workdir := j.Native.Get("workdir")
+		notHere := func(why, remedy string) {
+			message := "the workdir " + workdir.Text + " " + why
+			r.Add(job.Remark{Kind: job.MissingInput, CertainFromHere: true, At: workdir.At, Message: message, Remedy: remedy})
+		}
+		switch presence := Locate(in, workdir); {
+		case presence == Above:
+			notHere("is found only from a folder further up", "launch the task from there")
+		case presence == Nowhere && isInProject(workdir.Text):
 			r.Fail(job.MissingInput, workdir.At, "the workdir "+workdir.Text+" does not exist, so the launch fails", remedy)
-		case Above:
-			r.Doubt(job.MissingInput, workdir.At, "the workdir "+workdir.Text+" is found only from a folder further up",
-				"launch the task from there")
-		case Found:
+		case presence == Nowhere:
+			notHere("does not exist here, and without it the launch fails", "correct the path, unless another machine launches the task")
 		}
 		// These are often a user's own credentials and data, which only the machine that launches has.
 		for _, path := range j.Native.Find("file_mounts.*") {
@@ -37,6 +42,9 @@ func ReadFile(r *field.Reader, in *field.Input) *job.Group {
 	}
 	return g
 }
+
+// isInProject reports whether a path comes with a copy of the task's folder, as the home folder and the neighbours of a checkout do not.
+func isInProject(path string) bool { return filepath.IsLocal(path) && !strings.HasPrefix(path, "~") }
 
 // Presence is where a task's local path was found.
 type Presence uint8
