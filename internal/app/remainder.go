@@ -104,8 +104,10 @@ func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []ledger.Spe
 		return Result{}, err
 	}
 	cloud := specs[0].Job.Cloud
+	// What the engine makes of each field was settled when the run began, perhaps by an earlier release.
+	settled := []string{"spec/not-honoured"}
 	c, err := r.app.Checker(Options{
-		Accounts: o.Accounts, AsOf: o.AsOf, Ignore: slices.Concat(o.Ignore, origin.Ignore),
+		Accounts: o.Accounts, AsOf: o.AsOf, Ignore: slices.Concat(o.Ignore, origin.Ignore, settled),
 		Project: cloud.Project, Engine: run.Engine, Region: origin.Region, Image: origin.Image,
 	})
 	if err != nil {
