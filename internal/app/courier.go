@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/format/scan"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -36,7 +35,7 @@ func (c Courier) CheckAll(paths, command []string, mode FixMode) (Report, error)
 	var all []target
 	all, report.OfFolder = targets(paths)
 	for _, t := range all {
-		if r, isJob := c.survey(t); !isJob {
+		if r, isJob := c.screen(t); !isJob {
 			report.Add(r)
 			continue
 		}
@@ -53,24 +52,15 @@ func (c Courier) CheckAll(paths, command []string, mode FixMode) (Report, error)
 	return report, err
 }
 
-// survey keeps a folder's other files, which may be private, from being sent. It lists here what is skipped in them.
-func (c Courier) survey(t target) (skipped Result, isJob bool) {
-	if t.named && !c.OnlyJobs {
+// screen keeps a folder's other files, which may be private, from being sent. It lists here what is skipped in them.
+func (c Courier) screen(t target) (skipped Result, isJob bool) {
+	switch {
+	case t.named && !c.OnlyJobs:
 		return Result{}, true
+	case t.isLink:
+		return c.behindLink(t.path), false
 	}
-	if scan.IsTemplateName(t.path) {
-		return c.inTemplate(t.path), false
-	}
-	var read reading
-	file, err := c.readLegible(t.path)
-	if err == nil {
-		read, err = c.readDraft(draft{main: file})
-	}
-	if err == nil {
-		return Result{}, true
-	}
-	r := read.failure(t.path, draft{main: file}, err)
-	return Result{Skipped: r.unparsed}, r.isJob()
+	return c.survey(t.path)
 }
 
 // Check checks a file, or standard input.

@@ -3,8 +3,6 @@ package app
 import (
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -16,26 +14,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
-
-// target is a file to check, which was named or else found in a folder.
-type target struct {
-	path  string
-	named bool
-}
-
-func targets(paths []string) (all []target, ofFolder bool) {
-	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil || !info.IsDir() {
-			all = append(all, target{path, true})
-			continue
-		}
-		ofFolder = true
-		for _, found := range candidates(path) {
-			all = append(all, target{found, false})
-		}
-	}
-	return all, ofFolder
-}
 
 // CheckAll checks files, and the job files under folders, side by side. The results keep the order of the paths.
 func (c *Checker) CheckAll(paths []string) Report {
@@ -61,6 +39,9 @@ func (c *Checker) checkTarget(t target) Result {
 	if t.named && !c.options.OnlyJobs {
 		return c.Check(t.path)
 	}
+	if t.isLink {
+		return c.app.behindLink(t.path)
+	}
 	if scan.IsTemplateName(t.path) {
 		return c.app.inTemplate(t.path)
 	}
@@ -69,6 +50,35 @@ func (c *Checker) checkTarget(t target) Result {
 		return Result{Skipped: seen.unparsed}
 	}
 	return r
+}
+
+// behindLink lists a link in place of following it, which could have a fix change a file outside the folder.
+func (a *App) behindLink(path string) Result {
+	what := "linked folder"
+	if !isFolder(path) {
+		r, isJob := a.survey(path)
+		if what = "linked job file"; !isJob {
+			return r
+		}
+	}
+	return Result{Skipped: []Skipped{{File: path, Line: 1, What: what, Reason: "a link is followed only if you name it"}}}
+}
+
+// survey tells whether a file is a job without checking it, and lists what is skipped in one that is not.
+func (a *App) survey(path string) (skipped Result, isJob bool) {
+	if scan.IsTemplateName(path) {
+		return a.inTemplate(path), false
+	}
+	var read reading
+	file, err := a.readLegible(path)
+	if err == nil {
+		read, err = a.readDraft(draft{main: file})
+	}
+	if err == nil {
+		return Result{}, true
+	}
+	r := read.failure(path, draft{main: file}, err)
+	return Result{Skipped: r.unparsed}, r.isJob()
 }
 
 // inTemplate only lists the launches of a template, whose text may have faults that what is made of it has not.
@@ -121,47 +131,4 @@ func (r Result) isJob() bool {
 	return !isOtherLanguage && !has("{{", "{%") &&
 		has("gonogo:", "taskGroups", "workerPoolSpecs", "trainingInput", "kind: Job", "accelerators:",
 			"dsub ", "sky launch", "DataflowRunner")
-}
-
-var (
-	// foreignFolders hold dependencies, or what tools keep for themselves.
-	foreignFolders = strings.Fields(`.git .hg .venv venv .tox node_modules vendor site-packages
-		.ipynb_checkpoints .terraform .snakemake .nextflow`)
-	jobExtensions = strings.Fields(".yaml .yml .json .sbatch .slurm")
-	// scriptExtensions are used for scripts and for other things, so the first line decides.
-	scriptExtensions = append(strings.Fields(".sb .sbat .slrm .srun .job .batch .sub .submit .script"), "")
-)
-
-// candidates lists the files under a folder that may launch jobs. A folder that cannot be read is listed, so that it is reported.
-func candidates(root string) []string {
-	var paths []string
-	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			paths = append(paths, path)
-		case entry.IsDir() && path != root && slices.Contains(foreignFolders, entry.Name()):
-			return fs.SkipDir
-		case entry.Type().IsRegular() && mayLaunch(path):
-			paths = append(paths, path)
-		}
-		return nil
-	})
-	return paths
-}
-
-func mayLaunch(path string) bool {
-	extension := strings.ToLower(filepath.Ext(path))
-	return slices.Contains(jobExtensions, extension) || shell.IsScript(&source.File{Name: strings.ToLower(path)}) ||
-		scan.Named(path) != nil || scan.IsTemplateName(path) || slices.Contains(scriptExtensions, extension) && hasShebang(path)
-}
-
-func hasShebang(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	var start [2]byte
-	n, _ := file.Read(start[:])
-	return string(start[:n]) == "#!"
 }

@@ -16,6 +16,8 @@ type Report struct {
 	OfFolder bool `json:"-"`
 	// Strict means that a skipped launch, or no job at all, fails the check.
 	Strict bool `json:"-"`
+	// OnlyJobs means that the named files need hold no job, as those of a commit often do not.
+	OnlyJobs bool `json:"-"`
 }
 
 // Skipped is a launch that was seen and not read.
@@ -51,8 +53,18 @@ func (r Report) Launches() (n int) {
 	return n
 }
 
-// FailsAsStrict reports whether a strict check has skipped a launch, or has found no job.
-func (r Report) FailsAsStrict() bool { return r.Strict && (len(r.Skipped) > 0 || r.Launches() == 0) }
+// StrictFault says why a strict check fails whatever its verdicts are, or is "".
+func (r Report) StrictFault() string {
+	switch {
+	case !r.Strict:
+		return ""
+	case len(r.Skipped) > 0:
+		return "not every launch was read"
+	case r.Launches() == 0 && (r.OfFolder || !r.OnlyJobs):
+		return "no job was read"
+	}
+	return ""
+}
 
 // WhollySkipped reports whether a file has no verdict only because none of its launches is read.
 func (r Result) WhollySkipped() bool { return r.Verdict == Unreadable && len(r.Skipped) > 0 }

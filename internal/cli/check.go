@@ -59,7 +59,7 @@ The exit status is 0 for GO, 1 for NO-GO, and 2 for a file that cannot be read.`
 		if err != nil {
 			return err
 		}
-		report.Strict = options.Strict
+		report.Strict, report.OnlyJobs = options.Strict, options.OnlyJobs
 		return c.report(report)
 	}
 	return cmd
@@ -90,7 +90,7 @@ func checkArguments(checker *app.Checker, args []string, dash int) app.Report {
 // report shows verdicts, and returns the exit status of the worst. As text, what cannot be read is an error message.
 func (c *cli) report(report app.Report) error {
 	var status exitStatus
-	if report.FailsAsStrict() {
+	if report.StrictFault() != "" {
 		status = exitNoGo
 	}
 	var product strings.Builder

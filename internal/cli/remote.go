@@ -96,7 +96,7 @@ func (c *cli) checkOnServer(ctx context.Context, o app.Options, args []string, d
 	if err != nil {
 		return err
 	}
-	report.Strict = o.Strict
+	report.Strict, report.OnlyJobs = o.Strict, o.OnlyJobs
 	return c.report(report)
 }
 

@@ -16,6 +16,9 @@ import (
 func (p *Printer) Report(report app.Report) {
 	counts := map[app.Verdict]int{}
 	for _, result := range report.Results {
+		if result.WhollySkipped() {
+			continue // as in a folder, it counts only by its launches
+		}
 		if counts[result.Verdict]++; result.Verdict == app.Unreadable {
 			continue
 		}
@@ -28,8 +31,11 @@ func (p *Printer) Report(report app.Report) {
 		p.Printf("\n")
 	}
 	p.Skipped(report.Skipped)
+	if fault := report.StrictFault(); fault != "" {
+		p.Sayf("%s with --strict: %s", p.paint(red, "NO-GO"), fault)
+	}
 	launches := fmt.Sprintf("%s read, %d skipped", countLaunches(report.Launches()), len(report.Skipped))
-	switch n := len(report.Results); {
+	switch n := counts[app.Go] + counts[app.NoGo] + counts[app.Unreadable]; {
 	case n == 0 && len(report.Skipped) == 0:
 		p.Sayf("No job files were found: %s", launches)
 	case n == 0:
@@ -77,7 +83,11 @@ func (p *Printer) Result(r app.Result) {
 	if r.Verdict == app.NoGo {
 		verdict = p.paint(red, "NO-GO")
 	}
-	p.Sayf("%s: %s (%s)", verdict, safe(r.File), strings.Join(append([]string{string(r.Format)}, tally(r.Findings)...), ", "))
+	details := append([]string{string(r.Format)}, tally(r.Findings)...)
+	if len(r.Skipped) > 0 {
+		details = append(details, countLaunches(len(r.Skipped))+" skipped")
+	}
+	p.Sayf("%s: %s (%s)", verdict, safe(r.File), strings.Join(details, ", "))
 	for _, j := range r.Jobs {
 		text := Understood(j)
 		if j.Engine == job.Dataflow && r.Format != job.GonogoFormat && j.Tasks > 1 {
