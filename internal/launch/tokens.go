@@ -133,7 +133,7 @@ func (t token) leaveSteps(spec *ledger.Spec) error {
 			return err
 		}
 		if strings.Contains(fmt.Sprint(step.Script, step.Args, step.Options, spec.TaskEnv), t.value) {
-			return fmt.Errorf("the value of $%s would be stored with the command of %s; give it to the task in a variable", t.variable, e.Name)
+			return fmt.Errorf("the value of $%s would be stored with the command of %s; pass it in a variable", t.variable, e.Name)
 		}
 	}
 	return nil

@@ -34,7 +34,8 @@ func (e *Engine) unit(j *engine.Job, id string, attempts []engine.Attempt, array
 	first := attempts[0]
 	u := &Unit{
 		Job: j, ID: id, Count: max(array, 1), attempts: attempts, OnDemand: first.OnDemand,
-		Labels: map[string]string{engine.RunLabel: engine.UnitID(j.Run), engine.UnitLabel: id}, Env: map[string]string{}, Versions: map[string]string{},
+		Labels: map[string]string{engine.RunLabel: engine.UnitID(j.Run), engine.UnitLabel: id},
+		Env:    map[string]string{}, Versions: map[string]string{},
 	}
 	maps.Copy(u.Env, j.Env)
 	if maps.Copy(u.Labels, j.Cloud.Labels); j.Dsub != nil {
