@@ -1,58 +1,107 @@
 package check
 
 import (
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
 // missingHeader never goes by unread columns alone, as a program may take from its environment what its script does not name.
+// Where the first row could be either, a check warns and a launch is refused: to guess would lose a task.
 func missingHeader(p *pass, j *job.Job) {
 	t, names := j.Table, j.Table.Variables()
-	if t == nil || t.Flagged || !headerResemblesRows(t, startsWithLetter) {
+	if t == nil || t.Flagged {
 		return
 	}
-	script, _ := shell.UsageOf(j.Script.V) // one that cannot be read shows no variables
-	command := j.Script.V + " " + strings.Join(j.Args, " ")
-	if regexp.MustCompile(`(?i)\b(` + strings.Join(names, "|") + `)\b`).MatchString(command) {
-		return
+	script, _ := p.usage(j) // one that cannot be read shows no variables
+	text := p.programText(j, script)
+	inPrograms := lookedUp(text)
+	for _, read := range slices.AppendSeq(slices.Clone(inPrograms), maps.Keys(script.Reads)) {
+		if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, read) }) {
+			return
+		}
 	}
-	unset := p.unsetReads(j, script)
+	unset := p.unset(j, script, slices.Sorted(maps.Keys(script.Reads)))
 	isTypo := slices.ContainsFunc(unset, func(name string) bool { return suggest.Closest(name, names) != "" })
 	empty := slices.DeleteFunc(unset, func(name string) bool { return !p.staysEmpty(j, script, name) })
-	row := prose.Some(names, 3)
-	// Names in capitals are how variables are written, whatever their values look like.
-	isAlike := strings.ToUpper(strings.Join(names, "")) != strings.Join(names, "") && headerResemblesRows(t, letterCase)
+	wantsOthers := len(empty) > 0 || len(p.unset(j, script, inPrograms)) > 0
+	isAlike, row := looksLikeValues(t), prose.Some(names, 3)
 
-	const remedy = "put a header above it; if it is the header, write --env before a name"
+	remedy := "put a header above it; if it is the header, write its first cell as --env " + names[0]
 	switch {
-	case startsSeries(j):
-		p.fail(t.Header, "the table has no header, so its first row (%s) would name the variables and not run", row).remedy(remedy)
+	case !wantsOthers && mentions(text, names):
+	case startsSeries(t):
+		p.fail(t.Header, "the table has no header, so its first row (%s) would name the variables and not run", row).remedy("%s", remedy)
 	case isTypo:
-	case len(empty) > 0:
-		p.report(errorIf(isAlike && !j.Image.Given()), t.Header,
+	case len(empty) > 0 && headerResemblesRows(t, startsWithLetter):
+		isCertain := isAlike && !j.Image.Given()
+		p.report(errorIf(isCertain || p.Launching && !isHeading(t)), t.Header,
 			"the table seems to have no header: the script reads $%s, and this row (%s) would name the variables and not run", empty[0], row).
-			remedy(remedy)
+			remedy("%s", remedy)
 	case isAlike:
-		p.warn(t.Header, "this row (%s) looks like the others, but it is the header, which names the variables and does not run", row).
-			remedy(remedy)
+		p.report(errorIf(p.Launching), t.Header, "this row (%s) could be the header or a task, and a run does not start until that is clear", row).
+			remedy("%s", remedy)
 	}
 }
 
-// startsSeries reports whether a table's header differs from its rows only in its numbers, as s1 does from s2 and s3.
-func startsSeries(j *job.Job) bool {
-	return slices.ContainsFunc(j.Table.Variables(), hasDigit) && !j.Table.Flagged && headerResemblesRows(j.Table, withoutDigits)
+// startsSeries reports whether a table's header differs from its rows as s1 does from s2, or NA12878 from HG002.
+func startsSeries(t *job.Table) bool {
+	if t == nil || t.Flagged {
+		return false
+	}
+	isNumbered := slices.ContainsFunc(t.Variables(), hasDigit) && headerResemblesRows(t, withoutDigits)
+	hasAccession := slices.ContainsFunc(t.Variables(), isAccession) && headerResemblesRows(t, isAccession)
+	return isNumbered || hasAccession && headerResemblesRows(t, startsWithLetter)
 }
 
-// headerResemblesRows reports whether, in each column, the name has the shape of most of the first few values.
+// looksLikeValues reports whether nothing in its spelling sets the header apart from the rows.
+func looksLikeValues(t *job.Table) bool {
+	if isHeading(t) || !headerResemblesRows(t, letterCase) {
+		return false
+	}
+	// Names in capitals are how variables are written, so among codes such as KRAS a longer one stands out.
+	for i, column := range t.Columns {
+		longest := 0
+		for task := range min(t.Len(), sampledRows) {
+			longest = max(longest, len(t.Row(task)[i]))
+		}
+		if letterCase(column.Name) == "upper" && !hasDigit(column.Name) && len(column.Name) > longest+1 {
+			return false
+		}
+	}
+	return true
+}
+
+// headingWords are the nouns that people head a column with, and rarely call a task by.
+var headingWords = strings.Fields(`id name label key value type kind class group category condition mode method variant version config
+	sample subject patient gene chrom chromosome chr species accession run experiment task job item file path dir folder url
+	model arch architecture optimizer scheduler activation loss metric algorithm dataset data split fold seed param arg flag option
+	prompt query text word lang language region country city site date year ticker symbol target source user color tag`)
+
+// isHeading reports whether a column's name ends in such a noun, as sample_id does, and its first value does not.
+func isHeading(t *job.Table) bool {
+	lastWord := func(text string) string { return strings.ToLower(text[strings.LastIndexByte(text, '_')+1:]) }
+	for i, column := range t.Columns {
+		word := lastWord(column.Name)
+		isNoun := slices.Contains(headingWords, word) || slices.Contains(headingWords, strings.TrimSuffix(word, "s"))
+		if isNoun && word != lastWord(t.Row(0)[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// sampledRows is how many rows a header is compared with.
+const sampledRows = 20
+
+// headerResemblesRows reports whether, in each column, the name has the shape of at least half of the first few values.
 func headerResemblesRows[Shape comparable](t *job.Table, shape func(string) Shape) bool {
-	sample := min(t.Len(), 20)
+	sample := min(t.Len(), sampledRows)
 	for i, column := range t.Columns {
 		alike := 0
 		for task := range sample {
@@ -60,12 +109,16 @@ func headerResemblesRows[Shape comparable](t *job.Table, shape func(string) Shap
 				alike++
 			}
 		}
-		if alike*2 <= sample {
+		if alike*2 < sample {
 			return false
 		}
 	}
 	return true
 }
+
+var accession = pattern(`^[A-Za-z]+_?\d{3,}$`)
+
+func isAccession(text string) bool { return accession().MatchString(text) }
 
 func startsWithLetter(text string) bool { return strings.IndexFunc(text, unicode.IsLetter) == 0 }
 

@@ -19,12 +19,14 @@ func variableRules() []Rule {
 			"What only looks like one of those is a warning, as all but the quote are in a table for dsub.",
 	}, {
 		ID: "input/table-header", Summary: "a task table has no header",
-		Detail: "Its first row would name the variables, and not run. A header with --env is never taken for values.",
-		job:    missingHeader,
+		Detail: "Its first row would name the variables, and not run. Where that row could be either, check warns and run does not start. " +
+			"A header with --env is never taken for values.",
+		job: missingHeader,
 	}, {
 		ID: "input/variable-name", Summary: "the script spells a variable otherwise than the job does",
-		Detail: "It is an error where a column differs only in its case, and nothing else can give the script that variable.",
-		job:    misspeltVariables,
+		Detail: "It is an error where a column differs only in its case, and nothing else can give the script that variable. " +
+			"Where something might, and nothing is seen to read the column, check warns and run does not start.",
+		job: misspeltVariables,
 	}, {
 		ID: "input/shell-variable", Summary: "the shell replaces a variable's value with its own",
 		Detail: "bash sets PWD, RANDOM, IFS and some others as it starts.",
@@ -38,7 +40,7 @@ var (
 		EPOCHREALTIME EPOCHSECONDS HISTCMD IFS LINENO OLDPWD OPTERR OPTIND PPID PS1 PS2 PS4 PWD RANDOM SHELLOPTS SHLVL SRANDOM`)
 	// ambient are the variables that a shell, a login or a machine commonly provides.
 	ambient = strings.Fields(`HOME PATH USER LOGNAME SHELL LANG TERM TZ TMPDIR HOSTNAME HOSTTYPE OSTYPE MACHTYPE UID EUID GROUPS SECONDS
-		REPLY OPTARG MAPFILE FUNCNAME PIPESTATUS LINES COLUMNS PYTHONPATH DATA_ROOT`)
+		REPLY OPTARG MAPFILE FUNCNAME PIPESTATUS LINES COLUMNS PYTHONPATH DATA_ROOT RANK LOCAL_RANK WORLD_SIZE`)
 	ambientPrefixes = strings.Fields("GONOGO_ BASH_ SLURM_ BATCH_TASK_ BATCH_JOB_ CLOUD_ML_ AIP_ CUDA_ NVIDIA_ LD_")
 )
 
@@ -51,8 +53,8 @@ func ownVariables(j *job.Job) []job.Variable {
 	return slices.Concat(j.Env, j.Secrets, j.Inputs, j.Outputs)
 }
 
-// unsetReads returns the variables that a script reads, and that neither it nor its job is seen to set.
-func (p *pass) unsetReads(j *job.Job, script shell.Usage) []string {
+// unset returns those of some variables that neither a script nor its job is seen to set.
+func (p *pass) unset(j *job.Job, script shell.Usage, names []string) []string {
 	given := j.Table.Variables()
 	for _, v := range ownVariables(j) {
 		given = append(given, v.Name)
@@ -61,12 +63,12 @@ func (p *pass) unsetReads(j *job.Job, script shell.Usage) []string {
 		name, _, _ := strings.Cut(n.Text, "=")
 		given = append(given, name)
 	}
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(script.Reads)), func(name string) bool {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		return !job.IsVariableName(name) || script.Sets[name] || isAmbient(name) || slices.Contains(given, name)
 	})
 }
 
-// staysEmpty reports whether nothing but an image could still give a value to one of the unsetReads.
+// staysEmpty reports whether nothing but an image could still give a value to an unset variable that the script needs.
 func (p *pass) staysEmpty(j *job.Job, script shell.Usage, name string) bool {
 	// That is how a command's reader leaves a variable of the launch script whose value it cannot know.
 	mayBeFilledIn := p.group.Via != "" && !p.Launching && strings.Contains(j.Script.V, "${"+name+"}")
@@ -74,29 +76,34 @@ func (p *pass) staysEmpty(j *job.Job, script shell.Usage, name string) bool {
 }
 
 func misspeltVariables(p *pass, j *job.Job) {
-	script, ok := shell.UsageOf(j.Script.V)
-	if !ok {
-		return
+	script, _ := p.usage(j) // one that cannot be read shows no variables
+	var inPrograms, unread []string
+	if j.Table != nil {
+		text := p.programText(j, script)
+		inPrograms = lookedUp(text)
+		unread = slices.DeleteFunc(j.Table.Variables(), func(name string) bool {
+			_, isRead := script.Reads[name]
+			isQuoted := strings.Contains(text, `"`+name+`"`) || strings.Contains(text, "'"+name+"'")
+			return isRead || isQuoted || slices.Contains(inPrograms, name)
+		})
 	}
-	unread := slices.DeleteFunc(j.Table.Variables(), func(name string) bool {
-		_, isRead := script.Reads[name]
-		return isRead
-	})
-	for _, name := range p.unsetReads(j, script) {
+	const remedy = "spell both alike, as case matters in a variable's name"
+	for _, name := range p.unset(j, script, append(slices.Sorted(maps.Keys(script.Reads)), inPrograms...)) {
+		_, inShell := script.Reads[name]
 		differsInCase := func(other string) bool { return strings.EqualFold(name, other) }
 		column := slices.IndexFunc(j.Table.Variables(), differsInCase)
 		own := slices.IndexFunc(ownVariables(j), func(v job.Variable) bool { return differsInCase(v.Name) })
 		switch closest := suggest.Closest(name, unread); {
 		case column >= 0:
 			written := j.Table.Variables()[column]
-			certain := slices.Contains(unread, written) && p.staysEmpty(j, script, name)
-			p.report(errorIf(certain), columnAt(j.Table, written), "the column is %s and the script reads $%s, which no task gets", written, name).
-				remedy("spell both alike, as case matters in a variable's name")
+			isLost := slices.Contains(unread, written) && (p.staysEmpty(j, script, name) || p.Launching && !p.HasEnv(name))
+			p.report(errorIf(isLost), columnAt(j.Table, written), "the column is %s and the script reads $%s, which no task gets", written, name).
+				remedy(remedy)
+		case !inShell: // a program has its own defaults
 		case own >= 0:
 			v := ownVariables(j)[own]
-			p.warn(v.At, "the job sets %s and the script reads $%s, which it does not set", v.Name, name).
-				remedy("spell both alike, as case matters in a variable's name")
-		case closest != "" && !startsSeries(j):
+			p.warn(v.At, "the job sets %s and the script reads $%s, which it does not set", v.Name, name).remedy(remedy)
+		case closest != "" && !startsSeries(j.Table):
 			p.warn(columnAt(j.Table, closest), "the script reads $%s, which no column sets, and never $%s", name, closest).remedy("spell both alike")
 		}
 	}
@@ -113,7 +120,7 @@ func columnAt(t *job.Table, name string) source.Span {
 }
 
 func overriddenVariables(p *pass, j *job.Job) {
-	if _, isShell := shell.UsageOf(j.Script.V); !isShell || j.Script.V == "" {
+	if _, isShell := shell.UsageOf(j.Script.V, shell.Task{}); !isShell || j.Script.V == "" {
 		return
 	}
 	const message = "bash sets %s itself, so the script does not get this value"

@@ -19,6 +19,7 @@ type Paths interface {
 	// Real returns the one name that all spellings of a path have, whether or not it exists.
 	Real(path string) string
 	IsFile(path string) bool
+	ReadScript(path string) (text string, ok bool)
 }
 
 // everyTask stands for the task of an output that is the job's own, and not a row's.
@@ -62,10 +63,7 @@ type writers struct {
 }
 
 func (p *pass) writers() *writers {
-	w := &writers{group: p.group, paths: spelling{}, before: map[*job.Job]map[*job.Job]bool{}}
-	if p.NewPaths != nil {
-		w.paths = p.NewPaths()
-	}
+	w := &writers{group: p.group, paths: p.paths(), before: map[*job.Job]map[*job.Job]bool{}}
 	for _, j := range p.group.Jobs {
 		if outputs := p.outputsOf(j); len(outputs) > 0 {
 			w.outputs, w.before[j] = append(w.outputs, outputs...), p.group.Before(j)
@@ -78,8 +76,16 @@ func (p *pass) writers() *writers {
 // spelling stands in for a machine whose files cannot be seen.
 type spelling struct{}
 
-func (spelling) Real(name string) string { return path.Clean(name) }
-func (spelling) IsFile(string) bool      { return false }
+func (spelling) Real(name string) string          { return path.Clean(name) }
+func (spelling) IsFile(string) bool               { return false }
+func (spelling) ReadScript(string) (string, bool) { return "", false }
+
+func (p *pass) paths() Paths {
+	if p.NewPaths == nil {
+		return spelling{}
+	}
+	return p.NewPaths()
+}
 
 func (p *pass) outputsOf(j *job.Job) []*output {
 	var declared []output
@@ -96,7 +102,7 @@ func (p *pass) outputsOf(j *job.Job) []*output {
 	if len(declared) == 0 {
 		return nil
 	}
-	script, _ := shell.UsageOf(j.Script.V) // one that cannot be read shows no writes
+	script, _ := p.usage(j) // one that cannot be read shows no writes
 	var all []*output
 	for _, o := range declared {
 		all = append(all, o.withWrites(script)...)
@@ -110,18 +116,19 @@ func (o output) withWrites(script shell.Usage) []*output {
 	all := []*output{&declared}
 	seen := map[string]*output{}
 	for _, write := range script.Writes {
-		if write.Variable != o.variable || script.Sets[o.variable] {
+		suffix, ok := write.Below(o.variable)
+		if !ok {
 			continue
 		}
-		file := seen[write.Suffix]
+		file := seen[suffix]
 		if file == nil {
-			if file = &declared; write.Suffix != "" {
+			if file = &declared; suffix != "" {
 				file = new(o)
-				file.suffix, file.optional = write.Suffix, true
+				file.suffix, file.optional = suffix, true
 				all = append(all, file)
 			}
-			seen[write.Suffix], file.appends = file, write.Appends
-			file.copied = script.Uses[o.variable] > countWrites(script, o.variable) && write.Suffix == ""
+			seen[suffix], file.appends = file, write.Appends
+			file.copied = script.Uses[o.variable] > countWrites(script, o.variable) && suffix == ""
 		}
 		file.optional = file.optional && !write.Always
 	}
@@ -130,7 +137,7 @@ func (o output) withWrites(script shell.Usage) []*output {
 
 func countWrites(script shell.Usage, variable string) (count int) {
 	for _, write := range script.Writes {
-		if write.Variable == variable {
+		if _, ok := write.Below(variable); ok {
 			count++
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/files"
+	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -31,8 +32,8 @@ func (r *runner) findRemoved() {
 		}
 		isShared := r.Job.Tasks > 1 && slices.Contains(r.Job.Files, f)
 		for _, removal := range r.removalsIn(d) {
-			if !isShared || removal.byTask {
-				d.Removed = append(d.Removed, removal.matches(d.Destination)...)
+			if !isShared || removal.ByTask {
+				d.Removed = append(d.Removed, matches(removal, d.Destination)...)
 			}
 		}
 		slices.Sort(d.Removed)
@@ -41,31 +42,31 @@ func (r *runner) findRemoved() {
 }
 
 // removalsIn returns the removals that concern a draft, with patterns that start from it.
-func (r *runner) removalsIn(d *Draft) (all []removal) {
+func (r *runner) removalsIn(d *Draft) (all []shell.Removal) {
 	for _, removal := range r.effects.removals {
-		if name, ok := within(d.Dir, removal.pattern); ok {
-			removal.pattern = filepath.ToSlash(name)
+		if name, ok := within(d.Dir, removal.Pattern); ok {
+			removal.Pattern = filepath.ToSlash(name)
 			all = append(all, removal)
 		}
 	}
 	before, _ := d.opened.Stat()
 	if now, err := os.Stat(d.Dir); err == nil && !os.SameFile(before, now) {
-		all = append(all, removal{pattern: ".", recursive: true})
+		all = append(all, shell.Removal{Pattern: ".", Recursive: true})
 	}
 	return all
 }
 
 // matches returns the files and links under a folder that a removal reaches.
-func (r removal) matches(dir string) (names []string) {
-	found, _ := fs.Glob(os.DirFS(dir), r.pattern) // a malformed pattern matches nothing
+func matches(r shell.Removal, dir string) (names []string) {
+	found, _ := fs.Glob(os.DirFS(dir), r.Pattern) // a malformed pattern matches nothing
 	for _, match := range found {
 		isHidden := strings.HasPrefix(path.Base(match), ".")
-		if isHidden && !strings.HasPrefix(path.Base(r.pattern), ".") {
+		if isHidden && !strings.HasPrefix(path.Base(r.Pattern), ".") {
 			continue
 		}
 		if info, err := os.Lstat(filepath.Join(dir, match)); err == nil && !info.IsDir() && match != "." {
 			names = append(names, match)
-		} else if r.recursive {
+		} else if r.Recursive {
 			// What cannot be listed stays.
 			_ = files.Each(resolved(filepath.Join(dir, match)), func(name string) error {
 				names = append(names, filepath.Join(match, name))

@@ -12,7 +12,7 @@ import (
 // Review remarks on what Read has taken, and the table's author cannot have meant. The first row with a fault stands for the rest.
 func Review(t *job.Table) []job.Remark {
 	head, _ := findHeader(t.File, TrimSpaces) // Read has found it
-	return slices.Concat(endOfFileMark(t), joinedRows(t, head), strayRows(t), alteredCells(t, head), droppedRowNames(t, head))
+	return slices.Concat(endOfFileMark(t), joinedRows(t, head), strayRows(t), alteredCells(t, head), droppedRowNames(t, head), emptyValue(t))
 }
 
 // ReviewAsDsub is Review for what ReadAsDsub has taken. To dsub every row is a task, so only one that is lost is a certain fault.
@@ -51,14 +51,46 @@ func joinedRows(t *job.Table, head header) (likely []job.Remark) {
 		lines, dittos, isJoined := head.countRows(text)
 		message := fmt.Sprintf("a quote joins %d lines from here into one task, though each looks like a row", lines)
 		switch {
-		case !isJoined:
-		case dittos > 1 || head.separator == '\t' && head.width > 1:
+		case !isJoined, dittos == 0 && head.width > 1 && strings.Contains(text, "\n"+string(head.separator)): // an indented line
+		case dittos > 1 || head.joinsRows(text):
 			return remark(t, task, true, message, strayQuoteRemedy)
 		case likely == nil:
 			likely = remark(t, task, false, message, "unless the cell is meant to have several lines, remove its quotes")
 		}
 	}
 	return likely
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+// joinsRows tells rows from a text of several lines. Prose has a space after each comma, and its lines do not start with s1, s2 and s3.
+func (h header) joinsRows(text string) bool {
+	separator := string(h.separator)
+	if h.width > 1 && (h.separator == '\t' || !strings.Contains(text, separator+" ")) {
+		return true
+	}
+	starts := map[string]bool{}
+	for line := range strings.Lines(text) {
+		cell, _, _ := strings.Cut(line, separator)
+		if !digits.MatchString(cell) {
+			return false
+		}
+		starts[digits.ReplaceAllString(strings.Trim(cell, "\" \r\n"), "0")] = true
+	}
+	return len(starts) == 1
+}
+
+// emptyValue finds how Python's csv module writes an empty value in a table of one column, which is read as a blank row.
+func emptyValue(t *job.Table) []job.Remark {
+	for _, row := range []string{"\n\"\"\n", "\n\"\"\r\n"} {
+		if i := strings.Index(t.File.Text, row); i >= 0 && len(t.Columns) == 1 {
+			return []job.Remark{{
+				Kind: job.TableRow, At: t.File.Span(i+1, i+3), Message: "this row has only an empty value, so it is passed over as blank",
+				Remedy: "delete it, or add a second column if it is a task",
+			}}
+		}
+	}
+	return nil
 }
 
 // writtenRow returns the text from a task's row up to the next row.
@@ -112,6 +144,9 @@ func alteredCells(t *job.Table, head header) []job.Remark {
 			return remark(t, task, false, fmt.Sprintf("the task gets %s as %q, with the space", name, cell), "delete the space")
 		case head.separator == ';' && strings.Contains(cell, ",") && decimalComma.MatchString(cell):
 			return remark(t, task, false, fmt.Sprintf("the task gets %s as %q, with the comma", name, cell), "write a decimal point")
+		case head.rowNames && cell == "NA" && !strings.Contains(writtenRow(t, task), `"NA"`) && strings.HasPrefix(writtenRow(t, task), `"`):
+			message := fmt.Sprintf(`the task gets %s as "NA", which is how R writes a missing value`, name)
+			return remark(t, task, false, message, `for an empty value, write the table with na = ""`)
 		}
 	}
 	return nil

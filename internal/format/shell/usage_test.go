@@ -1,16 +1,21 @@
-package local
+package shell_test
 
 import (
 	"fmt"
-	"path/filepath"
+	"runtime"
 	"testing"
 
-	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/format/shell"
 )
 
 func TestWhatAScriptAppendsToAndRemoves(t *testing.T) {
-	if !Supported {
+	if runtime.GOOS == "windows" {
 		t.Skip("its paths are a Unix shell's")
+	}
+	beside := map[string]string{"/work/add.sh": `date >>"$1"`, "/work/loop.sh": ". loop.sh; . loop.sh"}
+	task := shell.Task{
+		Variables: map[string]string{"O": "/o", "ROW": "r"}, Own: []string{"ROW"}, Dir: "/work",
+		ReadFile: func(path string) (string, bool) { return beside[path], beside[path] != "" },
 	}
 	for script, want := range map[string]string{
 		`echo > $O/a; cat $O/b >> /dev/null`:           "[/dev/null] []",
@@ -29,14 +34,21 @@ func TestWhatAScriptAppendsToAndRemoves(t *testing.T) {
 		`if x; then O=/tmp; fi; rm -r $O/*`:            "[] []",
 		`for O in a b; do :; done; rm -r $O/*`:         "[] []",
 		`rm -r $O/* "`:                                 "[] []",
+		`sort <in 2>>$O/log`:                           "[/o/log] []",
+		`bash -eo pipefail add.sh $O/a`:                "[/o/a] []",
+		`exec ./add.sh $O/a`:                           "[/o/a] []",
+		`sh -c 'x >>$O/a'`:                             "[/o/a] []",
+		`read O; x >>$O/a`:                             "[] []",
+		`. loop.sh`:                                    "[] []",
 	} {
-		r := runner{task: task{
-			Job:       engine.Job{Step: engine.Step{Script: script}, Workdir: filepath.FromSlash("/work")},
-			Attempt:   engine.Attempt{Env: map[string]string{"ROW": "r"}},
-			Variables: map[string]string{"O": "/o", "ROW": "r"},
-		}}
-		r.readEffects()
-		if got := fmt.Sprint(r.effects.appended, r.effects.removals); got != want {
+		usage, _ := shell.UsageOf(script, task)
+		var appended []string
+		for _, write := range usage.Writes {
+			if write.Appends {
+				appended = append(appended, write.Path)
+			}
+		}
+		if got := fmt.Sprint(appended, usage.Removals); got != want {
 			t.Errorf("%s: got %s, want %s", script, got, want)
 		}
 	}

@@ -1,0 +1,65 @@
+package check
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/format/shell"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// usage reads a job's script, and those in its workdir that it calls. Each output has a stand-in for its path.
+func (p *pass) usage(j *job.Job) (shell.Usage, bool) {
+	task := shell.Task{Variables: map[string]string{}}
+	for _, v := range j.Outputs {
+		task.Variables[v.Name] = shell.StandIn(v.Name)
+	}
+	for i := 0; j.Table != nil && i < len(j.Table.Columns); i++ {
+		if column := j.Table.Columns[i]; column.Kind == job.OutputColumn {
+			task.Variables[column.Name] = shell.StandIn(column.Name)
+		}
+	}
+	if p.group.Format == job.GonogoFormat {
+		task.Dir, task.ReadFile = ".", func(path string) (string, bool) { return p.readInWorkdir(j, path) }
+	}
+	return shell.UsageOf(j.Script.V, task)
+}
+
+// readInWorkdir reads no other file, as the task may see its image's or another machine's there.
+func (p *pass) readInWorkdir(j *job.Job, path string) (string, bool) {
+	if !filepath.IsLocal(path) {
+		return "", false
+	}
+	workdir := job.PathFrom(p.group.File, cmp.Or(j.Workdir.V, "."))
+	return p.paths().ReadScript(filepath.Join(workdir, path))
+}
+
+// programText returns a job's command, and the source of the programs in its workdir that its script names.
+func (p *pass) programText(j *job.Job, script shell.Usage) string {
+	texts := append([]string{j.Script.V}, j.Args...)
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(script.Programs))) {
+		if text, ok := p.readInWorkdir(j, path); ok {
+			texts = append(texts, text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// lookup matches how Python, R, Perl, Ruby, Julia, JavaScript, awk and printenv ask for a variable by its name.
+var lookup = pattern(`(?:(?:environ|environ\.get|getenv|ENVIRON|ENV)[\[({]\s*["']|\$ENV\{|process\.env\.|printenv )(\w+)`)
+
+// lookedUp returns the variables that a program's text is seen to take from its environment.
+func lookedUp(text string) (names []string) {
+	for _, match := range lookup().FindAllStringSubmatch(text, -1) {
+		names = append(names, match[1])
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// mentions reports whether a text has one of the variables' names as a word.
+func mentions(text string, names []string) bool {
+	return regexp.MustCompile(`\b(` + strings.Join(names, "|") + `)\b`).MatchString(text)
+}
