@@ -34,13 +34,16 @@ func missingHeader(p *pass, j *job.Job) {
 
 	remedy := "put a header above it; if it is the header, write its first cell as --env " + names[0]
 	switch {
-	case !wantsOthers && mentions(text, names):
 	case startsSeries(t):
 		p.fail(t.Header, "the table has no header, so its first row (%s) would name the variables and not run", row).remedy("%s", remedy)
-	case isTypo:
+	case isTypo, !wantsOthers && mentions(text, names):
 	case len(empty) > 0 && headerResemblesRows(t, startsWithLetter):
-		isCertain := isAlike && !j.Image.Given()
-		p.report(errorIf(isCertain || p.Launching && !isHeading(t)), t.Header,
+		if isHeading(t) {
+			p.warn(t.Header, "the script reads $%s, which nothing sets, and none of this header's columns (%s)", empty[0], row).
+				remedy("give the column the script's name for it, or add a header if this row is a task")
+			return
+		}
+		p.report(errorIf(isAlike && !j.Image.Given() || p.Launching), t.Header,
 			"the table seems to have no header: the script reads $%s, and this row (%s) would name the variables and not run", empty[0], row).
 			remedy("%s", remedy)
 	case isAlike:

@@ -59,7 +59,7 @@ func lookedUp(text string) (names []string) {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// mentions reports whether a text has one of the variables' names as a word.
+// mentions reports whether a text has one of the variables' names as a word, and not as a part of a path.
 func mentions(text string, names []string) bool {
-	return regexp.MustCompile(`\b(` + strings.Join(names, "|") + `)\b`).MatchString(text)
+	return regexp.MustCompile(`(^|[^\w/-])(` + strings.Join(names, "|") + `)($|[^\w./-])`).MatchString(text)
 }

@@ -15,9 +15,7 @@ import (
 // ReadAsDsub reads the picked rows by dsub's rules, under which a row's number is its task's id: tabs only, no title and no empty line.
 // unnamed counts the inputs and outputs of the command line that have taken a number already.
 func ReadAsDsub(file *source.File, picked dsub.Rows, unnamed map[job.ColumnKind]int) (*job.Table, error) {
-	if err := bareCarriageReturns(file); err != nil {
-		return nil, err
-	}
+	file.Text = WithLineFeeds(file.Text)
 	line := 0
 	for text := range strings.Lines(file.Text) {
 		if line++; strings.TrimRight(text, "\r\n") == "" {

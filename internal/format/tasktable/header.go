@@ -63,7 +63,7 @@ func (h header) fit(cells []string) ([]string, bool) {
 func findHeader(file *source.File, spacing Spacing) (header, error) {
 	h, err := skipTitles(file)
 	if err != nil || !strings.Contains(strings.TrimSpace(file.Text), "\n") {
-		return h, cmp.Or(bareCarriageReturns(file), err)
+		return h, err
 	}
 	h.spacing = spacing
 	return h.withRowNames(file), nil

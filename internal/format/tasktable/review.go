@@ -12,7 +12,7 @@ import (
 // Review remarks on what Read has taken, and the table's author cannot have meant. The first row with a fault stands for the rest.
 func Review(t *job.Table) []job.Remark {
 	head, _ := findHeader(t.File, TrimSpaces) // Read has found it
-	return slices.Concat(endOfFileMark(t), joinedRows(t, head), strayRows(t), alteredCells(t, head), droppedRowNames(t, head), emptyValue(t))
+	return slices.Concat(joinedRows(t, head), strayRows(t), alteredCells(t, head), droppedRowNames(t, head), emptyValue(t))
 }
 
 // ReviewAsDsub is Review for what ReadAsDsub has taken. To dsub every row is a task, so only one that is lost is a certain fault.
@@ -21,19 +21,11 @@ func ReviewAsDsub(t *job.Table) []job.Remark {
 	for i := range stray {
 		stray[i].Certain = false
 	}
-	return slices.Concat(endOfFileMark(t), joinedRows(t, header{separator: '\t', width: len(t.Columns)}), stray)
+	return slices.Concat(joinedRows(t, header{separator: '\t', width: len(t.Columns)}), stray)
 }
 
 func remark(t *job.Table, task int, certain bool, message, remedy string) []job.Remark {
 	return []job.Remark{{Kind: job.TableRow, Certain: certain, At: t.At(task), Message: message, Remedy: remedy}}
-}
-
-// endOfFileMark finds the ^Z with which DOS ended a file.
-func endOfFileMark(t *job.Table) []job.Remark {
-	if !strings.HasSuffix(t.Cells[len(t.Cells)-1], "\x1a") {
-		return nil
-	}
-	return remark(t, t.Len()-1, true, "the table ends in the control character ^Z, which a task would get as a value", "delete it")
 }
 
 const strayQuoteRemedy = `write the value out in place of a ditto mark, and a quote that is text as """"`

@@ -98,12 +98,12 @@ func unclosed(row source.Span) error {
 		WithRemedy(`close the quote, and write a quote inside it as ""`)
 }
 
-// bareCarriageReturns returns an error for the line ends of classic Mac OS, with which the whole table is one line.
-func bareCarriageReturns(file *source.File) error {
-	firstLine, _, _ := strings.Cut(file.Text, "\n")
-	i := strings.IndexByte(strings.TrimRight(firstLine, "\r"), '\r')
-	if i < 0 {
-		return nil
+// WithLineFeeds returns a table's text as it is read and stored.
+// Excel for Mac may end lines in carriage returns alone, and DOS a file in ^Z.
+func WithLineFeeds(text string) string {
+	text = strings.TrimSuffix(text, "\x1a")
+	if strings.Contains(text, "\n") {
+		return text
 	}
-	return source.Errorf(file.Span(i, i), "the lines end in carriage returns alone").WithRemedy("save it with Unix or Windows line ends")
+	return strings.ReplaceAll(text, "\r", "\n")
 }

@@ -11,7 +11,10 @@ import (
 )
 
 // Read parses a table as dsub, a spreadsheet, pandas or R saves it: with tabs, commas or semicolons, blank rows, titles and row names.
-func Read(file *source.File) (*job.Table, error) { return ReadStored(file, TrimSpaces) }
+func Read(file *source.File) (*job.Table, error) {
+	file.Text = WithLineFeeds(file.Text)
+	return ReadStored(file, TrimSpaces)
+}
 
 // Spacing is what becomes of the spaces around a comma or a semicolon.
 type Spacing uint8

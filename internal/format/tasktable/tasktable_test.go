@@ -22,6 +22,8 @@ func TestATableReadsTheSameHoweverItIsSaved(t *testing.T) {
 	for name, text := range map[string]string{
 		"tabs":            "NAME\t--input IN\n5\" disk\ta.txt\nb\t\n",
 		"commas and CRLF": "--env NAME,--input IN\r\n\"5\"\" disk\",a.txt\r\nb,",
+		"CR":              "NAME\t--input IN\r5\" disk\ta.txt\rb\t\r",
+		"DOS":             "NAME\t--input IN\r\n5\" disk\ta.txt\r\nb\t\r\n\x1a",
 		"spaces":          "NAME , --input IN\n5\" disk, a.txt\nb , \n",
 		"comments":        "# made by a script, in May\n#\nNAME\t--input IN\n5\" disk\ta.txt\n# the second\nb\t\n",
 		"pandas":          ",NAME,--input IN\n0,\"5\"\" disk\",a.txt\n1,b,\n",
@@ -74,8 +76,6 @@ func TestFaults(t *testing.T) {
 		"--env A\n":                     "t:1:1: the table has a header but no tasks",
 		"Samples\n--input A\nx\n":       "t:2:1: this row or the one above",
 		"--inptu A\nx\n":                `did you mean "--input"?`,
-		"A\tB\r1\t2\r":                  "t:1:4: the lines end in carriage returns",
-		"A\r1\r2\r":                     "t:1:2: the lines end in carriage returns",
 		"# A\tB\nx\ty\nz\tw\n":          "t:1:1: this line could be a comment or the header",
 		"s1\t0.1\ns2\t0.2\n":            "start the table with a header",
 		"A\tB\n1\tx\ty\n":               "row.names = FALSE",
@@ -140,7 +140,6 @@ func TestRowsThatAreNoTasksAreNamed(t *testing.T) {
 		",A\ns1,x\ns2,y\n":                     "t:3:1 certain: the row above this one is taken for the header",
 		"A\tB\n1\t2\n\"\t\"\n":                 "t:2:1 certain: a quote joins",
 		",A,B\ns1,x,1\n":                       "t:2:1 likely: the first column has no name",
-		"A\nx\n\x1a":                           "t:3:1 certain: the table ends in the control character",
 
 		"A,B\n1,\"two\nlines\"\n2,x\n":                "",
 		"A\n#ff0000\n#00ff00\n":                       "",
