@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/format/tasktable"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -38,8 +39,10 @@ func (r *Runs) compareWithLaunch(
 	if change := fileChange(run, origin); change != "" {
 		note("the job file "+run.File, change)
 	}
-	for _, path := range changedTables(specs) {
-		note("the task table "+path, "has changed")
+	for _, spec := range specs {
+		if change := tableChange(spec); change != "" {
+			note("the task table "+spec.TablePath, change)
+		}
 	}
 	for _, image := range changedImages(ctx, e, specs) {
 		note("the image "+image, "has changed")
@@ -77,16 +80,22 @@ func missingSecret(specs []ledger.Spec) error {
 	return nil
 }
 
-func changedTables(specs []ledger.Spec) (paths []string) {
-	for _, spec := range specs {
-		if text, err := os.ReadFile(spec.TablePath); err == nil {
-			if now, err := source.Decode("", text); err != nil || now.Text != spec.TableText {
-				paths = append(paths, spec.TablePath)
-			}
-		}
+func tableChange(spec ledger.Spec) string {
+	text, err := os.ReadFile(spec.TablePath)
+	if err != nil {
+		return ""
 	}
-	return paths
+	now, err := source.Decode("", text)
+	switch {
+	case err != nil:
+		return "is not UTF-8, so it was not compared"
+	case tasktable.WithLineFeeds(now.Text) != spec.TableText:
+		return "has changed"
+	}
+	return ""
 }
+
+func hasOtherTable(spec ledger.Spec) bool { return tableChange(spec) != "" }
 
 func changedImages(ctx context.Context, e engine.Engine, specs []ledger.Spec) (images []string) {
 	for _, spec := range specs {

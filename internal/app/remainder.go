@@ -117,7 +117,7 @@ func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []ledger.Spe
 	c.GoLive(ctx)
 
 	hasBegun := slices.ContainsFunc(run.Jobs, func(j ledger.Job) bool { return j.Succeeded > 0 })
-	if !hasBegun && isUnchanged(run.File, origin.FileDigest) && len(changedTables(specs)) == 0 {
+	if !hasBegun && isUnchanged(run.File, origin.FileDigest) && !slices.ContainsFunc(specs, hasOtherTable) {
 		if checked := c.Check(run.File); checked.Verdict != Unreadable {
 			return checked, checked.liveErr
 		}
