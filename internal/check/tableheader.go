@@ -47,8 +47,8 @@ func missingHeader(p *pass, j *job.Job) {
 			"the table seems to have no header: the script reads $%s, and this row (%s) would name the variables and not run", empty[0], row).
 			remedy("%s", remedy)
 	case isAlike:
-		p.report(errorIf(p.Launching), t.Header, "this row (%s) could be the header or a task, and a run does not start until that is clear", row).
-			remedy("%s", remedy)
+		p.report(errorIf(p.Launching), t.Header,
+			"this row (%s) could be the header or a task, and a run does not start until that is clear", row).remedy("%s", remedy)
 	}
 }
 
