@@ -16,7 +16,10 @@ open_log() {
     complain "the task's log cannot be written; the image needs mkfifo, and sed to mask secrets"
     return
   fi
-  (trap '' TERM && mask <"$_work/pipe" | record) &
+  (
+    trap '' TERM
+    if [ -n "$_secrets" ]; then mask | record; else record; fi <"$_work/pipe"
+  ) &
   _relay=$!
   exec 9>"$_work/pipe"
 }
@@ -28,30 +31,52 @@ close_log() {
   while kill -0 "$_relay" 2>/dev/null && [ $((_naps += 1)) -le 1000 ]; do sleep 0.02; done
 }
 
-# mask copies its input without the secrets. It holds back an unfinished line, in which one may have only begun.
+# mask copies its input without the secrets. It holds back only the last word, and only if all its bytes occur in them.
 mask() {
-  [ -n "$_secrets" ] || exec cat
   export LC_ALL=C
   _pattern=$(secret_pattern) _held=
   [ -n "$_pattern" ] || exec cat
-  # dd takes what the pipe has, without waiting for more. The dot protects final newlines, and a shell cannot hold a NUL.
-  while _chunk=$(dd bs=65536 count=1 2>/dev/null | tr '\000' '?' && echo .) && [ "$_chunk" != . ]; do
-    _unfinished=$(printf %s "$_chunk" | tr '\r' '\n' | tail -n 1)
-    _finished=$((${#_chunk} - ${#_unfinished}))
-    if [ "$_finished" -gt 0 ]; then
-      { printf %s "$_held" && printf %s "$_chunk" | head -c "$_finished"; } 2>/dev/null | replace_secrets
-      _held=
-    fi
-    _held=$_held${_unfinished%.}
-    # A pause gathers the lines of a task that prints often, for which the processes above would take a core.
-    [ "${#_chunk}" -gt 4096 ] || sleep 0.1
+  # Those that are special between brackets always count, each in the place where it is not.
+  _bytes="][\\\\/^$(printf %s "$_pattern" | tr -d '][\\/^-')"
+  case $_pattern in *%*) _bytes="${_bytes}[:xdigit:]" ;; esac
+  exec 5>&1
+  while :; do
+    _report=$(mask_next 4>&1 >&5)
+    _held=${_report#*=}
+    _held=${_held%-}
+    case ${_report%%=*} in
+      *in?[1-9]*) shorten_held ;;
+      # A pause gathers the lines of a task that prints often, for which these processes would take a core.
+      *in?0+1*) sleep 0.1 ;;
+      *) break ;;
+    esac
   done
   printf %s "$_held" | replace_secrets
 }
 
-# The pattern reaches sed on a descriptor, as anyone on the machine can read a command line.
+# mask_next takes what the pipe has, without waiting for more, and keeps it out of the shell, which is slow.
+# On descriptor 4 it reports dd's count of 4 KiB blocks, an equals sign, what is held back, and a dash, which stands for what is to come.
+mask_next() {
+  { printf %s "$_held" && dd ibs=65536 obs=4096 count=1 2>&4 && printf -- -; } | tr '\000' '?' | replace_secrets "\$ {
+    s/^.*[^$_bytes-]/&\\n/; /\\n/!s/^/\\n/
+    h; s/^.*\\n/=/; w /dev/fd/4
+    g; s/\\n.*//
+  }"
+}
+
+# shorten_held lets go of a very long word, but for an end that is longer than any secret.
+shorten_held() {
+  [ "${#_held}" -gt $((65536 + ${#_pattern})) ] || return 0
+  _held=$(printf %s "$_held" | replace_secrets)
+  [ "${#_held}" -gt "${#_pattern}" ] || return 0
+  printf %s "$_held" 2>/dev/null | head -c $((${#_held} - ${#_pattern}))
+  _held=$(printf %s "$_held" | tail -c "${#_pattern}")
+}
+
+# replace_secrets [COMMANDS] gives sed its script on a descriptor, as anyone on the machine can read a command line.
 replace_secrets() {
   sed -E -f /dev/fd/3 3<<END
+$1
 s/$_pattern/[redacted]/g
 END
 }
@@ -64,7 +89,7 @@ secret_pattern() {
   {
     printf '%s\n' "$_lines" | escaped_forms | sed 's/[[\\/.*+?^(){}|$]/\\&/g'
     # In a URL, any other character is a plus sign or a percent sign with two digits.
-    printf '%s\n' "$_lines" | sed -n '/[^A-Za-z0-9_.~-]/ { s//%/g; s/[.]/[.]/g; s/%/(%..|[+])/g; p; }'
+    printf '%s\n' "$_lines" | sed -n '/[^A-Za-z0-9_.~-]/ { s//%/g; s/[.]/[.]/g; s/%/(%[[:xdigit:]]{2}|[+])/g; p; }'
   } | tr '\n' '|' | sed 's/|$//'
 }
 

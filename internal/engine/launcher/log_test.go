@@ -4,6 +4,7 @@ package launcher
 
 import (
 	"bufio"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/mask"
@@ -73,6 +75,28 @@ func TestTheShellMasksAsPackageMaskDoes(t *testing.T) {
 	})
 }
 
+func TestProgressShowsBeforeItsLineHasEnded(t *testing.T) {
+	onEachShell(t, func(t *testing.T, masker func(a, b string) *exec.Cmd) {
+		cmd := masker("hunter2", "wJalr/K7+bPx")
+		in, _ := cmd.StdinPipe()
+		out, _ := cmd.StdoutPipe()
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		defer time.AfterFunc(time.Minute, func() { _ = in.Close() }).Stop()
+		for _, step := range [][2]string{{"loading ...", "loading ..."}, {"\r[==> ] hunter2 ", "\r[==> ] [redacted] "}} {
+			_, _ = io.WriteString(in, step[0])
+			got := make([]byte, len(step[1]))
+			if _, _ = io.ReadFull(out, got); string(got) != step[1] {
+				t.Errorf("got %q, want %q", got, step[1])
+			}
+		}
+		if err := errors.Join(in.Close(), cmd.Wait()); err != nil {
+			t.Errorf("the text came only once its input had ended: %v", err)
+		}
+	})
+}
+
 func TestASecretIsMaskedAcrossTwoReadsAndInALongLog(t *testing.T) {
 	onEachShell(t, func(t *testing.T, masker func(a, b string) *exec.Cmd) {
 		cmd := masker("hunter2", "")
@@ -86,7 +110,7 @@ func TestASecretIsMaskedAcrossTwoReadsAndInALongLog(t *testing.T) {
 		if got, _ := lines.ReadString('\r'); got != "10%\r" {
 			t.Errorf("got %q, want the progress bar while the task runs", got)
 		}
-		long := strings.Repeat("hunter2", 20_000) + strings.Repeat("a hunter2\n", 20_000)
+		long := strings.Repeat("hunter2", 40_000) + strings.Repeat("a hunter2\n", 20_000)
 		go func() {
 			_, _ = io.WriteString(in, "ter2\n"+long)
 			_ = in.Close()
