@@ -24,8 +24,24 @@ unwritten_outputs() {
   done
 }
 
-# has_files FOLDER follows links.
-has_files() { [ -n "$(find -L "$1" -type f 2>/dev/null | head -n 1)" ]; }
+# walk FOLDER FUNCTION calls that with each file and folder below, until it fails. It follows links. Many images have no find.
+walk() {
+  for _entry in "$1"/* "$1"/.[!.]* "$1"/..?*; do
+    if [ ! -e "$_entry" ] || leads_back "$_entry"; then continue; fi
+    "$2" "$_entry" || return
+    [ ! -d "$_entry" ] || walk "$_entry" "$2" || return
+  done
+}
+
+# leads_back holds for a link to a folder that it lies in.
+leads_back() {
+  [ -L "$1" ] && [ -d "$1" ] || return
+  _target=$(readlink -f "$1")
+  case $(readlink -f "${1%/*}")/ in "${_target%/}"/*) ;; *) return 1 ;; esac
+}
+
+is_no_file() { [ ! -f "$1" ]; }
+has_files() { ! walk "$1" is_no_file; }
 
 # may_publish holds for a task that has succeeded, and for a companion that was ended with its group, whatever its status.
 may_publish() {

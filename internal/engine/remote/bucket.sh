@@ -19,24 +19,31 @@ input() {
   { mkdir -p "${_at%/*}" && ln -sfn "$2" "$_at"; } || complain "$3 cannot be made: Permission denied"
 }
 
+# copy_draft DRAFT FOLDER makes the folders first, as cp fails where another task makes one at the same moment.
+copy_draft() {
+  _draft=$_work/out/$1 _folder=$2
+  mkdir -p "$_folder" && walk "$_draft" make_folder && cp -RL "$_draft/." "$_folder/"
+}
+make_folder() { [ ! -d "$1" ] || mkdir -p "$_folder${1#"$_draft"}"; }
+
 # A row's function `drafts` calls one of the next three with each DRAFT VARIABLE DESTINATION, until it fails.
-copy_to_destination() { mkdir -p "$3" && cp -RL "$_work/out/$1/." "$3/"; }
+copy_to_destination() { copy_draft "$1" "$3"; }
+
+copy_unpublished() {
+  ! has_files "$_work/out/$1" || copy_draft "$1" "$_kept/$2"
+  return 0 # one bad file must not cost the other drafts
+}
 
 # copy_replaced keeps the objects that a draft's files will overwrite. It costs one look for each file, and none for a new folder.
 copy_replaced() {
-  [ -d "$3" ] || return 0
-  # shellcheck disable=SC2016 # for the inner shell
-  (cd "$_work/out/$1" && find -L . -type f -exec sh -c '
-    kept=$1 && shift
-    for file; do
-      [ -f "$0/$file" ] && ! cmp -s "$0/$file" "$file" || continue
-      mkdir -p "$kept/${file%/*}" && cp "$0/$file" "$kept/$file" || exit
-    done' "$3" "$_kept/$2" {} +)
+  _draft=$_work/out/$1 _folder=$_kept/$2 _destination=$3
+  [ ! -d "$3" ] || walk "$_draft" copy_if_replaced
 }
 
-copy_unpublished() {
-  ! has_files "$_work/out/$1" || { mkdir -p "$_kept/$2" && cp -RL "$_work/out/$1/." "$_kept/$2/"; }
-  return 0 # one bad file must not cost the other drafts
+copy_if_replaced() {
+  _old=$_destination${1#"$_draft"} _copy=$_folder${1#"$_draft"}
+  [ -f "$1" ] && [ -f "$_old" ] && ! cmp -s "$_old" "$1" 2>/dev/null || return 0
+  mkdir -p "${_copy%/*}" && cp "$_old" "$_copy"
 }
 
 # publish overwrites nothing before all that it will overwrite is kept.

@@ -5,8 +5,10 @@ package remote_test
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -66,6 +68,37 @@ func TestOnlyObjectsThatChangeAreKept(t *testing.T) {
 		f.wantObject(kept+"/DIR/other", "")
 		f.wantObject(results+"/dir/a b/c", "new\n")
 	})
+}
+
+func TestOddNamesAreKeptInAnImageWithoutFind(t *testing.T) {
+	t.Parallel()
+	tools := t.TempDir()
+	for name := range strings.FieldsSeq("sh cat cp cut date grep head ln ls mkdir mkfifo mktemp mv rm sleep sort tail tar gzip wc") {
+		program, err := exec.LookPath(name)
+		if err = errors.Join(err, os.Symlink(program, filepath.Join(tools, name))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	f := onBatch.start(t, poll)
+	names := []string{"-n", ".hidden/..dots", "a*/[b] $c", `back\slash`, "é/it's"}
+	script := "echo > $OUT; cd $DIR; mkdir .hidden 'a*' é"
+	for _, name := range names {
+		f.google.Put(results+"/dir/"+name, "old\n")
+		script += "; echo $GONOGO_ATTEMPT > " + engine.Quote(name)
+	}
+	j := f.writing(script + "; [ $GONOGO_ATTEMPT = 2 ]")
+	j.Env = map[string]string{"PATH": tools}
+	o, log := f.run(j, engine.Attempt{Retries: 1})
+	if o.State != engine.Succeeded || len(o.Kept) != 2 {
+		t.Fatalf("got %+v, want a success that has kept its first try and what it replaced: %s", o, log)
+	}
+	want := map[engine.KeptKind]string{engine.Unpublished: "1\n", engine.Replaced: "old\n"}
+	for _, name := range names {
+		f.wantObject(results+"/dir/"+name, "2\n")
+		for _, kept := range o.Kept {
+			f.wantObject(kept.Location+"/DIR/"+name, want[kept.Kind])
+		}
+	}
 }
 
 func TestAnOutputThatComesHomeKeepsTheLastVersionAndItsMode(t *testing.T) {
