@@ -68,6 +68,16 @@ share() {
   done
 }
 
+# snapshot packs the drafts of a task that runs, unless they are large or as they were the last time.
+snapshot() {
+  [ -e started ] && [ ! -e finished ] && [ "$(du -sk out | cut -f 1)" -le $((_snapshot_bytes / 1024)) ] || return 0
+  version=$(find out -type f -exec "$sum" {} + | "$sum")
+  [ "$version" != "$(cat snapshot)" ] || return 0
+  # tar fails for a file that is being written, but packs it.
+  tar -czf - out && echo "$version" >snapshot
+  return 0
+} 2>/dev/null
+
 # has_long_log holds once the kubelet's file, with some 40 bytes more for each line, may have been rotated, and while the copy is whole.
 has_long_log() {
   bytes=$(($(wc -c <log))) lines=$(($(wc -l <log)))
@@ -87,6 +97,7 @@ case $1 in
   pack) pack ;;
   bring) bring ;;
   share) share ;;
+  snapshot) snapshot ;;
   long-log) has_long_log ;;
   log) print_log "$3" ;;
   release) : >collected ;;

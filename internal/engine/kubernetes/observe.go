@@ -168,6 +168,7 @@ func (v *view) tend(ctx context.Context, index int) (news bool, err error) {
 	for _, pod := range v.pods[index] {
 		if v.isDue(pod) {
 			err = errors.Join(err, cluster.Write(path, r), v.exchange(ctx, a, pod))
+			v.snapshot(ctx, a, pod)
 		}
 	}
 	if err != nil || !v.isOver(index) {

@@ -48,6 +48,9 @@ func (v *view) settleOutputs(ctx context.Context, a engine.Attempt, r record, en
 			return err
 		}
 	}
+	if err := v.settleSnapshots(a, r); err != nil {
+		return err
+	}
 	if end.Kept, err = v.unpublished(a); err != nil {
 		return err
 	}

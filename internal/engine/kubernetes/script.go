@@ -30,6 +30,8 @@ const (
 	inlineBytes, smallBytes = 1 << 20, 32 << 10
 	// copyBytes is the most that a pod keeps of its own log.
 	copyBytes = 128 << 20
+	// snapshotBytes is the size up to which drafts are copied while their task runs.
+	snapshotBytes = 16 << 20
 	// patience is how long a pod waits for gonogo to bring or take files without which its work is lost.
 	patience = 6 * time.Hour
 )
@@ -64,7 +66,8 @@ func (u unit) scripts(apart, mayExec bool) map[string]string {
 	if u.hasClaim() {
 		claim, own = u.onClaim(), fmt.Sprint(u.onClaim(), "/", u.Job.Position)
 	}
-	sizes := fmt.Sprintf("_small_bytes=%d _inline_bytes=%d _copy_bytes=%d", smallBytes, inlineBytes, copyBytes)
+	sizes := fmt.Sprintf("_small_bytes=%d _inline_bytes=%d _copy_bytes=%d _snapshot_bytes=%d",
+		smallBytes, inlineBytes, copyBytes, snapshotBytes)
 	settings := []string{
 		fmt.Sprintf("_unit=%s _index=%s _claim=%s _job=%s", u.ID, index, engine.Quote(claim), engine.Quote(own)),
 		fmt.Sprintf("_log_marker=%s _files_marker=%s", u.logMarker(), u.filesMarker()),

@@ -140,6 +140,7 @@ func (v *view) cancel(ctx context.Context, indices []int, stop engine.Stop) erro
 		overdue = overdue && since > v.timeToStop(index) && !v.chores.isBusy(v.Path(index, ""))
 	}
 	if whole && (stop.AtOnce || overdue || !isLaunched(&v.Job)) {
+		v.lastSnapshots(ctx)
 		return v.clear(ctx, stop.AtOnce || overdue)
 	}
 	return v.tell(ctx, told, stopAnnotation, order)
