@@ -1,8 +1,10 @@
+# shellcheck shell=sh disable=SC2154,SC2317 # the settings come first, and the task's text calls most of these functions
+# shellcheck disable=SC2015,SC3013 # a complaint follows whichever step has failed, and every shell has -ef
 # Gives a task the world that dsub's scripts expect, on any engine. It needs only a POSIX shell.
 # The engine has put the inputs somewhere, and takes the outputs from somewhere: $GONOGO_DSUB_TASK says where they belong.
 # Its own variables start with an underscore, as they share this shell with the task's.
 set +e
-IFS= _stopped= _failed=
+IFS='' _stopped='' _failed=''
 trap '_stopped=1' TERM
 
 complain() { echo "gonogo: $*" | tee -a "$_whole" >&2; _failed=1; }
@@ -53,6 +55,7 @@ give() { [ "$1" -ef "$2/${1##*/}" ] || { [ ! -L "$1" ] && ln -f "$1" "$2/" 2>/de
 # each PATH COMMAND FOLDER fails unless the command works for a file, or for all that a * matches, hidden ones too.
 each() {
   _command=$2 _folder=$3 _found=
+  # shellcheck disable=SC2086 # the pattern is to be expanded, and the empty IFS keeps it one word
   case ${1##*/} in
     \**) set -- "${1%/*}"/${1##*/} "${1%/*}"/.${1##*/} ;;
     *\**) set -- "${1%/*}"/${1##*/} ;;
@@ -78,6 +81,7 @@ pipes() {
 # holders PREFIX prints the /proc folder of each process that writes to a file whose path starts so.
 # Another container's file may have the same path.
 holders() {
+  # shellcheck disable=SC2010 # only ls shows both where a descriptor leads and its mode
   ls -ld /proc/[0-9]*/fd/* 2>/dev/null | grep '^l.w' | grep -F -- " -> $1" | while read -r _line; do
     _link=/proc/${_line#* /proc/}
     [ ! "${_link%% -> *}" -ef "${_link#* -> }" ] || echo "${_link%%/fd/*}"
@@ -94,6 +98,7 @@ ticks() {
     _sum=0
     while read -r _process; do
       read -r _stat <"$_process/stat" || continue
+      # shellcheck disable=SC2086 # the fields after the program's name
       IFS=' ' && set -- ${_stat##*) } && IFS=
       _sum=$((_sum + ${12} + ${13}))
     done
@@ -116,6 +121,7 @@ await_writers() {
 own_variables() {
   IFS=' '
   for _variable in $_on_host ${_on_slurm:+$(env | sed -n 's/^\(SLURM_[A-Z0-9_]*\)=.*/\1/p' | tr '\n' ' ')}; do
+    # shellcheck disable=SC2016 # for eval
     printf ' ${%s+"%s=$%s"}' "$_variable" "$_variable" "$_variable"
   done
 }
@@ -144,7 +150,7 @@ follow() {
   done
 }
 
-_disk=$GONOGO_DATA_DIR _made= _task=$GONOGO_DSUB_TASK
+_disk=$GONOGO_DATA_DIR _made='' _task=$GONOGO_DSUB_TASK
 if [ -n "$_disk" ]; then :
 elif [ -n "$_in_image" ] && mkdir -p /mnt/data 2>/dev/null && [ -w /mnt/data ]; then _disk=/mnt/data
 else _made=$(mktemp -d) && _disk=$_made || exit
