@@ -85,7 +85,7 @@ await_delivery() {
     await delivered "$_patience" || [ -n "$_why" ] ||
       complain "its files are too large for a Secret, and gonogo did not bring them; keep it running, or name a claim under staging"
   elif [ "$_tries" -gt 0 ] || [ -e "$_orders/carry.$_index" ]; then
-    await delivered "$_brief" || [ -n "$_why" ] || say "nobody supervises the run, so this try lacks what the last one saved"
+    await delivered $((3 * _brief)) || [ -n "$_why" ] || say "nobody supervises the run, so this try lacks what the last one saved"
   fi
 }
 

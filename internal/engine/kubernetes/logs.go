@@ -168,6 +168,8 @@ type excerpt struct {
 	last time.Time // of the last line so far
 	// followsOn is false where the kubelet may have dropped lines before these.
 	followsOn bool
+	// isGone means that the kubelet has removed the whole log, as it does with a pod that is deleted.
+	isGone bool
 }
 
 // readLines passes over the lines up to a time, as the server goes by whole seconds.
@@ -185,7 +187,8 @@ func (v *view) readLines(pod *corev1.Pod, from io.Reader, last time.Time) (excer
 		stamp, text, _ := bytes.Cut(line, []byte(" "))
 		at, err := time.Parse(time.RFC3339Nano, string(stamp))
 		if err != nil {
-			continue // the kubelet's own remark on a log that it no longer has
+			got.isGone = true // this is its own remark on that
+			continue
 		}
 		if at.After(got.last) {
 			got.last = at

@@ -60,7 +60,7 @@ func (v *view) mend(ctx context.Context, a engine.Attempt, pod *corev1.Pod, at *
 			return nil, false // it may just have ended, as its status lags
 		}
 	}
-	if len(got.text) == 0 && (!hasEnded(pod) || at.Lines == 0) {
+	if len(got.text) == 0 && (!hasEnded(pod) || at.Lines == 0 || got.isGone || pod.DeletionTimestamp != nil) {
 		return nil, false
 	}
 	if at.Source = pastGap; got.followsOn {
