@@ -17,6 +17,11 @@ func outputRules() []Rule {
 		Detail: "On a cloud, on Kubernetes and under dsub, a task starts with an empty file that then replaces the output, " +
 			"so >> and tee -a lose what it held. The local engine and Slurm add to the file, and there it is a warning.",
 		group: appendedOutputs,
+	}, {
+		ID: "input/stale-files", Summary: "a script removes an output folder's old files, which will stay",
+		Detail: "A task writes to an empty draft, whose files are then added to the folder. Only the local engine and Slurm " +
+			"carry out its rm there, and only in a local folder. Elsewhere, old and new shards would be mixed.",
+		group: staleOutputs,
 	}}
 }
 

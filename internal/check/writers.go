@@ -19,6 +19,8 @@ type Paths interface {
 	// Real returns the one name that all spellings of a path have, whether or not it exists.
 	Real(path string) string
 	IsFile(path string) bool
+	// HasMatch reports whether a folder has anything that a shell pattern matches.
+	HasMatch(folder, pattern string) bool
 	ReadScript(path string) (text string, ok bool)
 }
 
@@ -78,6 +80,7 @@ type spelling struct{}
 
 func (spelling) Real(name string) string          { return path.Clean(name) }
 func (spelling) IsFile(string) bool               { return false }
+func (spelling) HasMatch(_, _ string) bool        { return false }
 func (spelling) ReadScript(string) (string, bool) { return "", false }
 
 func (p *pass) paths() Paths {

@@ -52,6 +52,12 @@ func (r *Resolver) IsFile(path string) bool {
 	return err == nil && info.Mode().IsRegular() && info.Size() > 0
 }
 
+// HasMatch reports whether a folder has anything that a shell pattern matches.
+func (*Resolver) HasMatch(folder, pattern string) bool {
+	found, _ := fs.Glob(os.DirFS(folder), pattern) // a malformed pattern matches nothing
+	return len(found) > 0
+}
+
 func (r *Resolver) resolve(path string) (resolved string, mayBeFolder bool) {
 	dir, name := filepath.Split(path)
 	if name == "" || name == "." || name == ".." {

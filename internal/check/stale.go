@@ -1,0 +1,54 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/format/shell"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// staleOutputs reports each job's first folder output whose old files would outlast the script's rm.
+func staleOutputs(p *pass) {
+	w := p.writers()
+	for _, j := range p.group.Jobs {
+		p.job = j.Name
+		if stale, found := p.firstStale(w, j); found {
+			p.warn(stale.at(), "the script removes files from %s/, but works in an empty draft; those of an earlier run stay beside the new ones",
+				stale.path).
+				remedy("remove them before the run, or write each run to a folder of its own")
+		}
+	}
+}
+
+func (p *pass) firstStale(w *writers, j *job.Job) (writer, bool) {
+	if !slices.ContainsFunc(w.outputs, func(o *output) bool { return o.job == j }) {
+		return writer{}, false
+	}
+	script, _ := p.usage(j) // one that cannot be read shows no removals
+	if len(script.Removals) == 0 {
+		return writer{}, false
+	}
+	for folder := range w.of(j) {
+		for _, removal := range script.Removals {
+			pattern, isBelow := strings.CutPrefix(removal.Pattern, shell.StandIn(folder.variable))
+			if isBelow && folder.isFolder && p.leavesStale(w, folder, pattern) {
+				return folder, true
+			}
+		}
+	}
+	return writer{}, false
+}
+
+// leavesStale takes the rest of a removal's pattern after the folder. Any but the whole folder may be the task's own temporary files.
+func (p *pass) leavesStale(w *writers, folder writer, pattern string) bool {
+	isWhole := pattern == "" || pattern == "/*"
+	switch {
+	case !job.IsURL(folder.path):
+		return !p.startsWithCopy(folder.job) && w.paths.HasMatch(folder.location, cmp.Or(strings.TrimPrefix(pattern, "/"), "*"))
+	case !isWhole:
+		p.skip("input", "whether buckets hold old files that the script means to remove, which would stay")
+	}
+	return isWhole
+}
