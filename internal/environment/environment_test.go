@@ -71,7 +71,7 @@ func TestRestore(t *testing.T) {
 }
 
 func TestAParameterIsNeverTakenForTheTerminals(t *testing.T) {
-	for _, name := range strings.Fields(`PROMPT SYSTEM_PROMPT PROMPT_LEN WINDOW WT_DECAY HIST_BINS HISTORY HOST COLUMNS LINES MAIL LESSON
+	for name := range strings.FieldsSeq(`PROMPT SYSTEM_PROMPT PROMPT_LEN WINDOW WT_DECAY HIST_BINS HISTORY HOST COLUMNS LINES MAIL LESSON
 		WARP_SIZE TERM_WEIGHT BIDS_SESSION SCAN_SESSION_ID QT_QPA_PLATFORM _JAVA_OPTIONS display term`) {
 		for _, value := range []string{"12", "a photograph of a cat"} {
 			restored := Take([]string{name + "=" + value}, nil).Restore(nil, nil)

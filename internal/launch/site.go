@@ -83,9 +83,10 @@ func (s Site) Place(specs []ledger.Spec, g *job.Group) error {
 }
 
 // shortlist keeps the best of each region and set of accelerators, as a stock-out seldom spares the next size.
-// It never moves a run to where something is unconfirmed, and tries last what was just found dry.
+// It tries last what was just found out of stock.
 func (s Site) shortlist(g *job.Group, specs []ledger.Spec) []plan.Placement {
 	var wet, dry []plan.Placement
+	var home *catalog.Region
 	seen := map[string]bool{}
 	subnet := regexp.MustCompile(`regions/([a-z0-9-]+)/subnetworks/`).FindStringSubmatch(g.Subnetwork.V + string(specs[0].Job.Cloud.Native))
 	for _, p := range s.Ranked {
@@ -96,9 +97,10 @@ func (s Site) shortlist(g *job.Group, specs []ledger.Spec) []plan.Placement {
 			isDry = isDry || slices.ContainsFunc(s.Droughts, func(d ledger.Drought) bool { return d.Region == choice.Region.Name && d.Machine == choice.Machine.Name })
 		}
 		key := strings.Join(parts, " ")
-		if seen[key] || subnet != nil && subnet[1] != region.Name || len(seen) > 0 && (p.Tier == plan.Doubtful || region.Restricted) {
+		if seen[key] || subnet != nil && subnet[1] != region.Name || len(seen) > 0 && !mayMove(home, p) {
 			continue
 		}
+		home = cmp.Or(home, region)
 		if seen[key] = true; isDry {
 			dry = append(dry, p)
 		} else {
@@ -107,6 +109,16 @@ func (s Site) shortlist(g *job.Group, specs []ledger.Spec) []plan.Placement {
 	}
 	all := slices.Concat(wet, dry)
 	return all[:min(len(all), maxPlacements)]
+}
+
+// mayMove reports whether a run may leave its best region for a placement: one that is confirmed,
+// and in the same country unless the user has named the regions.
+func mayMove(from *catalog.Region, to plan.Placement) bool {
+	region := to.Choices[0].Region
+	isNamed := slices.ContainsFunc(to.Choices, func(c plan.Choice) bool {
+		return slices.ContainsFunc(c.Request.Named, func(name job.Value[string]) bool { return name.Origin == job.Written })
+	})
+	return to.Tier != plan.Doubtful && !region.Restricted && (isNamed || region.Jurisdiction() == from.Jurisdiction())
 }
 
 // dearest prices a request that lets the service choose among machines.
