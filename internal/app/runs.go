@@ -28,7 +28,7 @@ const poll = 50 * time.Millisecond
 const ledgerName = "ledger.db"
 
 // SuperviseCommand is the hidden command by which gonogo supervises a run in the background.
-const SuperviseCommand = "supervise"
+const SuperviseCommand = local.SuperviseCommand
 
 // Runs is the ledger, with the files and the engine of its runs.
 type Runs struct {

@@ -54,13 +54,18 @@ func IsRegular(path string) bool {
 }
 
 // inherit gives a file the mode and the owner of an old one. A program stays one for those who may read it.
+// A file that is more private than its folder was made so on purpose, and stays so.
 func inherit(path string, old fs.FileInfo) error {
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() || !old.Mode().IsRegular() {
 		return err
 	}
 	readers := old.Mode().Perm() & 0o444
-	if err := os.Chmod(path, old.Mode().Perm()|info.Mode()&(readers>>2)); err != nil {
+	mode := old.Mode().Perm() | info.Mode()&(readers>>2)
+	if dir, err := os.Stat(filepath.Dir(path)); err == nil && info.Mode()&0o077 == 0 && dir.Mode()&0o077 != 0 {
+		mode &^= 0o077
+	}
+	if err := os.Chmod(path, mode); err != nil {
 		return err
 	}
 	chownAs(path, old)
@@ -74,24 +79,6 @@ func installAs(from, to string, old fs.FileInfo) error {
 	}
 	defer content.Close()
 	return Install(to, content, old.Mode().Perm())
-}
-
-// Extend adds to the end of a file, which keeps its mode and owner. A reader sees all of the addition or none.
-func Extend(path string, addition io.Reader) error {
-	old, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer old.Close()
-	info, err := old.Stat()
-	if err != nil {
-		return err
-	}
-	if err := Install(path, io.MultiReader(old, addition), info.Mode().Perm()); err != nil {
-		return err
-	}
-	chownAs(path, info)
-	return nil
 }
 
 // Same reports whether two paths are files with the same bytes, or links with the same target. What cannot be read differs.

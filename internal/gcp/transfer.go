@@ -2,11 +2,16 @@ package gcp
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
+	"hash/crc32"
+	"io"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
+
+	"google.golang.org/api/storage/v1"
 
 	"github.com/gonogo-run/gonogo/internal/files"
 )
@@ -47,4 +52,35 @@ func (s Storage) Upload(ctx context.Context, from, url string) error {
 	}
 	defer file.Close()
 	return s.Put(ctx, url, file)
+}
+
+// Copy has Cloud Storage copy an object, so that its bytes do not pass through this machine.
+func (s Storage) Copy(ctx context.Context, from, to string) error {
+	fromBucket, fromObject := Split(from)
+	toBucket, toObject := Split(to)
+	call := s.service.Objects.Rewrite(fromBucket, fromObject, toBucket, toObject, &storage.Object{}).Context(Repeatable(ctx))
+	for {
+		progress, err := call.Do()
+		if err != nil || progress.Done {
+			return storageError(from, err)
+		}
+		call.RewriteToken(progress.RewriteToken)
+	}
+}
+
+// HasBytesOf compares an object with a file by its size and checksum. What cannot be read differs.
+func (s Storage) HasBytesOf(ctx context.Context, url, path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	info, statErr := file.Stat()
+	object, err := s.service.Objects.Get(Split(url)).Context(ctx).Do()
+	if err != nil || statErr != nil || int64(object.Size) != info.Size() {
+		return false
+	}
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	_, err = io.Copy(sum, file)
+	return err == nil && base64.StdEncoding.EncodeToString(sum.Sum(nil)) == object.Crc32c
 }

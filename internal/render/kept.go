@@ -21,5 +21,8 @@ func (p *Printer) kept(s app.Status) {
 		if more := files.Folders - len(files.Latest); more > 0 {
 			p.Printf("  and %s; `gonogo fetch %s` copies them all\n", prose.Count(more, "more folder"), s.ID)
 		}
+		if files.Kind == engine.Replaced {
+			p.Sayf("An output starts empty, so a program that appends to one by itself also replaces it.")
+		}
 	}
 }

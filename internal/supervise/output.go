@@ -77,6 +77,28 @@ func (s *supervisor) news(j *jobState, a *attempt) {
 	a.watched().lastNews = j.lastNews
 }
 
+// discountSuspension keeps a stall from counting the time for which this machine's processes could not run.
+func (s *supervisor) discountSuspension(now time.Time) {
+	const lateness = 2 * time.Second // of a step on a loaded machine
+	last := s.decidedAt
+	s.decidedAt = now
+	gap := now.Sub(last) - s.traits.Poll
+	if s.traits.Capacity == nil || last.IsZero() || gap < lateness {
+		return
+	}
+	discount := func(news *time.Time) {
+		if !news.IsZero() && !news.After(last) {
+			*news = news.Add(gap)
+		}
+	}
+	for _, j := range s.jobs {
+		discount(&j.lastNews)
+		for _, a := range j.active {
+			discount(&a.watched().lastNews)
+		}
+	}
+}
+
 func (s *supervisor) takeCounters(j *jobState, a *attempt, c *engine.Counters) {
 	if a.counters != nil && c.Work > a.counters.Work || a.counters == nil && c.Work > 0 {
 		a.workedAt = c.WorkerSeconds

@@ -74,7 +74,7 @@ type supervisor struct {
 	// chargedUntil is how far the last supervisor had counted the cost of its running attempts.
 	chargedUntil time.Time
 
-	dueAt, stepAt, followedAt, outlookAt, recordedAt, leasedUntil time.Time
+	dueAt, stepAt, decidedAt, followedAt, outlookAt, recordedAt, leasedUntil time.Time
 
 	lastWithdrawal int64
 	lastReason     string
@@ -167,6 +167,7 @@ func (s *supervisor) step(ctx context.Context) (ended bool, engineErr, err error
 	s.follow(ctx)
 
 	now := s.Now()
+	s.discountSuspension(now)
 	s.sweep(now)
 	s.arrive()
 	d := decide(s.run, now)

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -64,6 +65,7 @@ func (r *runner) copyIn(ctx context.Context, d *Draft, name string) (start diges
 		err = r.storage().Download(ctx, d.Destination+"/"+filepath.ToSlash(name), path)
 	} else if original := resolved(filepath.Join(d.Destination, name)); files.IsRegular(original) {
 		err = files.Copy(original, path)
+		_ = os.Chtimes(path, time.Time{}, modifiedAt(original)) // for make, and to tell whether the task touches it
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return start, err
@@ -88,19 +90,39 @@ func (d *Draft) dropUnchangedCopies() {
 	}
 }
 
-// appendFrom adds the end of one file to another, to which other tasks may have added since the first was copied from it.
+// appendFrom adds the end of one file to another, to which others may have added since the first was copied from it.
+// It writes in place, as the task would have, so that nothing is lost to a program that has the file open.
 func appendFrom(from string, offset int64, to string) error {
 	added, err := os.Open(from)
 	if err != nil {
 		return err
 	}
 	defer added.Close()
-	if _, err := added.Seek(offset, io.SeekStart); err != nil {
+	file, err := os.OpenFile(to, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
 		return err
 	}
-	if err := files.Extend(to, added); err != nil {
-		return err
+	defer file.Close()
+	_ = lock(file) // against other runs, where the disk has locks
+	size, sizeErr := file.Seek(0, io.SeekEnd)
+	if _, err := added.Seek(offset, io.SeekStart); err != nil || sizeErr != nil {
+		return errors.Join(err, sizeErr)
+	}
+	if _, err := io.Copy(file, added); err != nil {
+		return errors.Join(err, file.Truncate(size))
+	}
+	// A task that has only touched the file has added nothing.
+	if touched := modifiedAt(from); touched.After(modifiedAt(to)) {
+		_ = os.Chtimes(to, time.Time{}, touched)
 	}
 	_ = os.Remove(from) // so that a repeat does not add it again
-	return nil
+	return file.Close()
+}
+
+func modifiedAt(path string) time.Time {
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }

@@ -30,6 +30,8 @@ type Draft struct {
 	Appended map[string]digest `json:",omitempty"`
 	// Removed are the files of the destination that the task would have removed, had it worked there.
 	Removed []string `json:",omitempty"`
+	// BucketFolder is where large objects that the attempt replaces are kept, if Destination is in a bucket. It may be "".
+	BucketFolder string `json:",omitempty"`
 
 	opened *os.File // tells Dir from a folder that the task has made in its place
 }
@@ -65,7 +67,7 @@ func (r *runner) draftFor(variable, destination string) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Draft{Dir: filepath.Join(parent, variable), Destination: destination}
+	d := &Draft{Dir: filepath.Join(parent, variable), Destination: destination, BucketFolder: BucketFolder(destination, r.Attempt.Key)}
 	r.drafts, r.writable = append(r.drafts, d), append(r.writable, parent, d.Dir)
 	r.noteDrafts("drafts")
 	return d, d.create()
@@ -134,10 +136,15 @@ func Keep(drafts []*Draft, published bool) []engine.Kept {
 		}
 		d.dropUnchangedCopies()
 	}
+	hasFilesBeside := len(besideDrafts(drafts)) > 0
 	for _, d := range drafts {
+		inBucket := engine.Kept{Kind: engine.Replaced, Location: d.BucketFolder}
+		if exists(d.bucketMark()) && !slices.Contains(all, inBucket) {
+			all = append(all, inBucket)
+		}
 		unpublished := engine.Kept{Kind: engine.Unpublished, Location: filepath.Dir(d.Dir)}
 		replaced := engine.Kept{Kind: engine.Replaced, Location: filepath.Dir(d.replacedDir())}
-		if !slices.Contains(all, unpublished) && prune(unpublished.Location) && !published {
+		if !slices.Contains(all, unpublished) && prune(unpublished.Location) && (!published || hasFilesBeside) {
 			all = append(all, unpublished)
 		}
 		if !slices.Contains(all, replaced) && prune(replaced.Location) {
@@ -148,6 +155,21 @@ func Keep(drafts []*Draft, published bool) []engine.Kept {
 		}
 	}
 	return all
+}
+
+// besideDrafts returns what a task has written next to its folders, such as "$DIR.tar".
+func besideDrafts(drafts []*Draft) (paths []string) {
+	for _, d := range drafts {
+		parent := filepath.Dir(d.Dir)
+		entries, _ := os.ReadDir(parent)
+		for _, entry := range entries {
+			path := filepath.Join(parent, entry.Name())
+			if inDraft, _ := draftOf(drafts, path); inDraft == nil && hasFiles(path) && !slices.Contains(paths, path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 // prune removes a folder that has no files at any depth, and reports whether it stays.

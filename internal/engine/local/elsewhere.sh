@@ -4,7 +4,7 @@
 
 # A runtime would carry the two streams apart, and so out of order.
 exec 2>&1 9>&1
-_why='' _broken='' _started=$(date +%s 2>/dev/null) _mark=$_attempt.$$.
+_why='' _broken='' _started=$(date +%s 2>/dev/null) _mark=$_attempt:$$:
 
 # Only a container with process ids of its own has nothing in it but the task.
 [ $$ = 1 ] || [ "$PPID" = 1 ] || _in_container=''
@@ -13,7 +13,8 @@ _why='' _broken='' _started=$(date +%s 2>/dev/null) _mark=$_attempt.$$.
 # shellcheck disable=SC3013 # every shell has -ef
 processes() {
   if [ -z "$_in_container" ]; then
-    grep -lsF "GONOGO_SCRIPT_KEY=$_mark" /proc/[0-9]*/environ | cut -d / -f 3
+    # With -F, busybox would stop at the first NUL.
+    grep -ls "GONOGO_SCRIPT_KEY=$_mark" /proc/[0-9]*/environ | cut -d / -f 3
     return
   fi
   for _dir in /proc/[0-9]*; do

@@ -3,7 +3,8 @@
 // Each attempt is a session of its own under a small shell wrapper, and all that is known of it is in two files:
 // its log and its record. So any process can adopt it, and it outlives the one that started it.
 // An attempt that needs more than its script has this program, as the runner, between the wrapper and its steps.
-// One without a runner starts this program only if its script leaves processes behind, to settle those.
+// One without a runner prints through a relay that it shares with the others, and starts
+// this program only if its script leaves processes behind, to settle those.
 package local
 
 import (
@@ -38,6 +39,7 @@ type Engine struct {
 	shell   func() string
 	traits  func() engine.Traits
 	changes chan struct{}
+	relay   relay
 	// children holds the start times of this process's own live children by handle, which need no look at their record.
 	children sync.Map
 }

@@ -4,6 +4,7 @@ package local
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -17,6 +18,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
+	"github.com/gonogo-run/gonogo/internal/gcp"
 )
 
 func withGrace(grace time.Duration) enginetest.Subject {
@@ -56,6 +58,27 @@ func TestContractWithABucket(t *testing.T) {
 		place.Storage = "gs://bucket/" + filepath.Base(filepath.Dir(place.Storage))
 		return place
 	})
+}
+
+func TestALargeObjectIsKeptInItsBucket(t *testing.T) {
+	server := enginetest.Storage(t, "bucket")
+	t.Setenv("STORAGE_EMULATOR_HOST", server.URL())
+	h := enginetest.NewHarness(t, withGrace(0))
+	write := func(attempt, size int) []engine.Kept {
+		job := h.Job(0, fmt.Sprintf(`head -c %d /dev/zero > "$OUT"`, size))
+		job.Files = []engine.File{{Variable: "OUT", Path: "gs://bucket/model", Output: true}}
+		return h.End(h.Submit(job, engine.Attempt{Key: h.Key(0, 0, attempt)})[0]).Kept
+	}
+	if kept := append(write(1, largeObject), write(2, largeObject)...); len(kept) > 0 {
+		t.Errorf("got %v, want nothing kept of the same bytes", kept)
+	}
+	kept := write(3, 1)
+	if len(kept) != 1 {
+		t.Fatalf("got %v, want one folder", kept)
+	}
+	if old, err := server.GetObject(gcp.Split(kept[0].Location + "/OUT/model")); err != nil || len(old.Content) != largeObject {
+		t.Errorf("got %d bytes and %v in %s, want the old object", len(old.Content), err, kept[0].Location)
+	}
 }
 
 func TestContract(t *testing.T) { enginetest.Run(t, withGrace(200*time.Millisecond)) }

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"errors"
 	"io"
 	"os"
 	"time"
@@ -36,6 +37,31 @@ func (p *logPipe) drain() {
 	_ = p.Close()
 	_ = p.reader.SetReadDeadline(time.Now().Add(daemonPatience))
 	<-p.copied
+}
+
+// relayed returns a pipe that leads to a log through the relay, and one that ends when all that was written to the first is there.
+func (e *Engine) relayed(log *os.File) (pipe, copied *os.File, err error) {
+	reader, pipe, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer reader.Close()
+	copied, copying, err := os.Pipe()
+	if err != nil {
+		return nil, nil, errors.Join(err, pipe.Close())
+	}
+	defer copying.Close()
+	if err := e.relay.send(reader, log, copying); err != nil {
+		return nil, nil, errors.Join(err, pipe.Close(), copied.Close())
+	}
+	return pipe, copied, nil
+}
+
+// awaitCopy is drain for the relay. It does nothing with nil.
+func awaitCopy(copied *os.File) {
+	_ = copied.SetReadDeadline(time.Now().Add(daemonPatience))
+	_, _ = copied.Read(make([]byte, 1))
+	_ = copied.Close()
 }
 
 // lossy drops what cannot be written, so that a full disk does not stop a task that prints.

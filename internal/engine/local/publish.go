@@ -109,25 +109,10 @@ func makeLike(dir string, own fs.DirEntry) error {
 	return os.MkdirAll(dir, info.Mode().Perm()|0o700)
 }
 
-func (p publication) upload(ctx context.Context, d *Draft, name string) error {
-	from, url, earlier := filepath.Join(d.Dir, name), d.Destination+"/"+filepath.ToSlash(name), filepath.Join(d.replacedDir(), name)
-	if !exists(earlier) {
-		// An account that may only create objects can neither read nor replace one.
-		err := p.google.Storage().Download(ctx, url, earlier)
-		if _, refused := gcp.Refused(err); err != nil && !refused && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if files.Same(earlier, from) {
-			_ = os.Remove(earlier)
-		}
-	}
-	return p.google.Storage().Upload(ctx, from, url)
-}
-
 // putFile writes through a link or into a device, as the task itself would have.
 func (d *Draft) putFile(name string) error {
 	from, to := filepath.Join(d.Dir, name), filepath.Join(d.Destination, name)
-	if target, err := filepath.EvalSymlinks(to); err == nil {
+	if target := linkTarget(to); exists(filepath.Dir(target)) {
 		to = target
 	}
 	info, err := os.Stat(to)
@@ -137,8 +122,34 @@ func (d *Draft) putFile(name string) error {
 		return writeInto(from, to)
 	case err == nil && isAppended && start.begins(from):
 		return appendFrom(from, start.Size, to)
+	case err == nil && isReadOnly(to) && !isWritable(to) && !isReadOnly(from):
+		return fmt.Errorf("%s is write-protected", to)
 	}
 	return files.Supersede(from, to, filepath.Join(d.replacedDir(), name))
+}
+
+// linkTarget returns the file that writing to a path would change or create.
+func linkTarget(path string) string {
+	if _, err := os.Stat(path); err == nil {
+		return resolved(path)
+	}
+	const longestChain = 40
+	for range longestChain {
+		text, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(text) {
+			text = filepath.Join(resolved(filepath.Dir(path)), text)
+		}
+		path = text
+	}
+	return path
+}
+
+func isReadOnly(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&0o222 == 0
 }
 
 func writeInto(from, to string) error {

@@ -1,9 +1,10 @@
 package local
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,42 +17,60 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// findRemoved lists the files of each folder output that the task would have removed, had it worked there and not in a draft.
-// It spares whatever this run has published, the task's inputs, and a folder that holds the workdir.
-func (r *runner) findRemoved() {
-	for _, f := range slices.Concat(r.Job.Files, r.Attempt.Files) {
-		d, _ := draftOf(r.drafts, r.Variables[f.Variable])
-		if !f.Output || !f.Folder || d == nil || job.IsURL(d.Destination) {
+// findRemoved lists the old files that the task would have removed, had it worked at its destinations and not in drafts.
+// A companion that was ended has run only the start of its script.
+func (r *runner) findRemoved(ranToEnd bool) {
+	for _, d := range r.drafts {
+		if job.IsURL(d.Destination) {
 			continue
 		}
-		_, holdsWorkdir := within(resolved(d.Destination), resolved(r.Job.Workdir))
-		_, holdsState := within(resolved(d.Destination), resolved(r.Root))
-		// A task that has written nothing may have left before its rm.
-		if holdsWorkdir || holdsState || !hasFiles(d.Dir) {
-			continue
-		}
-		isShared := r.Job.Tasks > 1 && slices.Contains(r.Job.Files, f)
+		var doubted []string
 		for _, removal := range r.removalsIn(d) {
-			if !isShared || removal.ByTask {
-				d.Removed = append(d.Removed, matches(removal, d.Destination)...)
+			isCertain := removal.Certain && (ranToEnd || removal.First) && r.mayClear(d, removal)
+			for _, name := range matches(removal, d.Destination) {
+				switch isWritten := isFile(filepath.Join(d.Dir, name)); {
+				case isWritten && isLink(filepath.Join(d.Destination, name)):
+					d.Removed = append(d.Removed, name) // the new file goes in the link's place, and not to its target
+				case isWritten || r.spares(d, name):
+				case isCertain:
+					d.Removed = append(d.Removed, name)
+				default:
+					doubted = append(doubted, name)
+				}
 			}
 		}
 		slices.Sort(d.Removed)
-		d.Removed = slices.DeleteFunc(slices.Compact(d.Removed), func(name string) bool { return r.spares(d, name) })
+		d.Removed = slices.Compact(d.Removed)
+		r.tellOfDoubted(d, doubted)
 	}
 }
 
-// removalsIn returns the removals that concern a draft, with patterns that start from it.
-func (r *runner) removalsIn(d *Draft) (all []shell.Removal) {
-	for _, removal := range r.effects.removals {
-		if name, ok := within(d.Dir, removal.Pattern); ok {
-			removal.Pattern = filepath.ToSlash(name)
-			all = append(all, removal)
+func (r *runner) tellOfDoubted(d *Draft, names []string) {
+	for _, name := range names {
+		if _, isRemoved := slices.BinarySearch(d.Removed, name); !isRemoved {
+			fmt.Fprintf(r.log, "gonogo: older files such as %s stay in %s, as it is not certain that the task would have removed them\n",
+				name, d.Destination)
+			return
 		}
 	}
+}
+
+// mayClear holds for a folder output that the task has written to, that is its own, and that holds neither the workdir nor the state.
+func (r *runner) mayClear(d *Draft, removal shell.Removal) bool {
+	isOutput := func(f engine.File) bool { return f.Output && f.Folder && r.Variables[f.Variable] == d.Dir }
+	isOwn := slices.ContainsFunc(r.Attempt.Files, isOutput) ||
+		slices.ContainsFunc(r.Job.Files, isOutput) && (r.Job.Tasks == 1 || removal.ByTask)
+	_, holdsWorkdir := within(resolved(d.Destination), resolved(r.Job.Workdir))
+	_, holdsState := within(resolved(d.Destination), resolved(r.Root))
+	return isOwn && !holdsWorkdir && !holdsState && hasFiles(d.Dir)
+}
+
+func (r *runner) removalsIn(d *Draft) []shell.Removal {
+	all := slices.DeleteFunc(slices.Clone(r.effects.removals), func(removal shell.Removal) bool { return removal.Folder != d.Dir })
 	before, _ := d.opened.Stat()
-	if now, err := os.Stat(d.Dir); err == nil && !os.SameFile(before, now) {
-		all = append(all, shell.Removal{Pattern: ".", Recursive: true})
+	if now, err := os.Lstat(d.Dir); err == nil && now.IsDir() && !os.SameFile(before, now) {
+		// A script that has looked into the draft may have made it anew only because it was empty.
+		all = append(all, shell.Removal{Pattern: ".", Recursive: true, Certain: !r.effects.consulted[d.Dir], First: true})
 	}
 	return all
 }
@@ -60,34 +79,53 @@ func (r *runner) removalsIn(d *Draft) (all []shell.Removal) {
 func matches(r shell.Removal, dir string) (names []string) {
 	found, _ := fs.Glob(os.DirFS(dir), r.Pattern) // a malformed pattern matches nothing
 	for _, match := range found {
-		isHidden := strings.HasPrefix(path.Base(match), ".")
-		if isHidden && !strings.HasPrefix(path.Base(r.Pattern), ".") {
-			continue
-		}
-		if info, err := os.Lstat(filepath.Join(dir, match)); err == nil && !info.IsDir() && match != "." {
-			names = append(names, match)
-		} else if r.Recursive {
-			// What cannot be listed stays.
-			_ = files.Each(resolved(filepath.Join(dir, match)), func(name string) error {
+		path := filepath.Join(dir, match)
+		switch {
+		case isHiddenFrom(r.Pattern, match):
+		case !isFile(path) && r.Recursive:
+			_ = files.Each(path, func(name string) error { // what cannot be listed stays
 				names = append(names, filepath.Join(match, name))
 				return nil
 			})
+		case isFile(path) && !r.FoldersOnly && match != ".":
+			names = append(names, match)
 		}
 	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool { return r.SparesLinks && isLink(filepath.Join(dir, name)) })
 }
 
+// isHiddenFrom holds where a shell's * would not have matched the dot at the start of a name.
+func isHiddenFrom(pattern, match string) bool {
+	patterns := strings.Split(pattern, "/")
+	for i, name := range strings.Split(match, "/") {
+		if strings.HasPrefix(name, ".") && !strings.HasPrefix(patterns[i], ".") {
+			return true
+		}
+	}
+	return false
+}
+
+// isFile holds for whatever exists and is no folder, links included.
+func isFile(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && !info.IsDir()
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
+
+// spares holds for the task's inputs, what gonogo keeps, and whatever has changed since the run began.
 func (r *runner) spares(d *Draft, name string) bool {
 	path := filepath.Join(d.Destination, name)
 	isInput := slices.ContainsFunc(slices.Concat(r.Job.Files, r.Attempt.Files), func(f engine.File) bool {
-		_, isBelow := within(f.Path, path)
+		_, isBelow := within(resolved(f.Path), filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path)))
 		isMatched, _ := filepath.Match(f.Path, path)
 		return !f.Output && (isBelow || isMatched)
 	})
-	written, err := os.Lstat(filepath.Join(d.Dir, name))
-	isReplaced := err == nil && !written.IsDir()
 	isOurs := strings.Contains(string(filepath.Separator)+name, string(filepath.Separator)+hiddenPrefix)
-	return isInput || isReplaced || isOurs || !changedAt(path).Before(r.runBegan)
+	return isInput || isOurs || !changedAt(path).Before(r.runBegan)
 }
 
 // firstDraftTime returns when the run made its first draft, by the clock that files have.
@@ -103,13 +141,13 @@ func (e *Engine) firstDraftTime(handle engine.Handle) (time.Time, error) {
 func (d *Draft) putAsideRemoved() error {
 	for _, name := range d.Removed {
 		path, earlier := filepath.Join(d.Destination, name), filepath.Join(d.replacedDir(), name)
-		if exists(earlier) || !exists(path) {
+		if exists(earlier) || !isFile(path) {
 			continue
 		}
 		if err := files.Move(path, earlier); err != nil {
 			return err
 		}
-		if err := os.RemoveAll(path); err != nil { // Move may have copied it
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) { // Move may have copied it
 			return err
 		}
 		for dir := filepath.Dir(name); dir != "."; dir = filepath.Dir(dir) {

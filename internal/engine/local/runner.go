@@ -25,6 +25,8 @@ import (
 // RunnerCommand is the first argument with which the engine starts this program. It must then call RunTask with the rest.
 const RunnerCommand = "__task"
 
+const relayArgument = "relay"
+
 const (
 	runnerTick = 50 * time.Millisecond
 	// Statuses as a shell, and timeout(1), give them.
@@ -80,13 +82,15 @@ type runner struct {
 }
 
 // RunTask runs the attempt that a file describes, or settles one that a root, a handle and a grace period name.
-// It returns an exit status.
+// With relayArgument, it is the relay. It returns an exit status.
 func RunTask(args []string) int {
 	status, err := 0, errors.New("only gonogo starts a runner")
-	switch len(args) {
-	case 1:
+	switch {
+	case len(args) == 1 && args[0] == relayArgument:
+		err = runRelay()
+	case len(args) == 1:
 		status, err = runFile(args[0])
-	case 3:
+	case len(args) == 3:
 		var grace time.Duration
 		if grace, err = time.ParseDuration(args[2]); err == nil {
 			err = settleAlone(args[0], engine.Handle(args[1]), grace)
@@ -146,7 +150,7 @@ func (r *runner) run(ctx context.Context) (status int, err error) {
 	interrupted := r.settle(ctx, started, wentWell)
 	if r.stopped(ctx) {
 		if record, _ := readRecord(r.engine.path(r.Handle, recordExtension)); record.dismissed {
-			return status, r.publish(ctx)
+			return status, r.publish(ctx, false)
 		}
 		return cmp.Or(status, stoppedStatus), nil
 	}
@@ -156,7 +160,7 @@ func (r *runner) run(ctx context.Context) (status int, err error) {
 	if err := r.checkOutputs(started, interrupted); err != nil {
 		return status, err
 	}
-	return status, r.publish(ctx)
+	return status, r.publish(ctx, true)
 }
 
 // settle ends all that the task has started, and returns the files that had to be left unfinished.

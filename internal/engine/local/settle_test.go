@@ -51,6 +51,30 @@ func TestNoKindOfDaemonOutlivesItsTask(t *testing.T) {
 	}
 }
 
+func TestASharedServerOutlivesTheTaskThatStartedIt(t *testing.T) {
+	t.Parallel()
+	h := enginetest.NewHarness(t, withGrace(0))
+	// Like tmux, it has a name of its own and starts others' processes, which inherit the task's marks.
+	handle := h.Start(`
+		ln -s /bin/sh 'tmux: server'
+		(setsid './tmux: server' -c 'sleep 600 & echo $$ $! > pids; wait' >/dev/null 2>&1 &)
+		until [ -s pids ]; do sleep 0.01; done; cat pids`, h.Key(0, 0, 1))[0]
+	h.End(handle)
+	left := alive(h, handle)
+	if kill(left); len(left) != 2 {
+		t.Errorf("got %v alive, want the server and its child", left)
+	}
+}
+
+func TestAProgramThatOpensItsStreamsLosesNoneOfTheLog(t *testing.T) {
+	t.Parallel()
+	h := enginetest.NewHarness(t, withGrace(0))
+	handle := h.Start(`echo first; dev=/dev; echo second > $dev/stderr; echo third | dd of=$dev/fd/1 status=none`, h.Key(0, 0, 1))[0]
+	if h.End(handle); h.Log(handle, 0) != "first\nsecond\nthird\n" {
+		t.Errorf("got %q, want all three lines", h.Log(handle, 0))
+	}
+}
+
 func TestAWriterFinishesThoughItsFileIsNoOutput(t *testing.T) {
 	t.Parallel()
 	h := enginetest.NewHarness(t, withGrace(0))

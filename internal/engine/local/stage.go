@@ -122,17 +122,20 @@ func (r *runner) checkOutputs(started time.Time, interrupted []string) error {
 }
 
 // publish first records that the task's work is done, so that whoever observes the attempt can finish this if the runner is killed.
-func (r *runner) publish(ctx context.Context) error {
+func (r *runner) publish(ctx context.Context, ranToEnd bool) error {
 	if len(r.drafts) == 0 {
 		return nil
 	}
-	r.findRemoved()
+	r.findRemoved(ranToEnd)
 	r.noteDrafts("publishing")
 	if err := r.engine.publish(context.WithoutCancel(ctx), r.google, r.Handle, r.drafts); err != nil {
 		return err
 	}
 	r.note("published all")
 	r.published = true
+	for _, path := range besideDrafts(r.drafts) {
+		fmt.Fprintln(r.log, "gonogo: the task wrote this outside its outputs, and it is not published:", path)
+	}
 	return nil
 }
 

@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -89,6 +88,13 @@ func (e *Engine) start(j *engine.Job, attempt engine.Attempt, handle engine.Hand
 		return err
 	}
 	defer log.Close()
+	var copied *os.File
+	if !e.needsRunner(t) {
+		if log, copied, err = e.relayed(log); err != nil {
+			return err
+		}
+		defer log.Close()
+	}
 	ours, theirs, err := os.Pipe()
 	if err != nil {
 		return err
@@ -113,27 +119,29 @@ func (e *Engine) start(j *engine.Job, attempt engine.Attempt, handle engine.Hand
 	e.children.Store(handle, now)
 	go func() {
 		defer ours.Close()
-		e.reap(cmd, handle, record, now, settle)
+		reap(cmd, handle, record, now, settle)
+		awaitCopy(copied)
+		e.release(handle, record)
 	}()
 	return nil
 }
 
-// needsRunner reports whether there is more to an attempt than running its script with the log as its output.
-func (t *task) needsRunner() bool {
+// needsRunner reports whether there is more to an attempt than running its script and relaying what that prints.
+// A scheduler's signal reaches the task first, which only the runner can tell from the task's own end.
+func (e *Engine) needsRunner(t *task) bool {
 	j, a := &t.Job, t.Attempt
 	hasParts := len(j.Steps)+len(j.Files)+len(a.Files)+len(j.Secrets) > 0 || j.Image != "" || j.Dsub != nil
-	reopensLog := strings.Contains(j.Script, "/dev/stdout") || strings.Contains(j.Script, "/dev/stderr")
-	return hasParts || reopensLog || a.Timeout > 0 || a.Leased
+	return hasParts || a.Timeout > 0 || a.Leased || e.Node != nil
 }
 
 // command returns what the wrapper runs, and its variables: the script itself where that is all, and else the runner.
 func (e *Engine) command(t *task, self string) (argv, variables []string, err error) {
-	if j := &t.Job; e.Node != nil {
-		// A scheduler's signal reaches the task first, which only the runner can tell from its own end.
-		t.Spread, t.Several = e.Node.Spread, e.Node.Several
-	} else if !t.needsRunner() {
+	if j := &t.Job; !e.needsRunner(t) {
 		script, err := e.script(j, j.Step)
 		return append(slices.Clone(e.shellOf(j.Step)), script), t.onHost(j.Step), err
+	}
+	if e.Node != nil {
+		t.Spread, t.Several = e.Node.Spread, e.Node.Several
 	}
 	text, err := json.Marshal(t)
 	if err != nil {
@@ -164,8 +172,8 @@ func startError(j *engine.Job, err error) error {
 	return &engine.Refusal{Reason: fmt.Sprintf("the shell cannot start in %s: %v", j.Workdir, err)}
 }
 
-// reap keeps the record locked until what the task has left is settled, by a process that goes on if this one dies.
-func (e *Engine) reap(wrapper *exec.Cmd, handle engine.Handle, locked *os.File, started time.Time, settle []string) {
+// reap returns when what the task has left is settled, by a process that holds the record's lock, and goes on if this one dies.
+func reap(wrapper *exec.Cmd, handle engine.Handle, locked *os.File, started time.Time, settle []string) {
 	_ = wrapper.Wait() // the task's status is in the record
 	pid := wrapper.Process.Pid
 	if all, _ := listProcessesSince(pid, started); len(record{held: true, pid: pid}.tree(all, handle)) > 0 {
@@ -174,6 +182,10 @@ func (e *Engine) reap(wrapper *exec.Cmd, handle engine.Handle, locked *os.File, 
 			kill(record{held: true, pid: pid}.tree(all, handle))
 		}
 	}
+}
+
+// release lets an attempt be seen as ended.
+func (e *Engine) release(handle engine.Handle, locked *os.File) {
 	// Closing is not enough while a child that is being forked shares the file.
 	_ = errors.Join(unlock(locked), locked.Close())
 	e.children.Delete(handle)

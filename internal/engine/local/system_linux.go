@@ -2,6 +2,7 @@ package local
 
 import (
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -98,7 +99,19 @@ func appendProcess(all []process, pid int) []process {
 	if unix.Prlimit(pid, unix.RLIMIT_RSS, nil, &limit) == nil {
 		p.tag = limit.Cur >> 10
 	}
+	if p.mark != "" || p.tag/leastTag == 1 {
+		command, _ := os.ReadFile(dir + "/cmdline")
+		p.isShared = isSharedServer(p.name, string(command))
+	}
 	return append(all, p)
+}
+
+// isSharedServer holds for what the first of its users starts for all: a terminal multiplexer, an ssh ControlMaster, GnuPG's agent
+// and the process that keeps Podman's namespace. It also holds for the supervisor of another run that was detached.
+func isSharedServer(name, commandLine string) bool {
+	return slices.Contains([]string{"tmux: server", "screen", "gpg-agent", "catatonit", "podman pause"}, name) ||
+		name == "ssh" && strings.Contains(commandLine, " [mux]") ||
+		strings.HasPrefix(commandLine, "gonogo\x00"+SuperviseCommand+"\x00")
 }
 
 // openFilesOf reads the links in proc_pid_fd(5), whose modes say how each file was opened.

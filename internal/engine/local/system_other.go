@@ -35,5 +35,10 @@ func openFilesOf(int) openFiles                            { return openFiles{} 
 func isWritable(string) bool                               { return false }
 func changedAt(string) time.Time                           { return time.Now() }
 
+type relay struct{}
+
+func (*relay) send(_, _, _ *os.File) error { return errors.ErrUnsupported }
+func runRelay() error                      { return errors.ErrUnsupported }
+
 // Wake has no meaning on this system.
 func Wake(int) {}

@@ -19,6 +19,10 @@ type Task struct {
 	// Own names the variables whose values differ from task to task.
 	Own []string
 	Dir string // "" if it is not known
+	// Folders are empty ones that stand in for folders with files. Removals are looked for only in those.
+	Folders []string
+	// StopsOnError means that its shell runs with -e.
+	StopsOnError bool
 	// ReadFile returns the text of a script that the task calls. If it is nil, none is followed.
 	ReadFile func(path string) (text string, ok bool)
 }
@@ -33,9 +37,15 @@ type Usage struct {
 	// SetsOthers means that it runs unseen text which may set any variable, as source and eval do.
 	SetsOthers bool
 	Writes     []Write
-	Removals   []Removal
+	// Touched are the paths that touch is given.
+	Touched  []string
+	Removals []Removal
+	// Consulted has the Folders that other commands are given: true if the script may make one anew because of what it holds.
+	Consulted map[string]bool
 	// Programs are the paths of the source files in other languages that its commands name.
 	Programs []string
+
+	hasWorked bool // a command has come that may take long
 }
 
 // taskReader follows one script's variables and its working directory, as far as they are certain.
@@ -44,6 +54,9 @@ type taskReader struct {
 	Task
 	depth    int  // of scripts that call each other
 	followed *int // counts those
+	// exported has the variables that a called script gets, and private those of its callers that it does not get.
+	exported, private map[string]bool
+	inDoubt           bool // the shell may have left with a success by now, or may not run rm as it is written
 }
 
 // UsageOf reads a script for bash or sh. It fails for a broken one, or one in another language.
@@ -52,8 +65,14 @@ func UsageOf(script string, t Task) (u Usage, ok bool) {
 		return u, false
 	}
 	u.Reads, u.Uses, u.Sets = map[string]bool{}, map[string]int{}, map[string]bool{}
-	top := taskReader{Usage: &u, Task: t, followed: new(int)}
-	ok = top.child(nil).read(script, true, true)
+	u.Consulted = map[string]bool{}
+	top := taskReader{Usage: &u, Task: t, followed: new(int), exported: map[string]bool{}}
+	for name := range t.Variables {
+		top.exported[name] = true
+	}
+	r := top.child(nil)
+	r.StopsOnError = t.StopsOnError
+	ok = r.read(script, reach{true, true, true, true})
 	return u, ok
 }
 
@@ -62,55 +81,19 @@ func (r *taskReader) child(words []*syntax.Word) *taskReader {
 	c := *r
 	c.Variables, c.Own, c.depth = map[string]string{}, slices.Clone(r.Own), r.depth+1
 	maps.Copy(c.Variables, r.Variables)
-	maps.DeleteFunc(c.Variables, func(name, _ string) bool { return !syntax.ValidName(name) })
+	c.forgetArguments()
+	c.exported, c.private, c.StopsOnError = maps.Clone(r.exported), map[string]bool{}, false
+	for name := range c.Variables {
+		c.private[name] = !c.exported[name]
+	}
 	for i, word := range words {
 		if value, ok := r.value(word, expand.Literal); ok {
 			c.set(strconv.Itoa(i), value, r.isOwn(word))
+		} else if _, isQuoted := word.Parts[0].(*syntax.DblQuoted); !isQuoted {
+			break // it may stand for any number of arguments
 		}
 	}
 	return &c
-}
-
-// read takes how sure it is that the script is called: see markCertain and unconditional.
-func (r *taskReader) read(script string, isCertain, isAlways bool) bool {
-	if tooDeep(script) >= 0 {
-		return false
-	}
-	tree, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	if err != nil {
-		return false
-	}
-	certain, always := map[*syntax.Stmt]bool{}, map[*syntax.Stmt]bool{}
-	for _, stmt := range tree.Stmts {
-		markCertain(stmt, certain)
-	}
-	for _, stmt := range unconditional(tree.Stmts) {
-		always[stmt] = true
-	}
-	for node := range syntax.Preorder(tree) {
-		r.noteVariables(node)
-		if stmt, ok := node.(*syntax.Stmt); ok {
-			r.statement(stmt, isCertain && certain[stmt], isAlways && always[stmt])
-		}
-	}
-	return true
-}
-
-// markCertain marks the commands of a statement that run if the script gets that far and none fails. It reports whether all do.
-func markCertain(stmt *syntax.Stmt, certain map[*syntax.Stmt]bool) bool {
-	switch command := stmt.Cmd.(type) {
-	case *syntax.BinaryCmd:
-		isChain := command.Op == syntax.AndStmt || command.Op == syntax.OrStmt
-		return isChain && markCertain(command.X, certain) && command.Op == syntax.AndStmt && markCertain(command.Y, certain)
-	case *syntax.CallExpr:
-		certain[stmt] = !stmt.Background
-		// Any other command before && may be a condition.
-		return !stmt.Negated && (len(command.Args) == 0 || slices.Contains([]string{"cd", "mkdir", "rm"}, command.Args[0].Lit()))
-	case *syntax.DeclClause:
-		certain[stmt] = true
-		return true
-	}
-	return false
 }
 
 // unconditional returns the statements, and the parts of their pipelines, up to the first that may end the script.
@@ -129,71 +112,104 @@ func unconditional(stmts []*syntax.Stmt) (all []*syntax.Stmt) {
 	return all
 }
 
-func (r *taskReader) statement(stmt *syntax.Stmt, isCertain, isAlways bool) {
-	r.noteRedirects(stmt.Redirs, isAlways)
+func (r *taskReader) statement(stmt *syntax.Stmt, at reach) {
+	r.noteRedirects(stmt.Redirs, at.always)
 	switch command := stmt.Cmd.(type) {
 	case *syntax.DeclClause:
-		r.assign(command.Args, isCertain)
+		r.assign(command.Args, at.inBlock)
+		if command.Variant.Value == "export" && at.inTask {
+			r.export(command.Args)
+		}
 	case *syntax.CallExpr:
-		if len(command.Args) == 0 {
-			r.assign(command.Assigns, isCertain)
-			return
+		switch {
+		case len(command.Args) == 0:
+			r.assign(command.Assigns, at.inBlock)
+		case len(command.Assigns) == 0:
+			r.call(command.Args, at)
+		default:
+			// These hold for that command alone.
+			own := *r
+			own.Variables, own.exported, own.private = maps.Clone(r.Variables), maps.Clone(r.exported), maps.Clone(r.private)
+			own.Own = slices.Clone(r.Own)
+			own.assign(command.Assigns, true)
+			own.export(command.Assigns)
+			// Its arguments are expanded before they do.
+			if mentions(command, func(name string) bool { return own.Variables[name] != r.Variables[name] }) {
+				maps.DeleteFunc(own.Variables, func(name, value string) bool { return r.Variables[name] != value })
+			}
+			own.call(command.Args, at)
+			r.forgetTargets(command.Args)
+			r.Dir, r.inDoubt = own.Dir, own.inDoubt
 		}
-		for _, a := range command.Assigns {
-			r.Sets[a.Name.Value] = true
-		}
-		r.call(command.Args, isCertain, isAlways)
 	}
 }
 
-func (r *taskReader) call(words []*syntax.Word, isCertain, isAlways bool) {
+// forgetTargets takes on a builtin such as read, which sets variables.
+func (r *taskReader) forgetTargets(words []*syntax.Word) {
+	if name := words[0].Lit(); slices.Contains([]string{"read", "mapfile", "readarray", "getopts", "printf"}, name) {
+		r.noteTargets(name, words[1:])
+	}
+}
+
+func (r *taskReader) call(words []*syntax.Word, at reach) {
 	r.notePrograms(words)
+	r.forgetTargets(words)
 	options, operands := splitOptions(words[1:])
-	switch _, name := filepath.Split(words[0].Lit()); name {
+	isRead := false
+	_, name := filepath.Split(words[0].Lit())
+	switch name {
 	case "exec", "nohup":
 		if len(options) == 0 && len(operands) > 0 {
-			r.call(operands, isCertain, isAlways)
+			r.call(operands, at)
 		}
+		r.inDoubt = r.inDoubt || name == "exec" && len(operands) > 0
+		return
 	case "cd", "pushd", "popd":
-		r.changeDir(operands, isCertain)
+		r.changeDir(operands, at.inBlock)
+		return
+	case "exit", "trap", "shift", "set":
+		r.noteFlow(name, words[1:], at)
+		return
 	case "tee":
 		for _, word := range operands {
-			r.noteWrite(word, hasOption(options, "a", "--append"), isAlways)
+			r.noteWrite(word, hasOption(options, "a", "--append"), at.always)
 		}
-	case "rm", "find":
-		if isCertain {
-			r.noteRemovals(name, words[1:])
+	case "touch":
+		r.noteTouched(operands)
+	case "unset":
+		for _, word := range operands {
+			delete(r.Variables, word.Lit())
 		}
-	case "read", "mapfile", "readarray", "getopts", "printf":
-		r.noteTargets(name, words[1:])
 	case "eval", "module", "ml", "conda", "mamba", "micromamba":
 		r.SetsOthers = true
 	case "source", ".":
-		r.source(operands, isCertain, isAlways)
+		isRead = r.source(operands, at)
 	case "bash", "sh":
-		r.callShell(words[1:], isCertain, isAlways)
+		isRead = r.callShell(words[1:], at)
 	default:
-		if program, _ := r.value(words[0], expand.Literal); strings.Contains(program, "/") {
-			r.follow(words, false, isCertain, isAlways)
-		}
+		program, _ := r.value(words[0], expand.Literal)
+		isRead = strings.Contains(program, "/") && r.follow(words, false, at) != nil
+	}
+	if !isRead {
+		r.noteProgram(name, &syntax.CallExpr{Args: words}, at)
 	}
 }
 
-// callShell reads the file or the -c text that a shell is given.
-func (r *taskReader) callShell(args []*syntax.Word, isCertain, isAlways bool) {
+// callShell reads the file or the -c text that a shell is given, and reports whether it could.
+func (r *taskReader) callShell(args []*syntax.Word, at reach) bool {
 	isInline := false
 	for len(args) > 1 && isOption(args[0].Lit()) {
 		option := []string{args[0].Lit()}
-		isInline = isInline || hasOption(option, "c", "")
+		isInline, at.inTask = isInline || hasOption(option, "c", ""), at.inTask && !hasOption(option, "nf", "")
 		if args = args[1:]; hasOption(option, "o", "") && len(args) > 1 {
 			args = args[1:] // as in -o pipefail
 		}
 	}
 	if !isInline {
-		r.follow(args, true, isCertain, isAlways)
-	} else if script, ok := r.value(args[0], expand.Literal); ok && r.mayFollow() {
-		r.child(args[1:]).read(script, isCertain, isAlways)
+		return r.follow(args, true, at) != nil
 	}
+	script, ok := r.value(args[0], expand.Literal)
+	return ok && r.mayFollow() && r.child(args[1:]).read(script, at)
 }
 
 func (r *taskReader) mayFollow() bool {
@@ -204,7 +220,7 @@ func (r *taskReader) mayFollow() bool {
 
 // follow reads a file that is called with arguments, and returns its reader or nil.
 // Unless the file is given to a shell, it must show that it is a script.
-func (r *taskReader) follow(words []*syntax.Word, isForShell, isCertain, isAlways bool) *taskReader {
+func (r *taskReader) follow(words []*syntax.Word, isForShell bool, at reach) *taskReader {
 	if len(words) == 0 || r.ReadFile == nil {
 		return nil
 	}
@@ -217,21 +233,22 @@ func (r *taskReader) follow(words []*syntax.Word, isForShell, isCertain, isAlway
 		r.Programs = append(r.Programs, path)
 		return nil
 	}
-	if called := r.child(words); ok && called.read(script, isCertain, isAlways) {
+	if called := r.child(words); ok && called.read(script, at) {
 		return called
 	}
 	return nil
 }
 
-// source follows a file whose variables and working directory stay in this shell.
-func (r *taskReader) source(words []*syntax.Word, isCertain, isAlways bool) {
-	sourced := r.follow(words, true, isCertain, isAlways)
+// source follows a file whose variables and working directory stay in this shell, and reports whether it could.
+func (r *taskReader) source(words []*syntax.Word, at reach) bool {
+	sourced := r.follow(words, true, at)
 	if sourced == nil {
 		r.SetsOthers = true
-		return
+		return false
 	}
 	maps.DeleteFunc(r.Variables, func(name, value string) bool { return syntax.ValidName(name) && sourced.Variables[name] != value })
-	r.Dir = sourced.Dir
+	r.Dir, r.inDoubt = sourced.Dir, sourced.inDoubt
+	return true
 }
 
 var programExtensions = strings.Fields(".py .r .pl .rb .jl .js .awk .m .ipynb")

@@ -2,6 +2,7 @@ package shell_test
 
 import (
 	"fmt"
+	"path"
 	"runtime"
 	"testing"
 
@@ -14,7 +15,7 @@ func TestWhatAScriptAppendsToAndRemoves(t *testing.T) {
 	}
 	beside := map[string]string{"/work/add.sh": `date >>"$1"`, "/work/loop.sh": ". loop.sh; . loop.sh"}
 	task := shell.Task{
-		Variables: map[string]string{"O": "/o", "ROW": "r"}, Own: []string{"ROW"}, Dir: "/work",
+		Variables: map[string]string{"O": "/o", "ROW": "r"}, Own: []string{"ROW"}, Dir: "/work", Folders: []string{"/o"},
 		ReadFile: func(path string) (string, bool) { return beside[path], beside[path] != "" },
 	}
 	for script, want := range map[string]string{
@@ -48,7 +49,13 @@ func TestWhatAScriptAppendsToAndRemoves(t *testing.T) {
 				appended = append(appended, write.Path)
 			}
 		}
-		if got := fmt.Sprint(appended, usage.Removals); got != want {
+		var removed []string
+		for _, removal := range usage.Removals {
+			if removal.Certain {
+				removed = append(removed, fmt.Sprintf("{%s %t %t}", path.Join(removal.Folder, removal.Pattern), removal.Recursive, removal.ByTask))
+			}
+		}
+		if got := fmt.Sprint(appended, removed); got != want {
 			t.Errorf("%s: got %s, want %s", script, got, want)
 		}
 	}

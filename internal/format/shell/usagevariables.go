@@ -46,6 +46,7 @@ func (r *taskReader) noteVariables(node syntax.Node) {
 
 func (r *taskReader) set(name, value string, isOwn bool) {
 	r.Variables[name] = value
+	delete(r.private, name)
 	if r.Own = slices.DeleteFunc(r.Own, func(own string) bool { return own == name }); isOwn {
 		r.Own = append(r.Own, name)
 	}
@@ -87,6 +88,14 @@ func (r *taskReader) assign(assignments []*syntax.Assign, isCertain bool) {
 	}
 }
 
+func (r *taskReader) export(assignments []*syntax.Assign) {
+	for _, a := range assignments {
+		if a.Name != nil {
+			r.exported[a.Name.Value] = true
+		}
+	}
+}
+
 type expander func(*expand.Config, *syntax.Word) (string, error)
 
 // value expands a word, and fails for one that depends on a command or on a variable that is not known.
@@ -97,7 +106,7 @@ func (r *taskReader) value(word *syntax.Word, how expander) (string, bool) {
 	}
 	for node := range syntax.Preorder(word) {
 		switch node := node.(type) {
-		case *syntax.CmdSubst, *syntax.ProcSubst, *syntax.ArithmExp:
+		case *syntax.CmdSubst, *syntax.ProcSubst, *syntax.ArithmExp, *syntax.ExtGlob:
 			return "", false
 		case *syntax.ParamExp:
 			if !r.canExpand(node) {
@@ -130,8 +139,13 @@ func (r *taskReader) path(word *syntax.Word, how expander) (string, bool) {
 
 // isOwn reports whether a word is made from a variable of the task's own.
 func (r *taskReader) isOwn(word *syntax.Word) bool {
-	for node := range syntax.Preorder(word) {
-		if p, ok := node.(*syntax.ParamExp); ok && slices.Contains(r.Own, p.Param.Value) {
+	return mentions(word, func(name string) bool { return slices.Contains(r.Own, name) })
+}
+
+// mentions reports whether a node expands a variable of some kind.
+func mentions(root syntax.Node, isOfKind func(name string) bool) bool {
+	for node := range syntax.Preorder(root) {
+		if p, ok := node.(*syntax.ParamExp); ok && p.Param != nil && isOfKind(p.Param.Value) {
 			return true
 		}
 	}
