@@ -1,9 +1,7 @@
 package check
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -32,8 +30,8 @@ func (p *pass) firstStale(w *writers, j *job.Job) (writer, bool) {
 	}
 	for folder := range w.of(j) {
 		for _, removal := range script.Removals {
-			pattern, isBelow := strings.CutPrefix(removal.Pattern, shell.StandIn(folder.variable))
-			if isBelow && folder.isFolder && p.leavesStale(w, folder, pattern) {
+			isInFolder := folder.isFolder && removal.Folder == shell.StandIn(folder.variable)
+			if isInFolder && removal.Certain && p.leavesStale(w, folder, removal.Pattern) {
 				return folder, true
 			}
 		}
@@ -41,12 +39,15 @@ func (p *pass) firstStale(w *writers, j *job.Job) (writer, bool) {
 	return writer{}, false
 }
 
-// leavesStale takes the rest of a removal's pattern after the folder. Any but the whole folder may be the task's own temporary files.
+// leavesStale takes a removal's pattern. Any but the whole folder may be the task's own temporary files.
 func (p *pass) leavesStale(w *writers, folder writer, pattern string) bool {
-	isWhole := pattern == "" || pattern == "/*"
+	if pattern == "." {
+		pattern = "*"
+	}
+	isWhole := pattern == "*"
 	switch {
 	case !job.IsURL(folder.path):
-		return !p.startsWithCopy(folder.job) && w.paths.HasMatch(folder.location, cmp.Or(strings.TrimPrefix(pattern, "/"), "*"))
+		return !p.startsWithCopy(folder.job) && w.paths.HasMatch(folder.location, pattern)
 	case !isWhole:
 		p.skip("input", "whether buckets hold old files that the script means to remove, which would stay")
 	}

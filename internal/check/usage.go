@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -22,6 +23,7 @@ func (p *pass) usage(j *job.Job) (shell.Usage, bool) {
 			task.Variables[column.Name] = shell.StandIn(column.Name)
 		}
 	}
+	task.Folders, task.StopsOnError = slices.Collect(maps.Values(task.Variables)), true
 	if p.group.Format == job.GonogoFormat {
 		task.Dir, task.ReadFile = ".", func(path string) (string, bool) { return p.readInWorkdir(j, path) }
 	}
