@@ -29,7 +29,8 @@ func (u unit) nameDrafts(a engine.Attempt, from, to string) (drafts []*local.Dra
 		if _, missing := os.Stat(numbered); missing == nil {
 			err = errors.Join(err, os.MkdirAll(to, 0o700), os.RemoveAll(named), os.Rename(numbered, named))
 		}
-		drafts = append(drafts, &local.Draft{Dir: named, Destination: d.Destination, Named: d.Named})
+		inBucket := local.BucketFolder(d.Destination, a.Key)
+		drafts = append(drafts, &local.Draft{Dir: named, Destination: d.Destination, Named: d.Named, BucketFolder: inBucket})
 	}
 	return drafts, err
 }
