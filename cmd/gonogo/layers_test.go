@@ -30,7 +30,9 @@ func TestImportsPointOneWay(t *testing.T) {
 			if layer(name) < 0 || isOwn && layer(own) > layer(name) {
 				t.Errorf("%s may not import %s", name, imported)
 			}
-			if top, _, _ := strings.Cut(imported, "/"); isPure && slices.Contains([]string{"os", "net", "syscall", "database"}, top) {
+			top, _, _ := strings.Cut(imported, "/")
+			doesIO := slices.Contains([]string{"os", "net", "syscall", "database"}, top) && imported != "net/url"
+			if isPure && doesIO {
 				t.Errorf("%s does no I/O, but imports %s", name, imported)
 			}
 		}
