@@ -13,8 +13,8 @@ func staleOutputs(p *pass) {
 	for _, j := range p.group.Jobs {
 		p.job = j.Name
 		if stale, found := p.firstStale(w, j); found {
-			p.warn(stale.at(), "the script removes files from %s/, but works in an empty draft; those of an earlier run stay beside the new ones",
-				stale.path).
+			const consequence = "those of an earlier run stay beside the new ones"
+			p.warn(stale.at(), "the script removes files from %s/, but works in an empty draft; %s", stale.path, consequence).
 				remedy("remove them before the run, or write each run to a folder of its own")
 		}
 	}

@@ -50,8 +50,12 @@ pack() {
 }
 
 bring() {
-  # Nothing is unpacked before the launcher has unpacked its own, older, copies.
-  while [ ! -e known ]; do sleep 0.2; done
+  # Files are overwritten only while the launcher waits for them, and never under a task that has gone ahead.
+  until [ -e waiting ] || [ -e started ]; do sleep 0.2; done
+  if [ -e started ] || [ -e delivered ]; then
+    share
+    return
+  fi
   : >busy
   trap 'rm -f busy' EXIT
   rm -rf "$own" && mkdir "$own" && tar -xzf - && [ -e whole ] && sums >known && : >delivered
