@@ -13,11 +13,10 @@ import (
 
 const rotatedNote = "gonogo: the kubelet has rotated this log, so lines may be missing here\n"
 
-// logSource is where the next lines of a launched pod's log come from.
+// logSource is where the next lines of a launched pod's log come from. The zero value is the kubelet.
 type logSource string
 
 const (
-	fromKubelet logSource = ""
 	// fromCopy is the launcher's own copy, which takes over once the kubelet has dropped lines.
 	fromCopy logSource = "copy"
 	// afterCopy means that all of the copy has been read. The kubelet has only the launcher's last words.
