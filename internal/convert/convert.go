@@ -179,11 +179,19 @@ func (v *converter) regions(res *job.Resources) []string {
 		locations = []job.Value[string]{endpoint}
 	}
 	for _, location := range locations {
-		if region, _ := v.catalog.Locate(location.V); region != nil && (res.Cloud == job.GoogleCloud || res.Cloud == job.AnyCloud) {
+		region, _ := v.catalog.Locate(location.V)
+		isGoogles := region != nil && (res.Cloud == job.GoogleCloud || res.Cloud == job.AnyCloud)
+		if isGoogles || location.Known() && goesToGoogle(v.group.Jobs[0], res) {
 			regions = append(regions, take(v, location))
 		}
 	}
 	return regions
+}
+
+// goesToGoogle reports whether Google is certain to get the request. A name that the catalog lacks is then carried as it is written,
+// since a job file without it would pass its check, and run in any region or on the smallest machine.
+func goesToGoogle(j *job.Job, res *job.Resources) bool {
+	return res.Cloud == job.GoogleCloud && j.Engine.Service() != ""
 }
 
 func (v *converter) job(j *job.Job) jobEntry {
@@ -228,6 +236,8 @@ func (v *converter) resources(j *job.Job) resources {
 	r := resources{Accelerator: v.accelerators(j, res), Nodes: max(take(v, pool.Nodes), 1)}
 	if m, err := v.catalog.Machine(res.Machine.V); err == nil && m != catalog.CloudTPU {
 		r.Machine, _ = m.Name, take(v, res.Machine)
+	} else if err != nil && res.Machine.Known() && goesToGoogle(j, res) {
+		r.Machine = take(v, res.Machine)
 	}
 	if res.CPUs.Origin == job.Written {
 		r.CPUs = take(v, res.CPUs).N
@@ -274,11 +284,18 @@ func (v *converter) accelerators(j *job.Job, chosen *job.Resources) []string {
 	var names []string
 	for _, option := range j.Pools[0].Options {
 		r := offer.Resolve(v.catalog, time.Time{}, v.group, j, j.Pools[0], option)
-		if r.Model == nil || !option.Accelerator.Known() && !option.Topology.Known() || option.Machine.V != chosen.Machine.V {
+		var model string
+		if r.Model != nil {
+			model = r.Model.String()
+		} else if option.Accelerator.Known() && goesToGoogle(j, option) {
+			model = option.Accelerator.V
+			r.Number = option.Count.V
+		}
+		if model == "" || !option.Accelerator.Known() && !option.Topology.Known() || option.Machine.V != chosen.Machine.V {
 			continue
 		}
 		v.carried = append(v.carried, option.Accelerator.At, option.Count.At, option.Topology.At)
-		if name := r.Model.String() + ":" + prose.Number(cmp.Or(r.Number, 1)); !slices.Contains(names, name) {
+		if name := model + ":" + prose.Number(cmp.Or(r.Number, 1)); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 		if j.Engine == job.Kubernetes {
