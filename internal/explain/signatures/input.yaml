@@ -135,3 +135,14 @@
   remedy: set GONOGO_HOME to a folder on the cluster's shared file system
   example: |
     its node wrote nothing; if it was not cancelled, set GONOGO_HOME to a folder that the compute nodes share
+
+- id: input/output-not-written
+  strength: symptom
+  match: |
+    ended well without writing its output
+  read: |
+    its output (?P<subject>\$\w+)
+  summary: the task exited with 0, and did not write its output[ {subject}]
+  remedy: write to the path in that variable, which starts empty even if the output exists; if a command failed unnoticed, add `set -o pipefail`
+  example: |
+    gonogo: the task ended well without writing its output $RESULT (out/a.json)
