@@ -15,6 +15,11 @@ func (r *Runs) cancelMark(run ledger.Run) string {
 	return filepath.Join(r.dir, run.ID, fmt.Sprint("cancel-", run.Round))
 }
 
+func (r *Runs) hasCancelMark(run ledger.Run) bool {
+	_, err := os.Lstat(r.cancelMark(run))
+	return err == nil
+}
+
 // markedStore adds that order to the ledger's.
 type markedStore struct {
 	supervise.Store

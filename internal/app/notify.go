@@ -87,7 +87,11 @@ func (r *Runs) notify(ctx context.Context, id string) error {
 
 // notifyOfInterruption goes past the ledger, which may be what has failed.
 func (r *Runs) notifyOfInterruption(ctx context.Context, run ledger.Run, cause error) {
-	if message := fmt.Sprintf("run %s is interrupted, and its tasks go on: %v", run.ID, cause); run.Notify != "" {
+	message := fmt.Sprintf("run %s is interrupted, and its tasks go on: %v", run.ID, cause)
+	if r.hasCancelMark(run) {
+		message = fmt.Sprintf("run %s was cancelled, which could not be recorded: %v", run.ID, cause)
+	}
+	if run.Notify != "" {
 		notice := Notice{fmt.Sprintf("gonogo %s: %s", run.Name, message), ledger.WarningEvent, message, time.Now(), run.ID, ledger.Interrupted, cause.Error(), run.CostUSD}
 		_ = r.send(ctx, notice, run) // the cause is the error to report
 	}

@@ -130,6 +130,9 @@ func (r *Runs) Drive(ctx context.Context, id string) error {
 	err = supervise.Run(ctx, world, id)
 	if err != nil && ctx.Err() == nil {
 		r.notifyOfInterruption(ctx, run, err)
+		if r.hasCancelMark(run) {
+			return fmt.Errorf("%w\nThe run was cancelled; `gonogo cancel %s` records that once the ledger can be written", err, id)
+		}
 		return fmt.Errorf("%w\nThe run is interrupted, and its tasks go on; `gonogo resume %s` carries on", err, id)
 	}
 	return err
