@@ -209,9 +209,9 @@ func TestInABrowserOnePersonChecksFixesStopsAndResumes(t *testing.T) {
 	b.sees("#jobs", "30 of 40 tasks done, 1 failed")
 	b.sees("#stats", "of a budget of $5.00")
 	b.inspect("sweep")
-	if got := b.eval("['succeeded', 'failed', 'running'].map(state => document.querySelectorAll('.map .' + state).length)"); got != "30,1,4" {
-		t.Errorf("the map has %s tasks that succeeded, failed and run", got)
-	}
+	waitUntil(t, "the map has 30 tasks that succeeded, 1 that failed and 4 that run", func() bool {
+		return b.eval("['succeeded', 'failed', 'running'].map(state => document.querySelectorAll('.map .' + state).length)") == "30,1,4"
+	})
 	b.press("#stop")
 	b.sees("#summary", "cancelled", "Resume")
 	s.write("go-on", "")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/explain"
+	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 )
@@ -75,11 +76,21 @@ func (c *Checker) explainText(name string, text io.Reader) (Explanation, error) 
 	return x, err
 }
 
+// explainerFor adds what a job shows about its tasks' logs.
+func explainerFor(base explain.Explainer, j *engine.Job) *explain.Explainer {
+	e := base.WithSecrets(j.Secrets, os.LookupEnv)
+	e.ScriptGoesOn = slices.ContainsFunc(j.AllSteps(), func(step engine.Step) bool { return shell.HandlesFailures(step.Script) })
+	if j.Dsub != nil {
+		e.ScriptGoesOn = shell.HandlesFailures(j.Dsub.Script) // the step is gonogo's wrapper
+	}
+	return e
+}
+
 // doctor gives the supervisor the answers that Explain gives.
 type doctor struct{ explain.Explainer }
 
 func (d doctor) Diagnose(j *engine.Job, reason string, log io.Reader) (explain.Diagnosis, error) {
-	x, err := d.WithSecrets(j.Secrets, os.LookupEnv).Attempt(reason, log)
+	x, err := explainerFor(d.Explainer, j).Attempt(reason, log)
 	if err != nil {
 		return explain.Diagnosis{}, err
 	}
@@ -166,7 +177,7 @@ func (r *Runs) explainAttempt(ctx context.Context, x *Explanation, engineName st
 		defer opened.Close()
 		log = opened
 	}
-	e := r.explainer.WithSecrets(j.Secrets, os.LookupEnv)
+	e := explainerFor(r.explainer, j)
 	// A log that is not masked may hold a value that has been changed since.
 	e.Discreet = e.Discreet || len(j.Secrets) > 0 && !r.hasMaskedLogs(x.Run)
 	if note := "the log is not quoted, as it may hold a secret whose value is not known here"; e.Discreet && !slices.Contains(x.Notes, note) {

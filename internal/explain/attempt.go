@@ -36,6 +36,9 @@ func (e *Explainer) Attempt(reason string, log io.Reader) (Explanation, error) {
 	root := &x.Diagnoses[0]
 	if reason != "" && root.Action == GiveUp && x.root != nil {
 		s.doubt(root, x.root, status)
+		if e.ScriptGoesOn && root.Confidence == Certain {
+			root.Confidence = Likely
+		}
 	}
 	switch tells := stated.Cause != Unknown || stated.Confidence != Possible; {
 	case stated.Confidence == Certain, root.Cause == Benign, tells && root.Confidence == Possible:

@@ -51,6 +51,8 @@ func (d Diagnosis) IsPassing() bool { return d.Passing && d.Confidence != Possib
 // Explainer reads texts against a catalog and an account.
 type Explainer struct {
 	check.Facts
+	// ScriptGoesOn means that the task's script handles failures, so the last error in its log need not have ended it.
+	ScriptGoesOn bool
 	// Project stands in where the text names none.
 	Project string
 	// Secrets are values that are never quoted, besides whatever looks like a token or a key.

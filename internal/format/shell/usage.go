@@ -73,6 +73,7 @@ func UsageOf(script string, t Task) (u Usage, ok bool) {
 	r := top.child(nil)
 	r.StopsOnError = t.StopsOnError
 	ok = r.read(script, reach{true, true, true, true})
+	u.notePythonAppends(script, t)
 	return u, ok
 }
 
