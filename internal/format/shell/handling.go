@@ -10,11 +10,8 @@ import (
 // HandlesFailures reports whether a script goes on after a program of its own has failed, as with `try || true`.
 // The last error in its output then need not be the one that ended it.
 func HandlesFailures(script string) bool {
-	if tooDeep(script) >= 0 {
-		return false
-	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	if err != nil {
+	file, ok := parseTask(script)
+	if !ok {
 		return false
 	}
 	for node := range syntax.Preorder(file) {

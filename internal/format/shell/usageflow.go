@@ -18,13 +18,19 @@ type reach struct {
 	always   bool // see unconditional
 }
 
-// read takes how sure it is that the script is called.
-func (r *taskReader) read(script string, called reach) bool {
+// parseTask fails for a script that is broken, or nested too deeply to parse.
+func parseTask(script string) (tree *syntax.File, ok bool) {
 	if tooDeep(script) >= 0 {
-		return false
+		return nil, false
 	}
 	tree, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	if err != nil {
+	return tree, err == nil
+}
+
+// read takes how sure it is that the script is called.
+func (r *taskReader) read(script string, called reach) bool {
+	tree, ok := parseTask(script)
+	if !ok {
 		return false
 	}
 	// Only a script whose failure fails the task is sure not to have stopped half-way.

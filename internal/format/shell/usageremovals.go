@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
@@ -23,9 +24,9 @@ type Removal struct {
 }
 
 var (
-	findsEverything = regexp.MustCompile(`^(-mindepth 1 )?(-type f )?-delete$`)
+	findsEverything = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(-mindepth 1 )?(-type f )?-delete$`) })
 	// Any other option of rm's may keep it from removing.
-	plainRemoval = regexp.MustCompile(`^( ?(-[rRfv]+|--|--recursive|--force|--verbose))*$`)
+	plainRemoval = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^( ?(-[rRfv]+|--|--recursive|--force|--verbose))*$`) })
 	// These act on what a folder holds, and so may go another way in an empty one.
 	lookers = strings.Fields("[ test ls find rmdir mv cp rsync cat grep stat compgen")
 )
@@ -37,12 +38,12 @@ func (r *taskReader) noteProgram(name string, call *syntax.CallExpr, at reach) {
 	case name == "echo" || name == "mkdir":
 		return
 	case name == "rm":
-		isPlain := plainRemoval.MatchString(strings.Join(options, " "))
+		isPlain := plainRemoval().MatchString(strings.Join(options, " "))
 		for _, word := range operands {
 			r.noteRemoval(word, Removal{Recursive: hasOption(options, "rR", "--recursive"), Certain: at.inTask && isPlain})
 		}
 		return
-	case name == "find" && len(call.Args) > 2 && findsEverything.MatchString(literals(call.Args[2:])):
+	case name == "find" && len(call.Args) > 2 && findsEverything().MatchString(literals(call.Args[2:])):
 		r.noteRemoval(call.Args[1], Removal{Recursive: true, SparesLinks: slices.Contains(options, "-type"), Certain: at.inTask})
 		return
 	case name == "rmdir" || name == "find" && slices.Contains(options, "-empty"):
