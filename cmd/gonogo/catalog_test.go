@@ -18,8 +18,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/gonogo-run/gonogo/internal/catalog"
-	"github.com/gonogo-run/gonogo/internal/gcp/gcptest"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 )
 
 type listed = map[string]any
@@ -308,7 +308,7 @@ func TestADamagedCacheIsPassedOver(t *testing.T) {
 
 func TestRefreshingAFolderKeepsWhatIsCurated(t *testing.T) {
 	s := openShop(t)
-	if err := os.CopyFS(filepath.Join(s.dir, "data"), os.DirFS("../../internal/catalog/data")); err != nil {
+	if err := os.CopyFS(filepath.Join(s.dir, "data"), os.DirFS("../../internal/cloud/gcp/catalog/data")); err != nil {
 		t.Fatal(err)
 	}
 	machines := strings.Replace(s.read("data/machines.csv"), "\nn4-highcpu-2,", "\n# A remark.\nn4-highcpu-2,", 1)

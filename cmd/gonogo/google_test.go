@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/gonogo-run/gonogo/internal/gcp/gcptest"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 )
 
 // testPoll makes a cloud's ten seconds pass quickly.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
-	"github.com/gonogo-run/gonogo/internal/gcp/gcptest"
 )
 
 func TestMain(m *testing.M) {

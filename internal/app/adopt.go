@@ -10,8 +10,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
@@ -57,14 +57,14 @@ func (c *Checker) locate(name string) (f foreignJob, err error) {
 	return f, err
 }
 
-func (f foreignJob) read(ctx context.Context, google *gcp.Client) (text json.RawMessage, err error) {
+func (f foreignJob) read(ctx context.Context, google *gcpapi.Client) (text json.RawMessage, err error) {
 	address := map[job.Engine]string{
 		job.Batch:    google.Endpoint("batch", "batch.googleapis.com") + "v1/",
 		job.Vertex:   google.Endpoint("aiplatform", f.region+"-aiplatform.googleapis.com") + "v1/",
 		job.Dataflow: google.Endpoint("dataflow", "dataflow.googleapis.com") + "v1b3/",
 	}[f.engine]
 	err = google.Call(ctx, http.MethodGet, address+f.resource(), nil, &text)
-	if reason, refused := gcp.Refused(err); refused {
+	if reason, refused := gcpapi.Refused(err); refused {
 		err = fmt.Errorf("%s cannot be read: %s", f.resource(), reason)
 	}
 	return text, err

@@ -11,9 +11,9 @@ import (
 	"sync"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -24,7 +24,7 @@ const Stdin = "-"
 type App struct {
 	Catalog *catalog.Catalog
 	Stdin   io.Reader
-	Google  func() *gcp.Client
+	Google  func() *gcpapi.Client
 
 	host           func() account.Host
 	defaults       func() (defaults, error)

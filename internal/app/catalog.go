@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/catalog"
-	"github.com/gonogo-run/gonogo/internal/catalog/refresh"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog/refresh"
 	"github.com/gonogo-run/gonogo/internal/files"
 )
 

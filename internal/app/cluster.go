@@ -9,8 +9,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/kube"
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/plan"
@@ -37,7 +37,7 @@ func (c *Checker) seat(specs []ledger.Spec, g *job.Group, seat func(*job.Job) pl
 	first := g.Jobs[0]
 	where = launch.Cluster{Context: first.Cluster.Context.V, Namespace: first.Cluster.Namespace.V, Catalog: c.app.Catalog, Seat: seat}
 	if first.Engine == job.Kubernetes {
-		context, namespace, err := kube.Locate(where.Context, where.Namespace)
+		context, namespace, err := kubeapi.Locate(where.Context, where.Namespace)
 		if err == nil {
 			where.Context, where.Namespace = context, namespace
 		} else if !dry {

@@ -16,10 +16,10 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/kube"
-	"github.com/gonogo-run/gonogo/internal/slurm"
 )
 
 // ClusterSnapshot is what was pulled of a cluster, and the account file that keeps it.
@@ -44,19 +44,19 @@ func (s site) path() (string, error) {
 	folder, err := clusterFolder(s.engine)
 	name := "cluster"
 	if err == nil && s.engine == job.Kubernetes {
-		s.context, s.namespace, err = kube.Locate(s.context, s.namespace)
+		s.context, s.namespace, err = kubeapi.Locate(s.context, s.namespace)
 		name = s.namespace + "@" + s.context
 	} else if err == nil {
-		name = cmp.Or(slurm.Locate(), name)
+		name = cmp.Or(slurmcmd.Locate(), name)
 	}
 	return filepath.Join(folder, url.QueryEscape(name)+snapshotSuffix), err
 }
 
 func (s site) read(ctx context.Context) (*account.Cluster, error) {
 	if s.engine == job.Slurm {
-		return slurm.Pull(ctx)
+		return slurmcmd.Pull(ctx)
 	}
-	client, err := kube.Connect(s.context, s.namespace)
+	client, err := kubeapi.Connect(s.context, s.namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -115,10 +115,10 @@ func (c *Checker) Cluster() job.Engine {
 }
 
 func (c *Checker) clustersAtHand() (engines []job.Engine) {
-	if _, err := exec.LookPath("sbatch"); err == nil && (slurm.Locate() != "" || os.Getenv("SLURM_CONF_SERVER") != "") {
+	if _, err := exec.LookPath("sbatch"); err == nil && (slurmcmd.Locate() != "" || os.Getenv("SLURM_CONF_SERVER") != "") {
 		engines = append(engines, job.Slurm)
 	}
-	if name, _, err := kube.Locate(c.options.Context, ""); c.options.Context != "" || err == nil && name != "" {
+	if name, _, err := kubeapi.Locate(c.options.Context, ""); c.options.Context != "" || err == nil && name != "" {
 		engines = append(engines, job.Kubernetes)
 	}
 	return engines
@@ -208,8 +208,8 @@ func tryScript(ctx context.Context, script *job.Allocation) account.Trial {
 	if script.Text == "" {
 		return account.Trial{Err: errors.New("the submission has parts that are not known")}
 	}
-	_, err := slurm.Command{Args: append([]string{"sbatch", "--test-only"}, script.Options...), Stdin: script.Text}.Run(ctx)
-	if slurm.Refused(err) {
+	_, err := slurmcmd.Command{Args: append([]string{"sbatch", "--test-only"}, script.Options...), Stdin: script.Text}.Run(ctx)
+	if slurmcmd.Refused(err) {
 		return account.Trial{Refusal: err.Error()}
 	}
 	return account.Trial{Err: err}

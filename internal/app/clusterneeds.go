@@ -5,18 +5,18 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/kube"
 	"github.com/gonogo-run/gonogo/internal/prose"
-	"github.com/gonogo-run/gonogo/internal/slurm"
 )
 
 // clusterNeeds takes the outcome of a pull.
 func clusterNeeds(e job.Engine, c *account.Cluster, err error) []Need {
 	switch {
-	case errors.Is(err, kube.ErrNoCluster):
+	case errors.Is(err, kubeapi.ErrNoCluster):
 		return []Need{{"cluster", Missing, "the kubeconfig names none", "kubectl config use-context CONTEXT"}}
-	case errors.Is(err, slurm.ErrNoCluster):
+	case errors.Is(err, slurmcmd.ErrNoCluster):
 		return []Need{{"cluster", Missing, "sbatch is not on the PATH", "ssh LOGIN_NODE"}}
 	case c == nil && e == job.Slurm:
 		return []Need{{"cluster", Missing, err.Error(), "scontrol ping"}}

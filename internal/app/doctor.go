@@ -10,8 +10,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -95,7 +95,7 @@ func unreachable(err error) Need {
 	switch {
 	case errors.Is(err, ErrNoProject):
 		return Need{"project", Missing, "none is named by --project, $GONOGO_PROJECT, the config file or gcloud", "gcloud config set project PROJECT"}
-	case errors.Is(err, gcp.ErrNoCredentials):
+	case errors.Is(err, gcpapi.ErrNoCredentials):
 		return Need{"credentials", Missing, "there are no usable Application Default Credentials", "gcloud auth application-default login"}
 	}
 	return Need{"project", Uncertain, fmt.Sprint(err), "gcloud projects list"}

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/format/tasktable"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/tasktable"
 )
 
 // compareWithLaunch says what has changed around a run since its launch, and refuses an environment that its tasks cannot go on in.

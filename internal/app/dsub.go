@@ -12,11 +12,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/command"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/mask"
@@ -88,7 +88,7 @@ func (s *Submission) OnHost() bool {
 	return s.Args.Get("image") == "" && (provider == dsub.Local || provider == dsub.Slurm)
 }
 
-func (s *Submission) storage() gcp.Storage {
+func (s *Submission) storage() gcpapi.Storage {
 	return s.app.Google().BilledTo(s.Args.Get("user-project")).Storage()
 }
 

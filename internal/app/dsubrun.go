@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
@@ -57,8 +57,8 @@ func (s *Submission) canLog(ctx context.Context, d *dsub.Job) error {
 	if !job.IsURL(folder) {
 		return os.MkdirAll(folder, 0o777)
 	}
-	err := s.storage().List(ctx, folder+s.ID, func(gcp.Object) error { return fs.SkipAll })
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, gcp.ErrNoCredentials) {
+	err := s.storage().List(ctx, folder+s.ID, func(gcpapi.Object) error { return fs.SkipAll })
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, gcpapi.ErrNoCredentials) {
 		return err
 	}
 	return nil

@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/files"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -60,7 +60,7 @@ func (s *Submission) Skip(ctx context.Context, l *Launch) (skipped, left int, er
 }
 
 // hasOutput reports whether a file exists, or any that a wildcard matches or a folder holds.
-func hasOutput(ctx context.Context, storage gcp.Storage, name string, isFolder bool) (found bool, err error) {
+func hasOutput(ctx context.Context, storage gcpapi.Storage, name string, isFolder bool) (found bool, err error) {
 	if !job.IsURL(name) {
 		err = files.Match(name, func(string) { found = true })
 		return found, err
@@ -70,7 +70,7 @@ func hasOutput(ctx context.Context, storage gcp.Storage, name string, isFolder b
 		prefix = strings.TrimSuffix(name, "/") + "/"
 	}
 	if isFolder || isWild {
-		err = storage.List(ctx, prefix, func(o gcp.Object) error {
+		err = storage.List(ctx, prefix, func(o gcpapi.Object) error {
 			if matches, _ := path.Match(name, o.URL); matches || isFolder && !strings.HasSuffix(o.URL, "/") {
 				return fs.SkipAll
 			}

@@ -7,14 +7,14 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/batch"
 	"github.com/gonogo-run/gonogo/internal/engine/dataflow"
+	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm"
-	"github.com/gonogo-run/gonogo/internal/engine/vertex"
-	"github.com/gonogo-run/gonogo/internal/gcp"
+	"github.com/gonogo-run/gonogo/internal/engine/vertexai"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
@@ -38,8 +38,8 @@ func pollOr(usual time.Duration) (time.Duration, error) {
 	return every, nil
 }
 
-func newGoogle() *gcp.Client {
-	google := gcp.NewClient()
+func newGoogle() *gcpapi.Client {
+	google := gcpapi.NewClient()
 	every, _ := pollOr(cloudPoll) // newEngine reports it
 	google.FirstWait = min(google.FirstWait, every/10)
 	return google
@@ -69,11 +69,11 @@ func runnerOf(name job.Engine) (runner, error) {
 			place: (*Checker).placeOnHost, startsProcesses: true,
 		},
 		job.Batch: {
-			open: func(a *App, dir string, poll time.Duration) engine.Engine { return batch.New(dir, a.Google(), poll) },
+			open: func(a *App, dir string, poll time.Duration) engine.Engine { return gcpbatch.New(dir, a.Google(), poll) },
 			poll: cloudPoll, place: (*Checker).placeOnCloud,
 		},
 		job.Vertex: {
-			open: func(a *App, dir string, poll time.Duration) engine.Engine { return vertex.New(dir, a.Google(), poll) },
+			open: func(a *App, dir string, poll time.Duration) engine.Engine { return vertexai.New(dir, a.Google(), poll) },
 			poll: cloudPoll, place: (*Checker).placeOnCloud,
 		},
 		job.Dataflow: {

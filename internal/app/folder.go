@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/gonogo-run/gonogo/internal/format"
-	"github.com/gonogo-run/gonogo/internal/format/scan"
-	"github.com/gonogo-run/gonogo/internal/format/shell"
+	"github.com/gonogo-run/gonogo/internal/scan"
+	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 

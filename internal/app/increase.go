@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/catalog"
-	"github.com/gonogo-run/gonogo/internal/gcp"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/quota"
 )
@@ -42,7 +42,7 @@ type Increase struct {
 	State  IncreaseState `json:"state"`
 	Detail string        `json:"detail,omitempty"`
 
-	preference gcp.Preference
+	preference gcpapi.Preference
 }
 
 // Has reports whether any request is in one of the states.
@@ -68,7 +68,7 @@ func (c *Checker) Increases(ctx context.Context, path string) (Increases, error)
 	if !onGoogleCloud(g) {
 		return Increases{}, errors.New(path + " uses no quota of Google Cloud; --engine batch or --engine vertex puts it there")
 	}
-	all, infos := Increases{Project: checked.Account.Project, Requests: []Increase{}}, map[string][]gcp.QuotaInfo{}
+	all, infos := Increases{Project: checked.Account.Project, Requests: []Increase{}}, map[string][]gcpapi.QuotaInfo{}
 	for _, line := range checked.checked[0].Shortfalls() {
 		service := "compute.googleapis.com"
 		if strings.HasPrefix(line.Metric.Name, catalog.VertexMetricPrefix) {
@@ -76,7 +76,7 @@ func (c *Checker) Increases(ctx context.Context, path string) (Increases, error)
 		}
 		if infos[service] == nil {
 			if infos[service], err = c.app.Google().QuotaInfos(ctx, all.Project, service); err != nil {
-				reason, _ := gcp.Refused(err)
+				reason, _ := gcpapi.Refused(err)
 				return all, errors.New("the Cloud Quotas API cannot be read: " + cmp.Or(reason, err.Error()))
 			}
 		}
@@ -85,11 +85,11 @@ func (c *Checker) Increases(ctx context.Context, path string) (Increases, error)
 	return all, nil
 }
 
-func propose(line quota.Line, service string, infos []gcp.QuotaInfo) Increase {
+func propose(line quota.Line, service string, infos []gcpapi.QuotaInfo) Increase {
 	i := Increase{Metric: line.Metric.String(), Region: line.Region, Limit: line.Limit.Max, Wanted: math.Ceil(max(line.Wanted, line.Least) + line.Limit.Used), State: Ineligible}
-	at := slices.IndexFunc(infos, func(q gcp.QuotaInfo) bool { return q.Name() == line.Metric.Name })
+	at := slices.IndexFunc(infos, func(q gcpapi.QuotaInfo) bool { return q.Name() == line.Metric.Name })
 	if at < 0 {
-		at = slices.IndexFunc(infos, func(q gcp.QuotaInfo) bool { return q.Name() == line.Metric.AlsoNamed })
+		at = slices.IndexFunc(infos, func(q gcpapi.QuotaInfo) bool { return q.Name() == line.Metric.AlsoNamed })
 	}
 	if at < 0 {
 		i.Detail = "the Cloud Quotas API does not list it; ask in the console, under IAM & Admin > Quotas"
@@ -100,7 +100,7 @@ func propose(line quota.Line, service string, infos []gcp.QuotaInfo) Increase {
 		i.Detail = cmp.Or(ineligibility[reason], "Google does not let this project raise it")
 		return i
 	}
-	i.State, i.preference = Proposed, gcp.Preference{Service: service, QuotaID: info.QuotaID, Dimensions: map[string]string{}}
+	i.State, i.preference = Proposed, gcpapi.Preference{Service: service, QuotaID: info.QuotaID, Dimensions: map[string]string{}}
 	if i.preference.QuotaConfig.PreferredValue = fmt.Sprintf("%.0f", i.Wanted); slices.Contains(info.Dimensions, "region") {
 		i.preference.Dimensions["region"] = line.Region
 	}
@@ -120,7 +120,7 @@ func (a *App) FileIncreases(ctx context.Context, all Increases, email, reason st
 		}
 		i.preference.ContactEmail, i.preference.Justification = email, cmp.Or(reason, i.preference.Justification)
 		reply, err := a.Google().RequestQuota(ctx, all.Project, i.preference)
-		switch words, refused := gcp.Refused(err); {
+		switch words, refused := gcpapi.Refused(err); {
 		case refused:
 			i.State, i.Detail = Refused, words
 		case err != nil:

@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
@@ -193,7 +193,7 @@ func (d diskFolder) open(_ context.Context, name string) (io.ReadCloser, error) 
 }
 
 type bucketFolder struct {
-	storage gcp.Storage
+	storage gcpapi.Storage
 	prefix  string
 }
 
@@ -203,7 +203,7 @@ func (r *Runs) bucketFolder(url string) bucketFolder {
 
 func (b bucketFolder) list(ctx context.Context, pick pattern, visit func(Output) error) error {
 	start, _, _ := strings.Cut(string(pick), "*")
-	return b.storage.List(ctx, b.prefix+start, func(o gcp.Object) error { return visit(Output{strings.TrimPrefix(o.URL, b.prefix), o.Size}) })
+	return b.storage.List(ctx, b.prefix+start, func(o gcpapi.Object) error { return visit(Output{strings.TrimPrefix(o.URL, b.prefix), o.Size}) })
 }
 
 func (b bucketFolder) open(ctx context.Context, name string) (io.ReadCloser, error) {

@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -55,7 +55,7 @@ func (t *Terms) buckets(toWrite bool) []string {
 }
 
 func isInBuckets(url string, buckets ...string) bool {
-	bucket, _ := gcp.Split(url)
+	bucket, _ := gcpapi.Split(url)
 	return strings.HasPrefix(url, "gs://") && bucket != "" && slices.Contains(buckets, bucket)
 }
 

@@ -17,8 +17,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/gcp"
-	"github.com/gonogo-run/gonogo/internal/gcp/gcptest"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 )
 
 // Each file at the top of an archive is a case, which carries its expectations as comments:
@@ -172,7 +172,7 @@ func newChecker(t *testing.T, text string) (*app.Checker, app.Options) {
 		google.Put("gs://corpus/shards/0.txt", "words")
 		google.AddImage("example.com/app:1", "amd64")
 		google.AddImage("example.com/app:mac", "arm64")
-		o.Project, a.Google = gcptest.Project, func() *gcp.Client { return gcp.NewClientIn(google.Getenv) }
+		o.Project, a.Google = gcptest.Project, func() *gcpapi.Client { return gcpapi.NewClientIn(google.Getenv) }
 	}
 	checker, err := a.Checker(o)
 	if err != nil {

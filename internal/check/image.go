@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format/dataflow"
+	"github.com/gonogo-run/gonogo/internal/format/beam"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -185,7 +185,7 @@ func beamSDK(p *pass, j *job.Job) {
 		}
 	}
 	if match := agentPython().FindStringSubmatch(sdk.Get("name").String()); match != nil && p.group.Format == job.DataflowFormat {
-		judge(sdk.Get("name").At, match[1], dataflow.SDKMinor(sdk))
+		judge(sdk.Get("name").At, match[1], beam.SDKMinor(sdk))
 	} else if p.group.Format == job.DataflowFormat {
 		if match := imageVersions().FindStringSubmatch(j.Image.V); match != nil {
 			beam, _ := strconv.Atoi(match[2])

@@ -3,8 +3,8 @@ package check
 import (
 	"slices"
 
-	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
 // staleOutputs reports each job's first folder output whose old files would outlast the script's rm.

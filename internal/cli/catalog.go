@@ -17,7 +17,7 @@ What the project does not see becomes doubtful, and is never refused. The text s
 		Args:    noArguments,
 	}
 	project := refresh.Flags().String("project", "", projectHelp)
-	into := refresh.Flags().String("into", "", "update the CSV files in `FOLDER`, such as internal/catalog/data, and not the cache")
+	into := refresh.Flags().String("into", "", "update the CSV files in `FOLDER`, such as internal/cloud/gcp/catalog/data, and not the cache")
 	refresh.RunE = func(cmd *cobra.Command, _ []string) error {
 		result, err := c.app.RefreshCatalog(cmd.Context(), *project, *into)
 		if err != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/format/command"
-	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
 const dsubHelp = `usage: dsub --provider PROVIDER --logging PATH (--command TEXT | --script FILE) [FLAG ...]

@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 )
 
 // Cloud is where on Google Cloud a job runs, and as whom.

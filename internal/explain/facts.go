@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 )
 
 // Facts are what a message names, as it spells them.

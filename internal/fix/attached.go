@@ -3,7 +3,7 @@ package fix
 import (
 	"slices"
 
-	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/gonogo-run/gonogo/internal/catalog"
-	"github.com/gonogo-run/gonogo/internal/offer"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 

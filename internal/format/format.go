@@ -8,17 +8,17 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/batch"
+	"github.com/gonogo-run/gonogo/internal/format/beam"
 	"github.com/gonogo-run/gonogo/internal/format/command"
-	"github.com/gonogo-run/gonogo/internal/format/dataflow"
 	"github.com/gonogo-run/gonogo/internal/format/jobfile"
-	"github.com/gonogo-run/gonogo/internal/format/kubernetes"
+	"github.com/gonogo-run/gonogo/internal/format/k8s"
 	"github.com/gonogo-run/gonogo/internal/format/mlengine"
 	"github.com/gonogo-run/gonogo/internal/format/sbatch"
-	"github.com/gonogo-run/gonogo/internal/format/scan"
-	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/format/skypilot"
 	"github.com/gonogo-run/gonogo/internal/format/vertex"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
+	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
@@ -70,7 +70,7 @@ func read(in *field.Input) ([]*job.Group, error) {
 	case isText:
 		return readUnmarked(in, err)
 	}
-	launches := slices.Concat(scan.Workloads(kubernetes.Objects(in.Docs), false), scan.Requests(in.Docs))
+	launches := slices.Concat(scan.Workloads(k8s.Objects(in.Docs), false), scan.Requests(in.Docs))
 	if len(launches) == 0 {
 		launches = scan.Steps(in.File, in.Docs)
 	}
@@ -160,13 +160,13 @@ func readDocuments(in *field.Input) (groups []*job.Group, err error) {
 	if len(in.Docs) == 0 {
 		return nil, noJob(in.File.Span(0, 0), "the file is empty", "`gonogo init` writes a job file to start from")
 	}
-	for _, manifest := range kubernetes.Jobs(in.Docs) {
+	for _, manifest := range k8s.Jobs(in.Docs) {
 		in.Root = manifest
-		g, _ := apply(reader{format: job.KubernetesFormat, read: kubernetes.Read}, in)
+		g, _ := apply(reader{format: job.KubernetesFormat, read: k8s.Read}, in)
 		groups = append(groups, g)
 	}
 	if groups = append(groups, readAuditLog(*in)...); len(groups) > 0 {
-		in.Skipped.Add(scan.Workloads(kubernetes.Others(in.Docs), true)...)
+		in.Skipped.Add(scan.Workloads(k8s.Others(in.Docs), true)...)
 		return groups, nil
 	}
 	found, err := detect(in)
@@ -224,8 +224,8 @@ func marked(in *field.Input, has func(*source.Node, []string) bool) (reader, boo
 				return r, true
 			}
 		}
-		if dataflow.Recognise(in.Root) {
-			return reader{format: job.DataflowFormat, read: dataflow.Read}, true
+		if beam.Recognise(in.Root) {
+			return reader{format: job.DataflowFormat, read: beam.Read}, true
 		}
 	}
 	return reader{}, false

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/apischema"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/format/schema"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/plan"
@@ -40,7 +40,7 @@ func toCloud(spec *ledger.Spec, g *job.Group, j *job.Job, project string) (err e
 	case (g.Format == job.BatchFormat || g.Format == job.VertexFormat) && string(g.Format) != string(j.Engine):
 		return fmt.Errorf("a %s request cannot be sent to %s as it is; `gonogo convert` turns it into a job file", g.Format, j.Engine)
 	case g.Format == job.BatchFormat:
-		c.Native, err = schema.Encode(j.Native.Without("jobId", "name", "uid", "status", "createTime", "updateTime"), "batch", "Job")
+		c.Native, err = apischema.Encode(j.Native.Without("jobId", "name", "uid", "status", "createTime", "updateTime"), "batch", "Job")
 	case g.Format == job.VertexFormat:
 		c.Native, err = vertexRequest(j.Native.Without("name", "state", "error", "createTime", "startTime", "endTime", "updateTime"))
 	case g.Format != job.GonogoFormat:
@@ -60,9 +60,9 @@ func toCloud(spec *ledger.Spec, g *job.Group, j *job.Job, project string) (err e
 
 func vertexRequest(n *source.Node) ([]byte, error) {
 	if n.Has("studySpec") {
-		return schema.Encode(n.Without("jobSpec", "trials").With("trialJobSpec", n.Get("jobSpec")), "vertex", "HyperparameterTuningJob")
+		return apischema.Encode(n.Without("jobSpec", "trials").With("trialJobSpec", n.Get("jobSpec")), "vertex", "HyperparameterTuningJob")
 	}
-	return schema.Encode(n, "vertex", "CustomJob")
+	return apischema.Encode(n, "vertex", "CustomJob")
 }
 
 // placement returns one job's part of a group's placement. whole is for a request that counts as one task.

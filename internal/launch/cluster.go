@@ -5,11 +5,11 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/apischema"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm"
-	"github.com/gonogo-run/gonogo/internal/format/schema"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/plan"
@@ -59,7 +59,7 @@ func toSlurm(c *engine.Cluster, j *job.Job, seat plan.Seat) {
 
 func (c Cluster) toKubernetes(spec *ledger.Spec, g *job.Group, j *job.Job, seat plan.Seat) error {
 	if g.Format == job.KubernetesFormat {
-		native, err := schema.Encode(j.Native, "kubernetes", "batch.v1.Job")
+		native, err := apischema.Encode(j.Native, "kubernetes", "batch.v1.Job")
 		whole := engine.Job{Name: j.Name, Tasks: 1, Cluster: &engine.Cluster{Context: c.Context, Namespace: c.Namespace, Native: native}}
 		*spec = ledger.Spec{Job: whole, Slots: 1, Stall: spec.Stall}
 		return err

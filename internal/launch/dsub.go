@@ -10,14 +10,14 @@ import (
 	"os/user"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/format/tasktable"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/supervise"
+	"github.com/gonogo-run/gonogo/internal/tasktable"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
@@ -115,7 +115,7 @@ func hostVariables(d *dsub.Job, j *job.Job) []string {
 // dsubToCloud adds what only dsub's flags ask of a machine. The staging folder is in the bucket of the logs, which the job can write to.
 func dsubToCloud(e *engine.Job, g *job.Group, j *job.Job) {
 	c, f, disk := e.Cloud, g.Flags, j.Pools[0].Options[0].Disks[1]
-	if bucket, _ := gcp.Split(e.Dsub.Logging); !g.Staging.Known() {
+	if bucket, _ := gcpapi.Split(e.Dsub.Logging); !g.Staging.Known() {
 		c.Staging, c.OwnBucket = "gs://"+bucket+"/.gonogo", false
 	}
 	c.Network, c.Subnetwork = f.Get("network").String(), f.Get("subnetwork").String()

@@ -13,10 +13,10 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/mask"
+	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
 // token is a secret value that a launch command took from the environment, and the variable that stands for it.

@@ -6,7 +6,7 @@ import (
 	"unicode"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 )
 
 // likeness is how well a cluster's name for a GPU answers to the one that was asked for.

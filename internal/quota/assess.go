@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/offer"
 )
 
 // Grade is how a demand stands against its quota, from best to worst.

@@ -2,8 +2,8 @@ package quota
 
 import (
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/offer"
 )
 
 // Meter measures one group's offers against one account. It is not safe for concurrent use.

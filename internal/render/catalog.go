@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/gonogo-run/gonogo/internal/app"
-	"github.com/gonogo-run/gonogo/internal/catalog/refresh"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog/refresh"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 

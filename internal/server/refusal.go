@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/app"
-	"github.com/gonogo-run/gonogo/internal/gcp"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/server/team"
@@ -27,7 +27,7 @@ func (c *call) judge(err error) *api.Error {
 	e := &api.Error{Status: http.StatusBadRequest, Message: err.Error()}
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return refuse(http.StatusRequestEntityTooLarge, "the request is larger than the %s that this address takes", app.Size(tooLarge.Limit))
-	} else if errors.Is(err, gcp.ErrNoCredentials) || c.isTeam && errors.Is(err, app.ErrNoProject) {
+	} else if errors.Is(err, gcpapi.ErrNoCredentials) || c.isTeam && errors.Is(err, app.ErrNoProject) {
 		c.log.Error("request failed", "route", c.route.pattern, "error", err)
 		return refuse(http.StatusServiceUnavailable, "the server lacks a Google Cloud project or credentials for it; its log says which")
 	} else if _, ofDisk := errors.AsType[*fs.PathError](err); ofDisk || ledger.IsFault(err) {
@@ -49,7 +49,7 @@ func (c *call) judge(err error) *api.Error {
 		e.Status = http.StatusConflict
 	case errors.Is(err, team.ErrTooLarge):
 		e.Status = http.StatusRequestEntityTooLarge
-	case gcp.Status(err) != 0:
+	case gcpapi.Status(err) != 0:
 		e.Status = http.StatusBadGateway
 	}
 	return e

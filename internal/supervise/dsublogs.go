@@ -15,10 +15,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/files"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
@@ -73,7 +73,7 @@ func (s *supervisor) copyLogs(ctx context.Context, j *jobState, attempts []ledge
 		_, err = s.Engine.Fetch(ctx, &j.Job, checkpoints, "")
 	}
 	if j.logStore == nil {
-		j.logStore = &logStore{gcp.NewClient().BilledTo(j.Job.Dsub.UserProject).Storage()}
+		j.logStore = &logStore{gcpapi.NewClient().BilledTo(j.Job.Dsub.UserProject).Storage()}
 	}
 	var all errgroup.Group
 	all.SetLimit(copiesAtOnce)
@@ -115,7 +115,7 @@ func (s *supervisor) copyWhole(ctx context.Context, j *jobState, a ledger.Attemp
 }
 
 // logStore writes to a path or a gs:// URL.
-type logStore struct{ storage gcp.Storage }
+type logStore struct{ storage gcpapi.Storage }
 
 func (l *logStore) put(ctx context.Context, to string, content io.Reader) error {
 	if job.IsURL(to) {

@@ -18,16 +18,16 @@ import (
 
 	api "google.golang.org/api/dataflow/v1b3"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/remote"
-	"github.com/gonogo-run/gonogo/internal/gcp"
+	"github.com/gonogo-run/gonogo/internal/engine/staged"
 )
 
 const longestRun = 10 * 24 * time.Hour
 
 // Engine is Dataflow. It is safe for concurrent use.
 type Engine struct {
-	google   *gcp.Client
+	google   *gcpapi.Client
 	api      *api.ProjectsLocationsService
 	launcher engine.Engine
 	poll     time.Duration
@@ -37,9 +37,9 @@ type Engine struct {
 }
 
 // New returns an engine that runs launch commands on another.
-func New(google *gcp.Client, launcher engine.Engine, poll time.Duration) *Engine {
+func New(google *gcpapi.Client, launcher engine.Engine, poll time.Duration) *Engine {
 	return &Engine{
-		google: google, api: gcp.Open(google, api.NewService, "dataflow", "").Projects.Locations,
+		google: google, api: gcpapi.Open(google, api.NewService, "dataflow", "").Projects.Locations,
 		launcher: launcher, poll: poll, pipelines: map[engine.Handle]*pipeline{},
 	}
 }
@@ -75,7 +75,7 @@ func placeOf(j *engine.Job, a engine.Attempt) place {
 
 // Traits implements engine.Engine.
 func (e *Engine) Traits() engine.Traits {
-	t := remote.Traits(e.poll)
+	t := staged.Traits(e.poll)
 	t.LongestRun, t.NoResume = longestRun, true
 	return t
 }
@@ -88,8 +88,8 @@ func (e *Engine) Prepare(ctx context.Context, j *engine.Job) error {
 	if !j.Cloud.OwnBucket {
 		return nil
 	}
-	bucket, _ := gcp.Split(j.Cloud.Staging)
-	return remote.AsRefusal(e.google.Storage().EnsureBucket(ctx, j.Cloud.Project, bucket, j.Cloud.Placement.Region))
+	bucket, _ := gcpapi.Split(j.Cloud.Staging)
+	return staged.AsRefusal(e.google.Storage().EnsureBucket(ctx, j.Cloud.Project, bucket, j.Cloud.Placement.Region))
 }
 
 // Lease implements engine.Engine. Only its deadline holds a pipeline.
@@ -136,7 +136,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.At
 		case p.id != "":
 		case j.Cloud.Pipeline.Template != "":
 			_, err = e.api.FlexTemplates.Launch(p.project, p.region, templateRequest(j, a)).Context(ctx).Do()
-			err = remote.AsRefusal(err)
+			err = staged.AsRefusal(err)
 		default:
 			launch, own := command(j, a)
 			var started []engine.Handle
@@ -204,8 +204,8 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engin
 		}
 		for _, job := range jobs {
 			if !stateOf(job).Ended() && job.CurrentState != "JOB_STATE_CANCELLING" {
-				_, updateErr := e.api.Jobs.Update(p.project, p.region, job.Id, &api.Job{RequestedState: "JOB_STATE_CANCELLED"}).Context(gcp.Repeatable(ctx)).Do()
-				err = errors.Join(err, remote.UnlessEnded(updateErr))
+				_, updateErr := e.api.Jobs.Update(p.project, p.region, job.Id, &api.Job{RequestedState: "JOB_STATE_CANCELLED"}).Context(gcpapi.Repeatable(ctx)).Do()
+				err = errors.Join(err, staged.UnlessEnded(updateErr))
 			}
 		}
 	}

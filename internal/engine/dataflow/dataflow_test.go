@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
-	"github.com/gonogo-run/gonogo/internal/gcp"
-	"github.com/gonogo-run/gonogo/internal/gcp/gcptest"
 )
 
 const template = "gs://templates/count.json"
@@ -36,7 +36,7 @@ func cloud(c enginetest.Cloud) *engine.Cloud {
 }
 
 // placeFor runs a pipeline before each of the contract's scripts, which so stands for the rest of a launch command.
-func placeFor(t *testing.T, google *gcp.Client, c enginetest.Cloud, beam string, poll time.Duration) enginetest.Place {
+func placeFor(t *testing.T, google *gcpapi.Client, c enginetest.Cloud, beam string, poll time.Duration) enginetest.Place {
 	root := t.TempDir()
 	return enginetest.Place{
 		Connect: func() engine.Engine { return New(google, local.New(root, 200*time.Millisecond), poll) },
@@ -68,7 +68,7 @@ func newFake(t *testing.T) fake {
 	for _, word := range append(g.Env(), self, "pipeline") {
 		beam += " " + engine.Quote(word)
 	}
-	client := gcp.NewClientIn(g.Getenv)
+	client := gcpapi.NewClientIn(g.Getenv)
 	client.FirstWait = time.Millisecond
 	return fake{enginetest.NewHarness(t, func(t *testing.T) enginetest.Place { return placeFor(t, client, fakeCloud, beam, 50*time.Millisecond) }), g, beam}
 }
@@ -116,7 +116,7 @@ func TestContractInARealProject(t *testing.T) {
 	if beam == "" {
 		t.Skip("set GONOGO_TEST_BEAM to a Python command that runs a small pipeline and waits for it")
 	}
-	enginetest.Run(t, func(t *testing.T) enginetest.Place { return placeFor(t, gcp.NewClient(), c, beam, 10*time.Second) })
+	enginetest.Run(t, func(t *testing.T) enginetest.Place { return placeFor(t, gcpapi.NewClient(), c, beam, 10*time.Second) })
 }
 
 func TestALostReplyToACreateLeavesOneJob(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 	api "google.golang.org/api/dataflow/v1b3"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/remote"
-	"github.com/gonogo-run/gonogo/internal/gcp"
+	"github.com/gonogo-run/gonogo/internal/engine/staged"
 )
 
 // List prices of batch jobs in us-central1, in dollars. Other regions, GPUs and streaming cost more.
@@ -32,12 +32,12 @@ type pipeline struct {
 
 	text    []byte
 	read    map[string]int64
-	streams map[string]*gcp.Stream
+	streams map[string]*gcpapi.Stream
 }
 
 func (e *Engine) pipeline(handle engine.Handle) *pipeline {
 	if e.pipelines[handle] == nil {
-		e.pipelines[handle] = &pipeline{read: map[string]int64{}, streams: map[string]*gcp.Stream{}}
+		e.pipelines[handle] = &pipeline{read: map[string]int64{}, streams: map[string]*gcpapi.Stream{}}
 	}
 	return e.pipelines[handle]
 }
@@ -146,10 +146,10 @@ func (e *Engine) measure(ctx context.Context, p place, job *api.Job, o *engine.O
 	if state == engine.Queued {
 		return nil
 	}
-	if started := remote.Time(cmp.Or(job.StartTime, job.CreateTime)); o.Started.IsZero() || started.Before(o.Started) {
+	if started := staged.Time(cmp.Or(job.StartTime, job.CreateTime)); o.Started.IsZero() || started.Before(o.Started) {
 		o.Started = started
 	}
-	if ended := remote.Time(job.CurrentStateTime); ended.After(o.Ended) {
+	if ended := staged.Time(job.CurrentStateTime); ended.After(o.Ended) {
 		o.Ended = ended
 	}
 	workers, err := e.readMessages(ctx, p, job, o)
@@ -181,7 +181,7 @@ func (e *Engine) readMessages(ctx context.Context, p place, job *api.Job, o *eng
 		}
 		return nil
 	})
-	ran := remote.Time(job.CurrentStateTime).Sub(remote.Time(job.CreateTime))
+	ran := staged.Time(job.CurrentStateTime).Sub(staged.Time(job.CreateTime))
 	if stateOf(job) == engine.Cancelled && (ran >= p.limit || strings.Contains(strings.Join(complaints, " "), deadlineOption)) {
 		o.Expiry = p.expiry
 	}

@@ -16,7 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/kube"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 )
 
 // A courier is a small pod of the job's image, through which gonogo reaches the claim. A fetch has its own, as it may come at any time.
@@ -56,8 +56,8 @@ func (u unit) summon(ctx context.Context, role string) error {
 		err := u.client.Call(ctx, http.MethodGet, path, nil, &pod)
 		reason, final := blocked(&pod)
 		switch {
-		case kube.Status(err) == http.StatusNotFound:
-			if err = u.client.Call(ctx, http.MethodPost, u.client.Path(pods), u.courier(role), nil); kube.Status(err) == http.StatusConflict {
+		case kubeapi.Status(err) == http.StatusNotFound:
+			if err = u.client.Call(ctx, http.MethodPost, u.client.Path(pods), u.courier(role), nil); kubeapi.Status(err) == http.StatusConflict {
 				err = nil
 			}
 		case err != nil:

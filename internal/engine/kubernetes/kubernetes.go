@@ -13,12 +13,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
-	"github.com/gonogo-run/gonogo/internal/engine/snapshot"
-	"github.com/gonogo-run/gonogo/internal/gcp"
-	"github.com/gonogo-run/gonogo/internal/kube"
+	"github.com/gonogo-run/gonogo/internal/task/workdir"
 )
 
 // LargestArray keeps a Job's finished pods under the number at which a cluster starts to remove them.
@@ -40,21 +40,21 @@ const callsAtOnce = 8
 type Engine struct {
 	shelf  cluster.Shelf
 	local  *local.Engine // keeps the leases, and the folders that pods have sent back
-	google func() *gcp.Client
+	google func() *gcpapi.Client
 	poll   time.Duration
 	chores *chores
 
 	mu       sync.Mutex
-	clients  map[[2]string]*kube.Client // by context and namespace
-	memories map[string]*memory         // by unit
-	errands  map[string]int             // by courier
+	clients  map[[2]string]*kubeapi.Client // by context and namespace
+	memories map[string]*memory            // by unit
+	errands  map[string]int                // by courier
 }
 
 // New returns an engine that keeps each run's files in a folder under root, which must be absolute.
-func New(root string, google func() *gcp.Client, poll time.Duration) *Engine {
+func New(root string, google func() *gcpapi.Client, poll time.Duration) *Engine {
 	return &Engine{
 		shelf: cluster.Shelf{Root: root}, local: local.New(root, 0), google: google, poll: poll, chores: newChores(),
-		clients: map[[2]string]*kube.Client{}, memories: map[string]*memory{}, errands: map[string]int{},
+		clients: map[[2]string]*kubeapi.Client{}, memories: map[string]*memory{}, errands: map[string]int{},
 	}
 }
 
@@ -68,15 +68,15 @@ func (e *Engine) Changes() <-chan struct{} { return e.chores.done }
 type unit struct {
 	*cluster.Unit
 	*Engine
-	client *kube.Client
+	client *kubeapi.Client
 }
 
-func (e *Engine) connect(j *engine.Job) (client *kube.Client, err error) {
+func (e *Engine) connect(j *engine.Job) (client *kubeapi.Client, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	where := [2]string{j.Cluster.Context, j.Cluster.Namespace}
 	if client = e.clients[where]; client == nil {
-		if client, err = kube.Connect(where[0], where[1]); err == nil {
+		if client, err = kubeapi.Connect(where[0], where[1]); err == nil {
 			e.clients[where] = client
 		}
 	}
@@ -102,7 +102,7 @@ func (e *Engine) Prepare(_ context.Context, j *engine.Job) (err error) {
 	if err := os.MkdirAll(e.shelf.JobDir(j), 0o700); err != nil {
 		return err
 	}
-	j.Cluster.Snapshot, err = snapshot.Make(j.Workdir, e.shelf.JobDir(j))
+	j.Cluster.Snapshot, err = workdir.Make(j.Workdir, e.shelf.JobDir(j))
 	return err
 }
 

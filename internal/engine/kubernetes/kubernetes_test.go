@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
 	"github.com/gonogo-run/gonogo/internal/files"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 )
 
 func contract(t *testing.T, storage func(*testing.T) string, onClaim bool) {
@@ -25,7 +25,7 @@ func contract(t *testing.T, storage func(*testing.T) string, onClaim bool) {
 			where.Claim, where.ClaimFolder = claim(t, where.Namespace), "a 'folder"
 		}
 		return enginetest.Place{
-			Connect: func() engine.Engine { return New(root, gcp.NewClient, 500*time.Millisecond) }, Storage: storage(t),
+			Connect: func() engine.Engine { return New(root, gcpapi.NewClient, 500*time.Millisecond) }, Storage: storage(t),
 			Adapt: func(j *engine.Job) { j.Image, j.Cluster = enginetest.Image(t), new(where) },
 		}
 	})

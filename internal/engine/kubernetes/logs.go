@@ -21,8 +21,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 	"github.com/gonogo-run/gonogo/internal/files"
-	"github.com/gonogo-run/gonogo/internal/kube"
 	"github.com/gonogo-run/gonogo/internal/mask"
 )
 
@@ -140,7 +140,7 @@ func (v *view) readContainer(ctx context.Context, c *cursor, a engine.Attempt, p
 	}
 	lines, err := v.client.Open(ctx, http.MethodGet, v.client.Path(pods, pod.Name, "log")+"?"+query.Encode(), nil)
 	// A pod that is gone, or whose node is, has no more to say.
-	if status := kube.Status(err); status == http.StatusNotFound || status == http.StatusBadRequest || status >= 500 && v.isLost(pod) {
+	if status := kubeapi.Status(err); status == http.StatusNotFound || status == http.StatusBadRequest || status >= 500 && v.isLost(pod) {
 		return "", nil
 	} else if err != nil {
 		return "", err

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/launcher"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
-	"github.com/gonogo-run/gonogo/internal/gcp"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 // arrivedDir has the drafts that a pod has sent to be published, by number.
@@ -93,8 +93,8 @@ func (v *view) publish(ctx context.Context, a engine.Attempt, drafts []*local.Dr
 		return nil //nolint:nilerr // the task has failed, not the look
 	}
 	err := local.Publish(ctx, v.google(), drafts)
-	_, refused := gcp.Refused(err)
-	if _, isLocal := errors.AsType[*fs.PathError](err); refused || isLocal || errors.Is(err, gcp.ErrNoCredentials) {
+	_, refused := gcpapi.Refused(err)
+	if _, isLocal := errors.AsType[*fs.PathError](err); refused || isLocal || errors.Is(err, gcpapi.ErrNoCredentials) {
 		end.State, end.Reason = engine.Failed, err.Error()
 		return nil
 	}

@@ -17,9 +17,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/files"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -117,10 +117,10 @@ func (a *archive) localInput(pattern string) {
 	a.err = errors.Join(a.err, files.Match(pattern, func(file string) { a.file("inputs/"+inputName(file), file) }))
 }
 
-func (a *archive) bucketInput(ctx context.Context, storage gcp.Storage, f engine.File) {
+func (a *archive) bucketInput(ctx context.Context, storage gcpapi.Storage, f engine.File) {
 	folder, pattern := f.Place()
 	start, _, _ := strings.Cut(pattern, "*")
-	err := storage.List(ctx, folder+"/"+start, func(o gcp.Object) error {
+	err := storage.List(ctx, folder+"/"+start, func(o gcpapi.Object) error {
 		name := strings.TrimPrefix(o.URL, folder+"/")
 		if matches, _ := path.Match(pattern, name); !strings.HasSuffix(o.URL, "/") && (pattern == "" || name == pattern || matches) {
 			a.add(tar.Header{Name: "inputs/" + inputName(o.URL), Size: o.Size, ModTime: time.Now()}, func() (io.ReadCloser, error) { return storage.Open(ctx, o.URL, 0) })

@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/kube"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 )
 
 // The ways in which the launcher sends files back, besides through exec.
@@ -157,7 +157,7 @@ func (v *view) whyWaiting(ctx context.Context, index int) string {
 
 // warning returns an object's latest. Events are only a help, and the user may not be allowed to read them.
 func (v *view) warning(ctx context.Context, uid string) string {
-	events, _ := kube.List[corev1.Event](ctx, v.client, v.client.Path("events"), url.Values{"fieldSelector": {"type=Warning,reason!=Unhealthy,involvedObject.uid=" + uid}})
+	events, _ := kubeapi.List[corev1.Event](ctx, v.client, v.client.Path("events"), url.Values{"fieldSelector": {"type=Warning,reason!=Unhealthy,involvedObject.uid=" + uid}})
 	if len(events) == 0 {
 		return ""
 	}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
-	"github.com/gonogo-run/gonogo/internal/engine/launcher"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 var (

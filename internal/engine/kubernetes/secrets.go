@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gonogo-run/gonogo/internal/kube"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 )
 
 // secretValues returns what to mask in the copy of a pod's log: the secrets that this process has lent, and for a pod
@@ -58,7 +58,7 @@ func (v *view) readSecret(ctx context.Context, name string) (map[string][]byte, 
 	}
 	var secret corev1.Secret
 	err := v.client.Call(ctx, http.MethodGet, v.client.Path(secrets, name), nil, &secret)
-	if err = unlessGone(err); err != nil && kube.Status(err) != http.StatusForbidden {
+	if err = unlessGone(err); err != nil && kubeapi.Status(err) != http.StatusForbidden {
 		return nil, err
 	}
 	m.secrets.Store(name, secret.Data)

@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/launcher"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 // lastSnapshotTime is how long snapshots may delay the removal of pods, which may be over their budget.

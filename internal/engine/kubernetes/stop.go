@@ -14,12 +14,12 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
-	"github.com/gonogo-run/gonogo/internal/engine/launcher"
-	"github.com/gonogo-run/gonogo/internal/kube"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 func unlessGone(err error) error {
-	if kube.Status(err) == http.StatusNotFound {
+	if kubeapi.Status(err) == http.StatusNotFound {
 		return nil
 	}
 	return err
@@ -174,7 +174,7 @@ func (v *view) clear(ctx context.Context, atOnce bool) error {
 	err = eachPod(v.allPods(), func(pod *corev1.Pod) error {
 		return v.client.Call(ctx, http.MethodDelete, v.client.Path(pods, pod.Name)+"?gracePeriodSeconds=1", nil, nil)
 	})
-	if kube.Status(err) == http.StatusForbidden {
+	if kubeapi.Status(err) == http.StatusForbidden {
 		return nil // they go with their Job
 	}
 	return err

@@ -18,10 +18,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
-	"github.com/gonogo-run/gonogo/internal/gcp"
-	"github.com/gonogo-run/gonogo/internal/kube"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 )
 
 const standingFile = "standing.json"
@@ -56,7 +56,7 @@ func (u unit) selector() url.Values {
 
 // job returns nil if the cluster does not have it. A manifest chooses its own name, so the label finds it.
 func (u unit) job(ctx context.Context) (*batchv1.Job, error) {
-	found, err := kube.List[batchv1.Job](ctx, u.client, u.client.Path(jobs), u.selector())
+	found, err := kubeapi.List[batchv1.Job](ctx, u.client, u.client.Path(jobs), u.selector())
 	if len(found) == 0 {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func (e *Engine) Rehearse(ctx context.Context, j *engine.Job, attempts []engine.
 	pod.In("metadata")["generateName"] = taken.Metadata.Name + "-"
 	delete(pod.In("metadata"), "name")
 	err = u.client.Call(ctx, http.MethodPost, u.client.Path(pods)+"?dryRun=All", pod, nil)
-	if kube.Status(err) == http.StatusForbidden && strings.Contains(err.Error(), `cannot create resource "pods"`) {
+	if kubeapi.Status(err) == http.StatusForbidden && strings.Contains(err.Error(), `cannot create resource "pods"`) {
 		return err // the Job's controller may, where the user may not
 	}
 	return refusal(err)
@@ -97,15 +97,15 @@ func (e *Engine) Rehearse(ctx context.Context, j *engine.Job, attempts []engine.
 
 // refusal marks an error that waiting will not mend.
 func refusal(err error) error {
-	if reason, refused := gcp.Refused(err); refused {
+	if reason, refused := gcpapi.Refused(err); refused {
 		return &engine.Refusal{Reason: reason}
-	} else if kube.Refused(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, kube.ErrNoCluster) || errors.Is(err, gcp.ErrNoCredentials) {
+	} else if kubeapi.Refused(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, kubeapi.ErrNoCluster) || errors.Is(err, gcpapi.ErrNoCredentials) {
 		return &engine.Refusal{Reason: err.Error()}
 	}
 	return err
 }
 
-func isFull(err error) bool { return kube.Refused(err) && account.IsOnlyUsedUp(err.Error()) }
+func isFull(err error) bool { return kubeapi.Refused(err) && account.IsOnlyUsedUp(err.Error()) }
 
 // Find implements engine.Engine.
 func (e *Engine) Find(ctx context.Context, j *engine.Job, attempts []engine.Attempt) ([]engine.Handle, error) {
@@ -181,7 +181,7 @@ func (u unit) create(ctx context.Context) error {
 	}
 	for i, b := range belongings {
 		err := u.client.Call(ctx, http.MethodPost, u.client.Path(b.collection), b.body, nil)
-		if kube.Status(err) == http.StatusConflict {
+		if kubeapi.Status(err) == http.StatusConflict {
 			err = u.client.Call(ctx, http.MethodPatch, paths[i], b.body, nil)
 		}
 		if err != nil {
@@ -189,7 +189,7 @@ func (u unit) create(ctx context.Context) error {
 		}
 	}
 	created := &batchv1.Job{}
-	if err = u.client.Call(ctx, http.MethodPost, u.client.Path(jobs), manifest, created); kube.Status(err) == http.StatusConflict {
+	if err = u.client.Call(ctx, http.MethodPost, u.client.Path(jobs), manifest, created); kubeapi.Status(err) == http.StatusConflict {
 		if ours, findErr := u.job(ctx); ours != nil || findErr != nil {
 			created, err = ours, findErr
 		}

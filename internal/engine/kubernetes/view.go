@@ -12,7 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
-	"github.com/gonogo-run/gonogo/internal/kube"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 )
 
 // An attempt's files in its unit's folder.
@@ -83,7 +83,7 @@ func (e *Engine) look(ctx context.Context, saved *cluster.Unit, age time.Duratio
 	if v.job, err = u.job(ctx); err != nil {
 		return nil, err
 	}
-	all, err := kube.List[corev1.Pod](ctx, u.client, u.client.Path(pods), u.selector())
+	all, err := kubeapi.List[corev1.Pod](ctx, u.client, u.client.Path(pods), u.selector())
 	if err != nil {
 		return nil, err
 	}

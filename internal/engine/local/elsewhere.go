@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/launcher"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 //go:embed elsewhere.sh

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 )
 
 func withGrace(grace time.Duration) enginetest.Subject {
@@ -76,7 +76,7 @@ func TestALargeObjectIsKeptInItsBucket(t *testing.T) {
 	if len(kept) != 1 {
 		t.Fatalf("got %v, want one folder", kept)
 	}
-	if old, err := server.GetObject(gcp.Split(kept[0].Location + "/OUT/model")); err != nil || len(old.Content) != largeObject {
+	if old, err := server.GetObject(gcpapi.Split(kept[0].Location + "/OUT/model")); err != nil || len(old.Content) != largeObject {
 		t.Errorf("got %d bytes and %v in %s, want the old object", len(old.Content), err, kept[0].Location)
 	}
 }

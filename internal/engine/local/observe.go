@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 )
 
 // Observe implements engine.Engine.
@@ -59,7 +59,7 @@ func (e *Engine) conclude(ctx context.Context, handle engine.Handle) engine.Obse
 	r, _ := readRecord(path) // an empty one is judged as an attempt that was killed
 	if r.owesPublication() {
 		line := "published all\n"
-		if err := e.publish(ctx, gcp.NewClient(), handle, r.drafts); err != nil {
+		if err := e.publish(ctx, gcpapi.NewClient(), handle, r.drafts); err != nil {
 			r.reason, line = err.Error(), reasonLine(err.Error())+"\n"
 		} else {
 			r.published = true

@@ -11,21 +11,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/files"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 // Publish puts in place all that a task wrote to its drafts, and keeps what that replaces; Keep says where.
 // It may be repeated until it has worked.
 // The outputs that the task named, and marks such as _SUCCESS, go last, so that one never stands without its companions.
-func Publish(ctx context.Context, google *gcp.Client, drafts []*Draft) error {
+func Publish(ctx context.Context, google *gcpapi.Client, drafts []*Draft) error {
 	return publication{google: google, all: drafts}.publish(ctx, drafts)
 }
 
 // publish is Publish for an attempt of this engine. The tasks of a run take turns with local folders, so that none misses another's file.
-func (e *Engine) publish(ctx context.Context, google *gcp.Client, handle engine.Handle, drafts []*Draft) error {
+func (e *Engine) publish(ctx context.Context, google *gcpapi.Client, handle engine.Handle, drafts []*Draft) error {
 	var inBuckets, onDisk []*Draft
 	for _, d := range drafts {
 		if job.IsURL(d.Destination) {
@@ -56,7 +56,7 @@ func (e *Engine) openPublishLock(handle engine.Handle) (*os.File, error) {
 }
 
 type publication struct {
-	google *gcp.Client
+	google *gcpapi.Client
 	all    []*Draft
 	inputs string // the folder of downloaded inputs, which goes when the attempt ends
 }

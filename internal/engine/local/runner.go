@@ -17,8 +17,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/mask"
 )
 
@@ -68,7 +68,7 @@ func (t *task) onHost(step engine.Step) (env []string) {
 type runner struct {
 	task
 	engine *Engine
-	google *gcp.Client
+	google *gcpapi.Client
 
 	log *logPipe
 
@@ -104,7 +104,7 @@ func RunTask(args []string) int {
 }
 
 func runFile(path string) (int, error) {
-	r := &runner{google: gcp.NewClient()}
+	r := &runner{google: gcpapi.NewClient()}
 	text, err := os.ReadFile(path)
 	if err = errors.Join(err, json.Unmarshal(text, &r.task)); err != nil {
 		return 0, err

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/files"
-	"github.com/gonogo-run/gonogo/internal/format/shell"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
 // effects are the things that a script does to files which exist, and which an empty draft would hide from it.

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -144,4 +144,4 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func (r *runner) storage() gcp.Storage { return r.google.Storage() }
+func (r *runner) storage() gcpapi.Storage { return r.google.Storage() }

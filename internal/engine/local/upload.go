@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/files"
-	"github.com/gonogo-run/gonogo/internal/gcp"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -21,7 +21,7 @@ func BucketFolder(destination string, key engine.Key) string {
 	if !job.IsURL(destination) {
 		return ""
 	}
-	bucket, _ := gcp.Split(destination)
+	bucket, _ := gcpapi.Split(destination)
 	return "gs://" + bucket + "/" + hiddenPrefix + key.String() + replacedExtension
 }
 
@@ -29,7 +29,7 @@ func (p publication) upload(ctx context.Context, d *Draft, name string) error {
 	url := d.Destination + "/" + filepath.ToSlash(name)
 	// An account that may only create objects can neither read nor replace one.
 	err := p.keepObject(ctx, d, name, url)
-	if _, refused := gcp.Refused(err); err != nil && !refused && !errors.Is(err, fs.ErrNotExist) {
+	if _, refused := gcpapi.Refused(err); err != nil && !refused && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return p.google.Storage().Upload(ctx, filepath.Join(d.Dir, name), url)

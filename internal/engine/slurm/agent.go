@@ -18,7 +18,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
-	"github.com/gonogo-run/gonogo/internal/slurm"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
 )
 
 // AgentCommand is the first argument with which Slurm starts this program. It must then call RunAgent with the rest.
@@ -143,7 +143,7 @@ func (a *agent) start(ctx context.Context) (engine.Handle, error) {
 	self, _ := os.Hostname()
 	nodes, hosts := max(j.Cluster.Nodes, 1), []string{self}
 	if a.local.Node = (&local.Node{}); nodes > 1 {
-		names, err := slurm.Run(ctx, "scontrol", "show", "hostnames", os.Getenv("SLURM_JOB_NODELIST"))
+		names, err := slurmcmd.Run(ctx, "scontrol", "show", "hostnames", os.Getenv("SLURM_JOB_NODELIST"))
 		if err != nil {
 			return "", err
 		}

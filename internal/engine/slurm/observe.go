@@ -12,7 +12,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
-	"github.com/gonogo-run/gonogo/internal/slurm"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
 )
 
 // In polls.
@@ -249,8 +249,8 @@ func scancel(ctx context.Context, ids []string, options ...string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	_, err := slurm.Run(ctx, slices.Concat([]string{"scancel", "--quiet"}, options, ids)...)
-	if slurm.Refused(err) {
+	_, err := slurmcmd.Run(ctx, slices.Concat([]string{"scancel", "--quiet"}, options, ids)...)
+	if slurmcmd.Refused(err) {
 		return nil // one has just ended, and the next look finds any that has not
 	}
 	return err

@@ -15,8 +15,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
 	"github.com/gonogo-run/gonogo/internal/files"
-	"github.com/gonogo-run/gonogo/internal/slurm"
 )
 
 const (
@@ -130,9 +130,9 @@ func (e *Engine) shareProgram(j *engine.Job) error {
 }
 
 func refusal(err error) error {
-	if _, answered := errors.AsType[*slurm.Error](err); answered && account.IsOnlyUsedUp(err.Error()) {
+	if _, answered := errors.AsType[*slurmcmd.Error](err); answered && account.IsOnlyUsedUp(err.Error()) {
 		return &engine.Full{Reason: err.Error()}
-	} else if slurm.Refused(err) || errors.Is(err, slurm.ErrNoCluster) {
+	} else if slurmcmd.Refused(err) || errors.Is(err, slurmcmd.ErrNoCluster) {
 		return &engine.Refusal{Reason: err.Error()}
 	}
 	return err

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
-	"github.com/gonogo-run/gonogo/internal/slurm"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
 )
 
 // queue is what Slurm last said of a unit.
@@ -35,7 +35,7 @@ func ask(ctx context.Context, units ...*cluster.Unit) (map[string]*queue, error)
 	for _, u := range units {
 		queues[u.ID], byName[u.ID], names = &queue{asked: time.Now(), entries: map[int]entry{}, silent: map[int]time.Time{}}, u, append(names, u.ID)
 	}
-	out, err := slurm.Run(ctx, "squeue", "--noheader", "--all", "--array", "--states=all", "--user="+strconv.Itoa(os.Getuid()),
+	out, err := slurmcmd.Run(ctx, "squeue", "--noheader", "--all", "--array", "--states=all", "--user="+strconv.Itoa(os.Getuid()),
 		"--name="+strings.Join(names, ","), "--format=%j|%i|%T|%r")
 	for line := range strings.Lines(out) {
 		if fields := strings.SplitN(strings.TrimSpace(line), "|", 4); len(fields) == 4 && byName[fields[0]] != nil {
@@ -67,7 +67,7 @@ func recall(ctx context.Context, u *cluster.Unit, index int) entry {
 	if isArray(u) {
 		id += "_" + strconv.Itoa(index)
 	}
-	out, _ := slurm.Run(ctx, "sacct", "--noheader", "--parsable2", "--allocations", "--format=State", "--jobs="+id)
+	out, _ := slurmcmd.Run(ctx, "sacct", "--noheader", "--parsable2", "--allocations", "--format=State", "--jobs="+id)
 	state, _, _ := strings.Cut(strings.TrimSpace(out), " ") // as in CANCELLED by 1000
 	if !slices.Contains(endStates, state) {
 		return entry{}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/slurm"
 )
 
 // idFile holds the id that Slurm gave a unit.
@@ -102,7 +102,7 @@ func (e *Engine) Rehearse(ctx context.Context, j *engine.Job, attempts []engine.
 	if err != nil {
 		return err
 	}
-	if _, err = (slurm.Command{Args: append(r.Command, "--test-only"), Stdin: r.Script, Hidden: j.Hidden}).Run(ctx); slurm.Refused(err) {
+	if _, err = (slurmcmd.Command{Args: append(r.Command, "--test-only"), Stdin: r.Script, Hidden: j.Hidden}).Run(ctx); slurmcmd.Refused(err) {
 		return &engine.Refusal{Reason: err.Error()}
 	}
 	return err
@@ -129,7 +129,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.At
 			return handles, err
 		}
 		// An interrupt must not leave it open whether Slurm has the job.
-		out, err := slurm.Command{Args: r.Command, Stdin: r.Script, Env: j.Environment, Hidden: hidden}.Run(context.WithoutCancel(ctx))
+		out, err := slurmcmd.Command{Args: r.Command, Stdin: r.Script, Env: j.Environment, Hidden: hidden}.Run(context.WithoutCancel(ctx))
 		if err != nil {
 			return handles, refusal(err)
 		}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/apischema"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format/schema"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -34,7 +34,7 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 	j := &job.Job{Name: in.JobName(in.Docs[0].Get("jobId").String(), id[strings.LastIndex(id, "/")+1:]), At: root.At, Native: root.With("jobId", in.Docs[0].Get("jobId"))}
 	j.SetEngine(job.Batch)
 	r.Job = j.Name
-	schema.Check(fields, root, "batch", "Job")
+	apischema.Check(fields, root, "batch", "Job")
 
 	tasks, allocation := root.Get("taskGroups").First(), root.Get("allocationPolicy")
 	if tasks == nil && len(r.Remarks()) == 0 {

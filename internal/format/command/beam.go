@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format/dataflow"
-	"github.com/gonogo-run/gonogo/internal/format/shell"
+	"github.com/gonogo-run/gonogo/internal/format/beam"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -68,7 +68,7 @@ func (l *launch) beam() *job.Group {
 	if labels := p.words["labels"]; len(labels) > 0 && !strings.HasPrefix(labels[0].Text, "{") {
 		f = f.With("labels", pairs(labels))
 	}
-	group := dataflow.ReadOptions(l.Reader, l.Job, f)
+	group := beam.ReadOptions(l.Reader, l.Job, f)
 	group.Jobs[0].Script = job.Imply(shell.Join(shell.Texts(l.command.Words)), l.at, "")
 	group.Format, group.Via = job.DataflowFormat, job.ViaBeam
 	return group

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/dsub"
-	"github.com/gonogo-run/gonogo/internal/format/shell"
+	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/format/kubernetes"
-	"github.com/gonogo-run/gonogo/internal/format/scan"
-	"github.com/gonogo-run/gonogo/internal/format/shell"
+	"github.com/gonogo-run/gonogo/internal/format/k8s"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
+	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -96,8 +96,8 @@ func (l *launch) mayApplyWorkload(words []shell.Word) bool {
 		}
 	}
 	return len(manifests) == 0 || slices.ContainsFunc(manifests, func(name shell.Word) bool {
-		objects := kubernetes.Objects(l.documents(name.Node(), "the manifest"))
+		objects := k8s.Objects(l.documents(name.Node(), "the manifest"))
 		hasKind := func(object *source.Node) bool { return object.Has("kind") }
-		return !slices.ContainsFunc(objects, hasKind) || len(kubernetes.Jobs(objects)) > 0 || len(scan.Workloads(objects, false)) > 0
+		return !slices.ContainsFunc(objects, hasKind) || len(k8s.Jobs(objects)) > 0 || len(scan.Workloads(objects, false)) > 0
 	})
 }

@@ -4,8 +4,8 @@ package mlengine
 import (
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format/schema"
 	"github.com/gonogo-run/gonogo/internal/format/vertex"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -26,9 +26,9 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 	j.SetEngine(job.MLEngine)
 	r.Job = j.Name
 	if in.Root.Has("scaleTier", "masterType") {
-		schema.Check(fields, in.Root, "mlengine", "TrainingInput")
+		apischema.Check(fields, in.Root, "mlengine", "TrainingInput")
 	} else {
-		schema.Check(fields, in.Root, "mlengine", "Job")
+		apischema.Check(fields, in.Root, "mlengine", "Job")
 		r.input, j.At = in.Root.Get("trainingInput"), in.Root.Field("trainingInput").Key.Span().Or(j.At)
 	}
 

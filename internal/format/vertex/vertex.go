@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/catalog"
+	"github.com/gonogo-run/gonogo/internal/apischema"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format/schema"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -27,16 +27,16 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 	spec := root
 	switch {
 	case root.Has("trialJobSpec", "studySpec"):
-		schema.Check(fields, root, "vertex", "HyperparameterTuningJob")
+		apischema.Check(fields, root, "vertex", "HyperparameterTuningJob")
 		spec = root.Get("trialJobSpec")
 		j.Tasks, j.Parallelism = r.Count(root, "maxTrialCount"), r.Count(root, "parallelTrialCount")
 		j.Tasks = j.Tasks.Else(j.Parallelism)
 		j.Parallelism = j.Parallelism.Else(job.Imply(1, root.At, "gcloud's default"))
 	case root.Has("jobSpec") || root.Has("displayName") && !root.Has("workerPoolSpecs"):
-		schema.Check(fields, root, "vertex", "CustomJob")
+		apischema.Check(fields, root, "vertex", "CustomJob")
 		spec = root.Get("jobSpec")
 	default:
-		schema.Check(fields, root, "vertex", "CustomJobSpec")
+		apischema.Check(fields, root, "vertex", "CustomJobSpec")
 	}
 
 	j.Native = root.Without("trialJobSpec").With("jobSpec", spec)

@@ -1,0 +1,138 @@
+// Package apischema checks the keys and types of a request against the fields of its API.
+package apischema
+
+import (
+	"embed"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/suggest"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+//go:generate go run ./generate v0.319.0 v0.36.0
+
+//go:embed data/*.txt
+var data embed.FS
+
+// message is the fields of one type. Each field's type is a word of the data files: see their heads.
+type message struct {
+	names, types []string
+}
+
+type checker struct {
+	*field.Reader
+	messages map[string]*message
+	// exact is Kubernetes' way: no snake_case, no lone item for a list, and no number for text or text for a number.
+	exact bool
+}
+
+// Check remarks on each key and value of n that the named type of an API does not take.
+func Check(r *field.Reader, n *source.Node, api, typeName string) {
+	checker{r, load(api), api == "kubernetes"}.value(n, "the request", typeName)
+}
+
+func load(api string) map[string]*message {
+	text, err := data.ReadFile("data/" + api + ".txt")
+	if err != nil {
+		panic(err)
+	}
+	messages := map[string]*message{}
+	var current *message
+	for line := range strings.Lines(string(text)) {
+		name, fieldType, isField := strings.Cut(strings.TrimSpace(line), " ")
+		switch {
+		case name == "#":
+		case isField:
+			current.names, current.types = append(current.names, name), append(current.types, fieldType)
+		default:
+			current = &message{}
+			messages[name] = current
+		}
+	}
+	return messages
+}
+
+func (c checker) value(n *source.Node, name, fieldType string) {
+	if n.Get() == nil || fieldType == "any" {
+		return
+	}
+	if item, ok := strings.CutPrefix(fieldType, "[]"); ok {
+		if c.exact && n.Kind != source.List {
+			c.Mistyped(n, name, "a list")
+		}
+		for _, child := range n.List() {
+			c.value(child, "an item of "+name, item)
+		}
+	} else if item, ok := strings.CutPrefix(fieldType, "{}"); ok {
+		for _, f := range c.AsMap(n, name).Entries() {
+			c.value(f.Value, f.Key.Text, item)
+		}
+	} else if m := c.messages[fieldType]; m != nil {
+		c.fields(c.AsMap(n, name), name, m)
+	} else if !field.IsPlaceholder(n) {
+		c.scalar(n, name, fieldType)
+	}
+}
+
+func (c checker) fields(n *source.Node, name string, m *message) {
+	c.Keys(n, name, m.names...)
+	for i, key := range m.names {
+		f := n.Field(key)
+		if c.exact && f.Key != nil && f.Key.Text != key {
+			c.Fail(job.UnknownKey, f.Key.At, fmt.Sprintf("Kubernetes does not know %q", f.Key.Text), fmt.Sprintf("write %q", key))
+			c.Mend(f.Key.At.Replace(f.Key.Text, key))
+		}
+		c.value(f.Value, f.Key.String(), m.types[i])
+	}
+}
+
+func (c checker) scalar(n *source.Node, name, fieldType string) {
+	if c.exact && n.Kind == source.Scalar {
+		c.exactType(n, name, fieldType)
+	}
+	switch fieldType {
+	case "number":
+		field.Parse(c.Reader, n, name, unit.Number)
+	case "bool":
+		field.Parse(c.Reader, n, name, unit.Bool)
+	case "text":
+		field.Parse(c.Reader, n, name, field.Trimmed)
+	default:
+		if text := field.Parse(c.Reader, n, name, field.Trimmed); text.Known() {
+			c.enum(n, name, strings.Split(fieldType, "|"))
+		}
+	}
+}
+
+func (c checker) exactType(n *source.Node, name, fieldType string) {
+	_, notNumber := unit.Number(n.Text)
+	_, notBool := unit.Bool(n.Text)
+	switch looksTyped := notNumber == nil || notBool == nil; {
+	case fieldType == "text" && looksTyped && !n.Quoted:
+		c.Fail(job.BadValue, n.At, fmt.Sprintf("%s must be text, and without quotes %s is not", name, n.Text), fmt.Sprintf("write %q", n.Text))
+		c.Mend(n.At.Replace(n.Text, strconv.Quote(n.Text)))
+	case fieldType != "text" && looksTyped && n.Quoted:
+		c.Fail(job.BadValue, n.At, fmt.Sprintf("%s must be a %s, and in quotes it is text", name, fieldType), "remove the quotes")
+		c.Mend(source.Edit{At: n.At, New: n.Text})
+	}
+}
+
+func (c checker) enum(n *source.Node, name string, values []string) {
+	_, notNamed := field.OneOf(values...)(n.Text)
+	_, notNumbered := unit.Whole(n.Text)
+	if notNamed == nil || notNumbered == nil {
+		return
+	}
+	message := fmt.Sprintf("%s has no value %s", name, n.Describe())
+	if hint := suggest.Hint(n.Text, values); hint != "" {
+		c.Fail(job.BadValue, n.At, message, hint)
+		c.Mend(n.At.Replace(n.Text, suggest.Closest(n.Text, values)))
+	} else {
+		c.Doubt(job.BadValue, n.At, message+" that gonogo knows", suggest.OneOf(n.Text, values))
+	}
+}

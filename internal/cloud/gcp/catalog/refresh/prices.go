@@ -1,0 +1,134 @@
+package refresh
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+)
+
+var modes = []catalog.Mode{catalog.OnDemand, catalog.Spot}
+
+// prices writes the rates that the SKUs give for certain. Any other keeps its value and its date.
+func (u *update) prices(skus []SKU) error {
+	q, draft := readQuotes(skus), u.draft()
+	maps.DeleteFunc(q, func(at place, usd float64) bool {
+		region, _ := draft.Locate(at.region)
+		family, isFamily := at.name, at.table == familyRates
+		if !isFamily {
+			family, isFamily = strings.CutPrefix(at.name, catalog.LocalSSD+"-")
+		}
+		return usd == 0 || region == nil || region.Name != at.region || isFamily && !draft.HasFamily(family)
+	})
+	for _, at := range q.places() {
+		if !u.believable(at, q[at]) {
+			u.DoubtedPrices = append(u.DoubtedPrices, u.move(at, q[at]))
+			delete(q, at)
+		}
+	}
+	if len(u.DoubtedPrices) > len(q) {
+		return fmt.Errorf("%d prices are too far from the known ones", len(u.DoubtedPrices))
+	}
+	u.dropIncomplete(q)
+	if len(q) == 0 {
+		return errors.New("no price was recognised")
+	}
+	for _, at := range q.places() {
+		if move := u.move(at, q[at]); move.OldUSD != move.NewUSD {
+			u.Prices = append(u.Prices, move)
+		}
+		u.sheets[at.table].row(at.name, at.region)[at.column()] = cell(q[at])
+	}
+	for _, table := range []string{familyRates, acceleratorRates, machineRates, diskRates} {
+		for _, r := range u.sheets[table].rows {
+			u.date(table, r, q)
+		}
+	}
+	u.RatesRead = len(q)
+	return nil
+}
+
+func (q quotes) places() []place {
+	return slices.SortedFunc(maps.Keys(q), func(a, b place) int {
+		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.region, b.region), cmp.Compare(a.mode, b.mode), cmp.Compare(b.part, a.part))
+	})
+}
+
+func (u *update) move(at place, usd float64) PriceMove {
+	per, _ := at.unit()
+	return PriceMove{at.name, per, at.region, at.mode, u.sheets[at.table].find(at.name, at.region).number(at.column()), usd}
+}
+
+// believable compares a rate with the old one, or else with another region's. Spot rates have doubled within months.
+func (u *update) believable(at place, usd float64) bool {
+	factor, table := 3.0, u.sheets[at.table]
+	if at.mode == catalog.Spot {
+		factor = 10
+	}
+	r := table.find(at.name, at.region)
+	old := cmp.Or(r.number(at.column()), table.find(at.name).number(at.column()))
+	return r["with_host"] == "" && (old == 0 || usd < old*factor && usd > old/factor)
+}
+
+// dropIncomplete keeps old and new rates from being added up where only their sum is known to be right:
+// a family's vCPUs and memory, and with them its built-in GPUs if the split among the three was assumed.
+func (u *update) dropIncomplete(q quotes) {
+	for _, family := range familiesOf(u.draft()) {
+		for _, region := range u.sheets["regions"].rows {
+			for _, mode := range modes {
+				together := u.pricedTogether(family, region["name"], mode)
+				if slices.ContainsFunc(together, func(at place) bool { return q[at] == 0 }) {
+					for _, at := range together {
+						delete(q, at)
+					}
+				}
+			}
+		}
+	}
+}
+
+func (u *update) pricedTogether(family, region string, mode catalog.Mode) []place {
+	together := []place{{item{familyRates, family, "vcpu", mode}, region}, {item{familyRates, family, "gib", mode}, region}}
+	if u.sheets[familyRates].find(family, region)["assumed_split"] == "" {
+		return together
+	}
+	for _, a := range u.old.Accelerators() {
+		if a.Attachable || !slices.Contains(a.Families, family) {
+			continue
+		}
+		at := place{item{acceleratorRates, a.Name, "", mode}, region}
+		if r := u.sheets[acceleratorRates].find(a.Name, region); r[at.column()] != "" && r["with_host"] == "" {
+			together = append(together, at)
+		}
+	}
+	return together
+}
+
+// date gives a row today's date, and clears its doubts, if every rate in it was read today.
+func (u *update) date(table string, r record, q quotes) {
+	parts, kept := []string{""}, 0
+	if table == familyRates {
+		parts = []string{"vcpu", "gib"}
+	}
+	for _, mode := range modes {
+		for _, part := range parts {
+			if at := (place{item{table, r[u.sheets[table].columns[0]], part, mode}, r["region"]}); r[at.column()] != "" && q[at] == 0 {
+				kept++
+			}
+		}
+	}
+	if u.RatesKept += kept; kept > 0 || r["on_demand"]+r["spot"]+r["vcpu"]+r["spot_vcpu"] == "" {
+		if table == diskRates {
+			r["as_of"] = cmp.Or(r["as_of"], u.old.Dates().Prices)
+		}
+		return
+	}
+	if r["flex_start"] != "" {
+		r["flex_as_of"] = cmp.Or(r["flex_as_of"], r["as_of"])
+	}
+	r["as_of"], r["assumed_split"], r["unconfirmed"], r["approximate"] = u.day, "", "", ""
+}

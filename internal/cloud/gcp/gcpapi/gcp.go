@@ -1,0 +1,166 @@
+// Package gcpapi reaches Google's APIs: credentials, endpoints, retries and paging.
+//
+// Nothing looks for credentials until a call is made.
+package gcpapi
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"cloud.google.com/go/auth"
+	"cloud.google.com/go/auth/credentials"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/api/option"
+)
+
+const (
+	scope = "https://www.googleapis.com/auth/cloud-platform"
+	// endpointVariable is gcloud's, with the API's name after it.
+	endpointVariable = "CLOUDSDK_API_ENDPOINT_OVERRIDES_"
+)
+
+// Client calls Google with Application Default Credentials. It is safe for concurrent use.
+type Client struct {
+	getenv func(string) string
+	// FirstWait is the pause before the first repeat of a call. It doubles with each.
+	FirstWait time.Duration
+	// billed pays for requests, such as those to a requester-pays bucket.
+	billed string
+
+	mu    sync.Mutex
+	found *auth.Credentials
+}
+
+// NewClient returns a client that reads its endpoints from the environment.
+func NewClient() *Client { return NewClientIn(os.Getenv) }
+
+// NewClientIn returns a client for another environment than the process's.
+func NewClientIn(getenv func(string) string) *Client {
+	return &Client{getenv: getenv, FirstWait: 250 * time.Millisecond}
+}
+
+// BilledTo returns a client whose requests a project pays for. With "" that is the credentials' own.
+func (c *Client) BilledTo(project string) *Client {
+	return &Client{getenv: c.getenv, FirstWait: c.FirstWait, billed: project}
+}
+
+// Endpoint returns the address of an API, which ends in a slash. host is its usual one, with any path.
+func (c *Client) Endpoint(api, host string) string {
+	return strings.TrimSuffix(cmp.Or(c.getenv(endpointVariable+strings.ToUpper(api)), "https://"+host), "/") + "/"
+}
+
+func (c *Client) http() *http.Client { return &http.Client{Transport: retrier{c, true}} }
+
+// Open returns a generated client that calls an API through this one. Given its own HTTP client, none can fail to open.
+func Open[S any](c *Client, newService func(context.Context, ...option.ClientOption) (*S, error), api, host string) *S {
+	service, _ := newService(context.Background(), option.WithHTTPClient(c.http()), option.WithEndpoint(c.Endpoint(api, cmp.Or(host, api+".googleapis.com"))))
+	return service
+}
+
+// Call sends JSON as it is, for a request whose every field must arrive and for an API that has no generated client. body may be nil.
+func (c *Client) Call(ctx context.Context, method, url string, body []byte, reply any) error {
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.http().Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if err := googleapi.CheckResponse(response); err != nil {
+		return err
+	}
+	return json.NewDecoder(response.Body).Decode(reply)
+}
+
+// Refused returns Google's words for an error that proves that a call did nothing, and that waiting a moment will not mend.
+func Refused(err error) (reason string, ok bool) {
+	if errors.Is(err, ErrNoCredentials) {
+		if wrapped, ok := errors.AsType[*url.Error](err); ok {
+			err = wrapped.Err
+		}
+		return err.Error(), true
+	}
+	refused, ok := errors.AsType[*googleapi.Error](err)
+	if !ok || refused.Code < 400 || refused.Code >= 500 || slices.Contains([]int{http.StatusRequestTimeout, http.StatusConflict, 499}, refused.Code) {
+		return "", false
+	}
+	if body := strings.ToLower(refused.Body); strings.Contains(body, "rate_limit_exceeded") || strings.Contains(body, "ratelimitexceeded") {
+		return "", false
+	}
+	// A refusal by the front end, such as a 413, is a page of HTML.
+	return fmt.Sprintf("HTTP error %d: %s", refused.Code, cmp.Or(refused.Message, http.StatusText(refused.Code))), true
+}
+
+// ErrNoCredentials marks an error that came before any request was sent.
+var ErrNoCredentials = errors.New("there are no usable Google credentials; `gcloud auth application-default login` makes them")
+
+// credentials looks for them once. renew drops the token that they hold.
+func (c *Client) credentials(renew bool) (*auth.Credentials, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.found == nil || renew {
+		found, err := credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{scope}, CredentialsFile: c.getenv("GOOGLE_APPLICATION_CREDENTIALS")}) //nolint:staticcheck // the user's own file
+		if err != nil {
+			return nil, fmt.Errorf("%w (%w)", ErrNoCredentials, err)
+		}
+		c.found = found
+	}
+	return c.found, nil
+}
+
+// Token returns an access token.
+func (c *Client) Token(ctx context.Context) (string, error) {
+	found, err := c.credentials(false)
+	if err != nil {
+		return "", err
+	}
+	token, err := found.Token(ctx)
+	if refused, ok := errors.AsType[*auth.Error](err); ok && !refused.Temporary() {
+		return "", fmt.Errorf("%w (%w)", ErrNoCredentials, err)
+	} else if err != nil {
+		return "", err
+	}
+	return token.Value, nil
+}
+
+func (c *Client) sign(request *http.Request, renew bool) error {
+	found, err := c.credentials(renew)
+	if err != nil {
+		return err
+	}
+	token, err := c.Token(request.Context())
+	request.Header.Set("Authorization", "Bearer "+token)
+	if project, _ := found.QuotaProjectID(request.Context()); project+c.billed != "" {
+		request.Header.Set("X-Goog-User-Project", cmp.Or(c.billed, project))
+	}
+	return err
+}
+
+// patient is the usual transport, but gives up on a server that takes a request and never answers.
+var patient = sync.OnceValue(func() *http.Transport {
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.ResponseHeaderTimeout, t.MaxIdleConnsPerHost = 2*time.Minute, 16
+	return t
+})
+
+// Status returns the HTTP status of an API's error, or 0.
+func Status(err error) int {
+	if refused, ok := errors.AsType[*googleapi.Error](err); ok {
+		return refused.Code
+	}
+	return 0
+}

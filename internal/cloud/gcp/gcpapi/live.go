@@ -1,0 +1,90 @@
+package gcpapi
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gonogo-run/gonogo/internal/account"
+)
+
+var readingRoles = []string{"objectViewer", "objectUser", "objectAdmin", "admin"}
+
+var errFound = errors.New("found")
+
+// LookUp asks after inputs, buckets and images side by side.
+func (c *Client) LookUp(ctx context.Context, inputs, buckets, images []string) *account.Live {
+	var all errgroup.Group
+	all.SetLimit(16)
+	s := c.Storage()
+	live := &account.Live{
+		Inputs: lookUpEach(ctx, &all, inputs, s.hasAny), Buckets: lookUpEach(ctx, &all, buckets, s.bucket), Images: lookUpEach(ctx, &all, images, c.Image),
+	}
+	_ = all.Wait() // each answer has its own error
+	return live
+}
+
+func lookUpEach[T any](ctx context.Context, all *errgroup.Group, names []string, ask func(context.Context, string) (T, error)) map[string]account.Lookup[T] {
+	var mu sync.Mutex
+	answers := map[string]account.Lookup[T]{}
+	for _, name := range names {
+		all.Go(func() error {
+			value, err := ask(ctx, name)
+			if reason, ok := Refused(err); ok {
+				err = errors.New(reason)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			answers[name] = account.Lookup[T]{Value: value, Err: err}
+			return nil
+		})
+	}
+	return answers
+}
+
+// hasAny reports whether a URL names an object, a folder with something in it, or a pattern with a match.
+func (s Storage) hasAny(ctx context.Context, url string) (bool, error) {
+	prefix, _, isPattern := strings.Cut(url, "*")
+	if _, object := Split(url); !isPattern && object != "" && !strings.HasSuffix(url, "/") {
+		if _, err := s.Stat(ctx, url); !errors.Is(err, fs.ErrNotExist) {
+			return err == nil, err
+		}
+		prefix += "/"
+	}
+	err := s.List(ctx, prefix, func(o Object) error {
+		if matches, _ := path.Match(url, o.URL); matches || !isPattern {
+			return errFound
+		}
+		return nil
+	})
+	if errors.Is(err, errFound) || errors.Is(err, fs.ErrNotExist) {
+		return errors.Is(err, errFound), nil
+	}
+	return false, err
+}
+
+func (s Storage) bucket(ctx context.Context, name string) (b account.Bucket, err error) {
+	found, err := s.service.Buckets.Get(name).Context(ctx).Do()
+	if Status(err) == http.StatusNotFound {
+		return b, nil
+	} else if err != nil {
+		return b, err
+	}
+	b = account.Bucket{Exists: true, Location: strings.ToLower(found.Location)}
+	// Few callers may read the policy, and without it the readers are only not known.
+	if policy, err := s.service.Buckets.GetIamPolicy(name).Context(ctx).Do(); err == nil {
+		for _, binding := range policy.Bindings {
+			if role := strings.TrimPrefix(binding.Role, "roles/storage."); binding.Condition == nil && slices.Contains(readingRoles, role) {
+				b.Readers = append(b.Readers, binding.Members...)
+			}
+		}
+	}
+	return b, nil
+}

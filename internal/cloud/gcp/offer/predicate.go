@@ -1,0 +1,199 @@
+package offer
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// slackGiB absorbs the rounding of the catalog's sizes to the MiB that the APIs count in.
+const slackGiB = 1.0 / 1024
+
+// maxTasksPerMachine is Batch's.
+const maxTasksPerMachine = 20
+
+// Host judges whether the machine can carry the accelerators.
+func (r *Request) Host(b Build) Reason {
+	m := b.Machine
+	switch {
+	case r.Model == nil && r.Type == nil && m.Accelerator != "" && r.Accelerator.Origin != job.Unknown:
+		return Unwanted
+	case r.Model == nil:
+		return ""
+	case b.Accelerator == nil || !catalog.SameModel(b.Accelerator, r.Model):
+		return NoAccelerator
+	case !r.Model.Attachable && r.Number != 0 && b.Count*float64(b.Hosts) != r.WholeNumber():
+		return WrongCount
+	case !r.Model.Attachable:
+		return ""
+	case !slices.Contains(r.Model.Families, m.Family):
+		return NoAccelerator
+	}
+	limit, ok := r.Catalog.HostLimit(r.Model, b.Count)
+	switch {
+	case !ok:
+		return WrongCount
+	case !limit.Allows(m):
+		return HostTooLarge
+	}
+	return ""
+}
+
+// Lifecycle judges whether the hardware is still sold. A deprecated type is taken only by name.
+func (r *Request) Lifecycle(b Build) Reason {
+	status := b.Machine.Status
+	if status == catalog.Obsolete || status == catalog.Deprecated && r.Type == nil || b.Accelerator != nil && b.Accelerator.End.Passed(r.Day) {
+		return Retired
+	}
+	return ""
+}
+
+// Service judges whether the job's service takes the machine, with that many GPUs.
+func (r *Request) Service(b Build) Reason {
+	// Batch, left to choose, and Dataflow keep to whole cores.
+	wholeCores := r.Type == nil && (r.Job.Engine == job.Dataflow || r.Group.Format == job.BatchFormat)
+	if !r.Catalog.Accepts(r.Job.Service, b.Machine) || wholeCores && b.Machine.CoreShare > 0 {
+		return NotAccepted
+	}
+	if r.Job.Service == catalog.Vertex && b.Accelerator != nil {
+		if counts, listed := r.Catalog.VertexCounts(b.Machine, b.Accelerator); listed && !slices.Contains(counts, b.Count) {
+			return NotAccepted
+		}
+	}
+	return ""
+}
+
+// Architecture is amd64, unless the request says otherwise, or names a machine or an accelerator that does.
+func (r *Request) Architecture(b Build) Reason {
+	implied := r.Type != nil || r.Model != nil || r.Arch.Origin == job.Unknown
+	if r.Arch.Known() && r.Arch.V != b.Machine.Arch || !r.Arch.Known() && !implied && b.Machine.Arch != catalog.AMD64 {
+		return WrongArch
+	}
+	return ""
+}
+
+// Room judges whether the tasks that share a machine fit in it.
+func (r *Request) Room(b Build) Reason {
+	if cpus, memory := r.Fits(b.Machine); !cpus || !memory {
+		return WrongSize
+	}
+	return ""
+}
+
+// Fits judges each of a machine's two sizes. Sizes that Batch only assumes do not rule out a named type.
+func (r *Request) Fits(m *catalog.Machine) (cpus, memory bool) {
+	tasks, vcpus := float64(r.Job.Sharing()), float64(m.VCPUs)
+	fits := func(want job.Value[job.Amount], have, slack float64) bool {
+		need := want.V.For(vcpus) * tasks
+		ignored := !want.Known() || m == catalog.CloudTPU || want.Origin == job.Implied && r.Type != nil
+		return ignored || need <= have+slack && (!want.V.Exact || have <= need+slack)
+	}
+	return fits(r.CPUs, vcpus, 1e-9), fits(r.Memory, m.MemoryGiB, slackGiB)
+}
+
+// TasksPerMachine returns how many tasks share a machine. Only Batch packs them, and a machine that we choose is sized for one.
+func (r *Request) TasksPerMachine(m *catalog.Machine) int {
+	if r.Job.TasksPerMachine.Known() {
+		return r.Job.Sharing()
+	}
+	ownGPU := r.Model != nil && r.Group.Format != job.BatchFormat
+	if r.Job.Service != catalog.Batch || r.Type == nil || ownGPU || r.Pool.NodeCount() > 1 || !r.CPUs.Known() && !r.Memory.Known() {
+		return 1
+	}
+	vcpus := float64(m.VCPUs)
+	byCPU, byMemory := vcpus/r.CPUs.V.N, (m.MemoryGiB+slackGiB)/r.Memory.V.For(vcpus)
+	return max(int(min(byCPU+1e-9, byMemory, maxTasksPerMachine, float64(r.Job.Width()))), 1)
+}
+
+// Storage judges whether the machine takes the disks.
+func (r *Request) Storage(b Build) Reason {
+	for _, disk := range r.Disks {
+		if takes, doubtful := r.TakesDisk(b.Machine, disk); !takes && !doubtful {
+			return WrongDisk
+		}
+	}
+	if !r.TakesLocalSSDs(b.Machine) {
+		return WrongDisk
+	}
+	return ""
+}
+
+// TakesDisk judges a network disk. A type that the catalog does not know is doubtful.
+func (r *Request) TakesDisk(m *catalog.Machine, disk job.Disk) (takes, doubtful bool) {
+	if disk.Type.Origin != job.Written || disk.Type.V == catalog.LocalSSD {
+		return true, false
+	}
+	support := r.Catalog.DiskSupport(m)
+	if len(support.Types) == 0 || slices.Contains(support.Types, disk.Type.V) {
+		return true, false
+	}
+	return false, slices.Contains(support.Doubtful, disk.Type.V) || !slices.Contains(r.Catalog.DiskTypes(), disk.Type.V)
+}
+
+// LocalSSDs returns how many devices the request adds, or 0 if a size is not known.
+func (r *Request) LocalSSDs() float64 {
+	var devices float64
+	for _, disk := range r.Disks {
+		if disk.Type.V != catalog.LocalSSD {
+			continue
+		}
+		if !disk.GiB.Known() {
+			return 0
+		}
+		devices += max(math.Ceil(disk.GiB.V/catalog.LocalSSDGiB), 1)
+	}
+	return devices
+}
+
+// TakesLocalSSDs judges the number of local SSDs. Naming a type's bundled ones is how Batch mounts them.
+func (r *Request) TakesLocalSSDs(m *catalog.Machine) bool {
+	devices := r.LocalSSDs()
+	return devices == 0 || m.LocalSSDGiB > 0 || slices.Contains(r.Catalog.LocalSSDCounts(m), devices)
+}
+
+// Sale judges whether the machine can be bought in the request's mode.
+func (r *Request) Sale(b Build) Reason {
+	mode := r.Purchase()
+	switch {
+	case r.Mode.Origin == job.Unknown:
+		return ""
+	case !b.Machine.Sold(mode):
+		return NotSold
+	case r.Job.Service == catalog.Vertex && b.Accelerator == nil && mode == catalog.FlexStart:
+		return NotSold
+	case r.Job.Service != catalog.Vertex || b.Accelerator == nil:
+		return ""
+	}
+	gpu, listed := r.Catalog.VertexGPU(b.Accelerator)
+	isPod := b.Accelerator.TPU && (b.Hosts > 1 || b.Machine == catalog.CloudTPU && b.Count > 4)
+	if mode == catalog.FlexStart && listed && !gpu.FlexStart && b.Accelerator.Attachable || mode == catalog.Spot && isPod {
+		return NotSold
+	}
+	return ""
+}
+
+// Presence returns where in a place the build can be created.
+func (r *Request) Presence(b Build, place Place) catalog.Presence {
+	p := r.Catalog.Presence(b.Shape, place.Region).Within(place.Zones)
+	if b.Accelerator != nil && r.LocalSSDs() > 0 {
+		p = p.Within(r.Catalog.LocalSSDZones(b.Shape, place.Region))
+	}
+	if r.Job.Service != catalog.Vertex {
+		return p
+	}
+	// Vertex AI's lists disagree with each other and with Compute Engine's, so only a GPU that all lack is surely missing.
+	gpu, listed := catalog.VertexGPU{}, false
+	if b.Accelerator != nil {
+		gpu, listed = r.Catalog.VertexGPU(b.Accelerator)
+	}
+	switch {
+	case listed && !slices.Contains(gpu.Regions, place.Region.Name):
+		return catalog.Presence{Maybe: p.Any()}
+	case p.Sure == 0:
+		return catalog.Presence{Maybe: cmp.Or(p.Maybe, place.Zones)}
+	}
+	return p
+}

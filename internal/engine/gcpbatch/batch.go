@@ -1,0 +1,160 @@
+// Package gcpbatch is Google Cloud Batch, as a platform of the remote engine.
+package gcpbatch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+	api "google.golang.org/api/batch/v1"
+
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/staged"
+)
+
+const (
+	mounts     = "/mnt/disks"
+	longestRun = 14 * 24 * time.Hour
+	maxTasks   = 100_000
+)
+
+// Platform is Batch.
+type Platform struct {
+	google *gcpapi.Client
+	jobs   *api.ProjectsLocationsJobsService
+}
+
+// New returns the engine, which touches nothing yet.
+func New(root string, google *gcpapi.Client, poll time.Duration) *staged.Engine {
+	jobs := gcpapi.Open(google, api.NewService, "batch", "").Projects.Locations.Jobs
+	return staged.New(Platform{google, jobs}, root, google, poll)
+}
+
+// Traits implements remote.Platform.
+func (Platform) Traits(poll time.Duration) engine.Traits {
+	t := staged.Traits(poll)
+	t.Array, t.LongestRun = maxTasks, longestRun
+	return t
+}
+
+// Host implements remote.Platform.
+func (Platform) Host() staged.Host {
+	return staged.Host{
+		Mounts: mounts, DataDisk: dataDisk, HasSecrets: true,
+		Array:          "_index=$BATCH_TASK_INDEX _rank=0 _hosts=127.0.0.1",
+		Gang:           `_index=0 _rank=$BATCH_TASK_INDEX _hosts=$(cat "$BATCH_HOSTS_FILE")`,
+		DefaultAccount: func(number string) string { return number + "-compute@developer.gserviceaccount.com" },
+	}
+}
+
+func parent(u *staged.Unit) string {
+	return "projects/" + u.Cloud.Project + "/locations/" + u.Cloud.Placement.Region
+}
+
+// Create implements remote.Platform. The job's id and the request's are both the unit's own, so sending it twice creates one.
+func (p Platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
+	body, err := p.Request(u)
+	if err != nil {
+		return "", err
+	}
+	resource := parent(u) + "/jobs/" + u.ID
+	query := url.Values{"jobId": {u.ID}, "requestId": {uuid.NewSHA1(uuid.NameSpaceURL, []byte(resource)).String()}}
+	err = p.google.Call(gcpapi.Repeatable(ctx), http.MethodPost, p.google.Endpoint("batch", "batch.googleapis.com")+"v1/"+parent(u)+"/jobs?"+query.Encode(), body, &struct{}{})
+	if err == nil || gcpapi.Status(err) == http.StatusConflict {
+		return resource, nil
+	}
+	reason, refused := gcpapi.Refused(err)
+	if !refused {
+		return "", err
+	}
+	// The refusal may be of a repeat, after a first try whose reply was lost.
+	found, findErr := p.Find(ctx, u)
+	if _, alsoRefused := gcpapi.Refused(findErr); found != "" || findErr != nil && !alsoRefused {
+		return found, findErr
+	}
+	return "", &engine.Refusal{Reason: reason}
+}
+
+// Find implements remote.Platform.
+func (p Platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
+	resource := parent(u) + "/jobs/" + u.ID
+	if _, err := p.jobs.Get(resource).Fields("name").Context(ctx).Do(); gcpapi.Status(err) == http.StatusNotFound {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return resource, nil
+}
+
+// Look implements remote.Platform.
+func (p Platform) Look(ctx context.Context, resources []string) ([]staged.Status, error) {
+	statuses := make([]staged.Status, len(resources))
+	for i, resource := range resources {
+		job, err := p.jobs.Get(resource).Fields("uid", "status", "updateTime").Context(ctx).Do()
+		switch {
+		case gcpapi.Status(err) == http.StatusNotFound:
+			statuses[i].Observation = engine.Observation{State: engine.Cancelled, Ended: time.Now()} // it was deleted
+		case err != nil:
+			return nil, err
+		default:
+			statuses[i] = status(job)
+		}
+	}
+	return statuses, nil
+}
+
+func status(job *api.Job) staged.Status {
+	s := staged.Status{
+		LogFilter:    fmt.Sprintf(`labels.job_uid=%q (logName:"batch_task_logs" OR severity>=WARNING)`, job.Uid),
+		PastDeadline: func(reason string) bool { return strings.Contains(reason, fmt.Sprint("exit code ", deadlineStatus)) },
+	}
+	s.State = engine.Queued
+	if job.Status == nil {
+		return s
+	}
+	count := func(state string) int {
+		n, _ := strconv.Atoi(job.Status.TaskGroups["group0"].Counts[state])
+		return n
+	}
+	s.Failed, s.Tally = count("FAILED"), fmt.Sprint(job.Status.State, job.Status.TaskGroups["group0"].Counts)
+	if done := count("SUCCEEDED") + s.Failed; done > 0 {
+		s.Counters = &engine.Counters{Fraction: float64(done) / float64(done+count("PENDING")+count("ASSIGNED")+count("RUNNING")), Work: float64(done)}
+	}
+	for _, event := range job.Status.StatusEvents {
+		// A plain change of state explains nothing, and one to RUNNING ends whatever kept the job waiting.
+		switch {
+		case strings.Contains(event.Description, " to RUNNING"):
+			s.Reason, s.Started = "", cmp.Or(s.Started, staged.Time(event.EventTime))
+		case !strings.HasPrefix(event.Description, "Job state is set from") || strings.Contains(event.Description, "FAILED"):
+			s.Reason = strings.TrimSpace(event.Description + " " + onlyIf(strings.Contains(event.Description, "FAILED"), s.Reason))
+		}
+	}
+	ended := map[string]engine.State{"SUCCEEDED": engine.Succeeded, "FAILED": engine.Failed, "CANCELLED": engine.Cancelled}
+	if state, over := ended[job.Status.State]; over {
+		s.State, s.Ended = state, cmp.Or(staged.Time(job.UpdateTime), time.Now())
+	} else if !s.Started.IsZero() && !slices.Contains([]string{"QUEUED", "SCHEDULED"}, job.Status.State) {
+		s.State = engine.Running
+	}
+	return s
+}
+
+func onlyIf(holds bool, text string) string {
+	if holds {
+		return text
+	}
+	return ""
+}
+
+// Cancel implements remote.Platform.
+func (p Platform) Cancel(ctx context.Context, resource string) error {
+	_, err := p.jobs.Cancel(resource, &api.CancelJobRequest{}).Context(gcpapi.Repeatable(ctx)).Do()
+	return staged.UnlessEnded(err)
+}

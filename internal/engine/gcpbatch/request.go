@@ -1,0 +1,178 @@
+package gcpbatch
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	api "google.golang.org/api/batch/v1"
+
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/staged"
+)
+
+const (
+	maxRetries     = 10
+	maxParallelism = 5000
+	deadlineStatus = 50005
+	// memoryShare leaves the machine's own system some memory, where a task is given all of it.
+	memoryShare = 0.9
+)
+
+// Request implements remote.Platform.
+func (Platform) Request(u *staged.Unit) (json.RawMessage, error) {
+	var request any = u.Cloud.Native
+	if u.Cloud.Native == nil {
+		request = newJob(u)
+	}
+	d, err := engine.ReadDocument(request)
+	if err != nil {
+		return nil, err
+	}
+	d.Label(u.Labels)
+	d.In("allocationPolicy").Label(u.Labels) // only these reach the bill
+	d.In("logsPolicy").Default("destination", "CLOUD_LOGGING")
+	place(d, u)
+	size(d.In("taskGroups[].taskSpec.computeResource"), u)
+	d.In("taskGroups[].taskSpec").Shorten("maxRunDuration", min(deadline(d, u), longestRun))
+	return d.JSON()
+}
+
+// deadline shares the time of a request without a launcher among its rounds of tasks and their retries, as Batch's limit is for one try.
+func deadline(d engine.Document, u *staged.Unit) time.Duration {
+	if u.Launcher != "" || u.Deadline == 0 {
+		return u.Deadline
+	}
+	number := func(value any) float64 {
+		var n float64
+		_, _ = fmt.Sscan(fmt.Sprint(value), &n) // what is not set is 0
+		return n
+	}
+	group := d.In("taskGroups[]")
+	environments, _ := group["taskEnvironments"].([]any)
+	tasks := max(number(group["taskCount"]), float64(len(environments)), 1)
+	tries := math.Ceil(tasks/float64(max(u.Cloud.Placement.Parallelism, 1))) * (1 + number(group.In("taskSpec")["maxRetryCount"]))
+	return time.Duration(float64(u.Deadline) / tries)
+}
+
+// place writes in what the request leaves open.
+func place(d engine.Document, u *staged.Unit) {
+	p, allocation := u.Cloud.Placement, d.In("allocationPolicy")
+	locations := []string{"regions/" + p.Region}
+	if len(p.Zones) > 0 {
+		locations = nil
+	}
+	for _, zone := range p.Zones {
+		locations = append(locations, "zones/"+zone)
+	}
+	allocation.In("location").Default("allowedLocations", locations)
+	if _, chosen := allocation["instanceFlexibilityPolicy"]; chosen || p.Machine == "" {
+		return
+	}
+	instance := allocation.In("instances[]")
+	if p.Accelerator != "" {
+		instance.Default("installGpuDrivers", true)
+	}
+	if _, hasTemplate := instance["instanceTemplate"]; !hasTemplate {
+		instance.In("policy").Default("machineType", p.Machine)
+	}
+}
+
+// size always tells Batch a task's true size, or it would assume 2 vCPUs and 2,000 MiB. In its own request, that assumption is the user's.
+func size(resource engine.Document, u *staged.Unit) {
+	p, needs := u.Cloud.Placement, u.Needs
+	if u.Cloud.Native != nil && u.Cloud.Placement.Parallelism > 1 || p.VCPUs == 0 {
+		resource.Default("cpuMilli", fmt.Sprintf("%.0f", math.Floor(1000*cmp.Or(needs.CPUs, 2))))
+		resource.Default("memoryMib", fmt.Sprintf("%.0f", math.Floor(cmp.Or(1024*needs.MemoryGiB, 2000))))
+		return
+	}
+	share := float64(max(p.TasksPerMachine, 1))
+	resource.Default("cpuMilli", fmt.Sprintf("%.0f", math.Floor(1000*cmp.Or(needs.CPUs, p.VCPUs/share))))
+	resource.Default("memoryMib", fmt.Sprintf("%.0f", math.Floor(1024*cmp.Or(needs.MemoryGiB, memoryShare*p.MemoryGiB/share))))
+}
+
+func newJob(u *staged.Unit) *api.Job {
+	p := u.Cloud.Placement
+	task := &api.TaskSpec{
+		Runnables:     []*api.Runnable{runnable(u)},
+		Environment:   &api.Environment{Variables: u.Env, SecretVariables: u.Versions},
+		MaxRetryCount: int64(min(u.Restarts, maxRetries)),
+	}
+	if u.Restarts > 0 {
+		task.LifecyclePolicies = []*api.LifecyclePolicy{{Action: "FAIL_TASK", ActionCondition: &api.ActionCondition{ExitCodes: []int64{deadlineStatus}}}}
+	}
+	for _, bucket := range u.Buckets {
+		// Without these a task would see neither folders nor, for a minute, the supervisor's word.
+		options := []string{"--implicit-dirs", "--stat-cache-ttl=0s", "--type-cache-ttl=0s", "--file-mode=777", "--dir-mode=777", "-o", "allow_other"}
+		task.Volumes = append(task.Volumes, &api.Volume{Gcs: &api.GCS{RemotePath: bucket}, MountPath: mounts + "/" + bucket, MountOptions: options})
+	}
+	group := &api.TaskGroup{
+		TaskSpec: task, TaskCount: int64(u.Count), Parallelism: int64(min(u.Count, max(p.Parallelism, 1), maxParallelism)), TaskCountPerNode: int64(max(p.TasksPerMachine, 1)),
+	}
+	if nodes := int64(p.Nodes); nodes > 1 {
+		group.TaskCount, group.Parallelism, group.TaskCountPerNode, group.RequireHostsFile, group.PermissiveSsh = nodes, nodes, 1, true, true
+	}
+	request := &api.Job{TaskGroups: []*api.TaskGroup{group}, AllocationPolicy: allocation(u)}
+	if u.Dsub != nil {
+		fit(request, u)
+	}
+	return request
+}
+
+func runnable(u *staged.Unit) *api.Runnable {
+	if u.Image == "" {
+		return &api.Runnable{Script: &api.Script{Text: "#!/bin/sh\nset -- " + engine.Quote(u.Script) + "\n" + u.Launcher}}
+	}
+	container := &api.Container{ImageUri: cmp.Or(u.Digests[u.Image], u.Image), Commands: u.Args}
+	if u.Launcher != "" {
+		container.Entrypoint, container.Commands = "/bin/sh", []string{"-c", u.Launcher, "gonogo", u.Script}
+	}
+	// Docker's 64 MiB of shared memory is too little for a data loader.
+	container.Options = fmt.Sprintf("--shm-size=%.0fm", max(u.Cloud.Placement.MemoryGiB*1024/2, 64))
+	if u.Cloud.Placement.Nodes > 1 {
+		container.Options += " --network=host --volume=/etc/cloudbatch-taskgroup-hosts:/etc/cloudbatch-taskgroup-hosts:ro"
+	}
+	return &api.Runnable{Container: container}
+}
+
+func allocation(u *staged.Unit) *api.AllocationPolicy {
+	c, p := u.Cloud, u.Cloud.Placement
+	policy := &api.InstancePolicy{ProvisioningModel: "STANDARD", BootDisk: &api.Disk{Type: p.DiskType, SizeGb: int64(math.Ceil(p.DiskGiB))}}
+	switch {
+	case u.OnDemand:
+	case p.Mode == catalog.Spot:
+		policy.ProvisioningModel = "SPOT"
+	case p.Mode == catalog.FlexStart:
+		policy.ProvisioningModel, policy.Reservation = "FLEX_START", "NO_RESERVATION"
+	}
+	if p.Attached {
+		policy.Accelerators = []*api.Accelerator{{Type: p.Accelerator, Count: int64(p.Count)}}
+	}
+	a := &api.AllocationPolicy{Instances: []*api.InstancePolicyOrTemplate{{Policy: policy}}}
+	if c.ServiceAccount != "" {
+		a.ServiceAccount = &api.ServiceAccount{Email: c.ServiceAccount}
+	}
+	if c.Network != "" || c.Subnetwork != "" || c.PrivateIP {
+		a.Network = &api.NetworkPolicy{NetworkInterfaces: []*api.NetworkInterface{nic(c)}}
+	}
+	return a
+}
+
+// nic completes short names. Batch wants both, and a subnet is often named after its network.
+func nic(c *engine.Cloud) *api.NetworkInterface {
+	network, subnet := cmp.Or(c.Network, "default"), cmp.Or(c.Subnetwork, c.Network[strings.LastIndex(c.Network, "/")+1:], "default")
+	if !strings.Contains(network, "/") {
+		network = "projects/" + c.Project + "/global/networks/" + network
+	}
+	if !strings.Contains(subnet, "/") {
+		subnet = "projects/" + c.Project + "/regions/" + c.Placement.Region + "/subnetworks/" + subnet
+	}
+	if c.Network == "" && c.Subnetwork != "" {
+		network = "" // the subnet's own
+	}
+	return &api.NetworkInterface{Network: network, Subnetwork: subnet, NoExternalIpAddress: c.PrivateIP}
+}

@@ -1,0 +1,152 @@
+package kubeapi
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/account"
+)
+
+// maxNodesForUsage keeps a check from listing every pod of a large cluster.
+const maxNodesForUsage = 100
+
+type listedNode struct {
+	Metadata struct {
+		Name   string
+		Labels map[string]string
+	}
+	Spec struct {
+		Unschedulable bool
+		ProviderID    string
+		Taints        []struct{ Key, Value, Effect string }
+	}
+	Status struct {
+		Capacity, Allocatable amounts
+		Conditions            []struct{ Type, Status string }
+	}
+}
+
+func (p puller) nodes(ctx context.Context) error {
+	listed, err := List[listedNode](ctx, p.Client, "/api/v1/nodes", nil)
+	if p.cluster.Autoscaler = p.autoscaler(ctx, listed); err != nil {
+		return err
+	}
+	var used map[string]map[string]float64
+	if len(listed) <= maxNodesForUsage {
+		used = p.usage(ctx)
+	}
+	nodes := make([]account.Node, len(listed))
+	for i, l := range listed {
+		if nodes[i] = l.node(); used != nil && nodes[i].Down == 0 {
+			nodes[i].Free = unused(nodes[i].Room, used[l.Metadata.Name])
+		}
+	}
+	p.cluster.Nodes = account.Grouped(nodes, func(n account.Node) string {
+		return fmt.Sprint(n.CPUs, math.Round(float64(n.Memory)), math.Round(float64(n.Disk)), n.Devices, n.Taints, n.GPUs(),
+			n.Labels[account.ArchLabel], n.Labels["node.kubernetes.io/instance-type"], n.Labels["cloud.google.com/gke-nodepool"])
+	})
+	return nil
+}
+
+func (l listedNode) node() account.Node {
+	has := l.Status.Allocatable
+	n := account.Node{Name: l.Metadata.Name, Labels: l.Metadata.Labels, Room: account.Room{
+		CPUs: has.of("cpu"), Memory: account.GiB(has.of("memory") / (1 << 30)), Disk: account.GiB(has.of("ephemeral-storage") / (1 << 30)), Devices: map[string]float64{},
+	}}
+	// A device that is unwell for now leaves the allocatable, and stays in the capacity.
+	for name := range l.Status.Capacity {
+		if count := l.Status.Capacity.of(name); count > 0 && (strings.Contains(name, "/") || strings.HasPrefix(name, "hugepages-")) {
+			n.Devices[name] = count
+		}
+	}
+	if l.Spec.Unschedulable || !slices.Contains(l.Status.Conditions, struct{ Type, Status string }{"Ready", "True"}) {
+		n.Down = 1
+	}
+	for _, taint := range l.Spec.Taints {
+		switch {
+		case taint.Effect == "PreferNoSchedule":
+		case isPassing(taint.Key):
+			n.Down = 1
+		default:
+			n.Taints = append(n.Taints, strings.TrimSuffix(taint.Key+"="+taint.Value, "="))
+		}
+	}
+	slices.Sort(n.Taints)
+	n.Taints = slices.Compact(n.Taints)
+	return n
+}
+
+// isPassing finds the taints that tell a node's state, and not whom it is for.
+func isPassing(key string) bool {
+	return strings.HasSuffix(key, "not-ready") || slices.ContainsFunc(strings.Fields(`node.kubernetes.io/ node.cloudprovider.kubernetes.io/ node.cluster.x-k8s.io/
+		ToBeDeletedByClusterAutoscaler karpenter.sh/ cloud.google.com/impending-node-termination`), func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+}
+
+// usage adds up the requests on each node. It is nil for a user who may not list every pod.
+func (p puller) usage(ctx context.Context) map[string]map[string]float64 {
+	pods, err := List[struct {
+		Spec struct {
+			NodeName   string
+			Containers []struct{ Resources struct{ Requests amounts } }
+		}
+	}](ctx, p.Client, "/api/v1/pods", url.Values{"fieldSelector": {"status.phase!=Succeeded,status.phase!=Failed,spec.nodeName!="}})
+	if err != nil {
+		return nil
+	}
+	used := map[string]map[string]float64{}
+	for _, pod := range pods {
+		if used[pod.Spec.NodeName] == nil {
+			used[pod.Spec.NodeName] = map[string]float64{}
+		}
+		for _, container := range pod.Spec.Containers {
+			for name := range container.Resources.Requests {
+				used[pod.Spec.NodeName][name] += container.Resources.Requests.of(name)
+			}
+		}
+	}
+	return used
+}
+
+func unused(room account.Room, used map[string]float64) *account.Room {
+	room.CPUs, room.Memory, room.Devices = room.CPUs-used["cpu"], room.Memory-account.GiB(used["memory"]/(1<<30)), maps.Clone(room.Devices)
+	for name := range room.Devices {
+		room.Devices[name] -= used[name]
+	}
+	return &room
+}
+
+// autoscaler returns "" only where it has seen that there is none.
+func (p puller) autoscaler(ctx context.Context, nodes []listedNode) string {
+	for _, sign := range [][2]string{{"karpenter.sh", "Karpenter"}, {"auto.gke.io", account.GKEAutoscaler}, {"autoscaling.openshift.io", "OpenShift's autoscaler"}} {
+		if p.groups[sign[0]] != "" {
+			return sign[1]
+		}
+	}
+	var inCloud bool
+	for _, n := range nodes {
+		if labels := n.Metadata.Labels; labels["type"] == "virtual-kubelet" || labels["eks.amazonaws.com/compute-type"] == "fargate" {
+			return "a virtual node"
+		}
+		inCloud = inCloud || n.Spec.ProviderID != ""
+	}
+	const status, name = "cluster-autoscaler-status", "the cluster autoscaler"
+	found, err := List[named](ctx, p.Client, "/api/v1/configmaps", url.Values{"fieldSelector": {"metadata.name=" + status}})
+	if len(found) > 0 {
+		return name
+	} else if err == nil && len(nodes) > 0 {
+		return ""
+	}
+	switch err := p.Call(ctx, http.MethodGet, "/api/v1/namespaces/kube-system/configmaps/"+status, nil, nil); {
+	case err == nil:
+		return name
+	case Status(err) == http.StatusNotFound && !inCloud && len(nodes) > 0:
+		return ""
+	}
+	return account.UnknownAutoscaler
+}

@@ -1,0 +1,146 @@
+package slurmcmd
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+// record is one thing that scontrol shows. A value that says "nothing" or "no limit" is left out.
+type record map[string]string
+
+func (r record) set(key, value string) {
+	if _, seen := r[key]; !seen && !slices.Contains([]string{"(null)", "N/A", "NONE", "none", "UNLIMITED", ""}, value) {
+		r[key] = value
+	}
+}
+
+func (r record) list(key string) []string {
+	if r[key] == "" || r[key] == "ALL" {
+		return nil
+	}
+	return strings.Split(r[key], ",")
+}
+
+func (r record) number(key string) float64 {
+	n, _ := strconv.ParseFloat(r[key], 64)
+	return n
+}
+
+func (r record) memory(key string) account.GiB { return account.GiB(r.number(key) / 1024) }
+
+func minutes(text string) account.Minutes {
+	d, _ := unit.SlurmTime(text)
+	return account.Minutes(d.Minutes())
+}
+
+func parseConfig(text string) record {
+	r := record{}
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(line, "=")
+		r.set(strings.TrimSpace(key), strings.TrimSpace(value))
+	}
+	return r
+}
+
+// records reads the lines that start with a key. Free text, such as a node's reason, comes after all that is read.
+func records(text, key string) (all []record) {
+	for line := range strings.Lines(text) {
+		if !strings.HasPrefix(line, key+"=") {
+			continue
+		}
+		r := record{}
+		for word := range strings.FieldsSeq(line) {
+			name, value, _ := strings.Cut(word, "=")
+			if name == "Reason" || name == "Comment" {
+				break
+			}
+			r.set(name, value)
+		}
+		all = append(all, r)
+	}
+	return all
+}
+
+// parsePartitions takes no groups for a user whom none are closed to.
+func parsePartitions(text string, config record, groups []string) (all []account.Partition) {
+	for _, r := range records(text, "PartitionName") {
+		allowed := r.list("AllowGroups")
+		p := account.Partition{
+			Name: r["PartitionName"], Default: r["Default"] == "YES", State: strings.TrimSuffix(r["State"], "UP"), QOS: r["QoS"],
+			Closed:  len(groups) > 0 && (r["RootOnly"] == "YES" || allowed != nil && !slices.ContainsFunc(groups, func(g string) bool { return slices.Contains(allowed, g) })),
+			MaxTime: minutes(r["MaxTime"]), DefaultTime: minutes(r["DefaultTime"]), MinNodes: int(r.number("MinNodes")), MaxNodes: int(r.number("MaxNodes")),
+			MaxCPUs: r.number("MaxCPUsPerNode"), MaxMemory: r.memory("MaxMemPerNode"), DefaultMemoryPerCPU: r.memory("DefMemPerCPU"),
+			Accounts: r.list("AllowAccounts"), DenyAccounts: r.list("DenyAccounts"), AllowQOS: r.list("AllowQos"), DenyQOS: r.list("DenyQos"),
+		}
+		if r["MaxMemPerCPU"] == "" {
+			p.MaxMemory = cmp.Or(p.MaxMemory, config.memory("MaxMemPerNode"))
+		}
+		if r["DefMemPerNode"] == "" {
+			p.DefaultMemoryPerCPU = cmp.Or(p.DefaultMemoryPerCPU, config.memory("DefMemPerCPU"))
+		}
+		all = append(all, p)
+	}
+	return all
+}
+
+// parseNodes returns nil for none, which is what a cluster shows that keeps its nodes private.
+func parseNodes(text string) []account.Node {
+	var nodes []account.Node
+	aside := regexp.MustCompile(`\([^)]*\)`)
+	for _, r := range records(text, "NodeName") {
+		n := account.Node{Name: r["NodeName"], Partitions: r.list("Partitions"), Features: append(r.list("AvailableFeatures"), r.list("Features")...), Room: account.Room{
+			CPUs: cmp.Or(r.number("CPUEfctv"), r.number("CPUTot")), Memory: r.memory("RealMemory"), Devices: parseGRES(aside.ReplaceAllString(r["Gres"], "")),
+		}}
+		if n.Partitions == nil {
+			continue
+		}
+		if isDown(r["State"]) {
+			n.Down = 1
+		} else {
+			n.Free = &account.Room{CPUs: n.CPUs - r.number("CPUAlloc"), Memory: n.Memory - r.memory("AllocMem"), Devices: map[string]float64{}}
+			used := parseGRES(aside.ReplaceAllString(r["GresUsed"], ""))
+			for name, count := range n.Devices {
+				n.Free.Devices[name] = count - used[name]
+			}
+		}
+		if nodes = append(nodes, n); r["Arch"] != "" {
+			nodes[len(nodes)-1].Labels = map[string]string{account.ArchLabel: strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(r["Arch"])}
+		}
+	}
+	if nodes == nil {
+		return nil
+	}
+	return account.Grouped(nodes, func(n account.Node) string { return fmt.Sprint(n.Room, n.Partitions, n.Features, n.Labels) })
+}
+
+// isDown is false for a node that is only powered down, as Slurm starts it for a job.
+func isDown(state string) bool {
+	return slices.ContainsFunc(strings.Split(state, "+"), func(flag string) bool {
+		return slices.Contains(strings.Fields("DOWN DRAIN DRAINED DRAINING FAIL FUTURE MAINT MAINTENANCE INVALID_REG"), strings.TrimRight(flag, "*~#!%$@^-"))
+	})
+}
+
+// parseGRES reads NAME[:TYPE][:no_consume][:COUNT], with commas.
+func parseGRES(text string) (all map[string]float64) {
+	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
+		parts := slices.DeleteFunc(strings.Split(entry, ":"), func(part string) bool { return part == "no_consume" || part == "" })
+		count := 1.0
+		if len(parts) > 1 {
+			if n, err := unit.SlurmCount(parts[len(parts)-1]); err == nil {
+				count, parts = n, parts[:len(parts)-1]
+			}
+		}
+		if all == nil {
+			all = map[string]float64{}
+		}
+		all[strings.Join(parts, ":")] += count
+	}
+	return all
+}

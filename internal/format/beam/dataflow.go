@@ -1,0 +1,93 @@
+// Package beam reads a Dataflow job: from a launch's options, or from the job file that Beam writes.
+package beam
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+// ReadOptions returns the job that Beam's options describe, under their Python names. Each worker is a task.
+func ReadOptions(r *field.Reader, name string, options *source.Node) *job.Group {
+	j := &job.Job{Name: name, At: options.At, Native: options, Work: job.Work{Image: r.Name(options, "sdk_container_image")}}
+	j.SetEngine(job.Dataflow)
+	workers := r.Count(options, "num_workers")
+	j.Tasks = r.Count(options, "max_num_workers").Else(workers)
+	if j.Gang = strings.EqualFold(options.Get("autoscaling_algorithm").String(), "NONE"); j.Gang {
+		j.Tasks = workers
+	}
+	res := &job.Resources{
+		At: options.At, Naming: job.ComputeName,
+		// Dataflow chooses the default type, and has changed its choice.
+		Machine: r.Name(options, "machine_type").Else(job.Value[string]{At: options.At, Origin: job.Unknown}),
+		Disks: []job.Disk{{
+			Type: job.Convert(r.Name(options, "disk_type"), path.Base).Else(job.Imply("pd-standard", options.At, "Dataflow's default")),
+			GiB:  r.Quantity(options, "disk_size_gb").Else(job.Imply(25.0, options.At, "Dataflow's default")),
+		}},
+	}
+	if where := r.Name(options, "worker_zone").Else(r.Name(options, "worker_region")); where.Given() {
+		res.Locations = []job.Value[string]{where}
+	}
+	accelerator(r, res, options)
+	j.Pools = []*job.Pool{{Options: []*job.Resources{res}}}
+
+	g := &job.Group{Name: name, Jobs: []*job.Job{j}, Project: r.Name(options, "project"), Endpoint: r.Name(options, "region"), ServiceAccount: r.Name(options, "service_account_email")}
+	if g.PublicIP = field.Get(r, options, "use_public_ips", unit.Bool); options.Has("no_use_public_ips") {
+		g.PublicIP = job.Write(false, options.Get("no_use_public_ips").Span())
+	}
+	return g
+}
+
+// accelerator reads worker_accelerator=type:nvidia-l4;count:1;install-nvidia-driver.
+func accelerator(r *field.Reader, res *job.Resources, options *source.Node) {
+	for _, option := range slices.Concat(options.Get("dataflow_service_options").List(), options.Get("experiments").List()) {
+		_, spec, ok := strings.Cut(option.Text, "worker_accelerator=")
+		if !ok {
+			continue
+		}
+		tokens := source.NewMap(option.At)
+		for token := range strings.SplitSeq(spec, ";") {
+			key, value, _ := strings.Cut(token, ":")
+			at := option.At.Replace(token, "").At.Or(option.At)
+			tokens.Fields = append(tokens.Fields, source.Field{Key: source.Text(key, at), Value: source.Text(value, at)})
+		}
+		res.Accelerator, res.Count, res.Topology = r.Name(tokens, "type"), r.Quantity(tokens, "count"), r.Name(tokens, "topology")
+		if model := tokens.Get("provisioning_model"); model.String() == "FLEX_START" {
+			res.Mode = job.Write(catalog.FlexStart, model.At)
+		}
+	}
+}
+
+// Recognise reports whether a document is a Dataflow Job resource.
+func Recognise(doc *source.Node) bool {
+	return doc.Get("environment").Has("workerPools", "sdkPipelineOptions") || strings.HasPrefix(doc.Get("type").String(), "JOB_TYPE_")
+}
+
+// Read returns the job of a job file.
+func Read(r *field.Reader, in *field.Input) *job.Group {
+	root, env := in.Root, in.Root.Get("environment")
+	pool, sdk := env.Get("workerPools").First(), env.Get("sdkPipelineOptions", "options")
+	options := source.NewMap(root.At).With("job_name", root.Get("name")).With("labels", root.Get("labels")).
+		With("project", cmp.Or(root.Get("projectId"), sdk.Get("project"))).With("region", cmp.Or(root.Get("location"), sdk.Get("region"))).
+		With("temp_location", sdk.Get("temp_location")).With("experiments", env.Get("experiments")).With("dataflow_service_options", env.Get("serviceOptions")).
+		With("service_account_email", env.Get("serviceAccountEmail")).With("worker_zone", cmp.Or(env.Get("workerZone"), pool.Get("zone"))).
+		With("num_workers", pool.Get("numWorkers")).With("max_num_workers", pool.Get("autoscalingSettings", "maxNumWorkers")).
+		With("machine_type", pool.Get("machineType")).With("disk_size_gb", pool.Get("diskSizeGb")).With("disk_type", pool.Get("diskType")).
+		With("subnetwork", pool.Get("subnetwork")).With("sdk", env.Get("userAgent"))
+	if n := pool.Get("autoscalingSettings", "algorithm"); n.String() == "AUTOSCALING_ALGORITHM_NONE" {
+		options = options.With("autoscaling_algorithm", source.Text("NONE", n.At))
+	}
+	if n := pool.Get("ipConfiguration"); n.String() == "WORKER_IP_PRIVATE" {
+		options = options.With("no_use_public_ips", n)
+	}
+	r.Job = in.JobName(root.Get("name").String())
+	checkSize(r, root)
+	return ReadOptions(r, r.Job, options)
+}
