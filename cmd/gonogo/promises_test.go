@@ -19,6 +19,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cli"
 	"github.com/gonogo-run/gonogo/internal/server/api"
@@ -80,7 +81,7 @@ func currentInterface(t *testing.T) map[string]bool {
 	now := map[string]bool{}
 	add := func(words ...string) { now[strings.Join(words, " ")] = true }
 	addCommands(add, cli.Commands())
-	for _, rule := range check.Rules() {
+	for _, rule := range builtin.Adapters().Rules().Declared() {
 		add("rule", rule.ID)
 	}
 	for command, result := range results {

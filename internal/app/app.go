@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/adapter"
+	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
@@ -22,9 +24,10 @@ const Stdin = "-"
 
 // App is gonogo on one machine.
 type App struct {
-	Catalog *catalog.Catalog
-	Stdin   io.Reader
-	Google  func() *gcpapi.Client
+	Adapters *adapter.Set
+	Catalog  *catalog.Catalog
+	Stdin    io.Reader
+	Google   func() *gcpapi.Client
 
 	host           func() account.Host
 	defaults       func() (defaults, error)
@@ -36,7 +39,7 @@ type App struct {
 // New returns an app that has touched nothing yet.
 func New(stdin io.Reader) *App {
 	a := &App{
-		Catalog: currentCatalog(), Stdin: stdin, Google: sync.OnceValue(newGoogle),
+		Adapters: builtin.Adapters(), Catalog: currentCatalog(), Stdin: stdin, Google: sync.OnceValue(newGoogle),
 		host: sync.OnceValue(local.Host),
 	}
 	a.defaults, a.defaultProject = sync.OnceValues(a.readDefaults), sync.OnceValue(a.findDefaultProject)

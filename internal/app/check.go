@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -134,9 +134,9 @@ func (a *App) readDraft(d draft) (r reading, err error) {
 	files, env := a.surroundings()
 	in := field.Input{File: d.main, Files: files, Edited: d.edited, Catalog: a.Catalog, Env: env, Skipped: &r.skipped}
 	if sealed, ok := files.(*noFiles); ok {
-		r.groups, r.unseen, err = sealed.read(in)
+		r.groups, r.unseen, err = sealed.read(a.Adapters, in)
 	} else {
-		r.groups, err = format.Read(in)
+		r.groups, err = a.Adapters.Read(in)
 	}
 	return r, err
 }
@@ -144,7 +144,7 @@ func (a *App) readDraft(d draft) (r reading, err error) {
 // failure is the result for a draft whose reading failed. A file with a fault is reported for that, and not also as skipped.
 func (r reading) failure(path string, d draft, err error) Result {
 	result := unreadable(path, d, err)
-	if result.unparsed = placeSkipped(path, r.skipped); errors.Is(err, format.ErrSkipped) {
+	if result.unparsed = placeSkipped(path, r.skipped); errors.Is(err, adapter.ErrSkipped) {
 		result.Skipped = result.unparsed
 	}
 	return result
@@ -163,8 +163,9 @@ func (c *Checker) readJobs(d draft) (reading, error) {
 	for _, g := range read.groups {
 		c.options.apply(g)
 		own.apply(g, c.options)
+		err = cmp.Or(err, c.app.Adapters.Bind(g))
 	}
-	return read, nil
+	return read, err
 }
 
 // judge checks every request in a draft, and gives one verdict on them all.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -62,11 +61,12 @@ func (c *Checker) readWith(r Result, env convert.Env) (*job.Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.groups, r.fault = format.Read(field.Input{File: r.draft.main, Files: files, Catalog: c.app.Catalog, Env: env})
+	r.groups, r.fault = c.app.Adapters.Read(field.Input{File: r.draft.main, Files: files, Catalog: c.app.Catalog, Env: env})
 	g, err := r.only()
 	if err == nil {
 		c.options.apply(g)
 		own.apply(g, c.options)
+		err = c.app.Adapters.Bind(g)
 	}
 	return g, err
 }

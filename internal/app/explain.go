@@ -43,7 +43,7 @@ type Origin struct {
 var ErrFolder = errors.New("is a folder; name a log in it")
 
 func (c *Checker) explainer() explain.Explainer {
-	return explain.Explainer{Facts: c.facts, Project: c.options.Project}
+	return explain.Explainer{Facts: c.facts, Read: c.app.Adapters.Read, Project: c.options.Project}
 }
 
 // Explain diagnoses a file or standard input. For a path that does not exist, the error is fs.ErrNotExist.

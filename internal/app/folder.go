@@ -9,7 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -120,7 +120,7 @@ func (r Result) isJob() bool {
 	if r.Verdict != Unreadable {
 		return true
 	}
-	if r.draft.main == nil || errors.Is(r.fault, format.ErrNoJob) {
+	if r.draft.main == nil || errors.Is(r.fault, adapter.ErrNoJob) {
 		return errors.Is(r.fault, fs.ErrPermission)
 	}
 	has := func(words ...string) bool {

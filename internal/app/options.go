@@ -40,6 +40,7 @@ type Checker struct {
 // Checker validates the options and reads the account files.
 func (a *App) Checker(o Options) (*Checker, error) {
 	c := &Checker{app: a, options: o, facts: check.Facts{
+		Rules:   a.Adapters.Rules(),
 		Catalog: a.Catalog, Account: &account.Account{}, Local: a.host, NoContainer: o.NoContainer, Ignore: o.Ignore,
 		HasEnv: func(name string) bool {
 			_, ok := os.LookupEnv(name)
@@ -72,7 +73,7 @@ func (a *App) Checker(o Options) (*Checker, error) {
 		c.facts.On = &host
 	}
 	for _, pattern := range o.Ignore {
-		if _, err := check.Select(pattern); err != nil {
+		if _, err := c.facts.Rules.Select(pattern); err != nil {
 			return nil, fmt.Errorf("--ignore: %w", err)
 		}
 	}

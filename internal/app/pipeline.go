@@ -5,7 +5,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -14,7 +13,7 @@ import (
 // readCommand finds no launch in a script that it cannot read.
 func (c *Checker) readCommand(script *source.File, variables map[string]string) []*job.Group {
 	files, env := c.app.surroundings()
-	groups, _ := format.Read(field.Input{File: script, Files: files, Catalog: c.app.Catalog, Env: func(name string) (string, bool) {
+	groups, _ := c.app.Adapters.Read(field.Input{File: script, Files: files, Catalog: c.app.Catalog, Env: func(name string) (string, bool) {
 		if value, ok := variables[name]; ok {
 			return value, true
 		}

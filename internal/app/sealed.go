@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/files"
-	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -86,9 +86,9 @@ func (n *noFiles) Stat(name string) (fs.FileInfo, error) {
 }
 
 // read reads a text whose Files these are, and lists the ones that it names as unchecked.
-func (n *noFiles) read(in field.Input) (groups []*job.Group, unseen []check.Unchecked, err error) {
-	if groups, err = format.Read(in); err != nil && len(n.opened) > 0 {
-		groups, err = readWithoutTables(in, n.opened)
+func (n *noFiles) read(adapters *adapter.Set, in field.Input) (groups []*job.Group, unseen []check.Unchecked, err error) {
+	if groups, err = adapters.Read(in); err != nil && len(n.opened) > 0 {
+		groups, err = readWithoutTables(adapters, in, n.opened)
 	}
 	if named := slices.Compact(slices.Sorted(slices.Values(n.sought))); len(named) > 0 {
 		unseen = append(unseen, notSent(named))
@@ -109,12 +109,12 @@ func (c *Checker) factsInReach(g *job.Group) (check.Facts, knownProject) {
 }
 
 // readWithoutTables reads a job file, which cannot be read without its task tables, with stand-ins that it then forgets.
-func readWithoutTables(in field.Input, paths []string) ([]*job.Group, error) {
+func readWithoutTables(adapters *adapter.Set, in field.Input, paths []string) ([]*job.Group, error) {
 	in.Edited = map[string]*source.File{}
 	for _, path := range paths {
 		in.Edited[path] = &source.File{Name: path, Text: "GONOGO_UNSEEN_ROW\n0\n"}
 	}
-	groups, err := format.Read(in)
+	groups, err := adapters.Read(in)
 	for _, g := range groups {
 		for _, j := range g.Jobs {
 			if j.Table == nil {

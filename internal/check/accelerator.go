@@ -69,12 +69,12 @@ func unknownAccelerator(a *alternative) {
 		hint = "use one of " + prose.Or(current)
 	}
 	if mayBeNewer {
-		a.warn(a.Accelerator.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", name, a.Catalog.Dates().Machines).Remedy = hint
+		a.Warn(a.Accelerator.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", name, a.Catalog.Dates().Machines).Remedy = hint
 		return
 	}
-	f := a.fail(a.Accelerator.At, "Google Cloud has no accelerator %s, so the request is refused", name)
+	f := a.Fail(a.Accelerator.At, "Google Cloud has no accelerator %s, so the request is refused", name)
 	if f.Remedy = hint; !foreign {
-		f.change(a.Accelerator, suggest.Closest(name, spellings))
+		f.Change(a.Accelerator, suggest.Closest(name, spellings))
 	}
 }
 
@@ -109,27 +109,27 @@ func acceleratorName(a *alternative) {
 	switch {
 	case a.Naming == job.AnyName || a.Elsewhere.Given() && !a.Accelerator.Given():
 	case a.Count.Known() && !a.Accelerator.Given() && a.Job.Engine != job.Kubernetes:
-		a.fail(a.Count.At, "the accelerator has a count but no type, so %s refuses the request", service).remedy("name the type, or remove the count")
+		a.Fail(a.Count.At, "the accelerator has a count but no type, so %s refuses the request", service).WithRemedy("name the type, or remove the count")
 	case a.Type == catalog.CloudTPU && !a.Accelerator.Given():
-		a.fail(a.Machine.At, "cloud-tpu needs an accelerator type, so %s refuses the request", service).remedy("add TPU_V2 or TPU_V3, with a count of 8")
+		a.Fail(a.Machine.At, "cloud-tpu needs an accelerator type, so %s refuses the request", service).WithRemedy("add TPU_V2 or TPU_V3, with a count of 8")
 	case a.Model == nil || a.Model.TPU:
 	case !a.Accelerator.Given() && onVertex:
-		f := a.fail(a.Machine.At, "%s comes with %s, and %s refuses it unless the request says so", a.Type.Name, a.accelerators(), service)
-		f.remedy("add acceleratorType: %s and acceleratorCount: %s", a.Model.VertexName, prose.Number(a.Number))
+		f := a.Fail(a.Machine.At, "%s comes with %s, and %s refuses it unless the request says so", a.Type.Name, a.accelerators(), service)
+		f.WithRemedy("add acceleratorType: %s and acceleratorCount: %s", a.Model.VertexName, prose.Number(a.Number))
 		for _, spec := range a.Job.Native.Find(vertexPool + ".machineSpec") {
 			if key := spec.Field("machineType").Key; spec.Get("machineType").Span() == a.Machine.At {
-				f.fix(f.Remedy, source.AddBefore(key, "acceleratorType", strconv.Quote(a.Model.VertexName)), source.AddBefore(key, "acceleratorCount", prose.Number(a.Number)))
-				f.fix(f.Remedy, a.Machine.At.Append(",accelerator-type="+a.Model.VertexName+",accelerator-count="+prose.Number(a.Number)))
+				f.AddFix(f.Remedy, source.AddBefore(key, "acceleratorType", strconv.Quote(a.Model.VertexName)), source.AddBefore(key, "acceleratorCount", prose.Number(a.Number)))
+				f.AddFix(f.Remedy, a.Machine.At.Append(",accelerator-type="+a.Model.VertexName+",accelerator-count="+prose.Number(a.Number)))
 			}
 		}
 	case !a.Accelerator.Known():
 	case !strings.EqualFold(written, a.spelling(a.Model)):
-		f := a.fail(a.Accelerator.At, "%s does not know the name %s, so the request is refused", service, a.Accelerator.V)
-		f.remedy("write %s", a.spelling(a.Model))
-		f.change(a.Accelerator, a.spelling(a.Model))
+		f := a.Fail(a.Accelerator.At, "%s does not know the name %s, so the request is refused", service, a.Accelerator.V)
+		f.WithRemedy("write %s", a.spelling(a.Model))
+		f.Change(a.Accelerator, a.spelling(a.Model))
 	case !a.Count.Given():
-		a.report(errorIf(onVertex && !a.Model.Attachable), a.Accelerator.At, "%s has no count above 0, so %s refuses the request or gives it no GPU", a.Accelerator.V, service).
-			remedy("add a count of %s", prose.Number(a.Number))
+		a.Report(ErrorIf(onVertex && !a.Model.Attachable), a.Accelerator.At, "%s has no count above 0, so %s refuses the request or gives it no GPU", a.Accelerator.V, service).
+			WithRemedy("add a count of %s", prose.Number(a.Number))
 	}
 }
 
@@ -141,7 +141,7 @@ func gpuHost(a *alternative) {
 		return // shape/tpu-slice's to report
 	}
 	families := strings.ToUpper(prose.Or(a.Model.Families))
-	f := a.fail(a.Machine.At, "%s%s comes only with %s machines, so on %s the job would never start", a.Model, from(a.Accelerator), cmp.Or(families, "cloud-tpu"), a.Type.Name)
+	f := a.Fail(a.Machine.At, "%s%s comes only with %s machines, so on %s the job would never start", a.Model, from(a.Accelerator), cmp.Or(families, "cloud-tpu"), a.Type.Name)
 	switch builtIn := a.Catalog.Bare(a.Type); {
 	case builtIn.Accelerator != nil:
 		f.Message = a.Type.Name + " comes with " + builtIn.Accelerator.String() + " and takes no " + a.Model.String() + ", so the job would never start"
@@ -158,19 +158,19 @@ func gpuCount(a *alternative) {
 	at, whole := a.Count.At.Or(a.Accelerator.At), a.WholeNumber()
 	switch {
 	case !slices.Contains(a.Model.Counts, whole):
-		f := a.fail(at, "a machine has %s %s, never %s, so the request is refused", prose.Choices(a.Model.Counts), a.Model, prose.Number(a.Number))
+		f := a.Fail(at, "a machine has %s %s, never %s, so the request is refused", prose.Choices(a.Model.Counts), a.Model, prose.Number(a.Number))
 		a.fixHardware(f, a.Model)
 		if i, _ := slices.BinarySearch(a.Model.Counts, whole); i < len(a.Model.Counts) {
-			f.remedy("ask for %s", prose.Number(a.Model.Counts[i]))
+			f.WithRemedy("ask for %s", prose.Number(a.Model.Counts[i]))
 		} else {
 			most := a.Model.Counts[i-1]
-			f.remedy("use %s with %s each", prose.Count(math.Ceil(whole/most), "node"), prose.Number(most))
+			f.WithRemedy("use %s with %s each", prose.Count(math.Ceil(whole/most), "node"), prose.Number(most))
 		}
 	case a.Type != nil && a.refused(a.Host, offer.WrongCount):
-		a.suggestMachine(a.fail(at, "%s comes with exactly %s %s, not %s, so the request is refused", a.Type.Name, prose.Number(a.Type.Count), a.Model, prose.Number(a.Number)))
+		a.suggestMachine(a.Fail(at, "%s comes with exactly %s %s, not %s, so the request is refused", a.Type.Name, prose.Number(a.Type.Count), a.Model, prose.Number(a.Number)))
 	case whole != a.Number:
-		a.warn(at, "%s is a share of a GPU, which only a machine that exists already can give; a new one has and bills %s", a.accelerators(), prose.Number(whole)).
-			remedy("check against that machine with --on MACHINE+%s:N, or ask for %s", a.Model, prose.Number(whole))
+		a.Warn(at, "%s is a share of a GPU, which only a machine that exists already can give; a new one has and bills %s", a.accelerators(), prose.Number(whole)).
+			WithRemedy("check against that machine with --on MACHINE+%s:N, or ask for %s", a.Model, prose.Number(whole))
 	}
 }
 
@@ -179,12 +179,12 @@ func hostSize(a *alternative) {
 		return
 	}
 	limit, _ := a.Catalog.HostLimit(a.Model, cmp.Or(a.WholeNumber(), slices.Max(a.Model.Counts)))
-	f := a.fail(a.Machine.At, "with %s a machine may have at most %d vCPUs and %s GiB, and %s has %d and %s, so the job would never start",
+	f := a.Fail(a.Machine.At, "with %s a machine may have at most %d vCPUs and %s GiB, and %s has %d and %s, so the job would never start",
 		a.accelerators(), limit.VCPUs, prose.Number(limit.MemoryGiB), a.Type.Name, a.Type.VCPUs, prose.Number(a.Type.MemoryGiB))
-	f.remedy("use a machine within those limits")
+	f.WithRemedy("use a machine within those limits")
 	a.fixHardware(f, a.Model)
 	if o := a.withMoreAccelerators(); o != nil {
-		f.remedy("attach %s %s, or use a machine within those limits", prose.Number(o.Count), a.Model)
+		f.WithRemedy("attach %s %s, or use a machine within those limits", prose.Number(o.Count), a.Model)
 	}
 }
 
@@ -215,8 +215,8 @@ func tpuSlice(a *alternative) {
 	if a.Type != nil {
 		asked += " on " + a.Type.Name
 	}
-	f := a.fail(a.Topology.At.Or(a.Count.At, a.Accelerator.At), "there is no %s, so the request is refused", asked)
-	if f.remedy("the sizes are %s", prose.Some(slices.Compact(sizes), 6)); len(sizes) == 0 {
+	f := a.Fail(a.Topology.At.Or(a.Count.At, a.Accelerator.At), "there is no %s, so the request is refused", asked)
+	if f.WithRemedy("the sizes are %s", prose.Some(slices.Compact(sizes), 6)); len(sizes) == 0 {
 		a.suggestMachine(f)
 	}
 }

@@ -13,23 +13,23 @@ func accessRules() []Rule {
 	return []Rule{{
 		ID: "access/api", Summary: "an API that the job needs is not enabled",
 		Detail: "The account's apis list is taken as complete. Batch needs Compute Engine's API too, and Cloud Logging's for its logs.",
-		job:    disabledAPI,
+		Job:    disabledAPI,
 	}, {
 		ID: "access/billing", Summary: "the project has no billing account",
 		Detail: "No machine can be created without one.",
-		job:    noBilling,
+		Job:    noBilling,
 	}, {
 		ID: "access/permission", Summary: "the caller lacks a permission",
 		Detail: "The account's permissions list is taken as complete. The right to act as a service account can be granted on that account alone, so its absence is a warning.",
-		job:    missingPermission,
+		Job:    missingPermission,
 	}, {
 		ID: "access/project", Summary: "the account file is about another project",
 		Detail: "Its quotas, APIs and permissions say nothing about the job's project, so they are not used.",
-		group:  otherProject,
+		Group:  otherProject,
 	}, {
 		ID: "access/secret", Summary: "a secret's variable is not in the environment",
 		Detail: "It is a warning in a check, which may run in another shell, and an error at launch.",
-		job:    missingSecret,
+		Job:    missingSecret,
 	}}
 }
 
@@ -70,9 +70,9 @@ func entryTo(j *job.Job) entry {
 	return entry{[]string{compute}, "compute.instances.create", "roles/compute.instanceAdmin.v1"}
 }
 
-func (p *pass) projectName() string { return p.group.Project.Or(p.Account.Project.Or("PROJECT")) }
+func (p *Pass) projectName() string { return p.Group.Project.Or(p.Account.Project.Or("PROJECT")) }
 
-func disabledAPI(p *pass, j *job.Job) {
+func disabledAPI(p *Pass, j *job.Job) {
 	may, must := p.usesGoogleCloud(j)
 	enabled := p.Account.APIs
 	if !may || !enabled.Known() {
@@ -83,22 +83,22 @@ func disabledAPI(p *pass, j *job.Job) {
 	}
 	const logging = "logging.googleapis.com"
 	if missing := slices.DeleteFunc(entryTo(j).apis, isEnabled); len(missing) > 0 {
-		p.report(errorIf(must), j.At, "the project has not enabled %s, so %s refuses the job", prose.And(missing), j.Service.Title()).
-			remedy("gcloud services enable %s --project %s", strings.Join(missing, " "), p.projectName())
+		p.Report(ErrorIf(must), j.At, "the project has not enabled %s, so %s refuses the job", prose.And(missing), j.Service.Title()).
+			WithRemedy("gcloud services enable %s --project %s", strings.Join(missing, " "), p.projectName())
 	} else if j.Service == catalog.Batch && !isEnabled(logging) {
-		p.report(Note, j.At, "the project has not enabled %s, so Batch cannot keep the job's logs there", logging).
-			remedy("gcloud services enable %s --project %s", logging, p.projectName())
+		p.Report(Note, j.At, "the project has not enabled %s, so Batch cannot keep the job's logs there", logging).
+			WithRemedy("gcloud services enable %s --project %s", logging, p.projectName())
 	}
 }
 
-func noBilling(p *pass, j *job.Job) {
+func noBilling(p *Pass, j *job.Job) {
 	if may, must := p.usesGoogleCloud(j); may && !p.Account.Billing.Or(true) {
-		p.report(errorIf(must), j.At, "billing is off for the project, so %s refuses the job", j.Service.Title()).
-			remedy("gcloud billing projects link %s --billing-account ACCOUNT", p.projectName())
+		p.Report(ErrorIf(must), j.At, "billing is off for the project, so %s refuses the job", j.Service.Title()).
+			WithRemedy("gcloud billing projects link %s --billing-account ACCOUNT", p.projectName())
 	}
 }
 
-func missingPermission(p *pass, j *job.Job) {
+func missingPermission(p *Pass, j *job.Job) {
 	const actAs = "iam.serviceAccounts.actAs"
 	may, must := p.usesGoogleCloud(j)
 	held, need := p.Account.Permissions, entryTo(j)
@@ -106,28 +106,28 @@ func missingPermission(p *pass, j *job.Job) {
 		return
 	}
 	if !slices.Contains(held.V, need.permission) {
-		p.report(errorIf(must), j.At, "the caller lacks %s, so %s refuses the job", need.permission, j.Service.Title()).
-			remedy("ask an owner of %s for %s", p.projectName(), need.role)
+		p.Report(ErrorIf(must), j.At, "the caller lacks %s, so %s refuses the job", need.permission, j.Service.Title()).
+			WithRemedy("ask an owner of %s for %s", p.projectName(), need.role)
 	}
-	runsAs := p.group.ServiceAccount
+	runsAs := p.Group.ServiceAccount
 	if (runsAs.Given() || j.Service != catalog.Vertex && j.Service != catalog.MLEngine) && !slices.Contains(held.V, actAs) {
 		name := runsAs.Or("the default Compute Engine service account")
-		p.warn(runsAs.At.Or(j.At), "the caller lacks %s on the project, so the job is refused unless it is granted on %s itself", actAs, name).
-			remedy("ask for roles/iam.serviceAccountUser on %s", name)
+		p.Warn(runsAs.At.Or(j.At), "the caller lacks %s on the project, so the job is refused unless it is granted on %s itself", actAs, name).
+			WithRemedy("ask for roles/iam.serviceAccountUser on %s", name)
 	}
 }
 
-func otherProject(p *pass) {
+func otherProject(p *Pass) {
 	if p.foreignProject != "" {
-		p.warn(p.group.Project.At.Or(p.group.Jobs[0].At), "the job is for project %s and the account file is about %s, so the account was not used", p.group.Project.V, p.foreignProject).
-			remedy("give the account file of %s", p.group.Project.V)
+		p.Warn(p.Group.Project.At.Or(p.Group.Jobs[0].At), "the job is for project %s and the account file is about %s, so the account was not used", p.Group.Project.V, p.foreignProject).
+			WithRemedy("give the account file of %s", p.Group.Project.V)
 	}
 }
 
-func missingSecret(p *pass, j *job.Job) {
+func missingSecret(p *Pass, j *job.Job) {
 	for _, secret := range j.Secrets {
 		if variable, ok := strings.CutPrefix(secret.Value, job.SecretFromEnv); ok && !p.HasEnv(variable) {
-			p.report(errorIf(p.Launching), secret.At, "the secret %s comes from $%s, which is not set", secret.Name, variable).remedy("export %s before the launch", variable)
+			p.Report(ErrorIf(p.Launching), secret.At, "the secret %s comes from $%s, which is not set", secret.Name, variable).WithRemedy("export %s before the launch", variable)
 		}
 	}
 }

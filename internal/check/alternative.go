@@ -12,7 +12,7 @@ import (
 // alternative is one way of getting a pool's machines, under check.
 type alternative struct {
 	*offer.Request
-	reporter
+	Reporter
 
 	builds  []offer.Build // that pass every predicate
 	nearest []offer.Build // that got the furthest, if none does
@@ -24,10 +24,10 @@ type pool struct {
 	alternatives []*alternative
 }
 
-func (p *pass) checkPool(requests plan.Pool, rules []Rule) *pool {
+func (p *Pass) checkPool(requests plan.Pool, rules []Rule) *pool {
 	checked := &pool{}
 	for _, request := range requests {
-		a := &alternative{Request: request, reporter: reporter{job: request.Job.Name}}
+		a := &alternative{Request: request, Reporter: Reporter{job: request.Job.Name}}
 		checked.alternatives = append(checked.alternatives, a)
 		onGoogle := a.OnGoogleCloud()
 		if onGoogle && a.Resolved() {

@@ -73,23 +73,23 @@ func clusterLimits(s seating) {
 	for _, b := range s.tightest(plan.Most, plan.Least) {
 		// Slurm may round a job up to whole cores or nodes, and so to a minimum.
 		certain := s.never() == Error && (b.Kind != plan.Least || s.Job.Engine != job.Slurm || b.Resource == "node" || b.Need == 0)
-		f := s.report(errorIf(certain), b.At.Or(s.Job.At), "a task asks for %s, and %s, %s", amount(b.Resource, b.Need), allowance(b), s.consequence())
-		if f.remedy("ask for at most %s", amount(b.Resource, b.Limit)); b.Kind == plan.Least {
-			f.remedy("ask for at least %s", amount(b.Resource, b.Limit))
+		f := s.Report(ErrorIf(certain), b.At.Or(s.Job.At), "a task asks for %s, and %s, %s", amount(b.Resource, b.Need), allowance(b), s.consequence())
+		if f.WithRemedy("ask for at most %s", amount(b.Resource, b.Limit)); b.Kind == plan.Least {
+			f.WithRemedy("ask for at least %s", amount(b.Resource, b.Limit))
 		} else if strings.HasPrefix(b.Owner, "the default") {
-			f.remedy("give the container a limit of its own")
+			f.WithRemedy("give the container a limit of its own")
 		}
 		s.offerPartitions(f)
 	}
 	if p, script := s.Partition, s.Job.Cluster.Allocation; p != nil && p.DefaultTime > 0 && !s.Job.Timeout.Given() && script != nil && !script.Open {
-		s.report(Note, s.Job.At, "with no --time, partition %s ends the job after %s", p.Name, amount("time", float64(p.DefaultTime))).remedy("set --time")
+		s.Report(Note, s.Job.At, "with no --time, partition %s ends the job after %s", p.Name, amount("time", float64(p.DefaultTime))).WithRemedy("set --time")
 	}
 	if script := s.Job.Cluster.Allocation; script != nil && script.LastIndex.Known() {
 		s.arrayLimits(script.LastIndex)
 	}
 	if j := s.Job; j.Engine == job.Kubernetes && !s.Cluster.RetriesByIndex() && j.Cluster.Pod != nil {
 		for _, n := range s.in(j, job.KubernetesFormat, "spec.backoffLimitPerIndex") {
-			s.warn(n.At, "Kubernetes %s drops backoffLimitPerIndex, so all the indexes share their retries", s.Cluster.Version).remedy("use backoffLimit, or a cluster of 1.29 or later")
+			s.Warn(n.At, "Kubernetes %s drops backoffLimitPerIndex, so all the indexes share their retries", s.Cluster.Version).WithRemedy("use backoffLimit, or a cluster of 1.29 or later")
 		}
 	}
 }
@@ -99,29 +99,29 @@ func (s seating) arrayLimits(last job.Value[int]) {
 	c, tasks := s.Cluster, s.Job.TaskCount()
 	switch {
 	case c.MaxArraySize != nil && *c.MaxArraySize == 0:
-		s.fail(last.At, "arrays are switched off on %s, so the job is refused", c.Title()).remedy("submit each task by itself; `gonogo convert` makes a job file that does")
+		s.Fail(last.At, "arrays are switched off on %s, so the job is refused", c.Title()).WithRemedy("submit each task by itself; `gonogo convert` makes a job file that does")
 	case c.MaxArraySize != nil && last.V >= *c.MaxArraySize:
-		s.fail(last.At, "the array reaches index %d, and MaxArraySize is %d, so the job is refused", last.V, *c.MaxArraySize).
-			remedy("keep the indexes within 0-%d, or `gonogo convert` it to a job file, whose arrays are split", *c.MaxArraySize-1)
+		s.Fail(last.At, "the array reaches index %d, and MaxArraySize is %d, so the job is refused", last.V, *c.MaxArraySize).
+			WithRemedy("keep the indexes within 0-%d, or `gonogo convert` it to a job file, whose arrays are split", *c.MaxArraySize-1)
 	case c.MaxArrayTasks > 0 && tasks > c.MaxArrayTasks:
-		s.fail(last.At, "the array has %d tasks, and max_array_tasks is %d, so the job is refused", tasks, c.MaxArrayTasks).remedy("split it, or `gonogo convert` it to a job file, whose arrays are split")
+		s.Fail(last.At, "the array has %d tasks, and max_array_tasks is %d, so the job is refused", tasks, c.MaxArrayTasks).WithRemedy("split it, or `gonogo convert` it to a job file, whose arrays are split")
 	case s.Seat.Queued > 0 && tasks > s.Seat.Queued:
-		s.report(s.never(), last.At, "the array has %d tasks, and you may have %d jobs submitted at once, so it is refused", tasks, s.Seat.Queued).
-			remedy("submit it in parts, or `gonogo convert` it to a job file, which does")
+		s.Report(s.never(), last.At, "the array has %d tasks, and you may have %d jobs submitted at once, so it is refused", tasks, s.Seat.Queued).
+			WithRemedy("submit it in parts, or `gonogo convert` it to a job file, which does")
 	}
 }
 
 func clusterQuota(s seating) {
 	for _, b := range s.tightest(plan.Unstated) {
 		// GKE's Autopilot fills them in.
-		f := s.report(errorIf(s.Cluster.Autoscaler != account.GKEAutoscaler), b.At.Or(s.Job.At), "%s counts %s, which the container does not state and no LimitRange fills in, so its pods are refused", b.Owner, b.Resource)
-		if f.remedy("set %s under resources", strings.Replace(lastKey(b.Resource), "cpu", "cpus", 1)); s.Job.Cluster.Pod != nil {
-			f.remedy("set %s under each container's resources.limits", lastKey(b.Resource))
+		f := s.Report(ErrorIf(s.Cluster.Autoscaler != account.GKEAutoscaler), b.At.Or(s.Job.At), "%s counts %s, which the container does not state and no LimitRange fills in, so its pods are refused", b.Owner, b.Resource)
+		if f.WithRemedy("set %s under resources", strings.Replace(lastKey(b.Resource), "cpu", "cpus", 1)); s.Job.Cluster.Pod != nil {
+			f.WithRemedy("set %s under each container's resources.limits", lastKey(b.Resource))
 		}
 	}
 	for _, b := range s.tightest(plan.Shared) {
-		f := s.report(s.never(), b.At.Or(s.Job.At), "a task needs %s, and %s, %s", amount(b.Resource, b.Need), allowance(b), s.consequence())
-		f.remedy("ask for at most %s, or have %s raised", amount(b.Resource, b.Limit), b.Owner)
+		f := s.Report(s.never(), b.At.Or(s.Job.At), "a task needs %s, and %s, %s", amount(b.Resource, b.Need), allowance(b), s.consequence())
+		f.WithRemedy("ask for at most %s, or have %s raised", amount(b.Resource, b.Limit), b.Owner)
 		s.offerPartitions(f)
 	}
 	if s.Fits() {
@@ -139,8 +139,8 @@ func (s seating) sharedQuota() {
 		}
 		held, companions := s.heldByCompanions(b)
 		if beside := (plan.Bound{Limit: b.Limit, Need: b.Need + held}); beside.Broken() {
-			s.report(s.never(), b.At.Or(s.Job.At), "a task needs %s while %s holds %s, and %s, so it never starts", amount(b.Resource, b.Need), prose.And(companions), prose.Number(held), allowance(b)).
-				remedy("ask for less in either, or have %s raised to %s", b.Owner, prose.Number(beside.Need))
+			s.Report(s.never(), b.At.Or(s.Job.At), "a task needs %s while %s holds %s, and %s, so it never starts", amount(b.Resource, b.Need), prose.And(companions), prose.Number(held), allowance(b)).
+				WithRemedy("ask for less in either, or have %s raised to %s", b.Owner, prose.Number(beside.Need))
 			return
 		}
 		if (plan.Bound{Limit: b.Limit - b.Used, Need: b.Need + held}).Broken() {
@@ -151,17 +151,17 @@ func (s seating) sharedQuota() {
 		}
 	}
 	if b := waits; b != nil {
-		s.warn(b.At.Or(s.Job.At), "a task needs %s, and %s, with %s in use, so the job waits for others to end", amount(b.Resource, b.Need), allowance(*b), prose.Number(b.Used)).
-			remedy("wait, or end what is no longer needed")
+		s.Warn(b.At.Or(s.Job.At), "a task needs %s, and %s, with %s in use, so the job waits for others to end", amount(b.Resource, b.Need), allowance(*b), prose.Number(b.Used)).
+			WithRemedy("wait, or end what is no longer needed")
 	} else if b := narrows; b != nil {
-		s.warn(s.Job.Parallelism.At.Or(s.Job.Tasks.At, s.Job.At), "%s, so only %s of the %d tasks run at once", allowance(*b), prose.Number(width), s.Job.Width()).
-			remedy("set the parallelism to %s, or have %s raised", prose.Number(width), b.Owner)
+		s.Warn(s.Job.Parallelism.At.Or(s.Job.Tasks.At, s.Job.At), "%s, so only %s of the %d tasks run at once", allowance(*b), prose.Number(width), s.Job.Width()).
+			WithRemedy("set the parallelism to %s, or have %s raised", prose.Number(width), b.Owner)
 	}
 }
 
 // heldByCompanions returns what one task of each companion that is up by then draws on the same limit.
 func (s seating) heldByCompanions(b plan.Bound) (held float64, names []string) {
-	for _, other := range s.group.Jobs {
+	for _, other := range s.Group.Jobs {
 		if !other.Companion || s.Job.Companion || len(other.After) > 0 || !s.knowsCluster(other) {
 			continue
 		}

@@ -17,6 +17,7 @@ import (
 
 // Facts are what a group is checked against.
 type Facts struct {
+	Rules   Rules
 	Catalog *catalog.Catalog
 	Account *account.Account
 	Day     time.Time
@@ -41,7 +42,7 @@ type Facts struct {
 	Ignore      []string // rule ids and areas
 }
 
-func (f Facts) ignores(rule string) bool {
+func (f Facts) Ignores(rule string) bool {
 	return slices.ContainsFunc(f.Ignore, func(pattern string) bool { return Matches(pattern, rule) })
 }
 
@@ -51,14 +52,14 @@ type Result struct {
 	Findings  []Finding
 	Unchecked []Unchecked
 
-	pass *pass
+	pass *Pass
 }
 
-// pass is one check of one group.
-type pass struct {
+// Pass is one check of one group, as its rules see it.
+type Pass struct {
 	Facts
-	reporter
-	group     *job.Group
+	Reporter
+	Group     *job.Group
 	unchecked []Unchecked
 	// foreignProject is the project of an account that was given but does not apply.
 	foreignProject string
@@ -71,18 +72,18 @@ type pass struct {
 
 // Run applies every rule to a group.
 func Run(g *job.Group, facts Facts) Result {
-	p := &pass{Facts: facts, group: g, fitted: map[*job.Job][]plan.Fitting{}}
+	p := &Pass{Facts: facts, Group: g, fitted: map[*job.Job][]plan.Fitting{}}
 	p.chooseAccount()
 	p.narrow()
 	for _, remark := range g.Remarks {
 		p.rule, p.job = string(remark.Kind), remark.Job
-		f := p.report(errorIf(remark.Certain || remark.CertainFromHere && p.Launching), remark.At, "%s", remark.Message)
+		f := p.Report(ErrorIf(remark.Certain || remark.CertainFromHere && p.Launching), remark.At, "%s", remark.Message)
 		f.Remedy = remark.Remedy
 		if !remark.Edit.At.IsZero() {
 			f.Fixes = []Fix{{Summary: remark.Remedy, Edits: []source.Edit{remark.Edit}, Risk: remark.Risk}}
 		}
 	}
-	rules := slices.DeleteFunc(Rules(), func(r Rule) bool { return facts.ignores(r.ID) })
+	rules := slices.DeleteFunc(slices.Clone(facts.Rules), func(r Rule) bool { return facts.Ignores(r.ID) })
 	if facts.On == nil {
 		for _, requests := range plan.Pools(facts.Catalog, facts.Day, g) {
 			p.pools = append(p.pools, p.checkPool(requests, rules))
@@ -90,18 +91,7 @@ func Run(g *job.Group, facts Facts) Result {
 	}
 	p.placement = p.place()
 	for _, rule := range rules {
-		p.rule, p.job = rule.ID, ""
-		if len(g.Jobs) == 1 {
-			p.job = g.Jobs[0].Name
-		}
-		if rule.group != nil {
-			rule.group(p)
-		}
-		for _, j := range g.Jobs {
-			if p.job = j.Name; rule.job != nil {
-				rule.job(p, j)
-			}
-		}
+		rule.apply(p)
 	}
 	p.trials()
 	p.listUnchecked()
@@ -109,19 +99,19 @@ func Run(g *job.Group, facts Facts) Result {
 }
 
 // chooseAccount sets aside an account of another project, and quotas that are not to hold the placement back.
-func (p *pass) chooseAccount() {
-	named, held := p.group.Project.Or(""), p.Account.Project.Or("")
+func (p *Pass) chooseAccount() {
+	named, held := p.Group.Project.Or(""), p.Account.Project.Or("")
 	// A project's number could be any project's.
 	if held != "" && named != held && strings.Trim(named, "0123456789") != "" {
 		p.Account, p.foreignProject = &account.Account{}, held
 	}
-	if p.ignores(quotaLimitRule) {
+	if p.Ignores(quotaLimitRule) {
 		p.Account = p.Account.WithoutQuotas()
 	}
 }
 
 // tidyFindings drops the ignored and the repeated, and puts errors first, each severity in the order of the file.
-func (p *pass) tidyFindings() []Finding {
+func (p *Pass) tidyFindings() []Finding {
 	type identity struct {
 		rule, job, message string
 		at                 source.Span
@@ -134,7 +124,7 @@ func (p *pass) tidyFindings() []Finding {
 		id := identity{f.Rule, f.Job, f.Message, f.At}
 		repeated := seen[id]
 		seen[id] = true
-		return repeated || p.ignores(f.Rule) || silenced(f, p.group.File)
+		return repeated || p.Ignores(f.Rule) || silenced(f, p.Group.File)
 	})
 	rank := func(f Finding) int { return slices.Index([]Severity{Error, Warning, Note}, f.Severity) }
 	slices.SortStableFunc(findings, func(a, b Finding) int {
@@ -144,7 +134,7 @@ func (p *pass) tidyFindings() []Finding {
 }
 
 // usesGoogleCloud reports whether a job may have machines created for it in the account's project.
-func (p *pass) usesGoogleCloud(j *job.Job) (may, must bool) {
+func (p *Pass) usesGoogleCloud(j *job.Job) (may, must bool) {
 	for _, pool := range p.pools {
 		if pool.job() == j && j.Engine != job.Kubernetes {
 			may, must = may || pool.mayUseGoogleCloud(), must || !pool.hasWayOut()

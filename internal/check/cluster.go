@@ -13,45 +13,45 @@ func clusterRules() []Rule {
 	return []Rule{{
 		ID: "spec/cluster-name", Summary: "the cluster has no such namespace, queue, claim, partition, account, QOS or feature",
 		Detail: "It is a warning where a submit plugin may give the name a meaning, or where a manifest's claim may be created with it.",
-		job:    onCluster(clusterNames),
+		Job:    onCluster(clusterNames),
 	}, {
 		ID: "fit/cluster", Summary: "no node of the cluster can hold a task",
 		Detail: "GPUs, labels, features, sizes and taints all count. It is a warning where an autoscaler may add such a node, or the nodes are only down or full for now.",
-		job:    onCluster(clusterFit),
+		Job:    onCluster(clusterFit),
 	}, {
 		ID: "limit/cluster", Summary: "a task is outside a limit of its namespace, partition, QOS or account",
 		Detail: "Slurm may take such a job, which then stays pending for ever. An array must also be within MaxArraySize, and the number of jobs that may be queued.",
-		job:    onCluster(clusterLimits),
+		Job:    onCluster(clusterLimits),
 	}, {
 		ID: "quota/cluster", Summary: "a job needs more than a ResourceQuota, a QOS or an account allows at once",
 		Detail: "One task with all its nodes, and with the companions, must fit. Less than the parallelism, or a quota that is in use for now, is a warning.",
-		job:    onCluster(clusterQuota),
+		Job:    onCluster(clusterQuota),
 	}, {
 		ID: "access/cluster", Summary: "the user may not do this on the cluster",
 		Detail: "That is a verb that Kubernetes denies, or a partition that is closed to the user's groups, account or QOS.",
-		job:    onCluster(clusterAccess),
+		Job:    onCluster(clusterAccess),
 	}}
 }
 
 // seating is the best way in which a job goes to its cluster.
 type seating struct {
-	*pass
+	*Pass
 	plan.Fitting
 }
 
-func onCluster(rule func(seating)) func(*pass, *job.Job) {
-	return func(p *pass, j *job.Job) {
+func onCluster(rule func(seating)) func(*Pass, *job.Job) {
+	return func(p *Pass, j *job.Job) {
 		if p.knowsCluster(j) {
 			rule(seating{p, p.fittings(j)[0]})
 		}
 	}
 }
 
-func (p *pass) knowsCluster(j *job.Job) bool {
+func (p *Pass) knowsCluster(j *job.Job) bool {
 	return p.On == nil && p.Cluster != nil && p.Cluster.Engine == j.Engine
 }
 
-func (p *pass) fittings(j *job.Job) []plan.Fitting {
+func (p *Pass) fittings(j *job.Job) []plan.Fitting {
 	if p.fitted[j] == nil {
 		var cluster *account.Cluster
 		if p.knowsCluster(j) {
@@ -73,13 +73,13 @@ func (r Result) Fittings(j *job.Job) []plan.Fitting { return r.pass.fittings(j) 
 
 // never is the severity of what keeps the job from ever starting, unless a plugin sends it elsewhere.
 func (s seating) never() Severity {
-	return errorIf(len(s.Cluster.Plugins) == 0 || s.Job.Cluster.Partition.Known() && (s.Job.Cluster.QOS.Known() || s.Cluster.QOS == nil))
+	return ErrorIf(len(s.Cluster.Plugins) == 0 || s.Job.Cluster.Partition.Known() && (s.Job.Cluster.QOS.Known() || s.Cluster.QOS == nil))
 }
 
-// failed reports whether the job has an error from one of some rules, or from any.
-func (p *pass) failed(j *job.Job, rules ...string) bool {
+// Failed reports whether the job has an error from one of some rules, or from any.
+func (p *Pass) Failed(j *job.Job, rules ...string) bool {
 	return slices.ContainsFunc(p.findings, func(f Finding) bool {
-		return f.Severity == Error && (f.Job == j.Name || f.Job == "") && !p.ignores(f.Rule) && (len(rules) == 0 || slices.Contains(rules, f.Rule))
+		return f.Severity == Error && (f.Job == j.Name || f.Job == "") && !p.Ignores(f.Rule) && (len(rules) == 0 || slices.Contains(rules, f.Rule))
 	})
 }
 
@@ -96,30 +96,30 @@ func (s seating) offerPartitions(f *Finding) {
 	}
 	for _, name := range names {
 		if named.Known() {
-			f.change(named, name)
+			f.Change(named, name)
 		} else if at := s.Job.At; at.Text() == "#SBATCH" {
-			f.fix("add --partition="+name, at.Append(" --partition="+name+"\n#SBATCH"))
+			f.AddFix("add --partition="+name, at.Append(" --partition="+name+"\n#SBATCH"))
 		} else if s.Job.Cluster.Allocation != nil {
-			f.fix("add --partition="+name, at.Append(" --partition="+name))
+			f.AddFix("add --partition="+name, at.Append(" --partition="+name))
 		}
 	}
 	if len(names) > 0 {
-		f.remedy("use partition %s, or %s", prose.Or(names[:min(len(names), 3)]), f.Remedy)
+		f.WithRemedy("use partition %s, or %s", prose.Or(names[:min(len(names), 3)]), f.Remedy)
 	}
 }
 
-func (p *pass) uncheckedCluster(j *job.Job) {
+func (p *Pass) uncheckedCluster(j *job.Job) {
 	if script := j.Cluster.Allocation; script != nil && script.Mixed {
-		p.skip("fit", "the later parts of a heterogeneous job; `gonogo check --live` asks sbatch about them")
+		p.NotChecked("fit", "the later parts of a heterogeneous job; `gonogo check --live` asks sbatch about them")
 	}
 	if !p.knowsCluster(j) {
-		p.skip("fit", "the nodes of the %s cluster, its limits and your rights; `gonogo account pull --engine %[1]s` reads them", j.Engine)
+		p.NotChecked("fit", "the nodes of the %s cluster, its limits and your rights; `gonogo account pull --engine %[1]s` reads them", j.Engine)
 		return
 	}
 	c := p.Cluster
 	gap := func(area, what string, isUnknown bool) {
 		if isUnknown {
-			p.skip(area, "%s, which are not known of %s; `gonogo account show --engine %s` says why", what, c.Title(), c.Engine)
+			p.NotChecked(area, "%s, which are not known of %s; `gonogo account show --engine %s` says why", what, c.Title(), c.Engine)
 		}
 	}
 	gap("fit", "the nodes", c.Nodes == nil)
@@ -132,12 +132,12 @@ func (p *pass) uncheckedCluster(j *job.Job) {
 		gap("access", "your rights", c.Denied == nil)
 	}
 	if quotas := p.fittings(j)[0].Unsettled; len(quotas) > 0 {
-		p.skip("quota", "whether the scopes of %s take in these pods; `gonogo check --live` tries one", prose.And(quotas))
+		p.NotChecked("quota", "whether the scopes of %s take in these pods; `gonogo check --live` tries one", prose.And(quotas))
 	}
 	if j.Cluster.Queue.Given() && !c.NoKueue {
-		p.skip("quota", "that of Kueue's queue; see `kubectl describe localqueue`")
+		p.NotChecked("quota", "that of Kueue's queue; see `kubectl describe localqueue`")
 	}
 	if p.Try == nil {
-		p.skip("spec", "the cluster's own dry run; `gonogo check --live` asks for it")
+		p.NotChecked("spec", "the cluster's own dry run; `gonogo check --live` asks for it")
 	}
 }

@@ -19,7 +19,7 @@ type Destination struct {
 // Destination returns the zero value for a job on machines that exist.
 func (r Result) Destination(j *job.Job) Destination { return r.pass.destination(j) }
 
-func (p *pass) destination(j *job.Job) Destination {
+func (p *Pass) destination(j *job.Job) Destination {
 	i := slices.IndexFunc(p.pools, func(pool *pool) bool { return pool.job() == j })
 	if i < 0 {
 		return Destination{}

@@ -34,9 +34,9 @@ func diskType(a *alternative) {
 	for i, disk := range a.Disks {
 		if disk.Type.Origin == job.Written && !slices.Contains(a.Catalog.DiskTypes(), disk.Type.V) {
 			hint := suggest.Hint(disk.Type.V, a.Catalog.DiskTypes())
-			f := a.report(errorIf(hint != ""), disk.Type.At, "the catalog has no disk type %q", disk.Type.V)
+			f := a.Report(ErrorIf(hint != ""), disk.Type.At, "the catalog has no disk type %q", disk.Type.V)
 			f.Remedy = suggest.OneOf(disk.Type.V, a.Catalog.DiskTypes())
-			f.change(disk.Type, suggest.Closest(disk.Type.V, a.Catalog.DiskTypes()))
+			f.Change(disk.Type, suggest.Closest(disk.Type.V, a.Catalog.DiskTypes()))
 			continue
 		}
 		said := len(a.findings)
@@ -44,8 +44,8 @@ func diskType(a *alternative) {
 			a.diskOn(builds, disk)
 		}
 		if boots := a.bootTypes(); i == 0 && said == len(a.findings) && disk.Type.Origin == job.Written && disk.Type.Because == "" && !slices.Contains(boots, disk.Type.V) {
-			a.report(errorIf(disk.Type.V == catalog.LocalSSD), disk.Type.At, "%s is not among the types that %s is known to boot from", disk.Type.V, a.Job.Service.Title()).
-				remedy("use %s", prose.Or(boots))
+			a.Report(ErrorIf(disk.Type.V == catalog.LocalSSD), disk.Type.At, "%s is not among the types that %s is known to boot from", disk.Type.V, a.Job.Service.Title()).
+				WithRemedy("use %s", prose.Or(boots))
 		}
 	}
 }
@@ -67,17 +67,17 @@ func (a *alternative) diskOn(builds []offer.Build, disk job.Disk) {
 		anyDoubt = anyDoubt || doubtful
 	}
 	m, name := builds[0].Machine, disk.Type.V+from(disk.Type)
-	f := a.report(errorIf(!anyDoubt), disk.Type.At, "%s does not take %s, so its VM cannot be created", m.Name, name)
+	f := a.Report(ErrorIf(!anyDoubt), disk.Type.At, "%s does not take %s, so its VM cannot be created", m.Name, name)
 	if anyDoubt {
 		f.Message = "Google's pages do not offer " + name + " on " + m.Name + ", or only by approval, so its VM may not be created"
 	} else if a.Type == nil {
 		f.Message = "no machine for this request takes " + name + ", so its VM cannot be created"
 	}
-	if f.remedy("use %s", prose.Or(a.Catalog.DiskSupport(m).Types)); strings.HasPrefix(disk.Type.Because, "disk_tier") {
-		f.remedy("choose a lower tier")
-		f.fix("disk_tier ultra becomes high", disk.Type.At.Replace("ultra", "high"))
+	if f.WithRemedy("use %s", prose.Or(a.Catalog.DiskSupport(m).Types)); strings.HasPrefix(disk.Type.Because, "disk_tier") {
+		f.WithRemedy("choose a lower tier")
+		f.AddFix("disk_tier ultra becomes high", disk.Type.At.Replace("ultra", "high"))
 	} else {
-		f.change(disk.Type, a.Catalog.UsualDisk(m, "pd-balanced"))
+		f.Change(disk.Type, a.Catalog.UsualDisk(m, "pd-balanced"))
 	}
 }
 
@@ -97,19 +97,19 @@ func localSSD(a *alternative) {
 	switch m := a.Type; {
 	case m == nil:
 		if a.why == offer.WrongDisk && !HasError(a.findings) {
-			a.fail(at, "no machine for this request takes %s", asked).remedy("ask for 1, 2, 4, 8, 16 or 24 of them")
+			a.Fail(at, "no machine for this request takes %s", asked).WithRemedy("ask for 1, 2, 4, 8, 16 or 24 of them")
 		}
 	case m.LocalSSDGiB > 0 && m.LocalSSDGiB != devices*catalog.LocalSSDGiB:
-		a.warn(at, "%s comes with %s GB of local SSD, and this asks for %s", m.Name, prose.Number(m.LocalSSDGiB), asked).remedy("set the size to %s", prose.Number(m.LocalSSDGiB))
+		a.Warn(at, "%s comes with %s GB of local SSD, and this asks for %s", m.Name, prose.Number(m.LocalSSDGiB), asked).WithRemedy("set the size to %s", prose.Number(m.LocalSSDGiB))
 	case a.TakesLocalSSDs(m):
 	case len(a.Catalog.LocalSSDCounts(m)) == 0:
-		a.suggestMachine(a.fail(at, "%s takes no local SSD, so its VM cannot be created", m.Name))
+		a.suggestMachine(a.Fail(at, "%s takes no local SSD, so its VM cannot be created", m.Name))
 	default:
 		counts := a.Catalog.LocalSSDCounts(m)
 		i, _ := slices.BinarySearch(counts, devices)
-		f := a.fail(size.At, "%s takes %s local SSDs, so with %s its VM cannot be created", m.Name, prose.Choices(counts), asked)
-		if f.remedy("ask for %s GB in all", prose.Number(counts[min(i, len(counts)-1)]*catalog.LocalSSDGiB)); i < len(counts) {
-			f.fix(f.Remedy, setNumber(size, (math.Ceil(size.V/catalog.LocalSSDGiB)+counts[i]-devices)*catalog.LocalSSDGiB))
+		f := a.Fail(size.At, "%s takes %s local SSDs, so with %s its VM cannot be created", m.Name, prose.Choices(counts), asked)
+		if f.WithRemedy("ask for %s GB in all", prose.Number(counts[min(i, len(counts)-1)]*catalog.LocalSSDGiB)); i < len(counts) {
+			f.AddFix(f.Remedy, SetNumber(size, (math.Ceil(size.V/catalog.LocalSSDGiB)+counts[i]-devices)*catalog.LocalSSDGiB))
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
 )
 
@@ -23,7 +24,7 @@ type example struct{ name, text, output string }
 func TestRulesPage(t *testing.T) {
 	path, _ := filepath.Abs("../../docs/rules.md")
 	examples := shortestExamples(t)
-	rules := check.Rules()
+	rules := builtin.Adapters().Rules().Declared()
 	slices.SortFunc(rules, func(a, b check.Rule) int { return strings.Compare(a.ID, b.ID) })
 	var page strings.Builder
 	page.WriteString("# Rules\n\nGenerated from the rules and their fixtures by `go test ./internal/check -update`. The examples are cut down to their fault.\n")

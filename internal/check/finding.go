@@ -45,29 +45,29 @@ func HasError(findings []Finding) bool {
 	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Error })
 }
 
-// reporter collects what one rule says about one job.
-type reporter struct {
+// Reporter collects what one rule says about one job.
+type Reporter struct {
 	rule, job string
 	findings  []Finding
 }
 
-func (r *reporter) report(severity Severity, at source.Span, format string, args ...any) *Finding {
+func (r *Reporter) Report(severity Severity, at source.Span, format string, args ...any) *Finding {
 	r.findings = append(r.findings, Finding{Rule: r.rule, Severity: severity, Job: r.job, At: at, Message: fmt.Sprintf(format, args...)})
 	return &r.findings[len(r.findings)-1]
 }
 
-func (r *reporter) fail(at source.Span, format string, args ...any) *Finding {
-	return r.report(Error, at, format, args...)
+func (r *Reporter) Fail(at source.Span, format string, args ...any) *Finding {
+	return r.Report(Error, at, format, args...)
 }
 
-func (r *reporter) warn(at source.Span, format string, args ...any) *Finding {
-	return r.report(Warning, at, format, args...)
+func (r *Reporter) Warn(at source.Span, format string, args ...any) *Finding {
+	return r.Report(Warning, at, format, args...)
 }
 
-func (f *Finding) remedy(format string, args ...any) { f.Remedy = fmt.Sprintf(format, args...) }
+func (f *Finding) WithRemedy(format string, args ...any) { f.Remedy = fmt.Sprintf(format, args...) }
 
-// errorIf returns the severity of a fault that is certain only under a condition.
-func errorIf(certain bool) Severity {
+// ErrorIf returns the severity of a fault that is certain only under a condition.
+func ErrorIf(certain bool) Severity {
 	if certain {
 		return Error
 	}

@@ -23,11 +23,11 @@ func fitRules() []Rule {
 	}, {
 		ID: "fit/pod", Summary: "a pod cannot start on the node that it selects",
 		Detail: "A node keeps part of its machine for itself. A memory limit of 400m is less than one byte.",
-		job:    podFit,
+		Job:    podFit,
 	}, {
 		ID: "fit/host", Summary: "a task does not fit the machine that exists",
 		Detail: "That is this machine for the local engine, or the one given with --on. Only the fit counts there, and a share of a GPU is fine.",
-		job:    hostFit,
+		Job:    hostFit,
 	}}
 }
 
@@ -47,10 +47,10 @@ func taskFit(a *alternative) {
 	}
 	switch {
 	case !cpus || !memory:
-		a.suggestMachine(a.fail(at, "the job asks for %s%s, and %s, so the request is refused", a.Size(), eachTask(a.Job), has))
+		a.suggestMachine(a.Fail(at, "the job asks for %s%s, and %s, so the request is refused", a.Size(), eachTask(a.Job), has))
 	case m != catalog.CloudTPU && (assumed(a.CPUs, float64(m.VCPUs)) || assumed(a.Memory, m.MemoryGiB)):
-		a.warn(a.Machine.At, "with its defaults, Batch counts %s%s, and %s, so it may refuse the job", a.Size(), eachTask(a.Job), has).
-			remedy("set cpuMilli and memoryMib under computeResource")
+		a.Warn(a.Machine.At, "with its defaults, Batch counts %s%s, and %s, so it may refuse the job", a.Size(), eachTask(a.Job), has).
+			WithRemedy("set cpuMilli and memoryMib under computeResource")
 	}
 }
 
@@ -66,13 +66,13 @@ func packing(a *alternative) {
 	if a.Model != nil {
 		shared = ", and share its " + a.accelerators()
 	}
-	a.warn(a.Machine.At, "without computeResource, Batch counts 2 vCPUs and 2000 MiB for a task, so %d tasks run on each %s with about %s GiB apiece%s",
+	a.Warn(a.Machine.At, "without computeResource, Batch counts 2 vCPUs and 2000 MiB for a task, so %d tasks run on each %s with about %s GiB apiece%s",
 		tasks, a.Type.Name, prose.Number(a.Type.MemoryGiB/float64(tasks)), shared).
-		remedy("set computeResource to what a task needs, or taskCountPerNode to 1; both decide the packing, and neither is a cap")
+		WithRemedy("set computeResource to what a task needs, or taskCountPerNode to 1; both decide the packing, and neither is a cap")
 }
 
 // host returns the existing machine on which a job runs.
-func (p *pass) host(j *job.Job) (account.Host, bool) {
+func (p *Pass) host(j *job.Job) (account.Host, bool) {
 	switch {
 	case p.On != nil:
 		return *p.On, true
@@ -82,7 +82,7 @@ func (p *pass) host(j *job.Job) (account.Host, bool) {
 	return account.Host{}, false
 }
 
-func hostFit(p *pass, j *job.Job) {
+func hostFit(p *Pass, j *job.Job) {
 	host, ok := p.host(j)
 	if !ok {
 		return
@@ -90,7 +90,7 @@ func hostFit(p *pass, j *job.Job) {
 	for _, pool := range j.Pools {
 		var mildest []Finding
 		for i, option := range pool.Options {
-			a := &alternative{Request: offer.Resolve(p.Catalog, p.Day, p.group, j, pool, option), reporter: reporter{rule: p.rule, job: p.job}}
+			a := &alternative{Request: offer.Resolve(p.Catalog, p.Day, p.Group, j, pool, option), Reporter: Reporter{rule: p.rule, job: p.job}}
 			a.fitOn(host, p.On == nil)
 			if i == 0 || len(a.findings) == 0 || HasError(mildest) && !HasError(a.findings) {
 				mildest = a.findings
@@ -111,22 +111,22 @@ func (a *alternative) fitOn(host account.Host, isLocal bool) {
 	var f *Finding
 	switch plan.Lacks(host, a.Resources, count) {
 	case plan.FewAccelerators:
-		f = a.fail(a.Count.At.Or(a.Accelerator.At), "a task asks for %s %s, and %s has %s", prose.Number(count), a.Accelerator.V, host.Name, prose.Count(host.Count, "accelerator"))
+		f = a.Fail(a.Count.At.Or(a.Accelerator.At), "a task asks for %s %s, and %s has %s", prose.Number(count), a.Accelerator.V, host.Name, prose.Count(host.Count, "accelerator"))
 	case plan.FewCPUs:
-		f = a.fail(a.CPUs.At, "a task asks for %s, and %s has %s", prose.Count(a.CPUs.V.N, "CPU"), host.Name, prose.Number(host.CPUs))
+		f = a.Fail(a.CPUs.At, "a task asks for %s, and %s has %s", prose.Count(a.CPUs.V.N, "CPU"), host.Name, prose.Number(host.CPUs))
 	case plan.LittleMemory:
-		f = a.fail(a.Memory.At, "a task asks for %s GiB, and %s has %s", prose.Number(a.Memory.V.For(a.CPUs.V.N)), host.Name, prose.Number(host.MemoryGiB))
+		f = a.Fail(a.Memory.At, "a task asks for %s GiB, and %s has %s", prose.Number(a.Memory.V.For(a.CPUs.V.N)), host.Name, prose.Number(host.MemoryGiB))
 	case plan.OtherArch:
-		f = a.fail(a.Arch.At, "the job asks for %s, and %s is %s", a.Arch.V, host.Name, host.Arch)
+		f = a.Fail(a.Arch.At, "the job asks for %s, and %s is %s", a.Arch.V, host.Name, host.Arch)
 	case plan.Enough:
 		if count == 0 || !a.Accelerator.Known() || host.AcceleratorUnsure || a.isModel(host.Accelerator) {
 			return
 		}
 		// A rehearsal on whatever GPU is here is the local engine's purpose.
-		f = a.report(errorIf(!isLocal), a.Accelerator.At, "the job asks for %s, and %s has %s", a.Accelerator.V, host.Name, host.Accelerator)
+		f = a.Report(ErrorIf(!isLocal), a.Accelerator.At, "the job asks for %s, and %s has %s", a.Accelerator.V, host.Name, host.Accelerator)
 	}
-	if f.remedy("ask for what it has, or use another machine"); isLocal {
-		f.remedy("ask for less, choose a cloud with --engine, or run it here all the same with --ignore fit/host")
+	if f.WithRemedy("ask for what it has, or use another machine"); isLocal {
+		f.WithRemedy("ask for less, choose a cloud with --engine, or run it here all the same with --ignore fit/host")
 	}
 }
 

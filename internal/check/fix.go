@@ -27,7 +27,7 @@ type Fix struct {
 }
 
 // Group returns what was checked.
-func (r Result) Group() *job.Group { return r.pass.group }
+func (r Result) Group() *job.Group { return r.pass.Group }
 
 // Breaks reports whether one alternative of a pool, taken alone, breaks a rule.
 func (r Result) Breaks(option *job.Resources, rule string) bool {
@@ -47,7 +47,7 @@ func (r Result) Buckets(j *job.Job) iter.Seq2[string, account.Bucket] {
 		if r.pass.Live == nil {
 			return
 		}
-		for _, name := range bucketsOf(r.pass.group, j) {
+		for _, name := range bucketsOf(r.pass.Group, j) {
 			if bucket := r.pass.Live.Buckets[name.Value].Value; bucket.Exists && !yield(name.Value, bucket) {
 				return
 			}
@@ -55,38 +55,38 @@ func (r Result) Buckets(j *job.Job) iter.Seq2[string, account.Bucket] {
 	}
 }
 
-// fix adds a candidate, unless one of its edits cannot be made.
-func (f *Finding) fix(summary string, edits ...source.Edit) {
+// AddFix adds a candidate, unless one of its edits cannot be made.
+func (f *Finding) AddFix(summary string, edits ...source.Edit) {
 	if len(edits) > 0 && !slices.ContainsFunc(edits, func(e source.Edit) bool { return e.At.IsZero() }) {
 		f.Fixes = append(f.Fixes, Fix{Summary: summary, Edits: edits})
 	}
 }
 
-// change offers to write another value in place of one.
-func (f *Finding) change(v job.Value[string], to string) {
+// Change offers to write another value in place of one.
+func (f *Finding) Change(v job.Value[string], to string) {
 	if to != "" {
-		f.fix(v.V+" becomes "+to, set(v, to))
+		f.AddFix(v.V+" becomes "+to, SetText(v, to))
 	}
 }
 
-// rewrite is change for a node of the native document.
-func (f *Finding) rewrite(n *source.Node, to string) { f.change(job.Write(n.Text, n.At), to) }
+// Rewrite is change for a node of the native document.
+func (f *Finding) Rewrite(n *source.Node, to string) { f.Change(job.Write(n.Text, n.At), to) }
 
-// rename is rewrite for a name.
-func (f *Finding) rename(n *source.Node, to string) {
+// Rename is rewrite for a name.
+func (f *Finding) Rename(n *source.Node, to string) {
 	if edit := n.At.Replace(n.Text, to); to != "" && !edit.At.IsZero() {
 		f.Fixes = append(f.Fixes, Fix{Summary: n.Text + " becomes " + to, Edits: []source.Edit{edit}, Renames: n.Text})
 	}
 }
 
-func set(v job.Value[string], to string) source.Edit {
+func SetText(v job.Value[string], to string) source.Edit {
 	if v.Flag != "" {
 		return v.At.Append(" " + v.Flag + " " + to)
 	}
 	return v.At.Replace(v.V, to)
 }
 
-func setNumber(v job.Value[float64], to float64) source.Edit {
+func SetNumber(v job.Value[float64], to float64) source.Edit {
 	return v.At.Replace(prose.Number(v.V), prose.Number(to))
 }
 
@@ -125,26 +125,26 @@ func (a *alternative) fixTo(f *Finding, o *offer.Offer) {
 	var edits []source.Edit
 	var changes []string
 	if a.Type != nil && o.Machine.Name != a.Type.Name {
-		edits, changes = append(edits, set(a.Machine, o.Machine.Name)), append(changes, a.Type.Name+" becomes "+o.Machine.Name)
+		edits, changes = append(edits, SetText(a.Machine, o.Machine.Name)), append(changes, a.Type.Name+" becomes "+o.Machine.Name)
 	}
 	if a.Accelerator.Known() && o.Accelerator != nil && (o.Accelerator != a.Model || o.Count != a.Number) {
 		name, count := a.Accelerator.V, prose.Number(o.Count)
 		if o.Accelerator != a.Model {
 			name = a.spelling(o.Accelerator)
 		}
-		switch countEdit := setNumber(a.Count, o.Count); {
+		switch countEdit := SetNumber(a.Count, o.Count); {
 		case a.Count.At == a.Accelerator.At && strings.Contains(a.Accelerator.At.Text(), ":"):
 			edits = append(edits, a.Accelerator.At.Replace(a.Accelerator.V+":"+prose.Number(a.Number), name+":"+count))
 		case o.Count == a.Number:
-			edits = append(edits, set(a.Accelerator, name))
+			edits = append(edits, SetText(a.Accelerator, name))
 		case a.Naming == job.AnyName && (a.Count.At == a.Accelerator.At || !a.Count.Given()):
-			edits = append(edits, set(a.Accelerator, name+":"+count))
+			edits = append(edits, SetText(a.Accelerator, name+":"+count))
 		default:
-			edits = append(edits, set(a.Accelerator, name), countEdit)
+			edits = append(edits, SetText(a.Accelerator, name), countEdit)
 		}
 		changes = append(changes, a.accelerators()+" becomes "+count+" "+o.Accelerator.String())
 	}
-	f.fix(strings.Join(changes, ", and "), edits...)
+	f.AddFix(strings.Join(changes, ", and "), edits...)
 }
 
 // fixLocation offers to move to each of some regions or zones.
@@ -155,9 +155,9 @@ func (a *alternative) fixLocation(f *Finding, from job.Value[string], places []s
 		after, _ := a.Catalog.Locate(to)
 		first := len(f.Fixes)
 		if before != nil && after != nil {
-			f.fix(from.V+" becomes "+to, from.At.Replace(before.Name+"/"+from.V, after.Name+"/"+to))
+			f.AddFix(from.V+" becomes "+to, from.At.Replace(before.Name+"/"+from.V, after.Name+"/"+to))
 		}
-		f.change(from, to)
+		f.Change(from, to)
 		isHome := func(named job.Value[string]) bool {
 			return a.Catalog.Jurisdiction(named.V) == a.Catalog.Jurisdiction(to)
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
@@ -198,7 +199,7 @@ func TestEveryRuleHasAFixture(t *testing.T) {
 	for _, match := range regexp.MustCompile(`# want \w+ (\S+)`).FindAllSubmatch(all, -1) {
 		wanted[string(match[1])] = true
 	}
-	for _, rule := range check.Rules() {
+	for _, rule := range builtin.Adapters().Rules().Declared() {
 		if !wanted[rule.ID] {
 			t.Errorf("no fixture wants %s, or it is listed twice", rule.ID)
 		}

@@ -4,10 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-var ignoreComment = pattern(`#\s*gonogo:\s*ignore(-file)?[ \t]+([\w/,* \t-]+)`)
+var ignoreComment = lazyregexp.New(`#\s*gonogo:\s*ignore(-file)?[ \t]+([\w/,* \t-]+)`)
 
 // silenced reports whether a comment switches a finding off: on its line, alone on the line above, or for the whole file.
 func silenced(f Finding, main *source.File) bool {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format/beam"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -18,23 +18,22 @@ func imageRules() []Rule {
 	return []Rule{{
 		ID: "image/reference", Summary: "the container image's name is malformed",
 		Detail: "A repository is lower-case and has no scheme, and one in Artifact Registry has a project, a repository and an image.",
-		job:    imageReference,
+		Job:    imageReference,
 	}, {
 		ID: "image/deleted", Summary: "the container image has been deleted",
 		Detail: "Numbered tags of the Cloud SDK's image are deleted after a year.",
-		job:    deletedImage,
+		Job:    deletedImage,
 	}, {
 		ID: "image/boot", Summary: "the boot image does not suit its disk or its machine",
 		Detail: "The disk must hold the image, and the architectures must agree. An image past its end of support is a warning.",
-		job:    bootImage,
+		Job:    bootImage,
 	}, {
 		ID: "deps/gpu-driver", Summary: "the machine has a GPU and no driver",
 		Detail: "Batch and Dataflow install one only if asked. It is an error where the job's commands plainly use the GPU.",
-		job:    gpuDriver,
+		Job:    gpuDriver,
 	}, {
 		ID: "deps/sdk", Summary: "the Beam SDK does not support its version of Python",
 		Detail: "Read from a Dataflow job file's user agent. The launcher and a custom image must also agree on both versions.",
-		job:    beamSDK,
 	}, {
 		ID: string(job.Requirements), Summary: "Dataflow's workers cannot install a requirement",
 		Detail: "They get the requirements file and nothing that it points to, and retry a failed install without end.",
@@ -45,7 +44,7 @@ func imageRules() []Rule {
 }
 
 // images returns every container image of a job.
-func (p *pass) images(j *job.Job) []job.Value[string] {
+func (p *Pass) images(j *job.Job) []job.Value[string] {
 	var all []job.Value[string]
 	for _, n := range p.find(j, paths{
 		job.BatchFormat: batchRunnable + ".container.imageUri", job.KubernetesFormat: podContainer + ".image " + podSpec + ".initContainers.image",
@@ -60,7 +59,7 @@ func (p *pass) images(j *job.Job) []job.Value[string] {
 }
 
 // The grammar of the OCI distribution specification.
-var imageName = pattern(`^([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)*(:\w[\w.-]{0,127})?(@[a-z0-9]+:[0-9a-f]{32,})?$`)
+var imageName = lazyregexp.New(`^([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)*(:\w[\w.-]{0,127})?(@[a-z0-9]+:[0-9a-f]{32,})?$`)
 
 func registry(image string) string {
 	if host, _, ok := strings.Cut(image, "/"); ok && strings.ContainsAny(host, ".:") {
@@ -69,80 +68,80 @@ func registry(image string) string {
 	return "docker.io"
 }
 
-var apptainerFile = pattern(`^[./]|\.(sif|simg|img|sqsh)$`)
+var apptainerFile = lazyregexp.New(`^[./]|\.(sif|simg|img|sqsh)$`)
 
-func imageReference(p *pass, j *job.Job) {
+func imageReference(p *Pass, j *job.Job) {
 	for _, image := range p.images(j) {
 		_, bare, hasScheme := strings.Cut(image.V, "://")
 		switch name := image.V; {
 		case j.Engine == job.Slurm && (hasScheme || apptainerFile().MatchString(name)): // Apptainer takes both
 		case hasScheme:
-			f := p.fail(image.At, "an image's name has no scheme, so this cannot be pulled")
-			f.remedy("write %s", bare)
-			f.change(image, bare)
+			f := p.Fail(image.At, "an image's name has no scheme, so this cannot be pulled")
+			f.WithRemedy("write %s", bare)
+			f.Change(image, bare)
 		case !imageName().MatchString(name):
-			p.fail(image.At, "%q is no valid image name, so it cannot be pulled", name).remedy("write it as HOST/PATH:TAG, with the path in lower case")
+			p.Fail(image.At, "%q is no valid image name, so it cannot be pulled", name).WithRemedy("write it as HOST/PATH:TAG, with the path in lower case")
 		case strings.HasSuffix(registry(name), "-docker.pkg.dev") && strings.Count(name, "/") < 3:
-			p.fail(image.At, "an image in Artifact Registry is HOST/PROJECT/REPOSITORY/IMAGE, and this lacks a part").remedy("`gcloud artifacts docker images list` shows the whole name")
+			p.Fail(image.At, "an image in Artifact Registry is HOST/PROJECT/REPOSITORY/IMAGE, and this lacks a part").WithRemedy("`gcloud artifacts docker images list` shows the whole name")
 		}
 	}
 }
 
-var cloudSDKTag = pattern(`^gcr\.io/google\.com/cloudsdktool/(?:cloud-sdk|google-cloud-cli):(\d{3})\.\d+\.\d+`)
+var cloudSDKTag = lazyregexp.New(`^gcr\.io/google\.com/cloudsdktool/(?:cloud-sdk|google-cloud-cli):(\d{3})\.\d+\.\d+`)
 
-func deletedImage(p *pass, j *job.Job) {
+func deletedImage(p *Pass, j *job.Job) {
 	// Release 500 came out in November 2024, and the deletions were under way by 2026.
 	const surelyOld = 500
 	for _, image := range p.images(j) {
 		if match := cloudSDKTag().FindStringSubmatch(image.V); match != nil && p.Day.Year() >= 2026 {
 			if release, _ := strconv.Atoi(match[1]); release <= surelyOld {
-				f := p.fail(image.At, "tags of the Cloud SDK's image are deleted after a year, so %s cannot be pulled", image.V)
-				f.remedy("use gcr.io/google.com/cloudsdktool/google-cloud-cli:slim, or keep a copy in your own registry")
+				f := p.Fail(image.At, "tags of the Cloud SDK's image are deleted after a year, so %s cannot be pulled", image.V)
+				f.WithRemedy("use gcr.io/google.com/cloudsdktool/google-cloud-cli:slim, or keep a copy in your own registry")
 			}
 		}
 	}
 }
 
-func bootImage(p *pass, j *job.Job) {
+func bootImage(p *Pass, j *job.Job) {
 	disk := j.Native.Get("disks").First()
 	name := disk.Get("initializeParams", "sourceImage")
 	project := disk.Get("imageProject").String() + name.String()
-	if p.group.Format != job.InstanceFormat || name == nil || !strings.Contains(project, "-cloud") {
+	if p.Group.Format != job.InstanceFormat || name == nil || !strings.Contains(project, "-cloud") {
 		return // not one of the public images
 	}
 	res, image := j.Pools[0].Options[0], p.Catalog.BootImage(path.Base(name.Text))
 	if size := res.Disks[0].GiB; size.Origin == job.Written && size.V < image.GiB {
-		f := p.fail(size.At, "%s needs a disk of %s GB, so the VM cannot be created", name.Text, prose.Number(image.GiB))
-		f.remedy("ask for at least that")
-		f.fix("the boot disk grows to "+prose.Number(image.GiB)+" GB", setNumber(size, image.GiB))
+		f := p.Fail(size.At, "%s needs a disk of %s GB, so the VM cannot be created", name.Text, prose.Number(image.GiB))
+		f.WithRemedy("ask for at least that")
+		f.AddFix("the boot disk grows to "+prose.Number(image.GiB)+" GB", SetNumber(size, image.GiB))
 	}
 	if m, _ := p.Catalog.Machine(res.Machine.V); m != nil && image.Prefix != "" && !field.IsPlaceholder(name) {
 		if isArm := strings.Contains(name.Text, "arm64") || strings.Contains(name.Text, "aarch64"); isArm != (m.Arch == catalog.ARM64) {
-			p.fail(name.At, "%s is %s, and cannot boot %s", m.Name, m.Arch, name.Text).remedy("use an image for %s", m.Arch)
+			p.Fail(name.At, "%s is %s, and cannot boot %s", m.Name, m.Arch, name.Text).WithRemedy("use an image for %s", m.Arch)
 		}
 	}
 	if image.End.Passed(p.Day) && !strings.Contains(project, "-pro-") {
-		p.warn(name.At, "support for %s ended on %s, and its family may no longer resolve", name.Text, image.End).remedy("use %s", image.Successor)
+		p.Warn(name.At, "support for %s ended on %s, and its family may no longer resolve", name.Text, image.End).WithRemedy("use %s", image.Successor)
 	}
 }
 
 var (
-	usesGPU        = pattern(`(?i)nvidia-smi|\bcuda\b|--gpus\b`)
-	installsDriver = pattern(`(?i)install.*(driver|gpu|cuda)|(driver|cuda).*install`)
+	usesGPU        = lazyregexp.New(`(?i)nvidia-smi|\bcuda\b|--gpus\b`)
+	installsDriver = lazyregexp.New(`(?i)install.*(driver|gpu|cuda)|(driver|cuda).*install`)
 )
 
-func gpuDriver(p *pass, j *job.Job) {
+func gpuDriver(p *Pass, j *job.Job) {
 	res := j.Pools[0].Options[0]
-	if p.group.Format == job.DataflowFormat {
+	if p.Group.Format == job.DataflowFormat {
 		for _, option := range p.in(j, job.DataflowFormat, "dataflow_service_options experiments") {
 			if strings.Contains(option.Text, "worker_accelerator=") && strings.Contains(option.Text, "nvidia") && !strings.Contains(option.Text, "install-nvidia-driver") {
-				p.fail(option.At, "without install-nvidia-driver the workers cannot use their GPUs").remedy("end the option with ;install-nvidia-driver")
+				p.Fail(option.At, "without install-nvidia-driver the workers cannot use their GPUs").WithRemedy("end the option with ;install-nvidia-driver")
 			}
 		}
 	}
 	instance := j.Native.Get("allocationPolicy", "instances").First()
 	m, _ := p.Catalog.Machine(res.Machine.V)
-	if p.group.Format != job.BatchFormat || !res.Accelerator.Given() && (m == nil || m.Accelerator == "") ||
+	if p.Group.Format != job.BatchFormat || !res.Accelerator.Given() && (m == nil || m.Accelerator == "") ||
 		isSet(instance.Get("installGpuDrivers")) || slices.ContainsFunc(instance.Find("policy.accelerators.installGpuDrivers"), isSet) {
 		return
 	}
@@ -159,37 +158,10 @@ func gpuDriver(p *pass, j *job.Job) {
 		return
 	}
 	certain := usesGPU().MatchString(commands.String()) && len(j.Native.Find(batchRunnable)) == 1 && len(j.Native.Find(batchRunnable+".container")) == 1
-	f := p.report(errorIf(certain), res.Accelerator.At.Or(res.Machine.At), "Batch's images have no GPU driver and none is asked for, so the GPU is billed and cannot be used")
-	if f.remedy("set installGpuDrivers: true beside policy"); instance.Has("installGpuDrivers") {
-		f.rewrite(instance.Field("installGpuDrivers").Value, "true")
+	f := p.Report(ErrorIf(certain), res.Accelerator.At.Or(res.Machine.At), "Batch's images have no GPU driver and none is asked for, so the GPU is billed and cannot be used")
+	if f.WithRemedy("set installGpuDrivers: true beside policy"); instance.Has("installGpuDrivers") {
+		f.Rewrite(instance.Field("installGpuDrivers").Value, "true")
 	} else {
-		f.fix("add installGpuDrivers", source.AddBefore(instance.Field("policy").Key, "installGpuDrivers", "true"))
-	}
-}
-
-var (
-	agentPython   = pattern(`Python 3\.(\d+)`)
-	imageVersions = pattern(`beam_python3\.(\d+)_sdk:2\.(\d+)`)
-)
-
-func beamSDK(p *pass, j *job.Job) {
-	sdk := j.Native.Get("sdk")
-	judge := func(at source.Span, pythonText string, beam int) {
-		python, _ := strconv.Atoi(pythonText)
-		// The ranges of the releases that were read. Between two of them, either's is taken.
-		for _, r := range []struct{ upTo, from, oldest, newest int }{{65, 50, 8, 12}, {70, 65, 9, 13}, {78, 70, 10, 14}} {
-			if r.from <= beam && beam <= r.upTo && (python < r.oldest || python > r.newest) {
-				p.fail(at, "Beam 2.%d does not support Python 3.%d, so the workers cannot start", beam, python).remedy("choose a pair that Beam's release notes list")
-				return
-			}
-		}
-	}
-	if match := agentPython().FindStringSubmatch(sdk.Get("name").String()); match != nil && p.group.Format == job.DataflowFormat {
-		judge(sdk.Get("name").At, match[1], beam.SDKMinor(sdk))
-	} else if p.group.Format == job.DataflowFormat {
-		if match := imageVersions().FindStringSubmatch(j.Image.V); match != nil {
-			beam, _ := strconv.Atoi(match[2])
-			judge(j.Image.At, match[1], beam)
-		}
+		f.AddFix("add installGpuDrivers", source.AddBefore(instance.Field("policy").Key, "installGpuDrivers", "true"))
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // kubernetesContradictions follows the API server's validation of a Job.
-func (p *pass) kubernetesContradictions(spec *source.Node) {
+func (p *Pass) kubernetesContradictions(spec *source.Node) {
 	pod, mode, perIndex := spec.Get("template", "spec"), spec.Get("completionMode"), spec.Get("backoffLimitPerIndex")
 	restart := pod.Get("restartPolicy")
 	indexed, never := mode.String() == "Indexed" || field.IsPlaceholder(mode), restart.String() != "OnFailure"
@@ -22,7 +22,7 @@ func (p *pass) kubernetesContradictions(spec *source.Node) {
 	parallelism, _ := number(spec.Get("parallelism"))
 	failed, _ := number(spec.Get("maxFailedIndexes"))
 	if f := p.conflict(never && restart.String() != "Never" && restart.String() != "", restart, "a Job's restartPolicy is Never or OnFailure", "use Never"); restart != nil {
-		f.rewrite(restart, "Never")
+		f.Rewrite(restart, "Never")
 	}
 	p.conflict(!indexed && mode.String() != "NonIndexed", mode, "completionMode is Indexed or NonIndexed", "use one of them")
 	p.conflict(indexed && spec.Get("completions") == nil && spec.Get("parallelism") != nil, mode, "an Indexed Job needs completions", "add completions")
@@ -48,7 +48,7 @@ func (p *pass) kubernetesContradictions(spec *source.Node) {
 	p.containerContradictions(pod)
 }
 
-func (p *pass) containerContradictions(pod *source.Node) {
+func (p *Pass) containerContradictions(pod *source.Node) {
 	var seen []string
 	volumes := pod.Find("volumes.name")
 	for _, container := range slices.Concat(pod.Find("initContainers"), pod.Find("containers")) {
@@ -67,17 +67,17 @@ func (p *pass) containerContradictions(pod *source.Node) {
 }
 
 // mayGetLimits reports whether something may fill in a pod's limits: a patch, or GKE Autopilot, which gives GPUs only by GKE's selectors.
-func (p *pass) mayGetLimits(pod *source.Node) bool {
+func (p *Pass) mayGetLimits(pod *source.Node) bool {
 	labels := pod.Find("affinity.nodeAffinity.*.nodeSelectorTerms.matchExpressions.key")
 	for _, f := range pod.Get("nodeSelector").Entries() {
 		labels = append(labels, f.Key)
 	}
 	selectsGKE := slices.ContainsFunc(labels, func(label *source.Node) bool { return strings.HasPrefix(label.Text, "cloud.google.com/") })
 	isElsewhere := p.Cluster != nil && p.Cluster.Version != "" && !p.Cluster.IsGKE()
-	return p.group.Partial || selectsGKE && !isElsewhere
+	return p.Group.Partial || selectsGKE && !isElsewhere
 }
 
-func (p *pass) resourceContradictions(resources *source.Node, mayGetLimits bool) {
+func (p *Pass) resourceContradictions(resources *source.Node, mayGetLimits bool) {
 	requests, limits := resources.Get("requests"), resources.Get("limits")
 	for _, f := range slices.Concat(requests.Entries(), limits.Entries()) {
 		name := f.Key.Text
@@ -92,7 +92,7 @@ func (p *pass) resourceContradictions(resources *source.Node, mayGetLimits bool)
 		case isDevice && !limits.Has(name) && !mayGetLimits && !field.IsPlaceholder(limits):
 			p.conflict(true, f.Value, "the request for "+name+" has no limit", "put it under limits")
 		case isDevice && !limits.Has(name):
-			p.warn(f.Value.At, "a request for %s without a limit is refused, unless the cluster fills one in as GKE Autopilot does", name).remedy("put it under limits")
+			p.Warn(f.Value.At, "a request for %s without a limit is refused, unless the cluster fills one in as GKE Autopilot does", name).WithRemedy("put it under limits")
 		case isDevice && limitErr == nil && limit != amount:
 			p.conflict(true, f.Value, "the request for "+name+" must equal its limit", "keep only the limit")
 		case limitErr == nil && amount > limit:
@@ -101,31 +101,31 @@ func (p *pass) resourceContradictions(resources *source.Node, mayGetLimits bool)
 	}
 }
 
-func podFit(p *pass, j *job.Job) {
-	if p.group.Format != job.KubernetesFormat {
+func podFit(p *Pass, j *job.Job) {
+	if p.Group.Format != job.KubernetesFormat {
 		return
 	}
 	for _, n := range p.in(j, job.KubernetesFormat, podContainer+".resources.limits.memory") {
 		// Container runtimes need about 6 MiB to start anything.
 		if bytes, err := unit.Quantity(n.Text); err == nil && bytes > 0 && bytes < 4<<20 {
-			f := p.fail(n.At, "%s is %s bytes, so the container cannot start", n.Text, prose.Number(bytes))
-			if f.remedy("write Mi or Gi"); strings.HasSuffix(n.Text, "m") {
-				f.rewrite(n, strings.TrimSuffix(n.Text, "m")+"Mi")
+			f := p.Fail(n.At, "%s is %s bytes, so the container cannot start", n.Text, prose.Number(bytes))
+			if f.WithRemedy("write Mi or Gi"); strings.HasSuffix(n.Text, "m") {
+				f.Rewrite(n, strings.TrimSuffix(n.Text, "m")+"Mi")
 			}
 		}
 	}
 	res := j.Pools[0].Options[0]
 	m, _ := p.Catalog.Machine(res.Machine.V)
 	if m != nil && (res.CPUs.V.N == float64(m.VCPUs) && res.Memory.V.N <= m.MemoryGiB || res.Memory.V.N == m.MemoryGiB && res.CPUs.V.N <= float64(m.VCPUs)) {
-		p.fail(res.Machine.At, "the pod asks for %s, and a node of %s keeps part of that for itself, so the pod stays pending", res.Size(), m.Name).
-			remedy("ask for a little less, or use a larger node")
+		p.Fail(res.Machine.At, "the pod asks for %s, and a node of %s keeps part of that for itself, so the pod stays pending", res.Size(), m.Name).
+			WithRemedy("ask for a little less, or use a larger node")
 	}
 	has, known := nodeGPUs(res, m)
 	isSliced := j.Native.Get("spec", "template", "spec", "nodeSelector").Has("cloud.google.com/gke-gpu-partition-size")
 	for _, n := range p.in(j, job.KubernetesFormat, podContainer+".resources.limits") {
 		if gpus, _ := number(n.Get("nvidia.com/gpu")); known && gpus > has && !isSliced {
-			p.fail(n.Get("nvidia.com/gpu").At, "the pod asks for %s, and the node that it selects has %s, so it stays pending", prose.Count(gpus, "GPU"), prose.Number(has)).
-				remedy("select a node that has them")
+			p.Fail(n.Get("nvidia.com/gpu").At, "the pod asks for %s, and the node that it selects has %s, so it stays pending", prose.Count(gpus, "GPU"), prose.Number(has)).
+				WithRemedy("select a node that has them")
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -18,15 +19,15 @@ func limitRules() []Rule {
 	return []Rule{{
 		ID: "limit/range", Summary: "a number is outside what the service takes",
 		Detail: "Tasks, parallelism, retries, priorities and workers each have a published range.",
-		job:    outOfRange,
+		Job:    outOfRange,
 	}, {
 		ID: "limit/items", Summary: "a list is longer than the service takes",
 		Detail: "Batch takes one task group and one lifecycle policy, Vertex AI four pools and 100 variables, Kubernetes 20 failure rules.",
-		job:    tooManyItems,
+		Job:    tooManyItems,
 	}, {
 		ID: "limit/duration", Summary: "a duration is malformed, or longer than the service allows",
 		Detail: "Google's APIs take only seconds, such as 3600s. Batch ends a job after 14 days, and Flex-start after 7.",
-		job:    durations,
+		Job:    durations,
 	}, {
 		ID: "limit/disk-size", Summary: "a disk is smaller or larger than its type or its service allows",
 		Detail:      "Each type has its range. A boot disk has at least 30 GB on Batch, and 100 to 64,000 on Vertex AI.",
@@ -34,15 +35,15 @@ func limitRules() []Rule {
 	}, {
 		ID: string(job.RequestSize), Summary: "the request is larger than the service takes",
 		Detail: "Dataflow takes 10 MiB, Kubernetes 3 MiB, Batch about 1 MB, and Vertex AI 100,000 characters of arguments.",
-		job:    requestSize,
+		Job:    requestSize,
 	}, {
 		ID: "limit/name", Summary: "a name has characters or a length that the service refuses",
 		Detail: "Most names are lower-case letters, digits and hyphens, up to 63 of them.",
-		job:    names,
+		Job:    names,
 	}, {
 		ID: "limit/label", Summary: "a label breaks the service's rules",
 		Detail: "Google's labels are lower-case letters, digits, _ and -, and a key starts with a letter. Kubernetes also allows capitals and dots.",
-		job:    labels,
+		Job:    labels,
 	}}
 }
 
@@ -71,7 +72,7 @@ var ranges = []bound{
 	{job.KubernetesFormat, podContainer + ".ports.containerPort", 1, 65535},
 }
 
-func outOfRange(p *pass, j *job.Job) {
+func outOfRange(p *Pass, j *job.Job) {
 	for _, b := range ranges {
 		for _, n := range p.in(j, b.format, b.path) {
 			value, ok := number(n)
@@ -79,13 +80,13 @@ func outOfRange(p *pass, j *job.Job) {
 			if !ok || b.low <= value && value <= b.high || lastKey(b.path) == "taskCount" && j.Tasks.Origin == job.Implied {
 				continue
 			}
-			f := p.fail(n.At, "%s is %s, and %s takes %s to %s", lastKey(b.path), n.Text, p.taker(j), prose.Number(b.low), prose.Number(b.high))
+			f := p.Fail(n.At, "%s is %s, and %s takes %s to %s", lastKey(b.path), n.Text, p.taker(j), prose.Number(b.low), prose.Number(b.high))
 			// Fewer tasks would leave work undone; fewer of anything else only changes how it is done.
 			if nearest := prose.Number(min(max(value, b.low), b.high)); lastKey(b.path) == "taskCount" {
-				f.remedy("split the job, or give each task more to do")
+				f.WithRemedy("split the job, or give each task more to do")
 			} else {
-				f.remedy("use %s", nearest)
-				f.rewrite(n, nearest)
+				f.WithRemedy("use %s", nearest)
+				f.Rewrite(n, nearest)
 			}
 		}
 	}
@@ -111,7 +112,7 @@ var lengths = []bound{
 	{job.KubernetesFormat, "spec.podFailurePolicy.rules.onExitCodes.values", 0, 255},
 }
 
-func tooManyItems(p *pass, j *job.Job) {
+func tooManyItems(p *Pass, j *job.Job) {
 	for _, b := range lengths {
 		key := lastKey(b.path)
 		for _, parent := range p.in(j, b.format, "."+strings.TrimSuffix(strings.TrimSuffix(b.path, key), ".")) {
@@ -120,26 +121,26 @@ func tooManyItems(p *pass, j *job.Job) {
 				count = len(parent.Get(key).Entries())
 			}
 			if float64(count) > b.high {
-				p.fail(parent.Field(key).Key.At, "%s has %d entries, and %s takes at most %s", key, count, p.taker(j), prose.Number(b.high)).remedy("remove the rest")
+				p.Fail(parent.Field(key).Key.At, "%s has %d entries, and %s takes at most %s", key, count, p.taker(j), prose.Number(b.high)).WithRemedy("remove the rest")
 			}
 		}
 	}
 	if instances := p.in(j, job.BatchFormat, "allocationPolicy.instances"); len(instances) > 1 {
-		p.warn(instances[1].At, "Batch uses only the first entry of instances").remedy("list other machine types under instanceFlexibilityPolicy")
+		p.Warn(instances[1].At, "Batch uses only the first entry of instances").WithRemedy("list other machine types under instanceFlexibilityPolicy")
 	}
 }
 
-var apiDuration = pattern(`^\d+(\.\d{1,9})?s$`)
+var apiDuration = lazyregexp.New(`^\d+(\.\d{1,9})?s$`)
 
-func durations(p *pass, j *job.Job) {
+func durations(p *Pass, j *job.Job) {
 	const day = 24 * time.Hour
 	flex := j.Pools[0].Options[0].Purchase() == catalog.FlexStart
 	check := func(d time.Duration, at source.Span) {
 		switch {
 		case flex && d > 7*day:
-			p.report(errorIf(j.Service == catalog.Vertex), at, "this is over 7 days, the longest that Flex-start gives").remedy("shorten it, and resume from checkpoints")
+			p.Report(ErrorIf(j.Service == catalog.Vertex), at, "this is over 7 days, the longest that Flex-start gives").WithRemedy("shorten it, and resume from checkpoints")
 		case j.Service == catalog.Batch && d > 14*day:
-			p.warn(at, "Batch takes this, but ends a job after 14 days all the same").remedy("shorten it, and resume from checkpoints")
+			p.Warn(at, "Batch takes this, but ends a job after 14 days all the same").WithRemedy("shorten it, and resume from checkpoints")
 		}
 	}
 	check(j.Timeout.V, j.Timeout.At)
@@ -152,9 +153,9 @@ func durations(p *pass, j *job.Job) {
 			d, err = unit.Duration(n.Text + "s")
 		}
 		if n.Kind == source.Scalar && !apiDuration().MatchString(n.Text) {
-			f := p.fail(n.At, "%s takes a duration only as seconds, not as %q", p.taker(j), n.Text)
-			if f.remedy("write it like 3600s"); err == nil {
-				f.fix(n.Text+" becomes "+prose.Number(d.Seconds())+"s", source.Edit{At: n.At, New: strconv.Quote(prose.Number(d.Seconds()) + "s")})
+			f := p.Fail(n.At, "%s takes a duration only as seconds, not as %q", p.taker(j), n.Text)
+			if f.WithRemedy("write it like 3600s"); err == nil {
+				f.AddFix(n.Text+" becomes "+prose.Number(d.Seconds())+"s", source.Edit{At: n.At, New: strconv.Quote(prose.Number(d.Seconds()) + "s")})
 			}
 		} else if n != j.Native.Get("jobSpec", "scheduling", "maxWaitDuration") {
 			check(d, n.At)
@@ -177,20 +178,20 @@ func diskSize(a *alternative) {
 		switch gib := disk.GiB; {
 		case gib.Origin != job.Written:
 		case gib.V < size.MinGiB:
-			f := a.report(errorIf(a.Group.Via != job.ViaDsub), gib.At, "%s has at least %s GB, so %s is refused", what, prose.Number(size.MinGiB), prose.Number(gib.V))
-			f.remedy("ask for %s", prose.Number(size.MinGiB))
-			f.fix("the disk grows to "+prose.Number(size.MinGiB)+" GB", setNumber(gib, size.MinGiB))
+			f := a.Report(ErrorIf(a.Group.Via != job.ViaDsub), gib.At, "%s has at least %s GB, so %s is refused", what, prose.Number(size.MinGiB), prose.Number(gib.V))
+			f.WithRemedy("ask for %s", prose.Number(size.MinGiB))
+			f.AddFix("the disk grows to "+prose.Number(size.MinGiB)+" GB", SetNumber(gib, size.MinGiB))
 		case size.MaxGiB > 0 && gib.V > size.MaxGiB:
-			a.fail(gib.At, "%s has at most %s GB, so %s is refused", what, prose.Number(size.MaxGiB), prose.Number(gib.V)).remedy("spread the data over several disks, or keep it in a bucket")
+			a.Fail(gib.At, "%s has at most %s GB, so %s is refused", what, prose.Number(size.MaxGiB), prose.Number(gib.V)).WithRemedy("spread the data over several disks, or keep it in a bucket")
 		}
 	}
 }
 
-func requestSize(p *pass, j *job.Job) {
+func requestSize(p *Pass, j *job.Job) {
 	// Batch's page says 1 MB without saying which, so the larger is taken.
-	limit := map[job.Format]int{job.BatchFormat: 1 << 20, job.KubernetesFormat: 3 << 20}[p.group.Format]
+	limit := map[job.Format]int{job.BatchFormat: 1 << 20, job.KubernetesFormat: 3 << 20}[p.Group.Format]
 	if limit > 0 && j.Native != nil && j.Native.Size() > limit {
-		p.fail(j.At, "the request is %d KiB, and %s takes %d", j.Native.Size()>>10, p.taker(j), limit>>10).remedy("move scripts and each task's data into files")
+		p.Fail(j.At, "the request is %d KiB, and %s takes %d", j.Native.Size()>>10, p.taker(j), limit>>10).WithRemedy("move scripts and each task's data into files")
 	}
 	for _, spec := range p.in(j, job.VertexFormat, vertexPool+".containerSpec "+vertexPool+".pythonPackageSpec") {
 		total := 0
@@ -198,7 +199,7 @@ func requestSize(p *pass, j *job.Job) {
 			total += utf8.RuneCountInString(arg.Text)
 		}
 		if total > 100_000 {
-			p.fail(spec.Get("args").At, "the arguments have %d characters, and Vertex AI takes 100000", total).remedy("pass the data as a file")
+			p.Fail(spec.Get("args").At, "the arguments have %d characters, and Vertex AI takes 100000", total).WithRemedy("pass the data as a file")
 		}
 	}
 }

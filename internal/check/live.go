@@ -26,15 +26,15 @@ func liveRules() []Rule {
 	return []Rule{{
 		ID: "input/absent", Summary: "an object or a bucket does not exist",
 		Detail: "Only --live looks. An input that an earlier job may write is not asked for.",
-		job:    absentInputs,
+		Job:    absentInputs,
 	}, {
 		ID: FarFromDataRule, Summary: "the job runs outside its buckets' location",
 		Detail: "Only --live knows where they are. Without regions, the job is placed with them; with regions, reading them is charged as egress.",
-		job:    farFromData,
+		Job:    farFromData,
 	}, {
 		ID: "image/absent", Summary: "the image does not exist, or not for the machine's architecture",
 		Detail: "Only `check --live`, and a run on Google Cloud, ask its registry. An image that the caller may not read is unchecked.",
-		job:    absentImage,
+		Job:    absentImage,
 	}}
 }
 
@@ -139,20 +139,20 @@ func bucketsOf(g *job.Group, j *job.Job) (buckets []job.Variable) {
 	return buckets
 }
 
-func absentInputs(p *pass, j *job.Job) {
+func absentInputs(p *Pass, j *job.Job) {
 	if p.Live == nil {
 		return
 	}
 	// A script that runs on this machine may make the bucket, or upload the input, before it launches.
-	certain := !regexp.MustCompile(`\b(gsutil|gcloud\s+storage)\b`).MatchString(p.group.File.Text) || p.group.Via == "" && j.Engine != job.Dataflow
-	for _, v := range bucketsOf(p.group, j) {
+	certain := !regexp.MustCompile(`\b(gsutil|gcloud\s+storage)\b`).MatchString(p.Group.File.Text) || p.Group.Via == "" && j.Engine != job.Dataflow
+	for _, v := range bucketsOf(p.Group, j) {
 		switch b := p.Live.Buckets[v.Value]; {
 		case b.Err != nil:
-			p.skip("input", "the bucket %s: %v", v.Value, b.Err)
+			p.NotChecked("input", "the bucket %s: %v", v.Value, b.Err)
 		case !b.Value.Exists:
-			p.report(errorIf(certain && (v.Name != createdBySky || p.Launching)), v.At, "the bucket %s does not exist", v.Value).remedy("correct its name, or create it: gcloud storage buckets create gs://%s", v.Value)
-		case j.Engine != job.Local && !slices.ContainsFunc(b.Value.Readers, func(m string) bool { return m == "allUsers" || m == "serviceAccount:"+p.group.ServiceAccount.V }):
-			p.skip("access", "that the job's account can use the bucket %s, whose own policy does not show it; a role on the project would do too", v.Value)
+			p.Report(ErrorIf(certain && (v.Name != createdBySky || p.Launching)), v.At, "the bucket %s does not exist", v.Value).WithRemedy("correct its name, or create it: gcloud storage buckets create gs://%s", v.Value)
+		case j.Engine != job.Local && !slices.ContainsFunc(b.Value.Readers, func(m string) bool { return m == "allUsers" || m == "serviceAccount:"+p.Group.ServiceAccount.V }):
+			p.NotChecked("access", "that the job's account can use the bucket %s, whose own policy does not show it; a role on the project would do too", v.Value)
 		}
 	}
 	sample, of := sampleInputs(j)
@@ -161,45 +161,45 @@ func absentInputs(p *pass, j *job.Job) {
 		bucket, _, _ := strings.Cut(strings.TrimPrefix(v.Value, "gs://"), "/")
 		b, asked := p.Live.Buckets[bucket]
 		if found := p.Live.Inputs[v.Value]; found.Err != nil {
-			p.skip("input", "the inputs in %s, which could not be read from here", bucket)
+			p.NotChecked("input", "the inputs in %s, which could not be read from here", bucket)
 		} else if !found.Value && (b.Err != nil || b.Value.Exists || !asked) {
 			absent = append(absent, v)
 		}
 	}
 	if len(absent) > 0 {
-		f := p.report(errorIf(certain), absent[0].At, "the input %s does not exist", absent[0].Value)
-		if f.remedy("upload it, or correct the path"); len(absent) > 1 {
+		f := p.Report(ErrorIf(certain), absent[0].At, "the input %s does not exist", absent[0].Value)
+		if f.WithRemedy("upload it, or correct the path"); len(absent) > 1 {
 			f.Message += ", and nor do " + prose.Count(len(absent)-1, "other")
 		}
 	}
 	if len(sample) < of {
-		p.skip("input", "%d of the %s of %s", of-len(sample), prose.Count(of, "input"), j.Name)
+		p.NotChecked("input", "%d of the %s of %s", of-len(sample), prose.Count(of, "input"), j.Name)
 	}
 }
 
 // chosenRegion returns where a job would go, or nil.
-func (p *pass) chosenRegion(j *job.Job) (*catalog.Region, source.Span) {
+func (p *Pass) chosenRegion(j *job.Job) (*catalog.Region, source.Span) {
 	if choice, ok := p.choiceFor(j.Pools[0]); ok && len(choice.Request.Named) > 0 {
 		return choice.Region, choice.Request.Named[0].At
 	}
-	region, _ := p.Catalog.Locate(p.group.Endpoint.V)
-	return region, p.group.Endpoint.At
+	region, _ := p.Catalog.Locate(p.Group.Endpoint.V)
+	return region, p.Group.Endpoint.At
 }
 
-func farFromData(p *pass, j *job.Job) {
+func farFromData(p *Pass, j *job.Job) {
 	region, at := p.chosenRegion(j)
 	if p.Live == nil || region == nil || j.Engine == job.Local {
 		return
 	}
-	for _, v := range bucketsOf(p.group, j) {
+	for _, v := range bucketsOf(p.Group, j) {
 		if b := p.Live.Buckets[v.Value].Value; b.Exists && !b.Holds(region) {
-			p.warn(at.Or(v.At), "the job runs in %s and the bucket %s is in %s, so what passes between them is charged, and leaves that location", region.Name, v.Value, b.Location).
-				remedy("run it where the bucket is, or copy the data first")
+			p.Warn(at.Or(v.At), "the job runs in %s and the bucket %s is in %s, so what passes between them is charged, and leaves that location", region.Name, v.Value, b.Location).
+				WithRemedy("run it where the bucket is, or copy the data first")
 		}
 	}
 }
 
-func absentImage(p *pass, j *job.Job) {
+func absentImage(p *Pass, j *job.Job) {
 	if p.Live == nil {
 		return
 	}
@@ -207,23 +207,23 @@ func absentImage(p *pass, j *job.Job) {
 	for i, v := range imagesOf(j) {
 		switch image := p.Live.Images[v.Value]; {
 		case image.Err != nil:
-			p.skip("image", "that %s exists: %v", v.Value, image.Err)
+			p.NotChecked("image", "that %s exists: %v", v.Value, image.Err)
 		case !image.Value.Exists:
-			p.fail(v.At, "its registry has no image %s, so no task could start", v.Value).remedy("push it, or correct its name and tag")
+			p.Fail(v.At, "its registry has no image %s, so no task could start", v.Value).WithRemedy("push it, or correct its name and tag")
 		case placed && (i == 0 || len(j.Pools) == 1) && len(image.Value.Architectures) > 0 && !slices.Contains(image.Value.Architectures, choice.Machine.Arch):
-			p.fail(v.At, "the image is built for %s and %s is %s, so every task would fail with an exec format error",
+			p.Fail(v.At, "the image is built for %s and %s is %s, so every task would fail with an exec format error",
 				prose.And(image.Value.Architectures), choice.Machine.Name, choice.Machine.Arch).
-				remedy("build it with --platform linux/%s", choice.Machine.Arch)
+				WithRemedy("build it with --platform linux/%s", choice.Machine.Arch)
 		}
 	}
 }
 
 // narrow keeps a group that may go to several regions within those that its project allows, and if it names none, with its buckets.
-func (p *pass) narrow() {
-	for _, j := range p.group.Jobs {
+func (p *Pass) narrow() {
+	for _, j := range p.Group.Jobs {
 		for _, pool := range j.Pools {
 			for _, option := range pool.Options {
-				if j.Service != "" && (len(option.Locations) > 1 || len(option.Locations) == 0 && !p.group.Endpoint.Given()) {
+				if j.Service != "" && (len(option.Locations) > 1 || len(option.Locations) == 0 && !p.Group.Endpoint.Given()) {
 					option.Locations = p.narrowed(j, option.Locations)
 				}
 			}
@@ -232,11 +232,11 @@ func (p *pass) narrow() {
 }
 
 // narrowed changes nothing where no region would be left, so that a rule can say why.
-func (p *pass) narrowed(j *job.Job, named []job.Value[string]) []job.Value[string] {
+func (p *Pass) narrowed(j *job.Job, named []job.Value[string]) []job.Value[string] {
 	var buckets []account.Bucket
 	if p.Live != nil && len(named) == 0 {
-		for _, other := range p.group.Jobs {
-			for _, v := range bucketsOf(p.group, other) {
+		for _, other := range p.Group.Jobs {
+			for _, v := range bucketsOf(p.Group, other) {
 				buckets = append(buckets, p.Live.Buckets[v.Value].Value)
 			}
 		}

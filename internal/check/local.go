@@ -10,32 +10,32 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-func notHonouredLocally(p *pass, j *job.Job) {
-	if j.Engine != job.Local || p.group.Via == job.ViaDsub && !p.Launching {
+func notHonouredLocally(p *Pass, j *job.Job) {
+	if j.Engine != job.Local || p.Group.Via == job.ViaDsub && !p.Launching {
 		return
 	}
-	if !slices.Contains([]job.Format{job.GonogoFormat, job.BatchFormat, job.SkyPilotFormat}, p.group.Format) {
-		p.fail(j.At, "the local engine runs gonogo, Batch and SkyPilot files, and this is a %s request", cmp.Or(p.group.Via, string(p.group.Format))).
-			remedy("`gonogo convert` turns it into a job file")
+	if !slices.Contains([]job.Format{job.GonogoFormat, job.BatchFormat, job.SkyPilotFormat}, p.Group.Format) {
+		p.Fail(j.At, "the local engine runs gonogo, Batch and SkyPilot files, and this is a %s request", cmp.Or(p.Group.Via, string(p.Group.Format))).
+			WithRemedy("`gonogo convert` turns it into a job file")
 		return
 	}
 	if j.Image.Given() && !p.NoContainer && !p.Local().HasContainers {
-		way := map[bool]string{true: "leave out --image", false: "pass --no-container"}[p.group.Via == job.ViaDsub]
-		p.report(errorIf(p.Launching), j.Image.At, "the job names an image, and neither Podman nor Docker is installed here").
-			remedy("install one, or %s to run the command with the programs of this machine", way)
+		way := map[bool]string{true: "leave out --image", false: "pass --no-container"}[p.Group.Via == job.ViaDsub]
+		p.Report(ErrorIf(p.Launching), j.Image.At, "the job names an image, and neither Podman nor Docker is installed here").
+			WithRemedy("install one, or %s to run the command with the programs of this machine", way)
 	}
 	if nodes := j.Pools[0].Nodes; nodes.V > 1 {
-		p.fail(nodes.At, "a task needs %d nodes, and the local engine has one", nodes.V).remedy("ask for one, or choose another engine")
+		p.Fail(nodes.At, "a task needs %d nodes, and the local engine has one", nodes.V).WithRemedy("ask for one, or choose another engine")
 	}
-	if at, url := firstPath(j, func(path string) bool { return job.IsURL(path) && !strings.HasPrefix(path, "gs://") }); url != "" && p.group.Via != job.ViaDsub {
-		p.fail(at, "the local engine does not copy from or to %s", url).remedy("name a local path or a gs:// URL, or copy it in the job's command")
+	if at, url := FirstPath(j, func(path string) bool { return job.IsURL(path) && !strings.HasPrefix(path, "gs://") }); url != "" && p.Group.Via != job.ViaDsub {
+		p.Fail(at, "the local engine does not copy from or to %s", url).WithRemedy("name a local path or a gs:// URL, or copy it in the job's command")
 	}
 	if j.Tasks.Origin == job.Unknown && p.Launching && !HasError(p.findings) {
-		p.fail(j.Tasks.At, "the number of tasks is not known, so none can be started").remedy("write a count, or the path of a local table")
+		p.Fail(j.Tasks.At, "the number of tasks is not known, so none can be started").WithRemedy("write a count, or the path of a local table")
 	}
 	for _, secret := range j.Secrets {
 		if !strings.HasPrefix(secret.Value, job.SecretFromEnv) {
-			p.fail(secret.At, "the local engine reads secrets only from its environment").remedy("write %s: env:%s", secret.Name, secret.Name)
+			p.Fail(secret.At, "the local engine reads secrets only from its environment").WithRemedy("write %s: env:%s", secret.Name, secret.Name)
 		}
 	}
 	p.notRehearsed(j)
@@ -43,27 +43,27 @@ func notHonouredLocally(p *pass, j *job.Job) {
 }
 
 // notRehearsed finds what another tool would set up on a machine of its own, and this one will not have.
-func (p *pass) notRehearsed(j *job.Job) {
+func (p *Pass) notRehearsed(j *job.Job) {
 	mounts := slices.Concat(p.in(j, job.BatchFormat, batchTask+".volumes"), p.in(j, job.SkyPilotFormat, "file_mounts volumes volume_mounts workdir.url"))
 	for _, n := range mounts {
 		if n.Is(source.Scalar) || len(n.Fields) > 0 {
-			p.warn(n.At, "the local engine mounts and copies nothing for this, so the task finds only what is at that path already").
-				remedy("put the files there first, or name them under inputs in a job file")
+			p.Warn(n.At, "the local engine mounts and copies nothing for this, so the task finds only what is at that path already").
+				WithRemedy("put the files there first, or name them under inputs in a job file")
 			break
 		}
 	}
 	for _, n := range p.in(j, job.BatchFormat, batchTask+".lifecyclePolicies") {
-		p.warn(n.At, "the local engine retries by a failure's diagnosis, and not by these exit codes").remedy("expect other retries on Batch")
+		p.Warn(n.At, "the local engine retries by a failure's diagnosis, and not by these exit codes").WithRemedy("expect other retries on Batch")
 	}
 	for _, n := range p.in(j, job.BatchFormat, batchRunnable+".container") {
 		if p.NoContainer && !n.Has("entrypoint", "commands") {
-			p.fail(n.At, "this container has no command but its image's own, so it cannot run outside it").remedy("leave out --no-container")
+			p.Fail(n.At, "this container has no command but its image's own, so it cannot run outside it").WithRemedy("leave out --no-container")
 		}
 	}
 }
 
 // cloudOnly notes the fields that describe a machine which the local engine does not create.
-func (p *pass) cloudOnly(j *job.Job) {
+func (p *Pass) cloudOnly(j *job.Job) {
 	var names []string
 	var at source.Span
 	add := func(name string, written source.Span) {
@@ -71,7 +71,7 @@ func (p *pass) cloudOnly(j *job.Job) {
 			names, at = append(names, name), at.Or(written)
 		}
 	}
-	g, res := p.group, j.Pools[0].Options[0]
+	g, res := p.Group, j.Pools[0].Options[0]
 	add("machine", res.Machine.At)
 	add("the purchase mode", res.Mode.At)
 	if len(res.Disks) > 0 && (res.Disks[0].GiB.Origin == job.Written || res.Disks[0].Type.Origin == job.Written) {
@@ -86,12 +86,12 @@ func (p *pass) cloudOnly(j *job.Job) {
 		add("the network", g.Network.At.Or(g.Subnetwork.At, g.PublicIP.At))
 	}
 	if len(names) > 0 {
-		p.report(Note, at, "the job runs on this machine, where %s can have no effect", prose.And(names)).remedy("choose a cloud with engine or --engine")
+		p.Report(Note, at, "the job runs on this machine, where %s can have no effect", prose.And(names)).WithRemedy("choose a cloud with engine or --engine")
 	}
 }
 
-// firstPath returns the first input or output that passes a test, if there is one.
-func firstPath(j *job.Job, test func(string) bool) (source.Span, string) {
+// FirstPath returns the first input or output that passes a test, if there is one.
+func FirstPath(j *job.Job, test func(string) bool) (source.Span, string) {
 	for _, v := range slices.Concat(j.Inputs, j.Outputs) {
 		if test(v.Value) {
 			return v.At, v.Value

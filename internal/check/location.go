@@ -31,11 +31,11 @@ func locationRules() []Rule {
 	}, {
 		ID: "location/no-common-region", Summary: "no one region has the hardware of every job",
 		Detail: "The jobs of a group share files, so they are placed in one region. A SkyPilot pipeline's tasks are placed one by one.",
-		group:  noCommonRegion,
+		Group:  noCommonRegion,
 	}, {
 		ID: "location/no-common-zone", Summary: "no one zone has the GPUs of every pool of a Vertex AI job",
 		Detail: "Vertex AI keeps a job in one zone. It does not publish its zones, so Compute Engine's stand in, and this is a warning.",
-		job:    noCommonZone,
+		Job:    noCommonZone,
 	}}
 }
 
@@ -45,8 +45,8 @@ func unknownLocation(a *alternative) {
 		switch {
 		case zones != 0 || !name.Known():
 		case region != nil:
-			f := a.fail(name.At, "there is no zone %s, so the request is refused", name.V)
-			f.remedy("%s has %s", region.Name, prose.And(region.ZoneNames(region.UsualZones())))
+			f := a.Fail(name.At, "there is no zone %s, so the request is refused", name.V)
+			f.WithRemedy("%s has %s", region.Name, prose.And(region.ZoneNames(region.UsualZones())))
 			a.fixLocation(f, name, region.ZoneNames(region.UsualZones()))
 		case a.Catalog.ForeignRegion(name.V) != nil:
 			a.foreignRegion(name)
@@ -60,11 +60,11 @@ func unknownLocation(a *alternative) {
 func (a *alternative) foreignRegion(name job.Value[string]) {
 	foreign := a.Catalog.ForeignRegion(name.V)
 	own := foreign.Nearest
-	f := a.fail(name.At, "%s is %s's name for %s, and Google Cloud has no such region or zone, so the request is refused",
+	f := a.Fail(name.At, "%s is %s's name for %s, and Google Cloud has no such region or zone, so the request is refused",
 		name.V, foreign.Cloud, foreign.Place)
-	f.remedy("Google's nearest region is %s (%s)", own.Name, own.City)
+	f.WithRemedy("Google's nearest region is %s (%s)", own.Name, own.City)
 	if strings.HasSuffix(strings.ToLower(name.V), foreign.Name) {
-		f.change(name, own.Name)
+		f.Change(name, own.Name)
 	}
 	a.fixLocation(f, name, own.ZoneNames(own.UsualZones()))
 }
@@ -81,21 +81,21 @@ func (a *alternative) unknownRegion(name job.Value[string]) {
 	}
 	var f *Finding
 	if highest > 0 && number > highest && number <= highest+newerWithin {
-		f = a.warn(name.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", name.V, a.Catalog.Dates().Zones)
+		f = a.Warn(name.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", name.V, a.Catalog.Dates().Zones)
 	} else {
-		f = a.fail(name.At, "Google Cloud has no region or zone %q, so the request is refused", name.V)
+		f = a.Fail(name.At, "Google Cloud has no region or zone %q, so the request is refused", name.V)
 	}
 	meant := a.Catalog.MeantLocation(name.V)
 	if len(inArea) == 0 {
-		f.change(name, meant)
+		f.Change(name, meant)
 	}
 	switch {
 	case len(inArea) > 1:
-		f.remedy("use %s", prose.Or(inArea))
+		f.WithRemedy("use %s", prose.Or(inArea))
 	case meant != "":
-		f.remedy("did you mean %q?", meant)
+		f.WithRemedy("did you mean %q?", meant)
 	default:
-		f.remedy("name one of Google's regions, such as us-central1 or europe-west4")
+		f.WithRemedy("name one of Google's regions, such as us-central1 or europe-west4")
 	}
 }
 
@@ -143,11 +143,11 @@ func notOffered(a *alternative) {
 	switch {
 	case len(lacking) == 0, len(lacking) < len(names) && a.Named[0].Origin == job.Implied:
 	case len(lacking) < len(names):
-		a.report(Note, at, "%s is not documented in %s, so the job will go elsewhere", a.hardware(), where)
+		a.Report(Note, at, "%s is not documented in %s, so the job will go elsewhere", a.hardware(), where)
 	case possible:
-		a.warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start", a.Job.Service.Title(), a.hardware(), where).Remedy = nearest(a.nearby())
+		a.Warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start", a.Job.Service.Title(), a.hardware(), where).Remedy = nearest(a.nearby())
 	default:
-		f := a.fail(at, "%s is not offered in %s, so the job would never start", a.hardware(), where)
+		f := a.Fail(at, "%s is not offered in %s, so the job would never start", a.hardware(), where)
 		nearby := a.nearby()
 		f.Remedy = nearest(nearby)
 		a.fixLocation(f, a.Named[0], nearby)
@@ -235,16 +235,16 @@ func batchRegion(a *alternative) {
 	}
 	switch first := a.Places[0].Region; {
 	case len(a.Places) > 1:
-		a.fail(a.Locations[len(a.Locations)-1].At, "allowedLocations spans %s and %s, and Batch takes one region", first.Name, a.Places[1].Region.Name).
-			remedy("keep the locations of one region")
+		a.Fail(a.Locations[len(a.Locations)-1].At, "allowedLocations spans %s and %s, and Batch takes one region", first.Name, a.Places[1].Region.Name).
+			WithRemedy("keep the locations of one region")
 	case own != first:
 		grace := catalog.EndDate{Time: time.Date(2027, time.June, 30, 0, 0, 0, 0, time.UTC)}
-		a.report(errorIf(grace.Passed(a.Day)), a.Locations[0].At, "the job is sent to %s and asks for machines in %s, which Batch refuses (but for some older projects, until %s)", own.Name, first.Name, grace).
-			remedy("submit it with --location %s", first.Name)
+		a.Report(ErrorIf(grace.Passed(a.Day)), a.Locations[0].At, "the job is sent to %s and asks for machines in %s, which Batch refuses (but for some older projects, until %s)", own.Name, first.Name, grace).
+			WithRemedy("submit it with --location %s", first.Name)
 	}
 }
 
-func noCommonRegion(p *pass) {
+func noCommonRegion(p *Pass) {
 	if p.placement == nil || p.placement.planner.Offered() {
 		return
 	}
@@ -254,11 +254,11 @@ func noCommonRegion(p *pass) {
 	}
 	last := p.placement.pools[len(p.placement.pools)-1][0]
 	p.job = last.Job.Name
-	p.report(errorIf(p.placement.certain), last.Span(), "no allowed region offers all of %s, so the group cannot be placed", prose.And(slices.Compact(needs))).
-		remedy("choose hardware that shares a region, which `gonogo gpus NAME` shows, or split the jobs into two files")
+	p.Report(ErrorIf(p.placement.certain), last.Span(), "no allowed region offers all of %s, so the group cannot be placed", prose.And(slices.Compact(needs))).
+		WithRemedy("choose hardware that shares a region, which `gonogo gpus NAME` shows, or split the jobs into two files")
 }
 
-func noCommonZone(p *pass, j *job.Job) {
+func noCommonZone(p *Pass, j *job.Job) {
 	var withGPUs []*alternative
 	for _, pool := range p.pools {
 		if a := pool.alternatives[0]; a.Job == j && j.Service == catalog.Vertex && a.works() && a.Model != nil && !a.Anywhere() && len(a.Places) == 1 {
@@ -270,8 +270,8 @@ func noCommonZone(p *pass, j *job.Job) {
 		own := p.Catalog.AcceleratorPresence(a.Model, region).Any()
 		for _, earlier := range withGPUs[:i] {
 			if other := p.Catalog.AcceleratorPresence(earlier.Model, region).Any(); own != 0 && other != 0 && own&other == 0 {
-				p.warn(a.Accelerator.At, "no zone of %s is known to have both %s and %s, so the job may never start", region.Name, earlier.Model, a.Model).
-					remedy("use one GPU model in every pool, or another region")
+				p.Warn(a.Accelerator.At, "no zone of %s is known to have both %s and %s, so the job may never start", region.Name, earlier.Model, a.Model).
+					WithRemedy("use one GPU model in every pool, or another region")
 				return
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -24,8 +25,8 @@ type naming struct {
 }
 
 var (
-	dnsLabel    = pattern(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
-	googleName  = pattern(`^[a-z]([-a-z0-9]*[a-z0-9])?$`)
+	dnsLabel    = lazyregexp.New(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
+	googleName  = lazyregexp.New(`^[a-z]([-a-z0-9]*[a-z0-9])?$`)
 	hyphenated  = "lower-case letters, digits and inner hyphens"
 	letterFirst = hyphenated + ", with a letter first"
 )
@@ -33,17 +34,17 @@ var (
 var namings = []naming{
 	{paths{job.BatchFormat: "jobId allocationPolicy.tags", job.InstanceFormat: "name tags.items"}, "name", googleName, 63, letterFirst, "-"},
 	{paths{job.DataflowFormat: "job_name"}, "job name", googleName, 1024, letterFirst, "-"},
-	{paths{job.VertexFormat: "displayName"}, "display name", pattern(`(?s).*`), 128, "", "-"},
-	{paths{job.MLEngineFormat: "jobId"}, "job id", pattern(`^[A-Za-z]\w*$`), 128, "letters, digits and underscores, with a letter first", "_"},
-	{paths{job.SkyPilotFormat: "cluster"}, "cluster name", pattern(`^[A-Za-z]([-\w.]*[A-Za-z0-9])?$`), 1024, "letters, digits and inner - _ or ., with a letter first", "-"},
+	{paths{job.VertexFormat: "displayName"}, "display name", lazyregexp.New(`(?s).*`), 128, "", "-"},
+	{paths{job.MLEngineFormat: "jobId"}, "job id", lazyregexp.New(`^[A-Za-z]\w*$`), 128, "letters, digits and underscores, with a letter first", "_"},
+	{paths{job.SkyPilotFormat: "cluster"}, "cluster name", lazyregexp.New(`^[A-Za-z]([-\w.]*[A-Za-z0-9])?$`), 1024, "letters, digits and inner - _ or ., with a letter first", "-"},
 	// A Job's name goes into a label of its pods, and so is bounded like one.
-	{paths{job.KubernetesFormat: "metadata.name"}, "Job's name", pattern(`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`), 63, hyphenated + " or dots", "-"},
+	{paths{job.KubernetesFormat: "metadata.name"}, "Job's name", lazyregexp.New(`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`), 63, hyphenated + " or dots", "-"},
 	{paths{job.KubernetesFormat: podContainer + ".name " + podSpec + ".initContainers.name"}, "container's name", dnsLabel, 63, hyphenated, "-"},
 	{paths{job.KubernetesFormat: "metadata.namespace " + podSpec + ".volumes.name " + podSpec + ".subdomain"}, "name", dnsLabel, 63, hyphenated, ""},
-	{paths{job.VertexFormat: vertexPool + ".containerSpec.env.name " + vertexPool + ".pythonPackageSpec.env.name"}, "variable's name", pattern(`^[A-Za-z_]\w*$`), 1024, "letters, digits and underscores", ""},
+	{paths{job.VertexFormat: vertexPool + ".containerSpec.env.name " + vertexPool + ".pythonPackageSpec.env.name"}, "variable's name", lazyregexp.New(`^[A-Za-z_]\w*$`), 1024, "letters, digits and underscores", ""},
 }
 
-func names(p *pass, j *job.Job) {
+func names(p *Pass, j *job.Job) {
 	for _, rule := range namings {
 		for _, n := range p.find(j, rule.where) {
 			if n == j.Native.Get("metadata", "name") {
@@ -65,23 +66,23 @@ func jobNaming(j *job.Job, rule naming) naming {
 	return rule
 }
 
-func (p *pass) judgeName(j *job.Job, n *source.Node, rule naming) {
+func (p *Pass) judgeName(j *job.Job, n *source.Node, rule naming) {
 	var f *Finding
 	switch length := utf8.RuneCountInString(n.Text); {
 	case !rule.form().MatchString(n.Text):
-		f = p.fail(n.At, "%s refuses the %s %s, which may have only %s", p.taker(j), rule.what, n.Describe(), rule.wanted)
+		f = p.Fail(n.At, "%s refuses the %s %s, which may have only %s", p.taker(j), rule.what, n.Describe(), rule.wanted)
 	case length > rule.longest:
-		f = p.fail(n.At, "the %s has %d characters, and %s takes at most %d", rule.what, length, p.taker(j), rule.longest)
+		f = p.Fail(n.At, "the %s has %d characters, and %s takes at most %d", rule.what, length, p.taker(j), rule.longest)
 	default:
 		return
 	}
-	if f.remedy("rename it, wherever it is used"); rule.filler != "" {
+	if f.WithRemedy("rename it, wherever it is used"); rule.filler != "" {
 		repaired := strings.Trim(repair(n.Text, "", rule.filler, rule.longest), rule.filler)
 		if !rule.form().MatchString(repaired) {
 			repaired = strings.Trim(repair("job-"+repaired, "", rule.filler, rule.longest), rule.filler)
 		}
-		f.remedy("use %s", repaired)
-		f.rename(n, repaired)
+		f.WithRemedy("use %s", repaired)
+		f.Rename(n, repaired)
 	}
 }
 
@@ -99,17 +100,17 @@ func repair(name, keep, filler string, longest int) string {
 }
 
 var (
-	googleLabelKey   = pattern(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
-	googleLabelValue = pattern(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
-	podLabelKey      = pattern(`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$`)
-	podLabelValue    = pattern(`^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$`)
+	googleLabelKey   = lazyregexp.New(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	googleLabelValue = lazyregexp.New(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
+	podLabelKey      = lazyregexp.New(`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$`)
+	podLabelValue    = lazyregexp.New(`^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$`)
 )
 
-func labels(p *pass, j *job.Job) {
+func labels(p *Pass, j *job.Job) {
 	const rule = "lower-case letters, digits, _ and -"
 	key, value := naming{what: "label key", form: googleLabelKey, longest: 63, wanted: rule + ", with a letter first", filler: "-"}, naming{what: "label value", form: googleLabelValue, longest: 63, wanted: rule, filler: "-"}
 	switch _, must := p.usesGoogleCloud(j); {
-	case p.group.Format == job.KubernetesFormat || j.Engine == job.Kubernetes:
+	case p.Group.Format == job.KubernetesFormat || j.Engine == job.Kubernetes:
 		key.form, key.longest, key.wanted = podLabelKey, 317, "a domain and a slash, then up to 63 letters, digits and inner - _ or ."
 		value.form, value.wanted = podLabelValue, "letters, digits and inner - _ or ."
 	case !must:
@@ -130,7 +131,7 @@ func labels(p *pass, j *job.Job) {
 				p.judgeName(j, label.Value, value)
 			}
 			if j.Service == catalog.Batch && slices.Contains([]string{"batch-job-id", "batch-job-uid", "batch-node"}, label.Key.Text) && n == j.Native.Get("allocationPolicy", "labels") {
-				p.fail(label.Key.At, "Batch sets %s itself, and refuses a job that does", label.Key.Text).remedy("choose another key")
+				p.Fail(label.Key.At, "Batch sets %s itself, and refuses a job that does", label.Key.Text).WithRemedy("choose another key")
 			}
 		}
 	}

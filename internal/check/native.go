@@ -1,10 +1,8 @@
 package check
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -26,13 +24,13 @@ const (
 )
 
 // find returns a job's values at some paths, without those that are left as placeholders.
-func (p *pass) find(j *job.Job, where paths) []*source.Node {
-	return p.in(j, p.group.Format, where[p.group.Format])
+func (p *Pass) find(j *job.Job, where paths) []*source.Node {
+	return p.in(j, p.Group.Format, where[p.Group.Format])
 }
 
 // in is find for one format.
-func (p *pass) in(j *job.Job, format job.Format, where string) []*source.Node {
-	if format != p.group.Format {
+func (p *Pass) in(j *job.Job, format job.Format, where string) []*source.Node {
+	if format != p.Group.Format {
 		return nil
 	}
 	var found []*source.Node
@@ -43,9 +41,9 @@ func (p *pass) in(j *job.Job, format job.Format, where string) []*source.Node {
 }
 
 // taker names what would refuse the job.
-func (p *pass) taker(j *job.Job) string {
+func (p *Pass) taker(j *job.Job) string {
 	switch {
-	case p.group.Via == job.ViaDsub:
+	case p.Group.Via == job.ViaDsub:
 		return "Batch"
 	case j.Engine == job.Kubernetes:
 		return "Kubernetes"
@@ -70,8 +68,3 @@ func number(n *source.Node) (float64, bool) {
 
 // lastKey returns the name of the field that a path ends in.
 func lastKey(path string) string { return path[strings.LastIndex(path, ".")+1:] }
-
-// pattern compiles a regular expression on first use, as most checks need few of them.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}

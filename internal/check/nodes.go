@@ -17,7 +17,7 @@ import (
 )
 
 func clusterFit(s seating) {
-	if s.failed(s.Job, "spec/cluster-name", "fit/pod") {
+	if s.Failed(s.Job, "spec/cluster-name", "fit/pod") {
 		return
 	}
 	if s.Lack == plan.NoLack {
@@ -25,7 +25,7 @@ func clusterFit(s seating) {
 		return
 	}
 	at, lack, remedy := s.lack()
-	f := s.report(s.never(), at.Or(s.Job.At), "%s", lack)
+	f := s.Report(s.never(), at.Or(s.Job.At), "%s", lack)
 	switch f.Remedy = remedy; s.Cluster.Autoscaler {
 	case "":
 		f.Message += ", so the job never starts"
@@ -35,7 +35,7 @@ func clusterFit(s seating) {
 		f.Severity, f.Message = Warning, f.Message+", so the job waits for "+s.Cluster.Autoscaler+" to add such a node, if it can"
 	}
 	if s.Lack == plan.NoModel && s.Job.Cluster.Allocation != nil {
-		f.change(s.Option.Accelerator, suggest.Closest(s.Demand.Model, s.models()))
+		f.Change(s.Option.Accelerator, suggest.Closest(s.Demand.Model, s.models()))
 	}
 	s.offerPartitions(f)
 }
@@ -48,19 +48,19 @@ func (s seating) waits() {
 	switch {
 	case s.Partition != nil && s.Partition.State != "":
 		// A partition that is down takes jobs and holds them; one that is drained or inactive refuses them.
-		f := s.report(errorIf(s.Try != nil && s.Partition.State != "DOWN"), asked.Partition.At.Or(at), "partition %s is %s, so no new job starts there for now", s.Partition.Name, s.Partition.State)
-		f.remedy("wait until it is up")
+		f := s.Report(ErrorIf(s.Try != nil && s.Partition.State != "DOWN"), asked.Partition.At.Or(at), "partition %s is %s, so no new job starts there for now", s.Partition.Name, s.Partition.State)
+		f.WithRemedy("wait until it is up")
 		s.offerPartitions(f)
 	case s.Down():
-		s.warn(at, "too few of the nodes that can hold a task are up (%s), so the job waits until they return", nodeNames(s.Nodes)).remedy("wait, or ask the cluster's administrator")
+		s.Warn(at, "too few of the nodes that can hold a task are up (%s), so the job waits until they return", nodeNames(s.Nodes)).WithRemedy("wait, or ask the cluster's administrator")
 	case s.Busy() && s.Cluster.Autoscaler == "":
-		s.warn(at, "the nodes that can hold a task (%s) are in use, so the job waits its turn", nodeNames(s.Nodes)).remedy("wait, or ask for less")
+		s.Warn(at, "the nodes that can hold a task (%s) are in use, so the job waits its turn", nodeNames(s.Nodes)).WithRemedy("wait, or ask for less")
 	case s.Seat.Partition != "" && !asked.Partition.Given() && asked.Allocation == nil:
-		s.report(Note, at, "the default partition does not take this job, so it goes to %s", s.Seat.Partition).remedy("name a partition under slurm to choose another")
+		s.Report(Note, at, "the default partition does not take this job, so it goes to %s", s.Seat.Partition).WithRemedy("name a partition under slurm to choose another")
 	}
 	if s.AnyModel {
-		s.warn(s.Option.Accelerator.At.Or(at), "%s does not say which model its GPUs are, so a task may get another than %s", s.Cluster.Title(), s.Demand.Model).
-			remedy("choose the nodes with node_selector or constraint")
+		s.Warn(s.Option.Accelerator.At.Or(at), "%s does not say which model its GPUs are, so a task may get another than %s", s.Cluster.Title(), s.Demand.Model).
+			WithRemedy("choose the nodes with node_selector or constraint")
 	}
 }
 

@@ -25,7 +25,7 @@ func otherCloud(a *alternative) {
 				names[i] = m.Name
 			}
 			_, notGoogles := a.Catalog.Machine(a.Machine.V)
-			a.report(errorIf(notGoogles == nil), a.Machine.At, "the catalog has no instance type %s on %s", a.Machine.V, a.Cloud).Remedy = suggest.Hint(a.Machine.V, names)
+			a.Report(ErrorIf(notGoogles == nil), a.Machine.At, "the catalog has no instance type %s on %s", a.Machine.V, a.Cloud).Remedy = suggest.Hint(a.Machine.V, names)
 			return
 		}
 		all = all[i : i+1]
@@ -51,12 +51,12 @@ func otherCloud(a *alternative) {
 		if all[0].GPU != "" {
 			has = prose.Number(all[0].Count) + " " + strings.ToUpper(all[0].GPU)
 		}
-		a.fail(a.Machine.At, "%s has %s, not %s %s, so the request is refused", all[0].Name, has, prose.Number(count), a.Accelerator.V).remedy("remove instance_type, and let SkyPilot choose")
+		a.Fail(a.Machine.At, "%s has %s, not %s %s, so the request is refused", all[0].Name, has, prose.Number(count), a.Accelerator.V).WithRemedy("remove instance_type, and let SkyPilot choose")
 	case len(counts) == 0:
-		a.warn(a.Accelerator.At, "no instance type of %s in the catalog has %s", a.Cloud, a.Accelerator.V).remedy("`sky show-gpus --cloud %s` lists what it has", a.Cloud)
+		a.Warn(a.Accelerator.At, "no instance type of %s in the catalog has %s", a.Cloud, a.Accelerator.V).WithRemedy("`sky show-gpus --cloud %s` lists what it has", a.Cloud)
 	default:
 		// An older type may have had that number, but none has one that is no power of two.
-		a.report(errorIf(math.Log2(count) != math.Trunc(math.Log2(count))), a.Accelerator.At, "on %s a machine has %s %s, not %s", a.Cloud, prose.Choices(counts), a.Accelerator.V, prose.Number(count)).
-			remedy("ask for one of those")
+		a.Report(ErrorIf(math.Log2(count) != math.Trunc(math.Log2(count))), a.Accelerator.At, "on %s a machine has %s %s, not %s", a.Cloud, prose.Choices(counts), a.Accelerator.V, prose.Number(count)).
+			WithRemedy("ask for one of those")
 	}
 }

@@ -11,22 +11,22 @@ func outputRules() []Rule {
 		ID: "input/same-output", Summary: "two tasks have one output file",
 		Detail: "Only one result would stay. Tasks may share a folder, and a job may replace the output of one that it waits for. " +
 			"It is a warning where only one of the tasks may write the file.",
-		group: sameOutputs,
+		Group: sameOutputs,
 	}, {
 		ID: "input/append", Summary: "a script appends to an output that exists, or that tasks share",
 		Detail: "On a cloud, on Kubernetes and under dsub, a task starts with an empty file that then replaces the output, " +
 			"so >> and tee -a lose what it held. The local engine and Slurm add to the file, and there it is a warning.",
-		group: appendedOutputs,
+		Group: appendedOutputs,
 	}, {
 		ID: "input/stale-files", Summary: "a script removes an output folder's old files, which will stay",
 		Detail: "A task writes to an empty draft, whose files are then added to the folder. Only the local engine and Slurm " +
 			"carry out its rm there, and only in a local folder. Elsewhere, old and new shards would be mixed.",
-		group: staleOutputs,
+		Group: staleOutputs,
 	}}
 }
 
 // sameOutputs reports the first clash for each job, which stands for the rest.
-func sameOutputs(p *pass) {
+func sameOutputs(p *Pass) {
 	w := p.writers()
 	clashes := tally{}
 	for earlier, later := range w.pairs() {
@@ -34,7 +34,7 @@ func sameOutputs(p *pass) {
 			clashes.add(earlier, later, w.isCertain(earlier, later))
 		}
 	}
-	for _, j := range p.group.Jobs {
+	for _, j := range p.Group.Jobs {
 		c, found := clashes[j]
 		if p.job = j.Name; !found {
 			continue
@@ -47,7 +47,7 @@ func sameOutputs(p *pass) {
 		if !c.certain {
 			consequence = "so if several write it, only the last is kept"
 		}
-		p.report(errorIf(c.certain), c.later.at(), "%s, %s%s", describeSharing(c.earlier, c.later), consequence, c.others()).remedy("%s", remedy)
+		p.Report(ErrorIf(c.certain), c.later.at(), "%s, %s%s", describeSharing(c.earlier, c.later), consequence, c.others()).WithRemedy("%s", remedy)
 	}
 }
 

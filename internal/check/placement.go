@@ -20,7 +20,7 @@ type placement struct {
 	certain bool
 }
 
-func (p *pass) place() *placement {
+func (p *Pass) place() *placement {
 	placed := &placement{certain: true}
 	for _, pool := range p.pools {
 		var requests plan.Pool
@@ -41,7 +41,7 @@ func (p *pass) place() *placement {
 	if len(placed.pools) == 0 {
 		return nil
 	}
-	placed.planner = plan.New(p.group, placed.pools, p.Account, nil)
+	placed.planner = plan.New(p.Group, placed.pools, p.Account, nil)
 	if best := placed.planner.Best(); len(best) > 0 {
 		placed.chosen = best[0]
 	} else if placed.planner.Offered() {
@@ -60,7 +60,7 @@ func (a *alternative) hasOffer() bool {
 }
 
 // graded returns the lines of the chosen placement that have one of the grades.
-func (p *pass) graded(grades ...quota.Grade) []quota.Line {
+func (p *Pass) graded(grades ...quota.Grade) []quota.Line {
 	if p.placement == nil {
 		return nil
 	}

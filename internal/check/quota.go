@@ -17,36 +17,36 @@ func quotaRules() []Rule {
 		ID: quotaLimitRule, Summary: "what must run at once is more than a quota's limit",
 		Detail: "Jobs that start together are added up: GPUs, vCPUs by family, disks, VMs and addresses, in the region and globally. " +
 			"Vertex AI has quotas of its own. It is an error only if no allowed region, machine or alternative has room; a quota that the account does not hold is unknown, not zero.",
-		group: overLimit,
+		Group: overLimit,
 	}, {
 		ID: "quota/in-use", Summary: "the job has to wait for quota that is in use",
 		Detail: "The limit is high enough, but other work holds the quota now, or another job of the group may still hold it.",
-		group:  inUse,
+		Group:  inUse,
 	}, {
 		ID: "quota/parallelism", Summary: "quota allows fewer machines than the parallelism asks for",
 		Detail: "The job runs, but narrower and for longer.",
-		group:  narrow,
+		Group:  narrow,
 	}, {
 		ID: "quota/unlisted-region", Summary: "the only regions that may have room are those that the account does not list",
 		Detail: "Every region for which the quota is known is short, so the job depends on one that nobody has looked at.",
-		group:  unlistedRegion,
+		Group:  unlistedRegion,
 	}, {
 		ID: "quota/spot", Summary: "Spot VMs are assumed to draw on standard quota",
 		Detail: "They do until a project asks for preemptible quota, and never after. A preemptible limit of 0 does not say which is the case.",
-		group:  spotGuess,
+		Group:  spotGuess,
 	}}
 }
 
-func overLimit(p *pass) {
+func overLimit(p *Pass) {
 	for _, line := range p.graded(quota.Over, quota.MaybeOver) {
 		use := p.blame(line, line.Limit.Max)
 		if p.placement.planner.GaveUp {
-			p.warn(use.At, "no way was found to fit the jobs into the quota together, though there are too many ways to try them all; %s is one that is short", quotaName(line.Key)).
-				remedy("give each job fewer alternatives, which makes the verdict certain")
-			p.skip("quota", "whether some other mix of the jobs' alternatives fits")
+			p.Warn(use.At, "no way was found to fit the jobs into the quota together, though there are too many ways to try them all; %s is one that is short", quotaName(line.Key)).
+				WithRemedy("give each job fewer alternatives, which makes the verdict certain")
+			p.NotChecked("quota", "whether some other mix of the jobs' alternatives fits")
 			continue
 		}
-		f := p.report(errorIf(line.Grade == quota.Over && p.placement.certain), use.At, "%s, and the limit of %s is %s: %s short",
+		f := p.Report(ErrorIf(line.Grade == quota.Over && p.placement.certain), use.At, "%s, and the limit of %s is %s: %s short",
 			demand(line), quotaName(line.Key), prose.Number(line.Limit.Max), prose.Number(line.Least-line.Limit.Max))
 		switch {
 		case line.Grade == quota.MaybeOver:
@@ -60,22 +60,22 @@ func overLimit(p *pass) {
 	}
 }
 
-func inUse(p *pass) {
+func inUse(p *Pass) {
 	for _, line := range p.graded(quota.Waits, quota.MayWait) {
 		use := p.blame(line, line.Limit.Free())
-		f := p.warn(use.At, "%s, and %s of %s are free in %s", demand(line), prose.Number(line.Limit.Free()), prose.Number(line.Limit.Max), quotaName(line.Key))
+		f := p.Warn(use.At, "%s, and %s of %s are free in %s", demand(line), prose.Number(line.Limit.Free()), prose.Number(line.Limit.Max), quotaName(line.Key))
 		if line.Grade == quota.MayWait {
 			f.Message = "if their runs overlap, " + f.Message + ", so one waits for the other"
-			f.remedy("order them with after, or %s", increase(line))
+			f.WithRemedy("order them with after, or %s", increase(line))
 		} else {
 			f.Message += fmt.Sprintf(", so it cannot start until other work frees %s more", prose.Number(line.Least-line.Limit.Free()))
-			f.remedy("stop what holds the quota, or %s", increase(line))
+			f.WithRemedy("stop what holds the quota, or %s", increase(line))
 		}
 	}
 }
 
 // narrow reports only the tightest quota of each job.
-func narrow(p *pass) {
+func narrow(p *Pass) {
 	lines := p.graded(quota.Narrow)
 	slices.SortStableFunc(lines, func(a, b quota.Line) int { return cmp.Compare(a.Limit.Free()/a.Wanted, b.Limit.Free()/b.Wanted) })
 	var told []string
@@ -92,13 +92,13 @@ func narrow(p *pass) {
 		if len(line.Uses) > 1 && machines == wanted {
 			machines = max(int(float64(wanted)*line.Limit.Free()/line.Wanted), least)
 		}
-		p.warn(j.Parallelism.At.Or(j.Tasks.At, use.At), "%s has room for %d of the %s that %s asks for, so it runs about %s times as long",
+		p.Warn(j.Parallelism.At.Or(j.Tasks.At, use.At), "%s has room for %d of the %s that %s asks for, so it runs about %s times as long",
 			quotaName(line.Key), machines, prose.Count(wanted, "machine"), j.Name, prose.Number(math.Round(10*float64(wanted)/float64(machines))/10)).
-			remedy("lower the parallelism, or ask Google to raise %s to %s", line.Metric, prose.Number(line.Wanted+line.Limit.Used))
+			WithRemedy("lower the parallelism, or ask Google to raise %s to %s", line.Metric, prose.Number(line.Wanted+line.Limit.Used))
 	}
 }
 
-func unlistedRegion(p *pass) {
+func unlistedRegion(p *Pass) {
 	for _, line := range p.graded(quota.Unknown) {
 		var short []string
 		hasRoom := false
@@ -111,26 +111,26 @@ func unlistedRegion(p *pass) {
 		}
 		if len(short) > 0 && !hasRoom {
 			use := p.blame(line, 0)
-			p.warn(use.At, "%s, and %s is too low in %s; the job is placed in %s only because nothing is known of it there",
+			p.Warn(use.At, "%s, and %s is too low in %s; the job is placed in %s only because nothing is known of it there",
 				demand(line), line.Metric, prose.Some(short, 3), line.Region).
-				remedy("add the quota of %s to the account file", line.Region)
+				WithRemedy("add the quota of %s to the account file", line.Region)
 		}
 	}
 }
 
-func spotGuess(p *pass) {
+func spotGuess(p *Pass) {
 	for _, line := range p.graded(quota.Fits, quota.Narrow, quota.Waits, quota.MayWait) {
 		for _, use := range line.Uses {
 			if use.Guess != "" {
 				p.job = use.Offer.Request.Job.Name
-				p.report(Note, use.Offer.Request.Mode.At, "%s, so this counts on %s; that is a guess, and wrong if the project has ever asked for preemptible quota", use.Guess, line.Metric)
+				p.Report(Note, use.Offer.Request.Mode.At, "%s, so this counts on %s; that is a guess, and wrong if the project has ever asked for preemptible quota", use.Guess, line.Metric)
 			}
 		}
 	}
 }
 
 // blame returns the use that takes a line past its room, and makes its job the one reported on.
-func (p *pass) blame(line quota.Line, room float64) quota.Use {
+func (p *Pass) blame(line quota.Line, room float64) quota.Use {
 	var total float64
 	use := line.Uses[0]
 	for _, use = range line.Uses {

@@ -2,16 +2,17 @@ package check
 
 import (
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 var (
-	keyName          = pattern(`^projects/[^/]+/locations/([^/]+)/keyRings/[^/]+/cryptoKeys/[^/]+`)
-	regionalTemplate = pattern(`(?:^|/)regions/([^/]+)/instanceTemplates/`)
+	keyName          = lazyregexp.New(`^projects/[^/]+/locations/([^/]+)/keyRings/[^/]+/cryptoKeys/[^/]+`)
+	regionalTemplate = lazyregexp.New(`(?:^|/)regions/([^/]+)/instanceTemplates/`)
 )
 
 // references checks the other resources that a job names, which must be in its own region.
-func (p *pass) references(j *job.Job) {
+func (p *Pass) references(j *job.Job) {
 	for _, key := range p.in(j, job.VertexFormat, "encryptionSpec.kmsKeyName") {
 		if match := keyName().FindStringSubmatch(key.Text); match != nil {
 			p.sameRegion(key, "the key", match[1])
@@ -26,9 +27,9 @@ func (p *pass) references(j *job.Job) {
 	}
 }
 
-func (p *pass) sameRegion(at *source.Node, what, location string) {
+func (p *Pass) sameRegion(at *source.Node, what, location string) {
 	its, _ := p.Catalog.Locate(location)
-	if own, _ := p.Catalog.Locate(p.group.Endpoint.V); its != nil && own != nil {
+	if own, _ := p.Catalog.Locate(p.Group.Endpoint.V); its != nil && own != nil {
 		p.conflict(its != own, at, what+" is in "+its.Name+" and the job in "+own.Name, "use one region for both")
 	}
 }

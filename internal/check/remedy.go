@@ -93,12 +93,12 @@ func (a *alternative) suggestMachine(f *Finding) {
 	a.fixHardware(f, a.Model)
 	switch o := a.replacement(); {
 	case o == nil:
-		f.remedy("choose a type from `gonogo machines`")
+		f.WithRemedy("choose a type from `gonogo machines`")
 	case len(f.Fixes) > 0 && a.Model != nil && !a.Model.TPU && a.Type != nil && o.Machine.VCPUs < a.Type.VCPUs && !a.CPUs.V.Exact:
 		// A fix never gives fewer vCPUs, so it will differ from the remedy.
-		f.remedy("use %s; keeping all %d vCPUs takes more GPUs", sized(o), a.Type.VCPUs)
+		f.WithRemedy("use %s; keeping all %d vCPUs takes more GPUs", sized(o), a.Type.VCPUs)
 	default:
-		f.remedy("use %s", sized(o))
+		f.WithRemedy("use %s", sized(o))
 	}
 }
 

@@ -53,9 +53,9 @@ var requirements = []requirement{
 	{job.KubernetesFormat, podContainer + ".volumeMounts", "mountPath", false},
 }
 
-func missingFields(p *pass, j *job.Job) {
-	if p.group.Partial {
-		p.skip("spec", "required fields, as the file may be a patch; check the output of `kubectl kustomize`")
+func missingFields(p *Pass, j *job.Job) {
+	if p.Group.Partial {
+		p.NotChecked("spec", "required fields, as the file may be a patch; check the output of `kubectl kustomize`")
 		return
 	}
 	for _, need := range requirements {
@@ -68,17 +68,17 @@ func missingFields(p *pass, j *job.Job) {
 			switch {
 			case n.Kind != source.Map || need.path == vertexPool && len(n.Fields) == 0 || p.hasFaultyKey(n):
 			case len(present) == 0:
-				p.fail(n.At, "%s is missing or empty here, so %s refuses the job", prose.Or(keys), p.taker(j)).remedy("add %s", prose.Or(keys))
+				p.Fail(n.At, "%s is missing or empty here, so %s refuses the job", prose.Or(keys), p.taker(j)).WithRemedy("add %s", prose.Or(keys))
 			case len(present) > 1 && need.only:
-				p.fail(n.Field(present[1]).Key.At, "%s takes only one of %s here", p.taker(j), prose.And(present)).remedy("keep one, or give each an entry of its own")
+				p.Fail(n.Field(present[1]).Key.At, "%s takes only one of %s here", p.taker(j), prose.And(present)).WithRemedy("keep one, or give each an entry of its own")
 			}
 		}
 	}
 }
 
 // hasFaultyKey reports whether a map has a mistyped key, which is then the one cause of what it lacks.
-func (p *pass) hasFaultyKey(n *source.Node) bool {
-	return slices.ContainsFunc(p.group.Remarks, func(r job.Remark) bool {
+func (p *Pass) hasFaultyKey(n *source.Node) bool {
+	return slices.ContainsFunc(p.Group.Remarks, func(r job.Remark) bool {
 		return r.Kind == job.UnknownKey && r.Certain && slices.ContainsFunc(n.Fields, func(f source.Field) bool { return f.Key.At == r.At })
 	})
 }

@@ -13,7 +13,7 @@ func retiredRules() []Rule {
 	return []Rule{{
 		ID: "retired/service", Summary: "the service has closed",
 		Detail: "AI Platform Training has closed, though its client libraries still ship. --as-of checks a request as of an earlier day.",
-		job:    retiredService,
+		Job:    retiredService,
 	}, {
 		ID: string(job.RetiredProvider), Summary: "the dsub provider's service has closed",
 		Detail: "google, google-v2 and google-cls-v2 needed the Pipelines or Life Sciences API. google-batch takes the same flags.",
@@ -28,25 +28,25 @@ func retiredRules() []Rule {
 	}}
 }
 
-func retiredService(p *pass, j *job.Job) {
+func retiredService(p *Pass, j *job.Job) {
 	closure := p.Catalog.Closure(j.Service)
 	if closure.End.IsZero() {
 		return
 	}
-	f := p.report(Note, j.At, "%s closes after %s", j.Service.Title(), closure.End)
+	f := p.Report(Note, j.At, "%s closes after %s", j.Service.Title(), closure.End)
 	if closure.End.Passed(p.Day) {
 		f.Severity, f.Message = Error, j.Service.Title()+" closed after "+closure.End.String()+", so every request to it is refused"
 	}
-	f.remedy("move the job to %s; `gonogo convert` rewrites it as a job file that runs there", closure.Successor)
+	f.WithRemedy("move the job to %s; `gonogo convert` rewrites it as a job file that runs there", closure.Successor)
 }
 
 func retiredAccelerator(a *alternative) {
 	if a.Model == nil || !a.Model.End.Passed(a.Day.AddDate(0, noticeMonths, 0)) {
 		return
 	}
-	f := a.report(Note, a.Accelerator.At, "support for %s%s ends on %s", a.Model, from(a.Accelerator), a.Model.End)
+	f := a.Report(Note, a.Accelerator.At, "support for %s%s ends on %s", a.Model, from(a.Accelerator), a.Model.End)
 	if !a.Model.End.Passed(a.Day) {
-		f.remedy("plan a move to %s", a.spelling(a.Catalog.Accelerator(a.Model.Successors[0])))
+		f.WithRemedy("plan a move to %s", a.spelling(a.Catalog.Accelerator(a.Model.Successors[0])))
 		return
 	}
 	f.Severity = Error
@@ -64,7 +64,7 @@ func retiredAccelerator(a *alternative) {
 		successors = append(successors, text)
 		a.fixHardware(f, model)
 	}
-	f.remedy("use %s", prose.Or(successors))
+	f.WithRemedy("use %s", prose.Or(successors))
 }
 
 func retiredMachine(a *alternative) {
@@ -73,14 +73,14 @@ func retiredMachine(a *alternative) {
 	}
 	switch a.Type.Status {
 	case catalog.Obsolete:
-		a.suggestMachine(a.fail(a.Machine.At, "%s is obsolete, so it cannot be created", a.Type.Name))
+		a.suggestMachine(a.Fail(a.Machine.At, "%s is obsolete, so it cannot be created", a.Type.Name))
 	case catalog.Deprecated:
-		f := a.warn(a.Machine.At, "%s is deprecated, and may be withdrawn", a.Type.Name)
+		f := a.Warn(a.Machine.At, "%s is deprecated, and may be withdrawn", a.Type.Name)
 		if a.Type.Successor == "" {
 			a.suggestMachine(f)
 		} else {
-			f.remedy("use its new name, %s", a.Type.Successor)
-			f.change(a.Machine, a.Type.Successor)
+			f.WithRemedy("use its new name, %s", a.Type.Successor)
+			f.Change(a.Machine, a.Type.Successor)
 		}
 	default:
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // waysToRoom gives its remedies to a line that is over its limit.
-func (p *pass) waysToRoom(f *Finding, line quota.Line, use quota.Use) {
+func (p *Pass) waysToRoom(f *Finding, line quota.Line, use quota.Use) {
 	var ways []string
 	lead := ""
 	if places := p.placesWithRoom(line); len(places) > 0 {
@@ -38,7 +38,7 @@ func (p *pass) waysToRoom(f *Finding, line quota.Line, use quota.Use) {
 }
 
 // placesWithRoom returns, nearest first, the places where the whole group fits and the short quota is known to have room.
-func (p *pass) placesWithRoom(short quota.Line) []offer.Place {
+func (p *Pass) placesWithRoom(short quota.Line) []offer.Place {
 	if short.Region == "" {
 		return nil
 	}
@@ -49,7 +49,7 @@ func (p *pass) placesWithRoom(short quota.Line) []offer.Place {
 	if len(places) == 0 {
 		return nil
 	}
-	together := *p.group
+	together := *p.Group
 	together.Spread = false
 	var roomy []offer.Place
 	for _, best := range plan.New(&together, p.placement.pools, p.Account, places).Best() {
@@ -62,7 +62,7 @@ func (p *pass) placesWithRoom(short quota.Line) []offer.Place {
 }
 
 // onOtherCPUs prices a machine of the same size without accelerators, in place of those that are short, or of a family that is.
-func (p *pass) onOtherCPUs(use quota.Use) []string {
+func (p *Pass) onOtherCPUs(use quota.Use) []string {
 	o := use.Offer
 	if !use.IsMain() {
 		return nil
@@ -79,7 +79,7 @@ func (p *pass) onOtherCPUs(use quota.Use) []string {
 	hasRoom := func(l quota.Line) bool {
 		return l.Uses[0].IsMain() && l.Grade == quota.Fits && !l.Metric.Global && l.Metric != use.Metric
 	}
-	planner := plan.New(p.group, []plan.Pool{{request}}, p.Account, nil)
+	planner := plan.New(p.Group, []plan.Pool{{request}}, p.Account, nil)
 	for _, placement := range planner.Rank() {
 		cpu := placement.Choices[0]
 		price := fmt.Sprintf("%s an hour for %s in %s", prose.Dollars(cpu.Price.Hourly), sized(cpu.Offer), cpu.Region.Name)

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,23 +10,85 @@ import (
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
-// Rule is one kind of fault. It has at most one of the functions; a reader's remarks are reported under its id too.
+// Rule is one kind of fault. A reader's remarks are reported under its id too.
+//
+// Where a fault can occur in several formats or engines, the core declares the rule, and each adapter adds its own test
+// of it as a Rule with that ID and no Summary.
 type Rule struct {
 	ID      string `json:"id"` // AREA/name
 	Summary string `json:"summary"`
 	Detail  string `json:"detail"`
 
+	// Group runs once, and then Job for each job. Either may be nil.
+	Group func(*Pass)           `json:"-"`
+	Job   func(*Pass, *job.Job) `json:"-"`
+
+	applies     func(*job.Group, *job.Job) bool
 	alternative func(*alternative) // for each way of getting a pool's new machines
 	elsewhere   func(*alternative) // for each that names another cloud
-	job         func(*pass, *job.Job)
-	group       func(*pass)
+}
+
+// Rules are in the order in which they run. Those of one id are next to each other.
+type Rules []Rule
+
+// With puts each rule after those of its id, or else at the end.
+func (all Rules) With(rules ...Rule) Rules {
+	for _, rule := range rules {
+		end := len(all)
+		for end > 0 && all[end-1].ID != rule.ID {
+			end--
+		}
+		all = slices.Insert(all, cmp.Or(end, len(all)), rule)
+	}
+	return all
+}
+
+// Declared returns each rule once, with its description.
+func (all Rules) Declared() Rules {
+	return slices.DeleteFunc(slices.Clone(all), func(r Rule) bool { return r.Summary == "" })
+}
+
+// ForFormat limits rules to the groups of one format.
+func ForFormat(name job.Format, rules []Rule) []Rule {
+	return only(rules, func(g *job.Group, _ *job.Job) bool { return g.Format == name })
+}
+
+// ForEngine limits rules to the jobs for one engine, and to the groups that have one.
+func ForEngine(name job.Engine, rules []Rule) []Rule {
+	return only(rules, func(_ *job.Group, j *job.Job) bool { return j.Engine == name })
+}
+
+func only(rules []Rule, applies func(*job.Group, *job.Job) bool) []Rule {
+	limited := slices.Clone(rules)
+	for i := range limited {
+		limited[i].applies = applies
+	}
+	return limited
+}
+
+// apply runs the rule on a group, and on each of its jobs that it is for.
+func (r Rule) apply(p *Pass) {
+	isFor := func(j *job.Job) bool { return r.applies == nil || r.applies(p.Group, j) }
+	p.rule, p.job = r.ID, ""
+	if len(p.Group.Jobs) == 1 {
+		p.job = p.Group.Jobs[0].Name
+	}
+	if r.Group != nil && slices.ContainsFunc(p.Group.Jobs, isFor) {
+		r.Group(p)
+	}
+	for _, j := range p.Group.Jobs {
+		if r.Job != nil && isFor(j) {
+			p.job = j.Name
+			r.Job(p, j)
+		}
+	}
 }
 
 // Unreadable is the rule under which a file that cannot be read is reported.
 const Unreadable = "spec/unreadable"
 
-// Rules returns every rule, in the order in which they run.
-func Rules() []Rule {
+// CoreRules returns the rules that hold for every format, engine and cloud.
+func CoreRules() Rules {
 	return slices.Concat(specRules(), shapeRules(), acceleratorRules(), diskRules(), retiredRules(), fitRules(), locationRules(), quotaRules(), accessRules(), limitRules(), imageRules(), reachRules(),
 		projectRules(), liveRules(), clusterRules(), variableRules(), outputRules())
 }
@@ -36,10 +99,10 @@ func Matches(pattern, rule string) bool {
 }
 
 // Select returns the rules that a pattern matches, or an error with a suggestion.
-func Select(pattern string) ([]Rule, error) {
-	var found []Rule
+func (all Rules) Select(pattern string) (Rules, error) {
+	var found Rules
 	var names []string
-	for _, rule := range Rules() {
+	for _, rule := range all.Declared() {
 		if Matches(pattern, rule.ID) {
 			found = append(found, rule)
 		}

@@ -8,12 +8,12 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-func shellSyntax(p *pass, j *job.Job) {
-	if p.group.Via == job.ViaDsub {
+func shellSyntax(p *Pass, j *job.Job) {
+	if p.Group.Via == job.ViaDsub {
 		return // its script may be in any language
 	}
 	var scripts []*source.Node
-	switch p.group.Format {
+	switch p.Group.Format {
 	case job.GonogoFormat:
 		scripts = j.Native.Find("run")
 	case job.SkyPilotFormat:
@@ -35,13 +35,13 @@ func shellSyntax(p *pass, j *job.Job) {
 		switch {
 		case !fault.Certain:
 			severity, consequence = Warning, "the task probably fails there"
-		case fault.AfterAll && p.group.Format == job.SkyPilotFormat && script == j.Native.Get("run") && len(p.group.Jobs) == 1:
+		case fault.AfterAll && p.Group.Format == job.SkyPilotFormat && script == j.Native.Get("run") && len(p.Group.Jobs) == 1:
 			// Nothing waits for its status to keep what it wrote.
 			severity, consequence = Warning, "the task does its work and is then shown as failed"
 		}
 		at := lineOf(script, fault.Line)
-		p.report(severity, at, "line %d of the script is not valid shell (%s), so %s", fault.Line, fault.Message, consequence).
-			remedy("mend it until `bash -n` takes the script")
+		p.Report(severity, at, "line %d of the script is not valid shell (%s), so %s", fault.Line, fault.Message, consequence).
+			WithRemedy("mend it until `bash -n` takes the script")
 	}
 }
 

@@ -45,13 +45,13 @@ func shapeRules() []Rule {
 
 func unknownMachine(a *alternative) {
 	if errors.Is(a.TypeErr, catalog.ErrMaybeNewer) {
-		a.warn(a.Machine.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", a.Machine.V, a.Catalog.Dates().Machines).
+		a.Warn(a.Machine.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", a.Machine.V, a.Catalog.Dates().Machines).
 			Remedy = machineHint(a)
 	} else if errors.Is(a.TypeErr, catalog.ErrNoSuchMachine) {
-		f := a.fail(a.Machine.At, "Google Cloud has no machine type %q, so the request is refused", a.Machine.V)
+		f := a.Fail(a.Machine.At, "Google Cloud has no machine type %q, so the request is refused", a.Machine.V)
 		f.Remedy = machineHint(a)
 		for _, name := range intendedMachines(a) {
-			f.change(a.Machine, name)
+			f.Change(a.Machine, name)
 		}
 	}
 }
@@ -125,23 +125,23 @@ func customMachine(a *alternative) {
 	var fault *catalog.CustomError
 	switch {
 	case errors.As(a.TypeErr, &fault):
-		f := a.fail(a.Machine.At, "%s cannot be built: %s", a.Machine.V, fault.Reason)
-		f.remedy("choose a type from `gonogo machines --family %s`", fault.Family)
+		f := a.Fail(a.Machine.At, "%s cannot be built: %s", a.Machine.V, fault.Reason)
+		f.WithRemedy("choose a type from `gonogo machines --family %s`", fault.Family)
 		for m := range a.Catalog.CustomMachines(fault.VCPUs, func(float64) float64 { return fault.MemoryGiB }) {
 			if m.Family == fault.Family && m.CoreShare == 0 && fault.VCPUs > 0 {
-				f.remedy("use %s, the smallest that is no smaller", m.Name)
-				f.change(a.Machine, m.Name)
+				f.WithRemedy("use %s, the smallest that is no smaller", m.Name)
+				f.Change(a.Machine, m.Name)
 				break
 			}
 		}
 	case a.Type == nil && a.Group.Format == job.SkyPilotFormat && a.Job.Service == catalog.Compute && len(a.builds) > 0 &&
 		!slices.ContainsFunc(a.builds, func(b offer.Build) bool { return !b.Machine.Custom }):
-		a.warn(a.CPUs.At.Or(a.Memory.At), "only a custom type has %s, and `sky launch` refuses those", a.Size()).remedy("add + to allow a larger machine")
+		a.Warn(a.CPUs.At.Or(a.Memory.At), "only a custom type has %s, and `sky launch` refuses those", a.Size()).WithRemedy("add + to allow a larger machine")
 	case a.Type == nil || !a.Type.Custom:
 	case a.Type.Status == catalog.Unlisted:
-		a.suggestMachine(a.warn(a.Machine.At, "Google's pages disagree on whether a custom %s may have %d vCPUs", strings.ToUpper(a.Type.Family), a.Type.VCPUs))
+		a.suggestMachine(a.Warn(a.Machine.At, "Google's pages disagree on whether a custom %s may have %d vCPUs", strings.ToUpper(a.Type.Family), a.Type.VCPUs))
 	case a.Group.Format == job.SkyPilotFormat && a.Job.Service == catalog.Compute:
-		a.suggestMachine(a.warn(a.Machine.At, "Compute Engine can build %s, but `sky launch` refuses custom types", a.Type.Name))
+		a.suggestMachine(a.Warn(a.Machine.At, "Compute Engine can build %s, but `sky launch` refuses custom types", a.Type.Name))
 	}
 }
 
@@ -151,12 +151,12 @@ func serviceMachine(a *alternative) {
 	case a.Type == catalog.CloudTPU && a.Model != nil && !a.Model.TPU: // shape/gpu-host's to report
 	case !a.refused(a.Service, offer.NotAccepted):
 	case a.Type == nil:
-		a.fail(a.Accelerator.At, "%s has no machine type with %s, so the request is refused", service, a.accelerators()).
-			remedy("choose another accelerator, or another engine")
+		a.Fail(a.Accelerator.At, "%s has no machine type with %s, so the request is refused", service, a.accelerators()).
+			WithRemedy("choose another accelerator, or another engine")
 	case !a.Catalog.Accepts(a.Job.Service, a.Type):
-		a.suggestMachine(a.fail(a.Machine.At, "%s does not accept %s%s, though Compute Engine has it", service, a.Type.Name, from(a.Machine)))
+		a.suggestMachine(a.Fail(a.Machine.At, "%s does not accept %s%s, though Compute Engine has it", service, a.Type.Name, from(a.Machine)))
 	case a.why == offer.NotAccepted:
-		a.suggestMachine(a.fail(a.Count.At.Or(a.Accelerator.At), "%s does not put %s on %s, so the request is refused", service, a.accelerators(), a.Type.Name))
+		a.suggestMachine(a.Fail(a.Count.At.Or(a.Accelerator.At), "%s does not put %s on %s, so the request is refused", service, a.accelerators(), a.Type.Name))
 	}
 }
 
@@ -164,9 +164,9 @@ func architecture(a *alternative) {
 	switch {
 	case !a.refused(a.Architecture, offer.WrongArch):
 	case a.Type != nil:
-		a.suggestMachine(a.fail(a.Arch.At, "%s is %s, so %s code cannot run on it", a.Type.Name, a.Type.Arch, a.Arch.V))
+		a.suggestMachine(a.Fail(a.Arch.At, "%s is %s, so %s code cannot run on it", a.Type.Name, a.Type.Arch, a.Arch.V))
 	default:
-		a.fail(a.Arch.At, "%s has no %s machine for this request", a.Job.Service.Title(), a.Arch.V).remedy("build for %s, and remove arch", a.nearest[0].Machine.Arch)
+		a.Fail(a.Arch.At, "%s has no %s machine for this request", a.Job.Service.Title(), a.Arch.V).WithRemedy("build for %s, and remove arch", a.nearest[0].Machine.Arch)
 	}
 }
 
@@ -189,11 +189,11 @@ func noMachine(a *alternative) {
 	if a.Memory.V.N > most.MemoryGiB || at.IsZero() {
 		at = a.Memory.At
 	}
-	f := a.fail(at, "no %s on %s has %s%s, so the job would never start", machines, a.Job.Service.Title(), a.Size(), eachTask(a.Job))
-	f.remedy("ask for at most %s and %s GiB", prose.Count(most.VCPUs, "vCPU"), prose.Number(most.MemoryGiB))
+	f := a.Fail(at, "no %s on %s has %s%s, so the job would never start", machines, a.Job.Service.Title(), a.Size(), eachTask(a.Job))
+	f.WithRemedy("ask for at most %s and %s GiB", prose.Count(most.VCPUs, "vCPU"), prose.Number(most.MemoryGiB))
 	relaxed := a.cheapest(func(res *job.Resources) { res.CPUs.V.Exact, res.Memory.V.Exact = false, false })
 	if relaxed != nil {
-		f.remedy("add + to allow a larger machine, such as %s", sized(relaxed))
+		f.WithRemedy("add + to allow a larger machine, such as %s", sized(relaxed))
 	} else if o := a.withMoreAccelerators(); o != nil {
 		f.Remedy += ", or for " + prose.Number(o.Count) + " " + o.Accelerator.String() + " on " + sized(o)
 	}
@@ -239,6 +239,6 @@ func provisioning(a *alternative) {
 	if !certain {
 		outcome = "so the job is unlikely to get one"
 	}
-	a.report(errorIf(certain), a.Mode.At, "%s does not sell %s as %s%s, %s", a.Job.Service.Title(), b.Shape, mode, from(a.Mode), outcome).
-		remedy("buy it as %s", prose.Or(modes))
+	a.Report(ErrorIf(certain), a.Mode.At, "%s does not sell %s as %s%s, %s", a.Job.Service.Title(), b.Shape, mode, from(a.Mode), outcome).
+		WithRemedy("buy it as %s", prose.Or(modes))
 }

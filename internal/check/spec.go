@@ -24,11 +24,11 @@ func specRules() []Rule {
 	}, {
 		ID: string(job.MissingField), Summary: "a required field is missing, or has a rival",
 		Detail: "It is a warning where the launch command could supply the field.",
-		job:    missingFields,
+		Job:    missingFields,
 	}, {
 		ID: string(job.Contradiction), Summary: "two fields exclude each other",
 		Detail: "For example SkyPilot's infra beside cloud, or any_of beside ordered.",
-		job:    contradictions,
+		Job:    contradictions,
 	}, {
 		ID: string(job.Placeholder), Summary: "a value is left for something else to fill in",
 		Detail: "${VAR}, <ZONE> and {{ x }} leave their field unchecked.",
@@ -45,15 +45,15 @@ func specRules() []Rule {
 		ID: "spec/shell-syntax", Summary: "a task's script is not valid shell",
 		Detail: "An unclosed quote, bracket or if is an error. Anything else that does not parse is a warning, as a shell may take it. " +
 			"So is a stray character after the last command of a lone SkyPilot task, which has done its work by then.",
-		job: shellSyntax,
+		Job: shellSyntax,
 	}, {
 		ID: noCommandRule, Summary: "the job has nothing to run",
 		Detail: "A job needs run, or an image whose entry point does the work.",
-		job:    noCommand,
+		Job:    noCommand,
 	}, {
 		ID: "spec/not-honoured", Summary: "the engine cannot honour a field",
 		Detail: "It is an error where the job would then do something else than it says, a warning where a safeguard is lost, and a note where the field has no meaning.",
-		job:    notHonoured,
+		Job:    notHonoured,
 	}, {
 		ID: string(job.MissingInput), Summary: "a file or folder that the job names does not exist",
 		Detail: "Local inputs, task tables and working folders are looked for. An input that an earlier job writes need not exist yet. " +
@@ -61,9 +61,9 @@ func specRules() []Rule {
 	}}
 }
 
-func noCommand(p *pass, j *job.Job) {
+func noCommand(p *Pass, j *job.Job) {
 	hasEntryPoint := j.Image.Given() && (j.Engine != job.Local && j.Engine != job.Slurm || !p.NoContainer)
-	if p.group.Format == job.GonogoFormat && strings.TrimSpace(j.Script.V) == "" && !hasEntryPoint && !j.Template.Given() {
-		p.fail(j.At, "%s has no command, so there is nothing to run", j.Name).remedy(`add "run:" with the command`)
+	if p.Group.Format == job.GonogoFormat && strings.TrimSpace(j.Script.V) == "" && !hasEntryPoint && !j.Template.Given() {
+		p.Fail(j.At, "%s has no command, so there is nothing to run", j.Name).WithRemedy(`add "run:" with the command`)
 	}
 }

@@ -8,19 +8,19 @@ import (
 )
 
 // staleOutputs reports each job's first folder output whose old files would outlast the script's rm.
-func staleOutputs(p *pass) {
+func staleOutputs(p *Pass) {
 	w := p.writers()
-	for _, j := range p.group.Jobs {
+	for _, j := range p.Group.Jobs {
 		p.job = j.Name
 		if stale, found := p.firstStale(w, j); found {
 			const consequence = "those of an earlier run stay beside the new ones"
-			p.warn(stale.at(), "the script removes files from %s/, but works in an empty draft; %s", stale.path, consequence).
-				remedy("remove them before the run, or write each run to a folder of its own")
+			p.Warn(stale.at(), "the script removes files from %s/, but works in an empty draft; %s", stale.path, consequence).
+				WithRemedy("remove them before the run, or write each run to a folder of its own")
 		}
 	}
 }
 
-func (p *pass) firstStale(w *writers, j *job.Job) (writer, bool) {
+func (p *Pass) firstStale(w *writers, j *job.Job) (writer, bool) {
 	if !slices.ContainsFunc(w.outputs, func(o *output) bool { return o.job == j }) {
 		return writer{}, false
 	}
@@ -40,7 +40,7 @@ func (p *pass) firstStale(w *writers, j *job.Job) (writer, bool) {
 }
 
 // leavesStale takes a removal's pattern. Any but the whole folder may be the task's own temporary files.
-func (p *pass) leavesStale(w *writers, folder writer, pattern string) bool {
+func (p *Pass) leavesStale(w *writers, folder writer, pattern string) bool {
 	if pattern == "." {
 		pattern = "*"
 	}
@@ -49,7 +49,7 @@ func (p *pass) leavesStale(w *writers, folder writer, pattern string) bool {
 	case !job.IsURL(folder.path):
 		return !p.startsWithCopy(folder.job) && w.paths.HasMatch(folder.location, pattern)
 	case !isWhole:
-		p.skip("input", "whether buckets hold old files that the script means to remove, which would stay")
+		p.NotChecked("input", "whether buckets hold old files that the script means to remove, which would stay")
 	}
 	return isWhole
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // studyContradictions follows the API's description of a tuning job's search space.
-func (p *pass) studyContradictions(study *source.Node) {
+func (p *Pass) studyContradictions(study *source.Node) {
 	p.distinctIDs(study.Find("metrics.metricId"), "metric")
 	p.distinctIDs(study.Find("parameters.parameterId"), "parameter")
 	for _, parameter := range study.Find("parameters") {
@@ -17,7 +17,7 @@ func (p *pass) studyContradictions(study *source.Node) {
 	}
 }
 
-func (p *pass) distinctIDs(ids []*source.Node, what string) {
+func (p *Pass) distinctIDs(ids []*source.Node, what string) {
 	seen := map[string]bool{}
 	for _, id := range ids {
 		p.conflict(strings.ContainsFunc(id.Text, unicode.IsSpace), id, "a "+what+"'s id may hold no spaces", "rename it, here and in the trainer")
@@ -26,7 +26,7 @@ func (p *pass) distinctIDs(ids []*source.Node, what string) {
 	}
 }
 
-func (p *pass) searchSpace(parameter *source.Node) {
+func (p *Pass) searchSpace(parameter *source.Node) {
 	logarithmic := strings.HasSuffix(parameter.Get("scaleType").String(), "LOG_SCALE")
 	for _, bounds := range slices.Concat(parameter.Find("doubleValueSpec"), parameter.Find("integerValueSpec")) {
 		low, hasLow := number(bounds.Get("minValue"))
@@ -38,7 +38,7 @@ func (p *pass) searchSpace(parameter *source.Node) {
 	for i := 1; i < len(values); i++ {
 		previous, hasPrevious := number(values[i-1])
 		if value, ok := number(values[i]); ok && hasPrevious && value <= previous {
-			p.warn(values[i].At, "Vertex AI wants these values in increasing order, and may refuse the job").remedy("sort them, with none twice")
+			p.Warn(values[i].At, "Vertex AI wants these values in increasing order, and may refuse the job").WithRemedy("sort them, with none twice")
 			break
 		}
 	}

@@ -7,13 +7,14 @@ import (
 	"unicode"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
 // missingHeader never goes by unread columns alone, as a program may take from its environment what its script does not name.
 // Where the first row could be either, a check warns and a launch is refused: to guess would lose a task.
-func missingHeader(p *pass, j *job.Job) {
+func missingHeader(p *Pass, j *job.Job) {
 	t, names := j.Table, j.Table.Variables()
 	if t == nil || t.Flagged {
 		return
@@ -35,20 +36,20 @@ func missingHeader(p *pass, j *job.Job) {
 	remedy := "put a header above it; if it is the header, write its first cell as --env " + names[0]
 	switch {
 	case startsSeries(t):
-		p.fail(t.Header, "the table has no header, so its first row (%s) would name the variables and not run", row).remedy("%s", remedy)
+		p.Fail(t.Header, "the table has no header, so its first row (%s) would name the variables and not run", row).WithRemedy("%s", remedy)
 	case isTypo, !wantsOthers && mentions(text, names):
 	case len(empty) > 0 && headerResemblesRows(t, startsWithLetter):
 		if isHeading(t) {
-			p.warn(t.Header, "the script reads $%s, which nothing sets, and none of this header's columns (%s)", empty[0], row).
-				remedy("give the column the script's name for it, or add a header if this row is a task")
+			p.Warn(t.Header, "the script reads $%s, which nothing sets, and none of this header's columns (%s)", empty[0], row).
+				WithRemedy("give the column the script's name for it, or add a header if this row is a task")
 			return
 		}
-		p.report(errorIf(isAlike && !j.Image.Given() || p.Launching), t.Header,
+		p.Report(ErrorIf(isAlike && !j.Image.Given() || p.Launching), t.Header,
 			"the table seems to have no header: the script reads $%s, and this row (%s) would name the variables and not run", empty[0], row).
-			remedy("%s", remedy)
+			WithRemedy("%s", remedy)
 	case isAlike:
-		p.report(errorIf(p.Launching), t.Header,
-			"this row (%s) could be the header or a task, and a run does not start until that is clear", row).remedy("%s", remedy)
+		p.Report(ErrorIf(p.Launching), t.Header,
+			"this row (%s) could be the header or a task, and a run does not start until that is clear", row).WithRemedy("%s", remedy)
 	}
 }
 
@@ -119,7 +120,7 @@ func headerResemblesRows[Shape comparable](t *job.Table, shape func(string) Shap
 	return true
 }
 
-var accession = pattern(`^[A-Za-z]+_?\d{3,}$`)
+var accession = lazyregexp.New(`^[A-Za-z]+_?\d{3,}$`)
 
 func isAccession(text string) bool { return accession().MatchString(text) }
 
@@ -127,7 +128,7 @@ func startsWithLetter(text string) bool { return strings.IndexFunc(text, unicode
 
 func hasDigit(text string) bool { return strings.ContainsFunc(text, unicode.IsDigit) }
 
-var digits = pattern(`\d+`)
+var digits = lazyregexp.New(`\d+`)
 
 // withoutDigits makes s1 and s20 one shape.
 func withoutDigits(text string) string { return digits().ReplaceAllString(text, "0") }

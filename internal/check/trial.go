@@ -19,22 +19,22 @@ var refusals = [][2]string{
 }
 
 // trials leaves a group with an error alone, as the cluster would only say the same again.
-func (p *pass) trials() {
+func (p *Pass) trials() {
 	if p.Try == nil {
 		return
 	}
-	if slices.ContainsFunc(p.group.Jobs, func(j *job.Job) bool { return p.failed(j) }) {
-		p.skip("spec", "the cluster's own dry run, which is made once the errors are mended")
+	if slices.ContainsFunc(p.Group.Jobs, func(j *job.Job) bool { return p.Failed(j) }) {
+		p.NotChecked("spec", "the cluster's own dry run, which is made once the errors are mended")
 		return
 	}
-	if slices.ContainsFunc(p.group.Jobs, func(j *job.Job) bool { return !p.canBeTried(j) }) {
-		p.skip("spec", "the cluster's own dry run, as gonogo cannot make this request as it is written")
+	if slices.ContainsFunc(p.Group.Jobs, func(j *job.Job) bool { return !p.canBeTried(j) }) {
+		p.NotChecked("spec", "the cluster's own dry run, as gonogo cannot make this request as it is written")
 		return
 	}
 	answers := p.Try(func(j *job.Job) plan.Seat { return p.fittings(j)[0].Seat })
-	for _, j := range p.group.Jobs {
+	for _, j := range p.Group.Jobs {
 		if trial := answers[j]; trial.Err != nil {
-			p.skip("spec", "the cluster's own dry run: %v", trial.Err)
+			p.NotChecked("spec", "the cluster's own dry run: %v", trial.Err)
 		} else if trial.Refusal != "" {
 			p.refused(j, trial.Refusal)
 		}
@@ -42,8 +42,8 @@ func (p *pass) trials() {
 }
 
 // canBeTried keeps the refusal of a request that nobody would send from passing for a verdict.
-func (p *pass) canBeTried(j *job.Job) bool {
-	g := p.group
+func (p *Pass) canBeTried(j *job.Job) bool {
+	g := p.Group
 	switch {
 	case g.Partial || slices.ContainsFunc(g.Remarks, func(r job.Remark) bool { return r.Kind == job.Placeholder }):
 		return false
@@ -55,10 +55,10 @@ func (p *pass) canBeTried(j *job.Job) bool {
 	return (g.Format == job.GonogoFormat || g.Format == job.SkyPilotFormat || g.Via == job.ViaDsub) && (j.Engine == job.Slurm || j.Image.Known())
 }
 
-func (p *pass) refused(j *job.Job, words string) {
+func (p *Pass) refused(j *job.Job, words string) {
 	// Someone who applies a manifest needs no right but that to its Job.
 	if j.Cluster.Pod != nil && !p.Launching && strings.Contains(words, "cannot create resource") && !strings.Contains(words, `"jobs"`) {
-		p.skip("spec", "a dry run of the pod: %s", words)
+		p.NotChecked("spec", "a dry run of the pod: %s", words)
 		return
 	}
 	p.job, p.rule = j.Name, string(job.BadValue)
@@ -71,7 +71,7 @@ func (p *pass) refused(j *job.Job, words string) {
 	isDown := p.rule == "fit/cluster" && p.fittings(j)[0].Down() || strings.Contains(words, "(down, drained") || strings.Contains(words, "nodes are busy")
 	if mayCome || isDown || account.IsOnlyUsedUp(words) {
 		if !slices.ContainsFunc(p.findings, said) {
-			p.warn(j.At, "the cluster would not take the job just now: %s", words).remedy("wait, or check again once that has changed")
+			p.Warn(j.At, "the cluster would not take the job just now: %s", words).WithRemedy("wait, or check again once that has changed")
 		}
 		return
 	}
@@ -80,5 +80,5 @@ func (p *pass) refused(j *job.Job, words string) {
 		remedy = "set run_as under kubernetes to a user id that is not root's, such as 1000, which also drops the pod's privileges"
 	}
 	p.findings = slices.DeleteFunc(p.findings, said)
-	p.fail(j.At, "the cluster refuses the job in a dry run: %s", words).remedy("%s", remedy)
+	p.Fail(j.At, "the cluster refuses the job in a dry run: %s", words).WithRemedy("%s", remedy)
 }

@@ -24,9 +24,9 @@ type Understood struct {
 	Cloud string `json:"cloud,omitempty"`
 }
 
-func (p *pass) understood() []Understood {
-	all := make([]Understood, len(p.group.Jobs))
-	for i, j := range p.group.Jobs {
+func (p *Pass) understood() []Understood {
+	all := make([]Understood, len(p.Group.Jobs))
+	for i, j := range p.Group.Jobs {
 		primary := j.Pools[0]
 		u := Understood{Name: j.Name, Engine: j.Engine, Tasks: j.TaskCount()}
 		for _, pool := range j.Pools {
@@ -34,7 +34,7 @@ func (p *pass) understood() []Understood {
 		}
 		if choice, ok := p.choiceFor(primary); ok {
 			u.read(choice.Request)
-			u.place(choice.Offer, p.group.Format)
+			u.place(choice.Offer, p.Group.Format)
 		} else if j.Engine.IsCluster() && j.Cluster.Pod == nil {
 			u.seat(p, p.fittings(j)[0])
 		} else if to := p.destination(j); to.Request != nil {
@@ -43,14 +43,14 @@ func (p *pass) understood() []Understood {
 			}
 			u.read(to.Request)
 		} else {
-			u.read(offer.Resolve(p.Catalog, p.Day, p.group, j, primary, primary.Options[0]))
+			u.read(offer.Resolve(p.Catalog, p.Day, p.Group, j, primary, primary.Options[0]))
 		}
 		all[i] = u
 	}
 	return all
 }
 
-func (p *pass) choiceFor(pool *job.Pool) (plan.Choice, bool) {
+func (p *Pass) choiceFor(pool *job.Pool) (plan.Choice, bool) {
 	if p.placement != nil {
 		choices := p.placement.chosen.Choices
 		if i := slices.IndexFunc(choices, func(c plan.Choice) bool { return c.Request.Pool == pool }); i >= 0 {
@@ -79,8 +79,8 @@ func (u *Understood) read(r *offer.Request) {
 }
 
 // seat has the alternative that was chosen, and its GPUs as a cluster counts them.
-func (u *Understood) seat(p *pass, f plan.Fitting) {
-	u.read(offer.Resolve(p.Catalog, p.Day, p.group, f.Job, f.Job.Pools[0], f.Option))
+func (u *Understood) seat(p *Pass, f plan.Fitting) {
+	u.read(offer.Resolve(p.Catalog, p.Day, p.Group, f.Job, f.Job.Pools[0], f.Option))
 	if f.Demand.GPUs > 0 {
 		u.Accelerator, u.Count = cmp.Or(u.Accelerator, job.AnyGPU), f.Option.Count.Or(f.Demand.GPUs)
 	}

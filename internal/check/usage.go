@@ -9,11 +9,12 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
 // usage reads a job's script, and those in its workdir that it calls. Each output has a stand-in for its path.
-func (p *pass) usage(j *job.Job) (shell.Usage, bool) {
+func (p *Pass) usage(j *job.Job) (shell.Usage, bool) {
 	task := shell.Task{Variables: map[string]string{}}
 	for _, v := range j.Outputs {
 		task.Variables[v.Name] = shell.StandIn(v.Name)
@@ -24,23 +25,23 @@ func (p *pass) usage(j *job.Job) (shell.Usage, bool) {
 		}
 	}
 	task.Folders, task.StopsOnError = slices.Collect(maps.Values(task.Variables)), true
-	if p.group.Format == job.GonogoFormat {
+	if p.Group.Format == job.GonogoFormat {
 		task.Dir, task.ReadFile = ".", func(path string) (string, bool) { return p.readInWorkdir(j, path) }
 	}
 	return shell.UsageOf(j.Script.V, task)
 }
 
 // readInWorkdir reads no other file, as the task may see its image's or another machine's there.
-func (p *pass) readInWorkdir(j *job.Job, path string) (string, bool) {
+func (p *Pass) readInWorkdir(j *job.Job, path string) (string, bool) {
 	if !filepath.IsLocal(path) {
 		return "", false
 	}
-	workdir := job.PathFrom(p.group.File, cmp.Or(j.Workdir.V, "."))
+	workdir := job.PathFrom(p.Group.File, cmp.Or(j.Workdir.V, "."))
 	return p.paths().ReadScript(filepath.Join(workdir, path))
 }
 
 // programText returns a job's command, and the source of the programs in its workdir that its script names.
-func (p *pass) programText(j *job.Job, script shell.Usage) string {
+func (p *Pass) programText(j *job.Job, script shell.Usage) string {
 	texts := append([]string{j.Script.V}, j.Args...)
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(script.Programs))) {
 		if text, ok := p.readInWorkdir(j, path); ok {
@@ -51,7 +52,7 @@ func (p *pass) programText(j *job.Job, script shell.Usage) string {
 }
 
 // lookup matches how Python, R, Perl, Ruby, Julia, JavaScript, awk and printenv ask for a variable by its name.
-var lookup = pattern(`(?:(?:environ|environ\.get|getenv|ENVIRON|ENV)[\[({]\s*["']|\$ENV\{|process\.env\.|printenv )(\w+)`)
+var lookup = lazyregexp.New(`(?:(?:environ|environ\.get|getenv|ENVIRON|ENV)[\[({]\s*["']|\$ENV\{|process\.env\.|printenv )(\w+)`)
 
 // lookedUp returns the variables that a program's text is seen to take from its environment.
 func lookedUp(text string) (names []string) {

@@ -21,16 +21,16 @@ func variableRules() []Rule {
 		ID: "input/table-header", Summary: "a task table has no header",
 		Detail: "Its first row would name the variables, and not run. Where that row could be either, check warns and run does not start. " +
 			"A header with --env is never taken for values.",
-		job: missingHeader,
+		Job: missingHeader,
 	}, {
 		ID: "input/variable-name", Summary: "the script spells a variable otherwise than the job does",
 		Detail: "It is an error where a column differs only in its case, and nothing else can give the script that variable. " +
 			"Where something might, and nothing is seen to read the column, check warns and run does not start.",
-		job: misspeltVariables,
+		Job: misspeltVariables,
 	}, {
 		ID: "input/shell-variable", Summary: "the shell replaces a variable's value with its own",
 		Detail: "bash sets PWD, RANDOM, IFS and some others as it starts.",
-		job:    overriddenVariables,
+		Job:    overriddenVariables,
 	}}
 }
 
@@ -54,12 +54,12 @@ func ownVariables(j *job.Job) []job.Variable {
 }
 
 // unset returns those of some variables that neither a script nor its job is seen to set.
-func (p *pass) unset(j *job.Job, script shell.Usage, names []string) []string {
+func (p *Pass) unset(j *job.Job, script shell.Usage, names []string) []string {
 	given := j.Table.Variables()
 	for _, v := range ownVariables(j) {
 		given = append(given, v.Name)
 	}
-	for _, n := range slices.Concat(p.group.Flags.Get("env").List(), p.group.Flags.Get("mount").List()) {
+	for _, n := range slices.Concat(p.Group.Flags.Get("env").List(), p.Group.Flags.Get("mount").List()) {
 		name, _, _ := strings.Cut(n.Text, "=")
 		given = append(given, name)
 	}
@@ -69,13 +69,13 @@ func (p *pass) unset(j *job.Job, script shell.Usage, names []string) []string {
 }
 
 // staysEmpty reports whether nothing but an image could still give a value to an unset variable that the script needs.
-func (p *pass) staysEmpty(j *job.Job, script shell.Usage, name string) bool {
+func (p *Pass) staysEmpty(j *job.Job, script shell.Usage, name string) bool {
 	// That is how a command's reader leaves a variable of the launch script whose value it cannot know.
-	mayBeFilledIn := p.group.Via != "" && !p.Launching && strings.Contains(j.Script.V, "${"+name+"}")
+	mayBeFilledIn := p.Group.Via != "" && !p.Launching && strings.Contains(j.Script.V, "${"+name+"}")
 	return script.Reads[name] && !mayBeFilledIn && !script.SetsOthers && (j.Image.Given() || !p.HasEnv(name))
 }
 
-func misspeltVariables(p *pass, j *job.Job) {
+func misspeltVariables(p *Pass, j *job.Job) {
 	script, _ := p.usage(j) // one that cannot be read shows no variables
 	var inPrograms, unread []string
 	if j.Table != nil {
@@ -97,14 +97,14 @@ func misspeltVariables(p *pass, j *job.Job) {
 		case column >= 0:
 			written := j.Table.Variables()[column]
 			isLost := slices.Contains(unread, written) && (p.staysEmpty(j, script, name) || p.Launching && !p.HasEnv(name))
-			p.report(errorIf(isLost), columnAt(j.Table, written), "the column is %s and the script reads $%s, which no task gets", written, name).
-				remedy(remedy)
+			p.Report(ErrorIf(isLost), columnAt(j.Table, written), "the column is %s and the script reads $%s, which no task gets", written, name).
+				WithRemedy(remedy)
 		case !inShell: // a program has its own defaults
 		case own >= 0:
 			v := ownVariables(j)[own]
-			p.warn(v.At, "the job sets %s and the script reads $%s, which it does not set", v.Name, name).remedy(remedy)
+			p.Warn(v.At, "the job sets %s and the script reads $%s, which it does not set", v.Name, name).WithRemedy(remedy)
 		case closest != "" && !startsSeries(j.Table):
-			p.warn(columnAt(j.Table, closest), "the script reads $%s, which no column sets, and never $%s", name, closest).remedy("spell both alike")
+			p.Warn(columnAt(j.Table, closest), "the script reads $%s, which no column sets, and never $%s", name, closest).WithRemedy("spell both alike")
 		}
 	}
 }
@@ -119,19 +119,19 @@ func columnAt(t *job.Table, name string) source.Span {
 	return t.File.Span(t.Header.Start+found[2], t.Header.Start+found[3])
 }
 
-func overriddenVariables(p *pass, j *job.Job) {
+func overriddenVariables(p *Pass, j *job.Job) {
 	if _, isShell := shell.UsageOf(j.Script.V, shell.Task{}); !isShell || j.Script.V == "" {
 		return
 	}
 	const message = "bash sets %s itself, so the script does not get this value"
 	for _, name := range j.Table.Variables() {
 		if slices.Contains(bashOverrides, name) {
-			p.fail(columnAt(j.Table, name), message, name).remedy("give the column another name")
+			p.Fail(columnAt(j.Table, name), message, name).WithRemedy("give the column another name")
 		}
 	}
 	for _, v := range ownVariables(j) {
 		if slices.Contains(bashOverrides, v.Name) {
-			p.warn(v.At, message, v.Name).remedy("choose another name, or set it in the script")
+			p.Warn(v.At, message, v.Name).WithRemedy("choose another name, or set it in the script")
 		}
 	}
 }

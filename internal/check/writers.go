@@ -64,11 +64,11 @@ type writers struct {
 	before  map[*job.Job]map[*job.Job]bool
 }
 
-func (p *pass) writers() *writers {
-	w := &writers{group: p.group, paths: p.paths(), before: map[*job.Job]map[*job.Job]bool{}}
-	for _, j := range p.group.Jobs {
+func (p *Pass) writers() *writers {
+	w := &writers{group: p.Group, paths: p.paths(), before: map[*job.Job]map[*job.Job]bool{}}
+	for _, j := range p.Group.Jobs {
 		if outputs := p.outputsOf(j); len(outputs) > 0 {
-			w.outputs, w.before[j] = append(w.outputs, outputs...), p.group.Before(j)
+			w.outputs, w.before[j] = append(w.outputs, outputs...), p.Group.Before(j)
 		}
 	}
 	slices.SortStableFunc(w.outputs, func(a, b *output) int { return len(w.before[a.job]) - len(w.before[b.job]) })
@@ -83,18 +83,18 @@ func (spelling) IsFile(string) bool               { return false }
 func (spelling) HasMatch(_, _ string) bool        { return false }
 func (spelling) ReadScript(string) (string, bool) { return "", false }
 
-func (p *pass) paths() Paths {
+func (p *Pass) paths() Paths {
 	if p.NewPaths == nil {
 		return spelling{}
 	}
 	return p.NewPaths()
 }
 
-func (p *pass) outputsOf(j *job.Job) []*output {
+func (p *Pass) outputsOf(j *job.Job) []*output {
 	var declared []output
 	for _, v := range j.Outputs {
 		// Each of dsub's tasks has to write every output. Of a job file's, any one may write the job's.
-		optional := j.TaskCount() > 1 && p.group.Via != job.ViaDsub
+		optional := j.TaskCount() > 1 && p.Group.Via != job.ViaDsub
 		declared = append(declared, output{job: j, variable: v.Name, own: v, column: -1, optional: optional})
 	}
 	for i := 0; j.Table != nil && i < len(j.Table.Columns); i++ {

@@ -97,7 +97,7 @@ func (c *cli) requestCommand() *cobra.Command {
 		Example: "  gonogo account request train.yaml --email me@example.com",
 		Args:    optionalArgument,
 	}
-	options := checkFlags(cmd)
+	options := c.checkFlags(cmd)
 	email := cmd.Flags().String("email", "", "the `ADDRESS` that Google answers to, which it requires")
 	reason := cmd.Flags().String("reason", "", "the `TEXT` that tells Google's reviewers what the quota is for")
 	yes := cmd.Flags().BoolP("yes", "y", false, "file them without asking")

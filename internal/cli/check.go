@@ -23,7 +23,7 @@ Launches that it does not read, as in Python or a Makefile, are listed as skippe
 The exit status is 0 for GO, 1 for NO-GO, and 2 for a file that cannot be read.`,
 		Example: "  gonogo check job.json --region us-central1 --account account.yaml\n  gonogo check --fix launch.sh\n  gonogo check -- sky launch --infra gcp --gpus A100:3",
 	}
-	options := checkFlags(cmd)
+	options := c.checkFlags(cmd)
 	fix := cmd.Flags().Bool("fix", false, "make the safe fixes that a second check proves")
 	diff := cmd.Flags().Bool("diff", false, "print those fixes as a diff, and change nothing")
 	unsafeFixesFlag(cmd, options)
@@ -113,7 +113,7 @@ func (c *cli) report(report app.Report) error {
 	var err error
 	switch {
 	case c.format == sarifFormat:
-		err = render.SARIF(c.stdout, report)
+		err = render.SARIF(c.stdout, report, c.app.Adapters.Rules().Declared())
 	case c.format == githubFormat:
 		err = show(c, report, (*render.Printer).GitHub)
 	case c.format == textFormat && product.Len() > 0:

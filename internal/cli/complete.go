@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gonogo-run/gonogo/internal/app"
-	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -69,8 +68,8 @@ func completeFormat(cmd *cobra.Command, _ []string, typed string) ([]string, cob
 	return starting(formats, typed), cobra.ShellCompDirectiveNoFileComp
 }
 
-func ruleIDs() (ids []string) {
-	for _, rule := range check.Rules() {
+func (c *cli) ruleIDs() (ids []string) {
+	for _, rule := range c.app.Adapters.Rules().Declared() {
 		ids = append(ids, rule.ID+"\t"+rule.Summary)
 	}
 	return ids

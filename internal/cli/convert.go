@@ -15,7 +15,7 @@ func (c *cli) convertCommand() *cobra.Command {
 It refers to the environment's variables, and never holds their values. What it could not carry over is listed on standard error.`,
 		Example: "  gonogo convert config.yaml --region us-central1 > gonogo.yaml",
 	}
-	options := checkFlags(cmd)
+	options := c.checkFlags(cmd)
 	unsafeFixesFlag(cmd, options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		checker, err := c.app.Checker(*options)

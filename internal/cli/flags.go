@@ -37,7 +37,7 @@ func accountFlags(cmd *cobra.Command) *app.Options {
 }
 
 // checkFlags adds the flags that check, plan and run share.
-func checkFlags(cmd *cobra.Command) *app.Options {
+func (c *cli) checkFlags(cmd *cobra.Command) *app.Options {
 	o, flags := accountFlags(cmd), cmd.Flags()
 	flags.StringVar(&o.Region, "region", "", "the `REGION` or zone, where the file names none (default for job files and SkyPilot tasks: $GONOGO_REGIONS or the config file's)")
 	flags.StringVar(&o.Engine, "engine", "", "use this `ENGINE` instead of the file's: "+prose.Or(job.EngineNames())+" (default for job files: $GONOGO_ENGINE, the config file's or local)")
@@ -48,7 +48,7 @@ func checkFlags(cmd *cobra.Command) *app.Options {
 	flags.BoolVar(&o.NoContainer, "no-container", false, "on the local engine or Slurm, run a job that names an image with the machine's own programs")
 	offer(cmd, "engine", engines())
 	offer(cmd, "region", regionNames)
-	offer(cmd, "ignore", ruleIDs)
+	offer(cmd, "ignore", c.ruleIDs)
 	return o
 }
 

@@ -76,11 +76,11 @@ func (c *cli) rulesCommand() *cobra.Command {
 		Short:             "List the rules, or describe some",
 		Example:           "  gonogo rules quota\n  gonogo rules shape/gpu-host",
 		Args:              optionalArgument,
-		ValidArgsFunction: firstArgument(ruleIDs),
+		ValidArgsFunction: firstArgument(c.ruleIDs),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
-			rules := check.Rules()
+			rules := c.app.Adapters.Rules().Declared()
 			if len(args) > 0 {
-				if rules, err = check.Select(args[0]); err != nil {
+				if rules, err = rules.Select(args[0]); err != nil {
 					return err
 				}
 			}

@@ -21,7 +21,7 @@ The exit status is 1 if there is no placement. ` + fileHelp,
 		Example: "  gonogo plan task.yaml --account account.yaml\n  gonogo plan --engine batch --top 3",
 		Args:    optionalArgument,
 	}
-	options := checkFlags(cmd)
+	options := c.checkFlags(cmd)
 	top := cmd.Flags().Int("top", 0, "show the first `N` placements, or all for 0 (default 10 as text, 100 as JSON)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *top < 0 {

@@ -33,7 +33,7 @@ With --file it checks and asks as run does, with all the flags of check. ` + run
 		Args:              oneArgument,
 		ValidArgsFunction: c.completeRun,
 	}
-	o := resumeOptions{check: checkFlags(cmd)}
+	o := resumeOptions{check: c.checkFlags(cmd)}
 	budgetFlag(cmd, &o.budget, "the run's new total, in `USD`")
 	cmd.Flags().StringVar(&o.file, "file", "", "run the unfinished tasks as this repaired `FILE` says")
 	cmd.Flags().BoolVar(&o.currentEnv, "current-env", false, "give the unfinished tasks this shell's environment, instead of the run's")

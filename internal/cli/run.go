@@ -40,7 +40,7 @@ Ctrl-C leaves the running tasks going, to be resumed or cancelled. The exit stat
 		Example: "  gonogo run sweep.yaml\n  gonogo run --engine batch --budget 20 --detach\n  gonogo run --engine slurm --dry-run",
 		Args:    optionalArgument,
 	}
-	o := runOptions{check: checkFlags(cmd)}
+	o := runOptions{check: c.checkFlags(cmd)}
 	budgetFlag(cmd, &o.Budget, "stop when the run has cost `USD`, instead of the file's budget (default $GONOGO_BUDGET or the config file's, if the run has a price)")
 	parsedFlag(cmd, &o.Stall, "stall", "stop after `DURATION` without progress or new output", unit.Duration)
 	parsedFlag(cmd, &o.Pilot, "pilot", "run only `N` tasks of each job, and project the whole run's time and cost", unit.Count)

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 // Explanation is what a text says went wrong, root cause first. It has at least one diagnosis.
@@ -51,6 +53,8 @@ func (d Diagnosis) IsPassing() bool { return d.Passing && d.Confidence != Possib
 // Explainer reads texts against a catalog and an account.
 type Explainer struct {
 	check.Facts
+	// Read finds the requests in a text.
+	Read func(field.Input) ([]*job.Group, error)
 	// ScriptGoesOn means that the task's script handles failures, so the last error in its log need not have ended it.
 	ScriptGoesOn bool
 	// Project stands in where the text names none.

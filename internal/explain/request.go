@@ -11,7 +11,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -72,10 +71,10 @@ func (e *Explainer) readRequest(s *survey) *Request {
 	}
 	for _, text := range candidates {
 		file, err := source.Decode("request", bytes.ToValidUTF8(text, []byte("?")))
-		if err != nil || len(text) == 0 {
+		if err != nil || len(text) == 0 || e.Read == nil {
 			continue
 		}
-		groups, err := format.Read(field.Input{File: file, Files: noFiles{}, Catalog: e.Catalog, Env: func(string) (string, bool) { return "", false }})
+		groups, err := e.Read(field.Input{File: file, Files: noFiles{}, Catalog: e.Catalog, Env: func(string) (string, bool) { return "", false }})
 		if err != nil || len(groups) != 1 || groups[0].Jobs[0].Engine == job.Local {
 			continue
 		}

@@ -75,6 +75,7 @@ const (
 type Group struct {
 	Name   string
 	Format Format
+	Traits FormatTraits
 	// Via is the program that makes the request from its flags, if the file is not the request itself.
 	Via   string
 	Flags *source.Node // of the command, by name
@@ -103,10 +104,11 @@ type Group struct {
 
 // Job is tasks that run the same work on the same kind of machines.
 type Job struct {
-	Name    string
-	At      source.Span
-	Engine  Engine
-	Service catalog.Service
+	Name     string
+	At       source.Span
+	Engine   Engine
+	Supports Support
+	Service  catalog.Service
 
 	Companion bool // starts first, and ends when the others have ended
 	After     []Value[string]

@@ -13,10 +13,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -68,7 +68,7 @@ func (r request) resources(more string) string {
 }
 
 func read(t rapid.TB, text string) *job.Group {
-	groups, err := format.Read(field.Input{File: &source.File{Name: "job.yaml", Text: text}, Files: fstest.MapFS{}, Catalog: facts})
+	groups, err := builtin.Adapters().Read(field.Input{File: &source.File{Name: "job.yaml", Text: text}, Files: fstest.MapFS{}, Catalog: facts})
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, text)
 	}
@@ -172,7 +172,7 @@ func TestEveryPlacementPassesCheck(t *testing.T) {
 			return read(t, text)
 		}
 		verdict := func(g *job.Group) []check.Finding {
-			return check.Run(g, check.Facts{Catalog: facts, Account: a, Day: today}).Findings
+			return check.Run(g, check.Facts{Rules: builtin.Adapters().Rules(), Catalog: facts, Account: a, Day: today}).Findings
 		}
 
 		open := file(regions, func(int) string { return "" })

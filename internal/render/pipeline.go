@@ -11,7 +11,7 @@ import (
 )
 
 // SARIF writes findings as SARIF 2.1.0, for code scanning.
-func SARIF(w io.Writer, report app.Report) error {
+func SARIF(w io.Writer, report app.Report, rules check.Rules) error {
 	type (
 		text struct {
 			Text string `json:"text"`
@@ -70,7 +70,7 @@ func SARIF(w io.Writer, report app.Report) error {
 	}
 	only := run{ColumnKind: "unicodeCodePoints", Results: []result{}}
 	only.Tool.Driver.Name = "gonogo"
-	for _, r := range check.Rules() {
+	for _, r := range rules {
 		only.Tool.Driver.Rules = append(only.Tool.Driver.Rules, rule{r.ID, text{r.Summary}, text{r.Detail}})
 	}
 	for _, checked := range report.Results {

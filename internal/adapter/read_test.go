@@ -1,4 +1,4 @@
-package format_test
+package adapter_test
 
 import (
 	"errors"
@@ -10,11 +10,11 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/tasktable"
@@ -32,7 +32,7 @@ func FuzzAnyFile(f *testing.F) {
 			f.Add(filepath.Ext(file.Name), file.Data)
 		}
 	}
-	facts := check.Facts{
+	facts := check.Facts{Rules: builtin.Adapters().Rules(),
 		Catalog: catalog.Embedded(), Account: &account.Account{}, Day: time.Date(2026, time.December, 25, 0, 0, 0, 0, time.UTC),
 		Local: func() account.Host { return account.Host{CPUs: 2} }, HasEnv: func(string) bool { return false },
 	}
@@ -55,7 +55,7 @@ func FuzzAnyFile(f *testing.F) {
 		isPlaced((&account.Account{}).Add(file))
 		_, err = tasktable.Read(&source.File{Name: "tasks.tsv", Text: file.Text})
 		isPlaced(err)
-		groups, err := format.Read(field.Input{File: file, Files: fstest.MapFS{}, Catalog: facts.Catalog, Env: func(string) (string, bool) { return "", false }})
+		groups, err := builtin.Adapters().Read(field.Input{File: file, Files: fstest.MapFS{}, Catalog: facts.Catalog, Env: func(string) (string, bool) { return "", false }})
 		if isPlaced(err) {
 			return
 		}

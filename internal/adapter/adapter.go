@@ -1,0 +1,70 @@
+// Package adapter holds the formats, engines and clouds of a program, and joins what they know.
+package adapter
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud"
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// Set is the formats, engines and clouds of a program.
+type Set struct {
+	Formats []format.Format
+	Engines []engine.Kind
+	Clouds  []cloud.Provider
+}
+
+// Format returns the format of that name.
+func (s *Set) Format(name job.Format) (format.Format, error) {
+	i := slices.IndexFunc(s.Formats, func(f format.Format) bool { return f.Name == name })
+	if i < 0 {
+		return format.Format{}, fmt.Errorf("gonogo has no format called %q", name)
+	}
+	return s.Formats[i], nil
+}
+
+// Engine returns the engine of that name.
+func (s *Set) Engine(name job.Engine) (engine.Kind, error) {
+	i := slices.IndexFunc(s.Engines, func(k engine.Kind) bool { return k.Name == name })
+	if i < 0 {
+		return engine.Kind{}, fmt.Errorf("gonogo has no engine called %q", name)
+	}
+	return s.Engines[i], nil
+}
+
+// Rules returns the core's rules with those of every adapter.
+func (s *Set) Rules() check.Rules {
+	rules := check.CoreRules()
+	for _, provider := range s.Clouds {
+		rules = rules.With(provider.Rules...)
+	}
+	for _, f := range s.Formats {
+		rules = rules.With(check.ForFormat(f.Name, f.Rules)...)
+	}
+	for _, kind := range s.Engines {
+		rules = rules.With(check.ForEngine(kind.Name, kind.Rules)...)
+	}
+	return rules
+}
+
+// Bind gives a group its format's traits, and each job what its engine supports. Call it again after changing an engine.
+func (s *Set) Bind(g *job.Group) error {
+	f, err := s.Format(g.Format)
+	if err != nil {
+		return err
+	}
+	g.Traits = f.Traits
+	for _, j := range g.Jobs {
+		kind, err := s.Engine(j.Engine)
+		if err != nil {
+			return err
+		}
+		j.Supports = kind.Supports
+	}
+	return nil
+}

@@ -1,0 +1,10 @@
+// Package cloud is the seam for who sells machines. Each folder under it owns all that is known of one cloud.
+package cloud
+
+import "github.com/gonogo-run/gonogo/internal/check"
+
+// Provider is one cloud.
+type Provider struct {
+	Name  string
+	Rules []check.Rule
+}

@@ -1,0 +1,11 @@
+package local
+
+import (
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// Kind returns the engine.
+func Kind() engine.Kind {
+	return engine.Kind{Name: job.Local, Supports: job.Support{Title: "this machine"}}
+}

@@ -1,0 +1,11 @@
+package vertexai
+
+import (
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// Kind returns the engine.
+func Kind() engine.Kind {
+	return engine.Kind{Name: job.Vertex, Supports: job.Support{Title: "Vertex AI"}}
+}

@@ -1,0 +1,11 @@
+package instance
+
+import (
+	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// Format returns the format.
+func Format() format.Format {
+	return format.Format{Name: job.InstanceFormat, Traits: job.FormatTraits{Title: "Compute Engine"}}
+}

@@ -1,0 +1,11 @@
+package k8s
+
+import (
+	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// Format returns the format.
+func Format() format.Format {
+	return format.Format{Name: job.KubernetesFormat, Traits: job.FormatTraits{Title: "Kubernetes"}}
+}

@@ -1,0 +1,11 @@
+package mlengine
+
+import (
+	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// Format returns the format.
+func Format() format.Format {
+	return format.Format{Name: job.MLEngineFormat, Traits: job.FormatTraits{Title: "AI Platform"}}
+}

@@ -1,0 +1,11 @@
+package mlengine
+
+import (
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// Kind returns the engine.
+func Kind() engine.Kind {
+	return engine.Kind{Name: job.MLEngine, Supports: job.Support{Title: "AI Platform Training"}}
+}

@@ -1,0 +1,11 @@
+package sbatch
+
+import (
+	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// Format returns the format.
+func Format() format.Format {
+	return format.Format{Name: job.SlurmFormat, Traits: job.FormatTraits{Title: "Slurm"}}
+}

@@ -1,0 +1,11 @@
+package vertex
+
+import (
+	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// Format returns the format.
+func Format() format.Format {
+	return format.Format{Name: job.VertexFormat, Traits: job.FormatTraits{Title: "Vertex AI"}}
+}
