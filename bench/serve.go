@@ -106,7 +106,7 @@ func runsPage(ctx context.Context, table io.Writer, url, home string) (missed er
 // recordRun adds one of two jobs that has ended.
 func recordRun(ctx context.Context, l *ledger.Ledger, number int) error {
 	run := ledger.Run{ID: fmt.Sprint("run-", number), Name: "detector", Engine: "local", Created: time.Now()}
-	specs := []ledger.Spec{{Job: engine.Job{Name: "train", Tasks: 1}}, {Job: engine.Job{Name: "evaluate", Tasks: 1}, Companion: true}}
+	specs := []engine.JobSpec{{Job: engine.TaskSpec{Name: "train", Tasks: 1}}, {Job: engine.TaskSpec{Name: "evaluate", Tasks: 1}, Companion: true}}
 	return errors.Join(l.Create(ctx, run, specs), l.Apply(ctx, run.ID, ledger.Update{Outcome: ledger.Outcome{State: ledger.Succeeded}, Ended: time.Now(), CostUSD: 1}))
 }
 

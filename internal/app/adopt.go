@@ -92,7 +92,7 @@ func (r *Runs) Adopt(ctx context.Context, c *Checker, name string, budget *float
 			return run.ID, nil
 		}
 	}
-	spec := ledger.Spec{Slots: 1, Job: engine.Job{Name: f.id, Tasks: 1, Cloud: &engine.Cloud{
+	spec := engine.JobSpec{Slots: 1, Job: engine.TaskSpec{Name: f.id, Tasks: 1, Cloud: &engine.Cloud{
 		Project: f.project, Adopted: f.resource(), Placement: engine.Placement{Region: f.region}, Pipeline: &engine.Pipeline{},
 	}}}
 	// Dataflow reports its own cost. The others are priced as their request would be.
@@ -108,5 +108,5 @@ func (r *Runs) Adopt(ctx context.Context, c *Checker, name string, budget *float
 			return "", fmt.Errorf("the price of %s is not known, so a budget cannot hold it", f.id)
 		}
 	}
-	return r.Create(ctx, &Launch{run: ledger.Run{Name: f.id, File: f.resource(), Engine: string(f.engine), Budget: budget}, specs: []ledger.Spec{spec}})
+	return r.Create(ctx, &Launch{run: ledger.Run{Name: f.id, File: f.resource(), Engine: string(f.engine), Budget: budget}, specs: []engine.JobSpec{spec}})
 }

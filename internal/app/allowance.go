@@ -69,7 +69,7 @@ func (l *Launch) chargeTo(team ledger.Team) (err error) {
 }
 
 // nextHold returns what the unfinished tasks of a team's run need, and nil for any other run.
-func nextHold(run ledger.Run, specs []ledger.Spec, traits engine.Traits, budget *float64, author string) (*ledger.Hold, error) {
+func nextHold(run ledger.Run, specs []engine.JobSpec, traits engine.Traits, budget *float64, author string) (*ledger.Hold, error) {
 	if run.Team == ledger.NoTeam {
 		return nil, nil
 	}
@@ -85,11 +85,11 @@ func nextHold(run ledger.Run, specs []ledger.Spec, traits engine.Traits, budget 
 }
 
 // mostItCanTake is the most that a run can cost from now on, in a unit. A budget is in dollars, and so bounds only those.
-func mostItCanTake(run ledger.Run, specs []ledger.Spec, traits engine.Traits, unit ledger.Unit) (ledger.Amount, error) {
+func mostItCanTake(run ledger.Run, specs []engine.JobSpec, traits engine.Traits, unit ledger.Unit) (ledger.Amount, error) {
 	if unit == ledger.Minutes {
 		run.Budget = nil
 	}
-	rated := make([]ledger.Spec, len(specs))
+	rated := make([]engine.JobSpec, len(specs))
 	for i, spec := range specs {
 		if unit == ledger.Dollars && spec.Rate == 0 && run.Engine != string(job.Local) {
 			return 0, fmt.Errorf("the price of %s is not known, so nothing bounds its cost; name its machine type", spec.Job.Name)
@@ -110,7 +110,7 @@ func mostItCanTake(run ledger.Run, specs []ledger.Spec, traits engine.Traits, un
 }
 
 // leastItTakes is a minute of the tasks that start at once. A cloud starts their machines however small a timeout or a budget is.
-func leastItTakes(rated []ledger.Spec) (least float64) {
+func leastItTakes(rated []engine.JobSpec) (least float64) {
 	for _, spec := range rated {
 		least += spec.Placements[spec.Placed].Rate * time.Minute.Hours() * float64(min(max(spec.Slots, 1), spec.Job.Tasks))
 	}
@@ -118,7 +118,7 @@ func leastItTakes(rated []ledger.Spec) (least float64) {
 }
 
 // ratedIn returns a job whose placements, of which it has at least one, cost so much of a unit an hour.
-func ratedIn(unit ledger.Unit, spec ledger.Spec) ledger.Spec {
+func ratedIn(unit ledger.Unit, spec engine.JobSpec) engine.JobSpec {
 	placements := slices.Clone(spec.Placements)
 	if len(placements) == 0 {
 		placements = []engine.Placement{{Rate: spec.Rate, OnDemandRate: spec.Rate}}

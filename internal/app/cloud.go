@@ -13,6 +13,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
@@ -56,7 +57,7 @@ func (c *Checker) placeOnCloud(ctx context.Context, l *Launch, g *job.Group, dry
 	}
 	ranked, _, _ := checked.checked[0].Rank()
 	site := launch.Site{
-		Catalog: c.app.Catalog, Project: project, Ranked: ranked, Droughts: droughts(ctx),
+		Catalog: c.app.Catalog, Project: project, Ranked: ranked, Stockouts: stockouts(ctx),
 		Pipelines: checked.pipelines, Traits: l.engine.Traits(),
 		Asked: func(j *job.Job) *offer.Request { return checked.checked[0].Destination(j).Request },
 	}
@@ -64,7 +65,7 @@ func (c *Checker) placeOnCloud(ctx context.Context, l *Launch, g *job.Group, dry
 		return err
 	}
 	// Dataflow reports what it costs as it goes.
-	if i := slices.IndexFunc(l.specs, func(s ledger.Spec) bool { return s.Rate == 0 }); i >= 0 && l.run.Budget != nil && !g.WarnOnBudget && g.Jobs[i].Engine != job.Dataflow {
+	if i := slices.IndexFunc(l.specs, func(s engine.JobSpec) bool { return s.Rate == 0 }); i >= 0 && l.run.Budget != nil && !g.WarnOnBudget && g.Jobs[i].Engine != job.Dataflow {
 		return fmt.Errorf("the price of %s is not known, so a budget cannot hold it; "+
 			"name a machine type that gonogo knows, or in a job file its rate, or run it without a budget", g.Jobs[i].Name)
 	}
@@ -88,8 +89,8 @@ func oneDestination(g *job.Group, checked check.Result) error {
 	return nil
 }
 
-// droughts are only a preference, so a ledger that cannot be read has none.
-func droughts(ctx context.Context) []ledger.Drought {
+// stockouts are only a preference, so a ledger that cannot be read has none.
+func stockouts(ctx context.Context) []ledger.Stockout {
 	home, _ := Home()
 	path := filepath.Join(home, ledgerName)
 	if _, err := os.Stat(path); err != nil {
@@ -100,7 +101,7 @@ func droughts(ctx context.Context) []ledger.Drought {
 		return nil
 	}
 	defer l.Close()
-	all, _ := l.Droughts(ctx, time.Now())
+	all, _ := l.Stockouts(ctx, time.Now())
 	return all
 }
 
@@ -135,7 +136,7 @@ func (l *Launch) outlay(c *catalog.Catalog, project string) (*Outlay, error) {
 			q.Fallbacks = append(q.Fallbacks, p.Region)
 		}
 	}
-	if !slices.ContainsFunc(l.specs, func(s ledger.Spec) bool { return s.Rate == 0 }) {
+	if !slices.ContainsFunc(l.specs, func(s engine.JobSpec) bool { return s.Rate == 0 }) {
 		most, byBudget := supervise.MostItCanCost(l.run, l.specs, traits)
 		q.HourlyUSD, q.MostUSD, q.ByBudget = &hourly, &most, byBudget
 	}

@@ -33,7 +33,7 @@ type SeatedJob struct {
 }
 
 // seat places specs on the group's cluster. In a dry run the kubeconfig may be missing.
-func (c *Checker) seat(specs []ledger.Spec, g *job.Group, seat func(*job.Job) plan.Seat, dry bool) (where launch.Cluster, err error) {
+func (c *Checker) seat(specs []engine.JobSpec, g *job.Group, seat func(*job.Job) plan.NodeRequest, dry bool) (where launch.Cluster, err error) {
 	first := g.Jobs[0]
 	where = launch.Cluster{Context: first.Cluster.Context.V, Namespace: first.Cluster.Namespace.V, Catalog: c.app.Catalog, Seat: seat}
 	if first.Engine == job.Kubernetes {
@@ -56,11 +56,11 @@ func (c *Checker) placeOnCluster(_ context.Context, l *Launch, g *job.Group, dry
 	if err := cmp.Or(oneDestination(g, l.Plan.Check.checked[0]), l.isReady(g, dry)); err != nil {
 		return err
 	}
-	where, err := c.seat(l.specs, g, l.Plan.Check.checked[0].Seat, dry)
+	where, err := c.seat(l.specs, g, l.Plan.Check.checked[0].NodeRequest, dry)
 	if err != nil {
 		return err
 	}
-	if l.run.Budget != nil && !g.WarnOnBudget && !slices.ContainsFunc(l.specs, func(s ledger.Spec) bool { return s.Rate > 0 }) {
+	if l.run.Budget != nil && !g.WarnOnBudget && !slices.ContainsFunc(l.specs, func(s engine.JobSpec) bool { return s.Rate > 0 }) {
 		return errors.New("a cluster has no list price, so a budget cannot hold this run; in a job file give each job its rate, or run it without a budget")
 	}
 	l.Seating = &Seating{Where: "the Slurm cluster"}
@@ -74,7 +74,7 @@ func (c *Checker) placeOnCluster(_ context.Context, l *Launch, g *job.Group, dry
 }
 
 // trials has the cluster try each job's first request, and create nothing.
-func (c *Checker) trials(ctx context.Context, g *job.Group, seat func(*job.Job) plan.Seat) map[*job.Job]account.Trial {
+func (c *Checker) trials(ctx context.Context, g *job.Group, seat func(*job.Job) plan.NodeRequest) map[*job.Job]account.Trial {
 	l := &Launch{run: ledger.Run{ID: dryID(g.Name)}}
 	var first [][]engine.Attempt
 	err := func() (err error) {

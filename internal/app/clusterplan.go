@@ -17,25 +17,25 @@ func planOnCluster(p *Plan, g *job.Group, checked check.Result, top int) {
 	if checked.Blocked() {
 		return
 	}
-	var best []plan.Fitting
+	var best []plan.Fit
 	for _, j := range g.Jobs {
-		best = append(best, checked.Fittings(j)[0])
+		best = append(best, checked.Fits(j)[0])
 	}
 	p.Placements = []Placement{onNodes(best)}
-	for _, other := range checked.Fittings(g.Jobs[0])[1:] {
+	for _, other := range checked.Fits(g.Jobs[0])[1:] {
 		switch {
 		case len(g.Jobs) > 1 || !other.Fits() || len(other.Nodes) == 0:
 		case len(p.Placements) == top:
 			p.More++
 		default:
-			p.Placements = append(p.Placements, onNodes([]plan.Fitting{other}))
+			p.Placements = append(p.Placements, onNodes([]plan.Fit{other}))
 		}
 	}
 	p.Notes = append(p.Notes, "the cluster's scheduler chooses the nodes, and the tasks at once are those of an empty cluster; --engine batch prices the job on Google Cloud")
 }
 
 // onNodes costs only what the jobs' rates say.
-func onNodes(fittings []plan.Fitting) Placement {
+func onNodes(fittings []plan.Fit) Placement {
 	p := Placement{HourlyUSD: new(0.0), Caveats: []string{}}
 	for _, f := range fittings {
 		hourly := f.Job.Rate.V * float64(f.AtOnce())

@@ -18,8 +18,8 @@ const (
 	MakeFixes
 )
 
-// Courier reads files here and has a server check them. Its results are as a Checker's, with their lines to quote.
-type Courier struct {
+// RemoteChecker reads files here and has a server check them. Its results are as a Checker's, with their lines to quote.
+type RemoteChecker struct {
 	*App
 	OnlyJobs bool
 	// Send returns the verdict on a text, or with fix on the mended text.
@@ -30,7 +30,7 @@ type Courier struct {
 func (a *App) Read(path string) (*source.File, error) { return a.read(path) }
 
 // CheckAll checks files, the job files under folders, and a command if there is one.
-func (c Courier) CheckAll(paths, command []string, mode FixMode) (Report, error) {
+func (c RemoteChecker) CheckAll(paths, command []string, mode FixMode) (Report, error) {
 	report := ReportOf()
 	var all []target
 	all, report.OfFolder = targets(paths)
@@ -53,7 +53,7 @@ func (c Courier) CheckAll(paths, command []string, mode FixMode) (Report, error)
 }
 
 // screen keeps a folder's other files, which may be private, from being sent. It lists here what is skipped in them.
-func (c Courier) screen(t target) (skipped Result, isJob bool) {
+func (c RemoteChecker) screen(t target) (skipped Result, isJob bool) {
 	switch {
 	case t.named && !c.OnlyJobs:
 		return Result{}, true
@@ -64,7 +64,7 @@ func (c Courier) screen(t target) (skipped Result, isJob bool) {
 }
 
 // Check checks a file, or standard input.
-func (c Courier) Check(path string, mode FixMode) (Result, error) {
+func (c RemoteChecker) Check(path string, mode FixMode) (Result, error) {
 	file, err := c.read(path)
 	if err != nil {
 		return unreadable(path, draft{}, err), nil
@@ -72,7 +72,7 @@ func (c Courier) Check(path string, mode FixMode) (Result, error) {
 	return c.check(path, file, mode)
 }
 
-func (c Courier) check(path string, file *source.File, mode FixMode) (Result, error) {
+func (c RemoteChecker) check(path string, file *source.File, mode FixMode) (Result, error) {
 	r, err := c.Send(file.Name, file.Text, mode == MakeFixes)
 	if err == nil && mode == ShowFixes {
 		var fixed Result

@@ -15,7 +15,7 @@ import (
 
 // compareWithLaunch says what has changed around a run since its launch, and refuses an environment that its tasks cannot go on in.
 func (r *Runs) compareWithLaunch(
-	ctx context.Context, e engine.Engine, run ledger.Run, specs []ledger.Spec, currentEnv bool,
+	ctx context.Context, e engine.Engine, run ledger.Run, specs []engine.JobSpec, currentEnv bool,
 ) ([]string, error) {
 	origin, err := r.ledger.Origin(ctx, run.ID)
 	if err == nil {
@@ -71,7 +71,7 @@ func (r *Runs) carryOverEnvironment(ctx context.Context, change Resume) ([]strin
 	return environmentNotes(restored), err
 }
 
-func missingSecret(specs []ledger.Spec) error {
+func missingSecret(specs []engine.JobSpec) error {
 	for _, spec := range specs {
 		if _, err := spec.Job.LentSecrets(); err != nil {
 			return fmt.Errorf("%w; export it in a terminal, and run `gonogo resume %s` there", err, spec.Job.Run)
@@ -80,7 +80,7 @@ func missingSecret(specs []ledger.Spec) error {
 	return nil
 }
 
-func tableChange(spec ledger.Spec) string {
+func tableChange(spec engine.JobSpec) string {
 	text, err := os.ReadFile(spec.TablePath)
 	if err != nil {
 		return ""
@@ -95,9 +95,9 @@ func tableChange(spec ledger.Spec) string {
 	return ""
 }
 
-func hasOtherTable(spec ledger.Spec) bool { return tableChange(spec) != "" }
+func hasOtherTable(spec engine.JobSpec) bool { return tableChange(spec) != "" }
 
-func changedImages(ctx context.Context, e engine.Engine, specs []ledger.Spec) (images []string) {
+func changedImages(ctx context.Context, e engine.Engine, specs []engine.JobSpec) (images []string) {
 	for _, spec := range specs {
 		now := spec.Job
 		if now.Runtime == "" || e.Prepare(ctx, &now) != nil {

@@ -31,7 +31,7 @@ func picks(wanted []string, value string) bool {
 // TaskRow is one attempt at one task of a dsub job.
 type TaskRow struct {
 	Run  *ledger.Run
-	Spec *ledger.Spec
+	Spec *engine.JobSpec
 	Task dsub.Task
 	// Attempt has only its key and its state for one that is yet to be recorded.
 	Attempt ledger.Attempt
@@ -59,7 +59,7 @@ func (f TaskFilter) picksRun(run ledger.Run) bool {
 		(f.Provider == "" || run.Engine == string(f.Provider.Engine()))
 }
 
-func (f TaskFilter) picksJob(j engine.Job) bool {
+func (f TaskFilter) picksJob(j engine.TaskSpec) bool {
 	if j.Dsub == nil || !picks(f.Users, j.Dsub.User) {
 		return false
 	}

@@ -29,7 +29,7 @@ func (h *history) add(a ledger.Attempt) {
 }
 
 // complete adds the attempt that a task is still owed, or would have had.
-func (h *history) complete(run *ledger.Run, spec *ledger.Spec, task int) []ledger.Attempt {
+func (h *history) complete(run *ledger.Run, spec *engine.JobSpec, task int) []ledger.Attempt {
 	stopping := run.Stop.State != "" || !h.withdrawn.IsZero()
 	if len(h.attempts) > 0 {
 		last := &h.attempts[len(h.attempts)-1]
@@ -52,7 +52,7 @@ func (h *history) complete(run *ledger.Run, spec *ledger.Spec, task int) []ledge
 	return append(h.attempts, owed)
 }
 
-func (h *history) isOwed(last ledger.Attempt, run *ledger.Run, spec *ledger.Spec) bool {
+func (h *history) isOwed(last ledger.Attempt, run *ledger.Run, spec *engine.JobSpec) bool {
 	switch {
 	case last.State.Live() || last.State == ledger.Succeeded:
 		return false

@@ -35,7 +35,7 @@ type evidence struct {
 	pull        func(project string) (Snapshot, error)
 	lookUp      func(check.Named) *account.Live
 	pullCluster func(site) (*account.Cluster, error)
-	try         func(*job.Group, func(*job.Job) plan.Seat) map[*job.Job]account.Trial
+	try         func(*job.Group, func(*job.Job) plan.NodeRequest) map[*job.Job]account.Trial
 	// cloudOnly leaves a job for this machine to its engine.
 	cloudOnly bool
 
@@ -72,7 +72,7 @@ func (c *Checker) GoLive(ctx context.Context) {
 		}
 		return cluster, err
 	}
-	c.evidence.try = func(g *job.Group, seat func(*job.Job) plan.Seat) map[*job.Job]account.Trial {
+	c.evidence.try = func(g *job.Group, seat func(*job.Job) plan.NodeRequest) map[*job.Job]account.Trial {
 		if j := g.Jobs[0]; j.Cluster.Allocation != nil {
 			return map[*job.Job]account.Trial{j: tryScript(ctx, j.Cluster.Allocation)}
 		}
@@ -108,7 +108,7 @@ func (c *Checker) factsFor(g *job.Group) (check.Facts, knownProject) {
 	if j := g.Jobs[0]; j.Engine.IsCluster() && facts.On == nil && !cloud {
 		known = c.knowCluster(j)
 		if facts.Cluster = known.cluster; known.fresh {
-			facts.Try = func(seat func(*job.Job) plan.Seat) map[*job.Job]account.Trial { return e.try(g, seat) }
+			facts.Try = func(seat func(*job.Job) plan.NodeRequest) map[*job.Job]account.Trial { return e.try(g, seat) }
 		}
 	}
 	if e.lookUp != nil && (cloud || !e.cloudOnly) {

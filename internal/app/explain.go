@@ -77,7 +77,7 @@ func (c *Checker) explainText(name string, text io.Reader) (Explanation, error) 
 }
 
 // explainerFor adds what a job shows about its tasks' logs.
-func explainerFor(base explain.Explainer, j *engine.Job) *explain.Explainer {
+func explainerFor(base explain.Explainer, j *engine.TaskSpec) *explain.Explainer {
 	e := base.WithSecrets(j.Secrets, os.LookupEnv)
 	e.ScriptGoesOn = slices.ContainsFunc(j.AllSteps(), func(step engine.Step) bool { return shell.HandlesFailures(step.Script) })
 	if j.Dsub != nil {
@@ -89,7 +89,7 @@ func explainerFor(base explain.Explainer, j *engine.Job) *explain.Explainer {
 // doctor gives the supervisor the answers that Explain gives.
 type doctor struct{ explain.Explainer }
 
-func (d doctor) Diagnose(j *engine.Job, reason string, log io.Reader) (explain.Diagnosis, error) {
+func (d doctor) Diagnose(j *engine.TaskSpec, reason string, log io.Reader) (explain.Diagnosis, error) {
 	x, err := explainerFor(d.Explainer, j).Attempt(reason, log)
 	if err != nil {
 		return explain.Diagnosis{}, err
@@ -97,7 +97,7 @@ func (d doctor) Diagnose(j *engine.Job, reason string, log io.Reader) (explain.D
 	return x.Diagnoses[0], nil
 }
 
-func (d doctor) Redact(j *engine.Job, text string) string {
+func (d doctor) Redact(j *engine.TaskSpec, text string) string {
 	return explain.Redact(text, d.WithSecrets(j.Secrets, os.LookupEnv).Secrets)
 }
 
@@ -163,7 +163,7 @@ func (r *Runs) suspects(ctx context.Context, id string) (failed, unfinished []*s
 	return failed, unfinished, err
 }
 
-func (r *Runs) explainAttempt(ctx context.Context, x *Explanation, engineName string, j *engine.Job, s *suspect) error {
+func (r *Runs) explainAttempt(ctx context.Context, x *Explanation, engineName string, j *engine.TaskSpec, s *suspect) error {
 	var log io.Reader = strings.NewReader("")
 	if s.Handle != "" {
 		e, err := r.engine(engineName)

@@ -16,7 +16,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
@@ -59,7 +58,7 @@ func (r *Runs) Fetch(ctx context.Context, run Status, o FetchOptions) (Fetched, 
 }
 
 // eachKept visits the folders that a run keeps, with the path that people see: KIND/JOB/TASK.ATTEMPT.
-func (r *Runs) eachKept(ctx context.Context, run Status, specs []ledger.Spec, visit func(k engine.Kept, shown string) error) error {
+func (r *Runs) eachKept(ctx context.Context, run Status, specs []engine.JobSpec, visit func(k engine.Kept, shown string) error) error {
 	jobs := jobFolders(specs)
 	for _, kind := range keptKinds {
 		all, err := r.ledger.Kept(ctx, run.ID, kind, -1)
@@ -173,7 +172,7 @@ func conflictError(paths []string) error {
 }
 
 // jobFolders names the folder of each job's checkpoints.
-func jobFolders(specs []ledger.Spec) (folders []string) {
+func jobFolders(specs []engine.JobSpec) (folders []string) {
 	for i, spec := range specs {
 		name := slug(spec.Job.Name)
 		if slices.Contains(folders, name) {

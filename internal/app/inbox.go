@@ -33,9 +33,9 @@ type Sent struct {
 	Strict  bool     `json:"strict"`
 }
 
-// Inbox checks what is sent to a server. It lets none of that see a file or a variable of this machine,
+// SandboxedChecker checks what is sent to a server. It lets none of that see a file or a variable of this machine,
 // nor any project but the server's own. It is safe for concurrent use.
-type Inbox struct {
+type SandboxedChecker struct {
 	own *Checker
 	// isRemote means that senders are on other machines, where their local jobs would run.
 	isRemote bool
@@ -45,11 +45,13 @@ type Inbox struct {
 	readAt time.Time
 }
 
-// Inbox returns one that has this checker's project and accounts.
-func (c *Checker) Inbox(isRemote bool) *Inbox { return &Inbox{own: c, isRemote: isRemote} }
+// Sandboxed returns one that has this checker's project and accounts.
+func (c *Checker) Sandboxed(isRemote bool) *SandboxedChecker {
+	return &SandboxedChecker{own: c, isRemote: isRemote}
+}
 
 // project returns the server's project, if it has one, and what is known of it.
-func (in *Inbox) project() (string, knownProject) {
+func (in *SandboxedChecker) project() (string, knownProject) {
 	c := in.own
 	name, err := c.app.Project(cmp.Or(c.options.Project, c.facts.Account.Project.V))
 	in.mu.Lock()
@@ -61,7 +63,7 @@ func (in *Inbox) project() (string, knownProject) {
 }
 
 // checker returns one for a single submission. A live one reads the project anew.
-func (in *Inbox) checker(s Sent, sent *submission, live bool) (*Checker, error) {
+func (in *SandboxedChecker) checker(s Sent, sent *submission, live bool) (*Checker, error) {
 	project, known := in.project()
 	sealed := *in.own.app
 	sent.name, sent.text = cmp.Or(s.Name, "job.yaml"), s.Text
@@ -86,12 +88,12 @@ func (in *Inbox) checker(s Sent, sent *submission, live bool) (*Checker, error) 
 }
 
 // lacksHost reports whether nothing is known of the machine that a local job is for.
-func (in *Inbox) lacksHost(s Sent) bool { return in.isRemote && s.On == "" }
+func (in *SandboxedChecker) lacksHost(s Sent) bool { return in.isRemote && s.On == "" }
 
 const unknownHost = "whether it fits your machine, which a team's server does not know; check it there, or describe that machine with --on"
 
 // noteHost lists the fit of a local job as unchecked if it was, and reports that.
-func (in *Inbox) noteHost(s Sent, r *Result) bool {
+func (in *SandboxedChecker) noteHost(s Sent, r *Result) bool {
 	unchecked := in.lacksHost(s) && slices.ContainsFunc(r.Jobs, func(j check.Understood) bool { return j.Engine == job.Local })
 	if unchecked {
 		r.Unchecked = append(r.Unchecked, check.Unchecked{Area: "fit", Reason: unknownHost})
@@ -100,7 +102,7 @@ func (in *Inbox) noteHost(s Sent, r *Result) bool {
 }
 
 // Check gives the verdict on what was sent. With fix, it is the verdict on the mended text, which is in Fixed.
-func (in *Inbox) Check(s Sent, fix, unsafeFixes bool) (Result, error) {
+func (in *SandboxedChecker) Check(s Sent, fix, unsafeFixes bool) (Result, error) {
 	c, err := in.checker(s, &submission{}, false)
 	if err != nil {
 		return Result{}, err
@@ -116,7 +118,7 @@ func (in *Inbox) Check(s Sent, fix, unsafeFixes bool) (Result, error) {
 }
 
 // Plan ranks the placements of what was sent, and keeps the first top. Its Check is set even with an error.
-func (in *Inbox) Plan(s Sent, top int) (Plan, error) {
+func (in *SandboxedChecker) Plan(s Sent, top int) (Plan, error) {
 	c, err := in.checker(s, &submission{}, false)
 	if err != nil {
 		return Plan{}, err
@@ -134,7 +136,7 @@ func (in *Inbox) Plan(s Sent, top int) (Plan, error) {
 }
 
 // Explain diagnoses a text, and gives up when ctx is done, as a small archive can hold a huge log.
-func (in *Inbox) Explain(ctx context.Context, name string, text io.Reader) (Explanation, error) {
+func (in *SandboxedChecker) Explain(ctx context.Context, name string, text io.Reader) (Explanation, error) {
 	c, err := in.checker(Sent{}, &submission{}, false)
 	if err != nil {
 		return Explanation{}, err
@@ -155,16 +157,16 @@ func (r readerUntil) Read(p []byte) (int, error) {
 }
 
 // account returns what is known of the server's project.
-func (in *Inbox) account() *account.Account {
+func (in *SandboxedChecker) account() *account.Account {
 	_, project := in.project()
 	return cmp.Or(project.account, in.own.facts.Account)
 }
 
 // HasQuotas reports whether the server knows any of its project's.
-func (in *Inbox) HasQuotas() bool { return in.account().HasQuotas() }
+func (in *SandboxedChecker) HasQuotas() bool { return in.account().HasQuotas() }
 
 // GPUs is the look-up with those.
-func (in *Inbox) GPUs(f Filter) (GPUs, error) {
+func (in *SandboxedChecker) GPUs(f Filter) (GPUs, error) {
 	known := in.account()
 	list, err := in.own.app.GPUs(f)
 	for i := 0; i < len(list.GPUs) && known.HasQuotas(); i++ {
@@ -174,7 +176,7 @@ func (in *Inbox) GPUs(f Filter) (GPUs, error) {
 }
 
 // Prepare checks and places a sender's own job file for a run on some terms. Only a Launch whose verdict is Go can be started.
-func (in *Inbox) Prepare(ctx context.Context, s Sent, terms Terms, o RunOptions) (*Launch, error) {
+func (in *SandboxedChecker) Prepare(ctx context.Context, s Sent, terms Terms, o RunOptions) (*Launch, error) {
 	// The name is recorded, and must not pass for a template's.
 	s.Name = strings.ReplaceAll(path.Base(cmp.Or(s.Name, "job.yaml")), ":", "-")
 	if !isPlainName(s.Name) {
@@ -183,7 +185,7 @@ func (in *Inbox) Prepare(ctx context.Context, s Sent, terms Terms, o RunOptions)
 	return in.prepare(ctx, s, &submission{terms: &terms}, o)
 }
 
-func (in *Inbox) prepare(ctx context.Context, s Sent, sent *submission, o RunOptions) (*Launch, error) {
+func (in *SandboxedChecker) prepare(ctx context.Context, s Sent, sent *submission, o RunOptions) (*Launch, error) {
 	if sent.terms.forTeam() {
 		s.Project, s.AsOf, s.Ignore = "", "", nil
 	}

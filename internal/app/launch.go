@@ -31,7 +31,7 @@ type Launch struct {
 	Seating *Seating
 
 	run    ledger.Run
-	specs  []ledger.Spec
+	specs  []engine.JobSpec
 	engine engine.Engine
 }
 
@@ -105,7 +105,7 @@ func (c *Checker) placeOnHost(_ context.Context, l *Launch, g *job.Group, _ bool
 	return nil
 }
 
-func specsOf(g *job.Group, o RunOptions) (specs []ledger.Spec, err error) {
+func specsOf(g *job.Group, o RunOptions) (specs []engine.JobSpec, err error) {
 	for _, j := range g.Jobs {
 		spec, err := launch.Spec(g, j)
 		if err != nil {
@@ -123,7 +123,7 @@ func specsOf(g *job.Group, o RunOptions) (specs []ledger.Spec, err error) {
 	return specs, nil
 }
 
-func hideSecrets(specs []ledger.Spec) {
+func hideSecrets(specs []engine.JobSpec) {
 	hidden := secretVariables(specs)
 	for i := range specs {
 		specs[i].Job.Hidden = hidden
@@ -131,7 +131,7 @@ func hideSecrets(specs []ledger.Spec) {
 }
 
 // secretVariables returns the launcher's variables that a run's secrets come from.
-func secretVariables(specs []ledger.Spec) (names []string) {
+func secretVariables(specs []engine.JobSpec) (names []string) {
 	for _, spec := range specs {
 		for _, reference := range spec.Job.Secrets {
 			if variable, ok := strings.CutPrefix(reference, job.SecretFromEnv); ok {
@@ -157,7 +157,7 @@ func (l *Launch) newRun() ledger.Run {
 
 // CostsMoney reports whether the launch is one to ask about.
 func (l *Launch) CostsMoney() bool {
-	return l.Outlay != nil || slices.ContainsFunc(l.specs, func(s ledger.Spec) bool { return s.Rate > 0 })
+	return l.Outlay != nil || slices.ContainsFunc(l.specs, func(s engine.JobSpec) bool { return s.Rate > 0 })
 }
 
 // isReady reports what keeps a file that is GO from being sent away from this machine.

@@ -83,7 +83,7 @@ type tail struct {
 	buffer []byte
 
 	engine engine.Engine
-	specs  []ledger.Spec
+	specs  []engine.JobSpec
 	mask   func(string) string
 }
 
@@ -112,7 +112,7 @@ func (r *Runs) hasMaskedLogs(id string) bool {
 
 // masker takes out of a line the values that the run's secrets have here, as one job may print another's.
 // If the logs are not masked, those may not be the values that the tasks had, so it also takes out whatever looks like a secret.
-func (r *Runs) masker(id string, specs []ledger.Spec) func(string) string {
+func (r *Runs) masker(id string, specs []engine.JobSpec) func(string) string {
 	var values, pairs []string
 	for _, variable := range secretVariables(specs) {
 		values = append(values, os.Getenv(variable))

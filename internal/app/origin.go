@@ -56,7 +56,7 @@ func isUnchanged(path, wantDigest string) bool {
 }
 
 // withEnvironment returns an origin with what a run's tasks would inherit from this process.
-func withEnvironment(origin ledger.Origin, run ledger.Run, specs []ledger.Spec, e engine.Engine) ledger.Origin {
+func withEnvironment(origin ledger.Origin, run ledger.Run, specs []engine.JobSpec, e engine.Engine) ledger.Origin {
 	origin.Environment, origin.GPUs = nil, nil
 	if capacity := e.Traits().Capacity; capacity != nil {
 		origin.GPUs = capacity.GPUs
@@ -76,13 +76,13 @@ func withEnvironment(origin ledger.Origin, run ledger.Run, specs []ledger.Spec, 
 	return origin
 }
 
-func inheritsEnvironment(run ledger.Run, specs []ledger.Spec) bool {
+func inheritsEnvironment(run ledger.Run, specs []engine.JobSpec) bool {
 	r, _ := runnerOf(job.Engine(run.Engine)) // it has opened the engine
-	return r.startsProcesses && slices.ContainsFunc(specs, func(s ledger.Spec) bool { return s.Job.Inherits() })
+	return r.startsProcesses && slices.ContainsFunc(specs, func(s engine.JobSpec) bool { return s.Job.Inherits() })
 }
 
 // lentVariables returns the variables that a run has declared to be secret.
-func lentVariables(run ledger.Run, specs []ledger.Spec) []string {
+func lentVariables(run ledger.Run, specs []engine.JobSpec) []string {
 	names := secretVariables(specs)
 	if variable, ok := strings.CutPrefix(strings.TrimSpace(run.Notify), job.SecretFromEnv); ok {
 		names = append(names, variable)
@@ -92,7 +92,7 @@ func lentVariables(run ledger.Run, specs []ledger.Spec) []string {
 
 // restoreEnvironment returns what a run's tasks inherit, which is empty for a run that keeps no environment.
 // With an error, it is good only for stopping the run.
-func restoreEnvironment(run ledger.Run, specs []ledger.Spec, origin ledger.Origin) (environment.Restored, error) {
+func restoreEnvironment(run ledger.Run, specs []engine.JobSpec, origin ledger.Origin) (environment.Restored, error) {
 	if origin.Environment == nil {
 		return environment.Restored{}, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -61,7 +62,7 @@ func (r *Runs) Remainder(ctx context.Context, s Status, budget *float64, o Optio
 		rest.Hold, rest.Unit = new(cmp.Or(run.Held, hold.Amount)), run.Unit
 	}
 	rest.Check, err = r.checkRest(ctx, run, specs, o)
-	if err != nil || slices.ContainsFunc(specs, func(s ledger.Spec) bool { return s.Rate == 0 }) {
+	if err != nil || slices.ContainsFunc(specs, func(s engine.JobSpec) bool { return s.Rate == 0 }) {
 		return rest, err
 	}
 	var hourly float64
@@ -98,7 +99,7 @@ func (r *Runs) isAllSent(ctx context.Context, run ledger.Run) (bool, error) {
 }
 
 // checkRest checks the job file while that is still what the run has left to do, and otherwise the machines that the run has recorded.
-func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []ledger.Spec, o Options) (Result, error) {
+func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []engine.JobSpec, o Options) (Result, error) {
 	origin, err := r.ledger.Origin(ctx, run.ID)
 	if err != nil {
 		return Result{}, err

@@ -115,7 +115,7 @@ func lower(a, b *float64) *float64 {
 }
 
 // revise puts a repaired file in place of a run's jobs, and returns the difference.
-func (r *Runs) revise(ctx context.Context, e engine.Engine, run ledger.Run, old []ledger.Spec, repaired *Launch) (string, error) {
+func (r *Runs) revise(ctx context.Context, e engine.Engine, run ledger.Run, old []engine.JobSpec, repaired *Launch) (string, error) {
 	lock := r.lock(run.ID)
 	if !locks(ctx, lock) {
 		return "", fmt.Errorf("run %s is being supervised", run.ID)
@@ -138,8 +138,8 @@ func (r *Runs) revise(ctx context.Context, e engine.Engine, run ledger.Run, old 
 }
 
 // canRevise makes sure that each finished task would still be the same task.
-func (r *Runs) canRevise(ctx context.Context, run ledger.Run, old []ledger.Spec, repaired *Launch) error {
-	name := func(s ledger.Spec) string { return s.Job.Name }
+func (r *Runs) canRevise(ctx context.Context, run ledger.Run, old []engine.JobSpec, repaired *Launch) error {
+	name := func(s engine.JobSpec) string { return s.Job.Name }
 	if len(old) == 1 && len(repaired.specs) == 1 {
 		repaired.specs[0].Job.Name = old[0].Job.Name // a lone job may be named after its file
 	}

@@ -178,7 +178,7 @@ func (f *filled) apply(g *job.Group) {
 }
 
 // PrepareTemplate is Prepare for a template and its form, whose faults are a FormError.
-func (in *Inbox) PrepareTemplate(ctx context.Context, t *Template, form Form, terms Terms, o RunOptions) (*Launch, error) {
+func (in *SandboxedChecker) PrepareTemplate(ctx context.Context, t *Template, form Form, terms Terms, o RunOptions) (*Launch, error) {
 	f, err := t.fill(form)
 	if err != nil {
 		return nil, err
@@ -187,7 +187,7 @@ func (in *Inbox) PrepareTemplate(ctx context.Context, t *Template, form Form, te
 }
 
 // Rehearse prepares a template with its defaults, or else the least that its form takes, and touches nothing.
-func (in *Inbox) Rehearse(ctx context.Context, t *Template, terms Terms) (*Launch, error) {
+func (in *SandboxedChecker) Rehearse(ctx context.Context, t *Template, terms Terms) (*Launch, error) {
 	form := Form{Values: map[string]string{}, Upload: func(id string) (string, int64, error) { return id, 0, nil }}
 	for _, p := range t.Parameters {
 		form.Values[p.Name] = p.example()

@@ -60,13 +60,13 @@ func isInBuckets(url string, buckets ...string) bool {
 }
 
 // Cover reports whether a team's jobs that were launched earlier run where, as whom and with what they could now.
-func (t *Terms) Cover(engineName string, specs []ledger.Spec, isTemplate bool) bool {
-	return slices.Contains(t.Policy.Engines, engineName) && !slices.ContainsFunc(specs, func(spec ledger.Spec) bool {
+func (t *Terms) Cover(engineName string, specs []engine.JobSpec, isTemplate bool) bool {
+	return slices.Contains(t.Policy.Engines, engineName) && !slices.ContainsFunc(specs, func(spec engine.JobSpec) bool {
 		return !t.coverPlace(spec) || !isTemplate && !t.coverOwn(&spec.Job)
 	})
 }
 
-func (t *Terms) coverPlace(spec ledger.Spec) bool {
+func (t *Terms) coverPlace(spec engine.JobSpec) bool {
 	cloud := spec.Job.Cloud
 	outside := func(p engine.Placement) bool {
 		return len(t.Policy.Regions) > 0 && !slices.Contains(t.Policy.Regions, p.Region)
@@ -75,7 +75,7 @@ func (t *Terms) coverPlace(spec ledger.Spec) bool {
 		cloud.ServiceAccount == t.serviceAccount() && cloud.Staging == cmp.Or(t.staging(), cloud.Staging) && !slices.ContainsFunc(spec.Placements, outside)
 }
 
-func (t *Terms) coverOwn(j *engine.Job) bool {
+func (t *Terms) coverOwn(j *engine.TaskSpec) bool {
 	outside := func(f engine.File) bool { return !isInBuckets(f.Path, t.buckets(f.Output)...) }
 	return (j.Image == "" || isFrom(j.Image, t.Policy.Registries)) && !slices.ContainsFunc(j.Files, outside)
 }

@@ -26,7 +26,7 @@ type Facts struct {
 	Live *account.Live
 	// Cluster is nil unless the group's is known. Try, which is nil unless the check is live, asks it for a dry run of each job.
 	Cluster *account.Cluster
-	Try     func(seat func(*job.Job) plan.Seat) map[*job.Job]account.Trial
+	Try     func(seat func(*job.Job) plan.NodeRequest) map[*job.Job]account.Trial
 	// On is the existing machine that every job must fit, or nil.
 	On *account.Host
 	// Local describes the machine of the local engine.
@@ -64,7 +64,7 @@ type Pass struct {
 	// foreignProject is the project of an account that was given but does not apply.
 	foreignProject string
 
-	fitted    map[*job.Job][]plan.Fitting
+	fitted    map[*job.Job][]plan.Fit
 	pools     []*pool
 	placement *placement
 	dropped   []*offer.Request // alternatives that were left out of the placement
@@ -72,7 +72,7 @@ type Pass struct {
 
 // Run applies every rule to a group.
 func Run(g *job.Group, facts Facts) Result {
-	p := &Pass{Facts: facts, Group: g, fitted: map[*job.Job][]plan.Fitting{}}
+	p := &Pass{Facts: facts, Group: g, fitted: map[*job.Job][]plan.Fit{}}
 	p.chooseAccount()
 	p.narrow()
 	for _, remark := range g.Remarks {

@@ -36,7 +36,7 @@ func clusterRules() []Rule {
 // seating is the best way in which a job goes to its cluster.
 type seating struct {
 	*Pass
-	plan.Fitting
+	plan.Fit
 }
 
 func onCluster(rule func(seating)) func(*Pass, *job.Job) {
@@ -51,13 +51,13 @@ func (p *Pass) knowsCluster(j *job.Job) bool {
 	return p.On == nil && p.Cluster != nil && p.Cluster.Engine == j.Engine
 }
 
-func (p *Pass) fittings(j *job.Job) []plan.Fitting {
+func (p *Pass) fittings(j *job.Job) []plan.Fit {
 	if p.fitted[j] == nil {
 		var cluster *account.Cluster
 		if p.knowsCluster(j) {
 			cluster = p.Cluster
 		}
-		p.fitted[j] = plan.Fittings(p.Catalog, cluster, j)
+		p.fitted[j] = plan.Fits(p.Catalog, cluster, j)
 	}
 	return p.fitted[j]
 }
@@ -65,11 +65,11 @@ func (p *Pass) fittings(j *job.Job) []plan.Fitting {
 // KnowsCluster reports whether a job was checked against its cluster.
 func (r Result) KnowsCluster(j *job.Job) bool { return r.pass.knowsCluster(j) }
 
-// Seat returns what a job asks its cluster for, as it was checked.
-func (r Result) Seat(j *job.Job) plan.Seat { return r.pass.fittings(j)[0].Seat }
+// NodeRequest returns what a job asks its cluster for, as it was checked.
+func (r Result) NodeRequest(j *job.Job) plan.NodeRequest { return r.pass.fittings(j)[0].Seat }
 
-// Fittings returns the ways in which a job could go to its cluster. The first is the one that was checked.
-func (r Result) Fittings(j *job.Job) []plan.Fitting { return r.pass.fittings(j) }
+// Fits returns the ways in which a job could go to its cluster. The first is the one that was checked.
+func (r Result) Fits(j *job.Job) []plan.Fit { return r.pass.fittings(j) }
 
 // never is the severity of what keeps the job from ever starting, unless a plugin sends it elsewhere.
 func (s seating) never() Severity {
@@ -90,7 +90,7 @@ func (s seating) offerPartitions(f *Finding) {
 	for _, partition := range s.Cluster.Partitions {
 		moved := *s.Job
 		moved.Cluster.Partition = job.Write(partition.Name, named.At)
-		if plan.Fittings(s.Catalog, s.Cluster, &moved)[0].Fits() && partition.State == "" {
+		if plan.Fits(s.Catalog, s.Cluster, &moved)[0].Fits() && partition.State == "" {
 			names = append(names, partition.Name)
 		}
 	}

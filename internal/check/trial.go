@@ -31,7 +31,7 @@ func (p *Pass) trials() {
 		p.NotChecked("spec", "the cluster's own dry run, as gonogo cannot make this request as it is written")
 		return
 	}
-	answers := p.Try(func(j *job.Job) plan.Seat { return p.fittings(j)[0].Seat })
+	answers := p.Try(func(j *job.Job) plan.NodeRequest { return p.fittings(j)[0].Seat })
 	for _, j := range p.Group.Jobs {
 		if trial := answers[j]; trial.Err != nil {
 			p.NotChecked("spec", "the cluster's own dry run: %v", trial.Err)

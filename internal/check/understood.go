@@ -79,7 +79,7 @@ func (u *Understood) read(r *offer.Request) {
 }
 
 // seat has the alternative that was chosen, and its GPUs as a cluster counts them.
-func (u *Understood) seat(p *Pass, f plan.Fitting) {
+func (u *Understood) seat(p *Pass, f plan.Fit) {
 	u.read(offer.Resolve(p.Catalog, p.Day, p.Group, f.Job, f.Job.Pools[0], f.Option))
 	if f.Demand.GPUs > 0 {
 		u.Accelerator, u.Count = cmp.Or(u.Accelerator, job.AnyGPU), f.Option.Count.Or(f.Demand.GPUs)

@@ -70,8 +70,8 @@ func sent(o app.Options, name string) app.Sent {
 }
 
 // courier has the server check what this machine reads.
-func (c *cli) courier(ctx context.Context, o app.Options) app.Courier {
-	return app.Courier{App: c.app, OnlyJobs: o.OnlyJobs, Send: func(name, text string, fix bool) (app.Result, error) {
+func (c *cli) courier(ctx context.Context, o app.Options) app.RemoteChecker {
+	return app.RemoteChecker{App: c.app, OnlyJobs: o.OnlyJobs, Send: func(name, text string, fix bool) (app.Result, error) {
 		report, err := post[app.Report](ctx, c, "/check", api.Check{Sent: sent(o, name), Fix: fix, UnsafeFixes: o.UnsafeFixes}, text)
 		if err != nil || len(report.Results) != 1 {
 			return app.Result{}, cmp.Or(err, errors.New("the server gave no verdict"))

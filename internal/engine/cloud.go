@@ -32,8 +32,8 @@ type Cloud struct {
 	Snapshot string `json:"snapshot,omitempty"`
 	// Pipeline is set for Dataflow.
 	Pipeline *Pipeline `json:"pipeline,omitempty"`
-	// Fittings are set for a job from dsub.
-	Fittings *Fittings `json:"fittings,omitempty"`
+	// VMOptions are set for a job from dsub.
+	VMOptions *VMOptions `json:"fittings,omitempty"`
 }
 
 // SecretMark stands for the value of a secret in a request that is stored or shown.
@@ -46,7 +46,7 @@ func Escaped(text string) []byte {
 }
 
 // WithSecretsInRequest returns the job to send, which must not be stored: a copy with this process's values in its own request.
-func (j *Job) WithSecretsInRequest() (*Job, error) {
+func (j *TaskSpec) WithSecretsInRequest() (*TaskSpec, error) {
 	if !j.Cloud.SecretsInRequest || j.Cloud.Native == nil {
 		return j, nil
 	}
@@ -59,8 +59,8 @@ func (j *Job) WithSecretsInRequest() (*Job, error) {
 	return &whole, err
 }
 
-// Fittings are what a job asks of its machine beyond its placement.
-type Fittings struct {
+// VMOptions are what a job asks of its machine beyond its placement.
+type VMOptions struct {
 	DataDiskType string   `json:"data_disk_type"`
 	DataDiskGiB  float64  `json:"data_disk_gib"`
 	BootImage    string   `json:"boot_image,omitempty"`
@@ -128,13 +128,13 @@ const (
 type Collector interface {
 	// Collect brings a succeeded attempt's local outputs here, and returns where it keeps the files that they replaced.
 	// It may be repeated, and then returns the same.
-	Collect(ctx context.Context, job *Job, attempt Attempt) ([]Kept, error)
+	Collect(ctx context.Context, job *TaskSpec, attempt Attempt) ([]Kept, error)
 }
 
 // Releaser is an engine that sets things up for a job besides its attempts.
 type Releaser interface {
 	// Release removes what a job needed only while its run was live, and returns what the run keeps in storage.
-	Release(ctx context.Context, job *Job) (Storage, error)
+	Release(ctx context.Context, job *TaskSpec) (Storage, error)
 }
 
 // Storage is what a run has left in a bucket.

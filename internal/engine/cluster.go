@@ -42,7 +42,7 @@ type Cluster struct {
 // Rehearser is an engine whose cluster has a dry run of its own.
 type Rehearser interface {
 	// Rehearse returns a *Refusal if Submit would get one, or if the tasks would be refused after it. It creates nothing.
-	Rehearse(ctx context.Context, job *Job, attempts []Attempt) error
+	Rehearse(ctx context.Context, job *TaskSpec, attempts []Attempt) error
 }
 
 // Full is an error that proves that nothing was created, and that only other jobs are in the way. Submit again later.

@@ -18,19 +18,19 @@ type Engine interface {
 	Traits() Traits
 
 	// Request returns what Submit would send for a job's first attempts, without sending it.
-	Request(job *Job, attempts []Attempt) (json.RawMessage, error)
+	Request(job *TaskSpec, attempts []Attempt) (json.RawMessage, error)
 
 	// Prepare fixes what the job's attempts will share, such as its images' digests, and writes that into the job.
 	// It starts nothing, and may be repeated. A *Refusal means that the job cannot start.
-	Prepare(ctx context.Context, job *Job) error
+	Prepare(ctx context.Context, job *TaskSpec) error
 
 	// Submit starts attempts of one wave, tagged with their keys, and returns handles for those it started, in order.
 	// An error is about the first attempt without a handle, or with arrays about them all.
 	// Only a *Refusal or a *Full proves that nothing was created; after any other error, call Find.
-	Submit(ctx context.Context, job *Job, attempts []Attempt) ([]Handle, error)
+	Submit(ctx context.Context, job *TaskSpec, attempts []Attempt) ([]Handle, error)
 
 	// Find returns a handle for each attempt of one wave, ended or not, and "" for one that was never created.
-	Find(ctx context.Context, job *Job, attempts []Attempt) ([]Handle, error)
+	Find(ctx context.Context, job *TaskSpec, attempts []Attempt) ([]Handle, error)
 
 	// Observe returns an observation for each handle. An error means that it cannot tell, which is not a failed task.
 	Observe(ctx context.Context, handles []Handle) ([]Observation, error)
@@ -40,14 +40,14 @@ type Engine interface {
 	Cancel(ctx context.Context, handles []Handle, stop Stop) error
 
 	// Lease lets a job's leased attempts run until a time, after which they stop by themselves. The last call holds.
-	Lease(ctx context.Context, job *Job, until time.Time) error
+	Lease(ctx context.Context, job *TaskSpec, until time.Time) error
 
 	// Logs returns an attempt's output so far, from a byte offset. The output is whole once the attempt has ended.
 	// The values of the job's secrets are masked, as package mask does it, before the output is stored anywhere.
 	Logs(ctx context.Context, handle Handle, offset int64) (Log, error)
 
 	// Fetch copies a job's checkpoint folders into one folder, by task, and the run's shared folder into another, unless that is "".
-	Fetch(ctx context.Context, job *Job, checkpoints, shared string) (files int, err error)
+	Fetch(ctx context.Context, job *TaskSpec, checkpoints, shared string) (files int, err error)
 
 	// Changes signals that Observe may have news. It is only a hint, and may be nil.
 	Changes() <-chan struct{}

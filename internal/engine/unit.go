@@ -40,7 +40,7 @@ func (a Attempt) Limit(slack time.Duration) (time.Duration, Expiry) {
 }
 
 // ArraySize returns the most of a job's tasks that go into one array, or 0 where each is sent alone.
-func (j *Job) ArraySize(traits Traits) int {
+func (j *TaskSpec) ArraySize(traits Traits) int {
 	switch {
 	case j.Cluster != nil:
 		return j.Cluster.Array

@@ -10,14 +10,13 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
 // fromBatch takes a task group's runnables as steps. A secret variable is read from the launcher's variable of the same name.
-func fromBatch(spec *ledger.Spec, group *source.Node) error {
+func fromBatch(spec *engine.JobSpec, group *source.Node) error {
 	j, task := &spec.Job, group.Get("taskSpec")
 	j.Dialect, j.Step = job.BatchFormat, engine.Step{}
 	j.Env = texts(task.Get("environments"), task.Get("environment", "variables"))

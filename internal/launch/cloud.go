@@ -11,7 +11,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -19,7 +18,7 @@ import (
 // VertexPremium is what Vertex AI is reported to charge over Compute Engine's prices. A budget errs on the safe side.
 const VertexPremium = 1.15
 
-func toCloud(spec *ledger.Spec, g *job.Group, j *job.Job, project string) (err error) {
+func toCloud(spec *engine.JobSpec, g *job.Group, j *job.Job, project string) (err error) {
 	c := &engine.Cloud{
 		Project: project, Staging: g.Staging.V, ServiceAccount: g.ServiceAccount.V, Network: g.Network.V, Subnetwork: g.Subnetwork.V,
 		PrivateIP: !g.PublicIP.Or(true), Labels: byName(g.Labels),
@@ -54,7 +53,7 @@ func toCloud(spec *ledger.Spec, g *job.Group, j *job.Job, project string) (err e
 	for _, n := range slices.Concat(j.Native.Find("taskGroups.taskSpec.maxRunDuration"), j.Native.Find("jobSpec.scheduling.timeout")) {
 		own, _ = time.ParseDuration(n.Text) // the service refuses one that is malformed
 	}
-	*spec = ledger.Spec{Job: engine.Job{Name: j.Name, Tasks: 1, Cloud: c}, Slots: 1, Stall: spec.Stall, Turns: turns, OwnTimeout: own}
+	*spec = engine.JobSpec{Job: engine.TaskSpec{Name: j.Name, Tasks: 1, Cloud: c}, Slots: 1, Stall: spec.Stall, Turns: turns, OwnTimeout: own}
 	return err
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -21,11 +20,11 @@ type Cluster struct {
 	// Context and Namespace are kept with the run, which so stays where it is when the user's kubeconfig moves on.
 	Context, Namespace string
 	Catalog            *catalog.Catalog
-	Seat               func(*job.Job) plan.Seat
+	Seat               func(*job.Job) plan.NodeRequest
 }
 
 // Place gives a group's specs what they ask the cluster for.
-func (c Cluster) Place(specs []ledger.Spec, g *job.Group) error {
+func (c Cluster) Place(specs []engine.JobSpec, g *job.Group) error {
 	for i, j := range g.Jobs {
 		spec, seat := &specs[i], c.Seat(j)
 		spec.Slots = min(j.Width(), cmp.Or(seat.Queued, job.MaxTasks))
@@ -49,7 +48,7 @@ func (c Cluster) Place(specs []ledger.Spec, g *job.Group) error {
 	return nil
 }
 
-func toSlurm(c *engine.Cluster, j *job.Job, seat plan.Seat) {
+func toSlurm(c *engine.Cluster, j *job.Job, seat plan.NodeRequest) {
 	c.Partition, c.Constraint, c.Account, c.QOS = seat.Partition, seat.Constraint, j.Cluster.Account.V, j.Cluster.QOS.V
 	// An array of all that the user may submit would wait for their last other job.
 	if c.Nodes == 1 && seat.Array != 1 {
@@ -57,11 +56,11 @@ func toSlurm(c *engine.Cluster, j *job.Job, seat plan.Seat) {
 	}
 }
 
-func (c Cluster) toKubernetes(spec *ledger.Spec, g *job.Group, j *job.Job, seat plan.Seat) error {
+func (c Cluster) toKubernetes(spec *engine.JobSpec, g *job.Group, j *job.Job, seat plan.NodeRequest) error {
 	if g.Format == job.KubernetesFormat {
 		native, err := apischema.Encode(j.Native, "kubernetes", "batch.v1.Job")
-		whole := engine.Job{Name: j.Name, Tasks: 1, Cluster: &engine.Cluster{Context: c.Context, Namespace: c.Namespace, Native: native}}
-		*spec = ledger.Spec{Job: whole, Slots: 1, Stall: spec.Stall}
+		whole := engine.TaskSpec{Name: j.Name, Tasks: 1, Cluster: &engine.Cluster{Context: c.Context, Namespace: c.Namespace, Native: native}}
+		*spec = engine.JobSpec{Job: whole, Slots: 1, Stall: spec.Stall}
 		return err
 	}
 	k := spec.Job.Cluster

@@ -14,7 +14,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 	"github.com/gonogo-run/gonogo/internal/tasktable"
@@ -33,7 +32,7 @@ func DsubUser(name string) string {
 }
 
 // fromDsub puts the command's script under dsub.sh, and keeps the picked rows of its table.
-func fromDsub(spec *ledger.Spec, g *job.Group, j *job.Job) error {
+func fromDsub(spec *engine.JobSpec, g *job.Group, j *job.Job) error {
 	if g.File.Name != dsub.Line {
 		return errors.New("a script that calls dsub runs as it is, once `gonogo links` has put gonogo's dsub on the PATH")
 	}
@@ -113,13 +112,13 @@ func hostVariables(d *dsub.Job, j *job.Job) []string {
 }
 
 // dsubToCloud adds what only dsub's flags ask of a machine. The staging folder is in the bucket of the logs, which the job can write to.
-func dsubToCloud(e *engine.Job, g *job.Group, j *job.Job) {
+func dsubToCloud(e *engine.TaskSpec, g *job.Group, j *job.Job) {
 	c, f, disk := e.Cloud, g.Flags, j.Pools[0].Options[0].Disks[1]
 	if bucket, _ := gcpapi.Split(e.Dsub.Logging); !g.Staging.Known() {
 		c.Staging, c.OwnBucket = "gs://"+bucket+"/.gonogo", false
 	}
 	c.Network, c.Subnetwork = f.Get("network").String(), f.Get("subnetwork").String()
-	c.Fittings = &engine.Fittings{
+	c.VMOptions = &engine.VMOptions{
 		DataDiskType: disk.Type.V, DataDiskGiB: disk.GiB.V, BootImage: f.Get("boot-disk-image").String(), CPUPlatform: f.Get("cpu-platform").String(),
 		Scopes: listed(f.Get("scopes")), Monitored: f.Has("enable-stackdriver-monitoring"), Offline: f.Has("block-external-network"),
 		NoDrivers: f.Has("install-gpu-drivers") && !isTrue(f.Get("install-gpu-drivers")),

@@ -8,7 +8,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 )
@@ -20,13 +19,13 @@ func Absolute(file *source.File) (*source.File, error) {
 }
 
 // Spec returns a job's work and how it is supervised. Where it runs is for the caller to add.
-func Spec(g *job.Group, j *job.Job) (ledger.Spec, error) {
+func Spec(g *job.Group, j *job.Job) (engine.JobSpec, error) {
 	file, err := Absolute(g.File)
 	if err != nil {
-		return ledger.Spec{}, err
+		return engine.JobSpec{}, err
 	}
-	spec := ledger.Spec{
-		Job: engine.Job{
+	spec := engine.JobSpec{
+		Job: engine.TaskSpec{
 			Position: slices.Index(g.Jobs, j), Name: j.Name, Step: engine.Step{Script: j.Script.V, Image: j.Image.V, Args: j.Args},
 			Workdir: job.PathFrom(file, cmp.Or(j.Workdir.V, ".")), Tasks: j.TaskCount(), Env: byName(j.Env), Secrets: byName(j.Secrets),
 		},
@@ -69,7 +68,7 @@ func byName(variables []job.Variable) map[string]string {
 }
 
 // OnHost takes a job out of its containers.
-func OnHost(j *engine.Job) {
+func OnHost(j *engine.TaskSpec) {
 	j.Image = ""
 	for i := range j.Steps {
 		step := &j.Steps[i]

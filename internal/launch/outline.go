@@ -12,7 +12,7 @@ import (
 )
 
 // Outline writes a run's settings a line each, in the job file's words, so that two versions can be compared.
-func Outline(run ledger.Run, specs []ledger.Spec) string {
+func Outline(run ledger.Run, specs []engine.JobSpec) string {
 	var o outline
 	if run.Budget != nil {
 		o.add("budget", prose.Dollars(*run.Budget))

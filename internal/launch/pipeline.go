@@ -10,7 +10,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine/dataflow"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -102,7 +101,7 @@ func optionAt(at source.Span, command *job.Job, name string) job.Value[string] {
 
 // placePipeline leaves to Dataflow what nobody asked for, and to the command what it sets itself.
 // The rate is that of all the workers that there may be, and so is not known unless their number and their kind are.
-func (s Site) placePipeline(spec *ledger.Spec, j *job.Job) {
+func (s Site) placePipeline(spec *engine.JobSpec, j *job.Job) {
 	command, res, c := s.Pipelines[j], j.Pools[0].Options[0], spec.Job.Cloud
 	workers := j.Pools[0].Nodes.Or(0)
 	// In a launch script each worker is a task. With autoscaling, num_workers is only where they start.

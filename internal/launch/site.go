@@ -30,7 +30,7 @@ type Site struct {
 	Project string
 	// Ranked are the placements that the check allows, best first.
 	Ranked    []plan.Placement
-	Droughts  []ledger.Drought
+	Stockouts []ledger.Stockout
 	Pipelines map[*job.Job]*job.Group
 	Traits    engine.Traits
 	// Asked returns what a job asks for, which is sent as it is written where nothing is ranked.
@@ -38,7 +38,7 @@ type Site struct {
 }
 
 // Place gives a group's specs their project, their first placement and those that they may move to.
-func (s Site) Place(specs []ledger.Spec, g *job.Group) error {
+func (s Site) Place(specs []engine.JobSpec, g *job.Group) error {
 	for i, j := range g.Jobs {
 		if err := toCloud(&specs[i], g, j, s.Project); err != nil {
 			return err
@@ -84,7 +84,7 @@ func (s Site) Place(specs []ledger.Spec, g *job.Group) error {
 
 // shortlist keeps the best of each region and set of accelerators, as a stock-out seldom spares the next size.
 // It tries last what was just found out of stock.
-func (s Site) shortlist(g *job.Group, specs []ledger.Spec) []plan.Placement {
+func (s Site) shortlist(g *job.Group, specs []engine.JobSpec) []plan.Placement {
 	var wet, dry []plan.Placement
 	var home *catalog.Region
 	seen := map[string]bool{}
@@ -94,7 +94,9 @@ func (s Site) shortlist(g *job.Group, specs []ledger.Spec) []plan.Placement {
 		parts := []string{region.Name}
 		for _, choice := range p.Choices {
 			parts = append(parts, choice.AcceleratorName())
-			isDry = isDry || slices.ContainsFunc(s.Droughts, func(d ledger.Drought) bool { return d.Region == choice.Region.Name && d.Machine == choice.Machine.Name })
+			isDry = isDry || slices.ContainsFunc(s.Stockouts, func(d ledger.Stockout) bool {
+				return d.Region == choice.Region.Name && d.Machine == choice.Machine.Name
+			})
 		}
 		key := strings.Join(parts, " ")
 		if seen[key] || subnet != nil && subnet[1] != region.Name || len(seen) > 0 && !mayMove(home, p) {
@@ -148,7 +150,7 @@ func needs(r *offer.Request, gpus float64) (n engine.Needs) {
 }
 
 // limitCompanions ends them with their group even if nobody is there, wherever the others' timeouts say how long that is.
-func limitCompanions(specs []ledger.Spec) {
+func limitCompanions(specs []engine.JobSpec) {
 	seconds := companionSlack.Seconds()
 	for _, spec := range specs {
 		if spec.Companion {

@@ -13,7 +13,7 @@ import (
 
 // fromSkyPilot makes one script of setup and run, so that in a container what the first installs is there for the second.
 // As in SkyPilot, each has a shell of its own, and goes on after a command that fails.
-func fromSkyPilot(j *engine.Job, task *source.Node, file *source.File) error {
+func fromSkyPilot(j *engine.TaskSpec, task *source.Node, file *source.File) error {
 	j.Dialect = job.SkyPilotFormat
 	if setup := task.Get("setup").String(); strings.TrimSpace(setup) != "" {
 		j.Script = "(\n:\n" + setup + "\n)\ngonogo_setup=$?\n[ $gonogo_setup -eq 0 ] || exit $gonogo_setup\n" + j.Script
@@ -41,7 +41,7 @@ func fromSkyPilot(j *engine.Job, task *source.Node, file *source.File) error {
 }
 
 // skyPilotSecrets keeps a value that the file itself holds out of the ledger, by passing it through this process's environment.
-func skyPilotSecrets(j *engine.Job, secrets *source.Node) error {
+func skyPilotSecrets(j *engine.TaskSpec, secrets *source.Node) error {
 	entries := secrets.Entries()
 	if secrets.Is(source.List) {
 		for _, name := range secrets.Items {
@@ -74,7 +74,7 @@ func localPath(file *source.File, path string) string {
 }
 
 // skyPilotToCloud sends only a workdir that the task names, and has each of its file_mounts appear at its path.
-func skyPilotToCloud(j *engine.Job, task *source.Node, writtenIn *source.File) error {
+func skyPilotToCloud(j *engine.TaskSpec, task *source.Node, writtenIn *source.File) error {
 	file, err := Absolute(writtenIn)
 	if !task.Has("workdir") {
 		j.Workdir = ""

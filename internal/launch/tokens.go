@@ -14,7 +14,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/mask"
 	"github.com/gonogo-run/gonogo/internal/shell"
 )
@@ -23,7 +22,7 @@ import (
 type token struct{ variable, value string }
 
 // ReferToTokens makes secrets of the tokens that a command's placed specs hold, so that the ledger has only their variables' names.
-func ReferToTokens(specs []ledger.Spec, g *job.Group, tokens map[string]string) error {
+func ReferToTokens(specs []engine.JobSpec, g *job.Group, tokens map[string]string) error {
 	if g.Flags == nil {
 		return nil // nothing but a command is expanded
 	}
@@ -40,7 +39,7 @@ func ReferToTokens(specs []ledger.Spec, g *job.Group, tokens map[string]string) 
 	return nil
 }
 
-func (t token) leave(spec *ledger.Spec, g *job.Group, j *job.Job) error {
+func (t token) leave(spec *engine.JobSpec, g *job.Group, j *job.Job) error {
 	switch e := &spec.Job; {
 	case e.Cloud != nil && e.Cloud.Native != nil:
 		return t.leaveRequest(e)
@@ -54,7 +53,7 @@ func (t token) leave(spec *ledger.Spec, g *job.Group, j *job.Job) error {
 }
 
 // lend gives a job a token as a secret of some name, by way of this process's environment.
-func lend(e *engine.Job, name string, t token) error {
+func lend(e *engine.TaskSpec, name string, t token) error {
 	if e.Secrets == nil {
 		e.Secrets = map[string]string{}
 	}
@@ -62,7 +61,7 @@ func lend(e *engine.Job, name string, t token) error {
 	return os.Setenv(t.variable, t.value)
 }
 
-func (t token) leaveRequest(e *engine.Job) error {
+func (t token) leaveRequest(e *engine.TaskSpec) error {
 	c, value := e.Cloud, engine.Escaped(t.value)
 	if !bytes.Contains(c.Native, value) {
 		return nil
@@ -84,7 +83,7 @@ func (t token) leaveRequest(e *engine.Job) error {
 var jsonPart = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:"(?:[^"\\]|\\.)*":?|[^"]+)`) })
 
 // leaveVariables makes a secret of each variable that holds the token. One with more in it needs a variable of its own.
-func (t token) leaveVariables(e *engine.Job, variables map[string]string) error {
+func (t token) leaveVariables(e *engine.TaskSpec, variables map[string]string) error {
 	for name, value := range variables {
 		if !strings.Contains(value, t.value) {
 			continue
@@ -102,7 +101,7 @@ func (t token) leaveVariables(e *engine.Job, variables map[string]string) error 
 }
 
 // leaveScript has a shell script read the token from its variable, and reports whether it does so now.
-func (t token) leaveScript(e *engine.Job, script *string) (bool, error) {
+func (t token) leaveScript(e *engine.TaskSpec, script *string) (bool, error) {
 	_, isTaken := e.Env[t.variable]
 	if reference, isSecret := e.Secrets[t.variable]; isSecret {
 		isTaken = reference != job.SecretFromEnv+t.variable
@@ -118,7 +117,7 @@ func (t token) leaveScript(e *engine.Job, script *string) (bool, error) {
 	return true, lend(e, t.variable, t)
 }
 
-func (t token) leaveSteps(spec *ledger.Spec) error {
+func (t token) leaveSteps(spec *engine.JobSpec) error {
 	e := &spec.Job
 	if err := t.leaveVariables(e, e.Env); err != nil {
 		return err
@@ -140,7 +139,7 @@ func (t token) leaveSteps(spec *ledger.Spec) error {
 }
 
 // leaveDsub still sends the token to Batch as dsub does, so that a script needs no further service.
-func (t token) leaveDsub(e *engine.Job, g *job.Group, j *job.Job) error {
+func (t token) leaveDsub(e *engine.TaskSpec, g *job.Group, j *job.Job) error {
 	d := e.Dsub
 	if e.Cloud != nil {
 		e.Cloud.SecretsInRequest = true

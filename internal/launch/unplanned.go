@@ -11,13 +11,12 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // unplanned places a job for which the search found nothing: it names what the catalog lacks, or has a fault that is ignored.
 // The service gets the hardware as it is written, and judges it. What cannot be written so is refused, and never left out.
-func unplanned(spec *ledger.Spec, r *offer.Request) (engine.Placement, error) {
+func unplanned(spec *engine.JobSpec, r *offer.Request) (engine.Placement, error) {
 	j := r.Job
 	p := engine.Placement{Parallelism: j.Width(), Rate: j.Rate.V, OnDemandRate: j.Rate.V}
 	if spec.Job.Cloud.Native != nil || r.Group.Via == job.ViaBeam {

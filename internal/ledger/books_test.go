@@ -54,7 +54,7 @@ func TestTheBooksBalanceWhateverHappens(t *testing.T) {
 				_, isLive := b.held[run]
 				if _, exists := b.rounds[run]; isLive {
 					err = l.ReopenHeld(ctx, run, nil, &Hold{Amount: dollars(hold)})
-				} else if !exists && b.take(t, run, hold, l.Create(ctx, Run{ID: run, Team: team, Held: dollars(hold)}, []Spec{{}})) {
+				} else if !exists && b.take(t, run, hold, l.Create(ctx, Run{ID: run, Team: team, Held: dollars(hold)}, []engine.JobSpec{{}})) {
 					b.rounds[run] = 0
 				} else if exists && b.take(t, run, hold, l.ReopenHeld(ctx, run, nil, &Hold{Amount: dollars(hold)})) {
 					b.rounds[run]++
@@ -93,14 +93,14 @@ func TestMinutesAreCountedWhereEachAttemptRan(t *testing.T) {
 	minute := func(number int) []*Attempt {
 		return []*Attempt{{Key: engine.Key{Attempt: number}, State: Failed, Started: began, Ended: began.Add(time.Minute)}}
 	}
-	spec := Spec{Placements: []engine.Placement{{Count: 4}, {Count: 1}}}
+	spec := engine.JobSpec{Placements: []engine.Placement{{Count: 4}, {Count: 1}}}
 	moved := spec
 	moved.Placed = 1
 	team, err := l.AddTeam(ctx, "ravens", Minutes)
 	err = errors.Join(err, l.Credit(ctx, []TeamID{team}, AmountOf(10), "", ""),
-		l.Create(ctx, Run{ID: "run", Team: team, Held: AmountOf(10)}, []Spec{spec}),
+		l.Create(ctx, Run{ID: "run", Team: team, Held: AmountOf(10)}, []engine.JobSpec{spec}),
 		l.Apply(ctx, "run", Update{Attempts: minute(1)}),
-		l.Apply(ctx, "run", Update{Specs: map[int]Spec{0: moved}, Attempts: minute(2), Ended: began.Add(2 * time.Minute)}))
+		l.Apply(ctx, "run", Update{Specs: map[int]engine.JobSpec{0: moved}, Attempts: minute(2), Ended: began.Add(2 * time.Minute)}))
 	if got, readErr := l.Team(ctx, team); err != nil || readErr != nil || got.Spent != AmountOf(5) {
 		t.Errorf("a minute on 4 and one on 1 cost %v (%v, %v)", got.Spent.Units(), err, readErr)
 	}

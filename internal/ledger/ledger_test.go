@@ -30,7 +30,7 @@ func open(t *testing.T, path string) *Ledger {
 	return l
 }
 
-var oneJob = []Spec{{Job: engine.Job{Name: "job", Tasks: 1}}}
+var oneJob = []engine.JobSpec{{Job: engine.TaskSpec{Name: "job", Tasks: 1}}}
 
 func TestManyOpenANewLedgerAtOnce(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "odd ?#% name.db")

@@ -104,7 +104,7 @@ type Estimate struct {
 }
 
 // Create records a new run with its jobs. A team's run is recorded with its hold, or refused.
-func (l *Ledger) Create(ctx context.Context, r Run, specs []Spec) error {
+func (l *Ledger) Create(ctx context.Context, r Run, specs []engine.JobSpec) error {
 	return l.write(ctx, func(tx *writer) {
 		tx.exec(ctx, `INSERT INTO runs (id, name, file, engine, state, budget_usd, warn_on_budget, notify, pilot, created, team, author, served)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?)`,
@@ -121,7 +121,7 @@ func (l *Ledger) Create(ctx context.Context, r Run, specs []Spec) error {
 }
 
 // Revise replaces a run's settings and jobs with those of a repaired file. Only the holder of the run's lock may call it.
-func (l *Ledger) Revise(ctx context.Context, r Run, specs []Spec, note Event) error {
+func (l *Ledger) Revise(ctx context.Context, r Run, specs []engine.JobSpec, note Event) error {
 	return l.write(ctx, func(tx *writer) {
 		tx.exec(ctx, `UPDATE runs SET file = ?, budget_usd = ?, warn_on_budget = ?, notify = ? WHERE id = ?`, r.File, r.Budget, r.WarnOnBudget, r.Notify, r.ID)
 		tx.putOrigin(ctx, r.ID, r.Origin)

@@ -1,85 +1,23 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
-	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 )
 
-// Spec is what a job runs and how it is supervised, as fixed at launch.
-type Spec struct {
-	Job engine.Job `json:"job"`
-	// Prepared is set once the engine has pinned the job.
-	Prepared  bool          `json:"prepared,omitempty"`
-	After     []int         `json:"after,omitempty"`
-	Companion bool          `json:"companion,omitempty"`
-	Slots     int           `json:"slots"`
-	Retries   int           `json:"retries,omitempty"`
-	Timeout   time.Duration `json:"timeout_ns,omitempty"`
-	Stall     time.Duration `json:"stall_ns,omitempty"`
-	// Rate is dollars for each hour of a task.
-	Rate float64 `json:"rate_usd,omitempty"`
-	// SpotAttempts is how many of a task's attempts are on Spot before the rest cost OnDemandRate. Zero is all.
-	SpotAttempts int     `json:"spot_attempts,omitempty"`
-	OnDemandRate float64 `json:"on_demand_rate_usd,omitempty"`
-
-	// Placements are the job's part of each of the group's, best first. Placed is the present one,
-	// and a higher MovingTo the one that it takes once its attempts here have ended.
-	Placements    []engine.Placement `json:"placements,omitempty"`
-	Placed        int                `json:"placed,omitempty"`
-	MovingTo      int                `json:"moving_to,omitempty"`
-	FailoverAfter time.Duration      `json:"failover_after_ns,omitempty"`
-	// Limit is the engine's deadline for an attempt that has no other, as a companion's is the length of its group.
-	Limit time.Duration `json:"limit_ns,omitempty"`
-	// A service's own request counts as one task, within which it may run so many Turns one after another, each up to OwnTimeout.
-	Turns      int           `json:"turns,omitempty"`
-	OwnTimeout time.Duration `json:"own_timeout_ns,omitempty"`
-
-	// A task has a row of the table, or one of TaskEnv, or neither.
-	TablePath string `json:"table_path,omitempty"`
-	TableText string `json:"-"`
-	// TrimsCells is set where the cells of the table lose the spaces around their commas.
-	TrimsCells bool                `json:"trims_cells,omitempty"`
-	TaskEnv    []map[string]string `json:"task_env,omitempty"`
-}
-
-// TryLength returns the longest that one try can run without a budget. An engine's longest run may be only its default.
-func (s *Spec) TryLength(traits engine.Traits) time.Duration {
-	length := cmp.Or(s.Timeout, s.OwnTimeout, traits.LongestRun)
-	return min(length, cmp.Or(s.Limit, length))
-}
-
-// Place puts the job in one of its placements.
-func (s *Spec) Place(i int) {
-	cloud := *s.Job.Cloud
-	cloud.Placement = s.Placements[i]
-	s.Job.Cloud, s.Placed, s.MovingTo = &cloud, i, i
-	s.Rate, s.OnDemandRate = cloud.Placement.Rate, cloud.Placement.OnDemandRate
-}
-
-// Accelerators returns how many a task counts as in one of the placements. A task without any counts as one, so that none is free.
-func (s *Spec) Accelerators(placement int) float64 {
-	if placement >= len(s.Placements) {
-		return max(s.Job.Needs.GPUs, 1)
-	}
-	p := s.Placements[placement]
-	return max(p.Count, 1) * float64(max(p.Nodes, 1))
-}
-
-func (w *writer) putSpec(ctx context.Context, run string, position int, spec Spec) {
+func (w *writer) putSpec(ctx context.Context, run string, position int, spec engine.JobSpec) {
 	w.exec(ctx, `INSERT OR REPLACE INTO specs (run, position, spec, task_table, accelerators) VALUES (?, ?, ?, ?, ?)`,
 		run, position, w.json(spec), spec.TableText, spec.Accelerators(spec.Placed))
 }
 
 // Specs returns a run's jobs as they were launched, or last revised.
-func (l *Ledger) Specs(ctx context.Context, run string) ([]Spec, error) {
-	var specs []Spec
+func (l *Ledger) Specs(ctx context.Context, run string) ([]engine.JobSpec, error) {
+	var specs []engine.JobSpec
 	err := l.each(ctx, func(rows *sql.Rows) error {
-		var spec Spec
+		var spec engine.JobSpec
 		var text []byte
 		if err := rows.Scan(&text, &spec.TableText); err != nil {
 			return err

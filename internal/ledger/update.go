@@ -18,13 +18,13 @@ type Update struct {
 	SupervisorPID int
 	Ended         time.Time
 
-	Jobs     map[int]Job  // those that changed, by position
-	Specs    map[int]Spec // likewise
-	Attempts []*Attempt   // new or changed
-	Kept     []Kept       // by those that have just ended
+	Jobs     map[int]Job            // those that changed, by position
+	Specs    map[int]engine.JobSpec // likewise
+	Attempts []*Attempt             // new or changed
+	Kept     []Kept                 // by those that have just ended
 	Events   []Event
 	Samples  []Sample
-	Droughts []Drought
+	Droughts []Stockout
 }
 
 // Apply records all of an update, or none of it.

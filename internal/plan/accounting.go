@@ -11,7 +11,7 @@ import (
 )
 
 // account finds whom the job is charged to, and the limits that follow from that and from its partition.
-func (f *Fitting) account(cluster *account.Cluster) {
+func (f *Fit) account(cluster *account.Cluster) {
 	asked, p := f.Job.Cluster, cmp.Or(f.Partition, &account.Partition{})
 	if asked.Account.Origin != job.Unknown {
 		f.Association = cluster.Association(asked.Account.V, p.Name)
@@ -47,7 +47,7 @@ func (f *Fitting) account(cluster *account.Cluster) {
 func lowest(a, b int) int { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 // minutes returns the least time that the job asks for, which is 0 if it leaves that to the cluster.
-func (f *Fitting) minutes() float64 {
+func (f *Fit) minutes() float64 {
 	if script := f.Job.Cluster.Allocation; script != nil && script.LeastTime > 0 {
 		return script.LeastTime
 	}
@@ -57,7 +57,7 @@ func (f *Fitting) minutes() float64 {
 	return math.Ceil(f.Job.Timeout.V.Minutes())
 }
 
-func (f *Fitting) bound(kind BoundKind, owner, per, resource string, limit, need float64) {
+func (f *Fit) bound(kind BoundKind, owner, per, resource string, limit, need float64) {
 	res := f.Option
 	at := res.Count.At.Or(res.Accelerator.At)
 	switch resource {
@@ -75,7 +75,7 @@ func (f *Fitting) bound(kind BoundKind, owner, per, resource string, limit, need
 	f.Bounds = append(f.Bounds, Bound{Kind: kind, Owner: owner, Per: per, Resource: resource, Limit: limit, Need: need, At: at})
 }
 
-func (f *Fitting) partitionBounds(p *account.Partition) {
+func (f *Fit) partitionBounds(p *account.Partition) {
 	owner, d := "partition "+p.Name, f.Demand
 	atMost := func(per, resource string, limit, need float64, liftedBy string) {
 		if limit > 0 && !f.QOS.Has(liftedBy) {
@@ -96,7 +96,7 @@ func (f *Fitting) partitionBounds(p *account.Partition) {
 }
 
 // tres returns the least that a task takes on each node, and in all.
-func (f *Fitting) tres() (each, all map[string]float64) {
+func (f *Fit) tres() (each, all map[string]float64) {
 	d := f.Demand
 	each, all = map[string]float64{"cpu": max(d.CPUs, 1), "mem": d.MemoryGiB, "node": 1, "gres/gpu": d.GPUs}, map[string]float64{}
 	for name, amount := range d.Devices {
@@ -117,7 +117,7 @@ func (f *Fitting) tres() (each, all map[string]float64) {
 }
 
 // accountingBounds takes each limit from the first that sets it: the partition's QOS, the job's, and then the association.
-func (f *Fitting) accountingBounds(cluster *account.Cluster, p *account.Partition) {
+func (f *Fit) accountingBounds(cluster *account.Cluster, p *account.Partition) {
 	type holder struct {
 		name string
 		account.Limits

@@ -10,7 +10,7 @@ import (
 )
 
 // admit follows the API server: LimitRanges fill in and judge the containers, and then the quotas count them.
-func (f *Fitting) admit(cluster *account.Cluster) {
+func (f *Fit) admit(cluster *account.Cluster) {
 	containers := f.containers()
 	for _, limits := range cluster.LimitRanges {
 		for _, c := range containers {
@@ -37,7 +37,7 @@ func (f *Fitting) admit(cluster *account.Cluster) {
 }
 
 // containers returns copies, with a request for each limit.
-func (f *Fitting) containers() (all []job.Container) {
+func (f *Fit) containers() (all []job.Container) {
 	written := []job.Container{{At: f.Option.Span(), Limits: map[string]job.Value[float64]{}}}
 	if pod := f.Job.Cluster.Pod; pod != nil {
 		written = pod.Containers
@@ -76,7 +76,7 @@ func fillIn(c job.Container, r account.LimitRange) {
 	}
 }
 
-func (f *Fitting) judge(r account.LimitRange, per string, c job.Container) {
+func (f *Fit) judge(r account.LimitRange, per string, c job.Container) {
 	for _, name := range slices.Sorted(maps.Keys(c.Requests)) {
 		request, limit := c.Requests[name], c.Limits[name]
 		add := func(kind BoundKind, owner string, bound float64, amount job.Value[float64]) {
@@ -105,7 +105,7 @@ func scaleOf(resource string) float64 {
 }
 
 // inScope is not sure where the answer rests on what the engine or the cluster adds to the pod.
-func (f *Fitting) inScope(q account.ResourceQuota, bestEffort bool) (applies, sure bool) {
+func (f *Fit) inScope(q account.ResourceQuota, bestEffort bool) (applies, sure bool) {
 	pod := f.Job.Cluster.Pod
 	sure = true
 	for _, scope := range q.Scopes {
@@ -128,7 +128,7 @@ func (f *Fitting) inScope(q account.ResourceQuota, bestEffort bool) (applies, su
 	return true, sure
 }
 
-func (f *Fitting) count(q account.ResourceQuota, containers []job.Container, knowsDefaults bool) {
+func (f *Fit) count(q account.ResourceQuota, containers []job.Container, knowsDefaults bool) {
 	for _, key := range slices.Sorted(maps.Keys(q.Hard)) {
 		name, isLimit := strings.CutPrefix(strings.TrimPrefix(key, "requests."), "limits.")
 		of := requestOf

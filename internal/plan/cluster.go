@@ -10,8 +10,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Seat is what each node of one task asks a cluster for, in that cluster's own words. Zero leaves a field to the cluster.
-type Seat struct {
+// NodeRequest is what each node of one task asks a cluster for, in that cluster's own words. Zero leaves a field to the cluster.
+type NodeRequest struct {
 	CPUs, MemoryGiB, DiskGiB float64
 	GPUs                     int
 	// GPU is the resource on Kubernetes, such as nvidia.com/gpu, and the type of GRES on Slurm, where "" is any.
@@ -26,9 +26,9 @@ type Seat struct {
 	Array, Queued         int
 }
 
-// Fitting is how one alternative of a job stands on a cluster, and on Slurm in one partition.
-type Fitting struct {
-	Seat   Seat
+// Fit is how one alternative of a job stands on a cluster, and on Slurm in one partition.
+type Fit struct {
+	Seat   NodeRequest
 	Job    *job.Job
 	Option *job.Resources
 	Demand Demand
@@ -50,35 +50,35 @@ type Fitting struct {
 }
 
 // OnCluster chooses among a job's alternatives. The cluster is nil where nothing is known of it.
-func OnCluster(c *catalog.Catalog, cluster *account.Cluster, j *job.Job) Seat {
-	return Fittings(c, cluster, j)[0].Seat
+func OnCluster(c *catalog.Catalog, cluster *account.Cluster, j *job.Job) NodeRequest {
+	return Fits(c, cluster, j)[0].Seat
 }
 
-// Fittings returns every way in which a job could go to a cluster, best first. There is at least one.
-func Fittings(c *catalog.Catalog, cluster *account.Cluster, j *job.Job) (all []Fitting) {
+// Fits returns every way in which a job could go to a cluster, best first. There is at least one.
+func Fits(c *catalog.Catalog, cluster *account.Cluster, j *job.Job) (all []Fit) {
 	options := j.Pools[0].Options
 	if j.Cluster.Pod != nil {
 		options = options[:1] // the others are only the nodes that GKE could have
 	}
 	for _, option := range options {
-		f := Fitting{Job: j, Option: option, Demand: demandOf(c, j, option)}
+		f := Fit{Job: j, Option: option, Demand: demandOf(c, j, option)}
 		if j.Engine == job.Slurm {
 			all = append(all, f.onSlurm(c, cmp.Or(cluster, &account.Cluster{}))...)
 		} else {
 			all = append(all, f.onKubernetes(c, cluster)...)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Fitting) int { return a.rank() - b.rank() })
+	slices.SortStableFunc(all, func(a, b Fit) int { return a.rank() - b.rank() })
 	return all
 }
 
 // Fits reports whether the job can ever start in this way.
-func (f Fitting) Fits() bool {
+func (f Fit) Fits() bool {
 	return f.Lack == NoLack && f.Bar == NoBar && !slices.ContainsFunc(f.Bounds, Bound.Broken)
 }
 
 // rank puts the failures that got the furthest first, as they make the best explanation.
-func (f Fitting) rank() int {
+func (f Fit) rank() int {
 	switch {
 	case f.Fits() && (f.Down() || f.Partition != nil && f.Partition.State != ""):
 		return 2
@@ -95,7 +95,7 @@ func (f Fitting) rank() int {
 }
 
 // Down reports whether too few of the nodes take jobs for now.
-func (f Fitting) Down() bool {
+func (f Fit) Down() bool {
 	up := 0
 	for _, n := range f.Nodes {
 		up += n.Number() - n.Down
@@ -104,14 +104,14 @@ func (f Fitting) Down() bool {
 }
 
 // Busy reports whether every node was just seen to be too full for a task.
-func (f Fitting) Busy() bool {
+func (f Fit) Busy() bool {
 	return len(f.Nodes) > 0 && !slices.ContainsFunc(f.Nodes, func(n account.Node) bool {
 		return n.Down < n.Number() && (n.Free == nil || f.times(*n.Free, n) >= 1)
 	})
 }
 
 // AtOnce returns how many tasks the nodes and the limits allow at once, if nobody else is there.
-func (f Fitting) AtOnce() int {
+func (f Fit) AtOnce() int {
 	most := float64(f.Job.Width())
 	var room float64
 	for _, n := range f.Nodes {

@@ -38,13 +38,13 @@ func TestASeatIsInTheClustersOwnWords(t *testing.T) {
 	for name, test := range map[string]struct {
 		engine  job.Engine
 		cluster *account.Cluster
-		want    Seat
+		want    NodeRequest
 	}{
-		"unknown": {job.Kubernetes, nil, Seat{GPUs: 1, GPU: gpu, Selector: map[string]string{gkeAccelerator: "nvidia-l4", spot: "true"}, Tolerations: []string{gpu, spot}}},
-		"EKS": {job.Kubernetes, eks, Seat{
+		"unknown": {job.Kubernetes, nil, NodeRequest{GPUs: 1, GPU: gpu, Selector: map[string]string{gkeAccelerator: "nvidia-l4", spot: "true"}, Tolerations: []string{gpu, spot}}},
+		"EKS": {job.Kubernetes, eks, NodeRequest{
 			GPUs: 1, GPU: gpu, Selector: map[string]string{"nvidia.com/gpu.product": "Tesla-T4", "karpenter.sh/capacity-type": "spot"}, Tolerations: []string{gpu, "karpenter.sh/capacity-type"},
 		}},
-		"Slurm": {job.Slurm, site, Seat{GPUs: 1, Partition: "gpu", Constraint: "t4", Array: 500, Queued: 9000}},
+		"Slurm": {job.Slurm, site, NodeRequest{GPUs: 1, Partition: "gpu", Constraint: "t4", Array: 500, Queued: 9000}},
 	} {
 		pool := &job.Pool{}
 		for _, model := range []string{"L4", "T4"} {

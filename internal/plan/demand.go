@@ -66,8 +66,8 @@ func demandOf(c *catalog.Catalog, j *job.Job, res *job.Resources) Demand {
 	return d
 }
 
-func (d Demand) seat() Seat {
-	return Seat{CPUs: d.CPUs, MemoryGiB: d.MemoryGiB, DiskGiB: d.DiskGiB, GPUs: int(d.GPUs)}
+func (d Demand) seat() NodeRequest {
+	return NodeRequest{CPUs: d.CPUs, MemoryGiB: d.MemoryGiB, DiskGiB: d.DiskGiB, GPUs: int(d.GPUs)}
 }
 
 const gib = 1 << 30

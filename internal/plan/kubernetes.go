@@ -36,7 +36,7 @@ func mayBeGKE(cluster *account.Cluster) bool {
 }
 
 // onKubernetes returns a fitting for each name that the cluster has for the GPU.
-func (f Fitting) onKubernetes(c *catalog.Catalog, cluster *account.Cluster) (all []Fitting) {
+func (f Fit) onKubernetes(c *catalog.Catalog, cluster *account.Cluster) (all []Fit) {
 	for _, gpu := range gpusToSelect(c, cluster, f.Demand) {
 		f := f
 		if f.Job.Cluster.Pod == nil {
@@ -93,7 +93,7 @@ func gpusToSelect(c *catalog.Catalog, cluster *account.Cluster, d Demand) []acco
 }
 
 // seatPod words a job's resources as labels and tolerations. The file's own labels come last, and so win.
-func (f *Fitting) seatPod(c *catalog.Catalog, cluster *account.Cluster, gpu account.GPU) {
+func (f *Fit) seatPod(c *catalog.Catalog, cluster *account.Cluster, gpu account.GPU) {
 	seat, res, d := f.Demand.seat(), f.Option, &f.Demand
 	choose := func(label, value string, at source.Span) {
 		if seat.Selector == nil {

@@ -33,7 +33,7 @@ const (
 const slack = 1e-9
 
 // sift keeps the nodes that can hold a task, or else those that came nearest.
-func (f *Fitting) sift(nodes []account.Node, hasModel, hasLabels func(account.Node) bool) {
+func (f *Fit) sift(nodes []account.Node, hasModel, hasLabels func(account.Node) bool) {
 	d := f.Demand
 	within := func(need, has float64) bool { return has == 0 || need <= has+slack }
 	tests := []func(account.Node) bool{
@@ -67,7 +67,7 @@ func (f *Fitting) sift(nodes []account.Node, hasModel, hasLabels func(account.No
 }
 
 // Places returns how many of a task's nodes the cluster has room for. Pods may share a node, and Slurm's nodes are its own.
-func (f Fitting) Places() (places float64) {
+func (f Fit) Places() (places float64) {
 	for _, n := range f.Nodes {
 		if f.Job.Engine == job.Slurm {
 			places += float64(n.Number())
@@ -78,7 +78,7 @@ func (f Fitting) Places() (places float64) {
 	return places
 }
 
-func (f Fitting) leastNodes() int {
+func (f Fit) leastNodes() int {
 	if f.Job.Engine == job.Slurm {
 		return f.Demand.Nodes
 	}
@@ -86,7 +86,7 @@ func (f Fitting) leastNodes() int {
 }
 
 // times returns how often the demand goes into some of a node's room.
-func (f Fitting) times(room account.Room, of account.Node) float64 {
+func (f Fit) times(room account.Room, of account.Node) float64 {
 	d, times := f.Demand, math.Inf(1)
 	fit := func(need, has float64, known bool) {
 		if need > 0 && known {
@@ -117,7 +117,7 @@ func Devices(room account.Room, name string) (count float64) {
 }
 
 // GPUsOf counts those that the seat asks for.
-func (f Fitting) GPUsOf(room account.Room) float64 {
+func (f Fit) GPUsOf(room account.Room) float64 {
 	if f.Job.Engine == job.Slurm {
 		return Devices(room, strings.TrimSuffix("gpu:"+f.Seat.GPU, ":"))
 	}
@@ -125,7 +125,7 @@ func (f Fitting) GPUsOf(room account.Room) float64 {
 }
 
 // Untolerated returns the taints that keep the pod off a node.
-func (f Fitting) Untolerated(n account.Node) []string {
+func (f Fit) Untolerated(n account.Node) []string {
 	// Kueue adds the tolerations of the flavour that it assigns.
 	if pod := f.Job.Cluster.Pod; f.Job.Cluster.Queue.Given() || pod != nil && pod.Amended {
 		return nil

@@ -25,9 +25,9 @@ const (
 )
 
 // onSlurm returns a fitting for each partition that the job may go to.
-func (f Fitting) onSlurm(c *catalog.Catalog, cluster *account.Cluster) (all []Fitting) {
+func (f Fit) onSlurm(c *catalog.Catalog, cluster *account.Cluster) (all []Fit) {
 	named := f.Job.Cluster.Partition
-	var broken []Fitting
+	var broken []Fit
 	for _, partition := range partitionsFor(cluster, f.Job) {
 		for _, each := range f.inPartition(c, cluster, partition) {
 			if each.Seat.Partition = named.V; !named.Given() && partition != nil && !partition.Default {
@@ -69,7 +69,7 @@ func partitionsFor(cluster *account.Cluster, j *job.Job) (all []*account.Partiti
 }
 
 // inPartition returns a fitting for each way of naming the GPU there: as a type, as a feature, or not at all.
-func (f Fitting) inPartition(c *catalog.Catalog, cluster *account.Cluster, p *account.Partition) (all []Fitting) {
+func (f Fit) inPartition(c *catalog.Catalog, cluster *account.Cluster, p *account.Partition) (all []Fit) {
 	nodes := slices.DeleteFunc(slices.Clone(cluster.Nodes), func(n account.Node) bool {
 		return p != nil && n.Partitions != nil && !slices.Contains(n.Partitions, p.Name)
 	})
@@ -102,11 +102,11 @@ func (f Fitting) inPartition(c *catalog.Catalog, cluster *account.Cluster, p *ac
 	return all
 }
 
-func (f Fitting) withGPUNames(c *catalog.Catalog, nodes []account.Node) (all []Fitting) {
+func (f Fit) withGPUNames(c *catalog.Catalog, nodes []account.Node) (all []Fit) {
 	model := f.Demand.Model
 	if f.Job.Cluster.Allocation != nil || model == "" {
 		f.Seat.GPU = model
-		return []Fitting{f}
+		return []Fit{f}
 	}
 	for _, gpu := range namesFor(c, model, GPUsOn(nodes)) {
 		typed := f
@@ -130,7 +130,7 @@ func (f Fitting) withGPUNames(c *catalog.Catalog, nodes []account.Node) (all []F
 		all = append(all, featured)
 	}
 	if f.AnyModel = true; len(all) == 0 {
-		return []Fitting{f}
+		return []Fit{f}
 	}
 	return all
 }
@@ -140,12 +140,12 @@ func namesAModel(c *catalog.Catalog, n account.Node) bool {
 }
 
 // InAll returns the most processes and GPUs that an sbatch script can spread over the nodes.
-func (f Fitting) InAll(cluster *account.Cluster) (processes, gpus float64) {
+func (f Fit) InAll(cluster *account.Cluster) (processes, gpus float64) {
 	script := f.Job.Cluster.Allocation
 	if script == nil {
 		return 0, 0
 	}
-	each := Fitting{Job: f.Job, Seat: f.Seat, Demand: Demand{CPUs: script.CPUs, GPUs: script.GPUs}}
+	each := Fit{Job: f.Job, Seat: f.Seat, Demand: Demand{CPUs: script.CPUs, GPUs: script.GPUs}}
 	if !cluster.SharesMemory {
 		each.Demand.MemoryGiB = script.MemoryGiB
 	}

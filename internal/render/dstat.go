@@ -210,8 +210,8 @@ func providerAttributes(t app.TaskRow) record {
 	}
 	return record{
 		{"boot-disk-size", int(p.DiskGiB)},
-		{"disk-size", int(c.Fittings.DataDiskGiB)},
-		{"disk-type", c.Fittings.DataDiskType},
+		{"disk-size", int(c.VMOptions.DataDiskGiB)},
+		{"disk-type", c.VMOptions.DataDiskType},
 		{"machine-type", p.Machine},
 		{"regions", regions},
 		{"zones", append([]string{}, p.Zones...)},

@@ -57,7 +57,7 @@ type Server struct {
 	listener   net.Listener
 
 	catalog *catalog.Catalog
-	inbox   *app.Inbox
+	inbox   *app.SandboxedChecker
 	runs    *app.Runs
 	ledger  *ledger.Ledger
 	keeper  *app.Keeper
@@ -81,7 +81,7 @@ func Start(ctx context.Context, a *app.App, checker *app.Checker, o Options, log
 		return nil, err
 	}
 	s := &Server{
-		isTeam: o.Team, log: log, catalog: a.Catalog, inbox: checker.Inbox(o.Team), uploads: &team.Uploads{Dir: filepath.Join(home, "uploads")},
+		isTeam: o.Team, log: log, catalog: a.Catalog, inbox: checker.Sandboxed(o.Team), uploads: &team.Uploads{Dir: filepath.Join(home, "uploads")},
 		limits: newLimits(o), cores: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), closing: ctx, unregister: func() {},
 	}
 	defer func() {

@@ -59,8 +59,8 @@ func TestTheOutputsOfAClustersRunCanBeDownloaded(t *testing.T) {
 	f := start(t, Options{})
 	folders := local.New(filepath.Join(os.Getenv("GONOGO_HOME"), "runs"), 0)
 	for _, name := range []string{"slurm", "kubernetes"} {
-		j := engine.Job{Run: name, Name: "train", Tasks: 1, Cluster: &engine.Cluster{}}
-		must(t, f.ledger.Create(t.Context(), ledger.Run{ID: name, Engine: name}, []ledger.Spec{{Job: j}}))
+		j := engine.TaskSpec{Run: name, Name: "train", Tasks: 1, Cluster: &engine.Cluster{}}
+		must(t, f.ledger.Create(t.Context(), ledger.Run{ID: name, Engine: name}, []engine.JobSpec{{Job: j}}))
 		for shown, dir := range map[string]string{"shared": folders.SharedDir(&j), "checkpoints/train": folders.CheckpointsDir(&j)} {
 			must(t, os.MkdirAll(dir, 0o700))
 			must(t, os.WriteFile(filepath.Join(dir, "model"), []byte("weights"), 0o600))
@@ -68,7 +68,7 @@ func TestTheOutputsOfAClustersRunCanBeDownloaded(t *testing.T) {
 			f.says("weights", http.StatusOK, "GET /api/v1/runs/"+name+"/outputs/"+shown+"/model", "")
 		}
 	}
-	onClaim := engine.Job{Name: "train", Tasks: 1, Cluster: &engine.Cluster{Claim: "data"}}
-	must(t, f.ledger.Create(t.Context(), ledger.Run{ID: "claimed", Engine: "kubernetes"}, []ledger.Spec{{Job: onClaim}}))
+	onClaim := engine.TaskSpec{Name: "train", Tasks: 1, Cluster: &engine.Cluster{Claim: "data"}}
+	must(t, f.ledger.Create(t.Context(), ledger.Run{ID: "claimed", Engine: "kubernetes"}, []engine.JobSpec{{Job: onClaim}}))
 	f.says("gonogo fetch claimed", http.StatusOK, "GET /runs/claimed", "")
 }

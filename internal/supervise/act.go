@@ -36,7 +36,7 @@ func (s *supervisor) prepare(ctx context.Context) error {
 			return err
 		}
 		j.Prepared = true
-		s.update.Specs[position] = j.Spec
+		s.update.Specs[position] = j.JobSpec
 	}
 	return nil
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
 
-func spec(tasks, slots int, change ...func(*ledger.Spec)) ledger.Spec {
-	s := ledger.Spec{Job: engine.Job{Name: "job", Tasks: tasks}, Slots: slots}
+func spec(tasks, slots int, change ...func(*engine.JobSpec)) engine.JobSpec {
+	s := engine.JobSpec{Job: engine.TaskSpec{Name: "job", Tasks: tasks}, Slots: slots}
 	for _, f := range change {
 		f(&s)
 	}
@@ -40,18 +40,18 @@ func TestDecide(t *testing.T) {
 	}
 	passing := func(i int) ledger.Attempt { return failure(0, i+1, ledger.Passing, time.Hour) }
 	doomed := func(i int) ledger.Attempt { return failure(i, 1, ledger.Shared, 0) }
-	needs := func(n engine.Needs) func(*ledger.Spec) { return func(s *ledger.Spec) { s.Job.Needs = n } }
+	needs := func(n engine.Needs) func(*engine.JobSpec) { return func(s *engine.JobSpec) { s.Job.Needs = n } }
 	late := doomed(0)
 	late.Started = now.Add(-time.Hour)
 	justEnded := past(0, 0, 1, ledger.Succeeded)
 	justEnded.Ended = now
 	var (
-		companion = func(s *ledger.Spec) { s.Companion = true }
-		after0    = func(s *ledger.Spec) { s.After = []int{0} }
-		retry     = func(s *ledger.Spec) { s.Retries = 1 }
-		timeout   = func(s *ledger.Spec) { s.Timeout = time.Hour }
-		rate      = func(s *ledger.Spec) { s.Rate = 2 }
-		stall     = func(s *ledger.Spec) { s.Stall = time.Minute }
+		companion = func(s *engine.JobSpec) { s.Companion = true }
+		after0    = func(s *engine.JobSpec) { s.After = []int{0} }
+		retry     = func(s *engine.JobSpec) { s.Retries = 1 }
+		timeout   = func(s *engine.JobSpec) { s.Timeout = time.Hour }
+		rate      = func(s *engine.JobSpec) { s.Rate = 2 }
+		stall     = func(s *engine.JobSpec) { s.Stall = time.Minute }
 		cancelled = ledger.Run{Stop: ledger.Outcome{State: ledger.Cancelled}}
 		running   = []ledger.Attempt{past(0, 0, 1, ledger.Running)}
 		failed    = []ledger.Attempt{past(0, 0, 1, ledger.Failed)}
@@ -59,46 +59,46 @@ func TestDecide(t *testing.T) {
 	)
 	for name, c := range map[string]struct {
 		run      ledger.Run
-		specs    []ledger.Spec
+		specs    []engine.JobSpec
 		attempts []ledger.Attempt
 		want     string
 	}{
-		"fills the free slots":           {specs: []ledger.Spec{spec(9, 3)}, attempts: running, want: "start /0/1.1 start /0/2.1"},
-		"waits for an earlier job":       {specs: []ledger.Spec{spec(1, 1), spec(1, 1, after0)}, attempts: running},
-		"then starts the later":          {specs: []ledger.Spec{spec(1, 1), spec(1, 1, after0)}, attempts: succeeded, want: "start /1/0.1"},
-		"or skips it":                    {specs: []ledger.Spec{spec(1, 1), spec(1, 1, after0)}, attempts: failed, want: "end failed"},
-		"one bad task stops no other":    {specs: []ledger.Spec{spec(2, 1)}, attempts: failed, want: "start /0/1.1"},
-		"retries":                        {specs: []ledger.Spec{spec(1, 1, retry)}, attempts: failed, want: "start /0/0.2"},
-		"only so often":                  {specs: []ledger.Spec{spec(1, 1, retry)}, attempts: append(failed, past(0, 0, 2, ledger.Failed)), want: "end failed"},
-		"a resume tries the failed anew": {run: ledger.Run{Round: 1}, specs: []ledger.Spec{spec(2, 2)}, attempts: append(failed, past(0, 1, 1, ledger.Succeeded)), want: "start /0/0.2"},
-		"leaves a timeout to a machine":  {specs: []ledger.Spec{spec(1, 1, timeout)}, attempts: running},
-		"companions start first":         {specs: []ledger.Spec{spec(1, 1), spec(1, 1, companion)}, want: "start /1/0.1"},
-		"and have a grace period":        {specs: []ledger.Spec{spec(1, 1), spec(1, 1, companion)}, attempts: []ledger.Attempt{justEnded, past(1, 0, 1, ledger.Running)}},
-		"and then end":                   {specs: []ledger.Spec{spec(1, 1), spec(1, 1, companion)}, attempts: append(succeeded, past(1, 0, 1, ledger.Running)), want: "stop group-done"},
-		"a cancel starts nothing":        {run: cancelled, specs: []ledger.Spec{spec(9, 3)}, attempts: running, want: "stop run-stops"},
-		"and ends the run":               {run: cancelled, specs: []ledger.Spec{spec(9, 3)}, want: "end cancelled"},
-		"unless it came too late":        {run: cancelled, specs: []ledger.Spec{spec(1, 1)}, attempts: succeeded, want: "end succeeded"},
-		"within budget":                  {run: ledger.Run{Budget: new(2.1)}, specs: []ledger.Spec{spec(2, 1, rate)}, attempts: running},
-		"over budget":                    {run: ledger.Run{Budget: new(2.0)}, specs: []ledger.Spec{spec(2, 2, rate)}, attempts: running, want: "stop run-stops order stopped"},
-		"or only warns":                  {run: ledger.Run{Budget: new(1.0), WarnOnBudget: true}, specs: []ledger.Spec{spec(1, 1, rate)}, attempts: running},
+		"fills the free slots":           {specs: []engine.JobSpec{spec(9, 3)}, attempts: running, want: "start /0/1.1 start /0/2.1"},
+		"waits for an earlier job":       {specs: []engine.JobSpec{spec(1, 1), spec(1, 1, after0)}, attempts: running},
+		"then starts the later":          {specs: []engine.JobSpec{spec(1, 1), spec(1, 1, after0)}, attempts: succeeded, want: "start /1/0.1"},
+		"or skips it":                    {specs: []engine.JobSpec{spec(1, 1), spec(1, 1, after0)}, attempts: failed, want: "end failed"},
+		"one bad task stops no other":    {specs: []engine.JobSpec{spec(2, 1)}, attempts: failed, want: "start /0/1.1"},
+		"retries":                        {specs: []engine.JobSpec{spec(1, 1, retry)}, attempts: failed, want: "start /0/0.2"},
+		"only so often":                  {specs: []engine.JobSpec{spec(1, 1, retry)}, attempts: append(failed, past(0, 0, 2, ledger.Failed)), want: "end failed"},
+		"a resume tries the failed anew": {run: ledger.Run{Round: 1}, specs: []engine.JobSpec{spec(2, 2)}, attempts: append(failed, past(0, 1, 1, ledger.Succeeded)), want: "start /0/0.2"},
+		"leaves a timeout to a machine":  {specs: []engine.JobSpec{spec(1, 1, timeout)}, attempts: running},
+		"companions start first":         {specs: []engine.JobSpec{spec(1, 1), spec(1, 1, companion)}, want: "start /1/0.1"},
+		"and have a grace period":        {specs: []engine.JobSpec{spec(1, 1), spec(1, 1, companion)}, attempts: []ledger.Attempt{justEnded, past(1, 0, 1, ledger.Running)}},
+		"and then end":                   {specs: []engine.JobSpec{spec(1, 1), spec(1, 1, companion)}, attempts: append(succeeded, past(1, 0, 1, ledger.Running)), want: "stop group-done"},
+		"a cancel starts nothing":        {run: cancelled, specs: []engine.JobSpec{spec(9, 3)}, attempts: running, want: "stop run-stops"},
+		"and ends the run":               {run: cancelled, specs: []engine.JobSpec{spec(9, 3)}, want: "end cancelled"},
+		"unless it came too late":        {run: cancelled, specs: []engine.JobSpec{spec(1, 1)}, attempts: succeeded, want: "end succeeded"},
+		"within budget":                  {run: ledger.Run{Budget: new(2.1)}, specs: []engine.JobSpec{spec(2, 1, rate)}, attempts: running},
+		"over budget":                    {run: ledger.Run{Budget: new(2.0)}, specs: []engine.JobSpec{spec(2, 2, rate)}, attempts: running, want: "stop run-stops order stopped"},
+		"or only warns":                  {run: ledger.Run{Budget: new(1.0), WarnOnBudget: true}, specs: []engine.JobSpec{spec(1, 1, rate)}, attempts: running},
 
-		"a passing fault is waited out":   {specs: []ledger.Spec{spec(1, 1)}, attempts: []ledger.Attempt{failure(0, 1, ledger.Passing, 0)}},
-		"and costs no retry":              {specs: []ledger.Spec{spec(1, 1)}, attempts: times(maxPassing, passing), want: "start /0/0.6"},
-		"up to a limit of its own":        {specs: []ledger.Spec{spec(1, 1)}, attempts: times(maxPassing+1, passing), want: "end failed"},
-		"a final fault is not retried":    {specs: []ledger.Spec{spec(2, 1, retry)}, attempts: []ledger.Attempt{failure(0, 1, ledger.Final, 0)}, want: "start /0/1.1"},
-		"the first tasks all fail alike":  {specs: []ledger.Spec{spec(99, 1)}, attempts: times(maxLeaders, doomed), want: "order failed"},
-		"but not while one of them runs":  {specs: []ledger.Spec{spec(99, 1)}, attempts: append(times(4, doomed), past(0, 4, 1, ledger.Running), doomed(5))},
-		"nor for a few":                   {specs: []ledger.Spec{spec(99, 1)}, attempts: times(2, doomed), want: "start /0/2.1"},
-		"a job that cannot work ends all": {specs: []ledger.Spec{spec(1, 1), spec(1, 1)}, attempts: append(times(1, doomed), past(1, 0, 1, ledger.Running)), want: "stop run-stops order failed"},
-		"unless it had been working":      {specs: []ledger.Spec{spec(1, 1), spec(1, 1)}, attempts: []ledger.Attempt{late, past(1, 0, 1, ledger.Running)}},
-		"a stall stops the run":           {specs: []ledger.Spec{spec(1, 1, stall)}, attempts: running, want: "stop run-stops order stopped"},
-		"a queue is no stall":             {specs: []ledger.Spec{spec(1, 1, stall)}, attempts: []ledger.Attempt{past(0, 0, 1, ledger.Queued)}},
-		"a pilot is spread":               {run: ledger.Run{Pilot: 3}, specs: []ledger.Spec{spec(30, 9)}, want: "start /0/5.1 start /0/15.1 start /0/25.1"},
-		"and holds back later jobs":       {run: ledger.Run{Pilot: 1}, specs: []ledger.Spec{spec(3, 1), spec(1, 1, after0)}, attempts: []ledger.Attempt{past(0, 1, 1, ledger.Succeeded)}, want: "end stopped"},
-		"jobs share the CPUs":             {specs: []ledger.Spec{spec(1, 1, needs(engine.Needs{CPUs: 3})), spec(9, 4, needs(engine.Needs{CPUs: 1}))}, want: "start /0/0.1 start /1/0.1"},
-		"and the memory":                  {specs: []ledger.Spec{spec(9, 9, needs(engine.Needs{MemoryGiB: 7}))}, want: "start /0/0.1 start /0/1.1"},
-		"and GPUs, fractions too":         {specs: []ledger.Spec{spec(2, 2, needs(engine.Needs{GPUs: 0.5})), spec(2, 2, needs(engine.Needs{GPUs: 1}))}, want: "start /0/0.1[a] start /0/1.1[a] start /1/0.1[b]"},
-		"a companion never blocks all":    {specs: []ledger.Spec{spec(1, 1, companion, needs(engine.Needs{CPUs: 4})), spec(2, 2, needs(engine.Needs{CPUs: 4}))}, attempts: running, want: "start /1/0.1"},
+		"a passing fault is waited out":   {specs: []engine.JobSpec{spec(1, 1)}, attempts: []ledger.Attempt{failure(0, 1, ledger.Passing, 0)}},
+		"and costs no retry":              {specs: []engine.JobSpec{spec(1, 1)}, attempts: times(maxPassing, passing), want: "start /0/0.6"},
+		"up to a limit of its own":        {specs: []engine.JobSpec{spec(1, 1)}, attempts: times(maxPassing+1, passing), want: "end failed"},
+		"a final fault is not retried":    {specs: []engine.JobSpec{spec(2, 1, retry)}, attempts: []ledger.Attempt{failure(0, 1, ledger.Final, 0)}, want: "start /0/1.1"},
+		"the first tasks all fail alike":  {specs: []engine.JobSpec{spec(99, 1)}, attempts: times(maxLeaders, doomed), want: "order failed"},
+		"but not while one of them runs":  {specs: []engine.JobSpec{spec(99, 1)}, attempts: append(times(4, doomed), past(0, 4, 1, ledger.Running), doomed(5))},
+		"nor for a few":                   {specs: []engine.JobSpec{spec(99, 1)}, attempts: times(2, doomed), want: "start /0/2.1"},
+		"a job that cannot work ends all": {specs: []engine.JobSpec{spec(1, 1), spec(1, 1)}, attempts: append(times(1, doomed), past(1, 0, 1, ledger.Running)), want: "stop run-stops order failed"},
+		"unless it had been working":      {specs: []engine.JobSpec{spec(1, 1), spec(1, 1)}, attempts: []ledger.Attempt{late, past(1, 0, 1, ledger.Running)}},
+		"a stall stops the run":           {specs: []engine.JobSpec{spec(1, 1, stall)}, attempts: running, want: "stop run-stops order stopped"},
+		"a queue is no stall":             {specs: []engine.JobSpec{spec(1, 1, stall)}, attempts: []ledger.Attempt{past(0, 0, 1, ledger.Queued)}},
+		"a pilot is spread":               {run: ledger.Run{Pilot: 3}, specs: []engine.JobSpec{spec(30, 9)}, want: "start /0/5.1 start /0/15.1 start /0/25.1"},
+		"and holds back later jobs":       {run: ledger.Run{Pilot: 1}, specs: []engine.JobSpec{spec(3, 1), spec(1, 1, after0)}, attempts: []ledger.Attempt{past(0, 1, 1, ledger.Succeeded)}, want: "end stopped"},
+		"jobs share the CPUs":             {specs: []engine.JobSpec{spec(1, 1, needs(engine.Needs{CPUs: 3})), spec(9, 4, needs(engine.Needs{CPUs: 1}))}, want: "start /0/0.1 start /1/0.1"},
+		"and the memory":                  {specs: []engine.JobSpec{spec(9, 9, needs(engine.Needs{MemoryGiB: 7}))}, want: "start /0/0.1 start /0/1.1"},
+		"and GPUs, fractions too":         {specs: []engine.JobSpec{spec(2, 2, needs(engine.Needs{GPUs: 0.5})), spec(2, 2, needs(engine.Needs{GPUs: 1}))}, want: "start /0/0.1[a] start /0/1.1[a] start /1/0.1[b]"},
+		"a companion never blocks all":    {specs: []engine.JobSpec{spec(1, 1, companion, needs(engine.Needs{CPUs: 4})), spec(2, 2, needs(engine.Needs{CPUs: 4}))}, attempts: running, want: "start /1/0.1"},
 	} {
 		r := newRun(c.run, c.specs, engine.Traits{Backoff: time.Second, Capacity: &engine.Capacity{CPUs: 4, MemoryGiB: 16, GPUs: []string{"a", "b"}}})
 		for _, a := range c.attempts {
@@ -114,7 +114,7 @@ func TestDecide(t *testing.T) {
 }
 
 func TestATimeoutOnAServiceIsTheSupervisors(t *testing.T) {
-	r := newRun(ledger.Run{}, []ledger.Spec{{Job: engine.Job{Tasks: 1}, Slots: 1, Timeout: time.Hour}}, engine.Traits{})
+	r := newRun(ledger.Run{}, []engine.JobSpec{{Job: engine.TaskSpec{Tasks: 1}, Slots: 1, Timeout: time.Hour}}, engine.Traits{})
 	started := time.Now()
 	r.replay(ledger.Attempt{Key: engine.Key{Attempt: 1}, State: ledger.Running, Handle: "h", Started: started})
 	if got, want := describe(decide(r, started.Add(time.Hour))), "stop timeout"; got != want {

@@ -8,12 +8,12 @@ import (
 )
 
 // FirstAttempts returns the first wave of each job of a new run, as a supervisor would describe it to the engine.
-func FirstAttempts(stored ledger.Run, specs []ledger.Spec, traits engine.Traits) ([][]engine.Attempt, error) {
+func FirstAttempts(stored ledger.Run, specs []engine.JobSpec, traits engine.Traits) ([][]engine.Attempt, error) {
 	s := &supervisor{World: World{Now: time.Now}, run: newRun(stored, specs, traits)}
 	s.fillQueues()
 	waves := make([][]engine.Attempt, len(specs))
 	for position, j := range s.jobs {
-		tasks, err := ReadTasks(j.Spec)
+		tasks, err := ReadTasks(j.JobSpec)
 		if err != nil {
 			return nil, err
 		}

@@ -129,7 +129,7 @@ func (r *run) deadline(j *jobState, now time.Time) time.Duration {
 
 // MostItCanCost bounds a run whose supervisor may go at any moment, in its dearest placement: by its budget,
 // or else by every try of every task running to its deadline.
-func MostItCanCost(stored ledger.Run, specs []ledger.Spec, traits engine.Traits) (usd float64, byBudget bool) {
+func MostItCanCost(stored ledger.Run, specs []engine.JobSpec, traits engine.Traits) (usd float64, byBudget bool) {
 	for _, spec := range specs {
 		var rate float64
 		tries := 1 + spec.Retries

@@ -98,12 +98,12 @@ func (s *supervisor) leave(m *move) {
 	if cause := m.because.dry.cause; cause == explain.Quota || cause == explain.Location {
 		why = "is refused its machines (" + string(cause) + ")"
 	} else {
-		s.update.Droughts = append(s.update.Droughts, ledger.Drought{Region: from.Region, Machine: from.Machine, Until: s.stepAt.Add(droughtMemory)})
+		s.update.Droughts = append(s.update.Droughts, ledger.Stockout{Region: from.Region, Machine: from.Machine, Until: s.stepAt.Add(droughtMemory)})
 	}
 	s.tell(ledger.WarningEvent, "%s %s in %s, so the run moves to %s in %s", m.because.Job.Name, why, from.Region, to.Machine, to.Region)
 	for position, j := range s.jobs {
 		j.MovingTo = m.to
-		s.update.Specs[position] = j.Spec
+		s.update.Specs[position] = j.JobSpec
 	}
 }
 
@@ -121,6 +121,6 @@ func (s *supervisor) arrive() {
 			j.tasks[i].passing = 0
 		}
 		j.resting, j.dry, j.waiting, j.lastWaiting, j.everStarted, j.width = nil, dryness{}, "", "", false, 0
-		s.update.Specs[position] = j.Spec
+		s.update.Specs[position] = j.JobSpec
 	}
 }

@@ -18,7 +18,7 @@ import (
 func randomRun(t *testing.T, seed uint64) (*simulation, *rand.Rand) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	one := func(in int) bool { return random.IntN(in) == 0 }
-	specs := make([]ledger.Spec, 1+random.IntN(3))
+	specs := make([]engine.JobSpec, 1+random.IntN(3))
 	for i := range specs {
 		specs[i] = spec(1+random.IntN(7), 1+random.IntN(4))
 		s := &specs[i]
@@ -168,14 +168,14 @@ func lines(every time.Duration, line func(i int) string) func(time.Duration) str
 }
 
 func TestWarnings(t *testing.T) {
-	paid := func(s *ledger.Spec) { s.Rate = 12 }
+	paid := func(s *engine.JobSpec) { s.Rate = 12 }
 	hour := func(line func(i int) string) func(engine.Attempt) fate {
 		return func(engine.Attempt) fate { return fate{length: time.Hour, log: lines(time.Minute, line)} }
 	}
 	steps := hour(func(i int) string { return fmt.Sprintf("step %d error=0.%d", i, 999-i) })
 	for name, c := range map[string]struct {
 		run     ledger.Run
-		spec    ledger.Spec
+		spec    engine.JobSpec
 		longest time.Duration
 		fate    func(engine.Attempt) fate
 		want    string // the one warning
@@ -222,7 +222,7 @@ func TestWarnings(t *testing.T) {
 }
 
 func TestQueuedIsNeverShownAsRunningOrCharged(t *testing.T) {
-	s := newSimulation(t, ledger.Run{}, spec(2, 2, func(s *ledger.Spec) { s.Rate = 1 }))
+	s := newSimulation(t, ledger.Run{}, spec(2, 2, func(s *engine.JobSpec) { s.Rate = 1 }))
 	start := s.now
 	s.fate = func(engine.Attempt) fate { return fate{wait: time.Hour, length: time.Hour} }
 	s.fault = func() error {
@@ -237,7 +237,7 @@ func TestQueuedIsNeverShownAsRunningOrCharged(t *testing.T) {
 }
 
 func TestSpotFallsBackToOnDemand(t *testing.T) {
-	s := newSimulation(t, ledger.Run{}, spec(1, 1, func(s *ledger.Spec) { s.SpotAttempts, s.Rate, s.OnDemandRate = 2, 1, 10 }))
+	s := newSimulation(t, ledger.Run{}, spec(1, 1, func(s *engine.JobSpec) { s.SpotAttempts, s.Rate, s.OnDemandRate = 2, 1, 10 }))
 	s.fate = func(a engine.Attempt) fate {
 		return fate{length: time.Hour, failure: map[bool]string{false: "preempted"}[a.OnDemand]}
 	}
@@ -247,7 +247,7 @@ func TestSpotFallsBackToOnDemand(t *testing.T) {
 }
 
 func TestAPilotProjectsTheWholeRun(t *testing.T) {
-	s := newSimulation(t, ledger.Run{Pilot: 5}, spec(100, 10, func(s *ledger.Spec) { s.Rate = 6 }))
+	s := newSimulation(t, ledger.Run{Pilot: 5}, spec(100, 10, func(s *engine.JobSpec) { s.Rate = 6 }))
 	s.fate = func(a engine.Attempt) fate {
 		return fate{length: 10*time.Minute + time.Duration(a.Key.Task-50)*6*time.Second}
 	}

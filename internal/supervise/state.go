@@ -26,7 +26,7 @@ type run struct {
 }
 
 type jobState struct {
-	ledger.Spec
+	engine.JobSpec
 	arrays  bool // a wave is one array, in which the engine keeps to the slots
 	tasks   []task
 	queue   []int32 // tasks that wait for an attempt, in order
@@ -100,13 +100,13 @@ type attempt struct {
 	workedAt float64       // the workers' seconds when the counters last moved
 }
 
-func newRun(stored ledger.Run, specs []ledger.Spec, traits engine.Traits) *run {
+func newRun(stored ledger.Run, specs []engine.JobSpec, traits engine.Traits) *run {
 	r := &run{
 		id: stored.ID, round: stored.Round, pilot: stored.Pilot, traits: traits,
 		Orders: ledger.Orders{Stop: stored.Stop, Budget: stored.Budget}, warnOnBudget: stored.WarnOnBudget,
 	}
 	for _, spec := range specs {
-		r.jobs = append(r.jobs, &jobState{Spec: spec, arrays: spec.Job.ArraySize(traits) > 0, tasks: make([]task, spec.Job.Tasks)})
+		r.jobs = append(r.jobs, &jobState{JobSpec: spec, arrays: spec.Job.ArraySize(traits) > 0, tasks: make([]task, spec.Job.Tasks)})
 	}
 	return r
 }

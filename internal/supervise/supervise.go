@@ -28,7 +28,7 @@ const outlookEvery = 500 * time.Millisecond
 // Store is the part of the ledger that a supervisor uses.
 type Store interface {
 	Find(ctx context.Context, run string) (ledger.Run, error)
-	Specs(ctx context.Context, run string) ([]ledger.Spec, error)
+	Specs(ctx context.Context, run string) ([]engine.JobSpec, error)
 	Attempts(ctx context.Context, run string, after int64, visit func(ledger.Attempt) error) error
 	Orders(ctx context.Context, run string) (ledger.Orders, error)
 	Withdrawals(ctx context.Context, run string, after int64) ([]ledger.Withdrawal, error)
@@ -56,8 +56,8 @@ func (w World) engineTraits() engine.Traits {
 
 // Doctor reads what a job's attempts say, without repeating the job's secrets.
 type Doctor interface {
-	Diagnose(job *engine.Job, reason string, log io.Reader) (explain.Diagnosis, error)
-	Redact(job *engine.Job, text string) string
+	Diagnose(job *engine.TaskSpec, reason string, log io.Reader) (explain.Diagnosis, error)
+	Redact(job *engine.TaskSpec, text string) string
 }
 
 type supervisor struct {
@@ -126,7 +126,7 @@ func load(ctx context.Context, w World, id string) (*supervisor, error) {
 		specs[i].Job.Environment = w.Environment
 	}
 	s := &supervisor{World: w, run: newRun(stored, specs, w.engineTraits()), recorded: stored.Jobs, warned: map[string]bool{}}
-	s.update = ledger.Update{Jobs: map[int]ledger.Job{}, Specs: map[int]ledger.Spec{}}
+	s.update = ledger.Update{Jobs: map[int]ledger.Job{}, Specs: map[int]engine.JobSpec{}}
 	for _, spec := range specs {
 		tasks, err := ReadTasks(spec)
 		if err != nil {
@@ -270,7 +270,7 @@ func (s *supervisor) record(ctx context.Context, end ledger.Outcome) error {
 		return nil
 	}
 	err := s.Store.Apply(ctx, s.id, *u)
-	s.update, s.dirty, s.recordedAt = ledger.Update{Forecast: u.Forecast, Jobs: map[int]ledger.Job{}, Specs: map[int]ledger.Spec{}}, nil, now
+	s.update, s.dirty, s.recordedAt = ledger.Update{Forecast: u.Forecast, Jobs: map[int]ledger.Job{}, Specs: map[int]engine.JobSpec{}}, nil, now
 	return err
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/tasktable"
 )
@@ -20,7 +19,7 @@ type Tasks struct {
 }
 
 // ReadTasks reads the task table that a job was launched with, if it has one.
-func ReadTasks(spec ledger.Spec) (t Tasks, err error) {
+func ReadTasks(spec engine.JobSpec) (t Tasks, err error) {
 	if t.env, t.dsub = spec.TaskEnv, spec.Job.Dsub; spec.TableText != "" {
 		spacing := tasktable.KeepSpaces
 		if spec.TrimsCells {

@@ -34,7 +34,7 @@ type simulation struct {
 	fault func() error
 
 	run         ledger.Run
-	specs       []ledger.Spec
+	specs       []engine.JobSpec
 	attempts    []ledger.Attempt
 	events      []ledger.Event
 	samples     []ledger.Sample
@@ -62,7 +62,7 @@ type remote struct {
 	submitted, stopAt time.Time
 }
 
-func newSimulation(t *testing.T, run ledger.Run, specs ...ledger.Spec) *simulation {
+func newSimulation(t *testing.T, run ledger.Run, specs ...engine.JobSpec) *simulation {
 	s := &simulation{t: t, now: time.Unix(1e9, 0), run: run, specs: specs, leases: map[int]time.Time{}, fault: func() error { return nil }}
 	s.traits = engine.Traits{Poll: 10 * time.Second, Backoff: 20 * time.Second, StopDelay: time.Second}
 	s.run.ID, s.run.State, s.run.Jobs = "run", ledger.Queued, make([]ledger.Job, len(specs))
@@ -144,9 +144,9 @@ func (s *simulation) pass(d time.Duration) {
 
 func (s *simulation) Traits() engine.Traits { return s.traits }
 
-func (s *simulation) Prepare(context.Context, *engine.Job) error { return s.call(func() {}) }
+func (s *simulation) Prepare(context.Context, *engine.TaskSpec) error { return s.call(func() {}) }
 
-func (s *simulation) Submit(_ context.Context, job *engine.Job, attempts []engine.Attempt) (handles []engine.Handle, refusal error) {
+func (s *simulation) Submit(_ context.Context, job *engine.TaskSpec, attempts []engine.Attempt) (handles []engine.Handle, refusal error) {
 	err := s.call(func() {
 		for _, a := range attempts {
 			f := s.fate(a)
@@ -166,7 +166,7 @@ func (s *simulation) Submit(_ context.Context, job *engine.Job, attempts []engin
 	return handles, refusal
 }
 
-func (s *simulation) admit(job *engine.Job, a engine.Attempt) {
+func (s *simulation) admit(job *engine.TaskSpec, a engine.Attempt) {
 	spec := s.specs[job.Position]
 	if !slices.ContainsFunc(s.attempts, func(r ledger.Attempt) bool { return r.Key == a.Key }) {
 		s.fail("%s is submitted before it is recorded", a.Key)
@@ -217,7 +217,7 @@ func (r *remote) handle() engine.Handle {
 	return r.name
 }
 
-func (s *simulation) Find(_ context.Context, _ *engine.Job, attempts []engine.Attempt) ([]engine.Handle, error) {
+func (s *simulation) Find(_ context.Context, _ *engine.TaskSpec, attempts []engine.Attempt) ([]engine.Handle, error) {
 	handles := make([]engine.Handle, len(attempts))
 	for i, a := range attempts {
 		if r := s.at(engine.Handle(a.Key.String())); r != nil {
@@ -256,7 +256,7 @@ func (s *simulation) Cancel(_ context.Context, handles []engine.Handle, stop eng
 	})
 }
 
-func (s *simulation) Lease(_ context.Context, job *engine.Job, until time.Time) error {
+func (s *simulation) Lease(_ context.Context, job *engine.TaskSpec, until time.Time) error {
 	return s.call(func() { s.leases[job.Position] = until })
 }
 
@@ -269,7 +269,7 @@ func (s *simulation) Logs(_ context.Context, handle engine.Handle, offset int64)
 }
 
 // Diagnose takes a reason or a log at its word, if that is a cause.
-func (*simulation) Diagnose(_ *engine.Job, reason string, log io.Reader) (explain.Diagnosis, error) {
+func (*simulation) Diagnose(_ *engine.TaskSpec, reason string, log io.Reader) (explain.Diagnosis, error) {
 	text, err := io.ReadAll(log)
 	for _, d := range []explain.Diagnosis{{Cause: explain.Preempted, Passing: true}, {Cause: explain.Deps, Action: explain.GiveUp}, {Cause: explain.Input, Action: explain.GiveUp}} {
 		if d.Confidence, d.Summary = explain.Certain, "it is "+string(d.Cause); strings.Contains(reason+string(text), string(d.Cause)) {
@@ -279,7 +279,7 @@ func (*simulation) Diagnose(_ *engine.Job, reason string, log io.Reader) (explai
 	return explain.Diagnosis{Cause: explain.Unknown}, err
 }
 
-func (*simulation) Redact(_ *engine.Job, text string) string { return text }
+func (*simulation) Redact(_ *engine.TaskSpec, text string) string { return text }
 
 type store struct{ *simulation }
 
@@ -289,7 +289,7 @@ func (s store) Find(context.Context, string) (ledger.Run, error) {
 	return run, nil
 }
 
-func (s store) Specs(context.Context, string) ([]ledger.Spec, error) {
+func (s store) Specs(context.Context, string) ([]engine.JobSpec, error) {
 	return slices.Clone(s.specs), nil
 }
 

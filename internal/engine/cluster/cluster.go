@@ -35,7 +35,7 @@ func Grace(poll time.Duration) time.Duration { return 10 * poll }
 // Unit is one job of the cluster's: an array, or one task.
 type Unit struct {
 	ID       string
-	Job      engine.Job
+	Job      engine.TaskSpec
 	Attempts []engine.Attempt // by index
 	Dir      string           `json:"-"`
 }
@@ -116,12 +116,12 @@ type Shelf struct {
 }
 
 // JobDir returns a job's own folder.
-func (s *Shelf) JobDir(j *engine.Job) string {
+func (s *Shelf) JobDir(j *engine.TaskSpec) string {
 	return filepath.Join(s.Root, j.Run, strconv.Itoa(j.Position))
 }
 
 // Split makes one unit of a wave where the job goes in arrays, and else one of each attempt. It writes nothing.
-func (s *Shelf) Split(j *engine.Job, attempts []engine.Attempt) (units []*Unit) {
+func (s *Shelf) Split(j *engine.TaskSpec, attempts []engine.Attempt) (units []*Unit) {
 	for len(attempts) > 0 {
 		u := &Unit{ID: engine.UnitID(j.Run, j.Position, attempts[0].Wave), Job: *j, Attempts: attempts}
 		if !u.IsArray() {
@@ -156,7 +156,7 @@ func (s *Shelf) Load(dir string) (*Unit, error) {
 }
 
 // Units visits all that a job has saved, and drops them from memory.
-func (s *Shelf) Units(j *engine.Job, visit func(*Unit) error) error {
+func (s *Shelf) Units(j *engine.TaskSpec, visit func(*Unit) error) error {
 	entries, _ := os.ReadDir(filepath.Join(s.JobDir(j), "units")) // a job may have none
 	var errs []error
 	for _, entry := range entries {
@@ -169,7 +169,7 @@ func (s *Shelf) Units(j *engine.Job, visit func(*Unit) error) error {
 }
 
 // Find implements that of an engine, which says whether the cluster has ever had a unit that was saved.
-func (s *Shelf) Find(j *engine.Job, attempts []engine.Attempt, created func(*Unit) (bool, error)) (handles []engine.Handle, err error) {
+func (s *Shelf) Find(j *engine.TaskSpec, attempts []engine.Attempt, created func(*Unit) (bool, error)) (handles []engine.Handle, err error) {
 	for _, asked := range s.Split(j, attempts) {
 		found := false
 		saved, err := s.Load(asked.Dir)

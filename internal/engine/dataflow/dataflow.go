@@ -63,7 +63,7 @@ func parse(h engine.Handle) place {
 	return place{words[0], words[1], words[2], words[3], limit, engine.Expiry(words[5]), engine.Handle(words[6])}
 }
 
-func placeOf(j *engine.Job, a engine.Attempt) place {
+func placeOf(j *engine.TaskSpec, a engine.Attempt) place {
 	p := place{project: j.Cloud.Project, region: j.Cloud.Placement.Region, name: engine.UnitID(j.Run, j.Position, a.Key.Task, a.Key.Attempt)}
 	if j.Cloud.Adopted != "" {
 		p.name, p.id = "", j.Cloud.Adopted[strings.LastIndex(j.Cloud.Adopted, "/")+1:]
@@ -84,7 +84,7 @@ func (e *Engine) Traits() engine.Traits {
 func (e *Engine) Changes() <-chan struct{} { return e.launcher.Changes() }
 
 // Prepare implements engine.Engine. The launcher stages what the workers need, and only the default bucket may be missing.
-func (e *Engine) Prepare(ctx context.Context, j *engine.Job) error {
+func (e *Engine) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 	if !j.Cloud.OwnBucket {
 		return nil
 	}
@@ -93,15 +93,15 @@ func (e *Engine) Prepare(ctx context.Context, j *engine.Job) error {
 }
 
 // Lease implements engine.Engine. Only its deadline holds a pipeline.
-func (*Engine) Lease(context.Context, *engine.Job, time.Time) error { return nil }
+func (*Engine) Lease(context.Context, *engine.TaskSpec, time.Time) error { return nil }
 
 // Fetch implements engine.Engine. The folders are the launch command's.
-func (e *Engine) Fetch(ctx context.Context, j *engine.Job, checkpoints, shared string) (int, error) {
+func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, shared string) (int, error) {
 	return e.launcher.Fetch(ctx, j, checkpoints, shared)
 }
 
 // command returns an attempt as the launcher's. A pipeline reads and writes its own files, so their paths are plain variables.
-func command(j *engine.Job, a engine.Attempt) (*engine.Job, engine.Attempt) {
+func command(j *engine.TaskSpec, a engine.Attempt) (*engine.TaskSpec, engine.Attempt) {
 	launch := *j
 	launch.Image, launch.Files, launch.Needs = "", nil, engine.Needs{}
 	own := engine.Attempt{Key: a.Key, Env: parameters(j, a), Timeout: a.Timeout}
@@ -109,7 +109,7 @@ func command(j *engine.Job, a engine.Attempt) (*engine.Job, engine.Attempt) {
 	return &launch, own
 }
 
-func parameters(j *engine.Job, a engine.Attempt) map[string]string {
+func parameters(j *engine.TaskSpec, a engine.Attempt) map[string]string {
 	values := map[string]string{}
 	maps.Copy(values, j.Env)
 	maps.Copy(values, a.Env)
@@ -120,7 +120,7 @@ func parameters(j *engine.Job, a engine.Attempt) map[string]string {
 }
 
 // Request implements engine.Engine.
-func (e *Engine) Request(j *engine.Job, attempts []engine.Attempt) (json.RawMessage, error) {
+func (e *Engine) Request(j *engine.TaskSpec, attempts []engine.Attempt) (json.RawMessage, error) {
 	if j.Cloud.Pipeline.Template != "" {
 		return json.Marshal(templateRequest(j, attempts[0]))
 	}
@@ -129,7 +129,7 @@ func (e *Engine) Request(j *engine.Job, attempts []engine.Attempt) (json.RawMess
 }
 
 // Submit implements engine.Engine.
-func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.Attempt) (handles []engine.Handle, err error) {
+func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) (handles []engine.Handle, err error) {
 	for _, a := range attempts {
 		p := placeOf(j, a)
 		switch {
@@ -153,7 +153,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.At
 }
 
 // Find implements engine.Engine.
-func (e *Engine) Find(ctx context.Context, j *engine.Job, attempts []engine.Attempt) ([]engine.Handle, error) {
+func (e *Engine) Find(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) ([]engine.Handle, error) {
 	handles := make([]engine.Handle, len(attempts))
 	for i, a := range attempts {
 		p := placeOf(j, a)

@@ -40,7 +40,7 @@ func placeFor(t *testing.T, google *gcpapi.Client, c enginetest.Cloud, beam stri
 	root := t.TempDir()
 	return enginetest.Place{
 		Connect: func() engine.Engine { return New(google, local.New(root, 200*time.Millisecond), poll) },
-		Adapt: func(j *engine.Job) {
+		Adapt: func(j *engine.TaskSpec) {
 			if j.Cloud == nil {
 				j.Cloud, j.Script = cloud(c), beam+" $"+engine.OptionsVariable+" >/dev/null 2>&1\n"+j.Script
 			}
@@ -82,19 +82,19 @@ func start(t *testing.T, p gcptest.Pipeline) fake {
 	return f
 }
 
-func (f fake) command() *engine.Job {
+func (f fake) command() *engine.TaskSpec {
 	j := f.Job(0, f.beam+" $"+engine.OptionsVariable)
 	j.Cloud = cloud(fakeCloud)
 	return j
 }
 
-func (f fake) template() *engine.Job {
+func (f fake) template() *engine.TaskSpec {
 	j := f.command()
 	j.Script, j.Cloud.Pipeline.Template = "", template
 	return j
 }
 
-func (f fake) launch(j *engine.Job) engine.Handle {
+func (f fake) launch(j *engine.TaskSpec) engine.Handle {
 	return f.Submit(j, engine.Attempt{Key: f.Key(0, 0, 1)})[0]
 }
 
@@ -120,7 +120,7 @@ func TestContractInARealProject(t *testing.T) {
 }
 
 func TestALostReplyToACreateLeavesOneJob(t *testing.T) {
-	for name, job := range map[string]func(fake) *engine.Job{"command": fake.command, "template": fake.template} {
+	for name, job := range map[string]func(fake) *engine.TaskSpec{"command": fake.command, "template": fake.template} {
 		t.Run(name, func(t *testing.T) {
 			f := start(t, gcptest.Pipeline{})
 			f.google.LoseReply("POST /dataflow", 1)

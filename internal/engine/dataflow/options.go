@@ -20,14 +20,14 @@ const deadlineOption = "max_workflow_runtime_walltime_seconds"
 // option is one of Beam's, under its Python name.
 type option struct{ name, value string }
 
-func labels(j *engine.Job, a engine.Attempt) map[string]string {
+func labels(j *engine.TaskSpec, a engine.Attempt) map[string]string {
 	all := map[string]string{engine.RunLabel: engine.UnitID(j.Run), engine.UnitLabel: placeOf(j, a).name}
 	maps.Copy(all, j.Cloud.Labels)
 	return all
 }
 
 // serviceOptions holds the deadline, at which the service itself stops the job.
-func serviceOptions(j *engine.Job, a engine.Attempt) (all []string) {
+func serviceOptions(j *engine.TaskSpec, a engine.Attempt) (all []string) {
 	if limit := placeOf(j, a).limit; limit > 0 {
 		all = append(all, fmt.Sprintf("%s=%.0f", deadlineOption, limit.Seconds()))
 	}
@@ -38,7 +38,7 @@ func serviceOptions(j *engine.Job, a engine.Attempt) (all []string) {
 }
 
 // placement returns the options that say where the job runs and as whom, without those that the command sets itself.
-func placement(j *engine.Job) []option {
+func placement(j *engine.TaskSpec) []option {
 	c := j.Cloud
 	all := []option{
 		{"runner", "DataflowRunner"}, {"project", c.Project}, {"region", c.Placement.Region}, {"machine_type", c.Placement.Machine},
@@ -60,7 +60,7 @@ func placement(j *engine.Job) []option {
 }
 
 // beamOptions words them for the job's launcher. No value has a space, so the shell may split the text.
-func beamOptions(j *engine.Job, a engine.Attempt) string {
+func beamOptions(j *engine.TaskSpec, a engine.Attempt) string {
 	style, given := j.Cloud.Pipeline.Style, j.Cloud.Pipeline.Given
 	options := append(placement(j), option{"job_name", placeOf(j, a).name})
 	// Java and Go take all labels in one option, which would replace the command's own. So does Go with service options.
@@ -105,7 +105,7 @@ func (o option) word(style engine.Style) string {
 	return prefix + strings.TrimSuffix(o.name+"="+o.value, "=")
 }
 
-func templateRequest(j *engine.Job, a engine.Attempt) *api.LaunchFlexTemplateRequest {
+func templateRequest(j *engine.TaskSpec, a engine.Attempt) *api.LaunchFlexTemplateRequest {
 	c := j.Cloud
 	environment := &api.FlexTemplateRuntimeEnvironment{
 		MachineType: c.Placement.Machine, MaxWorkers: int64(c.Placement.Nodes), DiskSizeGb: int64(math.Ceil(c.Placement.DiskGiB)), SdkContainerImage: j.Image,

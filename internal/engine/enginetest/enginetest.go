@@ -21,7 +21,7 @@ type Place struct {
 	// Connect stands for another process that reaches the place, each time that it is called.
 	Connect func() engine.Engine
 	// Adapt, if it is set, gives each job what this engine needs besides, such as an image.
-	Adapt func(*engine.Job)
+	Adapt func(*engine.TaskSpec)
 	// Storage is the folder or gs:// URL for inputs and outputs.
 	Storage string
 	// Lacks says why the engine does not have a feature, for each that it does not. The clause on that is skipped.
@@ -97,8 +97,8 @@ func (h *Harness) Key(job, task, attempt int) engine.Key {
 }
 
 // Job returns a job of this test's own run.
-func (h *Harness) Job(position int, script string) *engine.Job {
-	return &engine.Job{Run: h.Key(0, 0, 0).Run, Position: position, Name: "job", Step: engine.Step{Script: script}, Workdir: h.Workdir, Tasks: 1}
+func (h *Harness) Job(position int, script string) *engine.TaskSpec {
+	return &engine.TaskSpec{Run: h.Key(0, 0, 0).Run, Position: position, Name: "job", Step: engine.Step{Script: script}, Workdir: h.Workdir, Tasks: 1}
 }
 
 // Start submits attempts at a script.
@@ -112,7 +112,7 @@ func (h *Harness) Start(script string, keys ...engine.Key) []engine.Handle {
 }
 
 // prepare numbers attempts as the next wave.
-func (h *Harness) prepare(job *engine.Job, attempts []engine.Attempt) error {
+func (h *Harness) prepare(job *engine.TaskSpec, attempts []engine.Attempt) error {
 	h.waves++
 	for i := range attempts {
 		attempts[i].Wave, attempts[i].Index = h.waves, i
@@ -124,13 +124,13 @@ func (h *Harness) prepare(job *engine.Job, attempts []engine.Attempt) error {
 }
 
 // Submit prepares a job, and starts attempts at it as one wave.
-func (h *Harness) Submit(job *engine.Job, attempts ...engine.Attempt) []engine.Handle {
+func (h *Harness) Submit(job *engine.TaskSpec, attempts ...engine.Attempt) []engine.Handle {
 	h.Helper()
 	h.must(h.prepare(job, attempts))
 	return h.send(job, attempts)
 }
 
-func (h *Harness) send(job *engine.Job, attempts []engine.Attempt) []engine.Handle {
+func (h *Harness) send(job *engine.TaskSpec, attempts []engine.Attempt) []engine.Handle {
 	h.Helper()
 	handles, err := h.Engine.Submit(h.Context(), job, attempts)
 	h.must(err)
@@ -142,7 +142,7 @@ func (h *Harness) send(job *engine.Job, attempts []engine.Attempt) []engine.Hand
 	return handles
 }
 
-func (h *Harness) find(job *engine.Job, attempts []engine.Attempt) engine.Handle {
+func (h *Harness) find(job *engine.TaskSpec, attempts []engine.Attempt) engine.Handle {
 	h.Helper()
 	handles, err := h.Engine.Find(h.Context(), job, attempts)
 	h.must(err)

@@ -25,7 +25,7 @@ var defaultScopes = []string{"bigquery", "compute", "devstorage.full_control", "
 
 // fit adds what a dsub job asks of its machine, and shows its container the data disk and the mounts where dsub has them.
 func fit(request *api.Job, u *staged.Unit) {
-	f, task, instance := u.Cloud.Fittings, request.TaskGroups[0].TaskSpec, request.AllocationPolicy.Instances[0]
+	f, task, instance := u.Cloud.VMOptions, request.TaskGroups[0].TaskSpec, request.AllocationPolicy.Instances[0]
 	container, policy := task.Runnables[0].Container, instance.Policy
 	container.BlockExternalNetwork, container.Volumes = f.Offline, []string{dataDisk + ":" + dsub.DataRoot, dataDisk + ":" + dataDisk}
 	for _, volume := range task.Volumes {

@@ -71,7 +71,7 @@ type unit struct {
 	client *kubeapi.Client
 }
 
-func (e *Engine) connect(j *engine.Job) (client *kubeapi.Client, err error) {
+func (e *Engine) connect(j *engine.TaskSpec) (client *kubeapi.Client, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	where := [2]string{j.Cluster.Context, j.Cluster.Namespace}
@@ -89,13 +89,13 @@ func (e *Engine) open(u *cluster.Unit) (unit, error) {
 }
 
 // isLaunched reports whether the tasks run under the launcher, as against a manifest's or an image's own command.
-func isLaunched(j *engine.Job) bool { return j.Script != "" && j.Cluster.Native == nil }
+func isLaunched(j *engine.TaskSpec) bool { return j.Script != "" && j.Cluster.Native == nil }
 
 func (u unit) isGang() bool   { return u.Job.Cluster.Nodes > 1 }
 func (u unit) hasClaim() bool { return u.Job.Cluster.Claim != "" && isLaunched(&u.Job) }
 
 // Prepare implements engine.Engine. It takes the snapshot of the workdir.
-func (e *Engine) Prepare(_ context.Context, j *engine.Job) (err error) {
+func (e *Engine) Prepare(_ context.Context, j *engine.TaskSpec) (err error) {
 	if !isLaunched(j) || j.Workdir == "" {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (e *Engine) Prepare(_ context.Context, j *engine.Job) (err error) {
 }
 
 // Fetch implements engine.Engine.
-func (e *Engine) Fetch(ctx context.Context, j *engine.Job, checkpoints, shared string) (int, error) {
+func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, shared string) (int, error) {
 	if j.Cluster.Claim == "" {
 		return e.local.Fetch(ctx, j, checkpoints, shared)
 	}
@@ -119,7 +119,7 @@ func (e *Engine) Fetch(ctx context.Context, j *engine.Job, checkpoints, shared s
 }
 
 // Release implements engine.Releaser.
-func (e *Engine) Release(ctx context.Context, j *engine.Job) (engine.Storage, error) {
+func (e *Engine) Release(ctx context.Context, j *engine.TaskSpec) (engine.Storage, error) {
 	u, err := e.open(&cluster.Unit{Job: *j})
 	if err != nil {
 		return engine.Storage{}, err

@@ -26,7 +26,7 @@ func contract(t *testing.T, storage func(*testing.T) string, onClaim bool) {
 		}
 		return enginetest.Place{
 			Connect: func() engine.Engine { return New(root, gcpapi.NewClient, 500*time.Millisecond) }, Storage: storage(t),
-			Adapt: func(j *engine.Job) { j.Image, j.Cluster = enginetest.Image(t), new(where) },
+			Adapt: func(j *engine.TaskSpec) { j.Image, j.Cluster = enginetest.Image(t), new(where) },
 		}
 	})
 }
@@ -64,7 +64,7 @@ func TestAPodWritesOnlyItsOwnFolders(t *testing.T) {
 	} {
 		e := New(t.TempDir(), nil, time.Second)
 		a := engine.Attempt{Key: engine.Key{Run: "run"}}
-		u := unit{Unit: e.shelf.Split(&engine.Job{Run: "run", Cluster: &engine.Cluster{}}, []engine.Attempt{a})[0], Engine: e}
+		u := unit{Unit: e.shelf.Split(&engine.TaskSpec{Run: "run", Cluster: &engine.Cluster{}}, []engine.Attempt{a})[0], Engine: e}
 		if err := e.shelf.Save(u.Unit); err != nil {
 			t.Fatal(err)
 		}

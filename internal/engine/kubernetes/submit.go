@@ -64,12 +64,12 @@ func (u unit) job(ctx context.Context) (*batchv1.Job, error) {
 }
 
 // Request implements engine.Engine.
-func (e *Engine) Request(j *engine.Job, attempts []engine.Attempt) (json.RawMessage, error) {
+func (e *Engine) Request(j *engine.TaskSpec, attempts []engine.Attempt) (json.RawMessage, error) {
 	return unit{Unit: e.shelf.Split(j, attempts)[0], Engine: e}.manifest()
 }
 
 // Rehearse implements engine.Rehearser. A Job is taken even when its pods would be refused, so one of those is tried too.
-func (e *Engine) Rehearse(ctx context.Context, j *engine.Job, attempts []engine.Attempt) error {
+func (e *Engine) Rehearse(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) error {
 	u, err := e.open(e.shelf.Split(j, attempts)[0])
 	if err != nil {
 		return err
@@ -108,7 +108,7 @@ func refusal(err error) error {
 func isFull(err error) bool { return kubeapi.Refused(err) && account.IsOnlyUsedUp(err.Error()) }
 
 // Find implements engine.Engine.
-func (e *Engine) Find(ctx context.Context, j *engine.Job, attempts []engine.Attempt) ([]engine.Handle, error) {
+func (e *Engine) Find(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) ([]engine.Handle, error) {
 	return e.shelf.Find(j, attempts, func(saved *cluster.Unit) (bool, error) {
 		u, err := e.open(saved)
 		if err != nil {
@@ -123,7 +123,7 @@ func (e *Engine) Find(ctx context.Context, j *engine.Job, attempts []engine.Atte
 }
 
 // Submit implements engine.Engine.
-func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.Attempt) (handles []engine.Handle, err error) {
+func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) (handles []engine.Handle, err error) {
 	for _, next := range e.shelf.Split(j, attempts) {
 		u, err := e.open(next)
 		if err != nil {

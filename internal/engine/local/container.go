@@ -47,7 +47,7 @@ func unmarked() []string {
 }
 
 // Prepare implements engine.Engine. It pulls the images that are not here, and pins each to its id.
-func (e *Engine) Prepare(ctx context.Context, j *engine.Job) error {
+func (e *Engine) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 	j.Digests = nil
 	for _, step := range j.AllSteps() {
 		if step.Image == "" || j.Digests[step.Image] != "" {

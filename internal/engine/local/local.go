@@ -82,7 +82,7 @@ func (e *Engine) path(h engine.Handle, extension string) string {
 }
 
 // Request implements engine.Engine.
-func (e *Engine) Request(job *engine.Job, _ []engine.Attempt) (json.RawMessage, error) {
+func (e *Engine) Request(job *engine.TaskSpec, _ []engine.Attempt) (json.RawMessage, error) {
 	shown := *job
 	if shown.Image == "" && shown.Script != "" {
 		shown.Shell = e.shellOf(shown.Step)
@@ -98,7 +98,7 @@ func (e *Engine) shellOf(step engine.Step) []string {
 }
 
 // Find implements engine.Engine.
-func (e *Engine) Find(_ context.Context, _ *engine.Job, attempts []engine.Attempt) ([]engine.Handle, error) {
+func (e *Engine) Find(_ context.Context, _ *engine.TaskSpec, attempts []engine.Attempt) ([]engine.Handle, error) {
 	handles := make([]engine.Handle, len(attempts))
 	for i, a := range attempts {
 		handle := engine.Handle(a.Key.String())
@@ -168,12 +168,12 @@ func (e *Engine) isCancelled(handle engine.Handle) bool {
 }
 
 // Lease implements engine.Engine.
-func (e *Engine) Lease(_ context.Context, job *engine.Job, until time.Time) error {
+func (e *Engine) Lease(_ context.Context, job *engine.TaskSpec, until time.Time) error {
 	return replaceFile(e.leasePath(job), until.Format(time.RFC3339Nano))
 }
 
 // LeasedUntil returns the zero time for a job without a lease.
-func (e *Engine) LeasedUntil(job *engine.Job) time.Time {
+func (e *Engine) LeasedUntil(job *engine.TaskSpec) time.Time {
 	text, _ := os.ReadFile(e.leasePath(job))
 	until, _ := time.Parse(time.RFC3339Nano, string(text))
 	return until
@@ -182,16 +182,18 @@ func (e *Engine) LeasedUntil(job *engine.Job) time.Time {
 // replaceFile writes a file that a container's user can read and run too. The run's folder keeps others out.
 func replaceFile(path, text string) error { return files.Install(path, strings.NewReader(text), 0o755) }
 
-func (e *Engine) jobDir(job *engine.Job) string {
+func (e *Engine) jobDir(job *engine.TaskSpec) string {
 	return filepath.Join(e.root, job.Run, strconv.Itoa(job.Position))
 }
-func (e *Engine) leasePath(job *engine.Job) string { return filepath.Join(e.jobDir(job), "lease") }
+func (e *Engine) leasePath(job *engine.TaskSpec) string { return filepath.Join(e.jobDir(job), "lease") }
 
 // SharedDir returns the folder of a job's whole run.
-func (e *Engine) SharedDir(job *engine.Job) string { return filepath.Join(e.root, job.Run, "shared") }
+func (e *Engine) SharedDir(job *engine.TaskSpec) string {
+	return filepath.Join(e.root, job.Run, "shared")
+}
 
 // CheckpointsDir returns the folder that holds one for each of a job's tasks.
-func (e *Engine) CheckpointsDir(job *engine.Job) string {
+func (e *Engine) CheckpointsDir(job *engine.TaskSpec) string {
 	return filepath.Join(e.jobDir(job), "checkpoints")
 }
 
@@ -219,7 +221,7 @@ func (e *Engine) Logs(_ context.Context, handle engine.Handle, offset int64) (en
 }
 
 // Fetch implements engine.Engine.
-func (e *Engine) Fetch(_ context.Context, job *engine.Job, checkpoints, shared string) (count int, err error) {
+func (e *Engine) Fetch(_ context.Context, job *engine.TaskSpec, checkpoints, shared string) (count int, err error) {
 	for from, to := range map[string]string{e.CheckpointsDir(job): checkpoints, e.SharedDir(job): shared} {
 		if to == "" {
 			continue

@@ -40,7 +40,7 @@ func TestContractInContainers(t *testing.T) {
 	image := enginetest.Image(t)
 	enginetest.Run(t, func(t *testing.T) enginetest.Place {
 		place := withGrace(time.Second)(t)
-		place.Adapt = func(j *engine.Job) { j.Image = image }
+		place.Adapt = func(j *engine.TaskSpec) { j.Image = image }
 		t.Cleanup(func() {
 			prefix := "name=gonogo-" + strings.ToLower(filepath.Base(filepath.Dir(place.Storage)))
 			if left, err := askRuntime(context.Background(), "podman", "ps", "--all", "--quiet", "--filter", prefix); left != "" || err != nil {

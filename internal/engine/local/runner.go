@@ -40,7 +40,7 @@ type task struct {
 	Root      string
 	Grace     time.Duration
 	Handle    engine.Handle
-	Job       engine.Job
+	Job       engine.TaskSpec
 	Attempt   engine.Attempt
 	Variables map[string]string
 	Spread    []string

@@ -45,7 +45,7 @@ echo "exit $?" >&3
 echo >&5 || exec "$2" "$3" "$4" "$5" "$6"`
 
 // Submit implements engine.Engine.
-func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.Attempt) ([]engine.Handle, error) {
+func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) ([]engine.Handle, error) {
 	// After a power cut the ledger may have lost an attempt that the disk remembers.
 	handles, err := e.Find(ctx, j, attempts)
 	for i := 0; i < len(attempts) && err == nil; i++ {
@@ -59,7 +59,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.At
 	return handles, err
 }
 
-func (e *Engine) start(j *engine.Job, attempt engine.Attempt, handle engine.Handle) error {
+func (e *Engine) start(j *engine.TaskSpec, attempt engine.Attempt, handle engine.Handle) error {
 	t := &task{Root: e.root, Grace: e.grace, Handle: handle, Job: *j, Attempt: attempt, Variables: j.Variables(attempt)}
 	checkpoints := filepath.Join(e.CheckpointsDir(j), strconv.Itoa(attempt.Key.Task))
 	t.Variables[job.CheckpointDirVariable], t.Variables[job.SharedDirVariable] = checkpoints, e.SharedDir(j)
@@ -152,7 +152,7 @@ func (e *Engine) command(t *task, self string) (argv, variables []string, err er
 }
 
 // script returns the file that holds a step's script. It is named by its text and never rewritten, because a shell reads it as it goes.
-func (e *Engine) script(j *engine.Job, step engine.Step) (string, error) {
+func (e *Engine) script(j *engine.TaskSpec, step engine.Step) (string, error) {
 	sum := sha256.Sum256([]byte(step.Script))
 	path := filepath.Join(e.jobDir(j), "run-"+hex.EncodeToString(sum[:6])+".sh")
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
@@ -162,7 +162,7 @@ func (e *Engine) script(j *engine.Job, step engine.Step) (string, error) {
 }
 
 // startError makes a refusal of whatever waiting will not mend.
-func startError(j *engine.Job, err error) error {
+func startError(j *engine.TaskSpec, err error) error {
 	if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.ENOMEM) || errors.Is(err, syscall.EMFILE) {
 		return err
 	}

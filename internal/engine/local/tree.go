@@ -42,7 +42,7 @@ func tagOf(handle engine.Handle) uint64 {
 }
 
 // tagArgument leaves out a container runtime's daemons, which other containers may share, and tasks that a cluster tracks itself.
-func (e *Engine) tagArgument(j *engine.Job, handle engine.Handle) string {
+func (e *Engine) tagArgument(j *engine.TaskSpec, handle engine.Handle) string {
 	if runtime.GOOS != "linux" || len(j.Digests) > 0 || e.Node != nil {
 		return ""
 	}

@@ -25,7 +25,7 @@ const (
 )
 
 // Prepare implements engine.Engine. It pulls the image once, here, as compute nodes often have no way out.
-func (e *Engine) Prepare(ctx context.Context, j *engine.Job) error {
+func (e *Engine) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 	if info, err := os.Stat(j.Workdir); err != nil || !info.IsDir() {
 		return &engine.Refusal{Reason: "the workdir " + j.Workdir + " is not a folder: no such file or directory"}
 	}
@@ -104,7 +104,7 @@ func (e *Engine) pull(ctx context.Context, runtime, image string) (string, error
 }
 
 // program returns where the nodes find this program, and the file that it is. That may be on a disk of the login node's own, or be replaced by an upgrade.
-func (e *Engine) program(j *engine.Job) (shared, own string, err error) {
+func (e *Engine) program(j *engine.TaskSpec) (shared, own string, err error) {
 	if own, err = os.Executable(); err != nil {
 		return "", "", err
 	}
@@ -115,7 +115,7 @@ func (e *Engine) program(j *engine.Job) (shared, own string, err error) {
 	return filepath.Join(e.shelf.Root, j.Run, programsDir, fmt.Sprintf("%x", info.ModTime().Unix()+info.Size()), "gonogo"), own, nil
 }
 
-func (e *Engine) shareProgram(j *engine.Job) error {
+func (e *Engine) shareProgram(j *engine.TaskSpec) error {
 	shared, own, err := e.program(j)
 	if _, missing := os.Stat(shared); err != nil || missing == nil {
 		return err

@@ -55,12 +55,12 @@ func (e *Engine) Traits() engine.Traits { return cluster.Traits(e.poll, LargestA
 func (*Engine) Changes() <-chan struct{} { return nil }
 
 // Lease implements engine.Engine.
-func (e *Engine) Lease(ctx context.Context, j *engine.Job, until time.Time) error {
+func (e *Engine) Lease(ctx context.Context, j *engine.TaskSpec, until time.Time) error {
 	return e.local.Lease(ctx, j, until)
 }
 
 // Fetch implements engine.Engine.
-func (e *Engine) Fetch(ctx context.Context, j *engine.Job, checkpoints, shared string) (int, error) {
+func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, shared string) (int, error) {
 	return e.local.Fetch(ctx, j, checkpoints, shared)
 }
 
@@ -85,7 +85,7 @@ func (e *Engine) Logs(_ context.Context, handle engine.Handle, offset int64) (en
 }
 
 // Release implements engine.Releaser. It removes the run's copy of this program.
-func (e *Engine) Release(_ context.Context, j *engine.Job) (engine.Storage, error) {
+func (e *Engine) Release(_ context.Context, j *engine.TaskSpec) (engine.Storage, error) {
 	err := e.shelf.Units(j, func(u *cluster.Unit) error {
 		e.mu.Lock()
 		defer e.mu.Unlock()

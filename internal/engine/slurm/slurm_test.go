@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func contract(t *testing.T, conf string, adapt func(*engine.Job)) {
+func contract(t *testing.T, conf string, adapt func(*engine.TaskSpec)) {
 	t.Setenv("SLURM_CONF", enginetest.Real(t, conf))
 	enginetest.Run(t, func(t *testing.T) enginetest.Place {
 		root := t.TempDir()
@@ -30,12 +30,12 @@ func contract(t *testing.T, conf string, adapt func(*engine.Job)) {
 }
 
 func TestContractOnSlurm(t *testing.T) {
-	contract(t, "GONOGO_TEST_SLURM", func(j *engine.Job) { j.Cluster = &engine.Cluster{Array: 10} })
+	contract(t, "GONOGO_TEST_SLURM", func(j *engine.TaskSpec) { j.Cluster = &engine.Cluster{Array: 10} })
 }
 
 func TestContractOnSlurmWithAccountingAndApptainer(t *testing.T) {
 	t.Setenv("PATH", os.Getenv("PATH")+":"+enginetest.Real(t, "GONOGO_TEST_APPTAINER"))
-	contract(t, "GONOGO_TEST_SLURM_ACCOUNTING", func(j *engine.Job) {
+	contract(t, "GONOGO_TEST_SLURM_ACCOUNTING", func(j *engine.TaskSpec) {
 		j.Cluster, j.Image = &engine.Cluster{Account: "lab"}, os.Getenv("GONOGO_TEST_SIF")
 	})
 }

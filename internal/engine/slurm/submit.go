@@ -88,7 +88,7 @@ func ranges(numbers []int) string {
 }
 
 // Request implements engine.Engine.
-func (e *Engine) Request(j *engine.Job, attempts []engine.Attempt) (json.RawMessage, error) {
+func (e *Engine) Request(j *engine.TaskSpec, attempts []engine.Attempt) (json.RawMessage, error) {
 	r, err := e.request(e.shelf.Split(j, attempts)[0])
 	if err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func (e *Engine) Request(j *engine.Job, attempts []engine.Attempt) (json.RawMess
 }
 
 // Rehearse implements engine.Rehearser.
-func (e *Engine) Rehearse(ctx context.Context, j *engine.Job, attempts []engine.Attempt) error {
+func (e *Engine) Rehearse(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) error {
 	r, err := e.request(e.shelf.Split(j, attempts)[0])
 	if err != nil {
 		return err
@@ -109,7 +109,7 @@ func (e *Engine) Rehearse(ctx context.Context, j *engine.Job, attempts []engine.
 }
 
 // Submit implements engine.Engine.
-func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.Attempt) (handles []engine.Handle, err error) {
+func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) (handles []engine.Handle, err error) {
 	if _, err := j.LentSecrets(); err != nil {
 		return nil, err
 	}
@@ -144,7 +144,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.At
 }
 
 // Find implements engine.Engine. The queue is asked first: a job that has left it since has left its files.
-func (e *Engine) Find(ctx context.Context, j *engine.Job, attempts []engine.Attempt) ([]engine.Handle, error) {
+func (e *Engine) Find(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) ([]engine.Handle, error) {
 	return e.shelf.Find(j, attempts, func(u *cluster.Unit) (bool, error) {
 		queues, err := ask(ctx, u)
 		if err != nil {

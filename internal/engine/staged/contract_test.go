@@ -45,7 +45,7 @@ func (p platform) place(t *testing.T, google *gcpapi.Client, c enginetest.Cloud,
 	return enginetest.Place{
 		Connect: func() engine.Engine { return p.new(root, google, poll) },
 		Storage: c.Staging + "/" + rand.Text(),
-		Adapt: func(j *engine.Job) {
+		Adapt: func(j *engine.TaskSpec) {
 			if j.Cloud == nil {
 				j.Cloud = cloud(c)
 			}
@@ -78,14 +78,14 @@ func onEach(t *testing.T, test func(fake)) {
 	}
 }
 
-func (f fake) job(script string) *engine.Job {
+func (f fake) job(script string) *engine.TaskSpec {
 	j := f.Job(0, script)
 	j.Cloud = cloud(fakeCloud)
 	return j
 }
 
 // wave returns the first attempts at all of a job's tasks.
-func (f fake) wave(j *engine.Job) []engine.Attempt {
+func (f fake) wave(j *engine.TaskSpec) []engine.Attempt {
 	attempts, key := make([]engine.Attempt, j.Tasks), f.Key(0, 0, 1)
 	for key.Task = range attempts {
 		attempts[key.Task] = engine.Attempt{Key: key, Index: key.Task}
@@ -94,7 +94,7 @@ func (f fake) wave(j *engine.Job) []engine.Attempt {
 }
 
 // run returns the end and the output of a job's one task.
-func (f fake) run(j *engine.Job, a engine.Attempt) (engine.Observation, string) {
+func (f fake) run(j *engine.TaskSpec, a engine.Attempt) (engine.Observation, string) {
 	f.Helper()
 	a.Key = f.Key(0, 0, 1)
 	handle := f.Submit(j, a)[0]
@@ -102,7 +102,7 @@ func (f fake) run(j *engine.Job, a engine.Attempt) (engine.Observation, string) 
 }
 
 // refusal returns the reason for which a job cannot start, or "".
-func (f fake) refusal(j *engine.Job) string {
+func (f fake) refusal(j *engine.TaskSpec) string {
 	err := f.Engine.Prepare(f.Context(), j)
 	if err == nil {
 		_, err = f.Engine.Submit(f.Context(), j, f.wave(j))

@@ -23,7 +23,7 @@ import (
 const uploadsAtOnce = 16
 
 // inputURL returns where a task finds an input. A local one is mirrored, by its whole path, in the job's folder.
-func inputURL(j *engine.Job, path string) string {
+func inputURL(j *engine.TaskSpec, path string) string {
 	if job.IsURL(path) {
 		return path
 	}
@@ -31,7 +31,7 @@ func inputURL(j *engine.Job, path string) string {
 }
 
 // outputFolder returns where an attempt publishes to. Each has its own stand-in for a local folder, which Collect copies.
-func outputFolder(j *engine.Job, key engine.Key, folder string) string {
+func outputFolder(j *engine.TaskSpec, key engine.Key, folder string) string {
 	if job.IsURL(folder) {
 		return folder
 	}
@@ -40,7 +40,7 @@ func outputFolder(j *engine.Job, key engine.Key, folder string) string {
 
 // stage uploads a unit's rows, and the local inputs that they name.
 func (e *Engine) stage(ctx context.Context, u *Unit) error {
-	if !IsLaunched(u.Job) {
+	if !IsLaunched(u.TaskSpec) {
 		return nil
 	}
 	all, ctx := errgroup.WithContext(ctx)
@@ -54,7 +54,7 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 		if end < 0 {
 			end = len(attempts)
 		}
-		part, url := attempts[:end], jobFolder(u.Job)+"/units/"+u.ID+"/"+strconv.Itoa(number)+".sh"
+		part, url := attempts[:end], jobFolder(u.TaskSpec)+"/units/"+u.ID+"/"+strconv.Itoa(number)+".sh"
 		all.Go(func() error { return e.storage.Put(ctx, url, strings.NewReader(u.rows(part))) })
 		attempts = attempts[end:]
 	}
@@ -67,7 +67,7 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 			}
 			seen[f.Path] = true
 			err = errors.Join(err, files.Match(f.Path, func(path string) {
-				url := inputURL(u.Job, path)
+				url := inputURL(u.TaskSpec, path)
 				all.Go(func() error { return e.once(url, func() error { return e.storage.Upload(ctx, path, url) }) })
 			}))
 		}
@@ -76,7 +76,7 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 }
 
 // Collect implements engine.Collector.
-func (e *Engine) Collect(ctx context.Context, j *engine.Job, a engine.Attempt) ([]engine.Kept, error) {
+func (e *Engine) Collect(ctx context.Context, j *engine.TaskSpec, a engine.Attempt) ([]engine.Kept, error) {
 	arrived := filepath.Join(e.root, j.Run, strconv.Itoa(j.Position), name(a.Key)+".outputs")
 	var drafts []*local.Draft
 	for _, d := range launcher.Drafts(j, a) {
@@ -99,7 +99,7 @@ func (e *Engine) Collect(ctx context.Context, j *engine.Job, a engine.Attempt) (
 }
 
 // Fetch implements engine.Engine.
-func (e *Engine) Fetch(ctx context.Context, j *engine.Job, checkpoints, shared string) (int, error) {
+func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, shared string) (int, error) {
 	if !IsLaunched(j) {
 		return 0, nil
 	}
@@ -112,7 +112,7 @@ func (e *Engine) Fetch(ctx context.Context, j *engine.Job, checkpoints, shared s
 }
 
 // Release implements engine.Releaser.
-func (e *Engine) Release(ctx context.Context, j *engine.Job) (kept engine.Storage, err error) {
+func (e *Engine) Release(ctx context.Context, j *engine.TaskSpec) (kept engine.Storage, err error) {
 	for variable, reference := range j.Secrets {
 		if id := secretID(j, variable); strings.HasPrefix(reference, job.SecretFromEnv) && !j.Cloud.SecretsInRequest {
 			e.done.Delete(id)

@@ -19,7 +19,7 @@ import (
 const results = "gs://staging/results"
 
 // writing returns a job with the file $OUT and the folder $DIR for outputs.
-func (f fake) writing(script string) *engine.Job {
+func (f fake) writing(script string) *engine.TaskSpec {
 	j := f.job(script)
 	j.Files = []engine.File{
 		{Variable: "OUT", Path: results + "/out", Output: true}, {Variable: "DIR", Path: results + "/dir", Output: true, Folder: true},

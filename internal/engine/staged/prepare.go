@@ -11,7 +11,7 @@ import (
 )
 
 // Prepare implements engine.Engine. It pins the image, and puts the workdir in the staging bucket.
-func (e *Engine) Prepare(ctx context.Context, j *engine.Job) error {
+func (e *Engine) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 	if j.Image != "" && j.Cloud.Native == nil {
 		// Whether an image exists is for the check to say. One that cannot be read from here may be readable for the job.
 		if image, err := e.google.Image(ctx, j.Image); err == nil && image.Exists {

@@ -55,7 +55,7 @@ type Host struct {
 
 // Unit is one job of the service: an array, or one task.
 type Unit struct {
-	*engine.Job
+	*engine.TaskSpec
 	// ID is unique, and fits every service's rules for names and labels.
 	ID     string
 	Count  int
@@ -128,7 +128,7 @@ func (e *Engine) Traits() engine.Traits { return e.platform.Traits(e.poll) }
 func (*Engine) Changes() <-chan struct{} { return nil }
 
 // Lease implements engine.Engine.
-func (e *Engine) Lease(ctx context.Context, j *engine.Job, until time.Time) error {
+func (e *Engine) Lease(ctx context.Context, j *engine.TaskSpec, until time.Time) error {
 	if !IsLaunched(j) {
 		return nil // its deadline is all that holds it
 	}
@@ -136,12 +136,14 @@ func (e *Engine) Lease(ctx context.Context, j *engine.Job, until time.Time) erro
 }
 
 // IsLaunched reports whether a job's tasks run under the launcher.
-func IsLaunched(j *engine.Job) bool {
+func IsLaunched(j *engine.TaskSpec) bool {
 	return j.Script != "" && j.Cloud.Native == nil && j.Cloud.Adopted == ""
 }
 
-func runFolder(j *engine.Job) string { return strings.TrimSuffix(j.Cloud.Staging, "/") + "/" + j.Run }
-func jobFolder(j *engine.Job) string { return runFolder(j) + "/" + strconv.Itoa(j.Position) }
+func runFolder(j *engine.TaskSpec) string {
+	return strings.TrimSuffix(j.Cloud.Staging, "/") + "/" + j.Run
+}
+func jobFolder(j *engine.TaskSpec) string { return runFolder(j) + "/" + strconv.Itoa(j.Position) }
 
 // name is how the launcher calls an attempt.
 func name(key engine.Key) string { return fmt.Sprintf("%d.%d", key.Task, key.Attempt) }

@@ -45,7 +45,7 @@ func (e *Engine) launcher(u *Unit, isArray bool) string {
 	}
 	settings := []string{
 		"_mounts=" + host.Mounts, where,
-		fmt.Sprintf("_job=%s _shared=%s", mounted(jobFolder(u.Job)), mounted(runFolder(u.Job)+"/shared")),
+		fmt.Sprintf("_job=%s _shared=%s", mounted(jobFolder(u.TaskSpec)), mounted(runFolder(u.TaskSpec)+"/shared")),
 		fmt.Sprintf("_unit=%s _code=%s _nodes=%d", u.ID, engine.Quote(u.Cloud.Snapshot), nodes),
 		fmt.Sprintf("_timeout=%.0f _leased=%s", math.Ceil(first.Timeout.Seconds()), launcher.Flag(first.Leased)),
 		fmt.Sprintf("_alone=%s _once=%s", launcher.Flag(u.Count == 1 && u.Restarts == 0), launcher.Flag(u.once)),
@@ -56,9 +56,9 @@ func (e *Engine) launcher(u *Unit, isArray bool) string {
 		settings = append(settings, fmt.Sprintf("export %s=%s %s=%s", engine.DataDirVariable, host.DataDisk, engine.LogDirVariable, logs))
 	}
 	if host.HasSecrets || len(u.Versions) == 0 {
-		return launcher.Script(u.Job, append(settings, "read_secrets() { :; }"), bucketText, launcherText)
+		return launcher.Script(u.TaskSpec, append(settings, "read_secrets() { :; }"), bucketText, launcherText)
 	}
-	return launcher.Script(u.Job, append(settings, e.secretSettings(u)), secretsText, bucketText, launcherText)
+	return launcher.Script(u.TaskSpec, append(settings, e.secretSettings(u)), secretsText, bucketText, launcherText)
 }
 
 // secretSettings defines read_secrets for a service that does not read them itself.
@@ -75,7 +75,7 @@ func (e *Engine) secretSettings(u *Unit) string {
 // rows returns the shell that gives each of some attempts its variables, and defines its functions files and drafts.
 func (u *Unit) rows(attempts []engine.Attempt) string {
 	input := func(f engine.File) string {
-		url, at := strings.TrimSuffix(inputURL(u.Job, f.Path), "/"), strings.TrimSuffix(f.At, "/")
+		url, at := strings.TrimSuffix(inputURL(u.TaskSpec, f.Path), "/"), strings.TrimSuffix(f.At, "/")
 		return fmt.Sprintf("input %s %s %s\n", engine.Quote(f.Variable), mounted(url), engine.Quote(at))
 	}
 	var text strings.Builder
@@ -87,10 +87,10 @@ func (u *Unit) rows(attempts []engine.Attempt) string {
 		}
 		fmt.Fprintf(&text, "%d) _key=%s _retries=%d\n", index, name(a.Key), a.Retries)
 		text.WriteString(launcher.Export(u.Variables(a), u.Env))
-		text.WriteString(launcher.Files(u.Job, a, input))
+		text.WriteString(launcher.Files(u.TaskSpec, a, input))
 		text.WriteString("drafts() { :")
-		for i, d := range launcher.Drafts(u.Job, a) {
-			fmt.Fprintf(&text, ` && "$1" %d %s %s`, i, engine.Quote(d.Variable), mounted(outputFolder(u.Job, a.Key, d.Destination)))
+		for i, d := range launcher.Drafts(u.TaskSpec, a) {
+			fmt.Fprintf(&text, ` && "$1" %d %s %s`, i, engine.Quote(d.Variable), mounted(outputFolder(u.TaskSpec, a.Key, d.Destination)))
 		}
 		text.WriteString("; } ;;\n")
 	}

@@ -190,7 +190,7 @@ var nativeRequests = map[string]string{
 		"workerPoolSpecs": [{"replicaCount": 1, "machineSpec": {"machineType": "n2-standard-8"}, "containerSpec": {"imageUri": "i", "command": ["sh", "-c", %q]}}, {}]}}`,
 }
 
-func (f fake) native(script string) *engine.Job {
+func (f fake) native(script string) *engine.TaskSpec {
 	j := f.job("")
 	j.Cloud.Native = fmt.Appendf(nil, nativeRequests[f.name], script)
 	return j

@@ -19,7 +19,7 @@ import (
 const spareStarts = 10
 
 // split makes one unit of a wave where the service takes it as an array, and else one of each attempt.
-func (e *Engine) split(j *engine.Job, attempts []engine.Attempt) (units []*Unit) {
+func (e *Engine) split(j *engine.TaskSpec, attempts []engine.Attempt) (units []*Unit) {
 	if IsLaunched(j) && e.Traits().Array > 0 && j.Cloud.Placement.Nodes <= 1 && len(attempts) > 0 {
 		return []*Unit{e.unit(j, engine.UnitID(j.Run, j.Position, attempts[0].Wave), attempts, attempts[len(attempts)-1].Index+1)}
 	}
@@ -30,10 +30,10 @@ func (e *Engine) split(j *engine.Job, attempts []engine.Attempt) (units []*Unit)
 }
 
 // unit takes the size of the array, or 0 for a lone task.
-func (e *Engine) unit(j *engine.Job, id string, attempts []engine.Attempt, array int) *Unit {
+func (e *Engine) unit(j *engine.TaskSpec, id string, attempts []engine.Attempt, array int) *Unit {
 	first := attempts[0]
 	u := &Unit{
-		Job: j, ID: id, Count: max(array, 1), attempts: attempts, OnDemand: first.OnDemand,
+		TaskSpec: j, ID: id, Count: max(array, 1), attempts: attempts, OnDemand: first.OnDemand,
 		Labels: map[string]string{engine.RunLabel: engine.UnitID(j.Run), engine.UnitLabel: id},
 		Env:    map[string]string{}, Versions: map[string]string{},
 	}
@@ -99,7 +99,7 @@ func (e *Engine) shortens(u *Unit) bool {
 	return !bytes.Equal(with, without)
 }
 
-func secretID(j *engine.Job, variable string) string {
+func secretID(j *engine.TaskSpec, variable string) string {
 	return fmt.Sprintf("gonogo-%s-%s", engine.UnitID(j.Run, j.Position), variable)
 }
 
@@ -109,8 +109,8 @@ func (u *Unit) handles(resource string) (handles []engine.Handle) {
 		if u.Count > 1 {
 			p.index = a.Index
 		}
-		if IsLaunched(u.Job) {
-			p.folder = jobFolder(u.Job)
+		if IsLaunched(u.TaskSpec) {
+			p.folder = jobFolder(u.TaskSpec)
 		}
 		if handles = append(handles, p.handle()); resource == "" {
 			handles[len(handles)-1] = ""
@@ -120,12 +120,12 @@ func (u *Unit) handles(resource string) (handles []engine.Handle) {
 }
 
 // Request implements engine.Engine.
-func (e *Engine) Request(j *engine.Job, attempts []engine.Attempt) (json.RawMessage, error) {
+func (e *Engine) Request(j *engine.TaskSpec, attempts []engine.Attempt) (json.RawMessage, error) {
 	return e.platform.Request(e.split(j, attempts)[0])
 }
 
 // Find implements engine.Engine.
-func (e *Engine) Find(ctx context.Context, j *engine.Job, attempts []engine.Attempt) (handles []engine.Handle, err error) {
+func (e *Engine) Find(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) (handles []engine.Handle, err error) {
 	for _, u := range e.split(j, attempts) {
 		resource := j.Cloud.Adopted
 		if resource == "" {
@@ -139,7 +139,7 @@ func (e *Engine) Find(ctx context.Context, j *engine.Job, attempts []engine.Atte
 }
 
 // Submit implements engine.Engine.
-func (e *Engine) Submit(ctx context.Context, j *engine.Job, attempts []engine.Attempt) (handles []engine.Handle, err error) {
+func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) (handles []engine.Handle, err error) {
 	if j.Cloud.Adopted != "" {
 		return e.Find(ctx, j, attempts)
 	}
@@ -181,7 +181,7 @@ func (e *Engine) once(what string, do func() error) error {
 
 // lendSecrets puts the launcher's variables in Secret Manager, so that their values are in no request.
 // For a job that has its secrets in the request, it returns them instead.
-func (e *Engine) lendSecrets(ctx context.Context, j *engine.Job) (plain map[string]string, err error) {
+func (e *Engine) lendSecrets(ctx context.Context, j *engine.TaskSpec) (plain map[string]string, err error) {
 	values, err := j.LentSecrets()
 	if j.Cloud.SecretsInRequest {
 		return values, err

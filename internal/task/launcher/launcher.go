@@ -29,7 +29,7 @@ const PublishOrder = "publish"
 
 // Script returns a job's launcher: its settings, the shared functions and an engine's own parts.
 // It drops comments and indentation, as the script travels in a request.
-func Script(j *engine.Job, settings []string, parts ...string) string {
+func Script(j *engine.TaskSpec, settings []string, parts ...string) string {
 	secrets := slices.DeleteFunc(slices.Sorted(maps.Keys(j.Secrets)), func(name string) bool { return !job.IsVariableName(name) })
 	lines := append(slices.Clone(settings), "_secrets="+engine.Quote(strings.Join(secrets, " ")))
 	for _, part := range append([]string{logText, processText, filesText}, parts...) {
@@ -79,7 +79,7 @@ type Draft struct {
 }
 
 // Drafts returns an attempt's.
-func Drafts(j *engine.Job, a engine.Attempt) (drafts []Draft) {
+func Drafts(j *engine.TaskSpec, a engine.Attempt) (drafts []Draft) {
 	for _, f := range slices.Concat(j.Files, a.Files) {
 		if !f.Output || f.Path == "" {
 			continue
@@ -99,7 +99,7 @@ func draftOf(drafts []Draft, destination string) int {
 }
 
 // Files returns the shell function files, which sets the variables of an attempt's inputs and outputs. input returns the line for one.
-func Files(j *engine.Job, a engine.Attempt, input func(engine.File) string) string {
+func Files(j *engine.TaskSpec, a engine.Attempt, input func(engine.File) string) string {
 	var text strings.Builder
 	text.WriteString("files() { :\n")
 	drafts := Drafts(j, a)

@@ -25,8 +25,8 @@ type Key struct {
 
 func (k Key) String() string { return fmt.Sprintf("%s/%d/%d.%d", k.Run, k.Job, k.Task, k.Attempt) }
 
-// Job is what all of a job's tasks have in common. The ledger stores it as JSON.
-type Job struct {
+// TaskSpec is what all of a job's tasks have in common. The ledger stores it as JSON.
+type TaskSpec struct {
 	Run      string `json:"-"`
 	Position int    `json:"-"` // among the run's jobs
 	// Environment is what tasks on this machine or a Slurm node inherit, in place of this process's own if it is set.
@@ -84,7 +84,7 @@ type Step struct {
 }
 
 // AllSteps returns a task's steps in order.
-func (j *Job) AllSteps() []Step {
+func (j *TaskSpec) AllSteps() []Step {
 	if len(j.Steps) > 0 {
 		return j.Steps
 	}
@@ -93,7 +93,7 @@ func (j *Job) AllSteps() []Step {
 
 // Inherits reports whether, on an engine that starts processes, the launcher's variables reach any of the job's steps.
 // Podman and Docker keep them out, and Apptainer on a cluster does not.
-func (j *Job) Inherits() bool {
+func (j *TaskSpec) Inherits() bool {
 	if j.Cloud != nil {
 		return j.Cloud.Adopted == "" && j.Cloud.Pipeline != nil && j.Cloud.Pipeline.Template == ""
 	}
@@ -101,7 +101,7 @@ func (j *Job) Inherits() bool {
 }
 
 // Inherited returns a copy of the environment that the job's processes start from.
-func (j *Job) Inherited() []string {
+func (j *TaskSpec) Inherited() []string {
 	if j.Environment == nil {
 		return os.Environ()
 	}
@@ -143,7 +143,7 @@ func (f File) Place() (folder, name string) {
 }
 
 // Owes reports whether an output is a file that this very attempt has to write.
-func (j *Job) Owes(a Attempt, f File) bool {
+func (j *TaskSpec) Owes(a Attempt, f File) bool {
 	return f.Output && !f.Folder && !strings.Contains(f.Path, "*") && (j.Tasks == 1 || slices.Contains(a.Files, f))
 }
 
@@ -171,7 +171,7 @@ type Attempt struct {
 }
 
 // Variables returns what a task sees on every engine, but for its folders, files and secrets.
-func (j *Job) Variables(a Attempt) map[string]string {
+func (j *TaskSpec) Variables(a Attempt) map[string]string {
 	index, count := strconv.Itoa(a.Key.Task), strconv.Itoa(j.Tasks)
 	variables := map[string]string{job.TaskIndexVariable: index, job.TaskCountVariable: count, job.AttemptVariable: strconv.Itoa(a.Key.Attempt)}
 	switch j.Dialect {
@@ -195,7 +195,7 @@ func (j *Job) Variables(a Attempt) map[string]string {
 }
 
 // NodeVariables returns what the first of a task's nodes sees of them all. The others differ in their ranks.
-func (j *Job) NodeVariables(hosts []string) map[string]string {
+func (j *TaskSpec) NodeVariables(hosts []string) map[string]string {
 	count := strconv.Itoa(len(hosts))
 	variables := map[string]string{"GONOGO_NODE_RANK": "0", "GONOGO_NODE_COUNT": count, "GONOGO_MASTER_ADDR": hosts[0]}
 	if all := strings.Join(hosts, "\n"); j.Dialect == job.SkyPilotFormat {
@@ -205,7 +205,7 @@ func (j *Job) NodeVariables(hosts []string) map[string]string {
 }
 
 // LentSecrets returns the values of the secrets that come from this process's environment, by the task's names for them.
-func (j *Job) LentSecrets() (map[string]string, error) {
+func (j *TaskSpec) LentSecrets() (map[string]string, error) {
 	values := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(j.Secrets)) {
 		variable, fromEnv := strings.CutPrefix(j.Secrets[name], job.SecretFromEnv)

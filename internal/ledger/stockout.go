@@ -6,16 +6,16 @@ import (
 	"time"
 )
 
-// Drought is a machine type that a region had none of.
-type Drought struct {
+// Stockout is a machine type that a region had none of.
+type Stockout struct {
 	Region, Machine string
 	Until           time.Time
 }
 
-// Droughts returns those that are still remembered at a time.
-func (l *Ledger) Droughts(ctx context.Context, now time.Time) (all []Drought, err error) {
+// Stockouts returns those that are still remembered at a time.
+func (l *Ledger) Stockouts(ctx context.Context, now time.Time) (all []Stockout, err error) {
 	err = l.each(ctx, func(rows *sql.Rows) error {
-		var d Drought
+		var d Stockout
 		err := rows.Scan(&d.Region, &d.Machine, millis{&d.Until})
 		all = append(all, d)
 		return err
