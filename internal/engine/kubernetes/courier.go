@@ -102,7 +102,7 @@ func (u unit) viaCourier(ctx context.Context, role, script string, stdin io.Read
 }
 
 // passing marks a job that has had files pass through the claim.
-func (u unit) passing() string { return filepath.Join(u.shelf.JobDir(&u.Job), "on-claim") }
+func (u unit) passing() string { return filepath.Join(u.store.JobDir(&u.Job), "on-claim") }
 
 func (u unit) loadClaim(ctx context.Context) error {
 	return errors.Join(os.WriteFile(u.passing(), nil, 0o600), pipe(func(w io.Writer) error {
@@ -144,10 +144,10 @@ func (u unit) fetchFromClaim(ctx context.Context, checkpoints, shared string) (c
 
 // copyFromClaim merges a folder of the run's into one here, and returns the number of its files.
 func (u unit) copyFromClaim(ctx context.Context, role, from, to string) (int, error) {
-	if err := os.MkdirAll(u.shelf.JobDir(&u.Job), 0o700); err != nil {
+	if err := os.MkdirAll(u.store.JobDir(&u.Job), 0o700); err != nil {
 		return 0, err
 	}
-	scratch, err := os.MkdirTemp(u.shelf.JobDir(&u.Job), "arriving")
+	scratch, err := os.MkdirTemp(u.store.JobDir(&u.Job), "arriving")
 	if err != nil {
 		return 0, err
 	}

@@ -10,7 +10,7 @@ import (
 
 // Inspect implements engine.Inspector. It judges the pods as they are, and neither collects nor removes them.
 func (e *Engine) Inspect(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
-	parts, err := e.shelf.Sort(handles...)
+	parts, err := e.store.Sort(handles...)
 	if err != nil {
 		return nil, err
 	}

@@ -15,9 +15,9 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 	"github.com/gonogo-run/gonogo/internal/task/workdir"
 )
 
@@ -38,7 +38,7 @@ const callsAtOnce = 8
 
 // Engine is the Kubernetes engine. It is safe for concurrent use.
 type Engine struct {
-	shelf  cluster.Shelf
+	store  spool.Store
 	local  *local.Engine // keeps the leases, and the folders that pods have sent back
 	google func() *gcpapi.Client
 	poll   time.Duration
@@ -53,20 +53,20 @@ type Engine struct {
 // New returns an engine that keeps each run's files in a folder under root, which must be absolute.
 func New(root string, google func() *gcpapi.Client, poll time.Duration) *Engine {
 	return &Engine{
-		shelf: cluster.Shelf{Root: root}, local: local.New(root, 0), google: google, poll: poll, chores: newChores(),
+		store: spool.Store{Root: root}, local: local.New(root, 0), google: google, poll: poll, chores: newChores(),
 		clients: map[[2]string]*kubeapi.Client{}, memories: map[string]*memory{}, errands: map[string]int{},
 	}
 }
 
 // Traits implements engine.Engine.
-func (e *Engine) Traits() engine.Traits { return cluster.Traits(e.poll, LargestArray) }
+func (e *Engine) Traits() engine.Traits { return spool.Traits(e.poll, LargestArray) }
 
 // Changes implements engine.Engine.
 func (e *Engine) Changes() <-chan struct{} { return e.chores.done }
 
 // unit is one Job with what belongs to it.
 type unit struct {
-	*cluster.Unit
+	*spool.Unit
 	*Engine
 	client *kubeapi.Client
 }
@@ -83,7 +83,7 @@ func (e *Engine) connect(j *engine.TaskSpec) (client *kubeapi.Client, err error)
 	return client, err
 }
 
-func (e *Engine) open(u *cluster.Unit) (unit, error) {
+func (e *Engine) open(u *spool.Unit) (unit, error) {
 	client, err := e.connect(&u.Job)
 	return unit{u, e, client}, err
 }
@@ -99,10 +99,10 @@ func (e *Engine) Prepare(_ context.Context, j *engine.TaskSpec) (err error) {
 	if !isLaunched(j) || j.Workdir == "" {
 		return nil
 	}
-	if err := os.MkdirAll(e.shelf.JobDir(j), 0o700); err != nil {
+	if err := os.MkdirAll(e.store.JobDir(j), 0o700); err != nil {
 		return err
 	}
-	j.Cluster.Snapshot, err = workdir.Make(j.Workdir, e.shelf.JobDir(j))
+	j.Cluster.Snapshot, err = workdir.Make(j.Workdir, e.store.JobDir(j))
 	return err
 }
 
@@ -111,7 +111,7 @@ func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, sha
 	if j.Cluster.Claim == "" {
 		return e.local.Fetch(ctx, j, checkpoints, shared)
 	}
-	u, err := e.open(&cluster.Unit{Job: *j})
+	u, err := e.open(&spool.Unit{Job: *j})
 	if err != nil {
 		return 0, err
 	}
@@ -120,11 +120,11 @@ func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, sha
 
 // Release implements engine.Releaser.
 func (e *Engine) Release(ctx context.Context, j *engine.TaskSpec) (engine.Storage, error) {
-	u, err := e.open(&cluster.Unit{Job: *j})
+	u, err := e.open(&spool.Unit{Job: *j})
 	if err != nil {
 		return engine.Storage{}, err
 	}
-	err = e.shelf.Units(j, func(saved *cluster.Unit) error {
+	err = e.store.Units(j, func(saved *spool.Unit) error {
 		e.forget(saved.ID)
 		return unit{saved, e, u.client}.remove(ctx)
 	})

@@ -64,8 +64,8 @@ func TestAPodWritesOnlyItsOwnFolders(t *testing.T) {
 	} {
 		e := New(t.TempDir(), nil, time.Second)
 		a := engine.Attempt{Key: engine.Key{Run: "run"}}
-		u := unit{Unit: e.shelf.Split(&engine.TaskSpec{Run: "run", Cluster: &engine.Cluster{}}, []engine.Attempt{a})[0], Engine: e}
-		if err := e.shelf.Save(u.Unit); err != nil {
+		u := unit{Unit: e.store.Split(&engine.TaskSpec{Run: "run", Cluster: &engine.Cluster{}}, []engine.Attempt{a})[0], Engine: e}
+		if err := e.store.Save(u.Unit); err != nil {
 			t.Fatal(err)
 		}
 		for _, headers := range parcels {

@@ -20,8 +20,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/mask"
 )
@@ -41,12 +41,12 @@ type cursor struct {
 
 // Logs implements engine.Engine. The log is a copy, so it outlasts the pods, and its offsets the kubelet's rotation.
 func (e *Engine) Logs(ctx context.Context, handle engine.Handle, offset int64) (engine.Log, error) {
-	parts, err := e.shelf.Sort(handle)
+	parts, err := e.store.Sort(handle)
 	if err != nil {
 		return engine.Log{}, err
 	}
 	saved, index := parts[0].Unit, parts[0].Indices[0]
-	r, err := cluster.Read[record](saved.Path(index, recordFile))
+	r, err := spool.Read[record](saved.Path(index, recordFile))
 	if err == nil && r.End == nil {
 		var v *view
 		if v, err = e.look(ctx, saved, e.poll); err == nil {
@@ -56,7 +56,7 @@ func (e *Engine) Logs(ctx context.Context, handle engine.Handle, offset int64) (
 	if err != nil {
 		return engine.Log{}, err
 	}
-	return cluster.Log(offset, saved.Path(index, logFile))
+	return spool.Log(offset, saved.Path(index, logFile))
 }
 
 func (v *view) copyLogs(ctx context.Context, index int, all ...*corev1.Pod) error {
@@ -70,7 +70,7 @@ func (v *view) copyLogs(ctx context.Context, index int, all ...*corev1.Pod) erro
 		return err
 	}
 	defer lock.Close()
-	c, err := cluster.Read[cursor](v.Path(index, cursorFile))
+	c, err := spool.Read[cursor](v.Path(index, cursorFile))
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (v *view) copyLogs(ctx context.Context, index int, all ...*corev1.Pod) erro
 	if c.Size += int64(n); writeErr != nil {
 		return writeErr
 	}
-	return errors.Join(err, cluster.Write(v.Path(index, cursorFile), c))
+	return errors.Join(err, spool.Write(v.Path(index, cursorFile), c))
 }
 
 func (v *view) copyPod(ctx context.Context, c *cursor, a engine.Attempt, pod *corev1.Pod, to *bytes.Buffer) error {

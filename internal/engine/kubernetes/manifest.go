@@ -15,7 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -136,7 +136,7 @@ func (u unit) pod() corev1.PodTemplateSpec {
 	if limit, _ := u.deadline(); limit > 0 {
 		p.Spec.ActiveDeadlineSeconds = new(seconds(limit))
 	}
-	p.Spec.TerminationGracePeriodSeconds = new(seconds(cluster.Grace(u.poll)))
+	p.Spec.TerminationGracePeriodSeconds = new(seconds(spool.Grace(u.poll)))
 	if u.isGang() {
 		p.Spec.Subdomain = u.ID
 	}

@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 )
 
 // record is what is known of an attempt once its pods are gone. Only its chores write it.
@@ -51,12 +51,12 @@ func (v *view) record(index int) (record, error) {
 	if !v.listing.Has(index, recordFile) {
 		return record{}, nil
 	}
-	return cluster.Read[record](v.Path(index, recordFile))
+	return spool.Read[record](v.Path(index, recordFile))
 }
 
 // Observe implements engine.Engine. It also starts the chores that what it sees calls for.
 func (e *Engine) Observe(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
-	parts, err := e.shelf.Sort(handles...)
+	parts, err := e.store.Sort(handles...)
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +148,7 @@ func (v *view) hasWork(index int, r record) bool {
 // tend takes what an attempt's ended pods have left, exchanges files with its running ones, and at last concludes it.
 func (v *view) tend(ctx context.Context, index int) (news bool, err error) {
 	path := v.Path(index, recordFile)
-	r, err := cluster.Read[record](path)
+	r, err := spool.Read[record](path)
 	if err != nil || r.End != nil {
 		return false, err
 	}
@@ -160,14 +160,14 @@ func (v *view) tend(ctx context.Context, index int) (news bool, err error) {
 			if r.Pods = append(r.Pods, end); err != nil {
 				return false, err
 			}
-			if err := cluster.Write(path, r); err != nil {
+			if err := spool.Write(path, r); err != nil {
 				return false, err
 			}
 		}
 	}
 	for _, pod := range v.pods[index] {
 		if v.isDue(pod) {
-			err = errors.Join(err, cluster.Write(path, r), v.exchange(ctx, a, pod))
+			err = errors.Join(err, spool.Write(path, r), v.exchange(ctx, a, pod))
 			v.snapshot(ctx, a, pod)
 		}
 	}
@@ -180,7 +180,7 @@ func (v *view) tend(ctx context.Context, index int) (news bool, err error) {
 	}
 	end.Started, end.Ended, end.Restarts = r.ran().From, cmp.Or(r.ran().To, time.Now()), r.Restarts
 	r.End = &end
-	if err := cluster.Write(path, r); err != nil {
+	if err := spool.Write(path, r); err != nil {
 		return false, err
 	}
 	v.tidy(ctx, a)

@@ -135,7 +135,7 @@ func (a *archive) bucketInput(ctx context.Context, storage gcpapi.Storage, f eng
 // load adds what some attempts need besides their rows: the workdir and the inputs.
 func (u unit) load(ctx context.Context, a *archive, attempts []engine.Attempt) {
 	if name := u.Job.Cluster.Snapshot; name != "" {
-		a.file("code.tar.gz", filepath.Join(u.shelf.JobDir(&u.Job), name))
+		a.file("code.tar.gz", filepath.Join(u.store.JobDir(&u.Job), name))
 	}
 	seen := map[string]bool{}
 	for _, attempt := range attempts {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
@@ -73,7 +73,7 @@ func (u unit) scripts(apart, mayExec bool) map[string]string {
 		fmt.Sprintf("_log_marker=%s _files_marker=%s", u.logMarker(), u.filesMarker()),
 		fmt.Sprintf("_apart=%s _may_exec=%s _leased=%s", launcher.Flag(apart), launcher.Flag(mayExec), launcher.Flag(first.Leased)),
 		fmt.Sprintf("_timeout=%d _restarts=%d _hopeless=%d", seconds(first.Timeout), first.Restarts, hopelessStatus),
-		fmt.Sprintf("_grace=%d _brief=%d _patience=%d", seconds(cluster.Grace(u.poll)), seconds(u.brief()), seconds(patience)),
+		fmt.Sprintf("_grace=%d _brief=%d _patience=%d", seconds(spool.Grace(u.poll)), seconds(u.brief()), seconds(patience)),
 		sizes,
 	}
 	return map[string]string{

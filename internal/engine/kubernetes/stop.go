@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
@@ -63,7 +63,7 @@ func (e *Engine) Lease(ctx context.Context, j *engine.TaskSpec, until time.Time)
 		return err
 	}
 	value := strconv.FormatInt(until.Unix(), 10)
-	return e.shelf.Units(j, func(saved *cluster.Unit) error {
+	return e.store.Units(j, func(saved *spool.Unit) error {
 		if s, err := (unit{Unit: saved}).standing(); err != nil || s.Removed {
 			return err
 		}
@@ -84,7 +84,7 @@ func (e *Engine) Lease(ctx context.Context, j *engine.TaskSpec, until time.Time)
 
 // Cancel implements engine.Engine. The launcher is asked, which gives its task time to save, sends that back, and spares the rest of its array.
 func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engine.Stop) error {
-	parts, err := e.shelf.Sort(handles...)
+	parts, err := e.store.Sort(handles...)
 	for i := 0; i < len(parts) && err == nil; i++ {
 		var v *view
 		if v, err = e.look(ctx, parts[i].Unit, 0); err == nil {
@@ -154,7 +154,7 @@ func (v *view) timeToStop(index int) time.Duration {
 	if isLaunched(&v.Job) && slices.ContainsFunc(v.pods[index], isSaving) {
 		return 20 * v.brief()
 	}
-	return cluster.Grace(v.poll) + 2*v.brief()
+	return spool.Grace(v.poll) + 2*v.brief()
 }
 
 // clear keeps the running pods' logs, and removes the Job. atOnce leaves its pods no grace.
@@ -163,7 +163,7 @@ func (v *view) clear(ctx context.Context, atOnce bool) error {
 		if r, err := v.record(index); err == nil && r.End == nil {
 			_ = v.copyLogs(ctx, index, own...) // a log must not keep a task from being stopped
 			if r.see(own); !v.chores.isBusy(v.Path(index, "")) {
-				_ = cluster.Write(v.Path(index, recordFile), r) // nor must the time of its start
+				_ = spool.Write(v.Path(index, recordFile), r) // nor must the time of its start
 			}
 		}
 	}

@@ -20,8 +20,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 )
 
 const standingFile = "standing.json"
@@ -39,7 +39,7 @@ type standing struct {
 }
 
 func (u unit) standing() (standing, error) {
-	return cluster.Read[standing](filepath.Join(u.Dir, standingFile))
+	return spool.Read[standing](filepath.Join(u.Dir, standingFile))
 }
 
 func (u unit) note(change func(*standing)) error {
@@ -47,7 +47,7 @@ func (u unit) note(change func(*standing)) error {
 	if change(&s); err != nil {
 		return err
 	}
-	return cluster.Write(filepath.Join(u.Dir, standingFile), s)
+	return spool.Write(filepath.Join(u.Dir, standingFile), s)
 }
 
 func (u unit) selector() url.Values {
@@ -65,12 +65,12 @@ func (u unit) job(ctx context.Context) (*batchv1.Job, error) {
 
 // Request implements engine.Engine.
 func (e *Engine) Request(j *engine.TaskSpec, attempts []engine.Attempt) (json.RawMessage, error) {
-	return unit{Unit: e.shelf.Split(j, attempts)[0], Engine: e}.manifest()
+	return unit{Unit: e.store.Split(j, attempts)[0], Engine: e}.manifest()
 }
 
 // Rehearse implements engine.Rehearser. A Job is taken even when its pods would be refused, so one of those is tried too.
 func (e *Engine) Rehearse(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) error {
-	u, err := e.open(e.shelf.Split(j, attempts)[0])
+	u, err := e.open(e.store.Split(j, attempts)[0])
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func isFull(err error) bool { return kubeapi.Refused(err) && account.IsOnlyUsedU
 
 // Find implements engine.Engine.
 func (e *Engine) Find(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) ([]engine.Handle, error) {
-	return e.shelf.Find(j, attempts, func(saved *cluster.Unit) (bool, error) {
+	return e.store.Find(j, attempts, func(saved *spool.Unit) (bool, error) {
 		u, err := e.open(saved)
 		if err != nil {
 			return false, err
@@ -124,7 +124,7 @@ func (e *Engine) Find(ctx context.Context, j *engine.TaskSpec, attempts []engine
 
 // Submit implements engine.Engine.
 func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) (handles []engine.Handle, err error) {
-	for _, next := range e.shelf.Split(j, attempts) {
+	for _, next := range e.store.Split(j, attempts) {
 		u, err := e.open(next)
 		if err != nil {
 			return handles, refusal(err)
@@ -171,7 +171,7 @@ func (u unit) create(ctx context.Context) error {
 		paths = append(paths, u.client.Path(b.collection, b.name))
 	}
 	s.Belongings = paths
-	if err := errors.Join(u.shelf.Save(u.Unit), u.note(func(now *standing) { *now = s })); err != nil {
+	if err := errors.Join(u.store.Save(u.Unit), u.note(func(now *standing) { *now = s })); err != nil {
 		return err
 	}
 	if s.Apart && u.hasClaim() {

@@ -11,8 +11,8 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 )
 
 // An attempt's files in its unit's folder.
@@ -30,7 +30,7 @@ type view struct {
 	at      time.Time
 	job     *batchv1.Job          // nil if it is gone
 	pods    map[int][]*corev1.Pod // by attempt, oldest first
-	listing cluster.Listing
+	listing spool.Listing
 }
 
 // memory is what this process has seen of a unit. Without it, things only take longer.
@@ -64,7 +64,7 @@ func (e *Engine) forget(unit string) {
 }
 
 // look returns a view that is no older than some time. It reads the Job first, so that its pods are at least as far as it says.
-func (e *Engine) look(ctx context.Context, saved *cluster.Unit, age time.Duration) (*view, error) {
+func (e *Engine) look(ctx context.Context, saved *spool.Unit, age time.Duration) (*view, error) {
 	u, err := e.open(saved)
 	if err != nil {
 		return nil, err

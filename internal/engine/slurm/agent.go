@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 )
 
 // AgentCommand is the first argument with which Slurm starts this program. It must then call RunAgent with the rest.
@@ -54,7 +54,7 @@ func (r report) isFinal() bool { return r.State != "" && r.State.Ended() && !r.I
 
 // agent runs one attempt on the node that Slurm has chosen.
 type agent struct {
-	unit    *cluster.Unit
+	unit    *spool.Unit
 	attempt engine.Attempt
 	local   *local.Engine
 	poll    time.Duration
@@ -87,12 +87,12 @@ func newAgent(args []string) (a *agent, err error) {
 	}
 	index, indexErr := strconv.Atoi(args[1])
 	poll, pollErr := time.ParseDuration(args[2])
-	shelf := cluster.Shelf{Root: filepath.Join(args[0], "..", "..", "..", "..")}
-	u, err := shelf.Load(args[0])
+	store := spool.Store{Root: filepath.Join(args[0], "..", "..", "..", "..")}
+	u, err := store.Load(args[0])
 	if err = errors.Join(err, indexErr, pollErr); err != nil {
 		return nil, err
 	}
-	a = &agent{unit: u, local: local.New(shelf.Root, cluster.Grace(poll)), poll: poll}
+	a = &agent{unit: u, local: local.New(store.Root, spool.Grace(poll)), poll: poll}
 	a.attempt, _ = u.Attempt(index)
 	// An sbatch that outlived its supervisor may get through after the next one has sent the unit again.
 	id := os.Getenv("SLURM_JOB_ID")
@@ -100,7 +100,7 @@ func newAgent(args []string) (a *agent, err error) {
 	if owner, err := os.Readlink(u.Path(index, ownerFile)); err == nil && owner != id {
 		return nil, fmt.Errorf("job %s has this task already", owner)
 	}
-	a.report, err = cluster.Read[report](u.Path(index, reportFile))
+	a.report, err = spool.Read[report](u.Path(index, reportFile))
 	return a, err
 }
 
@@ -116,7 +116,7 @@ func (a *agent) run(ctx context.Context, signals <-chan os.Signal) error {
 		ran, a.Restarts = max(a.Ended.Sub(a.Started), 0), a.Restarts+1
 	}
 	a.report = report{Observation: engine.Observation{State: engine.Running, Started: now.Add(-ran), Restarts: a.Restarts}}
-	if err := cluster.Write(path, a.report); err != nil {
+	if err := spool.Write(path, a.report); err != nil {
 		return err
 	}
 	o := engine.Observation{State: engine.Cancelled, Expiry: a.expiry(0), Ended: now}
@@ -132,7 +132,7 @@ func (a *agent) run(ctx context.Context, signals <-chan os.Signal) error {
 	o.Started, o.Restarts = a.Started, a.Restarts
 	o.Killed = false // only Slurm can say that a node was lost
 	a.Observation = o
-	return cluster.Write(path, a.report)
+	return spool.Write(path, a.report)
 }
 
 // start keeps the clock to itself, as the local engine would read the lease many times a second.

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 )
 
 // In polls.
@@ -25,17 +25,17 @@ const (
 
 // view is how a unit's attempts stand on disk.
 type view struct {
-	*cluster.Part
-	listing cluster.Listing
+	*spool.Part
+	listing spool.Listing
 	reports []report
 }
 
-func look(part *cluster.Part) (v view, err error) {
+func look(part *spool.Part) (v view, err error) {
 	v = view{Part: part, reports: make([]report, len(part.Indices))}
 	v.listing, err = part.List()
 	for i := 0; i < len(part.Indices) && err == nil; i++ {
 		if v.listing.Has(part.Indices[i], reportFile) {
-			v.reports[i], err = cluster.Read[report](part.Path(part.Indices[i], reportFile))
+			v.reports[i], err = spool.Read[report](part.Path(part.Indices[i], reportFile))
 		}
 	}
 	return v, err
@@ -90,17 +90,17 @@ func (e *Engine) salvage(ctx context.Context, v view, i int, o *engine.Observati
 
 // Inspect implements engine.Inspector. It has only one look, and so does not wait for a report that may be late.
 func (e *Engine) Inspect(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
-	return New(e.shelf.Root, 0).observe(ctx, handles, false)
+	return New(e.store.Root, 0).observe(ctx, handles, false)
 }
 
 // look reads the reports after it has asked Slurm, so that a job which has ended has said all that it will.
 func (e *Engine) look(ctx context.Context, handles []engine.Handle, fresh bool) ([]view, error) {
-	parts, err := e.shelf.Sort(handles...)
+	parts, err := e.store.Sort(handles...)
 	if err != nil {
 		return nil, err
 	}
 	views := make([]view, len(parts))
-	var due []*cluster.Unit
+	var due []*spool.Unit
 	for i, part := range parts {
 		if views[i], err = look(part); err != nil {
 			return nil, err
@@ -217,7 +217,7 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engin
 			case !entry.isLive():
 			case entry.state == "PENDING" && isArray(v.Unit):
 				pending = append(pending, index)
-			case entry.state != "RUNNING" || since > cluster.Grace(e.poll)+askEvery*e.poll:
+			case entry.state != "RUNNING" || since > spool.Grace(e.poll)+askEvery*e.poll:
 				end = append(end, entry.id)
 			case since == 0 || stop.AtOnce:
 				tell = append(tell, entry.id)

@@ -29,7 +29,7 @@ func (e *Engine) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 	if info, err := os.Stat(j.Workdir); err != nil || !info.IsDir() {
 		return &engine.Refusal{Reason: "the workdir " + j.Workdir + " is not a folder: no such file or directory"}
 	}
-	if strings.Contains(e.shelf.Root, `\`) {
+	if strings.Contains(e.store.Root, `\`) {
 		return &engine.Refusal{Reason: "Slurm cannot write to a path with a backslash; set GONOGO_HOME to a folder that the compute nodes share, and that has none"}
 	}
 	if j.Image == "" {
@@ -68,7 +68,7 @@ func isImage(path string) bool {
 
 // pull names the file by its content, so that runs of one image share it, and a run keeps its own when the tag moves.
 func (e *Engine) pull(ctx context.Context, runtime, image string) (string, error) {
-	dir := filepath.Join(e.shelf.Root, imagesDir)
+	dir := filepath.Join(e.store.Root, imagesDir)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
@@ -112,7 +112,7 @@ func (e *Engine) program(j *engine.TaskSpec) (shared, own string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	return filepath.Join(e.shelf.Root, j.Run, programsDir, fmt.Sprintf("%x", info.ModTime().Unix()+info.Size()), "gonogo"), own, nil
+	return filepath.Join(e.store.Root, j.Run, programsDir, fmt.Sprintf("%x", info.ModTime().Unix()+info.Size()), "gonogo"), own, nil
 }
 
 func (e *Engine) shareProgram(j *engine.TaskSpec) error {

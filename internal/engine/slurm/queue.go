@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 )
 
 // queue is what Slurm last said of a unit.
@@ -29,8 +29,8 @@ var endStates = strings.Fields("COMPLETED FAILED CANCELLED TIMEOUT OUT_OF_MEMORY
 func (e entry) isLive() bool { return e.state != "" && !slices.Contains(endStates, e.state) }
 
 // ask finds units by their names, as squeue fails on an id that it has forgotten.
-func ask(ctx context.Context, units ...*cluster.Unit) (map[string]*queue, error) {
-	queues, byName := map[string]*queue{}, map[string]*cluster.Unit{}
+func ask(ctx context.Context, units ...*spool.Unit) (map[string]*queue, error) {
+	queues, byName := map[string]*queue{}, map[string]*spool.Unit{}
 	var names []string
 	for _, u := range units {
 		queues[u.ID], byName[u.ID], names = &queue{asked: time.Now(), entries: map[int]entry{}, silent: map[int]time.Time{}}, u, append(names, u.ID)
@@ -45,7 +45,7 @@ func ask(ctx context.Context, units ...*cluster.Unit) (map[string]*queue, error)
 	return queues, err
 }
 
-func (q *queue) add(u *cluster.Unit, e entry) {
+func (q *queue) add(u *spool.Unit, e entry) {
 	index := u.Attempts[0].Index
 	if _, task, inArray := strings.Cut(e.id, "_"); inArray {
 		var err error
@@ -59,8 +59,8 @@ func (q *queue) add(u *cluster.Unit, e entry) {
 }
 
 // recall asks the accounting for a job that squeue has forgotten. A cluster may have none.
-func recall(ctx context.Context, u *cluster.Unit, index int) entry {
-	id, _ := cluster.Read[string](filepath.Join(u.Dir, idFile))
+func recall(ctx context.Context, u *spool.Unit, index int) entry {
+	id, _ := spool.Read[string](filepath.Join(u.Dir, idFile))
 	if id == "" {
 		return entry{}
 	}

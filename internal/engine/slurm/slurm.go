@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 )
 
 // Arrays are at most so large: as Slurm's default allows where its limit is not known, and else small enough for each task to read its unit.
@@ -35,7 +35,7 @@ const (
 
 // Engine is the Slurm engine. It is safe for concurrent use.
 type Engine struct {
-	shelf cluster.Shelf
+	store spool.Store
 	local *local.Engine
 	poll  time.Duration
 
@@ -45,11 +45,11 @@ type Engine struct {
 
 // New returns an engine that keeps each run's files in a folder under root, which must be absolute.
 func New(root string, poll time.Duration) *Engine {
-	return &Engine{shelf: cluster.Shelf{Root: root}, local: local.New(root, cluster.Grace(poll)), poll: poll, queues: map[string]*queue{}}
+	return &Engine{store: spool.Store{Root: root}, local: local.New(root, spool.Grace(poll)), poll: poll, queues: map[string]*queue{}}
 }
 
 // Traits implements engine.Engine.
-func (e *Engine) Traits() engine.Traits { return cluster.Traits(e.poll, LargestArray) }
+func (e *Engine) Traits() engine.Traits { return spool.Traits(e.poll, LargestArray) }
 
 // Changes implements engine.Engine.
 func (*Engine) Changes() <-chan struct{} { return nil }
@@ -66,12 +66,12 @@ func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, sha
 
 // Logs implements engine.Engine. Each time that Slurm has requeued an attempt adds a log to its first.
 func (e *Engine) Logs(_ context.Context, handle engine.Handle, offset int64) (engine.Log, error) {
-	parts, err := e.shelf.Sort(handle)
+	parts, err := e.store.Sort(handle)
 	if err != nil {
 		return engine.Log{}, err
 	}
 	u, index := parts[0].Unit, parts[0].Indices[0]
-	r, err := cluster.Read[report](u.Path(index, reportFile))
+	r, err := spool.Read[report](u.Path(index, reportFile))
 	if err != nil {
 		return engine.Log{}, err
 	}
@@ -81,16 +81,16 @@ func (e *Engine) Logs(_ context.Context, handle engine.Handle, offset int64) (en
 		paths = append(paths, e.local.LogPath(a.Key))
 		a.Key.Attempt++
 	}
-	return cluster.Log(offset, paths...)
+	return spool.Log(offset, paths...)
 }
 
 // Release implements engine.Releaser. It removes the run's copy of this program.
 func (e *Engine) Release(_ context.Context, j *engine.TaskSpec) (engine.Storage, error) {
-	err := e.shelf.Units(j, func(u *cluster.Unit) error {
+	err := e.store.Units(j, func(u *spool.Unit) error {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		delete(e.queues, u.ID)
 		return nil
 	})
-	return engine.Storage{}, errors.Join(err, os.RemoveAll(filepath.Join(e.shelf.Root, j.Run, programsDir)))
+	return engine.Storage{}, errors.Join(err, os.RemoveAll(filepath.Join(e.store.Root, j.Run, programsDir)))
 }

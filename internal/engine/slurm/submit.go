@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -26,7 +26,7 @@ type request struct {
 	Task engine.Step `json:"task"`
 }
 
-func (e *Engine) request(u *cluster.Unit) (request, error) {
+func (e *Engine) request(u *spool.Unit) (request, error) {
 	j, c, first := &u.Job, u.Job.Cluster, u.Attempts[0]
 	args := []string{"sbatch", "--parsable", "--job-name=" + u.ID, "--export=ALL", "--requeue", "--open-mode=append", "--chdir=/"}
 	add := func(applies bool, format string, values ...any) {
@@ -61,9 +61,9 @@ func (e *Engine) request(u *cluster.Unit) (request, error) {
 }
 
 // isArray leaves a lone task a plain job, which a cluster without arrays takes too.
-func isArray(u *cluster.Unit) bool { return len(u.Attempts) > 1 }
+func isArray(u *spool.Unit) bool { return len(u.Attempts) > 1 }
 
-func indices(u *cluster.Unit) (all []int) {
+func indices(u *spool.Unit) (all []int) {
 	for _, a := range u.Attempts {
 		all = append(all, a.Index)
 	}
@@ -89,7 +89,7 @@ func ranges(numbers []int) string {
 
 // Request implements engine.Engine.
 func (e *Engine) Request(j *engine.TaskSpec, attempts []engine.Attempt) (json.RawMessage, error) {
-	r, err := e.request(e.shelf.Split(j, attempts)[0])
+	r, err := e.request(e.store.Split(j, attempts)[0])
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (e *Engine) Request(j *engine.TaskSpec, attempts []engine.Attempt) (json.Ra
 
 // Rehearse implements engine.Rehearser.
 func (e *Engine) Rehearse(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) error {
-	r, err := e.request(e.shelf.Split(j, attempts)[0])
+	r, err := e.request(e.store.Split(j, attempts)[0])
 	if err != nil {
 		return err
 	}
@@ -120,10 +120,10 @@ func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engi
 	if err := e.shareProgram(j); err != nil {
 		return nil, err
 	}
-	for _, u := range e.shelf.Split(j, attempts) {
+	for _, u := range e.store.Split(j, attempts) {
 		r, err := e.request(u)
 		if err == nil {
-			err = e.shelf.Save(u)
+			err = e.store.Save(u)
 		}
 		if err != nil {
 			return handles, err
@@ -136,7 +136,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engi
 		lines := strings.Split(strings.TrimSpace(out), "\n") // a site's wrapper may print first
 		id, _, _ := strings.Cut(lines[len(lines)-1], ";")
 		handles = append(handles, u.Handles()...)
-		if err := cluster.Write(filepath.Join(u.Dir, idFile), id); err != nil {
+		if err := spool.Write(filepath.Join(u.Dir, idFile), id); err != nil {
 			return handles, err
 		}
 	}
@@ -145,7 +145,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engi
 
 // Find implements engine.Engine. The queue is asked first: a job that has left it since has left its files.
 func (e *Engine) Find(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) ([]engine.Handle, error) {
-	return e.shelf.Find(j, attempts, func(u *cluster.Unit) (bool, error) {
+	return e.store.Find(j, attempts, func(u *spool.Unit) (bool, error) {
 		queues, err := ask(ctx, u)
 		if err != nil {
 			return false, err

@@ -1,8 +1,8 @@
-// Package cluster is what the engines for Kubernetes and Slurm keep on disk.
+// Package spool is what the engines for Kubernetes and Slurm keep on disk.
 //
 // A scheduler forgets its jobs, so each unit that is sent has a folder, which is written first.
 // It holds what was sent, and for each attempt a few files that are named by its index.
-package cluster
+package spool
 
 import (
 	"bytes"
@@ -109,19 +109,19 @@ func Read[T any](path string) (value T, err error) {
 	return value, json.Unmarshal(text, &value)
 }
 
-// Shelf holds the units of all runs. It is safe for concurrent use.
-type Shelf struct {
+// Store holds the units of all runs. It is safe for concurrent use.
+type Store struct {
 	Root   string
 	loaded sync.Map // *Unit by folder
 }
 
 // JobDir returns a job's own folder.
-func (s *Shelf) JobDir(j *engine.TaskSpec) string {
+func (s *Store) JobDir(j *engine.TaskSpec) string {
 	return filepath.Join(s.Root, j.Run, strconv.Itoa(j.Position))
 }
 
 // Split makes one unit of a wave where the job goes in arrays, and else one of each attempt. It writes nothing.
-func (s *Shelf) Split(j *engine.TaskSpec, attempts []engine.Attempt) (units []*Unit) {
+func (s *Store) Split(j *engine.TaskSpec, attempts []engine.Attempt) (units []*Unit) {
 	for len(attempts) > 0 {
 		u := &Unit{ID: engine.UnitID(j.Run, j.Position, attempts[0].Wave), Job: *j, Attempts: attempts}
 		if !u.IsArray() {
@@ -134,13 +134,13 @@ func (s *Shelf) Split(j *engine.TaskSpec, attempts []engine.Attempt) (units []*U
 }
 
 // Save comes before the unit is sent, so one that was never saved was never created.
-func (s *Shelf) Save(u *Unit) error {
+func (s *Store) Save(u *Unit) error {
 	s.loaded.Delete(u.Dir)
 	return Write(filepath.Join(u.Dir, unitFile), u)
 }
 
 // Load returns the unit in a folder, or fs.ErrNotExist.
-func (s *Shelf) Load(dir string) (*Unit, error) {
+func (s *Store) Load(dir string) (*Unit, error) {
 	if u, ok := s.loaded.Load(dir); ok {
 		return u.(*Unit), nil
 	}
@@ -156,7 +156,7 @@ func (s *Shelf) Load(dir string) (*Unit, error) {
 }
 
 // Units visits all that a job has saved, and drops them from memory.
-func (s *Shelf) Units(j *engine.TaskSpec, visit func(*Unit) error) error {
+func (s *Store) Units(j *engine.TaskSpec, visit func(*Unit) error) error {
 	entries, _ := os.ReadDir(filepath.Join(s.JobDir(j), "units")) // a job may have none
 	var errs []error
 	for _, entry := range entries {
@@ -169,7 +169,7 @@ func (s *Shelf) Units(j *engine.TaskSpec, visit func(*Unit) error) error {
 }
 
 // Find implements that of an engine, which says whether the cluster has ever had a unit that was saved.
-func (s *Shelf) Find(j *engine.TaskSpec, attempts []engine.Attempt, created func(*Unit) (bool, error)) (handles []engine.Handle, err error) {
+func (s *Store) Find(j *engine.TaskSpec, attempts []engine.Attempt, created func(*Unit) (bool, error)) (handles []engine.Handle, err error) {
 	for _, asked := range s.Split(j, attempts) {
 		found := false
 		saved, err := s.Load(asked.Dir)
@@ -202,7 +202,7 @@ type Part struct {
 }
 
 // Sort groups handles by their units.
-func (s *Shelf) Sort(handles ...engine.Handle) (parts []*Part, err error) {
+func (s *Store) Sort(handles ...engine.Handle) (parts []*Part, err error) {
 	byFolder := map[string]*Part{}
 	for place, handle := range handles {
 		folder, name := path.Split(string(handle))
