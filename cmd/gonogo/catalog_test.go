@@ -20,6 +20,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 type listed = map[string]any
@@ -46,15 +47,15 @@ func openShop(t *testing.T) *shop {
 	region, _ := c.Locate("us-central1")
 	for _, m := range c.Machines() {
 		for _, zone := range region.ZoneNames(c.Presence(c.Bare(m), region).Sure) {
-			if m.Status == catalog.Active {
+			if m.Status == offering.Active {
 				s.machine(zone, m.Name, m.VCPUs, m.MemoryGiB)
 			}
 		}
 	}
 	for _, a := range c.Accelerators() {
 		for _, zone := range region.ZoneNames(c.AcceleratorPresence(a, region).Sure) {
-			if a.ComputeName != "" {
-				s.accelerator(zone, a.ComputeName)
+			if a.Names[catalog.ComputeName] != "" {
+				s.accelerator(zone, a.Names[catalog.ComputeName])
 			}
 		}
 	}

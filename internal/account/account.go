@@ -4,8 +4,8 @@ package account
 import (
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // Account is what is known of a project. The zero Account knows nothing.
@@ -53,7 +53,7 @@ func newKey(metric, family, region string) key {
 func (a *Account) HasQuotas() bool { return len(a.quotas) > 0 }
 
 // Limit returns false for a quota that is not known. Of two names for one quota, the more generous counts.
-func (a *Account) Limit(m catalog.Metric, region string) (Limit, bool) {
+func (a *Account) Limit(m offering.Metric, region string) (Limit, bool) {
 	if !a.HasQuotas() || m.Name == "" {
 		return Limit{}, false
 	}
@@ -70,7 +70,7 @@ func (a *Account) Limit(m catalog.Metric, region string) (Limit, bool) {
 }
 
 // otherNames includes what people write by analogy with the older metrics: NVIDIA_H100_GPUS, N4_CPUS.
-func otherNames(m catalog.Metric) []string {
+func otherNames(m offering.Metric) []string {
 	if m.AlsoNamed != "" {
 		return []string{m.AlsoNamed}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -43,7 +44,7 @@ func TestLimitsFromEverySource(t *testing.T) {
 	}
 	quota := catalog.Embedded().Quota
 	for name, c := range map[string]struct {
-		metric catalog.Metric
+		metric offering.Metric
 		region string
 		want   *account.Limit
 	}{

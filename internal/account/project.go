@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
@@ -71,7 +71,7 @@ func (p Policy) Forbids(matches func(value string) (covers, known bool)) bool {
 }
 
 // ForbidsRegion knows a region, its zones, and the groups that are named after it. Of any other group it knows only those of other continents.
-func (a *Account) ForbidsRegion(r *catalog.Region) bool {
+func (a *Account) ForbidsRegion(r *offering.Region) bool {
 	return a.Policies[LocationsPolicy].Forbids(func(value string) (covers, known bool) {
 		name, isGroup := strings.CutPrefix(strings.TrimSuffix(value, "-locations"), "in:")
 		if name == r.Name || !isGroup || strings.ContainsAny(name, "0123456789") {
@@ -134,7 +134,7 @@ type Image struct {
 }
 
 // Holds reports whether a region is within the bucket's location.
-func (b Bucket) Holds(r *catalog.Region) bool {
+func (b Bucket) Holds(r *offering.Region) bool {
 	regions := map[string]string{
 		"nam4": "us-central1 us-east1", "eur4": "europe-north1 europe-west4", "eur5": "europe-west1 europe-west2",
 		"eur7": "europe-west2 europe-west3", "eur8": "europe-west3 europe-west6", "asia1": "asia-northeast1 asia-northeast2",

@@ -10,8 +10,9 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
@@ -41,12 +42,12 @@ type browser struct {
 	Filter
 	catalog *catalog.Catalog
 	day     time.Time
-	places  []offer.Place
-	service catalog.Service
+	places  []offering.Place
+	service job.Service
 }
 
 func (a *App) browser(f Filter) (*browser, error) {
-	b := &browser{Filter: f, catalog: a.Catalog, places: offer.Everywhere(a.Catalog), service: catalog.Compute}
+	b := &browser{Filter: f, catalog: a.Catalog, places: offering.Everywhere(a.Catalog), service: catalog.Compute}
 	var err error
 	if b.day, err = parseDay(f.AsOf); err != nil {
 		return nil, err
@@ -56,7 +57,7 @@ func (a *App) browser(f Filter) (*browser, error) {
 		if err != nil {
 			return nil, fmt.Errorf("--engine must be %w, not %q", err, f.Engine)
 		}
-		b.service = catalog.Service(service)
+		b.service = job.Service(service)
 	}
 	if f.Region == "" {
 		for i, place := range b.places {
@@ -66,9 +67,9 @@ func (a *App) browser(f Filter) (*browser, error) {
 	}
 	region, zones := a.Catalog.Locate(f.Region)
 	if zones == 0 {
-		return nil, unknown("region or zone", f.Region, names(a.Catalog.Regions(), func(r *catalog.Region) string { return r.Name }))
+		return nil, unknown("region or zone", f.Region, names(a.Catalog.Regions(), func(r *offering.Region) string { return r.Name }))
 	}
-	b.places = []offer.Place{{Region: region, Zones: zones}}
+	b.places = []offering.Place{{Region: region, Zones: zones}}
 	return b, nil
 }
 
@@ -84,23 +85,23 @@ func unknown(kind, name string, known []string) error {
 	return errors.New(strings.TrimSuffix(fmt.Sprintf("the catalog has no %s %q; %s", kind, name, suggest.Hint(name, known)), "; "))
 }
 
-func (b *browser) accelerator(name string) (*catalog.Accelerator, error) {
+func (b *browser) accelerator(name string) (*offering.Accelerator, error) {
 	if model := b.catalog.Accelerator(name); model != nil {
 		return model, nil
 	}
-	return nil, unknown("accelerator", name, names(b.catalog.Accelerators(), (*catalog.Accelerator).String))
+	return nil, unknown("accelerator", name, names(b.catalog.Accelerators(), (*offering.Accelerator).String))
 }
 
 // quotes returns a shape's price in each region that has it: the documented first, and of those the cheapest.
-func (b *browser) quotes(shape catalog.Shape) []Quote {
+func (b *browser) quotes(shape offering.Shape) []Quote {
 	var quotes []Quote
 	for _, place := range b.places {
 		p := b.catalog.Presence(shape, place.Region).Within(place.Zones)
 		if p.Any() == 0 || !b.serves(shape, place.Region) {
 			continue
 		}
-		price, priced := b.catalog.Price(shape, place.Region, catalog.OnDemand)
-		spot, spotPriced := b.catalog.Price(shape, place.Region, catalog.Spot)
+		price, priced := b.catalog.Price(shape, place.Region, job.OnDemand)
+		spot, spotPriced := b.catalog.Price(shape, place.Region, job.Spot)
 		q := Quote{
 			Region: place.Region.Name, Zones: place.Region.ZoneNames(p.Sure), Unconfirmed: p.Sure == 0,
 			HourlyUSD: dollars(price.Hourly, priced), SpotHourlyUSD: dollars(spot.Hourly, spotPriced),
@@ -114,7 +115,7 @@ func (b *browser) quotes(shape catalog.Shape) []Quote {
 	return quotes
 }
 
-func (b *browser) serves(shape catalog.Shape, region *catalog.Region) bool {
+func (b *browser) serves(shape offering.Shape, region *offering.Region) bool {
 	if b.service == catalog.Vertex && shape.Accelerator != nil {
 		if gpu, listed := b.catalog.VertexGPU(shape.Accelerator); listed && !slices.Contains(gpu.Regions, region.Name) {
 			return false

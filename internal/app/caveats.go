@@ -57,7 +57,7 @@ func planNotes(c *catalog.Catalog, best plan.Placement) []string {
 			disks, disksKnown = disks+usd*float64(machines), disksKnown && known
 		}
 		notes.addIf(r.Job.Service == catalog.Vertex, "Vertex AI has prices of its own, which are reported to be about 15% higher")
-		notes.addIf(r.Purchase() == catalog.Spot, "Spot prices move by tens of percent within months, and older ones tend to read low")
+		notes.addIf(r.Purchase() == job.Spot, "Spot prices move by tens of percent within months, and older ones tend to read low")
 		notes.addIf(r.Pool.Ordered && len(r.Pool.Options) > 1, "`sky launch` tries the alternatives in the file's order, whatever their price")
 		notes.addIf(r.Type == nil && !r.CPUs.Given() && !r.Memory.Given() && (r.Model == nil || r.Model.Attachable),
 			r.Job.Name+" asks for no cpus or memory, so it gets the smallest machine")

@@ -128,7 +128,7 @@ func (l *Launch) outlay(c *catalog.Catalog, project string) (*Outlay, error) {
 			}
 			deadline = share
 		}
-		q.Jobs = append(q.Jobs, OutlayJob{spec.Job.Name, machine, p.Region, p.Mode == catalog.Spot, spec.Slots, max(p.Nodes, 1), deadline})
+		q.Jobs = append(q.Jobs, OutlayJob{spec.Job.Name, machine, p.Region, p.Mode == job.Spot, spec.Slots, max(p.Nodes, 1), deadline})
 		hourly += spec.Rate * float64(spec.Slots)
 	}
 	for _, p := range l.specs[0].Placements[1:] {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // GPUs is a look-up of accelerators.
@@ -34,11 +36,11 @@ type GPURow struct {
 
 // GPUQuota is a quota that an accelerator draws on, in one region. A limit of null is none.
 type GPUQuota struct {
-	Service catalog.Service `json:"service"`
-	Metric  string          `json:"metric"`
-	Region  string          `json:"region"`
-	Limit   *float64        `json:"limit"`
-	Usage   float64         `json:"usage"`
+	Service job.Service `json:"service"`
+	Metric  string      `json:"metric"`
+	Region  string      `json:"region"`
+	Limit   *float64    `json:"limit"`
+	Usage   float64     `json:"usage"`
 }
 
 // GPUs lists the accelerators that pass a filter, each in its cheapest region.
@@ -54,7 +56,7 @@ func (a *App) GPUs(f Filter) (GPUs, error) {
 		if err != nil {
 			return list, err
 		}
-		models = []*catalog.Accelerator{model}
+		models = []*offering.Accelerator{model}
 	}
 	for _, model := range models {
 		if (!model.End.Passed(b.day) || f.All || f.Name != "") && model.MemoryGiB >= f.MemoryGiB {
@@ -76,8 +78,8 @@ func (a *App) addQuotas(row *GPURow, known *account.Account, everywhere bool) {
 	}
 	metrics := a.Catalog.Quota(row.Name)
 	for _, q := range []struct {
-		service catalog.Service
-		metric  catalog.Metric
+		service job.Service
+		metric  offering.Metric
 	}{{catalog.Compute, metrics.Standard}, {catalog.Vertex, metrics.Vertex}} {
 		for _, region := range regions {
 			limit, ok := known.Limit(q.metric, region)
@@ -94,7 +96,7 @@ func (a *App) addQuotas(row *GPURow, known *account.Account, everywhere bool) {
 }
 
 // gpuRows takes, for each region, the smallest machine that has a price there.
-func (b *browser) gpuRows(model *catalog.Accelerator) []GPURow {
+func (b *browser) gpuRows(model *offering.Accelerator) []GPURow {
 	row := GPURow{
 		Name: model.Name, Kind: "gpu", MemoryGiB: model.MemoryGiB, TFLOPS: model.TFLOPS,
 		Counts: append([]float64{}, model.Counts...), EndDate: model.End.String(), Retired: model.End.Passed(b.day),
@@ -121,8 +123,8 @@ func (b *browser) gpuRows(model *catalog.Accelerator) []GPURow {
 	return shown(b, rows)
 }
 
-func (b *browser) hosts(model *catalog.Accelerator) []catalog.Shape {
-	var shapes []catalog.Shape
+func (b *browser) hosts(model *offering.Accelerator) []offering.Shape {
+	var shapes []offering.Shape
 	for _, m := range b.catalog.Machines() {
 		if shape, ok := b.withFewest(m, model); ok && shape.Count >= 1 {
 			shapes = append(shapes, shape)
@@ -130,9 +132,9 @@ func (b *browser) hosts(model *catalog.Accelerator) []catalog.Shape {
 	}
 	for _, s := range b.catalog.Slices(model) {
 		if s.ViaCloudTPU() && s.Accelerator == model.Name {
-			shapes = append(shapes, catalog.Shape{Machine: catalog.CloudTPU, Accelerator: model, Count: float64(s.Chips)})
+			shapes = append(shapes, offering.Shape{Machine: catalog.CloudTPU, Accelerator: model, Count: float64(s.Chips)})
 		}
 	}
-	slices.SortStableFunc(shapes, func(x, y catalog.Shape) int { return cmp.Compare(x.Count, y.Count) })
+	slices.SortStableFunc(shapes, func(x, y offering.Shape) int { return cmp.Compare(x.Count, y.Count) })
 	return shapes
 }

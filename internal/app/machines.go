@@ -8,6 +8,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // Machines is a look-up of machine types.
@@ -18,16 +19,16 @@ type Machines struct {
 
 // MachineRow is a machine type in one region.
 type MachineRow struct {
-	Name        string         `json:"name"`
-	Family      string         `json:"family"`
-	VCPUs       int            `json:"vcpus"`
-	MemoryGiB   float64        `json:"memory_gib"`
-	Arch        string         `json:"arch"`
-	SharedCore  bool           `json:"shared_core"`
-	Accelerator string         `json:"accelerator"`
-	Count       float64        `json:"count"`
-	LocalSSDGiB float64        `json:"local_ssd_gib"`
-	Status      catalog.Status `json:"status"`
+	Name        string          `json:"name"`
+	Family      string          `json:"family"`
+	VCPUs       int             `json:"vcpus"`
+	MemoryGiB   float64         `json:"memory_gib"`
+	Arch        string          `json:"arch"`
+	SharedCore  bool            `json:"shared_core"`
+	Accelerator string          `json:"accelerator"`
+	Count       float64         `json:"count"`
+	LocalSSDGiB float64         `json:"local_ssd_gib"`
+	Status      offering.Status `json:"status"`
 	Quote
 }
 
@@ -51,18 +52,18 @@ func (a *App) Machines(f Filter) (Machines, error) {
 	return list, err
 }
 
-func (b *browser) machineShapes() ([]catalog.Shape, error) {
+func (b *browser) machineShapes() ([]offering.Shape, error) {
 	machines, err := b.machineTypes()
 	if err != nil {
 		return nil, err
 	}
-	var model *catalog.Accelerator
+	var model *offering.Accelerator
 	if b.Accelerator != "" {
 		if model, err = b.accelerator(b.Accelerator); err != nil {
 			return nil, err
 		}
 	}
-	var shapes []catalog.Shape
+	var shapes []offering.Shape
 	for _, m := range machines {
 		if model == nil {
 			shapes = append(shapes, b.catalog.Bare(m))
@@ -73,7 +74,7 @@ func (b *browser) machineShapes() ([]catalog.Shape, error) {
 	return shapes, nil
 }
 
-func (b *browser) machineTypes() ([]*catalog.Machine, error) {
+func (b *browser) machineTypes() ([]*offering.Machine, error) {
 	c, family := b.catalog, strings.ToLower(b.Family)
 	machines := c.Machines()
 	if b.Name != "" {
@@ -81,32 +82,32 @@ func (b *browser) machineTypes() ([]*catalog.Machine, error) {
 		if _, custom := errors.AsType[*catalog.CustomError](err); custom {
 			return nil, fmt.Errorf("%s cannot be built: %w", b.Name, err)
 		} else if err != nil {
-			return nil, unknown("machine type", b.Name, names(machines, func(m *catalog.Machine) string { return m.Name }))
+			return nil, unknown("machine type", b.Name, names(machines, func(m *offering.Machine) string { return m.Name }))
 		}
-		machines = []*catalog.Machine{m}
+		machines = []*offering.Machine{m}
 	}
 	if family != "" && !c.HasFamily(family) {
 		return nil, unknown("family", family, nil)
 	}
-	if _, err := field.OneOf(catalog.AMD64, catalog.ARM64)(b.Arch); err != nil && b.Arch != "" {
+	if _, err := field.OneOf(offering.AMD64, offering.ARM64)(b.Arch); err != nil && b.Arch != "" {
 		return nil, fmt.Errorf("--arch must be %w, not %q", err, b.Arch)
 	}
-	return slices.DeleteFunc(slices.Clone(machines), func(m *catalog.Machine) bool {
-		withdrawn := m.Status == catalog.Deprecated || m.Status == catalog.Obsolete
+	return slices.DeleteFunc(slices.Clone(machines), func(m *offering.Machine) bool {
+		withdrawn := m.Status == offering.Deprecated || m.Status == offering.Obsolete
 		return withdrawn && !b.All && b.Name == "" || family != "" && m.Family != family || b.Arch != "" && !strings.EqualFold(m.Arch, b.Arch) ||
 			float64(m.VCPUs) < b.CPUs || m.MemoryGiB < b.MemoryGiB
 	}), nil
 }
 
 // withFewest returns a machine with the least number of an accelerator that it can have.
-func (b *browser) withFewest(m *catalog.Machine, model *catalog.Accelerator) (catalog.Shape, bool) {
+func (b *browser) withFewest(m *offering.Machine, model *offering.Accelerator) (offering.Shape, bool) {
 	if !model.Attachable || !slices.Contains(model.Families, m.Family) {
 		return b.catalog.Bare(m), m.Accelerator == model.Name
 	}
 	for _, count := range model.Counts {
 		if limit, _ := b.catalog.HostLimit(model, count); limit.Allows(m) {
-			return catalog.Shape{Machine: m, Accelerator: model, Count: count}, true
+			return offering.Shape{Machine: m, Accelerator: model, Count: count}, true
 		}
 	}
-	return catalog.Shape{}, false
+	return offering.Shape{}, false
 }

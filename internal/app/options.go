@@ -8,9 +8,9 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
@@ -60,7 +60,7 @@ func (a *App) Checker(o Options) (*Checker, error) {
 	}
 	if region, _ := a.Catalog.Locate(o.Region); region == nil && o.Region != "" {
 		// Another cloud's region, or a new one, resembles none of ours.
-		known := names(a.Catalog.Regions(), func(r *catalog.Region) string { return r.Name })
+		known := names(a.Catalog.Regions(), func(r *offering.Region) string { return r.Name })
 		if last := o.Region[len(o.Region)-1]; suggest.Closest(o.Region, known) != "" && (last < '0' || last > '9') {
 			return nil, fmt.Errorf("--region: %w", unknown("region", o.Region, known))
 		}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/plan"
@@ -39,19 +38,19 @@ type Placement struct {
 
 // PlacedJob is the machines of one job, or of one pool of a job that has several.
 type PlacedJob struct {
-	Name             string       `json:"name"`
-	Pool             string       `json:"pool,omitempty"`
-	Machine          string       `json:"machine"`
-	VCPUs            float64      `json:"vcpus"`
-	MemoryGiB        float64      `json:"memory_gib"`
-	Accelerator      string       `json:"accelerator"`
-	Count            float64      `json:"count"`
-	Spot             bool         `json:"spot"`
-	Provisioning     catalog.Mode `json:"provisioning"`
-	Region           string       `json:"region"`
-	Zones            []string     `json:"zones"`
-	Machines         int          `json:"machines"`
-	MachineHourlyUSD *float64     `json:"machine_hourly_usd"`
+	Name             string   `json:"name"`
+	Pool             string   `json:"pool,omitempty"`
+	Machine          string   `json:"machine"`
+	VCPUs            float64  `json:"vcpus"`
+	MemoryGiB        float64  `json:"memory_gib"`
+	Accelerator      string   `json:"accelerator"`
+	Count            float64  `json:"count"`
+	Spot             bool     `json:"spot"`
+	Provisioning     job.Mode `json:"provisioning"`
+	Region           string   `json:"region"`
+	Zones            []string `json:"zones"`
+	Machines         int      `json:"machines"`
+	MachineHourlyUSD *float64 `json:"machine_hourly_usd"`
 	// Cluster is the engine of one, where Machine says which of its nodes fit, and the size is the largest's.
 	Cluster   job.Engine `json:"cluster,omitempty"`
 	Partition string     `json:"partition,omitempty"`
@@ -160,7 +159,7 @@ func describe(placement plan.Placement, planner *plan.Planner) Placement {
 		}
 		p.Jobs = append(p.Jobs, PlacedJob{
 			Name: r.Job.Name, Pool: r.Pool.Role, Machine: m.Name, VCPUs: float64(m.VCPUs), MemoryGiB: m.MemoryGiB,
-			Accelerator: choice.AcceleratorName(), Count: choice.Count, Spot: r.Purchase() == catalog.Spot, Provisioning: r.Purchase(),
+			Accelerator: choice.AcceleratorName(), Count: choice.Count, Spot: r.Purchase() == job.Spot, Provisioning: r.Purchase(),
 			Region: choice.Region.Name, Zones: choice.Region.ZoneNames(choice.Zones),
 			Machines: machines, MachineHourlyUSD: dollars(choice.Price.Hourly, choice.Doubt != offer.Unpriced),
 		})

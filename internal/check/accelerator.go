@@ -11,6 +11,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/suggest"
@@ -56,7 +57,7 @@ func unknownAccelerator(a *alternative) {
 	var spellings, current []string
 	for _, model := range a.Catalog.Accelerators() {
 		spellings = append(spellings, a.spelling(model))
-		if !model.TPU && !model.End.Passed(a.Day) && (a.Naming != job.VertexName || model.VertexName != "") {
+		if !model.TPU && !model.End.Passed(a.Day) && (a.Naming != catalog.VertexName || model.Names[catalog.VertexName] != "") {
 			current = append(current, a.spelling(model))
 		}
 	}
@@ -91,20 +92,20 @@ func sameButDigits(a, b string) bool {
 }
 
 // spelling returns a model's name as the request's format writes it.
-func (a *alternative) spelling(model *catalog.Accelerator) string {
+func (a *alternative) spelling(model *offering.Accelerator) string {
 	switch a.Naming {
-	case job.ComputeName:
-		return cmp.Or(model.ComputeName, model.Name)
-	case job.VertexName:
-		return cmp.Or(model.VertexName, model.Name)
+	case catalog.ComputeName:
+		return cmp.Or(model.Names[catalog.ComputeName], model.Name)
+	case catalog.VertexName:
+		return cmp.Or(model.Names[catalog.VertexName], model.Name)
 	default:
 		return model.String()
 	}
 }
 
 func acceleratorName(a *alternative) {
-	service := a.Job.Service.Title()
-	onVertex := a.Naming == job.VertexName && a.Group.Format == job.VertexFormat
+	service := catalog.Title(a.Job.Service)
+	onVertex := a.Naming == catalog.VertexName && a.Group.Format == job.VertexFormat
 	written := strings.TrimSuffix(path.Base(a.Accelerator.V), "-vws")
 	switch {
 	case a.Naming == job.AnyName || a.Elsewhere.Given() && !a.Accelerator.Given():
@@ -115,11 +116,11 @@ func acceleratorName(a *alternative) {
 	case a.Model == nil || a.Model.TPU:
 	case !a.Accelerator.Given() && onVertex:
 		f := a.Fail(a.Machine.At, "%s comes with %s, and %s refuses it unless the request says so", a.Type.Name, a.accelerators(), service)
-		f.WithRemedy("add acceleratorType: %s and acceleratorCount: %s", a.Model.VertexName, prose.Number(a.Number))
+		f.WithRemedy("add acceleratorType: %s and acceleratorCount: %s", a.Model.Names[catalog.VertexName], prose.Number(a.Number))
 		for _, spec := range a.Job.Native.Find(vertexPool + ".machineSpec") {
 			if key := spec.Field("machineType").Key; spec.Get("machineType").Span() == a.Machine.At {
-				f.AddFix(f.Remedy, source.AddBefore(key, "acceleratorType", strconv.Quote(a.Model.VertexName)), source.AddBefore(key, "acceleratorCount", prose.Number(a.Number)))
-				f.AddFix(f.Remedy, a.Machine.At.Append(",accelerator-type="+a.Model.VertexName+",accelerator-count="+prose.Number(a.Number)))
+				f.AddFix(f.Remedy, source.AddBefore(key, "acceleratorType", strconv.Quote(a.Model.Names[catalog.VertexName])), source.AddBefore(key, "acceleratorCount", prose.Number(a.Number)))
+				f.AddFix(f.Remedy, a.Machine.At.Append(",accelerator-type="+a.Model.Names[catalog.VertexName]+",accelerator-count="+prose.Number(a.Number)))
 			}
 		}
 	case !a.Accelerator.Known():

@@ -58,7 +58,7 @@ func entryTo(j *job.Job) entry {
 	switch {
 	case j.Service == catalog.Batch:
 		return entry{[]string{"batch.googleapis.com", compute}, "batch.jobs.create", "roles/batch.jobsEditor"}
-	case j.Service == catalog.Vertex && j.Tasks.Given() && j.Pools[0].Options[0].Naming == job.VertexName:
+	case j.Service == catalog.Vertex && j.Tasks.Given() && j.Pools[0].Options[0].Naming == catalog.VertexName:
 		return entry{[]string{"aiplatform.googleapis.com"}, "aiplatform.hyperparameterTuningJobs.create", "roles/aiplatform.user"}
 	case j.Service == catalog.Vertex:
 		return entry{[]string{"aiplatform.googleapis.com"}, "aiplatform.customJobs.create", "roles/aiplatform.user"}
@@ -83,7 +83,7 @@ func disabledAPI(p *Pass, j *job.Job) {
 	}
 	const logging = "logging.googleapis.com"
 	if missing := slices.DeleteFunc(entryTo(j).apis, isEnabled); len(missing) > 0 {
-		p.Report(ErrorIf(must), j.At, "the project has not enabled %s, so %s refuses the job", prose.And(missing), j.Service.Title()).
+		p.Report(ErrorIf(must), j.At, "the project has not enabled %s, so %s refuses the job", prose.And(missing), catalog.Title(j.Service)).
 			WithRemedy("gcloud services enable %s --project %s", strings.Join(missing, " "), p.projectName())
 	} else if j.Service == catalog.Batch && !isEnabled(logging) {
 		p.Report(Note, j.At, "the project has not enabled %s, so Batch cannot keep the job's logs there", logging).
@@ -93,7 +93,7 @@ func disabledAPI(p *Pass, j *job.Job) {
 
 func noBilling(p *Pass, j *job.Job) {
 	if may, must := p.usesGoogleCloud(j); may && !p.Account.Billing.Or(true) {
-		p.Report(ErrorIf(must), j.At, "billing is off for the project, so %s refuses the job", j.Service.Title()).
+		p.Report(ErrorIf(must), j.At, "billing is off for the project, so %s refuses the job", catalog.Title(j.Service)).
 			WithRemedy("gcloud billing projects link %s --billing-account ACCOUNT", p.projectName())
 	}
 }
@@ -106,7 +106,7 @@ func missingPermission(p *Pass, j *job.Job) {
 		return
 	}
 	if !slices.Contains(held.V, need.permission) {
-		p.Report(ErrorIf(must), j.At, "the caller lacks %s, so %s refuses the job", need.permission, j.Service.Title()).
+		p.Report(ErrorIf(must), j.At, "the caller lacks %s, so %s refuses the job", need.permission, catalog.Title(j.Service)).
 			WithRemedy("ask an owner of %s for %s", p.projectName(), need.role)
 	}
 	runsAs := p.Group.ServiceAccount

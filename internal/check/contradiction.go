@@ -4,7 +4,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
@@ -132,8 +131,8 @@ func (p *Pass) instanceContradictions(j *job.Job) {
 	m, _ := p.Catalog.Machine(res.Machine.V)
 	hasGPU := res.Accelerator.Given() || m != nil && m.Accelerator != ""
 	if strings.EqualFold(policy.String(), "MIGRATE") {
-		p.conflict(hasGPU || res.Purchase() == catalog.Spot, policy, "a VM with a GPU, or a Spot VM, cannot migrate", "use TERMINATE").Rewrite(policy, "TERMINATE")
-	} else if policy == nil && hasGPU && res.Purchase() == catalog.OnDemand && p.Group.Via == job.ViaGcloud && !res.Elsewhere.Given() {
+		p.conflict(hasGPU || res.Purchase() == job.Spot, policy, "a VM with a GPU, or a Spot VM, cannot migrate", "use TERMINATE").Rewrite(policy, "TERMINATE")
+	} else if policy == nil && hasGPU && res.Purchase() == job.OnDemand && p.Group.Via == job.ViaGcloud && !res.Elsewhere.Given() {
 		// Whether a machine that comes with its GPUs has another default is disputed.
 		certain := res.Accelerator.Given() && m != nil && m.Accelerator == "" && res.Mode.Origin != job.Unknown
 		refused := "is refused where that is the default"

@@ -44,7 +44,7 @@ func diskType(a *alternative) {
 			a.diskOn(builds, disk)
 		}
 		if boots := a.bootTypes(); i == 0 && said == len(a.findings) && disk.Type.Origin == job.Written && disk.Type.Because == "" && !slices.Contains(boots, disk.Type.V) {
-			a.Report(ErrorIf(disk.Type.V == catalog.LocalSSD), disk.Type.At, "%s is not among the types that %s is known to boot from", disk.Type.V, a.Job.Service.Title()).
+			a.Report(ErrorIf(disk.Type.V == catalog.LocalSSD), disk.Type.At, "%s is not among the types that %s is known to boot from", disk.Type.V, catalog.Title(a.Job.Service)).
 				WithRemedy("use %s", prose.Or(boots))
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -92,7 +92,7 @@ func SetNumber(v job.Value[float64], to float64) source.Edit {
 
 // fixHardware offers the request with a model of accelerator on other machines, never with fewer GPUs or vCPUs than it has.
 // It tries the named machine first, then others, and then more GPUs. Last comes a machine with less memory.
-func (a *alternative) fixHardware(f *Finding, model *catalog.Accelerator) {
+func (a *alternative) fixHardware(f *Finding, model *offering.Accelerator) {
 	counts := []float64{a.Number}
 	if model != nil && !model.TPU {
 		counts = slices.DeleteFunc(slices.Clone(model.Counts), func(n float64) bool { return n < a.Number })

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/plan"
@@ -103,7 +102,7 @@ func (p *Pass) workOnCluster(j *job.Job) {
 
 func (p *Pass) podIdentity(j *job.Job) {
 	g := p.Group
-	isSpot := j.Pools[0].Options[0].Purchase() == catalog.Spot
+	isSpot := j.Pools[0].Options[0].Purchase() == job.Spot
 	if !stagingClaim(g).Given() && (j.Companion || isSpot) {
 		p.Report(Note, j.At, "without a claim, gonogo carries the checkpoint and shared folders between pods about once a minute, and only while it supervises").
 			WithRemedy("set staging: pvc://CLAIM to have them on a volume")
@@ -139,10 +138,10 @@ func (p *Pass) placeOnCluster(j *job.Job) {
 	add("machine", res.Machine.At, onSlurm && res.Machine.Origin == job.Written)
 	// A cloud bills for Kubernetes' nodes, so there a lost discount is more than a field without meaning.
 	switch mode := res.Purchase(); {
-	case mode == catalog.OnDemand:
-	case onSlurm || mode == catalog.Reservation:
+	case mode == job.OnDemand:
+	case onSlurm || mode == job.Reservation:
 		add("the purchase mode", res.Mode.At, true)
-	case mode != catalog.Spot || spot == "":
+	case mode != job.Spot || spot == "":
 		p.Warn(res.Mode.At.Or(j.At), "gonogo knows of no %s nodes in this cluster, so the job runs on ordinary ones, at their price", mode).
 			WithRemedy("leave it out, or have the cluster start such a node and pull its account again")
 	}

@@ -6,10 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -116,7 +116,7 @@ func bootImage(p *Pass, j *job.Job) {
 		f.AddFix("the boot disk grows to "+prose.Number(image.GiB)+" GB", SetNumber(size, image.GiB))
 	}
 	if m, _ := p.Catalog.Machine(res.Machine.V); m != nil && image.Prefix != "" && !field.IsPlaceholder(name) {
-		if isArm := strings.Contains(name.Text, "arm64") || strings.Contains(name.Text, "aarch64"); isArm != (m.Arch == catalog.ARM64) {
+		if isArm := strings.Contains(name.Text, "arm64") || strings.Contains(name.Text, "aarch64"); isArm != (m.Arch == offering.ARM64) {
 			p.Fail(name.At, "%s is %s, and cannot boot %s", m.Name, m.Arch, name.Text).WithRemedy("use an image for %s", m.Arch)
 		}
 	}

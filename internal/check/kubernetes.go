@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -131,7 +131,7 @@ func podFit(p *Pass, j *job.Job) {
 }
 
 // nodeGPUs returns how many GPUs the selectors fix. Any number may be attached to an N1.
-func nodeGPUs(res *job.Resources, m *catalog.Machine) (float64, bool) {
+func nodeGPUs(res *job.Resources, m *offering.Machine) (float64, bool) {
 	if m != nil && m.Family != "n1" {
 		return m.Count, true
 	}

@@ -134,7 +134,7 @@ var apiDuration = lazyregexp.New(`^\d+(\.\d{1,9})?s$`)
 
 func durations(p *Pass, j *job.Job) {
 	const day = 24 * time.Hour
-	flex := j.Pools[0].Options[0].Purchase() == catalog.FlexStart
+	flex := j.Pools[0].Options[0].Purchase() == job.FlexStart
 	check := func(d time.Duration, at source.Span) {
 		switch {
 		case flex && d > 7*day:

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -178,7 +178,7 @@ func absentInputs(p *Pass, j *job.Job) {
 }
 
 // chosenRegion returns where a job would go, or nil.
-func (p *Pass) chosenRegion(j *job.Job) (*catalog.Region, source.Span) {
+func (p *Pass) chosenRegion(j *job.Job) (*offering.Region, source.Span) {
 	if choice, ok := p.choiceFor(j.Pools[0]); ok && len(choice.Request.Named) > 0 {
 		return choice.Region, choice.Request.Named[0].At
 	}

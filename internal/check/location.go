@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
@@ -46,8 +46,8 @@ func unknownLocation(a *alternative) {
 		case zones != 0 || !name.Known():
 		case region != nil:
 			f := a.Fail(name.At, "there is no zone %s, so the request is refused", name.V)
-			f.WithRemedy("%s has %s", region.Name, prose.And(region.ZoneNames(region.UsualZones())))
-			a.fixLocation(f, name, region.ZoneNames(region.UsualZones()))
+			f.WithRemedy("%s has %s", region.Name, prose.And(region.ZoneNames(region.Usual)))
+			a.fixLocation(f, name, region.ZoneNames(region.Usual))
 		case a.Catalog.ForeignRegion(name.V) != nil:
 			a.foreignRegion(name)
 		default:
@@ -66,7 +66,7 @@ func (a *alternative) foreignRegion(name job.Value[string]) {
 	if strings.HasSuffix(strings.ToLower(name.V), foreign.Name) {
 		f.Change(name, own.Name)
 	}
-	a.fixLocation(f, name, own.ZoneNames(own.UsualZones()))
+	a.fixLocation(f, name, own.ZoneNames(own.Usual))
 }
 
 func (a *alternative) unknownRegion(name job.Value[string]) {
@@ -111,8 +111,8 @@ func splitRegion(name string) (area string, number int) {
 }
 
 // presence returns where in a place any of the request's builds is.
-func (a *alternative) presence(place offer.Place) catalog.Presence {
-	var all catalog.Presence
+func (a *alternative) presence(place offering.Place) offering.Presence {
+	var all offering.Presence
 	for _, b := range a.builds {
 		p := a.Presence(b, place)
 		if all.Sure, all.Maybe = all.Sure|p.Sure, all.Maybe|p.Maybe; all.Sure == place.Zones {
@@ -134,7 +134,7 @@ func notOffered(a *alternative) {
 			possible = true // it may be newer than the catalog
 			continue
 		}
-		p := a.presence(offer.Place{Region: region, Zones: zones})
+		p := a.presence(offering.Place{Region: region, Zones: zones})
 		if names, possible = append(names, name.V), possible || p.Any() != 0; p.Sure == 0 {
 			lacking = append(lacking, name.V)
 		}
@@ -145,7 +145,7 @@ func notOffered(a *alternative) {
 	case len(lacking) < len(names):
 		a.Report(Note, at, "%s is not documented in %s, so the job will go elsewhere", a.hardware(), where)
 	case possible:
-		a.Warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start", a.Job.Service.Title(), a.hardware(), where).Remedy = nearest(a.nearby())
+		a.Warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start", catalog.Title(a.Job.Service), a.hardware(), where).Remedy = nearest(a.nearby())
 	default:
 		f := a.Fail(at, "%s is not offered in %s, so the job would never start", a.hardware(), where)
 		nearby := a.nearby()
@@ -178,8 +178,8 @@ func (a *alternative) machine() string {
 
 // nearby names the closest places that have the hardware.
 func (a *alternative) nearby() []string {
-	var places []offer.Place
-	for _, place := range nearestFirst(a.Places[0].Region, offer.Everywhere(a.Catalog)) {
+	var places []offering.Place
+	for _, place := range nearestFirst(a.Places[0].Region, offering.Everywhere(a.Catalog)) {
 		if place.Zones = a.presence(place).Sure; place.Zones != 0 {
 			places = append(places, place)
 		}
@@ -193,23 +193,23 @@ func (a *alternative) nearby() []string {
 const maxNearby = 4
 
 // nearestFirst sorts places by their distance from a region, with those last that not every project may use.
-func nearestFirst(home *catalog.Region, places []offer.Place) []offer.Place {
-	distance := make(map[*catalog.Region]int, len(places))
+func nearestFirst(home *offering.Region, places []offering.Place) []offering.Place {
+	distance := make(map[*offering.Region]int, len(places))
 	for _, place := range places {
 		distance[place.Region] = home.Distance(place.Region)
 		if place.Region.Restricted && place.Region != home {
 			distance[place.Region] = math.MaxInt
 		}
 	}
-	slices.SortStableFunc(places, func(x, y offer.Place) int { return cmp.Compare(distance[x.Region], distance[y.Region]) })
+	slices.SortStableFunc(places, func(x, y offering.Place) int { return cmp.Compare(distance[x.Region], distance[y.Region]) })
 	return places
 }
 
 // locationNames names the first few places, as zones if the request names zones.
-func (a *alternative) locationNames(places []offer.Place) []string {
+func (a *alternative) locationNames(places []offering.Place) []string {
 	var names []string
 	for _, place := range places {
-		if own := a.Places[0]; own.Zones == own.Region.UsualZones() {
+		if own := a.Places[0]; own.Zones == own.Region.Usual {
 			names = append(names, place.Region.Name)
 		} else {
 			names = append(names, place.Region.ZoneNames(place.Zones)...)
@@ -238,7 +238,7 @@ func batchRegion(a *alternative) {
 		a.Fail(a.Locations[len(a.Locations)-1].At, "allowedLocations spans %s and %s, and Batch takes one region", first.Name, a.Places[1].Region.Name).
 			WithRemedy("keep the locations of one region")
 	case own != first:
-		grace := catalog.EndDate{Time: time.Date(2027, time.June, 30, 0, 0, 0, 0, time.UTC)}
+		grace := offering.EndDate{Time: time.Date(2027, time.June, 30, 0, 0, 0, 0, time.UTC)}
 		a.Report(ErrorIf(grace.Passed(a.Day)), a.Locations[0].At, "the job is sent to %s and asks for machines in %s, which Batch refuses (but for some older projects, until %s)", own.Name, first.Name, grace).
 			WithRemedy("submit it with --location %s", first.Name)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -52,7 +53,7 @@ func (p *Pass) taker(j *job.Job) string {
 	case j.Engine == job.Dataflow:
 		return "Dataflow"
 	}
-	return j.Service.Title()
+	return catalog.Title(j.Service)
 }
 
 // isSet reports whether a boolean field is true, or may be.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/quota"
 )
@@ -56,7 +57,7 @@ func (a *alternative) hasOffer() bool {
 	if a.MaxHourly.Known() {
 		return len(a.Offers(a.Places, offer.Tally{})) > 0
 	}
-	return slices.ContainsFunc(a.Places, func(place offer.Place) bool { return a.presence(place).Any() != 0 })
+	return slices.ContainsFunc(a.Places, func(place offering.Place) bool { return a.presence(place).Any() != 0 })
 }
 
 // graded returns the lines of the chosen placement that have one of the grades.

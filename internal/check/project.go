@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
@@ -38,7 +38,7 @@ func projectRules() []Rule {
 }
 
 // subnetsIn returns those that a job could use in a region, and false if that is not known, as for a Shared VPC or another tool's request.
-func (p *Pass) subnetsIn(j *job.Job, region *catalog.Region) (found []account.Subnet, known bool) {
+func (p *Pass) subnetsIn(j *job.Job, region *offering.Region) (found []account.Subnet, known bool) {
 	g := p.Group
 	foreign := func(v job.Value[string]) bool {
 		return v.Origin == job.Unknown || strings.Contains(v.V, "projects/") && !strings.Contains(v.V, "projects/"+p.projectName()+"/")
@@ -51,7 +51,7 @@ func (p *Pass) subnetsIn(j *job.Job, region *catalog.Region) (found []account.Su
 }
 
 // barred returns the rule that keeps a job out of a region, or "".
-func (p *Pass) barred(j *job.Job, region *catalog.Region) string {
+func (p *Pass) barred(j *job.Job, region *offering.Region) string {
 	if found, known := p.subnetsIn(j, region); known && len(found) == 0 {
 		return "network/subnet"
 	}
@@ -143,10 +143,10 @@ func notHonoured(p *Pass, j *job.Job) {
 	if g := p.Group; j.Engine == job.Vertex && j == g.Jobs[0] && (g.Subnetwork.Given() || !g.PublicIP.Or(true)) {
 		p.Warn(g.Subnetwork.At.Or(g.PublicIP.At), "Vertex AI's machines are in Google's own network, where subnetwork and public_ip have no effect").WithRemedy("peer a network, and name it under network")
 	}
-	if mode := j.Pools[0].Options[0].Mode; j.Engine == job.Dataflow && (mode.V == catalog.Spot || mode.V == catalog.FlexStart) {
+	if mode := j.Pools[0].Options[0].Mode; j.Engine == job.Dataflow && (mode.V == job.Spot || mode.V == job.FlexStart) {
 		p.Fail(mode.At, "Dataflow has no %s workers, so the run is refused", mode.V).
 			WithRemedy("leave this out; --flexrs_goal=COST_OPTIMIZED in the command is Dataflow's own discount")
-	} else if mode.V == catalog.Reservation && (p.Launching || j.Engine == job.Dataflow) {
+	} else if mode.V == job.Reservation && (p.Launching || j.Engine == job.Dataflow) {
 		p.Warn(mode.At, "gonogo asks %s for ordinary machines here, which use a matching open reservation if there is one", p.taker(j)).WithRemedy("use the service's own request or options for more")
 	}
 }

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -161,7 +161,7 @@ func networkNames(p *Pass, j *job.Job) {
 		case j.Service == "" || n.Text == "":
 		case match == nil && (p.Group.Format == job.DataflowFormat || p.Group.Format == job.BatchFormat):
 			p.Fail(n.At, "%s takes a subnetwork only as a path", p.taker(j)).WithRemedy("write regions/REGION/subnetworks/%s", path.Base(n.Text))
-		case match != nil && len(places) > 0 && !slices.ContainsFunc(places, func(place offer.Place) bool { return place.Region.Name == match[1] }):
+		case match != nil && len(places) > 0 && !slices.ContainsFunc(places, func(place offering.Place) bool { return place.Region.Name == match[1] }):
 			p.Fail(n.At, "the subnetwork is in %s and the machines in %s, so they cannot be created", match[1], places[0].Region.Name).WithRemedy("use a subnetwork of their region")
 		}
 	}
@@ -195,7 +195,7 @@ func scopes(p *Pass, j *job.Job) {
 
 func spotWithoutRetries(p *Pass, j *job.Job) {
 	res := j.Pools[0].Options[0]
-	if p.Group.Format != job.BatchFormat || res.Purchase() != catalog.Spot || j.Retries.Given() {
+	if p.Group.Format != job.BatchFormat || res.Purchase() != job.Spot || j.Retries.Given() {
 		return
 	}
 	f := p.Warn(res.Mode.At, "the tasks run on Spot VMs with no retries, so one pre-emption fails the job")

@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 // cheapest returns the best plain machine for the request after a change, or nil. It prefers the request's own regions and family.
 func (a *alternative) cheapest(change func(*job.Resources)) *offer.Offer {
 	changed := a.With(change)
-	for _, places := range [][]offer.Place{changed.Places, offer.Everywhere(a.Catalog)} {
+	for _, places := range [][]offering.Place{changed.Places, offering.Everywhere(a.Catalog)} {
 		offers := slices.DeleteFunc(changed.Offers(places, offer.Tally{}), func(o *offer.Offer) bool { return !isPlain(o) })
 		if kin := slices.DeleteFunc(slices.Clone(offers), func(o *offer.Offer) bool { return a.Type == nil || o.Machine.Family != a.Type.Family }); len(kin) > 0 {
 			offers = kin
@@ -81,7 +81,7 @@ func (a *alternative) unname(res *job.Resources) {
 		res.Arch = res.Arch.Else(job.Write(a.Type.Arch, res.At))
 	}
 	if res.Mode.Origin == job.Unknown {
-		res.Mode = job.Value[catalog.Mode]{}
+		res.Mode = job.Value[job.Mode]{}
 	}
 	if a.Model != nil && !res.Accelerator.Given() {
 		res.Accelerator, res.Count = job.Write(a.Model.Name, res.At), job.Write(a.Number, res.At)

@@ -3,6 +3,7 @@ package check
 import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
@@ -33,9 +34,9 @@ func retiredService(p *Pass, j *job.Job) {
 	if closure.End.IsZero() {
 		return
 	}
-	f := p.Report(Note, j.At, "%s closes after %s", j.Service.Title(), closure.End)
+	f := p.Report(Note, j.At, "%s closes after %s", catalog.Title(j.Service), closure.End)
 	if closure.End.Passed(p.Day) {
-		f.Severity, f.Message = Error, j.Service.Title()+" closed after "+closure.End.String()+", so every request to it is refused"
+		f.Severity, f.Message = Error, catalog.Title(j.Service)+" closed after "+closure.End.String()+", so every request to it is refused"
 	}
 	f.WithRemedy("move the job to %s; `gonogo convert` rewrites it as a job file that runs there", closure.Successor)
 }
@@ -72,9 +73,9 @@ func retiredMachine(a *alternative) {
 		return
 	}
 	switch a.Type.Status {
-	case catalog.Obsolete:
+	case offering.Obsolete:
 		a.suggestMachine(a.Fail(a.Machine.At, "%s is obsolete, so it cannot be created", a.Type.Name))
-	case catalog.Deprecated:
+	case offering.Deprecated:
 		f := a.Warn(a.Machine.At, "%s is deprecated, and may be withdrawn", a.Type.Name)
 		if a.Type.Successor == "" {
 			a.suggestMachine(f)

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/quota"
@@ -38,11 +37,11 @@ func (p *Pass) waysToRoom(f *Finding, line quota.Line, use quota.Use) {
 }
 
 // placesWithRoom returns, nearest first, the places where the whole group fits and the short quota is known to have room.
-func (p *Pass) placesWithRoom(short quota.Line) []offer.Place {
+func (p *Pass) placesWithRoom(short quota.Line) []offering.Place {
 	if short.Region == "" {
 		return nil
 	}
-	places := slices.DeleteFunc(offer.Everywhere(p.Catalog), func(place offer.Place) bool {
+	places := slices.DeleteFunc(offering.Everywhere(p.Catalog), func(place offering.Place) bool {
 		limit, known := p.Account.Limit(short.Metric, place.Region.Name)
 		return !known || limit.Max < short.Least
 	})
@@ -51,10 +50,10 @@ func (p *Pass) placesWithRoom(short quota.Line) []offer.Place {
 	}
 	together := *p.Group
 	together.Spread = false
-	var roomy []offer.Place
+	var roomy []offering.Place
 	for _, best := range plan.New(&together, p.placement.pools, p.Account, places).Best() {
 		if best.Tier != plan.Doubtful {
-			roomy = append(roomy, offer.Place{Region: best.Choices[0].Region, Zones: best.Choices[0].Zones})
+			roomy = append(roomy, offering.Place{Region: best.Choices[0].Region, Zones: best.Choices[0].Zones})
 		}
 	}
 	home, _ := p.Catalog.Locate(short.Region)
@@ -72,7 +71,7 @@ func (p *Pass) onOtherCPUs(use quota.Use) []string {
 			Cloud: res.Cloud, Locations: res.Locations, Arch: job.Write(o.Machine.Arch, res.At),
 			CPUs: job.Write(job.Amount{N: float64(o.Machine.VCPUs)}, res.At), Memory: job.Write(job.Amount{N: o.Machine.MemoryGiB}, res.At),
 		}
-		if o.Request.Purchase() == catalog.Spot {
+		if o.Request.Purchase() == job.Spot {
 			res.Mode = o.Request.Mode
 		}
 	})

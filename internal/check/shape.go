@@ -11,6 +11,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
@@ -44,10 +45,10 @@ func shapeRules() []Rule {
 }
 
 func unknownMachine(a *alternative) {
-	if errors.Is(a.TypeErr, catalog.ErrMaybeNewer) {
+	if errors.Is(a.TypeErr, offering.ErrMaybeNewer) {
 		a.Warn(a.Machine.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", a.Machine.V, a.Catalog.Dates().Machines).
 			Remedy = machineHint(a)
-	} else if errors.Is(a.TypeErr, catalog.ErrNoSuchMachine) {
+	} else if errors.Is(a.TypeErr, offering.ErrNoSuchMachine) {
 		f := a.Fail(a.Machine.At, "Google Cloud has no machine type %q, so the request is refused", a.Machine.V)
 		f.Remedy = machineHint(a)
 		for _, name := range intendedMachines(a) {
@@ -76,12 +77,12 @@ func intendedMachines(a *alternative) []string {
 }
 
 // holders names the two smallest types of a family that are no smaller than a machine, those of its own class first.
-func holders(c *catalog.Catalog, meant *catalog.Machine) []string {
-	holding := slices.DeleteFunc(slices.Clone(c.Machines()), func(m *catalog.Machine) bool {
+func holders(c *catalog.Catalog, meant *offering.Machine) []string {
+	holding := slices.DeleteFunc(slices.Clone(c.Machines()), func(m *offering.Machine) bool {
 		isSmaller := m.VCPUs < meant.VCPUs || m.MemoryGiB < math.Floor(meant.MemoryGiB) || m.Count < meant.Count
 		return m.Family != meant.Family || m.Accelerator != meant.Accelerator || isSmaller
 	})
-	slices.SortStableFunc(holding, func(x, y *catalog.Machine) int {
+	slices.SortStableFunc(holding, func(x, y *offering.Machine) int {
 		return cmp.Or(cmp.Compare(x.VCPUs, y.VCPUs), cmp.Compare(x.MemoryGiB, y.MemoryGiB))
 	})
 	var inClass, others []string
@@ -138,7 +139,7 @@ func customMachine(a *alternative) {
 		!slices.ContainsFunc(a.builds, func(b offer.Build) bool { return !b.Machine.Custom }):
 		a.Warn(a.CPUs.At.Or(a.Memory.At), "only a custom type has %s, and `sky launch` refuses those", a.Size()).WithRemedy("add + to allow a larger machine")
 	case a.Type == nil || !a.Type.Custom:
-	case a.Type.Status == catalog.Unlisted:
+	case a.Type.Status == offering.Unlisted:
 		a.suggestMachine(a.Warn(a.Machine.At, "Google's pages disagree on whether a custom %s may have %d vCPUs", strings.ToUpper(a.Type.Family), a.Type.VCPUs))
 	case a.Group.Format == job.SkyPilotFormat && a.Job.Service == catalog.Compute:
 		a.suggestMachine(a.Warn(a.Machine.At, "Compute Engine can build %s, but `sky launch` refuses custom types", a.Type.Name))
@@ -146,7 +147,7 @@ func customMachine(a *alternative) {
 }
 
 func serviceMachine(a *alternative) {
-	service := a.Job.Service.Title()
+	service := catalog.Title(a.Job.Service)
 	switch {
 	case a.Type == catalog.CloudTPU && a.Model != nil && !a.Model.TPU: // shape/gpu-host's to report
 	case !a.refused(a.Service, offer.NotAccepted):
@@ -166,7 +167,7 @@ func architecture(a *alternative) {
 	case a.Type != nil:
 		a.suggestMachine(a.Fail(a.Arch.At, "%s is %s, so %s code cannot run on it", a.Type.Name, a.Type.Arch, a.Arch.V))
 	default:
-		a.Fail(a.Arch.At, "%s has no %s machine for this request", a.Job.Service.Title(), a.Arch.V).WithRemedy("build for %s, and remove arch", a.nearest[0].Machine.Arch)
+		a.Fail(a.Arch.At, "%s has no %s machine for this request", catalog.Title(a.Job.Service), a.Arch.V).WithRemedy("build for %s, and remove arch", a.nearest[0].Machine.Arch)
 	}
 }
 
@@ -189,7 +190,7 @@ func noMachine(a *alternative) {
 	if a.Memory.V.N > most.MemoryGiB || at.IsZero() {
 		at = a.Memory.At
 	}
-	f := a.Fail(at, "no %s on %s has %s%s, so the job would never start", machines, a.Job.Service.Title(), a.Size(), eachTask(a.Job))
+	f := a.Fail(at, "no %s on %s has %s%s, so the job would never start", machines, catalog.Title(a.Job.Service), a.Size(), eachTask(a.Job))
 	f.WithRemedy("ask for at most %s and %s GiB", prose.Count(most.VCPUs, "vCPU"), prose.Number(most.MemoryGiB))
 	relaxed := a.cheapest(func(res *job.Resources) { res.CPUs.V.Exact, res.Memory.V.Exact = false, false })
 	if relaxed != nil {
@@ -228,17 +229,17 @@ func provisioning(a *alternative) {
 	}
 	b, mode := a.nearest[0], a.Purchase()
 	var modes []string
-	for _, other := range []catalog.Mode{catalog.OnDemand, catalog.Spot, catalog.FlexStart, catalog.Reservation} {
-		if a.With(func(res *job.Resources) { res.Mode = job.Write(other, res.At) }).Sale(b) == "" && (b.Accelerator == nil || !b.Accelerator.TPU || other != catalog.FlexStart) {
+	for _, other := range []job.Mode{job.OnDemand, job.Spot, job.FlexStart, job.Reservation} {
+		if a.With(func(res *job.Resources) { res.Mode = job.Write(other, res.At) }).Sale(b) == "" && (b.Accelerator == nil || !b.Accelerator.TPU || other != job.FlexStart) {
 			modes = append(modes, string(other))
 		}
 	}
 	// A reservation that matches is used without being named, and only Batch says what it does without one.
-	certain := mode != catalog.OnDemand || a.Job.Service == catalog.Batch && !slices.Contains(b.Machine.Modes, catalog.Reservation)
+	certain := mode != job.OnDemand || a.Job.Service == catalog.Batch && !slices.Contains(b.Machine.Modes, job.Reservation)
 	outcome := "so the request is refused"
 	if !certain {
 		outcome = "so the job is unlikely to get one"
 	}
-	a.Report(ErrorIf(certain), a.Mode.At, "%s does not sell %s as %s%s, %s", a.Job.Service.Title(), b.Shape, mode, from(a.Mode), outcome).
+	a.Report(ErrorIf(certain), a.Mode.At, "%s does not sell %s as %s%s, %s", catalog.Title(a.Job.Service), b.Shape, mode, from(a.Mode), outcome).
 		WithRemedy("buy it as %s", prose.Or(modes))
 }

@@ -59,15 +59,15 @@ type (
 		Slurm       slurmKeys      `yaml:"slurm,omitempty"`
 	}
 	resources struct {
-		Machine      string       `yaml:"machine,omitempty"`
-		Accelerator  []string     `yaml:"accelerator,omitempty,flow"`
-		CPUs         float64      `yaml:"cpus,omitempty"`
-		Memory       string       `yaml:"memory,omitempty"`
-		Disk         string       `yaml:"disk,omitempty"`
-		DiskType     string       `yaml:"disk_type,omitempty"`
-		Nodes        int          `yaml:"nodes,omitempty"`
-		Spot         bool         `yaml:"spot,omitempty"`
-		Provisioning catalog.Mode `yaml:"provisioning,omitempty"`
+		Machine      string   `yaml:"machine,omitempty"`
+		Accelerator  []string `yaml:"accelerator,omitempty,flow"`
+		CPUs         float64  `yaml:"cpus,omitempty"`
+		Memory       string   `yaml:"memory,omitempty"`
+		Disk         string   `yaml:"disk,omitempty"`
+		DiskType     string   `yaml:"disk_type,omitempty"`
+		Nodes        int      `yaml:"nodes,omitempty"`
+		Spot         bool     `yaml:"spot,omitempty"`
+		Provisioning job.Mode `yaml:"provisioning,omitempty"`
 	}
 )
 
@@ -248,7 +248,7 @@ func (v *converter) resources(j *job.Job) resources {
 			r.Memory = prose.Number(math.Floor(gib*1024)) + "MiB"
 		}
 	}
-	if r.Spot = take(v, res.Mode) == catalog.Spot; !r.Spot && res.Purchase() != catalog.OnDemand {
+	if r.Spot = take(v, res.Mode) == job.Spot; !r.Spot && res.Purchase() != job.OnDemand {
 		r.Provisioning = res.Mode.V
 	}
 	// dsub's tasks work on its second disk, and ours on the only one.

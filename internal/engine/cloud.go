@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 // Cloud is where on Google Cloud a job runs, and as whom.
@@ -74,12 +74,12 @@ type VMOptions struct {
 
 // Placement is the machines of one job.
 type Placement struct {
-	Region    string       `json:"region"`
-	Zones     []string     `json:"zones,omitempty"`
-	Machine   string       `json:"machine,omitempty"`
-	VCPUs     float64      `json:"vcpus,omitempty"`
-	MemoryGiB float64      `json:"memory_gib,omitempty"`
-	Mode      catalog.Mode `json:"mode,omitempty"`
+	Region    string   `json:"region"`
+	Zones     []string `json:"zones,omitempty"`
+	Machine   string   `json:"machine,omitempty"`
+	VCPUs     float64  `json:"vcpus,omitempty"`
+	MemoryGiB float64  `json:"memory_gib,omitempty"`
+	Mode      job.Mode `json:"mode,omitempty"`
 	// Accelerator is in the engine's own spelling. Attached means that the machine type does not imply it.
 	Accelerator string  `json:"accelerator,omitempty"`
 	Count       float64 `json:"count,omitempty"`

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
@@ -65,15 +66,15 @@ func (e *Explainer) advise(d *Diagnosis) {
 
 func (d *Diagnosis) also(format string, args ...any) { d.Remedy += "; " + fmt.Sprintf(format, args...) }
 
-func (e *Explainer) adviseRetired(d *Diagnosis, model *catalog.Accelerator) {
+func (e *Explainer) adviseRetired(d *Diagnosis, model *offering.Accelerator) {
 	var successors []string
 	for _, name := range model.Successors {
 		next := e.Catalog.Accelerator(name)
 		spelling := next.String()
 		if strings.HasPrefix(d.Facts.Accelerator, "NVIDIA_") {
-			spelling = next.VertexName
+			spelling = next.Names[catalog.VertexName]
 		} else if strings.HasPrefix(d.Facts.Accelerator, "nvidia-") {
-			spelling = next.ComputeName
+			spelling = next.Names[catalog.ComputeName]
 		}
 		successors = append(successors, fmt.Sprintf("%s on a %s machine", spelling, strings.ToUpper(next.Families[0])))
 	}
@@ -90,18 +91,18 @@ func (e *Explainer) adviseRetired(d *Diagnosis, model *catalog.Accelerator) {
 }
 
 // adviseSpelling reports whether what is missing from a zone exists nowhere, because its name is wrong.
-func (e *Explainer) adviseSpelling(d *Diagnosis, model *catalog.Accelerator, machine *catalog.Machine) bool {
+func (e *Explainer) adviseSpelling(d *Diagnosis, model *offering.Accelerator, machine *offering.Machine) bool {
 	var written, meant string
 	switch written = cmp.Or(d.Facts.Accelerator, d.Facts.Machine); {
-	case model != nil && !model.TPU && strings.HasPrefix(strings.ToLower(written), "nvidia-") && !strings.HasPrefix(written, model.ComputeName):
-		meant = model.ComputeName
+	case model != nil && !model.TPU && strings.HasPrefix(strings.ToLower(written), "nvidia-") && !strings.HasPrefix(written, model.Names[catalog.ComputeName]):
+		meant = model.Names[catalog.ComputeName]
 	case d.Facts.Accelerator == "" && written != "" && machine == nil && !strings.Contains(written, "custom"):
 		var names []string
 		for _, m := range e.Catalog.Machines() {
 			names = append(names, m.Name)
 		}
 		if closest := suggest.Closest(written, names); closest != "" {
-			if _, err := e.Catalog.Machine(written); errors.Is(err, catalog.ErrNoSuchMachine) {
+			if _, err := e.Catalog.Machine(written); errors.Is(err, offering.ErrNoSuchMachine) {
 				meant = closest
 			}
 		}
@@ -113,18 +114,18 @@ func (e *Explainer) adviseSpelling(d *Diagnosis, model *catalog.Accelerator, mac
 }
 
 // adviseZones names the nearest other zones that offer the hardware.
-func (e *Explainer) adviseZones(d *Diagnosis, model *catalog.Accelerator, machine *catalog.Machine) {
+func (e *Explainer) adviseZones(d *Diagnosis, model *offering.Accelerator, machine *offering.Machine) {
 	const most = 6
-	presence := func(r *catalog.Region) catalog.Presence { return e.Catalog.AcceleratorPresence(model, r) }
+	presence := func(r *offering.Region) offering.Presence { return e.Catalog.AcceleratorPresence(model, r) }
 	var name string
 	switch {
 	case model != nil:
 		name = model.String()
 	case machine != nil:
-		name, presence = machine.Name, func(r *catalog.Region) catalog.Presence { return e.Catalog.Presence(e.Catalog.Bare(machine), r) }
+		name, presence = machine.Name, func(r *offering.Region) offering.Presence { return e.Catalog.Presence(e.Catalog.Bare(machine), r) }
 	case d.Cause == Capacity && d.Facts.Zone != "" && !strings.Contains(d.Signature, "tpu"):
 		if region, zone := e.Catalog.Locate(d.Facts.Zone); region != nil {
-			d.also("the region's other zones are %s", prose.And(region.ZoneNames(region.UsualZones()&^zone)))
+			d.also("the region's other zones are %s", prose.And(region.ZoneNames(region.Usual&^zone)))
 		}
 		return
 	default:
@@ -133,11 +134,11 @@ func (e *Explainer) adviseZones(d *Diagnosis, model *catalog.Accelerator, machin
 	regions := slices.Clone(e.Catalog.Regions())
 	home, failed := e.Catalog.Locate(cmp.Or(d.Facts.Zone, d.Facts.Region))
 	if home != nil {
-		slices.SortStableFunc(regions, func(a, b *catalog.Region) int { return home.Distance(a) - home.Distance(b) })
+		slices.SortStableFunc(regions, func(a, b *offering.Region) int { return home.Distance(a) - home.Distance(b) })
 	}
 	var zones []string
 	for _, region := range regions {
-		offered := presence(region).Sure & region.UsualZones()
+		offered := presence(region).Sure & region.Usual
 		if region == home {
 			offered &^= failed
 		}
@@ -165,10 +166,10 @@ func (e *Explainer) adviseLargerGPU(d *Diagnosis) {
 		d.Remedy = "one allocation is larger than the whole GPU, so allocator settings cannot help: shrink the input or the batch"
 		has = wanted
 	}
-	models := slices.DeleteFunc(slices.Clone(e.Catalog.Accelerators()), func(a *catalog.Accelerator) bool {
+	models := slices.DeleteFunc(slices.Clone(e.Catalog.Accelerators()), func(a *offering.Accelerator) bool {
 		return a.TPU || a.End.Passed(e.Day) || a.MemoryGiB*reported <= has
 	})
-	slices.SortStableFunc(models, func(a, b *catalog.Accelerator) int { return cmp.Compare(a.MemoryGiB, b.MemoryGiB) })
+	slices.SortStableFunc(models, func(a, b *offering.Accelerator) int { return cmp.Compare(a.MemoryGiB, b.MemoryGiB) })
 	var larger []string
 	for _, model := range models[:min(3, len(models))] {
 		larger = append(larger, fmt.Sprintf("%s (%s GiB)", model, prose.Number(model.MemoryGiB)))

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
@@ -77,11 +78,11 @@ func (e *Explainer) adviseQuota(d *Diagnosis) {
 		return
 	}
 	service, name, qualified := strings.Cut(f.Metric, "/")
-	metric := catalog.Metric{Name: f.Metric, Family: f.Subject, Global: f.Scope == global}
+	metric := offering.Metric{Name: f.Metric, Family: f.Subject, Global: f.Scope == global}
 	var id string
 	switch {
 	case isComputeMetric(f.Metric):
-		service, id = "compute.googleapis.com", metric.QuotaID()
+		service, id = "compute.googleapis.com", catalog.QuotaID(metric)
 		if f.Scope == zonal {
 			id = strings.TrimSuffix(id, "-region") + "-zone"
 		}
@@ -130,7 +131,7 @@ func dimensions(f Facts) string {
 }
 
 // adviseFromAccount returns the limit to ask for: what is in use and what was wanted, or else twice the present one.
-func (e *Explainer) adviseFromAccount(d *Diagnosis, metric catalog.Metric) string {
+func (e *Explainer) adviseFromAccount(d *Diagnosis, metric offering.Metric) string {
 	f := d.Facts
 	limit, limitErr := f.Limit.Float64()
 	requested, requestedErr := f.Requested.Float64()

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -57,11 +56,11 @@ func (r *Reader) accelerator(n *source.Node, key string) Accelerator {
 }
 
 // Spot reads a boolean that chooses between Spot and on-demand.
-func (r *Reader) Spot(parent *source.Node, key string) job.Value[catalog.Mode] {
-	return job.Convert(Get(r, parent, key, unit.Bool), func(spot bool) catalog.Mode {
+func (r *Reader) Spot(parent *source.Node, key string) job.Value[job.Mode] {
+	return job.Convert(Get(r, parent, key, unit.Bool), func(spot bool) job.Mode {
 		if spot {
-			return catalog.Spot
+			return job.Spot
 		}
-		return catalog.OnDemand
+		return job.OnDemand
 	})
 }

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -18,7 +18,7 @@ type Input struct {
 	Files fs.FS
 	// Edited stands in for those of the files that a fix has changed, by their paths.
 	Edited  map[string]*source.File
-	Catalog *catalog.Catalog
+	Catalog offering.Catalog
 	// Env is the environment in which a script would run.
 	Env func(name string) (string, bool)
 	// Skipped is where a reader lists the launches that it sees and does not read.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -28,7 +29,7 @@ func (v version) leftBehind(r *offer.Request, location string) (harms []string) 
 		return nil // nothing is in a place that does not exist
 	}
 	to, _ := r.Catalog.Locate(location)
-	staysInRegion := slices.ContainsFunc(r.Places, func(p offer.Place) bool { return p.Region == to })
+	staysInRegion := slices.ContainsFunc(r.Places, func(p offering.Place) bool { return p.Region == to })
 	g := v.checked.Group()
 	for _, a := range attachments {
 		isFlagged := slices.ContainsFunc(a.flags, func(flag string) bool { return namesOne(g.Flags.Get(flag)) })

@@ -10,6 +10,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
@@ -26,8 +28,8 @@ func lazyRegexp(text string) func() *regexp.Regexp {
 
 // hardware is what a request asks for or plainly means, whether or not that can be built. What it leaves open is zero.
 type hardware struct {
-	machine                       *catalog.Machine
-	model                         *catalog.Accelerator
+	machine                       *offering.Machine
+	model                         *offering.Accelerator
 	gpus, gpuMemory, cpus, memory float64
 }
 
@@ -116,8 +118,8 @@ func growth(r *offer.Request, before, after hardware) (times float64, isKnown bo
 
 // priceRatio takes the request's own region if that has both prices.
 func priceRatio(r *offer.Request, before, after hardware) (times float64, isKnown bool) {
-	for _, place := range slices.Concat(r.Places, offer.Everywhere(r.Catalog)) {
-		for _, mode := range []catalog.Mode{catalog.OnDemand, catalog.Spot} {
+	for _, place := range slices.Concat(r.Places, offering.Everywhere(r.Catalog)) {
+		for _, mode := range []job.Mode{job.OnDemand, job.Spot} {
 			was, wasKnown := before.price(r.Catalog, place.Region, mode)
 			is, isKnown := after.price(r.Catalog, place.Region, mode)
 			if wasKnown && isKnown {
@@ -136,11 +138,11 @@ func (h hardware) family() string {
 }
 
 // price adds up the parts, since no such machine may be sold.
-func (h hardware) price(c *catalog.Catalog, region *catalog.Region, mode catalog.Mode) (float64, bool) {
+func (h hardware) price(c *catalog.Catalog, region *offering.Region, mode job.Mode) (float64, bool) {
 	if h.model == nil && (h.machine == nil || h.gpus > 0) {
 		return 0, false
 	}
-	host := catalog.Machine{Family: "n1"} // stands in where none is named
+	host := offering.Machine{Family: "n1"} // stands in where none is named
 	if h.machine != nil {
 		host = *h.machine
 	}
@@ -149,6 +151,6 @@ func (h hardware) price(c *catalog.Catalog, region *catalog.Region, mode catalog
 		host.Name = "" // so that its family's rates apply, and not a price of its own
 	}
 	host.VCPUs, host.MemoryGiB, host.Modes = max(host.VCPUs, int(h.cpus)), max(host.MemoryGiB, h.memory), nil
-	price, known := c.Price(catalog.Shape{Machine: &host, Accelerator: h.model, Count: h.gpus}, region, mode)
+	price, known := c.Price(offering.Shape{Machine: &host, Accelerator: h.model, Count: h.gpus}, region, mode)
 	return price.Hourly, known && price.Hourly > 0
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -167,7 +168,7 @@ func (c change) moveHarms(before, after *offer.Request) (harms []string) {
 		}
 		harms = append(harms, c.before.leftBehind(before, name)...)
 		for name, bucket := range c.before.checked.Buckets(c.before.Job) {
-			wasThere := slices.ContainsFunc(before.Places, func(p offer.Place) bool { return bucket.Holds(p.Region) })
+			wasThere := slices.ContainsFunc(before.Places, func(p offering.Place) bool { return bucket.Holds(p.Region) })
 			if wasThere && !bucket.Holds(to) {
 				harms = append(harms, fmt.Sprintf("moves the job away from the bucket %s, which is in %s", name, bucket.Location))
 			}
@@ -176,7 +177,7 @@ func (c change) moveHarms(before, after *offer.Request) (harms []string) {
 	return harms
 }
 
-func place(r *catalog.Region) string {
+func place(r *offering.Region) string {
 	if r.City == "" {
 		return r.Name
 	}

@@ -4,7 +4,6 @@ package job
 import (
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -46,16 +45,16 @@ func EngineNames() []string {
 }
 
 // Service returns what creates the engine's machines, or "" where they exist already.
-func (e Engine) Service() catalog.Service {
+func (e Engine) Service() Service {
 	switch e {
 	case Batch:
-		return catalog.Batch
+		return "batch"
 	case Vertex:
-		return catalog.Vertex
+		return "vertex"
 	case MLEngine:
-		return catalog.MLEngine
+		return "mlengine"
 	case Dataflow, Compute:
-		return catalog.Compute
+		return "compute"
 	default:
 		return ""
 	}
@@ -108,7 +107,7 @@ type Job struct {
 	At       source.Span
 	Engine   Engine
 	Supports Support
-	Service  catalog.Service
+	Service  Service
 
 	Companion bool // starts first, and ends when the others have ended
 	After     []Value[string]

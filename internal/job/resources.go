@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -26,14 +25,24 @@ const (
 	AnyCloud    = "*"
 )
 
-// Naming is the spelling that a format demands for accelerators.
-type Naming uint8
+// Naming is the API whose spelling of accelerators a format demands. Each cloud declares its own.
+type Naming string
 
-// The namings.
+// AnyName takes every spelling.
+const AnyName Naming = ""
+
+// Service is what creates a job's machines in a cloud. Each cloud declares its own.
+type Service string
+
+// Mode is a way of buying a machine.
+type Mode string
+
+// The modes. Legacy preemptible VMs count as Spot.
 const (
-	AnyName     Naming = iota
-	ComputeName        // nvidia-tesla-t4
-	VertexName         // NVIDIA_TESLA_T4, with TPUs counted in cores
+	OnDemand    Mode = "on-demand"
+	Spot        Mode = "spot"
+	FlexStart   Mode = "flex-start"
+	Reservation Mode = "reservation"
 )
 
 // Resources is what one machine must be, and where.
@@ -47,7 +56,7 @@ type Resources struct {
 	Naming                               Naming
 
 	CPUs, Memory Value[Amount] // for one task; memory in GiB
-	Mode         Value[catalog.Mode]
+	Mode         Value[Mode]
 	Disks        []Disk
 	MaxHourly    Value[float64]
 
@@ -79,7 +88,7 @@ func (r *Resources) Clone() *Resources {
 func (r *Resources) AllowsGoogleCloud() bool { return r.Cloud == GoogleCloud || r.Cloud == AnyCloud }
 
 // Purchase returns the mode, which is on-demand unless the request says otherwise.
-func (r *Resources) Purchase() catalog.Mode { return r.Mode.Or(catalog.OnDemand) }
+func (r *Resources) Purchase() Mode { return r.Mode.Or(OnDemand) }
 
 // Span returns the place that best stands for the request.
 func (r *Resources) Span() source.Span {

@@ -9,7 +9,6 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -18,7 +17,7 @@ import (
 // toDataflow makes each task one pipeline. A launch script runs whole, as one.
 func toDataflow(spec *engine.JobSpec, g *job.Group, j *job.Job) (err error) {
 	pipeline := &engine.Pipeline{Template: j.Template.V}
-	if mode := j.Pools[0].Options[0].Mode; g.Format == job.GonogoFormat && (mode.V == catalog.Spot || mode.V == catalog.FlexStart) {
+	if mode := j.Pools[0].Options[0].Mode; g.Format == job.GonogoFormat && (mode.V == job.Spot || mode.V == job.FlexStart) {
 		return source.Errorf(mode.At, "Dataflow has no %s workers, and %s is not sent at the full price instead", mode.V, j.Name)
 	}
 	switch spec.Job.Cloud.Pipeline = pipeline; {

@@ -82,7 +82,7 @@ func placement(c *catalog.Catalog, placed plan.Placement, j *job.Job, whole bool
 		if j.Engine == job.Vertex {
 			share *= VertexPremium
 		}
-		onDemand, _ := c.Price(choice.Shape, choice.Region, catalog.OnDemand)
+		onDemand, _ := c.Price(choice.Shape, choice.Region, job.OnDemand)
 		p.Rate, p.OnDemandRate = p.Rate+choice.Price.Hourly*share, p.OnDemandRate+max(onDemand.Hourly, choice.Price.Hourly)*share
 	}
 	// A rate that was written for a rehearsal must not stretch the budget here.
@@ -99,18 +99,18 @@ func describe(c *catalog.Catalog, choice plan.Choice) engine.Placement {
 	if len(r.Disks) > 0 && r.Disks[0].Type.V == catalog.LocalSSD {
 		p.DiskType, p.DiskGiB = catalog.LocalSSD, r.Disks[0].GiB.V // no machine boots from it, which is for the service to say
 	}
-	if choice.Zones != choice.Region.UsualZones() {
+	if choice.Zones != choice.Region.Usual {
 		p.Zones = choice.Region.ZoneNames(choice.Zones)
 	}
 	a := choice.Accelerator
 	if a == nil {
 		return p
 	}
-	p.Accelerator, p.Count, p.Attached = a.ComputeName, choice.Count, a.Attachable
+	p.Accelerator, p.Count, p.Attached = a.Names[catalog.ComputeName], choice.Count, a.Attachable
 	if r.Job.Engine != job.Vertex {
 		return p
 	}
-	if p.Accelerator = a.VertexName; m == catalog.CloudTPU {
+	if p.Accelerator = a.Names[catalog.VertexName]; m == catalog.CloudTPU {
 		p.Count *= c.CoresPerChip(a)
 	}
 	for _, slice := range c.SlicesOf(a, int(r.Number)) {

@@ -5,7 +5,6 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
@@ -34,12 +33,12 @@ type restJob struct {
 }
 
 type restResources struct {
-	Machine      string       `yaml:"machine,omitempty"`
-	Accelerator  string       `yaml:"accelerator,omitempty"`
-	Provisioning catalog.Mode `yaml:"provisioning,omitempty"`
-	Nodes        int          `yaml:"nodes,omitempty"`
-	Disk         float64      `yaml:"disk,omitempty"`
-	DiskType     string       `yaml:"disk_type,omitempty"`
+	Machine      string   `yaml:"machine,omitempty"`
+	Accelerator  string   `yaml:"accelerator,omitempty"`
+	Provisioning job.Mode `yaml:"provisioning,omitempty"`
+	Nodes        int      `yaml:"nodes,omitempty"`
+	Disk         float64  `yaml:"disk,omitempty"`
+	DiskType     string   `yaml:"disk_type,omitempty"`
 }
 
 // Rest writes a job file that asks a project for what a cloud run's unfinished jobs need in one of its placements:

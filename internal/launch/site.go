@@ -14,6 +14,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/plan"
 )
 
@@ -86,7 +87,7 @@ func (s Site) Place(specs []engine.JobSpec, g *job.Group) error {
 // It tries last what was just found out of stock.
 func (s Site) shortlist(g *job.Group, specs []engine.JobSpec) []plan.Placement {
 	var wet, dry []plan.Placement
-	var home *catalog.Region
+	var home *offering.Region
 	seen := map[string]bool{}
 	subnet := regexp.MustCompile(`regions/([a-z0-9-]+)/subnetworks/`).FindStringSubmatch(g.Subnetwork.V + string(specs[0].Job.Cloud.Native))
 	for _, p := range s.Ranked {
@@ -115,7 +116,7 @@ func (s Site) shortlist(g *job.Group, specs []engine.JobSpec) []plan.Placement {
 
 // mayMove reports whether a run may leave its best region for a placement: one that is confirmed,
 // and in the same country unless the user has named the regions.
-func mayMove(from *catalog.Region, to plan.Placement) bool {
+func mayMove(from *offering.Region, to plan.Placement) bool {
 	region := to.Choices[0].Region
 	isNamed := slices.ContainsFunc(to.Choices, func(c plan.Choice) bool {
 		return slices.ContainsFunc(c.Request.Named, func(name job.Value[string]) bool { return name.Origin == job.Written })

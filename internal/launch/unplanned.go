@@ -75,9 +75,9 @@ func acceleratorAsWritten(r *offer.Request) (name string, count float64) {
 	case r.Model == nil:
 		return r.Accelerator.V, math.Ceil(r.Count.Or(1))
 	case r.Job.Service == catalog.Vertex:
-		name = r.Model.VertexName
+		name = r.Model.Names[catalog.VertexName]
 	default:
-		name = r.Model.ComputeName
+		name = r.Model.Names[catalog.ComputeName]
 	}
 	if count = r.Number; r.Type == nil || r.Type.Count != count {
 		count = max(math.Ceil(count), 1)

@@ -48,7 +48,7 @@ func TestASeatIsInTheClustersOwnWords(t *testing.T) {
 	} {
 		pool := &job.Pool{}
 		for _, model := range []string{"L4", "T4"} {
-			pool.Options = append(pool.Options, &job.Resources{Accelerator: job.Write(model, source.Span{}), Mode: job.Write(catalog.Spot, source.Span{})})
+			pool.Options = append(pool.Options, &job.Resources{Accelerator: job.Write(model, source.Span{}), Mode: job.Write(job.Spot, source.Span{})})
 		}
 		if diff := cmp.Diff(test.want, OnCluster(catalog.Embedded(), test.cluster, &job.Job{Engine: test.engine, Pools: []*job.Pool{pool}})); diff != "" {
 			t.Error(name, diff)

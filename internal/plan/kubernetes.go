@@ -8,6 +8,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -87,7 +88,7 @@ func gpusToSelect(c *catalog.Catalog, cluster *account.Cluster, d Demand) []acco
 		gpu.Label = present[0].Label
 	}
 	if model := c.Accelerator(d.Model); model != nil && gpu.Label == gkeAccelerator {
-		gpu.Model = model.ComputeName
+		gpu.Model = model.Names[catalog.ComputeName]
 	}
 	return []account.GPU{gpu}
 }
@@ -111,7 +112,7 @@ func (f *Fit) seatPod(c *catalog.Catalog, cluster *account.Cluster, gpu account.
 	if tolerate(gpu.Device); gpu.Label != "" {
 		choose(gpu.Label, gpu.Model, res.Accelerator.At)
 	}
-	if label, value := SpotLabel(cluster); label != "" && res.Purchase() == catalog.Spot {
+	if label, value := SpotLabel(cluster); label != "" && res.Purchase() == job.Spot {
 		choose(label, value, res.Mode.At)
 		tolerate(label)
 	}
@@ -124,7 +125,7 @@ func (f *Fit) seatPod(c *catalog.Catalog, cluster *account.Cluster, gpu account.
 	} else if m, err := c.Machine(res.Machine.V); err == nil {
 		arch = m.Arch
 	}
-	if arch == catalog.ARM64 {
+	if arch == offering.ARM64 {
 		tolerate(account.ArchLabel)
 	}
 	if len(res.Locations) == 1 && res.Cloud == job.GoogleCloud && mayBeGKE(cluster) {

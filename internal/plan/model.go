@@ -24,13 +24,13 @@ func liken(c *catalog.Catalog, wanted, name string) likeness {
 	if asked != nil && asked == known || strings.EqualFold(wanted, name) {
 		return same
 	}
-	if asked != nil && (strings.EqualFold(wanted, asked.ComputeName) || strings.EqualFold(wanted, asked.VertexName)) {
+	if asked != nil && (strings.EqualFold(wanted, asked.Names[catalog.ComputeName]) || strings.EqualFold(wanted, asked.Names[catalog.VertexName])) {
 		wanted = asked.Name
 	}
 	want, wantSize := modelWords(wanted)
 	has, hasSize := modelWords(name)
 	// Google's own name leaves out a size that is certain.
-	isOtherSize := wantSize != "" && (hasSize != "" && hasSize != wantSize || hasSize == "" && known != nil && name == known.ComputeName)
+	isOtherSize := wantSize != "" && (hasSize != "" && hasSize != wantSize || hasSize == "" && known != nil && name == known.Names[catalog.ComputeName])
 	if len(want) == 0 || isOtherSize || isSlice(name) {
 		return unlike
 	}

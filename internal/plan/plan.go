@@ -10,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/quota"
 )
 
@@ -84,9 +85,9 @@ type Planner struct {
 type arena [][]Choice
 
 // New gathers the offers for some pools of a group. With places, those stand in for each request's own.
-func New(g *job.Group, pools []Pool, a *account.Account, places []offer.Place) *Planner {
+func New(g *job.Group, pools []Pool, a *account.Account, places []offering.Place) *Planner {
 	p := &Planner{meter: quota.NewMeter(g, a), Lost: offer.Tally{}}
-	byRegion := map[*catalog.Region]int{}
+	byRegion := map[*offering.Region]int{}
 	for i, pool := range pools {
 		// A request's offers come region by region, so most arenas can take theirs as they lie.
 		for choices := p.choices(pool, places); len(choices) > 0; {
@@ -122,7 +123,7 @@ func New(g *job.Group, pools []Pool, a *account.Account, places []offer.Place) *
 	return p
 }
 
-func (p *Planner) choices(pool Pool, places []offer.Place) []Choice {
+func (p *Planner) choices(pool Pool, places []offering.Place) []Choice {
 	var choices []Choice
 	for _, request := range pool {
 		where := places

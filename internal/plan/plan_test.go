@@ -18,6 +18,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -39,7 +40,7 @@ type request struct {
 	accelerator  string
 	count        float64
 	cpus, memory float64
-	mode         catalog.Mode
+	mode         job.Mode
 	arch         string
 }
 
@@ -48,13 +49,13 @@ func drawRequest(t *rapid.T) request {
 		accelerator: rapid.SampledFrom([]string{"", "", "", "t4", "l4", "v100", "a100", "h100", "rtx-pro-6000"}).Draw(t, "accelerator"),
 		cpus:        float64(rapid.IntRange(1, 40).Draw(t, "cpus")),
 		memory:      float64(rapid.IntRange(1, 400).Draw(t, "half GiB")) / 2,
-		mode:        rapid.SampledFrom([]catalog.Mode{catalog.OnDemand, catalog.Spot}).Draw(t, "mode"),
-		arch:        catalog.AMD64,
+		mode:        rapid.SampledFrom([]job.Mode{job.OnDemand, job.Spot}).Draw(t, "mode"),
+		arch:        offering.AMD64,
 	}
 	if r.accelerator != "" {
 		r.count = rapid.SampledFrom([]float64{1, 2, 4, 8}).Draw(t, "count")
 	} else if rapid.IntRange(0, 4).Draw(t, "arm") == 4 {
-		r.arch = catalog.ARM64
+		r.arch = offering.ARM64
 	}
 	return r
 }
@@ -88,7 +89,7 @@ func quotas(t rapid.TB, text string) *account.Account {
 }
 
 // everyMachine spells out custom names for the catalog's parser to judge, so it shares nothing with the planner's generator.
-func everyMachine(cpus int, memory float64) []*catalog.Machine {
+func everyMachine(cpus int, memory float64) []*offering.Machine {
 	machines := slices.Clone(facts.Machines())
 	prefixes := map[string]float64{"e2-custom-micro-": 2, "e2-custom-small-": 1, "e2-custom-medium-": 2}
 	for _, family := range []string{"n1", "n2", "n2d", "n4", "n4a", "e2", "g2"} {
@@ -109,7 +110,7 @@ func everyMachine(cpus int, memory float64) []*catalog.Machine {
 	return machines
 }
 
-func bruteForce(r request, regions []*catalog.Region) float64 {
+func bruteForce(r request, regions []*offering.Region) float64 {
 	best := math.Inf(1)
 	for _, m := range everyMachine(int(r.cpus), r.memory) {
 		shape := facts.Bare(m)
@@ -119,11 +120,11 @@ func bruteForce(r request, regions []*catalog.Region) float64 {
 			}
 		}
 		if shape.AcceleratorName() != r.accelerator || shape.Count != r.count || float64(m.VCPUs) < r.cpus || m.MemoryGiB < r.memory ||
-			m.Arch != r.arch || m.Status != catalog.Active || !facts.Accepts(catalog.Batch, m) {
+			m.Arch != r.arch || m.Status != offering.Active || !facts.Accepts(catalog.Batch, m) {
 			continue
 		}
 		for _, region := range regions {
-			if price, ok := facts.Price(shape, region, r.mode); ok && facts.Presence(shape, region).Sure&region.UsualZones() != 0 {
+			if price, ok := facts.Price(shape, region, r.mode); ok && facts.Presence(shape, region).Sure&region.Usual != 0 {
 				best = min(best, price.Hourly)
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -24,7 +26,7 @@ const (
 
 // Key is one quota in one place. A global quota has no region.
 type Key struct {
-	Metric catalog.Metric
+	Metric offering.Metric
 	Region string
 }
 
@@ -69,7 +71,7 @@ func (m *Meter) appendUses(all []Use, o *offer.Offer) []Use {
 	r := o.Request
 	u := uses{meter: m, offer: o, all: all}
 	// A reservation drew on the quota for its processors when it was made.
-	if r.Purchase() != catalog.Reservation {
+	if r.Purchase() != job.Reservation {
 		u.accelerators()
 		u.processors()
 	}
@@ -96,7 +98,7 @@ func (u *uses) onVertex() bool {
 
 func (u *uses) preemptible() bool {
 	mode := u.offer.Request.Purchase()
-	return mode == catalog.Spot || mode == catalog.FlexStart
+	return mode == job.Spot || mode == job.FlexStart
 }
 
 func (u *uses) accelerators() {
@@ -112,7 +114,7 @@ func (u *uses) accelerators() {
 		u.draw(q, Core, o.Count*r.Catalog.CoresPerChip(o.Accelerator), at)
 	case r.Type == nil && r.Job.Service == catalog.Compute:
 		// A slice asked for by name goes through the Cloud TPU API, whose quota is its own.
-		u.add(catalog.Metric{}, Chip, o.Count, at, "")
+		u.add(offering.Metric{}, Chip, o.Count, at, "")
 	default:
 		if own := r.Catalog.Quota(o.Machine.Family); own.Standard.Name != "" {
 			q = own
@@ -193,13 +195,13 @@ func (u *uses) spot(q catalog.Quota, resource Resource, each float64, at source.
 	}
 }
 
-func (u *uses) addIfKnown(m catalog.Metric, resource Resource, each float64, at source.Span, doubt string) {
+func (u *uses) addIfKnown(m offering.Metric, resource Resource, each float64, at source.Span, doubt string) {
 	if m.Name != "" && u.meter.lookUp(u.key(m)).held {
 		u.add(m, resource, each, at, doubt)
 	}
 }
 
-func (u *uses) add(m catalog.Metric, resource Resource, each float64, at source.Span, doubt string) {
+func (u *uses) add(m offering.Metric, resource Resource, each float64, at source.Span, doubt string) {
 	if m.Unverified && doubt == "" {
 		doubt = "no source confirms that this is the quota drawn on"
 	}
@@ -211,7 +213,7 @@ func (u *uses) add(m catalog.Metric, resource Resource, each float64, at source.
 	})
 }
 
-func (u *uses) key(m catalog.Metric) Key {
+func (u *uses) key(m offering.Metric) Key {
 	// Two families may reach one quota by rows that are not equally well confirmed.
 	if m.Unverified = false; m.Global {
 		return Key{Metric: m}

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/app"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
 
@@ -215,7 +215,7 @@ func providerAttributes(t app.TaskRow) record {
 		{"machine-type", p.Machine},
 		{"regions", regions},
 		{"zones", append([]string{}, p.Zones...)},
-		{"preemptible", p.Mode == catalog.Spot && (t.Spec.SpotAttempts == 0 || t.Attempt.Key.Attempt <= t.Spec.SpotAttempts)},
+		{"preemptible", p.Mode == job.Spot && (t.Spec.SpotAttempts == 0 || t.Attempt.Key.Attempt <= t.Spec.SpotAttempts)},
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/app"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
@@ -99,7 +98,7 @@ func (p *Printer) placements(plan app.Plan) {
 			if j.VCPUs > 0 {
 				row[4] = prose.Number(j.VCPUs) + "/" + prose.Number(j.MemoryGiB)
 			}
-			if row[5] = accelerators(j.Accelerator, j.Count); j.Provisioning != catalog.OnDemand {
+			if row[5] = accelerators(j.Accelerator, j.Count); j.Provisioning != job.OnDemand {
 				row[6] = string(j.Provisioning)
 			}
 			if row[8], row[9] = j.Region, letters(j.Region, j.Zones); several {

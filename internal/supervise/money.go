@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
 
@@ -137,7 +137,7 @@ func MostItCanCost(stored ledger.Run, specs []engine.JobSpec, traits engine.Trai
 			if rate = max(rate, p.Rate); spec.SpotAttempts > 0 {
 				rate = max(rate, p.OnDemandRate)
 			}
-			if p.Mode == catalog.Spot {
+			if p.Mode == job.Spot {
 				tries = 1 + spec.Retries + maxPassing
 			}
 		}

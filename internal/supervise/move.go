@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/explain"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
@@ -40,7 +40,7 @@ func chooseMove(r *run, now time.Time) *move {
 		if j.dry.since.IsZero() || len(j.Placements) == 0 || j.running() > 0 {
 			continue
 		}
-		queuesByDesign := j.Job.Cloud.Placement.Mode == catalog.FlexStart
+		queuesByDesign := j.Job.Cloud.Placement.Mode == job.FlexStart
 		if j.dry.spent || j.dry.cause != "" && j.dry.cause != explain.Capacity || now.Sub(j.dry.since) >= j.FailoverAfter && !queuesByDesign {
 			if to := r.nextPlacement(j, now); to > 0 {
 				return &move{to, j}

@@ -10,9 +10,9 @@ import (
 
 	api "google.golang.org/api/batch/v1"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/staged"
+	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 const (
@@ -144,9 +144,9 @@ func allocation(u *staged.Unit) *api.AllocationPolicy {
 	policy := &api.InstancePolicy{ProvisioningModel: "STANDARD", BootDisk: &api.Disk{Type: p.DiskType, SizeGb: int64(math.Ceil(p.DiskGiB))}}
 	switch {
 	case u.OnDemand:
-	case p.Mode == catalog.Spot:
+	case p.Mode == job.Spot:
 		policy.ProvisioningModel = "SPOT"
-	case p.Mode == catalog.FlexStart:
+	case p.Mode == job.FlexStart:
 		policy.ProvisioningModel, policy.Reservation = "FLEX_START", "NO_RESERVATION"
 	}
 	if p.Attached {

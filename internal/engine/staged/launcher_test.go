@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 func (f fake) write(files map[string]string) {
@@ -25,7 +25,7 @@ func (f fake) write(files map[string]string) {
 func TestAPreemptedTaskGoesOnFromItsCheckpoint(t *testing.T) {
 	onEach(t, func(f fake) {
 		j := f.job(`cd $GONOGO_CHECKPOINT_DIR; if [ -e saved ]; then echo "resumed as $GONOGO_ATTEMPT"; else touch saved; echo saved; sleep 600; fi`)
-		j.Cloud.Placement.Mode = catalog.Spot
+		j.Cloud.Placement.Mode = job.Spot
 		f.google.Preempt(1)
 		// A piece of the log that a machine was lost in the middle of must not hide what follows.
 		f.google.Put(fakeCloud.Staging+"/"+j.Run+"/0/logs/0.1/000000000099-000000000006", "")
@@ -39,7 +39,7 @@ func TestAPreemptionWithoutRestartsFailsInBatchsWords(t *testing.T) {
 	t.Parallel()
 	f := onBatch.start(t, poll)
 	j := f.job("echo ready; sleep 600")
-	j.Tasks, j.Cloud.Placement.Mode, j.Cloud.Placement.Parallelism = 2, catalog.Spot, 1
+	j.Tasks, j.Cloud.Placement.Mode, j.Cloud.Placement.Parallelism = 2, job.Spot, 1
 	f.google.Preempt(1)
 	handles := f.Submit(j, f.wave(j)...)
 	if lost, next := f.End(handles[0]), f.End(handles[1]); lost.State != engine.Failed || !strings.Contains(lost.Reason, "50001") || next.Expiry != engine.NotReached {

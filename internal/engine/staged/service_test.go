@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 func TestALostReplyToACreateLeavesOneJob(t *testing.T) {
@@ -163,7 +163,7 @@ func TestThePlacementReachesTheService(t *testing.T) {
 		j := f.job("true")
 		j.Image, j.Cloud.Network, j.Cloud.ServiceAccount, j.Cloud.Labels = "python:3.12", "lab", "job@demo-project.iam.gserviceaccount.com", map[string]string{"team": "nlp"}
 		p := &j.Cloud.Placement
-		p.Machine, p.Mode, p.Count, p.Attached, p.DiskGiB = "n1-standard-8", catalog.Spot, 2, true, 200
+		p.Machine, p.Mode, p.Count, p.Attached, p.DiskGiB = "n1-standard-8", job.Spot, 2, true, 200
 		p.Accelerator = map[string]string{"batch": "nvidia-tesla-t4", "vertex": "NVIDIA_TESLA_T4"}[f.name]
 		if o, log := f.run(j, engine.Attempt{Deadline: time.Hour}); o.State != engine.Succeeded {
 			f.Fatalf("got %+v: %s", o, log)

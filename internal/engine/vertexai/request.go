@@ -13,9 +13,9 @@ import (
 
 	api "google.golang.org/api/aiplatform/v1"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/staged"
+	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 // DefaultImage runs a job that names none, as Vertex AI has no machines without containers.
@@ -37,11 +37,11 @@ func networkName(c *engine.Cloud) string {
 }
 
 func request(u *staged.Unit, network string) (json.RawMessage, error) {
-	var job any = u.Cloud.Native
+	var body any = u.Cloud.Native
 	if u.Cloud.Native == nil {
-		job = &api.GoogleCloudAiplatformV1CustomJob{JobSpec: jobSpec(u, network)}
+		body = &api.GoogleCloudAiplatformV1CustomJob{JobSpec: jobSpec(u, network)}
 	}
-	d, err := engine.ReadDocument(job)
+	d, err := engine.ReadDocument(body)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func request(u *staged.Unit, network string) (json.RawMessage, error) {
 		atOnce, _ := trials.ParallelTrialCount.Float64()
 		spec, deadline = "trialJobSpec", deadline/time.Duration(math.Ceil(max(all, 1)/max(atOnce, 1)))
 	}
-	if u.Cloud.Placement.Mode == catalog.FlexStart {
+	if u.Cloud.Placement.Mode == job.FlexStart {
 		deadline = min(deadline, defaultRun)
 	}
 	if deadline > 0 {
@@ -92,7 +92,7 @@ func jobSpec(u *staged.Unit, network string) *api.GoogleCloudAiplatformV1CustomJ
 	if p.Nodes > 1 {
 		spec.WorkerPoolSpecs = append(spec.WorkerPoolSpecs, pool(p.Nodes-1))
 	}
-	if strategy := map[catalog.Mode]string{catalog.Spot: "SPOT", catalog.FlexStart: "FLEX_START"}[p.Mode]; strategy != "" && !u.OnDemand {
+	if strategy := map[job.Mode]string{job.Spot: "SPOT", job.FlexStart: "FLEX_START"}[p.Mode]; strategy != "" && !u.OnDemand {
 		spec.Scheduling = &api.GoogleCloudAiplatformV1Scheduling{Strategy: strategy}
 	}
 	return spec

@@ -75,7 +75,7 @@ func (r reader) options(root, compute *source.Node) []*job.Resources {
 	instance := allocation.Get("instances").First()
 	policy := instance.Get("policy")
 	base := &job.Resources{
-		At: policy.Span().Or(compute.Span(), root.At), Naming: job.ComputeName,
+		At: policy.Span().Or(compute.Span(), root.At), Naming: catalog.ComputeName,
 		Machine: r.Name(policy, "machineType"), Mode: r.mode(root, policy),
 		CPUs:   r.amount(compute, "cpuMilli", defaultCPUMilli, 1000),
 		Memory: r.amount(compute, "memoryMib", defaultMemoryMiB, 1024),
@@ -120,30 +120,30 @@ func (r reader) amount(compute *source.Node, key string, fallback, per int) job.
 	return job.Convert(n, func(n int) job.Amount { return job.Amount{N: float64(n) / float64(per)} })
 }
 
-func (r reader) mode(root, policy *source.Node) job.Value[catalog.Mode] {
+func (r reader) mode(root, policy *source.Node) job.Value[job.Mode] {
 	model, reservation := r.Enum(policy, "provisioningModel"), r.Name(policy, "reservation")
 	switch strings.ToUpper(model.V) {
 	case "SPOT", "PREEMPTIBLE":
-		return job.Write(catalog.Spot, model.At)
+		return job.Write(job.Spot, model.At)
 	case "FLEX_START":
-		return job.Write(catalog.FlexStart, model.At)
+		return job.Write(job.FlexStart, model.At)
 	case "RESERVATION_BOUND":
-		return job.Write(catalog.Reservation, model.At)
+		return job.Write(job.Reservation, model.At)
 	}
 	// Before FLEX_START, a job asked for Flex-start with a label, or by refusing reservations for an A3.
 	label := root.Get("labels", "goog-batch-dynamic-workload-scheduler")
 	isA3 := strings.HasPrefix(policy.Get("machineType").String(), "a3-")
 	switch {
 	case model.Origin == job.Unknown || reservation.Origin == job.Unknown:
-		return job.Value[catalog.Mode]{At: model.At, Origin: job.Unknown}
+		return job.Value[job.Mode]{At: model.At, Origin: job.Unknown}
 	case reservation.V == "NO_RESERVATION" && isA3:
-		return job.Imply(catalog.FlexStart, reservation.At, "NO_RESERVATION on an A3")
+		return job.Imply(job.FlexStart, reservation.At, "NO_RESERVATION on an A3")
 	case label.String() == "true":
-		return job.Imply(catalog.FlexStart, label.At, "the Dynamic Workload Scheduler label")
+		return job.Imply(job.FlexStart, label.At, "the Dynamic Workload Scheduler label")
 	case reservation.Given() && reservation.V != "NO_RESERVATION":
-		return job.Write(catalog.Reservation, reservation.At)
+		return job.Write(job.Reservation, reservation.At)
 	}
-	return job.Convert(model, func(string) catalog.Mode { return catalog.OnDemand })
+	return job.Convert(model, func(string) job.Mode { return job.OnDemand })
 }
 
 func (r reader) accelerator(res *job.Resources, policy *source.Node) {

@@ -24,7 +24,7 @@ func ReadOptions(r *field.Reader, name string, options *source.Node) *job.Group 
 		j.Tasks = workers
 	}
 	res := &job.Resources{
-		At: options.At, Naming: job.ComputeName,
+		At: options.At, Naming: catalog.ComputeName,
 		// Dataflow chooses the default type, and has changed its choice.
 		Machine: r.Name(options, "machine_type").Else(job.Value[string]{At: options.At, Origin: job.Unknown}),
 		Disks: []job.Disk{{
@@ -60,7 +60,7 @@ func accelerator(r *field.Reader, res *job.Resources, options *source.Node) {
 		}
 		res.Accelerator, res.Count, res.Topology = r.Name(tokens, "type"), r.Quantity(tokens, "count"), r.Name(tokens, "topology")
 		if model := tokens.Get("provisioning_model"); model.String() == "FLEX_START" {
-			res.Mode = job.Write(catalog.FlexStart, model.At)
+			res.Mode = job.Write(job.FlexStart, model.At)
 		}
 	}
 }

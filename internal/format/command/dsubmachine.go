@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/batch"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -72,7 +72,7 @@ func (l *launch) dsubElsewhere(f *source.Node, engine job.Engine) *job.Group {
 }
 
 // machineWithGPUs returns the machine type if it comes with GPUs, which a cluster is then asked for.
-func (l *launch) machineWithGPUs(f *source.Node) *catalog.Machine {
+func (l *launch) machineWithGPUs(f *source.Node) *offering.Machine {
 	if m, err := l.in.Catalog.Machine(f.Get("machine-type").String()); err == nil && m.Accelerator != "" {
 		return m
 	}

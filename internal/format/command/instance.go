@@ -31,9 +31,9 @@ func (l *launch) instance() *job.Group {
 		l.Fail(job.MissingField, l.at, "the command is refused without the VM's name", "add one")
 	}
 	if region, _ := l.in.Catalog.Locate(f.Get("zone").String()); region != nil && region.Name == f.Get("zone").Text {
-		l.Fail(job.BadValue, f.Get("zone").At, region.Name+" is a region, and a VM needs a zone", "use "+prose.Or(region.ZoneNames(region.UsualZones())))
+		l.Fail(job.BadValue, f.Get("zone").At, region.Name+" is a region, and a VM needs a zone", "use "+prose.Or(region.ZoneNames(region.Usual)))
 	}
-	if family := f.Get("image-family"); l.in.Catalog.BootImage(family.String()).Prefix != "" && !f.Has("image-project") && !l.open {
+	if family := f.Get("image-family"); catalog.In(l.in.Catalog).BootImage(family.String()).Prefix != "" && !f.Has("image-project") && !l.open {
 		l.Doubt(job.MissingField, family.At, "without --image-project, the family is looked for in your own project", "add the project that publishes it, such as debian-cloud")
 	}
 	l.exclusive(f, "machine-type", "custom-cpu")

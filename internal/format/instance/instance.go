@@ -22,7 +22,7 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 	r.Job = j.Name
 	accelerator := root.Get("guestAccelerators").First()
 	res := &job.Resources{
-		At: root.At, Naming: job.ComputeName, Machine: r.Name(root, "machineType"), Mode: mode(r, root),
+		At: root.At, Naming: catalog.ComputeName, Machine: r.Name(root, "machineType"), Mode: mode(r, root),
 		Accelerator: r.Name(accelerator, "acceleratorType"), Count: r.Quantity(accelerator, "acceleratorCount"),
 	}
 	if zone := r.Name(root, "zone"); zone.Given() {
@@ -51,15 +51,15 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 	return g
 }
 
-func mode(r *field.Reader, root *source.Node) job.Value[catalog.Mode] {
+func mode(r *field.Reader, root *source.Node) job.Value[job.Mode] {
 	scheduling := root.Get("scheduling")
-	if spot := r.Spot(scheduling, "preemptible"); spot.V == catalog.Spot {
+	if spot := r.Spot(scheduling, "preemptible"); spot.V == job.Spot {
 		return spot
 	}
 	if reservation := root.Get("reservationAffinity", "values"); reservation != nil {
-		return job.Write(catalog.Reservation, reservation.At)
+		return job.Write(job.Reservation, reservation.At)
 	}
-	modes := map[string]catalog.Mode{"STANDARD": catalog.OnDemand, "SPOT": catalog.Spot, "FLEX_START": catalog.FlexStart, "RESERVATION_BOUND": catalog.Reservation}
+	modes := map[string]job.Mode{"STANDARD": job.OnDemand, "SPOT": job.Spot, "FLEX_START": job.FlexStart, "RESERVATION_BOUND": job.Reservation}
 	model := field.Get(r, scheduling, "provisioningModel", field.OneOf(slices.Sorted(maps.Keys(modes))...))
-	return job.Convert(model, func(name string) catalog.Mode { return modes[name] })
+	return job.Convert(model, func(name string) job.Mode { return modes[name] })
 }

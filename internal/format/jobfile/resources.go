@@ -3,9 +3,9 @@ package jobfile
 import (
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
@@ -43,16 +43,16 @@ func (r reader) pool(n *source.Node, at source.Span, regions []job.Value[string]
 
 func goArch(name string) string {
 	if name == "arm64" || name == "aarch64" {
-		return catalog.ARM64
+		return offering.ARM64
 	}
-	return catalog.AMD64
+	return offering.AMD64
 }
 
-func (r reader) mode(n *source.Node) job.Value[catalog.Mode] {
+func (r reader) mode(n *source.Node) job.Value[job.Mode] {
 	spot := r.Spot(n, "spot")
-	modes := field.OneOf(string(catalog.OnDemand), string(catalog.Spot), string(catalog.FlexStart), string(catalog.Reservation))
-	mode := job.Convert(field.Get(r.Reader, n, "provisioning", modes), func(name string) catalog.Mode { return catalog.Mode(name) })
-	if spot.Known() && mode.Known() && (spot.V == catalog.Spot) != (mode.V == catalog.Spot) {
+	modes := field.OneOf(string(job.OnDemand), string(job.Spot), string(job.FlexStart), string(job.Reservation))
+	mode := job.Convert(field.Get(r.Reader, n, "provisioning", modes), func(name string) job.Mode { return job.Mode(name) })
+	if spot.Known() && mode.Known() && (spot.V == job.Spot) != (mode.V == job.Spot) {
 		r.Fail(job.Contradiction, mode.At, "spot and provisioning disagree", "keep one of them")
 	}
 	return mode.Else(spot)

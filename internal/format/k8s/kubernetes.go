@@ -9,6 +9,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
@@ -83,7 +84,7 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 		res.Accelerator, res.Topology = tpu, r.Name(selector, gke+"gke-tpu-topology")
 	}
 	machine := r.Name(selector, "node.kubernetes.io/instance-type").Else(r.Name(selector, "beta.kubernetes.io/instance-type"))
-	if family, _, _ := strings.Cut(machine.V, "-"); in.Catalog.HasFamily(family) && !strings.Contains(machine.V, "-gpu-") {
+	if family, _, _ := strings.Cut(machine.V, "-"); catalog.In(in.Catalog).HasFamily(family) && !strings.Contains(machine.V, "-gpu-") {
 		res.Machine = machine
 	}
 	j.Pools = []*job.Pool{{Options: []*job.Resources{res}}}
@@ -119,13 +120,13 @@ func isPatch(in *field.Input) bool {
 }
 
 // nodes returns the nodes that could hold the pod. It may use only some of a node's GPUs.
-func nodes(c *catalog.Catalog, res *job.Resources, gpus job.Value[float64]) []*job.Resources {
+func nodes(c offering.Catalog, res *job.Resources, gpus job.Value[float64]) []*job.Resources {
 	// The node pool is bought already, in a way that the manifest need not say.
-	res.Mode = job.Value[catalog.Mode]{Origin: job.Unknown}
+	res.Mode = job.Value[job.Mode]{Origin: job.Unknown}
 	model := c.Accelerator(res.Accelerator.V)
 	m, _ := c.Machine(res.Machine.V)
 	if model != nil && !model.TPU {
-		res.Naming = job.ComputeName
+		res.Naming = catalog.ComputeName
 	}
 	if m != nil && m.Accelerator != "" && !res.Count.Given() && model != nil {
 		res.Count = job.Imply(m.Count, res.Machine.At, m.Name)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/apischema"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/vertex"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -78,7 +79,7 @@ func (r reader) pools(at source.Span) []*job.Pool {
 func (r reader) resources(prefix string, machine job.Value[string]) *job.Resources {
 	config := r.input.Get(prefix + "Config")
 	res := &job.Resources{
-		At: machine.At, Naming: job.VertexName, Machine: machine,
+		At: machine.At, Naming: catalog.VertexName, Machine: machine,
 		Accelerator: vertex.Accelerator(r.Reader, config.Get("acceleratorConfig"), "type"),
 		Count:       r.Quantity(config.Get("acceleratorConfig"), "count"),
 		Disks:       []job.Disk{vertex.BootDisk(r.Reader, config.Get("diskConfig"))},

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -234,8 +233,8 @@ func parseMemory(text string) (job.Amount, error) {
 // queued marks the options that a managed instance group asks for through Dynamic Workload Scheduler.
 func queued(pool *job.Pool, group *source.Node) {
 	for _, option := range pool.Options {
-		if group != nil && option.Purchase() == catalog.OnDemand {
-			option.Mode = job.Imply(catalog.FlexStart, group.At, "managed_instance_group")
+		if group != nil && option.Purchase() == job.OnDemand {
+			option.Mode = job.Imply(job.FlexStart, group.At, "managed_instance_group")
 		}
 	}
 }

@@ -65,7 +65,7 @@ type reader struct {
 
 // Read returns a job for each task.
 func Read(fields *field.Reader, in *field.Input) *job.Group {
-	r, tasks := reader{fields, in.Catalog}, in.Docs
+	r, tasks := reader{fields, catalog.In(in.Catalog)}, in.Docs
 	var header *source.Node
 	if first := tasks[0]; first.Has("execution") || len(tasks) > 1 && IsHeader(first) {
 		header, tasks = first, tasks[1:]

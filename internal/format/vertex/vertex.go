@@ -78,7 +78,7 @@ func (r reader) pools(j *job.Job, spec *source.Node) {
 func (r reader) resources(spec, pool *source.Node) *job.Resources {
 	machine, disk := pool.Get("machineSpec"), pool.Get("diskSpec")
 	res := &job.Resources{
-		At: machine.Span().Or(pool.At), Naming: job.VertexName,
+		At: machine.Span().Or(pool.At), Naming: catalog.VertexName,
 		Machine: r.Name(machine, "machineType"), Topology: r.Name(machine, "tpuTopology"),
 		Accelerator: Accelerator(r.Reader, machine, "acceleratorType"), Count: r.Quantity(machine, "acceleratorCount"),
 		Mode: r.mode(spec, machine), Disks: []job.Disk{BootDisk(r.Reader, disk)},
@@ -112,17 +112,17 @@ func BootDisk(r *field.Reader, spec *source.Node) job.Disk {
 	}
 }
 
-func (r reader) mode(spec, machine *source.Node) job.Value[catalog.Mode] {
+func (r reader) mode(spec, machine *source.Node) job.Value[job.Mode] {
 	if affinity := machine.Get("reservationAffinity", "reservationAffinityType"); affinity.String() == "SPECIFIC_RESERVATION" {
-		return job.Write(catalog.Reservation, affinity.At)
+		return job.Write(job.Reservation, affinity.At)
 	}
-	return job.Convert(r.Enum(spec.Get("scheduling"), "strategy"), func(strategy string) catalog.Mode {
+	return job.Convert(r.Enum(spec.Get("scheduling"), "strategy"), func(strategy string) job.Mode {
 		switch strings.ToUpper(strategy) {
 		case "SPOT", "LOW_COST":
-			return catalog.Spot
+			return job.Spot
 		case "FLEX_START":
-			return catalog.FlexStart
+			return job.FlexStart
 		}
-		return catalog.OnDemand
+		return job.OnDemand
 	})
 }

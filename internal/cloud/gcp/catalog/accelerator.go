@@ -3,34 +3,22 @@ package catalog
 import (
 	"slices"
 	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
-// Accelerator is a model of GPU or TPU.
-type Accelerator struct {
-	Name                    string
-	ComputeName, VertexName string
-	TPU                     bool
-	MemoryGiB, TFLOPS       float64
-	Attachable              bool // added to a machine of its family; otherwise the machine type fixes it
-	Families                []string
-	Counts                  []float64 // for one machine
-	End                     EndDate
-	Successors              []string
-}
-
-// String returns the name as people write it: T4, A100-80GB, tpu-v5e.
-func (a *Accelerator) String() string {
-	if a.TPU {
-		return a.Name
-	}
-	return strings.ToUpper(a.Name)
-}
+// The ways in which Google's APIs spell an accelerator.
+const (
+	ComputeName job.Naming = "Compute Engine" // nvidia-tesla-t4
+	VertexName  job.Naming = "Vertex AI"      // NVIDIA_TESLA_T4, with TPUs counted in cores
+)
 
 // Accelerators returns every model, retired ones too.
-func (c *Catalog) Accelerators() []*Accelerator { return c.accelerators().all }
+func (c *Catalog) Accelerators() []*offering.Accelerator { return c.accelerators().all }
 
 // Accelerator finds a model by any of its names, or returns nil.
-func (c *Catalog) Accelerator(name string) *Accelerator {
+func (c *Catalog) Accelerator(name string) *offering.Accelerator {
 	return c.accelerators().byName[foldAccelerator(name)]
 }
 
@@ -48,16 +36,16 @@ func foldAccelerator(name string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(name, "nvidia"), "tesla")
 }
 
-func (c *Catalog) loadAccelerators() index[Accelerator] {
-	var accelerators index[Accelerator]
+func (c *Catalog) loadAccelerators() index[offering.Accelerator] {
+	var accelerators index[offering.Accelerator]
 	for r := range c.rows("accelerators") {
-		a := &Accelerator{
-			Name: r.text("name"), ComputeName: r.text("compute_name"), VertexName: r.text("vertex_name"),
+		a := &offering.Accelerator{
+			Name: r.text("name"), Names: map[job.Naming]string{ComputeName: r.text("compute_name"), VertexName: r.text("vertex_name")},
 			TPU: r.text("kind") == "tpu", MemoryGiB: r.number("memory_gib"), TFLOPS: r.number("fp16_tflops"),
 			Attachable: r.flag("attachable"), Families: r.list("families"), Counts: r.numbers("counts"),
 			End: r.date("end_date"), Successors: r.list("successors"),
 		}
-		names := append(r.list("aliases"), a.Name, a.ComputeName, a.VertexName)
+		names := append(r.list("aliases"), a.Name, a.Names[ComputeName], a.Names[VertexName])
 		for i, name := range names {
 			names[i] = foldAccelerator(name)
 		}
@@ -91,12 +79,14 @@ type Size struct {
 	MemoryGiB float64
 }
 
-func (s Size) holds(m *Machine) bool { return m.VCPUs <= s.VCPUs && m.MemoryGiB <= s.MemoryGiB }
+func (s Size) holds(m *offering.Machine) bool {
+	return m.VCPUs <= s.VCPUs && m.MemoryGiB <= s.MemoryGiB
+}
 
 // Allows reports whether the machine is small enough, in some zone.
-func (h HostLimit) Allows(m *Machine) bool { return h.holds(m) || h.inZones.holds(m) }
+func (h HostLimit) Allows(m *offering.Machine) bool { return h.holds(m) || h.inZones.holds(m) }
 
-func (h HostLimit) allowsIn(m *Machine, zone string) bool {
+func (h HostLimit) allowsIn(m *offering.Machine, zone string) bool {
 	if slices.Contains(h.zones, zone) {
 		return h.inZones.holds(m)
 	}
@@ -104,7 +94,7 @@ func (h HostLimit) allowsIn(m *Machine, zone string) bool {
 }
 
 // HostLimit returns false if the GPU does not attach in that number.
-func (c *Catalog) HostLimit(a *Accelerator, count float64) (HostLimit, bool) {
+func (c *Catalog) HostLimit(a *offering.Accelerator, count float64) (HostLimit, bool) {
 	for _, limit := range c.hostLimits() {
 		if limit.count == count && limit.accelerator == a.Name {
 			return limit, true
@@ -114,9 +104,9 @@ func (c *Catalog) HostLimit(a *Accelerator, count float64) (HostLimit, bool) {
 }
 
 // LocalSSDZones returns the zones of a region in which a shape, which must have accelerators, can have local SSD.
-func (c *Catalog) LocalSSDZones(s Shape, region *Region) ZoneSet {
+func (c *Catalog) LocalSSDZones(s offering.Shape, region *offering.Region) offering.ZoneSet {
 	limit, _ := c.HostLimit(s.Accelerator, s.Count)
-	return region.zonesWhere(func(zone string) bool {
+	return region.ZonesWhere(func(zone string) bool {
 		return !slices.Contains(limit.noSSDZones, zone) && (len(limit.ssdZones) == 0 || slices.Contains(limit.ssdZones, zone))
 	})
 }

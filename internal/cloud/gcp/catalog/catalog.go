@@ -5,7 +5,8 @@ package catalog
 
 import (
 	"sync"
-	"time"
+
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // Catalog answers questions about the facts. It is safe for concurrent use, and its results must not be changed.
@@ -14,17 +15,17 @@ type Catalog struct {
 
 	dates            func() map[string]string
 	services         func() map[string]Closure
-	machines         func() index[Machine]
+	machines         func() index[offering.Machine]
 	customForms      func() []customForm
-	accelerators     func() index[Accelerator]
+	accelerators     func() index[offering.Accelerator]
 	foreign          func() map[string]bool
 	hostLimits       func() []HostLimit
 	slices           func() []Slice
-	regions          func() index[Region]
+	regions          func() index[offering.Region]
 	foreignRegions   func() index[ForeignRegion]
 	familyZones      regional[familyPresence]
-	acceleratorZones regional[Presence]
-	machineZones     func() map[string]map[string]Presence
+	acceleratorZones regional[offering.Presence]
+	machineZones     func() map[string]map[string]offering.Presence
 	machineGaps      func() map[string]string
 	familyRates      regional[familyRate]
 	acceleratorRates regional[rate]
@@ -77,15 +78,10 @@ func From(tables Tables) *Catalog {
 	return c
 }
 
-// Dates say how old the facts are, as a day or a month.
-type Dates struct {
-	Compiled, Machines, Zones, Prices string
-}
-
 // Dates returns the age of the catalog. A Price carries its own date, which may be older.
-func (c *Catalog) Dates() Dates {
+func (c *Catalog) Dates() offering.Dates {
 	dates := c.dates()
-	return Dates{dates["compiled"], dates["machines"], dates["zones"], dates["prices"]}
+	return offering.Dates{dates["compiled"], dates["machines"], dates["zones"], dates["prices"]}
 }
 
 func (c *Catalog) loadDates() map[string]string {
@@ -96,17 +92,10 @@ func (c *Catalog) loadDates() map[string]string {
 	return dates
 }
 
-// EndDate is the last day of support. The zero value means that none is announced.
-type EndDate struct{ time.Time }
-
-// Passed reports whether support was over on the given day.
-func (d EndDate) Passed(day time.Time) bool {
-	return !d.IsZero() && !day.Before(d.AddDate(0, 0, 1))
-}
-
-func (d EndDate) String() string {
-	if d.IsZero() {
-		return ""
+// In returns Google's catalog from among those of every cloud. A program without Google Cloud gets the embedded one.
+func In(all offering.Catalog) *Catalog {
+	if c, ok := all.(*Catalog); ok {
+		return c
 	}
-	return d.Format(time.DateOnly)
+	return Embedded()
 }

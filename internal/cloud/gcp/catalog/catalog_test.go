@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 func TestKnownPrices(t *testing.T) {
@@ -32,9 +34,9 @@ func TestKnownPrices(t *testing.T) {
 			shape.Accelerator, shape.Count = c.Accelerator(want.attached), 1
 		}
 		region, _ := c.Locate(want.region)
-		for mode, usd := range map[catalog.Mode]float64{catalog.OnDemand: want.onDemand, catalog.Spot: want.spot} {
+		for mode, usd := range map[job.Mode]float64{job.OnDemand: want.onDemand, job.Spot: want.spot} {
 			got, known := c.Price(shape, region, mode)
-			if known != (usd > 0) || math.Abs(got.Hourly-usd) > 1e-5 || known && got.Estimated != (mode == catalog.Spot) {
+			if known != (usd > 0) || math.Abs(got.Hourly-usd) > 1e-5 || known && got.Estimated != (mode == job.Spot) {
 				t.Errorf("%s as %s: got %+v, want %v", shape, mode, got, usd)
 			}
 		}
@@ -49,18 +51,18 @@ func TestEveryMachineIsWhollyDescribed(t *testing.T) {
 		offered := false
 		for _, region := range c.Regions() {
 			offered = offered || c.Presence(shape, region).Any() != 0
-			onDemand, _ := c.Price(shape, region, catalog.OnDemand)
-			if spot, _ := c.Price(shape, region, catalog.Spot); onDemand.Hourly > 0 && spot.Hourly > onDemand.Hourly {
+			onDemand, _ := c.Price(shape, region, job.OnDemand)
+			if spot, _ := c.Price(shape, region, job.Spot); onDemand.Hourly > 0 && spot.Hourly > onDemand.Hourly {
 				t.Errorf("%s in %s is dearer as Spot", m.Name, region.Name)
 			}
 		}
 		q := c.Quota(m.Family)
 		for fact, holds := range map[string]bool{
-			"a region":            offered || m.Status != catalog.Active,
+			"a region":            offered || m.Status != offering.Active,
 			"its accelerator":     (m.Accelerator == "") == (shape.Accelerator == nil),
 			"disk types":          len(c.DiskSupport(m).Types) > 0,
 			"a quota":             q.Standard.Name != "" || m.Accelerator != "",
-			"a size and its arch": m.VCPUs > 0 && m.MemoryGiB > 0 && (m.Arch == catalog.AMD64 || m.Arch == catalog.ARM64),
+			"a size and its arch": m.VCPUs > 0 && m.MemoryGiB > 0 && (m.Arch == offering.AMD64 || m.Arch == offering.ARM64),
 		} {
 			if !holds {
 				t.Errorf("%s lacks %s", m.Name, fact)

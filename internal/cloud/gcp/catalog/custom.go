@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
@@ -33,8 +34,8 @@ func (e *CustomError) Error() string { return e.Reason }
 
 // CustomMachines yields the smallest custom type of each form that has at least the vCPUs,
 // and at least the GiB that memory asks for a machine of its size. Extended memory has no known price, and is left out.
-func (c *Catalog) CustomMachines(vcpus float64, memory func(vcpus float64) float64) iter.Seq[*Machine] {
-	return func(yield func(*Machine) bool) {
+func (c *Catalog) CustomMachines(vcpus float64, memory func(vcpus float64) float64) iter.Seq[*offering.Machine] {
+	return func(yield func(*offering.Machine) bool) {
 		for _, form := range c.customForms() {
 			for _, n := range form.vcpus {
 				least, most := form.memoryRange(n)
@@ -59,10 +60,10 @@ func (f customForm) memoryRange(vcpus float64) (least, most float64) {
 	return max(f.min, f.minPerVCPU*vcpus), most
 }
 
-func (c *Catalog) customMachine(form customForm, vcpus, mib float64, extended bool) *Machine {
-	m := &Machine{
+func (c *Catalog) customMachine(form customForm, vcpus, mib float64, extended bool) *offering.Machine {
+	m := &offering.Machine{
 		Name: form.prefix, Family: form.family, VCPUs: int(vcpus), MemoryGiB: mib / 1024, CoreShare: form.coreShare,
-		Accelerator: form.accelerator, Count: form.count, Custom: true, premium: form.premium, extended: extended,
+		Accelerator: form.accelerator, Count: form.count, Custom: true, Premium: form.premium, Unpriced: extended,
 	}
 	if form.coreShare == 0 {
 		m.Name += strconv.Itoa(m.VCPUs) + "-"
@@ -72,13 +73,13 @@ func (c *Catalog) customMachine(form customForm, vcpus, mib float64, extended bo
 		m.Name += "-ext"
 	}
 	if slices.Contains(form.disputedVCPUs, vcpus) {
-		m.Status = Unlisted
+		m.Status = offering.Unlisted
 	}
 	m.Arch = c.machines().byName[form.family+"-standard-4"].Arch
 	return m
 }
 
-func (c *Catalog) parseCustom(name string) (*Machine, error) {
+func (c *Catalog) parseCustom(name string) (*offering.Machine, error) {
 	name, extended := strings.CutSuffix(strings.TrimPrefix(name, "n1-"), "-ext")
 	family, _, _ := strings.Cut(name, "-")
 	fault := &CustomError{Family: family, Reason: "the " + strings.ToUpper(family) + " family has no custom types"}

@@ -3,6 +3,8 @@ package catalog
 import (
 	"slices"
 	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // LocalSSD is the disk type of local SSDs, which come in devices of LocalSSDGiB.
@@ -31,8 +33,8 @@ type localSSDRow struct {
 }
 
 // DiskSupport returns no types for a machine that the catalog has no such facts about.
-func (c *Catalog) DiskSupport(m *Machine) DiskSupport {
-	if m.Status == New {
+func (c *Catalog) DiskSupport(m *offering.Machine) DiskSupport {
+	if m.Status == offering.New {
 		return DiskSupport{}
 	}
 	row := c.diskRow(m)
@@ -43,7 +45,7 @@ func (c *Catalog) DiskSupport(m *Machine) DiskSupport {
 }
 
 // UsualDisk returns preferred if the machine takes it, and else the balanced type that it does take.
-func (c *Catalog) UsualDisk(m *Machine, preferred string) string {
+func (c *Catalog) UsualDisk(m *offering.Machine, preferred string) string {
 	types := c.diskRow(m).Types
 	for _, t := range []string{preferred, "pd-balanced", "hyperdisk-balanced"} {
 		if slices.Contains(types, t) {
@@ -66,8 +68,8 @@ func (c *Catalog) DiskTypes() []string {
 }
 
 // LocalSSDCounts returns the numbers of local SSDs that can be added to a machine, if any. A New one may take any usual number.
-func (c *Catalog) LocalSSDCounts(m *Machine) []float64 {
-	if m.Status == New {
+func (c *Catalog) LocalSSDCounts(m *offering.Machine) []float64 {
+	if m.Status == offering.New {
 		return []float64{1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 18, 24, 32}
 	}
 	if !c.diskRow(m).optionalSSD {
@@ -86,7 +88,7 @@ func (c *Catalog) LocalSSDCounts(m *Machine) []float64 {
 }
 
 // predefinedTwin names the first predefined type with a custom type's family and vCPUs.
-func (c *Catalog) predefinedTwin(m *Machine) string {
+func (c *Catalog) predefinedTwin(m *offering.Machine) string {
 	for _, twin := range c.Machines() {
 		if twin.Family == m.Family && twin.VCPUs == m.VCPUs {
 			return twin.Name
@@ -95,7 +97,7 @@ func (c *Catalog) predefinedTwin(m *Machine) string {
 	return m.Name
 }
 
-func (c *Catalog) diskRow(m *Machine) diskRow {
+func (c *Catalog) diskRow(m *offering.Machine) diskRow {
 	var best diskRow
 	for _, row := range c.diskSupport()[m.Family] {
 		matches := row.prefix == m.Family+"-" || strings.HasPrefix(m.Name, row.prefix)

@@ -1,12 +1,16 @@
 package catalog
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/offering"
+)
 
 // BootImage is what is known of a line of public boot images.
 type BootImage struct {
 	Prefix    string
 	GiB       float64
-	End       EndDate
+	End       offering.EndDate
 	Successor string
 }
 

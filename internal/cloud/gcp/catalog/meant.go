@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
@@ -22,15 +23,15 @@ func (c *Catalog) MeantLocation(name string) string {
 		names = append(names, region.Name)
 	}
 	for _, region := range regions {
-		names = append(names, region.ZoneNames(region.UsualZones())...)
+		names = append(names, region.ZoneNames(region.Usual)...)
 	}
 	return suggest.Closest(name, names)
 }
 
 // partOfWorld spells the first word of a location as Google does, and returns the regions that start with it.
-func (c *Catalog) partOfWorld(name string) (respelt string, regions []*Region) {
+func (c *Catalog) partOfWorld(name string) (respelt string, regions []*offering.Region) {
 	name = strings.ToLower(strings.ReplaceAll(name, "_", "-"))
-	byWord := map[string][]*Region{}
+	byWord := map[string][]*offering.Region{}
 	var words []string
 	for _, region := range c.Regions() {
 		word, _, _ := strings.Cut(region.Name, "-")
@@ -58,7 +59,7 @@ func (c *Catalog) Jurisdiction(name string) string {
 		return region.Jurisdiction()
 	}
 	if foreign := c.ForeignRegion(name); foreign != nil {
-		return jurisdiction(foreign.Country)
+		return offering.Jurisdiction(foreign.Country)
 	}
 	respelt, regions := c.partOfWorld(name)
 	closest := c.MeantLocation(name)
@@ -69,8 +70,8 @@ func (c *Catalog) Jurisdiction(name string) string {
 	case meant != nil && suggest.IsSlip(respelt, closest) && digits(name) == digits(closest):
 		return meant.Jurisdiction()
 	case regions[0].Continent == "europe":
-		return eu
-	case slices.ContainsFunc(regions, func(r *Region) bool { return r.Country != regions[0].Country }):
+		return offering.EU
+	case slices.ContainsFunc(regions, func(r *offering.Region) bool { return r.Country != regions[0].Country }):
 		return ""
 	}
 	return regions[0].Jurisdiction()
@@ -87,20 +88,20 @@ var machineParts = sync.OnceValue(func() *regexp.Regexp {
 
 // MeantMachine returns the machine that a name describes though there is no such type, or nil: a2-highgpu-16g has 16 A100.
 // Its Name is the start of the names in its class, and what the name does not say is zero.
-func (c *Catalog) MeantMachine(name string) *Machine {
+func (c *Catalog) MeantMachine(name string) *offering.Machine {
 	_, err := c.Machine(name)
 	if custom, ok := errors.AsType[*CustomError](err); ok {
-		return &Machine{Family: custom.Family, VCPUs: int(custom.VCPUs), MemoryGiB: custom.MemoryGiB}
+		return &offering.Machine{Family: custom.Family, VCPUs: int(custom.VCPUs), MemoryGiB: custom.MemoryGiB}
 	}
 	parts := machineParts().FindStringSubmatch(path.Base(strings.ToLower(name)))
 	if parts == nil {
 		return nil
 	}
 	size, _ := strconv.Atoi(parts[3])
-	meant := &Machine{Family: parts[1], VCPUs: size}
-	family := slices.DeleteFunc(slices.Clone(c.Machines()), func(m *Machine) bool { return m.Family != meant.Family })
+	meant := &offering.Machine{Family: parts[1], VCPUs: size}
+	family := slices.DeleteFunc(slices.Clone(c.Machines()), func(m *offering.Machine) bool { return m.Family != meant.Family })
 	class := inClass(family, parts[2])
-	if len(family) > 0 && !slices.ContainsFunc(family, func(m *Machine) bool { return m.Accelerator == "" }) {
+	if len(family) > 0 && !slices.ContainsFunc(family, func(m *offering.Machine) bool { return m.Accelerator == "" }) {
 		first := append(class, family...)[0]
 		meant.Accelerator, meant.Count = first.Accelerator, first.Count
 	}
@@ -115,22 +116,22 @@ func (c *Catalog) MeantMachine(name string) *Machine {
 	if countsChips {
 		meant.VCPUs, meant.Count = 0, float64(size)
 	} else if len(class) > 0 {
-		perCPU := func(m *Machine) float64 { return m.MemoryGiB / float64(m.VCPUs) }
-		leanest := slices.MinFunc(class, func(a, b *Machine) int { return cmp.Compare(perCPU(a), perCPU(b)) })
+		perCPU := func(m *offering.Machine) float64 { return m.MemoryGiB / float64(m.VCPUs) }
+		leanest := slices.MinFunc(class, func(a, b *offering.Machine) int { return cmp.Compare(perCPU(a), perCPU(b)) })
 		meant.MemoryGiB = perCPU(leanest) * float64(size)
 	}
 	return meant
 }
 
 // classOf returns the middle of a type's name, such as highmem.
-func classOf(m *Machine) string { return strings.Split(m.Name+"-", "-")[1] }
+func classOf(m *offering.Machine) string { return strings.Split(m.Name+"-", "-")[1] }
 
 // inClass returns those of a family's machines whose class is the one written, or within a slip of it.
-func inClass(family []*Machine, written string) []*Machine {
+func inClass(family []*offering.Machine, written string) []*offering.Machine {
 	classes := make([]string, len(family))
 	for i, m := range family {
 		classes[i] = classOf(m)
 	}
 	class := suggest.Closest(written, classes)
-	return slices.DeleteFunc(slices.Clone(family), func(m *Machine) bool { return classOf(m) != class })
+	return slices.DeleteFunc(slices.Clone(family), func(m *offering.Machine) bool { return classOf(m) != class })
 }

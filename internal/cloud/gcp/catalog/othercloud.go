@@ -1,6 +1,10 @@
 package catalog
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/offering"
+)
 
 // OtherMachine is an instance type of AWS or Azure.
 type OtherMachine struct {
@@ -25,7 +29,7 @@ func (c *Catalog) loadOtherMachines() map[string][]OtherMachine {
 // ForeignRegion is a region of AWS or Azure.
 type ForeignRegion struct {
 	Name, Cloud, Place, Country string
-	Nearest                     *Region // of Google's
+	Nearest                     *offering.Region // of Google's
 }
 
 // ForeignRegion finds another cloud's region by its name or by that of one of its zones, such as us-east-1a. It returns nil for any other.

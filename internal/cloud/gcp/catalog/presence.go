@@ -2,55 +2,45 @@ package catalog
 
 import (
 	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
-// Presence is where in a region something is offered. It says nothing of free capacity.
-type Presence struct {
-	Sure  ZoneSet // Google documents it there
-	Maybe ZoneSet // sources disagree: neither refuse nor recommend
-}
-
-// Any returns the zones that have, or may have, it.
-func (p Presence) Any() ZoneSet { return p.Sure | p.Maybe }
-
-// Within keeps only some zones.
-func (p Presence) Within(zones ZoneSet) Presence { return Presence{p.Sure & zones, p.Maybe & zones} }
-
 type familyPresence struct {
-	Presence
-	metalOnly ZoneSet
+	offering.Presence
+	metalOnly offering.ZoneSet
 	needs     string
 }
 
 // AcceleratorPresence returns where a region has an accelerator, on any machine.
-func (c *Catalog) AcceleratorPresence(a *Accelerator, region *Region) Presence {
-	return region.widen(c.acceleratorZones.get(a.Name, region))
+func (c *Catalog) AcceleratorPresence(a *offering.Accelerator, region *offering.Region) offering.Presence {
+	return widen(region, c.acceleratorZones.get(a.Name, region))
 }
 
 // Presence returns where in a region a shape can be created.
-func (c *Catalog) Presence(s Shape, region *Region) Presence {
+func (c *Catalog) Presence(s offering.Shape, region *offering.Region) offering.Presence {
 	p := c.documentedPresence(s, region)
-	if s.Machine.Status == New {
-		p = Presence{Maybe: p.Any()}
+	if s.Machine.Status == offering.New {
+		p = offering.Presence{Maybe: p.Any()}
 	} else if p.Sure != 0 {
-		p = presence(p.Sure&^region.ZonesIn(c.machineGaps()[s.Machine.Name]), p.Any())
+		p = presence(p.Sure&^ZonesIn(region, c.machineGaps()[s.Machine.Name]), p.Any())
 	}
-	return region.widen(p)
+	return widen(region, p)
 }
 
 // LacksFamily reports whether a region has no machine of a type's family.
-func (c *Catalog) LacksFamily(m *Machine, region *Region) bool {
-	return !region.isNew && c.familyZones.get(m.Family, region).Any() == 0
+func (c *Catalog) LacksFamily(m *offering.Machine, region *offering.Region) bool {
+	return !region.New && c.familyZones.get(m.Family, region).Any() == 0
 }
 
-func (r *Region) widen(p Presence) Presence {
-	if r.isNew {
+func widen(r *offering.Region, p offering.Presence) offering.Presence {
+	if r.New {
 		return presence(p.Sure, r.AllZones())
 	}
 	return p
 }
 
-func (c *Catalog) documentedPresence(s Shape, region *Region) Presence {
+func (c *Catalog) documentedPresence(s offering.Shape, region *offering.Region) offering.Presence {
 	if s.Accelerator == nil {
 		return c.familyPresence(s, region)
 	}
@@ -61,7 +51,7 @@ func (c *Catalog) documentedPresence(s Shape, region *Region) Presence {
 	if zones, ok := c.machineZones()[s.Machine.Name]; ok {
 		host := zones[region.Name]
 		if host.Any() == 0 {
-			return Presence{}
+			return offering.Presence{}
 		}
 		return presence(host.Sure&^accelerator.Maybe, host.Any()|accelerator.Maybe)
 	}
@@ -73,13 +63,15 @@ func (c *Catalog) documentedPresence(s Shape, region *Region) Presence {
 	return presence(host.Sure&accelerator.Sure, host.Any()&accelerator.Any()).Within(c.zonesForHost(s, region))
 }
 
-func presence(sure, possible ZoneSet) Presence { return Presence{sure, possible &^ sure} }
+func presence(sure, possible offering.ZoneSet) offering.Presence {
+	return offering.Presence{sure, possible &^ sure}
+}
 
-func (c *Catalog) familyPresence(s Shape, region *Region) Presence {
+func (c *Catalog) familyPresence(s offering.Shape, region *offering.Region) offering.Presence {
 	family := c.familyZones.get(c.current(s.Machine).Family, region)
 	switch {
 	case family.needs != "" && family.needs != s.AcceleratorName():
-		return Presence{}
+		return offering.Presence{}
 	case !strings.HasSuffix(s.Machine.Name, "-metal"):
 		return family.Within(^family.metalOnly)
 	}
@@ -87,43 +79,43 @@ func (c *Catalog) familyPresence(s Shape, region *Region) Presence {
 }
 
 // current follows a renamed type to its present name.
-func (c *Catalog) current(m *Machine) *Machine {
+func (c *Catalog) current(m *offering.Machine) *offering.Machine {
 	if m.Successor != "" {
 		return c.machines().byName[m.Successor]
 	}
 	return m
 }
 
-func (c *Catalog) zonesForHost(s Shape, region *Region) ZoneSet {
+func (c *Catalog) zonesForHost(s offering.Shape, region *offering.Region) offering.ZoneSet {
 	if limit, _ := c.HostLimit(s.Accelerator, s.Count); len(limit.zones) > 0 {
-		return region.zonesWhere(func(zone string) bool { return limit.allowsIn(s.Machine, zone) })
+		return region.ZonesWhere(func(zone string) bool { return limit.allowsIn(s.Machine, zone) })
 	}
 	return region.AllZones()
 }
 
-func readPresence(r *row, region *Region) Presence {
+func readPresence(r *row, region *offering.Region) offering.Presence {
 	if r.flag("unconfirmed") {
-		return Presence{Maybe: region.AllZones()}
+		return offering.Presence{Maybe: region.AllZones()}
 	}
 	unlisted := r.zoneSet(region, "unlisted_zones")
-	return Presence{r.zoneSet(region, "zones") &^ unlisted, r.zoneSet(region, "doubtful_zones") | unlisted}
+	return offering.Presence{r.zoneSet(region, "zones") &^ unlisted, r.zoneSet(region, "doubtful_zones") | unlisted}
 }
 
-func readFamilyPresence(r *row, region *Region) familyPresence {
+func readFamilyPresence(r *row, region *offering.Region) familyPresence {
 	return familyPresence{readPresence(r, region), r.zoneSet(region, "metal_only"), r.text("needs")}
 }
 
-func (c *Catalog) loadMachineZones() map[string]map[string]Presence {
-	machines := map[string]map[string]Presence{}
+func (c *Catalog) loadMachineZones() map[string]map[string]offering.Presence {
+	machines := map[string]map[string]offering.Presence{}
 	for r := range c.rows("machine-zones") {
-		regions := map[string]Presence{}
+		regions := map[string]offering.Presence{}
 		for _, name := range r.list("unconfirmed_regions") {
 			region, _ := c.Locate(name)
-			regions[name] = Presence{Maybe: region.AllZones()}
+			regions[name] = offering.Presence{Maybe: region.AllZones()}
 		}
 		for _, name := range r.list("zones") {
 			region, zone := c.Locate(name)
-			regions[region.Name] = Presence{Sure: regions[region.Name].Sure | zone}
+			regions[region.Name] = offering.Presence{Sure: regions[region.Name].Sure | zone}
 		}
 		machines[r.text("machine")] = regions
 	}

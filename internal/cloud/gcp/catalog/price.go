@@ -1,15 +1,13 @@
 package catalog
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
+)
 
 const hoursPerMonth = 730
-
-// Price is the list price of one machine with its accelerators and bundled disks.
-type Price struct {
-	Hourly    float64 // US dollars
-	AsOf      string  // of the oldest rate in it
-	Estimated bool    // Spot, or built from a rate that is approximate or unconfirmed
-}
 
 type rate struct {
 	onDemand, spot, flexStart float64 // 0: not known
@@ -17,11 +15,11 @@ type rate struct {
 	withHost, approximate     bool
 }
 
-func (r rate) in(mode Mode) float64 {
+func (r rate) in(mode job.Mode) float64 {
 	switch mode {
-	case Spot:
+	case job.Spot:
 		return r.spot
-	case FlexStart:
+	case job.FlexStart:
 		return r.flexStart
 	default:
 		return r.onDemand
@@ -35,8 +33,8 @@ type familyRate struct {
 
 // bill adds up a price, which is unknown as soon as one of its rates is.
 type bill struct {
-	Price
-	mode    Mode
+	offering.Price
+	mode    job.Mode
 	unknown bool
 }
 
@@ -44,7 +42,7 @@ func (b *bill) add(quantity float64, r rate) {
 	b.Hourly += quantity * r.in(b.mode)
 	b.unknown = b.unknown || r.in(b.mode) == 0
 	b.Estimated = b.Estimated || r.approximate
-	if b.mode == FlexStart {
+	if b.mode == job.FlexStart {
 		r.asOf = cmp.Or(r.flexAsOf, r.asOf)
 	}
 	if r.asOf != "" {
@@ -53,15 +51,15 @@ func (b *bill) add(quantity float64, r rate) {
 }
 
 // Price returns false if a rate is not known, or the machine is not sold that way.
-func (c *Catalog) Price(s Shape, region *Region, mode Mode) (Price, bool) {
-	b := bill{Price: Price{Estimated: mode == Spot}, mode: mode}
+func (c *Catalog) Price(s offering.Shape, region *offering.Region, mode job.Mode) (offering.Price, bool) {
+	b := bill{Price: offering.Price{Estimated: mode == job.Spot}, mode: mode}
 	var accelerator rate
 	if s.Accelerator != nil {
 		accelerator = c.acceleratorRates.get(s.Accelerator.Name, region)
 	}
 	if own := c.machineRates.get(s.Machine.Name, region); own.in(mode) > 0 {
 		b.add(1, own)
-	} else if accelerator.withHost || s.Accelerator != nil && mode == FlexStart {
+	} else if accelerator.withHost || s.Accelerator != nil && mode == job.FlexStart {
 		b.add(s.Count, accelerator)
 	} else {
 		c.addHost(&b, c.current(s.Machine), region)
@@ -72,21 +70,21 @@ func (c *Catalog) Price(s Shape, region *Region, mode Mode) (Price, bool) {
 		}
 	}
 	if b.unknown || !s.Machine.Sold(mode) {
-		return Price{}, false
+		return offering.Price{}, false
 	}
 	return b.Price, true
 }
 
-func (c *Catalog) addHost(b *bill, m *Machine, region *Region) {
+func (c *Catalog) addHost(b *bill, m *offering.Machine, region *offering.Region) {
 	rates := c.familyRates.get(m.Family, region)
 	premium := 1.0
-	if b.mode != Spot {
-		premium += m.premium
+	if b.mode != job.Spot {
+		premium += m.Premium
 	}
 	b.add(premium*cmp.Or(m.CoreShare, float64(m.VCPUs)), rates.vcpu)
 	b.add(premium*m.MemoryGiB, rates.gib)
 	b.Estimated = b.Estimated || m.Custom && rates.assumedSplit
-	b.unknown = b.unknown || m.extended
+	b.unknown = b.unknown || m.Unpriced
 	if m.LocalSSDGiB > 0 {
 		ssd := c.diskRates.get(LocalSSD+"-"+m.Family, region)
 		if ssd.onDemand == 0 {
@@ -97,20 +95,20 @@ func (c *Catalog) addHost(b *bill, m *Machine, region *Region) {
 }
 
 // DiskHourly returns the price of a disk that is not bundled with its machine, or false if it is not known.
-func (c *Catalog) DiskHourly(diskType string, gib float64, region *Region, mode Mode) (float64, bool) {
+func (c *Catalog) DiskHourly(diskType string, gib float64, region *offering.Region, mode job.Mode) (float64, bool) {
 	r := c.diskRates.get(diskType, region)
 	monthly := cmp.Or(r.in(mode), r.onDemand)
 	return gib * monthly / hoursPerMonth, monthly > 0
 }
 
-func readRate(r *row, _ *Region) rate {
+func readRate(r *row, _ *offering.Region) rate {
 	return rate{
 		onDemand: r.number("on_demand"), spot: r.number("spot"), flexStart: r.number("flex_start"),
 		asOf: r.text("as_of"), flexAsOf: r.text("flex_as_of"), withHost: r.flag("with_host"), approximate: r.flag("approximate"),
 	}
 }
 
-func readFamilyRate(r *row, _ *Region) familyRate {
+func readFamilyRate(r *row, _ *offering.Region) familyRate {
 	return familyRate{
 		vcpu:         rate{onDemand: r.number("vcpu"), spot: r.number("spot_vcpu"), asOf: r.text("as_of"), approximate: r.flag("unconfirmed")},
 		gib:          rate{onDemand: r.number("gib"), spot: r.number("spot_gib")},

@@ -3,21 +3,21 @@ package catalog
 import (
 	"slices"
 	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
-// Service is what creates a job's machines. Each accepts its own part of the catalog.
-type Service string
-
-// The services.
+// The services that create machines. Each accepts its own part of the catalog.
 const (
-	Compute  Service = "compute"
-	Batch    Service = "batch"
-	Vertex   Service = "vertex"
-	MLEngine Service = "mlengine"
+	Compute  job.Service = "compute"
+	Batch    job.Service = "batch"
+	Vertex   job.Service = "vertex"
+	MLEngine job.Service = "mlengine"
 )
 
-// Title returns the service's name in a sentence.
-func (s Service) Title() string {
+// Title returns a service's name in a sentence.
+func Title(s job.Service) string {
 	switch s {
 	case Batch:
 		return "Batch"
@@ -32,16 +32,16 @@ func (s Service) Title() string {
 
 // Closure is the end of a service.
 type Closure struct {
-	End       EndDate
+	End       offering.EndDate
 	Successor string
 }
 
 // Closure returns the zero value for a service with no announced end.
-func (c *Catalog) Closure(s Service) Closure { return c.services()[string(s)] }
+func (c *Catalog) Closure(s job.Service) Closure { return c.services()[string(s)] }
 
 // Accepts reports whether a service takes a machine type. None is known to refuse a New one.
-func (c *Catalog) Accepts(s Service, m *Machine) bool {
-	if m.Status == New {
+func (c *Catalog) Accepts(s job.Service, m *offering.Machine) bool {
+	if m.Status == offering.New {
 		return true
 	}
 	switch s {
@@ -57,7 +57,7 @@ func (c *Catalog) Accepts(s Service, m *Machine) bool {
 }
 
 // VertexCounts returns how many of an attachable GPU Vertex AI puts on a machine, or false if it publishes no list.
-func (c *Catalog) VertexCounts(m *Machine, a *Accelerator) ([]float64, bool) {
+func (c *Catalog) VertexCounts(m *offering.Machine, a *offering.Accelerator) ([]float64, bool) {
 	counts, ok := c.vertexMachines()[m.Name][a.Name]
 	return counts, ok
 }
@@ -69,7 +69,7 @@ type VertexGPU struct {
 }
 
 // VertexGPU returns false for an accelerator that Vertex AI's table of GPUs leaves out.
-func (c *Catalog) VertexGPU(a *Accelerator) (VertexGPU, bool) {
+func (c *Catalog) VertexGPU(a *offering.Accelerator) (VertexGPU, bool) {
 	gpu, ok := c.vertexGPUs()[a.Name]
 	return gpu, ok
 }

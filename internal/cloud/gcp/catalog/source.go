@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 //go:embed data/*.csv
@@ -49,7 +51,7 @@ func (c *Catalog) Verify() (err error) {
 	for _, region := range c.Regions() {
 		for _, m := range c.Machines() {
 			c.Presence(c.Bare(m), region)
-			c.Price(c.Bare(m), region, OnDemand)
+			c.Price(c.Bare(m), region, job.OnDemand)
 		}
 		for _, a := range c.Accelerators() {
 			c.AcceleratorPresence(a, region)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // row is one line of a table. A column that the table lacks reads as empty.
@@ -91,19 +93,19 @@ func (r *row) parse(cell string) float64 {
 	return n
 }
 
-func (r *row) date(column string) EndDate {
+func (r *row) date(column string) offering.EndDate {
 	if r.text(column) == "" {
-		return EndDate{}
+		return offering.EndDate{}
 	}
 	day, err := time.Parse(time.DateOnly, r.text(column))
 	r.must(err)
-	return EndDate{day}
+	return offering.EndDate{day}
 }
 
 // regional is a table with a row for each name and region. These are the large ones, so each name's rows are parsed on first use.
 type regional[T any] func() map[string]func() []T
 
-func newRegional[T any](c *Catalog, table string, parse func(*row, *Region) T) regional[T] {
+func newRegional[T any](c *Catalog, table string, parse func(*row, *offering.Region) T) regional[T] {
 	return sync.OnceValue(func() map[string]func() []T {
 		head, lines := c.open(table)
 		byName := map[string][]string{}
@@ -118,7 +120,7 @@ func newRegional[T any](c *Catalog, table string, parse func(*row, *Region) T) r
 				for _, line := range lines {
 					r.read(line)
 					region := c.regions().byName[r.text("region")]
-					values[region.position] = parse(&r, region)
+					values[region.Index] = parse(&r, region)
 				}
 				return values
 			})
@@ -128,9 +130,9 @@ func newRegional[T any](c *Catalog, table string, parse func(*row, *Region) T) r
 }
 
 // get returns the zero value where there is no row.
-func (t regional[T]) get(name string, region *Region) (value T) {
+func (t regional[T]) get(name string, region *offering.Region) (value T) {
 	if load := t()[name]; load != nil {
-		value = load()[region.position]
+		value = load()[region.Index]
 	}
 	return value
 }

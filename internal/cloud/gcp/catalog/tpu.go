@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // Slice is a size in which a TPU is sold.
@@ -20,7 +22,7 @@ type Slice struct {
 const cubeEdge, chipsPerCube = 4, 64
 
 // Slices returns the listed sizes of a TPU, smallest first.
-func (c *Catalog) Slices(a *Accelerator) []Slice {
+func (c *Catalog) Slices(a *offering.Accelerator) []Slice {
 	var found []Slice
 	for _, s := range c.slices() {
 		if generation(s.Accelerator) == generation(a.Name) {
@@ -34,7 +36,7 @@ func (c *Catalog) Slices(a *Accelerator) []Slice {
 func generation(accelerator string) string { return strings.TrimSuffix(accelerator, "-pod") }
 
 // SlicesOf returns the ways in which a number of chips is sold, unlisted sizes of the 3D models too.
-func (c *Catalog) SlicesOf(a *Accelerator, chips int) []Slice {
+func (c *Catalog) SlicesOf(a *offering.Accelerator, chips int) []Slice {
 	all := c.Slices(a)
 	found := slices.DeleteFunc(slices.Clone(all), func(s Slice) bool { return s.Chips != chips })
 	if len(found) > 0 || len(all) == 0 {
@@ -49,7 +51,7 @@ func (c *Catalog) SlicesOf(a *Accelerator, chips int) []Slice {
 }
 
 // SliceName reads a name such as tpu-v5litepod-16 or v4-8. The size need not be one that is sold.
-func (c *Catalog) SliceName(name string) (a *Accelerator, chips float64, ok bool) {
+func (c *Catalog) SliceName(name string) (a *offering.Accelerator, chips float64, ok bool) {
 	i := strings.LastIndex(name, "-")
 	size, err := strconv.ParseUint(name[i+1:], 10, 32)
 	if i < 0 || err != nil {
@@ -65,7 +67,7 @@ func (c *Catalog) SliceName(name string) (a *Accelerator, chips float64, ok bool
 }
 
 // CoresPerChip is what a slice's name counts for each chip: most models are named by their cores.
-func (c *Catalog) CoresPerChip(a *Accelerator) float64 {
+func (c *Catalog) CoresPerChip(a *offering.Accelerator) float64 {
 	smallest := c.Slices(a)[0]
 	size, _ := strconv.Atoi(smallest.Name[strings.LastIndex(smallest.Name, "-")+1:])
 	return float64(size / smallest.Chips)
@@ -98,7 +100,7 @@ func (c *Catalog) loadSlices() []Slice {
 }
 
 // SameModel reports whether two accelerators are one model, counting a TPU's pod as that TPU.
-func SameModel(a, b *Accelerator) bool { return generation(a.Name) == generation(b.Name) }
+func SameModel(a, b *offering.Accelerator) bool { return generation(a.Name) == generation(b.Name) }
 
 // ViaCloudTPU reports whether Vertex AI sells the slice as the machine type CloudTPU.
 func (s Slice) ViaCloudTPU() bool {

@@ -10,8 +10,8 @@ import (
 	"google.golang.org/api/cloudbilling/v1"
 	"google.golang.org/api/compute/v1"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog/refresh"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // computeSKUs is Compute Engine's name in Cloud Billing.
@@ -75,7 +75,7 @@ func (c *Client) listMachines(ctx context.Context, project string, into *refresh
 
 func machineType(t *compute.MachineType, zone string) refresh.MachineType {
 	m := refresh.MachineType{
-		Name: t.Name, Zone: zone, Arch: map[string]string{"X86_64": catalog.AMD64, "ARM64": catalog.ARM64}[t.Architecture],
+		Name: t.Name, Zone: zone, Arch: map[string]string{"X86_64": offering.AMD64, "ARM64": offering.ARM64}[t.Architecture],
 		VCPUs: int(t.GuestCpus), MemoryMiB: int(t.MemoryMb), SharedCore: t.IsSharedCpu,
 		Deprecated: t.Deprecated != nil && t.Deprecated.State == "DEPRECATED", Withdrawn: withdrawn(t.Deprecated),
 	}

@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // Build is a shape that a request could be given.
 type Build struct {
-	catalog.Shape
+	offering.Shape
 	Hosts int // machines for each node: above 1 only in a TPU slice
 }
 
@@ -21,7 +22,7 @@ func (r *Request) Candidates() []Build {
 		}
 	}
 	const customFamilies = 32 // or fewer
-	machines, room := slices.Values([]*catalog.Machine{r.Type}), 1
+	machines, room := slices.Values([]*offering.Machine{r.Type}), 1
 	if r.Type == nil {
 		machines, room = r.allMachines, len(r.Catalog.Machines())+customFamilies
 	}
@@ -36,13 +37,13 @@ func (r *Request) Candidates() []Build {
 			counts = r.Model.Counts
 		}
 		for _, count := range counts {
-			builds = append(builds, Build{catalog.Shape{Machine: m, Accelerator: r.Model, Count: count}, 1})
+			builds = append(builds, Build{offering.Shape{Machine: m, Accelerator: r.Model, Count: count}, 1})
 		}
 	}
 	return builds
 }
 
-func (r *Request) allMachines(yield func(*catalog.Machine) bool) {
+func (r *Request) allMachines(yield func(*offering.Machine) bool) {
 	for _, m := range r.Catalog.Machines() {
 		if !yield(m) {
 			return
@@ -76,7 +77,7 @@ func (r *Request) slices() []Build {
 			m, hosts = catalog.CloudTPU, 1
 		}
 		if (r.Type == nil || r.Type == m) && (r.Number == 0 || r.Number == float64(size.Chips)) {
-			builds = append(builds, Build{catalog.Shape{Machine: m, Accelerator: c.Accelerator(size.Accelerator), Count: float64(size.Chips / hosts)}, hosts})
+			builds = append(builds, Build{offering.Shape{Machine: m, Accelerator: c.Accelerator(size.Accelerator), Count: float64(size.Chips / hosts)}, hosts})
 		}
 	}
 	return builds

@@ -7,15 +7,16 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // Offer is a build in a region, at a price.
 type Offer struct {
 	Build
 	Request *Request
-	Region  *catalog.Region
-	Zones   catalog.ZoneSet
-	Price   catalog.Price // of one machine; zero if it is not known
+	Region  *offering.Region
+	Zones   offering.ZoneSet
+	Price   offering.Price // of one machine; zero if it is not known
 	// Doubt is why the offer is a last resort, or "".
 	Doubt Reason
 }
@@ -66,7 +67,7 @@ func (o *Offer) Disks() []job.Disk {
 func Cost(usd float64) float64 { return math.Round(usd*1e6) / 1e6 }
 
 // Offers returns what the request can be given in some places.
-func (r *Request) Offers(places []Place, lost Tally) []*Offer {
+func (r *Request) Offers(places []offering.Place, lost Tally) []*Offer {
 	switch {
 	case !r.OnGoogleCloud():
 		lost[OtherCloud]++
@@ -132,13 +133,13 @@ func byFamily(builds []Build) (families [][]Build) {
 }
 
 // lacksFamily reports whether a place certainly has none of some builds of one family.
-func (r *Request) lacksFamily(builds []Build, place Place) bool {
+func (r *Request) lacksFamily(builds []Build, place offering.Place) bool {
 	return r.Job.Service != catalog.Vertex && r.Catalog.LacksFamily(builds[0].Machine, place.Region) &&
 		!slices.ContainsFunc(builds, func(b Build) bool { return b.Accelerator != nil || b.Machine.Successor != "" })
 }
 
 // beats reports whether a machine of the offer's family could only cost more, and need more quota.
-func (o *Offer) beats(m *catalog.Machine) bool {
+func (o *Offer) beats(m *offering.Machine) bool {
 	own := o.Machine
 	alike := own.CoreShare == 0 && m.CoreShare == 0 || own.CoreShare > 0 && own.CoreShare <= m.CoreShare
 	return o.Doubt == "" && alike && own != m && (!own.Custom || m.Custom) &&
@@ -146,7 +147,7 @@ func (o *Offer) beats(m *catalog.Machine) bool {
 }
 
 // offer fills one in, and returns false if the place does not have the build.
-func (r *Request) offer(o *Offer, b Build, place Place) bool {
+func (r *Request) offer(o *Offer, b Build, place offering.Place) bool {
 	p := r.Presence(b, place)
 	if p.Any() == 0 {
 		return false
@@ -162,7 +163,7 @@ func (r *Request) offer(o *Offer, b Build, place Place) bool {
 	switch {
 	case !priced:
 		o.Doubt = Unpriced
-	case p.Sure == 0 || doubtfulDisk || b.Machine.Status == catalog.Unlisted:
+	case p.Sure == 0 || doubtfulDisk || b.Machine.Status == offering.Unlisted:
 		o.Doubt = Unconfirmed
 	}
 	return true

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // slackGiB absorbs the rounding of the catalog's sizes to the MiB that the APIs count in.
@@ -45,7 +46,7 @@ func (r *Request) Host(b Build) Reason {
 // Lifecycle judges whether the hardware is still sold. A deprecated type is taken only by name.
 func (r *Request) Lifecycle(b Build) Reason {
 	status := b.Machine.Status
-	if status == catalog.Obsolete || status == catalog.Deprecated && r.Type == nil || b.Accelerator != nil && b.Accelerator.End.Passed(r.Day) {
+	if status == offering.Obsolete || status == offering.Deprecated && r.Type == nil || b.Accelerator != nil && b.Accelerator.End.Passed(r.Day) {
 		return Retired
 	}
 	return ""
@@ -69,7 +70,7 @@ func (r *Request) Service(b Build) Reason {
 // Architecture is amd64, unless the request says otherwise, or names a machine or an accelerator that does.
 func (r *Request) Architecture(b Build) Reason {
 	implied := r.Type != nil || r.Model != nil || r.Arch.Origin == job.Unknown
-	if r.Arch.Known() && r.Arch.V != b.Machine.Arch || !r.Arch.Known() && !implied && b.Machine.Arch != catalog.AMD64 {
+	if r.Arch.Known() && r.Arch.V != b.Machine.Arch || !r.Arch.Known() && !implied && b.Machine.Arch != offering.AMD64 {
 		return WrongArch
 	}
 	return ""
@@ -84,7 +85,7 @@ func (r *Request) Room(b Build) Reason {
 }
 
 // Fits judges each of a machine's two sizes. Sizes that Batch only assumes do not rule out a named type.
-func (r *Request) Fits(m *catalog.Machine) (cpus, memory bool) {
+func (r *Request) Fits(m *offering.Machine) (cpus, memory bool) {
 	tasks, vcpus := float64(r.Job.Sharing()), float64(m.VCPUs)
 	fits := func(want job.Value[job.Amount], have, slack float64) bool {
 		need := want.V.For(vcpus) * tasks
@@ -95,7 +96,7 @@ func (r *Request) Fits(m *catalog.Machine) (cpus, memory bool) {
 }
 
 // TasksPerMachine returns how many tasks share a machine. Only Batch packs them, and a machine that we choose is sized for one.
-func (r *Request) TasksPerMachine(m *catalog.Machine) int {
+func (r *Request) TasksPerMachine(m *offering.Machine) int {
 	if r.Job.TasksPerMachine.Known() {
 		return r.Job.Sharing()
 	}
@@ -122,7 +123,7 @@ func (r *Request) Storage(b Build) Reason {
 }
 
 // TakesDisk judges a network disk. A type that the catalog does not know is doubtful.
-func (r *Request) TakesDisk(m *catalog.Machine, disk job.Disk) (takes, doubtful bool) {
+func (r *Request) TakesDisk(m *offering.Machine, disk job.Disk) (takes, doubtful bool) {
 	if disk.Type.Origin != job.Written || disk.Type.V == catalog.LocalSSD {
 		return true, false
 	}
@@ -149,7 +150,7 @@ func (r *Request) LocalSSDs() float64 {
 }
 
 // TakesLocalSSDs judges the number of local SSDs. Naming a type's bundled ones is how Batch mounts them.
-func (r *Request) TakesLocalSSDs(m *catalog.Machine) bool {
+func (r *Request) TakesLocalSSDs(m *offering.Machine) bool {
 	devices := r.LocalSSDs()
 	return devices == 0 || m.LocalSSDGiB > 0 || slices.Contains(r.Catalog.LocalSSDCounts(m), devices)
 }
@@ -162,21 +163,21 @@ func (r *Request) Sale(b Build) Reason {
 		return ""
 	case !b.Machine.Sold(mode):
 		return NotSold
-	case r.Job.Service == catalog.Vertex && b.Accelerator == nil && mode == catalog.FlexStart:
+	case r.Job.Service == catalog.Vertex && b.Accelerator == nil && mode == job.FlexStart:
 		return NotSold
 	case r.Job.Service != catalog.Vertex || b.Accelerator == nil:
 		return ""
 	}
 	gpu, listed := r.Catalog.VertexGPU(b.Accelerator)
 	isPod := b.Accelerator.TPU && (b.Hosts > 1 || b.Machine == catalog.CloudTPU && b.Count > 4)
-	if mode == catalog.FlexStart && listed && !gpu.FlexStart && b.Accelerator.Attachable || mode == catalog.Spot && isPod {
+	if mode == job.FlexStart && listed && !gpu.FlexStart && b.Accelerator.Attachable || mode == job.Spot && isPod {
 		return NotSold
 	}
 	return ""
 }
 
 // Presence returns where in a place the build can be created.
-func (r *Request) Presence(b Build, place Place) catalog.Presence {
+func (r *Request) Presence(b Build, place offering.Place) offering.Presence {
 	p := r.Catalog.Presence(b.Shape, place.Region).Within(place.Zones)
 	if b.Accelerator != nil && r.LocalSSDs() > 0 {
 		p = p.Within(r.Catalog.LocalSSDZones(b.Shape, place.Region))
@@ -191,9 +192,9 @@ func (r *Request) Presence(b Build, place Place) catalog.Presence {
 	}
 	switch {
 	case listed && !slices.Contains(gpu.Regions, place.Region.Name):
-		return catalog.Presence{Maybe: p.Any()}
+		return offering.Presence{Maybe: p.Any()}
 	case p.Sure == 0:
-		return catalog.Presence{Maybe: cmp.Or(p.Maybe, place.Zones)}
+		return offering.Presence{Maybe: cmp.Or(p.Maybe, place.Zones)}
 	}
 	return p
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // Request is one alternative of a pool, with its names looked up.
@@ -22,22 +23,16 @@ type Request struct {
 	Pool    *job.Pool
 
 	// Type is the machine type named, or nil; TypeErr says why a name is none.
-	Type    *catalog.Machine
+	Type    *offering.Machine
 	TypeErr error
 	// Model is the accelerator named or built in, or nil.
-	Model *catalog.Accelerator
+	Model *offering.Accelerator
 	// Number is of GPUs on one machine, or of chips in a TPU slice. It is 0 where any will do.
 	Number float64
 
 	// Named are the locations that hold for this request, and Places the zones that they allow.
 	Named  []job.Value[string]
-	Places []Place
-}
-
-// Place is some zones of a region.
-type Place struct {
-	Region *catalog.Region
-	Zones  catalog.ZoneSet
+	Places []offering.Place
 }
 
 // Resolve looks up an alternative as of a day. A value that is not known constrains nothing.
@@ -71,7 +66,7 @@ func (r *Request) resolveAccelerator() {
 	case r.Model == nil:
 	case r.Model.TPU && hasTopology:
 		r.Number = float64(chips)
-	case r.Model.TPU && r.Naming == job.VertexName && r.Type == catalog.CloudTPU && r.Count.Known():
+	case r.Model.TPU && r.Naming == catalog.VertexName && r.Type == catalog.CloudTPU && r.Count.Known():
 		r.Number /= c.CoresPerChip(r.Model)
 	case r.Count.Given():
 	case r.Type != nil && r.Type.Accelerator == r.Model.Name:
@@ -87,7 +82,7 @@ func (r *Request) resolveAccelerator() {
 
 func (r *Request) resolvePlaces() {
 	if r.Anywhere() {
-		r.Places = Everywhere(r.Catalog)
+		r.Places = offering.Everywhere(r.Catalog)
 		return
 	}
 	for _, name := range r.Named {
@@ -95,21 +90,12 @@ func (r *Request) resolvePlaces() {
 		if zones == 0 {
 			continue
 		}
-		if i := slices.IndexFunc(r.Places, func(p Place) bool { return p.Region == region }); i >= 0 {
+		if i := slices.IndexFunc(r.Places, func(p offering.Place) bool { return p.Region == region }); i >= 0 {
 			r.Places[i].Zones |= zones
 		} else {
-			r.Places = append(r.Places, Place{region, zones})
+			r.Places = append(r.Places, offering.Place{region, zones})
 		}
 	}
-}
-
-// Everywhere returns every region's usual zones.
-func Everywhere(c *catalog.Catalog) []Place {
-	places := make([]Place, len(c.Regions()))
-	for i, region := range c.Regions() {
-		places[i] = Place{region, region.UsualZones()}
-	}
-	return places
 }
 
 // Anywhere reports whether the request leaves the region open, or to a placeholder.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 var nameForm = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)+$`)
@@ -57,14 +58,14 @@ func (u *update) machines(listed []MachineType) error {
 
 // zonesOffering returns those zones that had a type and were read, and whether any others had it.
 // Compute Engine need not list a TPU that the Cloud TPU API sells, so no zone counts for one.
-func (u *update) zonesOffering(m *catalog.Machine) (read []string, unread bool) {
+func (u *update) zonesOffering(m *offering.Machine) (read []string, unread bool) {
 	shape := u.old.Bare(m)
 	if isTPU(shape) {
 		return nil, true
 	}
 	for _, region := range u.old.Regions() {
 		for _, zone := range region.ZoneNames(u.old.Presence(shape, region).Sure) {
-			if u.read[zone] && m.Status == catalog.Active {
+			if u.read[zone] && m.Status == offering.Active {
 				read = append(read, zone)
 			}
 			unread = unread || !u.read[zone]
@@ -73,15 +74,15 @@ func (u *update) zonesOffering(m *catalog.Machine) (read []string, unread bool) 
 	return read, unread
 }
 
-func isTPU(s catalog.Shape) bool { return s.Accelerator != nil && s.Accelerator.TPU }
+func isTPU(s offering.Shape) bool { return s.Accelerator != nil && s.Accelerator.TPU }
 
 // revise never makes a type obsolete, which is a certain refusal: another project or zone may still have it.
-func (u *update) revise(m *catalog.Machine, t MachineType, current, expected, unread bool) {
+func (u *update) revise(m *offering.Machine, t MachineType, current, expected, unread bool) {
 	const roundingGiB = 0.01
 	r := u.sheets["machines"].find(m.Name)
 	if t.Name == "" {
 		if expected {
-			r["status"], u.GoneMachines = string(catalog.Unlisted), append(u.GoneMachines, m.Name)
+			r["status"], u.GoneMachines = string(offering.Unlisted), append(u.GoneMachines, m.Name)
 		}
 		return
 	}
@@ -90,11 +91,11 @@ func (u *update) revise(m *catalog.Machine, t MachineType, current, expected, un
 		u.ResizedMachines = append(u.ResizedMachines, m.Name)
 	}
 	switch {
-	case m.Status == catalog.New:
-	case current && m.Status != catalog.Active:
-		r["status"], u.NewMachines = string(catalog.Active), append(u.NewMachines, m.Name)
-	case !current && !unread && m.Status == catalog.Active:
-		r["status"], u.DeprecatedMachines = string(catalog.Deprecated), append(u.DeprecatedMachines, m.Name)
+	case m.Status == offering.New:
+	case current && m.Status != offering.Active:
+		r["status"], u.NewMachines = string(offering.Active), append(u.NewMachines, m.Name)
+	case !current && !unread && m.Status == offering.Active:
+		r["status"], u.DeprecatedMachines = string(offering.Deprecated), append(u.DeprecatedMachines, m.Name)
 	}
 }
 
@@ -107,7 +108,7 @@ func setSize(r record, t MachineType) {
 // add returns false for a type that cannot be described from its listing.
 func (u *update) add(t MachineType, listed map[string]MachineType) bool {
 	family, _, _ := strings.Cut(t.Name, "-")
-	kin := slices.DeleteFunc(slices.Clone(u.old.Machines()), func(m *catalog.Machine) bool { return m.Family != family })
+	kin := slices.DeleteFunc(slices.Clone(u.old.Machines()), func(m *offering.Machine) bool { return m.Family != family })
 	if len(kin) > 0 {
 		t.Arch = cmp.Or(t.Arch, kin[0].Arch)
 	}
@@ -127,25 +128,25 @@ func (u *update) add(t MachineType, listed map[string]MachineType) bool {
 		r["local_ssd_gib"] = cell(float64(t.LocalSSDs) * deviceGiB(kin, listed))
 	}
 	if !u.isPlainSize(t, kin) {
-		r["status"] = string(catalog.New)
+		r["status"] = string(offering.New)
 	}
 	u.NewMachines = append(u.NewMachines, t.Name)
 	return true
 }
 
 // isPlainSize reports whether a type is only one more size of a known family, which the other tables then describe too.
-func (u *update) isPlainSize(t MachineType, kin []*catalog.Machine) bool {
+func (u *update) isPlainSize(t MachineType, kin []*offering.Machine) bool {
 	_, unknown := u.old.Machine(t.Name)
-	described := slices.IndexFunc(kin, func(m *catalog.Machine) bool { return m.Status != catalog.New })
-	if !errors.Is(unknown, catalog.ErrNoSuchMachine) || described < 0 || t.Accelerator != "" || t.LocalSSDs > 0 || strings.HasSuffix(t.Name, "ssd") {
+	described := slices.IndexFunc(kin, func(m *offering.Machine) bool { return m.Status != offering.New })
+	if !errors.Is(unknown, offering.ErrNoSuchMachine) || described < 0 || t.Accelerator != "" || t.LocalSSDs > 0 || strings.HasSuffix(t.Name, "ssd") {
 		return false
 	}
-	takesSSDs := func(m *catalog.Machine) bool { return len(u.old.LocalSSDCounts(m)) > 0 }
-	return takesSSDs(kin[described]) == takesSSDs(&catalog.Machine{Name: t.Name, Family: kin[0].Family, VCPUs: t.VCPUs})
+	takesSSDs := func(m *offering.Machine) bool { return len(u.old.LocalSSDCounts(m)) > 0 }
+	return takesSSDs(kin[described]) == takesSSDs(&offering.Machine{Name: t.Name, Family: kin[0].Family, VCPUs: t.VCPUs})
 }
 
 // deviceGiB returns the size of a family's bundled SSDs, of which the API gives only the number.
-func deviceGiB(kin []*catalog.Machine, listed map[string]MachineType) float64 {
+func deviceGiB(kin []*offering.Machine, listed map[string]MachineType) float64 {
 	for _, m := range kin {
 		if n := listed[m.Name].LocalSSDs; n > 0 && m.LocalSSDGiB > 0 {
 			return m.LocalSSDGiB / float64(n)

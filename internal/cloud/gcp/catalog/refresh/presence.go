@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // presence updates where families, accelerators and single types are offered.
@@ -15,7 +16,7 @@ func (u *update) presence(listed []AcceleratorType) error {
 		switch a := draft.Accelerator(t.Name); {
 		case a == nil:
 			u.LeftOut = append(u.LeftOut, t.Name)
-		case a.ComputeName == t.Name && u.knows(t.Zone):
+		case a.Names[catalog.ComputeName] == t.Name && u.knows(t.Zone):
 			file(accelerators, a.Name, t.Zone)
 		}
 	}
@@ -113,7 +114,7 @@ func (u *update) allowElsewhere(draft *catalog.Catalog, family string) {
 }
 
 // hostIn lifts the limits that would refuse a type in a zone that lists it.
-func (u *update) hostIn(m *catalog.Machine, zone string) {
+func (u *update) hostIn(m *offering.Machine, zone string) {
 	region, letter := splitZone(zone)
 	if r := u.sheets["machine-zones"].find(m.Name); r != nil && !r.has("unconfirmed_regions", region) {
 		r.put("zones", zone, true)
@@ -131,14 +132,14 @@ func (u *update) gaps() {
 	u.sheets["machine-gaps"] = table
 	for _, m := range gapless.Machines() {
 		shape := gapless.Bare(m)
-		if isTPU(shape) || m.Successor != "" || m.Status == catalog.New || m.Status == catalog.Obsolete {
+		if isTPU(shape) || m.Successor != "" || m.Status == offering.New || m.Status == offering.Obsolete {
 			continue
 		}
 		_, unknown := u.old.Machine(m.Name)
 		before, move := table.find(m.Name)["regions"], OfferMove{"machine", m.Name, []string{}, []string{}}
 		var gaps []string
 		for _, region := range gapless.Regions() {
-			had := region.ZonesIn(before)
+			had := catalog.ZonesIn(region, before)
 			if unknown != nil {
 				had = region.AllZones()
 			}
@@ -155,10 +156,10 @@ func (u *update) gaps() {
 }
 
 // gapsIn returns the offered zones that lack a type, or the region's name if they all do.
-func (u *update) gapsIn(region *catalog.Region, offered, had catalog.ZoneSet, move *OfferMove) (gaps []string) {
+func (u *update) gapsIn(region *offering.Region, offered, had offering.ZoneSet, move *OfferMove) (gaps []string) {
 	zones := region.ZoneNames(offered)
 	for _, zone := range zones {
-		was := region.ZonesIn(zone)&had != 0
+		was := catalog.ZonesIn(region, zone)&had != 0
 		is := !u.types[move.Name][zone] && (was || u.read[zone])
 		if is {
 			gaps = append(gaps, zone)

@@ -9,9 +9,10 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-var modes = []catalog.Mode{catalog.OnDemand, catalog.Spot}
+var modes = []job.Mode{job.OnDemand, job.Spot}
 
 // prices writes the rates that the SKUs give for certain. Any other keeps its value and its date.
 func (u *update) prices(skus []SKU) error {
@@ -66,7 +67,7 @@ func (u *update) move(at place, usd float64) PriceMove {
 // believable compares a rate with the old one, or else with another region's. Spot rates have doubled within months.
 func (u *update) believable(at place, usd float64) bool {
 	factor, table := 3.0, u.sheets[at.table]
-	if at.mode == catalog.Spot {
+	if at.mode == job.Spot {
 		factor = 10
 	}
 	r := table.find(at.name, at.region)
@@ -91,7 +92,7 @@ func (u *update) dropIncomplete(q quotes) {
 	}
 }
 
-func (u *update) pricedTogether(family, region string, mode catalog.Mode) []place {
+func (u *update) pricedTogether(family, region string, mode job.Mode) []place {
 	together := []place{{item{familyRates, family, "vcpu", mode}, region}, {item{familyRates, family, "gib", mode}, region}}
 	if u.sheets[familyRates].find(family, region)["assumed_split"] == "" {
 		return together

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 // Listing is what the APIs said.
@@ -67,12 +68,12 @@ type OfferMove struct {
 
 // PriceMove is a change in one rate.
 type PriceMove struct {
-	Name   string       `json:"name"`
-	Per    string       `json:"per"` // vcpu-hour, gib-hour, hour or gib-month
-	Region string       `json:"region"`
-	Mode   catalog.Mode `json:"mode"`
-	OldUSD float64      `json:"old_usd,omitempty"`
-	NewUSD float64      `json:"new_usd"`
+	Name   string   `json:"name"`
+	Per    string   `json:"per"` // vcpu-hour, gib-hour, hour or gib-month
+	Region string   `json:"region"`
+	Mode   job.Mode `json:"mode"`
+	OldUSD float64  `json:"old_usd,omitempty"`
+	NewUSD float64  `json:"new_usd"`
 }
 
 var rewritten = []string{

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog/refresh"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // everything lists what a catalog is sure of, in every zone.
@@ -20,13 +21,13 @@ func everything(c *catalog.Catalog) refresh.Listing {
 			for _, zone := range region.ZoneNames(c.Presence(shape, region).Sure) {
 				l.Machines = append(l.Machines, refresh.MachineType{
 					Name: m.Name, Zone: zone, VCPUs: m.VCPUs, MemoryMiB: int(m.MemoryGiB * 1024),
-					Deprecated: m.Status == catalog.Deprecated, Withdrawn: m.Status == catalog.Obsolete,
+					Deprecated: m.Status == offering.Deprecated, Withdrawn: m.Status == offering.Obsolete,
 				})
 			}
 		}
 		for _, a := range c.Accelerators() {
 			for _, zone := range region.ZoneNames(c.AcceleratorPresence(a, region).Sure) {
-				l.Accelerators = append(l.Accelerators, refresh.AcceleratorType{Name: a.ComputeName, Zone: zone})
+				l.Accelerators = append(l.Accelerators, refresh.AcceleratorType{Name: a.Names[catalog.ComputeName], Zone: zone})
 			}
 		}
 	}

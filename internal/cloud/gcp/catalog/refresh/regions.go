@@ -30,7 +30,7 @@ func (u *update) regions(listing Listing) {
 		u.read[zone] = !slices.Contains(listing.Partial, zone) && !slices.Contains(listing.Partial, region)
 	}
 	for _, region := range u.old.Regions() {
-		for _, zone := range region.ZoneNames(region.UsualZones()) {
+		for _, zone := range region.ZoneNames(region.Usual) {
 			if !u.read[zone] && !region.Restricted {
 				u.UnreadZones = append(u.UnreadZones, zone)
 			}

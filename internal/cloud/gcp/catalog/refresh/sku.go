@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 // item is what a SKU prices. Only its description says so, and one that is not matched in full is passed over.
 type item struct {
 	table, name, part string // part is vcpu or gib, for a family
-	mode              catalog.Mode
+	mode              job.Mode
 }
 
 const (
@@ -56,9 +57,9 @@ func recognise(sku SKU) (it item, ok bool) {
 	if match == nil {
 		return item{}, false
 	}
-	it = item{table: named[match[2]][0], name: named[match[2]][1], mode: catalog.OnDemand}
+	it = item{table: named[match[2]][0], name: named[match[2]][1], mode: job.OnDemand}
 	if match[1]+match[3] != "" {
-		it.mode = catalog.Spot
+		it.mode = job.Spot
 	}
 	if match := familyForm.FindStringSubmatch(match[2]); match != nil {
 		it.table, it.name = familyRates, cmp.Or(strings.ToLower(match[1]), unnumbered[match[2]])
@@ -67,7 +68,7 @@ func recognise(sku SKU) (it item, ok bool) {
 		}
 	}
 	// Google files some Spot SKUs under OnDemand.
-	usual := sku.UsageType == "OnDemand" || sku.UsageType == "Preemptible" && it.mode == catalog.Spot
+	usual := sku.UsageType == "OnDemand" || sku.UsageType == "Preemptible" && it.mode == job.Spot
 	_, unit := it.unit()
 	return it, it.table != "" && usual && sku.Unit == unit
 }
@@ -87,7 +88,7 @@ func (it item) unit() (ours, google string) {
 
 func (it item) column() string {
 	switch {
-	case it.mode == catalog.Spot:
+	case it.mode == job.Spot:
 		return strings.TrimSuffix("spot_"+it.part, "_")
 	case it.part != "":
 		return it.part

@@ -1,0 +1,167 @@
+// Package offering describes what clouds sell, whoever sells it: machines, regions, prices and the quota that they use.
+package offering
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
+)
+
+// Catalog looks up the names of one cloud, or of several. It is safe for concurrent use, and its results must not be changed.
+type Catalog interface {
+	// Accelerators returns every model, retired ones too.
+	Accelerators() []*Accelerator
+	// Accelerator finds a model by any of its names, or returns nil.
+	Accelerator(name string) *Accelerator
+	// Machines returns the predefined types, by family and size.
+	Machines() []*Machine
+	// Machine finds a type by its name, in any letter case.
+	Machine(name string) (*Machine, error)
+	// Regions returns every region, by name.
+	Regions() []*Region
+	// Locate reads the name of a region or a zone. For a region, zones are those that every account has.
+	// For a zone that the region lacks, zones is empty; for an unknown region, the region is nil.
+	Locate(name string) (region *Region, zones ZoneSet)
+}
+
+// Reasons why a name is no machine type. A cloud may have more.
+var (
+	ErrNoSuchMachine = errors.New("no such machine type")
+	ErrMaybeNewer    = errors.New("the machine type may be newer than the catalog")
+)
+
+// Dates say how old a catalog's facts are, as a day or a month. A Price carries its own date, which may be older.
+type Dates struct {
+	Compiled, Machines, Zones, Prices string
+}
+
+// EndDate is the last day of support. The zero value means that none is announced.
+type EndDate struct{ time.Time }
+
+// Passed reports whether support was over on the given day.
+func (d EndDate) Passed(day time.Time) bool {
+	return !d.IsZero() && !day.Before(d.AddDate(0, 0, 1))
+}
+
+func (d EndDate) String() string {
+	if d.IsZero() {
+		return ""
+	}
+	return d.Format(time.DateOnly)
+}
+
+// Status is where a machine type stands in its life.
+type Status string
+
+// The statuses.
+const (
+	Active     Status = ""
+	Unlisted   Status = "unlisted" // one of the cloud's sources has it and another does not
+	New        Status = "new"      // known only from the API, which does not say what takes it or goes with it
+	Deprecated Status = "deprecated"
+	Obsolete   Status = "obsolete"
+)
+
+// The processor architectures.
+const (
+	AMD64 = "amd64"
+	ARM64 = "arm64"
+)
+
+// Machine is a machine type, predefined or custom.
+type Machine struct {
+	Name, Family, Arch string
+	VCPUs              int
+	MemoryGiB          float64
+	CoreShare          float64 // the vCPUs that a shared-core type sustains; 0 for whole cores
+	Accelerator        string  // built in
+	Count              float64
+	LocalSSDGiB        float64    // bundled
+	Modes              []job.Mode // empty: every mode
+	Status             Status
+	Successor          string
+
+	Custom bool
+	// Premium is the share by which a custom type costs more than its parts. Unpriced means that a part has no known rate.
+	Premium  float64
+	Unpriced bool
+}
+
+// Sold reports whether the machine can be bought in that mode.
+func (m *Machine) Sold(mode job.Mode) bool {
+	return len(m.Modes) == 0 || slices.Contains(m.Modes, mode)
+}
+
+// Accelerator is a model of GPU or TPU.
+type Accelerator struct {
+	Name string
+	// Names are what the cloud's APIs call it.
+	Names             map[job.Naming]string
+	TPU               bool
+	MemoryGiB, TFLOPS float64
+	Attachable        bool // added to a machine of its family; otherwise the machine type fixes it
+	Families          []string
+	Counts            []float64 // for one machine
+	End               EndDate
+	Successors        []string
+}
+
+// String returns the name as people write it: T4, A100-80GB, tpu-v5e.
+func (a *Accelerator) String() string {
+	if a.TPU {
+		return a.Name
+	}
+	return strings.ToUpper(a.Name)
+}
+
+// Shape is one machine with its accelerators, built in or attached.
+type Shape struct {
+	Machine     *Machine
+	Accelerator *Accelerator // nil without one
+	Count       float64
+}
+
+// AcceleratorName returns the catalog's short name, or "".
+func (s Shape) AcceleratorName() string {
+	if s.Accelerator == nil {
+		return ""
+	}
+	return s.Accelerator.Name
+}
+
+func (s Shape) String() string {
+	if s.Accelerator == nil {
+		return s.Machine.Name
+	}
+	return s.Machine.Name + " with " + prose.Number(s.Count) + " " + s.Accelerator.String()
+}
+
+// Price is the list price of one machine with its accelerators and bundled disks.
+type Price struct {
+	Hourly    float64 // US dollars
+	AsOf      string  // of the oldest rate in it
+	Estimated bool    // Spot, or built from a rate that is approximate or unconfirmed
+}
+
+// Metric names a quota. The zero Metric is none.
+type Metric struct {
+	Name       string // or its code
+	Family     string // the dimension of a quota that several families share the name of
+	AlsoNamed  string
+	Global     bool
+	Unverified bool // no source confirms that this is the quota drawn on
+}
+
+func (m Metric) String() string {
+	switch {
+	case m.Family == "":
+		return m.Name
+	case m.AlsoNamed != "":
+		return m.AlsoNamed + " (" + m.Name + " for " + m.Family + ")"
+	}
+	return m.Name + " for " + m.Family
+}
