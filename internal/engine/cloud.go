@@ -32,7 +32,7 @@ type Cloud struct {
 	Snapshot string `json:"snapshot,omitempty"`
 	// Pipeline is set for Dataflow.
 	Pipeline *Pipeline `json:"pipeline,omitempty"`
-	// VMOptions are set for a job from dsub.
+	// VMOptions go with a data folder, which gets a disk of its own.
 	VMOptions *VMOptions `json:"fittings,omitempty"`
 }
 

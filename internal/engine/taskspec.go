@@ -50,13 +50,33 @@ type TaskSpec struct {
 	Digests map[string]string `json:"digests,omitempty"`
 	Cloud   *Cloud            `json:"cloud,omitempty"`
 	Cluster *Cluster          `json:"cluster,omitempty"`
-	// Dsub is set for a job from dsub. Its tasks get a folder for their data and, on a cloud, the folder of their logs.
-	Dsub *dsub.Job `json:"dsub,omitempty"`
+	Dsub    *dsub.Job         `json:"dsub,omitempty"`
 	// Runtime is the program for containers, on this machine or a Slurm node.
 	Runtime string `json:"runtime,omitempty"`
+
+	// Independent tasks each have their own retries for any failure, and the failure of one says nothing of the others.
+	Independent bool `json:"independent,omitempty"`
+	// Data gives each task an empty folder of its own.
+	Data *DataFolder `json:"data,omitempty"`
+	// LogFolder is the URL under which tasks on a cloud write logs of their own.
+	LogFolder string `json:"log_folder,omitempty"`
+	// BillingProject pays for what the tasks read from and write to buckets, where those make the requester pay.
+	BillingProject string `json:"billing_project,omitempty"`
 }
 
-// The variables by which an engine shows a dsub job's task those folders.
+// DataFolder is how a container sees a task's data folder.
+type DataFolder struct {
+	At     string  `json:"at"`
+	Mounts []Mount `json:"mounts,omitempty"`
+}
+
+// Mount shows a path or a URL, read-only, inside the data folder.
+type Mount struct {
+	Source string `json:"source"`
+	Inside string `json:"inside"`
+}
+
+// The variables by which a task finds its data folder and the log folder.
 const (
 	DataDirVariable = "GONOGO_DATA_DIR"
 	LogDirVariable  = "GONOGO_LOG_DIR"

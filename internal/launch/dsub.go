@@ -43,6 +43,7 @@ func fromDsub(spec *engine.JobSpec, g *job.Group, j *job.Job) error {
 	e := &spec.Job
 	e.Dsub, e.Script = d, wrap(d, g.Flags.Has("command"), j)
 	e.Env, e.Files = supervise.Carry(d, d.Parameters)
+	supervise.Fill(e)
 	// A task sees nothing of the submitter's folder. Slurm only looks for the image there.
 	e.Workdir = map[job.Engine]string{job.Local: "/", job.Slurm: d.Dir}[j.Engine]
 	if j.Engine == job.Local && e.Image != "" && g.Flags.Has("block-external-network") {
@@ -124,4 +125,5 @@ func dsubToCloud(e *engine.TaskSpec, g *job.Group, j *job.Job) {
 		NoDrivers: f.Has("install-gpu-drivers") && !isTrue(f.Get("install-gpu-drivers")),
 	}
 	e.Needs.MemoryGiB, _ = unit.Number(f.Get("min-ram").String()) // without it, the task has its machine's
+	supervise.Fill(e)
 }

@@ -162,7 +162,7 @@ func (s *supervisor) describe(j *jobState, attempts []*attempt) []engine.Attempt
 // So do more retries than Batch takes, where running out of them would end tasks that are independent.
 func (j *jobState) retriesItself() bool {
 	const mostOnBatch = 10
-	return j.arrays && j.SpotAttempts == 0 && (!j.isIndependent() || j.Retries > 0 && j.Retries+maxPassing <= mostOnBatch)
+	return j.arrays && j.SpotAttempts == 0 && (!j.Job.Independent || j.Retries > 0 && j.Retries+maxPassing <= mostOnBatch)
 }
 
 // sendWithinBudget leaves the rest of a large wave for the next step, if the budget may have run out while its first tasks were started.

@@ -59,12 +59,28 @@ func DsubStatus(state ledger.State) dsub.Status {
 	return cmp.Or(ended[state], dsub.Running)
 }
 
-// isIndependent reports whether a job's tasks are dsub's: each has its own retries for any failure, and none speaks for the others.
-func (j *jobState) isIndependent() bool { return j.Job.Dsub != nil }
+// Fill sets what follows for the engine from a dsub job's command.
+func Fill(e *engine.TaskSpec) {
+	d := e.Dsub
+	if d == nil {
+		return
+	}
+	e.Independent, e.BillingProject = true, d.UserProject
+	e.Data = &engine.DataFolder{At: dsub.DataRoot}
+	for _, m := range d.Mounts() {
+		e.Data.Mounts = append(e.Data.Mounts, engine.Mount{Source: d.Locate(m.Value), Inside: m.Inside()})
+	}
+	if c := e.Cloud; c != nil {
+		e.LogFolder = d.LogFolder()
+		if c.ServiceAccount != "" && c.VMOptions.Scopes == nil {
+			c.VMOptions.Scopes = strings.Fields("bigquery compute devstorage.full_control genomics logging.write monitoring.write")
+		}
+	}
+}
 
 // readWithdrawals takes on the orders to cancel single tasks. They stay in the ledger, so a later supervisor reads them all again.
 func (s *supervisor) readWithdrawals(ctx context.Context) error {
-	if !slices.ContainsFunc(s.jobs, (*jobState).isIndependent) {
+	if !slices.ContainsFunc(s.jobs, func(j *jobState) bool { return j.Job.Independent }) {
 		return nil
 	}
 	all, err := s.Store.Withdrawals(ctx, s.id, s.lastWithdrawal)

@@ -28,7 +28,7 @@ func (s *supervisor) judge(ctx context.Context, j *jobState, a *attempt, ran boo
 	switch {
 	case a.Outlook == ledger.Final:
 	case isDry(d) && d.Line == 0 && s.sidestep(j, a, d):
-	case j.isIndependent() && a.Handle != "":
+	case j.Job.Independent && a.Handle != "":
 	case blameless:
 		a.Outlook = ledger.Passing
 	case d.IsFinal() && (d.Cause == explain.Input || d.Cause == explain.Disk || d.Cause == explain.Limit):

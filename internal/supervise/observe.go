@@ -139,7 +139,7 @@ func (s *supervisor) finish(ctx context.Context, a *attempt, o engine.Observatio
 	if a.State == ledger.Succeeded {
 		s.news(j, a)
 	}
-	if s.changed(a); j.isIndependent() {
+	if s.changed(a); j.Job.Independent {
 		j.unlogged = append(j.unlogged, a.Attempt)
 	}
 	resting := len(j.resting)

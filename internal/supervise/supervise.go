@@ -124,6 +124,7 @@ func load(ctx context.Context, w World, id string) (*supervisor, error) {
 	}
 	for i := range specs {
 		specs[i].Job.Environment = w.Environment
+		Fill(&specs[i].Job)
 	}
 	s := &supervisor{World: w, run: newRun(stored, specs, w.engineTraits()), recorded: stored.Jobs, warned: map[string]bool{}}
 	s.update = ledger.Update{Jobs: map[int]ledger.Job{}, Specs: map[int]engine.JobSpec{}}

@@ -117,8 +117,9 @@ func newJob(u *staged.Unit) *api.Job {
 		group.TaskCount, group.Parallelism, group.TaskCountPerNode, group.RequireHostsFile, group.PermissiveSsh = nodes, nodes, 1, true, true
 	}
 	request := &api.Job{TaskGroups: []*api.TaskGroup{group}, AllocationPolicy: allocation(u)}
-	if u.Dsub != nil {
-		fit(request, u)
+	if u.Cloud.VMOptions != nil {
+		addDataDisk(request, u)
+		applyVMOptions(request, u.Cloud)
 	}
 	return request
 }

@@ -111,8 +111,8 @@ func runFile(path string) (int, error) {
 	}
 	_ = os.Remove(path) // it has served
 	r.engine, r.Job.Run, r.Job.Position = New(r.Root, r.Grace), r.Attempt.Key.Run, r.Attempt.Key.Job
-	if d := r.Job.Dsub; d != nil {
-		r.google = r.google.BilledTo(d.UserProject)
+	if r.Job.BillingProject != "" {
+		r.google = r.google.BilledTo(r.Job.BillingProject)
 	}
 	if r.log, err = openLogPipe(os.Stdout, r.secrets()); err != nil {
 		return 0, err

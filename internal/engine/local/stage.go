@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
-	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
@@ -59,9 +58,9 @@ func (r *runner) prepareDrafts(ctx context.Context) (err error) {
 	return nil
 }
 
-// makeDataDir gives a dsub job's task the folder that its container sees as the data root.
+// makeDataDir gives a task its data folder, if the job asks for one.
 func (r *runner) makeDataDir() error {
-	if r.Job.Dsub == nil {
+	if r.Job.Data == nil {
 		return nil
 	}
 	dir := filepath.Join(r.scratch(), "data")
@@ -70,17 +69,19 @@ func (r *runner) makeDataDir() error {
 	return os.MkdirAll(dir, 0o777)
 }
 
-// dataMounts returns the options that show a container its data root, and the folders that are mounted in that.
+// dataMounts returns the options that show a container its data folder, and the folders that are mounted in that.
 func (r *runner) dataMounts() (args []string, err error) {
-	d, dir := r.Job.Dsub, r.Variables[engine.DataDirVariable]
-	if d == nil {
+	data := r.Job.Data
+	if data == nil {
 		return nil, nil
 	}
-	args = bind(dir, dsub.DataRoot, "")
-	for _, m := range d.Mounts() {
+	dir := r.Variables[engine.DataDirVariable]
+	args = bind(dir, data.At, "")
+	for _, m := range data.Mounts {
 		// One that the runtime made would belong to root.
-		if point := filepath.Join(dir, m.Inside()); !exists(point) {
-			args, err = append(args, bind(d.Locate(m.Value), dsub.DataRoot+"/"+m.Inside(), ",readonly")...), errors.Join(err, os.MkdirAll(point, 0o777))
+		if point := filepath.Join(dir, m.Inside); !exists(point) {
+			args = append(args, bind(m.Source, data.At+"/"+m.Inside, ",readonly")...)
+			err = errors.Join(err, os.MkdirAll(point, 0o777))
 		}
 	}
 	return args, err

@@ -130,7 +130,7 @@ func (e *Engine) start(j *engine.TaskSpec, attempt engine.Attempt, handle engine
 // A scheduler's signal reaches the task first, which only the runner can tell from the task's own end.
 func (e *Engine) needsRunner(t *task) bool {
 	j, a := &t.Job, t.Attempt
-	hasParts := len(j.Steps)+len(j.Files)+len(a.Files)+len(j.Secrets) > 0 || j.Image != "" || j.Dsub != nil
+	hasParts := len(j.Steps)+len(j.Files)+len(a.Files)+len(j.Secrets) > 0 || j.Image != "" || j.Data != nil
 	return hasParts || a.Timeout > 0 || a.Leased || e.Node != nil
 }
 

@@ -43,7 +43,7 @@ type Platform interface {
 type Host struct {
 	// Mounts is the folder in which each bucket appears.
 	Mounts string
-	// DataDisk is where a dsub job has its disk.
+	// DataDisk is where a task has its data folder.
 	DataDisk string
 	// Array and Gang are shell that sets _index, _rank and _hosts: for tasks of one node, and for one task of several.
 	Array, Gang string

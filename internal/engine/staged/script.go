@@ -51,8 +51,8 @@ func (e *Engine) launcher(u *Unit, isArray bool) string {
 		fmt.Sprintf("_alone=%s _once=%s", launcher.Flag(u.Count == 1 && u.Restarts == 0), launcher.Flag(u.once)),
 		fmt.Sprintf("_beat=%s _grace=%.0f", strconv.FormatFloat(e.poll.Seconds(), 'f', -1, 64), math.Ceil(e.grace().Seconds())),
 	}
-	if u.Dsub != nil {
-		logs := mounted(u.Dsub.LogFolder())
+	if u.Data != nil {
+		logs := mounted(u.LogFolder)
 		settings = append(settings, fmt.Sprintf("export %s=%s %s=%s", engine.DataDirVariable, host.DataDisk, engine.LogDirVariable, logs))
 	}
 	if host.HasSecrets || len(u.Versions) == 0 {

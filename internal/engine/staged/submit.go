@@ -80,11 +80,10 @@ func (e *Engine) unit(j *engine.TaskSpec, id string, attempts []engine.Attempt, 
 			note(f.Path)
 		}
 	}
-	if j.Dsub != nil {
-		// A task that the service gives up on fails its whole array, so the service is always allowed another try.
-		if note(j.Dsub.LogFolder()); u.Restarts == 0 && u.Count > 1 {
-			u.Restarts, u.once = spareStarts, true
-		}
+	note(j.LogFolder)
+	// A task that the service gives up on fails its whole array, so the service is always allowed another try.
+	if j.Independent && u.Restarts == 0 && u.Count > 1 {
+		u.Restarts, u.once = spareStarts, true
 	}
 	u.Buckets, u.Launcher = slices.Sorted(maps.Keys(buckets)), e.launcher(u, array > 0)
 	return u
