@@ -37,6 +37,17 @@ func (s *Set) Engine(name job.Engine) (engine.Kind, error) {
 	return s.Engines[i], nil
 }
 
+// EngineNames returns the engines that a user can ask for.
+func (s *Set) EngineNames() []string {
+	var names []string
+	for _, kind := range s.Engines {
+		if kind.Supports.Runs {
+			names = append(names, string(kind.Name))
+		}
+	}
+	return names
+}
+
 // Rules returns the core's rules with those of every adapter.
 func (s *Set) Rules() check.Rules {
 	rules := check.CoreRules()

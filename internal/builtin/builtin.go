@@ -2,12 +2,15 @@
 package builtin
 
 import (
+	"sync"
+
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/dataflow"
 	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
+	"github.com/gonogo-run/gonogo/internal/engine/google"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm"
@@ -26,6 +29,7 @@ import (
 
 // Adapters returns those that gonogo is built with.
 func Adapters() *adapter.Set {
+	googleClient := sync.OnceValue(google.NewClient)
 	return &adapter.Set{
 		Formats: []format.Format{
 			jobfile.Format(),
@@ -40,10 +44,10 @@ func Adapters() *adapter.Set {
 		},
 		Engines: []engine.Kind{
 			local.Kind(),
-			gcpbatch.Kind(),
-			vertexai.Kind(),
-			dataflow.Kind(),
-			kubernetes.Kind(),
+			gcpbatch.Kind(googleClient),
+			vertexai.Kind(googleClient),
+			dataflow.Kind(googleClient),
+			kubernetes.Kind(googleClient),
 			slurm.Kind(),
 			mlengine.Kind(),
 			instance.Kind(),

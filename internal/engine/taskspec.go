@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -53,6 +54,8 @@ type TaskSpec struct {
 	Dsub    *dsub.Job         `json:"dsub,omitempty"`
 	// Runtime is the program for containers, on this machine or a Slurm node.
 	Runtime string `json:"runtime,omitempty"`
+
+	settings map[string]json.RawMessage // by the name of their Settings
 
 	// Independent tasks each have their own retries for any failure, and the failure of one says nothing of the others.
 	Independent bool `json:"independent,omitempty"`

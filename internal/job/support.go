@@ -1,7 +1,65 @@
 package job
 
+import (
+	"slices"
+	"strings"
+)
+
 // Support is what an engine can do, as data. The zero value supports nothing.
 type Support struct {
 	// Title is the engine's name in a sentence.
 	Title string
+	// Machines says where they come from. On a cloud, Service is what creates them.
+	Machines Machines
+	Service  Service
+	// Format is that of the engine's own requests, if it has any. One that gonogo runs is sent as it is written.
+	Format Format
+
+	// Runs means that a user can ask for the engine, and gonogo can run jobs on it. Otherwise its requests are only checked,
+	// and `gonogo convert` writes a job file for ConvertsTo.
+	Runs       bool
+	ConvertsTo Engine
+	// StartsProcesses means that tasks, or what launches them, inherit gonogo's own environment. That takes Linux or macOS.
+	StartsProcesses bool
+	// SharesFiles means that tasks see this machine's files and programs, and so can do without a container.
+	SharesFiles bool
+
+	// Secrets are the prefixes of the references that it can resolve, such as env:.
+	Secrets []string
+	// Schemes are those of the URLs that inputs and outputs may have, such as gs://.
+	Schemes []string
+	// MultiNode means that one task can have several machines.
+	MultiNode bool
+	// Pipelines means that a task is a data pipeline, which may come from a template. Its nodes are workers, whose number and
+	// size the service may choose, and the service reports what they cost.
+	Pipelines bool
+}
+
+// Machines is who provides an engine's machines.
+type Machines uint8
+
+// The providers.
+const (
+	OnHost    Machines = iota + 1 // the machine that gonogo runs on
+	OnCluster                     // nodes that exist, among which a scheduler chooses
+	OnCloud                       // a service creates them for the job
+)
+
+// OnHost reports whether the tasks run on the machine that gonogo runs on.
+func (s Support) OnHost() bool { return s.Machines == OnHost }
+
+// OnCluster reports whether a cluster's scheduler places the tasks.
+func (s Support) OnCluster() bool { return s.Machines == OnCluster }
+
+// OnCloud reports whether a cloud's service creates the tasks' machines.
+func (s Support) OnCloud() bool { return s.Machines == OnCloud }
+
+// TakesSecret reports whether the engine can resolve a reference.
+func (s Support) TakesSecret(reference string) bool { return hasAnyPrefix(reference, s.Secrets) }
+
+// TakesPath reports whether a path, or a URL, can be an input or an output.
+func (s Support) TakesPath(path string) bool { return !IsURL(path) || hasAnyPrefix(path, s.Schemes) }
+
+func hasAnyPrefix(text string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }

@@ -1,11 +1,31 @@
 package dataflow
 
 import (
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/google"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Kind returns the engine.
-func Kind() engine.Kind {
-	return engine.Kind{Name: job.Dataflow, Supports: job.Support{Title: "Dataflow"}}
+// Name is the engine's.
+const Name job.Engine = "dataflow"
+
+// Kind returns Dataflow, whose Beam commands run on this machine.
+func Kind(client func() *gcpapi.Client) engine.Kind {
+	return engine.Kind{
+		Name: Name,
+		Supports: job.Support{
+			Title: "Dataflow", Machines: job.OnCloud, Service: catalog.Compute, Format: job.DataflowFormat,
+			Runs: true, StartsProcesses: true, MultiNode: true, Pipelines: true,
+			Secrets: []string{job.SecretFromEnv}, Schemes: []string{google.Storage},
+		},
+		Open: func(dir string, poll time.Duration) engine.Engine {
+			return New(client(), local.New(dir, local.DefaultGrace), poll)
+		},
+		Poll: google.Poll,
+	}
 }

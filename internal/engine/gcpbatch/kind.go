@@ -1,11 +1,27 @@
 package gcpbatch
 
 import (
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/google"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Kind returns the engine.
-func Kind() engine.Kind {
-	return engine.Kind{Name: job.Batch, Supports: job.Support{Title: "Batch"}}
+// Name is the engine's.
+const Name job.Engine = "batch"
+
+// Kind returns Batch.
+func Kind(client func() *gcpapi.Client) engine.Kind {
+	return engine.Kind{
+		Name: Name,
+		Supports: job.Support{
+			Title: "Batch", Machines: job.OnCloud, Service: catalog.Batch, Format: job.BatchFormat, Runs: true, MultiNode: true,
+			Secrets: []string{job.SecretFromEnv, google.SecretVersion}, Schemes: []string{google.Storage},
+		},
+		Open: func(dir string, poll time.Duration) engine.Engine { return New(dir, client(), poll) },
+		Poll: google.Poll,
+	}
 }

@@ -1,11 +1,24 @@
 package local
 
 import (
+	"time"
+
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Kind returns the engine.
+// Name is the engine's.
+const Name job.Engine = "local"
+
+// Kind returns the engine that runs tasks on this machine.
 func Kind() engine.Kind {
-	return engine.Kind{Name: job.Local, Supports: job.Support{Title: "this machine"}}
+	return engine.Kind{
+		Name: Name,
+		Supports: job.Support{
+			Title: "the local engine", Machines: job.OnHost, Runs: true, StartsProcesses: true, SharesFiles: true,
+			Secrets: []string{job.SecretFromEnv}, Schemes: []string{"gs://"},
+		},
+		Open:     func(dir string, _ time.Duration) engine.Engine { return New(dir, DefaultGrace) },
+		Commands: map[string]func([]string) int{RunnerCommand: RunTask},
+	}
 }

@@ -1,11 +1,23 @@
 package slurm
 
 import (
+	"time"
+
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Kind returns the engine.
+// Kind returns Slurm.
 func Kind() engine.Kind {
-	return engine.Kind{Name: job.Slurm, Supports: job.Support{Title: "Slurm"}}
+	return engine.Kind{
+		Name: job.Slurm,
+		Supports: job.Support{
+			Title: "Slurm", Machines: job.OnCluster, Format: job.SlurmFormat,
+			Runs: true, StartsProcesses: true, SharesFiles: true, MultiNode: true,
+			Secrets: []string{job.SecretFromEnv}, Schemes: []string{"gs://"},
+		},
+		Open:     func(dir string, poll time.Duration) engine.Engine { return New(dir, poll) },
+		Poll:     2 * time.Second,
+		Commands: map[string]func([]string) int{AgentCommand: RunAgent},
+	}
 }

@@ -1,11 +1,17 @@
 package instance
 
 import (
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Kind returns the engine.
+// Kind returns Compute Engine, whose requests are only checked.
 func Kind() engine.Kind {
-	return engine.Kind{Name: job.Compute, Supports: job.Support{Title: "Compute Engine"}}
+	return engine.Kind{
+		Name: job.Compute,
+		Supports: job.Support{
+			Title: "Compute Engine", Machines: job.OnCloud, Service: catalog.Compute, Format: job.InstanceFormat, ConvertsTo: job.Batch,
+		},
+	}
 }
