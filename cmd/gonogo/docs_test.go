@@ -14,7 +14,6 @@ import (
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/shell"
 
-	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/cli"
 )
 
@@ -47,7 +46,7 @@ func commandOf(line string) (*cobra.Command, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	cmd, _, err := cli.Commands(builtin.Adapters()).Find(words)
+	cmd, _, err := cli.Commands().Find(words)
 	return cmd, words, err
 }
 
@@ -83,7 +82,7 @@ func TestTheDocsNameOnlyWhatExists(t *testing.T) {
 		prose := regexp.MustCompile(`(?m)^gonogo [a-z]+ [a-z]+ [a-z]+[ ,].*`).ReplaceAllString(text, "") // a sentence may start with the name
 		for _, found := range mention.FindAllStringSubmatch(prose, -1) {
 			words := strings.Fields(found[1])
-			root := cli.Commands(builtin.Adapters())
+			root := cli.Commands()
 			cmd, _, err := root.Find(words)
 			if cmd == root {
 				err = errors.New("there is no such command")

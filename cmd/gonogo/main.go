@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/cli"
 )
 
@@ -14,7 +13,7 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		delayFirstCollection()
 	}
-	os.Exit(cli.Main(builtin.Adapters()))
+	os.Exit(cli.Main())
 }
 
 // delayFirstCollection lets the heap start at 24 MiB, which most commands never reach.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/engine"
@@ -46,6 +47,15 @@ func (s *Set) EngineNames() []string {
 		}
 	}
 	return names
+}
+
+// Storage returns a new client for the buckets of every cloud.
+func (s *Set) Storage() *blob.Client {
+	var schemes []blob.Scheme
+	for _, provider := range s.Clouds {
+		schemes = append(schemes, provider.Storage)
+	}
+	return blob.NewClient(schemes...)
 }
 
 // Rules returns the core's rules with those of every adapter.

@@ -47,13 +47,13 @@ func Adapters() *adapter.Set {
 			gcpbatch.Kind(googleClient),
 			vertexai.Kind(googleClient),
 			dataflow.Kind(googleClient),
-			kubernetes.Kind(googleClient),
+			kubernetes.Kind(),
 			slurm.Kind(),
 			mlengine.Kind(),
 			instance.Kind(),
 		},
 		Clouds: []cloud.Provider{
-			gcp.Provider(),
+			gcp.Provider(googleClient),
 		},
 	}
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/render"
 )
 
@@ -20,7 +19,7 @@ What the project does not see becomes doubtful, and is never refused. The text s
 	project := refresh.Flags().String("project", "", projectHelp)
 	into := refresh.Flags().String("into", "", "update the CSV files in `FOLDER`, such as internal/cloud/gcp/catalog/data, and not the cache")
 	refresh.RunE = func(cmd *cobra.Command, _ []string) error {
-		result, err := lookup.RefreshCatalog(cmd.Context(), c.app, *project, *into)
+		result, err := c.app.RefreshCatalog(cmd.Context(), *project, *into)
 		if err != nil {
 			return err
 		}

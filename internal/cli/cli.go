@@ -1,4 +1,4 @@
-// Package cli is the command line. Each command parses its flags, calls an operation, and renders the result.
+// Package cli is the command line. Each command parses its flags, calls an operation of app, and renders the result.
 package cli
 
 import (
@@ -12,8 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/adapter"
-	"github.com/gonogo-run/gonogo/internal/config"
+	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm"
 	"github.com/gonogo-run/gonogo/internal/render"
@@ -21,7 +20,7 @@ import (
 )
 
 type cli struct {
-	app            *config.Config
+	app            *app.App
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	format         outputFormat
@@ -32,7 +31,7 @@ type cli struct {
 }
 
 // Main runs gonogo on this process's arguments and streams, and returns its exit status.
-func Main(adapters *adapter.Set) int {
+func Main() int {
 	args, name := os.Args[1:], strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")
 	switch {
 	case len(args) > 0 && args[0] == local.RunnerCommand:
@@ -42,17 +41,15 @@ func Main(adapters *adapter.Set) int {
 	case slices.Contains(dropIns, name):
 		args = append([]string{name}, args...) // under a link's name, this is that command
 	}
-	return Run(context.Background(), adapters, args, os.Stdin, os.Stdout, os.Stderr)
+	return Run(context.Background(), args, os.Stdin, os.Stdout, os.Stderr)
 }
 
 // Commands returns the tree of commands, for what is made from it: manual pages, completions and tests.
-func Commands(adapters *adapter.Set) *cobra.Command {
-	return (&cli{app: config.New(adapters, nil), format: textFormat}).root()
-}
+func Commands() *cobra.Command { return (&cli{app: app.New(nil), format: textFormat}).root() }
 
 // Run runs one command, and returns its exit status.
-func Run(ctx context.Context, adapters *adapter.Set, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	c := &cli{app: config.New(adapters, stdin), stdin: stdin, stdout: stdout, stderr: stderr, format: textFormat}
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	c := &cli{app: app.New(stdin), stdin: stdin, stdout: stdout, stderr: stderr, format: textFormat}
 	root := c.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)

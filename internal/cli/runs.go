@@ -9,18 +9,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
-	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
-	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
 // newestRuns is how many runs are listed, unless all are asked for.
 const newestRuns = 20
 
-func (c *cli) withRunsFor(ctx context.Context, checker preflight.Checker, use func(*run.Runs) error) error {
-	runs, err := run.Open(ctx, c.app, checker)
+func withRuns(ctx context.Context, checker *app.Checker, use func(*app.Runs) error) error {
+	runs, err := checker.OpenRuns(ctx)
 	if err != nil {
 		return err
 	}
@@ -28,16 +27,16 @@ func (c *cli) withRunsFor(ctx context.Context, checker preflight.Checker, use fu
 }
 
 // withRuns opens the runs for a command that has no options of a check.
-func (c *cli) withRuns(ctx context.Context, use func(*run.Runs) error) error {
-	checker, err := preflight.NewChecker(c.app, preflight.Options{})
+func (c *cli) withRuns(ctx context.Context, use func(*app.Runs) error) error {
+	checker, err := c.app.Checker(app.Options{})
 	if err != nil {
 		return err
 	}
-	return c.withRunsFor(ctx, checker, use)
+	return withRuns(ctx, checker, use)
 }
 
 // withRun is the body of a command whose argument names a run. For one on a server, there are no Runs.
-func (c *cli) withRun(use func(context.Context, *run.Runs, run.Status) error) func(*cobra.Command, []string) error {
+func (c *cli) withRun(use func(context.Context, *app.Runs, app.Status) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		if c.server != nil {
@@ -47,7 +46,7 @@ func (c *cli) withRun(use func(context.Context, *run.Runs, run.Status) error) fu
 			}
 			return use(ctx, nil, run)
 		}
-		return c.withRuns(ctx, func(runs *run.Runs) error {
+		return c.withRuns(ctx, func(runs *app.Runs) error {
 			run, err := runs.Status(ctx, args[0])
 			if err != nil {
 				return err
@@ -67,7 +66,7 @@ func (c *cli) statusCommand() *cobra.Command {
 		ValidArgsFunction: c.completeRun,
 	}
 	all := cmd.Flags().Bool("all", false, "list every run, not only the newest "+strconv.Itoa(newestRuns))
-	one := c.withRun(func(ctx context.Context, runs *run.Runs, run run.Status) error {
+	one := c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
 		if c.server == nil {
 			run = runs.Inspect(ctx, run)
 		}
@@ -90,11 +89,11 @@ func (c *cli) statusCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) list(ctx context.Context, limit int) (list run.RunList, err error) {
+func (c *cli) list(ctx context.Context, limit int) (list app.RunList, err error) {
 	if c.server != nil {
 		return c.listOnServer(ctx, limit)
 	}
-	err = c.withRuns(ctx, func(runs *run.Runs) error {
+	err = c.withRuns(ctx, func(runs *app.Runs) error {
 		list, err = runs.List(ctx, limit)
 		return err
 	})
@@ -110,7 +109,7 @@ func (c *cli) logsCommand() *cobra.Command {
 		Args:              oneArgument,
 		ValidArgsFunction: c.completeRun,
 	}
-	var sel run.Selection
+	var sel app.Selection
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing until the run ends")
 	cmd.Flags().StringVar(&sel.Job, "job", "", "only the job of this `NAME`")
 	cmd.Flags().Func("task", "only the task with this `INDEX`, from 0", func(text string) error {
@@ -120,26 +119,26 @@ func (c *cli) logsCommand() *cobra.Command {
 		}
 		return nil
 	})
-	cmd.RunE = c.withRun(func(ctx context.Context, runs *run.Runs, status run.Status) error {
-		if err := sel.Validate(status); err != nil {
+	cmd.RunE = c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
+		if err := sel.Validate(run); err != nil {
 			return err
 		}
 		var out interface {
-			run.Observer
+			app.Observer
 			io.Closer
-		} = render.NewLogs(c.stdout, status, sel)
+		} = render.NewLogs(c.stdout, run, sel)
 		if c.shown = true; c.format == jsonFormat {
 			out = render.NewJSONLogs(c.stdout)
 		}
 		if c.server != nil {
 			feed := api.Feed{Tasks: api.Tasks{Job: sel.Job, Task: sel.Task}, Follow: *follow}
-			return errors.Join(c.server.Follow(ctx, status.ID, feed, out), out.Close())
+			return errors.Join(c.server.Follow(ctx, run.ID, feed, out), out.Close())
 		} else if !*follow {
-			return errors.Join(runs.Logs(ctx, status, sel, out.Line), out.Close())
+			return errors.Join(runs.Logs(ctx, run, sel, out.Line), out.Close())
 		}
-		status, err := runs.Watch(status, sel).Follow(ctx, out, nil)
-		if status.State == ledger.Interrupted {
-			c.printer(c.stderr).Summary(status)
+		run, err := runs.Watch(run, sel).Follow(ctx, out, nil)
+		if run.State == ledger.Interrupted {
+			c.printer(c.stderr).Summary(run)
 		}
 		return errors.Join(err, out.Close())
 	})
@@ -158,12 +157,12 @@ func (c *cli) fetchCommand() *cobra.Command {
 	}
 	overwrite := cmd.Flags().Bool("overwrite", false, "replace the files in FOLDER that differ")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return c.withRun(func(ctx context.Context, runs *run.Runs, status run.Status) error {
+		return c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
 			fetch := runs.Fetch
 			if c.server != nil {
 				fetch = c.fetchFromServer
 			}
-			fetched, err := fetch(ctx, status, run.FetchOptions{Folder: firstOr(args[1:], ""), Overwrite: *overwrite})
+			fetched, err := fetch(ctx, run, app.FetchOptions{Folder: firstOr(args[1:], ""), Overwrite: *overwrite})
 			if err != nil {
 				return err
 			}
@@ -184,7 +183,7 @@ Logs and checkpoints are kept, so the run can be resumed. A run that has ended i
 		Example:           "  gonogo cancel sweep",
 		Args:              oneArgument,
 		ValidArgsFunction: c.completeRun,
-		RunE: c.withRun(func(ctx context.Context, runs *run.Runs, run run.Status) error {
+		RunE: c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
 			run, err := c.cancel(ctx, runs, run)
 			if err != nil {
 				return err
@@ -194,12 +193,12 @@ Logs and checkpoints are kept, so the run can be resumed. A run that has ended i
 	}
 }
 
-func (c *cli) cancel(ctx context.Context, runs *run.Runs, status run.Status) (run.Status, error) {
+func (c *cli) cancel(ctx context.Context, runs *app.Runs, run app.Status) (app.Status, error) {
 	if c.server != nil {
-		return api.Send[run.Status](ctx, c.server, http.MethodPost, api.Path("runs", status.ID, "cancel"), api.Nothing{})
+		return api.Send[app.Status](ctx, c.server, http.MethodPost, api.Path("runs", run.ID, "cancel"), api.Nothing{})
 	}
-	if err := runs.Cancel(ctx, status.ID); err != nil {
-		return status, err
+	if err := runs.Cancel(ctx, run.ID); err != nil {
+		return run, err
 	}
-	return runs.Status(ctx, status.ID)
+	return runs.Status(ctx, run.ID)
 }

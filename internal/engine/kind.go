@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -21,18 +22,18 @@ type Kind struct {
 	Rules []check.Rule
 
 	// Open touches nothing yet. dir has a folder for each run, and poll is the time between two looks, usually Poll.
-	Open func(dir string, poll time.Duration) Engine
+	Open func(dir string, poll time.Duration, storage *blob.Client) Engine
 	Poll time.Duration
 	// Place adds to a group's specs where they run, or says why they cannot. Without it they run as they are.
 	Place func(specs []JobSpec, checked Checked) (Site, error)
 	// Doctor says what is ready for the engine. Without it the engine needs nothing.
 	Doctor func(context.Context, Accounts) []Need
 	// Commands are the hidden commands by which the engine calls gonogo itself, by name. Each returns its exit status.
-	Commands map[string]func(args []string) int
+	Commands map[string]func(args []string, storage *blob.Client) int
 }
 
 // New opens the engine, or says that gonogo only checks its requests.
-func (k Kind) New(dir string) (Engine, error) {
+func (k Kind) New(dir string, storage *blob.Client) (Engine, error) {
 	if !k.Supports.Runs || k.Open == nil {
 		return nil, fmt.Errorf("gonogo checks requests for %s, but does not run them; `gonogo convert` turns one into a job file", k.Name)
 	}
@@ -40,7 +41,7 @@ func (k Kind) New(dir string) (Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return k.Open(dir, poll), nil
+	return k.Open(dir, poll, storage), nil
 }
 
 // PollOr returns $GONOGO_POLL, or else the usual time between two looks. An engine that has none keeps its own pace.

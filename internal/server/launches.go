@@ -9,17 +9,15 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
-	"github.com/gonogo-run/gonogo/internal/preflight"
-	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/members"
-	"github.com/gonogo-run/gonogo/internal/team"
+	"github.com/gonogo-run/gonogo/internal/server/team"
 )
 
 func (c *call) policy() (ledger.Policy, error) {
 	if !c.isTeam {
-		return members.SoloPolicy(), nil
+		return team.SoloPolicy(), nil
 	}
 	settings, err := c.ledger.Settings(c.ctx)
 	return *cmp.Or(settings.Policy, &ledger.Policy{}), err
@@ -41,7 +39,7 @@ func (c *call) scope(name string) (ledger.Team, error) {
 }
 
 // terms returns those of a launch. On a team server some team always pays.
-func (c *call) terms(teamName string) (t team.Terms, err error) {
+func (c *call) terms(teamName string) (t app.Terms, err error) {
 	if t.Team, err = c.scope(teamName); err != nil {
 		return t, err
 	}
@@ -59,8 +57,8 @@ func errOnlyTemplates(t ledger.Team) error {
 
 // prepared is a launch that is checked and priced.
 type prepared struct {
-	launch  *run.Launch
-	preview team.Preview
+	launch  *app.Launch
+	preview app.Preview
 }
 
 func (c *call) prepareFile(request api.FileLaunch, dry bool) (prepared, error) {
@@ -74,13 +72,13 @@ func (c *call) prepareFile(request api.FileLaunch, dry bool) (prepared, error) {
 		return prepared{}, errors.New("a budget, a stall or a pilot cannot be below 0, nor a stall take decades")
 	}
 	request.Text = c.text
-	launch, err := c.inbox.Prepare(c.ctx, request.Sent, terms, run.LaunchOptions{
+	launch, err := c.inbox.Prepare(c.ctx, request.Sent, terms, app.RunOptions{
 		Budget: request.BudgetUSD, Stall: time.Duration(request.StallSeconds * float64(time.Second)), Pilot: request.Pilot, Dry: dry,
 	})
 	if err != nil {
 		return prepared{}, err
 	}
-	return prepared{launch, team.PreviewOf(launch, terms.Team)}, nil
+	return prepared{launch, launch.Preview(terms.Team)}, nil
 }
 
 func (c *call) prepareTemplate(request api.TemplateLaunch) (prepared, error) {
@@ -90,29 +88,29 @@ func (c *call) prepareTemplate(request api.TemplateLaunch) (prepared, error) {
 	}
 	terms, err := c.terms(request.Team)
 	if err == nil && request.Name != "" {
-		err = members.Line("a run's name", request.Name, members.MaxName)
+		err = team.Line("a run's name", request.Name, team.MaxName)
 	}
 	if err != nil {
 		return prepared{}, err
 	}
-	form := team.Form{RunName: request.Name, Values: map[string]string{}}
+	form := app.Form{RunName: request.Name, Values: map[string]string{}}
 	form.Upload = func(id string) (string, int64, error) { return c.uploads.Find(terms.Team.ID, id) }
 	for name, value := range request.Parameters {
 		switch value.(type) {
 		case string, json.Number:
 			form.Values[name] = fmt.Sprint(value)
 		default:
-			return prepared{}, team.FormError{name: "must be a string or a number"}
+			return prepared{}, app.FormError{name: "must be a string or a number"}
 		}
 	}
-	launch, err := c.inbox.PrepareTemplate(c.ctx, t, form, terms, run.LaunchOptions{})
+	launch, err := c.inbox.PrepareTemplate(c.ctx, t, form, terms, app.RunOptions{})
 	if err != nil {
 		return prepared{}, err
 	}
-	return prepared{launch, team.PreviewOf(launch, terms.Team)}, nil
+	return prepared{launch, launch.Preview(terms.Team)}, nil
 }
 
-func errNoGo(checked preflight.Result) error {
+func errNoGo(checked app.Result) error {
 	message := "NO-GO"
 	if len(checked.Findings) > 0 {
 		message += ": " + checked.Findings[0].Message
@@ -120,52 +118,52 @@ func errNoGo(checked preflight.Result) error {
 	return &api.Error{Status: http.StatusUnprocessableEntity, Message: message, Check: &checked}
 }
 
-func (c *call) start(p prepared, atMost *ledger.Amount) (run.Status, error) {
-	if p.preview.Check.Verdict != preflight.Go {
-		return run.Status{}, errNoGo(p.preview.Check)
+func (c *call) start(p prepared, atMost *ledger.Amount) (app.Status, error) {
+	if p.preview.Check.Verdict != app.Go {
+		return app.Status{}, errNoGo(p.preview.Check)
 	}
 	if most := p.preview.Most; atMost != nil && (most == nil || *most > *atMost) {
-		return run.Status{}, refuse(http.StatusConflict, "this can cost more than the %s that was agreed to; look at it again before you start it", p.preview.Unit.Format(*atMost))
+		return app.Status{}, refuse(http.StatusConflict, "this can cost more than the %s that was agreed to; look at it again before you start it", p.preview.Unit.Format(*atMost))
 	}
 	id, err := c.keeper.Start(c.ctx, p.launch)
 	if err != nil {
-		return run.Status{}, err
+		return app.Status{}, err
 	}
 	return c.runs.Status(c.ctx, id)
 }
 
-func (c *call) previewFile(request api.FileLaunch) (team.Preview, error) {
+func (c *call) previewFile(request api.FileLaunch) (app.Preview, error) {
 	p, err := c.prepareFile(request, false)
 	return p.preview, err
 }
 
-func (c *call) dryRun(request api.FileLaunch) (run.DryRun, error) {
+func (c *call) dryRun(request api.FileLaunch) (app.DryRun, error) {
 	p, err := c.prepareFile(request, true)
 	if err != nil {
-		return run.DryRun{}, err
-	} else if p.preview.Check.Verdict != preflight.Go {
-		return run.DryRun{}, errNoGo(p.preview.Check)
+		return app.DryRun{}, err
+	} else if p.preview.Check.Verdict != app.Go {
+		return app.DryRun{}, errNoGo(p.preview.Check)
 	}
 	return p.launch.DryRun()
 }
 
-func (c *call) startFile(request api.FileLaunch) (run.Status, error) {
+func (c *call) startFile(request api.FileLaunch) (app.Status, error) {
 	p, err := c.prepareFile(request, false)
 	if err != nil {
-		return run.Status{}, err
+		return app.Status{}, err
 	}
 	return c.start(p, request.AtMost)
 }
 
-func (c *call) previewTemplate(request api.TemplateLaunch) (team.Preview, error) {
+func (c *call) previewTemplate(request api.TemplateLaunch) (app.Preview, error) {
 	p, err := c.prepareTemplate(request)
 	return p.preview, err
 }
 
-func (c *call) startTemplate(request api.TemplateLaunch) (run.Status, error) {
+func (c *call) startTemplate(request api.TemplateLaunch) (app.Status, error) {
 	p, err := c.prepareTemplate(request)
 	if err != nil {
-		return run.Status{}, err
+		return app.Status{}, err
 	}
 	return c.start(p, request.AtMost)
 }

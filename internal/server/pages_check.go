@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/preflight"
-	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/server/web"
 )
@@ -47,7 +46,7 @@ func (c *call) judged(request api.Check) (view web.Check, err error) {
 		return view, err
 	}
 	view.Plan = &plan
-	if own, err := c.scope(""); err == nil && plan.Check.Verdict == preflight.Go && plan.Check.Format == job.GonogoFormat {
+	if own, err := c.scope(""); err == nil && plan.Check.Verdict == app.Go && plan.Check.Format == job.GonogoFormat {
 		engine := plan.Check.Jobs[0].Engine
 		view.CanLaunch = (engine == job.Batch || engine == job.Vertex) && (!c.isTeam || own.OwnFiles)
 	}
@@ -62,7 +61,7 @@ func (c *call) launchPage() error {
 	}
 	p, err := c.prepareFile(request, false)
 	if err == nil && c.r.PostForm.Has("start") {
-		var run run.Status
+		var run app.Status
 		if run, err = c.start(p, request.AtMost); err == nil {
 			return c.redirect(api.Path("runs", run.ID))
 		}

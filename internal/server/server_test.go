@@ -13,11 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gonogo-run/gonogo/internal/builtin"
-	"github.com/gonogo-run/gonogo/internal/config"
+	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/ledger"
-	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
@@ -42,8 +40,8 @@ func tryStart(t *testing.T, o Options) (fixture, error) {
 	} {
 		t.Setenv(name, value)
 	}
-	a := config.New(builtin.Adapters(), nil)
-	checker, err := preflight.NewChecker(a, preflight.Options{})
+	a := app.New(nil)
+	checker, err := a.Checker(app.Options{})
 	must(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	s, err := Start(ctx, a, checker, o, slog.New(slog.DiscardHandler))

@@ -10,11 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 const template = "gs://templates/count.json"
@@ -23,8 +25,8 @@ var fakeCloud = enginetest.Cloud{Project: gcptest.Project, Region: "us-central1"
 
 // The test binary is the local engine's runner and the Beam program too.
 func TestMain(m *testing.M) {
-	if len(os.Args) > 2 && os.Args[1] == local.RunnerCommand {
-		os.Exit(local.RunTask(os.Args[2:]))
+	if len(os.Args) > 2 && os.Args[1] == task.Command {
+		os.Exit(task.Main(os.Args[2:], blob.NewClient()))
 	} else if len(os.Args) > 1 && os.Args[1] == "pipeline" {
 		os.Exit(gcptest.LaunchPipeline(os.Args[2:]))
 	}
@@ -39,7 +41,9 @@ func cloud(c enginetest.Cloud) *engine.Cloud {
 func placeFor(t *testing.T, google *gcpapi.Client, c enginetest.Cloud, beam string, poll time.Duration) enginetest.Place {
 	root := t.TempDir()
 	return enginetest.Place{
-		Connect: func() engine.Engine { return New(google, local.New(root, 200*time.Millisecond), poll) },
+		Connect: func() engine.Engine {
+			return New(google, local.Open(root, 200*time.Millisecond, blob.NewClient()), poll)
+		},
 		Adapt: func(j *engine.TaskSpec) {
 			if j.Cloud == nil {
 				j.Cloud, j.Script = cloud(c), beam+" $"+engine.OptionsVariable+" >/dev/null 2>&1\n"+j.Script

@@ -3,6 +3,7 @@ package dataflow
 import (
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
@@ -23,8 +24,8 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 			Runs: true, StartsProcesses: true, MultiNode: true, Pipelines: true,
 			Secrets: []string{job.SecretFromEnv}, Schemes: []string{google.Storage},
 		},
-		Open: func(dir string, poll time.Duration) engine.Engine {
-			return New(client(), local.New(dir, local.DefaultGrace), poll)
+		Open: func(dir string, poll time.Duration, storage *blob.Client) engine.Engine {
+			return New(client(), local.Open(dir, local.DefaultGrace, storage), poll)
 		},
 		Poll: google.Poll,
 	}

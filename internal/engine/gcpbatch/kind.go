@@ -3,6 +3,7 @@ package gcpbatch
 import (
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
@@ -21,7 +22,7 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 			Title: "Batch", Machines: job.OnCloud, Service: catalog.Batch, Format: job.BatchFormat, Runs: true, MultiNode: true,
 			Secrets: []string{job.SecretFromEnv, google.SecretVersion}, Schemes: []string{google.Storage},
 		},
-		Open: func(dir string, poll time.Duration) engine.Engine { return New(dir, client(), poll) },
+		Open: func(dir string, poll time.Duration, _ *blob.Client) engine.Engine { return New(dir, client(), poll) },
 		Poll: google.Poll,
 	}
 }

@@ -76,7 +76,7 @@ func (v *view) exchange(ctx context.Context, a engine.Attempt, pod *corev1.Pod) 
 			}
 		})
 	default:
-		err = send("share", func(to *archive) { to.folder("shared", v.local.SharedDir(&v.Job), last.Add(-time.Second)) })
+		err = send("share", func(to *archive) { to.folder("shared", v.root.SharedDir(&v.Job), last.Add(-time.Second)) })
 	}
 	if err == nil {
 		return nil

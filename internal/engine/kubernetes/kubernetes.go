@@ -13,11 +13,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
+	"github.com/gonogo-run/gonogo/internal/task"
 	"github.com/gonogo-run/gonogo/internal/task/workdir"
 )
 
@@ -38,11 +38,11 @@ const callsAtOnce = 8
 
 // Engine is the Kubernetes engine. It is safe for concurrent use.
 type Engine struct {
-	store  spool.Store
-	local  *local.Engine // keeps the leases, and the folders that pods have sent back
-	google func() *gcpapi.Client
-	poll   time.Duration
-	chores *chores
+	store   spool.Store
+	root    task.Root // keeps the leases, and the folders that pods have sent back
+	storage *blob.Client
+	poll    time.Duration
+	chores  *chores
 
 	mu       sync.Mutex
 	clients  map[[2]string]*kubeapi.Client // by context and namespace
@@ -50,10 +50,10 @@ type Engine struct {
 	errands  map[string]int                // by courier
 }
 
-// New returns an engine that keeps each run's files in a folder under root, which must be absolute.
-func New(root string, google func() *gcpapi.Client, poll time.Duration) *Engine {
+// Open returns an engine that keeps each run's files in a folder under root, which must be absolute.
+func Open(root string, storage *blob.Client, poll time.Duration) *Engine {
 	return &Engine{
-		store: spool.Store{Root: root}, local: local.New(root, 0), google: google, poll: poll, chores: newChores(),
+		store: spool.Store{Root: root}, root: task.Root(root), storage: storage, poll: poll, chores: newChores(),
 		clients: map[[2]string]*kubeapi.Client{}, memories: map[string]*memory{}, errands: map[string]int{},
 	}
 }
@@ -109,7 +109,7 @@ func (e *Engine) Prepare(_ context.Context, j *engine.TaskSpec) (err error) {
 // Fetch implements engine.Engine.
 func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, shared string) (int, error) {
 	if j.Cluster.Claim == "" {
-		return e.local.Fetch(ctx, j, checkpoints, shared)
+		return e.root.Fetch(ctx, j, checkpoints, shared)
 	}
 	u, err := e.open(&spool.Unit{Job: *j})
 	if err != nil {

@@ -25,7 +25,7 @@ func contract(t *testing.T, storage func(*testing.T) string, onClaim bool) {
 			where.Claim, where.ClaimFolder = claim(t, where.Namespace), "a 'folder"
 		}
 		return enginetest.Place{
-			Connect: func() engine.Engine { return New(root, gcpapi.NewClient, 500*time.Millisecond) }, Storage: storage(t),
+			Connect: func() engine.Engine { return Open(root, gcpapi.NewClient().Blobs(), 500*time.Millisecond) }, Storage: storage(t),
 			Adapt: func(j *engine.TaskSpec) { j.Image, j.Cluster = enginetest.Image(t), new(where) },
 		}
 	})
@@ -62,7 +62,7 @@ func TestAPodWritesOnlyItsOwnFolders(t *testing.T) {
 		"a folder that is itself a link": {{link("shared")}, {link("checkpoints")}, {link("out")}, {link("unpublished")}},
 		"an output that is a link":       {{link("out/0")}, {link("unpublished/0")}},
 	} {
-		e := New(t.TempDir(), nil, time.Second)
+		e := Open(t.TempDir(), nil, time.Second)
 		a := engine.Attempt{Key: engine.Key{Run: "run"}}
 		u := unit{Unit: e.store.Split(&engine.TaskSpec{Run: "run", Cluster: &engine.Cluster{}}, []engine.Attempt{a})[0], Engine: e}
 		if err := e.store.Save(u.Unit); err != nil {

@@ -204,7 +204,7 @@ func (v *view) verdict(a engine.Attempt, r record) engine.Observation {
 		return engine.Observation{State: engine.Failed, Reason: v.Abandoned}
 	case v.job == nil:
 		return engine.Observation{State: engine.Cancelled, Reason: "its Job was deleted, with whatever had not been collected"}
-	case !found && a.Leased && time.Now().After(v.local.LeasedUntil(&v.Job)):
+	case !found && a.Leased && time.Now().After(v.root.LeasedUntil(&v.Job)):
 		return engine.Observation{State: engine.Cancelled, Expiry: engine.LeaseEnded}
 	case native && failure != nil:
 		o.State, o.Expiry, o.Reason = engine.Failed, "", joinReasons(failure.Reason+": "+failure.Message, o.Reason)

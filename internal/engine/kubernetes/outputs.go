@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/task"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
@@ -23,14 +23,14 @@ func (u unit) arrivedDir(a engine.Attempt) string { return u.Path(a.Index, "draf
 func (u unit) unpublishedDir(a engine.Attempt) string { return u.Path(a.Index, "unpublished") }
 
 // nameDrafts moves an attempt's drafts from folders with their numbers to ones with their variables' names. It may be repeated.
-func (u unit) nameDrafts(a engine.Attempt, from, to string) (drafts []*local.Draft, err error) {
+func (u unit) nameDrafts(a engine.Attempt, from, to string) (drafts []*task.Draft, err error) {
 	for i, d := range launcher.Drafts(&u.Job, a) {
 		numbered, named := filepath.Join(from, strconv.Itoa(i)), filepath.Join(to, d.Variable)
 		if _, missing := os.Stat(numbered); missing == nil {
 			err = errors.Join(err, os.MkdirAll(to, 0o700), os.RemoveAll(named), os.Rename(numbered, named))
 		}
-		inBucket := local.BucketFolder(d.Destination, a.Key)
-		drafts = append(drafts, &local.Draft{Dir: named, Destination: d.Destination, Named: d.Named, BucketFolder: inBucket})
+		inBucket := task.BucketFolder(d.Destination, a.Key)
+		drafts = append(drafts, &task.Draft{Dir: named, Destination: d.Destination, Named: d.Named, BucketFolder: inBucket})
 	}
 	return drafts, err
 }
@@ -60,7 +60,7 @@ func (v *view) settleOutputs(ctx context.Context, a engine.Attempt, r record, en
 			return err
 		}
 	}
-	end.Kept = append(end.Kept, local.Keep(drafts, end.State == engine.Succeeded)...)
+	end.Kept = append(end.Kept, task.Keep(drafts, end.State == engine.Succeeded)...)
 	return nil
 }
 
@@ -81,20 +81,20 @@ func (u unit) unpublished(a engine.Attempt) (kept []engine.Kept, err error) {
 		if err != nil {
 			return nil, err
 		}
-		kept = append(kept, local.Keep(drafts, false)...)
+		kept = append(kept, task.Keep(drafts, false)...)
 	}
 	return kept, nil
 }
 
 // publish puts a succeeded attempt's outputs in place. Where that cannot ever work, the attempt has failed after all.
-func (v *view) publish(ctx context.Context, a engine.Attempt, drafts []*local.Draft, end *engine.Observation) error {
+func (v *view) publish(ctx context.Context, a engine.Attempt, drafts []*task.Draft, end *engine.Observation) error {
 	if _, err := os.Stat(v.arrivedDir(a)); err != nil {
 		end.State, end.Reason = engine.Failed, "its pod was pre-empted or removed before its outputs were collected"
 		return nil //nolint:nilerr // the task has failed, not the look
 	}
-	err := local.Publish(ctx, v.google(), drafts)
-	_, refused := gcpapi.Refused(err)
-	if _, isLocal := errors.AsType[*fs.PathError](err); refused || isLocal || errors.Is(err, gcpapi.ErrNoCredentials) {
+	err := task.Publish(ctx, v.storage, drafts)
+	_, refused := blob.Refused(err)
+	if _, isLocal := errors.AsType[*fs.PathError](err); refused || isLocal {
 		end.State, end.Reason = engine.Failed, err.Error()
 		return nil
 	}

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -33,8 +33,8 @@ var errTooLarge = errors.New("the tasks' variables and paths exceed the limit of
 
 // inputName returns where an input is, under the pod's folder for them: at its whole path or URL.
 func inputName(input string) string {
-	if bucket, isURL := strings.CutPrefix(input, "gs://"); isURL {
-		return path.Join("gs", path.Join("/", bucket))
+	if scheme, object, isURL := strings.Cut(input, "://"); isURL {
+		return path.Join(scheme, path.Join("/", object))
 	}
 	return path.Join("file", strings.Replace(filepath.ToSlash(input), ":", "", len(filepath.VolumeName(input))/2))
 }
@@ -117,14 +117,11 @@ func (a *archive) localInput(pattern string) {
 	a.err = errors.Join(a.err, files.Match(pattern, func(file string) { a.file("inputs/"+inputName(file), file) }))
 }
 
-func (a *archive) bucketInput(ctx context.Context, storage gcpapi.Storage, f engine.File) {
+func (a *archive) bucketInput(ctx context.Context, storage *blob.Client, f engine.File) {
 	folder, pattern := f.Place()
-	start, _, _ := strings.Cut(pattern, "*")
-	err := storage.List(ctx, folder+"/"+start, func(o gcpapi.Object) error {
-		name := strings.TrimPrefix(o.URL, folder+"/")
-		if matches, _ := path.Match(pattern, name); !strings.HasSuffix(o.URL, "/") && (pattern == "" || name == pattern || matches) {
-			a.add(tar.Header{Name: "inputs/" + inputName(o.URL), Size: o.Size, ModTime: time.Now()}, func() (io.ReadCloser, error) { return storage.Open(ctx, o.URL, 0) })
-		}
+	err := storage.Walk(ctx, folder, pattern, func(_ string, o blob.Object) error {
+		header := tar.Header{Name: "inputs/" + inputName(o.URL), Size: o.Size, ModTime: time.Now()}
+		a.add(header, func() (io.ReadCloser, error) { return storage.Open(ctx, o.URL, 0) })
 		return a.err
 	})
 	if a.err == nil && !errors.Is(err, fs.ErrNotExist) {
@@ -143,7 +140,7 @@ func (u unit) load(ctx context.Context, a *archive, attempts []engine.Attempt) {
 			switch {
 			case f.Output || f.Path == "" || seen[f.Path] || a.err != nil:
 			case job.IsURL(f.Path):
-				a.bucketInput(ctx, u.google().Storage(), f)
+				a.bucketInput(ctx, u.storage, f)
 			default:
 				a.localInput(f.Path)
 			}
@@ -157,14 +154,14 @@ func (u unit) saved(a *archive, attempts []engine.Attempt) {
 	if u.hasClaim() {
 		return
 	}
-	a.folder("shared", u.local.SharedDir(&u.Job), time.Time{})
+	a.folder("shared", u.root.SharedDir(&u.Job), time.Time{})
 	for _, attempt := range attempts {
 		a.folder(fmt.Sprint("checkpoints/", attempt.Key.Task), u.checkpointDir(attempt), time.Time{})
 	}
 }
 
 func (u unit) checkpointDir(a engine.Attempt) string {
-	return filepath.Join(u.local.CheckpointsDir(&u.Job), strconv.Itoa(a.Key.Task))
+	return filepath.Join(u.root.CheckpointsDir(&u.Job), strconv.Itoa(a.Key.Task))
 }
 
 // bounded takes only what fits in a Job's Secrets.

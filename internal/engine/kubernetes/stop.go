@@ -59,7 +59,7 @@ func (v *view) allPods() (all []*corev1.Pod) {
 
 // Lease implements engine.Engine.
 func (e *Engine) Lease(ctx context.Context, j *engine.TaskSpec, until time.Time) error {
-	if err := e.local.Lease(ctx, j, until); err != nil || !isLaunched(j) {
+	if err := e.root.Lease(ctx, j, until); err != nil || !isLaunched(j) {
 		return err
 	}
 	value := strconv.FormatInt(until.Unix(), 10)

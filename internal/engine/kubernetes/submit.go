@@ -18,7 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
@@ -97,9 +97,9 @@ func (e *Engine) Rehearse(ctx context.Context, j *engine.TaskSpec, attempts []en
 
 // refusal marks an error that waiting will not mend.
 func refusal(err error) error {
-	if reason, refused := gcpapi.Refused(err); refused {
+	if reason, refused := blob.Refused(err); refused {
 		return &engine.Refusal{Reason: reason}
-	} else if kubeapi.Refused(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, kubeapi.ErrNoCluster) || errors.Is(err, gcpapi.ErrNoCredentials) {
+	} else if kubeapi.Refused(err) || errors.Is(err, fs.ErrPermission) || errors.Is(err, kubeapi.ErrNoCluster) {
 		return &engine.Refusal{Reason: err.Error()}
 	}
 	return err
@@ -241,7 +241,7 @@ func (u unit) belongings(ctx context.Context, s *standing) (all []belonging, err
 		all = append(all, belonging{secrets, u.partName(n), corev1.Secret{ObjectMeta: u.meta(u.partName(n)), Data: map[string][]byte{fmt.Sprint("part-", n): part}}})
 	}
 	orders := u.scripts(apart, mayExec)
-	if until := u.local.LeasedUntil(&u.Job); !until.IsZero() {
+	if until := u.root.LeasedUntil(&u.Job); !until.IsZero() {
 		orders["lease"] = strconv.FormatInt(until.Unix(), 10)
 	}
 	return append(all, belonging{configMaps, u.ID, corev1.ConfigMap{ObjectMeta: u.meta(u.ID), Data: orders}}), nil

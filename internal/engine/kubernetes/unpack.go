@@ -42,7 +42,7 @@ func (u unit) unpack(from io.Reader, a engine.Attempt, pod string) (phase string
 			return os.Remove(filepath.Join(u.checkpointDir(a), name))
 		})
 	}
-	_, sharedErr := merge(scratch, "shared", u.local.SharedDir(&u.Job))
+	_, sharedErr := merge(scratch, "shared", u.root.SharedDir(&u.Job))
 	_, ownErr := merge(scratch, own, u.checkpointDir(a))
 	outErr := takeDrafts(filepath.Join(scratch, "out"), u.arrivedDir(a))
 	unpublishedErr := takeDrafts(filepath.Join(scratch, "unpublished"), filepath.Join(u.unpublishedDir(a), pod))

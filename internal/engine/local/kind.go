@@ -3,8 +3,10 @@ package local
 import (
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 // Name is the engine's.
@@ -18,7 +20,9 @@ func Kind() engine.Kind {
 			Title: "the local engine", Machines: job.OnHost, Runs: true, StartsProcesses: true, SharesFiles: true,
 			Secrets: []string{job.SecretFromEnv}, Schemes: []string{"gs://"},
 		},
-		Open:     func(dir string, _ time.Duration) engine.Engine { return New(dir, DefaultGrace) },
-		Commands: map[string]func([]string) int{RunnerCommand: RunTask},
+		Open: func(dir string, _ time.Duration, storage *blob.Client) engine.Engine {
+			return Open(dir, DefaultGrace, storage)
+		},
+		Commands: map[string]func([]string, *blob.Client) int{task.Command: task.Main},
 	}
 }

@@ -15,13 +15,14 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
-// AgentCommand is the first argument with which Slurm starts this program. It must then call RunAgent with the rest.
+// AgentCommand is the first argument with which Slurm starts this program. It must then call runAgent with the rest.
 const AgentCommand = "__slurm"
 
 // withRank runs on each node. Apptainer takes the forms with a prefix before the plain ones.
@@ -54,18 +55,18 @@ func (r report) isFinal() bool { return r.State != "" && r.State.Ended() && !r.I
 
 // agent runs one attempt on the node that Slurm has chosen.
 type agent struct {
-	unit    *spool.Unit
-	attempt engine.Attempt
-	local   *local.Engine
-	poll    time.Duration
+	unit     *spool.Unit
+	attempt  engine.Attempt
+	executor *task.Executor
+	poll     time.Duration
 	report
 }
 
-// RunAgent takes a unit's folder, an attempt's index and the poll, and returns the exit status that Slurm records.
-func RunAgent(args []string) int {
+// runAgent takes a unit's folder, an attempt's index and the poll, and returns the exit status that Slurm records.
+func runAgent(args []string, storage *blob.Client) int {
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	a, err := newAgent(args)
+	a, err := newAgent(args, storage)
 	if err == nil && !a.isFinal() { // else its node was lost just after the task had ended
 		err = a.run(context.Background(), signals)
 	}
@@ -81,7 +82,7 @@ func RunAgent(args []string) int {
 	return 1
 }
 
-func newAgent(args []string) (a *agent, err error) {
+func newAgent(args []string, storage *blob.Client) (a *agent, err error) {
 	if len(args) != 3 {
 		return nil, errors.New("only Slurm starts an agent")
 	}
@@ -92,7 +93,7 @@ func newAgent(args []string) (a *agent, err error) {
 	if err = errors.Join(err, indexErr, pollErr); err != nil {
 		return nil, err
 	}
-	a = &agent{unit: u, local: local.New(store.Root, spool.Grace(poll)), poll: poll}
+	a = &agent{unit: u, executor: task.NewExecutor(store.Root, spool.Grace(poll), storage), poll: poll}
 	a.attempt, _ = u.Attempt(index)
 	// An sbatch that outlived its supervisor may get through after the next one has sent the unit again.
 	id := os.Getenv("SLURM_JOB_ID")
@@ -119,7 +120,7 @@ func (a *agent) run(ctx context.Context, signals <-chan os.Signal) error {
 	if err := spool.Write(path, a.report); err != nil {
 		return err
 	}
-	o := engine.Observation{State: engine.Cancelled, Expiry: a.expiry(0), Ended: now}
+	o := engine.Observation{State: engine.Cancelled, Expiry: a.executor.Expiry(&a.unit.Job, a.attempt, 0), Ended: now}
 	if o.Expiry == "" && !a.has(stopFile) {
 		handle, err := a.start(ctx)
 		if err == nil {
@@ -135,74 +136,57 @@ func (a *agent) run(ctx context.Context, signals <-chan os.Signal) error {
 	return spool.Write(path, a.report)
 }
 
-// start keeps the clock to itself, as the local engine would read the lease many times a second.
 func (a *agent) start(ctx context.Context) (engine.Handle, error) {
 	j, attempt := &a.unit.Job, a.attempt
 	attempt.Key.Attempt += a.Restarts
-	attempt.Timeout, attempt.Leased = 0, false
 	self, _ := os.Hostname()
-	nodes, hosts := max(j.Cluster.Nodes, 1), []string{self}
-	if a.local.Node = (&local.Node{}); nodes > 1 {
+	hosts := []string{self}
+	node := &task.Node{Spread: []string{"/bin/sh", "-c", unlessEnded, "gonogo-task"}, Several: j.Cluster.Nodes > 1, Poll: a.poll}
+	if node.Several {
 		names, err := slurmcmd.Run(ctx, "scontrol", "show", "hostnames", os.Getenv("SLURM_JOB_NODELIST"))
 		if err != nil {
 			return "", err
 		}
 		hosts = append(hosts, strings.Fields(names)[1:]...)
-		a.local.Node = &local.Node{
-			Spread: []string{
-				"srun", "--quiet", "--export=ALL", "--kill-on-bad-exit=1", fmt.Sprint("--ntasks=", nodes), "--ntasks-per-node=1",
-				"--cpus-per-task=" + cmp.Or(os.Getenv("SLURM_CPUS_PER_TASK"), "1"), "/bin/sh", "-c", withRank, "gonogo-node",
-			},
-			Several: true,
-			// srun would answer SIGTERM by killing its tasks.
-			Terminate: func() { _ = scancel(ctx, []string{os.Getenv("SLURM_JOB_ID")}, "--signal=TERM") }, // they are killed after the grace anyway
-		}
+		node.Spread = append(node.Spread,
+			"srun", "--quiet", "--export=ALL", "--kill-on-bad-exit=1", fmt.Sprint("--ntasks=", j.Cluster.Nodes), "--ntasks-per-node=1",
+			"--cpus-per-task="+cmp.Or(os.Getenv("SLURM_CPUS_PER_TASK"), "1"), "/bin/sh", "-c", withRank, "gonogo-node")
+		// srun would answer SIGTERM by killing its tasks.
+		node.Terminate = []string{"scancel", "--quiet", "--signal=TERM", os.Getenv("SLURM_JOB_ID")}
 	}
-	a.local.Node.Spread = append([]string{"/bin/sh", "-c", unlessEnded, "gonogo-task"}, a.local.Node.Spread...)
+	a.executor.Node = node
 	attempt.Env = j.NodeVariables(hosts)
 	maps.Copy(attempt.Env, a.attempt.Env)
-	handles, err := a.local.Submit(ctx, j, []engine.Attempt{attempt})
+	handles, err := a.executor.Submit(ctx, j, []engine.Attempt{attempt})
 	if err != nil {
 		return "", err
 	}
 	return handles[0], nil
 }
 
-func (a *agent) expiry(ran time.Duration) engine.Expiry {
-	until := a.local.LeasedUntil(&a.unit.Job)
-	if a.attempt.Leased && !until.IsZero() && time.Now().After(until) {
-		return engine.LeaseEnded
-	}
-	if limit, expiry := a.attempt.Limit(0); limit > 0 && ran >= limit {
-		return cmp.Or(expiry, engine.TimedOut)
-	}
-	return ""
-}
-
 // wait takes SIGINT for gonogo's own order to stop. SIGTERM is Slurm's, which the task has had too.
+// The runner keeps to the timeout and the lease.
 func (a *agent) wait(ctx context.Context, handle engine.Handle, signals <-chan os.Signal) (engine.Observation, error) {
-	var expiry engine.Expiry
-	for watch, stopping, handles := local.NewStopwatch(a.poll), false, []engine.Handle{handle}; ; {
-		seen, err := a.local.Observe(ctx, handles)
+	handles := []engine.Handle{handle}
+	for stopping := false; ; {
+		seen, err := a.executor.Observe(ctx, handles)
 		if err != nil {
 			return engine.Observation{}, err
 		}
 		if o := seen[0]; o.State.Ended() {
-			o.Expiry, a.Interrupted = expiry, o.State == engine.Failed && (a.Interrupted || exec.CommandContext(ctx, "/bin/sh", "-c", isEnding).Run() == nil)
+			a.Interrupted = o.State == engine.Failed && (a.Interrupted || exec.CommandContext(ctx, "/bin/sh", "-c", isEnding).Run() == nil)
 			return o, nil
 		}
 		select {
 		case s := <-signals:
-			stopping, a.Interrupted = stopping || s == os.Interrupt, a.Interrupted || s == syscall.SIGTERM
-		case <-a.local.Changes():
+			stopping = stopping || s == os.Interrupt
+			a.Interrupted = a.Interrupted || s == syscall.SIGTERM
+		case <-a.executor.Changes():
 			continue
 		case <-time.After(a.poll):
 		}
-		if !stopping {
-			expiry = a.expiry(watch.Elapsed())
-		}
-		if stopping = stopping || expiry != "" || a.has(stopFile); stopping {
-			_ = a.local.Cancel(ctx, handles, engine.Stop{AtOnce: a.has(killFile), Publish: expiry == "" && a.has(publishFile)}) // it is repeated
+		if stopping = stopping || a.has(stopFile); stopping {
+			_ = a.executor.Cancel(ctx, handles, engine.Stop{AtOnce: a.has(killFile), Publish: a.has(publishFile)}) // it is repeated
 		}
 	}
 }

@@ -3,6 +3,7 @@ package slurm
 import (
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
@@ -16,8 +17,10 @@ func Kind() engine.Kind {
 			Runs: true, StartsProcesses: true, SharesFiles: true, MultiNode: true,
 			Secrets: []string{job.SecretFromEnv}, Schemes: []string{"gs://"},
 		},
-		Open:     func(dir string, poll time.Duration) engine.Engine { return New(dir, poll) },
+		Open: func(dir string, poll time.Duration, storage *blob.Client) engine.Engine {
+			return Open(dir, poll, storage)
+		},
 		Poll:     2 * time.Second,
-		Commands: map[string]func([]string) int{AgentCommand: RunAgent},
+		Commands: map[string]func([]string, *blob.Client) int{AgentCommand: runAgent},
 	}
 }

@@ -76,13 +76,13 @@ func (e *Engine) salvage(ctx context.Context, v view, i int, o *engine.Observati
 	index, r := v.Indices[i], v.reports[i]
 	a, _ := v.Attempt(index)
 	for range r.Restarts {
-		o.Kept = append(o.Kept, e.local.Salvage(ctx, a.Key, false).Kept...)
+		o.Kept = append(o.Kept, e.executor.Salvage(ctx, a.Key, false).Kept...)
 		a.Key.Attempt++
 	}
 	if r.isFinal() || r.Started.IsZero() {
 		return
 	}
-	last := e.local.Salvage(ctx, a.Key, v.listing.Has(index, publishFile))
+	last := e.executor.Salvage(ctx, a.Key, v.listing.Has(index, publishFile))
 	if o.Kept = append(o.Kept, last.Kept...); last.State == engine.Succeeded {
 		o.State, o.ExitCode, o.Reason, o.Expiry = last.State, last.ExitCode, "", ""
 	}
@@ -90,7 +90,7 @@ func (e *Engine) salvage(ctx context.Context, v view, i int, o *engine.Observati
 
 // Inspect implements engine.Inspector. It has only one look, and so does not wait for a report that may be late.
 func (e *Engine) Inspect(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
-	return New(e.store.Root, 0).observe(ctx, handles, false)
+	return Open(e.store.Root, 0, nil).observe(ctx, handles, false)
 }
 
 // look reads the reports after it has asked Slurm, so that a job which has ended has said all that it will.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
 	"github.com/gonogo-run/gonogo/internal/files"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 const (
@@ -35,14 +35,14 @@ func (e *Engine) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 	if j.Image == "" {
 		return nil
 	}
-	installed := slices.IndexFunc(local.Apptainers, func(name string) bool {
+	installed := slices.IndexFunc(task.Apptainers, func(name string) bool {
 		_, err := exec.LookPath(name)
 		return err == nil
 	})
 	if installed < 0 {
 		return &engine.Refusal{Reason: "the job names an image, and Apptainer is not on the PATH; load its module, or pass --no-container"}
 	}
-	j.Runtime = local.Apptainers[installed]
+	j.Runtime = task.Apptainers[installed]
 	path := j.Image
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(j.Workdir, path)

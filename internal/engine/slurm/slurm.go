@@ -1,6 +1,6 @@
 // Package slurm runs tasks on a Slurm cluster, from a login node whose state folder the compute nodes share.
 //
-// Each of Slurm's jobs is this program as an agent, which runs one attempt with the local engine and writes how it stands.
+// Each of Slurm's jobs is this program as an agent, which runs one attempt with package task and writes how it stands.
 // So a task behaves as it does locally, and its end is known with or without accounting, however long ago it left squeue.
 package slurm
 
@@ -12,9 +12,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 // Arrays are at most so large: as Slurm's default allows where its limit is not known, and else small enough for each task to read its unit.
@@ -35,17 +36,19 @@ const (
 
 // Engine is the Slurm engine. It is safe for concurrent use.
 type Engine struct {
-	store spool.Store
-	local *local.Engine
-	poll  time.Duration
+	task.Root
+	store    spool.Store
+	executor *task.Executor
+	poll     time.Duration
 
 	mu     sync.Mutex
 	queues map[string]*queue // by unit
 }
 
-// New returns an engine that keeps each run's files in a folder under root, which must be absolute.
-func New(root string, poll time.Duration) *Engine {
-	return &Engine{store: spool.Store{Root: root}, local: local.New(root, spool.Grace(poll)), poll: poll, queues: map[string]*queue{}}
+// Open returns an engine that keeps each run's files in a folder under root, which must be absolute.
+func Open(root string, poll time.Duration, storage *blob.Client) *Engine {
+	executor := task.NewExecutor(root, spool.Grace(poll), storage)
+	return &Engine{Root: executor.Root, store: spool.Store{Root: root}, executor: executor, poll: poll, queues: map[string]*queue{}}
 }
 
 // Traits implements engine.Engine.
@@ -53,16 +56,6 @@ func (e *Engine) Traits() engine.Traits { return spool.Traits(e.poll, LargestArr
 
 // Changes implements engine.Engine.
 func (*Engine) Changes() <-chan struct{} { return nil }
-
-// Lease implements engine.Engine.
-func (e *Engine) Lease(ctx context.Context, j *engine.TaskSpec, until time.Time) error {
-	return e.local.Lease(ctx, j, until)
-}
-
-// Fetch implements engine.Engine.
-func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, shared string) (int, error) {
-	return e.local.Fetch(ctx, j, checkpoints, shared)
-}
 
 // Logs implements engine.Engine. Each time that Slurm has requeued an attempt adds a log to its first.
 func (e *Engine) Logs(_ context.Context, handle engine.Handle, offset int64) (engine.Log, error) {
@@ -78,7 +71,7 @@ func (e *Engine) Logs(_ context.Context, handle engine.Handle, offset int64) (en
 	var paths []string
 	a, _ := u.Attempt(index)
 	for range r.Restarts + 1 {
-		paths = append(paths, e.local.LogPath(a.Key))
+		paths = append(paths, e.LogPath(a.Key))
 		a.Key.Attempt++
 	}
 	return spool.Log(offset, paths...)

@@ -5,18 +5,19 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 // The test binary is the agent and the runner too, as gonogo is.
 func TestMain(m *testing.M) {
 	switch {
-	case len(os.Args) > 2 && os.Args[1] == local.RunnerCommand:
-		os.Exit(local.RunTask(os.Args[2:]))
+	case len(os.Args) > 2 && os.Args[1] == task.Command:
+		os.Exit(task.Main(os.Args[2:], blob.NewClient()))
 	case len(os.Args) > 2 && os.Args[1] == AgentCommand:
-		os.Exit(RunAgent(os.Args[2:]))
+		os.Exit(runAgent(os.Args[2:], blob.NewClient()))
 	}
 	m.Run()
 }
@@ -25,7 +26,7 @@ func contract(t *testing.T, conf string, adapt func(*engine.TaskSpec)) {
 	t.Setenv("SLURM_CONF", enginetest.Real(t, conf))
 	enginetest.Run(t, func(t *testing.T) enginetest.Place {
 		root := t.TempDir()
-		return enginetest.Place{Connect: func() engine.Engine { return New(root, 300*time.Millisecond) }, Storage: t.TempDir(), Adapt: adapt}
+		return enginetest.Place{Connect: func() engine.Engine { return Open(root, 300*time.Millisecond, blob.NewClient()) }, Storage: t.TempDir(), Adapt: adapt}
 	})
 }
 

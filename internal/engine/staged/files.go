@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/task"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
@@ -78,12 +78,12 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 // Collect implements engine.Collector.
 func (e *Engine) Collect(ctx context.Context, j *engine.TaskSpec, a engine.Attempt) ([]engine.Kept, error) {
 	arrived := filepath.Join(e.root, j.Run, strconv.Itoa(j.Position), name(a.Key)+".outputs")
-	var drafts []*local.Draft
+	var drafts []*task.Draft
 	for _, d := range launcher.Drafts(j, a) {
 		if job.IsURL(d.Destination) {
 			continue
 		}
-		draft := &local.Draft{Dir: filepath.Join(arrived, d.Variable), Destination: d.Destination, Named: d.Named}
+		draft := &task.Draft{Dir: filepath.Join(arrived, d.Variable), Destination: d.Destination, Named: d.Named}
 		if err := os.MkdirAll(arrived, 0o700); err != nil {
 			return nil, err
 		}
@@ -92,10 +92,10 @@ func (e *Engine) Collect(ctx context.Context, j *engine.TaskSpec, a engine.Attem
 		}
 		drafts = append(drafts, draft)
 	}
-	if err := local.Publish(ctx, e.google, drafts); err != nil {
+	if err := task.Publish(ctx, e.storage, drafts); err != nil {
 		return nil, err
 	}
-	return local.Keep(drafts, true), nil
+	return task.Keep(drafts, true), nil
 }
 
 // Fetch implements engine.Engine.
@@ -123,7 +123,7 @@ func (e *Engine) Release(ctx context.Context, j *engine.TaskSpec) (kept engine.S
 		return kept, err
 	}
 	kept.URL = runFolder(j) + "/"
-	return kept, errors.Join(err, e.storage.List(ctx, kept.URL, func(o gcpapi.Object) error {
+	return kept, errors.Join(err, e.storage.List(ctx, kept.URL, func(o blob.Object) error {
 		kept.Objects, kept.Bytes = kept.Objects+1, kept.Bytes+o.Size
 		return nil
 	}))

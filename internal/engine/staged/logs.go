@@ -8,7 +8,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
 )
 
@@ -26,7 +26,7 @@ func (e *Engine) Logs(ctx context.Context, handle engine.Handle, offset int64) (
 	}
 	r := &pieces{ctx: ctx, storage: e.storage, at: offset}
 	size := offset
-	err := e.storage.ListFrom(ctx, p.folder+"/logs/"+p.attempt+"/", fmt.Sprintf("%012d", offset+1), func(o gcpapi.Object) error {
+	err := e.storage.ListFrom(ctx, p.folder+"/logs/"+p.attempt+"/", fmt.Sprintf("%012d", offset+1), func(o blob.Object) error {
 		next := piece{url: o.URL}
 		// A piece that is still being written is shorter than its name says.
 		if _, err := fmt.Sscanf(path.Base(o.URL), "%12d-%12d", &next.end, &next.start); err == nil && o.Size == next.end-next.start && next.start <= size {
@@ -70,7 +70,7 @@ func (e *Engine) serviceLog(ctx context.Context, p place, offset int64) (log eng
 // pieces reads each in turn, and passes over what two have in common.
 type pieces struct {
 	ctx     context.Context
-	storage gcpapi.Storage
+	storage *blob.Client
 	left    []piece
 	at      int64
 	open    io.ReadCloser

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
 )
 
@@ -41,7 +41,7 @@ func (e *Engine) readMarks(ctx context.Context, folder string, all bool) error {
 	if !all && m.newest > 0 {
 		start = strconv.FormatInt(m.newest-int64(markSlack.Seconds()), 10)
 	}
-	return e.storage.ListFrom(ctx, folder+"/state/", start, func(o gcpapi.Object) error {
+	return e.storage.ListFrom(ctx, folder+"/state/", start, func(o blob.Object) error {
 		if words := strings.Split(path.Base(o.URL), "."); len(words) >= 5 {
 			m.add(folder, words)
 		}

@@ -22,7 +22,7 @@ func (e *Engine) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 		return nil
 	}
 	if bucket, _ := gcpapi.Split(j.Cloud.Staging); j.Cloud.OwnBucket {
-		if err := e.storage.EnsureBucket(ctx, j.Cloud.Project, bucket, j.Cloud.Placement.Region); err != nil {
+		if err := e.google.Storage().EnsureBucket(ctx, j.Cloud.Project, bucket, j.Cloud.Placement.Region); err != nil {
 			return refusal(err)
 		}
 	}

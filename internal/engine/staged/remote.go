@@ -18,6 +18,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
 )
@@ -102,7 +103,7 @@ type Engine struct {
 	platform Platform
 	root     string
 	google   *gcpapi.Client
-	storage  gcpapi.Storage
+	storage  *blob.Client
 	poll     time.Duration
 
 	mu      sync.Mutex
@@ -116,7 +117,7 @@ type Engine struct {
 // Outputs that come to this machine pass through a run's folder under root, which also keeps the files that they replace.
 func New(p Platform, root string, google *gcpapi.Client, poll time.Duration) *Engine {
 	return &Engine{
-		platform: p, root: root, google: google, storage: google.Storage(), poll: poll,
+		platform: p, root: root, google: google, storage: google.Blobs(), poll: poll,
 		marks: map[string]*marks{}, units: map[string]*unitState{}, streams: map[string]*gcpapi.Stream{},
 	}
 }

@@ -5,10 +5,8 @@ package api
 import (
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
-	"github.com/gonogo-run/gonogo/internal/preflight"
-	"github.com/gonogo-run/gonogo/internal/run"
-	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // Root starts every path of the API.
@@ -18,11 +16,11 @@ const Root = "/api/v1"
 type Error struct {
 	Message string `json:"error"`
 	// Check is the NO-GO that refused a launch.
-	Check *preflight.Result `json:"check,omitempty"`
+	Check *app.Result `json:"check,omitempty"`
 	// Findings are the faults of a template's form, and Parameters those of what was filled in.
-	Findings   []preflight.Finding `json:"findings,omitempty"`
-	Parameters map[string]string   `json:"parameters,omitempty"`
-	Overdraft  *ledger.Overdraft   `json:"overdraft,omitempty"`
+	Findings   []app.Finding     `json:"findings,omitempty"`
+	Parameters map[string]string `json:"parameters,omitempty"`
+	Overdraft  *ledger.Overdraft `json:"overdraft,omitempty"`
 
 	Status int `json:"-"`
 }
@@ -34,14 +32,14 @@ type Nothing struct{}
 
 // Check asks for a verdict. With Fix, it is on the text after the safe fixes, and with UnsafeFixes after the others too.
 type Check struct {
-	team.Sent
+	app.Sent
 	Fix         bool `json:"fix"`
 	UnsafeFixes bool `json:"unsafe_fixes"`
 }
 
 // Plan asks for the first Top placements: 100 unless it is given, and all for 0.
 type Plan struct {
-	team.Sent
+	app.Sent
 	Top *int `json:"top"`
 }
 
@@ -72,7 +70,7 @@ type Launch struct {
 
 // FileLaunch runs the job file in the body.
 type FileLaunch struct {
-	team.Sent
+	app.Sent
 	Launch
 	BudgetUSD    *float64 `json:"budget_usd"`
 	StallSeconds float64  `json:"stall_seconds"`
@@ -88,7 +86,7 @@ type TemplateLaunch struct {
 
 // Templates lists them.
 type Templates struct {
-	Templates []*team.Template `json:"templates"`
+	Templates []*app.Template `json:"templates"`
 }
 
 // Upload is a file for a template. Of its Name, only the extension is kept.
@@ -130,7 +128,7 @@ type Tasks struct {
 
 // Logs is a run's output so far.
 type Logs struct {
-	Lines []run.Line `json:"lines"`
+	Lines []app.Line `json:"lines"`
 }
 
 // Feed asks for a run's output as a line of JSON for each News. Follow goes on to the run's end, with its events and its status.
@@ -144,10 +142,10 @@ type Feed struct {
 
 // News has one of a line with its end, an event, a status and an error. The last of a whole feed has Done instead.
 type News struct {
-	Line   *run.Line     `json:"line,omitempty"`
+	Line   *app.Line     `json:"line,omitempty"`
 	End    string        `json:"end,omitempty"`
 	Event  *ledger.Event `json:"event,omitempty"`
-	Status *run.Status   `json:"status,omitempty"`
+	Status *app.Status   `json:"status,omitempty"`
 	Error  string        `json:"error,omitempty"`
 	Done   bool          `json:"done,omitempty"`
 }

@@ -52,6 +52,9 @@ func NewClientIn(getenv func(string) string) *Client {
 
 // BilledTo returns a client whose requests a project pays for. With "" that is the credentials' own.
 func (c *Client) BilledTo(project string) *Client {
+	if project == c.billed {
+		return c
+	}
 	return &Client{getenv: c.getenv, FirstWait: c.FirstWait, billed: project}
 }
 

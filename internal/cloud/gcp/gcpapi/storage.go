@@ -1,6 +1,7 @@
 package gcpapi
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,13 +13,31 @@ import (
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/option"
 	"google.golang.org/api/storage/v1"
+
+	"github.com/gonogo-run/gonogo/internal/blob"
 )
 
 // emulatorVariable is the one that all of Google's storage clients know. An emulator gets no credentials.
 const emulatorVariable = "STORAGE_EMULATOR_HOST"
 
-// Storage is Cloud Storage, by gs:// URL. What does not exist is an fs.ErrNotExist.
+// Storage is Cloud Storage, as a blob.Store.
 type Storage struct{ service *storage.Service }
+
+// Scheme returns gs://, for a client that is made when it is needed.
+func Scheme(client func() *Client) blob.Scheme {
+	return blob.Scheme{Name: "gs", Open: func(payer string) blob.Store { return client().BilledTo(payer).Storage() }}
+}
+
+// Blobs returns a client of Cloud Storage alone, which shares this one's credentials.
+func (c *Client) Blobs() *blob.Client {
+	return blob.NewClient(Scheme(func() *Client { return c }))
+}
+
+// Object is blob.Object.
+type Object = blob.Object
+
+// Split is blob.Split.
+func Split(url string) (bucket, object string) { return blob.Split(url) }
 
 // Storage touches nothing yet.
 func (c *Client) Storage() Storage {
@@ -29,15 +48,10 @@ func (c *Client) Storage() Storage {
 	if !strings.Contains(host, "://") {
 		host = "http://" + host
 	}
-	service, _ := storage.NewService(context.Background(), // as in Open
-		option.WithHTTPClient(&http.Client{Transport: retrier{c, false}}), option.WithEndpoint(strings.TrimSuffix(host, "/")+"/storage/v1/"))
+	unsigned := option.WithHTTPClient(&http.Client{Transport: retrier{c, false}})
+	endpoint := option.WithEndpoint(strings.TrimSuffix(host, "/") + "/storage/v1/")
+	service, _ := storage.NewService(context.Background(), unsigned, endpoint) // as in Open
 	return Storage{service}
-}
-
-// Split returns a URL's bucket and object.
-func Split(url string) (bucket, object string) {
-	bucket, object, _ = strings.Cut(strings.TrimPrefix(url, "gs://"), "/")
-	return bucket, object
 }
 
 func storageError(url string, err error) error {
@@ -47,7 +61,12 @@ func storageError(url string, err error) error {
 	case Status(err) == http.StatusNotFound:
 		return notFound(url)
 	}
-	return fmt.Errorf("%s: %w", url, err)
+	reason, refused := Refused(err)
+	err = fmt.Errorf("%s: %w", url, err)
+	if refused {
+		return &blob.RefusedError{Reason: reason, Err: err}
+	}
+	return err
 }
 
 type notFound string
@@ -55,47 +74,37 @@ type notFound string
 func (n notFound) Error() string      { return "no such object or bucket: " + string(n) }
 func (notFound) Is(target error) bool { return target == fs.ErrNotExist }
 
-// Object is a file in a bucket.
-type Object struct {
-	URL  string
-	Size int64
-}
-
 // List visits the objects whose URLs start with a prefix, in order.
 func (s Storage) List(ctx context.Context, prefix string, visit func(Object) error) error {
 	return s.ListFrom(ctx, prefix, "", visit)
 }
 
-// ListFrom is List, from the first object whose name goes on after the prefix with start or something later.
-func (s Storage) ListFrom(ctx context.Context, prefix, start string, visit func(Object) error) error {
-	bucket, object := Split(prefix)
+// ListFrom implements blob.Store.
+func (s Storage) ListFrom(ctx context.Context, prefix, start string, visit func(blob.Object) error) error {
+	bucket, object := blob.Split(prefix)
+	call := s.service.Objects.List(bucket).Prefix(object).StartOffset(object+start).Fields("nextPageToken", "items(name,size)")
 	var visitErr error
-	err := s.service.Objects.List(bucket).Prefix(object).StartOffset(object+start).Fields("nextPageToken", "items(name,size)").Pages(ctx, func(page *storage.Objects) error {
-		for _, item := range page.Items {
-			if visitErr = visit(Object{"gs://" + bucket + "/" + item.Name, int64(item.Size)}); visitErr != nil {
-				return visitErr
-			}
+	err := call.Pages(ctx, func(page *storage.Objects) error {
+		for i := 0; i < len(page.Items) && visitErr == nil; i++ {
+			visitErr = visit(blob.Object{URL: "gs://" + bucket + "/" + page.Items[i].Name, Size: int64(page.Items[i].Size)})
 		}
-		return nil
-	})
-	if visitErr != nil {
 		return visitErr
-	}
-	return storageError(prefix, err)
+	})
+	return cmp.Or(visitErr, storageError(prefix, err))
 }
 
-// Stat returns one object.
-func (s Storage) Stat(ctx context.Context, url string) (Object, error) {
-	found, err := s.service.Objects.Get(Split(url)).Context(ctx).Do()
+// Stat implements blob.Store.
+func (s Storage) Stat(ctx context.Context, url string) (blob.Object, error) {
+	found, err := s.service.Objects.Get(blob.Split(url)).Context(ctx).Do()
 	if err != nil {
-		return Object{}, storageError(url, err)
+		return blob.Object{}, storageError(url, err)
 	}
-	return Object{url, int64(found.Size)}, nil
+	return blob.Object{URL: url, Size: int64(found.Size), CRC32C: found.Crc32c}, nil
 }
 
-// Open reads an object from an offset, which must lie within it or be 0.
+// Open implements blob.Store.
 func (s Storage) Open(ctx context.Context, url string, offset int64) (io.ReadCloser, error) {
-	call := s.service.Objects.Get(Split(url)).Context(ctx)
+	call := s.service.Objects.Get(blob.Split(url)).Context(ctx)
 	if offset > 0 {
 		call.Header().Set("Range", fmt.Sprintf("bytes=%d-", offset))
 	}
@@ -106,11 +115,26 @@ func (s Storage) Open(ctx context.Context, url string, offset int64) (io.ReadClo
 	return response.Body, nil
 }
 
-// Put writes an object, which appears whole or not at all.
+// Put implements blob.Store.
 func (s Storage) Put(ctx context.Context, url string, content io.Reader) error {
-	bucket, object := Split(url)
-	_, err := s.service.Objects.Insert(bucket, &storage.Object{Name: object}).Media(content, googleapi.ChunkSize(8<<20)).Context(Repeatable(ctx)).Do()
+	bucket, object := blob.Split(url)
+	call := s.service.Objects.Insert(bucket, &storage.Object{Name: object}).Media(content, googleapi.ChunkSize(8<<20))
+	_, err := call.Context(Repeatable(ctx)).Do()
 	return storageError(url, err)
+}
+
+// Copy implements blob.Store.
+func (s Storage) Copy(ctx context.Context, from, to string) error {
+	fromBucket, fromObject := blob.Split(from)
+	toBucket, toObject := blob.Split(to)
+	call := s.service.Objects.Rewrite(fromBucket, fromObject, toBucket, toObject, &storage.Object{}).Context(Repeatable(ctx))
+	for {
+		progress, err := call.Do()
+		if err != nil || progress.Done {
+			return storageError(from, err)
+		}
+		call.RewriteToken(progress.RewriteToken)
+	}
 }
 
 // EnsureBucket creates a bucket in a project unless that project has it. One of the same name elsewhere is never used.
@@ -125,7 +149,8 @@ func (s Storage) EnsureBucket(ctx context.Context, project, name, region string)
 	_, err := s.service.Buckets.Insert(project, &storage.Bucket{
 		Name: name, Location: region,
 		IamConfiguration: &storage.BucketIamConfiguration{
-			PublicAccessPrevention: "enforced", UniformBucketLevelAccess: &storage.BucketIamConfigurationUniformBucketLevelAccess{Enabled: true},
+			PublicAccessPrevention:   "enforced",
+			UniformBucketLevelAccess: &storage.BucketIamConfigurationUniformBucketLevelAccess{Enabled: true},
 		},
 	}).Context(ctx).Do()
 	if Status(err) != http.StatusConflict {
@@ -134,5 +159,6 @@ func (s Storage) EnsureBucket(ctx context.Context, project, name, region string)
 	if has, err := owned(); has || err != nil {
 		return err
 	}
-	return &googleapi.Error{Code: http.StatusForbidden, Message: "the bucket " + name + " belongs to another project; name one of your own under staging"}
+	message := "the bucket " + name + " belongs to another project; name one of your own under staging"
+	return &googleapi.Error{Code: http.StatusForbidden, Message: message}
 }

@@ -1,0 +1,159 @@
+// Package blob reads and writes objects in buckets, whoever keeps them. A URL's scheme chooses the store.
+package blob
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Store is one cloud's object storage, by whole URLs. It is safe for concurrent use.
+// What does not exist is an fs.ErrNotExist, and what waiting will not change is a *RefusedError.
+type Store interface {
+	// ListFrom visits in order the objects whose URLs start with a prefix, from the first that is prefix+start or later.
+	// It returns an error of visit as it is.
+	ListFrom(ctx context.Context, prefix, start string, visit func(Object) error) error
+	Stat(ctx context.Context, url string) (Object, error)
+	// Open reads an object from an offset, which must lie within it or be 0.
+	Open(ctx context.Context, url string, offset int64) (io.ReadCloser, error)
+	// Put writes an object, which appears whole or not at all.
+	Put(ctx context.Context, url string, content io.Reader) error
+	// Copy copies within the store, so that the bytes do not pass through this machine.
+	Copy(ctx context.Context, from, to string) error
+}
+
+// Object is a file in a bucket.
+type Object struct {
+	URL  string
+	Size int64
+	// CRC32C is the checksum in base64, where Stat knows it.
+	CRC32C string
+}
+
+// Scheme is a kind of URL, with its store.
+type Scheme struct {
+	// Name is what comes before "://".
+	Name string
+	// Open touches nothing yet. The payer, unless it is "", pays for requests to requester-pays buckets.
+	Open func(payer string) Store
+}
+
+// RefusedError proves that a call did nothing, and that a repeat would be refused too.
+type RefusedError struct {
+	// Reason is the store's own words.
+	Reason string
+	Err    error
+}
+
+func (r *RefusedError) Error() string { return r.Err.Error() }
+func (r *RefusedError) Unwrap() error { return r.Err }
+
+// Refused returns the reason of a *RefusedError.
+func Refused(err error) (reason string, ok bool) {
+	if refused, ok := errors.AsType[*RefusedError](err); ok {
+		return refused.Reason, true
+	}
+	return "", false
+}
+
+// Split returns a URL's bucket and object.
+func Split(url string) (bucket, object string) {
+	if _, rest, hasScheme := strings.Cut(url, "://"); hasScheme {
+		url = rest
+	}
+	bucket, object, _ = strings.Cut(url, "/")
+	return bucket, object
+}
+
+// BucketURL returns the URL of the bucket that another lies in.
+func BucketURL(url string) string {
+	_, object := Split(url)
+	return strings.TrimSuffix(strings.TrimSuffix(url, object), "/")
+}
+
+// Client is a Store for the URLs of several schemes, which refuses any other. It opens each store when that is first needed.
+type Client struct {
+	schemes []Scheme
+	payer   string
+	opened  sync.Map // Store by scheme
+}
+
+// NewClient touches nothing yet.
+func NewClient(schemes ...Scheme) *Client { return &Client{schemes: schemes} }
+
+// BilledTo returns a client for requester-pays buckets. With "", the credentials' own account pays.
+func (c *Client) BilledTo(payer string) *Client { return &Client{schemes: c.schemes, payer: payer} }
+
+// Serves reports whether there is a store for a URL.
+func (c *Client) Serves(url string) bool { return c.schemeOf(url) >= 0 }
+
+func (c *Client) schemeOf(url string) int {
+	return slices.IndexFunc(c.schemes, func(s Scheme) bool { return s.Name != "" && strings.HasPrefix(url, s.Name+"://") })
+}
+
+func (c *Client) store(url string) (Store, error) {
+	i := c.schemeOf(url)
+	if i < 0 {
+		err := fmt.Errorf("gonogo has no storage for a URL such as %s", url)
+		return nil, &RefusedError{Reason: err.Error(), Err: err}
+	}
+	store, isOpen := c.opened.Load(i)
+	if !isOpen {
+		store, _ = c.opened.LoadOrStore(i, c.schemes[i].Open(c.payer))
+	}
+	return store.(Store), nil
+}
+
+// List visits in order all the objects whose URLs start with a prefix.
+func (c *Client) List(ctx context.Context, prefix string, visit func(Object) error) error {
+	return c.ListFrom(ctx, prefix, "", visit)
+}
+
+// ListFrom implements Store.
+func (c *Client) ListFrom(ctx context.Context, prefix, start string, visit func(Object) error) error {
+	store, err := c.store(prefix)
+	if err != nil {
+		return err
+	}
+	return store.ListFrom(ctx, prefix, start, visit)
+}
+
+// Stat implements Store.
+func (c *Client) Stat(ctx context.Context, url string) (Object, error) {
+	store, err := c.store(url)
+	if err != nil {
+		return Object{}, err
+	}
+	return store.Stat(ctx, url)
+}
+
+// Open implements Store.
+func (c *Client) Open(ctx context.Context, url string, offset int64) (io.ReadCloser, error) {
+	store, err := c.store(url)
+	if err != nil {
+		return nil, err
+	}
+	return store.Open(ctx, url, offset)
+}
+
+// Put implements Store.
+func (c *Client) Put(ctx context.Context, url string, content io.Reader) error {
+	store, err := c.store(url)
+	if err != nil {
+		return err
+	}
+	return store.Put(ctx, url, content)
+}
+
+// Copy implements Store, for two URLs of one scheme.
+func (c *Client) Copy(ctx context.Context, from, to string) error {
+	store, err := c.store(from)
+	if err != nil {
+		return err
+	}
+	return store.Copy(ctx, from, to)
+}

@@ -1,0 +1,145 @@
+package task
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// stage sets the variable of each input and output. It fetches inputs from buckets, and points outputs at drafts.
+func (r *runner) stage(ctx context.Context) error {
+	for i, f := range slices.Concat(r.Job.Files, r.Attempt.Files) {
+		var err error
+		switch folder, name := f.Place(); {
+		case f.Path == "":
+			r.Variables[f.Variable] = ""
+		case f.Output:
+			var d *Draft
+			if d, err = r.draftFor(f.Variable, folder); err != nil {
+				return fmt.Errorf("the output %s cannot be written: %w", f.Variable, err)
+			}
+			d.Named, r.Variables[f.Variable] = append(d.Named, name), filepath.Join(d.Dir, name)
+		case job.IsURL(f.Path):
+			dir := filepath.Join(r.scratch(), "in", strconv.Itoa(i))
+			r.Variables[f.Variable], r.readable = filepath.Join(dir, name), append(r.readable, dir)
+			if err = r.download(ctx, f, dir); err != nil {
+				return fmt.Errorf("the input %s cannot be fetched: %w", f.Variable, err)
+			}
+		case strings.ContainsAny(name, "*?"):
+			r.Variables[f.Variable], r.readable = f.Path, append(r.readable, folder)
+		default:
+			r.Variables[f.Variable], r.readable = f.Path, append(r.readable, f.Path)
+		}
+	}
+	return errors.Join(r.makeDataDir(), r.prepareDrafts(ctx))
+}
+
+func (r *runner) prepareDrafts(ctx context.Context) (err error) {
+	if len(r.drafts) == 0 {
+		return nil
+	}
+	if r.runBegan, err = r.executor.firstDraftTime(r.Handle); err != nil {
+		return err
+	}
+	r.readEffects()
+	if err := r.copyAppended(ctx); err != nil {
+		return fmt.Errorf("an output cannot be appended to: %w", err)
+	}
+	return nil
+}
+
+// makeDataDir gives a task its data folder, if the job asks for one.
+func (r *runner) makeDataDir() error {
+	if r.Job.Data == nil {
+		return nil
+	}
+	dir := filepath.Join(r.scratch(), "data")
+	r.leave(leftover{folder: r.scratch()})
+	r.Variables[engine.DataDirVariable], r.writable = dir, append(r.writable, dir)
+	return os.MkdirAll(dir, 0o777)
+}
+
+// dataMounts returns the options that show a container its data folder, and the folders that are mounted in that.
+func (r *runner) dataMounts() (args []string, err error) {
+	data := r.Job.Data
+	if data == nil {
+		return nil, nil
+	}
+	dir := r.Variables[engine.DataDirVariable]
+	args = bind(dir, data.At, "")
+	for _, m := range data.Mounts {
+		// One that the runtime made would belong to root.
+		if point := filepath.Join(dir, m.Inside); !exists(point) {
+			args = append(args, bind(m.Source, data.At+"/"+m.Inside, ",readonly")...)
+			err = errors.Join(err, os.MkdirAll(point, 0o777))
+		}
+	}
+	return args, err
+}
+
+func (r *runner) scratch() string { return r.Root.path(r.Handle, scratchExtension) }
+
+func (r *runner) download(ctx context.Context, f engine.File, dir string) error {
+	r.leave(leftover{folder: r.scratch()})
+	folder, name := f.Place()
+	if name != "" && !strings.Contains(name, "*") {
+		return r.executor.storage.Download(ctx, f.Path, filepath.Join(dir, name))
+	}
+	count, err := r.executor.storage.DownloadFolder(ctx, folder, name, dir)
+	if count == 0 && err == nil {
+		return fmt.Errorf("no objects matched %s", f.Path)
+	}
+	return err
+}
+
+// checkOutputs returns an error for an output that is missing, or that a process was writing when it was ended.
+func (r *runner) checkOutputs(started time.Time, interrupted []string) error {
+	const coarseClock = 20 * time.Millisecond
+	for _, f := range slices.Concat(r.Job.Files, r.Attempt.Files) {
+		if !f.Output || f.Path == "" {
+			continue
+		}
+		// A task may have spelt out the path itself.
+		info, err := os.Stat(f.Path)
+		direct := err == nil && (info.ModTime().After(started.Add(-coarseClock)) || !info.Mode().IsRegular())
+		switch draft := r.Variables[f.Variable]; {
+		case r.Job.Owes(r.Attempt, f) && !exists(draft) && !direct:
+			return fmt.Errorf("the task ended well without writing its output $%s (%s)", f.Variable, f.Path)
+		case slices.Contains(interrupted, resolved(draft)):
+			return fmt.Errorf("a background process had not finished writing the output $%s; wait for it, or end it, in the script", f.Variable)
+		}
+	}
+	return nil
+}
+
+// publish first records that the task's work is done, so that whoever observes the attempt can finish this if the runner is killed.
+func (r *runner) publish(ctx context.Context, ranToEnd bool) error {
+	if len(r.drafts) == 0 {
+		return nil
+	}
+	r.findRemoved(ranToEnd)
+	r.noteDrafts("publishing")
+	if err := r.executor.publish(context.WithoutCancel(ctx), r.Handle, r.drafts); err != nil {
+		return err
+	}
+	r.note("published all")
+	r.published = true
+	for _, path := range besideDrafts(r.drafts) {
+		fmt.Fprintln(r.log, "gonogo: the task wrote this outside its outputs, and it is not published:", path)
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
