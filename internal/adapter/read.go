@@ -3,50 +3,33 @@ package adapter
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format/batch"
-	"github.com/gonogo-run/gonogo/internal/format/beam"
-	"github.com/gonogo-run/gonogo/internal/format/command"
-	"github.com/gonogo-run/gonogo/internal/format/jobfile"
-	"github.com/gonogo-run/gonogo/internal/format/k8s"
-	"github.com/gonogo-run/gonogo/internal/format/mlengine"
-	"github.com/gonogo-run/gonogo/internal/format/sbatch"
-	"github.com/gonogo-run/gonogo/internal/format/skypilot"
-	"github.com/gonogo-run/gonogo/internal/format/vertex"
+	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
-	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
-// ErrNoJob marks a file that is something else than a job, as against a job with a fault.
-var ErrNoJob = errors.New("the file holds no job")
-
-type reader struct {
-	format job.Format
-	// marks are top-level keys, any one of which identifies the format.
-	marks []string
-	read  func(*field.Reader, *field.Input) *job.Group
-}
-
-// readers lists the formats that a key identifies. SkyPilot, in which every key is optional, is what remains.
-func readers() []reader {
-	return []reader{
-		{job.GonogoFormat, []string{"gonogo"}, jobfile.Read},
-		{job.BatchFormat, []string{"taskGroups", "allocationPolicy"}, batch.Read},
-		{job.VertexFormat, []string{"jobSpec", "trialJobSpec", "workerPoolSpecs"}, vertex.Read},
-		{job.MLEngineFormat, []string{"trainingInput", "scaleTier", "masterType"}, mlengine.Read},
-	}
-}
+var (
+	// ErrNoJob marks a file that is something else than a job, as against a job with a fault.
+	ErrNoJob = errors.New("the file holds no job")
+	// ErrSkipped marks a file that has no fault, and whose launches were all skipped. It is an ErrNoJob.
+	ErrSkipped = fmt.Errorf("%w that gonogo reads", ErrNoJob)
+)
 
 // Read returns the groups that a file asks for: one for each launch of a script or Job of a manifest, and else one.
 // What makes the file unusable comes back as one or more *source.Error. Launches that are not read go to in.Skipped.
 func (s *Set) Read(in field.Input) ([]*job.Group, error) {
-	groups, err := read(&in)
+	in.ReadScript = s.readCommands
+	groups, err := s.read(in)
 	for _, g := range groups {
 		g.File = in.File
 		err = cmp.Or(err, s.Bind(g))
@@ -54,186 +37,238 @@ func (s *Set) Read(in field.Input) ([]*job.Group, error) {
 	return groups, err
 }
 
-func read(in *field.Input) ([]*job.Group, error) {
+// MayRead reports whether a format claims files of that name. Any may be in JSON, in YAML or in a shell script.
+func (s *Set) MayRead(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	matches := func(pattern string) bool {
+		matched, _ := filepath.Match(pattern, name)
+		return matched
+	}
+	return slices.ContainsFunc([]string{"*.yaml", "*.yml", "*.json"}, matches) || shell.IsScript(&source.File{Name: name}) ||
+		slices.ContainsFunc(s.Formats, func(f format.Format) bool { return slices.ContainsFunc(f.Files, matches) })
+}
+
+// HasJobWords reports whether a text that cannot be read was meant as a job.
+func (s *Set) HasJobWords(text string) bool {
+	has := func(word string) bool { return strings.Contains(text, word) }
+	return slices.ContainsFunc(s.Formats, func(f format.Format) bool { return slices.ContainsFunc(f.Words, has) })
+}
+
+func (s *Set) read(in field.Input) ([]*job.Group, error) {
+	text, match := s.detect(in, true)
 	switch language := scan.Named(in.File.Name); {
-	case sbatch.Recognise(in.File):
-		return readBatchScript(in), nil
+	case match >= format.Likely:
+		return readWhole(text, in)
 	case language != nil:
-		return readOtherLanguage(in, language)
+		return s.readOtherLanguage(in, language)
 	case shell.IsScript(in.File):
-		return readScript(in)
+		return s.readScript(in)
 	}
-	groups, err := readDocuments(in)
-	isText := len(in.Docs) == 0 || in.Docs[0].Kind == source.Scalar
+	docs, err := parse(in.File)
+	var skipped job.SkipList
+	var groups []*job.Group
+	if err == nil {
+		groups, skipped, err = s.readDocuments(in, docs)
+	}
 	switch {
-	case err == nil || len(in.Docs) > 0 && !errors.Is(err, ErrNoJob):
+	case err == nil || len(docs) > 0 && !errors.Is(err, ErrNoJob):
+		in.Skipped.Add(skipped...)
 		return groups, err
-	case isText:
-		return readUnmarked(in, err)
+	case match == format.Possible:
+		return readWhole(text, in)
+	case len(docs) == 0 || docs[0].Kind == source.Scalar:
+		return s.readUnmarked(in, err)
 	}
-	launches := slices.Concat(scan.Workloads(k8s.Objects(in.Docs), false), scan.Requests(in.Docs))
-	if len(launches) == 0 {
-		launches = scan.Steps(in.File, in.Docs)
+	skipped.Add(scan.Requests(docs)...)
+	if len(skipped) == 0 {
+		skipped = scan.Steps(in.File, docs)
 	}
-	if len(launches) == 0 {
-		launches = inResembledLanguage(in.File)
+	if len(skipped) == 0 {
+		skipped = inResembledLanguage(in.File)
 	}
-	return nil, skipAll(in, launches, err)
+	return nil, skipAll(in, skipped, err)
+}
+
+// detect returns the best of the text formats, or of the others, that would read the whole file.
+func (s *Set) detect(in field.Input, text bool) (best format.Format, match format.Match) {
+	for _, f := range s.Formats {
+		if f.Detect == nil || f.Text != text {
+			continue
+		}
+		if m := f.Detect(&in); m > match && m != format.Partial {
+			best, match = f, m
+		}
+	}
+	return best, match
+}
+
+// readAs keeps what a format skips apart, as the file may turn out to be something else.
+func readAs(f format.Format, in field.Input) (groups []*job.Group, skipped job.SkipList, err error) {
+	in.Skipped = &skipped
+	groups, err = f.Read(&in)
+	for _, g := range groups {
+		g.Format = cmp.Or(g.Format, f.Name)
+	}
+	return groups, skipped, err
+}
+
+// readWhole reads a file that is of one format, and may have no launch, as a program need not.
+func readWhole(f format.Format, in field.Input) ([]*job.Group, error) {
+	groups, skipped, err := readAs(f, in)
+	if err == nil && len(groups) == 0 {
+		return nil, skipAll(in, skipped, noJob(in.File.Span(0, 0), "gonogo saw no launch in this file", ""))
+	}
+	in.Skipped.Add(skipped...)
+	return groups, err
+}
+
+func parse(file *source.File) ([]*source.Node, error) {
+	docs, err := source.Parse(file)
+	if err == nil && len(docs) == 0 {
+		return nil, noJob(file.Span(0, 0), "the file is empty", "`gonogo init` writes a job file to start from")
+	}
+	return docs, err
+}
+
+func (s *Set) readDocuments(in field.Input, docs []*source.Node) (groups []*job.Group, skipped job.SkipList, _ error) {
+	in.Docs, in.Root = docs, docs[0]
+	for _, f := range s.Formats {
+		if f.Detect == nil || f.Text || f.Detect(&in) != format.Partial {
+			continue
+		}
+		own, others, err := readAs(f, in)
+		skipped.Add(others...)
+		if err != nil {
+			return nil, skipped, err
+		}
+		groups = append(groups, own...)
+	}
+	if len(groups) > 0 {
+		return groups, skipped, nil
+	}
+	best, match := s.detect(in, false)
+	if match == format.No {
+		return nil, skipped, noJob(in.Root.At, "this is not a gonogo job file, a launch script, or a job for "+s.titles(),
+			`a gonogo job file has the line "gonogo: 1"`)
+	}
+	in.Skipped = &skipped
+	groups, err := readWhole(best, in)
+	return groups, skipped, err
+}
+
+// titles words the services and tools whose files are read.
+func (s *Set) titles() string {
+	var titles []string
+	for _, f := range s.Formats {
+		if f.Detect != nil && f.Traits.Title != "" && !f.Traits.Own {
+			titles = append(titles, f.Traits.Title)
+		}
+	}
+	return prose.Or(titles)
 }
 
 // readOtherLanguage lists the launches of a file whose name shows a language that is not read. The name may mislead, if there are none.
-func readOtherLanguage(in *field.Input, language *scan.Language) ([]*job.Group, error) {
-	launches := language.Launches(in.File)
-	if len(launches) == 0 {
-		if groups, err := readDocuments(in); err == nil {
+func (s *Set) readOtherLanguage(in field.Input, language *scan.Language) ([]*job.Group, error) {
+	if launches := language.Launches(in.File); len(launches) > 0 {
+		return nil, skipAll(in, launches, nil)
+	}
+	if docs, err := parse(in.File); err == nil {
+		if groups, skipped, err := s.readDocuments(in, docs); err == nil {
+			in.Skipped.Add(skipped...)
 			return groups, nil
 		}
 	}
-	none := noJob(in.File.Span(0, 0), "gonogo does not read "+language.Files+", and saw no launch in this file", "")
-	return nil, skipAll(in, launches, none)
+	return nil, noJob(in.File.Span(0, 0), "gonogo does not read "+language.Files+", and saw no launch in this file", "")
 }
 
-func readScript(in *field.Input) ([]*job.Group, error) {
-	groups, launches, err := readCommands(in)
+func (s *Set) readScript(in field.Input) ([]*job.Group, error) {
+	groups, skipped, err := s.readCommands(in)
 	if err != nil {
 		return nil, skipUnparsed(in, err)
 	}
-	if launches = append(scan.Directives(in.File), launches...); len(groups) == 0 {
-		return nil, skipAll(in, launches, noJob(in.File.Span(0, 0), "the script has no launch by dsub, sky, gcloud, sbatch or Beam", ""))
+	skipped = append(scan.Directives(in.File), skipped...)
+	if len(groups) == 0 {
+		return nil, skipAll(in, skipped, noJob(in.File.Span(0, 0), "the script has no launch by "+s.programNames(), ""))
 	}
-	in.Skipped.Add(launches...)
+	in.Skipped.Add(skipped...)
 	return groups, nil
 }
 
+// programNames words the programs whose commands are read.
+func (s *Set) programNames() string {
+	var names []string
+	for _, f := range s.Formats {
+		for _, program := range f.Commands {
+			name := f.Traits.Title
+			if len(program.Names) > 0 {
+				name, _, _ = strings.Cut(program.Names[0], " ")
+			}
+			if program.Read != nil && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+	}
+	return prose.Or(names)
+}
+
 // readUnmarked reads a text that is no document, and has no mark of what else it is: a pasted command, or a pasted program.
-func readUnmarked(in *field.Input, notDocument error) ([]*job.Group, error) {
-	groups, launches, _ := readCommands(in)
+func (s *Set) readUnmarked(in field.Input, notDocument error) ([]*job.Group, error) {
+	groups, skipped, _ := s.readCommands(in)
 	if len(groups) > 0 {
-		in.Skipped.Add(launches...)
+		in.Skipped.Add(skipped...)
 		return groups, nil
 	}
 	if inProgram := inResembledLanguage(in.File); len(inProgram) > 0 {
 		return nil, skipAll(in, inProgram, nil)
 	}
-	if len(launches) > 0 && !scan.HasJobKeys(in.File) {
-		return nil, skipAll(in, launches, nil)
+	if len(skipped) > 0 && !scan.HasJobKeys(in.File) {
+		return nil, skipAll(in, skipped, nil)
 	}
 	return nil, skipUnparsed(in, notDocument)
 }
 
 // readCommands keeps what it skips apart, as the text may turn out to be no script.
-func readCommands(in *field.Input) (groups []*job.Group, skipped job.SkipList, err error) {
-	own := *in
-	own.Skipped = &skipped
-	groups, err = command.Read(&own)
-	return groups, skipped, err
-}
-
-// readBatchScript adds the launches that the script makes, if it is in a language that can be read.
-// Those by sbatch are left to their own scripts, as this one may well submit itself again.
-func readBatchScript(in *field.Input) []*job.Group {
-	g, _ := apply(reader{format: job.SlurmFormat, read: sbatch.Read}, in)
-	launches, skipped, err := readCommands(in)
-	if broken, ok := errors.AsType[*source.Error](err); ok && strings.HasSuffix(strings.SplitN(in.File.Text, "\n", 2)[0], "bash") {
-		g.Remarks = append(g.Remarks, job.Remark{Kind: job.BatchScript, At: broken.At, Message: broken.Message + "; sbatch takes it, and the job probably fails there", Remedy: "see what `bash -n` says"})
-	}
-	groups := []*job.Group{g}
-	for _, other := range launches {
-		if other.Format == job.SlurmFormat {
-			skipped.Add(job.Skipped{At: other.Jobs[0].At, What: "sbatch", Reason: "a job submits it; check the command by itself"})
-		} else {
-			groups = append(groups, other)
+func (s *Set) readCommands(in field.Input) (groups []*job.Group, skipped job.SkipList, err error) {
+	var programs []command.Program
+	for _, f := range s.Formats {
+		for _, program := range f.Commands {
+			program.Format = f.Name
+			programs = append(programs, program)
 		}
 	}
-	// Within a job, srun starts a step on the job's own nodes.
-	in.Skipped.Add(slices.DeleteFunc(skipped, func(s job.Skipped) bool { return s.What == "srun" })...)
-	return groups
+	in.Skipped = &skipped
+	groups, err = command.Read(&in, programs)
+	return groups, skipped, err
 }
 
 func noJob(at source.Span, message, remedy string) error {
 	return &source.Error{At: at, Message: message, Remedy: remedy, Kind: ErrNoJob}
 }
 
-func readDocuments(in *field.Input) (groups []*job.Group, err error) {
-	if in.Docs, err = source.Parse(in.File); err != nil {
-		return nil, err
+// skipAll lists the launches of a file of which nothing is read, and returns why it has no verdict. Without launches that is otherwise.
+func skipAll(in field.Input, launches []job.Skipped, otherwise error) error {
+	if len(launches) == 0 {
+		return otherwise
 	}
-	if len(in.Docs) == 0 {
-		return nil, noJob(in.File.Span(0, 0), "the file is empty", "`gonogo init` writes a job file to start from")
-	}
-	for _, manifest := range k8s.Jobs(in.Docs) {
-		in.Root = manifest
-		g, _ := apply(reader{format: job.KubernetesFormat, read: k8s.Read}, in)
-		groups = append(groups, g)
-	}
-	if groups = append(groups, readAuditLog(*in)...); len(groups) > 0 {
-		in.Skipped.Add(scan.Workloads(k8s.Others(in.Docs), true)...)
-		return groups, nil
-	}
-	found, err := detect(in)
-	if err != nil {
-		return nil, err
-	}
-	g, err := apply(found, in)
-	if err != nil {
-		return nil, err
-	}
-	return []*job.Group{g}, nil
+	in.Skipped.Add(launches...)
+	first := launches[0]
+	return &source.Error{At: first.At, Message: first.What + " was skipped, so the file has no verdict: " + first.Reason, Kind: ErrSkipped}
 }
 
-// apply runs a reader. Only our own format can fail: in another's, a fault is a finding.
-func apply(found reader, in *field.Input) (*job.Group, error) {
-	r := &field.Reader{Own: found.format == job.GonogoFormat}
-	g := found.read(r, in)
-	if g.Format, g.Remarks = found.format, r.Remarks(); r.Own {
-		return g, r.Err()
+// skipUnparsed lists the launches of a text that does not parse. In a template that is no fault.
+func skipUnparsed(in field.Input, fault error) error {
+	launches := scan.Unparsed(in.File)
+	if scan.IsTemplate(in.File) {
+		return skipAll(in, launches, fault)
 	}
-	return g, nil
+	in.Skipped.Add(launches...)
+	return fault
 }
 
-// detect chooses the reader, and points the input at the request within the document.
-func detect(in *field.Input) (reader, error) {
-	top := in.Docs[0]
-	found, ok := marked(in, hasMark)
-	if !ok {
-		if key := jobfile.TellingKey(top); key != nil && !skypilot.HasOwnKeys(top) && (top.Get("run").Is(source.Scalar) || top.Has("jobs") && top.Has("engine", "regions")) {
-			return reader{}, source.Errorf(key.At, "%q belongs to a gonogo job file, but the file is not marked as one", key.Text).
-				WithRemedy(`add the line "gonogo: 1"`)
-		}
-		if skypilot.Recognise(in.Docs) {
-			return reader{format: job.SkyPilotFormat, read: skypilot.ReadFile}, nil
-		}
-		found, ok = marked(in, hasMisspelt)
+// inResembledLanguage finds the launches of a program that came without its name, on standard input or to a server.
+func inResembledLanguage(file *source.File) []job.Skipped {
+	if language := scan.Resembled(file.Text); language != nil {
+		return language.Launches(file)
 	}
-	switch {
-	case !ok:
-		return reader{}, noJob(top.At, "this is not a gonogo job file, a launch script, or a job for Batch, Vertex AI, AI Platform, Dataflow, Kubernetes, Slurm or SkyPilot",
-			`a gonogo job file has the line "gonogo: 1"`)
-	case len(in.Docs) > 1:
-		return reader{}, source.Errorf(in.Docs[1].At, "a second document starts here, and a %s file holds one", found.format).
-			WithRemedy("give each request a file of its own")
-	}
-	return found, nil
-}
-
-func marked(in *field.Input, has func(*source.Node, []string) bool) (reader, bool) {
-	top := in.Docs[0]
-	// The APIs' create calls wrap the job.
-	for _, in.Root = range []*source.Node{top, top.Get("job"), top.Get("customJob"), top.Get("hyperparameterTuningJob")} {
-		for _, r := range readers() {
-			if has(in.Root, r.marks) {
-				return r, true
-			}
-		}
-		if beam.Recognise(in.Root) {
-			return reader{format: job.DataflowFormat, read: beam.Read}, true
-		}
-	}
-	return reader{}, false
-}
-
-func hasMark(n *source.Node, marks []string) bool { return n.Has(marks...) }
-
-func hasMisspelt(n *source.Node, marks []string) bool {
-	return slices.ContainsFunc(n.Entries(), func(f source.Field) bool { return suggest.Closest(f.Key.Text, marks) != "" })
+	return nil
 }

@@ -90,7 +90,7 @@ func TestTheCoreImportsNoAdapter(t *testing.T) {
 
 // What a check reads and decides must come from its arguments, so that a server can give it nothing of its own machine.
 func TestReadersAndRulesDoNoIO(t *testing.T) {
-	pure := strings.Fields("source job field shell scan tasktable format offering plan check fix convert explain")
+	pure := strings.Fields("source job field shell command scan tasktable format offering plan check fix convert explain")
 	for _, file := range productFiles(t) {
 		top, _, _ := strings.Cut(file.folder, "/")
 		if !slices.Contains(pure, top) || file.Name.Name == "main" {

@@ -16,8 +16,10 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine/slurm"
 	"github.com/gonogo-run/gonogo/internal/engine/vertexai"
 	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/format/auditlog"
 	"github.com/gonogo-run/gonogo/internal/format/batch"
 	"github.com/gonogo-run/gonogo/internal/format/beam"
+	"github.com/gonogo-run/gonogo/internal/format/command"
 	"github.com/gonogo-run/gonogo/internal/format/instance"
 	"github.com/gonogo-run/gonogo/internal/format/jobfile"
 	"github.com/gonogo-run/gonogo/internal/format/k8s"
@@ -41,6 +43,8 @@ func Adapters() *adapter.Set {
 			k8s.Format(),
 			sbatch.Format(),
 			skypilot.Format(),
+			auditlog.Format(),
+			command.Format(),
 		},
 		Engines: []engine.Kind{
 			local.Kind(),

@@ -48,9 +48,9 @@ func (all Rules) Declared() Rules {
 	return slices.DeleteFunc(slices.Clone(all), func(r Rule) bool { return r.Summary == "" })
 }
 
-// ForFormat limits rules to the groups of one format.
+// ForFormat limits rules to the groups of one format, and to those that a program of its name sends.
 func ForFormat(name job.Format, rules []Rule) []Rule {
-	return only(rules, func(g *job.Group, _ *job.Job) bool { return g.Format == name })
+	return only(rules, func(g *job.Group, _ *job.Job) bool { return g.Format == name || g.Via == string(name) })
 }
 
 // ForEngine limits rules to the jobs for one engine, and to the groups that have one.

@@ -23,6 +23,8 @@ type Input struct {
 	Env func(name string) (string, bool)
 	// Skipped is where a reader lists the launches that it sees and does not read.
 	Skipped *job.SkipList
+	// ReadScript reads the launch commands of an input's file, taken as a shell script. It returns what it skips.
+	ReadScript func(Input) ([]*job.Group, job.SkipList, error)
 }
 
 // JobName returns the first name that is not empty, and else the file's name without its extension.

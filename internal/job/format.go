@@ -2,6 +2,8 @@ package job
 
 // FormatTraits are what the rules that hold everywhere have to know of a format.
 type FormatTraits struct {
-	// Title is the format's name in a sentence.
+	// Title is the name of the service or tool that takes it, in a sentence.
 	Title string
+	// Own means that gonogo defines the format. Only gonogo launches it, on whichever engine the job names.
+	Own bool
 }

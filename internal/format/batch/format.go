@@ -1,11 +1,30 @@
 package batch
 
 import (
+	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Format returns the format.
+// Name is the format's name in results.
+const Name job.Format = "batch"
+
+// Format returns the job of Google Cloud Batch.
 func Format() format.Format {
-	return format.Format{Name: job.BatchFormat, Traits: job.FormatTraits{Title: "Batch"}}
+	request := format.Request{
+		Name: Name, Reader: Read,
+		Keys:     []string{"taskGroups", "allocationPolicy"},
+		Wrappers: []string{"job"},
+	}
+	return format.Format{
+		Name:   Name,
+		Traits: job.FormatTraits{Title: "Batch"},
+		Detect: request.Detect,
+		Read:   request.Read,
+		Commands: []command.Program{{
+			Names: []string{"gcloud batch jobs submit"},
+			Read:  readCommand,
+		}},
+		Words: []string{"taskGroups"},
+	}
 }

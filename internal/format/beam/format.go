@@ -2,14 +2,24 @@ package beam
 
 import (
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Format returns the format.
+// Name is the format's name in results.
+const Name job.Format = "dataflow"
+
+// Format returns Dataflow's job, and the options of a Beam pipeline.
 func Format() format.Format {
+	request := format.Request{Name: Name, Reader: Read, Is: Recognise, Wrappers: []string{"job"}}
 	return format.Format{
-		Name: job.DataflowFormat, Traits: job.FormatTraits{Title: "Dataflow"},
-		Rules: []check.Rule{{ID: "deps/sdk", Job: supportedPython}},
+		Name:     Name,
+		Traits:   job.FormatTraits{Title: "Dataflow"},
+		Rules:    []check.Rule{{ID: "deps/sdk", Job: supportedPython}},
+		Detect:   request.Detect,
+		Read:     request.Read,
+		Commands: []command.Program{{Read: readAnyCommand}},
+		Words:    []string{"DataflowRunner"},
 	}
 }

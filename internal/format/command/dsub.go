@@ -7,8 +7,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -17,12 +19,14 @@ import (
 
 // dsub reads the command for a check, or for gonogo's own dsub, which is about to launch it.
 func (l *launch) dsub() *job.Group {
-	p := l.parse(dsubGrammar)
-	f := p.flags
+	grammar := dsubGrammar
+	grammar.Literal = l.isLiteral()
+	p := l.Parse(grammar)
+	f := p.Flags
 	if f.Has("version", "help") {
 		return nil
 	}
-	if l.Job = l.in.JobName(f.Get("name").String()); l.isLiteral() {
+	if l.Job = l.In.JobName(f.Get("name").String()); l.isLiteral() {
 		l.Job, _ = dsub.Names(f.Get("name").String(), f.Get("script").String(), f.Get("command").String())
 	}
 	provider := l.dsubProvider(f.Get("provider"))
@@ -36,7 +40,7 @@ func (l *launch) dsub() *job.Group {
 		g = l.dsubElsewhere(f, provider.Engine())
 	}
 	j := g.Jobs[0]
-	g.Via, g.Name, j.At = job.ViaDsub, j.Name, l.at
+	g.Via, g.Name, j.At = job.ViaDsub, j.Name, l.At
 	j.Script, j.Retries, j.Timeout = l.Text(f, "command"), l.Count(f, "retries"), field.Get(l.Reader, f, "timeout", dsub.Duration)
 	if script := l.dsubFile(f.Get("script"), "the script", source.MaxOtherBytes); script != nil && !f.Has("command") && (l.isLiteral() || shell.IsScript(script)) {
 		j.Script = job.Write(script.Text, f.Get("script").At)
@@ -54,7 +58,7 @@ func (l *launch) dsub() *job.Group {
 }
 
 // isLiteral reports whether the words are those that gonogo's own dsub was started with, in which nothing is left to expand.
-func (l *launch) isLiteral() bool { return l.in.File.Name == dsub.Line }
+func (l *launch) isLiteral() bool { return l.In.File.Name == dsub.Line }
 
 // isSet reports whether a flag is given, and not as zero, which to dsub is no flag.
 func isSet(f *source.Node, name string) bool {
@@ -77,7 +81,7 @@ func (l *launch) dsubExclusive(f *source.Node, name, dsubSays string, others ...
 		l.Fail(job.Contradiction, f.Field(name).Key.At, dsubSays, "keep one of them")
 		return
 	}
-	l.exclusive(f, name, others...)
+	l.Exclusive(f, name, others...)
 }
 
 func (l *launch) dsubProvider(flag *source.Node) dsub.Provider {
@@ -94,34 +98,34 @@ func (l *launch) dsubProvider(flag *source.Node) dsub.Provider {
 	return dsub.Batch
 }
 
-func (l *launch) dsubUsage(p parsed, provider dsub.Provider) {
-	f := p.flags
+func (l *launch) dsubUsage(p command.Parsed, provider dsub.Provider) {
+	f := p.Flags
 	if provider != dsub.TestFails {
-		l.require(f, "logging")
+		l.Require(f, "logging")
 	}
 	if provider == dsub.Batch {
-		l.require(f, "project")
+		l.Require(f, "project")
 		if hasMinimum(f) {
 			l.dsubExclusive(f, "machine-type", "--machine-type not supported together with --min-cores or --min-ram.", "min-cores", "min-ram")
 		}
 		l.dsubExclusive(f, "regions", "At most one of --regions and --zones may be specified", "zones")
 	}
 	switch command, script := f.Get("command").String(), f.Get("script").String(); {
-	case command == "" && script == "" && !l.open:
-		l.refuse(job.MissingField, l.at, "the command is refused without --command", "One of --command or a script name must be supplied", "add --command or --script")
+	case command == "" && script == "" && !l.Open:
+		l.refuse(job.MissingField, l.At, "the command is refused without --command", "One of --command or a script name must be supplied", "add --command or --script")
 	case command != "" && script != "":
 		l.refuse(job.Contradiction, f.Field("command").Key.At, "--command cannot be used together with --script, so the command is refused",
 			"Cannot supply both a --command and --script flag", "keep one of them")
 	}
 	for _, name := range []string{"retries", "summary"} {
-		if isSet(f, name) && !f.Has("wait") && !l.open {
+		if isSet(f, name) && !f.Has("wait") && !l.Open {
 			l.refuse(job.Contradiction, f.Field(name).Key.At, "--"+name+" needs --wait, so the command is refused",
 				"Requesting "+name+" requires requesting wait", "add --wait")
-			l.Mend(l.at.Append(" --wait"))
+			l.Mend(l.At.Append(" --wait"))
 		}
 	}
-	if len(p.positional) > 0 && !l.open {
-		l.Fail(job.BadValue, p.positional[0].At, "dsub takes no argument without a flag, so the command is refused", "quote a value that has spaces")
+	if len(p.Positional) > 0 && !l.Open {
+		l.Fail(job.BadValue, p.Positional[0].At, "dsub takes no argument without a flag, so the command is refused", "quote a value that has spaces")
 	}
 	field.Get(l.Reader, f, "log-interval", dsub.Duration)
 }
@@ -132,7 +136,7 @@ func (l *launch) dsubSpotAttempts(f *source.Node, retries job.Value[int]) job.Va
 		return job.Value[int]{}
 	}
 	n := l.Count(f, "preemptible")
-	if n.V > retries.V && retries.Origin != job.Unknown && !l.open {
+	if n.V > retries.V && retries.Origin != job.Unknown && !l.Open {
 		l.Fail(job.Contradiction, n.At, fmt.Sprintf("--preemptible %d needs --retries of at least %[1]d, so the command is refused", n.V),
 			"raise --retries, or leave out the number to have every attempt on Spot")
 	}
@@ -173,10 +177,31 @@ func (l *launch) dsubUnheeded(f *source.Node, provider dsub.Provider) {
 			l.Doubt(job.UnknownKey, f.Field(name).Key.At, fmt.Sprintf(message, name), "remove it")
 		}
 	}
-	if provider == dsub.Batch && !f.Has("accelerator-type") && l.Count(f, "accelerator-count").V > 0 && !l.open {
+	if provider == dsub.Batch && !f.Has("accelerator-type") && l.Count(f, "accelerator-count").V > 0 && !l.Open {
 		l.Doubt(job.UnknownKey, f.Field("accelerator-count").Key.At, "--accelerator-count has no effect without --accelerator-type", "add the type")
 	}
 	if f.Has("budget") && !f.Has("rate") && provider.Engine() == job.Local {
 		l.Doubt(job.UnknownKey, f.Field("budget").Key.At, "this machine has no price, so --budget has no effect", "add --rate, in dollars for each hour of a task")
 	}
 }
+
+type launch struct{ *command.Launch }
+
+// Format returns dsub's command line. Its groups are in the format of their provider's request.
+func Format() format.Format {
+	return format.Format{
+		Name: job.ViaDsub, Traits: job.FormatTraits{Title: "dsub"}, Words: []string{"dsub "},
+		Commands: []command.Program{{
+			Names: []string{"dsub"}, IsWrapped: isWrapped,
+			Read: func(l *command.Launch) *job.Group { return (&launch{l}).dsub() },
+		}},
+	}
+}
+
+// isWrapped tells the program from a folder, a package or a flag's value of that name.
+func isWrapped(wrapper, args []shell.Word) bool {
+	isLogging := func(w shell.Word) bool { return strings.HasPrefix(w.Text, "--logging") }
+	return !command.IsFlag(wrapper[len(wrapper)-1]) && slices.ContainsFunc(args, isLogging)
+}
+
+func among(names, name string) bool { return slices.Contains(strings.Fields(names), name) }

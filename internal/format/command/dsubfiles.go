@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -24,11 +25,11 @@ var (
 )
 
 // dsubParameters reads the variables, labels and paths of the command line and of the task table.
-func (l *launch) dsubParameters(j *job.Job, p parsed, provider dsub.Provider) {
+func (l *launch) dsubParameters(j *job.Job, p command.Parsed, provider dsub.Provider) {
 	var words []shell.Word
 	parameters, unnamed := dsub.Parameters(func(kind dsub.Kind) []string {
-		words = append(words, p.words[string(kind)]...)
-		return shell.Texts(p.words[string(kind)])
+		words = append(words, p.Words[string(kind)]...)
+		return shell.Texts(p.Words[string(kind)])
 	})
 	for i, parameter := range parameters {
 		word := words[i]
@@ -54,7 +55,7 @@ func (l *launch) dsubParameters(j *job.Job, p parsed, provider dsub.Provider) {
 	if j.Table = l.dsubTable(p, unnamed); j.Table == nil {
 		return
 	}
-	j.Tasks = job.Imply(j.Table.Len(), p.flags.Get("tasks").At, "the task table")
+	j.Tasks = job.Imply(j.Table.Len(), p.Flags.Get("tasks").At, "the task table")
 	for i, column := range j.Table.Columns {
 		kind := dsub.KindOf(column)
 		if kind == dsub.Label {
@@ -163,7 +164,7 @@ func (l *launch) isAbsent(uri string) bool {
 	if !l.isLiteral() || job.IsURL(name) || strings.HasPrefix(name, "~") {
 		return false
 	}
-	_, err := fs.Stat(l.in.Files, name)
+	_, err := fs.Stat(l.In.Files, name)
 	return errors.Is(err, fs.ErrNotExist)
 }
 
@@ -193,11 +194,11 @@ func (l *launch) dsubFile(name *source.Node, what string, limit int64) *source.F
 	case name.String() == "":
 		return nil
 	case !l.isLiteral():
-		return l.follow(name, what, job.MissingInput, limit)
+		return l.Follow(name, what, job.MissingInput, limit)
 	}
-	file, err := l.in.Open(name.Text, limit)
+	file, err := l.In.Open(name.Text, limit)
 	if _, placed := errors.AsType[*source.Error](err); placed {
-		l.unreadable(name, err)
+		l.Unreadable(name, err)
 	} else if errors.Is(err, fs.ErrNotExist) {
 		l.Fail(job.MissingInput, name.At, what+" "+name.Text+" does not exist", "correct the path")
 	} else if err != nil {
@@ -206,9 +207,9 @@ func (l *launch) dsubFile(name *source.Node, what string, limit int64) *source.F
 	return file
 }
 
-func (l *launch) dsubTable(p parsed, unnamed map[job.ColumnKind]int) *job.Table {
+func (l *launch) dsubTable(p command.Parsed, unnamed map[job.ColumnKind]int) *job.Table {
 	const remedy = "write M, M- or M-N, counting from 1"
-	words, name := p.words["tasks"], p.flags.Get("tasks").First()
+	words, name := p.Words["tasks"], p.Flags.Get("tasks").First()
 	var rows dsub.Rows
 	var err error
 	if len(words) > 2 {
@@ -227,7 +228,7 @@ func (l *launch) dsubTable(p parsed, unnamed map[job.ColumnKind]int) *job.Table 
 		return nil
 	}
 	table, err := tasktable.ReadAsDsub(file, rows, unnamed)
-	if l.unreadable(name, err); err != nil {
+	if l.Unreadable(name, err); err != nil {
 		return nil
 	}
 	if table.Len() == 0 {

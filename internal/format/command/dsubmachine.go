@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/batch"
@@ -17,9 +18,9 @@ import (
 )
 
 // dsubOnBatch reads the machines as the Batch job that dsub 0.5.2 sends for each task.
-func (l *launch) dsubOnBatch(p parsed) *job.Group {
-	f, g := p.flags, batch.Read(l.Reader, l.input(l.dsubRequest(p)))
-	g.Format, g.Project, g.Endpoint = job.BatchFormat, l.Name(f, "project"), l.Name(f, "location").Else(job.Imply(dsub.DefaultLocation, l.at, "dsub's default location"))
+func (l *launch) dsubOnBatch(p command.Parsed) *job.Group {
+	f, g := p.Flags, batch.Read(l.Reader, l.Request(l.dsubRequest(p)))
+	g.Format, g.Project, g.Endpoint = job.BatchFormat, l.Name(f, "project"), l.Name(f, "location").Else(job.Imply(dsub.DefaultLocation, l.At, "dsub's default location"))
 	if l.isLiteral() && !f.Has("location") && f.Has("regions", "zones") {
 		g.Endpoint = job.Value[string]{} // gonogo sends the job to the region of its machines
 	}
@@ -30,13 +31,13 @@ func (l *launch) dsubOnBatch(p parsed) *job.Group {
 	case f.Has("min-cores", "min-ram"):
 		res.Machine.Because = "--min-cores and --min-ram"
 	default:
-		res.Machine = job.Value[string]{V: res.Machine.V, At: l.at, Origin: job.Implied, Because: "dsub's default", Flag: "--machine-type"}
+		res.Machine = job.Value[string]{V: res.Machine.V, At: l.At, Origin: job.Implied, Because: "dsub's default", Flag: "--machine-type"}
 	}
-	if disk := &res.Disks[1].Type; !f.Has("disk-type") && !l.open {
+	if disk := &res.Disks[1].Type; !f.Has("disk-type") && !l.Open {
 		disk.Because, disk.Flag = "dsub's default", "--disk-type"
 	}
 	res.Disks[0].Type = job.Imply("pd-standard", res.Disks[0].Type.At, "dsub's default") // which draws on no SSD quota
-	l.unsettle(g)
+	l.ForgetDefaultMachine(g)
 	return g
 }
 
@@ -44,13 +45,13 @@ func (l *launch) dsubOnBatch(p parsed) *job.Group {
 func (l *launch) dsubElsewhere(f *source.Node, engine job.Engine) *job.Group {
 	// As in dsub, a table's tasks start together here, though not so many that the machine runs out of processes.
 	const mostAtOnce = 64
-	res := &job.Resources{At: l.at}
+	res := &job.Resources{At: l.At}
 	j := &job.Job{Name: l.Job, Pools: []*job.Pool{{Options: []*job.Resources{res}}}}
 	j.SetEngine(engine)
 	j.Image = l.Name(f, "image")
 	g := &job.Group{Format: job.BatchFormat, Jobs: []*job.Job{j}}
 	if engine == job.Local {
-		j.Parallelism = job.Write(mostAtOnce, l.at)
+		j.Parallelism = job.Write(mostAtOnce, l.At)
 		return g
 	}
 	atLeast := func(n float64) job.Amount { return job.Amount{N: n} }
@@ -64,7 +65,7 @@ func (l *launch) dsubElsewhere(f *source.Node, engine job.Engine) *job.Group {
 		return g
 	}
 	j.Cluster = job.Cluster{Context: l.Name(f, "context"), Namespace: l.Name(f, "namespace"), Queue: l.Name(f, "queue")}
-	j.Image, g.ServiceAccount = j.Image.Else(job.Imply(dsub.DefaultImage, l.at, "dsub's default")), l.Name(f, "service-account")
+	j.Image, g.ServiceAccount = j.Image.Else(job.Imply(dsub.DefaultImage, l.At, "dsub's default")), l.Name(f, "service-account")
 	if size := l.Quantity(f, "disk-size"); size.Given() {
 		res.Disks = []job.Disk{{GiB: size}}
 	}
@@ -73,23 +74,23 @@ func (l *launch) dsubElsewhere(f *source.Node, engine job.Engine) *job.Group {
 
 // machineWithGPUs returns the machine type if it comes with GPUs, which a cluster is then asked for.
 func (l *launch) machineWithGPUs(f *source.Node) *offering.Machine {
-	if m, err := l.in.Catalog.Machine(f.Get("machine-type").String()); err == nil && m.Accelerator != "" {
+	if m, err := l.In.Catalog.Machine(f.Get("machine-type").String()); err == nil && m.Accelerator != "" {
 		return m
 	}
 	return nil
 }
 
-func (l *launch) dsubRequest(p parsed) *source.Node {
-	f := p.flags
-	or := func(name, fallback string) *source.Node { return cmp.Or(f.Get(name), source.Text(fallback, l.at)) }
+func (l *launch) dsubRequest(p command.Parsed) *source.Node {
+	f := p.Flags
+	or := func(name, fallback string) *source.Node { return cmp.Or(f.Get(name), source.Text(fallback, l.At)) }
 	var spot, diskType *source.Node
 	if isSet(f, "preemptible") {
 		spot = source.Text("SPOT", f.Get("preemptible").At)
 	}
-	if diskType = f.Get("disk-type"); !l.open {
+	if diskType = f.Get("disk-type"); !l.Open {
 		diskType = or("disk-type", "pd-standard")
 	}
-	empty := source.NewMap(l.at)
+	empty := source.NewMap(l.At)
 	policy := empty.With("machineType", l.dsubMachine(f)).
 		With("provisioningModel", spot).
 		With("bootDisk.image", f.Get("boot-disk-image")).
@@ -110,10 +111,10 @@ func (l *launch) dsubRequest(p parsed) *source.Node {
 		timeout = source.Text(prose.Number(d.V.Seconds())+"s", d.At)
 	}
 	task := empty.With("runnables.container.imageUri", or("image", dsub.DefaultImage)).
-		With("maxRunDuration", timeout).With("environment.variables", pairs(p.words["env"]))
-	return empty.With("name", source.Text(l.Job, l.at)).With("labels", pairs(p.words["label"])).
-		With("logsPolicy.destination", source.Text("PATH", l.at)).With("logsPolicy.logsPath", source.Text("/mnt/disks/data/.logging/", l.at)).
-		With("taskGroups", empty.With("taskSpec", task).With("taskCountPerNode", source.Text("1", l.at))).
+		With("maxRunDuration", timeout).With("environment.variables", command.Pairs(p.Words["env"]))
+	return empty.With("name", source.Text(l.Job, l.At)).With("labels", command.Pairs(p.Words["label"])).
+		With("logsPolicy.destination", source.Text("PATH", l.At)).With("logsPolicy.logsPath", source.Text("/mnt/disks/data/.logging/", l.At)).
+		With("taskGroups", empty.With("taskSpec", task).With("taskCountPerNode", source.Text("1", l.At))).
 		With("allocationPolicy", empty.
 			With("instances.policy", policy).With("instances.installGpuDrivers", or("install-gpu-drivers", strconv.FormatBool(drivers))).
 			With("location.allowedLocations", cmp.Or(f.Get("zones"), f.Get("regions"))).
@@ -142,7 +143,7 @@ func (l *launch) dsubMachine(f *source.Node) *source.Node {
 	at := ram.At.Or(cores.At)
 	switch {
 	case f.Has("machine-type") || at.IsZero():
-		return cmp.Or(f.Get("machine-type"), source.Text("n1-standard-1", l.at))
+		return cmp.Or(f.Get("machine-type"), source.Text("n1-standard-1", l.At))
 	case cores.Origin == job.Unknown || ram.Origin == job.Unknown:
 		return source.Text("${machine}", at)
 	}

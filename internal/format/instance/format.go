@@ -1,11 +1,22 @@
 package instance
 
 import (
+	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Format returns the format.
+// Name is the format's name in results.
+const Name job.Format = "instance"
+
+// Format returns Compute Engine's instance, which is read from a command or an audit log.
 func Format() format.Format {
-	return format.Format{Name: job.InstanceFormat, Traits: job.FormatTraits{Title: "Compute Engine"}}
+	return format.Format{
+		Name:   Name,
+		Traits: job.FormatTraits{Title: "Compute Engine"},
+		Commands: []command.Program{{
+			Names: []string{"gcloud compute instances create", "gcloud compute instances create-with-container"},
+			Read:  readCommand,
+		}},
+	}
 }

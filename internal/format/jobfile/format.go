@@ -1,11 +1,64 @@
 package jobfile
 
 import (
+	"cmp"
+
+	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/format/skypilot"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// Format returns the format.
+// Name is the format's name in results.
+const Name job.Format = "gonogo"
+
+// Format returns gonogo's own job file.
 func Format() format.Format {
-	return format.Format{Name: job.GonogoFormat, Traits: job.FormatTraits{Title: "gonogo job file"}}
+	return format.Format{
+		Name:   Name,
+		Traits: job.FormatTraits{Title: "gonogo job file", Own: true},
+		Detect: detect,
+		Read:   readFile,
+		Words:  []string{"gonogo:"},
+	}
+}
+
+func request(read format.ReadFunc) format.Request {
+	return format.Request{Name: Name, Keys: []string{"gonogo"}, Reader: read}
+}
+
+func detect(in *field.Input) format.Match {
+	if unmarkedKey(in.Root) != nil {
+		return format.Likely
+	}
+	return request(nil).Detect(in)
+}
+
+// unmarkedKey returns a key that gives away a job file without the line "gonogo: 1", or nil.
+func unmarkedKey(top *source.Node) *source.Node {
+	hasWork := top.Get("run").Is(source.Scalar) || top.Has("jobs") && top.Has("engine", "regions")
+	if top.Has("gonogo") || !hasWork || skypilot.HasOwnKeys(top) {
+		return nil
+	}
+	return TellingKey(top)
+}
+
+// readFile fails on any fault in the keys and values, which in another's format would be a finding.
+func readFile(in *field.Input) ([]*job.Group, error) {
+	if key := unmarkedKey(in.Root); key != nil {
+		return nil, source.Errorf(key.At, "%q belongs to a gonogo job file, but the file is not marked as one", key.Text).
+			WithRemedy(`add the line "gonogo: 1"`)
+	}
+	var faults error
+	groups, err := request(func(r *field.Reader, in *field.Input) *job.Group {
+		r.Own = true
+		g := Read(r, in)
+		faults = r.Err()
+		return g
+	}).Read(in)
+	if err := cmp.Or(err, faults); err != nil {
+		return nil, err
+	}
+	return groups, nil
 }

@@ -1,11 +1,67 @@
 package k8s
 
 import (
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
+	"github.com/gonogo-run/gonogo/internal/shell"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// Format returns the format.
+// Name is the format's name in results.
+const Name job.Format = "kubernetes"
+
+// Format returns Kubernetes' manifests.
 func Format() format.Format {
-	return format.Format{Name: job.KubernetesFormat, Traits: job.FormatTraits{Title: "Kubernetes"}}
+	return format.Format{
+		Name:     Name,
+		Traits:   job.FormatTraits{Title: "Kubernetes"},
+		Detect:   detect,
+		Read:     readManifests,
+		Commands: []command.Program{{Names: []string{"kubectl"}, StartsNothing: appliesNoWorkload}},
+		Words:    []string{"kind: Job"},
+	}
+}
+
+func hasKind(object *source.Node) bool { return object.Has("kind") }
+
+func detect(in *field.Input) format.Match {
+	if slices.ContainsFunc(Objects(in.Docs), hasKind) {
+		return format.Partial
+	}
+	return format.No
+}
+
+// readManifests returns a group for each Job, and skips the other workloads.
+func readManifests(in *field.Input) (groups []*job.Group, _ error) {
+	for _, manifest := range Jobs(in.Docs) {
+		in.Root = manifest
+		groups = append(groups, format.ReadFunc(Read).Group(in))
+	}
+	in.Skipped.Add(scan.Workloads(Others(in.Docs), len(groups) > 0)...)
+	return groups, nil
+}
+
+// appliesNoWorkload is true only if every manifest that kubectl is given can be read, and starts no job.
+func appliesNoWorkload(l *command.Launch) bool {
+	var manifests []shell.Word
+	for i, word := range l.Args {
+		flag, value, joined := word.Cut("=")
+		switch {
+		case flag.Text != "-f" && flag.Text != "--filename":
+		case joined:
+			manifests = append(manifests, value)
+		case i+1 < len(l.Args):
+			manifests = append(manifests, l.Args[i+1])
+		}
+	}
+	mayStartJob := func(name shell.Word) bool {
+		objects := Objects(l.Documents(name.Node(), "the manifest"))
+		return !slices.ContainsFunc(objects, hasKind) || len(Jobs(objects)) > 0 || len(scan.Workloads(objects, false)) > 0
+	}
+	return len(manifests) > 0 && !slices.ContainsFunc(manifests, mayStartJob)
 }

@@ -1,11 +1,76 @@
 package sbatch
 
 import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/shell"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// Format returns the format.
+// Name is the format's name in results.
+const Name job.Format = "slurm"
+
+// Format returns Slurm's batch script.
 func Format() format.Format {
-	return format.Format{Name: job.SlurmFormat, Traits: job.FormatTraits{Title: "Slurm"}}
+	return format.Format{
+		Name:     Name,
+		Traits:   job.FormatTraits{Title: "Slurm"},
+		Text:     true,
+		Detect:   detect,
+		Read:     readScript,
+		Commands: []command.Program{{Names: []string{"sbatch"}, Read: readCommand, IsWrapped: isWrapped}},
+		Files:    []string{"*.sbatch", "*.slurm"},
+	}
+}
+
+func detect(in *field.Input) format.Match {
+	if Recognise(in.File) {
+		return format.Certain
+	}
+	return format.No
+}
+
+// readScript adds the launches that the script makes, if it is in a language that can be read.
+// Those by sbatch are left to their own scripts, as this one may well submit itself again.
+func readScript(in *field.Input) ([]*job.Group, error) {
+	g := format.ReadFunc(Read).Group(in)
+	launches, skipped, err := in.ReadScript(*in)
+	firstLine, _, _ := strings.Cut(in.File.Text, "\n")
+	if broken, ok := errors.AsType[*source.Error](err); ok && strings.HasSuffix(firstLine, "bash") {
+		g.Remarks = append(g.Remarks, job.Remark{
+			Kind: job.BatchScript, At: broken.At, Remedy: "see what `bash -n` says",
+			Message: broken.Message + "; sbatch takes it, and the job probably fails there",
+		})
+	}
+	groups := []*job.Group{g}
+	for _, other := range launches {
+		if other.Format == Name {
+			skipped.Add(job.Skipped{At: other.Jobs[0].At, What: "sbatch", Reason: "a job submits it; check the command by itself"})
+		} else {
+			groups = append(groups, other)
+		}
+	}
+	// Within a job, srun starts a step on the job's own nodes.
+	in.Skipped.Add(slices.DeleteFunc(skipped, func(s job.Skipped) bool { return s.What == "srun" })...)
+	return groups, nil
+}
+
+func readCommand(l *command.Launch) *job.Group {
+	return Command(l.Reader, l.In, l.At, l.Args, func(script *source.Node) *source.File {
+		if script == nil {
+			return l.StandardInput()
+		}
+		return l.Follow(script, "the script", job.MissingInput, source.MaxOtherBytes)
+	})
+}
+
+// isWrapped takes only plain wrappers, as the word is often something else, and sbatch over ssh is another machine's.
+func isWrapped(wrapper, _ []shell.Word) bool {
+	return slices.Contains(strings.Fields("time command exec env nohup sudo retry"), wrapper[0].Text)
 }

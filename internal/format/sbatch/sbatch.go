@@ -89,7 +89,7 @@ func (r *reader) group(in *field.Input, at source.Span, given []option) *job.Gro
 		}
 	}
 	r.rehearse(j, given)
-	return &job.Group{Name: j.Name, Format: job.SlurmFormat, Jobs: []*job.Job{j}}
+	return &job.Group{Name: j.Name, Jobs: []*job.Job{j}}
 }
 
 // lay lets one source's way of asking for memory replace another's. Within a source, two ways conflict.

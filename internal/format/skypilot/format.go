@@ -1,11 +1,35 @@
 package skypilot
 
 import (
+	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Format returns the format.
+// Name is the format's name in results.
+const Name job.Format = "skypilot"
+
+// Format returns SkyPilot's task.
 func Format() format.Format {
-	return format.Format{Name: job.SkyPilotFormat, Traits: job.FormatTraits{Title: "SkyPilot"}}
+	return format.Format{
+		Name:   Name,
+		Traits: job.FormatTraits{Title: "SkyPilot"},
+		Detect: detect,
+		Read: func(in *field.Input) ([]*job.Group, error) {
+			return []*job.Group{format.ReadFunc(ReadFile).Group(in)}, nil
+		},
+		Commands: []command.Program{{
+			Names: []string{"sky launch", "sky jobs launch", "sky spot launch", "sky exec", "sky gpunode", "sky cpunode", "sky tpunode"},
+			Read:  readCommand,
+		}},
+		Words: []string{"accelerators:", "sky launch"},
+	}
+}
+
+func detect(in *field.Input) format.Match {
+	if Recognise(in.Docs) {
+		return format.Likely
+	}
+	return format.No
 }

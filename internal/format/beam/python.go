@@ -1,4 +1,4 @@
-package command
+package beam
 
 import (
 	"path"
@@ -8,14 +8,15 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // requirements judges each line as Dataflow's workers meet it: they get the file, and nothing that it points to.
-func (l *launch) requirements(name *source.Node) {
-	file, _ := l.followInPart(name, "the requirements file", job.Requirements, source.MaxOtherBytes)
+func requirements(l *command.Launch, name *source.Node) {
+	file, _ := l.FollowInPart(name, "the requirements file", job.Requirements, source.MaxOtherBytes)
 	if file == nil {
 		return
 	}
@@ -62,11 +63,11 @@ func isArchive(name string) bool {
 	return slices.ContainsFunc([]string{".tar", ".tar.gz", ".whl", ".zip"}, func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
 
-func (l *launch) extraPackage(name *source.Node) {
+func extraPackage(l *command.Launch, name *source.Node) {
 	if !isArchive(name.Text) && !field.IsPlaceholder(name) {
 		l.Fail(job.Requirements, name.At, "an extra package must end in .tar, .tar.gz, .whl or .zip, so the launch fails", "build it with `python -m build`")
 	} else if !job.IsURL(name.Text) {
-		l.locate(name, "the extra package", job.Requirements)
+		l.Locate(name, "the extra package", job.Requirements)
 	}
 }
 
@@ -75,8 +76,8 @@ var openedFile = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // setupFile looks for files that setup.py reads and that its source archive leaves out.
-func (l *launch) setupFile(name *source.Node) {
-	file := l.follow(name, "the setup file", job.SetupFile, source.MaxOtherBytes)
+func setupFile(l *command.Launch, name *source.Node) {
+	file := l.Follow(name, "the setup file", job.SetupFile, source.MaxOtherBytes)
 	if file == nil {
 		return
 	}
@@ -84,7 +85,7 @@ func (l *launch) setupFile(name *source.Node) {
 		l.Fail(job.SetupFile, name.At, "Beam takes only a file named setup.py, so the launch fails", "rename it")
 		return
 	}
-	manifest, isKnown := l.sourceManifest(filepath.Join(filepath.Dir(name.Text), "MANIFEST.in"))
+	manifest, isKnown := sourceManifest(l, filepath.Join(filepath.Dir(name.Text), "MANIFEST.in"))
 	if !isKnown {
 		return
 	}
@@ -102,9 +103,9 @@ func (l *launch) setupFile(name *source.Node) {
 }
 
 // sourceManifest returns the text of MANIFEST.in, which is empty where there is none.
-func (l *launch) sourceManifest(name string) (text string, isKnown bool) {
-	contents := l.command.Contents(name)
-	file, _ := l.written(contents, source.MaxOtherBytes)
+func sourceManifest(l *command.Launch, name string) (text string, isKnown bool) {
+	contents := l.Command.Contents(name)
+	file, _ := l.Written(contents, source.MaxOtherBytes)
 	if file != nil {
 		text = file.Text
 	}

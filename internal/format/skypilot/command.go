@@ -1,69 +1,68 @@
-package command
+package skypilot
 
 import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/format/skypilot"
+	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-var skyGrammar = grammar{
-	values: `cluster name workdir infra cloud region zone num-nodes cpus memory disk-size disk-tier network-tier image-id gpus tpus instance-type
+var skyGrammar = command.Grammar{
+	Values: `cluster name workdir infra cloud region zone num-nodes cpus memory disk-size disk-tier network-tier image-id gpus tpus instance-type
 		idle-minutes-to-autostop job-recovery spot-recovery env-file priority pool num-jobs config git-url git-ref clone-disk-from wait-for`,
-	switches: "use-spot no-use-spot dryrun detach-run detach-setup down retry-until-up yes no-setup fast async docker screen tmux tpu-vm",
-	repeated: "env secret ports port-forward",
-	short: map[string]string{
+	Switches: "use-spot no-use-spot dryrun detach-run detach-setup down retry-until-up yes no-setup fast async docker screen tmux tpu-vm",
+	Repeated: "env secret ports port-forward",
+	Short: map[string]string{
 		"c": "cluster", "n": "name", "t": "instance-type", "i": "idle-minutes-to-autostop", "d": "detach-run", "s": "detach-setup",
 		"r": "retry-until-up", "y": "yes", "p": "pool",
 	},
 }
 
-// sky lays the flags over the task file, as SkyPilot does.
-func (l *launch) sky() *job.Group {
-	verb := strings.Fields(l.at.Text())
-	p := l.parse(skyGrammar)
-	entry, isExec := p.positional, verb[len(verb)-1] == "exec"
-	if isExec && !p.flags.Has("cluster") && len(entry) > 0 {
+// readCommand lays the flags over the task file, as SkyPilot does.
+func readCommand(l *command.Launch) *job.Group {
+	verb := strings.Fields(l.At.Text())
+	p := l.Parse(skyGrammar)
+	entry, isExec := p.Positional, verb[len(verb)-1] == "exec"
+	if isExec && !p.Flags.Has("cluster") && len(entry) > 0 {
 		entry = entry[1:]
 	}
-	docs := []*source.Node{source.NewMap(l.at)}
+	docs := []*source.Node{source.NewMap(l.At)}
 	if len(entry) == 1 && (strings.HasSuffix(entry[0].Text, ".yaml") || strings.HasSuffix(entry[0].Text, ".yml")) {
-		if docs = l.documents(entry[0].Node(), "the task file"); len(docs) == 0 {
-			return l.unseen(job.SkyPilotFormat, job.Batch)
+		if docs = l.Documents(entry[0].Node(), "the task file"); len(docs) == 0 {
+			return l.Unseen(job.Batch)
 		}
 	} else if len(entry) > 0 {
 		docs[0] = docs[0].With("run", source.Text(strings.Join(shell.Texts(entry), " "), entry[0].At))
 	}
-	if slices.Contains(verb, "spot") && !p.flags.Has("no-use-spot") {
-		p.flags = p.flags.With("use-spot", source.Text("true", l.at))
+	if slices.Contains(verb, "spot") && !p.Flags.Has("no-use-spot") {
+		p.Flags = p.Flags.With("use-spot", source.Text("true", l.At))
 	}
 	for i, doc := range docs {
-		if isHeader := i == 0 && len(docs) > 1 && skypilot.IsHeader(doc); !isHeader {
-			docs[i] = l.skyOverride(doc, p)
+		if isHeader := i == 0 && len(docs) > 1 && IsHeader(doc); !isHeader {
+			docs[i] = skyOverride(l, doc, p)
 		}
 	}
-	g := skypilot.Read(l.Reader, l.input(docs...))
-	g.Format = job.SkyPilotFormat
+	g := Read(l.Reader, l.Request(docs...))
 	for _, j := range g.Jobs {
-		j.Native = j.Native.With("cluster", p.flags.Get("cluster"))
-		if workdir := j.Native.Get("workdir"); skypilot.Locate(l.in, workdir) == skypilot.Nowhere {
-			l.locate(workdir, "the workdir", job.MissingInput)
+		j.Native = j.Native.With("cluster", p.Flags.Get("cluster"))
+		if workdir := j.Native.Get("workdir"); Locate(l.In, workdir) == Nowhere {
+			l.Locate(workdir, "the workdir", job.MissingInput)
 		}
 		for _, option := range j.Pools[0].Options {
 			if isExec {
-				option.Elsewhere = job.Imply("the running cluster (see --on)", l.at, "")
+				option.Elsewhere = job.Imply("the running cluster (see --on)", l.At, "")
 			}
 		}
 	}
 	return g
 }
 
-func (l *launch) skyOverride(doc *source.Node, p parsed) *source.Node {
-	f := p.flags
-	flags := source.NewMap(l.at)
+func skyOverride(l *command.Launch, doc *source.Node, p command.Parsed) *source.Node {
+	f := p.Flags
+	flags := source.NewMap(l.At)
 	for name := range strings.FieldsSeq("gpus tpus infra cloud region zone cpus memory disk-size disk-tier image-id instance-type use-spot") {
 		value := f.Get(name)
 		if strings.EqualFold(value.String(), "none") {
@@ -75,18 +74,18 @@ func (l *launch) skyOverride(doc *source.Node, p parsed) *source.Node {
 		flags = flags.With("use_spot", source.Text("false", f.Get("no-use-spot").At))
 	}
 	if len(flags.Fields) > 0 {
-		doc = doc.With("resources", skypilot.Override(doc.Get("resources"), flags))
+		doc = doc.With("resources", Override(doc.Get("resources"), flags))
 	}
-	assigned := slices.DeleteFunc(slices.Clone(p.words["env"]), isInherited)
-	inherited := slices.DeleteFunc(slices.Clone(p.words["env"]), func(w shell.Word) bool { return !isInherited(w) })
-	for _, secret := range slices.Concat(inherited, p.words["secret"]) {
+	assigned := slices.DeleteFunc(slices.Clone(p.Words["env"]), isInherited)
+	inherited := slices.DeleteFunc(slices.Clone(p.Words["env"]), func(w shell.Word) bool { return !isInherited(w) })
+	for _, secret := range slices.Concat(inherited, p.Words["secret"]) {
 		doc = withSecret(doc, secret)
 	}
-	for _, env := range pairs(assigned).Entries() {
+	for _, env := range command.Pairs(assigned).Entries() {
 		doc = doc.With("envs", doc.Get("envs").Without(env.Key.Text).With(strings.ReplaceAll(env.Key.Text, ".", "_"), env.Value))
 	}
 	for _, env := range doc.Get("envs").Entries() {
-		if env.Value.Kind == source.Null && (f.Has("env-file") || l.open) {
+		if env.Value.Kind == source.Null && (f.Has("env-file") || l.Open) {
 			doc = doc.With("envs", doc.Get("envs").Without(env.Key.Text))
 		}
 	}

@@ -1,4 +1,4 @@
-package command
+package beam
 
 import (
 	"cmp"
@@ -8,9 +8,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format/beam"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -31,75 +32,75 @@ var beamAliases = map[string]string{
 	"dataflow_service_option": "dataflow_service_options", "extra_packages": "extra_package", "flex_r_s_goal": "flexrs_goal",
 }
 
-// beam reads any command that names Dataflow as its runner, and returns nil for the rest.
-func (l *launch) beam() *job.Group {
-	if !slices.ContainsFunc(l.args, func(w shell.Word) bool { return strings.Contains(strings.ToLower(w.Text), "dataflow") }) {
+// readCommand reads any command that names Dataflow as its runner, and returns nil for the rest.
+func readCommand(l *command.Launch) *job.Group {
+	if !slices.ContainsFunc(l.Args, func(w shell.Word) bool { return strings.Contains(strings.ToLower(w.Text), "dataflow") }) {
 		return nil
 	}
-	program := path.Base(l.command.Words[0].Text)
-	l.args = l.beamArguments()
-	g := grammar{values: beamValues, switches: beamSwitches, repeated: beamRepeated, short: maps.Clone(beamAliases), foreign: true}
+	program := path.Base(l.Command.Words[0].Text)
+	l.Args = beamArguments(l)
+	g := command.Grammar{Values: beamValues, Switches: beamSwitches, Repeated: beamRepeated, Short: maps.Clone(beamAliases), Foreign: true}
 	isJava := slices.Contains([]string{"java", "mvn", "mvnw", "gradle", "gradlew", "sbt"}, program) ||
-		slices.ContainsFunc(l.args, func(w shell.Word) bool {
+		slices.ContainsFunc(l.Args, func(w shell.Word) bool {
 			return strings.HasPrefix(w.Text, "--tempLocation") || strings.HasPrefix(w.Text, "--gcpTempLocation")
 		})
 	if isJava {
 		for _, name := range slices.Concat(strings.Fields(beamOptions), slices.Collect(maps.Keys(beamAliases))) {
-			g.short[source.CamelCase(name)] = cmp.Or(beamAliases[name], name)
+			g.Short[source.CamelCase(name)] = cmp.Or(beamAliases[name], name)
 		}
 	}
-	p := l.parse(g)
-	f := p.flags
+	p := l.Parse(g)
+	f := p.Flags
 	if runner := strings.ToLower(f.Get("runner").String()); !strings.HasSuffix(runner, "dataflowrunner") && runner != "dataflow" {
 		return nil
 	}
-	l.Job = l.in.JobName(f.Get("job_name").String())
-	l.beamRequired(f, isJava)
+	l.Job = l.In.JobName(f.Get("job_name").String())
+	beamRequired(l, f, isJava)
 	if !isJava && program != "go" {
-		l.requirements(f.Get("requirements_file"))
-		l.setupFile(f.Get("setup_file"))
+		requirements(l, f.Get("requirements_file"))
+		setupFile(l, f.Get("setup_file"))
 		for _, extra := range f.Get("extra_package").List() {
-			l.extraPackage(extra)
+			extraPackage(l, extra)
 		}
 	}
 	if isJava && f.Has("job_name") && !field.IsPlaceholder(f.Get("job_name")) {
 		f = f.With("job_name", source.Text(strings.ToLower(f.Get("job_name").Text), f.Get("job_name").At)) // as Java's runner does
 	}
-	if labels := p.words["labels"]; len(labels) > 0 && !strings.HasPrefix(labels[0].Text, "{") {
-		f = f.With("labels", pairs(labels))
+	if labels := p.Words["labels"]; len(labels) > 0 && !strings.HasPrefix(labels[0].Text, "{") {
+		f = f.With("labels", command.Pairs(labels))
 	}
-	group := beam.ReadOptions(l.Reader, l.Job, f)
-	group.Jobs[0].Script = job.Imply(shell.Join(shell.Texts(l.command.Words)), l.at, "")
-	group.Format, group.Via = job.DataflowFormat, job.ViaBeam
+	group := ReadOptions(l.Reader, l.Job, f)
+	group.Jobs[0].Script = job.Imply(shell.Join(shell.Texts(l.Command.Words)), l.At, "")
+	group.Via = job.ViaBeam
 	return group
 }
 
 // beamArguments unpacks the options that TFDS, Maven and Gradle take as one argument.
-func (l *launch) beamArguments() []shell.Word {
+func beamArguments(l *command.Launch) []shell.Word {
 	var args []shell.Word
-	for i := 0; i < len(l.args); i++ {
-		key, value, hasValue := l.args[i].Cut("=")
+	for i := 0; i < len(l.Args); i++ {
+		key, value, hasValue := l.Args[i].Cut("=")
 		switch {
 		case key.Text == "--beam_pipeline_options":
-			if !hasValue && i+1 < len(l.args) {
+			if !hasValue && i+1 < len(l.Args) {
 				i++
-				value = l.args[i]
+				value = l.Args[i]
 			}
-			args = append(args, l.tfdsOptions(value)...)
-			if i+1 < len(l.args) && !isFlag(l.args[i+1]) && strings.Contains(l.args[i+1].Text, "=") {
-				l.Fail(job.BadValue, l.args[i+1].At, "a space before this ends --beam_pipeline_options, so the rest is a stray argument", "remove the space between the quoted parts")
+			args = append(args, tfdsOptions(l, value)...)
+			if i+1 < len(l.Args) && !command.IsFlag(l.Args[i+1]) && strings.Contains(l.Args[i+1].Text, "=") {
+				l.Fail(job.BadValue, l.Args[i+1].At, "a space before this ends --beam_pipeline_options, so the rest is a stray argument", "remove the space between the quoted parts")
 			}
 		case key.Text == "-Dexec.args" || key.Text == "-Pargs" || key.Text == "--args" && strings.HasPrefix(value.Text, "--"):
-			args = append(args, splitAgain(value)...)
-		case l.args[i].Text != "--":
-			args = append(args, l.args[i])
+			args = append(args, command.SplitAgain(value)...)
+		case l.Args[i].Text != "--":
+			args = append(args, l.Args[i])
 		}
 	}
 	return args
 }
 
 // tfdsOptions splits at every comma, as TFDS does, with no quoting and no trimming.
-func (l *launch) tfdsOptions(value shell.Word) []shell.Word {
+func tfdsOptions(l *command.Launch, value shell.Word) []shell.Word {
 	var options []shell.Word
 	previous := ""
 	for _, piece := range value.Split(",") {
@@ -122,8 +123,8 @@ func (l *launch) tfdsOptions(value shell.Word) []shell.Word {
 }
 
 // beamRequired only warns, because a pipeline can set any option in its code.
-func (l *launch) beamRequired(f *source.Node, isJava bool) {
-	_, regionInEnv := l.in.Env("CLOUDSDK_COMPUTE_REGION")
+func beamRequired(l *command.Launch, f *source.Node, isJava bool) {
+	_, regionInEnv := l.In.Env("CLOUDSDK_COMPUTE_REGION")
 	for _, need := range []struct {
 		met          bool
 		name, unless string
@@ -132,8 +133,25 @@ func (l *launch) beamRequired(f *source.Node, isJava bool) {
 		{f.Has("region") || regionInEnv, "region", "the code or gcloud's configuration sets one"},
 		{f.Has("temp_location", "staging_location") || isJava, "temp_location", "the pipeline's code sets one"},
 	} {
-		if !need.met && !l.open {
+		if !need.met && !l.Open {
 			l.Doubt(job.MissingField, f.Get("runner").At, "there is no "+need.name+", so the launch is refused unless "+need.unless, "add --"+need.name)
 		}
 	}
+}
+
+// readAnyCommand also lists a pipeline that has a bucket to stage in, and whose runner is not known.
+func readAnyCommand(l *command.Launch) *job.Group {
+	if g := readCommand(l); g != nil {
+		return g
+	}
+	words := shell.Texts(l.Command.Words)
+	line := strings.Join(words, " ")
+	has := func(flags ...string) bool {
+		return slices.ContainsFunc(flags, func(flag string) bool { return strings.Contains(line, flag) })
+	}
+	isStaged := has("--temp_location", "--tempLocation", "--gcpTempLocation", "--staging_location")
+	if has("--runner=$", "--runner $") && isStaged && scan.Command(words) == "" {
+		l.In.Skipped.Add(job.Skipped{At: l.Command.Words[0].At, What: "Beam pipeline", Reason: "its runner is a variable that is not set"})
+	}
+	return nil
 }

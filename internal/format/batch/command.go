@@ -1,0 +1,43 @@
+package batch
+
+import (
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/format/gcloud"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+func readCommand(l *command.Launch) *job.Group {
+	p := l.Parse(command.Grammar{
+		Values:   "config location job-prefix machine-type priority provisioning-model network subnetwork container-image-uri container-entrypoint container-commands-file script-text script-file-path" + gcloud.Values,
+		Switches: "no-external-ip-address" + gcloud.Switches,
+	})
+	f := p.Flags
+	root := gcloud.Config(l, f)
+	if root == nil {
+		return gcloud.Sends(l, l.Unseen(job.Batch), f, "location")
+	}
+	if f.Has("container-image-uri", "script-text", "script-file-path") {
+		runnable := source.NewMap(l.At).With("container.imageUri", f.Get("container-image-uri")).With("container.entrypoint", f.Get("container-entrypoint")).
+			With("script.text", f.Get("script-text")).With("script.path", f.Get("script-file-path"))
+		root = root.With("taskGroups", root.Get("taskGroups").First().With("taskSpec.runnables", runnable))
+	}
+	if f.Has("machine-type", "provisioning-model") {
+		root = root.With("allocationPolicy.instances", root.Get("allocationPolicy", "instances").First().
+			With("policy.machineType", f.Get("machine-type")).With("policy.provisioningModel", f.Get("provisioning-model")))
+	}
+	if f.Has("network", "subnetwork", "no-external-ip-address") {
+		root = root.With("allocationPolicy.network.networkInterfaces", source.NewMap(l.At).
+			With("network", f.Get("network")).With("subnetwork", f.Get("subnetwork")).With("noExternalIpAddress", f.Get("no-external-ip-address")))
+	}
+	call := source.NewMap(l.At)
+	if len(p.Positional) > 0 {
+		id := p.Positional[0]
+		call = call.With("jobId", id.Slice(strings.LastIndex(id.Text, "/")+1, len(id.Text)).Node())
+	}
+	in := l.Request(call)
+	in.Root = root.With("priority", f.Get("priority"))
+	return gcloud.Sends(l, Read(l.Reader, in), f, "location")
+}
