@@ -95,7 +95,8 @@ func (w *Writer) matches(limit int) []span {
 	for _, text := range w.texts {
 		for start := 0; ; start++ {
 			skipped := bytes.Index(w.pending[start:], text)
-			if start += skipped; skipped < 0 || start >= limit {
+			start += skipped
+			if skipped < 0 || start >= limit {
 				break
 			}
 			spans = append(spans, span{start, start + len(text)})
@@ -115,7 +116,8 @@ func (w *Writer) release(limit int) error {
 		done = max(done, match.end)
 	}
 	masked = append(masked, w.pending[min(done, limit):limit]...)
-	w.pending, w.covered = slices.Delete(w.pending, 0, limit), max(done-limit, 0)
+	w.pending = slices.Delete(w.pending, 0, limit)
+	w.covered = max(done-limit, 0)
 	if len(masked) == 0 {
 		return nil
 	}

@@ -2,50 +2,24 @@ package render
 
 import (
 	"strings"
-	"unicode"
 
-	"golang.org/x/text/width"
+	"github.com/clipperhouse/displaywidth"
 )
 
 // cells returns how many columns of a terminal the text takes. Colours take none.
-func cells(text string) int {
-	n, inColour := 0, false
-	for _, r := range text {
-		switch {
-		case inColour || r == '\x1b':
-			inColour = r != 'm'
-		case r < 0x300:
-			n++
-		case width.LookupRune(r).Kind() == width.EastAsianWide, width.LookupRune(r).Kind() == width.EastAsianFullwidth:
-			n += 2
-		case !unicode.Is(unicode.Mn, r):
-			n++
-		}
-	}
-	return n
-}
+func cells(text string) int { return displaywidth.Options{ControlSequences: true}.String(text) }
 
 // clip returns the start of a text without colours, in at most that many cells.
-func clip(text string, most int) string {
-	used := 0
-	for i, r := range text {
-		if used += cells(string(r)); used > most {
-			return text[:i]
-		}
-	}
-	return text
-}
+func clip(text string, most int) string { return displaywidth.TruncateString(text, most, "") }
 
 // tail is clip for the end of a text.
 func tail(text string, most int) string {
-	left := cells(text)
-	for i, r := range text {
-		if left <= most {
-			return text[i:]
-		}
-		left -= cells(string(r))
+	excess := cells(text) - most
+	for letters := displaywidth.StringGraphemes(text); excess > 0 && letters.Next(); {
+		excess -= letters.Width()
+		text = text[len(letters.Value()):]
 	}
-	return ""
+	return text
 }
 
 // Wrap breaks a line at spaces to fit so many columns, and indents the later parts by hang.

@@ -30,15 +30,16 @@ func openAPI(isTeam bool) object {
 		}
 		paths[path].(object)[strings.ToLower(method)] = types.operation(r, path)
 	}
+	const description = "Checks, places, runs and explains ML and batch jobs. Answers are the command line's JSON."
 	return object{
 		"openapi": "3.1.0", "paths": paths,
-		"info":       object{"title": "gonogo", "version": "1", "description": "Checks, places, runs and explains ML and batch jobs. Answers are the command line's JSON."},
+		"info":       object{"title": "gonogo", "version": "1", "description": description},
 		"components": object{"schemas": types, "securitySchemes": object{"token": object{"type": "http", "scheme": "bearer"}}},
 		"security":   []object{{"token": []string{}}},
 	}
 }
 
-// schemas has each struct's, by name.
+// schemas has each struct's, by name. They are not invopop/jsonschema's, which does not allow the null of a nil slice, map or pointer.
 type schemas map[string]object
 
 func (s schemas) operation(r route, path string) object {
@@ -55,15 +56,18 @@ func (s schemas) operation(r route, path string) object {
 	}}
 	fields := object{}
 	for f := range api.Fields(r.request) {
-		if fields[f.Key] = s.of(f.Type); r.body != jsonBody {
+		fields[f.Key] = s.of(f.Type)
+		if r.body != jsonBody {
 			parameters = append(parameters, object{"name": f.Key, "in": "query", "schema": fields[f.Key]})
 		}
 	}
-	switch o["parameters"] = parameters; {
+	o["parameters"] = parameters
+	switch {
 	case r.body == textBody || r.body == fileBody:
 		o["requestBody"] = object{"required": true, "content": content("*/*", object{"type": "string", "format": "binary"})}
 	case r.body == jsonBody && len(fields) > 0:
-		o["requestBody"] = object{"content": content("application/json", object{"type": "object", "properties": fields, "additionalProperties": false})}
+		schema := object{"type": "object", "properties": fields, "additionalProperties": false}
+		o["requestBody"] = object{"content": content("application/json", schema)}
 	}
 	switch r.role {
 	case anyone:
@@ -114,7 +118,8 @@ func (s schemas) define(t reflect.Type) (name string) {
 	s[name] = object{"type": "object"}
 	properties, required := object{}, []string{}
 	for f := range api.Fields(t) {
-		if properties[f.Key] = s.of(f.Type); !f.Optional {
+		properties[f.Key] = s.of(f.Type)
+		if !f.Optional {
 			required = append(required, f.Key)
 		}
 	}

@@ -114,15 +114,23 @@ func Texts(words []Word) []string {
 	return texts
 }
 
+// Quote puts a text in single quotes, which every POSIX shell reads back as it was.
+// syntax.Quote will not do: it refuses a line break for sh, and writes $'...' for bash.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
 // Join writes words as one command line, quoting those that need it.
 func Join(words []string) string {
 	quoted := slices.Clone(words)
 	for i, word := range words {
-		if word == "" || strings.ContainsFunc(word, func(r rune) bool {
-			return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_=+.,:/@%", r)
-		}) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		if !isPlain(word) {
+			quoted[i] = Quote(word)
 		}
 	}
 	return strings.Join(quoted, " ")
+}
+
+// isPlain reports whether a word means the same without quotes.
+func isPlain(word string) bool {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_=+.,:/@%"
+	return word != "" && strings.TrimLeft(word, plain) == ""
 }

@@ -53,10 +53,12 @@ func AddBefore(key *Node, name, value string) Edit {
 		newline = "\r\n"
 	}
 	after := newline + strings.ReplaceAll(before, "-", " ")
-	if lead := strings.TrimRight(text[:key.At.Start], " \t\r\n"); strings.HasSuffix(lead, "{") || strings.HasSuffix(lead, ",") && (quote != "" || strings.Contains(before, "{")) {
-		if after = "," + after; strings.TrimSpace(before) != "" {
-			after = ", "
-		}
+	lead := strings.TrimRight(text[:key.At.Start], " \t\r\n")
+	inBraces := strings.HasSuffix(lead, "{") || strings.HasSuffix(lead, ",") && (quote != "" || strings.Contains(before, "{"))
+	if startsLine := strings.TrimSpace(before) == ""; inBraces && startsLine {
+		after = "," + after
+	} else if inBraces {
+		after = ", "
 	}
 	if quote == "" {
 		value = strings.Trim(value, `"`)

@@ -3,6 +3,7 @@ package source
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 	"strings"
 	"unicode/utf8"
@@ -112,10 +113,9 @@ func Concat(name string, files ...*File) *File {
 	whole := &File{Name: name, Derived: true}
 	var text strings.Builder
 	for _, file := range files {
-		n := 0
-		for line := range strings.Lines(file.Text) {
-			if n++; text.Len() == 0 || strings.HasSuffix(text.String(), "\n") {
-				whole.Origins = append(whole.Origins, file.At(n, 1).Origin())
+		for i, line := range slices.Collect(strings.Lines(file.Text)) {
+			if text.Len() == 0 || strings.HasSuffix(text.String(), "\n") {
+				whole.Origins = append(whole.Origins, file.At(i+1, 1).Origin())
 			}
 			text.WriteString(line)
 		}

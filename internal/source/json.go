@@ -1,31 +1,34 @@
 package source
 
 import (
-	"encoding/json"
 	"errors"
+	"io"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// jsonWalker builds the nodes of text that encoding/json has found valid, and so checks no syntax itself.
-// Their text shares the file's bytes, which keeps a large document from being held twice.
-type jsonWalker struct {
-	file   *File
-	offset int
+// jsonParser builds nodes whose text shares the file's bytes, which keeps a large document from being held twice.
+type jsonParser struct {
+	file    *File
+	decoder *jsontext.Decoder
 }
 
 // parseJSON reads values one after another, as several gcloud commands print them into one file.
 func parseJSON(file *File) ([]*Node, error) {
-	w := jsonWalker{file: file}
-	isOneValue := json.Valid([]byte(file.Text))
+	// Repeated keys are for the readers to report. Half of a surrogate pair reads as U+FFFD, as in encoding/json.
+	decoder := jsontext.NewDecoder(strings.NewReader(file.Text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	p := jsonParser{file, decoder}
+	end := len(strings.TrimRight(file.Text, " \t\r\n"))
 	var docs []*Node
-	for w.skip(" \t\r\n"); w.offset < len(file.Text); w.skip(" \t\r\n") {
-		if !isOneValue {
-			if err := w.validate(); err != nil {
-				return nil, err
-			}
-		}
-		doc, err := w.value(0)
-		if err != nil {
+	for int(decoder.InputOffset()) < end {
+		doc, err := p.value()
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, Errorf(file.Span(end, end), "the JSON ends before its last quote or bracket is closed")
+		} else if broken, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			at := int(broken.ByteOffset)
+			return nil, Errorf(file.Span(at, at+1), "this is not valid JSON: %v", broken.Err)
+		} else if err != nil {
 			return nil, err
 		}
 		docs = append(docs, doc)
@@ -33,80 +36,63 @@ func parseJSON(file *File) ([]*Node, error) {
 	return docs, nil
 }
 
-func (w *jsonWalker) validate() error {
-	err := json.NewDecoder(strings.NewReader(w.file.Text[w.offset:])).Decode(new(json.RawMessage))
-	syntax, isSyntax := errors.AsType[*json.SyntaxError](err)
-	switch {
-	case err == nil || isSyntax && strings.Contains(syntax.Error(), "max depth"): // the walk meets our own limit first
-		return nil
-	case isSyntax:
-		at := w.offset + max(int(syntax.Offset)-1, 0)
-		return Errorf(w.file.Span(at, at+1), "this is not valid JSON: %v", syntax)
-	}
-	end := len(strings.TrimRight(w.file.Text, " \t\r\n"))
-	return Errorf(w.file.Span(end, end), "the JSON ends before its last quote or bracket is closed")
+// last returns the place of the bytes that were read last.
+func (p jsonParser) last(length int) Span {
+	end := int(p.decoder.InputOffset())
+	return p.file.Span(end-length, end)
 }
 
-func (w *jsonWalker) skip(these string) {
-	w.offset = len(w.file.Text) - len(strings.TrimLeft(w.file.Text[w.offset:], these))
-}
-
-func (w *jsonWalker) value(depth int) (*Node, error) {
-	rest := w.file.Text[w.offset:]
-	node, length := &Node{Kind: Scalar}, 1
-	switch rest[0] {
+func (p jsonParser) value() (*Node, error) {
+	switch p.decoder.PeekKind() {
 	case '{':
-		node.Kind = Map
+		return p.collection(Map, '}')
 	case '[':
-		node.Kind = List
-	case '"':
-		length = stringLength(rest)
-		if node.Text, node.Quoted = rest[1:length-1], true; strings.Contains(node.Text, `\`) {
-			_ = json.Unmarshal([]byte(rest[:length]), &node.Text) // it is valid
-		}
+		return p.collection(List, ']')
 	default:
-		if length = strings.IndexAny(rest, ",]} \t\r\n"); length < 0 {
-			length = len(rest)
-		}
-		if node.Text = rest[:length]; node.Text == "null" {
-			node.Kind = Null
-		}
+		return p.scalar()
 	}
-	node.At = w.file.Span(w.offset, w.offset+length)
-	if w.offset += length; node.Kind != Map && node.Kind != List {
-		return node, nil
-	} else if depth == MaxDepth {
+}
+
+func (p jsonParser) scalar() (*Node, error) {
+	written, err := p.decoder.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	at := p.last(len(written))
+	node := &Node{Kind: Scalar, Text: at.Text(), Quoted: written[0] == '"', At: at}
+	switch {
+	case node.Text == "null":
+		node.Kind = Null
+	case node.Quoted && strings.Contains(node.Text, `\`):
+		text, _ := jsontext.AppendUnquote(nil, written) // the decoder has accepted it
+		node.Text = string(text)
+	case node.Quoted:
+		node.Text = node.Text[1 : len(node.Text)-1]
+	}
+	return node, nil
+}
+
+func (p jsonParser) collection(kind Kind, closing jsontext.Kind) (*Node, error) {
+	if _, err := p.decoder.ReadToken(); err != nil {
+		return nil, err
+	}
+	node := &Node{Kind: kind, At: p.last(1)}
+	if p.decoder.StackDepth() > MaxDepth {
 		return nil, tooDeep(node.At)
 	}
-	return node, w.children(node, depth+1)
-}
-
-func (w *jsonWalker) children(parent *Node, depth int) error {
-	const between = " \t\r\n,:"
-	var key *Node
-	for w.skip(between); w.file.Text[w.offset] != '}' && w.file.Text[w.offset] != ']'; w.skip(between) {
-		child, err := w.value(depth)
-		switch {
-		case err != nil:
-			return err
-		case parent.Kind == List:
-			parent.Items = append(parent.Items, child)
-		case key == nil:
-			key = child
-		default:
-			parent.Fields, key = append(parent.Fields, Field{key, child}), nil
+	for p.decoder.PeekKind() != closing {
+		child, err := p.value()
+		if err == nil && kind == Map {
+			field := Field{Key: child}
+			field.Value, err = p.value()
+			node.Fields = append(node.Fields, field)
+		} else {
+			node.Items = append(node.Items, child)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	w.offset++
-	return nil
-}
-
-// stringLength finds the first quote that an even number of backslashes precedes.
-func stringLength(text string) int {
-	for end := 1; ; {
-		end += strings.IndexByte(text[end:], '"') + 1
-		if body := text[:end-1]; (len(body)-len(strings.TrimRight(body, `\`)))%2 == 0 {
-			return end
-		}
-	}
+	_, err := p.decoder.ReadToken()
+	return node, err
 }

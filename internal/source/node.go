@@ -55,12 +55,7 @@ func (n *Node) Field(key string) Field {
 
 // Has reports whether a map has any of the keys, even with a null value.
 func (n *Node) Has(keys ...string) bool {
-	for _, key := range keys {
-		if n.Field(key).Key != nil {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(keys, func(key string) bool { return n.Field(key).Key != nil })
 }
 
 // Entries returns a map's fields in order.

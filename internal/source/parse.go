@@ -22,7 +22,8 @@ func parse(file *File) ([]*Node, error) {
 	text := strings.TrimSpace(file.Text)
 	if strings.HasPrefix(text, "//") { // YAML may take this for the start of a key, and find no fault
 		start := strings.Index(file.Text, "//")
-		return nil, Errorf(file.Span(start, start+len("//")), "neither JSON nor YAML has this kind of comment").WithRemedy("start a comment with #, not //")
+		at := file.Span(start, start+len("//"))
+		return nil, Errorf(at, "neither JSON nor YAML has this kind of comment").WithRemedy("start a comment with #, not //")
 	}
 	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") {
 		return parseYAML(file)

@@ -48,7 +48,7 @@ func TestValuesKeepTheirPlace(t *testing.T) {
 			n := docs[0].Get("machineSpec", "type")
 			_, written, _ := n.At.Line()
 			if n.Text != "café" || n.At.Position().String() != c.place || written != c.written {
-				t.Errorf("got %q at %s, written as %q", n.Text, n.At.Position(), written)
+				t.Errorf("got %q at %s, written as %q; want café at %s, written as %q", n.Text, n.At.Position(), written, c.place, c.written)
 			}
 		})
 	}
@@ -62,6 +62,8 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 	}
 	for name, c := range map[string]struct{ text, place, cause string }{
 		"missing comma":  {"{\"a\": \"1\"\n \"b\": 2}", "f:2:2", "not valid JSON"},
+		"second value":   {"{\"a\": 1}\n{\"a\" 2}", "f:2:6", "not valid JSON"},
+		"stray bracket":  {"{\"a\": 1}}", "f:1:9", "not valid JSON"},
 		"cut off":        {"{\"a\": [1,\n", "f:1:10", "ends before"},
 		"tab":            {"a:\n\tb: 1\n", "f:2:1", "not tabs"},
 		"indentation":    {"a: 1\n  b: 2\n", "f:2:4", "indentation"},
@@ -84,7 +86,8 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := parse(c.text)
-			if _, placed := errors.AsType[*source.Error](err); !placed || !strings.HasPrefix(err.Error(), c.place) || !strings.Contains(err.Error(), c.cause) {
+			_, placed := errors.AsType[*source.Error](err)
+			if !placed || !strings.HasPrefix(err.Error(), c.place) || !strings.Contains(err.Error(), c.cause) {
 				t.Errorf("got %v, want %s and %q", err, c.place, c.cause)
 			}
 		})
@@ -93,9 +96,22 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 
 func TestReadRefusesAStreamPastItsLimit(t *testing.T) {
 	if _, err := source.Read("f", strings.NewReader(strings.Repeat("x", 1<<20)), 1<<20); err != nil {
-		t.Errorf("at the limit: %v", err)
+		t.Errorf("at the limit: %v, want no error", err)
 	}
 	if _, err := source.Read("f", strings.NewReader(strings.Repeat("x", 1<<20+1)), 1<<20); err == nil || !strings.Contains(err.Error(), "1 MiB") {
-		t.Errorf("past the limit: %v", err)
+		t.Errorf("past the limit: %v, want a refusal that names it", err)
+	}
+}
+
+func TestJSONValuesMayFollowEachOther(t *testing.T) {
+	docs, err := parse(`{"a": 1, "a": "\ud800"}[null, true, -1.5e3]` + "\n{}\n")
+	if err != nil || len(docs) != 3 {
+		t.Fatalf("got %d documents and %v, want 3", len(docs), err)
+	}
+	if got := docs[0].Get("a").Text; got != "\uFFFD" {
+		t.Errorf("a repeated key gives %q, want its last value", got)
+	}
+	if items := docs[1].Items; !items[0].Is(source.Null) || items[1].Text != "true" || items[2].At.Text() != "-1.5e3" {
+		t.Errorf("got %v, want null, true and -1.5e3", items)
 	}
 }

@@ -79,10 +79,12 @@ func (p *yamlParser) expand(alias *yaml.Node, at Span, depth int) (*Node, error)
 		return nil, Errorf(at, "the alias *%s is inside the value that it names", alias.Value)
 	}
 	p.size += target.size
-	if p.expanded += target.size; p.expanded > maxAliasBytes {
+	p.expanded += target.size
+	p.deepest = max(p.deepest, depth+target.height)
+	if p.expanded > maxAliasBytes {
 		return nil, Errorf(at, "aliases expand to more than the limit of %d MiB", maxAliasBytes>>20)
 	}
-	if p.deepest = max(p.deepest, depth+target.height); p.deepest > MaxDepth {
+	if p.deepest > MaxDepth {
 		return nil, tooDeep(at)
 	}
 	return target.node, nil

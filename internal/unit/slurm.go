@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -16,9 +17,11 @@ func SlurmTime(text string) (time.Duration, error) {
 	}
 	const day = 24 * time.Hour
 	days, clock, hasDays := strings.Cut(text, "-")
-	parts, units := strings.Split(text, ":"), []time.Duration{time.Minute, time.Second}
+	parts := strings.Split(text, ":")
+	units := []time.Duration{time.Minute, time.Second}
 	if hasDays {
-		parts, units = append([]string{days}, strings.Split(clock, ":")...), []time.Duration{day, time.Hour, time.Minute, time.Second}
+		parts = append([]string{days}, strings.Split(clock, ":")...)
+		units = []time.Duration{day, time.Hour, time.Minute, time.Second}
 	} else if len(parts) == 3 {
 		units = []time.Duration{time.Hour, time.Minute, time.Second}
 	}
@@ -35,13 +38,15 @@ func SlurmTime(text string) (time.Duration, error) {
 
 // SlurmGiB reads a whole number with K, M, G or T, and takes a bare one for MiB.
 func SlurmGiB(text string) (float64, error) {
-	digits := strings.TrimRight(strings.ToUpper(text), "KMGTB")
-	scale, known := map[string]float64{"": 1 << 10, "K": 1, "KB": 1, "M": 1 << 10, "MB": 1 << 10, "G": 1 << 20, "GB": 1 << 20, "T": 1 << 30, "TB": 1 << 30}[strings.ToUpper(text)[len(digits):]]
+	text = strings.ToUpper(text)
+	digits := strings.TrimRight(text, "KMGTB")
+	suffix := cmp.Or(text[len(digits):], "M")
+	power := slices.Index([]string{"K", "M", "G", "T"}, strings.TrimSuffix(suffix, "B"))
 	n, err := strconv.ParseUint(digits, 10, 63)
-	if err != nil || !known {
+	if err != nil || power < 0 {
 		return 0, errors.New("a whole number with K, M, G or T")
 	}
-	return float64(n) * scale / (1 << 20), nil
+	return float64(n) * math.Pow(1024, float64(power-2)), nil
 }
 
 // SlurmCount reads a whole number, in which K, M, G and T are powers of 1024.

@@ -137,6 +137,7 @@ func cutNumber(text string) (number, rest string) {
 }
 
 // Quantity reads an amount of Kubernetes, such as 500m, 2 or 8Gi, in which G is decimal.
+// Kubernetes' own ParseQuantity takes a bare Gi for 0, and seconds for 1e-10000000.
 func Quantity(text string) (float64, error) {
 	number, suffix := cutNumber(text)
 	n, err := strconv.ParseFloat(number, 64)

@@ -13,6 +13,7 @@ import (
 const maxTries = 5
 
 // retrier repeats the calls that are safe to repeat, which Google's generated clients never do.
+// A backoff library would replace only the wait: the rest is what may be repeated, and handing back the last response.
 type retrier struct {
 	client *Client
 	signs  bool
@@ -36,15 +37,17 @@ func (r retrier) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 		// An expired token is refused before anything is done, so any call may follow it, once.
 		renew = err == nil && response.StatusCode == http.StatusUnauthorized && !renew
-		passing := err != nil || slices.Contains([]int{408, 429, 500, 502, 503, 504}, response.StatusCode)
-		if try == maxTries || !rewinds || ctx.Err() != nil || !renew && (!safe || !passing) {
+		transient := err != nil || slices.Contains([]int{408, 429, 500, 502, 503, 504}, response.StatusCode)
+		repeats := rewinds && (renew || safe && transient)
+		if !repeats || try == maxTries || ctx.Err() != nil {
 			return response, err
 		}
 		if err == nil {
 			_, _ = io.Copy(io.Discard, response.Body) // so that the connection serves again
 			_ = response.Body.Close()
 		}
-		if request = request.Clone(ctx); request.GetBody != nil {
+		request = request.Clone(ctx)
+		if request.GetBody != nil {
 			if request.Body, err = request.GetBody(); err != nil {
 				return nil, err
 			}
