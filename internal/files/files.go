@@ -1,4 +1,4 @@
-// Package files writes files so that each appears whole or not at all.
+// Package files writes files so that each appears whole or not at all, and finds out what a path leads to.
 package files
 
 import (
@@ -9,23 +9,69 @@ import (
 	"path/filepath"
 )
 
+// DraftPrefix starts the name of a file that is still being written.
+const DraftPrefix = ".gonogo-"
+
+// Draft has write fill a new file in a folder, and returns its temporary path. The caller renames or removes it.
+// renameio does the same, but does not build for Windows.
+func Draft(dir string, mode fs.FileMode, write func(*os.File) error) (path string, err error) {
+	file, err := os.CreateTemp(dir, DraftPrefix)
+	if err != nil {
+		return "", err
+	}
+	if err := errors.Join(write(file), file.Chmod(mode), file.Close()); err != nil {
+		_ = os.Remove(file.Name())
+		return "", err
+	}
+	return file.Name(), nil
+}
+
+// writeSynced returns a Draft's writer for data that must outlast a power cut.
+func writeSynced(data []byte) func(*os.File) error {
+	return func(file *os.File) error {
+		_, err := file.Write(data)
+		return errors.Join(err, file.Sync())
+	}
+}
+
 // Install drafts a file beside its place, and renames it.
 func Install(path string, content io.Reader, mode fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".gonogo-")
+	draft, err := Draft(filepath.Dir(path), mode, func(file *os.File) error {
+		_, err := io.Copy(file, content)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(draft, content)
-	if err = errors.Join(err, draft.Chmod(mode), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(draft.Name())
+	if err = os.Rename(draft, path); err != nil {
+		_ = os.Remove(draft)
 	}
 	return err
+}
+
+// Replace drafts every file before it moves any into place, so that a full disk changes nothing and no reader sees half of one.
+func Replace(files map[string][]byte, mode fs.FileMode) error {
+	drafts := map[string]string{}
+	for path, data := range files {
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		draft, err := Draft(filepath.Dir(path), mode, writeSynced(data))
+		if err != nil {
+			return err
+		}
+		defer os.Remove(draft)
+		drafts[path] = draft
+	}
+	for path, draft := range drafts {
+		if err := os.Rename(draft, path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Copy keeps a file's permissions, and copies a link as a link.
@@ -93,7 +139,21 @@ func Match(pattern string, visit func(path string)) (err error) {
 // IsState reports whether a folder is gonogo's own state, which is never copied. Besides what that would give away,
 // closing the ledger's file would drop the locks that this process has on it.
 func IsState(dir string) bool {
-	_, noLedger := os.Lstat(filepath.Join(dir, "ledger.db"))
-	_, noRuns := os.Lstat(filepath.Join(dir, "runs"))
-	return noLedger == nil && noRuns == nil
+	return Exists(filepath.Join(dir, "ledger.db")) && Exists(filepath.Join(dir, "runs"))
+}
+
+// Exists reports whether anything has that path, be it a link that leads nowhere.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// ReadScript returns the text of a script or a program's source. It fails for all but a regular file of up to 1 MiB.
+func ReadScript(path string) (text string, ok bool) {
+	const largest = 1 << 20
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
+		return "", false
+	}
+	data, err := os.ReadFile(path)
+	return string(data), err == nil
 }

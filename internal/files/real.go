@@ -58,22 +58,26 @@ func (*Resolver) HasMatch(folder, pattern string) bool {
 	return len(found) > 0
 }
 
+// ReadScript is the function of that name, for those who see the machine only through a Resolver.
+func (*Resolver) ReadScript(path string) (text string, ok bool) { return ReadScript(path) }
+
 func (r *Resolver) resolve(path string) (resolved string, mayBeFolder bool) {
 	dir, name := filepath.Split(path)
 	if name == "" || name == "." || name == ".." {
 		absolute, _ := filepath.Abs(path) // without a working folder, no relative path can be written either
-		return followLinks(absolute), true
+		return FollowLinks(absolute), true
 	}
 	parent := r.folder(dir)
 	resolved = parent.prefix + name
 	kind := parent.typeOf(name)
 	if kind&fs.ModeSymlink != 0 {
-		return followLinks(resolved), true
+		return FollowLinks(resolved), true
 	}
 	return resolved, kind.IsDir()
 }
 
-func followLinks(path string) string {
+// FollowLinks returns a path without its links, or as it is if it leads nowhere.
+func FollowLinks(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
 	}
@@ -85,7 +89,8 @@ func (r *Resolver) folder(path string) *folder {
 		return f
 	}
 	resolved, mayBeFolder := r.resolve(filepath.Clean(path))
-	if r.unlisted++; r.unlisted > mostFolders {
+	r.unlisted++
+	if r.unlisted > mostFolders {
 		maps.DeleteFunc(r.folders, func(_ string, f *folder) bool { return f.listed == nil })
 		r.unlisted = 0
 	}
@@ -99,7 +104,8 @@ func (f *folder) typeOf(name string) fs.FileMode {
 	if f.absent {
 		return 0
 	}
-	if f.asked++; f.asked == listAfter {
+	f.asked++
+	if f.asked == listAfter {
 		f.list()
 	}
 	if f.listed != nil {

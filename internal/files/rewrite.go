@@ -20,20 +20,18 @@ func Rewrite(path string, data []byte) error {
 	} else if old.Mode().Perm()&0o200 == 0 || !old.Mode().IsRegular() {
 		return errors.New("it is read-only, or no regular file")
 	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".gonogo-*")
+	draft, err := Draft(filepath.Dir(path), old.Mode(), func(file *os.File) error {
+		chownAs(file.Name(), old)
+		return writeSynced(data)(file)
+	})
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(data)
-	chownAs(draft.Name(), old)
-	if err := errors.Join(err, draft.Chmod(old.Mode()), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if !canStandFor(draft.Name(), path) {
+	defer os.Remove(draft)
+	if !canStandFor(draft, path) {
 		return writeInPlace(path, data)
 	}
-	return os.Rename(draft.Name(), path)
+	return os.Rename(draft, path)
 }
 
 // writeInPlace keeps a copy of the old text beside the file meanwhile, and leaves it there if the file cannot be restored.

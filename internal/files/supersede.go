@@ -10,7 +10,7 @@ import (
 )
 
 // Supersede moves a file or a link into place. What was there is first kept at the path earlier, unless it is the same.
-// A file takes the mode and, where that is allowed, the owner of the one that it replaces. A call that was cut short may be repeated.
+// A file takes the mode and, where that is allowed, the owner of the one that it replaces. The call may be repeated.
 func Supersede(from, to, earlier string) error {
 	old, err := os.Lstat(to)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -35,7 +35,7 @@ func Supersede(from, to, earlier string) error {
 
 // keep gives a file a second name, so that it never leaves its place before its successor is there.
 func keep(path, earlier string) error {
-	if _, err := os.Lstat(earlier); err == nil {
+	if Exists(earlier) {
 		return nil
 	}
 	if err := os.MkdirAll(filepath.Dir(earlier), 0o700); err != nil {
