@@ -63,8 +63,8 @@ func (r *Reading) inlineVariable(g *job.Group, edit source.Edit) source.Edit {
 	if launch.File != edit.At.File {
 		return source.Edit{}
 	}
-	uses, _ := shell.Uses(edit.At) // the script has been parsed before
-	uses = slices.DeleteFunc(uses, func(use shell.Use) bool { return !launch.Contains(use.At) || !use.Value.Contains(edit.At) })
+	uses, _ := shell.References(edit.At) // the script has been parsed before
+	uses = slices.DeleteFunc(uses, func(use shell.Reference) bool { return !launch.Contains(use.At) || !use.Value.Contains(edit.At) })
 	if len(uses) != 1 {
 		return source.Edit{}
 	}

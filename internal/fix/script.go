@@ -88,7 +88,7 @@ func (t Trial) scriptHarms(changes []change) (harms []string) {
 		if edit.At.File != t.Before.file {
 			continue
 		}
-		uses, _ := shell.Uses(edit.At) // the script has been parsed before
+		uses, _ := shell.References(edit.At) // the script has been parsed before
 		for _, use := range uses {
 			if !use.At.Within(mended...) {
 				reaches(use.At)

@@ -72,7 +72,8 @@ type tracer struct {
 func (t *tracer) trace(last *write, path string) {
 	isAppendedTo := false
 	for w := last; w != nil; w = w.previous {
-		if t.steps--; t.steps < 0 || t.bytes > source.MaxOtherBytes {
+		t.steps--
+		if t.steps < 0 || t.bytes > source.MaxOtherBytes {
 			t.Changed, t.Partial = true, true
 			return
 		}
@@ -80,17 +81,20 @@ func (t *tracer) trace(last *write, path string) {
 		if !isSame && !mayBeSame(w.path, path) {
 			continue
 		}
-		switch t.Changed = true; {
+		t.Changed = true
+		switch {
 		case w.unknown || !isSame:
 			t.Partial = true
 		case w.text != nil:
-			t.Pieces, t.bytes = append(t.Pieces, Piece{Text: w.text}), t.bytes+len(w.text.Text)
+			t.Pieces = append(t.Pieces, Piece{Text: w.text})
+			t.bytes += len(w.text.Text)
 		case w.copied != "":
 			t.trace(w.previous, w.copied)
 		}
-		if isAppendedTo = w.appends; !isAppendedTo {
+		if !w.appends {
 			return
 		}
+		isAppendedTo = true
 	}
 	t.Pieces = append(t.Pieces, Piece{Path: path, MayLack: isAppendedTo})
 }

@@ -1,17 +1,19 @@
 package shell
 
 import (
-	"regexp"
+	"cmp"
 	"strconv"
 	"strings"
-	"sync"
 
+	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// substitution stands for the output of a command, or for arithmetic.
+// substitution stands for the output of a command, or for arithmetic on what is not known.
 const substitution = "$(...)"
 
 // expansion builds the fields of one word.
@@ -50,9 +52,11 @@ func (s *script) expand(w *syntax.Word, whole bool) []Word {
 
 func (e *expansion) add(w Word) {
 	if !e.open {
-		e.fields, e.open = append(e.fields, Word{At: e.at}), true
+		e.fields = append(e.fields, Word{At: e.at})
+		e.open = true
 	}
-	if e.expanded += len(w.Text); e.expanded <= source.MaxOtherBytes {
+	e.expanded += len(w.Text)
+	if e.expanded <= source.MaxOtherBytes {
 		e.fields[len(e.fields)-1].add(w)
 	}
 }
@@ -63,14 +67,10 @@ func (s *script) document(w *syntax.Word) string {
 	for _, part := range w.Parts {
 		e.part(part, true, true)
 	}
-	var text strings.Builder
-	for _, field := range e.fields {
-		text.WriteString(field.Text)
-	}
-	return text.String()
+	return strings.Join(Texts(e.fields), "")
 }
 
-var braces = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{[^{}]*(\.\.|,)[^{}]*\}`) })
+var braces = lazyregexp.New(`\{[^{}]*(\.\.|,)[^{}]*\}`)
 
 func (e *expansion) part(part syntax.WordPart, quoted, whole bool) {
 	switch part := part.(type) {
@@ -92,6 +92,9 @@ func (e *expansion) part(part syntax.WordPart, quoted, whole bool) {
 		}
 	case *syntax.ParamExp:
 		e.variable(part, whole)
+	case *syntax.ArithmExp:
+		text, _ := e.compute(part)
+		e.add(Word{Text: cmp.Or(text, substitution)})
 	default:
 		e.add(Word{Text: substitution})
 	}
@@ -106,8 +109,10 @@ func (e *expansion) unescape(at source.Span, quoted bool) {
 			continue
 		}
 		e.add(Written(e.file.Span(start, i)))
-		if i, start = i+1, i+1; strings.HasPrefix(rest, "\r\n") {
-			i, start = i+1, start+2
+		i++ // to the escaped character, which stays unless it ends the line
+		start = i
+		if strings.HasPrefix(rest, "\r\n") {
+			start += 2
 		} else if rest[0] == '\n' {
 			start++
 		}
@@ -136,39 +141,78 @@ func (e *expansion) variable(p *syntax.ParamExp, whole bool) {
 	}
 }
 
-// lookUp follows $X, "${X[@]}" and the forms with a default. Any other form is not known.
+// lookUp follows $X, "${X[@]}", the forms with a default, and those that cut or replace. Any other form is not known.
 func (s *script) lookUp(p *syntax.ParamExp) (values []Word, known bool) {
-	if p.Param == nil || p.Length || p.Excl || p.Slice != nil || p.Repl != nil {
+	switch {
+	case p.Param == nil || p.Excl:
 		return nil, false
+	case p.Length || p.Slice != nil || p.Repl != nil || hasOperator(p, "%", "%%", "#", "##", "^", "^^", ",", ",,"):
+		text, known := s.compute(p)
+		return []Word{{Text: text}}, known
 	}
 	name := p.Param.Value
-	if n, err := strconv.Atoi(name); s.arguments != nil && name == "@" {
-		return s.arguments, true
-	} else if err == nil && n >= 1 && n <= len(s.arguments) {
-		return s.arguments[n-1 : n], p.Exp == nil || s.arguments[n-1].Text != ""
-	}
-	values, known = s.variables[name]
-	if text, ok := s.env(name); ok && !known && syntax.ValidName(name) {
-		values, known = []Word{{Text: text}}, true
-	}
-	if p.Index != nil {
+	values, known = s.valuesOf(name)
+	switch {
+	case known && name == "@":
+		return values, true
+	case p.Index != nil:
 		return values, known && s.span(p.Index).Text() == "@"
 	}
 	values = values[:min(len(values), 1)]
-	if p.Exp == nil {
-		return values, known
+	if !hasOperator(p, "-", ":-", "=", ":=") {
+		return values, known && (p.Exp == nil || hasOperator(p, "?", ":?"))
 	}
-	switch op := p.Exp.Op; op {
-	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull:
-		orNull := op == syntax.DefaultUnsetOrNull || op == syntax.AssignUnsetOrNull
-		if !known || orNull && (len(values) == 0 || values[0].Text == "") {
-			values = []Word{s.join(p.Exp.Word)}
-		}
-		if op == syntax.AssignUnset || op == syntax.AssignUnsetOrNull {
-			s.set(name, values)
-		}
+	if isEmpty := len(values) == 0 || values[0].Text == ""; !known || isEmpty && hasOperator(p, ":-", ":=") {
+		values = []Word{s.join(p.Exp.Word)}
+	}
+	if hasOperator(p, "=", ":=") {
+		s.set(name, values)
+	}
+	return values, true
+}
+
+// valuesOf returns a function's arguments, a variable of the script's, or one of the environment.
+func (s *script) valuesOf(name string) (values []Word, known bool) {
+	if name == "@" {
+		return s.arguments, s.arguments != nil
+	}
+	if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(s.arguments) {
+		return s.arguments[n-1 : n], true
+	}
+	if values, known = s.variables[name]; known {
 		return values, true
-	default:
-		return values, known && (op == syntax.ErrorUnset || op == syntax.ErrorUnsetOrNull)
 	}
+	if text, ok := s.env(name); ok && syntax.ValidName(name) {
+		return []Word{{Text: text}}, true
+	}
+	return nil, false
+}
+
+// compute has the library expand ${ZONE%-*} or $((2*N)), if all that goes into it is known. The result is written nowhere.
+// The library cannot do the rest of this file's work, as it keeps no positions and has no value that is unknown.
+func (s *script) compute(part syntax.WordPart) (text string, known bool) {
+	const longest = 256 // of the expression and of each value, as a replacement multiplies them
+	written := s.span(part).Text()
+	if len(written) > longest || placeholder().MatchString(written) {
+		return "", false
+	}
+	for p := range nodes[*syntax.ParamExp](part) {
+		if p.Index != nil || p != part && (p.Repl != nil || p.Exp != nil) {
+			return "", false
+		}
+	}
+	known = true
+	env := expand.FuncEnviron(func(name string) string {
+		values, _ := s.valuesOf(name)
+		if len(values) == 1 && name != "@" && len(values[0].Text) <= longest && !field.IsPlaceholder(values[0].Node()) {
+			return values[0].Text
+		}
+		known = known && name == "IFS"
+		return ""
+	})
+	text, err := expand.Literal(&expand.Config{Env: env}, &syntax.Word{Parts: []syntax.WordPart{part}})
+	if !known || err != nil {
+		return "", false
+	}
+	return text, true
 }

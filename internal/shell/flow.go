@@ -31,25 +31,29 @@ func (s *script) visit(n syntax.Node) bool {
 		return true
 	case *syntax.IfClause:
 		s.statements(n.Cond)
-		s.depending(n.Cond, func() {
-			if s.perhaps(func() { s.statements(n.Then) }); n.Else != nil {
-				s.perhaps(func() { s.visit(n.Else) })
+		s.hiding(testedIn(n.Cond...), func() {
+			s.conditional(func() { s.statements(n.Then) })
+			if n.Else != nil {
+				s.conditional(func() { s.visit(n.Else) })
 			}
 		})
 	case *syntax.CaseClause:
-		s.depending([]*syntax.Stmt{{Cmd: &syntax.CallExpr{Args: []*syntax.Word{n.Word}}}}, func() {
+		s.hiding(variablesIn(n.Word), func() {
 			for _, item := range n.Items {
-				s.perhaps(func() { s.statements(item.Stmts) })
+				s.conditional(func() { s.statements(item.Stmts) })
 			}
 		})
 	case *syntax.BinaryCmd:
 		s.binary(n)
 	case *syntax.WhileClause:
-		s.perhaps(func() { s.statements(slices.Concat(n.Cond, n.Do)) })
+		s.conditional(func() { s.statements(slices.Concat(n.Cond, n.Do)) })
 	case *syntax.ForClause:
 		s.loop(n)
 	case *syntax.Subshell:
-		s.maybe(func() { s.statements(n.Stmts) })
+		s.scoped(func() { s.statements(n.Stmts) })
+	case *syntax.ArithmCmd, *syntax.ArithmExp, *syntax.LetClause:
+		s.forget(arithmeticTargets(n)...)
+		return true
 	case *syntax.FuncDecl:
 		if n.Name != nil {
 			s.functions[n.Name.Value] = n.Body
@@ -75,17 +79,19 @@ func (s *script) writingTo(path string, all ...*syntax.Stmt) {
 
 // binary takes what follows && to run unless that follows a test, as a script expects its other commands to succeed.
 func (s *script) binary(n *syntax.BinaryCmd) {
-	stdin, then := s.current.stdin, s.maybe
-	if n.Op == syntax.Pipe || n.Op == syntax.PipeAll {
+	stdin := s.current.stdin
+	then := s.scoped
+	if isPipe(n) {
 		pipe := s.newPipe()
 		s.writingTo(pipe, n.X)
 		s.current.stdin = pipe
 	} else {
-		if syntax.Walk(n.X, s.visit); n.Op == syntax.OrStmt || hasTest(n.X) {
-			then = s.perhaps
+		syntax.Walk(n.X, s.visit)
+		if n.Op == syntax.OrStmt || hasTest(n.X) {
+			then = s.conditional
 		}
 	}
-	s.depending([]*syntax.Stmt{n.X}, func() { then(func() { syntax.Walk(n.Y, s.visit) }) })
+	s.hiding(testedIn(n.X), func() { then(func() { syntax.Walk(n.Y, s.visit) }) })
 	s.current.stdin = stdin
 }
 
@@ -101,8 +107,8 @@ func hasTest(statement *syntax.Stmt) bool {
 	return false
 }
 
-// maybe visits a part that may not run, after which whatever it set is unknown.
-func (s *script) maybe(visit func()) {
+// scoped visits a part after which the variables that it set are unknown. What it wrote to files holds.
+func (s *script) scoped(visit func()) {
 	before, dir := maps.Clone(s.assignments), s.current.Dir
 	visit()
 	for name, count := range s.assignments {
@@ -113,23 +119,27 @@ func (s *script) maybe(visit func()) {
 	s.current.DirUnknown = s.current.DirUnknown || s.current.Dir != dir
 }
 
-// depending hides the variables that a test compares, as a branch is meant for other values than the present one.
-func (s *script) depending(condition []*syntax.Stmt, visit func()) {
-	hidden, before := map[string][]Word{}, maps.Clone(s.assignments)
+// testedIn returns the variables that a condition compares. Those given to a program are not among them.
+func testedIn(condition ...*syntax.Stmt) (names []string) {
 	for _, statement := range condition {
-		if call, ok := statement.Cmd.(*syntax.CallExpr); ok && statement.Position.IsValid() && len(call.Args) > 0 && call.Args[0].Lit() != "[" && call.Args[0].Lit() != "test" {
-			continue
+		call, isCall := statement.Cmd.(*syntax.CallExpr)
+		if !isCall || len(call.Args) == 0 || programOf(call) == "[" || programOf(call) == "test" {
+			names = append(names, variablesIn(statement)...)
 		}
-		syntax.Walk(statement, func(n syntax.Node) bool {
-			if p, ok := n.(*syntax.ParamExp); ok && p.Param != nil && hidden[p.Param.Value] == nil {
-				if values, known := s.lookUp(&syntax.ParamExp{Param: p.Param}); known && len(values) == 1 {
-					hidden[p.Param.Value] = values
-					s.variables[p.Param.Value] = unknown(p.Param.Value)
-				}
-			}
-			return true
-		})
 	}
+	return names
+}
+
+// hiding visits a branch with the variables of its test unknown, as it is meant for other values than the present ones.
+func (s *script) hiding(names []string, visit func()) {
+	hidden := map[string][]Word{}
+	for _, name := range names {
+		if values, known := s.valuesOf(name); known && len(values) > 0 && hidden[name] == nil {
+			hidden[name] = values
+			s.variables[name] = unknown(name)
+		}
+	}
+	before := maps.Clone(s.assignments)
 	visit()
 	for name, values := range hidden {
 		if s.assignments[name] == before[name] {
@@ -140,29 +150,28 @@ func (s *script) depending(condition []*syntax.Stmt, visit func()) {
 
 // loop goes through a short list item by item, and through any other once.
 func (s *script) loop(n *syntax.ForClause) {
-	var items []Word
-	body := s.span(n).Text()
-	isExact := !strings.Contains(body, "continue") && !strings.Contains(body, "break")
 	iterator, isList := n.Loop.(*syntax.WordIter)
-	if isList {
-		for _, item := range iterator.Items {
-			items = append(items, s.fields(item)...)
-		}
-		if s.repeats += len(items); len(items) == 0 || len(items) > maxLoopItems || s.repeats > maxRepeats ||
-			slices.ContainsFunc(items, func(w Word) bool { return strings.ContainsAny(w.Text, "*?") }) {
-			items, isExact = unknown(iterator.Name.Value), false
-		}
+	if !isList {
+		s.forget(arithmeticTargets(n.Loop)...)
+		s.conditional(func() { s.statements(n.Do) })
+		return
 	}
-	through := s.perhaps
-	if isList && isExact && !slices.ContainsFunc(items, func(w Word) bool { return strings.Contains(w.Text, "$") }) {
-		through = s.maybe
+	var items []Word
+	for _, item := range iterator.Items {
+		items = append(items, s.fields(item)...)
+	}
+	s.repeats += len(items)
+	anyItemHas := func(chars string) bool { return strings.ContainsAny(strings.Join(Texts(items), ""), chars) }
+	if len(items) == 0 || len(items) > maxLoopItems || s.repeats > maxRepeats || anyItemHas("*?") {
+		items = unknown(iterator.Name.Value)
+	}
+	through := s.scoped
+	if body := s.span(n).Text(); anyItemHas("$") || strings.Contains(body, "continue") || strings.Contains(body, "break") {
+		through = s.conditional
 	}
 	through(func() {
 		for _, item := range items {
 			s.set(iterator.Name.Value, []Word{item})
-			s.statements(n.Do)
-		}
-		if !isList {
 			s.statements(n.Do)
 		}
 	})
@@ -171,13 +180,51 @@ func (s *script) loop(n *syntax.ForClause) {
 // invoke goes through a function with its arguments, or with unknown ones for nil.
 func (s *script) invoke(name string, args []Word) {
 	body := s.functions[name]
-	if s.repeats++; s.called[name] && s.repeats > maxRepeats {
+	s.repeats++
+	if s.called[name] && s.repeats > maxRepeats {
 		return
 	}
 	s.called[name] = true
 	outer := s.arguments
 	s.arguments = args
 	delete(s.functions, name)
-	s.maybe(func() { syntax.Walk(body, s.visit) })
+	s.scoped(func() { syntax.Walk(body, s.visit) })
 	s.functions[name], s.arguments = body, outer
+}
+
+// arithmeticTargets returns the variables that arithmetic sets, as N+=1 and N++ do.
+func arithmeticTargets(root syntax.Node) (names []string) {
+	for node := range nodes[syntax.ArithmExpr](root) {
+		var target syntax.ArithmExpr
+		switch n := node.(type) {
+		case *syntax.UnaryArithm:
+			if n.Op == syntax.Inc || n.Op == syntax.Dec {
+				target = n.X
+			}
+		case *syntax.BinaryArithm:
+			isComparison := slices.Contains([]string{"==", "!=", "<=", ">="}, n.Op.String())
+			if strings.HasSuffix(n.Op.String(), "=") && !isComparison {
+				target = n.X
+			}
+		}
+		if word, ok := target.(*syntax.Word); ok {
+			names = append(names, word.Lit())
+		}
+	}
+	return names
+}
+
+// conditional visits a part that may not run, after which what it set and what it wrote are unknown.
+// Only a removal holds, as it is nearly always guarded by a test that the file is there.
+func (s *script) conditional(visit func()) {
+	before := s.current.writes
+	s.scoped(visit)
+	var changes []write
+	for w := s.current.writes; w != before; w = w.previous {
+		changes = append(changes, *w)
+	}
+	s.current.writes = before
+	for _, w := range slices.Backward(changes) {
+		s.record(write{path: w.path, appends: w.appends, unknown: !w.removes, removes: w.removes})
+	}
 }

@@ -1,22 +1,38 @@
 package shell
 
 import (
-	"regexp"
+	"path/filepath"
+	"slices"
 	"strings"
-	"sync"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
 
-const pythonLookup = `(?:os\.)?(?:environ\[|environ\.get\(|getenv\()\\?["'](\w+)\\?["'][\])]`
+const (
+	pythonLookup     = `(?:os\.)?(?:environ\[|environ\.get\(|getenv\()\\?["'](\w+)\\?["'][\])]`
+	pythonOpen       = `(?:open|to_csv|to_json|FileHandler)\(\s*`
+	pythonAppendMode = `(?:\s*|[^()]*\bmode *= *)\\?["']a[bt+]*\\?["']`
+)
 
 var (
+	// anyLookup matches how Python, R, Perl, Ruby, Julia, JavaScript, awk and printenv ask for a variable by its name.
+	anyLookup = lazyregexp.New(`(?:(?:environ|environ\.get|getenv|ENVIRON|ENV)[\[({]\s*["']|\$ENV\{|process\.env\.|printenv )(\w+)`)
 	// pythonAlias finds `out = os.environ["OUT"]`.
-	pythonAlias = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)(\w+) *= *` + pythonLookup + ` *(?:[;#\r]|$)`) })
+	pythonAlias = lazyregexp.New(`(?m)(\w+) *= *` + pythonLookup + ` *(?:[;#\r]|$)`)
 	// pythonAppend finds a call that is given a look-up or a name, and then the mode for appending.
-	pythonAppend = sync.OnceValue(func() *regexp.Regexp {
-		const call, mode = `(?:open|to_csv|to_json|FileHandler)\(\s*`, `(?:\s*|[^()]*\bmode *= *)\\?["']a[bt+]*\\?["']`
-		return regexp.MustCompile(call + `(?:` + pythonLookup + `|(\w+))\s*,` + mode)
-	})
+	pythonAppend = lazyregexp.New(pythonOpen + `(?:` + pythonLookup + `|(\w+))\s*,` + pythonAppendMode)
 )
+
+// LookedUp returns the variables that a program's text is seen to take from its environment, in order of name.
+func LookedUp(text string) (names []string) {
+	for _, match := range anyLookup().FindAllStringSubmatch(text, -1) {
+		names = append(names, match[1])
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
 
 // notePythonAppends notes the files that Python opens for appending by a task's variable: in the script's own text, and in its programs.
 func (u *Usage) notePythonAppends(script string, t Task) {
@@ -52,4 +68,13 @@ func appendedVariables(python string) (variables []string) {
 		}
 	}
 	return variables
+}
+
+func (r *taskReader) notePrograms(words []*syntax.Word) {
+	for _, word := range words {
+		path, ok := r.path(word, expand.Literal)
+		if ok && isOneOf(strings.ToLower(filepath.Ext(path)), ".py .r .pl .rb .jl .js .awk .m .ipynb") {
+			r.Programs = append(r.Programs, path)
+		}
+	}
 }

@@ -7,11 +7,12 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// Use is a place where a script reads a variable.
-type Use struct {
+// Reference is a place where a script reads a variable.
+type Reference struct {
 	At       source.Span
 	Variable string
 	// Value is what the variable was set to, if that is plain text and At is just $NAME or ${NAME}. Else it is nowhere.
@@ -28,7 +29,8 @@ type binding struct {
 
 // outline is what a script's syntax says of its variables, whichever way it branches.
 type outline struct {
-	script
+	file      *source.File
+	functions map[string]bool
 	bindings  []binding
 	exported  map[string]bool
 	exportAll bool
@@ -39,15 +41,15 @@ type outline struct {
 	harmless []source.Span
 }
 
-// Uses returns every place that may see the text of a span through variables, even where Commands cannot tell a value.
+// References returns every place that may see the text of a span through variables, even where Commands cannot tell a value.
 // An exported variable is used by each program that might read it.
-func Uses(text source.Span) ([]Use, error) {
+func References(text source.Span) ([]Reference, error) {
 	tree, err := parse(text.File, syntax.KeepComments(true))
 	if err != nil {
 		return nil, err
 	}
 	o := newOutline(text.File, tree)
-	var uses []Use
+	var uses []Reference
 	pending := slices.DeleteFunc(slices.Clone(o.bindings), func(b binding) bool { return !b.at.Contains(text) })
 	for i := 0; i < len(pending); i++ {
 		for _, use := range o.uses(pending[i]) {
@@ -63,18 +65,19 @@ func Uses(text source.Span) ([]Use, error) {
 }
 
 func newOutline(file *source.File, tree *syntax.File) *outline {
-	o := &outline{script: script{file: file, functions: map[string]*syntax.Stmt{}}, exported: map[string]bool{}}
+	o := &outline{file: file, functions: map[string]bool{}, exported: map[string]bool{}}
 	var captured []source.Span // where output is read by something else
 	syntax.Walk(tree, func(n syntax.Node) bool {
 		switch n := n.(type) {
 		case *syntax.Comment:
 			o.harmless = append(o.harmless, o.span(n))
 		case *syntax.FuncDecl:
-			if o.bodies = append(o.bodies, o.span(n)); n.Name != nil {
-				o.functions[n.Name.Value] = n.Body
+			o.bodies = append(o.bodies, o.span(n))
+			if n.Name != nil {
+				o.functions[n.Name.Value] = true
 			}
 		case *syntax.Stmt:
-			if isCaptured(n) {
+			if isPipe(n.Cmd) || slices.ContainsFunc(n.Redirs, func(r *syntax.Redirect) bool { return r.Op != syntax.DplOut }) {
 				captured = append(captured, o.span(n))
 			}
 		case *syntax.CmdSubst, *syntax.ProcSubst:
@@ -86,8 +89,7 @@ func newOutline(file *source.File, tree *syntax.File) *outline {
 		case *syntax.WordIter:
 			o.bind(n.Name.Value, n, nil)
 		case *syntax.ParamExp:
-			assigns := n.Exp != nil && (n.Exp.Op == syntax.AssignUnset || n.Exp.Op == syntax.AssignUnsetOrNull)
-			if assigns && n.Param != nil && n.Exp.Word != nil {
+			if hasOperator(n, "=", ":=") && n.Param != nil && n.Exp.Word != nil {
 				o.bind(n.Param.Value, n.Exp.Word, nil)
 			}
 		}
@@ -97,12 +99,9 @@ func newOutline(file *source.File, tree *syntax.File) *outline {
 	return o
 }
 
-func isCaptured(statement *syntax.Stmt) bool {
-	if binary, ok := statement.Cmd.(*syntax.BinaryCmd); ok && (binary.Op == syntax.Pipe || binary.Op == syntax.PipeAll) {
-		return true
-	}
-	return slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool { return r.Op != syntax.DplOut })
-}
+func (o *outline) span(n syntax.Node) source.Span { return spanOf(o.file, n) }
+
+var exportsAll = lazyregexp.New(`\s(-[a-z]*a|allexport)`)
 
 func (o *outline) noteCall(call *syntax.CallExpr, captured []source.Span) {
 	if len(call.Args) == 0 {
@@ -112,12 +111,12 @@ func (o *outline) noteCall(call *syntax.CallExpr, captured []source.Span) {
 	at, program := o.span(call), call.Args[0].Lit()
 	isMessage := (program == "echo" || program == "printf") && !at.Within(captured...)
 	switch {
-	case (isMessage || o.functions[program] != nil) && !runsCommand(call):
+	case (isMessage || o.functions[program]) && !runsCommand(call):
 		o.harmless = append(o.harmless, at)
 	case program == "trap":
 		o.bodies = append(o.bodies, at)
 	case program == "set":
-		o.exportAll = o.exportAll || regexp.MustCompile(`\s(-[a-z]*a|allexport)`).MatchString(at.Text())
+		o.exportAll = o.exportAll || exportsAll().MatchString(at.Text())
 	default:
 		o.calls = append(o.calls, call)
 	}
@@ -148,21 +147,14 @@ func (o *outline) bind(name string, n syntax.Node, value *syntax.Word) {
 	if value != nil && !strings.Contains(b.at.Text(), "+=") {
 		at := o.span(value)
 		plain := strings.Trim(at.Text(), `"'`)
-		if start := at.Start + strings.Index(at.Text(), plain); Join([]string{plain}) == plain {
+		if start := at.Start + strings.Index(at.Text(), plain); isPlain(plain) {
 			b.value = o.file.Span(start, start+len(plain))
 		}
 	}
 	o.bindings = append(o.bindings, b)
 }
 
-func runsCommand(n syntax.Node) (runs bool) {
-	syntax.Walk(n, func(inner syntax.Node) bool {
-		_, isSubstitution := inner.(*syntax.CmdSubst)
-		runs = runs || isSubstitution
-		return !runs
-	})
-	return runs
-}
+func runsCommand(n syntax.Node) bool { return len(slices.Collect(nodes[*syntax.CmdSubst](n))) > 0 }
 
 // limitReach lets an assignment at the top of the script hold only until the next one there.
 func (o *outline) limitReach(top []*syntax.Stmt) {
@@ -182,24 +174,26 @@ func (o *outline) limitReach(top []*syntax.Stmt) {
 		if earlier := last[b.name]; earlier != nil {
 			earlier.reach.End = b.at.End
 		}
-		b.reach.Start, last[b.name] = b.at.End, b
+		b.reach.Start = b.at.End
+		last[b.name] = b
 	}
 }
 
 // selfContained programs read none of a script's own variables, but for gcloud's CLOUDSDK_ settings.
-var selfContained = strings.Fields(": [ cat cd cp date echo exit false gcloud gsutil ls mkdir mv printf rm shift sleep test true wait")
+const selfContained = ": [ cat cd cp date echo exit false gcloud gsutil ls mkdir mv printf rm shift sleep test true wait"
 
 // uses goes by the text, as a variable in quotes may be expanded later, by trap or eval.
-func (o *outline) uses(b binding) (uses []Use) {
-	add := func(use Use) {
+func (o *outline) uses(b binding) (uses []Reference) {
+	add := func(use Reference) {
 		if (b.reach.Contains(use.At) || use.At.Within(o.bodies...)) && !use.At.Within(o.harmless...) {
 			uses = append(uses, use)
 		}
 	}
+	// The pattern has the variable's name in it, and so is compiled here.
 	mention := regexp.MustCompile(strings.ReplaceAll(`(\$NAME\b|\$\{NAME\})|\$\{[#!]?NAME\b|\(\([^()\n]*\bNAME\b`, "NAME", b.name))
 	for _, match := range mention.FindAllStringSubmatchIndex(o.file.Text, -1) {
-		use := Use{At: o.file.Span(match[0], match[1]), Variable: b.name}
-		if isPlain := match[2] >= 0; isPlain {
+		use := Reference{At: o.file.Span(match[0], match[1]), Variable: b.name}
+		if isWhole := match[2] >= 0; isWhole {
 			use.Value = b.value
 		}
 		add(use)
@@ -207,9 +201,9 @@ func (o *outline) uses(b binding) (uses []Use) {
 	for _, call := range o.calls {
 		program := call.Args[0].Lit()
 		isSetting := program == "gcloud" && strings.HasPrefix(b.name, "CLOUDSDK_")
-		inherits := (o.exported[b.name] || o.exportAll) && (isSetting || !slices.Contains(selfContained, program))
+		inherits := (o.exported[b.name] || o.exportAll) && (isSetting || !isOneOf(program, selfContained))
 		if inherits || program == "source" || program == "." {
-			add(Use{At: o.span(call.Args[0]), Variable: b.name})
+			add(Reference{At: o.span(call.Args[0]), Variable: b.name})
 		}
 	}
 	return uses

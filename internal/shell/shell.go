@@ -1,14 +1,15 @@
-// Package shell lists the commands of a script, with its variables expanded. It never runs anything.
+// Package shell reads shell scripts, and never runs anything. It has three readings, which err on different sides:
+//
+//   - [Commands] lists every command that may run, with its words expanded and placed, to find launches.
+//   - [References] lists every place that may see a variable, to tell what an edit would change.
+//   - [UsageOf] says what a task's script certainly does with its variables and files.
 package shell
 
 import (
-	"errors"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -26,17 +27,18 @@ type Command struct {
 	stdin  string // the path that it reads, or "" for the script's own input
 }
 
+// script is the state of Commands' walk.
 type script struct {
 	file        *source.File
 	env         func(string) (string, bool)
 	variables   map[string][]Word
 	current     Command
 	commands    []Command
-	expanded    int
+	expanded    int                     // bytes so far
 	assignments map[string]int          // how often each variable was set
 	functions   map[string]*syntax.Stmt // a function is taken out while it runs
 	called      map[string]bool
-	repeats     int
+	repeats     int    // of loops and functions
 	stdout      string // the path that the command at hand writes to, or "" for the script's own output
 	pipes       int
 	arguments   []Word // of the function at hand; nil where they are not known
@@ -48,7 +50,10 @@ func Commands(file *source.File, env func(string) (string, bool)) ([]Command, er
 	if err != nil {
 		return nil, err
 	}
-	s := &script{file: file, env: env, variables: map[string][]Word{}, assignments: map[string]int{}, functions: map[string]*syntax.Stmt{}, called: map[string]bool{}}
+	s := &script{
+		file: file, env: env, variables: map[string][]Word{}, assignments: map[string]int{},
+		functions: map[string]*syntax.Stmt{}, called: map[string]bool{},
+	}
 	syntax.Walk(tree, s.visit)
 	// The script's own arguments may choose among the functions that it never calls by name.
 	for _, name := range slices.Sorted(maps.Keys(s.functions)) {
@@ -63,69 +68,7 @@ func Commands(file *source.File, env func(string) (string, bool)) ([]Command, er
 	return s.commands, nil
 }
 
-// Comments returns the offsets at which a script's comments start.
-func Comments(file *source.File) (map[int]bool, error) {
-	tree, err := parse(file, syntax.KeepComments(true))
-	if err != nil {
-		return nil, err
-	}
-	starts := map[int]bool{}
-	syntax.Walk(tree, func(n syntax.Node) bool {
-		if comment, ok := n.(*syntax.Comment); ok {
-			starts[int(comment.Hash.Offset())] = true
-		}
-		return true
-	})
-	return starts, nil
-}
-
-func parse(file *source.File, options ...syntax.ParserOption) (*syntax.File, error) {
-	if len(file.Text) > source.MaxOtherBytes {
-		return nil, source.Errorf(file.Span(0, 0), "the script is over the limit of %d MiB", source.MaxOtherBytes>>20)
-	}
-	if at := strings.IndexByte(strings.TrimSuffix(file.Text, "\r"), '\r'); at >= 0 && !strings.Contains(file.Text, "\n") {
-		return nil, source.Errorf(file.Span(at, at+1), "the lines end in carriage returns alone, so a shell reads them as one line").
-			WithRemedy("save the script with Unix line ends")
-	}
-	if at := tooDeep(file.Text); at >= 0 {
-		return nil, source.Errorf(file.Span(at, at+1), "the script is nested deeper than the limit of %d levels", source.MaxDepth)
-	}
-	tree, err := syntax.NewParser(options...).Parse(strings.NewReader(maskPlaceholders(file.Text)), "")
-	if broken, ok := errors.AsType[syntax.ParseError](err); ok {
-		at := int(broken.Pos.Offset())
-		return nil, source.Errorf(file.Span(at, at+1), "this is not a valid shell script: %s", broken.Text)
-	} else if err != nil {
-		return nil, source.Errorf(file.Span(0, 0), "this is not a valid bash script: %v", err)
-	}
-	return tree, nil
-}
-
-var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<[A-Za-z][\w.-]*( [\w-]+){0,3}>`) })
-
-// maskPlaceholders keeps <ZONE> from being parsed as two redirections. Words are read from the file, and so still have it.
-func maskPlaceholders(text string) string {
-	return placeholder().ReplaceAllStringFunc(text, func(match string) string { return strings.Repeat("_", len(match)) })
-}
-
-// tooDeep returns where brackets first pass the limit, or -1. The parser has no limit of its own.
-func tooDeep(text string) int {
-	depth := 0
-	for i := range len(text) {
-		switch text[i] {
-		case '(', '{':
-			if depth++; depth > source.MaxDepth {
-				return i
-			}
-		case ')', '}':
-			depth = max(depth-1, 0)
-		}
-	}
-	return -1
-}
-
-func (s *script) span(n syntax.Node) source.Span {
-	return s.file.Span(int(n.Pos().Offset()), int(n.End().Offset()))
-}
+func (s *script) span(n syntax.Node) source.Span { return spanOf(s.file, n) }
 
 func unknown(name string) []Word { return []Word{{Text: "${" + name + "}"}} }
 
@@ -134,7 +77,11 @@ func (s *script) set(name string, values []Word) {
 	s.assignments[name]++
 }
 
-func (s *script) forget(name string) { s.set(name, unknown(name)) }
+func (s *script) forget(names ...string) {
+	for _, name := range names {
+		s.set(name, unknown(name))
+	}
+}
 
 // declare follows export, local and the like, but not the options that change a value.
 func (s *script) declare(d *syntax.DeclClause) {
@@ -202,14 +149,14 @@ func (s *script) call(c *syntax.CallExpr) {
 		s.arguments = nil
 	case "cd", "pushd", "popd":
 		s.changeDir(args)
-	case "read", "unset", "getopts":
-		for _, arg := range args {
-			s.forget(arg.Text)
+	case "read", "unset", "getopts", "mapfile", "readarray":
+		s.forget(Texts(args)...)
+	case "printf":
+		if len(args) > 1 && args[0].Text == "-v" {
+			s.forget(args[1].Text)
 		}
 	case "source", ".", "eval":
-		for name := range s.variables {
-			s.forget(name)
-		}
+		s.forget(slices.Collect(maps.Keys(s.variables))...)
 	}
 	s.commands = append(s.commands, command)
 	words := Texts(command.Words)
@@ -231,12 +178,3 @@ func (s *script) changeDir(args []Word) {
 		s.current.Dir = filepath.Join(s.current.Dir, args[0].Text)
 	}
 }
-
-// IsScript reports whether a file says that it is a shell script.
-func IsScript(file *source.File) bool {
-	first, _, _ := strings.Cut(file.Text, "\n")
-	return strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") || slices.Contains(extensions, filepath.Ext(file.Name))
-}
-
-// extensions are those of shell scripts, with the ones that schedulers' scripts have.
-var extensions = strings.Fields(".sh .bash .zsh .ksh .pbs .qsub .lsf .bsub .sge")

@@ -9,10 +9,11 @@ import (
 )
 
 // Splice replaces a text, wherever it stands in a script, by a variable's expansion, quoted as that place needs.
-// Outside quotes the expansion is split into words if the text has several. It returns false where nothing is expanded, as under <<'END'.
+// Outside quotes the expansion is split into words if the text has several.
+// It returns false where nothing is expanded, as under <<'END'.
 func Splice(text, old, variable string) (spliced string, expands bool) {
-	s := script{file: &source.File{Text: text}}
-	tree, err := parse(s.file)
+	file := &source.File{Text: text}
+	tree, err := parse(file)
 	if err != nil {
 		return text, false
 	}
@@ -23,18 +24,20 @@ func Splice(text, old, variable string) (spliced string, expands bool) {
 		if !found {
 			return out.String() + before, true
 		}
-		at := s.file.Span(done+len(before), done+len(before)+len(old))
+		at := file.Span(done+len(before), done+len(before)+len(old))
 		done = at.End
-		switch quoting := s.quotingAt(tree, at); {
+		switch quoting := quotingAt(tree, at); {
 		case quoting == verbatim:
 			return text, false
 		case quoting == singleQuoted:
 			// The quotes are closed and opened again, unless they start or end here anyway.
 			before, starts := strings.CutSuffix(before, "'")
-			if out.WriteString(before); !starts {
+			out.WriteString(before)
+			if !starts {
 				out.WriteString("'")
 			}
-			if out.WriteString(`"` + expansion + `"`); text[done] == '\'' {
+			out.WriteString(`"` + expansion + `"`)
+			if text[done] == '\'' {
 				done++
 			} else {
 				out.WriteString("'")
@@ -47,11 +50,6 @@ func Splice(text, old, variable string) (spliced string, expands bool) {
 	}
 }
 
-// IsPlainScript reports whether a shell runs a task's script: its first line names one, or no program.
-func IsPlainScript(text string) bool {
-	return !strings.HasPrefix(text, "#!") || IsScript(&source.File{Text: text})
-}
-
 type quoting int
 
 const (
@@ -62,14 +60,15 @@ const (
 )
 
 // quotingAt returns that of the innermost part of the script around a place.
-func (s *script) quotingAt(tree *syntax.File, at source.Span) (q quoting) {
+func quotingAt(tree *syntax.File, at source.Span) (q quoting) {
 	for node := range syntax.Preorder(tree) {
-		if r, ok := node.(*syntax.Redirect); ok && r.Hdoc != nil && s.span(r.Hdoc).Contains(at) {
-			if q = doubleQuoted; strings.ContainsAny(s.span(r.Word).Text(), `'"\`) {
+		if r, ok := node.(*syntax.Redirect); ok && r.Hdoc != nil && spanOf(at.File, r.Hdoc).Contains(at) {
+			if strings.ContainsAny(spanOf(at.File, r.Word).Text(), `'"\`) {
 				return verbatim
 			}
+			q = doubleQuoted
 		}
-		if !s.span(node).Contains(at) {
+		if !spanOf(at.File, node).Contains(at) {
 			continue
 		}
 		switch node.(type) {

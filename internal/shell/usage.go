@@ -61,29 +61,38 @@ type taskReader struct {
 
 // UsageOf reads a script for bash or sh. It fails for a broken one, or one in another language.
 func UsageOf(script string, t Task) (u Usage, ok bool) {
-	if strings.HasPrefix(script, "#!") && !IsScript(&source.File{Text: script}) {
+	if !IsPlainScript(script) {
 		return u, false
 	}
-	u.Reads, u.Uses, u.Sets = map[string]bool{}, map[string]int{}, map[string]bool{}
-	u.Consulted = map[string]bool{}
+	u = Usage{Reads: map[string]bool{}, Uses: map[string]int{}, Sets: map[string]bool{}, Consulted: map[string]bool{}}
 	top := taskReader{Usage: &u, Task: t, followed: new(int), exported: map[string]bool{}}
 	for name := range t.Variables {
 		top.exported[name] = true
 	}
 	r := top.child(nil)
 	r.StopsOnError = t.StopsOnError
-	ok = r.read(script, reach{true, true, true, true})
+	ok = r.read(script, certainty{inBlock: true, inTask: true, succeeds: true, always: true})
 	u.notePythonAppends(script, t)
 	return u, ok
 }
 
+// clone returns a reader whose variables are its own.
+func (r *taskReader) clone() *taskReader {
+	c := *r
+	c.Variables = map[string]string{}
+	maps.Copy(c.Variables, r.Variables)
+	c.Own = slices.Clone(r.Own)
+	c.exported, c.private = maps.Clone(r.exported), maps.Clone(r.private)
+	return &c
+}
+
 // child returns the reader of a script that this one calls with those words, from $0 on.
 func (r *taskReader) child(words []*syntax.Word) *taskReader {
-	c := *r
-	c.Variables, c.Own, c.depth = map[string]string{}, slices.Clone(r.Own), r.depth+1
-	maps.Copy(c.Variables, r.Variables)
+	c := r.clone()
+	c.depth++
+	c.StopsOnError = false
 	c.forgetArguments()
-	c.exported, c.private, c.StopsOnError = maps.Clone(r.exported), map[string]bool{}, false
+	c.private = map[string]bool{}
 	for name := range c.Variables {
 		c.private[name] = !c.exported[name]
 	}
@@ -94,26 +103,10 @@ func (r *taskReader) child(words []*syntax.Word) *taskReader {
 			break // it may stand for any number of arguments
 		}
 	}
-	return &c
+	return c
 }
 
-// unconditional returns the statements, and the parts of their pipelines, up to the first that may end the script.
-func unconditional(stmts []*syntax.Stmt) (all []*syntax.Stmt) {
-	for _, stmt := range stmts {
-		for node := range syntax.Preorder(stmt) {
-			if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && call.Args[0].Lit() == "exit" {
-				return all
-			}
-		}
-		all = append(all, stmt)
-		if pipe, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && (pipe.Op == syntax.Pipe || pipe.Op == syntax.PipeAll) {
-			all = append(all, unconditional([]*syntax.Stmt{pipe.X, pipe.Y})...)
-		}
-	}
-	return all
-}
-
-func (r *taskReader) statement(stmt *syntax.Stmt, at reach) {
+func (r *taskReader) statement(stmt *syntax.Stmt, at certainty) {
 	r.noteRedirects(stmt.Redirs, at.always)
 	switch command := stmt.Cmd.(type) {
 	case *syntax.DeclClause:
@@ -129,9 +122,7 @@ func (r *taskReader) statement(stmt *syntax.Stmt, at reach) {
 			r.call(command.Args, at)
 		default:
 			// These hold for that command alone.
-			own := *r
-			own.Variables, own.exported, own.private = maps.Clone(r.Variables), maps.Clone(r.exported), maps.Clone(r.private)
-			own.Own = slices.Clone(r.Own)
+			own := r.clone()
 			own.assign(command.Assigns, true)
 			own.export(command.Assigns)
 			// Its arguments are expanded before they do.
@@ -145,14 +136,7 @@ func (r *taskReader) statement(stmt *syntax.Stmt, at reach) {
 	}
 }
 
-// forgetTargets takes on a builtin such as read, which sets variables.
-func (r *taskReader) forgetTargets(words []*syntax.Word) {
-	if name := words[0].Lit(); slices.Contains([]string{"read", "mapfile", "readarray", "getopts", "printf"}, name) {
-		r.noteTargets(name, words[1:])
-	}
-}
-
-func (r *taskReader) call(words []*syntax.Word, at reach) {
+func (r *taskReader) call(words []*syntax.Word, at certainty) {
 	r.notePrograms(words)
 	r.forgetTargets(words)
 	options, operands := splitOptions(words[1:])
@@ -197,12 +181,14 @@ func (r *taskReader) call(words []*syntax.Word, at reach) {
 }
 
 // callShell reads the file or the -c text that a shell is given, and reports whether it could.
-func (r *taskReader) callShell(args []*syntax.Word, at reach) bool {
+func (r *taskReader) callShell(args []*syntax.Word, at certainty) bool {
 	isInline := false
 	for len(args) > 1 && isOption(args[0].Lit()) {
 		option := []string{args[0].Lit()}
-		isInline, at.inTask = isInline || hasOption(option, "c", ""), at.inTask && !hasOption(option, "nf", "")
-		if args = args[1:]; hasOption(option, "o", "") && len(args) > 1 {
+		isInline = isInline || hasOption(option, "c", "")
+		at.inTask = at.inTask && !hasOption(option, "nf", "")
+		args = args[1:]
+		if hasOption(option, "o", "") && len(args) > 1 {
 			args = args[1:] // as in -o pipefail
 		}
 	}
@@ -221,7 +207,7 @@ func (r *taskReader) mayFollow() bool {
 
 // follow reads a file that is called with arguments, and returns its reader or nil.
 // Unless the file is given to a shell, it must show that it is a script.
-func (r *taskReader) follow(words []*syntax.Word, isForShell bool, at reach) *taskReader {
+func (r *taskReader) follow(words []*syntax.Word, isForShell bool, at certainty) *taskReader {
 	if len(words) == 0 || r.ReadFile == nil {
 		return nil
 	}
@@ -241,7 +227,7 @@ func (r *taskReader) follow(words []*syntax.Word, isForShell bool, at reach) *ta
 }
 
 // source follows a file whose variables and working directory stay in this shell, and reports whether it could.
-func (r *taskReader) source(words []*syntax.Word, at reach) bool {
+func (r *taskReader) source(words []*syntax.Word, at certainty) bool {
 	sourced := r.follow(words, true, at)
 	if sourced == nil {
 		r.SetsOthers = true
@@ -252,25 +238,14 @@ func (r *taskReader) source(words []*syntax.Word, at reach) bool {
 	return true
 }
 
-var programExtensions = strings.Fields(".py .r .pl .rb .jl .js .awk .m .ipynb")
-
-func (r *taskReader) notePrograms(words []*syntax.Word) {
-	for _, word := range words {
-		path, ok := r.path(word, expand.Literal)
-		if ok && slices.Contains(programExtensions, strings.ToLower(filepath.Ext(path))) {
-			r.Programs = append(r.Programs, path)
+func (r *taskReader) changeDir(operands []*syntax.Word, isCertain bool) {
+	if len(operands) == 1 && isCertain {
+		if dir, ok := r.path(operands[0], expand.Literal); ok {
+			r.Dir = dir
+			return
 		}
 	}
-}
-
-func (r *taskReader) changeDir(operands []*syntax.Word, isCertain bool) {
-	dir, ok := "", false
-	if len(operands) == 1 && isCertain {
-		dir, ok = r.path(operands[0], expand.Literal)
-	}
-	if r.Dir = ""; ok {
-		r.Dir = dir
-	}
+	r.Dir = ""
 }
 
 func splitOptions(words []*syntax.Word) (options []string, operands []*syntax.Word) {

@@ -10,25 +10,16 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// reach is how sure it is that a statement runs.
-type reach struct {
+// certainty is how sure it is that a statement runs.
+type certainty struct {
 	inBlock  bool // it does if its own block gets that far, so what it sets holds for the rest of that
 	inTask   bool // it does if the task gets that far
 	succeeds bool // the task fails if it does
 	always   bool // see unconditional
 }
 
-// parseTask fails for a script that is broken, or nested too deeply to parse.
-func parseTask(script string) (tree *syntax.File, ok bool) {
-	if tooDeep(script) >= 0 {
-		return nil, false
-	}
-	tree, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	return tree, err == nil
-}
-
 // read takes how sure it is that the script is called.
-func (r *taskReader) read(script string, called reach) bool {
+func (r *taskReader) read(script string, called certainty) bool {
 	tree, ok := parseTask(script)
 	if !ok {
 		return false
@@ -55,7 +46,9 @@ func (r *taskReader) readBlock(stmts []*syntax.Stmt, runs, isAlways bool) {
 			r.noteVariables(node)
 			r.noteCompound(node)
 			if isStmt {
-				at := reach{certain[stmt], runs && certain[stmt], r.StopsOnError && isLast(top, stmt), always[stmt]}
+				at := certainty{
+					inBlock: certain[stmt], inTask: runs && certain[stmt], succeeds: r.StopsOnError && isLast(top, stmt), always: always[stmt],
+				}
 				r.statement(stmt, at)
 				r.planInner(stmt.Cmd, at.inTask, inner)
 			}
@@ -152,9 +145,7 @@ func (r *taskReader) cannotFail(stmt *syntax.Stmt) bool {
 // mayReturn holds for a statement that can end a sourced script.
 func mayReturn(stmt *syntax.Stmt) (found bool) {
 	syntax.Walk(stmt, func(node syntax.Node) bool {
-		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 && call.Args[0].Lit() == "return" {
-			found = true
-		}
+		found = found || programOf(node) == "return"
 		_, isFunction := node.(*syntax.FuncDecl)
 		return !isFunction
 	})
@@ -162,7 +153,7 @@ func mayReturn(stmt *syntax.Stmt) (found bool) {
 }
 
 // noteFlow takes on a builtin that changes how the rest of the script runs.
-func (r *taskReader) noteFlow(builtin string, args []*syntax.Word, at reach) {
+func (r *taskReader) noteFlow(builtin string, args []*syntax.Word, at certainty) {
 	options, operands := splitOptions(args)
 	switch builtin {
 	case "exit":
@@ -188,4 +179,18 @@ func (r *taskReader) noteFlow(builtin string, args []*syntax.Word, at reach) {
 
 func (r *taskReader) forgetArguments() {
 	maps.DeleteFunc(r.Variables, func(name, _ string) bool { return !syntax.ValidName(name) })
+}
+
+// unconditional returns the statements, and the parts of their pipelines, up to the first that may end the script.
+func unconditional(stmts []*syntax.Stmt) (all []*syntax.Stmt) {
+	for _, stmt := range stmts {
+		if slices.Contains(programsIn(stmt), "exit") {
+			break
+		}
+		all = append(all, stmt)
+		if pipe, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && isPipe(pipe) {
+			all = append(all, unconditional([]*syntax.Stmt{pipe.X, pipe.Y})...)
+		}
+	}
+	return all
 }

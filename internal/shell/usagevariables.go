@@ -15,21 +15,17 @@ const standInMark = "\uFFFC"
 // StandIn returns a value for a variable that holds some path. Write.Below finds it again.
 func StandIn(variable string) string { return standInMark + variable + standInMark }
 
-// guards are the expansions that allow for a variable that is not set.
-var guards = []syntax.ParExpOperator{
-	syntax.AlternateUnset, syntax.AlternateUnsetOrNull, syntax.DefaultUnset, syntax.DefaultUnsetOrNull,
-	syntax.AssignUnset, syntax.AssignUnsetOrNull,
-}
+// hasDefault holds for an expansion that allows for a variable that is not set.
+func hasDefault(p *syntax.ParamExp) bool { return hasOperator(p, "+", ":+", "-", ":-", "=", ":=") }
 
 func (r *taskReader) noteVariables(node syntax.Node) {
 	switch n := node.(type) {
 	case *syntax.ParamExp:
 		if n.Param != nil {
 			name := n.Param.Value
-			guarded := n.Exp != nil && slices.Contains(guards, n.Exp.Op)
 			r.Uses[name]++
-			r.Reads[name] = r.Reads[name] || !guarded
-			r.Sets[name] = r.Sets[name] || guarded && strings.HasSuffix(n.Exp.Op.String(), "=")
+			r.Reads[name] = r.Reads[name] || !hasDefault(n)
+			r.Sets[name] = r.Sets[name] || hasOperator(n, "=", ":=")
 		}
 	case *syntax.WordIter:
 		r.forget(n.Name.Value)
@@ -47,7 +43,8 @@ func (r *taskReader) noteVariables(node syntax.Node) {
 func (r *taskReader) set(name, value string, isOwn bool) {
 	r.Variables[name] = value
 	delete(r.private, name)
-	if r.Own = slices.DeleteFunc(r.Own, func(own string) bool { return own == name }); isOwn {
+	r.Own = slices.DeleteFunc(r.Own, func(own string) bool { return own == name })
+	if isOwn {
 		r.Own = append(r.Own, name)
 	}
 }
@@ -58,16 +55,15 @@ func (r *taskReader) forget(name string) {
 	delete(r.Variables, name)
 }
 
-// noteTargets notes the variables that a builtin such as read sets.
-func (r *taskReader) noteTargets(builtin string, args []*syntax.Word) {
-	if builtin == "printf" {
-		if len(args) < 2 || args[0].Lit() != "-v" {
-			return
+// forgetTargets forgets the variables that a builtin such as read sets.
+func (r *taskReader) forgetTargets(words []*syntax.Word) {
+	switch builtin := words[0].Lit(); {
+	case builtin == "printf" && len(words) > 2 && words[1].Lit() == "-v":
+		r.forget(words[2].Lit())
+	case isOneOf(builtin, "read mapfile readarray getopts"):
+		for _, arg := range words[1:] {
+			r.forget(arg.Lit())
 		}
-		args = args[1:2]
-	}
-	for _, arg := range args {
-		r.forget(arg.Lit())
 	}
 }
 
@@ -123,7 +119,7 @@ func (r *taskReader) canExpand(p *syntax.ParamExp) bool {
 	if p.Param == nil || r.Variables[p.Param.Value] == "" {
 		return false
 	}
-	keepsValue := p.Exp == nil || slices.Contains(guards, p.Exp.Op) || p.Exp.Op == syntax.ErrorUnset || p.Exp.Op == syntax.ErrorUnsetOrNull
+	keepsValue := p.Exp == nil || hasDefault(p) || hasOperator(p, "?", ":?")
 	isWhole := keepsValue && p.Repl == nil && p.Slice == nil
 	return isWhole || !strings.Contains(r.Variables[p.Param.Value], standInMark)
 }
@@ -144,10 +140,5 @@ func (r *taskReader) isOwn(word *syntax.Word) bool {
 
 // mentions reports whether a node expands a variable of some kind.
 func mentions(root syntax.Node, isOfKind func(name string) bool) bool {
-	for node := range syntax.Preorder(root) {
-		if p, ok := node.(*syntax.ParamExp); ok && p.Param != nil && isOfKind(p.Param.Value) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(variablesIn(root), isOfKind)
 }

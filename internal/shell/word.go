@@ -3,7 +3,6 @@ package shell
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -42,7 +41,8 @@ func (w Word) Slice(start, end int) Word {
 			continue
 		}
 		at := l.at.File.Span(l.at.Start+from-l.offset, l.at.Start+to-l.offset)
-		if part.literals = append(part.literals, literal{from - start, at}); to-from == end-start {
+		part.literals = append(part.literals, literal{from - start, at})
+		if to-from == end-start {
 			part.At = at
 		}
 	}

@@ -27,21 +27,6 @@ func (s *script) newPipe() string {
 	return name
 }
 
-// perhaps visits a part that may not run, after which what it wrote is unknown.
-// Only a removal holds, as it is nearly always guarded by a test that the file is there.
-func (s *script) perhaps(visit func()) {
-	before := s.current.writes
-	s.maybe(visit)
-	var changes []write
-	for w := s.current.writes; w != before; w = w.previous {
-		changes = append(changes, *w)
-	}
-	s.current.writes = before
-	for _, w := range slices.Backward(changes) {
-		s.record(write{path: w.path, appends: w.appends, unknown: !w.removes, removes: w.removes})
-	}
-}
-
 // redirected visits a statement with its standard streams in place.
 func (s *script) redirected(statement *syntax.Stmt) {
 	stdin, stdout := s.current.stdin, s.stdout
@@ -58,7 +43,8 @@ func (s *script) redirected(statement *syntax.Stmt) {
 }
 
 func (s *script) redirect(r *syntax.Redirect) {
-	target, isStdout := s.current.path(s.join(r.Word).Text), r.N == nil || r.N.Value == "1"
+	target := s.current.path(s.join(r.Word).Text)
+	isStdout := r.N == nil || r.N.Value == "1"
 	switch r.Op {
 	case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
 		s.current.stdin = s.newPipe()
@@ -113,11 +99,11 @@ func (s *script) derive(text string, from syntax.Node) *source.File {
 }
 
 // silent commands print nothing.
-var silent = strings.Fields(": true false [ test cd set shift unset read rm cp mv mkdir touch chmod sleep exit return continue break")
+const silent = ": true false [ test cd set shift unset read rm cp mv mkdir touch chmod sleep exit return continue break"
 
 // print records what a command writes to its standard output, where that is kept.
 func (s *script) print(program string, args []string, at syntax.Node) {
-	if s.stdout == "" || slices.Contains(silent, program) {
+	if s.stdout == "" || isOneOf(program, silent) {
 		return
 	}
 	out := write{path: s.stdout, appends: true}
@@ -141,7 +127,8 @@ func (s *script) concatenate(out write, names []string) {
 		names = []string{"-"}
 	}
 	for _, name := range names {
-		if out.copied = s.current.path(name); name == "-" {
+		out.copied = s.current.path(name)
+		if name == "-" {
 			out.copied = s.current.stdin
 		}
 		out.unknown = out.copied == ""
@@ -163,9 +150,11 @@ func printed(program string, args []string) (text string, known bool) {
 func echoed(args []string) (text string, known bool) {
 	var options string
 	for len(args) > 0 && isOption(args[0]) && strings.Trim(args[0][1:], "neE") == "" {
-		options, args = options+args[0], args[1:]
+		options += args[0]
+		args = args[1:]
 	}
-	if text = strings.Join(args, " "); !strings.Contains(options, "n") {
+	text = strings.Join(args, " ")
+	if !strings.Contains(options, "n") {
 		text += "\n"
 	}
 	if strings.Contains(options, "e") {
@@ -182,7 +171,8 @@ func formatted(args []string) (text string, known bool) {
 	var out strings.Builder
 	for format, rest := args[0], args[1:]; !isOption(format) && out.Len() <= source.MaxOtherBytes; {
 		part, used, err := expand.Format(&expand.Config{}, format, rest)
-		if out.WriteString(part); err != nil || used == 0 || used == len(rest) {
+		out.WriteString(part)
+		if err != nil || used == 0 || used == len(rest) {
 			return out.String(), err == nil
 		}
 		rest = rest[used:]
@@ -190,15 +180,12 @@ func formatted(args []string) (text string, known bool) {
 	return "", false
 }
 
-func isOption(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
-
 // change records what a command does to the files that it names.
 func (s *script) change(program string, args []string) {
 	names := slices.DeleteFunc(slices.Clone(args), isOption)
-	has := func(letters, long string) bool {
-		return slices.ContainsFunc(args, func(arg string) bool {
-			return strings.HasPrefix(arg, long) || isOption(arg) && arg[1] != '-' && strings.ContainsAny(arg, letters)
-		})
+	options := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !isOption(arg) })
+	has := func(letters, longPrefix string) bool {
+		return hasOption(options, letters, "") || slices.ContainsFunc(options, func(o string) bool { return strings.HasPrefix(o, longPrefix) })
 	}
 	each := func(names []string, w write) {
 		for _, name := range names {
@@ -213,11 +200,11 @@ func (s *script) change(program string, args []string) {
 		each(names, write{appends: has("a", "--append"), copied: s.current.stdin, unknown: s.current.stdin == ""})
 	case (program == "cp" || program == "mv") && !has("rRatnu", "--"):
 		s.copyTo(names, true)
-	case slices.Contains(copiers, program):
+	case isOneOf(program, "cp mv ln install rsync scp"):
 		s.copyTo(names, false)
-	case slices.Contains(cloudTools, program) && slices.Contains(names, "cp"):
+	case isOneOf(program, "gsutil gcloud aws") && slices.Contains(names, "cp"):
 		s.copyTo(names[slices.Index(names, "cp")+1:], false)
-	case slices.Contains(editors, program) && has("i", "--in") || program == "truncate" || program == "patch":
+	case isOneOf(program, "sed gsed perl yq gawk") && has("i", "--in") || program == "truncate" || program == "patch":
 		each(names, write{unknown: true})
 	case program == "pip-compile" || program == "pipreqs":
 		each(append(outputs(args), "requirements.txt"), write{unknown: true})
@@ -228,12 +215,6 @@ func (s *script) change(program string, args []string) {
 		}
 	}
 }
-
-var (
-	copiers    = strings.Fields("cp mv ln install rsync scp")
-	cloudTools = strings.Fields("gsutil gcloud aws")
-	editors    = strings.Fields("sed gsed perl yq gawk")
-)
 
 // copyTo follows a copy to the last of some names, which may be a file or a folder. Unless it is plain, what arrives is unknown.
 func (s *script) copyTo(names []string, isPlain bool) {
@@ -263,7 +244,7 @@ func outputs(args []string) (names []string) {
 		if value == "" && i+1 < len(args) {
 			value = args[i+1]
 		}
-		if value != "" && slices.Contains([]string{"-o", "-O", "--out", "--outfile", "--output", "--output-file", "--output_file"}, flag) {
+		if value != "" && isOneOf(flag, "-o -O --out --outfile --output --output-file --output_file") {
 			names = append(names, value)
 		}
 	}
@@ -272,8 +253,7 @@ func outputs(args []string) (names []string) {
 
 // isOwnProgram knows the user's own programs, which may write any file that they are given.
 func isOwnProgram(program string) bool {
-	isInterpreter := strings.HasPrefix(program, "python") || slices.Contains([]string{"bash", "sh", "Rscript"}, program)
-	return isInterpreter || slices.Contains([]string{".py", ".sh"}, path.Ext(program))
+	return strings.HasPrefix(program, "python") || isOneOf(program, "bash sh Rscript") || isOneOf(path.Ext(program), ".py .sh")
 }
 
 // operands returns the arguments that are no flag, no flag's value, and no script.
