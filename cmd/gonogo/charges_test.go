@@ -5,8 +5,8 @@ package main
 import (
 	"testing"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
@@ -27,8 +27,8 @@ func TestATeamThatForgesItsMarksPaysForTheTimeThatItRan(t *testing.T) {
 	ran := ledger.AmountOf(2 * 2 * 3.0 / 60)
 	for _, engine := range []string{"batch", "vertex"} {
 		before := member.allowance().Spent
-		run := ask[app.Status](member, "POST /runs", forgingJob+"engine: "+engine+"\n")
-		waitUntil(t, "it has ended", func() bool { return !ask[app.Status](member, "GET /runs/"+run.ID, api.Run{}).State.Live() })
+		status := ask[run.Status](member, "POST /runs", forgingJob+"engine: "+engine+"\n")
+		waitUntil(t, "it has ended", func() bool { return !ask[run.Status](member, "GET /runs/"+status.ID, api.Run{}).State.Live() })
 		if charged := member.allowance().Spent - before; charged < ran {
 			t.Errorf("%s: the team was charged %v, want at least %v", engine, charged, ran)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/shell"
 
+	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/cli"
 )
 
@@ -46,7 +47,7 @@ func commandOf(line string) (*cobra.Command, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	cmd, _, err := cli.Commands().Find(words)
+	cmd, _, err := cli.Commands(builtin.Adapters()).Find(words)
 	return cmd, words, err
 }
 
@@ -82,7 +83,7 @@ func TestTheDocsNameOnlyWhatExists(t *testing.T) {
 		prose := regexp.MustCompile(`(?m)^gonogo [a-z]+ [a-z]+ [a-z]+[ ,].*`).ReplaceAllString(text, "") // a sentence may start with the name
 		for _, found := range mention.FindAllStringSubmatch(prose, -1) {
 			words := strings.Fields(found[1])
-			root := cli.Commands()
+			root := cli.Commands(builtin.Adapters())
 			cmd, _, err := root.Find(words)
 			if cmd == root {
 				err = errors.New("there is no such command")

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/cli"
 )
 
@@ -13,7 +14,7 @@ func main() {
 	if os.Getenv("GOGC") == "" {
 		delayFirstCollection()
 	}
-	os.Exit(cli.Main())
+	os.Exit(cli.Main(builtin.Adapters()))
 }
 
 // delayFirstCollection lets the heap start at 24 MiB, which most commands never reach.

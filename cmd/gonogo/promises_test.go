@@ -18,11 +18,16 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cli"
+	"github.com/gonogo-run/gonogo/internal/config"
+	"github.com/gonogo-run/gonogo/internal/doctor"
+	"github.com/gonogo-run/gonogo/internal/lookup"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/snapshot"
 )
 
 const interfaceFile = "testdata/releases/interface.txt"
@@ -31,10 +36,10 @@ var promise = flag.Bool("promise", false, "write what this version documents to 
 
 // results are what the commands print as JSON.
 var results = map[string]any{
-	"check": app.Report{}, "plan": app.Plan{}, "run": app.Status{}, "status": app.RunList{}, "run-dry": app.DryRun{},
-	"explain": app.Explanation{}, "logs": app.Line{}, "fetch": app.Fetched{}, "convert": app.Conversion{}, "doctor": app.Checkup{},
-	"account": app.Snapshot{}, "account-cluster": app.ClusterSnapshot{}, "account-request": app.Increases{},
-	"catalog": app.CatalogRefresh{}, "gpus": app.GPUs{}, "machines": app.Machines{}, "version": app.Version{}, "rules": check.Rule{},
+	"check": preflight.Report{}, "plan": preflight.Plan{}, "run": run.Status{}, "status": run.RunList{}, "run-dry": run.DryRun{},
+	"explain": preflight.Explanation{}, "logs": run.Line{}, "fetch": run.Fetched{}, "convert": preflight.Conversion{}, "doctor": doctor.Checkup{},
+	"account": snapshot.Snapshot{}, "account-cluster": snapshot.ClusterSnapshot{}, "account-request": preflight.Increases{},
+	"catalog": lookup.CatalogRefresh{}, "gpus": lookup.GPUs{}, "machines": lookup.Machines{}, "version": config.Version{}, "rules": check.Rule{},
 }
 
 func TestWhatAReleaseDocumentedStaysOrHasAnUpgradeStep(t *testing.T) {
@@ -80,7 +85,7 @@ func documented(t *testing.T, all map[string]bool) []string {
 func currentInterface(t *testing.T) map[string]bool {
 	now := map[string]bool{}
 	add := func(words ...string) { now[strings.Join(words, " ")] = true }
-	addCommands(add, cli.Commands())
+	addCommands(add, cli.Commands(builtin.Adapters()))
 	for _, rule := range builtin.Adapters().Rules().Declared() {
 		add("rule", rule.ID)
 	}

@@ -18,8 +18,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
@@ -158,7 +158,7 @@ func TestRecordARelease(t *testing.T) {
 	})
 	s := serve(t, []string{"GONOGO_HOME=" + home}, "--team")
 	member := s.addTeam(s.join(s.AdminLink, "organiser"), "ravens", "usd", 50)
-	member.ended(ask[app.Status](member, "POST /templates/classifier/runs", document{"parameters": document{"STEPS": 200}}).ID)
+	member.ended(ask[run.Status](member, "POST /templates/classifier/runs", document{"parameters": document{"STEPS": 200}}).ID)
 	must(t, s.signal(syscall.SIGTERM))
 	must(t, filepath.WalkDir(home, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && (strings.HasSuffix(path, ".lock") || entry.Type() == fs.ModeSymlink || entry.Name() == "supervisor.log") {
@@ -180,7 +180,7 @@ func TestRecordARelease(t *testing.T) {
 
 func questions(s *served, admin caller) []string {
 	all := []string{"status --all", "dstat --provider local --status * --users * --full", "GET /teams", "GET /entries", "GET /templates", "GET /settings"}
-	for _, run := range ask[app.RunList](admin, "GET /runs", api.Nothing{}).Runs {
+	for _, run := range ask[run.RunList](admin, "GET /runs", api.Nothing{}).Runs {
 		all = append(all, "status "+run.ID, "GET /runs/"+run.ID)
 		if !slices.Contains([]string{"batch", "vertex", "dataflow"}, run.Engine) { // whose logs stay in the cloud
 			all = append(all, "logs "+run.ID)

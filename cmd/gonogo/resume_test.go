@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
@@ -30,7 +30,7 @@ func TestAServerResumesARunInTheEnvironmentThatItBeganWith(t *testing.T) {
 	s.gonogo([]string{"LR=0.1"}, "run", "sweep.yaml", "--pilot", "1")
 	s.write("sweep.yaml", `{gonogo: 1, tasks: 2, run: 'echo edited >> seen'}`)
 
-	run := s.owner().ended(ask[app.Status](s.owner(), "POST /runs/sweep/resume", api.Resume{}).ID)
+	run := s.owner().ended(ask[run.Status](s.owner(), "POST /runs/sweep/resume", api.Resume{}).ID)
 	if got, want := s.words("seen"), []string{"0.1/", "0.1/"}; !slices.Equal(got, want) {
 		t.Errorf("the tasks saw %q, want %q", got, want)
 	}
@@ -46,7 +46,7 @@ func TestAServerRerunsTheTasksThatWentDownWithIt(t *testing.T) {
 	s := serve(t, nil)
 	s.write("long.yaml", `{gonogo: 1, tasks: 2, run: 'echo $PPID >> groups; [ $(wc -l < groups) != 2 ] || sleep 600'}`)
 	s.gonogo(nil, "run", "long.yaml", "--pilot", "1")
-	run := ask[app.Status](s.owner(), "POST /runs/long/resume", api.Resume{})
+	run := ask[run.Status](s.owner(), "POST /runs/long/resume", api.Resume{})
 	waitUntil(t, "the second task runs", func() bool { return len(s.words("groups")) == 2 })
 
 	_ = s.signal(syscall.SIGKILL) // its error is that signal
@@ -77,7 +77,7 @@ func TestInABrowserAResumeOnACloudShowsItsCostAndAsks(t *testing.T) {
 	b.press("#resume")
 	b.sees("#most", "$")
 	b.inspect("resume")
-	if run := ask[app.Status](s.owner(), "GET /runs/job", api.Run{}); run.State != ledger.Stopped {
+	if run := ask[run.Status](s.owner(), "GET /runs/job", api.Run{}); run.State != ledger.Stopped {
 		t.Fatalf("the run is %s before the question is answered, want it still stopped", run.State)
 	}
 	b.press("#confirm")
@@ -87,7 +87,7 @@ func TestInABrowserAResumeOnACloudShowsItsCostAndAsks(t *testing.T) {
 func TestATeamSeesWhatAResumeWouldHold(t *testing.T) {
 	_, _, member, _ := serveOnGoogle(t)
 	failing := "{gonogo: 1, engine: batch, timeout: 10m, resources: {accelerator: 'T4:2'}, run: 'false'}"
-	run := member.ended(ask[app.Status](member, "POST /runs", failing).ID)
+	run := member.ended(ask[run.Status](member, "POST /runs", failing).ID)
 	rest := ask[api.ResumePreview](member, "POST /runs/"+run.ID+"/remainder", api.Resume{}).Rest
 	if rest == nil || rest.Hold == nil || *rest.Hold != ledger.AmountOf(20) || rest.Unit != ledger.Minutes {
 		t.Errorf("got %+v, want a hold of 20 minutes", rest)

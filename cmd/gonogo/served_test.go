@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
@@ -45,7 +45,7 @@ func serve(t *testing.T, env []string, args ...string) *served {
 	s.start()
 	t.Cleanup(func() {
 		_ = s.signal(syscall.SIGTERM) // a test may have ended it
-		var list app.RunList
+		var list run.RunList
 		out, _ := s.gonogo(nil, "status", "--all", "--format", "json")
 		_ = json.Unmarshal([]byte(out), &list) // then there are no runs
 		for _, run := range list.Runs {
@@ -166,13 +166,13 @@ func (c caller) refusedWith(status int, words, route string, request any) api.Er
 
 func (c caller) allowance() ledger.Team { return *ask[api.Me](c, "GET /me", api.Nothing{}).Allowance }
 
-func (c caller) ended(id string) (run app.Status) {
+func (c caller) ended(id string) (status run.Status) {
 	c.t.Helper()
 	waitUntil(c.t, "run "+id+" ends", func() bool {
-		run = ask[app.Status](c, "GET /runs/"+id, api.Run{})
-		return !run.Ended.IsZero()
+		status = ask[run.Status](c, "GET /runs/"+id, api.Run{})
+		return !status.Ended.IsZero()
 	})
-	return run
+	return status
 }
 
 func (c caller) read(path string) string {

@@ -19,9 +19,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 // story is one user with one job file, called job, and a fake Google Cloud.
@@ -52,7 +52,7 @@ func (s *story) command(args ...string) *exec.Cmd {
 }
 
 // gonogo returns the status that a command prints, and what it says besides.
-func (s *story) gonogo(args ...string) (status app.Status, said string) {
+func (s *story) gonogo(args ...string) (status run.Status, said string) {
 	s.Helper()
 	var stderr bytes.Buffer
 	cmd := s.command(args...)
@@ -108,7 +108,7 @@ func TestSupervisorsKilledBetweenCallsLeaveNothingTwiceOrBilling(t *testing.T) {
 					_ = syscall.Kill(int(victim), syscall.SIGKILL)
 				}
 			})
-			var status app.Status
+			var status run.Status
 			kills := 0
 			for args := []string{"run", "--yes"}; status.State == "" || status.State == ledger.Interrupted; kills++ {
 				cmd := s.command(args...)

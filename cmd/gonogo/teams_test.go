@@ -18,10 +18,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // gated holds a dollar, notes each start, and ends when the file GATE exists.
@@ -44,7 +45,7 @@ func serveTeams(t *testing.T, env []string, templates map[string]string) (*serve
 	s := serve(t, env, "--team", "--request-limit", "1000")
 	admin := s.join(s.AdminLink, "organiser")
 	for name, text := range templates {
-		ask[app.Template](admin, "PUT /templates/"+name, text)
+		ask[team.Template](admin, "PUT /templates/"+name, text)
 	}
 	return s, admin
 }
@@ -57,7 +58,7 @@ func launchAtOnce(member caller, n int, gate string, onAdmission func(admitted i
 	for range n {
 		all.Go(func() {
 			<-begin
-			_, err := try[app.Status](member, "POST /templates/gated/runs", with(map[string]any{"GATE": gate}))
+			_, err := try[run.Status](member, "POST /templates/gated/runs", with(map[string]any{"GATE": gate}))
 			if refusal, ok := errors.AsType[*api.Error](err); err == nil {
 				onAdmission(counts[0].Add(1))
 			} else if ok && refusal.Status == http.StatusPaymentRequired && refusal.Overdraft.Balance < refusal.Overdraft.Needed {
@@ -73,7 +74,7 @@ func launchAtOnce(member caller, n int, gate string, onAdmission func(admitted i
 // wantBalancedBooks requires that each of a team's runs has ended with one start, one hold and one settlement, and was charged what it cost.
 func wantBalancedBooks(t *testing.T, member caller, runs int) {
 	t.Helper()
-	list := ask[app.RunList](member, "GET /runs", api.Runs{Limit: 100}).Runs
+	list := ask[run.RunList](member, "GET /runs", api.Runs{Limit: 100}).Runs
 	var cost ledger.Amount
 	for _, run := range list {
 		if run = member.ended(run.ID); run.State != ledger.Succeeded || member.read("/runs/"+run.ID+"/outputs/shared/starts") != "started\n" {
@@ -127,7 +128,7 @@ func TestAKillAmongFiftyLaunchesLeavesTheBooksBalanced(t *testing.T) {
 		}
 	})
 	s.start()
-	recorded := len(ask[app.RunList](member, "GET /runs", api.Runs{}).Runs)
+	recorded := len(ask[run.RunList](member, "GET /runs", api.Runs{}).Runs)
 	if team := member.allowance(); team.Held != ledger.AmountOf(float64(recorded)) || team.Spent != 0 {
 		t.Errorf("with %d runs the books say %+v", recorded, team)
 	}
@@ -141,15 +142,15 @@ func TestAKillAmongFiftyLaunchesLeavesTheBooksBalanced(t *testing.T) {
 func TestAShutdownLeavesRunsForTheNextStart(t *testing.T) {
 	s, admin := serveTeams(t, nil, map[string]string{"gated": gated})
 	member := s.addTeam(admin, "ravens", ledger.Dollars, 1)
-	run := ask[app.Status](member, "POST /templates/gated/runs", with(map[string]any{"GATE": filepath.Join(s.home, "gate")}))
-	waitUntil(t, "it runs", func() bool { return ask[app.Status](member, "GET /runs/"+run.ID, api.Run{}).State == ledger.Running })
+	status := ask[run.Status](member, "POST /templates/gated/runs", with(map[string]any{"GATE": filepath.Join(s.home, "gate")}))
+	waitUntil(t, "it runs", func() bool { return ask[run.Status](member, "GET /runs/"+status.ID, api.Run{}).State == ledger.Running })
 	// Open feeds, of which nobody has more than their share, do not hold it up.
 	for range 16 {
-		feed, err := member.Open(t.Context(), http.MethodGet, "/runs/"+run.ID+"/feed", api.Feed{Follow: true}, nil)
+		feed, err := member.Open(t.Context(), http.MethodGet, "/runs/"+status.ID+"/feed", api.Feed{Follow: true}, nil)
 		must(t, err)
 		defer feed.Close()
 	}
-	member.refusedWith(http.StatusTooManyRequests, "at once", "GET /runs/"+run.ID+"/feed", api.Feed{Follow: true})
+	member.refusedWith(http.StatusTooManyRequests, "at once", "GET /runs/"+status.ID+"/feed", api.Feed{Follow: true})
 	link := s.AdminLink
 	must(t, s.signal(syscall.SIGTERM))
 	s.write("gate", "")
@@ -177,29 +178,29 @@ func TestAShutdownLeavesRunsForTheNextStart(t *testing.T) {
 			t.Errorf("the log has %q", line)
 		}
 	}
-	wantIn(t, s.log(), `"msg":"stopped"`, `"msg":"run taken up","run":"`+run.ID, `"route":"POST /api/v1/templates/{template}/runs","status":201`)
+	wantIn(t, s.log(), `"msg":"stopped"`, `"msg":"run taken up","run":"`+status.ID, `"route":"POST /api/v1/templates/{template}/runs","status":201`)
 }
 
 func TestAHoldIsSettledOnceAndAResumeTakesAnother(t *testing.T) {
 	s, admin := serveTeams(t, nil, map[string]string{"gated": gated})
 	member, launch := s.addTeam(admin, "ravens", ledger.Minutes, 15), with(map[string]any{"GATE": filepath.Join(s.home, "gate")})
 	ten := ledger.AmountOf(10)
-	if p := ask[app.Preview](member, "POST /templates/gated/preview", launch); *p.Most != ten || p.Unit != ledger.Minutes {
+	if p := ask[team.Preview](member, "POST /templates/gated/preview", launch); *p.Most != ten || p.Unit != ledger.Minutes {
 		t.Fatalf("the preview says %v %s", p.Most, p.Unit)
 	}
 	member.refusedWith(http.StatusConflict, "agreed to", "POST /templates/gated/runs", api.TemplateLaunch{Launch: api.Launch{AtMost: new(ten - 1)}, Parameters: launch.Parameters})
-	run := ask[app.Status](member, "POST /templates/gated/runs", launch)
-	path := "POST /runs/" + run.ID
+	latest := ask[run.Status](member, "POST /templates/gated/runs", launch)
+	path := "POST /runs/" + latest.ID
 	member.refusedWith(http.StatusPaymentRequired, "needs 10 accelerator-minutes, and the balance is 5 accelerator-minutes", "POST /templates/gated/runs", launch)
 	admin.refusedWith(http.StatusPaymentRequired, "the balance is 5", "POST /teams/ravens/credits", api.Credit{Amount: -ten, Reason: "too much back"})
 	member.refusedWith(http.StatusBadRequest, "nor its budget", path+"/resume", api.Resume{BudgetUSD: new(100.0)})
-	ask[app.Status](member, path+"/resume", api.Resume{}) // a live run is left as it is
-	waitUntil(t, "it has used some", func() bool { return ask[app.Status](member, "GET /runs/"+run.ID, api.Run{}).Allowance.Used > 0 })
+	ask[run.Status](member, path+"/resume", api.Resume{}) // a live run is left as it is
+	waitUntil(t, "it has used some", func() bool { return ask[run.Status](member, "GET /runs/"+latest.ID, api.Run{}).Allowance.Used > 0 })
 	for range 2 {
-		run = ask[app.Status](member, path+"/cancel", api.Nothing{})
+		latest = ask[run.Status](member, path+"/cancel", api.Nothing{})
 	}
-	if team := member.allowance(); run.State != ledger.Cancelled || team.Held != 0 || team.Spent != run.Allowance.Used || team.Spent > ten/5 {
-		t.Fatalf("the run is %s, and the books say %+v", run.State, team)
+	if team := member.allowance(); latest.State != ledger.Cancelled || team.Held != 0 || team.Spent != latest.Allowance.Used || team.Spent > ten/5 {
+		t.Fatalf("the run is %s, and the books say %+v", latest.State, team)
 	}
 
 	ask[api.Pause](admin, "PUT /pause", api.Pause{Paused: true})
@@ -208,15 +209,15 @@ func TestAHoldIsSettledOnceAndAResumeTakesAnother(t *testing.T) {
 	ask[api.Pause](admin, "PUT /pause", api.Pause{})
 	ask[api.Teams](admin, "POST /credits", api.Credit{Amount: -ten, Reason: "cuts"})
 	member.refusedWith(http.StatusPaymentRequired, "too little", path+"/resume", api.Resume{})
-	if out, status := s.gonogo(nil, "resume", run.ID); status == 0 || !strings.Contains(out, "too little") {
+	if out, status := s.gonogo(nil, "resume", latest.ID); status == 0 || !strings.Contains(out, "too little") {
 		t.Errorf("on the server's machine a resume needs no hold: %s", out)
 	}
 	ask[api.Teams](admin, "POST /credits", api.Credit{Amount: ten, Reason: "restored"})
-	if run = ask[app.Status](member, path+"/resume", api.Resume{}); run.Allowance.Held != ten {
-		t.Errorf("the resume holds %v", run.Allowance.Held)
+	if latest = ask[run.Status](member, path+"/resume", api.Resume{}); latest.Allowance.Held != ten {
+		t.Errorf("the resume holds %v", latest.Allowance.Held)
 	}
 	s.write("gate", "")
-	member.ended(run.ID)
+	member.ended(latest.ID)
 	var kinds []ledger.EntryKind
 	for _, e := range ask[api.Entries](admin, "GET /entries", api.Books{}).Entries {
 		kinds = append(kinds, e.Kind)
@@ -230,7 +231,7 @@ func TestARunCannotOutlastItsHold(t *testing.T) {
 	// The hold is for two tries of 3 seconds. The first takes more than that, by sitting out the time that it gets to save its work.
 	s, admin := serveTeams(t, nil, map[string]string{"deaf": "gonogo: 1\ntimeout: 3s\nretries: 1\nrun: trap '' TERM; sleep 600\n"})
 	member := s.addTeam(admin, "ravens", ledger.Minutes, 1)
-	run := member.ended(ask[app.Status](member, "POST /templates/deaf/runs", with(nil)).ID)
+	run := member.ended(ask[run.Status](member, "POST /templates/deaf/runs", with(nil)).ID)
 	if spent := member.allowance().Spent; run.State != ledger.Stopped || spent != ledger.AmountOf(0.1) {
 		t.Errorf("the run should be stopped and cost its hold of 0.1 minutes; it is %s (%s) and cost %v", run.State, run.Reason, spent)
 	}
@@ -240,7 +241,7 @@ func TestATeamsTaskCannotClaimMoreTries(t *testing.T) {
 	// A task that claims a fault of the network gets no more tries, and so no more time, than its hold covers.
 	s, admin := serveTeams(t, nil, map[string]string{"feint": "gonogo: 1\ntimeout: 1m\nrun: echo 'Connection reset by peer'; exit 1\n"})
 	member := s.addTeam(admin, "ravens", ledger.Minutes, 1)
-	run := member.ended(ask[app.Status](member, "POST /templates/feint/runs", with(nil)).ID)
+	run := member.ended(ask[run.Status](member, "POST /templates/feint/runs", with(nil)).ID)
 	retried := slices.ContainsFunc(run.Events, func(e ledger.Event) bool { return strings.Contains(e.Message, "retrying") })
 	if run.State != ledger.Failed || retried {
 		t.Errorf("the run should fail after one try, and is %s with the events %+v", run.State, run.Events)
@@ -264,12 +265,12 @@ run: |
 	member, other := s.addTeam(admin, "ravens", ledger.Dollars, 1), s.addTeam(admin, "gears", ledger.Dollars, 1)
 	const hostile, route = `'; touch pwned; $(id) ${HOME} {{x}} "`, "POST /templates/echo/runs"
 	data := ask[api.Uploaded](member, "POST /uploads", "1,2,a\n").ID
-	run := member.ended(ask[app.Status](member, route, with(map[string]any{"NOTE": hostile, "DATA": data, "N": 7})).ID)
-	outputs := "/runs/" + run.ID + "/outputs"
+	status := member.ended(ask[run.Status](member, route, with(map[string]any{"NOTE": hostile, "DATA": data, "N": 7})).ID)
+	outputs := "/runs/" + status.ID + "/outputs"
 	if got := member.read(outputs+"/shared/note.html") + member.read(outputs+"/shared/data"); got != hostile+"|7|1,2,a\n" {
 		t.Errorf("the task saw %q", got)
 	}
-	if listed := ask[app.Outputs](member, "GET "+outputs, api.Outputs{}).Outputs; len(listed) != 2 {
+	if listed := ask[run.Outputs](member, "GET "+outputs, api.Outputs{}).Outputs; len(listed) != 2 {
 		t.Errorf("the outputs are %v", listed)
 	}
 	for _, name := range []string{"shared/books", "shared/system/passwd", "shared/pipe", "shared/..%2Fsupervisor.lock", "shared/%2e%2e%2f%2e%2e%2f%2e%2e%2fledger.db"} {
@@ -307,7 +308,7 @@ func serveOnGoogle(t *testing.T) (s *served, admin, member caller, g *gcptest.Go
 	member = s.addTeam(admin, "own", ledger.Minutes, 100)
 	member.refusedWith(http.StatusForbidden, "only templates", "POST /runs", ownJob)
 	admin.refusedWith(http.StatusBadRequest, "for that team alone", "PUT /teams/own/access", api.Access{OwnFiles: true})
-	ask[ledger.Policy](admin, "PUT /policy", ledger.Policy{Engines: app.ServerEngines(), Regions: []string{"us-east1"}, DataBuckets: []string{"shared-data"}, Registries: []string{"us-docker.pkg.dev/demo-project/ml"}})
+	ask[ledger.Policy](admin, "PUT /policy", ledger.Policy{Engines: team.ServerEngines(), Regions: []string{"us-east1"}, DataBuckets: []string{"shared-data"}, Registries: []string{"us-docker.pkg.dev/demo-project/ml"}})
 	ask[ledger.Team](admin, "PUT /teams/own/access", api.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "gs://own-bucket"})
 	return s, admin, member, g
 }
@@ -335,13 +336,13 @@ func TestATeamsOwnFileRunsAsItsOwnAccount(t *testing.T) {
 	// A job that never gets a machine costs nothing, and a resume does not get round a later decision.
 	before := member.allowance()
 	g.StockOut("us-east1")
-	run := ask[app.Status](member, "POST /runs", ownJob)
-	waitUntil(t, "it waits", func() bool { return ask[app.Status](member, "GET /runs/"+run.ID, api.Run{}).Jobs[0].Waiting != "" })
-	if ask[app.Status](member, "POST /runs/"+run.ID+"/cancel", api.Nothing{}); member.allowance() != before || before.Spent == 0 {
+	latest := ask[run.Status](member, "POST /runs", ownJob)
+	waitUntil(t, "it waits", func() bool { return ask[run.Status](member, "GET /runs/"+latest.ID, api.Run{}).Jobs[0].Waiting != "" })
+	if ask[run.Status](member, "POST /runs/"+latest.ID+"/cancel", api.Nothing{}); member.allowance() != before || before.Spent == 0 {
 		t.Errorf("the books said %+v, and now %+v", before, member.allowance())
 	}
 	ask[ledger.Team](admin, "PUT /teams/own/access", api.Access{})
-	member.refusedWith(http.StatusForbidden, "only templates", "POST /runs/"+run.ID+"/resume", api.Resume{})
+	member.refusedWith(http.StatusForbidden, "only templates", "POST /runs/"+latest.ID+"/resume", api.Resume{})
 }
 
 func TestAResumeIsHeldToWhatAnAdminHasWithdrawn(t *testing.T) {
@@ -351,9 +352,9 @@ func TestAResumeIsHeldToWhatAnAdminHasWithdrawn(t *testing.T) {
 	g.AddBucket("shared-data", "us-east1")
 	g.Put("gs://shared-data/set", "rows")
 	g.StockOut("us-east1")
-	run := ask[app.Status](member, "POST /runs", ownJob+"image: "+image+"\ninputs: {SET: gs://shared-data/set}\n")
-	path := "POST /runs/" + run.ID
-	ask[app.Status](member, path+"/cancel", api.Nothing{})
+	status := ask[run.Status](member, "POST /runs", ownJob+"image: "+image+"\ninputs: {SET: gs://shared-data/set}\n")
+	path := "POST /runs/" + status.ID
+	ask[run.Status](member, path+"/cancel", api.Nothing{})
 	policy := *ask[ledger.Settings](admin, "GET /settings", api.Nothing{}).Policy
 	noData, noImages := policy, policy
 	noData.DataBuckets, noImages.Registries = nil, nil
@@ -365,7 +366,7 @@ func TestAResumeIsHeldToWhatAnAdminHasWithdrawn(t *testing.T) {
 	ask[ledger.Team](admin, "PUT /teams/own/access", api.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "newer"})
 	member.refusedWith(http.StatusForbidden, "an admin has changed", path+"/resume", api.Resume{})
 	ask[ledger.Team](admin, "PUT /teams/own/access", api.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "own-bucket"})
-	ask[app.Status](member, path+"/resume", api.Resume{})
+	ask[run.Status](member, path+"/resume", api.Resume{})
 }
 
 func TestATinyTimeoutOrBudgetStartsNoMachineForNothing(t *testing.T) {
@@ -384,10 +385,10 @@ func TestATinyTimeoutOrBudgetStartsNoMachineForNothing(t *testing.T) {
 	}
 }
 
-func outputPaths(c caller, run string) string {
+func outputPaths(c caller, status string) string {
 	var paths []string
-	for _, o := range ask[app.Outputs](c, "GET /runs/"+run+"/outputs", api.Outputs{}).Outputs {
-		paths = append(paths, o.Path+"="+c.read("/runs/"+run+"/outputs/"+o.Path))
+	for _, o := range ask[run.Outputs](c, "GET /runs/"+status+"/outputs", api.Outputs{}).Outputs {
+		paths = append(paths, o.Path+"="+c.read("/runs/"+status+"/outputs/"+o.Path))
 	}
 	return strings.Join(paths, "")
 }
@@ -411,8 +412,8 @@ func TestATeamSeesDeclaredOutputsOnlyInItsOwnBucket(t *testing.T) {
 	_, admin, member, g := serveOnGoogle(t)
 	g.AddBucket("everyones", "us-east1")
 	const both = "gonogo: 1\nname: fit\nengine: batch\ntimeout: 10m\noutputs: {OURS: gs://own-bucket/model, ALL: gs://everyones/results/}\nrun: echo m > $OURS; echo r > $ALL/r\n"
-	ask[app.Template](admin, "PUT /templates/fit", both)
-	run := member.ended(ask[app.Status](member, "POST /templates/fit/runs", with(nil)).ID)
+	ask[team.Template](admin, "PUT /templates/fit", both)
+	run := member.ended(ask[run.Status](member, "POST /templates/fit/runs", with(nil)).ID)
 	if got := outputPaths(member, run.ID); got != "outputs/fit/OURS/model=m\n" {
 		t.Errorf("the run %s, and its outputs are %q", run.State, got)
 	}
@@ -431,15 +432,15 @@ func TestATemplateTakesAnUploadToTheCloud(t *testing.T) {
 	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(string(manual))[1]
 	g.AddImage("us-docker.pkg.dev/my-project/ml/detector:1", "amd64")
 	g.AddBucket("templates", "us-east1")
-	ask[app.Template](admin, "PUT /templates/detector", strings.Replace(example, "python -m detector.train", `cat "$DATASET"; echo`, 1))
+	ask[team.Template](admin, "PUT /templates/detector", strings.Replace(example, "python -m detector.train", `cat "$DATASET"; echo`, 1))
 	ask[ledger.Policy](admin, "PUT /policy", ledger.Policy{Engines: []string{"vertex"}, Regions: []string{"us-east1"}, Bucket: "templates"})
 	member := s.addTeam(admin, "ravens", ledger.Dollars, 5)
 	launch := with(map[string]any{"DATASET": ask[api.Uploaded](member, "POST /uploads", "the pictures").ID})
 	// Half an hour of an L4 costs about 40 cents.
-	if most := ask[app.Preview](member, "POST /templates/detector/preview", launch).Most.Units(); most < 0.3 || most > 0.6 {
+	if most := ask[team.Preview](member, "POST /templates/detector/preview", launch).Most.Units(); most < 0.3 || most > 0.6 {
 		t.Errorf("it can cost $%v", most)
 	}
-	run := member.ended(ask[app.Status](member, "POST /templates/detector/runs", launch).ID)
+	run := member.ended(ask[run.Status](member, "POST /templates/detector/runs", launch).ID)
 	wantIn(t, member.read("/runs/"+run.ID+"/logs"), "the pictures", "--steps 3000")
 	wantIn(t, g.Jobs()[0].Region+string(g.Jobs()[0].Request), "us-east1", "templates/team-2/", "_timeout=1800")
 }
@@ -447,17 +448,17 @@ func TestATemplateTakesAnUploadToTheCloud(t *testing.T) {
 func TestTheShippedTemplateLearnsItsOwnDataAndRefusesBadData(t *testing.T) {
 	s := serve(t, nil)
 	user := s.owner()
-	run := user.ended(ask[app.Status](user, "POST /templates/classifier/runs", with(nil)).ID)
+	status := user.ended(ask[run.Status](user, "POST /templates/classifier/runs", with(nil)).ID)
 	last := map[string]float64{}
-	for _, series := range ask[app.Status](user, "GET /runs/"+run.ID, api.Run{Detail: true}).Metrics {
+	for _, series := range ask[run.Status](user, "GET /runs/"+status.ID, api.Run{Detail: true}).Metrics {
 		last[series.Job+" "+series.Name] = series.Points[len(series.Points)-1].Value
 	}
-	if run.State != ledger.Succeeded || last["train loss"] > 0.3 || last["evaluate accuracy"] < 0.9 {
-		t.Errorf("the run %s, with %v", run.State, last)
+	if status.State != ledger.Succeeded || last["train loss"] > 0.3 || last["evaluate accuracy"] < 0.9 {
+		t.Errorf("the run %s, with %v", status.State, last)
 	}
 	data := ask[api.Uploaded](user, "POST /uploads", "1,2,a\n3,x,b\n").ID
-	run = user.ended(ask[app.Status](user, "POST /templates/classifier/runs", with(map[string]any{"DATASET": data})).ID)
-	wantIn(t, string(run.State)+user.read("/runs/"+run.ID+"/logs"), "failed", "line 2 of the dataset has no number in column 2")
+	status = user.ended(ask[run.Status](user, "POST /templates/classifier/runs", with(map[string]any{"DATASET": data})).ID)
+	wantIn(t, string(status.State)+user.read("/runs/"+status.ID+"/logs"), "failed", "line 2 of the dataset has no number in column 2")
 }
 
 func TestASentFileReachesNothingOfTheServers(t *testing.T) {
@@ -488,7 +489,7 @@ func TestASentFileReachesNothingOfTheServers(t *testing.T) {
 	for who, files := range map[caller][]string{alone.owner(): fromAnyone, member: append(fromATeam, fromAnyone...)} {
 		for _, text := range files {
 			refusal := who.refusedWith(http.StatusUnprocessableEntity, "NO-GO", "POST /runs", text)
-			if f := refusal.Check.Findings[0]; f.Rule != app.PolicyRule || f.Line == 0 {
+			if f := refusal.Check.Findings[0]; f.Rule != team.PolicyRule || f.Line == 0 {
 				t.Errorf("%s\nis refused only by %+v", text, f)
 			}
 		}

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
@@ -34,7 +34,7 @@ func TestOnlyItsOwnUserReachesAServer(t *testing.T) {
 	user := s.owner()
 	must(t, s.signal(syscall.SIGTERM))
 	s.start()
-	ask[app.RunList](user, "GET /runs", api.Nothing{})
+	ask[run.RunList](user, "GET /runs", api.Nothing{})
 	if strings.Contains(s.log(), user.token) {
 		t.Error("the server's log has its token")
 	}
@@ -63,7 +63,7 @@ func TestTheKeptTokenIsNotSentToAnotherListener(t *testing.T) {
 
 func TestAServerTakesItsTokenFromTheEnvironment(t *testing.T) {
 	s := serve(t, []string{"GONOGO_TOKEN=chosen"})
-	ask[app.RunList](s.as("chosen"), "GET /runs", api.Nothing{})
+	ask[run.RunList](s.as("chosen"), "GET /runs", api.Nothing{})
 	s.as("other").refusedWith(http.StatusUnauthorized, "token", "GET /runs", api.Nothing{})
 	if _, err := os.Stat(filepath.Join(s.home, "server-token")); err == nil {
 		t.Error("a token that was given is stored")

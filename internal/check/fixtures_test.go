@@ -15,11 +15,12 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/spf13/pflag"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
+	"github.com/gonogo-run/gonogo/internal/config"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 )
 
 // Each file at the top of an archive is a case, which carries its expectations as comments:
@@ -83,10 +84,10 @@ func checkCase(t *testing.T, head, name, text string) {
 	result := checker.Check(name)
 	left := slices.Clone(result.Findings)
 	fixed := checker.Fix(result)
-	if again := checker.Fix(fixed); again.Diff != "" || result.Verdict == app.Go && fixed.Verdict != app.Go {
+	if again := checker.Fix(fixed); again.Diff != "" || result.Verdict == preflight.Go && fixed.Verdict != preflight.Go {
 		t.Errorf("after a fix the verdict is %s, and a second changes\n%s", fixed.Verdict, again.Diff)
 	}
-	if isFixable := slices.ContainsFunc(left, func(f app.Finding) bool { return f.Fixable }); isFixable != (fixed.Diff != "") {
+	if isFixable := slices.ContainsFunc(left, func(f preflight.Finding) bool { return f.Fixable }); isFixable != (fixed.Diff != "") {
 		t.Errorf("fixable is %v, and the fix is\n%s", isFixable, fixed.Diff)
 	}
 	for i, line := range strings.Split(text, "\n") {
@@ -96,7 +97,7 @@ func checkCase(t *testing.T, head, name, text string) {
 				continue
 			}
 			words := strings.Fields(match[2])
-			found := slices.IndexFunc(left, func(f app.Finding) bool {
+			found := slices.IndexFunc(left, func(f preflight.Finding) bool {
 				onLine := f.Line == i+1 || strings.HasPrefix(line, "#") || f.File != name || f.Line == 0
 				return onLine && string(f.Severity) == words[0] && f.Rule == words[1] && hasAll(f.Message+" "+f.Remedy, match[2])
 			})
@@ -112,7 +113,7 @@ func checkCase(t *testing.T, head, name, text string) {
 	}
 }
 
-func checkResult(t *testing.T, result, fixed app.Result, kind, expectation string) {
+func checkResult(t *testing.T, result, fixed preflight.Result, kind, expectation string) {
 	t.Helper()
 	words := strings.Fields(expectation)
 	switch kind {
@@ -123,7 +124,7 @@ func checkResult(t *testing.T, result, fixed app.Result, kind, expectation strin
 			}
 		}
 	case "fixed":
-		if added := directive.ReplaceAllString(addedLine.ReplaceAllString(fixed.Diff, "$1"), ""); !hasAll(added, expectation) || fixed.Verdict != app.Go {
+		if added := directive.ReplaceAllString(addedLine.ReplaceAllString(fixed.Diff, "$1"), ""); !hasAll(added, expectation) || fixed.Verdict != preflight.Go {
 			t.Errorf("want %s and a GO; got %s with\n%s", expectation, fixed.Verdict, fixed.Diff)
 		}
 	case "unfixed":
@@ -145,9 +146,9 @@ func hasAll(text, expectation string) bool {
 }
 
 // newChecker follows a case's flags. One with --live gets the project that live.txtar describes.
-func newChecker(t *testing.T, text string) (*app.Checker, app.Options) {
+func newChecker(t *testing.T, text string) (preflight.Checker, preflight.Options) {
 	t.Helper()
-	var o app.Options
+	var o preflight.Options
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.StringArrayVar(&o.Accounts, "account", nil, "")
@@ -165,7 +166,7 @@ func newChecker(t *testing.T, text string) (*app.Checker, app.Options) {
 			t.Fatal(err)
 		}
 	}
-	a := app.New(nil)
+	a := config.New(builtin.Adapters(), nil)
 	if *live {
 		google := gcptest.Start(t)
 		google.AddBucket("corpus", "europe-west4")
@@ -175,12 +176,12 @@ func newChecker(t *testing.T, text string) (*app.Checker, app.Options) {
 		google.AddImage("example.com/app:mac", "arm64")
 		o.Project, a.Google = gcptest.Project, func() *gcpapi.Client { return gcpapi.NewClientIn(google.Getenv) }
 	}
-	checker, err := a.Checker(o)
+	checker, err := preflight.NewChecker(a, o)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if *live {
-		checker.GoLive(t.Context())
+		checker = checker.Live(t.Context(), a)
 	}
 	return checker, o
 }

@@ -5,14 +5,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/doctor"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/snapshot"
 )
 
 // subjectFlags adds the flags that say which project or cluster is meant.
-func subjectFlags(cmd *cobra.Command, engineHelp string, only ...job.Engine) *app.Options {
-	o := &app.Options{}
+func subjectFlags(cmd *cobra.Command, engineHelp string, only ...job.Engine) *preflight.Options {
+	o := &preflight.Options{}
 	cmd.Flags().StringVar(&o.Project, "project", "", projectHelp)
 	cmd.Flags().StringVar(&o.Engine, "engine", "", engineHelp)
 	offer(cmd, "engine", engines(only...))
@@ -20,7 +22,7 @@ func subjectFlags(cmd *cobra.Command, engineHelp string, only ...job.Engine) *ap
 	return o
 }
 
-func (c *cli) showCluster(s app.ClusterSnapshot, err error) error {
+func (c *cli) showCluster(s snapshot.ClusterSnapshot, err error) error {
 	if err != nil {
 		return err
 	}
@@ -47,14 +49,14 @@ With no project to be found, it reads the cluster that this machine is set up fo
 	}
 	o := subjectFlags(cmd, "read the cluster of this `ENGINE`: kubernetes or slurm", job.Kubernetes, job.Slurm)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		checker, err := c.app.Checker(*o)
+		checker, err := preflight.NewChecker(c.app, *o)
 		if err != nil {
 			return err
 		}
-		if engine := checker.Cluster(); engine != "" {
-			return c.showCluster(checker.PullCluster(cmd.Context(), engine))
+		if engine := c.subject(checker).Cluster(); engine != "" {
+			return c.showCluster(c.subject(checker).PullCluster(cmd.Context(), engine))
 		}
-		s, err := c.app.Pull(cmd.Context(), o.Project)
+		s, err := snapshot.Pull(cmd.Context(), c.app, o.Project)
 		if err != nil {
 			return err
 		}
@@ -72,14 +74,14 @@ func (c *cli) showCommand() *cobra.Command {
 	}
 	o := subjectFlags(cmd, "show the cluster of this `ENGINE`: kubernetes or slurm", job.Kubernetes, job.Slurm)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		checker, err := c.app.Checker(*o)
+		checker, err := preflight.NewChecker(c.app, *o)
 		if err != nil {
 			return err
 		}
-		if engine := checker.Cluster(); engine != "" {
-			return c.showCluster(checker.PulledCluster(engine))
+		if engine := c.subject(checker).Cluster(); engine != "" {
+			return c.showCluster(c.subject(checker).PulledCluster(engine))
 		}
-		s, err := c.app.Pulled(o.Project)
+		s, err := snapshot.Pulled(c.app, o.Project)
 		if err != nil {
 			return err
 		}
@@ -106,23 +108,23 @@ func (c *cli) requestCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		checker, err := c.app.Checker(*options)
+		checker, err := preflight.NewChecker(c.app, *options)
 		if err != nil {
 			return err
 		}
-		all, err := checker.Increases(cmd.Context(), path)
+		all, err := checker.Increases(cmd.Context(), c.app, path)
 		if err != nil {
 			return err
 		}
-		if all.Has(app.Proposed) {
+		if all.Has(preflight.Proposed) {
 			if c.printer(c.stderr).Increases(all); *email == "" {
 				return errors.New("pass --email, as Google files no request without an address")
 			}
 			if *yes || c.ask("File with Google?") {
-				err = c.app.FileIncreases(cmd.Context(), all, *email, *reason)
+				err = preflight.FileIncreases(cmd.Context(), c.app, all, *email, *reason)
 			}
 		}
-		if err = errors.Join(err, show(c, all, (*render.Printer).Increases)); err == nil && all.Has(app.Proposed, app.Ineligible, app.Refused) {
+		if err = errors.Join(err, show(c, all, (*render.Printer).Increases)); err == nil && all.Has(preflight.Proposed, preflight.Ineligible, preflight.Refused) {
 			return exitNoGo
 		}
 		return err
@@ -140,18 +142,23 @@ func (c *cli) doctorCommand() *cobra.Command {
 	}
 	o := subjectFlags(cmd, "only this `ENGINE`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		checker, err := c.app.Checker(*o)
+		checker, err := preflight.NewChecker(c.app, *o)
 		if err != nil {
 			return err
 		}
-		up, err := checker.Doctor(cmd.Context())
+		up, err := doctor.Examine(cmd.Context(), c.subject(checker))
 		if err != nil {
 			return err
 		}
-		if err = show(c, up, (*render.Printer).Checkup); err == nil && o.Engine != "" && up.Engines[0].State == app.Missing {
+		if err = show(c, up, (*render.Printer).Checkup); err == nil && o.Engine != "" && up.Engines[0].State == doctor.Missing {
 			return exitNoGo
 		}
 		return err
 	}
 	return cmd
+}
+
+func (c *cli) subject(checker preflight.Checker) snapshot.Subject {
+	o := checker.Options
+	return snapshot.Subject{Config: c.app, Project: o.Project, Engine: o.Engine, Context: o.Context, Namespace: o.Namespace}
 }

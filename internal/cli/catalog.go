@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/render"
 )
 
@@ -19,7 +20,7 @@ What the project does not see becomes doubtful, and is never refused. The text s
 	project := refresh.Flags().String("project", "", projectHelp)
 	into := refresh.Flags().String("into", "", "update the CSV files in `FOLDER`, such as internal/cloud/gcp/catalog/data, and not the cache")
 	refresh.RunE = func(cmd *cobra.Command, _ []string) error {
-		result, err := c.app.RefreshCatalog(cmd.Context(), *project, *into)
+		result, err := lookup.RefreshCatalog(cmd.Context(), c.app, *project, *into)
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 )
 
@@ -16,7 +16,7 @@ func (c *cli) checkCommand() *cobra.Command {
 		Short: "Say GO or NO-GO for files, scripts or a command, and fix them",
 		Long: `It reads gonogo job files; jobs for Batch, Vertex AI, AI Platform, Dataflow, Kubernetes and SkyPilot; audit log entries;
 and scripts that launch with dsub, sky, sbatch, gcloud or Beam. It finds the format from the content, runs nothing, and without --live touches no network.
-A folder stands for the job files under it. PATH is ` + app.JobFileName + ` by default.
+A folder stands for the job files under it. PATH is ` + preflight.JobFileName + ` by default.
 
 Launches that it does not read, as in Python or a Makefile, are listed as skipped.
 
@@ -37,12 +37,12 @@ The exit status is 0 for GO, 1 for NO-GO, and 2 for a file that cannot be read.`
 		} else if c.server != nil {
 			return c.checkOnServer(cmd.Context(), *options, args, cmd.ArgsLenAtDash(), fixMode(*fix, *diff))
 		}
-		checker, err := c.app.Checker(*options)
+		checker, err := preflight.NewChecker(c.app, *options)
 		if err != nil {
 			return err
 		}
 		if *live {
-			checker.GoLive(cmd.Context())
+			checker = checker.Live(cmd.Context(), c.app)
 		}
 		report := checkArguments(checker, args, cmd.ArgsLenAtDash())
 		for i, result := range report.Results {
@@ -65,20 +65,20 @@ The exit status is 0 for GO, 1 for NO-GO, and 2 for a file that cannot be read.`
 	return cmd
 }
 
-func fixMode(fix, diff bool) app.FixMode {
+func fixMode(fix, diff bool) preflight.FixMode {
 	switch {
 	case fix:
-		return app.MakeFixes
+		return preflight.MakeFixes
 	case diff:
-		return app.ShowFixes
+		return preflight.ShowFixes
 	}
-	return app.NoFixes
+	return preflight.NoFixes
 }
 
-func checkArguments(checker *app.Checker, args []string, dash int) app.Report {
+func checkArguments(checker preflight.Checker, args []string, dash int) preflight.Report {
 	switch {
 	case len(args) == 0:
-		return checker.CheckAll([]string{app.JobFileName})
+		return checker.CheckAll([]string{preflight.JobFileName})
 	case dash < 0 || dash == len(args):
 		return checker.CheckAll(args)
 	}
@@ -88,7 +88,7 @@ func checkArguments(checker *app.Checker, args []string, dash int) app.Report {
 }
 
 // report shows verdicts, and returns the exit status of the worst. As text, what cannot be read is an error message.
-func (c *cli) report(report app.Report) error {
+func (c *cli) report(report preflight.Report) error {
 	var status exitStatus
 	if report.StrictFault() != "" {
 		status = exitNoGo
@@ -100,14 +100,14 @@ func (c *cli) report(report app.Report) error {
 			product.WriteString(result.Diff)
 		}
 		switch result.Verdict {
-		case app.Unreadable:
+		case preflight.Unreadable:
 			if !report.Strict || !result.WhollySkipped() {
 				status = exitUsage
 			}
 			c.unreadable(result)
-		case app.NoGo:
+		case preflight.NoGo:
 			status = max(status, exitNoGo)
-		case app.Go:
+		case preflight.Go:
 		}
 	}
 	var err error
@@ -129,7 +129,7 @@ func (c *cli) report(report app.Report) error {
 	return status
 }
 
-func (c *cli) unreadable(result app.Result) {
+func (c *cli) unreadable(result preflight.Result) {
 	if c.format == textFormat {
 		c.printer(c.stderr).Findings(result.Findings, false)
 	}

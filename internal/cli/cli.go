@@ -1,4 +1,4 @@
-// Package cli is the command line. Each command parses its flags, calls an operation of app, and renders the result.
+// Package cli is the command line. Each command parses its flags, calls an operation, and renders the result.
 package cli
 
 import (
@@ -12,7 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/adapter"
+	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm"
 	"github.com/gonogo-run/gonogo/internal/render"
@@ -20,7 +21,7 @@ import (
 )
 
 type cli struct {
-	app            *app.App
+	app            *config.Config
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	format         outputFormat
@@ -31,7 +32,7 @@ type cli struct {
 }
 
 // Main runs gonogo on this process's arguments and streams, and returns its exit status.
-func Main() int {
+func Main(adapters *adapter.Set) int {
 	args, name := os.Args[1:], strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")
 	switch {
 	case len(args) > 0 && args[0] == local.RunnerCommand:
@@ -41,15 +42,17 @@ func Main() int {
 	case slices.Contains(dropIns, name):
 		args = append([]string{name}, args...) // under a link's name, this is that command
 	}
-	return Run(context.Background(), args, os.Stdin, os.Stdout, os.Stderr)
+	return Run(context.Background(), adapters, args, os.Stdin, os.Stdout, os.Stderr)
 }
 
 // Commands returns the tree of commands, for what is made from it: manual pages, completions and tests.
-func Commands() *cobra.Command { return (&cli{app: app.New(nil), format: textFormat}).root() }
+func Commands(adapters *adapter.Set) *cobra.Command {
+	return (&cli{app: config.New(adapters, nil), format: textFormat}).root()
+}
 
 // Run runs one command, and returns its exit status.
-func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	c := &cli{app: app.New(stdin), stdin: stdin, stdout: stdout, stderr: stderr, format: textFormat}
+func Run(ctx context.Context, adapters *adapter.Set, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	c := &cli{app: config.New(adapters, stdin), stdin: stdin, stdout: stdout, stderr: stderr, format: textFormat}
 	root := c.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/cli"
 )
 
@@ -32,7 +33,7 @@ func isolate(t *testing.T) {
 func gonogo(t *testing.T, line string) (stdout string, status int) {
 	t.Helper()
 	var out, diagnostics strings.Builder
-	status = cli.Run(t.Context(), strings.Fields(line), strings.NewReader(""), &out, &diagnostics)
+	status = cli.Run(t.Context(), builtin.Adapters(), strings.Fields(line), strings.NewReader(""), &out, &diagnostics)
 	return out.String(), status
 }
 
@@ -49,7 +50,7 @@ func walk(cmd *cobra.Command, visit func(cmd *cobra.Command, words string)) {
 
 func TestEveryHelpFitsAndHasAnExample(t *testing.T) {
 	isolate(t)
-	walk(cli.Commands(), func(cmd *cobra.Command, words string) {
+	walk(cli.Commands(builtin.Adapters()), func(cmd *cobra.Command, words string) {
 		help, status := gonogo(t, words+" --help")
 		if _, examples, _ := strings.Cut(help, "\nExamples:\n"); status != 0 || !strings.Contains(examples, cmd.CommandPath()) {
 			t.Errorf("%s has no example of itself:\n%s", cmd.CommandPath(), help)
@@ -67,9 +68,9 @@ func TestEveryHelpFitsAndHasAnExample(t *testing.T) {
 
 func TestExamplesUseFlagsThatExist(t *testing.T) {
 	call := regexp.MustCompile(`gonogo ([^|&>)\n]*)`)
-	walk(cli.Commands(), func(cmd *cobra.Command, _ string) {
+	walk(cli.Commands(builtin.Adapters()), func(cmd *cobra.Command, _ string) {
 		for _, example := range call.FindAllStringSubmatch(cmd.Example, -1) {
-			called, rest, err := cli.Commands().Find(strings.Fields(example[1]))
+			called, rest, err := cli.Commands(builtin.Adapters()).Find(strings.Fields(example[1]))
 			if err == nil {
 				err = called.ParseFlags(rest)
 			}
@@ -85,7 +86,7 @@ func TestExamplesUseFlagsThatExist(t *testing.T) {
 
 func TestAFlagTakesTheSameValueEverywhere(t *testing.T) {
 	seen := map[string]string{}
-	walk(cli.Commands(), func(cmd *cobra.Command, _ string) {
+	walk(cli.Commands(builtin.Adapters()), func(cmd *cobra.Command, _ string) {
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			value, _ := pflag.UnquoteUsage(f)
 			form := f.Shorthand + " " + value
@@ -104,7 +105,7 @@ func TestEveryFailureHasADocument(t *testing.T) {
 	isolate(t)
 	lines := strings.Split("check,plan,run,run --budget x,convert nowhere,explain,status x,logs x,watch x,cancel x,resume x,fetch x,gpus x,machines x,rules x,"+
 		"account show,account pul,account request,doctor --engine x,catalog refresh,chek --region x,help x", ",")
-	walk(cli.Commands(), func(_ *cobra.Command, words string) { lines = append(lines, words+" --no-such-flag") })
+	walk(cli.Commands(builtin.Adapters()), func(_ *cobra.Command, words string) { lines = append(lines, words+" --no-such-flag") })
 	for _, line := range lines {
 		out, status := gonogo(t, line+" --format json")
 		var document struct{ Error string }

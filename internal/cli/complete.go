@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -75,8 +74,8 @@ func (c *cli) ruleIDs() (ids []string) {
 	return ids
 }
 
-func regionNames() (names []string) {
-	for _, region := range app.New(nil).Catalog.Regions() {
+func (c *cli) regionNames() (names []string) {
+	for _, region := range c.app.Catalog.Regions() {
 		names = append(names, region.Name)
 	}
 	return names

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 )
 
@@ -18,11 +18,11 @@ It refers to the environment's variables, and never holds their values. What it 
 	options := c.checkFlags(cmd)
 	unsafeFixesFlag(cmd, options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		checker, err := c.app.Checker(*options)
+		checker, err := preflight.NewChecker(c.app, *options)
 		if err != nil {
 			return err
 		}
-		var result app.Result
+		var result preflight.Result
 		if cmd.ArgsLenAtDash() == 0 && len(args) > 0 {
 			result = checker.CheckCommand(args)
 		} else if err := oneArgument(cmd, args); err != nil {
@@ -37,12 +37,12 @@ It refers to the environment's variables, and never holds their values. What it 
 		if c.format == textFormat {
 			c.printer(c.stderr).Conversion(conversion)
 		}
-		return show(c, conversion, func(p *render.Printer, c app.Conversion) { p.Printf("%s", c.JobFile) })
+		return show(c, conversion, func(p *render.Printer, c preflight.Conversion) { p.Printf("%s", c.JobFile) })
 	}
 	return cmd
 }
 
-func unsafeFixesFlag(cmd *cobra.Command, options *app.Options) {
+func unsafeFixesFlag(cmd *cobra.Command, options *preflight.Options) {
 	cmd.Flags().BoolVar(&options.UnsafeFixes, "unsafe-fixes", false,
 		"also make the fixes that change a job's country, shrink it, more than double its price, or reach other jobs")
 }

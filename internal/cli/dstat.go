@@ -10,11 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/dsub/dropin"
 	"github.com/gonogo-run/gonogo/internal/format/command"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 const taskFilterHelp = `  --provider google-batch|local|kubernetes|slurm    --project ID    --location REGION
@@ -46,14 +47,14 @@ Examples:
   ddel --provider local --jobs JOB --tasks 3
 `
 
-func taskFilter(args command.Args) (f app.TaskFilter, err error) {
-	f = app.TaskFilter{
+func taskFilter(args command.Args) (f dropin.TaskFilter, err error) {
+	f = dropin.TaskFilter{
 		Provider: args.Provider(), Project: args.Get("project"), Location: args.Get("location"), Limit: args.Int("limit", 0), Labels: map[string]string{},
 		Jobs: args["jobs"], Tasks: args["tasks"], Attempts: args["attempts"], Statuses: args["status"],
 		Names: asLabels(args["names"]), Users: asLabels(args["users"]),
 	}
 	if len(f.Users) == 0 {
-		f.Users = []string{app.DsubUser("")}
+		f.Users = []string{dropin.DsubUser("")}
 	}
 	if !args.Has("status") {
 		f.Statuses = []string{string(dsub.Running)}
@@ -112,10 +113,10 @@ func (c *cli) dstat(ctx context.Context, args command.Args) error {
 	if err != nil {
 		return err
 	}
-	return c.withRuns(ctx, func(runs *app.Runs) error {
+	return c.withRuns(ctx, func(runs *run.Runs) error {
 		for shown := (time.Time{}); ; time.Sleep(5 * waitPoll) {
-			rows, err := runs.TaskRows(ctx, filter)
-			last := !args.Has("wait") || pollInterval(args) == 0 || !slices.ContainsFunc(rows, func(t app.TaskRow) bool { return t.Status == dsub.Running })
+			rows, err := (dropin.Jobs{Runs: runs}).TaskRows(ctx, filter)
+			last := !args.Has("wait") || pollInterval(args) == 0 || !slices.ContainsFunc(rows, func(t dropin.TaskRow) bool { return t.Status == dsub.Running })
 			if err == nil && (last || time.Since(shown) >= pollInterval(args)) {
 				shown, err = time.Now(), render.Dstat(c.stdout, rows, view, format)
 			}
@@ -137,8 +138,8 @@ func (c *cli) ddel(ctx context.Context, args command.Args) error {
 			fmt.Fprintf(c.stderr, "  %s: %s\n", flag, strings.Join(args[flag], " "))
 		}
 	}
-	return c.withRuns(ctx, func(runs *app.Runs) error {
-		rows, err := runs.CancelTasks(ctx, filter)
+	return c.withRuns(ctx, func(runs *run.Runs) error {
+		rows, err := (dropin.Jobs{Runs: runs}).CancelTasks(ctx, filter)
 		if err != nil {
 			return err
 		}

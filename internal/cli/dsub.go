@@ -7,11 +7,13 @@ import (
 	"os"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/dsub/dropin"
 	"github.com/gonogo-run/gonogo/internal/format/command"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
@@ -63,7 +65,7 @@ func takeDefaults(args command.Args) {
 
 func (c *cli) dsub(ctx context.Context, args command.Args) error {
 	takeDefaults(args)
-	s, err := c.app.Submission(ctx, args)
+	s, err := dropin.NewSubmission(ctx, c.app, args)
 	if err != nil {
 		return err
 	}
@@ -107,11 +109,11 @@ func (c *cli) dsub(ctx context.Context, args command.Args) error {
 	if dry {
 		return c.dsubDryRun(s, launch)
 	}
-	return c.withRuns(ctx, func(runs *app.Runs) error { return c.submit(ctx, runs, s, launch) })
+	return c.withRuns(ctx, func(runs *run.Runs) error { return c.submit(ctx, runs, s, launch) })
 }
 
 // warnOfNoImage starts as dsub's warning does, which scripts look for.
-func (c *cli) warnOfNoImage(s *app.Submission) {
+func (c *cli) warnOfNoImage(s *dropin.Submission) {
 	const (
 		warning = "***WARNING: No Docker image specified."
 		onHost  = "run on the host, with its programs and files but without your shell's variables."
@@ -127,12 +129,12 @@ func (c *cli) warnOfNoImage(s *app.Submission) {
 }
 
 // prepareDsub ends the command at a NO-GO, with the last lines that scripts look for.
-func (c *cli) prepareDsub(ctx context.Context, s *app.Submission, live bool) (*app.Launch, error) {
+func (c *cli) prepareDsub(ctx context.Context, s *dropin.Submission, live bool) (*run.Launch, error) {
 	launch, err := s.Prepare(ctx, live)
-	if launch == nil || launch.Plan.Check.Verdict == app.Go {
+	if launch == nil || launch.Plan.Check.Verdict == preflight.Go {
 		return launch, err
 	}
-	if checked := launch.Plan.Check; checked.Verdict == app.NoGo {
+	if checked := launch.Plan.Check; checked.Verdict == preflight.NoGo {
 		c.printer(c.stderr).Result(checked)
 	}
 	for _, f := range launch.Plan.Check.Findings {
@@ -143,12 +145,12 @@ func (c *cli) prepareDsub(ctx context.Context, s *app.Submission, live bool) (*a
 	return nil, exitNoGo
 }
 
-func (c *cli) dsubDryRun(s *app.Submission, launch *app.Launch) error {
+func (c *cli) dsubDryRun(s *dropin.Submission, launch *run.Launch) error {
 	dry, err := launch.DryRun()
 	if err != nil {
 		return err
 	}
-	d, tasks, err := launch.DsubTasks()
+	d, tasks, err := dropin.DsubTasks(launch)
 	if err == nil {
 		err = c.printer(c.stderr).DsubDryRun(dry.Requests[0], s.ID, d, tasks)
 	}
@@ -158,11 +160,11 @@ func (c *cli) dsubDryRun(s *app.Submission, launch *app.Launch) error {
 	return err
 }
 
-func (c *cli) submit(ctx context.Context, runs *app.Runs, s *app.Submission, launch *app.Launch) error {
-	if err := runs.Submit(ctx, s, launch); err != nil {
+func (c *cli) submit(ctx context.Context, runs *run.Runs, s *dropin.Submission, launch *run.Launch) error {
+	if err := (dropin.Jobs{Runs: runs}).Submit(ctx, s, launch); err != nil {
 		return err
 	}
-	d, tasks, err := launch.DsubTasks()
+	d, tasks, err := dropin.DsubTasks(launch)
 	if err != nil {
 		return err
 	}

@@ -7,20 +7,21 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/dsub/dropin"
 	"github.com/gonogo-run/gonogo/internal/format/command"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 // waitPoll is how often a wait looks at the ledger. That costs nothing, so --poll-interval only spaces what is printed.
 const waitPoll = 100 * time.Millisecond
 
-func (c *cli) explainFailure(ctx context.Context, runs *app.Runs, status app.Status) {
+func (c *cli) explainFailure(ctx context.Context, runs *run.Runs, status run.Status) {
 	p := c.printer(c.stderr)
 	const most = 5
-	rows, _ := runs.TaskRows(ctx, app.TaskFilter{Jobs: []string{status.ID}, Statuses: []string{string(dsub.Failure)}, Limit: most}) // the failure is what to report
+	rows, _ := (dropin.Jobs{Runs: runs}).TaskRows(ctx, dropin.TaskFilter{Jobs: []string{status.ID}, Statuses: []string{string(dsub.Failure)}, Limit: most}) // the failure is what to report
 	if p.FailedAttempts(rows); status.State.Live() {
 		p.Printf("Its other tasks go on.\n")
 	} else if status.Reason != "" && len(rows) == 0 {
@@ -42,7 +43,7 @@ func (c *cli) awaitPredecessors(ctx context.Context, args command.Args) error {
 		fmt.Fprintf(c.stderr, "A real run would wait for: %s.\n", strings.Join(ids, ", "))
 		return nil
 	}
-	err := c.withRuns(ctx, func(runs *app.Runs) error { return c.awaitJobs(ctx, runs, ids, args, false) })
+	err := c.withRuns(ctx, func(runs *run.Runs) error { return c.awaitJobs(ctx, runs, ids, args, false) })
 	if err != nil {
 		fmt.Fprintln(c.stderr, "A job named by --after did not succeed, so nothing was submitted.")
 	}
@@ -50,14 +51,14 @@ func (c *cli) awaitPredecessors(ctx context.Context, args command.Args) error {
 }
 
 // awaitJobs returns when all have succeeded, or one has not.
-func (c *cli) awaitJobs(ctx context.Context, runs *app.Runs, ids []string, args command.Args, whole bool) error {
+func (c *cli) awaitJobs(ctx context.Context, runs *run.Runs, ids []string, args command.Args, whole bool) error {
 	fmt.Fprintf(c.stderr, "Waiting for: %s.\n", strings.Join(ids, ", "))
 	var shown time.Time
 	for left := ids; len(left) > 0; {
 		var running, ended []string
 		var failure error
 		for _, id := range left {
-			switch status, err := runs.JobOutcome(ctx, id, whole); {
+			switch status, err := (dropin.Jobs{Runs: runs}).JobOutcome(ctx, id, whole); {
 			case err != nil:
 				return err
 			case status == dsub.Running:
@@ -70,7 +71,7 @@ func (c *cli) awaitJobs(ctx context.Context, runs *app.Runs, ids []string, args 
 			}
 		}
 		if args.Has("summary") && (len(ended) > 0 || time.Since(shown) >= pollInterval(args)) {
-			rows, err := runs.TaskRows(ctx, app.TaskFilter{Jobs: ids})
+			rows, err := (dropin.Jobs{Runs: runs}).TaskRows(ctx, dropin.TaskFilter{Jobs: ids})
 			if shown = time.Now(); err != nil {
 				return err
 			}

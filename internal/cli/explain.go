@@ -10,8 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/config"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 func (c *cli) explainCommand() *cobra.Command {
@@ -32,8 +34,8 @@ Without an argument it reads standard input. ` + runHelp,
 	}
 	options := accountFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		name := firstOr(args, app.Stdin)
-		if name == app.Stdin && isTerminal(c.stdin) {
+		name := firstOr(args, config.Stdin)
+		if name == config.Stdin && isTerminal(c.stdin) {
 			c.printer(c.stderr).Sayf("Paste the text, then press Ctrl-D.")
 		}
 		x, err := c.explain(cmd.Context(), *options, name)
@@ -45,31 +47,31 @@ Without an argument it reads standard input. ` + runHelp,
 	return cmd
 }
 
-func (c *cli) explain(ctx context.Context, o app.Options, name string) (app.Explanation, error) {
+func (c *cli) explain(ctx context.Context, o preflight.Options, name string) (preflight.Explanation, error) {
 	if c.server != nil {
 		return c.explainOnServer(ctx, name)
 	}
-	checker, err := c.app.Checker(o)
+	checker, err := preflight.NewChecker(c.app, o)
 	if err != nil {
-		return app.Explanation{}, err
+		return preflight.Explanation{}, err
 	}
 	// A log is read through a few buffers that are reused, so collecting sooner costs little.
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(56 << 20))
 	x, err := checker.Explain(name)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, app.ErrFolder) {
-		return explainRun(ctx, checker, name, err)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, preflight.ErrFolder) {
+		return c.explainRun(ctx, checker, name, err)
 	}
 	return x, err
 }
 
 // explainRun takes a name that is no file for a run's.
-func explainRun(ctx context.Context, checker *app.Checker, name string, fileErr error) (x app.Explanation, err error) {
-	err = withRuns(ctx, checker, func(runs *app.Runs) error {
+func (c *cli) explainRun(ctx context.Context, checker preflight.Checker, name string, fileErr error) (x preflight.Explanation, err error) {
+	err = c.withRunsFor(ctx, checker, func(runs *run.Runs) error {
 		run, err := runs.Status(ctx, name)
 		switch {
 		case err == nil:
 			x, err = runs.Explain(ctx, run)
-		case errors.Is(fileErr, app.ErrFolder):
+		case errors.Is(fileErr, preflight.ErrFolder):
 			return fileErr
 		case strings.Contains(name, " "):
 			return errors.New("that is neither a file nor a run; to explain the text itself, pipe it in")

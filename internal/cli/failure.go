@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -29,7 +29,7 @@ func (c *cli) fail(err error, asJSON bool) exitStatus {
 	if said {
 		document.Message = "nothing was started" // the one way to end with a status and no result
 	} else if _, placed := errors.AsType[*source.Error](err); placed {
-		status, document.Findings = exitUsage, app.Faults("", err)
+		status, document.Findings = exitUsage, preflight.Faults("", err)
 		c.printer(c.stderr).Findings(document.Findings, false)
 	} else {
 		status = exitUsage

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -23,13 +23,13 @@ const (
 	asOfHelp       = "judge what is retired as of `DATE` (default today)"
 	detachHelp     = "leave the run going in the background"
 	yesHelp        = "do not ask before a run that costs money"
-	fileHelp       = "FILE is " + app.JobFileName + " by default."
+	fileHelp       = "FILE is " + preflight.JobFileName + " by default."
 	runHelp        = "RUN is a run's id, the start of one, or a name for the newest run of that name."
 )
 
 // accountFlags adds the flags that say whose job it is, and when.
-func accountFlags(cmd *cobra.Command) *app.Options {
-	o, flags := &app.Options{}, cmd.Flags()
+func accountFlags(cmd *cobra.Command) *preflight.Options {
+	o, flags := &preflight.Options{}, cmd.Flags()
 	flags.StringArrayVar(&o.Accounts, "account", nil, "read a project or a cluster from `FILE`: an account file or gcloud's output (repeatable)")
 	flags.StringVar(&o.Project, "project", "", "the Google Cloud `PROJECT`, where the input names none "+projectDefault)
 	flags.StringVar(&o.AsOf, "as-of", "", asOfHelp)
@@ -37,7 +37,7 @@ func accountFlags(cmd *cobra.Command) *app.Options {
 }
 
 // checkFlags adds the flags that check, plan and run share.
-func (c *cli) checkFlags(cmd *cobra.Command) *app.Options {
+func (c *cli) checkFlags(cmd *cobra.Command) *preflight.Options {
 	o, flags := accountFlags(cmd), cmd.Flags()
 	flags.StringVar(&o.Region, "region", "", "the `REGION` or zone, where the file names none (default for job files and SkyPilot tasks: $GONOGO_REGIONS or the config file's)")
 	flags.StringVar(&o.Engine, "engine", "", "use this `ENGINE` instead of the file's: "+prose.Or(job.EngineNames())+" (default for job files: $GONOGO_ENGINE, the config file's or local)")
@@ -47,12 +47,12 @@ func (c *cli) checkFlags(cmd *cobra.Command) *app.Options {
 	flags.StringSliceVar(&o.Ignore, "ignore", nil, "switch off a `RULE`, or a whole area (repeatable)")
 	flags.BoolVar(&o.NoContainer, "no-container", false, "on the local engine or Slurm, run a job that names an image with the machine's own programs")
 	offer(cmd, "engine", engines())
-	offer(cmd, "region", regionNames)
+	offer(cmd, "region", c.regionNames)
 	offer(cmd, "ignore", c.ruleIDs)
 	return o
 }
 
-func clusterFlags(cmd *cobra.Command, o *app.Options) {
+func clusterFlags(cmd *cobra.Command, o *preflight.Options) {
 	cmd.Flags().StringVar(&o.Context, "context", "", "the kubeconfig's `CONTEXT`, instead of the file's or the current one")
 	cmd.Flags().StringVar(&o.Namespace, "namespace", "", "the Kubernetes `NAMESPACE`, instead of the file's or the context's")
 }
@@ -109,10 +109,10 @@ func jobFile(args []string) (string, error) {
 	if len(args) > 0 {
 		return args[0], nil
 	}
-	if _, err := os.Lstat(app.JobFileName); errors.Is(err, fs.ErrNotExist) {
-		return "", errors.New("there is no " + app.JobFileName + " here; name a file, or write one with `gonogo init`")
+	if _, err := os.Lstat(preflight.JobFileName); errors.Is(err, fs.ErrNotExist) {
+		return "", errors.New("there is no " + preflight.JobFileName + " here; name a file, or write one with `gonogo init`")
 	}
-	return app.JobFileName, nil
+	return preflight.JobFileName, nil
 }
 
 // arguments refuses any other number with the command's usage line.

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/shell"
 )
@@ -14,12 +14,12 @@ func (c *cli) initCommand() *cobra.Command {
 	}
 	return &cobra.Command{
 		Use:     "init [FOLDER]",
-		Short:   "Write a " + app.JobFileName + " that runs on this machine as it is",
+		Short:   "Write a " + preflight.JobFileName + " that runs on this machine as it is",
 		Long:    "It asks nothing, and never overwrites a file. The file names the local engine, whatever your default is.",
 		Example: "  gonogo init && gonogo run",
 		Args:    optionalArgument,
 		RunE: func(_ *cobra.Command, args []string) error {
-			path, err := app.Init(firstOr(args, "."))
+			path, err := preflight.Init(firstOr(args, "."))
 			if err != nil {
 				return err
 			}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/shell"
 )
@@ -31,7 +31,7 @@ It replaces no other program unless you pass --force.`,
 	}
 	force := cmd.Flags().Bool("force", false, "replace what has those names in the folder")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		home, err := app.Home()
+		home, err := config.Home()
 		if err != nil && len(args) == 0 {
 			return err
 		}

@@ -6,16 +6,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
-// lookup gives a command the flags and the body that gpus and machines share.
-func lookup[T any](c *cli, cmd *cobra.Command, find func(app.Filter) (T, error), asText func(*render.Printer, T)) *app.Filter {
-	f, flags := &app.Filter{}, cmd.Flags()
+// lookupFlags gives a command the flags and the body that gpus and machines share.
+func lookupFlags[T any](c *cli, cmd *cobra.Command, find func(lookup.Filter) (T, error), asText func(*render.Printer, T)) *lookup.Filter {
+	f, flags := &lookup.Filter{}, cmd.Flags()
 	flags.StringVar(&f.Region, "region", "", "only what this `REGION` or zone offers")
 	flags.StringVar(&f.Engine, "engine", "", "only what this `ENGINE` accepts: batch or vertex")
 	flags.StringVar(&f.AsOf, "as-of", "", asOfHelp)
@@ -23,7 +23,7 @@ func lookup[T any](c *cli, cmd *cobra.Command, find func(app.Filter) (T, error),
 	flags.BoolVar(&f.All, "all", false, "include what is retired or deprecated")
 	parsedFlag(cmd, &f.MaxPrice, "max-price", "at most `USD` an hour", unit.Positive)
 	offer(cmd, "engine", engines(job.Batch, job.Vertex))
-	offer(cmd, "region", regionNames)
+	offer(cmd, "region", c.regionNames)
 	cmd.Args = optionalArgument
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		f.Name = firstOr(args, "")
@@ -45,7 +45,7 @@ func (c *cli) gpusCommand() *cobra.Command {
 
 		ValidArgsFunction: firstArgument(c.gpuNames),
 	}
-	f := lookup(c, cmd, func(f app.Filter) (app.GPUs, error) { return c.gpus(cmd.Context(), f) }, (*render.Printer).GPUs)
+	f := lookupFlags(c, cmd, func(f lookup.Filter) (lookup.GPUs, error) { return c.gpus(cmd.Context(), f) }, (*render.Printer).GPUs)
 	parsedFlag(cmd, &f.MemoryGiB, "memory", "at least this `SIZE` on each GPU or chip", unit.GiB)
 	return cmd
 }
@@ -57,7 +57,7 @@ func (c *cli) machinesCommand() *cobra.Command {
 		Long:    "It lists the predefined types, cheapest first, each in its cheapest region. NAME may be a custom type too.",
 		Example: "  gonogo machines --cpus 16 --memory 64GiB --region europe-west4\n  gonogo machines n2-custom-6-16384",
 	}
-	f := lookup(c, cmd, c.app.Machines, (*render.Printer).Machines)
+	f := lookupFlags(c, cmd, func(f lookup.Filter) (lookup.Machines, error) { return lookup.ListMachines(c.app, f) }, (*render.Printer).Machines)
 	cmd.Flags().StringVar(&f.Family, "family", "", "only this `FAMILY`, such as n2")
 	cmd.Flags().StringVar(&f.Arch, "arch", "", "only this `ARCH`: amd64 or arm64")
 	cmd.Flags().StringVar(&f.Accelerator, "accelerator", "", "only types that have or take this `GPU`, priced with it")

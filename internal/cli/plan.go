@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 )
 
@@ -40,7 +40,7 @@ The exit status is 1 if there is no placement. ` + fileHelp,
 		switch err := show(c, plan, (*render.Printer).Plan); {
 		case err != nil:
 			return err
-		case plan.Check.Verdict == app.Unreadable:
+		case plan.Check.Verdict == preflight.Unreadable:
 			c.unreadable(plan.Check)
 			return exitUsage
 		case len(plan.Placements) == 0:
@@ -51,13 +51,13 @@ The exit status is 1 if there is no placement. ` + fileHelp,
 	return cmd
 }
 
-func (c *cli) plan(ctx context.Context, o app.Options, path string, top int) (app.Plan, error) {
+func (c *cli) plan(ctx context.Context, o preflight.Options, path string, top int) (preflight.Plan, error) {
 	if c.server != nil {
 		return c.planOnServer(ctx, o, path, top)
 	}
-	checker, err := c.app.Checker(o)
+	checker, err := preflight.NewChecker(c.app, o)
 	if err != nil {
-		return app.Plan{}, err
+		return preflight.Plan{}, err
 	}
 	return checker.Plan(path, top)
 }

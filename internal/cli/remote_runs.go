@@ -12,10 +12,12 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // remoteRefresh is the time between two looks at a server's run.
@@ -23,8 +25,8 @@ const remoteRefresh = 500 * time.Millisecond
 
 // remoteLaunch is the two requests of a launch on a server.
 type remoteLaunch struct {
-	preview func() (app.Preview, error)
-	start   func(atMost *ledger.Amount) (app.Status, error)
+	preview func() (team.Preview, error)
+	start   func(atMost *ledger.Amount) (run.Status, error)
 }
 
 func (c *cli) runOnServer(ctx context.Context, path string, o runOptions) error {
@@ -43,21 +45,21 @@ func (c *cli) runOnServer(ctx context.Context, path string, o runOptions) error 
 		Sent: sent(*o.check, file.Name), Launch: api.Launch{Team: o.team}, BudgetUSD: o.Budget, StallSeconds: o.Stall.Seconds(), Pilot: o.Pilot,
 	}
 	if o.Dry {
-		dry, err := post[app.DryRun](ctx, c, "/dry-run", request, file.Text)
+		dry, err := post[run.DryRun](ctx, c, "/dry-run", request, file.Text)
 		if err != nil {
 			return c.refused(err)
 		}
 		return render.JSON(c.stdout, dry)
 	}
 	return c.launchOnServer(ctx, remoteLaunch{
-		preview: func() (app.Preview, error) {
-			preview, err := post[app.Preview](ctx, c, "/preview", request, file.Text)
+		preview: func() (team.Preview, error) {
+			preview, err := post[team.Preview](ctx, c, "/preview", request, file.Text)
 			preview.Check.PlaceIn(file)
 			return preview, err
 		},
-		start: func(atMost *ledger.Amount) (app.Status, error) {
+		start: func(atMost *ledger.Amount) (run.Status, error) {
 			request.AtMost = atMost
-			return post[app.Status](ctx, c, "/runs", request, file.Text)
+			return post[run.Status](ctx, c, "/runs", request, file.Text)
 		},
 	}, o)
 }
@@ -65,7 +67,7 @@ func (c *cli) runOnServer(ctx context.Context, path string, o runOptions) error 
 // templateLaunch uploads the files that the parameters name.
 func (c *cli) templateLaunch(ctx context.Context, o runOptions) (launch remoteLaunch, err error) {
 	path := api.Path("templates", o.template)
-	t, err := api.Get[app.Template](ctx, c.server, path, api.Nothing{})
+	t, err := api.Get[team.Template](ctx, c.server, path, api.Nothing{})
 	if err != nil {
 		return launch, err
 	}
@@ -78,19 +80,19 @@ func (c *cli) templateLaunch(ctx context.Context, o runOptions) (launch remoteLa
 		request.Parameters[name] = value
 	}
 	for _, p := range t.Parameters {
-		if file, _ := request.Parameters[p.Name].(string); p.Type == app.FileParameter && file != "" {
+		if file, _ := request.Parameters[p.Name].(string); p.Type == team.FileParameter && file != "" {
 			if request.Parameters[p.Name], err = c.upload(ctx, file, o.team); err != nil {
 				return launch, err
 			}
 		}
 	}
 	return remoteLaunch{
-		preview: func() (app.Preview, error) {
-			return api.Send[app.Preview](ctx, c.server, http.MethodPost, path+"/preview", request)
+		preview: func() (team.Preview, error) {
+			return api.Send[team.Preview](ctx, c.server, http.MethodPost, path+"/preview", request)
 		},
-		start: func(atMost *ledger.Amount) (app.Status, error) {
+		start: func(atMost *ledger.Amount) (run.Status, error) {
 			request.AtMost = atMost
-			return api.Send[app.Status](ctx, c.server, http.MethodPost, path+"/runs", request)
+			return api.Send[run.Status](ctx, c.server, http.MethodPost, path+"/runs", request)
 		},
 	}, nil
 }
@@ -109,8 +111,8 @@ func (c *cli) launchOnServer(ctx context.Context, launch remoteLaunch, o runOpti
 	preview, err := launch.preview()
 	if err != nil {
 		return c.refused(err)
-	} else if preview.Check.Verdict != app.Go {
-		return c.report(app.ReportOf(preview.Check))
+	} else if preview.Check.Verdict != preflight.Go {
+		return c.report(preflight.ReportOf(preview.Check))
 	}
 	progress := c.printer(c.stderr)
 	progress.Result(preview.Check)
@@ -130,7 +132,7 @@ func (c *cli) refused(err error) error {
 	refusal, ok := errors.AsType[*api.Error](err)
 	switch {
 	case ok && refusal.Check != nil:
-		return c.report(app.ReportOf(*refusal.Check))
+		return c.report(preflight.ReportOf(*refusal.Check))
 	case ok && (refusal.Status == http.StatusPaymentRequired || refusal.Status == http.StatusConflict):
 		if c.printer(c.stderr).Printf("gonogo: %v\n", err); c.format == jsonFormat {
 			c.shown = render.JSON(c.stdout, refusal) == nil
@@ -140,58 +142,58 @@ func (c *cli) refused(err error) error {
 	return err
 }
 
-func (c *cli) statusOnServer(ctx context.Context, name string, detail bool) (app.Status, error) {
-	return api.Get[app.Status](ctx, c.server, api.Path("runs", name), api.Run{Detail: detail})
+func (c *cli) statusOnServer(ctx context.Context, name string, detail bool) (run.Status, error) {
+	return api.Get[run.Status](ctx, c.server, api.Path("runs", name), api.Run{Detail: detail})
 }
 
 // carryOnAtServer shows a run's progress to its end. An interrupt leaves it to the server.
-func (c *cli) carryOnAtServer(ctx context.Context, run app.Status, detach, resumed bool) error {
+func (c *cli) carryOnAtServer(ctx context.Context, status run.Status, detach, resumed bool) error {
 	if !detach {
 		interruptible, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		progress := render.NewProgress(render.NewLogs(c.progressOutput(), run, app.Selection{}), c.printer(c.stderr), columns(c.stderr))
-		err := c.server.Follow(interruptible, run.ID, api.Feed{Follow: true, Glimpse: true, SkipPast: resumed}, progress)
+		progress := render.NewProgress(render.NewLogs(c.progressOutput(), status, run.Selection{}), c.printer(c.stderr), columns(c.stderr))
+		err := c.server.Follow(interruptible, status.ID, api.Feed{Follow: true, Glimpse: true, SkipPast: resumed}, progress)
 		if interruptible.Err() != nil {
-			err = progress.Status(app.Status{State: ledger.Interrupted})
+			err = progress.Status(run.Status{State: ledger.Interrupted})
 		}
 		if err != nil {
 			return err
 		}
 	}
-	run, err := c.statusOnServer(ctx, run.ID, true)
+	status, err := c.statusOnServer(ctx, status.ID, true)
 	if err != nil {
 		return err
-	} else if detach && run.State.Live() {
-		return show(c, run, (*render.Printer).Summary)
+	} else if detach && status.State.Live() {
+		return show(c, status, (*render.Printer).Summary)
 	}
-	return c.concludeAs(run, (*render.Printer).Summary)
+	return c.concludeAs(status, (*render.Printer).Summary)
 }
 
-func (c *cli) resumeOnServer(ctx context.Context, run app.Status, o resumeOptions) error {
+func (c *cli) resumeOnServer(ctx context.Context, status run.Status, o resumeOptions) error {
 	if o.currentEnv {
 		return errors.New("--current-env cannot go to a server, which has an environment of its own")
 	}
 	request := api.Resume{BudgetUSD: o.budget}
-	preview, err := api.Send[api.ResumePreview](ctx, c.server, http.MethodPost, api.Path("runs", run.ID, "remainder"), request)
+	preview, err := api.Send[api.ResumePreview](ctx, c.server, http.MethodPost, api.Path("runs", status.ID, "remainder"), request)
 	if err != nil {
 		return c.refused(err)
 	}
 	if err := c.agreeToRest(preview.Rest, o); err != nil {
 		return err
 	}
-	if run, err = api.Send[app.Status](ctx, c.server, http.MethodPost, api.Path("runs", run.ID, "resume"), request); err != nil {
+	if status, err = api.Send[run.Status](ctx, c.server, http.MethodPost, api.Path("runs", status.ID, "resume"), request); err != nil {
 		return c.refused(err)
 	}
-	return c.carryOnAtServer(ctx, run, o.detach, true)
+	return c.carryOnAtServer(ctx, status, o.detach, true)
 }
 
-func (c *cli) listOnServer(ctx context.Context, limit int) (all app.RunList, err error) {
+func (c *cli) listOnServer(ctx context.Context, limit int) (all run.RunList, err error) {
 	request := api.Runs{Limit: limit}
 	if limit < 0 {
 		request.Limit = api.MaxListed
 	}
-	for all.Runs = []app.Status{}; ; request.Before = all.Runs[len(all.Runs)-1].ID {
-		list, err := api.Get[app.RunList](ctx, c.server, "/runs", request)
+	for all.Runs = []run.Status{}; ; request.Before = all.Runs[len(all.Runs)-1].ID {
+		list, err := api.Get[run.RunList](ctx, c.server, "/runs", request)
 		if all.Runs = append(all.Runs, list.Runs...); err != nil || limit >= 0 || len(list.Runs) < request.Limit {
 			return all, err
 		}
@@ -213,15 +215,15 @@ func (c *cli) watchOnServer(ctx context.Context, name string) error {
 	}
 }
 
-func (c *cli) fetchFromServer(ctx context.Context, run app.Status, options app.FetchOptions) (app.Fetched, error) {
-	path := api.Path("runs", run.ID, "outputs")
-	list, err := api.Get[app.Outputs](ctx, c.server, path, api.Outputs{Limit: api.MaxOutputs})
+func (c *cli) fetchFromServer(ctx context.Context, status run.Status, options run.FetchOptions) (run.Fetched, error) {
+	path := api.Path("runs", status.ID, "outputs")
+	list, err := api.Get[run.Outputs](ctx, c.server, path, api.Outputs{Limit: api.MaxOutputs})
 	if err != nil {
-		return app.Fetched{}, err
+		return run.Fetched{}, err
 	} else if list.More {
-		return app.Fetched{}, fmt.Errorf("run %s has more than the %d files that a server lists; fetch it on the server's machine", run.ID, api.MaxOutputs)
+		return run.Fetched{}, fmt.Errorf("run %s has more than the %d files that a server lists; fetch it on the server's machine", status.ID, api.MaxOutputs)
 	}
-	return list.Copy(run.ID, options, func(name string) (io.ReadCloser, error) {
+	return list.Copy(status.ID, options, func(name string) (io.ReadCloser, error) {
 		return c.server.Open(ctx, http.MethodGet, path+api.Path(strings.Split(name, "/")...), api.Nothing{}, nil)
 	})
 }

@@ -6,12 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 type resumeOptions struct {
-	check                   *app.Options
+	check                   *preflight.Options
 	budget                  *float64
 	file                    string
 	detach, yes, currentEnv bool
@@ -39,31 +40,31 @@ With --file it checks and asks as run does, with all the flags of check. ` + run
 	cmd.Flags().BoolVar(&o.currentEnv, "current-env", false, "give the unfinished tasks this shell's environment, instead of the run's")
 	cmd.Flags().BoolVar(&o.detach, "detach", false, detachHelp)
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, yesHelp)
-	cmd.RunE = c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
+	cmd.RunE = c.withRun(func(ctx context.Context, runs *run.Runs, status run.Status) error {
 		if c.server != nil {
-			return c.resumeOnServer(ctx, run, o)
+			return c.resumeOnServer(ctx, status, o)
 		}
-		var repaired *app.Launch
+		var repaired *run.Launch
 		var err error
 		if o.file != "" {
-			repaired, err = c.agreeToRepair(ctx, run, o)
+			repaired, err = c.agreeToRepair(ctx, status, o)
 		} else {
-			err = c.checkRest(ctx, runs, run, o)
+			err = c.checkRest(ctx, runs, status, o)
 		}
 		if err != nil {
 			return err
 		}
-		said, err := runs.Reopen(ctx, run.ID, app.Resume{Budget: o.budget, Repaired: repaired, CurrentEnv: o.currentEnv})
+		said, err := runs.Reopen(ctx, status.ID, run.Resume{Budget: o.budget, Repaired: repaired, CurrentEnv: o.currentEnv})
 		if err != nil {
 			return err
 		}
-		c.printer(c.stderr).Resumption(said, repaired != nil && run.State != ledger.Succeeded)
-		return c.carryOn(ctx, runs, run.ID, o.detach)
+		c.printer(c.stderr).Resumption(said, repaired != nil && status.State != ledger.Succeeded)
+		return c.carryOn(ctx, runs, status.ID, o.detach)
 	})
 	return cmd
 }
 
-func (c *cli) checkRest(ctx context.Context, runs *app.Runs, run app.Status, o resumeOptions) error {
+func (c *cli) checkRest(ctx context.Context, runs *run.Runs, run run.Status, o resumeOptions) error {
 	rest, err := runs.Remainder(ctx, run, o.budget, *o.check)
 	if err != nil {
 		return err
@@ -72,12 +73,12 @@ func (c *cli) checkRest(ctx context.Context, runs *app.Runs, run app.Status, o r
 }
 
 // agreeToRest shows the verdict on the rest of a run on a cloud and what it may cost, and asks as a new run does.
-func (c *cli) agreeToRest(rest *app.Remainder, o resumeOptions) error {
+func (c *cli) agreeToRest(rest *run.Remainder, o resumeOptions) error {
 	if rest == nil {
 		return nil
 	}
-	if rest.Check.Verdict != app.Go {
-		return c.report(app.Report{Results: []app.Result{rest.Check}})
+	if rest.Check.Verdict != preflight.Go {
+		return c.report(preflight.Report{Results: []preflight.Result{rest.Check}})
 	}
 	progress := c.printer(c.stderr)
 	progress.Result(rest.Check)
@@ -89,13 +90,13 @@ func (c *cli) agreeToRest(rest *app.Remainder, o resumeOptions) error {
 }
 
 // agreeToRepair checks and places the repaired file, and asks as a new run does.
-func (c *cli) agreeToRepair(ctx context.Context, run app.Status, o resumeOptions) (*app.Launch, error) {
-	o.check.Engine = cmp.Or(o.check.Engine, run.Engine)
-	checker, err := c.app.Checker(*o.check)
+func (c *cli) agreeToRepair(ctx context.Context, status run.Status, o resumeOptions) (*run.Launch, error) {
+	o.check.Engine = cmp.Or(o.check.Engine, status.Engine)
+	checker, err := preflight.NewChecker(c.app, *o.check)
 	if err != nil {
 		return nil, err
 	}
-	repaired, err := c.prepare(ctx, checker, o.file, app.RunOptions{Budget: o.budget})
+	repaired, err := c.prepare(ctx, checker, o.file, run.LaunchOptions{Budget: o.budget})
 	if err == nil && !o.yes && !c.confirm(repaired) {
 		return nil, exitNoGo
 	}

@@ -14,15 +14,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
 type runOptions struct {
-	check *app.Options
-	app.RunOptions
+	check *preflight.Options
+	run.LaunchOptions
 	detach, yes bool
 	// These are for a server.
 	template, team string
@@ -73,11 +74,11 @@ Ctrl-C leaves the running tasks going, to be resumed or cancelled. The exit stat
 }
 
 func (c *cli) run(ctx context.Context, path string, o runOptions) error {
-	checker, err := c.app.Checker(*o.check)
+	checker, err := preflight.NewChecker(c.app, *o.check)
 	if err != nil {
 		return err
 	}
-	launch, err := c.prepare(ctx, checker, path, o.RunOptions)
+	launch, err := c.prepare(ctx, checker, path, o.LaunchOptions)
 	if err != nil {
 		return err
 	}
@@ -91,7 +92,7 @@ func (c *cli) run(ctx context.Context, path string, o runOptions) error {
 	if !o.yes && !c.confirm(launch) {
 		return exitNoGo
 	}
-	return withRuns(ctx, checker, func(runs *app.Runs) error {
+	return c.withRunsFor(ctx, checker, func(runs *run.Runs) error {
 		id, err := runs.Create(ctx, launch)
 		if err != nil {
 			return err
@@ -101,14 +102,14 @@ func (c *cli) run(ctx context.Context, path string, o runOptions) error {
 }
 
 // prepare checks and places a file, and shows both. A NO-GO ends the command.
-func (c *cli) prepare(ctx context.Context, checker *app.Checker, path string, o app.RunOptions) (*app.Launch, error) {
-	launch, err := checker.Prepare(ctx, path, o)
+func (c *cli) prepare(ctx context.Context, checker preflight.Checker, path string, o run.LaunchOptions) (*run.Launch, error) {
+	launch, err := run.Prepare(ctx, c.app, checker, path, o)
 	if launch == nil {
 		return nil, err
 	}
 	checked, progress := launch.Plan.Check, c.printer(c.stderr)
-	if checked.Verdict != app.Go {
-		return nil, c.report(app.ReportOf(checked))
+	if checked.Verdict != preflight.Go {
+		return nil, c.report(preflight.ReportOf(checked))
 	}
 	progress.Result(checked)
 	if progress.Skipped(checked.Skipped); err == nil {
@@ -118,7 +119,7 @@ func (c *cli) prepare(ctx context.Context, checker *app.Checker, path string, o 
 }
 
 // confirm asks before a launch that costs money. A rate on this machine bills nobody, so without a terminal that one starts.
-func (c *cli) confirm(launch *app.Launch) bool {
+func (c *cli) confirm(launch *run.Launch) bool {
 	return !launch.CostsMoney() || launch.Outlay == nil && !c.attended() || c.ask("Start?")
 }
 
@@ -137,13 +138,13 @@ func (c *cli) ask(question string) bool {
 
 func (c *cli) superviseCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: app.SuperviseCommand + " RUN", Hidden: true, Args: oneArgument,
-		RunE: c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error { return runs.Drive(ctx, run.ID) }),
+		Use: run.SuperviseCommand + " RUN", Hidden: true, Args: oneArgument,
+		RunE: c.withRun(func(ctx context.Context, runs *run.Runs, run run.Status) error { return runs.Drive(ctx, run.ID) }),
 	}
 }
 
 // carryOn takes a run to its end or into the background, and shows how it stands then.
-func (c *cli) carryOn(ctx context.Context, runs *app.Runs, id string, detach bool) error {
+func (c *cli) carryOn(ctx context.Context, runs *run.Runs, id string, detach bool) error {
 	var err error
 	if detach {
 		err = runs.Detach(ctx, id)
@@ -160,14 +161,14 @@ func (c *cli) carryOn(ctx context.Context, runs *app.Runs, id string, detach boo
 }
 
 // conclude shows a run that is no longer supervised, a failed one with its diagnosis, and returns its exit status.
-func (c *cli) conclude(ctx context.Context, runs *app.Runs, status app.Status, asText func(*render.Printer, app.Status)) error {
+func (c *cli) conclude(ctx context.Context, runs *run.Runs, status run.Status, asText func(*render.Printer, run.Status)) error {
 	if err := runs.Diagnose(ctx, &status); err != nil {
 		c.printer(c.stderr).Error(fmt.Errorf("the logs cannot be read for a diagnosis: %w", err))
 	}
 	return c.concludeAs(status, asText)
 }
 
-func (c *cli) concludeAs(status app.Status, asText func(*render.Printer, app.Status)) error {
+func (c *cli) concludeAs(status run.Status, asText func(*render.Printer, run.Status)) error {
 	if err := show(c, status, asText); err != nil && !errors.Is(err, syscall.EPIPE) {
 		return err
 	}
@@ -178,12 +179,12 @@ func (c *cli) concludeAs(status app.Status, asText func(*render.Printer, app.Sta
 }
 
 // attach supervises a run and shows its progress, until it ends or the user interrupts.
-func (c *cli) attach(ctx context.Context, runs *app.Runs, id string) error {
+func (c *cli) attach(ctx context.Context, runs *run.Runs, id string) error {
 	status, err := runs.Status(ctx, id)
 	if err != nil {
 		return err
 	}
-	watcher := runs.Watch(status, app.Glimpse(status))
+	watcher := runs.Watch(status, run.Glimpse(status))
 	if err := watcher.SkipPast(ctx); err != nil {
 		return err
 	}
@@ -201,9 +202,9 @@ func (c *cli) attach(ctx context.Context, runs *app.Runs, id string) error {
 			driveErr = nil
 		}
 	}()
-	progress := render.NewProgress(render.NewLogs(c.progressOutput(), status, app.Selection{}), c.printer(c.stderr), columns(c.stderr))
+	progress := render.NewProgress(render.NewLogs(c.progressOutput(), status, run.Selection{}), c.printer(c.stderr), columns(c.stderr))
 	if _, err = watcher.Follow(interruptible, progress, driven); interruptible.Err() != nil {
-		err = progress.Status(app.Status{State: ledger.Interrupted})
+		err = progress.Status(run.Status{State: ledger.Interrupted})
 	}
 	<-driven
 	return errors.Join(driveErr, err)

@@ -9,17 +9,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
 // newestRuns is how many runs are listed, unless all are asked for.
 const newestRuns = 20
 
-func withRuns(ctx context.Context, checker *app.Checker, use func(*app.Runs) error) error {
-	runs, err := checker.OpenRuns(ctx)
+func (c *cli) withRunsFor(ctx context.Context, checker preflight.Checker, use func(*run.Runs) error) error {
+	runs, err := run.Open(ctx, c.app, checker)
 	if err != nil {
 		return err
 	}
@@ -27,16 +28,16 @@ func withRuns(ctx context.Context, checker *app.Checker, use func(*app.Runs) err
 }
 
 // withRuns opens the runs for a command that has no options of a check.
-func (c *cli) withRuns(ctx context.Context, use func(*app.Runs) error) error {
-	checker, err := c.app.Checker(app.Options{})
+func (c *cli) withRuns(ctx context.Context, use func(*run.Runs) error) error {
+	checker, err := preflight.NewChecker(c.app, preflight.Options{})
 	if err != nil {
 		return err
 	}
-	return withRuns(ctx, checker, use)
+	return c.withRunsFor(ctx, checker, use)
 }
 
 // withRun is the body of a command whose argument names a run. For one on a server, there are no Runs.
-func (c *cli) withRun(use func(context.Context, *app.Runs, app.Status) error) func(*cobra.Command, []string) error {
+func (c *cli) withRun(use func(context.Context, *run.Runs, run.Status) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		if c.server != nil {
@@ -46,7 +47,7 @@ func (c *cli) withRun(use func(context.Context, *app.Runs, app.Status) error) fu
 			}
 			return use(ctx, nil, run)
 		}
-		return c.withRuns(ctx, func(runs *app.Runs) error {
+		return c.withRuns(ctx, func(runs *run.Runs) error {
 			run, err := runs.Status(ctx, args[0])
 			if err != nil {
 				return err
@@ -66,7 +67,7 @@ func (c *cli) statusCommand() *cobra.Command {
 		ValidArgsFunction: c.completeRun,
 	}
 	all := cmd.Flags().Bool("all", false, "list every run, not only the newest "+strconv.Itoa(newestRuns))
-	one := c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
+	one := c.withRun(func(ctx context.Context, runs *run.Runs, run run.Status) error {
 		if c.server == nil {
 			run = runs.Inspect(ctx, run)
 		}
@@ -89,11 +90,11 @@ func (c *cli) statusCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) list(ctx context.Context, limit int) (list app.RunList, err error) {
+func (c *cli) list(ctx context.Context, limit int) (list run.RunList, err error) {
 	if c.server != nil {
 		return c.listOnServer(ctx, limit)
 	}
-	err = c.withRuns(ctx, func(runs *app.Runs) error {
+	err = c.withRuns(ctx, func(runs *run.Runs) error {
 		list, err = runs.List(ctx, limit)
 		return err
 	})
@@ -109,7 +110,7 @@ func (c *cli) logsCommand() *cobra.Command {
 		Args:              oneArgument,
 		ValidArgsFunction: c.completeRun,
 	}
-	var sel app.Selection
+	var sel run.Selection
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing until the run ends")
 	cmd.Flags().StringVar(&sel.Job, "job", "", "only the job of this `NAME`")
 	cmd.Flags().Func("task", "only the task with this `INDEX`, from 0", func(text string) error {
@@ -119,26 +120,26 @@ func (c *cli) logsCommand() *cobra.Command {
 		}
 		return nil
 	})
-	cmd.RunE = c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
-		if err := sel.Validate(run); err != nil {
+	cmd.RunE = c.withRun(func(ctx context.Context, runs *run.Runs, status run.Status) error {
+		if err := sel.Validate(status); err != nil {
 			return err
 		}
 		var out interface {
-			app.Observer
+			run.Observer
 			io.Closer
-		} = render.NewLogs(c.stdout, run, sel)
+		} = render.NewLogs(c.stdout, status, sel)
 		if c.shown = true; c.format == jsonFormat {
 			out = render.NewJSONLogs(c.stdout)
 		}
 		if c.server != nil {
 			feed := api.Feed{Tasks: api.Tasks{Job: sel.Job, Task: sel.Task}, Follow: *follow}
-			return errors.Join(c.server.Follow(ctx, run.ID, feed, out), out.Close())
+			return errors.Join(c.server.Follow(ctx, status.ID, feed, out), out.Close())
 		} else if !*follow {
-			return errors.Join(runs.Logs(ctx, run, sel, out.Line), out.Close())
+			return errors.Join(runs.Logs(ctx, status, sel, out.Line), out.Close())
 		}
-		run, err := runs.Watch(run, sel).Follow(ctx, out, nil)
-		if run.State == ledger.Interrupted {
-			c.printer(c.stderr).Summary(run)
+		status, err := runs.Watch(status, sel).Follow(ctx, out, nil)
+		if status.State == ledger.Interrupted {
+			c.printer(c.stderr).Summary(status)
 		}
 		return errors.Join(err, out.Close())
 	})
@@ -157,12 +158,12 @@ func (c *cli) fetchCommand() *cobra.Command {
 	}
 	overwrite := cmd.Flags().Bool("overwrite", false, "replace the files in FOLDER that differ")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
+		return c.withRun(func(ctx context.Context, runs *run.Runs, status run.Status) error {
 			fetch := runs.Fetch
 			if c.server != nil {
 				fetch = c.fetchFromServer
 			}
-			fetched, err := fetch(ctx, run, app.FetchOptions{Folder: firstOr(args[1:], ""), Overwrite: *overwrite})
+			fetched, err := fetch(ctx, status, run.FetchOptions{Folder: firstOr(args[1:], ""), Overwrite: *overwrite})
 			if err != nil {
 				return err
 			}
@@ -183,7 +184,7 @@ Logs and checkpoints are kept, so the run can be resumed. A run that has ended i
 		Example:           "  gonogo cancel sweep",
 		Args:              oneArgument,
 		ValidArgsFunction: c.completeRun,
-		RunE: c.withRun(func(ctx context.Context, runs *app.Runs, run app.Status) error {
+		RunE: c.withRun(func(ctx context.Context, runs *run.Runs, run run.Status) error {
 			run, err := c.cancel(ctx, runs, run)
 			if err != nil {
 				return err
@@ -193,12 +194,12 @@ Logs and checkpoints are kept, so the run can be resumed. A run that has ended i
 	}
 }
 
-func (c *cli) cancel(ctx context.Context, runs *app.Runs, run app.Status) (app.Status, error) {
+func (c *cli) cancel(ctx context.Context, runs *run.Runs, status run.Status) (run.Status, error) {
 	if c.server != nil {
-		return api.Send[app.Status](ctx, c.server, http.MethodPost, api.Path("runs", run.ID, "cancel"), api.Nothing{})
+		return api.Send[run.Status](ctx, c.server, http.MethodPost, api.Path("runs", status.ID, "cancel"), api.Nothing{})
 	}
-	if err := runs.Cancel(ctx, run.ID); err != nil {
-		return run, err
+	if err := runs.Cancel(ctx, status.ID); err != nil {
+		return status, err
 	}
-	return runs.Status(ctx, run.ID)
+	return runs.Status(ctx, status.ID)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/server"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -37,7 +38,7 @@ It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the nex
 	parsedFlag(cmd, &o.Rate, "request-limit", "let each person make `N` requests a second (default 50 with --team)", unit.Positive)
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		checker, err := c.app.Checker(*options)
+		checker, err := preflight.NewChecker(c.app, *options)
 		if err != nil {
 			return err
 		}

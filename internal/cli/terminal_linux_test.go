@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/cli"
 )
 
@@ -35,7 +36,7 @@ func inTerminal(t *testing.T, columns int, line, typed string) string {
 	must(err)
 	go func() {
 		defer terminal.Close()
-		cli.Run(t.Context(), strings.Fields(line), terminal, terminal, terminal)
+		cli.Run(t.Context(), builtin.Adapters(), strings.Fields(line), terminal, terminal, terminal)
 	}()
 	shown, _ := io.ReadAll(screen) // a closed terminal ends it with an error
 	return strings.ReplaceAll(string(shown), "\r", "")

@@ -6,9 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 func (c *cli) watchCommand() *cobra.Command {
@@ -24,12 +25,12 @@ It becomes a run that is supervised in the background, and so is cancelled at it
 		Args:              oneArgument,
 		ValidArgsFunction: c.completeRun,
 	}
-	var o app.Options
+	var o preflight.Options
 	var budget *float64
 	cmd.Flags().StringVar(&o.Engine, "engine", "", "the `ENGINE` of a JOB")
 	cmd.Flags().StringVar(&o.Region, "region", "", "the `REGION` of a JOB")
 	offer(cmd, "engine", engines(job.Batch, job.Vertex, job.Dataflow))
-	offer(cmd, "region", regionNames)
+	offer(cmd, "region", c.regionNames)
 	cmd.Flags().StringVar(&o.Project, "project", "", projectHelp)
 	budgetFlag(cmd, &budget, "cancel a JOB when it has cost `USD`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -39,15 +40,15 @@ It becomes a run that is supervised in the background, and so is cancelled at it
 		} else if c.server != nil {
 			return c.watchOnServer(ctx, name)
 		}
-		checker, err := c.app.Checker(o)
+		checker, err := preflight.NewChecker(c.app, o)
 		if err != nil {
 			return err
 		}
-		if budget != nil && !checker.IsForeign(name) {
+		if budget != nil && !run.IsForeign(checker, name) {
 			return errors.New("watch does not change a run; `gonogo resume --budget` does")
 		}
-		return withRuns(ctx, checker, func(runs *app.Runs) error {
-			if checker.IsForeign(name) {
+		return c.withRunsFor(ctx, checker, func(runs *run.Runs) error {
+			if run.IsForeign(checker, name) {
 				if name, err = runs.Adopt(ctx, checker, name, budget); err == nil {
 					err = runs.Detach(ctx, name)
 				}
@@ -61,7 +62,7 @@ It becomes a run that is supervised in the background, and so is cancelled at it
 	return cmd
 }
 
-func (c *cli) watch(ctx context.Context, runs *app.Runs, name string) error {
+func (c *cli) watch(ctx context.Context, runs *run.Runs, name string) error {
 	run, err := runs.Status(ctx, name)
 	if out := c.progressOutput(); err == nil {
 		run, err = runs.Refresh(ctx, run.ID, render.NewDashboard(c.printer(out), columns(out)).Show)

@@ -14,8 +14,10 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/config"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 )
 
 // These tests generate files whose faults they know, fix them, and have a YAML library or bash say what each text means.
@@ -32,16 +34,16 @@ func TestMain(m *testing.M) {
 // eachSeed fixes a generated text for each seed. generate returns it with the judge of its fixed form.
 func eachSeed(t *testing.T, generate func(r *rand.Rand) (text string, judge func(fixed string) error)) {
 	t.Helper()
-	a, changed := app.New(nil), 0
+	a, changed := config.New(builtin.Adapters(), nil), 0
 	for seed := range uint64(seeds) {
 		text, judge := generate(rand.New(rand.NewPCG(seed, 15)))
 		a.Stdin = strings.NewReader(text)
-		checker, err := a.Checker(app.Options{AsOf: "2026-12-25"})
+		checker, err := preflight.NewChecker(a, preflight.Options{AsOf: "2026-12-25"})
 		if err != nil {
 			t.Fatal(err)
 		}
-		result := checker.Fix(checker.Check(app.Stdin))
-		if result.Verdict == app.Unreadable {
+		result := checker.Fix(checker.Check(config.Stdin))
+		if result.Verdict == preflight.Unreadable {
 			t.Fatalf("seed %d: %v in\n%s", seed, result.Findings, text)
 		}
 		if err := judge(result.Text()); err != nil {

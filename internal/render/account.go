@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/doctor"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/snapshot"
 )
 
 func age(date time.Time) string {
@@ -20,7 +22,7 @@ func age(date time.Time) string {
 	return prose.Duration(time.Since(date)) + " ago"
 }
 
-func (p *Printer) accountUsed(used *app.AccountUsed) {
+func (p *Printer) accountUsed(used *snapshot.AccountUsed) {
 	if used == nil {
 		return
 	}
@@ -43,7 +45,7 @@ func counted[T any](items *[]T, noun string) string {
 }
 
 // Pulled writes how much is known of a project, and why not the rest.
-func (p *Printer) Pulled(s app.Snapshot) {
+func (p *Printer) Pulled(s snapshot.Snapshot) {
 	date, _ := time.Parse(time.RFC3339, s.Date)
 	p.Sayf("%s %s, read %s, is in %s", p.paint(bold, "Project"), safe(s.Project), age(date), safe(s.Path))
 	billing := "not known"
@@ -64,7 +66,7 @@ func (p *Printer) Pulled(s app.Snapshot) {
 }
 
 // Account writes a project with its subnets and its quotas. Regions that stand alike share a row.
-func (p *Printer) Account(s app.Snapshot) {
+func (p *Printer) Account(s snapshot.Snapshot) {
 	p.Pulled(s)
 	if s.Subnets != nil {
 		p.byRegion([]string{"SUBNET", "NETWORK", "GOOGLE ACCESS", "REGIONS"}, len(*s.Subnets), func(i int) ([]string, string) {
@@ -105,7 +107,7 @@ func (p *Printer) byRegion(head []string, n int, entry func(int) (cells []string
 }
 
 // Increases writes each request for quota, and how it stands.
-func (p *Printer) Increases(all app.Increases) {
+func (p *Printer) Increases(all preflight.Increases) {
 	if len(all.Requests) == 0 {
 		p.Sayf("No known quota of %s holds the job back, so there is nothing to ask for.", safe(all.Project))
 	}
@@ -118,15 +120,15 @@ func (p *Printer) Increases(all app.Increases) {
 }
 
 // Checkup writes each engine's state, and its gaps with their commands.
-func (p *Printer) Checkup(up app.Checkup) {
+func (p *Printer) Checkup(up doctor.Checkup) {
 	if up.Project != "" {
 		p.Sayf("Project %s", safe(up.Project))
 	}
-	colours := map[app.Readiness]style{app.Ready: green, app.Limited: yellow, app.Uncertain: yellow, app.Missing: red}
+	colours := map[doctor.Readiness]style{doctor.Ready: green, doctor.Limited: yellow, doctor.Uncertain: yellow, doctor.Missing: red}
 	for _, e := range up.Engines {
 		p.Sayf("%s: %s", e.Engine, p.paint(colours[e.State], strings.ReplaceAll(string(e.State), "-", " ")))
 		for _, need := range e.Needs {
-			if need.State != app.Ready {
+			if need.State != doctor.Ready {
 				p.Sayf("  %s: %s", need.Name, safe(cmp.Or(need.Detail, "it could not be read")))
 			}
 			if need.Command != "" {

@@ -4,13 +4,13 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 var quoteHead = []string{">$/HOUR", ">SPOT", "REGION", "ZONES?", "PRICED?"}
 
-func quote(q app.Quote) []string {
+func quote(q lookup.Quote) []string {
 	zones := letters(q.Region, q.Zones)
 	if q.Unconfirmed {
 		zones = "unconfirmed"
@@ -30,7 +30,7 @@ func (p *Printer) priceList(head []string, rows [][]string, date string) {
 }
 
 // Machines writes a look-up of machine types.
-func (p *Printer) Machines(list app.Machines) {
+func (p *Printer) Machines(list lookup.Machines) {
 	var rows [][]string
 	for _, m := range list.Machines {
 		ssd, remark := "", string(m.Status)
@@ -46,7 +46,7 @@ func (p *Printer) Machines(list app.Machines) {
 }
 
 // GPUs writes a look-up of accelerators.
-func (p *Printer) GPUs(list app.GPUs) {
+func (p *Printer) GPUs(list lookup.GPUs) {
 	var rows [][]string
 	for _, g := range list.GPUs {
 		tflops, end := "", g.EndDate

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog/refresh"
+	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
@@ -15,7 +15,7 @@ import (
 const mostChanges = 12
 
 // CatalogRefresh writes what a refresh changed.
-func (p *Printer) CatalogRefresh(r app.CatalogRefresh) {
+func (p *Printer) CatalogRefresh(r lookup.CatalogRefresh) {
 	p.Sayf("Refreshed the catalog of %s from what %s sees, into %s.", r.PreviousDate, r.Project, safe(r.Path))
 	p.Printf("\n")
 	p.changed("New machine types", r.NewMachines)

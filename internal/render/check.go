@@ -5,29 +5,29 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // Report writes the findings and the verdict of each file that could be read.
-func (p *Printer) Report(report app.Report) {
-	counts := map[app.Verdict]int{}
+func (p *Printer) Report(report preflight.Report) {
+	counts := map[preflight.Verdict]int{}
 	for _, result := range report.Results {
 		if result.WhollySkipped() {
 			continue // as in a folder, it counts only by its launches
 		}
-		if counts[result.Verdict]++; result.Verdict == app.Unreadable {
+		if counts[result.Verdict]++; result.Verdict == preflight.Unreadable {
 			continue
 		}
-		if counts[app.Go]+counts[app.NoGo] > 1 {
+		if counts[preflight.Go]+counts[preflight.NoGo] > 1 {
 			p.Printf("\n")
 		}
 		p.Result(result)
 	}
-	if len(report.Skipped) > 0 && counts[app.Go]+counts[app.NoGo] > 0 {
+	if len(report.Skipped) > 0 && counts[preflight.Go]+counts[preflight.NoGo] > 0 {
 		p.Printf("\n")
 	}
 	p.Skipped(report.Skipped)
@@ -35,13 +35,13 @@ func (p *Printer) Report(report app.Report) {
 		p.Sayf("%s with --strict: %s", p.paint(red, "NO-GO"), fault)
 	}
 	launches := fmt.Sprintf("%s read, %d skipped", countLaunches(report.Launches()), len(report.Skipped))
-	switch n := counts[app.Go] + counts[app.NoGo] + counts[app.Unreadable]; {
+	switch n := counts[preflight.Go] + counts[preflight.NoGo] + counts[preflight.Unreadable]; {
 	case n == 0 && len(report.Skipped) == 0:
 		p.Sayf("No job files were found: %s", launches)
 	case n == 0:
 		p.Printf("\n%s\n", launches)
 	case n > 1 || report.OfFolder:
-		verdicts := fmt.Sprintf("%d GO, %d NO-GO, %d unreadable", counts[app.Go], counts[app.NoGo], counts[app.Unreadable])
+		verdicts := fmt.Sprintf("%d GO, %d NO-GO, %d unreadable", counts[preflight.Go], counts[preflight.NoGo], counts[preflight.Unreadable])
 		p.Printf("\n%s: %s; %s\n", prose.Count(n, "file"), verdicts, launches)
 	}
 }
@@ -54,7 +54,7 @@ func countLaunches(n int) string {
 }
 
 // Skipped lists the launches that were not read. Of a file with many it shows the first few.
-func (p *Printer) Skipped(all []app.Skipped) {
+func (p *Printer) Skipped(all []preflight.Skipped) {
 	const mostOfFile = 5
 	var items []string
 	for len(all) > 0 {
@@ -74,13 +74,13 @@ func (p *Printer) Skipped(all []app.Skipped) {
 }
 
 // Result writes one file's findings, its verdict, and what went unchecked.
-func (p *Printer) Result(r app.Result) {
+func (p *Printer) Result(r preflight.Result) {
 	if p.Fixes(r.File, r.Fixes); len(r.Fixes) > 0 {
 		p.Printf("\n")
 	}
 	p.Findings(r.Findings, len(r.Jobs) > 1)
 	verdict := p.paint(green, "GO")
-	if r.Verdict == app.NoGo {
+	if r.Verdict == preflight.NoGo {
 		verdict = p.paint(red, "NO-GO")
 	}
 	details := append([]string{string(r.Format)}, tally(r.Findings)...)
@@ -108,7 +108,7 @@ func (p *Printer) unchecked(all []check.Unchecked) {
 	p.list("Unchecked", items)
 }
 
-func tally(findings []app.Finding) []string {
+func tally(findings []preflight.Finding) []string {
 	var parts []string
 	for _, severity := range []check.Severity{check.Error, check.Warning} {
 		n := 0
@@ -159,7 +159,7 @@ func accelerators(name string, count float64) string {
 }
 
 // Findings writes each finding with its source line and its remedy.
-func (p *Printer) Findings(findings []app.Finding, nameJobs bool) {
+func (p *Printer) Findings(findings []preflight.Finding, nameJobs bool) {
 	for _, f := range findings {
 		colour := map[check.Severity]style{check.Error: red, check.Warning: yellow, check.Note: cyan}[f.Severity]
 		message := f.Message
@@ -216,7 +216,7 @@ func (p *Printer) excerpt(at source.Span, line int, colour style) {
 func withoutTokens(before, within, after string) (string, string, string) {
 	const reach = 400
 	before, within, after = before[max(len(before)-reach, 0):], within[:min(len(within), reach)], after[:min(len(after), reach)]
-	line, start, end := app.StarTokens(before+within+after), len(before), len(before+within)
+	line, start, end := preflight.StarTokens(before+within+after), len(before), len(before+within)
 	return line[:start], line[start:end], line[end:]
 }
 

@@ -11,13 +11,14 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/snapshot"
 )
 
 // Cluster writes what is known of one, and why not the rest.
-func (p *Printer) Cluster(s app.ClusterSnapshot) {
+func (p *Printer) Cluster(s snapshot.ClusterSnapshot) {
 	date, _ := time.Parse(time.RFC3339, s.Date)
 	p.Sayf("%s %s (%s %s), read %s, is in %s", p.paint(bold, "Cluster"), safe(s.Name), s.Engine, safe(s.Version), age(date), safe(s.Path))
 	var rows [][]string
@@ -123,7 +124,7 @@ func (p *Printer) slurm(s account.Slurm) {
 }
 
 // seats writes the placements on a cluster.
-func (p *Printer) seats(plan app.Plan) {
+func (p *Printer) seats(plan preflight.Plan) {
 	var rows [][]string
 	for rank, placement := range plan.Placements {
 		for _, j := range placement.Jobs {

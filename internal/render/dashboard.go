@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 )
 
 // outlook words the cost so far and the forecast, or returns "".
-func outlook(s app.Status) string {
+func outlook(s run.Status) string {
 	var parts []string
 	f, atLeast := s.Forecast, ""
 	if f != nil && len(f.LeavesOut) > 0 {
@@ -56,10 +56,10 @@ func outlook(s app.Status) string {
 }
 
 // bars returns a run's state and outlook, and a bar for each job, with the map of its tasks where the status has one.
-func bars(s app.Status, columns int) []string {
+func bars(s run.Status, columns int) []string {
 	jobs := s.Jobs
 	if len(jobs) > maxBars {
-		jobs = slices.DeleteFunc(slices.Clone(jobs), func(j app.JobStatus) bool { return j.State != ledger.Running })
+		jobs = slices.DeleteFunc(slices.Clone(jobs), func(j run.JobStatus) bool { return j.State != ledger.Running })
 		jobs = jobs[:min(len(jobs), maxBars)]
 	}
 	nameCells := 0
@@ -103,7 +103,7 @@ func taskMap(states []ledger.State, width int) string {
 }
 
 // chart draws a series by the mean of the points in each cell.
-func chart(points []app.Point, width int) string {
+func chart(points []run.Point, width int) string {
 	means := make([]float64, min(width, len(points)))
 	for i := range means {
 		part := points[i*len(points)/len(means) : (i+1)*len(points)/len(means)]
@@ -125,12 +125,12 @@ func chart(points []app.Point, width int) string {
 }
 
 // charts shows every metric of each job's first task before any of the second's.
-func charts(s app.Status, columns int) (lines []string) {
+func charts(s run.Status, columns int) (lines []string) {
 	series := slices.Clone(s.Metrics)
-	slices.SortStableFunc(series, func(a, b app.Series) int { return a.Task - b.Task })
+	slices.SortStableFunc(series, func(a, b run.Series) int { return a.Task - b.Task })
 	for _, m := range series[:min(len(series), maxCharts)] {
 		last, from := m.Points[len(m.Points)-1], m.Job
-		if slices.ContainsFunc(s.Jobs, func(j app.JobStatus) bool { return j.Name == m.Job && j.Tasks.Total > 1 }) {
+		if slices.ContainsFunc(s.Jobs, func(j run.JobStatus) bool { return j.Name == m.Job && j.Tasks.Total > 1 }) {
 			from += " " + strconv.Itoa(m.Task)
 		}
 		text := fmt.Sprintf("  %s %s %s", chart(m.Points, min(chartCells, max(columns*2/5, 1))), safe(m.Name), strconv.FormatFloat(last.Value, 'g', 4, 64))
@@ -154,7 +154,7 @@ func NewDashboard(out *Printer, columns func() int) *Dashboard {
 }
 
 // Show draws the run as it stands.
-func (d *Dashboard) Show(s app.Status) error {
+func (d *Dashboard) Show(s run.Status) error {
 	if d.columns != nil {
 		lines := slices.Concat(bars(s, d.columns()), charts(s, d.columns()))
 		for _, e := range s.Events[max(len(s.Events)-maxEvents, 0):] {

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/dsub/dropin"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
@@ -79,7 +79,7 @@ func (r record) MarshalJSON() ([]byte, error) {
 }
 
 // Dstat writes attempts in one of dstat's formats.
-func Dstat(w io.Writer, rows []app.TaskRow, view DstatView, format string) error {
+func Dstat(w io.Writer, rows []dropin.TaskRow, view DstatView, format string) error {
 	records := []record{}
 	if view == SummaryView && format != "provider-json" {
 		records, rows = summary(rows), nil
@@ -109,7 +109,7 @@ func Dstat(w io.Writer, rows []app.TaskRow, view DstatView, format string) error
 	return out.Flush()
 }
 
-func summary(rows []app.TaskRow) []record {
+func summary(rows []dropin.TaskRow) []record {
 	counts, records := map[string]map[dsub.Status]int{}, []record{}
 	for _, row := range rows {
 		if counts[row.Run.Name] == nil {
@@ -135,7 +135,7 @@ func stamp(t time.Time, layout string) string {
 }
 
 // started is zero for an attempt that has had no machine.
-func started(t app.TaskRow) time.Time {
+func started(t dropin.TaskRow) time.Time {
 	if t.Attempt.State == ledger.Queued || t.Attempt.Handle == "" {
 		return time.Time{}
 	}
@@ -145,9 +145,9 @@ func started(t app.TaskRow) time.Time {
 // latest keeps times in order that a cloud gives by whole seconds.
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
-func lastUpdate(t app.TaskRow) time.Time { return latest(t.Created, started(t), t.Attempt.Ended) }
+func lastUpdate(t dropin.TaskRow) time.Time { return latest(t.Created, started(t), t.Attempt.Ended) }
 
-func shortRecord(t app.TaskRow, layout string) record {
+func shortRecord(t dropin.TaskRow, layout string) record {
 	message := string(t.Status)
 	if t.Job().Provider != dsub.Batch {
 		if message = message[:1] + strings.ToLower(message[1:]); t.Status == dsub.Failure {
@@ -157,7 +157,7 @@ func shortRecord(t app.TaskRow, layout string) record {
 	return append(record{{"job-name", t.Run.Name}}.with("task-id", t.Task.ID, t.Task.ID != ""), entry{"last-update", stamp(lastUpdate(t), layout)}, entry{"status-message", message})
 }
 
-func detail(t app.TaskRow) string {
+func detail(t dropin.TaskRow) string {
 	switch {
 	case t.Status == dsub.Canceled && t.Run.State == ledger.Stopped:
 		return "the job was stopped by its " + t.Run.Reason
@@ -171,7 +171,7 @@ func detail(t app.TaskRow) string {
 	return cmp.Or(t.Attempt.Reason, "the task "+string(t.Attempt.State))
 }
 
-func fullRecord(t app.TaskRow) record {
+func fullRecord(t dropin.TaskRow) record {
 	d, number, start, end := t.Job(), t.Attempt.Key.Attempt, latest(t.Created, started(t)), lastUpdate(t)
 	if d.Provider == dsub.Batch {
 		start = t.Created
@@ -199,7 +199,7 @@ func fullRecord(t app.TaskRow) record {
 	}...).with("user-project", d.UserProject, d.UserProject != "").with("dsub-version", dsub.VersionLabel, true).with("script-name", d.ScriptName, true).with("script", d.Script, true)
 }
 
-func providerAttributes(t app.TaskRow) record {
+func providerAttributes(t dropin.TaskRow) record {
 	c := t.Spec.Job.Cloud
 	if c == nil {
 		return record{}
@@ -220,7 +220,7 @@ func providerAttributes(t app.TaskRow) record {
 }
 
 // events has dsub's names. The ledger knows only when an attempt began and ended, so the steps between take one of those times.
-func events(t app.TaskRow) (all []record) {
+func events(t dropin.TaskRow) (all []record) {
 	onBatch, start := t.Job().Provider == dsub.Batch, started(t)
 	add := func(applies bool, at time.Time, names ...string) {
 		for i := 0; applies && i < len(names); i++ {
@@ -238,7 +238,7 @@ func events(t app.TaskRow) (all []record) {
 }
 
 // providerRecord is an attempt as the ledger has it.
-func providerRecord(t app.TaskRow) record {
+func providerRecord(t dropin.TaskRow) record {
 	a := t.Attempt
 	return record{
 		{"run", t.Run.ID}, {"engine", t.Run.Engine}, {"task", a.Key.Task}, {"attempt", a.Key.Attempt}, {"state", a.State}, {"handle", a.Handle},

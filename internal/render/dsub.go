@@ -8,16 +8,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/dsub/dropin"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 // shownTasks is how many tasks a dry run spells out.
 const shownTasks = 3
 
 // DsubDryRun writes the request once, and then what the tasks have of their own.
-func (p *Printer) DsubDryRun(request app.Request, id string, d *dsub.Job, tasks []dsub.Task) error {
+func (p *Printer) DsubDryRun(request run.Request, id string, d *dsub.Job, tasks []dsub.Task) error {
 	var body map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(request.Body))
 	decoder.UseNumber()
@@ -89,7 +90,7 @@ func (p *Printer) protoText(message map[string]any, indent string) {
 }
 
 // FailedAttempts says of each why it failed, and where its log is.
-func (p *Printer) FailedAttempts(rows []app.TaskRow) {
+func (p *Printer) FailedAttempts(rows []dropin.TaskRow) {
 	for _, t := range rows {
 		log := t.Job().LogPrefix(t.Run.ID, t.Task, t.Attempt.Key.Attempt) + dsub.WholeLog
 		p.Printf("%s failed: %s; see %s\n", strings.TrimSpace("task "+t.Task.ID), safe(t.Attempt.Reason), safe(log))

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/explain"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
@@ -16,7 +16,7 @@ var nextSteps = map[explain.Action]string{
 }
 
 // Explanation writes the root cause in full, then the other failures, then the harmless messages.
-func (p *Printer) Explanation(x app.Explanation) {
+func (p *Printer) Explanation(x preflight.Explanation) {
 	for i, d := range x.Diagnoses {
 		if i > 0 {
 			p.Printf("\n")
@@ -27,7 +27,7 @@ func (p *Printer) Explanation(x app.Explanation) {
 }
 
 // Role says what part a failure plays, such as "root cause" or "harmless". The root is the first of a text's.
-func Role(d app.Diagnosis, isRoot bool) string {
+func Role(d preflight.Diagnosis, isRoot bool) string {
 	switch {
 	case d.Cause == explain.Benign && d.Confidence == explain.Possible:
 		return "possibly harmless"
@@ -44,14 +44,14 @@ func Role(d app.Diagnosis, isRoot bool) string {
 }
 
 // NextStep says whether to try again, and is empty where that is not known.
-func NextStep(d app.Diagnosis) string {
+func NextStep(d preflight.Diagnosis) string {
 	if d.Cause == explain.Unknown {
 		return ""
 	}
 	return nextSteps[d.Action]
 }
 
-func (p *Printer) diagnosis(d app.Diagnosis, isRoot bool, file string) {
+func (p *Printer) diagnosis(d preflight.Diagnosis, isRoot bool, file string) {
 	role, colour := Role(d, isRoot), yellow
 	if d.Cause == explain.Benign {
 		colour = cyan

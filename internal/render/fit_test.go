@@ -5,10 +5,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/lookup"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -41,9 +43,9 @@ func TestWrap(t *testing.T) {
 }
 
 func TestATableDropsOptionalColumnsAndThenFolds(t *testing.T) {
-	list := app.Machines{CatalogDate: "2026-01-01", Machines: []app.MachineRow{{
+	list := lookup.Machines{CatalogDate: "2026-01-01", Machines: []lookup.MachineRow{{
 		Name: "n2-standard-8", VCPUs: 8, MemoryGiB: 32, Arch: "amd64",
-		Quote: app.Quote{Region: "europe-west4", Zones: []string{"europe-west4-a"}, HourlyUSD: new(0.5), PricesAsOf: "2026-07"},
+		Quote: lookup.Quote{Region: "europe-west4", Zones: []string{"europe-west4-a"}, HourlyUSD: new(0.5), PricesAsOf: "2026-07"},
 	}}}
 	for columns, want := range map[int]string{
 		100: "n2-standard-8      8   32  amd64  0.5000     -  europe-west4  a      2026-07\n",
@@ -58,9 +60,9 @@ func TestATableDropsOptionalColumnsAndThenFolds(t *testing.T) {
 
 func TestACaretStaysUnderItsValueInANarrowTerminal(t *testing.T) {
 	text := strings.Repeat("x ", 40) + "bad" + strings.Repeat(" y", 40)
-	finding := app.Finding{Line: 1, Message: text, Remedy: text, At: (&source.File{Text: text}).Span(80, 83)}
+	finding := preflight.Finding{Line: 1, Message: text, Remedy: text, At: (&source.File{Text: text}).Span(80, 83)}
 	for columns := 24; columns < 140; columns++ {
-		lines := strings.Split(within(t, columns, func(p *render.Printer) { p.Findings([]app.Finding{finding}, false) }), "\n")
+		lines := strings.Split(within(t, columns, func(p *render.Printer) { p.Findings([]preflight.Finding{finding}, false) }), "\n")
 		caret := slices.IndexFunc(lines, func(line string) bool { return strings.HasSuffix(line, " ^^^") })
 		if caret < 1 || strings.Index(lines[caret-1], "bad") != strings.Index(lines[caret], "^") {
 			t.Fatalf("in %d columns:\n%s", columns, strings.Join(lines, "\n"))
@@ -69,10 +71,10 @@ func TestACaretStaysUnderItsValueInANarrowTerminal(t *testing.T) {
 }
 
 func TestANarrowDashboardKeepsItsCountsAndMetrics(t *testing.T) {
-	run := app.Status{
+	run := run.Status{
 		ID: "run", State: ledger.Running,
-		Jobs:    []app.JobStatus{{Name: "detector", State: ledger.Running, Tasks: app.TaskCounts{Total: 100, Succeeded: 50, Running: 10, Failed: 3}}},
-		Metrics: []app.Series{{Job: "detector", Name: "loss", Points: []app.Point{{Value: 0.31}}}},
+		Jobs:    []run.JobStatus{{Name: "detector", State: ledger.Running, Tasks: run.TaskCounts{Total: 100, Succeeded: 50, Running: 10, Failed: 3}}},
+		Metrics: []run.Series{{Job: "detector", Name: "loss", Points: []run.Point{{Value: 0.31}}}},
 	}
 	got := within(t, 40, func(p *render.Printer) { _ = render.NewDashboard(p, func() int { return 40 }).Show(run) })
 	if !strings.Contains(got, "3 failed") || !strings.Contains(got, "loss 0.31") {
@@ -88,7 +90,7 @@ func TestOneLoserIsSingular(t *testing.T) {
 		offer.WrongSize:     "1 machine type does not have the vCPUs or memory",
 		offer.Incomplete:    "1 alternative has a placeholder for its hardware",
 	} {
-		plan := app.Plan{Rejected: []app.Rejection{{Reason: string(reason), Count: 1}}}
+		plan := preflight.Plan{Rejected: []preflight.Rejection{{Reason: string(reason), Count: 1}}}
 		if got := within(t, 80, func(p *render.Printer) { p.Plan(plan) }); !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)
 		}

@@ -1,13 +1,13 @@
 package render
 
 import (
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // Fixes writes each fix that was made, with what it does to the price.
-func (p *Printer) Fixes(file string, fixes []app.AppliedFix) {
+func (p *Printer) Fixes(file string, fixes []preflight.AppliedFix) {
 	for _, fix := range fixes {
 		p.Sayf("%s: %s %s; %s %s", safe(file), p.paint(green, "fix:"), safe(fix.Summary), FixCost(fix), p.paint(faint, "["+fix.Rule+"]"))
 		if len(fix.Unsafe) > 0 {
@@ -17,7 +17,7 @@ func (p *Printer) Fixes(file string, fixes []app.AppliedFix) {
 }
 
 // FixCost says what a fix does to the price.
-func FixCost(fix app.AppliedFix) string {
+func FixCost(fix preflight.AppliedFix) string {
 	switch before, after := fix.HourlyBeforeUSD, fix.HourlyAfterUSD; {
 	case after == nil:
 		return "the price is not known"
@@ -31,9 +31,9 @@ func FixCost(fix app.AppliedFix) string {
 }
 
 // Conversion writes what a converted job file changes, lacks, and still has wrong.
-func (p *Printer) Conversion(c app.Conversion) {
+func (p *Printer) Conversion(c preflight.Conversion) {
 	p.Findings(c.Findings, false)
-	p.Fixes(app.JobFileName, c.Fixes)
+	p.Fixes(preflight.JobFileName, c.Fixes)
 	var left []string
 	for _, n := range c.NotCarried {
 		left = append(left, source.Position{File: n.File, Line: n.Line, Column: n.Column}.String()+": "+n.What)

@@ -1,9 +1,9 @@
 package render
 
 import (
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 var keptHeadings = map[engine.KeptKind]string{
@@ -12,7 +12,7 @@ var keptHeadings = map[engine.KeptKind]string{
 }
 
 // kept says where a run's unpublished outputs and replaced files are.
-func (p *Printer) kept(s app.Status) {
+func (p *Printer) kept(s run.Status) {
 	for _, files := range s.Kept {
 		p.Sayf("%s", keptHeadings[files.Kind])
 		for _, folder := range files.Latest {

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 // Logs writes tasks' output: as it is for one task, and with a label on each line for several.
@@ -15,12 +15,12 @@ type Logs struct {
 	w        *bufio.Writer
 	labelled bool
 	tasks    map[string]int
-	last     app.Line
+	last     run.Line
 	open     bool // the last line had no end
 }
 
 // NewLogs returns a writer for the output that a selection picks from a run.
-func NewLogs(w io.Writer, run app.Status, sel app.Selection) *Logs {
+func NewLogs(w io.Writer, run run.Status, sel run.Selection) *Logs {
 	l := &Logs{w: bufio.NewWriter(w), tasks: map[string]int{}}
 	picked := 0
 	for _, j := range run.Jobs {
@@ -38,7 +38,7 @@ func NewLogs(w io.Writer, run app.Status, sel app.Selection) *Logs {
 }
 
 // Line implements app.Observer.
-func (l *Logs) Line(line app.Line) error {
+func (l *Logs) Line(line run.Line) error {
 	continues := l.open && l.last.Job == line.Job && l.last.Task == line.Task && l.last.Attempt == line.Attempt
 	text := line.Text + line.End
 	if l.labelled && !continues {
@@ -52,7 +52,7 @@ func (l *Logs) Line(line app.Line) error {
 	return err
 }
 
-func (l *Logs) label(line app.Line) string {
+func (l *Logs) label(line run.Line) string {
 	label := safe(line.Job)
 	if l.tasks[line.Job] > 1 {
 		label += " " + strconv.Itoa(line.Task)
@@ -74,7 +74,7 @@ func (l *Logs) endLine() {
 func (*Logs) Event(ledger.Event) {}
 
 // Status implements app.Observer.
-func (l *Logs) Status(app.Status) error { return l.w.Flush() }
+func (l *Logs) Status(run.Status) error { return l.w.Flush() }
 
 // Close writes what is buffered.
 func (l *Logs) Close() error { return l.w.Flush() }
@@ -93,7 +93,7 @@ func NewJSONLogs(w io.Writer) *JSONLogs {
 }
 
 // Line implements app.Observer.
-func (l *JSONLogs) Line(line app.Line) error {
+func (l *JSONLogs) Line(line run.Line) error {
 	text, err := json.Marshal(line)
 	if err == nil {
 		_, err = l.w.WriteString(l.comma + "\n  " + string(text))
@@ -106,7 +106,7 @@ func (l *JSONLogs) Line(line app.Line) error {
 func (*JSONLogs) Event(ledger.Event) {}
 
 // Status implements app.Observer.
-func (l *JSONLogs) Status(app.Status) error { return l.w.Flush() }
+func (l *JSONLogs) Status(run.Status) error { return l.w.Flush() }
 
 // Close ends the document.
 func (l *JSONLogs) Close() error {

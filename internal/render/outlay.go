@@ -5,12 +5,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 // Launch writes where a run would go and, on a cloud, the most that it can cost.
-func (p *Printer) Launch(l *app.Launch) {
+func (p *Printer) Launch(l *run.Launch) {
 	q := l.Outlay
 	if l.Seating != nil {
 		p.seating(l.Seating)
@@ -41,7 +41,7 @@ func (p *Printer) Launch(l *app.Launch) {
 }
 
 // Remainder writes what the rest of a run on a cloud may cost.
-func (p *Printer) Remainder(r *app.Remainder) {
+func (p *Printer) Remainder(r *run.Remainder) {
 	p.Sayf("%s has cost %s so far, and goes on at %s.", p.paint(bold, "Run "+r.Run), prose.Dollars(r.SpentUSD), hourly(r.HourlyUSD))
 	p.bound(r.MostUSD, r.ByBudget, " more")
 	if r.Hold != nil {
@@ -68,7 +68,7 @@ func (p *Printer) bound(most *float64, byBudget bool, more string) {
 	}
 }
 
-func (p *Printer) seating(s *app.Seating) {
+func (p *Printer) seating(s *run.Seating) {
 	p.Sayf("%s %s:", p.paint(bold, "Placed in"), safe(s.Where))
 	var rows [][]string
 	for _, j := range s.Jobs {

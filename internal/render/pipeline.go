@@ -6,12 +6,12 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 )
 
 // SARIF writes findings as SARIF 2.1.0, for code scanning.
-func SARIF(w io.Writer, report app.Report, rules check.Rules) error {
+func SARIF(w io.Writer, report preflight.Report, rules check.Rules) error {
 	type (
 		text struct {
 			Text string `json:"text"`
@@ -94,7 +94,7 @@ func SARIF(w io.Writer, report app.Report, rules check.Rules) error {
 }
 
 // GitHub writes findings as workflow commands, which GitHub Actions shows beside their lines.
-func (p *Printer) GitHub(report app.Report) {
+func (p *Printer) GitHub(report preflight.Report) {
 	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	for _, r := range report.Results {
@@ -109,9 +109,9 @@ func (p *Printer) GitHub(report app.Report) {
 	}
 }
 
-func whySkipped(s app.Skipped) string { return s.What + " was skipped: " + s.Reason }
+func whySkipped(s preflight.Skipped) string { return s.What + " was skipped: " + s.Reason }
 
-func withRemedy(f app.Finding) string {
+func withRemedy(f preflight.Finding) string {
 	if f.Remedy == "" {
 		return f.Message
 	}

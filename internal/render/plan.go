@@ -7,21 +7,21 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 // Plan writes the findings, the placements, and why the others lost.
-func (p *Printer) Plan(plan app.Plan) {
-	if plan.Check.Verdict == app.Unreadable {
+func (p *Printer) Plan(plan preflight.Plan) {
+	if plan.Check.Verdict == preflight.Unreadable {
 		return
 	}
 	p.Findings(plan.Findings, len(plan.Check.Jobs) > 1)
 	switch {
 	case len(plan.Placements) == 0:
 		p.Sayf("%s for %s", p.paint(red, "No placement"), safe(plan.Check.File))
-		if j := plan.Check.Jobs; plan.Check.Verdict == app.Go && len(j) > 0 && j[0].Engine == job.Dataflow && j[0].Machine == "" {
+		if j := plan.Check.Jobs; plan.Check.Verdict == preflight.Go && len(j) > 0 && j[0].Engine == job.Dataflow && j[0].Machine == "" {
 			p.Sayf("It names no machine type, so Dataflow chooses one. `gonogo run --dry-run` shows the most that it can cost.")
 		}
 	case plan.Placements[0].Jobs[0].Cluster != "":
@@ -55,7 +55,7 @@ func singular(reason string) string {
 }
 
 // Placed writes the one placement on a machine that exists.
-func (p *Printer) Placed(plan app.Plan) {
+func (p *Printer) Placed(plan preflight.Plan) {
 	placement := plan.Placements[0]
 	widths := []string{prose.Count(placement.Jobs[0].TasksAtOnce, "task") + " at once"}
 	for i, j := range placement.Jobs[1:] {
@@ -79,9 +79,9 @@ func (p *Printer) Placed(plan app.Plan) {
 		prose.Count(host.VCPUs, "CPU"), prose.Number(host.MemoryGiB), cost, safe(strings.Join(widths, ", ")))
 }
 
-func (p *Printer) placements(plan app.Plan) {
+func (p *Printer) placements(plan preflight.Plan) {
 	var rows [][]string
-	several := slices.ContainsFunc(plan.Placements[0].Jobs, func(j app.PlacedJob) bool { return j.Machines > 1 }) || len(plan.Placements[0].Jobs) > 1
+	several := slices.ContainsFunc(plan.Placements[0].Jobs, func(j preflight.PlacedJob) bool { return j.Machines > 1 }) || len(plan.Placements[0].Jobs) > 1
 	for rank, placement := range plan.Placements {
 		for i, j := range placement.Jobs {
 			row := make([]string, 12)
@@ -109,12 +109,12 @@ func (p *Printer) placements(plan app.Plan) {
 	}
 	p.table([]string{">#", ">$/HOUR", "JOB", "MACHINE", "CPU/GIB?", "GPU", "MODE", ">EACH?", "REGION", "ZONES?", "PRICED?", "CAVEATS"}, rows)
 	p.more(plan)
-	if slices.ContainsFunc(plan.Placements, func(p app.Placement) bool { return p.Estimated }) {
+	if slices.ContainsFunc(plan.Placements, func(p preflight.Placement) bool { return p.Estimated }) {
 		p.Sayf("~ marks an estimated price")
 	}
 }
 
-func (p *Printer) more(plan app.Plan) {
+func (p *Printer) more(plan preflight.Plan) {
 	if plan.More > 0 {
 		p.Sayf("and %d more; --top 0 shows all", plan.More)
 	}

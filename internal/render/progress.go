@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 )
 
@@ -51,7 +51,7 @@ func (s *screen) draw(lines []string) {
 }
 
 // tell writes a line if the jobs have moved on since the last one.
-func (s *screen) tell(run app.Status) {
+func (s *screen) tell(run run.Status) {
 	var parts []string
 	for _, j := range run.Jobs {
 		if j.State == ledger.Running || j.Waiting != "" {
@@ -76,7 +76,7 @@ func NewProgress(logs *Logs, out *Printer, columns func() int) *Progress {
 }
 
 // Line implements app.Observer. A reader that has gone away is no reason to stop supervising, so it never fails.
-func (p *Progress) Line(line app.Line) error {
+func (p *Progress) Line(line run.Line) error {
 	// On a terminal the bars show a task's reports. Its own bar would fight them for the line; the last state of that is kept.
 	if _, isReport := supervise.ParseProgress(line.Text); p.columns == nil || line.End != "\r" && !isReport {
 		p.erase()
@@ -104,7 +104,7 @@ func (p *Progress) Event(e ledger.Event) {
 }
 
 // Status implements app.Observer.
-func (p *Progress) Status(s app.Status) error {
+func (p *Progress) Status(s run.Status) error {
 	p.erase()
 	p.flush()
 	switch {
@@ -122,7 +122,7 @@ func (p *Progress) flush() {
 	_ = p.logs.Close()
 }
 
-func counts(j app.JobStatus) string {
+func counts(j run.JobStatus) string {
 	text := fmt.Sprintf("%d/%d done", j.Tasks.Succeeded, j.Tasks.Total)
 	if j.Tasks.Running > 0 {
 		text += fmt.Sprintf(", %d running", j.Tasks.Running)

@@ -6,25 +6,26 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 func TestProgressOnATerminalIsRedrawnBelowTheOutput(t *testing.T) {
 	var screen strings.Builder
-	run := app.Status{ID: "run", State: ledger.Running, Created: time.Unix(0, 0), Ended: time.Unix(5, 0), Jobs: []app.JobStatus{
-		{Name: "train", State: ledger.Running, Tasks: app.TaskCounts{Total: 2, Running: 2}, Fraction: 0.25},
+	status := run.Status{ID: "run", State: ledger.Running, Created: time.Unix(0, 0), Ended: time.Unix(5, 0), Jobs: []run.JobStatus{
+		{Name: "train", State: ledger.Running, Tasks: run.TaskCounts{Total: 2, Running: 2}, Fraction: 0.25},
 	}}
-	p := render.NewProgress(render.NewLogs(&screen, run, app.Selection{}), render.NewPrinter(&screen, false), func() int { return 44 })
-	ended := run
+	p := render.NewProgress(render.NewLogs(&screen, status, run.Selection{}), render.NewPrinter(&screen, false), func() int { return 44 })
+	ended := status
 	ended.State = ledger.Succeeded
 	err := errors.Join(
-		p.Line(app.Line{Job: "train", Text: "gonogo: progress 1/2", End: "\n"}),
-		p.Status(run),
-		p.Line(app.Line{Job: "train", Task: 1, Text: "its own bar", End: "\r"}),
-		p.Line(app.Line{Job: "train", Task: 1, Text: "no newline"}),
+		p.Line(run.Line{Job: "train", Text: "gonogo: progress 1/2", End: "\n"}),
+		p.Status(status),
+		p.Line(run.Line{Job: "train", Task: 1, Text: "its own bar", End: "\r"}),
+		p.Line(run.Line{Job: "train", Task: 1, Text: "no newline"}),
 		p.Status(ended),
 	)
 	want := "run running, 5s\n  train █░░░░  25%  0/2 done, 2 running\n\r\x1b[2A\x1b[J[train 1] no newline\n"
@@ -37,7 +38,7 @@ func TestAnExcerptIsShortAlignedAndInert(t *testing.T) {
 	text := strings.Repeat("x", 500) + "\t日本\x1b[2J: bad" + strings.Repeat("y", 500)
 	start := strings.Index(text, "bad")
 	var screen strings.Builder
-	render.NewPrinter(&screen, false).Findings([]app.Finding{{Line: 1, At: (&source.File{Text: text}).Span(start, start+3)}}, false)
+	render.NewPrinter(&screen, false).Findings([]preflight.Finding{{Line: 1, At: (&source.File{Text: text}).Span(start, start+3)}}, false)
 	lines := strings.Split(screen.String(), "\n")
 	before, _, _ := strings.Cut(lines[1], "bad")
 	const wideLetters = 2

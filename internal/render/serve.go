@@ -1,6 +1,9 @@
 package render
 
-import "github.com/gonogo-run/gonogo/internal/app"
+import (
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/team"
+)
 
 // Serving writes where a server is, and the link for its single user or its first admin.
 func (p *Printer) Serving(url, signInLink, adminLink string) {
@@ -14,9 +17,9 @@ func (p *Printer) Serving(url, signInLink, adminLink string) {
 }
 
 // Preview writes where a server would run a launch, and the most that it can cost.
-func (p *Printer) Preview(v app.Preview) {
+func (p *Printer) Preview(v team.Preview) {
 	if v.Placement != nil && v.Placement.Jobs[0].TasksAtOnce == 0 {
-		p.placements(app.Plan{Placements: []app.Placement{*v.Placement}})
+		p.placements(preflight.Plan{Placements: []preflight.Placement{*v.Placement}})
 	}
 	if v.Most == nil {
 		p.Printf("%s give it a budget or a timeout.\n", p.paint(yellow, "No bound on the cost:"))

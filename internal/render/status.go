@@ -7,10 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 )
 
@@ -26,7 +27,7 @@ func (p *Printer) state(s ledger.State) string {
 	return p.paint(yellow, string(s))
 }
 
-func elapsed(s app.Status) time.Duration {
+func elapsed(s run.Status) time.Duration {
 	end := s.Ended
 	if end.IsZero() {
 		end = time.Now()
@@ -38,7 +39,7 @@ func elapsed(s app.Status) time.Duration {
 }
 
 // Summary writes a run's state, its jobs, and what can be done next.
-func (p *Printer) Summary(s app.Status) {
+func (p *Printer) Summary(s run.Status) {
 	line := "Run " + s.ID + ": " + p.state(s.State)
 	if s.Reason != "" {
 		line += " (" + safe(s.Reason) + ")"
@@ -70,7 +71,7 @@ func (p *Printer) Summary(s app.Status) {
 }
 
 // Next writes the diagnosis of a run that has one, and what can be done with it.
-func (p *Printer) Next(s app.Status) {
+func (p *Printer) Next(s run.Status) {
 	p.kept(s)
 	if s.Storage != nil {
 		p.Sayf("It keeps %s (%.1f MiB) in %s; `gcloud storage rm --recursive %[3]s` removes them, checkpoints and logs too.",
@@ -78,7 +79,7 @@ func (p *Printer) Next(s app.Status) {
 	}
 	if len(s.Diagnoses) > 0 {
 		p.Printf("\n")
-		p.Explanation(app.Explanation{Diagnoses: s.Diagnoses})
+		p.Explanation(preflight.Explanation{Diagnoses: s.Diagnoses})
 		p.Printf("\n")
 	}
 	switch {
@@ -98,21 +99,21 @@ func (p *Printer) Next(s app.Status) {
 }
 
 // interruption says where the counts of an interrupted run come from.
-func interruption(s app.Status) string {
+func interruption(s run.Status) string {
 	const goesOn = "Tasks that have started go on, and no more start."
 	switch {
 	case s.Stale != "":
 		return "The counts are the last that were recorded, as its engine cannot be asked: " + safe(s.Stale) + ". " + goesOn
 	case s.Inspected.IsZero():
 		return goesOn
-	case slices.ContainsFunc(s.Jobs, func(j app.JobStatus) bool { return j.Tasks.Running > 0 }):
+	case slices.ContainsFunc(s.Jobs, func(j run.JobStatus) bool { return j.Tasks.Running > 0 }):
 		return "The counts are what its engine has now. " + goesOn
 	}
 	return "The counts are what its engine has now, and no task runs."
 }
 
 // Status writes a run's summary and its recent events.
-func (p *Printer) Status(s app.Status) {
+func (p *Printer) Status(s run.Status) {
 	p.Summary(s)
 	if len(s.Events) > 0 {
 		p.Printf("\n")
@@ -123,7 +124,7 @@ func (p *Printer) Status(s app.Status) {
 }
 
 // Resumption writes what a resume has found. With a repaired file, that is the difference.
-func (p *Printer) Resumption(r app.Resumption, repaired bool) {
+func (p *Printer) Resumption(r run.Resumption, repaired bool) {
 	for line := range strings.Lines(r.Diff) {
 		text := safe(strings.TrimSuffix(line, "\n"))
 		if colour, changed := map[byte]style{'-': red, '+': green}[line[0]]; changed {
@@ -138,7 +139,7 @@ func (p *Printer) Resumption(r app.Resumption, repaired bool) {
 }
 
 // Fetched says where a run's checkpoints now are.
-func (p *Printer) Fetched(f app.Fetched) {
+func (p *Printer) Fetched(f run.Fetched) {
 	if f.Files == 0 {
 		p.Sayf("Run %s has saved nothing in its checkpoint folders or its shared folder.", f.Run)
 		return
@@ -147,7 +148,7 @@ func (p *Printer) Fetched(f app.Fetched) {
 }
 
 // Runs writes a line for each run.
-func (p *Printer) Runs(list app.RunList) {
+func (p *Printer) Runs(list run.RunList) {
 	if len(list.Runs) == 0 {
 		p.Sayf("No runs yet. `gonogo run` starts one.")
 		return

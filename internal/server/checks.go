@@ -7,42 +7,43 @@ import (
 	"errors"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/lookup"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
 // explainPatience bounds the reading of a log that was sent compressed.
 const explainPatience = 20 * time.Second
 
-func (c *call) check(request api.Check) (app.Report, error) {
+func (c *call) check(request api.Check) (preflight.Report, error) {
 	defer c.compute()()
 	request.Text = c.text
 	result, err := c.inbox.Check(request.Sent, request.Fix, request.UnsafeFixes)
-	if result.Verdict == app.Unreadable && !result.WhollySkipped() && c.mayHaveLostItsLines() {
+	if result.Verdict == preflight.Unreadable && !result.WhollySkipped() && c.mayHaveLostItsLines() {
 		result.Findings[0].Remedy = "it came as one line; `curl -d` drops a file's line ends, and `--data-binary` keeps them"
 	}
-	return app.ReportOf(result), err
+	return preflight.ReportOf(result), err
 }
 
-func (c *call) plan(request api.Plan) (app.Plan, error) {
+func (c *call) plan(request api.Plan) (preflight.Plan, error) {
 	defer c.compute()()
 	top := *cmp.Or(request.Top, new(100))
 	if request.Text = c.text; top < 0 {
-		return app.Plan{}, errors.New("top must be 0 or more")
+		return preflight.Plan{}, errors.New("top must be 0 or more")
 	}
 	return c.inbox.Plan(request.Sent, top)
 }
 
-func (c *call) explain(request api.Log) (app.Explanation, error) {
+func (c *call) explain(request api.Log) (preflight.Explanation, error) {
 	defer c.compute()()
 	ctx, cancel := context.WithTimeout(c.ctx, explainPatience)
 	defer cancel()
 	return c.inbox.Explain(ctx, request.Name, bytes.NewReader(c.text))
 }
 
-func (c *call) gpus(request api.GPUs) (app.GPUs, error) {
+func (c *call) gpus(request api.GPUs) (lookup.GPUs, error) {
 	defer c.compute()()
-	return c.inbox.GPUs(app.Filter{
+	return c.inbox.GPUs(lookup.Filter{
 		Name: request.Name, Region: request.Region, Engine: request.Engine, AsOf: request.AsOf,
 		MemoryGiB: request.MemoryGiB, MaxPrice: request.MaxPrice, Spot: request.Spot, All: request.All,
 	})

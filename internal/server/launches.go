@@ -9,15 +9,17 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/team"
+	"github.com/gonogo-run/gonogo/internal/server/members"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 func (c *call) policy() (ledger.Policy, error) {
 	if !c.isTeam {
-		return team.SoloPolicy(), nil
+		return members.SoloPolicy(), nil
 	}
 	settings, err := c.ledger.Settings(c.ctx)
 	return *cmp.Or(settings.Policy, &ledger.Policy{}), err
@@ -39,7 +41,7 @@ func (c *call) scope(name string) (ledger.Team, error) {
 }
 
 // terms returns those of a launch. On a team server some team always pays.
-func (c *call) terms(teamName string) (t app.Terms, err error) {
+func (c *call) terms(teamName string) (t team.Terms, err error) {
 	if t.Team, err = c.scope(teamName); err != nil {
 		return t, err
 	}
@@ -57,8 +59,8 @@ func errOnlyTemplates(t ledger.Team) error {
 
 // prepared is a launch that is checked and priced.
 type prepared struct {
-	launch  *app.Launch
-	preview app.Preview
+	launch  *run.Launch
+	preview team.Preview
 }
 
 func (c *call) prepareFile(request api.FileLaunch, dry bool) (prepared, error) {
@@ -72,13 +74,13 @@ func (c *call) prepareFile(request api.FileLaunch, dry bool) (prepared, error) {
 		return prepared{}, errors.New("a budget, a stall or a pilot cannot be below 0, nor a stall take decades")
 	}
 	request.Text = c.text
-	launch, err := c.inbox.Prepare(c.ctx, request.Sent, terms, app.RunOptions{
+	launch, err := c.inbox.Prepare(c.ctx, request.Sent, terms, run.LaunchOptions{
 		Budget: request.BudgetUSD, Stall: time.Duration(request.StallSeconds * float64(time.Second)), Pilot: request.Pilot, Dry: dry,
 	})
 	if err != nil {
 		return prepared{}, err
 	}
-	return prepared{launch, launch.Preview(terms.Team)}, nil
+	return prepared{launch, team.PreviewOf(launch, terms.Team)}, nil
 }
 
 func (c *call) prepareTemplate(request api.TemplateLaunch) (prepared, error) {
@@ -88,29 +90,29 @@ func (c *call) prepareTemplate(request api.TemplateLaunch) (prepared, error) {
 	}
 	terms, err := c.terms(request.Team)
 	if err == nil && request.Name != "" {
-		err = team.Line("a run's name", request.Name, team.MaxName)
+		err = members.Line("a run's name", request.Name, members.MaxName)
 	}
 	if err != nil {
 		return prepared{}, err
 	}
-	form := app.Form{RunName: request.Name, Values: map[string]string{}}
+	form := team.Form{RunName: request.Name, Values: map[string]string{}}
 	form.Upload = func(id string) (string, int64, error) { return c.uploads.Find(terms.Team.ID, id) }
 	for name, value := range request.Parameters {
 		switch value.(type) {
 		case string, json.Number:
 			form.Values[name] = fmt.Sprint(value)
 		default:
-			return prepared{}, app.FormError{name: "must be a string or a number"}
+			return prepared{}, team.FormError{name: "must be a string or a number"}
 		}
 	}
-	launch, err := c.inbox.PrepareTemplate(c.ctx, t, form, terms, app.RunOptions{})
+	launch, err := c.inbox.PrepareTemplate(c.ctx, t, form, terms, run.LaunchOptions{})
 	if err != nil {
 		return prepared{}, err
 	}
-	return prepared{launch, launch.Preview(terms.Team)}, nil
+	return prepared{launch, team.PreviewOf(launch, terms.Team)}, nil
 }
 
-func errNoGo(checked app.Result) error {
+func errNoGo(checked preflight.Result) error {
 	message := "NO-GO"
 	if len(checked.Findings) > 0 {
 		message += ": " + checked.Findings[0].Message
@@ -118,52 +120,52 @@ func errNoGo(checked app.Result) error {
 	return &api.Error{Status: http.StatusUnprocessableEntity, Message: message, Check: &checked}
 }
 
-func (c *call) start(p prepared, atMost *ledger.Amount) (app.Status, error) {
-	if p.preview.Check.Verdict != app.Go {
-		return app.Status{}, errNoGo(p.preview.Check)
+func (c *call) start(p prepared, atMost *ledger.Amount) (run.Status, error) {
+	if p.preview.Check.Verdict != preflight.Go {
+		return run.Status{}, errNoGo(p.preview.Check)
 	}
 	if most := p.preview.Most; atMost != nil && (most == nil || *most > *atMost) {
-		return app.Status{}, refuse(http.StatusConflict, "this can cost more than the %s that was agreed to; look at it again before you start it", p.preview.Unit.Format(*atMost))
+		return run.Status{}, refuse(http.StatusConflict, "this can cost more than the %s that was agreed to; look at it again before you start it", p.preview.Unit.Format(*atMost))
 	}
 	id, err := c.keeper.Start(c.ctx, p.launch)
 	if err != nil {
-		return app.Status{}, err
+		return run.Status{}, err
 	}
 	return c.runs.Status(c.ctx, id)
 }
 
-func (c *call) previewFile(request api.FileLaunch) (app.Preview, error) {
+func (c *call) previewFile(request api.FileLaunch) (team.Preview, error) {
 	p, err := c.prepareFile(request, false)
 	return p.preview, err
 }
 
-func (c *call) dryRun(request api.FileLaunch) (app.DryRun, error) {
+func (c *call) dryRun(request api.FileLaunch) (run.DryRun, error) {
 	p, err := c.prepareFile(request, true)
 	if err != nil {
-		return app.DryRun{}, err
-	} else if p.preview.Check.Verdict != app.Go {
-		return app.DryRun{}, errNoGo(p.preview.Check)
+		return run.DryRun{}, err
+	} else if p.preview.Check.Verdict != preflight.Go {
+		return run.DryRun{}, errNoGo(p.preview.Check)
 	}
 	return p.launch.DryRun()
 }
 
-func (c *call) startFile(request api.FileLaunch) (app.Status, error) {
+func (c *call) startFile(request api.FileLaunch) (run.Status, error) {
 	p, err := c.prepareFile(request, false)
 	if err != nil {
-		return app.Status{}, err
+		return run.Status{}, err
 	}
 	return c.start(p, request.AtMost)
 }
 
-func (c *call) previewTemplate(request api.TemplateLaunch) (app.Preview, error) {
+func (c *call) previewTemplate(request api.TemplateLaunch) (team.Preview, error) {
 	p, err := c.prepareTemplate(request)
 	return p.preview, err
 }
 
-func (c *call) startTemplate(request api.TemplateLaunch) (app.Status, error) {
+func (c *call) startTemplate(request api.TemplateLaunch) (run.Status, error) {
 	p, err := c.prepareTemplate(request)
 	if err != nil {
-		return app.Status{}, err
+		return run.Status{}, err
 	}
 	return c.start(p, request.AtMost)
 }

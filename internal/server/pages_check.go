@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/server/web"
 )
@@ -46,7 +47,7 @@ func (c *call) judged(request api.Check) (view web.Check, err error) {
 		return view, err
 	}
 	view.Plan = &plan
-	if own, err := c.scope(""); err == nil && plan.Check.Verdict == app.Go && plan.Check.Format == job.GonogoFormat {
+	if own, err := c.scope(""); err == nil && plan.Check.Verdict == preflight.Go && plan.Check.Format == job.GonogoFormat {
 		engine := plan.Check.Jobs[0].Engine
 		view.CanLaunch = (engine == job.Batch || engine == job.Vertex) && (!c.isTeam || own.OwnFiles)
 	}
@@ -61,7 +62,7 @@ func (c *call) launchPage() error {
 	}
 	p, err := c.prepareFile(request, false)
 	if err == nil && c.r.PostForm.Has("start") {
-		var run app.Status
+		var run run.Status
 		if run, err = c.start(p, request.AtMost); err == nil {
 			return c.redirect(api.Path("runs", run.ID))
 		}

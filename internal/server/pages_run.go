@@ -3,9 +3,10 @@ package server
 import (
 	"errors"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/server/web"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // rowsPerPage is of runs, of entries and of a run's files.
@@ -32,26 +33,26 @@ func (c *call) runPage() error {
 	if err := api.Decode(c.r.URL.Query(), &tasks); err != nil {
 		return err
 	}
-	run, err := c.status(api.Run{Detail: true})
+	latest, err := c.status(api.Run{Detail: true})
 	if err != nil {
 		return err
 	}
 	// A cloud that is out of reach must not hide how the run stands.
-	view := web.Run{Status: run, Picked: tasks}
-	if view.Logs, err = c.runs.LogEnds(c.ctx, run, app.Selection{Job: tasks.Job, Task: tasks.Task}); err != nil {
+	view := web.Run{Status: latest, Picked: tasks}
+	if view.Logs, err = c.runs.LogEnds(c.ctx, latest, run.Selection{Job: tasks.Job, Task: tasks.Task}); err != nil {
 		view.LogsFault = c.judge(err).Message
 	}
-	if view.Outputs, err = c.runs.Outputs(c.ctx, run, rowsPerPage); err != nil {
+	if view.Outputs, err = c.runs.Outputs(c.ctx, latest, rowsPerPage); err != nil {
 		view.OutputsFault = c.judge(err).Message
 	}
-	return c.showUnless("run", run.Name, view)
+	return c.showUnless("run", latest.Name, view)
 }
 
 // resumePage first shows the verdict on the rest of a run on a cloud and what that can cost. Any other run it resumes at once.
 func (c *call) resumePage() error {
 	var request api.Resume
 	var preview api.ResumePreview
-	var run app.Status
+	var run run.Status
 	err := c.readForm(&request)
 	if err == nil && !c.r.PostForm.Has("confirmed") {
 		preview, err = c.previewResume(request)
@@ -100,13 +101,13 @@ func (c *call) templatePage() error {
 		view.Preview = &p.preview
 	}
 	if err == nil && c.r.PostForm.Has("start") {
-		var run app.Status
+		var run run.Status
 		if run, err = c.start(p, request.AtMost); err == nil {
 			return c.redirect(api.Path("runs", run.ID))
 		}
 	}
 	// A form that nobody has filled in yet has no faults.
-	if _, unfilled := errors.AsType[app.FormError](err); c.isPost() || !unfilled {
+	if _, unfilled := errors.AsType[team.FormError](err); c.isPost() || !unfilled {
 		c.note(err)
 	}
 	return c.showUnless("template", t.Title, view)
@@ -114,7 +115,7 @@ func (c *call) templatePage() error {
 
 // fillIn takes a template's values from its form, and keeps the files that came with it.
 func (c *call) fillIn(view *web.Template, request *api.TemplateLaunch) error {
-	faults := app.FormError{}
+	faults := team.FormError{}
 	for _, p := range view.Parameters {
 		value, fileName := c.r.PostForm.Get("value."+p.Name), c.r.PostForm.Get("name."+p.Name)
 		if !c.isPost() {

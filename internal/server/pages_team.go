@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/gonogo-run/gonogo/examples/classifier"
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/server/web"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // recentEntries is how many a page shows that is about something else.
@@ -62,13 +62,13 @@ func (c *call) teamPage() error {
 func (c *call) settingsPage() error {
 	policy, err := c.policy()
 	roster, rosterErr := c.roster(ledger.NoTeam, "/admin/settings")
-	return c.showUnless("settings", "Settings", web.Settings{Policy: policy, Engines: app.ServerEngines(), Roster: roster}, err, rosterErr)
+	return c.showUnless("settings", "Settings", web.Settings{Policy: policy, Engines: team.ServerEngines(), Roster: roster}, err, rosterErr)
 }
 
 func (c *call) publishPage() error {
 	list, err := c.templates(api.Nothing{})
 	view := web.Publish{Templates: list.Templates}
-	if i := slices.IndexFunc(list.Templates, func(t *app.Template) bool { return t.Name == c.r.URL.Query().Get("edit") }); i >= 0 {
+	if i := slices.IndexFunc(list.Templates, func(t *team.Template) bool { return t.Name == c.r.URL.Query().Get("edit") }); i >= 0 {
 		view.Name, view.Text = list.Templates[i].Name, list.Templates[i].Text
 	} else if c.r.URL.Query().Has("example") {
 		view.Name, view.Text = classifier.Name, classifier.Template

@@ -9,7 +9,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/team"
+	"github.com/gonogo-run/gonogo/internal/server/members"
 )
 
 // maxSecrets is how many tokens, links and sessions one person may have.
@@ -17,7 +17,7 @@ const maxSecrets = 100
 
 // issue makes a secret of the kind, and for the person or the team, that a draft names.
 func (s *Server) issue(ctx context.Context, draft ledger.Secret, request api.NewSecret) (api.Issued, error) {
-	secret, err := team.NewSecret(draft, request)
+	secret, err := members.NewSecret(draft, request)
 	if err != nil {
 		return api.Issued{}, err
 	}
@@ -40,12 +40,12 @@ func linkValue(link string) string { return path.Base(strings.TrimSpace(link)) }
 func (c *call) redeem(request api.SignIn, kind ledger.SecretKind) (api.Issued, error) {
 	link, err := c.ledger.Secret(c.ctx, linkValue(request.Link))
 	if err == nil && link.Kind == ledger.Invitation {
-		err = team.Line("your name", request.Name, team.MaxName)
+		err = members.Line("your name", request.Name, members.MaxName)
 	}
 	if err != nil {
 		return api.Issued{}, err
 	}
-	secret, _ := team.NewSecret(ledger.Secret{Kind: kind}, api.NewSecret{}) // the usual one
+	secret, _ := members.NewSecret(ledger.Secret{Kind: kind}, api.NewSecret{}) // the usual one
 	value, err := c.ledger.Redeem(c.ctx, linkValue(request.Link), strings.TrimSpace(request.Name), secret)
 	return api.Issued{Token: value, Expires: secret.Expires}, err
 }

@@ -7,12 +7,15 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/team"
+	"github.com/gonogo-run/gonogo/internal/server/members"
 	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 func refuse(status int, format string, args ...any) *api.Error {
@@ -26,8 +29,8 @@ func (c *call) judge(err error) *api.Error {
 	}
 	e := &api.Error{Status: http.StatusBadRequest, Message: err.Error()}
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return refuse(http.StatusRequestEntityTooLarge, "the request is larger than the %s that this address takes", app.Size(tooLarge.Limit))
-	} else if errors.Is(err, gcpapi.ErrNoCredentials) || c.isTeam && errors.Is(err, app.ErrNoProject) {
+		return refuse(http.StatusRequestEntityTooLarge, "the request is larger than the %s that this address takes", prose.Size(tooLarge.Limit))
+	} else if errors.Is(err, gcpapi.ErrNoCredentials) || c.isTeam && errors.Is(err, config.ErrNoProject) {
 		c.log.Error("request failed", "route", c.route.pattern, "error", err)
 		return refuse(http.StatusServiceUnavailable, "the server lacks a Google Cloud project or credentials for it; its log says which")
 	} else if _, ofDisk := errors.AsType[*fs.PathError](err); ofDisk || ledger.IsFault(err) {
@@ -37,17 +40,17 @@ func (c *call) judge(err error) *api.Error {
 		return refuse(http.StatusInternalServerError, "the server has a fault; its log says which")
 	} else if short, ok := errors.AsType[ledger.Overdraft](err); ok {
 		e.Status, e.Overdraft = http.StatusPaymentRequired, &short
-	} else if faults, ok := errors.AsType[app.FormError](err); ok {
+	} else if faults, ok := errors.AsType[team.FormError](err); ok {
 		e.Status, e.Parameters = http.StatusUnprocessableEntity, faults
 	} else if _, placed := errors.AsType[*source.Error](err); placed {
-		e.Status, e.Findings = http.StatusUnprocessableEntity, app.Faults("", err)
+		e.Status, e.Findings = http.StatusUnprocessableEntity, preflight.Faults("", err)
 	}
 	switch {
 	case errors.Is(err, ledger.ErrNotFound):
 		e.Status = http.StatusNotFound
 	case errors.Is(err, ledger.ErrConflict), errors.Is(err, ledger.ErrPaused):
 		e.Status = http.StatusConflict
-	case errors.Is(err, team.ErrTooLarge):
+	case errors.Is(err, members.ErrTooLarge):
 		e.Status = http.StatusRequestEntityTooLarge
 	case gcpapi.Status(err) != 0:
 		e.Status = http.StatusBadGateway

@@ -18,9 +18,10 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // Who may call what is written here apart from the table, so that a wrong role in it fails.
@@ -53,7 +54,7 @@ func newCast(t *testing.T) cast {
 	must(t, c.ledger.SetTemplate(ctx, "saving", saving))
 	c.join(ledger.NoTeam)
 	_, token := c.join(c.own)
-	var run app.Status
+	var run run.Status
 	must(t, json.NewDecoder(c.want(http.StatusCreated, "POST /api/v1/templates/saving/runs", "", bearer(token)...).Body).Decode(&run))
 	_, err := c.runs.Await(ctx, run.ID)
 	must(t, err)
@@ -87,7 +88,7 @@ func (c cast) request(r route, from ledger.Person) (route, body string) {
 	case last == "access":
 		fields["own_files"], fields["service_account"], fields["bucket"] = true, "own@p.iam.gserviceaccount.com", "own-bucket"
 	case last == "policy":
-		fields["engines"] = app.ServerEngines()
+		fields["engines"] = team.ServerEngines()
 	case last == "templates":
 		fields["name"], fields["text"] = "saving", saving
 	case last == "dry-run" || last == "uploads":

@@ -11,14 +11,16 @@ import (
 	"path"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // run finds the run in the path. Every operation on one goes through here, and to a member another team's does not exist.
-func (c *call) run() (app.Status, error) {
+func (c *call) run() (run.Status, error) {
 	return c.runs.StatusIn(c.ctx, c.person.Team, c.r.PathValue("run"))
 }
 
@@ -30,16 +32,16 @@ func listed(asked, usual, most int) (int, error) {
 	return cmp.Or(asked, usual), nil
 }
 
-func (c *call) listRuns(request api.Runs) (app.RunList, error) {
+func (c *call) listRuns(request api.Runs) (run.RunList, error) {
 	team, err := c.scope(request.Team)
 	limit, limitErr := listed(request.Limit, 20, api.MaxListed)
 	if err = cmp.Or(err, limitErr); err != nil {
-		return app.RunList{}, err
+		return run.RunList{}, err
 	}
 	return c.runs.Select(c.ctx, ledger.Query{Team: team.ID, Live: request.Live, Before: request.Before, Limit: limit})
 }
 
-func (c *call) status(request api.Run) (app.Status, error) {
+func (c *call) status(request api.Run) (run.Status, error) {
 	run, err := c.run()
 	if err != nil || !request.Detail {
 		return c.runs.Inspect(c.ctx, run), err
@@ -53,16 +55,16 @@ func (c *call) status(request api.Run) (app.Status, error) {
 	return run, nil
 }
 
-func (c *call) explainRun(api.Nothing) (app.Explanation, error) {
+func (c *call) explainRun(api.Nothing) (preflight.Explanation, error) {
 	run, err := c.run()
 	if err != nil {
-		return app.Explanation{}, err
+		return preflight.Explanation{}, err
 	}
 	return c.runs.Explain(c.ctx, run)
 }
 
-func (c *call) pick(tasks api.Tasks) (app.Status, app.Selection, error) {
-	sel := app.Selection{Job: tasks.Job, Task: tasks.Task}
+func (c *call) pick(tasks api.Tasks) (run.Status, run.Selection, error) {
+	sel := run.Selection{Job: tasks.Job, Task: tasks.Task}
 	run, err := c.run()
 	if err != nil {
 		return run, sel, err
@@ -104,7 +106,7 @@ func (c *call) plainLogs() error {
 }
 
 func (c *call) feed(request api.Feed) error {
-	run, sel, err := c.pick(request.Tasks)
+	status, sel, err := c.pick(request.Tasks)
 	if err != nil {
 		return err
 	}
@@ -120,16 +122,16 @@ func (c *call) feed(request api.Feed) error {
 	c.w.Header().Set("Content-Type", c.route.mediaType)
 	out := feed{c, json.NewEncoder(c.w)}
 	if request.Glimpse {
-		sel = app.Glimpse(run)
+		sel = run.Glimpse(status)
 	}
-	watcher := c.runs.Watch(run, sel)
+	watcher := c.runs.Watch(status, sel)
 	if request.SkipPast {
 		err = watcher.SkipPast(ctx)
 	}
 	if err == nil && request.Follow {
 		_, err = watcher.Follow(ctx, out, nil)
 	} else if err == nil {
-		err = c.runs.Logs(ctx, run, sel, out.Line)
+		err = c.runs.Logs(ctx, status, sel, out.Line)
 	}
 	last := api.News{Done: true}
 	if c.closing.Err() != nil {
@@ -147,11 +149,11 @@ type feed struct {
 	*json.Encoder
 }
 
-func (f feed) Line(line app.Line) error { return f.Encode(api.News{Line: &line, End: line.End}) }
+func (f feed) Line(line run.Line) error { return f.Encode(api.News{Line: &line, End: line.End}) }
 func (f feed) Event(e ledger.Event)     { _ = f.Encode(api.News{Event: &e}) } // the next status fails too
 
 // Status also ends the feed of someone whose token has been revoked since it began.
-func (f feed) Status(s app.Status) error {
+func (f feed) Status(s run.Status) error {
 	if err := f.call.authenticate(); err != nil {
 		return err
 	}
@@ -159,13 +161,13 @@ func (f feed) Status(s app.Status) error {
 	return errors.Join(f.Encode(api.News{Status: &s}), http.NewResponseController(f.call.w).Flush())
 }
 
-func (c *call) outputs(request api.Outputs) (app.Outputs, error) {
-	run, err := c.run()
+func (c *call) outputs(request api.Outputs) (run.Outputs, error) {
+	status, err := c.run()
 	limit, limitErr := listed(request.Limit, api.MaxListed, api.MaxOutputs)
 	if err = cmp.Or(err, limitErr); err != nil {
-		return app.Outputs{}, err
+		return run.Outputs{}, err
 	}
-	return c.runs.Outputs(c.ctx, run, limit)
+	return c.runs.Outputs(c.ctx, status, limit)
 }
 
 // download never lets a browser show the file, which a task wrote, as a page of this site.
@@ -186,7 +188,7 @@ func (c *call) download(api.Nothing) error {
 	return c.breakOff(err)
 }
 
-func (c *call) stop(api.Nothing) (app.Status, error) {
+func (c *call) stop(api.Nothing) (run.Status, error) {
 	run, err := c.run()
 	if err != nil {
 		return run, err
@@ -194,7 +196,7 @@ func (c *call) stop(api.Nothing) (app.Status, error) {
 	return run, c.keeper.Stop(c.ctx, run.ID)
 }
 
-func (c *call) cancel(api.Nothing) (app.Status, error) {
+func (c *call) cancel(api.Nothing) (run.Status, error) {
 	run, err := c.stop(api.Nothing{})
 	if err != nil {
 		return run, err
@@ -214,12 +216,12 @@ func (c *call) previewResume(request api.Resume) (preview api.ResumePreview, err
 		err = errors.New("a budget cannot be below 0")
 	}
 	if err == nil {
-		preview.Rest, err = c.runs.Remainder(c.ctx, run, request.BudgetUSD, app.Options{})
+		preview.Rest, err = c.runs.Remainder(c.ctx, run, request.BudgetUSD, preflight.Options{})
 	}
 	return preview, err
 }
 
-func (c *call) resume(request api.Resume) (app.Status, error) {
+func (c *call) resume(request api.Resume) (run.Status, error) {
 	run, err := c.run()
 	// A run that is live now may have ended by the time that it is resumed.
 	if err == nil && run.Team != "" && run.State != ledger.Succeeded {
@@ -230,7 +232,7 @@ func (c *call) resume(request api.Resume) (app.Status, error) {
 	}
 	if preview, err := c.previewResume(request); err != nil {
 		return run, err
-	} else if rest := preview.Rest; rest != nil && rest.Check.Verdict != app.Go {
+	} else if rest := preview.Rest; rest != nil && rest.Check.Verdict != preflight.Go {
 		return run, errNoGo(rest.Check)
 	}
 	if err := c.keeper.Resume(c.ctx, run.ID, request.BudgetUSD, c.person.Name); err != nil {
@@ -240,14 +242,14 @@ func (c *call) resume(request api.Resume) (app.Status, error) {
 }
 
 // mayRunAgain keeps a resume from getting round what an admin has changed since a team's run was launched.
-func (c *call) mayRunAgain(run app.Status) error {
+func (c *call) mayRunAgain(run run.Status) error {
 	terms, err := c.terms(run.Team)
 	texts, textsErr := c.templateTexts()
 	specs, specsErr := c.ledger.Specs(c.ctx, run.ID)
 	if err = cmp.Or(err, textsErr, specsErr); err != nil {
 		return err
 	}
-	switch name, isTemplate := strings.CutPrefix(run.File, app.TemplatePrefix); {
+	switch name, isTemplate := strings.CutPrefix(run.File, team.TemplatePrefix); {
 	case !isTemplate && !terms.Team.OwnFiles:
 		return errOnlyTemplates(terms.Team)
 	case isTemplate && texts[name] == "":

@@ -17,11 +17,14 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/examples/classifier"
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/team"
+	"github.com/gonogo-run/gonogo/internal/server/members"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // shutdownGrace is how long requests have to finish once the server is told to stop.
@@ -57,11 +60,11 @@ type Server struct {
 	listener   net.Listener
 
 	catalog *catalog.Catalog
-	inbox   *app.SandboxedChecker
-	runs    *app.Runs
+	inbox   *team.SandboxedChecker
+	runs    *run.Runs
 	ledger  *ledger.Ledger
-	keeper  *app.Keeper
-	uploads *team.Uploads
+	keeper  *run.Manager
+	uploads *members.Uploads
 
 	mux    *http.ServeMux
 	routes map[string]route // by pattern
@@ -75,13 +78,13 @@ type Server struct {
 }
 
 // Start opens a server on the checker's project and the runs of the state folder.
-func Start(ctx context.Context, a *app.App, checker *app.Checker, o Options, log *slog.Logger) (_ *Server, err error) {
-	home, err := app.Home()
+func Start(ctx context.Context, a *config.Config, checker preflight.Checker, o Options, log *slog.Logger) (_ *Server, err error) {
+	home, err := config.Home()
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{
-		isTeam: o.Team, log: log, catalog: a.Catalog, inbox: checker.Sandboxed(o.Team), uploads: &team.Uploads{Dir: filepath.Join(home, "uploads")},
+		isTeam: o.Team, log: log, catalog: a.Catalog, inbox: team.NewSandboxedChecker(a, checker, o.Team), uploads: &members.Uploads{Dir: filepath.Join(home, "uploads")},
 		limits: newLimits(o), cores: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), closing: ctx, unregister: func() {},
 	}
 	defer func() {
@@ -92,7 +95,7 @@ func Start(ctx context.Context, a *app.App, checker *app.Checker, o Options, log
 	if err := s.listen(ctx, o); err != nil {
 		return nil, err
 	}
-	if s.runs, err = checker.OpenRuns(ctx); err != nil {
+	if s.runs, err = run.Open(ctx, a, checker); err != nil {
 		return nil, err
 	}
 	if s.ledger = s.runs.Ledger(); o.Team {
@@ -104,7 +107,7 @@ func Start(ctx context.Context, a *app.App, checker *app.Checker, o Options, log
 		return nil, err
 	}
 	s.mount()
-	s.keeper, err = s.runs.Keep(ctx, log)
+	s.keeper, err = s.runs.Manage(ctx, log)
 	return s, err
 }
 
@@ -150,7 +153,7 @@ func (s *Server) listen(ctx context.Context, o Options) (err error) {
 func (s *Server) found(ctx context.Context, newAdmin bool) error {
 	settings, err := s.ledger.Settings(ctx)
 	if err == nil && settings.Policy == nil {
-		err = errors.Join(s.ledger.SetTemplate(ctx, classifier.Name, classifier.Template), s.ledger.SetPolicy(ctx, team.FirstPolicy()))
+		err = errors.Join(s.ledger.SetTemplate(ctx, classifier.Name, classifier.Template), s.ledger.SetPolicy(ctx, members.FirstPolicy()))
 	}
 	if err != nil {
 		return err

@@ -13,9 +13,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/builtin"
+	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
@@ -40,8 +42,8 @@ func tryStart(t *testing.T, o Options) (fixture, error) {
 	} {
 		t.Setenv(name, value)
 	}
-	a := app.New(nil)
-	checker, err := a.Checker(app.Options{})
+	a := config.New(builtin.Adapters(), nil)
+	checker, err := preflight.NewChecker(a, preflight.Options{})
 	must(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	s, err := Start(ctx, a, checker, o, slog.New(slog.DiscardHandler))

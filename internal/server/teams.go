@@ -9,7 +9,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/team"
+	"github.com/gonogo-run/gonogo/internal/server/members"
 )
 
 func (c *call) teams(api.Nothing) (api.Teams, error) {
@@ -19,7 +19,7 @@ func (c *call) teams(api.Nothing) (api.Teams, error) {
 
 func (c *call) addTeam(request api.NewTeam) (ledger.Team, error) {
 	request.Name, request.Unit = strings.TrimSpace(request.Name), cmp.Or(request.Unit, ledger.Dollars)
-	if err := team.ValidateTeam(request); err != nil {
+	if err := members.ValidateTeam(request); err != nil {
 		return ledger.Team{}, err
 	}
 	id, err := c.ledger.AddTeam(c.ctx, request.Name, request.Unit)
@@ -28,7 +28,7 @@ func (c *call) addTeam(request api.NewTeam) (ledger.Team, error) {
 
 func (c *call) setAccess(request api.Access) (ledger.Team, error) {
 	t, err := c.scope(c.r.PathValue("team"))
-	access, accessErr := team.CleanAccess(request)
+	access, accessErr := members.CleanAccess(request)
 	if err = cmp.Or(err, accessErr); err != nil {
 		return t, err
 	}
@@ -40,7 +40,7 @@ func (c *call) setAccess(request api.Access) (ledger.Team, error) {
 func (c *call) credit(request api.Credit) (api.Teams, error) {
 	named, err := c.scope(c.r.PathValue("team"))
 	all, allErr := c.ledger.Teams(c.ctx)
-	if err = cmp.Or(err, allErr, team.Line("the reason", request.Reason, team.MaxReason)); err != nil {
+	if err = cmp.Or(err, allErr, members.Line("the reason", request.Reason, members.MaxReason)); err != nil {
 		return api.Teams{}, err
 	}
 	teams := slices.DeleteFunc(all, func(t ledger.Team) bool {
@@ -78,7 +78,7 @@ func (c *call) entries(request api.Books) (api.Entries, error) {
 func (c *call) settings(api.Nothing) (ledger.Settings, error) { return c.ledger.Settings(c.ctx) }
 
 func (c *call) setPolicy(request ledger.Policy) (ledger.Policy, error) {
-	policy, err := team.CleanPolicy(request, c.catalog)
+	policy, err := members.CleanPolicy(request, c.catalog)
 	if err != nil {
 		return policy, err
 	}

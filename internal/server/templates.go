@@ -8,10 +8,11 @@ import (
 	"slices"
 
 	"github.com/gonogo-run/gonogo/examples/classifier"
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/team"
+	"github.com/gonogo-run/gonogo/internal/server/members"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // templateTexts returns the published templates. The single user, whom anyone on the machine can pass for, has only ours.
@@ -22,8 +23,8 @@ func (c *call) templateTexts() (map[string]string, error) {
 	return c.ledger.Templates(c.ctx)
 }
 
-func (c *call) readTemplate(name, text string) (*app.Template, error) {
-	t, err := app.ReadTemplate(name, text)
+func (c *call) readTemplate(name, text string) (*team.Template, error) {
+	t, err := team.ReadTemplate(name, text)
 	if err == nil && !isAdmin(c.person) {
 		t.Text = ""
 	}
@@ -31,7 +32,7 @@ func (c *call) readTemplate(name, text string) (*app.Template, error) {
 }
 
 func (c *call) templates(api.Nothing) (api.Templates, error) {
-	list := api.Templates{Templates: []*app.Template{}}
+	list := api.Templates{Templates: []*team.Template{}}
 	texts, err := c.templateTexts()
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		t, readErr := c.readTemplate(name, texts[name])
@@ -40,7 +41,7 @@ func (c *call) templates(api.Nothing) (api.Templates, error) {
 	return list, err
 }
 
-func (c *call) template(api.Nothing) (*app.Template, error) {
+func (c *call) template(api.Nothing) (*team.Template, error) {
 	name := c.r.PathValue("template")
 	texts, err := c.templateTexts()
 	if err != nil {
@@ -52,21 +53,21 @@ func (c *call) template(api.Nothing) (*app.Template, error) {
 }
 
 // publish takes only a template that a team could launch as it stands.
-func (c *call) publish(api.Nothing) (*app.Template, error) {
+func (c *call) publish(api.Nothing) (*team.Template, error) {
 	name := cmp.Or(c.r.PathValue("template"), c.r.PostForm.Get("name"))
 	policy, err := c.policy()
-	if err = errors.Join(err, team.ValidateTemplateName(name)); err != nil {
+	if err = errors.Join(err, members.ValidateTemplateName(name)); err != nil {
 		return nil, err
 	}
-	t, err := app.ReadTemplate(name, string(c.text))
+	t, err := team.ReadTemplate(name, string(c.text))
 	if err != nil {
 		return nil, err
 	}
 	anyTeam := ledger.Team{ID: -1, Unit: ledger.Minutes}
-	launch, err := c.inbox.Rehearse(c.ctx, t, app.Terms{Policy: policy, Team: anyTeam})
+	launch, err := c.inbox.Rehearse(c.ctx, t, team.Terms{Policy: policy, Team: anyTeam})
 	if err != nil {
 		return nil, err
-	} else if launch.Plan.Check.Verdict != app.Go {
+	} else if launch.Plan.Check.Verdict != preflight.Go {
 		return nil, errNoGo(launch.Plan.Check)
 	}
 	return t, c.ledger.SetTemplate(c.ctx, name, t.Text)

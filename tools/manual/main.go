@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/cobra/doc"
 
+	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/cli"
 )
 
@@ -20,7 +21,7 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: go run ./tools/manual FOLDER")
 	}
-	root, pages, completions := cli.Commands(), filepath.Join(os.Args[1], "man"), filepath.Join(os.Args[1], "completions")
+	root, pages, completions := cli.Commands(builtin.Adapters()), filepath.Join(os.Args[1], "man"), filepath.Join(os.Args[1], "completions")
 	if err := errors.Join(
 		os.MkdirAll(pages, 0o755), os.MkdirAll(completions, 0o755), writePages(root, pages),
 		root.GenBashCompletionFileV2(filepath.Join(completions, "gonogo.bash"), true),

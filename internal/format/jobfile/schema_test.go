@@ -39,7 +39,7 @@ func TestTheEditorSchemaJudgesFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	cases := map[string]bool{"run: x": false, "{gonogo: 1, jobs: {a: {rnu: x}}}": false, "{gonogo: 1, resources: {spot: often}}": false}
-	for _, path := range []string{"examples/ngram/gonogo.yaml", "examples/no-go/detector.yaml", "bench/testdata/group.yaml", "internal/app/starter.yaml"} {
+	for _, path := range []string{"examples/ngram/gonogo.yaml", "examples/no-go/detector.yaml", "bench/testdata/group.yaml", "internal/preflight/starter.yaml"} {
 		text, err := os.ReadFile("../../../" + path)
 		if err != nil {
 			t.Fatal(err)

@@ -5,8 +5,10 @@ package api
 import (
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/run"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // Root starts every path of the API.
@@ -16,11 +18,11 @@ const Root = "/api/v1"
 type Error struct {
 	Message string `json:"error"`
 	// Check is the NO-GO that refused a launch.
-	Check *app.Result `json:"check,omitempty"`
+	Check *preflight.Result `json:"check,omitempty"`
 	// Findings are the faults of a template's form, and Parameters those of what was filled in.
-	Findings   []app.Finding     `json:"findings,omitempty"`
-	Parameters map[string]string `json:"parameters,omitempty"`
-	Overdraft  *ledger.Overdraft `json:"overdraft,omitempty"`
+	Findings   []preflight.Finding `json:"findings,omitempty"`
+	Parameters map[string]string   `json:"parameters,omitempty"`
+	Overdraft  *ledger.Overdraft   `json:"overdraft,omitempty"`
 
 	Status int `json:"-"`
 }
@@ -32,14 +34,14 @@ type Nothing struct{}
 
 // Check asks for a verdict. With Fix, it is on the text after the safe fixes, and with UnsafeFixes after the others too.
 type Check struct {
-	app.Sent
+	team.Sent
 	Fix         bool `json:"fix"`
 	UnsafeFixes bool `json:"unsafe_fixes"`
 }
 
 // Plan asks for the first Top placements: 100 unless it is given, and all for 0.
 type Plan struct {
-	app.Sent
+	team.Sent
 	Top *int `json:"top"`
 }
 
@@ -70,7 +72,7 @@ type Launch struct {
 
 // FileLaunch runs the job file in the body.
 type FileLaunch struct {
-	app.Sent
+	team.Sent
 	Launch
 	BudgetUSD    *float64 `json:"budget_usd"`
 	StallSeconds float64  `json:"stall_seconds"`
@@ -86,7 +88,7 @@ type TemplateLaunch struct {
 
 // Templates lists them.
 type Templates struct {
-	Templates []*app.Template `json:"templates"`
+	Templates []*team.Template `json:"templates"`
 }
 
 // Upload is a file for a template. Of its Name, only the extension is kept.
@@ -128,7 +130,7 @@ type Tasks struct {
 
 // Logs is a run's output so far.
 type Logs struct {
-	Lines []app.Line `json:"lines"`
+	Lines []run.Line `json:"lines"`
 }
 
 // Feed asks for a run's output as a line of JSON for each News. Follow goes on to the run's end, with its events and its status.
@@ -142,10 +144,10 @@ type Feed struct {
 
 // News has one of a line with its end, an event, a status and an error. The last of a whole feed has Done instead.
 type News struct {
-	Line   *app.Line     `json:"line,omitempty"`
+	Line   *run.Line     `json:"line,omitempty"`
 	End    string        `json:"end,omitempty"`
 	Event  *ledger.Event `json:"event,omitempty"`
-	Status *app.Status   `json:"status,omitempty"`
+	Status *run.Status   `json:"status,omitempty"`
 	Error  string        `json:"error,omitempty"`
 	Done   bool          `json:"done,omitempty"`
 }

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 // Client calls a server. What the server refuses comes back as an *Error.
@@ -121,7 +121,7 @@ func Send[Answer any](ctx context.Context, c *Client, method, path string, reque
 }
 
 // Follow passes a run's feed to an observer.
-func (c *Client) Follow(ctx context.Context, run string, feed Feed, o app.Observer) error {
+func (c *Client) Follow(ctx context.Context, run string, feed Feed, o run.Observer) error {
 	content, err := c.Open(ctx, http.MethodGet, Path("runs", run, "feed"), feed, nil)
 	if err != nil {
 		return err

@@ -1,8 +1,8 @@
 package api
 
-import "github.com/gonogo-run/gonogo/internal/app"
+import "github.com/gonogo-run/gonogo/internal/run"
 
 // ResumePreview is what a resume would ask of a cloud. Rest is null if that is nothing.
 type ResumePreview struct {
-	Rest *app.Remainder `json:"rest"`
+	Rest *run.Remainder `json:"rest"`
 }

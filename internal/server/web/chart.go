@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/app"
+	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 // The plot's edges, in a view box of 480 by 240.
@@ -39,10 +39,10 @@ type tick struct {
 	Label string
 }
 
-func charts(run app.Status) (all []chart) {
+func charts(status run.Status) (all []chart) {
 	var names, labels []string
-	byName := map[string][]app.Series{}
-	for _, series := range run.Metrics {
+	byName := map[string][]run.Series{}
+	for _, series := range status.Metrics {
 		if byName[series.Name] = append(byName[series.Name], series); len(byName[series.Name]) == 1 {
 			names = append(names, series.Name)
 		}
@@ -58,7 +58,7 @@ func charts(run app.Status) (all []chart) {
 		c := chart{Name: name, X: x.ticks(), Y: y.ticks()}
 		for _, series := range byName[name] {
 			// A task has the same colour in every chart.
-			label := labelOf(run, series)
+			label := labelOf(status, series)
 			if !slices.Contains(labels, label) {
 				labels = append(labels, label)
 			}
@@ -69,22 +69,22 @@ func charts(run app.Status) (all []chart) {
 	return all
 }
 
-func labelOf(run app.Status, series app.Series) string {
-	if slices.ContainsFunc(run.Jobs, func(j app.JobStatus) bool { return j.Name == series.Job && j.Tasks.Total > 1 }) {
+func labelOf(status run.Status, series run.Series) string {
+	if slices.ContainsFunc(status.Jobs, func(j run.JobStatus) bool { return j.Name == series.Job && j.Tasks.Total > 1 }) {
 		return fmt.Sprintf("%s %d", series.Job, series.Task)
 	}
 	return series.Job
 }
 
 // step is a point's own, or else its place in its series.
-func step(p app.Point, index int) float64 {
+func step(p run.Point, index int) float64 {
 	if p.Step != nil {
 		return *p.Step
 	}
 	return float64(index + 1)
 }
 
-func draw(series app.Series, x, y *axis, label string, colour int) curve {
+func draw(series run.Series, x, y *axis, label string, colour int) curve {
 	c := curve{Label: label, Colour: colour}
 	var points strings.Builder
 	for i, p := range series.Points {

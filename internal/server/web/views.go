@@ -5,11 +5,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/lookup"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/supervise"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // What the check and explain pages offer to try.
@@ -45,11 +48,11 @@ type SignIn struct {
 
 // Check is a text with its verdict, which is in its Plan.
 type Check struct {
-	Sent      app.Sent
+	Sent      team.Sent
 	Text      string
 	Engines   []string
-	Fixes     []app.AppliedFix
-	Plan      *app.Plan
+	Fixes     []preflight.AppliedFix
+	Plan      *preflight.Plan
 	CanLaunch bool
 }
 
@@ -67,14 +70,14 @@ func (c Check) Fixable() (n int) {
 type Line struct {
 	Number                int
 	Before, Marked, After string
-	Findings              []app.Finding
+	Findings              []preflight.Finding
 }
 
 // Listing returns the lines that have findings, each among its neighbours.
 func (c Check) Listing() (listing []Line) {
 	const around, longest = 4, 400
 	texts := strings.Split(strings.TrimSuffix(c.Text, "\n"), "\n")
-	byLine := map[int][]app.Finding{}
+	byLine := map[int][]preflight.Finding{}
 	for _, f := range c.Plan.Findings {
 		line := min(f.Line, len(texts))
 		if f.File != c.Plan.Check.File {
@@ -119,46 +122,46 @@ func clip(text string, longest int) string {
 
 // Launch is a sender's own file, about to be started.
 type Launch struct {
-	Sent    app.Sent
+	Sent    team.Sent
 	Text    string
-	Preview *app.Preview
+	Preview *team.Preview
 }
 
 // Explain is a text with its diagnoses.
 type Explain struct {
 	Text string
-	app.Explanation
+	preflight.Explanation
 }
 
 // GPUs is the look-up.
 type GPUs struct {
-	app.GPUs
+	lookup.GPUs
 	Filter    api.GPUs
 	Regions   []string
 	HasQuotas bool
 }
 
 // Rows returns its accelerators.
-func (g GPUs) Rows() []app.GPURow { return g.GPUs.GPUs }
+func (g GPUs) Rows() []lookup.GPURow { return g.GPUs.GPUs }
 
 // Runs is a page of them. Older is the address of the next.
 type Runs struct {
-	Runs   []app.Status
+	Runs   []run.Status
 	Filter api.Runs
 	Older  string
 }
 
 // AnyLive reports whether the page will change.
 func (r Runs) AnyLive() bool {
-	return slices.ContainsFunc(r.Runs, func(s app.Status) bool { return s.State.Live() })
+	return slices.ContainsFunc(r.Runs, func(s run.Status) bool { return s.State.Live() })
 }
 
 // Run is one, with all its detail. A fault is why a part of it could not be read.
 type Run struct {
-	app.Status
+	run.Status
 	Picked                  api.Tasks
-	Logs                    []app.LogEnd
-	Outputs                 app.Outputs
+	Logs                    []run.LogEnd
+	Outputs                 run.Outputs
 	LogsFault, OutputsFault string
 }
 
@@ -171,7 +174,7 @@ func (r Run) RefreshMillis() int64 {
 }
 
 // Tasks counts those of all its jobs.
-func (r Run) Tasks() (all app.TaskCounts) {
+func (r Run) Tasks() (all run.TaskCounts) {
 	for _, j := range r.Jobs {
 		all.Total, all.Succeeded, all.Failed = all.Total+j.Tasks.Total, all.Succeeded+j.Tasks.Succeeded, all.Failed+j.Tasks.Failed
 	}
@@ -189,18 +192,18 @@ func (r Run) NeedsBudget() bool { return r.Reason == supervise.BudgetReason && r
 
 // Resume is the question before a run goes on in a cloud.
 type Resume struct {
-	*app.Remainder
+	*run.Remainder
 	api.Resume
 }
 
 // Template is a form as it is filled in. A file's value is the id of its upload.
 type Template struct {
-	*app.Template
+	*team.Template
 	Values, FileNames map[string]string
 	RunName, Team     string
 	// Teams are for an admin to choose from.
 	Teams   []ledger.Team
-	Preview *app.Preview
+	Preview *team.Preview
 }
 
 // Account is a person's secrets, and the latest of their team's books.
@@ -241,6 +244,6 @@ type Settings struct {
 
 // Publish is the templates, and the one that is being written.
 type Publish struct {
-	Templates  []*app.Template
+	Templates  []*team.Template
 	Name, Text string
 }

@@ -9,22 +9,23 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/gonogo-run/gonogo/internal/app"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // functions return only plain values, never template.HTML, so all that a page shows is escaped.
 func functions() template.FuncMap {
 	return template.FuncMap{
-		"count": prose.Count[int], "number": prose.Number[float64], "some": prose.Some, "size": app.Size, "dollars": dollars,
+		"count": prose.Count[int], "number": prose.Number[float64], "some": prose.Some, "size": prose.Size, "dollars": dollars,
 		"join": strings.Join, "upper": strings.ToUpper, "has": slices.Contains[[]string], "path": api.Path, "sentence": sentence, "spans": spans,
 		"when": when, "iso": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"seconds": func(s float64) string { return prose.Duration(time.Duration(min(s, 1e9) * float64(time.Second))) },
 		"since":   func(start, t time.Time) string { return prose.Duration(max(t.Sub(start), 0)) },
-		"elapsed": func(s app.Status) string { return prose.Duration(cmp.Or(s.Ended, time.Now()).Sub(s.Created)) },
+		"elapsed": func(s run.Status) string { return prose.Duration(cmp.Or(s.Ended, time.Now()).Sub(s.Created)) },
 		"percent": func(fraction float64) int { return int(100 * fraction) }, "progress": progress,
 		"hardware": render.Hardware, "understood": render.Understood, "role": render.Role, "nextStep": render.NextStep, "fixCost": render.FixCost,
 		"zones": zones, "download": download, "charts": charts, "isShort": isShort,
@@ -79,7 +80,7 @@ func when(t time.Time) string {
 }
 
 // progress is the share of a run's work that is done. A companion has none of its own.
-func progress(s app.Status) float64 {
+func progress(s run.Status) float64 {
 	var done, total float64
 	for _, j := range s.Jobs {
 		if !j.Companion {
@@ -98,7 +99,7 @@ func download(run, name string) string {
 }
 
 // isShort reports whether a team has too little for a launch.
-func isShort(p *app.Preview) bool { return p.Most != nil && p.Balance != nil && *p.Most > *p.Balance }
+func isShort(p *team.Preview) bool { return p.Most != nil && p.Balance != nil && *p.Most > *p.Balance }
 
 // Confirmation says what a form has done, by the end of its path. It is empty where the page itself shows that.
 func Confirmation(action string) string {

@@ -1,0 +1,114 @@
+// Package config is what gonogo finds on the machine where it runs: its state folder, the user's defaults and the engines.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/adapter"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Stdin is the path that stands for standard input.
+const Stdin = "-"
+
+// Config is gonogo as it is set up on one machine. Each function does its work on first use.
+type Config struct {
+	Adapters *adapter.Set
+	Catalog  *catalog.Catalog
+	Stdin    io.Reader
+	Google   func() *gcpapi.Client
+	Host     func() account.Host
+	Defaults func() (Defaults, error)
+
+	defaultProject func() string
+}
+
+// New returns one that has touched nothing yet.
+func New(adapters *adapter.Set, stdin io.Reader) *Config {
+	a := &Config{
+		Adapters: adapters, Catalog: currentCatalog(), Stdin: stdin, Google: sync.OnceValue(newGoogle),
+		Host: sync.OnceValue(local.Host),
+	}
+	a.Defaults = sync.OnceValues(a.readDefaults)
+	a.defaultProject = sync.OnceValue(a.findDefaultProject)
+	return a
+}
+
+// Read opens a file, or standard input.
+func (cfg *Config) Read(path string) (*source.File, error) { return ReadFile(Disk{}, cfg.Stdin, path) }
+
+// ReadFile opens one of some files, or their standard input.
+func ReadFile(files fs.FS, stdin io.Reader, path string) (*source.File, error) {
+	if path == Stdin {
+		return source.Read("stdin", stdin, source.MaxJSONBytes)
+	}
+	nowhere := (&source.File{Name: path}).Span(0, 0)
+	file, err := files.Open(path)
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, &source.Error{At: nowhere, Message: "the file cannot be opened: " + pathErr.Err.Error(), Kind: pathErr.Err}
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		return nil, source.Errorf(nowhere, "this is a folder").WithRemedy("name a file in it")
+	}
+	return source.Read(path, file, source.MaxJSONBytes)
+}
+
+// Disk opens any path of this machine, as job files name absolute ones and their parents' too.
+type Disk struct{}
+
+func (Disk) Open(name string) (fs.File, error)     { return os.Open(name) }
+func (Disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
+
+// Home returns the folder for state: $GONOGO_HOME, or gonogo in the XDG state folder.
+func Home() (string, error) {
+	if home := os.Getenv("GONOGO_HOME"); home != "" {
+		return filepath.Abs(home)
+	}
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "gonogo"), nil
+	}
+	user, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("set GONOGO_HOME to a folder for runs and logs: %w", err)
+	}
+	return filepath.Join(user, ".local", "state", "gonogo"), nil
+}
+
+func CatalogCache() (string, error) {
+	if home := os.Getenv("GONOGO_HOME"); home != "" {
+		return filepath.Abs(filepath.Join(home, "cache", "catalog"))
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("set GONOGO_HOME to a folder for the catalog: %w", err)
+	}
+	return filepath.Join(cache, "gonogo", "catalog"), nil
+}
+
+// currentCatalog returns the refreshed catalog if there is a sound one, and else the embedded one.
+func currentCatalog() *catalog.Catalog {
+	if path, err := CatalogCache(); err == nil {
+		file, _ := os.ReadFile(path)
+		if len(file) > 0 {
+			if refreshed, err := catalog.Unpack(file); err == nil {
+				return refreshed
+			}
+		}
+	}
+	return catalog.Embedded()
+}
+
+const LedgerName = "ledger.db"

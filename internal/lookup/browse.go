@@ -1,0 +1,165 @@
+// Package lookup lists the accelerators and machine types of the catalog, and refreshes it.
+package lookup
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
+	"github.com/gonogo-run/gonogo/internal/config"
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/suggest"
+)
+
+// Filter narrows a look-up. Zero fields do not.
+type Filter struct {
+	Name                      string // of one type or model, to list its regions
+	Region, Engine, AsOf      string
+	Family, Arch, Accelerator string
+	CPUs, MemoryGiB, MaxPrice float64
+	Spot                      bool // rank and limit by the Spot price
+	All                       bool // retired and deprecated too
+}
+
+// Quote is a machine's price in one region. A price that is not known, or a mode that is not sold, is null.
+type Quote struct {
+	Region        string   `json:"region"`
+	Zones         []string `json:"zones"`
+	Unconfirmed   bool     `json:"unconfirmed"`
+	HourlyUSD     *float64 `json:"hourly_usd"`
+	SpotHourlyUSD *float64 `json:"spot_hourly_usd"`
+	Estimated     bool     `json:"estimated"` // the on-demand price; a Spot price always is
+	PricesAsOf    string   `json:"prices_as_of"`
+}
+
+// browser is a Filter with its names looked up.
+type browser struct {
+	Filter
+	catalog *catalog.Catalog
+	day     time.Time
+	places  []offering.Place
+	service job.Service
+}
+
+func newBrowser(cfg *config.Config, f Filter) (*browser, error) {
+	b := &browser{Filter: f, catalog: cfg.Catalog, places: offering.Everywhere(cfg.Catalog), service: catalog.Compute}
+	var err error
+	if b.day, err = ParseDay(f.AsOf); err != nil {
+		return nil, err
+	}
+	if f.Engine != "" {
+		service, err := field.OneOf(string(catalog.Batch), string(catalog.Vertex))(f.Engine)
+		if err != nil {
+			return nil, fmt.Errorf("--engine must be %w, not %q", err, f.Engine)
+		}
+		b.service = job.Service(service)
+	}
+	if f.Region == "" {
+		for i, place := range b.places {
+			b.places[i].Zones = place.Region.AllZones()
+		}
+		return b, nil
+	}
+	region, zones := cfg.Catalog.Locate(f.Region)
+	if zones == 0 {
+		return nil, Unknown("region or zone", f.Region, prose.Names(cfg.Catalog.Regions(), func(r *offering.Region) string { return r.Name }))
+	}
+	b.places = []offering.Place{{Region: region, Zones: zones}}
+	return b, nil
+}
+
+func Unknown(kind, name string, known []string) error {
+	return errors.New(strings.TrimSuffix(fmt.Sprintf("the catalog has no %s %q; %s", kind, name, suggest.Hint(name, known)), "; "))
+}
+
+func (b *browser) accelerator(name string) (*offering.Accelerator, error) {
+	if model := b.catalog.Accelerator(name); model != nil {
+		return model, nil
+	}
+	return nil, Unknown("accelerator", name, prose.Names(b.catalog.Accelerators(), (*offering.Accelerator).String))
+}
+
+// quotes returns a shape's price in each region that has it: the documented first, and of those the cheapest.
+func (b *browser) quotes(shape offering.Shape) []Quote {
+	var quotes []Quote
+	for _, place := range b.places {
+		p := b.catalog.Presence(shape, place.Region).Within(place.Zones)
+		if p.Any() == 0 || !b.serves(shape, place.Region) {
+			continue
+		}
+		price, priced := b.catalog.Price(shape, place.Region, job.OnDemand)
+		spot, spotPriced := b.catalog.Price(shape, place.Region, job.Spot)
+		q := Quote{
+			Region: place.Region.Name, Zones: place.Region.ZoneNames(p.Sure), Unconfirmed: p.Sure == 0,
+			HourlyUSD: Dollars(price.Hourly, priced), SpotHourlyUSD: Dollars(spot.Hourly, spotPriced),
+			Estimated: price.Estimated, PricesAsOf: cmp.Or(price.AsOf, spot.AsOf),
+		}
+		if b.MaxPrice == 0 || b.price(q) <= b.MaxPrice {
+			quotes = append(quotes, q)
+		}
+	}
+	slices.SortStableFunc(quotes, b.compare)
+	return quotes
+}
+
+func (b *browser) serves(shape offering.Shape, region *offering.Region) bool {
+	if b.service == catalog.Vertex && shape.Accelerator != nil {
+		if gpu, listed := b.catalog.VertexGPU(shape.Accelerator); listed && !slices.Contains(gpu.Regions, region.Name) {
+			return false
+		}
+	}
+	return b.catalog.Accepts(b.service, shape.Machine)
+}
+
+func (b *browser) price(q Quote) float64 {
+	if b.Spot {
+		return orInfinite(q.SpotHourlyUSD)
+	}
+	return orInfinite(q.HourlyUSD)
+}
+
+func (b *browser) compare(x, y Quote) int {
+	if x.Unconfirmed != y.Unconfirmed {
+		return len(y.Zones) - len(x.Zones)
+	}
+	return cmp.Or(cmp.Compare(b.price(x), b.price(y)), cmp.Compare(orInfinite(x.SpotHourlyUSD), orInfinite(y.SpotHourlyUSD)))
+}
+
+func orInfinite(usd *float64) float64 {
+	if usd == nil {
+		return math.Inf(1)
+	}
+	return *usd
+}
+
+// shown returns the regions that get a row: all of them for one named thing, and else the best.
+func shown[T any](b *browser, regions []T) []T {
+	if b.Name != "" {
+		return regions
+	}
+	return regions[:min(len(regions), 1)]
+}
+
+func Dollars(usd float64, known bool) *float64 {
+	if !known {
+		return nil
+	}
+	return new(offer.Cost(usd))
+}
+
+func ParseDay(text string) (time.Time, error) {
+	day, err := time.Parse(time.DateOnly, cmp.Or(text, time.Now().UTC().Format(time.DateOnly)))
+	if err != nil {
+		return day, fmt.Errorf("--as-of must be a date such as 2026-01-31, not %q", text)
+	}
+	return day, nil
+}

@@ -1,0 +1,115 @@
+package lookup
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/config"
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/prose"
+)
+
+// Machines is a look-up of machine types.
+type Machines struct {
+	CatalogDate string       `json:"catalog_date"`
+	Machines    []MachineRow `json:"machines"`
+}
+
+// MachineRow is a machine type in one region.
+type MachineRow struct {
+	Name        string          `json:"name"`
+	Family      string          `json:"family"`
+	VCPUs       int             `json:"vcpus"`
+	MemoryGiB   float64         `json:"memory_gib"`
+	Arch        string          `json:"arch"`
+	SharedCore  bool            `json:"shared_core"`
+	Accelerator string          `json:"accelerator"`
+	Count       float64         `json:"count"`
+	LocalSSDGiB float64         `json:"local_ssd_gib"`
+	Status      offering.Status `json:"status"`
+	Quote
+}
+
+// ListMachines lists the types that pass a filter, cheapest first, each in its cheapest region.
+func ListMachines(cfg *config.Config, f Filter) (Machines, error) {
+	list := Machines{CatalogDate: cfg.Catalog.Dates().Compiled, Machines: []MachineRow{}}
+	b, err := newBrowser(cfg, f)
+	if err != nil {
+		return list, err
+	}
+	shapes, err := b.machineShapes()
+	for _, shape := range shapes {
+		m := shape.Machine
+		for _, quote := range shown(b, b.quotes(shape)) {
+			list.Machines = append(list.Machines, MachineRow{
+				m.Name, m.Family, m.VCPUs, m.MemoryGiB, m.Arch, m.CoreShare > 0, shape.AcceleratorName(), shape.Count, m.LocalSSDGiB, m.Status, quote,
+			})
+		}
+	}
+	slices.SortStableFunc(list.Machines, func(x, y MachineRow) int { return b.compare(x.Quote, y.Quote) })
+	return list, err
+}
+
+func (b *browser) machineShapes() ([]offering.Shape, error) {
+	machines, err := b.machineTypes()
+	if err != nil {
+		return nil, err
+	}
+	var model *offering.Accelerator
+	if b.Accelerator != "" {
+		if model, err = b.accelerator(b.Accelerator); err != nil {
+			return nil, err
+		}
+	}
+	var shapes []offering.Shape
+	for _, m := range machines {
+		if model == nil {
+			shapes = append(shapes, b.catalog.Bare(m))
+		} else if shape, ok := b.withFewest(m, model); ok {
+			shapes = append(shapes, shape)
+		}
+	}
+	return shapes, nil
+}
+
+func (b *browser) machineTypes() ([]*offering.Machine, error) {
+	c, family := b.catalog, strings.ToLower(b.Family)
+	machines := c.Machines()
+	if b.Name != "" {
+		m, err := c.Machine(b.Name)
+		if _, custom := errors.AsType[*catalog.CustomError](err); custom {
+			return nil, fmt.Errorf("%s cannot be built: %w", b.Name, err)
+		} else if err != nil {
+			return nil, Unknown("machine type", b.Name, prose.Names(machines, func(m *offering.Machine) string { return m.Name }))
+		}
+		machines = []*offering.Machine{m}
+	}
+	if family != "" && !c.HasFamily(family) {
+		return nil, Unknown("family", family, nil)
+	}
+	if _, err := field.OneOf(offering.AMD64, offering.ARM64)(b.Arch); err != nil && b.Arch != "" {
+		return nil, fmt.Errorf("--arch must be %w, not %q", err, b.Arch)
+	}
+	return slices.DeleteFunc(slices.Clone(machines), func(m *offering.Machine) bool {
+		withdrawn := m.Status == offering.Deprecated || m.Status == offering.Obsolete
+		return withdrawn && !b.All && b.Name == "" || family != "" && m.Family != family || b.Arch != "" && !strings.EqualFold(m.Arch, b.Arch) ||
+			float64(m.VCPUs) < b.CPUs || m.MemoryGiB < b.MemoryGiB
+	}), nil
+}
+
+// withFewest returns a machine with the least number of an accelerator that it can have.
+func (b *browser) withFewest(m *offering.Machine, model *offering.Accelerator) (offering.Shape, bool) {
+	if !model.Attachable || !slices.Contains(model.Families, m.Family) {
+		return b.catalog.Bare(m), m.Accelerator == model.Name
+	}
+	for _, count := range model.Counts {
+		if limit, _ := b.catalog.HostLimit(model, count); limit.Allows(m) {
+			return offering.Shape{Machine: m, Accelerator: model, Count: count}, true
+		}
+	}
+	return offering.Shape{}, false
+}

@@ -1,0 +1,290 @@
+// Package preflight checks, fixes, plans and converts files, and explains texts. Its results are the JSON of the interface.
+package preflight
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/adapter"
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/shell"
+	"github.com/gonogo-run/gonogo/internal/snapshot"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Verdict is the answer for one file.
+type Verdict string
+
+// The verdicts.
+const (
+	Go         Verdict = "go"
+	NoGo       Verdict = "no-go"
+	Unreadable Verdict = "unreadable"
+)
+
+// Result is the verdict on one file.
+type Result struct {
+	File      string                `json:"file"`
+	Format    job.Format            `json:"format"`
+	Verdict   Verdict               `json:"verdict"`
+	Jobs      []check.Understood    `json:"jobs"`
+	Findings  []Finding             `json:"findings"`
+	Unchecked []check.Unchecked     `json:"unchecked"`
+	Account   *snapshot.AccountUsed `json:"account,omitempty"`
+	// Skipped are the file's launches that the verdict does not cover. A Report lists them.
+	Skipped []Skipped `json:"-"`
+
+	// Fixes and Diff are what Fix did. Fixed is the mended text of input that has no file.
+	Fixes []AppliedFix `json:"fixes,omitempty"`
+	Diff  string       `json:"diff,omitempty"`
+	Saved bool         `json:"-"`
+	Fixed string       `json:"fixed,omitempty"`
+
+	draft     Draft
+	unsaved   bool
+	searched  *int      // the alternatives of this check, and of all that proved its fixes
+	fault     error     // that made it unreadable
+	unparsed  []Skipped // the launches that its text seems to hold, then
+	liveErr   error     // that kept a live check from reading the project
+	secrets   Secrets
+	groups    []*job.Group
+	checked   []check.Result
+	pipelines map[*job.Job]*job.Group // of the last group
+}
+
+// Only returns the file's one group, for an operation that cannot take several.
+func (r Result) Only() (*job.Group, error) {
+	if len(r.groups) != 1 {
+		return nil, cmp.Or(r.fault, fmt.Errorf("%s holds %d requests, and this command takes one; give each a file of its own", r.File, len(r.groups)))
+	}
+	return r.groups[0], nil
+}
+
+// Finding is a check.Finding with its position worked out.
+type Finding struct {
+	Rule     string         `json:"rule"`
+	Severity check.Severity `json:"severity"`
+	Job      string         `json:"job"`
+	File     string         `json:"file"`
+	Line     int            `json:"line"`
+	Column   int            `json:"column"`
+	Message  string         `json:"message"`
+	Remedy   string         `json:"remedy"`
+	Fixable  bool           `json:"fixable"`
+
+	At    source.Span `json:"-"`
+	group int         // of those in its file
+	fixes []check.Fix
+}
+
+// commandLine names a command that was given as arguments.
+const commandLine = "command"
+
+// Check gives the verdict on a file, or on standard input.
+func (c Checker) Check(path string) Result {
+	file, err := c.read(path)
+	if err != nil {
+		return UnreadableResult(path, Draft{}, err)
+	}
+	return c.CheckFile(path, file)
+}
+
+// CheckFile gives the verdict on a text, which the result calls by a path.
+func (c Checker) CheckFile(path string, file *source.File) Result {
+	r := c.Evaluate(path, Draft{Main: file})
+	c.markFixable(r)
+	return r
+}
+
+// CheckCommand gives the verdict on a command line. A lone argument is taken as a line of shell.
+func (c Checker) CheckCommand(args []string) Result {
+	return c.CheckFile(commandLine, commandFile(args))
+}
+
+func commandFile(args []string) *source.File {
+	line := shell.Join(args)
+	if len(args) == 1 {
+		line = args[0]
+	}
+	return &source.File{Name: commandLine + ".sh", Text: line + "\n"}
+}
+
+// Again checks a result's input anew, as the files that it names may have changed.
+func (c Checker) Again(r Result) Result {
+	switch {
+	case r.draft.Main == nil:
+		return r
+	case r.unsaved:
+		return c.Evaluate(r.File, r.draft)
+	}
+	return c.Check(r.File)
+}
+
+func UnreadableResult(path string, d Draft, err error) Result {
+	return Result{File: path, Verdict: Unreadable, Jobs: []check.Understood{}, Findings: Faults(path, err), Unchecked: []check.Unchecked{}, draft: d, fault: err}
+}
+
+// reading is what was read of a draft.
+type reading struct {
+	alternatives int // of machines, where the work is bounded
+	groups       []*job.Group
+	skipped      job.SkipList
+	unseen       []check.Unchecked // what it names beyond the files that it may see
+}
+
+// readDraft reads a draft, with the files and the environment that it may see.
+func (c Checker) readDraft(d Draft) (r reading, err error) {
+	files := c.files()
+	in := field.Input{File: d.Main, Files: files, Edited: d.Edited, Catalog: c.Facts.Catalog, Env: c.env, Skipped: &r.skipped}
+	if none, ok := files.(*noFiles); ok {
+		r.groups, r.unseen, err = none.read(c.Adapters, in)
+	} else {
+		r.groups, err = c.Adapters.Read(in)
+	}
+	return r, err
+}
+
+// failure is the result for a draft whose reading failed. A file with a fault is reported for that, and not also as skipped.
+func (r reading) failure(path string, d Draft, err error) Result {
+	result := UnreadableResult(path, d, err)
+	if result.unparsed = placeSkipped(path, r.skipped); errors.Is(err, adapter.ErrSkipped) {
+		result.Skipped = result.unparsed
+	}
+	return result
+}
+
+// readJobs reads a draft, and fills in what the options and the user's defaults give its groups.
+func (c Checker) readJobs(d Draft) (reading, error) {
+	own, ownErr := c.userDefaults()
+	read, err := c.readDraft(d)
+	if err = cmp.Or(err, ownErr); err != nil {
+		return read, err
+	}
+	if c.Bounded {
+		if read.alternatives, err = countAlternatives(read.groups); err != nil {
+			return read, err
+		}
+	}
+	for _, g := range read.groups {
+		c.Options.apply(g)
+		own.Apply(g, c.Options.Engine)
+		err = cmp.Or(err, c.Adapters.Bind(g))
+	}
+	return read, err
+}
+
+// Evaluate checks every request in a draft, and gives one verdict on them all.
+func (c Checker) Evaluate(path string, d Draft) Result {
+	read, err := c.readJobs(d)
+	if err != nil {
+		return read.failure(path, d, err)
+	}
+	return c.evaluateRead(path, d, read)
+}
+
+func (c Checker) evaluateRead(path string, d Draft, read reading) Result {
+	groups := read.groups
+	r := Result{
+		File: path, Format: cmp.Or(job.Format(groups[0].Via), groups[0].Format), Verdict: Go, Findings: []Finding{},
+		Unchecked: append([]check.Unchecked{}, read.unseen...), Skipped: placeSkipped(path, read.skipped),
+		draft: d, unsaved: path != d.Main.Name, groups: groups, searched: &read.alternatives,
+	}
+	secrets := c.secretsOf(d.Main, groups)
+	for i, g := range groups {
+		if c.Admit != nil {
+			if refused := c.Admit(g); len(refused) > 0 {
+				return forbidden(r, refused)
+			}
+		}
+		r.pipelines = c.absorbPipelines(g)
+		facts, known := c.Evidence.FactsFor(g, c.facts())
+		checked := check.Run(g, facts)
+		checked.Findings, checked.Unchecked = append(checked.Findings, checkPipelines(g, r.pipelines, facts)...), append(known.Gaps(), checked.Unchecked...)
+		r.Account, r.liveErr = cmp.Or(r.Account, known.Used), cmp.Or(r.liveErr, known.LiveErr)
+		r.checked, r.Jobs = append(r.checked, checked), append(r.Jobs, checked.Jobs...)
+		for _, f := range checked.Findings {
+			if f.Severity == check.Error || f.Severity == check.Warning && c.Options.Strict {
+				r.Verdict = NoGo
+			}
+			placed := place(path, f)
+			// A loop or a function makes the same launch several times.
+			if placed.group = i; i == 0 || !slices.ContainsFunc(r.Findings, func(o Finding) bool { return o.At == f.At && o.Message == f.Message }) {
+				r.Findings = append(r.Findings, placed)
+			}
+		}
+		for _, u := range checked.Unchecked {
+			if !slices.Contains(r.Unchecked, u) {
+				r.Unchecked = append(r.Unchecked, u)
+			}
+		}
+	}
+	secrets.withhold(&r)
+	return r
+}
+
+// Faults returns a finding for each of the errors that made a file unreadable.
+func Faults(path string, err error) []Finding {
+	errs := []error{err}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		errs = joined.Unwrap()
+	}
+	findings := make([]Finding, len(errs))
+	for i, err := range errs {
+		f := check.Finding{Rule: check.Unreadable, Severity: check.Error, Message: err.Error()}
+		if placed, ok := errors.AsType[*source.Error](err); ok {
+			f.At, f.Message, f.Remedy = placed.At, placed.Message, placed.Remedy
+		}
+		findings[i] = place(path, f)
+	}
+	return findings
+}
+
+func place(path string, f check.Finding) Finding {
+	at := f.At.Position()
+	if f.At.IsZero() {
+		at.File = path
+	}
+	return Finding{
+		Rule: f.Rule, Severity: f.Severity, Job: f.Job, File: at.File, Line: at.Line, Column: at.Column,
+		Message: f.Message, Remedy: f.Remedy, At: f.At, fixes: f.Fixes,
+	}
+}
+
+// Checked returns what the rules found out about the file's one group.
+func (r Result) Checked() check.Result { return r.checked[0] }
+
+// LiveErr returns what kept a live check from reading the project.
+func (r Result) LiveErr() error { return r.liveErr }
+
+// Pipelines returns the Beam command of each job that has one.
+func (r Result) Pipelines() map[*job.Job]*job.Group { return r.pipelines }
+
+// Tokens returns the secrets of the environment that the file names, each by the variable that stands for it.
+func (r Result) Tokens() map[string]string { return r.secrets.Tokens }
+
+// WithSecrets returns the result of a file that has other secrets than it shows.
+func (r Result) WithSecrets(s Secrets) Result {
+	r.secrets = s
+	return r
+}
+
+// Hourly returns the price of the file's one request, or 0 if that is not known.
+func (r Result) Hourly() (usd float64) {
+	if len(r.checked) == 1 {
+		usd, _ = r.checked[0].Hourly()
+	}
+	return usd
+}
+
+// forbidden is the verdict on a file that a server will not run.
+func forbidden(r Result, refused []check.Finding) Result {
+	r.Verdict, r.Jobs, r.Unchecked, r.groups, r.fault = NoGo, []check.Understood{}, []check.Unchecked{}, nil, nil
+	for _, f := range refused {
+		r.Findings = append(r.Findings, place(r.File, f))
+	}
+	return r
+}

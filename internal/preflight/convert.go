@@ -1,0 +1,70 @@
+package preflight
+
+import (
+	"cmp"
+	"path/filepath"
+
+	"github.com/gonogo-run/gonogo/internal/convert"
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// Conversion is a request as a gonogo job file.
+type Conversion struct {
+	JobFile    string       `json:"job_file"`
+	NotCarried []NotCarried `json:"not_carried"`
+	// Fixes were made to the job file, such as a current GPU for a retired one.
+	Fixes []AppliedFix `json:"fixes"`
+	// Findings are what remains wrong with it.
+	Findings []Finding `json:"findings"`
+}
+
+// NotCarried is a part of the request that the job file does not hold.
+type NotCarried struct {
+	What   string `json:"what"`
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
+}
+
+// Convert writes the one request of a checked file as a job file, which is to stand beside it.
+func (c Checker) Convert(r Result) (Conversion, error) {
+	out := Conversion{NotCarried: []NotCarried{}}
+	g, err := r.Only()
+	if err != nil {
+		return out, err
+	}
+	text, omitted := r.draft.Main.Text, []convert.Omission(nil)
+	if g.Format != job.GonogoFormat {
+		read := func(env convert.Env) (*job.Group, error) { return c.readWith(r, env) }
+		request := convert.Request{Catalog: c.Facts.Catalog, Read: read, Env: c.env, Tokens: r.secrets.Tokens}
+		if text, omitted, err = request.JobFile(); err != nil {
+			return out, err
+		}
+	}
+	for _, o := range omitted {
+		at := o.At.Position()
+		out.NotCarried = append(out.NotCarried, NotCarried{o.What, cmp.Or(at.File, r.File), at.Line, at.Column})
+	}
+	name := filepath.Join(filepath.Dir(r.draft.Main.Name), JobFileName)
+	fixed := c.Fix(c.Evaluate(name, Draft{Main: &source.File{Name: name, Text: text}}))
+	out.JobFile, out.Fixes, out.Findings = fixed.draft.Main.Text, append([]AppliedFix{}, fixed.Fixes...), fixed.Findings
+	return out, nil
+}
+
+// readWith reads a result's one request anew, in another environment.
+func (c Checker) readWith(r Result, env convert.Env) (*job.Group, error) {
+	own, err := c.userDefaults()
+	if err != nil {
+		return nil, err
+	}
+	r.groups, r.fault = c.Adapters.Read(field.Input{File: r.draft.Main, Files: c.files(), Catalog: c.Facts.Catalog, Env: env})
+	g, err := r.Only()
+	if err == nil {
+		c.Options.apply(g)
+		own.Apply(g, c.Options.Engine)
+		err = c.Adapters.Bind(g)
+	}
+	return g, err
+}

@@ -1,0 +1,170 @@
+package preflight
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lookup"
+	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/snapshot"
+)
+
+// Plan is where a group can go, best first.
+type Plan struct {
+	Placements []Placement `json:"placements"`
+	Rejected   []Rejection `json:"rejected"`
+	// More counts the placements left out after the last.
+	More      int                   `json:"more"`
+	Notes     []string              `json:"notes"`
+	Findings  []Finding             `json:"findings"`
+	Unchecked []check.Unchecked     `json:"unchecked"`
+	Skipped   []Skipped             `json:"skipped,omitempty"`
+	Account   *snapshot.AccountUsed `json:"account,omitempty"`
+
+	Check Result `json:"-"`
+}
+
+// Placement gives every job a machine. A price that is not known is null.
+type Placement struct {
+	HourlyUSD  *float64    `json:"hourly_usd"`
+	Estimated  bool        `json:"estimated"`
+	PricesAsOf string      `json:"prices_as_of"`
+	Caveats    []string    `json:"caveats"`
+	Jobs       []PlacedJob `json:"jobs"`
+}
+
+// PlacedJob is the machines of one job, or of one pool of a job that has several.
+type PlacedJob struct {
+	Name             string   `json:"name"`
+	Pool             string   `json:"pool,omitempty"`
+	Machine          string   `json:"machine"`
+	VCPUs            float64  `json:"vcpus"`
+	MemoryGiB        float64  `json:"memory_gib"`
+	Accelerator      string   `json:"accelerator"`
+	Count            float64  `json:"count"`
+	Spot             bool     `json:"spot"`
+	Provisioning     job.Mode `json:"provisioning"`
+	Region           string   `json:"region"`
+	Zones            []string `json:"zones"`
+	Machines         int      `json:"machines"`
+	MachineHourlyUSD *float64 `json:"machine_hourly_usd"`
+	// Cluster is the engine of one, where Machine says which of its nodes fit, and the size is the largest's.
+	Cluster   job.Engine `json:"cluster,omitempty"`
+	Partition string     `json:"partition,omitempty"`
+	// TasksAtOnce is set on a machine that exists already.
+	TasksAtOnce int `json:"tasks_at_once,omitempty"`
+}
+
+// Rejection counts the candidates that lost for one reason.
+type Rejection struct {
+	Reason string `json:"reason"`
+	Count  int    `json:"count"`
+}
+
+// Plan ranks a file's placements, and keeps the first top of them, or all for 0.
+func (c Checker) Plan(path string, top int) (Plan, error) {
+	result := c.Check(path)
+	if _, err := result.Only(); err != nil && result.Verdict != Unreadable {
+		return Plan{}, err
+	}
+	return c.PlanOf(result, top), nil
+}
+
+func (c Checker) PlanOf(result Result, top int) Plan {
+	p := Plan{
+		Placements: []Placement{}, Rejected: []Rejection{}, Notes: []string{},
+		Findings: result.Findings, Unchecked: result.Unchecked, Skipped: result.Skipped, Account: result.Account, Check: result,
+	}
+	g, err := result.Only()
+	if err != nil {
+		return p
+	}
+	switch onCluster := slices.IndexFunc(g.Jobs, func(j *job.Job) bool { return j.Service == "" || j.Engine == job.Kubernetes }); {
+	case c.Facts.On != nil || g.Jobs[0].Engine == job.Local:
+		if !result.checked[0].Blocked() {
+			p.Placements = []Placement{onHost(c.Host(), g)}
+		}
+	case !slices.ContainsFunc(g.Jobs, func(j *job.Job) bool { return !result.checked[0].KnowsCluster(j) }):
+		planOnCluster(&p, g, result.checked[0], top)
+	case onCluster >= 0:
+		p.Notes = append(p.Notes, g.Jobs[onCluster].Name+" is for a "+string(g.Jobs[onCluster].Engine)+" cluster, whose scheduler places it; --engine batch prices it on Google Cloud")
+	default:
+		c.planOnCloud(&p, result.checked[0], top)
+	}
+	for _, j := range result.Jobs {
+		if j.Cloud != "" {
+			p.Notes = append(p.Notes, j.Name+" goes to "+j.Cloud+" through SkyPilot, where gonogo has no prices; `sky launch --dryrun` shows them")
+		}
+	}
+	return p
+}
+
+func (c Checker) Host() account.Host {
+	if c.Facts.On != nil {
+		return *c.Facts.On
+	}
+	return c.Facts.Local()
+}
+
+// onHost is the one placement of a machine that exists, which costs only what the jobs' rates say.
+func onHost(host account.Host, g *job.Group) Placement {
+	p := Placement{HourlyUSD: new(0.0), Caveats: []string{}}
+	for _, j := range g.Jobs {
+		slots := plan.Slots(host, j)
+		hourly := j.Rate.V * float64(slots)
+		*p.HourlyUSD += hourly
+		p.Jobs = append(p.Jobs, PlacedJob{
+			Name: j.Name, Machine: host.Name, VCPUs: host.CPUs, MemoryGiB: math.Round(host.MemoryGiB*10) / 10, Accelerator: host.Accelerator, Count: host.Count,
+			Zones: []string{}, Machines: 1, MachineHourlyUSD: &hourly, TasksAtOnce: slots,
+		})
+	}
+	return p
+}
+
+func (c Checker) planOnCloud(p *Plan, checked check.Result, top int) {
+	ranked, planner, lost := checked.Rank()
+	if top > 0 && len(ranked) > top {
+		ranked, p.More = ranked[:top], len(ranked)-top
+	}
+	for _, placement := range ranked {
+		p.Placements = append(p.Placements, describe(placement, planner))
+	}
+	for reason, count := range lost {
+		if count > 0 {
+			p.Rejected = append(p.Rejected, Rejection{string(reason), count})
+		}
+	}
+	slices.SortFunc(p.Rejected, func(a, b Rejection) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Reason, b.Reason))
+	})
+	if len(ranked) > 0 {
+		p.Notes = planNotes(c.Facts.Catalog, ranked[0])
+	}
+	if planner != nil && planner.GaveUp {
+		p.Notes = append(p.Notes, "the jobs can share the quota in too many ways to try them all, so a better placement may exist")
+	}
+}
+
+func describe(placement plan.Placement, planner *plan.Planner) Placement {
+	p := Placement{HourlyUSD: lookup.Dollars(placement.Hourly()), Caveats: caveats(placement, planner)}
+	for _, choice := range placement.Choices {
+		r, m := choice.Request, choice.Machine
+		_, machines := choice.Machines()
+		p.Estimated = p.Estimated || choice.Price.Estimated
+		if asOf := choice.Price.AsOf; asOf != "" {
+			p.PricesAsOf = min(cmp.Or(p.PricesAsOf, asOf), asOf)
+		}
+		p.Jobs = append(p.Jobs, PlacedJob{
+			Name: r.Job.Name, Pool: r.Pool.Role, Machine: m.Name, VCPUs: float64(m.VCPUs), MemoryGiB: m.MemoryGiB,
+			Accelerator: choice.AcceleratorName(), Count: choice.Count, Spot: r.Purchase() == job.Spot, Provisioning: r.Purchase(),
+			Region: choice.Region.Name, Zones: choice.Region.ZoneNames(choice.Zones),
+			Machines: machines, MachineHourlyUSD: lookup.Dollars(choice.Price.Hourly, choice.Doubt != offer.Unpriced),
+		})
+	}
+	return p
+}

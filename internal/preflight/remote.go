@@ -1,0 +1,120 @@
+package preflight
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// FixMode is what a check does with the fixes that it proves.
+type FixMode int
+
+// The modes.
+const (
+	NoFixes FixMode = iota
+	ShowFixes
+	MakeFixes
+)
+
+// RemoteChecker reads files here and has a server check them. Its results are as a Checker's, with their lines to quote.
+type RemoteChecker struct {
+	// Local reads them, and tells the jobs from a folder's other files.
+	Local Checker
+	// Send returns the verdict on a text, or with fix on the mended text.
+	Send func(name, text string, fix bool) (Result, error)
+}
+
+// CheckAll checks files, the job files under folders, and a command if there is one.
+func (c RemoteChecker) CheckAll(paths, command []string, mode FixMode) (Report, error) {
+	report := ReportOf()
+	var all []target
+	all, report.OfFolder = targets(paths)
+	for _, t := range all {
+		if r, isJob := c.screen(t); !isJob {
+			report.Add(r)
+			continue
+		}
+		r, err := c.Check(t.path, mode)
+		if report.Add(r); err != nil {
+			return report, err
+		}
+	}
+	if len(command) == 0 {
+		return report, nil
+	}
+	r, err := c.check(commandLine, commandFile(command), mode)
+	report.Add(r)
+	return report, err
+}
+
+// screen keeps a folder's other files, which may be private, from being sent. It lists here what is skipped in them.
+func (c RemoteChecker) screen(t target) (skipped Result, isJob bool) {
+	switch {
+	case t.named && !c.Local.Options.OnlyJobs:
+		return Result{}, true
+	case t.isLink:
+		return c.Local.behindLink(t.path), false
+	}
+	return c.Local.survey(t.path)
+}
+
+// Check checks a file, or standard input.
+func (c RemoteChecker) Check(path string, mode FixMode) (Result, error) {
+	file, err := c.Local.read(path)
+	if err != nil {
+		return UnreadableResult(path, Draft{}, err), nil
+	}
+	return c.check(path, file, mode)
+}
+
+func (c RemoteChecker) check(path string, file *source.File, mode FixMode) (Result, error) {
+	r, err := c.Send(file.Name, file.Text, mode == MakeFixes)
+	if err == nil && mode == ShowFixes {
+		var fixed Result
+		fixed, err = c.Send(file.Name, file.Text, true)
+		r.Diff, r.Fixes = fixed.Diff, fixed.Fixes
+	}
+	if err != nil {
+		return r, err
+	}
+	if len(r.Fixes) > 0 && mode == MakeFixes {
+		// An edit keeps the file's encoding.
+		file, _ = file.Apply([]source.Edit{{At: file.Span(0, len(file.Text)), New: r.Fixed}})
+		r.draft.Edited = map[string]*source.File{file.Name: file}
+	}
+	r.PlaceIn(file)
+	if r.File, r.Fixed, r.unsaved = path, "", path != file.Name; mode == MakeFixes {
+		err = r.Save()
+	}
+	return r, err
+}
+
+// PlaceIn ties a server's findings to the file that it was sent, so that their lines can be quoted.
+func (r *Result) PlaceIn(file *source.File) {
+	r.draft.Main = file
+	secrets := secretsWrittenIn(file)
+	for i := range r.Skipped {
+		r.Skipped[i].File = file.Name
+	}
+	for i, f := range r.Findings {
+		if f.Line == 0 || filepath.Base(f.File) != filepath.Base(file.Name) {
+			continue
+		}
+		start := file.At(f.Line, 1)
+		_, _, line := start.Line()
+		characters := []rune(line)
+		before := len(string(characters[:min(max(f.Column-1, 0), len(characters))]))
+		word, _, _ := strings.Cut(line[before:], " ")
+		r.Findings[i].At, r.Findings[i].File = secrets.blank(file.Span(start.Start+before, start.Start+before+len(word))), file.Name
+	}
+}
+
+// Text returns what was checked.
+func (r Result) Text() string { return r.draft.Main.Text }
+
+// UnreadablePlan is the plan of a file that could not be read.
+func UnreadablePlan(r Result) Plan {
+	return Plan{Placements: []Placement{}, Rejected: []Rejection{}, Notes: []string{}, Findings: r.Findings, Unchecked: []check.Unchecked{}, Check: r}
+}

@@ -1,0 +1,135 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/explain"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/shell"
+	"github.com/gonogo-run/gonogo/internal/supervise"
+)
+
+// explainerFor adds what a job shows about its tasks' logs.
+func explainerFor(base explain.Explainer, j *engine.TaskSpec) *explain.Explainer {
+	e := base.WithSecrets(j.Secrets, os.LookupEnv)
+	e.ScriptGoesOn = slices.ContainsFunc(j.AllSteps(), func(step engine.Step) bool { return shell.HandlesFailures(step.Script) })
+	if j.Dsub != nil {
+		e.ScriptGoesOn = shell.HandlesFailures(j.Dsub.Script) // the step is gonogo's wrapper
+	}
+	return e
+}
+
+// diagnoser gives the supervisor the answers that Explain gives.
+type diagnoser struct{ explain.Explainer }
+
+func (d diagnoser) Diagnose(j *engine.TaskSpec, reason string, log io.Reader) (explain.Diagnosis, error) {
+	x, err := explainerFor(d.Explainer, j).Attempt(reason, log)
+	if err != nil {
+		return explain.Diagnosis{}, err
+	}
+	return x.Diagnoses[0], nil
+}
+
+func (d diagnoser) Redact(j *engine.TaskSpec, text string) string {
+	return explain.Redact(text, d.WithSecrets(j.Secrets, os.LookupEnv).Secrets)
+}
+
+// explainedLogs is how many failures of different kinds, or running tasks, have their logs read.
+const explainedLogs = 5
+
+// Explain diagnoses a run: its failed tasks by kind, the commonest first. Without any, it reads the logs of the unfinished ones.
+func (r *Runs) Explain(ctx context.Context, run Status) (preflight.Explanation, error) {
+	x := preflight.Explanation{Run: run.ID, Diagnoses: []preflight.Diagnosis{}}
+	specs, err := r.ledger.Specs(ctx, run.ID)
+	if err != nil {
+		return x, err
+	}
+	failed, unfinished, err := r.suspects(ctx, run.ID)
+	if name, reason, ok := strings.Cut(run.Reason, supervise.CouldNotStart); ok && len(failed) == 0 {
+		position := slices.IndexFunc(run.Jobs, func(j JobStatus) bool { return j.Name == name })
+		failed = []*suspect{{Attempt: ledger.Attempt{Key: engine.Key{Job: max(position, 0)}, State: ledger.Failed, Reason: reason}, tasks: 1}}
+	}
+	suspects := failed
+	if len(failed) == 0 {
+		suspects = unfinished
+		x.Notes = append(x.Notes, fmt.Sprintf("no task has failed; the run's state is %s", ledger.Outcome{State: run.State, Reason: run.Reason}))
+	}
+	if len(suspects) > explainedLogs {
+		suspects, x.Notes = suspects[:explainedLogs], append(x.Notes, fmt.Sprintf("%d rarer kinds of failure are not shown", len(suspects)-explainedLogs))
+	}
+	for i := 0; i < len(suspects) && err == nil; i++ {
+		err = r.explainAttempt(ctx, &x, run.Engine, &specs[suspects[i].Key.Job].Job, suspects[i])
+	}
+	return x, err
+}
+
+// Diagnose adds its diagnoses to a run that has failed or stalled.
+func (r *Runs) Diagnose(ctx context.Context, run *Status) error {
+	if run.State != ledger.Failed && run.Reason != supervise.StallReason {
+		return nil
+	}
+	x, err := r.Explain(ctx, *run)
+	run.Diagnoses = x.Diagnoses
+	return err
+}
+
+// suspect is an attempt that stands for some tasks.
+type suspect struct {
+	ledger.Attempt
+	tasks int
+}
+
+func (r *Runs) suspects(ctx context.Context, id string) (failed, unfinished []*suspect, err error) {
+	err = r.ledger.LatestAttempts(ctx, id, func(a ledger.Attempt) error {
+		like := slices.IndexFunc(failed, func(s *suspect) bool { return s.Key.Job == a.Key.Job && s.Signature == a.Signature })
+		switch {
+		case a.State == ledger.Failed && like >= 0:
+			failed[like].tasks++
+		case a.State == ledger.Failed:
+			failed = append(failed, &suspect{a, 1})
+		case a.State != ledger.Succeeded && a.StopCause != ledger.GroupDone && a.Handle != "" && len(unfinished) < explainedLogs:
+			unfinished = append(unfinished, &suspect{a, 1})
+		}
+		return nil
+	})
+	slices.SortStableFunc(failed, func(a, b *suspect) int { return b.tasks - a.tasks })
+	return failed, unfinished, err
+}
+
+func (r *Runs) explainAttempt(ctx context.Context, x *preflight.Explanation, engineName string, j *engine.TaskSpec, s *suspect) error {
+	var log io.Reader = strings.NewReader("")
+	if s.Handle != "" {
+		e, err := r.engine(engineName)
+		if err != nil {
+			return err
+		}
+		opened, err := e.Logs(ctx, s.Handle, 0)
+		if err != nil {
+			return err
+		}
+		defer opened.Close()
+		log = opened
+	}
+	e := explainerFor(r.explainer, j)
+	// A log that is not masked may hold a value that has been changed since.
+	e.Discreet = e.Discreet || len(j.Secrets) > 0 && !r.hasMaskedLogs(x.Run)
+	if note := "the log is not quoted, as it may hold a secret whose value is not known here"; e.Discreet && !slices.Contains(x.Notes, note) {
+		x.Notes = append(x.Notes, note)
+	}
+	found, err := e.Attempt(s.Reason, log)
+	for i, d := range found.Diagnoses {
+		repeated := slices.ContainsFunc(x.Diagnoses, func(seen preflight.Diagnosis) bool { return seen.Summary == d.Summary && seen.Job == j.Name })
+		// A task that has not failed says something only if its log does.
+		if telling := d.Cause != explain.Unknown && d.Cause != explain.Benign; i == 0 && s.State == ledger.Failed || telling && !repeated {
+			x.Diagnoses = append(x.Diagnoses, preflight.Diagnosis{d, &preflight.Origin{j.Name, s.Key.Task, s.Key.Attempt, s.tasks}})
+		}
+	}
+	return err
+}

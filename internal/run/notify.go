@@ -1,0 +1,148 @@
+package run
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+)
+
+const (
+	notifyTries   = 3
+	notifyTimeout = 10 * time.Second
+)
+
+// Notice is what notify is sent. Text suits the webhooks of Slack and Google Chat.
+type Notice struct {
+	Text    string           `json:"text"`
+	Kind    ledger.EventKind `json:"kind"`
+	Message string           `json:"message"`
+	Time    time.Time        `json:"time"`
+	Run     string           `json:"run"`
+	State   ledger.State     `json:"state"`
+	Reason  string           `json:"reason"`
+	CostUSD float64          `json:"cost_usd"`
+}
+
+// notifyUntilDone passes on a run's warnings, stops and end beside its supervisor, which a slow receiver must not hold up.
+// The function that it returns sends the last ones, and waits for that.
+func (r *Runs) notifyUntilDone(ctx context.Context, run ledger.Run) (finish func()) {
+	done, finished := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(finished)
+		for last := false; !last && ctx.Err() == nil; {
+			select {
+			case <-done:
+				last = true
+			case <-time.After(4 * Poll):
+			}
+			_ = r.notify(ctx, run.ID) // an error of the ledger's is also the supervisor's, which reports it
+		}
+	}()
+	return func() {
+		close(done)
+		<-finished
+	}
+}
+
+// notify records each notice after it was sent, so a crash may repeat one but never loses one.
+func (r *Runs) notify(ctx context.Context, id string) error {
+	run, err := r.ledger.Find(ctx, id)
+	if err != nil {
+		return err
+	}
+	events, err := r.ledger.Events(ctx, id, run.Notified, -1)
+	if err == nil {
+		run, err = r.ledger.Find(ctx, id) // the state is now no older than the events
+	}
+	for i := 0; i < len(events) && err == nil; i++ {
+		e := events[i]
+		if !slices.Contains([]ledger.EventKind{ledger.WarningEvent, ledger.StopEvent, ledger.EndEvent}, e.Kind) {
+			continue
+		}
+		notice := Notice{fmt.Sprintf("gonogo %s: %s", run.Name, e.Message), e.Kind, e.Message, e.Time, id, run.State, run.Reason, run.CostUSD}
+		var notes []ledger.Event
+		if err := r.send(ctx, notice, run); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			notes = append(notes, ledger.Event{Time: time.Now(), Kind: ledger.NoteEvent, Message: "notify failed: " + err.Error()})
+		}
+		err = r.ledger.SetNotified(ctx, id, e.ID, notes...)
+	}
+	return err
+}
+
+// notifyOfInterruption goes past the ledger, which may be what has failed.
+func (r *Runs) notifyOfInterruption(ctx context.Context, run ledger.Run, cause error) {
+	message := fmt.Sprintf("run %s is interrupted, and its tasks go on: %v", run.ID, cause)
+	if r.hasCancelMark(run) {
+		message = fmt.Sprintf("run %s was cancelled, which could not be recorded: %v", run.ID, cause)
+	}
+	if run.Notify != "" {
+		notice := Notice{fmt.Sprintf("gonogo %s: %s", run.Name, message), ledger.WarningEvent, message, time.Now(), run.ID, ledger.Interrupted, cause.Error(), run.CostUSD}
+		_ = r.send(ctx, notice, run) // the cause is the error to report
+	}
+}
+
+func (r *Runs) send(ctx context.Context, n Notice, run ledger.Run) error {
+	target := strings.TrimSpace(run.Notify)
+	if variable, ok := strings.CutPrefix(target, job.SecretFromEnv); ok {
+		if target = os.Getenv(variable); target == "" {
+			return fmt.Errorf("$%s is not set", variable)
+		}
+	}
+	body, err := json.Marshal(n)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
+	defer cancel()
+	if strings.HasPrefix(target, "http://") || strings.HasPrefix(target, "https://") {
+		for try := 1; ; try++ {
+			if err = post(ctx, target, body); err == nil || try == notifyTries {
+				return err
+			}
+			time.Sleep(time.Duration(try) * 4 * Poll)
+		}
+	}
+	specs, err := r.ledger.Specs(ctx, run.ID)
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, "sh", "-c", target)
+	cmd.Dir, cmd.Stdin, cmd.WaitDelay = filepath.Dir(run.File), bytes.NewReader(append(body, '\n')), time.Second
+	cmd.Env = append(engine.Without(os.Environ(), preflight.SecretVariables(specs)), "GONOGO_RUN="+n.Run, "GONOGO_EVENT="+string(n.Kind), "GONOGO_MESSAGE="+n.Message, "GONOGO_STATE="+string(n.State))
+	return cmd.Run()
+}
+
+// post keeps the address out of its errors, as it is often the webhook's password.
+func post(ctx context.Context, address string, body []byte) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+	if err != nil {
+		return errors.New("the webhook's address is malformed")
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	if withAddress, ok := errors.AsType[*url.Error](err); ok {
+		return withAddress.Err
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return errors.New("the webhook answered " + response.Status)
+	}
+	return nil
+}

@@ -1,0 +1,170 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/launch"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/supervise"
+)
+
+// Remainder is the verdict on the unfinished tasks of a run on a cloud, and what they may cost.
+type Remainder struct {
+	Run      string           `json:"run"`
+	Check    preflight.Result `json:"check"`
+	SpentUSD float64          `json:"spent_usd"`
+	// HourlyUSD and MostUSD are nil where a price is not known. MostUSD comes on top of what is spent.
+	HourlyUSD *float64 `json:"hourly_usd"`
+	MostUSD   *float64 `json:"most_usd"`
+	ByBudget  bool     `json:"by_budget"`
+	// Hold is what a team's run would set aside of its allowance, which is counted in Unit.
+	Hold *ledger.Amount `json:"hold,omitempty"`
+	Unit ledger.Unit    `json:"unit,omitempty"`
+}
+
+// Remainder checks a run's unfinished tasks against their project as it is now, and prices them under a new budget, or its own for nil.
+// It is nil where a resume would ask a cloud for nothing new.
+func (r *Runs) Remainder(ctx context.Context, s Status, budget *float64, o preflight.Options) (*Remainder, error) {
+	if s.State.Live() || s.State == ledger.Succeeded {
+		return nil, nil
+	}
+	specs, err := r.ledger.Specs(ctx, s.ID)
+	if err != nil || specs[0].Job.Cloud == nil || specs[0].Job.Cloud.Adopted != "" {
+		return nil, err
+	}
+	run, err := r.ledger.Find(ctx, s.ID)
+	if err != nil {
+		return nil, err
+	}
+	if sent, err := r.isAllSent(ctx, run); err != nil || sent && budget == nil {
+		return nil, err
+	}
+	if run.Budget, err = nextBudget(run, budget, nil); err != nil {
+		return nil, err
+	}
+	e, err := r.engine(run.Engine)
+	if err != nil {
+		return nil, err
+	}
+	rest := &Remainder{Run: s.ID, SpentUSD: s.CostUSD}
+	hold, err := nextHold(run, specs, e.Traits(), run.Budget, "")
+	if err != nil {
+		return nil, err
+	}
+	// An interrupted run still has its hold.
+	if hold != nil {
+		rest.Hold, rest.Unit = new(cmp.Or(run.Held, hold.Amount)), run.Unit
+	}
+	rest.Check, err = r.checkRest(ctx, run, specs, o)
+	if err != nil || slices.ContainsFunc(specs, func(s engine.JobSpec) bool { return s.Rate == 0 }) {
+		return rest, err
+	}
+	var hourly float64
+	for i, j := range s.Jobs {
+		if !j.Companion {
+			specs[i].Job.Tasks -= j.Tasks.Succeeded
+		}
+		hourly += specs[i].Rate * float64(min(specs[i].Slots, specs[i].Job.Tasks))
+	}
+	most, byBudget := supervise.MostItCanCost(run, specs, e.Traits())
+	if byBudget {
+		most = max(most-s.CostUSD, 0)
+	}
+	rest.HourlyUSD, rest.MostUSD, rest.ByBudget = &hourly, &most, byBudget
+	return rest, nil
+}
+
+// isAllSent reports whether an interrupted run has given its engine every unfinished task, so that a resume only adopts them.
+func (r *Runs) isAllSent(ctx context.Context, run ledger.Run) (bool, error) {
+	if !run.State.Live() || run.Stop.State != "" {
+		return false, nil
+	}
+	unsent := 0
+	for _, j := range run.Jobs {
+		unsent += j.Total - j.Succeeded - j.Failed
+	}
+	err := r.ledger.LatestAttempts(ctx, run.ID, func(a ledger.Attempt) error {
+		if a.State.Live() {
+			unsent--
+		}
+		return nil
+	})
+	return unsent <= 0, err
+}
+
+// checkRest checks the job file while that is still what the run has left to do, and otherwise the machines that the run has recorded.
+func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []engine.JobSpec, o preflight.Options) (preflight.Result, error) {
+	origin, err := r.ledger.Origin(ctx, run.ID)
+	if err != nil {
+		return preflight.Result{}, err
+	}
+	cloud := specs[0].Job.Cloud
+	// What the engine makes of each field was settled when the run began, perhaps by an earlier release.
+	settled := []string{"spec/not-honoured"}
+	c, err := preflight.NewChecker(r.Config, preflight.Options{
+		Accounts: o.Accounts, AsOf: o.AsOf, Ignore: slices.Concat(o.Ignore, origin.Ignore, settled),
+		Project: cloud.Project, Engine: run.Engine, Region: origin.Region, Image: origin.Image,
+	})
+	if err != nil {
+		return preflight.Result{}, err
+	}
+	c = ForLaunch(ctx, r.Config, c, false)
+
+	hasBegun := slices.ContainsFunc(run.Jobs, func(j ledger.Job) bool { return j.Succeeded > 0 })
+	if !hasBegun && isUnchanged(run.File, origin.FileDigest) && !slices.ContainsFunc(specs, hasOtherTable) {
+		if checked := c.Check(run.File); checked.Verdict != preflight.Unreadable {
+			return checked, checked.LiveErr()
+		}
+	}
+	if cloud.Native != nil {
+		c.Options.Region = cloud.Placement.Region
+		whole, err := specs[0].Job.WithSecretsInRequest()
+		if err != nil {
+			return preflight.Result{}, err
+		}
+		checked := checkRecorded(c, run.ID+".json", string(whole.Cloud.Native))
+		return checked, checked.LiveErr()
+	}
+	// The run moves on from a placement that is refused, so any one that is left will do.
+	var first *preflight.Result
+	for placement := specs[0].Placed; placement < len(specs[0].Placements); placement++ {
+		text, err := launch.Rest(run, specs, placement)
+		if err != nil {
+			return preflight.Result{}, err
+		}
+		checked := checkRecorded(c, run.ID+".yaml", text)
+		if checked.Verdict == preflight.Go || checked.LiveErr() != nil {
+			return checked, checked.LiveErr()
+		}
+		first = cmp.Or(first, &checked)
+	}
+	return *first, nil
+}
+
+// changeableAreas have the rules whose answers depend on the project and the day.
+var changeableAreas = []string{"quota", "access", "retired", "location", "input"}
+
+// checkRecorded judges a request that was GO at its launch, by what can have changed since.
+func checkRecorded(c preflight.Checker, name, text string) preflight.Result {
+	checked := c.Evaluate(name, preflight.Draft{Main: &source.File{Name: name, Text: text}})
+	if checked.Verdict == preflight.Unreadable {
+		unseen := check.Unchecked{Area: "quota", Reason: "this run's machines, which no job file can describe"}
+		checked.Unchecked = append(checked.Unchecked, unseen)
+	}
+	checked.Findings = slices.DeleteFunc(checked.Findings, func(f preflight.Finding) bool {
+		area, _, _ := strings.Cut(f.Rule, "/")
+		return !slices.Contains(changeableAreas, area)
+	})
+	checked.Verdict = preflight.Go
+	if slices.ContainsFunc(checked.Findings, func(f preflight.Finding) bool { return f.Severity == check.Error }) {
+		checked.Verdict = preflight.NoGo
+	}
+	return checked
+}

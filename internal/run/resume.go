@@ -1,0 +1,181 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/gofrs/flock"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/launch"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/supervise"
+)
+
+// Resumption is what a resume has to say before it goes on.
+type Resumption struct {
+	// Diff is how a repaired file differs from the run so far.
+	Diff  string
+	Notes []string
+}
+
+// Resume is what a resume changes about a run. Each part may be left out.
+type Resume struct {
+	// Budget is the new total, and Repaired the new file.
+	Budget   *float64
+	Repaired *Launch
+	// CurrentEnv puts this process's environment in place of the one that the run has kept.
+	CurrentEnv bool
+	// Author is in whose name a team's run takes its new hold.
+	Author string
+}
+
+// Reopen lets a run that did not succeed go on with its unfinished tasks.
+func (r *Runs) Reopen(ctx context.Context, id string, change Resume) (Resumption, error) {
+	budget, repaired := change.Budget, change.Repaired
+	var said Resumption
+	run, err := r.ledger.Find(ctx, id)
+	if err != nil || run.State == ledger.Succeeded {
+		return said, err
+	}
+	if run.Team != ledger.NoTeam && (repaired != nil || budget != nil && run.State.Live()) {
+		return said, fmt.Errorf("the allowance of %s pays for run %s, so its jobs cannot change, nor its budget while it is live", run.TeamName, id)
+	}
+	// A stop that was cut short is seen through first, or the resume would only carry it out.
+	if run.State.Live() && run.Stop.State != "" && !r.Supervised(id) {
+		if err := r.Drive(ctx, id); err != nil {
+			return said, err
+		}
+		return r.Reopen(ctx, id, change)
+	}
+	specs, err := r.ledger.Specs(ctx, id)
+	if err != nil {
+		return said, err
+	}
+	if cloud := specs[0].Job.Cloud; cloud != nil && cloud.Adopted != "" && !run.State.Live() {
+		return said, fmt.Errorf("run %s was started by something else and has ended, so only that can start it again", id)
+	}
+	e, err := r.engine(run.Engine)
+	if err != nil {
+		return said, err
+	}
+	limit, err := nextBudget(run, budget, repaired)
+	if err != nil {
+		return said, err
+	}
+	switch attached := r.Supervised(id) && run.State.Live(); {
+	case attached && (repaired != nil || change.CurrentEnv):
+		return said, fmt.Errorf("run %s is being supervised; `gonogo cancel %[1]s` first, which keeps its finished tasks", id)
+	case repaired != nil && run.State.Live() && repaired.Outlay != nil:
+		return said, fmt.Errorf("run %s may still have machines; `gonogo cancel %[1]s` first, which keeps its finished tasks", id)
+	case repaired != nil:
+		repaired.Run.ID, repaired.Run.Budget = id, limit
+		if said.Notes, err = r.carryOverEnvironment(ctx, change); err == nil {
+			said.Diff, err = r.revise(ctx, e, run, specs, repaired)
+		}
+	case !attached:
+		said.Notes, err = r.compareWithLaunch(ctx, e, run, specs, change.CurrentEnv)
+	}
+	if err != nil {
+		return said, err
+	}
+	hold, err := nextHold(run, specs, e.Traits(), limit, cmp.Or(change.Author, "the server's operator"))
+	if err != nil {
+		return said, err
+	}
+	return said, r.ledger.ReopenHeld(ctx, id, budget, hold)
+}
+
+// nextBudget returns the total that a resumed run has, if that lets it go on.
+func nextBudget(run ledger.Run, budget *float64, repaired *Launch) (*float64, error) {
+	warnOnly, limit := run.WarnOnBudget, cmp.Or(budget, run.Budget)
+	if repaired != nil {
+		warnOnly, limit = repaired.Run.WarnOnBudget, cmp.Or(budget, lower(repaired.Run.Budget, run.Budget))
+	}
+	// A stop may come a moment early, so the same budget again would only stop again. Without one, it was a hold that ran out.
+	if !warnOnly && run.Reason == supervise.BudgetReason && run.Budget != nil && *limit <= max(run.CostUSD, *run.Budget) {
+		return nil, fmt.Errorf("the run has spent %s of a budget of %s; pass a higher total with --budget", prose.Dollars(run.CostUSD), prose.Dollars(*limit))
+	}
+	return limit, nil
+}
+
+// lower keeps a file from raising a budget that a flag has set.
+func lower(a, b *float64) *float64 {
+	if a != nil && b != nil && *b < *a {
+		return b
+	}
+	return cmp.Or(a, b)
+}
+
+// revise puts a repaired file in place of a run's jobs, and returns the difference.
+func (r *Runs) revise(ctx context.Context, e engine.Engine, run ledger.Run, old []engine.JobSpec, repaired *Launch) (string, error) {
+	lock := r.lock(run.ID)
+	if !locks(ctx, lock) {
+		return "", fmt.Errorf("run %s is being supervised", run.ID)
+	}
+	r.held.Store(run.ID, lock)
+	if err := r.canRevise(ctx, run, old, repaired); err != nil {
+		return "", fmt.Errorf("%s cannot carry on run %s: %w; `gonogo run` starts a new one", repaired.Plan.Check.File, run.ID, err)
+	}
+	for i := range repaired.Specs {
+		spec := &repaired.Specs[i]
+		spec.Job.Run, spec.Stall = run.ID, cmp.Or(spec.Stall, old[i].Stall)
+		if err := e.Prepare(ctx, &spec.Job); err != nil {
+			return "", fmt.Errorf("%s%s%w", spec.Job.Name, supervise.CouldNotStart, err)
+		}
+		spec.Prepared = true
+	}
+	diff := udiff.Unified("run "+run.ID, repaired.Plan.Check.File, launch.Outline(run, old), launch.Outline(repaired.Run, repaired.Specs))
+	note := ledger.Event{Time: time.Now(), Kind: ledger.NoteEvent, Message: "from here on the jobs are those of " + repaired.Run.File}
+	return diff, r.ledger.Revise(ctx, repaired.Run, repaired.Specs, note)
+}
+
+// canRevise makes sure that each finished task would still be the same task.
+func (r *Runs) canRevise(ctx context.Context, run ledger.Run, old []engine.JobSpec, repaired *Launch) error {
+	name := func(s engine.JobSpec) string { return s.Job.Name }
+	if len(old) == 1 && len(repaired.Specs) == 1 {
+		repaired.Specs[0].Job.Name = old[0].Job.Name // a lone job may be named after its file
+	}
+	if was, now := prose.Names(old, name), prose.Names(repaired.Specs, name); !slices.Equal(was, now) {
+		return fmt.Errorf("its jobs are %s, and the run's %s", prose.And(now), prose.And(was))
+	}
+	if repaired.Run.Engine != run.Engine {
+		return fmt.Errorf("it is for the %s engine, and the run's checkpoints are with %s", repaired.Run.Engine, run.Engine)
+	}
+	tasks := make([][2]supervise.Tasks, len(old))
+	for i, spec := range repaired.Specs {
+		if spec.Job.Tasks != old[i].Job.Tasks {
+			return fmt.Errorf("%s has %s in it, and %d in the run", spec.Job.Name, prose.Count(spec.Job.Tasks, "task"), old[i].Job.Tasks)
+		}
+		was, wasErr := supervise.ReadTasks(old[i])
+		now, err := supervise.ReadTasks(spec)
+		if here, there := spec.Job.Cloud, old[i].Job.Cloud; here != nil && there != nil && here.Staging != there.Staging {
+			return fmt.Errorf("its staging is %s, and the run's checkpoints are in %s", here.Staging, there.Staging)
+		}
+		if tasks[i] = [2]supervise.Tasks{was, now}; err != nil || wasErr != nil {
+			return errors.Join(wasErr, err)
+		}
+	}
+	return r.ledger.LatestAttempts(ctx, run.ID, func(a ledger.Attempt) error {
+		both := tasks[a.Key.Job]
+		if (a.State == ledger.Succeeded || a.State.Live()) && !reflect.DeepEqual(both[0].Attempt(a.Key), both[1].Attempt(a.Key)) {
+			return fmt.Errorf("the row of task %d of %s has changed, and that task has run with the old one", a.Key.Task, old[a.Key.Job].Job.Name)
+		}
+		return nil
+	})
+}
+
+// locks waits a moment, because a status holds the lock for an instant to look at it.
+func locks(ctx context.Context, lock *flock.Flock) bool {
+	ctx, cancel := context.WithTimeout(ctx, 20*Poll)
+	defer cancel()
+	held, _ := lock.TryLockContext(ctx, Poll)
+	return held
+}

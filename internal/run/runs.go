@@ -1,0 +1,260 @@
+// Package run places a checked file on its engine, records it, and drives, shows, resumes and stops its run.
+package run
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/gonogo-run/gonogo/internal/config"
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/explain"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/supervise"
+)
+
+// Poll is how often a run that another process supervises is looked at.
+const Poll = 50 * time.Millisecond
+
+// SuperviseCommand is the hidden command by which gonogo supervises a run in the background.
+const SuperviseCommand = local.SuperviseCommand
+
+// Runs is the ledger, with the files and the engine of its runs.
+type Runs struct {
+	Config    *config.Config
+	dir       string
+	ledger    *ledger.Ledger
+	explainer explain.Explainer
+	// held has the *flock.Flock of each run that this process has created or revised and not driven yet, by id.
+	// A new run's is taken before anyone can see that run.
+	held sync.Map
+
+	mu      sync.Mutex
+	engines map[string]engine.Engine
+}
+
+// Open opens the state folder, and creates it on first use.
+func Open(ctx context.Context, cfg *config.Config, c preflight.Checker) (*Runs, error) {
+	home, err := config.Home()
+	if err != nil {
+		return nil, err
+	}
+	dir := filepath.Join(home, "runs")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("the state folder cannot be created, so set GONOGO_HOME to another: %w", err)
+	}
+	l, err := ledger.Open(ctx, filepath.Join(home, config.LedgerName))
+	if err != nil {
+		return nil, err
+	}
+	return &Runs{Config: cfg, dir: dir, ledger: l, engines: map[string]engine.Engine{}, explainer: c.Explainer()}, nil
+}
+
+// Ledger returns the ledger, for what it keeps besides runs.
+func (r *Runs) Ledger() *ledger.Ledger { return r.ledger }
+
+// Close releases the ledger, and any run that this process still holds.
+func (r *Runs) Close() (err error) {
+	for id := range r.held.Range {
+		err = errors.Join(err, r.claim(id.(string)).Close())
+	}
+	return errors.Join(err, r.ledger.Close())
+}
+
+// claim hands over a run's lock, which is taken already if this process holds the run.
+func (r *Runs) claim(id string) *flock.Flock {
+	if lock, ok := r.held.LoadAndDelete(id); ok {
+		return lock.(*flock.Flock)
+	}
+	return r.lock(id)
+}
+
+// lock is held by a run's supervisor. The system drops it when that process dies, however it dies.
+func (r *Runs) lock(id string) *flock.Flock {
+	_ = os.MkdirAll(filepath.Join(r.dir, id), 0o700) // the folder may have been deleted; if it cannot be made, taking the lock says so
+	return flock.New(filepath.Join(r.dir, id, "supervisor.lock"))
+}
+
+// Create records a launch and returns the run's id. Follow it with Drive or Detach.
+func (r *Runs) Create(ctx context.Context, l *Launch) (string, error) {
+	var suffix [4]byte
+	_, _ = rand.Read(suffix[:]) // it never fails
+	run := l.NewRun()
+	run.ID, run.Created = prose.Slug(run.Name)+"-"+hex.EncodeToString(suffix[:]), time.Now()
+	dir := filepath.Join(r.dir, run.ID)
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return "", err
+	}
+	lock := r.lock(run.ID)
+	err := errors.Join(lock.Lock(), l.settleIn(dir), os.WriteFile(filepath.Join(dir, maskedMark), nil, 0o600))
+	if err == nil {
+		err = r.ledger.Create(ctx, run, l.Specs)
+	}
+	if err != nil {
+		_, _ = lock.Close(), os.RemoveAll(dir) // the first error is the one that matters
+		return "", err
+	}
+	r.held.Store(run.ID, lock)
+	return run.ID, nil
+}
+
+// Drive returns when a run has ended. It supervises the run whenever no other process does.
+func (r *Runs) Drive(ctx context.Context, id string) error {
+	lock := r.claim(id)
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, Poll); err != nil {
+		return err
+	}
+	run, err := r.ledger.Find(ctx, id)
+	if err != nil {
+		return err
+	}
+	world, err := r.worldOf(ctx, run)
+	if err != nil {
+		return err
+	}
+	if run.Notify != "" {
+		defer r.notifyUntilDone(ctx, run)()
+	}
+	err = supervise.Run(ctx, world, id)
+	if err != nil && ctx.Err() == nil {
+		r.notifyOfInterruption(ctx, run, err)
+		if r.hasCancelMark(run) {
+			return fmt.Errorf("%w\nThe run was cancelled; `gonogo cancel %s` records that once the ledger can be written", err, id)
+		}
+		return fmt.Errorf("%w\nThe run is interrupted, and its tasks go on; `gonogo resume %s` carries on", err, id)
+	}
+	return err
+}
+
+// worldOf returns what a run's supervisor works with. Only one that is to start no task does without the run's environment.
+func (r *Runs) worldOf(ctx context.Context, run ledger.Run) (supervise.World, error) {
+	e, engineErr := r.engine(run.Engine)
+	specs, specsErr := r.ledger.Specs(ctx, run.ID)
+	origin, err := r.ledger.Origin(ctx, run.ID)
+	if err = cmp.Or(engineErr, specsErr, err); err != nil {
+		return supervise.World{}, err
+	}
+	restored, err := restoreEnvironment(run, specs, origin)
+	if err != nil && run.State.Live() && run.Stop.State == "" {
+		return supervise.World{}, err
+	}
+	world := r.world(r.store(run, e), e)
+	world.Environment, world.GPUs = restored.Environ, origin.GPUs
+	return world, nil
+}
+
+// Detach hands a run to a supervisor in the background, and returns once that has taken it.
+func (r *Runs) Detach(ctx context.Context, id string) error {
+	if err := r.claim(id).Close(); err != nil || r.Supervised(id) {
+		return err
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	log, err := os.OpenFile(filepath.Join(r.dir, id, "supervisor.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	withholdDescriptors()
+	cmd := &exec.Cmd{Path: self, Args: []string{"gonogo", SuperviseCommand, id}, Stderr: log, SysProcAttr: local.NewSession()}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	for {
+		run, err := r.ledger.Find(ctx, id)
+		// After a restart, the recorded id may be that of the last supervisor.
+		if err != nil || run.SupervisorPID == cmd.Process.Pid && r.Supervised(id) || !run.State.Live() {
+			return err
+		}
+		select {
+		case err := <-exited:
+			if err != nil {
+				return fmt.Errorf("the supervisor failed (%w); see %s", err, log.Name())
+			}
+		case <-time.After(Poll / 5):
+		}
+	}
+}
+
+// Cancel stops a run with all its processes, and returns when they have ended.
+func (r *Runs) Cancel(ctx context.Context, id string) error {
+	// A supervisor that was suspended with Ctrl-Z holds the run, and perhaps the ledger.
+	if run, err := r.ledger.Find(ctx, id); err == nil && run.SupervisorPID > 0 && r.Supervised(id) {
+		local.Wake(run.SupervisorPID)
+	}
+	if err := r.ledger.RequestStop(ctx, id, ledger.Outcome{State: ledger.Cancelled}); err != nil {
+		return r.cancelUnrecorded(ctx, id, err)
+	}
+	return r.Drive(ctx, id)
+}
+
+// cancelUnrecorded stops the spending when the ledger cannot be written, as on a full disk.
+func (r *Runs) cancelUnrecorded(ctx context.Context, id string, cause error) error {
+	run, err := r.ledger.Find(ctx, id)
+	if err != nil {
+		return cause
+	}
+	_ = os.WriteFile(r.cancelMark(run), nil, 0o600) // without it, the next cancel gives the order
+	var handles []engine.Handle
+	e, err := r.engine(run.Engine)
+	err = cmp.Or(err, r.ledger.LatestAttempts(ctx, id, func(a ledger.Attempt) error {
+		if a.State.Live() && a.Handle != "" {
+			handles = append(handles, a.Handle)
+		}
+		return nil
+	}))
+	if err != nil || len(handles) == 0 || e.Cancel(ctx, handles, engine.Stop{AtOnce: true}) != nil {
+		return cause
+	}
+	return fmt.Errorf("%w\nIts running tasks were stopped all the same; cancel it again once the ledger can be written", cause)
+}
+
+func (r *Runs) Supervised(id string) bool {
+	lock := r.lock(id)
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return !free && err == nil
+}
+
+// Dir returns the folder that has a folder for each run.
+func (r *Runs) Dir() string { return r.dir }
+
+// Hold takes the lock of a run that is about to be recorded, until Drive or Detach.
+func (r *Runs) Hold(id string) error {
+	lock := r.lock(id)
+	r.held.Store(id, lock)
+	if lock.Lock() != nil {
+		return fmt.Errorf("%s cannot be locked; set GONOGO_HOME to a folder on a local disk", lock.Path())
+	}
+	return nil
+}
+
+// engine returns the same one each time, as it remembers what it has seen.
+func (r *Runs) engine(name string) (e engine.Engine, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if e = r.engines[name]; e == nil {
+		if e, err = r.Config.NewEngine(name, r.dir); err == nil {
+			r.engines[name] = e
+		}
+	}
+	return e, err
+}

@@ -1,0 +1,164 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/supervise"
+)
+
+// recentEvents is how many events a status shows.
+const recentEvents = 10
+
+// Status is how a run stands. An estimate that cannot be made is null.
+type Status struct {
+	ID            string       `json:"id"`
+	Name          string       `json:"name"`
+	State         ledger.State `json:"state"`
+	Reason        string       `json:"reason"`
+	SupervisorPID int          `json:"supervisor_pid"`
+	CostUSD       float64      `json:"cost_usd"`
+	ProjectedUSD  *float64     `json:"projected_usd"`
+	ETASeconds    *float64     `json:"eta_seconds"`
+	BudgetUSD     *float64     `json:"budget_usd"`
+	// Forecast has the ranges of the two figures above.
+	Forecast *Forecast   `json:"forecast"`
+	File     string      `json:"file"`
+	Engine   string      `json:"engine"`
+	Created  time.Time   `json:"created"`
+	Ended    time.Time   `json:"ended,omitzero"`
+	Jobs     []JobStatus `json:"jobs"`
+	// Inspected is when the engine of an interrupted run was asked for the counts and the cost. Stale is why it could not be.
+	Inspected time.Time `json:"inspected,omitzero"`
+	Stale     string    `json:"stale,omitempty"`
+	// Team pays for a run on a team server, where Author launched it.
+	Team      string `json:"team,omitempty"`
+	Author    string `json:"author,omitempty"`
+	Allowance *Draw  `json:"allowance,omitempty"`
+	// Kept is where its unpublished outputs are, and the files that its outputs replaced. A list of runs leaves it out.
+	Kept []KeptFiles `json:"kept,omitempty"`
+	// Storage is what a run on a cloud has left there at its end.
+	Storage   *engine.Storage       `json:"storage,omitempty"`
+	Events    []ledger.Event        `json:"events,omitempty"`
+	Metrics   []Series              `json:"metrics,omitempty"`
+	Diagnoses []preflight.Diagnosis `json:"diagnoses,omitempty"`
+
+	attempts map[engine.Key]ledger.State // as the engine has them now
+}
+
+// Forecast is the time left and the final cost. Of a run that has stopped, it is what a resume would take.
+type Forecast struct {
+	Seconds ledger.Estimate `json:"eta_seconds"`
+	USD     ledger.Estimate `json:"projected_usd"`
+	// LeavesOut names the jobs of which nothing is known yet. The figures are then lower bounds.
+	LeavesOut []string `json:"leaves_out,omitempty"`
+}
+
+// WentWell reports whether the run has ended as it should: in success, or with a pilot in which nothing failed.
+func (s Status) WentWell() bool {
+	return s.State == ledger.Succeeded || s.State == ledger.Stopped && s.Reason == supervise.PilotReason
+}
+
+// JobStatus is how one job stands.
+type JobStatus struct {
+	Name  string       `json:"name"`
+	State ledger.State `json:"state"`
+	Tasks TaskCounts   `json:"tasks"`
+	// Companion means that it ends with the others, and has no work of its own to get through.
+	Companion bool `json:"companion,omitempty"`
+	// Fraction is the share of the work that is done, with what running tasks report.
+	Fraction float64 `json:"fraction"`
+	// Waiting is why tasks are queued, in the engine's words.
+	Waiting string `json:"waiting,omitempty"`
+	// Map is the state of each task, where a dashboard asked for it and there are not too many.
+	Map []ledger.State `json:"map,omitempty"`
+}
+
+// TaskCounts sorts a job's tasks. One that will be tried again, or was cancelled, is pending.
+type TaskCounts struct {
+	Total     int `json:"total"`
+	Pending   int `json:"pending"`
+	Running   int `json:"running"`
+	Succeeded int `json:"succeeded"`
+	Failed    int `json:"failed"`
+}
+
+// RunList is the newest runs first.
+type RunList struct {
+	Runs []Status `json:"runs"`
+}
+
+// Status finds a run by its id, its name or the start of its id. It reads only the ledger: see Inspect.
+func (r *Runs) Status(ctx context.Context, name string) (Status, error) {
+	return r.StatusIn(ctx, ledger.NoTeam, name)
+}
+
+// StatusIn is Status among one team's runs.
+func (r *Runs) StatusIn(ctx context.Context, team ledger.TeamID, name string) (Status, error) {
+	run, err := r.ledger.FindIn(ctx, team, name)
+	if err != nil {
+		return Status{}, err
+	}
+	s, err := r.status(ctx, run)
+	if err == nil {
+		s.Events, err = r.ledger.Events(ctx, run.ID, 0, recentEvents)
+	}
+	if err == nil {
+		s.Kept, err = r.keptFiles(ctx, run)
+	}
+	if err == nil && run.Team != ledger.NoTeam {
+		s.Allowance, err = r.draw(ctx, run)
+	}
+	return s, err
+}
+
+// List returns the newest runs. A limit below 0 is none.
+func (r *Runs) List(ctx context.Context, limit int) (RunList, error) {
+	return r.Select(ctx, ledger.Query{Limit: limit})
+}
+
+// Select returns the newest runs that a query picks.
+func (r *Runs) Select(ctx context.Context, q ledger.Query) (RunList, error) {
+	runs, err := r.ledger.Select(ctx, q)
+	list := RunList{Runs: make([]Status, len(runs))}
+	for i := 0; i < len(runs) && err == nil; i++ {
+		list.Runs[i], err = r.status(ctx, runs[i])
+	}
+	r.inspectAll(ctx, list.Runs)
+	return list, err
+}
+
+func (r *Runs) status(ctx context.Context, run ledger.Run) (s Status, err error) {
+	if run.State.Live() && !r.Supervised(run.ID) {
+		// Its supervisor may have ended it, and left, since it was read.
+		if run, err = r.ledger.Find(ctx, run.ID); run.State.Live() {
+			run.State, run.Reason, run.SupervisorPID = ledger.Interrupted, "its supervisor is gone", 0
+		}
+	}
+	s = Status{
+		ID: run.ID, Name: run.Name, State: run.State, Reason: run.Reason, SupervisorPID: run.SupervisorPID, CostUSD: run.CostUSD, BudgetUSD: run.Budget,
+		File: run.File, Engine: run.Engine, Created: run.Created, Ended: run.Ended, Team: run.TeamName, Author: run.Author,
+	}
+	if !run.State.Live() {
+		s.Storage = run.Storage
+	}
+	if run.State == ledger.Succeeded {
+		s.ProjectedUSD, s.ETASeconds = &run.CostUSD, new(0.0)
+	} else if f := run.Forecast; f != nil && run.State != ledger.Failed && run.State != ledger.Interrupted {
+		s.Forecast = &Forecast{f.Seconds, f.USD, f.LeavesOut}
+		s.ProjectedUSD, s.ETASeconds = &f.USD.Likely, &f.Seconds.Likely
+	}
+	for _, j := range run.Jobs {
+		s.Jobs = append(s.Jobs, jobStatus(j, slices.Contains(run.Companions, j.Name)))
+	}
+	return s, err
+}
+
+func jobStatus(j ledger.Job, companion bool) JobStatus {
+	counts := TaskCounts{j.Total, j.Total - j.Running - j.Succeeded - j.Failed, j.Running, j.Succeeded, j.Failed}
+	return JobStatus{Name: j.Name, State: j.State, Tasks: counts, Companion: companion, Fraction: j.Fraction, Waiting: j.Waiting}
+}

@@ -1,0 +1,109 @@
+package members
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/server/api"
+)
+
+const (
+	// A team may keep as much as so many of the largest upload, in so many files, each for so long after it was last sent or used.
+	uploadsKept = 10
+	filesKept   = 1000
+	keptFor     = 7 * 24 * time.Hour
+)
+
+// draftPrefix starts the name of a file that is still arriving.
+const draftPrefix = ".draft-"
+
+// ErrTooLarge marks the refusal of an upload for its size.
+var ErrTooLarge = errors.New("too large")
+
+// Uploads keeps each team's files in a folder of its own, named by their content.
+type Uploads struct {
+	Dir string
+	// keeping is held once a file has arrived, so that uploads cannot together pass a team's limit, and a slow one holds up no other.
+	keeping sync.Mutex
+}
+
+func (u *Uploads) folder(team ledger.TeamID) string {
+	return filepath.Join(u.Dir, strconv.FormatInt(int64(team), 10))
+}
+
+// Add keeps a file of up to limit bytes.
+func (u *Uploads) Add(team ledger.TeamID, name string, content io.Reader, limit int64) (api.Uploaded, error) {
+	folder := u.folder(team)
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return api.Uploaded{}, err
+	}
+	draft, err := os.CreateTemp(folder, draftPrefix)
+	if err != nil {
+		return api.Uploaded{}, err
+	}
+	defer os.Remove(draft.Name())
+	sum := sha256.New()
+	size, err := io.Copy(io.MultiWriter(draft, sum), io.LimitReader(content, limit+1))
+	// A container's user must be able to read it. The folder keeps others out.
+	if err = errors.Join(err, draft.Chmod(0o644), draft.Close()); err != nil {
+		return api.Uploaded{}, err
+	}
+	uploaded := api.Uploaded{ID: hex.EncodeToString(sum.Sum(nil)[:16]) + extension(name), Bytes: size}
+	u.keeping.Lock()
+	defer u.keeping.Unlock()
+	files, kept := sweep(folder)
+	switch _, _, err := u.Find(team, uploaded.ID); {
+	case size > limit:
+		return uploaded, ledger.Refuse(ErrTooLarge, "an upload may be %s at the most", prose.Size(limit))
+	case err == nil:
+		return uploaded, nil
+	case kept+size > uploadsKept*limit || files >= filesKept:
+		return uploaded, ledger.Refuse(ErrTooLarge, "the team keeps %s in %d uploads, and has no room for this one; each is removed a week after its last use", prose.Size(kept), files)
+	}
+	return uploaded, os.Rename(draft.Name(), filepath.Join(folder, uploaded.ID))
+}
+
+// Find returns where an upload of a team's is, and keeps it for longer.
+func (u *Uploads) Find(team ledger.TeamID, id string) (path string, size int64, err error) {
+	path = filepath.Join(u.folder(team), id)
+	if _, notHex := hex.DecodeString(strings.TrimSuffix(id, extension(id))); notHex == nil {
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+			return path, info.Size(), os.Chtimes(path, time.Time{}, time.Now())
+		}
+	}
+	return "", 0, fmt.Errorf("must be a file that the team has uploaded, and %q is none", id)
+}
+
+// extension returns a name's, if it is plain letters and digits, since programs tell formats by it.
+func extension(name string) string {
+	const longest = 10
+	ext := strings.ToLower(filepath.Ext(name))
+	if len(ext) < 2 || len(ext) > longest || strings.Trim(ext[1:], "abcdefghijklmnopqrstuvwxyz0123456789") != "" {
+		return ""
+	}
+	return ext
+}
+
+// sweep removes what is old, and measures the rest.
+func sweep(folder string) (files int, bytes int64) {
+	entries, _ := os.ReadDir(folder) // writing there says what is wrong with it
+	for _, entry := range entries {
+		info, err := entry.Info()
+		isGone := err != nil || time.Since(info.ModTime()) >= keptFor && os.Remove(filepath.Join(folder, entry.Name())) == nil
+		if !isGone && !strings.HasPrefix(entry.Name(), draftPrefix) {
+			files, bytes = files+1, bytes+info.Size()
+		}
+	}
+	return files, bytes
+}

@@ -1,0 +1,247 @@
+// Package team is what a server does for other people: it checks what they send in a sandbox, and runs it on its admin's terms.
+package team
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/config"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/lookup"
+	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/run"
+	"github.com/gonogo-run/gonogo/internal/snapshot"
+	"github.com/gonogo-run/gonogo/internal/source"
+)
+
+// accountAge is how long a server goes by a pulled account before it looks for a newer one.
+const accountAge = 10 * time.Second
+
+// Sent is a job file, a script or a command that someone else sent, with the flags of its check.
+type Sent struct {
+	Text []byte `json:"-"`
+	// Name is only a label: no file of that name is read.
+	Name    string   `json:"name"`
+	Project string   `json:"project"`
+	Region  string   `json:"region"`
+	Engine  string   `json:"engine"`
+	On      string   `json:"on"`
+	AsOf    string   `json:"as_of"`
+	Ignore  []string `json:"ignore"`
+	Strict  bool     `json:"strict"`
+}
+
+// SandboxedChecker checks what is sent to a server. It lets none of that see a file or a variable of this machine,
+// nor any project but the server's own. It is safe for concurrent use.
+type SandboxedChecker struct {
+	cfg *config.Config
+	own preflight.Checker
+	// isRemote means that senders are on other machines, where their local jobs would run.
+	isRemote bool
+
+	mu     sync.Mutex
+	known  *snapshot.Evidence
+	readAt time.Time
+}
+
+// NewSandboxedChecker returns one that has the project and the accounts of the server's own checker.
+func NewSandboxedChecker(cfg *config.Config, own preflight.Checker, isRemote bool) *SandboxedChecker {
+	return &SandboxedChecker{cfg: cfg, own: own, isRemote: isRemote}
+}
+
+// project returns what is known of the server's project.
+func (in *SandboxedChecker) project() *snapshot.Evidence {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if time.Since(in.readAt) > accountAge {
+		in.known, in.readAt = in.own.Evidence.Confined(in.own.Options.Project), time.Now()
+	}
+	return in.known
+}
+
+// checker returns one with the sender's options that has no files and no environment.
+func (in *SandboxedChecker) checker(s Sent) (preflight.Checker, error) {
+	c := preflight.Checker{Adapters: in.own.Adapters, Facts: in.own.Facts, Evidence: in.project(), Scope: preflight.Scope{Bounded: true}}
+	c, err := c.WithOptions(preflight.Options{
+		Project: s.Project, Region: s.Region, Engine: s.Engine, On: s.On, Ignore: s.Ignore, Strict: s.Strict,
+		AsOf: cmp.Or(s.AsOf, in.own.Options.AsOf),
+	})
+	if in.lacksHost(s) {
+		c.Facts.Ignore = append(slices.Clip(s.Ignore), "fit/host")
+		c.Facts.Local = func() account.Host { return account.Host{HasContainers: true} }
+	}
+	return c, err
+}
+
+func (s Sent) check(c preflight.Checker) preflight.Result {
+	name := cmp.Or(s.Name, "job.yaml")
+	file, err := source.Read(name, bytes.NewReader(s.Text), source.MaxOtherBytes)
+	if err != nil {
+		return preflight.UnreadableResult(name, preflight.Draft{}, err)
+	}
+	return c.CheckFile(name, file)
+}
+
+// lacksHost reports whether nothing is known of the machine that a local job is for.
+func (in *SandboxedChecker) lacksHost(s Sent) bool { return in.isRemote && s.On == "" }
+
+const unknownHost = "whether it fits your machine, which a team's server does not know; check it there, or describe that machine with --on"
+
+// noteHost lists the fit of a local job as unchecked if it was, and reports that.
+func (in *SandboxedChecker) noteHost(s Sent, r *preflight.Result) bool {
+	unchecked := in.lacksHost(s) && slices.ContainsFunc(r.Jobs, func(j check.Understood) bool { return j.Engine == job.Local })
+	if unchecked {
+		r.Unchecked = append(r.Unchecked, check.Unchecked{Area: "fit", Reason: unknownHost})
+	}
+	return unchecked
+}
+
+// Check gives the verdict on what was sent. With fix, it is the verdict on the mended text, which is in Fixed.
+func (in *SandboxedChecker) Check(s Sent, fix, unsafeFixes bool) (preflight.Result, error) {
+	c, err := in.checker(s)
+	if err != nil {
+		return preflight.Result{}, err
+	}
+	r := s.check(c)
+	if fix && r.Verdict != preflight.Unreadable {
+		c.Options.UnsafeFixes = unsafeFixes
+		r = c.Fix(r)
+		r.Fixed = r.Text()
+	}
+	in.noteHost(s, &r)
+	return r, nil
+}
+
+// Plan ranks the placements of what was sent, and keeps the first top. Its Check is set even with an error.
+func (in *SandboxedChecker) Plan(s Sent, top int) (preflight.Plan, error) {
+	c, err := in.checker(s)
+	if err != nil {
+		return preflight.Plan{}, err
+	}
+	checked := s.check(c)
+	if _, err = checked.Only(); checked.Verdict == preflight.Unreadable {
+		err = nil
+	}
+	isUnplaced := in.noteHost(s, &checked)
+	p := c.PlanOf(checked, top)
+	if isUnplaced {
+		p.Placements, p.Notes = []preflight.Placement{}, append(p.Notes, "it runs on your own machine; --engine batch prices it on Google Cloud")
+	}
+	return p, err
+}
+
+// Explain diagnoses a text, and gives up when ctx is done, as a small archive can hold a huge log.
+func (in *SandboxedChecker) Explain(ctx context.Context, name string, text io.Reader) (preflight.Explanation, error) {
+	c, err := in.checker(Sent{})
+	if err != nil {
+		return preflight.Explanation{}, err
+	}
+	return c.ExplainText(cmp.Or(name, "text"), readerUntil{ctx, text})
+}
+
+type readerUntil struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (r readerUntil) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(p)
+}
+
+// HasQuotas reports whether the server knows any of its project's.
+func (in *SandboxedChecker) HasQuotas() bool { return in.project().Account.HasQuotas() }
+
+// GPUs is the look-up with those.
+func (in *SandboxedChecker) GPUs(f lookup.Filter) (lookup.GPUs, error) {
+	known := in.project().Account
+	list, err := lookup.ListGPUs(in.cfg, f)
+	for i := 0; i < len(list.GPUs) && known.HasQuotas(); i++ {
+		lookup.AddQuotas(in.cfg, &list.GPUs[i], known, f.Name == "" && f.Region == "")
+	}
+	return list, err
+}
+
+// Prepare checks and places a sender's own job file for a run on some terms. Only a Launch whose verdict is Go can be started.
+func (in *SandboxedChecker) Prepare(ctx context.Context, s Sent, terms Terms, o run.LaunchOptions) (*run.Launch, error) {
+	// The name is recorded, and must not pass for a template's.
+	s.Name = strings.ReplaceAll(path.Base(cmp.Or(s.Name, "job.yaml")), ":", "-")
+	if !isPlainName(s.Name) {
+		return nil, fmt.Errorf("the file's name must be one line of up to %d characters", usualTextLength)
+	}
+	return in.prepare(ctx, s, terms, nil, o)
+}
+
+func (in *SandboxedChecker) prepare(ctx context.Context, s Sent, terms Terms, form *filled, o run.LaunchOptions) (*run.Launch, error) {
+	if terms.forTeam() {
+		s.Project, s.AsOf, s.Ignore = "", "", nil
+	}
+	c, err := in.checker(s)
+	if err != nil {
+		return nil, err
+	}
+	c.Facts.Local, c.Facts.Ignore = in.own.Facts.Local, s.Ignore // a local job would run on this machine
+	c.Admit = func(g *job.Group) []check.Finding { return terms.confine(g, form) }
+	l, err := run.Place(ctx, in.cfg, c, s.check(run.ForLaunch(ctx, in.cfg, c, o.Dry)), o)
+	if err != nil || l.Plan.Check.Verdict != preflight.Go {
+		return l, err
+	}
+	l.Run.File, l.Run.Served, l.Run.Author = s.Name, true, terms.Author
+	for i := range l.Specs {
+		// The folder of a file that was sent is not on this machine.
+		if l.Specs[i].Job.Workdir = ""; l.Run.Engine == string(job.Local) {
+			l.Specs[i].Job.Hidden = run.PrivateVariables()
+		}
+	}
+	return l, chargeTo(l, terms.Team)
+}
+
+// Preview is what someone sees before they start something on a server. Without a GO, it has only the check.
+type Preview struct {
+	Check     preflight.Result     `json:"check"`
+	Placement *preflight.Placement `json:"placement"`
+	// Most is the most that it can cost, and null where nothing bounds that. Balance is null without a team.
+	Unit    ledger.Unit    `json:"unit"`
+	Most    *ledger.Amount `json:"most"`
+	Balance *ledger.Amount `json:"balance"`
+}
+
+// PreviewOf says what a launch would be for a team, or for the single user.
+func PreviewOf(l *run.Launch, team ledger.Team) Preview {
+	p := Preview{Check: l.Plan.Check, Unit: ledger.Dollars}
+	if team.ID != ledger.NoTeam {
+		p.Unit, p.Balance = team.Unit, &team.Balance
+	}
+	if p.Check.Verdict != preflight.Go {
+		return p
+	}
+	if len(l.Plan.Placements) > 0 {
+		p.Placement = &l.Plan.Placements[0]
+	}
+	if most, err := run.MostItCanTake(l.Run, l.Specs, l.Engine.Traits(), p.Unit); err == nil {
+		p.Most = &most
+	}
+	return p
+}
+
+// chargeTo makes a launch a team's, with the hold that it needs.
+func chargeTo(l *run.Launch, team ledger.Team) (err error) {
+	if team.ID != ledger.NoTeam {
+		l.Run.Team = team.ID
+		l.Run.Held, err = run.MostItCanTake(l.Run, l.Specs, l.Engine.Traits(), team.Unit)
+	}
+	return err
+}
