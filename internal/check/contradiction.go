@@ -69,7 +69,7 @@ func (p *Pass) batchContradictions(j *job.Job) {
 	}
 	for _, location := range p.in(j, job.BatchFormat, "allocationPolicy.location.allowedLocations") {
 		region, zones := p.Catalog.Locate(path.Base(location.Text))
-		if zones == 0 || p.Group.Via == job.ViaDsub {
+		if zones == 0 {
 			continue
 		}
 		want := "zones/" + path.Base(location.Text)
@@ -77,9 +77,6 @@ func (p *Pass) batchContradictions(j *job.Job) {
 			want = "regions/" + region.Name
 		}
 		p.conflict(!strings.HasSuffix(location.Text, want), location, "Batch takes this location only as "+want, "write "+want).Rewrite(location, want)
-	}
-	if p.Group.Via == job.ViaDsub {
-		return
 	}
 	for _, nic := range p.in(j, job.BatchFormat, "allocationPolicy.network.networkInterfaces") {
 		if isSet(nic.Get("noExternalIpAddress")) && !nic.Has("network", "subnetwork") {

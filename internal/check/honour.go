@@ -27,7 +27,7 @@ func notHonouredOnCluster(p *Pass, j *job.Job) {
 	case !j.Engine.IsCluster() || g.Format != job.GonogoFormat && !p.Launching:
 	case isNative:
 		p.manifestAsItIs(j)
-	case g.Format != job.GonogoFormat && g.Format != job.SkyPilotFormat && g.Via != job.ViaDsub:
+	case g.Format != job.GonogoFormat && g.Format != job.SkyPilotFormat:
 		p.Fail(j.At, "%s does not run a %s request", p.taker(j), g.Format).WithRemedy("`gonogo convert` turns it into a job file")
 	default:
 		p.workOnCluster(j)

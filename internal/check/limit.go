@@ -178,7 +178,7 @@ func diskSize(a *alternative) {
 		switch gib := disk.GiB; {
 		case gib.Origin != job.Written:
 		case gib.V < size.MinGiB:
-			f := a.Report(ErrorIf(a.Group.Via != job.ViaDsub), gib.At, "%s has at least %s GB, so %s is refused", what, prose.Number(size.MinGiB), prose.Number(gib.V))
+			f := a.Report(ErrorIf(!disk.ForData), gib.At, "%s has at least %s GB, so %s is refused", what, prose.Number(size.MinGiB), prose.Number(gib.V))
 			f.WithRemedy("ask for %s", prose.Number(size.MinGiB))
 			f.AddFix("the disk grows to "+prose.Number(size.MinGiB)+" GB", SetNumber(gib, size.MinGiB))
 		case size.MaxGiB > 0 && gib.V > size.MaxGiB:

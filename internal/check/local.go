@@ -27,7 +27,7 @@ func notHonouredLocally(p *Pass, j *job.Job) {
 	if nodes := j.Pools[0].Nodes; nodes.V > 1 {
 		p.Fail(nodes.At, "a task needs %d nodes, and the local engine has one", nodes.V).WithRemedy("ask for one, or choose another engine")
 	}
-	if at, url := FirstPath(j, func(path string) bool { return job.IsURL(path) && !strings.HasPrefix(path, "gs://") }); url != "" && p.Group.Via != job.ViaDsub {
+	if at, url := FirstPath(j, func(path string) bool { return job.IsURL(path) && !strings.HasPrefix(path, "gs://") }); url != "" && !j.CopiesFiles {
 		p.Fail(at, "the local engine does not copy from or to %s", url).WithRemedy("name a local path or a gs:// URL, or copy it in the job's command")
 	}
 	if j.Tasks.Origin == job.Unknown && p.Launching && !HasError(p.findings) {

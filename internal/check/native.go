@@ -44,8 +44,6 @@ func (p *Pass) in(j *job.Job, format job.Format, where string) []*source.Node {
 // taker names what would refuse the job.
 func (p *Pass) taker(j *job.Job) string {
 	switch {
-	case p.Group.Via == job.ViaDsub:
-		return "Batch"
 	case j.Engine == job.Kubernetes:
 		return "Kubernetes"
 	case j.Engine == job.Slurm:

@@ -9,9 +9,6 @@ import (
 )
 
 func shellSyntax(p *Pass, j *job.Job) {
-	if p.Group.Via == job.ViaDsub {
-		return // its script may be in any language
-	}
 	var scripts []*source.Node
 	switch p.Group.Format {
 	case job.GonogoFormat:

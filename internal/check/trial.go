@@ -52,7 +52,7 @@ func (p *Pass) canBeTried(j *job.Job) bool {
 	case g.Format == job.KubernetesFormat:
 		return j.Engine == job.Kubernetes && j.Native.Get("kind").String() == "Job"
 	}
-	return (g.Format == job.GonogoFormat || g.Format == job.SkyPilotFormat || g.Via == job.ViaDsub) && (j.Engine == job.Slurm || j.Image.Known())
+	return (g.Format == job.GonogoFormat || g.Format == job.SkyPilotFormat) && (j.Engine == job.Slurm || j.Image.Known())
 }
 
 func (p *Pass) refused(j *job.Job, words string) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -93,8 +92,8 @@ func (p *Pass) paths() Paths {
 func (p *Pass) outputsOf(j *job.Job) []*output {
 	var declared []output
 	for _, v := range j.Outputs {
-		// Each of dsub's tasks has to write every output. Of a job file's, any one may write the job's.
-		optional := j.TaskCount() > 1 && p.Group.Via != job.ViaDsub
+		// Any one of its tasks may write an output of the whole job.
+		optional := j.TaskCount() > 1 && !j.CopiesFiles
 		declared = append(declared, output{job: j, variable: v.Name, own: v, column: -1, optional: optional})
 	}
 	for i := 0; j.Table != nil && i < len(j.Table.Columns); i++ {
@@ -165,8 +164,9 @@ func (w *writers) writer(o *output, task int) (writer, bool) {
 		value = strings.TrimRight(value, "/")
 	}
 	found := writer{output: o, task: task, path: value + o.suffix, isFolder: isFolder && o.suffix == ""}
-	if found.location = job.PathFrom(file, found.path); w.group.Via == job.ViaDsub {
-		found.location = dsub.LocalPath(found.path) // from where the command is given, and not from its table
+	found.location = job.PathFrom(file, found.path)
+	if o.job.CopiesFiles {
+		found.location = job.LocalPath(found.path)
 	}
 	if device, ok := strings.CutPrefix(found.location, "/dev/"); ok && !strings.Contains(device, "/") {
 		return writer{}, false

@@ -251,9 +251,9 @@ func (v *converter) resources(j *job.Job) resources {
 	if r.Spot = take(v, res.Mode) == job.Spot; !r.Spot && res.Purchase() != job.OnDemand {
 		r.Provisioning = res.Mode.V
 	}
-	// dsub's tasks work on its second disk, and ours on the only one.
+	// A job file's tasks have one disk, which holds their data too.
 	disks := res.Disks
-	if v.group.Via == job.ViaDsub && len(disks) > 1 {
+	if len(disks) > 1 && disks[1].ForData {
 		disks = disks[1:]
 	}
 	if len(disks) > 0 {

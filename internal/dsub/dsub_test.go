@@ -1,8 +1,13 @@
 package dsub
 
 import (
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 func TestNames(t *testing.T) {
@@ -87,5 +92,21 @@ func TestRows(t *testing.T) {
 		if _, err := ParseRows(text); err == nil {
 			t.Errorf("%q is taken", text)
 		}
+	}
+}
+
+// The cells are what Python's csv module gives for the same rows.
+func TestQuotesInATable(t *testing.T) {
+	const text = "A\tB\r\n\"$X\" -v\t5\"\r\n\"a\tb\"\t\"c\"\"d\"\n\t\n \"e\"\t\"\"f\n\"open\t1"
+	rows, _ := ParseRows("1-4")
+	table, err := ReadTable(&source.File{Name: "t", Text: text}, rows, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]string{"$X -v", `5"`, "a\tb", `c"d`, "", "", ` "e"`, "f"}, table.Cells); diff != "" {
+		t.Error(diff)
+	}
+	if _, err := ReadTable(&source.File{Name: "t", Text: text}, nil, nil); err == nil || !strings.Contains(err.Error(), "t:6:1") {
+		t.Errorf("an open quote gives %v, want an error at t:6:1", err)
 	}
 }

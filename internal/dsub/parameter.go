@@ -61,17 +61,12 @@ func (p Parameter) Clashes(other Parameter) bool {
 	return p.Name == other.Name && (p.Kind == Label) == (other.Kind == Label)
 }
 
-// LocalPath returns a path without file:// or file: in front, and any other URL as it is.
-func LocalPath(uri string) string {
-	if strings.HasPrefix(uri, "file:/") {
-		return strings.TrimPrefix(uri[len("file:"):], "//")
-	}
-	return uri
-}
+// LocalPath is job.LocalPath.
+func LocalPath(uri string) string { return job.LocalPath(uri) }
 
 // Inside returns where a task finds a path, from the data root.
 func (p Parameter) Inside() string {
-	scheme, rest := "file", path.Clean(LocalPath(p.Value))
+	scheme, rest := "file", path.Clean(job.LocalPath(p.Value))
 	if object, ok := strings.CutPrefix(p.Value, "gs://"); ok {
 		scheme, rest = "gs", object
 	} else if rest == "~" || strings.HasPrefix(rest, "~/") {
@@ -91,7 +86,7 @@ func (j *Job) Locate(uri string) string {
 	if uri == "" || strings.HasPrefix(uri, "gs://") {
 		return uri
 	}
-	switch name := LocalPath(uri); {
+	switch name := job.LocalPath(uri); {
 	case name == "~" || strings.HasPrefix(name, "~/"):
 		return path.Join(j.Home, name[1:])
 	case path.IsAbs(name):

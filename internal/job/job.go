@@ -132,6 +132,9 @@ type Work struct {
 	Env, Secrets, Inputs, Outputs []Variable
 	Args                          []string // for the image's entry point, where there is no script
 	Table                         *Table
+	// CopiesFiles means that the launching program copies the inputs and outputs, and not the engine. Their paths are then
+	// from the folder of the launch, even in a table, and each task starts with no output and has to write them all.
+	CopiesFiles bool
 
 	Retries        Value[int]
 	SpotAttempts   Value[int] // after which a task gets machines that are not Spot

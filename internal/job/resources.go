@@ -75,6 +75,8 @@ type Amount struct {
 type Disk struct {
 	Type Value[string] // an implied type gives way to one that the machine takes
 	GiB  Value[float64]
+	// ForData is set on a second disk that a launcher adds for the files of its tasks.
+	ForData bool
 }
 
 // Clone returns a copy that shares nothing with r.

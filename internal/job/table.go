@@ -24,11 +24,11 @@ type Column struct {
 type Table struct {
 	File    *source.File
 	Header  source.Span
-	Flagged bool // the header has one of dsub's flags, and so cannot be a row of values
+	Flagged bool // the header has a flag such as --env, and so cannot be a row of values
 	Columns []Column
 	Cells   []string // row after row
 	Lines   []int    // where each row starts in the file
-	Numbers []int    // of each row among all of the file's, where dsub picked some
+	Numbers []int    // of each row among all of the file's, where only some were picked
 }
 
 // Len returns the number of tasks.

@@ -41,6 +41,14 @@ func PathFrom(file *source.File, path string) string {
 	return filepath.Join(filepath.Dir(file.Name), path)
 }
 
+// LocalPath returns a path without file:// or file: in front, and any other URL as it is.
+func LocalPath(uri string) string {
+	if strings.HasPrefix(uri, "file:/") {
+		return strings.TrimPrefix(uri[len("file:"):], "//")
+	}
+	return uri
+}
+
 // IsVariableName reports whether a shell can read a variable of that name.
 func IsVariableName(name string) bool {
 	return name != "" && (name[0] < '0' || name[0] > '9') && !strings.ContainsFunc(name, func(r rune) bool {

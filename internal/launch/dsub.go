@@ -16,7 +16,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/supervise"
-	"github.com/gonogo-run/gonogo/internal/tasktable"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
@@ -50,7 +49,7 @@ func fromDsub(spec *engine.JobSpec, g *job.Group, j *job.Job) error {
 		e.Options = []string{"--network", "none"}
 	}
 	if j.Table != nil {
-		spec.TableText = tasktable.Numbered(j.Table)
+		spec.TableText = dsub.Numbered(j.Table)
 	}
 	return nil
 }

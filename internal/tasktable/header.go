@@ -28,7 +28,7 @@ type header struct {
 	first     int  // columns without a name to the left of the table
 	rowNames  bool // those hold the index of pandas or the row names of R, and are not empty
 	width     int
-	flagged   bool // it has one of dsub's flags
+	flagged   bool // it has a flag such as --env
 	// underIndex means that the title above it could be a header over one column and its row names.
 	underIndex bool
 	err        error
@@ -51,13 +51,28 @@ func (h header) fit(cells []string) ([]string, bool) {
 	if len(cells) < end || slices.ContainsFunc(cells[:h.first], filled) != h.rowNames || slices.ContainsFunc(cells[end:], filled) {
 		return nil, false
 	}
-	cells = cells[h.first:end]
-	for i, column := range h.columns {
+	return TrimPaths(h.columns, cells[h.first:end]), true
+}
+
+// TrimPaths drops the spaces around a row's paths and labels.
+func TrimPaths(columns []job.Column, cells []string) []string {
+	for i, column := range columns {
 		if column.Kind != job.EnvColumn {
 			cells[i] = strings.TrimSpace(cells[i])
 		}
 	}
-	return cells, true
+	return cells
+}
+
+// New returns a table without rows, for a reader that takes the first line for the header.
+// unnamed counts the inputs and outputs that have taken a number for a name already.
+func New(file *source.File, cells []string, unnamed map[job.ColumnKind]int) (*job.Table, error) {
+	named, err := columns(cells, unnamed)
+	if err != nil {
+		return nil, source.Errorf(file.At(1, 1), "%v", err).WithRemedy(
+			"the first line is the header, with tabs between its columns; each is headed NAME, or one of " + strings.Join(flags, ", ") + " and a name")
+	}
+	return header{line: 1, flagged: hasFlag(cells), columns: named}.table(file), nil
 }
 
 func findHeader(file *source.File, spacing Spacing) (header, error) {

@@ -12,16 +12,18 @@ import (
 // Review remarks on what Read has taken, and the table's author cannot have meant. The first row with a fault stands for the rest.
 func Review(t *job.Table) []job.Remark {
 	head, _ := findHeader(t.File, TrimSpaces) // Read has found it
-	return slices.Concat(joinedRows(t, head), strayRows(t), alteredCells(t, head), droppedRowNames(t, head), emptyValue(t))
+	written := func(task int) string { return writtenRow(t, task) }
+	return slices.Concat(joinedRows(t, head, written), strayRows(t), alteredCells(t, head), droppedRowNames(t, head), emptyValue(t))
 }
 
-// ReviewAsDsub is Review for what ReadAsDsub has taken. To dsub every row is a task, so only one that is lost is a certain fault.
-func ReviewAsDsub(t *job.Table) []job.Remark {
+// ReviewRows is Review for a table with tabs in which every row is a task, so only one that is lost is a certain fault.
+// written returns the text of a task's row.
+func ReviewRows(t *job.Table, written func(task int) string) []job.Remark {
 	stray := strayRows(t)
 	for i := range stray {
 		stray[i].Certain = false
 	}
-	return slices.Concat(joinedRows(t, header{separator: '\t', width: len(t.Columns)}), stray)
+	return slices.Concat(joinedRows(t, header{separator: '\t', width: len(t.Columns)}, written), stray)
 }
 
 func remark(t *job.Table, task int, certain bool, message, remedy string) []job.Remark {
@@ -31,12 +33,12 @@ func remark(t *job.Table, task int, certain bool, message, remedy string) []job.
 const strayQuoteRemedy = `write the value out in place of a ditto mark, and a quote that is text as """"`
 
 // joinedRows finds a quoted cell that runs over several lines, each of which would be a whole row by itself.
-func joinedRows(t *job.Table, head header) (likely []job.Remark) {
+func joinedRows(t *job.Table, head header, written func(task int) string) (likely []job.Remark) {
 	if !strings.Contains(t.File.Text, `"`) {
 		return nil
 	}
 	for task := range t.Len() {
-		text := writtenRow(t, task)
+		text := written(task)
 		if !strings.Contains(text, "\n") || !strings.Contains(text, `"`) {
 			continue
 		}
@@ -88,12 +90,7 @@ func emptyValue(t *job.Table) []job.Remark {
 // writtenRow returns the text from a task's row up to the next row.
 func writtenRow(t *job.Table, task int) string {
 	text := t.File.Text[t.At(task).Start:]
-	switch {
-	case t.Numbers != nil: // the next task need not be the next row
-		r := dsubRows{file: t.File, rest: text}
-		r.next()
-		text = text[:len(text)-len(r.rest)]
-	case task+1 < t.Len():
+	if task+1 < t.Len() {
 		text = t.File.Text[t.At(task).Start:t.At(task+1).Start]
 	}
 	return strings.TrimRight(text, "\r\n")

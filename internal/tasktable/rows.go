@@ -50,7 +50,7 @@ func (r *rows) next() bool {
 		case broken:
 			r.line = r.skipped + syntax.StartLine
 			if !errors.Is(err, csv.ErrBareQuote) || !r.readWithBareQuotes() {
-				r.err = unclosed(r.at())
+				r.err = Unclosed(r.at())
 			}
 			return r.err == nil
 		case slices.ContainsFunc(cells, filled):
@@ -93,7 +93,8 @@ func isProseComment(text string) bool {
 	return text == "#" || strings.HasPrefix(text, "# ") || strings.HasPrefix(text, "##")
 }
 
-func unclosed(row source.Span) error {
+// Unclosed is the error for a row in which a quote is not closed.
+func Unclosed(row source.Span) error {
 	return source.Errorf(row, "a quoted cell in this row is not closed where the cell ends").
 		WithRemedy(`close the quote, and write a quote inside it as ""`)
 }

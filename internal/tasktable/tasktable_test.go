@@ -6,7 +6,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/tasktable"
@@ -92,22 +91,6 @@ func TestFaults(t *testing.T) {
 		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30q: got %v, want %s", text, err, want)
 		}
-	}
-}
-
-// The cells are what Python's csv module gives for the same rows.
-func TestDsubsQuotes(t *testing.T) {
-	const text = "A\tB\r\n\"$X\" -v\t5\"\r\n\"a\tb\"\t\"c\"\"d\"\n\t\n \"e\"\t\"\"f\n\"open\t1"
-	rows, _ := dsub.ParseRows("1-4")
-	table, err := tasktable.ReadAsDsub(&source.File{Name: "t", Text: text}, rows, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if diff := cmp.Diff([]string{"$X -v", `5"`, "a\tb", `c"d`, "", "", ` "e"`, "f"}, table.Cells); diff != "" {
-		t.Error(diff)
-	}
-	if _, err := tasktable.ReadAsDsub(&source.File{Name: "t", Text: text}, nil, nil); err == nil || !strings.Contains(err.Error(), "t:6:1") {
-		t.Errorf("an open quote gives %v", err)
 	}
 }
 

@@ -41,6 +41,7 @@ func (l *launch) dsub() *job.Group {
 	}
 	j := g.Jobs[0]
 	g.Via, g.Name, j.At = job.ViaDsub, j.Name, l.At
+	j.CopiesFiles = true
 	j.Script, j.Retries, j.Timeout = l.Text(f, "command"), l.Count(f, "retries"), field.Get(l.Reader, f, "timeout", dsub.Duration)
 	if script := l.dsubFile(f.Get("script"), "the script", source.MaxOtherBytes); script != nil && !f.Has("command") && (l.isLiteral() || shell.IsScript(script)) {
 		j.Script = job.Write(script.Text, f.Get("script").At)

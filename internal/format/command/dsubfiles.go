@@ -16,7 +16,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/suggest"
-	"github.com/gonogo-run/gonogo/internal/tasktable"
 )
 
 var (
@@ -227,7 +226,7 @@ func (l *launch) dsubTable(p command.Parsed, unnamed map[job.ColumnKind]int) *jo
 	if file == nil {
 		return nil
 	}
-	table, err := tasktable.ReadAsDsub(file, rows, unnamed)
+	table, err := dsub.ReadTable(file, rows, unnamed)
 	if l.Unreadable(name, err); err != nil {
 		return nil
 	}
@@ -235,7 +234,7 @@ func (l *launch) dsubTable(p command.Parsed, unnamed map[job.ColumnKind]int) *jo
 		l.Fail(job.BadValue, words[1].At, "this selects none of the table's tasks", remedy)
 		return nil
 	}
-	l.Add(tasktable.ReviewAsDsub(table)...)
+	l.Add(dsub.ReviewTable(table)...)
 	for task, line := range table.Lines {
 		if !slices.ContainsFunc(table.Row(task), func(cell string) bool { return strings.TrimSpace(cell) != "" }) {
 			l.Doubt(job.BadValue, file.At(line, 1), "this row has only empty cells, and is a task all the same", "delete it")

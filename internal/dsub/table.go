@@ -1,4 +1,4 @@
-package tasktable
+package dsub
 
 import (
 	"cmp"
@@ -6,43 +6,45 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/tasktable"
 )
 
-// ReadAsDsub reads the picked rows by dsub's rules, under which a row's number is its task's id: tabs only, no title and no empty line.
+// ReadTable reads the picked rows by dsub's rules, under which a row's number is its task's id: tabs only, no title and no empty line.
 // unnamed counts the inputs and outputs of the command line that have taken a number already.
-func ReadAsDsub(file *source.File, picked dsub.Rows, unnamed map[job.ColumnKind]int) (*job.Table, error) {
-	file.Text = WithLineFeeds(file.Text)
+func ReadTable(file *source.File, picked Rows, unnamed map[job.ColumnKind]int) (*job.Table, error) {
+	file.Text = tasktable.WithLineFeeds(file.Text)
 	line := 0
 	for text := range strings.Lines(file.Text) {
-		if line++; strings.TrimRight(text, "\r\n") == "" {
+		line++
+		if strings.TrimRight(text, "\r\n") == "" {
 			return nil, source.Errorf(file.At(line, 1), "this line is empty, and dsub refuses a table that has one").WithRemedy("delete it")
 		}
 	}
-	rows := dsubRows{file: file, rest: file.Text}
+	rows := csvRows{file: file, rest: file.Text}
 	if !rows.next() {
 		return nil, cmp.Or[error](rows.err, source.Errorf(file.Span(0, 0), "the table needs a header and a row for each task"))
 	}
-	h := header{line: 1, flagged: hasFlag(rows.cells)}
-	if h.columns, h.err = columns(rows.cells, unnamed); h.err != nil {
-		return nil, source.Errorf(rows.at(), "%v", h.err).WithRemedy("the first line is the header, with tabs between its columns; each is headed NAME, or one of " + strings.Join(flags, ", ") + " and a name")
+	table, err := tasktable.New(file, rows.cells, unnamed)
+	if err != nil {
+		return nil, err
 	}
-	table := h.table(file)
 	for number := 1; !picked.EndsAt(number-1) && rows.next(); number++ {
 		switch {
 		case !picked.Has(number):
 			continue
 		case table.Len() == job.MaxTasks:
 			return nil, source.Errorf(rows.at(), "the table has more than the limit of %d tasks", job.MaxTasks)
-		case len(rows.cells) != len(h.columns):
-			return nil, source.Errorf(rows.at(), "this row has %s, and the header has %d", prose.Count(len(rows.cells), "cell"), len(h.columns)).
+		case len(rows.cells) != len(table.Columns):
+			cells := prose.Count(len(rows.cells), "cell")
+			return nil, source.Errorf(rows.at(), "this row has %s, and the header has %d", cells, len(table.Columns)).
 				WithRemedy("start with the header, and give every column a cell, even an empty one, with tabs between them")
 		}
-		cells, _ := h.fit(rows.cells)
-		table.Cells, table.Lines, table.Numbers = append(table.Cells, cells...), append(table.Lines, rows.line), append(table.Numbers, number)
+		table.Cells = append(table.Cells, tasktable.TrimPaths(table.Columns, rows.cells)...)
+		table.Lines = append(table.Lines, rows.line)
+		table.Numbers = append(table.Numbers, number)
 	}
 	if rows.err == nil && table.Len() == 0 && picked == nil {
 		return nil, source.Errorf(file.At(1, 1), "the table has a header but no tasks")
@@ -50,8 +52,18 @@ func ReadAsDsub(file *source.File, picked dsub.Rows, unnamed map[job.ColumnKind]
 	return table, rows.err
 }
 
-// dsubRows steps through a table as Python's csv module does. Unlike Go's, that lets a cell go on after its closing quote.
-type dsubRows struct {
+// ReviewTable remarks on what ReadTable has taken. To dsub every row is a task, so only one that is lost is a certain fault.
+func ReviewTable(t *job.Table) []job.Remark {
+	return tasktable.ReviewRows(t, func(task int) string {
+		text := t.File.Text[t.At(task).Start:]
+		r := csvRows{file: t.File, rest: text}
+		r.next() // the next task need not be the next row
+		return strings.TrimRight(text[:len(text)-len(r.rest)], "\r\n")
+	})
+}
+
+// csvRows steps through a table as Python's csv module does. Unlike Go's, that lets a cell go on after its closing quote.
+type csvRows struct {
 	file       *source.File
 	rest       string
 	cells      []string
@@ -59,9 +71,9 @@ type dsubRows struct {
 	err        error
 }
 
-func (r *dsubRows) at() source.Span { return r.file.At(r.line, 1) }
+func (r *csvRows) at() source.Span { return r.file.At(r.line, 1) }
 
-func (r *dsubRows) next() bool {
+func (r *csvRows) next() bool {
 	r.cells, r.line, r.last = r.cells[:0], r.last+1, r.last+1
 	for more := r.rest != ""; more; {
 		quoted := ""
@@ -72,15 +84,17 @@ func (r *dsubRows) next() bool {
 		}
 		plain, rest := r.rest, ""
 		end := strings.IndexAny(plain, "\t\n")
-		if more = end >= 0 && plain[end] == '\t'; end >= 0 {
+		more = end >= 0 && plain[end] == '\t'
+		if end >= 0 {
 			plain, rest = plain[:end], plain[end+1:]
 		}
-		r.cells, r.rest = append(r.cells, quoted+strings.TrimSuffix(plain, "\r")), rest
+		r.cells = append(r.cells, quoted+strings.TrimSuffix(plain, "\r"))
+		r.rest = rest
 	}
 	return len(r.cells) > 0
 }
 
-func (r *dsubRows) unquote() (string, error) {
+func (r *csvRows) unquote() (string, error) {
 	for end := 1; end < len(r.rest); end++ {
 		if strings.HasPrefix(r.rest[end:], `""`) {
 			end++
@@ -90,17 +104,17 @@ func (r *dsubRows) unquote() (string, error) {
 			return strings.ReplaceAll(text, `""`, `"`), nil
 		}
 	}
-	return "", unclosed(r.at())
+	return "", tasktable.Unclosed(r.at())
 }
 
-// Numbered writes what ReadAsDsub picked as a table of its own, with each row's number in front.
+// Numbered writes what ReadTable picked as a table of its own, with each row's number in front.
 func Numbered(table *job.Table) string {
 	var text strings.Builder
 	w := csv.NewWriter(&text)
 	w.Comma = '\t'
-	cells := []string{"--label " + dsub.TaskLabel}
+	cells := []string{"--label " + TaskLabel}
 	for _, column := range table.Columns {
-		cells = append(cells, "--"+string(dsub.KindOf(column))+" "+column.Name)
+		cells = append(cells, "--"+string(KindOf(column))+" "+column.Name)
 	}
 	_ = w.Write(cells) // a builder takes everything
 	for i, number := range table.Numbers {
