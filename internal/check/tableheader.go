@@ -9,6 +9,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
@@ -21,7 +22,7 @@ func missingHeader(p *Pass, j *job.Job) {
 	}
 	script, _ := p.usage(j) // one that cannot be read shows no variables
 	text := p.programText(j, script)
-	inPrograms := lookedUp(text)
+	inPrograms := shell.LookedUp(text)
 	for _, read := range slices.AppendSeq(slices.Clone(inPrograms), maps.Keys(script.Reads)) {
 		if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, read) }) {
 			return

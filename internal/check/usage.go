@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
@@ -49,17 +48,6 @@ func (p *Pass) programText(j *job.Job, script shell.Usage) string {
 		}
 	}
 	return strings.Join(texts, "\n")
-}
-
-// lookup matches how Python, R, Perl, Ruby, Julia, JavaScript, awk and printenv ask for a variable by its name.
-var lookup = lazyregexp.New(`(?:(?:environ|environ\.get|getenv|ENVIRON|ENV)[\[({]\s*["']|\$ENV\{|process\.env\.|printenv )(\w+)`)
-
-// lookedUp returns the variables that a program's text is seen to take from its environment.
-func lookedUp(text string) (names []string) {
-	for _, match := range lookup().FindAllStringSubmatch(text, -1) {
-		names = append(names, match[1])
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // mentions reports whether a text has one of the variables' names as a word, and not as a part of a path.

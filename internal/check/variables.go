@@ -80,7 +80,7 @@ func misspeltVariables(p *Pass, j *job.Job) {
 	var inPrograms, unread []string
 	if j.Table != nil {
 		text := p.programText(j, script)
-		inPrograms = lookedUp(text)
+		inPrograms = shell.LookedUp(text)
 		unread = slices.DeleteFunc(j.Table.Variables(), func(name string) bool {
 			_, isRead := script.Reads[name]
 			isQuoted := strings.Contains(text, `"`+name+`"`) || strings.Contains(text, "'"+name+"'")

@@ -49,6 +49,3 @@ func (j *TaskSpec) ArraySize(traits Traits) int {
 	}
 	return traits.Array
 }
-
-// Quote makes one word of any text, for any POSIX shell.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 )
@@ -67,12 +68,14 @@ type Restored struct {
 	Overridden, Dropped []string
 }
 
-// Restore completes the record from the present environment, which also gives the session's variables, the secrets and any new credentials.
-// A withheld variable that is set to nothing is left out.
+// Restore completes the record from the present environment, which also gives the session's variables, the secrets
+// and any new credentials. A withheld variable that is set to nothing is left out.
 func (r *Record) Restore(environ, secrets []string) (restored Restored) {
-	present, variables := parse(environ), maps.Clone(r.Values)
+	present := parse(environ)
+	variables := maps.Clone(r.Values)
 	// A login or an allocation may have taken its temporary folder with it.
-	tempIsGone := r.Values[tempVariable] != "" && !exists(r.Values[tempVariable])
+	_, err := os.Stat(r.Values[tempVariable])
+	tempIsGone := r.Values[tempVariable] != "" && err != nil
 	if tempIsGone {
 		delete(variables, tempVariable)
 	}

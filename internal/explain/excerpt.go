@@ -2,11 +2,12 @@ package explain
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
+
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
+	"github.com/gonogo-run/gonogo/internal/mask"
 )
 
 // Excerpt is a line of the input, or of a long line the part that matters. Secrets are taken out.
@@ -43,7 +44,7 @@ func surround(text []byte, start, end int) *surroundings {
 // hide masks secrets before anything is cut out, so that no part of one can slip through.
 func (s *surroundings) hide(secrets []string) *surroundings {
 	if !s.masked {
-		mask(s.text, secrets)
+		hideSecrets(s.text, secrets)
 		s.masked = true
 	}
 	return s
@@ -85,9 +86,7 @@ func (s *surroundings) message() [3]string {
 	return [3]string{readable(s.text[start:end]), readable(s.text[start:to]), readable(s.text[from:end])}
 }
 
-var frames = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`File "([^"]+)", line (\d+)|\(([\w$]+\.(?:java|scala|kt)):(\d+)\)`)
-})
+var frames = lazyregexp.New(`File "([^"]+)", line (\d+)|\(([\w$]+\.(?:java|scala|kt)):(\d+)\)`)
 
 // ownFrame returns the innermost frame of the traceback that is not in a library, as FILE:LINE.
 func (s *surroundings) ownFrame() string {
@@ -110,16 +109,28 @@ func isBreakRune(r rune) bool { return r < utf8.RuneSelf && isBreak(byte(r)) }
 
 // readable makes one line of masked text.
 func readable(text []byte) string {
-	var out strings.Builder
-	for i, b := range text {
-		if b != masked {
-			out.WriteByte(b)
-		} else if i == 0 || text[i-1] != masked {
-			out.WriteString(redacted)
+	words := strings.Fields(strings.ToValidUTF8(mask.Marked(text), "?"))
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "│" || word == `\` || word == "\uFEFF" }), " ")
+}
+
+// hideSecrets looks for each line of each value as it stands in a cleaned text.
+func hideSecrets(text []byte, values []string) {
+	var lines [][]byte
+	for _, value := range values {
+		for line := range strings.Lines(value) {
+			secret := []byte(strings.TrimSpace(line))
+			clean(secret)
+			lines = append(lines, bytes.ReplaceAll(secret, []byte{blank}, nil))
 		}
 	}
-	words := strings.Fields(strings.ToValidUTF8(out.String(), "?"))
-	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "│" || word == `\` || word == "\uFEFF" }), " ")
+	mask.Hide(text, lines...)
+}
+
+// Redact returns a text as one line, without the given values and whatever is named or shaped like a token or a key.
+func Redact(text string, values []string) string {
+	copied := []byte(text)
+	hideSecrets(copied, values)
+	return readable(copied)
 }
 
 // lastLines returns the input's last lines that have words.

@@ -65,6 +65,20 @@ type Explainer struct {
 	Discreet bool
 }
 
+// WithSecrets returns an explainer for the logs of a job with secrets. If the value of one cannot be looked up, it quotes nothing.
+func (e Explainer) WithSecrets(references map[string]string, lookupEnv func(string) (string, bool)) *Explainer {
+	e.Secrets = nil
+	for _, reference := range references {
+		variable, fromEnv := strings.CutPrefix(reference, job.SecretFromEnv)
+		if value, ok := lookupEnv(variable); ok && fromEnv {
+			e.Secrets = append(e.Secrets, value)
+		} else {
+			e.Discreet = true
+		}
+	}
+	return &e
+}
+
 // Bounds on what is shown.
 const (
 	maxDiagnoses = 12

@@ -14,6 +14,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -84,9 +85,9 @@ func listed(n *source.Node) (values []string) {
 func wrap(d *dsub.Job, isCommand bool, j *job.Job) string {
 	flag, on := map[bool]string{true: "1"}, j.Engine
 	var text strings.Builder
-	fmt.Fprintf(&text, "_file_name=%s _script=%s\n", engine.Quote(d.ScriptName), engine.Quote(d.Script))
+	fmt.Fprintf(&text, "_file_name=%s _script=%s\n", shell.Quote(d.ScriptName), shell.Quote(d.Script))
 	fmt.Fprintf(&text, "_is_command=%s _is_local=%s _in_image=%s _every=%.0f\n", flag[isCommand], flag[on == job.Local], flag[on == job.Kubernetes], math.Ceil(d.LogEvery.Seconds()))
-	fmt.Fprintf(&text, "_on_slurm=%s _on_host=%s\n", flag[on == job.Slurm], engine.Quote(strings.Join(hostVariables(d, j), " ")))
+	fmt.Fprintf(&text, "_on_slurm=%s _on_host=%s\n", flag[on == job.Slurm], shell.Quote(strings.Join(hostVariables(d, j), " ")))
 	for line := range strings.Lines(dsubWrapper) {
 		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' {
 			text.WriteString(line)

@@ -1,4 +1,4 @@
-// Package mask takes the values of secrets out of text, as it is written.
+// Package mask takes secrets out of text: known values as the text is written, and others by their names and shapes.
 package mask
 
 import (

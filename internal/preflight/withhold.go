@@ -11,7 +11,6 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/gonogo-run/gonogo/internal/explain"
 	"github.com/gonogo-run/gonogo/internal/format/jobfile"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/mask"
@@ -26,7 +25,7 @@ type Secrets struct {
 
 // isToken reports whether a variable is named or shaped like a secret.
 func isToken(name, value string) bool {
-	return len(value) >= mask.Shortest && name != "PWD" && name != "OLDPWD" && len(explain.Secrets(name+"="+value)) > 0
+	return len(value) >= mask.Shortest && name != "PWD" && name != "OLDPWD" && len(mask.Detect(name+"="+value)) > 0
 }
 
 // noteVariable takes a variable of the environment for a token if it is one. Of a group of flags, only a part may be.
@@ -38,7 +37,7 @@ func (s *Secrets) noteVariable(name, value string) {
 		s.Tokens[name] = value
 		return
 	}
-	for i, part := range explain.Secrets(value) {
+	for i, part := range mask.Detect(value) {
 		if len(part) >= mask.Shortest {
 			s.Tokens[fmt.Sprintf("%s_SECRET_%d", name, i+1)] = part
 		}
@@ -178,7 +177,7 @@ func (s Secrets) starred(text string) string {
 // A short word, a placeholder or a path that is merely named like one stays.
 func StarTokens(text string) string {
 	const shortest = 12
-	for _, part := range explain.Secrets(text) {
+	for _, part := range mask.Detect(text) {
 		isReference := strings.ContainsAny(part, "$<{") || strings.ContainsAny(part[:1], "/~.") ||
 			strings.Contains(part, "://") || strings.Contains(part, "projects/") || jobfile.IsReference(part)
 		if len(part) >= shortest && !isReference {

@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/explain"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/mask"
@@ -126,7 +125,7 @@ func (r *Runs) masker(id string, specs []engine.JobSpec) func(string) string {
 	if len(values) == 0 || r.hasMaskedLogs(id) {
 		return known.Replace
 	}
-	return func(line string) string { return explain.RedactLine(known.Replace(line)) }
+	return func(line string) string { return mask.Detected(known.Replace(line)) }
 }
 
 type cursor struct {

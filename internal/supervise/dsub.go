@@ -10,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
 // dsubVariable holds the shell by which dsub.sh learns of a task's files and logs.
@@ -39,7 +40,7 @@ func (t Tasks) dsubAttempt(key engine.Key) engine.Attempt {
 	a, task := engine.Attempt{Key: key}, t.Dsub(key.Task)
 	a.Env, a.Files = Carry(t.dsub, task.Parameters)
 	var calls strings.Builder
-	calls.WriteString("_log " + strings.ReplaceAll(engine.Quote(t.dsub.LogName(key.Run, task)), dsub.AttemptField, `'"$GONOGO_ATTEMPT"'`))
+	calls.WriteString("_log " + strings.ReplaceAll(shell.Quote(t.dsub.LogName(key.Run, task)), dsub.AttemptField, `'"$GONOGO_ATTEMPT"'`))
 	for _, p := range slices.Concat(t.dsub.Parameters, task.Parameters) {
 		inside := ""
 		if isStaged(t.dsub, p) && p.Value != "" {
@@ -47,7 +48,7 @@ func (t Tasks) dsubAttempt(key engine.Key) engine.Attempt {
 		} else if !isStaged(t.dsub, p) && (p.Kind != dsub.Env || p.Carrier() == p.Name) {
 			continue
 		}
-		fmt.Fprintf(&calls, "; _%s %s %s %s", strings.ReplaceAll(string(p.Kind), "-", "_"), p.Name, p.Carrier(), engine.Quote(inside))
+		fmt.Fprintf(&calls, "; _%s %s %s %s", strings.ReplaceAll(string(p.Kind), "-", "_"), p.Name, p.Carrier(), shell.Quote(inside))
 	}
 	a.Env[dsubVariable] = calls.String()
 	return a

@@ -19,6 +19,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
@@ -251,9 +252,9 @@ func (r *runner) elsewhere(inContainer bool) ([]string, error) {
 		drafts = append(drafts, d.Dir+"/", resolved(d.Dir)+"/")
 	}
 	settings := []string{
-		"_attempt=" + engine.Quote(string(r.Handle)),
-		"_work=" + engine.Quote(work),
-		"_drafts=" + engine.Quote(strings.Join(slices.Compact(drafts), "\n")),
+		"_attempt=" + shell.Quote(string(r.Handle)),
+		"_work=" + shell.Quote(work),
+		"_drafts=" + shell.Quote(strings.Join(slices.Compact(drafts), "\n")),
 		"_in_container=" + launcher.Flag(inContainer),
 		fmt.Sprintf("_grace=%.0f", math.Ceil(r.Grace.Seconds())),
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/task"
 )
 
@@ -70,7 +71,7 @@ func newFake(t *testing.T) fake {
 		t.Fatal(err)
 	}
 	for _, word := range append(g.Env(), self, "pipeline") {
-		beam += " " + engine.Quote(word)
+		beam += " " + shell.Quote(word)
 	}
 	client := gcpapi.NewClientIn(g.Getenv)
 	client.FirstWait = time.Millisecond

@@ -13,6 +13,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/staged"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
 const (
@@ -126,7 +127,7 @@ func newJob(u *staged.Unit) *api.Job {
 
 func runnable(u *staged.Unit) *api.Runnable {
 	if u.Image == "" {
-		return &api.Runnable{Script: &api.Script{Text: "#!/bin/sh\nset -- " + engine.Quote(u.Script) + "\n" + u.Launcher}}
+		return &api.Runnable{Script: &api.Script{Text: "#!/bin/sh\nset -- " + shell.Quote(u.Script) + "\n" + u.Launcher}}
 	}
 	container := &api.Container{ImageUri: cmp.Or(u.Digests[u.Image], u.Image), Commands: u.Args}
 	if u.Launcher != "" {

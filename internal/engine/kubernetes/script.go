@@ -11,6 +11,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
+	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
@@ -69,7 +70,7 @@ func (u unit) scripts(apart, mayExec bool) map[string]string {
 	sizes := fmt.Sprintf("_small_bytes=%d _inline_bytes=%d _copy_bytes=%d _snapshot_bytes=%d",
 		smallBytes, inlineBytes, copyBytes, snapshotBytes)
 	settings := []string{
-		fmt.Sprintf("_unit=%s _index=%s _claim=%s _job=%s", u.ID, index, engine.Quote(claim), engine.Quote(own)),
+		fmt.Sprintf("_unit=%s _index=%s _claim=%s _job=%s", u.ID, index, shell.Quote(claim), shell.Quote(own)),
 		fmt.Sprintf("_log_marker=%s _files_marker=%s", u.logMarker(), u.filesMarker()),
 		fmt.Sprintf("_apart=%s _may_exec=%s _leased=%s", launcher.Flag(apart), launcher.Flag(mayExec), launcher.Flag(first.Leased)),
 		fmt.Sprintf("_timeout=%d _restarts=%d _hopeless=%d", seconds(first.Timeout), first.Restarts, hopelessStatus),

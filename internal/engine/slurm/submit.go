@@ -13,6 +13,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
 // idFile holds the id that Slurm gave a unit.
@@ -56,7 +57,7 @@ func (e *Engine) request(u *spool.Unit) (request, error) {
 	add(c.Constraint != "", "--constraint=%s", c.Constraint)
 
 	program, _, err := e.program(j)
-	script := fmt.Sprintf("#!/bin/sh\nexec %s %s %s %s %s\n", engine.Quote(program), AgentCommand, engine.Quote(u.Dir), index, e.poll)
+	script := fmt.Sprintf("#!/bin/sh\nexec %s %s %s %s %s\n", shell.Quote(program), AgentCommand, shell.Quote(u.Dir), index, e.poll)
 	return request{args, script, j.Step}, err
 }
 

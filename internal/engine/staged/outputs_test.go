@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
 const results = "gs://staging/results"
@@ -84,7 +85,7 @@ func TestOddNamesAreKeptInAnImageWithoutFind(t *testing.T) {
 	script := "echo > $OUT; cd $DIR; mkdir .hidden 'a*' é"
 	for _, name := range names {
 		f.google.Put(results+"/dir/"+name, "old\n")
-		script += "; echo $GONOGO_ATTEMPT > " + engine.Quote(name)
+		script += "; echo $GONOGO_ATTEMPT > " + shell.Quote(name)
 	}
 	j := f.writing(script + "; [ $GONOGO_ATTEMPT = 2 ]")
 	j.Env = map[string]string{"PATH": tools}

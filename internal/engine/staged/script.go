@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
@@ -28,7 +29,7 @@ const rowsPerFile = 1000
 
 // mounted is the shell's word for where a URL appears.
 func mounted(url string) string {
-	return `"$_mounts"/` + engine.Quote(strings.TrimPrefix(url, "gs://"))
+	return `"$_mounts"/` + shell.Quote(strings.TrimPrefix(url, "gs://"))
 }
 
 // grace is how long a stopped task has to save its work.
@@ -46,7 +47,7 @@ func (e *Engine) launcher(u *Unit, isArray bool) string {
 	settings := []string{
 		"_mounts=" + host.Mounts, where,
 		fmt.Sprintf("_job=%s _shared=%s", mounted(jobFolder(u.TaskSpec)), mounted(runFolder(u.TaskSpec)+"/shared")),
-		fmt.Sprintf("_unit=%s _code=%s _nodes=%d", u.ID, engine.Quote(u.Cloud.Snapshot), nodes),
+		fmt.Sprintf("_unit=%s _code=%s _nodes=%d", u.ID, shell.Quote(u.Cloud.Snapshot), nodes),
 		fmt.Sprintf("_timeout=%.0f _leased=%s", math.Ceil(first.Timeout.Seconds()), launcher.Flag(first.Leased)),
 		fmt.Sprintf("_alone=%s _once=%s", launcher.Flag(u.Count == 1 && u.Restarts == 0), launcher.Flag(u.once)),
 		fmt.Sprintf("_beat=%s _grace=%.0f", strconv.FormatFloat(e.poll.Seconds(), 'f', -1, 64), math.Ceil(e.grace().Seconds())),
@@ -64,7 +65,7 @@ func (e *Engine) launcher(u *Unit, isArray bool) string {
 // secretSettings defines read_secrets for a service that does not read them itself.
 func (e *Engine) secretSettings(u *Unit) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "_secret_manager=%s\n", engine.Quote(e.google.Endpoint("secretmanager", "secretmanager.googleapis.com")))
+	fmt.Fprintf(&text, "_secret_manager=%s\n", shell.Quote(e.google.Endpoint("secretmanager", "secretmanager.googleapis.com")))
 	text.WriteString("read_secrets() {\n")
 	for _, variable := range slices.Sorted(maps.Keys(u.Versions)) {
 		text.WriteString(launcher.Call("secret", variable, u.Versions[variable]))
@@ -76,7 +77,7 @@ func (e *Engine) secretSettings(u *Unit) string {
 func (u *Unit) rows(attempts []engine.Attempt) string {
 	input := func(f engine.File) string {
 		url, at := strings.TrimSuffix(inputURL(u.TaskSpec, f.Path), "/"), strings.TrimSuffix(f.At, "/")
-		return fmt.Sprintf("input %s %s %s\n", engine.Quote(f.Variable), mounted(url), engine.Quote(at))
+		return fmt.Sprintf("input %s %s %s\n", shell.Quote(f.Variable), mounted(url), shell.Quote(at))
 	}
 	var text strings.Builder
 	text.WriteString("case $_index in\n")
@@ -90,7 +91,7 @@ func (u *Unit) rows(attempts []engine.Attempt) string {
 		text.WriteString(launcher.Files(u.TaskSpec, a, input))
 		text.WriteString("drafts() { :")
 		for i, d := range launcher.Drafts(u.TaskSpec, a) {
-			fmt.Fprintf(&text, ` && "$1" %d %s %s`, i, engine.Quote(d.Variable), mounted(outputFolder(u.TaskSpec, a.Key, d.Destination)))
+			fmt.Fprintf(&text, ` && "$1" %d %s %s`, i, shell.Quote(d.Variable), mounted(outputFolder(u.TaskSpec, a.Key, d.Destination)))
 		}
 		text.WriteString("; } ;;\n")
 	}

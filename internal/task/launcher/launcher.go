@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
 var (
@@ -31,7 +32,7 @@ const PublishOrder = "publish"
 // It drops comments and indentation, as the script travels in a request.
 func Script(j *engine.TaskSpec, settings []string, parts ...string) string {
 	secrets := slices.DeleteFunc(slices.Sorted(maps.Keys(j.Secrets)), func(name string) bool { return !job.IsVariableName(name) })
-	lines := append(slices.Clone(settings), "_secrets="+engine.Quote(strings.Join(secrets, " ")))
+	lines := append(slices.Clone(settings), "_secrets="+shell.Quote(strings.Join(secrets, " ")))
 	for _, part := range append([]string{logText, processText, filesText}, parts...) {
 		for line := range strings.Lines(part) {
 			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
@@ -53,7 +54,7 @@ func Flag(set bool) string {
 // Call returns a line that calls a shell function with some texts.
 func Call(function string, args ...string) string {
 	for _, arg := range args {
-		function += " " + engine.Quote(arg)
+		function += " " + shell.Quote(arg)
 	}
 	return function + "\n"
 }
@@ -64,7 +65,7 @@ func Export(variables, inherited map[string]string) string {
 	line.WriteString("export")
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		if value, inherits := inherited[name]; (!inherits || value != variables[name]) && job.IsVariableName(name) {
-			fmt.Fprintf(&line, " %s=%s", name, engine.Quote(variables[name]))
+			fmt.Fprintf(&line, " %s=%s", name, shell.Quote(variables[name]))
 		}
 	}
 	return line.String() + "\n"

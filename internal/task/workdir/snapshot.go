@@ -31,17 +31,14 @@ var ignoreFiles = []string{".gitignore", ".gcloudignore", ".skyignore", ".gonogo
 
 // Make writes an archive into a folder, and returns its name, which follows from its content.
 func Make(workdir, folder string) (name string, err error) {
-	archive, err := os.CreateTemp(folder, "snapshot")
-	if err != nil {
-		return "", err
-	}
-	defer os.Remove(archive.Name())
 	sum := sha256.New()
-	if err := errors.Join(pack(workdir, io.MultiWriter(archive, sum)), archive.Close()); err != nil {
+	draft, err := files.Draft(folder, 0o600, func(archive *os.File) error { return pack(workdir, io.MultiWriter(archive, sum)) })
+	if err != nil {
 		return "", &engine.Refusal{Reason: "the workdir cannot be sent: " + err.Error()}
 	}
+	defer os.Remove(draft)
 	name = "code-" + hex.EncodeToString(sum.Sum(nil)[:8]) + ".tar.gz"
-	return name, os.Rename(archive.Name(), filepath.Join(folder, name))
+	return name, os.Rename(draft, filepath.Join(folder, name))
 }
 
 type entry struct {
