@@ -37,6 +37,14 @@ func (l *launch) dsubOnBatch(p command.Parsed) *job.Group {
 		disk.Because, disk.Flag = "dsub's default", "--disk-type"
 	}
 	res.Disks[0].Type = job.Imply("pd-standard", res.Disks[0].Type.At, "dsub's default") // which draws on no SSD quota
+	res.Disks[1].ForData = true
+	// dsub completes these before it sends them, so Batch's rules on their form do not hold.
+	j := g.Jobs[0]
+	allocation := j.Native.Get("allocationPolicy").Without("location")
+	if !allocation.Get("network", "networkInterfaces").Has("network", "subnetwork") {
+		allocation = allocation.Without("network")
+	}
+	j.Native = j.Native.With("allocationPolicy", allocation)
 	l.ForgetDefaultMachine(g)
 	return g
 }
