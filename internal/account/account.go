@@ -23,16 +23,8 @@ type Account struct {
 	// Clusters are those that the account files describe.
 	Clusters []*Cluster
 
-	quotas map[key]Limit
+	quotas map[key]offering.Limit
 }
-
-// Limit is one quota in one place. An unlimited quota's Max is +Inf.
-type Limit struct {
-	Max, Used float64
-}
-
-// Free returns what is not in use.
-func (l Limit) Free() float64 { return max(l.Max-l.Used, 0) }
 
 // The places of a quota that belongs to no one region.
 const (
@@ -53,9 +45,9 @@ func newKey(metric, family, region string) key {
 func (a *Account) HasQuotas() bool { return len(a.quotas) > 0 }
 
 // Limit returns false for a quota that is not known. Of two names for one quota, the more generous counts.
-func (a *Account) Limit(m offering.Metric, region string) (Limit, bool) {
+func (a *Account) Limit(m offering.Metric, region string) (offering.Limit, bool) {
 	if !a.HasQuotas() || m.Name == "" {
-		return Limit{}, false
+		return offering.Limit{}, false
 	}
 	if m.Global {
 		region = global
@@ -80,26 +72,19 @@ func otherNames(m offering.Metric) []string {
 	return nil
 }
 
-func (a *Account) find(k key) (Limit, bool) {
+func (a *Account) find(k key) (offering.Limit, bool) {
 	for _, k := range []key{k, {k.metric, "", k.region}, {k.metric, k.family, everyRegion}, {k.metric, "", everyRegion}} {
 		if limit, ok := a.quotas[k]; ok {
 			return limit, true
 		}
 	}
-	return Limit{}, false
+	return offering.Limit{}, false
 }
 
 // set lets a later limit replace an earlier one, and keeps the usage if the later source has none.
 func (a *Account) set(k key, limit float64, usage job.Value[float64]) {
 	if a.quotas == nil {
-		a.quotas = map[key]Limit{}
+		a.quotas = map[key]offering.Limit{}
 	}
-	a.quotas[k] = Limit{limit, usage.Or(a.quotas[k].Used)}
-}
-
-// WithoutQuotas returns the account with every quota unknown.
-func (a *Account) WithoutQuotas() *Account {
-	bare := *a
-	bare.quotas = nil
-	return &bare
+	a.quotas[k] = offering.Limit{limit, usage.Or(a.quotas[k].Used)}
 }

@@ -46,19 +46,19 @@ func TestLimitsFromEverySource(t *testing.T) {
 	for name, c := range map[string]struct {
 		metric offering.Metric
 		region string
-		want   *account.Limit
+		want   *offering.Limit
 	}{
-		"a later limit keeps the usage":         {quota("n1").Standard, "us-east4", &account.Limit{Max: 32, Used: 4}},
-		"unlimited, and not by zone":            {quota("n1").Standard, "asia-east1", &account.Limit{Max: math.Inf(1)}},
-		"a limit left out is zero":              {quota("n2").Standard, "us-east4", &account.Limit{}},
+		"a later limit keeps the usage":         {quota("n1").Standard, "us-east4", &offering.Limit{Max: 32, Used: 4}},
+		"unlimited, and not by zone":            {quota("n1").Standard, "asia-east1", &offering.Limit{Max: math.Inf(1)}},
+		"a limit left out is zero":              {quota("n2").Standard, "us-east4", &offering.Limit{}},
 		"a region without quotas":               {quota("n2").Standard, "us-west1", nil},
-		"by family":                             {quota("h100").Standard, "us-east4", &account.Limit{Max: 8}},
-		"every other family":                    {quota("h100").Standard, "us-west1", &account.Limit{}},
-		"the more generous of two names":        {quota("l4").Standard, "us-east4", &account.Limit{Max: 2}},
-		"global":                                {quota("l4").Global, "us-west1", &account.Limit{Max: 8}},
+		"by family":                             {quota("h100").Standard, "us-east4", &offering.Limit{Max: 8}},
+		"every other family":                    {quota("h100").Standard, "us-west1", &offering.Limit{}},
+		"the more generous of two names":        {quota("l4").Standard, "us-east4", &offering.Limit{Max: 2}},
+		"global":                                {quota("l4").Global, "us-west1", &offering.Limit{Max: 8}},
 		"the project's addresses are not these": {quota(catalog.ExternalIP).Standard, "us-east4", nil},
-		"named by analogy":                      {quota("n4").Standard, "us-east4", &account.Limit{Max: 16}},
-		"no region is every region":             {quota("n1").Vertex, "us-west1", &account.Limit{Max: 20}},
+		"named by analogy":                      {quota("n4").Standard, "us-east4", &offering.Limit{Max: 16}},
+		"no region is every region":             {quota("n1").Vertex, "us-west1", &offering.Limit{Max: 20}},
 	} {
 		if got, known := a.Limit(c.metric, c.region); known != (c.want != nil) || known && got != *c.want {
 			t.Errorf("%s: got %v, %v; want %v", name, got, known, c.want)

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
@@ -21,7 +21,7 @@ type Host struct {
 }
 
 // ParseHost reads MACHINE[+ACCELERATOR:N].
-func ParseHost(c *catalog.Catalog, text string) (Host, error) {
+func ParseHost(c offering.Catalog, text string) (Host, error) {
 	name, extra, hasExtra := strings.Cut(text, "+")
 	m, err := c.Machine(name)
 	if err != nil {

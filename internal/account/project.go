@@ -104,8 +104,15 @@ func (r reader) surroundings(n *source.Node) {
 	}
 }
 
+// Named is what a group names outside its file.
+type Named struct {
+	Inputs, Images []string
+	Buckets        map[string][]string // by job
+}
+
 // Live is what was just looked up of the things that a job names. What is in none of its maps was not asked about.
 type Live struct {
+	Named   Named
 	Inputs  map[string]Lookup[bool] // whether each URL has anything
 	Buckets map[string]Lookup[Bucket]
 	Images  map[string]Lookup[Image]

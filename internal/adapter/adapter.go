@@ -11,6 +11,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // Set is the formats, engines and clouds of a program.
@@ -53,16 +54,32 @@ func (s *Set) EngineNames() []string {
 func (s *Set) Storage() *blob.Client {
 	var schemes []blob.Scheme
 	for _, provider := range s.Clouds {
-		schemes = append(schemes, provider.Storage)
+		if provider.Seller != nil {
+			schemes = append(schemes, provider.Storage)
+		}
 	}
 	return blob.NewClient(schemes...)
+}
+
+// Sellers returns the clouds that have a catalog.
+func (s *Set) Sellers() (all offering.Sellers) {
+	for _, provider := range s.Clouds {
+		if provider.Seller != nil {
+			all = append(all, provider.Seller)
+		}
+	}
+	return all
 }
 
 // Rules returns the core's rules with those of every adapter.
 func (s *Set) Rules() check.Rules {
 	rules := check.CoreRules()
 	for _, provider := range s.Clouds {
-		rules = rules.With(provider.Rules...)
+		seller := ""
+		if provider.Seller != nil {
+			seller = provider.Name
+		}
+		rules = rules.With(check.ForSeller(seller, provider.Rules)...)
 	}
 	for _, f := range s.Formats {
 		rules = rules.With(check.ForFormat(f.Name, f.Rules)...)

@@ -12,7 +12,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -33,7 +32,7 @@ func FuzzAnyFile(f *testing.F) {
 		}
 	}
 	facts := check.Facts{Rules: builtin.Adapters().Rules(),
-		Catalog: catalog.Embedded(), Account: &account.Account{}, Day: time.Date(2026, time.December, 25, 0, 0, 0, 0, time.UTC),
+		Catalog: builtin.Adapters().Sellers(), Account: &account.Account{}, Day: time.Date(2026, time.December, 25, 0, 0, 0, 0, time.UTC),
 		Local: func() account.Host { return account.Host{CPUs: 2} }, HasEnv: func(string) bool { return false },
 	}
 	const quotas = "quotas: [{metric: CPUS, limit: 8, usage: 2}, {metric: GPUS_ALL_REGIONS, limit: 1}, {metric: custom_model_training_cpus, limit: 8}]"

@@ -7,6 +7,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp"
+	"github.com/gonogo-run/gonogo/internal/cloud/other"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/dataflow"
 	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
@@ -58,6 +59,7 @@ func Adapters() *adapter.Set {
 		},
 		Clouds: []cloud.Provider{
 			gcp.Provider(googleClient),
+			other.Provider(),
 		},
 	}
 }

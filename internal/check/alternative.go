@@ -1,63 +1,85 @@
 package check
 
 import (
+	"iter"
 	"slices"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
-// alternative is one way of getting a pool's machines, under check.
-type alternative struct {
-	*offer.Request
+// Alternative is one way of getting a pool's machines from one cloud, under check.
+type Alternative struct {
+	*offering.Request
 	Reporter
+	// Memo is where the rules of its cloud keep what they have worked out.
+	Memo any
+}
 
-	builds  []offer.Build // that pass every predicate
-	nearest []offer.Build // that got the furthest, if none does
-	why     offer.Reason
+// Works reports whether it can go to one of the program's clouds, and no rule has found an error in it.
+func (a *Alternative) Works() bool { return a.Seller != nil && !a.Failed() }
+
+func (a *Alternative) isClean() bool {
+	return a.Seller != nil && !slices.ContainsFunc(a.findings, func(f Finding) bool { return f.Severity != Note })
+}
+
+// mayGoElsewhere reports whether it may work in a cloud that the program does not know.
+func (a *Alternative) mayGoElsewhere() bool {
+	return a.Cloud == job.AnyCloud || a.Seller == nil && !a.Failed()
 }
 
 // pool is a pool's alternatives, after their rules have run.
-type pool struct {
-	alternatives []*alternative
-}
+type pool []*Alternative
 
-func (p *Pass) checkPool(requests plan.Pool, rules []Rule) *pool {
-	checked := &pool{}
-	for _, request := range requests {
-		a := &alternative{Request: request, Reporter: Reporter{job: request.Job.Name}}
-		checked.alternatives = append(checked.alternatives, a)
-		onGoogle := a.OnGoogleCloud()
-		if onGoogle && a.Resolved() {
-			a.builds, a.nearest, a.why = a.Builds(offer.Tally{})
+// checkPools checks every pool whose machines a service creates.
+func (p *Pass) checkPools(rules Rules) {
+	for _, j := range p.Group.Jobs {
+		if j.Service == "" {
+			continue
 		}
-		for _, rule := range rules {
-			if a.rule = rule.ID; onGoogle && rule.alternative != nil {
-				rule.alternative(a)
-			} else if !onGoogle && rule.elsewhere != nil {
-				rule.elsewhere(a)
+		for _, machines := range j.Pools {
+			var checked pool
+			for _, option := range machines.Options {
+				for _, request := range p.Catalog.Requests(p.Day, p.Group, j, machines, option) {
+					checked = append(checked, p.checkAlternative(request, rules))
+				}
 			}
+			p.pools = append(p.pools, checked)
+			p.findings = append(p.findings, checked.findings()...)
 		}
 	}
-	p.findings = append(p.findings, checked.findings()...)
-	return checked
+}
+
+func (p *Pass) checkAlternative(r *offering.Request, rules Rules) *Alternative {
+	for _, rule := range p.Rules {
+		if rule.Narrow != nil && rule.isFor(r) {
+			rule.Narrow(p, r)
+		}
+	}
+	a := &Alternative{Request: r, Reporter: Reporter{job: r.Job.Name}}
+	for _, rule := range rules {
+		if rule.Alternative != nil && rule.isFor(r) {
+			a.rule = rule.ID
+			rule.Alternative(a)
+		}
+	}
+	return a
 }
 
 // findings keeps an error only if it leaves the job no way to run.
-func (p *pool) findings() []Finding {
-	works := slices.ContainsFunc(p.alternatives, (*alternative).works)
-	clean := slices.ContainsFunc(p.alternatives, (*alternative).clean)
-	elsewhere := slices.ContainsFunc(p.alternatives, (*alternative).mayGoElsewhere)
-	var all []Finding
-	for _, a := range p.alternatives {
-		// Of alternatives that were never spelled out and all fail, the first speaks for the rest.
-		if !works && len(all) > 0 && a.Job.Engine == job.Kubernetes {
+func (all pool) findings() []Finding {
+	works := slices.ContainsFunc(all, (*Alternative).Works)
+	clean := slices.ContainsFunc(all, (*Alternative).isClean)
+	elsewhere := slices.ContainsFunc(all, (*Alternative).mayGoElsewhere)
+	var findings []Finding
+	for _, a := range all {
+		// The nodes that a cluster could have were never spelled out, so if all fail, the first speaks for the rest.
+		if !works && len(findings) > 0 && a.Job.Supports.OnCluster() {
 			break
 		}
 		// An alternative that was never spelled out, or is meant for another cloud, is not worth a word while another works.
-		outdone := works && !a.works() || clean && !a.clean()
+		outdone := works && !a.Works() || clean && !a.isClean()
 		if outdone && (a.Cloud == job.AnyCloud || a.Accelerator.Origin == job.Implied) {
 			continue
 		}
@@ -70,57 +92,77 @@ func (p *pool) findings() []Finding {
 				f.Severity, f.Message = Warning, f.Message+"; only another cloud can run the task"
 			}
 			f.At = f.At.Or(a.Span())
-			all = append(all, f)
+			findings = append(findings, f)
 		}
 	}
-	return all
+	return findings
 }
 
-func (p *pool) job() *job.Job { return p.alternatives[0].Job }
-
-func (p *pool) mayUseGoogleCloud() bool {
-	return slices.ContainsFunc(p.alternatives, (*alternative).OnGoogleCloud)
-}
-
-// hasWayOut reports whether the pool could be served by another cloud.
-func (p *pool) hasWayOut() bool {
-	return slices.ContainsFunc(p.alternatives, (*alternative).mayGoElsewhere)
-}
-
-func (a *alternative) works() bool { return a.OnGoogleCloud() && !HasError(a.findings) }
-
-func (a *alternative) clean() bool {
-	return a.OnGoogleCloud() && !slices.ContainsFunc(a.findings, func(f Finding) bool { return f.Severity != Note })
-}
-
-func (a *alternative) mayGoElsewhere() bool {
-	return a.Cloud == job.AnyCloud || a.Cloud != job.GoogleCloud && !HasError(a.findings)
-}
-
-// refused reports whether a predicate rules the request out, for that reason.
-// A named machine is judged by each predicate alone, so that all its faults show at once.
-func (a *alternative) refused(predicate func(offer.Build) offer.Reason, reason offer.Reason) bool {
-	if a.Type == nil {
-		return a.why == reason
+// Alternatives yields those of the group that can go to a cloud.
+func (p *Pass) Alternatives(cloud string) iter.Seq[*Alternative] {
+	return func(yield func(*Alternative) bool) {
+		for _, a := range slices.Concat(p.pools...) {
+			if a.SellerName() == cloud && !yield(a) {
+				return
+			}
+		}
 	}
-	return a.why != "" && !slices.ContainsFunc(a.Candidates(), func(b offer.Build) bool { return predicate(b) != reason })
 }
 
-// accelerators words what is asked for: "2 A100".
-func (a *alternative) accelerators() string {
-	switch {
-	case a.Number == 0:
-		return a.Model.String()
-	case a.Model.TPU:
-		return prose.Count(a.Number, a.Model.String()+" chip")
+// UsesCloud reports whether a job may get machines from a cloud, and whether one of its pools can get them nowhere else.
+func (p *Pass) UsesCloud(j *job.Job, cloud string) (may, must bool) {
+	isThere := func(a *Alternative) bool { return a.SellerName() == cloud }
+	isElsewhere := func(a *Alternative) bool { return a.mayGoElsewhere() || a.Works() && !isThere(a) }
+	for _, pool := range p.pools {
+		if pool[0].Job == j && slices.ContainsFunc(pool, isThere) {
+			may = true
+			must = must || !slices.ContainsFunc(pool, isElsewhere)
+		}
 	}
-	return prose.Number(a.Number) + " " + a.Model.String()
+	return may, must
 }
 
-// from says where a value that the user never wrote comes from.
-func from[T any](v job.Value[T]) string {
-	if v.Because == "" {
-		return ""
+// Destination is where a job's machines come from, if a service creates them.
+type Destination struct {
+	// Request is the alternative that stands for the job where the search has chosen none.
+	Request *offering.Request
+	// OtherCloud names the clouds that the job goes to, and is "" for those that gonogo knows.
+	OtherCloud string
+}
+
+// Destination returns the zero value for a job on machines that exist.
+func (r Result) Destination(j *job.Job) Destination { return r.pass.destination(j) }
+
+func (p *Pass) destination(j *job.Job) Destination {
+	i := slices.IndexFunc(p.pools, func(all pool) bool { return all[0].Job == j })
+	if i < 0 {
+		return Destination{}
 	}
-	return " (from " + v.Because + ")"
+	all := p.pools[i]
+	if i := slices.IndexFunc(all, (*Alternative).Works); i >= 0 {
+		return Destination{Request: all[i].Request}
+	}
+	if i := slices.IndexFunc(all, (*Alternative).mayGoElsewhere); i >= 0 {
+		return Destination{all[i].Request, all.otherClouds()}
+	}
+	if i := slices.IndexFunc(all, func(a *Alternative) bool { return a.Seller != nil }); i >= 0 {
+		return Destination{Request: all[i].Request}
+	}
+	return Destination{all[0].Request, all.otherClouds()}
+}
+
+func (all pool) otherClouds() string {
+	var names []string
+	for _, a := range all {
+		name := a.Job.CloudOf(a.Resources)
+		if name == job.AnyCloud {
+			name = "another cloud"
+		} else if a.Seller != nil {
+			continue
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return prose.Or(names)
 }

@@ -8,17 +8,17 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/quota"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // Facts are what a group is checked against.
 type Facts struct {
 	Rules   Rules
-	Catalog *catalog.Catalog
+	Catalog offering.Sellers
 	Account *account.Account
 	Day     time.Time
 
@@ -61,20 +61,19 @@ type Pass struct {
 	Reporter
 	Group     *job.Group
 	unchecked []Unchecked
-	// foreignProject is the project of an account that was given but does not apply.
-	foreignProject string
+	// ForeignProject is the project of an account that was given but does not apply.
+	ForeignProject string
 
 	fitted    map[*job.Job][]plan.Fit
-	pools     []*pool
-	placement *placement
-	dropped   []*offer.Request // alternatives that were left out of the placement
+	pools     []pool
+	placement placement
+	limits    quota.Accounts
 }
 
 // Run applies every rule to a group.
 func Run(g *job.Group, facts Facts) Result {
 	p := &Pass{Facts: facts, Group: g, fitted: map[*job.Job][]plan.Fit{}}
 	p.chooseAccount()
-	p.narrow()
 	for _, remark := range g.Remarks {
 		p.rule, p.job = string(remark.Kind), remark.Job
 		f := p.Report(ErrorIf(remark.Certain || remark.CertainFromHere && p.Launching), remark.At, "%s", remark.Message)
@@ -85,9 +84,7 @@ func Run(g *job.Group, facts Facts) Result {
 	}
 	rules := slices.DeleteFunc(slices.Clone(facts.Rules), func(r Rule) bool { return facts.Ignores(r.ID) })
 	if facts.On == nil {
-		for _, requests := range plan.Pools(facts.Catalog, facts.Day, g) {
-			p.pools = append(p.pools, p.checkPool(requests, rules))
-		}
+		p.checkPools(rules)
 	}
 	p.placement = p.place()
 	for _, rule := range rules {
@@ -103,10 +100,13 @@ func (p *Pass) chooseAccount() {
 	named, held := p.Group.Project.Or(""), p.Account.Project.Or("")
 	// A project's number could be any project's.
 	if held != "" && named != held && strings.Trim(named, "0123456789") != "" {
-		p.Account, p.foreignProject = &account.Account{}, held
+		p.Account, p.ForeignProject = &account.Account{}, held
 	}
-	if p.Ignores(quotaLimitRule) {
-		p.Account = p.Account.WithoutQuotas()
+	p.limits = quota.Accounts{}
+	for _, seller := range p.Catalog {
+		if p.Account.HasQuotas() && !p.Ignores(QuotaLimitRule) {
+			p.limits[seller.Name()] = p.Account
+		}
 	}
 }
 
@@ -131,14 +131,4 @@ func (p *Pass) tidyFindings() []Finding {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.At.Start, b.At.Start))
 	})
 	return findings
-}
-
-// usesGoogleCloud reports whether a job may have machines created for it in the account's project.
-func (p *Pass) usesGoogleCloud(j *job.Job) (may, must bool) {
-	for _, pool := range p.pools {
-		if pool.job() == j && j.Engine != job.Kubernetes {
-			may, must = may || pool.mayUseGoogleCloud(), must || !pool.hasWayOut()
-		}
-	}
-	return may, must
 }

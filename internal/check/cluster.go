@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -57,7 +58,7 @@ func (p *Pass) fittings(j *job.Job) []plan.Fit {
 		if p.knowsCluster(j) {
 			cluster = p.Cluster
 		}
-		p.fitted[j] = plan.Fits(p.Catalog, cluster, j)
+		p.fitted[j] = plan.Fits(catalog.In(p.Catalog), cluster, j)
 	}
 	return p.fitted[j]
 }
@@ -90,7 +91,7 @@ func (s seating) offerPartitions(f *Finding) {
 	for _, partition := range s.Cluster.Partitions {
 		moved := *s.Job
 		moved.Cluster.Partition = job.Write(partition.Name, named.At)
-		if plan.Fits(s.Catalog, s.Cluster, &moved)[0].Fits() && partition.State == "" {
+		if plan.Fits(catalog.In(s.Catalog), s.Cluster, &moved)[0].Fits() && partition.State == "" {
 			names = append(names, partition.Name)
 		}
 	}

@@ -116,7 +116,7 @@ func (p *Pass) vertexContradictions(j *job.Job) {
 // tpuPools only warns, as the older TPU nodes did stand in a second pool beside their host.
 func (p *Pass) tpuPools(j *job.Job) {
 	for _, pool := range p.pools {
-		if a := pool.alternatives[0]; len(j.Pools) > 1 && a.Model != nil && a.Model.TPU {
+		if a := pool[0]; len(j.Pools) > 1 && a.Model != nil && a.Model.TPU {
 			p.Warn(a.Span(), "Vertex AI wants a TPU job to have one pool with one replica, and may refuse this").WithRemedy("keep only the TPU's pool, and choose a larger slice for more chips")
 			return
 		}

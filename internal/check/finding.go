@@ -73,3 +73,9 @@ func ErrorIf(certain bool) Severity {
 	}
 	return Warning
 }
+
+// Reported returns how many findings there are so far.
+func (r *Reporter) Reported() int { return len(r.findings) }
+
+// Failed reports whether one of them is an error.
+func (r *Reporter) Failed() bool { return HasError(r.findings) }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/plan"
@@ -89,7 +90,7 @@ func (p *Pass) workOnCluster(j *job.Job) {
 		p.Warn(n.At, "this has no effect when gonogo runs the task on a cluster").WithRemedy("launch the task with sky if it matters")
 	}
 	for _, option := range j.Pools[0].Options {
-		if plan.IsTPU(p.Catalog, option) {
+		if plan.IsTPU(catalog.In(p.Catalog), option) {
 			p.Fail(option.Accelerator.At, "gonogo does not ask a cluster for TPUs").WithRemedy("use a GPU, another engine, or a Job manifest with the TPU's selectors")
 		} else if n := option.Count.V; n != math.Trunc(n) {
 			p.Warn(option.Count.At, "a cluster gives out whole GPUs, so a task gets %s", prose.Number(math.Ceil(n))).WithRemedy("ask for whole ones")
@@ -149,7 +150,7 @@ func (p *Pass) placeOnCluster(j *job.Job) {
 		add("disk", disk.GiB.At, disk.GiB.Origin == job.Written && best.Seat.DiskGiB == 0)
 		add("disk_type", disk.Type.At, disk.Type.Origin == job.Written)
 	}
-	if len(res.Locations) > 0 && res.Cloud == job.GoogleCloud {
+	if len(res.Locations) > 0 && res.Cloud == "" {
 		add("regions", res.Locations[0].At, isFirst && cmp.Or(best.Seat.Selector["topology.kubernetes.io/region"], best.Seat.Selector["topology.kubernetes.io/zone"]) == "")
 	}
 	add("spot_attempts", j.SpotAttempts.At, true)

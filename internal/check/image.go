@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
@@ -109,7 +110,7 @@ func bootImage(p *Pass, j *job.Job) {
 	if p.Group.Format != job.InstanceFormat || name == nil || !strings.Contains(project, "-cloud") {
 		return // not one of the public images
 	}
-	res, image := j.Pools[0].Options[0], p.Catalog.BootImage(path.Base(name.Text))
+	res, image := j.Pools[0].Options[0], catalog.In(p.Catalog).BootImage(path.Base(name.Text))
 	if size := res.Disks[0].GiB; size.Origin == job.Written && size.V < image.GiB {
 		f := p.Fail(size.At, "%s needs a disk of %s GB, so the VM cannot be created", name.Text, prose.Number(image.GiB))
 		f.WithRemedy("ask for at least that")

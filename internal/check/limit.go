@@ -29,10 +29,6 @@ func limitRules() []Rule {
 		Detail: "Google's APIs take only seconds, such as 3600s. Batch ends a job after 14 days, and Flex-start after 7.",
 		Job:    durations,
 	}, {
-		ID: "limit/disk-size", Summary: "a disk is smaller or larger than its type or its service allows",
-		Detail:      "Each type has its range. A boot disk has at least 30 GB on Batch, and 100 to 64,000 on Vertex AI.",
-		alternative: diskSize,
-	}, {
 		ID: string(job.RequestSize), Summary: "the request is larger than the service takes",
 		Detail: "Dataflow takes 10 MiB, Kubernetes 3 MiB, Batch about 1 MB, and Vertex AI 100,000 characters of arguments.",
 		Job:    requestSize,
@@ -159,30 +155,6 @@ func durations(p *Pass, j *job.Job) {
 			}
 		} else if n != j.Native.Get("jobSpec", "scheduling", "maxWaitDuration") {
 			check(d, n.At)
-		}
-	}
-}
-
-func diskSize(a *alternative) {
-	for i, disk := range a.Disks {
-		kind := disk.Type.Or("pd-balanced")
-		size, what := a.Catalog.DiskSize(kind), "a disk of type "+kind
-		switch {
-		case i == 0 && a.Job.Service == catalog.Vertex:
-			size, what = catalog.DiskSize{MinGiB: 100, MaxGiB: 64000}, "a boot disk on Vertex AI"
-		case i == 0 && a.Job.Service == catalog.Batch:
-			size.MinGiB, what = 30, "a boot disk on Batch"
-		case disk.Type.Because == "disk_tier ultra": // SkyPilot's own limits are not known
-			continue
-		}
-		switch gib := disk.GiB; {
-		case gib.Origin != job.Written:
-		case gib.V < size.MinGiB:
-			f := a.Report(ErrorIf(!disk.ForData), gib.At, "%s has at least %s GB, so %s is refused", what, prose.Number(size.MinGiB), prose.Number(gib.V))
-			f.WithRemedy("ask for %s", prose.Number(size.MinGiB))
-			f.AddFix("the disk grows to "+prose.Number(size.MinGiB)+" GB", SetNumber(gib, size.MinGiB))
-		case size.MaxGiB > 0 && gib.V > size.MaxGiB:
-			a.Fail(gib.At, "%s has at most %s GB, so %s is refused", what, prose.Number(size.MaxGiB), prose.Number(gib.V)).WithRemedy("spread the data over several disks, or keep it in a bucket")
 		}
 	}
 }

@@ -109,7 +109,7 @@ var (
 func labels(p *Pass, j *job.Job) {
 	const rule = "lower-case letters, digits, _ and -"
 	key, value := naming{what: "label key", form: googleLabelKey, longest: 63, wanted: rule + ", with a letter first", filler: "-"}, naming{what: "label value", form: googleLabelValue, longest: 63, wanted: rule, filler: "-"}
-	switch _, must := p.usesGoogleCloud(j); {
+	switch _, must := p.UsesCloud(j, j.Supports.Cloud); {
 	case p.Group.Format == job.KubernetesFormat || j.Engine == job.Kubernetes:
 		key.form, key.longest, key.wanted = podLabelKey, 317, "a domain and a slash, then up to 63 letters, digits and inner - _ or ."
 		value.form, value.wanted = podLabelValue, "letters, digits and inner - _ or ."

@@ -1,19 +1,43 @@
 package check
 
 import (
+	"maps"
 	"slices"
+	"time"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/quota"
 )
 
+// staleCatalog is the age at which a catalog draws a note.
+const staleCatalog = 90 * 24 * time.Hour
+
+// FarFromDataRule is the rule on a job outside its buckets' location.
+const FarFromDataRule = "location/data"
+
+func placementRules() []Rule {
+	return []Rule{{
+		ID: "location/no-common-region", Summary: "no one region has the hardware of every job",
+		Detail: "The jobs of a group share files, so they are placed in one region. A SkyPilot pipeline's tasks are placed one by one.",
+		Group:  noCommonRegion,
+	}, {
+		ID: "cost/old-catalog", Summary: "the catalog is more than 90 days old",
+		Detail: "Prices and zones change. `gonogo catalog refresh` reads them anew.",
+		Group:  oldCatalog,
+	}}
+}
+
 // placement is where the group would go, leaving out the pools that cannot be placed even alone.
 type placement struct {
-	pools   []plan.Pool
+	// pools are the alternatives that were searched, and dropped are the rest.
+	pools   [][]*offering.Request
+	dropped []*offering.Request
+	// planner is nil if there was nothing to search.
 	planner *plan.Planner
+	lost    offering.Tally
 	// chosen is the best placement, or the nearest if quota allows none.
 	chosen plan.Placement
 	lines  []quota.Line
@@ -21,28 +45,18 @@ type placement struct {
 	certain bool
 }
 
-func (p *Pass) place() *placement {
-	placed := &placement{certain: true}
+func (p *Pass) place() placement {
+	placed := placement{certain: true, lost: offering.Tally{}}
+	var pools []plan.Pool
 	for _, pool := range p.pools {
-		var requests plan.Pool
-		hasUnknown := pool.hasWayOut()
-		for _, a := range pool.alternatives {
-			if a.works() && a.Complete() && a.hasOffer() {
-				requests = append(requests, a.Request)
-			} else {
-				hasUnknown = hasUnknown || a.works()
-				p.dropped = append(p.dropped, a.Request)
-			}
-		}
-		if len(requests) > 0 {
-			placed.pools = append(placed.pools, requests)
-			placed.certain = placed.certain && !hasUnknown
+		if offerings := placed.gather(pool); len(offerings) > 0 {
+			pools = append(pools, offerings)
 		}
 	}
-	if len(placed.pools) == 0 {
-		return nil
+	if len(pools) == 0 {
+		return placed
 	}
-	placed.planner = plan.New(p.Group, placed.pools, p.Account, nil)
+	placed.planner = plan.New(p.Group, pools, p.limits)
 	if best := placed.planner.Best(); len(best) > 0 {
 		placed.chosen = best[0]
 	} else if placed.planner.Offered() {
@@ -53,45 +67,100 @@ func (p *Pass) place() *placement {
 	return placed
 }
 
-func (a *alternative) hasOffer() bool {
-	if a.MaxHourly.Known() {
-		return len(a.Offers(a.Places, offer.Tally{})) > 0
+// gather returns the offerings of a pool's alternatives that work.
+func (placed *placement) gather(alternatives pool) (all plan.Pool) {
+	var requests []*offering.Request
+	hasUnknown := slices.ContainsFunc(alternatives, (*Alternative).mayGoElsewhere)
+	for _, a := range alternatives {
+		if !a.Works() {
+			placed.dropped = append(placed.dropped, a.Request)
+		} else if offerings := a.Offerings(a.Places, placed.lost); len(offerings) > 0 {
+			requests = append(requests, a.Request)
+			all = append(all, offerings...)
+		} else {
+			hasUnknown = true
+		}
 	}
-	return slices.ContainsFunc(a.Places, func(place offering.Place) bool { return a.presence(place).Any() != 0 })
+	if len(requests) > 0 {
+		placed.pools = append(placed.pools, requests)
+		placed.certain = placed.certain && !hasUnknown
+	}
+	return all
+}
+
+// Chosen returns what a pool would get, and false if it cannot be placed.
+func (p *Pass) Chosen(pool *job.Pool) (*offering.Offering, bool) {
+	for _, choice := range p.placement.chosen.Choices {
+		if choice.Request.Pool == pool {
+			return choice.Offering, true
+		}
+	}
+	return nil, false
 }
 
 // graded returns the lines of the chosen placement that have one of the grades.
 func (p *Pass) graded(grades ...quota.Grade) []quota.Line {
-	if p.placement == nil {
-		return nil
-	}
 	return slices.DeleteFunc(slices.Clone(p.placement.lines), func(l quota.Line) bool { return !slices.Contains(grades, l.Grade) })
 }
 
-// Rank returns the placements that the check allows, best first, with the planner that found them, and why the others lost.
-func (r Result) Rank() ([]plan.Placement, *plan.Planner, offer.Tally) {
-	p, lost := r.pass, offer.Tally{}
-	for _, request := range p.dropped {
-		offers := request.Offers(request.Places, lost)
-		lost[offer.Faulty] += len(offers)
+// Quotas returns those of one cloud that the chosen placement draws on, and that have one of the grades.
+func (p *Pass) Quotas(cloud string, grades ...quota.Grade) []quota.Line {
+	return slices.DeleteFunc(p.graded(grades...), func(l quota.Line) bool { return l.Seller().Name() != cloud })
+}
+
+func noCommonRegion(p *Pass) {
+	placed := p.placement
+	if placed.planner == nil || placed.planner.Offered() {
+		return
 	}
-	if p.placement == nil {
+	var needs []string
+	for _, requests := range placed.pools {
+		needs = append(needs, requests[0].Hardware())
+	}
+	last := placed.pools[len(placed.pools)-1][0]
+	p.job = last.Job.Name
+	p.Report(ErrorIf(placed.certain), last.Span(),
+		"no allowed region offers all of %s, so the group cannot be placed", prose.And(slices.Compact(needs))).
+		WithRemedy("choose hardware that shares a region, which `gonogo gpus NAME` shows, or split the jobs into two files")
+}
+
+func oldCatalog(p *Pass) {
+	for _, seller := range p.Catalog {
+		for range p.Alternatives(seller.Name()) {
+			date := seller.Dates().Compiled
+			if compiled, err := time.Parse(time.DateOnly, date); err == nil && p.Day.Sub(compiled) > staleCatalog {
+				p.Report(Note, p.Group.Jobs[0].At, "the catalog is from %s, so its prices and zones may have changed", date).
+					WithRemedy("gonogo catalog refresh")
+			}
+			break
+		}
+	}
+}
+
+// Rank returns the placements that the check allows, best first, with the planner that found them, and why the others lost.
+func (r Result) Rank() ([]plan.Placement, *plan.Planner, offering.Tally) {
+	placed := r.pass.placement
+	lost := maps.Clone(placed.lost)
+	for _, request := range placed.dropped {
+		offerings := request.Offerings(request.Places, lost)
+		lost[offering.Faulty] += len(offerings)
+	}
+	if placed.planner == nil {
 		return nil, nil, lost
 	}
-	planner := p.placement.planner
-	ranked := planner.Rank()
-	for reason, count := range planner.Lost {
+	ranked := placed.planner.Rank()
+	for reason, count := range placed.planner.Lost {
 		lost[reason] += count
 	}
 	switch {
-	case len(p.placement.pools) < len(p.pools):
-		lost[offer.Alone] += len(ranked)
+	case len(placed.pools) < len(r.pass.pools):
+		lost[offering.Alone] += len(ranked)
 	case r.Blocked():
-		lost[offer.Faulty] += len(ranked)
+		lost[offering.Faulty] += len(ranked)
 	default:
-		return ranked, planner, lost
+		return ranked, placed.planner, lost
 	}
-	return nil, planner, lost
+	return nil, placed.planner, lost
 }
 
 // Blocked reports whether an error rules out every placement. A job can be priced before its work is in order.
@@ -105,13 +174,13 @@ func (r Result) Blocked() bool {
 // Hourly returns the price of where the group would go, and false if that is not known.
 func (r Result) Hourly() (float64, bool) {
 	p := r.pass
-	if p.placement == nil || len(p.placement.chosen.Choices) < len(p.pools) {
+	if p.placement.planner == nil || len(p.placement.chosen.Choices) < len(p.pools) {
 		return 0, false
 	}
 	return p.placement.chosen.Hourly()
 }
 
-// Shortfalls returns the quotas that are too low for the group, or for all the machines that it asks for.
-func (r Result) Shortfalls() []quota.Line {
-	return r.pass.graded(quota.Over, quota.Waits, quota.Narrow)
+// Shortfalls returns the quotas of a cloud that are too low for the group, or for all the machines that it asks for.
+func (r Result) Shortfalls(cloud string) []quota.Line {
+	return r.pass.Quotas(cloud, quota.Over, quota.Waits, quota.Narrow)
 }

@@ -5,16 +5,22 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/quota"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-const quotaLimitRule = "quota/limit"
+// QuotaLimitRule is the rule on going over a quota. Where it is ignored, quota does not hold the placement back either.
+const QuotaLimitRule = "quota/limit"
 
 func quotaRules() []Rule {
 	return []Rule{{
-		ID: quotaLimitRule, Summary: "what must run at once is more than a quota's limit",
+		ID: QuotaLimitRule, Summary: "what must run at once is more than a quota's limit",
 		Detail: "Jobs that start together are added up: GPUs, vCPUs by family, disks, VMs and addresses, in the region and globally. " +
 			"Vertex AI has quotas of its own. It is an error only if no allowed region, machine or alternative has room; a quota that the account does not hold is unknown, not zero.",
 		Group: overLimit,
@@ -30,10 +36,6 @@ func quotaRules() []Rule {
 		ID: "quota/unlisted-region", Summary: "the only regions that may have room are those that the account does not list",
 		Detail: "Every region for which the quota is known is short, so the job depends on one that nobody has looked at.",
 		Group:  unlistedRegion,
-	}, {
-		ID: "quota/spot", Summary: "Spot VMs are assumed to draw on standard quota",
-		Detail: "They do until a project asks for preemptible quota, and never after. A preemptible limit of 0 does not say which is the case.",
-		Group:  spotGuess,
 	}}
 }
 
@@ -41,13 +43,13 @@ func overLimit(p *Pass) {
 	for _, line := range p.graded(quota.Over, quota.MaybeOver) {
 		use := p.blame(line, line.Limit.Max)
 		if p.placement.planner.GaveUp {
-			p.Warn(use.At, "no way was found to fit the jobs into the quota together, though there are too many ways to try them all; %s is one that is short", quotaName(line.Key)).
+			p.Warn(asker(use), "no way was found to fit the jobs into the quota together, though there are too many ways to try them all; %s is one that is short", line.Key).
 				WithRemedy("give each job fewer alternatives, which makes the verdict certain")
 			p.NotChecked("quota", "whether some other mix of the jobs' alternatives fits")
 			continue
 		}
-		f := p.Report(ErrorIf(line.Grade == quota.Over && p.placement.certain), use.At, "%s, and the limit of %s is %s: %s short",
-			demand(line), quotaName(line.Key), prose.Number(line.Limit.Max), prose.Number(line.Least-line.Limit.Max))
+		f := p.Report(ErrorIf(line.Grade == quota.Over && p.placement.certain), asker(use), "%s, and the limit of %s is %s: %s short",
+			demand(line), line.Key, prose.Number(line.Limit.Max), prose.Number(line.Least-line.Limit.Max))
 		switch {
 		case line.Grade == quota.MaybeOver:
 			f.Message += ", though " + line.Doubt()
@@ -56,14 +58,14 @@ func overLimit(p *Pass) {
 		default:
 			f.Message += ", so it has to go to another cloud or alternative"
 		}
-		p.waysToRoom(f, line, use)
+		p.offerRemedies(f, line, use)
 	}
 }
 
 func inUse(p *Pass) {
 	for _, line := range p.graded(quota.Waits, quota.MayWait) {
 		use := p.blame(line, line.Limit.Free())
-		f := p.Warn(use.At, "%s, and %s of %s are free in %s", demand(line), prose.Number(line.Limit.Free()), prose.Number(line.Limit.Max), quotaName(line.Key))
+		f := p.Warn(asker(use), "%s, and %s of %s are free in %s", demand(line), prose.Number(line.Limit.Free()), prose.Number(line.Limit.Max), line.Key)
 		if line.Grade == quota.MayWait {
 			f.Message = "if their runs overlap, " + f.Message + ", so one waits for the other"
 			f.WithRemedy("order them with after, or %s", increase(line))
@@ -81,20 +83,20 @@ func narrow(p *Pass) {
 	var told []string
 	for _, line := range lines {
 		use := slices.MaxFunc(line.Uses, func(a, b quota.Use) int { return cmp.Compare(a.Wanted()-a.Least(), b.Wanted()-b.Least()) })
-		j := use.Offer.Request.Job
+		j := use.Job()
 		if p.job = j.Name; slices.Contains(told, j.Name) {
 			continue
 		}
 		told = append(told, j.Name)
-		least, wanted := use.Offer.Machines()
+		least, wanted := use.Offering.MinMachines, use.Offering.Machines
 		spare := line.Limit.Free() - (line.Least - use.Least())
-		machines := min(max(int(math.Floor(spare/use.Each))/least, 1)*least, wanted)
+		machines := min(max(int(math.Floor(spare/use.Each.V))/least, 1)*least, wanted)
 		if len(line.Uses) > 1 && machines == wanted {
 			machines = max(int(float64(wanted)*line.Limit.Free()/line.Wanted), least)
 		}
-		p.Warn(j.Parallelism.At.Or(j.Tasks.At, use.At), "%s has room for %d of the %s that %s asks for, so it runs about %s times as long",
-			quotaName(line.Key), machines, prose.Count(wanted, "machine"), j.Name, prose.Number(math.Round(10*float64(wanted)/float64(machines))/10)).
-			WithRemedy("lower the parallelism, or ask Google to raise %s to %s", line.Metric, prose.Number(line.Wanted+line.Limit.Used))
+		p.Warn(j.Parallelism.At.Or(j.Tasks.At, asker(use)), "%s has room for %d of the %s that %s asks for, so it runs about %s times as long",
+			line.Key, machines, prose.Count(wanted, "machine"), j.Name, prose.Number(math.Round(10*float64(wanted)/float64(machines))/10)).
+			WithRemedy("lower the parallelism, or ask %s to raise %s to %s", line.Seller().Vendor(), line.Metric, prose.Number(line.Wanted+line.Limit.Used))
 	}
 }
 
@@ -102,8 +104,8 @@ func unlistedRegion(p *Pass) {
 	for _, line := range p.graded(quota.Unknown) {
 		var short []string
 		hasRoom := false
-		for _, place := range line.Uses[0].Offer.Request.Places {
-			if limit, known := p.Account.Limit(line.Metric, place.Region.Name); known && limit.Max < line.Least {
+		for _, place := range line.Uses[0].Offering.Request.Places {
+			if limit, known := p.limitIn(line, place); known && limit.Max < line.Least {
 				short = append(short, place.Region.Name)
 			} else if known {
 				hasRoom = true
@@ -111,23 +113,20 @@ func unlistedRegion(p *Pass) {
 		}
 		if len(short) > 0 && !hasRoom {
 			use := p.blame(line, 0)
-			p.Warn(use.At, "%s, and %s is too low in %s; the job is placed in %s only because nothing is known of it there",
+			p.Warn(asker(use), "%s, and %s is too low in %s; the job is placed in %s only because nothing is known of it there",
 				demand(line), line.Metric, prose.Some(short, 3), line.Region).
 				WithRemedy("add the quota of %s to the account file", line.Region)
 		}
 	}
 }
 
-func spotGuess(p *Pass) {
-	for _, line := range p.graded(quota.Fits, quota.Narrow, quota.Waits, quota.MayWait) {
-		for _, use := range line.Uses {
-			if use.Guess != "" {
-				p.job = use.Offer.Request.Job.Name
-				p.Report(Note, use.Offer.Request.Mode.At, "%s, so this counts on %s; that is a guess, and wrong if the project has ever asked for preemptible quota", use.Guess, line.Metric)
-			}
-		}
-	}
+// limitIn returns what the account says of a line's quota in another place.
+func (p *Pass) limitIn(line quota.Line, place offering.Place) (offering.Limit, bool) {
+	return p.limits[line.Seller().Name()].Limit(line.Metric, place.Region.Name)
 }
+
+// asker returns the part of the request that asks for a quota.
+func asker(use quota.Use) source.Span { return use.Each.At.Or(use.Offering.Request.Span()) }
 
 // blame returns the use that takes a line past its room, and makes its job the one reported on.
 func (p *Pass) blame(line quota.Line, room float64) quota.Use {
@@ -138,7 +137,7 @@ func (p *Pass) blame(line quota.Line, room float64) quota.Use {
 			break
 		}
 	}
-	p.job = use.Offer.Request.Job.Name
+	p.job = use.Job().Name
 	return use
 }
 
@@ -146,22 +145,22 @@ func (p *Pass) blame(line quota.Line, room float64) quota.Use {
 func demand(line quota.Line) string {
 	var jobs, models []string
 	for _, use := range line.Uses {
-		if name := use.Offer.Request.Job.Name; !slices.Contains(jobs, name) {
+		if name := use.Job().Name; !slices.Contains(jobs, name) {
 			jobs = append(jobs, name)
 		}
-		if use.Resource == quota.GPU && !slices.Contains(models, use.Offer.Accelerator.String()) {
-			models = append(models, use.Offer.Accelerator.String())
+		if use.Resource == offering.GPU && !slices.Contains(models, use.Offering.Accelerator.String()) {
+			models = append(models, use.Offering.Accelerator.String())
 		}
 	}
 	first := line.Uses[0]
 	amount := prose.Count(line.Least, string(first.Resource))
 	switch {
 	case len(models) == 1:
-		amount = prose.Count(line.Least, models[0]+" GPU") + from(first.Offer.Request.Accelerator)
-	case first.Resource == quota.Disk:
-		amount = prose.Number(line.Least) + " GB of disk" + from(first.Offer.Disks()[0].GiB)
-	case first.Resource == quota.VCPU && len(line.Uses) == 1:
-		amount += " on " + first.Offer.Machine.Name + from(first.Offer.Request.Machine)
+		amount = prose.Count(line.Least, models[0]+" GPU") + first.Offering.Request.Accelerator.Provenance()
+	case first.Resource == offering.Disk:
+		amount = prose.Number(line.Least) + " GB of disk" + first.Each.Provenance()
+	case first.Resource == offering.VCPU && len(line.Uses) == 1:
+		amount += " on " + first.Offering.Machine.Name + first.Offering.Request.Machine.Provenance()
 	}
 	if len(jobs) > 1 {
 		return prose.Some(jobs, 4) + " need " + amount + " at once"
@@ -169,13 +168,95 @@ func demand(line quota.Line) string {
 	return jobs[0] + " needs " + amount
 }
 
-func quotaName(key quota.Key) string {
-	if key.Region == "" {
-		return key.Metric.String()
-	}
-	return key.Metric.String() + " in " + key.Region
+func increase(line quota.Line) string {
+	return fmt.Sprintf("ask %s to raise the quota to %s", line.Seller().Vendor(), prose.Number(math.Ceil(line.Least+line.Limit.Used)))
 }
 
-func increase(line quota.Line) string {
-	return fmt.Sprintf("ask Google to raise the quota to %s", prose.Number(math.Ceil(line.Least+line.Limit.Used)))
+// offerRemedies gives its remedies to a line that is over its limit.
+func (p *Pass) offerRemedies(f *Finding, line quota.Line, use quota.Use) {
+	var ways []string
+	lead := ""
+	if places := p.placesWithRoom(line); len(places) > 0 {
+		var regions []string
+		for _, place := range places {
+			regions = append(regions, place.Region.Name)
+		}
+		ways = append(ways, "move to a region where the account has room: "+prose.Some(regions, 5))
+		if r := use.Offering.Request; len(r.Named) == 1 && len(r.Places) == 1 {
+			f.Move(r, r.Named[0], r.LocationNames(places))
+		}
+	} else {
+		lead = "no region in the account has room: "
+		ways = append(ways, p.onOtherCPUs(use)...)
+	}
+	fitsAlone := !slices.ContainsFunc(line.Uses, func(u quota.Use) bool { return u.Least() > line.Limit.Max })
+	if fitsAlone && line.Uses[0].Job() != line.Uses[len(line.Uses)-1].Job() {
+		ways = slices.Insert(ways, 0, "run the jobs one after another")
+	}
+	f.Remedy = lead + strings.Join(append(ways, increase(line)), "; or ")
+}
+
+// placesWithRoom returns, nearest first, the places where the whole group fits and the short quota is known to have room.
+func (p *Pass) placesWithRoom(short quota.Line) []offering.Place {
+	if short.Region == "" {
+		return nil
+	}
+	places := slices.DeleteFunc(offering.Everywhere(short.Seller()), func(place offering.Place) bool {
+		limit, known := p.limitIn(short, place)
+		return !known || limit.Max < short.Least
+	})
+	if len(places) == 0 {
+		return nil
+	}
+	together := *p.Group
+	together.Spread = false
+	pools := make([]plan.Pool, len(p.placement.pools))
+	for i, requests := range p.placement.pools {
+		for _, r := range requests {
+			if r.SellerName() == short.Seller().Name() {
+				pools[i] = append(pools[i], r.Offerings(places, offering.Tally{})...)
+			}
+		}
+	}
+	var roomy []offering.Place
+	for _, best := range plan.New(&together, pools, p.limits).Best() {
+		if best.Tier != plan.Doubtful {
+			roomy = append(roomy, offering.Place{Region: best.Choices[0].Region, Zones: best.Choices[0].Zones})
+		}
+	}
+	home, _ := short.Seller().Locate(short.Region)
+	return offering.NearestFirst(home, roomy)
+}
+
+// onOtherCPUs prices a machine of the same size without accelerators, in place of those that are short, or of a family that is.
+func (p *Pass) onOtherCPUs(use quota.Use) []string {
+	o := use.Offering
+	if !use.IsMain() {
+		return nil
+	}
+	request := o.Request.With(func(res *job.Resources) {
+		*res = job.Resources{
+			Cloud: res.Cloud, Locations: res.Locations, Arch: job.Write(o.Machine.Arch, res.At),
+			CPUs: job.Write(job.Amount{N: float64(o.Machine.VCPUs)}, res.At), Memory: job.Write(job.Amount{N: o.Machine.MemoryGiB}, res.At),
+		}
+		if o.Request.Purchase() == job.Spot {
+			res.Mode = o.Request.Mode
+		}
+	})
+	hasRoom := func(l quota.Line) bool {
+		return l.Uses[0].IsMain() && l.Grade == quota.Fits && !l.Metric.Global && l.Metric.String() != use.Metric.String()
+	}
+	planner := plan.New(p.Group, []plan.Pool{request.Offerings(request.Places, offering.Tally{})}, p.limits)
+	for _, placement := range planner.Rank() {
+		cpu := placement.Choices[0]
+		price := fmt.Sprintf("%s an hour for %s in %s", prose.Dollars(cpu.Price.Hourly), cpu.WithSize(), cpu.Region.Name)
+		switch {
+		case !cpu.IsPlain():
+		case o.Accelerator != nil:
+			return []string{"run " + o.Request.Job.Name + " on CPUs, at " + price}
+		case slices.ContainsFunc(planner.Assess(placement.Choices), hasRoom):
+			return []string{"use a family whose quota has room, at " + price}
+		}
+	}
+	return nil
 }

@@ -5,13 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/offering"
-	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -52,10 +50,6 @@ func reachRules() []Rule {
 		ID: "cost/idle-gpu", Summary: "a pod selects a GPU node and asks for no GPU",
 		Detail: "It gets none, and does not tolerate the node's taint.",
 		Job:    idleGPU,
-	}, {
-		ID: "cost/max-hourly", Summary: "nothing is as cheap as max_hourly_cost",
-		Detail:      "SkyPilot then has no candidate. It is a warning, as its prices may differ from the catalog's.",
-		alternative: maxHourly,
 	}}
 }
 
@@ -156,7 +150,7 @@ func networkNames(p *Pass, j *job.Job) {
 		job.BatchFormat: "allocationPolicy.network.networkInterfaces.subnetwork", job.InstanceFormat: "networkInterfaces.subnetwork",
 		job.DataflowFormat: "subnetwork", job.GonogoFormat: "subnetwork",
 	}) {
-		places := offer.Resolve(p.Catalog, p.Day, p.Group, j, j.Pools[0], j.Pools[0].Options[0]).Places
+		places := p.Catalog.Resolve(p.Day, p.Group, j, j.Pools[0], j.Pools[0].Options[0]).Places
 		switch match := subnetRegion().FindStringSubmatch(n.Text); {
 		case j.Service == "" || n.Text == "":
 		case match == nil && (p.Group.Format == job.DataflowFormat || p.Group.Format == job.BatchFormat):
@@ -171,7 +165,7 @@ func serviceAccount(p *Pass, j *job.Job) {
 	account := p.Group.ServiceAccount
 	if j == p.Group.Jobs[0] && j.Service != "" && account.Known() && account.V != "" && account.V != "default" &&
 		!strings.Contains(account.V, "@") && !field.IsPlaceholder(source.Text(account.V, account.At)) {
-		p.Fail(account.At, "%s takes a service account only by its e-mail address", p.taker(j)).WithRemedy("write %s@%s.iam.gserviceaccount.com", account.V, p.projectName())
+		p.Fail(account.At, "%s takes a service account only by its e-mail address", p.taker(j)).WithRemedy("write %s@%s.iam.gserviceaccount.com", account.V, p.Group.Project.Or(p.Account.Project.Or("PROJECT")))
 	}
 }
 
@@ -210,15 +204,6 @@ func idleGPU(p *Pass, j *job.Job) {
 		asks := slices.ContainsFunc(pod.Find("containers.resources.*"), func(n *source.Node) bool { return n.Has("nvidia.com/gpu") || n.Has("name") })
 		if selector != nil && !asks {
 			p.Warn(selector.At, "no container asks for a GPU, so the pod gets none, and may never be scheduled on such a node").WithRemedy("add nvidia.com/gpu under resources.limits")
-		}
-	}
-}
-
-func maxHourly(a *alternative) {
-	if a.MaxHourly.Known() && len(a.builds) > 0 && !a.hasOffer() {
-		if o := a.cheapest(func(res *job.Resources) { res.MaxHourly = job.Value[float64]{} }); o != nil && o.Price.Hourly > a.MaxHourly.V {
-			a.Warn(a.MaxHourly.At, "nothing on Google Cloud costs %s an hour or less, so the launch finds no machine there", prose.Dollars(a.MaxHourly.V)).
-				WithRemedy("allow %s, for %s", prose.Dollars(o.Price.Hourly), o.Shape)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
@@ -23,9 +24,16 @@ type Rule struct {
 	Group func(*Pass)           `json:"-"`
 	Job   func(*Pass, *job.Job) `json:"-"`
 
-	applies     func(*job.Group, *job.Job) bool
-	alternative func(*alternative) // for each way of getting a pool's new machines
-	elsewhere   func(*alternative) // for each that names another cloud
+	// Alternative runs before those, on each way of getting a pool's new machines.
+	Alternative func(*Alternative) `json:"-"`
+
+	// Narrow may keep a request out of some regions before it is checked, and Unchecked lists what could not be checked afterwards.
+	// They report no fault, so they need no ID and cannot be ignored.
+	Narrow    func(*Pass, *offering.Request) `json:"-"`
+	Unchecked func(*Pass)                    `json:"-"`
+
+	applies func(*job.Group, *job.Job) bool
+	seller  *string
 }
 
 // Rules are in the order in which they run. Those of one id are next to each other.
@@ -56,6 +64,19 @@ func ForFormat(name job.Format, rules []Rule) []Rule {
 // ForEngine limits rules to the jobs for one engine, and to the groups that have one.
 func ForEngine(name job.Engine, rules []Rule) []Rule {
 	return only(rules, func(_ *job.Group, j *job.Job) bool { return j.Engine == name })
+}
+
+// ForSeller limits the tests of alternatives to those that can go to one cloud, or for "" to none of the program's.
+func ForSeller(name string, rules []Rule) []Rule {
+	limited := slices.Clone(rules)
+	for i := range limited {
+		limited[i].seller = &name
+	}
+	return limited
+}
+
+func (r Rule) isFor(request *offering.Request) bool {
+	return (r.seller == nil || *r.seller == request.SellerName()) && (r.applies == nil || r.applies(request.Group, request.Job))
 }
 
 func only(rules []Rule, applies func(*job.Group, *job.Job) bool) []Rule {
@@ -89,8 +110,8 @@ const Unreadable = "spec/unreadable"
 
 // CoreRules returns the rules that hold for every format, engine and cloud.
 func CoreRules() Rules {
-	return slices.Concat(specRules(), shapeRules(), acceleratorRules(), diskRules(), retiredRules(), fitRules(), locationRules(), quotaRules(), accessRules(), limitRules(), imageRules(), reachRules(),
-		projectRules(), liveRules(), clusterRules(), variableRules(), outputRules())
+	return slices.Concat(specRules(), fitRules(), placementRules(), quotaRules(), accessRules(), limitRules(), imageRules(), reachRules(),
+		clusterRules(), variableRules(), outputRules())
 }
 
 // Matches reports whether a pattern is the rule's id or its area.

@@ -1,14 +1,13 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
-	"github.com/gonogo-run/gonogo/internal/quota"
 )
 
 func (p *Pass) NotChecked(area, format string, args ...any) {
@@ -25,89 +24,44 @@ func (p *Pass) listUnchecked() {
 		}
 	}
 	for _, pool := range p.pools {
-		for _, a := range pool.alternatives {
+		for _, a := range pool {
 			p.uncheckedHardware(a)
 		}
 	}
-	if slices.ContainsFunc(p.pools, (*pool).mayUseGoogleCloud) && p.Group.Format != job.KubernetesFormat {
-		p.uncheckedQuota()
-		p.uncheckedAccess()
+	for _, rule := range p.Rules {
+		if rule.Unchecked != nil {
+			rule.Unchecked(p)
+		}
 	}
 	for _, j := range p.Group.Jobs {
 		p.uncheckedWork(j)
 	}
 }
 
-func (p *Pass) uncheckedHardware(a *alternative) {
+func (p *Pass) uncheckedHardware(a *Alternative) {
 	switch {
 	case a.Elsewhere.Given():
 		p.NotChecked("shape", "the machine, which %s defines", a.Elsewhere.V)
-	case a.Cloud != job.GoogleCloud && a.Cloud != job.AnyCloud:
-		p.NotChecked("shape", "the request to %s, beyond what the catalog has of its instance types; try `sky launch --dryrun`", a.Cloud)
 	case a.Cloud == job.AnyCloud:
-		p.NotChecked("shape", "clouds other than Google's, as the task names none; `infra: gcp` makes the verdict certain")
-	case a.Job.Engine == job.Kubernetes:
-	case !a.Complete() || !a.Resolved() && a.works():
+		var owners, choices []string
+		for _, seller := range p.Catalog {
+			owners = append(owners, seller.Vendor()+"'s")
+			choices = append(choices, "`infra: "+seller.Name()+"`")
+		}
+		p.NotChecked("shape", "clouds other than %s, as the task names none; %s makes the verdict certain", prose.And(owners), prose.Or(choices))
+	case a.Seller == nil:
+		cloud := cmp.Or(a.Job.CloudOf(a.Resources), "its cloud")
+		p.NotChecked("shape", "the request to %s, beyond what the catalog has of its instance types; try `sky launch --dryrun`", cloud)
+	case a.Job.Supports.OnCluster():
+	case !a.Complete() || !a.Resolved() && a.Works():
 		p.NotChecked("shape", "the hardware that is left open, is a placeholder or is not in the catalog")
 	}
-	sentByHand := p.Group.Format != job.GonogoFormat && p.Group.Format != job.SkyPilotFormat
 	switch {
-	case !a.OnGoogleCloud():
-	case len(a.Named) == 0 && sentByHand:
+	case a.Seller == nil:
+	case len(a.Named) == 0 && !p.Group.Traits.Portable:
 		p.NotChecked("location", "the region, as the file names none; pass --region")
-	case len(a.Named) > 0 && (a.Anywhere() || len(a.Places) == 0 && a.works()):
+	case len(a.Named) > 0 && (a.Anywhere() || len(a.Places) == 0 && a.Works()):
 		p.NotChecked("location", "the region, which is left as a placeholder or is not in the catalog")
-	case a.Job.Engine == job.Vertex && a.Model == nil && len(a.Named) > 0:
-		p.NotChecked("location", "which regions Vertex AI has its CPU machines in; Compute Engine's list stood in for that")
-	}
-}
-
-func (p *Pass) uncheckedQuota() {
-	if p.Ignores(quotaLimitRule) {
-		p.NotChecked("quota", "all of it, as %s is ignored", quotaLimitRule)
-		return
-	}
-	if !p.Account.HasQuotas() {
-		p.NotChecked("quota", "no quotas are known; run `gonogo account pull`, or pass --account with the output of `%s`", p.quotaCommand())
-		return
-	}
-	var regions []string
-	unknown := map[string][]string{}
-	for _, line := range p.graded(quota.Unknown) {
-		if line.Metric.Name == "" {
-			p.NotChecked("quota", "that for %ss on %s, which has no name in the catalog", line.Uses[0].Resource, line.Uses[0].Offer.Machine.Name)
-			continue
-		}
-		region := line.Uses[0].Offer.Region.Name
-		if unknown[region] == nil {
-			regions = append(regions, region)
-		}
-		unknown[region] = append(unknown[region], strings.TrimPrefix(line.Metric.String(), catalog.VertexMetricPrefix))
-	}
-	for _, region := range regions {
-		p.NotChecked("quota", "%s for %s, which the account does not hold; add the output of `%s`", prose.And(unknown[region]), region, p.quotaCommand())
-	}
-	for _, pool := range p.pools {
-		if _, isPlaced := p.choiceFor(pool.alternatives[0].Pool); pool.mayUseGoogleCloud() && !isPlaced {
-			p.NotChecked("quota", "that of %s, whose machine is not settled", pool.job().Name)
-		}
-	}
-}
-
-func (p *Pass) quotaCommand() string {
-	apis := entryTo(p.pools[0].job()).apis
-	return "gcloud beta quotas info list --service=" + apis[len(apis)-1] + " --format=json"
-}
-
-func (p *Pass) uncheckedAccess() {
-	var missing []string
-	for key, known := range map[string]bool{"apis": p.Account.APIs.Known(), "billing": p.Account.Billing.Known(), "permissions": p.Account.Permissions.Known()} {
-		if !known {
-			missing = append(missing, key)
-		}
-	}
-	if slices.Sort(missing); len(missing) > 0 {
-		p.NotChecked("access", "the project's %s; `gonogo account pull` reads them", prose.And(missing))
 	}
 }
 

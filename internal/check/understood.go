@@ -2,11 +2,9 @@ package check
 
 import (
 	"cmp"
-	"slices"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/plan"
 )
 
@@ -20,7 +18,7 @@ type Understood struct {
 	Nodes       int        `json:"nodes"`
 	Tasks       int        `json:"tasks"`
 	Region      string     `json:"region"`
-	// Cloud is set for a job that SkyPilot takes to another cloud than Google's.
+	// Cloud is set for a job that SkyPilot takes to a cloud that gonogo does not know.
 	Cloud string `json:"cloud,omitempty"`
 }
 
@@ -32,9 +30,9 @@ func (p *Pass) understood() []Understood {
 		for _, pool := range j.Pools {
 			u.Nodes += pool.NodeCount()
 		}
-		if choice, ok := p.choiceFor(primary); ok {
+		if choice, ok := p.Chosen(primary); ok {
 			u.read(choice.Request)
-			u.place(choice.Offer, p.Group.Format)
+			u.place(choice)
 		} else if j.Engine.IsCluster() && j.Cluster.Pod == nil {
 			u.seat(p, p.fittings(j)[0])
 		} else if to := p.destination(j); to.Request != nil {
@@ -43,24 +41,14 @@ func (p *Pass) understood() []Understood {
 			}
 			u.read(to.Request)
 		} else {
-			u.read(offer.Resolve(p.Catalog, p.Day, p.Group, j, primary, primary.Options[0]))
+			u.read(p.Catalog.Resolve(p.Day, p.Group, j, primary, primary.Options[0]))
 		}
 		all[i] = u
 	}
 	return all
 }
 
-func (p *Pass) choiceFor(pool *job.Pool) (plan.Choice, bool) {
-	if p.placement != nil {
-		choices := p.placement.chosen.Choices
-		if i := slices.IndexFunc(choices, func(c plan.Choice) bool { return c.Request.Pool == pool }); i >= 0 {
-			return choices[i], true
-		}
-	}
-	return plan.Choice{}, false
-}
-
-func (u *Understood) read(r *offer.Request) {
+func (u *Understood) read(r *offering.Request) {
 	u.Machine, u.Accelerator = r.Machine.V, r.Accelerator.V
 	if r.Type != nil {
 		u.Machine = r.Type.Name
@@ -72,7 +60,7 @@ func (u *Understood) read(r *offer.Request) {
 	}
 	if len(r.Named) > 0 && r.Job.Engine != job.Local {
 		u.Region = r.Named[0].V
-		if region, _ := r.Catalog.Locate(u.Region); region != nil && r.OnGoogleCloud() {
+		if region, _ := r.Catalog.Locate(u.Region); region != nil && r.Seller != nil {
 			u.Region = region.Name
 		}
 	}
@@ -80,18 +68,18 @@ func (u *Understood) read(r *offer.Request) {
 
 // seat has the alternative that was chosen, and its GPUs as a cluster counts them.
 func (u *Understood) seat(p *Pass, f plan.Fit) {
-	u.read(offer.Resolve(p.Catalog, p.Day, p.Group, f.Job, f.Job.Pools[0], f.Option))
+	u.read(p.Catalog.Resolve(p.Day, p.Group, f.Job, f.Job.Pools[0], f.Option))
 	if f.Demand.GPUs > 0 {
 		u.Accelerator, u.Count = cmp.Or(u.Accelerator, job.AnyGPU), f.Option.Count.Or(f.Demand.GPUs)
 	}
 }
 
-// place fills in what the request left open. Batch chooses the machine of its own jobs, and Dataflow one that has no size, so those stay open.
-func (u *Understood) place(o *offer.Offer, format job.Format) {
-	if format != job.BatchFormat && (u.Engine != job.Dataflow || o.Request.Sized()) {
+// place fills in what the request left open. A machine that the service chooses stays open.
+func (u *Understood) place(o *offering.Offering) {
+	if !o.Request.ServiceChooses {
 		u.Machine = o.Machine.Name
 	}
-	if o.Accelerator != nil && o.Accelerator.TPU && o.Machine != catalog.CloudTPU {
+	if o.Accelerator != nil && o.Accelerator.TPU {
 		u.Count = o.Count
 		u.Nodes += o.Request.Pool.NodeCount() * (o.Hosts - 1)
 	}

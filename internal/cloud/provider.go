@@ -4,11 +4,15 @@ package cloud
 import (
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // Provider is one cloud.
 type Provider struct {
-	Name  string
+	Name string
+	// Seller is nil for a cloud of which only some rules are known.
+	Seller offering.Seller
+	// Rules test the alternatives that go to the Seller, or without one those that go to none.
 	Rules []check.Rule
 	// Storage is its buckets.
 	Storage blob.Scheme

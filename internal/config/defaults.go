@@ -110,7 +110,7 @@ func (d Defaults) Apply(g *job.Group, engineFlag string) {
 		}
 		for _, pool := range j.Pools {
 			for _, option := range pool.Options {
-				if len(option.Locations) == 0 && option.Cloud == job.GoogleCloud {
+				if len(option.Locations) == 0 && (option.Cloud == "" || option.Cloud == j.Supports.Cloud) {
 					option.Locations = slices.Clone(d.regions)
 				}
 			}

@@ -13,8 +13,8 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -78,7 +78,7 @@ type Omission struct {
 }
 
 type converter struct {
-	catalog *catalog.Catalog
+	catalog offering.Sellers
 	group   *job.Group
 	carried []source.Span
 	omitted []Omission
@@ -89,7 +89,7 @@ type converter struct {
 	references []reference
 }
 
-func convert(c *catalog.Catalog, g *job.Group) *converter {
+func convert(c offering.Sellers, g *job.Group) *converter {
 	v := &converter{catalog: c, group: g}
 	first := g.Jobs[0]
 	file := jobFile{
@@ -180,18 +180,22 @@ func (v *converter) regions(res *job.Resources) []string {
 	}
 	for _, location := range locations {
 		region, _ := v.catalog.Locate(location.V)
-		isGoogles := region != nil && (res.Cloud == job.GoogleCloud || res.Cloud == job.AnyCloud)
-		if isGoogles || location.Known() && goesToGoogle(v.group.Jobs[0], res) {
+		if region != nil && v.isInKnownCloud(res) || location.Known() && goesToCloud(v.group.Jobs[0], res) {
 			regions = append(regions, take(v, location))
 		}
 	}
 	return regions
 }
 
-// goesToGoogle reports whether Google is certain to get the request. A name that the catalog lacks is then carried as it is written,
+// goesToCloud reports whether its engine's cloud is certain to get the request. A name that the catalog lacks is then carried as it is written,
 // since a job file without it would pass its check, and run in any region or on the smallest machine.
-func goesToGoogle(j *job.Job, res *job.Resources) bool {
-	return res.Cloud == job.GoogleCloud && j.Engine.Service() != ""
+func goesToCloud(j *job.Job, res *job.Resources) bool {
+	return j.Supports.OnCloud() && j.CloudOf(res) == j.Supports.Cloud
+}
+
+// isInKnownCloud is false for a request that names a cloud for which gonogo has no catalog.
+func (v *converter) isInKnownCloud(res *job.Resources) bool {
+	return res.Cloud == "" || res.Cloud == job.AnyCloud || v.catalog.Named(res.Cloud) != nil
 }
 
 func (v *converter) job(j *job.Job) jobEntry {
@@ -230,13 +234,13 @@ func (v *converter) variables(all []job.Variable) map[string]string {
 func (v *converter) resources(j *job.Job) resources {
 	pool := j.Pools[0]
 	res := pool.Options[0]
-	if i := slices.IndexFunc(pool.Options, func(o *job.Resources) bool { return o.Cloud == job.GoogleCloud || o.Cloud == job.AnyCloud }); i >= 0 {
+	if i := slices.IndexFunc(pool.Options, v.isInKnownCloud); i >= 0 {
 		res = pool.Options[i]
 	}
 	r := resources{Accelerator: v.accelerators(j, res), Nodes: max(take(v, pool.Nodes), 1)}
 	if m, err := v.catalog.Machine(res.Machine.V); err == nil && m != catalog.CloudTPU {
 		r.Machine, _ = m.Name, take(v, res.Machine)
-	} else if err != nil && res.Machine.Known() && goesToGoogle(j, res) {
+	} else if err != nil && res.Machine.Known() && goesToCloud(j, res) {
 		r.Machine = take(v, res.Machine)
 	}
 	if res.CPUs.Origin == job.Written {
@@ -283,11 +287,11 @@ func (v *converter) resources(j *job.Job) resources {
 func (v *converter) accelerators(j *job.Job, chosen *job.Resources) []string {
 	var names []string
 	for _, option := range j.Pools[0].Options {
-		r := offer.Resolve(v.catalog, time.Time{}, v.group, j, j.Pools[0], option)
+		r := v.catalog.Resolve(time.Time{}, v.group, j, j.Pools[0], option)
 		var model string
 		if r.Model != nil {
 			model = r.Model.String()
-		} else if option.Accelerator.Known() && goesToGoogle(j, option) {
+		} else if option.Accelerator.Known() && goesToCloud(j, option) {
 			model = option.Accelerator.V
 			r.Number = option.Count.V
 		}

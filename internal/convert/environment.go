@@ -9,8 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -20,7 +20,7 @@ type Env = func(name string) (string, bool)
 
 // Request is a file with one request, which a script may put together from the environment.
 type Request struct {
-	Catalog *catalog.Catalog
+	Catalog offering.Sellers
 	Read    func(Env) (*job.Group, error)
 	Env     Env
 	// Tokens are the secret values in Env, by variable. One within a group of flags has a variable that Env lacks.

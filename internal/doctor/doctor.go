@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/rules"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -105,7 +105,7 @@ func unreachable(err error) Need {
 }
 
 func cloudNeeds(e job.Engine, f account.File) []Need {
-	apis, permission, role := check.Entry(e)
+	apis, permission, role := rules.Entry(e)
 	grant := func(role string) string {
 		return fmt.Sprintf(`gcloud projects add-iam-policy-binding %s --member="user:$(gcloud config get account)" --role=%s`, f.Project, role)
 	}

@@ -58,7 +58,7 @@ func (e *Explainer) advise(d *Diagnosis) {
 	case d.Signature == gpuMemorySignature:
 		e.adviseLargerGPU(d)
 	case d.Signature == bootImageSignature:
-		if image := e.Catalog.BootImage(d.Facts.Subject); image.Successor != "" {
+		if image := catalog.In(e.Catalog).BootImage(d.Facts.Subject); image.Successor != "" {
 			d.also("its support ended on %s, and %s follows it", image.End, image.Successor)
 		}
 	}
@@ -116,13 +116,15 @@ func (e *Explainer) adviseSpelling(d *Diagnosis, model *offering.Accelerator, ma
 // adviseZones names the nearest other zones that offer the hardware.
 func (e *Explainer) adviseZones(d *Diagnosis, model *offering.Accelerator, machine *offering.Machine) {
 	const most = 6
-	presence := func(r *offering.Region) offering.Presence { return e.Catalog.AcceleratorPresence(model, r) }
+	presence := func(r *offering.Region) offering.Presence { return catalog.In(e.Catalog).AcceleratorPresence(model, r) }
 	var name string
 	switch {
 	case model != nil:
 		name = model.String()
 	case machine != nil:
-		name, presence = machine.Name, func(r *offering.Region) offering.Presence { return e.Catalog.Presence(e.Catalog.Bare(machine), r) }
+		name, presence = machine.Name, func(r *offering.Region) offering.Presence {
+			return catalog.In(e.Catalog).Presence(catalog.In(e.Catalog).Bare(machine), r)
+		}
 	case d.Cause == Capacity && d.Facts.Zone != "" && !strings.Contains(d.Signature, "tpu"):
 		if region, zone := e.Catalog.Locate(d.Facts.Zone); region != nil {
 			d.also("the region's other zones are %s", prose.And(region.ZoneNames(region.Usual&^zone)))

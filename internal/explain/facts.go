@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // Facts are what a message names, as it spells them.
@@ -68,7 +68,7 @@ func compile(pattern string) *regexp.Regexp {
 }
 
 // readFacts takes each fact from the nearest part of the message that has it.
-func readFacts(s *signature, message [3]string, c *catalog.Catalog) Facts {
+func readFacts(s *signature, message [3]string, c offering.Catalog) Facts {
 	var f Facts
 	f.read(s.Read, message[:])
 	switch s.cause {

@@ -16,11 +16,10 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 )
 
 func newExplainer() *Explainer {
-	return &Explainer{Read: builtin.Adapters().Read, Facts: check.Facts{Rules: builtin.Adapters().Rules(), Catalog: catalog.Embedded(), Account: &account.Account{}, Day: time.Date(2026, 12, 25, 0, 0, 0, 0, time.UTC)}}
+	return &Explainer{Read: builtin.Adapters().Read, Facts: check.Facts{Rules: builtin.Adapters().Rules(), Catalog: builtin.Adapters().Sellers(), Account: &account.Account{}, Day: time.Date(2026, 12, 25, 0, 0, 0, 0, time.UTC)}}
 }
 
 func explain(t testing.TB, text string) Explanation {

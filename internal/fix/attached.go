@@ -3,7 +3,6 @@ package fix
 import (
 	"slices"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -24,7 +23,7 @@ var attachments = []attachment{
 }
 
 // leftBehind words what a job uses, and could not after one of its requests has moved to a location.
-func (v version) leftBehind(r *offer.Request, location string) (harms []string) {
+func (v version) leftBehind(r *offering.Request, location string) (harms []string) {
 	if len(r.Places) == 0 {
 		return nil // nothing is in a place that does not exist
 	}

@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -16,7 +16,7 @@ import (
 type Reading struct {
 	file    *source.File
 	checked []check.Result // one for each group
-	catalog *catalog.Catalog
+	catalog offering.Sellers
 
 	// Every trial against a reading needs these, so they are worked out once.
 	versions func() [][]version // by group
@@ -24,7 +24,7 @@ type Reading struct {
 }
 
 // NewReading takes the results of a file's groups, and the environment that they were read with.
-func NewReading(c *catalog.Catalog, file *source.File, env func(name string) (string, bool), checked []check.Result) *Reading {
+func NewReading(c offering.Sellers, file *source.File, env func(name string) (string, bool), checked []check.Result) *Reading {
 	r := &Reading{file: file, checked: checked, catalog: c}
 	r.script = sync.OnceValue(func() script { return readScript(file, env, checked) })
 	r.versions = sync.OnceValue(func() (all [][]version) {

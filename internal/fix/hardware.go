@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -33,7 +31,7 @@ type hardware struct {
 	gpus, gpuMemory, cpus, memory float64
 }
 
-func askedBy(r *offer.Request) hardware {
+func askedBy(r *offering.Request) hardware {
 	h := hardware{machine: r.Type, model: r.Model, gpus: r.Number, cpus: r.CPUs.V.N}
 	if r.TypeErr != nil {
 		h.machine = r.Catalog.MeantMachine(r.Machine.V)
@@ -54,7 +52,7 @@ func askedBy(r *offer.Request) hardware {
 	return h
 }
 
-func hardwareHarms(was, is *offer.Request) (harms []string) {
+func hardwareHarms(was, is *offering.Request) (harms []string) {
 	before, after := askedBy(was), askedBy(is)
 	for _, r := range []struct {
 		what          string
@@ -91,7 +89,7 @@ func isRenumbered(number func() *regexp.Regexp, was, is string) bool {
 }
 
 // growth compares prices. Without them, only hardware of one kind can be compared.
-func growth(r *offer.Request, before, after hardware) (times float64, isKnown bool) {
+func growth(r *offering.Request, before, after hardware) (times float64, isKnown bool) {
 	// A misspelt name is taken to have meant what replaces it.
 	if before.machine == nil {
 		before.machine = after.machine
@@ -117,7 +115,7 @@ func growth(r *offer.Request, before, after hardware) (times float64, isKnown bo
 }
 
 // priceRatio takes the request's own region if that has both prices.
-func priceRatio(r *offer.Request, before, after hardware) (times float64, isKnown bool) {
+func priceRatio(r *offering.Request, before, after hardware) (times float64, isKnown bool) {
 	for _, place := range slices.Concat(r.Places, offering.Everywhere(r.Catalog)) {
 		for _, mode := range []job.Mode{job.OnDemand, job.Spot} {
 			was, wasKnown := before.price(r.Catalog, place.Region, mode)
@@ -138,11 +136,11 @@ func (h hardware) family() string {
 }
 
 // price adds up the parts, since no such machine may be sold.
-func (h hardware) price(c *catalog.Catalog, region *offering.Region, mode job.Mode) (float64, bool) {
+func (h hardware) price(c offering.Catalog, region *offering.Region, mode job.Mode) (float64, bool) {
 	if h.model == nil && (h.machine == nil || h.gpus > 0) {
 		return 0, false
 	}
-	host := offering.Machine{Family: "n1"} // stands in where none is named
+	var host offering.Machine // the usual one, where none is named
 	if h.machine != nil {
 		host = *h.machine
 	}

@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -22,7 +20,7 @@ const maxGrowth = 2
 type version struct {
 	*job.Job
 	checked  check.Result
-	requests []*offer.Request // the alternatives of all its pools
+	requests []*offering.Request // the alternatives of all its pools
 }
 
 // change is a job on both sides of an edit. mended means that it had the fault, and has lost it.
@@ -49,12 +47,12 @@ func (t Trial) changes() (all []change) {
 	return all
 }
 
-func versionsOf(c *catalog.Catalog, g *job.Group, checked check.Result) (all []version) {
+func versionsOf(c offering.Sellers, g *job.Group, checked check.Result) (all []version) {
 	for _, j := range g.Jobs {
 		v := version{Job: j, checked: checked}
 		for _, pool := range j.Pools {
 			for _, option := range pool.Options {
-				v.requests = append(v.requests, offer.Resolve(c, time.Time{}, g, j, pool, option))
+				v.requests = append(v.requests, c.Resolve(time.Time{}, g, j, pool, option))
 			}
 		}
 		all = append(all, v)
@@ -91,7 +89,7 @@ func (t Trial) jobHarms(c change) []string {
 // requestHarms compares what a job asks for, without the findings after the edit.
 func (c change) requestHarms(rule string) []string {
 	harms := c.scaleHarms()
-	breaks := func(r *offer.Request) bool { return c.before.checked.Breaks(r.Resources, rule) }
+	breaks := func(r *offering.Request) bool { return c.before.checked.Breaks(r.Resources, rule) }
 	hasFaultyOption := slices.ContainsFunc(c.before.requests, breaks)
 	paired := min(len(c.before.requests), len(c.after.requests))
 	if len(c.before.requests) != len(c.after.requests) {
@@ -112,7 +110,7 @@ func (c change) requestHarms(rule string) []string {
 }
 
 func (c change) isSame() bool {
-	sameRequest := func(a, b *offer.Request) bool {
+	sameRequest := func(a, b *offering.Request) bool {
 		return sameHardware(a, b) && (c.movesAlong || slices.Equal(locations(a), locations(b)))
 	}
 	return sameNode(c.before.Native, c.after.Native) && slices.EqualFunc(c.before.requests, c.after.requests, sameRequest)
@@ -148,7 +146,7 @@ func (v version) processes() int {
 }
 
 // moveHarms looks at each location that the edit brought in.
-func (c change) moveHarms(before, after *offer.Request) (harms []string) {
+func (c change) moveHarms(before, after *offering.Request) (harms []string) {
 	if before.Anywhere() {
 		return nil
 	}
@@ -184,7 +182,7 @@ func place(r *offering.Region) string {
 	return r.City + " (" + r.Country + ")"
 }
 
-func locations(r *offer.Request) []string {
+func locations(r *offering.Request) []string {
 	names := make([]string, len(r.Named))
 	for i, name := range r.Named {
 		names[i] = name.V
@@ -206,7 +204,7 @@ func without(all, others []string) (rest []string) {
 	return rest
 }
 
-func sameHardware(a, b *offer.Request) bool {
+func sameHardware(a, b *offering.Request) bool {
 	return a.Machine.V == b.Machine.V && a.Accelerator.V == b.Accelerator.V && a.Number == b.Number &&
 		a.CPUs.V == b.CPUs.V && a.Memory.V == b.Memory.V
 }

@@ -6,4 +6,8 @@ type FormatTraits struct {
 	Title string
 	// Own means that gonogo defines the format. Only gonogo launches it, on whichever engine the job names.
 	Own bool
+	// Portable means that the file describes a need, for which its launcher chooses the region and the network.
+	Portable bool
+	// NoCustomTypes names the command that launches such a file, if it refuses custom machine types.
+	NoCustomTypes string
 }

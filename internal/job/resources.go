@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,11 +20,11 @@ type Pool struct {
 // NodeCount returns how many of the pool's machines one task has.
 func (p *Pool) NodeCount() int { return max(p.Nodes.Or(1), 1) }
 
-// Clouds that a request can name. Any other name is a cloud that the catalog does not cover.
-const (
-	GoogleCloud = ""
-	AnyCloud    = "*"
-)
+// AnyCloud lets a request go to whichever cloud has what it asks for, those that gonogo does not know too.
+const AnyCloud = "*"
+
+// CloudOf returns the cloud that one of the job's alternatives names, and else its engine's. It is "" where neither has one.
+func (j *Job) CloudOf(res *Resources) string { return cmp.Or(res.Cloud, j.Supports.Cloud) }
 
 // Naming is the API whose spelling of accelerators a format demands. Each cloud declares its own.
 type Naming string
@@ -48,7 +49,7 @@ const (
 // Resources is what one machine must be, and where.
 type Resources struct {
 	At        source.Span
-	Cloud     string
+	Cloud     string          // a name, AnyCloud, or "" for none
 	Locations []Value[string] // regions and zones; none means anywhere
 
 	Machine, Accelerator, Topology, Arch Value[string]
@@ -85,9 +86,6 @@ func (r *Resources) Clone() *Resources {
 	clone.Locations, clone.Disks = slices.Clone(r.Locations), slices.Clone(r.Disks)
 	return &clone
 }
-
-// AllowsGoogleCloud reports whether the request names Google's cloud, or none.
-func (r *Resources) AllowsGoogleCloud() bool { return r.Cloud == GoogleCloud || r.Cloud == AnyCloud }
 
 // Purchase returns the mode, which is on-demand unless the request says otherwise.
 func (r *Resources) Purchase() Mode { return r.Mode.Or(OnDemand) }

@@ -9,8 +9,9 @@ import (
 type Support struct {
 	// Title is the engine's name in a sentence.
 	Title string
-	// Machines says where they come from. On a cloud, Service is what creates them.
+	// Machines says where they come from. On a cloud, Cloud is its name and Service is what creates them.
 	Machines Machines
+	Cloud    string
 	Service  Service
 	// Format is that of the engine's own requests, if it has any. One that gonogo runs is sent as it is written.
 	Format Format

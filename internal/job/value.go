@@ -61,3 +61,11 @@ func Convert[T, U any](v Value[T], convert func(T) U) Value[U] {
 	}
 	return converted
 }
+
+// Provenance says where a value that the user never wrote comes from, to follow it in a sentence. It is "" for any other.
+func (v Value[T]) Provenance() string {
+	if v.Because == "" {
+		return ""
+	}
+	return " (from " + v.Because + ")"
+}

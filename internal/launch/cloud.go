@@ -9,6 +9,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/plan"
@@ -74,7 +75,7 @@ func placement(c *catalog.Catalog, placed plan.Placement, j *job.Job, whole bool
 		if p.Region == "" {
 			p = describe(c, choice)
 		}
-		_, machines := choice.Machines()
+		machines := choice.Machines
 		share := float64(machines)
 		if !whole {
 			share /= float64(j.Width())
@@ -91,10 +92,10 @@ func placement(c *catalog.Catalog, placed plan.Placement, j *job.Job, whole bool
 }
 
 func describe(c *catalog.Catalog, choice plan.Choice) engine.Placement {
-	r, m, disk := choice.Request, choice.Machine, choice.Disks()[0]
+	r, m, disk := choice.Request, choice.Machine, offer.Disks(choice.Offering)[0]
 	p := engine.Placement{
 		Region: choice.Region.Name, Machine: m.Name, VCPUs: float64(m.VCPUs), MemoryGiB: m.MemoryGiB, Mode: r.Purchase(), DiskType: disk.Type.V, DiskGiB: disk.GiB.V,
-		Nodes: r.Pool.NodeCount(), TasksPerMachine: r.TasksPerMachine(m), Parallelism: r.Job.Width(),
+		Nodes: r.Pool.NodeCount(), TasksPerMachine: offer.NewQuery(r).TasksPerMachine(m), Parallelism: r.Job.Width(),
 	}
 	if len(r.Disks) > 0 && r.Disks[0].Type.V == catalog.LocalSSD {
 		p.DiskType, p.DiskGiB = catalog.LocalSSD, r.Disks[0].GiB.V // no machine boots from it, which is for the service to say

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
@@ -35,7 +34,7 @@ type Site struct {
 	Pipelines map[*job.Job]*job.Group
 	Traits    engine.Traits
 	// Asked returns what a job asks for, which is sent as it is written where nothing is ranked.
-	Asked func(*job.Job) *offer.Request
+	Asked func(*job.Job) *offering.Request
 }
 
 // Place gives a group's specs their project, their first placement and those that they may move to.
@@ -139,7 +138,7 @@ func choiceFor(placed plan.Placement, j *job.Job) plan.Choice {
 }
 
 // needs returns what a task asks for in so many words.
-func needs(r *offer.Request, gpus float64) (n engine.Needs) {
+func needs(r *offering.Request, gpus float64) (n engine.Needs) {
 	if r.CPUs.Origin == job.Written {
 		n.CPUs = r.CPUs.V.N
 	}

@@ -8,15 +8,15 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // unplanned places a job for which the search found nothing: it names what the catalog lacks, or has a fault that is ignored.
 // The service gets the hardware as it is written, and judges it. What cannot be written so is refused, and never left out.
-func unplanned(spec *engine.JobSpec, r *offer.Request) (engine.Placement, error) {
+func unplanned(spec *engine.JobSpec, r *offering.Request) (engine.Placement, error) {
 	j := r.Job
 	p := engine.Placement{Parallelism: j.Width(), Rate: j.Rate.V, OnDemandRate: j.Rate.V}
 	if spec.Job.Cloud.Native != nil || r.Group.Via == job.ViaBeam {
@@ -44,7 +44,7 @@ func unplanned(spec *engine.JobSpec, r *offer.Request) (engine.Placement, error)
 }
 
 // unwritable says why a request cannot be sent without the catalog's help.
-func unwritable(r *offer.Request) error {
+func unwritable(r *offering.Request) error {
 	refuse := func(at source.Span, why, remedy string) error {
 		return source.Errorf(at.Or(r.Span(), r.Job.At), "%s is not sent, as %s", r.Job.Name, why).WithRemedy(remedy)
 	}
@@ -68,7 +68,7 @@ func unwritable(r *offer.Request) error {
 }
 
 // acceleratorAsWritten uses the service's spelling of a model that the catalog has.
-func acceleratorAsWritten(r *offer.Request) (name string, count float64) {
+func acceleratorAsWritten(r *offering.Request) (name string, count float64) {
 	switch {
 	case r.Model == nil && !r.Accelerator.Known():
 		return "", 0

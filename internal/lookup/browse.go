@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -153,7 +152,7 @@ func Dollars(usd float64, known bool) *float64 {
 	if !known {
 		return nil
 	}
-	return new(offer.Cost(usd))
+	return new(offering.Cost(usd))
 }
 
 func ParseDay(text string) (time.Time, error) {

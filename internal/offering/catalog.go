@@ -26,6 +26,14 @@ type Catalog interface {
 	// Locate reads the name of a region or a zone. For a region, zones are those that every account has.
 	// For a zone that the region lacks, zones is empty; for an unknown region, the region is nil.
 	Locate(name string) (region *Region, zones ZoneSet)
+	// Price returns false if a rate is not known, or the machine is not sold that way.
+	// A machine with no name is priced by its parts, and one with no family as the usual host of its accelerators.
+	Price(s Shape, region *Region, mode job.Mode) (Price, bool)
+
+	// Jurisdiction returns that of a region or a zone, or the one that a wrong name plainly means, or "".
+	Jurisdiction(location string) string
+	// MeantMachine returns the machine that a name describes though there is no such type, or nil.
+	MeantMachine(name string) *Machine
 }
 
 // Reasons why a name is no machine type. A cloud may have more.
@@ -118,6 +126,11 @@ func (a *Accelerator) String() string {
 	return strings.ToUpper(a.Name)
 }
 
+// SameModel reports whether two accelerators are one model. A TPU's pod differs from the TPU only in price.
+func SameModel(a, b *Accelerator) bool {
+	return strings.TrimSuffix(a.Name, "-pod") == strings.TrimSuffix(b.Name, "-pod")
+}
+
 // Shape is one machine with its accelerators, built in or attached.
 type Shape struct {
 	Machine     *Machine
@@ -140,28 +153,18 @@ func (s Shape) String() string {
 	return s.Machine.Name + " with " + prose.Number(s.Count) + " " + s.Accelerator.String()
 }
 
+// WithSize words the machine: "g2-standard-8 (8 vCPUs, 32 GiB)".
+func (s Shape) WithSize() string {
+	m := s.Machine
+	if m.VCPUs == 0 {
+		return m.Name
+	}
+	return m.Name + " (" + prose.Count(m.VCPUs, "vCPU") + ", " + prose.Number(m.MemoryGiB) + " GiB)"
+}
+
 // Price is the list price of one machine with its accelerators and bundled disks.
 type Price struct {
 	Hourly    float64 // US dollars
 	AsOf      string  // of the oldest rate in it
 	Estimated bool    // Spot, or built from a rate that is approximate or unconfirmed
-}
-
-// Metric names a quota. The zero Metric is none.
-type Metric struct {
-	Name       string // or its code
-	Family     string // the dimension of a quota that several families share the name of
-	AlsoNamed  string
-	Global     bool
-	Unverified bool // no source confirms that this is the quota drawn on
-}
-
-func (m Metric) String() string {
-	switch {
-	case m.Family == "":
-		return m.Name
-	case m.AlsoNamed != "":
-		return m.AlsoNamed + " (" + m.Name + " for " + m.Family + ")"
-	}
-	return m.Name + " for " + m.Family
 }

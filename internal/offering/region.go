@@ -110,3 +110,16 @@ func (p Presence) Any() ZoneSet { return p.Sure | p.Maybe }
 
 // Within keeps only some zones.
 func (p Presence) Within(zones ZoneSet) Presence { return Presence{p.Sure & zones, p.Maybe & zones} }
+
+// NearestFirst sorts places by their distance from a region, with those last that not every account may use.
+func NearestFirst(home *Region, places []Place) []Place {
+	distance := make(map[*Region]int, len(places))
+	for _, place := range places {
+		distance[place.Region] = home.Distance(place.Region)
+		if place.Region.Restricted && place.Region != home {
+			distance[place.Region] = math.MaxInt
+		}
+	}
+	slices.SortStableFunc(places, func(x, y Place) int { return cmp.Compare(distance[x.Region], distance[y.Region]) })
+	return places
+}

@@ -47,7 +47,7 @@ func demandOf(c *catalog.Catalog, j *job.Job, res *job.Resources) Demand {
 		d.Devices = j.Cluster.Allocation.Devices
 	}
 	// SkyPilot's disk_size is a VM's, and means nothing to it on a cluster.
-	if len(res.Disks) > 0 && j.Engine == job.Kubernetes && res.Cloud == job.GoogleCloud {
+	if len(res.Disks) > 0 && j.Engine == job.Kubernetes && res.Cloud == "" {
 		if size := res.Disks[len(res.Disks)-1].GiB; size.Origin == job.Written {
 			d.DiskGiB = size.V
 		}

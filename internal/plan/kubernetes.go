@@ -128,7 +128,7 @@ func (f *Fit) seatPod(c *catalog.Catalog, cluster *account.Cluster, gpu account.
 	if arch == offering.ARM64 {
 		tolerate(account.ArchLabel)
 	}
-	if len(res.Locations) == 1 && res.Cloud == job.GoogleCloud && mayBeGKE(cluster) {
+	if len(res.Locations) == 1 && res.Cloud == "" && mayBeGKE(cluster) {
 		if region, _ := c.Locate(res.Locations[0].V); region != nil {
 			name := strings.ToLower(res.Locations[0].V)
 			choose("topology.kubernetes.io/"+cmp.Or(map[string]string{region.Name: "region"}[name], "zone"), name, res.Locations[0].At)

@@ -16,16 +16,19 @@ import (
 	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/quota"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 var (
-	facts = catalog.Embedded()
-	today = time.Date(2026, time.December, 25, 0, 0, 0, 0, time.UTC)
+	facts   = catalog.Embedded()
+	sellers = offering.Sellers{offer.Seller{Catalog: facts}}
+	today   = time.Date(2026, time.December, 25, 0, 0, 0, 0, time.UTC)
 )
 
 func TestMain(m *testing.M) {
@@ -77,7 +80,16 @@ func read(t rapid.TB, text string) *job.Group {
 }
 
 func planner(g *job.Group, a *account.Account) *plan.Planner {
-	return plan.New(g, plan.Pools(facts, today, g), a, nil)
+	var pools []plan.Pool
+	for _, j := range g.Jobs {
+		var pool plan.Pool
+		for _, option := range j.Pools[0].Options {
+			r := sellers.Resolve(today, g, j, j.Pools[0], option)
+			pool = append(pool, r.Offerings(r.Places, offering.Tally{})...)
+		}
+		pools = append(pools, pool)
+	}
+	return plan.New(g, pools, quota.Accounts{catalog.Cloud: a})
 }
 
 func quotas(t rapid.TB, text string) *account.Account {
@@ -173,7 +185,7 @@ func TestEveryPlacementPassesCheck(t *testing.T) {
 			return read(t, text)
 		}
 		verdict := func(g *job.Group) []check.Finding {
-			return check.Run(g, check.Facts{Rules: builtin.Adapters().Rules(), Catalog: facts, Account: a, Day: today}).Findings
+			return check.Run(g, check.Facts{Rules: builtin.Adapters().Rules(), Catalog: sellers, Account: a, Day: today}).Findings
 		}
 
 		open := file(regions, func(int) string { return "" })

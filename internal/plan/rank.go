@@ -4,26 +4,26 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/quota"
 )
 
-// Rank returns, for each offer of the first pool, the cheapest placement that has it: by tier, then by price.
+// Rank returns, for each offering of the first pool, the cheapest placement that has it: by tier, then by price.
 // Doubtful placements are returned only when there is no other.
 func (p *Planner) Rank() []Placement {
 	var placements []Placement
-	for _, in := range p.arenas {
+	for _, in := range p.scopes {
 		s := solver{Planner: p, in: in}
 		for i := range in[0] {
 			if placement, ok := s.solve(in[0][i : i+1]); ok {
 				placements = append(placements, placement)
 			} else {
-				p.Lost[offer.OverQuota]++
+				p.Lost[offering.OverQuota]++
 			}
 		}
 		for _, choice := range slices.Concat(in[1:]...) {
 			if !choice.demand.Possible.Fit() {
-				p.Lost[offer.OverQuota]++
+				p.Lost[offering.OverQuota]++
 			}
 		}
 	}
@@ -40,7 +40,7 @@ func (p *Planner) Rank() []Placement {
 // Best returns the best placement of each region, ranked. Its first costs the same as Rank's.
 func (p *Planner) Best() []Placement {
 	var placements []Placement
-	for _, in := range p.arenas {
+	for _, in := range p.scopes {
 		s := solver{Planner: p, in: in}
 		if placement, ok := s.solve(in[0]); ok {
 			placements = append(placements, placement)
@@ -55,8 +55,8 @@ func (p *Planner) Nearest() Placement {
 	over := func(choices []Choice) int {
 		return len(slices.DeleteFunc(p.Assess(choices), func(l quota.Line) bool { return l.Grade != quota.Over }))
 	}
-	placements := make([]Placement, len(p.arenas))
-	for i, in := range p.arenas {
+	placements := make([]Placement, len(p.scopes))
+	for i, in := range p.scopes {
 		for _, choices := range in {
 			placements[i].Choices = append(placements[i].Choices, slices.MinFunc(choices, func(a, b Choice) int {
 				return cmp.Or(compareBool(a.Doubt != "", b.Doubt != ""), compareBool(!a.demand.Possible.Fit(), !b.demand.Possible.Fit()))
@@ -67,10 +67,10 @@ func (p *Planner) Nearest() Placement {
 	return slices.MinFunc(placements, func(a, b Placement) int { return cmp.Compare(over(a.Choices), over(b.Choices)) })
 }
 
-func (p Placement) doubt() offer.Reason {
-	var doubt offer.Reason
+func (p Placement) doubt() offering.Reason {
+	var doubt offering.Reason
 	for _, choice := range p.Choices {
-		if doubt != offer.Unpriced {
+		if doubt != offering.Unpriced {
 			doubt = cmp.Or(choice.Doubt, doubt)
 		}
 	}
@@ -83,14 +83,14 @@ func sortPlacements(placements []Placement) {
 		for _, choice := range p.Choices {
 			cost, unknown = cost+choice.cost, unknown+choice.demand.Unknown
 		}
-		return offer.Cost(cost), unknown
+		return offering.Cost(cost), unknown
 	}
 	slices.SortStableFunc(placements, func(a, b Placement) int {
 		costA, unknownA := sum(a)
 		costB, unknownB := sum(b)
 		return cmp.Or(
 			cmp.Compare(a.Tier, b.Tier),
-			compareBool(a.doubt() == offer.Unpriced, b.doubt() == offer.Unpriced),
+			compareBool(a.doubt() == offering.Unpriced, b.doubt() == offering.Unpriced),
 			cmp.Compare(costA, costB),
 			cmp.Compare(unknownA, unknownB),
 		)

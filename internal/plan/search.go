@@ -10,10 +10,10 @@ import (
 // maxSteps bounds one search. Fitting many jobs into shared quotas is a knapsack problem.
 const maxSteps = 20_000
 
-// solver finds placements in one arena, for any choices of its first pool.
+// solver finds placements in one scope, for any choices of its first pool.
 type solver struct {
 	*Planner
-	in       arena
+	in       scope
 	searches [Doubtful + 1]*search // for each tier, built on first use
 }
 
@@ -35,7 +35,7 @@ func (s *solver) solve(first []Choice) (Placement, bool) {
 type search struct {
 	tier    Tier
 	load    *quota.Load
-	choices arena
+	choices scope
 	// floor is the least that the pools from each on can cost, and unavoidable what each draws whatever it gets.
 	floor       []float64
 	unavoidable []quota.Draws
@@ -45,9 +45,9 @@ type search struct {
 	steps         int
 }
 
-func newSearch(rest arena, tier Tier, load *quota.Load) *search {
+func newSearch(rest scope, tier Tier, load *quota.Load) *search {
 	pools := len(rest) + 1
-	s := &search{tier: tier, load: load, choices: make(arena, pools), floor: make([]float64, pools+1), unavoidable: make([]quota.Draws, pools)}
+	s := &search{tier: tier, load: load, choices: make(scope, pools), floor: make([]float64, pools+1), unavoidable: make([]quota.Draws, pools)}
 	for i, choices := range slices.Backward(rest) {
 		s.admit(i+1, choices)
 	}
@@ -74,7 +74,7 @@ func (s *search) admit(pool int, choices []Choice) {
 		} else {
 			s.unavoidable[pool] = s.unavoidable[pool].Common(draws)
 		}
-		// No dearer choice can be better than one that draws on no known quota.
+		// No costlier choice can be better than one that draws on no known quota.
 		if len(draws) == 0 {
 			break
 		}

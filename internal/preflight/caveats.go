@@ -7,6 +7,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/quota"
@@ -28,7 +29,7 @@ func caveats(placement plan.Placement, planner *plan.Planner) []string {
 		r, m := choice.Request, choice.Machine
 		said.addIf(choice.Doubt == offer.Unconfirmed, "unconfirmed")
 		said.addIf(choice.Region.Restricted, "region needs approval")
-		said.addIf(m.Custom && r.Job.Service == catalog.Compute && r.Group.Format == job.SkyPilotFormat, "not for `sky launch`")
+		said.addIf(m.Custom && r.RefusesCustomTypes() != "", "not for `"+r.RefusesCustomTypes()+"`")
 		if m.CoreShare > 0 {
 			said.addIf(true, "sustains "+prose.Count(m.CoreShare, "vCPU"))
 		}
@@ -51,8 +52,8 @@ func planNotes(c *catalog.Catalog, best plan.Placement) []string {
 	disksKnown := true
 	for _, choice := range best.Choices {
 		r := choice.Request
-		_, machines := choice.Machines()
-		for _, disk := range choice.Disks() {
+		machines := choice.Machines
+		for _, disk := range offer.Disks(choice.Offering) {
 			usd, known := c.DiskHourly(disk.Type.V, disk.GiB.V, choice.Region, r.Purchase())
 			disks, disksKnown = disks+usd*float64(machines), disksKnown && known
 		}
@@ -67,6 +68,6 @@ func planNotes(c *catalog.Catalog, best plan.Placement) []string {
 	return notes
 }
 
-func usesBuckets(r *offer.Request) bool {
+func usesBuckets(r *offering.Request) bool {
 	return r.Group.Staging.Given() || slices.ContainsFunc(slices.Concat(r.Job.Inputs, r.Job.Outputs), func(v job.Variable) bool { return job.IsURL(v.Value) })
 }

@@ -70,7 +70,7 @@ func (c Checker) Increases(ctx context.Context, cfg *config.Config, path string)
 		return Increases{}, errors.New(path + " uses no quota of Google Cloud; --engine batch or --engine vertex puts it there")
 	}
 	all, infos := Increases{Project: checked.Account.Project, Requests: []Increase{}}, map[string][]gcpapi.QuotaInfo{}
-	for _, line := range checked.checked[0].Shortfalls() {
+	for _, line := range checked.checked[0].Shortfalls(catalog.Cloud) {
 		service := "compute.googleapis.com"
 		if strings.HasPrefix(line.Metric.Name, catalog.VertexMetricPrefix) {
 			service = strings.TrimSuffix(catalog.VertexMetricPrefix, "/")
@@ -108,7 +108,7 @@ func propose(line quota.Line, service string, infos []gcpapi.QuotaInfo) Increase
 	if key := info.FamilyKey(); key != "" {
 		i.preference.Dimensions[key] = line.Metric.Family
 	}
-	i.preference.Justification = fmt.Sprintf("Batch job %s needs %s at once.", line.Uses[0].Offer.Request.Job.Name, prose.Number(i.Wanted))
+	i.preference.Justification = fmt.Sprintf("Batch job %s needs %s at once.", line.Uses[0].Offering.Request.Job.Name, prose.Number(i.Wanted))
 	return i
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/files"
@@ -61,7 +62,7 @@ type Scope struct {
 
 // NewChecker returns one that sees this machine, and the account files that the options name.
 func NewChecker(cfg *config.Config, o Options) (c Checker, err error) {
-	c = Checker{Adapters: cfg.Adapters, Facts: check.Facts{Rules: cfg.Adapters.Rules(), Catalog: cfg.Catalog, Local: cfg.Host}}
+	c = Checker{Adapters: cfg.Adapters, Facts: check.Facts{Rules: cfg.Adapters.Rules(), Catalog: offering.Sellers{offer.Seller{Catalog: cfg.Catalog}}, Local: cfg.Host}}
 	c.Scope = Scope{
 		Files: config.Disk{}, Env: os.LookupEnv, Stdin: cfg.Stdin, Defaults: cfg.Defaults,
 		Paths: func() check.Paths { return files.NewResolver() },
@@ -168,11 +169,13 @@ func (o Options) apply(g *job.Group) {
 		return
 	}
 	for _, j := range g.Jobs {
+		was := j.Supports.Cloud
 		j.SetEngine(job.Engine(o.Engine))
 		for _, pool := range j.Pools {
 			for _, option := range pool.Options {
-				if option.Cloud == job.AnyCloud {
-					option.Cloud = job.GoogleCloud
+				// The new engine settles the cloud, unless the file names one that the old engine had no part in.
+				if option.Cloud == job.AnyCloud || option.Cloud == was {
+					option.Cloud = ""
 				}
 			}
 		}

@@ -7,9 +7,10 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lookup"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/snapshot"
 )
@@ -143,7 +144,7 @@ func (c Checker) planOnCloud(p *Plan, checked check.Result, top int) {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Reason, b.Reason))
 	})
 	if len(ranked) > 0 {
-		p.Notes = planNotes(c.Facts.Catalog, ranked[0])
+		p.Notes = planNotes(catalog.In(c.Facts.Catalog), ranked[0])
 	}
 	if planner != nil && planner.GaveUp {
 		p.Notes = append(p.Notes, "the jobs can share the quota in too many ways to try them all, so a better placement may exist")
@@ -154,7 +155,7 @@ func describe(placement plan.Placement, planner *plan.Planner) Placement {
 	p := Placement{HourlyUSD: lookup.Dollars(placement.Hourly()), Caveats: caveats(placement, planner)}
 	for _, choice := range placement.Choices {
 		r, m := choice.Request, choice.Machine
-		_, machines := choice.Machines()
+		machines := choice.Machines
 		p.Estimated = p.Estimated || choice.Price.Estimated
 		if asOf := choice.Price.AsOf; asOf != "" {
 			p.PricesAsOf = min(cmp.Or(p.PricesAsOf, asOf), asOf)
@@ -163,7 +164,7 @@ func describe(placement plan.Placement, planner *plan.Planner) Placement {
 			Name: r.Job.Name, Pool: r.Pool.Role, Machine: m.Name, VCPUs: float64(m.VCPUs), MemoryGiB: m.MemoryGiB,
 			Accelerator: choice.AcceleratorName(), Count: choice.Count, Spot: r.Purchase() == job.Spot, Provisioning: r.Purchase(),
 			Region: choice.Region.Name, Zones: choice.Region.ZoneNames(choice.Zones),
-			Machines: machines, MachineHourlyUSD: lookup.Dollars(choice.Price.Hourly, choice.Doubt != offer.Unpriced),
+			Machines: machines, MachineHourlyUSD: lookup.Dollars(choice.Price.Hourly, choice.Doubt != offering.Unpriced),
 		})
 	}
 	return p

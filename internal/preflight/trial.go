@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
@@ -23,7 +24,7 @@ import (
 // Seat places specs on the group's cluster. In a dry run the kubeconfig may be missing.
 func (c Checker) Seat(specs []engine.JobSpec, g *job.Group, seat func(*job.Job) plan.NodeRequest, dry bool) (where launch.Cluster, err error) {
 	first := g.Jobs[0]
-	where = launch.Cluster{Context: first.Cluster.Context.V, Namespace: first.Cluster.Namespace.V, Catalog: c.Facts.Catalog, Seat: seat}
+	where = launch.Cluster{Context: first.Cluster.Context.V, Namespace: first.Cluster.Namespace.V, Catalog: catalog.In(c.Facts.Catalog), Seat: seat}
 	if first.Engine == job.Kubernetes {
 		context, namespace, err := kubeapi.Locate(where.Context, where.Namespace)
 		if err == nil {

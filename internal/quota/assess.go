@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // Grade is how a demand stands against its quota, from best to worst.
@@ -27,39 +26,39 @@ const (
 type Line struct {
 	Key
 	Grade         Grade
-	Limit         account.Limit
+	Limit         offering.Limit
 	Least, Wanted float64
 	Uses          []Use // those that make up the peak
 }
 
-// Assess returns a line for each quota that the offers draw on together, in the order of first use.
-func (m *Meter) Assess(offers []*offer.Offer) []Line {
-	var uses []Use
-	for _, o := range offers {
-		uses = m.appendUses(uses, o)
-	}
-	var keys []Key
-	byKey := map[Key][]Use{}
-	for _, use := range uses {
-		if byKey[use.Key] == nil {
-			keys = append(keys, use.Key)
+// Assess returns a line for each quota that the offerings draw on together, in the order of first use.
+func (m *Meter) Assess(offerings []*offering.Offering) []Line {
+	var quotas []*entry
+	uses := map[*entry][]Use{}
+	for _, o := range offerings {
+		for use := range m.uses(o) {
+			if uses[use.quota] == nil {
+				quotas = append(quotas, use.quota)
+			}
+			uses[use.quota] = append(uses[use.quota], use)
 		}
-		byKey[use.Key] = append(byKey[use.Key], use)
 	}
-	lines := make([]Line, len(keys))
-	for i, key := range keys {
-		lines[i] = m.assess(byKey[key])
+	lines := make([]Line, len(quotas))
+	for i, quota := range quotas {
+		lines[i] = m.assess(quota, uses[quota])
 	}
 	return lines
 }
 
-func (m *Meter) assess(uses []Use) Line {
-	limit := uses[0].Limit
+func (m *Meter) assess(quota *entry, uses []Use) Line {
+	limit := quota.limit
 	sure := peak(m.waves, slices.DeleteFunc(slices.Clone(uses), func(u Use) bool { return u.Doubt != "" }), (*Use).Least)
-	together, overlapping, widest := peak(m.waves, uses, (*Use).Least), peak(m.overlaps, uses, (*Use).Least), peak(m.waves, uses, (*Use).Wanted)
+	together := peak(m.waves, uses, (*Use).Least)
+	overlapping := peak(m.overlaps, uses, (*Use).Least)
+	widest := peak(m.waves, uses, (*Use).Wanted)
 	line, grade := together, Fits
 	switch {
-	case !uses[0].Known:
+	case !quota.isKnown:
 		grade = Unknown
 	case exceeds(sure.Least, limit.Max):
 		line, grade = sure, Over
@@ -72,7 +71,7 @@ func (m *Meter) assess(uses []Use) Line {
 	case exceeds(widest.Wanted, limit.Free()):
 		line, grade = widest, Narrow
 	}
-	line.Key, line.Limit, line.Grade = uses[0].Key, limit, grade
+	line.Key, line.Limit, line.Grade = quota.Key, limit, grade
 	return line
 }
 
@@ -80,7 +79,7 @@ func (m *Meter) assess(uses []Use) Line {
 func peak(sets map[*job.Job][]int, uses []Use, amount func(*Use) float64) Line {
 	var totals []float64
 	for _, use := range uses {
-		for _, set := range sets[use.Offer.Request.Job] {
+		for _, set := range sets[use.Job()] {
 			totals = append(totals, make([]float64, max(set+1-len(totals), 0))...)
 			totals[set] += amount(&use)
 		}
@@ -91,7 +90,7 @@ func peak(sets map[*job.Job][]int, uses []Use, amount func(*Use) float64) Line {
 	}
 	fullest := slices.Index(totals, slices.Max(totals))
 	for _, use := range uses {
-		if slices.Contains(sets[use.Offer.Request.Job], fullest) {
+		if slices.Contains(sets[use.Job()], fullest) {
 			line.Uses = append(line.Uses, use)
 			line.Least += use.Least()
 			line.Wanted += use.Wanted()
@@ -108,3 +107,6 @@ func (l Line) Doubt() string {
 	}
 	return doubt
 }
+
+// Seller returns the cloud whose quota it is.
+func (l Line) Seller() offering.Seller { return l.Uses[0].Offering.Request.Seller }

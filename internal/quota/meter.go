@@ -1,35 +1,93 @@
+// Package quota adds up what placed jobs draw on their accounts' quotas, and grades how that fits.
 package quota
 
 import (
-	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
+	"iter"
+
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
-// Meter measures one group's offers against one account. It is not safe for concurrent use.
+// Accounts are the quotas that are known of each cloud, by its name.
+type Accounts map[string]offering.Limits
+
+// Key is one quota in one place. A global quota has no region.
+type Key struct {
+	Metric offering.Metric
+	Region string
+}
+
+func (k Key) String() string {
+	if k.Region == "" {
+		return k.Metric.String()
+	}
+	return k.Metric.String() + " in " + k.Region
+}
+
+// Use is what one pool draws on one quota.
+type Use struct {
+	offering.QuotaUse
+	Offering *offering.Offering
+
+	quota *entry
+}
+
+// Least returns the amount that the job cannot start without.
+func (u *Use) Least() float64 { return u.Each.V * float64(u.Offering.MinMachines) }
+
+// Wanted returns the amount that the job's parallelism asks for.
+func (u *Use) Wanted() float64 { return u.Each.V * float64(u.Offering.Machines) }
+
+// Job returns the one that draws on the quota.
+func (u *Use) Job() *job.Job { return u.Offering.Request.Job }
+
+// IsMain reports whether the use is of what the machine is chosen for: its accelerators, or else its vCPUs.
+func (u *Use) IsMain() bool {
+	if u.Offering.Accelerator == nil {
+		return u.Resource == offering.VCPU
+	}
+	return u.Resource == offering.GPU || u.Resource == offering.Chip || u.Resource == offering.Core
+}
+
+// Meter measures one group's offerings against its accounts. It is not safe for concurrent use.
 type Meter struct {
-	account *account.Account
+	accounts map[string]*cachedLimits
+	quotas   int // looked up so far
 	// waves and overlaps list, for each job, the sets of jobs that are certain to, or that may, run at once.
 	waves, overlaps map[*job.Job][]int
 	sets            int
-	quotas          map[Key]*known
-	scratch         []Use
+	scratch         []offering.QuotaUse
 }
 
-// known is what the account says of one quota, looked up once.
-type known struct {
-	limit account.Limit
-	held  bool
-	index int
+// cachedLimits looks up each of an account's quotas once.
+type cachedLimits struct {
+	meter   *Meter
+	account offering.Limits
+	entries map[Key]*entry
+}
+
+// entry is what an account says of one quota.
+type entry struct {
+	Key
+	limit   offering.Limit
+	isKnown bool
+	index   int // among those of its Meter
 }
 
 // NewMeter reads the order of a group's jobs.
-func NewMeter(g *job.Group, a *account.Account) *Meter {
-	if !a.HasQuotas() {
-		return &Meter{account: a}
+func NewMeter(g *job.Group, accounts Accounts) *Meter {
+	if len(accounts) == 0 {
+		return &Meter{}
 	}
 	waves, overlaps := g.Waves(), g.Overlaps()
-	return &Meter{account: a, waves: membership(waves), overlaps: membership(overlaps), sets: max(len(waves), len(overlaps)), quotas: map[Key]*known{}}
+	m := &Meter{
+		accounts: map[string]*cachedLimits{},
+		waves:    membership(waves), overlaps: membership(overlaps), sets: max(len(waves), len(overlaps)),
+	}
+	for cloud, limits := range accounts {
+		m.accounts[cloud] = &cachedLimits{m, limits, map[Key]*entry{}}
+	}
+	return m
 }
 
 func membership(sets [][]*job.Job) map[*job.Job][]int {
@@ -42,17 +100,48 @@ func membership(sets [][]*job.Job) map[*job.Job][]int {
 	return in
 }
 
-func (m *Meter) lookUp(key Key) *known {
-	k := m.quotas[key]
-	if k == nil {
-		k = &known{index: len(m.quotas)}
-		k.limit, k.held = m.account.Limit(key.Metric, key.Region)
-		m.quotas[key] = k
-	}
-	return k
+func (c *cachedLimits) Limit(metric offering.Metric, region string) (offering.Limit, bool) {
+	e := c.lookUp(metric, region)
+	return e.limit, e.isKnown
 }
 
-// Demand is what an offer cannot do without, in the form that a search adds up.
+func (c *cachedLimits) lookUp(metric offering.Metric, region string) *entry {
+	key := Key{metric, region}
+	// Two families may reach one quota by rows that are not equally well confirmed.
+	key.Metric.Unverified = false
+	if metric.Global {
+		key.Region = ""
+	}
+	e := c.entries[key]
+	if e == nil {
+		e = &entry{Key: key, index: c.meter.quotas}
+		e.limit, e.isKnown = c.account.Limit(key.Metric, key.Region)
+		c.entries[key] = e
+		c.meter.quotas++
+	}
+	return e
+}
+
+// uses yields everything that an offering draws on, or nothing if none of its cloud's quotas is known.
+func (m *Meter) uses(o *offering.Offering) iter.Seq[Use] {
+	return func(yield func(Use) bool) {
+		limits := m.accounts[o.Request.Seller.Name()]
+		if limits == nil {
+			return
+		}
+		m.scratch = o.Request.Seller.AppendQuotaUses(m.scratch[:0], o, limits)
+		for _, use := range m.scratch {
+			if use.Metric.Unverified && use.Doubt == "" {
+				use.Doubt = "no source confirms that this is the quota drawn on"
+			}
+			if !yield(Use{use, o, limits.lookUp(use.Metric, o.Region.Name)}) {
+				return
+			}
+		}
+	}
+}
+
+// Demand is what an offering cannot do without, in the form that a search adds up.
 type Demand struct {
 	// Possible refuses only what is certain to be over a limit.
 	// AtOnce also refuses what might be over, or would wait for quota that is in use.
@@ -61,27 +150,21 @@ type Demand struct {
 	Unknown int
 }
 
-// Demand measures an offer.
-func (m *Meter) Demand(o *offer.Offer) Demand {
-	var d Demand
-	if m.scratch = m.appendUses(m.scratch[:0], o); len(m.scratch) == 0 {
-		return d
-	}
-	least, _ := o.Machines()
+// Demand measures an offering.
+func (m *Meter) Demand(o *offering.Offering) (d Demand) {
 	waves, overlaps := m.waves[o.Request.Job], m.overlaps[o.Request.Job]
-	for i := range m.scratch {
-		use := &m.scratch[i]
-		if !use.Known {
+	for use := range m.uses(o) {
+		if !use.quota.isKnown {
 			d.Unknown++
 			continue
 		}
-		amount, first := use.Each*float64(least), use.index*m.sets
+		limit, first := use.quota.limit, use.quota.index*m.sets
 		for _, set := range overlaps {
-			d.AtOnce = d.AtOnce.with(draw{first + set, amount, use.Limit.Free()})
+			d.AtOnce = d.AtOnce.with(draw{first + set, use.Least(), limit.Free()})
 		}
 		for _, set := range waves {
 			if use.Doubt == "" {
-				d.Possible = d.Possible.with(draw{first + set, amount, use.Limit.Max})
+				d.Possible = d.Possible.with(draw{first + set, use.Least(), limit.Max})
 			}
 		}
 	}

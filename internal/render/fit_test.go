@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/lookup"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/run"
@@ -83,12 +83,12 @@ func TestANarrowDashboardKeepsItsCountsAndMetrics(t *testing.T) {
 }
 
 func TestOneLoserIsSingular(t *testing.T) {
-	for reason, want := range map[offer.Reason]string{
-		offer.NoAccelerator: "1 machine type does not have the accelerator asked for",
-		offer.NotOffered:    "1 offer is missing from its region or zone",
-		offer.TooDear:       "1 offer costs more than the hourly maximum",
-		offer.WrongSize:     "1 machine type does not have the vCPUs or memory",
-		offer.Incomplete:    "1 alternative has a placeholder for its hardware",
+	for reason, want := range map[offering.Reason]string{
+		offering.NoAccelerator: "1 machine type does not have the accelerator asked for",
+		offering.NotOffered:    "1 offer is missing from its region or zone",
+		offering.TooExpensive:  "1 offer costs more than the hourly maximum",
+		offering.WrongSize:     "1 machine type does not have the vCPUs or memory",
+		offering.Incomplete:    "1 alternative has a placeholder for its hardware",
 	} {
 		plan := preflight.Plan{Rejected: []preflight.Rejection{{Reason: string(reason), Count: 1}}}
 		if got := within(t, 80, func(p *render.Printer) { p.Plan(plan) }); !strings.Contains(got, want) {

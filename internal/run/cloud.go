@@ -12,12 +12,12 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/supervise"
@@ -58,9 +58,9 @@ func (c placer) placeOnCloud(ctx context.Context, l *Launch, g *job.Group, dry b
 	}
 	ranked, _, _ := checked.Checked().Rank()
 	site := launch.Site{
-		Catalog: c.Facts.Catalog, Project: project, Ranked: ranked, Stockouts: stockouts(ctx),
+		Catalog: catalog.In(c.Facts.Catalog), Project: project, Ranked: ranked, Stockouts: stockouts(ctx),
 		Pipelines: checked.Pipelines(), Traits: l.Engine.Traits(),
-		Asked: func(j *job.Job) *offer.Request { return checked.Checked().Destination(j).Request },
+		Asked: func(j *job.Job) *offering.Request { return checked.Checked().Destination(j).Request },
 	}
 	if err := site.Place(l.Specs, g); err != nil {
 		return err
@@ -70,7 +70,7 @@ func (c placer) placeOnCloud(ctx context.Context, l *Launch, g *job.Group, dry b
 		return fmt.Errorf("the price of %s is not known, so a budget cannot hold it; "+
 			"name a machine type that gonogo knows, or in a job file its rate, or run it without a budget", g.Jobs[i].Name)
 	}
-	l.Outlay, err = l.outlay(c.Facts.Catalog, project)
+	l.Outlay, err = l.outlay(catalog.In(c.Facts.Catalog), project)
 	return err
 }
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/rules"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/files"
 )
@@ -36,7 +36,7 @@ func readProject(ctx context.Context, cfg *config.Config, named string) (s Snaps
 	if err != nil {
 		return s, err
 	}
-	if s.File, err = cfg.Google().Pull(ctx, project, check.Permissions(), cfg.Catalog.IsQuota); err != nil {
+	if s.File, err = cfg.Google().Pull(ctx, project, rules.Permissions(), cfg.Catalog.IsQuota); err != nil {
 		return s, err
 	}
 	// Keeping such a pull would only replace what is known with nothing.

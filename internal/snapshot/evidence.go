@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/rules"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/plan"
@@ -42,7 +45,7 @@ type Evidence struct {
 
 	// These are nil unless the check is live.
 	pull        func(project string) (Snapshot, error)
-	lookUp      func(check.Named) *account.Live
+	lookUp      func(account.Named) *account.Live
 	pullCluster func(site) (*account.Cluster, error)
 	try         Try
 
@@ -130,13 +133,20 @@ func (e *Evidence) Live(ctx context.Context, cfg *config.Config, try Try) *Evide
 		}
 		return try(g, seat)
 	}
-	live.lookUp = func(n check.Named) *account.Live { return cfg.Google().LookUp(ctx, n.Inputs, n.Buckets, n.Images) }
+	live.lookUp = func(n account.Named) *account.Live {
+		buckets := slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(n.Buckets))...)))
+		live := cfg.Google().LookUp(ctx, n.Inputs, slices.Compact(buckets), n.Images)
+		live.Named = n
+		return live
+	}
 	return live
 }
 
 func OnGoogleCloud(g *job.Group) bool {
 	return slices.ContainsFunc(g.Jobs, func(j *job.Job) bool {
-		return j.Service != "" && j.Engine != job.Kubernetes && slices.ContainsFunc(j.Pools[0].Options, (*job.Resources).AllowsGoogleCloud)
+		return j.Service != "" && j.Engine != job.Kubernetes && slices.ContainsFunc(j.Pools[0].Options, func(res *job.Resources) bool {
+			return res.Cloud == job.AnyCloud || j.CloudOf(res) == catalog.Cloud
+		})
 	})
 }
 
@@ -169,7 +179,7 @@ func (e *Evidence) FactsFor(g *job.Group, facts check.Facts) (check.Facts, Known
 	}
 	// A launch leaves what a job for this machine names to its engine.
 	if e.lookUp != nil && (cloud || !facts.Launching) {
-		named := check.Names(g)
+		named := rules.Names(g)
 		key := fmt.Sprintf("%q", named)
 		if e.looked[key] == nil {
 			e.looked[key] = e.lookUp(named)

@@ -20,8 +20,9 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 	return engine.Kind{
 		Name: Name,
 		Supports: job.Support{
-			Title: "Dataflow", Machines: job.OnCloud, Service: catalog.Compute, Format: job.DataflowFormat,
-			Runs: true, StartsProcesses: true, MultiNode: true, Pipelines: true,
+			Title: "Dataflow", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.Compute,
+			Format: job.DataflowFormat,
+			Runs:   true, StartsProcesses: true, MultiNode: true, Pipelines: true,
 			Secrets: []string{job.SecretFromEnv}, Schemes: []string{google.Storage},
 		},
 		Open: func(dir string, poll time.Duration, storage *blob.Client) engine.Engine {

@@ -19,7 +19,8 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 	return engine.Kind{
 		Name: Name,
 		Supports: job.Support{
-			Title: "Batch", Machines: job.OnCloud, Service: catalog.Batch, Format: job.BatchFormat, Runs: true, MultiNode: true,
+			Title: "Batch", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.Batch,
+			Format: job.BatchFormat, Runs: true, MultiNode: true,
 			Secrets: []string{job.SecretFromEnv, google.SecretVersion}, Schemes: []string{google.Storage},
 		},
 		Open: func(dir string, poll time.Duration, _ *blob.Client) engine.Engine { return New(dir, client(), poll) },

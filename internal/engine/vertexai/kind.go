@@ -19,7 +19,8 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 	return engine.Kind{
 		Name: Name,
 		Supports: job.Support{
-			Title: "Vertex AI", Machines: job.OnCloud, Service: catalog.Vertex, Format: job.VertexFormat, Runs: true, MultiNode: true,
+			Title: "Vertex AI", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.Vertex,
+			Format: job.VertexFormat, Runs: true, MultiNode: true,
 			Secrets: []string{job.SecretFromEnv, google.SecretVersion}, Schemes: []string{google.Storage},
 		},
 		Open: func(dir string, poll time.Duration, _ *blob.Client) engine.Engine { return New(dir, client(), poll) },

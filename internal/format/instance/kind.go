@@ -11,7 +11,8 @@ func Kind() engine.Kind {
 	return engine.Kind{
 		Name: job.Compute,
 		Supports: job.Support{
-			Title: "Compute Engine", Machines: job.OnCloud, Service: catalog.Compute, Format: job.InstanceFormat, ConvertsTo: job.Batch,
+			Title: "Compute Engine", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.Compute,
+			Format: job.InstanceFormat, ConvertsTo: job.Batch,
 		},
 	}
 }

@@ -17,7 +17,7 @@ const Name job.Format = "gonogo"
 func Format() format.Format {
 	return format.Format{
 		Name:   Name,
-		Traits: job.FormatTraits{Title: "gonogo job file", Own: true},
+		Traits: job.FormatTraits{Title: "gonogo job file", Own: true, Portable: true},
 		Detect: detect,
 		Read:   readFile,
 		Words:  []string{"gonogo:"},

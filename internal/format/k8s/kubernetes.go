@@ -89,7 +89,7 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 	}
 	j.Pools = []*job.Pool{{Options: []*job.Resources{res}}}
 	if res.Accelerator.Given() || res.Machine.Given() {
-		j.Service = catalog.Compute
+		res.Cloud, j.Service = catalog.Cloud, catalog.Compute
 		if where := r.Name(selector, "topology.kubernetes.io/zone").Else(r.Name(selector, "topology.kubernetes.io/region")); where.Given() {
 			res.Locations = []job.Value[string]{where}
 		}

@@ -11,7 +11,8 @@ func Kind() engine.Kind {
 	return engine.Kind{
 		Name: job.MLEngine,
 		Supports: job.Support{
-			Title: "AI Platform Training", Machines: job.OnCloud, Service: catalog.MLEngine, Format: job.MLEngineFormat, ConvertsTo: job.Vertex,
+			Title: "AI Platform Training", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.MLEngine,
+			Format: job.MLEngineFormat, ConvertsTo: job.Vertex,
 		},
 	}
 }

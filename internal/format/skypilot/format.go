@@ -14,7 +14,7 @@ const Name job.Format = "skypilot"
 func Format() format.Format {
 	return format.Format{
 		Name:   Name,
-		Traits: job.FormatTraits{Title: "SkyPilot"},
+		Traits: job.FormatTraits{Title: "SkyPilot", Portable: true, NoCustomTypes: "sky launch"},
 		Detect: detect,
 		Read: func(in *field.Input) ([]*job.Group, error) {
 			return []*job.Group{format.ReadFunc(ReadFile).Group(in)}, nil

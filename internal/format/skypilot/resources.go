@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -150,11 +151,12 @@ func (r reader) place(res *job.Resources, n *source.Node) {
 
 	switch name := strings.ToLower(cloud.V); name {
 	case "gcp":
-		res.Cloud = job.GoogleCloud
+		res.Cloud = catalog.Cloud
 	case "k8s":
 		res.Cloud = string(job.Kubernetes)
 	case "", "*":
 		// SkyPilot takes the cloud from a zone or a machine type that only one cloud has.
+		res.Cloud = catalog.Cloud
 		if _, err := r.catalog.Machine(res.Machine.V); inZone == nil && (!res.Machine.Known() || err != nil) {
 			res.Cloud = job.AnyCloud
 		}
@@ -178,7 +180,7 @@ func (r reader) withAccelerators(base *job.Resources, n *source.Node) []*job.Res
 				// A TPU is Google's. Its instance_type is "TPU-VM", or the separate host of the old TPU nodes.
 				option.Machine = job.Value[string]{}
 				if option.Cloud == job.AnyCloud {
-					option.Cloud = job.GoogleCloud
+					option.Cloud = catalog.Cloud
 				}
 			} else if a.Name.Known() {
 				option.Count = a.Count.Else(job.Write(1.0, a.Name.At))

@@ -9,6 +9,9 @@ import (
 	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
+// Cloud is the name by which a request asks for Google Cloud.
+const Cloud = "gcp"
+
 // Catalog answers questions about the facts. It is safe for concurrent use, and its results must not be changed.
 type Catalog struct {
 	replaced Tables
@@ -36,7 +39,6 @@ type Catalog struct {
 	quotas           func() map[string]Quota
 	batchFamilies    func() map[string]string
 	vertexMachines   func() map[string]map[string][]float64
-	otherMachines    func() map[string][]OtherMachine
 	bootImages       func() []BootImage
 	diskSizes        func() map[string]DiskSize
 	vertexGPUs       func() map[string]VertexGPU
@@ -72,7 +74,6 @@ func From(tables Tables) *Catalog {
 	c.batchFamilies = sync.OnceValue(c.loadBatchFamilies)
 	c.vertexMachines = sync.OnceValue(c.loadVertexMachines)
 	c.vertexGPUs = sync.OnceValue(c.loadVertexGPUs)
-	c.otherMachines = sync.OnceValue(c.loadOtherMachines)
 	c.bootImages = sync.OnceValue(c.loadBootImages)
 	c.diskSizes = sync.OnceValue(c.loadDiskSizes)
 	return c
@@ -94,8 +95,14 @@ func (c *Catalog) loadDates() map[string]string {
 
 // In returns Google's catalog from among those of every cloud. A program without Google Cloud gets the embedded one.
 func In(all offering.Catalog) *Catalog {
-	if c, ok := all.(*Catalog); ok {
-		return c
+	if sellers, ok := all.(offering.Sellers); ok {
+		all = sellers.Named(Cloud)
+	}
+	if seller, ok := all.(interface{ google() *Catalog }); ok {
+		return seller.google()
 	}
 	return Embedded()
 }
+
+// google lets In find the catalog in a seller that embeds it.
+func (c *Catalog) google() *Catalog { return c }

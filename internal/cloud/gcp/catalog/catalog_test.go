@@ -93,7 +93,7 @@ func TestEveryAcceleratorIsWhollyDescribed(t *testing.T) {
 		}
 		for _, s := range c.Slices(a) {
 			model, chips, _ := c.SliceName(s.Name)
-			if _, err := c.Machine(s.Machine); err != nil || !catalog.SameModel(model, a) || int(chips) != s.Chips {
+			if _, err := c.Machine(s.Machine); err != nil || !offering.SameModel(model, a) || int(chips) != s.Chips {
 				t.Errorf("%+v reads as %v chips of %v: %v", s, chips, model, err)
 			}
 		}
@@ -107,10 +107,5 @@ func TestTheSmallerTables(t *testing.T) {
 	}
 	if size := c.DiskSize("pd-extreme"); size.MinGiB != 500 {
 		t.Errorf("got %+v", size)
-	}
-	for _, m := range append(c.OtherMachines("aws"), c.OtherMachines("azure")...) {
-		if (m.GPU == "") != (m.Count == 0) {
-			t.Errorf("got %+v", m)
-		}
 	}
 }

@@ -76,7 +76,7 @@ func (c *Catalog) Price(s offering.Shape, region *offering.Region, mode job.Mode
 }
 
 func (c *Catalog) addHost(b *bill, m *offering.Machine, region *offering.Region) {
-	rates := c.familyRates.get(m.Family, region)
+	rates := c.familyRates.get(cmp.Or(m.Family, "n1"), region) // GPUs attach to N1
 	premium := 1.0
 	if b.mode != job.Spot {
 		premium += m.Premium

@@ -99,9 +99,6 @@ func (c *Catalog) loadSlices() []Slice {
 	return all
 }
 
-// SameModel reports whether two accelerators are one model, counting a TPU's pod as that TPU.
-func SameModel(a, b *offering.Accelerator) bool { return generation(a.Name) == generation(b.Name) }
-
 // ViaCloudTPU reports whether Vertex AI sells the slice as the machine type CloudTPU.
 func (s Slice) ViaCloudTPU() bool {
 	return s.Machine == CloudTPU.Name || generation(s.Accelerator) == "tpu-v3"

@@ -15,7 +15,7 @@ type Build struct {
 }
 
 // Candidates returns every build to consider: of the named machine type, or else of each, custom ones too.
-func (r *Request) Candidates() []Build {
+func (r Query) Candidates() []Build {
 	if r.Model != nil && r.Model.TPU {
 		if builds := r.slices(); len(builds) > 0 {
 			return builds
@@ -43,7 +43,7 @@ func (r *Request) Candidates() []Build {
 	return builds
 }
 
-func (r *Request) allMachines(yield func(*offering.Machine) bool) {
+func (r Query) allMachines(yield func(*offering.Machine) bool) {
 	for _, m := range r.Catalog.Machines() {
 		if !yield(m) {
 			return
@@ -55,14 +55,14 @@ func (r *Request) allMachines(yield func(*offering.Machine) bool) {
 }
 
 // WholeNumber returns the GPUs that a new machine needs: a share of one takes a whole one, unless it is sold.
-func (r *Request) WholeNumber() float64 {
+func (r Query) WholeNumber() float64 {
 	if r.Model == nil || slices.Contains(r.Model.Counts, r.Number) {
 		return r.Number
 	}
 	return math.Ceil(r.Number)
 }
 
-func (r *Request) slices() []Build {
+func (r Query) slices() []Build {
 	c := r.Catalog
 	sizes := c.SlicesOf(r.Model, int(r.Number))
 	if r.Number == 0 {
@@ -84,12 +84,12 @@ func (r *Request) slices() []Build {
 }
 
 // stages are the predicates that a build must pass. Each returns "" for a build that does.
-func (r *Request) stages() []func(Build) Reason {
-	return []func(Build) Reason{r.Host, r.Lifecycle, r.Service, r.Architecture, r.Room, r.Storage, r.Sale}
+func (r Query) stages() []func(Build) offering.Reason {
+	return []func(Build) offering.Reason{r.Host, r.Lifecycle, r.Service, r.Architecture, r.Room, r.Storage, r.Sale}
 }
 
 // Builds returns the candidates that can be built. Where none can, nearest are those that got the furthest, and why is their reason.
-func (r *Request) Builds(lost Tally) (builds, nearest []Build, why Reason) {
+func (r Query) Builds(lost offering.Tally) (builds, nearest []Build, why offering.Reason) {
 	builds = r.Candidates()
 	for _, stage := range r.stages() {
 		// Filtering in place leaves builds untouched exactly when none passes.

@@ -2,7 +2,6 @@ package offer
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
@@ -10,42 +9,12 @@ import (
 	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
-// Offer is a build in a region, at a price.
-type Offer struct {
-	Build
-	Request *Request
-	Region  *offering.Region
-	Zones   offering.ZoneSet
-	Price   offering.Price // of one machine; zero if it is not known
-	// Doubt is why the offer is a last resort, or "".
-	Doubt Reason
-}
-
-// Machines returns how many machines the job cannot do without, and how many its parallelism asks for.
-func (o *Offer) Machines() (least, wanted int) {
-	r := o.Request
-	perTask := r.Pool.NodeCount() * o.Hosts
-	share := r.TasksPerMachine(o.Machine)
-	wanted = perTask * ((r.Job.Width() + share - 1) / share)
-	if r.Job.Gang {
-		return wanted, wanted
-	}
-	// A pipeline's nodes are the most workers that it scales to.
-	if r.Job.Engine == job.Dataflow {
-		return o.Hosts, wanted
-	}
-	return perTask, wanted
-}
-
-// Hourly returns the price of all the machines that the pool asks for.
-func (o *Offer) Hourly() float64 {
-	_, wanted := o.Machines()
-	return o.Price.Hourly * float64(wanted)
-}
+// Unconfirmed is the doubt on an offering where Google's sources disagree.
+const Unconfirmed offering.Reason = "offers are not confirmed by Google's documentation"
 
 // Disks returns the network disks of one machine, with their types and the service's default filled in.
-func (o *Offer) Disks() []job.Disk {
-	r := o.Request
+func Disks(o *offering.Offering) []job.Disk {
+	r := NewQuery(o.Request)
 	usualType, usualGiB := "pd-balanced", 30.0
 	if r.Job.Service == catalog.Vertex {
 		usualType, usualGiB = "pd-ssd", 100
@@ -63,29 +32,16 @@ func (o *Offer) Disks() []job.Disk {
 	return disks
 }
 
-// Cost orders prices. Regions that charge the same differ in the last digits of their rates, so those are dropped.
-func Cost(usd float64) float64 { return math.Round(usd*1e6) / 1e6 }
-
-// Offers returns what the request can be given in some places.
-func (r *Request) Offers(places []offering.Place, lost Tally) []*Offer {
-	switch {
-	case !r.OnGoogleCloud():
-		lost[OtherCloud]++
-		return nil
-	case !r.Resolved():
-		lost[Unresolved]++
-		return nil
-	case !r.Complete():
-		lost[Incomplete]++
-		return nil
-	}
+// Offerings implements offering.Seller.
+func (s Seller) Offerings(request *offering.Request, places []offering.Place, lost offering.Tally) []*offering.Offering {
+	r := Query{request, s.Catalog}
 	builds, _, _ := r.Builds(lost)
 	slices.SortStableFunc(builds, func(a, b Build) int {
 		x, y := a.Machine, b.Machine
 		return cmp.Or(cmp.Compare(x.Family, y.Family), cmp.Compare(x.VCPUs, y.VCPUs), cmp.Compare(x.MemoryGiB, y.MemoryGiB))
 	})
-	var offers []*Offer
-	var slab []Offer // one allocation for many offers
+	var offers []*offering.Offering
+	var slab []offering.Offering // one allocation for many offers
 	var oversized, missing int
 	families := byFamily(builds)
 	for _, place := range places {
@@ -93,12 +49,12 @@ func (r *Request) Offers(places []offering.Place, lost Tally) []*Offer {
 		for _, builds := range families {
 			first := len(offers)
 			for i, b := range builds {
-				if slices.ContainsFunc(offers[first:], func(o *Offer) bool { return o.beats(b.Machine) }) {
+				if slices.ContainsFunc(offers[first:], func(o *offering.Offering) bool { return beats(o, b.Machine) }) {
 					oversized++
 					continue
 				}
 				if len(slab) == 0 {
-					slab = make([]Offer, min(len(places)*len(families), 256))
+					slab = make([]offering.Offering, min(len(places)*len(families), 256))
 				}
 				switch o := &slab[0]; {
 				case !r.offer(o, b, place):
@@ -108,15 +64,15 @@ func (r *Request) Offers(places []offering.Place, lost Tally) []*Offer {
 						continue families
 					}
 				case r.MaxHourly.Known() && o.Price.Hourly > r.MaxHourly.V:
-					lost[TooDear]++
+					lost[offering.TooExpensive]++
 				default:
 					offers, slab = append(offers, o), slab[1:]
 				}
 			}
 		}
 	}
-	lost[Oversized] += oversized
-	lost[NotOffered] += missing
+	lost[offering.Oversized] += oversized
+	lost[offering.NotOffered] += missing
 	return offers
 }
 
@@ -133,13 +89,13 @@ func byFamily(builds []Build) (families [][]Build) {
 }
 
 // lacksFamily reports whether a place certainly has none of some builds of one family.
-func (r *Request) lacksFamily(builds []Build, place offering.Place) bool {
+func (r Query) lacksFamily(builds []Build, place offering.Place) bool {
 	return r.Job.Service != catalog.Vertex && r.Catalog.LacksFamily(builds[0].Machine, place.Region) &&
 		!slices.ContainsFunc(builds, func(b Build) bool { return b.Accelerator != nil || b.Machine.Successor != "" })
 }
 
 // beats reports whether a machine of the offer's family could only cost more, and need more quota.
-func (o *Offer) beats(m *offering.Machine) bool {
+func beats(o *offering.Offering, m *offering.Machine) bool {
 	own := o.Machine
 	alike := own.CoreShare == 0 && m.CoreShare == 0 || own.CoreShare > 0 && own.CoreShare <= m.CoreShare
 	return o.Doubt == "" && alike && own != m && (!own.Custom || m.Custom) &&
@@ -147,12 +103,13 @@ func (o *Offer) beats(m *offering.Machine) bool {
 }
 
 // offer fills one in, and returns false if the place does not have the build.
-func (r *Request) offer(o *Offer, b Build, place offering.Place) bool {
+func (r Query) offer(o *offering.Offering, b Build, place offering.Place) bool {
 	p := r.Presence(b, place)
 	if p.Any() == 0 {
 		return false
 	}
-	*o = Offer{Build: b, Request: r, Region: place.Region, Zones: cmp.Or(p.Sure, p.Maybe)}
+	*o = offering.Offering{Shape: b.Shape, Hosts: b.Hosts, Request: r.Request, Region: place.Region, Zones: cmp.Or(p.Sure, p.Maybe)}
+	o.MinMachines, o.Machines = r.machines(b)
 	price, priced := r.Catalog.Price(b.Shape, place.Region, r.Purchase())
 	o.Price = price
 	o.Price.Estimated = priced && (price.Estimated || r.Job.Service == catalog.Vertex)
@@ -162,9 +119,23 @@ func (r *Request) offer(o *Offer, b Build, place offering.Place) bool {
 	})
 	switch {
 	case !priced:
-		o.Doubt = Unpriced
+		o.Doubt = offering.Unpriced
 	case p.Sure == 0 || doubtfulDisk || b.Machine.Status == offering.Unlisted:
 		o.Doubt = Unconfirmed
 	}
 	return true
+}
+
+// machines returns how many the pool cannot do without, and how many the job's parallelism asks for.
+func (r Query) machines(b Build) (least, wanted int) {
+	perTask := r.Pool.NodeCount() * b.Hosts
+	share := r.TasksPerMachine(b.Machine)
+	wanted = perTask * ((r.Job.Width() + share - 1) / share)
+	switch {
+	case r.Job.Gang:
+		return wanted, wanted
+	case r.Job.Supports.Pipelines: // its nodes are the most workers that it scales to
+		return b.Hosts, wanted
+	}
+	return perTask, wanted
 }

@@ -16,76 +16,76 @@ const slackGiB = 1.0 / 1024
 // maxTasksPerMachine is Batch's.
 const maxTasksPerMachine = 20
 
-// Host judges whether the machine can carry the accelerators.
-func (r *Request) Host(b Build) Reason {
+// Host tests whether the machine can carry the accelerators.
+func (r Query) Host(b Build) offering.Reason {
 	m := b.Machine
 	switch {
 	case r.Model == nil && r.Type == nil && m.Accelerator != "" && r.Accelerator.Origin != job.Unknown:
-		return Unwanted
+		return offering.Unwanted
 	case r.Model == nil:
 		return ""
-	case b.Accelerator == nil || !catalog.SameModel(b.Accelerator, r.Model):
-		return NoAccelerator
+	case b.Accelerator == nil || !offering.SameModel(b.Accelerator, r.Model):
+		return offering.NoAccelerator
 	case !r.Model.Attachable && r.Number != 0 && b.Count*float64(b.Hosts) != r.WholeNumber():
-		return WrongCount
+		return offering.WrongCount
 	case !r.Model.Attachable:
 		return ""
 	case !slices.Contains(r.Model.Families, m.Family):
-		return NoAccelerator
+		return offering.NoAccelerator
 	}
 	limit, ok := r.Catalog.HostLimit(r.Model, b.Count)
 	switch {
 	case !ok:
-		return WrongCount
+		return offering.WrongCount
 	case !limit.Allows(m):
-		return HostTooLarge
+		return offering.HostTooLarge
 	}
 	return ""
 }
 
-// Lifecycle judges whether the hardware is still sold. A deprecated type is taken only by name.
-func (r *Request) Lifecycle(b Build) Reason {
+// Lifecycle tests whether the hardware is still sold. A deprecated type is taken only by name.
+func (r Query) Lifecycle(b Build) offering.Reason {
 	status := b.Machine.Status
 	if status == offering.Obsolete || status == offering.Deprecated && r.Type == nil || b.Accelerator != nil && b.Accelerator.End.Passed(r.Day) {
-		return Retired
+		return offering.Retired
 	}
 	return ""
 }
 
-// Service judges whether the job's service takes the machine, with that many GPUs.
-func (r *Request) Service(b Build) Reason {
+// Service tests whether the job's service takes the machine, with that many GPUs.
+func (r Query) Service(b Build) offering.Reason {
 	// Batch, left to choose, and Dataflow keep to whole cores.
-	wholeCores := r.Type == nil && (r.Job.Engine == job.Dataflow || r.Group.Format == job.BatchFormat)
+	wholeCores := r.Type == nil && (r.Job.Supports.Pipelines || r.IsBatchRequest())
 	if !r.Catalog.Accepts(r.Job.Service, b.Machine) || wholeCores && b.Machine.CoreShare > 0 {
-		return NotAccepted
+		return offering.NotAccepted
 	}
 	if r.Job.Service == catalog.Vertex && b.Accelerator != nil {
 		if counts, listed := r.Catalog.VertexCounts(b.Machine, b.Accelerator); listed && !slices.Contains(counts, b.Count) {
-			return NotAccepted
+			return offering.NotAccepted
 		}
 	}
 	return ""
 }
 
 // Architecture is amd64, unless the request says otherwise, or names a machine or an accelerator that does.
-func (r *Request) Architecture(b Build) Reason {
+func (r Query) Architecture(b Build) offering.Reason {
 	implied := r.Type != nil || r.Model != nil || r.Arch.Origin == job.Unknown
 	if r.Arch.Known() && r.Arch.V != b.Machine.Arch || !r.Arch.Known() && !implied && b.Machine.Arch != offering.AMD64 {
-		return WrongArch
+		return offering.WrongArch
 	}
 	return ""
 }
 
-// Room judges whether the tasks that share a machine fit in it.
-func (r *Request) Room(b Build) Reason {
+// Room tests whether the tasks that share a machine fit in it.
+func (r Query) Room(b Build) offering.Reason {
 	if cpus, memory := r.Fits(b.Machine); !cpus || !memory {
-		return WrongSize
+		return offering.WrongSize
 	}
 	return ""
 }
 
-// Fits judges each of a machine's two sizes. Sizes that Batch only assumes do not rule out a named type.
-func (r *Request) Fits(m *offering.Machine) (cpus, memory bool) {
+// Fits tests each of a machine's two sizes. Sizes that Batch only assumes do not rule out a named type.
+func (r Query) Fits(m *offering.Machine) (cpus, memory bool) {
 	tasks, vcpus := float64(r.Job.Sharing()), float64(m.VCPUs)
 	fits := func(want job.Value[job.Amount], have, slack float64) bool {
 		need := want.V.For(vcpus) * tasks
@@ -96,11 +96,11 @@ func (r *Request) Fits(m *offering.Machine) (cpus, memory bool) {
 }
 
 // TasksPerMachine returns how many tasks share a machine. Only Batch packs them, and a machine that we choose is sized for one.
-func (r *Request) TasksPerMachine(m *offering.Machine) int {
+func (r Query) TasksPerMachine(m *offering.Machine) int {
 	if r.Job.TasksPerMachine.Known() {
 		return r.Job.Sharing()
 	}
-	ownGPU := r.Model != nil && r.Group.Format != job.BatchFormat
+	ownGPU := r.Model != nil && !r.IsBatchRequest()
 	if r.Job.Service != catalog.Batch || r.Type == nil || ownGPU || r.Pool.NodeCount() > 1 || !r.CPUs.Known() && !r.Memory.Known() {
 		return 1
 	}
@@ -109,21 +109,21 @@ func (r *Request) TasksPerMachine(m *offering.Machine) int {
 	return max(int(min(byCPU+1e-9, byMemory, maxTasksPerMachine, float64(r.Job.Width()))), 1)
 }
 
-// Storage judges whether the machine takes the disks.
-func (r *Request) Storage(b Build) Reason {
+// Storage tests whether the machine takes the disks.
+func (r Query) Storage(b Build) offering.Reason {
 	for _, disk := range r.Disks {
 		if takes, doubtful := r.TakesDisk(b.Machine, disk); !takes && !doubtful {
-			return WrongDisk
+			return offering.WrongDisk
 		}
 	}
 	if !r.TakesLocalSSDs(b.Machine) {
-		return WrongDisk
+		return offering.WrongDisk
 	}
 	return ""
 }
 
-// TakesDisk judges a network disk. A type that the catalog does not know is doubtful.
-func (r *Request) TakesDisk(m *offering.Machine, disk job.Disk) (takes, doubtful bool) {
+// TakesDisk tests a network disk. A type that the catalog does not know is doubtful.
+func (r Query) TakesDisk(m *offering.Machine, disk job.Disk) (takes, doubtful bool) {
 	if disk.Type.Origin != job.Written || disk.Type.V == catalog.LocalSSD {
 		return true, false
 	}
@@ -135,7 +135,7 @@ func (r *Request) TakesDisk(m *offering.Machine, disk job.Disk) (takes, doubtful
 }
 
 // LocalSSDs returns how many devices the request adds, or 0 if a size is not known.
-func (r *Request) LocalSSDs() float64 {
+func (r Query) LocalSSDs() float64 {
 	var devices float64
 	for _, disk := range r.Disks {
 		if disk.Type.V != catalog.LocalSSD {
@@ -149,35 +149,35 @@ func (r *Request) LocalSSDs() float64 {
 	return devices
 }
 
-// TakesLocalSSDs judges the number of local SSDs. Naming a type's bundled ones is how Batch mounts them.
-func (r *Request) TakesLocalSSDs(m *offering.Machine) bool {
+// TakesLocalSSDs tests the number of local SSDs. Naming a type's bundled ones is how Batch mounts them.
+func (r Query) TakesLocalSSDs(m *offering.Machine) bool {
 	devices := r.LocalSSDs()
 	return devices == 0 || m.LocalSSDGiB > 0 || slices.Contains(r.Catalog.LocalSSDCounts(m), devices)
 }
 
-// Sale judges whether the machine can be bought in the request's mode.
-func (r *Request) Sale(b Build) Reason {
+// Sale tests whether the machine can be bought in the request's mode.
+func (r Query) Sale(b Build) offering.Reason {
 	mode := r.Purchase()
 	switch {
 	case r.Mode.Origin == job.Unknown:
 		return ""
 	case !b.Machine.Sold(mode):
-		return NotSold
+		return offering.NotSold
 	case r.Job.Service == catalog.Vertex && b.Accelerator == nil && mode == job.FlexStart:
-		return NotSold
+		return offering.NotSold
 	case r.Job.Service != catalog.Vertex || b.Accelerator == nil:
 		return ""
 	}
 	gpu, listed := r.Catalog.VertexGPU(b.Accelerator)
 	isPod := b.Accelerator.TPU && (b.Hosts > 1 || b.Machine == catalog.CloudTPU && b.Count > 4)
 	if mode == job.FlexStart && listed && !gpu.FlexStart && b.Accelerator.Attachable || mode == job.Spot && isPod {
-		return NotSold
+		return offering.NotSold
 	}
 	return ""
 }
 
 // Presence returns where in a place the build can be created.
-func (r *Request) Presence(b Build, place offering.Place) offering.Presence {
+func (r Query) Presence(b Build, place offering.Place) offering.Presence {
 	p := r.Catalog.Presence(b.Shape, place.Region).Within(place.Zones)
 	if b.Accelerator != nil && r.LocalSSDs() > 0 {
 		p = p.Within(r.Catalog.LocalSSDZones(b.Shape, place.Region))

@@ -1,4 +1,4 @@
-package check
+package rules
 
 import (
 	"regexp"
@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
@@ -19,16 +21,13 @@ const maxLiveInputs = 200
 // createdBySky marks a bucket that `sky launch` would create, and `gonogo run` does not.
 const createdBySky = "sky:name"
 
-// FarFromDataRule is the rule on a job outside its buckets' location.
-const FarFromDataRule = "location/data"
-
-func liveRules() []Rule {
-	return []Rule{{
+func liveRules() []check.Rule {
+	return []check.Rule{{
 		ID: "input/absent", Summary: "an object or a bucket does not exist",
 		Detail: "Only --live looks. An input that an earlier job may write is not asked for.",
 		Job:    absentInputs,
 	}, {
-		ID: FarFromDataRule, Summary: "the job runs outside its buckets' location",
+		ID: check.FarFromDataRule, Summary: "the job runs outside its buckets' location",
 		Detail: "Only --live knows where they are. Without regions, the job is placed with them; with regions, reading them is charged as egress.",
 		Job:    farFromData,
 	}, {
@@ -38,24 +37,22 @@ func liveRules() []Rule {
 	}}
 }
 
-// Named is what a group names outside its file, for a live check to look up.
-type Named struct{ Inputs, Buckets, Images []string }
-
-// Names returns each once.
-func Names(g *job.Group) (n Named) {
+// Names returns what a group names outside its file, for a live check to look up.
+func Names(g *job.Group) account.Named {
+	n := account.Named{Buckets: map[string][]string{}}
 	for _, j := range g.Jobs {
 		inputs, _ := sampleInputs(j)
 		for _, v := range inputs {
 			n.Inputs = append(n.Inputs, v.Value)
 		}
 		for _, v := range bucketsOf(g, j) {
-			n.Buckets = append(n.Buckets, v.Value)
+			n.Buckets[j.Name] = append(n.Buckets[j.Name], v.Value)
 		}
 		for _, v := range imagesOf(j) {
 			n.Images = append(n.Images, v.Value)
 		}
 	}
-	for _, names := range []*[]string{&n.Inputs, &n.Buckets, &n.Images} {
+	for _, names := range []*[]string{&n.Inputs, &n.Images} {
 		slices.Sort(*names)
 		*names = slices.Compact(*names)
 	}
@@ -64,13 +61,13 @@ func Names(g *job.Group) (n Named) {
 
 // imagesOf returns a cloud job's images, the primary first.
 func imagesOf(j *job.Job) (images []job.Variable) {
-	if j.Engine == job.Local {
+	if j.Supports.OnHost() {
 		return nil
 	}
 	if j.Image.Known() {
 		images = append(images, job.Variable{Value: j.Image.V, At: j.Image.At})
 	}
-	for _, n := range slices.Concat(j.Native.Find(batchTask+".runnables.container.imageUri"), j.Native.Find("jobSpec.workerPoolSpecs.containerSpec.imageUri")) {
+	for _, n := range slices.Concat(j.Native.Find("taskGroups.taskSpec.runnables.container.imageUri"), j.Native.Find("jobSpec.workerPoolSpecs.containerSpec.imageUri")) {
 		if !field.IsPlaceholder(n) && !slices.ContainsFunc(images, func(v job.Variable) bool { return v.Value == n.Text }) {
 			images = append(images, job.Variable{Value: n.Text, At: n.At})
 		}
@@ -119,7 +116,7 @@ func bucketsOf(g *job.Group, j *job.Job) (buckets []job.Variable) {
 	if g.Staging.Known() {
 		others = append(others, job.Variable{Value: g.Staging.V, At: g.Staging.At})
 	}
-	for _, n := range j.Native.Find(batchTask + ".volumes.gcs.remotePath") {
+	for _, n := range j.Native.Find("taskGroups.taskSpec.volumes.gcs.remotePath") {
 		others = append(others, job.Variable{Value: "gs://" + n.Text, At: n.At})
 	}
 	for _, n := range slices.Concat(j.Native.Find("jobSpec.baseOutputDirectory.outputUriPrefix"), j.Native.Find("temp_location"), j.Native.Find("file_mounts.*"), j.Native.Find("file_mounts.*.source")) {
@@ -139,19 +136,19 @@ func bucketsOf(g *job.Group, j *job.Job) (buckets []job.Variable) {
 	return buckets
 }
 
-func absentInputs(p *Pass, j *job.Job) {
+func absentInputs(p *check.Pass, j *job.Job) {
 	if p.Live == nil {
 		return
 	}
 	// A script that runs on this machine may make the bucket, or upload the input, before it launches.
-	certain := !regexp.MustCompile(`\b(gsutil|gcloud\s+storage)\b`).MatchString(p.Group.File.Text) || p.Group.Via == "" && j.Engine != job.Dataflow
+	certain := !regexp.MustCompile(`\b(gsutil|gcloud\s+storage)\b`).MatchString(p.Group.File.Text) || p.Group.Via == "" && !j.Supports.Pipelines
 	for _, v := range bucketsOf(p.Group, j) {
 		switch b := p.Live.Buckets[v.Value]; {
 		case b.Err != nil:
 			p.NotChecked("input", "the bucket %s: %v", v.Value, b.Err)
 		case !b.Value.Exists:
-			p.Report(ErrorIf(certain && (v.Name != createdBySky || p.Launching)), v.At, "the bucket %s does not exist", v.Value).WithRemedy("correct its name, or create it: gcloud storage buckets create gs://%s", v.Value)
-		case j.Engine != job.Local && !slices.ContainsFunc(b.Value.Readers, func(m string) bool { return m == "allUsers" || m == "serviceAccount:"+p.Group.ServiceAccount.V }):
+			p.Report(check.ErrorIf(certain && (v.Name != createdBySky || p.Launching)), v.At, "the bucket %s does not exist", v.Value).WithRemedy("correct its name, or create it: gcloud storage buckets create gs://%s", v.Value)
+		case !j.Supports.OnHost() && !slices.ContainsFunc(b.Value.Readers, func(m string) bool { return m == "allUsers" || m == "serviceAccount:"+p.Group.ServiceAccount.V }):
 			p.NotChecked("access", "that the job's account can use the bucket %s, whose own policy does not show it; a role on the project would do too", v.Value)
 		}
 	}
@@ -167,7 +164,7 @@ func absentInputs(p *Pass, j *job.Job) {
 		}
 	}
 	if len(absent) > 0 {
-		f := p.Report(ErrorIf(certain), absent[0].At, "the input %s does not exist", absent[0].Value)
+		f := p.Report(check.ErrorIf(certain), absent[0].At, "the input %s does not exist", absent[0].Value)
 		if f.WithRemedy("upload it, or correct the path"); len(absent) > 1 {
 			f.Message += ", and nor do " + prose.Count(len(absent)-1, "other")
 		}
@@ -178,17 +175,17 @@ func absentInputs(p *Pass, j *job.Job) {
 }
 
 // chosenRegion returns where a job would go, or nil.
-func (p *Pass) chosenRegion(j *job.Job) (*offering.Region, source.Span) {
-	if choice, ok := p.choiceFor(j.Pools[0]); ok && len(choice.Request.Named) > 0 {
+func chosenRegion(p *check.Pass, j *job.Job) (*offering.Region, source.Span) {
+	if choice, ok := p.Chosen(j.Pools[0]); ok && len(choice.Request.Named) > 0 {
 		return choice.Region, choice.Request.Named[0].At
 	}
 	region, _ := p.Catalog.Locate(p.Group.Endpoint.V)
 	return region, p.Group.Endpoint.At
 }
 
-func farFromData(p *Pass, j *job.Job) {
-	region, at := p.chosenRegion(j)
-	if p.Live == nil || region == nil || j.Engine == job.Local {
+func farFromData(p *check.Pass, j *job.Job) {
+	region, at := chosenRegion(p, j)
+	if p.Live == nil || region == nil || j.Supports.OnHost() {
 		return
 	}
 	for _, v := range bucketsOf(p.Group, j) {
@@ -199,11 +196,11 @@ func farFromData(p *Pass, j *job.Job) {
 	}
 }
 
-func absentImage(p *Pass, j *job.Job) {
+func absentImage(p *check.Pass, j *job.Job) {
 	if p.Live == nil {
 		return
 	}
-	choice, placed := p.choiceFor(j.Pools[0])
+	choice, placed := p.Chosen(j.Pools[0])
 	for i, v := range imagesOf(j) {
 		switch image := p.Live.Images[v.Value]; {
 		case image.Err != nil:
@@ -218,21 +215,8 @@ func absentImage(p *Pass, j *job.Job) {
 	}
 }
 
-// narrow keeps a group that may go to several regions within those that its project allows, and if it names none, with its buckets.
-func (p *Pass) narrow() {
-	for _, j := range p.Group.Jobs {
-		for _, pool := range j.Pools {
-			for _, option := range pool.Options {
-				if j.Service != "" && (len(option.Locations) > 1 || len(option.Locations) == 0 && !p.Group.Endpoint.Given()) {
-					option.Locations = p.narrowed(j, option.Locations)
-				}
-			}
-		}
-	}
-}
-
 // narrowed changes nothing where no region would be left, so that a rule can say why.
-func (p *Pass) narrowed(j *job.Job, named []job.Value[string]) []job.Value[string] {
+func narrowed(p *check.Pass, j *job.Job, named []job.Value[string]) []job.Value[string] {
 	var buckets []account.Bucket
 	if p.Live != nil && len(named) == 0 {
 		for _, other := range p.Group.Jobs {
@@ -246,7 +230,7 @@ func (p *Pass) narrowed(j *job.Job, named []job.Value[string]) []job.Value[strin
 		return named
 	}
 	all := named
-	for _, region := range p.Catalog.Regions() {
+	for _, region := range catalog.In(p.Catalog).Regions() {
 		if len(named) == 0 {
 			all = append(all, job.Imply(region.Name, j.At, "where its buckets are and its project allows"))
 		}
@@ -255,7 +239,7 @@ func (p *Pass) narrowed(j *job.Job, named []job.Value[string]) []job.Value[strin
 	for ; ; buckets = buckets[:len(buckets)-1] {
 		kept := slices.DeleteFunc(slices.Clone(all), func(name job.Value[string]) bool {
 			region, _ := p.Catalog.Locate(name.V)
-			return region != nil && (p.barred(j, region) != "" || slices.ContainsFunc(buckets, func(b account.Bucket) bool { return !b.Holds(region) }))
+			return region != nil && (barred(p, j, region) != "" || slices.ContainsFunc(buckets, func(b account.Bucket) bool { return !b.Holds(region) }))
 		})
 		switch {
 		case len(kept) > 0 && len(kept) < len(all):
@@ -263,5 +247,12 @@ func (p *Pass) narrowed(j *job.Job, named []job.Value[string]) []job.Value[strin
 		case len(kept) > 0 || len(buckets) == 0:
 			return named
 		}
+	}
+}
+
+// narrow keeps a request that may go to several regions within those that its project allows, and if it names none, with its buckets.
+func narrow(p *check.Pass, r *offering.Request) {
+	if len(r.Locations) > 1 || len(r.Named) == 0 {
+		r.Narrow(narrowed(p, r.Job, r.Named))
 	}
 }

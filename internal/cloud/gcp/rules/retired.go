@@ -1,6 +1,7 @@
-package check
+package rules
 
 import (
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
@@ -10,33 +11,30 @@ import (
 // noticeMonths is how long before its end of support something draws a note.
 const noticeMonths = 12
 
-func retiredRules() []Rule {
-	return []Rule{{
+func retiredRules() []check.Rule {
+	return []check.Rule{{
 		ID: "retired/service", Summary: "the service has closed",
 		Detail: "AI Platform Training has closed, though its client libraries still ship. --as-of checks a request as of an earlier day.",
 		Job:    retiredService,
 	}, {
-		ID: string(job.RetiredProvider), Summary: "the dsub provider's service has closed",
-		Detail: "google, google-v2 and google-cls-v2 needed the Pipelines or Life Sciences API. google-batch takes the same flags.",
-	}, {
 		ID: "retired/accelerator", Summary: "the accelerator is withdrawn",
 		Detail:      "It is an error after the end of support, and a note in the year before. A scale tier or a legacy machine name can imply a GPU.",
-		alternative: retiredAccelerator,
+		Alternative: onAlternative(retiredAccelerator),
 	}, {
 		ID: "retired/machine", Summary: "the machine type is obsolete or deprecated",
 		Detail:      "An obsolete type cannot be created. A deprecated one still can, and is a warning.",
-		alternative: retiredMachine,
+		Alternative: onAlternative(retiredMachine),
 	}}
 }
 
-func retiredService(p *Pass, j *job.Job) {
-	closure := p.Catalog.Closure(j.Service)
+func retiredService(p *check.Pass, j *job.Job) {
+	closure := catalog.In(p.Catalog).Closure(j.Service)
 	if closure.End.IsZero() {
 		return
 	}
-	f := p.Report(Note, j.At, "%s closes after %s", catalog.Title(j.Service), closure.End)
+	f := p.Report(check.Note, j.At, "%s closes after %s", catalog.Title(j.Service), closure.End)
 	if closure.End.Passed(p.Day) {
-		f.Severity, f.Message = Error, catalog.Title(j.Service)+" closed after "+closure.End.String()+", so every request to it is refused"
+		f.Severity, f.Message = check.Error, catalog.Title(j.Service)+" closed after "+closure.End.String()+", so every request to it is refused"
 	}
 	f.WithRemedy("move the job to %s; `gonogo convert` rewrites it as a job file that runs there", closure.Successor)
 }
@@ -45,20 +43,20 @@ func retiredAccelerator(a *alternative) {
 	if a.Model == nil || !a.Model.End.Passed(a.Day.AddDate(0, noticeMonths, 0)) {
 		return
 	}
-	f := a.Report(Note, a.Accelerator.At, "support for %s%s ends on %s", a.Model, from(a.Accelerator), a.Model.End)
+	f := a.Report(check.Note, a.Accelerator.At, "support for %s%s ends on %s", a.Model, a.Accelerator.Provenance(), a.Model.End)
 	if !a.Model.End.Passed(a.Day) {
-		f.WithRemedy("plan a move to %s", a.spelling(a.Catalog.Accelerator(a.Model.Successors[0])))
+		f.WithRemedy("plan a move to %s", a.Spelling(a.Catalog.Accelerator(a.Model.Successors[0])))
 		return
 	}
-	f.Severity = Error
-	f.Message = "this asks for " + a.accelerators() + from(a.Accelerator) + ", a GPU that was withdrawn on " + a.Model.End.String() + ", so no quota or region can supply it"
+	f.Severity = check.Error
+	f.Message = "this asks for " + a.Accelerators() + a.Accelerator.Provenance() + ", a GPU that was withdrawn on " + a.Model.End.String() + ", so no quota or region can supply it"
 	var successors []string
 	for _, name := range a.Model.Successors {
 		model := a.Catalog.Accelerator(name)
-		text := a.spelling(model)
-		successor := a.With(func(res *job.Resources) { res.Accelerator = job.Write(name, res.At) })
+		text := a.Spelling(model)
+		successor := a.with(func(res *job.Resources) { res.Accelerator = job.Write(name, res.At) })
 		if a.Type != nil {
-			if o := (&alternative{Request: successor}).replacement(); o != nil {
+			if o := successor.replacement(); o != nil {
 				text += " on " + o.Machine.Name
 			}
 		}

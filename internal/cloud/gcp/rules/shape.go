@@ -1,4 +1,4 @@
-package check
+package rules
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -16,31 +17,31 @@ import (
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
-func shapeRules() []Rule {
-	return []Rule{{
+func shapeRules() []check.Rule {
+	return []check.Rule{{
 		ID: "shape/unknown-machine", Summary: "the machine type does not exist",
 		Detail:      "A name that looks like a family or a variant newer than the catalog is only a warning.",
-		alternative: unknownMachine,
+		Alternative: onAlternative(unknownMachine),
 	}, {
 		ID: "shape/custom-machine", Summary: "a custom machine type breaks its family's limits",
 		Detail:      "Each family allows certain numbers of vCPUs, and a range of memory for each. SkyPilot itself takes no custom type.",
-		alternative: customMachine,
+		Alternative: onAlternative(customMachine),
 	}, {
 		ID: "shape/service-machine", Summary: "the service does not accept the machine type",
 		Detail:      "Batch takes some of Compute Engine's families. Vertex AI takes a short list of types, each with its own GPU counts.",
-		alternative: serviceMachine,
+		Alternative: onAlternative(serviceMachine),
 	}, {
 		ID: "shape/arch", Summary: "no such machine has the architecture asked for",
 		Detail:      "The architecture is amd64 unless arch, or the machine type, says otherwise.",
-		alternative: architecture,
+		Alternative: onAlternative(architecture),
 	}, {
 		ID: "shape/no-machine", Summary: "no machine has the vCPUs and memory asked for",
 		Detail:      "Every predefined and custom type with the accelerator asked for is tried. The number of GPUs limits the size of their host.",
-		alternative: noMachine,
+		Alternative: onAlternative(noMachine),
 	}, {
 		ID: "shape/provisioning", Summary: "the machine is not sold that way",
 		Detail:      "The largest GPU machines are not sold on demand, and M2 not as Spot. Where a reservation could serve the request, it is a warning.",
-		alternative: provisioning,
+		Alternative: onAlternative(provisioning),
 	}}
 }
 
@@ -124,6 +125,7 @@ func machineHint(a *alternative) string {
 
 func customMachine(a *alternative) {
 	var fault *catalog.CustomError
+	refuser := a.RefusesCustomTypes()
 	switch {
 	case errors.As(a.TypeErr, &fault):
 		f := a.Fail(a.Machine.At, "%s cannot be built: %s", a.Machine.V, fault.Reason)
@@ -135,14 +137,15 @@ func customMachine(a *alternative) {
 				break
 			}
 		}
-	case a.Type == nil && a.Group.Format == job.SkyPilotFormat && a.Job.Service == catalog.Compute && len(a.builds) > 0 &&
+	case a.Type == nil && refuser != "" && len(a.builds) > 0 &&
 		!slices.ContainsFunc(a.builds, func(b offer.Build) bool { return !b.Machine.Custom }):
-		a.Warn(a.CPUs.At.Or(a.Memory.At), "only a custom type has %s, and `sky launch` refuses those", a.Size()).WithRemedy("add + to allow a larger machine")
+		a.Warn(a.CPUs.At.Or(a.Memory.At), "only a custom type has %s, and `%s` refuses those", a.Size(), refuser).
+			WithRemedy("add + to allow a larger machine")
 	case a.Type == nil || !a.Type.Custom:
 	case a.Type.Status == offering.Unlisted:
 		a.suggestMachine(a.Warn(a.Machine.At, "Google's pages disagree on whether a custom %s may have %d vCPUs", strings.ToUpper(a.Type.Family), a.Type.VCPUs))
-	case a.Group.Format == job.SkyPilotFormat && a.Job.Service == catalog.Compute:
-		a.suggestMachine(a.Warn(a.Machine.At, "Compute Engine can build %s, but `sky launch` refuses custom types", a.Type.Name))
+	case refuser != "":
+		a.suggestMachine(a.Warn(a.Machine.At, "Compute Engine can build %s, but `%s` refuses custom types", a.Type.Name, refuser))
 	}
 }
 
@@ -150,20 +153,20 @@ func serviceMachine(a *alternative) {
 	service := catalog.Title(a.Job.Service)
 	switch {
 	case a.Type == catalog.CloudTPU && a.Model != nil && !a.Model.TPU: // shape/gpu-host's to report
-	case !a.refused(a.Service, offer.NotAccepted):
+	case !a.refused(a.Service, offering.NotAccepted):
 	case a.Type == nil:
-		a.Fail(a.Accelerator.At, "%s has no machine type with %s, so the request is refused", service, a.accelerators()).
+		a.Fail(a.Accelerator.At, "%s has no machine type with %s, so the request is refused", service, a.Accelerators()).
 			WithRemedy("choose another accelerator, or another engine")
 	case !a.Catalog.Accepts(a.Job.Service, a.Type):
-		a.suggestMachine(a.Fail(a.Machine.At, "%s does not accept %s%s, though Compute Engine has it", service, a.Type.Name, from(a.Machine)))
-	case a.why == offer.NotAccepted:
-		a.suggestMachine(a.Fail(a.Count.At.Or(a.Accelerator.At), "%s does not put %s on %s, so the request is refused", service, a.accelerators(), a.Type.Name))
+		a.suggestMachine(a.Fail(a.Machine.At, "%s does not accept %s%s, though Compute Engine has it", service, a.Type.Name, a.Machine.Provenance()))
+	case a.why == offering.NotAccepted:
+		a.suggestMachine(a.Fail(a.Count.At.Or(a.Accelerator.At), "%s does not put %s on %s, so the request is refused", service, a.Accelerators(), a.Type.Name))
 	}
 }
 
 func architecture(a *alternative) {
 	switch {
-	case !a.refused(a.Architecture, offer.WrongArch):
+	case !a.refused(a.Architecture, offering.WrongArch):
 	case a.Type != nil:
 		a.suggestMachine(a.Fail(a.Arch.At, "%s is %s, so %s code cannot run on it", a.Type.Name, a.Type.Arch, a.Arch.V))
 	default:
@@ -172,7 +175,7 @@ func architecture(a *alternative) {
 }
 
 func noMachine(a *alternative) {
-	if a.Type != nil || a.why != offer.WrongSize {
+	if a.Type != nil || a.why != offering.WrongSize {
 		return
 	}
 	var most catalog.Size
@@ -181,7 +184,7 @@ func noMachine(a *alternative) {
 	}
 	machines := "machine"
 	if a.Model != nil {
-		machines += " with " + a.accelerators()
+		machines += " with " + a.Accelerators()
 		if limit, ok := a.Catalog.HostLimit(a.Model, a.WholeNumber()); ok && a.Job.Service != catalog.Vertex {
 			most = limit.Size
 		}
@@ -194,9 +197,9 @@ func noMachine(a *alternative) {
 	f.WithRemedy("ask for at most %s and %s GiB", prose.Count(most.VCPUs, "vCPU"), prose.Number(most.MemoryGiB))
 	relaxed := a.cheapest(func(res *job.Resources) { res.CPUs.V.Exact, res.Memory.V.Exact = false, false })
 	if relaxed != nil {
-		f.WithRemedy("add + to allow a larger machine, such as %s", sized(relaxed))
+		f.WithRemedy("add + to allow a larger machine, such as %s", relaxed.WithSize())
 	} else if o := a.withMoreAccelerators(); o != nil {
-		f.Remedy += ", or for " + prose.Number(o.Count) + " " + o.Accelerator.String() + " on " + sized(o)
+		f.Remedy += ", or for " + prose.Number(o.Count) + " " + o.Accelerator.String() + " on " + o.WithSize()
 	}
 }
 
@@ -208,7 +211,7 @@ func eachTask(j *job.Job) string {
 }
 
 // withMoreAccelerators returns the request's offer with the next count that works, or nil.
-func (a *alternative) withMoreAccelerators() *offer.Offer {
+func (a *alternative) withMoreAccelerators() *offering.Offering {
 	if a.Model == nil || a.Model.TPU {
 		return nil
 	}
@@ -224,13 +227,13 @@ func (a *alternative) withMoreAccelerators() *offer.Offer {
 }
 
 func provisioning(a *alternative) {
-	if !a.refused(a.Sale, offer.NotSold) {
+	if !a.refused(a.Sale, offering.NotSold) {
 		return
 	}
 	b, mode := a.nearest[0], a.Purchase()
 	var modes []string
 	for _, other := range []job.Mode{job.OnDemand, job.Spot, job.FlexStart, job.Reservation} {
-		if a.With(func(res *job.Resources) { res.Mode = job.Write(other, res.At) }).Sale(b) == "" && (b.Accelerator == nil || !b.Accelerator.TPU || other != job.FlexStart) {
+		if a.with(func(res *job.Resources) { res.Mode = job.Write(other, res.At) }).Sale(b) == "" && (b.Accelerator == nil || !b.Accelerator.TPU || other != job.FlexStart) {
 			modes = append(modes, string(other))
 		}
 	}
@@ -240,6 +243,6 @@ func provisioning(a *alternative) {
 	if !certain {
 		outcome = "so the job is unlikely to get one"
 	}
-	a.Report(ErrorIf(certain), a.Mode.At, "%s does not sell %s as %s%s, %s", catalog.Title(a.Job.Service), b.Shape, mode, from(a.Mode), outcome).
+	a.Report(check.ErrorIf(certain), a.Mode.At, "%s does not sell %s as %s%s, %s", catalog.Title(a.Job.Service), b.Shape, mode, a.Mode.Provenance(), outcome).
 		WithRemedy("buy it as %s", prose.Or(modes))
 }

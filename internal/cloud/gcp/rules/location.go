@@ -1,37 +1,31 @@
-package check
+package rules
 
 import (
-	"cmp"
-	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
-func locationRules() []Rule {
-	return []Rule{{
+func locationRules() []check.Rule {
+	return []check.Rule{{
 		ID: "location/unknown", Summary: "the region or zone does not exist",
 		Detail: "A region whose number comes next in its area may be newer than the catalog, and is a warning. " +
 			"A name of AWS or Azure is never taken for a typo.",
-		alternative: unknownLocation,
+		Alternative: onAlternative(unknownLocation),
 	}, {
 		ID: "location/not-offered", Summary: "the hardware is not offered there",
 		Detail:      "It is an error if none of the locations allowed has it, and a warning where Google's lists disagree. Nothing is known about free capacity.",
-		alternative: notOffered,
+		Alternative: onAlternative(notOffered),
 	}, {
 		ID: "location/batch-region", Summary: "a Batch job's machines must be in its own region",
 		Detail:      "allowedLocations may name one region. Projects that used another region than the job's before August 2026 may go on until 2027-06-30.",
-		alternative: batchRegion,
-	}, {
-		ID: "location/no-common-region", Summary: "no one region has the hardware of every job",
-		Detail: "The jobs of a group share files, so they are placed in one region. A SkyPilot pipeline's tasks are placed one by one.",
-		Group:  noCommonRegion,
+		Alternative: onAlternative(batchRegion),
 	}, {
 		ID: "location/no-common-zone", Summary: "no one zone has the GPUs of every pool of a Vertex AI job",
 		Detail: "Vertex AI keeps a job in one zone. It does not publish its zones, so Compute Engine's stand in, and this is a warning.",
@@ -47,7 +41,7 @@ func unknownLocation(a *alternative) {
 		case region != nil:
 			f := a.Fail(name.At, "there is no zone %s, so the request is refused", name.V)
 			f.WithRemedy("%s has %s", region.Name, prose.And(region.ZoneNames(region.Usual)))
-			a.fixLocation(f, name, region.ZoneNames(region.Usual))
+			f.Move(a.Request, name, region.ZoneNames(region.Usual))
 		case a.Catalog.ForeignRegion(name.V) != nil:
 			a.foreignRegion(name)
 		default:
@@ -66,7 +60,7 @@ func (a *alternative) foreignRegion(name job.Value[string]) {
 	if strings.HasSuffix(strings.ToLower(name.V), foreign.Name) {
 		f.Change(name, own.Name)
 	}
-	a.fixLocation(f, name, own.ZoneNames(own.Usual))
+	f.Move(a.Request, name, own.ZoneNames(own.Usual))
 }
 
 func (a *alternative) unknownRegion(name job.Value[string]) {
@@ -79,7 +73,7 @@ func (a *alternative) unknownRegion(name job.Value[string]) {
 			inArea, highest = append(inArea, region.Name), max(highest, n)
 		}
 	}
-	var f *Finding
+	var f *check.Finding
 	if highest > 0 && number > highest && number <= highest+newerWithin {
 		f = a.Warn(name.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", name.V, a.Catalog.Dates().Zones)
 	} else {
@@ -143,79 +137,29 @@ func notOffered(a *alternative) {
 	switch {
 	case len(lacking) == 0, len(lacking) < len(names) && a.Named[0].Origin == job.Implied:
 	case len(lacking) < len(names):
-		a.Report(Note, at, "%s is not documented in %s, so the job will go elsewhere", a.hardware(), where)
+		a.Report(check.Note, at, "%s is not documented in %s, so the job will go elsewhere", a.Hardware(), where)
 	case possible:
-		a.Warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start", catalog.Title(a.Job.Service), a.hardware(), where).Remedy = nearest(a.nearby())
+		a.Warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start", catalog.Title(a.Job.Service), a.Hardware(), where).Remedy = nearest(a.nearby())
 	default:
-		f := a.Fail(at, "%s is not offered in %s, so the job would never start", a.hardware(), where)
+		f := a.Fail(at, "%s is not offered in %s, so the job would never start", a.Hardware(), where)
 		nearby := a.nearby()
 		f.Remedy = nearest(nearby)
-		a.fixLocation(f, a.Named[0], nearby)
+		f.Move(a.Request, a.Named[0], nearby)
 	}
-}
-
-// hardware words what decides where the request can go.
-func (a *alternative) hardware() string {
-	if a.Model != nil && a.Model.Attachable && a.LocalSSDs() > 0 {
-		return a.machine() + " and local SSD"
-	}
-	return a.machine()
-}
-
-func (a *alternative) machine() string {
-	switch {
-	case a.Type != nil && a.Model != nil:
-		return a.Type.Name + " with " + a.accelerators() + from(a.Accelerator)
-	case a.Type != nil:
-		return a.Type.Name + from(a.Machine)
-	case a.Model != nil && a.Number == 1:
-		return a.Model.String()
-	case a.Model != nil:
-		return "a machine with " + a.accelerators()
-	}
-	return "a machine with " + cmp.Or(a.Size(), "these disks")
 }
 
 // nearby names the closest places that have the hardware.
 func (a *alternative) nearby() []string {
 	var places []offering.Place
-	for _, place := range nearestFirst(a.Places[0].Region, offering.Everywhere(a.Catalog)) {
+	for _, place := range offering.NearestFirst(a.Places[0].Region, offering.Everywhere(a.Catalog)) {
 		if place.Zones = a.presence(place).Sure; place.Zones != 0 {
 			places = append(places, place)
 		}
-		if len(places) == maxNearby {
+		if len(places) == offering.MaxNearby {
 			break
 		}
 	}
-	return a.locationNames(places)
-}
-
-const maxNearby = 4
-
-// nearestFirst sorts places by their distance from a region, with those last that not every project may use.
-func nearestFirst(home *offering.Region, places []offering.Place) []offering.Place {
-	distance := make(map[*offering.Region]int, len(places))
-	for _, place := range places {
-		distance[place.Region] = home.Distance(place.Region)
-		if place.Region.Restricted && place.Region != home {
-			distance[place.Region] = math.MaxInt
-		}
-	}
-	slices.SortStableFunc(places, func(x, y offering.Place) int { return cmp.Compare(distance[x.Region], distance[y.Region]) })
-	return places
-}
-
-// locationNames names the first few places, as zones if the request names zones.
-func (a *alternative) locationNames(places []offering.Place) []string {
-	var names []string
-	for _, place := range places {
-		if own := a.Places[0]; own.Zones == own.Region.Usual {
-			names = append(names, place.Region.Name)
-		} else {
-			names = append(names, place.Region.ZoneNames(place.Zones)...)
-		}
-	}
-	return names[:min(len(names), maxNearby)]
+	return a.LocationNames(places)
 }
 
 func nearest(names []string) string {
@@ -226,7 +170,7 @@ func nearest(names []string) string {
 }
 
 func batchRegion(a *alternative) {
-	if a.Group.Format != job.BatchFormat || len(a.Locations) == 0 || a.Anywhere() || len(a.Places) == 0 {
+	if !a.IsBatchRequest() || len(a.Locations) == 0 || a.Anywhere() || len(a.Places) == 0 {
 		return
 	}
 	own, _ := a.Catalog.Locate(a.Group.Endpoint.V)
@@ -239,37 +183,27 @@ func batchRegion(a *alternative) {
 			WithRemedy("keep the locations of one region")
 	case own != first:
 		grace := offering.EndDate{Time: time.Date(2027, time.June, 30, 0, 0, 0, 0, time.UTC)}
-		a.Report(ErrorIf(grace.Passed(a.Day)), a.Locations[0].At, "the job is sent to %s and asks for machines in %s, which Batch refuses (but for some older projects, until %s)", own.Name, first.Name, grace).
+		a.Report(check.ErrorIf(grace.Passed(a.Day)), a.Locations[0].At, "the job is sent to %s and asks for machines in %s, which Batch refuses (but for some older projects, until %s)", own.Name, first.Name, grace).
 			WithRemedy("submit it with --location %s", first.Name)
 	}
 }
 
-func noCommonRegion(p *Pass) {
-	if p.placement == nil || p.placement.planner.Offered() {
+func noCommonZone(p *check.Pass, j *job.Job) {
+	if j.Service != catalog.Vertex {
 		return
 	}
-	var needs []string
-	for _, pool := range p.placement.pools {
-		needs = append(needs, (&alternative{Request: pool[0]}).hardware())
-	}
-	last := p.placement.pools[len(p.placement.pools)-1][0]
-	p.job = last.Job.Name
-	p.Report(ErrorIf(p.placement.certain), last.Span(), "no allowed region offers all of %s, so the group cannot be placed", prose.And(slices.Compact(needs))).
-		WithRemedy("choose hardware that shares a region, which `gonogo gpus NAME` shows, or split the jobs into two files")
-}
-
-func noCommonZone(p *Pass, j *job.Job) {
-	var withGPUs []*alternative
-	for _, pool := range p.pools {
-		if a := pool.alternatives[0]; a.Job == j && j.Service == catalog.Vertex && a.works() && a.Model != nil && !a.Anywhere() && len(a.Places) == 1 {
+	var withGPUs []*check.Alternative
+	for a := range p.Alternatives(catalog.Cloud) {
+		isPinned := !a.Anywhere() && len(a.Places) == 1
+		if a.Job == j && a.Resources == a.Pool.Options[0] && a.Works() && a.Model != nil && isPinned {
 			withGPUs = append(withGPUs, a)
 		}
 	}
 	for i, a := range withGPUs {
 		region := a.Places[0].Region
-		own := p.Catalog.AcceleratorPresence(a.Model, region).Any()
+		own := catalog.In(p.Catalog).AcceleratorPresence(a.Model, region).Any()
 		for _, earlier := range withGPUs[:i] {
-			if other := p.Catalog.AcceleratorPresence(earlier.Model, region).Any(); own != 0 && other != 0 && own&other == 0 {
+			if other := catalog.In(p.Catalog).AcceleratorPresence(earlier.Model, region).Any(); own != 0 && other != 0 && own&other == 0 {
 				p.Warn(a.Accelerator.At, "no zone of %s is known to have both %s and %s, so the job may never start", region.Name, earlier.Model, a.Model).
 					WithRemedy("use one GPU model in every pool, or another region")
 				return

@@ -1,4 +1,4 @@
-package check
+package rules
 
 import (
 	"cmp"
@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -17,35 +17,31 @@ import (
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
-func acceleratorRules() []Rule {
-	return []Rule{{
+func acceleratorRules() []check.Rule {
+	return []check.Rule{{
 		ID: "shape/unknown-accelerator", Summary: "Google Cloud has no such accelerator",
 		Detail:      "It is another cloud's, or mistyped. A name in Google's own form that resembles no known one may be newer, and is a warning.",
-		alternative: unknownAccelerator,
+		Alternative: onAlternative(unknownAccelerator),
 	}, {
 		ID: "shape/accelerator-name", Summary: "the accelerator is not named as the API demands",
 		Detail:      "Batch wants nvidia-tesla-t4 and Vertex AI NVIDIA_TESLA_T4, each with a count. Vertex AI wants them even where the machine type fixes both.",
-		alternative: acceleratorName,
+		Alternative: onAlternative(acceleratorName),
 	}, {
 		ID: "shape/gpu-host", Summary: "the accelerator cannot be on that machine type",
 		Detail:      "T4, P4 and V100 attach to N1 machines. Every other accelerator comes only with its own machine types.",
-		alternative: gpuHost,
+		Alternative: onAlternative(gpuHost),
 	}, {
 		ID: "shape/gpu-count", Summary: "that number of GPUs is not sold",
 		Detail:      "GPUs come in fixed numbers, and a type with built-in GPUs has exactly one number. A share of a GPU needs a machine that exists already.",
-		alternative: gpuCount,
+		Alternative: onAlternative(gpuCount),
 	}, {
 		ID: "shape/host-size", Summary: "the machine is too large for so few GPUs",
 		Detail:      "Each number of attached GPUs allows a host up to a certain number of vCPUs and amount of memory.",
-		alternative: hostSize,
-	}, {
-		ID: "shape/other-cloud", Summary: "the AWS or Azure instance type does not exist, or has other GPUs",
-		Detail:    "Only the instance type and its GPUs are checked on those clouds.",
-		elsewhere: otherCloud,
+		Alternative: onAlternative(hostSize),
 	}, {
 		ID: "shape/tpu-slice", Summary: "that TPU slice is not sold",
 		Detail:      "A slice has a listed size, on its own machine type. Above 64 chips, v4, v5p and 7x take any AxBxC in multiples of 4.",
-		alternative: tpuSlice,
+		Alternative: onAlternative(tpuSlice),
 	}}
 }
 
@@ -56,9 +52,9 @@ func unknownAccelerator(a *alternative) {
 	name := a.Accelerator.V
 	var spellings, current []string
 	for _, model := range a.Catalog.Accelerators() {
-		spellings = append(spellings, a.spelling(model))
+		spellings = append(spellings, a.Spelling(model))
 		if !model.TPU && !model.End.Passed(a.Day) && (a.Naming != catalog.VertexName || model.Names[catalog.VertexName] != "") {
-			current = append(current, a.spelling(model))
+			current = append(current, a.Spelling(model))
 		}
 	}
 	hint, foreign := suggest.Hint(name, spellings), a.Catalog.SoldElsewhere(name)
@@ -91,63 +87,51 @@ func sameButDigits(a, b string) bool {
 	return mask(a) == mask(b)
 }
 
-// spelling returns a model's name as the request's format writes it.
-func (a *alternative) spelling(model *offering.Accelerator) string {
-	switch a.Naming {
-	case catalog.ComputeName:
-		return cmp.Or(model.Names[catalog.ComputeName], model.Name)
-	case catalog.VertexName:
-		return cmp.Or(model.Names[catalog.VertexName], model.Name)
-	default:
-		return model.String()
-	}
-}
-
 func acceleratorName(a *alternative) {
 	service := catalog.Title(a.Job.Service)
-	onVertex := a.Naming == catalog.VertexName && a.Group.Format == job.VertexFormat
+	onVertex := a.Naming == catalog.VertexName && a.Job.Native.Has("jobSpec") // and not AI Platform's
 	written := strings.TrimSuffix(path.Base(a.Accelerator.V), "-vws")
 	switch {
 	case a.Naming == job.AnyName || a.Elsewhere.Given() && !a.Accelerator.Given():
-	case a.Count.Known() && !a.Accelerator.Given() && a.Job.Engine != job.Kubernetes:
+	case a.Count.Known() && !a.Accelerator.Given() && !a.Job.Supports.OnCluster():
 		a.Fail(a.Count.At, "the accelerator has a count but no type, so %s refuses the request", service).WithRemedy("name the type, or remove the count")
 	case a.Type == catalog.CloudTPU && !a.Accelerator.Given():
 		a.Fail(a.Machine.At, "cloud-tpu needs an accelerator type, so %s refuses the request", service).WithRemedy("add TPU_V2 or TPU_V3, with a count of 8")
 	case a.Model == nil || a.Model.TPU:
 	case !a.Accelerator.Given() && onVertex:
-		f := a.Fail(a.Machine.At, "%s comes with %s, and %s refuses it unless the request says so", a.Type.Name, a.accelerators(), service)
+		f := a.Fail(a.Machine.At, "%s comes with %s, and %s refuses it unless the request says so", a.Type.Name, a.Accelerators(), service)
 		f.WithRemedy("add acceleratorType: %s and acceleratorCount: %s", a.Model.Names[catalog.VertexName], prose.Number(a.Number))
-		for _, spec := range a.Job.Native.Find(vertexPool + ".machineSpec") {
+		for _, spec := range a.Job.Native.Find("jobSpec.workerPoolSpecs.machineSpec") {
 			if key := spec.Field("machineType").Key; spec.Get("machineType").Span() == a.Machine.At {
 				f.AddFix(f.Remedy, source.AddBefore(key, "acceleratorType", strconv.Quote(a.Model.Names[catalog.VertexName])), source.AddBefore(key, "acceleratorCount", prose.Number(a.Number)))
 				f.AddFix(f.Remedy, a.Machine.At.Append(",accelerator-type="+a.Model.Names[catalog.VertexName]+",accelerator-count="+prose.Number(a.Number)))
 			}
 		}
 	case !a.Accelerator.Known():
-	case !strings.EqualFold(written, a.spelling(a.Model)):
+	case !strings.EqualFold(written, a.Spelling(a.Model)):
 		f := a.Fail(a.Accelerator.At, "%s does not know the name %s, so the request is refused", service, a.Accelerator.V)
-		f.WithRemedy("write %s", a.spelling(a.Model))
-		f.Change(a.Accelerator, a.spelling(a.Model))
+		f.WithRemedy("write %s", a.Spelling(a.Model))
+		f.Change(a.Accelerator, a.Spelling(a.Model))
 	case !a.Count.Given():
-		a.Report(ErrorIf(onVertex && !a.Model.Attachable), a.Accelerator.At, "%s has no count above 0, so %s refuses the request or gives it no GPU", a.Accelerator.V, service).
+		a.Report(check.ErrorIf(onVertex && !a.Model.Attachable), a.Accelerator.At, "%s has no count above 0, so %s refuses the request or gives it no GPU", a.Accelerator.V, service).
 			WithRemedy("add a count of %s", prose.Number(a.Number))
 	}
 }
 
 func gpuHost(a *alternative) {
-	if a.Type == nil || !a.refused(a.Host, offer.NoAccelerator) {
+	if a.Type == nil || !a.refused(a.Host, offering.NoAccelerator) {
 		return
 	}
 	if a.Type == catalog.CloudTPU && slices.ContainsFunc(a.Catalog.Slices(a.Model), catalog.Slice.ViaCloudTPU) {
 		return // shape/tpu-slice's to report
 	}
 	families := strings.ToUpper(prose.Or(a.Model.Families))
-	f := a.Fail(a.Machine.At, "%s%s comes only with %s machines, so on %s the job would never start", a.Model, from(a.Accelerator), cmp.Or(families, "cloud-tpu"), a.Type.Name)
+	f := a.Fail(a.Machine.At, "%s%s comes only with %s machines, so on %s the job would never start", a.Model, a.Accelerator.Provenance(), cmp.Or(families, "cloud-tpu"), a.Type.Name)
 	switch builtIn := a.Catalog.Bare(a.Type); {
 	case builtIn.Accelerator != nil:
 		f.Message = a.Type.Name + " comes with " + builtIn.Accelerator.String() + " and takes no " + a.Model.String() + ", so the job would never start"
 	case a.Model.Attachable:
-		f.Message = a.Model.String() + from(a.Accelerator) + " attaches only to " + families + " machines, so on " + a.Type.Name + " the job would never start"
+		f.Message = a.Model.String() + a.Accelerator.Provenance() + " attaches only to " + families + " machines, so on " + a.Type.Name + " the job would never start"
 	}
 	a.suggestMachine(f)
 }
@@ -167,21 +151,21 @@ func gpuCount(a *alternative) {
 			most := a.Model.Counts[i-1]
 			f.WithRemedy("use %s with %s each", prose.Count(math.Ceil(whole/most), "node"), prose.Number(most))
 		}
-	case a.Type != nil && a.refused(a.Host, offer.WrongCount):
+	case a.Type != nil && a.refused(a.Host, offering.WrongCount):
 		a.suggestMachine(a.Fail(at, "%s comes with exactly %s %s, not %s, so the request is refused", a.Type.Name, prose.Number(a.Type.Count), a.Model, prose.Number(a.Number)))
 	case whole != a.Number:
-		a.Warn(at, "%s is a share of a GPU, which only a machine that exists already can give; a new one has and bills %s", a.accelerators(), prose.Number(whole)).
+		a.Warn(at, "%s is a share of a GPU, which only a machine that exists already can give; a new one has and bills %s", a.Accelerators(), prose.Number(whole)).
 			WithRemedy("check against that machine with --on MACHINE+%s:N, or ask for %s", a.Model, prose.Number(whole))
 	}
 }
 
 func hostSize(a *alternative) {
-	if a.Type == nil || !a.refused(a.Host, offer.HostTooLarge) {
+	if a.Type == nil || !a.refused(a.Host, offering.HostTooLarge) {
 		return
 	}
 	limit, _ := a.Catalog.HostLimit(a.Model, cmp.Or(a.WholeNumber(), slices.Max(a.Model.Counts)))
 	f := a.Fail(a.Machine.At, "with %s a machine may have at most %d vCPUs and %s GiB, and %s has %d and %s, so the job would never start",
-		a.accelerators(), limit.VCPUs, prose.Number(limit.MemoryGiB), a.Type.Name, a.Type.VCPUs, prose.Number(a.Type.MemoryGiB))
+		a.Accelerators(), limit.VCPUs, prose.Number(limit.MemoryGiB), a.Type.Name, a.Type.VCPUs, prose.Number(a.Type.MemoryGiB))
 	f.WithRemedy("use a machine within those limits")
 	a.fixHardware(f, a.Model)
 	if o := a.withMoreAccelerators(); o != nil {
@@ -190,11 +174,11 @@ func hostSize(a *alternative) {
 }
 
 func tpuSlice(a *alternative) {
-	if a.Model == nil || !a.Model.TPU || !a.Resolved() || HasError(a.findings) {
+	if a.Model == nil || !a.Model.TPU || !a.Resolved() || a.Failed() {
 		return
 	}
 	_, wired := catalog.TopologyChips(a.Topology.V)
-	noSlice := a.why == offer.WrongCount || a.why == offer.NoAccelerator
+	noSlice := a.why == offering.WrongCount || a.why == offering.NoAccelerator
 	if !noSlice && (wired || !a.Topology.Known()) {
 		return
 	}
@@ -209,7 +193,7 @@ func tpuSlice(a *alternative) {
 			sizes = append(sizes, s.Topology+" ("+prose.Count(s.Chips, "chip")+")")
 		}
 	}
-	asked := "slice of " + a.accelerators()
+	asked := "slice of " + a.Accelerators()
 	if a.Topology.Known() {
 		asked = a.Model.String() + " topology " + a.Topology.V
 	}

@@ -1,16 +1,17 @@
-package check
+package rules
 
 import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
-func accessRules() []Rule {
-	return []Rule{{
+func accessRules() []check.Rule {
+	return []check.Rule{{
 		ID: "access/api", Summary: "an API that the job needs is not enabled",
 		Detail: "The account's apis list is taken as complete. Batch needs Compute Engine's API too, and Cloud Logging's for its logs.",
 		Job:    disabledAPI,
@@ -26,10 +27,6 @@ func accessRules() []Rule {
 		ID: "access/project", Summary: "the account file is about another project",
 		Detail: "Its quotas, APIs and permissions say nothing about the job's project, so they are not used.",
 		Group:  otherProject,
-	}, {
-		ID: "access/secret", Summary: "a secret's variable is not in the environment",
-		Detail: "It is a warning in a check, which may run in another shell, and an error at launch.",
-		Job:    missingSecret,
 	}}
 }
 
@@ -64,16 +61,16 @@ func entryTo(j *job.Job) entry {
 		return entry{[]string{"aiplatform.googleapis.com"}, "aiplatform.customJobs.create", "roles/aiplatform.user"}
 	case j.Service == catalog.MLEngine:
 		return entry{[]string{"ml.googleapis.com"}, "ml.jobs.create", "roles/ml.developer"}
-	case j.Engine == job.Dataflow:
+	case j.Supports.Pipelines:
 		return entry{[]string{"dataflow.googleapis.com", compute}, "dataflow.jobs.create", "roles/dataflow.developer"}
 	}
 	return entry{[]string{compute}, "compute.instances.create", "roles/compute.instanceAdmin.v1"}
 }
 
-func (p *Pass) projectName() string { return p.Group.Project.Or(p.Account.Project.Or("PROJECT")) }
+func projectName(p *check.Pass) string { return p.Group.Project.Or(p.Account.Project.Or("PROJECT")) }
 
-func disabledAPI(p *Pass, j *job.Job) {
-	may, must := p.usesGoogleCloud(j)
+func disabledAPI(p *check.Pass, j *job.Job) {
+	may, must := usesProject(p, j)
 	enabled := p.Account.APIs
 	if !may || !enabled.Known() {
 		return
@@ -83,31 +80,31 @@ func disabledAPI(p *Pass, j *job.Job) {
 	}
 	const logging = "logging.googleapis.com"
 	if missing := slices.DeleteFunc(entryTo(j).apis, isEnabled); len(missing) > 0 {
-		p.Report(ErrorIf(must), j.At, "the project has not enabled %s, so %s refuses the job", prose.And(missing), catalog.Title(j.Service)).
-			WithRemedy("gcloud services enable %s --project %s", strings.Join(missing, " "), p.projectName())
+		p.Report(check.ErrorIf(must), j.At, "the project has not enabled %s, so %s refuses the job", prose.And(missing), catalog.Title(j.Service)).
+			WithRemedy("gcloud services enable %s --project %s", strings.Join(missing, " "), projectName(p))
 	} else if j.Service == catalog.Batch && !isEnabled(logging) {
-		p.Report(Note, j.At, "the project has not enabled %s, so Batch cannot keep the job's logs there", logging).
-			WithRemedy("gcloud services enable %s --project %s", logging, p.projectName())
+		p.Report(check.Note, j.At, "the project has not enabled %s, so Batch cannot keep the job's logs there", logging).
+			WithRemedy("gcloud services enable %s --project %s", logging, projectName(p))
 	}
 }
 
-func noBilling(p *Pass, j *job.Job) {
-	if may, must := p.usesGoogleCloud(j); may && !p.Account.Billing.Or(true) {
-		p.Report(ErrorIf(must), j.At, "billing is off for the project, so %s refuses the job", catalog.Title(j.Service)).
-			WithRemedy("gcloud billing projects link %s --billing-account ACCOUNT", p.projectName())
+func noBilling(p *check.Pass, j *job.Job) {
+	if may, must := usesProject(p, j); may && !p.Account.Billing.Or(true) {
+		p.Report(check.ErrorIf(must), j.At, "billing is off for the project, so %s refuses the job", catalog.Title(j.Service)).
+			WithRemedy("gcloud billing projects link %s --billing-account ACCOUNT", projectName(p))
 	}
 }
 
-func missingPermission(p *Pass, j *job.Job) {
+func missingPermission(p *check.Pass, j *job.Job) {
 	const actAs = "iam.serviceAccounts.actAs"
-	may, must := p.usesGoogleCloud(j)
+	may, must := usesProject(p, j)
 	held, need := p.Account.Permissions, entryTo(j)
 	if !may || !held.Known() {
 		return
 	}
 	if !slices.Contains(held.V, need.permission) {
-		p.Report(ErrorIf(must), j.At, "the caller lacks %s, so %s refuses the job", need.permission, catalog.Title(j.Service)).
-			WithRemedy("ask an owner of %s for %s", p.projectName(), need.role)
+		p.Report(check.ErrorIf(must), j.At, "the caller lacks %s, so %s refuses the job", need.permission, catalog.Title(j.Service)).
+			WithRemedy("ask an owner of %s for %s", projectName(p), need.role)
 	}
 	runsAs := p.Group.ServiceAccount
 	if (runsAs.Given() || j.Service != catalog.Vertex && j.Service != catalog.MLEngine) && !slices.Contains(held.V, actAs) {
@@ -117,17 +114,21 @@ func missingPermission(p *Pass, j *job.Job) {
 	}
 }
 
-func otherProject(p *Pass) {
-	if p.foreignProject != "" {
-		p.Warn(p.Group.Project.At.Or(p.Group.Jobs[0].At), "the job is for project %s and the account file is about %s, so the account was not used", p.Group.Project.V, p.foreignProject).
+func otherProject(p *check.Pass) {
+	if p.ForeignProject != "" {
+		p.Warn(p.Group.Project.At.Or(p.Group.Jobs[0].At), "the job is for project %s and the account file is about %s, so the account was not used", p.Group.Project.V, p.ForeignProject).
 			WithRemedy("give the account file of %s", p.Group.Project.V)
 	}
 }
 
-func missingSecret(p *Pass, j *job.Job) {
-	for _, secret := range j.Secrets {
-		if variable, ok := strings.CutPrefix(secret.Value, job.SecretFromEnv); ok && !p.HasEnv(variable) {
-			p.Report(ErrorIf(p.Launching), secret.At, "the secret %s comes from $%s, which is not set", secret.Name, variable).WithRemedy("export %s before the launch", variable)
+func uncheckedAccess(p *check.Pass) {
+	var missing []string
+	for key, known := range map[string]bool{"apis": p.Account.APIs.Known(), "billing": p.Account.Billing.Known(), "permissions": p.Account.Permissions.Known()} {
+		if !known {
+			missing = append(missing, key)
 		}
+	}
+	if slices.Sort(missing); len(missing) > 0 {
+		p.NotChecked("access", "the project's %s; `gonogo account pull` reads them", prose.And(missing))
 	}
 }
