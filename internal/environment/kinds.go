@@ -75,7 +75,7 @@ func isCredential(name, value string) bool {
 	case isPaths(value) || plainValue().MatchString(value):
 		return false
 	}
-	return len(mask.Detect(value)) > 0
+	return len(mask.Detect(value)) > 0 || !utf8.ValidString(value)
 }
 
 const (
