@@ -29,7 +29,7 @@ func notHonouredOnCluster(p *Pass, j *job.Job) {
 	case isNative:
 		p.manifestAsItIs(j)
 	case g.Format != job.GonogoFormat && g.Format != job.SkyPilotFormat:
-		p.Fail(j.At, "%s does not run a %s request", p.taker(j), g.Format).WithRemedy("`gonogo convert` turns it into a job file")
+		p.Fail(j.At, "%s does not run a %s request", p.Service(j), g.Format).WithRemedy("`gonogo convert` turns it into a job file")
 	default:
 		p.workOnCluster(j)
 		p.placeOnCluster(j)
@@ -75,7 +75,7 @@ func (p *Pass) workOnCluster(j *job.Job) {
 	}
 	for _, secret := range j.Secrets {
 		if !strings.HasPrefix(secret.Value, job.SecretFromEnv) && (!onKubernetes || !strings.HasPrefix(secret.Value, job.SecretFromCluster)) {
-			p.Fail(secret.At, "%s cannot give a task this kind of secret", p.taker(j)).WithRemedy("use env:NAME, or on Kubernetes k8s:SECRET/KEY")
+			p.Fail(secret.At, "%s cannot give a task this kind of secret", p.Service(j)).WithRemedy("use env:NAME, or on Kubernetes k8s:SECRET/KEY")
 		}
 	}
 	if at, url := FirstPath(j, func(path string) bool { return job.IsURL(path) && !strings.HasPrefix(path, "gs://") }); url != "" {

@@ -45,7 +45,7 @@ func notHonoured(p *Pass, j *job.Job) {
 	}
 	for _, secret := range j.Secrets {
 		if strings.HasPrefix(secret.Value, "k8s:") || j.Engine == job.Dataflow && (j.Template.Given() || !strings.HasPrefix(secret.Value, job.SecretFromEnv)) {
-			p.Fail(secret.At, "%s cannot give a task this kind of secret", p.taker(j)).WithRemedy("use env:NAME, or on Batch and Vertex AI a version in Secret Manager")
+			p.Fail(secret.At, "%s cannot give a task this kind of secret", p.Service(j)).WithRemedy("use env:NAME, or on Batch and Vertex AI a version in Secret Manager")
 		}
 	}
 	if hasFiles := len(j.Inputs)+len(j.Outputs) > 0; !j.Script.Given() && j.Engine != job.Dataflow && j.Image.Given() && (hasFiles || j.TaskCount() > 1 || len(j.Secrets) > 0 && j.Engine == job.Vertex) {
@@ -58,7 +58,7 @@ func notHonoured(p *Pass, j *job.Job) {
 		p.Fail(mode.At, "Dataflow has no %s workers, so the run is refused", mode.V).
 			WithRemedy("leave this out; --flexrs_goal=COST_OPTIMIZED in the command is Dataflow's own discount")
 	} else if mode.V == job.Reservation && (p.Launching || j.Engine == job.Dataflow) {
-		p.Warn(mode.At, "gonogo asks %s for ordinary machines here, which use a matching open reservation if there is one", p.taker(j)).WithRemedy("use the service's own request or options for more")
+		p.Warn(mode.At, "gonogo asks %s for ordinary machines here, which use a matching open reservation if there is one", p.Service(j)).WithRemedy("use the service's own request or options for more")
 	}
 }
 

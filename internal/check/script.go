@@ -3,43 +3,26 @@ package check
 import (
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-func shellSyntax(p *Pass, j *job.Job) {
-	var scripts []*source.Node
-	switch p.Group.Format {
-	case job.GonogoFormat:
-		scripts = j.Native.Find("run")
-	case job.SkyPilotFormat:
-		scripts = []*source.Node{j.Native.Get("setup"), j.Native.Get("run")}
-	case job.BatchFormat:
-		for _, runnable := range j.Native.Find(batchRunnable) {
-			if !isSet(runnable.Get("ignoreExitStatus")) && !isSet(runnable.Get("background")) {
-				scripts = append(scripts, runnable.Get("script", "text"))
-			}
-		}
-	default:
+// ShellSyntax reports a script that does not parse. isLast means that nothing waits for its status to keep what it wrote.
+func (p *Pass) ShellSyntax(script *source.Node, isLast bool) {
+	fault := shell.CheckSyntax(script.String())
+	if fault == nil {
+		return
 	}
-	for _, script := range scripts {
-		fault := shell.CheckSyntax(script.String())
-		if fault == nil {
-			continue
-		}
-		severity, consequence := Error, "the task fails there"
-		switch {
-		case !fault.Certain:
-			severity, consequence = Warning, "the task probably fails there"
-		case fault.AfterAll && p.Group.Format == job.SkyPilotFormat && script == j.Native.Get("run") && len(p.Group.Jobs) == 1:
-			// Nothing waits for its status to keep what it wrote.
-			severity, consequence = Warning, "the task does its work and is then shown as failed"
-		}
-		at := lineOf(script, fault.Line)
-		p.Report(severity, at, "line %d of the script is not valid shell (%s), so %s", fault.Line, fault.Message, consequence).
-			WithRemedy("mend it until `bash -n` takes the script")
+	severity, consequence := Error, "the task fails there"
+	switch {
+	case !fault.Certain:
+		severity, consequence = Warning, "the task probably fails there"
+	case fault.AfterAll && isLast:
+		severity, consequence = Warning, "the task does its work and is then shown as failed"
 	}
+	at := lineOf(script, fault.Line)
+	p.Report(severity, at, "line %d of the script is not valid shell (%s), so %s", fault.Line, fault.Message, consequence).
+		WithRemedy("correct it until `bash -n` takes the script")
 }
 
 // lineOf finds a line of a text where it is written, or else returns the place of the whole.

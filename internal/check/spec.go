@@ -1,12 +1,12 @@
 package check
 
-import (
-	"strings"
+import "github.com/gonogo-run/gonogo/internal/job"
 
-	"github.com/gonogo-run/gonogo/internal/job"
+// The ids of rules that adapters add their own tests to.
+const (
+	NoCommandRule   = "spec/no-command"
+	ShellSyntaxRule = "spec/shell-syntax"
 )
-
-const noCommandRule = "spec/no-command"
 
 func specRules() []Rule {
 	return []Rule{{
@@ -24,11 +24,9 @@ func specRules() []Rule {
 	}, {
 		ID: string(job.MissingField), Summary: "a required field is missing, or has a rival",
 		Detail: "It is a warning where the launch command could supply the field.",
-		Job:    missingFields,
 	}, {
 		ID: string(job.Contradiction), Summary: "two fields exclude each other",
 		Detail: "For example SkyPilot's infra beside cloud, or any_of beside ordered.",
-		Job:    contradictions,
 	}, {
 		ID: string(job.Placeholder), Summary: "a value is left for something else to fill in",
 		Detail: "${VAR}, <ZONE> and {{ x }} leave their field unchecked.",
@@ -42,14 +40,12 @@ func specRules() []Rule {
 		ID: string(job.ShortTime), Summary: "a time limit in minutes looks like one in hours",
 		Detail: "Slurm reads 2:00 as two minutes. A multiple of five, such as 30:00, is taken as meant unless a comment on its line speaks of hours.",
 	}, {
-		ID: "spec/shell-syntax", Summary: "a task's script is not valid shell",
+		ID: ShellSyntaxRule, Summary: "a task's script is not valid shell",
 		Detail: "An unclosed quote, bracket or if is an error. Anything else that does not parse is a warning, as a shell may take it. " +
 			"So is a stray character after the last command of a lone SkyPilot task, which has done its work by then.",
-		Job: shellSyntax,
 	}, {
-		ID: noCommandRule, Summary: "the job has nothing to run",
+		ID: NoCommandRule, Summary: "the job has nothing to run",
 		Detail: "A job needs run, or an image whose entry point does the work.",
-		Job:    noCommand,
 	}, {
 		ID: "spec/not-honoured", Summary: "the engine cannot honour a field",
 		Detail: "It is an error where the job would then do something else than it says, a warning where a safeguard is lost, and a note where the field has no meaning.",
@@ -59,11 +55,4 @@ func specRules() []Rule {
 		Detail: "Local inputs, task tables and working folders are looked for. An input that an earlier job writes need not exist yet. " +
 			"A SkyPilot workdir outside the task's folder may be another machine's, so it is an error only in a run.",
 	}}
-}
-
-func noCommand(p *Pass, j *job.Job) {
-	hasEntryPoint := j.Image.Given() && (j.Engine != job.Local && j.Engine != job.Slurm || !p.NoContainer)
-	if p.Group.Format == job.GonogoFormat && strings.TrimSpace(j.Script.V) == "" && !hasEntryPoint && !j.Template.Given() {
-		p.Fail(j.At, "%s has no command, so there is nothing to run", j.Name).WithRemedy(`add "run:" with the command`)
-	}
 }

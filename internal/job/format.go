@@ -5,9 +5,21 @@ type FormatTraits struct {
 	// Title is the name of the service or tool that takes it, in a sentence.
 	Title string
 	// Own means that gonogo defines the format. Only gonogo launches it, on whichever engine the job names.
-	Own bool
+	Own   bool
+	Paths Paths
 	// Portable means that the file describes a need, for which its launcher chooses the region and the network.
 	Portable bool
 	// NoCustomTypes names the command that launches such a file, if it refuses custom machine types.
 	NoCustomTypes string
+}
+
+// Paths are where a job's Native document has what the rules of engines and clouds look at.
+// Each is some paths for source.Node.Find, separated by spaces.
+type Paths struct {
+	Images      string // "" if the job's Image is its only one
+	Labels      string // maps of them
+	Timeouts    string // in seconds, as in 3600s, beside the job's Timeout
+	Subnetworks string
+	Buckets     string // that must be URLs in a bucket
+	URLs        string // that may be
 }

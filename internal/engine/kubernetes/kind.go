@@ -4,7 +4,9 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/blob"
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/format/k8s"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -16,6 +18,7 @@ func Kind() engine.Kind {
 			Title: "Kubernetes", Machines: job.OnCluster, Format: job.KubernetesFormat, Runs: true, MultiNode: true,
 			Secrets: []string{job.SecretFromEnv, job.SecretFromCluster}, Schemes: []string{"gs://"},
 		},
+		Rules: []check.Rule{{ID: check.LabelRule, Job: k8s.Labels}},
 		Open: func(dir string, poll time.Duration, storage *blob.Client) engine.Engine {
 			return Open(dir, storage, poll)
 		},

@@ -17,8 +17,17 @@ func Format() format.Format {
 		Wrappers: []string{"job"},
 	}
 	return format.Format{
-		Name:   Name,
-		Traits: job.FormatTraits{Title: "Batch"},
+		Name: Name,
+		Traits: job.FormatTraits{
+			Title: "Batch",
+			Paths: job.Paths{
+				Images:      runnables + ".container.imageUri",
+				Labels:      "labels allocationPolicy.labels " + runnables + ".labels",
+				Timeouts:    timeouts,
+				Subnetworks: "allocationPolicy.network.networkInterfaces.subnetwork",
+			},
+		},
+		Rules:  rules(),
 		Detect: request.Detect,
 		Read:   request.Read,
 		Commands: []command.Program{{

@@ -1,7 +1,6 @@
 package beam
 
 import (
-	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -14,9 +13,15 @@ const Name job.Format = "dataflow"
 func Format() format.Format {
 	request := format.Request{Name: Name, Reader: Read, Is: Recognise, Wrappers: []string{"job"}}
 	return format.Format{
-		Name:     Name,
-		Traits:   job.FormatTraits{Title: "Dataflow"},
-		Rules:    []check.Rule{{ID: "deps/sdk", Job: supportedPython}},
+		Name: Name,
+		Traits: job.FormatTraits{
+			Title: "Dataflow",
+			Paths: job.Paths{
+				Labels: "labels", Subnetworks: "subnetwork",
+				Buckets: "temp_location staging_location", URLs: "input output template_location",
+			},
+		},
+		Rules:    rules(),
 		Detect:   request.Detect,
 		Read:     request.Read,
 		Commands: []command.Program{{Read: readAnyCommand}},

@@ -1,4 +1,4 @@
-// Package gcloud has what the readers of gcloud's commands share.
+// Package gcloud has what the formats of Google's APIs share: gcloud's flags, and the forms of names and durations.
 package gcloud
 
 import (

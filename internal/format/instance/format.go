@@ -12,8 +12,12 @@ const Name job.Format = "instance"
 // Format returns Compute Engine's instance, which is read from a command or an audit log.
 func Format() format.Format {
 	return format.Format{
-		Name:   Name,
-		Traits: job.FormatTraits{Title: "Compute Engine"},
+		Name: Name,
+		Traits: job.FormatTraits{
+			Title: "Compute Engine",
+			Paths: job.Paths{Labels: "labels", Subnetworks: "networkInterfaces.subnetwork"},
+		},
+		Rules: rules(),
 		Commands: []command.Program{{
 			Names: []string{"gcloud compute instances create", "gcloud compute instances create-with-container"},
 			Read:  readCommand,

@@ -2,7 +2,9 @@ package jobfile
 
 import (
 	"cmp"
+	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/format/skypilot"
@@ -16,8 +18,12 @@ const Name job.Format = "gonogo"
 // Format returns gonogo's own job file.
 func Format() format.Format {
 	return format.Format{
-		Name:   Name,
-		Traits: job.FormatTraits{Title: "gonogo job file", Own: true, Portable: true},
+		Name: Name,
+		Traits: job.FormatTraits{
+			Title: "gonogo job file", Own: true, Portable: true,
+			Paths: job.Paths{Labels: "labels", Subnetworks: "subnetwork", Buckets: "staging"},
+		},
+		Rules:  rules(),
 		Detect: detect,
 		Read:   readFile,
 		Words:  []string{"gonogo:"},
@@ -61,4 +67,18 @@ func readFile(in *field.Input) ([]*job.Group, error) {
 		return nil, err
 	}
 	return groups, nil
+}
+
+func rules() []check.Rule {
+	return []check.Rule{
+		{ID: check.NoCommandRule, Job: noCommand},
+		{ID: check.ShellSyntaxRule, Job: func(p *check.Pass, j *job.Job) { p.ShellSyntax(j.Native.Get("run"), false) }},
+	}
+}
+
+func noCommand(p *check.Pass, j *job.Job) {
+	hasEntryPoint := j.Image.Given() && (!j.Supports.SharesFiles || !p.NoContainer)
+	if strings.TrimSpace(j.Script.V) == "" && !hasEntryPoint && !j.Template.Given() {
+		p.Fail(j.At, "%s has no command, so there is nothing to run", j.Name).WithRemedy(`add "run:" with the command`)
+	}
 }

@@ -18,8 +18,15 @@ const Name job.Format = "kubernetes"
 // Format returns Kubernetes' manifests.
 func Format() format.Format {
 	return format.Format{
-		Name:     Name,
-		Traits:   job.FormatTraits{Title: "Kubernetes"},
+		Name: Name,
+		Traits: job.FormatTraits{
+			Title: "Kubernetes",
+			Paths: job.Paths{
+				Images: podContainer + ".image " + podSpec + ".initContainers.image",
+				Labels: "metadata.labels spec.template.metadata.labels",
+			},
+		},
+		Rules:    rules(),
 		Detect:   detect,
 		Read:     readManifests,
 		Commands: []command.Program{{Names: []string{"kubectl"}, StartsNothing: appliesNoWorkload}},

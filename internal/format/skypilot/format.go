@@ -13,8 +13,12 @@ const Name job.Format = "skypilot"
 // Format returns SkyPilot's task.
 func Format() format.Format {
 	return format.Format{
-		Name:   Name,
-		Traits: job.FormatTraits{Title: "SkyPilot", Portable: true, NoCustomTypes: "sky launch"},
+		Name: Name,
+		Traits: job.FormatTraits{
+			Title: "SkyPilot", Portable: true, NoCustomTypes: "sky launch",
+			Paths: job.Paths{Labels: "resources.labels", URLs: "file_mounts.* file_mounts.*.source"},
+		},
+		Rules:  rules(),
 		Detect: detect,
 		Read: func(in *field.Input) ([]*job.Group, error) {
 			return []*job.Group{format.ReadFunc(ReadFile).Group(in)}, nil

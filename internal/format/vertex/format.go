@@ -17,8 +17,17 @@ func Format() format.Format {
 		Wrappers: []string{"job", "customJob", "hyperparameterTuningJob"},
 	}
 	return format.Format{
-		Name:   Name,
-		Traits: job.FormatTraits{Title: "Vertex AI"},
+		Name: Name,
+		Traits: job.FormatTraits{
+			Title: "Vertex AI",
+			Paths: job.Paths{
+				Images:   container + ".imageUri " + pythonPackage + ".executorImageUri",
+				Labels:   "labels",
+				Timeouts: "jobSpec.scheduling.timeout",
+				Buckets:  "jobSpec.baseOutputDirectory.outputUriPrefix " + pythonPackage + ".packageUris",
+			},
+		},
+		Rules:  rules(),
 		Detect: request.Detect,
 		Read:   request.Read,
 		Commands: []command.Program{{

@@ -1,0 +1,202 @@
+package k8s
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
+	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/unit"
+)
+
+// Paths that many rules share.
+const (
+	podSpec      = "spec.template.spec"
+	podContainer = podSpec + ".containers"
+)
+
+const hyphenated = "lower-case letters, digits and inner hyphens"
+
+var (
+	dnsLabel     = lazyregexp.New(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
+	dnsSubdomain = lazyregexp.New(`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`)
+	labelKey     = lazyregexp.New(`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$`)
+	labelValue   = lazyregexp.New(`^([A-Za-z0-9]([-\w.]*[A-Za-z0-9])?)?$`)
+)
+
+func rules() []check.Rule {
+	return []check.Rule{
+		check.Requirements([]check.Requirement{
+			{Path: ".", Keys: "metadata"},
+			{Path: ".", Keys: "spec"},
+			{Path: "metadata", Keys: "name generateName"},
+			{Path: "spec", Keys: "template"},
+			{Path: "spec.template", Keys: "spec"},
+			{Path: podSpec, Keys: "containers"},
+			{Path: podSpec, Keys: "restartPolicy"},
+			{Path: podContainer + " " + podContainer + ".env " + podSpec + ".volumes", Keys: "name"},
+			{Path: podContainer + " " + podSpec + ".initContainers", Keys: "image"},
+			{Path: podContainer + ".volumeMounts", Keys: "mountPath"},
+		}...),
+		{ID: string(job.MissingField), Group: patch},
+		check.Ranges([]check.Range{
+			{Path: "spec.backoffLimit", Max: check.Unbounded},
+			{Path: "spec.backoffLimitPerIndex", Max: check.Unbounded},
+			{Path: "spec.maxFailedIndexes", Max: 100_000},
+			{Path: "spec.ttlSecondsAfterFinished", Max: check.Unbounded},
+			{Path: podSpec + ".activeDeadlineSeconds", Min: 1, Max: check.Unbounded},
+			{Path: podContainer + ".ports.containerPort", Min: 1, Max: 65535},
+		}...),
+		check.Lengths(
+			check.Length{Path: "spec.podFailurePolicy.rules", Max: 20},
+			check.Length{Path: "spec.podFailurePolicy.rules.onExitCodes.values", Max: 255},
+		),
+		check.MaxRequestBytes(3 << 20),
+		{ID: check.NameRule, Job: jobName},
+		check.Names(check.Naming{
+			Path: podContainer + ".name " + podSpec + ".initContainers.name",
+			What: "container's name", Form: dnsLabel, Wanted: hyphenated, Longest: 63, Filler: "-",
+		}, check.Naming{
+			Path: "metadata.namespace " + podSpec + ".volumes.name " + podSpec + ".subdomain",
+			What: "name", Form: dnsLabel, Wanted: hyphenated, Longest: 63,
+		}),
+		{ID: string(job.Contradiction), Job: contradictions},
+		{
+			ID: "cost/idle-gpu", Summary: "a pod selects a GPU node and asks for no GPU",
+			Detail: "It gets none, and does not tolerate the node's taint.",
+			Job:    idleGPU,
+		},
+	}
+}
+
+func patch(p *check.Pass) {
+	if p.Group.Partial {
+		p.NotChecked("spec", "required fields, as the file may be a patch; check the output of `kubectl kustomize`")
+	}
+}
+
+// jobName goes into a label of the Job's pods, and so is bounded like one. Kubernetes adds a task's index, or a CronJob's time.
+func jobName(p *check.Pass, j *job.Job) {
+	rule := check.Naming{What: "Job's name", Form: dnsSubdomain, Wanted: hyphenated + " or dots", Longest: 63, Filler: "-"}
+	if j.Native.Get("kind").String() == "CronJob" {
+		rule.Longest = 52
+	} else if j.Native.Get("spec", "completionMode").String() == "Indexed" {
+		rule.Form, rule.Wanted = dnsLabel, hyphenated
+		rule.Longest -= len(fmt.Sprint("-", j.TaskCount()-1))
+	}
+	for _, n := range check.Find(j, "metadata.name") {
+		rule.CheckName(p, j, n)
+	}
+}
+
+// Labels is the engine's test of a job's labels, in whatever format they come.
+func Labels(p *check.Pass, j *job.Job) {
+	const wanted = "letters, digits and inner - _ or ."
+	key := check.Naming{What: "label key", Form: labelKey, Wanted: "a domain and a slash, then up to 63 " + wanted, Longest: 317, Filler: "-"}
+	value := check.Naming{What: "label value", Form: labelValue, Wanted: wanted, Longest: 63, Filler: "-"}
+	p.Labels(j, key, value)
+}
+
+func idleGPU(p *check.Pass, j *job.Job) {
+	for _, pod := range check.Find(j, podSpec) {
+		selector := pod.Get("nodeSelector", "cloud.google.com/gke-accelerator")
+		asks := slices.ContainsFunc(pod.Find("containers.resources.*"), func(n *source.Node) bool { return n.Has("nvidia.com/gpu") || n.Has("name") })
+		if selector != nil && !asks {
+			p.Warn(selector.At, "no container asks for a GPU, so the pod gets none, and may never be scheduled on such a node").WithRemedy("add nvidia.com/gpu under resources.limits")
+		}
+	}
+}
+
+// contradictions follows the API server's validation of a Job.
+func contradictions(p *check.Pass, j *job.Job) {
+	spec := j.Native.Get("spec")
+	pod, mode, perIndex := spec.Get("template", "spec"), spec.Get("completionMode"), spec.Get("backoffLimitPerIndex")
+	restart := pod.Get("restartPolicy")
+	indexed, never := mode.String() == "Indexed" || field.IsPlaceholder(mode), restart.String() != "OnFailure"
+	completions, counted := check.Number(spec.Get("completions"))
+	parallelism, _ := check.Number(spec.Get("parallelism"))
+	failed, _ := check.Number(spec.Get("maxFailedIndexes"))
+	if f := p.Conflict(never && restart.String() != "Never" && restart.String() != "", restart, "a Job's restartPolicy is Never or OnFailure", "use Never"); restart != nil {
+		f.Rewrite(restart, "Never")
+	}
+	p.Conflict(!indexed && mode.String() != "NonIndexed", mode, "completionMode is Indexed or NonIndexed", "use one of them")
+	p.Conflict(indexed && spec.Get("completions") == nil && spec.Get("parallelism") != nil, mode, "an Indexed Job needs completions", "add completions")
+	p.Conflict(indexed && parallelism > 100_000, spec.Get("parallelism"), "an Indexed Job runs at most 100000 pods at once", "lower parallelism")
+	p.Conflict(!indexed || !never, perIndex, "backoffLimitPerIndex needs completionMode: Indexed and restartPolicy: Never", "set both")
+	p.Conflict(perIndex == nil, spec.Get("maxFailedIndexes"), "maxFailedIndexes needs backoffLimitPerIndex", "add that")
+	p.Conflict(counted && failed > completions, spec.Get("maxFailedIndexes"), "maxFailedIndexes is above completions", "lower it")
+	p.Conflict(completions > 100_000 && (!spec.Has("maxFailedIndexes") || failed > 10_000 || parallelism > 10_000), perIndex,
+		"above 100000 completions this needs maxFailedIndexes, and that and parallelism are at most 10000", "set them so")
+	p.Conflict(!never, spec.Get("podFailurePolicy"), "podFailurePolicy needs restartPolicy: Never", "use Never")
+	p.Conflict(!indexed, spec.Get("successPolicy"), "successPolicy needs completionMode: Indexed", "add that")
+	for _, rule := range spec.Find("podFailurePolicy.rules") {
+		p.Conflict(rule.Get("action").String() == "FailIndex" && perIndex == nil, rule.Get("action"), "FailIndex needs backoffLimitPerIndex", "add that")
+		p.Conflict(rule.Has("onExitCodes") == rule.Has("onPodConditions"), rule, "a rule has onExitCodes or onPodConditions", "give it exactly one")
+		previous := math.Inf(-1)
+		for _, n := range rule.Find("onExitCodes.values") {
+			code, ok := check.Number(n)
+			p.Conflict(ok && code <= previous, n, "exit codes must be sorted, with none twice", "sort them")
+			p.Conflict(ok && code == 0 && rule.Get("onExitCodes", "operator").String() == "In", n, "In cannot match the exit code 0", "remove it")
+			previous = code
+		}
+	}
+	containerContradictions(p, pod)
+}
+
+func containerContradictions(p *check.Pass, pod *source.Node) {
+	var seen []string
+	volumes := pod.Find("volumes.name")
+	for _, container := range slices.Concat(pod.Find("initContainers"), pod.Find("containers")) {
+		name := container.Get("name")
+		p.Conflict(slices.Contains(seen, name.String()), name, "two containers have this name", "rename one")
+		seen = append(seen, name.String())
+		for _, mount := range container.Find("volumeMounts.name") {
+			declared := slices.ContainsFunc(volumes, func(v *source.Node) bool { return v.Text == mount.Text || field.IsPlaceholder(v) })
+			p.Conflict(!declared, mount, "the pod has no volume "+mount.Text, "add it under volumes")
+		}
+		for _, env := range container.Find("env") {
+			p.Conflict(env.Get("value").String() != "", env.Get("valueFrom"), "a variable has value or valueFrom, never both", "keep one of them")
+		}
+		resourceContradictions(p, container.Get("resources"), mayGetLimits(p, pod))
+	}
+}
+
+// mayGetLimits reports whether something may fill in a pod's limits: a patch, or GKE Autopilot, which gives GPUs only by GKE's selectors.
+func mayGetLimits(p *check.Pass, pod *source.Node) bool {
+	labels := pod.Find("affinity.nodeAffinity.*.nodeSelectorTerms.matchExpressions.key")
+	for _, f := range pod.Get("nodeSelector").Entries() {
+		labels = append(labels, f.Key)
+	}
+	selectsGKE := slices.ContainsFunc(labels, func(label *source.Node) bool { return strings.HasPrefix(label.Text, "cloud.google.com/") })
+	isElsewhere := p.Cluster != nil && p.Cluster.Version != "" && !p.Cluster.IsGKE()
+	return p.Group.Partial || selectsGKE && !isElsewhere
+}
+
+func resourceContradictions(p *check.Pass, resources *source.Node, isFilledIn bool) {
+	requests, limits := resources.Get("requests"), resources.Get("limits")
+	for _, f := range slices.Concat(requests.Entries(), limits.Entries()) {
+		name := f.Key.Text
+		amount, err := unit.Quantity(f.Value.String())
+		limit, limitErr := unit.Quantity(limits.Get(name).String())
+		switch isDevice := strings.Contains(name, "/"); {
+		case err != nil:
+		case !isDevice && !slices.Contains([]string{"cpu", "memory", "ephemeral-storage"}, name) && !strings.HasPrefix(name, "hugepages-"):
+			p.Conflict(true, f.Key, "Kubernetes has no resource "+name, "use cpu, memory, ephemeral-storage or nvidia.com/gpu")
+		case isDevice && amount != math.Trunc(amount):
+			p.Conflict(true, f.Value, name+" comes only in whole numbers", "ask for a whole one, and share it through the node's settings")
+		case isDevice && !limits.Has(name) && !isFilledIn && !field.IsPlaceholder(limits):
+			p.Conflict(true, f.Value, "the request for "+name+" has no limit", "put it under limits")
+		case isDevice && !limits.Has(name):
+			p.Warn(f.Value.At, "a request for %s without a limit is refused, unless the cluster fills one in as GKE Autopilot does", name).WithRemedy("put it under limits")
+		case isDevice && limitErr == nil && limit != amount:
+			p.Conflict(true, f.Value, "the request for "+name+" must equal its limit", "keep only the limit")
+		case limitErr == nil && amount > limit:
+			p.Conflict(true, f.Value, "the request for "+name+" is above its limit", "raise the limit")
+		}
+	}
+}
