@@ -22,10 +22,10 @@ const (
 	apiSignature             = "access/api-disabled"
 )
 
-// settleFacts completes the facts before they are put into words.
-func (e *Explainer) settleFacts(d *Diagnosis, message string, request *Request) {
+// completeFacts completes the facts before they are put into words.
+func (e *Explainer) completeFacts(d *Diagnosis, message string, request *Request) {
 	if d.Cause == Quota {
-		e.settleQuota(&d.Facts, message)
+		e.completeQuota(&d.Facts, message)
 	}
 	if f := &d.Facts; request != nil && (d.Cause == Quota || d.Cause == Access) {
 		j := request.Jobs[0]

@@ -124,5 +124,5 @@ func undoEntity(text []byte, start int) int {
 	return start + 1
 }
 
-func isLetter(b byte) bool { return 'a' <= b|0x20 && b|0x20 <= 'z' }
+func isLetter(b byte) bool { return (b|0x20)-'a' < 26 }
 func isDigit(b byte) bool  { return '0' <= b && b <= '9' }

@@ -2,6 +2,8 @@ package explain
 
 import (
 	"bytes"
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,33 +18,27 @@ type Excerpt struct {
 	Text  string `json:"text"`
 	Count int    `json:"count"`
 
-	from *surroundings
+	from *snippet
 }
 
-// surroundings is a copy of the text around a match.
-type surroundings struct {
+// snippet is a copy of the text around a match.
+type snippet struct {
 	text       []byte
 	start, end int
 	masked     bool
 }
 
-func surround(text []byte, start, end int) *surroundings {
+func newSnippet(text []byte, start, end int) *snippet {
 	const reach = 3 << 10
 	from, to := max(start-reach, 0), min(end+reach, len(text))
 	// Without the blanks, a colour code cannot hide a token from the patterns that find it.
-	s := &surroundings{}
-	for i, part := range [][]byte{text[from:start], text[start:end], text[end:to]} {
-		if s.text = append(s.text, bytes.ReplaceAll(part, []byte{blank}, nil)...); i == 0 {
-			s.start = len(s.text)
-		} else if i == 1 {
-			s.end = len(s.text)
-		}
-	}
-	return s
+	unblanked := func(part []byte) []byte { return bytes.ReplaceAll(part, []byte{blank}, nil) }
+	before, match, after := unblanked(text[from:start]), unblanked(text[start:end]), unblanked(text[end:to])
+	return &snippet{text: slices.Concat(before, match, after), start: len(before), end: len(before) + len(match)}
 }
 
 // hide masks secrets before anything is cut out, so that no part of one can slip through.
-func (s *surroundings) hide(secrets []string) *surroundings {
+func (s *snippet) hide(secrets []string) *snippet {
 	if !s.masked {
 		hideSecrets(s.text, secrets)
 		s.masked = true
@@ -51,7 +47,7 @@ func (s *surroundings) hide(secrets []string) *surroundings {
 }
 
 // line returns the line of the match. Of an export's line it keeps the message, and of any long one the part around the match.
-func (s *surroundings) line() string {
+func (s *snippet) line() string {
 	const before, after = 160, 320
 	start, end := lineStart(s.text, s.start), lineEnd(s.text, s.end)
 	for _, key := range []string{`Payload":"`, `Payload": "`, `"message":"`, `"message": "`} {
@@ -73,8 +69,8 @@ func (s *surroundings) line() string {
 	return text
 }
 
-// message returns the match's line, and then the lines after and before it that belong to the same record.
-func (s *surroundings) message() [3]string {
+// record returns the match's line: alone, with the later lines of the same log record, and with the earlier ones.
+func (s *snippet) record() (line, withLater, withEarlier string) {
 	start, end := lineStart(s.text, s.start), lineEnd(s.text, s.end)
 	from, to := start, end
 	for from > 0 && !startsRecord(s.text[from:]) {
@@ -83,26 +79,30 @@ func (s *surroundings) message() [3]string {
 	for to < len(s.text) && !startsRecord(s.text[to+1:]) {
 		to = lineEnd(s.text, to+1)
 	}
-	return [3]string{readable(s.text[start:end]), readable(s.text[start:to]), readable(s.text[from:end])}
+	return readable(s.text[start:end]), readable(s.text[start:to]), readable(s.text[from:end])
 }
 
-var frames = lazyregexp.New(`File "([^"]+)", line (\d+)|\(([\w$]+\.(?:java|scala|kt)):(\d+)\)`)
+var (
+	pythonFrame = lazyregexp.New(`File "([^"]+)", line (\d+)`)
+	javaFrame   = lazyregexp.New(`\(([\w$]+\.(?:java|scala|kt)):(\d+)\)`)
+	inLibrary   = lazyregexp.New(`-packages/|/lib/python|<frozen|apache_beam/|(?:^| )(?:java|org\.apache|com\.google\.common|sun|jdk|scala)\.`)
+)
 
 // ownFrame returns the innermost frame of the traceback that is not in a library, as FILE:LINE.
-func (s *surroundings) ownFrame() string {
-	libraries := []string{"-packages/", "/lib/python", "<frozen", "apache_beam/", " java.", " org.apache.", " com.google.common.", " sun.", " jdk.", " scala."}
-	above := s.text[max(bytes.LastIndex(s.text[:s.start], []byte("Traceback")), 0):s.start]
-	python, java := bytes.FieldsFunc(above, isBreakRune), bytes.FieldsFunc(s.text[s.end:], isBreakRune)
-	slices.Reverse(python)
-	for i, line := range slices.Concat(python, java) {
-		line = append([]byte(" "), unindent(line)...)
-		found := frames().FindSubmatch(line)
-		if found == nil || (len(found[1]) > 0) != (i < len(python)) || slices.ContainsFunc(libraries, func(l string) bool { return bytes.Contains(line, []byte(l)) }) {
-			continue
+// That is the last one above Python's message, and the first one below Java's.
+func (s *snippet) ownFrame() string {
+	firstOwn := func(frame *regexp.Regexp, lines [][]byte) string {
+		for _, line := range lines {
+			if found := frame.FindSubmatch(line); found != nil && !inLibrary().Match(unindent(line)) {
+				return readable(slices.Concat(found[1], []byte(":"), found[2]))
+			}
 		}
-		return readable(slices.Concat(found[1], found[3], []byte(":"), found[2], found[4]))
+		return ""
 	}
-	return ""
+	traceback := max(bytes.LastIndex(s.text[:s.start], []byte("Traceback")), 0)
+	above := bytes.FieldsFunc(s.text[traceback:s.start], isBreakRune)
+	slices.Reverse(above)
+	return cmp.Or(firstOwn(pythonFrame(), above), firstOwn(javaFrame(), bytes.FieldsFunc(s.text[s.end:], isBreakRune)))
 }
 
 func isBreakRune(r rune) bool { return r < utf8.RuneSelf && isBreak(byte(r)) }
@@ -136,11 +136,12 @@ func Redact(text string, values []string) string {
 // lastLines returns the input's last lines that have words.
 func lastLines(w *window) []Excerpt {
 	const most = 3
+	startsWord := func(b byte) bool { return isLetter(b) || isDigit(b) || b >= 0xC0 && b != 0xEF } // 0xEF starts a byte-order mark
 	var lines []Excerpt
 	for end := len(w.text); end > 0 && len(lines) < most; {
 		start := lineStart(w.text, end)
-		if i := slices.IndexFunc(w.text[start:end], func(b byte) bool { return isLetter(b) || isDigit(b) || b >= 0xC0 && b != 0xEF }); i >= 0 {
-			lines = append(lines, Excerpt{Line: w.lineAt(start), Count: 1, from: surround(w.text, start+i, start+i+1)})
+		if i := slices.IndexFunc(w.text[start:end], startsWord); i >= 0 {
+			lines = append(lines, Excerpt{Line: w.lineAt(start), Count: 1, from: newSnippet(w.text, start+i, start+i+1)})
 		}
 		end = start - 1
 	}

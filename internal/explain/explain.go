@@ -1,6 +1,6 @@
 // Package explain finds the root cause of a failure in whatever text a service, a launcher or a task gave.
 //
-// One pass over the text matches every signature and keeps a bounded tally. The messages are then ranked and folded,
+// One pass over the text matches every signature and counts the messages in bounded memory. The messages are then ranked and folded,
 // and only those that are shown are read closely, for their facts and against the catalog and the account.
 package explain
 
@@ -21,7 +21,7 @@ type Explanation struct {
 	// Notes say what could not be read or shown.
 	Notes []string `json:"notes,omitempty"`
 
-	root *sighting // of the first diagnosis, if that has one
+	root *hit // of the first diagnosis, if that has one
 }
 
 // Diagnosis is one failure.
@@ -34,7 +34,7 @@ type Diagnosis struct {
 	Signature  string     `json:"signature"`
 	Confidence Confidence `json:"confidence"`
 	Action     Action     `json:"action"`
-	// Passing marks a fault of the surroundings that goes away by itself.
+	// Passing marks a fault of the platform that goes away by itself.
 	Passing bool   `json:"passing"`
 	Text    string `json:"text"`
 	Count   int    `json:"count"`
@@ -50,6 +50,8 @@ func (d Diagnosis) IsFinal() bool { return d.Action == GiveUp && d.Confidence ==
 // IsPassing reports whether the fault is likely to go away by itself.
 func (d Diagnosis) IsPassing() bool { return d.Passing && d.Confidence != Possible }
 
+func (d Diagnosis) saysNothing() bool { return d.Cause == Unknown && d.Confidence == Possible }
+
 // Explainer reads texts against a catalog and an account.
 type Explainer struct {
 	check.Facts
@@ -61,8 +63,8 @@ type Explainer struct {
 	Project string
 	// Secrets are values that are never quoted, besides whatever looks like a token or a key.
 	Secrets []string
-	// Discreet quotes nothing at all, for a text that may hold secrets whose values are not known.
-	Discreet bool
+	// NoExcerpts quotes nothing at all, for a text that may hold secrets whose values are not known.
+	NoExcerpts bool
 }
 
 // WithSecrets returns an explainer for the logs of a job with secrets. If the value of one cannot be looked up, it quotes nothing.
@@ -73,7 +75,7 @@ func (e Explainer) WithSecrets(references map[string]string, lookupEnv func(stri
 		if value, ok := lookupEnv(variable); ok && fromEnv {
 			e.Secrets = append(e.Secrets, value)
 		} else {
-			e.Discreet = true
+			e.NoExcerpts = true
 		}
 	}
 	return &e
@@ -99,17 +101,17 @@ func (e *Explainer) explainText(text io.Reader, pasted bool) (Explanation, error
 	if err != nil {
 		return Explanation{}, err
 	}
-	return e.explainSurvey(&s), nil
+	return e.explainDigest(&s), nil
 }
 
-func (e *Explainer) explainSurvey(s *survey) (x Explanation) {
+func (e *Explainer) explainDigest(s *digest) (x Explanation) {
 	if s.cutShort != nil {
 		x.Notes = append(x.Notes, fmt.Sprintf("the input breaks off at line %d (%v), so the rest was not read", s.lines, s.cutShort))
 	}
 	s.order()
 	groups := s.groups()
 	var request *Request
-	if !e.Discreet {
+	if !e.NoExcerpts {
 		request = e.readRequest(s)
 	}
 	for i, g := range groups {
@@ -128,8 +130,9 @@ func (e *Explainer) explainSurvey(s *survey) (x Explanation) {
 	}
 	if root := &x.Diagnoses[0]; len(groups) == 0 && s.onlyWarns {
 		root.Cause, root.Signature, root.Action = Benign, "benign/only-warnings", Nothing
-		root.Summary, root.Remedy = "these lines are logged as warnings or notes, and name no failure that gonogo knows", "if the job failed, explain its whole log"
-	} else if root.Cause == Unknown && root.Confidence == Possible && !s.newestFirst {
+		root.Summary = "these lines are logged as warnings or notes, and name no failure that gonogo knows"
+		root.Remedy = "if the job failed, explain its whole log"
+	} else if root.saysNothing() && !s.newestFirst {
 		for _, line := range s.ending {
 			root.relate(e.quote(line))
 		}
@@ -141,16 +144,16 @@ func (e *Explainer) explainSurvey(s *survey) (x Explanation) {
 }
 
 // endsUnexplained reports whether even the weightiest message says nothing of how the text ends.
-func (s *survey) endsUnexplained(root *sighting) bool {
+func (s *digest) endsUnexplained(root *hit) bool {
 	if root.weight == harmless {
 		return !s.endsHarmlessly()
 	}
-	return s.exited && root.weight == outlived && s.closing.leaves(root)
+	return s.exited && root.weight == outlived && s.tail.leaves(root)
 }
 
 // endsHarmlessly reports whether nothing of any length follows the last harmless message.
-func (s *survey) endsHarmlessly() bool {
-	return slices.ContainsFunc(s.sightings, func(seen *sighting) bool { return s.bytes-max(seen.last, -seen.first) < nearBytes })
+func (s *digest) endsHarmlessly() bool {
+	return slices.ContainsFunc(s.hits, func(seen *hit) bool { return s.bytes-max(seen.last, -seen.first) < nearBytes })
 }
 
 // add counts a diagnosis that only repeats an earlier one.
@@ -169,34 +172,36 @@ func (e *Explainer) diagnose(g *group, request *Request) Diagnosis {
 		Cause: root.cause, Signature: root.ID, Confidence: root.weight.confidence(), Action: root.Action, Passing: root.Passing,
 		Line: root.line, Count: root.count, Text: e.quote(root.excerpt()).Text,
 	}
-	var message [3]string
-	if !e.Discreet {
-		message = root.surroundings.message()
-		d.Facts = readFacts(root.signature, message, e.Catalog)
+	var record string
+	if !e.NoExcerpts {
+		line, withLater, withEarlier := root.snippet.record()
+		record = withLater
+		d.Facts = readFacts(root.signature, []string{line, withLater, withEarlier}, e.Catalog)
+		if d.Cause == Unknown && d.Facts.Subject == "" {
+			d.Facts.Subject = root.snippet.ownFrame()
+		}
 	}
-	if d.Cause == Unknown && d.Facts.Subject == "" && !e.Discreet {
-		d.Facts.Subject = root.surroundings.ownFrame()
-	}
-	e.settleFacts(&d, message[1], request)
+	e.completeFacts(&d, record, request)
 	d.Summary, d.Remedy = d.Facts.fill(root.Summary), d.Facts.fill(root.Remedy)
 	e.advise(&d)
 	for _, seen := range g.followed {
+		isOnlyStatus := seen.Strength == status && d.Cause != Unknown && seen.isNear(root)
 		switch {
 		case seen.signature == root.signature && d.Cause != Unknown && !seen.restates(root):
 			d.Count += seen.count
-		case seen.ID != chainedSignature && len(d.Related) < maxRelated && (seen.Strength != status || d.Cause == Unknown || !seen.isNear(root)):
+		case seen.ID != chainedSignature && len(d.Related) < maxRelated && !isOnlyStatus:
 			d.relate(e.quote(seen.excerpt()))
 		}
 	}
 	return d
 }
 
-func (s *sighting) excerpt() Excerpt {
-	return Excerpt{Line: s.line, Count: s.count, from: s.surroundings}
+func (s *hit) excerpt() Excerpt {
+	return Excerpt{Line: s.line, Count: s.count, from: s.snippet}
 }
 
 func (e *Explainer) quote(line Excerpt) Excerpt {
-	if !e.Discreet {
+	if !e.NoExcerpts {
 		line.Text = line.from.hide(e.Secrets).line()
 	}
 	return Excerpt{Line: line.Line, Text: line.Text, Count: line.Count}

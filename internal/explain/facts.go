@@ -1,12 +1,15 @@
 package explain
 
 import (
+	"cmp"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
@@ -58,35 +61,37 @@ const (
 
 var compiled sync.Map
 
+// compile compiles a pattern on its first use. It is for those that are data, as a signature's are.
 func compile(pattern string) *regexp.Regexp {
-	if r, ok := compiled.Load(pattern); ok {
-		return r.(*regexp.Regexp)
+	r, ok := compiled.Load(pattern)
+	if !ok {
+		r = regexp.MustCompile(pattern)
+		compiled.Store(pattern, r)
 	}
-	r := regexp.MustCompile(pattern)
-	compiled.Store(pattern, r)
-	return r
+	return r.(*regexp.Regexp)
 }
 
 // readFacts takes each fact from the nearest part of the message that has it.
-func readFacts(s *signature, message [3]string, c offering.Catalog) Facts {
+func readFacts(s *signature, message []string, c offering.Catalog) Facts {
 	var f Facts
-	f.read(s.Read, message[:])
+	f.read(s.Read, message)
 	switch s.cause {
 	case Benign:
 		return f
 	case Access:
-		f.read(accessReads, message[:])
+		f.read(accessReads, message)
 	case Quota:
-		f.read(quotaReads, message[:])
+		f.read(quotaReads, message)
 	default:
 	}
-	f.read(commonReads, message[:])
+	f.read(commonReads, message)
 	if region, _ := c.Locate(f.Zone); region != nil && f.Region == "" {
 		f.Region = region.Name
 	}
 	for _, n := range []*json.Number{&f.Limit, &f.Requested, &f.ExitCode} {
 		value, err := strconv.ParseFloat(strings.TrimRight(strings.ReplaceAll(string(*n), ",", ""), "."), 64)
-		if *n = ""; err == nil {
+		*n = ""
+		if err == nil {
 			*n = number(value)
 		}
 	}
@@ -109,21 +114,21 @@ func (f *Facts) read(patterns string, texts []string) {
 	}
 }
 
+var (
+	placeholder  = lazyregexp.New(`\{\w+\}`)
+	optionalPart = lazyregexp.New(`\[[^\[\]]*\{\w+\}[^\[\]]*\]`)
+)
+
 // fill puts facts in place of {name}. It leaves out a [part in brackets] that names a missing fact; elsewhere that becomes NAME.
 func (f *Facts) fill(template string) string {
-	placeholder := compile(`\{\w+\}`)
-	template = compile(`\[[^\[\]]*\{\w+\}[^\[\]]*\]`).ReplaceAllStringFunc(template, func(part string) string {
-		for _, name := range placeholder.FindAllString(part, -1) {
-			if *f.named(name[1 : len(name)-1]) == "" {
-				return ""
-			}
+	factOf := func(placeholder string) string { return *f.named(strings.Trim(placeholder, "{}")) }
+	template = optionalPart().ReplaceAllStringFunc(template, func(part string) string {
+		if slices.ContainsFunc(placeholder().FindAllString(part, -1), func(p string) bool { return factOf(p) == "" }) {
+			return ""
 		}
 		return part[1 : len(part)-1]
 	})
-	return placeholder.ReplaceAllStringFunc(template, func(name string) string {
-		if name = name[1 : len(name)-1]; *f.named(name) != "" {
-			return *f.named(name)
-		}
-		return strings.ToUpper(name)
+	return placeholder().ReplaceAllStringFunc(template, func(p string) string {
+		return cmp.Or(factOf(p), strings.ToUpper(strings.Trim(p, "{}")))
 	})
 }

@@ -1,6 +1,10 @@
 package explain
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
+)
 
 // lineReach is how far a line is followed from a match. A longer one holds many messages.
 const lineReach = 600
@@ -76,8 +80,9 @@ func isOneMessage(text []byte, start, end int) bool {
 		for at < end && isBreak(text[at]) {
 			at++
 		}
-		open := bytes.HasSuffix(line, []byte(":")) || bytes.HasSuffix(line, []byte("{"))
-		if len(line) < narrowest && !open || startsRecord(text[at:]) || bytes.HasSuffix(line, []byte(".")) && hasShape(text[at:], "Error ") {
+		isOpen := bytes.HasSuffix(line, []byte(":")) || bytes.HasSuffix(line, []byte("{"))
+		startsError := bytes.HasSuffix(line, []byte(".")) && hasShape(text[at:], "Error ")
+		if len(line) < narrowest && !isOpen || startsRecord(text[at:]) || startsError {
 			return false
 		}
 	}
@@ -88,7 +93,8 @@ func isOneMessage(text []byte, start, end int) bool {
 // The severity of an export is passed over: Cloud Logging files pip's errors under INFO, and all of standard error under ERROR.
 func isQuiet(head []byte) (quiet bool) {
 	head = unindent(head)
-	quiet = hasShape(head, "I9999 ") || hasShape(head, "W9999 ") || bytes.Contains(head, []byte(": W ")) || bytes.Contains(head, []byte(": I "))
+	quiet = hasShape(head, "I9999 ") || hasShape(head, "W9999 ") ||
+		bytes.Contains(head, []byte(": W ")) || bytes.Contains(head, []byte(": I "))
 	for i := 0; i < len(head); i++ {
 		start := i
 		for i < len(head) && isLetter(head[i]) {
@@ -122,13 +128,11 @@ func isCode(text []byte, start int) bool {
 			return true
 		}
 	}
-	if frame := bytes.TrimPrefix(line, []byte("at ")); bytes.Contains(frame, []byte(".java:")) && !bytes.Contains(bytes.TrimRight(frame, " "), []byte(" ")) {
-		return true
-	}
-	if digits := len(line) - len(bytes.TrimLeft(line, "0123456789")); digits > 0 && hasShape(text[start:], "  ") && hasShape(line[digits:], "     ") {
-		return true // as IPython numbers it
-	}
-	if hasShape(line, `File "`) && bytes.Count(line, []byte(" ")) <= 5 {
+	frame := bytes.TrimRight(bytes.TrimPrefix(line, []byte("at ")), " ")
+	isJavaFrame := bytes.Contains(frame, []byte(".java:")) && !bytes.Contains(frame, []byte(" "))
+	isPythonFrame := hasShape(line, `File "`) && bytes.Count(line, []byte(" ")) <= 5
+	isNumberedByIPython := isDigit(line[0]) && hasShape(text[start:], "  ") && hasShape(bytes.TrimLeft(line, "0123456789"), "     ")
+	if isJavaFrame || isPythonFrame || isNumberedByIPython {
 		return true
 	}
 	if start < 2 || !hasShape(text[start:], "    ") {
@@ -140,9 +144,11 @@ func isCode(text []byte, start int) bool {
 
 func indent(line []byte) int { return len(line) - len(bytes.TrimLeft(line, " ")) }
 
+var failureWords = lazyregexp.New(`(?i)fail|error|exception|non-zero|limit`)
+
 // onlyWarns reports whether a text starts with a warning or a note, has no record of any other kind, and speaks of no failure.
 func onlyWarns(text []byte) bool {
-	if compile(`(?i)fail|error|exception|non-zero|limit`).Match(text) {
+	if failureWords().Match(text) {
 		return false
 	}
 	for i, line := range bytes.FieldsFunc(text, isBreakRune) {

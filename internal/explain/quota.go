@@ -36,8 +36,8 @@ var dataflowMetrics = [][2]string{
 	{"instance templates", "INSTANCE_TEMPLATES"}, {"in-use IP addresses", "IN_USE_ADDRESSES"},
 }
 
-// settleQuota works out the exact metric, its scope, and the accelerator that it counts.
-func (e *Explainer) settleQuota(f *Facts, message string) {
+// completeQuota works out the exact metric, its scope, and the accelerator that it counts.
+func (e *Explainer) completeQuota(f *Facts, message string) {
 	for _, item := range compile(`(\d+)/(\d+) ([A-Za-z][A-Za-z\d -]*)`).FindAllStringSubmatch(message, -1) {
 		required, _ := strconv.ParseFloat(item[1], 64)
 		available, _ := strconv.ParseFloat(item[2], 64)

@@ -9,17 +9,17 @@ import (
 type weight int
 
 const (
-	ignored       weight = iota
-	cured                // a fault that the text shows to have been overcome
-	harmless             // a benign signature
-	vague                // it only says that something failed
-	outlived             // general words in a warning, or a fault that the job went on from
-	unexplained          // an error that no signature knows
-	classed              // a status code
-	hinted               // loose words in a service's error
-	consequent           // a symptom that points to a cause
-	provenQuietly        // a sure signature, logged below the level of an error
-	probable             // general words, or an exception of the user's code
+	ignored         weight = iota
+	cured                  // a fault that the text shows to have been overcome
+	harmless               // a benign signature
+	vague                  // it only says that something failed
+	outlived               // general words in a warning, or a fault that the job went on from
+	unexplained            // an error that no signature knows
+	statusOnly             // a status code
+	hinted                 // loose words in a service's error
+	symptomatic            // a symptom that points to a cause
+	provenInWarning        // a sure signature, logged below the level of an error
+	probable               // general words, or an exception of the user's code
 	proven
 )
 
@@ -44,19 +44,19 @@ func (s *signature) usualWeight() weight {
 	case s.Strength == status && s.cause == Unknown:
 		return unexplained
 	case s.Strength == status:
-		return classed
+		return statusOnly
 	case s.cause == Unknown:
 		return vague
 	}
-	return consequent
+	return symptomatic
 }
 
 // quiet returns the weight of the same words in a warning or a note.
 func (w weight) quiet() weight {
 	switch w {
 	case proven:
-		return provenQuietly
-	case probable, consequent, classed:
+		return provenInWarning
+	case probable, symptomatic, statusOnly:
 		return outlived
 	default:
 		return ignored
@@ -75,80 +75,90 @@ func (w weight) confidence() Confidence {
 	switch w {
 	case proven, harmless:
 		return Certain
-	case probable, provenQuietly:
+	case probable, provenInWarning:
 		return Likely
 	default:
 		return Possible
 	}
 }
 
-func rank(truth bool) int {
-	if truth {
+// prefer compares two candidates by a quality, and is above 0 if only the first has it.
+func prefer(first, second bool) int {
+	switch {
+	case first == second:
+		return 0
+	case first:
 		return 1
 	}
-	return 0
+	return -1
 }
 
 // outweighs decides between two readings of one line, of which this fixed more letters. A service's own code comes before its wording.
-func (c *clue) outweighs(other *clue, moreLetters int) bool {
+func (c *matcher) outweighs(other *matcher, moreLetters int) bool {
 	if c.signature != other.signature && c.explains(other.signature) != other.explains(c.signature) {
 		return c.explains(other.signature)
 	}
 	// Words of recovery only soften whatever else their line says.
-	if soft := rank(other.isGoodNews()) - rank(c.isGoodNews()); soft != 0 && (c.cause != Unknown || c.weight >= probable) && (other.cause != Unknown || other.weight >= probable) {
-		return soft > 0
+	isTelling := func(c *matcher) bool { return c.cause != Unknown || c.weight >= probable }
+	if c.isRecovery() != other.isRecovery() && isTelling(c) && isTelling(other) {
+		return other.isRecovery()
 	}
 	if c.weight != other.weight {
 		return c.weight > other.weight
 	}
-	return cmp.Or(rank(c.cause != Unknown)-rank(other.cause != Unknown), rank(c.code)-rank(other.code), rank(other.isLastResort())-rank(c.isLastResort()), moreLetters) > 0
+	return cmp.Or(
+		prefer(c.cause != Unknown, other.cause != Unknown),
+		prefer(c.code, other.code),
+		prefer(!c.isLastResort(), !other.isLastResort()),
+		moreLetters,
+	) > 0
 }
 
-func (s *signature) isGoodNews() bool { return s.ID == wentOnSignature || len(s.Cures) > 0 }
+func (s *signature) isRecovery() bool { return s.ID == wentOnSignature || len(s.Cures) > 0 }
 
 // isLastResort marks loose words that fit nearly any refusal.
 func (s *signature) isLastResort() bool { return s.Strength == hint && s.cause == Spec }
 
-// restates reports whether two sightings are other words of one message.
-func (s *sighting) restates(other *sighting) bool {
+// restates reports whether two hits are other words of one message.
+func (s *hit) restates(other *hit) bool {
 	return s.signature == other.signature && s.pattern != other.pattern && s.isNear(other)
 }
 
-func (s *sighting) isNear(other *sighting) bool {
+func (s *hit) isNear(other *hit) bool {
 	return s.first < other.last+nearBytes && other.first < s.last+nearBytes
 }
 
 // order puts the best claim to be the root cause first.
-func (s *survey) order() {
+func (s *digest) order() {
 	if s.newestFirst {
-		for _, seen := range s.sightings {
+		for _, seen := range s.hits {
 			seen.first, seen.last = -seen.last, -seen.first
 		}
 	}
-	weights := make([]weight, len(s.sightings))
-	for i, seen := range s.sightings {
+	weights := make([]weight, len(s.hits))
+	for i, seen := range s.hits {
 		weights[i] = s.weighAmongOthers(seen)
 	}
-	for i, seen := range s.sightings {
+	for i, seen := range s.hits {
 		seen.weight = weights[i]
 	}
-	slices.SortStableFunc(s.sightings, func(a, b *sighting) int {
+	slices.SortStableFunc(s.hits, func(a, b *hit) int {
 		// What a service states, it states first. Of a program's general errors, the last is the one that ended it.
 		byTime := cmp.Compare(b.last, a.last)
-		if a.weight >= provenQuietly && a.weight != probable || a.weight == harmless {
+		if a.weight >= provenInWarning && a.weight != probable || a.weight == harmless {
 			byTime = cmp.Or(len(b.Cures)-len(a.Cures), cmp.Compare(a.first, b.first))
 		}
 		byCode := 0
 		if a.signature != b.signature && a.isNear(b) {
-			byCode = rank(b.code) - rank(a.code)
+			byCode = prefer(b.code, a.code)
 		}
-		return cmp.Or(cmp.Compare(b.weight, a.weight), rank(a.isLastResort())-rank(b.isLastResort()), byCode, byTime)
+		return cmp.Or(cmp.Compare(b.weight, a.weight), prefer(a.isLastResort(), b.isLastResort()), byCode, byTime)
 	})
 }
 
 // weighAmongOthers raises what explains a heavier message, and lowers what the job went on from until something else failed.
-func (s *survey) weighAmongOthers(seen *sighting) weight {
-	if slices.ContainsFunc(s.sightings, func(other *sighting) bool { return other.cures(seen.signature) && other.last > seen.last }) {
+func (s *digest) weighAmongOthers(seen *hit) weight {
+	if slices.ContainsFunc(s.hits, func(other *hit) bool { return other.cures(seen.signature) && other.last > seen.last }) {
 		return cured
 	}
 	// In any other text, the lines that follow may be another process's.
@@ -156,15 +166,16 @@ func (s *survey) weighAmongOthers(seen *sighting) weight {
 		return outlived
 	}
 	w, explains := seen.weight, false
-	for _, other := range s.sightings {
-		if seen.weight > harmless && seen.explains(other.signature) && (seen.weight >= provenQuietly || seen.isNear(other)) {
-			w, explains = max(w, other.weight), true
+	for _, other := range s.hits {
+		if seen.weight > harmless && seen.explains(other.signature) && (seen.weight >= provenInWarning || seen.isNear(other)) {
+			w = max(w, other.weight)
+			explains = true
 		}
 	}
 	if explains || w <= outlived {
 		return w
 	}
-	for _, other := range s.sightings {
+	for _, other := range s.hits {
 		ends := other.weight >= probable || other.weight == unexplained && w < proven
 		// What cannot pass by itself yields only to what plainly ended the job.
 		if w == proven && !seen.Passing {
@@ -178,29 +189,30 @@ func (s *survey) weighAmongOthers(seen *sighting) weight {
 }
 
 // isLeftForAnother reports whether a program says that it goes on after a fault, and then meets a second one.
-func (s *survey) isLeftForAnother(seen *sighting) bool {
-	return !s.newestFirst && s.closing.wentOnFrom(seen) && slices.ContainsFunc(s.sightings, func(other *sighting) bool {
+func (s *digest) isLeftForAnother(seen *hit) bool {
+	return !s.newestFirst && s.tail.wentOnFrom(seen) && slices.ContainsFunc(s.hits, func(other *hit) bool {
 		return other.last > seen.last && other.weight >= probable && other.cause != seen.cause
 	})
 }
 
 // group is a root cause with what follows from it.
 type group struct {
-	root     *sighting
-	followed []*sighting
+	root     *hit
+	followed []*hit
 }
 
-// groups folds ordered sightings under their root causes.
-func (s *survey) groups() []*group {
+// groups folds ordered hits under their root causes.
+func (s *digest) groups() []*group {
 	var groups []*group
-	var explained []*sighting
-	for i, seen := range s.sightings {
+	var explained []*hit
+	for i, seen := range s.hits {
 		if i > 0 && len(seen.Cures) > 0 {
-			continue // good news is worth showing only where it is the answer
+			continue // a recovery is worth showing only where it is the answer
 		}
-		if slices.ContainsFunc(s.sightings, func(other *sighting) bool { return other.weight >= seen.weight && other.explains(seen.signature) }) {
+		explainsIt := func(other *hit) bool { return other.weight >= seen.weight && other.explains(seen.signature) }
+		if slices.ContainsFunc(s.hits, explainsIt) {
 			explained = append(explained, seen)
-		} else if i := slices.IndexFunc(groups, func(g *group) bool { return g.takes(seen) }); i >= 0 {
+		} else if i := slices.IndexFunc(groups, func(g *group) bool { return g.includes(seen) }); i >= 0 {
 			groups[i].followed = append(groups[i].followed, seen)
 		} else {
 			groups = append(groups, &group{root: seen})
@@ -217,11 +229,11 @@ func (s *survey) groups() []*group {
 	return groups
 }
 
-func (g *group) takes(seen *sighting) bool {
+func (g *group) includes(seen *hit) bool {
 	switch {
 	case seen.signature == g.root.signature:
-		// Two quotas, or two missing packages, are two things to mend.
-		return seen.restates(g.root) || seen.weight < g.root.weight || seen.weight < provenQuietly || seen.cause == Unknown
+		// Two quotas, or two missing packages, are two things to fix.
+		return seen.restates(g.root) || seen.weight < g.root.weight || seen.weight < provenInWarning || seen.cause == Unknown
 	case seen.weight <= harmless || g.root.weight <= harmless:
 		return false
 	case seen.weight == vague || seen.Strength == symptom || seen.Strength == hint:
@@ -229,5 +241,6 @@ func (g *group) takes(seen *sighting) bool {
 	case seen.cause == g.root.cause:
 		return seen.cause == Unknown || seen.isNear(g.root)
 	}
-	return (seen.weight == classed || seen.weight == unexplained || seen.weight == probable && g.root.weight == proven) && seen.isNear(g.root)
+	isWeaker := seen.weight == statusOnly || seen.weight == unexplained || seen.weight == probable && g.root.weight == proven
+	return isWeaker && seen.isNear(g.root)
 }

@@ -43,7 +43,7 @@ func TestOrdinaryTextIsKept(t *testing.T) {
 
 func TestKnownValuesAreHidden(t *testing.T) {
 	const text = "ModuleNotFoundError: No module named 'swordfish'"
-	for _, e := range []Explainer{{Secrets: []string{"swordfish"}}, {Discreet: true}} {
+	for _, e := range []Explainer{{Secrets: []string{"swordfish"}}, {NoExcerpts: true}} {
 		e.Facts = newExplainer().Facts
 		x, err := e.Explain(strings.NewReader(text))
 		if out, _ := json.Marshal(x); err != nil || strings.Contains(string(out), "swordfish") || x.Diagnoses[0].Cause != Deps {

@@ -64,10 +64,10 @@ func auditEntry(raw []byte, at int) []byte {
 }
 
 // readRequest checks the request behind the strongest message. It returns nil if the text holds none.
-func (e *Explainer) readRequest(s *survey) *Request {
+func (e *Explainer) readRequest(s *digest) *Request {
 	candidates := [][]byte{s.whole, pastedCommand(s.whole)}
-	if len(s.sightings) > 0 && s.sightings[0].audit != nil {
-		candidates = [][]byte{s.sightings[0].audit}
+	if len(s.hits) > 0 && s.hits[0].audit != nil {
+		candidates = [][]byte{s.hits[0].audit}
 	}
 	for _, text := range candidates {
 		file, err := source.Decode("request", bytes.ToValidUTF8(text, []byte("?")))

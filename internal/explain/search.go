@@ -10,25 +10,27 @@ import (
 // search finds what each line of the window is about.
 func (w *window) search() {
 	defer close(w.searched)
-	w.text, w.messages = append(w.text[:0], w.raw...), w.messages[:0]
+	w.messages = w.messages[:0]
+	w.text = append(w.text[:0], w.raw...)
 	clean(w.text)
-	clues := known().clues
+	matchers := known().matchers
 	serviceUntil := 0 // how far the last error of a service may reach
 	if w.pasted && !bytes.Contains(w.text, []byte("Traceback")) {
 		serviceUntil = len(w.text)
 	}
 	w.eachLine(func(matches []phrase.Match, end int) {
 		for _, m := range matches {
-			if clues[m.Pattern].marksService {
+			if matchers[m.Pattern].marksService {
 				serviceUntil = max(serviceUntil, m.End+lineReach)
 			}
 		}
 		matches = slices.DeleteFunc(matches, func(m phrase.Match) bool {
-			return !clues[m.Pattern].veto && isSetting(w.text, m, clues[m.Pattern].code)
+			return !matchers[m.Pattern].veto && isSetting(w.text, m, matchers[m.Pattern].code)
 		})
-		wentOn := slices.ContainsFunc(matches, func(m phrase.Match) bool { return clues[m.Pattern].ID == wentOnSignature })
-		if s := strongest(clues, matches, serviceUntil); s.clue != nil && w.weigh(&s, wentOn) != ignored {
-			s.first, s.fingerprint = w.offset+int64(s.match.Start), fingerprint(w.text[s.match.Start:max(end, s.match.End)])
+		wentOn := slices.ContainsFunc(matches, func(m phrase.Match) bool { return matchers[m.Pattern].ID == wentOnSignature })
+		if s := strongest(matchers, matches, serviceUntil); s.matcher != nil && w.weigh(&s, wentOn) != ignored {
+			s.first = w.offset + int64(s.match.Start)
+			s.fingerprint = fingerprint(w.text[s.match.Start:max(end, s.match.End)])
 			w.messages = append(w.messages, s)
 		}
 	})
@@ -37,7 +39,8 @@ func (w *window) search() {
 // eachLine visits the matches of one line together, with the line's end.
 func (w *window) eachLine(visit func(matches []phrase.Match, end int)) {
 	// The search starts early, for the matches that reach into the window.
-	skip, k := max(w.from-phrase.MaxLength, 0), known()
+	skip := max(w.from-phrase.MaxLength, 0)
+	k := known()
 	var line []phrase.Match
 	var end int
 	k.patterns.Each(w.text[skip:w.to], func(m phrase.Match) {
@@ -51,7 +54,7 @@ func (w *window) eachLine(visit func(matches []phrase.Match, end int)) {
 			line = line[:0]
 		}
 		// Loose words that run over a line break do not make one message of two.
-		if len(line) == 0 || m.End > end && k.clues[m.Pattern].weight != hinted {
+		if len(line) == 0 || m.End > end && k.matchers[m.Pattern].weight != hinted {
 			end = lineEnd(w.text, m.End)
 		}
 		line = append(line, m)
@@ -61,17 +64,19 @@ func (w *window) eachLine(visit func(matches []phrase.Match, end int)) {
 	}
 }
 
-// strongest picks the match that says what a line is about. Without one, its clue is nil.
-func strongest(clues []clue, matches []phrase.Match, serviceUntil int) (best sighting) {
-	hasVeto := slices.ContainsFunc(matches, func(m phrase.Match) bool { return clues[m.Pattern].veto })
+// strongest picks the match that says what a line is about. Without one, its matcher is nil.
+func strongest(matchers []matcher, matches []phrase.Match, serviceUntil int) (best hit) {
+	hasVeto := slices.ContainsFunc(matches, func(m phrase.Match) bool { return matchers[m.Pattern].veto })
 	for _, m := range matches {
-		c := &clues[m.Pattern]
-		vetoes := func(v phrase.Match) bool { return clues[v.Pattern].veto && clues[v.Pattern].signature == c.signature }
+		c := &matchers[m.Pattern]
+		vetoes := func(v phrase.Match) bool {
+			return matchers[v.Pattern].veto && matchers[v.Pattern].signature == c.signature
+		}
 		if c.weight == hinted && m.Start >= serviceUntil || hasVeto && slices.ContainsFunc(matches, vetoes) {
 			continue
 		}
-		if best.clue == nil || c.outweighs(best.clue, m.Letters-best.match.Letters) {
-			best.clue, best.match = c, m
+		if best.matcher == nil || c.outweighs(best.matcher, m.Letters-best.match.Letters) {
+			best.matcher, best.match = c, m
 		}
 	}
 	return best
@@ -80,32 +85,36 @@ func strongest(clues []clue, matches []phrase.Match, serviceUntil int) (best sig
 // isSetting reports whether a match is only part of a name in lower case, or the name of something that is off.
 func isSetting(text []byte, m phrase.Match, isCode bool) bool {
 	lower := func(i int) bool { return i >= 0 && i < len(text) && 'a' <= text[i] && text[i] <= 'z' }
-	if !isCode && (lower(m.Start) && lower(m.Start-2) && text[m.Start-1] == '_' || lower(m.End-1) && lower(m.End+1) && text[m.End] == '_') {
+	joinsAt := func(i int) bool { return i > 0 && i < len(text) && text[i] == '_' && lower(i-1) && lower(i+1) }
+	if !isCode && (joinsAt(m.Start-1) || joinsAt(m.End)) {
 		return true
 	}
 	rest := text[m.End:min(m.End+24, len(text))]
 	for len(rest) > 0 && isLetter(rest[0]) {
 		rest = rest[1:]
 	}
-	if rest = bytes.TrimPrefix(rest, []byte(`"`)); len(rest) == 0 || rest[0] != '=' && rest[0] != ':' && rest[0] != ' ' {
+	rest = bytes.TrimPrefix(rest, []byte(`"`))
+	if len(rest) == 0 || rest[0] != '=' && rest[0] != ':' && rest[0] != ' ' {
 		return false
 	}
 	value := bytes.TrimLeft(rest[1:], " ")
-	isOff := func(word string) bool {
-		return hasShape(value, word) && (len(value) == len(word) || value[len(word)] == ',' || value[len(word)] <= ' ' && (rest[0] == '=' || isBreak(value[len(word)])))
+	for _, off := range [...]string{"0", "false", "False"} {
+		if hasShape(value, off) {
+			after := value[len(off):]
+			return len(after) == 0 || after[0] == ',' || isBreak(after[0]) || after[0] <= ' ' && rest[0] == '='
+		}
 	}
-	return isOff("0") || isOff("false") || isOff("False")
+	return false
 }
 
 // weigh sets a message's weight by the kind of line that it stands in.
-func (w *window) weigh(s *sighting, wentOn bool) weight {
+func (w *window) weigh(s *hit, wentOn bool) weight {
 	start := lineStart(w.text, s.match.Start)
-	switch s.weight = s.clue.weight; {
+	s.weight = s.matcher.weight
+	switch {
 	case s.cause == Benign:
 		s.weight = harmless
-	case isCode(w.text, start):
-		s.weight = s.weight.quoted()
-	case wentOn:
+	case wentOn || isCode(w.text, start):
 		s.weight = s.weight.quoted()
 	case isQuiet(w.text[start:s.match.Start]):
 		s.weight = s.weight.quiet()

@@ -62,8 +62,8 @@ func (s *signature) cures(other *signature) bool {
 	return other.cause != Benign && (slices.Contains(s.Cures, "all") || slices.Contains(s.Cures, string(other.cause)))
 }
 
-// clue is what one pattern means.
-type clue struct {
+// matcher is what one pattern means.
+type matcher struct {
 	*signature
 	pattern    string
 	weight     weight
@@ -72,14 +72,15 @@ type clue struct {
 	marksService bool
 }
 
-type knowledge struct {
+// signatureSet is all the signatures, ready for the search.
+type signatureSet struct {
 	signatures []*signature
-	clues      []clue // by pattern
+	matchers   []matcher // by pattern
 	patterns   *phrase.Set
 }
 
 // known is built on first use. The files are part of the program, so a fault in them is a bug that any test finds.
-var known = sync.OnceValue(func() *knowledge {
+var known = sync.OnceValue(func() *signatureSet {
 	k, err := load()
 	if err != nil {
 		panic(err)
@@ -87,12 +88,12 @@ var known = sync.OnceValue(func() *knowledge {
 	return k
 })
 
-func load() (*knowledge, error) {
+func load() (*signatureSet, error) {
 	files, err := signatureFiles.ReadDir("signatures")
 	if err != nil {
 		return nil, err
 	}
-	k := &knowledge{}
+	k := &signatureSet{}
 	for _, file := range files {
 		text, err := signatureFiles.ReadFile("signatures/" + file.Name())
 		if err != nil {
@@ -108,22 +109,24 @@ func load() (*knowledge, error) {
 			k.add(s)
 		}
 	}
-	patterns := make([]string, len(k.clues))
-	for i, c := range k.clues {
+	patterns := make([]string, len(k.matchers))
+	for i, c := range k.matchers {
 		patterns[i] = c.pattern
 	}
 	k.patterns, err = phrase.Compile(patterns)
 	return k, err
 }
 
-func (k *knowledge) add(s *signature) {
+func (k *signatureSet) add(s *signature) {
 	cause, _, _ := strings.Cut(s.ID, "/")
 	s.cause = Cause(cause)
-	s.Strength, s.Action = cmp.Or(s.Strength, sure), cmp.Or(s.Action, s.cause.action())
+	s.Strength = cmp.Or(s.Strength, sure)
+	s.Action = cmp.Or(s.Action, s.cause.action())
 	s.Passing = s.Passing || s.Action != GiveUp && slices.Contains([]Cause{Network, Preempted, Capacity}, s.cause)
 	k.signatures = append(k.signatures, s)
 	add := func(pattern string, code, veto bool) {
-		k.clues = append(k.clues, clue{s, pattern, s.usualWeight(), code, veto, s.Strength == status && !veto && s.ID != anyErrorSignature})
+		marksService := s.Strength == status && !veto && s.ID != anyErrorSignature
+		k.matchers = append(k.matchers, matcher{s, pattern, s.usualWeight(), code, veto, marksService})
 	}
 	for code := range strings.FieldsSeq(s.Codes) {
 		add("`"+code+"`", true, false)

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// A window's margins overlap its neighbours, so that every match has its surroundings, an audit log entry included.
+	// A window's margins overlap its neighbours, so that every match has the text around it, an audit log entry included.
 	windowBytes = 1 << 20
 	marginBytes = 64 << 10
 	// maxSearches bounds the windows that are searched side by side, and so the memory.
@@ -26,7 +26,7 @@ type window struct {
 	counted, line int // the number of the line at a place
 
 	pasted   bool // the whole input is a few lines, which someone picked out as the error
-	messages []sighting
+	messages []hit
 	searched chan struct{}
 }
 
@@ -46,7 +46,8 @@ func windows(r io.Reader, pasted bool) iter.Seq[*window] {
 				w.fill(r)
 				w.pasted = pasted && w.offset == 0 && len(w.raw) < nearBytes/2
 				next := <-spare
-				if more = w.end == nil; more {
+				more = w.end == nil
+				if more {
 					next.follow(w)
 				}
 				w.searched = make(chan struct{})
@@ -73,7 +74,8 @@ func (w *window) fill(r io.Reader) {
 		n, w.end = r.Read(w.raw[len(w.raw):min(cap(w.raw), windowBytes)])
 		w.raw = w.raw[:len(w.raw)+n]
 	}
-	if w.to = len(w.raw); w.end == nil {
+	w.to = len(w.raw)
+	if w.end == nil {
 		w.to = lineStart(w.raw, len(w.raw)-marginBytes)
 	}
 }
@@ -82,8 +84,9 @@ func (w *window) fill(r io.Reader) {
 func (w *window) follow(before *window) {
 	drop := before.to - marginBytes
 	w.raw = append(w.raw[:0], before.raw[drop:]...)
-	w.offset, w.from = before.offset+int64(drop), marginBytes
-	w.counted, w.line = 0, before.line+bytes.Count(before.raw[:drop], []byte("\n"))
+	w.offset = before.offset + int64(drop)
+	w.from, w.counted = marginBytes, 0
+	w.line = before.line + bytes.Count(before.raw[:drop], []byte("\n"))
 }
 
 // lineAt is cheap while the places that are asked for lie close together.

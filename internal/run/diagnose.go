@@ -119,8 +119,8 @@ func (r *Runs) explainAttempt(ctx context.Context, x *preflight.Explanation, eng
 	}
 	e := explainerFor(r.explainer, j)
 	// A log that is not masked may hold a value that has been changed since.
-	e.Discreet = e.Discreet || len(j.Secrets) > 0 && !r.hasMaskedLogs(x.Run)
-	if note := "the log is not quoted, as it may hold a secret whose value is not known here"; e.Discreet && !slices.Contains(x.Notes, note) {
+	e.NoExcerpts = e.NoExcerpts || len(j.Secrets) > 0 && !r.hasMaskedLogs(x.Run)
+	if note := "the log is not quoted, as it may hold a secret whose value is not known here"; e.NoExcerpts && !slices.Contains(x.Notes, note) {
 		x.Notes = append(x.Notes, note)
 	}
 	found, err := e.Attempt(s.Reason, log)

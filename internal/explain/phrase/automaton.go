@@ -45,7 +45,8 @@ func (a *automaton) insert(w *words) {
 		}
 		if a.next[state+symbol] == 0 {
 			a.next[state+symbol] = uint32(len(a.next))
-			a.next, a.ends = a.next[:len(a.next)+symbols], append(a.ends, nil)
+			a.next = a.next[:len(a.next)+symbols]
+			a.ends = append(a.ends, nil)
 		}
 		state = a.next[state+symbol]
 	}
@@ -70,7 +71,8 @@ func (a *automaton) link() {
 				childSuffix = 0
 			}
 			ends := &a.ends[child/symbols]
-			if *ends = append(*ends, a.ends[childSuffix/symbols]...); len(*ends) > 0 {
+			*ends = append(*ends, a.ends[childSuffix/symbols]...)
+			if len(*ends) > 0 {
 				row[symbol] |= endsWords
 			}
 			queue = append(queue, link{child, childSuffix})
@@ -86,7 +88,8 @@ func (a *automaton) link() {
 func (a *automaton) advance(state uint32, text []byte) (next uint32, n int, found bool) {
 	table := a.next
 	for i, b := range text {
-		if state = table[state+uint32(symbolOf[b])]; state >= endsWords {
+		state = table[state+uint32(symbolOf[b])]
+		if state >= endsWords {
 			return state - endsWords, i + 1, true
 		}
 	}

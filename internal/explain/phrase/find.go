@@ -11,19 +11,37 @@ func (s *Set) Each(text []byte, visit func(Match)) {
 	var state uint32
 	for end := 0; ; {
 		next, n, found := s.automaton.advance(state, text[end:])
-		if state, end = next, end+n; !found {
+		if !found {
 			return
 		}
+		state = next
+		end += n
 		if !isEdge(text, end) {
 			continue
 		}
 		for _, w := range s.automaton.ends[state/symbols] {
+			if !s.isAwaited(reached, w, end) {
+				continue
+			}
 			if start, ok := w.startBefore(text, end); ok {
 				s.extend(reached, w, start, end, visit)
 			}
 		}
 	}
 }
+
+// isAwaited reports whether words that end at a place may start or continue a pattern. It saves looking for their start.
+func (s *Set) isAwaited(reached []Match, w *words, end int) bool {
+	for _, i := range w.parts {
+		if gap := s.parts[i].gap; gap == 0 || reached[i-1].End > 0 && end-reached[i-1].End <= gap+w.mostBytes() {
+			return true
+		}
+	}
+	return false
+}
+
+// mostBytes is how much text the words may take, with the separators in them.
+func (w *words) mostBytes() int { return 3*w.length + 40 }
 
 // extend takes words as the next part of each pattern that has them. Later parts go first, so that the words serve once.
 func (s *Set) extend(reached []Match, w *words, start, end int, visit func(Match)) {
@@ -37,7 +55,8 @@ func (s *Set) extend(reached []Match, w *words, start, end int, visit func(Match
 			}
 			m.Start, m.Letters = before.Start, before.Letters+w.length
 		}
-		if reached[i] = m; p.last {
+		reached[i] = m
+		if p.last {
 			visit(m)
 		}
 	}
@@ -47,11 +66,13 @@ func (s *Set) extend(reached []Match, w *words, start, end int, visit func(Match
 func (w *words) startBefore(text []byte, end int) (start int, ok bool) {
 	start = end
 	for left := w.length; left > 0; {
-		if start--; end-start > 3*w.length+40 {
+		// Each letter that is left takes a byte at least, so that many are counted at once, without a branch.
+		start -= left
+		if end-start > w.mostBytes() {
 			return 0, false
 		}
-		if symbolOf[text[start]] != 0 {
-			left--
+		for _, b := range text[start : start+left] {
+			left -= int(min(symbolOf[b], 1))
 		}
 	}
 	return start, isEdge(text, start) && (!w.verbatim || w.standsAt(text, start))

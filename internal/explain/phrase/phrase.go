@@ -61,7 +61,8 @@ func Compile(patterns []string) (*Set, error) {
 					if err != nil {
 						return nil, fmt.Errorf("pattern %q: %w", pattern, err)
 					}
-					known[spelling], all = w, append(all, w)
+					known[spelling] = w
+					all = append(all, w)
 				}
 				known[spelling].parts = append(known[spelling].parts, len(set.parts)-1)
 			}
