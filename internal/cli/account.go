@@ -13,13 +13,12 @@ import (
 )
 
 // subjectFlags adds the flags that say which project or cluster is meant.
-func subjectFlags(cmd *cobra.Command, engineHelp string, only ...job.Engine) *preflight.Options {
-	o := &preflight.Options{}
+func (c *cli) subjectFlags(cmd *cobra.Command, engineHelp string, only ...job.Engine) {
+	o := &c.options
 	cmd.Flags().StringVar(&o.Project, "project", "", projectHelp)
 	cmd.Flags().StringVar(&o.Engine, "engine", "", engineHelp)
 	offer(cmd, "engine", engines(only...))
-	clusterFlags(cmd, o)
-	return o
+	c.clusterFlags(cmd)
 }
 
 func (c *cli) showCluster(s snapshot.ClusterSnapshot, err error) error {
@@ -47,16 +46,16 @@ With no project to be found, it reads the cluster that this machine is set up fo
 		Example: "  gonogo account pull --project demo-project\n  gonogo account pull --engine kubernetes --namespace ml",
 		Args:    noArguments,
 	}
-	o := subjectFlags(cmd, "read the cluster of this `ENGINE`: kubernetes or slurm", job.Kubernetes, job.Slurm)
+	c.subjectFlags(cmd, "read the cluster of this `ENGINE`: kubernetes or slurm", job.Kubernetes, job.Slurm)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		checker, err := preflight.NewChecker(c.app, *o)
+		subject, err := c.subject()
 		if err != nil {
 			return err
 		}
-		if engine := c.subject(checker).Cluster(); engine != "" {
-			return c.showCluster(c.subject(checker).PullCluster(cmd.Context(), engine))
+		if engine := subject.Cluster(); engine != "" {
+			return c.showCluster(subject.PullCluster(cmd.Context(), engine))
 		}
-		s, err := snapshot.Pull(cmd.Context(), c.app, o.Project)
+		s, err := snapshot.Pull(cmd.Context(), c.app, subject.Project)
 		if err != nil {
 			return err
 		}
@@ -72,16 +71,16 @@ func (c *cli) showCommand() *cobra.Command {
 		Example: "  gonogo account show --format json\n  gonogo account show --engine slurm",
 		Args:    noArguments,
 	}
-	o := subjectFlags(cmd, "show the cluster of this `ENGINE`: kubernetes or slurm", job.Kubernetes, job.Slurm)
+	c.subjectFlags(cmd, "show the cluster of this `ENGINE`: kubernetes or slurm", job.Kubernetes, job.Slurm)
 	cmd.RunE = func(*cobra.Command, []string) error {
-		checker, err := preflight.NewChecker(c.app, *o)
+		subject, err := c.subject()
 		if err != nil {
 			return err
 		}
-		if engine := c.subject(checker).Cluster(); engine != "" {
-			return c.showCluster(c.subject(checker).PulledCluster(engine))
+		if engine := subject.Cluster(); engine != "" {
+			return c.showCluster(subject.PulledCluster(engine))
 		}
-		s, err := snapshot.Pulled(c.app, o.Project)
+		s, err := snapshot.Pulled(c.app, subject.Project)
 		if err != nil {
 			return err
 		}
@@ -99,7 +98,7 @@ func (c *cli) requestCommand() *cobra.Command {
 		Example: "  gonogo account request train.yaml --email me@example.com",
 		Args:    optionalArgument,
 	}
-	options := c.checkFlags(cmd)
+	c.checkFlags(cmd)
 	email := cmd.Flags().String("email", "", "the `ADDRESS` that Google answers to, which it requires")
 	reason := cmd.Flags().String("reason", "", "the `TEXT` that tells Google's reviewers what the quota is for")
 	yes := cmd.Flags().BoolP("yes", "y", false, "file them without asking")
@@ -108,7 +107,7 @@ func (c *cli) requestCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		checker, err := preflight.NewChecker(c.app, *options)
+		checker, err := c.local.Checker()
 		if err != nil {
 			return err
 		}
@@ -140,17 +139,17 @@ func (c *cli) doctorCommand() *cobra.Command {
 		Example: "  gonogo doctor\n  gonogo doctor --engine batch --project demo-project",
 		Args:    noArguments,
 	}
-	o := subjectFlags(cmd, "only this `ENGINE`")
+	c.subjectFlags(cmd, "only this `ENGINE`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		checker, err := preflight.NewChecker(c.app, *o)
+		subject, err := c.subject()
 		if err != nil {
 			return err
 		}
-		up, err := doctor.Examine(cmd.Context(), c.subject(checker))
+		up, err := doctor.Examine(cmd.Context(), subject)
 		if err != nil {
 			return err
 		}
-		if err = show(c, up, (*render.Printer).Checkup); err == nil && o.Engine != "" && up.Engines[0].State == doctor.Missing {
+		if err = show(c, up, (*render.Printer).Checkup); err == nil && subject.Engine != "" && up.Engines[0].State == doctor.Missing {
 			return exitNoGo
 		}
 		return err
@@ -158,7 +157,8 @@ func (c *cli) doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) subject(checker preflight.Checker) snapshot.Subject {
+func (c *cli) subject() (snapshot.Subject, error) {
+	checker, err := c.local.Checker()
 	o := checker.Options
-	return snapshot.Subject{Config: c.app, Project: o.Project, Engine: o.Engine, Context: o.Context, Namespace: o.Namespace}
+	return snapshot.Subject{Config: c.app, Project: o.Project, Engine: o.Engine, Context: o.Context, Namespace: o.Namespace}, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gonogo-run/gonogo/internal/backend"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 )
@@ -23,43 +24,28 @@ Launches that it does not read, as in Python or a Makefile, are listed as skippe
 The exit status is 0 for GO, 1 for NO-GO, and 2 for a file that cannot be read.`,
 		Example: "  gonogo check job.json --region us-central1 --account account.yaml\n  gonogo check --fix launch.sh\n  gonogo check -- sky launch --infra gcp --gpus A100:3",
 	}
-	options := c.checkFlags(cmd)
+	c.checkFlags(cmd)
 	fix := cmd.Flags().Bool("fix", false, "make the safe fixes that a second check proves")
 	diff := cmd.Flags().Bool("diff", false, "print those fixes as a diff, and change nothing")
-	unsafeFixesFlag(cmd, options)
-	cmd.Flags().BoolVar(&options.Strict, "strict", false, "count a warning as a NO-GO, and fail if a launch is skipped or there is no job")
-	cmd.Flags().BoolVar(&options.OnlyJobs, "only-jobs", false, "pass over named files that hold no job, as is done in a folder")
+	c.unsafeFixesFlag(cmd)
+	cmd.Flags().BoolVar(&c.options.Strict, "strict", false, "count a warning as a NO-GO, and fail if a launch is skipped or there is no job")
+	cmd.Flags().BoolVar(&c.options.OnlyJobs, "only-jobs", false, "pass over named files that hold no job, as is done in a folder")
 	live := cmd.Flags().Bool("live", false, "read the project or the cluster anew, and look for the inputs, buckets and images")
 	cmd.MarkFlagsMutuallyExclusive("fix", "diff")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if _, err := jobFile(args); err != nil {
 			return err
-		} else if c.server != nil {
-			return c.checkOnServer(cmd.Context(), *options, args, cmd.ArgsLenAtDash(), fixMode(*fix, *diff))
 		}
-		checker, err := preflight.NewChecker(c.app, *options)
+		targets := preflight.Targets{Paths: args, Fixes: fixMode(*fix, *diff)}
+		if dash := cmd.ArgsLenAtDash(); len(args) == 0 {
+			targets.Paths = []string{preflight.JobFileName}
+		} else if dash >= 0 {
+			targets.Paths, targets.Command = args[:dash], args[dash:]
+		}
+		report, err := c.backend.Check(cmd.Context(), backend.CheckRequest{Targets: targets, Live: *live})
 		if err != nil {
 			return err
 		}
-		if *live {
-			checker = checker.Live(cmd.Context(), c.app)
-		}
-		report := checkArguments(checker, args, cmd.ArgsLenAtDash())
-		for i, result := range report.Results {
-			if *diff {
-				fixed := checker.Fix(checker.Again(result))
-				report.Results[i].Diff, report.Results[i].Fixes = fixed.Diff, fixed.Fixes
-			} else if *fix {
-				// An earlier fix may have changed a file that this one names too.
-				if report.Results[i] = checker.Fix(checker.Again(result)); err == nil {
-					err = report.Results[i].Save()
-				}
-			}
-		}
-		if err != nil {
-			return err
-		}
-		report.Strict, report.OnlyJobs = options.Strict, options.OnlyJobs
 		return c.report(report)
 	}
 	return cmd
@@ -73,18 +59,6 @@ func fixMode(fix, diff bool) preflight.FixMode {
 		return preflight.ShowFixes
 	}
 	return preflight.NoFixes
-}
-
-func checkArguments(checker preflight.Checker, args []string, dash int) preflight.Report {
-	switch {
-	case len(args) == 0:
-		return checker.CheckAll([]string{preflight.JobFileName})
-	case dash < 0 || dash == len(args):
-		return checker.CheckAll(args)
-	}
-	report := checker.CheckAll(args[:dash])
-	report.Add(checker.CheckCommand(args[dash:]))
-	return report
 }
 
 // report shows verdicts, and returns the exit status of the worst. As text, what cannot be read is an error message.

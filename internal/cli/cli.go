@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,11 +14,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gonogo-run/gonogo/internal/adapter"
+	"github.com/gonogo-run/gonogo/internal/backend"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm"
+	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
-	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
 type cli struct {
@@ -27,8 +29,18 @@ type cli struct {
 	format         outputFormat
 	// shown means that standard output has its result.
 	shown bool
-	// server is nil unless the command goes to one.
-	server *api.Client
+	// options are the flags of a check, of which each command has some.
+	options preflight.Options
+	// backend is local, unless the command goes to a server.
+	backend backend.Backend
+	local   *backend.Local
+}
+
+func newCLI(adapters *adapter.Set, stdin io.Reader, stdout, stderr io.Writer) *cli {
+	c := &cli{app: config.New(adapters, stdin), stdin: stdin, stdout: stdout, stderr: stderr, format: textFormat}
+	c.local = &backend.Local{Config: c.app, Options: &c.options, Warn: func(err error) { c.printer(stderr).Error(err) }}
+	c.backend = c.local
+	return c
 }
 
 // Main runs gonogo on this process's arguments and streams, and returns its exit status.
@@ -47,15 +59,16 @@ func Main(adapters *adapter.Set) int {
 
 // Commands returns the tree of commands, for what is made from it: manual pages, completions and tests.
 func Commands(adapters *adapter.Set) *cobra.Command {
-	return (&cli{app: config.New(adapters, nil), format: textFormat}).root()
+	return newCLI(adapters, nil, nil, nil).root()
 }
 
 // Run runs one command, and returns its exit status.
 func Run(ctx context.Context, adapters *adapter.Set, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	c := &cli{app: config.New(adapters, stdin), stdin: stdin, stdout: stdout, stderr: stderr, format: textFormat}
+	c := newCLI(adapters, stdin, stdout, stderr)
 	root := c.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
+	err = cmp.Or(err, c.local.Close())
 	if err == nil {
 		return 0
 	}

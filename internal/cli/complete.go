@@ -94,7 +94,7 @@ func (c *cli) completeRun(cmd *cobra.Command, args []string, typed string) ([]st
 		if cmd.Flags().Changed("server") || os.Getenv(serverVariable) != "" {
 			return nil
 		}
-		list, _ := c.list(cmd.Context(), newestRuns) // a shell has nowhere to show an error
+		list, _ := c.local.List(cmd.Context(), newestRuns) // a shell has nowhere to show an error
 		for _, run := range list.Runs {
 			ids = append(ids, run.ID+"\t"+string(run.State))
 		}

@@ -15,10 +15,10 @@ func (c *cli) convertCommand() *cobra.Command {
 It refers to the environment's variables, and never holds their values. What it could not carry over is listed on standard error.`,
 		Example: "  gonogo convert config.yaml --region us-central1 > gonogo.yaml",
 	}
-	options := c.checkFlags(cmd)
-	unsafeFixesFlag(cmd, options)
+	c.checkFlags(cmd)
+	c.unsafeFixesFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		checker, err := preflight.NewChecker(c.app, *options)
+		checker, err := c.local.Checker()
 		if err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ It refers to the environment's variables, and never holds their values. What it 
 	return cmd
 }
 
-func unsafeFixesFlag(cmd *cobra.Command, options *preflight.Options) {
-	cmd.Flags().BoolVar(&options.UnsafeFixes, "unsafe-fixes", false,
+func (c *cli) unsafeFixesFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&c.options.UnsafeFixes, "unsafe-fixes", false,
 		"also make the fixes that change a job's country, shrink it, more than double its price, or reach other jobs")
 }

@@ -21,38 +21,36 @@ const (
 	projectDefault = "(default $GONOGO_PROJECT, the config file's or gcloud's)"
 	projectHelp    = "the Google Cloud `PROJECT` " + projectDefault
 	asOfHelp       = "judge what is retired as of `DATE` (default today)"
-	detachHelp     = "leave the run going in the background"
-	yesHelp        = "do not ask before a run that costs money"
 	fileHelp       = "FILE is " + preflight.JobFileName + " by default."
 	runHelp        = "RUN is a run's id, the start of one, or a name for the newest run of that name."
 )
 
 // accountFlags adds the flags that say whose job it is, and when.
-func accountFlags(cmd *cobra.Command) *preflight.Options {
-	o, flags := &preflight.Options{}, cmd.Flags()
+func (c *cli) accountFlags(cmd *cobra.Command) {
+	o, flags := &c.options, cmd.Flags()
 	flags.StringArrayVar(&o.Accounts, "account", nil, "read a project or a cluster from `FILE`: an account file or gcloud's output (repeatable)")
 	flags.StringVar(&o.Project, "project", "", "the Google Cloud `PROJECT`, where the input names none "+projectDefault)
 	flags.StringVar(&o.AsOf, "as-of", "", asOfHelp)
-	return o
 }
 
 // checkFlags adds the flags that check, plan and run share.
-func (c *cli) checkFlags(cmd *cobra.Command) *preflight.Options {
-	o, flags := accountFlags(cmd), cmd.Flags()
+func (c *cli) checkFlags(cmd *cobra.Command) {
+	c.accountFlags(cmd)
+	o, flags := &c.options, cmd.Flags()
 	flags.StringVar(&o.Region, "region", "", "the `REGION` or zone, where the file names none (default for job files and SkyPilot tasks: $GONOGO_REGIONS or the config file's)")
 	flags.StringVar(&o.Engine, "engine", "", "use this `ENGINE` instead of the file's: "+prose.Or(job.EngineNames())+" (default for job files: $GONOGO_ENGINE, the config file's or local)")
 	flags.StringVar(&o.Image, "image", "", "the container `IMAGE` of the jobs that name none")
-	clusterFlags(cmd, o)
+	c.clusterFlags(cmd)
 	flags.StringVar(&o.On, "on", "", "check only the fit on an existing `MACHINE[+ACCELERATOR:N]`")
 	flags.StringSliceVar(&o.Ignore, "ignore", nil, "switch off a `RULE`, or a whole area (repeatable)")
 	flags.BoolVar(&o.NoContainer, "no-container", false, "on the local engine or Slurm, run a job that names an image with the machine's own programs")
 	offer(cmd, "engine", engines())
 	offer(cmd, "region", c.regionNames)
 	offer(cmd, "ignore", c.ruleIDs)
-	return o
 }
 
-func clusterFlags(cmd *cobra.Command, o *preflight.Options) {
+func (c *cli) clusterFlags(cmd *cobra.Command) {
+	o := &c.options
 	cmd.Flags().StringVar(&o.Context, "context", "", "the kubeconfig's `CONTEXT`, instead of the file's or the current one")
 	cmd.Flags().StringVar(&o.Namespace, "namespace", "", "the Kubernetes `NAMESPACE`, instead of the file's or the context's")
 }

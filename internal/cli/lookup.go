@@ -45,7 +45,7 @@ func (c *cli) gpusCommand() *cobra.Command {
 
 		ValidArgsFunction: firstArgument(c.gpuNames),
 	}
-	f := lookupFlags(c, cmd, func(f lookup.Filter) (lookup.GPUs, error) { return c.gpus(cmd.Context(), f) }, (*render.Printer).GPUs)
+	f := lookupFlags(c, cmd, func(f lookup.Filter) (lookup.GPUs, error) { return c.backend.GPUs(cmd.Context(), f) }, (*render.Printer).GPUs)
 	parsedFlag(cmd, &f.MemoryGiB, "memory", "at least this `SIZE` on each GPU or chip", unit.GiB)
 	return cmd
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -21,7 +20,7 @@ The exit status is 1 if there is no placement. ` + fileHelp,
 		Example: "  gonogo plan task.yaml --account account.yaml\n  gonogo plan --engine batch --top 3",
 		Args:    optionalArgument,
 	}
-	options := c.checkFlags(cmd)
+	c.checkFlags(cmd)
 	top := cmd.Flags().Int("top", 0, "show the first `N` placements, or all for 0 (default 10 as text, 100 as JSON)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *top < 0 {
@@ -33,7 +32,7 @@ The exit status is 1 if there is no placement. ` + fileHelp,
 		if err != nil {
 			return err
 		}
-		plan, err := c.plan(cmd.Context(), *options, path, *top)
+		plan, err := c.backend.Plan(cmd.Context(), path, *top)
 		if err != nil {
 			return err
 		}
@@ -49,15 +48,4 @@ The exit status is 1 if there is no placement. ` + fileHelp,
 		return nil
 	}
 	return cmd
-}
-
-func (c *cli) plan(ctx context.Context, o preflight.Options, path string, top int) (preflight.Plan, error) {
-	if c.server != nil {
-		return c.planOnServer(ctx, o, path, top)
-	}
-	checker, err := preflight.NewChecker(c.app, o)
-	if err != nil {
-		return preflight.Plan{}, err
-	}
-	return checker.Plan(path, top)
 }

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"net/http"
 	"os"
 	"os/signal"
 	"slices"
@@ -14,20 +14,23 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gonogo-run/gonogo/internal/backend"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/run"
+	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
-type runOptions struct {
-	check *preflight.Options
-	run.LaunchOptions
-	detach, yes bool
-	// These are for a server.
-	template, team string
-	parameters     []string
+// startOptions are the flags of the commands that set a run going.
+type startOptions struct{ detach, yes bool }
+
+func startFlags(cmd *cobra.Command) *startOptions {
+	o := &startOptions{}
+	cmd.Flags().BoolVar(&o.detach, "detach", false, "leave the run going in the background")
+	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask before a run that costs money")
+	return o
 }
 
 func (c *cli) runCommand() *cobra.Command {
@@ -41,86 +44,128 @@ Ctrl-C leaves the running tasks going, to be resumed or cancelled. The exit stat
 		Example: "  gonogo run sweep.yaml\n  gonogo run --engine batch --budget 20 --detach\n  gonogo run --engine slurm --dry-run",
 		Args:    optionalArgument,
 	}
-	o := runOptions{check: c.checkFlags(cmd)}
-	budgetFlag(cmd, &o.Budget, "stop when the run has cost `USD`, instead of the file's budget (default $GONOGO_BUDGET or the config file's, if the run has a price)")
-	parsedFlag(cmd, &o.Stall, "stall", "stop after `DURATION` without progress or new output", unit.Duration)
-	parsedFlag(cmd, &o.Pilot, "pilot", "run only `N` tasks of each job, and project the whole run's time and cost", unit.Count)
-	cmd.Flags().BoolVar(&o.detach, "detach", false, detachHelp)
-	cmd.Flags().BoolVar(&o.Dry, "dry-run", false, "print what the engine would be sent, as JSON, and start nothing")
-	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, yesHelp)
-	cmd.Flags().StringVar(&o.template, "template", "", "run the server's template of this `NAME`, instead of a file")
-	cmd.Flags().StringArrayVar(&o.parameters, "set", nil, "fill in a template's `NAME=VALUE`; a file's value is its path (repeatable)")
-	cmd.Flags().StringVar(&o.team, "team", "", "as a server's admin, the `TEAM` that pays")
+	c.checkFlags(cmd)
+	o := startFlags(cmd)
+	var request backend.LaunchRequest
+	budgetFlag(cmd, &request.Budget, "stop when the run has cost `USD`, instead of the file's budget (default $GONOGO_BUDGET or the config file's, if the run has a price)")
+	parsedFlag(cmd, &request.Stall, "stall", "stop after `DURATION` without progress or new output", unit.Duration)
+	parsedFlag(cmd, &request.Pilot, "pilot", "run only `N` tasks of each job, and project the whole run's time and cost", unit.Count)
+	cmd.Flags().BoolVar(&request.Dry, "dry-run", false, "print what the engine would be sent, as JSON, and start nothing")
+	cmd.Flags().StringVar(&request.Template, "template", "", "run the server's template of this `NAME`, instead of a file")
+	cmd.Flags().StringArrayVar(&request.Parameters, "set", nil, "fill in a template's `NAME=VALUE`; a file's value is its path (repeatable)")
+	cmd.Flags().StringVar(&request.Team, "team", "", "as a server's admin, the `TEAM` that pays")
 	for _, ofFile := range []string{"budget", "stall", "pilot", "dry-run", "engine", "region"} {
 		cmd.MarkFlagsMutuallyExclusive("template", ofFile)
 	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case o.template != "" && len(args) > 0, o.template == "" && len(o.parameters) > 0:
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if request.Template != "" && len(args) > 0 || request.Template == "" && len(request.Parameters) > 0 {
 			return errors.New("run takes a file, or else --template with any --set")
-		case c.server == nil && (o.template != "" || o.team != ""):
-			return errors.New("templates and teams are a server's; name one with --server")
 		}
-		path, err := jobFile(args)
-		switch {
-		case err != nil && o.template == "":
+		if request.Path, err = jobFile(args); err != nil && request.Template == "" {
 			return err
-		case c.server != nil:
-			return c.runOnServer(cmd.Context(), path, o)
 		}
-		return c.run(cmd.Context(), path, o)
+		proposal, err := c.backend.Prepare(cmd.Context(), request)
+		if err := c.present(proposal, err); err != nil {
+			return err
+		}
+		if proposal.DryRun != nil {
+			return render.JSON(c.stdout, proposal.DryRun)
+		}
+		started, err := c.start(proposal, o.yes)
+		if err != nil {
+			return err
+		}
+		return c.carryOn(cmd.Context(), started.Status, o.detach, false)
 	}
 	return cmd
 }
 
-func (c *cli) run(ctx context.Context, path string, o runOptions) error {
-	checker, err := preflight.NewChecker(c.app, *o.check)
-	if err != nil {
-		return err
+func (c *cli) resumeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "resume RUN",
+		Short: "Carry on with a run's unfinished tasks",
+		Long: `It adopts the tasks of an interrupted run, and runs again those that a restart has killed.
+Of a run that has ended, it runs the tasks that failed, were stopped or were left by a pilot, with their checkpoints.
+It attaches to a live run, and does nothing for one that succeeded.
+
+The tasks get the environment that the run began with. For Batch, Vertex AI and Dataflow it checks the rest against the project
+as that is now, shows the most that it can cost, and asks. Only --account, --as-of and --ignore apply to that check.
+
+With --file it checks and asks as run does, with all the flags of check. ` + runHelp,
+		Example:           "  gonogo resume sweep --budget 10\n  gonogo resume sweep --file more-memory.yaml",
+		Args:              oneArgument,
+		ValidArgsFunction: c.completeRun,
 	}
-	launch, err := c.prepare(ctx, checker, path, o.LaunchOptions)
-	if err != nil {
-		return err
-	}
-	if o.Dry {
-		dry, err := launch.DryRun()
+	c.checkFlags(cmd)
+	o := startFlags(cmd)
+	var request backend.ResumeRequest
+	budgetFlag(cmd, &request.Budget, "the run's new total, in `USD`")
+	cmd.Flags().StringVar(&request.File, "file", "", "run the unfinished tasks as this repaired `FILE` says")
+	cmd.Flags().BoolVar(&request.CurrentEnv, "current-env", false, "give the unfinished tasks this shell's environment, instead of the run's")
+	cmd.RunE = c.withRun(func(ctx context.Context, status run.Status) error {
+		proposal, err := c.backend.PrepareResume(ctx, status, request)
+		if err := c.present(proposal, err); err != nil {
+			return err
+		}
+		started, err := c.start(proposal, o.yes)
 		if err != nil {
 			return err
 		}
-		return render.JSON(c.stdout, dry)
-	}
-	if !o.yes && !c.confirm(launch) {
-		return exitNoGo
-	}
-	return c.withRunsFor(ctx, checker, func(runs *run.Runs) error {
-		id, err := runs.Create(ctx, launch)
-		if err != nil {
-			return err
-		}
-		return c.carryOn(ctx, runs, id, o.detach)
+		c.printer(c.stderr).Resumption(started.Resumption, request.File != "" && status.State != ledger.Succeeded)
+		return c.carryOn(ctx, started.Status, o.detach, true)
 	})
+	return cmd
 }
 
-// prepare checks and places a file, and shows both. A NO-GO ends the command.
-func (c *cli) prepare(ctx context.Context, checker preflight.Checker, path string, o run.LaunchOptions) (*run.Launch, error) {
-	launch, err := run.Prepare(ctx, c.app, checker, path, o)
-	if launch == nil {
-		return nil, err
+func (c *cli) superviseCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: run.SuperviseCommand + " RUN", Hidden: true, Args: oneArgument,
+		RunE: c.withRun(func(ctx context.Context, status run.Status) error {
+			return c.withRuns(ctx, func(runs *run.Runs) error { return runs.Drive(ctx, status.ID) })
+		}),
 	}
-	checked, progress := launch.Plan.Check, c.printer(c.stderr)
-	if checked.Verdict != preflight.Go {
-		return nil, c.report(preflight.ReportOf(checked))
-	}
-	progress.Result(checked)
-	if progress.Skipped(checked.Skipped); err == nil {
-		progress.Launch(launch)
-	}
-	return launch, err
 }
 
-// confirm asks before a launch that costs money. A rate on this machine bills nobody, so without a terminal that one starts.
-func (c *cli) confirm(launch *run.Launch) bool {
-	return !launch.CostsMoney() || launch.Outlay == nil && !c.attended() || c.ask("Start?")
+// present shows a proposal's verdict and what it may cost. A NO-GO ends the command, as does the error that came with it.
+func (c *cli) present(p backend.Proposal, err error) error {
+	progress := c.printer(c.stderr)
+	if p.Check != nil {
+		if p.Check.Verdict != preflight.Go {
+			return c.report(preflight.ReportOf(*p.Check))
+		}
+		progress.Result(*p.Check)
+		progress.Skipped(p.Check.Skipped)
+	}
+	switch {
+	case p.Launch != nil:
+		progress.Launch(p.Launch)
+	case p.Preview != nil:
+		progress.Preview(*p.Preview)
+	case p.Remainder != nil:
+		progress.Remainder(p.Remainder)
+	}
+	return c.refused(err)
+}
+
+// start asks first, if the proposal costs money.
+func (c *cli) start(p backend.Proposal, yes bool) (backend.Started, error) {
+	if !yes && !c.confirm(p) {
+		return backend.Started{}, exitNoGo
+	}
+	started, err := p.Start()
+	return started, c.refused(err)
+}
+
+func (c *cli) confirm(p backend.Proposal) bool {
+	switch {
+	case p.Launch != nil:
+		// A rate on this machine bills nobody, so without a terminal that one starts.
+		return !p.Launch.CostsMoney() || p.Launch.Outlay == nil && !c.attended() || c.ask("Start?")
+	case p.Preview != nil:
+		isFree := p.Preview.Most != nil && *p.Preview.Most == 0
+		return isFree || c.ask("Start?")
+	}
+	return p.Remainder == nil || c.ask("Resume?")
 }
 
 // attended reports whether somebody is there to be asked.
@@ -136,39 +181,54 @@ func (c *cli) ask(question string) bool {
 	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 }
 
-func (c *cli) superviseCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: run.SuperviseCommand + " RUN", Hidden: true, Args: oneArgument,
-		RunE: c.withRun(func(ctx context.Context, runs *run.Runs, run run.Status) error { return runs.Drive(ctx, run.ID) }),
+// refused gives a launch that a server's verdict, the allowance or a pause has kept out the exit status of a NO-GO.
+func (c *cli) refused(err error) error {
+	refusal, ok := errors.AsType[*api.Error](err)
+	switch {
+	case ok && refusal.Check != nil:
+		return c.report(preflight.ReportOf(*refusal.Check))
+	case ok && (refusal.Status == http.StatusPaymentRequired || refusal.Status == http.StatusConflict):
+		c.printer(c.stderr).Printf("gonogo: %v\n", err)
+		if c.format == jsonFormat {
+			c.shown = render.JSON(c.stdout, refusal) == nil
+		}
+		return exitNoGo
 	}
+	return err
 }
 
 // carryOn takes a run to its end or into the background, and shows how it stands then.
-func (c *cli) carryOn(ctx context.Context, runs *run.Runs, id string, detach bool) error {
-	var err error
+func (c *cli) carryOn(ctx context.Context, status run.Status, detach, resumed bool) (err error) {
 	if detach {
-		err = runs.Detach(ctx, id)
+		err = c.backend.Detach(ctx, status.ID)
 	} else {
-		err = c.attach(ctx, runs, id)
+		err = c.attach(ctx, status, resumed)
 	}
-	status, statusErr := runs.Status(ctx, id)
-	if statusErr == nil && detach && status.State.Live() {
-		statusErr = show(c, status, (*render.Printer).Summary)
-	} else if statusErr == nil {
-		statusErr = c.conclude(ctx, runs, status, (*render.Printer).Summary)
+	status, statusErr := c.backend.Status(ctx, status.ID, backend.Diagnosed)
+	switch {
+	case statusErr != nil:
+		return cmp.Or(err, statusErr)
+	case detach && status.State.Live():
+		return cmp.Or(err, show(c, status, (*render.Printer).Summary))
 	}
-	return cmp.Or(err, statusErr)
+	return cmp.Or(err, c.conclude(status, (*render.Printer).Summary))
 }
 
-// conclude shows a run that is no longer supervised, a failed one with its diagnosis, and returns its exit status.
-func (c *cli) conclude(ctx context.Context, runs *run.Runs, status run.Status, asText func(*render.Printer, run.Status)) error {
-	if err := runs.Diagnose(ctx, &status); err != nil {
-		c.printer(c.stderr).Error(fmt.Errorf("the logs cannot be read for a diagnosis: %w", err))
+// attach shows a run's progress, until it ends or the user interrupts.
+func (c *cli) attach(ctx context.Context, status run.Status, resumed bool) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	logs := render.NewLogs(c.progressOutput(), status, run.Selection{})
+	progress := render.NewProgress(logs, c.printer(c.stderr), columns(c.stderr))
+	err := c.backend.Attach(ctx, status, resumed, progress)
+	if ctx.Err() != nil {
+		return progress.Status(run.Status{State: ledger.Interrupted}) // which takes the bars away
 	}
-	return c.concludeAs(status, asText)
+	return err
 }
 
-func (c *cli) concludeAs(status run.Status, asText func(*render.Printer, run.Status)) error {
+// conclude shows a run that is no longer followed, and returns its exit status.
+func (c *cli) conclude(status run.Status, asText func(*render.Printer, run.Status)) error {
 	if err := show(c, status, asText); err != nil && !errors.Is(err, syscall.EPIPE) {
 		return err
 	}
@@ -176,36 +236,4 @@ func (c *cli) concludeAs(status run.Status, asText func(*render.Printer, run.Sta
 		return exitNoGo
 	}
 	return nil
-}
-
-// attach supervises a run and shows its progress, until it ends or the user interrupts.
-func (c *cli) attach(ctx context.Context, runs *run.Runs, id string) error {
-	status, err := runs.Status(ctx, id)
-	if err != nil {
-		return err
-	}
-	watcher := runs.Watch(status, run.Glimpse(status))
-	if err := watcher.SkipPast(ctx); err != nil {
-		return err
-	}
-	// `gonogo run | head` must not end the supervisor. Ignoring the signal instead would pass that on to the tasks.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	interruptible, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	defer stop()
-
-	// The signal also ends the display, which may be far behind the tasks.
-	var driveErr error
-	driven := make(chan struct{})
-	go func() {
-		defer close(driven)
-		if driveErr = runs.Drive(interruptible, id); interruptible.Err() != nil {
-			driveErr = nil
-		}
-	}()
-	progress := render.NewProgress(render.NewLogs(c.progressOutput(), status, run.Selection{}), c.printer(c.stderr), columns(c.stderr))
-	if _, err = watcher.Follow(interruptible, progress, driven); interruptible.Err() != nil {
-		err = progress.Status(run.Status{State: ledger.Interrupted})
-	}
-	<-driven
-	return errors.Join(driveErr, err)
 }

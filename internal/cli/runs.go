@@ -4,56 +4,36 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net/http"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gonogo-run/gonogo/internal/backend"
 	"github.com/gonogo-run/gonogo/internal/ledger"
-	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/run"
-	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
 // newestRuns is how many runs are listed, unless all are asked for.
 const newestRuns = 20
 
-func (c *cli) withRunsFor(ctx context.Context, checker preflight.Checker, use func(*run.Runs) error) error {
-	runs, err := run.Open(ctx, c.app, checker)
-	if err != nil {
-		return err
-	}
-	return errors.Join(use(runs), runs.Close())
-}
-
-// withRuns opens the runs for a command that has no options of a check.
+// withRuns is for a command that works only on this machine's.
 func (c *cli) withRuns(ctx context.Context, use func(*run.Runs) error) error {
-	checker, err := preflight.NewChecker(c.app, preflight.Options{})
+	runs, err := c.local.Runs(ctx)
 	if err != nil {
 		return err
 	}
-	return c.withRunsFor(ctx, checker, use)
+	return use(runs)
 }
 
-// withRun is the body of a command whose argument names a run. For one on a server, there are no Runs.
-func (c *cli) withRun(use func(context.Context, *run.Runs, run.Status) error) func(*cobra.Command, []string) error {
+// withRun is the body of a command whose first argument names a run.
+func (c *cli) withRun(use func(context.Context, run.Status) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		if c.server != nil {
-			run, err := c.statusOnServer(ctx, args[0], false)
-			if err != nil {
-				return err
-			}
-			return use(ctx, nil, run)
+		status, err := c.backend.Status(cmd.Context(), args[0], backend.Recorded)
+		if err != nil {
+			return err
 		}
-		return c.withRuns(ctx, func(runs *run.Runs) error {
-			run, err := runs.Status(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			return use(ctx, runs, run)
-		})
+		return use(cmd.Context(), status)
 	}
 }
 
@@ -67,21 +47,19 @@ func (c *cli) statusCommand() *cobra.Command {
 		ValidArgsFunction: c.completeRun,
 	}
 	all := cmd.Flags().Bool("all", false, "list every run, not only the newest "+strconv.Itoa(newestRuns))
-	one := c.withRun(func(ctx context.Context, runs *run.Runs, run run.Status) error {
-		if c.server == nil {
-			run = runs.Inspect(ctx, run)
-		}
-		return show(c, run, (*render.Printer).Status)
-	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 0 {
-			return one(cmd, args)
+			status, err := c.backend.Status(cmd.Context(), args[0], backend.Inspected)
+			if err != nil {
+				return err
+			}
+			return show(c, status, (*render.Printer).Status)
 		}
 		limit := newestRuns
 		if *all {
 			limit = -1
 		}
-		list, err := c.list(cmd.Context(), limit)
+		list, err := c.backend.List(cmd.Context(), limit)
 		if err != nil {
 			return err
 		}
@@ -90,15 +68,9 @@ func (c *cli) statusCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) list(ctx context.Context, limit int) (list run.RunList, err error) {
-	if c.server != nil {
-		return c.listOnServer(ctx, limit)
-	}
-	err = c.withRuns(ctx, func(runs *run.Runs) error {
-		list, err = runs.List(ctx, limit)
-		return err
-	})
-	return list, err
+type logWriter interface {
+	run.Observer
+	io.Closer
 }
 
 func (c *cli) logsCommand() *cobra.Command {
@@ -115,33 +87,30 @@ func (c *cli) logsCommand() *cobra.Command {
 	cmd.Flags().StringVar(&sel.Job, "job", "", "only the job of this `NAME`")
 	cmd.Flags().Func("task", "only the task with this `INDEX`, from 0", func(text string) error {
 		task, err := strconv.Atoi(text)
-		if sel.Task = &task; err != nil {
+		if err != nil {
 			return errors.New("it must be a whole number")
 		}
+		sel.Task = &task
 		return nil
 	})
-	cmd.RunE = c.withRun(func(ctx context.Context, runs *run.Runs, status run.Status) error {
+	cmd.RunE = c.withRun(func(ctx context.Context, status run.Status) error {
 		if err := sel.Validate(status); err != nil {
 			return err
 		}
-		var out interface {
-			run.Observer
-			io.Closer
-		} = render.NewLogs(c.stdout, status, sel)
-		if c.shown = true; c.format == jsonFormat {
+		var out logWriter = render.NewLogs(c.stdout, status, sel)
+		if c.format == jsonFormat {
 			out = render.NewJSONLogs(c.stdout)
 		}
-		if c.server != nil {
-			feed := api.Feed{Tasks: api.Tasks{Job: sel.Job, Task: sel.Task}, Follow: *follow}
-			return errors.Join(c.server.Follow(ctx, status.ID, feed, out), out.Close())
-		} else if !*follow {
-			return errors.Join(runs.Logs(ctx, status, sel, out.Line), out.Close())
+		c.shown = true
+		err := errors.Join(c.backend.Logs(ctx, status, sel, *follow, out), out.Close())
+		if err != nil || !*follow {
+			return err
 		}
-		status, err := runs.Watch(status, sel).Follow(ctx, out, nil)
-		if status.State == ledger.Interrupted {
+		// Output that ends only because nobody supervises the run must not pass for all of it.
+		if status, err = c.backend.Status(ctx, status.ID, backend.Recorded); status.State == ledger.Interrupted {
 			c.printer(c.stderr).Summary(status)
 		}
-		return errors.Join(err, out.Close())
+		return err
 	})
 	return cmd
 }
@@ -158,12 +127,8 @@ func (c *cli) fetchCommand() *cobra.Command {
 	}
 	overwrite := cmd.Flags().Bool("overwrite", false, "replace the files in FOLDER that differ")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return c.withRun(func(ctx context.Context, runs *run.Runs, status run.Status) error {
-			fetch := runs.Fetch
-			if c.server != nil {
-				fetch = c.fetchFromServer
-			}
-			fetched, err := fetch(ctx, status, run.FetchOptions{Folder: firstOr(args[1:], ""), Overwrite: *overwrite})
+		return c.withRun(func(ctx context.Context, status run.Status) error {
+			fetched, err := c.backend.Fetch(ctx, status, run.FetchOptions{Folder: firstOr(args[1:], ""), Overwrite: *overwrite})
 			if err != nil {
 				return err
 			}
@@ -184,22 +149,12 @@ Logs and checkpoints are kept, so the run can be resumed. A run that has ended i
 		Example:           "  gonogo cancel sweep",
 		Args:              oneArgument,
 		ValidArgsFunction: c.completeRun,
-		RunE: c.withRun(func(ctx context.Context, runs *run.Runs, run run.Status) error {
-			run, err := c.cancel(ctx, runs, run)
+		RunE: c.withRun(func(ctx context.Context, status run.Status) error {
+			status, err := c.backend.Cancel(ctx, status.ID)
 			if err != nil {
 				return err
 			}
-			return show(c, run, (*render.Printer).Summary)
+			return show(c, status, (*render.Printer).Summary)
 		}),
 	}
-}
-
-func (c *cli) cancel(ctx context.Context, runs *run.Runs, status run.Status) (run.Status, error) {
-	if c.server != nil {
-		return api.Send[run.Status](ctx, c.server, http.MethodPost, api.Path("runs", status.ID, "cancel"), api.Nothing{})
-	}
-	if err := runs.Cancel(ctx, status.ID); err != nil {
-		return status, err
-	}
-	return runs.Status(ctx, status.ID)
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/server"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -28,7 +27,8 @@ It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the nex
 		Args:    arguments(0, 0),
 	}
 	var o server.Options
-	options, flags := accountFlags(cmd), cmd.Flags()
+	c.accountFlags(cmd)
+	flags := cmd.Flags()
 	flags.StringVar(&o.Listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to listen on; port 0 takes a free one")
 	flags.BoolVar(&o.Team, "team", false, "serve teams, with admins, members and allowances")
 	flags.StringVar(&o.URL, "url", "", "the `URL` that people open, if that is not the address, as behind a proxy")
@@ -38,7 +38,7 @@ It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the nex
 	parsedFlag(cmd, &o.Rate, "request-limit", "let each person make `N` requests a second (default 50 with --team)", unit.Positive)
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		checker, err := preflight.NewChecker(c.app, *options)
+		checker, err := c.local.Checker()
 		if err != nil {
 			return err
 		}

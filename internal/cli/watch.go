@@ -2,15 +2,17 @@ package cli
 
 import (
 	"context"
-	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gonogo-run/gonogo/internal/backend"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
-	"github.com/gonogo-run/gonogo/internal/run"
 )
+
+// watchEvery is the time between two looks at a run.
+const watchEvery = 500 * time.Millisecond
 
 func (c *cli) watchCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -25,50 +27,42 @@ It becomes a run that is supervised in the background, and so is cancelled at it
 		Args:              oneArgument,
 		ValidArgsFunction: c.completeRun,
 	}
-	var o preflight.Options
 	var budget *float64
-	cmd.Flags().StringVar(&o.Engine, "engine", "", "the `ENGINE` of a JOB")
-	cmd.Flags().StringVar(&o.Region, "region", "", "the `REGION` of a JOB")
+	cmd.Flags().StringVar(&c.options.Engine, "engine", "", "the `ENGINE` of a JOB")
+	cmd.Flags().StringVar(&c.options.Region, "region", "", "the `REGION` of a JOB")
 	offer(cmd, "engine", engines(job.Batch, job.Vertex, job.Dataflow))
 	offer(cmd, "region", c.regionNames)
-	cmd.Flags().StringVar(&o.Project, "project", "", projectHelp)
+	cmd.Flags().StringVar(&c.options.Project, "project", "", projectHelp)
 	budgetFlag(cmd, &budget, "cancel a JOB when it has cost `USD`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, name := cmd.Context(), args[0]
-		if c.server != nil && (budget != nil || o.Engine != "") {
-			return errors.New("a server adopts no jobs, so with --server watch takes only a run")
-		} else if c.server != nil {
-			return c.watchOnServer(ctx, name)
-		}
-		checker, err := preflight.NewChecker(c.app, o)
+		name, err := c.backend.Adopt(cmd.Context(), args[0], budget)
 		if err != nil {
 			return err
 		}
-		if budget != nil && !run.IsForeign(checker, name) {
-			return errors.New("watch does not change a run; `gonogo resume --budget` does")
-		}
-		return c.withRunsFor(ctx, checker, func(runs *run.Runs) error {
-			if run.IsForeign(checker, name) {
-				if name, err = runs.Adopt(ctx, checker, name, budget); err == nil {
-					err = runs.Detach(ctx, name)
-				}
-			}
-			if err != nil {
-				return err
-			}
-			return c.watch(ctx, runs, name)
-		})
+		return c.watch(cmd.Context(), name)
 	}
 	return cmd
 }
 
-func (c *cli) watch(ctx context.Context, runs *run.Runs, name string) error {
-	run, err := runs.Status(ctx, name)
-	if out := c.progressOutput(); err == nil {
-		run, err = runs.Refresh(ctx, run.ID, render.NewDashboard(c.printer(out), columns(out)).Show)
+func (c *cli) watch(ctx context.Context, name string) error {
+	out := c.progressOutput()
+	dashboard := render.NewDashboard(c.printer(out), columns(out))
+	for {
+		status, err := c.backend.Status(ctx, name, backend.Detailed)
+		if err == nil {
+			err = dashboard.Show(status)
+		}
+		switch {
+		case err != nil:
+			return err
+		case !status.State.Live():
+			return c.conclude(status, (*render.Printer).Next)
+		}
+		name = status.ID // a newer run may take its name
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(watchEvery):
+		}
 	}
-	if err != nil {
-		return err
-	}
-	return c.conclude(ctx, runs, run, (*render.Printer).Next)
 }

@@ -113,8 +113,8 @@ func commandFile(args []string) *source.File {
 	return &source.File{Name: commandLine + ".sh", Text: line + "\n"}
 }
 
-// Again checks a result's input anew, as the files that it names may have changed.
-func (c Checker) Again(r Result) Result {
+// again checks a result's input anew, as the files that it names may have changed.
+func (c Checker) again(r Result) Result {
 	switch {
 	case r.draft.Main == nil:
 		return r

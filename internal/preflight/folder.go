@@ -15,9 +15,47 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// CheckAll checks files, and the job files under folders, side by side. The results keep the order of the paths.
-func (c Checker) CheckAll(paths []string) Report {
-	targets, ofFolder := targets(paths)
+// Targets are files, folders and perhaps a command, with what to do about their fixes.
+type Targets struct {
+	Paths, Command []string
+	Fixes          FixMode
+}
+
+// CheckAll checks files, the job files under folders, and a command if there is one. The results keep that order.
+func (c Checker) CheckAll(all Targets) (Report, error) {
+	targets, ofFolder := targets(all.Paths)
+	report := c.newReport(ofFolder)
+	for _, r := range c.checkSideBySide(targets) {
+		report.Add(r)
+	}
+	if len(all.Command) > 0 {
+		report.Add(c.CheckCommand(all.Command))
+	}
+	if all.Fixes == NoFixes {
+		return report, nil
+	}
+	for i := range report.Results {
+		r := &report.Results[i]
+		fixed := c.Fix(c.again(*r)) // an earlier fix may have changed a file that this one names too
+		if all.Fixes == ShowFixes {
+			r.Diff, r.Fixes = fixed.Diff, fixed.Fixes
+			continue
+		}
+		*r = fixed
+		if err := r.Save(); err != nil {
+			return report, err
+		}
+	}
+	return report, nil
+}
+
+func (c Checker) newReport(ofFolder bool) Report {
+	report := ReportOf()
+	report.OfFolder, report.Strict, report.OnlyJobs = ofFolder, c.Options.Strict, c.Options.OnlyJobs
+	return report
+}
+
+func (c Checker) checkSideBySide(targets []target) []Result {
 	results := make([]Result, len(targets))
 	var next atomic.Int64
 	var workers sync.WaitGroup
@@ -29,9 +67,7 @@ func (c Checker) CheckAll(paths []string) Report {
 		})
 	}
 	workers.Wait()
-	report := ReportOf(results...)
-	report.OfFolder = ofFolder
-	return report
+	return results
 }
 
 // checkTarget gives no verdict on a file that need not be a job and is none, but keeps what was skipped in it.

@@ -27,24 +27,24 @@ type RemoteChecker struct {
 }
 
 // CheckAll checks files, the job files under folders, and a command if there is one.
-func (c RemoteChecker) CheckAll(paths, command []string, mode FixMode) (Report, error) {
-	report := ReportOf()
-	var all []target
-	all, report.OfFolder = targets(paths)
-	for _, t := range all {
+func (c RemoteChecker) CheckAll(all Targets) (Report, error) {
+	targets, ofFolder := targets(all.Paths)
+	report := c.Local.newReport(ofFolder)
+	for _, t := range targets {
 		if r, isJob := c.screen(t); !isJob {
 			report.Add(r)
 			continue
 		}
-		r, err := c.Check(t.path, mode)
-		if report.Add(r); err != nil {
+		r, err := c.Check(t.path, all.Fixes)
+		if err != nil {
 			return report, err
 		}
+		report.Add(r)
 	}
-	if len(command) == 0 {
+	if len(all.Command) == 0 {
 		return report, nil
 	}
-	r, err := c.check(commandLine, commandFile(command), mode)
+	r, err := c.check(commandLine, commandFile(all.Command), all.Fixes)
 	report.Add(r)
 	return report, err
 }

@@ -9,11 +9,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
 
-const (
-	// mappedTasks is the most tasks in a run whose states are read one by one.
-	mappedTasks  = 2000
-	refreshEvery = 10 * Poll
-)
+// mappedTasks is the most tasks in a run whose states are read one by one.
+const mappedTasks = 2000
 
 // Series is the values of one metric of one task, oldest first. A long one is thinned.
 type Series struct {
@@ -71,24 +68,6 @@ func (r *Runs) Await(ctx context.Context, id string) (Status, error) {
 		case <-ctx.Done():
 			return s, ctx.Err()
 		case <-time.After(Poll):
-		}
-	}
-}
-
-// Refresh shows a run's detail again and again, until it is no longer live. It only reads.
-func (r *Runs) Refresh(ctx context.Context, id string, show func(Status) error) (Status, error) {
-	for {
-		s, err := r.Detail(ctx, id)
-		if err == nil {
-			err = show(s)
-		}
-		if err != nil || !s.State.Live() {
-			return s, err
-		}
-		select {
-		case <-ctx.Done():
-			return s, ctx.Err()
-		case <-time.After(refreshEvery):
 		}
 	}
 }

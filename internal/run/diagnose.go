@@ -117,7 +117,7 @@ func (r *Runs) explainAttempt(ctx context.Context, x *preflight.Explanation, eng
 		defer opened.Close()
 		log = opened
 	}
-	e := explainerFor(r.explainer, j)
+	e := explainerFor(r.checker.Explainer(), j)
 	// A log that is not masked may hold a value that has been changed since.
 	e.NoExcerpts = e.NoExcerpts || len(j.Secrets) > 0 && !r.hasMaskedLogs(x.Run)
 	if note := "the log is not quoted, as it may hold a secret whose value is not known here"; e.NoExcerpts && !slices.Contains(x.Notes, note) {

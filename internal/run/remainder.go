@@ -31,7 +31,7 @@ type Remainder struct {
 
 // Remainder checks a run's unfinished tasks against their project as it is now, and prices them under a new budget, or its own for nil.
 // It is nil where a resume would ask a cloud for nothing new.
-func (r *Runs) Remainder(ctx context.Context, s Status, budget *float64, o preflight.Options) (*Remainder, error) {
+func (r *Runs) Remainder(ctx context.Context, s Status, budget *float64) (*Remainder, error) {
 	if s.State.Live() || s.State == ledger.Succeeded {
 		return nil, nil
 	}
@@ -62,7 +62,7 @@ func (r *Runs) Remainder(ctx context.Context, s Status, budget *float64, o prefl
 	if hold != nil {
 		rest.Hold, rest.Unit = new(cmp.Or(run.Held, hold.Amount)), run.Unit
 	}
-	rest.Check, err = r.checkRest(ctx, run, specs, o)
+	rest.Check, err = r.checkRest(ctx, run, specs)
 	if err != nil || slices.ContainsFunc(specs, func(s engine.JobSpec) bool { return s.Rate == 0 }) {
 		return rest, err
 	}
@@ -100,7 +100,7 @@ func (r *Runs) isAllSent(ctx context.Context, run ledger.Run) (bool, error) {
 }
 
 // checkRest checks the job file while that is still what the run has left to do, and otherwise the machines that the run has recorded.
-func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []engine.JobSpec, o preflight.Options) (preflight.Result, error) {
+func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []engine.JobSpec) (preflight.Result, error) {
 	origin, err := r.ledger.Origin(ctx, run.ID)
 	if err != nil {
 		return preflight.Result{}, err
@@ -108,8 +108,9 @@ func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []engine.Job
 	cloud := specs[0].Job.Cloud
 	// What the engine makes of each field was settled when the run began, perhaps by an earlier release.
 	settled := []string{"spec/not-honoured"}
-	c, err := preflight.NewChecker(r.Config, preflight.Options{
-		Accounts: o.Accounts, AsOf: o.AsOf, Ignore: slices.Concat(o.Ignore, origin.Ignore, settled),
+	o := r.checker.Options
+	c, err := r.checker.WithOptions(preflight.Options{
+		AsOf: o.AsOf, Ignore: slices.Concat(o.Ignore, origin.Ignore, settled),
 		Project: cloud.Project, Engine: run.Engine, Region: origin.Region, Image: origin.Image,
 	})
 	if err != nil {

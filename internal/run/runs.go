@@ -19,7 +19,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
-	"github.com/gonogo-run/gonogo/internal/explain"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -34,10 +33,11 @@ const SuperviseCommand = local.SuperviseCommand
 
 // Runs is the ledger, with the files and the engine of its runs.
 type Runs struct {
-	Config    *config.Config
-	dir       string
-	ledger    *ledger.Ledger
-	explainer explain.Explainer
+	Config *config.Config
+	dir    string
+	ledger *ledger.Ledger
+	// checker has the options and the accounts by which runs are checked again and explained.
+	checker preflight.Checker
 	// held has the *flock.Flock of each run that this process has created or revised and not driven yet, by id.
 	// A new run's is taken before anyone can see that run.
 	held sync.Map
@@ -60,7 +60,7 @@ func Open(ctx context.Context, cfg *config.Config, c preflight.Checker) (*Runs, 
 	if err != nil {
 		return nil, err
 	}
-	return &Runs{Config: cfg, dir: dir, ledger: l, engines: map[string]engine.Engine{}, explainer: c.Explainer()}, nil
+	return &Runs{Config: cfg, dir: dir, ledger: l, engines: map[string]engine.Engine{}, checker: c}, nil
 }
 
 // Ledger returns the ledger, for what it keeps besides runs.

@@ -116,11 +116,6 @@ func (r *Runs) StatusIn(ctx context.Context, team ledger.TeamID, name string) (S
 	return s, err
 }
 
-// List returns the newest runs. A limit below 0 is none.
-func (r *Runs) List(ctx context.Context, limit int) (RunList, error) {
-	return r.Select(ctx, ledger.Query{Limit: limit})
-}
-
 // Select returns the newest runs that a query picks.
 func (r *Runs) Select(ctx context.Context, q ledger.Query) (RunList, error) {
 	runs, err := r.ledger.Select(ctx, q)

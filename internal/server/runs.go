@@ -216,7 +216,7 @@ func (c *call) previewResume(request api.Resume) (preview api.ResumePreview, err
 		err = errors.New("a budget cannot be below 0")
 	}
 	if err == nil {
-		preview.Rest, err = c.runs.Remainder(c.ctx, run, request.BudgetUSD, preflight.Options{})
+		preview.Rest, err = c.runs.Remainder(c.ctx, run, request.BudgetUSD)
 	}
 	return preview, err
 }
