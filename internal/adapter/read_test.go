@@ -12,6 +12,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/check/checktest"
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -21,8 +22,7 @@ import (
 
 // FuzzAnyFile holds that every input gets a verdict or an error with a place. The rules' fixtures are its seeds.
 func FuzzAnyFile(f *testing.F) {
-	archives, _ := filepath.Glob("../check/testdata/*.txtar")
-	for _, path := range archives {
+	for _, path := range checktest.All("..") {
 		archive, err := txtar.ParseFile(path)
 		if err != nil {
 			f.Fatal(err)
