@@ -1,10 +1,13 @@
-.PHONY: build test test-engines test-install bench dist
+.PHONY: build test test-upgrade test-engines test-install bench dist
 
 build:
 	CGO_ENABLED=0 go build -buildvcs=auto -o gonogo ./cmd/gonogo
 
 test:
 	go test ./...
+
+test-upgrade:
+	GONOGO_TEST_RELEASE=$$(test/release) go test -count=1 -run Upgrade ./cmd/gonogo
 
 test-engines:
 	test/engines

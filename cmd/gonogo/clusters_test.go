@@ -21,8 +21,18 @@ import (
 )
 
 func TestCommandsOnSlurm(t *testing.T) {
+	runScripts(t, "testdata/slurm", onSlurm(t))
+	runScripts(t, "testdata/clusters", onSlurm(t))
+}
+
+func TestCommandsOnKubernetes(t *testing.T) {
+	runScripts(t, "testdata/kubernetes", onKubernetes(t))
+	runScripts(t, "testdata/clusters", onKubernetes(t))
+}
+
+func onSlurm(t *testing.T) func(*testscript.Env) {
 	conf := enginetest.Real(t, "GONOGO_TEST_SLURM")
-	onSlurm := func(env *testscript.Env) {
+	return func(env *testscript.Env) {
 		onCluster(t, env, "slurm")
 		env.Setenv("SLURM_CONF", conf)
 		env.Setenv("ACCOUNTING", os.Getenv("GONOGO_TEST_SLURM_ACCOUNTING"))
@@ -31,16 +41,14 @@ func TestCommandsOnSlurm(t *testing.T) {
 		env.Setenv("IMAGE", os.Getenv("GONOGO_TEST_SIF"))
 		env.Setenv("FLAGS", "--no-container")
 	}
-	runScripts(t, "testdata/slurm", onSlurm)
-	runScripts(t, "testdata/clusters", onSlurm)
 }
 
-func TestCommandsOnKubernetes(t *testing.T) {
+func onKubernetes(t *testing.T) func(*testscript.Env) {
 	config, err := os.ReadFile(enginetest.Real(t, "GONOGO_TEST_KUBECONFIG"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	onKubernetes := func(env *testscript.Env) {
+	return func(env *testscript.Env) {
 		onCluster(t, env, "kubernetes")
 		namespace, own := enginetest.Namespace(env.T()), filepath.Join(env.WorkDir, ".kubeconfig")
 		if err := os.WriteFile(own, []byte(strings.ReplaceAll(string(config), "{cluster: test,", "{cluster: test, namespace: "+namespace+",")), 0o600); err != nil {
@@ -53,8 +61,6 @@ func TestCommandsOnKubernetes(t *testing.T) {
 		env.Setenv("GO_IMAGE", os.Getenv("GONOGO_TEST_GO_IMAGE"))
 		env.Setenv("FLAGS", "--image="+enginetest.Image(t))
 	}
-	runScripts(t, "testdata/kubernetes", onKubernetes)
-	runScripts(t, "testdata/clusters", onKubernetes)
 }
 
 func onCluster(t *testing.T, env *testscript.Env, engine string) {

@@ -55,7 +55,7 @@ func runScripts(t *testing.T, dir string, setUp func(*testscript.Env)) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"exits": exits, "json": jsonField, "await": await, "expand": expand, "bucket": bucket, "webhook": webhook, "google": google,
-			"eventually": eventually, "registry": registry,
+			"eventually": eventually, "abandon": abandon, "registry": registry,
 		},
 	})
 }
