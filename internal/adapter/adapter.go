@@ -90,6 +90,15 @@ func (s *Set) Rules() check.Rules {
 	return rules
 }
 
+// Restore lets each format complete a stored spec.
+func (s *Set) Restore(spec *engine.JobSpec) {
+	for _, f := range s.Formats {
+		if f.Restore != nil {
+			f.Restore(spec)
+		}
+	}
+}
+
 // Bind gives a group its format's traits, and each job what its engine supports. Call it again after changing an engine.
 func (s *Set) Bind(g *job.Group) error {
 	f, err := s.Format(g.Format)

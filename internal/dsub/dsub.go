@@ -9,6 +9,8 @@ import (
 )
 
 const (
+	// Name is that of the program, and of its format.
+	Name = "dsub"
 	// Version is the release of dsub whose behaviour this is.
 	Version = "0.5.2"
 	// VersionLabel is the same in the letters of a label.

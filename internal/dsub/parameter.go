@@ -41,6 +41,9 @@ func KindOf(c job.Column) Kind {
 // IsPath reports whether the value names files.
 func (k Kind) IsPath() bool { return k != Env && k != Label }
 
+// IsOutput reports whether a task writes the files.
+func (k Kind) IsOutput() bool { return k == Output || k == OutputRecursive }
+
 // IsFolder reports whether the value names a whole tree.
 func (k Kind) IsFolder() bool { return k == InputRecursive || k == OutputRecursive || k == Mount }
 

@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 	"time"
+
+	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 // JobSpec is what a job runs and how it is supervised, as fixed at launch.
@@ -40,6 +42,15 @@ type JobSpec struct {
 	// TrimsCells is set where the cells of the table lose the spaces around their commas.
 	TrimsCells bool                `json:"trims_cells,omitempty"`
 	TaskEnv    []map[string]string `json:"task_env,omitempty"`
+
+	// Owner is nil unless the job's format sets it, at the launch and again when the spec is read from the ledger.
+	Owner Owner `json:"-"`
+}
+
+// Owner is a program that launches jobs through gonogo, and has its own way with their tasks. It may also be a supervise.Observer.
+type Owner interface {
+	// Attempt returns what a task has beyond its job. The table is nil for a job without one.
+	Attempt(key Key, table *job.Table) Attempt
 }
 
 // TryLength returns the longest that one try can run without a budget. An engine's longest run may be only its default.

@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -51,12 +50,15 @@ type TaskSpec struct {
 	Digests map[string]string `json:"digests,omitempty"`
 	Cloud   *Cloud            `json:"cloud,omitempty"`
 	Cluster *Cluster          `json:"cluster,omitempty"`
-	Dsub    *dsub.Job         `json:"dsub,omitempty"`
 	// Runtime is the program for containers, on this machine or a Slurm node.
 	Runtime string `json:"runtime,omitempty"`
 
 	settings map[string]json.RawMessage // by the name of their Settings
 
+	// UserScript is what the user wrote, where Script is a wrapper around it.
+	UserScript string `json:"-"`
+	// CleanEnv means that such a wrapper keeps the launcher's variables from that script.
+	CleanEnv bool `json:"-"`
 	// Independent tasks each have their own retries for any failure, and the failure of one says nothing of the others.
 	Independent bool `json:"independent,omitempty"`
 	// Data gives each task an empty folder of its own.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -30,6 +31,9 @@ type Format struct {
 	Read func(*field.Input) ([]*job.Group, error)
 	// Commands are the programs that send this format's requests from a shell script.
 	Commands []command.Program
+
+	// Restore is given each spec that is read from the ledger, to add to those of its own what is not stored.
+	Restore func(*engine.JobSpec)
 
 	// Files are the patterns, in lower case, of the names that a folder's check looks at besides JSON, YAML and shell scripts.
 	Files []string

@@ -10,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
+	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/plan"
@@ -33,7 +34,7 @@ func toCloud(spec *engine.JobSpec, g *job.Group, j *job.Job, project string) (er
 	case j.Engine == job.Dataflow:
 		return toDataflow(spec, g, j)
 	case g.Via == job.ViaDsub:
-		dsubToCloud(&spec.Job, g, j)
+		tasks.ToCloud(spec, g, j)
 		return nil
 	case g.Format == job.SkyPilotFormat:
 		return skyPilotToCloud(&spec.Job, j.Native, g.File)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -32,7 +33,7 @@ func Spec(g *job.Group, j *job.Job) (engine.JobSpec, error) {
 		Companion: j.Companion, Retries: j.Retries.V, Timeout: j.Timeout.V, Stall: j.Stall.V, Rate: j.Rate.V, SpotAttempts: j.SpotAttempts.V,
 	}
 	if spec.OnDemandRate = spec.Rate; g.Via == job.ViaDsub {
-		err = fromDsub(&spec, g, j)
+		err = tasks.Spec(&spec, g, j)
 		return spec, err
 	}
 	for _, v := range j.Inputs {

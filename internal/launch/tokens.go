@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/mask"
@@ -45,8 +46,8 @@ func (t token) leave(spec *engine.JobSpec, g *job.Group, j *job.Job) error {
 		return t.leaveRequest(e)
 	case g.Via == job.ViaBeam:
 		return lend(e, t.variable, t) // the script expands it as it runs, and its log is masked
-	case e.Dsub != nil:
-		return t.leaveDsub(e, g, j)
+	case tasks.JobOf(spec) != nil:
+		return t.leaveDsub(spec, g, j)
 	default:
 		return t.leaveSteps(spec)
 	}
@@ -139,8 +140,9 @@ func (t token) leaveSteps(spec *engine.JobSpec) error {
 }
 
 // leaveDsub still sends the token to Batch as dsub does, so that a script needs no further service.
-func (t token) leaveDsub(e *engine.TaskSpec, g *job.Group, j *job.Job) error {
-	d := e.Dsub
+func (t token) leaveDsub(spec *engine.JobSpec, g *job.Group, j *job.Job) error {
+	e, d := &spec.Job, tasks.JobOf(spec)
+	defer tasks.Store(spec, d)
 	if e.Cloud != nil {
 		e.Cloud.SecretsInRequest = true
 	}
@@ -160,7 +162,7 @@ func (t token) leaveDsub(e *engine.TaskSpec, g *job.Group, j *job.Job) error {
 		if own := (dsub.Parameter{Kind: dsub.Env, Name: t.variable, Value: mask.Mark}); !slices.ContainsFunc(d.Parameters, own.Clashes) {
 			d.Parameters = append(d.Parameters, own)
 		}
-		e.Script = wrap(d, true, j)
+		e.Script = tasks.Wrap(d, true, j)
 	}
 	return err
 }

@@ -17,6 +17,8 @@ import (
 	"github.com/gofrs/flock"
 	"modernc.org/sqlite" // the driver, without cgo
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/gonogo-run/gonogo/internal/engine"
 )
 
 //go:embed migrations/*.sql
@@ -44,6 +46,9 @@ func Refuse(kind error, format string, args ...any) error {
 
 // Ledger is an open ledger.
 type Ledger struct {
+	// Restore, if set, completes each spec that is read.
+	Restore func(*engine.JobSpec)
+
 	db   *sql.DB
 	path string
 	// statements holds a *sql.Stmt for each query. Parsing one anew would cost more than running it.

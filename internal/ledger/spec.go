@@ -24,6 +24,9 @@ func (l *Ledger) Specs(ctx context.Context, run string) ([]engine.JobSpec, error
 		}
 		err := json.Unmarshal(text, &spec)
 		spec.Job.Run, spec.Job.Position = run, len(specs)
+		if l.Restore != nil {
+			l.Restore(&spec)
+		}
 		specs = append(specs, spec)
 		return err
 	}, `SELECT spec, task_table FROM specs WHERE run = ? ORDER BY position`, run)

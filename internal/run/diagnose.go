@@ -20,8 +20,8 @@ import (
 func explainerFor(base explain.Explainer, j *engine.TaskSpec) *explain.Explainer {
 	e := base.WithSecrets(j.Secrets, os.LookupEnv)
 	e.ScriptGoesOn = slices.ContainsFunc(j.AllSteps(), func(step engine.Step) bool { return shell.HandlesFailures(step.Script) })
-	if j.Dsub != nil {
-		e.ScriptGoesOn = shell.HandlesFailures(j.Dsub.Script) // the step is gonogo's wrapper
+	if j.UserScript != "" {
+		e.ScriptGoesOn = shell.HandlesFailures(j.UserScript)
 	}
 	return e
 }

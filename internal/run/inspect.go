@@ -63,5 +63,5 @@ func (r *Runs) inspectAll(ctx context.Context, runs []Status) {
 }
 
 func (r *Runs) world(store supervise.Store, e engine.Engine) supervise.World {
-	return supervise.World{Store: store, Engine: e, Doctor: diagnoser{r.checker.Explainer()}, Now: time.Now}
+	return supervise.World{Store: store, Engine: e, Storage: r.Config.Adapters.Storage(), Doctor: diagnoser{r.checker.Explainer()}, Now: time.Now}
 }

@@ -69,8 +69,8 @@ func withEnvironment(origin ledger.Origin, run ledger.Run, specs []engine.JobSpe
 	secrets := lentVariables(run, specs)
 	hidden := slices.DeleteFunc(slices.Clone(specs[0].Job.Hidden), func(name string) bool { return slices.Contains(secrets, name) })
 	origin.Environment = environment.Take(engine.Without(os.Environ(), hidden), secrets)
-	// Only the copying of a dsub task's files reads these, as it does a proxy's address, so any later value will do.
-	if specs[0].Job.Dsub != nil {
+	// Only the copying of such a task's files reads these, as it does a proxy's address, so any later value will do.
+	if specs[0].Job.CleanEnv {
 		for name := range origin.Environment.Withheld {
 			origin.Environment.Withheld[name] = ""
 		}
@@ -109,8 +109,8 @@ func restoreEnvironment(run ledger.Run, specs []engine.JobSpec, origin ledger.Or
 		}
 	}
 	restored := origin.Environment.Restore(present, lentVariables(run, specs))
-	if specs[0].Job.Dsub != nil {
-		restored.Missing = nil // its tasks get none of the caller's variables, and any dstat may have to start their supervisor
+	if specs[0].Job.CleanEnv {
+		restored.Missing = nil // its tasks get none of them, so any process may start their supervisor
 	}
 	var faults []string
 	if len(restored.Missing) > 0 {

@@ -60,6 +60,7 @@ func Open(ctx context.Context, cfg *config.Config, c preflight.Checker) (*Runs, 
 	if err != nil {
 		return nil, err
 	}
+	l.Restore = cfg.Adapters.Restore
 	return &Runs{Config: cfg, dir: dir, ledger: l, engines: map[string]engine.Engine{}, checker: c}, nil
 }
 

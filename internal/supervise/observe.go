@@ -139,8 +139,9 @@ func (s *supervisor) finish(ctx context.Context, a *attempt, o engine.Observatio
 	if a.State == ledger.Succeeded {
 		s.news(j, a)
 	}
-	if s.changed(a); j.Job.Independent {
-		j.unlogged = append(j.unlogged, a.Attempt)
+	s.changed(a)
+	if j.Owner != nil {
+		j.unreported = append(j.unreported, a.Attempt)
 	}
 	resting := len(j.resting)
 	if again := s.end(&a.Attempt); a.State == ledger.Failed {

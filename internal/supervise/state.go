@@ -68,9 +68,7 @@ type jobState struct {
 	fullUntil     time.Time // nothing is sent before, as other jobs have used up a limit
 
 	hasWithdrawn bool
-	unlogged     []ledger.Attempt // have ended since the logs were last copied
-	loggedAt     time.Time
-	logStore     *logStore
+	unreported   []ledger.Attempt // have ended since the owner last heard
 }
 
 type task struct {

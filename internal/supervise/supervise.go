@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/explain"
 	"github.com/gonogo-run/gonogo/internal/ledger"
@@ -40,7 +41,9 @@ type World struct {
 	Store  Store
 	Engine engine.Engine
 	Doctor Doctor
-	Now    func() time.Time
+	// Storage is for an Observer.
+	Storage *blob.Client
+	Now     func() time.Time
 	// Environment is what the tasks inherit, and GPUs are those of this machine that they share. Either is this process's own if it is nil.
 	Environment, GPUs []string
 }
@@ -124,7 +127,6 @@ func load(ctx context.Context, w World, id string) (*supervisor, error) {
 	}
 	for i := range specs {
 		specs[i].Job.Environment = w.Environment
-		Fill(&specs[i].Job)
 	}
 	s := &supervisor{World: w, run: newRun(stored, specs, w.engineTraits()), recorded: stored.Jobs, warned: map[string]bool{}}
 	s.update = ledger.Update{Jobs: map[int]ledger.Job{}, Specs: map[int]engine.JobSpec{}}
@@ -198,7 +200,8 @@ func (s *supervisor) step(ctx context.Context) (ended bool, engineErr, err error
 			s.changed(s.start(start, now))
 		}
 	}
-	if s.keepLogs(steady, now, d.end.State != ""); d.end.State != "" {
+	s.tellOwners(steady, now, d.end.State != "")
+	if d.end.State != "" {
 		s.release(steady)
 	}
 	if err := s.record(steady, d.end); err != nil || d.end.State != "" {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/supervise"
@@ -40,7 +41,7 @@ type TaskRow struct {
 }
 
 // Job returns the row's job as dsub knows it.
-func (t TaskRow) Job() *dsub.Job { return t.Spec.Job.Dsub }
+func (t TaskRow) Job() *dsub.Job { return tasks.JobOf(t.Spec) }
 
 // Values returns the task's parameters of one kind, with those of the command line.
 func (t TaskRow) Values(kind dsub.Kind) map[string]string {
@@ -59,11 +60,12 @@ func (f TaskFilter) picksRun(run ledger.Run) bool {
 		(f.Provider == "" || run.Engine == string(f.Provider.Engine()))
 }
 
-func (f TaskFilter) picksJob(j engine.TaskSpec) bool {
-	if j.Dsub == nil || !picks(f.Users, j.Dsub.User) {
+func (f TaskFilter) picksJob(spec *engine.JobSpec) bool {
+	j, d := &spec.Job, tasks.JobOf(spec)
+	if d == nil || !picks(f.Users, d.User) {
 		return false
 	}
-	return j.Cloud == nil || cmp.Or(f.Project, j.Cloud.Project) == j.Cloud.Project && slices.Contains([]string{"", j.Dsub.Location, j.Cloud.Placement.Region}, f.Location)
+	return j.Cloud == nil || cmp.Or(f.Project, j.Cloud.Project) == j.Cloud.Project && slices.Contains([]string{"", d.Location, j.Cloud.Placement.Region}, f.Location)
 }
 
 func (f TaskFilter) picksRow(t TaskRow) bool {
@@ -97,7 +99,7 @@ func (r Jobs) TaskRows(ctx context.Context, f TaskFilter) (rows []TaskRow, err e
 
 func (r Jobs) appendRows(ctx context.Context, rows []TaskRow, run *ledger.Run, f TaskFilter) ([]TaskRow, error) {
 	specs, err := r.Ledger().Specs(ctx, run.ID)
-	if err != nil || !f.picksJob(specs[0].Job) {
+	if err != nil || !f.picksJob(&specs[0]) {
 		return rows, err
 	}
 	spec := &specs[0]
@@ -115,9 +117,9 @@ func (r Jobs) appendRows(ctx context.Context, rows []TaskRow, run *ledger.Run, f
 		return nil
 	}))
 	for index, h := range histories {
-		row := TaskRow{Run: run, Spec: spec, Task: table.Dsub(index), Created: run.Created}
+		row := TaskRow{Run: run, Spec: spec, Task: dsub.TaskOf(table.Table, index), Created: run.Created}
 		for _, row.Attempt = range h.complete(run, spec, index) {
-			if row.Status = supervise.DsubStatus(row.Attempt.State); f.picksRow(row) {
+			if row.Status = tasks.Status(row.Attempt.State); f.picksRow(row) {
 				rows = append(rows, row)
 			}
 			if row.Attempt.Ended.After(row.Created) {

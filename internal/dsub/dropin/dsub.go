@@ -16,11 +16,11 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/command"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/mask"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/run"
@@ -97,7 +97,7 @@ func (s *Submission) storage() gcpapi.Storage {
 }
 
 // DsubUser returns a user as ids and dstat show them. "" is the one who runs this.
-func DsubUser(name string) string { return launch.DsubUser(name) }
+func DsubUser(name string) string { return tasks.User(name) }
 
 func (s *Submission) mint() {
 	name, _ := dsub.Names(s.Args.Get("name"), s.Args.Get("script"), s.Args.Get("command"))
@@ -127,6 +127,10 @@ func (s *Submission) Prepare(ctx context.Context, live bool) (*run.Launch, error
 	if l != nil {
 		l.Run.ID, l.Run.File = s.ID, "dsub"
 	}
+	if l != nil && len(l.Specs) > 0 {
+		l.Specs[0].Job.Run = s.ID
+		tasks.Restore(&l.Specs[0])
+	}
 	return l, err
 }
 
@@ -145,9 +149,9 @@ func withoutPlaceholders(r preflight.Result) preflight.Result {
 func DsubTasks(l *run.Launch) (*dsub.Job, []dsub.Task, error) {
 	spec := l.Specs[0]
 	table, err := supervise.ReadTasks(spec)
-	tasks := make([]dsub.Task, spec.Job.Tasks)
-	for i := 0; i < len(tasks) && err == nil; i++ {
-		tasks[i] = table.Dsub(i)
+	all := make([]dsub.Task, spec.Job.Tasks)
+	for i := 0; i < len(all) && err == nil; i++ {
+		all[i] = dsub.TaskOf(table.Table, i)
 	}
-	return spec.Job.Dsub, tasks, err
+	return tasks.JobOf(&spec), all, err
 }

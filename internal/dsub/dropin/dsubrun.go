@@ -11,6 +11,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
@@ -22,7 +23,8 @@ type Jobs struct{ *run.Runs }
 
 // Submit records a launch under the submission's id, and returns once a supervisor in the background has sent its first tasks.
 func (r Jobs) Submit(ctx context.Context, s *Submission, l *run.Launch) error {
-	if err := s.canLog(ctx, l.Specs[0].Job.Dsub); err != nil {
+	d := tasks.JobOf(&l.Specs[0])
+	if err := s.canLog(ctx, d); err != nil {
 		return fmt.Errorf("the logs cannot be written to %s: %w", s.Args.Get("logging"), err)
 	}
 	// Another dsub may have started in the same hundredth of a second.
@@ -38,11 +40,12 @@ func (r Jobs) Submit(ctx context.Context, s *Submission, l *run.Launch) error {
 	run.ID, run.Created = s.ID, time.Now()
 	if j := l.Specs[0].Job; j.Cloud == nil && (j.Cluster == nil || j.Cluster.Claim == "") {
 		j.Run = s.ID
-		j.Dsub.Checkpoints = local.New(r.Dir(), 0).CheckpointsDir(&j)
+		d.Checkpoints = local.New(r.Dir(), 0).CheckpointsDir(&j)
 	}
-	if err := linkTaskFolders(l.Specs[0].Job.Dsub, filepath.Join(r.Dir(), s.ID)); err != nil {
+	if err := linkTaskFolders(d, filepath.Join(r.Dir(), s.ID)); err != nil {
 		return err
 	}
+	tasks.Store(&l.Specs[0], d)
 	if err := r.Hold(s.ID); err != nil {
 		return err
 	}

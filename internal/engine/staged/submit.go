@@ -38,9 +38,7 @@ func (e *Engine) unit(j *engine.TaskSpec, id string, attempts []engine.Attempt, 
 		Env:    map[string]string{}, Versions: map[string]string{},
 	}
 	maps.Copy(u.Env, j.Env)
-	if maps.Copy(u.Labels, j.Cloud.Labels); j.Dsub != nil {
-		maps.Copy(u.Labels, j.Dsub.Labels(j.Run))
-	}
+	maps.Copy(u.Labels, j.Cloud.Labels)
 	for variable, reference := range j.Secrets {
 		switch {
 		case j.Cloud.SecretsInRequest:

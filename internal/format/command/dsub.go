@@ -9,6 +9,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -191,7 +192,7 @@ type launch struct{ *command.Launch }
 // Format returns dsub's command line. Its groups are in the format of their provider's request.
 func Format() format.Format {
 	return format.Format{
-		Name: job.ViaDsub, Traits: job.FormatTraits{Title: "dsub"}, Words: []string{"dsub "},
+		Name: job.ViaDsub, Traits: job.FormatTraits{Title: "dsub"}, Words: []string{"dsub "}, Restore: tasks.Restore,
 		Commands: []command.Program{{
 			Names: []string{"dsub"}, IsWrapped: isWrapped,
 			Read: func(l *command.Launch) *job.Group { return (&launch{l}).dsub() },

@@ -1,24 +1,39 @@
 package supervise
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"testing"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
+
+// endCounter is an owner that notes which attempts have ended.
+type endCounter struct{ ended map[engine.Key]bool }
+
+func (*endCounter) Attempt(key engine.Key, _ *job.Table) engine.Attempt {
+	return engine.Attempt{Key: key}
+}
+
+func (c *endCounter) Observe(_ context.Context, r Report) error {
+	for _, a := range r.Ended {
+		c.ended[a.Key] = true
+	}
+	return nil
+}
 
 // Whenever the order comes and the supervisor dies, a withdrawn task stops for good, and every other gets exactly its own attempts.
 func TestWithdrawingATaskSparesTheOthers(t *testing.T) {
 	const tasks, withdrawn, doomed = 5, 3, 0
-	logs := t.TempDir()
 	for seed := range uint64(200) {
 		random, one := rand.New(rand.NewPCG(seed, 0)), spec(tasks, 2)
-		one.Retries, one.Job.Dsub = 1, &dsub.Job{Logging: logs, LogEvery: year, Checkpoints: logs}
+		ends := &endCounter{ended: map[engine.Key]bool{}}
+		one.Retries, one.Job.Independent, one.Owner = 1, true, ends
 		s := newSimulation(t, ledger.Run{}, one)
 		s.name, s.fate = fmt.Sprint("seed ", seed), func(a engine.Attempt) fate {
 			f := fate{wait: time.Duration(random.IntN(20)) * time.Second, length: time.Minute}
@@ -44,9 +59,12 @@ func TestWithdrawingATaskSparesTheOthers(t *testing.T) {
 		states := make([][]ledger.State, tasks)
 		for _, a := range s.attempts {
 			states[a.Key.Task] = append(states[a.Key.Task], a.State)
+			if !ends.ended[a.Key] {
+				s.fail("the owner has not heard that %s ended; want to hear of every end", a.Key)
+			}
 		}
 		if got := fmt.Sprintf("%s %s", s.run.State, states); !regexp.MustCompile(`^failed \[\[failed failed\] \[succeeded\] \[succeeded\] \[(cancelled)?\] \[succeeded\]\]$`).MatchString(got) {
-			s.fail("the run ends as %s", got)
+			s.fail("the run ends as %s; want only the doomed task to fail, twice, and the withdrawn one to stop", got)
 		}
 	}
 }

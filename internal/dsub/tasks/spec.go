@@ -1,4 +1,5 @@
-package launch
+// Package tasks gives the tasks of a dsub job, on any engine, the folders and the logs that dsub's scripts expect.
+package tasks
 
 import (
 	"cmp"
@@ -16,34 +17,33 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
-	"github.com/gonogo-run/gonogo/internal/supervise"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
 //go:embed dsub.sh
-var dsubWrapper string
+var wrapper string
 
-// DsubUser returns a user as ids and dstat show them. "" is the one who runs this.
-func DsubUser(name string) string {
+// User returns a user as ids and dstat show them. "" is the one who runs this.
+func User(name string) string {
 	if current, err := user.Current(); err == nil {
 		name = cmp.Or(name, current.Username)
 	}
 	return dsub.AsLabel(cmp.Or(name, os.Getenv("USER"), "nobody"))
 }
 
-// fromDsub puts the command's script under dsub.sh, and keeps the picked rows of its table.
-func fromDsub(spec *engine.JobSpec, g *job.Group, j *job.Job) error {
+// Spec puts the command's script under dsub.sh, and keeps the picked rows of its table.
+func Spec(spec *engine.JobSpec, g *job.Group, j *job.Job) error {
 	if g.File.Name != dsub.Line {
 		return errors.New("a script that calls dsub runs as it is, once `gonogo links` has put gonogo's dsub on the PATH")
 	}
-	d, err := readDsub(g.Flags, j)
+	d, err := readJob(g.Flags, j)
 	if err != nil {
 		return err
 	}
 	e := &spec.Job
-	e.Dsub, e.Script = d, wrap(d, g.Flags.Has("command"), j)
-	e.Env, e.Files = supervise.Carry(d, d.Parameters)
-	supervise.Fill(e)
+	e.Script = Wrap(d, g.Flags.Has("command"), j)
+	e.Env, e.Files = carry(d, d.Parameters)
+	Store(spec, d)
 	// A task sees nothing of the submitter's folder. Slurm only looks for the image there.
 	e.Workdir = map[job.Engine]string{job.Local: "/", job.Slurm: d.Dir}[j.Engine]
 	if j.Engine == job.Local && e.Image != "" && g.Flags.Has("block-external-network") {
@@ -55,10 +55,10 @@ func fromDsub(spec *engine.JobSpec, g *job.Group, j *job.Job) error {
 	return nil
 }
 
-func readDsub(f *source.Node, j *job.Job) (d *dsub.Job, err error) {
+func readJob(f *source.Node, j *job.Job) (d *dsub.Job, err error) {
 	text := func(name string) string { return f.Get(name).String() }
 	d = &dsub.Job{
-		Provider: dsub.ProviderNamed(text("provider")), User: DsubUser(text("user")),
+		Provider: dsub.ProviderNamed(text("provider")), User: User(text("user")),
 		Location: cmp.Or(text("location"), dsub.DefaultLocation), UserProject: text("user-project"),
 		Script: j.Script.V, Logging: text("logging"), Numbered: j.Retries.V > 0,
 	}
@@ -81,14 +81,14 @@ func listed(n *source.Node) (values []string) {
 	return values
 }
 
-// wrap returns dsub.sh with its settings.
-func wrap(d *dsub.Job, isCommand bool, j *job.Job) string {
+// Wrap returns dsub.sh with its settings.
+func Wrap(d *dsub.Job, isCommand bool, j *job.Job) string {
 	flag, on := map[bool]string{true: "1"}, j.Engine
 	var text strings.Builder
 	fmt.Fprintf(&text, "_file_name=%s _script=%s\n", shell.Quote(d.ScriptName), shell.Quote(d.Script))
 	fmt.Fprintf(&text, "_is_command=%s _is_local=%s _in_image=%s _every=%.0f\n", flag[isCommand], flag[on == job.Local], flag[on == job.Kubernetes], math.Ceil(d.LogEvery.Seconds()))
 	fmt.Fprintf(&text, "_on_slurm=%s _on_host=%s\n", flag[on == job.Slurm], shell.Quote(strings.Join(hostVariables(d, j), " ")))
-	for line := range strings.Lines(dsubWrapper) {
+	for line := range strings.Lines(wrapper) {
 		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' {
 			text.WriteString(line)
 		}
@@ -112,18 +112,20 @@ func hostVariables(d *dsub.Job, j *job.Job) []string {
 	return append(names, j.Table.Variables()...)
 }
 
-// dsubToCloud adds what only dsub's flags ask of a machine. The staging folder is in the bucket of the logs, which the job can write to.
-func dsubToCloud(e *engine.TaskSpec, g *job.Group, j *job.Job) {
+// ToCloud adds what only dsub's flags ask of a machine. The staging folder is in the bucket of the logs, which the job can write to.
+func ToCloud(spec *engine.JobSpec, g *job.Group, j *job.Job) {
+	e, d := &spec.Job, JobOf(spec)
 	c, f, disk := e.Cloud, g.Flags, j.Pools[0].Options[0].Disks[1]
-	if bucket, _ := gcpapi.Split(e.Dsub.Logging); !g.Staging.Known() {
+	if bucket, _ := gcpapi.Split(d.Logging); !g.Staging.Known() {
 		c.Staging, c.OwnBucket = "gs://"+bucket+"/.gonogo", false
 	}
 	c.Network, c.Subnetwork = f.Get("network").String(), f.Get("subnetwork").String()
+	drivers, _ := unit.Bool(f.Get("install-gpu-drivers").String())
 	c.VMOptions = &engine.VMOptions{
 		DataDiskType: disk.Type.V, DataDiskGiB: disk.GiB.V, BootImage: f.Get("boot-disk-image").String(), CPUPlatform: f.Get("cpu-platform").String(),
 		Scopes: listed(f.Get("scopes")), Monitored: f.Has("enable-stackdriver-monitoring"), Offline: f.Has("block-external-network"),
-		NoDrivers: f.Has("install-gpu-drivers") && !isTrue(f.Get("install-gpu-drivers")),
+		NoDrivers: f.Has("install-gpu-drivers") && !drivers,
 	}
 	e.Needs.MemoryGiB, _ = unit.Number(f.Get("min-ram").String()) // without it, the task has its machine's
-	supervise.Fill(e)
+	own(spec, d)
 }
