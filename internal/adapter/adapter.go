@@ -39,6 +39,12 @@ func (s *Set) Engine(name job.Engine) (engine.Kind, error) {
 	return s.Engines[i], nil
 }
 
+// Supports returns what the engine that a run has recorded can do, which is nothing if there is none of that name.
+func (s *Set) Supports(name string) job.Support {
+	kind, _ := s.Engine(job.Engine(name))
+	return kind.Supports
+}
+
 // EngineNames returns the engines that a user can ask for.
 func (s *Set) EngineNames() []string {
 	var names []string

@@ -55,6 +55,9 @@ type Result struct {
 	pass *Pass
 }
 
+// Facts returns what the group was checked against.
+func (r Result) Facts() Facts { return r.pass.Facts }
+
 // Pass is one check of one group, as its rules see it.
 type Pass struct {
 	Facts

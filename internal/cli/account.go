@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gonogo-run/gonogo/internal/doctor"
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
@@ -149,7 +150,7 @@ func (c *cli) doctorCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err = show(c, up, (*render.Printer).Checkup); err == nil && subject.Engine != "" && up.Engines[0].State == doctor.Missing {
+		if err = show(c, up, (*render.Printer).Checkup); err == nil && subject.Engine != "" && up.Engines[0].State == engine.Missing {
 			return exitNoGo
 		}
 		return err

@@ -103,7 +103,7 @@ func (c *cli) dsub(ctx context.Context, args command.Args) error {
 		}
 	}
 	progress := c.printer(c.stderr)
-	if progress.Result(launch.Plan.Check); launch.Outlay != nil || launch.Seating != nil {
+	if progress.Result(launch.Plan.Check); launch.Site.Name != "" || launch.Seating != nil {
 		progress.Launch(launch)
 	}
 	if dry {

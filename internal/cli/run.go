@@ -160,7 +160,7 @@ func (c *cli) confirm(p backend.Proposal) bool {
 	switch {
 	case p.Launch != nil:
 		// A rate on this machine bills nobody, so without a terminal that one starts.
-		return !p.Launch.CostsMoney() || p.Launch.Outlay == nil && !c.attended() || c.ask("Start?")
+		return !p.Launch.CostsMoney() || p.Launch.Cost == nil && !c.attended() || c.ask("Start?")
 	case p.Preview != nil:
 		isFree := p.Preview.Most != nil && *p.Preview.Most == 0
 		return isFree || c.ask("Start?")

@@ -8,10 +8,10 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Cloud is where on Google Cloud a job runs, and as whom.
+// Cloud is where on a cloud a job runs, and as whom. What only one service takes is in that engine's Settings.
 type Cloud struct {
 	Project string `json:"project"`
-	// Staging is the gs:// folder that holds a folder for each run. OwnBucket lets Prepare create its bucket.
+	// Staging is the URL of the folder that holds a folder for each run. OwnBucket lets Prepare create its bucket.
 	Staging        string            `json:"staging,omitempty"`
 	OwnBucket      bool              `json:"own_bucket,omitempty"`
 	ServiceAccount string            `json:"service_account,omitempty"`
@@ -23,17 +23,13 @@ type Cloud struct {
 
 	// Native is the service's own request, which is sent with the placement written in. It counts as one task.
 	Native json.RawMessage `json:"native,omitempty"`
-	// SecretsInRequest sends the job's secrets as the user's own command would, and not through Secret Manager.
+	// SecretsInRequest sends the job's secrets as the user's own command would, and not through the cloud's store of secrets.
 	// Native holds a SecretMark for each, and any other request has them among its variables.
 	SecretsInRequest bool `json:"secrets_in_request,omitempty"`
 	// Adopted is the resource of a job that something else started. It is found, and never created.
 	Adopted string `json:"adopted,omitempty"`
 	// Snapshot names the archive of the workdir, once Prepare has made it.
 	Snapshot string `json:"snapshot,omitempty"`
-	// Pipeline is set for Dataflow.
-	Pipeline *Pipeline `json:"pipeline,omitempty"`
-	// VMOptions go with a data folder, which gets a disk of its own.
-	VMOptions *VMOptions `json:"fittings,omitempty"`
 }
 
 // SecretMark stands for the value of a secret in a request that is stored or shown.
@@ -59,19 +55,6 @@ func (j *TaskSpec) WithSecretsInRequest() (*TaskSpec, error) {
 	return &whole, err
 }
 
-// VMOptions are what a job asks of its machine beyond its placement.
-type VMOptions struct {
-	DataDiskType string   `json:"data_disk_type"`
-	DataDiskGiB  float64  `json:"data_disk_gib"`
-	BootImage    string   `json:"boot_image,omitempty"`
-	CPUPlatform  string   `json:"cpu_platform,omitempty"`
-	Scopes       []string `json:"scopes,omitempty"`
-	NoDrivers    bool     `json:"no_drivers,omitempty"`
-	Monitored    bool     `json:"monitored,omitempty"`
-	// Offline cuts the container off from the network.
-	Offline bool `json:"offline,omitempty"`
-}
-
 // Placement is the machines of one job.
 type Placement struct {
 	Region    string   `json:"region"`
@@ -95,28 +78,6 @@ type Placement struct {
 	Rate         float64 `json:"rate_usd"`
 	OnDemandRate float64 `json:"on_demand_rate_usd"`
 }
-
-// Pipeline is how a Dataflow job is launched: from a Flex Template, or by the job's script, in which OptionsVariable stands for our options.
-type Pipeline struct {
-	Template string `json:"template,omitempty"`
-	Style    Style  `json:"style,omitempty"`
-	// Given lists the options that the command sets itself, under their Python names.
-	Given []string `json:"given,omitempty"`
-}
-
-// OptionsVariable holds the options that are added to a Beam command.
-const OptionsVariable = "GONOGO_BEAM_OPTIONS"
-
-// Style is how a launcher takes Beam's options.
-type Style string
-
-// The styles.
-const (
-	Python Style = "python"
-	Java   Style = "java"
-	Go     Style = "go"
-	TFDS   Style = "tfds" // Python's, in one word with commas
-)
 
 // The labels that tie a cloud job to its run.
 const (

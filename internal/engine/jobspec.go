@@ -2,9 +2,13 @@ package engine
 
 import (
 	"cmp"
+	"math"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // JobSpec is what a job runs and how it is supervised, as fixed at launch.
@@ -53,6 +57,49 @@ type Owner interface {
 	Attempt(key Key, table *job.Table) Attempt
 }
 
+// NewJobSpec returns a job's work and how it is supervised. Its format may add to that, and its engine then places it.
+func NewJobSpec(g *job.Group, j *job.Job) (JobSpec, error) {
+	file, err := Absolute(g.File)
+	if err != nil {
+		return JobSpec{}, err
+	}
+	spec := JobSpec{
+		Job: TaskSpec{
+			Position: slices.Index(g.Jobs, j), Name: j.Name, Tasks: j.TaskCount(),
+			Step:    Step{Script: j.Script.V, Image: j.Image.V, Args: j.Args},
+			Workdir: job.PathFrom(file, cmp.Or(j.Workdir.V, ".")), Env: job.ByName(j.Env), Secrets: job.ByName(j.Secrets),
+		},
+		Companion: j.Companion, Slots: j.Width(), Retries: j.Retries.V, Timeout: j.Timeout.V, Stall: j.Stall.V,
+		Rate: j.Rate.V, OnDemandRate: j.Rate.V, SpotAttempts: j.SpotAttempts.V,
+	}
+	if j.Supports.OnCloud() {
+		spec.Job.Cloud = &Cloud{
+			Staging: g.Staging.V, ServiceAccount: g.ServiceAccount.V, Labels: job.ByName(g.Labels),
+			Network: g.Network.V, Subnetwork: g.Subnetwork.V, PrivateIP: !g.PublicIP.Or(true),
+		}
+	}
+	for _, v := range j.Inputs {
+		spec.Job.Files = append(spec.Job.Files, NewFile(file, v.Name, v.Value, false))
+	}
+	for _, v := range j.Outputs {
+		spec.Job.Files = append(spec.Job.Files, NewFile(file, v.Name, v.Value, true))
+	}
+	for _, name := range j.After {
+		spec.After = append(spec.After, slices.Index(g.Jobs, g.Job(name.V)))
+	}
+	if j.Table != nil {
+		spec.TableText, spec.TrimsCells = j.Table.File.Text, true
+		spec.TablePath, err = filepath.Abs(j.Table.File.Name)
+	}
+	return spec, err
+}
+
+// Absolute names a file so that its paths mean the same from any folder, to any later supervisor.
+func Absolute(file *source.File) (*source.File, error) {
+	path, err := filepath.Abs(file.Name)
+	return &source.File{Name: path}, err
+}
+
 // TryLength returns the longest that one try can run without a budget. An engine's longest run may be only its default.
 func (s *JobSpec) TryLength(traits Traits) time.Duration {
 	length := cmp.Or(s.Timeout, s.OwnTimeout, traits.LongestRun)
@@ -74,4 +121,24 @@ func (s *JobSpec) Accelerators(placement int) float64 {
 	}
 	p := s.Placements[placement]
 	return max(p.Count, 1) * float64(max(p.Nodes, 1))
+}
+
+// LimitCompanions ends them with their group even if nobody is there, wherever the others' timeouts say how long that is.
+func LimitCompanions(specs []JobSpec) {
+	seconds := time.Hour.Seconds() // in which the others wait for machines and start
+	for _, spec := range specs {
+		if spec.Companion {
+			continue
+		}
+		if spec.Timeout == 0 {
+			return
+		}
+		rounds := math.Ceil(float64(spec.Job.Tasks) / float64(spec.Slots))
+		seconds += spec.Timeout.Seconds() * float64(1+spec.Retries) * rounds
+	}
+	for i := range specs {
+		if specs[i].Companion {
+			specs[i].Limit = time.Duration(min(seconds, 1e9)) * time.Second
+		}
+	}
 }

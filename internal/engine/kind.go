@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
@@ -21,6 +23,10 @@ type Kind struct {
 	// Rules run only on those jobs.
 	Rules []check.Rule
 
+	// Complete adds to a group's model what only the engine can tell from a job, before it is checked.
+	// read returns the launches of a script that sees some variables besides the launcher's.
+	Complete func(g *job.Group, j *job.Job, read ScriptReader)
+
 	// Open touches nothing yet. dir has a folder for each run, and poll is the time between two looks, usually Poll.
 	Open func(dir string, poll time.Duration, storage *blob.Client) Engine
 	Poll time.Duration
@@ -28,6 +34,9 @@ type Kind struct {
 	Place func(specs []JobSpec, checked Checked) (Site, error)
 	// Doctor says what is ready for the engine. Without it the engine needs nothing.
 	Doctor func(context.Context, Accounts) []Need
+	// Adopt returns the job of that name that something else started, or nil if the name is not of one of this engine's jobs.
+	// named is the engine that the user has named, if any.
+	Adopt func(name string, named job.Engine) (*Foreign, error)
 	// Commands are the hidden commands by which the engine calls gonogo itself, by name. Each returns its exit status.
 	Commands map[string]func(args []string, storage *blob.Client) int
 }
@@ -58,6 +67,9 @@ func PollOr(usual time.Duration) (time.Duration, error) {
 	return every, nil
 }
 
+// ScriptReader returns the launches that it can read in a script.
+type ScriptReader func(script *source.File, variables map[string]string) []*job.Group
+
 // Checked is a group that is GO and about to run, with what its check knew and found.
 type Checked struct {
 	Group  *job.Group
@@ -77,6 +89,18 @@ type Site struct {
 	Name string
 	// Tasks says what one task of each job gets.
 	Tasks []string
+}
+
+// Foreign is a job that something else started.
+type Foreign struct {
+	// Project and Region are "" where its name leaves them out.
+	ID, Project, Region string
+	// Resource returns its full name.
+	Resource func(project, region string) string
+	// Read returns its request, in a format that gonogo reads, and the run that it is labelled with, if any.
+	Read func(context.Context, *Cloud) (request json.RawMessage, run string, err error)
+	// Markup multiplies the price of that request, unless it is zero.
+	Markup float64
 }
 
 // Accounts read what an engine may depend on, once however often they are called.
@@ -103,3 +127,8 @@ const (
 	Uncertain Readiness = "unknown"
 	Missing   Readiness = "not-ready"
 )
+
+// Need returns a need that stands so.
+func (r Readiness) Need(name, detail, command string) Need {
+	return Need{Name: name, State: r, Detail: detail, Command: command}
+}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // Key names one attempt at one task. It is in the ledger before any engine sees it.
@@ -44,6 +45,8 @@ type TaskSpec struct {
 	Hidden []string `json:"hidden,omitempty"`
 	Files  []File   `json:"files,omitempty"`
 	Needs  Needs    `json:"needs,omitzero"`
+	// Array is the most tasks that go into one array, in place of the engine's own limit. Zero sends each alone.
+	Array *int `json:"array,omitempty"`
 	// Dialect is the format whose own variables the tasks expect beside ours.
 	Dialect job.Format `json:"dialect,omitempty"`
 	// Digests pins each image, by the name that the job gives it. Prepare sets them.
@@ -116,13 +119,29 @@ func (j *TaskSpec) AllSteps() []Step {
 	return []Step{j.Step}
 }
 
-// Inherits reports whether, on an engine that starts processes, the launcher's variables reach any of the job's steps.
-// Podman and Docker keep them out, and Apptainer on a cluster does not.
-func (j *TaskSpec) Inherits() bool {
-	if j.Cloud != nil {
-		return j.Cloud.Adopted == "" && j.Cloud.Pipeline != nil && j.Cloud.Pipeline.Template == ""
+// Inherits reports whether the launcher's variables reach any of the job's steps, on an engine that supports so much.
+func (j *TaskSpec) Inherits(engine job.Support) bool {
+	switch {
+	case !engine.StartsProcesses:
+		return false
+	case engine.OnHost(): // Podman and Docker keep them out
+		return slices.ContainsFunc(j.AllSteps(), func(s Step) bool { return s.Image == "" && !s.Barrier })
+	case engine.OnCloud(): // the script is what launches the job
+		return j.Script != ""
 	}
-	return j.Cluster != nil || slices.ContainsFunc(j.AllSteps(), func(s Step) bool { return s.Image == "" && !s.Barrier })
+	return true // Apptainer lets them in
+}
+
+// DropContainers makes the job run with the programs of its machine.
+func (j *TaskSpec) DropContainers() {
+	j.Image = ""
+	for i := range j.Steps {
+		step := &j.Steps[i]
+		if step.Image != "" && step.Entrypoint == "" && len(step.Args) > 0 {
+			step.Entrypoint, step.Args = step.Args[0], step.Args[1:]
+		}
+		step.Image, step.Options = "", nil
+	}
 }
 
 // Inherited returns a copy of the environment that the job's processes start from.
@@ -156,6 +175,12 @@ type File struct {
 	Folder   bool   `json:"folder,omitempty"`
 	// At is a path on a machine of the task's own at which an input also appears.
 	At string `json:"at,omitempty"`
+}
+
+// NewFile resolves an input or an output that was written in a file. A path that ends in a slash is a folder.
+func NewFile(writtenIn *source.File, variable, path string, output bool) File {
+	isFolder := strings.HasSuffix(filepath.ToSlash(path), "/")
+	return File{Variable: variable, Path: job.PathFrom(writtenIn, path), Output: output, Folder: isFolder}
 }
 
 // Place returns the folder of a file's path or URL, and its name in that. A folder has no name.

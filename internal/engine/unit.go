@@ -42,8 +42,8 @@ func (a Attempt) Limit(slack time.Duration) (time.Duration, Expiry) {
 // ArraySize returns the most of a job's tasks that go into one array, or 0 where each is sent alone.
 func (j *TaskSpec) ArraySize(traits Traits) int {
 	switch {
-	case j.Cluster != nil:
-		return j.Cluster.Array
+	case j.Array != nil:
+		return *j.Array
 	case j.Cloud != nil && j.Cloud.Placement.Nodes > 1:
 		return 0
 	}

@@ -101,6 +101,12 @@ type Group struct {
 	Remarks []Remark
 }
 
+// IsPortable reports whether each job's Work says all that its tasks do, so that any engine can run it.
+// Any other group is one service's own request.
+func (g *Group) IsPortable() bool {
+	return g.Format == GonogoFormat || g.Format == SkyPilotFormat || g.Via == ViaDsub
+}
+
 // Job is tasks that run the same work on the same kind of machines.
 type Job struct {
 	Name     string
@@ -114,6 +120,9 @@ type Job struct {
 
 	// Native is the job in its format's own terms, with a command's flags written in. The rules on single fields read it.
 	Native *source.Node
+
+	// Command is the launch command inside the job's script, where its engine has read one. It is checked too.
+	Command *Group
 
 	Pools   []*Pool // the first is the primary
 	Cluster Cluster

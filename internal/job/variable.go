@@ -13,6 +13,15 @@ type Variable struct {
 	At          source.Span
 }
 
+// ByName returns the variables' values.
+func ByName(variables []Variable) map[string]string {
+	values := map[string]string{}
+	for _, v := range variables {
+		values[v.Name] = v.Value
+	}
+	return values
+}
+
 // SecretFromEnv starts a reference to a variable of the launcher's environment.
 const SecretFromEnv = "env:"
 

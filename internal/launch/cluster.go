@@ -43,8 +43,8 @@ func (c Cluster) Place(specs []engine.JobSpec, g *job.Group) error {
 		} else if err := c.toKubernetes(spec, g, j, seat); err != nil {
 			return err
 		}
+		spec.Job.Array = &spec.Job.Cluster.Array
 	}
-	limitCompanions(specs)
 	return nil
 }
 
@@ -64,7 +64,7 @@ func (c Cluster) toKubernetes(spec *engine.JobSpec, g *job.Group, j *job.Job, se
 		return err
 	}
 	k := spec.Job.Cluster
-	k.Context, k.Namespace, k.Queue, k.ServiceAccount, k.Labels = c.Context, c.Namespace, j.Cluster.Queue.V, g.ServiceAccount.V, byName(g.Labels)
+	k.Context, k.Namespace, k.Queue, k.ServiceAccount, k.Labels = c.Context, c.Namespace, j.Cluster.Queue.V, g.ServiceAccount.V, job.ByName(g.Labels)
 	k.Selector, k.Tolerations, k.DiskGiB, k.RunAs = seat.Selector, seat.Tolerations, seat.DiskGiB, j.Cluster.RunAs.V
 	for _, name := range j.Cluster.PullSecrets {
 		k.PullSecrets = append(k.PullSecrets, name.V)

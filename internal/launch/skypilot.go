@@ -75,7 +75,7 @@ func localPath(file *source.File, path string) string {
 
 // skyPilotToCloud sends only a workdir that the task names, and has each of its file_mounts appear at its path.
 func skyPilotToCloud(j *engine.TaskSpec, task *source.Node, writtenIn *source.File) error {
-	file, err := Absolute(writtenIn)
+	file, err := engine.Absolute(writtenIn)
 	if !task.Has("workdir") {
 		j.Workdir = ""
 	}

@@ -44,16 +44,15 @@ type Result struct {
 	Saved bool         `json:"-"`
 	Fixed string       `json:"fixed,omitempty"`
 
-	draft     Draft
-	unsaved   bool
-	searched  *int      // the alternatives of this check, and of all that proved its fixes
-	fault     error     // that made it unreadable
-	unparsed  []Skipped // the launches that its text seems to hold, then
-	liveErr   error     // that kept a live check from reading the project
-	secrets   Secrets
-	groups    []*job.Group
-	checked   []check.Result
-	pipelines map[*job.Job]*job.Group // of the last group
+	draft    Draft
+	unsaved  bool
+	searched *int      // the alternatives of this check, and of all that proved its fixes
+	fault    error     // that made it unreadable
+	unparsed []Skipped // the launches that its text seems to hold, then
+	liveErr  error     // that kept a live check from reading the project
+	secrets  Secrets
+	groups   []*job.Group
+	checked  []check.Result
 }
 
 // Only returns the file's one group, for an operation that cannot take several.
@@ -200,10 +199,10 @@ func (c Checker) evaluateRead(path string, d Draft, read reading) Result {
 				return forbidden(r, refused)
 			}
 		}
-		r.pipelines = c.absorbPipelines(g)
+		c.complete(g)
 		facts, known := c.Evidence.FactsFor(g, c.facts())
 		checked := check.Run(g, facts)
-		checked.Findings, checked.Unchecked = append(checked.Findings, checkPipelines(g, r.pipelines, facts)...), append(known.Gaps(), checked.Unchecked...)
+		checked.Findings, checked.Unchecked = append(checked.Findings, checkCommands(g, facts)...), append(known.Gaps(), checked.Unchecked...)
 		r.Account, r.liveErr = cmp.Or(r.Account, known.Used), cmp.Or(r.liveErr, known.LiveErr)
 		r.checked, r.Jobs = append(r.checked, checked), append(r.Jobs, checked.Jobs...)
 		for _, f := range checked.Findings {
@@ -259,9 +258,6 @@ func (r Result) Checked() check.Result { return r.checked[0] }
 
 // LiveErr returns what kept a live check from reading the project.
 func (r Result) LiveErr() error { return r.liveErr }
-
-// Pipelines returns the Beam command of each job that has one.
-func (r Result) Pipelines() map[*job.Job]*job.Group { return r.pipelines }
 
 // Tokens returns the secrets of the environment that the file names, each by the variable that stands for it.
 func (r Result) Tokens() map[string]string { return r.secrets.Tokens }

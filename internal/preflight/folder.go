@@ -138,7 +138,7 @@ func (c Checker) readLegible(path string) (*source.File, error) {
 // light drops the search behind a result that has nothing to fix, which many results could not afford to keep.
 func (r Result) light() Result {
 	if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Fixable }) {
-		r.groups, r.checked, r.pipelines = nil, nil, nil
+		r.groups, r.checked = nil, nil
 	}
 	return r
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -21,31 +20,30 @@ func (c Checker) readCommand(script *source.File, variables map[string]string) [
 	return groups
 }
 
-// absorbPipelines returns the Beam commands inside a job file, once its model says what they set.
-func (c Checker) absorbPipelines(g *job.Group) map[*job.Job]*job.Group {
-	commands := launch.Pipelines(g, c.readCommand)
+// complete lets each job's engine add to the model what only it can tell.
+func (c Checker) complete(g *job.Group) {
 	for _, j := range g.Jobs {
-		if command := commands[j]; command != nil && command != g {
-			launch.Absorb(g, j, command)
+		if kind, err := c.Adapters.Engine(j.Engine); err == nil && kind.Complete != nil {
+			kind.Complete(g, j, c.readCommand)
 		}
 	}
-	return commands
 }
 
-// checkPipelines finds what only those commands can have wrong. What they leave out, the launch fills in,
-// and their machines are checked as the job file's own.
-func checkPipelines(g *job.Group, commands map[*job.Job]*job.Group, facts check.Facts) (findings []check.Finding) {
+// checkCommands finds what only the launch commands inside jobs can have wrong. What they leave out, the launch fills in,
+// and their machines are checked as the job's own.
+func checkCommands(g *job.Group, facts check.Facts) (findings []check.Finding) {
 	facts.Live = nil
 	for _, j := range g.Jobs {
-		command := commands[j]
-		if command == nil || command == g {
+		if j.Command == nil {
 			continue
 		}
-		for _, f := range check.Run(command, facts).Findings {
-			if f.Rule == string(job.MissingField) || f.Rule == string(job.Placeholder) || !slices.Contains([]string{"spec", "deps", "limit", "input", "image"}, f.Area()) {
+		for _, f := range check.Run(j.Command, facts).Findings {
+			isLeftOut := f.Rule == string(job.MissingField) || f.Rule == string(job.Placeholder)
+			if isLeftOut || !slices.Contains([]string{"spec", "deps", "limit", "input", "image"}, f.Area()) {
 				continue
 			}
-			if f.Job = j.Name; f.At.IsZero() || f.At.File == command.File {
+			f.Job = j.Name
+			if f.At.IsZero() || f.At.File == j.Command.File {
 				f.At, f.Fixes = j.Script.At, nil
 			}
 			findings = append(findings, f)

@@ -35,7 +35,7 @@ func (c Checker) Seat(specs []engine.JobSpec, g *job.Group, seat func(*job.Job) 
 	}
 	if c.Options.NoContainer && first.Engine == job.Slurm {
 		for i := range specs {
-			launch.OnHost(&specs[i].Job)
+			specs[i].Job.DropContainers()
 		}
 	}
 	return where, where.Place(specs, g)

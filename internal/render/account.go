@@ -10,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/doctor"
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/snapshot"
@@ -124,11 +125,11 @@ func (p *Printer) Checkup(up doctor.Checkup) {
 	if up.Project != "" {
 		p.Sayf("Project %s", safe(up.Project))
 	}
-	colours := map[doctor.Readiness]style{doctor.Ready: green, doctor.Limited: yellow, doctor.Uncertain: yellow, doctor.Missing: red}
+	colours := map[engine.Readiness]style{engine.Ready: green, engine.Limited: yellow, engine.Uncertain: yellow, engine.Missing: red}
 	for _, e := range up.Engines {
 		p.Sayf("%s: %s", e.Engine, p.paint(colours[e.State], strings.ReplaceAll(string(e.State), "-", " ")))
 		for _, need := range e.Needs {
-			if need.State != doctor.Ready {
+			if need.State != engine.Ready {
 				p.Sayf("  %s: %s", need.Name, safe(cmp.Or(need.Detail, "it could not be read")))
 			}
 			if need.Command != "" {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/dsub/dropin"
+	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
@@ -204,14 +205,15 @@ func providerAttributes(t dropin.TaskRow) record {
 	if c == nil {
 		return record{}
 	}
+	vm := gcpbatch.VMSettings.Get(&t.Spec.Job)
 	p, regions := c.Placement, []string{}
 	if len(p.Zones) == 0 {
 		regions = append(regions, p.Region)
 	}
 	return record{
 		{"boot-disk-size", int(p.DiskGiB)},
-		{"disk-size", int(c.VMOptions.DataDiskGiB)},
-		{"disk-type", c.VMOptions.DataDiskType},
+		{"disk-size", int(vm.DataDiskGiB)},
+		{"disk-type", vm.DataDiskType},
 		{"machine-type", p.Machine},
 		{"regions", regions},
 		{"zones", append([]string{}, p.Zones...)},

@@ -2,10 +2,7 @@ package run
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -26,16 +23,10 @@ type SeatedJob struct {
 	Rate   float64
 }
 
-func (c placer) placeOnCluster(_ context.Context, l *Launch, g *job.Group, dry bool) error {
-	if err := cmp.Or(oneDestination(g, l.Plan.Check.Checked()), l.isReady(g, dry)); err != nil {
-		return err
-	}
+func (c placer) placeOnCluster(l *Launch, g *job.Group, dry bool) error {
 	where, err := c.Seat(l.Specs, g, l.Plan.Check.Checked().NodeRequest, dry)
 	if err != nil {
 		return err
-	}
-	if l.Run.Budget != nil && !g.WarnOnBudget && !slices.ContainsFunc(l.Specs, func(s engine.JobSpec) bool { return s.Rate > 0 }) {
-		return errors.New("a cluster has no list price, so a budget cannot hold this run; in a job file give each job its rate, or run it without a budget")
 	}
 	l.Seating = &Seating{Where: "the Slurm cluster"}
 	if g.Jobs[0].Engine == job.Kubernetes {

@@ -22,7 +22,7 @@ func (r *Runs) compareWithLaunch(
 		err = missingSecret(specs)
 	}
 	if err == nil && currentEnv {
-		origin = withEnvironment(origin, run, specs, e)
+		origin = withEnvironment(origin, run, specs, e, r.Config.Adapters.Supports(run.Engine))
 		err = r.ledger.SetOrigin(ctx, run.ID, origin)
 	}
 	if err != nil {
@@ -47,7 +47,7 @@ func (r *Runs) compareWithLaunch(
 	for _, image := range changedImages(ctx, e, specs) {
 		note("the image "+image, "has changed")
 	}
-	if origin.Environment == nil && inheritsEnvironment(run, specs) {
+	if origin.Environment == nil && inherits(specs, r.Config.Adapters.Supports(run.Engine)) {
 		notes = append(notes, "the gonogo that began this run did not keep its environment, so the unfinished tasks get this one's variables")
 	}
 	return append(notes, environmentNotes(restored)...), nil

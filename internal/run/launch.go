@@ -13,29 +13,33 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/adapter"
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/mask"
-	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/supervise"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 // Launch is a file that was checked and placed. Nothing has been recorded or started.
 type Launch struct {
 	Plan preflight.Plan
-	// Outlay is set for a run on a cloud, and Seating for one on a cluster.
-	Outlay  *Outlay
+	Site engine.Site
+	// Cost is set for a run on a cloud.
+	Cost    *Cost
 	Seating *Seating
 
 	Run    ledger.Run
 	Specs  []engine.JobSpec
 	Engine engine.Engine
+
+	supports job.Support
 }
 
 // LaunchOptions are what a run takes besides the options of its check.
@@ -81,33 +85,30 @@ func Place(ctx context.Context, cfg *config.Config, checker preflight.Checker, c
 	if err != nil {
 		return l, err
 	}
-	name := g.Jobs[0].Engine
-	if l.Engine, err = c.cfg.NewEngine(string(name), config.RunsDir()); err != nil {
+	kind, err := oneEngine(cfg.Adapters, g, checked.Checked())
+	if err != nil {
 		return l, err
 	}
-	r, _ := config.RunnerOf(name) // newEngine has found it
-	if r.StartsProcesses && !local.Supported {
-		return l, fmt.Errorf("the %s engine does not run on %s", name, runtime.GOOS)
+	l.supports = kind.Supports
+	if l.Engine, err = kind.New(config.RunsDir(), cfg.Adapters.Storage()); err != nil {
+		return l, err
+	}
+	if kind.Supports.StartsProcesses && !task.Supported {
+		return l, fmt.Errorf("the %s engine does not run on %s", kind.Name, runtime.GOOS)
 	}
 	if o.Budget == nil && g.Budget.Known() {
 		o.Budget = &g.Budget.V
 	}
-	file, err := launch.Absolute(g.File)
+	file, err := engine.Absolute(g.File)
 	if err != nil {
 		return l, err
 	}
-	l.Run = ledger.Run{Name: g.Name, File: file.Name, Engine: string(name), Budget: o.Budget, WarnOnBudget: g.WarnOnBudget, Notify: g.Notify.V, Pilot: o.Pilot}
+	l.Run = ledger.Run{Name: g.Name, File: file.Name, Engine: string(kind.Name), Budget: o.Budget, WarnOnBudget: g.WarnOnBudget, Notify: g.Notify.V, Pilot: o.Pilot}
 	l.Run.Origin = ledger.Origin{FileDigest: digest(g.File.Text), Region: c.Options.Region, Image: c.Options.Image, Ignore: c.Options.Ignore}
 	if l.Specs, err = preflight.SpecsOf(g, o.Pilot, o.Stall); err != nil {
 		return l, err
 	}
-	place := c.placeOnCloud
-	if name == job.Local {
-		place = c.placeOnHost
-	} else if name.IsCluster() {
-		place = c.placeOnCluster
-	}
-	if err = place(ctx, l, g, o.Dry); err != nil {
+	if err = c.place(ctx, l, kind, g, o.Dry); err != nil {
 		return l, err
 	}
 	err = launch.ReferToTokens(l.Specs, g, checked.Tokens())
@@ -115,16 +116,56 @@ func Place(ctx context.Context, cfg *config.Config, checker preflight.Checker, c
 	return l, err
 }
 
-func (c placer) placeOnHost(_ context.Context, l *Launch, g *job.Group, _ bool) error {
-	for i, j := range g.Jobs {
-		spec := &l.Specs[i]
-		if c.Options.NoContainer {
-			launch.OnHost(&spec.Job)
+// oneEngine returns a group's engine, and refuses a job that is meant for another place. It is no rule, so it cannot be ignored.
+func oneEngine(adapters *adapter.Set, g *job.Group, checked check.Result) (engine.Kind, error) {
+	first := g.Jobs[0]
+	for _, j := range g.Jobs {
+		const remedy = "give each job a file of its own, or launch the file with its own tool"
+		switch to := checked.Destination(j); {
+		case to.OtherCloud != "":
+			return engine.Kind{}, source.Errorf(to.Request.At, "%s goes to %s, where gonogo does not run jobs", j.Name, to.OtherCloud).
+				WithRemedy("launch it with `sky launch`, rehearse it with --engine local, or move it to Google Cloud with `infra: gcp`")
+		case j.Engine != first.Engine:
+			return engine.Kind{}, source.Errorf(j.At, "%s is for %s and %s for %s, and a run goes to one engine",
+				first.Name, first.Supports.Title, j.Name, j.Supports.Title).WithRemedy(remedy)
+		case j.Supports.OnCluster() && j.Cluster.Context.V != first.Cluster.Context.V:
+			return engine.Kind{}, source.Errorf(j.At, "%s is meant for another cluster than %s, and a run goes to one", j.Name, first.Name).
+				WithRemedy(remedy)
 		}
-		spec.Job.Needs.CPUs, spec.Job.Needs.MemoryGiB, spec.Job.Needs.GPUs = plan.Reserve(c.Host(), j)
-		spec.Slots = l.Plan.Placements[0].Jobs[i].TasksAtOnce
 	}
-	return nil
+	return adapters.Engine(first.Engine)
+}
+
+// place has the engine say where the launch's specs run, and works out what that may cost.
+func (c placer) place(ctx context.Context, l *Launch, kind engine.Kind, g *job.Group, dry bool) (err error) {
+	if !kind.Supports.OnHost() {
+		if err := l.isReady(g, dry); err != nil {
+			return err
+		}
+	}
+	project := func() (string, error) {
+		project, err := c.Evidence.ProjectOf(g)
+		if dry && errors.Is(err, config.ErrNoProject) {
+			return "PROJECT", nil
+		}
+		return project, err
+	}
+	if kind.Place != nil {
+		l.Site, err = kind.Place(l.Specs, engine.Checked{
+			Group: g, Result: l.Plan.Check.Checked(), Facts: l.Plan.Check.Checked().Facts(),
+			Project: project, IsOutOfStock: recentStockouts(ctx), Dry: dry,
+		})
+	} else if kind.Supports.OnCluster() {
+		err = c.placeOnCluster(l, g, dry)
+	}
+	if err != nil || kind.Supports.OnHost() {
+		return err
+	}
+	engine.LimitCompanions(l.Specs)
+	if err = l.canHoldBudget(); err == nil && kind.Supports.OnCloud() {
+		l.Cost, err = l.cost()
+	}
+	return err
 }
 
 // NewRun returns the run to record, with the environment that its tasks are about to inherit.
@@ -134,14 +175,14 @@ func (l *Launch) NewRun() ledger.Run {
 		run.Origin.FileDigest = "" // its file is not on this machine
 	}
 	if l.Engine != nil { // a job that is adopted has none
-		run.Origin = withEnvironment(run.Origin, run, l.Specs, l.Engine)
+		run.Origin = withEnvironment(run.Origin, run, l.Specs, l.Engine, l.supports)
 	}
 	return run
 }
 
 // CostsMoney reports whether the launch is one to ask about.
 func (l *Launch) CostsMoney() bool {
-	return l.Outlay != nil || slices.ContainsFunc(l.Specs, func(s engine.JobSpec) bool { return s.Rate > 0 })
+	return l.Cost != nil || slices.ContainsFunc(l.Specs, func(s engine.JobSpec) bool { return s.Rate > 0 })
 }
 
 // isReady reports what keeps a file that is GO from being sent away from this machine.
@@ -185,7 +226,7 @@ func (l *Launch) DryRun() (DryRun, error) {
 
 // settleIn gives the tasks of a template on this machine an empty workdir in their run's folder.
 func (l *Launch) settleIn(dir string) error {
-	if !l.Run.Served || l.Run.Engine != string(job.Local) {
+	if !l.Run.Served || !l.supports.OnHost() {
 		return nil
 	}
 	workdir := filepath.Join(dir, "work")

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/environment"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -58,12 +57,12 @@ func isUnchanged(path, wantDigest string) bool {
 }
 
 // withEnvironment returns an origin with what a run's tasks would inherit from this process.
-func withEnvironment(origin ledger.Origin, run ledger.Run, specs []engine.JobSpec, e engine.Engine) ledger.Origin {
+func withEnvironment(origin ledger.Origin, run ledger.Run, specs []engine.JobSpec, e engine.Engine, supports job.Support) ledger.Origin {
 	origin.Environment, origin.GPUs = nil, nil
 	if capacity := e.Traits().Capacity; capacity != nil {
 		origin.GPUs = capacity.GPUs
 	}
-	if !inheritsEnvironment(run, specs) {
+	if !inherits(specs, supports) {
 		return origin
 	}
 	secrets := lentVariables(run, specs)
@@ -78,9 +77,8 @@ func withEnvironment(origin ledger.Origin, run ledger.Run, specs []engine.JobSpe
 	return origin
 }
 
-func inheritsEnvironment(run ledger.Run, specs []engine.JobSpec) bool {
-	r, _ := config.RunnerOf(job.Engine(run.Engine)) // it has opened the engine
-	return r.StartsProcesses && slices.ContainsFunc(specs, func(s engine.JobSpec) bool { return s.Job.Inherits() })
+func inherits(specs []engine.JobSpec, supports job.Support) bool {
+	return slices.ContainsFunc(specs, func(s engine.JobSpec) bool { return s.Job.Inherits(supports) })
 }
 
 // lentVariables returns the variables that a run has declared to be secret.

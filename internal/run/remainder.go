@@ -8,7 +8,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -63,7 +62,7 @@ func (r *Runs) Remainder(ctx context.Context, s Status, budget *float64) (*Remai
 		rest.Hold, rest.Unit = new(cmp.Or(run.Held, hold.Amount)), run.Unit
 	}
 	rest.Check, err = r.checkRest(ctx, run, specs)
-	if err != nil || slices.ContainsFunc(specs, func(s engine.JobSpec) bool { return s.Rate == 0 }) {
+	if err != nil || slices.ContainsFunc(specs, hasNoRate) {
 		return rest, err
 	}
 	var hourly float64
@@ -136,7 +135,7 @@ func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []engine.Job
 	// The run moves on from a placement that is refused, so any one that is left will do.
 	var first *preflight.Result
 	for placement := specs[0].Placed; placement < len(specs[0].Placements); placement++ {
-		text, err := launch.Rest(run, specs, placement)
+		text, err := restOf(run, specs, placement)
 		if err != nil {
 			return preflight.Result{}, err
 		}

@@ -13,7 +13,6 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/supervise"
@@ -73,7 +72,7 @@ func (r *Runs) Reopen(ctx context.Context, id string, change Resume) (Resumption
 	switch attached := r.Supervised(id) && run.State.Live(); {
 	case attached && (repaired != nil || change.CurrentEnv):
 		return said, fmt.Errorf("run %s is being supervised; `gonogo cancel %[1]s` first, which keeps its finished tasks", id)
-	case repaired != nil && run.State.Live() && repaired.Outlay != nil:
+	case repaired != nil && run.State.Live() && repaired.Cost != nil:
 		return said, fmt.Errorf("run %s may still have machines; `gonogo cancel %[1]s` first, which keeps its finished tasks", id)
 	case repaired != nil:
 		repaired.Run.ID, repaired.Run.Budget = id, limit
@@ -132,7 +131,7 @@ func (r *Runs) revise(ctx context.Context, e engine.Engine, run ledger.Run, old 
 		}
 		spec.Prepared = true
 	}
-	diff := udiff.Unified("run "+run.ID, repaired.Plan.Check.File, launch.Outline(run, old), launch.Outline(repaired.Run, repaired.Specs))
+	diff := udiff.Unified("run "+run.ID, repaired.Plan.Check.File, outline(run, old), outline(repaired.Run, repaired.Specs))
 	note := ledger.Event{Time: time.Now(), Kind: ledger.NoteEvent, Message: "from here on the jobs are those of " + repaired.Run.File}
 	return diff, r.ledger.Revise(ctx, repaired.Run, repaired.Specs, note)
 }

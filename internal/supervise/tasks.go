@@ -1,9 +1,6 @@
 package supervise
 
 import (
-	"path/filepath"
-	"strings"
-
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -49,16 +46,11 @@ func (t Tasks) Attempt(key engine.Key) engine.Attempt {
 		case job.EnvColumn:
 			a.Env[column.Name] = cell
 		case job.InputColumn, job.OutputColumn:
-			file := File(t.Table.File, column.Name, cell, column.Kind == job.OutputColumn)
+			file := engine.NewFile(t.Table.File, column.Name, cell, column.Kind == job.OutputColumn)
 			file.Folder = file.Folder || column.Recursive
 			a.Files = append(a.Files, file)
 		case job.LabelColumn:
 		}
 	}
 	return a
-}
-
-// File resolves an input or an output that was written in a file. A path that ends in a slash is a folder.
-func File(writtenIn *source.File, variable, path string, output bool) engine.File {
-	return engine.File{Variable: variable, Path: job.PathFrom(writtenIn, path), Output: output, Folder: strings.HasSuffix(filepath.ToSlash(path), "/")}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
 )
@@ -67,8 +68,9 @@ func own(spec *engine.JobSpec, d *dsub.Job) {
 		maps.Copy(labels, c.Labels)
 		maps.Copy(labels, d.Labels(e.Run))
 		c.Labels = labels
-		if c.ServiceAccount != "" && c.VMOptions.Scopes == nil {
-			c.VMOptions.Scopes = strings.Fields(defaultScopes)
+		if vm := gcpbatch.VMSettings.Get(e); c.ServiceAccount != "" && vm.Scopes == nil {
+			vm.Scopes = strings.Fields(defaultScopes)
+			gcpbatch.VMSettings.Set(e, vm)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -121,11 +122,11 @@ func ToCloud(spec *engine.JobSpec, g *job.Group, j *job.Job) {
 	}
 	c.Network, c.Subnetwork = f.Get("network").String(), f.Get("subnetwork").String()
 	drivers, _ := unit.Bool(f.Get("install-gpu-drivers").String())
-	c.VMOptions = &engine.VMOptions{
+	gcpbatch.VMSettings.Set(&spec.Job, gcpbatch.VMOptions{
 		DataDiskType: disk.Type.V, DataDiskGiB: disk.GiB.V, BootImage: f.Get("boot-disk-image").String(), CPUPlatform: f.Get("cpu-platform").String(),
 		Scopes: listed(f.Get("scopes")), Monitored: f.Has("enable-stackdriver-monitoring"), Offline: f.Has("block-external-network"),
 		NoDrivers: f.Has("install-gpu-drivers") && !drivers,
-	}
+	})
 	e.Needs.MemoryGiB, _ = unit.Number(f.Get("min-ram").String()) // without it, the task has its machine's
 	own(spec, d)
 }

@@ -105,7 +105,7 @@ func command(j *engine.TaskSpec, a engine.Attempt) (*engine.TaskSpec, engine.Att
 	launch := *j
 	launch.Image, launch.Files, launch.Needs = "", nil, engine.Needs{}
 	own := engine.Attempt{Key: a.Key, Env: parameters(j, a), Timeout: a.Timeout}
-	own.Env[engine.OptionsVariable] = beamOptions(j, a)
+	own.Env[optionsVariable] = beamOptions(j, a)
 	return &launch, own
 }
 
@@ -121,7 +121,7 @@ func parameters(j *engine.TaskSpec, a engine.Attempt) map[string]string {
 
 // Request implements engine.Engine.
 func (e *Engine) Request(j *engine.TaskSpec, attempts []engine.Attempt) (json.RawMessage, error) {
-	if j.Cloud.Pipeline.Template != "" {
+	if Settings.Get(j).Template != "" {
 		return json.Marshal(templateRequest(j, attempts[0]))
 	}
 	launch, a := command(j, attempts[0])
@@ -134,7 +134,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engi
 		p := placeOf(j, a)
 		switch {
 		case p.id != "":
-		case j.Cloud.Pipeline.Template != "":
+		case Settings.Get(j).Template != "":
 			_, err = e.api.FlexTemplates.Launch(p.project, p.region, templateRequest(j, a)).Context(ctx).Do()
 			err = staged.AsRefusal(err)
 		default:
@@ -157,7 +157,7 @@ func (e *Engine) Find(ctx context.Context, j *engine.TaskSpec, attempts []engine
 	handles := make([]engine.Handle, len(attempts))
 	for i, a := range attempts {
 		p := placeOf(j, a)
-		if p.id == "" && j.Cloud.Pipeline.Template == "" {
+		if p.id == "" && Settings.Get(j).Template == "" {
 			found, err := e.launcher.Find(ctx, j, attempts[i:i+1])
 			if err != nil {
 				return nil, err

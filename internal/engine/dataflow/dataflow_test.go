@@ -34,8 +34,9 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func cloud(c enginetest.Cloud) *engine.Cloud {
-	return &engine.Cloud{Project: c.Project, Staging: c.Staging, Placement: engine.Placement{Region: c.Region}, Pipeline: &engine.Pipeline{Style: engine.Python}}
+func placeOn(j *engine.TaskSpec, c enginetest.Cloud) {
+	j.Cloud = &engine.Cloud{Project: c.Project, Staging: c.Staging, Placement: engine.Placement{Region: c.Region}}
+	Settings.Set(j, Launch{Style: python})
 }
 
 // placeFor runs a pipeline before each of the contract's scripts, which so stands for the rest of a launch command.
@@ -47,7 +48,8 @@ func placeFor(t *testing.T, google *gcpapi.Client, c enginetest.Cloud, beam stri
 		},
 		Adapt: func(j *engine.TaskSpec) {
 			if j.Cloud == nil {
-				j.Cloud, j.Script = cloud(c), beam+" $"+engine.OptionsVariable+" >/dev/null 2>&1\n"+j.Script
+				placeOn(j, c)
+				j.Script = beam + " $" + optionsVariable + " >/dev/null 2>&1\n" + j.Script
 			}
 		},
 		Lacks: map[enginetest.Feature]string{
@@ -88,14 +90,15 @@ func start(t *testing.T, p gcptest.Pipeline) fake {
 }
 
 func (f fake) command() *engine.TaskSpec {
-	j := f.Job(0, f.beam+" $"+engine.OptionsVariable)
-	j.Cloud = cloud(fakeCloud)
+	j := f.Job(0, f.beam+" $"+optionsVariable)
+	placeOn(j, fakeCloud)
 	return j
 }
 
 func (f fake) template() *engine.TaskSpec {
 	j := f.command()
-	j.Script, j.Cloud.Pipeline.Template = "", template
+	j.Script = ""
+	Settings.Set(j, Launch{Template: template})
 	return j
 }
 
@@ -149,7 +152,8 @@ func TestALostReplyToACreateLeavesOneJob(t *testing.T) {
 func TestOptionsReachTheJobThroughTFDS(t *testing.T) {
 	f := start(t, gcptest.Pipeline{Length: time.Minute})
 	j := f.command()
-	j.Script, j.Cloud.Pipeline.Style = f.beam+" --beam_pipeline_options=experiments=own$"+engine.OptionsVariable, engine.TFDS
+	Settings.Set(j, Launch{Style: tfds})
+	j.Script = f.beam + " --beam_pipeline_options=experiments=own$" + optionsVariable
 	j.Cloud.Labels, j.Cloud.PrivateIP, j.Cloud.Placement.Machine, j.Cloud.Placement.Nodes = map[string]string{"team": "nlp"}, true, "n2-standard-2", 7
 	if handle := f.Submit(j, engine.Attempt{Key: f.Key(0, 0, 1), Deadline: time.Hour})[0]; f.End(handle).State != engine.Succeeded {
 		t.Fatal(f.Log(handle, 0))

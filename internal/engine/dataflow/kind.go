@@ -17,6 +17,13 @@ const Name job.Engine = "dataflow"
 
 // Kind returns Dataflow, whose Beam commands run on this machine.
 func Kind(client func() *gcpapi.Client) engine.Kind {
+	jobs := google.Jobs{
+		Engine: Name, Collection: "jobs", Client: client,
+		Address: func(c *gcpapi.Client, _ string) string {
+			return c.Endpoint("dataflow", "dataflow.googleapis.com") + "v1b3/"
+		},
+		Owns: func(collection, id string) bool { return collection == "jobs" && id[0] <= '9' }, // its ids start with a date
+	}
 	return engine.Kind{
 		Name: Name,
 		Supports: job.Support{
@@ -28,6 +35,10 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 		Open: func(dir string, poll time.Duration, storage *blob.Client) engine.Engine {
 			return New(client(), local.Open(dir, local.DefaultGrace, storage), poll)
 		},
-		Poll: google.Poll,
+		Poll:     google.Poll,
+		Complete: readCommand,
+		Place:    placeGroup,
+		Doctor:   google.Doctor{Engine: Name, InProjectNetwork: true}.Examine,
+		Adopt:    jobs.Adopt,
 	}
 }

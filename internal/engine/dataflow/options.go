@@ -39,7 +39,7 @@ func serviceOptions(j *engine.TaskSpec, a engine.Attempt) (all []string) {
 
 // placement returns the options that say where the job runs and as whom, without those that the command sets itself.
 func placement(j *engine.TaskSpec) []option {
-	c := j.Cloud
+	c, given := j.Cloud, Settings.Get(j).Given
 	all := []option{
 		{"runner", "DataflowRunner"}, {"project", c.Project}, {"region", c.Placement.Region}, {"machine_type", c.Placement.Machine},
 		{"temp_location", strings.TrimSuffix(c.Staging, "/") + "/" + j.Run + "/temp"}, {"sdk_container_image", j.Image},
@@ -55,16 +55,17 @@ func placement(j *engine.TaskSpec) []option {
 		all = append(all, option{"disk_type", "compute.googleapis.com/projects//zones//diskTypes/" + p.DiskType})
 	}
 	return slices.DeleteFunc(all, func(o option) bool {
-		return o.value == "" || slices.Contains(c.Pipeline.Given, o.name) || o.name == "temp_location" && c.Staging == ""
+		return o.value == "" || slices.Contains(given, o.name) || o.name == "temp_location" && c.Staging == ""
 	})
 }
 
 // beamOptions words them for the job's launcher. No value has a space, so the shell may split the text.
 func beamOptions(j *engine.TaskSpec, a engine.Attempt) string {
-	style, given := j.Cloud.Pipeline.Style, j.Cloud.Pipeline.Given
+	launch := Settings.Get(j)
+	language, given := launch.Style, launch.Given
 	options := append(placement(j), option{"job_name", placeOf(j, a).name})
 	// Java and Go take all labels in one option, which would replace the command's own. So does Go with service options.
-	if own := labels(j, a); style == engine.Python || style == engine.TFDS {
+	if own := labels(j, a); language == python || language == tfds {
 		for _, key := range slices.Sorted(maps.Keys(own)) {
 			options = append(options, option{"labels", key + "=" + own[key]})
 		}
@@ -74,33 +75,33 @@ func beamOptions(j *engine.TaskSpec, a engine.Attempt) string {
 	for _, value := range serviceOptions(j, a) {
 		options = append(options, option{"dataflow_service_options", value})
 	}
-	if last := len(options) - len(serviceOptions(j, a)); style == engine.Go && last < len(options) {
+	if last := len(options) - len(serviceOptions(j, a)); language == golang && last < len(options) {
 		if options = options[:last]; !slices.Contains(given, "dataflow_service_options") {
 			options = append(options, option{"dataflow_service_options", strings.Join(serviceOptions(j, a), ",")})
 		}
 	}
 	if j.Cloud.PrivateIP && !slices.Contains(given, "no_use_public_ips") {
-		options = append(options, map[bool]option{false: {"no_use_public_ips", ""}, true: {"use_public_ips", "false"}}[style == engine.Java])
+		options = append(options, map[bool]option{false: {"no_use_public_ips", ""}, true: {"use_public_ips", "false"}}[language == java])
 	}
 	var text strings.Builder
 	for _, o := range options {
-		text.WriteString(o.word(style))
+		text.WriteString(o.word(language))
 	}
 	return text.String()
 }
 
-func (o option) word(style engine.Style) string {
+func (o option) word(language style) string {
 	prefix := " --"
-	switch style {
-	case engine.TFDS:
+	switch language {
+	case tfds:
 		prefix = ","
-	case engine.Java:
+	case java:
 		o.name = source.CamelCase(strings.NewReplacer("machine_type", "worker_machine_type", "disk_type", "worker_disk_type",
 			"service_account_email", "service_account").Replace(o.name))
-	case engine.Go:
+	case golang:
 		o.value = strings.Replace(o.value, "DataflowRunner", "dataflow", 1)
 		o.name = strings.NewReplacer("machine_type", "worker_machine_type", "temp_location", "staging_location").Replace(o.name)
-	case engine.Python:
+	case python:
 	}
 	return prefix + strings.TrimSuffix(o.name+"="+o.value, "=")
 }
@@ -119,6 +120,6 @@ func templateRequest(j *engine.TaskSpec, a engine.Attempt) *api.LaunchFlexTempla
 		environment.IpConfiguration = "WORKER_IP_PRIVATE"
 	}
 	return &api.LaunchFlexTemplateRequest{LaunchParameter: &api.LaunchFlexTemplateParameter{
-		JobName: placeOf(j, a).name, ContainerSpecGcsPath: c.Pipeline.Template, Parameters: parameters(j, a), Environment: environment,
+		JobName: placeOf(j, a).name, ContainerSpecGcsPath: Settings.Get(j).Template, Parameters: parameters(j, a), Environment: environment,
 	}}
 }

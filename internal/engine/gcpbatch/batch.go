@@ -67,7 +67,8 @@ func (p Platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
 	}
 	resource := parent(u) + "/jobs/" + u.ID
 	query := url.Values{"jobId": {u.ID}, "requestId": {uuid.NewSHA1(uuid.NameSpaceURL, []byte(resource)).String()}}
-	err = p.google.Call(gcpapi.Repeatable(ctx), http.MethodPost, p.google.Endpoint("batch", "batch.googleapis.com")+"v1/"+parent(u)+"/jobs?"+query.Encode(), body, &struct{}{})
+	collection := address(p.google, "") + parent(u) + "/jobs"
+	err = p.google.Call(gcpapi.Repeatable(ctx), http.MethodPost, collection+"?"+query.Encode(), body, &struct{}{})
 	if err == nil || gcpapi.Status(err) == http.StatusConflict {
 		return resource, nil
 	}

@@ -118,9 +118,10 @@ func newJob(u *staged.Unit) *api.Job {
 		group.TaskCount, group.Parallelism, group.TaskCountPerNode, group.RequireHostsFile, group.PermissiveSsh = nodes, nodes, 1, true, true
 	}
 	request := &api.Job{TaskGroups: []*api.TaskGroup{group}, AllocationPolicy: allocation(u)}
-	if u.Cloud.VMOptions != nil {
-		addDataDisk(request, u)
-		applyVMOptions(request, u.Cloud)
+	if VMSettings.In(u.TaskSpec) {
+		options := VMSettings.Get(u.TaskSpec)
+		addDataDisk(request, u, options)
+		applyVMOptions(request, u.Cloud, options)
 	}
 	return request
 }

@@ -20,8 +20,24 @@ const (
 	clearDisk = `cd "$0" && chmod 777 . && rm -rf .ended .gonogo.* input output script tmp workingdir`
 )
 
+// VMSettings go with a data folder, which gets a disk of its own.
+const VMSettings engine.Settings[VMOptions] = "vm_options"
+
+// VMOptions are what a job asks of its machine beyond its placement.
+type VMOptions struct {
+	DataDiskType string   `json:"data_disk_type"`
+	DataDiskGiB  float64  `json:"data_disk_gib"`
+	BootImage    string   `json:"boot_image,omitempty"`
+	CPUPlatform  string   `json:"cpu_platform,omitempty"`
+	Scopes       []string `json:"scopes,omitempty"`
+	NoDrivers    bool     `json:"no_drivers,omitempty"`
+	Monitored    bool     `json:"monitored,omitempty"`
+	// Offline cuts the container off from the network.
+	Offline bool `json:"offline,omitempty"`
+}
+
 // addDataDisk attaches a disk for the data folder, and shows the container that folder and what is mounted in it.
-func addDataDisk(request *api.Job, u *staged.Unit) {
+func addDataDisk(request *api.Job, u *staged.Unit, options VMOptions) {
 	task := request.TaskGroups[0].TaskSpec
 	container := task.Runnables[0].Container
 	container.Volumes = []string{dataDisk + ":" + u.Data.At, dataDisk + ":" + dataDisk}
@@ -44,13 +60,12 @@ func addDataDisk(request *api.Job, u *staged.Unit) {
 	}
 	task.Runnables = slices.Insert(task.Runnables, 0, &api.Runnable{Container: cleaner})
 
-	disk := &api.Disk{Type: u.Cloud.VMOptions.DataDiskType, SizeGb: int64(u.Cloud.VMOptions.DataDiskGiB)}
+	disk := &api.Disk{Type: options.DataDiskType, SizeGb: int64(options.DataDiskGiB)}
 	request.AllocationPolicy.Instances[0].Policy.Disks = []*api.AttachedDisk{{DeviceName: dataDevice, NewDisk: disk}}
 }
 
 // applyVMOptions adds what else a job asks of its machine.
-func applyVMOptions(request *api.Job, c *engine.Cloud) {
-	options := c.VMOptions
+func applyVMOptions(request *api.Job, c *engine.Cloud, options VMOptions) {
 	runnables := request.TaskGroups[0].TaskSpec.Runnables
 	container := runnables[len(runnables)-1].Container
 	container.BlockExternalNetwork = options.Offline

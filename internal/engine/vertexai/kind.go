@@ -3,12 +3,16 @@ package vertexai
 import (
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/google"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // Name is the engine's.
@@ -16,6 +20,11 @@ const Name job.Engine = "vertex"
 
 // Kind returns Vertex AI.
 func Kind(client func() *gcpapi.Client) engine.Kind {
+	placer := google.Placer{Encode: encode, TimeLimit: "jobSpec.scheduling.timeout", Markup: markup, Respell: respell}
+	jobs := google.Jobs{
+		Engine: Name, Collection: "customJobs", Client: client, Address: address, Markup: markup,
+		Owns: func(collection, _ string) bool { return collection != "jobs" },
+	}
 	return engine.Kind{
 		Name: Name,
 		Supports: job.Support{
@@ -23,7 +32,39 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 			Format: job.VertexFormat, Runs: true, MultiNode: true,
 			Secrets: []string{job.SecretFromEnv, google.SecretVersion}, Schemes: []string{google.Storage},
 		},
-		Open: func(dir string, poll time.Duration, _ *blob.Client) engine.Engine { return New(dir, client(), poll) },
-		Poll: google.Poll,
+		Open:   func(dir string, poll time.Duration, _ *blob.Client) engine.Engine { return New(dir, client(), poll) },
+		Poll:   google.Poll,
+		Place:  placer.Place,
+		Doctor: google.Doctor{Engine: Name, Stages: true}.Examine,
+		Adopt:  jobs.Adopt,
+	}
+}
+
+// markup is what Vertex AI is reported to charge over Compute Engine's prices. A budget errs on the safe side.
+const markup = 1.15
+
+// encode leaves out what only the service writes.
+func encode(request *source.Node) ([]byte, error) {
+	request = request.Without("name", "state", "error", "createTime", "startTime", "endTime", "updateTime")
+	if !request.Has("studySpec") {
+		return apischema.Encode(request, "vertex", "CustomJob")
+	}
+	tuning := request.Without("jobSpec", "trials").With("trialJobSpec", request.Get("jobSpec"))
+	return apischema.Encode(tuning, "vertex", "HyperparameterTuningJob")
+}
+
+// respell counts the older TPUs in cores, and names the topology of the newer ones.
+func respell(c *catalog.Catalog, p *engine.Placement, model *offering.Accelerator, choice *plan.Choice) {
+	p.Accelerator = model.Names[catalog.VertexName]
+	switch {
+	case choice == nil || !model.TPU:
+	case choice.Machine == catalog.CloudTPU:
+		p.Count *= c.CoresPerChip(model)
+	default:
+		for _, slice := range c.SlicesOf(model, int(choice.Request.Number)) {
+			if slice.Machine == choice.Machine.Name {
+				p.Topology = slice.Topology
+			}
+		}
 	}
 }

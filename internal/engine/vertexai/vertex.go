@@ -52,10 +52,14 @@ _hosts=$(printf %s "$_spec" | tr '"' '\n' | sed -n 's/^\([A-Za-z0-9._-][A-Za-z0-
 	}
 }
 
-// host returns the regional one of a resource. The global host does not have its jobs.
-func host(resource string) string {
-	return strings.Split(resource+"///", "/")[3] + "-aiplatform.googleapis.com"
+// host returns that of a region's API. The global one does not have its jobs.
+func host(region string) string { return region + "-aiplatform.googleapis.com" }
+
+func address(client *gcpapi.Client, region string) string {
+	return client.Endpoint("aiplatform", host(region)) + "v1/"
 }
+
+func regionOf(resource string) string { return strings.Split(resource+"///", "/")[3] }
 
 // collection returns where a unit's job is kept.
 func collection(u *staged.Unit) string {
@@ -68,7 +72,7 @@ func collection(u *staged.Unit) string {
 
 // call takes a path from /v1 on. Custom jobs and tuning jobs have the same fields for all that is read here.
 func (p Platform) call(ctx context.Context, method, resource string, body []byte, reply any) error {
-	return p.google.Call(ctx, method, p.google.Endpoint("aiplatform", host(resource))+"v1/"+resource, body, reply)
+	return p.google.Call(ctx, method, address(p.google, regionOf(resource))+resource, body, reply)
 }
 
 // Create implements remote.Platform. The service has no key against repeats, so this is never sent twice: Find goes by the unit's label.
@@ -143,7 +147,8 @@ func (p Platform) Look(ctx context.Context, resources []string) ([]staged.Status
 		}
 		asked = true
 		filter := fmt.Sprintf(`labels.%s=%s AND state!="JOB_STATE_SUCCEEDED" AND state!="JOB_STATE_FAILED"`, engine.RunLabel, job.Labels[engine.RunLabel])
-		err := gcpapi.Open(p.google, api.NewService, "aiplatform", host(resource)).Projects.Locations.CustomJobs.List(path.Dir(path.Dir(resource))).Filter(filter).PageSize(100).
+		jobs := gcpapi.Open(p.google, api.NewService, "aiplatform", host(regionOf(resource))).Projects.Locations.CustomJobs
+		err := jobs.List(path.Dir(path.Dir(resource))).Filter(filter).PageSize(100).
 			Pages(ctx, func(page *api.GoogleCloudAiplatformV1ListCustomJobsResponse) error {
 				for _, job := range page.CustomJobs {
 					listed[path.Base(job.Name)] = job

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,33 +12,40 @@ import (
 
 // Launch writes where a run would go and, on a cloud, the most that it can cost.
 func (p *Printer) Launch(l *run.Launch) {
-	q := l.Outlay
 	if l.Seating != nil {
 		p.seating(l.Seating)
 		return
-	} else if q == nil {
+	}
+	if l.Site.Name == "" {
 		p.Placed(l.Plan)
 		return
 	}
-	p.Sayf("%s project %s, at %s:", p.paint(bold, "Placed in"), safe(q.Project), hourly(q.HourlyUSD))
+	cost := l.Cost
+	header, price := []string{"JOB", "EACH TASK", ">AT ONCE"}, ""
+	if cost != nil {
+		header, price = []string{"JOB", "EACH TASK", "REGION", ">AT ONCE", ">DEADLINE"}, ", at "+hourly(cost.HourlyUSD)
+	}
+	p.Sayf("%s %s%s:", p.paint(bold, "Placed in"), safe(l.Site.Name), price)
 	var rows [][]string
-	for _, j := range q.Jobs {
-		machine := j.Machine
-		if j.Nodes > 1 {
-			machine = strconv.Itoa(j.Nodes) + " x " + machine
+	for i, task := range l.Site.Tasks {
+		spec := l.Specs[i]
+		row := []string{spec.Job.Name, task, strconv.Itoa(spec.Slots)}
+		if cost != nil {
+			row = append(slices.Insert(row, 2, spec.Job.Cloud.Placement.Region), prose.Duration(cost.Deadlines[i]))
 		}
-		if j.Spot {
-			machine += ", Spot"
-		}
-		rows = append(rows, []string{j.Name, machine, j.Region, strconv.Itoa(j.AtOnce), prose.Duration(j.Deadline)})
+		rows = append(rows, row)
 	}
-	if p.table([]string{"JOB", "EACH TASK", "REGION", ">AT ONCE", ">DEADLINE"}, rows); len(q.Fallbacks) > 0 {
-		p.Sayf("Without stock or quota there, it moves to %s.", prose.Some(q.Fallbacks, 3))
+	p.table(header, rows)
+	if cost == nil {
+		return
 	}
-	for _, cut := range q.Cuts {
+	if len(cost.Fallbacks) > 0 {
+		p.Sayf("Without stock or quota there, it moves to %s.", prose.Some(cost.Fallbacks, 3))
+	}
+	for _, cut := range cost.Cuts {
 		p.Sayf("%s %s", p.paint(yellow, "warning:"), safe(cut))
 	}
-	p.bound(q.MostUSD, q.ByBudget, "")
+	p.bound(cost.MostUSD, cost.ByBudget, "")
 }
 
 // Remainder writes what the rest of a run on a cloud may cost.

@@ -1,4 +1,4 @@
-package launch
+package google
 
 import (
 	"cmp"
@@ -14,43 +14,44 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// unplanned places a job for which the search found nothing: it names what the catalog lacks, or has a fault that is ignored.
-// The service gets the hardware as it is written, and judges it. What cannot be written so is refused, and never left out.
-func unplanned(spec *engine.JobSpec, r *offering.Request) (engine.Placement, error) {
+// takeAsWritten places a job for which the search found nothing: it names what the catalog lacks, or has a fault that is ignored.
+// The service gets the hardware as it is written, and decides. What cannot be written so is refused, and never left out.
+func (s Placer) takeAsWritten(spec *engine.JobSpec, c *catalog.Catalog, r *offering.Request) error {
 	j := r.Job
-	p := engine.Placement{Parallelism: j.Width(), Rate: j.Rate.V, OnDemandRate: j.Rate.V}
-	if spec.Job.Cloud.Native != nil || r.Group.Via == job.ViaBeam {
+	spec.Placements = []engine.Placement{{Parallelism: j.Width(), Rate: j.Rate.V, OnDemandRate: j.Rate.V}}
+	p := &spec.Placements[0]
+	if !r.Group.IsPortable() {
 		// The request or the command is sent whole, and needs only an address.
 		p.Region, _ = whereTo(slices.Concat([]job.Value[string]{r.Group.Endpoint}, r.Named))
-		return p, nil
+		setNeeds(&spec.Job.Needs, r, 0)
+		return nil
 	}
-	if err := unwritable(r); err != nil {
-		return p, err
+	if err := s.unwritable(r); err != nil {
+		return err
 	}
 	p.Region, p.Zones = whereTo(r.Named)
-	p.Machine, p.Mode, p.Nodes, p.TasksPerMachine = r.Machine.V, r.Purchase(), r.Pool.NodeCount(), j.Sharing()
+	p.Machine, p.Mode = r.Machine.V, r.Purchase()
+	p.Nodes, p.TasksPerMachine = r.Pool.NodeCount(), j.Sharing()
 	if m := r.Type; m != nil {
 		p.Machine, p.VCPUs, p.MemoryGiB = m.Name, float64(m.VCPUs), m.MemoryGiB
 	}
 	if len(r.Disks) > 0 {
-		if p.DiskGiB = r.Disks[0].GiB.V; r.Disks[0].Type.Origin == job.Written {
+		p.DiskGiB = r.Disks[0].GiB.V
+		if r.Disks[0].Type.Origin == job.Written {
 			p.DiskType = r.Disks[0].Type.V
 		}
 	}
-	p.Accelerator, p.Count = acceleratorAsWritten(r)
-	isBuiltIn := r.Type != nil && r.Model != nil && r.Type.Accelerator == r.Model.Name && r.Type.Count == p.Count
-	p.Attached = p.Accelerator != "" && !isBuiltIn
-	return p, nil
+	s.acceleratorAsWritten(c, p, r)
+	setNeeds(&spec.Job.Needs, r, p.Count)
+	return nil
 }
 
 // unwritable says why a request cannot be sent without the catalog's help.
-func unwritable(r *offering.Request) error {
+func (s Placer) unwritable(r *offering.Request) error {
 	refuse := func(at source.Span, why, remedy string) error {
 		return source.Errorf(at.Or(r.Span(), r.Job.At), "%s is not sent, as %s", r.Job.Name, why).WithRemedy(remedy)
 	}
-	// Dataflow has a worker of its own choice, and Batch finds a machine for some vCPUs and memory.
-	hasSize := r.CPUs.Given() || r.Memory.Given()
-	serviceChooses := !r.Accelerator.Given() && !r.Arch.Given() && (r.Job.Engine == job.Batch || r.Job.Engine == job.Dataflow && !hasSize)
+	serviceChooses := !r.Accelerator.Given() && !r.Arch.Given() && s.Chooses != nil && s.Chooses(r)
 	isUnknown := func(d job.Disk) bool { return d.Type.Origin == job.Unknown || d.GiB.Origin == job.Unknown }
 	switch {
 	case r.Elsewhere.Given():
@@ -68,21 +69,22 @@ func unwritable(r *offering.Request) error {
 }
 
 // acceleratorAsWritten uses the service's spelling of a model that the catalog has.
-func acceleratorAsWritten(r *offering.Request) (name string, count float64) {
-	switch {
-	case r.Model == nil && !r.Accelerator.Known():
-		return "", 0
-	case r.Model == nil:
-		return r.Accelerator.V, math.Ceil(r.Count.Or(1))
-	case r.Job.Service == catalog.Vertex:
-		name = r.Model.Names[catalog.VertexName]
-	default:
-		name = r.Model.Names[catalog.ComputeName]
+func (s Placer) acceleratorAsWritten(c *catalog.Catalog, p *engine.Placement, r *offering.Request) {
+	if r.Model == nil {
+		if r.Accelerator.Known() {
+			p.Accelerator, p.Count, p.Attached = r.Accelerator.V, math.Ceil(r.Count.Or(1)), true
+		}
+		return
 	}
-	if count = r.Number; r.Type == nil || r.Type.Count != count {
-		count = max(math.Ceil(count), 1)
+	p.Accelerator, p.Count = r.Model.Names[catalog.ComputeName], r.Number
+	if s.Respell != nil {
+		s.Respell(c, p, r.Model, nil)
 	}
-	return cmp.Or(name, r.Accelerator.V, r.Model.Name), count
+	p.Accelerator = cmp.Or(p.Accelerator, r.Accelerator.V, r.Model.Name)
+	if r.Type == nil || r.Type.Count != p.Count {
+		p.Count = max(math.Ceil(p.Count), 1)
+	}
+	p.Attached = r.Type == nil || r.Type.Accelerator != r.Model.Name || r.Type.Count != p.Count
 }
 
 // whereTo returns the first region that is named, and its zones unless all of it is allowed. It may be newer than the catalog.
@@ -94,7 +96,9 @@ func whereTo(names []job.Value[string]) (region string, zones []string) {
 		if parts == nil || cmp.Or(region, parts[1]) != parts[1] {
 			continue
 		}
-		region, zones, isWhole = parts[1], append(zones, parts[0]), isWhole || parts[2] == ""
+		region = parts[1]
+		zones = append(zones, parts[0])
+		isWhole = isWhole || parts[2] == ""
 	}
 	if isWhole {
 		return region, nil

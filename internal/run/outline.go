@@ -1,4 +1,4 @@
-package launch
+package run
 
 import (
 	"fmt"
@@ -11,9 +11,9 @@ import (
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
-// Outline writes a run's settings a line each, in the job file's words, so that two versions can be compared.
-func Outline(run ledger.Run, specs []engine.JobSpec) string {
-	var o outline
+// outline writes a run's settings a line each, in the job file's words, so that two versions can be compared.
+func outline(run ledger.Run, specs []engine.JobSpec) string {
+	var o lines
 	if run.Budget != nil {
 		o.add("budget", prose.Dollars(*run.Budget))
 	}
@@ -54,13 +54,13 @@ func Outline(run ledger.Run, specs []engine.JobSpec) string {
 	return o.String()
 }
 
-type outline struct {
+type lines struct {
 	strings.Builder
 	indent string
 }
 
 // add leaves out a value that is not set.
-func (o *outline) add(key string, value any) {
+func (o *lines) add(key string, value any) {
 	text := strings.TrimRight(fmt.Sprint(value), "\n")
 	if slices.Contains([]string{"", "0", "0s", "false", "[]"}, text) {
 		return
@@ -70,13 +70,13 @@ func (o *outline) add(key string, value any) {
 	}
 }
 
-func (o *outline) pairs(key string, values map[string]string) {
+func (o *lines) pairs(key string, values map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		o.add(key, name+"="+values[name])
 	}
 }
 
-func (o *outline) step(step engine.Step, digests map[string]string) {
+func (o *lines) step(step engine.Step, digests map[string]string) {
 	o.add("image", strings.TrimSpace(step.Image+" "+digests[step.Image]))
 	o.add("run", step.Script)
 	o.add("entrypoint", step.Entrypoint)

@@ -1,4 +1,4 @@
-package launch
+package run
 
 import (
 	"fmt"
@@ -41,9 +41,9 @@ type restResources struct {
 	DiskType     string   `yaml:"disk_type,omitempty"`
 }
 
-// Rest writes a job file that asks a project for what a cloud run's unfinished jobs need in one of its placements:
+// restOf writes a job file that asks a project for what a cloud run's unfinished jobs need in one of its placements:
 // a task for each machine that they use at once, and their inputs in buckets. It is for checking, and runs nothing.
-func Rest(run ledger.Run, specs []engine.JobSpec, placement int) (string, error) {
+func restOf(run ledger.Run, specs []engine.JobSpec, placement int) (string, error) {
 	cloud := specs[0].Job.Cloud
 	file := restFile{
 		Version: 1, Engine: run.Engine, Project: cloud.Project, Regions: []string{specs[0].Placements[placement].Region},
