@@ -8,6 +8,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud"
+	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -120,4 +121,14 @@ func (s *Set) Bind(g *job.Group) error {
 		j.Supports = kind.Supports
 	}
 	return nil
+}
+
+// Conversions returns the parts that a group's format, and the program that sends it, have in its conversion.
+func (s *Set) Conversions(g *job.Group) (parts []convert.Format) {
+	for _, f := range s.Formats {
+		if g.IsIn(f.Name) {
+			parts = append(parts, f.Convert)
+		}
+	}
+	return parts
 }

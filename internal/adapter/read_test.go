@@ -61,7 +61,10 @@ func FuzzAnyFile(f *testing.F) {
 		var findings []check.Finding
 		for _, g := range groups {
 			findings = append(findings, check.Run(g, facts).Findings...)
-			request := convert.Request{Catalog: facts.Catalog, Read: func(convert.Env) (*job.Group, error) { return g, nil }}
+			request := convert.Request{
+				Catalog: facts.Catalog, Formats: builtin.Adapters().Conversions,
+				Read: func(convert.Env) (*job.Group, error) { return g, nil },
+			}
 			if _, _, err := request.JobFile(); err != nil {
 				t.Error(err)
 			}

@@ -58,7 +58,7 @@ func (all Rules) Declared() Rules {
 
 // ForFormat limits rules to the groups of one format, and to those that a program of its name sends.
 func ForFormat(name job.Format, rules []Rule) []Rule {
-	return only(rules, func(g *job.Group, _ *job.Job) bool { return g.Format == name || g.Via == string(name) })
+	return only(rules, func(g *job.Group, _ *job.Job) bool { return g.IsIn(name) })
 }
 
 // ForEngine limits rules to the jobs for one engine, and to the groups that have one.

@@ -12,7 +12,6 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -32,10 +31,11 @@ type (
 		Subnetwork     string            `yaml:"subnetwork,omitempty"`
 		PublicIP       *bool             `yaml:"public_ip,omitempty"`
 		Labels         map[string]string `yaml:"labels,omitempty"`
-		Only           jobEntry          `yaml:",inline"`
+		Only           Entry             `yaml:",inline"`
 		Jobs           *yaml.Node        `yaml:"jobs,omitempty"`
 	}
-	jobEntry struct {
+	// Entry is one job of the file.
+	Entry struct {
 		Companion bool              `yaml:"companion,omitempty"`
 		After     []string          `yaml:"after,omitempty,flow"`
 		Image     string            `yaml:"image,omitempty"`
@@ -69,6 +69,17 @@ type (
 		Spot         bool     `yaml:"spot,omitempty"`
 		Provisioning job.Mode `yaml:"provisioning,omitempty"`
 	}
+	kubernetesKeys struct {
+		Context   string `yaml:"context,omitempty"`
+		Namespace string `yaml:"namespace,omitempty"`
+		Queue     string `yaml:"queue,omitempty"`
+	}
+	slurmKeys struct {
+		Partition  string `yaml:"partition,omitempty"`
+		Account    string `yaml:"account,omitempty"`
+		QOS        string `yaml:"qos,omitempty"`
+		Constraint string `yaml:"constraint,omitempty"`
+	}
 )
 
 // Omission is a part of the request that the job file does not hold.
@@ -77,33 +88,32 @@ type Omission struct {
 	At   source.Span
 }
 
-type converter struct {
-	catalog offering.Sellers
-	group   *job.Group
-	carried []source.Span
-	omitted []Omission
+// Converter makes one job file, and notes which parts of the request it has carried over.
+type Converter struct {
+	formats      []Format
+	catalog      offering.Sellers
+	group        *job.Group
+	carried      []source.Span
+	omitted      []Omission
+	keepsCommand bool
 
 	file jobFile // without its jobs
-	jobs []jobEntry
+	jobs []Entry
 	// references are the variables whose markers the group was read with.
 	references []reference
 }
 
-func convert(c offering.Sellers, g *job.Group) *converter {
-	v := &converter{catalog: c, group: g}
+func (r Request) convertGroup(g *job.Group) *Converter {
+	v := &Converter{catalog: r.Catalog, group: g, formats: r.Formats(g)}
 	first := g.Jobs[0]
-	file := jobFile{
-		Version: 1, Name: g.Name, Engine: cmp.Or(map[job.Engine]job.Engine{job.MLEngine: job.Vertex, job.Compute: job.Batch}[first.Engine], first.Engine),
-		Project: take(v, g.Project), ServiceAccount: take(v, g.ServiceAccount), Regions: v.regions(first.Pools[0].Options[0]),
-		Labels: v.pairs(first.Native.Get("labels"), first.Native.Get("resources", "labels")),
+	v.file = jobFile{
+		Version: 1, Name: g.Name, Engine: cmp.Or(first.Supports.ConvertsTo, first.Engine),
+		Project: Take(v, g.Project), ServiceAccount: Take(v, g.ServiceAccount),
+		Regions: v.regions(first.Pools[0].Options[0]), Labels: v.Pairs(first.Native.Get("labels")),
 	}
-	nic := first.Native.Get("allocationPolicy", "network", "networkInterfaces").First()
-	file.Network = v.text(cmp.Or(nic.Get("network"), first.Native.Get("jobSpec", "network"), first.Native.Get("trainingInput", "network"), first.Native.Get("network")))
-	file.Subnetwork = v.text(cmp.Or(nic.Get("subnetwork"), first.Native.Get("subnetwork")))
-	if !take(v, g.PublicIP) && g.PublicIP.Known() {
-		file.PublicIP = new(false)
+	if !Take(v, g.PublicIP) && g.PublicIP.Known() {
+		v.file.PublicIP = new(false)
 	}
-	v.file = file
 	for _, j := range g.Jobs {
 		v.jobs = append(v.jobs, v.job(j))
 	}
@@ -111,7 +121,7 @@ func convert(c offering.Sellers, g *job.Group) *converter {
 	return v
 }
 
-func (v *converter) document() (*yaml.Node, error) {
+func (v *Converter) document() (*yaml.Node, error) {
 	doc, file := &yaml.Node{}, v.file
 	if len(v.jobs) == 1 {
 		file.Only = v.jobs[0]
@@ -128,7 +138,7 @@ func (v *converter) document() (*yaml.Node, error) {
 	return doc, doc.Encode(file)
 }
 
-func (v *converter) dump() (string, error) {
+func (v *Converter) dump() (string, error) {
 	doc, err := v.document()
 	if err != nil {
 		return "", err
@@ -138,50 +148,53 @@ func (v *converter) dump() (string, error) {
 	return string(text), err
 }
 
-// take returns a value, or the zero one, and marks it as carried over.
-func take[T any](v *converter, value job.Value[T]) T {
+// Take returns a value, or the zero one, and marks it as carried over.
+func Take[T any](v *Converter, value job.Value[T]) T {
 	if value.Known() {
 		v.carried = append(v.carried, value.At)
 	}
 	return value.V
 }
 
-func (v *converter) text(n *source.Node) string {
+// Text returns a value of the native document, and marks it as carried over.
+func (v *Converter) Text(n *source.Node) string {
 	if n.Is(source.Scalar) {
 		v.carried = append(v.carried, n.At)
 	}
 	return n.String()
 }
 
-func (v *converter) pairs(maps ...*source.Node) map[string]string {
+// Pairs is Text for maps of values. A later one wins.
+func (v *Converter) Pairs(maps ...*source.Node) map[string]string {
 	values := map[string]string{}
 	for _, n := range maps {
 		for _, f := range n.Entries() {
 			if f.Value.Is(source.Scalar) {
-				values[f.Key.Text] = v.text(f.Value)
+				values[f.Key.Text] = v.Text(f.Value)
 			}
 		}
 	}
 	return values
 }
 
-func (v *converter) omit(at source.Span, format string, args ...any) {
+// Omit lists something as left out, in its own words.
+func (v *Converter) Omit(at source.Span, format string, args ...any) {
 	if o := (Omission{fmt.Sprintf(format, args...), at}); !slices.Contains(v.omitted, o) {
 		v.omitted = append(v.omitted, o)
 	}
 	v.carried = append(v.carried, at)
 }
 
-func (v *converter) regions(res *job.Resources) []string {
+func (v *Converter) regions(res *job.Resources) []string {
 	var regions []string
 	locations := res.Locations
-	if endpoint := v.group.Endpoint; take(v, endpoint) != "" && len(locations) == 0 {
+	if endpoint := v.group.Endpoint; Take(v, endpoint) != "" && len(locations) == 0 {
 		locations = []job.Value[string]{endpoint}
 	}
 	for _, location := range locations {
 		region, _ := v.catalog.Locate(location.V)
 		if region != nil && v.isInKnownCloud(res) || location.Known() && goesToCloud(v.group.Jobs[0], res) {
-			regions = append(regions, take(v, location))
+			regions = append(regions, Take(v, location))
 		}
 	}
 	return regions
@@ -194,65 +207,73 @@ func goesToCloud(j *job.Job, res *job.Resources) bool {
 }
 
 // isInKnownCloud is false for a request that names a cloud for which gonogo has no catalog.
-func (v *converter) isInKnownCloud(res *job.Resources) bool {
+func (v *Converter) isInKnownCloud(res *job.Resources) bool {
 	return res.Cloud == "" || res.Cloud == job.AnyCloud || v.catalog.Named(res.Cloud) != nil
 }
 
-func (v *converter) job(j *job.Job) jobEntry {
-	e := jobEntry{
-		Companion: j.Companion, Image: take(v, j.Image), Workdir: take(v, j.Workdir),
-		Secrets: map[string]string{}, Inputs: v.variables(j.Inputs), Outputs: v.variables(j.Outputs),
-		placing: placing{Retries: take(v, j.Retries), Resources: v.resources(j)},
+func (v *Converter) job(j *job.Job) Entry {
+	e := Entry{
+		Companion: j.Companion, Image: Take(v, j.Image), Workdir: Take(v, j.Workdir), Run: Take(v, j.Script),
+		Env: map[string]string{}, Secrets: map[string]string{}, Inputs: v.paths(j.Inputs), Outputs: v.paths(j.Outputs),
+		placing: placing{Retries: Take(v, j.Retries), Resources: v.resources(j)},
 	}
 	for _, name := range j.After {
 		e.After = append(e.After, name.V)
 	}
-	if tasks := take(v, j.Tasks); j.Table != nil && tasks == j.Table.Len() {
+	if tasks := Take(v, j.Tasks); j.Table != nil && tasks == j.Table.Len() {
 		path, _ := filepath.Rel(filepath.Dir(v.group.File.Name), j.Table.File.Name)
 		e.Tasks = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: cmp.Or(path, j.Table.File.Name)}
-	} else if tasks > 1 && j.Engine != job.Dataflow { // Dataflow's are its workers
-		if e.Tasks = (&yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(tasks)}); j.Table != nil {
-			v.omit(j.Tasks.At, "the range of the task table, and so its rows")
+	} else if tasks > 1 && !j.Supports.Pipelines { // a pipeline's are its workers
+		e.Tasks = &yaml.Node{Kind: yaml.ScalarNode, Value: strconv.Itoa(tasks)}
+		if j.Table != nil {
+			v.Omit(j.Tasks.At, "the range of the task table, and so its rows")
 		}
 	}
-	if width := take(v, j.Parallelism); width < j.TaskCount() {
+	if width := Take(v, j.Parallelism); width < j.TaskCount() {
 		e.Parallelism = width
 	}
-	v.work(j, &e)
+	for _, f := range v.formats {
+		if f.Work != nil {
+			f.Work(v, j, &e)
+		}
+	}
 	v.cluster(j, &e)
 	return e
 }
 
-func (v *converter) variables(all []job.Variable) map[string]string {
+func (v *Converter) paths(all []job.Variable) map[string]string {
 	values := map[string]string{}
 	for _, variable := range all {
-		values[variable.Name] = take(v, job.Write(variable.Value, variable.At))
+		values[variable.Name] = Take(v, job.Write(variable.Value, variable.At))
 	}
 	return values
 }
 
-func (v *converter) resources(j *job.Job) resources {
+func (v *Converter) resources(j *job.Job) resources {
 	pool := j.Pools[0]
 	res := pool.Options[0]
 	if i := slices.IndexFunc(pool.Options, v.isInKnownCloud); i >= 0 {
 		res = pool.Options[i]
 	}
-	r := resources{Accelerator: v.accelerators(j, res), Nodes: max(take(v, pool.Nodes), 1)}
-	if m, err := v.catalog.Machine(res.Machine.V); err == nil && m != catalog.CloudTPU {
-		r.Machine, _ = m.Name, take(v, res.Machine)
+	r := resources{Accelerator: v.accelerators(j, res), Nodes: max(Take(v, pool.Nodes), 1)}
+	if m, err := v.catalog.Machine(res.Machine.V); err == nil && m.VCPUs > 0 { // else it only stands for its accelerator
+		Take(v, res.Machine)
+		r.Machine = m.Name
 	} else if err != nil && res.Machine.Known() && goesToCloud(j, res) {
-		r.Machine = take(v, res.Machine)
+		r.Machine = Take(v, res.Machine)
 	}
 	if res.CPUs.Origin == job.Written {
-		r.CPUs = take(v, res.CPUs).N
+		r.CPUs = Take(v, res.CPUs).N
 	}
 	if res.Memory.Origin == job.Written && (!res.Memory.V.PerCPU || r.CPUs > 0) {
-		gib := take(v, res.Memory).For(r.CPUs)
-		if r.Memory = prose.Number(gib) + "GiB"; gib != math.Trunc(gib) {
+		gib := Take(v, res.Memory).For(r.CPUs)
+		r.Memory = prose.Number(gib) + "GiB"
+		if gib != math.Trunc(gib) {
 			r.Memory = prose.Number(math.Floor(gib*1024)) + "MiB"
 		}
 	}
-	if r.Spot = take(v, res.Mode) == job.Spot; !r.Spot && res.Purchase() != job.OnDemand {
+	r.Spot = Take(v, res.Mode) == job.Spot
+	if !r.Spot && res.Purchase() != job.OnDemand {
 		r.Provisioning = res.Mode.V
 	}
 	// A job file's tasks have one disk, which holds their data too.
@@ -262,19 +283,21 @@ func (v *converter) resources(j *job.Job) resources {
 	}
 	if len(disks) > 0 {
 		if disk := disks[0]; disk.GiB.Origin == job.Written {
-			r.Disk = prose.Number(take(v, disk.GiB)) + "GiB"
+			r.Disk = prose.Number(Take(v, disk.GiB)) + "GiB"
 		}
 		if kind := disks[0].Type; kind.Origin == job.Written && kind.Flag == "" {
-			r.DiskType = take(v, kind)
+			r.DiskType = Take(v, kind)
 		}
 	}
 	for _, other := range j.Pools[1:] {
-		nodes := max(take(v, other.Nodes), 1)
-		if o := other.Options[0]; other.Role == "workers" && o.Machine.V == res.Machine.V && o.Accelerator.V == res.Accelerator.V && o.Count.V == res.Count.V {
+		nodes := max(Take(v, other.Nodes), 1)
+		o := other.Options[0]
+		isAlike := o.Machine.V == res.Machine.V && o.Accelerator.V == res.Accelerator.V && o.Count.V == res.Count.V
+		if other.Role == "workers" && isAlike {
 			r.Nodes += nodes
 			v.carried = append(v.carried, o.Machine.At, o.Accelerator.At, o.Count.At)
 		} else {
-			v.omit(o.Span(), "the %s (%d x %s), as all the nodes of a job are alike", other.Role, nodes, o.Machine.V)
+			v.Omit(o.Span(), "the %s (%d x %s), as all the nodes of a job are alike", other.Role, nodes, o.Machine.V)
 		}
 	}
 	if r.Nodes == 1 {
@@ -284,7 +307,7 @@ func (v *converter) resources(j *job.Job) resources {
 }
 
 // accelerators carries the alternatives that differ from the chosen one in nothing else.
-func (v *converter) accelerators(j *job.Job, chosen *job.Resources) []string {
+func (v *Converter) accelerators(j *job.Job, chosen *job.Resources) []string {
 	var names []string
 	for _, option := range j.Pools[0].Options {
 		r := v.catalog.Resolve(time.Time{}, v.group, j, j.Pools[0], option)
@@ -302,10 +325,7 @@ func (v *converter) accelerators(j *job.Job, chosen *job.Resources) []string {
 		if name := model + ":" + prose.Number(cmp.Or(r.Number, 1)); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
-		if j.Engine == job.Kubernetes {
-			for _, n := range j.Native.Find("spec.template.spec.containers.resources.*") {
-				v.text(n.Get("nvidia.com/gpu"))
-			}
+		if j.Cluster.Pod != nil {
 			break // the others are only larger nodes
 		}
 	}

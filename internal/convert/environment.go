@@ -23,6 +23,8 @@ type Request struct {
 	Catalog offering.Sellers
 	Read    func(Env) (*job.Group, error)
 	Env     Env
+	// Formats returns the parts that a group's format, and the program that sends it, have in its conversion.
+	Formats func(*job.Group) []Format
 	// Tokens are the secret values in Env, by variable. One within a group of flags has a variable that Env lacks.
 	Tokens map[string]string
 }
@@ -82,18 +84,18 @@ func errNeeded(variable string) error {
 }
 
 // with returns the references and one more.
-func (v *converter) with(variable, value string, isSet bool, token string) []reference {
+func (v *Converter) with(variable, value string, isSet bool, token string) []reference {
 	return append(slices.Clip(v.references), reference{variable, marker(len(v.references), value), isSet, token})
 }
 
 // markTokensIn refers to the secrets within a variable whose other parts are taken as they are.
-func (r Request) markTokensIn(variable string, marked, plain *converter) (*converter, error) {
+func (r Request) markTokensIn(variable string, marked, plain *Converter) (*Converter, error) {
 	value, _ := r.Env(variable)
 	for _, name := range slices.Sorted(maps.Keys(r.Tokens)) {
 		if _, isOwn := r.Env(name); isOwn || !strings.Contains(value, r.Tokens[name]) {
 			continue
 		}
-		plain.omit(source.Span{}, "a secret within the environment's %s; set %s to it", variable, name)
+		plain.Omit(source.Span{}, "a secret within the environment's %s; set %s to it", variable, name)
 		next, err := r.convertMarked(marked.with(name, r.Tokens[name], true, r.Tokens[name]), plain)
 		if err != nil {
 			return nil, errNeeded(variable)
@@ -103,12 +105,12 @@ func (r Request) markTokensIn(variable string, marked, plain *converter) (*conve
 	return marked, nil
 }
 
-func (r Request) convert(env Env) (*converter, error) {
+func (r Request) convert(env Env) (*Converter, error) {
 	g, err := r.Read(env)
 	if err != nil {
 		return nil, err
 	}
-	return convert(r.Catalog, g), nil
+	return r.convertGroup(g), nil
 }
 
 // marker is as much like a value as readers care: in its scheme or root, and in being one word or several.
@@ -123,7 +125,7 @@ func marker(n int, value string) string {
 const furtherWords = "gonogoenvwords"
 
 // convertMarked takes the work from a reading with markers, and all that says where it runs from the plain one.
-func (r Request) convertMarked(references []reference, plain *converter) (*converter, error) {
+func (r Request) convertMarked(references []reference, plain *Converter) (*Converter, error) {
 	v, err := r.convert(func(name string) (string, bool) {
 		if i := slices.IndexFunc(references, func(ref reference) bool { return ref.variable == name }); i >= 0 {
 			return references[i].marker, true
@@ -149,7 +151,7 @@ func (r Request) convertMarked(references []reference, plain *converter) (*conve
 }
 
 // keys lists the fields that the job file has.
-func (v *converter) keys() (paths []string) {
+func (v *Converter) keys() (paths []string) {
 	doc, _ := v.document() // dump reports the error
 	eachScalar(doc, "", func(path string, _ *yaml.Node) { paths = append(paths, path) })
 	return slices.Compact(paths)
@@ -170,7 +172,7 @@ func eachScalar(n *yaml.Node, path string, visit func(path string, scalar *yaml.
 }
 
 // refer gives a job the variables that its env and its command take from the environment, as secrets.
-func (v *converter) refer(e *jobEntry) {
+func (v *Converter) refer(e *Entry) {
 	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
 		value := e.Env[name]
 		switch i := slices.IndexFunc(v.references, func(r reference) bool { return strings.Contains(value, r.marker) }); {
@@ -186,14 +188,15 @@ func (v *converter) refer(e *jobEntry) {
 	for _, r := range v.references {
 		name := e.nameFor(r)
 		if run, expands := shell.Splice(e.Run, r.marker, name); expands && run != e.Run && shell.IsPlainScript(run) {
-			if e.Run = run; !e.has(name) {
+			e.Run = run
+			if !e.has(name) {
 				e.Secrets[name] = job.SecretFromEnv + r.variable
 			}
 		}
 	}
 }
 
-func (e *jobEntry) has(variable string) bool {
+func (e *Entry) has(variable string) bool {
 	return slices.ContainsFunc([]map[string]string{e.Env, e.Secrets, e.Inputs, e.Outputs}, func(variables map[string]string) bool {
 		_, found := variables[variable]
 		return found
@@ -201,7 +204,7 @@ func (e *jobEntry) has(variable string) bool {
 }
 
 // nameFor returns the variable's own name, unless a task has that for something else.
-func (e *jobEntry) nameFor(r reference) string {
+func (e *Entry) nameFor(r reference) string {
 	isTaken := e.has(r.variable) && r.isSet && e.Secrets[r.variable] != job.SecretFromEnv+r.variable
 	if isTaken || slices.Contains([]string{"HOME", "PATH", "PWD", "TMPDIR", "USER"}, r.variable) {
 		return "LAUNCHER_" + r.variable
@@ -215,7 +218,7 @@ func isFreeText(path string) bool {
 }
 
 // leavePlaceholders writes ${NAME} where a job file cannot refer to a variable, and lists those places.
-func (v *converter) leavePlaceholders(doc *yaml.Node) {
+func (v *Converter) leavePlaceholders(doc *yaml.Node) {
 	for n, r := range v.references {
 		placeholder := "${" + r.variable + "}"
 		firstWord, _, _ := strings.Cut(r.marker, " ")
@@ -231,7 +234,7 @@ func (v *converter) leavePlaceholders(doc *yaml.Node) {
 			}
 			if text != scalar.Value {
 				scalar.Value = text
-				v.omit(at, "the environment's %s in %s, which is left as a placeholder", r.variable, parts.Replace(path))
+				v.Omit(at, "the environment's %s in %s, which is left as a placeholder", r.variable, parts.Replace(path))
 			}
 		})
 	}

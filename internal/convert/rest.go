@@ -5,18 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// structural keys say what kind of document it is, or name what the job file names in its own way.
-var structural = strings.Fields("apiVersion kind name displayName jobId job_name display-name execution restartPolicy completionMode provider runner config scaleTier scale-tier min-cores min-ram")
-
 // listTheRest names every part of the request that nothing has carried over, by the highest key under which nothing was.
-func (v *converter) listTheRest() {
+func (v *Converter) listTheRest() {
 	for _, f := range v.group.Flags.Entries() {
-		// A Beam launch is carried over whole, as the job's command.
-		if !v.touches(f.Value) && !slices.Contains(structural, f.Key.Text) && v.group.Via != job.ViaBeam {
+		if !v.touches(f.Value) && !v.isStructural(f.Key) && !v.keepsCommand {
 			v.omitted = append(v.omitted, Omission{"--" + f.Key.Text, f.Key.At})
 		}
 	}
@@ -25,7 +20,7 @@ func (v *converter) listTheRest() {
 	}
 }
 
-func (v *converter) list(n *source.Node, path string) {
+func (v *Converter) list(n *source.Node, path string) {
 	for i, item := range n.List() {
 		switch at := fmt.Sprintf("%s[%d]", path, i); {
 		case n.Kind != source.List:
@@ -37,7 +32,7 @@ func (v *converter) list(n *source.Node, path string) {
 	}
 	for _, f := range n.Entries() {
 		switch at := strings.TrimPrefix(path+"."+f.Key.Text, "."); {
-		case slices.Contains(structural, f.Key.Text) && f.Value.Kind == source.Scalar || f.Value.Kind == source.Null || f.Key.At != f.Value.At && slices.Contains(v.carried, f.Key.At):
+		case v.isStructural(f.Key) && f.Value.Kind == source.Scalar || f.Value.Kind == source.Null || v.carriesKey(f):
 		case v.touches(f.Value) || f.Key.At == f.Value.At && f.Value.Kind != source.Scalar || f.Key.Text == "metadata":
 			v.list(f.Value, at)
 		case !v.fromFlags(f.Value):
@@ -47,15 +42,24 @@ func (v *converter) list(n *source.Node, path string) {
 }
 
 // fromFlags reports whether a node was made from the command line, whose flags are listed by their own names.
-func (v *converter) fromFlags(n *source.Node) bool {
+func (v *Converter) fromFlags(n *source.Node) bool {
 	return v.group.Flags != nil && n.At.File == v.group.File
 }
 
-func (v *converter) touches(n *source.Node) bool {
+func (v *Converter) touches(n *source.Node) bool {
 	if n.Kind == source.Scalar {
-		return slices.ContainsFunc(v.carried, func(at source.Span) bool { return at.File == n.At.File && at.Start < n.At.End && n.At.Start < at.End })
+		overlaps := func(at source.Span) bool { return at.File == n.At.File && at.Start < n.At.End && n.At.Start < at.End }
+		return slices.ContainsFunc(v.carried, overlaps)
 	}
 	return slices.ContainsFunc(n.Items, v.touches) || slices.ContainsFunc(n.Fields, func(f source.Field) bool {
-		return v.touches(f.Value) || slices.Contains(v.carried, f.Key.At) && f.Key.At != f.Value.At
+		return v.touches(f.Value) || v.carriesKey(f)
 	})
+}
+
+func (v *Converter) carriesKey(f source.Field) bool {
+	return f.Key.At != f.Value.At && slices.Contains(v.carried, f.Key.At)
+}
+
+func (v *Converter) isStructural(key *source.Node) bool {
+	return key.Text == "name" || slices.ContainsFunc(v.formats, func(f Format) bool { return slices.Contains(f.Structural, key.Text) })
 }

@@ -1,13 +1,11 @@
 package convert
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
@@ -15,145 +13,86 @@ import (
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
-// Each format's variables for a task's place in its job, which a script may rely on.
-var renamed = strings.NewReplacer("BATCH_TASK_INDEX", job.TaskIndexVariable, "BATCH_TASK_COUNT", job.TaskCountVariable, "JOB_COMPLETION_INDEX", job.TaskIndexVariable)
+// Format is one format's part in a conversion.
+type Format struct {
+	// Work adds to an entry what only the native document holds, such as its command, its variables and its time limit.
+	Work func(*Converter, *job.Job, *Entry)
+	// Structural keys and flags say what kind of document it is, or name what the job file names in its own way.
+	// They are never listed as left out.
+	Structural []string
+}
 
-// work carries over the command, its variables and its time limit.
-func (v *converter) work(j *job.Job, e *jobEntry) {
-	n := j.Native
-	var timeout *source.Node
-	e.Run, e.Env = take(v, j.Script), map[string]string{}
-	switch v.group.Format {
-	case job.BatchFormat:
-		task := n.Get("taskGroups").First().Get("taskSpec")
-		timeout = task.Get("maxRunDuration")
-		e.Env, e.Secrets = v.pairs(task.Get("environment", "variables"), task.Get("environments")), v.pairs(task.Get("environment", "secretVariables"))
-		v.runnables(task.Get("runnables").List(), e)
-	case job.VertexFormat:
-		pool := n.Get("jobSpec", "workerPoolSpecs").First()
-		timeout = n.Get("jobSpec", "scheduling", "timeout")
-		v.container(pool.Get("containerSpec"), e)
-		if python := pool.Get("pythonPackageSpec"); python != nil {
-			e.Image = v.text(python.Get("executorImageUri"))
-			v.python(python, e)
-		}
-	case job.MLEngineFormat:
-		input := n.Get("trainingInput")
-		timeout = input.Get("scheduling", "maxRunningTime")
-		if dir := input.Get("jobDir"); dir != nil {
-			input = input.With("args", source.NewList(append(slices.Clone(input.Get("args").List()), source.Text("--job-dir", dir.At), dir)...))
-		}
-		if master := input.Get("masterConfig"); input.Has("pythonModule") {
-			v.python(input, e)
-		} else {
-			v.container(source.NewMap(input.Span()).With("command", master.Get("containerCommand")).With("args", cmp.Or(master.Get("containerArgs"), input.Get("args"))), e)
-		}
-	case job.KubernetesFormat:
-		v.container(n.Get("spec", "template", "spec", "containers").First(), e)
-		e.Retries, _ = strconv.Atoi(v.text(n.Get("spec", "backoffLimitPerIndex")))
-		// The Job's own deadline spans all its pods, and so is a task's only where there is one.
-		if timeout = n.Get("spec", "template", "spec", "activeDeadlineSeconds"); timeout == nil && j.TaskCount() == 1 {
-			timeout = n.Get("spec", "activeDeadlineSeconds")
-		}
-		if timeout != nil {
-			timeout = source.Text(timeout.Text+"s", timeout.At)
-		}
-	case job.SkyPilotFormat:
-		e.Env = v.pairs(n.Get("envs"))
-		if workdir := n.Get("workdir"); !strings.HasPrefix(workdir.String(), "~") {
-			e.Workdir = v.text(workdir)
-		}
-		if setup := v.text(n.Get("setup")); setup != "" {
-			e.Run = strings.TrimRight(setup, "\n") + "\n" + e.Run
-		}
-		v.skyPilotSecrets(n, e)
-	case job.SlurmFormat:
-		v.sbatch(j, e)
-	default:
-	}
-	if d, err := unit.Duration(timeout.String()); err == nil {
-		e.Timeout, _ = strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1), v.text(timeout)
-	}
-	if e.Run = renamed.Replace(e.Run); strings.Contains(e.Run, "SKYPILOT_") {
-		v.omit(source.Span{}, "the SKYPILOT_ variables that the script uses")
+// Network carries over the networks of the request.
+func (v *Converter) Network(network, subnetwork *source.Node) {
+	v.file.Network, v.file.Subnetwork = v.Text(network), v.Text(subnetwork)
+}
+
+// Labels carries over those of a job, if it is the first, as a job file has them only once.
+func (v *Converter) Labels(j *job.Job, labels *source.Node) {
+	if j == v.group.Jobs[0] {
+		maps.Copy(v.file.Labels, v.Pairs(labels))
 	}
 }
 
-// skyPilotSecrets refers to the secrets, and to the envs that are left to the launch, which is how tokens are passed.
-func (v *converter) skyPilotSecrets(task *source.Node, e *jobEntry) {
-	names := slices.Clone(task.Get("secrets").List())
-	for _, secret := range task.Get("secrets").Entries() {
-		names = append(names, secret.Key)
-	}
-	for _, variable := range task.Get("envs").Entries() {
-		if variable.Value.Kind == source.Null {
-			names = append(names, variable.Key)
-		}
-	}
-	for _, name := range names {
-		if name.Is(source.Scalar) {
-			e.Secrets[name.Text] = job.SecretFromEnv + v.text(name)
-		}
+// KeepsCommand says that the launch is carried over whole, as the job's command, so that none of its flags is left out.
+func (v *Converter) KeepsCommand() { v.keepsCommand = true }
+
+// Timeout carries over a task's time limit, if it is a duration.
+func (v *Converter) Timeout(n *source.Node, e *Entry) {
+	if d, err := unit.Duration(n.String()); err == nil {
+		v.Text(n)
+		e.SetTimeout(d)
 	}
 }
 
-// runnables joins scripts, or takes one container. A job has one image, so a mix keeps only the first container.
-func (v *converter) runnables(all []*source.Node, e *jobEntry) {
-	if i := slices.IndexFunc(all, func(n *source.Node) bool { return n.Has("container") }); i >= 0 {
-		container := all[i].Get("container")
-		maps.Copy(e.Env, v.pairs(all[i].Get("environment", "variables")))
-		v.container(source.NewMap(container.Span()).With("command", container.Get("entrypoint")).With("args", container.Get("commands")), e)
-		return
-	}
-	var scripts []string
-	for _, n := range all {
-		if !n.Has("background", "alwaysRun", "ignoreExitStatus") {
-			scripts = append(scripts, v.text(cmp.Or(n.Get("script", "text"), n.Get("script", "path"))))
-		}
-	}
-	e.Run = strings.Join(scripts, "\n")
+// SetTimeout writes a time limit without its zeros.
+func (e *Entry) SetTimeout(d time.Duration) {
+	text := strings.Replace(d.String(), "m0s", "m", 1)
+	e.Timeout = strings.Replace(text, "h0m", "h", 1)
 }
 
-func (v *converter) container(spec *source.Node, e *jobEntry) {
-	v.env(spec, e)
+// Container carries over the command, args and env of a container, as Kubernetes writes them.
+func (v *Converter) Container(spec *source.Node, e *Entry) {
+	v.Variables(spec, e)
 	if spec.Get("command") == nil {
 		for _, arg := range spec.Get("args").List() {
-			e.Args = append(e.Args, v.text(arg))
+			e.Args = append(e.Args, v.Text(arg))
 		}
 		return
 	}
 	words := slices.Concat(spec.Get("command").List(), spec.Get("args").List())
 	if len(words) == 3 && slices.Contains([]string{"sh", "bash"}, path.Base(words[0].Text)) && words[1].Text == "-c" {
-		v.line(words)
+		v.Line(words)
 		e.Run = words[2].Text
 	} else {
-		e.Run = v.line(words)
+		e.Run = v.Line(words)
 	}
 }
 
-func (v *converter) python(spec *source.Node, e *jobEntry) {
-	v.env(spec, e)
-	var lines []string
-	for i, uri := range spec.Get("packageUris").List() {
-		variable := fmt.Sprint("PACKAGE_", i)
-		e.Inputs[variable], lines = v.text(uri), append(lines, `pip install "$`+variable+`"`)
-	}
-	e.Run = strings.Join(append(lines, "python -m "+v.line(slices.Concat(spec.Get("pythonModule").List(), spec.Get("args").List()))), "\n")
-}
-
-func (v *converter) env(spec *source.Node, e *jobEntry) {
+// Variables carries over a list called env, of names and values.
+func (v *Converter) Variables(spec *source.Node, e *Entry) {
 	for _, variable := range spec.Get("env").List() {
 		if variable.Has("value") {
-			e.Env[v.text(variable.Get("name"))] = v.text(variable.Get("value"))
+			e.Env[v.Text(variable.Get("name"))] = v.Text(variable.Get("value"))
 		}
 	}
 }
 
-// line quotes each word, so that it reaches the program as it is.
-func (v *converter) line(words []*source.Node) string {
+// Line quotes each word, so that it reaches the program as it is.
+func (v *Converter) Line(words []*source.Node) string {
 	texts := make([]string, len(words))
 	for i, word := range words {
-		texts[i] = v.text(word)
+		texts[i] = v.Text(word)
 	}
 	return shell.Join(texts)
+}
+
+// cluster leaves out a context and a namespace where there are several jobs, as a job cannot have its own.
+func (v *Converter) cluster(j *job.Job, e *Entry) {
+	c := j.Cluster
+	e.Slurm = slurmKeys{Take(v, c.Partition), Take(v, c.Account), Take(v, c.QOS), Take(v, c.Constraint)}
+	e.Kubernetes.Queue = Take(v, c.Queue)
+	if len(v.group.Jobs) == 1 {
+		e.Kubernetes.Context, e.Kubernetes.Namespace = Take(v, c.Context), Take(v, c.Namespace)
+	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -32,6 +33,8 @@ type Format struct {
 	// Commands are the programs that send this format's requests from a shell script.
 	Commands []command.Program
 
+	// Convert has what `gonogo convert` cannot take from the model.
+	Convert convert.Format
 	// Restore is given each spec that is read from the ledger, to add to those of its own what is not stored.
 	Restore func(*engine.JobSpec)
 

@@ -23,3 +23,6 @@ type Paths struct {
 	Buckets     string // that must be URLs in a bucket
 	URLs        string // that may be
 }
+
+// IsIn reports whether a group is in a format, or is sent by the program of that name.
+func (g *Group) IsIn(format Format) bool { return g.Format == format || g.Via == string(format) }

@@ -36,9 +36,9 @@ func (c Checker) Convert(r Result) (Conversion, error) {
 		return out, err
 	}
 	text, omitted := r.draft.Main.Text, []convert.Omission(nil)
-	if g.Format != job.GonogoFormat {
+	if !g.Traits.Own || g.Flags != nil {
 		read := func(env convert.Env) (*job.Group, error) { return c.readWith(r, env) }
-		request := convert.Request{Catalog: c.Facts.Catalog, Read: read, Env: c.env, Tokens: r.secrets.Tokens}
+		request := convert.Request{Catalog: c.Facts.Catalog, Formats: c.Adapters.Conversions, Read: read, Env: c.env, Tokens: r.secrets.Tokens}
 		if text, omitted, err = request.JobFile(); err != nil {
 			return out, err
 		}

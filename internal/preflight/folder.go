@@ -23,7 +23,7 @@ type Targets struct {
 
 // CheckAll checks files, the job files under folders, and a command if there is one. The results keep that order.
 func (c Checker) CheckAll(all Targets) (Report, error) {
-	targets, ofFolder := targets(all.Paths)
+	targets, ofFolder := c.targets(all.Paths)
 	report := c.newReport(ofFolder)
 	for _, r := range c.checkSideBySide(targets) {
 		report.Add(r)
@@ -82,7 +82,7 @@ func (c Checker) checkTarget(t target) Result {
 		return c.inTemplate(t.path)
 	}
 	r := c.Check(t.path)
-	if seen := c.legible(r); !seen.isJob() {
+	if seen := c.legible(r); !c.isJob(seen) {
 		return Result{Skipped: seen.unparsed}
 	}
 	return r
@@ -114,7 +114,7 @@ func (c Checker) survey(path string) (skipped Result, isJob bool) {
 		return Result{}, true
 	}
 	r := read.failure(path, Draft{Main: file}, err)
-	return Result{Skipped: r.unparsed}, r.isJob()
+	return Result{Skipped: r.unparsed}, c.isJob(r)
 }
 
 // inTemplate only lists the launches of a template, whose text may have faults that what is made of it has not.
@@ -152,19 +152,16 @@ func (c Checker) legible(r Result) Result {
 }
 
 // isJob tells a job with a fault from a file that is something else. Broken text counts if it has a job's words and is no template.
-func (r Result) isJob() bool {
+func (c Checker) isJob(r Result) bool {
 	if r.Verdict != Unreadable {
 		return true
 	}
 	if r.draft.Main == nil || errors.Is(r.fault, adapter.ErrNoJob) {
 		return errors.Is(r.fault, fs.ErrPermission)
 	}
-	has := func(words ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(r.draft.Main.Text, word) })
-	}
+	text := r.draft.Main.Text
 	// A program in another language may have those words too.
-	isOtherLanguage := strings.HasPrefix(r.draft.Main.Text, "#!") && !shell.IsScript(r.draft.Main)
-	return !isOtherLanguage && !has("{{", "{%") &&
-		has("gonogo:", "taskGroups", "workerPoolSpecs", "trainingInput", "kind: Job", "accelerators:",
-			"dsub ", "sky launch", "DataflowRunner")
+	isOtherLanguage := strings.HasPrefix(text, "#!") && !shell.IsScript(r.draft.Main)
+	isTemplate := strings.Contains(text, "{{") || strings.Contains(text, "{%")
+	return !isOtherLanguage && !isTemplate && c.Adapters.HasJobWords(text)
 }

@@ -28,7 +28,7 @@ type RemoteChecker struct {
 
 // CheckAll checks files, the job files under folders, and a command if there is one.
 func (c RemoteChecker) CheckAll(all Targets) (Report, error) {
-	targets, ofFolder := targets(all.Paths)
+	targets, ofFolder := c.Local.targets(all.Paths)
 	report := c.Local.newReport(ofFolder)
 	for _, t := range targets {
 		if r, isJob := c.screen(t); !isJob {

@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/scan"
-	"github.com/gonogo-run/gonogo/internal/shell"
-	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // target is a file to check, which was named or else found in a folder.
@@ -20,13 +18,13 @@ type target struct {
 	isLink bool
 }
 
-func targets(paths []string) (all []target, ofFolder bool) {
+func (c Checker) targets(paths []string) (all []target, ofFolder bool) {
 	for _, path := range paths {
 		if !isFolder(path) {
 			all = append(all, target{path: path, named: true})
 			continue
 		}
-		all, ofFolder = append(all, candidates(path, paths)...), true
+		all, ofFolder = append(all, c.candidates(path, paths)...), true
 	}
 	return all, ofFolder
 }
@@ -40,14 +38,13 @@ var (
 	// foreignFolders hold dependencies, or what tools keep for themselves.
 	foreignFolders = strings.Fields(`.git .hg .venv venv .tox node_modules vendor site-packages
 		.ipynb_checkpoints .terraform .snakemake .nextflow`)
-	jobExtensions = strings.Fields(".yaml .yml .json .sbatch .slurm")
 	// scriptExtensions are used for scripts and for other things, so the first line decides.
 	scriptExtensions = append(strings.Fields(".sb .sbat .slrm .srun .job .batch .sub .submit .script"), "")
 )
 
 // candidates lists the files under one of the named paths that may launch jobs.
 // A folder that cannot be read is listed, so that it is reported.
-func candidates(root string, named []string) (found []target) {
+func (c Checker) candidates(root string, named []string) (found []target) {
 	root += string(filepath.Separator) // so that a named link is followed
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		isForeign := err == nil && path != root && slices.Contains(foreignFolders, entry.Name())
@@ -55,9 +52,9 @@ func candidates(root string, named []string) (found []target) {
 		case isForeign && entry.IsDir():
 			return fs.SkipDir
 		case isForeign:
-		case err != nil || entry.Type().IsRegular() && mayLaunch(path):
+		case err != nil || entry.Type().IsRegular() && c.mayLaunch(path):
 			found = append(found, target{path: filepath.Clean(path)})
-		case entry.Type() == fs.ModeSymlink && leadsElsewhere(path, named):
+		case entry.Type() == fs.ModeSymlink && c.leadsElsewhere(path, named):
 			found = append(found, target{path: path, isLink: true})
 		}
 		return nil
@@ -66,15 +63,15 @@ func candidates(root string, named []string) (found []target) {
 }
 
 // leadsElsewhere reports whether a link leads to a folder or a possible launch that is not checked under another name.
-func leadsElsewhere(link string, named []string) bool {
+func (c Checker) leadsElsewhere(link string, named []string) bool {
 	info, err := os.Stat(link)
-	if err != nil || !info.IsDir() && (!info.Mode().IsRegular() || !mayLaunch(link)) {
+	if err != nil || !info.IsDir() && (!info.Mode().IsRegular() || !c.mayLaunch(link)) {
 		return false
 	}
 	end := resolved(link)
 	return !slices.ContainsFunc(named, func(path string) bool {
 		within, err := filepath.Rel(resolved(path), end)
-		return err == nil && filepath.IsLocal(within) && (within == "." || info.IsDir() || mayLaunch(end))
+		return err == nil && filepath.IsLocal(within) && (within == "." || info.IsDir() || c.mayLaunch(end))
 	})
 }
 
@@ -85,10 +82,10 @@ func resolved(path string) string {
 	return path
 }
 
-func mayLaunch(path string) bool {
+func (c Checker) mayLaunch(path string) bool {
 	extension := strings.ToLower(filepath.Ext(path))
-	return slices.Contains(jobExtensions, extension) || shell.IsScript(&source.File{Name: strings.ToLower(path)}) ||
-		scan.Named(path) != nil || scan.IsTemplateName(path) || slices.Contains(scriptExtensions, extension) && hasShebang(path)
+	return c.Adapters.MayRead(path) || scan.Named(path) != nil || scan.IsTemplateName(path) ||
+		slices.Contains(scriptExtensions, extension) && hasShebang(path)
 }
 
 func hasShebang(path string) bool {

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
@@ -27,9 +28,10 @@ func Format() format.Format {
 				Subnetworks: "allocationPolicy.network.networkInterfaces.subnetwork",
 			},
 		},
-		Rules:  rules(),
-		Detect: request.Detect,
-		Read:   request.Read,
+		Rules:   rules(),
+		Detect:  request.Detect,
+		Read:    request.Read,
+		Convert: convert.Format{Work: convertWork, Structural: []string{"jobId", "config"}},
 		Commands: []command.Program{{
 			Names: []string{"gcloud batch jobs submit"},
 			Read:  readCommand,

@@ -2,6 +2,7 @@ package beam
 
 import (
 	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
@@ -24,7 +25,13 @@ func Format() format.Format {
 		Rules:    rules(),
 		Detect:   request.Detect,
 		Read:     request.Read,
+		Convert:  convert.Format{Work: convertWork, Structural: []string{"job_name", "runner"}},
 		Commands: []command.Program{{Read: readAnyCommand}},
 		Words:    []string{"DataflowRunner"},
 	}
+}
+
+func convertWork(v *convert.Converter, j *job.Job, _ *convert.Entry) {
+	v.Network(j.Native.Get("network"), j.Native.Get("subnetwork"))
+	v.KeepsCommand()
 }

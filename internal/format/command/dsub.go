@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
 	"github.com/gonogo-run/gonogo/internal/field"
@@ -193,6 +194,7 @@ type launch struct{ *command.Launch }
 func Format() format.Format {
 	return format.Format{
 		Name: job.ViaDsub, Traits: job.FormatTraits{Title: "dsub"}, Words: []string{"dsub "}, Restore: tasks.Restore,
+		Convert: convert.Format{Structural: []string{"provider", "min-cores", "min-ram"}},
 		Commands: []command.Program{{
 			Names: []string{"dsub"}, IsWrapped: isWrapped,
 			Read: func(l *command.Launch) *job.Group { return (&launch{l}).dsub() },

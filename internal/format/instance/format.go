@@ -2,6 +2,7 @@ package instance
 
 import (
 	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
@@ -17,7 +18,8 @@ func Format() format.Format {
 			Title: "Compute Engine",
 			Paths: job.Paths{Labels: "labels", Subnetworks: "networkInterfaces.subnetwork"},
 		},
-		Rules: rules(),
+		Rules:   rules(),
+		Convert: convert.Format{Structural: []string{"kind"}},
 		Commands: []command.Program{{
 			Names: []string{"gcloud compute instances create", "gcloud compute instances create-with-container"},
 			Read:  readCommand,

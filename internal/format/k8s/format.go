@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -29,6 +30,7 @@ func Format() format.Format {
 		Rules:    rules(),
 		Detect:   detect,
 		Read:     readManifests,
+		Convert:  convert.Format{Work: convertWork, Structural: []string{"apiVersion", "kind", "restartPolicy", "completionMode"}},
 		Commands: []command.Program{{Names: []string{"kubectl"}, StartsNothing: appliesNoWorkload}},
 		Words:    []string{"kind: Job"},
 	}

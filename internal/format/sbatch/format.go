@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -24,6 +25,7 @@ func Format() format.Format {
 		Text:     true,
 		Detect:   detect,
 		Read:     readScript,
+		Convert:  convert.Format{Work: convertWork},
 		Commands: []command.Program{{Names: []string{"sbatch"}, Read: readCommand, IsWrapped: isWrapped}},
 		Files:    []string{"*.sbatch", "*.slurm"},
 	}

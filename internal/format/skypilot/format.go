@@ -2,6 +2,7 @@ package skypilot
 
 import (
 	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -23,6 +24,7 @@ func Format() format.Format {
 		Read: func(in *field.Input) ([]*job.Group, error) {
 			return []*job.Group{format.ReadFunc(ReadFile).Group(in)}, nil
 		},
+		Convert: convert.Format{Work: convertWork, Structural: []string{"execution", "config"}},
 		Commands: []command.Program{{
 			Names: []string{"sky launch", "sky jobs launch", "sky spot launch", "sky exec", "sky gpunode", "sky cpunode", "sky tpunode"},
 			Read:  readCommand,
