@@ -21,6 +21,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cli"
+	"github.com/gonogo-run/gonogo/internal/cloud"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/doctor"
 	"github.com/gonogo-run/gonogo/internal/lookup"
@@ -34,12 +36,18 @@ const interfaceFile = "testdata/releases/interface.txt"
 
 var promise = flag.Bool("promise", false, "write what this version documents to "+interfaceFile+", for a release")
 
+// pulledProject is the JSON of a snapshot.Snapshot of Google Cloud.
+type pulledProject struct {
+	gcpaccount.File
+	Path string `json:"file"`
+}
+
 // results are what the commands print as JSON.
 var results = map[string]any{
 	"check": preflight.Report{}, "plan": preflight.Plan{}, "run": run.Status{}, "status": run.RunList{}, "run-dry": run.DryRun{},
 	"explain": preflight.Explanation{}, "logs": run.Line{}, "fetch": run.Fetched{}, "convert": preflight.Conversion{}, "doctor": doctor.Checkup{},
-	"account": snapshot.Snapshot{}, "account-cluster": snapshot.ClusterSnapshot{}, "account-request": preflight.Increases{},
-	"catalog": lookup.CatalogRefresh{}, "gpus": lookup.GPUs{}, "machines": lookup.Machines{}, "version": config.Version{}, "rules": check.Rule{},
+	"account": pulledProject{}, "account-cluster": snapshot.ClusterSnapshot{}, "account-request": cloud.Increases{},
+	"catalog": cloud.CatalogRefresh{}, "gpus": lookup.GPUs{}, "machines": lookup.Machines{}, "version": config.Version{}, "rules": check.Rule{},
 }
 
 func TestWhatAReleaseDocumentedStaysOrHasAnUpgradeStep(t *testing.T) {

@@ -1,90 +1,136 @@
-// Package account is a dated snapshot of what one Google Cloud project or one cluster allows. What it does not hold is unknown.
+// Package account is what is known of the user's accounts with clouds, and of machines that exist. What it does not hold is unknown.
 package account
 
 import (
-	"strings"
+	"fmt"
+	"maps"
+	"slices"
 
+	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// Account is what is known of a project. The zero Account knows nothing.
-type Account struct {
-	Project, Date job.Value[string]
-	Billing       job.Value[bool]
-	// APIs and Permissions are complete where they are given.
-	APIs, Permissions job.Value[[]string]
+// Account is a dated snapshot of what one account with a cloud allows, such as a Google Cloud project. Each cloud has its own kind.
+type Account interface {
+	// Read adds one document of an account file, and returns false for one that is another cloud's.
+	Read(r *field.Reader, doc *source.Node) bool
+	// Identity returns "" for what the files do not say.
+	Identity() (id, date string)
+	// Limits returns the quotas for a request that names an account, or "". It returns nil if none are known, or if they are another's.
+	Limits(named string) offering.Limits
+}
 
-	// ServiceAccounts, of which a disabled one is none, and Subnets are complete too.
-	ServiceAccounts job.Value[[]string]
-	Subnets         job.Value[[]Subnet]
-	Policies        map[string]Policy
-
-	// Clusters are those that the account files describe.
+// Set is an account for each cloud, by its name, and the clusters that the account files describe. A nil Set knows nothing.
+type Set struct {
+	Clouds   map[string]Account
 	Clusters []*Cluster
-
-	quotas map[key]offering.Limit
 }
 
-// The places of a quota that belongs to no one region.
-const (
-	everyRegion = ""
-	global      = "global"
-)
-
-type key struct{ metric, family, region string }
-
-// newKey gives a quota one name, whichever of Google's APIs it was read from.
-func newKey(metric, family, region string) key {
-	metric = strings.ToUpper(metric)
-	metric = strings.TrimPrefix(strings.TrimPrefix(metric, "COMPUTE.GOOGLEAPIS.COM/"), "AIPLATFORM.GOOGLEAPIS.COM/")
-	return key{metric, strings.ToUpper(family), strings.ToLower(region)}
+// Of returns nil for a cloud that keeps no accounts.
+func (s *Set) Of(cloud string) Account {
+	if s == nil {
+		return nil
+	}
+	return s.Clouds[cloud]
 }
 
-// HasQuotas reports whether any quota is known.
-func (a *Account) HasQuotas() bool { return len(a.quotas) > 0 }
-
-// Limit returns false for a quota that is not known. Of two names for one quota, the more generous counts.
-func (a *Account) Limit(m offering.Metric, region string) (offering.Limit, bool) {
-	if !a.HasQuotas() || m.Name == "" {
-		return offering.Limit{}, false
+// ID returns that of a cloud's account, or "".
+func (s *Set) ID(cloud string) (id string) {
+	if a := s.Of(cloud); a != nil {
+		id, _ = a.Identity()
 	}
-	if m.Global {
-		region = global
-	}
-	limit, known := a.find(newKey(m.Name, m.Family, region))
-	for _, name := range otherNames(m) {
-		if other, ok := a.find(newKey(name, "", region)); ok && (!known || other.Max >= limit.Max) {
-			limit, known = other, true
-		}
-	}
-	return limit, known
+	return id
 }
 
-// otherNames includes what people write by analogy with the older metrics: NVIDIA_H100_GPUS, N4_CPUS.
-func otherNames(m offering.Metric) []string {
-	if m.AlsoNamed != "" {
-		return []string{m.AlsoNamed}
-	}
-	if resource, _, ok := strings.Cut(m.Name, "_PER_"); ok {
-		return []string{m.Family + "_" + resource}
+// Limits returns those of a cloud's account, or nil.
+func (s *Set) Limits(cloud, named string) offering.Limits {
+	if a := s.Of(cloud); a != nil {
+		return a.Limits(named)
 	}
 	return nil
 }
 
-func (a *Account) find(k key) (offering.Limit, bool) {
-	for _, k := range []key{k, {k.metric, "", k.region}, {k.metric, k.family, everyRegion}, {k.metric, "", everyRegion}} {
-		if limit, ok := a.quotas[k]; ok {
-			return limit, true
-		}
-	}
-	return offering.Limit{}, false
+// With returns the set with another account for one cloud.
+func (s *Set) With(cloud string, a Account) *Set {
+	changed := *s
+	changed.Clouds = merged(maps.Clone(s.Clouds), map[string]Account{cloud: a})
+	return &changed
 }
 
-// set lets a later limit replace an earlier one, and keeps the usage if the later source has none.
-func (a *Account) set(k key, limit float64, usage job.Value[float64]) {
-	if a.quotas == nil {
-		a.quotas = map[key]offering.Limit{}
+// Add reads one more account file, and returns the clouds that it is about.
+func (s *Set) Add(file *source.File) (clouds []string, err error) {
+	docs, err := source.Parse(file)
+	if err != nil {
+		return nil, err
 	}
-	a.quotas[k] = offering.Limit{limit, usage.Or(a.quotas[k].Used)}
+	if len(docs) == 0 {
+		return nil, source.Errorf(file.Span(0, 0), "the account file is empty")
+	}
+	r := &field.Reader{Own: true}
+	for _, doc := range docs {
+		for _, n := range doc.List() {
+			if n.Has("engine") {
+				reader{r, s}.cluster(n)
+			} else if cloud := s.read(r, n); !slices.Contains(clouds, cloud) {
+				clouds = append(clouds, cloud)
+			}
+		}
+	}
+	// Nothing fills in an account file later, and a quota that is dropped would pass for unknown.
+	for _, remark := range r.Remarks() {
+		if !remark.Certain {
+			r.Fail(job.BadValue, remark.At, "an account file cannot hold a placeholder", "write the value, or leave the entry out")
+		}
+	}
+	return clouds, r.Err()
+}
+
+// read gives a document to the cloud that takes it.
+func (s *Set) read(r *field.Reader, doc *source.Node) string {
+	clouds := slices.Sorted(maps.Keys(s.Clouds))
+	for _, cloud := range clouds {
+		if s.Clouds[cloud].Read(r, doc) {
+			return cloud
+		}
+	}
+	named := doc.Get("cloud")
+	r.Fail(job.BadValue, named.Span().Or(doc.At), fmt.Sprintf("gonogo knows no accounts of the cloud %q", named.String()),
+		"give an account file of "+prose.Or(clouds))
+	return ""
+}
+
+// File is an account as it was pulled. Its JSON is an account file.
+type File interface {
+	Describe() Description
+}
+
+// Description is an account in words.
+type Description struct {
+	// Kind is what its cloud calls an account, such as Project.
+	Kind, ID, Date string
+	Summary        []string
+	Tables         []RegionalTable
+	// Unknown says why each part that is missing could not be read.
+	Unknown []string
+}
+
+// RegionalTable has one row for all the regions that stand alike. A heading that starts with > is that of numbers.
+type RegionalTable struct {
+	Head    []string
+	Rows    [][]string
+	Regions [][]string // of each row
+}
+
+// Add puts in one region's cells.
+func (t *RegionalTable) Add(region string, cells ...string) {
+	i := slices.IndexFunc(t.Rows, func(row []string) bool { return slices.Equal(row, cells) })
+	if i < 0 {
+		t.Rows = append(t.Rows, cells)
+		t.Regions = append(t.Regions, []string{region})
+		return
+	}
+	t.Regions[i] = append(t.Regions[i], region)
 }

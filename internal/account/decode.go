@@ -91,3 +91,8 @@ func amountParser(amount any) func(string) (float64, error) {
 	}
 	return unit.Quantity
 }
+
+type reader struct {
+	*field.Reader
+	*Set
+}

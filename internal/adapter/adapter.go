@@ -2,14 +2,17 @@
 package adapter
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/explain"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
@@ -61,7 +64,7 @@ func (s *Set) EngineNames() []string {
 func (s *Set) Storage() *blob.Client {
 	var schemes []blob.Scheme
 	for _, provider := range s.Clouds {
-		if provider.Seller != nil {
+		if provider.API != nil {
 			schemes = append(schemes, provider.Storage)
 		}
 	}
@@ -73,6 +76,52 @@ func (s *Set) Sellers() (all offering.Sellers) {
 	for _, provider := range s.Clouds {
 		if provider.Seller != nil {
 			all = append(all, provider.Seller)
+		}
+	}
+	return all
+}
+
+// Cloud returns the provider of a cloud that has a catalog. Where a command names none, it is for the first that is listed.
+func (s *Set) Cloud(name string) (cloud.Provider, error) {
+	i := slices.IndexFunc(s.Clouds, func(p cloud.Provider) bool { return p.Seller != nil && cmp.Or(name, p.Name) == p.Name })
+	if i < 0 {
+		return cloud.Provider{}, fmt.Errorf("gonogo has no cloud called %q", name)
+	}
+	return s.Clouds[i], nil
+}
+
+// CloudAPI is Cloud for an operation that asks the cloud.
+func (s *Set) CloudAPI(name string) (cloud.Provider, error) {
+	provider, err := s.Cloud(name)
+	if err == nil && provider.API == nil {
+		err = fmt.Errorf("gonogo cannot connect to %s", provider.Name)
+	}
+	return provider, err
+}
+
+// CloudsOf returns those whose accounts a group may have machines created in.
+func (s *Set) CloudsOf(g *job.Group) []cloud.Provider {
+	return slices.DeleteFunc(slices.Clone(s.Clouds), func(provider cloud.Provider) bool {
+		return provider.API == nil || !slices.ContainsFunc(g.Jobs, func(j *job.Job) bool { return j.MayUse(provider.Name) })
+	})
+}
+
+// NewAccounts returns an account for each cloud, which knows nothing yet.
+func (s *Set) NewAccounts() *account.Set {
+	accounts := &account.Set{Clouds: map[string]account.Account{}}
+	for _, provider := range s.Clouds {
+		if provider.NewAccount != nil {
+			accounts.Clouds[provider.Name] = provider.NewAccount()
+		}
+	}
+	return accounts
+}
+
+// Advisers returns what the clouds can add to a diagnosis.
+func (s *Set) Advisers() (all []explain.Adviser) {
+	for _, provider := range s.Clouds {
+		if provider.Adviser != nil {
+			all = append(all, provider.Adviser)
 		}
 	}
 	return all

@@ -32,11 +32,11 @@ func FuzzAnyFile(f *testing.F) {
 		}
 	}
 	facts := check.Facts{Rules: builtin.Adapters().Rules(),
-		Catalog: builtin.Adapters().Sellers(), Account: &account.Account{}, Day: time.Date(2026, time.December, 25, 0, 0, 0, 0, time.UTC),
+		Catalog: builtin.Adapters().Sellers(), Accounts: builtin.Adapters().NewAccounts(), Day: time.Date(2026, time.December, 25, 0, 0, 0, 0, time.UTC),
 		Local: func() account.Host { return account.Host{CPUs: 2} }, HasEnv: func(string) bool { return false },
 	}
 	const quotas = "quotas: [{metric: CPUS, limit: 8, usage: 2}, {metric: GPUS_ALL_REGIONS, limit: 1}, {metric: custom_model_training_cpus, limit: 8}]"
-	if err := facts.Account.Add(&source.File{Text: quotas}); err != nil {
+	if _, err := facts.Accounts.Add(&source.File{Text: quotas}); err != nil {
 		f.Fatal(err)
 	}
 	f.Fuzz(func(t *testing.T, name string, data []byte) {
@@ -51,7 +51,8 @@ func FuzzAnyFile(f *testing.F) {
 		if isPlaced(err) {
 			return
 		}
-		isPlaced((&account.Account{}).Add(file))
+		_, err = builtin.Adapters().NewAccounts().Add(file)
+		isPlaced(err)
 		_, err = tasktable.Read(&source.File{Name: "tasks.tsv", Text: file.Text})
 		isPlaced(err)
 		groups, err := builtin.Adapters().Read(field.Input{File: file, Files: fstest.MapFS{}, Catalog: facts.Catalog, Env: func(string) (string, bool) { return "", false }})

@@ -4,7 +4,6 @@ package check
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
@@ -17,10 +16,10 @@ import (
 
 // Facts are what a group is checked against.
 type Facts struct {
-	Rules   Rules
-	Catalog offering.Sellers
-	Account *account.Account
-	Day     time.Time
+	Rules    Rules
+	Catalog  offering.Sellers
+	Accounts *account.Set
+	Day      time.Time
 
 	// Live is nil unless what the group names was just looked up.
 	Live *account.Live
@@ -64,8 +63,6 @@ type Pass struct {
 	Reporter
 	Group     *job.Group
 	unchecked []Unchecked
-	// ForeignProject is the project of an account that was given but does not apply.
-	ForeignProject string
 
 	fitted    map[*job.Job][]plan.Fit
 	pools     []pool
@@ -76,7 +73,7 @@ type Pass struct {
 // Run applies every rule to a group.
 func Run(g *job.Group, facts Facts) Result {
 	p := &Pass{Facts: facts, Group: g, fitted: map[*job.Job][]plan.Fit{}}
-	p.chooseAccount()
+	p.limits = p.knownLimits()
 	for _, remark := range g.Remarks {
 		p.rule, p.job = string(remark.Kind), remark.Job
 		f := p.Report(ErrorIf(remark.Certain || remark.CertainFromHere && p.Launching), remark.At, "%s", remark.Message)
@@ -98,19 +95,15 @@ func Run(g *job.Group, facts Facts) Result {
 	return Result{Jobs: p.understood(), Findings: p.tidyFindings(), Unchecked: p.unchecked, pass: p}
 }
 
-// chooseAccount sets aside an account of another project, and quotas that are not to hold the placement back.
-func (p *Pass) chooseAccount() {
-	named, held := p.Group.Project.Or(""), p.Account.Project.Or("")
-	// A project's number could be any project's.
-	if held != "" && named != held && strings.Trim(named, "0123456789") != "" {
-		p.Account, p.ForeignProject = &account.Account{}, held
-	}
-	p.limits = quota.Accounts{}
+// knownLimits returns the quotas that hold the placement back.
+func (p *Pass) knownLimits() quota.Accounts {
+	known := quota.Accounts{}
 	for _, seller := range p.Catalog {
-		if p.Account.HasQuotas() && !p.Ignores(QuotaLimitRule) {
-			p.limits[seller.Name()] = p.Account
+		if limits := p.Accounts.Limits(seller.Name(), p.Group.Project.Or("")); limits != nil && !p.Ignores(QuotaLimitRule) {
+			known[seller.Name()] = limits
 		}
 	}
+	return known
 }
 
 // tidyFindings drops the ignored and the repeated, and puts errors first, each severity in the order of the file.

@@ -39,7 +39,7 @@ func (r Result) Buckets(j *job.Job) iter.Seq2[string, account.Bucket] {
 		if r.pass.Live == nil {
 			return
 		}
-		for _, name := range r.pass.Live.Named.Buckets[j.Name] {
+		for _, name := range r.pass.Live.BucketsOf[j.Name] {
 			if bucket := r.pass.Live.Buckets[name].Value; bucket.Exists && !yield(name, bucket) {
 				return
 			}

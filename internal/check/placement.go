@@ -63,7 +63,7 @@ func (p *Pass) place() placement {
 		placed.chosen = placed.planner.Nearest()
 	}
 	placed.certain = placed.certain && !placed.planner.GaveUp
-	placed.lines = placed.planner.Assess(placed.chosen.Choices)
+	placed.lines = placed.planner.Assess(placed.chosen)
 	return placed
 }
 

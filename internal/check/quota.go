@@ -254,7 +254,7 @@ func (p *Pass) onOtherCPUs(use quota.Use) []string {
 		case !cpu.IsPlain():
 		case o.Accelerator != nil:
 			return []string{"run " + o.Request.Job.Name + " on CPUs, at " + price}
-		case slices.ContainsFunc(planner.Assess(placement.Choices), hasRoom):
+		case slices.ContainsFunc(planner.Assess(placement), hasRoom):
 			return []string{"use a family whose quota has room, at " + price}
 		}
 	}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -109,6 +110,6 @@ func serviceAccount(p *Pass, j *job.Job) {
 	account := p.Group.ServiceAccount
 	if j == p.Group.Jobs[0] && j.Service != "" && account.Known() && account.V != "" && account.V != "default" &&
 		!strings.Contains(account.V, "@") && !field.IsPlaceholder(source.Text(account.V, account.At)) {
-		p.Fail(account.At, "%s takes a service account only by its e-mail address", p.Service(j)).WithRemedy("write %s@%s.iam.gserviceaccount.com", account.V, p.Group.Project.Or(p.Account.Project.Or("PROJECT")))
+		p.Fail(account.At, "%s takes a service account only by its e-mail address", p.Service(j)).WithRemedy("write %s@%s.iam.gserviceaccount.com", account.V, p.Group.Project.Or(cmp.Or(p.Accounts.ID(j.Supports.Cloud), "PROJECT")))
 	}
 }

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/doctor"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/snapshot"
 )
@@ -56,7 +56,7 @@ With no project to be found, it reads the cluster that this machine is set up fo
 		if engine := subject.Cluster(); engine != "" {
 			return c.showCluster(subject.PullCluster(cmd.Context(), engine))
 		}
-		s, err := snapshot.Pull(cmd.Context(), c.app, subject.Project)
+		s, err := snapshot.Pull(cmd.Context(), c.app, "", subject.Project)
 		if err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func (c *cli) showCommand() *cobra.Command {
 		if engine := subject.Cluster(); engine != "" {
 			return c.showCluster(subject.PulledCluster(engine))
 		}
-		s, err := snapshot.Pulled(c.app, subject.Project)
+		s, err := snapshot.Pulled(c.app, "", subject.Project)
 		if err != nil {
 			return err
 		}
@@ -116,15 +116,15 @@ func (c *cli) requestCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if all.Has(preflight.Proposed) {
+		if all.Has(cloud.Proposed) {
 			if c.printer(c.stderr).Increases(all); *email == "" {
 				return errors.New("pass --email, as Google files no request without an address")
 			}
 			if *yes || c.ask("File with Google?") {
-				err = preflight.FileIncreases(cmd.Context(), c.app, all, *email, *reason)
+				err = all.File(cmd.Context(), *email, *reason)
 			}
 		}
-		if err = errors.Join(err, show(c, all, (*render.Printer).Increases)); err == nil && all.Has(preflight.Proposed, preflight.Ineligible, preflight.Refused) {
+		if err = errors.Join(err, show(c, all, (*render.Printer).Increases)); err == nil && all.Has(cloud.Proposed, cloud.Ineligible, cloud.Refused) {
 			return exitNoGo
 		}
 		return err

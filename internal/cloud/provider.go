@@ -2,18 +2,84 @@
 package cloud
 
 import (
+	"context"
+	"errors"
+
+	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/explain"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/quota"
 )
 
-// Provider is one cloud.
+// Provider is one cloud. One that has no Seller has nothing but Rules.
 type Provider struct {
-	Name string
-	// Seller is nil for a cloud of which only some rules are known.
-	Seller offering.Seller
+	Name   string
+	Seller Lister
 	// Rules test the alternatives that go to the Seller, or without one those that go to none.
 	Rules []check.Rule
-	// Storage is its buckets.
+	// Adviser adds what the cloud knows to the diagnosis of a failure. It may be nil.
+	Adviser explain.Adviser
+	// NewAccount returns an account that knows nothing yet. Without it, account files of this cloud are refused.
+	NewAccount func() account.Account
+
+	// API is nil for a cloud that gonogo cannot ask anything. Storage is its buckets.
+	API     API
 	Storage blob.Scheme
+	// AccountsFolder keeps its pulled accounts in the state folder, and CatalogFile its refreshed catalog in the cache.
+	AccountsFolder, CatalogFile string
 }
+
+// Lister is a seller that can also list and describe what it sells, for `gonogo gpus`, `machines` and `plan`.
+type Lister interface {
+	offering.Seller
+	// Shapes returns each machine that can have a model, with the fewest of it. For a nil model, each has only what is built in.
+	// For nil machines, it returns every way of getting the model.
+	Shapes(machines []*offering.Machine, model *offering.Accelerator) []offering.Shape
+	// Services are those whose part of the catalog can be listed alone. OfferedBy takes one of them, or "" for all of it.
+	Services() []job.Service
+	OfferedBy(service job.Service, shape offering.Shape, region *offering.Region) offering.Presence
+	// AcceleratorQuotas returns those that a model draws on when it is bought on demand.
+	AcceleratorQuotas(model string) map[job.Service]offering.Metric
+	// PriceNotes say what the prices of a placement mean, and what they leave out: first in general, and last of its disks.
+	PriceNotes(placed []*offering.Offering) (first, last []string)
+}
+
+// API is what gonogo asks of a cloud, and of the user's settings for it. An id is that of an account.
+type API interface {
+	// AccountID completes the one that a flag or a file names, from the user's default and the accounts that have been pulled.
+	AccountID(named, configured string, pulled func() []string) (string, error)
+	// Pull reads an account. A part that may not be read stays unknown.
+	Pull(ctx context.Context, id string, current offering.Seller) (account.File, error)
+	// NewFile returns what the JSON of a pulled account decodes into.
+	NewFile() account.File
+
+	// Names returns what a group names in this cloud, for LookUp to ask about.
+	Names(g *job.Group) account.Named
+	LookUp(ctx context.Context, named account.Named) *account.Live
+
+	// ProposeIncreases returns a request for each quota that is too low. It files none.
+	ProposeIncreases(ctx context.Context, id string, shortfalls []quota.Line) ([]Increase, error)
+
+	// RefreshCatalog reads what an account sees of the cloud's lists. It writes the cache file, or given a folder the tables in that.
+	RefreshCatalog(ctx context.Context, id string, current offering.Seller, cache, folder string) (CatalogRefresh, error)
+	// UnpackCatalog reads such a cache file.
+	UnpackCatalog(file []byte) (Lister, error)
+}
+
+// What a SetupError may lack.
+var (
+	ErrNoAccount     = errors.New("no account is named")
+	ErrNoCredentials = errors.New("there are no credentials")
+)
+
+// SetupError says in a cloud's own words what this machine lacks for it.
+type SetupError struct {
+	Lacks   error
+	Message string
+}
+
+func (e *SetupError) Error() string { return e.Message }
+func (e *SetupError) Unwrap() error { return e.Lacks }

@@ -12,9 +12,9 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/adapter"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -24,23 +24,21 @@ const Stdin = "-"
 // Config is gonogo as it is set up on one machine. Each function does its work on first use.
 type Config struct {
 	Adapters *adapter.Set
-	Catalog  *catalog.Catalog
+	Catalog  offering.Sellers
 	Stdin    io.Reader
 	Google   func() *gcpapi.Client
 	Host     func() account.Host
 	Defaults func() (Defaults, error)
-
-	defaultProject func() string
 }
 
 // New returns one that has touched nothing yet.
 func New(adapters *adapter.Set, stdin io.Reader) *Config {
+	adapters = withRefreshedCatalogs(*adapters)
 	a := &Config{
-		Adapters: adapters, Catalog: currentCatalog(), Stdin: stdin, Google: sync.OnceValue(newGoogle),
+		Adapters: adapters, Catalog: adapters.Sellers(), Stdin: stdin, Google: sync.OnceValue(newGoogle),
 		Host: sync.OnceValue(local.Host),
 	}
 	a.Defaults = sync.OnceValues(a.readDefaults)
-	a.defaultProject = sync.OnceValue(a.findDefaultProject)
 	return a
 }
 
@@ -85,30 +83,6 @@ func Home() (string, error) {
 		return "", fmt.Errorf("set GONOGO_HOME to a folder for runs and logs: %w", err)
 	}
 	return filepath.Join(user, ".local", "state", "gonogo"), nil
-}
-
-func CatalogCache() (string, error) {
-	if home := os.Getenv("GONOGO_HOME"); home != "" {
-		return filepath.Abs(filepath.Join(home, "cache", "catalog"))
-	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", fmt.Errorf("set GONOGO_HOME to a folder for the catalog: %w", err)
-	}
-	return filepath.Join(cache, "gonogo", "catalog"), nil
-}
-
-// currentCatalog returns the refreshed catalog if there is a sound one, and else the embedded one.
-func currentCatalog() *catalog.Catalog {
-	if path, err := CatalogCache(); err == nil {
-		file, _ := os.ReadFile(path)
-		if len(file) > 0 {
-			if refreshed, err := catalog.Unpack(file); err == nil {
-				return refreshed
-			}
-		}
-	}
-	return catalog.Embedded()
 }
 
 const LedgerName = "ledger.db"

@@ -3,6 +3,8 @@ package config
 import (
 	"cmp"
 	"runtime/debug"
+
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // Version is what this program was built from. Go derives the version from the repository's tags.
@@ -17,7 +19,10 @@ type Version struct {
 
 // Version gives the dates of the catalog in use, which `gonogo catalog refresh` may have replaced.
 func (cfg *Config) Version() Version {
-	dates := cfg.Catalog.Dates()
+	var dates offering.Dates
+	if provider, err := cfg.Adapters.Cloud(""); err == nil {
+		dates = provider.Seller.Dates()
+	}
 	v := Version{Version: "(devel)", CatalogDate: dates.Compiled, PricesAsOf: dates.Prices}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		v.Version = cmp.Or(info.Main.Version, v.Version)

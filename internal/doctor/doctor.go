@@ -2,6 +2,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -28,11 +29,16 @@ type EngineCheckup struct {
 // Examine examines one engine, or all for "". It reads only the accounts that those ask for.
 func Examine(ctx context.Context, c snapshot.Subject) (Checkup, error) {
 	var up Checkup
-	project := sync.OnceValues(func() (account.File, error) {
-		pulled, err := snapshot.Pull(ctx, c.Config, c.Project)
-		up.Project = pulled.Project
-		return pulled.File, err
-	})
+	pulls := map[string]func() (account.File, error){} // by cloud
+	for _, provider := range c.Config.Adapters.Clouds {
+		pulls[provider.Name] = sync.OnceValues(func() (account.File, error) {
+			pulled, err := snapshot.Pull(ctx, c.Config, provider.Name, c.Project)
+			if err == nil {
+				up.Project = cmp.Or(up.Project, pulled.File.Describe().ID)
+			}
+			return pulled.File, err
+		})
+	}
 	for _, kind := range c.Config.Adapters.Engines {
 		if !kind.Supports.Runs || c.Engine != "" && c.Engine != string(kind.Name) {
 			continue
@@ -47,7 +53,7 @@ func Examine(ctx context.Context, c snapshot.Subject) (Checkup, error) {
 			command := "gonogo doctor --engine " + string(kind.Name)
 			needs = []engine.Need{engine.Missing.Need("cluster", "this machine is set up for none", command)}
 		case kind.Doctor != nil:
-			needs = kind.Doctor(ctx, engine.Accounts{Project: project, Cluster: cluster})
+			needs = kind.Doctor(ctx, engine.Accounts{Project: pulls[kind.Supports.Cloud], Cluster: cluster})
 		case kind.Supports.OnCluster():
 			pulled, err := cluster()
 			needs = clusterNeeds(kind.Name, pulled, err)

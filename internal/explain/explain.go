@@ -55,6 +55,7 @@ func (d Diagnosis) saysNothing() bool { return d.Cause == Unknown && d.Confidenc
 // Explainer reads texts against a catalog and an account.
 type Explainer struct {
 	check.Facts
+	Advisers []Adviser
 	// Read finds the requests in a text.
 	Read func(field.Input) ([]*job.Group, error)
 	// ScriptGoesOn means that the task's script handles failures, so the last error in its log need not have ended it.
@@ -182,7 +183,7 @@ func (e *Explainer) diagnose(g *group, request *Request) Diagnosis {
 		}
 	}
 	e.completeFacts(&d, record, request)
-	d.Summary, d.Remedy = d.Facts.fill(root.Summary), d.Facts.fill(root.Remedy)
+	d.Summary, d.Remedy = d.Facts.Fill(root.Summary), d.Facts.Fill(root.Remedy)
 	e.advise(&d)
 	for _, seen := range g.followed {
 		isOnlyStatus := seen.Strength == status && d.Cause != Unknown && seen.isNear(root)

@@ -92,13 +92,14 @@ func readFacts(s *signature, message []string, c offering.Catalog) Facts {
 		value, err := strconv.ParseFloat(strings.TrimRight(strings.ReplaceAll(string(*n), ",", ""), "."), 64)
 		*n = ""
 		if err == nil {
-			*n = number(value)
+			*n = Number(value)
 		}
 	}
 	return f
 }
 
-func number(n float64) json.Number { return json.Number(strconv.FormatFloat(n, 'f', -1, 64)) }
+// Number returns the fact for an amount.
+func Number(n float64) json.Number { return json.Number(strconv.FormatFloat(n, 'f', -1, 64)) }
 
 // read fills the facts that are still empty from the named groups of patterns, one to a line.
 func (f *Facts) read(patterns string, texts []string) {
@@ -119,8 +120,8 @@ var (
 	optionalPart = lazyregexp.New(`\[[^\[\]]*\{\w+\}[^\[\]]*\]`)
 )
 
-// fill puts facts in place of {name}. It leaves out a [part in brackets] that names a missing fact; elsewhere that becomes NAME.
-func (f *Facts) fill(template string) string {
+// Fill puts facts in place of {name}. It leaves out a [part in brackets] that names a missing fact; elsewhere that becomes NAME.
+func (f *Facts) Fill(template string) string {
 	factOf := func(placeholder string) string { return *f.named(strings.Trim(placeholder, "{}")) }
 	template = optionalPart().ReplaceAllStringFunc(template, func(part string) string {
 		if slices.ContainsFunc(placeholder().FindAllString(part, -1), func(p string) bool { return factOf(p) == "" }) {
@@ -132,3 +133,13 @@ func (f *Facts) fill(template string) string {
 		return cmp.Or(factOf(p), strings.ToUpper(strings.Trim(p, "{}")))
 	})
 }
+
+// quotaReads are the ways in which Google's services name a quota and its figures.
+const quotaReads = `(?i)quota(?: limit)?:? ['"]?(?P<metric>(?-i:[A-Z][A-Z\d]*(?:_[A-Z\d]+)+|[A-Z]{4,}|\w+PerProject\w*))\b
+resource ['"]+(?P<metric>[A-Z][A-Z\d_]+)['"]+: request requires '(?P<requested>[\d.]+)'.*?quota of '(?P<limit>[\d.]+)'
+(?P<metric>[a-z]+\.googleapis\.com/[a-z\d]+(?:_[a-z\d]+)+)
+metric ?[nN]ame\W+(?P<metric>[a-z]+\.googleapis\.com/[a-z\d_]+)
+\b(?P<metric>[A-Z][A-Z\d_]*(?:CPUS|GPUS|_GB|ADDRESSES|ALL_REGIONS))\b
+(?i)quota (?:metric|group) '(?P<metric>[^']+)'
+(?i)\blimit(?:_value|Value)?["']?(?::| =|=) ?["']?(?P<limit>\d[\d.]*)
+wanted: (?P<requested>[\d.]+)`

@@ -5,21 +5,21 @@ import (
 	"compress/gzip"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"html"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/builtin"
-	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/job"
 )
 
+// newExplainer returns one that knows no format and no cloud.
 func newExplainer() *Explainer {
-	return &Explainer{Read: builtin.Adapters().Read, Facts: check.Facts{Rules: builtin.Adapters().Rules(), Catalog: builtin.Adapters().Sellers(), Account: &account.Account{}, Day: time.Date(2026, 12, 25, 0, 0, 0, 0, time.UTC)}}
+	return &Explainer{Read: func(field.Input) ([]*job.Group, error) { return nil, errors.ErrUnsupported }}
 }
 
 func explain(t testing.TB, text string) Explanation {

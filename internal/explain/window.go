@@ -43,7 +43,7 @@ func windows(r io.Reader, pasted bool) iter.Seq[*window] {
 			w := <-spare
 			w.line = 1
 			for more := true; more; {
-				w.fill(r)
+				w.Fill(r)
 				w.pasted = pasted && w.offset == 0 && len(w.raw) < nearBytes/2
 				next := <-spare
 				more = w.end == nil
@@ -66,8 +66,8 @@ func windows(r io.Reader, pasted bool) iter.Seq[*window] {
 	}
 }
 
-// fill reads until the window is full. Its buffer grows as needed, because most inputs are a few lines.
-func (w *window) fill(r io.Reader) {
+// Fill reads until the window is full. Its buffer grows as needed, because most inputs are a few lines.
+func (w *window) Fill(r io.Reader) {
 	for w.end == nil && len(w.raw) < windowBytes {
 		w.raw = slices.Grow(w.raw, min(len(w.raw)+4<<10, windowBytes-len(w.raw)))
 		var n int

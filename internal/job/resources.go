@@ -26,6 +26,12 @@ const AnyCloud = "*"
 // CloudOf returns the cloud that one of the job's alternatives names, and else its engine's. It is "" where neither has one.
 func (j *Job) CloudOf(res *Resources) string { return cmp.Or(res.Cloud, j.Supports.Cloud) }
 
+// MayUse reports whether a cloud may be asked to create the job's machines. A cluster's nodes are there already.
+func (j *Job) MayUse(cloud string) bool {
+	allows := func(res *Resources) bool { return res.Cloud == AnyCloud || j.CloudOf(res) == cloud }
+	return j.Service != "" && !j.Supports.OnCluster() && slices.ContainsFunc(j.Pools[0].Options, allows)
+}
+
 // Naming is the API whose spelling of accelerators a format demands. Each cloud declares its own.
 type Naming string
 

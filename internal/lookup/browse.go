@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -21,6 +21,7 @@ import (
 
 // Filter narrows a look-up. Zero fields do not.
 type Filter struct {
+	Cloud                     string
 	Name                      string // of one type or model, to list its regions
 	Region, Engine, AsOf      string
 	Family, Arch, Accelerator string
@@ -43,20 +44,24 @@ type Quote struct {
 // browser is a Filter with its names looked up.
 type browser struct {
 	Filter
-	catalog *catalog.Catalog
+	catalog cloud.Lister
 	day     time.Time
 	places  []offering.Place
 	service job.Service
 }
 
 func newBrowser(cfg *config.Config, f Filter) (*browser, error) {
-	b := &browser{Filter: f, catalog: cfg.Catalog, places: offering.Everywhere(cfg.Catalog), service: catalog.Compute}
-	var err error
+	provider, err := cfg.Adapters.Cloud(f.Cloud)
+	if err != nil {
+		return nil, err
+	}
+	b := &browser{Filter: f, catalog: provider.Seller, places: offering.Everywhere(provider.Seller)}
 	if b.day, err = ParseDay(f.AsOf); err != nil {
 		return nil, err
 	}
 	if f.Engine != "" {
-		service, err := field.OneOf(string(catalog.Batch), string(catalog.Vertex))(f.Engine)
+		services := prose.Names(b.catalog.Services(), func(s job.Service) string { return string(s) })
+		service, err := field.OneOf(services...)(f.Engine)
 		if err != nil {
 			return nil, fmt.Errorf("--engine must be %w, not %q", err, f.Engine)
 		}
@@ -68,9 +73,9 @@ func newBrowser(cfg *config.Config, f Filter) (*browser, error) {
 		}
 		return b, nil
 	}
-	region, zones := cfg.Catalog.Locate(f.Region)
+	region, zones := b.catalog.Locate(f.Region)
 	if zones == 0 {
-		return nil, Unknown("region or zone", f.Region, prose.Names(cfg.Catalog.Regions(), func(r *offering.Region) string { return r.Name }))
+		return nil, Unknown("region or zone", f.Region, prose.Names(b.catalog.Regions(), func(r *offering.Region) string { return r.Name }))
 	}
 	b.places = []offering.Place{{Region: region, Zones: zones}}
 	return b, nil
@@ -91,8 +96,8 @@ func (b *browser) accelerator(name string) (*offering.Accelerator, error) {
 func (b *browser) quotes(shape offering.Shape) []Quote {
 	var quotes []Quote
 	for _, place := range b.places {
-		p := b.catalog.Presence(shape, place.Region).Within(place.Zones)
-		if p.Any() == 0 || !b.serves(shape, place.Region) {
+		p := b.catalog.OfferedBy(b.service, shape, place.Region).Within(place.Zones)
+		if p.Any() == 0 {
 			continue
 		}
 		price, priced := b.catalog.Price(shape, place.Region, job.OnDemand)
@@ -108,15 +113,6 @@ func (b *browser) quotes(shape offering.Shape) []Quote {
 	}
 	slices.SortStableFunc(quotes, b.compare)
 	return quotes
-}
-
-func (b *browser) serves(shape offering.Shape, region *offering.Region) bool {
-	if b.service == catalog.Vertex && shape.Accelerator != nil {
-		if gpu, listed := b.catalog.VertexGPU(shape.Accelerator); listed && !slices.Contains(gpu.Regions, region.Name) {
-			return false
-		}
-	}
-	return b.catalog.Accepts(b.service, shape.Machine)
 }
 
 func (b *browser) price(q Quote) float64 {

@@ -1,15 +1,15 @@
 package lookup
 
 import (
-	"cmp"
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 // GPUs is a look-up of accelerators.
@@ -46,12 +46,12 @@ type GPUQuota struct {
 
 // ListGPUs lists the accelerators that pass a filter, each in its cheapest region.
 func ListGPUs(cfg *config.Config, f Filter) (GPUs, error) {
-	list := GPUs{CatalogDate: cfg.Catalog.Dates().Compiled, GPUs: []GPURow{}}
 	b, err := newBrowser(cfg, f)
 	if err != nil {
-		return list, err
+		return GPUs{}, err
 	}
-	models := cfg.Catalog.Accelerators()
+	list := GPUs{CatalogDate: b.catalog.Dates().Compiled, GPUs: []GPURow{}}
+	models := b.catalog.Accelerators()
 	if f.Name != "" {
 		model, err := b.accelerator(f.Name)
 		if err != nil {
@@ -68,32 +68,42 @@ func ListGPUs(cfg *config.Config, f Filter) (GPUs, error) {
 }
 
 // AddQuotas gives a row of one region its quotas there, and a row that stands for all regions those above zero anywhere.
-func AddQuotas(cfg *config.Config, row *GPURow, known *account.Account, everywhere bool) {
-	regions := []string{row.Region}
-	if everywhere {
-		regions = nil
-		offered, _ := ListGPUs(cfg, Filter{Name: row.Name}) // the name is the catalog's
-		for _, other := range offered.GPUs {
-			regions = append(regions, other.Region)
-		}
+func (list GPUs) AddQuotas(cfg *config.Config, f Filter, accounts *account.Set) {
+	b, err := newBrowser(cfg, Filter{Cloud: f.Cloud})
+	if err != nil {
+		return // the list has said why
 	}
-	metrics := cfg.Catalog.Quota(row.Name)
-	for _, q := range []struct {
-		service job.Service
-		metric  offering.Metric
-	}{{catalog.Compute, metrics.Standard}, {catalog.Vertex, metrics.Vertex}} {
+	limits := accounts.Limits(b.catalog.Name(), "")
+	if limits == nil {
+		return
+	}
+	isEverywhere := f.Name == "" && f.Region == ""
+	for i, row := range list.GPUs {
+		regions := []string{row.Region}
+		if isEverywhere {
+			b.Name = row.Name
+			regions = prose.Names(b.gpuRows(b.catalog.Accelerator(row.Name)), func(r GPURow) string { return r.Region })
+		}
+		quotas := knownQuotas(limits, b.catalog.AcceleratorQuotas(row.Name), regions)
+		list.GPUs[i].Quotas = slices.DeleteFunc(quotas, func(q GPUQuota) bool { return isEverywhere && q.Limit != nil && *q.Limit == 0 })
+	}
+}
+
+func knownQuotas(limits offering.Limits, metrics map[job.Service]offering.Metric, regions []string) (all []GPUQuota) {
+	for _, service := range slices.Sorted(maps.Keys(metrics)) {
 		for _, region := range regions {
-			limit, ok := known.Limit(q.metric, region)
-			if !ok || everywhere && limit.Max == 0 {
+			limit, isKnown := limits.Limit(metrics[service], region)
+			if !isKnown {
 				continue
 			}
-			quota := GPUQuota{Service: q.service, Metric: q.metric.Name, Region: region, Usage: limit.Used}
+			quota := GPUQuota{Service: service, Metric: metrics[service].Name, Region: region, Usage: limit.Used}
 			if !math.IsInf(limit.Max, 1) {
 				quota.Limit = &limit.Max
 			}
-			row.Quotas = append(row.Quotas, quota)
+			all = append(all, quota)
 		}
 	}
+	return all
 }
 
 // gpuRows takes, for each region, the smallest machine that has a price there.
@@ -106,7 +116,7 @@ func (b *browser) gpuRows(model *offering.Accelerator) []GPURow {
 		row.Kind = "tpu"
 	}
 	var rows []GPURow
-	for _, shape := range b.hosts(model) {
+	for _, shape := range b.catalog.Shapes(nil, model) {
 		for _, quote := range b.quotes(shape) {
 			row.Machine, row.Count, row.Quote = shape.Machine.Name, shape.Count, quote
 			if i := slices.IndexFunc(rows, func(r GPURow) bool { return r.Region == quote.Region }); i < 0 {
@@ -122,20 +132,4 @@ func (b *browser) gpuRows(model *offering.Accelerator) []GPURow {
 		rows[i].Regions = documented
 	}
 	return shown(b, rows)
-}
-
-func (b *browser) hosts(model *offering.Accelerator) []offering.Shape {
-	var shapes []offering.Shape
-	for _, m := range b.catalog.Machines() {
-		if shape, ok := b.withFewest(m, model); ok && shape.Count >= 1 {
-			shapes = append(shapes, shape)
-		}
-	}
-	for _, s := range b.catalog.Slices(model) {
-		if s.ViaCloudTPU() && s.Accelerator == model.Name {
-			shapes = append(shapes, offering.Shape{Machine: catalog.CloudTPU, Accelerator: model, Count: float64(s.Chips)})
-		}
-	}
-	slices.SortStableFunc(shapes, func(x, y offering.Shape) int { return cmp.Compare(x.Count, y.Count) })
-	return shapes
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/offering"
@@ -36,11 +35,11 @@ type MachineRow struct {
 
 // ListMachines lists the types that pass a filter, cheapest first, each in its cheapest region.
 func ListMachines(cfg *config.Config, f Filter) (Machines, error) {
-	list := Machines{CatalogDate: cfg.Catalog.Dates().Compiled, Machines: []MachineRow{}}
 	b, err := newBrowser(cfg, f)
 	if err != nil {
-		return list, err
+		return Machines{}, err
 	}
+	list := Machines{CatalogDate: b.catalog.Dates().Compiled, Machines: []MachineRow{}}
 	shapes, err := b.machineShapes()
 	for _, shape := range shapes {
 		m := shape.Machine
@@ -65,15 +64,7 @@ func (b *browser) machineShapes() ([]offering.Shape, error) {
 			return nil, err
 		}
 	}
-	var shapes []offering.Shape
-	for _, m := range machines {
-		if model == nil {
-			shapes = append(shapes, b.catalog.Bare(m))
-		} else if shape, ok := b.withFewest(m, model); ok {
-			shapes = append(shapes, shape)
-		}
-	}
-	return shapes, nil
+	return b.catalog.Shapes(machines, model), nil
 }
 
 func (b *browser) machineTypes() ([]*offering.Machine, error) {
@@ -81,14 +72,14 @@ func (b *browser) machineTypes() ([]*offering.Machine, error) {
 	machines := c.Machines()
 	if b.Name != "" {
 		m, err := c.Machine(b.Name)
-		if _, custom := errors.AsType[*catalog.CustomError](err); custom {
-			return nil, fmt.Errorf("%s cannot be built: %w", b.Name, err)
-		} else if err != nil {
+		if errors.Is(err, offering.ErrNoSuchMachine) || errors.Is(err, offering.ErrMaybeNewer) {
 			return nil, Unknown("machine type", b.Name, prose.Names(machines, func(m *offering.Machine) string { return m.Name }))
+		} else if err != nil {
+			return nil, fmt.Errorf("%s cannot be built: %w", b.Name, err)
 		}
 		machines = []*offering.Machine{m}
 	}
-	if family != "" && !c.HasFamily(family) {
+	if family != "" && !slices.ContainsFunc(c.Machines(), func(m *offering.Machine) bool { return m.Family == family }) {
 		return nil, Unknown("family", family, nil)
 	}
 	if _, err := field.OneOf(offering.AMD64, offering.ARM64)(b.Arch); err != nil && b.Arch != "" {
@@ -99,17 +90,4 @@ func (b *browser) machineTypes() ([]*offering.Machine, error) {
 		return withdrawn && !b.All && b.Name == "" || family != "" && m.Family != family || b.Arch != "" && !strings.EqualFold(m.Arch, b.Arch) ||
 			float64(m.VCPUs) < b.CPUs || m.MemoryGiB < b.MemoryGiB
 	}), nil
-}
-
-// withFewest returns a machine with the least number of an accelerator that it can have.
-func (b *browser) withFewest(m *offering.Machine, model *offering.Accelerator) (offering.Shape, bool) {
-	if !model.Attachable || !slices.Contains(model.Families, m.Family) {
-		return b.catalog.Bare(m), m.Accelerator == model.Name
-	}
-	for _, count := range model.Counts {
-		if limit, _ := b.catalog.HostLimit(model, count); limit.Allows(m) {
-			return offering.Shape{Machine: m, Accelerator: model, Count: count}, true
-		}
-	}
-	return offering.Shape{}, false
 }

@@ -37,6 +37,15 @@ type Choice struct {
 	demand *quota.Demand
 }
 
+// Offerings returns that of each pool.
+func (p Placement) Offerings() []*offering.Offering {
+	offerings := make([]*offering.Offering, len(p.Choices))
+	for i, choice := range p.Choices {
+		offerings[i] = choice.Offering
+	}
+	return offerings
+}
+
 // Hourly returns the price of running every machine for an hour, and false if a part is not known.
 func (p Placement) Hourly() (usd float64, known bool) {
 	known = true
@@ -111,13 +120,9 @@ func (p *Planner) choices(pool Pool) []Choice {
 	return choices
 }
 
-// Assess returns how some choices stand, together, against each quota.
-func (p *Planner) Assess(choices []Choice) []quota.Line {
-	offerings := make([]*offering.Offering, len(choices))
-	for i, choice := range choices {
-		offerings[i] = choice.Offering
-	}
-	return p.meter.Assess(offerings)
+// Assess returns how a placement stands against each quota.
+func (p *Planner) Assess(placement Placement) []quota.Line {
+	return p.meter.Assess(placement.Offerings())
 }
 
 // Offered reports whether the pools can be placed together at all, whatever the quota.

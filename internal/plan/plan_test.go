@@ -16,6 +16,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -79,7 +80,7 @@ func read(t rapid.TB, text string) *job.Group {
 	return groups[0]
 }
 
-func planner(g *job.Group, a *account.Account) *plan.Planner {
+func planner(g *job.Group, a *account.Set) *plan.Planner {
 	var pools []plan.Pool
 	for _, j := range g.Jobs {
 		var pool plan.Pool
@@ -89,12 +90,12 @@ func planner(g *job.Group, a *account.Account) *plan.Planner {
 		}
 		pools = append(pools, pool)
 	}
-	return plan.New(g, pools, quota.Accounts{catalog.Cloud: a})
+	return plan.New(g, pools, quota.Accounts{catalog.Cloud: gcpaccount.In(a)})
 }
 
-func quotas(t rapid.TB, text string) *account.Account {
-	a := &account.Account{}
-	if err := a.Add(&source.File{Name: "account.yaml", Text: "quotas:\n" + text}); err != nil {
+func quotas(t rapid.TB, text string) *account.Set {
+	a := builtin.Adapters().NewAccounts()
+	if _, err := a.Add(&source.File{Name: "account.yaml", Text: "quotas:\n" + text}); err != nil {
 		t.Fatal(err)
 	}
 	return a
@@ -155,7 +156,7 @@ func TestFirstChoiceIsTheCheapestThereIs(t *testing.T) {
 		}
 		g := read(t, fmt.Sprintf("gonogo: 1\nengine: batch\nrun: x\nregions: [%s]\nresources: %s", strings.Join(names, ", "), r.resources("")))
 		got := math.Inf(1)
-		if ranked := planner(g, &account.Account{}).Rank(); len(ranked) > 0 && ranked[0].Tier == plan.Ready {
+		if ranked := planner(g, nil).Rank(); len(ranked) > 0 && ranked[0].Tier == plan.Ready {
 			got, _ = ranked[0].Hourly()
 		}
 		if want := bruteForce(r, regions); got != want && math.Abs(got-want) > 1e-6 {
@@ -185,7 +186,7 @@ func TestEveryPlacementPassesCheck(t *testing.T) {
 			return read(t, text)
 		}
 		verdict := func(g *job.Group) []check.Finding {
-			return check.Run(g, check.Facts{Rules: builtin.Adapters().Rules(), Catalog: sellers, Account: a, Day: today}).Findings
+			return check.Run(g, check.Facts{Rules: builtin.Adapters().Rules(), Catalog: sellers, Accounts: a, Day: today}).Findings
 		}
 
 		open := file(regions, func(int) string { return "" })

@@ -52,8 +52,8 @@ func (p *Planner) Best() []Placement {
 
 // Nearest returns the placement that is over the fewest quotas, to explain why there is none. The pools must be Offered.
 func (p *Planner) Nearest() Placement {
-	over := func(choices []Choice) int {
-		return len(slices.DeleteFunc(p.Assess(choices), func(l quota.Line) bool { return l.Grade != quota.Over }))
+	over := func(placement Placement) int {
+		return len(slices.DeleteFunc(p.Assess(placement), func(l quota.Line) bool { return l.Grade != quota.Over }))
 	}
 	placements := make([]Placement, len(p.scopes))
 	for i, in := range p.scopes {
@@ -64,7 +64,7 @@ func (p *Planner) Nearest() Placement {
 		}
 	}
 	sortPlacements(placements)
-	return slices.MinFunc(placements, func(a, b Placement) int { return cmp.Compare(over(a.Choices), over(b.Choices)) })
+	return slices.MinFunc(placements, func(a, b Placement) int { return cmp.Compare(over(a), over(b)) })
 }
 
 func (p Placement) doubt() offering.Reason {

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/plan"
@@ -27,7 +25,7 @@ func caveats(placement plan.Placement, planner *plan.Planner) []string {
 	said := phrases{}
 	for _, choice := range placement.Choices {
 		r, m := choice.Request, choice.Machine
-		said.addIf(choice.Doubt == offer.Unconfirmed, "unconfirmed")
+		said.addIf(choice.Doubt != "" && choice.Doubt != offering.Unpriced, "unconfirmed")
 		said.addIf(choice.Region.Restricted, "region needs approval")
 		said.addIf(m.Custom && r.RefusesCustomTypes() != "", "not for `"+r.RefusesCustomTypes()+"`")
 		if m.CoreShare > 0 {
@@ -37,7 +35,7 @@ func caveats(placement plan.Placement, planner *plan.Planner) []string {
 			said.addIf(true, fmt.Sprint("preference ", slices.Index(r.Pool.Options, r.Resources)+1))
 		}
 	}
-	for _, line := range planner.Assess(placement.Choices) {
+	for _, line := range planner.Assess(placement) {
 		said.addIf(line.Grade == quota.Unknown && line.Uses[0].IsMain() && !line.Metric.Global, "quota unknown")
 		said.addIf(line.Grade == quota.Narrow, "narrowed by quota")
 		said.addIf(line.Grade > quota.Narrow, "may wait for quota")
@@ -46,26 +44,25 @@ func caveats(placement plan.Placement, planner *plan.Planner) []string {
 }
 
 // planNotes says what the prices mean, and what they leave out.
-func planNotes(c *catalog.Catalog, best plan.Placement) []string {
-	notes := phrases{"Compute Engine list prices, for every job's machines at once; they leave out storage, addresses, egress, NAT and discounts, and say nothing of free capacity"}
-	var disks float64
-	disksKnown := true
+func (c Checker) planNotes(best plan.Placement) []string {
+	var notes, closing phrases
+	for _, provider := range c.Adapters.Clouds {
+		placed := slices.DeleteFunc(best.Offerings(), func(o *offering.Offering) bool { return o.Request.SellerName() != provider.Name })
+		if len(placed) > 0 {
+			first, last := provider.Seller.PriceNotes(placed)
+			notes = append(notes, first...)
+			closing = append(closing, last...)
+		}
+	}
 	for _, choice := range best.Choices {
 		r := choice.Request
-		machines := choice.Machines
-		for _, disk := range offer.Disks(choice.Offering) {
-			usd, known := c.DiskHourly(disk.Type.V, disk.GiB.V, choice.Region, r.Purchase())
-			disks, disksKnown = disks+usd*float64(machines), disksKnown && known
-		}
-		notes.addIf(r.Job.Service == catalog.Vertex, "Vertex AI has prices of its own, which are reported to be about 15% higher")
 		notes.addIf(r.Purchase() == job.Spot, "Spot prices move by tens of percent within months, and older ones tend to read low")
 		notes.addIf(r.Pool.Ordered && len(r.Pool.Options) > 1, "`sky launch` tries the alternatives in the file's order, whatever their price")
 		notes.addIf(r.Type == nil && !r.CPUs.Given() && !r.Memory.Given() && (r.Model == nil || r.Model.Attachable),
 			r.Job.Name+" asks for no cpus or memory, so it gets the smallest machine")
 		notes.addIf(r.Anywhere() && usesBuckets(r), "the location of the job's buckets is not known; name their region to keep the data where it is")
 	}
-	notes.addIf(disksKnown, "the first placement's network disks add "+prose.Dollars(disks)+" an hour")
-	return notes
+	return append(notes, closing...)
 }
 
 func usesBuckets(r *offering.Request) bool {

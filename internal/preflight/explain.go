@@ -36,7 +36,7 @@ type Origin struct {
 var ErrFolder = errors.New("is a folder; name a log in it")
 
 func (c Checker) Explainer() explain.Explainer {
-	return explain.Explainer{Facts: c.facts(), Read: c.Adapters.Read, Project: c.Options.Project}
+	return explain.Explainer{Facts: c.facts(), Advisers: c.Adapters.Advisers(), Read: c.Adapters.Read, Project: c.Options.Project}
 }
 
 // Explain diagnoses a file or standard input. For a path that does not exist, the error is fs.ErrNotExist.

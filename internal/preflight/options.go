@@ -10,7 +10,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/files"
@@ -62,7 +61,7 @@ type Scope struct {
 
 // NewChecker returns one that sees this machine, and the account files that the options name.
 func NewChecker(cfg *config.Config, o Options) (c Checker, err error) {
-	c = Checker{Adapters: cfg.Adapters, Facts: check.Facts{Rules: cfg.Adapters.Rules(), Catalog: offering.Sellers{offer.Seller{Catalog: cfg.Catalog}}, Local: cfg.Host}}
+	c = Checker{Adapters: cfg.Adapters, Facts: check.Facts{Rules: cfg.Adapters.Rules(), Catalog: cfg.Catalog, Local: cfg.Host}}
 	c.Scope = Scope{
 		Files: config.Disk{}, Env: os.LookupEnv, Stdin: cfg.Stdin, Defaults: cfg.Defaults,
 		Paths: func() check.Paths { return files.NewResolver() },
@@ -85,7 +84,7 @@ func (c Checker) Live(ctx context.Context, cfg *config.Config) Checker {
 // facts joins what the checker may know.
 func (c Checker) facts() check.Facts {
 	facts := c.Facts
-	facts.Account, facts.NewPaths = c.Evidence.Account, c.Paths
+	facts.Accounts, facts.NewPaths = c.Evidence.Accounts, c.Paths
 	facts.HasEnv = func(name string) bool {
 		_, ok := c.env(name)
 		return ok || c.Env == nil

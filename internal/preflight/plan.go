@@ -7,7 +7,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/offering"
@@ -144,7 +143,7 @@ func (c Checker) planOnCloud(p *Plan, checked check.Result, top int) {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Reason, b.Reason))
 	})
 	if len(ranked) > 0 {
-		p.Notes = planNotes(catalog.In(c.Facts.Catalog), ranked[0])
+		p.Notes = c.planNotes(ranked[0])
 	}
 	if planner != nil && planner.GaveUp {
 		p.Notes = append(p.Notes, "the jobs can share the quota in too many ways to try them all, so a better placement may exist")

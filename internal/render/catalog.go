@@ -6,8 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog/refresh"
-	"github.com/gonogo-run/gonogo/internal/lookup"
+	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
@@ -15,7 +14,7 @@ import (
 const mostChanges = 12
 
 // CatalogRefresh writes what a refresh changed.
-func (p *Printer) CatalogRefresh(r lookup.CatalogRefresh) {
+func (p *Printer) CatalogRefresh(r cloud.CatalogRefresh) {
 	p.Sayf("Refreshed the catalog of %s from what %s sees, into %s.", r.PreviousDate, r.Project, safe(r.Path))
 	p.Printf("\n")
 	p.changed("New machine types", r.NewMachines)
@@ -41,7 +40,7 @@ func (p *Printer) changed(title string, names []string) {
 	}
 }
 
-func (p *Printer) offerMoves(moves []refresh.OfferMove) {
+func (p *Printer) offerMoves(moves []cloud.OfferMove) {
 	var rows [][]string
 	for _, move := range moves {
 		rows = append(rows, []string{move.Name, prose.Some(move.Listed, 2), prose.Some(move.Doubtful, 2)})
@@ -50,8 +49,8 @@ func (p *Printer) offerMoves(moves []refresh.OfferMove) {
 }
 
 // priceMoves puts the largest moves first, and rates that are new last.
-func (p *Printer) priceMoves(moves []refresh.PriceMove) {
-	size := func(m refresh.PriceMove) float64 {
+func (p *Printer) priceMoves(moves []cloud.PriceMove) {
+	size := func(m cloud.PriceMove) float64 {
 		if m.OldUSD == 0 {
 			return 0
 		}
@@ -59,7 +58,7 @@ func (p *Printer) priceMoves(moves []refresh.PriceMove) {
 	}
 	usd := func(n float64) string { return strconv.FormatFloat(n, 'f', 6, 64) }
 	var rows [][]string
-	for _, m := range slices.SortedStableFunc(slices.Values(moves), func(a, b refresh.PriceMove) int { return cmp.Compare(size(b), size(a)) }) {
+	for _, m := range slices.SortedStableFunc(slices.Values(moves), func(a, b cloud.PriceMove) int { return cmp.Compare(size(b), size(a)) }) {
 		was, change := "-", "new"
 		if m.OldUSD > 0 {
 			was, change = usd(m.OldUSD), fmt.Sprintf("%+.1f%%", (m.NewUSD/m.OldUSD-1)*100)

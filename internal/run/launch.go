@@ -15,6 +15,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -145,7 +146,7 @@ func (c placer) place(ctx context.Context, l *Launch, kind engine.Kind, g *job.G
 	}
 	project := func() (string, error) {
 		project, err := c.Evidence.ProjectOf(g)
-		if dry && errors.Is(err, config.ErrNoProject) {
+		if dry && errors.Is(err, cloud.ErrNoAccount) {
 			return "PROJECT", nil
 		}
 		return project, err

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
-	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -30,7 +30,7 @@ func (c *call) judge(err error) *api.Error {
 	e := &api.Error{Status: http.StatusBadRequest, Message: err.Error()}
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return refuse(http.StatusRequestEntityTooLarge, "the request is larger than the %s that this address takes", prose.Size(tooLarge.Limit))
-	} else if errors.Is(err, gcpapi.ErrNoCredentials) || c.isTeam && errors.Is(err, config.ErrNoProject) {
+	} else if errors.Is(err, cloud.ErrNoCredentials) || c.isTeam && errors.Is(err, cloud.ErrNoAccount) {
 		c.log.Error("request failed", "route", c.route.pattern, "error", err)
 		return refuse(http.StatusServiceUnavailable, "the server lacks a Google Cloud project or credentials for it; its log says which")
 	} else if _, ofDisk := errors.AsType[*fs.PathError](err); ofDisk || ledger.IsFault(err) {

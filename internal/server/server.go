@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/examples/classifier"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
@@ -59,7 +59,7 @@ type Server struct {
 	log        *slog.Logger
 	listener   net.Listener
 
-	catalog *catalog.Catalog
+	catalog offering.Catalog
 	inbox   *team.SandboxedChecker
 	runs    *run.Runs
 	ledger  *ledger.Ledger

@@ -2,6 +2,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,39 +12,41 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/rules"
+	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/files"
 )
 
-// Snapshot is what was pulled of a project, and the account file that keeps it.
+// Snapshot is what was pulled of an account, and the account file that keeps it.
 type Snapshot struct {
-	account.File
-	Path string `json:"file"`
+	File account.File
+	Path string
 }
 
-// Pull reads a project, and keeps it for later checks.
-func Pull(ctx context.Context, cfg *config.Config, named string) (Snapshot, error) {
-	s, err := readProject(ctx, cfg, named)
+// MarshalJSON adds the path to the file's own fields.
+func (s Snapshot) MarshalJSON() ([]byte, error) {
+	fields, err := json.Marshal(s.File)
+	path, _ := json.Marshal(s.Path) // a string cannot fail
+	return fmt.Appendf(bytes.TrimSuffix(fields, []byte("}")), `,"file":%s}`, path), err
+}
+
+// Pull reads an account with a cloud, or for "" with the first, and keeps it for later checks.
+func Pull(ctx context.Context, cfg *config.Config, cloudName, named string) (s Snapshot, err error) {
+	provider, id, err := accountMeant(cfg, cloudName, named)
 	if err != nil {
 		return s, err
 	}
-	return s, s.save()
+	if s.File, err = provider.API.Pull(ctx, id, provider.Seller); err != nil {
+		return s, err
+	}
+	return s, s.save(provider, id)
 }
 
-func readProject(ctx context.Context, cfg *config.Config, named string) (s Snapshot, err error) {
-	project, err := cfg.Project(named)
-	if err != nil {
-		return s, err
+func accountMeant(cfg *config.Config, cloudName, named string) (provider cloud.Provider, id string, err error) {
+	if provider, err = cfg.Adapters.CloudAPI(cloudName); err == nil {
+		id, err = cfg.AccountID(provider, named)
 	}
-	if s.File, err = cfg.Google().Pull(ctx, project, rules.Permissions(), cfg.Catalog.IsQuota); err != nil {
-		return s, err
-	}
-	// Keeping such a pull would only replace what is known with nothing.
-	if s.Billing == nil && s.APIs == nil && len(s.Quotas) == 0 && (s.Permissions == nil || len(*s.Permissions) == 0) {
-		return s, fmt.Errorf("nothing of project %s can be read, so check its id and your access to it (%s)", project, s.Unknown[0])
-	}
-	return s, nil
+	return provider, id, err
 }
 
 // text has an entry on each line, which keeps thousands of quotas readable and quick to parse.
@@ -52,29 +55,30 @@ func (s Snapshot) text() string {
 	return strings.ReplaceAll(string(compact), `},{"`, "},\n{\"") + "\n"
 }
 
-func (s *Snapshot) save() (err error) {
-	if s.Path, err = config.SnapshotPath(s.Project); err != nil {
+func (s *Snapshot) save(provider cloud.Provider, id string) (err error) {
+	if s.Path, err = config.SnapshotPath(provider, id); err != nil {
 		return err
 	}
 	return files.Replace(map[string][]byte{s.Path: []byte(s.text())}, 0o600)
 }
 
-// Pulled returns a project's last snapshot.
-func Pulled(cfg *config.Config, named string) (s Snapshot, err error) {
-	project, err := cfg.Project(named)
+// Pulled returns an account's last snapshot.
+func Pulled(cfg *config.Config, cloudName, named string) (s Snapshot, err error) {
+	provider, id, err := accountMeant(cfg, cloudName, named)
 	if err != nil {
 		return s, err
 	}
-	if s.Path, err = config.SnapshotPath(project); err != nil {
+	if s.Path, err = config.SnapshotPath(provider, id); err != nil {
 		return s, err
 	}
 	text, err := os.ReadFile(s.Path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return s, fmt.Errorf("project %s has not been read yet; `gonogo account pull` does that", project)
+		return s, fmt.Errorf("project %s has not been read yet; `gonogo account pull` does that", id)
 	} else if err != nil {
 		return s, err
 	}
-	if err := json.Unmarshal(text, &s.File); err != nil {
+	s.File = provider.API.NewFile()
+	if err := json.Unmarshal(text, s.File); err != nil {
 		return s, fmt.Errorf("%s is damaged (%w); `gonogo account pull` replaces it", s.Path, err)
 	}
 	return s, nil

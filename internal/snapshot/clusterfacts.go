@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
@@ -87,10 +88,10 @@ func stored(s site) (ClusterSnapshot, error) {
 	if _, err := os.Stat(path); err != nil {
 		return ClusterSnapshot{}, fs.ErrNotExist
 	}
-	var read account.Account
+	var read account.Set
 	file, err := config.ReadFile(config.Disk{}, nil, path)
 	if err == nil {
-		err = read.Add(file)
+		_, err = read.Add(file)
 	}
 	if err != nil || len(read.Clusters) != 1 {
 		return ClusterSnapshot{}, fmt.Errorf("%s is damaged; `gonogo account pull --engine %s` replaces it", path, s.engine)
@@ -115,7 +116,7 @@ func (c Subject) Cluster() job.Engine {
 	case c.Context != "" || c.Namespace != "":
 		return job.Kubernetes
 	}
-	if _, err := c.Config.Project(c.Project); errors.Is(err, config.ErrNoProject) {
+	if _, err := c.Config.Project(c.Project); errors.Is(err, cloud.ErrNoAccount) {
 		return cmp.Or(c.ClustersAtHand()...)
 	}
 	return ""
@@ -170,7 +171,7 @@ func (e *Evidence) knowCluster(j *job.Job) Known {
 		known.fresh = known.clusterErr == nil
 	}
 	if !known.fresh {
-		known.cluster = given(e.Account.Clusters, s)
+		known.cluster = given(e.Accounts.Clusters, s)
 	}
 	// Only someone who has pulled a cluster has their kubeconfig read.
 	if folder, _ := clusterFolder(s.engine); known.cluster == nil && exists(folder) {

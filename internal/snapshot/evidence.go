@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -14,9 +13,9 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/rules"
+	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/plan"
@@ -35,22 +34,23 @@ type AccountUsed struct {
 
 // Evidence is what checks may learn of projects and clusters. It reads each once, and is safe for concurrent use.
 type Evidence struct {
-	// Account is what the account files say.
-	Account      *account.Account
-	accountFiles []*source.File // those about a project
-	// project completes the name of one.
-	project func(named string) (string, error)
+	// Accounts are what the account files say.
+	Accounts     *account.Set
+	adapters     *adapter.Set
+	accountFiles map[string][]*source.File // by cloud
+	// accountID completes the name of an account.
+	accountID func(provider cloud.Provider, named string) (string, error)
 	// confined keeps out every snapshot, and the kubeconfig.
 	confined bool
 
 	// These are nil unless the check is live.
-	pull        func(project string) (Snapshot, error)
-	lookUp      func(account.Named) *account.Live
+	pull        func(provider cloud.Provider, id string) (Snapshot, error)
+	lookUp      func(cloud.Provider, account.Named) *account.Live
 	pullCluster func(site) (*account.Cluster, error)
 	try         Try
 
 	mu       sync.Mutex
-	projects map[string]Known
+	accounts map[accountKey]Known
 	clusters map[site]Known
 	looked   map[string]*account.Live
 }
@@ -58,49 +58,70 @@ type Evidence struct {
 // Try has a cluster try a group's jobs, and create nothing.
 type Try func(*job.Group, func(*job.Job) plan.NodeRequest) map[*job.Job]account.Trial
 
+// accountKey names one account of one cloud.
+type accountKey struct{ cloud, id string }
+
 // NewEvidence reads some account files. This machine's snapshots stand in for what they leave out.
 func NewEvidence(cfg *config.Config, accounts []string) (*Evidence, error) {
-	e := (&Evidence{Account: &account.Account{}, project: cfg.Project}).anew()
+	e := &Evidence{
+		Accounts: cfg.Adapters.NewAccounts(), adapters: cfg.Adapters,
+		accountFiles: map[string][]*source.File{}, accountID: cfg.AccountID,
+	}
 	for _, path := range accounts {
 		file, err := cfg.Read(path)
 		if err != nil {
 			return nil, err
 		}
-		clusters := len(e.Account.Clusters)
-		if err := e.Account.Add(file); err != nil {
+		clouds, err := e.Accounts.Add(file)
+		if err != nil {
 			return nil, err
 		}
-		if len(e.Account.Clusters) == clusters {
-			e.accountFiles = append(e.accountFiles, file)
+		for _, name := range clouds {
+			e.accountFiles[name] = append(e.accountFiles[name], file)
 		}
 	}
-	return e, nil
+	return e.anew(), nil
 }
 
 // anew returns evidence from the same files that has read nothing yet.
 func (e *Evidence) anew() *Evidence {
 	return &Evidence{
-		Account: e.Account, accountFiles: e.accountFiles, project: e.project, confined: e.confined,
-		projects: map[string]Known{}, clusters: map[site]Known{}, looked: map[string]*account.Live{},
+		Accounts: e.Accounts, adapters: e.adapters, accountFiles: e.accountFiles, accountID: e.accountID, confined: e.confined,
+		accounts: map[accountKey]Known{}, clusters: map[site]Known{}, looked: map[string]*account.Live{},
 	}
 }
 
-// Confined reads what is known of one project, the default one for "". The result has no other project, and no cluster.
+// Confined reads what is known of one account in each cloud, the default one for "". The result has no other account, and no cluster.
 func (e *Evidence) Confined(named string) *Evidence {
 	only := e.anew()
-	project, err := e.project(cmp.Or(named, e.Account.Project.V))
-	if err == nil {
-		known := e.readProject(project)
-		only.projects[project] = known
-		only.Account = cmp.Or(known.account, e.Account)
+	ids, errs := map[string]string{}, map[string]error{}
+	for _, provider := range e.adapters.Clouds {
+		if provider.API == nil {
+			continue
+		}
+		id, err := e.accountID(provider, cmp.Or(named, e.Accounts.ID(provider.Name)))
+		ids[provider.Name], errs[provider.Name] = id, err
+		if err != nil {
+			continue
+		}
+		known := e.readAccount(provider, id)
+		only.accounts[accountKey{provider.Name, id}] = known
+		if known.account != nil {
+			only.Accounts = only.Accounts.With(provider.Name, known.account)
+		}
 	}
 	only.confined = true
-	only.project = func(named string) (string, error) { return config.ValidProject(cmp.Or(named, project)) }
+	only.accountID = func(provider cloud.Provider, named string) (string, error) {
+		if named == "" {
+			return ids[provider.Name], errs[provider.Name]
+		}
+		return provider.API.AccountID(named, ids[provider.Name], func() []string { return nil })
+	}
 	return only
 }
 
 type Known struct {
-	account *account.Account
+	account account.Account
 	Used    *AccountUsed
 	// LiveErr is why it could not be read just now, and storedErr why its snapshot could not.
 	LiveErr, storedErr error
@@ -113,10 +134,9 @@ type Known struct {
 // Live returns evidence that reads each project and cluster anew, and looks up what a file names.
 func (e *Evidence) Live(ctx context.Context, cfg *config.Config, try Try) *Evidence {
 	live := e.anew()
-	live.pull = func(project string) (Snapshot, error) {
-		s, err := readProject(ctx, cfg, project)
-		if err == nil {
-			_ = s.save() // the check has what it needs without
+	live.pull = func(provider cloud.Provider, id string) (s Snapshot, err error) {
+		if s.File, err = provider.API.Pull(ctx, id, provider.Seller); err == nil {
+			_ = s.save(provider, id) // the check has what it needs without
 		}
 		return s, err
 	}
@@ -133,29 +153,26 @@ func (e *Evidence) Live(ctx context.Context, cfg *config.Config, try Try) *Evide
 		}
 		return try(g, seat)
 	}
-	live.lookUp = func(n account.Named) *account.Live {
-		buckets := slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(n.Buckets))...)))
-		live := cfg.Google().LookUp(ctx, n.Inputs, slices.Compact(buckets), n.Images)
-		live.Named = n
-		return live
+	live.lookUp = func(provider cloud.Provider, named account.Named) *account.Live {
+		return provider.API.LookUp(ctx, named)
 	}
 	return live
 }
 
-func OnGoogleCloud(g *job.Group) bool {
-	return slices.ContainsFunc(g.Jobs, func(j *job.Job) bool {
-		return j.Service != "" && j.Engine != job.Kubernetes && slices.ContainsFunc(j.Pools[0].Options, func(res *job.Resources) bool {
-			return res.Cloud == job.AnyCloud || j.CloudOf(res) == catalog.Cloud
-		})
-	})
+// ProjectOf returns the account that a group goes to, in the cloud of its engine.
+func (e *Evidence) ProjectOf(g *job.Group) (string, error) {
+	provider, err := e.adapters.CloudAPI(g.Jobs[0].Supports.Cloud)
+	if err != nil {
+		return "", err
+	}
+	return e.accountOf(provider, g)
 }
 
-// ProjectOf returns the project that a group goes to.
-func (e *Evidence) ProjectOf(g *job.Group) (string, error) {
+func (e *Evidence) accountOf(provider cloud.Provider, g *job.Group) (string, error) {
 	if g.Project.Origin == job.Unknown {
 		return "", errors.New("the project is a placeholder; pass --project")
 	}
-	return e.project(cmp.Or(g.Project.V, e.Account.Project.V))
+	return e.accountID(provider, cmp.Or(g.Project.V, e.Accounts.ID(provider.Name)))
 }
 
 // FactsFor adds to the facts what is known of a group's project, and in a live check of what it names.
@@ -164,63 +181,96 @@ func (e *Evidence) FactsFor(g *job.Group, facts check.Facts) (check.Facts, Known
 	if e.confined && g.Jobs[0].Engine.IsCluster() {
 		return facts, known
 	}
-	cloud := OnGoogleCloud(g) && facts.On == nil
+	providers := e.adapters.CloudsOf(g)
+	onCloud := len(providers) > 0 && facts.On == nil
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if cloud && (e.pull != nil || len(e.accountFiles) == 0) {
-		known = e.know(g)
-		facts.Account = cmp.Or(known.account, facts.Account)
+	if onCloud {
+		facts.Accounts, known = e.accountsFor(g, providers)
 	}
-	if j := g.Jobs[0]; j.Engine.IsCluster() && facts.On == nil && !cloud {
+	if j := g.Jobs[0]; j.Engine.IsCluster() && facts.On == nil && !onCloud {
 		known = e.knowCluster(j)
 		if facts.Cluster = known.cluster; known.fresh {
 			facts.Try = func(seat func(*job.Job) plan.NodeRequest) map[*job.Job]account.Trial { return e.try(g, seat) }
 		}
 	}
 	// A launch leaves what a job for this machine names to its engine.
-	if e.lookUp != nil && (cloud || !facts.Launching) {
-		named := rules.Names(g)
-		key := fmt.Sprintf("%q", named)
-		if e.looked[key] == nil {
-			e.looked[key] = e.lookUp(named)
-		}
-		facts.Live = e.looked[key]
+	if e.lookUp != nil && (onCloud || !facts.Launching) {
+		facts.Live = e.lookUpNames(g)
 	}
 	return facts, known
 }
 
-func (e *Evidence) know(g *job.Group) Known {
-	project, err := e.ProjectOf(g)
-	if err != nil && e.pull == nil {
+// accountsFor returns the accounts with what is known of those that a group may use. The first of them is the one reported.
+func (e *Evidence) accountsFor(g *job.Group, providers []cloud.Provider) (accounts *account.Set, all Known) {
+	accounts = e.Accounts
+	for _, provider := range providers {
+		known := e.know(provider, g)
+		if known.account != nil {
+			accounts = accounts.With(provider.Name, known.account)
+		}
+		all.Used = cmp.Or(all.Used, known.Used)
+		all.LiveErr = cmp.Or(all.LiveErr, known.LiveErr)
+		all.storedErr = cmp.Or(all.storedErr, known.storedErr)
+	}
+	return accounts, all
+}
+
+// lookUpNames asks each cloud about what a group names in it.
+func (e *Evidence) lookUpNames(g *job.Group) *account.Live {
+	all := &account.Live{}
+	for _, provider := range e.adapters.Clouds {
+		if provider.API == nil {
+			continue
+		}
+		named := provider.API.Names(g)
+		key := fmt.Sprintf("%s %q", provider.Name, named)
+		if e.looked[key] == nil {
+			e.looked[key] = e.lookUp(provider, named)
+		}
+		all.Add(named, e.looked[key])
+	}
+	return all
+}
+
+func (e *Evidence) know(provider cloud.Provider, g *job.Group) Known {
+	isLive := e.pull != nil
+	if !isLive && len(e.accountFiles[provider.Name]) > 0 {
+		return Known{}
+	}
+	id, err := e.accountOf(provider, g)
+	if err != nil && !isLive {
 		return Known{}
 	} else if err != nil {
 		return Known{LiveErr: err}
 	}
-	known, seen := e.projects[project]
-	if !seen && (!e.confined || e.pull != nil) {
-		known = e.readProject(project)
-		e.projects[project] = known
+	key := accountKey{provider.Name, id}
+	known, seen := e.accounts[key]
+	if !seen && (!e.confined || isLive) {
+		known = e.readAccount(provider, id)
+		e.accounts[key] = known
 	}
 	return known
 }
 
-// readProject lets what is fresh replace what the account files say, and takes the snapshot only where there is neither.
-func (e *Evidence) readProject(project string) (known Known) {
+// readAccount lets what is fresh replace what the account files say, and takes the snapshot only where there is neither.
+func (e *Evidence) readAccount(provider cloud.Provider, id string) (known Known) {
+	given := e.accountFiles[provider.Name]
 	var files []*source.File
 	if pull := e.pull; pull != nil {
 		var s Snapshot
-		if s, known.LiveErr = pull(project); known.LiveErr == nil {
-			files = append(files, &source.File{Name: "project " + project, Text: s.text()})
+		if s, known.LiveErr = pull(provider, id); known.LiveErr == nil {
+			files = append(files, &source.File{Name: "project " + id, Text: s.text()})
 		}
 	}
-	switch held := e.Account.Project; {
-	case len(files) > 0 && held.Or(project) == project:
-		files = slices.Concat(e.accountFiles, files)
+	switch {
+	case len(files) > 0 && cmp.Or(e.Accounts.ID(provider.Name), id) == id:
+		files = slices.Concat(given, files)
 	case len(files) > 0:
-	case len(e.accountFiles) > 0 || e.confined:
+	case len(given) > 0 || e.confined:
 		return known
 	default:
-		path, _ := config.SnapshotPath(project)
+		path, _ := config.SnapshotPath(provider, id)
 		file, err := config.ReadFile(config.Disk{}, nil, path)
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
@@ -230,14 +280,16 @@ func (e *Evidence) readProject(project string) (known Known) {
 		}
 		files = append(files, file)
 	}
-	read := &account.Account{}
+	read := e.adapters.NewAccounts()
 	for _, file := range files {
-		if known.storedErr = read.Add(file); known.storedErr != nil {
+		if _, known.storedErr = read.Add(file); known.storedErr != nil {
 			return known
 		}
 	}
-	date, _ := time.Parse(time.RFC3339, read.Date.V)
-	known.account, known.Used = read, &AccountUsed{Project: project, Date: date, AgeSeconds: time.Since(date).Round(time.Second).Seconds()}
+	known.account = read.Of(provider.Name)
+	_, written := known.account.Identity()
+	date, _ := time.Parse(time.RFC3339, written)
+	known.Used = &AccountUsed{Project: id, Date: date, AgeSeconds: time.Since(date).Round(time.Second).Seconds()}
 	return known
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/lookup"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/snapshot"
@@ -163,15 +164,15 @@ func (r readerUntil) Read(p []byte) (int, error) {
 }
 
 // HasQuotas reports whether the server knows any of its project's.
-func (in *SandboxedChecker) HasQuotas() bool { return in.project().Account.HasQuotas() }
+func (in *SandboxedChecker) HasQuotas() bool {
+	accounts := in.project().Accounts
+	return slices.ContainsFunc(in.cfg.Catalog, func(s offering.Seller) bool { return accounts.Limits(s.Name(), "") != nil })
+}
 
 // GPUs is the look-up with those.
 func (in *SandboxedChecker) GPUs(f lookup.Filter) (lookup.GPUs, error) {
-	known := in.project().Account
 	list, err := lookup.ListGPUs(in.cfg, f)
-	for i := 0; i < len(list.GPUs) && known.HasQuotas(); i++ {
-		lookup.AddQuotas(in.cfg, &list.GPUs[i], known, f.Name == "" && f.Region == "")
-	}
+	list.AddQuotas(in.cfg, f, in.project().Accounts)
 	return list, err
 }
 

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cloud"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/rules"
-	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
@@ -24,10 +24,11 @@ type Doctor struct {
 
 // Examine is for engine.Kind.
 func (d Doctor) Examine(_ context.Context, accounts engine.Accounts) []engine.Need {
-	f, err := accounts.Project()
+	pulled, err := accounts.Project()
 	if err != nil {
 		return []engine.Need{unreachable(err)}
 	}
+	f := pulled.(*gcpaccount.File)
 	needs := []engine.Need{{Name: "credentials", State: engine.Ready}, billing(f)}
 	has := func(part string, held *[]string, without engine.Need) {
 		switch {
@@ -66,7 +67,7 @@ func (d Doctor) Examine(_ context.Context, accounts engine.Accounts) []engine.Ne
 
 func unreachable(err error) engine.Need {
 	switch {
-	case errors.Is(err, config.ErrNoProject):
+	case errors.Is(err, cloud.ErrNoAccount):
 		const detail = "none is named by --project, $GONOGO_PROJECT, the config file or gcloud"
 		return engine.Missing.Need("project", detail, "gcloud config set project PROJECT")
 	case errors.Is(err, gcpapi.ErrNoCredentials):
@@ -75,7 +76,7 @@ func unreachable(err error) engine.Need {
 	return engine.Uncertain.Need("project", err.Error(), "gcloud projects list")
 }
 
-func billing(f account.File) engine.Need {
+func billing(f *gcpaccount.File) engine.Need {
 	switch {
 	case f.Billing == nil:
 		return unread(f, "billing", "billing")
@@ -85,21 +86,21 @@ func billing(f account.File) engine.Need {
 	return engine.Need{Name: "billing", State: engine.Ready}
 }
 
-func network(f account.File) engine.Need {
+func network(f *gcpaccount.File) engine.Need {
 	switch {
 	case f.Subnets == nil:
 		return unread(f, "network", "subnets")
-	case !slices.ContainsFunc(*f.Subnets, func(s account.Subnet) bool { return s.Network == "default" }):
+	case !slices.ContainsFunc(*f.Subnets, func(s gcpaccount.Subnet) bool { return s.Network == "default" }):
 		create := "gcloud compute networks create default --project " + f.Project
 		return engine.Limited.Need("network", "there is no default network, so a job must name its subnetwork", create)
-	case f.Policies[account.ExternalIPPolicy].DenyAll:
+	case f.Policies[gcpaccount.ExternalIPPolicy].DenyAll:
 		return engine.Limited.Need("network", "a policy forbids external addresses, so a job needs public_ip: false", "")
 	}
 	return engine.Need{Name: "network", State: engine.Ready}
 }
 
 // unread gives Google's reason for refusing one part of a pull.
-func unread(f account.File, name, part string) engine.Need {
+func unread(f *gcpaccount.File, name, part string) engine.Need {
 	need := engine.Need{Name: name, State: engine.Uncertain}
 	for _, line := range f.Unknown {
 		if reason, ok := strings.CutPrefix(line, part+": "); ok {

@@ -11,8 +11,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/team"
@@ -85,7 +85,7 @@ func CleanAccess(a api.Access) (api.Access, error) {
 }
 
 // CleanPolicy returns a policy as it is kept.
-func CleanPolicy(p ledger.Policy, c *catalog.Catalog) (ledger.Policy, error) {
+func CleanPolicy(p ledger.Policy, c offering.Catalog) (ledger.Policy, error) {
 	p.Bucket, p.MaxUploadMiB = bucketName(p.Bucket), cmp.Or(p.MaxUploadMiB, usualUploadMiB)
 	for _, list := range []*[]string{&p.Engines, &p.Regions, &p.DataBuckets, &p.Registries} {
 		*list = slices.DeleteFunc(append([]string{}, *list...), func(item string) bool { return item == "" })

@@ -22,6 +22,8 @@ import (
 	"cloud.google.com/go/auth/credentials"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/option"
+
+	"github.com/gonogo-run/gonogo/internal/cloud"
 )
 
 const (
@@ -109,7 +111,10 @@ func Refused(err error) (reason string, ok bool) {
 }
 
 // ErrNoCredentials marks an error that came before any request was sent.
-var ErrNoCredentials = errors.New("there are no usable Google credentials; `gcloud auth application-default login` makes them")
+var ErrNoCredentials error = &cloud.SetupError{
+	Lacks:   cloud.ErrNoCredentials,
+	Message: "there are no usable Google credentials; `gcloud auth application-default login` makes them",
+}
 
 // credentials looks for them once. renew drops the token that they hold.
 func (c *Client) credentials(renew bool) (*auth.Credentials, error) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 )
 
@@ -111,7 +111,7 @@ func TestPullLeavesARefusedPartUnknown(t *testing.T) {
 	g.SetQuota("GPUS_PER_GPU_FAMILY:NVIDIA_H100", "us-east4", 16, 0)
 	g.SetQuota("ROUTERS", "us-west1", 10, 0)
 	g.SetQuota(vertexGPUs, "us-east1", 2, 1)
-	g.SetPolicy(account.ExternalIPPolicy, &gcptest.PolicyRule{DenyAll: true})
+	g.SetPolicy(gcpaccount.ExternalIPPolicy, &gcptest.PolicyRule{DenyAll: true})
 	g.DenyPermission("batch.jobs.create")
 	g.DenyPermission("iam.serviceAccounts.list")
 	g.DisableAPI("cloudbilling.googleapis.com")
@@ -123,10 +123,10 @@ func TestPullLeavesARefusedPartUnknown(t *testing.T) {
 		t.Fatalf("got %+v", file)
 	}
 	if len(*file.Subnets) != 6 || !slices.Contains(*file.APIs, "storage.googleapis.com") || slices.Contains(*file.APIs, "cloudbilling.googleapis.com") ||
-		!slices.Equal(*file.Permissions, []string{"batch.jobs.get"}) || len(file.Policies) != 1 || !file.Policies[account.ExternalIPPolicy].DenyAll {
+		!slices.Equal(*file.Permissions, []string{"batch.jobs.get"}) || len(file.Policies) != 1 || !file.Policies[gcpaccount.ExternalIPPolicy].DenyAll {
 		t.Errorf("got %v, %v, %v and %v", *file.Subnets, *file.APIs, *file.Permissions, file.Policies)
 	}
-	if diff := cmp.Diff([]account.Quota{
+	if diff := cmp.Diff([]gcpaccount.Quota{
 		{Metric: "GPUS_ALL_REGIONS", Usage: new(0.0)},
 		{Metric: "GPUS_PER_GPU_FAMILY", Region: "us-east4", Family: "NVIDIA_H100", Limit: 16},
 		{Metric: "NVIDIA_L4_GPUS", Region: "us-west1", Limit: 8, Usage: new(3.0)},

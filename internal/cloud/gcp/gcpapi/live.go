@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 var readingRoles = []string{"objectViewer", "objectUser", "objectAdmin", "admin"}
@@ -78,6 +79,7 @@ func (s Storage) bucket(ctx context.Context, name string) (b account.Bucket, err
 		return b, err
 	}
 	b = account.Bucket{Exists: true, Location: strings.ToLower(found.Location)}
+	b.Holds = func(r *offering.Region) bool { return holds(b.Location, r) }
 	// Few callers may read the policy, and without it the readers are only not known.
 	if policy, err := s.service.Buckets.GetIamPolicy(name).Context(ctx).Do(); err == nil {
 		for _, binding := range policy.Bindings {
@@ -87,4 +89,14 @@ func (s Storage) bucket(ctx context.Context, name string) (b account.Bucket, err
 		}
 	}
 	return b, nil
+}
+
+// holds reports whether a region is within a bucket's location.
+func holds(location string, r *offering.Region) bool {
+	regions := map[string]string{
+		"nam4": "us-central1 us-east1", "eur4": "europe-north1 europe-west4", "eur5": "europe-west1 europe-west2",
+		"eur7": "europe-west2 europe-west3", "eur8": "europe-west3 europe-west6", "asia1": "asia-northeast1 asia-northeast2",
+	}[location]
+	area := strings.Replace(location, "eu", "europe", 1)
+	return location == r.Name || slices.Contains(strings.Fields(regions), r.Name) || len(location) <= len("asia") && strings.HasPrefix(r.Name, area+"-")
 }

@@ -19,7 +19,7 @@ import (
 	"google.golang.org/api/orgpolicy/v2"
 	"google.golang.org/api/serviceusage/v1"
 
-	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
 )
 
 func (c *Client) compute() *compute.Service {
@@ -28,13 +28,13 @@ func (c *Client) compute() *compute.Service {
 
 // Pull reads a project. A part that is refused is left unknown, with the reason; only a lack of credentials is an error.
 // permissions are those to test, and wanted tells the quotas that are worth keeping.
-func (c *Client) Pull(ctx context.Context, project string, permissions []string, wanted func(metric string) bool) (account.File, error) {
+func (c *Client) Pull(ctx context.Context, project string, permissions []string, wanted func(metric string) bool) (gcpaccount.File, error) {
 	if _, err := c.Token(ctx); err != nil {
-		return account.File{}, err
+		return gcpaccount.File{}, err
 	}
-	file := account.File{Project: project, Date: time.Now().UTC().Format(time.RFC3339)}
+	file := gcpaccount.File{Project: project, Date: time.Now().UTC().Format(time.RFC3339)}
 	p := puller{c, project, "projects/" + project}
-	var quotas [4][]account.Quota
+	var quotas [4][]gcpaccount.Quota
 	parts := []struct {
 		name string
 		read func() error
@@ -52,7 +52,7 @@ func (c *Client) Pull(ctx context.Context, project string, permissions []string,
 		{"regional quotas", func() (err error) { quotas[3], err = p.regionalQuotas(ctx); return err }},
 	}
 	errs := make([]error, len(parts)+1)
-	var usage map[account.Quota]float64
+	var usage map[gcpaccount.Quota]float64
 	var all sync.WaitGroup
 	for i, part := range parts {
 		all.Go(func() { errs[i] = describe(part.name, part.read()) })
@@ -131,16 +131,16 @@ func (p puller) serviceAccounts(ctx context.Context) (emails []string, err error
 }
 
 // policies leaves out one that has a condition, which may or may not hold for a job.
-func (p puller) policies(ctx context.Context) (map[string]account.Policy, error) {
-	all, service := map[string]account.Policy{}, Open(p.Client, orgpolicy.NewService, "orgpolicy", "")
-	for _, name := range []string{account.ExternalIPPolicy, account.TrustedImagesPolicy, account.LocationsPolicy} {
+func (p puller) policies(ctx context.Context) (map[string]gcpaccount.Policy, error) {
+	all, service := map[string]gcpaccount.Policy{}, Open(p.Client, orgpolicy.NewService, "orgpolicy", "")
+	for _, name := range []string{gcpaccount.ExternalIPPolicy, gcpaccount.TrustedImagesPolicy, gcpaccount.LocationsPolicy} {
 		found, err := service.Projects.Policies.GetEffectivePolicy(p.resource + "/policies/" + name).Context(ctx).Do()
 		if Status(err) == http.StatusNotFound || err == nil && found.Spec == nil {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
-		var policy account.Policy
+		var policy gcpaccount.Policy
 		for _, rule := range found.Spec.Rules {
 			if policy.DenyAll = policy.DenyAll || rule.DenyAll; rule.Values != nil {
 				policy.Allowed, policy.Denied = append(policy.Allowed, rule.Values.AllowedValues...), append(policy.Denied, rule.Values.DeniedValues...)
@@ -155,11 +155,11 @@ func (p puller) policies(ctx context.Context) (map[string]account.Policy, error)
 	return all, nil
 }
 
-func (p puller) subnets(ctx context.Context) (all []account.Subnet, err error) {
+func (p puller) subnets(ctx context.Context) (all []gcpaccount.Subnet, err error) {
 	err = p.compute().Subnetworks.AggregatedList(p.project).Pages(ctx, func(page *compute.SubnetworkAggregatedList) error {
 		for _, scope := range page.Items {
 			for _, s := range scope.Subnetworks {
-				all = append(all, account.Subnet{Name: s.Name, Network: path.Base(s.Network), Region: path.Base(s.Region), PrivateAccess: s.PrivateIpGoogleAccess})
+				all = append(all, gcpaccount.Subnet{Name: s.Name, Network: path.Base(s.Network), Region: path.Base(s.Region), PrivateAccess: s.PrivateIpGoogleAccess})
 			}
 		}
 		if len(page.Unreachables) > 0 {
@@ -167,7 +167,7 @@ func (p puller) subnets(ctx context.Context) (all []account.Subnet, err error) {
 		}
 		return nil
 	})
-	slices.SortFunc(all, func(a, b account.Subnet) int {
+	slices.SortFunc(all, func(a, b gcpaccount.Subnet) int {
 		return cmp.Or(cmp.Compare(a.Region, b.Region), cmp.Compare(a.Name, b.Name))
 	})
 	return all, err

@@ -17,7 +17,7 @@ import (
 	"google.golang.org/api/compute/v1"
 	"google.golang.org/api/monitoring/v3"
 
-	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
 )
 
 const computePrefix = "compute.googleapis.com/"
@@ -81,7 +81,7 @@ func (c *Client) QuotaInfos(ctx context.Context, project, service string) (all [
 }
 
 // limits lists each quota's entries from the least specific to the most, which is the reverse of the API's order.
-func (p puller) limits(ctx context.Context, service string) (all []account.Quota, err error) {
+func (p puller) limits(ctx context.Context, service string) (all []gcpaccount.Quota, err error) {
 	infos, err := p.QuotaInfos(ctx, p.project, service)
 	for _, q := range infos {
 		for _, entry := range slices.Backward(q.DimensionsInfos) {
@@ -91,23 +91,23 @@ func (p puller) limits(ctx context.Context, service string) (all []account.Quota
 				regions = []string{region}
 			}
 			for _, region := range regions {
-				all = append(all, account.Quota{Metric: q.Name(), Region: region, Family: entry.Dimensions[q.FamilyKey()], Limit: limit})
+				all = append(all, gcpaccount.Quota{Metric: q.Name(), Region: region, Family: entry.Dimensions[q.FamilyKey()], Limit: limit})
 			}
 		}
 	}
 	return all, err
 }
 
-func inUse(quotas []*compute.Quota, region string) (all []account.Quota) {
+func inUse(quotas []*compute.Quota, region string) (all []gcpaccount.Quota) {
 	for _, q := range quotas {
 		if strings.HasSuffix(q.Metric, "_ALL_REGIONS") == (region == "") {
-			all = append(all, account.Quota{Metric: q.Metric, Region: region, Limit: q.Limit, Usage: &q.Usage})
+			all = append(all, gcpaccount.Quota{Metric: q.Metric, Region: region, Limit: q.Limit, Usage: &q.Usage})
 		}
 	}
 	return all
 }
 
-func (p puller) globalQuotas(ctx context.Context) ([]account.Quota, error) {
+func (p puller) globalQuotas(ctx context.Context) ([]gcpaccount.Quota, error) {
 	project, err := p.compute().Projects.Get(p.project).Fields("quotas").Context(ctx).Do()
 	if err != nil {
 		return nil, err
@@ -116,7 +116,7 @@ func (p puller) globalQuotas(ctx context.Context) ([]account.Quota, error) {
 }
 
 // regionalQuotas leaves unknown a region that comes without any.
-func (p puller) regionalQuotas(ctx context.Context) (all []account.Quota, err error) {
+func (p puller) regionalQuotas(ctx context.Context) (all []gcpaccount.Quota, err error) {
 	err = p.compute().Regions.List(p.project).Pages(ctx, func(page *compute.RegionList) error {
 		for _, region := range page.Items {
 			all = append(all, inUse(region.Quotas, region.Name)...)
@@ -127,15 +127,15 @@ func (p puller) regionalQuotas(ctx context.Context) (all []account.Quota, err er
 }
 
 // usage reads Monitoring, whose points are sparse. It cannot tell families apart, so their use stays unknown.
-func (p puller) usage(ctx context.Context) (map[account.Quota]float64, error) {
-	now, usage := time.Now().UTC(), map[account.Quota]float64{}
+func (p puller) usage(ctx context.Context) (map[gcpaccount.Quota]float64, error) {
+	now, usage := time.Now().UTC(), map[gcpaccount.Quota]float64{}
 	list := Open(p.Client, monitoring.NewService, "monitoring", "").Projects.TimeSeries.List(p.resource).
 		Filter(`metric.type="serviceruntime.googleapis.com/quota/allocation/usage" resource.type="consumer_quota"`).
 		IntervalStartTime(now.Add(-25 * time.Hour).Format(time.RFC3339)).IntervalEndTime(now.Format(time.RFC3339))
 	err := list.Pages(ctx, func(page *monitoring.ListTimeSeriesResponse) error {
 		for _, series := range page.TimeSeries {
 			if len(series.Points) > 0 && series.Points[0].Value != nil && series.Points[0].Value.Int64Value != nil && series.Metric != nil && series.Resource != nil {
-				key := account.Quota{Metric: metricName(series.Metric.Labels["quota_metric"]), Region: series.Resource.Labels["location"]}
+				key := gcpaccount.Quota{Metric: metricName(series.Metric.Labels["quota_metric"]), Region: series.Resource.Labels["location"]}
 				usage[key] = float64(*series.Points[0].Value.Int64Value)
 			}
 		}
@@ -145,10 +145,10 @@ func (p puller) usage(ctx context.Context) (map[account.Quota]float64, error) {
 }
 
 // merge keeps the last entry for each quota.
-func merge(quotas []account.Quota, usage map[account.Quota]float64, wanted func(metric string) bool) []account.Quota {
-	last := map[account.Quota]account.Quota{}
+func merge(quotas []gcpaccount.Quota, usage map[gcpaccount.Quota]float64, wanted func(metric string) bool) []gcpaccount.Quota {
+	last := map[gcpaccount.Quota]gcpaccount.Quota{}
 	for _, q := range quotas {
-		key := account.Quota{Metric: q.Metric, Region: q.Region, Family: q.Family}
+		key := gcpaccount.Quota{Metric: q.Metric, Region: q.Region, Family: q.Family}
 		if used, ok := usage[key]; ok && q.Usage == nil {
 			q.Usage = &used
 		}
@@ -156,7 +156,7 @@ func merge(quotas []account.Quota, usage map[account.Quota]float64, wanted func(
 			last[key] = q
 		}
 	}
-	return slices.SortedFunc(maps.Values(last), func(a, b account.Quota) int {
+	return slices.SortedFunc(maps.Values(last), func(a, b gcpaccount.Quota) int {
 		return cmp.Or(cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Family, b.Family), cmp.Compare(a.Region, b.Region))
 	})
 }

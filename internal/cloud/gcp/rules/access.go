@@ -6,6 +6,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
@@ -67,11 +68,19 @@ func entryTo(j *job.Job) entry {
 	return entry{[]string{compute}, "compute.instances.create", "roles/compute.instanceAdmin.v1"}
 }
 
-func projectName(p *check.Pass) string { return p.Group.Project.Or(p.Account.Project.Or("PROJECT")) }
+// projectOf returns what is known of the group's project. An account file about another says nothing of it.
+func projectOf(p *check.Pass) *gcpaccount.Project {
+	if held := gcpaccount.In(p.Accounts); held.Is(p.Group.Project.Or("")) {
+		return held
+	}
+	return &gcpaccount.Project{}
+}
+
+func projectName(p *check.Pass) string { return p.Group.Project.Or(projectOf(p).ID.Or("PROJECT")) }
 
 func disabledAPI(p *check.Pass, j *job.Job) {
 	may, must := usesProject(p, j)
-	enabled := p.Account.APIs
+	enabled := projectOf(p).APIs
 	if !may || !enabled.Known() {
 		return
 	}
@@ -89,7 +98,7 @@ func disabledAPI(p *check.Pass, j *job.Job) {
 }
 
 func noBilling(p *check.Pass, j *job.Job) {
-	if may, must := usesProject(p, j); may && !p.Account.Billing.Or(true) {
+	if may, must := usesProject(p, j); may && !projectOf(p).Billing.Or(true) {
 		p.Report(check.ErrorIf(must), j.At, "billing is off for the project, so %s refuses the job", catalog.Title(j.Service)).
 			WithRemedy("gcloud billing projects link %s --billing-account ACCOUNT", projectName(p))
 	}
@@ -98,7 +107,7 @@ func noBilling(p *check.Pass, j *job.Job) {
 func missingPermission(p *check.Pass, j *job.Job) {
 	const actAs = "iam.serviceAccounts.actAs"
 	may, must := usesProject(p, j)
-	held, need := p.Account.Permissions, entryTo(j)
+	held, need := projectOf(p).Permissions, entryTo(j)
 	if !may || !held.Known() {
 		return
 	}
@@ -115,15 +124,15 @@ func missingPermission(p *check.Pass, j *job.Job) {
 }
 
 func otherProject(p *check.Pass) {
-	if p.ForeignProject != "" {
-		p.Warn(p.Group.Project.At.Or(p.Group.Jobs[0].At), "the job is for project %s and the account file is about %s, so the account was not used", p.Group.Project.V, p.ForeignProject).
+	if held := gcpaccount.In(p.Accounts); !held.Is(p.Group.Project.Or("")) {
+		p.Warn(p.Group.Project.At.Or(p.Group.Jobs[0].At), "the job is for project %s and the account file is about %s, so the account was not used", p.Group.Project.V, held.ID.V).
 			WithRemedy("give the account file of %s", p.Group.Project.V)
 	}
 }
 
 func uncheckedAccess(p *check.Pass) {
 	var missing []string
-	for key, known := range map[string]bool{"apis": p.Account.APIs.Known(), "billing": p.Account.Billing.Known(), "permissions": p.Account.Permissions.Known()} {
+	for key, known := range map[string]bool{"apis": projectOf(p).APIs.Known(), "billing": projectOf(p).Billing.Known(), "permissions": projectOf(p).Permissions.Known()} {
 		if !known {
 			missing = append(missing, key)
 		}

@@ -226,7 +226,7 @@ func narrowed(p *check.Pass, j *job.Job, named []job.Value[string]) []job.Value[
 		}
 	}
 	buckets = slices.DeleteFunc(buckets, func(b account.Bucket) bool { return !b.Exists })
-	if len(buckets) == 0 && len(p.Account.Policies) == 0 && !p.Account.Subnets.Known() {
+	if len(buckets) == 0 && len(projectOf(p).Policies) == 0 && !projectOf(p).Subnets.Known() {
 		return named
 	}
 	all := named

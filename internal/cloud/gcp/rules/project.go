@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/suggest"
@@ -31,16 +31,16 @@ func projectRules() []check.Rule {
 }
 
 // subnetsIn returns those that a job could use in a region, and false if that is not known, as for a Shared VPC or another tool's request.
-func subnetsIn(p *check.Pass, j *job.Job, region *offering.Region) (found []account.Subnet, known bool) {
+func subnetsIn(p *check.Pass, j *job.Job, region *offering.Region) (found []gcpaccount.Subnet, known bool) {
 	g := p.Group
 	foreign := func(v job.Value[string]) bool {
 		return v.Origin == job.Unknown || strings.Contains(v.V, "projects/") && !strings.Contains(v.V, "projects/"+projectName(p)+"/")
 	}
-	if !p.Account.Subnets.Known() || j.Supports.Service != catalog.Batch || !g.Traits.Portable || foreign(g.Network) || foreign(g.Subnetwork) {
+	if !projectOf(p).Subnets.Known() || j.Supports.Service != catalog.Batch || !g.Traits.Portable || foreign(g.Network) || foreign(g.Subnetwork) {
 		return nil, false
 	}
 	name := path.Base(cmp.Or(g.Subnetwork.V, g.Network.V, "default"))
-	return slices.DeleteFunc(slices.Clone(p.Account.Subnets.V), func(s account.Subnet) bool { return s.Region != region.Name || s.Name != name }), true
+	return slices.DeleteFunc(slices.Clone(projectOf(p).Subnets.V), func(s gcpaccount.Subnet) bool { return s.Region != region.Name || s.Name != name }), true
 }
 
 // barred returns the rule that keeps a job out of a region, or "".
@@ -48,7 +48,7 @@ func barred(p *check.Pass, j *job.Job, region *offering.Region) string {
 	if found, known := subnetsIn(p, j, region); known && len(found) == 0 {
 		return "network/subnet"
 	}
-	if p.Account.ForbidsRegion(region) {
+	if projectOf(p).ForbidsRegion(region) {
 		return "access/policy"
 	}
 	return ""
@@ -59,26 +59,26 @@ func forbiddenByPolicy(p *check.Pass, j *job.Job) {
 	if !may {
 		return
 	}
-	policies := p.Account.Policies
+	policies := projectOf(p).Policies
 	// An allowed address is one machine's, by a name that no job's machine will have.
 	if j.Supports.Service != catalog.Vertex && p.Group.PublicIP.Origin != job.Unknown && p.Group.PublicIP.Or(true) && !j.Pools[0].Options[0].Elsewhere.Given() &&
-		policies[account.ExternalIPPolicy].Forbids(func(string) (bool, bool) { return false, !isOneVM(j) }) {
-		p.Report(check.ErrorIf(must), p.Group.PublicIP.At.Or(j.At), "the policy %s forbids external addresses, and the job's machines would have them", account.ExternalIPPolicy).
+		policies[gcpaccount.ExternalIPPolicy].Forbids(func(string) (bool, bool) { return false, !isOneVM(j) }) {
+		p.Report(check.ErrorIf(must), p.Group.PublicIP.At.Or(j.At), "the policy %s forbids external addresses, and the job's machines would have them", gcpaccount.ExternalIPPolicy).
 			WithRemedy("turn them off (public_ip: false in a job file), on a subnet with Private Google Access")
 	}
 	ownImage := len(j.Native.Find("allocationPolicy.instances.policy.bootDisk.image")) > 0 || len(j.Native.Find("allocationPolicy.instances.instanceTemplate")) > 0
-	if j.Supports.Service == catalog.Batch && !ownImage && policies[account.TrustedImagesPolicy].Forbids(func(v string) (bool, bool) {
+	if j.Supports.Service == catalog.Batch && !ownImage && policies[gcpaccount.TrustedImagesPolicy].Forbids(func(v string) (bool, bool) {
 		return v == "projects/batch-custom-image", strings.HasPrefix(v, "projects/")
 	}) {
-		p.Report(check.ErrorIf(must), j.At, "the policy %s does not allow Batch's boot images", account.TrustedImagesPolicy).WithRemedy("ask its admin to allow projects/batch-custom-image")
+		p.Report(check.ErrorIf(must), j.At, "the policy %s does not allow Batch's boot images", gcpaccount.TrustedImagesPolicy).WithRemedy("ask its admin to allow projects/batch-custom-image")
 	}
-	if region, at := chosenRegion(p, j); region != nil && p.Account.ForbidsRegion(region) {
-		p.Report(check.ErrorIf(must), at.Or(j.At), "the policy %s forbids %s", account.LocationsPolicy, region.Name).WithRemedy("choose a region that it allows; `gonogo account show` lists them")
+	if region, at := chosenRegion(p, j); region != nil && projectOf(p).ForbidsRegion(region) {
+		p.Report(check.ErrorIf(must), at.Or(j.At), "the policy %s forbids %s", gcpaccount.LocationsPolicy, region.Name).WithRemedy("choose a region that it allows; `gonogo account show` lists them")
 	}
 }
 
 func unknownServiceAccount(p *check.Pass) {
-	named, known := p.Group.ServiceAccount, p.Account.ServiceAccounts
+	named, known := p.Group.ServiceAccount, projectOf(p).ServiceAccounts
 	if named.Known() && known.Known() && strings.HasSuffix(named.V, "@"+projectName(p)+".iam.gserviceaccount.com") && !slices.Contains(known.V, named.V) {
 		p.Fail(named.At, "the project has no service account %s, or it is disabled", named.V).
 			WithRemedy("%s", cmp.Or(suggest.Hint(named.V, known.V), "create it, or name another"))

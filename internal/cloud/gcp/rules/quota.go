@@ -37,7 +37,7 @@ func uncheckedQuota(p *check.Pass, first *job.Job) {
 		p.NotChecked("quota", "all of it, as %s is ignored", check.QuotaLimitRule)
 		return
 	}
-	if !p.Account.HasQuotas() {
+	if !projectOf(p).HasQuotas() {
 		p.NotChecked("quota", "no quotas are known; run `gonogo account pull`, or pass --account with the output of `%s`", command)
 		return
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/offering"
 )
@@ -78,7 +79,7 @@ func (u *update) judgeAccelerators(listed map[string]set) error {
 // offer records the zones that list a family or an accelerator, and, if absence counts, doubts the rest of those that were read.
 // Where Google's pages and the API were already at odds, the API's word settles nothing.
 func (u *update) offer(kind, name string, listed set, absenceCounts bool) {
-	table, move := u.sheets[kind+"-zones"], OfferMove{kind, name, []string{}, []string{}}
+	table, move := u.sheets[kind+"-zones"], cloud.OfferMove{kind, name, []string{}, []string{}}
 	for _, zone := range keys(u.read) {
 		region, letter := splitZone(zone)
 		if listed[zone] {
@@ -96,7 +97,7 @@ func (u *update) offer(kind, name string, listed set, absenceCounts bool) {
 	u.note(move)
 }
 
-func (u *update) note(move OfferMove) {
+func (u *update) note(move cloud.OfferMove) {
 	if len(move.Listed)+len(move.Doubtful) > 0 {
 		u.Offers = append(u.Offers, move)
 	}
@@ -136,7 +137,7 @@ func (u *update) gaps() {
 			continue
 		}
 		_, unknown := u.old.Machine(m.Name)
-		before, move := table.find(m.Name)["regions"], OfferMove{"machine", m.Name, []string{}, []string{}}
+		before, move := table.find(m.Name)["regions"], cloud.OfferMove{"machine", m.Name, []string{}, []string{}}
 		var gaps []string
 		for _, region := range gapless.Regions() {
 			had := catalog.ZonesIn(region, before)
@@ -156,7 +157,7 @@ func (u *update) gaps() {
 }
 
 // gapsIn returns the offered zones that lack a type, or the region's name if they all do.
-func (u *update) gapsIn(region *offering.Region, offered, had offering.ZoneSet, move *OfferMove) (gaps []string) {
+func (u *update) gapsIn(region *offering.Region, offered, had offering.ZoneSet, move *cloud.OfferMove) (gaps []string) {
 	zones := region.ZoneNames(offered)
 	for _, zone := range zones {
 		was := catalog.ZonesIn(region, zone)&had != 0

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
@@ -59,9 +60,9 @@ func (q quotes) places() []place {
 	})
 }
 
-func (u *update) move(at place, usd float64) PriceMove {
+func (u *update) move(at place, usd float64) cloud.PriceMove {
 	per, _ := at.unit()
-	return PriceMove{at.name, per, at.region, at.mode, u.sheets[at.table].find(at.name, at.region).number(at.column()), usd}
+	return cloud.PriceMove{at.name, per, at.region, at.mode, u.sheets[at.table].find(at.name, at.region).number(at.column()), usd}
 }
 
 // believable compares a rate with the old one, or else with another region's. Spot rates have doubled within months.

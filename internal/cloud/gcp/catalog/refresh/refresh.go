@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
-	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 // Listing is what the APIs said.
@@ -42,40 +42,6 @@ type SKU struct {
 	USD                          []float64 // for one unit, in each tier of usage
 }
 
-// Changes says how a refreshed catalog differs from the one before.
-type Changes struct {
-	NewMachines        []string    `json:"new_machines"`
-	GoneMachines       []string    `json:"gone_machines"` // no longer listed, and so doubtful
-	DeprecatedMachines []string    `json:"deprecated_machines"`
-	ResizedMachines    []string    `json:"resized_machines"`
-	NewZones           []string    `json:"new_zones"`
-	Offers             []OfferMove `json:"offers"`
-	Prices             []PriceMove `json:"prices"`
-	RatesRead          int         `json:"rates_read"`
-	RatesKept          int         `json:"rates_kept"`     // with their old date, for want of a sure SKU
-	DoubtedPrices      []PriceMove `json:"doubted_prices"` // too far from the old price to be taken
-	UnreadZones        []string    `json:"unread_zones"`
-	LeftOut            []string    `json:"left_out"` // hardware and zones that the APIs do not describe well enough
-}
-
-// OfferMove is a change in where something is offered.
-type OfferMove struct {
-	Kind     string   `json:"kind"` // family, accelerator or machine
-	Name     string   `json:"name"`
-	Listed   []string `json:"listed"`
-	Doubtful []string `json:"doubtful"`
-}
-
-// PriceMove is a change in one rate.
-type PriceMove struct {
-	Name   string   `json:"name"`
-	Per    string   `json:"per"` // vcpu-hour, gib-hour, hour or gib-month
-	Region string   `json:"region"`
-	Mode   job.Mode `json:"mode"`
-	OldUSD float64  `json:"old_usd,omitempty"`
-	NewUSD float64  `json:"new_usd"`
-}
-
 var rewritten = []string{
 	"dates", "regions", "machines", "family-zones", "accelerator-zones", "machine-zones", "machine-gaps",
 	"family-rates", "accelerator-rates", "machine-rates", "disk-rates",
@@ -83,7 +49,7 @@ var rewritten = []string{
 
 // update is one refresh in progress.
 type update struct {
-	Changes
+	cloud.Changes
 	old    *catalog.Catalog
 	day    string
 	sheets map[string]*sheet
@@ -104,23 +70,23 @@ func file(sets map[string]set, name, item string) {
 }
 
 // Apply returns the tables that a refresh rewrites. It fails for a listing that is empty or not to be believed.
-func Apply(old *catalog.Catalog, listing Listing, now time.Time) (catalog.Tables, Changes, error) {
+func Apply(old *catalog.Catalog, listing Listing, now time.Time) (catalog.Tables, cloud.Changes, error) {
 	if err := old.Verify(); err != nil {
-		return nil, Changes{}, err
+		return nil, cloud.Changes{}, err
 	}
 	// With a clock that is behind, the result would count as older than the embedded catalog.
 	day := max(now.UTC().Format(time.DateOnly), catalog.Embedded().Dates().Compiled)
 	u := &update{old: old, day: day, sheets: map[string]*sheet{}, read: set{}, types: map[string]set{}}
-	u.Changes = Changes{
+	u.Changes = cloud.Changes{
 		NewMachines: []string{}, GoneMachines: []string{}, DeprecatedMachines: []string{}, ResizedMachines: []string{}, NewZones: []string{},
-		Offers: []OfferMove{}, Prices: []PriceMove{}, DoubtedPrices: []PriceMove{}, UnreadZones: []string{}, LeftOut: []string{},
+		Offers: []cloud.OfferMove{}, Prices: []cloud.PriceMove{}, DoubtedPrices: []cloud.PriceMove{}, UnreadZones: []string{}, LeftOut: []string{},
 	}
 	for _, table := range rewritten {
 		u.sheets[table] = parseSheet(old.Table(table))
 	}
 	u.regions(listing)
 	if err := errors.Join(u.machines(listing.Machines), u.presence(listing.Accelerators), u.prices(listing.SKUs)); err != nil {
-		return nil, Changes{}, err
+		return nil, cloud.Changes{}, err
 	}
 	for _, subject := range []string{"compiled", "machines", "zones", "prices"} {
 		u.sheets["dates"].row(subject)["date"] = day

@@ -1,13 +1,15 @@
-package explain
+package advice
 
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/explain"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
@@ -19,16 +21,6 @@ const (
 	zonal    = "zonal"
 )
 
-// quotaReads are the ways in which Google's services name a quota and its figures.
-const quotaReads = `(?i)quota(?: limit)?:? ['"]?(?P<metric>(?-i:[A-Z][A-Z\d]*(?:_[A-Z\d]+)+|[A-Z]{4,}|\w+PerProject\w*))\b
-resource ['"]+(?P<metric>[A-Z][A-Z\d_]+)['"]+: request requires '(?P<requested>[\d.]+)'.*?quota of '(?P<limit>[\d.]+)'
-(?P<metric>[a-z]+\.googleapis\.com/[a-z\d]+(?:_[a-z\d]+)+)
-metric ?[nN]ame\W+(?P<metric>[a-z]+\.googleapis\.com/[a-z\d_]+)
-\b(?P<metric>[A-Z][A-Z\d_]*(?:CPUS|GPUS|_GB|ADDRESSES|ALL_REGIONS))\b
-(?i)quota (?:metric|group) '(?P<metric>[^']+)'
-(?i)\blimit(?:_value|Value)?["']?(?::| =|=) ?["']?(?P<limit>\d[\d.]*)
-wanted: (?P<requested>[\d.]+)`
-
 // dataflowMetrics are the quotas in Dataflow's summary, by the words that it has for them.
 var dataflowMetrics = [][2]string{
 	{"instances", "INSTANCES"}, {"CPUs", "CPUS"}, {"disk GB", "DISKS_TOTAL_GB"}, {"SSD disk GB", "SSD_TOTAL_GB"},
@@ -37,22 +29,22 @@ var dataflowMetrics = [][2]string{
 }
 
 // completeQuota works out the exact metric, its scope, and the accelerator that it counts.
-func (e *Explainer) completeQuota(f *Facts, message string) {
-	for _, item := range compile(`(\d+)/(\d+) ([A-Za-z][A-Za-z\d -]*)`).FindAllStringSubmatch(message, -1) {
+func completeQuota(f *explain.Facts, message string) {
+	for _, item := range regexp.MustCompile(`(\d+)/(\d+) ([A-Za-z][A-Za-z\d -]*)`).FindAllStringSubmatch(message, -1) {
 		required, _ := strconv.ParseFloat(item[1], 64)
 		available, _ := strconv.ParseFloat(item[2], 64)
 		if i := slices.IndexFunc(dataflowMetrics, func(m [2]string) bool { return m[0] == item[3] }); i >= 0 && required > available && f.Metric == "" {
-			f.Metric, f.Requested = dataflowMetrics[i][1], number(required)
+			f.Metric, f.Requested = dataflowMetrics[i][1], explain.Number(required)
 		}
 	}
-	family := compile(`\b(?:gpu|vm|tpu)_family\W+([A-Z]\w*|tpu\w+)`).FindStringSubmatch(message)
+	family := regexp.MustCompile(`\b(?:gpu|vm|tpu)_family\W+([A-Z]\w*|tpu\w+)`).FindStringSubmatch(message)
 	if family != nil {
 		f.Subject = family[1]
 	}
 	if name, ok := strings.CutPrefix(f.Metric, "compute.googleapis.com/"); ok {
 		f.Metric = strings.ToUpper(name)
 	}
-	for _, other := range compile(`[a-z]+\.googleapis\.com/[a-z\d]+(?:_[a-z\d]+)+`).FindAllString(message, -1) {
+	for _, other := range regexp.MustCompile(`[a-z]+\.googleapis\.com/[a-z\d]+(?:_[a-z\d]+)+`).FindAllString(message, -1) {
 		if strings.HasPrefix(f.Metric, catalog.VertexMetricPrefix) && other != f.Metric && !slices.Contains(f.OtherMetrics, other) {
 			f.OtherMetrics = append(f.OtherMetrics, other)
 		}
@@ -64,15 +56,17 @@ func (e *Explainer) completeQuota(f *Facts, message string) {
 	case strings.Contains(f.Metric, "PerZone") || strings.Contains(lower, " in zone ") && !strings.Contains(lower, " in region "):
 		f.Scope = zonal
 	case strings.Contains(lower, "in region") || strings.Contains(lower, "regional") || strings.HasPrefix(f.Metric, catalog.VertexMetricPrefix) ||
-		compile(`(CPUS|GPUS|_GB|ADDRESSES|FAMILY|PerRegion.*)$`).MatchString(f.Metric):
+		regexp.MustCompile(`(CPUS|GPUS|_GB|ADDRESSES|FAMILY|PerRegion.*)$`).MatchString(f.Metric):
 		f.Scope = regional
 	}
 }
 
-func isComputeMetric(name string) bool { return compile(`^[A-Z][A-Z\d_]+$`).MatchString(name) }
+func isComputeMetric(name string) bool {
+	return regexp.MustCompile(`^[A-Z][A-Z\d_]+$`).MatchString(name)
+}
 
 // adviseQuota gives the request for more, and what the account says of this region and others.
-func (e *Explainer) adviseQuota(d *Diagnosis) {
+func (k knowledge) adviseQuota(d *explain.Diagnosis) {
 	f := d.Facts
 	if d.Passing || f.Metric == "" {
 		return
@@ -88,32 +82,32 @@ func (e *Explainer) adviseQuota(d *Diagnosis) {
 		}
 	case strings.HasSuffix(f.Metric, "ForTPUAPI"):
 		service, id = "tpu.googleapis.com", f.Metric
-	case qualified && compile(`^[a-z]+\.googleapis\.com$`).MatchString(service) && compile(`^\w+$`).MatchString(name):
+	case qualified && regexp.MustCompile(`^[a-z]+\.googleapis\.com$`).MatchString(service) && regexp.MustCompile(`^\w+$`).MatchString(name):
 		// The id cannot be derived from the metric, so the command looks it up.
-		id = f.fill(`"$(gcloud beta quotas info list --project={project} --service=` + service + ` --filter=metric={metric} --format='value(quotaId)' --limit=1)"`)
+		id = f.Fill(`"$(gcloud beta quotas info list --project={project} --service=` + service + ` --filter=metric={metric} --format='value(quotaId)' --limit=1)"`)
 	default:
 		return
 	}
 	switch f.Scope {
 	case global:
-		d.Action = GiveUp
-		d.also("this quota is global, so another region does not help")
+		d.Action = explain.GiveUp
+		d.Also("this quota is global, so another region does not help")
 	case regional, zonal:
-		d.also("this quota is %s, so another %s has its own", f.Scope, map[string]string{regional: "region", zonal: "zone"}[f.Scope])
+		d.Also("this quota is %s, so another %s has its own", f.Scope, map[string]string{regional: "region", zonal: "zone"}[f.Scope])
 	}
 	if f.Scope == regional && strings.Contains(f.Metric, "GPUS") {
-		d.also("a GPU also needs GPUS_ALL_REGIONS")
+		d.Also("a GPU also needs GPUS_ALL_REGIONS")
 	}
 	if len(f.OtherMetrics) > 0 {
-		d.also("ask for %s in the same way, or the job is refused again", prose.And(f.OtherMetrics))
+		d.Also("ask for %s in the same way, or the job is refused again", prose.And(f.OtherMetrics))
 	}
-	wanted := e.adviseFromAccount(d, metric)
-	d.also("new projects are often refused an increase, and free trials always")
-	d.Command = f.fill("gcloud beta quotas preferences create --project={project} --service=" + service + " --quota-id=" + id +
+	wanted := k.adviseFromAccount(d, metric)
+	d.Also("new projects are often refused an increase, and free trials always")
+	d.Command = f.Fill("gcloud beta quotas preferences create --project={project} --service=" + service + " --quota-id=" + id +
 		" --preferred-value=" + wanted + dimensions(f) + " --email=YOUR_EMAIL --justification='WHAT IT IS FOR'")
 }
 
-func dimensions(f Facts) string {
+func dimensions(f explain.Facts) string {
 	var pairs []string
 	switch f.Scope {
 	case regional:
@@ -131,7 +125,7 @@ func dimensions(f Facts) string {
 }
 
 // adviseFromAccount returns the limit to ask for: what is in use and what was wanted, or else twice the present one.
-func (e *Explainer) adviseFromAccount(d *Diagnosis, metric offering.Metric) string {
+func (k knowledge) adviseFromAccount(d *explain.Diagnosis, metric offering.Metric) string {
 	f := d.Facts
 	limit, limitErr := f.Limit.Float64()
 	requested, requestedErr := f.Requested.Float64()
@@ -139,23 +133,23 @@ func (e *Explainer) adviseFromAccount(d *Diagnosis, metric offering.Metric) stri
 	if requestedErr != nil {
 		wanted = max(2*limit, 1)
 	}
-	if e.isAccountOf(&f) {
-		if now, ok := e.Account.Limit(metric, f.Region); ok && !math.IsInf(now.Max, 1) {
-			d.also("the account file has a limit of %s with %s in use", prose.Number(now.Max), prose.Number(now.Used))
+	if k.project.Is(f.Project) {
+		if now, ok := k.project.Limit(metric, f.Region); ok && !math.IsInf(now.Max, 1) {
+			d.Also("the account file has a limit of %s with %s in use", prose.Number(now.Max), prose.Number(now.Used))
 			wanted, limitErr = max(wanted, now.Used+max(requested, 1)), nil
 		}
 		var roomy []string
-		for _, region := range e.Catalog.Regions() {
-			if other, ok := e.Account.Limit(metric, region.Name); ok && !metric.Global && region.Name != f.Region && other.Free() >= max(requested, 1) {
+		for _, region := range k.catalog.Regions() {
+			if other, ok := k.project.Limit(metric, region.Name); ok && !metric.Global && region.Name != f.Region && other.Free() >= max(requested, 1) {
 				roomy = append(roomy, region.Name)
 			}
 		}
 		if len(roomy) > 0 {
-			d.also("the account has room in %s", prose.Some(roomy, 5))
+			d.Also("the account has room in %s", prose.Some(roomy, 5))
 		}
 	}
 	if limitErr != nil {
 		return "NEW_LIMIT"
 	}
-	return string(number(math.Ceil(wanted)))
+	return string(explain.Number(math.Ceil(wanted)))
 }

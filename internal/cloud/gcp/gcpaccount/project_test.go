@@ -1,4 +1,4 @@
-package account_test
+package gcpaccount_test
 
 import (
 	"math"
@@ -7,18 +7,19 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-func read(texts ...string) (*account.Account, error) {
-	a := &account.Account{}
+func read(texts ...string) (*gcpaccount.Project, error) {
+	accounts := &account.Set{Clouds: map[string]account.Account{catalog.Cloud: &gcpaccount.Project{}}}
 	for _, text := range texts {
-		if err := a.Add(&source.File{Name: "a", Text: text}); err != nil {
+		if _, err := accounts.Add(&source.File{Name: "a", Text: text}); err != nil {
 			return nil, err
 		}
 	}
-	return a, nil
+	return gcpaccount.In(accounts), nil
 }
 
 const (
@@ -72,6 +73,7 @@ func TestFaults(t *testing.T) {
 		"quotas: [{metric: CPUS}]":                       "a:1:10: a quota needs a metric and a limit",
 		"quotas: [{metric: CPUS, limit: some}]":          "a:1:32: limit must be a number",
 		"quotas: [{metric: A, limit: 1, region: $HERE}]": "a:1:40: an account file cannot hold a placeholder",
+		"cloud: aws":                                     `gonogo knows no accounts of the cloud "aws"`,
 		"project: another":                               "is about demo",
 	} {
 		if _, err := read(project, text); err == nil || !strings.Contains(err.Error(), want) {
