@@ -18,6 +18,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/dataflow"
+	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
@@ -136,12 +140,24 @@ func keepsItsSpecs(t *testing.T, path string, stored map[string][]any) {
 	defer l.Close()
 	for run, was := range stored {
 		specs, err := l.Specs(t.Context(), run)
+		for i := range specs {
+			retype(&specs[i].Job, gcpbatch.VMSettings)
+			retype(&specs[i].Job, dataflow.Settings)
+			retype(&specs[i].Job, tasks.Settings)
+		}
 		text, encodeErr := json.Marshal(specs)
 		var now any
 		must(t, errors.Join(err, encodeErr, json.Unmarshal(text, &now)))
 		if lost := lacks(now, was, "the jobs of "+run); lost != "" {
 			t.Error(lost)
 		}
+	}
+}
+
+// retype keeps only what the owner of some settings reads of them, as the ledger itself keeps them whole.
+func retype[T any](spec *engine.TaskSpec, settings engine.Settings[T]) {
+	if settings.In(spec) {
+		settings.Set(spec, settings.Get(spec))
 	}
 }
 

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	settings engine.Settings[*dsub.Job] = dsub.Name
+	// Settings are what a run keeps of its dsub command.
+	Settings engine.Settings[*dsub.Job] = dsub.Name
 	// taskVariable holds the shell by which dsub.sh learns of a task's files and logs.
 	taskVariable = "GONOGO_DSUB_TASK"
 	// defaultScopes are those that dsub gives a service account.
@@ -40,13 +41,13 @@ func JobOf(spec *engine.JobSpec) *dsub.Job {
 
 // Store puts a job in its spec.
 func Store(spec *engine.JobSpec, d *dsub.Job) {
-	settings.Set(&spec.Job, d)
+	Settings.Set(&spec.Job, d)
 	own(spec, d)
 }
 
 // Restore completes a spec that comes from the ledger, if it is dsub's. The first release stored nothing of what follows from the job.
 func Restore(spec *engine.JobSpec) {
-	if d := settings.Get(&spec.Job); d != nil {
+	if d := Settings.Get(&spec.Job); d != nil {
 		own(spec, d)
 	}
 }
