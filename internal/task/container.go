@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,7 +18,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
@@ -121,7 +119,7 @@ func (r *runner) container(number int, step engine.Step, script string) (*exec.C
 	if len(r.Job.Secrets) > 0 {
 		args = append(args, "--log-driver", "none") // the runtime's own copy, as in the journal, would not be masked
 	}
-	firstProcess, err := r.elsewhere(true)
+	firstProcess, err := r.settlerArgs(true)
 	if err != nil {
 		return nil, err
 	}
@@ -241,24 +239,17 @@ func (r *runner) apptainer(step engine.Step, script string) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-//go:embed elsewhere.sh
-var elsewhereText string
-
-// elsewhere returns the shell's arguments that do the settler's work for a command in a container, or on each of several nodes.
-func (r *runner) elsewhere(inContainer bool) ([]string, error) {
+// settlerArgs returns the shell's arguments that do the settler's work for a command in a container, or on each of several nodes.
+func (r *runner) settlerArgs(inContainer bool) ([]string, error) {
 	work := filepath.Join(r.scratch(), "settle")
 	var drafts []string
 	for _, d := range r.drafts {
 		drafts = append(drafts, d.Dir+"/", resolved(d.Dir)+"/")
 	}
-	settings := []string{
-		"_attempt=" + shell.Quote(string(r.Handle)),
-		"_work=" + shell.Quote(work),
-		"_drafts=" + shell.Quote(strings.Join(slices.Compact(drafts), "\n")),
-		"_in_container=" + launcher.Flag(inContainer),
-		fmt.Sprintf("_grace=%.0f", math.Ceil(r.Grace.Seconds())),
+	settler := launcher.Settler{
+		Job: &r.Job, Attempt: r.Handle, Work: work, Drafts: slices.Compact(drafts), InContainer: inContainer, Grace: r.Grace,
 	}
-	return []string{"-c", launcher.Script(&r.Job, settings, elsewhereText), "gonogo-task"}, r.linkOwed(filepath.Join(work, "owed"))
+	return []string{"-c", settler.Script(), "gonogo-task"}, r.linkOwed(filepath.Join(work, "owed"))
 }
 
 // linkOwed fills a folder with a link to each file that the task has to write, as package launcher expects.
@@ -285,7 +276,7 @@ func (r *runner) spreadOverNodes() error {
 	if !r.Node.Several {
 		return nil
 	}
-	args, err := r.elsewhere(false)
+	args, err := r.settlerArgs(false)
 	r.spread = slices.Concat(r.spread, []string{posixShell}, args)
 	return err
 }

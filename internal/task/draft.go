@@ -12,6 +12,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 const (
@@ -34,6 +35,16 @@ type Draft struct {
 	BucketFolder string `json:",omitempty"`
 
 	opened *os.File // tells Dir from a folder that the task has made in its place
+}
+
+// DraftsIn returns the drafts of an attempt that ran under the launcher, for when their files have arrived in a folder.
+func DraftsIn(dir string, j *engine.TaskSpec, a engine.Attempt) (drafts []*Draft) {
+	for _, f := range launcher.OutputFolders(j, a) {
+		drafts = append(drafts, &Draft{
+			Dir: filepath.Join(dir, f.Variable), Destination: f.Destination, Named: f.Named, BucketFolder: bucketFolder(f.Destination, a.Key),
+		})
+	}
+	return drafts
 }
 
 // replacedDir returns where the files that the draft replaces are kept.
@@ -67,7 +78,7 @@ func (r *runner) draftFor(variable, destination string) (*Draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Draft{Dir: filepath.Join(parent, variable), Destination: destination, BucketFolder: BucketFolder(destination, r.Attempt.Key)}
+	d := &Draft{Dir: filepath.Join(parent, variable), Destination: destination, BucketFolder: bucketFolder(destination, r.Attempt.Key)}
 	r.drafts, r.writable = append(r.drafts, d), append(r.writable, parent, d.Dir)
 	r.noteDrafts("drafts")
 	return d, d.create()

@@ -223,8 +223,8 @@ func resolved(path string) string {
 // largeObject is the size from which a replaced object is kept in its bucket. Smaller ones are not worth a folder there.
 const largeObject = 8 << 20
 
-// BucketFolder returns the value for that field of an attempt's Draft.
-func BucketFolder(destination string, key engine.Key) string {
+// bucketFolder returns the value for that field of an attempt's Draft.
+func bucketFolder(destination string, key engine.Key) string {
 	if !job.IsURL(destination) {
 		return ""
 	}

@@ -20,7 +20,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/staged"
+	"github.com/gonogo-run/gonogo/internal/engine/google"
 )
 
 const longestRun = 10 * 24 * time.Hour
@@ -75,7 +75,7 @@ func placeOf(j *engine.TaskSpec, a engine.Attempt) place {
 
 // Traits implements engine.Engine.
 func (e *Engine) Traits() engine.Traits {
-	t := staged.Traits(e.poll)
+	t := google.Traits(e.poll)
 	t.LongestRun, t.NoResume = longestRun, true
 	return t
 }
@@ -85,11 +85,7 @@ func (e *Engine) Changes() <-chan struct{} { return e.launcher.Changes() }
 
 // Prepare implements engine.Engine. The launcher stages what the workers need, and only the default bucket may be missing.
 func (e *Engine) Prepare(ctx context.Context, j *engine.TaskSpec) error {
-	if !j.Cloud.OwnBucket {
-		return nil
-	}
-	bucket, _ := gcpapi.Split(j.Cloud.Staging)
-	return staged.AsRefusal(e.google.Storage().EnsureBucket(ctx, j.Cloud.Project, bucket, j.Cloud.Placement.Region))
+	return google.EnsureStaging(ctx, e.google, j)
 }
 
 // Lease implements engine.Engine. Only its deadline holds a pipeline.
@@ -136,7 +132,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engi
 		case p.id != "":
 		case Settings.Get(j).Template != "":
 			_, err = e.api.FlexTemplates.Launch(p.project, p.region, templateRequest(j, a)).Context(ctx).Do()
-			err = staged.AsRefusal(err)
+			err = google.AsRefusal(err)
 		default:
 			launch, own := command(j, a)
 			var started []engine.Handle
@@ -205,7 +201,7 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engin
 		for _, job := range jobs {
 			if !stateOf(job).Ended() && job.CurrentState != "JOB_STATE_CANCELLING" {
 				_, updateErr := e.api.Jobs.Update(p.project, p.region, job.Id, &api.Job{RequestedState: "JOB_STATE_CANCELLED"}).Context(gcpapi.Repeatable(ctx)).Do()
-				err = errors.Join(err, staged.UnlessEnded(updateErr))
+				err = errors.Join(err, google.UnlessEnded(updateErr))
 			}
 		}
 	}

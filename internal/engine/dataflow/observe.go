@@ -11,7 +11,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/staged"
+	"github.com/gonogo-run/gonogo/internal/engine/google"
 )
 
 // List prices of batch jobs in us-central1, in dollars. Other regions, GPUs and streaming cost more.
@@ -146,10 +146,10 @@ func (e *Engine) measure(ctx context.Context, p place, job *api.Job, o *engine.O
 	if state == engine.Queued {
 		return nil
 	}
-	if started := staged.Time(cmp.Or(job.StartTime, job.CreateTime)); o.Started.IsZero() || started.Before(o.Started) {
+	if started := google.Time(cmp.Or(job.StartTime, job.CreateTime)); o.Started.IsZero() || started.Before(o.Started) {
 		o.Started = started
 	}
-	if ended := staged.Time(job.CurrentStateTime); ended.After(o.Ended) {
+	if ended := google.Time(job.CurrentStateTime); ended.After(o.Ended) {
 		o.Ended = ended
 	}
 	workers, err := e.readMessages(ctx, p, job, o)
@@ -181,7 +181,7 @@ func (e *Engine) readMessages(ctx context.Context, p place, job *api.Job, o *eng
 		}
 		return nil
 	})
-	ran := staged.Time(job.CurrentStateTime).Sub(staged.Time(job.CreateTime))
+	ran := google.Time(job.CurrentStateTime).Sub(google.Time(job.CreateTime))
 	if stateOf(job) == engine.Cancelled && (ran >= p.limit || strings.Contains(strings.Join(complaints, " "), deadlineOption)) {
 		o.Expiry = p.expiry
 	}

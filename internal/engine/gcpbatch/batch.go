@@ -1,4 +1,4 @@
-// Package gcpbatch is Google Cloud Batch, as a platform of the remote engine.
+// Package gcpbatch is Google Cloud Batch, as a platform of the staged engine.
 package gcpbatch
 
 import (
@@ -17,6 +17,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/google"
 	"github.com/gonogo-run/gonogo/internal/engine/staged"
 )
 
@@ -28,30 +29,34 @@ const (
 
 // Platform is Batch.
 type Platform struct {
-	google *gcpapi.Client
-	jobs   *api.ProjectsLocationsJobsService
+	*google.Service
+	jobs *api.ProjectsLocationsJobsService
 }
 
 // New returns the engine, which touches nothing yet.
-func New(root string, google *gcpapi.Client, poll time.Duration) *staged.Engine {
-	jobs := gcpapi.Open(google, api.NewService, "batch", "").Projects.Locations.Jobs
-	return staged.New(Platform{google, jobs}, root, google, poll)
+func New(root string, client *gcpapi.Client, poll time.Duration) *staged.Engine {
+	jobs := gcpapi.Open(client, api.NewService, "batch", "").Projects.Locations.Jobs
+	service := &google.Service{Client: client, DefaultAccount: defaultAccount, Poll: poll}
+	return staged.New(Platform{service, jobs}, root, poll)
 }
 
-// Traits implements remote.Platform.
+func defaultAccount(projectNumber string) string {
+	return projectNumber + "-compute@developer.gserviceaccount.com"
+}
+
+// Traits implements staged.Platform.
 func (Platform) Traits(poll time.Duration) engine.Traits {
-	t := staged.Traits(poll)
+	t := google.Traits(poll)
 	t.Array, t.LongestRun = maxTasks, longestRun
 	return t
 }
 
-// Host implements remote.Platform.
+// Host implements staged.Platform.
 func (Platform) Host() staged.Host {
 	return staged.Host{
-		Mounts: mounts, DataDisk: dataDisk, HasSecrets: true,
-		Array:          "_index=$BATCH_TASK_INDEX _rank=0 _hosts=127.0.0.1",
-		Gang:           `_index=0 _rank=$BATCH_TASK_INDEX _hosts=$(cat "$BATCH_HOSTS_FILE")`,
-		DefaultAccount: func(number string) string { return number + "-compute@developer.gserviceaccount.com" },
+		Mounts: mounts, DataDisk: dataDisk,
+		Array: "_index=$BATCH_TASK_INDEX _rank=0 _hosts=127.0.0.1",
+		Gang:  `_index=0 _rank=$BATCH_TASK_INDEX _hosts=$(cat "$BATCH_HOSTS_FILE")`,
 	}
 }
 
@@ -59,7 +64,7 @@ func parent(u *staged.Unit) string {
 	return "projects/" + u.Cloud.Project + "/locations/" + u.Cloud.Placement.Region
 }
 
-// Create implements remote.Platform. The job's id and the request's are both the unit's own, so sending it twice creates one.
+// Create implements staged.Platform. The job's id and the request's are both the unit's own, so sending it twice creates one.
 func (p Platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
 	body, err := p.Request(u)
 	if err != nil {
@@ -67,8 +72,8 @@ func (p Platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
 	}
 	resource := parent(u) + "/jobs/" + u.ID
 	query := url.Values{"jobId": {u.ID}, "requestId": {uuid.NewSHA1(uuid.NameSpaceURL, []byte(resource)).String()}}
-	collection := address(p.google, "") + parent(u) + "/jobs"
-	err = p.google.Call(gcpapi.Repeatable(ctx), http.MethodPost, collection+"?"+query.Encode(), body, &struct{}{})
+	collection := address(p.Client, "") + parent(u) + "/jobs"
+	err = p.Client.Call(gcpapi.Repeatable(ctx), http.MethodPost, collection+"?"+query.Encode(), body, &struct{}{})
 	if err == nil || gcpapi.Status(err) == http.StatusConflict {
 		return resource, nil
 	}
@@ -84,7 +89,7 @@ func (p Platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
 	return "", &engine.Refusal{Reason: reason}
 }
 
-// Find implements remote.Platform.
+// Find implements staged.Platform.
 func (p Platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
 	resource := parent(u) + "/jobs/" + u.ID
 	if _, err := p.jobs.Get(resource).Fields("name").Context(ctx).Do(); gcpapi.Status(err) == http.StatusNotFound {
@@ -95,7 +100,7 @@ func (p Platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
 	return resource, nil
 }
 
-// Look implements remote.Platform.
+// Look implements staged.Platform.
 func (p Platform) Look(ctx context.Context, resources []string) ([]staged.Status, error) {
 	statuses := make([]staged.Status, len(resources))
 	for i, resource := range resources {
@@ -133,14 +138,14 @@ func status(job *api.Job) staged.Status {
 		// A plain change of state explains nothing, and one to RUNNING ends whatever kept the job waiting.
 		switch {
 		case strings.Contains(event.Description, " to RUNNING"):
-			s.Reason, s.Started = "", cmp.Or(s.Started, staged.Time(event.EventTime))
+			s.Reason, s.Started = "", cmp.Or(s.Started, google.Time(event.EventTime))
 		case !strings.HasPrefix(event.Description, "Job state is set from") || strings.Contains(event.Description, "FAILED"):
 			s.Reason = strings.TrimSpace(event.Description + " " + onlyIf(strings.Contains(event.Description, "FAILED"), s.Reason))
 		}
 	}
 	ended := map[string]engine.State{"SUCCEEDED": engine.Succeeded, "FAILED": engine.Failed, "CANCELLED": engine.Cancelled}
 	if state, over := ended[job.Status.State]; over {
-		s.State, s.Ended = state, cmp.Or(staged.Time(job.UpdateTime), time.Now())
+		s.State, s.Ended = state, cmp.Or(google.Time(job.UpdateTime), time.Now())
 	} else if !s.Started.IsZero() && !slices.Contains([]string{"QUEUED", "SCHEDULED"}, job.Status.State) {
 		s.State = engine.Running
 	}
@@ -154,8 +159,8 @@ func onlyIf(holds bool, text string) string {
 	return ""
 }
 
-// Cancel implements remote.Platform.
+// Cancel implements staged.Platform.
 func (p Platform) Cancel(ctx context.Context, resource string) error {
 	_, err := p.jobs.Cancel(resource, &api.CancelJobRequest{}).Context(gcpapi.Repeatable(ctx)).Do()
-	return staged.UnlessEnded(err)
+	return google.UnlessEnded(err)
 }

@@ -11,6 +11,7 @@ import (
 	api "google.golang.org/api/batch/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/google"
 	"github.com/gonogo-run/gonogo/internal/engine/staged"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
@@ -24,7 +25,7 @@ const (
 	memoryShare = 0.9
 )
 
-// Request implements remote.Platform.
+// Request implements staged.Platform.
 func (Platform) Request(u *staged.Unit) (json.RawMessage, error) {
 	var request any = u.Cloud.Native
 	if u.Cloud.Native == nil {
@@ -100,7 +101,7 @@ func newJob(u *staged.Unit) *api.Job {
 	p := u.Cloud.Placement
 	task := &api.TaskSpec{
 		Runnables:     []*api.Runnable{runnable(u)},
-		Environment:   &api.Environment{Variables: u.Env, SecretVariables: u.Versions},
+		Environment:   &api.Environment{Variables: u.Env, SecretVariables: google.SecretVersions(u.TaskSpec)},
 		MaxRetryCount: int64(min(u.Restarts, maxRetries)),
 	}
 	if u.Restarts > 0 {

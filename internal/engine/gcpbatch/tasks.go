@@ -10,12 +10,13 @@ import (
 	api "google.golang.org/api/batch/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/google"
 	"github.com/gonogo-run/gonogo/internal/engine/staged"
 )
 
 const tasksPerPage = 500
 
-// Tasks implements remote.Platform.
+// Tasks implements staged.Platform.
 func (p Platform) Tasks(ctx context.Context, resource string, onlyFailed bool) (map[int]staged.Task, error) {
 	call := p.jobs.TaskGroups.Tasks.List(resource + "/taskGroups/group0").PageSize(tasksPerPage)
 	if onlyFailed {
@@ -42,9 +43,9 @@ func readTask(status *api.TaskStatus) staged.Task {
 			continue
 		}
 		if running = !running; running {
-			task.Tries = append(task.Tries, engine.Span{From: staged.Time(event.EventTime)})
+			task.Tries = append(task.Tries, engine.Span{From: google.Time(event.EventTime)})
 		} else {
-			task.Tries[len(task.Tries)-1].To = staged.Time(event.EventTime)
+			task.Tries[len(task.Tries)-1].To = google.Time(event.EventTime)
 		}
 	}
 	if status.State == "FAILED" {

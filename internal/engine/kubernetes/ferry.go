@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 // exchangeEvery is how many polls a running pod's folders may be behind.
@@ -38,7 +39,7 @@ func (v *view) isDue(pod *corev1.Pod) bool {
 }
 
 func (v *view) ferry(ctx context.Context, pod *corev1.Pod, verb string, a engine.Attempt, in io.Reader, out io.Writer, args ...string) error {
-	command := append([]string{"sh", ordersMount + "/ferry.sh", verb, strconv.Itoa(a.Key.Task)}, args...)
+	command := append([]string{"sh", launcher.TransferScript, verb, strconv.Itoa(a.Key.Task)}, args...)
 	return v.client.Exec(ctx, pod.Name, containerName, command, in, out)
 }
 

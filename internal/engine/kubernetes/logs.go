@@ -208,7 +208,7 @@ func (v *view) readLines(pod *corev1.Pod, from io.Reader, last time.Time) (excer
 }
 
 func (v *view) saveParcel(pod *corev1.Pod, printed []byte) error {
-	parcel, err := v.Key.open(printed)
+	parcel, err := v.Key.Decrypt(printed)
 	if err != nil {
 		return nil //nolint:nilerr // publish finds what that has cost
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 const (
@@ -29,9 +30,7 @@ const (
 	stopAnnotation  = "gonogo.run/stop"
 	leaseAnnotation = "gonogo.run/lease"
 
-	ordersMount = "/gonogo/orders"
-	workMount   = "/gonogo/work"
-	claimMount  = "/gonogo/claim"
+	claimMount = "/gonogo/claim"
 
 	// keptFor is when the cluster removes a Job that nobody came back for, with its logs and its outputs.
 	keptFor = 30 * 24 * time.Hour
@@ -86,7 +85,7 @@ func (u unit) manifest() (json.RawMessage, error) {
 		OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
 	}, {
 		Action:      batchv1.PodFailurePolicyActionFailIndex,
-		OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{Operator: batchv1.PodFailurePolicyOnExitCodesOpIn, Values: []int32{hopelessStatus}},
+		OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{Operator: batchv1.PodFailurePolicyOnExitCodesOpIn, Values: []int32{launcher.FinalStatus}},
 	}}}
 	return json.Marshal(j)
 }
@@ -120,7 +119,7 @@ func (u unit) native() (json.RawMessage, error) {
 // deadline returns how long a pod may live, and what it means if that ends it. The launcher keeps to the timeout itself.
 func (u unit) deadline() (time.Duration, engine.Expiry) {
 	if isLaunched(&u.Job) {
-		return u.Attempts[0].Limit(patience)
+		return u.Attempts[0].Limit(launcher.Patience)
 	}
 	return u.Attempts[0].Limit(0)
 }
@@ -154,7 +153,7 @@ func (u unit) pod() corev1.PodTemplateSpec {
 	return p
 }
 
-// podBasics is what a task's pod and the courier have in common.
+// podBasics is what a task's pod and the claim's helper pod have in common.
 func (u unit) podBasics() corev1.PodSpec {
 	c := u.Job.Cluster
 	spec := corev1.PodSpec{
@@ -194,7 +193,7 @@ func (e *Engine) probeEvery() time.Duration { return max(e.poll*5/2, time.Second
 
 func (u unit) addLauncher(spec *corev1.PodSpec) {
 	task := &spec.Containers[0]
-	task.Command, task.Args = []string{"sh", ordersMount + "/launcher.sh"}, []string{literal(u.Job.Script)}
+	task.Command, task.Args = []string{"sh", launcher.OrdersMount + "/launcher.sh"}, []string{literal(u.Job.Script)}
 	for name, field := range map[string]*corev1.ObjectFieldSelector{
 		"GONOGO_POD": {FieldPath: "metadata.name"}, "GONOGO_FAILURES": annotation(batchv1.JobIndexFailureCountAnnotation),
 		"GONOGO_EVICTIONS": annotation(batchv1.JobIndexIgnoredFailureCountAnnotation),
@@ -204,18 +203,18 @@ func (u unit) addLauncher(spec *corev1.PodSpec) {
 	slices.SortFunc(task.Env, func(a, b corev1.EnvVar) int { return strings.Compare(a.Name, b.Name) })
 	*spec.TerminationGracePeriodSeconds += seconds(u.brief())
 	task.ReadinessProbe = &corev1.Probe{
-		ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "[ ! -e " + workMount + "/waiting ]"}}},
+		ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "[ ! -e " + launcher.WorkMount + "/waiting ]"}}},
 		PeriodSeconds: int32(seconds(u.probeEvery())), TimeoutSeconds: 10, FailureThreshold: 1,
 	}
-	parcel := &corev1.ProjectedVolumeSource{}
+	parts := &corev1.ProjectedVolumeSource{}
 	for n := range maxParts {
 		part := &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: u.partName(n)}, Optional: new(n > 0)}
-		parcel.Sources = append(parcel.Sources, corev1.VolumeProjection{Secret: part})
+		parts.Sources = append(parts.Sources, corev1.VolumeProjection{Secret: part})
 	}
-	mount(spec, "work", workMount, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
-	mount(spec, "parcel", "/gonogo/parcel", corev1.VolumeSource{Projected: parcel})
-	mount(spec, "orders", ordersMount, corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: u.ID}}})
-	mount(spec, "told", "/gonogo/told", corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{Items: []corev1.DownwardAPIVolumeFile{
+	mount(spec, "work", launcher.WorkMount, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
+	mount(spec, "files", launcher.FilesMount, corev1.VolumeSource{Projected: parts})
+	mount(spec, "orders", launcher.OrdersMount, corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: u.ID}}})
+	mount(spec, "told", launcher.AnnotationsMount, corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{Items: []corev1.DownwardAPIVolumeFile{
 		{Path: "stop", FieldRef: annotation(stopAnnotation)}, {Path: "lease", FieldRef: annotation(leaseAnnotation)},
 	}}})
 }

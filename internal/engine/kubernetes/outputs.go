@@ -24,13 +24,12 @@ func (u unit) unpublishedDir(a engine.Attempt) string { return u.Path(a.Index, "
 
 // nameDrafts moves an attempt's drafts from folders with their numbers to ones with their variables' names. It may be repeated.
 func (u unit) nameDrafts(a engine.Attempt, from, to string) (drafts []*task.Draft, err error) {
-	for i, d := range launcher.Drafts(&u.Job, a) {
-		numbered, named := filepath.Join(from, strconv.Itoa(i)), filepath.Join(to, d.Variable)
+	drafts = task.DraftsIn(to, &u.Job, a)
+	for i, d := range drafts {
+		numbered := filepath.Join(from, strconv.Itoa(i))
 		if _, missing := os.Stat(numbered); missing == nil {
-			err = errors.Join(err, os.MkdirAll(to, 0o700), os.RemoveAll(named), os.Rename(numbered, named))
+			err = errors.Join(err, os.MkdirAll(to, 0o700), os.RemoveAll(d.Dir), os.Rename(numbered, d.Dir))
 		}
-		inBucket := task.BucketFolder(d.Destination, a.Key)
-		drafts = append(drafts, &task.Draft{Dir: named, Destination: d.Destination, Named: d.Named, BucketFolder: inBucket})
 	}
 	return drafts, err
 }
@@ -43,7 +42,7 @@ func (v *view) settleOutputs(ctx context.Context, a engine.Attempt, r record, en
 	}
 	if v.hasClaim() && r.mayHaveLeftDrafts() {
 		// A claim that cannot be reached still has them.
-		folder := fmt.Sprint(v.Job.Position, "/unpublished/", name(a.Key))
+		folder := fmt.Sprint(v.Job.Position, "/unpublished/", launcher.AttemptName(a.Key))
 		_, err := v.copyFromClaim(ctx, supervisorsCourier, folder, v.unpublishedDir(a))
 		if _, refused := errors.AsType[*engine.Refusal](refusal(err)); err != nil && (!refused || isFull(err)) {
 			return err

@@ -21,6 +21,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 // What comes with a Job is in Secrets, each of which holds at most 1 MiB.
@@ -30,14 +31,6 @@ const (
 )
 
 var errTooLarge = errors.New("the tasks' variables and paths exceed the limit of 4 MB, once compressed, for one Kubernetes Job; put the data in files")
-
-// inputName returns where an input is, under the pod's folder for them: at its whole path or URL.
-func inputName(input string) string {
-	if scheme, object, isURL := strings.Cut(input, "://"); isURL {
-		return path.Join(scheme, path.Join("/", object))
-	}
-	return path.Join("file", strings.Replace(filepath.ToSlash(input), ":", "", len(filepath.VolumeName(input))/2))
-}
 
 // archive is a compressed tar that remembers its first error.
 type archive struct {
@@ -112,15 +105,15 @@ func (a *archive) folder(name, from string, since time.Time) {
 
 func (a *archive) localInput(pattern string) {
 	if info, err := os.Stat(pattern); err == nil && info.IsDir() {
-		a.add(tar.Header{Name: "inputs/" + inputName(pattern) + "/", Typeflag: tar.TypeDir, Mode: 0o755, ModTime: info.ModTime()}, nil)
+		a.add(tar.Header{Name: "inputs/" + launcher.PodInput(pattern) + "/", Typeflag: tar.TypeDir, Mode: 0o755, ModTime: info.ModTime()}, nil)
 	}
-	a.err = errors.Join(a.err, files.Match(pattern, func(file string) { a.file("inputs/"+inputName(file), file) }))
+	a.err = errors.Join(a.err, files.Match(pattern, func(file string) { a.file("inputs/"+launcher.PodInput(file), file) }))
 }
 
 func (a *archive) bucketInput(ctx context.Context, storage *blob.Client, f engine.File) {
 	folder, pattern := f.Place()
 	err := storage.Walk(ctx, folder, pattern, func(_ string, o blob.Object) error {
-		header := tar.Header{Name: "inputs/" + inputName(o.URL), Size: o.Size, ModTime: time.Now()}
+		header := tar.Header{Name: "inputs/" + launcher.PodInput(o.URL), Size: o.Size, ModTime: time.Now()}
 		a.add(header, func() (io.ReadCloser, error) { return storage.Open(ctx, o.URL, 0) })
 		return a.err
 	})
@@ -175,12 +168,12 @@ func (b *bounded) Write(data []byte) (int, error) {
 }
 
 // parcel returns what comes with the Job: everything if that fits, and else only the rows and the key.
-func (u unit) parcel(ctx context.Context, key sealKey) (data []byte, apart bool, err error) {
-	rows := u.rows()
+func (u unit) parcel(ctx context.Context, key launcher.LogKey) (data []byte, apart bool, err error) {
+	rows := u.launcher(false, false).Rows(u.Attempts)
 	for _, apart = range []bool{false, true} {
 		var b bounded
 		err = writeArchive(&b, func(a *archive) {
-			a.text("key", key.words())
+			a.text("key", key.Words())
 			if a.text("rows.sh", rows); !apart {
 				u.load(ctx, a, u.Attempts)
 				u.saved(a, u.Attempts)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 // The ways in which the launcher sends files back, besides through exec.
@@ -38,7 +39,7 @@ type podEnd struct {
 func (u unit) readEnd(pod *corev1.Pod) podEnd {
 	end := podEnd{Name: pod.Name, Rank: count(pod, batchv1.JobCompletionIndexAnnotation), Observation: engine.Observation{State: engine.Failed}}
 	last := lastWords(pod)
-	if end.Ended, end.Hopeless = last.FinishedAt.Time, last.ExitCode == hopelessStatus; last.Reason != "" {
+	if end.Ended, end.Hopeless = last.FinishedAt.Time, last.ExitCode == launcher.FinalStatus; last.Reason != "" {
 		end.ExitCode, end.Reason = new(int(last.ExitCode)), fmt.Sprint("exit status ", last.ExitCode)
 	}
 	why := "ended"

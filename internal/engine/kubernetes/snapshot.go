@@ -24,7 +24,7 @@ func (u unit) snapshotDir(a engine.Attempt) string { return u.Path(a.Index, "sna
 // snapshot copies a running pod's drafts, in case it is killed before it can hand them over.
 // One that fails leaves the last: the pod may just have ended, and the user may have no right to exec.
 func (v *view) snapshot(ctx context.Context, a engine.Attempt, pod *corev1.Pod) {
-	if !isRunning(pod) || len(launcher.Drafts(&v.Job, a)) == 0 {
+	if !isRunning(pod) || len(launcher.OutputFolders(&v.Job, a)) == 0 {
 		return
 	}
 	scratch, err := os.MkdirTemp(v.Dir, "arriving")

@@ -95,10 +95,7 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engin
 }
 
 func (v *view) cancel(ctx context.Context, indices []int, stop engine.Stop) error {
-	order := "cancelled"
-	if stop.Publish {
-		order = launcher.PublishOrder
-	}
+	order := launcher.Order(stop)
 	var stopping []int
 	var told []*corev1.Pod
 	orders, whole := map[string]string{}, true

@@ -22,6 +22,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 const standingFile = "standing.json"
@@ -31,7 +32,7 @@ type standing struct {
 	// Belongings are the paths of the objects besides the Job. They are written down before they are created.
 	Belongings []string
 	Apart      bool
-	Key        sealKey `json:",omitempty"` // of a launched unit
+	Key        launcher.LogKey `json:",omitempty"` // of a launched unit
 	Created    bool
 	// Abandoned is why the Job was given up, with every attempt that had not ended.
 	Abandoned string
@@ -225,7 +226,7 @@ func (u unit) belongings(ctx context.Context, s *standing) (all []belonging, err
 		return all, nil
 	}
 	if s.Key == nil {
-		s.Key = newSealKey()
+		s.Key = launcher.NewLogKey()
 	}
 	parcel, apart, err := u.parcel(ctx, s.Key)
 	if err != nil {
@@ -240,7 +241,8 @@ func (u unit) belongings(ctx context.Context, s *standing) (all []belonging, err
 	for n, part := range slices.Collect(slices.Chunk(parcel, partBytes)) {
 		all = append(all, belonging{secrets, u.partName(n), corev1.Secret{ObjectMeta: u.meta(u.partName(n)), Data: map[string][]byte{fmt.Sprint("part-", n): part}}})
 	}
-	orders := u.scripts(apart, mayExec)
+	orders := launcher.PodScripts()
+	orders["launcher.sh"] = u.launcher(apart, mayExec).Script()
 	if until := u.root.LeasedUntil(&u.Job); !until.IsZero() {
 		orders["lease"] = strconv.FormatInt(until.Unix(), 10)
 	}

@@ -22,7 +22,7 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engin
 	// A task that has started since the last look is owed its time to save too.
 	if slices.ContainsFunc(all, func(p place) bool {
 		u := e.state(p.resource)
-		return u.State == "" || !stop.AtOnce && u.stopAsked.IsZero() && e.told(p) == nil
+		return u.State == "" || !stop.AtOnce && u.stopAsked.IsZero() && e.progress(p) == nil
 	}) {
 		if err := e.look(ctx, all); err != nil {
 			return err
@@ -43,15 +43,12 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engin
 
 func (e *Engine) cancelUnit(ctx context.Context, stopping []place, stop engine.Stop) (err error) {
 	first := stopping[0]
-	u, order := e.units[first.resource], ""
-	if stop.Publish {
-		order = launcher.PublishOrder
-	}
+	u := e.units[first.resource]
 	ask := func(name string) error {
 		url := first.folder + "/stop/" + name
-		return e.once(url, func() error { return e.storage.Put(ctx, url, strings.NewReader(order)) })
+		return e.once(url, func() error { return e.storage.Put(ctx, url, strings.NewReader(launcher.Order(stop))) })
 	}
-	stopping = slices.DeleteFunc(stopping, func(p place) bool { return e.judge(p).State.Ended() })
+	stopping = slices.DeleteFunc(stopping, func(p place) bool { return e.observation(p).State.Ended() })
 	if len(stopping) < e.unfinished(first) {
 		var all errgroup.Group
 		all.SetLimit(uploadsAtOnce)
@@ -77,7 +74,7 @@ func (e *Engine) cancelUnit(ctx context.Context, stopping []place, stop engine.S
 // One that has answered may have large outputs to copy, and one that has not may be gone.
 func (e *Engine) timeToStop(stopping []place) (longest time.Duration) {
 	for _, p := range stopping {
-		switch t := e.told(p); {
+		switch t := e.progress(p); {
 		case t == nil || t.ended > 0:
 		case t.stopping:
 			return max(60*e.poll, time.Minute)

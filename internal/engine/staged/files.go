@@ -3,10 +3,10 @@ package staged
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -17,25 +17,31 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/task"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
+	"github.com/gonogo-run/gonogo/internal/task/workdir"
 )
 
 // uploadsAtOnce hides the delay of each.
 const uploadsAtOnce = 16
 
-// inputURL returns where a task finds an input. A local one is mirrored, by its whole path, in the job's folder.
-func inputURL(j *engine.TaskSpec, path string) string {
-	if job.IsURL(path) {
-		return path
+// Prepare implements engine.Engine. It puts the workdir in the staging bucket.
+func (e *Engine) Prepare(ctx context.Context, j *engine.TaskSpec) error {
+	if err := e.platform.Prepare(ctx, j); err != nil || !IsLaunched(j) || j.Workdir == "" {
+		return err
 	}
-	return jobFolder(j) + "/inputs/" + strings.TrimPrefix(filepath.ToSlash(path), "/")
-}
-
-// outputFolder returns where an attempt publishes to. Each has its own stand-in for a local folder, which Collect copies.
-func outputFolder(j *engine.TaskSpec, key engine.Key, folder string) string {
-	if job.IsURL(folder) {
-		return folder
+	folder, err := os.MkdirTemp("", "gonogo-snapshot")
+	if err != nil {
+		return err
 	}
-	return jobFolder(j) + "/outputs/" + name(key) + "/" + strings.TrimPrefix(folder, "/")
+	defer os.RemoveAll(folder)
+	archive, err := workdir.Make(j.Workdir, folder)
+	if err != nil {
+		return err
+	}
+	if err := e.storage.Upload(ctx, filepath.Join(folder, archive), jobFolder(j)+"/"+archive); err != nil {
+		return refusal(err)
+	}
+	j.Cloud.Snapshot = archive
+	return nil
 }
 
 // stage uploads a unit's rows, and the local inputs that they name.
@@ -45,18 +51,15 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 	}
 	all, ctx := errgroup.WithContext(ctx)
 	all.SetLimit(uploadsAtOnce)
-	for attempts := u.attempts; len(attempts) > 0; {
-		number := 0
-		if u.Count > 1 {
-			number = attempts[0].Index / rowsPerFile
-		}
-		end := slices.IndexFunc(attempts, func(a engine.Attempt) bool { return u.Count > 1 && a.Index/rowsPerFile != number })
-		if end < 0 {
-			end = len(attempts)
-		}
-		part, url := attempts[:end], jobFolder(u.TaskSpec)+"/units/"+u.ID+"/"+strconv.Itoa(number)+".sh"
-		all.Go(func() error { return e.storage.Put(ctx, url, strings.NewReader(u.rows(part))) })
-		attempts = attempts[end:]
+	parts := map[int][]engine.Attempt{}
+	for _, a := range u.attempts {
+		number := a.Index / launcher.RowsPerFile
+		parts[number] = append(parts[number], a)
+	}
+	bucket := launcher.Bucket{Folder: jobFolder(u.TaskSpec)}
+	for number, part := range parts {
+		url := fmt.Sprintf("%s/units/%s/%d.sh", bucket.Folder, u.ID, number)
+		all.Go(func() error { return e.storage.Put(ctx, url, strings.NewReader(u.launcher.Rows(part))) })
 	}
 	var err error
 	seen := map[string]bool{}
@@ -67,7 +70,7 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 			}
 			seen[f.Path] = true
 			err = errors.Join(err, files.Match(f.Path, func(path string) {
-				url := inputURL(u.TaskSpec, path)
+				url := bucket.InputURL(path)
 				all.Go(func() error { return e.once(url, func() error { return e.storage.Upload(ctx, path, url) }) })
 			}))
 		}
@@ -77,20 +80,16 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 
 // Collect implements engine.Collector.
 func (e *Engine) Collect(ctx context.Context, j *engine.TaskSpec, a engine.Attempt) ([]engine.Kept, error) {
-	arrived := filepath.Join(e.root, j.Run, strconv.Itoa(j.Position), name(a.Key)+".outputs")
-	var drafts []*task.Draft
-	for _, d := range launcher.Drafts(j, a) {
-		if job.IsURL(d.Destination) {
-			continue
-		}
-		draft := &task.Draft{Dir: filepath.Join(arrived, d.Variable), Destination: d.Destination, Named: d.Named}
+	arrived := filepath.Join(e.root.JobDir(j), launcher.AttemptName(a.Key)+".outputs")
+	drafts := slices.DeleteFunc(task.DraftsIn(arrived, j, a), func(d *task.Draft) bool { return job.IsURL(d.Destination) })
+	bucket := launcher.Bucket{Folder: jobFolder(j)}
+	for _, d := range drafts {
 		if err := os.MkdirAll(arrived, 0o700); err != nil {
 			return nil, err
 		}
-		if _, err := e.storage.DownloadFolder(ctx, outputFolder(j, a.Key, d.Destination), "", draft.Dir); err != nil {
+		if _, err := e.storage.DownloadFolder(ctx, bucket.OutputURL(a.Key, d.Destination), "", d.Dir); err != nil {
 			return nil, err
 		}
-		drafts = append(drafts, draft)
 	}
 	if err := task.Publish(ctx, e.storage, drafts); err != nil {
 		return nil, err
@@ -113,12 +112,7 @@ func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, sha
 
 // Release implements engine.Releaser.
 func (e *Engine) Release(ctx context.Context, j *engine.TaskSpec) (kept engine.Storage, err error) {
-	for variable, reference := range j.Secrets {
-		if id := secretID(j, variable); strings.HasPrefix(reference, job.SecretFromEnv) && !j.Cloud.SecretsInRequest {
-			e.done.Delete(id)
-			err = errors.Join(err, e.google.DeleteSecret(ctx, j.Cloud.Project, id))
-		}
-	}
+	err = e.platform.DeleteSecrets(ctx, j)
 	if !IsLaunched(j) || j.Position > 0 {
 		return kept, err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
@@ -28,8 +27,9 @@ func (e *Engine) Logs(ctx context.Context, handle engine.Handle, offset int64) (
 	size := offset
 	err := e.storage.ListFrom(ctx, p.folder+"/logs/"+p.attempt+"/", fmt.Sprintf("%012d", offset+1), func(o blob.Object) error {
 		next := piece{url: o.URL}
+		_, err := fmt.Sscanf(path.Base(o.URL), "%12d-%12d", &next.end, &next.start)
 		// A piece that is still being written is shorter than its name says.
-		if _, err := fmt.Sscanf(path.Base(o.URL), "%12d-%12d", &next.end, &next.start); err == nil && o.Size == next.end-next.start && next.start <= size {
+		if err == nil && o.Size == next.end-next.start && next.start <= size {
 			r.left, size = append(r.left, next), next.end
 		}
 		return nil
@@ -48,7 +48,7 @@ func (e *Engine) neverLaunched(ctx context.Context, p place) bool {
 	if e.state(p.resource).State == "" && e.look(ctx, []place{p}) != nil {
 		return false
 	}
-	return e.units[p.resource].State == engine.Failed && e.told(p) == nil
+	return e.units[p.resource].State == engine.Failed && e.progress(p) == nil
 }
 
 func (e *Engine) serviceLog(ctx context.Context, p place, offset int64) (log engine.Log, err error) {
@@ -59,12 +59,7 @@ func (e *Engine) serviceLog(ctx context.Context, p place, offset int64) (log eng
 			return log, err
 		}
 	}
-	u := e.units[p.resource]
-	if e.streams[p.resource] == nil {
-		e.streams[p.resource] = e.google.Stream(strings.Split(p.resource, "/")[1], u.LogFilter, e.poll)
-	}
-	log.ReadCloser, log.Size, err = e.streams[p.resource].From(ctx, offset, u.State.Ended())
-	return log, err
+	return e.platform.Log(ctx, p.resource, e.units[p.resource].Status, offset)
 }
 
 // pieces reads each in turn, and passes over what two have in common.

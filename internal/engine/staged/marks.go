@@ -18,16 +18,15 @@ const markSlack = 2 * time.Minute
 
 // marks is what a job's launchers have said. A task's own code can say the same, so nothing that is charged rests on them.
 //
-// A mark's name is TIME.TASK.ATTEMPT and then end.STATUS.WHY.UNIT.INDEX, or else the number of earlier tries after one of
-// start, stopping, unpublished and replaced. So a listing from a recent time finds the new ones, in one call for every thousand.
+// A mark's name starts with its time, as launcher.Bucket says. So a listing from a recent time finds the new ones, in one call for every thousand.
 type marks struct {
 	newest   int64
-	attempts map[string]*told
+	attempts map[string]*progress
 	ended    map[string]map[int]bool // by unit and index
 }
 
-// told is what the marks say of one attempt.
-type told struct {
+// progress is what the marks say of one attempt.
+type progress struct {
 	started, ended   int64
 	restarts, status int
 	why              string
@@ -54,7 +53,7 @@ func (m *marks) add(folder string, words []string) {
 	attempt, kind := words[1]+"."+words[2], words[3]
 	number, _ := strconv.Atoi(words[4])
 	if m.attempts[attempt] == nil {
-		m.attempts[attempt] = &told{started: at}
+		m.attempts[attempt] = &progress{started: at}
 	}
 	t := m.attempts[attempt]
 	m.newest = max(m.newest, at)
@@ -79,7 +78,7 @@ func (m *marks) add(folder string, words []string) {
 	}
 }
 
-func (t *told) outcome(o engine.Observation) engine.Observation {
+func (t *progress) outcome(o engine.Observation) engine.Observation {
 	o.State, o.Reason, o.ExitCode, o.Ended = engine.Cancelled, "", new(t.status), time.Unix(t.ended, 0)
 	switch {
 	case t.why == "timeout":

@@ -4,15 +4,14 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 // spareStarts is how often a service may try to get a machine on which a lost task can say so.
@@ -21,39 +20,31 @@ const spareStarts = 10
 // split makes one unit of a wave where the service takes it as an array, and else one of each attempt.
 func (e *Engine) split(j *engine.TaskSpec, attempts []engine.Attempt) (units []*Unit) {
 	if IsLaunched(j) && e.Traits().Array > 0 && j.Cloud.Placement.Nodes <= 1 && len(attempts) > 0 {
-		return []*Unit{e.unit(j, engine.UnitID(j.Run, j.Position, attempts[0].Wave), attempts, attempts[len(attempts)-1].Index+1)}
+		return []*Unit{e.unit(j, engine.UnitID(j.Run, j.Position, attempts[0].Wave), attempts, true)}
 	}
-	for i, a := range attempts {
-		units = append(units, e.unit(j, engine.UnitID(j.Run, j.Position, a.Wave, a.Index), attempts[i:i+1], 0))
+	for _, a := range attempts {
+		id := engine.UnitID(j.Run, j.Position, a.Wave, a.Index)
+		a.Index = 0 // within its unit
+		units = append(units, e.unit(j, id, []engine.Attempt{a}, false))
 	}
 	return units
 }
 
-// unit takes the size of the array, or 0 for a lone task.
-func (e *Engine) unit(j *engine.TaskSpec, id string, attempts []engine.Attempt, array int) *Unit {
+func (e *Engine) unit(j *engine.TaskSpec, id string, attempts []engine.Attempt, isArray bool) *Unit {
 	first := attempts[0]
 	u := &Unit{
-		TaskSpec: j, ID: id, Count: max(array, 1), attempts: attempts, OnDemand: first.OnDemand,
-		Labels: map[string]string{engine.RunLabel: engine.UnitID(j.Run), engine.UnitLabel: id},
-		Env:    map[string]string{}, Versions: map[string]string{},
+		TaskSpec: j, ID: id, Count: attempts[len(attempts)-1].Index + 1, attempts: attempts, OnDemand: first.OnDemand,
+		Labels: map[string]string{engine.RunLabel: engine.UnitID(j.Run), engine.UnitLabel: id}, Env: map[string]string{},
 	}
-	maps.Copy(u.Env, j.Env)
 	maps.Copy(u.Labels, j.Cloud.Labels)
-	for variable, reference := range j.Secrets {
-		switch {
-		case j.Cloud.SecretsInRequest:
-			u.Env[variable] = engine.SecretMark(variable) // until it is sent
-			continue
-		case strings.HasPrefix(reference, job.SecretFromEnv):
-			reference = "projects/" + j.Cloud.Project + "/secrets/" + secretID(j, variable) + "/versions/latest"
-		case !strings.Contains(reference, "/versions/"):
-			reference += "/versions/latest"
-		}
-		u.Versions[variable] = reference
-	}
 	if IsLaunched(j) {
-		// The launcher keeps to the timeout itself, by whole seconds, and needs a little more to stop the task and say so.
-		u.Deadline, u.expiry = first.Limit(2*time.Second + 2*e.poll + e.grace())
+		maps.Copy(u.Env, j.Env)
+		for variable := range j.Secrets {
+			if j.Cloud.SecretsInRequest {
+				u.Env[variable] = engine.SecretMark(variable) // until it is sent
+			}
+		}
+		e.addLauncher(u, isArray)
 	} else {
 		u.Deadline, u.expiry = first.Limit(0)
 		u.Env = j.Variables(first)
@@ -62,29 +53,59 @@ func (e *Engine) unit(j *engine.TaskSpec, id string, attempts []engine.Attempt, 
 	if j.Cloud.Native != nil && !e.shortens(u) {
 		u.expiry = ""
 	}
-	if !IsLaunched(j) {
-		return u
+	return u
+}
+
+func (e *Engine) addLauncher(u *Unit, isArray bool) {
+	j, host, first := u.TaskSpec, e.platform.Host(), u.attempts[0]
+	// The launcher keeps to the timeout itself, by whole seconds, and needs a little more to stop the task and say so.
+	u.Deadline, u.expiry = first.Limit(2*time.Second + 2*e.poll + e.grace())
+	u.Buckets = u.buckets()
+	for _, a := range u.attempts {
+		u.Restarts = max(u.Restarts, a.Retries+a.Restarts)
 	}
+	bucket := launcher.Bucket{
+		Mounts: host.Mounts, Folder: jobFolder(j), Shared: runFolder(j) + "/shared", Snapshot: j.Cloud.Snapshot,
+		Alone: u.Count == 1 && u.Restarts == 0,
+	}
+	// A task that the service gives up on fails its whole array, so the service is always allowed another try.
+	if j.Independent && u.Restarts == 0 && u.Count > 1 {
+		u.Restarts, bucket.Once = spareStarts, true
+	}
+	if j.Data != nil {
+		bucket.DataDir, bucket.LogFolder = host.DataDisk, j.LogFolder
+	}
+	if host.ReadSecrets != nil {
+		bucket.ReadSecrets = host.ReadSecrets(j)
+	}
+	u.launcher = launcher.Launcher{
+		Job: j, Unit: u.ID, First: first, Env: u.Env, Locate: "_index=0 _rank=0 _hosts=127.0.0.1", Nodes: j.Cloud.Placement.Nodes,
+		Beat: e.poll, Grace: e.grace(), Transport: bucket,
+	}
+	if isArray {
+		u.launcher.Locate = host.Array
+	} else if u.launcher.Nodes > 1 {
+		u.launcher.Locate = host.Gang
+	}
+	u.Launcher = u.launcher.Script()
+}
+
+// buckets returns those that the unit's tasks need mounted.
+func (u *Unit) buckets() []string {
 	buckets := map[string]bool{}
 	note := func(url string) {
-		if bucket, _ := gcpapi.Split(url); job.IsURL(url) {
+		if bucket, _ := blob.Split(url); job.IsURL(url) {
 			buckets[bucket] = true
 		}
 	}
-	note(j.Cloud.Staging)
-	for _, a := range append([]engine.Attempt{{Files: j.Files}}, attempts...) {
-		u.Restarts = max(u.Restarts, a.Retries+a.Restarts)
+	note(u.Cloud.Staging)
+	note(u.LogFolder)
+	for _, a := range append([]engine.Attempt{{Files: u.Files}}, u.attempts...) {
 		for _, f := range a.Files {
 			note(f.Path)
 		}
 	}
-	note(j.LogFolder)
-	// A task that the service gives up on fails its whole array, so the service is always allowed another try.
-	if j.Independent && u.Restarts == 0 && u.Count > 1 {
-		u.Restarts, u.once = spareStarts, true
-	}
-	u.Buckets, u.Launcher = slices.Sorted(maps.Keys(buckets)), e.launcher(u, array > 0)
-	return u
+	return slices.Sorted(maps.Keys(buckets))
 }
 
 // shortens reports whether a unit's deadline comes before any that its native request has of its own.
@@ -96,22 +117,16 @@ func (e *Engine) shortens(u *Unit) bool {
 	return !bytes.Equal(with, without)
 }
 
-func secretID(j *engine.TaskSpec, variable string) string {
-	return fmt.Sprintf("gonogo-%s-%s", engine.UnitID(j.Run, j.Position), variable)
-}
-
-func (u *Unit) handles(resource string) (handles []engine.Handle) {
-	for _, a := range u.attempts {
-		p := place{resource: resource, unit: u.ID, attempt: name(a.Key), count: len(u.attempts), expiry: u.expiry}
-		if u.Count > 1 {
-			p.index = a.Index
-		}
+// handles returns empty ones for a unit that was never created.
+func (u *Unit) handles(resource string) []engine.Handle {
+	handles := make([]engine.Handle, len(u.attempts))
+	for i := 0; i < len(handles) && resource != ""; i++ {
+		a := u.attempts[i]
+		p := place{resource: resource, unit: u.ID, attempt: launcher.AttemptName(a.Key), index: a.Index, count: len(handles), expiry: u.expiry}
 		if IsLaunched(u.TaskSpec) {
 			p.folder = jobFolder(u.TaskSpec)
 		}
-		if handles = append(handles, p.handle()); resource == "" {
-			handles[len(handles)-1] = ""
-		}
+		handles[i] = p.handle()
 	}
 	return handles
 }
@@ -143,18 +158,24 @@ func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engi
 	if j, err = j.WithSecretsInRequest(); err != nil {
 		return nil, err
 	}
-	if len(attempts) > 0 && !IsLaunched(j) && (len(j.Files)+len(attempts[0].Files) > 0 || len(j.Secrets) > 0 && !e.platform.Host().HasSecrets) {
+	hasFiles := len(attempts) > 0 && len(j.Files)+len(attempts[0].Files) > 0
+	if !IsLaunched(j) && (hasFiles || len(j.Secrets) > 0 && e.platform.Host().ReadSecrets != nil) {
 		return nil, &engine.Refusal{Reason: "an image's own entry point cannot be given this job's inputs, outputs or secrets; write its command under run"}
 	}
-	plain, err := e.lendSecrets(ctx, j)
+	secrets, err := j.LentSecrets()
+	if err == nil && !j.Cloud.SecretsInRequest {
+		err = e.platform.LendSecrets(ctx, j, secrets)
+	}
 	if err != nil {
-		return nil, refusal(err)
+		return nil, err
 	}
 	for _, u := range e.split(j, attempts) {
 		if err := e.stage(ctx, u); err != nil {
 			return handles, refusal(err)
 		}
-		maps.Copy(u.Env, plain)
+		if j.Cloud.SecretsInRequest {
+			maps.Copy(u.Env, secrets)
+		}
 		resource, err := e.platform.Create(ctx, u)
 		if err != nil {
 			return handles, err
@@ -174,24 +195,4 @@ func (e *Engine) once(what string, do func() error) error {
 		e.done.Store(what, true)
 	}
 	return err
-}
-
-// lendSecrets puts the launcher's variables in Secret Manager, so that their values are in no request.
-// For a job that has its secrets in the request, it returns them instead.
-func (e *Engine) lendSecrets(ctx context.Context, j *engine.TaskSpec) (plain map[string]string, err error) {
-	values, err := j.LentSecrets()
-	if j.Cloud.SecretsInRequest {
-		return values, err
-	}
-	reader := e.platform.Host().DefaultAccount
-	if j.Cloud.ServiceAccount != "" {
-		reader = func(string) string { return j.Cloud.ServiceAccount }
-	}
-	for variable, value := range values {
-		id := secretID(j, variable)
-		if err := e.once(id, func() error { return e.google.LendSecret(ctx, j.Cloud.Project, id, value, reader) }); err != nil {
-			return nil, err
-		}
-	}
-	return nil, err
 }

@@ -23,7 +23,7 @@ const DefaultImage = "python:3.12"
 
 func isTuning(u *staged.Unit) bool { return bytes.Contains(u.Cloud.Native, []byte(`"trialJobSpec":`)) }
 
-// Request implements remote.Platform. It makes no call, so a network has its project's id, where Create sends the number.
+// Request implements staged.Platform. It makes no call, so a network has its project's id, where Create sends the number.
 func (Platform) Request(u *staged.Unit) (json.RawMessage, error) {
 	return request(u, networkName(u.Cloud))
 }

@@ -1,10 +1,12 @@
-// Package vertexai is Vertex AI's custom jobs, as a platform of the remote engine. Each task is a job of its own.
+// Package vertexai is Vertex AI's custom jobs, as a platform of the staged engine. Each task is a job of its own.
 package vertexai
 
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -17,39 +19,61 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/google"
 	"github.com/gonogo-run/gonogo/internal/engine/staged"
+	"github.com/gonogo-run/gonogo/internal/shell"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 // defaultRun is how long a job may run that sets no timeout.
 const defaultRun = 7 * 24 * time.Hour
 
 // Platform is Vertex AI.
-type Platform struct{ google *gcpapi.Client }
+type Platform struct{ *google.Service }
 
 // New returns the engine, which touches nothing yet.
-func New(root string, google *gcpapi.Client, poll time.Duration) *staged.Engine {
-	return staged.New(Platform{google}, root, google, poll)
+func New(root string, client *gcpapi.Client, poll time.Duration) *staged.Engine {
+	service := &google.Service{Client: client, DefaultAccount: defaultAccount, Poll: poll}
+	return staged.New(Platform{service}, root, poll)
 }
 
-// Traits implements remote.Platform.
+func defaultAccount(projectNumber string) string {
+	return "service-" + projectNumber + "@gcp-sa-aiplatform-cc.iam.gserviceaccount.com"
+}
+
+// Traits implements staged.Platform.
 func (Platform) Traits(poll time.Duration) engine.Traits {
-	t := staged.Traits(poll)
+	t := google.Traits(poll)
 	t.LongestRun = defaultRun
 	return t
 }
 
-// Host implements remote.Platform. CLUSTER_SPEC lists the pools' addresses in order, and ends with this node's pool and index.
-func (Platform) Host() staged.Host {
+// Host implements staged.Platform. CLUSTER_SPEC lists the pools' addresses in order, and ends with this node's pool and index.
+func (p Platform) Host() staged.Host {
 	return staged.Host{
 		Mounts: "/gcs",
 		Gang: `_index=0 _spec=$(printf %s "$CLUSTER_SPEC" | tr -d ' \n')
 _rank=$(printf %s "$_spec" | sed 's/.*"index":\([0-9]*\).*/\1/')
 case $_spec in *'"type":"workerpool0"'*) ;; *) _rank=$((_rank + 1)) ;; esac
 _hosts=$(printf %s "$_spec" | tr '"' '\n' | sed -n 's/^\([A-Za-z0-9._-][A-Za-z0-9._-]*\):[0-9][0-9]*$/\1/p')`,
-		DefaultAccount: func(number string) string {
-			return "service-" + number + "@gcp-sa-aiplatform-cc.iam.gserviceaccount.com"
-		},
+		ReadSecrets: p.readSecrets,
 	}
+}
+
+//go:embed secrets.sh
+var secretsText string
+
+func (p Platform) readSecrets(j *engine.TaskSpec) string {
+	versions := google.SecretVersions(j)
+	if len(versions) == 0 {
+		return ""
+	}
+	endpoint := p.Client.Endpoint("secretmanager", "secretmanager.googleapis.com")
+	lines := []string{"_secret_manager=" + shell.Quote(endpoint) + "\n", launcher.Compact(secretsText)}
+	for _, variable := range slices.Sorted(maps.Keys(versions)) {
+		lines = append(lines, launcher.Call("secret", variable, versions[variable]))
+	}
+	return strings.Join(lines, "")
 }
 
 // host returns that of a region's API. The global one does not have its jobs.
@@ -72,10 +96,10 @@ func collection(u *staged.Unit) string {
 
 // call takes a path from /v1 on. Custom jobs and tuning jobs have the same fields for all that is read here.
 func (p Platform) call(ctx context.Context, method, resource string, body []byte, reply any) error {
-	return p.google.Call(ctx, method, address(p.google, regionOf(resource))+resource, body, reply)
+	return p.Client.Call(ctx, method, address(p.Client, regionOf(resource))+resource, body, reply)
 }
 
-// Create implements remote.Platform. The service has no key against repeats, so this is never sent twice: Find goes by the unit's label.
+// Create implements staged.Platform. The service has no key against repeats, so this is never sent twice: Find goes by the unit's label.
 func (p Platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
 	var created api.GoogleCloudAiplatformV1CustomJob
 	var body []byte
@@ -87,7 +111,7 @@ func (p Platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
 		err = p.call(ctx, http.MethodPost, collection(u), body, &created)
 	}
 	if err != nil {
-		return "", staged.AsRefusal(err)
+		return "", google.AsRefusal(err)
 	}
 	return collection(u) + "/" + path.Base(created.Name), nil
 }
@@ -99,14 +123,14 @@ func (p Platform) network(ctx context.Context, c *engine.Cloud) (string, error) 
 	if c.Native != nil || strings.Trim(project, "0123456789") == "" {
 		return name, nil
 	}
-	found, err := gcpapi.Open(p.google, cloudresourcemanager.NewService, "cloudresourcemanager", "").Projects.Get("projects/" + project).Context(ctx).Do()
+	found, err := gcpapi.Open(p.Client, cloudresourcemanager.NewService, "cloudresourcemanager", "").Projects.Get("projects/" + project).Context(ctx).Do()
 	if err != nil {
 		return "", err
 	}
 	return found.Name + "/" + rest, nil
 }
 
-// Find implements remote.Platform.
+// Find implements staged.Platform.
 func (p Platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
 	query := url.Values{"filter": {fmt.Sprintf("labels.%s=%s", engine.UnitLabel, u.ID)}}
 	for {
@@ -126,7 +150,7 @@ func (p Platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
 	}
 }
 
-// Look implements remote.Platform. Many jobs are read with one listing of their run's live ones, and only the others by themselves.
+// Look implements staged.Platform. Many jobs are read with one listing of their run's live ones, and only the others by themselves.
 func (p Platform) Look(ctx context.Context, resources []string) ([]staged.Status, error) {
 	const many = 4
 	statuses := make([]staged.Status, len(resources))
@@ -147,7 +171,7 @@ func (p Platform) Look(ctx context.Context, resources []string) ([]staged.Status
 		}
 		asked = true
 		filter := fmt.Sprintf(`labels.%s=%s AND state!="JOB_STATE_SUCCEEDED" AND state!="JOB_STATE_FAILED"`, engine.RunLabel, job.Labels[engine.RunLabel])
-		jobs := gcpapi.Open(p.google, api.NewService, "aiplatform", host(regionOf(resource))).Projects.Locations.CustomJobs
+		jobs := gcpapi.Open(p.Client, api.NewService, "aiplatform", host(regionOf(resource))).Projects.Locations.CustomJobs
 		err := jobs.List(path.Dir(path.Dir(resource))).Filter(filter).PageSize(100).
 			Pages(ctx, func(page *api.GoogleCloudAiplatformV1ListCustomJobsResponse) error {
 				for _, job := range page.CustomJobs {
@@ -170,7 +194,7 @@ func status(id string, job *api.GoogleCloudAiplatformV1CustomJob) staged.Status 
 			return strings.Contains(strings.ToLower(reason), "timeout") && !strings.Contains(reason, "non-zero status")
 		},
 	}
-	if s.State, s.Started = engine.Queued, staged.Time(job.StartTime); job.Error != nil {
+	if s.State, s.Started = engine.Queued, google.Time(job.StartTime); job.Error != nil {
 		s.Reason = job.Error.Message
 	}
 	switch strings.TrimPrefix(job.State, "JOB_STATE_") {
@@ -192,15 +216,15 @@ func status(id string, job *api.GoogleCloudAiplatformV1CustomJob) staged.Status 
 		}
 	}
 	if s.State.Ended() {
-		s.Ended = cmp.Or(staged.Time(job.EndTime), time.Now())
+		s.Ended = cmp.Or(google.Time(job.EndTime), time.Now())
 	}
 	return s
 }
 
-// Tasks implements remote.Platform. There are no arrays.
+// Tasks implements staged.Platform. There are no arrays.
 func (Platform) Tasks(context.Context, string, bool) (map[int]staged.Task, error) { return nil, nil }
 
-// Cancel implements remote.Platform.
+// Cancel implements staged.Platform.
 func (p Platform) Cancel(ctx context.Context, resource string) error {
-	return staged.UnlessEnded(p.call(gcpapi.Repeatable(ctx), http.MethodPost, resource+":cancel", []byte("{}"), &struct{}{}))
+	return google.UnlessEnded(p.call(gcpapi.Repeatable(ctx), http.MethodPost, resource+":cancel", []byte("{}"), &struct{}{}))
 }

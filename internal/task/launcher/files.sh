@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2034 # the engine's launcher sets what is not set here, and reads the rest
+# shellcheck shell=sh disable=SC2154,SC2034 # main.sh or settle.sh sets what is not set here, and reads the rest
 # The task's files. It writes its outputs to drafts, which are folders under $_work/out.
 
 # exists PATH allows a * in the last part.
@@ -8,6 +8,26 @@ exists() {
     *\**) (IFS= && set -- "${1%/*}"/${1##*/} && [ -e "$1" ]) ;;
     *) [ -e "$1" ] ;;
   esac
+}
+
+# input VARIABLE PATH ORIGIN AT is what a row calls. PATH is under $_inputs, and AT a path at which the input appears too.
+input() {
+  [ -z "$1" ] || export "$1=$_inputs/$2"
+  if ! exists "$_inputs/$2"; then
+    case $3 in
+      *://*) complain "no such object: $3" ;;
+      *) complain "the input $1 does not exist: $3: No such file or directory" ;;
+    esac
+    return
+  fi
+  case $4 in
+    '') return ;;
+    \~/*) _at=$HOME/${4#??} ;;
+    /*) _at=$4 ;;
+    *) _at=$_work/code/$4 ;;
+  esac
+  rmdir "$_at" 2>/dev/null
+  { mkdir -p "${_at%/*}" && ln -sfn "$_inputs/$2" "$_at"; } || complain "$4 cannot be made: Permission denied"
 }
 
 # output VARIABLE DRAFT NAME OWED is what a row calls. A folder has no NAME, and OWED marks a file that the task has to write.
@@ -54,12 +74,3 @@ may_publish() {
   fi
   [ "$_status$_why$_broken$GONOGO_NODE_RANK" = 00 ]
 }
-
-# export_task CHECKPOINTS SHARED TRIES gives the task its folders and its number, which counts the engine's own earlier tries.
-export_task() {
-  export GONOGO_CHECKPOINT_DIR="$1" GONOGO_SHARED_DIR="$2" GONOGO_ATTEMPT=$((GONOGO_ATTEMPT + $3))
-  [ -z "$SKYPILOT_NUM_NODES" ] || export SKYPILOT_NODE_RANK="$GONOGO_NODE_RANK" SKYPILOT_SETUP_NODE_RANK="$GONOGO_NODE_RANK"
-}
-
-# unpack_workdir ARCHIVE
-unpack_workdir() { tar -xzf "$1" -C "$_work/code" 2>&9 || complain "the workdir's snapshot cannot be unpacked"; }

@@ -1,10 +1,10 @@
-# shellcheck shell=sh disable=SC2154 # the engine's launcher sets what is not set here
-# The task's log: a pipe on descriptor 9, whose lines are masked and then given to the launcher's function `record`.
+# shellcheck shell=sh disable=SC2154 # main.sh or settle.sh sets what is not set here
+# The task's log: a pipe on descriptor 9, whose lines are masked and then given to the transport's function `record`.
 # It is a pipe because a task that opens /dev/stderr would empty a file.
 
 say() { printf 'gonogo: %s\n' "$*" >&9; }
 
-# complain fails the task in a way that no retry can mend.
+# complain fails the task in a way that no retry can help.
 complain() {
   say "$*"
   _broken=${_broken:-$*}

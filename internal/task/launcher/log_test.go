@@ -22,7 +22,7 @@ import (
 
 // onEachShell gives a test the command that masks two secrets, under each shell that an image may have.
 func onEachShell(t *testing.T, test func(t *testing.T, masker func(a, b string) *exec.Cmd)) {
-	script := Script(&engine.TaskSpec{Secrets: map[string]string{"A": "env:A", "B": "env:B"}}, nil, "mask")
+	script := assemble(&engine.TaskSpec{Secrets: map[string]string{"A": "env:A", "B": "env:B"}}, nil) + "mask"
 	for shell, args := range map[string][]string{"dash": nil, "bash": {"--posix"}, "busybox": {"sh"}} {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2034 # the engine's launcher sets what is not set here, and reads the rest
+# shellcheck shell=sh disable=SC2154,SC2034 # main.sh or settle.sh sets what is not set here, and reads the rest
 # The task's processes. The launcher gives the function `must_stop`, which sets $_why, and $_grace and $_started in seconds.
 
 # start_script runs $_work/run.sh in a session of its own, and with a variable that its processes inherit.

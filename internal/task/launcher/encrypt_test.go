@@ -1,6 +1,6 @@
 //go:build linux
 
-package kubernetes
+package launcher
 
 import (
 	"bytes"
@@ -13,31 +13,31 @@ import (
 	"github.com/gonogo-run/gonogo/internal/files"
 )
 
-func TestWhatTheShellSealsOnlyItsKeyOpens(t *testing.T) {
+func TestWhatTheShellEncryptsOnlyItsKeyOpens(t *testing.T) {
 	for _, shell := range [][]string{{"dash"}, {"bash", "--posix"}, {"busybox", "sh"}} {
 		t.Run(shell[0], func(t *testing.T) {
 			if _, err := exec.LookPath(shell[0]); err != nil {
 				t.Skip("it is not installed")
 			}
 			for _, size := range []int{0, 1, 64, 1003} {
-				key, plain, dir := newSealKey(), bytes.Repeat([]byte{0, 255, 'a'}, size)[:size], t.TempDir()
+				key, plain, dir := NewLogKey(), bytes.Repeat([]byte{0, 255, 'a'}, size)[:size], t.TempDir()
 				keyFile, plainFile := filepath.Join(dir, "key"), filepath.Join(dir, "plain")
-				if err := files.Replace(map[string][]byte{keyFile: []byte(key.words()), plainFile: plain}, 0o600); err != nil {
+				if err := files.Replace(map[string][]byte{keyFile: []byte(key.Words()), plainFile: plain}, 0o600); err != nil {
 					t.Fatal(err)
 				}
-				cmd := exec.CommandContext(t.Context(), shell[0], append(shell[1:], "seal.sh", keyFile, plainFile)...)
+				cmd := exec.CommandContext(t.Context(), shell[0], append(shell[1:], "encrypt.sh", keyFile, plainFile)...)
 				cmd.Stderr = os.Stderr
 				printed, err := cmd.Output()
 				if err != nil {
 					t.Fatal(err)
 				}
-				if got, err := key.open(printed); err != nil || !bytes.Equal(got, plain) {
-					t.Errorf("%d bytes: got %q, want what was sealed: %v", size, got, err)
+				if got, err := key.Decrypt(printed); err != nil || !bytes.Equal(got, plain) {
+					t.Errorf("%d bytes: got %q, want what was encrypted: %v", size, got, err)
 				}
-				if got, _ := newSealKey().open(printed); size >= 64 && bytes.Equal(got, plain) {
+				if got, _ := NewLogKey().Decrypt(printed); size >= 64 && bytes.Equal(got, plain) {
 					t.Errorf("%d bytes: another key opens them", size)
 				}
-				if _, err := key.open(printed[:len(printed)-8]); err == nil {
+				if _, err := key.Decrypt(printed[:len(printed)-8]); err == nil {
 					t.Errorf("%d bytes: a line that is cut short is taken", size)
 				}
 			}
@@ -46,7 +46,7 @@ func TestWhatTheShellSealsOnlyItsKeyOpens(t *testing.T) {
 }
 
 func TestTheFirstReleasesPodsSendBase64(t *testing.T) {
-	got, err := standing{}.Key.open([]byte(base64.StdEncoding.EncodeToString([]byte("files")) + "\n"))
+	got, err := LogKey(nil).Decrypt([]byte(base64.StdEncoding.EncodeToString([]byte("files")) + "\n"))
 	if err != nil || string(got) != "files" {
 		t.Errorf("got %q, want the files: %v", got, err)
 	}

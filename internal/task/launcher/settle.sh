@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2034,SC2317 # the runner and package launcher set, read and call what this does not
+# shellcheck shell=sh disable=SC2154,SC2034,SC2317 # the settings and the shared files set, read and call what this does not
 # Runs its arguments where the runner cannot see their processes, in a container or on another node, and settles those there.
 # A lone argument is a script, for the best shell that there is.
 

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Encrypts a file for the pod's log, which the cluster's log store keeps: seal.sh KEY-FILE FILE.
+# Encrypts a file for the pod's log, which the cluster's log store keeps: encrypt.sh KEY-FILE FILE.
 # It prints the nonce, the size and the text, in words of 32 bits. The cipher is ChaCha20 (RFC 8439), as an image may have no tool for any.
 read -r key <"$1" || exit
 nonce=$(od -An -v -N 12 -t u4 /dev/urandom) || exit

@@ -1,23 +1,9 @@
-# shellcheck shell=sh disable=SC2154,SC2034 # the settings come first, and launcher.sh reads what is set here
-# What a task reads and leaves in the buckets, which are mounted under $_mounts.
+# shellcheck shell=sh disable=SC2154,SC2034 # the settings come first, and main.sh reads what is set here
+# The transport for machines that have the buckets mounted under $_mounts. $_job is the job's folder in one of them.
 
 # mark WORDS leaves an empty file, whose name the supervisor reads. Only the first node speaks for a task.
 mark() { [ "$_rank" != 0 ] || mark_as_any_node "$1"; }
 mark_as_any_node() { true >"$_job/state/$(date +%s).$_key.$1"; }
-
-# input VARIABLE PATH AT is what a row calls. AT is a path at which the input appears too.
-input() {
-  [ -z "$1" ] || export "$1=$2"
-  exists "$2" || { complain "no such object: gs://${2#"$_mounts"/}" && return; }
-  case $3 in
-    '') return ;;
-    \~/*) _at=$HOME/${3#??} ;;
-    /*) _at=$3 ;;
-    *) _at=$_work/code/$3 ;;
-  esac
-  rmdir "$_at" 2>/dev/null
-  { mkdir -p "${_at%/*}" && ln -sfn "$2" "$_at"; } || complain "$3 cannot be made: Permission denied"
-}
 
 # copy_draft DRAFT FOLDER makes the folders first, as cp fails where another task makes one at the same moment.
 copy_draft() {
@@ -100,15 +86,59 @@ count_tries() {
   done
 }
 
-# find_order writes why the task has to stop, if it has, to $_work/stop.
-find_order() {
+find_rows() {
+  _rows=$_job/units/$_unit/$((_index / 1000)).sh
+  [ ! -r "$_rows" ] || return 0
+  echo "gonogo: the staging bucket cannot be read: $_rows: Permission denied" >&2
+  exit 1
+}
+
+begin() {
+  _logs=$_job/logs/$_key _tries=$_job/tries/$_key _checkpoints=$_job/checkpoints/$GONOGO_TASK_INDEX _inputs=$_mounts
+  mkdir -p "$_logs" "$_checkpoints" "$_shared" "$_job/state" "$_tries" || exit
+  [ "$_rank" != 0 ] || [ ! -e "$_tries/end" ] || exit 0 # the machine was lost after the task had ended
+  count_tries
+  if [ -n "$_once" ] && [ "$_starts" != 0 ]; then
+    mark "end.1.lost.$_unit.$_index" && : >"$_tries/end"
+    exit
+  fi
+  _work=$(mktemp -d ${GONOGO_DATA_DIR:+"$GONOGO_DATA_DIR/.gonogo.XXXXXX"}) && echo 0 >"$_work/shipped" || exit
+  exec 9>>"$_work/log"
+  _base=$(earlier_output)
+  : >"$_tries/start.$_rank.$_starts"
+  mark "start.$_starts"
+  read_secrets
+}
+
+await_start() { :; }
+record() { exec cat >>"$_work/log"; }
+
+read_orders() {
   [ -z "$_leased" ] || { _renewed=$(cat "$_job/lease" 2>/dev/null) && _lease=${_renewed:-$_lease}; }
-  if _order=$(cat "$_job/stop/$_key" 2>/dev/null || cat "$_job/stop/$_unit" 2>/dev/null); then
-    echo "${_order:-cancelled}"
-  elif [ -n "$_leased" ] && [ "$(date +%s)" -ge "${_lease:-9999999999}" ]; then
-    echo lease
-  elif [ -n "$_started" ] && [ "$_timeout" -gt 0 ] && [ $(($(date +%s) - _started)) -gt "$_timeout" ]; then
-    echo timeout
-  fi >"$_work/stop"
-  [ -s "$_work/stop" ]
+  _order=$(cat "$_job/stop/$_key" 2>/dev/null || cat "$_job/stop/$_unit" 2>/dev/null) && _order=${_order:-cancelled}
+}
+
+on_beat() {
+  [ -z "$_why" ] || [ -n "$_answered" ] || { mark "stopping.$_starts" && _answered=1; }
+  ship
+}
+
+# finish leaves no mark where the service is to start the task again, if it may.
+finish() {
+  { [ -n "$_publishes" ] && publish; } || keep_unpublished
+  end_watch
+  close_log
+  ship
+  rm -rf "$_work"
+  [ -z "$_going" ] || exit 143
+  [ -z "$_broken" ] || [ "$_status" != 0 ] || _status=1
+  case $_status$_why in
+    0 | *cancelled | *lease) ;;
+    *) [ "$_failures" -ge "$_retries" ] || [ -n "$_broken" ] || { : >"$_tries/fail.$_starts" && exit 1; } ;;
+  esac
+  mark "end.$_status.$_why.$_unit.$_index"
+  [ "$_rank" != 0 ] || : >"$_tries/end"
+  # One failed task would fail its whole array, and the service would retry it, so there the mark alone tells.
+  [ -n "$_alone" ] && [ -z "$_why" ] || exit 0
+  exit "$_status"
 }

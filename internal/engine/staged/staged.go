@@ -1,6 +1,6 @@
 // Package staged is an engine for services that run a command on machines of their own, with a bucket mounted.
 //
-// A Platform creates, finds and cancels the service's jobs. All else is the same for each: the tasks run under launcher.sh,
+// A Platform creates, finds and cancels the service's jobs. All else is the same for each: the tasks run under the launcher,
 // which reads its row from the bucket, stages its files, and leaves marks and its output there for this engine to read.
 // A job that is the service's own request, or only an image's entry point, has no launcher: it counts as one task,
 // and the service alone says how it stands.
@@ -12,15 +12,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/blob"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/task"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 // Platform is one service. A resource is the full name of one of its jobs.
@@ -38,6 +38,17 @@ type Platform interface {
 	Tasks(ctx context.Context, resource string, onlyFailed bool) (map[int]Task, error)
 	// Cancel may be repeated.
 	Cancel(ctx context.Context, resource string) error
+
+	// Storage holds the staging bucket, and any other that the service can mount.
+	Storage() *blob.Client
+	// Prepare pins the job's image, and makes the staging bucket if that is gonogo's own.
+	Prepare(ctx context.Context, j *engine.TaskSpec) error
+	// LendSecrets puts values, by variable, where the job's tasks read them, so that they are in no request. It may be repeated.
+	LendSecrets(ctx context.Context, j *engine.TaskSpec, values map[string]string) error
+	// DeleteSecrets removes those again.
+	DeleteSecrets(ctx context.Context, j *engine.TaskSpec) error
+	// Log returns the service's own log of a job, from an offset.
+	Log(ctx context.Context, resource string, status Status, offset int64) (engine.Log, error)
 }
 
 // Host is what the launcher has to know of a service's machines.
@@ -48,10 +59,8 @@ type Host struct {
 	DataDisk string
 	// Array and Gang are shell that sets _index, _rank and _hosts: for tasks of one node, and for one task of several.
 	Array, Gang string
-	// HasSecrets means that the service puts secrets into variables itself.
-	HasSecrets bool
-	// DefaultAccount returns whom a job runs as if it names nobody.
-	DefaultAccount func(projectNumber string) string
+	// ReadSecrets returns shell that exports a job's secrets. It is nil where the service puts them into variables itself.
+	ReadSecrets func(*engine.TaskSpec) string
 }
 
 // Unit is one job of the service: an array, or one task.
@@ -64,7 +73,6 @@ type Unit struct {
 	// Launcher is a shell script that takes the job's as its argument, or "" for a job that has none.
 	Launcher string
 	Env      map[string]string
-	Versions map[string]string // in Secret Manager, by variable
 	Buckets  []string
 	OnDemand bool
 	Deadline time.Duration
@@ -72,8 +80,7 @@ type Unit struct {
 	Restarts int
 
 	attempts []engine.Attempt
-	// once means that a task which the service starts again only says that it was lost.
-	once bool
+	launcher launcher.Launcher
 	// expiry is what it means if the service stops a task at the Deadline.
 	expiry engine.Expiry
 }
@@ -86,7 +93,8 @@ type Status struct {
 	Tally string
 	// PastDeadline recognises the service's words for a task that ran into its Deadline.
 	PastDeadline func(reason string) bool
-	LogFilter    string
+	// LogFilter finds the job in the service's own logs.
+	LogFilter string
 }
 
 // Task is the service's own record of one of a job's tasks.
@@ -101,29 +109,27 @@ type Task struct {
 // Engine runs jobs on a platform. It is safe for concurrent use.
 type Engine struct {
 	platform Platform
-	root     string
-	google   *gcpapi.Client
+	root     task.Root
 	storage  *blob.Client
 	poll     time.Duration
 
-	mu      sync.Mutex
-	marks   map[string]*marks // by job folder
-	units   map[string]*unitState
-	streams map[string]*gcpapi.Stream
-	done    sync.Map // uploads and secrets that this process has seen to
+	mu    sync.Mutex
+	marks map[string]*marks // by job folder
+	units map[string]*unitState
+	done  sync.Map // the URLs that this process has uploaded to
 }
 
 // New returns an engine that looks at the service, and whose tasks look at the bucket, once in each poll.
 // Outputs that come to this machine pass through a run's folder under root, which also keeps the files that they replace.
-func New(p Platform, root string, google *gcpapi.Client, poll time.Duration) *Engine {
-	return &Engine{
-		platform: p, root: root, google: google, storage: google.Blobs(), poll: poll,
-		marks: map[string]*marks{}, units: map[string]*unitState{}, streams: map[string]*gcpapi.Stream{},
-	}
+func New(p Platform, root string, poll time.Duration) *Engine {
+	return &Engine{platform: p, root: task.Root(root), storage: p.Storage(), poll: poll, marks: map[string]*marks{}, units: map[string]*unitState{}}
 }
 
 // Traits implements engine.Engine.
 func (e *Engine) Traits() engine.Traits { return e.platform.Traits(e.poll) }
+
+// grace is how long a stopped task has to save its work.
+func (e *Engine) grace() time.Duration { return 2 * e.poll }
 
 // Changes implements engine.Engine.
 func (*Engine) Changes() <-chan struct{} { return nil }
@@ -146,9 +152,6 @@ func runFolder(j *engine.TaskSpec) string {
 }
 func jobFolder(j *engine.TaskSpec) string { return runFolder(j) + "/" + strconv.Itoa(j.Position) }
 
-// name is how the launcher calls an attempt.
-func name(key engine.Key) string { return fmt.Sprintf("%d.%d", key.Task, key.Attempt) }
-
 // place is what a handle says. The folder is "" for a job without a launcher.
 type place struct {
 	resource, unit, attempt, folder string
@@ -169,37 +172,12 @@ func parse(h engine.Handle) (p place) {
 	return p
 }
 
-// AsRefusal makes a refusal of an error of Google's that waiting will not mend, and returns any other as it is.
-func AsRefusal(err error) error {
-	if reason, ok := gcpapi.Refused(err); ok {
-		return &engine.Refusal{Reason: reason}
-	}
-	return err
-}
-
-// refusal also takes a file that is missing or forbidden for one.
+// refusal marks an error of the storage, or of a local file, that waiting will not change.
 func refusal(err error) error {
-	if err = AsRefusal(err); errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+	if reason, refused := blob.Refused(err); refused {
+		return &engine.Refusal{Reason: reason}
+	} else if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return &engine.Refusal{Reason: err.Error()}
 	}
 	return err
-}
-
-// Traits returns what Google's services have in common.
-func Traits(poll time.Duration) engine.Traits {
-	return engine.Traits{Poll: poll, Patience: 180 * poll, Backoff: 3 * poll, StopDelay: 6 * poll}
-}
-
-// UnlessEnded drops the error of cancelling a job that has ended or is gone.
-func UnlessEnded(err error) error {
-	if status := gcpapi.Status(err); status == http.StatusBadRequest || status == http.StatusNotFound {
-		return nil
-	}
-	return err
-}
-
-// Time reads a service's timestamp, and gives the zero time for none.
-func Time(text string) time.Time {
-	t, _ := time.Parse(time.RFC3339Nano, text)
-	return t
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154 # the settings come first
-# Moves a task's files in and out of its pod: ferry.sh VERB TASK [ARGUMENT]. The launcher and gonogo both call it.
+# Moves a task's files in and out of its pod: its arguments are VERB TASK [ARGUMENT]. The launcher and gonogo both call it.
 # The file "known" lists, by checksum, the versions that gonogo has too.
 cd /gonogo/work && mkdir -p shared "checkpoints/$2" || exit
 own=checkpoints/$2 sum=$(command -v sha1sum || echo cksum)
@@ -72,9 +72,9 @@ share() {
   done
 }
 
-# snapshot packs the drafts of a task that runs, unless they are large or as they were the last time.
+# snapshot packs the drafts of a task that runs, unless they pass 16 MiB or are as they were the last time.
 snapshot() {
-  [ -e started ] && [ ! -e finished ] && [ "$(du -sk out | cut -f 1)" -le $((_snapshot_bytes / 1024)) ] || return 0
+  [ -e started ] && [ ! -e finished ] && [ "$(du -sk out | cut -f 1)" -le 16384 ] || return 0
   version=$(find out -type f -exec "$sum" {} + | "$sum")
   [ "$version" != "$(cat snapshot)" ] || return 0
   # tar fails for a file that is being written, but packs it.
