@@ -181,3 +181,20 @@ func (s *Set) Conversions(g *job.Group) (parts []convert.Format) {
 	}
 	return parts
 }
+
+// JobSpec returns what a job's tasks run. A program that sends the request has the say in place of the request's format.
+// Where they run is for the engine to add.
+func (s *Set) JobSpec(g *job.Group, j *job.Job, launcher format.Launcher) (engine.JobSpec, error) {
+	f, err := s.Format(job.Format(g.Via))
+	if err != nil {
+		f, err = s.Format(g.Format)
+	}
+	if err != nil {
+		return engine.JobSpec{}, err
+	}
+	spec, err := engine.NewJobSpec(g, j)
+	if err == nil && f.Work != nil {
+		err = f.Work(&spec, g, j, launcher)
+	}
+	return spec, err
+}

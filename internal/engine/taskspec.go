@@ -32,6 +32,8 @@ type TaskSpec struct {
 	Position int    `json:"-"` // among the run's jobs
 	// Environment is what tasks on this machine or a Slurm node inherit, in place of this process's own if it is set.
 	Environment []string `json:"-"`
+	// SecretValues stand in for variables that the secrets refer to, where the request itself had the value. They are never stored.
+	SecretValues map[string]string `json:"-"`
 
 	Name string `json:"name"`
 	// Step is the work of a task, unless it has several Steps.
@@ -47,8 +49,11 @@ type TaskSpec struct {
 	Needs  Needs    `json:"needs,omitzero"`
 	// Array is the most tasks that go into one array, in place of the engine's own limit. Zero sends each alone.
 	Array *int `json:"array,omitempty"`
-	// Dialect is the format whose own variables the tasks expect beside ours.
-	Dialect job.Format `json:"dialect,omitempty"`
+	// FormatEnv is the variables that the job's format gives its tasks beside ours. A value may hold {task}, {tasks},
+	// {retry} (from 0), {name}, {run}, {job} (its position), {gpus}, {nodes} and {hosts} (one on each line).
+	FormatEnv map[string]string `json:"format_env,omitempty"`
+	// HideWorkdir keeps the workdir out of the job's containers.
+	HideWorkdir bool `json:"hide_workdir,omitempty"`
 	// Digests pins each image, by the name that the job gives it. Prepare sets them.
 	Digests map[string]string `json:"digests,omitempty"`
 	Cloud   *Cloud            `json:"cloud,omitempty"`
@@ -224,20 +229,15 @@ type Attempt struct {
 func (j *TaskSpec) Variables(a Attempt) map[string]string {
 	index, count := strconv.Itoa(a.Key.Task), strconv.Itoa(j.Tasks)
 	variables := map[string]string{job.TaskIndexVariable: index, job.TaskCountVariable: count, job.AttemptVariable: strconv.Itoa(a.Key.Attempt)}
-	switch j.Dialect {
-	case job.BatchFormat:
-		maps.Copy(variables, map[string]string{
-			"BATCH_TASK_INDEX": index, "BATCH_TASK_COUNT": count, "BATCH_TASK_RETRY_ATTEMPT": strconv.Itoa(a.Key.Attempt - 1),
-			"BATCH_JOB_ID": j.Name, "BATCH_JOB_UID": a.Key.Run,
-		})
-	case job.SkyPilotFormat:
-		for _, prefix := range []string{"SKYPILOT_", "SKYPILOT_SETUP_"} {
-			variables[prefix+"NODE_RANK"], variables[prefix+"NODE_IPS"] = "0", "127.0.0.1"
-			variables[prefix+"NUM_GPUS_PER_NODE"] = strconv.FormatFloat(j.Needs.GPUs, 'f', -1, 64)
+	if len(j.FormatEnv) > 0 {
+		values := strings.NewReplacer(
+			"{task}", index, "{tasks}", count, "{retry}", strconv.Itoa(a.Key.Attempt-1),
+			"{name}", j.Name, "{run}", a.Key.Run, "{job}", strconv.Itoa(a.Key.Job),
+			"{gpus}", strconv.FormatFloat(j.Needs.GPUs, 'f', -1, 64), "{nodes}", "1", "{hosts}", "127.0.0.1",
+		)
+		for name, template := range j.FormatEnv {
+			variables[name] = values.Replace(template)
 		}
-		variables["SKYPILOT_NUM_NODES"], variables["SKYPILOT_TASK_ID"] = "1", fmt.Sprintf("%s-%d", a.Key.Run, a.Key.Job)
-		variables["SKYPILOT_CLUSTER_INFO"] = fmt.Sprintf(`{"cluster_name": %q, "cloud": "", "region": "", "zone": ""}`, a.Key.Run)
-	default:
 	}
 	maps.Copy(variables, j.Env)
 	maps.Copy(variables, a.Env)
@@ -248,8 +248,11 @@ func (j *TaskSpec) Variables(a Attempt) map[string]string {
 func (j *TaskSpec) NodeVariables(hosts []string) map[string]string {
 	count := strconv.Itoa(len(hosts))
 	variables := map[string]string{"GONOGO_NODE_RANK": "0", "GONOGO_NODE_COUNT": count, "GONOGO_MASTER_ADDR": hosts[0]}
-	if all := strings.Join(hosts, "\n"); j.Dialect == job.SkyPilotFormat {
-		variables["SKYPILOT_NUM_NODES"], variables["SKYPILOT_NODE_IPS"], variables["SKYPILOT_SETUP_NODE_IPS"] = count, all, all
+	values := strings.NewReplacer("{nodes}", count, "{hosts}", strings.Join(hosts, "\n"))
+	for name, template := range j.FormatEnv {
+		if value := values.Replace(template); value != template {
+			variables[name] = value
+		}
 	}
 	return variables
 }
@@ -259,7 +262,7 @@ func (j *TaskSpec) LentSecrets() (map[string]string, error) {
 	values := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(j.Secrets)) {
 		variable, fromEnv := strings.CutPrefix(j.Secrets[name], job.SecretFromEnv)
-		if value, isSet := os.LookupEnv(variable); fromEnv && !isSet {
+		if value, isSet := j.LookupEnv(variable); fromEnv && !isSet {
 			return nil, &Refusal{Reason: fmt.Sprintf("the secret %s of %s comes from $%s, which is not set", name, j.Name, variable)}
 		} else if fromEnv {
 			values[name] = value
@@ -267,3 +270,26 @@ func (j *TaskSpec) LentSecrets() (map[string]string, error) {
 	}
 	return values, nil
 }
+
+// LookupEnv returns one of the launcher's variables.
+func (j *TaskSpec) LookupEnv(name string) (string, bool) {
+	if value, ok := j.SecretValues[name]; ok {
+		return value, true
+	}
+	return os.LookupEnv(name)
+}
+
+// AddSecret gives the tasks a secret of some name, which refers to a variable that is to have this value.
+func (j *TaskSpec) AddSecret(name, variable, value string) {
+	if j.Secrets == nil {
+		j.Secrets = map[string]string{}
+	}
+	if j.SecretValues == nil {
+		j.SecretValues = map[string]string{}
+	}
+	j.Secrets[name] = job.SecretFromEnv + variable
+	j.SecretValues[variable] = value
+}
+
+// Dialect is stored with a job whose tasks expect a format's own variables, for that format to know it by.
+const Dialect Settings[job.Format] = "dialect"

@@ -2,6 +2,7 @@
 package format
 
 import (
+	"io/fs"
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/check"
@@ -35,6 +36,8 @@ type Format struct {
 
 	// Convert has what `gonogo convert` cannot take from the model.
 	Convert convert.Format
+	// Work completes the spec of a job that is about to run, with what the model does not hold of its tasks.
+	Work func(*engine.JobSpec, *job.Group, *job.Job, Launcher) error
 	// Restore is given each spec that is read from the ledger, to add to those of its own what is not stored.
 	Restore func(*engine.JobSpec)
 
@@ -42,6 +45,12 @@ type Format struct {
 	Files []string
 	// Words show that a file which cannot be read was meant as a job, so that a folder's check reports it.
 	Words []string
+}
+
+// Launcher is what a format may see of the machine that launches its job.
+type Launcher struct {
+	Files fs.FS
+	Env   func(name string) (string, bool)
 }
 
 // Match is how sure a format is that a file is its own.

@@ -1,3 +1,4 @@
+// Package launch places a job on a cluster.
 package launch
 
 import (
@@ -75,9 +76,6 @@ func (c Cluster) toKubernetes(spec *engine.JobSpec, g *job.Group, j *job.Job, se
 	// An image's own entry point has nothing that would find its row.
 	if k.Nodes == 1 && spec.Job.Script != "" {
 		k.Array = kubernetes.LargestArray
-	}
-	if g.Format == job.SkyPilotFormat && !j.Native.Has("workdir") {
-		spec.Job.Workdir = ""
 	}
 	return nil
 }

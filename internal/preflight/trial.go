@@ -13,6 +13,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
+	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
@@ -51,7 +52,7 @@ func (c Checker) trials(ctx context.Context, cfg *config.Config, g *job.Group, s
 		if e, err = cfg.NewEngine(string(g.Jobs[0].Engine), config.RunsDir()); err != nil {
 			return err
 		}
-		if specs, err = SpecsOf(g, 0, 0); err != nil {
+		if specs, err = c.SpecsOf(g, 0, 0); err != nil {
 			return err
 		}
 		if _, err = c.Seat(specs, g, seat, false); err != nil {
@@ -75,9 +76,10 @@ func (c Checker) trials(ctx context.Context, cfg *config.Config, g *job.Group, s
 	return trials
 }
 
-func SpecsOf(g *job.Group, pilot int, stall time.Duration) (specs []engine.JobSpec, err error) {
+// SpecsOf returns what a group's jobs run, before they are placed.
+func (c Checker) SpecsOf(g *job.Group, pilot int, stall time.Duration) (specs []engine.JobSpec, err error) {
 	for _, j := range g.Jobs {
-		spec, err := launch.Spec(g, j)
+		spec, err := c.Adapters.JobSpec(g, j, format.Launcher{Files: c.files(), Env: c.env})
 		if err != nil {
 			return nil, err
 		}

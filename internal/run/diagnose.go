@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -18,7 +17,7 @@ import (
 
 // explainerFor adds what a job shows about its tasks' logs.
 func explainerFor(base explain.Explainer, j *engine.TaskSpec) *explain.Explainer {
-	e := base.WithSecrets(j.Secrets, os.LookupEnv)
+	e := base.WithSecrets(j.Secrets, j.LookupEnv)
 	e.ScriptGoesOn = slices.ContainsFunc(j.AllSteps(), func(step engine.Step) bool { return shell.HandlesFailures(step.Script) })
 	if j.UserScript != "" {
 		e.ScriptGoesOn = shell.HandlesFailures(j.UserScript)
@@ -38,7 +37,7 @@ func (d diagnoser) Diagnose(j *engine.TaskSpec, reason string, log io.Reader) (e
 }
 
 func (d diagnoser) Redact(j *engine.TaskSpec, text string) string {
-	return explain.Redact(text, d.WithSecrets(j.Secrets, os.LookupEnv).Secrets)
+	return explain.Redact(text, d.WithSecrets(j.Secrets, j.LookupEnv).Secrets)
 }
 
 // explainedLogs is how many failures of different kinds, or running tasks, have their logs read.

@@ -19,7 +19,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/launch"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/mask"
 	"github.com/gonogo-run/gonogo/internal/preflight"
@@ -106,13 +105,13 @@ func Place(ctx context.Context, cfg *config.Config, checker preflight.Checker, c
 	}
 	l.Run = ledger.Run{Name: g.Name, File: file.Name, Engine: string(kind.Name), Budget: o.Budget, WarnOnBudget: g.WarnOnBudget, Notify: g.Notify.V, Pilot: o.Pilot}
 	l.Run.Origin = ledger.Origin{FileDigest: digest(g.File.Text), Region: c.Options.Region, Image: c.Options.Image, Ignore: c.Options.Ignore}
-	if l.Specs, err = preflight.SpecsOf(g, o.Pilot, o.Stall); err != nil {
+	if l.Specs, err = c.SpecsOf(g, o.Pilot, o.Stall); err != nil {
 		return l, err
 	}
 	if err = c.place(ctx, l, kind, g, o.Dry); err != nil {
 		return l, err
 	}
-	err = launch.ReferToTokens(l.Specs, g, checked.Tokens())
+	err = engine.ReferToTokens(l.Specs, g, checked.Tokens())
 	preflight.HideSecrets(l.Specs)
 	return l, err
 }

@@ -116,7 +116,8 @@ func (r *Runs) hasMaskedLogs(id string) bool {
 func (r *Runs) masker(id string, specs []engine.JobSpec) func(string) string {
 	var values, pairs []string
 	for _, variable := range preflight.SecretVariables(specs) {
-		values = append(values, os.Getenv(variable))
+		value, _ := specs[0].Job.LookupEnv(variable)
+		values = append(values, value)
 	}
 	for _, text := range slices.Backward(mask.Texts(values)) { // a text comes before those that it starts with
 		pairs = append(pairs, text, mask.Mark)

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -67,7 +68,7 @@ func withEnvironment(origin ledger.Origin, run ledger.Run, specs []engine.JobSpe
 	}
 	secrets := lentVariables(run, specs)
 	hidden := slices.DeleteFunc(slices.Clone(specs[0].Job.Hidden), func(name string) bool { return slices.Contains(secrets, name) })
-	origin.Environment = environment.Take(engine.Without(os.Environ(), hidden), secrets)
+	origin.Environment = environment.Take(engine.Without(environ(specs), hidden), secrets)
 	// Only the copying of such a task's files reads these, as it does a proxy's address, so any later value will do.
 	if specs[0].Job.CleanEnv {
 		for name := range origin.Environment.Withheld {
@@ -96,7 +97,7 @@ func restoreEnvironment(run ledger.Run, specs []engine.JobSpec, origin ledger.Or
 	if origin.Environment == nil {
 		return environment.Restored{}, nil
 	}
-	present := os.Environ()
+	present := environ(specs)
 	if run.Team != ledger.NoTeam {
 		present = engine.Without(present, PrivateVariables()) // a server may have gained secrets since the launch
 	}
@@ -149,4 +150,29 @@ func PrivateVariables() (names []string) {
 		}
 	}
 	return names
+}
+
+// secretValues returns those of all the jobs, as a variable has one value for a run.
+func secretValues(specs []engine.JobSpec) map[string]string {
+	values := map[string]string{}
+	for _, spec := range specs {
+		maps.Copy(values, spec.Job.SecretValues)
+	}
+	return values
+}
+
+func (r *Runs) keepSecretValues(id string, specs []engine.JobSpec) {
+	if values := secretValues(specs); len(values) > 0 {
+		r.secretValues.Store(id, values)
+	}
+}
+
+// environ returns this process's environment, with the values of secrets that the run's request itself had.
+func environ(specs []engine.JobSpec) []string {
+	values := secretValues(specs)
+	variables := engine.Without(os.Environ(), slices.Collect(maps.Keys(values)))
+	for name, value := range values {
+		variables = append(variables, name+"="+value)
+	}
+	return variables
 }

@@ -120,6 +120,7 @@ func (r *Runs) revise(ctx context.Context, e engine.Engine, run ledger.Run, old 
 		return "", fmt.Errorf("run %s is being supervised", run.ID)
 	}
 	r.held.Store(run.ID, lock)
+	r.keepSecretValues(run.ID, repaired.Specs)
 	if err := r.canRevise(ctx, run, old, repaired); err != nil {
 		return "", fmt.Errorf("%s cannot carry on run %s: %w; `gonogo run` starts a new one", repaired.Plan.Check.File, run.ID, err)
 	}

@@ -41,6 +41,8 @@ type Runs struct {
 	// held has the *flock.Flock of each run that this process has created or revised and not driven yet, by id.
 	// A new run's is taken before anyone can see that run.
 	held sync.Map
+	// secretValues has the SecretValues of the runs that this process has created or revised, by id.
+	secretValues sync.Map
 
 	mu      sync.Mutex
 	engines map[string]engine.Engine
@@ -60,8 +62,17 @@ func Open(ctx context.Context, cfg *config.Config, c preflight.Checker) (*Runs, 
 	if err != nil {
 		return nil, err
 	}
-	l.Restore = cfg.Adapters.Restore
-	return &Runs{Config: cfg, dir: dir, ledger: l, engines: map[string]engine.Engine{}, checker: c}, nil
+	r := &Runs{Config: cfg, dir: dir, ledger: l, engines: map[string]engine.Engine{}, checker: c}
+	l.Restore = r.restore
+	return r, nil
+}
+
+// restore adds to a stored spec what the ledger does not keep.
+func (r *Runs) restore(spec *engine.JobSpec) {
+	r.Config.Adapters.Restore(spec)
+	if values, ok := r.secretValues.Load(spec.Job.Run); ok {
+		spec.Job.SecretValues = values.(map[string]string)
+	}
 }
 
 // Ledger returns the ledger, for what it keeps besides runs.
@@ -109,6 +120,7 @@ func (r *Runs) Create(ctx context.Context, l *Launch) (string, error) {
 		return "", err
 	}
 	r.held.Store(run.ID, lock)
+	r.keepSecretValues(run.ID, l.Specs)
 	return run.ID, nil
 }
 
@@ -172,8 +184,15 @@ func (r *Runs) Detach(ctx context.Context, id string) error {
 		return err
 	}
 	defer log.Close()
+	specs, err := r.ledger.Specs(ctx, id)
+	if err != nil {
+		return err
+	}
 	withholdDescriptors()
-	cmd := &exec.Cmd{Path: self, Args: []string{"gonogo", SuperviseCommand, id}, Stderr: log, SysProcAttr: local.NewSession()}
+	cmd := &exec.Cmd{
+		Path: self, Args: []string{"gonogo", SuperviseCommand, id},
+		Env: environ(specs), Stderr: log, SysProcAttr: local.NewSession(),
+	}
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -170,8 +170,7 @@ func (r *runner) mounts(script string) (args []string, err error) {
 			args = append(args, bind(path, path, mode)...)
 		}
 	}
-	// Batch's containers see nothing of the submitter's folder.
-	if r.Job.Dialect != job.BatchFormat {
+	if !r.Job.HideWorkdir {
 		mount(r.Job.Workdir, "")
 	}
 	for _, dir := range append(r.writable, r.Variables[job.CheckpointDirVariable], r.Variables[job.SharedDirVariable]) {

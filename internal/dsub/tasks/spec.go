@@ -9,13 +9,16 @@ import (
 	"math"
 	"os"
 	"os/user"
+	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
+	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/mask"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -33,7 +36,7 @@ func User(name string) string {
 }
 
 // Spec puts the command's script under dsub.sh, and keeps the picked rows of its table.
-func Spec(spec *engine.JobSpec, g *job.Group, j *job.Job) error {
+func Spec(spec *engine.JobSpec, g *job.Group, j *job.Job, _ format.Launcher) error {
 	if g.File.Name != dsub.Line {
 		return errors.New("a script that calls dsub runs as it is, once `gonogo links` has put gonogo's dsub on the PATH")
 	}
@@ -51,7 +54,11 @@ func Spec(spec *engine.JobSpec, g *job.Group, j *job.Job) error {
 		e.Options = []string{"--network", "none"}
 	}
 	if j.Table != nil {
+		spec.TablePath, spec.TrimsCells = "", false
 		spec.TableText = dsub.Numbered(j.Table)
+	}
+	if e.Cloud != nil {
+		toCloud(spec, g, j)
 	}
 	return nil
 }
@@ -113,8 +120,8 @@ func hostVariables(d *dsub.Job, j *job.Job) []string {
 	return append(names, j.Table.Variables()...)
 }
 
-// ToCloud adds what only dsub's flags ask of a machine. The staging folder is in the bucket of the logs, which the job can write to.
-func ToCloud(spec *engine.JobSpec, g *job.Group, j *job.Job) {
+// toCloud adds what only dsub's flags ask of a machine. The staging folder is in the bucket of the logs, which the job can write to.
+func toCloud(spec *engine.JobSpec, g *job.Group, j *job.Job) {
 	e, d := &spec.Job, JobOf(spec)
 	c, f, disk := e.Cloud, g.Flags, j.Pools[0].Options[0].Disks[1]
 	if bucket, _ := gcpapi.Split(d.Logging); !g.Staging.Known() {
@@ -129,4 +136,26 @@ func ToCloud(spec *engine.JobSpec, g *job.Group, j *job.Job) {
 	})
 	e.Needs.MemoryGiB, _ = unit.Number(f.Get("min-ram").String()) // without it, the task has its machine's
 	own(spec, d)
+}
+
+// RemoveToken implements engine.TokenRemover. It still sends the token to Batch as dsub does, so that a script needs no further service.
+func (o *owner) RemoveToken(t engine.Token, spec *engine.JobSpec, g *job.Group, j *job.Job) {
+	e, d := &spec.Job, o.Job
+	if e.Cloud != nil {
+		e.Cloud.SecretsInRequest = true
+	}
+	t.RemoveFromVariables(e, e.Env)
+	for i, p := range d.Parameters {
+		if p.Kind == dsub.Env {
+			d.Parameters[i].Value = strings.ReplaceAll(p.Value, t.Value, mask.Mark)
+		}
+	}
+	if g.Flags.Has("command") && t.RemoveFromScript(e, &d.Script) {
+		own := dsub.Parameter{Kind: dsub.Env, Name: t.Variable, Value: mask.Mark}
+		if !slices.ContainsFunc(d.Parameters, own.Clashes) {
+			d.Parameters = append(d.Parameters, own)
+		}
+		e.Script = Wrap(d, true, j)
+	}
+	Store(spec, d)
 }

@@ -31,6 +31,8 @@ func Format() format.Format {
 		Rules:   rules(),
 		Detect:  request.Detect,
 		Read:    request.Read,
+		Work:    work,
+		Restore: restore,
 		Convert: convert.Format{Work: convertWork, Structural: []string{"jobId", "config"}},
 		Commands: []command.Program{{
 			Names: []string{"gcloud batch jobs submit"},

@@ -193,7 +193,8 @@ type launch struct{ *command.Launch }
 // Format returns dsub's command line. Its groups are in the format of their provider's request.
 func Format() format.Format {
 	return format.Format{
-		Name: job.ViaDsub, Traits: job.FormatTraits{Title: "dsub"}, Words: []string{"dsub "}, Restore: tasks.Restore,
+		Name: job.ViaDsub, Traits: job.FormatTraits{Title: "dsub"}, Words: []string{"dsub "},
+		Work: tasks.Spec, Restore: tasks.Restore,
 		Convert: convert.Format{Structural: []string{"provider", "min-cores", "min-ram"}},
 		Commands: []command.Program{{
 			Names: []string{"dsub"}, IsWrapped: isWrapped,

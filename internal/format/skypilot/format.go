@@ -24,6 +24,8 @@ func Format() format.Format {
 		Read: func(in *field.Input) ([]*job.Group, error) {
 			return []*job.Group{format.ReadFunc(ReadFile).Group(in)}, nil
 		},
+		Work:    work,
+		Restore: restore,
 		Convert: convert.Format{Work: convertWork, Structural: []string{"execution", "config"}},
 		Commands: []command.Program{{
 			Names: []string{"sky launch", "sky jobs launch", "sky spot launch", "sky exec", "sky gpunode", "sky cpunode", "sky tpunode"},
