@@ -308,7 +308,7 @@ func serveOnGoogle(t *testing.T) (s *served, admin, member caller, g *gcptest.Go
 	member = s.addTeam(admin, "own", ledger.Minutes, 100)
 	member.refusedWith(http.StatusForbidden, "only templates", "POST /runs", ownJob)
 	admin.refusedWith(http.StatusBadRequest, "for that team alone", "PUT /teams/own/access", api.Access{OwnFiles: true})
-	ask[ledger.Policy](admin, "PUT /policy", ledger.Policy{Engines: team.ServerEngines(), Regions: []string{"us-east1"}, DataBuckets: []string{"shared-data"}, Registries: []string{"us-docker.pkg.dev/demo-project/ml"}})
+	ask[ledger.Policy](admin, "PUT /policy", ledger.Policy{Engines: []string{"local", "batch", "vertex"}, Regions: []string{"us-east1"}, DataBuckets: []string{"shared-data"}, Registries: []string{"us-docker.pkg.dev/demo-project/ml"}})
 	ask[ledger.Team](admin, "PUT /teams/own/access", api.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "gs://own-bucket"})
 	return s, admin, member, g
 }

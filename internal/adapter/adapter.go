@@ -49,11 +49,16 @@ func (s *Set) Supports(name string) job.Support {
 	return kind.Supports
 }
 
-// EngineNames returns the engines that a user can ask for.
+// EngineNames returns the engines that a user can ask for. The first is the default.
 func (s *Set) EngineNames() []string {
+	return s.EnginesThat(func(kind engine.Kind) bool { return kind.Supports.Runs })
+}
+
+// EnginesThat returns the names of those that pass a test.
+func (s *Set) EnginesThat(test func(engine.Kind) bool) []string {
 	var names []string
 	for _, kind := range s.Engines {
-		if kind.Supports.Runs {
+		if test(kind) {
 			names = append(names, string(kind.Name))
 		}
 	}
@@ -168,6 +173,7 @@ func (s *Set) Bind(g *job.Group) error {
 			return err
 		}
 		j.Supports = kind.Supports
+		j.Service = cmp.Or(j.Service, kind.Supports.Service)
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ var (
 // Read returns the groups that a file asks for: one for each launch of a script or Job of a manifest, and else one.
 // What makes the file unusable comes back as one or more *source.Error. Launches that are not read go to in.Skipped.
 func (s *Set) Read(in field.Input) ([]*job.Group, error) {
-	in.ReadScript = s.readCommands
+	in.ReadScript, in.Engines = s.readCommands, s.EngineNames()
 	groups, err := s.read(in)
 	for _, g := range groups {
 		g.File = in.File

@@ -53,6 +53,9 @@ func (r *Remote) checker(ctx context.Context) preflight.RemoteChecker {
 			return preflight.Result{}, cmp.Or(err, errors.New("the server gave no verdict"))
 		}
 		report.Results[0].Skipped = report.Skipped
+		for i, j := range report.Results[0].Jobs {
+			report.Results[0].Jobs[i].Supports = r.Config.Adapters.Supports(string(j.Engine))
+		}
 		return report.Results[0], nil
 	}
 	return preflight.RemoteChecker{Local: local, Send: send}
@@ -233,7 +236,9 @@ func (r *Remote) List(ctx context.Context, limit int) (run.RunList, error) {
 
 // Status implements Backend.
 func (r *Remote) Status(ctx context.Context, name string, depth Depth) (run.Status, error) {
-	return api.Get[run.Status](ctx, r.Client, api.Path("runs", name), api.Run{Detail: depth >= Diagnosed})
+	status, err := api.Get[run.Status](ctx, r.Client, api.Path("runs", name), api.Run{Detail: depth >= Diagnosed})
+	status.Supports = r.Config.Adapters.Supports(status.Engine)
+	return status, err
 }
 
 // Logs implements Backend.

@@ -56,6 +56,7 @@ func Adapters() *adapter.Set {
 			slurm.Kind(),
 			mlengine.Kind(),
 			instance.Kind(),
+			skypilot.Kind(),
 		},
 		Clouds: []cloud.Provider{
 			gcp.Provider(googleClient),

@@ -32,7 +32,7 @@ func appendedOutputs(p *Pass) {
 
 // startsWithCopy reports whether a task that appends to an output finds there what the file held. Any other finds it empty.
 func (p *Pass) startsWithCopy(j *job.Job) bool {
-	return (j.Engine == job.Local || j.Engine == job.Slurm) && !j.CopiesFiles
+	return j.Supports.SharesFiles && !j.CopiesFiles
 }
 
 // losesAppend reports whether it is certain that one of two writers' work is lost.

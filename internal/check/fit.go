@@ -27,7 +27,7 @@ func (p *Pass) host(j *job.Job) (account.Host, bool) {
 	switch {
 	case p.On != nil:
 		return *p.On, true
-	case j.Engine == job.Local:
+	case j.Supports.OnHost():
 		return p.Local(), true
 	}
 	return account.Host{}, false

@@ -25,7 +25,7 @@ func notHonouredOnCluster(p *Pass, j *job.Job) {
 	switch {
 	case g.Format == job.SlurmFormat && p.Launching:
 		p.Fail(j.At, "gonogo checks an sbatch script, and does not run it").WithRemedy("submit it with sbatch, or make a job file of it with `gonogo convert`")
-	case !j.Engine.IsCluster() || g.Format != job.GonogoFormat && !p.Launching:
+	case !j.Supports.OnCluster() || g.Format != job.GonogoFormat && !p.Launching:
 	case isNative:
 		p.manifestAsItIs(j)
 	case g.Format != job.GonogoFormat && g.Format != job.SkyPilotFormat:
@@ -34,7 +34,7 @@ func notHonouredOnCluster(p *Pass, j *job.Job) {
 		p.workOnCluster(j)
 		p.placeOnCluster(j)
 	}
-	if j.Engine.IsCluster() && g.Budget.Known() && !j.Rate.Given() {
+	if j.Supports.OnCluster() && g.Budget.Known() && !j.Rate.Given() {
 		// With no rate at all, the run is refused.
 		isEmpty := !g.WarnOnBudget && !slices.ContainsFunc(g.Jobs, func(other *job.Job) bool { return other.Rate.Given() })
 		p.Report(ErrorIf(isEmpty && p.Launching), g.Budget.At, "a cluster has no list price, so %s counts for nothing against the budget", j.Name).WithRemedy("set rate to the dollars that a task costs an hour")

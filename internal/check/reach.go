@@ -42,9 +42,9 @@ var bucketName = lazyregexp.New(`^[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]$`)
 func buckets(p *Pass, j *job.Job) {
 	mustBeURL := Find(j, p.Group.Traits.Paths.Buckets)
 	for _, n := range mustBeURL {
-		if !strings.HasPrefix(n.Text, "gs://") && !strings.HasPrefix(n.Text, "/gcs/") && j.Engine != job.Local && !j.Engine.IsCluster() && n.Text != "" {
+		if !strings.HasPrefix(n.Text, "gs://") && !strings.HasPrefix(n.Text, "/gcs/") && j.Supports.OnCloud() && n.Text != "" {
 			// Beam falls back on its other location, or on a bucket of its own.
-			p.Report(ErrorIf(j.Engine != job.Dataflow), n.At, "%s takes only a gs:// path here, not %s", p.Service(j), n.Describe()).WithRemedy("write gs://BUCKET/PATH")
+			p.Report(ErrorIf(!j.Supports.Pipelines), n.At, "%s takes only a gs:// path here, not %s", p.Service(j), n.Describe()).WithRemedy("write gs://BUCKET/PATH")
 		}
 	}
 	urls := slices.Concat(j.Inputs, j.Outputs)

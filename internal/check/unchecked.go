@@ -69,17 +69,17 @@ func (p *Pass) uncheckedWork(j *job.Job) {
 	host, exists := p.host(j)
 	res := j.Pools[0].Options[0]
 	switch {
-	case !exists && j.Engine.IsCluster():
+	case !exists && j.Supports.OnCluster():
 		p.uncheckedCluster(j)
 	case exists && host.AcceleratorUnsure && res.Accelerator.Given():
 		p.NotChecked("fit", "the GPUs of this machine, which could not be counted; see `nvidia-smi`")
 	case exists && host.MemoryGiB == 0 && res.Memory.Given():
 		p.NotChecked("fit", "the memory of this machine, which could not be read")
 	}
-	if p.Live != nil && j.Engine != job.Local {
+	if p.Live != nil && !j.Supports.OnHost() {
 		return
 	}
-	if j.Image.Known() && !p.NoContainer && (j.Engine != job.Local || !p.Launching) {
+	if j.Image.Known() && !p.NoContainer && (!j.Supports.OnHost() || !p.Launching) {
 		p.NotChecked("image", "that the image exists; `gonogo check --live` asks its registry")
 	}
 	if p.Live != nil {
@@ -87,7 +87,7 @@ func (p *Pass) uncheckedWork(j *job.Job) {
 	}
 	if slices.ContainsFunc(j.Inputs, func(v job.Variable) bool { return strings.HasPrefix(v.Value, "gs://") }) {
 		p.NotChecked("input", "that the inputs in buckets exist; `gonogo check --live` looks")
-	} else if _, url := FirstPath(j, job.IsURL); url != "" || p.Group.Format != job.GonogoFormat && p.Group.Format != job.SlurmFormat && j.Engine != job.Local {
+	} else if _, url := FirstPath(j, job.IsURL); url != "" || p.Group.Format != job.GonogoFormat && p.Group.Format != job.SlurmFormat && !j.Supports.OnHost() {
 		p.NotChecked("input", "the files and buckets that the job uses; `gonogo check --live` looks for those that the file names")
 	}
 }

@@ -20,24 +20,26 @@ type Understood struct {
 	Region      string     `json:"region"`
 	// Cloud is set for a job that SkyPilot takes to a cloud that gonogo does not know.
 	Cloud string `json:"cloud,omitempty"`
+
+	Supports job.Support `json:"-"`
 }
 
 func (p *Pass) understood() []Understood {
 	all := make([]Understood, len(p.Group.Jobs))
 	for i, j := range p.Group.Jobs {
 		primary := j.Pools[0]
-		u := Understood{Name: j.Name, Engine: j.Engine, Tasks: j.TaskCount()}
+		u := Understood{Name: j.Name, Engine: j.Engine, Supports: j.Supports, Tasks: j.TaskCount()}
 		for _, pool := range j.Pools {
 			u.Nodes += pool.NodeCount()
 		}
 		if choice, ok := p.Chosen(primary); ok {
 			u.read(choice.Request)
 			u.place(choice)
-		} else if j.Engine.IsCluster() && j.Cluster.Pod == nil {
+		} else if j.Supports.OnCluster() && j.Cluster.Pod == nil {
 			u.seat(p, p.fittings(j)[0])
 		} else if to := p.destination(j); to.Request != nil {
 			if u.Cloud = to.OtherCloud; u.Cloud != "" {
-				u.Engine = job.SkyPilot
+				u.Engine = cmp.Or(p.Group.Traits.OtherClouds, u.Engine)
 			}
 			u.read(to.Request)
 		} else {
@@ -58,7 +60,7 @@ func (u *Understood) read(r *offering.Request) {
 	} else if r.Accelerator.Known() {
 		u.Count = r.Count.Or(1)
 	}
-	if len(r.Named) > 0 && r.Job.Engine != job.Local {
+	if len(r.Named) > 0 && !r.Job.Supports.OnHost() {
 		u.Region = r.Named[0].V
 		if region, _ := r.Catalog.Locate(u.Region); region != nil && r.Seller != nil {
 			u.Region = region.Name

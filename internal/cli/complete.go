@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/engine"
 )
 
 // completionCommand returns cobra's, with help in our words. Cobra makes it only for a root that has other commands.
@@ -53,10 +53,8 @@ func starting(values []string, typed string) []string {
 	return slices.DeleteFunc(values, func(value string) bool { return !strings.HasPrefix(value, typed) })
 }
 
-func engines(only ...job.Engine) func() []string {
-	return func() []string {
-		return slices.DeleteFunc(slices.Clone(job.EngineNames()), func(name string) bool { return len(only) > 0 && !slices.Contains(only, job.Engine(name)) })
-	}
+func (c *cli) engines(test func(engine.Kind) bool) func() []string {
+	return func() []string { return c.app.Adapters.EnginesThat(test) }
 }
 
 func completeFormat(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -22,7 +22,10 @@ func lookupFlags[T any](c *cli, cmd *cobra.Command, find func(lookup.Filter) (T,
 	flags.BoolVar(&f.Spot, "spot", false, "go by the Spot price")
 	flags.BoolVar(&f.All, "all", false, "include what is retired or deprecated")
 	parsedFlag(cmd, &f.MaxPrice, "max-price", "at most `USD` an hour", unit.Positive)
-	offer(cmd, "engine", engines(job.Batch, job.Vertex))
+	sellsMachines := func(kind engine.Kind) bool {
+		return kind.Supports.Runs && kind.Supports.OnCloud() && !kind.Supports.Pipelines
+	}
+	offer(cmd, "engine", c.engines(sellsMachines))
 	offer(cmd, "region", c.regionNames)
 	cmd.Args = optionalArgument
 	cmd.RunE = func(_ *cobra.Command, args []string) error {

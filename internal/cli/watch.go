@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gonogo-run/gonogo/internal/backend"
-	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/render"
 )
 
@@ -30,7 +30,7 @@ It becomes a run that is supervised in the background, and so is cancelled at it
 	var budget *float64
 	cmd.Flags().StringVar(&c.options.Engine, "engine", "", "the `ENGINE` of a JOB")
 	cmd.Flags().StringVar(&c.options.Region, "region", "", "the `REGION` of a JOB")
-	offer(cmd, "engine", engines(job.Batch, job.Vertex, job.Dataflow))
+	offer(cmd, "engine", c.engines(func(kind engine.Kind) bool { return kind.Adopt != nil }))
 	offer(cmd, "region", c.regionNames)
 	cmd.Flags().StringVar(&c.options.Project, "project", "", projectHelp)
 	budgetFlag(cmd, &budget, "cancel a JOB when it has cost `USD`")

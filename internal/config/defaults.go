@@ -52,7 +52,8 @@ func (cfg *Config) readDefaults() (d Defaults, err error) {
 		}
 	}
 	d = Defaults{
-		project: r.Name(settings, "project"), engine: field.Get(r, settings, "engine", field.OneOf(job.EngineNames()...)),
+		project: r.Name(settings, "project"),
+		engine:  field.Get(r, settings, "engine", field.OneOf(cfg.Adapters.EngineNames()...)),
 		regions: r.Names(settings, "regions"), budget: field.Get(r, settings, "budget", unit.Dollars),
 	}
 	for _, remark := range r.Remarks() {
@@ -99,13 +100,19 @@ func fromVariable(name, value string, isList bool) *source.Node {
 	return source.NewList(items...)
 }
 
-// Apply comes after the flags. Only our own format leaves its engine open, and only that and SkyPilot's leave the region to us.
-func (d Defaults) Apply(g *job.Group, engineFlag string) {
+// ChooseEngine gives the default engine to a file that could name one, and does not.
+func (d Defaults) ChooseEngine(g *job.Group) {
 	for _, j := range g.Jobs {
-		if g.EngineOpen && engineFlag == "" && d.engine.Known() {
+		if g.EngineOpen && d.engine.Known() {
 			j.SetEngine(job.Engine(d.engine.V))
 		}
-		if j.Service == "" || j.Engine.IsCluster() || g.Endpoint.Given() || g.Format != job.GonogoFormat && g.Format != job.SkyPilotFormat {
+	}
+}
+
+// Apply comes after the flags, on a group that is bound to its engines.
+func (d Defaults) Apply(g *job.Group) {
+	for _, j := range g.Jobs {
+		if !j.Supports.OnCloud() || g.Endpoint.Given() || !g.Traits.Portable {
 			continue
 		}
 		for _, pool := range j.Pools {
@@ -117,7 +124,7 @@ func (d Defaults) Apply(g *job.Group, engineFlag string) {
 		}
 	}
 	// A budget that nothing counts against would only keep a run on a cluster from starting.
-	if slices.ContainsFunc(g.Jobs, func(j *job.Job) bool { return j.Service != "" && !j.Engine.IsCluster() || j.Rate.V > 0 }) {
+	if slices.ContainsFunc(g.Jobs, func(j *job.Job) bool { return j.Supports.OnCloud() || j.Rate.V > 0 }) {
 		g.Budget = g.Budget.Else(d.budget)
 	}
 }

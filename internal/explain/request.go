@@ -75,7 +75,7 @@ func (e *Explainer) readRequest(s *digest) *Request {
 			continue
 		}
 		groups, err := e.Read(field.Input{File: file, Files: noFiles{}, Catalog: e.Catalog, Env: func(string) (string, bool) { return "", false }})
-		if err != nil || len(groups) != 1 || groups[0].Jobs[0].Engine == job.Local {
+		if err != nil || len(groups) != 1 || groups[0].Jobs[0].Supports.OnHost() {
 			continue
 		}
 		return e.describe(groups[0], file)

@@ -19,6 +19,8 @@ type Input struct {
 	// Edited stands in for those of the files that a fix has changed, by their paths.
 	Edited  map[string]*source.File
 	Catalog offering.Catalog
+	// Engines are those that a file can ask for. The first is the default.
+	Engines []string
 	// Env is the environment in which a script would run.
 	Env func(name string) (string, bool)
 	// Skipped is where a reader lists the launches that it sees and does not read.

@@ -16,9 +16,6 @@ type Cluster struct {
 	Allocation *Allocation
 }
 
-// IsCluster reports whether the engine's machines belong to a cluster, whose scheduler places the tasks.
-func (e Engine) IsCluster() bool { return e == Kubernetes || e == Slurm }
-
 const (
 	// SecretFromCluster starts a reference to a key of a Kubernetes Secret: k8s:SECRET/KEY.
 	SecretFromCluster = "k8s:"

@@ -9,6 +9,8 @@ type FormatTraits struct {
 	Paths Paths
 	// Portable means that the file describes a need, for which its launcher chooses the region and the network.
 	Portable bool
+	// OtherClouds is the engine of a job that the format's own tool takes to a cloud where gonogo has none.
+	OtherClouds Engine
 	// NoCustomTypes names the command that launches such a file, if it refuses custom machine types.
 	NoCustomTypes string
 }

@@ -39,27 +39,6 @@ const (
 	SkyPilot   Engine = "skypilot"
 )
 
-// EngineNames returns the engines that a user can ask for.
-func EngineNames() []string {
-	return []string{string(Local), string(Batch), string(Vertex), string(Dataflow), string(Kubernetes), string(Slurm)}
-}
-
-// Service returns what creates the engine's machines, or "" where they exist already.
-func (e Engine) Service() Service {
-	switch e {
-	case Batch:
-		return "batch"
-	case Vertex:
-		return "vertex"
-	case MLEngine:
-		return "mlengine"
-	case Dataflow, Compute:
-		return "compute"
-	default:
-		return ""
-	}
-}
-
 // MaxTasks is the most tasks that a job may have.
 const MaxTasks = 1_000_000
 
@@ -151,8 +130,8 @@ type Work struct {
 	Rate           Value[float64] // dollars per task-hour
 }
 
-// SetEngine puts the job on an engine, and so on that engine's service.
-func (j *Job) SetEngine(e Engine) { j.Engine, j.Service = e, e.Service() }
+// SetEngine puts the job on an engine. Binding its group then gives it that engine's service, and what the engine supports.
+func (j *Job) SetEngine(e Engine) { j.Engine, j.Service = e, "" }
 
 // TaskCount returns how many tasks the job has.
 func (j *Job) TaskCount() int { return max(j.Tasks.Or(1), 1) }

@@ -20,6 +20,9 @@ type Support struct {
 	// and `gonogo convert` writes a job file for ConvertsTo.
 	Runs       bool
 	ConvertsTo Engine
+	// Served means that a server may run on it what others send, as it can keep their tasks from its own files and credentials.
+	// On the server's own machine, that holds only for an admin's templates.
+	Served bool
 	// StartsProcesses means that tasks, or what launches them, inherit gonogo's own environment. That takes Linux or macOS.
 	StartsProcesses bool
 	// SharesFiles means that tasks see this machine's files and programs, and so can do without a container.

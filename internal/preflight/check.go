@@ -9,6 +9,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
@@ -169,11 +170,20 @@ func (c Checker) readJobs(d Draft) (reading, error) {
 		}
 	}
 	for _, g := range read.groups {
-		c.Options.apply(g)
-		own.Apply(g, c.Options.Engine)
-		err = cmp.Or(err, c.Adapters.Bind(g))
+		err = cmp.Or(err, c.fillIn(g, own))
 	}
 	return read, err
+}
+
+// fillIn gives a group what the options say, and then the user's defaults.
+func (c Checker) fillIn(g *job.Group, own config.Defaults) error {
+	c.Options.apply(g)
+	if c.Options.Engine == "" {
+		own.ChooseEngine(g)
+	}
+	err := c.Adapters.Bind(g)
+	own.Apply(g)
+	return err
 }
 
 // Evaluate checks every request in a draft, and gives one verdict on them all.

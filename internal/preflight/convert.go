@@ -62,9 +62,7 @@ func (c Checker) readWith(r Result, env convert.Env) (*job.Group, error) {
 	r.groups, r.fault = c.Adapters.Read(field.Input{File: r.draft.Main, Files: c.files(), Catalog: c.Facts.Catalog, Env: env})
 	g, err := r.Only()
 	if err == nil {
-		c.Options.apply(g)
-		own.Apply(g, c.Options.Engine)
-		err = c.Adapters.Bind(g)
+		err = c.fillIn(g, own)
 	}
 	return g, err
 }

@@ -126,7 +126,7 @@ func (c Checker) WithOptions(o Options) (Checker, error) {
 		return c, err
 	}
 	if o.Engine != "" {
-		if c.Options.Engine, err = field.OneOf(job.EngineNames()...)(o.Engine); err != nil {
+		if c.Options.Engine, err = field.OneOf(c.Adapters.EngineNames()...)(o.Engine); err != nil {
 			return c, fmt.Errorf("--engine must be %w, not %q", err, o.Engine)
 		}
 	}

@@ -90,7 +90,7 @@ func (p *Printer) Result(r preflight.Result) {
 	p.Sayf("%s: %s (%s)", verdict, safe(r.File), strings.Join(details, ", "))
 	for _, j := range r.Jobs {
 		text := Understood(j)
-		if j.Engine == job.Dataflow && r.Format != job.GonogoFormat && j.Tasks > 1 {
+		if j.Supports.Pipelines && r.Format != job.GonogoFormat && j.Tasks > 1 {
 			// Only a job file has several pipelines. What a pipeline counts is its workers.
 			text = strings.Replace(text, prose.Count(j.Tasks, "task"), "up to "+prose.Count(j.Tasks, "worker"), 1)
 		}
@@ -131,7 +131,7 @@ func Understood(j check.Understood) string {
 		where = j.Cloud + " through SkyPilot"
 	}
 	parts := []string{prose.Count(j.Tasks, "task") + " on " + where}
-	if machine := Hardware(j.Machine, j.Accelerator, j.Count); machine != "" && j.Engine != job.Local {
+	if machine := Hardware(j.Machine, j.Accelerator, j.Count); machine != "" && !j.Supports.OnHost() {
 		parts = append(parts, machine)
 	}
 	if j.Nodes > 1 {

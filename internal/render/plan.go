@@ -21,8 +21,8 @@ func (p *Printer) Plan(plan preflight.Plan) {
 	switch {
 	case len(plan.Placements) == 0:
 		p.Sayf("%s for %s", p.paint(red, "No placement"), safe(plan.Check.File))
-		if j := plan.Check.Jobs; plan.Check.Verdict == preflight.Go && len(j) > 0 && j[0].Engine == job.Dataflow && j[0].Machine == "" {
-			p.Sayf("It names no machine type, so Dataflow chooses one. `gonogo run --dry-run` shows the most that it can cost.")
+		if j := plan.Check.Jobs; plan.Check.Verdict == preflight.Go && len(j) > 0 && j[0].Supports.Pipelines && j[0].Machine == "" {
+			p.Sayf("It names no machine type, so %s chooses one. `gonogo run --dry-run` shows the most that it can cost.", j[0].Supports.Title)
 		}
 	case plan.Placements[0].Jobs[0].Cluster != "":
 		p.seats(plan)

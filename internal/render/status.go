@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -85,7 +84,7 @@ func (p *Printer) Next(s run.Status) {
 	switch {
 	case s.Reason == supervise.PilotReason:
 		p.Sayf("The pilot went well. `gonogo resume %s` runs the rest.", s.ID)
-	case s.Engine == string(job.Dataflow) && (s.State == ledger.Cancelled || s.State == ledger.Stopped):
+	case s.Supports.Pipelines && (s.State == ledger.Cancelled || s.State == ledger.Stopped):
 		p.Sayf("A pipeline that was cancelled cannot resume. `gonogo resume %s` starts the unfinished ones from their beginning.", s.ID)
 	case s.Reason == supervise.BudgetReason && s.BudgetUSD != nil:
 		p.Sayf("`gonogo resume %s --budget USD` carries on with a higher total; `gonogo fetch %[1]s` copies its checkpoints.", s.ID)

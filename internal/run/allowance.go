@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 )
@@ -52,9 +51,10 @@ func MostItCanTake(run ledger.Run, specs []engine.JobSpec, traits engine.Traits,
 	if unit == ledger.Minutes {
 		run.Budget = nil
 	}
+	isRented := traits.Capacity == nil // and not the server's own machine
 	rated := make([]engine.JobSpec, len(specs))
 	for i, spec := range specs {
-		if unit == ledger.Dollars && spec.Rate == 0 && run.Engine != string(job.Local) {
+		if unit == ledger.Dollars && spec.Rate == 0 && isRented {
 			return 0, fmt.Errorf("the price of %s is not known, so nothing bounds its cost; name its machine type", spec.Job.Name)
 		}
 		if spec.TryLength(traits) == 0 && (run.Budget == nil || spec.Rate == 0) {
@@ -66,7 +66,7 @@ func MostItCanTake(run ledger.Run, specs []engine.JobSpec, traits engine.Traits,
 	if byBudget {
 		most = max(most-run.CostUSD, 0)
 	}
-	if run.Team != ledger.NoTeam && run.Engine != string(job.Local) {
+	if run.Team != ledger.NoTeam && isRented {
 		most = max(most, leastItTakes(rated))
 	}
 	return ledger.AmountOf(most), nil

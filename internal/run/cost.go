@@ -38,10 +38,10 @@ func (l *Launch) canHoldBudget() error {
 	hasRate := slices.ContainsFunc(l.Specs, func(spec engine.JobSpec) bool { return spec.Rate > 0 })
 	switch {
 	case l.Run.Budget == nil || l.Run.WarnOnBudget:
-	case l.supports.OnCluster() && !hasRate:
+	case l.Supports.OnCluster() && !hasRate:
 		return errors.New("a cluster has no list price, so a budget cannot hold this run; " +
 			"in a job file give each job its rate, or run it without a budget")
-	case l.supports.OnCloud() && !l.supports.Pipelines && unpriced >= 0:
+	case l.Supports.OnCloud() && !l.Supports.Pipelines && unpriced >= 0:
 		return fmt.Errorf("the price of %s is not known, so a budget cannot hold it; "+
 			"name a machine type that gonogo knows, or in a job file its rate, or run it without a budget", l.Specs[unpriced].Job.Name)
 	}

@@ -35,11 +35,10 @@ type Launch struct {
 	Cost    *Cost
 	Seating *Seating
 
-	Run    ledger.Run
-	Specs  []engine.JobSpec
-	Engine engine.Engine
-
-	supports job.Support
+	Run      ledger.Run
+	Specs    []engine.JobSpec
+	Engine   engine.Engine
+	Supports job.Support
 }
 
 // LaunchOptions are what a run takes besides the options of its check.
@@ -89,7 +88,7 @@ func Place(ctx context.Context, cfg *config.Config, checker preflight.Checker, c
 	if err != nil {
 		return l, err
 	}
-	l.supports = kind.Supports
+	l.Supports = kind.Supports
 	if l.Engine, err = kind.New(config.RunsDir(), cfg.Adapters.Storage()); err != nil {
 		return l, err
 	}
@@ -175,7 +174,7 @@ func (l *Launch) NewRun() ledger.Run {
 		run.Origin.FileDigest = "" // its file is not on this machine
 	}
 	if l.Engine != nil { // a job that is adopted has none
-		run.Origin = withEnvironment(run.Origin, run, l.Specs, l.Engine, l.supports)
+		run.Origin = withEnvironment(run.Origin, run, l.Specs, l.Engine, l.Supports)
 	}
 	return run
 }
@@ -226,7 +225,7 @@ func (l *Launch) DryRun() (DryRun, error) {
 
 // settleIn gives the tasks of a template on this machine an empty workdir in their run's folder.
 func (l *Launch) settleIn(dir string) error {
-	if !l.Run.Served || !l.supports.OnHost() {
+	if !l.Run.Served || !l.Supports.OnHost() {
 		return nil
 	}
 	workdir := filepath.Join(dir, "work")

@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/mask"
 	"github.com/gonogo-run/gonogo/internal/preflight"
@@ -47,7 +46,7 @@ type Selection struct {
 // Glimpse picks what a run shows as it goes. On a cloud each task's output costs calls, so that is only the first tasks'.
 func Glimpse(run Status) Selection {
 	const shown = 8
-	if run.Engine == string(job.Local) {
+	if run.Supports.OnHost() {
 		return Selection{}
 	}
 	return Selection{first: shown}

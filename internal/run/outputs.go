@@ -68,7 +68,7 @@ func (r *Runs) shelves(ctx context.Context, run Status) (all []shelf, err error)
 	}
 	add := func(kept, shown string) {
 		switch cloud := specs[0].Job.Cloud; {
-		case run.Engine != string(job.Batch) && run.Engine != string(job.Vertex):
+		case cloud == nil || run.Supports.StartsProcesses:
 			all = append(all, shelf{diskFolder{filepath.Join(r.dir, run.ID), kept}, "", shown})
 		case cloud.Staging != "":
 			all = append(all, shelf{r.bucketFolder(strings.TrimSuffix(cloud.Staging, "/") + "/" + run.ID + "/" + kept), "", shown})

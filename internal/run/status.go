@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/supervise"
@@ -46,6 +47,9 @@ type Status struct {
 	Events    []ledger.Event        `json:"events,omitempty"`
 	Metrics   []Series              `json:"metrics,omitempty"`
 	Diagnoses []preflight.Diagnosis `json:"diagnoses,omitempty"`
+
+	// Supports is what its engine can do.
+	Supports job.Support `json:"-"`
 
 	attempts map[engine.Key]ledger.State // as the engine has them now
 }
@@ -137,6 +141,7 @@ func (r *Runs) status(ctx context.Context, run ledger.Run) (s Status, err error)
 	s = Status{
 		ID: run.ID, Name: run.Name, State: run.State, Reason: run.Reason, SupervisorPID: run.SupervisorPID, CostUSD: run.CostUSD, BudgetUSD: run.Budget,
 		File: run.File, Engine: run.Engine, Created: run.Created, Ended: run.Ended, Team: run.TeamName, Author: run.Author,
+		Supports: r.Config.Adapters.Supports(run.Engine),
 	}
 	if !run.State.Live() {
 		s.Storage = run.Storage

@@ -6,7 +6,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
 
@@ -78,8 +77,8 @@ func (w *Watcher) report(ctx context.Context, o Observer, events []ledger.Event,
 			o.Event(event)
 		}
 	}()
-	onCloud := w.run.Engine != string(job.Local)
-	if onCloud && !last && w.engine != nil && time.Since(w.readAt) < w.engine.Traits().Poll {
+	isRemote := !w.runs.Config.Adapters.Supports(w.run.Engine).OnHost()
+	if isRemote && !last && w.engine != nil && time.Since(w.readAt) < w.engine.Traits().Poll {
 		return nil
 	}
 	if err := w.refresh(ctx); err != nil {
@@ -91,11 +90,11 @@ func (w *Watcher) report(ctx context.Context, o Observer, events []ledger.Event,
 		for ; len(events) > 0 && !events[0].Time.After(c.Started); events = events[1:] {
 			o.Event(events[0])
 		}
-		if onCloud && c.State == ledger.Queued {
+		if isRemote && c.State == ledger.Queued {
 			continue
 		}
 		// The supervisor reports a cloud that is out of reach, and the log stays there.
-		if err := w.read(ctx, c, last || !c.State.Live(), o.Line); err != nil && (!onCloud || errors.Is(err, syscall.EPIPE)) {
+		if err := w.read(ctx, c, last || !c.State.Live(), o.Line); err != nil && (!isRemote || errors.Is(err, syscall.EPIPE)) {
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ import (
 
 func (c *call) policy() (ledger.Policy, error) {
 	if !c.isTeam {
-		return members.SoloPolicy(), nil
+		return members.SoloPolicy(c.adapters), nil
 	}
 	settings, err := c.ledger.Settings(c.ctx)
 	return *cmp.Or(settings.Policy, &ledger.Policy{}), err

@@ -29,7 +29,7 @@ func (c *call) checkPage() error {
 
 // judged returns the check page's view of the text that was sent, mended first if that was asked for.
 func (c *call) judged(request api.Check) (view web.Check, err error) {
-	view = web.Check{Sent: request.Sent, Text: string(c.text), Engines: job.EngineNames()}
+	view = web.Check{Sent: request.Sent, Text: string(c.text), Engines: c.adapters.EngineNames()}
 	if !c.isPost() && view.Text == "" {
 		return view, nil
 	}
@@ -48,8 +48,8 @@ func (c *call) judged(request api.Check) (view web.Check, err error) {
 	}
 	view.Plan = &plan
 	if own, err := c.scope(""); err == nil && plan.Check.Verdict == preflight.Go && plan.Check.Format == job.GonogoFormat {
-		engine := plan.Check.Jobs[0].Engine
-		view.CanLaunch = (engine == job.Batch || engine == job.Vertex) && (!c.isTeam || own.OwnFiles)
+		engine := plan.Check.Jobs[0].Supports
+		view.CanLaunch = engine.Served && !engine.OnHost() && (!c.isTeam || own.OwnFiles)
 	}
 	return view, nil
 }

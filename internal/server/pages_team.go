@@ -62,7 +62,7 @@ func (c *call) teamPage() error {
 func (c *call) settingsPage() error {
 	policy, err := c.policy()
 	roster, rosterErr := c.roster(ledger.NoTeam, "/admin/settings")
-	return c.showUnless("settings", "Settings", web.Settings{Policy: policy, Engines: team.ServerEngines(), Roster: roster}, err, rosterErr)
+	return c.showUnless("settings", "Settings", web.Settings{Policy: policy, Engines: team.ServerEngines(c.adapters), Roster: roster}, err, rosterErr)
 }
 
 func (c *call) publishPage() error {

@@ -21,7 +21,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // Who may call what is written here apart from the table, so that a wrong role in it fails.
@@ -88,7 +87,7 @@ func (c cast) request(r route, from ledger.Person) (route, body string) {
 	case last == "access":
 		fields["own_files"], fields["service_account"], fields["bucket"] = true, "own@p.iam.gserviceaccount.com", "own-bucket"
 	case last == "policy":
-		fields["engines"] = team.ServerEngines()
+		fields["engines"] = []string{"local", "batch", "vertex"}
 	case last == "templates":
 		fields["name"], fields["text"] = "saving", saving
 	case last == "dry-run" || last == "uploads":

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/examples/classifier"
+	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/offering"
@@ -59,12 +60,13 @@ type Server struct {
 	log        *slog.Logger
 	listener   net.Listener
 
-	catalog offering.Catalog
-	inbox   *team.SandboxedChecker
-	runs    *run.Runs
-	ledger  *ledger.Ledger
-	keeper  *run.Manager
-	uploads *members.Uploads
+	adapters *adapter.Set
+	catalog  offering.Catalog
+	inbox    *team.SandboxedChecker
+	runs     *run.Runs
+	ledger   *ledger.Ledger
+	keeper   *run.Manager
+	uploads  *members.Uploads
 
 	mux    *http.ServeMux
 	routes map[string]route // by pattern
@@ -84,7 +86,8 @@ func Start(ctx context.Context, a *config.Config, checker preflight.Checker, o O
 		return nil, err
 	}
 	s := &Server{
-		isTeam: o.Team, log: log, catalog: a.Catalog, inbox: team.NewSandboxedChecker(a, checker, o.Team), uploads: &members.Uploads{Dir: filepath.Join(home, "uploads")},
+		isTeam: o.Team, log: log, adapters: a.Adapters, catalog: a.Catalog,
+		inbox: team.NewSandboxedChecker(a, checker, o.Team), uploads: &members.Uploads{Dir: filepath.Join(home, "uploads")},
 		limits: newLimits(o), cores: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), closing: ctx, unregister: func() {},
 	}
 	defer func() {
@@ -153,7 +156,7 @@ func (s *Server) listen(ctx context.Context, o Options) (err error) {
 func (s *Server) found(ctx context.Context, newAdmin bool) error {
 	settings, err := s.ledger.Settings(ctx)
 	if err == nil && settings.Policy == nil {
-		err = errors.Join(s.ledger.SetTemplate(ctx, classifier.Name, classifier.Template), s.ledger.SetPolicy(ctx, members.FirstPolicy()))
+		err = errors.Join(s.ledger.SetTemplate(ctx, classifier.Name, classifier.Template), s.ledger.SetPolicy(ctx, members.FirstPolicy(s.adapters)))
 	}
 	if err != nil {
 		return err

@@ -78,7 +78,7 @@ func (c *call) entries(request api.Books) (api.Entries, error) {
 func (c *call) settings(api.Nothing) (ledger.Settings, error) { return c.ledger.Settings(c.ctx) }
 
 func (c *call) setPolicy(request ledger.Policy) (ledger.Policy, error) {
-	policy, err := members.CleanPolicy(request, c.catalog)
+	policy, err := members.CleanPolicy(request, c.adapters, c.catalog)
 	if err != nil {
 		return policy, err
 	}

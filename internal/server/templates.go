@@ -24,7 +24,7 @@ func (c *call) templateTexts() (map[string]string, error) {
 }
 
 func (c *call) readTemplate(name, text string) (*team.Template, error) {
-	t, err := team.ReadTemplate(name, text)
+	t, err := team.ReadTemplate(c.adapters, name, text)
 	if err == nil && !isAdmin(c.person) {
 		t.Text = ""
 	}
@@ -59,7 +59,7 @@ func (c *call) publish(api.Nothing) (*team.Template, error) {
 	if err = errors.Join(err, members.ValidateTemplateName(name)); err != nil {
 		return nil, err
 	}
-	t, err := team.ReadTemplate(name, string(c.text))
+	t, err := team.ReadTemplate(c.adapters, name, string(c.text))
 	if err != nil {
 		return nil, err
 	}

@@ -109,7 +109,7 @@ type Subject struct {
 // With no engine and no project to be found, that is the cluster that this machine is set up for.
 func (c Subject) Cluster() job.Engine {
 	switch engine := job.Engine(c.Engine); {
-	case engine.IsCluster():
+	case c.Config.Adapters.Supports(c.Engine).OnCluster():
 		return engine
 	case engine != "":
 		return ""

@@ -178,7 +178,7 @@ func (e *Evidence) accountOf(provider cloud.Provider, g *job.Group) (string, err
 // FactsFor adds to the facts what is known of a group's project, and in a live check of what it names.
 func (e *Evidence) FactsFor(g *job.Group, facts check.Facts) (check.Facts, Known) {
 	var known Known
-	if e.confined && g.Jobs[0].Engine.IsCluster() {
+	if e.confined && g.Jobs[0].Supports.OnCluster() {
 		return facts, known
 	}
 	providers := e.adapters.CloudsOf(g)
@@ -188,7 +188,7 @@ func (e *Evidence) FactsFor(g *job.Group, facts check.Facts) (check.Facts, Known
 	if onCloud {
 		facts.Accounts, known = e.accountsFor(g, providers)
 	}
-	if j := g.Jobs[0]; j.Engine.IsCluster() && facts.On == nil && !onCloud {
+	if j := g.Jobs[0]; j.Supports.OnCluster() && facts.On == nil && !onCloud {
 		known = e.knowCluster(j)
 		if facts.Cluster = known.cluster; known.fresh {
 			facts.Try = func(seat func(*job.Job) plan.NodeRequest) map[*job.Job]account.Trial { return e.try(g, seat) }

@@ -101,7 +101,7 @@ const unknownHost = "whether it fits your machine, which a team's server does no
 
 // noteHost lists the fit of a local job as unchecked if it was, and reports that.
 func (in *SandboxedChecker) noteHost(s Sent, r *preflight.Result) bool {
-	unchecked := in.lacksHost(s) && slices.ContainsFunc(r.Jobs, func(j check.Understood) bool { return j.Engine == job.Local })
+	unchecked := in.lacksHost(s) && slices.ContainsFunc(r.Jobs, func(j check.Understood) bool { return j.Supports.OnHost() })
 	if unchecked {
 		r.Unchecked = append(r.Unchecked, check.Unchecked{Area: "fit", Reason: unknownHost})
 	}
@@ -195,7 +195,7 @@ func (in *SandboxedChecker) prepare(ctx context.Context, s Sent, terms Terms, fo
 		return nil, err
 	}
 	c.Facts.Local, c.Facts.Ignore = in.own.Facts.Local, s.Ignore // a local job would run on this machine
-	c.Admit = func(g *job.Group) []check.Finding { return terms.confine(g, form) }
+	c.Admit = func(g *job.Group) []check.Finding { return terms.confine(c.Adapters, g, form) }
 	l, err := run.Place(ctx, in.cfg, c, s.check(run.ForLaunch(ctx, in.cfg, c, o.Dry)), o)
 	if err != nil || l.Plan.Check.Verdict != preflight.Go {
 		return l, err
@@ -203,7 +203,7 @@ func (in *SandboxedChecker) prepare(ctx context.Context, s Sent, terms Terms, fo
 	l.Run.File, l.Run.Served, l.Run.Author = s.Name, true, terms.Author
 	for i := range l.Specs {
 		// The folder of a file that was sent is not on this machine.
-		if l.Specs[i].Job.Workdir = ""; l.Run.Engine == string(job.Local) {
+		if l.Specs[i].Job.Workdir = ""; l.Supports.OnHost() {
 			l.Specs[i].Job.Hidden = run.PrivateVariables()
 		}
 	}

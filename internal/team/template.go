@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -22,8 +23,8 @@ import (
 const TemplatePrefix = "template:"
 
 // companionMargin is how much longer than the other jobs a companion may take: it starts before them, and is ended after them.
-func companionMargin(e job.Engine) time.Duration {
-	if e == job.Local {
+func companionMargin(engine job.Support) time.Duration {
+	if engine.OnHost() {
 		return time.Minute
 	}
 	return 15 * time.Minute
@@ -43,7 +44,7 @@ type Template struct {
 }
 
 // ReadTemplate reads a template's form. Its faults are *source.Error, and those of the job file are found when it is prepared.
-func ReadTemplate(name, text string) (*Template, error) {
+func ReadTemplate(adapters *adapter.Set, name, text string) (*Template, error) {
 	file, err := source.Decode(TemplatePrefix+name, []byte(text))
 	if err != nil {
 		return nil, err
@@ -58,7 +59,7 @@ func ReadTemplate(name, text string) (*Template, error) {
 	r, root := &field.Reader{Own: true}, docs[0]
 	t := &Template{
 		Name: name, Title: cmp.Or(r.Text(root, "title").V, name), Description: strings.TrimSpace(r.Text(root, "description").V),
-		Engine: cmp.Or(root.Get("engine").String(), string(job.Local)), Parameters: []Parameter{},
+		Engine: cmp.Or(root.Get("engine").String(), adapters.EngineNames()[0]), Parameters: []Parameter{},
 		Text: file.Text, runName: cmp.Or(root.Get("name").String(), name), jobFile: blankOut(file, root, "title", "description", "parameters"),
 	}
 	parameters := r.Map(root, "parameters")
@@ -171,7 +172,7 @@ func (f *filled) apply(g *job.Group) {
 		j.Env, j.Inputs = append(slices.DeleteFunc(j.Env, isParameter), f.env...), append(slices.DeleteFunc(j.Inputs, isParameter), f.inputs...)
 		if timeout := f.timeout; timeout > 0 && !j.Timeout.Given() {
 			if j.Companion {
-				timeout += companionMargin(j.Engine)
+				timeout += companionMargin(j.Supports)
 			}
 			j.Timeout = job.Write(timeout, j.At)
 		}

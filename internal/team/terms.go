@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 
+	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -76,9 +77,9 @@ func (t *Terms) coverOwn(j *engine.TaskSpec) bool {
 	return (j.Image == "" || isFrom(j.Image, t.Policy.Registries)) && !slices.ContainsFunc(j.Files, outside)
 }
 
-// ServerEngines returns those that a server can run what it is sent on. The local one is only for templates.
-func ServerEngines() []string {
-	return []string{string(job.Local), string(job.Batch), string(job.Vertex)}
+// ServerEngines returns those that a server can run what it is sent on. The one for its own machine is only for templates.
+func ServerEngines(adapters *adapter.Set) []string {
+	return adapters.EnginesThat(func(kind engine.Kind) bool { return kind.Supports.Served })
 }
 
 // The keys that a server runs. Any other is refused, so a new key of the job file is refused until it is judged safe and listed here.
@@ -94,14 +95,15 @@ var (
 // confinement is one look at whether a group may run.
 type confinement struct {
 	*Terms
+	adapters   *adapter.Set
 	isTemplate bool
 	refused    []check.Finding
 }
 
 // confine returns why a group that was sent may not run. If it may, it gets what the admin has fixed and what the form has set.
 // It comes before anything that the group names is looked up.
-func (t *Terms) confine(g *job.Group, form *filled) []check.Finding {
-	c := &confinement{Terms: t, isTemplate: form != nil}
+func (t *Terms) confine(adapters *adapter.Set, g *job.Group, form *filled) []check.Finding {
+	c := &confinement{Terms: t, adapters: adapters, isTemplate: form != nil}
 	if g.Format != job.GonogoFormat || g.Via != "" {
 		c.refuse(g.File.Span(0, 0), "`gonogo convert` turns it into one", "a server runs only gonogo job files, and this is a %s request", cmp.Or(g.Via, string(g.Format)))
 		return c.refused
@@ -146,8 +148,8 @@ func (c *confinement) keys(n *source.Node) {
 }
 
 func (c *confinement) engine(e job.Engine, at source.Span) {
-	allowed := slices.DeleteFunc(ServerEngines(), func(name string) bool {
-		return !slices.Contains(c.Policy.Engines, name) || name == string(job.Local) && !c.isTemplate
+	allowed := slices.DeleteFunc(ServerEngines(c.adapters), func(name string) bool {
+		return !slices.Contains(c.Policy.Engines, name) || c.adapters.Supports(name).OnHost() && !c.isTemplate
 	})
 	remedy := "name " + prose.Or(allowed)
 	switch {
@@ -189,7 +191,7 @@ func (c *confinement) job(j *job.Job) {
 		c.refuse(j.Image.At, "use an image from "+cmp.Or(prose.Or(c.Policy.Registries), "a registry that an admin allows"), "this server does not look for images there")
 	}
 	for _, secret := range j.Secrets {
-		if j.Engine == job.Local || !strings.HasPrefix(secret.Value, "projects/") {
+		if j.Supports.OnHost() || !strings.HasPrefix(secret.Value, "projects/") {
 			c.refuse(secret.At, "on a cloud, name a version in Secret Manager", "a server gives none of its own variables to a job")
 		}
 	}
@@ -203,7 +205,7 @@ func (c *confinement) job(j *job.Job) {
 
 func (c *confinement) path(j *job.Job, v job.Variable, buckets []string) {
 	switch {
-	case j.Engine == job.Local || !strings.HasPrefix(v.Value, "gs://"):
+	case j.Supports.OnHost() || !strings.HasPrefix(v.Value, "gs://"):
 		c.refuse(v.At, "write results to $"+job.SharedDirVariable+", and read data from an upload or, on a cloud, a gs:// URL",
 			"%s would have the server read or write %s itself", v.Name, v.Value)
 	case !c.isOwners() && !run.IsInBuckets(v.Value, buckets...):
@@ -230,7 +232,7 @@ func isFrom(image string, prefixes []string) bool {
 
 // impose sets where and as whom a team's group runs on a cloud.
 func (c *confinement) impose(g *job.Group) {
-	if !c.forTeam() || g.Jobs[0].Engine == job.Local {
+	if !c.forTeam() || g.Jobs[0].Supports.OnHost() {
 		return
 	}
 	g.ServiceAccount, g.Staging = preflight.Flagged(c.serviceAccount()), preflight.Flagged(c.staging()).Else(g.Staging)

@@ -17,6 +17,12 @@ const Name job.Engine = "dataflow"
 
 // Kind returns Dataflow, whose Beam commands run on this machine.
 func Kind(client func() *gcpapi.Client) engine.Kind {
+	supports := job.Support{
+		Title: "Dataflow", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.Compute,
+		Format: job.Format(Name),
+		Runs:   true, StartsProcesses: true, MultiNode: true, Pipelines: true,
+		Secrets: []string{job.SecretFromEnv}, Schemes: []string{google.Storage},
+	}
 	jobs := google.Jobs{
 		Engine: Name, Collection: "jobs", Client: client,
 		Address: func(c *gcpapi.Client, _ string) string {
@@ -25,20 +31,15 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 		Owns: func(collection, id string) bool { return collection == "jobs" && id[0] <= '9' }, // its ids start with a date
 	}
 	return engine.Kind{
-		Name: Name,
-		Supports: job.Support{
-			Title: "Dataflow", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.Compute,
-			Format: job.DataflowFormat,
-			Runs:   true, StartsProcesses: true, MultiNode: true, Pipelines: true,
-			Secrets: []string{job.SecretFromEnv}, Schemes: []string{google.Storage},
-		},
+		Name:     Name,
+		Supports: supports,
 		Open: func(dir string, poll time.Duration, storage *blob.Client) engine.Engine {
 			return New(client(), local.Open(dir, local.DefaultGrace, storage), poll)
 		},
 		Poll:     google.Poll,
 		Complete: readCommand,
 		Place:    placeGroup,
-		Doctor:   google.Doctor{Engine: Name, InProjectNetwork: true}.Examine,
+		Doctor:   google.Doctor{Supports: supports, InProjectNetwork: true}.Examine,
 		Adopt:    jobs.Adopt,
 	}
 }

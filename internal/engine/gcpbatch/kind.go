@@ -19,6 +19,11 @@ const Name job.Engine = "batch"
 
 // Kind returns Batch.
 func Kind(client func() *gcpapi.Client) engine.Kind {
+	supports := job.Support{
+		Title: "Batch", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.Batch,
+		Format: job.Format(Name), Runs: true, Served: true, MultiNode: true,
+		Secrets: []string{job.SecretFromEnv, google.SecretVersion}, Schemes: []string{google.Storage},
+	}
 	placer := google.Placer{
 		Encode: encode, TimeLimit: "taskGroups.taskSpec.maxRunDuration",
 		Chooses: func(*offering.Request) bool { return true }, // for any vCPUs and memory
@@ -28,17 +33,13 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 		Owns: func(collection, id string) bool { return collection == "jobs" && id[0] > '9' }, // its ids start with a letter
 	}
 	return engine.Kind{
-		Name: Name,
-		Supports: job.Support{
-			Title: "Batch", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.Batch,
-			Format: job.BatchFormat, Runs: true, MultiNode: true,
-			Secrets: []string{job.SecretFromEnv, google.SecretVersion}, Schemes: []string{google.Storage},
-		},
-		Open:   func(dir string, poll time.Duration, _ *blob.Client) engine.Engine { return New(dir, client(), poll) },
-		Poll:   google.Poll,
-		Place:  placer.Place,
-		Doctor: google.Doctor{Engine: Name, InProjectNetwork: true, Stages: true}.Examine,
-		Adopt:  jobs.Adopt,
+		Name:     Name,
+		Supports: supports,
+		Open:     func(dir string, poll time.Duration, _ *blob.Client) engine.Engine { return New(dir, client(), poll) },
+		Poll:     google.Poll,
+		Place:    placer.Place,
+		Doctor:   google.Doctor{Supports: supports, InProjectNetwork: true, Stages: true}.Examine,
+		Adopt:    jobs.Adopt,
 	}
 }
 

@@ -15,9 +15,9 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Doctor examines a project for one service. Each field is a need that not every service has.
+// Doctor examines a project for one service.
 type Doctor struct {
-	Engine job.Engine
+	Supports job.Support
 	// InProjectNetwork means that its machines are the project's own, and Stages that gonogo keeps its runs' files in a bucket.
 	InProjectNetwork, Stages bool
 }
@@ -47,7 +47,7 @@ func (d Doctor) Examine(_ context.Context, accounts engine.Accounts) []engine.Ne
 		const grant = `gcloud projects add-iam-policy-binding %s --member="user:$(gcloud config get account)" --role=%s`
 		has("permissions", f.Permissions, without.Need(permission, "you lack it"+loss, fmt.Sprintf(grant, f.Project, role)))
 	}
-	apis, permission, role := rules.Entry(d.Engine)
+	apis, permission, role := rules.Entry(d.Supports)
 	for _, api := range apis {
 		hasAPI(api, engine.Missing, "")
 	}

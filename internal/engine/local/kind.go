@@ -20,7 +20,7 @@ func Kind() engine.Kind {
 	return engine.Kind{
 		Name: Name,
 		Supports: job.Support{
-			Title: "the local engine", Machines: job.OnHost, Runs: true, StartsProcesses: true, SharesFiles: true,
+			Title: "the local engine", Machines: job.OnHost, Runs: true, Served: true, StartsProcesses: true, SharesFiles: true,
 			Secrets: []string{job.SecretFromEnv}, Schemes: []string{"gs://"},
 		},
 		Open: func(dir string, _ time.Duration, storage *blob.Client) engine.Engine {

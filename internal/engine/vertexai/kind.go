@@ -20,23 +20,24 @@ const Name job.Engine = "vertex"
 
 // Kind returns Vertex AI.
 func Kind(client func() *gcpapi.Client) engine.Kind {
+	supports := job.Support{
+		Title: "Vertex AI", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.Vertex,
+		Format: job.Format(Name), Runs: true, Served: true, MultiNode: true,
+		Secrets: []string{job.SecretFromEnv, google.SecretVersion}, Schemes: []string{google.Storage},
+	}
 	placer := google.Placer{Encode: encode, TimeLimit: "jobSpec.scheduling.timeout", Markup: markup, Respell: respell}
 	jobs := google.Jobs{
 		Engine: Name, Collection: "customJobs", Client: client, Address: address, Markup: markup,
 		Owns: func(collection, _ string) bool { return collection != "jobs" },
 	}
 	return engine.Kind{
-		Name: Name,
-		Supports: job.Support{
-			Title: "Vertex AI", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.Vertex,
-			Format: job.VertexFormat, Runs: true, MultiNode: true,
-			Secrets: []string{job.SecretFromEnv, google.SecretVersion}, Schemes: []string{google.Storage},
-		},
-		Open:   func(dir string, poll time.Duration, _ *blob.Client) engine.Engine { return New(dir, client(), poll) },
-		Poll:   google.Poll,
-		Place:  placer.Place,
-		Doctor: google.Doctor{Engine: Name, Stages: true}.Examine,
-		Adopt:  jobs.Adopt,
+		Name:     Name,
+		Supports: supports,
+		Open:     func(dir string, poll time.Duration, _ *blob.Client) engine.Engine { return New(dir, client(), poll) },
+		Poll:     google.Poll,
+		Place:    placer.Place,
+		Doctor:   google.Doctor{Supports: supports, Stages: true}.Examine,
+		Adopt:    jobs.Adopt,
 	}
 }
 

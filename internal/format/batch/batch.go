@@ -9,6 +9,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -32,7 +33,7 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 	r, root := reader{fields}, in.Root
 	id := root.Get("name").String()
 	j := &job.Job{Name: in.JobName(in.Docs[0].Get("jobId").String(), id[strings.LastIndex(id, "/")+1:]), At: root.At, Native: root.With("jobId", in.Docs[0].Get("jobId"))}
-	j.SetEngine(job.Batch)
+	j.SetEngine(gcpbatch.Name)
 	r.Job = j.Name
 	apischema.Check(fields, root, "batch", "Job")
 

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
 	"github.com/gonogo-run/gonogo/internal/format/gcloud"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -17,7 +18,7 @@ func readCommand(l *command.Launch) *job.Group {
 	f := p.Flags
 	root := gcloud.Config(l, f)
 	if root == nil {
-		return gcloud.Sends(l, l.Unseen(job.Batch), f, "location")
+		return gcloud.Sends(l, l.Unseen(gcpbatch.Name), f, "location")
 	}
 	if f.Has("container-image-uri", "script-text", "script-file-path") {
 		runnable := source.NewMap(l.At).With("container.imageUri", f.Get("container-image-uri")).With("container.entrypoint", f.Get("container-entrypoint")).

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/engine/dataflow"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -17,7 +18,7 @@ import (
 // ReadOptions returns the job that Beam's options describe, under their Python names. Each worker is a task.
 func ReadOptions(r *field.Reader, name string, options *source.Node) *job.Group {
 	j := &job.Job{Name: name, At: options.At, Native: options, Work: job.Work{Image: r.Name(options, "sdk_container_image")}}
-	j.SetEngine(job.Dataflow)
+	j.SetEngine(dataflow.Name)
 	workers := r.Count(options, "num_workers")
 	j.Tasks = r.Count(options, "max_num_workers").Else(workers)
 	if j.Gang = strings.EqualFold(options.Get("autoscaling_algorithm").String(), "NONE"); j.Gang {

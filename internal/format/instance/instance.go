@@ -18,7 +18,7 @@ import (
 func Read(r *field.Reader, in *field.Input) *job.Group {
 	root := in.Root
 	j := &job.Job{Name: in.JobName(root.Get("name").First().String()), At: root.At, Native: root}
-	j.SetEngine(job.Compute)
+	j.SetEngine(Engine)
 	r.Job = j.Name
 	accelerator := root.Get("guestAccelerators").First()
 	res := &job.Resources{

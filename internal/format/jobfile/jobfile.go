@@ -52,7 +52,7 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 	r.Keys(root, "a job file", slices.Concat(groupKeys, jobKeys, clusterKeys)...)
 	r.settings(g, root)
 
-	engine := field.Get(fields, root, "engine", field.OneOf(job.EngineNames()...))
+	engine := field.Get(fields, root, "engine", field.OneOf(in.Engines...))
 	if engine.Origin == job.Unknown {
 		r.Fail(job.BadValue, engine.At, "engine cannot be left to fill in", "name one, and choose another with --engine")
 	}
@@ -61,7 +61,7 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 	for _, entry := range r.jobEntries(g.Name) {
 		j := r.job(entry, regions)
 		j.Cluster = r.cluster(entry.Value, cluster)
-		j.SetEngine(job.Engine(cmp.Or(engine.V, string(job.Local))))
+		j.SetEngine(job.Engine(cmp.Or(engine.V, in.Engines[0])))
 		if j.Native = entry.Value; len(g.Jobs) == 0 {
 			for _, key := range []string{"labels", "staging", "service_account", "subnetwork"} {
 				j.Native = j.Native.With(key, root.Get(key))

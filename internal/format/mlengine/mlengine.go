@@ -24,7 +24,7 @@ type reader struct {
 func Read(fields *field.Reader, in *field.Input) *job.Group {
 	r := reader{fields, in.Root}
 	j := &job.Job{Name: in.JobName(in.Root.Get("jobId").String()), At: in.Root.At}
-	j.SetEngine(job.MLEngine)
+	j.SetEngine(Engine)
 	r.Job = j.Name
 	if in.Root.Has("scaleTier", "masterType") {
 		apischema.Check(fields, in.Root, "mlengine", "TrainingInput")

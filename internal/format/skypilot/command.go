@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -32,7 +33,7 @@ func readCommand(l *command.Launch) *job.Group {
 	docs := []*source.Node{source.NewMap(l.At)}
 	if len(entry) == 1 && (strings.HasSuffix(entry[0].Text, ".yaml") || strings.HasSuffix(entry[0].Text, ".yml")) {
 		if docs = l.Documents(entry[0].Node(), "the task file"); len(docs) == 0 {
-			return l.Unseen(job.Batch)
+			return l.Unseen(gcpbatch.Name)
 		}
 	} else if len(entry) > 0 {
 		docs[0] = docs[0].With("run", source.Text(strings.Join(shell.Texts(entry), " "), entry[0].At))

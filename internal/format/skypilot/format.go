@@ -16,7 +16,7 @@ func Format() format.Format {
 	return format.Format{
 		Name: Name,
 		Traits: job.FormatTraits{
-			Title: "SkyPilot", Portable: true, NoCustomTypes: "sky launch",
+			Title: "SkyPilot", Portable: true, OtherClouds: Engine, NoCustomTypes: "sky launch",
 			Paths: job.Paths{Labels: "resources.labels", URLs: "file_mounts.* file_mounts.*.source"},
 		},
 		Rules:  rules(),

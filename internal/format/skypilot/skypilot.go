@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -133,7 +134,7 @@ func (r reader) task(doc *source.Node, name string) *job.Job {
 	queued(pool, doc.Get("config", "gcp", "managed_instance_group"))
 
 	// The task would run on Batch, but what SkyPilot can launch is anything that Compute Engine sells.
-	j := &job.Job{Name: name, At: doc.At, Native: doc, Pools: []*job.Pool{pool}, Engine: job.Batch, Service: catalog.Compute}
+	j := &job.Job{Name: name, At: doc.At, Native: doc, Pools: []*job.Pool{pool}, Engine: gcpbatch.Name, Service: catalog.Compute}
 	for _, cluster := range []job.Engine{job.Kubernetes, job.Slurm} {
 		if !slices.ContainsFunc(pool.Options, func(o *job.Resources) bool { return o.Cloud != string(cluster) }) {
 			j.SetEngine(cluster)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/engine/vertexai"
 	"github.com/gonogo-run/gonogo/internal/format/gcloud"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -21,7 +22,7 @@ func readCommand(l *command.Launch) *job.Group {
 	l.Require(f, "display-name")
 	root := gcloud.Config(l, f)
 	if root == nil && !f.Has("worker-pool-spec") {
-		return gcloud.Sends(l, l.Unseen(job.Vertex), f, "region")
+		return gcloud.Sends(l, l.Unseen(vertexai.Name), f, "region")
 	}
 	if isTuning {
 		root = root.With("maxTrialCount", f.Get("max-trial-count")).With("parallelTrialCount", f.Get("parallel-trial-count"))

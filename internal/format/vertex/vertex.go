@@ -7,6 +7,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/engine/vertexai"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -21,7 +22,7 @@ type reader struct{ *field.Reader }
 func Read(fields *field.Reader, in *field.Input) *job.Group {
 	r, root := reader{fields}, in.Root
 	j := &job.Job{Name: in.JobName(root.Get("displayName").String()), At: root.At}
-	j.SetEngine(job.Vertex)
+	j.SetEngine(vertexai.Name)
 	r.Job = j.Name
 
 	spec := root

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -39,16 +40,16 @@ const (
 )
 
 // FirstPolicy is a new team server's.
-func FirstPolicy() ledger.Policy {
+func FirstPolicy(adapters *adapter.Set) ledger.Policy {
 	return ledger.Policy{
-		Engines: team.ServerEngines(), Regions: []string{}, DataBuckets: []string{}, MaxUploadMiB: usualUploadMiB,
+		Engines: team.ServerEngines(adapters), Regions: []string{}, DataBuckets: []string{}, MaxUploadMiB: usualUploadMiB,
 		Registries: []string{"docker.io", "us-docker.pkg.dev/vertex-ai", "us-docker.pkg.dev/deeplearning-platform-release"},
 	}
 }
 
 // SoloPolicy is the single user's, who has every region and the well-known registries.
-func SoloPolicy() ledger.Policy {
-	p := FirstPolicy()
+func SoloPolicy(adapters *adapter.Set) ledger.Policy {
+	p := FirstPolicy(adapters)
 	p.Registries = []string{"docker.io", "gcr.io", "*.gcr.io", "*.pkg.dev", "ghcr.io", "nvcr.io", "quay.io"}
 	return p
 }
@@ -85,7 +86,7 @@ func CleanAccess(a api.Access) (api.Access, error) {
 }
 
 // CleanPolicy returns a policy as it is kept.
-func CleanPolicy(p ledger.Policy, c offering.Catalog) (ledger.Policy, error) {
+func CleanPolicy(p ledger.Policy, adapters *adapter.Set, c offering.Catalog) (ledger.Policy, error) {
 	p.Bucket, p.MaxUploadMiB = bucketName(p.Bucket), cmp.Or(p.MaxUploadMiB, usualUploadMiB)
 	for _, list := range []*[]string{&p.Engines, &p.Regions, &p.DataBuckets, &p.Registries} {
 		*list = slices.DeleteFunc(append([]string{}, *list...), func(item string) bool { return item == "" })
@@ -97,9 +98,10 @@ func CleanPolicy(p ledger.Policy, c offering.Catalog) (ledger.Policy, error) {
 		match("a service account", accountForm, p.ServiceAccount), match("a bucket", bucketForm, append([]string{p.Bucket}, p.DataBuckets...)...),
 		match("a registry, such as docker.io or us-docker.pkg.dev/PROJECT/REPOSITORY", registryForm, p.Registries...),
 	}
+	served := team.ServerEngines(adapters)
 	for _, engine := range p.Engines {
-		if !slices.Contains(team.ServerEngines(), engine) {
-			errs = append(errs, fmt.Errorf("an engine must be %s, not %q", prose.Or(team.ServerEngines()), engine))
+		if !slices.Contains(served, engine) {
+			errs = append(errs, fmt.Errorf("an engine must be %s, not %q", prose.Or(served), engine))
 		}
 	}
 	for _, name := range p.Regions {

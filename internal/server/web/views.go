@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/preflight"
@@ -167,7 +166,7 @@ type Run struct {
 
 // RefreshMillis is how often the page asks for itself. On a cloud each time costs calls.
 func (r Run) RefreshMillis() int64 {
-	if r.Engine == string(job.Local) {
+	if r.Supports.OnHost() {
 		return time.Second.Milliseconds() / 2
 	}
 	return 5 * time.Second.Milliseconds()

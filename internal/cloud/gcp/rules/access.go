@@ -38,10 +38,8 @@ type entry struct {
 }
 
 // Entry returns the APIs that an engine needs, and the permission that submits a job, with a role that has it.
-func Entry(e job.Engine) (apis []string, permission, role string) {
-	j := &job.Job{}
-	j.SetEngine(e)
-	need := entryTo(j)
+func Entry(engine job.Support) (apis []string, permission, role string) {
+	need := entryTo(&job.Job{Supports: engine, Service: engine.Service})
 	return need.apis, need.permission, need.role
 }
 
