@@ -33,7 +33,9 @@ func (l *Lengths) Add(seconds float64) {
 	i := bucket(seconds)
 	l.count[i]++
 	l.seconds[i] += seconds
-	l.n, l.sum, l.squares = l.n+1, l.sum+seconds, l.squares+seconds*seconds
+	l.n++
+	l.sum += seconds
+	l.squares += seconds * seconds
 }
 
 // meanAbove returns the mean of the lengths beyond one, or false if there are none.
@@ -54,7 +56,8 @@ func (l *Lengths) longestOf(n int) (longest float64) {
 		if l.count[i] > 0 {
 			count += l.count[i]
 			next := math.Pow(count/float64(l.n), float64(n))
-			longest, chance = longest+(next-chance)*l.seconds[i]/l.count[i], next
+			longest += (next - chance) * l.seconds[i] / l.count[i]
+			chance = next
 		}
 	}
 	return longest

@@ -18,7 +18,7 @@ const (
 	Minutes Unit = "accelerator-minutes"
 )
 
-// Amount is millionths of a Unit, so that the books add up exactly. In JSON it is a number of whole units.
+// Amount is millionths of a Unit, so that entries add up exactly. In JSON it is a number of whole units.
 type Amount int64
 
 const (

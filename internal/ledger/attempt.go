@@ -18,8 +18,9 @@ const (
 	TimedOut  Cause = "timeout"
 	GroupDone Cause = "group-done" // a companion is no longer needed
 	RunStops  Cause = "run-stops"
-	Moved     Cause = "moved" // the group goes to another placement
-	Lost      Cause = "lost"  // it was killed while no supervisor ran, as by a restart
+	Moved     Cause = "moved"     // the group goes to another placement
+	Lost      Cause = "lost"      // it was killed while no supervisor ran, as by a restart
+	Withdrawn Cause = "withdrawn" // it was cancelled alone, and its siblings go on
 )
 
 // Outlook is what a failure's diagnosis says of another attempt. Empty is not known.
@@ -88,4 +89,59 @@ func (l *Ledger) attempts(ctx context.Context, visit func(Attempt) error, condit
 		return visit(a)
 	}, `SELECT id, run, job, task, number, round, state, stop_cause, handle, exit_code, reason, started, ended,
 		wave, wave_index, devices, rate_usd, cost_usd, signature, outlook, restarts FROM attempts WHERE `+condition, args...)
+}
+
+func (w *writer) putAttempt(ctx context.Context, run string, a *Attempt) {
+	w.exec(ctx, `
+		INSERT INTO attempts (run, job, task, number, round, wave, wave_index, devices, rate_usd, state, stop_cause,
+		                      handle, exit_code, reason, started, ended, cost_usd, signature, outlook, restarts, accelerators)
+		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20,
+		        coalesce((SELECT accelerators FROM specs WHERE run = ?1 AND position = ?2), 1))
+		ON CONFLICT DO UPDATE SET state = ?10, stop_cause = ?11, handle = ?12, exit_code = ?13, reason = ?14, started = ?15, ended = ?16,
+		                          cost_usd = ?17, signature = ?18, outlook = ?19, restarts = ?20`,
+		run, a.Key.Job, a.Key.Task, a.Key.Attempt, a.Round, a.Wave, a.Index, strings.Join(a.Devices, ","), a.Rate,
+		a.State, a.StopCause, a.Handle, a.ExitCode, a.Reason, toMillis(a.Started), toMillis(a.Ended),
+		a.CostUSD, a.Signature, a.Outlook, a.Restarts)
+}
+
+// Kept is a folder that an attempt has left.
+type Kept struct {
+	engine.Kept
+	Key engine.Key
+	// Number counts the run's folders of this kind from 1. It is set by reads only.
+	Number int
+}
+
+// Kept returns a run's latest folders of one kind, newest first. A limit below 0 is none.
+func (l *Ledger) Kept(ctx context.Context, run string, kind engine.KeptKind, limit int) ([]Kept, error) {
+	return collect(ctx, l, func(k *Kept) []any {
+		return []any{&k.Kind, &k.Number, &k.Key.Run, &k.Key.Job, &k.Key.Task, &k.Key.Attempt, &k.Location}
+	}, `SELECT kind, number, run, job, task, attempt, location FROM kept WHERE run = ? AND kind = ? ORDER BY number DESC LIMIT ?`,
+		run, kind, limit)
+}
+
+func (w *writer) addKept(ctx context.Context, run string, k Kept) {
+	w.exec(ctx, `
+		INSERT INTO kept (run, kind, number, job, task, attempt, location)
+		VALUES (?1, ?2, (SELECT coalesce(max(number), 0) + 1 FROM kept WHERE run = ?1 AND kind = ?2), ?3, ?4, ?5, ?6)`,
+		run, k.Kind, k.Key.Job, k.Key.Task, k.Key.Attempt, k.Location)
+}
+
+// Sample is one value of a metric that a task printed.
+type Sample struct {
+	Key   engine.Key
+	Name  string
+	Slot  int // a later sample in the same slot replaces it
+	Step  *float64
+	Value float64
+}
+
+// Samples visits a run's samples by job, name and task, oldest first.
+func (l *Ledger) Samples(ctx context.Context, run string, visit func(Sample)) error {
+	return l.each(ctx, func(rows *sql.Rows) error {
+		s := Sample{Key: engine.Key{Run: run}}
+		err := rows.Scan(&s.Key.Job, &s.Name, &s.Key.Task, &s.Key.Attempt, &s.Slot, &s.Step, &s.Value)
+		visit(s)
+		return err
+	}, `SELECT job, name, task, attempt, slot, step, value FROM samples WHERE run = ? ORDER BY job, name, task, attempt, slot`, run)
 }

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"database/sql"
 	"time"
 )
 
@@ -30,14 +29,9 @@ type Event struct {
 
 // Events returns the last events of a run that came after an id, oldest first. A limit below 0 is none.
 func (l *Ledger) Events(ctx context.Context, run string, after int64, limit int) ([]Event, error) {
-	events := []Event{}
-	err := l.each(ctx, func(rows *sql.Rows) error {
-		var e Event
-		err := rows.Scan(&e.ID, millis{&e.Time}, &e.Kind, &e.Message)
-		events = append(events, e)
-		return err
-	}, `SELECT * FROM (SELECT id, time, kind, message FROM events WHERE run = ? AND id > ? ORDER BY id DESC LIMIT ?) ORDER BY id`, run, after, limit)
-	return events, err
+	return collect(ctx, l, func(e *Event) []any { return []any{&e.ID, millis{&e.Time}, &e.Kind, &e.Message} },
+		`SELECT * FROM (SELECT id, time, kind, message FROM events WHERE run = ? AND id > ? ORDER BY id DESC LIMIT ?) ORDER BY id`,
+		run, after, limit)
 }
 
 func (w *writer) addEvent(ctx context.Context, run string, e Event) {

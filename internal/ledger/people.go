@@ -60,7 +60,8 @@ func (l *Ledger) Person(ctx context.Context, id int64) (Person, error) {
 
 // Bearer returns whose session or token a value is.
 func (l *Ledger) Bearer(ctx context.Context, kind SecretKind, value string) (Person, error) {
-	found, err := l.people(ctx, "p.id = (SELECT person FROM secrets WHERE hash = ? AND kind = ? AND expires > ?)", hash(value), kind, toMillis(time.Now()))
+	const condition = "p.id = (SELECT person FROM secrets WHERE hash = ? AND kind = ? AND expires > ?)"
+	found, err := l.people(ctx, condition, hash(value), kind, toMillis(time.Now()))
 	return first(found, err, "the %s is not known, has expired or was revoked", kind)
 }
 
@@ -73,11 +74,10 @@ func (l *Ledger) people(ctx context.Context, condition string, args ...any) ([]P
 // RemovePerson also revokes their secrets, and the invitations and links that they made. The last admin stays.
 func (l *Ledger) RemovePerson(ctx context.Context, id int64) error {
 	return l.write(ctx, func(tx *writer) {
-		var admins int
 		if !tx.scan(ctx, []any{new(int64)}, `DELETE FROM people WHERE id = ? RETURNING id`, id) {
 			tx.refuse(ErrNotFound, "there is no person %d", id)
 		}
-		if tx.scan(ctx, []any{&admins}, `SELECT count(*) FROM people WHERE team IS NULL`); admins == 0 {
+		if !tx.scan(ctx, []any{new(int64)}, `SELECT id FROM people WHERE team IS NULL LIMIT 1`) {
 			tx.refuse(ErrConflict, "the last admin cannot be removed; invite another first")
 		}
 	})
@@ -91,7 +91,8 @@ func (l *Ledger) Issue(ctx context.Context, s *Secret) (value string, err error)
 
 func (w *writer) issue(ctx context.Context, s *Secret) (value string) {
 	// The prefix lets a scanner of leaked secrets know one.
-	value, s.Created = "gng_"+rand.Text(), time.Now()
+	value = "gng_" + rand.Text()
+	s.Created = time.Now()
 	w.exec(ctx, `DELETE FROM secrets WHERE expires <= ?`, toMillis(s.Created))
 	w.scan(ctx, []any{&s.ID}, `INSERT INTO secrets (hash, kind, label, person, maker, team, uses, created, expires)
 		VALUES (?, ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), ?, ?, ?) RETURNING id`,
@@ -135,13 +136,15 @@ func (l *Ledger) Redeem(ctx context.Context, link, name string, session Secret) 
 		var id int64
 		var team TeamID
 		now := toMillis(time.Now())
-		if !tx.scan(ctx, []any{&id, &session.Person, &team}, `UPDATE secrets SET uses = uses - 1 WHERE hash = ? AND kind IN (?, ?) AND expires > ?
+		if !tx.scan(ctx, []any{&id, &session.Person, &team}, `
+			UPDATE secrets SET uses = uses - 1 WHERE hash = ? AND kind IN (?, ?) AND expires > ?
 			RETURNING id, coalesce(person, 0), coalesce(team, 0)`, hash(link), Invitation, SignInLink, now) {
 			tx.refuse(ErrNotFound, spentLink)
 		}
 		tx.exec(ctx, `DELETE FROM secrets WHERE id = ? AND uses <= 0`, id)
 		if session.Person == 0 {
-			tx.scan(ctx, []any{&session.Person}, `INSERT INTO people (name, team, created) VALUES (?, nullif(?, 0), ?) RETURNING id`, name, team, now)
+			tx.scan(ctx, []any{&session.Person},
+				`INSERT INTO people (name, team, created) VALUES (?, nullif(?, 0), ?) RETURNING id`, name, team, now)
 		}
 		value = tx.issue(ctx, &session)
 	})

@@ -3,12 +3,11 @@ package ledger
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/environment"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
@@ -114,7 +113,8 @@ func (l *Ledger) Create(ctx context.Context, r Run, specs []engine.JobSpec) erro
 			tx.hold(ctx, r.ID, Hold{r.Held, r.Author})
 		}
 		for i, spec := range specs {
-			tx.exec(ctx, `INSERT INTO jobs (run, position, name, state, total, companion) VALUES (?, ?, ?, ?, ?, ?)`, r.ID, i, spec.Job.Name, Queued, spec.Job.Tasks, spec.Companion)
+			tx.exec(ctx, `INSERT INTO jobs (run, position, name, state, total, companion) VALUES (?, ?, ?, ?, ?, ?)`,
+				r.ID, i, spec.Job.Name, Queued, spec.Job.Tasks, spec.Companion)
 			tx.putSpec(ctx, r.ID, i, spec)
 		}
 	})
@@ -123,7 +123,8 @@ func (l *Ledger) Create(ctx context.Context, r Run, specs []engine.JobSpec) erro
 // Revise replaces a run's settings and jobs with those of a repaired file. Only the holder of the run's lock may call it.
 func (l *Ledger) Revise(ctx context.Context, r Run, specs []engine.JobSpec, note Event) error {
 	return l.write(ctx, func(tx *writer) {
-		tx.exec(ctx, `UPDATE runs SET file = ?, budget_usd = ?, warn_on_budget = ?, notify = ? WHERE id = ?`, r.File, r.Budget, r.WarnOnBudget, r.Notify, r.ID)
+		tx.exec(ctx, `UPDATE runs SET file = ?, budget_usd = ?, warn_on_budget = ?, notify = ? WHERE id = ?`,
+			r.File, r.Budget, r.WarnOnBudget, r.Notify, r.ID)
 		tx.putOrigin(ctx, r.ID, r.Origin)
 		for i, spec := range specs {
 			tx.putSpec(ctx, r.ID, i, spec)
@@ -200,51 +201,30 @@ func (l *Ledger) runs(ctx context.Context, condition, name string, team TeamID, 
 		var r Run
 		var j Job
 		var isCompanion bool
-		var forecast, storage []byte
 		err := rows.Scan(&r.ID, &r.Name, &r.File, &r.Engine, &r.State, &r.Reason, &r.Stop.State, &r.Stop.Reason, &r.Round,
 			&r.Budget, &r.WarnOnBudget, &r.CostUSD, &r.SupervisorPID, millis{&r.Created}, millis{&r.Ended},
-			&r.Notify, &r.Notified, &r.Pilot, &forecast, &storage, &r.Team, &r.TeamName, &r.Unit, &r.Held, &r.Author, &r.Served,
+			&r.Notify, &r.Notified, &r.Pilot, fromJSON{&r.Forecast}, fromJSON{&r.Storage},
+			&r.Team, &r.TeamName, &r.Unit, &r.Held, &r.Author, &r.Served,
 			&j.Name, &j.State, &j.Total, &j.Running, &j.Succeeded, &j.Failed, &j.Fraction, &j.Waiting, &isCompanion)
 		if len(runs) == 0 || runs[len(runs)-1].ID != r.ID {
-			err = errors.Join(err, json.Unmarshal(forecast, &r.Forecast), json.Unmarshal(storage, &r.Storage))
 			runs = append(runs, r)
 		}
 		last := &runs[len(runs)-1]
-		if last.Jobs = append(last.Jobs, j); isCompanion {
+		last.Jobs = append(last.Jobs, j)
+		if isCompanion {
 			last.Companions = append(last.Companions, j.Name)
 		}
 		return err
 	}, fmt.Sprintf(`
 		SELECT r.id, r.name, r.file, r.engine, r.state, r.reason, r.stop_state, r.stop_reason, r.round,
 		       r.budget_usd, r.warn_on_budget, r.cost_usd, r.supervisor_pid, r.created, r.ended,
-		       r.notify, r.notified, r.pilot, r.forecast, r.storage, coalesce(r.team, 0), coalesce(t.name, ''), coalesce(t.unit, ''), r.held, r.author, r.served,
+		       r.notify, r.notified, r.pilot, r.forecast, r.storage,
+		       coalesce(r.team, 0), coalesce(t.name, ''), coalesce(t.unit, ''), r.held, r.author, r.served,
 		       j.name, j.state, j.total, j.running, j.succeeded, j.failed, j.fraction, j.waiting, j.companion
 		FROM (SELECT rowid, * FROM runs WHERE %s ORDER BY created DESC, rowid DESC LIMIT ?3) r JOIN jobs j ON j.run = r.id
 		LEFT JOIN teams t ON t.id = r.team
 		ORDER BY r.created DESC, r.rowid DESC, j.position`, condition), name, team, limit)
 	return runs, err
-}
-
-// RequestStop asks a live run to end. The first request stands.
-func (l *Ledger) RequestStop(ctx context.Context, run string, stop Outcome) error {
-	return l.write(ctx, func(tx *writer) { tx.requestStop(ctx, run, stop) })
-}
-
-func (w *writer) requestStop(ctx context.Context, run string, stop Outcome) {
-	w.exec(ctx, `UPDATE runs SET stop_state = ?, stop_reason = ? WHERE id = ? AND stop_state = '' AND ended = 0`, stop.State, stop.Reason, run)
-}
-
-// Orders is what others may change while a run is supervised.
-type Orders struct {
-	Stop   Outcome
-	Budget *float64
-}
-
-// Orders returns a run's present orders.
-func (l *Ledger) Orders(ctx context.Context, run string) (o Orders, err error) {
-	err = l.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&o.Stop.State, &o.Stop.Reason, &o.Budget) },
-		`SELECT stop_state, stop_reason, budget_usd FROM runs WHERE id = ?`, run)
-	return o, err
 }
 
 // SetServed hands a run to the server, for good.
@@ -269,8 +249,38 @@ func (l *Ledger) ReopenHeld(ctx context.Context, run string, budget *float64, ho
 		} else if reopened && team != NoTeam {
 			tx.hold(ctx, run, *hold)
 		}
-		tx.exec(ctx, `UPDATE jobs SET state = ? WHERE run = ? AND state NOT IN (?, ?) AND EXISTS (SELECT 1 FROM runs WHERE id = run AND ended = 0)`,
-			Queued, run, Succeeded, Running)
-		tx.exec(ctx, `UPDATE runs SET budget_usd = coalesce(?, budget_usd) WHERE id = ? AND ended = 0 AND (team IS NULL OR ?)`, budget, run, reopened)
+		tx.exec(ctx, `UPDATE jobs SET state = ? WHERE run = ? AND state NOT IN (?, ?)
+			AND EXISTS (SELECT 1 FROM runs WHERE id = run AND ended = 0)`, Queued, run, Succeeded, Running)
+		tx.exec(ctx, `UPDATE runs SET budget_usd = coalesce(?, budget_usd) WHERE id = ? AND ended = 0 AND (team IS NULL OR ?)`,
+			budget, run, reopened)
 	})
+}
+
+// Origin is what a run was launched from, besides its jobs. Any part of it may be unknown.
+type Origin struct {
+	// FileDigest is the SHA-256 of the job file's text.
+	FileDigest string `json:"file_digest,omitempty"`
+	// These are the options under which the file was checked.
+	Region string   `json:"region,omitempty"`
+	Image  string   `json:"image,omitempty"`
+	Ignore []string `json:"ignore,omitempty"`
+	// Environment is what the tasks inherit. Without one, they get their supervisor's.
+	Environment *environment.Record `json:"environment,omitempty"`
+	// GPUs are those of this machine that the tasks share.
+	GPUs []string `json:"gpus,omitempty"`
+}
+
+// Origin returns what a run was launched from, or last revised from.
+func (l *Ledger) Origin(ctx context.Context, run string) (origin Origin, err error) {
+	err = l.scan(ctx, []any{fromJSON{&origin}}, `SELECT origin FROM origins WHERE run = ?`, run)
+	return origin, err
+}
+
+// SetOrigin replaces a run's origin. A supervisor that already has the run does not see that.
+func (l *Ledger) SetOrigin(ctx context.Context, run string, origin Origin) error {
+	return l.write(ctx, func(tx *writer) { tx.putOrigin(ctx, run, origin) })
+}
+
+func (w *writer) putOrigin(ctx context.Context, run string, origin Origin) {
+	w.exec(ctx, `INSERT OR REPLACE INTO origins (run, origin) VALUES (?, ?)`, run, w.json(origin))
 }

@@ -2,8 +2,6 @@ package ledger
 
 import (
 	"context"
-	"database/sql"
-	"encoding/json"
 	"errors"
 	"strings"
 )
@@ -115,13 +113,7 @@ type Settings struct {
 
 // Settings returns the present ones.
 func (l *Ledger) Settings(ctx context.Context) (s Settings, err error) {
-	err = l.each(ctx, func(rows *sql.Rows) error {
-		var policy []byte
-		if err := rows.Scan(&s.Paused, &policy); err != nil {
-			return err
-		}
-		return json.Unmarshal(policy, &s.Policy)
-	}, `SELECT paused, policy FROM settings`)
+	err = l.scan(ctx, []any{&s.Paused, fromJSON{&s.Policy}}, `SELECT paused, policy FROM settings`)
 	return s, err
 }
 
@@ -151,7 +143,8 @@ func (l *Ledger) Templates(ctx context.Context) (map[string]string, error) {
 // SetTemplate publishes a template, or with no text withdraws it.
 func (l *Ledger) SetTemplate(ctx context.Context, name, text string) error {
 	return l.write(ctx, func(tx *writer) {
-		if tx.exec(ctx, `DELETE FROM templates WHERE name = ?`, name); strings.TrimSpace(text) != "" {
+		tx.exec(ctx, `DELETE FROM templates WHERE name = ?`, name)
+		if strings.TrimSpace(text) != "" {
 			tx.exec(ctx, `INSERT INTO templates VALUES (?, ?)`, name, text)
 		}
 	})

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"strings"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
@@ -33,25 +32,17 @@ func (l *Ledger) Apply(ctx context.Context, run string, u Update) error {
 		if u.Stop.State != "" {
 			tx.requestStop(ctx, run, u.Stop)
 		}
-		tx.exec(ctx, `UPDATE runs SET state = ?, reason = ?, cost_usd = ?, forecast = ?, storage = ?, supervisor_pid = ?, ended = ? WHERE id = ?`,
-			u.State, u.Reason, u.CostUSD, tx.json(u.Forecast), tx.json(u.Storage), u.SupervisorPID, toMillis(u.Ended), run)
+		tx.exec(ctx, `UPDATE runs SET state = ?, reason = ?, cost_usd = ?, forecast = ?, storage = ?, supervisor_pid = ?, ended = ?
+			WHERE id = ?`, u.State, u.Reason, u.CostUSD, tx.json(u.Forecast), tx.json(u.Storage), u.SupervisorPID, toMillis(u.Ended), run)
 		for position, j := range u.Jobs {
-			tx.exec(ctx, `UPDATE jobs SET state = ?, running = ?, succeeded = ?, failed = ?, fraction = ?, waiting = ? WHERE run = ? AND position = ?`,
-				j.State, j.Running, j.Succeeded, j.Failed, j.Fraction, j.Waiting, run, position)
+			tx.exec(ctx, `UPDATE jobs SET state = ?, running = ?, succeeded = ?, failed = ?, fraction = ?, waiting = ?
+				WHERE run = ? AND position = ?`, j.State, j.Running, j.Succeeded, j.Failed, j.Fraction, j.Waiting, run, position)
 		}
 		for position, spec := range u.Specs {
 			tx.putSpec(ctx, run, position, spec)
 		}
 		for _, a := range u.Attempts {
-			tx.exec(ctx, `
-				INSERT INTO attempts (run, job, task, number, round, wave, wave_index, devices, rate_usd,
-				                      state, stop_cause, handle, exit_code, reason, started, ended, cost_usd, signature, outlook, restarts, accelerators)
-				VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20,
-				        coalesce((SELECT accelerators FROM specs WHERE run = ?1 AND position = ?2), 1))
-				ON CONFLICT DO UPDATE SET state = ?10, stop_cause = ?11, handle = ?12, exit_code = ?13, reason = ?14, started = ?15, ended = ?16,
-				                          cost_usd = ?17, signature = ?18, outlook = ?19, restarts = ?20`,
-				run, a.Key.Job, a.Key.Task, a.Key.Attempt, a.Round, a.Wave, a.Index, strings.Join(a.Devices, ","), a.Rate,
-				a.State, a.StopCause, a.Handle, a.ExitCode, a.Reason, toMillis(a.Started), toMillis(a.Ended), a.CostUSD, a.Signature, a.Outlook, a.Restarts)
+			tx.putAttempt(ctx, run, a)
 		}
 		for _, k := range u.Kept {
 			tx.addKept(ctx, run, k)
@@ -63,10 +54,23 @@ func (l *Ledger) Apply(ctx context.Context, run string, u Update) error {
 			tx.exec(ctx, `INSERT OR REPLACE INTO droughts VALUES (?, ?, ?)`, d.Region, d.Machine, toMillis(d.Until))
 		}
 		for _, s := range u.Samples {
-			tx.exec(ctx, `INSERT OR REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?)`, run, s.Key.Job, s.Name, s.Key.Task, s.Key.Attempt, s.Slot, s.Step, s.Value)
+			tx.exec(ctx, `INSERT OR REPLACE INTO samples VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+				run, s.Key.Job, s.Name, s.Key.Task, s.Key.Attempt, s.Slot, s.Step, s.Value)
 		}
 		if !u.Ended.IsZero() {
 			tx.settle(ctx, run, u.Ended)
 		}
 	})
+}
+
+// Stockout is a machine type that a region had none of.
+type Stockout struct {
+	Region, Machine string
+	Until           time.Time
+}
+
+// Stockouts returns those that are still remembered at a time.
+func (l *Ledger) Stockouts(ctx context.Context, now time.Time) ([]Stockout, error) {
+	return collect(ctx, l, func(s *Stockout) []any { return []any{&s.Region, &s.Machine, millis{&s.Until}} },
+		`SELECT region, machine, until FROM droughts WHERE until > ?`, toMillis(now))
 }

@@ -42,22 +42,23 @@ func (s *supervisor) prepare(ctx context.Context) error {
 }
 
 func (s *supervisor) cannotStart(j *jobState, reason string) {
-	s.Stop, j.refused = ledger.Outcome{State: ledger.Failed, Reason: j.Job.Name + CouldNotStart + reason}, true
+	s.Stop = j.couldNotStart(reason)
+	j.refused = true
 }
 
 // act brings the engine in line with what is recorded.
 func (s *supervisor) act(ctx context.Context) error {
 	now := s.Now()
-	money := s.spend(now)
-	errs := []error{s.lease(ctx, money, now)}
+	spending := s.spend(now)
+	errs := []error{s.lease(ctx, spending, now)}
 	for _, j := range s.jobs {
-		// Nothing that costs money starts without its lease.
+		// Nothing that costs spending starts without its lease.
 		errs = append(errs, s.submit(ctx, j, errs[0] == nil))
 	}
 	for _, publish := range []bool{false, true} {
 		_, stopping := s.pick(func(a *attempt) bool { return a.StopCause != "" && publish == (a.StopCause == ledger.GroupDone) })
 		if len(stopping) > 0 {
-			errs = append(errs, s.Engine.Cancel(ctx, stopping, engine.Stop{AtOnce: s.mustKill(money), Publish: publish}))
+			errs = append(errs, s.Engine.Cancel(ctx, stopping, engine.Stop{AtOnce: s.mustKill(spending), Publish: publish}))
 		}
 	}
 	return errors.Join(errs...)
@@ -66,13 +67,13 @@ func (s *supervisor) act(ctx context.Context) error {
 func (r *run) isLeased(j *jobState) bool { return r.Budget != nil && !r.warnOnBudget && j.Rate > 0 }
 
 // lease tells the engine when the budget would run out if nobody came back. It is renewed when that moves by much.
-func (s *supervisor) lease(ctx context.Context, money spend, now time.Time) error {
-	if s.Budget == nil || money.hourly == 0 || s.Stop.State != "" {
+func (s *supervisor) lease(ctx context.Context, spending spend, now time.Time) error {
+	if s.Budget == nil || spending.hourly == 0 || s.Stop.State != "" {
 		return nil
 	}
 	left := year // which also lifts the lease of an earlier round
 	if !s.warnOnBudget {
-		left = money.lasts(s.roomIfStopTakes(s.traits.StopDelay, money)+savingShare**s.Budget, year)
+		left = spending.lasts(s.roomIfStopTakes(s.traits.StopDelay, spending)+savingShare**s.Budget, year)
 	}
 	if moved := now.Add(left).Sub(s.leasedUntil); moved > -left/200 && moved < left/10 {
 		return nil
@@ -146,13 +147,16 @@ func (s *supervisor) describe(j *jobState, attempts []*attempt) []engine.Attempt
 	all := make([]engine.Attempt, len(attempts))
 	deadline := s.deadline(j, s.Now())
 	for i, a := range attempts {
-		all[i] = s.tables[a.Key.Job].Attempt(a.Key)
-		all[i].Wave, all[i].Index, all[i].Devices = a.Wave, a.Index, a.Devices
-		all[i].OnDemand, all[i].Leased = j.isOnDemand(a.Key), s.isLeased(j) || j.Rate > 0 && s.traits.Capacity != nil // a budget may yet be set
-		all[i].Timeout, all[i].Deadline = j.Timeout, deadline
+		next := s.tables[a.Key.Job].Attempt(a.Key)
+		next.Wave, next.Index, next.Devices = a.Wave, a.Index, a.Devices
+		next.Timeout, next.Deadline = j.Timeout, deadline
+		next.OnDemand = j.isOnDemand(a.Key)
+		next.Leased = s.isLeased(j) || j.Rate > 0 && s.traits.Capacity != nil // a budget may yet be set
 		if j.retriesItself() {
-			all[i].Retries, all[i].Restarts = max(j.Retries-int(j.tasks[a.Key.Task].failures), 0), maxPassing
+			next.Retries = max(j.Retries-int(j.tasks[a.Key.Task].failures), 0)
+			next.Restarts = maxTransient
 		}
+		all[i] = next
 	}
 	return all
 }
@@ -162,7 +166,7 @@ func (s *supervisor) describe(j *jobState, attempts []*attempt) []engine.Attempt
 // So do more retries than Batch takes, where running out of them would end tasks that are independent.
 func (j *jobState) retriesItself() bool {
 	const mostOnBatch = 10
-	return j.arrays && j.SpotAttempts == 0 && (!j.Job.Independent || j.Retries > 0 && j.Retries+maxPassing <= mostOnBatch)
+	return j.arrays && j.SpotAttempts == 0 && (!j.Job.Independent || j.Retries > 0 && j.Retries+maxTransient <= mostOnBatch)
 }
 
 // sendWithinBudget leaves the rest of a large wave for the next step, if the budget may have run out while its first tasks were started.
@@ -207,14 +211,15 @@ func (s *supervisor) send(ctx context.Context, j *jobState, unsent []*attempt) e
 		s.finish(ctx, a, engine.Observation{State: engine.Failed, Reason: refusal.Reason, Ended: s.Now()})
 	}
 	// All or nothing: a job that cannot start at all ends the group. Later, one bad task never stops the others.
-	if first := refused[0]; first.State == ledger.Failed && !j.everStarted && len(j.resting) == 0 && s.Stop.State == "" {
+	if first := refused[0]; first.State == ledger.Failed && !j.everStarted && len(j.delayed) == 0 && s.Stop.State == "" {
 		s.cannotStart(j, first.Reason)
 	}
 	return nil
 }
 
 func (s *supervisor) adopt(a *attempt, handle engine.Handle) {
-	a.Handle, s.jobs[a.Key.Job].everStarted = handle, true
+	a.Handle = handle
+	s.jobs[a.Key.Job].everStarted = true
 	s.changed(a)
 }
 
@@ -229,7 +234,7 @@ func (s *supervisor) release(ctx context.Context) {
 			continue
 		}
 		if kept, err := releaser.Release(ctx, &j.Job); err != nil {
-			s.tell(ledger.WarningEvent, "what %s has left behind could not be listed or removed: %v", j.Job.Name, err)
+			s.addEvent(ledger.WarningEvent, "what %s has left behind could not be listed or removed: %v", j.Job.Name, err)
 		} else if kept.Objects > 0 {
 			s.update.Storage = &kept
 		}

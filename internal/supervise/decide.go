@@ -20,10 +20,10 @@ const (
 const (
 	// companionGrace lets an evaluation job see the last thing that training saved.
 	companionGrace = 3 * time.Second
-	// maxPassing is how many passing faults a task may meet in a round without using up its retries.
-	maxPassing = 5
-	// maxLeaders is how many first tasks must fail for good before the rest are spared.
-	maxLeaders = 5
+	// maxTransient is how many transient faults a task may meet in a round without using up its retries.
+	maxTransient = 5
+	// maxFirstTasks is how many first tasks must fail for good before the rest are spared.
+	maxFirstTasks = 5
 )
 
 // decision is what to do next.
@@ -71,7 +71,7 @@ func decide(r *run, now time.Time) decision {
 				d.stop = append(d.stop, stop{a, ledger.GroupDone})
 			case stopping:
 				d.stop = append(d.stop, stop{a, ledger.RunStops})
-			case j.tasks[a.Key.Task].withdrawn:
+			case j.tasks[a.Key.Task].cancelled:
 				d.stop = append(d.stop, stop{a, ledger.Withdrawn})
 			case moving:
 				d.stop = append(d.stop, stop{a, ledger.Moved})
@@ -99,14 +99,15 @@ func order(r *run, overBudget bool, now time.Time) ledger.Outcome {
 		return ledger.Outcome{State: ledger.Stopped, Reason: BudgetReason}
 	}
 	for _, j := range r.jobs {
-		allLeaders := len(j.leaders) == maxLeaders || len(j.queue) == 0
+		allFirst := len(j.firstTasks) == maxFirstTasks || len(j.queue) == 0
+		atOnce := max(2*time.Second, 12*r.traits.Poll)
 		switch {
-		case j.doomed == 1 && len(j.tasks) == 1 && j.firstFailure.Ended.Sub(j.firstFailure.Started) <= max(2*time.Second, 12*r.traits.Poll):
-			return ledger.Outcome{State: ledger.Failed, Reason: j.Job.Name + CouldNotStart + j.firstFailure.Reason}
-		case j.doomed > 1 && j.doomed == len(j.leaders) && allLeaders && !j.worked:
-			return ledger.Outcome{State: ledger.Failed, Reason: fmt.Sprintf("the first %d tasks of %s all failed: %s", j.doomed, j.Job.Name, j.firstFailure.Reason)}
+		case j.sharedFailures == 1 && len(j.tasks) == 1 && j.firstFailure.Ended.Sub(j.firstFailure.Started) <= atOnce:
+			return j.couldNotStart(j.firstFailure.Reason)
+		case j.sharedFailures > 1 && j.sharedFailures == len(j.firstTasks) && allFirst && !j.worked:
+			return failure("the first %d tasks of %s all failed: %s", j.sharedFailures, j.Job.Name, j.firstFailure.Reason)
 		case j.stuck != "":
-			return ledger.Outcome{State: ledger.Failed, Reason: j.Job.Name + CouldNotStart + j.stuck}
+			return j.couldNotStart(j.stuck)
 		case j.Stall > 0 && j.quietFor(now) >= j.Stall:
 			return ledger.Outcome{State: ledger.Stopped, Reason: StallReason}
 		}
@@ -114,12 +115,20 @@ func order(r *run, overBudget bool, now time.Time) ledger.Outcome {
 	return ledger.Outcome{}
 }
 
-// quietFor returns how long a job has been running without news.
+func failure(format string, args ...any) ledger.Outcome {
+	return ledger.Outcome{State: ledger.Failed, Reason: fmt.Sprintf(format, args...)}
+}
+
+func (j *jobState) couldNotStart(reason string) ledger.Outcome {
+	return failure("%s%s%s", j.Job.Name, CouldNotStart, reason)
+}
+
+// quietFor returns how long a job has been running without activity.
 func (j *jobState) quietFor(now time.Time) time.Duration {
-	if j.lastNews.IsZero() || j.running() == 0 {
+	if j.lastActive.IsZero() || j.running() == 0 {
 		return 0
 	}
-	quiet := now.Sub(j.lastNews)
+	quiet := now.Sub(j.lastActive)
 	if len(j.active) == 1 {
 		quiet = max(quiet, j.active[0].flatFor())
 	}
@@ -138,7 +147,7 @@ func starts(r *run) []start {
 			}
 			for index, t := range j.queue[:j.free(r.traits)] {
 				key := engine.Key{Run: r.id, Job: position, Task: int(t), Attempt: int(j.tasks[t].attempts) + 1}
-				// A wave is bought one way.
+				// A wave is all Spot or all on demand.
 				if index > 0 && j.isOnDemand(key) != j.isOnDemand(all[len(all)-1].key) {
 					break
 				}
@@ -160,15 +169,16 @@ func starts(r *run) []start {
 // free returns how many queued tasks may start. An array holds them all, and its engine keeps to the slots,
 // so a later one waits until it can have them all too.
 func (j *jobState) free(traits engine.Traits) int {
-	if next := min(len(j.queue), j.Job.ArraySize(traits)); j.arrays && (len(j.active) == 0 || len(j.active)+next <= j.Slots) {
-		return next
-	} else if j.arrays {
-		return 0
+	if !j.arrays {
+		return max(min(j.Slots-len(j.active), len(j.queue)), 0)
 	}
-	return max(min(j.Slots-len(j.active), len(j.queue)), 0)
+	if next := min(len(j.queue), j.Job.ArraySize(traits)); len(j.active) == 0 || len(j.active)+next <= j.Slots {
+		return next
+	}
+	return 0
 }
 
-// backoff doubles with each passing fault, and spreads tasks that failed together.
+// backoff doubles with each transient fault, and spreads tasks that failed together.
 func backoff(traits engine.Traits, a *ledger.Attempt, earlier int) time.Duration {
 	wait := traits.Backoff << earlier
 	if traits.Array > 0 {
@@ -177,7 +187,7 @@ func backoff(traits engine.Traits, a *ledger.Attempt, earlier int) time.Duration
 	return wait + wait*time.Duration((a.Key.Task*7+a.Key.Attempt*3)%10)/20
 }
 
-// outcome judges a run in which nothing is active. A stop that came too late to prevent any work changes nothing.
+// outcome returns the end of a run in which nothing is active. A stop that came too late to prevent any work changes nothing.
 func outcome(r *run, working bool) ledger.Outcome {
 	if r.Stop.State != "" && (working || r.Stop.State == ledger.Failed) {
 		return r.Stop
@@ -186,14 +196,14 @@ func outcome(r *run, working bool) ledger.Outcome {
 		switch {
 		case j.failed == 0:
 		case len(j.tasks) == 1:
-			return ledger.Outcome{State: ledger.Failed, Reason: j.Job.Name + " failed: " + j.firstFailure.Reason}
+			return failure("%s failed: %s", j.Job.Name, j.firstFailure.Reason)
 		default:
-			return ledger.Outcome{State: ledger.Failed, Reason: fmt.Sprintf("%d of %s of %s failed; task %d: %s",
-				j.failed, prose.Count(len(j.tasks), "task"), j.Job.Name, j.firstFailure.Key.Task, j.firstFailure.Reason)}
+			return failure("%d of %s of %s failed; task %d: %s",
+				j.failed, prose.Count(len(j.tasks), "task"), j.Job.Name, j.firstFailure.Key.Task, j.firstFailure.Reason)
 		}
 	}
 	for _, j := range r.jobs {
-		if left := len(j.tasks) - j.succeeded; j.hasWithdrawn && left > 0 {
+		if left := len(j.tasks) - j.succeeded; j.hasCancelled && left > 0 {
 			return ledger.Outcome{State: ledger.Cancelled, Reason: fmt.Sprintf("%d of %s", left, prose.Count(len(j.tasks), "task"))}
 		}
 	}

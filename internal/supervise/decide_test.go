@@ -39,9 +39,9 @@ func TestDecide(t *testing.T) {
 		return all
 	}
 	passing := func(i int) ledger.Attempt { return failure(0, i+1, ledger.Passing, time.Hour) }
-	doomed := func(i int) ledger.Attempt { return failure(i, 1, ledger.Shared, 0) }
+	sharedFailures := func(i int) ledger.Attempt { return failure(i, 1, ledger.Shared, 0) }
 	needs := func(n engine.Needs) func(*engine.JobSpec) { return func(s *engine.JobSpec) { s.Job.Needs = n } }
-	late := doomed(0)
+	late := sharedFailures(0)
 	late.Started = now.Add(-time.Hour)
 	justEnded := past(0, 0, 1, ledger.Succeeded)
 	justEnded.Ended = now
@@ -82,14 +82,14 @@ func TestDecide(t *testing.T) {
 		"over budget":                    {run: ledger.Run{Budget: new(2.0)}, specs: []engine.JobSpec{spec(2, 2, rate)}, attempts: running, want: "stop run-stops order stopped"},
 		"or only warns":                  {run: ledger.Run{Budget: new(1.0), WarnOnBudget: true}, specs: []engine.JobSpec{spec(1, 1, rate)}, attempts: running},
 
-		"a passing fault is waited out":   {specs: []engine.JobSpec{spec(1, 1)}, attempts: []ledger.Attempt{failure(0, 1, ledger.Passing, 0)}},
-		"and costs no retry":              {specs: []engine.JobSpec{spec(1, 1)}, attempts: times(maxPassing, passing), want: "start /0/0.6"},
-		"up to a limit of its own":        {specs: []engine.JobSpec{spec(1, 1)}, attempts: times(maxPassing+1, passing), want: "end failed"},
+		"a transient fault is waited out": {specs: []engine.JobSpec{spec(1, 1)}, attempts: []ledger.Attempt{failure(0, 1, ledger.Passing, 0)}},
+		"and costs no retry":              {specs: []engine.JobSpec{spec(1, 1)}, attempts: times(maxTransient, passing), want: "start /0/0.6"},
+		"up to a limit of its own":        {specs: []engine.JobSpec{spec(1, 1)}, attempts: times(maxTransient+1, passing), want: "end failed"},
 		"a final fault is not retried":    {specs: []engine.JobSpec{spec(2, 1, retry)}, attempts: []ledger.Attempt{failure(0, 1, ledger.Final, 0)}, want: "start /0/1.1"},
-		"the first tasks all fail alike":  {specs: []engine.JobSpec{spec(99, 1)}, attempts: times(maxLeaders, doomed), want: "order failed"},
-		"but not while one of them runs":  {specs: []engine.JobSpec{spec(99, 1)}, attempts: append(times(4, doomed), past(0, 4, 1, ledger.Running), doomed(5))},
-		"nor for a few":                   {specs: []engine.JobSpec{spec(99, 1)}, attempts: times(2, doomed), want: "start /0/2.1"},
-		"a job that cannot work ends all": {specs: []engine.JobSpec{spec(1, 1), spec(1, 1)}, attempts: append(times(1, doomed), past(1, 0, 1, ledger.Running)), want: "stop run-stops order failed"},
+		"the first tasks all fail alike":  {specs: []engine.JobSpec{spec(99, 1)}, attempts: times(maxFirstTasks, sharedFailures), want: "order failed"},
+		"but not while one of them runs":  {specs: []engine.JobSpec{spec(99, 1)}, attempts: append(times(4, sharedFailures), past(0, 4, 1, ledger.Running), sharedFailures(5))},
+		"nor for a few":                   {specs: []engine.JobSpec{spec(99, 1)}, attempts: times(2, sharedFailures), want: "start /0/2.1"},
+		"a job that cannot work ends all": {specs: []engine.JobSpec{spec(1, 1), spec(1, 1)}, attempts: append(times(1, sharedFailures), past(1, 0, 1, ledger.Running)), want: "stop run-stops order failed"},
 		"unless it had been working":      {specs: []engine.JobSpec{spec(1, 1), spec(1, 1)}, attempts: []ledger.Attempt{late, past(1, 0, 1, ledger.Running)}},
 		"a stall stops the run":           {specs: []engine.JobSpec{spec(1, 1, stall)}, attempts: running, want: "stop run-stops order stopped"},
 		"a queue is no stall":             {specs: []engine.JobSpec{spec(1, 1, stall)}, attempts: []ledger.Attempt{past(0, 0, 1, ledger.Queued)}},
@@ -106,7 +106,7 @@ func TestDecide(t *testing.T) {
 		}
 		r.fillQueues()
 		r.sweep(now)
-		r.jobs[0].lastNews = now.Add(-time.Hour)
+		r.jobs[0].lastActive = now.Add(-time.Hour)
 		if got := describe(decide(r, now)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}

@@ -17,8 +17,8 @@ const (
 	maxFailureEvents = 200
 )
 
-// judge diagnoses a failed attempt, and returns what that adds to its reason.
-func (s *supervisor) judge(ctx context.Context, j *jobState, a *attempt, ran bool) (summary string) {
+// classifyFailure diagnoses a failed attempt, and returns what that adds to its reason.
+func (s *supervisor) classifyFailure(ctx context.Context, j *jobState, a *attempt, ran bool) (summary string) {
 	a.Reason = s.Doctor.Redact(&j.Job, a.Reason)
 	d, blameless := s.platformFault(j, a, ran)
 	if !blameless {
@@ -27,7 +27,7 @@ func (s *supervisor) judge(ctx context.Context, j *jobState, a *attempt, ran boo
 	a.Signature = d.Signature
 	switch {
 	case a.Outlook == ledger.Final:
-	case isDry(d) && d.Line == 0 && s.sidestep(j, a, d):
+	case lacksMachines(d) && d.Line == 0 && s.excuseShortage(j, a, d):
 	case j.Job.Independent && a.Handle != "":
 	case blameless:
 		a.Outlook = ledger.Passing
@@ -36,7 +36,9 @@ func (s *supervisor) judge(ctx context.Context, j *jobState, a *attempt, ran boo
 	case d.IsFinal():
 		a.Outlook = ledger.Shared
 	}
-	if d.Cause == explain.Unknown || d.Confidence == explain.Possible && d.Line > 0 || d.Confidence == explain.Certain && d.Line == 0 {
+	isGuess := d.Confidence == explain.Possible && d.Line > 0
+	restatesReason := d.Confidence == explain.Certain && d.Line == 0
+	if d.Cause == explain.Unknown || isGuess || restatesReason {
 		return ""
 	}
 	return " (" + d.Summary + ")"
@@ -76,14 +78,14 @@ func (s *supervisor) diagnoseReason(j *jobState, reason string) explain.Diagnosi
 	return s.lastDiagnosis
 }
 
-func (s *supervisor) tellFailure(j *jobState, a *attempt, summary string, again, rests bool) {
+func (s *supervisor) reportFailure(j *jobState, a *attempt, summary string, again, isDelayed bool) {
 	name, next := j.Job.Name, ""
 	if len(j.tasks) > 1 {
 		name = fmt.Sprintf("%s task %d", name, a.Key.Task)
 	}
 	switch {
 	case s.Stop.State != "":
-	case rests:
+	case isDelayed:
 		next = "; retrying after a pause, without using a retry"
 	case again:
 		next = "; retrying"
@@ -94,12 +96,14 @@ func (s *supervisor) tellFailure(j *jobState, a *attempt, summary string, again,
 	if a.Handle == "" && j.arrays && a.Reason == j.lastRefusal && a.Index > 0 {
 		return
 	}
-	if j.lastRefusal = a.Reason; a.Handle == "" && j.arrays {
+	j.lastRefusal = a.Reason
+	if a.Handle == "" && j.arrays {
 		name = j.Job.Name
 	}
-	if s.failures++; s.failures < maxFailureEvents {
-		s.tell(ledger.FailureEvent, "%s failed: %s%s%s", name, a.Reason, summary, next)
+	s.failures++
+	if s.failures < maxFailureEvents {
+		s.addEvent(ledger.FailureEvent, "%s failed: %s%s%s", name, a.Reason, summary, next)
 	} else if s.failures == maxFailureEvents {
-		s.tell(ledger.FailureEvent, "more tasks fail, and are only counted from here on")
+		s.addEvent(ledger.FailureEvent, "more tasks fail, and are only counted from here on")
 	}
 }

@@ -7,6 +7,17 @@ import (
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
 
+func (s *supervisor) updateForecast(now time.Time) {
+	// A stop takes away the running tasks' reports, and leaves what they said true.
+	if f := s.forecast(now); f != nil || s.Stop.State == "" {
+		s.update.Forecast = f
+	}
+	if f := s.update.Forecast; f != nil {
+		s.toSpendUSD = f.USD.Likely - s.spend(now).usd
+	}
+	s.forecastAt = now
+}
+
 // forecast returns nil while nothing is known of any job that has work left.
 func (r *run) forecast(now time.Time) *ledger.Forecast {
 	f := &ledger.Forecast{Made: now}
@@ -20,10 +31,11 @@ func (r *run) forecast(now time.Time) *ledger.Forecast {
 			continue
 		}
 		left, hourly, ok := j.left(now)
-		if known = known || ok; !ok {
+		if !ok {
 			f.LeavesOut = append(f.LeavesOut, j.Job.Name)
 			continue
 		}
+		known = true
 		own[i] = around(left.Seconds, left.Spread)
 		f.USD = add(f.USD, around(left.TaskSeconds, left.Spread), hourly/3600)
 	}
@@ -47,18 +59,19 @@ func (r *run) forecast(now time.Time) *ledger.Forecast {
 
 // left returns the rest of a job, with the dollars that an hour of one task costs.
 func (j *jobState) left(now time.Time) (left forecast.Left, hourly float64, ok bool) {
-	job := forecast.Job{Ended: j.lengths, Waiting: len(j.tasks) - j.succeeded - j.failed, Slots: j.Slots}
+	job := forecast.Job{Ended: j.lengths, Slots: j.Slots}
 	hourly = j.Rate
-	for _, a := range j.active {
-		if a.State == ledger.Running {
-			job.Running, hourly = append(job.Running, forecast.Running{Elapsed: now.Sub(a.Started).Seconds(), Left: a.left(now)}), a.hourly()
-		}
+	for a := range j.runningAttempts {
+		job.Running = append(job.Running, forecast.Running{Elapsed: now.Sub(a.Started).Seconds(), Left: a.left(now)})
+		hourly = a.hourly()
 	}
+	job.Waiting = len(j.tasks) - j.succeeded - j.failed - len(job.Running)
 	// Quota, or the jobs beside it, may keep a job narrower than it asks.
-	if job.Waiting -= len(job.Running); j.width > 0 && j.held == 0 {
+	if j.width > 0 && j.held == 0 {
 		job.Slots = max(j.width, len(job.Running))
 	}
-	if left, ok = job.Left(); j.useful > 0 {
+	left, ok = job.Left()
+	if j.useful > 0 {
 		retried := 1 + j.wasted/j.useful*float64(job.Waiting)/float64(max(job.Waiting+len(job.Running), 1))
 		left.Seconds, left.TaskSeconds = left.Seconds*retried, left.TaskSeconds*retried
 	}

@@ -2,6 +2,7 @@ package supervise
 
 import (
 	"context"
+	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/ledger"
@@ -15,7 +16,7 @@ type Standing struct {
 	States map[engine.Key]ledger.State
 }
 
-// Inspect asks a run's engine what a new supervisor would find. It starts, stops and records nothing. It is nil for a run that has ended.
+// Inspect asks a run's engine what a new supervisor would find, or returns nil if the run has ended. It changes nothing.
 func Inspect(ctx context.Context, w World, id string) (*Standing, error) {
 	s, err := load(ctx, w, id)
 	if s == nil || err != nil {
@@ -25,7 +26,8 @@ func Inspect(ctx context.Context, w World, id string) (*Standing, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Stop, s.stepAt = orders.Stop, s.Now()
+	s.Stop = orders.Stop
+	s.stepAt = s.Now()
 	if err := s.findUnconfirmed(ctx); err != nil {
 		return nil, err
 	}
@@ -34,10 +36,10 @@ func Inspect(ctx context.Context, w World, id string) (*Standing, error) {
 	if err != nil {
 		return nil, err
 	}
-	standing := &Standing{States: map[engine.Key]ledger.State{}}
+	inspection := &Standing{States: map[engine.Key]ledger.State{}}
 	for i, o := range observations {
 		s.take(ctx, attempts[i], o)
-		standing.States[attempts[i].Key] = attempts[i].State
+		inspection.States[attempts[i].Key] = attempts[i].State
 	}
 	s.follow(ctx)
 	s.sweep(s.stepAt)
@@ -46,10 +48,10 @@ func Inspect(ctx context.Context, w World, id string) (*Standing, error) {
 		if progress.State.Live() && progress.Running == 0 {
 			progress.State = ledger.Queued
 		}
-		standing.Jobs = append(standing.Jobs, progress)
+		inspection.Jobs = append(inspection.Jobs, progress)
 	}
-	standing.CostUSD = s.spend(s.Now()).usd
-	return standing, nil
+	inspection.CostUSD = s.spend(s.Now()).usd
+	return inspection, nil
 }
 
 // findUnconfirmed looks up the attempts whose supervisor went before it could record the engine's answer.
@@ -66,4 +68,25 @@ func (s *supervisor) findUnconfirmed(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// FirstAttempts returns the first wave of each job of a new run, as a supervisor would describe it to the engine.
+func FirstAttempts(stored ledger.Run, specs []engine.JobSpec, traits engine.Traits) ([][]engine.Attempt, error) {
+	s := &supervisor{World: World{Now: time.Now}, run: newRun(stored, specs, traits)}
+	if err := s.readTables(); err != nil {
+		return nil, err
+	}
+	s.fillQueues()
+	waves := make([][]engine.Attempt, len(specs))
+	for position, j := range s.jobs {
+		wave := make([]*attempt, max(j.free(traits), 1)) // a job that a pilot holds back shows its first task
+		for index := range wave {
+			wave[index] = &attempt{Attempt: ledger.Attempt{Key: engine.Key{Run: stored.ID, Job: position, Attempt: 1}, Wave: 1, Index: index}}
+			if index < len(j.queue) {
+				wave[index].Key.Task = int(j.queue[index])
+			}
+		}
+		waves[position] = s.describe(j, wave)
+	}
+	return waves, nil
 }

@@ -24,7 +24,8 @@ func newMachine(r *run) *machine {
 	if capacity == nil {
 		return nil
 	}
-	m := &machine{Capacity: capacity, cpus: capacity.CPUs, memory: capacity.MemoryGiB, gpus: slices.Repeat([]float64{1}, len(capacity.GPUs))}
+	m := &machine{Capacity: capacity, cpus: capacity.CPUs, memory: capacity.MemoryGiB}
+	m.gpus = slices.Repeat([]float64{1}, len(capacity.GPUs))
 	for _, j := range r.jobs {
 		for _, a := range j.active {
 			m.reserve(j, a.Devices)
@@ -35,7 +36,9 @@ func newMachine(r *run) *machine {
 
 func (m *machine) reserve(j *jobState, devices []string) {
 	needs := j.Job.Needs
-	m.cpus, m.memory, m.working = m.cpus-needs.CPUs, m.memory-needs.MemoryGiB, m.working || !j.Companion
+	m.cpus -= needs.CPUs
+	m.memory -= needs.MemoryGiB
+	m.working = m.working || !j.Companion
 	for _, device := range devices {
 		if i := slices.Index(m.GPUs, device); i >= 0 {
 			m.gpus[i] -= needs.GPUs / float64(len(devices))
@@ -49,9 +52,11 @@ func (m *machine) take(j *jobState) (devices []string, fits bool) {
 		return nil, true
 	}
 	needs := j.Job.Needs
-	devices, fits = m.choose(needs.GPUs)
-	fits = fits && (needs.CPUs == 0 || needs.CPUs <= m.cpus+slack) && (needs.MemoryGiB == 0 || m.MemoryGiB == 0 || needs.MemoryGiB <= m.memory+slack)
-	if fits = fits || j.Companion || !m.working; fits {
+	devices, hasGPUs := m.choose(needs.GPUs)
+	hasCPUs := needs.CPUs == 0 || needs.CPUs <= m.cpus+slack
+	hasMemory := needs.MemoryGiB == 0 || m.MemoryGiB == 0 || needs.MemoryGiB <= m.memory+slack
+	fits = hasGPUs && hasCPUs && hasMemory || j.Companion || !m.working
+	if fits {
 		m.reserve(j, devices)
 	}
 	return devices, fits

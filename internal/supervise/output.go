@@ -30,7 +30,7 @@ type output struct {
 	offset      int64
 	unfinished  int // bytes after the last whole line
 	first, last report
-	lastNews    time.Time
+	lastActive  time.Time
 	samples     map[string]int // how many of each name
 }
 
@@ -62,19 +62,21 @@ func (a *attempt) left(now time.Time) float64 {
 	}
 	from, to := a.output.first, a.output.last
 	if to.fraction <= from.fraction || !to.at.After(from.at) {
-		if from = (report{at: a.Started}); a.Key.Attempt > 1 || !to.at.After(from.at) {
+		from = report{at: a.Started}
+		if a.Key.Attempt > 1 || !to.at.After(from.at) {
 			return -1
 		}
 	}
 	pace := to.at.Sub(from.at).Seconds() / (to.fraction - from.fraction)
-	left, since := pace*(1-to.fraction), now.Sub(to.at).Seconds()
+	left := pace * (1 - to.fraction)
 	// A report that is overdue means that the end is further off, not that it has come.
-	return max(left-since, left/2)
+	return max(left-now.Sub(to.at).Seconds(), left/2)
 }
 
-func (s *supervisor) news(j *jobState, a *attempt) {
-	j.lastNews, j.warnedOfStall = s.Now(), j.warnedOfStall && a.flatFor() >= StallWarning
-	a.watched().lastNews = j.lastNews
+func (s *supervisor) noteActivity(j *jobState, a *attempt) {
+	j.lastActive = s.Now()
+	j.warnedOfStall = j.warnedOfStall && a.flatFor() >= StallWarning
+	a.watched().lastActive = j.lastActive
 }
 
 // discountSuspension keeps a stall from counting the time for which this machine's processes could not run.
@@ -86,15 +88,15 @@ func (s *supervisor) discountSuspension(now time.Time) {
 	if s.traits.Capacity == nil || last.IsZero() || gap < lateness {
 		return
 	}
-	discount := func(news *time.Time) {
-		if !news.IsZero() && !news.After(last) {
-			*news = news.Add(gap)
+	discount := func(activity *time.Time) {
+		if !activity.IsZero() && !activity.After(last) {
+			*activity = activity.Add(gap)
 		}
 	}
 	for _, j := range s.jobs {
-		discount(&j.lastNews)
+		discount(&j.lastActive)
 		for _, a := range j.active {
-			discount(&a.watched().lastNews)
+			discount(&a.watched().lastActive)
 		}
 	}
 }
@@ -102,9 +104,10 @@ func (s *supervisor) discountSuspension(now time.Time) {
 func (s *supervisor) takeCounters(j *jobState, a *attempt, c *engine.Counters) {
 	if a.counters != nil && c.Work > a.counters.Work || a.counters == nil && c.Work > 0 {
 		a.workedAt = c.WorkerSeconds
-		s.news(j, a)
+		s.noteActivity(j, a)
 	}
-	if a.counters = c; c.Fraction > 0 {
+	a.counters = c
+	if c.Fraction > 0 {
 		s.report(j, a, c.Fraction)
 	}
 }
@@ -128,7 +131,7 @@ func (s *supervisor) report(j *jobState, a *attempt, fraction float64) {
 		o.first = now
 	}
 	o.last = now
-	s.news(j, a)
+	s.noteActivity(j, a)
 }
 
 // follow reads what running attempts have written since the last time.
@@ -168,12 +171,13 @@ func (s *supervisor) readOutput(ctx context.Context, j *jobState, a *attempt, en
 	}
 	// Dots that grow on one line are output too.
 	if whole < len(text) && len(text)-whole != o.unfinished {
-		s.news(j, a)
+		s.noteActivity(j, a)
 	}
-	o.offset, o.unfinished = o.offset+int64(whole), len(text)-whole
+	o.offset += int64(whole)
+	o.unfinished = len(text) - whole
 	for line := range bytes.FieldsFuncSeq(text[:whole], func(r rune) bool { return r == '\r' || r == '\n' }) {
 		if !s.readReport(j, a, line) && j.seen.isNew(line) {
-			s.news(j, a)
+			s.noteActivity(j, a)
 		}
 	}
 }

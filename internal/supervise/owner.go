@@ -34,54 +34,47 @@ type Report struct {
 	Refusal string
 }
 
-func (s *supervisor) tellOwners(ctx context.Context, now time.Time, ending bool) {
+func (s *supervisor) reportToOwners(ctx context.Context, now time.Time, ending bool) {
 	for position, j := range s.jobs {
 		observer, ok := j.Owner.(Observer)
 		if !ok {
 			continue
 		}
+		running := func(yield func(ledger.Attempt) bool) {
+			j.runningAttempts(func(a *attempt) bool { return yield(a.Attempt) })
+		}
 		report := Report{
 			Now: now, Spec: &j.JobSpec, Table: s.tables[position].Table, Engine: s.Engine, Storage: s.Storage,
-			Running: j.runningAttempts, Ended: j.unreported,
+			Running: running, Ended: j.unreported,
 		}
 		j.unreported = nil
 		if ending && j.refused && !j.Prepared {
 			report.Refusal = s.Stop.Reason
 		}
-		if err := observer.Observe(ctx, report); err != nil && !s.warned["owner"] {
-			s.warned["owner"] = true
-			s.tell(ledger.WarningEvent, "%v", err)
-		}
+		err := observer.Observe(ctx, report)
+		s.once("owner", err != nil, "%v", err)
 	}
 }
 
-func (j *jobState) runningAttempts(yield func(ledger.Attempt) bool) {
-	for _, a := range j.active {
-		if a.State == ledger.Running && !yield(a.Attempt) {
-			return
-		}
-	}
-}
-
-// readWithdrawals takes on the orders to cancel single tasks. They stay in the ledger, so a later supervisor reads them all again.
-func (s *supervisor) readWithdrawals(ctx context.Context) error {
+// readCancellations takes on the orders to cancel single tasks. They stay in the ledger, so a later supervisor reads them all again.
+func (s *supervisor) readCancellations(ctx context.Context) error {
 	if !slices.ContainsFunc(s.jobs, func(j *jobState) bool { return j.Job.Independent }) {
 		return nil
 	}
-	all, err := s.Store.Withdrawals(ctx, s.id, s.lastWithdrawal)
+	all, err := s.Store.Withdrawals(ctx, s.id, s.lastCancellation)
 	for _, w := range all {
 		j := s.jobs[w.Job]
-		j.tasks[w.Task].withdrawn = true
-		j.hasWithdrawn = true
-		s.lastWithdrawal = w.ID
+		j.tasks[w.Task].cancelled = true
+		j.hasCancelled = true
+		s.lastCancellation = w.ID
 	}
 	return err
 }
 
-// dropWithdrawn keeps withdrawn tasks from getting another attempt.
-func (j *jobState) dropWithdrawn() {
-	if j.hasWithdrawn {
-		j.queue = slices.DeleteFunc(j.queue, func(task int32) bool { return j.tasks[task].withdrawn })
-		j.resting = slices.DeleteFunc(j.resting, func(r rest) bool { return j.tasks[r.task].withdrawn })
+// dropCancelled keeps cancelled tasks from getting another attempt.
+func (j *jobState) dropCancelled() {
+	if j.hasCancelled {
+		j.queue = slices.DeleteFunc(j.queue, func(task int32) bool { return j.tasks[task].cancelled })
+		j.delayed = slices.DeleteFunc(j.delayed, func(d delay) bool { return j.tasks[d.task].cancelled })
 	}
 }

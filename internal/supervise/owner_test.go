@@ -27,9 +27,9 @@ func (c *endCounter) Observe(_ context.Context, r Report) error {
 	return nil
 }
 
-// Whenever the order comes and the supervisor dies, a withdrawn task stops for good, and every other gets exactly its own attempts.
+// Whenever the order comes and the supervisor dies, a cancelled task stops for good, and every other gets exactly its own attempts.
 func TestWithdrawingATaskSparesTheOthers(t *testing.T) {
-	const tasks, withdrawn, doomed = 5, 3, 0
+	const tasks, cancelled, sharedFailures = 5, 3, 0
 	for seed := range uint64(200) {
 		random, one := rand.New(rand.NewPCG(seed, 0)), spec(tasks, 2)
 		ends := &endCounter{ended: map[engine.Key]bool{}}
@@ -38,9 +38,9 @@ func TestWithdrawingATaskSparesTheOthers(t *testing.T) {
 		s.name, s.fate = fmt.Sprint("seed ", seed), func(a engine.Attempt) fate {
 			f := fate{wait: time.Duration(random.IntN(20)) * time.Second, length: time.Minute}
 			switch a.Key.Task {
-			case withdrawn:
+			case cancelled:
 				f.length = 1000 * time.Hour
-			case doomed:
+			case sharedFailures:
 				f.failure = []string{"preempted", "deps", "input"}[random.IntN(3)]
 			}
 			return f
@@ -48,7 +48,7 @@ func TestWithdrawingATaskSparesTheOthers(t *testing.T) {
 		ordered := s.now.Add(time.Duration(random.IntN(400)) * time.Second)
 		s.fault = func() error {
 			if s.withdrawals == nil && !s.now.Before(ordered) {
-				s.withdrawals = []ledger.Withdrawal{{ID: 1, Task: withdrawn}}
+				s.withdrawals = []ledger.Withdrawal{{ID: 1, Task: cancelled}}
 			}
 			return map[int]error{0: errCrash, 1: errLost}[random.IntN(40)]
 		}
@@ -64,7 +64,7 @@ func TestWithdrawingATaskSparesTheOthers(t *testing.T) {
 			}
 		}
 		if got := fmt.Sprintf("%s %s", s.run.State, states); !regexp.MustCompile(`^failed \[\[failed failed\] \[succeeded\] \[succeeded\] \[(cancelled)?\] \[succeeded\]\]$`).MatchString(got) {
-			s.fail("the run ends as %s; want only the doomed task to fail, twice, and the withdrawn one to stop", got)
+			s.fail("the run ends as %s; want only the sharedFailures task to fail, twice, and the cancelled one to stop", got)
 		}
 	}
 }

@@ -30,7 +30,7 @@ type jobState struct {
 	arrays  bool // a wave is one array, in which the engine keeps to the slots
 	tasks   []task
 	queue   []int32 // tasks that wait for an attempt, in order
-	resting []rest  // tasks that wait out a passing fault
+	delayed []delay // tasks that wait out a transient fault
 	active  []*attempt
 	wave    int // the last one recorded
 
@@ -42,11 +42,11 @@ type jobState struct {
 	held              int             // tasks that a pilot leaves for later
 	firstFailure      *ledger.Attempt // of a task that has no retries left
 
-	// leaders are the first tasks of this round, but for known failures among tasks that work;
-	// doomed counts those that failed as every task would.
-	leaders []int32
-	doomed  int
-	worked  bool // a task has succeeded in this round
+	// firstTasks are the first tasks of this round, but for known failures among tasks that work;
+	// sharedFailures counts those that failed as every task would.
+	firstTasks     []int32
+	sharedFailures int
+	worked         bool // a task has succeeded in this round
 
 	lengths forecast.Lengths
 	// Task-seconds in attempts that succeeded, and that failed.
@@ -54,32 +54,32 @@ type jobState struct {
 
 	width int // how many tasks ran at once while more were waiting
 
-	lastNews      time.Time // of progress or new output
-	countedNews   time.Time // the news for which usdAtNews was taken
-	usdAtNews     float64
+	lastActive    time.Time // of progress or new output
+	countedActive time.Time // the activity for which usdWhenActive was taken
+	usdWhenActive float64
 	idleLooks     int // in a row, in which most workers were idle
 	warnedOfStall bool
 	turn          int // whose log is read next
-	seen          novelty
-	dry           dryness
+	seen          seenLines
+	wait          machineWait
 	lastWaiting   string // before it was redacted
 	waiting       string
 	lastRefusal   string
 	fullUntil     time.Time // nothing is sent before, as other jobs have used up a limit
 
-	hasWithdrawn bool
+	hasCancelled bool
 	unreported   []ledger.Attempt // have ended since the owner last heard
 }
 
 type task struct {
 	attempts, failures int32
-	passing            uint8 // faults in this round that cost no retry
+	transient          uint8 // faults in this round that cost no retry
 	// settled means that the task has an active attempt, or will get no more in this round.
 	settled   bool
-	withdrawn bool // by an order for it alone
+	cancelled bool // by an order for it alone
 }
 
-type rest struct {
+type delay struct {
 	task  int32
 	until time.Time
 }
@@ -112,7 +112,7 @@ func newRun(stored ledger.Run, specs []engine.JobSpec, traits engine.Traits) *ru
 // replay takes on an attempt from the ledger, in the order of recording. After the last, call fillQueues.
 func (r *run) replay(a ledger.Attempt) {
 	j := r.jobs[a.Key.Job]
-	j.resting = slices.DeleteFunc(j.resting, func(r rest) bool { return int(r.task) == a.Key.Task })
+	j.delayed = slices.DeleteFunc(j.delayed, func(d delay) bool { return int(d.task) == a.Key.Task })
 	r.begin(&a)
 	j.everStarted = j.everStarted || a.Handle != "" && a.Round == r.round
 	if a.State.Live() {
@@ -124,8 +124,8 @@ func (r *run) replay(a ledger.Attempt) {
 
 func (r *run) fillQueues() {
 	for _, j := range r.jobs {
-		for _, rest := range j.resting {
-			j.tasks[rest.task].settled = true
+		for _, d := range j.delayed {
+			j.tasks[d.task].settled = true
 		}
 		for i, t := range j.tasks {
 			switch {
@@ -140,7 +140,7 @@ func (r *run) fillQueues() {
 	r.markSkipped()
 }
 
-// inPilot picks the middle task of each of n equal stretches.
+// inPilot spreads n tasks evenly over a table: of 100, a pilot of 2 runs tasks 25 and 75.
 func inPilot(task, tasks, n int) bool {
 	if n == 0 || n >= tasks {
 		return true
@@ -151,10 +151,13 @@ func inPilot(task, tasks, n int) bool {
 
 func (r *run) begin(a *ledger.Attempt) {
 	j := r.jobs[a.Key.Job]
-	j.tasks[a.Key.Task].attempts, j.tasks[a.Key.Task].settled = int32(a.Key.Attempt), true
+	task := int32(a.Key.Task)
+	j.tasks[task].attempts = int32(a.Key.Attempt)
+	j.tasks[task].settled = true
 	j.wave = max(j.wave, a.Wave)
-	if task := int32(a.Key.Task); a.Round == r.round && (j.succeeded == 0 || a.Key.Attempt == 1) && len(j.leaders) < maxLeaders && !slices.Contains(j.leaders, task) {
-		j.leaders = append(j.leaders, task)
+	isTelling := a.Round == r.round && (j.succeeded == 0 || a.Key.Attempt == 1)
+	if isTelling && len(j.firstTasks) < maxFirstTasks && !slices.Contains(j.firstTasks, task) {
+		j.firstTasks = append(j.firstTasks, task)
 	}
 }
 
@@ -167,7 +170,8 @@ func (r *run) start(s start, now time.Time) *attempt {
 	if j.isOnDemand(s.key) {
 		a.Rate = j.OnDemandRate
 	}
-	j.queue, j.active = j.queue[1:], append(j.active, a)
+	j.queue = j.queue[1:]
+	j.active = append(j.active, a)
 	if !j.arrays && len(j.queue) > 0 {
 		j.width = len(j.active)
 	}
@@ -182,15 +186,16 @@ func (j *jobState) isOnDemand(key engine.Key) bool {
 // end takes on the end of an active attempt, and reports whether its task will be tried again. Follow it with sweep.
 func (r *run) end(a *ledger.Attempt) (again bool) {
 	j := r.jobs[a.Key.Job]
-	resting := len(j.resting)
+	delayed := len(j.delayed)
 	r.count(a)
-	if again = !j.tasks[a.Key.Task].settled; again && len(j.resting) == resting {
+	again = !j.tasks[a.Key.Task].settled
+	if again && len(j.delayed) == delayed {
 		j.queue = append(j.queue, int32(a.Key.Task))
 	}
 	return again
 }
 
-// sweep drops the attempts that have ended, and queues the tasks that have rested enough.
+// sweep drops the attempts that have ended, and queues the tasks whose delay is over.
 func (r *run) sweep(now time.Time) {
 	for _, j := range r.jobs {
 		j.active = slices.DeleteFunc(j.active, func(a *attempt) bool { return !a.State.Live() })
@@ -198,15 +203,15 @@ func (r *run) sweep(now time.Time) {
 			j.width = max(j.width, running)
 		}
 		if j.running() > 0 {
-			j.dry = dryness{} // a task that waits for its siblings does not wait for stock
+			j.wait = machineWait{} // a task that waits for its siblings does not wait for stock
 		}
-		j.resting = slices.DeleteFunc(j.resting, func(r rest) bool {
-			if !r.until.After(now) {
-				j.queue = append(j.queue, r.task)
+		j.delayed = slices.DeleteFunc(j.delayed, func(d delay) bool {
+			if !d.until.After(now) {
+				j.queue = append(j.queue, d.task)
 			}
-			return !r.until.After(now)
+			return !d.until.After(now)
 		})
-		j.dropWithdrawn()
+		j.dropCancelled()
 	}
 	r.markSkipped()
 }
@@ -219,36 +224,43 @@ func (r *run) count(a *ledger.Attempt) {
 	if !j.Companion && a.Ended.After(r.lastEnd) {
 		r.lastEnd = a.Ended
 	}
-	thisRound, seconds := a.Round == r.round, max(a.Ended.Sub(a.Started).Seconds(), 0)
-	t.settled, t.attempts = false, max(t.attempts, int32(a.Key.Attempt+a.Restarts))
+	t.settled = false
+	t.attempts = max(t.attempts, int32(a.Key.Attempt+a.Restarts))
+	seconds := max(a.Ended.Sub(a.Started).Seconds(), 0)
+	thisRound := a.Round == r.round
+	wasDismissed := thisRound && a.State == ledger.Cancelled && a.StopCause == ledger.GroupDone
 	switch {
-	case a.State == ledger.Succeeded && (thisRound || !j.Companion), thisRound && a.State == ledger.Cancelled && a.StopCause == ledger.GroupDone:
-		t.settled, j.worked = true, j.worked || thisRound
+	case a.State == ledger.Succeeded && (thisRound || !j.Companion), wasDismissed:
+		t.settled = true
+		j.worked = j.worked || thisRound
 		j.succeeded++
 		j.useful += seconds
 		j.lengths.Add(seconds)
 	case a.State == ledger.Failed && (thisRound || a.Outlook == ledger.Passing):
-		if j.wasted += seconds; thisRound {
+		j.wasted += seconds
+		if thisRound {
 			r.countFailure(j, t, a)
 		}
 	}
 }
 
 func (r *run) countFailure(j *jobState, t *task, a *ledger.Attempt) {
-	if a.Outlook == ledger.Passing && t.passing < maxPassing {
-		j.resting = append(j.resting, rest{int32(a.Key.Task), a.Ended.Add(backoff(r.traits, a, int(t.passing)))})
-		t.passing++
+	if a.Outlook == ledger.Passing && t.transient < maxTransient {
+		j.delayed = append(j.delayed, delay{int32(a.Key.Task), a.Ended.Add(backoff(r.traits, a, int(t.transient)))})
+		t.transient++
 		return
 	}
 	t.failures++
-	if t.settled = int(t.failures) > j.Retries || a.Outlook != "" && a.Outlook != ledger.Passing; !t.settled {
+	t.settled = int(t.failures) > j.Retries || a.Outlook != "" && a.Outlook != ledger.Passing
+	if !t.settled {
 		return
 	}
-	if j.failed++; j.firstFailure == nil {
+	j.failed++
+	if j.firstFailure == nil {
 		j.firstFailure = new(*a)
 	}
-	if a.Outlook == ledger.Shared && slices.Contains(j.leaders, int32(a.Key.Task)) {
-		j.doomed++
+	if a.Outlook == ledger.Shared && slices.Contains(j.firstTasks, int32(a.Key.Task)) {
+		j.sharedFailures++
 	}
 }
 
@@ -263,22 +275,29 @@ func (r *run) markSkipped() {
 				j.skipped, changed = true, true
 			}
 			if held && len(j.queue) > 0 {
-				j.held, j.queue, changed = j.held+len(j.queue), nil, true
+				j.held += len(j.queue)
+				j.queue, changed = nil, true
 			}
 		}
 	}
 }
 
-func (j *jobState) running() (n int) {
+func (j *jobState) runningAttempts(yield func(*attempt) bool) {
 	for _, a := range j.active {
-		if a.State == ledger.Running {
-			n++
+		if a.State == ledger.Running && !yield(a) {
+			return
 		}
+	}
+}
+
+func (j *jobState) running() (n int) {
+	for range j.runningAttempts {
+		n++
 	}
 	return n
 }
 
-func (j *jobState) done() bool { return j.skipped || len(j.queue)+len(j.resting)+len(j.active) == 0 }
+func (j *jobState) done() bool { return j.skipped || len(j.queue)+len(j.delayed)+len(j.active) == 0 }
 
 func (r *run) ready(j *jobState) bool {
 	return !slices.ContainsFunc(j.After, func(i int) bool { return r.jobs[i].succeeded < len(r.jobs[i].tasks) })
@@ -288,13 +307,12 @@ func (r *run) ready(j *jobState) bool {
 func (j *jobState) progress(traits engine.Traits, end ledger.State) ledger.Job {
 	p := ledger.Job{Name: j.Job.Name, Total: len(j.tasks), Succeeded: j.succeeded, Failed: j.failed}
 	done := float64(j.succeeded + j.failed)
-	for _, a := range j.active {
-		if a.State == ledger.Running {
-			p.Running++
-			done += a.fraction()
-		}
+	for a := range j.runningAttempts {
+		p.Running++
+		done += a.fraction()
 	}
-	if p.Fraction = done / float64(p.Total); p.Running < len(j.active) {
+	p.Fraction = done / float64(p.Total)
+	if p.Running < len(j.active) {
 		p.Waiting = j.waiting
 	}
 	switch {

@@ -23,8 +23,8 @@ import (
 // CouldNotStart stands between a job's name and the engine's words in the reason of a run that failed so.
 const CouldNotStart = " could not start: "
 
-// outlookEvery is how stale the recorded cost and forecast may get.
-const outlookEvery = 500 * time.Millisecond
+// forecastEvery is how stale the recorded cost and forecast may get.
+const forecastEvery = 500 * time.Millisecond
 
 // Store is the part of the ledger that a supervisor uses.
 type Store interface {
@@ -44,7 +44,8 @@ type World struct {
 	// Storage is for an Observer.
 	Storage *blob.Client
 	Now     func() time.Time
-	// Environment is what the tasks inherit, and GPUs are those of this machine that they share. Either is this process's own if it is nil.
+	// Environment is what the tasks inherit, and GPUs are those of this machine that they share.
+	// Either is this process's own if it is nil.
 	Environment, GPUs []string
 }
 
@@ -77,11 +78,11 @@ type supervisor struct {
 	// chargedUntil is how far the last supervisor had counted the cost of its running attempts.
 	chargedUntil time.Time
 
-	dueAt, stepAt, decidedAt, followedAt, outlookAt, recordedAt, leasedUntil time.Time
+	dueAt, stepAt, decidedAt, followedAt, forecastAt, recordedAt, leasedUntil time.Time
 
-	lastWithdrawal int64
-	lastReason     string
-	lastDiagnosis  explain.Diagnosis
+	lastCancellation int64
+	lastReason       string
+	lastDiagnosis    explain.Diagnosis
 }
 
 // Run supervises a run until it ends or ctx is done, which leaves its tasks going. The caller must hold the run's lock.
@@ -129,13 +130,9 @@ func load(ctx context.Context, w World, id string) (*supervisor, error) {
 		specs[i].Job.Environment = w.Environment
 	}
 	s := &supervisor{World: w, run: newRun(stored, specs, w.engineTraits()), recorded: stored.Jobs, warned: map[string]bool{}}
-	s.update = ledger.Update{Jobs: map[int]ledger.Job{}, Specs: map[int]engine.JobSpec{}}
-	for _, spec := range specs {
-		tasks, err := ReadTasks(spec)
-		if err != nil {
-			return nil, err
-		}
-		s.tables = append(s.tables, tasks)
+	s.resetUpdate()
+	if err := s.readTables(); err != nil {
+		return nil, err
 	}
 	verb := "started"
 	err = w.Store.Attempts(ctx, id, 0, func(a ledger.Attempt) error {
@@ -146,27 +143,41 @@ func load(ctx context.Context, w World, id string) (*supervisor, error) {
 	s.fillQueues()
 	s.chargedUntil = s.whenItCost(stored.CostUSD, w.Now())
 	for _, j := range s.jobs {
-		j.lastNews = w.Now()
+		j.lastActive = w.Now()
 		for _, a := range j.active {
-			s.news(j, a)
+			s.noteActivity(j, a)
 		}
 	}
 	if s.Stop.State == "" {
-		s.tell(ledger.StartEvent, "run %s %s", id, verb)
+		s.addEvent(ledger.StartEvent, "run %s %s", id, verb)
 	}
 	return s, err
 }
 
-// step goes round once. An engine's error is worth another try; the store's ends the supervision, with nothing done that is not recorded.
+func (s *supervisor) readTables() error {
+	for _, j := range s.jobs {
+		tasks, err := ReadTasks(j.JobSpec)
+		if err != nil {
+			return err
+		}
+		s.tables = append(s.tables, tasks)
+	}
+	return nil
+}
+
+// step goes round once. An engine's error is worth another try.
+// The store's ends the supervision, with nothing done that is not recorded.
 func (s *supervisor) step(ctx context.Context) (ended bool, engineErr, err error) {
 	steady := context.WithoutCancel(ctx)
 	orders, err := s.Store.Orders(steady, s.id)
-	if err = errors.Join(err, s.readWithdrawals(steady)); err != nil {
+	if err = errors.Join(err, s.readCancellations(steady)); err != nil {
 		return false, nil, err
 	}
 	wasStopping := s.Stop.State != ""
-	s.Budget, s.Stop, s.stepAt = orders.Budget, cmp.Or(orders.Stop, s.Stop), s.Now()
-	prepareErr, observeErr := s.prepare(ctx), s.observe(ctx)
+	s.Orders = ledger.Orders{Budget: orders.Budget, Stop: cmp.Or(orders.Stop, s.Stop)}
+	s.stepAt = s.Now()
+	prepareErr := s.prepare(ctx)
+	observeErr := s.observe(ctx)
 	s.follow(ctx)
 
 	now := s.Now()
@@ -174,19 +185,15 @@ func (s *supervisor) step(ctx context.Context) (ended bool, engineErr, err error
 	s.sweep(now)
 	s.arrive()
 	d := decide(s.run, now)
-	if now.Sub(s.outlookAt) >= outlookEvery || d.end.State != "" || d.order.State != "" || s.update.Forecast == nil && len(s.dirty) > 0 {
-		// A stop takes away the running tasks' reports, and leaves what they said true.
-		if f := s.forecast(now); f != nil || s.Stop.State == "" {
-			s.update.Forecast = f
-		}
-		if f := s.update.Forecast; f != nil {
-			s.toSpendUSD = f.USD.Likely - s.spend(now).usd
-		}
-		s.outlookAt = now
+	isDue := now.Sub(s.forecastAt) >= forecastEvery || s.update.Forecast == nil && len(s.dirty) > 0
+	if isDue || d.end.State != "" || d.order.State != "" {
+		s.updateForecast(now)
 		s.warn(ctx, now)
 	}
-	if s.Stop = cmp.Or(s.Stop, d.order); s.Stop.State == ledger.Stopped && !wasStopping {
-		s.tell(ledger.StopEvent, "run %s is being stopped by its %s", s.id, map[string]string{BudgetReason: "budget", StallReason: "stall limit"}[s.Stop.Reason])
+	s.Stop = cmp.Or(s.Stop, d.order)
+	if s.Stop.State == ledger.Stopped && !wasStopping {
+		limit := map[string]string{BudgetReason: "budget", StallReason: "stall limit"}[s.Stop.Reason]
+		s.addEvent(ledger.StopEvent, "run %s is being stopped by its %s", s.id, limit)
 	}
 	if d.move != nil {
 		s.leave(d.move)
@@ -200,7 +207,7 @@ func (s *supervisor) step(ctx context.Context) (ended bool, engineErr, err error
 			s.changed(s.start(start, now))
 		}
 	}
-	s.tellOwners(steady, now, d.end.State != "")
+	s.reportToOwners(steady, now, d.end.State != "")
 	if d.end.State != "" {
 		s.release(steady)
 	}
@@ -223,37 +230,41 @@ func (s *supervisor) measureLag() {
 	}
 }
 
-// pause returns how long to wait for news: until the next look, or until the budget calls for the next move.
+// pause returns how long to wait for activity: until the next look, or until the budget calls for the next move.
 func (s *supervisor) pause() time.Duration {
 	if s.Budget == nil || s.warnOnBudget {
 		return s.traits.Poll
 	}
-	money := s.spend(s.Now())
-	room := s.room(money)
+	spending := s.spend(s.Now())
+	room := s.room(spending)
 	if room <= 0 {
 		room += savingShare * *s.Budget
 	}
-	return max(money.lasts(room, s.traits.Poll), s.traits.Poll/50)
+	return max(spending.lasts(room, s.traits.Poll), s.traits.Poll/50)
 }
 
-func (s *supervisor) tell(kind ledger.EventKind, format string, args ...any) {
+func (s *supervisor) addEvent(kind ledger.EventKind, format string, args ...any) {
 	s.update.Events = append(s.update.Events, ledger.Event{Time: s.Now(), Kind: kind, Message: fmt.Sprintf(format, args...)})
 }
 
 func (s *supervisor) changed(a *attempt) {
 	if !a.dirty {
-		a.dirty, s.dirty = true, append(s.dirty, a)
+		a.dirty = true
+		s.dirty = append(s.dirty, a)
 	}
 }
 
 // record writes what has changed since the last time, and the run's end if it has come.
 func (s *supervisor) record(ctx context.Context, end ledger.Outcome) error {
-	now, u := s.Now(), &s.update
-	u.Outcome, u.Stop, u.CostUSD, u.SupervisorPID = ledger.Outcome{State: ledger.Queued}, s.Stop, s.spend(now).usd, os.Getpid()
+	now := s.Now()
+	u := &s.update
+	u.State, u.Stop = ledger.Queued, s.Stop
+	u.CostUSD = s.spend(now).usd
+	u.SupervisorPID = os.Getpid()
 	for i, j := range s.jobs {
 		p := j.progress(s.traits, end.State)
 		if p.State != s.recorded[i].State && !p.State.Live() && len(s.jobs) > 1 {
-			s.tell(ledger.JobEvent, "job %s %s", p.Name, p.State)
+			s.addEvent(ledger.JobEvent, "job %s %s", p.Name, p.State)
 		}
 		if p != s.recorded[i] {
 			u.Jobs[i], s.recorded[i] = p, p
@@ -264,18 +275,25 @@ func (s *supervisor) record(ctx context.Context, end ledger.Outcome) error {
 	}
 	if end.State != "" {
 		u.Outcome, u.Ended, u.SupervisorPID = end, now, 0
-		s.tell(ledger.EndEvent, "run %s %s", s.id, end)
+		s.addEvent(ledger.EndEvent, "run %s %s", s.id, end)
 	}
 	for _, a := range s.dirty {
-		a.dirty, u.Attempts = false, append(u.Attempts, &a.Attempt)
+		a.dirty = false
+		u.Attempts = append(u.Attempts, &a.Attempt)
 	}
-	outlookIsNew := s.outlookAt.After(s.recordedAt) && (u.CostUSD > 0 || u.Forecast != nil)
-	if len(u.Attempts)+len(u.Events)+len(u.Jobs)+len(u.Specs)+len(u.Samples) == 0 && !outlookIsNew {
+	forecastIsNew := s.forecastAt.After(s.recordedAt) && (u.CostUSD > 0 || u.Forecast != nil)
+	if len(u.Attempts)+len(u.Events)+len(u.Jobs)+len(u.Specs)+len(u.Samples) == 0 && !forecastIsNew {
 		return nil
 	}
 	err := s.Store.Apply(ctx, s.id, *u)
-	s.update, s.dirty, s.recordedAt = ledger.Update{Forecast: u.Forecast, Jobs: map[int]ledger.Job{}, Specs: map[int]engine.JobSpec{}}, nil, now
+	s.resetUpdate()
+	s.recordedAt = now
 	return err
+}
+
+func (s *supervisor) resetUpdate() {
+	s.update = ledger.Update{Forecast: s.update.Forecast, Jobs: map[int]ledger.Job{}, Specs: map[int]engine.JobSpec{}}
+	s.dirty = nil
 }
 
 // isBetweenJobs keeps a run on one machine from showing as queued for the instant in which its next job starts.

@@ -16,14 +16,14 @@ func TestASuspensionOfThisMachineIsNoStall(t *testing.T) {
 		"tasks elsewhere went on":    {nil, time.Hour + 2*time.Second},
 	} {
 		now := time.Now()
-		j := &jobState{lastNews: now}
+		j := &jobState{lastActive: now}
 		s := &supervisor{run: &run{jobs: []*jobState{j}, traits: engine.Traits{Poll: time.Second, Capacity: c.capacity}}}
 		for _, gap := range []time.Duration{0, time.Second, time.Hour, time.Second} {
 			now = now.Add(gap)
 			s.discountSuspension(now)
 		}
-		if got := now.Sub(j.lastNews); got != c.want {
-			t.Errorf("%s: got %s without news, want %s", name, got, c.want)
+		if got := now.Sub(j.lastActive); got != c.want {
+			t.Errorf("%s: got %s without activity, want %s", name, got, c.want)
 		}
 	}
 }

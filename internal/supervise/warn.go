@@ -17,21 +17,25 @@ const StallWarning = 15 * time.Minute
 func (s *supervisor) once(kind string, holds bool, format string, args ...any) {
 	if holds && !s.warned[kind] {
 		s.warned[kind] = true
-		s.tell(ledger.WarningEvent, format, args...)
+		s.addEvent(ledger.WarningEvent, format, args...)
 	}
 }
 
 // warn says what someone should know while there is time to act on it.
 func (s *supervisor) warn(ctx context.Context, now time.Time) {
-	money, f := s.spend(now), s.update.Forecast
+	spending := s.spend(now)
+	f := s.update.Forecast
 	if s.Budget != nil {
 		budget := prose.Dollars(*s.Budget)
-		if f != nil && s.Stop.State == "" && !s.overBudget(money) {
+		if f != nil && s.Stop.State == "" && !s.overBudget(spending) {
+			var advice string
+			if s.traits.NoResume && !s.warnOnBudget {
+				advice = "; a pipeline that the budget stops cannot resume, so cancel it or raise the budget now"
+			}
 			s.once("projection "+budget, f.USD.Likely > *s.Budget, "the run is heading for %s (%s to %s), over its budget of %s%s",
-				prose.Dollars(f.USD.Likely), prose.Dollars(f.USD.Low), prose.Dollars(f.USD.High), budget,
-				map[bool]string{true: "; a pipeline that the budget stops cannot resume, so cancel it or raise the budget now"}[s.traits.NoResume && !s.warnOnBudget])
+				prose.Dollars(f.USD.Likely), prose.Dollars(f.USD.Low), prose.Dollars(f.USD.High), budget, advice)
 		}
-		s.once("spent "+budget, s.warnOnBudget && money.usd > *s.Budget, "the run has spent its budget of %s, and goes on", budget)
+		s.once("spent "+budget, s.warnOnBudget && spending.usd > *s.Budget, "the run has spent its budget of %s, and goes on", budget)
 	}
 	for _, j := range s.jobs {
 		if len(j.active) == 0 {
@@ -39,17 +43,18 @@ func (s *supervisor) warn(ctx context.Context, now time.Time) {
 		}
 		if longest := s.traits.LongestRun; f != nil && longest > 0 {
 			length := now.Sub(j.active[0].Started) + time.Duration(min(f.Seconds.Likely, 1e9))*time.Second
-			s.once("longest", length > longest, "%s would run for %s, and its engine ends a job after %s", j.Job.Name, prose.Duration(length), prose.Duration(longest))
+			s.once("longest", length > longest, "%s would run for %s, and its engine ends a job after %s",
+				j.Job.Name, prose.Duration(length), prose.Duration(longest))
 		}
-		if j.lastNews.After(j.countedNews) {
-			j.usdAtNews, j.countedNews = money.usd, j.lastNews
+		if j.lastActive.After(j.countedActive) {
+			j.usdWhenActive, j.countedActive = spending.usd, j.lastActive
 		}
-		s.warnOfStall(ctx, j, money, now)
+		s.warnOfStall(ctx, j, spending, now)
 		s.warnOfIdleWorkers(j, now)
 	}
 }
 
-func (s *supervisor) warnOfStall(ctx context.Context, j *jobState, money spend, now time.Time) {
+func (s *supervisor) warnOfStall(ctx context.Context, j *jobState, spending spend, now time.Time) {
 	after := StallWarning
 	if j.Stall > 0 {
 		after = min(after, j.Stall)
@@ -61,7 +66,7 @@ func (s *supervisor) warnOfStall(ctx context.Context, j *jobState, money spend, 
 	}
 	j.warnedOfStall = true
 	text := fmt.Sprintf("%s has made no progress and written nothing new for %s", j.Job.Name, prose.Duration(j.quietFor(now)))
-	if spent := money.usd - j.usdAtNews; spent > 0 {
+	if spent := spending.usd - j.usdWhenActive; spent > 0 {
 		text += ", in which the run has spent " + prose.Dollars(spent)
 	}
 	if stuck, _ := s.pick(func(a *attempt) bool { return a.Key.Job == j.Job.Position && a.State == ledger.Running }); len(stuck) > 0 {
@@ -71,26 +76,26 @@ func (s *supervisor) warnOfStall(ctx context.Context, j *jobState, money spend, 
 			text += "; its log has: " + d.Text
 		}
 	}
-	s.tell(ledger.WarningEvent, "%s", text)
+	s.addEvent(ledger.WarningEvent, "%s", text)
 }
 
-// warnOfIdleWorkers goes by the engine's own count of busy workers, or else by which tasks have had news.
+// warnOfIdleWorkers goes by the engine's own count of busy workers, or else by which tasks have had activity.
 func (s *supervisor) warnOfIdleWorkers(j *jobState, now time.Time) {
 	const fewest, farFewer, lasting = 4, 4, 3
 	var paid, busy int
-	for _, a := range j.active {
+	for a := range j.runningAttempts {
 		switch {
-		case a.State != ledger.Running:
 		case a.counters != nil && a.counters.Workers > 0:
 			paid, busy = paid+a.counters.Workers, busy+a.counters.Busy
-		case now.Sub(a.watched().lastNews) < StallWarning:
+		case now.Sub(a.watched().lastActive) < StallWarning:
 			paid, busy = paid+1, busy+1
 		default:
 			paid++
 		}
 	}
 	// With none busy it is a stall, which has a warning of its own.
-	if j.idleLooks++; paid < fewest || busy == 0 || busy*farFewer > paid || j.Companion {
+	j.idleLooks++
+	if paid < fewest || busy == 0 || busy*farFewer > paid || j.Companion {
 		j.idleLooks = 0
 	}
 	s.once("idle "+j.Job.Name, j.idleLooks >= lasting,

@@ -28,8 +28,8 @@ func TestABudgetStopAllowsForABusyMachine(t *testing.T) {
 			r.replay(ledger.Attempt{Key: engine.Key{Task: task, Attempt: 1}, Rate: 3600, State: ledger.Running, Handle: "h", Started: start})
 		}
 		r.noteLag(c.lag)
-		money := r.spend(start.Add(c.ran))
-		if stops, kills := r.overBudget(money), r.mustKill(money); stops != c.stops || kills != c.kills {
+		spending := r.spend(start.Add(c.ran))
+		if stops, kills := r.overBudget(spending), r.mustKill(spending); stops != c.stops || kills != c.kills {
 			t.Errorf("%s: stops %t and kills %t, want %t and %t", name, stops, kills, c.stops, c.kills)
 		}
 	}

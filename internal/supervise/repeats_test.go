@@ -11,7 +11,7 @@ func TestWhichLinesAreNew(t *testing.T) {
 		"10:00:%d still here": false, `{"time":"2026-03-01T10:00:%dZ","message":"idle"}`: false,
 		"HTTP Error 503: Service Unavailable (attempt %d)": false, "ERROR: request %d was rejected": false, "Retrying in %ds": false,
 	} {
-		var n novelty
+		var n seenLines
 		if n.isNew(fmt.Appendf(nil, format, 10)); n.isNew(fmt.Appendf(nil, format, 11)) != want {
 			t.Errorf("%q again: new is not %v", format, want)
 		}

@@ -51,12 +51,14 @@ func (r *run) spend(now time.Time) spend {
 		var hourly, unseen float64
 		for _, a := range j.active {
 			s.usd += a.cost(now)
-			if hourly += a.hourly(); a.State == ledger.Queued && !a.fresh {
+			hourly += a.hourly()
+			if a.State == ledger.Queued && !a.fresh {
 				unseen += a.Rate * max(now.Sub(a.Started), 0).Hours()
 			}
 		}
 		share := min(float64(j.Slots)/float64(max(len(j.active), 1)), 1)
-		s.hourly, s.unseen = s.hourly+hourly*share, s.unseen+unseen*share
+		s.hourly += hourly * share
+		s.unseen += unseen * share
 	}
 	return s
 }
@@ -117,28 +119,29 @@ func (r *run) deadline(j *jobState, now time.Time) time.Duration {
 	if !r.isLeased(j) {
 		return j.Limit
 	}
-	money := r.spend(now)
-	money.hourly = 0
+	spending := r.spend(now)
+	spending.hourly = 0
 	for _, other := range r.jobs {
 		if !other.done() && r.ready(other) {
-			money.hourly += other.Rate * float64(min(other.Slots, len(other.queue)+len(other.resting)+len(other.active)))
+			spending.hourly += other.Rate * float64(min(other.Slots, len(other.queue)+len(other.delayed)+len(other.active)))
 		}
 	}
-	return max(money.lasts(*r.Budget-money.usd, cmp.Or(j.Limit, year)), time.Second)
+	return max(spending.lasts(*r.Budget-spending.usd, cmp.Or(j.Limit, year)), time.Second)
 }
 
-// MostItCanCost bounds a run whose supervisor may go at any moment, in its dearest placement: by its budget,
+// MostItCanCost bounds a run whose supervisor may go at any moment, in its costliest placement: by its budget,
 // or else by every try of every task running to its deadline.
 func MostItCanCost(stored ledger.Run, specs []engine.JobSpec, traits engine.Traits) (usd float64, byBudget bool) {
 	for _, spec := range specs {
 		var rate float64
 		tries := 1 + spec.Retries
 		for _, p := range spec.Placements {
-			if rate = max(rate, p.Rate); spec.SpotAttempts > 0 {
+			rate = max(rate, p.Rate)
+			if spec.SpotAttempts > 0 {
 				rate = max(rate, p.OnDemandRate)
 			}
 			if p.Mode == job.Spot {
-				tries = 1 + spec.Retries + maxPassing
+				tries = 1 + spec.Retries + maxTransient
 			}
 		}
 		usd += rate * cmp.Or(spec.TryLength(traits), year).Hours() * float64(tries*spec.Job.Tasks*max(spec.Turns, 1))

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"math"
@@ -33,7 +32,7 @@ const (
 	SettlementEntry EntryKind = "settlement" // returns what the run has not used
 )
 
-// Entry is a line of the books.
+// Entry is one change to a team's balance.
 type Entry struct {
 	ID     int64     `json:"id"`
 	Team   string    `json:"team"`
@@ -67,15 +66,15 @@ func (l *Ledger) Entries(ctx context.Context, team TeamID, before int64, limit i
 func (l *Ledger) Credit(ctx context.Context, teams []TeamID, amount Amount, reason, author string) error {
 	return l.write(ctx, func(tx *writer) {
 		for _, team := range teams {
-			tx.cover(ctx, team, -amount)
+			tx.requireBalance(ctx, team, -amount)
 			tx.exec(ctx, `INSERT INTO entries (team, time, kind, amount, reason, author) VALUES (?, ?, ?, ?, ?, ?)`,
 				team, toMillis(time.Now()), CreditEntry, amount, reason, author)
 		}
 	})
 }
 
-// cover refuses what would overdraw a team. The transaction has the only write lock, so the balance stays as it was read.
-func (w *writer) cover(ctx context.Context, team TeamID, needed Amount) {
+// requireBalance refuses what would overdraw a team. The transaction has the only write lock, so the balance cannot change.
+func (w *writer) requireBalance(ctx context.Context, team TeamID, needed Amount) {
 	var name string
 	short := Overdraft{Needed: needed}
 	w.scan(ctx, []any{&name, &short.Unit, &short.Balance},
@@ -90,11 +89,12 @@ func (w *writer) hold(ctx context.Context, run string, h Hold) {
 	var team TeamID
 	var round int
 	var paused bool
-	w.scan(ctx, []any{&team, &round, &paused}, `UPDATE runs SET held = ? WHERE id = ? RETURNING team, round, (SELECT paused FROM settings)`, h.Amount, run)
+	w.scan(ctx, []any{&team, &round, &paused},
+		`UPDATE runs SET held = ? WHERE id = ? RETURNING team, round, (SELECT paused FROM settings)`, h.Amount, run)
 	if paused {
 		w.refuse(ErrPaused, "an admin has paused all launches")
 	}
-	w.cover(ctx, team, h.Amount)
+	w.requireBalance(ctx, team, h.Amount)
 	reason := "the most that the run can cost"
 	if round > 0 {
 		reason = "the most that the resume can cost"
@@ -103,7 +103,8 @@ func (w *writer) hold(ctx context.Context, run string, h Hold) {
 		team, toMillis(time.Now()), HoldEntry, -h.Amount, run, round, reason, h.Author)
 }
 
-// settle returns what is left of a hold. It is part of the transaction that ends the run, so it happens once, whoever ends it and whatever dies.
+// settle returns what is left of a hold. It is part of the transaction that ends the run,
+// so it happens once, whoever ends it and whatever dies.
 func (w *writer) settle(ctx context.Context, run string, now time.Time) {
 	var team TeamID
 	var unit Unit
@@ -132,13 +133,13 @@ const usedQuery = `
 // Used returns what the present round of a team's run had used of its hold at a time.
 func (l *Ledger) Used(ctx context.Context, run string, at time.Time) (Amount, error) {
 	var units float64
-	err := l.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&units) }, usedQuery, run, toMillis(at))
+	err := l.scan(ctx, []any{&units}, usedQuery, run, toMillis(at))
 	return AmountOf(units), err
 }
 
 // Charged returns what a run's rounds before one have cost its team, and what that one held.
 func (l *Ledger) Charged(ctx context.Context, run string, round int) (earlier, held Amount, err error) {
-	err = l.each(ctx, func(rows *sql.Rows) error { return rows.Scan(&earlier, &held) }, `
+	err = l.scan(ctx, []any{&earlier, &held}, `
 		SELECT -coalesce(sum(amount) FILTER (WHERE round < ?2), 0), -coalesce(sum(amount) FILTER (WHERE round = ?2 AND kind = ?3), 0)
 		FROM entries WHERE run = ?1`, run, round, HoldEntry)
 	return earlier, held, err
