@@ -16,6 +16,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/cli"
+	"github.com/gonogo-run/gonogo/internal/dsub/dropin"
 )
 
 // pages goes to the repository's root, as a user with nothing set up, and returns the text of each page by its path.
@@ -47,7 +48,7 @@ func commandOf(line string) (*cobra.Command, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	cmd, _, err := cli.Commands(builtin.Adapters()).Find(words)
+	cmd, _, err := cli.Commands(builtin.Adapters(), dropin.Programs()...).Find(words)
 	return cmd, words, err
 }
 
@@ -83,7 +84,7 @@ func TestTheDocsNameOnlyWhatExists(t *testing.T) {
 		prose := regexp.MustCompile(`(?m)^gonogo [a-z]+ [a-z]+ [a-z]+[ ,].*`).ReplaceAllString(text, "") // a sentence may start with the name
 		for _, found := range mention.FindAllStringSubmatch(prose, -1) {
 			words := strings.Fields(found[1])
-			root := cli.Commands(builtin.Adapters())
+			root := cli.Commands(builtin.Adapters(), dropin.Programs()...)
 			cmd, _, err := root.Find(words)
 			if cmd == root {
 				err = errors.New("there is no such command")

@@ -8,13 +8,14 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/cli"
+	"github.com/gonogo-run/gonogo/internal/dsub/dropin"
 )
 
 func main() {
 	if os.Getenv("GOGC") == "" {
 		delayFirstCollection()
 	}
-	os.Exit(cli.Main(builtin.Adapters()))
+	os.Exit(cli.Main(builtin.Adapters(), dropin.Programs()...))
 }
 
 // delayFirstCollection lets the heap start at 24 MiB, which most commands never reach.

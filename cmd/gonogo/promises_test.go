@@ -25,6 +25,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/doctor"
+	"github.com/gonogo-run/gonogo/internal/dsub/dropin"
 	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/run"
@@ -93,7 +94,7 @@ func documented(t *testing.T, all map[string]bool) []string {
 func currentInterface(t *testing.T) map[string]bool {
 	now := map[string]bool{}
 	add := func(words ...string) { now[strings.Join(words, " ")] = true }
-	addCommands(add, cli.Commands(builtin.Adapters()))
+	addCommands(add, cli.Commands(builtin.Adapters(), dropin.Programs()...))
 	for _, rule := range builtin.Adapters().Rules().Declared() {
 		add("rule", rule.ID)
 	}

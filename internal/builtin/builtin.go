@@ -8,6 +8,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp"
 	"github.com/gonogo-run/gonogo/internal/cloud/other"
+	dsub "github.com/gonogo-run/gonogo/internal/dsub/reader"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/dataflow"
 	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
@@ -20,7 +21,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/format/auditlog"
 	"github.com/gonogo-run/gonogo/internal/format/batch"
 	"github.com/gonogo-run/gonogo/internal/format/beam"
-	"github.com/gonogo-run/gonogo/internal/format/command"
 	"github.com/gonogo-run/gonogo/internal/format/instance"
 	"github.com/gonogo-run/gonogo/internal/format/jobfile"
 	"github.com/gonogo-run/gonogo/internal/format/k8s"
@@ -45,7 +45,7 @@ func Adapters() *adapter.Set {
 			sbatch.Format(),
 			skypilot.Format(),
 			auditlog.Format(),
-			command.Format(),
+			dsub.Format(),
 		},
 		Engines: []engine.Kind{
 			local.Kind(),

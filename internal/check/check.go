@@ -90,6 +90,9 @@ func Run(g *job.Group, facts Facts) Result {
 	for _, rule := range rules {
 		rule.apply(p)
 	}
+	for _, rule := range rules {
+		rule.revise(p)
+	}
 	p.trials()
 	p.listUnchecked()
 	return Result{Jobs: p.understood(), Findings: p.tidyFindings(), Unchecked: p.unchecked, pass: p}

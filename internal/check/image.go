@@ -44,7 +44,8 @@ func (p *Pass) Images(j *job.Job) []job.Value[string] {
 // The grammar of the OCI distribution specification.
 var imageName = lazyregexp.New(`^([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)*(:\w[\w.-]{0,127})?(@[a-z0-9]+:[0-9a-f]{32,})?$`)
 
-func registry(image string) string {
+// Registry returns the host that an image is pulled from.
+func Registry(image string) string {
 	if host, _, ok := strings.Cut(image, "/"); ok && strings.ContainsAny(host, ".:") {
 		return host
 	}
@@ -64,7 +65,7 @@ func imageReference(p *Pass, j *job.Job) {
 			f.Change(image, bare)
 		case !imageName().MatchString(name):
 			p.Fail(image.At, "%q is no valid image name, so it cannot be pulled", name).WithRemedy("write it as HOST/PATH:TAG, with the path in lower case")
-		case strings.HasSuffix(registry(name), "-docker.pkg.dev") && strings.Count(name, "/") < 3:
+		case strings.HasSuffix(Registry(name), "-docker.pkg.dev") && strings.Count(name, "/") < 3:
 			p.Fail(image.At, "an image in Artifact Registry is HOST/PROJECT/REPOSITORY/IMAGE, and this lacks a part").WithRemedy("`gcloud artifacts docker images list` shows the whole name")
 		}
 	}

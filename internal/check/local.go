@@ -11,7 +11,7 @@ import (
 )
 
 func notHonouredLocally(p *Pass, j *job.Job) {
-	if j.Engine != job.Local || p.Group.Via == job.ViaDsub && !p.Launching {
+	if j.Engine != job.Local {
 		return
 	}
 	if !slices.Contains([]job.Format{job.GonogoFormat, job.BatchFormat, job.SkyPilotFormat}, p.Group.Format) {
@@ -20,9 +20,8 @@ func notHonouredLocally(p *Pass, j *job.Job) {
 		return
 	}
 	if j.Image.Given() && !p.NoContainer && !p.Local().HasContainers {
-		way := map[bool]string{true: "leave out --image", false: "pass --no-container"}[p.Group.Via == job.ViaDsub]
 		p.Report(ErrorIf(p.Launching), j.Image.At, "the job names an image, and neither Podman nor Docker is installed here").
-			WithRemedy("install one, or %s to run the command with the programs of this machine", way)
+			WithRemedy("install one, or pass --no-container to run the command with the programs of this machine")
 	}
 	if nodes := j.Pools[0].Nodes; nodes.V > 1 {
 		p.Fail(nodes.At, "a task needs %d nodes, and the local engine has one", nodes.V).WithRemedy("ask for one, or choose another engine")

@@ -13,9 +13,6 @@ func accessRules() []Rule {
 		ID: "access/secret", Summary: "a secret's variable is not in the environment",
 		Detail: "It is a warning in a check, which may run in another shell, and an error at launch.",
 		Job:    missingSecret,
-	}, {
-		ID: string(job.RetiredProvider), Summary: "the dsub provider's service has closed",
-		Detail: "google, google-v2 and google-cls-v2 needed the Pipelines or Life Sciences API. google-batch takes the same flags.",
 	}}
 }
 

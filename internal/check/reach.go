@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
@@ -81,14 +80,9 @@ func privateMachine(p *Pass, j *job.Job) {
 		return
 	}
 	for _, image := range p.Images(j) {
-		if host := registry(image.V); !strings.HasSuffix(host, "gcr.io") && !strings.HasSuffix(host, "pkg.dev") {
-			f := p.Warn(image.At, "the machine has no external address, so it cannot pull from %s unless its subnet has NAT", host)
-			if f.WithRemedy("copy the image into Artifact Registry"); p.Group.Via == job.ViaDsub {
-				f.Severity, f.Message = Error, "with --use-private-address, dsub refuses an image from "+host
-			}
-			if p.Group.File.Name == dsub.Line { // scripts search for dsub's own words
-				f.Message = "--use-private-address must specify a --image with a gcr.io or pkg.dev host"
-			}
+		if host := Registry(image.V); !strings.HasSuffix(host, "gcr.io") && !strings.HasSuffix(host, "pkg.dev") {
+			p.Warn(image.At, "the machine has no external address, so it cannot pull from %s unless its subnet has NAT", host).
+				WithRemedy("copy the image into Artifact Registry")
 		}
 	}
 }

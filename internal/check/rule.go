@@ -24,7 +24,10 @@ type Rule struct {
 	Group func(*Pass)           `json:"-"`
 	Job   func(*Pass, *job.Job) `json:"-"`
 
-	// Alternative runs before those, on each way of getting a pool's new machines.
+	// Revise runs last, on each finding of the ID. It may change one, where a program differs from the service that it calls, or drop it.
+	Revise func(*Pass, *Finding) (keep bool) `json:"-"`
+
+	// Alternative runs before Group and Job, on each way of getting a pool's new machines.
 	Alternative func(*Alternative) `json:"-"`
 
 	// Narrow may keep a request out of some regions before it is checked, and Unchecked lists what could not be checked afterwards.
@@ -103,6 +106,20 @@ func (r Rule) apply(p *Pass) {
 			r.Job(p, j)
 		}
 	}
+}
+
+func (r Rule) revise(p *Pass) {
+	isFor := func(j *job.Job) bool { return r.applies == nil || r.applies(p.Group, j) }
+	if r.Revise == nil || !slices.ContainsFunc(p.Group.Jobs, isFor) {
+		return
+	}
+	kept := p.findings[:0]
+	for _, f := range p.findings {
+		if f.Rule != r.ID || r.Revise(p, &f) {
+			kept = append(kept, f)
+		}
+	}
+	p.findings = kept
 }
 
 // Unreadable is the rule under which a file that cannot be read is reported.

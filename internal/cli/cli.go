@@ -34,37 +34,38 @@ type cli struct {
 	// backend is local, unless the command goes to a server.
 	backend backend.Backend
 	local   *backend.Local
+	dropIns []DropIn
 }
 
-func newCLI(adapters *adapter.Set, stdin io.Reader, stdout, stderr io.Writer) *cli {
+func newCLI(adapters *adapter.Set, dropIns []DropIn, stdin io.Reader, stdout, stderr io.Writer) *cli {
 	c := &cli{app: config.New(adapters, stdin), stdin: stdin, stdout: stdout, stderr: stderr, format: textFormat}
 	c.local = &backend.Local{Config: c.app, Options: &c.options, Warn: func(err error) { c.printer(stderr).Error(err) }}
-	c.backend = c.local
+	c.backend, c.dropIns = c.local, dropIns
 	return c
 }
 
 // Main runs gonogo on this process's arguments and streams, and returns its exit status.
-func Main(adapters *adapter.Set) int {
+func Main(adapters *adapter.Set, dropIns ...DropIn) int {
 	args, name := os.Args[1:], strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")
 	switch {
 	case len(args) > 0 && args[0] == local.RunnerCommand:
 		return local.RunTask(args[1:])
 	case len(args) > 0 && args[0] == slurm.AgentCommand:
 		return slurm.RunAgent(args[1:])
-	case slices.Contains(dropIns, name):
+	case slices.ContainsFunc(dropIns, func(d DropIn) bool { return d.Name == name }):
 		args = append([]string{name}, args...) // under a link's name, this is that command
 	}
-	return Run(context.Background(), adapters, args, os.Stdin, os.Stdout, os.Stderr)
+	return Run(context.Background(), adapters, args, os.Stdin, os.Stdout, os.Stderr, dropIns...)
 }
 
 // Commands returns the tree of commands, for what is made from it: manual pages, completions and tests.
-func Commands(adapters *adapter.Set) *cobra.Command {
-	return newCLI(adapters, nil, nil, nil).root()
+func Commands(adapters *adapter.Set, dropIns ...DropIn) *cobra.Command {
+	return newCLI(adapters, dropIns, nil, nil, nil).root()
 }
 
 // Run runs one command, and returns its exit status.
-func Run(ctx context.Context, adapters *adapter.Set, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	c := newCLI(adapters, stdin, stdout, stderr)
+func Run(ctx context.Context, adapters *adapter.Set, args []string, stdin io.Reader, stdout, stderr io.Writer, dropIns ...DropIn) int {
+	c := newCLI(adapters, dropIns, stdin, stdout, stderr)
 	root := c.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
@@ -72,7 +73,7 @@ func Run(ctx context.Context, adapters *adapter.Set, args []string, stdin io.Rea
 	if err == nil {
 		return 0
 	}
-	// A drop-in's --format is dsub's.
+	// A drop-in's --format is its own.
 	return int(c.fail(err, !cmd.DisableFlagParsing && (c.format == jsonFormat || asksForJSON(args))))
 }
 
@@ -123,7 +124,9 @@ and from $GONOGO_PROJECT, $GONOGO_REGIONS, $GONOGO_ENGINE and $GONOGO_BUDGET. A 
 	group("Before a run:", c.initCommand(), c.checkCommand(), c.planCommand(), c.convertCommand())
 	group("Runs:", c.runCommand(), c.statusCommand(), c.watchCommand(), c.logsCommand(), c.explainCommand(),
 		c.cancelCommand(), c.resumeCommand(), c.fetchCommand(), c.superviseCommand())
-	group("In place of dsub:", c.dsubCommands()...)
+	if len(c.dropIns) > 0 {
+		group("In place of "+c.dropIns[0].Name+":", c.dropInCommands()...)
+	}
 	group("In a browser, and for teams:", c.serveCommand())
 	group("The project or the cluster:", c.doctorCommand(), c.accountCommand(), c.catalogCommand())
 	group("Look-ups:", c.gpusCommand(), c.machinesCommand(), c.rulesCommand())

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/cli"
+	"github.com/gonogo-run/gonogo/internal/dsub/dropin"
 )
 
 // isolate gives a test an empty folder and state, and no settings, credentials or cluster.
@@ -33,7 +34,7 @@ func isolate(t *testing.T) {
 func gonogo(t *testing.T, line string) (stdout string, status int) {
 	t.Helper()
 	var out, diagnostics strings.Builder
-	status = cli.Run(t.Context(), builtin.Adapters(), strings.Fields(line), strings.NewReader(""), &out, &diagnostics)
+	status = cli.Run(t.Context(), builtin.Adapters(), strings.Fields(line), strings.NewReader(""), &out, &diagnostics, dropin.Programs()...)
 	return out.String(), status
 }
 
@@ -50,7 +51,7 @@ func walk(cmd *cobra.Command, visit func(cmd *cobra.Command, words string)) {
 
 func TestEveryHelpFitsAndHasAnExample(t *testing.T) {
 	isolate(t)
-	walk(cli.Commands(builtin.Adapters()), func(cmd *cobra.Command, words string) {
+	walk(cli.Commands(builtin.Adapters(), dropin.Programs()...), func(cmd *cobra.Command, words string) {
 		help, status := gonogo(t, words+" --help")
 		if _, examples, _ := strings.Cut(help, "\nExamples:\n"); status != 0 || !strings.Contains(examples, cmd.CommandPath()) {
 			t.Errorf("%s has no example of itself:\n%s", cmd.CommandPath(), help)
@@ -68,9 +69,9 @@ func TestEveryHelpFitsAndHasAnExample(t *testing.T) {
 
 func TestExamplesUseFlagsThatExist(t *testing.T) {
 	call := regexp.MustCompile(`gonogo ([^|&>)\n]*)`)
-	walk(cli.Commands(builtin.Adapters()), func(cmd *cobra.Command, _ string) {
+	walk(cli.Commands(builtin.Adapters(), dropin.Programs()...), func(cmd *cobra.Command, _ string) {
 		for _, example := range call.FindAllStringSubmatch(cmd.Example, -1) {
-			called, rest, err := cli.Commands(builtin.Adapters()).Find(strings.Fields(example[1]))
+			called, rest, err := cli.Commands(builtin.Adapters(), dropin.Programs()...).Find(strings.Fields(example[1]))
 			if err == nil {
 				err = called.ParseFlags(rest)
 			}
@@ -86,7 +87,7 @@ func TestExamplesUseFlagsThatExist(t *testing.T) {
 
 func TestAFlagTakesTheSameValueEverywhere(t *testing.T) {
 	seen := map[string]string{}
-	walk(cli.Commands(builtin.Adapters()), func(cmd *cobra.Command, _ string) {
+	walk(cli.Commands(builtin.Adapters(), dropin.Programs()...), func(cmd *cobra.Command, _ string) {
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			value, _ := pflag.UnquoteUsage(f)
 			form := f.Shorthand + " " + value
@@ -105,7 +106,7 @@ func TestEveryFailureHasADocument(t *testing.T) {
 	isolate(t)
 	lines := strings.Split("check,plan,run,run --budget x,convert nowhere,explain,status x,logs x,watch x,cancel x,resume x,fetch x,gpus x,machines x,rules x,"+
 		"account show,account pul,account request,doctor --engine x,catalog refresh,chek --region x,help x", ",")
-	walk(cli.Commands(builtin.Adapters()), func(_ *cobra.Command, words string) { lines = append(lines, words+" --no-such-flag") })
+	walk(cli.Commands(builtin.Adapters(), dropin.Programs()...), func(_ *cobra.Command, words string) { lines = append(lines, words+" --no-such-flag") })
 	for _, line := range lines {
 		out, status := gonogo(t, line+" --format json")
 		var document struct{ Error string }

@@ -18,7 +18,6 @@ type Grammar struct {
 	Repeated         string            // their values add up, to a list
 	Lists            string            // they take several values, and the last time counts
 	Added            string            // gonogo's own, which take one value, and which no prefix stands for
-	Whole            string            // those of the above that take a whole number
 	Short            map[string]string // other names for flags
 	// Argparse means that the lists are complete, a unique prefix will do, and a repeated flag takes several values.
 	Argparse bool

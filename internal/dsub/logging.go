@@ -2,10 +2,11 @@ package dsub
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
 
 // AttemptField stays in a LogName, as an engine that retries by itself is the first to know the number.
@@ -22,15 +23,15 @@ const (
 var LogFields = []string{"{job-id}", "{job-name}", "{user-id}", "{task-id}", AttemptField}
 
 var (
-	logField = regexp.MustCompile(`\{[^{}]*\}?`)
+	logField = lazyregexp.New(`\{[^{}]*\}?`)
 	// paddedTask is the task's id with zeros in front, as Python's format writes it.
-	paddedTask = regexp.MustCompile(`\{task-id:0>?(\d\d?)d?\}`)
+	paddedTask = lazyregexp.New(`\{task-id:0>?(\d\d?)d?\}`)
 )
 
 // UnknownLogField returns the first thing in braces that is no field, or "".
 func UnknownLogField(logging string) string {
-	for _, field := range logField.FindAllString(logging, -1) {
-		if !slices.Contains(LogFields, field) && !paddedTask.MatchString(field) {
+	for _, field := range logField().FindAllString(logging, -1) {
+		if !slices.Contains(LogFields, field) && !paddedTask().MatchString(field) {
 			return field
 		}
 	}
@@ -70,8 +71,8 @@ func (j *Job) LogName(id string, t Task) string {
 		return name
 	}
 	task := cmp.Or(t.ID, "task")
-	name = paddedTask.ReplaceAllStringFunc(name, func(field string) string {
-		width, _ := strconv.Atoi(paddedTask.FindStringSubmatch(field)[1]) // they are digits
+	name = paddedTask().ReplaceAllStringFunc(name, func(field string) string {
+		width, _ := strconv.Atoi(paddedTask().FindStringSubmatch(field)[1]) // they are digits
 		return strings.Repeat("0", max(width-len(task), 0)) + task
 	})
 	if !j.Numbered {

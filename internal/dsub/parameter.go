@@ -15,7 +15,7 @@ const DataRoot = "/mnt/data"
 // Kind is the flag that gives a parameter.
 type Kind string
 
-// The kinds. Plain files come before folders, as that is how those without a name are numbered.
+// The kinds.
 const (
 	Env             Kind = "env"
 	Label           Kind = "label"
@@ -25,9 +25,6 @@ const (
 	OutputRecursive Kind = "output-recursive"
 	Mount           Kind = "mount"
 )
-
-// Kinds returns them in that order.
-func Kinds() []Kind { return []Kind{Env, Label, Input, InputRecursive, Output, OutputRecursive, Mount} }
 
 // KindOf returns what a column of a task table holds.
 func KindOf(c job.Column) Kind {
@@ -64,9 +61,6 @@ func (p Parameter) Clashes(other Parameter) bool {
 	return p.Name == other.Name && (p.Kind == Label) == (other.Kind == Label)
 }
 
-// LocalPath is job.LocalPath.
-func LocalPath(uri string) string { return job.LocalPath(uri) }
-
 // Inside returns where a task finds a path, from the data root.
 func (p Parameter) Inside() string {
 	scheme, rest := "file", path.Clean(job.LocalPath(p.Value))
@@ -102,8 +96,9 @@ func (j *Job) Locate(uri string) string {
 // Carrier returns the variable in which an engine holds a parameter until the user's script starts.
 // That is the parameter's own, unless it would upset the shells that come first.
 func (p Parameter) Carrier() string {
-	upsets := slices.Contains([]string{"PATH", "TMPDIR", "IFS", "ENV", "BASH_ENV", "SHELLOPTS", "DATA_ROOT", "PWD", "UID", "RANDOM"}, p.Name)
-	if upsets || p.Namesake > 0 || strings.HasPrefix(p.Name, "_") || strings.HasPrefix(p.Name, "LD_") || strings.HasPrefix(p.Name, "GONOGO_") {
+	isSpecial := slices.Contains([]string{"PATH", "TMPDIR", "IFS", "ENV", "BASH_ENV", "SHELLOPTS", "DATA_ROOT", "PWD", "UID", "RANDOM"}, p.Name)
+	isReserved := strings.HasPrefix(p.Name, "_") || strings.HasPrefix(p.Name, "LD_") || strings.HasPrefix(p.Name, "GONOGO_")
+	if isSpecial || isReserved || p.Namesake > 0 {
 		return fmt.Sprintf("GONOGO_DSUB_%d_%s", p.Namesake, p.Name)
 	}
 	return p.Name
@@ -129,14 +124,17 @@ func TaskOf(table *job.Table, index int) Task {
 	return t
 }
 
-// Parameters reads the values of a command line's flags, kind by kind. It counts the inputs and outputs that it had to name.
+// Parameters reads the values of a command line's flags, and counts the inputs and outputs that it had to name.
+// Plain files come before folders, as that is how dsub numbers them.
 func Parameters(values func(Kind) []string) (all []Parameter, unnamed map[job.ColumnKind]int) {
 	unnamed = map[job.ColumnKind]int{}
-	for _, kind := range Kinds() {
+	for _, kind := range []Kind{Env, Label, Input, InputRecursive, Output, OutputRecursive, Mount} {
 		for _, text := range values(kind) {
 			name, value, named := strings.Cut(text, "=")
-			if column, isFile := map[string]job.ColumnKind{"input": job.InputColumn, "output": job.OutputColumn}[kind.Area()]; isFile && (!named || name == "") {
-				name, value = fmt.Sprint(strings.ToUpper(kind.Area()), "_", unnamed[column]), strings.TrimPrefix(text, "=")
+			column, isFile := map[string]job.ColumnKind{"input": job.InputColumn, "output": job.OutputColumn}[kind.Area()]
+			if isFile && (!named || name == "") {
+				name = fmt.Sprint(strings.ToUpper(kind.Area()), "_", unnamed[column])
+				value = strings.TrimPrefix(text, "=")
 				unnamed[column]++
 			}
 			all = append(all, Parameter{Kind: kind, Name: name, Value: value})

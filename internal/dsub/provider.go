@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -29,16 +31,19 @@ func (p Provider) Retired() bool { return p == "google" || p == "google-v2" || p
 func (p Provider) Engine() job.Engine {
 	switch p {
 	case Local, TestFails:
-		return job.Local
+		return local.Name
 	case Kubernetes, Slurm:
 		return job.Engine(p)
 	default:
-		return job.Batch
+		return gcpbatch.Name
 	}
 }
 
-// Providers returns those that take jobs.
-func Providers() []Provider { return []Provider{Batch, Local, Kubernetes, Slurm, TestFails} }
+// TakesJobs reports whether gonogo has the provider.
+func (p Provider) TakesJobs() bool { return p == Batch || p == Kubernetes || p == Slurm || p.IsLocal() }
+
+// IsLocal reports whether the provider's jobs are checked for this machine.
+func (p Provider) IsLocal() bool { return p == Local || p == TestFails }
 
 // Mounts reports whether a provider can mount a bucket or a folder.
 func (p Provider) Mounts(uri string) bool {

@@ -19,7 +19,6 @@ const (
 	Requirements     RemarkKind = "deps/requirements"
 	SetupFile        RemarkKind = "deps/setup-file"
 	RequestSize      RemarkKind = "limit/request-size"
-	RetiredProvider  RemarkKind = "retired/provider"
 	BadPath          RemarkKind = "input/path"
 	TableRow         RemarkKind = "input/table-row"
 	MissingInput     RemarkKind = "input/missing"

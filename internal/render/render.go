@@ -70,6 +70,9 @@ func (p *Printer) hang(line string, by int) {
 	p.Printf("%s\n", line)
 }
 
+// Heading writes a line that stands out.
+func (p *Printer) Heading(text string) { p.Printf("%s\n", p.paint(bold, text)) }
+
 // list writes items under a title, if there are any.
 func (p *Printer) list(title string, items []string) {
 	if len(items) > 0 {
@@ -117,6 +120,9 @@ func (p *Printer) paint(s style, text string) string {
 	}
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 }
+
+// Safe is safe, for text that is laid out elsewhere.
+func Safe(text string) string { return safe(text) }
 
 // safe keeps a file's text from steering the terminal.
 func safe(text string) string {

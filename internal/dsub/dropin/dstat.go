@@ -3,129 +3,160 @@ package dropin
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
-	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/ledger"
-	"github.com/gonogo-run/gonogo/internal/supervise"
+	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
-// TaskFilter picks the attempts of dsub's jobs. A list that is empty or has a * picks all.
-type TaskFilter struct {
-	Provider                                      dsub.Provider
-	Project, Location                             string
-	Jobs, Names, Users, Tasks, Attempts, Statuses []string
-	Labels                                        map[string]string
-	Since                                         time.Time
-	Limit                                         int
-}
+const taskFilterHelp = `  --provider google-batch|local|kubernetes|slurm    --project ID    --location REGION
+  -j, --jobs ID ...     -t, --tasks ID ...     * is any
+  -u, --users NAME ...  by default you
+  --label KEY=VALUE ... all must match
+  --age TIME            only newer tasks: a whole number with s, m, h, d or w, or a Unix time
+`
 
-func picks(wanted []string, value string) bool {
-	return len(wanted) == 0 || slices.Contains(wanted, value) || slices.Contains(wanted, "*")
-}
+const dstatHelp = `usage: dstat --provider PROVIDER [FLAG ...]
 
-// TaskRow is one attempt at one task of a dsub job.
-type TaskRow struct {
-	Run  *ledger.Run
-	Spec *engine.JobSpec
-	Task dsub.Task
-	// Attempt has only its key and its state for one that is yet to be recorded.
-	Attempt ledger.Attempt
-	Status  dsub.Status
-	Created time.Time
-}
+Shows a row for each attempt at each task that gonogo's dsub has submitted from here, newest first.
 
-// Job returns the row's job as dsub knows it.
-func (t TaskRow) Job() *dsub.Job { return tasks.JobOf(t.Spec) }
+` + taskFilterHelp + `  -n, --names NAME ...  --attempts N ...       --limit N
+  -s, --status RUNNING|SUCCESS|FAILURE|CANCELED|* ...    by default RUNNING
+  -f, --full            --summary              --format text|json|yaml|provider-json
+  --wait                print again until none of them is running, every --poll-interval SECONDS
 
-// Values returns the task's parameters of one kind, with those of the command line.
-func (t TaskRow) Values(kind dsub.Kind) map[string]string {
-	values := map[string]string{}
-	for _, p := range slices.Concat(t.Job().Parameters, t.Task.Parameters) {
-		if p.Kind == kind {
-			values[p.Name] = p.Value
+Examples:
+  dstat --provider local --status '*' --full
+`
+
+const ddelHelp = `usage: ddel --provider PROVIDER --jobs ID ... [FLAG ...]
+
+Cancels running tasks, and keeps their records. The other tasks of their jobs go on.
+
+` + taskFilterHelp + `
+Examples:
+  ddel --provider local --jobs JOB --tasks 3
+`
+
+func taskFilter(args flags) (f filter, err error) {
+	f = filter{
+		Provider: args.Provider(), Project: args.Get("project"), Location: args.Get("location"),
+		Jobs: args["jobs"], Tasks: args["tasks"], Attempts: args["attempts"], Statuses: args["status"],
+		Names: asLabels(args["names"]), Users: asLabels(args["users"]), Limit: args.Int("limit", 0), Labels: map[string]string{},
+	}
+	if len(f.Users) == 0 {
+		f.Users = []string{tasks.User("")}
+	}
+	if !args.Has("status") {
+		f.Statuses = []string{string(dsub.Running)}
+	}
+	for _, status := range f.Statuses {
+		if status != "*" && !slices.Contains(dsub.Statuses(), dsub.Status(status)) {
+			return f, usagef("argument --status: invalid choice: '%s' (choose from RUNNING, SUCCESS, FAILURE, CANCELED, *)", status)
 		}
 	}
-	return values
-}
-
-func (f TaskFilter) picksRun(run ledger.Run) bool {
-	wantsEnded := slices.ContainsFunc(dsub.Statuses()[1:], func(s dsub.Status) bool { return picks(f.Statuses, string(s)) })
-	return picks(f.Jobs, run.ID) && picks(f.Names, run.Name) && (wantsEnded || run.State.Live()) && (run.Ended.IsZero() || !run.Ended.Before(f.Since)) &&
-		(f.Provider == "" || run.Engine == string(f.Provider.Engine()))
-}
-
-func (f TaskFilter) picksJob(spec *engine.JobSpec) bool {
-	j, d := &spec.Job, tasks.JobOf(spec)
-	if d == nil || !picks(f.Users, d.User) {
-		return false
+	for _, label := range args["label"] {
+		key, value, _ := strings.Cut(label, "=")
+		f.Labels[key] = value
 	}
-	return j.Cloud == nil || cmp.Or(f.Project, j.Cloud.Project) == j.Cloud.Project && slices.Contains([]string{"", d.Location, j.Cloud.Placement.Region}, f.Location)
+	if age := args.Get("age"); age != "" {
+		f.Since, err = since(age)
+	}
+	return f, err
 }
 
-func (f TaskFilter) picksRow(t TaskRow) bool {
-	if len(f.Labels) > 0 {
-		labels := t.Values(dsub.Label)
-		for key, wanted := range f.Labels {
-			if value, has := labels[key]; !has || value != wanted {
-				return false
-			}
+func asLabels(names []string) (labels []string) {
+	if slices.Contains(names, "*") {
+		return names
+	}
+	for _, name := range names {
+		labels = append(labels, dsub.AsLabel(name))
+	}
+	return labels
+}
+
+func since(age string) (time.Time, error) {
+	const day = 24 * time.Hour
+	if seconds, err := strconv.ParseInt(age, 10, 64); err == nil {
+		return time.Unix(seconds, 0), nil
+	}
+	unit := map[byte]time.Duration{'s': time.Second, 'm': time.Minute, 'h': time.Hour, 'd': day, 'w': 7 * day}[age[len(age)-1]]
+	n, err := strconv.ParseUint(age[:len(age)-1], 10, 32)
+	if err != nil || unit == 0 {
+		return time.Time{}, fmt.Errorf("--age must be a whole number with s, m, h, d or w, or a Unix time, not %q", age)
+	}
+	return time.Unix(time.Now().Unix()-int64(n)*int64(unit.Seconds()), int64(time.Now().Nanosecond())), nil
+}
+
+func (c session) dstat(ctx context.Context, args flags) error {
+	view, format := shortView, cmp.Or(args.Get("format"), "text")
+	switch {
+	case args.Has("full") && args.Has("summary"):
+		return usagef("argument --summary: not allowed with argument --full")
+	case !slices.Contains(formats, format):
+		return usagef("argument --format: invalid choice: '%s' (choose from %s)", format, strings.Join(formats, ", "))
+	case args.Has("full"):
+		view, format = fullView, cmp.Or(args.Get("format"), "yaml")
+	case args.Has("summary"):
+		view = summaryView
+	}
+	filter, err := taskFilter(args)
+	if err != nil {
+		return err
+	}
+	jobs, err := c.jobs(ctx)
+	if err != nil {
+		return err
+	}
+	isRunning := func(t row) bool { return t.Status == dsub.Running }
+	for shown := (time.Time{}); ; time.Sleep(5 * waitPoll) {
+		rows, err := jobs.rows(ctx, filter)
+		last := !args.Has("wait") || pollInterval(args) == 0 || !slices.ContainsFunc(rows, isRunning)
+		if err == nil && (last || time.Since(shown) >= pollInterval(args)) {
+			shown = time.Now()
+			err = writeRows(c.Stdout, rows, view, format)
+		}
+		if last || err != nil {
+			return err
 		}
 	}
-	return picks(f.Tasks, t.Task.ID) && picks(f.Attempts, strconv.Itoa(t.Attempt.Key.Attempt)) && picks(f.Statuses, string(t.Status)) && !t.Created.Before(f.Since)
 }
 
-// TaskRows returns the attempts that a filter picks, newest first.
-func (r Jobs) TaskRows(ctx context.Context, f TaskFilter) (rows []TaskRow, err error) {
-	runs, err := r.Ledger().Recent(ctx, -1)
-	for i := 0; i < len(runs) && err == nil; i++ {
-		if f.picksRun(runs[i]) {
-			rows, err = r.appendRows(ctx, rows, &runs[i], f)
+func (c session) ddel(ctx context.Context, args flags) error {
+	filter, err := taskFilter(args)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(c.Stderr, "Cancelling the running tasks of:\n  users: %s\n", strings.Join(filter.Users, " "))
+	for _, flag := range []string{"jobs", "tasks", "label", "age"} {
+		if len(args[flag]) > 0 {
+			fmt.Fprintf(c.Stderr, "  %s: %s\n", flag, strings.Join(args[flag], " "))
 		}
 	}
-	slices.SortStableFunc(rows, func(a, b TaskRow) int {
-		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.Run.ID, a.Run.ID), b.Attempt.Key.Task-a.Attempt.Key.Task, b.Attempt.Key.Attempt-a.Attempt.Key.Attempt)
-	})
-	if f.Limit > 0 {
-		rows = rows[:min(len(rows), f.Limit)]
+	jobs, err := c.jobs(ctx)
+	if err != nil {
+		return err
 	}
-	return rows, err
-}
-
-func (r Jobs) appendRows(ctx context.Context, rows []TaskRow, run *ledger.Run, f TaskFilter) ([]TaskRow, error) {
-	specs, err := r.Ledger().Specs(ctx, run.ID)
-	if err != nil || !f.picksJob(&specs[0]) {
-		return rows, err
+	rows, err := jobs.cancel(ctx, filter)
+	if err != nil {
+		return err
 	}
-	spec := &specs[0]
-	table, err := supervise.ReadTasks(*spec)
-	if err = errors.Join(err, r.revive(ctx, *run)); err != nil {
-		return rows, err
-	}
-	histories := make([]history, spec.Job.Tasks)
-	withdrawals, err := r.Ledger().Withdrawals(ctx, run.ID, 0)
-	for _, w := range withdrawals {
-		histories[w.Task].withdrawn = w.Time
-	}
-	err = errors.Join(err, r.Ledger().Attempts(ctx, run.ID, 0, func(a ledger.Attempt) error {
-		histories[a.Key.Task].add(a)
-		return nil
-	}))
-	for index, h := range histories {
-		row := TaskRow{Run: run, Spec: spec, Task: dsub.TaskOf(table.Table, index), Created: run.Created}
-		for _, row.Attempt = range h.complete(run, spec, index) {
-			if row.Status = tasks.Status(row.Attempt.State); f.picksRow(row) {
-				rows = append(rows, row)
-			}
-			if row.Attempt.Ended.After(row.Created) {
-				row.Created = row.Attempt.Ended
-			}
+	ids, numbered := map[string]bool{}, 0
+	for _, row := range rows {
+		ids[row.Run.ID] = true
+		if row.Task.ID != "" {
+			numbered++
 		}
 	}
-	return rows, err
+	result := prose.Count(len(ids), "job") + " deleted"
+	if numbered > 0 {
+		result += " (" + prose.Count(numbered, "task") + ")"
+	}
+	_, err = fmt.Fprintln(c.Stdout, result)
+	return err
 }

@@ -1,157 +1,177 @@
-// Package dropin is what the commands dsub, dstat and ddel do.
 package dropin
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"maps"
-	"slices"
+	"os"
 	"strings"
-	"time"
-	"unicode/utf8"
-
-	"github.com/google/uuid"
 
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
-	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
-	"github.com/gonogo-run/gonogo/internal/field"
-	"github.com/gonogo-run/gonogo/internal/format/command"
-	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/mask"
 	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/run"
-	"github.com/gonogo-run/gonogo/internal/source"
-	"github.com/gonogo-run/gonogo/internal/supervise"
+	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
-// Submission is a command that was given to dsub.
-type Submission struct {
-	Args command.Args
-	// ID is minted at once, as dsub does before it waits for other jobs.
-	ID string
+const dsubHelp = `usage: dsub --provider PROVIDER --logging PATH (--command TEXT | --script FILE) [FLAG ...]
 
-	cfg *config.Config
-	// files has the script and the table, which are read once: they may be pipes, or change during the wait.
-	files   map[string]*source.File
-	secrets preflight.Secrets
-}
+Checks a job, submits it, and prints its id. This is gonogo's dsub, with the flags of dsub ` + dsub.Version + `.
 
-// NewSubmission reads what a dsub command names. A local file that cannot be read is left for the check to report.
-func NewSubmission(ctx context.Context, cfg *config.Config, args command.Args) (*Submission, error) {
-	s := &Submission{Args: maps.Clone(args), cfg: cfg, files: map[string]*source.File{}}
-	for flag, values := range args {
-		if slices.ContainsFunc(values, func(value string) bool { return !utf8.ValidString(value) }) {
-			return nil, fmt.Errorf("the value of --%s is not UTF-8 text", flag)
-		}
-	}
-	s.secrets = preflight.SecretsExpandedIn(args.Get("command"), args["env"])
-	s.nameWithoutTokens()
-	s.mint()
-	if args.Provider() == dsub.Local && args.Get("image") == "" {
-		if _, err := local.WorkingRuntime(ctx); err == nil {
-			s.Args["image"] = []string{dsub.DefaultImage}
-		}
-	}
-	for flag, limit := range map[string]int64{"script": source.MaxOtherBytes, "tasks": source.MaxTableBytes} {
-		name := args.Get(flag)
-		if !strings.HasPrefix(name, "gs://") {
-			if file, err := (&field.Input{Files: config.Disk{}}).Open(dsub.LocalPath(name), limit); err == nil {
-				s.files[name] = file
-			}
-			continue
-		}
-		content, err := s.storage().Open(ctx, name, 0)
-		if err == nil {
-			s.files[name], err = source.Read(name, content, limit)
-			_ = content.Close() // it was only read
-		}
-		if err != nil {
-			return nil, fmt.Errorf("--%s cannot be read: %w", flag, err)
-		}
-	}
-	return s, nil
-}
+  --provider google-batch|local|kubernetes|slurm    --project ID    --location REGION
+  --name NAME    --image IMAGE    --user NAME    --unique-job-id
+  --user-project ID    --credentials-file FILE
+  --env, --label NAME=VALUE ...    --mount NAME=gs://BUCKET|file://FOLDER ...
+  --input, --input-recursive, --output, --output-recursive [NAME=]PATH ...
+  --tasks FILE [M|M-|M-N]    --log-interval TIME    --timeout TIME
+  --dry-run    --skip    --after JOB ...    --wait    --summary
+  --poll-interval SECONDS    --retries N    --preemptible [N]
+  --min-cores N    --min-ram GB    --machine-type TYPE    --cpu-platform NAME
+  --regions, --zones NAME ...
+  --disk-size GB    --disk-type TYPE    --boot-disk-size GB    --boot-disk-image IMAGE
+  --accelerator-type TYPE    --accelerator-count N    --install-gpu-drivers true|false
+  --network, --subnetwork NAME    --use-private-address    --block-external-network
+  --service-account EMAIL    --scopes SCOPE ...    --enable-stackdriver-monitoring
 
-// nameWithoutTokens keeps a token out of the name that a job takes from its command, as from TOKEN=... python.
-func (s *Submission) nameWithoutTokens() {
-	command := s.Args.Get("command")
-	_, own := dsub.Names(s.Args.Get("name"), s.Args.Get("script"), command)
-	_, masked := dsub.Names(s.Args.Get("name"), s.Args.Get("script"), mask.String(command, slices.Collect(maps.Values(s.secrets.Tokens))))
-	if masked != own {
-		s.Args["name"] = []string{masked}
+gonogo adds these, which are written in full:
+  --budget USD         stop the job at this cost (default $GONOGO_BUDGET, or the config file's)
+  --rate USD           what an hour of a task costs, where there is no list price
+  --ignore RULE        switch off a rule of the check, or an area (default $GONOGO_IGNORE)
+  --parallelism N      the most tasks at once
+  --staging URL        gonogo's own files (default $GONOGO_STAGING, or the logs' bucket)
+  --context, --namespace, --queue NAME        for kubernetes
+  --partition, --slurm-account, --qos NAME    for slurm
+
+Examples:
+  dsub --provider local --logging logs --command 'echo hello' --wait
+`
+
+// takeDefaults lets the environment set gonogo's own flags, so that no script has to change. The budget's is read as in any command.
+func takeDefaults(args flags) {
+	if rules := os.Getenv("GONOGO_IGNORE"); rules != "" && !args.Has("ignore") {
+		args["ignore"] = []string{rules}
+	}
+	url, meantFor := os.Getenv("GONOGO_STAGING"), dsub.Batch
+	if strings.HasPrefix(url, "pvc://") {
+		meantFor = dsub.Kubernetes
+	}
+	if url != "" && !args.Has("staging") && args.Provider() == meantFor {
+		args["staging"] = []string{url}
 	}
 }
 
-// OnHost reports whether the tasks will run outside any container.
-func (s *Submission) OnHost() bool {
-	provider := s.Args.Provider()
-	return s.Args.Get("image") == "" && (provider == dsub.Local || provider == dsub.Slurm)
-}
-
-func (s *Submission) storage() gcpapi.Storage {
-	return s.cfg.Google().BilledTo(s.Args.Get("user-project")).Storage()
-}
-
-// DsubUser returns a user as ids and dstat show them. "" is the one who runs this.
-func DsubUser(name string) string { return tasks.User(name) }
-
-func (s *Submission) mint() {
-	name, _ := dsub.Names(s.Args.Get("name"), s.Args.Get("script"), s.Args.Get("command"))
-	if s.ID = dsub.JobID(name, DsubUser(s.Args.Get("user")), time.Now()); s.Args.Has("unique-job-id") {
-		s.ID = dsub.UniqueJobID(uuid.New())
-	}
-}
-
-// Prepare checks and places the command, as Checker.Prepare does a file. Only a live check looks at the project and for the inputs.
-func (s *Submission) Prepare(ctx context.Context, live bool) (*run.Launch, error) {
-	var o preflight.Options
-	for _, rules := range s.Args["ignore"] {
-		o.Ignore = append(o.Ignore, strings.Split(rules, ",")...)
-	}
-	if !live && !s.Args.Has("dry-run") {
-		o.Ignore = append(o.Ignore, "quota", "access") // a stored account must not overrule the live one
-	}
-	c, err := preflight.NewChecker(s.cfg, o)
+func (c session) dsub(ctx context.Context, args flags) error {
+	takeDefaults(args)
+	s, err := newSubmission(ctx, c.Config, args)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	c.Facts.NoContainer = s.Args.Has("dry-run")
-	line := preflight.Draft{Main: &source.File{Name: dsub.Line, Text: s.Args.Line("dsub") + "\n"}, Edited: s.files}
-	checked := withoutPlaceholders(run.ForLaunch(ctx, s.cfg, c, !live).Evaluate("dsub", line))
-	checked = checked.WithSecrets(s.secrets) // a $NAME that is left in the line is for the task to expand
-	l, err := run.Place(ctx, s.cfg, c, checked, run.LaunchOptions{Dry: !live})
-	if l != nil {
-		l.Run.ID, l.Run.File = s.ID, "dsub"
+	// What is wrong with the command itself shows at once. Its inputs may only exist after the wait.
+	launch, err := c.prepare(ctx, s, false)
+	if err != nil {
+		return err
 	}
-	if l != nil && len(l.Specs) > 0 {
-		l.Specs[0].Job.Run = s.ID
-		tasks.Restore(&l.Specs[0])
+	if args.Get("image") == "" {
+		c.warnOfNoImage(s.Args)
 	}
-	return l, err
-}
-
-// withoutPlaceholders refuses a name that looks as if something were still to fill it in, as nothing will.
-func withoutPlaceholders(r preflight.Result) preflight.Result {
-	for i, f := range r.Findings {
-		if f.Rule == string(job.Placeholder) {
-			f.Severity, f.Message, f.Remedy = check.Error, "this placeholder would be sent as it is", "write its value, or let the shell expand it"
-			r.Verdict, r.Findings[i] = preflight.NoGo, f
+	if err := c.awaitPredecessors(ctx, args); err != nil {
+		fmt.Fprintln(c.Stdout, dsub.NoJob)
+		return err
+	}
+	skipped := 0
+	if args.Has("skip") {
+		var left int
+		if skipped, left, err = s.skip(ctx, launch); err != nil {
+			return err
+		}
+		if left == 0 {
+			fmt.Fprintln(c.Stderr, "The job's outputs exist already, so it is skipped.")
+			_, err = fmt.Fprintln(c.Stdout, dsub.NoJob)
+			return err
+		}
+		fmt.Fprintf(c.Stderr, "Skipping %s whose outputs exist already.\n", prose.Count(skipped, "task"))
+	}
+	if args.Provider() == dsub.TestFails {
+		return errors.New("the provider test-fails refuses every job")
+	}
+	dry := args.Has("dry-run")
+	if !dry || skipped > 0 {
+		if launch, err = c.prepare(ctx, s, !dry); err != nil {
+			return err
 		}
 	}
-	return r
+	progress := c.Printer(c.Stderr)
+	progress.Result(launch.Plan.Check)
+	if launch.Site.Name != "" || launch.Seating != nil {
+		progress.Launch(launch)
+	}
+	if dry {
+		return c.dryRun(launch)
+	}
+	return c.submit(ctx, s, launch)
 }
 
-// DsubTasks returns a launch's job as dsub knows it, with its tasks.
-func DsubTasks(l *run.Launch) (*dsub.Job, []dsub.Task, error) {
-	spec := l.Specs[0]
-	table, err := supervise.ReadTasks(spec)
-	all := make([]dsub.Task, spec.Job.Tasks)
-	for i := 0; i < len(all) && err == nil; i++ {
-		all[i] = dsub.TaskOf(table.Table, i)
+// warnOfNoImage starts as dsub's warning does, which scripts look for.
+func (c session) warnOfNoImage(args flags) {
+	const (
+		warning = "***WARNING: No Docker image specified."
+		onHost  = "run on the host, with its programs and files but without your shell's variables."
+	)
+	switch {
+	case args.Provider() == dsub.Local && args.Get("image") == "":
+		fmt.Fprintln(c.Stderr, warning, "Neither Podman nor Docker works here, so the tasks", onHost)
+	case args.Provider() == dsub.Slurm:
+		fmt.Fprintln(c.Stderr, warning, "The tasks", onHost)
+	default:
+		fmt.Fprintf(c.Stderr, "%s The default, `%s` will be used.\n", warning, dsub.DefaultImage)
 	}
-	return tasks.JobOf(&spec), all, err
+}
+
+// prepare ends the command at a NO-GO, with the last lines that scripts look for.
+func (c session) prepare(ctx context.Context, s *submission, live bool) (*run.Launch, error) {
+	launch, err := s.prepare(ctx, live)
+	if launch == nil || launch.Plan.Check.Verdict == preflight.Go {
+		return launch, err
+	}
+	if checked := launch.Plan.Check; checked.Verdict == preflight.NoGo {
+		c.Printer(c.Stderr).Result(checked)
+	}
+	for _, f := range launch.Plan.Check.Findings {
+		if f.Severity == check.Error {
+			fmt.Fprintln(c.Stderr, "ValueError:", f.Message)
+		}
+	}
+	return nil, errReported
+}
+
+func (c session) submit(ctx context.Context, s *submission, launch *run.Launch) error {
+	jobs, err := c.jobs(ctx)
+	if err != nil {
+		return err
+	}
+	if err := jobs.submit(ctx, s, launch); err != nil {
+		return err
+	}
+	d := tasks.JobOf(&launch.Specs[0])
+	scope := "--provider " + string(d.Provider)
+	if d.Provider == dsub.Batch {
+		scope += " --project " + shell.Join([]string{s.Args.Get("project")})
+	}
+	scope += fmt.Sprintf(" --jobs '%s' --users '%s'", s.ID, d.User)
+	fmt.Fprintf(c.Stderr, "Job properties:\n  job-id: %s\n  job-name: %s\n  user-id: %s\nLaunched job-id: %[1]s\n", s.ID, d.Name, d.User)
+	if s.Args.Has("tasks") {
+		fmt.Fprintf(c.Stderr, "%d task(s)\n", launch.Specs[0].Job.Tasks)
+	}
+	fmt.Fprintf(c.Stderr, "Its status:\n  dstat %s --status '*'\nTo cancel it:\n  ddel %[1]s\n", scope)
+	// The id comes before the wait, so that a script which gives up on that still has it.
+	if _, err := fmt.Fprintln(c.Stdout, s.ID); err != nil || !s.Args.Has("wait") {
+		return err
+	}
+	err = c.awaitJobs(ctx, []string{s.ID}, s.Args, d.Numbered)
+	if err != nil {
+		c.explainFailure(ctx, jobs, s.ID)
+	}
+	return err
 }

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
@@ -45,12 +45,11 @@ func Spec(spec *engine.JobSpec, g *job.Group, j *job.Job, _ format.Launcher) err
 		return err
 	}
 	e := &spec.Job
-	e.Script = Wrap(d, g.Flags.Has("command"), j)
+	e.Script = wrap(d, g.Flags.Has("command"), j)
 	e.Env, e.Files = carry(d, d.Parameters)
-	Store(spec, d)
 	// A task sees nothing of the submitter's folder. Slurm only looks for the image there.
-	e.Workdir = map[job.Engine]string{job.Local: "/", job.Slurm: d.Dir}[j.Engine]
-	if j.Engine == job.Local && e.Image != "" && g.Flags.Has("block-external-network") {
+	e.Workdir = map[dsub.Provider]string{dsub.Local: "/", dsub.TestFails: "/", dsub.Slurm: d.Dir}[d.Provider]
+	if d.Provider.IsLocal() && e.Image != "" && g.Flags.Has("block-external-network") {
 		e.Options = []string{"--network", "none"}
 	}
 	if j.Table != nil {
@@ -58,8 +57,9 @@ func Spec(spec *engine.JobSpec, g *job.Group, j *job.Job, _ format.Launcher) err
 		spec.TableText = dsub.Numbered(j.Table)
 	}
 	if e.Cloud != nil {
-		toCloud(spec, g, j)
+		toCloud(e, g, j)
 	}
+	Store(spec, d)
 	return nil
 }
 
@@ -70,13 +70,14 @@ func readJob(f *source.Node, j *job.Job) (d *dsub.Job, err error) {
 		Location: cmp.Or(text("location"), dsub.DefaultLocation), UserProject: text("user-project"),
 		Script: j.Script.V, Logging: text("logging"), Numbered: j.Retries.V > 0,
 	}
-	if d.Name, d.ScriptName = dsub.Names(text("name"), text("script"), text("command")); f.Has("command") {
+	d.Name, d.ScriptName = dsub.Names(text("name"), text("script"), text("command"))
+	if f.Has("command") {
 		d.Script = "#!/usr/bin/env bash\n" + d.Script
 	} else {
 		d.Script = strings.ReplaceAll(d.Script, "\r\n", "\n") // dsub reads the file as text
 	}
 	d.Parameters, _ = dsub.Parameters(func(kind dsub.Kind) []string { return listed(f.Get(string(kind))) })
-	d.LogEvery, _ = dsub.Duration(cmp.Or(text("log-interval"), "60s")) // the reader has judged it
+	d.LogEvery, _ = dsub.Duration(cmp.Or(text("log-interval"), "60s")) // the reader has checked it
 	d.Home, _ = os.UserHomeDir()                                       // without one, ~ is the root
 	d.Dir, err = os.Getwd()
 	return d, err
@@ -89,13 +90,14 @@ func listed(n *source.Node) (values []string) {
 	return values
 }
 
-// Wrap returns dsub.sh with its settings.
-func Wrap(d *dsub.Job, isCommand bool, j *job.Job) string {
-	flag, on := map[bool]string{true: "1"}, j.Engine
+// wrap returns dsub.sh with its settings.
+func wrap(d *dsub.Job, isCommand bool, j *job.Job) string {
+	flag := map[bool]string{true: "1"}
 	var text strings.Builder
 	fmt.Fprintf(&text, "_file_name=%s _script=%s\n", shell.Quote(d.ScriptName), shell.Quote(d.Script))
-	fmt.Fprintf(&text, "_is_command=%s _is_local=%s _in_image=%s _every=%.0f\n", flag[isCommand], flag[on == job.Local], flag[on == job.Kubernetes], math.Ceil(d.LogEvery.Seconds()))
-	fmt.Fprintf(&text, "_on_slurm=%s _on_host=%s\n", flag[on == job.Slurm], shell.Quote(strings.Join(hostVariables(d, j), " ")))
+	fmt.Fprintf(&text, "_is_command=%s _is_local=%s _in_image=%s _every=%.0f\n",
+		flag[isCommand], flag[d.Provider.IsLocal()], flag[d.Provider == dsub.Kubernetes], math.Ceil(d.LogEvery.Seconds()))
+	fmt.Fprintf(&text, "_on_slurm=%s _on_host=%s\n", flag[d.Provider == dsub.Slurm], shell.Quote(strings.Join(hostVariables(d, j), " ")))
 	for line := range strings.Lines(wrapper) {
 		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' {
 			text.WriteString(line)
@@ -121,21 +123,21 @@ func hostVariables(d *dsub.Job, j *job.Job) []string {
 }
 
 // toCloud adds what only dsub's flags ask of a machine. The staging folder is in the bucket of the logs, which the job can write to.
-func toCloud(spec *engine.JobSpec, g *job.Group, j *job.Job) {
-	e, d := &spec.Job, JobOf(spec)
-	c, f, disk := e.Cloud, g.Flags, j.Pools[0].Options[0].Disks[1]
-	if bucket, _ := gcpapi.Split(d.Logging); !g.Staging.Known() {
-		c.Staging, c.OwnBucket = "gs://"+bucket+"/.gonogo", false
+func toCloud(e *engine.TaskSpec, g *job.Group, j *job.Job) {
+	c, f := e.Cloud, g.Flags
+	disk := j.Pools[0].Options[0].Disks[1]
+	if !g.Staging.Known() {
+		c.Staging, c.OwnBucket = blob.BucketURL(f.Get("logging").String())+"/.gonogo", false
 	}
 	c.Network, c.Subnetwork = f.Get("network").String(), f.Get("subnetwork").String()
 	drivers, _ := unit.Bool(f.Get("install-gpu-drivers").String())
-	gcpbatch.VMSettings.Set(&spec.Job, gcpbatch.VMOptions{
-		DataDiskType: disk.Type.V, DataDiskGiB: disk.GiB.V, BootImage: f.Get("boot-disk-image").String(), CPUPlatform: f.Get("cpu-platform").String(),
-		Scopes: listed(f.Get("scopes")), Monitored: f.Has("enable-stackdriver-monitoring"), Offline: f.Has("block-external-network"),
-		NoDrivers: f.Has("install-gpu-drivers") && !drivers,
+	gcpbatch.VMSettings.Set(e, gcpbatch.VMOptions{
+		DataDiskType: disk.Type.V, DataDiskGiB: disk.GiB.V,
+		BootImage: f.Get("boot-disk-image").String(), CPUPlatform: f.Get("cpu-platform").String(),
+		Scopes: listed(f.Get("scopes")), NoDrivers: f.Has("install-gpu-drivers") && !drivers,
+		Monitored: f.Has("enable-stackdriver-monitoring"), Offline: f.Has("block-external-network"),
 	})
 	e.Needs.MemoryGiB, _ = unit.Number(f.Get("min-ram").String()) // without it, the task has its machine's
-	own(spec, d)
 }
 
 // RemoveToken implements engine.TokenRemover. It still sends the token to Batch as dsub does, so that a script needs no further service.
@@ -155,7 +157,7 @@ func (o *owner) RemoveToken(t engine.Token, spec *engine.JobSpec, g *job.Group, 
 		if !slices.ContainsFunc(d.Parameters, own.Clashes) {
 			d.Parameters = append(d.Parameters, own)
 		}
-		e.Script = Wrap(d, true, j)
+		e.Script = wrap(d, true, j)
 	}
 	Store(spec, d)
 }

@@ -239,8 +239,5 @@ func spotWithoutRetries(p *check.Pass, j *job.Job) {
 	if res.Purchase() != job.Spot || j.Retries.Given() {
 		return
 	}
-	f := p.Warn(res.Mode.At, "the tasks run on Spot VMs with no retries, so one pre-emption fails the job")
-	if f.WithRemedy("set maxRetryCount"); p.Group.Via == job.ViaDsub {
-		f.WithRemedy("add --retries and --wait")
-	}
+	p.Warn(res.Mode.At, "the tasks run on Spot VMs with no retries, so one pre-emption fails the job").WithRemedy("set maxRetryCount")
 }

@@ -1,4 +1,4 @@
-package render
+package dropin
 
 import (
 	"bufio"
@@ -14,28 +14,27 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/dsub"
-	"github.com/gonogo-run/gonogo/internal/dsub/dropin"
 	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/render"
 )
 
-// DstatView is how much of each attempt dstat shows.
-type DstatView uint8
+// view is how much of each attempt dstat shows.
+type view uint8
 
-// The views.
 const (
-	ShortView DstatView = iota
-	FullView
-	SummaryView
+	shortView view = iota
+	fullView
+	summaryView
 )
 
-// DstatFormats are the values of dstat's --format.
-var DstatFormats = []string{"text", "json", "yaml", "provider-json"}
+// formats are the values of dstat's --format.
+var formats = []string{"text", "json", "yaml", "provider-json"}
 
 const (
-	dstatTime      = "2006-01-02 15:04:05.000000"
-	dstatShortTime = "01-02 15:04:05"
+	longTime  = "2006-01-02 15:04:05.000000"
+	shortTime = "01-02 15:04:05"
 )
 
 // record is an object whose fields keep their order.
@@ -72,45 +71,46 @@ func (r record) MarshalJSON() ([]byte, error) {
 		if i > 0 {
 			text.WriteByte(',')
 		}
-		if text.WriteString(strconv.Quote(e.key) + ":"); JSON(text, e.value) != nil {
+		text.WriteString(strconv.Quote(e.key) + ":")
+		if render.JSON(text, e.value) != nil {
 			return nil, fmt.Errorf("%s cannot be written as JSON", e.key)
 		}
 	}
 	return append(text.Bytes(), '}'), nil
 }
 
-// Dstat writes attempts in one of dstat's formats.
-func Dstat(w io.Writer, rows []dropin.TaskRow, view DstatView, format string) error {
+// writeRows writes attempts in one of dstat's formats.
+func writeRows(w io.Writer, rows []row, view view, format string) error {
 	records := []record{}
-	if view == SummaryView && format != "provider-json" {
+	if view == summaryView && format != "provider-json" {
 		records, rows = summary(rows), nil
 	}
 	for _, row := range rows {
 		switch {
 		case format == "provider-json":
 			records = append(records, providerRecord(row))
-		case view == FullView:
+		case view == fullView:
 			records = append(records, fullRecord(row))
 		case format == "text":
-			records = append(records, shortRecord(row, dstatShortTime))
+			records = append(records, shortRecord(row, shortTime))
 		default:
-			records = append(records, shortRecord(row, dstatTime))
+			records = append(records, shortRecord(row, longTime))
 		}
 	}
 	out := bufio.NewWriter(w)
 	switch format {
 	case "text":
-		writeDstatTable(out, records, view)
+		writeTable(out, records, view)
 	case "yaml":
 		writeYAML(out, records)
 	default:
-		return errors.Join(JSON(out, records), out.Flush())
+		return errors.Join(render.JSON(out, records), out.Flush())
 	}
 	_ = out.WriteByte('\n') // Flush reports it
 	return out.Flush()
 }
 
-func summary(rows []dropin.TaskRow) []record {
+func summary(rows []row) []record {
 	counts, records := map[string]map[dsub.Status]int{}, []record{}
 	for _, row := range rows {
 		if counts[row.Run.Name] == nil {
@@ -136,7 +136,7 @@ func stamp(t time.Time, layout string) string {
 }
 
 // started is zero for an attempt that has had no machine.
-func started(t dropin.TaskRow) time.Time {
+func started(t row) time.Time {
 	if t.Attempt.State == ledger.Queued || t.Attempt.Handle == "" {
 		return time.Time{}
 	}
@@ -146,19 +146,21 @@ func started(t dropin.TaskRow) time.Time {
 // latest keeps times in order that a cloud gives by whole seconds.
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
-func lastUpdate(t dropin.TaskRow) time.Time { return latest(t.Created, started(t), t.Attempt.Ended) }
+func lastUpdate(t row) time.Time { return latest(t.Created, started(t), t.Attempt.Ended) }
 
-func shortRecord(t dropin.TaskRow, layout string) record {
+func shortRecord(t row, layout string) record {
 	message := string(t.Status)
 	if t.Job().Provider != dsub.Batch {
-		if message = message[:1] + strings.ToLower(message[1:]); t.Status == dsub.Failure {
+		message = message[:1] + strings.ToLower(message[1:])
+		if t.Status == dsub.Failure {
 			message += ": " + t.Attempt.Reason
 		}
 	}
-	return append(record{{"job-name", t.Run.Name}}.with("task-id", t.Task.ID, t.Task.ID != ""), entry{"last-update", stamp(lastUpdate(t), layout)}, entry{"status-message", message})
+	r := record{{"job-name", t.Run.Name}}.with("task-id", t.Task.ID, t.Task.ID != "")
+	return append(r, entry{"last-update", stamp(lastUpdate(t), layout)}, entry{"status-message", message})
 }
 
-func detail(t dropin.TaskRow) string {
+func detail(t row) string {
 	switch {
 	case t.Status == dsub.Canceled && t.Run.State == ledger.Stopped:
 		return "the job was stopped by its " + t.Run.Reason
@@ -172,21 +174,26 @@ func detail(t dropin.TaskRow) string {
 	return cmp.Or(t.Attempt.Reason, "the task "+string(t.Attempt.State))
 }
 
-func fullRecord(t dropin.TaskRow) record {
-	d, number, start, end := t.Job(), t.Attempt.Key.Attempt, latest(t.Created, started(t)), lastUpdate(t)
+func fullRecord(t row) record {
+	d, number := t.Job(), t.Attempt.Key.Attempt
+	start, end := latest(t.Created, started(t)), lastUpdate(t)
 	if d.Provider == dsub.Batch {
 		start = t.Created
 	} else if t.Status == dsub.Running {
 		end = time.Time{}
 	}
 	internalID, _, _ := strings.Cut(string(t.Attempt.Handle), " ")
-	r := append(shortRecord(t, dstatTime), record{{"job-id", t.Run.ID}, {"user-id", d.User}, {"status", string(t.Status)}, {"status-detail", detail(t)}}...)
-	return append(r.with("task-attempt", number, d.Numbered || number > 1), record{
-		{"create-time", stamp(t.Created, dstatTime)},
-		{"start-time", stamp(start, dstatTime)},
-		{"end-time", stamp(end, dstatTime)},
+	return slices.Concat(shortRecord(t, longTime), record{
+		{"job-id", t.Run.ID},
+		{"user-id", d.User},
+		{"status", string(t.Status)},
+		{"status-detail", detail(t)},
+	}.with("task-attempt", number, d.Numbered || number > 1), record{
+		{"create-time", stamp(t.Created, longTime)},
+		{"start-time", stamp(start, longTime)},
+		{"end-time", stamp(end, longTime)},
 		{"internal-id", internalID},
-		{"logging", d.LogPrefix(t.Run.ID, t.Task, number) + dsub.WholeLog},
+		{"logging", t.log()},
 		{"labels", t.Values(dsub.Label)},
 		{"envs", t.Values(dsub.Env)},
 		{"inputs", t.Values(dsub.Input)},
@@ -197,10 +204,14 @@ func fullRecord(t dropin.TaskRow) record {
 		{"provider", string(d.Provider)},
 		{"provider-attributes", providerAttributes(t)},
 		{"events", events(t)},
-	}...).with("user-project", d.UserProject, d.UserProject != "").with("dsub-version", dsub.VersionLabel, true).with("script-name", d.ScriptName, true).with("script", d.Script, true)
+	}.with("user-project", d.UserProject, d.UserProject != ""), record{
+		{"dsub-version", dsub.VersionLabel},
+		{"script-name", d.ScriptName},
+		{"script", d.Script},
+	})
 }
 
-func providerAttributes(t dropin.TaskRow) record {
+func providerAttributes(t row) record {
 	c := t.Spec.Job.Cloud
 	if c == nil {
 		return record{}
@@ -222,28 +233,33 @@ func providerAttributes(t dropin.TaskRow) record {
 }
 
 // events has dsub's names. The ledger knows only when an attempt began and ended, so the steps between take one of those times.
-func events(t dropin.TaskRow) (all []record) {
-	onBatch, start := t.Job().Provider == dsub.Batch, started(t)
+func events(t row) (all []record) {
+	start, end := started(t), lastUpdate(t)
+	timeKey := "start-time"
 	add := func(applies bool, at time.Time, names ...string) {
 		for i := 0; applies && i < len(names); i++ {
-			all = append(all, record{{"name", names[i]}, {map[bool]string{true: "event-time", false: "start-time"}[onBatch], instant(stamp(at, dstatTime+"-07:00"))}})
+			all = append(all, record{{"name", names[i]}, {timeKey, instant(stamp(at, longTime+"-07:00"))}})
 		}
 	}
-	add(onBatch, t.Created, "scheduled")
-	add(onBatch && !start.IsZero(), start, "start")
-	add(onBatch && t.Status == dsub.Canceled, lastUpdate(t), "cancellation-in-progress")
-	add(!onBatch, t.Created, "start")
-	add(!onBatch && !start.IsZero(), start, "pulling-image", "localizing-files", "running-docker")
-	add(!onBatch && t.Attempt.ExitCode != nil && t.Status != dsub.Canceled, lastUpdate(t), "delocalizing-files")
-	add(t.Status != dsub.Running, lastUpdate(t), map[dsub.Status]string{dsub.Success: "ok", dsub.Failure: "fail", dsub.Canceled: "canceled"}[t.Status])
+	if t.Job().Provider == dsub.Batch {
+		timeKey = "event-time"
+		add(true, t.Created, "scheduled")
+		add(!start.IsZero(), start, "start")
+		add(t.Status == dsub.Canceled, end, "cancellation-in-progress")
+	} else {
+		add(true, t.Created, "start")
+		add(!start.IsZero(), start, "pulling-image", "localizing-files", "running-docker")
+		add(t.Attempt.ExitCode != nil && t.Status != dsub.Canceled, end, "delocalizing-files")
+	}
+	add(t.Status != dsub.Running, end, map[dsub.Status]string{dsub.Success: "ok", dsub.Failure: "fail", dsub.Canceled: "canceled"}[t.Status])
 	return all
 }
 
 // providerRecord is an attempt as the ledger has it.
-func providerRecord(t dropin.TaskRow) record {
+func providerRecord(t row) record {
 	a := t.Attempt
 	return record{
-		{"run", t.Run.ID}, {"engine", t.Run.Engine}, {"task", a.Key.Task}, {"attempt", a.Key.Attempt}, {"state", a.State}, {"handle", a.Handle},
-		{"exit_code", a.ExitCode}, {"reason", a.Reason}, {"cost_usd", a.CostUSD},
+		{"run", t.Run.ID}, {"engine", t.Run.Engine}, {"task", a.Key.Task}, {"attempt", a.Key.Attempt}, {"state", a.State},
+		{"handle", a.Handle}, {"exit_code", a.ExitCode}, {"reason", a.Reason}, {"cost_usd", a.CostUSD},
 	}.with("started", started(t), !started(t).IsZero()).with("ended", a.Ended, !a.Ended.IsZero())
 }

@@ -12,8 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/run"
@@ -22,46 +23,50 @@ import (
 // lookUpsAtOnce hides the delay of each.
 const lookUpsAtOnce = 32
 
-// Skip leaves out the tasks whose outputs all exist, from here on. It returns how many those are, and how many are left.
-func (s *Submission) Skip(ctx context.Context, l *run.Launch) (skipped, left int, err error) {
-	d, tasks, err := DsubTasks(l)
+// skip leaves out the tasks whose outputs all exist, from here on. It returns how many those are, and how many are left.
+func (s *submission) skip(ctx context.Context, l *run.Launch) (skipped, left int, err error) {
+	d := tasks.JobOf(&l.Specs[0])
+	all, err := tasksOf(&l.Specs[0])
 	if err != nil {
 		return 0, 0, err
 	}
-	storage, wanted := s.storage(), make([]bool, len(tasks))
-	all, ctx := errgroup.WithContext(ctx)
-	all.SetLimit(lookUpsAtOnce)
-	for i, task := range tasks {
-		all.Go(func() error {
+	wanted := make([]bool, len(all))
+	lookUps, ctx := errgroup.WithContext(ctx)
+	lookUps.SetLimit(lookUpsAtOnce)
+	for i, task := range all {
+		lookUps.Go(func() error {
 			for _, p := range slices.Concat(d.Parameters, task.Parameters) {
-				if p.Kind.Area() != "output" || p.Value == "" {
+				if !p.Kind.IsOutput() || p.Value == "" {
 					continue
 				}
-				found, err := hasOutput(ctx, storage, d.Locate(p.Value), p.Kind.IsFolder())
-				if wanted[i] = !found; !found || err != nil {
+				found, err := hasOutput(ctx, s.storage, d.Locate(p.Value), p.Kind.IsFolder())
+				if !found || err != nil {
+					wanted[i] = true
 					return err
 				}
 			}
 			return nil
 		})
 	}
-	if err := all.Wait(); err != nil {
+	if err := lookUps.Wait(); err != nil {
 		return 0, 0, fmt.Errorf("--skip cannot tell whether an output exists: %w", err)
 	}
 	var rows dsub.Rows
-	for i, task := range tasks {
-		if number, _ := strconv.Atoi(task.ID); wanted[i] {
-			rows, left = rows.With(number), left+1
+	for i, task := range all {
+		if wanted[i] {
+			number, _ := strconv.Atoi(task.ID) // there is none without a table
+			rows = rows.With(number)
+			left++
 		}
 	}
-	if left < len(tasks) && s.Args.Has("tasks") {
+	if left < len(all) && s.Args.Has("tasks") {
 		s.Args["tasks"] = []string{s.Args.Get("tasks"), rows.String()}
 	}
-	return len(tasks) - left, left, nil
+	return len(all) - left, left, nil
 }
 
 // hasOutput reports whether a file exists, or any that a wildcard matches or a folder holds.
-func hasOutput(ctx context.Context, storage gcpapi.Storage, name string, isFolder bool) (found bool, err error) {
+func hasOutput(ctx context.Context, storage *blob.Client, name string, isFolder bool) (found bool, err error) {
 	if !job.IsURL(name) {
 		err = files.Match(name, func(string) { found = true })
 		return found, err
@@ -71,7 +76,7 @@ func hasOutput(ctx context.Context, storage gcpapi.Storage, name string, isFolde
 		prefix = strings.TrimSuffix(name, "/") + "/"
 	}
 	if isFolder || isWild {
-		err = storage.List(ctx, prefix, func(o gcpapi.Object) error {
+		err = storage.List(ctx, prefix, func(o blob.Object) error {
 			if matches, _ := path.Match(name, o.URL); matches || isFolder && !strings.HasSuffix(o.URL, "/") {
 				return fs.SkipAll
 			}

@@ -1,4 +1,4 @@
-package command
+package reader
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/batch"
+	"github.com/gonogo-run/gonogo/internal/format/jobfile"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -17,11 +18,14 @@ import (
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
-// dsubOnBatch reads the machines as the Batch job that dsub 0.5.2 sends for each task.
-func (l *launch) dsubOnBatch(p command.Parsed) *job.Group {
-	f, g := p.Flags, batch.Read(l.Reader, l.Request(l.dsubRequest(p)))
-	g.Format, g.Project, g.Endpoint = job.BatchFormat, l.Name(f, "project"), l.Name(f, "location").Else(job.Imply(dsub.DefaultLocation, l.At, "dsub's default location"))
-	if l.isLiteral() && !f.Has("location") && f.Has("regions", "zones") {
+// onBatch reads the machines as the Batch job that dsub 0.5.2 sends for each task.
+func (l *launch) onBatch() *job.Group {
+	f := l.Flags
+	g := batch.Read(l.Reader, l.Request(l.request()))
+	g.Format = batch.Name
+	g.Project = l.Name(f, "project")
+	g.Endpoint = l.Name(f, "location").Else(job.Imply(dsub.DefaultLocation, l.At, "dsub's default location"))
+	if l.literal && !f.Has("location") && f.Has("regions", "zones") {
 		g.Endpoint = job.Value[string]{} // gonogo sends the job to the region of its machines
 	}
 	res := g.Jobs[0].Pools[0].Options[0]
@@ -49,31 +53,35 @@ func (l *launch) dsubOnBatch(p command.Parsed) *job.Group {
 	return g
 }
 
-// dsubElsewhere reads a job for machines that exist.
-func (l *launch) dsubElsewhere(f *source.Node, engine job.Engine) *job.Group {
+// onExistingMachines reads a job for machines that exist.
+func (l *launch) onExistingMachines() *job.Group {
 	// As in dsub, a table's tasks start together here, though not so many that the machine runs out of processes.
 	const mostAtOnce = 64
+	f := l.Flags
 	res := &job.Resources{At: l.At}
 	j := &job.Job{Name: l.Job, Pools: []*job.Pool{{Options: []*job.Resources{res}}}}
-	j.SetEngine(engine)
+	j.SetEngine(l.provider.Engine())
 	j.Image = l.Name(f, "image")
-	g := &job.Group{Format: job.BatchFormat, Jobs: []*job.Job{j}}
-	if engine == job.Local {
+	g := &job.Group{Format: batch.Name, Jobs: []*job.Job{j}}
+	if l.provider.IsLocal() {
 		j.Parallelism = job.Write(mostAtOnce, l.At)
 		return g
 	}
 	atLeast := func(n float64) job.Amount { return job.Amount{N: n} }
-	res.CPUs, res.Memory = job.Convert(l.Quantity(f, "min-cores"), atLeast), job.Convert(field.Get(l.Reader, f, "min-ram", unit.Positive), atLeast)
+	res.CPUs = job.Convert(l.Quantity(f, "min-cores"), atLeast)
+	res.Memory = job.Convert(field.Get(l.Reader, f, "min-ram", unit.Positive), atLeast)
 	res.Accelerator, res.Count = l.Name(f, "accelerator-type"), l.Quantity(f, "accelerator-count")
-	if m := l.machineWithGPUs(f); m != nil && !res.Accelerator.Given() {
+	if m := l.machineWithGPUs(); m != nil && !res.Accelerator.Given() {
 		res.Machine = job.Imply(m.Name, f.Get("machine-type").At, "--machine-type")
 	}
-	if g.Format = job.GonogoFormat; engine == job.Slurm {
+	g.Format = jobfile.Name
+	if l.provider == dsub.Slurm {
 		j.Cluster = job.Cluster{Partition: l.Name(f, "partition"), Account: l.Name(f, "slurm-account"), QOS: l.Name(f, "qos")}
 		return g
 	}
 	j.Cluster = job.Cluster{Context: l.Name(f, "context"), Namespace: l.Name(f, "namespace"), Queue: l.Name(f, "queue")}
-	j.Image, g.ServiceAccount = j.Image.Else(job.Imply(dsub.DefaultImage, l.At, "dsub's default")), l.Name(f, "service-account")
+	j.Image = j.Image.Else(job.Imply(dsub.DefaultImage, l.At, "dsub's default"))
+	g.ServiceAccount = l.Name(f, "service-account")
 	if size := l.Quantity(f, "disk-size"); size.Given() {
 		res.Disks = []job.Disk{{GiB: size}}
 	}
@@ -81,37 +89,39 @@ func (l *launch) dsubElsewhere(f *source.Node, engine job.Engine) *job.Group {
 }
 
 // machineWithGPUs returns the machine type if it comes with GPUs, which a cluster is then asked for.
-func (l *launch) machineWithGPUs(f *source.Node) *offering.Machine {
-	if m, err := l.In.Catalog.Machine(f.Get("machine-type").String()); err == nil && m.Accelerator != "" {
+func (l *launch) machineWithGPUs() *offering.Machine {
+	if m, err := l.In.Catalog.Machine(l.text("machine-type")); err == nil && m.Accelerator != "" {
 		return m
 	}
 	return nil
 }
 
-func (l *launch) dsubRequest(p command.Parsed) *source.Node {
-	f := p.Flags
+func (l *launch) request() *source.Node {
+	f := l.Flags
 	or := func(name, fallback string) *source.Node { return cmp.Or(f.Get(name), source.Text(fallback, l.At)) }
-	var spot, diskType *source.Node
-	if isSet(f, "preemptible") {
+	var spot *source.Node
+	if l.isSet("preemptible") {
 		spot = source.Text("SPOT", f.Get("preemptible").At)
 	}
-	if diskType = f.Get("disk-type"); !l.Open {
+	diskType := f.Get("disk-type")
+	if !l.Open {
 		diskType = or("disk-type", "pd-standard")
 	}
 	empty := source.NewMap(l.At)
-	policy := empty.With("machineType", l.dsubMachine(f)).
+	policy := empty.With("machineType", l.machineType()).
 		With("provisioningModel", spot).
 		With("bootDisk.image", f.Get("boot-disk-image")).
 		With("disks.newDisk", empty.With("type", diskType).With("sizeGb", or("disk-size", "200")))
 	if size := l.Count(f, "boot-disk-size"); size.V > 30 {
 		policy = policy.With("bootDisk.sizeGb", f.Get("boot-disk-size"))
 	}
-	if count, has := l.dsubAccelerators(f); has {
+	if count, has := l.accelerators(); has {
 		policy = policy.With("accelerators.type", f.Get("accelerator-type")).With("accelerators.count", count)
 	}
 	// gonogo's dsub completes a short name, and gives drivers to a machine that comes with its GPUs.
-	subnetwork, drivers := f.Get("subnetwork"), f.Has("accelerator-type") || l.isLiteral()
-	if l.isLiteral() && !strings.Contains(subnetwork.String(), "/") {
+	subnetwork := f.Get("subnetwork")
+	drivers := f.Has("accelerator-type") || l.literal
+	if l.literal && !strings.Contains(subnetwork.String(), "/") {
 		subnetwork = nil
 	}
 	var timeout *source.Node
@@ -119,9 +129,10 @@ func (l *launch) dsubRequest(p command.Parsed) *source.Node {
 		timeout = source.Text(prose.Number(d.V.Seconds())+"s", d.At)
 	}
 	task := empty.With("runnables.container.imageUri", or("image", dsub.DefaultImage)).
-		With("maxRunDuration", timeout).With("environment.variables", command.Pairs(p.Words["env"]))
-	return empty.With("name", source.Text(l.Job, l.At)).With("labels", command.Pairs(p.Words["label"])).
-		With("logsPolicy.destination", source.Text("PATH", l.At)).With("logsPolicy.logsPath", source.Text("/mnt/disks/data/.logging/", l.At)).
+		With("maxRunDuration", timeout).With("environment.variables", command.Pairs(l.Words["env"]))
+	return empty.With("name", source.Text(l.Job, l.At)).With("labels", command.Pairs(l.Words["label"])).
+		With("logsPolicy.destination", source.Text("PATH", l.At)).
+		With("logsPolicy.logsPath", source.Text("/mnt/disks/data/.logging/", l.At)).
 		With("taskGroups", empty.With("taskSpec", task).With("taskCountPerNode", source.Text("1", l.At))).
 		With("allocationPolicy", empty.
 			With("instances.policy", policy).With("instances.installGpuDrivers", or("install-gpu-drivers", strconv.FormatBool(drivers))).
@@ -131,11 +142,11 @@ func (l *launch) dsubRequest(p command.Parsed) *source.Node {
 			With("network.networkInterfaces.noExternalIpAddress", f.Get("use-private-address")))
 }
 
-// dsubAccelerators returns their count. dsub sends 0 where it is given none, which gonogo's dsub does not.
-func (l *launch) dsubAccelerators(f *source.Node) (count *source.Node, has bool) {
-	kind, count := f.Get("accelerator-type"), f.Get("accelerator-count")
+// accelerators returns their count. dsub sends 0 where it is given none, which gonogo's dsub does not.
+func (l *launch) accelerators() (count *source.Node, has bool) {
+	kind, count := l.Flags.Get("accelerator-type"), l.Flags.Get("accelerator-count")
 	switch {
-	case kind == nil || !l.isLiteral() || isSet(f, "accelerator-count"):
+	case kind == nil || !l.literal || l.isSet("accelerator-count"):
 		return count, kind != nil
 	case count == nil:
 		l.Doubt(job.MissingField, kind.At, "there is no --accelerator-count, so each task gets one "+kind.Text, "add --accelerator-count 1")
@@ -145,9 +156,11 @@ func (l *launch) dsubAccelerators(f *source.Node) (count *source.Node, has bool)
 	return nil, false
 }
 
-// dsubMachine derives the custom N1 type as dsub does: 0.9 to 6.5 GB for each of an even number of cores.
-func (l *launch) dsubMachine(f *source.Node) *source.Node {
-	cores, ram := field.Get(l.Reader, f, "min-cores", unit.Whole), field.Get(l.Reader, f, "min-ram", unit.Number)
+// machineType derives the custom N1 type as dsub does: 0.9 to 6.5 GB for each of an even number of cores.
+func (l *launch) machineType() *source.Node {
+	f := l.Flags
+	cores := field.Get(l.Reader, f, "min-cores", unit.Whole)
+	ram := field.Get(l.Reader, f, "min-ram", unit.Number)
 	at := ram.At.Or(cores.At)
 	switch {
 	case f.Has("machine-type") || at.IsZero():

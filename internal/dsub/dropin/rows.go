@@ -1,0 +1,207 @@
+package dropin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/dsub"
+	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/supervise"
+)
+
+// filter picks the attempts of dsub's jobs. A list that is empty or has a * picks all.
+type filter struct {
+	Provider                                      dsub.Provider
+	Project, Location                             string
+	Jobs, Names, Users, Tasks, Attempts, Statuses []string
+	Labels                                        map[string]string
+	Since                                         time.Time
+	Limit                                         int
+}
+
+func picks(wanted []string, value string) bool {
+	return len(wanted) == 0 || slices.Contains(wanted, value) || slices.Contains(wanted, "*")
+}
+
+// row is one attempt at one task of a dsub job.
+type row struct {
+	Run  *ledger.Run
+	Spec *engine.JobSpec
+	Task dsub.Task
+	// Attempt has only its key and its state for one that is yet to be recorded.
+	Attempt ledger.Attempt
+	Status  dsub.Status
+	Created time.Time
+}
+
+// Job returns the row's job as dsub knows it.
+func (t row) Job() *dsub.Job { return tasks.JobOf(t.Spec) }
+
+func (t row) log() string {
+	return t.Job().LogPrefix(t.Run.ID, t.Task, t.Attempt.Key.Attempt) + dsub.WholeLog
+}
+
+// Values returns the task's parameters of one kind, with those of the command line.
+func (t row) Values(kind dsub.Kind) map[string]string {
+	values := map[string]string{}
+	for _, p := range slices.Concat(t.Job().Parameters, t.Task.Parameters) {
+		if p.Kind == kind {
+			values[p.Name] = p.Value
+		}
+	}
+	return values
+}
+
+func (f filter) picksRun(run ledger.Run) bool {
+	wantsEnded := slices.ContainsFunc(dsub.Statuses()[1:], func(s dsub.Status) bool { return picks(f.Statuses, string(s)) })
+	isRecent := run.Ended.IsZero() || !run.Ended.Before(f.Since)
+	isProviders := f.Provider == "" || run.Engine == string(f.Provider.Engine())
+	return picks(f.Jobs, run.ID) && picks(f.Names, run.Name) && (wantsEnded || run.State.Live()) && isRecent && isProviders
+}
+
+func (f filter) picksJob(spec *engine.JobSpec) bool {
+	j, d := &spec.Job, tasks.JobOf(spec)
+	if d == nil || !picks(f.Users, d.User) {
+		return false
+	}
+	if j.Cloud == nil {
+		return true
+	}
+	locations := []string{"", d.Location, j.Cloud.Placement.Region}
+	return (f.Project == "" || f.Project == j.Cloud.Project) && slices.Contains(locations, f.Location)
+}
+
+func (f filter) picksRow(t row) bool {
+	if len(f.Labels) > 0 {
+		labels := t.Values(dsub.Label)
+		for key, wanted := range f.Labels {
+			if value, has := labels[key]; !has || value != wanted {
+				return false
+			}
+		}
+	}
+	return picks(f.Tasks, t.Task.ID) && picks(f.Attempts, strconv.Itoa(t.Attempt.Key.Attempt)) &&
+		picks(f.Statuses, string(t.Status)) && !t.Created.Before(f.Since)
+}
+
+// rows returns the attempts that a filter picks, newest first.
+func (r jobs) rows(ctx context.Context, f filter) (rows []row, err error) {
+	runs, err := r.Ledger().Recent(ctx, -1)
+	for i := 0; i < len(runs) && err == nil; i++ {
+		if f.picksRun(runs[i]) {
+			rows, err = r.appendRows(ctx, rows, &runs[i], f)
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b row) int {
+		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.Run.ID, a.Run.ID),
+			b.Attempt.Key.Task-a.Attempt.Key.Task, b.Attempt.Key.Attempt-a.Attempt.Key.Attempt)
+	})
+	if f.Limit > 0 {
+		rows = rows[:min(len(rows), f.Limit)]
+	}
+	return rows, err
+}
+
+func (r jobs) appendRows(ctx context.Context, rows []row, run *ledger.Run, f filter) ([]row, error) {
+	specs, err := r.Ledger().Specs(ctx, run.ID)
+	if err != nil || !f.picksJob(&specs[0]) {
+		return rows, err
+	}
+	spec := &specs[0]
+	table, err := supervise.ReadTasks(*spec)
+	if err := errors.Join(err, r.revive(ctx, *run)); err != nil {
+		return rows, err
+	}
+	histories := make([]history, spec.Job.Tasks)
+	withdrawals, err := r.Ledger().Withdrawals(ctx, run.ID, 0)
+	for _, w := range withdrawals {
+		histories[w.Task].withdrawn = w.Time
+	}
+	err = errors.Join(err, r.Ledger().Attempts(ctx, run.ID, 0, func(a ledger.Attempt) error {
+		histories[a.Key.Task].add(a)
+		return nil
+	}))
+	for index, h := range histories {
+		row := row{Run: run, Spec: spec, Task: dsub.TaskOf(table.Table, index), Created: run.Created}
+		for _, row.Attempt = range h.complete(run, spec, index) {
+			row.Status = tasks.Status(row.Attempt.State)
+			if f.picksRow(row) {
+				rows = append(rows, row)
+			}
+			if row.Attempt.Ended.After(row.Created) {
+				row.Created = row.Attempt.Ended
+			}
+		}
+	}
+	return rows, err
+}
+
+// history is a task's attempts as dsub counts them.
+type history struct {
+	attempts  []ledger.Attempt
+	next      int
+	withdrawn time.Time
+}
+
+// add gives each of an engine's own retries a place, and none to an attempt that only gave way to another, as in a move.
+func (h *history) add(a ledger.Attempt) {
+	for ; a.Restarts > 0; a.Restarts-- {
+		earlier := a
+		earlier.State, earlier.Reason = ledger.Failed, "it failed or lost its machine, and its engine started it again"
+		earlier.ExitCode, earlier.Ended, earlier.Round = nil, a.Started, -1
+		h.attempts = append(h.attempts, earlier)
+		a.Key.Attempt++
+	}
+	h.next = a.Key.Attempt
+	if a.State != ledger.Cancelled || a.StopCause == ledger.Withdrawn || a.StopCause == ledger.RunStops {
+		h.attempts = append(h.attempts, a)
+	}
+}
+
+// complete adds the attempt that a task is still owed, or would have had.
+func (h *history) complete(run *ledger.Run, spec *engine.JobSpec, task int) []ledger.Attempt {
+	stopping := run.Stop.State != "" || !h.withdrawn.IsZero()
+	if len(h.attempts) > 0 {
+		last := &h.attempts[len(h.attempts)-1]
+		if last.State == ledger.Queued && stopping && run.Stop.State != ledger.Failed {
+			last.State = ledger.Cancelled // its turn may be hours away
+			last.Started, last.Ended = time.Time{}, cmp.Or(h.withdrawn, last.Started)
+		}
+		if !h.isOwed(*last, run, spec) || last.State == ledger.Failed && run.State == ledger.Failed {
+			return h.attempts
+		}
+	}
+	key := engine.Key{Run: run.ID, Task: task, Attempt: h.next + 1}
+	owed := ledger.Attempt{Key: key, State: ledger.Queued, Reason: run.Jobs[0].Waiting}
+	switch {
+	case !h.withdrawn.IsZero():
+		owed.State, owed.Reason, owed.Ended = ledger.Cancelled, "", h.withdrawn
+	case run.State == ledger.Failed:
+		owed.State, owed.Reason, owed.Ended = ledger.Failed, run.Reason, run.Ended
+	case !run.State.Live():
+		owed.State, owed.Reason, owed.Ended = ledger.Cancelled, "", run.Ended
+	}
+	return append(h.attempts, owed)
+}
+
+func (h *history) isOwed(last ledger.Attempt, run *ledger.Run, spec *engine.JobSpec) bool {
+	switch {
+	case last.State.Live() || last.State == ledger.Succeeded:
+		return false
+	case last.Round < run.Round || last.Outlook == ledger.Passing:
+		return true
+	}
+	failures := 0
+	for _, a := range h.attempts {
+		if a.State == ledger.Failed && a.Round == run.Round && a.Outlook != ledger.Passing {
+			failures++
+		}
+	}
+	return last.State == ledger.Failed && last.Outlook == "" && failures <= spec.Retries
+}
