@@ -15,12 +15,12 @@ type Cause string
 
 // The causes.
 const (
-	TimedOut  Cause = "timeout"
-	GroupDone Cause = "group-done" // a companion is no longer needed
-	RunStops  Cause = "run-stops"
-	Moved     Cause = "moved"     // the group goes to another placement
-	Lost      Cause = "lost"      // it was killed while no supervisor ran, as by a restart
-	Withdrawn Cause = "withdrawn" // it was cancelled alone, and its siblings go on
+	TimedOut      Cause = "timeout"
+	GroupDone     Cause = "group-done" // a companion is no longer needed
+	RunStops      Cause = "run-stops"
+	Moved         Cause = "moved"     // the group goes to another placement
+	Lost          Cause = "lost"      // it was killed while no supervisor ran, as by a restart
+	TaskCancelled Cause = "withdrawn" // it was cancelled alone, and its siblings go on
 )
 
 // Outlook is what a failure's diagnosis says of another attempt. Empty is not known.

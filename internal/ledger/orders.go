@@ -5,15 +5,15 @@ import (
 	"time"
 )
 
-// Withdrawal is an order to cancel one task.
-type Withdrawal struct {
+// TaskCancellation is an order to cancel one task.
+type TaskCancellation struct {
 	ID        int64 // grows in the order of recording
 	Job, Task int
 	Time      time.Time
 }
 
-// Withdraw orders some of a job's tasks to be cancelled, if its run is live. It may be repeated.
-func (l *Ledger) Withdraw(ctx context.Context, run string, job int, tasks []int, now time.Time) error {
+// CancelTasks orders some of a job's tasks to be cancelled, if its run is live. It may be repeated.
+func (l *Ledger) CancelTasks(ctx context.Context, run string, job int, tasks []int, now time.Time) error {
 	return l.write(ctx, func(tx *writer) {
 		for _, task := range tasks {
 			tx.exec(ctx, `INSERT OR IGNORE INTO withdrawals (run, round, job, task, time)
@@ -22,9 +22,9 @@ func (l *Ledger) Withdraw(ctx context.Context, run string, job int, tasks []int,
 	})
 }
 
-// Withdrawals returns those of a run's present round that were recorded after an id, oldest first.
-func (l *Ledger) Withdrawals(ctx context.Context, run string, after int64) ([]Withdrawal, error) {
-	return collect(ctx, l, func(w *Withdrawal) []any { return []any{&w.ID, &w.Job, &w.Task, millis{&w.Time}} },
+// TaskCancellations returns those of a run's present round that were recorded after an id, oldest first.
+func (l *Ledger) TaskCancellations(ctx context.Context, run string, after int64) ([]TaskCancellation, error) {
+	return collect(ctx, l, func(w *TaskCancellation) []any { return []any{&w.ID, &w.Job, &w.Task, millis{&w.Time}} },
 		`SELECT id, job, task, time FROM withdrawals WHERE run = ?1 AND id > ?2
 		AND round = (SELECT round FROM runs WHERE id = ?1) ORDER BY id`, run, after)
 }

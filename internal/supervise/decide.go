@@ -72,7 +72,7 @@ func decide(r *run, now time.Time) decision {
 			case stopping:
 				d.stop = append(d.stop, stop{a, ledger.RunStops})
 			case j.tasks[a.Key.Task].cancelled:
-				d.stop = append(d.stop, stop{a, ledger.Withdrawn})
+				d.stop = append(d.stop, stop{a, ledger.TaskCancelled})
 			case moving:
 				d.stop = append(d.stop, stop{a, ledger.Moved})
 			case j.Timeout > 0 && a.State == ledger.Running && now.Sub(a.Started) >= j.Timeout && !r.leavesTimeout(j):

@@ -38,7 +38,7 @@ type simulation struct {
 	attempts    []ledger.Attempt
 	events      []ledger.Event
 	samples     []ledger.Sample
-	withdrawals []ledger.Withdrawal
+	withdrawals []ledger.TaskCancellation
 
 	remote []*remote
 	leases map[int]time.Time
@@ -304,7 +304,7 @@ func (s store) Orders(context.Context, string) (ledger.Orders, error) {
 	return ledger.Orders{Stop: s.run.Stop, Budget: s.run.Budget}, nil
 }
 
-func (s store) Withdrawals(_ context.Context, _ string, after int64) ([]ledger.Withdrawal, error) {
+func (s store) TaskCancellations(_ context.Context, _ string, after int64) ([]ledger.TaskCancellation, error) {
 	return s.withdrawals[after:], nil
 }
 

@@ -61,7 +61,7 @@ func (s *supervisor) readCancellations(ctx context.Context) error {
 	if !slices.ContainsFunc(s.jobs, func(j *jobState) bool { return j.Job.Independent }) {
 		return nil
 	}
-	all, err := s.Store.Withdrawals(ctx, s.id, s.lastCancellation)
+	all, err := s.Store.TaskCancellations(ctx, s.id, s.lastCancellation)
 	for _, w := range all {
 		j := s.jobs[w.Job]
 		j.tasks[w.Task].cancelled = true

@@ -48,7 +48,7 @@ func TestWithdrawingATaskSparesTheOthers(t *testing.T) {
 		ordered := s.now.Add(time.Duration(random.IntN(400)) * time.Second)
 		s.fault = func() error {
 			if s.withdrawals == nil && !s.now.Before(ordered) {
-				s.withdrawals = []ledger.Withdrawal{{ID: 1, Task: cancelled}}
+				s.withdrawals = []ledger.TaskCancellation{{ID: 1, Task: cancelled}}
 			}
 			return map[int]error{0: errCrash, 1: errLost}[random.IntN(40)]
 		}

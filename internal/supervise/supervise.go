@@ -32,7 +32,7 @@ type Store interface {
 	Specs(ctx context.Context, run string) ([]engine.JobSpec, error)
 	Attempts(ctx context.Context, run string, after int64, visit func(ledger.Attempt) error) error
 	Orders(ctx context.Context, run string) (ledger.Orders, error)
-	Withdrawals(ctx context.Context, run string, after int64) ([]ledger.Withdrawal, error)
+	TaskCancellations(ctx context.Context, run string, after int64) ([]ledger.TaskCancellation, error)
 	Apply(ctx context.Context, run string, u ledger.Update) error
 }
 

@@ -128,7 +128,7 @@ func (r jobs) outcome(ctx context.Context, id string, whole bool) (dsub.Status, 
 	case !run.State.Live():
 		return dsub.Canceled, nil
 	}
-	withdrawn, err := r.Ledger().Withdrawals(ctx, id, 0)
+	withdrawn, err := r.Ledger().TaskCancellations(ctx, id, 0)
 	if err == nil && len(withdrawn) > 0 && !whole {
 		var rows []row
 		rows, err = r.rows(ctx, filter{Jobs: []string{id}, Statuses: []string{string(dsub.Canceled)}})
@@ -166,7 +166,7 @@ func (r jobs) cancel(ctx context.Context, f filter) ([]row, error) {
 		if len(tasks) == record.Jobs[0].Total {
 			err = errors.Join(err, r.Ledger().RequestStop(ctx, record.ID, ledger.Outcome{State: ledger.Cancelled}))
 		} else {
-			err = errors.Join(err, r.Ledger().Withdraw(ctx, record.ID, 0, tasks, time.Now()))
+			err = errors.Join(err, r.Ledger().CancelTasks(ctx, record.ID, 0, tasks, time.Now()))
 		}
 	}
 	// The orders are recorded, so the supervisors carry them out whether or not anyone waits for that.

@@ -119,7 +119,7 @@ func (r jobs) appendRows(ctx context.Context, rows []row, run *ledger.Run, f fil
 		return rows, err
 	}
 	histories := make([]history, spec.Job.Tasks)
-	withdrawals, err := r.Ledger().Withdrawals(ctx, run.ID, 0)
+	withdrawals, err := r.Ledger().TaskCancellations(ctx, run.ID, 0)
 	for _, w := range withdrawals {
 		histories[w.Task].withdrawn = w.Time
 	}
@@ -159,7 +159,7 @@ func (h *history) add(a ledger.Attempt) {
 		a.Key.Attempt++
 	}
 	h.next = a.Key.Attempt
-	if a.State != ledger.Cancelled || a.StopCause == ledger.Withdrawn || a.StopCause == ledger.RunStops {
+	if a.State != ledger.Cancelled || a.StopCause == ledger.TaskCancelled || a.StopCause == ledger.RunStops {
 		h.attempts = append(h.attempts, a)
 	}
 }
