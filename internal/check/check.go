@@ -72,6 +72,37 @@ type Pass struct {
 
 // Run applies every rule to a group.
 func Run(g *job.Group, facts Facts) Result {
+	p := run(g, facts)
+	if HasError(p.findings) && !facts.Launching { // a launch from here sends the defaults
+		p.lowerErrorsOnDefaults()
+	}
+	return Result{Jobs: p.understood(), Findings: p.tidyFindings(), Unchecked: p.unchecked, pass: p}
+}
+
+// lowerErrorsOnDefaults makes a warning of each error that a caller could avoid by replacing a default.
+// Those are the errors that go when the group is checked again with its defaults unknown, so no rule has to know of them.
+func (p *Pass) lowerErrorsOnDefaults() {
+	open, defaults := p.Group.WithoutDefaults()
+	if open == nil {
+		return
+	}
+	facts := p.Facts
+	facts.Try = nil // the cluster has been asked
+	remaining := run(open, facts).findings
+	for i := range p.findings {
+		f := &p.findings[i]
+		isSame := func(other Finding) bool {
+			return other.Severity == Error && other.Rule == f.Rule && other.Job == f.Job && other.At == f.At
+		}
+		// A reader's remark stays in the copy, so its place decides.
+		if f.Severity == Error && (slices.Contains(defaults, f.At) || !slices.ContainsFunc(remaining, isSame)) {
+			f.Severity = Warning
+			f.Message += "; this rests on a default, which a caller can replace"
+		}
+	}
+}
+
+func run(g *job.Group, facts Facts) *Pass {
 	p := &Pass{Facts: facts, Group: g, fitted: map[*job.Job][]plan.Fit{}}
 	p.limits = p.knownLimits()
 	for _, remark := range g.Remarks {
@@ -95,7 +126,7 @@ func Run(g *job.Group, facts Facts) Result {
 	}
 	p.trials()
 	p.listUnchecked()
-	return Result{Jobs: p.understood(), Findings: p.tidyFindings(), Unchecked: p.unchecked, pass: p}
+	return p
 }
 
 // knownLimits returns the quotas that hold the placement back.

@@ -113,7 +113,7 @@ func Parse[T any](r *Reader, n *source.Node, name string, parse func(string) (T,
 	case n.Kind != source.Scalar || IsPlaceholder(n):
 		r.Mistyped(n, name, "one value")
 	default:
-		return job.Write(v, n.At)
+		return job.Read(v, n)
 	}
 	return job.Value[T]{At: n.At, Origin: job.Unknown}
 }
@@ -191,7 +191,7 @@ func (r *Reader) Text(parent *source.Node, key string) job.Value[string] {
 		r.Mistyped(n, key, "text")
 		return job.Value[string]{At: n.At, Origin: job.Unknown}
 	}
-	return job.Write(n.Text, n.At)
+	return job.Read(n.Text, n)
 }
 
 // Map returns a field that must be a map, or nil.

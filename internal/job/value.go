@@ -9,8 +9,9 @@ type Origin uint8
 const (
 	Absent  Origin = iota
 	Written        // by the user, in the file or a flag
-	Implied        // by a default, a tier or a legacy name
+	Implied        // by a service's or a tool's default, a tier or a legacy name
 	Unknown        // a placeholder, or a value that could not be read
+	Default        // by the user, as what a caller gets who passes nothing else, as for a flag of a script
 )
 
 // Value is a part of a request, with its place in the source.
@@ -26,13 +27,24 @@ type Value[T any] struct {
 // Write returns a value that the user wrote at a place.
 func Write[T any](v T, at source.Span) Value[T] { return Value[T]{V: v, At: at, Origin: Written} }
 
+// Read returns a value that the user wrote in a node, which may be a default.
+func Read[T any](v T, n *source.Node) Value[T] {
+	if n.IsDefault {
+		return Value[T]{V: v, At: n.At, Origin: Default}
+	}
+	return Write(v, n.At)
+}
+
 // Imply returns a value that the user never wrote. It is placed at what implies it.
 func Imply[T any](v T, at source.Span, because string) Value[T] {
 	return Value[T]{V: v, At: at, Origin: Implied, Because: because}
 }
 
 // Known reports whether V holds the value.
-func (v Value[T]) Known() bool { return v.Origin == Written || v.Origin == Implied }
+func (v Value[T]) Known() bool { return v.Stated() || v.Origin == Implied }
+
+// Stated reports whether the user wrote the value, if only as a default.
+func (v Value[T]) Stated() bool { return v.Origin == Written || v.Origin == Default }
 
 // Given reports whether the request has the value, known or not.
 func (v Value[T]) Given() bool { return v.Origin != Absent }

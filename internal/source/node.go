@@ -21,10 +21,12 @@ const (
 type Node struct {
 	Kind   Kind
 	Quoted bool
-	Text   string
-	Items  []*Node
-	Fields []Field
-	At     Span
+	// IsDefault marks a scalar that a reader took from a default, which a caller can replace.
+	IsDefault bool
+	Text      string
+	Items     []*Node
+	Fields    []Field
+	At        Span
 }
 
 // Field is one entry of a map.
