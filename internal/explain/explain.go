@@ -34,11 +34,11 @@ type Diagnosis struct {
 	Signature  string     `json:"signature"`
 	Confidence Confidence `json:"confidence"`
 	Action     Action     `json:"action"`
-	// Passing marks a fault of the platform that goes away by itself.
-	Passing bool   `json:"passing"`
-	Text    string `json:"text"`
-	Count   int    `json:"count"`
-	Command string `json:"command,omitempty"`
+	// Transient marks a fault of the platform that goes away by itself.
+	Transient bool   `json:"passing"`
+	Text      string `json:"text"`
+	Count     int    `json:"count"`
+	Command   string `json:"command,omitempty"`
 	// Related is what followed from the failure. For an unknown one, it is the other lines most worth reading.
 	Related []Excerpt `json:"related,omitempty"`
 	Request *Request  `json:"request,omitempty"`
@@ -47,8 +47,8 @@ type Diagnosis struct {
 // IsFinal reports whether it is certain that another attempt would fail alike.
 func (d Diagnosis) IsFinal() bool { return d.Action == GiveUp && d.Confidence == Certain }
 
-// IsPassing reports whether the fault is likely to go away by itself.
-func (d Diagnosis) IsPassing() bool { return d.Passing && d.Confidence != Possible }
+// IsTransient reports whether the fault is likely to go away by itself.
+func (d Diagnosis) IsTransient() bool { return d.Transient && d.Confidence != Possible }
 
 func (d Diagnosis) saysNothing() bool { return d.Cause == Unknown && d.Confidence == Possible }
 
@@ -170,7 +170,7 @@ func (x *Explanation) add(d Diagnosis) {
 func (e *Explainer) diagnose(g *group, request *Request) Diagnosis {
 	root := g.root
 	d := Diagnosis{
-		Cause: root.cause, Signature: root.ID, Confidence: root.weight.confidence(), Action: root.Action, Passing: root.Passing,
+		Cause: root.cause, Signature: root.ID, Confidence: root.weight.confidence(), Action: root.Action, Transient: root.Passing,
 		Line: root.line, Count: root.count, Text: e.quote(root.excerpt()).Text,
 	}
 	var record string

@@ -107,7 +107,7 @@ func TestAttempt(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if d := x.Diagnoses[0]; d.Signature != c.want || d.IsFinal() != c.final || d.IsPassing() != c.passing {
+		if d := x.Diagnoses[0]; d.Signature != c.want || d.IsFinal() != c.final || d.IsTransient() != c.passing {
 			t.Errorf("%s after %.300q gives %s (%s, %s), want %s with final %t and passing %t",
 				c.reason, c.log, d.Signature, d.Confidence, d.Action, c.want, c.final, c.passing)
 		}

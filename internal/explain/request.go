@@ -157,7 +157,7 @@ func (x *Explanation) attach(r *Request) {
 	if i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.cause().action() != "" }); i >= 0 && root.Confidence == Possible {
 		f := r.Findings[i]
 		found := *root
-		found.Cause, found.Signature, found.Confidence, found.Action, found.Passing = f.cause(), f.Rule, Likely, f.cause().action(), false
+		found.Cause, found.Signature, found.Confidence, found.Action, found.Transient = f.cause(), f.Rule, Likely, f.cause().action(), false
 		found.Summary, found.Remedy, found.Command = f.Message, f.Remedy, ""
 		*root = found
 	}

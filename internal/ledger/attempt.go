@@ -28,10 +28,10 @@ type Outlook string
 
 // The outlooks.
 const (
-	Passing Outlook = "passing" // the platform says that it was at fault
-	Final   Outlook = "final"   // this task would fail alike
-	Retried Outlook = "retried" // the engine has used up the task's retries
-	Shared  Outlook = "shared"  // so, very likely, would every task of the job
+	Transient Outlook = "passing" // the platform says that it was at fault
+	Final     Outlook = "final"   // this task would fail alike
+	Retried   Outlook = "retried" // the engine has used up the task's retries
+	Shared    Outlook = "shared"  // so, very likely, would every task of the job
 )
 
 // Attempt is one try at a task. It is Queued from when it is recorded until its engine has started it.

@@ -38,7 +38,7 @@ func TestDecide(t *testing.T) {
 		}
 		return all
 	}
-	passing := func(i int) ledger.Attempt { return failure(0, i+1, ledger.Passing, time.Hour) }
+	passing := func(i int) ledger.Attempt { return failure(0, i+1, ledger.Transient, time.Hour) }
 	sharedFailures := func(i int) ledger.Attempt { return failure(i, 1, ledger.Shared, 0) }
 	needs := func(n engine.Needs) func(*engine.JobSpec) { return func(s *engine.JobSpec) { s.Job.Needs = n } }
 	late := sharedFailures(0)
@@ -82,7 +82,7 @@ func TestDecide(t *testing.T) {
 		"over budget":                    {run: ledger.Run{Budget: new(2.0)}, specs: []engine.JobSpec{spec(2, 2, rate)}, attempts: running, want: "stop run-stops order stopped"},
 		"or only warns":                  {run: ledger.Run{Budget: new(1.0), WarnOnBudget: true}, specs: []engine.JobSpec{spec(1, 1, rate)}, attempts: running},
 
-		"a transient fault is waited out": {specs: []engine.JobSpec{spec(1, 1)}, attempts: []ledger.Attempt{failure(0, 1, ledger.Passing, 0)}},
+		"a transient fault is waited out": {specs: []engine.JobSpec{spec(1, 1)}, attempts: []ledger.Attempt{failure(0, 1, ledger.Transient, 0)}},
 		"and costs no retry":              {specs: []engine.JobSpec{spec(1, 1)}, attempts: times(maxTransient, passing), want: "start /0/0.6"},
 		"up to a limit of its own":        {specs: []engine.JobSpec{spec(1, 1)}, attempts: times(maxTransient+1, passing), want: "end failed"},
 		"a final fault is not retried":    {specs: []engine.JobSpec{spec(2, 1, retry)}, attempts: []ledger.Attempt{failure(0, 1, ledger.Final, 0)}, want: "start /0/1.1"},

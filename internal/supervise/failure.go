@@ -30,7 +30,7 @@ func (s *supervisor) classifyFailure(ctx context.Context, j *jobState, a *attemp
 	case lacksMachines(d) && d.Line == 0 && s.excuseShortage(j, a, d):
 	case j.Job.Independent && a.Handle != "":
 	case blameless:
-		a.Outlook = ledger.Passing
+		a.Outlook = ledger.Transient
 	case d.IsFinal() && (d.Cause == explain.Input || d.Cause == explain.Disk || d.Cause == explain.Limit):
 		a.Outlook = ledger.Final
 	case d.IsFinal():
@@ -49,11 +49,11 @@ func (s *supervisor) classifyFailure(ctx context.Context, j *jobState, a *attemp
 func (s *supervisor) platformFault(j *jobState, a *attempt, ran bool) (explain.Diagnosis, bool) {
 	if !ran {
 		d := s.diagnoseReason(j, a.Reason)
-		return d, d.IsPassing()
+		return d, d.IsTransient()
 	}
 	ownWords, _, _ := strings.Cut(a.Reason, "\n") // a service may go on to quote the task
 	d := s.diagnoseReason(j, ownWords)
-	return d, d.IsPassing() && (d.Cause == explain.Preempted || d.Cause == explain.Capacity)
+	return d, d.IsTransient() && (d.Cause == explain.Preempted || d.Cause == explain.Capacity)
 }
 
 // diagnose gives the answer that `gonogo explain` gives. A log that cannot be read leaves the engine's reason to go by.

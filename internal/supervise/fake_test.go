@@ -271,7 +271,7 @@ func (s *simulation) Logs(_ context.Context, handle engine.Handle, offset int64)
 // Diagnose takes a reason or a log at its word, if that is a cause.
 func (*simulation) Diagnose(_ *engine.TaskSpec, reason string, log io.Reader) (explain.Diagnosis, error) {
 	text, err := io.ReadAll(log)
-	for _, d := range []explain.Diagnosis{{Cause: explain.Preempted, Passing: true}, {Cause: explain.Deps, Action: explain.GiveUp}, {Cause: explain.Input, Action: explain.GiveUp}} {
+	for _, d := range []explain.Diagnosis{{Cause: explain.Preempted, Transient: true}, {Cause: explain.Deps, Action: explain.GiveUp}, {Cause: explain.Input, Action: explain.GiveUp}} {
 		if d.Confidence, d.Summary = explain.Certain, "it is "+string(d.Cause); strings.Contains(reason+string(text), string(d.Cause)) {
 			return d, err
 		}

@@ -81,7 +81,7 @@ func (s *supervisor) excuseShortage(j *jobState, a *attempt, d explain.Diagnosis
 	siblings, _ := s.pick(func(other *attempt) bool { return other.Key.Job == a.Key.Job })
 	j.wait.since = cmp.Or(j.wait.since, s.stepAt)
 	j.wait.cause = d.Cause
-	switch canWait := d.IsPassing() && j.tasks[a.Key.Task].transient < maxTransient; {
+	switch canWait := d.IsTransient() && j.tasks[a.Key.Task].transient < maxTransient; {
 	case d.Cause == explain.Quota && len(siblings) > 0 && a.Handle == "" && !j.arrays:
 		// The quota holds the tasks that have started, so the job goes on that narrow.
 		j.Slots = len(siblings)

@@ -236,7 +236,7 @@ func (r *run) count(a *ledger.Attempt) {
 		j.succeeded++
 		j.useful += seconds
 		j.lengths.Add(seconds)
-	case a.State == ledger.Failed && (thisRound || a.Outlook == ledger.Passing):
+	case a.State == ledger.Failed && (thisRound || a.Outlook == ledger.Transient):
 		j.wasted += seconds
 		if thisRound {
 			r.countFailure(j, t, a)
@@ -245,13 +245,13 @@ func (r *run) count(a *ledger.Attempt) {
 }
 
 func (r *run) countFailure(j *jobState, t *task, a *ledger.Attempt) {
-	if a.Outlook == ledger.Passing && t.transient < maxTransient {
+	if a.Outlook == ledger.Transient && t.transient < maxTransient {
 		j.delayed = append(j.delayed, delay{int32(a.Key.Task), a.Ended.Add(backoff(r.traits, a, int(t.transient)))})
 		t.transient++
 		return
 	}
 	t.failures++
-	t.settled = int(t.failures) > j.Retries || a.Outlook != "" && a.Outlook != ledger.Passing
+	t.settled = int(t.failures) > j.Retries || a.Outlook != "" && a.Outlook != ledger.Transient
 	if !t.settled {
 		return
 	}

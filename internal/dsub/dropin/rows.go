@@ -194,12 +194,12 @@ func (h *history) isOwed(last ledger.Attempt, run *ledger.Run, spec *engine.JobS
 	switch {
 	case last.State.Live() || last.State == ledger.Succeeded:
 		return false
-	case last.Round < run.Round || last.Outlook == ledger.Passing:
+	case last.Round < run.Round || last.Outlook == ledger.Transient:
 		return true
 	}
 	failures := 0
 	for _, a := range h.attempts {
-		if a.State == ledger.Failed && a.Round == run.Round && a.Outlook != ledger.Passing {
+		if a.State == ledger.Failed && a.Round == run.Round && a.Outlook != ledger.Transient {
 			failures++
 		}
 	}

@@ -79,7 +79,7 @@ func (k knowledge) adviseRetired(d *explain.Diagnosis, model *offering.Accelerat
 		successors = append(successors, fmt.Sprintf("%s on a %s machine", spelling, strings.ToUpper(next.Families[0])))
 	}
 	withdrawn := fmt.Sprintf("the %s was withdrawn on %s", model, model.End)
-	d.Action, d.Passing, d.Remedy = explain.GiveUp, false, "use "+prose.Or(successors)
+	d.Action, d.Transient, d.Remedy = explain.GiveUp, false, "use "+prose.Or(successors)
 	if d.Cause != explain.Location && d.Signature != acceleratorHostSignature {
 		d.Remedy = withdrawn + ", so no quota or zone can supply it now: " + d.Remedy
 		if d.Cause == explain.Quota {

@@ -68,7 +68,7 @@ func isComputeMetric(name string) bool {
 // adviseQuota gives the request for more, and what the account says of this region and others.
 func (k knowledge) adviseQuota(d *explain.Diagnosis) {
 	f := d.Facts
-	if d.Passing || f.Metric == "" {
+	if d.Transient || f.Metric == "" {
 		return
 	}
 	service, name, qualified := strings.Cut(f.Metric, "/")
