@@ -10,17 +10,17 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 )
 
-// Cause is why an attempt is stopped.
-type Cause string
+// StopCause is why an attempt is stopped.
+type StopCause string
 
 // The causes.
 const (
-	TimedOut      Cause = "timeout"
-	GroupDone     Cause = "group-done" // a companion is no longer needed
-	RunStops      Cause = "run-stops"
-	Moved         Cause = "moved"     // the group goes to another placement
-	Lost          Cause = "lost"      // it was killed while no supervisor ran, as by a restart
-	TaskCancelled Cause = "withdrawn" // it was cancelled alone, and its siblings go on
+	TimedOut      StopCause = "timeout"
+	GroupDone     StopCause = "group-done" // a companion is no longer needed
+	RunStops      StopCause = "run-stops"
+	Moved         StopCause = "moved"     // the group goes to another placement
+	Lost          StopCause = "lost"      // it was killed while no supervisor ran, as by a restart
+	TaskCancelled StopCause = "withdrawn" // it was cancelled alone, and its siblings go on
 )
 
 // Outlook is what a failure's diagnosis says of another attempt. Empty is not known.
@@ -43,7 +43,7 @@ type Attempt struct {
 	Devices     []string
 	Rate        float64 // dollars an hour
 	State       State
-	StopCause   Cause
+	StopCause   StopCause
 	Handle      engine.Handle
 	ExitCode    *int
 	Reason      string

@@ -59,7 +59,7 @@ type Run struct {
 	SupervisorPID int
 	Created       time.Time
 	Ended         time.Time
-	Jobs          []Job
+	Jobs          []JobProgress
 	// Companions are the names of the jobs that are.
 	Companions []string
 
@@ -76,8 +76,8 @@ type Run struct {
 	Origin Origin
 }
 
-// Job is the progress of one of a run's jobs.
-type Job struct {
+// JobProgress is the progress of one of a run's jobs.
+type JobProgress struct {
 	Name                              string
 	State                             State
 	Total, Running, Succeeded, Failed int
@@ -199,7 +199,7 @@ func (l *Ledger) runs(ctx context.Context, condition, name string, team TeamID, 
 	var runs []Run
 	err := l.each(ctx, func(rows *sql.Rows) error {
 		var r Run
-		var j Job
+		var j JobProgress
 		var isCompanion bool
 		err := rows.Scan(&r.ID, &r.Name, &r.File, &r.Engine, &r.State, &r.Reason, &r.Stop.State, &r.Stop.Reason, &r.Round,
 			&r.Budget, &r.WarnOnBudget, &r.CostUSD, &r.SupervisorPID, millis{&r.Created}, millis{&r.Ended},

@@ -17,13 +17,13 @@ type Update struct {
 	SupervisorPID int
 	Ended         time.Time
 
-	Jobs     map[int]Job            // those that changed, by position
-	Specs    map[int]engine.JobSpec // likewise
-	Attempts []*Attempt             // new or changed
-	Kept     []Kept                 // by those that have just ended
-	Events   []Event
-	Samples  []Sample
-	Droughts []Stockout
+	Jobs      map[int]JobProgress    // those that changed, by position
+	Specs     map[int]engine.JobSpec // likewise
+	Attempts  []*Attempt             // new or changed
+	Kept      []Kept                 // by those that have just ended
+	Events    []Event
+	Samples   []Sample
+	Stockouts []Stockout
 }
 
 // Apply records all of an update, or none of it.
@@ -50,7 +50,7 @@ func (l *Ledger) Apply(ctx context.Context, run string, u Update) error {
 		for _, e := range u.Events {
 			tx.addEvent(ctx, run, e)
 		}
-		for _, d := range u.Droughts {
+		for _, d := range u.Stockouts {
 			tx.exec(ctx, `INSERT OR REPLACE INTO droughts VALUES (?, ?, ?)`, d.Region, d.Machine, toMillis(d.Until))
 		}
 		for _, s := range u.Samples {

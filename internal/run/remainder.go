@@ -117,7 +117,7 @@ func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []engine.Job
 	}
 	c = ForLaunch(ctx, r.Config, c, false)
 
-	hasBegun := slices.ContainsFunc(run.Jobs, func(j ledger.Job) bool { return j.Succeeded > 0 })
+	hasBegun := slices.ContainsFunc(run.Jobs, func(j ledger.JobProgress) bool { return j.Succeeded > 0 })
 	if !hasBegun && isUnchanged(run.File, origin.FileDigest) && !slices.ContainsFunc(specs, hasOtherTable) {
 		if checked := c.Check(run.File); checked.Verdict != preflight.Unreadable {
 			return checked, checked.LiveErr()

@@ -158,7 +158,7 @@ func (r *Runs) status(ctx context.Context, run ledger.Run) (s Status, err error)
 	return s, err
 }
 
-func jobStatus(j ledger.Job, companion bool) JobStatus {
+func jobStatus(j ledger.JobProgress, companion bool) JobStatus {
 	counts := TaskCounts{j.Total, j.Total - j.Running - j.Succeeded - j.Failed, j.Running, j.Succeeded, j.Failed}
 	return JobStatus{Name: j.Name, State: j.State, Tasks: counts, Companion: companion, Fraction: j.Fraction, Waiting: j.Waiting}
 }

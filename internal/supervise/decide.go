@@ -43,7 +43,7 @@ type start struct {
 
 type stop struct {
 	attempt *attempt
-	cause   ledger.Cause
+	cause   ledger.StopCause
 }
 
 // decide is pure: it reads the run and the time, and changes nothing.

@@ -65,7 +65,7 @@ type remote struct {
 func newSimulation(t *testing.T, run ledger.Run, specs ...engine.JobSpec) *simulation {
 	s := &simulation{t: t, now: time.Unix(1e9, 0), run: run, specs: specs, leases: map[int]time.Time{}, fault: func() error { return nil }}
 	s.traits = engine.Traits{Poll: 10 * time.Second, Backoff: 20 * time.Second, StopDelay: time.Second}
-	s.run.ID, s.run.State, s.run.Jobs = "run", ledger.Queued, make([]ledger.Job, len(specs))
+	s.run.ID, s.run.State, s.run.Jobs = "run", ledger.Queued, make([]ledger.JobProgress, len(specs))
 	for i := range specs {
 		specs[i].Job.Position = i
 	}

@@ -10,7 +10,7 @@ import (
 
 // Standing is how a run that nobody supervises stands now.
 type Standing struct {
-	Jobs    []ledger.Job
+	Jobs    []ledger.JobProgress
 	CostUSD float64
 	// States has the present state of each attempt that the ledger holds to be live.
 	States map[engine.Key]ledger.State

@@ -106,7 +106,7 @@ func (s *supervisor) leave(m *move) {
 		why = "is refused its machines (" + string(cause) + ")"
 	} else {
 		stockout := ledger.Stockout{Region: from.Region, Machine: from.Machine, Until: s.stepAt.Add(stockoutMemory)}
-		s.update.Droughts = append(s.update.Droughts, stockout)
+		s.update.Stockouts = append(s.update.Stockouts, stockout)
 	}
 	s.addEvent(ledger.WarningEvent, "%s %s in %s, so the run moves to %s in %s", m.because.Job.Name, why, from.Region, to.Machine, to.Region)
 	for position, j := range s.jobs {

@@ -304,8 +304,8 @@ func (r *run) ready(j *jobState) bool {
 }
 
 // progress returns a job as the ledger shows it. end is the state of a run that has ended, or "".
-func (j *jobState) progress(traits engine.Traits, end ledger.State) ledger.Job {
-	p := ledger.Job{Name: j.Job.Name, Total: len(j.tasks), Succeeded: j.succeeded, Failed: j.failed}
+func (j *jobState) progress(traits engine.Traits, end ledger.State) ledger.JobProgress {
+	p := ledger.JobProgress{Name: j.Job.Name, Total: len(j.tasks), Succeeded: j.succeeded, Failed: j.failed}
 	done := float64(j.succeeded + j.failed)
 	for a := range j.runningAttempts {
 		p.Running++

@@ -71,7 +71,7 @@ type supervisor struct {
 
 	update   ledger.Update // what the next record will hold
 	dirty    []*attempt
-	recorded []ledger.Job
+	recorded []ledger.JobProgress
 	warned   map[string]bool
 	failures int
 	lost     int // attempts of which nobody has been told yet
@@ -270,7 +270,7 @@ func (s *supervisor) record(ctx context.Context, end ledger.Outcome) error {
 			u.Jobs[i], s.recorded[i] = p, p
 		}
 	}
-	if slices.ContainsFunc(s.recorded, func(j ledger.Job) bool { return j.State == ledger.Running }) || s.isBetweenJobs() {
+	if slices.ContainsFunc(s.recorded, func(j ledger.JobProgress) bool { return j.State == ledger.Running }) || s.isBetweenJobs() {
 		u.State = ledger.Running
 	}
 	if end.State != "" {
@@ -292,7 +292,7 @@ func (s *supervisor) record(ctx context.Context, end ledger.Outcome) error {
 }
 
 func (s *supervisor) resetUpdate() {
-	s.update = ledger.Update{Forecast: s.update.Forecast, Jobs: map[int]ledger.Job{}, Specs: map[int]engine.JobSpec{}}
+	s.update = ledger.Update{Forecast: s.update.Forecast, Jobs: map[int]ledger.JobProgress{}, Specs: map[int]engine.JobSpec{}}
 	s.dirty = nil
 }
 
