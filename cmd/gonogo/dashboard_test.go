@@ -17,6 +17,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // rings is a dataset that no straight line can sort.
@@ -134,7 +135,7 @@ func TestInABrowserATeamGoesFromInvitationToADownloadedModel(t *testing.T) {
 		t.Errorf("the books say %+v", team)
 	}
 	b.visit("/books")
-	b.inspect("books")
+	b.inspect("history")
 	b.visit("/admin")
 	b.sees("main", "This is for admins")
 	b.inspect("error")
@@ -228,7 +229,7 @@ func TestInABrowserOnePersonChecksFixesStopsAndResumes(t *testing.T) {
 func TestInABrowserATeamLaunchesItsOwnFile(t *testing.T) {
 	s, admin, _, _ := serveOnGoogle(t)
 	b := openBrowser(t, s)
-	b.visit(ask[api.Issued](admin, "POST /teams/own/invitations", api.NewSecret{}).Link)
+	b.visit(ask[api.Issued](admin, "POST /teams/own/invitations", team.NewSecret{}).Link)
 	b.fill("[name=name]", "Grace\r")
 	b.sees("main", "Your own job file")
 	b.visit("/check")

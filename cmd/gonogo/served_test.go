@@ -20,6 +20,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // served is `gonogo serve` in a process of its own.
@@ -130,9 +131,9 @@ func (s *served) join(link, name string) caller {
 // addTeam returns a member of a new team with an allowance.
 func (s *served) addTeam(admin caller, name string, unit ledger.Unit, allowance float64) caller {
 	s.t.Helper()
-	ask[ledger.Team](admin, "POST /teams", api.NewTeam{Name: name, Unit: unit})
+	ask[ledger.Team](admin, "POST /teams", team.NewTeam{Name: name, Unit: unit})
 	ask[api.Teams](admin, "POST "+api.Path("teams", name, "credits"), api.Credit{Amount: ledger.AmountOf(allowance), Reason: "the season"})
-	return s.join(ask[api.Issued](admin, "POST "+api.Path("teams", name, "invitations"), api.NewSecret{}).Link, "one of "+name)
+	return s.join(ask[api.Issued](admin, "POST "+api.Path("teams", name, "invitations"), team.NewSecret{}).Link, "one of "+name)
 }
 
 // try makes a request. A string is its body, and anything else its JSON or its query.

@@ -264,7 +264,7 @@ run: |
 `})
 	member, other := s.addTeam(admin, "ravens", ledger.Dollars, 1), s.addTeam(admin, "gears", ledger.Dollars, 1)
 	const hostile, route = `'; touch pwned; $(id) ${HOME} {{x}} "`, "POST /templates/echo/runs"
-	data := ask[api.Uploaded](member, "POST /uploads", "1,2,a\n").ID
+	data := ask[team.Uploaded](member, "POST /uploads", "1,2,a\n").ID
 	status := member.ended(ask[run.Status](member, route, with(map[string]any{"NOTE": hostile, "DATA": data, "N": 7})).ID)
 	outputs := "/runs/" + status.ID + "/outputs"
 	if got := member.read(outputs+"/shared/note.html") + member.read(outputs+"/shared/data"); got != hostile+"|7|1,2,a\n" {
@@ -277,7 +277,7 @@ run: |
 		member.refusedWith(http.StatusNotFound, "has no output", "GET "+outputs+"/"+name, api.Nothing{})
 	}
 
-	large := ask[api.Uploaded](member, "POST /uploads", strings.Repeat("x", 2048)).ID
+	large := ask[team.Uploaded](member, "POST /uploads", strings.Repeat("x", 2048)).ID
 	for words, values := range map[string]map[string]any{
 		"NOTE must be filled in": {}, "NOTE must be one line": {"NOTE": "a\nrun: id"}, "N must be a whole number": {"NOTE": "a", "N": "1+x[$(id)]"},
 		"N must be at most 9": {"NOTE": "a", "N": 10}, "BASH_ENV is no parameter": {"NOTE": "a", "BASH_ENV": "x"},
@@ -307,16 +307,16 @@ func serveOnGoogle(t *testing.T) (s *served, admin, member caller, g *gcptest.Go
 	s, admin = serveTeams(t, append(g.Env(), testPoll, "GOOGLE_CLOUD_PROJECT="+gcptest.Project, "ORGANISERS_KEY=hunter2"), nil)
 	member = s.addTeam(admin, "own", ledger.Minutes, 100)
 	member.refusedWith(http.StatusForbidden, "only templates", "POST /runs", ownJob)
-	admin.refusedWith(http.StatusBadRequest, "for that team alone", "PUT /teams/own/access", api.Access{OwnFiles: true})
+	admin.refusedWith(http.StatusBadRequest, "for that team alone", "PUT /teams/own/access", team.Access{OwnFiles: true})
 	ask[ledger.Policy](admin, "PUT /policy", ledger.Policy{Engines: []string{"local", "batch", "vertex"}, Regions: []string{"us-east1"}, DataBuckets: []string{"shared-data"}, Registries: []string{"us-docker.pkg.dev/demo-project/ml"}})
-	ask[ledger.Team](admin, "PUT /teams/own/access", api.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "gs://own-bucket"})
+	ask[ledger.Team](admin, "PUT /teams/own/access", team.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "gs://own-bucket"})
 	return s, admin, member, g
 }
 
 func TestATeamsOwnFileRunsAsItsOwnAccount(t *testing.T) {
 	s, admin, member, g := serveOnGoogle(t)
 	s.addTeam(admin, "other", ledger.Dollars, 1)
-	admin.refusedWith(http.StatusConflict, "each needs its own", "PUT /teams/other/access", api.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "another"})
+	admin.refusedWith(http.StatusConflict, "each needs its own", "PUT /teams/other/access", team.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "another"})
 	s.write("own.yaml", ownJob)
 	remote := []string{"GONOGO_SERVER=" + s.URL, "GONOGO_TOKEN=" + member.token}
 	out, status := s.gonogo(remote, "run", "own.yaml", "--yes")
@@ -341,7 +341,7 @@ func TestATeamsOwnFileRunsAsItsOwnAccount(t *testing.T) {
 	if ask[run.Status](member, "POST /runs/"+latest.ID+"/cancel", api.Nothing{}); member.allowance() != before || before.Spent == 0 {
 		t.Errorf("the books said %+v, and now %+v", before, member.allowance())
 	}
-	ask[ledger.Team](admin, "PUT /teams/own/access", api.Access{})
+	ask[ledger.Team](admin, "PUT /teams/own/access", team.Access{})
 	member.refusedWith(http.StatusForbidden, "only templates", "POST /runs/"+latest.ID+"/resume", api.Resume{})
 }
 
@@ -363,9 +363,9 @@ func TestAResumeIsHeldToWhatAnAdminHasWithdrawn(t *testing.T) {
 		member.refusedWith(http.StatusForbidden, "an admin has changed", path+"/resume", api.Resume{})
 	}
 	ask[ledger.Policy](admin, "PUT /policy", policy)
-	ask[ledger.Team](admin, "PUT /teams/own/access", api.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "newer"})
+	ask[ledger.Team](admin, "PUT /teams/own/access", team.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "newer"})
 	member.refusedWith(http.StatusForbidden, "an admin has changed", path+"/resume", api.Resume{})
-	ask[ledger.Team](admin, "PUT /teams/own/access", api.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "own-bucket"})
+	ask[ledger.Team](admin, "PUT /teams/own/access", team.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "own-bucket"})
 	ask[run.Status](member, path+"/resume", api.Resume{})
 }
 
@@ -379,7 +379,7 @@ func TestATinyTimeoutOrBudgetStartsNoMachineForNothing(t *testing.T) {
 	g.AddBucket("poor-bucket", "us-east1")
 	g.AddServiceAccount(account)
 	poor := s.addTeam(admin, "poor", ledger.Dollars, 0.001)
-	ask[ledger.Team](admin, "PUT /teams/poor/access", api.Access{OwnFiles: true, ServiceAccount: account, Bucket: "poor-bucket"})
+	ask[ledger.Team](admin, "PUT /teams/poor/access", team.Access{OwnFiles: true, ServiceAccount: account, Bucket: "poor-bucket"})
 	for _, bound := range []string{"timeout: 1ms\n", "budget: 0\n"} {
 		poor.refusedWith(http.StatusPaymentRequired, "too little", "POST /runs", onGPUs+bound)
 	}
@@ -418,7 +418,7 @@ func TestATeamSeesDeclaredOutputsOnlyInItsOwnBucket(t *testing.T) {
 		t.Errorf("the run %s, and its outputs are %q", run.State, got)
 	}
 	member.refusedWith(http.StatusNotFound, "has no output", "GET /runs/fit/outputs/outputs/fit/ALL/r", api.Nothing{})
-	ask[ledger.Team](admin, "PUT /teams/own/access", api.Access{})
+	ask[ledger.Team](admin, "PUT /teams/own/access", team.Access{})
 	if got := outputPaths(member, run.ID); got != "" {
 		t.Errorf("without the bucket, its outputs are %q", got)
 	}
@@ -435,7 +435,7 @@ func TestATemplateTakesAnUploadToTheCloud(t *testing.T) {
 	ask[team.Template](admin, "PUT /templates/detector", strings.Replace(example, "python -m detector.train", `cat "$DATASET"; echo`, 1))
 	ask[ledger.Policy](admin, "PUT /policy", ledger.Policy{Engines: []string{"vertex"}, Regions: []string{"us-east1"}, Bucket: "templates"})
 	member := s.addTeam(admin, "ravens", ledger.Dollars, 5)
-	launch := with(map[string]any{"DATASET": ask[api.Uploaded](member, "POST /uploads", "the pictures").ID})
+	launch := with(map[string]any{"DATASET": ask[team.Uploaded](member, "POST /uploads", "the pictures").ID})
 	// Half an hour of an L4 costs about 40 cents.
 	if most := ask[team.Preview](member, "POST /templates/detector/preview", launch).Most.Units(); most < 0.3 || most > 0.6 {
 		t.Errorf("it can cost $%v", most)
@@ -456,7 +456,7 @@ func TestTheShippedTemplateLearnsItsOwnDataAndRefusesBadData(t *testing.T) {
 	if status.State != ledger.Succeeded || last["train loss"] > 0.3 || last["evaluate accuracy"] < 0.9 {
 		t.Errorf("the run %s, with %v", status.State, last)
 	}
-	data := ask[api.Uploaded](user, "POST /uploads", "1,2,a\n3,x,b\n").ID
+	data := ask[team.Uploaded](user, "POST /uploads", "1,2,a\n3,x,b\n").ID
 	status = user.ended(ask[run.Status](user, "POST /templates/classifier/runs", with(map[string]any{"DATASET": data})).ID)
 	wantIn(t, string(status.State)+user.read("/runs/"+status.ID+"/logs"), "failed", "line 2 of the dataset has no number in column 2")
 }

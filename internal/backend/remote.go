@@ -52,11 +52,10 @@ func (r *Remote) checker(ctx context.Context) preflight.RemoteChecker {
 		if err != nil || len(report.Results) != 1 {
 			return preflight.Result{}, cmp.Or(err, errors.New("the server gave no verdict"))
 		}
-		report.Results[0].Skipped = report.Skipped
-		for i, j := range report.Results[0].Jobs {
-			report.Results[0].Jobs[i].Supports = r.Config.Adapters.Supports(string(j.Engine))
-		}
-		return report.Results[0], nil
+		result := report.Results[0]
+		result.Skipped = report.Skipped
+		result.Bind(r.Config.Adapters)
+		return result, nil
 	}
 	return preflight.RemoteChecker{Local: local, Send: send}
 }
@@ -126,6 +125,7 @@ func (r *Remote) Prepare(ctx context.Context, request LaunchRequest) (Proposal, 
 		return Proposal{}, err
 	}
 	preview.Check.PlaceIn(file)
+	preview.Check.Bind(r.Config.Adapters)
 	launch.AtMost = preview.Most
 	start := func() (Started, error) { return started(postText[run.Status](ctx, r, "/runs", launch, file.Text)) }
 	return Proposal{Check: &preview.Check, Preview: &preview, Start: start}, nil
@@ -147,6 +147,7 @@ func (r *Remote) prepareTemplate(ctx context.Context, request LaunchRequest) (Pr
 	if err != nil {
 		return Proposal{}, err
 	}
+	preview.Check.Bind(r.Config.Adapters)
 	launch.AtMost = preview.Most
 	start := func() (Started, error) { return started(postJSON[run.Status](ctx, r, path+"/runs", launch)) }
 	return Proposal{Check: &preview.Check, Preview: &preview, Start: start}, nil
@@ -176,13 +177,13 @@ func (r *Remote) fillIn(ctx context.Context, template team.Template, request Lau
 	return values, nil
 }
 
-func (r *Remote) upload(ctx context.Context, request api.Upload) (api.Uploaded, error) {
+func (r *Remote) upload(ctx context.Context, request api.Upload) (team.Uploaded, error) {
 	file, err := os.Open(request.Name)
 	if err != nil {
-		return api.Uploaded{}, err
+		return team.Uploaded{}, err
 	}
 	defer file.Close()
-	return api.Call[api.Uploaded](ctx, r.Client, http.MethodPost, "/uploads", request, file)
+	return api.Call[team.Uploaded](ctx, r.Client, http.MethodPost, "/uploads", request, file)
 }
 
 // PrepareResume implements Backend.
@@ -215,7 +216,7 @@ func (*Remote) Detach(context.Context, string) error { return nil }
 
 // Cancel implements Backend.
 func (r *Remote) Cancel(ctx context.Context, id string) (run.Status, error) {
-	return postJSON[run.Status](ctx, r, api.Path("runs", id, "cancel"), api.Nothing{})
+	return r.bound(postJSON[run.Status](ctx, r, api.Path("runs", id, "cancel"), api.Nothing{}))
 }
 
 // List implements Backend.
@@ -236,7 +237,11 @@ func (r *Remote) List(ctx context.Context, limit int) (run.RunList, error) {
 
 // Status implements Backend.
 func (r *Remote) Status(ctx context.Context, name string, depth Depth) (run.Status, error) {
-	status, err := api.Get[run.Status](ctx, r.Client, api.Path("runs", name), api.Run{Detail: depth >= Diagnosed})
+	return r.bound(api.Get[run.Status](ctx, r.Client, api.Path("runs", name), api.Run{Detail: depth >= Diagnosed}))
+}
+
+// bound adds what the engine supports, which JSON leaves out.
+func (r *Remote) bound(status run.Status, err error) (run.Status, error) {
 	status.Supports = r.Config.Adapters.Supports(status.Engine)
 	return status, err
 }

@@ -15,11 +15,10 @@ import (
 func isCluster(kind engine.Kind) bool { return kind.Supports.OnCluster() }
 
 // subjectFlags adds the flags that say which project or cluster is meant.
-func (c *cli) subjectFlags(cmd *cobra.Command, engineHelp string, only func(engine.Kind) bool) {
+func (c *cli) subjectFlags(cmd *cobra.Command, engineHelp string, wanted func(engine.Kind) bool) {
 	o := &c.options
 	cmd.Flags().StringVar(&o.Project, "project", "", projectHelp)
-	cmd.Flags().StringVar(&o.Engine, "engine", "", engineHelp)
-	offer(cmd, "engine", c.engines(only))
+	c.engineFlag(cmd, &o.Engine, engineHelp, wanted)
 	c.clusterFlags(cmd)
 }
 
@@ -48,7 +47,7 @@ With no project to be found, it reads the cluster that this machine is set up fo
 		Example: "  gonogo account pull --project demo-project\n  gonogo account pull --engine kubernetes --namespace ml",
 		Args:    noArguments,
 	}
-	c.subjectFlags(cmd, "read the cluster of this `ENGINE`: kubernetes or slurm", isCluster)
+	c.subjectFlags(cmd, "read the cluster of this `ENGINE`: %s", isCluster)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		subject, err := c.subject()
 		if err != nil {
@@ -73,7 +72,7 @@ func (c *cli) showCommand() *cobra.Command {
 		Example: "  gonogo account show --format json\n  gonogo account show --engine slurm",
 		Args:    noArguments,
 	}
-	c.subjectFlags(cmd, "show the cluster of this `ENGINE`: kubernetes or slurm", isCluster)
+	c.subjectFlags(cmd, "show the cluster of this `ENGINE`: %s", isCluster)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		subject, err := c.subject()
 		if err != nil {
@@ -141,7 +140,7 @@ func (c *cli) doctorCommand() *cobra.Command {
 		Example: "  gonogo doctor\n  gonogo doctor --engine batch --project demo-project",
 		Args:    noArguments,
 	}
-	c.subjectFlags(cmd, "only this `ENGINE`", func(kind engine.Kind) bool { return kind.Supports.Runs })
+	c.subjectFlags(cmd, "only this `ENGINE`", nil)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		subject, err := c.subject()
 		if err != nil {

@@ -16,8 +16,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/backend"
 	"github.com/gonogo-run/gonogo/internal/config"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
-	"github.com/gonogo-run/gonogo/internal/engine/slurm"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 )
@@ -47,12 +45,12 @@ func newCLI(adapters *adapter.Set, dropIns []DropIn, stdin io.Reader, stdout, st
 // Main runs gonogo on this process's arguments and streams, and returns its exit status.
 func Main(adapters *adapter.Set, dropIns ...DropIn) int {
 	args, name := os.Args[1:], strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe")
-	switch {
-	case len(args) > 0 && args[0] == local.RunnerCommand:
-		return local.RunTask(args[1:])
-	case len(args) > 0 && args[0] == slurm.AgentCommand:
-		return slurm.RunAgent(args[1:])
-	case slices.ContainsFunc(dropIns, func(d DropIn) bool { return d.Name == name }):
+	for _, kind := range adapters.Engines {
+		if hidden := kind.Commands[firstOr(args, "")]; hidden != nil {
+			return hidden(args[1:], adapters.Storage())
+		}
+	}
+	if slices.ContainsFunc(dropIns, func(d DropIn) bool { return d.Name == name }) {
 		args = append([]string{name}, args...) // under a link's name, this is that command
 	}
 	return Run(context.Background(), adapters, args, os.Stdin, os.Stdout, os.Stderr, dropIns...)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 // completionCommand returns cobra's, with help in our words. Cobra makes it only for a root that has other commands.
@@ -15,7 +16,8 @@ func completionCommand(root *cobra.Command) *cobra.Command {
 	root.InitDefaultCompletionCmd()
 	cmd, _, _ := root.Find([]string{"completion"})
 	root.RemoveCommand(cmd)
-	cmd.Short, cmd.Long = "Print a script that completes commands in a shell", "It completes commands, flags, engines, regions, GPUs, rules and the ids of runs."
+	cmd.Short = "Print a script that completes commands in a shell"
+	cmd.Long = "It completes commands, flags, engines, regions, GPUs, rules and the ids of runs."
 	var all []string
 	for _, shell := range cmd.Commands() {
 		shell.Short, shell.Long = "Print the script for "+shell.Name(), "Put the example in the shell's start-up file."
@@ -53,8 +55,11 @@ func starting(values []string, typed string) []string {
 	return slices.DeleteFunc(values, func(value string) bool { return !strings.HasPrefix(value, typed) })
 }
 
-func (c *cli) engines(test func(engine.Kind) bool) func() []string {
-	return func() []string { return c.app.Adapters.EnginesThat(test) }
+// engineFlag lists the engines in the place of the usage's %s, if it has one. Without a test, all are wanted.
+func (c *cli) engineFlag(cmd *cobra.Command, into *string, usage string, wanted func(engine.Kind) bool) {
+	names := c.app.Adapters.EnginesThat(func(kind engine.Kind) bool { return kind.Supports.Runs && (wanted == nil || wanted(kind)) })
+	cmd.Flags().StringVar(into, "engine", "", strings.Replace(usage, "%s", prose.Or(names), 1))
+	offer(cmd, "engine", func() []string { return names })
 }
 
 func completeFormat(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/gonogo-run/gonogo/internal/preflight"
-	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
@@ -37,13 +36,13 @@ func (c *cli) checkFlags(cmd *cobra.Command) {
 	c.accountFlags(cmd)
 	o, flags := &c.options, cmd.Flags()
 	flags.StringVar(&o.Region, "region", "", "the `REGION` or zone, where the file names none (default for job files and SkyPilot tasks: $GONOGO_REGIONS or the config file's)")
-	flags.StringVar(&o.Engine, "engine", "", "use this `ENGINE` instead of the file's: "+prose.Or(c.app.Adapters.EngineNames())+" (default for job files: $GONOGO_ENGINE, the config file's or local)")
+	c.engineFlag(cmd, &o.Engine,
+		"use this `ENGINE` instead of the file's: %s (default for job files: $GONOGO_ENGINE, the config file's or local)", nil)
 	flags.StringVar(&o.Image, "image", "", "the container `IMAGE` of the jobs that name none")
 	c.clusterFlags(cmd)
 	flags.StringVar(&o.On, "on", "", "check only the fit on an existing `MACHINE[+ACCELERATOR:N]`")
 	flags.StringSliceVar(&o.Ignore, "ignore", nil, "switch off a `RULE`, or a whole area (repeatable)")
 	flags.BoolVar(&o.NoContainer, "no-container", false, "on the local engine or Slurm, run a job that names an image with the machine's own programs")
-	offer(cmd, "engine", c.app.Adapters.EngineNames)
 	offer(cmd, "region", c.regionNames)
 	offer(cmd, "ignore", c.ruleIDs)
 }

@@ -17,15 +17,13 @@ import (
 func lookupFlags[T any](c *cli, cmd *cobra.Command, find func(lookup.Filter) (T, error), asText func(*render.Printer, T)) *lookup.Filter {
 	f, flags := &lookup.Filter{}, cmd.Flags()
 	flags.StringVar(&f.Region, "region", "", "only what this `REGION` or zone offers")
-	flags.StringVar(&f.Engine, "engine", "", "only what this `ENGINE` accepts: batch or vertex")
+	c.engineFlag(cmd, &f.Engine, "only what this `ENGINE` accepts: %s", func(kind engine.Kind) bool {
+		return kind.Supports.OnCloud() && !kind.Supports.Pipelines
+	})
 	flags.StringVar(&f.AsOf, "as-of", "", asOfHelp)
 	flags.BoolVar(&f.Spot, "spot", false, "go by the Spot price")
 	flags.BoolVar(&f.All, "all", false, "include what is retired or deprecated")
 	parsedFlag(cmd, &f.MaxPrice, "max-price", "at most `USD` an hour", unit.Positive)
-	sellsMachines := func(kind engine.Kind) bool {
-		return kind.Supports.Runs && kind.Supports.OnCloud() && !kind.Supports.Pipelines
-	}
-	offer(cmd, "engine", c.engines(sellsMachines))
 	offer(cmd, "region", c.regionNames)
 	cmd.Args = optionalArgument
 	cmd.RunE = func(_ *cobra.Command, args []string) error {

@@ -33,7 +33,8 @@ func (f *outputFormat) Set(text string) error {
 
 // show writes a result to standard output in the format asked for.
 func show[T any](c *cli, result T, asText func(*render.Printer, T)) error {
-	if c.shown = true; c.format == jsonFormat {
+	c.shown = true
+	if c.format == jsonFormat {
 		return render.JSON(c.stdout, result)
 	}
 	p := c.printer(c.stdout)

@@ -12,9 +12,9 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/backend"
 	"github.com/gonogo-run/gonogo/internal/config"
-	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/server/token"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 // The variables that stand in for --server and --token.
@@ -24,7 +24,7 @@ var (
 	// remoteCommands go to a server when one is named.
 	remoteCommands = []string{"check", "plan", "explain", "run", "status", "logs", "watch", "cancel", "resume", "fetch", "gpus"}
 	// localCommands do the same anywhere, or are gonogo's own, so the variable need not be unset for them.
-	localCommands = []string{"init", "convert", "rules", "machines", "serve", "links", "gonogo", run.SuperviseCommand, "help", "completion", cobra.ShellCompRequestCmd}
+	localCommands = []string{"init", "convert", "rules", "machines", "serve", "links", "gonogo", task.SuperviseCommand, "help", "completion", cobra.ShellCompRequestCmd}
 	// localFlags name something of this machine's.
 	localFlags = []string{"account", "live", "no-container", "context", "namespace", "image", "file"}
 )

@@ -20,6 +20,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/task"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
@@ -119,7 +120,7 @@ With --file it checks and asks as run does, with all the flags of check. ` + run
 
 func (c *cli) superviseCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: run.SuperviseCommand + " RUN", Hidden: true, Args: oneArgument,
+		Use: task.SuperviseCommand + " RUN", Hidden: true, Args: oneArgument,
 		RunE: c.withRun(func(ctx context.Context, status run.Status) error {
 			return c.withRuns(ctx, func(runs *run.Runs) error { return runs.Drive(ctx, status.ID) })
 		}),

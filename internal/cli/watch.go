@@ -28,9 +28,8 @@ It becomes a run that is supervised in the background, and so is cancelled at it
 		ValidArgsFunction: c.completeRun,
 	}
 	var budget *float64
-	cmd.Flags().StringVar(&c.options.Engine, "engine", "", "the `ENGINE` of a JOB")
+	c.engineFlag(cmd, &c.options.Engine, "the `ENGINE` of a JOB", func(kind engine.Kind) bool { return kind.Adopt != nil })
 	cmd.Flags().StringVar(&c.options.Region, "region", "", "the `REGION` of a JOB")
-	offer(cmd, "engine", c.engines(func(kind engine.Kind) bool { return kind.Adopt != nil }))
 	offer(cmd, "region", c.regionNames)
 	cmd.Flags().StringVar(&c.options.Project, "project", "", projectHelp)
 	budgetFlag(cmd, &budget, "cancel a JOB when it has cost `USD`")

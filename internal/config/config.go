@@ -13,9 +13,9 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 // Stdin is the path that stands for standard input.
@@ -36,7 +36,7 @@ func New(adapters *adapter.Set, stdin io.Reader) *Config {
 	adapters = withRefreshedCatalogs(*adapters)
 	a := &Config{
 		Adapters: adapters, Catalog: adapters.Sellers(), Stdin: stdin, Google: sync.OnceValue(newGoogle),
-		Host: sync.OnceValue(local.Host),
+		Host: sync.OnceValue(task.Host),
 	}
 	a.Defaults = sync.OnceValues(a.readDefaults)
 	return a

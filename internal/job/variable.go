@@ -64,3 +64,12 @@ func IsVariableName(name string) bool {
 		return r != '_' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
 	})
 }
+
+// IsSecretReference reports whether a secret's text says where its value is kept.
+func IsSecretReference(text string) bool {
+	if variable, ok := strings.CutPrefix(text, SecretFromEnv); ok {
+		return IsVariableName(variable)
+	}
+	return strings.HasPrefix(text, "k8s:") && strings.Count(text, "/") == 1 ||
+		strings.HasPrefix(text, "projects/") && strings.Contains(text, "/secrets/")
+}

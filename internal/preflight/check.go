@@ -36,6 +36,7 @@ type Result struct {
 	Findings  []Finding             `json:"findings"`
 	Unchecked []check.Unchecked     `json:"unchecked"`
 	Account   *snapshot.AccountUsed `json:"account,omitempty"`
+	Traits    job.FormatTraits      `json:"-"`
 	// Skipped are the file's launches that the verdict does not cover. A Report lists them.
 	Skipped []Skipped `json:"-"`
 
@@ -198,7 +199,8 @@ func (c Checker) Evaluate(path string, d Draft) Result {
 func (c Checker) evaluateRead(path string, d Draft, read reading) Result {
 	groups := read.groups
 	r := Result{
-		File: path, Format: cmp.Or(job.Format(groups[0].Via), groups[0].Format), Verdict: Go, Findings: []Finding{},
+		File: path, Format: cmp.Or(job.Format(groups[0].Via), groups[0].Format), Traits: groups[0].Traits,
+		Verdict: Go, Findings: []Finding{},
 		Unchecked: append([]check.Unchecked{}, read.unseen...), Skipped: placeSkipped(path, read.skipped),
 		draft: d, unsaved: path != d.Main.Name, groups: groups, searched: &read.alternatives,
 	}

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -117,4 +118,13 @@ func (r Result) Text() string { return r.draft.Main.Text }
 // UnreadablePlan is the plan of a file that could not be read.
 func UnreadablePlan(r Result) Plan {
 	return Plan{Placements: []Placement{}, Rejected: []Rejection{}, Notes: []string{}, Findings: r.Findings, Unchecked: []check.Unchecked{}, Check: r}
+}
+
+// Bind adds to a server's result what JSON leaves out: its format's traits, and what each job's engine supports.
+func (r *Result) Bind(adapters *adapter.Set) {
+	format, _ := adapters.Format(r.Format) // one that only the server knows has none
+	r.Traits = format.Traits
+	for i, j := range r.Jobs {
+		r.Jobs[i].Supports = adapters.Supports(string(j.Engine))
+	}
 }

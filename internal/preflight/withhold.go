@@ -11,7 +11,6 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/gonogo-run/gonogo/internal/format/jobfile"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/mask"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -75,7 +74,7 @@ func secretsWrittenIn(file *source.File) (s Secrets) {
 
 func (s *Secrets) noteWritten(task *source.Node) {
 	for _, secret := range task.Get("secrets").Entries() {
-		if value := secret.Value.String(); value != "" && !jobfile.IsReference(value) {
+		if value := secret.Value.String(); value != "" && !job.IsSecretReference(value) {
 			s.written = append(s.written, value)
 		}
 	}
@@ -179,7 +178,7 @@ func StarTokens(text string) string {
 	const shortest = 12
 	for _, part := range mask.Detect(text) {
 		isReference := strings.ContainsAny(part, "$<{") || strings.ContainsAny(part[:1], "/~.") ||
-			strings.Contains(part, "://") || strings.Contains(part, "projects/") || jobfile.IsReference(part)
+			strings.Contains(part, "://") || strings.Contains(part, "projects/") || job.IsSecretReference(part)
 		if len(part) >= shortest && !isReference {
 			text = strings.ReplaceAll(text, part, strings.Repeat("*", len(part)))
 		}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -90,7 +89,7 @@ func (p *Printer) Result(r preflight.Result) {
 	p.Sayf("%s: %s (%s)", verdict, safe(r.File), strings.Join(details, ", "))
 	for _, j := range r.Jobs {
 		text := Understood(j)
-		if j.Supports.Pipelines && r.Format != job.GonogoFormat && j.Tasks > 1 {
+		if j.Supports.Pipelines && !r.Traits.Own && j.Tasks > 1 {
 			// Only a job file has several pipelines. What a pipeline counts is its workers.
 			text = strings.Replace(text, prose.Count(j.Tasks, "task"), "up to "+prose.Count(j.Tasks, "worker"), 1)
 		}

@@ -37,7 +37,7 @@ func NewLogs(w io.Writer, run run.Status, sel run.Selection) *Logs {
 	return l
 }
 
-// Line implements app.Observer.
+// Line implements run.Observer.
 func (l *Logs) Line(line run.Line) error {
 	continues := l.open && l.last.Job == line.Job && l.last.Task == line.Task && l.last.Attempt == line.Attempt
 	text := line.Text + line.End
@@ -70,10 +70,10 @@ func (l *Logs) endLine() {
 	l.open, l.last.End = false, ""
 }
 
-// Event implements app.Observer.
+// Event implements run.Observer.
 func (*Logs) Event(ledger.Event) {}
 
-// Status implements app.Observer.
+// Status implements run.Observer.
 func (l *Logs) Status(run.Status) error { return l.w.Flush() }
 
 // Close writes what is buffered.
@@ -92,7 +92,7 @@ func NewJSONLogs(w io.Writer) *JSONLogs {
 	return l
 }
 
-// Line implements app.Observer.
+// Line implements run.Observer.
 func (l *JSONLogs) Line(line run.Line) error {
 	text, err := json.Marshal(line)
 	if err == nil {
@@ -102,10 +102,10 @@ func (l *JSONLogs) Line(line run.Line) error {
 	return err
 }
 
-// Event implements app.Observer.
+// Event implements run.Observer.
 func (*JSONLogs) Event(ledger.Event) {}
 
-// Status implements app.Observer.
+// Status implements run.Observer.
 func (l *JSONLogs) Status(run.Status) error { return l.w.Flush() }
 
 // Close ends the document.

@@ -75,7 +75,7 @@ func NewProgress(logs *Logs, out *Printer, columns func() int) *Progress {
 	return &Progress{screen{out: out, columns: columns, toldAt: time.Now()}, logs}
 }
 
-// Line implements app.Observer. A reader that has gone away is no reason to stop supervising, so it never fails.
+// Line implements run.Observer. A reader that has gone away is no reason to stop supervising, so it never fails.
 func (p *Progress) Line(line run.Line) error {
 	// On a terminal the bars show a task's reports. Its own bar would fight them for the line; the last state of that is kept.
 	if _, isReport := supervise.ParseProgress(line.Text); p.columns == nil || line.End != "\r" && !isReport {
@@ -85,7 +85,7 @@ func (p *Progress) Line(line run.Line) error {
 	return nil
 }
 
-// Event implements app.Observer.
+// Event implements run.Observer.
 func (p *Progress) Event(e ledger.Event) {
 	if e.Kind == ledger.EndEvent {
 		return
@@ -103,7 +103,7 @@ func (p *Progress) Event(e ledger.Event) {
 	p.out.Sayf("%s", p.out.paint(colour, message))
 }
 
-// Status implements app.Observer.
+// Status implements run.Observer.
 func (p *Progress) Status(s run.Status) error {
 	p.erase()
 	p.flush()

@@ -51,17 +51,18 @@ func (r *Runs) Explain(ctx context.Context, run Status) (preflight.Explanation, 
 		return x, err
 	}
 	failed, unfinished, err := r.suspects(ctx, run.ID)
-	if name, reason, ok := strings.Cut(run.Reason, supervise.CouldNotStart); ok && len(failed) == 0 {
-		position := slices.IndexFunc(run.Jobs, func(j JobStatus) bool { return j.Name == name })
-		failed = []*suspect{{Attempt: ledger.Attempt{Key: engine.Key{Job: max(position, 0)}, State: ledger.Failed, Reason: reason}, tasks: 1}}
+	if run.State == ledger.Failed && len(failed) == 0 {
+		failed = []*suspect{neverStarted(run, unfinished)}
 	}
 	suspects := failed
 	if len(failed) == 0 {
 		suspects = unfinished
-		x.Notes = append(x.Notes, fmt.Sprintf("no task has failed; the run's state is %s", ledger.Outcome{State: run.State, Reason: run.Reason}))
+		state := ledger.Outcome{State: run.State, Reason: run.Reason}
+		x.Notes = append(x.Notes, "no task has failed; the run's state is "+state.String())
 	}
 	if len(suspects) > explainedLogs {
-		suspects, x.Notes = suspects[:explainedLogs], append(x.Notes, fmt.Sprintf("%d rarer kinds of failure are not shown", len(suspects)-explainedLogs))
+		x.Notes = append(x.Notes, fmt.Sprintf("%d rarer kinds of failure are not shown", len(suspects)-explainedLogs))
+		suspects = suspects[:explainedLogs]
 	}
 	for i := 0; i < len(suspects) && err == nil; i++ {
 		err = r.explainAttempt(ctx, &x, run.Engine, &specs[suspects[i].Key.Job].Job, suspects[i])
@@ -83,6 +84,17 @@ func (r *Runs) Diagnose(ctx context.Context, run *Status) error {
 type suspect struct {
 	ledger.Attempt
 	tasks int
+}
+
+// neverStarted stands for the job of a run that failed although no task did: one that was refused, or whose workers were stuck.
+func neverStarted(run Status, unfinished []*suspect) *suspect {
+	position := slices.IndexFunc(run.Jobs, func(j JobStatus) bool { return j.State == ledger.Failed })
+	if position < 0 && len(unfinished) > 0 {
+		position = unfinished[0].Key.Job
+	}
+	position = max(position, 0)
+	reason := strings.TrimPrefix(run.Reason, run.Jobs[position].Name+supervise.CouldNotStart) // a diagnosis names its job already
+	return &suspect{Attempt: ledger.Attempt{Key: engine.Key{Job: position}, State: ledger.Failed, Reason: reason}, tasks: 1}
 }
 
 func (r *Runs) suspects(ctx context.Context, id string) (failed, unfinished []*suspect, err error) {
@@ -119,15 +131,20 @@ func (r *Runs) explainAttempt(ctx context.Context, x *preflight.Explanation, eng
 	e := explainerFor(r.checker.Explainer(), j)
 	// A log that is not masked may hold a value that has been changed since.
 	e.NoExcerpts = e.NoExcerpts || len(j.Secrets) > 0 && !r.hasMaskedLogs(x.Run)
-	if note := "the log is not quoted, as it may hold a secret whose value is not known here"; e.NoExcerpts && !slices.Contains(x.Notes, note) {
+	const note = "the log is not quoted, as it may hold a secret whose value is not known here"
+	if e.NoExcerpts && !slices.Contains(x.Notes, note) {
 		x.Notes = append(x.Notes, note)
 	}
 	found, err := e.Attempt(s.Reason, log)
 	for i, d := range found.Diagnoses {
-		repeated := slices.ContainsFunc(x.Diagnoses, func(seen preflight.Diagnosis) bool { return seen.Summary == d.Summary && seen.Job == j.Name })
+		repeated := slices.ContainsFunc(x.Diagnoses, func(seen preflight.Diagnosis) bool {
+			return seen.Summary == d.Summary && seen.Job == j.Name
+		})
 		// A task that has not failed says something only if its log does.
-		if telling := d.Cause != explain.Unknown && d.Cause != explain.Benign; i == 0 && s.State == ledger.Failed || telling && !repeated {
-			x.Diagnoses = append(x.Diagnoses, preflight.Diagnosis{d, &preflight.Origin{j.Name, s.Key.Task, s.Key.Attempt, s.tasks}})
+		telling := d.Cause != explain.Unknown && d.Cause != explain.Benign
+		if i == 0 && s.State == ledger.Failed || telling && !repeated {
+			origin := &preflight.Origin{Job: j.Name, Task: s.Key.Task, Attempt: s.Key.Attempt, Tasks: s.tasks}
+			x.Diagnoses = append(x.Diagnoses, preflight.Diagnosis{Diagnosis: d, Origin: origin})
 		}
 	}
 	return err

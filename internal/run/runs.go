@@ -18,18 +18,15 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/supervise"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 // Poll is how often a run that another process supervises is looked at.
 const Poll = 50 * time.Millisecond
-
-// SuperviseCommand is the hidden command by which gonogo supervises a run in the background.
-const SuperviseCommand = local.SuperviseCommand
 
 // Runs is the ledger, with the files and the engine of its runs.
 type Runs struct {
@@ -190,8 +187,8 @@ func (r *Runs) Detach(ctx context.Context, id string) error {
 	}
 	withholdDescriptors()
 	cmd := &exec.Cmd{
-		Path: self, Args: []string{"gonogo", SuperviseCommand, id},
-		Env: environ(specs), Stderr: log, SysProcAttr: local.NewSession(),
+		Path: self, Args: []string{"gonogo", task.SuperviseCommand, id},
+		Env: environ(specs), Stderr: log, SysProcAttr: task.NewSession(),
 	}
 	if err := cmd.Start(); err != nil {
 		return err
@@ -218,7 +215,7 @@ func (r *Runs) Detach(ctx context.Context, id string) error {
 func (r *Runs) Cancel(ctx context.Context, id string) error {
 	// A supervisor that was suspended with Ctrl-Z holds the run, and perhaps the ledger.
 	if run, err := r.ledger.Find(ctx, id); err == nil && run.SupervisorPID > 0 && r.Supervised(id) {
-		local.Wake(run.SupervisorPID)
+		task.Wake(run.SupervisorPID)
 	}
 	if err := r.ledger.RequestStop(ctx, id, ledger.Outcome{State: ledger.Cancelled}); err != nil {
 		return r.cancelUnrecorded(ctx, id, err)
@@ -247,6 +244,7 @@ func (r *Runs) cancelUnrecorded(ctx context.Context, id string, cause error) err
 	return fmt.Errorf("%w\nIts running tasks were stopped all the same; cancel it again once the ledger can be written", cause)
 }
 
+// Supervised reports whether some process holds a run.
 func (r *Runs) Supervised(id string) bool {
 	lock := r.lock(id)
 	defer lock.Close()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 const multipartType = "multipart/form-data; boundary=cut"
@@ -51,7 +52,7 @@ func TestAFileIsReadHoweverCurlSendsIt(t *testing.T) {
 	f.says("EOF", http.StatusBadRequest, check, strings.TrimSuffix(formOf("a", text), "--cut--\r\n"), "Content-Type", multipartType)
 	f.says("--data-binary", http.StatusOK, check, strings.ReplaceAll(text, "\n", ""))
 
-	var uploaded api.Uploaded
+	var uploaded team.Uploaded
 	must(t, json.NewDecoder(f.want(http.StatusCreated, "POST /api/v1/uploads", formOf("rings.csv", "1,2,a\n"), "Content-Type", multipartType).Body).Decode(&uploaded))
 	path, _, err := f.uploads.Find(ledger.NoTeam, uploaded.ID)
 	must(t, err)

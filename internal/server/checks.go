@@ -18,7 +18,7 @@ const explainPatience = 20 * time.Second
 func (c *call) check(request api.Check) (preflight.Report, error) {
 	defer c.compute()()
 	request.Text = c.text
-	result, err := c.inbox.Check(request.Sent, request.Fix, request.UnsafeFixes)
+	result, err := c.sandbox.Check(request.Sent, request.Fix, request.UnsafeFixes)
 	if result.Verdict == preflight.Unreadable && !result.WhollySkipped() && c.mayHaveLostItsLines() {
 		result.Findings[0].Remedy = "it came as one line; `curl -d` drops a file's line ends, and `--data-binary` keeps them"
 	}
@@ -31,19 +31,19 @@ func (c *call) plan(request api.Plan) (preflight.Plan, error) {
 	if request.Text = c.text; top < 0 {
 		return preflight.Plan{}, errors.New("top must be 0 or more")
 	}
-	return c.inbox.Plan(request.Sent, top)
+	return c.sandbox.Plan(request.Sent, top)
 }
 
 func (c *call) explain(request api.Log) (preflight.Explanation, error) {
 	defer c.compute()()
 	ctx, cancel := context.WithTimeout(c.ctx, explainPatience)
 	defer cancel()
-	return c.inbox.Explain(ctx, request.Name, bytes.NewReader(c.text))
+	return c.sandbox.Explain(ctx, request.Name, bytes.NewReader(c.text))
 }
 
 func (c *call) gpus(request api.GPUs) (lookup.GPUs, error) {
 	defer c.compute()()
-	return c.inbox.GPUs(lookup.Filter{
+	return c.sandbox.GPUs(lookup.Filter{
 		Name: request.Name, Region: request.Region, Engine: request.Engine, AsOf: request.AsOf,
 		MemoryGiB: request.MemoryGiB, MaxPrice: request.MaxPrice, Spot: request.Spot, All: request.All,
 	})

@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/ledger"
-	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 func TestCredentialsComeBeforeAnyOtherCheck(t *testing.T) {
@@ -142,7 +142,7 @@ func TestConcurrentChecksAgree(t *testing.T) {
 
 func TestAnInvitationAdmitsOnlyItsNumber(t *testing.T) {
 	f := start(t, Options{Team: true})
-	invitation, err := f.issue(t.Context(), ledger.Secret{Kind: ledger.Invitation}, api.NewSecret{Uses: 3})
+	invitation, err := f.issue(t.Context(), ledger.Secret{Kind: ledger.Invitation}, team.NewSecret{Uses: 3})
 	must(t, err)
 	f.want(http.StatusOK, "GET /sign-in/"+linkValue(invitation.Link), "") // a look uses nothing up
 	f.want(http.StatusBadRequest, "POST /api/v1/sign-in", `{"link": "`+invitation.Link+`"}`)

@@ -13,13 +13,12 @@ import (
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/members"
 	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 func (c *call) policy() (ledger.Policy, error) {
 	if !c.isTeam {
-		return members.SoloPolicy(c.adapters), nil
+		return team.SoloPolicy(c.cfg.Adapters), nil
 	}
 	settings, err := c.ledger.Settings(c.ctx)
 	return *cmp.Or(settings.Policy, &ledger.Policy{}), err
@@ -74,7 +73,7 @@ func (c *call) prepareFile(request api.FileLaunch, dry bool) (prepared, error) {
 		return prepared{}, errors.New("a budget, a stall or a pilot cannot be below 0, nor a stall take decades")
 	}
 	request.Text = c.text
-	launch, err := c.inbox.Prepare(c.ctx, request.Sent, terms, run.LaunchOptions{
+	launch, err := c.sandbox.Prepare(c.ctx, request.Sent, terms, run.LaunchOptions{
 		Budget: request.BudgetUSD, Stall: time.Duration(request.StallSeconds * float64(time.Second)), Pilot: request.Pilot, Dry: dry,
 	})
 	if err != nil {
@@ -90,7 +89,7 @@ func (c *call) prepareTemplate(request api.TemplateLaunch) (prepared, error) {
 	}
 	terms, err := c.terms(request.Team)
 	if err == nil && request.Name != "" {
-		err = members.Line("a run's name", request.Name, members.MaxName)
+		err = team.ValidateLine("a run's name", request.Name, team.MaxName)
 	}
 	if err != nil {
 		return prepared{}, err
@@ -105,7 +104,7 @@ func (c *call) prepareTemplate(request api.TemplateLaunch) (prepared, error) {
 			return prepared{}, team.FormError{name: "must be a string or a number"}
 		}
 	}
-	launch, err := c.inbox.PrepareTemplate(c.ctx, t, form, terms, run.LaunchOptions{})
+	launch, err := c.sandbox.PrepareTemplate(c.ctx, t, form, terms, false)
 	if err != nil {
 		return prepared{}, err
 	}
@@ -125,9 +124,10 @@ func (c *call) start(p prepared, atMost *ledger.Amount) (run.Status, error) {
 		return run.Status{}, errNoGo(p.preview.Check)
 	}
 	if most := p.preview.Most; atMost != nil && (most == nil || *most > *atMost) {
-		return run.Status{}, refuse(http.StatusConflict, "this can cost more than the %s that was agreed to; look at it again before you start it", p.preview.Unit.Format(*atMost))
+		return run.Status{}, refuse(http.StatusConflict,
+			"this can cost more than the %s that was agreed to; look at it again before you start it", p.preview.Unit.Format(*atMost))
 	}
-	id, err := c.keeper.Start(c.ctx, p.launch)
+	id, err := c.manager.Start(c.ctx, p.launch)
 	if err != nil {
 		return run.Status{}, err
 	}
@@ -170,12 +170,12 @@ func (c *call) startTemplate(request api.TemplateLaunch) (run.Status, error) {
 	return c.start(p, request.AtMost)
 }
 
-func (c *call) upload(request api.Upload) (api.Uploaded, error) { return c.keep(request, c.file) }
+func (c *call) upload(request api.Upload) (team.Uploaded, error) { return c.keep(request, c.file) }
 
-func (c *call) keep(request api.Upload, content io.Reader) (api.Uploaded, error) {
+func (c *call) keep(request api.Upload, content io.Reader) (team.Uploaded, error) {
 	terms, err := c.terms(request.Team)
 	if err != nil {
-		return api.Uploaded{}, err
+		return team.Uploaded{}, err
 	}
 	return c.uploads.Add(terms.Team.ID, request.Name, content, int64(terms.Policy.MaxUploadMiB)<<20)
 }

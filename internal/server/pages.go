@@ -52,7 +52,7 @@ func (c *call) showUnless(name, title string, view any, errs ...error) error {
 // note keeps an error to be shown on the page that led to it.
 func (c *call) note(err error) {
 	if err != nil && c.problem == nil {
-		c.problem = c.judge(err)
+		c.problem = c.asProblem(err)
 	}
 }
 

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/server/web"
@@ -22,14 +20,14 @@ func (c *call) checkPage() error {
 	if c.r.Form.Has("example") {
 		c.text = []byte(web.ExampleJob)
 	}
-	view, err := c.judged(request)
+	view, err := c.checked(request)
 	c.note(err)
 	return c.showUnless("check", "Check", view)
 }
 
-// judged returns the check page's view of the text that was sent, mended first if that was asked for.
-func (c *call) judged(request api.Check) (view web.Check, err error) {
-	view = web.Check{Sent: request.Sent, Text: string(c.text), Engines: c.adapters.EngineNames()}
+// checked returns the check page's view of the text that was sent, fixed first if that was asked for.
+func (c *call) checked(request api.Check) (view web.Check, err error) {
+	view = web.Check{Sent: request.Sent, Text: string(c.text), Engines: c.cfg.Adapters.EngineNames()}
 	if !c.isPost() && view.Text == "" {
 		return view, nil
 	}
@@ -47,9 +45,8 @@ func (c *call) judged(request api.Check) (view web.Check, err error) {
 		return view, err
 	}
 	view.Plan = &plan
-	if own, err := c.scope(""); err == nil && plan.Check.Verdict == preflight.Go && plan.Check.Format == job.GonogoFormat {
-		engine := plan.Check.Jobs[0].Supports
-		view.CanLaunch = engine.Served && !engine.OnHost() && (!c.isTeam || own.OwnFiles)
+	if own, err := c.scope(""); err == nil && (!c.isTeam || own.OwnFiles) {
+		view.CanLaunch = c.sandbox.CouldLaunch(plan.Check)
 	}
 	return view, nil
 }
@@ -96,8 +93,8 @@ func (c *call) gpusPage() error {
 	c.note(c.readForm(&request))
 	list, err := c.gpus(request)
 	c.note(err)
-	view := web.GPUs{Filter: request, GPUs: list, HasQuotas: c.inbox.HasQuotas()}
-	for _, region := range c.catalog.Regions() {
+	view := web.GPUs{Filter: request, GPUs: list, HasQuotas: c.sandbox.HasQuotas()}
+	for _, region := range c.cfg.Catalog.Regions() {
 		view.Regions = append(view.Regions, region.Name)
 	}
 	return c.showUnless("gpus", "GPUs", view)

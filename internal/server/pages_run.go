@@ -40,10 +40,10 @@ func (c *call) runPage() error {
 	// A cloud that is out of reach must not hide how the run stands.
 	view := web.Run{Status: latest, Picked: tasks}
 	if view.Logs, err = c.runs.LogEnds(c.ctx, latest, run.Selection{Job: tasks.Job, Task: tasks.Task}); err != nil {
-		view.LogsFault = c.judge(err).Message
+		view.LogsFault = c.asProblem(err).Message
 	}
 	if view.Outputs, err = c.runs.Outputs(c.ctx, latest, rowsPerPage); err != nil {
-		view.OutputsFault = c.judge(err).Message
+		view.OutputsFault = c.asProblem(err).Message
 	}
 	return c.showUnless("run", latest.Name, view)
 }
@@ -125,7 +125,7 @@ func (c *call) fillIn(view *web.Template, request *api.TemplateLaunch) error {
 			uploaded, err := c.keep(api.Upload{Team: request.Team, Name: header.Filename}, file)
 			value, fileName = uploaded.ID, header.Filename
 			if err = errors.Join(err, file.Close()); err != nil {
-				value, fileName, faults[p.Name] = "", "", "was not kept: "+c.judge(err).Message
+				value, fileName, faults[p.Name] = "", "", "was not kept: "+c.asProblem(err).Message
 			}
 		} else if c.r.PostForm.Get("remove") == p.Name {
 			value, fileName = "", ""

@@ -20,7 +20,7 @@ func (c *call) accountPage() error {
 	return c.showUnless("account", "Account", web.Account{URL: c.URL, Secrets: secrets.Secrets, Entries: entries.Entries}, err, entriesErr)
 }
 
-func (c *call) booksPage() error {
+func (c *call) historyPage() error {
 	var request api.Books
 	if err := c.readForm(&request); err != nil {
 		return err
@@ -33,7 +33,7 @@ func (c *call) booksPage() error {
 		request.Before, request.Limit = view.Entries[rowsPerPage-1].ID, 0
 		view.Older = "/books?" + api.Encode(request).Encode()
 	}
-	return c.showUnless("books", "Books", view, err)
+	return c.showUnless("history", "History", view, err)
 }
 
 func (c *call) teamsPage() error {
@@ -62,7 +62,7 @@ func (c *call) teamPage() error {
 func (c *call) settingsPage() error {
 	policy, err := c.policy()
 	roster, rosterErr := c.roster(ledger.NoTeam, "/admin/settings")
-	return c.showUnless("settings", "Settings", web.Settings{Policy: policy, Engines: team.ServerEngines(c.adapters), Roster: roster}, err, rosterErr)
+	return c.showUnless("settings", "Settings", web.Settings{Policy: policy, Engines: team.ServerEngines(c.cfg.Adapters), Roster: roster}, err, rosterErr)
 }
 
 func (c *call) publishPage() error {

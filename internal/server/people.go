@@ -9,15 +9,15 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/members"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // maxSecrets is how many tokens, links and sessions one person may have.
 const maxSecrets = 100
 
 // issue makes a secret of the kind, and for the person or the team, that a draft names.
-func (s *Server) issue(ctx context.Context, draft ledger.Secret, request api.NewSecret) (api.Issued, error) {
-	secret, err := members.NewSecret(draft, request)
+func (s *Server) issue(ctx context.Context, draft ledger.Secret, request team.NewSecret) (api.Issued, error) {
+	secret, err := request.Secret(draft)
 	if err != nil {
 		return api.Issued{}, err
 	}
@@ -40,12 +40,12 @@ func linkValue(link string) string { return path.Base(strings.TrimSpace(link)) }
 func (c *call) redeem(request api.SignIn, kind ledger.SecretKind) (api.Issued, error) {
 	link, err := c.ledger.Secret(c.ctx, linkValue(request.Link))
 	if err == nil && link.Kind == ledger.Invitation {
-		err = members.Line("your name", request.Name, members.MaxName)
+		err = team.ValidateLine("your name", request.Name, team.MaxName)
 	}
 	if err != nil {
 		return api.Issued{}, err
 	}
-	secret, _ := members.NewSecret(ledger.Secret{Kind: kind}, api.NewSecret{}) // the usual one
+	secret, _ := team.NewSecret{}.Secret(ledger.Secret{Kind: kind}) // the usual one
 	value, err := c.ledger.Redeem(c.ctx, linkValue(request.Link), strings.TrimSpace(request.Name), secret)
 	return api.Issued{Token: value, Expires: secret.Expires}, err
 }
@@ -96,12 +96,12 @@ func (c *call) me(api.Nothing) (api.Me, error) {
 	return me, err
 }
 
-func (c *call) newToken(request api.NewSecret) (api.Issued, error) {
+func (c *call) newToken(request team.NewSecret) (api.Issued, error) {
 	return c.issue(c.ctx, ledger.Secret{Kind: ledger.Token, Person: c.person.ID}, request)
 }
 
 func (c *call) newOwnLink(api.Nothing) (api.Issued, error) {
-	return c.issue(c.ctx, ledger.Secret{Kind: ledger.SignInLink, Person: c.person.ID}, api.NewSecret{})
+	return c.issue(c.ctx, ledger.Secret{Kind: ledger.SignInLink, Person: c.person.ID}, team.NewSecret{})
 }
 
 // named returns the person in the path.
@@ -118,11 +118,11 @@ func (c *call) newLink(api.Nothing) (api.Issued, error) {
 	if err != nil {
 		return api.Issued{}, err
 	}
-	return c.issue(c.ctx, ledger.Secret{Kind: ledger.SignInLink, Person: person.ID, Maker: c.person.ID}, api.NewSecret{Label: "made by an admin"})
+	return c.issue(c.ctx, ledger.Secret{Kind: ledger.SignInLink, Person: person.ID, Maker: c.person.ID}, team.NewSecret{Label: "made by an admin"})
 }
 
 // invite is to the team in the path, or without one to be an admin.
-func (c *call) invite(request api.NewSecret) (api.Issued, error) {
+func (c *call) invite(request team.NewSecret) (api.Issued, error) {
 	to, err := c.scope(c.r.PathValue("team"))
 	if err != nil {
 		return api.Issued{}, err

@@ -13,7 +13,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/members"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/team"
 )
@@ -22,8 +21,8 @@ func refuse(status int, format string, args ...any) *api.Error {
 	return &api.Error{Status: status, Message: fmt.Sprintf(format, args...)}
 }
 
-// judge gives an error its status. The server's own faults go to its log, as they name its files.
-func (c *call) judge(err error) *api.Error {
+// asProblem gives an error its status. The server's own faults go to its log, as they name its files.
+func (c *call) asProblem(err error) *api.Error {
 	if known, ok := errors.AsType[*api.Error](err); ok {
 		return known
 	}
@@ -50,7 +49,7 @@ func (c *call) judge(err error) *api.Error {
 		e.Status = http.StatusNotFound
 	case errors.Is(err, ledger.ErrConflict), errors.Is(err, ledger.ErrPaused):
 		e.Status = http.StatusConflict
-	case errors.Is(err, members.ErrTooLarge):
+	case errors.Is(err, team.ErrTooLarge):
 		e.Status = http.StatusRequestEntityTooLarge
 	case gcpapi.Status(err) != 0:
 		e.Status = http.StatusBadGateway
@@ -60,7 +59,7 @@ func (c *call) judge(err error) *api.Error {
 
 // fail answers with an error: as JSON in the API, and elsewhere as a page.
 func (c *call) fail(err error) {
-	c.problem = c.judge(err)
+	c.problem = c.asProblem(err)
 	switch {
 	case strings.HasPrefix(c.r.URL.Path, "/api/") || c.route.pattern == healthPattern:
 		c.writeJSON(c.problem.Status, c.problem)

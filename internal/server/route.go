@@ -102,7 +102,7 @@ func form[Request, Answer any](pattern string, on route, do func(*call, Request)
 			answer, err = do(c, request)
 		}
 		if issued, ok := answer.(api.Issued); err != nil {
-			c.problem = c.judge(err)
+			c.problem = c.asProblem(err)
 		} else if ok {
 			c.issued = &issued
 		} else {

@@ -53,7 +53,7 @@ func teamOperations() []route {
 	return []route{
 		operation("POST /sign-in", anyone, "Use an invitation or a sign-in link for a token", (*call).signInForToken).creating(),
 		operation("GET /me", member, "Say who you are, and what your team has left", (*call).me),
-		operation("GET /entries", member, "Read the books: your team's, or as an admin all", (*call).entries),
+		operation("GET /entries", member, "List the credits, holds and charges of your team, or as an admin of all", (*call).entries),
 		operation("POST /tokens", member, "Make an API token", (*call).newToken).creating(),
 		operation("POST /links", member, "Make a link that signs you in elsewhere, once", (*call).newOwnLink).creating(),
 		operation("GET /secrets", member, "List your tokens, links and sessions", (*call).secrets),
@@ -113,7 +113,7 @@ func teamPages() []route {
 		page("GET /sign-in/{link}", anyone, (*call).signInPage),
 		page("POST /sign-in", anyone, (*call).signInPage),
 		page("POST /sign-out", member, (*call).signOut),
-		page("GET /books", member, (*call).booksPage),
+		page("GET /books", member, (*call).historyPage),
 
 		account,
 		form("POST /account/tokens", account, (*call).newToken),

@@ -21,6 +21,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // Who may call what is written here apart from the table, so that a wrong role in it fails.
@@ -65,7 +66,7 @@ func newCast(t *testing.T) cast {
 func (c cast) request(r route, from ledger.Person) (route, body string) {
 	ctx := c.t.Context()
 	must(c.t, c.ledger.SetTemplate(ctx, "saving", saving))
-	link, err := c.issue(ctx, ledger.Secret{Kind: ledger.SignInLink, Person: from.ID}, api.NewSecret{})
+	link, err := c.issue(ctx, ledger.Secret{Kind: ledger.SignInLink, Person: from.ID}, team.NewSecret{})
 	must(c.t, err)
 	someone := from
 	if strings.Contains(r.pattern, "{person}") {

@@ -137,13 +137,13 @@ func (c *call) feed(request api.Feed) error {
 	if c.closing.Err() != nil {
 		last = api.News{Error: "the server is shutting down, and takes the run up again when it starts"}
 	} else if err != nil {
-		last = api.News{Error: c.judge(err).Message}
+		last = api.News{Error: c.asProblem(err).Message}
 	}
 	_ = out.Encode(last) // whoever asked has gone
 	return nil
 }
 
-// feed is an app.Observer that passes everything on.
+// feed is an run.Observer that passes everything on.
 type feed struct {
 	call *call
 	*json.Encoder
@@ -193,7 +193,7 @@ func (c *call) stop(api.Nothing) (run.Status, error) {
 	if err != nil {
 		return run, err
 	}
-	return run, c.keeper.Stop(c.ctx, run.ID)
+	return run, c.manager.Stop(c.ctx, run.ID)
 }
 
 func (c *call) cancel(api.Nothing) (run.Status, error) {
@@ -235,7 +235,7 @@ func (c *call) resume(request api.Resume) (run.Status, error) {
 	} else if rest := preview.Rest; rest != nil && rest.Check.Verdict != preflight.Go {
 		return run, errNoGo(rest.Check)
 	}
-	if err := c.keeper.Resume(c.ctx, run.ID, request.BudgetUSD, c.person.Name); err != nil {
+	if err := c.manager.Resume(c.ctx, run.ID, request.BudgetUSD, c.person.Name); err != nil {
 		return run, err
 	}
 	return c.runs.Status(c.ctx, run.ID)

@@ -1,4 +1,4 @@
-// Package server is the dashboard and the API, for one user or for teams. Both call the operations of app that the command line calls.
+// Package server is the dashboard and the API, for one user or for teams. Both call the operations that the command line calls.
 package server
 
 import (
@@ -17,14 +17,10 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/examples/classifier"
-	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/ledger"
-	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/run"
-	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/members"
 	"github.com/gonogo-run/gonogo/internal/team"
 )
 
@@ -60,13 +56,12 @@ type Server struct {
 	log        *slog.Logger
 	listener   net.Listener
 
-	adapters *adapter.Set
-	catalog  offering.Catalog
-	inbox    *team.SandboxedChecker
-	runs     *run.Runs
-	ledger   *ledger.Ledger
-	keeper   *run.Manager
-	uploads  *members.Uploads
+	cfg     *config.Config
+	sandbox *team.SandboxedChecker
+	runs    *run.Runs
+	ledger  *ledger.Ledger
+	manager *run.Manager
+	uploads *team.Uploads
 
 	mux    *http.ServeMux
 	routes map[string]route // by pattern
@@ -80,14 +75,14 @@ type Server struct {
 }
 
 // Start opens a server on the checker's project and the runs of the state folder.
-func Start(ctx context.Context, a *config.Config, checker preflight.Checker, o Options, log *slog.Logger) (_ *Server, err error) {
+func Start(ctx context.Context, cfg *config.Config, checker preflight.Checker, o Options, log *slog.Logger) (_ *Server, err error) {
 	home, err := config.Home()
 	if err != nil {
 		return nil, err
 	}
 	s := &Server{
-		isTeam: o.Team, log: log, adapters: a.Adapters, catalog: a.Catalog,
-		inbox: team.NewSandboxedChecker(a, checker, o.Team), uploads: &members.Uploads{Dir: filepath.Join(home, "uploads")},
+		isTeam: o.Team, log: log, cfg: cfg,
+		sandbox: team.NewSandboxedChecker(cfg, checker, o.Team), uploads: &team.Uploads{Dir: filepath.Join(home, "uploads")},
 		limits: newLimits(o), cores: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), closing: ctx, unregister: func() {},
 	}
 	defer func() {
@@ -98,11 +93,12 @@ func Start(ctx context.Context, a *config.Config, checker preflight.Checker, o O
 	if err := s.listen(ctx, o); err != nil {
 		return nil, err
 	}
-	if s.runs, err = run.Open(ctx, a, checker); err != nil {
+	if s.runs, err = run.Open(ctx, cfg, checker); err != nil {
 		return nil, err
 	}
-	if s.ledger = s.runs.Ledger(); o.Team {
-		err = s.found(ctx, o.NewAdmin)
+	s.ledger = s.runs.Ledger()
+	if o.Team {
+		err = s.setUpTeams(ctx, o.NewAdmin)
 	} else {
 		err = s.setOwner(home, o.Token)
 	}
@@ -110,7 +106,7 @@ func Start(ctx context.Context, a *config.Config, checker preflight.Checker, o O
 		return nil, err
 	}
 	s.mount()
-	s.keeper, err = s.runs.Manage(ctx, log)
+	s.manager, err = s.runs.Manage(ctx, log)
 	return s, err
 }
 
@@ -146,17 +142,21 @@ func (s *Server) listen(ctx context.Context, o Options) (err error) {
 		}
 		s.public = &url.URL{Scheme: u.Scheme, Host: u.Host}
 	}
-	if s.URL = s.public.String(); s.public.Scheme == "http" && !address.IP.IsLoopback() {
+	s.URL = s.public.String()
+	if s.public.Scheme == "http" && !address.IP.IsLoopback() {
 		s.log.Warn("without TLS, anyone on the network can read the tokens and sessions")
 	}
 	return nil
 }
 
-// found gives a new team server its policy and its template, and one without an admin the only link to become that.
-func (s *Server) found(ctx context.Context, newAdmin bool) error {
+// setUpTeams gives a new team server its policy and its template, and one without an admin the only link to become that.
+func (s *Server) setUpTeams(ctx context.Context, newAdmin bool) error {
 	settings, err := s.ledger.Settings(ctx)
 	if err == nil && settings.Policy == nil {
-		err = errors.Join(s.ledger.SetTemplate(ctx, classifier.Name, classifier.Template), s.ledger.SetPolicy(ctx, members.FirstPolicy(s.adapters)))
+		err = errors.Join(
+			s.ledger.SetTemplate(ctx, classifier.Name, classifier.Template),
+			s.ledger.SetPolicy(ctx, team.FirstPolicy(s.cfg.Adapters)),
+		)
 	}
 	if err != nil {
 		return err
@@ -175,7 +175,7 @@ func (s *Server) found(ctx context.Context, newAdmin bool) error {
 	if err != nil {
 		return err
 	}
-	issued, err := s.issue(ctx, ledger.Secret{Kind: ledger.Invitation}, api.NewSecret{Label: label, Days: 1})
+	issued, err := s.issue(ctx, ledger.Secret{Kind: ledger.Invitation}, team.NewSecret{Label: label, Days: 1})
 	s.AdminLink = issued.Link
 	return err
 }
@@ -211,8 +211,8 @@ func (s *Server) close() error {
 	if s.listener != nil {
 		_ = s.listener.Close() // a shutdown has done so already
 	}
-	if s.keeper != nil {
-		s.keeper.Close()
+	if s.manager != nil {
+		s.manager.Close()
 	}
 	if s.runs != nil {
 		return s.runs.Close()

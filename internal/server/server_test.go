@@ -15,15 +15,16 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/config"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/task"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 2 && os.Args[1] == local.RunnerCommand {
-		os.Exit(local.RunTask(os.Args[2:]))
+	if len(os.Args) > 2 && os.Args[1] == task.Command {
+		os.Exit(task.Main(os.Args[2:], builtin.Adapters().Storage()))
 	}
 	os.Exit(m.Run())
 }
@@ -103,9 +104,9 @@ func (f fixture) want(status int, route, body string, headers ...string) *httpte
 func bearer(token string) []string { return []string{"Authorization", "Bearer " + token} }
 
 // join returns a new person of a team, with a token.
-func (f fixture) join(team ledger.TeamID) (ledger.Person, string) {
+func (f fixture) join(of ledger.TeamID) (ledger.Person, string) {
 	f.t.Helper()
-	invitation, err := f.issue(f.t.Context(), ledger.Secret{Kind: ledger.Invitation, Team: team}, api.NewSecret{})
+	invitation, err := f.issue(f.t.Context(), ledger.Secret{Kind: ledger.Invitation, Team: of}, team.NewSecret{})
 	must(f.t, err)
 	var issued api.Issued
 	must(f.t, json.NewDecoder(f.want(http.StatusCreated, "POST /api/v1/sign-in", `{"name": "someone", "link": "`+invitation.Link+`"}`).Body).Decode(&issued))

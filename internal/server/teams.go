@@ -9,7 +9,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/members"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 func (c *call) teams(api.Nothing) (api.Teams, error) {
@@ -17,18 +17,18 @@ func (c *call) teams(api.Nothing) (api.Teams, error) {
 	return api.Teams{Teams: teams}, err
 }
 
-func (c *call) addTeam(request api.NewTeam) (ledger.Team, error) {
+func (c *call) addTeam(request team.NewTeam) (ledger.Team, error) {
 	request.Name, request.Unit = strings.TrimSpace(request.Name), cmp.Or(request.Unit, ledger.Dollars)
-	if err := members.ValidateTeam(request); err != nil {
+	if err := request.Validate(); err != nil {
 		return ledger.Team{}, err
 	}
 	id, err := c.ledger.AddTeam(c.ctx, request.Name, request.Unit)
 	return ledger.Team{ID: id, Name: request.Name, Unit: request.Unit}, err
 }
 
-func (c *call) setAccess(request api.Access) (ledger.Team, error) {
+func (c *call) setAccess(request team.Access) (ledger.Team, error) {
 	t, err := c.scope(c.r.PathValue("team"))
-	access, accessErr := members.CleanAccess(request)
+	access, accessErr := request.Clean()
 	if err = cmp.Or(err, accessErr); err != nil {
 		return t, err
 	}
@@ -40,7 +40,7 @@ func (c *call) setAccess(request api.Access) (ledger.Team, error) {
 func (c *call) credit(request api.Credit) (api.Teams, error) {
 	named, err := c.scope(c.r.PathValue("team"))
 	all, allErr := c.ledger.Teams(c.ctx)
-	if err = cmp.Or(err, allErr, members.Line("the reason", request.Reason, members.MaxReason)); err != nil {
+	if err = cmp.Or(err, allErr, team.ValidateLine("the reason", request.Reason, team.MaxReason)); err != nil {
 		return api.Teams{}, err
 	}
 	teams := slices.DeleteFunc(all, func(t ledger.Team) bool {
@@ -78,7 +78,7 @@ func (c *call) entries(request api.Books) (api.Entries, error) {
 func (c *call) settings(api.Nothing) (ledger.Settings, error) { return c.ledger.Settings(c.ctx) }
 
 func (c *call) setPolicy(request ledger.Policy) (ledger.Policy, error) {
-	policy, err := members.CleanPolicy(request, c.adapters, c.catalog)
+	policy, err := team.CleanPolicy(request, c.cfg)
 	if err != nil {
 		return policy, err
 	}

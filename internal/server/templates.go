@@ -11,7 +11,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/members"
 	"github.com/gonogo-run/gonogo/internal/team"
 )
 
@@ -24,7 +23,7 @@ func (c *call) templateTexts() (map[string]string, error) {
 }
 
 func (c *call) readTemplate(name, text string) (*team.Template, error) {
-	t, err := team.ReadTemplate(c.adapters, name, text)
+	t, err := team.ReadTemplate(c.cfg.Adapters, name, text)
 	if err == nil && !isAdmin(c.person) {
 		t.Text = ""
 	}
@@ -56,15 +55,15 @@ func (c *call) template(api.Nothing) (*team.Template, error) {
 func (c *call) publish(api.Nothing) (*team.Template, error) {
 	name := cmp.Or(c.r.PathValue("template"), c.r.PostForm.Get("name"))
 	policy, err := c.policy()
-	if err = errors.Join(err, members.ValidateTemplateName(name)); err != nil {
+	if err = errors.Join(err, team.ValidateTemplateName(name)); err != nil {
 		return nil, err
 	}
-	t, err := team.ReadTemplate(c.adapters, name, string(c.text))
+	t, err := team.ReadTemplate(c.cfg.Adapters, name, string(c.text))
 	if err != nil {
 		return nil, err
 	}
 	anyTeam := ledger.Team{ID: -1, Unit: ledger.Minutes}
-	launch, err := c.inbox.Rehearse(c.ctx, t, team.Terms{Policy: policy, Team: anyTeam})
+	launch, err := c.sandbox.Rehearse(c.ctx, t, team.Terms{Policy: policy, Team: anyTeam})
 	if err != nil {
 		return nil, err
 	} else if launch.Plan.Check.Verdict != preflight.Go {

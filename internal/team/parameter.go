@@ -68,7 +68,8 @@ func readParameter(r *field.Reader, f source.Field) Parameter {
 	p.Min, p.Max = limit("min"), limit("max")
 	switch {
 	case !job.IsVariableName(p.Name) || strings.HasPrefix(p.Name, "GONOGO_"):
-		r.Fail(job.BadValue, f.Key.At, fmt.Sprintf("%q cannot be the name of a parameter's variable", p.Name), "use letters, digits and underscores, and no GONOGO_ first")
+		r.Fail(job.BadValue, f.Key.At, fmt.Sprintf("%q cannot be the name of a parameter's variable", p.Name),
+			"use letters, digits and underscores, and no GONOGO_ first")
 	case p.Type == "":
 		r.Fail(job.BadValue, f.Key.At, p.Name+" needs a type", "give it one of "+prose.Or(typeNames))
 	case (p.Type == ChoiceParameter) != (len(p.Choices) > 0):
@@ -101,7 +102,8 @@ func (p Parameter) parse(text string) (value string, measure float64, err error)
 	switch p.Type {
 	case IntegerParameter:
 		n, parseErr := strconv.ParseInt(strings.TrimSpace(text), 10, 53)
-		if value, measure = strconv.FormatInt(n, 10), float64(n); parseErr != nil {
+		value, measure = strconv.FormatInt(n, 10), float64(n)
+		if parseErr != nil {
 			err = errors.New("a whole number")
 		}
 	case NumberParameter, TimeoutParameter:
@@ -113,7 +115,9 @@ func (p Parameter) parse(text string) (value string, measure float64, err error)
 		}
 		return text, 0, nil
 	case TextParameter:
-		if value, measure, p.Max = text, float64(utf8.RuneCountInString(text)), cmp.Or(p.Max, new(float64(usualTextLength))); !IsOneLine(text) {
+		value, measure = text, float64(utf8.RuneCountInString(text))
+		p.Max = cmp.Or(p.Max, new(float64(usualTextLength)))
+		if !isOneLine(text) {
 			err = errors.New("one line of text")
 		}
 	default:
@@ -125,9 +129,10 @@ func (p Parameter) parse(text string) (value string, measure float64, err error)
 	return value, measure, err
 }
 
-// IsOneLine reports whether a text is UTF-8 without any character that steers a terminal or the direction of a page.
-func IsOneLine(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) })
+// isOneLine reports whether a text is UTF-8 without any character that steers a terminal or the direction of a page.
+func isOneLine(text string) bool {
+	steers := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, steers)
 }
 
 // Range words a parameter's limits, and is empty if it has none.

@@ -62,23 +62,23 @@ func NewSandboxedChecker(cfg *config.Config, own preflight.Checker, isRemote boo
 }
 
 // project returns what is known of the server's project.
-func (in *SandboxedChecker) project() *snapshot.Evidence {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if time.Since(in.readAt) > accountAge {
-		in.known, in.readAt = in.own.Evidence.Confined(in.own.Options.Project), time.Now()
+func (b *SandboxedChecker) project() *snapshot.Evidence {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if time.Since(b.readAt) > accountAge {
+		b.known, b.readAt = b.own.Evidence.Confined(b.own.Options.Project), time.Now()
 	}
-	return in.known
+	return b.known
 }
 
 // checker returns one with the sender's options that has no files and no environment.
-func (in *SandboxedChecker) checker(s Sent) (preflight.Checker, error) {
-	c := preflight.Checker{Adapters: in.own.Adapters, Facts: in.own.Facts, Evidence: in.project(), Scope: preflight.Scope{Bounded: true}}
+func (b *SandboxedChecker) checker(s Sent) (preflight.Checker, error) {
+	c := preflight.Checker{Adapters: b.own.Adapters, Facts: b.own.Facts, Evidence: b.project(), Scope: preflight.Scope{Bounded: true}}
 	c, err := c.WithOptions(preflight.Options{
 		Project: s.Project, Region: s.Region, Engine: s.Engine, On: s.On, Ignore: s.Ignore, Strict: s.Strict,
-		AsOf: cmp.Or(s.AsOf, in.own.Options.AsOf),
+		AsOf: cmp.Or(s.AsOf, b.own.Options.AsOf),
 	})
-	if in.lacksHost(s) {
+	if b.lacksHost(s) {
 		c.Facts.Ignore = append(slices.Clip(s.Ignore), "fit/host")
 		c.Facts.Local = func() account.Host { return account.Host{HasContainers: true} }
 	}
@@ -95,22 +95,23 @@ func (s Sent) check(c preflight.Checker) preflight.Result {
 }
 
 // lacksHost reports whether nothing is known of the machine that a local job is for.
-func (in *SandboxedChecker) lacksHost(s Sent) bool { return in.isRemote && s.On == "" }
+func (b *SandboxedChecker) lacksHost(s Sent) bool { return b.isRemote && s.On == "" }
 
 const unknownHost = "whether it fits your machine, which a team's server does not know; check it there, or describe that machine with --on"
 
 // noteHost lists the fit of a local job as unchecked if it was, and reports that.
-func (in *SandboxedChecker) noteHost(s Sent, r *preflight.Result) bool {
-	unchecked := in.lacksHost(s) && slices.ContainsFunc(r.Jobs, func(j check.Understood) bool { return j.Supports.OnHost() })
+func (b *SandboxedChecker) noteHost(s Sent, r *preflight.Result) bool {
+	isLocal := func(j check.Understood) bool { return j.Supports.OnHost() }
+	unchecked := b.lacksHost(s) && slices.ContainsFunc(r.Jobs, isLocal)
 	if unchecked {
 		r.Unchecked = append(r.Unchecked, check.Unchecked{Area: "fit", Reason: unknownHost})
 	}
 	return unchecked
 }
 
-// Check gives the verdict on what was sent. With fix, it is the verdict on the mended text, which is in Fixed.
-func (in *SandboxedChecker) Check(s Sent, fix, unsafeFixes bool) (preflight.Result, error) {
-	c, err := in.checker(s)
+// Check gives the verdict on what was sent. With fix, it is the verdict on the fixed text, which is in Fixed.
+func (b *SandboxedChecker) Check(s Sent, fix, unsafeFixes bool) (preflight.Result, error) {
+	c, err := b.checker(s)
 	if err != nil {
 		return preflight.Result{}, err
 	}
@@ -120,13 +121,13 @@ func (in *SandboxedChecker) Check(s Sent, fix, unsafeFixes bool) (preflight.Resu
 		r = c.Fix(r)
 		r.Fixed = r.Text()
 	}
-	in.noteHost(s, &r)
+	b.noteHost(s, &r)
 	return r, nil
 }
 
 // Plan ranks the placements of what was sent, and keeps the first top. Its Check is set even with an error.
-func (in *SandboxedChecker) Plan(s Sent, top int) (preflight.Plan, error) {
-	c, err := in.checker(s)
+func (b *SandboxedChecker) Plan(s Sent, top int) (preflight.Plan, error) {
+	c, err := b.checker(s)
 	if err != nil {
 		return preflight.Plan{}, err
 	}
@@ -134,7 +135,7 @@ func (in *SandboxedChecker) Plan(s Sent, top int) (preflight.Plan, error) {
 	if _, err = checked.Only(); checked.Verdict == preflight.Unreadable {
 		err = nil
 	}
-	isUnplaced := in.noteHost(s, &checked)
+	isUnplaced := b.noteHost(s, &checked)
 	p := c.PlanOf(checked, top)
 	if isUnplaced {
 		p.Placements, p.Notes = []preflight.Placement{}, append(p.Notes, "it runs on your own machine; --engine batch prices it on Google Cloud")
@@ -143,8 +144,8 @@ func (in *SandboxedChecker) Plan(s Sent, top int) (preflight.Plan, error) {
 }
 
 // Explain diagnoses a text, and gives up when ctx is done, as a small archive can hold a huge log.
-func (in *SandboxedChecker) Explain(ctx context.Context, name string, text io.Reader) (preflight.Explanation, error) {
-	c, err := in.checker(Sent{})
+func (b *SandboxedChecker) Explain(ctx context.Context, name string, text io.Reader) (preflight.Explanation, error) {
+	c, err := b.checker(Sent{})
 	if err != nil {
 		return preflight.Explanation{}, err
 	}
@@ -164,46 +165,56 @@ func (r readerUntil) Read(p []byte) (int, error) {
 }
 
 // HasQuotas reports whether the server knows any of its project's.
-func (in *SandboxedChecker) HasQuotas() bool {
-	accounts := in.project().Accounts
-	return slices.ContainsFunc(in.cfg.Catalog, func(s offering.Seller) bool { return accounts.Limits(s.Name(), "") != nil })
+func (b *SandboxedChecker) HasQuotas() bool {
+	accounts := b.project().Accounts
+	return slices.ContainsFunc(b.cfg.Catalog, func(s offering.Seller) bool { return accounts.Limits(s.Name(), "") != nil })
 }
 
 // GPUs is the look-up with those.
-func (in *SandboxedChecker) GPUs(f lookup.Filter) (lookup.GPUs, error) {
-	list, err := lookup.ListGPUs(in.cfg, f)
-	list.AddQuotas(in.cfg, f, in.project().Accounts)
+func (b *SandboxedChecker) GPUs(f lookup.Filter) (lookup.GPUs, error) {
+	list, err := lookup.ListGPUs(b.cfg, f)
+	list.AddQuotas(b.cfg, f, b.project().Accounts)
 	return list, err
 }
 
+// CouldLaunch reports whether a file that was checked is of the kind that Prepare takes.
+func (b *SandboxedChecker) CouldLaunch(r preflight.Result) bool {
+	g, err := r.Only()
+	if err != nil || r.Verdict != preflight.Go {
+		return false
+	}
+	on := g.Jobs[0].Supports
+	return g.Traits.Own && on.Served && !on.OnHost()
+}
+
 // Prepare checks and places a sender's own job file for a run on some terms. Only a Launch whose verdict is Go can be started.
-func (in *SandboxedChecker) Prepare(ctx context.Context, s Sent, terms Terms, o run.LaunchOptions) (*run.Launch, error) {
+func (b *SandboxedChecker) Prepare(ctx context.Context, s Sent, terms Terms, o run.LaunchOptions) (*run.Launch, error) {
 	// The name is recorded, and must not pass for a template's.
 	s.Name = strings.ReplaceAll(path.Base(cmp.Or(s.Name, "job.yaml")), ":", "-")
 	if !isPlainName(s.Name) {
 		return nil, fmt.Errorf("the file's name must be one line of up to %d characters", usualTextLength)
 	}
-	return in.prepare(ctx, s, terms, nil, o)
+	return b.prepare(ctx, s, terms, nil, o)
 }
 
-func (in *SandboxedChecker) prepare(ctx context.Context, s Sent, terms Terms, form *filled, o run.LaunchOptions) (*run.Launch, error) {
+func (b *SandboxedChecker) prepare(ctx context.Context, s Sent, terms Terms, form *filled, o run.LaunchOptions) (*run.Launch, error) {
 	if terms.forTeam() {
 		s.Project, s.AsOf, s.Ignore = "", "", nil
 	}
-	c, err := in.checker(s)
+	c, err := b.checker(s)
 	if err != nil {
 		return nil, err
 	}
-	c.Facts.Local, c.Facts.Ignore = in.own.Facts.Local, s.Ignore // a local job would run on this machine
-	c.Admit = func(g *job.Group) []check.Finding { return terms.confine(c.Adapters, g, form) }
-	l, err := run.Place(ctx, in.cfg, c, s.check(run.ForLaunch(ctx, in.cfg, c, o.Dry)), o)
+	c.Facts.Local, c.Facts.Ignore = b.own.Facts.Local, s.Ignore // a local job would run on this machine
+	c.Admit = func(g *job.Group) []check.Finding { return terms.confine(b.cfg.Adapters, g, form) }
+	l, err := run.Place(ctx, b.cfg, c, s.check(run.ForLaunch(ctx, b.cfg, c, o.Dry)), o)
 	if err != nil || l.Plan.Check.Verdict != preflight.Go {
 		return l, err
 	}
 	l.Run.File, l.Run.Served, l.Run.Author = s.Name, true, terms.Author
 	for i := range l.Specs {
-		// The folder of a file that was sent is not on this machine.
-		if l.Specs[i].Job.Workdir = ""; l.Supports.OnHost() {
+		l.Specs[i].Job.Workdir = "" // the folder of a file that was sent is not on this machine
+		if l.Supports.OnHost() {
 			l.Specs[i].Job.Hidden = run.PrivateVariables()
 		}
 	}

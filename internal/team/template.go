@@ -54,13 +54,15 @@ func ReadTemplate(adapters *adapter.Set, name, text string) (*Template, error) {
 		return nil, err
 	}
 	if len(docs) != 1 || !docs[0].Has("gonogo") || strings.HasPrefix(strings.TrimSpace(file.Text), "{") {
-		return nil, source.Errorf(file.Span(0, 0), "a template is one gonogo job file, in YAML with a key on each line").WithRemedy(`start it with "gonogo: 1"`)
+		return nil, source.Errorf(file.Span(0, 0), "a template is one gonogo job file, in YAML with a key on each line").
+			WithRemedy(`start it with "gonogo: 1"`)
 	}
 	r, root := &field.Reader{Own: true}, docs[0]
 	t := &Template{
 		Name: name, Title: cmp.Or(r.Text(root, "title").V, name), Description: strings.TrimSpace(r.Text(root, "description").V),
 		Engine: cmp.Or(root.Get("engine").String(), adapters.EngineNames()[0]), Parameters: []Parameter{},
-		Text: file.Text, runName: cmp.Or(root.Get("name").String(), name), jobFile: blankOut(file, root, "title", "description", "parameters"),
+		Text: file.Text, runName: cmp.Or(root.Get("name").String(), name),
+		jobFile: blankOut(file, root, "title", "description", "parameters"),
 	}
 	parameters := r.Map(root, "parameters")
 	r.Unique(parameters)
@@ -149,7 +151,8 @@ func (f *filled) set(p Parameter, text string, form Form) error {
 		if err != nil {
 			return fmt.Errorf("must be %w", err)
 		}
-		if f.env = append(f.env, job.Variable{Name: p.Name, Value: value}); p.Type == TimeoutParameter {
+		f.env = append(f.env, job.Variable{Name: p.Name, Value: value})
+		if p.Type == TimeoutParameter {
 			f.timeout = time.Duration(number * float64(time.Second))
 		}
 	}
@@ -169,7 +172,8 @@ func (f *filled) apply(g *job.Group) {
 		return slices.ContainsFunc(slices.Concat(f.env, f.inputs), func(set job.Variable) bool { return set.Name == v.Name })
 	}
 	for _, j := range g.Jobs {
-		j.Env, j.Inputs = append(slices.DeleteFunc(j.Env, isParameter), f.env...), append(slices.DeleteFunc(j.Inputs, isParameter), f.inputs...)
+		j.Env = append(slices.DeleteFunc(j.Env, isParameter), f.env...)
+		j.Inputs = append(slices.DeleteFunc(j.Inputs, isParameter), f.inputs...)
 		if timeout := f.timeout; timeout > 0 && !j.Timeout.Given() {
 			if j.Companion {
 				timeout += companionMargin(j.Supports)
@@ -180,19 +184,19 @@ func (f *filled) apply(g *job.Group) {
 }
 
 // PrepareTemplate is Prepare for a template and its form, whose faults are a FormError.
-func (in *SandboxedChecker) PrepareTemplate(ctx context.Context, t *Template, form Form, terms Terms, o run.LaunchOptions) (*run.Launch, error) {
+func (b *SandboxedChecker) PrepareTemplate(ctx context.Context, t *Template, form Form, terms Terms, dry bool) (*run.Launch, error) {
 	f, err := t.fill(form)
 	if err != nil {
 		return nil, err
 	}
-	return in.prepare(ctx, Sent{Name: TemplatePrefix + t.Name, Text: []byte(t.jobFile)}, terms, f, o)
+	return b.prepare(ctx, Sent{Name: TemplatePrefix + t.Name, Text: []byte(t.jobFile)}, terms, f, run.LaunchOptions{Dry: dry})
 }
 
 // Rehearse prepares a template with its defaults, or else the least that its form takes, and touches nothing.
-func (in *SandboxedChecker) Rehearse(ctx context.Context, t *Template, terms Terms) (*run.Launch, error) {
+func (b *SandboxedChecker) Rehearse(ctx context.Context, t *Template, terms Terms) (*run.Launch, error) {
 	form := Form{Values: map[string]string{}, Upload: func(id string) (string, int64, error) { return id, 0, nil }}
 	for _, p := range t.Parameters {
 		form.Values[p.Name] = p.example()
 	}
-	return in.PrepareTemplate(ctx, t, form, terms, run.LaunchOptions{Dry: true})
+	return b.PrepareTemplate(ctx, t, form, terms, true)
 }

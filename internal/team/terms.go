@@ -82,7 +82,7 @@ func ServerEngines(adapters *adapter.Set) []string {
 	return adapters.EnginesThat(func(kind engine.Kind) bool { return kind.Supports.Served })
 }
 
-// The keys that a server runs. Any other is refused, so a new key of the job file is refused until it is judged safe and listed here.
+// The keys that a server runs. Any other is refused, so a new key of the job file is refused until it is found safe and listed here.
 var (
 	keysForAll = strings.Fields(`gonogo name engine regions budget failover_after jobs
 		run args image env inputs outputs tasks parallelism resources timeout retries spot_attempts stall after companion
@@ -104,8 +104,9 @@ type confinement struct {
 // It comes before anything that the group names is looked up.
 func (t *Terms) confine(adapters *adapter.Set, g *job.Group, form *filled) []check.Finding {
 	c := &confinement{Terms: t, adapters: adapters, isTemplate: form != nil}
-	if g.Format != job.GonogoFormat || g.Via != "" {
-		c.refuse(g.File.Span(0, 0), "`gonogo convert` turns it into one", "a server runs only gonogo job files, and this is a %s request", cmp.Or(g.Via, string(g.Format)))
+	if !g.Traits.Own || g.Via != "" {
+		c.refuse(g.File.Span(0, 0), "`gonogo convert` turns it into one",
+			"a server runs only gonogo job files, and this is a %s request", cmp.Or(g.Via, string(g.Format)))
 		return c.refused
 	}
 	docs, _ := source.Parse(g.File) // it has just been read
@@ -125,7 +126,8 @@ func (t *Terms) confine(adapters *adapter.Set, g *job.Group, form *filled) []che
 }
 
 func (c *confinement) refuse(at source.Span, remedy, format string, args ...any) {
-	c.refused = append(c.refused, check.Finding{Rule: PolicyRule, Severity: check.Error, At: at, Message: fmt.Sprintf(format, args...), Remedy: remedy})
+	message := fmt.Sprintf(format, args...)
+	c.refused = append(c.refused, check.Finding{Rule: PolicyRule, Severity: check.Error, At: at, Message: message, Remedy: remedy})
 }
 
 // isOwners reports whether the text is from someone to whom the project belongs.
@@ -140,7 +142,9 @@ func (c *confinement) keys(n *source.Node) {
 			}
 		case key == "resources":
 			c.keys(f.Value)
-		case slices.Contains(keysForAll, key), c.isOwners() && slices.Contains(keysForOwners, key), !c.forTeam() && slices.Contains(keysForOne, key):
+		case slices.Contains(keysForAll, key):
+		case slices.Contains(keysForOwners, key) && c.isOwners():
+		case slices.Contains(keysForOne, key) && !c.forTeam():
 		default:
 			c.refuse(f.Key.At, "remove it", "this server does not take %q from a file that it is sent", key)
 		}
@@ -167,7 +171,8 @@ func (c *confinement) regions(named []job.Value[string]) {
 	for _, place := range named {
 		within := func(region string) bool { return place.V == region || strings.HasPrefix(place.V, region+"-") }
 		if place.Given() && len(c.Policy.Regions) > 0 && !slices.ContainsFunc(c.Policy.Regions, within) {
-			c.refuse(place.At, "name "+prose.Or(c.Policy.Regions)+", or none", "this server does not run jobs in %s", cmp.Or(place.V, place.At.Text()))
+			c.refuse(place.At, "name "+prose.Or(c.Policy.Regions)+", or none",
+				"this server does not run jobs in %s", cmp.Or(place.V, place.At.Text()))
 		}
 	}
 }
@@ -180,18 +185,20 @@ func (c *confinement) name(text string, at source.Span) {
 }
 
 func isPlainName(text string) bool {
-	return IsOneLine(text) && utf8.RuneCountInString(text) <= usualTextLength
+	return isOneLine(text) && utf8.RuneCountInString(text) <= usualTextLength
 }
 
 func (c *confinement) job(j *job.Job) {
 	if j.Tasks.Origin == job.Unknown || j.Table != nil || c.forTeam() && j.TaskCount() > maxTeamTasks {
-		c.refuse(j.Tasks.At, "write a count, and have each task find its work by $"+job.TaskIndexVariable, "a server takes no task table, nor more than %d tasks from a team", maxTeamTasks)
+		c.refuse(j.Tasks.At, "write a count, and have each task find its work by $"+job.TaskIndexVariable,
+			"a server takes no task table, nor more than %d tasks from a team", maxTeamTasks)
 	}
 	if j.Image.Given() && !c.isTemplate && !isFrom(j.Image.V, c.Policy.Registries) {
-		c.refuse(j.Image.At, "use an image from "+cmp.Or(prose.Or(c.Policy.Registries), "a registry that an admin allows"), "this server does not look for images there")
+		c.refuse(j.Image.At, "use an image from "+cmp.Or(prose.Or(c.Policy.Registries), "a registry that an admin allows"),
+			"this server does not look for images there")
 	}
 	for _, secret := range j.Secrets {
-		if j.Supports.OnHost() || !strings.HasPrefix(secret.Value, "projects/") {
+		if strings.HasPrefix(secret.Value, job.SecretFromEnv) || !j.Supports.TakesSecret(secret.Value) {
 			c.refuse(secret.At, "on a cloud, name a version in Secret Manager", "a server gives none of its own variables to a job")
 		}
 	}
@@ -205,11 +212,12 @@ func (c *confinement) job(j *job.Job) {
 
 func (c *confinement) path(j *job.Job, v job.Variable, buckets []string) {
 	switch {
-	case j.Supports.OnHost() || !strings.HasPrefix(v.Value, "gs://"):
+	case j.Supports.OnHost() || !job.IsURL(v.Value) || !j.Supports.TakesPath(v.Value):
 		c.refuse(v.At, "write results to $"+job.SharedDirVariable+", and read data from an upload or, on a cloud, a gs:// URL",
 			"%s would have the server read or write %s itself", v.Name, v.Value)
 	case !c.isOwners() && !run.IsInBuckets(v.Value, buckets...):
-		c.refuse(v.At, "use gs://"+strings.Join(buckets, " or gs://"), "the bucket of %s is not one that %s may use for that", v.Name, c.Team.Name)
+		c.refuse(v.At, "use gs://"+strings.Join(buckets, " or gs://"),
+			"the bucket of %s is not one that %s may use for that", v.Name, c.Team.Name)
 	}
 }
 

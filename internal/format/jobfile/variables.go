@@ -24,7 +24,7 @@ func (r reader) secrets(parent *source.Node) []job.Variable {
 		if f.Value.Get() == nil {
 			reference = job.SecretFromEnv + f.Key.String()
 		}
-		if !IsReference(reference) {
+		if !job.IsSecretReference(reference) {
 			r.Fail(job.BadValue, f.Value.Span().Or(f.Key.At).Masked(), "a secret must be a reference, never its value",
 				"write NAME: env:VARIABLE, NAME: projects/P/secrets/S/versions/V or NAME: k8s:SECRET/KEY")
 			continue
@@ -32,15 +32,6 @@ func (r reader) secrets(parent *source.Node) []job.Variable {
 		secrets = append(secrets, job.Variable{Name: f.Key.Text, Value: reference, At: f.Key.At})
 	}
 	return secrets
-}
-
-// IsReference reports whether a secret's text says where its value is kept.
-func IsReference(text string) bool {
-	if variable, ok := strings.CutPrefix(text, job.SecretFromEnv); ok {
-		return job.IsVariableName(variable)
-	}
-	return strings.HasPrefix(text, "k8s:") && strings.Count(text, "/") == 1 ||
-		strings.HasPrefix(text, "projects/") && strings.Contains(text, "/secrets/")
 }
 
 // variableNames makes sure that each variable of a task has one source.

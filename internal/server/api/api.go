@@ -1,4 +1,4 @@
-// Package api is what goes to and from a server beyond the results of app, and a client that sends it.
+// Package api is what goes to and from a server beyond the results of the operations, and a client that sends it.
 // A request's fields are its JSON body or, where the body is a file or there is none, its query.
 package api
 
@@ -97,12 +97,6 @@ type Upload struct {
 	Name string `json:"name"`
 }
 
-// Uploaded is a file that a team's launches can name.
-type Uploaded struct {
-	ID    string `json:"id"`
-	Bytes int64  `json:"bytes"`
-}
-
 // Runs asks for the newest runs, or those Before a run's id. Limit is 20 unless it is given, and MaxListed at the most.
 type Runs struct {
 	Team   string `json:"team"`
@@ -175,13 +169,6 @@ type Me struct {
 	Allowance *ledger.Team `json:"allowance"`
 }
 
-// NewSecret describes a token or an invitation. What is 0 is the usual: 90 days for a token, and 7 days and 1 use for an invitation.
-type NewSecret struct {
-	Label string  `json:"label"`
-	Days  float64 `json:"days"`
-	Uses  int     `json:"uses"`
-}
-
 // Issued is a new secret. It cannot be read again.
 type Issued struct {
 	ID      int64     `json:"id,omitempty"`
@@ -203,19 +190,6 @@ type People struct {
 // Teams lists them.
 type Teams struct {
 	Teams []ledger.Team `json:"teams"`
-}
-
-// NewTeam has its allowance in dollars unless Unit says otherwise.
-type NewTeam struct {
-	Name string      `json:"name"`
-	Unit ledger.Unit `json:"unit"`
-}
-
-// Access is what a team may run, and as whom.
-type Access struct {
-	OwnFiles       bool   `json:"own_files"`
-	ServiceAccount string `json:"service_account"`
-	Bucket         string `json:"bucket"`
 }
 
 // Credit adds to an allowance, or with a negative amount takes back. For all teams, Unit picks those that count in it.

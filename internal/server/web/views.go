@@ -205,7 +205,7 @@ type Template struct {
 	Preview *team.Preview
 }
 
-// Account is a person's secrets, and the latest of their team's books.
+// Account is a person's secrets, and the latest of their team's entries.
 type Account struct {
 	URL     string
 	Secrets []ledger.Secret

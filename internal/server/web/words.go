@@ -27,8 +27,9 @@ func functions() template.FuncMap {
 		"since":   func(start, t time.Time) string { return prose.Duration(max(t.Sub(start), 0)) },
 		"elapsed": func(s run.Status) string { return prose.Duration(cmp.Or(s.Ended, time.Now()).Sub(s.Created)) },
 		"percent": func(fraction float64) int { return int(100 * fraction) }, "progress": progress,
-		"hardware": render.Hardware, "understood": render.Understood, "role": render.Role, "nextStep": render.NextStep, "fixCost": render.FixCost,
-		"zones": zones, "download": download, "charts": charts, "isShort": isShort,
+		"hardware": render.Hardware, "role": render.Role, "nextStep": render.NextStep, "fixCost": render.FixCost,
+		"understood": render.Understood,
+		"zones":      zones, "download": download, "charts": charts, "isShort": isShort,
 	}
 }
 
@@ -37,7 +38,8 @@ func dollars(usd float64) string { return ledger.Dollars.Format(ledger.AmountOf(
 // sentence makes one of a message. A first word that may be someone's name for something stays as it is.
 func sentence(message string) string {
 	word, _, _ := strings.Cut(message, " ")
-	if first, size := utf8.DecodeRuneInString(message); !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLower(r) && r != '\'' }) && message != "" {
+	mayBeName := strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLower(r) && r != '\'' })
+	if first, size := utf8.DecodeRuneInString(message); size > 0 && !mayBeName {
 		message = string(unicode.ToUpper(first)) + message[size:]
 	}
 	return strings.TrimSuffix(message, ".") + "."
@@ -104,8 +106,9 @@ func isShort(p *team.Preview) bool { return p.Most != nil && p.Balance != nil &&
 // Confirmation says what a form has done, by the end of its path. It is empty where the page itself shows that.
 func Confirmation(action string) string {
 	return map[string]string{
-		"teams": "The team is added. Open it to credit it and to invite its members.", "credits": "The credit is in the books.",
-		"access": "The team's access is saved.", "policy": "The settings are saved.", "revoke": "It is revoked.", "remove": "They are removed, and signed out everywhere.",
+		"teams": "The team is added. Open it to credit it and to invite its members.", "credits": "The credit is recorded.",
+		"access": "The team's access is saved.", "policy": "The settings are saved.", "revoke": "It is revoked.",
+		"remove":    "They are removed, and signed out everywhere.",
 		"templates": "The template is published.", "withdraw": "The template is withdrawn.",
 	}[action]
 }

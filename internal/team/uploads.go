@@ -1,4 +1,4 @@
-package members
+package team
 
 import (
 	"crypto/sha256"
@@ -15,7 +15,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/prose"
-	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
 const (
@@ -43,23 +42,23 @@ func (u *Uploads) folder(team ledger.TeamID) string {
 }
 
 // Add keeps a file of up to limit bytes.
-func (u *Uploads) Add(team ledger.TeamID, name string, content io.Reader, limit int64) (api.Uploaded, error) {
+func (u *Uploads) Add(team ledger.TeamID, name string, content io.Reader, limit int64) (Uploaded, error) {
 	folder := u.folder(team)
 	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return api.Uploaded{}, err
+		return Uploaded{}, err
 	}
 	draft, err := os.CreateTemp(folder, draftPrefix)
 	if err != nil {
-		return api.Uploaded{}, err
+		return Uploaded{}, err
 	}
 	defer os.Remove(draft.Name())
 	sum := sha256.New()
 	size, err := io.Copy(io.MultiWriter(draft, sum), io.LimitReader(content, limit+1))
 	// A container's user must be able to read it. The folder keeps others out.
 	if err = errors.Join(err, draft.Chmod(0o644), draft.Close()); err != nil {
-		return api.Uploaded{}, err
+		return Uploaded{}, err
 	}
-	uploaded := api.Uploaded{ID: hex.EncodeToString(sum.Sum(nil)[:16]) + extension(name), Bytes: size}
+	uploaded := Uploaded{ID: hex.EncodeToString(sum.Sum(nil)[:16]) + extension(name), Bytes: size}
 	u.keeping.Lock()
 	defer u.keeping.Unlock()
 	files, kept := sweep(folder)
@@ -69,7 +68,8 @@ func (u *Uploads) Add(team ledger.TeamID, name string, content io.Reader, limit 
 	case err == nil:
 		return uploaded, nil
 	case kept+size > uploadsKept*limit || files >= filesKept:
-		return uploaded, ledger.Refuse(ErrTooLarge, "the team keeps %s in %d uploads, and has no room for this one; each is removed a week after its last use", prose.Size(kept), files)
+		return uploaded, ledger.Refuse(ErrTooLarge, "the team keeps %s in %d uploads, and has no room for this one; "+
+			"each is removed a week after its last use", prose.Size(kept), files)
 	}
 	return uploaded, os.Rename(draft.Name(), filepath.Join(folder, uploaded.ID))
 }
@@ -106,4 +106,10 @@ func sweep(folder string) (files int, bytes int64) {
 		}
 	}
 	return files, bytes
+}
+
+// Uploaded is a file that a team's launches can name.
+type Uploaded struct {
+	ID    string `json:"id"`
+	Bytes int64  `json:"bytes"`
 }

@@ -1,5 +1,4 @@
-// Package members holds what a team server accepts from its admins and members: names, settings, secrets, templates and uploads.
-package members
+package team
 
 import (
 	"cmp"
@@ -12,11 +11,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/gonogo-run/gonogo/internal/adapter"
+	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/ledger"
-	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
-	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // The lengths of texts, in characters.
@@ -42,7 +39,7 @@ const (
 // FirstPolicy is a new team server's.
 func FirstPolicy(adapters *adapter.Set) ledger.Policy {
 	return ledger.Policy{
-		Engines: team.ServerEngines(adapters), Regions: []string{}, DataBuckets: []string{}, MaxUploadMiB: usualUploadMiB,
+		Engines: ServerEngines(adapters), Regions: []string{}, DataBuckets: []string{}, MaxUploadMiB: usualUploadMiB,
 		Registries: []string{"docker.io", "us-docker.pkg.dev/vertex-ai", "us-docker.pkg.dev/deeplearning-platform-release"},
 	}
 }
@@ -54,27 +51,27 @@ func SoloPolicy(adapters *adapter.Set) ledger.Policy {
 	return p
 }
 
-// Line refuses a text that is empty, too long, or more than a plain line.
-func Line(what, text string, longest int) error {
-	if strings.TrimSpace(text) == "" || utf8.RuneCountInString(text) > longest || !team.IsOneLine(text) {
+// ValidateLine refuses a text that is empty, too long, or more than a plain line.
+func ValidateLine(what, text string, longest int) error {
+	if strings.TrimSpace(text) == "" || utf8.RuneCountInString(text) > longest || !isOneLine(text) {
 		return fmt.Errorf("%s must be one line of 1 to %d characters", what, longest)
 	}
 	return nil
 }
 
-// ValidateTeam also refuses a name that could not be a segment of a path.
-func ValidateTeam(t api.NewTeam) error {
+// Validate also refuses a name that could not be a segment of a path.
+func (t NewTeam) Validate() error {
 	if t.Unit != ledger.Dollars && t.Unit != ledger.Minutes {
 		return fmt.Errorf("the unit must be %s or %s, not %q", ledger.Dollars, ledger.Minutes, t.Unit)
 	}
 	if strings.Trim(t.Name, "./") == "" && t.Name != "" {
 		return errors.New("a team's name must be more than dots and slashes")
 	}
-	return Line("a team's name", t.Name, MaxName)
+	return ValidateLine("a team's name", t.Name, MaxName)
 }
 
-// CleanAccess returns a team's access as it is kept.
-func CleanAccess(a api.Access) (api.Access, error) {
+// Clean returns a team's access as it is kept.
+func (a Access) Clean() (Access, error) {
 	a.Bucket = bucketName(a.Bucket)
 	if (a.OwnFiles || a.ServiceAccount != "" || a.Bucket != "") && (a.ServiceAccount == "" || a.Bucket == "") {
 		return a, errors.New("a team's own job files run any code, so they need a service account and a bucket for that team alone; give both, or neither")
@@ -86,7 +83,7 @@ func CleanAccess(a api.Access) (api.Access, error) {
 }
 
 // CleanPolicy returns a policy as it is kept.
-func CleanPolicy(p ledger.Policy, adapters *adapter.Set, c offering.Catalog) (ledger.Policy, error) {
+func CleanPolicy(p ledger.Policy, cfg *config.Config) (ledger.Policy, error) {
 	p.Bucket, p.MaxUploadMiB = bucketName(p.Bucket), cmp.Or(p.MaxUploadMiB, usualUploadMiB)
 	for _, list := range []*[]string{&p.Engines, &p.Regions, &p.DataBuckets, &p.Registries} {
 		*list = slices.DeleteFunc(append([]string{}, *list...), func(item string) bool { return item == "" })
@@ -95,17 +92,18 @@ func CleanPolicy(p ledger.Policy, adapters *adapter.Set, c offering.Catalog) (le
 		p.DataBuckets[i] = bucketName(bucket)
 	}
 	errs := []error{
-		match("a service account", accountForm, p.ServiceAccount), match("a bucket", bucketForm, append([]string{p.Bucket}, p.DataBuckets...)...),
+		match("a service account", accountForm, p.ServiceAccount),
+		match("a bucket", bucketForm, append([]string{p.Bucket}, p.DataBuckets...)...),
 		match("a registry, such as docker.io or us-docker.pkg.dev/PROJECT/REPOSITORY", registryForm, p.Registries...),
 	}
-	served := team.ServerEngines(adapters)
+	served := ServerEngines(cfg.Adapters)
 	for _, engine := range p.Engines {
 		if !slices.Contains(served, engine) {
 			errs = append(errs, fmt.Errorf("an engine must be %s, not %q", prose.Or(served), engine))
 		}
 	}
 	for _, name := range p.Regions {
-		if region, _ := c.Locate(name); region == nil || region.Name != name {
+		if region, _ := cfg.Catalog.Locate(name); region == nil || region.Name != name {
 			errs = append(errs, fmt.Errorf("the catalog has no region %q", name))
 		}
 	}
@@ -132,8 +130,8 @@ func match(what, form string, names ...string) error {
 // usualDays is how long each kind of secret lasts unless its maker says otherwise.
 var usualDays = map[ledger.SecretKind]float64{ledger.Invitation: 7, ledger.SignInLink: 1, ledger.Session: 30, ledger.Token: 90}
 
-// NewSecret completes a secret that is to be issued. Every one expires.
-func NewSecret(s ledger.Secret, n api.NewSecret) (ledger.Secret, error) {
+// Secret completes a secret that is to be issued. Every one expires.
+func (n NewSecret) Secret(s ledger.Secret) (ledger.Secret, error) {
 	days := cmp.Or(n.Days, usualDays[s.Kind])
 	s.Label, s.Expires = n.Label, time.Now().Add(time.Duration(days*float64(24*time.Hour))).Truncate(time.Millisecond)
 	if s.Kind == ledger.Invitation {
@@ -145,7 +143,7 @@ func NewSecret(s ledger.Secret, n api.NewSecret) (ledger.Secret, error) {
 	case s.Uses < 0 || s.Uses > maxUses:
 		return s, fmt.Errorf("uses must be from 1 to %d", maxUses)
 	case s.Label != "":
-		return s, Line("a label", s.Label, MaxName)
+		return s, ValidateLine("a label", s.Label, MaxName)
 	}
 	return s, nil
 }
@@ -153,4 +151,24 @@ func NewSecret(s ledger.Secret, n api.NewSecret) (ledger.Secret, error) {
 // ValidateTemplateName keeps to what needs no escaping anywhere.
 func ValidateTemplateName(name string) error {
 	return match("a template, which has up to 40 lower-case letters, digits and dashes", `^[a-z0-9][a-z0-9-]{0,39}$`, cmp.Or(name, " "))
+}
+
+// NewSecret describes a token or an invitation. What is 0 is the usual: 90 days for a token, and 7 days and 1 use for an invitation.
+type NewSecret struct {
+	Label string  `json:"label"`
+	Days  float64 `json:"days"`
+	Uses  int     `json:"uses"`
+}
+
+// NewTeam has its allowance in dollars unless Unit says otherwise.
+type NewTeam struct {
+	Name string      `json:"name"`
+	Unit ledger.Unit `json:"unit"`
+}
+
+// Access is what a team may run, and as whom.
+type Access struct {
+	OwnFiles       bool   `json:"own_files"`
+	ServiceAccount string `json:"service_account"`
+	Bucket         string `json:"bucket"`
 }
