@@ -6,7 +6,7 @@ package engine
 // LOCATION/VARIABLE/NAME, where outputs that go to one folder may lie together under the variable of the first.
 type Kept struct {
 	Kind KeptKind `json:"kind"`
-	// Location is an absolute path on the supervisor's machine, or a gs:// URL. It holds the files of one attempt only.
+	// Location is an absolute path on the supervisor's machine, or a URL. It holds the files of one attempt only.
 	Location string `json:"location"`
 }
 
@@ -20,3 +20,10 @@ const (
 	// Replaced files are the last versions of those that an attempt's outputs took the place of.
 	Replaced KeptKind = "replaced"
 )
+
+// Locator is an engine whose runs may have their shared and checkpoint folders elsewhere than in the folder that it was opened on.
+type Locator interface {
+	// RunFolder returns the path or the URL that holds shared and POSITION/checkpoints, or "" for a run that has neither.
+	// It returns an error where only Fetch can reach them.
+	RunFolder(job *TaskSpec) (string, error)
+}

@@ -82,7 +82,7 @@ func (r *Runs) eachKept(ctx context.Context, run Status, specs []engine.JobSpec,
 
 func (r *Runs) copyFolder(ctx context.Context, from, to string) error {
 	if job.IsURL(from) {
-		_, err := r.Config.Google().Storage().DownloadFolder(ctx, from, "", to)
+		_, err := r.Config.Adapters.Storage().DownloadFolder(ctx, from, "", to)
 		return err
 	}
 	return files.Each(from, func(name string) error { return files.Copy(filepath.Join(from, name), filepath.Join(to, name)) })

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/engine/local"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 func TestARemovedAdminCannotComeBackByALinkOfTheirMaking(t *testing.T) {
@@ -57,7 +57,7 @@ func TestAServerWithoutCredentialsSaysThatTheFaultIsItsOwn(t *testing.T) {
 // The engines of clusters bring a run's folders back to where the local engine has them, unless they are on a claim.
 func TestTheOutputsOfAClustersRunCanBeDownloaded(t *testing.T) {
 	f := start(t, Options{})
-	folders := local.New(filepath.Join(os.Getenv("GONOGO_HOME"), "runs"), 0)
+	folders := task.Root(filepath.Join(os.Getenv("GONOGO_HOME"), "runs"))
 	for _, name := range []string{"slurm", "kubernetes"} {
 		j := engine.TaskSpec{Run: name, Name: "train", Tasks: 1, Cluster: &engine.Cluster{}}
 		must(t, f.ledger.Create(t.Context(), ledger.Run{ID: name, Engine: name}, []engine.JobSpec{{Job: j}}))

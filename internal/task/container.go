@@ -75,7 +75,7 @@ func (e *Executor) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 
 // WorkingRuntime returns the first program for containers that answers.
 func WorkingRuntime(ctx context.Context) (string, error) {
-	problems := []string{}
+	var problems []string
 	for _, runtime := range runtimes() {
 		_, err := askRuntime(ctx, runtime, "version")
 		if err == nil {
@@ -83,7 +83,8 @@ func WorkingRuntime(ctx context.Context) (string, error) {
 		}
 		problems = append(problems, " ("+err.Error()+")")
 	}
-	return "", fmt.Errorf("neither Podman nor Docker works here%s; --no-container runs the command on this machine itself", strings.Join(problems, ""))
+	return "", fmt.Errorf("neither Podman nor Docker works here%s; --no-container runs the command on this machine itself",
+		strings.Join(problems, ""))
 }
 
 func imageID(ctx context.Context, runtime, image string) (string, error) {
@@ -215,14 +216,16 @@ func (r *runner) apptainer(step engine.Step, script string) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	if options = append(options, "--pwd", r.Job.Workdir); r.Job.Needs.GPUs > 0 {
+	options = append(options, "--pwd", r.Job.Workdir)
+	if r.Job.Needs.GPUs > 0 {
 		options = append(options, "--nv")
 	}
 	verb, command := "run", step.Args
 	if script != "" {
 		verb, command = "exec", []string{posixShell, "-c", bestShell, "gonogo-task", script}
 	}
-	cmd := r.hostCommand(step, slices.Concat([]string{r.Job.Runtime, "--silent", verb}, options, []string{r.Job.Digests[step.Image]}, command))
+	image := r.Job.Digests[step.Image]
+	cmd := r.hostCommand(step, slices.Concat([]string{r.Job.Runtime, "--silent", verb}, options, []string{image}, command))
 	prefix := strings.ToUpper(r.Job.Runtime)
 	cmd.Env = append(cmd.Env, prefix+"_NO_EVAL=1")
 	variables := r.variables(step)

@@ -83,7 +83,8 @@ func countGPUs(host *account.Host, root fs.FS) {
 		host.Accelerator, host.Count = strings.TrimSpace(model), host.Count+1
 	}
 	// These show accelerators that NVIDIA's list does not: in a container, under WSL, AMD's, and TPUs.
-	host.AcceleratorUnsure = len(cards) == 0 && slices.ContainsFunc([]string{"dev/nvidiactl", "dev/dxg", "dev/kfd", "dev/accel0", "dev/vfio/0"}, func(device string) bool {
+	signs := []string{"dev/nvidiactl", "dev/dxg", "dev/kfd", "dev/accel0", "dev/vfio/0"}
+	host.AcceleratorUnsure = len(cards) == 0 && slices.ContainsFunc(signs, func(device string) bool {
 		_, err := fs.Stat(root, device)
 		return err == nil
 	})

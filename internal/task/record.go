@@ -186,11 +186,13 @@ const killedStatus = 137
 
 // outcome describes an attempt of which nothing runs any more.
 func (r record) outcome() engine.Observation {
-	o := engine.Observation{State: engine.Failed, ExitCode: r.exitCode, Started: r.started, Ended: cmp.Or(r.killed, r.changed), Killed: r.wasKilled()}
+	o := engine.Observation{State: engine.Failed, ExitCode: r.exitCode, Started: r.started, Ended: cmp.Or(r.killed, r.changed)}
+	o.Killed = r.wasKilled()
 	if o.Ended.Before(o.Started) {
 		o.Ended = o.Started // a file's clock is coarser than ours
 	}
-	switch o.Kept = Keep(r.drafts, r.published); {
+	o.Kept = Keep(r.drafts, r.published)
+	switch {
 	case r.published:
 		o.State, o.ExitCode = engine.Succeeded, new(0)
 	case r.reason != "":

@@ -37,7 +37,8 @@ func (bare) Request(j *engine.TaskSpec, _ []engine.Attempt) (json.RawMessage, er
 func withGrace(grace time.Duration) enginetest.Subject {
 	return func(t *testing.T) enginetest.Place {
 		root := t.TempDir()
-		return enginetest.Place{Connect: func() engine.Engine { return bare{NewExecutor(root, grace, gcpapi.NewClient().Blobs())} }, Storage: t.TempDir()}
+		connect := func() engine.Engine { return bare{NewExecutor(root, grace, gcpapi.NewClient().Blobs())} }
+		return enginetest.Place{Connect: connect, Storage: t.TempDir()}
 	}
 }
 
@@ -160,9 +161,11 @@ func TestSubmittingAKeyAgainStartsNothing(t *testing.T) {
 func TestCountGPUs(t *testing.T) {
 	card := &fstest.MapFile{Data: []byte("Model: \t\t NVIDIA L4\nIRQ: 1\n")}
 	for want, root := range map[account.Host]fstest.MapFS{
-		{}:                                   {},
-		{AcceleratorUnsure: true}:            {"dev/dxg": {}},
-		{Accelerator: "NVIDIA L4", Count: 2}: {"proc/driver/nvidia/gpus/0/information": card, "proc/driver/nvidia/gpus/1/information": card, "dev/nvidiactl": {}},
+		{}:                        {},
+		{AcceleratorUnsure: true}: {"dev/dxg": {}},
+		{Accelerator: "NVIDIA L4", Count: 2}: {
+			"proc/driver/nvidia/gpus/0/information": card, "proc/driver/nvidia/gpus/1/information": card, "dev/nvidiactl": {},
+		},
 	} {
 		var got account.Host
 		if countGPUs(&got, root); got != want {

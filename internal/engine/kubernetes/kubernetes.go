@@ -1,6 +1,6 @@
 // Package kubernetes runs tasks as Indexed Jobs, in any image that has a shell and tar.
 //
-// It needs no storage on the cluster. Tasks run under launcher.sh, and their files travel as archives:
+// It needs no storage on the cluster. Tasks run under the launcher, and their files travel as archives:
 // small ones in a Secret and back in the pod's log, so that tasks start and end while nobody watches,
 // and large ones through exec. With a claim, folders live on that, and the archives pass through it.
 // Logs and ends are copied to the state folder, and then everything is removed from the cluster.
@@ -9,7 +9,9 @@ package kubernetes
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -42,19 +44,19 @@ type Engine struct {
 	root    task.Root // keeps the leases, and the folders that pods have sent back
 	storage *blob.Client
 	poll    time.Duration
-	chores  *chores
+	workers *workers
 
-	mu       sync.Mutex
-	clients  map[[2]string]*kubeapi.Client // by context and namespace
-	memories map[string]*memory            // by unit
-	errands  map[string]int                // by courier
+	mu          sync.Mutex
+	clients     map[[2]string]*kubeapi.Client // by context and namespace
+	memories    map[string]*memory            // by unit
+	helperUsers map[string]int                // by pod
 }
 
 // Open returns an engine that keeps each run's files in a folder under root, which must be absolute.
 func Open(root string, storage *blob.Client, poll time.Duration) *Engine {
 	return &Engine{
-		store: spool.Store{Root: root}, root: task.Root(root), storage: storage, poll: poll, chores: newChores(),
-		clients: map[[2]string]*kubeapi.Client{}, memories: map[string]*memory{}, errands: map[string]int{},
+		store: spool.Store{Root: root}, root: task.Root(root), storage: storage, poll: poll, workers: newWorkers(),
+		clients: map[[2]string]*kubeapi.Client{}, memories: map[string]*memory{}, helperUsers: map[string]int{},
 	}
 }
 
@@ -62,7 +64,7 @@ func Open(root string, storage *blob.Client, poll time.Duration) *Engine {
 func (e *Engine) Traits() engine.Traits { return spool.Traits(e.poll, LargestArray) }
 
 // Changes implements engine.Engine.
-func (e *Engine) Changes() <-chan struct{} { return e.chores.done }
+func (e *Engine) Changes() <-chan struct{} { return e.workers.done }
 
 // unit is one Job with what belongs to it.
 type unit struct {
@@ -116,6 +118,15 @@ func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, sha
 		return 0, err
 	}
 	return u.fetchFromClaim(ctx, checkpoints, shared)
+}
+
+// RunFolder implements engine.Locator.
+func (e *Engine) RunFolder(j *engine.TaskSpec) (string, error) {
+	if claim := j.Cluster.Claim; claim != "" {
+		const format = "its files are on the claim %s, which only a pod can read; `gonogo fetch %s` on the server's machine starts one"
+		return "", fmt.Errorf(format, claim, j.Run)
+	}
+	return filepath.Join(string(e.root), j.Run), nil
 }
 
 // Release implements engine.Releaser.

@@ -55,10 +55,10 @@ func TestAPodWritesOnlyItsOwnFolders(t *testing.T) {
 	link := func(name string) tar.Header {
 		return tar.Header{Name: name, Typeflag: tar.TypeSymlink, Linkname: outside}
 	}
-	for name, parcels := range map[string][][]tar.Header{
+	for name, archives := range map[string][][]tar.Header{
 		"a path that climbs":             {{{Name: strings.Repeat("../", 20) + outside + "/f"}}},
 		"a link, and a file through it":  {{link("shared/l"), {Name: "shared/l/f"}}},
-		"the same in two parcels":        {{link("shared/l")}, {{Name: "shared/l/f"}}},
+		"the same in two archives":       {{link("shared/l")}, {{Name: "shared/l/f"}}},
 		"a folder that is itself a link": {{link("shared")}, {link("checkpoints")}, {link("out")}, {link("unpublished")}},
 		"an output that is a link":       {{link("out/0")}, {link("unpublished/0")}},
 	} {
@@ -68,14 +68,14 @@ func TestAPodWritesOnlyItsOwnFolders(t *testing.T) {
 		if err := e.store.Save(u.Unit); err != nil {
 			t.Fatal(err)
 		}
-		for _, headers := range parcels {
-			var parcel bytes.Buffer
-			_ = writeArchive(&parcel, func(to *archive) {
+		for _, headers := range archives {
+			var sent bytes.Buffer
+			_ = writeArchive(&sent, func(to *archive) {
 				for _, header := range headers {
 					to.add(header, func() (io.ReadCloser, error) { return io.NopCloser(nil), nil })
 				}
 			})
-			_, _ = u.unpack(&parcel, a, "pod")
+			_, _ = u.unpack(a, "pod", func(w io.Writer) error { _, err := sent.WriteTo(w); return err })
 		}
 		var found []string
 		for _, dir := range []string{outside, u.arrivedDir(a), u.unpublishedDir(a)} {

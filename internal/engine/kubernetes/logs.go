@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -150,7 +151,7 @@ func (v *view) readContainer(ctx context.Context, c *cursor, a engine.Attempt, p
 		return "", err
 	}
 	at := c.Positions[key]
-	text, moved := v.mend(ctx, a, pod, &at, got)
+	text, moved := v.nextLines(ctx, a, pod, &at, got)
 	if moved {
 		c.Last[key], c.Positions[key] = got.last, at
 	}
@@ -159,7 +160,8 @@ func (v *view) readContainer(ctx context.Context, c *cursor, a engine.Attempt, p
 
 // isLost reports whether a pod's node has had its time to answer.
 func (v *view) isLost(pod *corev1.Pod) bool {
-	return hasEnded(pod) && (condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue || time.Since(lastWords(pod).FinishedAt.Time) > 60*v.poll)
+	wasEvicted := condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue
+	return hasEnded(pod) && (wasEvicted || time.Since(lastWords(pod).FinishedAt.Time) > 60*v.poll)
 }
 
 // excerpt is the new lines that the kubelet has of a log.
@@ -198,21 +200,96 @@ func (v *view) readLines(pod *corev1.Pod, from io.Reader, last time.Time) (excer
 			got.followsOn = true
 			continue
 		}
-		text, printed, hasParcel := bytes.Cut(text, filesMarker)
-		if got.text = append(got.text, text...); hasParcel && isLaunched(&v.Job) {
-			if err := v.saveParcel(pod, printed); err != nil {
+		text, printed, hasResults := bytes.Cut(text, filesMarker)
+		if got.text = append(got.text, text...); hasResults && isLaunched(&v.Job) {
+			if err := v.saveResults(pod, printed); err != nil {
 				return got, err
 			}
 		}
 	}
 }
 
-func (v *view) saveParcel(pod *corev1.Pod, printed []byte) error {
-	parcel, err := v.Key.Decrypt(printed)
+func (v *view) saveResults(pod *corev1.Pod, printed []byte) error {
+	results, err := v.Key.Decrypt(printed)
 	if err != nil {
 		return nil //nolint:nilerr // publish finds what that has cost
 	}
-	return files.Install(v.parcelOf(pod), bytes.NewReader(parcel), 0o600)
+	return files.Install(v.resultsPath(pod), bytes.NewReader(results), 0o600)
 }
 
-func (u unit) parcelOf(pod *corev1.Pod) string { return filepath.Join(u.Dir, pod.Name+".parcel") }
+// resultsPath is where the archive from a pod's log waits. The first release has named it.
+func (u unit) resultsPath(pod *corev1.Pod) string { return filepath.Join(u.Dir, pod.Name+".parcel") }
+
+const rotatedNote = "gonogo: the kubelet has rotated this log, so lines may be missing here\n"
+
+// logSource is where the next lines of a launched pod's log come from. The zero value is the kubelet.
+type logSource string
+
+const (
+	// fromCopy is the launcher's own copy, which takes over once the kubelet has dropped lines.
+	fromCopy logSource = "copy"
+	// afterCopy means that all of the copy has been read. The kubelet has only the launcher's last words.
+	afterCopy logSource = "after"
+	// pastGap means that the copy could not be read when it was needed, so the place in it is lost.
+	pastGap logSource = "gap"
+)
+
+// position is how far one pod's log has been read.
+type position struct {
+	Lines  int
+	Source logSource `json:",omitempty"`
+}
+
+// copyState is what a pod says of its copy. In any other, that still grows.
+type copyState string
+
+const (
+	copyFinished copyState = "finished"
+	copyUnusable copyState = "unusable"
+)
+
+// nextLines returns a pod's next lines, and moves its position: the kubelet's where they follow on from the last, and else the copy's.
+// It returns false if they are better read later.
+func (v *view) nextLines(ctx context.Context, a engine.Attempt, pod *corev1.Pod, at *position, got excerpt) ([]byte, bool) {
+	if at.Source == afterCopy || got.followsOn && at.Source != fromCopy {
+		at.Lines += bytes.Count(got.text, []byte("\n"))
+		return got.text, true
+	}
+	if at.Source != pastGap && v.Key != nil {
+		text, state, err := v.readCopy(ctx, a, pod, at.Lines)
+		switch {
+		case err == nil && state != copyUnusable:
+			at.Lines, at.Source = at.Lines+bytes.Count(text, []byte("\n")), fromCopy
+			if state == copyFinished {
+				at.Source = afterCopy
+			}
+			return text, true
+		case err != nil && !hasEnded(pod) && v.mayExec(ctx):
+			return nil, false // it may just have ended, as its status lags
+		}
+	}
+	if len(got.text) == 0 && (!hasEnded(pod) || at.Lines == 0 || got.isGone || pod.DeletionTimestamp != nil) {
+		return nil, false
+	}
+	if at.Source = pastGap; got.followsOn {
+		return got.text, true
+	}
+	return append([]byte(rotatedNote), got.text...), true
+}
+
+// readCopy returns the launcher's copy after some lines, from a pod that runs or from the claim.
+func (v *view) readCopy(ctx context.Context, a engine.Attempt, pod *corev1.Pod, lines int) ([]byte, copyState, error) {
+	var reply bytes.Buffer
+	switch {
+	case !hasEnded(pod):
+		err := v.inPod(ctx, pod, "log", a, nil, &reply, strconv.Itoa(lines))
+		state, text, _ := bytes.Cut(reply.Bytes(), []byte("\n"))
+		// The kubelet gives an unfinished line once its container has ended.
+		return text[:bytes.LastIndexByte(text, '\n')+1], copyState(state), err
+	case v.hasClaim() && v.readEnd(pod).Return != "":
+		file := fmt.Sprint(v.Job.Position, "/logs/", pod.Name)
+		err := v.viaHelper(ctx, fetchersHelper, `tail -n "+$2" "$1"`, nil, &reply, file, strconv.Itoa(lines+1))
+		return reply.Bytes(), copyFinished, err
+	}
+	return nil, copyUnusable, nil
+}

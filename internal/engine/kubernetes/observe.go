@@ -16,7 +16,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
 )
 
-// record is what is known of an attempt once its pods are gone. Only its chores write it.
+// record is what is known of an attempt once its pods are gone. Only its worker writes it.
 type record struct {
 	Runs     map[string]engine.Span // by pod
 	Restarts int
@@ -54,7 +54,7 @@ func (v *view) record(index int) (record, error) {
 	return spool.Read[record](v.Path(index, recordFile))
 }
 
-// Observe implements engine.Engine. It also starts the chores that what it sees calls for.
+// Observe implements engine.Engine. It also starts the transfers that what it sees calls for.
 func (e *Engine) Observe(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
 	parts, err := e.store.Sort(handles...)
 	if err != nil {
@@ -93,7 +93,7 @@ func (v *view) observe(ctx context.Context, indices []int, stuck *[]error) ([]en
 			continue
 		}
 		if v.hasWork(index, r) {
-			*stuck = append(*stuck, v.chores.start(ctx, v.Path(index, ""), func(ctx context.Context) (bool, error) { return v.tend(ctx, index) }))
+			*stuck = append(*stuck, v.workers.start(ctx, v.Path(index, ""), func(ctx context.Context) (bool, error) { return v.tend(ctx, index) }))
 		}
 		r.see(v.pods[index])
 		ran := r.ran()
@@ -156,7 +156,7 @@ func (v *view) tend(ctx context.Context, index int) (news bool, err error) {
 	r.see(v.pods[index])
 	for _, pod := range v.pods[index] {
 		if hasEnded(pod) && !r.has(pod) {
-			end, err := v.harvest(ctx, a, pod)
+			end, err := v.collect(ctx, a, pod)
 			if r.Pods = append(r.Pods, end); err != nil {
 				return false, err
 			}

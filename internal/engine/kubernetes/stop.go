@@ -134,7 +134,7 @@ func (v *view) cancel(ctx context.Context, indices []int, stop engine.Stop) erro
 		if err != nil {
 			return err
 		}
-		overdue = overdue && since > v.timeToStop(index) && !v.chores.isBusy(v.Path(index, ""))
+		overdue = overdue && since > v.timeToStop(index) && !v.workers.isBusy(v.Path(index, ""))
 	}
 	if whole && (stop.AtOnce || overdue || !isLaunched(&v.Job)) {
 		v.lastSnapshots(ctx)
@@ -159,7 +159,7 @@ func (v *view) clear(ctx context.Context, atOnce bool) error {
 	for index, own := range v.pods {
 		if r, err := v.record(index); err == nil && r.End == nil {
 			_ = v.copyLogs(ctx, index, own...) // a log must not keep a task from being stopped
-			if r.see(own); !v.chores.isBusy(v.Path(index, "")) {
+			if r.see(own); !v.workers.isBusy(v.Path(index, "")) {
 				_ = spool.Write(v.Path(index, recordFile), r) // nor must the time of its start
 			}
 		}

@@ -34,7 +34,8 @@ exec "$@"`
 
 // isEnding succeeds once Slurm has begun to end the job. It records that before it signals the task, and signals the task before the agent.
 // A controller that does not answer counts as a no.
-const isEnding = `case $(squeue --noheader --states=all --format=%T --jobs="${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}" 2>/dev/null) in
+const isEnding = `case $(squeue --noheader --states=all --format=%T \
+  --jobs="${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}" 2>/dev/null) in
   COMPLETING | CANCELLED | TIMEOUT | PREEMPTED | PENDING | REQUEUE* | NODE_FAIL | DEADLINE) true ;;
   *) false ;;
 esac`

@@ -110,6 +110,14 @@ func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, sha
 	return count + more, err
 }
 
+// RunFolder implements engine.Locator.
+func (*Engine) RunFolder(j *engine.TaskSpec) (string, error) {
+	if j.Cloud.Staging == "" {
+		return "", nil
+	}
+	return runFolder(j), nil
+}
+
 // Release implements engine.Releaser.
 func (e *Engine) Release(ctx context.Context, j *engine.TaskSpec) (kept engine.Storage, err error) {
 	err = e.platform.DeleteSecrets(ctx, j)

@@ -18,7 +18,8 @@ const markSlack = 2 * time.Minute
 
 // marks is what a job's launchers have said. A task's own code can say the same, so nothing that is charged rests on them.
 //
-// A mark's name starts with its time, as launcher.Bucket says. So a listing from a recent time finds the new ones, in one call for every thousand.
+// A mark's name starts with its time, as launcher.Bucket says. So a listing from a recent time finds the new ones,
+// in one call for every thousand.
 type marks struct {
 	newest   int64
 	attempts map[string]*progress

@@ -122,7 +122,10 @@ type Engine struct {
 // New returns an engine that looks at the service, and whose tasks look at the bucket, once in each poll.
 // Outputs that come to this machine pass through a run's folder under root, which also keeps the files that they replace.
 func New(p Platform, root string, poll time.Duration) *Engine {
-	return &Engine{platform: p, root: task.Root(root), storage: p.Storage(), poll: poll, marks: map[string]*marks{}, units: map[string]*unitState{}}
+	return &Engine{
+		platform: p, root: task.Root(root), storage: p.Storage(), poll: poll,
+		marks: map[string]*marks{}, units: map[string]*unitState{},
+	}
 }
 
 // Traits implements engine.Engine.

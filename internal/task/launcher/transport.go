@@ -66,7 +66,7 @@ func (b Bucket) script() string {
 		settings = append(settings, `_code="$_job"/`+shell.Quote(b.Snapshot))
 	}
 	if b.DataDir != "" {
-		settings = append(settings, fmt.Sprintf("export %s=%s %s=%s", engine.DataDirVariable, b.DataDir, engine.LogDirVariable, mounted(b.LogFolder)))
+		settings = append(settings, "export "+engine.DataDirVariable+"="+b.DataDir+" "+engine.LogDirVariable+"="+mounted(b.LogFolder))
 	}
 	return strings.Join(settings, "\n") + "\n" + Compact(source("bucket.sh"))
 }

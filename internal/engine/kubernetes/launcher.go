@@ -1,15 +1,22 @@
 package kubernetes
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
@@ -74,4 +81,77 @@ func (u unit) variables(a engine.Attempt) map[string]string {
 	maps.Copy(variables, u.Job.NodeVariables(u.hosts()))
 	delete(variables, rankVariable)
 	return variables
+}
+
+// What comes with a Job is in Secrets, each of which holds at most 1 MiB.
+const (
+	partBytes = 1_000_000
+	maxParts  = 4
+)
+
+var errTooLarge = errors.New("the tasks' variables and paths exceed the limit of 4 MB, once compressed, for one Kubernetes Job; put the data in files")
+
+// load adds what some attempts need besides their rows: the workdir and the inputs.
+func (u unit) load(ctx context.Context, a *archive, attempts []engine.Attempt) {
+	if name := u.Job.Cluster.Snapshot; name != "" {
+		a.file("code.tar.gz", filepath.Join(u.store.JobDir(&u.Job), name))
+	}
+	seen := map[string]bool{}
+	for _, attempt := range attempts {
+		for _, f := range slices.Concat(u.Job.Files, attempt.Files) {
+			switch {
+			case f.Output || f.Path == "" || seen[f.Path] || a.err != nil:
+			case job.IsURL(f.Path):
+				a.bucketInput(ctx, u.storage, f)
+			default:
+				a.localInput(f.Path)
+			}
+			seen[f.Path] = seen[f.Path] || !f.Output
+		}
+	}
+}
+
+// saved adds the folders that earlier pods have sent back.
+func (u unit) saved(a *archive, attempts []engine.Attempt) {
+	if u.hasClaim() {
+		return
+	}
+	a.folder("shared", u.root.SharedDir(&u.Job), time.Time{})
+	for _, attempt := range attempts {
+		a.folder(fmt.Sprint("checkpoints/", attempt.Key.Task), u.checkpointDir(attempt), time.Time{})
+	}
+}
+
+func (u unit) checkpointDir(a engine.Attempt) string {
+	return filepath.Join(u.root.CheckpointsDir(&u.Job), strconv.Itoa(a.Key.Task))
+}
+
+// bounded takes only what fits in a Job's Secrets.
+type bounded struct{ text bytes.Buffer }
+
+func (b *bounded) Write(data []byte) (int, error) {
+	if b.text.Len()+len(data) > maxParts*partBytes {
+		return 0, errTooLarge
+	}
+	return b.text.Write(data)
+}
+
+// parcel returns what comes with the Job: everything if that fits, and else only the rows and the key.
+func (u unit) parcel(ctx context.Context, key launcher.LogKey) (data []byte, apart bool, err error) {
+	rows := u.launcher(false, false).Rows(u.Attempts)
+	for _, apart = range []bool{false, true} {
+		var b bounded
+		err = writeArchive(&b, func(a *archive) {
+			a.text("key", key.Words())
+			a.text("rows.sh", rows)
+			if !apart {
+				u.load(ctx, a, u.Attempts)
+				u.saved(a, u.Attempts)
+			}
+		})
+		if !errors.Is(err, errTooLarge) {
+			return b.text.Bytes(), apart, err
+		}
+	}
+	return nil, true, &engine.Refusal{Reason: errTooLarge.Error()}
 }
