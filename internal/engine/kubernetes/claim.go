@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -148,7 +149,10 @@ func (u unit) fetchFromClaim(ctx context.Context, checkpoints, shared string) (c
 // copyFromClaim merges a folder of the run's into one here, and returns the number of its files.
 func (u unit) copyFromClaim(ctx context.Context, role, from, to string) (count int, err error) {
 	send := func(w io.Writer) error {
-		return u.viaHelper(ctx, role, `mkdir -p "$1" && tar -czf - "$1"`, nil, w, from)
+		if err := u.viaHelper(ctx, role, `mkdir -p "$1" && tar -czf - "$1"`, nil, w, from); err != nil {
+			return fmt.Errorf("the claim %s cannot be read: %w", u.Job.Cluster.Claim, err)
+		}
+		return nil
 	}
 	err = receiveArchive(u.root.JobDir(&u.Job), send, func(dir string, _ map[string]string) (err error) {
 		count, err = merge(dir, from, to)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
@@ -53,13 +54,13 @@ func lookUpEach[T any](ctx context.Context, all *errgroup.Group, names []string,
 // hasAny reports whether a URL names an object, a folder with something in it, or a pattern with a match.
 func (s Storage) hasAny(ctx context.Context, url string) (bool, error) {
 	prefix, _, isPattern := strings.Cut(url, "*")
-	if _, object := Split(url); !isPattern && object != "" && !strings.HasSuffix(url, "/") {
+	if _, object := blob.Split(url); !isPattern && object != "" && !strings.HasSuffix(url, "/") {
 		if _, err := s.Stat(ctx, url); !errors.Is(err, fs.ErrNotExist) {
 			return err == nil, err
 		}
 		prefix += "/"
 	}
-	err := s.List(ctx, prefix, func(o Object) error {
+	err := s.ListFrom(ctx, prefix, "", func(o blob.Object) error {
 		if matches, _ := path.Match(url, o.URL); matches || !isPattern {
 			return errFound
 		}

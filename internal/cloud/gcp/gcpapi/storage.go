@@ -33,12 +33,6 @@ func (c *Client) Blobs() *blob.Client {
 	return blob.NewClient(Scheme(func() *Client { return c }))
 }
 
-// Object is blob.Object.
-type Object = blob.Object
-
-// Split is blob.Split.
-func Split(url string) (bucket, object string) { return blob.Split(url) }
-
 // Storage touches nothing yet.
 func (c *Client) Storage() Storage {
 	host := c.getenv(emulatorVariable)
@@ -73,11 +67,6 @@ type notFound string
 
 func (n notFound) Error() string      { return "no such object or bucket: " + string(n) }
 func (notFound) Is(target error) bool { return target == fs.ErrNotExist }
-
-// List visits the objects whose URLs start with a prefix, in order.
-func (s Storage) List(ctx context.Context, prefix string, visit func(Object) error) error {
-	return s.ListFrom(ctx, prefix, "", visit)
-}
 
 // ListFrom implements blob.Store.
 func (s Storage) ListFrom(ctx context.Context, prefix, start string, visit func(blob.Object) error) error {
