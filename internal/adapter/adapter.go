@@ -191,7 +191,7 @@ func (s *Set) Conversions(g *job.Group) (parts []convert.Format) {
 // JobSpec returns what a job's tasks run. A program that sends the request has the say in place of the request's format.
 // Where they run is for the engine to add.
 func (s *Set) JobSpec(g *job.Group, j *job.Job, launcher format.Launcher) (engine.JobSpec, error) {
-	f, err := s.Format(job.Format(g.Via))
+	f, err := s.Format(g.WrittenAs())
 	if err != nil {
 		f, err = s.Format(g.Format)
 	}

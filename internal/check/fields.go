@@ -248,3 +248,14 @@ func eachRow[Row any](id string, table []Row, test func(Row, *Pass, *job.Job)) R
 		}
 	}}
 }
+
+// NotMounted reports the first of the mounts at some paths, for a job that runs on this machine and so will not have them.
+func (p *Pass) NotMounted(j *job.Job, paths string) {
+	for _, n := range Find(j, paths) {
+		if n.Is(source.Scalar) || len(n.Fields) > 0 {
+			p.Warn(n.At, "the local engine mounts and copies nothing for this, so the task finds only what is at that path already").
+				WithRemedy("put the files there first, or name them under inputs in a job file")
+			return
+		}
+	}
+}

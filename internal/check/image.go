@@ -2,7 +2,6 @@ package check
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/field"
@@ -11,18 +10,17 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// GPUDriverRule is tested by the formats whose machines come without a driver.
-const GPUDriverRule = "deps/gpu-driver"
+// The ids of rules that adapters add their own tests to.
+const (
+	ImageRule     = "image/reference"
+	GPUDriverRule = "deps/gpu-driver"
+)
 
 func imageRules() []Rule {
 	return []Rule{{
-		ID: "image/reference", Summary: "the container image's name is malformed",
+		ID: ImageRule, Summary: "the container image's name is malformed",
 		Detail: "A repository is lower-case and has no scheme, and one in Artifact Registry has a project, a repository and an image.",
 		Job:    imageReference,
-	}, {
-		ID: "image/deleted", Summary: "the container image has been deleted",
-		Detail: "Numbered tags of the Cloud SDK's image are deleted after a year.",
-		Job:    deletedImage,
 	}, {
 		ID: GPUDriverRule, Summary: "the machine has a GPU and no driver",
 		Detail: "Batch and Dataflow install one only if asked. It is an error where the job's commands plainly use the GPU.",
@@ -42,7 +40,14 @@ func (p *Pass) Images(j *job.Job) []job.Value[string] {
 }
 
 // The grammar of the OCI distribution specification.
-var imageName = lazyregexp.New(`^([A-Za-z0-9.-]+(:\d+)?/)?[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*(/[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)*(:\w[\w.-]{0,127})?(@[a-z0-9]+:[0-9a-f]{32,})?$`)
+var imageName = lazyregexp.New(
+	`^([A-Za-z0-9.-]+(:\d+)?/)?` + imagePart + `(/` + imagePart + `)*(:\w[\w.-]{0,127})?(@[a-z0-9]+:[0-9a-f]{32,})?$`,
+)
+
+const imagePart = `[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*`
+
+// IsImageName reports whether a name is well formed.
+func IsImageName(name string) bool { return imageName().MatchString(name) }
 
 // Registry returns the host that an image is pulled from.
 func Registry(image string) string {
@@ -63,25 +68,9 @@ func imageReference(p *Pass, j *job.Job) {
 			f := p.Fail(image.At, "an image's name has no scheme, so this cannot be pulled")
 			f.WithRemedy("write %s", bare)
 			f.Change(image, bare)
-		case !imageName().MatchString(name):
-			p.Fail(image.At, "%q is no valid image name, so it cannot be pulled", name).WithRemedy("write it as HOST/PATH:TAG, with the path in lower case")
-		case strings.HasSuffix(Registry(name), "-docker.pkg.dev") && strings.Count(name, "/") < 3:
-			p.Fail(image.At, "an image in Artifact Registry is HOST/PROJECT/REPOSITORY/IMAGE, and this lacks a part").WithRemedy("`gcloud artifacts docker images list` shows the whole name")
-		}
-	}
-}
-
-var cloudSDKTag = lazyregexp.New(`^gcr\.io/google\.com/cloudsdktool/(?:cloud-sdk|google-cloud-cli):(\d{3})\.\d+\.\d+`)
-
-func deletedImage(p *Pass, j *job.Job) {
-	// Release 500 came out in November 2024, and the deletions were under way by 2026.
-	const surelyOld = 500
-	for _, image := range p.Images(j) {
-		if match := cloudSDKTag().FindStringSubmatch(image.V); match != nil && p.Day.Year() >= 2026 {
-			if release, _ := strconv.Atoi(match[1]); release <= surelyOld {
-				f := p.Fail(image.At, "tags of the Cloud SDK's image are deleted after a year, so %s cannot be pulled", image.V)
-				f.WithRemedy("use gcr.io/google.com/cloudsdktool/google-cloud-cli:slim, or keep a copy in your own registry")
-			}
+		case !IsImageName(name):
+			p.Fail(image.At, "%q is no valid image name, so it cannot be pulled", name).
+				WithRemedy("write it as HOST/PATH:TAG, with the path in lower case")
 		}
 	}
 }

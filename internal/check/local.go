@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -14,8 +13,8 @@ func notHonouredLocally(p *Pass, j *job.Job) {
 	if j.Engine != job.Local {
 		return
 	}
-	if !slices.Contains([]job.Format{job.GonogoFormat, job.BatchFormat, job.SkyPilotFormat}, p.Group.Format) {
-		p.Fail(j.At, "the local engine runs gonogo, Batch and SkyPilot files, and this is a %s request", cmp.Or(p.Group.Via, string(p.Group.Format))).
+	if !p.Group.Traits.Runnable {
+		p.Fail(j.At, "the local engine runs gonogo, Batch and SkyPilot files, and this is a %s request", p.Group.WrittenAs()).
 			WithRemedy("`gonogo convert` turns it into a job file")
 		return
 	}
@@ -37,28 +36,7 @@ func notHonouredLocally(p *Pass, j *job.Job) {
 			p.Fail(secret.At, "the local engine reads secrets only from its environment").WithRemedy("write %s: env:%s", secret.Name, secret.Name)
 		}
 	}
-	p.notRehearsed(j)
 	p.cloudOnly(j)
-}
-
-// notRehearsed finds what another tool would set up on a machine of its own, and this one will not have.
-func (p *Pass) notRehearsed(j *job.Job) {
-	mounts := slices.Concat(p.in(j, job.BatchFormat, batchTask+".volumes"), p.in(j, job.SkyPilotFormat, "file_mounts volumes volume_mounts workdir.url"))
-	for _, n := range mounts {
-		if n.Is(source.Scalar) || len(n.Fields) > 0 {
-			p.Warn(n.At, "the local engine mounts and copies nothing for this, so the task finds only what is at that path already").
-				WithRemedy("put the files there first, or name them under inputs in a job file")
-			break
-		}
-	}
-	for _, n := range p.in(j, job.BatchFormat, batchTask+".lifecyclePolicies") {
-		p.Warn(n.At, "the local engine retries by a failure's diagnosis, and not by these exit codes").WithRemedy("expect other retries on Batch")
-	}
-	for _, n := range p.in(j, job.BatchFormat, batchRunnable+".container") {
-		if p.NoContainer && !n.Has("entrypoint", "commands") {
-			p.Fail(n.At, "this container has no command but its image's own, so it cannot run outside it").WithRemedy("leave out --no-container")
-		}
-	}
 }
 
 // cloudOnly notes the fields that describe a machine which the local engine does not create.

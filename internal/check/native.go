@@ -7,11 +7,8 @@ import (
 
 // Paths that many rules share.
 const (
-	batchTask     = "taskGroups.taskSpec"
-	batchRunnable = batchTask + ".runnables"
-	batchPolicy   = "allocationPolicy.instances.policy"
-	podSpec       = "spec.template.spec"
-	podContainer  = podSpec + ".containers"
+	podSpec      = "spec.template.spec"
+	podContainer = podSpec + ".containers"
 )
 
 // in is Find for one format. It goes once the last rule that names a format has moved to it.

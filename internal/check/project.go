@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 func accessRules() []Rule {
@@ -34,10 +33,7 @@ func notHonoured(p *Pass, j *job.Job) {
 	if !slices.Contains([]job.Engine{job.Batch, job.Vertex, job.Dataflow}, j.Engine) {
 		return
 	}
-	if p.Group.Format == job.SkyPilotFormat && p.Launching {
-		p.skyPilotOnCloud(j)
-	}
-	if p.Group.Format != job.GonogoFormat {
+	if !p.Group.Traits.Own {
 		return
 	}
 	for _, secret := range j.Secrets {
@@ -56,24 +52,5 @@ func notHonoured(p *Pass, j *job.Job) {
 			WithRemedy("leave this out; --flexrs_goal=COST_OPTIMIZED in the command is Dataflow's own discount")
 	} else if mode.V == job.Reservation && (p.Launching || j.Engine == job.Dataflow) {
 		p.Warn(mode.At, "gonogo asks %s for ordinary machines here, which use a matching open reservation if there is one", p.Service(j)).WithRemedy("use the service's own request or options for more")
-	}
-}
-
-func (p *Pass) skyPilotOnCloud(j *job.Job) {
-	for _, n := range p.in(j, job.SkyPilotFormat, "service pool volumes volume_mounts managed_secrets workdir.url resources.volumes") {
-		p.Fail(n.At, "this needs SkyPilot's own server, and Batch has nothing like it").WithRemedy("launch the task with sky, or take this out")
-	}
-	for _, n := range p.in(j, job.SkyPilotFormat, "resources.ports resources.autostop resources.job_recovery resources.disk_tier resources.network_tier config event_callback") {
-		p.Warn(n.At, "this has no effect on Batch, which opens no ports, ends its machines with the task and starts a pre-empted one again").WithRemedy("launch the task with sky if it matters")
-	}
-	for _, n := range p.in(j, job.SkyPilotFormat, "resources.image_id") {
-		if !j.Image.Given() {
-			p.Fail(n.At, "Batch boots its own image, so the task would not find what this one has").WithRemedy("name a container, as docker:IMAGE")
-		}
-	}
-	for _, n := range p.in(j, job.SkyPilotFormat, "file_mounts.* file_mounts.*.source") {
-		if n.Is(source.List) || job.IsURL(n.String()) && !strings.HasPrefix(n.Text, "gs://") || !slices.Contains([]string{"", "gcs"}, strings.ToLower(n.Get("store").String())) {
-			p.Fail(n.At, "only a local path or a Cloud Storage bucket can be mounted on Batch").WithRemedy("copy the data to a bucket, or in setup")
-		}
 	}
 }

@@ -127,7 +127,7 @@ const Unreadable = "spec/unreadable"
 
 // CoreRules returns the rules that hold for every format, engine and cloud.
 func CoreRules() Rules {
-	return slices.Concat(specRules(), fitRules(), placementRules(), quotaRules(), accessRules(), limitRules(), imageRules(), reachRules(),
+	return slices.Concat(specRules(), fitRules(), placementRules(), quotaRules(), accessRules(), limitRules(), imageRules(),
 		clusterRules(), variableRules(), outputRules())
 }
 

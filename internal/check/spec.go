@@ -5,6 +5,7 @@ import "github.com/gonogo-run/gonogo/internal/job"
 // The ids of rules that adapters add their own tests to.
 const (
 	NoCommandRule   = "spec/no-command"
+	NotHonouredRule = "spec/not-honoured"
 	ShellSyntaxRule = "spec/shell-syntax"
 )
 
@@ -47,9 +48,13 @@ func specRules() []Rule {
 		ID: NoCommandRule, Summary: "the job has nothing to run",
 		Detail: "A job needs run, or an image whose entry point does the work.",
 	}, {
-		ID: "spec/not-honoured", Summary: "the engine cannot honour a field",
+		ID: NotHonouredRule, Summary: "the engine cannot honour a field",
 		Detail: "It is an error where the job would then do something else than it says, a warning where a safeguard is lost, and a note where the field has no meaning.",
 		Job:    notHonoured,
+	}, {
+		ID: string(job.BadPath), Summary: "a path cannot be used as it is written",
+		Detail: "For dsub on Batch every path is a gs:// URL, with at most a * in its last part, and a folder needs the -recursive flag. " +
+			"A job file's output cannot start with ~/.",
 	}, {
 		ID: string(job.MissingInput), Summary: "a file or folder that the job names does not exist",
 		Detail: "Local inputs, task tables and working folders are looked for. An input that an earlier job writes need not exist yet. " +

@@ -85,9 +85,12 @@ func (p *Pass) uncheckedWork(j *job.Job) {
 	if p.Live != nil {
 		return
 	}
+	_, url := FirstPath(j, job.IsURL)
+	// Any other request may name buckets where the model does not show them, unless its tasks use this machine's files.
+	isModelled := p.Group.Traits.Own || j.Supports.OnHost() || j.Supports.SharesFiles && p.Group.Format == j.Supports.Format
 	if slices.ContainsFunc(j.Inputs, func(v job.Variable) bool { return strings.HasPrefix(v.Value, "gs://") }) {
 		p.NotChecked("input", "that the inputs in buckets exist; `gonogo check --live` looks")
-	} else if _, url := FirstPath(j, job.IsURL); url != "" || p.Group.Format != job.GonogoFormat && p.Group.Format != job.SlurmFormat && !j.Supports.OnHost() {
+	} else if url != "" || !isModelled {
 		p.NotChecked("input", "the files and buckets that the job uses; `gonogo check --live` looks for those that the file names")
 	}
 }

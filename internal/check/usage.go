@@ -24,7 +24,7 @@ func (p *Pass) usage(j *job.Job) (shell.Usage, bool) {
 		}
 	}
 	task.Folders, task.StopsOnError = slices.Collect(maps.Values(task.Variables)), true
-	if p.Group.Format == job.GonogoFormat {
+	if p.Group.Traits.Own {
 		task.Dir, task.ReadFile = ".", func(path string) (string, bool) { return p.readInWorkdir(j, path) }
 	}
 	return shell.UsageOf(j.Script.V, task)

@@ -71,7 +71,7 @@ func (p *Pass) unset(j *job.Job, script shell.Usage, names []string) []string {
 // staysEmpty reports whether nothing but an image could still give a value to an unset variable that the script needs.
 func (p *Pass) staysEmpty(j *job.Job, script shell.Usage, name string) bool {
 	// That is how a command's reader leaves a variable of the launch script whose value it cannot know.
-	mayBeFilledIn := p.Group.Via != "" && !p.Launching && strings.Contains(j.Script.V, "${"+name+"}")
+	mayBeFilledIn := p.Group.FromProgram() && !p.Launching && strings.Contains(j.Script.V, "${"+name+"}")
 	return script.Reads[name] && !mayBeFilledIn && !script.SetsOthers && (j.Image.Given() || !p.HasEnv(name))
 }
 

@@ -199,7 +199,7 @@ func (c Checker) Evaluate(path string, d Draft) Result {
 func (c Checker) evaluateRead(path string, d Draft, read reading) Result {
 	groups := read.groups
 	r := Result{
-		File: path, Format: cmp.Or(job.Format(groups[0].Via), groups[0].Format), Traits: groups[0].Traits,
+		File: path, Format: groups[0].WrittenAs(), Traits: groups[0].Traits,
 		Verdict: Go, Findings: []Finding{},
 		Unchecked: append([]check.Unchecked{}, read.unseen...), Skipped: placeSkipped(path, read.skipped),
 		draft: d, unsaved: path != d.Main.Name, groups: groups, searched: &read.alternatives,

@@ -104,9 +104,9 @@ type confinement struct {
 // It comes before anything that the group names is looked up.
 func (t *Terms) confine(adapters *adapter.Set, g *job.Group, form *filled) []check.Finding {
 	c := &confinement{Terms: t, adapters: adapters, isTemplate: form != nil}
-	if !g.Traits.Own || g.Via != "" {
+	if !g.Traits.Own || g.FromProgram() {
 		c.refuse(g.File.Span(0, 0), "`gonogo convert` turns it into one",
-			"a server runs only gonogo job files, and this is a %s request", cmp.Or(g.Via, string(g.Format)))
+			"a server runs only gonogo job files, and this is a %s request", g.WrittenAs())
 		return c.refused
 	}
 	docs, _ := source.Parse(g.File) // it has just been read

@@ -134,7 +134,7 @@ func readCommand(g *job.Group, j *job.Job, read engine.ScriptReader) {
 	// The name puts it in the folder that its paths are relative to.
 	name := filepath.Join(job.PathFrom(g.File, cmp.Or(j.Workdir.V, ".")), "run of "+filepath.Base(j.Name)+".sh")
 	for _, found := range read(&source.File{Name: name, Text: script + "\n"}, variables) {
-		if found.Via == job.ViaBeam {
+		if isCommand(found) {
 			j.Command = found
 		}
 	}
@@ -196,3 +196,6 @@ func optionAt(at source.Span, command *job.Job, name string) job.Value[string] {
 	}
 	return job.Value[string]{}
 }
+
+// isCommand reports whether a group was read from the command that launches a pipeline.
+func isCommand(g *job.Group) bool { return g.FromProgram() && g.Format == job.Format(Name) }

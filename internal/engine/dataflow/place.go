@@ -28,7 +28,7 @@ func placeGroup(specs []engine.JobSpec, checked engine.Checked) (engine.Site, er
 		Chooses: func(r *offering.Request) bool { return !r.CPUs.Given() && !r.Memory.Given() },
 		Adjust: func(spec *engine.JobSpec, j *job.Job) {
 			command := j.Command
-			if g.Via == job.ViaBeam {
+			if isCommand(g) {
 				command = g
 			}
 			placeWorkers(spec, j, command)
@@ -41,7 +41,7 @@ func setLaunch(spec *engine.JobSpec, g *job.Group, j *job.Job) (err error) {
 	launch := Launch{Template: j.Template.V}
 	res := j.Pools[0].Options[0]
 	switch {
-	case g.Via == job.ViaBeam:
+	case isCommand(g):
 		spec.Job.Step = engine.Step{Script: g.File.Text}
 		spec.Job.Tasks, spec.Slots = 1, 1
 	case !g.Traits.Own:
@@ -55,7 +55,7 @@ func setLaunch(spec *engine.JobSpec, g *job.Group, j *job.Job) (err error) {
 		return errors.New("staging, network, subnetwork, service_account and image become options of the command, " +
 			"so they cannot hold a space, a comma or a wildcard")
 	}
-	if launch.Template == "" || g.Via == job.ViaBeam {
+	if launch.Template == "" || isCommand(g) {
 		spec.Job.Script, launch.Style, err = withOptions(spec.Job.Script)
 	}
 	Settings.Set(&spec.Job, launch)

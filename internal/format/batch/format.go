@@ -20,7 +20,8 @@ func Format() format.Format {
 	return format.Format{
 		Name: Name,
 		Traits: job.FormatTraits{
-			Title: "Batch",
+			Title:    "Batch",
+			Runnable: true,
 			Paths: job.Paths{
 				Images:      runnables + ".container.imageUri",
 				Labels:      "labels allocationPolicy.labels " + runnables + ".labels",

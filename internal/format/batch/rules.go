@@ -60,6 +60,7 @@ func rules() []check.Rule {
 		{ID: string(job.Contradiction), Job: contradictions},
 		{ID: string(job.Contradiction), Job: references},
 		{ID: check.ShellSyntaxRule, Job: shellSyntax},
+		{ID: check.NotHonouredRule, Job: onThisMachine},
 		{ID: check.GPUDriverRule, Job: gpuDriver},
 		{
 			ID: "input/mount", Summary: "a Batch volume cannot be mounted",
@@ -240,4 +241,20 @@ func spotWithoutRetries(p *check.Pass, j *job.Job) {
 		return
 	}
 	p.Warn(res.Mode.At, "the tasks run on Spot VMs with no retries, so one pre-emption fails the job").WithRemedy("set maxRetryCount")
+}
+
+// onThisMachine finds what Batch would set up on a machine of its own.
+func onThisMachine(p *check.Pass, j *job.Job) {
+	if !j.Supports.OnHost() {
+		return
+	}
+	p.NotMounted(j, taskSpec+".volumes")
+	for _, n := range check.Find(j, taskSpec+".lifecyclePolicies") {
+		p.Warn(n.At, "the local engine retries by a failure's diagnosis, and not by these exit codes").WithRemedy("expect other retries on Batch")
+	}
+	for _, n := range check.Find(j, runnables+".container") {
+		if p.NoContainer && !n.Has("entrypoint", "commands") {
+			p.Fail(n.At, "this container has no command but its image's own, so it cannot run outside it").WithRemedy("leave out --no-container")
+		}
+	}
 }

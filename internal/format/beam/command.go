@@ -37,10 +37,10 @@ func readCommand(l *command.Launch) *job.Group {
 	if !slices.ContainsFunc(l.Args, func(w shell.Word) bool { return strings.Contains(strings.ToLower(w.Text), "dataflow") }) {
 		return nil
 	}
-	program := path.Base(l.Command.Words[0].Text)
+	executable := path.Base(l.Command.Words[0].Text)
 	l.Args = beamArguments(l)
 	g := command.Grammar{Values: beamValues, Switches: beamSwitches, Repeated: beamRepeated, Short: maps.Clone(beamAliases), Foreign: true}
-	isJava := slices.Contains([]string{"java", "mvn", "mvnw", "gradle", "gradlew", "sbt"}, program) ||
+	isJava := slices.Contains([]string{"java", "mvn", "mvnw", "gradle", "gradlew", "sbt"}, executable) ||
 		slices.ContainsFunc(l.Args, func(w shell.Word) bool {
 			return strings.HasPrefix(w.Text, "--tempLocation") || strings.HasPrefix(w.Text, "--gcpTempLocation")
 		})
@@ -56,7 +56,7 @@ func readCommand(l *command.Launch) *job.Group {
 	}
 	l.Job = l.In.JobName(f.Get("job_name").String())
 	beamRequired(l, f, isJava)
-	if !isJava && program != "go" {
+	if !isJava && executable != "go" {
 		requirements(l, f.Get("requirements_file"))
 		setupFile(l, f.Get("setup_file"))
 		for _, extra := range f.Get("extra_package").List() {
@@ -71,7 +71,7 @@ func readCommand(l *command.Launch) *job.Group {
 	}
 	group := ReadOptions(l.Reader, l.Job, f)
 	group.Jobs[0].Script = job.Imply(shell.Join(shell.Texts(l.Command.Words)), l.At, "")
-	group.Via = job.ViaBeam
+	group.Via = "beam"
 	return group
 }
 

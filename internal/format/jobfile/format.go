@@ -21,7 +21,8 @@ func Format() format.Format {
 		Name: Name,
 		Traits: job.FormatTraits{
 			Title: "gonogo job file", Own: true, Portable: true,
-			Paths: job.Paths{Labels: "labels", Subnetworks: "subnetwork", Buckets: "staging"},
+			Runnable: true,
+			Paths:    job.Paths{Labels: "labels", Subnetworks: "subnetwork", Buckets: "staging"},
 		},
 		Rules:  rules(),
 		Detect: detect,

@@ -17,7 +17,8 @@ func Format() format.Format {
 		Name: Name,
 		Traits: job.FormatTraits{
 			Title: "SkyPilot", Portable: true, OtherClouds: Engine, NoCustomTypes: "sky launch",
-			Paths: job.Paths{Labels: "resources.labels", URLs: "file_mounts.* file_mounts.*.source"},
+			Runnable: true,
+			Paths:    job.Paths{Labels: "resources.labels", URLs: "file_mounts.* file_mounts.*.source"},
 		},
 		Rules:  rules(),
 		Detect: detect,

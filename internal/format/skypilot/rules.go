@@ -1,9 +1,12 @@
 package skypilot
 
 import (
+	"strings"
+
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 var clusterName = lazyregexp.New(`^[A-Za-z]([-\w.]*[A-Za-z0-9])?$`)
@@ -15,7 +18,42 @@ func rules() []check.Rule {
 			Path: "cluster", What: "cluster name", Longest: 1024, Filler: "-",
 			Form: clusterName, Wanted: "letters, digits and inner - _ or ., with a letter first",
 		}),
+		{ID: check.NotHonouredRule, Job: onThisMachine},
+		{ID: check.NotHonouredRule, Job: onBatch},
 		{ID: check.ShellSyntaxRule, Job: shellSyntax},
+	}
+}
+
+func onThisMachine(p *check.Pass, j *job.Job) {
+	if j.Supports.OnHost() {
+		p.NotMounted(j, "file_mounts volumes volume_mounts workdir.url")
+	}
+}
+
+// onBatch finds what is lost where gonogo, and not SkyPilot, launches the task on a cloud.
+func onBatch(p *check.Pass, j *job.Job) {
+	if !p.Launching || !j.Supports.OnCloud() {
+		return
+	}
+	for _, n := range check.Find(j, "service pool volumes volume_mounts managed_secrets workdir.url resources.volumes") {
+		p.Fail(n.At, "this needs SkyPilot's own server, and Batch has nothing like it").WithRemedy("launch the task with sky, or take this out")
+	}
+	const ineffective = "resources.ports resources.autostop resources.job_recovery resources.disk_tier resources.network_tier"
+	for _, n := range check.Find(j, ineffective+" config event_callback") {
+		p.Warn(n.At, "this has no effect on Batch, which opens no ports, ends its machines with the task and starts a pre-empted one again").
+			WithRemedy("launch the task with sky if it matters")
+	}
+	for _, n := range check.Find(j, "resources.image_id") {
+		if !j.Image.Given() {
+			p.Fail(n.At, "Batch boots its own image, so the task would not find what this one has").WithRemedy("name a container, as docker:IMAGE")
+		}
+	}
+	for _, n := range check.Find(j, "file_mounts.* file_mounts.*.source") {
+		store := strings.ToLower(n.Get("store").String())
+		isElsewhere := job.IsURL(n.String()) && !strings.HasPrefix(n.Text, "gs://") || store != "" && store != "gcs"
+		if n.Is(source.List) || isElsewhere {
+			p.Fail(n.At, "only a local path or a Cloud Storage bucket can be mounted on Batch").WithRemedy("copy the data to a bucket, or in setup")
+		}
 	}
 }
 

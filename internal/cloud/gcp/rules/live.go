@@ -123,7 +123,7 @@ func bucketsOf(g *job.Group, j *job.Job) (buckets []job.Variable) {
 		others = append(others, job.Variable{Value: n.String(), At: n.At})
 	}
 	for _, n := range j.Native.Find("file_mounts.*") {
-		if name := n.Get("name"); name != nil && !n.Has("source") && g.Via == "" {
+		if name := n.Get("name"); name != nil && !n.Has("source") && !g.FromProgram() {
 			others = append(others, job.Variable{Name: createdBySky, Value: "gs://" + name.Text, At: name.At})
 		}
 	}
@@ -141,7 +141,7 @@ func absentInputs(p *check.Pass, j *job.Job) {
 		return
 	}
 	// A script that runs on this machine may make the bucket, or upload the input, before it launches.
-	certain := !regexp.MustCompile(`\b(gsutil|gcloud\s+storage)\b`).MatchString(p.Group.File.Text) || p.Group.Via == "" && !j.Supports.Pipelines
+	certain := !regexp.MustCompile(`\b(gsutil|gcloud\s+storage)\b`).MatchString(p.Group.File.Text) || !p.Group.FromProgram() && !j.Supports.Pipelines
 	for _, v := range bucketsOf(p.Group, j) {
 		switch b := p.Live.Buckets[v.Value]; {
 		case b.Err != nil:

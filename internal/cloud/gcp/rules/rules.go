@@ -16,7 +16,7 @@ import (
 func All() []check.Rule {
 	return slices.Concat(
 		shapeRules(), acceleratorRules(), diskRules(), retiredRules(), fitRules(), locationRules(),
-		quotaRules(), accessRules(), projectRules(), liveRules(),
+		quotaRules(), accessRules(), projectRules(), liveRules(), nameRules(),
 		[]check.Rule{{Narrow: narrow, Unchecked: listUnchecked}},
 	)
 }
