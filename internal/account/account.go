@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
@@ -26,7 +27,9 @@ type Account interface {
 // Set is an account for each cloud, by its name, and the clusters that the account files describe. A nil Set knows nothing.
 type Set struct {
 	Clouds   map[string]Account
-	Clusters []*Cluster
+	Clusters []cluster.Cluster
+	// Engines are those whose clusters an account file can describe.
+	Engines cluster.Engines
 }
 
 // Of returns nil for a cloud that keeps no accounts.
@@ -73,7 +76,7 @@ func (s *Set) Add(file *source.File) (clouds []string, err error) {
 	for _, doc := range docs {
 		for _, n := range doc.List() {
 			if n.Has("engine") {
-				reader{r, s}.cluster(n)
+				s.Clusters = append(s.Clusters, s.Engines.Read(r, n))
 			} else if cloud := s.read(r, n); !slices.Contains(clouds, cloud) {
 				clouds = append(clouds, cloud)
 			}

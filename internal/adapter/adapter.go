@@ -10,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud"
+	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/explain"
@@ -113,7 +114,12 @@ func (s *Set) CloudsOf(g *job.Group) []cloud.Provider {
 
 // NewAccounts returns an account for each cloud, which knows nothing yet.
 func (s *Set) NewAccounts() *account.Set {
-	accounts := &account.Set{Clouds: map[string]account.Account{}}
+	accounts := &account.Set{Clouds: map[string]account.Account{}, Engines: cluster.Engines{}}
+	for _, kind := range s.Engines {
+		if kind.Clusters != nil {
+			accounts.Engines[kind.Name] = kind.Clusters.Empty
+		}
+	}
 	for _, provider := range s.Clouds {
 		if provider.NewAccount != nil {
 			accounts.Clouds[provider.Name] = provider.NewAccount()

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
-	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/quota"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -23,9 +23,9 @@ type Facts struct {
 
 	// Live is nil unless what the group names was just looked up.
 	Live *account.Live
-	// Cluster is nil unless the group's is known. Try, which is nil unless the check is live, asks it for a dry run of each job.
-	Cluster *account.Cluster
-	Try     func(seat func(*job.Job) plan.NodeRequest) map[*job.Job]account.Trial
+	// Cluster is nil unless the group's is known. DryRun, which is nil unless the check is live, has it try each job.
+	Cluster cluster.Cluster
+	DryRun  func(Result) []error
 	// On is the existing machine that every job must fit, or nil.
 	On *account.Host
 	// Local describes the machine of the local engine.
@@ -64,7 +64,7 @@ type Pass struct {
 	Group     *job.Group
 	unchecked []Unchecked
 
-	fitted    map[*job.Job][]plan.Fit
+	fits      map[*job.Job]cluster.JobFit
 	pools     []pool
 	placement placement
 	limits    quota.Accounts
@@ -87,7 +87,7 @@ func (p *Pass) lowerErrorsOnDefaults() {
 		return
 	}
 	facts := p.Facts
-	facts.Try = nil // the cluster has been asked
+	facts.DryRun = nil // the cluster has been asked
 	remaining := run(open, facts).findings
 	for i := range p.findings {
 		f := &p.findings[i]
@@ -103,7 +103,7 @@ func (p *Pass) lowerErrorsOnDefaults() {
 }
 
 func run(g *job.Group, facts Facts) *Pass {
-	p := &Pass{Facts: facts, Group: g, fitted: map[*job.Job][]plan.Fit{}}
+	p := &Pass{Facts: facts, Group: g, fits: map[*job.Job]cluster.JobFit{}}
 	p.limits = p.knownLimits()
 	for _, remark := range g.Remarks {
 		p.rule, p.job = string(remark.Kind), remark.Job
@@ -124,7 +124,7 @@ func run(g *job.Group, facts Facts) *Pass {
 	for _, rule := range rules {
 		rule.revise(p)
 	}
-	p.trials()
+	p.dryRun()
 	p.listUnchecked()
 	return p
 }

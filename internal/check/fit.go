@@ -12,10 +12,6 @@ import (
 
 func fitRules() []Rule {
 	return []Rule{{
-		ID: "fit/pod", Summary: "a pod cannot start on the node that it selects",
-		Detail: "A node keeps part of its machine for itself. A memory limit of 400m is less than one byte.",
-		Job:    podFit,
-	}, {
 		ID: "fit/host", Summary: "a task does not fit the machine that exists",
 		Detail: "That is this machine for the local engine, or the one given with --on. Only the fit counts there, and a share of a GPU is fine.",
 		Job:    hostFit,

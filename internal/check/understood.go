@@ -3,9 +3,9 @@ package check
 import (
 	"cmp"
 
+	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
-	"github.com/gonogo-run/gonogo/internal/plan"
 )
 
 // Understood is a job as it was read, with what it implies filled in. The hardware is the primary pool's.
@@ -35,8 +35,8 @@ func (p *Pass) understood() []Understood {
 		if choice, ok := p.Chosen(primary); ok {
 			u.read(choice.Request)
 			u.place(choice)
-		} else if j.Supports.OnCluster() && j.Cluster.Pod == nil {
-			u.seat(p, p.fittings(j)[0])
+		} else if j.Supports.OnCluster() && primary.Pod == nil {
+			u.fit(p, p.fit(j).Primary())
 		} else if to := p.destination(j); to.Request != nil {
 			if u.Cloud = to.OtherCloud; u.Cloud != "" {
 				u.Engine = cmp.Or(p.Group.Traits.OtherClouds, u.Engine)
@@ -68,11 +68,11 @@ func (u *Understood) read(r *offering.Request) {
 	}
 }
 
-// seat has the alternative that was chosen, and its GPUs as a cluster counts them.
-func (u *Understood) seat(p *Pass, f plan.Fit) {
-	u.read(p.Catalog.Resolve(p.Day, p.Group, f.Job, f.Job.Pools[0], f.Option))
-	if f.Demand.GPUs > 0 {
-		u.Accelerator, u.Count = cmp.Or(u.Accelerator, job.AnyGPU), f.Option.Count.Or(f.Demand.GPUs)
+// fit has the alternative that was chosen, and its GPUs as a cluster counts them.
+func (u *Understood) fit(p *Pass, f *cluster.Fit) {
+	u.read(p.Catalog.Resolve(p.Day, p.Group, f.Job, f.Pool, f.Option))
+	if f.Request.GPUs > 0 {
+		u.Accelerator, u.Count = cmp.Or(u.Accelerator, job.AnyGPU), f.Option.Count.Or(f.Request.GPUs)
 	}
 }
 

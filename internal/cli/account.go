@@ -53,8 +53,8 @@ With no project to be found, it reads the cluster that this machine is set up fo
 		if err != nil {
 			return err
 		}
-		if engine := subject.Cluster(); engine != "" {
-			return c.showCluster(subject.PullCluster(cmd.Context(), engine))
+		if kind, ok := subject.Cluster(); ok {
+			return c.showCluster(subject.PullCluster(cmd.Context(), kind))
 		}
 		s, err := snapshot.Pull(cmd.Context(), c.app, "", subject.Project)
 		if err != nil {
@@ -78,8 +78,8 @@ func (c *cli) showCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if engine := subject.Cluster(); engine != "" {
-			return c.showCluster(subject.PulledCluster(engine))
+		if kind, ok := subject.Cluster(); ok {
+			return c.showCluster(subject.PulledCluster(kind))
 		}
 		s, err := snapshot.Pulled(c.app, "", subject.Project)
 		if err != nil {

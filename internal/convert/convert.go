@@ -325,7 +325,7 @@ func (v *Converter) accelerators(j *job.Job, chosen *job.Resources) []string {
 		if name := model + ":" + prose.Number(cmp.Or(r.Number, 1)); !slices.Contains(names, name) {
 			names = append(names, name)
 		}
-		if j.Cluster.Pod != nil {
+		if j.Pools[0].Pod != nil {
 			break // the others are only larger nodes
 		}
 	}

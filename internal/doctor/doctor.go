@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/snapshot"
@@ -43,20 +44,17 @@ func Examine(ctx context.Context, c snapshot.Subject) (Checkup, error) {
 		if !kind.Supports.Runs || c.Engine != "" && c.Engine != string(kind.Name) {
 			continue
 		}
-		cluster := func() (*account.Cluster, error) {
-			pulled, err := c.PullCluster(ctx, kind.Name)
+		pullCluster := func() (cluster.Cluster, error) {
+			pulled, err := c.PullCluster(ctx, kind)
 			return pulled.Cluster, err
 		}
 		needs := []engine.Need{}
 		switch {
-		case kind.Supports.OnCluster() && c.Engine == "" && !slices.Contains(c.ClustersAtHand(), kind.Name):
+		case kind.Supports.OnCluster() && c.Engine == "" && !c.IsSetUp(kind):
 			command := "gonogo doctor --engine " + string(kind.Name)
 			needs = []engine.Need{engine.Missing.Need("cluster", "this machine is set up for none", command)}
 		case kind.Doctor != nil:
-			needs = kind.Doctor(ctx, engine.Accounts{Project: pulls[kind.Supports.Cloud], Cluster: cluster})
-		case kind.Supports.OnCluster():
-			pulled, err := cluster()
-			needs = clusterNeeds(kind.Name, pulled, err)
+			needs = kind.Doctor(ctx, engine.Accounts{Project: pulls[kind.Supports.Cloud], Cluster: pullCluster})
 		}
 		up.Engines = append(up.Engines, EngineCheckup{kind.Name, worst(needs), needs})
 	}

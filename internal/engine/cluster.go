@@ -1,9 +1,6 @@
 package engine
 
-import (
-	"context"
-	"encoding/json"
-)
+import "encoding/json"
 
 // Cluster is what a job asks of Kubernetes or Slurm, besides its Needs. What is empty is left to the cluster.
 type Cluster struct {
@@ -38,14 +35,3 @@ type Cluster struct {
 	QOS        string `json:"qos,omitempty"`
 	Constraint string `json:"constraint,omitempty"`
 }
-
-// Rehearser is an engine whose cluster has a dry run of its own.
-type Rehearser interface {
-	// Rehearse returns a *Refusal if Submit would get one, or if the tasks would be refused after it. It creates nothing.
-	Rehearse(ctx context.Context, job *TaskSpec, attempts []Attempt) error
-}
-
-// Full is an error that proves that nothing was created, and that only other jobs are in the way. Submit again later.
-type Full struct{ Reason string }
-
-func (f *Full) Error() string { return f.Reason }

@@ -10,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -37,6 +38,8 @@ type Kind struct {
 	// Adopt returns the job of that name that something else started, or nil if the name is not of one of this engine's jobs.
 	// named is the engine that the user has named, if any.
 	Adopt func(name string, named job.Engine) (*Foreign, error)
+	// Clusters is set for an engine that runs on a cluster.
+	Clusters Clusters
 	// Commands are the hidden commands by which the engine calls gonogo itself, by name. Each returns its exit status.
 	Commands map[string]func(args []string, storage *blob.Client) int
 }
@@ -106,7 +109,7 @@ type Foreign struct {
 // Accounts read what an engine may depend on, once however often they are called.
 type Accounts struct {
 	Project func() (account.File, error)
-	Cluster func() (*account.Cluster, error)
+	Cluster func() (cluster.Cluster, error)
 }
 
 // Need is one thing that an engine depends on, with the command that closes the gap if there is one.

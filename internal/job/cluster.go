@@ -1,7 +1,7 @@
 package job
 
-// Cluster is where on a cluster a job goes. What is absent is the user's or the cluster's default.
-type Cluster struct {
+// ClusterOptions say where on a cluster a job goes. What is absent is the user's or the cluster's default.
+type ClusterOptions struct {
 	// For Kubernetes. Queue is a LocalQueue of Kueue's, and Tolerations are the keys of taints.
 	Context, Namespace, Queue Value[string]
 	NodeSelector              []Variable
@@ -11,8 +11,9 @@ type Cluster struct {
 	// For Slurm.
 	Partition, Account, QOS, Constraint Value[string]
 
-	// Pod is set for a manifest, and Allocation for an sbatch script. They speak the cluster's own language already.
-	Pod        *Pod
+	// Objects are those of a manifest's file that are no jobs.
+	Objects []Object
+	// Allocation is set for an sbatch script, which speaks the cluster's own language already.
 	Allocation *Allocation
 }
 

@@ -103,7 +103,7 @@ type Job struct {
 	Command *Group
 
 	Pools   []*Pool // the first is the primary
-	Cluster Cluster
+	Cluster ClusterOptions
 
 	Tasks, Parallelism, TasksPerMachine Value[int]
 	// Gang means that the tasks wait for each other, so all must run at once.

@@ -2,8 +2,10 @@ package job
 
 import "github.com/gonogo-run/gonogo/internal/source"
 
-// Pod is what a manifest's own pod asks of a cluster.
+// Pod is what the pods of one role ask of a cluster.
 type Pod struct {
+	// Template is their PodTemplateSpec, wherever their manifest has it.
+	Template   *source.Node
 	Containers []Container
 	// Selector must all hold, and so must all of one of the Terms, if there are any.
 	Selector    []Requirement
@@ -14,12 +16,11 @@ type Pod struct {
 	PriorityClass string
 	HasDeadline   bool
 	// Amended means that the cluster adds tolerations which the manifest does not show, as a RuntimeClass does.
-	Amended    bool
-	Neighbours []Neighbour
+	Amended bool
 }
 
-// Neighbour is an object of the pod's file that is no Job.
-type Neighbour struct {
+// Object is one of those in a manifest's file.
+type Object struct {
 	Kind string
 	At   source.Span
 	// IsWorkload means that it starts pods of its own.

@@ -15,6 +15,10 @@ type Pool struct {
 	Nodes   Value[int]
 	Options []*Resources // alternatives, any one of which will do; never empty
 	Ordered bool         // the options are in order of preference
+	// Phase orders the roles. Those of one phase run at once, when those of the phases before it have ended.
+	Phase int
+	// Pod is set where a manifest writes the role's pods out.
+	Pod *Pod
 }
 
 // NodeCount returns how many of the pool's machines one task has.

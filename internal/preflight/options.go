@@ -16,7 +16,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/offering"
-	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/snapshot"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -75,9 +74,7 @@ func NewChecker(cfg *config.Config, o Options) (c Checker, err error) {
 
 // Live returns a checker that reads each project and cluster anew, and looks up what a file names.
 func (c Checker) Live(ctx context.Context, cfg *config.Config) Checker {
-	c.Evidence = c.Evidence.Live(ctx, cfg, func(g *job.Group, seat func(*job.Job) plan.NodeRequest) map[*job.Job]account.Trial {
-		return c.trials(ctx, cfg, g, seat)
-	})
+	c.Evidence = c.Evidence.Live(ctx, cfg, func(checked check.Result) []error { return c.dryRun(ctx, cfg, checked) })
 	return c
 }
 

@@ -89,7 +89,7 @@ func (c Checker) PlanOf(result Result, top int) Plan {
 		if !result.checked[0].Blocked() {
 			p.Placements = []Placement{onHost(c.Host(), g)}
 		}
-	case !slices.ContainsFunc(g.Jobs, func(j *job.Job) bool { return !result.checked[0].KnowsCluster(j) }):
+	case !slices.ContainsFunc(g.Jobs, func(j *job.Job) bool { return !result.checked[0].Facts().KnowsCluster(j) }):
 		planOnCluster(&p, g, result.checked[0], top)
 	case onCluster >= 0:
 		p.Notes = append(p.Notes, g.Jobs[onCluster].Name+" is for a "+string(g.Jobs[onCluster].Engine)+" cluster, whose scheduler places it; --engine batch prices it on Google Cloud")

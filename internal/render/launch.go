@@ -1,10 +1,8 @@
 package render
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/run"
@@ -12,10 +10,6 @@ import (
 
 // Launch writes where a run would go and, on a cloud, the most that it can cost.
 func (p *Printer) Launch(l *run.Launch) {
-	if l.Seating != nil {
-		p.seating(l.Seating)
-		return
-	}
 	if l.Site.Name == "" {
 		p.Placed(l.Plan)
 		return
@@ -74,28 +68,4 @@ func (p *Printer) bound(most *float64, byBudget bool, more string) {
 	default:
 		p.Sayf("If nobody comes back, it costs at most %s%s; a budget or a timeout lowers that.", p.paint(bold, prose.Dollars(*most)), more+leftOut)
 	}
-}
-
-func (p *Printer) seating(s *run.Seating) {
-	p.Sayf("%s %s:", p.paint(bold, "Placed in"), safe(s.Where))
-	var rows [][]string
-	for _, j := range s.Jobs {
-		var asks []string
-		add := func(applies bool, text string) {
-			if applies {
-				asks = append(asks, text)
-			}
-		}
-		add(j.Native != nil, "as its manifest says")
-		add(j.Nodes > 1, prose.Count(j.Nodes, "node"))
-		add(j.CPUs > 0, prose.Count(j.CPUs, "CPU"))
-		add(j.MemoryGiB > 0, prose.Number(j.MemoryGiB)+" GiB")
-		add(j.GPUs > 0, prose.Number(j.GPUs)+" "+cmp.Or(j.GPU, "GPU"))
-		add(len(asks) == 0, "the cluster's default size")
-		add(j.Partition != "", "in "+j.Partition)
-		add(j.Queue != "", "through "+j.Queue)
-		add(j.Rate > 0, "at "+prose.Dollars(j.Rate)+" an hour")
-		rows = append(rows, []string{j.Name, strings.Join(asks, ", "), strconv.Itoa(j.AtOnce)})
-	}
-	p.table([]string{"JOB", "EACH TASK", ">AT ONCE"}, rows)
 }

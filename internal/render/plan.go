@@ -25,7 +25,7 @@ func (p *Printer) Plan(plan preflight.Plan) {
 			p.Sayf("It names no machine type, so %s chooses one. `gonogo run --dry-run` shows the most that it can cost.", j[0].Supports.Title)
 		}
 	case plan.Placements[0].Jobs[0].Cluster != "":
-		p.seats(plan)
+		p.clusterPlacements(plan)
 	case plan.Placements[0].Jobs[0].TasksAtOnce > 0:
 		p.Placed(plan)
 		p.Sayf("--engine batch or --engine vertex prices it on Google Cloud.")

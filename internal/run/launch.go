@@ -32,8 +32,7 @@ type Launch struct {
 	Plan preflight.Plan
 	Site engine.Site
 	// Cost is set for a run on a cloud.
-	Cost    *Cost
-	Seating *Seating
+	Cost *Cost
 
 	Run      ledger.Run
 	Specs    []engine.JobSpec
@@ -154,8 +153,6 @@ func (c placer) place(ctx context.Context, l *Launch, kind engine.Kind, g *job.G
 			Group: g, Result: l.Plan.Check.Checked(), Facts: l.Plan.Check.Checked().Facts(),
 			Project: project, IsOutOfStock: recentStockouts(ctx), Dry: dry,
 		})
-	} else if kind.Supports.OnCluster() {
-		err = c.placeOnCluster(l, g, dry)
 	}
 	if err != nil || kind.Supports.OnHost() {
 		return err

@@ -16,9 +16,9 @@ import (
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud"
+	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -46,17 +46,14 @@ type Evidence struct {
 	// These are nil unless the check is live.
 	pull        func(provider cloud.Provider, id string) (Snapshot, error)
 	lookUp      func(cloud.Provider, account.Named) *account.Live
-	pullCluster func(site) (*account.Cluster, error)
-	try         Try
+	pullCluster func(site) (ClusterSnapshot, error)
+	dryRun      func(check.Result) []error
 
 	mu       sync.Mutex
 	accounts map[accountKey]Known
 	clusters map[site]Known
 	looked   map[string]*account.Live
 }
-
-// Try has a cluster try a group's jobs, and create nothing.
-type Try func(*job.Group, func(*job.Job) plan.NodeRequest) map[*job.Job]account.Trial
 
 // accountKey names one account of one cloud.
 type accountKey struct{ cloud, id string }
@@ -126,13 +123,13 @@ type Known struct {
 	// LiveErr is why it could not be read just now, and storedErr why its snapshot could not.
 	LiveErr, storedErr error
 
-	cluster    *account.Cluster
+	cluster    cluster.Cluster
 	fresh      bool
 	clusterErr error
 }
 
 // Live returns evidence that reads each project and cluster anew, and looks up what a file names.
-func (e *Evidence) Live(ctx context.Context, cfg *config.Config, try Try) *Evidence {
+func (e *Evidence) Live(ctx context.Context, cfg *config.Config, dryRun func(check.Result) []error) *Evidence {
 	live := e.anew()
 	live.pull = func(provider cloud.Provider, id string) (s Snapshot, err error) {
 		if s.File, err = provider.API.Pull(ctx, id, provider.Seller); err == nil {
@@ -140,19 +137,8 @@ func (e *Evidence) Live(ctx context.Context, cfg *config.Config, try Try) *Evide
 		}
 		return s, err
 	}
-	live.pullCluster = func(s site) (*account.Cluster, error) {
-		cluster, err := s.read(ctx)
-		if err == nil {
-			_, _ = s.save(cluster) // likewise
-		}
-		return cluster, err
-	}
-	live.try = func(g *job.Group, seat func(*job.Job) plan.NodeRequest) map[*job.Job]account.Trial {
-		if j := g.Jobs[0]; j.Cluster.Allocation != nil {
-			return map[*job.Job]account.Trial{j: tryScript(ctx, j.Cluster.Allocation)}
-		}
-		return try(g, seat)
-	}
+	live.pullCluster = func(s site) (ClusterSnapshot, error) { return s.pull(ctx) }
+	live.dryRun = dryRun
 	live.lookUp = func(provider cloud.Provider, named account.Named) *account.Live {
 		return provider.API.LookUp(ctx, named)
 	}
@@ -190,8 +176,9 @@ func (e *Evidence) FactsFor(g *job.Group, facts check.Facts) (check.Facts, Known
 	}
 	if j := g.Jobs[0]; j.Supports.OnCluster() && facts.On == nil && !onCloud {
 		known = e.knowCluster(j)
-		if facts.Cluster = known.cluster; known.fresh {
-			facts.Try = func(seat func(*job.Job) plan.NodeRequest) map[*job.Job]account.Trial { return e.try(g, seat) }
+		facts.Cluster = known.cluster
+		if known.fresh {
+			facts.DryRun = e.dryRun
 		}
 	}
 	// A launch leaves what a job for this machine names to its engine.

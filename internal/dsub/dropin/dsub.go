@@ -104,7 +104,7 @@ func (c session) dsub(ctx context.Context, args flags) error {
 	}
 	progress := c.Printer(c.Stderr)
 	progress.Result(launch.Plan.Check)
-	if launch.Site.Name != "" || launch.Seating != nil {
+	if launch.Site.Name != "" {
 		progress.Launch(launch)
 	}
 	if dry {

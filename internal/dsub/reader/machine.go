@@ -76,10 +76,10 @@ func (l *launch) onExistingMachines() *job.Group {
 	}
 	g.Format = jobfile.Name
 	if l.provider == dsub.Slurm {
-		j.Cluster = job.Cluster{Partition: l.Name(f, "partition"), Account: l.Name(f, "slurm-account"), QOS: l.Name(f, "qos")}
+		j.Cluster = job.ClusterOptions{Partition: l.Name(f, "partition"), Account: l.Name(f, "slurm-account"), QOS: l.Name(f, "qos")}
 		return g
 	}
-	j.Cluster = job.Cluster{Context: l.Name(f, "context"), Namespace: l.Name(f, "namespace"), Queue: l.Name(f, "queue")}
+	j.Cluster = job.ClusterOptions{Context: l.Name(f, "context"), Namespace: l.Name(f, "namespace"), Queue: l.Name(f, "queue")}
 	j.Image = j.Image.Else(job.Imply(dsub.DefaultImage, l.At, "dsub's default"))
 	g.ServiceAccount = l.Name(f, "service-account")
 	if size := l.Quantity(f, "disk-size"); size.Given() {

@@ -6,6 +6,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
 	"github.com/gonogo-run/gonogo/internal/format/k8s"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
@@ -18,10 +19,13 @@ func Kind() engine.Kind {
 			Title: "Kubernetes", Machines: job.OnCluster, Format: job.KubernetesFormat, Runs: true, MultiNode: true,
 			Secrets: []string{job.SecretFromEnv, job.SecretFromCluster}, Schemes: []string{"gs://"},
 		},
-		Rules: []check.Rule{{ID: check.LabelRule, Job: k8s.Labels}},
+		Rules: append(kubecheck.Rules(), check.Rule{ID: check.LabelRule, Job: k8s.Labels}),
 		Open: func(dir string, poll time.Duration, storage *blob.Client) engine.Engine {
 			return Open(dir, storage, poll)
 		},
-		Poll: 2 * time.Second,
+		Poll:     2 * time.Second,
+		Place:    place,
+		Doctor:   doctor,
+		Clusters: clusters{},
 	}
 }

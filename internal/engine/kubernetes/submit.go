@@ -17,10 +17,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
@@ -69,8 +69,8 @@ func (e *Engine) Request(j *engine.TaskSpec, attempts []engine.Attempt) (json.Ra
 	return unit{Unit: e.store.Split(j, attempts)[0], Engine: e}.manifest()
 }
 
-// Rehearse implements engine.Rehearser. A Job is taken even when its pods would be refused, so one of those is tried too.
-func (e *Engine) Rehearse(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) error {
+// DryRun implements engine.DryRunner. A Job is taken even when its pods would be refused, so one of those is tried too.
+func (e *Engine) DryRun(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) error {
 	u, err := e.open(e.store.Split(j, attempts)[0])
 	if err != nil {
 		return err
@@ -106,7 +106,7 @@ func refusal(err error) error {
 	return err
 }
 
-func isFull(err error) bool { return kubeapi.Refused(err) && account.IsOnlyUsedUp(err.Error()) }
+func isFull(err error) bool { return kubeapi.Refused(err) && kubecheck.IsOnlyUsedUp(err.Error()) }
 
 // Find implements engine.Engine.
 func (e *Engine) Find(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) ([]engine.Handle, error) {

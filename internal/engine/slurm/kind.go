@@ -5,6 +5,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -17,10 +18,14 @@ func Kind() engine.Kind {
 			Runs: true, StartsProcesses: true, SharesFiles: true, MultiNode: true,
 			Secrets: []string{job.SecretFromEnv}, Schemes: []string{"gs://"},
 		},
+		Rules: slurmcheck.Rules(),
 		Open: func(dir string, poll time.Duration, storage *blob.Client) engine.Engine {
 			return Open(dir, poll, storage)
 		},
 		Poll:     2 * time.Second,
+		Place:    place,
+		Doctor:   doctor,
+		Clusters: clusters{},
 		Commands: map[string]func([]string, *blob.Client) int{AgentCommand: runAgent},
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/task"
@@ -130,7 +130,7 @@ func (e *Engine) shareProgram(j *engine.TaskSpec) error {
 }
 
 func refusal(err error) error {
-	if _, answered := errors.AsType[*slurmcmd.Error](err); answered && account.IsOnlyUsedUp(err.Error()) {
+	if _, answered := errors.AsType[*slurmcmd.Error](err); answered && slurmcheck.IsOnlyUsedUp(err.Error()) {
 		return &engine.Full{Reason: err.Error()}
 	} else if slurmcmd.Refused(err) || errors.Is(err, slurmcmd.ErrNoCluster) {
 		return &engine.Refusal{Reason: err.Error()}

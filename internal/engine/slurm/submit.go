@@ -97,8 +97,8 @@ func (e *Engine) Request(j *engine.TaskSpec, attempts []engine.Attempt) (json.Ra
 	return json.Marshal(r)
 }
 
-// Rehearse implements engine.Rehearser.
-func (e *Engine) Rehearse(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) error {
+// DryRun implements engine.DryRunner.
+func (e *Engine) DryRun(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) error {
 	r, err := e.request(e.store.Split(j, attempts)[0])
 	if err != nil {
 		return err

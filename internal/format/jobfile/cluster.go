@@ -19,7 +19,7 @@ var (
 )
 
 // cluster lays the keys under a map's kubernetes and slurm over those of the top level.
-func (r reader) cluster(n *source.Node, c job.Cluster) job.Cluster {
+func (r reader) cluster(n *source.Node, c job.ClusterOptions) job.ClusterOptions {
 	k, s := r.Map(n, "kubernetes"), r.Map(n, "slurm")
 	r.Keys(k, "kubernetes", kubernetesKeys...)
 	r.Keys(s, "slurm", slurmKeys...)

@@ -57,7 +57,7 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 		r.Fail(job.BadValue, engine.At, "engine cannot be left to fill in", "name one, and choose another with --engine")
 	}
 	g.EngineOpen = !engine.Given()
-	regions, cluster := r.Names(root, "regions"), r.cluster(root, job.Cluster{})
+	regions, cluster := r.Names(root, "regions"), r.cluster(root, job.ClusterOptions{})
 	for _, entry := range r.jobEntries(g.Name) {
 		j := r.job(entry, regions)
 		j.Cluster = r.cluster(entry.Value, cluster)

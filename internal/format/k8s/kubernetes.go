@@ -71,7 +71,7 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 	j.Parallelism = r.Count(spec, "parallelism").Else(job.Imply(1, root.At, "Kubernetes' default"))
 	j.Tasks = r.Count(spec, "completions").Else(j.Parallelism)
 	j.Cluster.Namespace, j.Cluster.Queue = r.Name(root.Get("metadata"), "namespace"), r.Name(root.Get("metadata", "labels"), job.QueueLabel)
-	j.Cluster.Pod = readPod(pod, in.Docs)
+	j.Cluster.Objects = otherObjects(in.Docs)
 
 	res, selector := requests(r, pod), nodeSelector(pod)
 	res.At = selector.Span().Or(root.At)
@@ -87,7 +87,7 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 	if family, _, _ := strings.Cut(machine.V, "-"); catalog.In(in.Catalog).HasFamily(family) && !strings.Contains(machine.V, "-gpu-") {
 		res.Machine = machine
 	}
-	j.Pools = []*job.Pool{{Options: []*job.Resources{res}}}
+	j.Pools = []*job.Pool{{Options: []*job.Resources{res}, Pod: readPod(spec.Get("template"), in.Docs)}}
 	if res.Accelerator.Given() || res.Machine.Given() {
 		res.Cloud, j.Service = catalog.Cloud, catalog.Compute
 		if where := r.Name(selector, "topology.kubernetes.io/zone").Else(r.Name(selector, "topology.kubernetes.io/region")); where.Given() {

@@ -11,8 +11,12 @@ import (
 )
 
 // readPod keeps what a cluster judges a pod by. A placeholder restricts nothing, and faults are the schema's to report.
-func readPod(spec *source.Node, docs []*source.Node) *job.Pod {
-	pod := &job.Pod{PriorityClass: spec.Get("priorityClassName").String(), HasDeadline: spec.Has("activeDeadlineSeconds"), Amended: spec.Has("runtimeClassName")}
+func readPod(template *source.Node, docs []*source.Node) *job.Pod {
+	spec := template.Get("spec")
+	pod := &job.Pod{
+		Template: template, PriorityClass: spec.Get("priorityClassName").String(),
+		HasDeadline: spec.Has("activeDeadlineSeconds"), Amended: spec.Has("runtimeClassName"),
+	}
 	for _, key := range []string{"containers", "initContainers"} {
 		for _, n := range spec.Get(key).List() {
 			pod.Containers = append(pod.Containers, job.Container{
@@ -40,9 +44,7 @@ func readPod(spec *source.Node, docs []*source.Node) *job.Pod {
 	}
 	var created []string
 	for _, object := range Others(docs) {
-		kind := object.Get("kind")
-		pod.Neighbours = append(pod.Neighbours, job.Neighbour{Kind: kind.Text, At: kind.At, IsWorkload: scan.IsWorkload(object)})
-		created = append(created, kind.Text+"/"+object.Get("metadata", "name").String())
+		created = append(created, object.Get("kind").Text+"/"+object.Get("metadata", "name").String())
 	}
 	for _, n := range spec.Find("volumes.persistentVolumeClaim.claimName") {
 		if !field.IsPlaceholder(n) && !slices.Contains(created, "PersistentVolumeClaim/"+n.Text) {
@@ -50,6 +52,14 @@ func readPod(spec *source.Node, docs []*source.Node) *job.Pod {
 		}
 	}
 	return pod
+}
+
+func otherObjects(docs []*source.Node) (all []job.Object) {
+	for _, object := range Others(docs) {
+		kind := object.Get("kind")
+		all = append(all, job.Object{Kind: kind.Text, At: kind.At, IsWorkload: scan.IsWorkload(object)})
+	}
+	return all
 }
 
 // Objects returns the documents, with each List replaced by its items.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/field"
@@ -22,6 +23,7 @@ func Format() format.Format {
 	return format.Format{
 		Name:     Name,
 		Traits:   job.FormatTraits{Title: "Slurm"},
+		Rules:    []check.Rule{{ID: "spec/not-honoured", Job: notRun}},
 		Text:     true,
 		Detect:   detect,
 		Read:     readScript,
@@ -75,4 +77,11 @@ func readCommand(l *command.Launch) *job.Group {
 // isWrapped takes only plain wrappers, as the word is often something else, and sbatch over ssh is another machine's.
 func isWrapped(wrapper, _ []shell.Word) bool {
 	return slices.Contains(strings.Fields("time command exec env nohup sudo retry"), wrapper[0].Text)
+}
+
+func notRun(p *check.Pass, j *job.Job) {
+	if p.Launching && !p.Failed(j, "spec/not-honoured") {
+		p.Fail(j.At, "gonogo checks an sbatch script, and does not run it").
+			WithRemedy("submit it with sbatch, or make a job file of it with `gonogo convert`")
+	}
 }

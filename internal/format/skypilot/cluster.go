@@ -3,12 +3,13 @@ package skypilot
 import (
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // cluster reads where on a cluster a task goes. SkyPilot's region is a Kubernetes context, and its zone a Slurm partition.
-func (r reader) cluster(doc *source.Node, engine job.Engine) (c job.Cluster) {
+func (r reader) cluster(doc *source.Node, engine job.Engine) (c job.ClusterOptions) {
 	resources := doc.Get("resources")
 	infra := r.Name(resources, "infra")
 	// A context's own name may hold slashes, as those of EKS do.
@@ -40,4 +41,22 @@ func (r reader) cluster(doc *source.Node, engine job.Engine) (c job.Cluster) {
 	default:
 	}
 	return c
+}
+
+// notHonouredOnCluster reports what only SkyPilot sets up there, when gonogo is to run the task.
+func notHonouredOnCluster(p *check.Pass, j *job.Job) {
+	if !j.Supports.OnCluster() || !p.Launching {
+		return
+	}
+	for _, n := range check.Find(j, "file_mounts service pool volumes volume_mounts managed_secrets workdir.url resources.volumes") {
+		if n.Size() > len("{}") {
+			p.Fail(n.At, "gonogo does not set this up on a cluster, so the task would not find it").
+				WithRemedy("launch the task with sky, or name the files under inputs in a job file")
+		}
+	}
+	const unused = `resources.ports resources.autostop resources.job_recovery event_callback
+		config.kubernetes.pod_config.spec.containers config.kubernetes.pod_config.spec.volumes`
+	for _, n := range check.Find(j, unused) {
+		p.Warn(n.At, "this has no effect when gonogo runs the task on a cluster").WithRemedy("launch the task with sky if it matters")
+	}
 }

@@ -10,7 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
 )
 
 // maxNodesForUsage keeps a check from listing every pod of a large cluster.
@@ -34,34 +35,34 @@ type listedNode struct {
 
 func (p puller) nodes(ctx context.Context) error {
 	listed, err := List[listedNode](ctx, p.Client, "/api/v1/nodes", nil)
-	if p.cluster.Autoscaler = p.autoscaler(ctx, listed); err != nil {
+	if p.facts.Autoscaler = p.autoscaler(ctx, listed); err != nil {
 		return err
 	}
 	var used map[string]map[string]float64
 	if len(listed) <= maxNodesForUsage {
 		used = p.usage(ctx)
 	}
-	nodes := make([]account.Node, len(listed))
+	nodes := make([]cluster.Node, len(listed))
 	for i, l := range listed {
 		if nodes[i] = l.node(); used != nil && nodes[i].Down == 0 {
-			nodes[i].Free = unused(nodes[i].Room, used[l.Metadata.Name])
+			nodes[i].Free = unused(nodes[i].Capacity, used[l.Metadata.Name])
 		}
 	}
-	p.cluster.Nodes = account.Grouped(nodes, func(n account.Node) string {
-		return fmt.Sprint(n.CPUs, math.Round(float64(n.Memory)), math.Round(float64(n.Disk)), n.Devices, n.Taints, n.GPUs(),
-			n.Labels[account.ArchLabel], n.Labels["node.kubernetes.io/instance-type"], n.Labels["cloud.google.com/gke-nodepool"])
+	p.facts.Nodes = cluster.Grouped(nodes, func(n cluster.Node) string {
+		return fmt.Sprint(n.CPUs, math.Round(float64(n.Memory)), math.Round(float64(n.Disk)), n.Devices, n.Taints, cluster.GPUs(n),
+			n.Labels[cluster.ArchLabel], n.Labels["node.kubernetes.io/instance-type"], n.Labels["cloud.google.com/gke-nodepool"])
 	})
 	return nil
 }
 
-func (l listedNode) node() account.Node {
+func (l listedNode) node() cluster.Node {
 	has := l.Status.Allocatable
-	n := account.Node{Name: l.Metadata.Name, Labels: l.Metadata.Labels, Room: account.Room{
-		CPUs: has.of("cpu"), Memory: account.GiB(has.of("memory") / (1 << 30)), Disk: account.GiB(has.of("ephemeral-storage") / (1 << 30)), Devices: map[string]float64{},
+	n := cluster.Node{Name: l.Metadata.Name, Labels: l.Metadata.Labels, Capacity: cluster.Capacity{
+		CPUs: has.of("cpu"), Memory: cluster.GiB(has.of("memory") / (1 << 30)), Disk: cluster.GiB(has.of("ephemeral-storage") / (1 << 30)), Devices: map[string]float64{},
 	}}
 	// A device that is unwell for now leaves the allocatable, and stays in the capacity.
 	for name := range l.Status.Capacity {
-		if count := l.Status.Capacity.of(name); count > 0 && (strings.Contains(name, "/") || strings.HasPrefix(name, "hugepages-")) {
+		if count := l.Status.Capacity.of(name); count > 0 && kubecheck.IsDevice(name) {
 			n.Devices[name] = count
 		}
 	}
@@ -113,8 +114,8 @@ func (p puller) usage(ctx context.Context) map[string]map[string]float64 {
 	return used
 }
 
-func unused(room account.Room, used map[string]float64) *account.Room {
-	room.CPUs, room.Memory, room.Devices = room.CPUs-used["cpu"], room.Memory-account.GiB(used["memory"]/(1<<30)), maps.Clone(room.Devices)
+func unused(room cluster.Capacity, used map[string]float64) *cluster.Capacity {
+	room.CPUs, room.Memory, room.Devices = room.CPUs-used["cpu"], room.Memory-cluster.GiB(used["memory"]/(1<<30)), maps.Clone(room.Devices)
 	for name := range room.Devices {
 		room.Devices[name] -= used[name]
 	}
@@ -123,7 +124,7 @@ func unused(room account.Room, used map[string]float64) *account.Room {
 
 // autoscaler returns "" only where it has seen that there is none.
 func (p puller) autoscaler(ctx context.Context, nodes []listedNode) string {
-	for _, sign := range [][2]string{{"karpenter.sh", "Karpenter"}, {"auto.gke.io", account.GKEAutoscaler}, {"autoscaling.openshift.io", "OpenShift's autoscaler"}} {
+	for _, sign := range [][2]string{{"karpenter.sh", "Karpenter"}, {"auto.gke.io", kubecheck.GKEAutoscaler}, {"autoscaling.openshift.io", "OpenShift's autoscaler"}} {
 		if p.groups[sign[0]] != "" {
 			return sign[1]
 		}
@@ -148,5 +149,5 @@ func (p puller) autoscaler(ctx context.Context, nodes []listedNode) string {
 	case Status(err) == http.StatusNotFound && !inCloud && len(nodes) > 0:
 		return ""
 	}
-	return account.UnknownAutoscaler
+	return cluster.UnknownAutoscaler
 }

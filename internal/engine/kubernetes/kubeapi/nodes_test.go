@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cluster"
 )
 
 func TestANodeThatIsUnwellKeepsItsGPUsAndOnlyItsLastingTaints(t *testing.T) {
@@ -18,7 +18,7 @@ func TestANodeThatIsUnwellKeepsItsGPUsAndOnlyItsLastingTaints(t *testing.T) {
 			"conditions": [{"type": "Ready", "status": "True"}]}}`), &listed); err != nil {
 		t.Fatal(err)
 	}
-	want := account.Node{Name: "a", Down: 1, Room: account.Room{CPUs: 7.91, Memory: 2, Devices: map[string]float64{"nvidia.com/gpu": 2}}, Taints: []string{"team=ml"}}
+	want := cluster.Node{Name: "a", Down: 1, Capacity: cluster.Capacity{CPUs: 7.91, Memory: 2, Devices: map[string]float64{"nvidia.com/gpu": 2}}, Taints: []string{"team=ml"}}
 	if diff := cmp.Diff(want, listed.node()); diff != "" {
 		t.Error(diff)
 	}

@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
@@ -28,12 +27,12 @@ func (a amounts) of(name string) float64 {
 	return n
 }
 
-func (a amounts) quantities() (all map[string]account.Quantity) {
+func (a amounts) quantities() (all map[string]kubecheck.Quantity) {
 	for name := range a {
 		if all == nil {
-			all = map[string]account.Quantity{}
+			all = map[string]kubecheck.Quantity{}
 		}
-		all[name] = account.Quantity(a.of(name))
+		all[name] = kubecheck.Quantity(a.of(name))
 	}
 	return all
 }
@@ -41,15 +40,14 @@ func (a amounts) quantities() (all map[string]account.Quantity) {
 // puller's parts run side by side, and each writes fields of its own.
 type puller struct {
 	*Client
-	cluster *account.Cluster
+	facts *kubecheck.Facts
 	// groups has the preferred version of each API group.
 	groups map[string]string
 }
 
 // Pull reads the cluster and the client's namespace. What the user may not read stays unknown.
-func (c *Client) Pull(ctx context.Context) (*account.Cluster, error) {
-	p := puller{c, &account.Cluster{Engine: job.Kubernetes, Name: c.Context, Date: time.Now().UTC().Format(time.RFC3339)}, map[string]string{}}
-	p.cluster.Namespace = c.Namespace
+func (c *Client) Pull(ctx context.Context) (*kubecheck.Facts, error) {
+	p := puller{c, &kubecheck.Facts{Info: cluster.Info{Name: c.Context, Namespace: c.Namespace}}, map[string]string{}}
 	if err := p.discover(ctx); err != nil {
 		return nil, fmt.Errorf("the Kubernetes cluster cannot be read: %w", err)
 	}
@@ -65,10 +63,10 @@ func (c *Client) Pull(ctx context.Context) (*account.Cluster, error) {
 	all.Wait()
 	for i, err := range errs {
 		if err != nil {
-			p.cluster.Unknown = append(p.cluster.Unknown, parts[i].name+": "+err.Error())
+			p.facts.Unknown = append(p.facts.Unknown, parts[i].name+": "+err.Error())
 		}
 	}
-	return p.cluster, ctx.Err()
+	return p.facts, ctx.Err()
 }
 
 func (p puller) discover(ctx context.Context) error {
@@ -86,13 +84,13 @@ func (p puller) discover(ctx context.Context) error {
 		p.groups[group.Name] = group.PreferredVersion.GroupVersion
 	}
 	err := p.Call(ctx, http.MethodGet, "/version", nil, &version)
-	p.cluster.Version = version.GitVersion
+	p.facts.Version = version.GitVersion
 	return err
 }
 
 // namespace can tell only a user who may read it. For any other, the dry run does.
 func (p puller) namespace(ctx context.Context) error {
-	p.cluster.NoNamespace = Status(p.Call(ctx, http.MethodGet, "/api/v1/namespaces/"+url.PathEscape(p.Namespace), nil, nil)) == http.StatusNotFound
+	p.facts.NoNamespace = Status(p.Call(ctx, http.MethodGet, "/api/v1/namespaces/"+url.PathEscape(p.Namespace), nil, nil)) == http.StatusNotFound
 	return nil
 }
 
@@ -114,13 +112,13 @@ func (p puller) quotas(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.cluster.Quotas = []account.ResourceQuota{}
+	p.facts.Quotas = []kubecheck.ResourceQuota{}
 	for _, item := range items {
-		q := account.ResourceQuota{Name: item.Metadata.Name, Hard: item.Spec.Hard.quantities(), Used: item.Status.Used.quantities(), Scopes: item.Spec.Scopes}
+		q := kubecheck.ResourceQuota{Name: item.Metadata.Name, Hard: item.Spec.Hard.quantities(), Used: item.Status.Used.quantities(), Scopes: item.Spec.Scopes}
 		for _, match := range item.Spec.ScopeSelector.MatchExpressions {
 			q.Scopes = append(q.Scopes, strings.Join(append([]string{match.ScopeName, match.Operator}, match.Values...), " "))
 		}
-		p.cluster.Quotas = append(p.cluster.Quotas, q)
+		p.facts.Quotas = append(p.facts.Quotas, q)
 	}
 	return nil
 }
@@ -138,11 +136,11 @@ func (p puller) limitRanges(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.cluster.LimitRanges = []account.LimitRange{}
+	p.facts.LimitRanges = []kubecheck.LimitRange{}
 	for _, item := range items {
 		for _, l := range item.Spec.Limits {
 			if l.Type == "Container" || l.Type == "Pod" {
-				p.cluster.LimitRanges = append(p.cluster.LimitRanges, account.LimitRange{
+				p.facts.LimitRanges = append(p.facts.LimitRanges, kubecheck.LimitRange{
 					Name: item.Metadata.Name, Type: l.Type, Min: l.Min.quantities(), Max: l.Max.quantities(), Default: l.Default.quantities(), DefaultRequest: l.DefaultRequest.quantities(),
 				})
 			}
@@ -152,16 +150,16 @@ func (p puller) limitRanges(ctx context.Context) error {
 }
 
 func (p puller) queues(ctx context.Context) error {
-	if p.cluster.NoKueue = p.groups[kueueGroup] == ""; p.cluster.NoKueue {
+	if p.facts.NoKueue = p.groups[kueueGroup] == ""; p.facts.NoKueue {
 		return nil
 	}
 	items, err := List[named](ctx, p.Client, p.Path(p.groups[kueueGroup]+"/localqueues"), nil)
 	if err != nil {
 		return err
 	}
-	p.cluster.Queues = []string{}
+	p.facts.Queues = []string{}
 	for _, item := range items {
-		p.cluster.Queues = append(p.cluster.Queues, item.Metadata.Name)
+		p.facts.Queues = append(p.facts.Queues, item.Metadata.Name)
 	}
 	return nil
 }
@@ -174,9 +172,9 @@ func (p puller) claims(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.cluster.Claims = map[string][]string{}
+	p.facts.Claims = map[string][]string{}
 	for _, item := range items {
-		p.cluster.Claims[item.Metadata.Name] = item.Spec.AccessModes
+		p.facts.Claims[item.Metadata.Name] = item.Spec.AccessModes
 	}
 	return nil
 }
@@ -187,7 +185,7 @@ func (p puller) rights(ctx context.Context) error {
 	var mu sync.Mutex
 	var failure error
 	denied := []string{}
-	for _, right := range account.Rights() {
+	for _, right := range kubecheck.Rights() {
 		for _, verb := range right.Verbs {
 			all.Go(func() {
 				allowed, err := p.May(ctx, verb, right.Group, right.Resource)
@@ -203,7 +201,7 @@ func (p puller) rights(ctx context.Context) error {
 	}
 	if all.Wait(); failure == nil {
 		slices.Sort(denied)
-		p.cluster.Denied = denied
+		p.facts.Denied = denied
 	}
 	return failure
 }

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
@@ -32,10 +32,10 @@ func rows(text, columns string) (all []record) {
 }
 
 // parseAssociations takes the cluster's AccountingStorageEnforce, and keeps only what that makes binding.
-func parseAssociations(text, usual string, enforced []string) []account.Association {
-	all := []account.Association{}
+func parseAssociations(text, usual string, enforced []string) []slurmcheck.Association {
+	all := []slurmcheck.Association{}
 	for _, r := range rows(text, associationColumns) {
-		a := account.Association{Account: r["Account"], Partition: r["Partition"], Default: r["Account"] == usual, DefaultQOS: r["DefaultQOS"], Limits: r.limits(enforced)}
+		a := slurmcheck.Association{Account: r["Account"], Partition: r["Partition"], Default: r["Account"] == usual, DefaultQOS: r["DefaultQOS"], Limits: r.limits(enforced)}
 		if slices.Contains(enforced, "qos") {
 			a.QOS = r.list("QOS")
 		}
@@ -44,18 +44,18 @@ func parseAssociations(text, usual string, enforced []string) []account.Associat
 	return all
 }
 
-func parseQOS(text string, enforced []string) (all []account.QOS) {
+func parseQOS(text string, enforced []string) (all []slurmcheck.QOS) {
 	for _, r := range rows(text, qosColumns) {
-		all = append(all, account.QOS{Name: r["Name"], Flags: r.list("Flags"), Limits: r.limits(enforced)})
+		all = append(all, slurmcheck.QOS{Name: r["Name"], Flags: r.list("Flags"), Limits: r.limits(enforced)})
 	}
 	return all
 }
 
-func (r record) limits(enforced []string) account.Limits {
+func (r record) limits(enforced []string) slurmcheck.Limits {
 	if !slices.Contains(enforced, "limits") {
-		return account.Limits{}
+		return slurmcheck.Limits{}
 	}
-	return account.Limits{
+	return slurmcheck.Limits{
 		MaxTime: minutes(r["MaxWall"]), PerJob: r.tres("MaxTRES"), PerNode: r.tres("MaxTRESPerNode"), Total: r.tres("GrpTRES"),
 		PerUser: r.tres("MaxTRESPerUser"), PerAccount: r.tres("MaxTRESPerAccount"), MinPerJob: r.tres("MinTRES"),
 		MaxRunning: int(r.number("MaxJobs") + r.number("MaxJobsPU")), MaxQueued: int(r.number("MaxSubmit") + r.number("MaxSubmitPU")),

@@ -10,10 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 )
 
 // Locate returns the name of the cluster that this machine is set up for, or "". It reads a file and runs nothing.
@@ -32,14 +31,14 @@ func Locate() string {
 }
 
 // Pull reads the cluster as it is for this user. What they may not read stays unknown.
-func Pull(ctx context.Context) (*account.Cluster, error) {
+func Pull(ctx context.Context) (*slurmcheck.Facts, error) {
 	text, err := Run(ctx, "scontrol", "show", "config")
 	if err != nil {
 		return nil, fmt.Errorf("the Slurm cluster cannot be read: %w", err)
 	}
 	config := parseConfig(text)
 	c := configured(config)
-	c.Date, c.Containers = time.Now().UTC().Format(time.RFC3339), containers()
+	c.Containers = containers()
 	read := func(part string, args ...string) (string, bool) {
 		text, err := Run(ctx, args...)
 		if err != nil {
@@ -77,8 +76,8 @@ func Pull(ctx context.Context) (*account.Cluster, error) {
 	return c, ctx.Err()
 }
 
-func configured(config record) *account.Cluster {
-	c := &account.Cluster{Engine: job.Slurm, Name: config["ClusterName"], Version: config["SLURM_VERSION"]}
+func configured(config record) *slurmcheck.Facts {
+	c := &slurmcheck.Facts{Info: cluster.Info{Name: config["ClusterName"], Version: config["SLURM_VERSION"]}}
 	if size, err := strconv.Atoi(config["MaxArraySize"]); err == nil {
 		c.MaxArraySize = &size
 	}
@@ -99,5 +98,5 @@ func containers() string {
 			return program
 		}
 	}
-	return account.NoContainers
+	return slurmcheck.NoContainers
 }

@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
@@ -33,11 +34,11 @@ func (r record) number(key string) float64 {
 	return n
 }
 
-func (r record) memory(key string) account.GiB { return account.GiB(r.number(key) / 1024) }
+func (r record) memory(key string) cluster.GiB { return cluster.GiB(r.number(key) / 1024) }
 
-func minutes(text string) account.Minutes {
+func minutes(text string) slurmcheck.Minutes {
 	d, _ := unit.SlurmTime(text)
-	return account.Minutes(d.Minutes())
+	return slurmcheck.Minutes(d.Minutes())
 }
 
 func parseConfig(text string) record {
@@ -69,10 +70,10 @@ func records(text, key string) (all []record) {
 }
 
 // parsePartitions takes no groups for a user whom none are closed to.
-func parsePartitions(text string, config record, groups []string) (all []account.Partition) {
+func parsePartitions(text string, config record, groups []string) (all []slurmcheck.Partition) {
 	for _, r := range records(text, "PartitionName") {
 		allowed := r.list("AllowGroups")
-		p := account.Partition{
+		p := slurmcheck.Partition{
 			Name: r["PartitionName"], Default: r["Default"] == "YES", State: strings.TrimSuffix(r["State"], "UP"), QOS: r["QoS"],
 			Closed:  len(groups) > 0 && (r["RootOnly"] == "YES" || allowed != nil && !slices.ContainsFunc(groups, func(g string) bool { return slices.Contains(allowed, g) })),
 			MaxTime: minutes(r["MaxTime"]), DefaultTime: minutes(r["DefaultTime"]), MinNodes: int(r.number("MinNodes")), MaxNodes: int(r.number("MaxNodes")),
@@ -91,11 +92,11 @@ func parsePartitions(text string, config record, groups []string) (all []account
 }
 
 // parseNodes returns nil for none, which is what a cluster shows that keeps its nodes private.
-func parseNodes(text string) []account.Node {
-	var nodes []account.Node
+func parseNodes(text string) []cluster.Node {
+	var nodes []cluster.Node
 	aside := regexp.MustCompile(`\([^)]*\)`)
 	for _, r := range records(text, "NodeName") {
-		n := account.Node{Name: r["NodeName"], Partitions: r.list("Partitions"), Features: append(r.list("AvailableFeatures"), r.list("Features")...), Room: account.Room{
+		n := cluster.Node{Name: r["NodeName"], Partitions: r.list("Partitions"), Features: append(r.list("AvailableFeatures"), r.list("Features")...), Capacity: cluster.Capacity{
 			CPUs: cmp.Or(r.number("CPUEfctv"), r.number("CPUTot")), Memory: r.memory("RealMemory"), Devices: parseGRES(aside.ReplaceAllString(r["Gres"], "")),
 		}}
 		if n.Partitions == nil {
@@ -104,20 +105,20 @@ func parseNodes(text string) []account.Node {
 		if isDown(r["State"]) {
 			n.Down = 1
 		} else {
-			n.Free = &account.Room{CPUs: n.CPUs - r.number("CPUAlloc"), Memory: n.Memory - r.memory("AllocMem"), Devices: map[string]float64{}}
+			n.Free = &cluster.Capacity{CPUs: n.CPUs - r.number("CPUAlloc"), Memory: n.Memory - r.memory("AllocMem"), Devices: map[string]float64{}}
 			used := parseGRES(aside.ReplaceAllString(r["GresUsed"], ""))
 			for name, count := range n.Devices {
 				n.Free.Devices[name] = count - used[name]
 			}
 		}
 		if nodes = append(nodes, n); r["Arch"] != "" {
-			nodes[len(nodes)-1].Labels = map[string]string{account.ArchLabel: strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(r["Arch"])}
+			nodes[len(nodes)-1].Labels = map[string]string{cluster.ArchLabel: strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(r["Arch"])}
 		}
 	}
 	if nodes == nil {
 		return nil
 	}
-	return account.Grouped(nodes, func(n account.Node) string { return fmt.Sprint(n.Room, n.Partitions, n.Features, n.Labels) })
+	return cluster.Grouped(nodes, func(n cluster.Node) string { return fmt.Sprint(n.Capacity, n.Partitions, n.Features, n.Labels) })
 }
 
 // isDown is false for a node that is only powered down, as Slurm starts it for a job.

@@ -6,7 +6,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cluster"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 )
 
 func TestLikeNodesAreGroupedAndSleepingOnesCount(t *testing.T) {
@@ -16,12 +17,12 @@ NodeName=cloud-0 CPUTot=2 AvailableFeatures=(null) Gres=gpu:1 RealMemory=1024 St
 NodeName=old CPUTot=4 Features=x Gres=(null) RealMemory=1024 State=DOWN* Partitions=a
 NodeName=login CPUTot=4 RealMemory=1024 State=IDLE
 `)
-	want := []account.Node{
-		{Name: "g1", Count: 2, Down: 1, Room: account.Room{CPUs: 62, Memory: 2, Devices: map[string]float64{"gpu:a100": 4, "tmp": 2048}}, Partitions: []string{"gpu"}, Features: []string{"ib", "a100"}},
-		{Name: "cloud-0", Room: account.Room{CPUs: 2, Memory: 1, Devices: map[string]float64{"gpu": 1}}, Partitions: []string{"a", "b"}},
-		{Name: "old", Down: 1, Room: account.Room{CPUs: 4, Memory: 1}, Partitions: []string{"a"}, Features: []string{"x"}},
+	want := []cluster.Node{
+		{Name: "g1", Count: 2, Down: 1, Capacity: cluster.Capacity{CPUs: 62, Memory: 2, Devices: map[string]float64{"gpu:a100": 4, "tmp": 2048}}, Partitions: []string{"gpu"}, Features: []string{"ib", "a100"}},
+		{Name: "cloud-0", Capacity: cluster.Capacity{CPUs: 2, Memory: 1, Devices: map[string]float64{"gpu": 1}}, Partitions: []string{"a", "b"}},
+		{Name: "old", Down: 1, Capacity: cluster.Capacity{CPUs: 4, Memory: 1}, Partitions: []string{"a"}, Features: []string{"x"}},
 	}
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(account.Node{}, "Free")); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(cluster.Node{}, "Free")); diff != "" {
 		t.Fatal(diff)
 	}
 	if free := got[0].Free; free.CPUs != 2 || free.Memory != 1 || free.Devices["gpu:a100"] != 1 {
@@ -37,7 +38,7 @@ func TestPartitionsInheritTheClustersMemoryLimits(t *testing.T) {
 	got := parsePartitions(`PartitionName=a AllowGroups=ALL AllowAccounts=ALL AllowQos=ALL Default=YES QoS=N/A DefaultTime=NONE MaxNodes=UNLIMITED MaxTime=1-12:00:00 State=UP MaxMemPerNode=UNLIMITED
 PartitionName=b AllowGroups=staff DenyAccounts=x,y AllowQos=long Default=NO QoS=part DefaultTime=00:10:00 MaxNodes=2 MaxTime=UNLIMITED State=DRAIN DefMemPerNode=100 MaxMemPerCPU=100
 `, config, []string{"users"})
-	want := []account.Partition{
+	want := []slurmcheck.Partition{
 		{Name: "a", Default: true, MaxTime: 2160, MaxMemory: 4, DefaultMemoryPerCPU: 0.5},
 		{Name: "b", State: "DRAIN", Closed: true, DefaultTime: 10, MaxNodes: 2, DenyAccounts: []string{"x", "y"}, AllowQOS: []string{"long"}, QOS: "part"},
 	}
@@ -48,8 +49,8 @@ PartitionName=b AllowGroups=staff DenyAccounts=x,y AllowQos=long Default=NO QoS=
 
 func TestLimitsCountOnlyWhereTheyAreEnforced(t *testing.T) {
 	const text = "gpu|DenyOnLimit|2-00:00:00|cpu=2K,mem=1.50T|||gres/gpu:a100=4||||100\n"
-	want := account.Limits{MaxTime: 2880, PerJob: map[string]float64{"cpu": 2048, "mem": 1536}, PerUser: map[string]float64{"gres/gpu:a100": 4}, MaxQueued: 100}
-	for enforced, want := range map[string]account.Limits{"limits": want, "qos": {}} {
+	want := slurmcheck.Limits{MaxTime: 2880, PerJob: map[string]float64{"cpu": 2048, "mem": 1536}, PerUser: map[string]float64{"gres/gpu:a100": 4}, MaxQueued: 100}
+	for enforced, want := range map[string]slurmcheck.Limits{"limits": want, "qos": {}} {
 		if diff := cmp.Diff(want, parseQOS(text, []string{enforced})[0].Limits); diff != "" {
 			t.Error(enforced, diff)
 		}

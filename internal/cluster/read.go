@@ -1,42 +1,52 @@
-package account
+package cluster
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
-type (
-	// GiB may be written with any unit of size.
-	GiB float64
-	// Minutes may be written as Slurm or a job file writes a time.
-	Minutes float64
-	// Quantity is written as Kubernetes does, and is in bytes for memory.
-	Quantity float64
-)
+// GiB may be written with any unit of size.
+type GiB float64
 
-func parseMinutes(text string) (float64, error) {
-	d, err := unit.SlurmTime(text)
-	if err != nil {
-		d, err = unit.Duration(text)
-	}
-	return d.Minutes(), err
+// Parse implements Amount.
+func (GiB) Parse(text string) (float64, error) { return unit.GiB(text) }
+
+// Amount is a number that an account file writes in a notation of its own. Any other is a quantity such as 500m or 2Gi.
+type Amount interface {
+	Parse(text string) (float64, error)
 }
 
-// cluster reads an account file that names an engine.
-func (r reader) cluster(n *source.Node) {
-	c := &Cluster{}
-	r.decode(n, "a cluster's file", reflect.ValueOf(c).Elem())
-	c.Engine = job.Engine(field.Get(r.Reader, n, "engine", field.OneOf(string(job.Kubernetes), string(job.Slurm))).V)
-	if n.Get("engine") == nil {
-		r.Fail(job.MissingField, n.Field("engine").Key.At, "engine has no value", "write kubernetes or slurm")
+// Engines has, for each that runs on clusters, a function that returns one of which nothing is known.
+type Engines map[job.Engine]func() Cluster
+
+// Read returns the cluster of an account file that names an engine. It is nil if there is no such engine.
+func (e Engines) Read(r *field.Reader, doc *source.Node) Cluster {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(e)) {
+		names = append(names, string(name))
 	}
-	r.Clusters = append(r.Clusters, c)
+	name := job.Engine(field.Get(r, doc, "engine", field.OneOf(names...)).V)
+	if doc.Get("engine") == nil {
+		r.Fail(job.MissingField, doc.Field("engine").Key.At, "engine has no value", "write "+prose.Or(names))
+	}
+	if e[name] == nil {
+		return nil
+	}
+	c := e[name]()
+	reader{r}.decode(doc, "a cluster's file", reflect.ValueOf(c).Elem())
+	c.About().Engine = name
+	return c
 }
+
+type reader struct{ *field.Reader }
 
 // decode fills a value by its JSON tags. Unlike a library's decoder, it places each fault and suggests the key that was meant.
 func (r reader) decode(n *source.Node, name string, v reflect.Value) {
@@ -74,25 +84,15 @@ func (r reader) decode(n *source.Node, name string, v reflect.Value) {
 	case reflect.Int:
 		v.SetInt(int64(field.Parse(r.Reader, n, name, unit.Whole).V))
 	case reflect.Float64:
-		v.SetFloat(field.Parse(r.Reader, n, name, amountParser(v.Interface())).V)
+		parse := unit.Quantity
+		if amount, ok := reflect.TypeAssert[Amount](v); ok {
+			parse = amount.Parse
+		}
+		v.SetFloat(field.Parse(r.Reader, n, name, parse).V)
 	default:
-		if v.SetString(n.Text); n.Kind != source.Scalar {
+		v.SetString(n.Text)
+		if n.Kind != source.Scalar {
 			r.Mistyped(n, name, "text")
 		}
 	}
-}
-
-func amountParser(amount any) func(string) (float64, error) {
-	switch amount.(type) {
-	case GiB:
-		return unit.GiB
-	case Minutes:
-		return parseMinutes
-	}
-	return unit.Quantity
-}
-
-type reader struct {
-	*field.Reader
-	*Set
 }

@@ -1,4 +1,4 @@
-package account
+package kubecheck
 
 import "testing"
 

@@ -1,12 +1,12 @@
-package plan
+package cluster
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
 
-	"github.com/gonogo-run/gonogo/internal/account"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // likeness is how well a cluster's name for a GPU answers to the one that was asked for.
@@ -19,18 +19,18 @@ const (
 	same
 )
 
-func liken(c *catalog.Catalog, wanted, name string) likeness {
+func liken(c offering.Catalog, wanted, name string) likeness {
 	asked, known := c.Accelerator(wanted), c.Accelerator(name)
 	if asked != nil && asked == known || strings.EqualFold(wanted, name) {
 		return same
 	}
-	if asked != nil && (strings.EqualFold(wanted, asked.Names[catalog.ComputeName]) || strings.EqualFold(wanted, asked.Names[catalog.VertexName])) {
+	if isCloudName(asked, wanted) {
 		wanted = asked.Name
 	}
 	want, wantSize := modelWords(wanted)
 	has, hasSize := modelWords(name)
-	// Google's own name leaves out a size that is certain.
-	isOtherSize := wantSize != "" && (hasSize != "" && hasSize != wantSize || hasSize == "" && known != nil && name == known.Names[catalog.ComputeName])
+	// A cloud's own name leaves out a size that is certain.
+	isOtherSize := wantSize != "" && (hasSize != "" && hasSize != wantSize || hasSize == "" && isCloudName(known, name))
 	if len(want) == 0 || isOtherSize || isSlice(name) {
 		return unlike
 	}
@@ -50,7 +50,8 @@ func liken(c *catalog.Catalog, wanted, name string) likeness {
 
 // modelWords parts a name from its maker and its size in GB.
 func modelWords(name string) (words []string, size string) {
-	for _, word := range strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for _, word := range strings.FieldsFunc(strings.ToLower(name), isSeparator) {
 		digits := strings.TrimSuffix(strings.TrimSuffix(word, "b"), "g")
 		switch {
 		case slices.Contains([]string{"nvidia", "tesla", "geforce", "quadro", "amd", "instinct"}, word):
@@ -69,21 +70,29 @@ func isSlice(name string) bool {
 	return strings.Contains(name, "mig") || strings.Contains(name, "g.")
 }
 
-// namesFor returns the cluster's names for a model, the likest first.
-func namesFor(c *catalog.Catalog, wanted string, gpus []account.GPU) (all []account.GPU) {
+func isCloudName(model *offering.Accelerator, name string) bool {
+	return model != nil && slices.ContainsFunc(slices.Collect(maps.Values(model.Names)), func(own string) bool {
+		return strings.EqualFold(own, name)
+	})
+}
+
+// Matching returns those of some GPUs that answer to a model, once each and the likest first.
+func Matching(c offering.Catalog, wanted string, gpus []GPU) (all []GPU) {
 	for _, gpu := range gpus {
-		if gpu.Count = 0; liken(c, wanted, gpu.Model) != unlike && !slices.Contains(all, gpu) {
+		gpu.Count = 0
+		if liken(c, wanted, gpu.Model) != unlike && !slices.Contains(all, gpu) {
 			all = append(all, gpu)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b account.GPU) int { return int(liken(c, wanted, b.Model)) - int(liken(c, wanted, a.Model)) })
+	slices.SortStableFunc(all, func(a, b GPU) int { return int(liken(c, wanted, b.Model)) - int(liken(c, wanted, a.Model)) })
 	return all
 }
 
-// GPUsOn returns those of some nodes.
-func GPUsOn(nodes []account.Node) (all []account.GPU) {
-	for _, n := range nodes {
-		all = append(all, n.GPUs()...)
-	}
-	return all
+// IsTPU reports whether a name is that of a TPU, or of a slice such as tpu-v5e-8.
+func IsTPU(c offering.Catalog, name string) bool {
+	model := strings.TrimSuffix(strings.TrimRight(name, "0123456789"), "-")
+	return slices.ContainsFunc([]string{name, model, strings.TrimPrefix(strings.ToLower(model), "tpu-")}, func(name string) bool {
+		a := c.Accelerator(name)
+		return a != nil && a.TPU
+	})
 }

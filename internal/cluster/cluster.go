@@ -1,0 +1,122 @@
+// Package cluster fits jobs to the nodes and limits of a cluster, whichever scheduler runs it. It does no I/O.
+package cluster
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+)
+
+// Cluster is what is known of one cluster. Each engine has its own, which embeds Info, and whose JSON is its account file.
+// In it a list that is nil is not known, and any other is complete. So the zero value stands for a cluster that was never read.
+type Cluster interface {
+	// About returns the part that every cluster has.
+	About() *Info
+	// In returns what also holds for another namespace.
+	In(namespace string) Cluster
+	// Fits completes a fit in each way that the cluster could take it. There is at least one.
+	Fits(Fit) []Fit
+	// Gaps returns what a check of the job cannot tell.
+	Gaps(JobFit) []Gap
+	// Diagnose reads the words with which the cluster refused a dry run. Launching means that gonogo is to submit the job.
+	Diagnose(refusal string, fit JobFit, launching bool) Diagnosis
+	// Summary returns the engine's own part, for people to read.
+	Summary() Summary
+}
+
+// Info is what is known of any cluster.
+type Info struct {
+	// Engine is "" for a cluster that was never read.
+	Engine  job.Engine `json:"engine"`
+	Name    string     `json:"cluster,omitzero"`
+	Version string     `json:"version,omitzero"`
+	Date    string     `json:"date,omitzero"`
+	Nodes   []Node     `json:"nodes,omitzero"`
+	// Namespace is the part of the cluster that the limits and rights are of, where it has such parts.
+	Namespace string `json:"namespace,omitzero"`
+	// Autoscaler names what may add nodes, and is "" if nothing does.
+	Autoscaler string `json:"autoscaler,omitzero"`
+	// Unknown says why each part that is missing could not be read.
+	Unknown []string `json:"unknown,omitzero"`
+}
+
+// UnknownAutoscaler stands where the user may not see whether there is one.
+const UnknownAutoscaler = "unknown"
+
+// About implements Cluster.
+func (i *Info) About() *Info { return i }
+
+// Known reports whether the cluster was read, or described in an account file.
+func (i *Info) Known() bool { return i.Engine != "" }
+
+// Title names the cluster in a sentence.
+func (i *Info) Title() string {
+	if i.Name == "" {
+		return "the cluster"
+	}
+	return "cluster " + i.Name
+}
+
+// Gap is something that was not checked, in one area of the rules.
+type Gap struct{ Area, Reason string }
+
+// Missing is the gap that a part of the cluster leaves which could not be read.
+func (i *Info) Missing(area, part string) Gap {
+	return Gap{area, part + ", which are not known of " + i.Title() + "; `gonogo account show --engine " + string(i.Engine) + "` says why"}
+}
+
+// The rules on clusters.
+const (
+	NameRule   = "spec/cluster-name"
+	FitRule    = "fit/cluster"
+	LimitRule  = "limit/cluster"
+	QuotaRule  = "quota/cluster"
+	AccessRule = "access/cluster"
+)
+
+// ErrNoDryRun is why a cluster was not asked to try a job.
+var ErrNoDryRun = errors.New("gonogo cannot make this request as it is written")
+
+// RefusalError is the words with which a cluster has refused a dry run.
+type RefusalError string
+
+func (r RefusalError) Error() string { return string(r) }
+
+// Diagnosis is what a refused dry run means.
+type Diagnosis struct {
+	Rule, Remedy string
+	// Temporary means that the same request may be taken later.
+	Temporary bool
+	// Untried names what could not be tried, where the refusal says nothing of the job.
+	Untried string
+}
+
+// Symptom is some phrases, in lower case, that put a refusal under a rule.
+type Symptom struct {
+	Rule    string
+	Phrases []string
+}
+
+// Diagnose goes by the first symptom that a refusal shows.
+func Diagnose(refusal string, symptoms []Symptom) Diagnosis {
+	d := Diagnosis{Rule: string(job.BadValue), Remedy: "change what it names"}
+	occurs := func(phrase string) bool { return strings.Contains(strings.ToLower(refusal), phrase) }
+	if i := slices.IndexFunc(symptoms, func(s Symptom) bool { return slices.ContainsFunc(s.Phrases, occurs) }); i >= 0 {
+		d.Rule = symptoms[i].Rule
+	}
+	return d
+}
+
+// Summary is tables, and then facts as pairs of name and value.
+type Summary struct {
+	Tables []Table
+	Facts  [][2]string
+}
+
+// Table has a ">" before the heading of each column that holds numbers.
+type Table struct {
+	Headings []string
+	Rows     [][]string
+}
