@@ -22,20 +22,20 @@ func TestNames(t *testing.T) {
 		{"", "", "{ /bin/-sort; }", "sort-", "sort;"},
 	} {
 		if job, file := Names(c.name, c.script, c.command); job != c.job || file != c.file {
-			t.Errorf("%+v gives %q and %q", c, job, file)
+			t.Errorf("got the job %q and the file %q, want those of %+v", job, file, c)
 		}
 	}
 }
 
 func TestIDs(t *testing.T) {
 	if id := JobID("a-long-job-name", "root", time.Date(2026, 12, 25, 4, 2, 47, 99e6, time.UTC)); id != "a-long-job--root--261225-040247-09" {
-		t.Error(id)
+		t.Errorf("got %s, want %s", id, "a-long-job--root--261225-040247-09")
 	}
 	if id := JobID("-run", "root", time.Time{}); id[0] != 'r' {
 		t.Error(id)
 	}
 	if id := UniqueJobID([16]byte{0x90}); id != "p0000000000000000000000000000000" {
-		t.Error(id)
+		t.Errorf("got %s, want %s", id, "p0000000000000000000000000000000")
 	}
 }
 
@@ -59,24 +59,28 @@ func TestLogNames(t *testing.T) {
 	} {
 		j := Job{Name: "name", User: "ann", Logging: c.logging, Numbered: c.numbered, Dir: "/work", Home: "/home"}
 		if got := j.LogPrefix("ID", Task{ID: c.task}, 2); got != c.want {
-			t.Errorf("%+v gives %s", c, got)
+			t.Errorf("got %s, want that of %+v", got, c)
 		}
 	}
 }
 
 func TestAPathStaysInsideItsArea(t *testing.T) {
 	for value, want := range map[string]string{
-		"gs://b/p/*.bam": "input/gs/b/p/*.bam", "gs://b/dir/": "input/gs/b/dir", "gs://b/../../../x": "input/gs/b/_dotdot_/_dotdot_/_dotdot_/x",
-		"file:///a/b/../f": "input/file/a/f", "file:/a/f": "input/file/a/f", "./../up/f": "input/file/_dotdot_/up/f", "~/f": "input/file/_home_/f",
+		"gs://b/p/*.bam": "input/gs/b/p/*.bam", "gs://b/dir/": "input/gs/b/dir",
+		"gs://b/../../../x": "input/gs/b/_dotdot_/_dotdot_/_dotdot_/x",
+		"file:///a/b/../f":  "input/file/a/f", "file:/a/f": "input/file/a/f",
+		"./../up/f": "input/file/_dotdot_/up/f", "~/f": "input/file/_home_/f",
 	} {
 		if got := (Parameter{Kind: Input, Value: value}).Inside(); got != want {
-			t.Errorf("%s is at %s", value, got)
+			t.Errorf("%s is at %s, want %s", value, got, want)
 		}
 	}
 }
 
 func TestRows(t *testing.T) {
-	for text, want := range map[string]string{"": "1-9", "0": "1-9", "3-0": "3-9", "1-   2": "1-2", "3": "3", "2-4": "2-4", "5-": "5-9", "1,3-4,5,8-": "1,3-5,8-9"} {
+	for text, want := range map[string]string{
+		"": "1-9", "0": "1-9", "3-0": "3-9", "1-   2": "1-2", "3": "3", "2-4": "2-4", "5-": "5-9", "1,3-4,5,8-": "1,3-5,8-9",
+	} {
 		rows, err := ParseRows(text)
 		var picked Rows
 		for number := 1; number <= 9; number++ {
@@ -85,12 +89,12 @@ func TestRows(t *testing.T) {
 			}
 		}
 		if err != nil || picked.String() != want {
-			t.Errorf("%s picks %s, %v", text, picked, err)
+			t.Errorf("%s picks %s (%v), want %s", text, picked, err, want)
 		}
 	}
 	for _, text := range []string{"-3", "x", "3-2", "1-2-3", "3,2", "1-,4"} {
 		if _, err := ParseRows(text); err == nil {
-			t.Errorf("%q is taken", text)
+			t.Errorf("%q is taken, want an error", text)
 		}
 	}
 }

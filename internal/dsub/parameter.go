@@ -96,7 +96,7 @@ func (j *Job) Locate(uri string) string {
 // Carrier returns the variable in which an engine holds a parameter until the user's script starts.
 // That is the parameter's own, unless it would upset the shells that come first.
 func (p Parameter) Carrier() string {
-	isSpecial := slices.Contains([]string{"PATH", "TMPDIR", "IFS", "ENV", "BASH_ENV", "SHELLOPTS", "DATA_ROOT", "PWD", "UID", "RANDOM"}, p.Name)
+	isSpecial := slices.Contains(strings.Fields("PATH TMPDIR IFS ENV BASH_ENV SHELLOPTS DATA_ROOT PWD UID RANDOM"), p.Name)
 	isReserved := strings.HasPrefix(p.Name, "_") || strings.HasPrefix(p.Name, "LD_") || strings.HasPrefix(p.Name, "GONOGO_")
 	if isSpecial || isReserved || p.Namesake > 0 {
 		return fmt.Sprintf("GONOGO_DSUB_%d_%s", p.Namesake, p.Name)

@@ -101,24 +101,39 @@ func (r *Runs) lock(id string) *flock.Flock {
 func (r *Runs) Create(ctx context.Context, l *Launch) (string, error) {
 	var suffix [4]byte
 	_, _ = rand.Read(suffix[:]) // it never fails
-	run := l.NewRun()
-	run.ID, run.Created = prose.Slug(run.Name)+"-"+hex.EncodeToString(suffix[:]), time.Now()
-	dir := filepath.Join(r.dir, run.ID)
-	if err := os.Mkdir(dir, 0o700); err != nil {
+	id := prose.Slug(l.Run.Name) + "-" + hex.EncodeToString(suffix[:])
+	err := r.CreateAs(ctx, l, id, func(dir string) error {
+		return errors.Join(l.settleIn(dir), os.WriteFile(filepath.Join(dir, maskedMark), nil, 0o600))
+	})
+	if err != nil {
 		return "", err
 	}
-	lock := r.lock(run.ID)
-	err := errors.Join(lock.Lock(), l.settleIn(dir), os.WriteFile(filepath.Join(dir, maskedMark), nil, 0o600))
-	if err == nil {
+	return id, nil
+}
+
+// CreateAs is Create under an id of the caller's, which is an fs.ErrExist if it is taken.
+// setUp is given the run's new folder, and may still change the specs.
+func (r *Runs) CreateAs(ctx context.Context, l *Launch, id string, setUp func(dir string) error) error {
+	run := l.NewRun()
+	run.ID, run.Created = id, time.Now()
+	dir := filepath.Join(r.dir, id)
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	lock := r.lock(id)
+	err := lock.Lock()
+	if err != nil {
+		err = fmt.Errorf("%s cannot be locked; set GONOGO_HOME to a folder on a local disk", lock.Path())
+	} else if err = setUp(dir); err == nil {
 		err = r.ledger.Create(ctx, run, l.Specs)
 	}
 	if err != nil {
 		_, _ = lock.Close(), os.RemoveAll(dir) // the first error is the one that matters
-		return "", err
+		return err
 	}
-	r.held.Store(run.ID, lock)
-	r.keepSecretValues(run.ID, l.Specs)
-	return run.ID, nil
+	r.held.Store(id, lock)
+	r.keepSecretValues(id, l.Specs)
+	return nil
 }
 
 // Drive returns when a run has ended. It supervises the run whenever no other process does.
@@ -250,19 +265,6 @@ func (r *Runs) Supervised(id string) bool {
 	defer lock.Close()
 	free, err := lock.TryRLock()
 	return !free && err == nil
-}
-
-// Dir returns the folder that has a folder for each run.
-func (r *Runs) Dir() string { return r.dir }
-
-// Hold takes the lock of a run that is about to be recorded, until Drive or Detach.
-func (r *Runs) Hold(id string) error {
-	lock := r.lock(id)
-	r.held.Store(id, lock)
-	if lock.Lock() != nil {
-		return fmt.Errorf("%s cannot be locked; set GONOGO_HOME to a folder on a local disk", lock.Path())
-	}
-	return nil
 }
 
 // engine returns the same one each time, as it remembers what it has seen.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/run"
-	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 // jobs are the runs, as dsub sees them.
@@ -26,52 +24,23 @@ type jobs struct{ *run.Runs }
 // submit records a launch under the submission's id, and returns once a supervisor in the background has sent its first tasks.
 func (r jobs) submit(ctx context.Context, s *submission, l *run.Launch) error {
 	spec := &l.Specs[0]
-	d := tasks.JobOf(spec)
-	if err := s.canLog(ctx, d); err != nil {
+	if err := s.canLog(ctx, tasks.JobOf(spec)); err != nil {
 		return fmt.Errorf("the logs cannot be written to %s: %w", s.Args.Get("logging"), err)
 	}
-	// Another dsub may have started in the same hundredth of a second.
-	err := os.Mkdir(filepath.Join(r.Dir(), s.ID), 0o700)
-	for ; errors.Is(err, fs.ErrExist); err = os.Mkdir(filepath.Join(r.Dir(), s.ID), 0o700) {
+	setUp := func(dir string) error { return tasks.SetUp(spec, dir) }
+	err := r.CreateAs(ctx, l, s.ID, setUp)
+	for errors.Is(err, fs.ErrExist) { // another dsub has started in the same hundredth of a second
 		time.Sleep(run.Poll / 5)
 		s.mint()
+		err = r.CreateAs(ctx, l, s.ID, setUp)
 	}
 	if err != nil {
 		return err
 	}
-	run := l.NewRun()
-	run.ID, run.Created = s.ID, time.Now()
-	spec.Job.Run = s.ID
-	if d.Provider != dsub.Batch && (spec.Job.Cluster == nil || spec.Job.Cluster.Claim == "") {
-		d.Checkpoints = task.Root(r.Dir()).CheckpointsDir(&spec.Job)
-	}
-	if d.Provider == dsub.Local {
-		d.TaskFolders = filepath.Join(r.Dir(), s.ID, "dsub-local")
-		if err := linkTaskFolders(d.TaskFolders, s.ID); err != nil {
-			return err
-		}
-	}
-	tasks.Store(spec, d)
-	if err := r.Hold(s.ID); err != nil {
-		return err
-	}
-	if err := r.Ledger().Create(ctx, run, l.Specs); err != nil {
-		return err
-	}
-	if err := r.Detach(ctx, s.ID); err != nil || d.Provider == dsub.Local {
+	if err := r.Detach(ctx, s.ID); err != nil || s.Args.Provider() == dsub.Local {
 		return err
 	}
 	return r.awaitHandover(ctx, s.ID)
-}
-
-// linkTaskFolders shows a local job's task folders where dsub has them. They stay in the run's folder, which other users cannot read.
-func linkTaskFolders(folder, id string) error {
-	all := filepath.Join(os.TempDir(), "dsub-local")
-	// The job does not need the link, and that folder may be another user's.
-	if os.MkdirAll(all, 0o777) == nil {
-		_ = os.Symlink(folder, filepath.Join(all, id))
-	}
-	return os.Mkdir(folder, 0o700)
 }
 
 // canLog finds a folder that cannot be made and a bucket that does not exist. What the caller may not read, the job's account still may.
@@ -128,8 +97,8 @@ func (r jobs) outcome(ctx context.Context, id string, whole bool) (dsub.Status, 
 	case !run.State.Live():
 		return dsub.Canceled, nil
 	}
-	withdrawn, err := r.Ledger().TaskCancellations(ctx, id, 0)
-	if err == nil && len(withdrawn) > 0 && !whole {
+	orders, err := r.Ledger().TaskCancellations(ctx, id, 0)
+	if err == nil && len(orders) > 0 && !whole {
 		var rows []row
 		rows, err = r.rows(ctx, filter{Jobs: []string{id}, Statuses: []string{string(dsub.Canceled)}})
 		if len(rows) > 0 {

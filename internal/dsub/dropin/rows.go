@@ -119,9 +119,9 @@ func (r jobs) appendRows(ctx context.Context, rows []row, run *ledger.Run, f fil
 		return rows, err
 	}
 	histories := make([]history, spec.Job.Tasks)
-	withdrawals, err := r.Ledger().TaskCancellations(ctx, run.ID, 0)
-	for _, w := range withdrawals {
-		histories[w.Task].withdrawn = w.Time
+	orders, err := r.Ledger().TaskCancellations(ctx, run.ID, 0)
+	for _, order := range orders {
+		histories[order.Task].cancelled = order.Time
 	}
 	err = errors.Join(err, r.Ledger().Attempts(ctx, run.ID, 0, func(a ledger.Attempt) error {
 		histories[a.Key.Task].add(a)
@@ -146,7 +146,7 @@ func (r jobs) appendRows(ctx context.Context, rows []row, run *ledger.Run, f fil
 type history struct {
 	attempts  []ledger.Attempt
 	next      int
-	withdrawn time.Time
+	cancelled time.Time
 }
 
 // add gives each of an engine's own retries a place, and none to an attempt that only gave way to another, as in a move.
@@ -166,12 +166,12 @@ func (h *history) add(a ledger.Attempt) {
 
 // complete adds the attempt that a task is still owed, or would have had.
 func (h *history) complete(run *ledger.Run, spec *engine.JobSpec, task int) []ledger.Attempt {
-	stopping := run.Stop.State != "" || !h.withdrawn.IsZero()
+	stopping := run.Stop.State != "" || !h.cancelled.IsZero()
 	if len(h.attempts) > 0 {
 		last := &h.attempts[len(h.attempts)-1]
 		if last.State == ledger.Queued && stopping && run.Stop.State != ledger.Failed {
 			last.State = ledger.Cancelled // its turn may be hours away
-			last.Started, last.Ended = time.Time{}, cmp.Or(h.withdrawn, last.Started)
+			last.Started, last.Ended = time.Time{}, cmp.Or(h.cancelled, last.Started)
 		}
 		if !h.isOwed(*last, run, spec) || last.State == ledger.Failed && run.State == ledger.Failed {
 			return h.attempts
@@ -180,8 +180,8 @@ func (h *history) complete(run *ledger.Run, spec *engine.JobSpec, task int) []le
 	key := engine.Key{Run: run.ID, Task: task, Attempt: h.next + 1}
 	owed := ledger.Attempt{Key: key, State: ledger.Queued, Reason: run.Jobs[0].Waiting}
 	switch {
-	case !h.withdrawn.IsZero():
-		owed.State, owed.Reason, owed.Ended = ledger.Cancelled, "", h.withdrawn
+	case !h.cancelled.IsZero():
+		owed.State, owed.Reason, owed.Ended = ledger.Cancelled, "", h.cancelled
 	case run.State == ledger.Failed:
 		owed.State, owed.Reason, owed.Ended = ledger.Failed, run.Reason, run.Ended
 	case !run.State.Live():

@@ -71,24 +71,19 @@ func hasOutput(ctx context.Context, storage *blob.Client, name string, isFolder 
 		err = files.Match(name, func(string) { found = true })
 		return found, err
 	}
-	prefix, _, isWild := strings.Cut(name, "*")
-	if isFolder {
-		prefix = strings.TrimSuffix(name, "/") + "/"
-	}
-	if isFolder || isWild {
-		err = storage.List(ctx, prefix, func(o blob.Object) error {
-			if matches, _ := path.Match(name, o.URL); matches || isFolder && !strings.HasSuffix(o.URL, "/") {
-				return fs.SkipAll
-			}
-			return nil
-		})
-		found = errors.Is(err, fs.SkipAll)
-	} else {
+	folder, pattern := path.Split(name)
+	stop := func(string, blob.Object) error { return fs.SkipAll }
+	switch {
+	case isFolder:
+		err = storage.Walk(ctx, name, "", stop)
+	case strings.Contains(pattern, "*"):
+		err = storage.Walk(ctx, folder, pattern, stop)
+	default:
 		_, err = storage.Stat(ctx, name)
 		found = err == nil
 	}
-	if found || errors.Is(err, fs.ErrNotExist) {
-		return found, nil
+	if errors.Is(err, fs.SkipAll) || errors.Is(err, fs.ErrNotExist) {
+		return errors.Is(err, fs.SkipAll), nil
 	}
-	return false, err
+	return found, err
 }

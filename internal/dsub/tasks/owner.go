@@ -31,7 +31,7 @@ type owner struct {
 	loggedAt time.Time
 }
 
-// JobOf returns a spec's job as dsub knows it, or nil if it is not dsub's. Call Store after changing it.
+// JobOf returns a spec's job as dsub knows it, or nil if it is not dsub's.
 func JobOf(spec *engine.JobSpec) *dsub.Job {
 	if o, ok := spec.Owner.(*owner); ok {
 		return o.Job
@@ -39,8 +39,8 @@ func JobOf(spec *engine.JobSpec) *dsub.Job {
 	return nil
 }
 
-// Store puts a job in its spec.
-func Store(spec *engine.JobSpec, d *dsub.Job) {
+// store puts a job in its spec.
+func store(spec *engine.JobSpec, d *dsub.Job) {
 	Settings.Set(&spec.Job, d)
 	own(spec, d)
 }

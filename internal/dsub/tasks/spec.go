@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"os/user"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -21,6 +22,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/mask"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/task"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
@@ -59,7 +61,29 @@ func Spec(spec *engine.JobSpec, g *job.Group, j *job.Job, _ format.Launcher) err
 	if e.Cloud != nil {
 		toCloud(e, g, j)
 	}
-	Store(spec, d)
+	store(spec, d)
+	return nil
+}
+
+// SetUp tells a job of its run's folder, which is named for its id.
+func SetUp(spec *engine.JobSpec, runDir string) error {
+	e, d := &spec.Job, JobOf(spec)
+	e.Run = filepath.Base(runDir)
+	if e.Cloud == nil && (e.Cluster == nil || e.Cluster.Claim == "") {
+		d.Checkpoints = task.Root(filepath.Dir(runDir)).CheckpointsDir(e)
+	}
+	if d.Provider == dsub.Local {
+		// The task folders stay where other users cannot read them, and a link shows them where dsub has them.
+		d.TaskFolders = filepath.Join(runDir, "dsub-local")
+		if err := os.Mkdir(d.TaskFolders, 0o700); err != nil {
+			return err
+		}
+		links := filepath.Join(os.TempDir(), "dsub-local")
+		if os.MkdirAll(links, 0o777) == nil {
+			_ = os.Symlink(d.TaskFolders, filepath.Join(links, e.Run)) // the job does not need it, and that folder may be another user's
+		}
+	}
+	store(spec, d)
 	return nil
 }
 
@@ -159,5 +183,5 @@ func (o *owner) RemoveToken(t engine.Token, spec *engine.JobSpec, g *job.Group, 
 		}
 		e.Script = wrap(d, true, j)
 	}
-	Store(spec, d)
+	store(spec, d)
 }
