@@ -29,6 +29,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 	"github.com/gonogo-run/gonogo/internal/config"
@@ -187,7 +189,7 @@ func (c Case) Checker(t *testing.T) (preflight.Checker, preflight.Options) {
 			t.Fatal(err)
 		}
 	}
-	a := config.New(builtin.Adapters(), nil)
+	adapters := builtin.Adapters()
 	if *live {
 		google := gcptest.Start(t)
 		google.AddBucket("corpus", "europe-west4")
@@ -195,8 +197,11 @@ func (c Case) Checker(t *testing.T) (preflight.Checker, preflight.Options) {
 		google.Put("gs://corpus/shards/0.txt", "words")
 		google.AddImage("example.com/app:1", "amd64")
 		google.AddImage("example.com/app:mac", "arm64")
-		o.Project, a.Google = gcptest.Project, func() *gcpapi.Client { return gcpapi.NewClientIn(google.Getenv) }
+		fake := gcp.Provider(func() *gcpapi.Client { return gcpapi.NewClientIn(google.Getenv) })
+		adapters.Clouds[slices.IndexFunc(adapters.Clouds, func(p cloud.Provider) bool { return p.Name == fake.Name })] = fake
+		o.Project = gcptest.Project
 	}
+	a := config.New(adapters, nil)
 	checker, err := preflight.NewChecker(a, o)
 	if err != nil {
 		t.Fatal(err)
