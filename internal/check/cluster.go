@@ -227,18 +227,12 @@ func (p ClusterPass) heldByCompanions(b cluster.Bound) (held float64, names []st
 func (p *Pass) IsForGonogo() bool { return p.Group.Traits.Own || p.Launching }
 
 // RunsOwnWork reports whether gonogo makes the requests for the group's tasks, as against passing on one that is written already.
-func (p *Pass) RunsOwnWork() bool { return p.Group.Traits.Portable && p.IsForGonogo() }
+func (p *Pass) RunsOwnWork() bool { return p.Group.IsPortable() && p.IsForGonogo() }
 
-// notHonouredOnCluster holds another tool's request to gonogo's engines only when gonogo is to run it.
 func notHonouredOnCluster(p *Pass, j *job.Job) {
-	if !j.Supports.OnCluster() {
-		return
-	}
 	g := p.Group
 	if p.RunsOwnWork() {
-		p.workOnCluster(j)
-	} else if p.IsForGonogo() && g.Format != j.Supports.Format {
-		p.Fail(j.At, "%s does not run a %s request", j.Supports.Title, g.Format).WithRemedy("`gonogo convert` turns it into a job file")
+		p.acceleratorsOnCluster(j)
 	}
 	if g.Budget.Known() && !j.Rate.Given() {
 		// With no rate at all, the run is refused.
@@ -248,17 +242,7 @@ func notHonouredOnCluster(p *Pass, j *job.Job) {
 	}
 }
 
-func (p *Pass) workOnCluster(j *job.Job) {
-	for _, secret := range j.Secrets {
-		if !j.Supports.TakesSecret(secret.Value) {
-			p.Fail(secret.At, "%s cannot give a task this kind of secret", j.Supports.Title).
-				WithRemedy("use env:NAME, or on Kubernetes k8s:SECRET/KEY")
-		}
-	}
-	if at, url := FirstPath(j, func(path string) bool { return !j.Supports.TakesPath(path) }); url != "" {
-		p.Fail(at, "gonogo does not copy from or to %s", url).
-			WithRemedy("name a local path or a %s URL, or copy it in the job's command", prose.Or(j.Supports.Schemes))
-	}
+func (p *Pass) acceleratorsOnCluster(j *job.Job) {
 	for _, option := range j.Pools[0].Options {
 		if cluster.IsTPU(p.Catalog, option.Accelerator.V) {
 			p.Fail(option.Accelerator.At, "gonogo does not ask a cluster for TPUs").
@@ -326,7 +310,7 @@ func (p *Pass) dryRun() {
 	g := p.Group
 	isPlaceholder := func(r job.Remark) bool { return r.Kind == job.Placeholder }
 	isForeign := func(j *job.Job) bool {
-		return j.Engine != g.Jobs[0].Engine || !g.Traits.Portable && g.Format != j.Supports.Format
+		return j.Engine != g.Jobs[0].Engine || !g.RunsOn(j.Supports)
 	}
 	switch {
 	case p.DryRun == nil:

@@ -50,7 +50,7 @@ func specRules() []Rule {
 	}, {
 		ID: NotHonouredRule, Summary: "the engine cannot honour a field",
 		Detail: "It is an error where the job would then do something else than it says, a warning where a safeguard is lost, and a note where the field has no meaning.",
-		Job:    notHonoured,
+		Job:    notSupported,
 	}, {
 		ID: string(job.BadPath), Summary: "a path cannot be used as it is written",
 		Detail: "For dsub on Batch every path is a gs:// URL, with at most a * in its last part, and a folder needs the -recursive flag. " +

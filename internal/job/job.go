@@ -82,7 +82,7 @@ type Group struct {
 // IsPortable reports whether each job's Work says all that its tasks do, so that any engine can run it.
 // Any other group is one service's own request.
 func (g *Group) IsPortable() bool {
-	return g.Format == GonogoFormat || g.Format == SkyPilotFormat || g.Jobs[0].CopiesFiles
+	return g.Traits.Portable || g.Jobs[0].CopiesFiles
 }
 
 // Job is tasks that run the same work on the same kind of machines.

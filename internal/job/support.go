@@ -39,6 +39,9 @@ type Support struct {
 	Pipelines bool
 }
 
+// AnyScheme is for an engine that passes every URL on to its tasks.
+const AnyScheme = ""
+
 // Machines is who provides an engine's machines.
 type Machines uint8
 
@@ -66,4 +69,9 @@ func (s Support) TakesPath(path string) bool { return !IsURL(path) || hasAnyPref
 
 func hasAnyPrefix(text string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+// RunsOn reports whether an engine can run a group in its format.
+func (g *Group) RunsOn(engine Support) bool {
+	return g.IsPortable() || g.Format == engine.Format || g.Traits.Runnable && engine.OnHost()
 }

@@ -123,6 +123,8 @@ func oneEngine(adapters *adapter.Set, g *job.Group, checked check.Result) (engin
 		case to.OtherCloud != "":
 			return engine.Kind{}, source.Errorf(to.Request.At, "%s goes to %s, where gonogo does not run jobs", j.Name, to.OtherCloud).
 				WithRemedy("launch it with `sky launch`, rehearse it with --engine local, or move it to Google Cloud with `infra: gcp`")
+		case j.Supports.Runs && !g.RunsOn(j.Supports):
+			return engine.Kind{}, fmt.Errorf("a %s request cannot be sent to %s as it is; `gonogo convert` turns it into a job file", g.Format, j.Engine)
 		case j.Engine != first.Engine:
 			return engine.Kind{}, source.Errorf(j.At, "%s is for %s and %s for %s, and a run goes to one engine",
 				first.Name, first.Supports.Title, j.Name, j.Supports.Title).WithRemedy(remedy)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/blob"
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
@@ -21,7 +22,8 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 		Title: "Dataflow", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.Compute,
 		Format: job.Format(Name),
 		Runs:   true, StartsProcesses: true, MultiNode: true, Pipelines: true,
-		Secrets: []string{job.SecretFromEnv}, Schemes: []string{google.Storage},
+		Secrets: []string{job.SecretFromEnv},
+		Schemes: []string{job.AnyScheme}, // a pipeline reads and writes its own files
 	}
 	jobs := google.Jobs{
 		Engine: Name, Collection: "jobs", Client: client,
@@ -33,6 +35,7 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 	return engine.Kind{
 		Name:     Name,
 		Supports: supports,
+		Rules:    []check.Rule{{ID: check.NotHonouredRule, Job: notHonoured}},
 		Open: func(dir string, poll time.Duration, storage *blob.Client) engine.Engine {
 			return New(client(), local.Open(dir, local.DefaultGrace, storage), poll)
 		},
@@ -42,4 +45,20 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 		Doctor:   google.Doctor{Supports: supports, InProjectNetwork: true}.Examine,
 		Adopt:    jobs.Adopt,
 	}
+}
+
+func notHonoured(p *check.Pass, j *job.Job) {
+	if !p.Group.Traits.Own {
+		return
+	}
+	for _, secret := range j.Secrets {
+		if j.Template.Given() && j.Supports.TakesSecret(secret.Value) {
+			p.Fail(secret.At, "a template's launch has no place for a secret").WithRemedy("have the pipeline read it from Secret Manager")
+		}
+	}
+	if mode := j.Pools[0].Options[0].Mode; mode.V == job.Spot || mode.V == job.FlexStart {
+		p.Fail(mode.At, "Dataflow has no %s workers, so the run is refused", mode.V).
+			WithRemedy("leave this out; --flexrs_goal=COST_OPTIMIZED in the command is Dataflow's own discount")
+	}
+	google.NoReservation(p, j)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/blob"
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
@@ -35,6 +36,7 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 	return engine.Kind{
 		Name:     Name,
 		Supports: supports,
+		Rules:    []check.Rule{{ID: check.NotHonouredRule, Job: func(p *check.Pass, j *job.Job) { google.NotHonoured(p, j, false) }}},
 		Open:     func(dir string, poll time.Duration, _ *blob.Client) engine.Engine { return New(dir, client(), poll) },
 		Poll:     google.Poll,
 		Place:    placer.Place,

@@ -83,12 +83,7 @@ func (s Placer) address(spec *engine.JobSpec, g *job.Group, j *job.Job, project 
 		cloud.Staging = Storage + bucket
 		cloud.OwnBucket = true
 	}
-	switch {
-	case g.IsPortable():
-		return nil
-	case g.Format != j.Supports.Format:
-		return fmt.Errorf("a %s request cannot be sent to %s as it is; `gonogo convert` turns it into a job file", g.Format, j.Engine)
-	case s.Encode == nil:
+	if g.IsPortable() || s.Encode == nil {
 		return nil
 	}
 	// The service runs its own request, with its retries and its time limits.

@@ -2,14 +2,15 @@ package local
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/blob"
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/task"
-	"runtime"
 )
 
 // Name is the engine's.
@@ -23,6 +24,7 @@ func Kind() engine.Kind {
 			Title: "the local engine", Machines: job.OnHost, Runs: true, Served: true, StartsProcesses: true, SharesFiles: true,
 			Secrets: []string{job.SecretFromEnv}, Schemes: []string{"gs://"},
 		},
+		Rules: []check.Rule{{ID: check.NotHonouredRule, Job: notHonoured}},
 		Open: func(dir string, _ time.Duration, storage *blob.Client) engine.Engine {
 			return Open(dir, DefaultGrace, storage)
 		},

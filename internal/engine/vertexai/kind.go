@@ -5,6 +5,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/blob"
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
@@ -33,11 +34,20 @@ func Kind(client func() *gcpapi.Client) engine.Kind {
 	return engine.Kind{
 		Name:     Name,
 		Supports: supports,
+		Rules:    []check.Rule{{ID: check.NotHonouredRule, Job: notHonoured}},
 		Open:     func(dir string, poll time.Duration, _ *blob.Client) engine.Engine { return New(dir, client(), poll) },
 		Poll:     google.Poll,
 		Place:    placer.Place,
 		Doctor:   google.Doctor{Supports: supports, Stages: true}.Examine,
 		Adopt:    jobs.Adopt,
+	}
+}
+
+func notHonoured(p *check.Pass, j *job.Job) {
+	google.NotHonoured(p, j, true)
+	if g := p.Group; g.Traits.Own && j == g.Jobs[0] && (g.Subnetwork.Given() || !g.PublicIP.Or(true)) {
+		p.Warn(g.Subnetwork.At.Or(g.PublicIP.At), "Vertex AI's machines are in Google's own network, where subnetwork and public_ip have no effect").
+			WithRemedy("peer a network, and name it under network")
 	}
 }
 
