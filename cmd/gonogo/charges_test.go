@@ -28,7 +28,7 @@ func TestATeamThatForgesItsMarksPaysForTheTimeThatItRan(t *testing.T) {
 	for _, engine := range []string{"batch", "vertex"} {
 		before := member.allowance().Spent
 		status := ask[run.Status](member, "POST /runs", forgingJob+"engine: "+engine+"\n")
-		waitUntil(t, "it has ended", func() bool { return !ask[run.Status](member, "GET /runs/"+status.ID, api.Run{}).State.Live() })
+		waitUntil(t, "it has ended", func() bool { return !ask[run.Status](member, "GET /runs/"+status.ID, api.StatusQuery{}).State.Live() })
 		if charged := member.allowance().Spent - before; charged < ran {
 			t.Errorf("%s: the team was charged %v, want at least %v", engine, charged, ran)
 		}

@@ -77,7 +77,7 @@ func TestInABrowserAResumeOnACloudShowsItsCostAndAsks(t *testing.T) {
 	b.press("#resume")
 	b.sees("#most", "$")
 	b.inspect("resume")
-	if run := ask[run.Status](s.owner(), "GET /runs/job", api.Run{}); run.State != ledger.Stopped {
+	if run := ask[run.Status](s.owner(), "GET /runs/job", api.StatusQuery{}); run.State != ledger.Stopped {
 		t.Fatalf("the run is %s before the question is answered, want it still stopped", run.State)
 	}
 	b.press("#confirm")

@@ -170,7 +170,7 @@ func (c caller) allowance() ledger.Team { return *ask[api.Me](c, "GET /me", api.
 func (c caller) ended(id string) (status run.Status) {
 	c.t.Helper()
 	waitUntil(c.t, "run "+id+" ends", func() bool {
-		status = ask[run.Status](c, "GET /runs/"+id, api.Run{})
+		status = ask[run.Status](c, "GET /runs/"+id, api.StatusQuery{})
 		return !status.Ended.IsZero()
 	})
 	return status

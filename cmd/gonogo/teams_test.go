@@ -74,7 +74,7 @@ func launchAtOnce(member caller, n int, gate string, onAdmission func(admitted i
 // wantBalancedBooks requires that each of a team's runs has ended with one start, one hold and one settlement, and was charged what it cost.
 func wantBalancedBooks(t *testing.T, member caller, runs int) {
 	t.Helper()
-	list := ask[run.RunList](member, "GET /runs", api.Runs{Limit: 100}).Runs
+	list := ask[run.RunList](member, "GET /runs", api.RunsQuery{Limit: 100}).Runs
 	var cost ledger.Amount
 	for _, run := range list {
 		if run = member.ended(run.ID); run.State != ledger.Succeeded || member.read("/runs/"+run.ID+"/outputs/shared/starts") != "started\n" {
@@ -84,7 +84,7 @@ func wantBalancedBooks(t *testing.T, member caller, runs int) {
 	}
 	var sum ledger.Amount
 	kinds := map[ledger.EntryKind]int{}
-	for _, e := range ask[api.Entries](member, "GET /entries", api.Books{}).Entries {
+	for _, e := range ask[api.Entries](member, "GET /entries", api.EntriesQuery{}).Entries {
 		sum += e.Amount
 		kinds[e.Kind]++
 	}
@@ -128,7 +128,7 @@ func TestAKillAmongFiftyLaunchesLeavesTheBooksBalanced(t *testing.T) {
 		}
 	})
 	s.start()
-	recorded := len(ask[run.RunList](member, "GET /runs", api.Runs{}).Runs)
+	recorded := len(ask[run.RunList](member, "GET /runs", api.RunsQuery{}).Runs)
 	if team := member.allowance(); team.Held != ledger.AmountOf(float64(recorded)) || team.Spent != 0 {
 		t.Errorf("with %d runs the books say %+v", recorded, team)
 	}
@@ -143,7 +143,9 @@ func TestAShutdownLeavesRunsForTheNextStart(t *testing.T) {
 	s, admin := serveTeams(t, nil, map[string]string{"gated": gated})
 	member := s.addTeam(admin, "ravens", ledger.Dollars, 1)
 	status := ask[run.Status](member, "POST /templates/gated/runs", with(map[string]any{"GATE": filepath.Join(s.home, "gate")}))
-	waitUntil(t, "it runs", func() bool { return ask[run.Status](member, "GET /runs/"+status.ID, api.Run{}).State == ledger.Running })
+	waitUntil(t, "it runs", func() bool {
+		return ask[run.Status](member, "GET /runs/"+status.ID, api.StatusQuery{}).State == ledger.Running
+	})
 	// Open feeds, of which nobody has more than their share, do not hold it up.
 	for range 16 {
 		feed, err := member.Open(t.Context(), http.MethodGet, "/runs/"+status.ID+"/feed", api.Feed{Follow: true}, nil)
@@ -188,14 +190,16 @@ func TestAHoldIsSettledOnceAndAResumeTakesAnother(t *testing.T) {
 	if p := ask[team.Preview](member, "POST /templates/gated/preview", launch); *p.Most != ten || p.Unit != ledger.Minutes {
 		t.Fatalf("the preview says %v %s", p.Most, p.Unit)
 	}
-	member.refusedWith(http.StatusConflict, "agreed to", "POST /templates/gated/runs", api.TemplateLaunch{Launch: api.Launch{AtMost: new(ten - 1)}, Parameters: launch.Parameters})
+	member.refusedWith(http.StatusConflict, "agreed to", "POST /templates/gated/runs", api.TemplateLaunch{Payment: api.Payment{AtMost: new(ten - 1)}, Parameters: launch.Parameters})
 	latest := ask[run.Status](member, "POST /templates/gated/runs", launch)
 	path := "POST /runs/" + latest.ID
 	member.refusedWith(http.StatusPaymentRequired, "needs 10 accelerator-minutes, and the balance is 5 accelerator-minutes", "POST /templates/gated/runs", launch)
 	admin.refusedWith(http.StatusPaymentRequired, "the balance is 5", "POST /teams/ravens/credits", api.Credit{Amount: -ten, Reason: "too much back"})
 	member.refusedWith(http.StatusBadRequest, "nor its budget", path+"/resume", api.Resume{BudgetUSD: new(100.0)})
 	ask[run.Status](member, path+"/resume", api.Resume{}) // a live run is left as it is
-	waitUntil(t, "it has used some", func() bool { return ask[run.Status](member, "GET /runs/"+latest.ID, api.Run{}).Allowance.Used > 0 })
+	waitUntil(t, "it has used some", func() bool {
+		return ask[run.Status](member, "GET /runs/"+latest.ID, api.StatusQuery{}).Allowance.Used > 0
+	})
 	for range 2 {
 		latest = ask[run.Status](member, path+"/cancel", api.Nothing{})
 	}
@@ -219,7 +223,7 @@ func TestAHoldIsSettledOnceAndAResumeTakesAnother(t *testing.T) {
 	s.write("gate", "")
 	member.ended(latest.ID)
 	var kinds []ledger.EntryKind
-	for _, e := range ask[api.Entries](admin, "GET /entries", api.Books{}).Entries {
+	for _, e := range ask[api.Entries](admin, "GET /entries", api.EntriesQuery{}).Entries {
 		kinds = append(kinds, e.Kind)
 	}
 	if got := fmt.Sprint(kinds); got != "[settlement hold credit credit settlement hold credit]" {
@@ -270,7 +274,7 @@ run: |
 	if got := member.read(outputs+"/shared/note.html") + member.read(outputs+"/shared/data"); got != hostile+"|7|1,2,a\n" {
 		t.Errorf("the task saw %q", got)
 	}
-	if listed := ask[run.Outputs](member, "GET "+outputs, api.Outputs{}).Outputs; len(listed) != 2 {
+	if listed := ask[run.Outputs](member, "GET "+outputs, api.OutputsQuery{}).Outputs; len(listed) != 2 {
 		t.Errorf("the outputs are %v", listed)
 	}
 	for _, name := range []string{"shared/books", "shared/system/passwd", "shared/pipe", "shared/..%2Fsupervisor.lock", "shared/%2e%2e%2f%2e%2e%2f%2e%2e%2fledger.db"} {
@@ -337,7 +341,9 @@ func TestATeamsOwnFileRunsAsItsOwnAccount(t *testing.T) {
 	before := member.allowance()
 	g.StockOut("us-east1")
 	latest := ask[run.Status](member, "POST /runs", ownJob)
-	waitUntil(t, "it waits", func() bool { return ask[run.Status](member, "GET /runs/"+latest.ID, api.Run{}).Jobs[0].Waiting != "" })
+	waitUntil(t, "it waits", func() bool {
+		return ask[run.Status](member, "GET /runs/"+latest.ID, api.StatusQuery{}).Jobs[0].Waiting != ""
+	})
 	if ask[run.Status](member, "POST /runs/"+latest.ID+"/cancel", api.Nothing{}); member.allowance() != before || before.Spent == 0 {
 		t.Errorf("the books said %+v, and now %+v", before, member.allowance())
 	}
@@ -387,7 +393,7 @@ func TestATinyTimeoutOrBudgetStartsNoMachineForNothing(t *testing.T) {
 
 func outputPaths(c caller, status string) string {
 	var paths []string
-	for _, o := range ask[run.Outputs](c, "GET /runs/"+status+"/outputs", api.Outputs{}).Outputs {
+	for _, o := range ask[run.Outputs](c, "GET /runs/"+status+"/outputs", api.OutputsQuery{}).Outputs {
 		paths = append(paths, o.Path+"="+c.read("/runs/"+status+"/outputs/"+o.Path))
 	}
 	return strings.Join(paths, "")
@@ -450,7 +456,7 @@ func TestTheShippedTemplateLearnsItsOwnDataAndRefusesBadData(t *testing.T) {
 	user := s.owner()
 	status := user.ended(ask[run.Status](user, "POST /templates/classifier/runs", with(nil)).ID)
 	last := map[string]float64{}
-	for _, series := range ask[run.Status](user, "GET /runs/"+status.ID, api.Run{Detail: true}).Metrics {
+	for _, series := range ask[run.Status](user, "GET /runs/"+status.ID, api.StatusQuery{Detail: true}).Metrics {
 		last[series.Job+" "+series.Name] = series.Points[len(series.Points)-1].Value
 	}
 	if status.State != ledger.Succeeded || last["train loss"] > 0.3 || last["evaluate accuracy"] < 0.9 {

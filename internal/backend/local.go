@@ -168,7 +168,7 @@ func (l *Local) PrepareResume(ctx context.Context, status run.Status, request Re
 		p, err = proposeRest(runs.Remainder(ctx, status, request.Budget))
 	}
 	p.Start = func() (Started, error) {
-		said, err := runs.Reopen(ctx, status.ID, run.Resume{Budget: request.Budget, Repaired: p.Launch, CurrentEnv: request.CurrentEnv})
+		said, err := runs.Reopen(ctx, status.ID, run.ResumeOptions{Budget: request.Budget, Repaired: p.Launch, CurrentEnv: request.CurrentEnv})
 		if err != nil {
 			return Started{}, err
 		}
@@ -220,7 +220,7 @@ func (l *Local) Attach(ctx context.Context, status run.Status, resumed bool, to 
 	if err != nil {
 		return err
 	}
-	watcher := runs.Watch(status, run.Glimpse(status))
+	watcher := runs.Watch(status, run.FirstTasks(status))
 	if resumed {
 		if err := watcher.SkipPast(ctx); err != nil {
 			return err

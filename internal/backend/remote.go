@@ -47,7 +47,7 @@ func (r *Remote) checker(ctx context.Context) preflight.RemoteChecker {
 	// The other options are for the server to validate.
 	local, _ := preflight.NewChecker(r.Config, preflight.Options{Strict: r.Options.Strict, OnlyJobs: r.Options.OnlyJobs})
 	send := func(name, text string, fix bool) (preflight.Result, error) {
-		request := api.Check{Sent: r.sent(name), Fix: fix, UnsafeFixes: r.Options.UnsafeFixes}
+		request := api.CheckQuery{Sent: r.sent(name), Fix: fix, UnsafeFixes: r.Options.UnsafeFixes}
 		report, err := postText[preflight.Report](ctx, r, "/check", request, text)
 		if err != nil || len(report.Results) != 1 {
 			return preflight.Result{}, cmp.Or(err, errors.New("the server gave no verdict"))
@@ -71,7 +71,7 @@ func (r *Remote) Plan(ctx context.Context, path string, top int) (preflight.Plan
 	if err != nil || checked.Verdict == preflight.Unreadable {
 		return preflight.UnreadablePlan(checked), err
 	}
-	plan, err := postText[preflight.Plan](ctx, r, "/plan", api.Plan{Sent: r.sent(checked.File), Top: &top}, checked.Text())
+	plan, err := postText[preflight.Plan](ctx, r, "/plan", api.PlanQuery{Sent: r.sent(checked.File), Top: &top}, checked.Text())
 	plan.Check, plan.Findings = checked, checked.Findings
 	return plan, err
 }
@@ -79,7 +79,7 @@ func (r *Remote) Plan(ctx context.Context, path string, top int) (preflight.Plan
 // Explain implements Backend.
 func (r *Remote) Explain(ctx context.Context, name string) (preflight.Explanation, error) {
 	send := func(name string, text io.Reader) (preflight.Explanation, error) {
-		return api.Call[preflight.Explanation](ctx, r.Client, http.MethodPost, "/explain", api.Log{Name: name}, text)
+		return api.Call[preflight.Explanation](ctx, r.Client, http.MethodPost, "/explain", api.ExplainQuery{Name: name}, text)
 	}
 	if name == config.Stdin {
 		return send("stdin", io.NopCloser(r.Config.Stdin))
@@ -97,7 +97,7 @@ func (r *Remote) Explain(ctx context.Context, name string) (preflight.Explanatio
 
 // GPUs implements Backend.
 func (r *Remote) GPUs(ctx context.Context, f lookup.Filter) (lookup.GPUs, error) {
-	return api.Get[lookup.GPUs](ctx, r.Client, "/gpus", api.GPUs{
+	return api.Get[lookup.GPUs](ctx, r.Client, "/gpus", api.GPUQuery{
 		Name: f.Name, Region: f.Region, Engine: f.Engine, AsOf: f.AsOf,
 		MemoryGiB: f.MemoryGiB, MaxPrice: f.MaxPrice, Spot: f.Spot, All: f.All,
 	})
@@ -113,7 +113,7 @@ func (r *Remote) Prepare(ctx context.Context, request LaunchRequest) (Proposal, 
 		return Proposal{}, err
 	}
 	launch := api.FileLaunch{
-		Sent: r.sent(file.Name), Launch: api.Launch{Team: request.Team},
+		Sent: r.sent(file.Name), Payment: api.Payment{Team: request.Team},
 		BudgetUSD: request.Budget, StallSeconds: request.Stall.Seconds(), Pilot: request.Pilot,
 	}
 	if request.Dry {
@@ -139,7 +139,7 @@ func (r *Remote) prepareTemplate(ctx context.Context, request LaunchRequest) (Pr
 	if err != nil {
 		return Proposal{}, err
 	}
-	launch := api.TemplateLaunch{Launch: api.Launch{Team: request.Team}}
+	launch := api.TemplateLaunch{Payment: api.Payment{Team: request.Team}}
 	if launch.Parameters, err = r.fillIn(ctx, template, request); err != nil {
 		return Proposal{}, err
 	}
@@ -208,7 +208,7 @@ func (r *Remote) Adopt(_ context.Context, name string, budget *float64) (string,
 
 // Attach implements Backend.
 func (r *Remote) Attach(ctx context.Context, status run.Status, resumed bool, to run.Observer) error {
-	return r.Client.Follow(ctx, status.ID, api.Feed{Follow: true, Glimpse: true, SkipPast: resumed}, to)
+	return r.Client.Follow(ctx, status.ID, api.Feed{Follow: true, FirstTasks: true, SkipPast: resumed}, to)
 }
 
 // Detach implements Backend. The server supervises the run anyway.
@@ -222,9 +222,9 @@ func (r *Remote) Cancel(ctx context.Context, id string) (run.Status, error) {
 // List implements Backend.
 func (r *Remote) List(ctx context.Context, limit int) (run.RunList, error) {
 	if limit >= 0 {
-		return api.Get[run.RunList](ctx, r.Client, "/runs", api.Runs{Limit: limit})
+		return api.Get[run.RunList](ctx, r.Client, "/runs", api.RunsQuery{Limit: limit})
 	}
-	all, request := run.RunList{Runs: []run.Status{}}, api.Runs{Limit: api.MaxListed}
+	all, request := run.RunList{Runs: []run.Status{}}, api.RunsQuery{Limit: api.MaxListed}
 	for {
 		page, err := api.Get[run.RunList](ctx, r.Client, "/runs", request)
 		all.Runs = append(all.Runs, page.Runs...)
@@ -237,7 +237,7 @@ func (r *Remote) List(ctx context.Context, limit int) (run.RunList, error) {
 
 // Status implements Backend.
 func (r *Remote) Status(ctx context.Context, name string, depth Depth) (run.Status, error) {
-	return r.bound(api.Get[run.Status](ctx, r.Client, api.Path("runs", name), api.Run{Detail: depth >= Diagnosed}))
+	return r.bound(api.Get[run.Status](ctx, r.Client, api.Path("runs", name), api.StatusQuery{Detail: depth >= Diagnosed}))
 }
 
 // bound adds what the engine supports, which JSON leaves out.
@@ -248,13 +248,13 @@ func (r *Remote) bound(status run.Status, err error) (run.Status, error) {
 
 // Logs implements Backend.
 func (r *Remote) Logs(ctx context.Context, status run.Status, tasks run.Selection, follow bool, to run.Observer) error {
-	return r.Client.Follow(ctx, status.ID, api.Feed{Tasks: api.Tasks{Job: tasks.Job, Task: tasks.Task}, Follow: follow}, to)
+	return r.Client.Follow(ctx, status.ID, api.Feed{TaskQuery: api.TaskQuery{Job: tasks.Job, Task: tasks.Task}, Follow: follow}, to)
 }
 
 // Fetch implements Backend.
 func (r *Remote) Fetch(ctx context.Context, status run.Status, options run.FetchOptions) (run.Fetched, error) {
 	path := api.Path("runs", status.ID, "outputs")
-	list, err := api.Get[run.Outputs](ctx, r.Client, path, api.Outputs{Limit: api.MaxOutputs})
+	list, err := api.Get[run.Outputs](ctx, r.Client, path, api.OutputsQuery{Limit: api.MaxOutputs})
 	if err != nil {
 		return run.Fetched{}, err
 	}

@@ -16,7 +16,8 @@ func (c *cli) checkCommand() *cobra.Command {
 		Use:   "check [PATH... | - | -- COMMAND...]",
 		Short: "Say GO or NO-GO for files, scripts or a command, and fix them",
 		Long: `It reads gonogo job files; jobs for Batch, Vertex AI, AI Platform, Dataflow, Kubernetes and SkyPilot; audit log entries;
-and scripts that launch with dsub, sky, sbatch, gcloud or Beam. It finds the format from the content, runs nothing, and without --live touches no network.
+and scripts that launch with dsub, sky, sbatch, gcloud or Beam.
+It finds the format from the content, runs nothing, and without --live touches no network.
 A folder stands for the job files under it. PATH is ` + preflight.JobFileName + ` by default.
 
 Launches that it does not read, as in Python or a Makefile, are listed as skipped.
@@ -91,7 +92,7 @@ func (c *cli) report(report preflight.Report) error {
 	case c.format == githubFormat:
 		err = show(c, report, (*render.Printer).GitHub)
 	case c.format == textFormat && product.Len() > 0:
-		// A diff or a mended text has standard output to itself, so that it can be piped.
+		// A diff or a fixed text has standard output to itself, so that it can be piped.
 		c.printer(c.stderr).Report(report)
 		_, err = io.WriteString(c.stdout, product.String())
 	default:

@@ -18,7 +18,7 @@ import (
 const (
 	projectDefault = "(default $GONOGO_PROJECT, the config file's or gcloud's)"
 	projectHelp    = "the Google Cloud `PROJECT` " + projectDefault
-	asOfHelp       = "judge what is retired as of `DATE` (default today)"
+	asOfHelp       = "tell what is retired as of `DATE` (default today)"
 	fileHelp       = "FILE is " + preflight.JobFileName + " by default."
 	runHelp        = "RUN is a run's id, the start of one, or a name for the newest run of that name."
 )
@@ -26,7 +26,8 @@ const (
 // accountFlags adds the flags that say whose job it is, and when.
 func (c *cli) accountFlags(cmd *cobra.Command) {
 	o, flags := &c.options, cmd.Flags()
-	flags.StringArrayVar(&o.Accounts, "account", nil, "read a project or a cluster from `FILE`: an account file or gcloud's output (repeatable)")
+	flags.StringArrayVar(&o.Accounts, "account", nil,
+		"read a project or a cluster from `FILE`: an account file or gcloud's output (repeatable)")
 	flags.StringVar(&o.Project, "project", "", "the Google Cloud `PROJECT`, where the input names none "+projectDefault)
 	flags.StringVar(&o.AsOf, "as-of", "", asOfHelp)
 }
@@ -42,7 +43,8 @@ func (c *cli) checkFlags(cmd *cobra.Command) {
 	c.clusterFlags(cmd)
 	flags.StringVar(&o.On, "on", "", "check only the fit on an existing `MACHINE[+ACCELERATOR:N]`")
 	flags.StringSliceVar(&o.Ignore, "ignore", nil, "switch off a `RULE`, or a whole area (repeatable)")
-	flags.BoolVar(&o.NoContainer, "no-container", false, "on the local engine or Slurm, run a job that names an image with the machine's own programs")
+	flags.BoolVar(&o.NoContainer, "no-container", false,
+		"on the local engine or Slurm, run a job that names an image with the machine's own programs")
 	offer(cmd, "region", c.regionNames)
 	offer(cmd, "ignore", c.ruleIDs)
 }

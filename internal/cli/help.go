@@ -48,8 +48,9 @@ func (c *cli) help(cmd *cobra.Command, _ []string) {
 
 // flagEntries lists a command's own flags, and then those of every command that apply to it.
 func flagEntries(cmd *cobra.Command) (entries [][2]string) {
+	isLocalOnly := cmd.HasParent() && !slices.Contains(remoteCommands, cmd.Name())
 	add := func(f *pflag.Flag) {
-		if f.Hidden || f.Name == "help" || (f.Name == "server" || f.Name == "token") && cmd.HasParent() && !slices.Contains(remoteCommands, cmd.Name()) {
+		if f.Hidden || f.Name == "help" || isLocalOnly && (f.Name == "server" || f.Name == "token") {
 			return
 		}
 		value, usage := pflag.UnquoteUsage(f)

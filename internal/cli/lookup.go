@@ -58,7 +58,8 @@ func (c *cli) machinesCommand() *cobra.Command {
 		Long:    "It lists the predefined types, cheapest first, each in its cheapest region. NAME may be a custom type too.",
 		Example: "  gonogo machines --cpus 16 --memory 64GiB --region europe-west4\n  gonogo machines n2-custom-6-16384",
 	}
-	f := lookupFlags(c, cmd, func(f lookup.Filter) (lookup.Machines, error) { return lookup.ListMachines(c.app, f) }, (*render.Printer).Machines)
+	find := func(f lookup.Filter) (lookup.Machines, error) { return lookup.ListMachines(c.app, f) }
+	f := lookupFlags(c, cmd, find, (*render.Printer).Machines)
 	cmd.Flags().StringVar(&f.Family, "family", "", "only this `FAMILY`, such as n2")
 	cmd.Flags().StringVar(&f.Arch, "arch", "", "only this `ARCH`: amd64 or arm64")
 	cmd.Flags().StringVar(&f.Accelerator, "accelerator", "", "only types that have or take this `GPU`, priced with it")
@@ -89,4 +90,27 @@ func (c *cli) rulesCommand() *cobra.Command {
 			return show(c, list{rules}, func(p *render.Printer, l list) { p.Rules(l.Rules, len(args) > 0) })
 		},
 	}
+}
+
+func (c *cli) catalogCommand() *cobra.Command {
+	refresh := &cobra.Command{
+		Use:   "refresh",
+		Short: "Update machines, zones and prices from Google's APIs",
+		Long: `It reads Compute Engine's machine types and accelerators and Cloud Billing's prices,
+and keeps the result in your cache for later commands.
+
+What the project does not see becomes doubtful, and is never refused. The text shows the largest changes, and --format json all.`,
+		Example: "  gonogo catalog refresh --project demo-project",
+		Args:    noArguments,
+	}
+	project := refresh.Flags().String("project", "", projectHelp)
+	into := refresh.Flags().String("into", "", "update the CSV files in `FOLDER`, such as internal/cloud/gcp/catalog/data, and not the cache")
+	refresh.RunE = func(cmd *cobra.Command, _ []string) error {
+		result, err := lookup.RefreshCatalog(cmd.Context(), c.app, *project, *into)
+		if err != nil {
+			return err
+		}
+		return show(c, result, (*render.Printer).CatalogRefresh)
+	}
+	return parent(&cobra.Command{Use: "catalog", Short: "Keep machines, zones and prices up to date", Example: refresh.Example}, refresh)
 }

@@ -25,7 +25,8 @@ func (f *outputFormat) String() string { return string(*f) }
 func (f *outputFormat) Type() string   { return "FORMAT" }
 
 func (f *outputFormat) Set(text string) error {
-	if *f = outputFormat(text); !slices.Contains([]outputFormat{textFormat, jsonFormat, sarifFormat, githubFormat}, *f) {
+	*f = outputFormat(text)
+	if !slices.Contains([]outputFormat{textFormat, jsonFormat, sarifFormat, githubFormat}, *f) {
 		return errors.New("use text or json, or with check sarif or github")
 	}
 	return nil

@@ -24,7 +24,10 @@ var (
 	// remoteCommands go to a server when one is named.
 	remoteCommands = []string{"check", "plan", "explain", "run", "status", "logs", "watch", "cancel", "resume", "fetch", "gpus"}
 	// localCommands do the same anywhere, or are gonogo's own, so the variable need not be unset for them.
-	localCommands = []string{"init", "convert", "rules", "machines", "serve", "links", "gonogo", task.SuperviseCommand, "help", "completion", cobra.ShellCompRequestCmd}
+	localCommands = []string{
+		"init", "convert", "rules", "machines", "serve", "links",
+		"gonogo", task.SuperviseCommand, "help", "completion", cobra.ShellCompRequestCmd,
+	}
 	// localFlags name something of this machine's.
 	localFlags = []string{"account", "live", "no-container", "context", "namespace", "image", "file"}
 )

@@ -39,9 +39,11 @@ func (c *cli) runCommand() *cobra.Command {
 		Use:   "run [FILE]",
 		Short: "Check a job file, place it, and run it to its end",
 		Long: `It starts nothing on a NO-GO. It checks against the project or the cluster as that is now.
-For Batch, Vertex AI and Dataflow it then shows the most that the run can cost, and asks. Elsewhere it asks only at a terminal, if a job has a rate.
+For Batch, Vertex AI and Dataflow it then shows the most that the run can cost, and asks.
+Elsewhere it asks only at a terminal, if a job has a rate.
 
-Ctrl-C leaves the running tasks going, to be resumed or cancelled. The exit status is 0 if the run or its pilot succeeded, and 1 if not. ` + fileHelp,
+Ctrl-C leaves the running tasks going, to be resumed or cancelled.
+The exit status is 0 if the run or its pilot succeeded, and 1 if not. ` + fileHelp,
 		Example: "  gonogo run sweep.yaml\n  gonogo run --engine batch --budget 20 --detach\n  gonogo run --engine slurm --dry-run",
 		Args:    optionalArgument,
 	}
@@ -219,7 +221,7 @@ func (c *cli) carryOn(ctx context.Context, status run.Status, detach, resumed bo
 func (c *cli) attach(ctx context.Context, status run.Status, resumed bool) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	logs := render.NewLogs(c.progressOutput(), status, run.Selection{})
+	logs := render.NewTextLogs(c.progressOutput(), status, run.Selection{})
 	progress := render.NewProgress(logs, c.printer(c.stderr), columns(c.stderr))
 	err := c.backend.Attach(ctx, status, resumed, progress)
 	if ctx.Err() != nil {

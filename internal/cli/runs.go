@@ -97,7 +97,7 @@ func (c *cli) logsCommand() *cobra.Command {
 		if err := sel.Validate(status); err != nil {
 			return err
 		}
-		var out logWriter = render.NewLogs(c.stdout, status, sel)
+		var out logWriter = render.NewTextLogs(c.stdout, status, sel)
 		if c.format == jsonFormat {
 			out = render.NewJSONLogs(c.stdout)
 		}

@@ -19,7 +19,8 @@ func (c *cli) serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve the dashboard and the API, for yourself or for teams",
-		Long: `Serve shows this machine's runs, checks and GPUs in a browser. Alone it listens only on loopback, and prints a link that signs you in.
+		Long: `Serve shows this machine's runs, checks and GPUs in a browser.
+Alone it listens only on loopback, and prints a link that signs you in.
 The API's token is $GONOGO_TOKEN, or else the file server-token in the state folder, where --server on this machine finds it.
 With --team, people join by invitation and launch templates against their team's allowance; the first start prints an admin's link.
 It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the next start takes them up.`,

@@ -67,7 +67,8 @@ func (cfg *Config) readDefaults() (d Defaults, err error) {
 func (cfg *Config) readConfig(r *field.Reader) (*source.Node, error) {
 	empty := source.NewMap(source.Span{})
 	file, err := cfg.Read(configPath())
-	if os.Getenv(configVariable) == "" && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR)) {
+	isAbsent := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR)
+	if isAbsent && os.Getenv(configVariable) == "" {
 		return empty, nil // a service's user may have no home of its own
 	} else if err != nil {
 		return nil, err

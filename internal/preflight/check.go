@@ -40,7 +40,7 @@ type Result struct {
 	// Skipped are the file's launches that the verdict does not cover. A Report lists them.
 	Skipped []Skipped `json:"-"`
 
-	// Fixes and Diff are what Fix did. Fixed is the mended text of input that has no file.
+	// Fixes and Diff are what Fix did. Fixed is the fixed text of input that has no file.
 	Fixes []AppliedFix `json:"fixes,omitempty"`
 	Diff  string       `json:"diff,omitempty"`
 	Saved bool         `json:"-"`
@@ -52,17 +52,20 @@ type Result struct {
 	fault    error     // that made it unreadable
 	unparsed []Skipped // the launches that its text seems to hold, then
 	liveErr  error     // that kept a live check from reading the project
-	secrets  Secrets
+	secrets  FileSecrets
 	groups   []*job.Group
 	checked  []check.Result
 }
 
 // Only returns the file's one group, for an operation that cannot take several.
 func (r Result) Only() (*job.Group, error) {
-	if len(r.groups) != 1 {
-		return nil, cmp.Or(r.fault, fmt.Errorf("%s holds %d requests, and this command takes one; give each a file of its own", r.File, len(r.groups)))
+	switch {
+	case len(r.groups) == 1:
+		return r.groups[0], nil
+	case r.fault != nil:
+		return nil, r.fault
 	}
-	return r.groups[0], nil
+	return nil, fmt.Errorf("%s holds %d requests, and this command takes one; give each a file of its own", r.File, len(r.groups))
 }
 
 // Finding is a check.Finding with its position worked out.
@@ -89,7 +92,7 @@ const commandLine = "command"
 func (c Checker) Check(path string) Result {
 	file, err := c.read(path)
 	if err != nil {
-		return UnreadableResult(path, Draft{}, err)
+		return UnreadableResult(path, err)
 	}
 	return c.CheckFile(path, file)
 }
@@ -125,8 +128,11 @@ func (c Checker) again(r Result) Result {
 	return c.Check(r.File)
 }
 
-func UnreadableResult(path string, d Draft, err error) Result {
-	return Result{File: path, Verdict: Unreadable, Jobs: []check.Understood{}, Findings: Faults(path, err), Unchecked: []check.Unchecked{}, draft: d, fault: err}
+// UnreadableResult is the verdict on a file that could not be read.
+func UnreadableResult(path string, err error) Result {
+	return Result{
+		File: path, Verdict: Unreadable, Jobs: []check.Understood{}, Findings: Faults(path, err), Unchecked: []check.Unchecked{}, fault: err,
+	}
 }
 
 // reading is what was read of a draft.
@@ -151,8 +157,10 @@ func (c Checker) readDraft(d Draft) (r reading, err error) {
 
 // failure is the result for a draft whose reading failed. A file with a fault is reported for that, and not also as skipped.
 func (r reading) failure(path string, d Draft, err error) Result {
-	result := UnreadableResult(path, d, err)
-	if result.unparsed = placeSkipped(path, r.skipped); errors.Is(err, adapter.ErrSkipped) {
+	result := UnreadableResult(path, err)
+	result.draft = d
+	result.unparsed = placeSkipped(path, r.skipped)
+	if errors.Is(err, adapter.ErrSkipped) {
 		result.Skipped = result.unparsed
 	}
 	return result
@@ -205,7 +213,7 @@ func (c Checker) evaluateRead(path string, d Draft, read reading) Result {
 		draft: d, unsaved: path != d.Main.Name, groups: groups, searched: &read.alternatives,
 	}
 	secrets := c.secretsOf(d.Main, groups)
-	for i, g := range groups {
+	for _, g := range groups {
 		if c.Admit != nil {
 			if refused := c.Admit(g); len(refused) > 0 {
 				return forbidden(r, refused)
@@ -214,27 +222,38 @@ func (c Checker) evaluateRead(path string, d Draft, read reading) Result {
 		c.complete(g)
 		facts, known := c.Evidence.FactsFor(g, c.facts())
 		checked := check.Run(g, facts)
-		checked.Findings, checked.Unchecked = append(checked.Findings, checkCommands(g, facts)...), append(known.Gaps(), checked.Unchecked...)
-		r.Account, r.liveErr = cmp.Or(r.Account, known.Used), cmp.Or(r.liveErr, known.LiveErr)
-		r.checked, r.Jobs = append(r.checked, checked), append(r.Jobs, checked.Jobs...)
-		for _, f := range checked.Findings {
-			if f.Severity == check.Error || f.Severity == check.Warning && c.Options.Strict {
-				r.Verdict = NoGo
-			}
-			placed := place(path, f)
-			// A loop or a function makes the same launch several times.
-			if placed.group = i; i == 0 || !slices.ContainsFunc(r.Findings, func(o Finding) bool { return o.At == f.At && o.Message == f.Message }) {
-				r.Findings = append(r.Findings, placed)
-			}
-		}
-		for _, u := range checked.Unchecked {
-			if !slices.Contains(r.Unchecked, u) {
-				r.Unchecked = append(r.Unchecked, u)
-			}
-		}
+		checked.Findings = append(checked.Findings, checkCommands(g, facts)...)
+		checked.Unchecked = append(known.Gaps(), checked.Unchecked...)
+		r.Account = cmp.Or(r.Account, known.Used)
+		r.liveErr = cmp.Or(r.liveErr, known.LiveErr)
+		r.add(checked, c.Options.Strict)
 	}
 	secrets.withhold(&r)
 	return r
+}
+
+// add takes in what the rules found in the file's next group.
+func (r *Result) add(checked check.Result, strict bool) {
+	group := len(r.checked)
+	r.checked = append(r.checked, checked)
+	r.Jobs = append(r.Jobs, checked.Jobs...)
+	for _, f := range checked.Findings {
+		if f.Severity == check.Error || f.Severity == check.Warning && strict {
+			r.Verdict = NoGo
+		}
+		// A loop or a function makes the same launch several times.
+		if group > 0 && slices.ContainsFunc(r.Findings, func(o Finding) bool { return o.At == f.At && o.Message == f.Message }) {
+			continue
+		}
+		placed := place(r.File, f)
+		placed.group = group
+		r.Findings = append(r.Findings, placed)
+	}
+	for _, u := range checked.Unchecked {
+		if !slices.Contains(r.Unchecked, u) {
+			r.Unchecked = append(r.Unchecked, u)
+		}
+	}
 }
 
 // Faults returns a finding for each of the errors that made a file unreadable.
@@ -275,7 +294,7 @@ func (r Result) LiveErr() error { return r.liveErr }
 func (r Result) Tokens() map[string]string { return r.secrets.Tokens }
 
 // WithSecrets returns the result of a file that has other secrets than it shows.
-func (r Result) WithSecrets(s Secrets) Result {
+func (r Result) WithSecrets(s FileSecrets) Result {
 	r.secrets = s
 	return r
 }

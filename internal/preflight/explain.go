@@ -21,11 +21,11 @@ type Explanation struct {
 // Diagnosis is one failure. In a run, it has the attempt whose log it is about.
 type Diagnosis struct {
 	explain.Diagnosis
-	*Origin
+	*FailedAttempt
 }
 
-// Origin is an attempt that failed, and how many tasks failed like it.
-type Origin struct {
+// FailedAttempt is an attempt that failed, and how many tasks failed like it.
+type FailedAttempt struct {
 	Job     string `json:"job"`
 	Task    int    `json:"task"`
 	Attempt int    `json:"attempt"`

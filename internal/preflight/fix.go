@@ -44,7 +44,8 @@ func (d Draft) apply(edits []source.Edit) (next Draft, ok bool) {
 	maps.Copy(next.Edited, d.Edited)
 	for _, edit := range edits {
 		file := edit.At.File
-		if next.Edited[file.Name], ok = file.Apply(edits); !ok || file.Derived {
+		next.Edited[file.Name], ok = file.Apply(edits)
+		if !ok || file.Derived {
 			return next, false
 		}
 		if file == d.Main {
@@ -54,7 +55,7 @@ func (d Draft) apply(edits []source.Edit) (next Draft, ok bool) {
 	return next, true
 }
 
-// proof is a fix that mends its finding, with the result of checking the edited file.
+// proof is a fix that removes its finding, with the result of checking the edited file.
 type proof struct {
 	fix   check.Fix
 	after Result
@@ -74,7 +75,7 @@ func (c Checker) prover(r Result) prover {
 	return prover{c, r, fix.NewReading(c.Facts.Catalog, r.draft.Main, c.env, r.checked)}
 }
 
-// try returns nil for a candidate that does not mend its finding. With onlySafe, it may also for one that does harm.
+// try returns nil for a candidate that does not remove its finding. With onlySafe, it may also for one that does harm.
 func (p prover) try(f Finding, candidate check.Fix, onlySafe bool) *proof {
 	if onlySafe && (candidate.Abroad || candidate.Risk != "") {
 		return nil
@@ -131,7 +132,8 @@ func (c Checker) markFixable(r Result) {
 
 // mark says that a finding has a safe fix, or adds an unsafe one to its remedy.
 func (f *Finding) mark(p *proof) {
-	if f.Fixable = p.isSafe(); p == nil || f.Fixable {
+	f.Fixable = p.isSafe()
+	if p == nil || f.Fixable {
 		return
 	}
 	harms := prose.Some(p.harms, maxHarmsShown)

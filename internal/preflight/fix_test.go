@@ -26,7 +26,8 @@ func TestAFixKeepsHowTheFileWasSaved(t *testing.T) {
 		fmt.Sprintf(yaml, "", "g2-standard-6"): fmt.Sprintf(yaml, "installGpuDrivers: true\r\n    ", "g2-standard-8"),
 		fmt.Sprintf(script, "us-east1-c"):      fmt.Sprintf(script, "us-east1-b"),
 	} {
-		for _, enc := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM)} {
+		little, big := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+		for _, enc := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, little, big} {
 			saved, _ := enc.NewEncoder().String(before)
 			want, _ := enc.NewEncoder().String(after)
 			target, link := filepath.Join(t.TempDir(), "job"), filepath.Join(t.TempDir(), "link")

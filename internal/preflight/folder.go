@@ -93,9 +93,10 @@ func (c Checker) behindLink(path string) Result {
 	what := "linked folder"
 	if !isFolder(path) {
 		r, isJob := c.survey(path)
-		if what = "linked job file"; !isJob {
+		if !isJob {
 			return r
 		}
+		what = "linked job file"
 	}
 	return Result{Skipped: []Skipped{{File: path, Line: 1, What: what, Reason: "a link is followed only if you name it"}}}
 }

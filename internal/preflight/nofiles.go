@@ -27,8 +27,10 @@ func countAlternatives(groups []*job.Group) (alternatives int, err error) {
 	for _, g := range groups {
 		for _, j := range g.Jobs {
 			for _, pool := range j.Pools {
-				if alternatives += len(pool.Options); alternatives > maxSentAlternatives {
-					return 0, source.Errorf(j.At, "a server checks up to %d alternatives of machines in one file, and here there are more", maxSentAlternatives).
+				alternatives += len(pool.Options)
+				if alternatives > maxSentAlternatives {
+					return 0, source.Errorf(j.At,
+						"a server checks up to %d alternatives of machines in one file, and here there are more", maxSentAlternatives).
 						WithRemedy("split the file, or check it without a server")
 				}
 			}
@@ -84,5 +86,6 @@ func readWithoutTables(adapters *adapter.Set, in field.Input, paths []string) ([
 }
 
 func notSent(paths []string) check.Unchecked {
-	return check.Unchecked{Area: "input", Reason: prose.Some(paths, 3) + ", as a server is sent only the text; `gonogo check` beside the file looks at what it names"}
+	const why = ", as a server is sent only the text; `gonogo check` beside the file looks at what it names"
+	return check.Unchecked{Area: "input", Reason: prose.Some(paths, 3) + why}
 }

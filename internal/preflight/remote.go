@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/adapter"
-	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -23,7 +22,7 @@ const (
 type RemoteChecker struct {
 	// Local reads them, and tells the jobs from a folder's other files.
 	Local Checker
-	// Send returns the verdict on a text, or with fix on the mended text.
+	// Send returns the verdict on a text, or with fix on the fixed text.
 	Send func(name, text string, fix bool) (Result, error)
 }
 
@@ -65,7 +64,7 @@ func (c RemoteChecker) screen(t target) (skipped Result, isJob bool) {
 func (c RemoteChecker) Check(path string, mode FixMode) (Result, error) {
 	file, err := c.Local.read(path)
 	if err != nil {
-		return UnreadableResult(path, Draft{}, err), nil
+		return UnreadableResult(path, err), nil
 	}
 	return c.check(path, file, mode)
 }
@@ -86,7 +85,9 @@ func (c RemoteChecker) check(path string, file *source.File, mode FixMode) (Resu
 		r.draft.Edited = map[string]*source.File{file.Name: file}
 	}
 	r.PlaceIn(file)
-	if r.File, r.Fixed, r.unsaved = path, "", path != file.Name; mode == MakeFixes {
+	r.File, r.unsaved = path, path != file.Name
+	r.Fixed = "" // Save sets it for input that has no file
+	if mode == MakeFixes {
 		err = r.Save()
 	}
 	return r, err
@@ -115,11 +116,6 @@ func (r *Result) PlaceIn(file *source.File) {
 // Text returns what was checked.
 func (r Result) Text() string { return r.draft.Main.Text }
 
-// UnreadablePlan is the plan of a file that could not be read.
-func UnreadablePlan(r Result) Plan {
-	return Plan{Placements: []Placement{}, Rejected: []Rejection{}, Notes: []string{}, Findings: r.Findings, Unchecked: []check.Unchecked{}, Check: r}
-}
-
 // Bind adds to a server's result what JSON leaves out: its format's traits, and what each job's engine supports.
 func (r *Result) Bind(adapters *adapter.Set) {
 	format, _ := adapters.Format(r.Format) // one that only the server knows has none
@@ -128,3 +124,6 @@ func (r *Result) Bind(adapters *adapter.Set) {
 		r.Jobs[i].Supports = adapters.Supports(string(j.Engine))
 	}
 }
+
+// UnreadablePlan is the plan of a file that could not be read.
+func UnreadablePlan(r Result) Plan { return Checker{}.PlanOf(r, 0) }

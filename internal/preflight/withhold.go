@@ -16,8 +16,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// Secrets are the values that a file brings with it, and that nothing we print may hold.
-type Secrets struct {
+// FileSecrets are the values that a file brings with it, and that nothing we print may hold.
+type FileSecrets struct {
 	Tokens  map[string]string // those of the environment that it names, each by the variable that stands for it
 	written []string          // the values under a SkyPilot task's secrets
 }
@@ -28,7 +28,7 @@ func isToken(name, value string) bool {
 }
 
 // noteVariable takes a variable of the environment for a token if it is one. Of a group of flags, only a part may be.
-func (s *Secrets) noteVariable(name, value string) {
+func (s *FileSecrets) noteVariable(name, value string) {
 	if !isToken(name, value) {
 		return
 	}
@@ -43,8 +43,8 @@ func (s *Secrets) noteVariable(name, value string) {
 	}
 }
 
-func (c Checker) secretsOf(file *source.File, groups []*job.Group) Secrets {
-	s := Secrets{Tokens: map[string]string{}}
+func (c Checker) secretsOf(file *source.File, groups []*job.Group) FileSecrets {
+	s := FileSecrets{Tokens: map[string]string{}}
 	seen := map[string]bool{}
 	for _, rest, found := strings.Cut(file.Text, "$"); found; _, rest, found = strings.Cut(rest, "$") {
 		rest = strings.TrimPrefix(rest, "{")
@@ -64,7 +64,7 @@ func (c Checker) secretsOf(file *source.File, groups []*job.Group) Secrets {
 }
 
 // secretsWrittenIn finds a file's own, without reading its jobs.
-func secretsWrittenIn(file *source.File) (s Secrets) {
+func secretsWrittenIn(file *source.File) (s FileSecrets) {
 	docs, _ := source.Parse(file) // a script has no documents
 	for _, doc := range docs {
 		s.noteWritten(doc)
@@ -72,7 +72,7 @@ func secretsWrittenIn(file *source.File) (s Secrets) {
 	return s
 }
 
-func (s *Secrets) noteWritten(task *source.Node) {
+func (s *FileSecrets) noteWritten(task *source.Node) {
 	for _, secret := range task.Get("secrets").Entries() {
 		if value := secret.Value.String(); value != "" && !job.IsSecretReference(value) {
 			s.written = append(s.written, value)
@@ -86,9 +86,9 @@ func isAlphanumeric(r rune) bool {
 
 // SecretsExpandedIn finds the tokens of this environment that a shell has put into a command and its NAME=VALUE assignments.
 // A short value may be there by chance, so it counts only where a variable that is named like a token is set to it.
-func SecretsExpandedIn(command string, assignments []string) Secrets {
+func SecretsExpandedIn(command string, assignments []string) FileSecrets {
 	const telling = 16 // characters
-	s, line := Secrets{Tokens: map[string]string{}}, command+" "+strings.Join(assignments, " ")
+	s, line := FileSecrets{Tokens: map[string]string{}}, command+" "+strings.Join(assignments, " ")
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		isAssigned := slices.ContainsFunc(assignments, func(assignment string) bool {
@@ -103,8 +103,9 @@ func SecretsExpandedIn(command string, assignments []string) Secrets {
 }
 
 // withhold takes the secrets out of all that a result shows.
-func (s Secrets) withhold(r *Result) {
-	if r.secrets = s; len(s.Tokens)+len(s.written) == 0 {
+func (s FileSecrets) withhold(r *Result) {
+	r.secrets = s
+	if len(s.Tokens)+len(s.written) == 0 {
 		return
 	}
 	var texts []*string
@@ -129,7 +130,7 @@ func (s Secrets) withhold(r *Result) {
 }
 
 // quotations matches each value as a message may hold it: cut short, in another letter case, or with other punctuation.
-func (s Secrets) quotations() *regexp.Regexp {
+func (s FileSecrets) quotations() *regexp.Regexp {
 	const telling, longest = 8, 200 // characters of a value
 	patterns := []string{`[^\s\S]`}
 	for _, value := range mask.Texts(slices.AppendSeq(slices.Clone(s.written), maps.Values(s.Tokens))) {
@@ -154,7 +155,7 @@ func (s Secrets) quotations() *regexp.Regexp {
 }
 
 // blank returns the same place in a copy of its file that has stars for the secrets written in it.
-func (s Secrets) blank(at source.Span) source.Span {
+func (s FileSecrets) blank(at source.Span) source.Span {
 	if at.IsZero() {
 		return at
 	}
@@ -165,7 +166,7 @@ func (s Secrets) blank(at source.Span) source.Span {
 	return (&source.File{Name: at.File.Name, Text: text}).Span(at.Start, at.End)
 }
 
-func (s Secrets) starred(text string) string {
+func (s FileSecrets) starred(text string) string {
 	for _, value := range mask.Texts(s.written) {
 		text = strings.ReplaceAll(text, value, strings.Repeat("*", len(value)))
 	}
@@ -187,7 +188,7 @@ func StarTokens(text string) string {
 }
 
 // diff gives up lines of context rather than show a secret, so that it still applies. Only a line that changes is masked.
-func (s Secrets) diff(before, after *source.File) string {
+func (s FileSecrets) diff(before, after *source.File) string {
 	edits := udiff.Lines(before.Text, after.Text)
 	var diff string
 	for context := udiff.DefaultContextLines; context >= 0; context-- {

@@ -62,7 +62,8 @@ func (p *Printer) Increases(all cloud.Increases) {
 		p.Sayf("No known quota of %s holds the job back, so there is nothing to ask for.", safe(all.Project))
 	}
 	for _, i := range all.Requests {
-		p.Sayf("%s: %s in %s, from %s to %s", p.paint(bold, string(i.State)), i.Metric, cmp.Or(i.Region, "all regions"), prose.Number(i.Limit), prose.Number(i.Wanted))
+		p.Sayf("%s: %s in %s, from %s to %s", p.paint(bold, string(i.State)),
+			i.Metric, cmp.Or(i.Region, "all regions"), prose.Number(i.Limit), prose.Number(i.Wanted))
 		if i.Detail != "" {
 			p.Sayf("  %s", safe(i.Detail))
 		}

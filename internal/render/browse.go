@@ -40,7 +40,8 @@ func (p *Printer) Machines(list lookup.Machines) {
 		if m.SharedCore {
 			remark = "shared core"
 		}
-		rows = append(rows, append([]string{m.Name, strconv.Itoa(m.VCPUs), prose.Number(m.MemoryGiB), m.Arch, accelerators(m.Accelerator, m.Count), ssd, remark}, quote(m.Quote)...))
+		row := []string{m.Name, strconv.Itoa(m.VCPUs), prose.Number(m.MemoryGiB), m.Arch, accelerators(m.Accelerator, m.Count), ssd, remark}
+		rows = append(rows, append(row, quote(m.Quote)...))
 	}
 	p.priceList([]string{"MACHINE", ">VCPUS", ">GIB", "ARCH?", "GPU", ">SSD?", "REMARK"}, rows, list.CatalogDate)
 }
@@ -57,7 +58,9 @@ func (p *Printer) GPUs(list lookup.GPUs) {
 			end += " (retired)"
 		}
 		counts := strings.NewReplacer(", ", ",", " or ", ",").Replace(prose.Choices(g.Counts))
-		rows = append(rows, append([]string{g.Name, prose.Number(g.MemoryGiB), tflops, counts, end, strconv.Itoa(g.Regions), g.Machine + ":" + prose.Number(g.Count)}, quote(g.Quote)...))
+		host := g.Machine + ":" + prose.Number(g.Count)
+		row := []string{g.Name, prose.Number(g.MemoryGiB), tflops, counts, end, strconv.Itoa(g.Regions), host}
+		rows = append(rows, append(row, quote(g.Quote)...))
 	}
 	p.priceList([]string{"NAME", ">GIB", ">TFLOPS?", "COUNTS?", "ENDS", ">REGIONS?", "MACHINE:COUNT"}, rows, list.CatalogDate)
 }

@@ -18,7 +18,8 @@ func (p *Printer) Report(report preflight.Report) {
 		if result.WhollySkipped() {
 			continue // as in a folder, it counts only by its launches
 		}
-		if counts[result.Verdict]++; result.Verdict == preflight.Unreadable {
+		counts[result.Verdict]++
+		if result.Verdict == preflight.Unreadable {
 			continue
 		}
 		if counts[preflight.Go]+counts[preflight.NoGo] > 1 {
@@ -74,7 +75,8 @@ func (p *Printer) Skipped(all []preflight.Skipped) {
 
 // Result writes one file's findings, its verdict, and what went unchecked.
 func (p *Printer) Result(r preflight.Result) {
-	if p.Fixes(r.File, r.Fixes); len(r.Fixes) > 0 {
+	p.Fixes(r.File, r.Fixes)
+	if len(r.Fixes) > 0 {
 		p.Printf("\n")
 	}
 	p.Findings(r.Findings, len(r.Jobs) > 1)
@@ -166,7 +168,8 @@ func (p *Printer) Findings(findings []preflight.Finding, nameJobs bool) {
 			message = "job " + f.Job + ": " + message
 		}
 		place := source.Position{File: f.File, Line: f.Line, Column: f.Column}.String()
-		p.Sayf("%s %s %s %s", p.paint(bold, safe(place)+":"), p.paint(colour, string(f.Severity)+":"), safe(message), p.paint(faint, "["+f.Rule+"]"))
+		severity := p.paint(colour, string(f.Severity)+":")
+		p.Sayf("%s %s %s %s", p.paint(bold, safe(place)+":"), severity, safe(message), p.paint(faint, "["+f.Rule+"]"))
 		if !f.At.IsZero() {
 			p.excerpt(f.At, f.Line, colour)
 		}
@@ -208,7 +211,8 @@ func (p *Printer) excerpt(at source.Span, line int, colour style) {
 		}
 	}
 	p.Printf("  %s %s\n", p.paint(faint, number+" |"), before+within+after)
-	p.Printf("  %s %s%s\n", p.paint(faint, fmt.Sprintf("%*s |", len(number), "")), strings.Repeat(" ", cells(before)), p.paint(colour, strings.Repeat("^", max(cells(within), 1))))
+	caret := strings.Repeat(" ", cells(before)) + p.paint(colour, strings.Repeat("^", max(cells(within), 1)))
+	p.Printf("  %s %s\n", p.paint(faint, fmt.Sprintf("%*s |", len(number), "")), caret)
 }
 
 // withoutTokens looks somewhat further than an excerpt shows, as a token is known by the name ahead of it.
@@ -223,7 +227,8 @@ func withoutTokens(before, within, after string) (string, string, string) {
 func (p *Printer) Rules(rules []check.Rule, detail bool) {
 	var rows [][]string
 	for i, rule := range rules {
-		if rows = append(rows, []string{rule.ID, rule.Summary}); !detail {
+		rows = append(rows, []string{rule.ID, rule.Summary})
+		if !detail {
 			continue
 		}
 		if i > 0 {
@@ -235,4 +240,39 @@ func (p *Printer) Rules(rules []check.Rule, detail bool) {
 	if !detail {
 		p.table([]string{"RULE", "FINDS THAT"}, rows)
 	}
+}
+
+// Fixes writes each fix that was made, with what it does to the price.
+func (p *Printer) Fixes(file string, fixes []preflight.AppliedFix) {
+	for _, fix := range fixes {
+		p.Sayf("%s: %s %s; %s %s", safe(file), p.paint(green, "fix:"), safe(fix.Summary), FixCost(fix), p.paint(faint, "["+fix.Rule+"]"))
+		if len(fix.Unsafe) > 0 {
+			p.labelled("unsafe", "it "+prose.And(fix.Unsafe))
+		}
+	}
+}
+
+// FixCost says what a fix does to the price.
+func FixCost(fix preflight.AppliedFix) string {
+	switch before, after := fix.HourlyBeforeUSD, fix.HourlyAfterUSD; {
+	case after == nil:
+		return "the price is not known"
+	case before == nil:
+		return "it now costs " + prose.Dollars(*after) + " an hour"
+	case *before == *after:
+		return "the price stays " + prose.Dollars(*after) + " an hour"
+	default:
+		return "the price goes from " + prose.Dollars(*before) + " to " + prose.Dollars(*after) + " an hour"
+	}
+}
+
+// Conversion writes what a converted job file changes, lacks, and still has wrong.
+func (p *Printer) Conversion(c preflight.Conversion) {
+	p.Findings(c.Findings, false)
+	p.Fixes(preflight.JobFileName, c.Fixes)
+	var left []string
+	for _, n := range c.NotCarried {
+		left = append(left, source.Position{File: n.File, Line: n.Line, Column: n.Column}.String()+": "+n.What)
+	}
+	p.list("Not carried over", left)
 }

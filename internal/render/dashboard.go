@@ -45,7 +45,8 @@ func outlook(s run.Status) string {
 			text += " of " + prose.Dollars(*s.BudgetUSD)
 		}
 		if f != nil {
-			text += fmt.Sprintf(", %s%s in all (%s to %s)", atLeast, prose.Dollars(f.USD.Likely), prose.Dollars(f.USD.Low), prose.Dollars(f.USD.High))
+			text += fmt.Sprintf(", %s%s in all (%s to %s)", atLeast,
+				prose.Dollars(f.USD.Likely), prose.Dollars(f.USD.Low), prose.Dollars(f.USD.High))
 		}
 		parts = append(parts, text)
 	}
@@ -66,7 +67,8 @@ func bars(s run.Status, columns int) []string {
 	for _, j := range jobs {
 		nameCells = min(max(nameCells, cells(j.Name)), columns/5)
 	}
-	lines := []string{fmt.Sprintf("%s %s, %s", s.ID, safe(ledger.Outcome{State: s.State, Reason: s.Reason}.String()), elapsed(s).Truncate(time.Second))}
+	state := ledger.Outcome{State: s.State, Reason: s.Reason}
+	lines := []string{fmt.Sprintf("%s %s, %s", s.ID, safe(state.String()), elapsed(s).Truncate(time.Second))}
 	for part := range strings.SplitSeq(outlook(s), "; ") {
 		if part != "" {
 			lines = append(lines, "  "+part)
@@ -133,7 +135,8 @@ func charts(s run.Status, columns int) (lines []string) {
 		if slices.ContainsFunc(s.Jobs, func(j run.JobStatus) bool { return j.Name == m.Job && j.Tasks.Total > 1 }) {
 			from += " " + strconv.Itoa(m.Task)
 		}
-		text := fmt.Sprintf("  %s %s %s", chart(m.Points, min(chartCells, max(columns*2/5, 1))), safe(m.Name), strconv.FormatFloat(last.Value, 'g', 4, 64))
+		width := min(chartCells, max(columns*2/5, 1))
+		text := fmt.Sprintf("  %s %s %s", chart(m.Points, width), safe(m.Name), strconv.FormatFloat(last.Value, 'g', 4, 64))
 		if last.Step != nil {
 			text += " at step " + prose.Number(*last.Step)
 		}
@@ -142,7 +145,8 @@ func charts(s run.Status, columns int) (lines []string) {
 	return lines
 }
 
-// Dashboard shows a run for `watch`: a block that is redrawn on a terminal, and elsewhere lines as things happen, with the block at the end.
+// Dashboard shows a run for `watch`: a block that is redrawn on a terminal,
+// and elsewhere lines as things happen, with the block at the end.
 type Dashboard struct {
 	screen
 	lastEvent int64

@@ -21,7 +21,7 @@ func (p *Printer) Explanation(x preflight.Explanation) {
 		if i > 0 {
 			p.Printf("\n")
 		}
-		p.diagnosis(d, i == 0 || d.Origin != nil && *d.Origin != *x.Diagnoses[i-1].Origin, x.File)
+		p.diagnosis(d, i == 0 || d.FailedAttempt != nil && *d.FailedAttempt != *x.Diagnoses[i-1].FailedAttempt, x.File)
 	}
 	p.notes(x.Notes)
 }
@@ -59,8 +59,9 @@ func (p *Printer) diagnosis(d preflight.Diagnosis, isRoot bool, file string) {
 		colour = red
 	}
 	place := fmt.Sprintf("%s:%d", file, d.Line)
-	if d.Origin != nil {
-		if place = fmt.Sprintf("%s task %d", d.Job, d.Task); d.Tasks > 1 {
+	if d.FailedAttempt != nil {
+		place = fmt.Sprintf("%s task %d", d.Job, d.Task)
+		if d.Tasks > 1 {
 			place += fmt.Sprintf(" and %d more", d.Tasks-1)
 		}
 	}

@@ -73,7 +73,9 @@ func TestACaretStaysUnderItsValueInANarrowTerminal(t *testing.T) {
 func TestANarrowDashboardKeepsItsCountsAndMetrics(t *testing.T) {
 	run := run.Status{
 		ID: "run", State: ledger.Running,
-		Jobs:    []run.JobStatus{{Name: "detector", State: ledger.Running, Tasks: run.TaskCounts{Total: 100, Succeeded: 50, Running: 10, Failed: 3}}},
+		Jobs: []run.JobStatus{
+			{Name: "detector", State: ledger.Running, Tasks: run.TaskCounts{Total: 100, Succeeded: 50, Running: 10, Failed: 3}},
+		},
 		Metrics: []run.Series{{Job: "detector", Name: "loss", Points: []run.Point{{Value: 0.31}}}},
 	}
 	got := within(t, 40, func(p *render.Printer) { _ = render.NewDashboard(p, func() int { return 40 }).Show(run) })

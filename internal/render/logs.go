@@ -10,8 +10,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/run"
 )
 
-// Logs writes tasks' output: as it is for one task, and with a label on each line for several.
-type Logs struct {
+// TextLogs writes tasks' output: as it is for one task, and with a label on each line for several.
+type TextLogs struct {
 	w        *bufio.Writer
 	labelled bool
 	tasks    map[string]int
@@ -19,9 +19,9 @@ type Logs struct {
 	open     bool // the last line had no end
 }
 
-// NewLogs returns a writer for the output that a selection picks from a run.
-func NewLogs(w io.Writer, run run.Status, sel run.Selection) *Logs {
-	l := &Logs{w: bufio.NewWriter(w), tasks: map[string]int{}}
+// NewTextLogs returns a writer for the output that a selection picks from a run.
+func NewTextLogs(w io.Writer, run run.Status, sel run.Selection) *TextLogs {
+	l := &TextLogs{w: bufio.NewWriter(w), tasks: map[string]int{}}
 	picked := 0
 	for _, j := range run.Jobs {
 		l.tasks[j.Name] = j.Tasks.Total
@@ -38,7 +38,7 @@ func NewLogs(w io.Writer, run run.Status, sel run.Selection) *Logs {
 }
 
 // Line implements run.Observer.
-func (l *Logs) Line(line run.Line) error {
+func (l *TextLogs) Line(line run.Line) error {
 	continues := l.open && l.last.Job == line.Job && l.last.Task == line.Task && l.last.Attempt == line.Attempt
 	text := line.Text + line.End
 	if l.labelled && !continues {
@@ -52,7 +52,7 @@ func (l *Logs) Line(line run.Line) error {
 	return err
 }
 
-func (l *Logs) label(line run.Line) string {
+func (l *TextLogs) label(line run.Line) string {
 	label := safe(line.Job)
 	if l.tasks[line.Job] > 1 {
 		label += " " + strconv.Itoa(line.Task)
@@ -63,7 +63,7 @@ func (l *Logs) label(line run.Line) string {
 	return "[" + label + "] "
 }
 
-func (l *Logs) endLine() {
+func (l *TextLogs) endLine() {
 	if l.open || l.last.End == "\r" {
 		_ = l.w.WriteByte('\n') // the buffer keeps the error for Flush
 	}
@@ -71,13 +71,13 @@ func (l *Logs) endLine() {
 }
 
 // Event implements run.Observer.
-func (*Logs) Event(ledger.Event) {}
+func (*TextLogs) Event(ledger.Event) {}
 
 // Status implements run.Observer.
-func (l *Logs) Status(run.Status) error { return l.w.Flush() }
+func (l *TextLogs) Status(run.Status) error { return l.w.Flush() }
 
 // Close writes what is buffered.
-func (l *Logs) Close() error { return l.w.Flush() }
+func (l *TextLogs) Close() error { return l.w.Flush() }
 
 // JSONLogs writes tasks' output as one document, {"lines": [...]}, without holding it in memory.
 type JSONLogs struct {

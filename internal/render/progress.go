@@ -67,11 +67,11 @@ func (s *screen) tell(run run.Status) {
 // Progress shows a run as it goes: the tasks' output, events, and how far it is.
 type Progress struct {
 	screen
-	logs *Logs
+	logs *TextLogs
 }
 
 // NewProgress writes task output through logs, and everything else to out.
-func NewProgress(logs *Logs, out *Printer, columns func() int) *Progress {
+func NewProgress(logs *TextLogs, out *Printer, columns func() int) *Progress {
 	return &Progress{screen{out: out, columns: columns, toldAt: time.Now()}, logs}
 }
 

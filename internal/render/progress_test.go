@@ -18,7 +18,7 @@ func TestProgressOnATerminalIsRedrawnBelowTheOutput(t *testing.T) {
 	status := run.Status{ID: "run", State: ledger.Running, Created: time.Unix(0, 0), Ended: time.Unix(5, 0), Jobs: []run.JobStatus{
 		{Name: "train", State: ledger.Running, Tasks: run.TaskCounts{Total: 2, Running: 2}, Fraction: 0.25},
 	}}
-	p := render.NewProgress(render.NewLogs(&screen, status, run.Selection{}), render.NewPrinter(&screen, false), func() int { return 44 })
+	p := render.NewProgress(render.NewTextLogs(&screen, status, run.Selection{}), render.NewPrinter(&screen, false), func() int { return 44 })
 	ended := status
 	ended.State = ledger.Succeeded
 	err := errors.Join(

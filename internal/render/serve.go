@@ -1,6 +1,9 @@
 package render
 
 import (
+	"cmp"
+
+	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/team"
 )
@@ -30,4 +33,13 @@ func (p *Printer) Preview(v team.Preview) {
 		p.Printf(", which is held of the team's %s until it ends", v.Unit.Format(*v.Balance))
 	}
 	p.Printf(".\n")
+}
+
+// Version writes what the program was built from.
+func (p *Printer) Version(v config.Version) {
+	p.Printf("gonogo %s\ncommit %s", v.Version, cmp.Or(v.Commit, "unknown"))
+	if v.Modified {
+		p.Printf(", with changes")
+	}
+	p.Printf("\ncatalog of %s, with prices of %s\n", v.CatalogDate, v.PricesAsOf)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -43,7 +44,8 @@ func (p *Printer) Summary(s run.Status) {
 	if s.Reason != "" {
 		line += " (" + safe(s.Reason) + ")"
 	}
-	if line += ", " + elapsed(s).String(); s.CostUSD > 0 {
+	line += ", " + elapsed(s).String()
+	if s.CostUSD > 0 {
 		line += ", " + prose.Dollars(s.CostUSD)
 	}
 	p.Sayf("%s", line)
@@ -162,12 +164,34 @@ func (p *Printer) Runs(list run.RunList) {
 		if s.CostUSD > 0 {
 			cost = prose.Dollars(s.CostUSD)
 		}
-		rows = append(rows, []string{s.ID, string(s.State), fmt.Sprintf("%d/%d", done, total), s.Created.Format(time.DateTime), elapsed(s).String(), cost})
+		tasks := fmt.Sprintf("%d/%d", done, total)
+		rows = append(rows, []string{s.ID, string(s.State), tasks, s.Created.Format(time.DateTime), elapsed(s).String(), cost})
 	}
 	p.table([]string{"RUN", "STATE", ">DONE", "STARTED?", ">TOOK", ">COST"}, rows)
 	for _, s := range list.Runs {
 		if s.Stale != "" {
 			p.notes([]string{"the figures of " + s.ID + " are the last that were recorded, as its engine cannot be asked: " + s.Stale})
+		}
+	}
+}
+
+var keptHeadings = map[engine.KeptKind]string{
+	engine.Unpublished: "What unfinished attempts wrote to their outputs is kept in:",
+	engine.Replaced:    "The earlier versions of the files that it replaced are kept in:",
+}
+
+// kept says where a run's unpublished outputs and replaced files are.
+func (p *Printer) kept(s run.Status) {
+	for _, files := range s.Kept {
+		p.Sayf("%s", keptHeadings[files.Kind])
+		for _, folder := range files.Latest {
+			p.Printf("  %s  (%s task %d, attempt %d)\n", safe(folder.Location), safe(folder.Job), folder.Task, folder.Attempt)
+		}
+		if more := files.Folders - len(files.Latest); more > 0 {
+			p.Printf("  and %s; `gonogo fetch %s` copies them all\n", prose.Count(more, "more folder"), s.ID)
+		}
+		if files.Kind == engine.Replaced {
+			p.Sayf("An output starts empty, so a program that appends to one by itself also replaces it.")
 		}
 	}
 }

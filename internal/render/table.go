@@ -20,7 +20,8 @@ type column struct {
 }
 
 // table writes rows under a head, without the columns that are empty. A heading that starts with ">" aligns its column to the right.
-// In a terminal that is too narrow, the last column wraps, and those whose heading ends in "?" are left out. If that will not do, the rows are folded.
+// In a terminal that is too narrow, the last column wraps, and those whose heading ends in "?" are left out.
+// If that will not do, the rows are folded.
 func (p *Printer) table(head []string, rows [][]string) {
 	all := measure(head, rows)
 	shown, room := all, p.width()
@@ -57,7 +58,8 @@ func (p *Printer) section(head []string, rows [][]string) {
 
 func measure(head []string, rows [][]string) (columns []column) {
 	for i, heading := range head {
-		c := column{heading: strings.Trim(heading, ">?"), index: i, right: strings.HasPrefix(heading, ">"), optional: strings.HasSuffix(heading, "?")}
+		c := column{heading: strings.Trim(heading, ">?"), index: i}
+		c.right, c.optional = strings.HasPrefix(heading, ">"), strings.HasSuffix(heading, "?")
 		for _, row := range rows {
 			c.width = max(c.width, cells(safe(row[i])))
 		}

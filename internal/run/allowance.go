@@ -35,15 +35,20 @@ func nextHold(run ledger.Run, specs []engine.JobSpec, traits engine.Traits, budg
 	if run.Team == ledger.NoTeam {
 		return nil, nil
 	}
+	run.Budget = budget
+	most, err := MostItCanTake(run, unfinished(run, specs), traits, run.Unit)
+	return &ledger.Hold{Amount: most, Author: author}, err
+}
+
+// unfinished returns a run's jobs with only as many tasks as have not succeeded.
+func unfinished(run ledger.Run, specs []engine.JobSpec) []engine.JobSpec {
 	left := slices.Clone(specs)
 	for i := range left {
 		if !left[i].Companion {
 			left[i].Job.Tasks -= run.Jobs[i].Succeeded
 		}
 	}
-	run.Budget = budget
-	most, err := MostItCanTake(run, left, traits, run.Unit)
-	return &ledger.Hold{Amount: most, Author: author}, err
+	return left
 }
 
 // MostItCanTake is the most that a run can cost from now on, in a unit. A budget is in dollars, and so bounds only those.

@@ -50,13 +50,13 @@ func (r *Runs) Explain(ctx context.Context, run Status) (preflight.Explanation, 
 	if err != nil {
 		return x, err
 	}
-	failed, unfinished, err := r.suspects(ctx, run.ID)
+	failed, running, err := r.suspects(ctx, run.ID)
 	if run.State == ledger.Failed && len(failed) == 0 {
-		failed = []*suspect{neverStarted(run, unfinished)}
+		failed = []*suspect{neverStarted(run, running)}
 	}
 	suspects := failed
 	if len(failed) == 0 {
-		suspects = unfinished
+		suspects = running
 		state := ledger.Outcome{State: run.State, Reason: run.Reason}
 		x.Notes = append(x.Notes, "no task has failed; the run's state is "+state.String())
 	}
@@ -87,17 +87,17 @@ type suspect struct {
 }
 
 // neverStarted stands for the job of a run that failed although no task did: one that was refused, or whose workers were stuck.
-func neverStarted(run Status, unfinished []*suspect) *suspect {
+func neverStarted(run Status, running []*suspect) *suspect {
 	position := slices.IndexFunc(run.Jobs, func(j JobStatus) bool { return j.State == ledger.Failed })
-	if position < 0 && len(unfinished) > 0 {
-		position = unfinished[0].Key.Job
+	if position < 0 && len(running) > 0 {
+		position = running[0].Key.Job
 	}
 	position = max(position, 0)
 	reason := strings.TrimPrefix(run.Reason, run.Jobs[position].Name+supervise.CouldNotStart) // a diagnosis names its job already
 	return &suspect{Attempt: ledger.Attempt{Key: engine.Key{Job: position}, State: ledger.Failed, Reason: reason}, tasks: 1}
 }
 
-func (r *Runs) suspects(ctx context.Context, id string) (failed, unfinished []*suspect, err error) {
+func (r *Runs) suspects(ctx context.Context, id string) (failed, running []*suspect, err error) {
 	err = r.ledger.LatestAttempts(ctx, id, func(a ledger.Attempt) error {
 		like := slices.IndexFunc(failed, func(s *suspect) bool { return s.Key.Job == a.Key.Job && s.Signature == a.Signature })
 		switch {
@@ -105,13 +105,13 @@ func (r *Runs) suspects(ctx context.Context, id string) (failed, unfinished []*s
 			failed[like].tasks++
 		case a.State == ledger.Failed:
 			failed = append(failed, &suspect{a, 1})
-		case a.State != ledger.Succeeded && a.StopCause != ledger.GroupDone && a.Handle != "" && len(unfinished) < explainedLogs:
-			unfinished = append(unfinished, &suspect{a, 1})
+		case a.State != ledger.Succeeded && a.StopCause != ledger.GroupDone && a.Handle != "" && len(running) < explainedLogs:
+			running = append(running, &suspect{a, 1})
 		}
 		return nil
 	})
 	slices.SortStableFunc(failed, func(a, b *suspect) int { return b.tasks - a.tasks })
-	return failed, unfinished, err
+	return failed, running, err
 }
 
 func (r *Runs) explainAttempt(ctx context.Context, x *preflight.Explanation, engineName string, j *engine.TaskSpec, s *suspect) error {
@@ -143,8 +143,8 @@ func (r *Runs) explainAttempt(ctx context.Context, x *preflight.Explanation, eng
 		// A task that has not failed says something only if its log does.
 		telling := d.Cause != explain.Unknown && d.Cause != explain.Benign
 		if i == 0 && s.State == ledger.Failed || telling && !repeated {
-			origin := &preflight.Origin{Job: j.Name, Task: s.Key.Task, Attempt: s.Key.Attempt, Tasks: s.tasks}
-			x.Diagnoses = append(x.Diagnoses, preflight.Diagnosis{Diagnosis: d, Origin: origin})
+			origin := &preflight.FailedAttempt{Job: j.Name, Task: s.Key.Task, Attempt: s.Key.Attempt, Tasks: s.tasks}
+			x.Diagnoses = append(x.Diagnoses, preflight.Diagnosis{Diagnosis: d, FailedAttempt: origin})
 		}
 	}
 	return err

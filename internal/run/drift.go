@@ -54,7 +54,7 @@ func (r *Runs) compareWithLaunch(
 }
 
 // carryOverEnvironment gives a repaired file the environment that its run has kept, or else this process's.
-func (r *Runs) carryOverEnvironment(ctx context.Context, change Resume) ([]string, error) {
+func (r *Runs) carryOverEnvironment(ctx context.Context, change ResumeOptions) ([]string, error) {
 	l := change.Repaired
 	kept, err := r.ledger.Origin(ctx, l.Run.ID)
 	if err != nil {

@@ -43,8 +43,8 @@ type Selection struct {
 	first int
 }
 
-// Glimpse picks what a run shows as it goes. On a cloud each task's output costs calls, so that is only the first tasks'.
-func Glimpse(run Status) Selection {
+// FirstTasks picks what a run shows as it goes. On a cloud each task's output costs calls, so that is only the first tasks'.
+func FirstTasks(run Status) Selection {
 	const shown = 8
 	if run.Supports.OnHost() {
 		return Selection{}
@@ -66,7 +66,8 @@ func (sel Selection) Validate(s Status) error {
 	}
 	switch {
 	case most == 0:
-		return fmt.Errorf("run %s has no job %q; %s", s.ID, sel.Job, suggest.OneOf(sel.Job, prose.Names(s.Jobs, func(j JobStatus) string { return j.Name })))
+		names := prose.Names(s.Jobs, func(j JobStatus) string { return j.Name })
+		return fmt.Errorf("run %s has no job %q; %s", s.ID, sel.Job, suggest.OneOf(sel.Job, names))
 	case sel.Task != nil && (*sel.Task < 0 || *sel.Task >= most):
 		return fmt.Errorf("there is no task %d: the index runs from 0 to %d", *sel.Task, most-1)
 	}
@@ -188,7 +189,8 @@ func (r *Runs) LogEnds(ctx context.Context, run Status, sel Selection) ([]LogEnd
 		// The first line after a cut is only part of one, and a carriage return has the next line drawn over its own.
 		skip, size := end.Cut, 0
 		err = t.read(ctx, &cursor{a, max(log.Size-endBytes, 0)}, true, func(line Line) error {
-			if size += len(line.Text) + 1; size > 2*endBytes {
+			size += len(line.Text) + 1
+			if size > 2*endBytes {
 				return io.EOF // the task writes as fast as this reads
 			}
 			if !skip && line.End != "\r" {
@@ -197,7 +199,8 @@ func (r *Runs) LogEnds(ctx context.Context, run Status, sel Selection) ([]LogEnd
 			skip = false
 			return nil
 		})
-		if ends = append(ends, end); err != nil && !errors.Is(err, io.EOF) {
+		ends = append(ends, end)
+		if err != nil && !errors.Is(err, io.EOF) {
 			return ends, err
 		}
 	}

@@ -73,7 +73,7 @@ func (k *Manager) Stop(ctx context.Context, id string) error {
 // Resume carries on with a run's unfinished tasks, in an author's name. budget is the new total, or nil.
 func (k *Manager) Resume(ctx context.Context, id string, budget *float64, author string) error {
 	ctx = context.WithoutCancel(ctx)
-	said, err := k.runs.Reopen(ctx, id, Resume{Budget: budget, Author: author})
+	said, err := k.runs.Reopen(ctx, id, ResumeOptions{Budget: budget, Author: author})
 	if err != nil {
 		return err
 	}

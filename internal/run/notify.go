@@ -26,8 +26,8 @@ const (
 	notifyTimeout = 10 * time.Second
 )
 
-// Notice is what notify is sent. Text suits the webhooks of Slack and Google Chat.
-type Notice struct {
+// notice is what notify is sent. Text suits the webhooks of Slack and Google Chat.
+type notice struct {
 	Text    string           `json:"text"`
 	Kind    ledger.EventKind `json:"kind"`
 	Message string           `json:"message"`
@@ -74,9 +74,8 @@ func (r *Runs) notify(ctx context.Context, id string) error {
 		if !slices.Contains([]ledger.EventKind{ledger.WarningEvent, ledger.StopEvent, ledger.EndEvent}, e.Kind) {
 			continue
 		}
-		notice := Notice{fmt.Sprintf("gonogo %s: %s", run.Name, e.Message), e.Kind, e.Message, e.Time, id, run.State, run.Reason, run.CostUSD}
 		var notes []ledger.Event
-		if err := r.send(ctx, notice, run); ctx.Err() != nil {
+		if err := r.send(ctx, run, e); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			notes = append(notes, ledger.Event{Time: time.Now(), Kind: ledger.NoteEvent, Message: "notify failed: " + err.Error()})
@@ -93,19 +92,23 @@ func (r *Runs) notifyOfInterruption(ctx context.Context, run ledger.Run, cause e
 		message = fmt.Sprintf("run %s was cancelled, which could not be recorded: %v", run.ID, cause)
 	}
 	if run.Notify != "" {
-		notice := Notice{fmt.Sprintf("gonogo %s: %s", run.Name, message), ledger.WarningEvent, message, time.Now(), run.ID, ledger.Interrupted, cause.Error(), run.CostUSD}
-		_ = r.send(ctx, notice, run) // the cause is the error to report
+		run.State, run.Reason = ledger.Interrupted, cause.Error()
+		warning := ledger.Event{Time: time.Now(), Kind: ledger.WarningEvent, Message: message}
+		_ = r.send(ctx, run, warning) // the cause is the error to report
 	}
 }
 
-func (r *Runs) send(ctx context.Context, n Notice, run ledger.Run) error {
+func (r *Runs) send(ctx context.Context, run ledger.Run, e ledger.Event) error {
 	target := strings.TrimSpace(run.Notify)
 	if variable, ok := strings.CutPrefix(target, job.SecretFromEnv); ok {
 		if target = os.Getenv(variable); target == "" {
 			return fmt.Errorf("$%s is not set", variable)
 		}
 	}
-	body, err := json.Marshal(n)
+	body, err := json.Marshal(notice{
+		Text: fmt.Sprintf("gonogo %s: %s", run.Name, e.Message), Kind: e.Kind, Message: e.Message, Time: e.Time,
+		Run: run.ID, State: run.State, Reason: run.Reason, CostUSD: run.CostUSD,
+	})
 	if err != nil {
 		return err
 	}
@@ -124,8 +127,11 @@ func (r *Runs) send(ctx context.Context, n Notice, run ledger.Run) error {
 		return err
 	}
 	cmd := exec.CommandContext(ctx, "sh", "-c", target)
-	cmd.Dir, cmd.Stdin, cmd.WaitDelay = filepath.Dir(run.File), bytes.NewReader(append(body, '\n')), time.Second
-	cmd.Env = append(engine.Without(os.Environ(), preflight.SecretVariables(specs)), "GONOGO_RUN="+n.Run, "GONOGO_EVENT="+string(n.Kind), "GONOGO_MESSAGE="+n.Message, "GONOGO_STATE="+string(n.State))
+	cmd.Dir = filepath.Dir(run.File)
+	cmd.Stdin = bytes.NewReader(append(body, '\n'))
+	cmd.WaitDelay = time.Second
+	cmd.Env = append(engine.Without(os.Environ(), preflight.SecretVariables(specs)),
+		"GONOGO_RUN="+run.ID, "GONOGO_EVENT="+string(e.Kind), "GONOGO_MESSAGE="+e.Message, "GONOGO_STATE="+string(run.State))
 	return cmd.Run()
 }
 

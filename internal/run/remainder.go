@@ -66,13 +66,11 @@ func (r *Runs) Remainder(ctx context.Context, s Status, budget *float64) (*Remai
 		return rest, err
 	}
 	var hourly float64
-	for i, j := range s.Jobs {
-		if !j.Companion {
-			specs[i].Job.Tasks -= j.Tasks.Succeeded
-		}
-		hourly += specs[i].Rate * float64(min(specs[i].Slots, specs[i].Job.Tasks))
+	left := unfinished(run, specs)
+	for _, spec := range left {
+		hourly += spec.Rate * float64(min(spec.Slots, spec.Job.Tasks))
 	}
-	most, byBudget := supervise.MostItCanCost(run, specs, e.Traits())
+	most, byBudget := supervise.MostItCanCost(run, left, e.Traits())
 	if byBudget {
 		most = max(most-s.CostUSD, 0)
 	}
@@ -151,7 +149,7 @@ func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []engine.Job
 // changeableAreas have the rules whose answers depend on the project and the day.
 var changeableAreas = []string{"quota", "access", "retired", "location", "input"}
 
-// checkRecorded judges a request that was GO at its launch, by what can have changed since.
+// checkRecorded checks a request that was GO at its launch, by what can have changed since.
 func checkRecorded(c preflight.Checker, name, text string) preflight.Result {
 	checked := c.Evaluate(name, preflight.Draft{Main: &source.File{Name: name, Text: text}})
 	if checked.Verdict == preflight.Unreadable {

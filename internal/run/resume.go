@@ -25,8 +25,8 @@ type Resumption struct {
 	Notes []string
 }
 
-// Resume is what a resume changes about a run. Each part may be left out.
-type Resume struct {
+// ResumeOptions is what a resume changes about a run. Each part may be left out.
+type ResumeOptions struct {
 	// Budget is the new total, and Repaired the new file.
 	Budget   *float64
 	Repaired *Launch
@@ -37,7 +37,7 @@ type Resume struct {
 }
 
 // Reopen lets a run that did not succeed go on with its unfinished tasks.
-func (r *Runs) Reopen(ctx context.Context, id string, change Resume) (Resumption, error) {
+func (r *Runs) Reopen(ctx context.Context, id string, change ResumeOptions) (Resumption, error) {
 	budget, repaired := change.Budget, change.Repaired
 	var said Resumption
 	run, err := r.ledger.Find(ctx, id)
@@ -100,7 +100,8 @@ func nextBudget(run ledger.Run, budget *float64, repaired *Launch) (*float64, er
 	}
 	// A stop may come a moment early, so the same budget again would only stop again. Without one, it was a hold that ran out.
 	if !warnOnly && run.Reason == supervise.BudgetReason && run.Budget != nil && *limit <= max(run.CostUSD, *run.Budget) {
-		return nil, fmt.Errorf("the run has spent %s of a budget of %s; pass a higher total with --budget", prose.Dollars(run.CostUSD), prose.Dollars(*limit))
+		return nil, fmt.Errorf("the run has spent %s of a budget of %s; pass a higher total with --budget",
+			prose.Dollars(run.CostUSD), prose.Dollars(*limit))
 	}
 	return limit, nil
 }
@@ -159,7 +160,8 @@ func (r *Runs) canRevise(ctx context.Context, run ledger.Run, old []engine.JobSp
 		if here, there := spec.Job.Cloud, old[i].Job.Cloud; here != nil && there != nil && here.Staging != there.Staging {
 			return fmt.Errorf("its staging is %s, and the run's checkpoints are in %s", here.Staging, there.Staging)
 		}
-		if tasks[i] = [2]supervise.Tasks{was, now}; err != nil || wasErr != nil {
+		tasks[i] = [2]supervise.Tasks{was, now}
+		if err != nil || wasErr != nil {
 			return errors.Join(wasErr, err)
 		}
 	}

@@ -139,7 +139,8 @@ func (r *Runs) status(ctx context.Context, run ledger.Run) (s Status, err error)
 		}
 	}
 	s = Status{
-		ID: run.ID, Name: run.Name, State: run.State, Reason: run.Reason, SupervisorPID: run.SupervisorPID, CostUSD: run.CostUSD, BudgetUSD: run.Budget,
+		ID: run.ID, Name: run.Name, State: run.State, Reason: run.Reason, SupervisorPID: run.SupervisorPID,
+		CostUSD: run.CostUSD, BudgetUSD: run.Budget,
 		File: run.File, Engine: run.Engine, Created: run.Created, Ended: run.Ended, Team: run.TeamName, Author: run.Author,
 		Supports: r.Config.Adapters.Supports(run.Engine),
 	}
@@ -161,4 +162,43 @@ func (r *Runs) status(ctx context.Context, run ledger.Run) (s Status, err error)
 func jobStatus(j ledger.JobProgress, companion bool) JobStatus {
 	counts := TaskCounts{j.Total, j.Total - j.Running - j.Succeeded - j.Failed, j.Running, j.Succeeded, j.Failed}
 	return JobStatus{Name: j.Name, State: j.State, Tasks: counts, Companion: companion, Fraction: j.Fraction, Waiting: j.Waiting}
+}
+
+// keptShown is how many folders of each kind a status names.
+const keptShown = 3
+
+var keptKinds = []engine.KeptKind{engine.Unpublished, engine.Replaced}
+
+// KeptFiles sums up the folders of one kind that a run's attempts have left. Fetch copies them all.
+type KeptFiles struct {
+	Kind    engine.KeptKind `json:"kind"`
+	Folders int             `json:"folders"`
+	Latest  []KeptFolder    `json:"latest"`
+}
+
+// KeptFolder is where one attempt's files are.
+type KeptFolder struct {
+	Job      string `json:"job"`
+	Task     int    `json:"task"`
+	Attempt  int    `json:"attempt"`
+	Location string `json:"location"`
+}
+
+func (r *Runs) keptFiles(ctx context.Context, run ledger.Run) ([]KeptFiles, error) {
+	var all []KeptFiles
+	for _, kind := range keptKinds {
+		latest, err := r.ledger.Kept(ctx, run.ID, kind, keptShown)
+		if err != nil {
+			return nil, err
+		}
+		if len(latest) == 0 {
+			continue
+		}
+		files := KeptFiles{Kind: kind, Folders: latest[0].Number}
+		for _, k := range latest {
+			files.Latest = append(files.Latest, KeptFolder{run.Jobs[k.Key.Job].Name, k.Key.Task, k.Key.Attempt, k.Location})
+		}
+		all = append(all, files)
+	}
+	return all, nil
 }

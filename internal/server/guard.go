@@ -46,7 +46,8 @@ func (c *call) record(start time.Time) {
 		slog.Int64("person", c.person.ID), slog.String("run", c.r.PathValue("run")), slog.String("from", c.r.RemoteAddr))
 }
 
-// admit applies the guards in their order. Credentials come first, so that whoever has none learns nothing else, not even which paths exist.
+// admit applies the guards in their order.
+// Credentials come first, so that whoever has none learns nothing else, not even which paths exist.
 func (c *call) admit() error {
 	if c.route.role != anyone {
 		if err := c.authenticate(); err != nil {
@@ -105,7 +106,8 @@ func (c *call) unauthorized(message string) error {
 	return refuse(http.StatusUnauthorized, "%s", message)
 }
 
-// answersTo keeps out a page of another site whose name has been pointed here. Such a page cannot have a number, or localhost, for its host.
+// answersTo keeps out a page of another site whose name has been pointed here.
+// Such a page cannot have a number, or localhost, for its host.
 func (s *Server) answersTo(host string) bool {
 	name := (&url.URL{Host: host}).Hostname()
 	if number, err := netip.ParseAddr(name); err == nil {

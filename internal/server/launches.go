@@ -56,13 +56,18 @@ func errOnlyTemplates(t ledger.Team) error {
 	return refuse(http.StatusForbidden, "%s runs only templates; an admin can allow it its own job files", t.Name)
 }
 
-// prepared is a launch that is checked and priced.
+// prepared is a launch that is checked and priced. atMost is what its sender has agreed to, if anything.
 type prepared struct {
 	launch  *run.Launch
 	preview team.Preview
+	atMost  *ledger.Amount
 }
 
-func (c *call) prepareFile(request api.FileLaunch, dry bool) (prepared, error) {
+func (c *call) prepareFile(request api.FileLaunch) (prepared, error) {
+	return c.placeFile(request, false)
+}
+
+func (c *call) placeFile(request api.FileLaunch, dry bool) (prepared, error) {
 	terms, err := c.terms(request.Team)
 	switch {
 	case err != nil:
@@ -79,7 +84,7 @@ func (c *call) prepareFile(request api.FileLaunch, dry bool) (prepared, error) {
 	if err != nil {
 		return prepared{}, err
 	}
-	return prepared{launch, team.PreviewOf(launch, terms.Team)}, nil
+	return prepared{launch, team.PreviewOf(launch, terms.Team), request.AtMost}, nil
 }
 
 func (c *call) prepareTemplate(request api.TemplateLaunch) (prepared, error) {
@@ -108,7 +113,7 @@ func (c *call) prepareTemplate(request api.TemplateLaunch) (prepared, error) {
 	if err != nil {
 		return prepared{}, err
 	}
-	return prepared{launch, team.PreviewOf(launch, terms.Team)}, nil
+	return prepared{launch, team.PreviewOf(launch, terms.Team), request.AtMost}, nil
 }
 
 func errNoGo(checked preflight.Result) error {
@@ -119,11 +124,11 @@ func errNoGo(checked preflight.Result) error {
 	return &api.Error{Status: http.StatusUnprocessableEntity, Message: message, Check: &checked}
 }
 
-func (c *call) start(p prepared, atMost *ledger.Amount) (run.Status, error) {
+func (c *call) start(p prepared) (run.Status, error) {
 	if p.preview.Check.Verdict != preflight.Go {
 		return run.Status{}, errNoGo(p.preview.Check)
 	}
-	if most := p.preview.Most; atMost != nil && (most == nil || *most > *atMost) {
+	if most, atMost := p.preview.Most, p.atMost; atMost != nil && (most == nil || *most > *atMost) {
 		return run.Status{}, refuse(http.StatusConflict,
 			"this can cost more than the %s that was agreed to; look at it again before you start it", p.preview.Unit.Format(*atMost))
 	}
@@ -134,40 +139,34 @@ func (c *call) start(p prepared, atMost *ledger.Amount) (run.Status, error) {
 	return c.runs.Status(c.ctx, id)
 }
 
-func (c *call) previewFile(request api.FileLaunch) (team.Preview, error) {
-	p, err := c.prepareFile(request, false)
-	return p.preview, err
+// previewing returns the operation that only prepares a launch.
+func previewing[Request any](prepare func(*call, Request) (prepared, error)) func(*call, Request) (team.Preview, error) {
+	return func(c *call, request Request) (team.Preview, error) {
+		p, err := prepare(c, request)
+		return p.preview, err
+	}
+}
+
+// starting returns the one that also starts it.
+func starting[Request any](prepare func(*call, Request) (prepared, error)) func(*call, Request) (run.Status, error) {
+	return func(c *call, request Request) (run.Status, error) {
+		p, err := prepare(c, request)
+		if err != nil {
+			return run.Status{}, err
+		}
+		return c.start(p)
+	}
 }
 
 func (c *call) dryRun(request api.FileLaunch) (run.DryRun, error) {
-	p, err := c.prepareFile(request, true)
-	if err != nil {
+	p, err := c.placeFile(request, true)
+	switch {
+	case err != nil:
 		return run.DryRun{}, err
-	} else if p.preview.Check.Verdict != preflight.Go {
+	case p.preview.Check.Verdict != preflight.Go:
 		return run.DryRun{}, errNoGo(p.preview.Check)
 	}
 	return p.launch.DryRun()
-}
-
-func (c *call) startFile(request api.FileLaunch) (run.Status, error) {
-	p, err := c.prepareFile(request, false)
-	if err != nil {
-		return run.Status{}, err
-	}
-	return c.start(p, request.AtMost)
-}
-
-func (c *call) previewTemplate(request api.TemplateLaunch) (team.Preview, error) {
-	p, err := c.prepareTemplate(request)
-	return p.preview, err
-}
-
-func (c *call) startTemplate(request api.TemplateLaunch) (run.Status, error) {
-	p, err := c.prepareTemplate(request)
-	if err != nil {
-		return run.Status{}, err
-	}
-	return c.start(p, request.AtMost)
 }
 
 func (c *call) upload(request api.Upload) (team.Uploaded, error) { return c.keep(request, c.file) }

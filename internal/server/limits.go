@@ -36,7 +36,8 @@ func (c *call) share() share {
 	return s.(share)
 }
 
-// limits are the rates of requests: of each person, of each person's launches, which call the cloud, and of each address that has not signed in.
+// limits are the rates of requests: of each person, of each person's launches, which call the cloud,
+// and of each address that has not signed in.
 type limits struct{ people, launches, strangers *limiter }
 
 func newLimits(o Options) limits {

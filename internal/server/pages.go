@@ -93,7 +93,8 @@ func (c *call) signInPage() error {
 		// Whoever has pasted an invitation has yet to be asked for a name.
 		if c.r.PostForm.Has("confirmed") {
 			session, err := c.redeem(request, ledger.Session)
-			if c.note(err); err == nil {
+			c.note(err)
+			if err == nil {
 				c.setSession(session)
 				return c.redirect("/")
 			}
@@ -103,15 +104,16 @@ func (c *call) signInPage() error {
 		return c.showUnless("sign-in", "Sign in", nil)
 	}
 	view, err := c.describeLink(linkValue(request.Link))
-	if c.note(err); err != nil {
+	c.note(err)
+	if err != nil {
 		return c.showUnless("sign-in", "Sign in", nil)
 	}
 	return c.showUnless("sign-in", "Sign in", view)
 }
 
-func (c *call) describeLink(value string) (view web.SignIn, err error) {
+func (c *call) describeLink(value string) (view web.SignInView, err error) {
 	link, err := c.ledger.Secret(c.ctx, value)
-	view = web.SignIn{Link: value, IsInvitation: link.Kind == ledger.Invitation}
+	view = web.SignInView{Link: value, IsInvitation: link.Kind == ledger.Invitation}
 	switch {
 	case err != nil:
 	case link.Kind == ledger.SignInLink:

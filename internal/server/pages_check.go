@@ -13,7 +13,7 @@ import (
 const comparedPlacements = 8
 
 func (c *call) checkPage() error {
-	var request api.Check
+	var request api.CheckQuery
 	if err := c.readForm(&request); err != nil {
 		return err
 	}
@@ -26,8 +26,8 @@ func (c *call) checkPage() error {
 }
 
 // checked returns the check page's view of the text that was sent, fixed first if that was asked for.
-func (c *call) checked(request api.Check) (view web.Check, err error) {
-	view = web.Check{Sent: request.Sent, Text: string(c.text), Engines: c.cfg.Adapters.EngineNames()}
+func (c *call) checked(request api.CheckQuery) (view web.CheckView, err error) {
+	view = web.CheckView{Sent: request.Sent, Text: string(c.text), Engines: c.cfg.Adapters.EngineNames()}
 	if !c.isPost() && view.Text == "" {
 		return view, nil
 	}
@@ -40,7 +40,7 @@ func (c *call) checked(request api.Check) (view web.Check, err error) {
 		c.text = []byte(view.Text)
 	}
 	// A script with several launches has a verdict, and no plan.
-	plan, err := c.plan(api.Plan{Sent: request.Sent, Top: new(comparedPlacements)})
+	plan, err := c.plan(api.PlanQuery{Sent: request.Sent, Top: new(comparedPlacements)})
 	if plan.Check.Verdict == "" {
 		return view, err
 	}
@@ -57,15 +57,15 @@ func (c *call) launchPage() error {
 	if err := c.readForm(&request); err != nil {
 		return err
 	}
-	p, err := c.prepareFile(request, false)
+	p, err := c.prepareFile(request)
 	if err == nil && c.r.PostForm.Has("start") {
 		var run run.Status
-		if run, err = c.start(p, request.AtMost); err == nil {
+		if run, err = c.start(p); err == nil {
 			return c.redirect(api.Path("runs", run.ID))
 		}
 	}
 	c.note(err)
-	view := web.Launch{Sent: request.Sent, Text: string(c.text)}
+	view := web.LaunchView{Sent: request.Sent, Text: string(c.text)}
 	if p.launch != nil {
 		view.Preview = &p.preview
 	}
@@ -76,12 +76,12 @@ func (c *call) explainPage() error {
 	if err := c.readForm(&api.Nothing{}); err != nil {
 		return err
 	}
-	view := web.Explain{Text: string(c.text)}
+	view := web.ExplainView{Text: string(c.text)}
 	if c.r.Form.Has("example") {
 		view.Text, c.text = web.ExampleError, []byte(web.ExampleError)
 	}
 	if strings.TrimSpace(view.Text) != "" {
-		x, err := c.explain(api.Log{})
+		x, err := c.explain(api.ExplainQuery{})
 		c.note(err)
 		view.Explanation = x
 	}
@@ -89,11 +89,11 @@ func (c *call) explainPage() error {
 }
 
 func (c *call) gpusPage() error {
-	var request api.GPUs
+	var request api.GPUQuery
 	c.note(c.readForm(&request))
 	list, err := c.gpus(request)
 	c.note(err)
-	view := web.GPUs{Filter: request, GPUs: list, HasQuotas: c.sandbox.HasQuotas()}
+	view := web.GPUsView{Filter: request, GPUs: list, HasQuotas: c.sandbox.HasQuotas()}
 	for _, region := range c.cfg.Catalog.Regions() {
 		view.Regions = append(view.Regions, region.Name)
 	}

@@ -13,13 +13,13 @@ import (
 const rowsPerPage = 50
 
 func (c *call) runsPage() error {
-	var request api.Runs
+	var request api.RunsQuery
 	if err := c.readForm(&request); err != nil {
 		return err
 	}
 	request.Limit = rowsPerPage + 1
 	list, err := c.listRuns(request)
-	view := web.Runs{Filter: request, Runs: list.Runs}
+	view := web.RunsView{Filter: request, Runs: list.Runs}
 	if len(list.Runs) > rowsPerPage {
 		view.Runs = list.Runs[:rowsPerPage]
 		request.Before, request.Limit = view.Runs[rowsPerPage-1].ID, 0
@@ -29,16 +29,16 @@ func (c *call) runsPage() error {
 }
 
 func (c *call) runPage() error {
-	var tasks api.Tasks
+	var tasks api.TaskQuery
 	if err := api.Decode(c.r.URL.Query(), &tasks); err != nil {
 		return err
 	}
-	latest, err := c.status(api.Run{Detail: true})
+	latest, err := c.status(api.StatusQuery{Detail: true})
 	if err != nil {
 		return err
 	}
 	// A cloud that is out of reach must not hide how the run stands.
-	view := web.Run{Status: latest, Picked: tasks}
+	view := web.RunView{Status: latest, Picked: tasks}
 	if view.Logs, err = c.runs.LogEnds(c.ctx, latest, run.Selection{Job: tasks.Job, Task: tasks.Task}); err != nil {
 		view.LogsFault = c.asProblem(err).Message
 	}
@@ -58,12 +58,13 @@ func (c *call) resumePage() error {
 		preview, err = c.previewResume(request)
 	}
 	if err == nil && preview.Rest != nil {
-		return c.showUnless("resume", "Resume", web.Resume{Remainder: preview.Rest, Resume: request})
+		return c.showUnless("resume", "Resume", web.ResumeView{Remainder: preview.Rest, Resume: request})
 	}
 	if err == nil {
 		run, err = c.resume(request)
 	}
-	if c.note(err); err != nil {
+	c.note(err)
+	if err != nil {
 		return c.runPage()
 	}
 	return c.redirect(api.Path("runs", run.ID))
@@ -80,7 +81,7 @@ func (c *call) templatePage() error {
 	if err != nil {
 		return err
 	}
-	view := web.Template{Template: t, Values: map[string]string{}, FileNames: map[string]string{}}
+	view := web.TemplateView{Template: t, Values: map[string]string{}, FileNames: map[string]string{}}
 	request := api.TemplateLaunch{Parameters: map[string]any{}}
 	if err := c.readForm(&request); err != nil {
 		return err
@@ -102,7 +103,7 @@ func (c *call) templatePage() error {
 	}
 	if err == nil && c.r.PostForm.Has("start") {
 		var run run.Status
-		if run, err = c.start(p, request.AtMost); err == nil {
+		if run, err = c.start(p); err == nil {
 			return c.redirect(api.Path("runs", run.ID))
 		}
 	}
@@ -114,7 +115,7 @@ func (c *call) templatePage() error {
 }
 
 // fillIn takes a template's values from its form, and keeps the files that came with it.
-func (c *call) fillIn(view *web.Template, request *api.TemplateLaunch) error {
+func (c *call) fillIn(view *web.TemplateView, request *api.TemplateLaunch) error {
 	faults := team.FormError{}
 	for _, p := range view.Parameters {
 		value, fileName := c.r.PostForm.Get("value."+p.Name), c.r.PostForm.Get("name."+p.Name)

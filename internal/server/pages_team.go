@@ -16,18 +16,18 @@ const recentEntries = 8
 
 func (c *call) accountPage() error {
 	secrets, err := c.secrets(api.Nothing{})
-	entries, entriesErr := c.entries(api.Books{Limit: recentEntries})
-	return c.showUnless("account", "Account", web.Account{URL: c.URL, Secrets: secrets.Secrets, Entries: entries.Entries}, err, entriesErr)
+	entries, entriesErr := c.entries(api.EntriesQuery{Limit: recentEntries})
+	return c.showUnless("account", "Account", web.AccountView{URL: c.URL, Secrets: secrets.Secrets, Entries: entries.Entries}, err, entriesErr)
 }
 
 func (c *call) historyPage() error {
-	var request api.Books
+	var request api.EntriesQuery
 	if err := c.readForm(&request); err != nil {
 		return err
 	}
 	request.Limit = rowsPerPage + 1
 	list, err := c.entries(request)
-	view := web.Books{Team: cmp.Or(request.Team, c.person.TeamName), Entries: list.Entries}
+	view := web.HistoryView{Team: cmp.Or(request.Team, c.person.TeamName), Entries: list.Entries}
 	if len(list.Entries) > rowsPerPage {
 		view.Entries = list.Entries[:rowsPerPage]
 		request.Before, request.Limit = view.Entries[rowsPerPage-1].ID, 0
@@ -55,19 +55,20 @@ func (c *call) roster(of ledger.TeamID, path string) (web.Roster, error) {
 func (c *call) teamPage() error {
 	t, err := c.scope(c.r.PathValue("team"))
 	roster, rosterErr := c.roster(t.ID, api.Path("admin", "teams", t.Name))
-	entries, entriesErr := c.entries(api.Books{Team: t.Name, Limit: recentEntries})
-	return c.showUnless("team", t.Name, web.Team{Team: t, Roster: roster, Entries: entries.Entries}, err, rosterErr, entriesErr)
+	entries, entriesErr := c.entries(api.EntriesQuery{Team: t.Name, Limit: recentEntries})
+	return c.showUnless("team", t.Name, web.TeamView{Team: t, Roster: roster, Entries: entries.Entries}, err, rosterErr, entriesErr)
 }
 
 func (c *call) settingsPage() error {
 	policy, err := c.policy()
 	roster, rosterErr := c.roster(ledger.NoTeam, "/admin/settings")
-	return c.showUnless("settings", "Settings", web.Settings{Policy: policy, Engines: team.ServerEngines(c.cfg.Adapters), Roster: roster}, err, rosterErr)
+	view := web.SettingsView{Policy: policy, Engines: team.ServerEngines(c.cfg.Adapters), Roster: roster}
+	return c.showUnless("settings", "Settings", view, err, rosterErr)
 }
 
 func (c *call) publishPage() error {
 	list, err := c.templates(api.Nothing{})
-	view := web.Publish{Templates: list.Templates}
+	view := web.PublishView{Templates: list.Templates}
 	if i := slices.IndexFunc(list.Templates, func(t *team.Template) bool { return t.Name == c.r.URL.Query().Get("edit") }); i >= 0 {
 		view.Name, view.Text = list.Templates[i].Name, list.Templates[i].Text
 	} else if c.r.URL.Query().Has("example") {

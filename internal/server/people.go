@@ -118,7 +118,8 @@ func (c *call) newLink(api.Nothing) (api.Issued, error) {
 	if err != nil {
 		return api.Issued{}, err
 	}
-	return c.issue(c.ctx, ledger.Secret{Kind: ledger.SignInLink, Person: person.ID, Maker: c.person.ID}, team.NewSecret{Label: "made by an admin"})
+	link := ledger.Secret{Kind: ledger.SignInLink, Person: person.ID, Maker: c.person.ID}
+	return c.issue(c.ctx, link, team.NewSecret{Label: "made by an admin"})
 }
 
 // invite is to the team in the path, or without one to be an admin.

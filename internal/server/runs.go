@@ -32,7 +32,7 @@ func listed(asked, usual, most int) (int, error) {
 	return cmp.Or(asked, usual), nil
 }
 
-func (c *call) listRuns(request api.Runs) (run.RunList, error) {
+func (c *call) listRuns(request api.RunsQuery) (run.RunList, error) {
 	team, err := c.scope(request.Team)
 	limit, limitErr := listed(request.Limit, 20, api.MaxListed)
 	if err = cmp.Or(err, limitErr); err != nil {
@@ -41,7 +41,7 @@ func (c *call) listRuns(request api.Runs) (run.RunList, error) {
 	return c.runs.Select(c.ctx, ledger.Query{Team: team.ID, Live: request.Live, Before: request.Before, Limit: limit})
 }
 
-func (c *call) status(request api.Run) (run.Status, error) {
+func (c *call) status(request api.StatusQuery) (run.Status, error) {
 	run, err := c.run()
 	if err != nil || !request.Detail {
 		return c.runs.Inspect(c.ctx, run), err
@@ -63,7 +63,7 @@ func (c *call) explainRun(api.Nothing) (preflight.Explanation, error) {
 	return c.runs.Explain(c.ctx, run)
 }
 
-func (c *call) pick(tasks api.Tasks) (run.Status, run.Selection, error) {
+func (c *call) pick(tasks api.TaskQuery) (run.Status, run.Selection, error) {
 	sel := run.Selection{Job: tasks.Job, Task: tasks.Task}
 	run, err := c.run()
 	if err != nil {
@@ -81,7 +81,7 @@ func (c *call) breakOff(err error) error {
 	return nil
 }
 
-func (c *call) logs(tasks api.Tasks) error {
+func (c *call) logs(tasks api.TaskQuery) error {
 	run, sel, err := c.pick(tasks)
 	if err != nil {
 		return err
@@ -92,7 +92,7 @@ func (c *call) logs(tasks api.Tasks) error {
 }
 
 func (c *call) plainLogs() error {
-	var tasks api.Tasks
+	var tasks api.TaskQuery
 	if err := c.readForm(&tasks); err != nil {
 		return err
 	}
@@ -101,12 +101,12 @@ func (c *call) plainLogs() error {
 		return err
 	}
 	c.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	out := render.NewLogs(c.w, run, sel)
+	out := render.NewTextLogs(c.w, run, sel)
 	return c.breakOff(errors.Join(c.runs.Logs(c.ctx, run, sel, out.Line), out.Close()))
 }
 
 func (c *call) feed(request api.Feed) error {
-	status, sel, err := c.pick(request.Tasks)
+	status, sel, err := c.pick(request.TaskQuery)
 	if err != nil {
 		return err
 	}
@@ -121,8 +121,8 @@ func (c *call) feed(request api.Feed) error {
 	defer done()
 	c.w.Header().Set("Content-Type", c.route.mediaType)
 	out := feed{c, json.NewEncoder(c.w)}
-	if request.Glimpse {
-		sel = run.Glimpse(status)
+	if request.FirstTasks {
+		sel = run.FirstTasks(status)
 	}
 	watcher := c.runs.Watch(status, sel)
 	if request.SkipPast {
@@ -161,7 +161,7 @@ func (f feed) Status(s run.Status) error {
 	return errors.Join(f.Encode(api.News{Status: &s}), http.NewResponseController(f.call.w).Flush())
 }
 
-func (c *call) outputs(request api.Outputs) (run.Outputs, error) {
+func (c *call) outputs(request api.OutputsQuery) (run.Outputs, error) {
 	status, err := c.run()
 	limit, limitErr := listed(request.Limit, api.MaxListed, api.MaxOutputs)
 	if err = cmp.Or(err, limitErr); err != nil {

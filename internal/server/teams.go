@@ -65,7 +65,7 @@ func (c *call) credit(request api.Credit) (api.Teams, error) {
 	return api.Teams{Teams: slices.DeleteFunc(all, func(t ledger.Team) bool { return !slices.Contains(ids, t.ID) })}, err
 }
 
-func (c *call) entries(request api.Books) (api.Entries, error) {
+func (c *call) entries(request api.EntriesQuery) (api.Entries, error) {
 	t, err := c.scope(request.Team)
 	limit, limitErr := listed(request.Limit, 100, api.MaxListed)
 	if err = cmp.Or(err, limitErr); err != nil {

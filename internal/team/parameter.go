@@ -97,7 +97,8 @@ func (p Parameter) readLimit(text string) (float64, error) {
 	}
 }
 
-// parse returns a value as a task gets it, and its measure. A number is written anew, so it holds nothing else. The error says what it must be.
+// parse returns a value as a task gets it, and its measure. A number is written anew, so it holds nothing else.
+// The error says what it must be.
 func (p Parameter) parse(text string) (value string, measure float64, err error) {
 	switch p.Type {
 	case IntegerParameter:

@@ -89,7 +89,7 @@ func (s Sent) check(c preflight.Checker) preflight.Result {
 	name := cmp.Or(s.Name, "job.yaml")
 	file, err := source.Read(name, bytes.NewReader(s.Text), source.MaxOtherBytes)
 	if err != nil {
-		return preflight.UnreadableResult(name, preflight.Draft{}, err)
+		return preflight.UnreadableResult(name, err)
 	}
 	return c.CheckFile(name, file)
 }

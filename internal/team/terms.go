@@ -69,7 +69,8 @@ func (t *Terms) coverPlace(spec engine.JobSpec) bool {
 		return len(t.Policy.Regions) > 0 && !slices.Contains(t.Policy.Regions, p.Region)
 	}
 	return cloud == nil ||
-		cloud.ServiceAccount == t.serviceAccount() && cloud.Staging == cmp.Or(t.staging(), cloud.Staging) && !slices.ContainsFunc(spec.Placements, outside)
+		cloud.ServiceAccount == t.serviceAccount() && cloud.Staging == cmp.Or(t.staging(), cloud.Staging) &&
+			!slices.ContainsFunc(spec.Placements, outside)
 }
 
 func (t *Terms) coverOwn(j *engine.TaskSpec) bool {

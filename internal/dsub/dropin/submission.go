@@ -37,7 +37,7 @@ type submission struct {
 	cfg *config.Config
 	// files has the script and the table, which are read once: they may be pipes, or change during the wait.
 	files   map[string]*source.File
-	secrets preflight.Secrets
+	secrets preflight.FileSecrets
 	// storage is billed to the command's project.
 	storage *blob.Client
 }

@@ -32,26 +32,26 @@ func (e *Error) Error() string { return e.Message }
 // Nothing is the request, or the answer, of an operation that needs none.
 type Nothing struct{}
 
-// Check asks for a verdict. With Fix, it is on the text after the safe fixes, and with UnsafeFixes after the others too.
-type Check struct {
+// CheckQuery asks for a verdict. With Fix, it is on the text after the safe fixes, and with UnsafeFixes after the others too.
+type CheckQuery struct {
 	team.Sent
 	Fix         bool `json:"fix"`
 	UnsafeFixes bool `json:"unsafe_fixes"`
 }
 
-// Plan asks for the first Top placements: 100 unless it is given, and all for 0.
-type Plan struct {
+// PlanQuery asks for the first Top placements: 100 unless it is given, and all for 0.
+type PlanQuery struct {
 	team.Sent
 	Top *int `json:"top"`
 }
 
-// Log is a text to explain.
-type Log struct {
+// ExplainQuery is a text to explain.
+type ExplainQuery struct {
 	Name string `json:"name"`
 }
 
-// GPUs narrows the look-up of accelerators.
-type GPUs struct {
+// GPUQuery narrows the look-up of accelerators.
+type GPUQuery struct {
 	Name      string  `json:"name"`
 	Region    string  `json:"region"`
 	Engine    string  `json:"engine"`
@@ -62,8 +62,8 @@ type GPUs struct {
 	All       bool    `json:"all"`
 }
 
-// Launch is what any launch takes.
-type Launch struct {
+// Payment is what any launch takes.
+type Payment struct {
 	// Team pays. Only an admin has to name it.
 	Team string `json:"team"`
 	// AtMost refuses a launch that can cost more than a preview said.
@@ -73,7 +73,7 @@ type Launch struct {
 // FileLaunch runs the job file in the body.
 type FileLaunch struct {
 	team.Sent
-	Launch
+	Payment
 	BudgetUSD    *float64 `json:"budget_usd"`
 	StallSeconds float64  `json:"stall_seconds"`
 	Pilot        int      `json:"pilot"`
@@ -81,7 +81,7 @@ type FileLaunch struct {
 
 // TemplateLaunch runs a template. A parameter is a string or a number, and that of a file is the id of an upload.
 type TemplateLaunch struct {
-	Launch
+	Payment
 	Name       string         `json:"name"`
 	Parameters map[string]any `json:"parameters"`
 }
@@ -97,8 +97,8 @@ type Upload struct {
 	Name string `json:"name"`
 }
 
-// Runs asks for the newest runs, or those Before a run's id. Limit is 20 unless it is given, and MaxListed at the most.
-type Runs struct {
+// RunsQuery asks for the newest runs, or those Before a run's id. Limit is 20 unless it is given, and MaxListed at the most.
+type RunsQuery struct {
 	Team   string `json:"team"`
 	Live   bool   `json:"live"`
 	Before string `json:"before"`
@@ -111,13 +111,13 @@ const (
 	MaxOutputs = 200_000
 )
 
-// Run asks for a status. Detail adds its metrics, the state of each task, and the diagnoses of a failure.
-type Run struct {
+// StatusQuery asks for a status. Detail adds its metrics, the state of each task, and the diagnoses of a failure.
+type StatusQuery struct {
 	Detail bool `json:"detail"`
 }
 
-// Tasks picks those whose output is read.
-type Tasks struct {
+// TaskQuery picks those whose output is read.
+type TaskQuery struct {
 	Job  string `json:"job"`
 	Task *int   `json:"task"`
 }
@@ -128,12 +128,12 @@ type Logs struct {
 }
 
 // Feed asks for a run's output as a line of JSON for each News. Follow goes on to the run's end, with its events and its status.
-// Glimpse leaves out all but the first tasks on a cloud, and SkipPast the events so far and the attempts that have ended.
+// FirstTasks leaves out all but the first tasks on a cloud, and SkipPast the events so far and the attempts that have ended.
 type Feed struct {
-	Tasks
-	Follow   bool `json:"follow"`
-	Glimpse  bool `json:"glimpse"`
-	SkipPast bool `json:"skip_past"`
+	TaskQuery
+	Follow     bool `json:"follow"`
+	FirstTasks bool `json:"glimpse"`
+	SkipPast   bool `json:"skip_past"`
 }
 
 // News has one of a line with its end, an event, a status and an error. The last of a whole feed has Done instead.
@@ -151,8 +151,8 @@ type Resume struct {
 	BudgetUSD *float64 `json:"budget_usd"`
 }
 
-// Outputs asks for Limit files: MaxListed unless it is given, and MaxOutputs at the most.
-type Outputs struct {
+// OutputsQuery asks for Limit files: MaxListed unless it is given, and MaxOutputs at the most.
+type OutputsQuery struct {
 	Limit int `json:"limit"`
 }
 
@@ -199,8 +199,8 @@ type Credit struct {
 	Reason string        `json:"reason"`
 }
 
-// Books asks for the newest entries, or those Before an entry's id. Limit is 100 unless it is given, and MaxListed at the most.
-type Books struct {
+// EntriesQuery asks for the newest entries, or those Before an entry's id. Limit is 100 unless it is given, and MaxListed at the most.
+type EntriesQuery struct {
 	Team   string `json:"team"`
 	Before int64  `json:"before"`
 	Limit  int    `json:"limit"`
@@ -214,4 +214,9 @@ type Entries struct {
 // Pause refuses all launches and resumes, or lets them in again.
 type Pause struct {
 	Paused bool `json:"paused"`
+}
+
+// ResumePreview is what a resume would ask of a cloud. Rest is null if that is nothing.
+type ResumePreview struct {
+	Rest *run.Remainder `json:"rest"`
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
-// Field is a field of a struct that JSON has, those of embedded structs too.
-type Field struct {
+// JSONField is a field of a struct that JSON has, those of embedded structs too.
+type JSONField struct {
 	reflect.StructField
 	Key string
 	// Optional means that an answer may lack it.
@@ -24,12 +24,12 @@ type Field struct {
 }
 
 // Fields returns a struct type's, in order.
-func Fields(t reflect.Type) iter.Seq[Field] {
-	return func(yield func(Field) bool) {
+func Fields(t reflect.Type) iter.Seq[JSONField] {
+	return func(yield func(JSONField) bool) {
 		for _, f := range reflect.VisibleFields(t) {
 			key, options, _ := strings.Cut(f.Tag.Get("json"), ",")
 			behindPointer := len(f.Index) > 1 && t.Field(f.Index[0]).Type.Kind() == reflect.Pointer
-			if key != "" && key != "-" && !yield(Field{f, key, options != "" || behindPointer}) {
+			if key != "" && key != "-" && !yield(JSONField{f, key, options != "" || behindPointer}) {
 				return
 			}
 		}
@@ -67,7 +67,8 @@ func Decode(values url.Values, request any) error {
 			field.Set(reflect.ValueOf(strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })))
 		case field.Kind() == reflect.Bool:
 			on, err := strconv.ParseBool(text)
-			if field.SetBool(on); err != nil {
+			field.SetBool(on)
+			if err != nil {
 				return fmt.Errorf("%s must be true or false, not %q", f.Key, text)
 			}
 		default:

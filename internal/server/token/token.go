@@ -16,12 +16,11 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Path is the file that holds the token.
-func Path(home string) string { return filepath.Join(home, "server-token") }
+func tokenPath(home string) string { return filepath.Join(home, "server-token") }
 
 // Keep returns the state folder's token, which it makes on first use.
 func Keep(home string) (string, error) {
-	file, err := os.OpenFile(Path(home), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(tokenPath(home), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		_, err = fmt.Fprintln(file, "gng_"+rand.Text())
 		err = errors.Join(err, file.Close())
@@ -33,10 +32,10 @@ func Keep(home string) (string, error) {
 }
 
 func read(home string) (string, error) {
-	text, err := os.ReadFile(Path(home))
+	text, err := os.ReadFile(tokenPath(home))
 	token := strings.TrimSpace(string(text))
 	if err == nil && token == "" {
-		return "", fmt.Errorf("%s is empty; delete it, and the server makes a new token", Path(home))
+		return "", fmt.Errorf("%s is empty; delete it, and the server makes a new token", tokenPath(home))
 	}
 	return token, err
 }

@@ -43,7 +43,8 @@ func charts(status run.Status) (all []chart) {
 	var names, labels []string
 	byName := map[string][]run.Series{}
 	for _, series := range status.Metrics {
-		if byName[series.Name] = append(byName[series.Name], series); len(byName[series.Name]) == 1 {
+		byName[series.Name] = append(byName[series.Name], series)
+		if len(byName[series.Name]) == 1 {
 			names = append(names, series.Name)
 		}
 	}

@@ -37,16 +37,16 @@ torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.50 GiB. GPU 0 ha
 `
 )
 
-// SignIn is a link that is about to be used: an invitation to a Team, or without one to be an admin, or else a Person's.
-type SignIn struct {
+// SignInView is a link that is about to be used: an invitation to a Team, or without one to be an admin, or else a Person's.
+type SignInView struct {
 	Link         string
 	IsInvitation bool
 	Team         ledger.Team
 	Person       ledger.Person
 }
 
-// Check is a text with its verdict, which is in its Plan.
-type Check struct {
+// CheckView is a text with its verdict, which is in its Plan.
+type CheckView struct {
 	Sent      team.Sent
 	Text      string
 	Engines   []string
@@ -56,7 +56,7 @@ type Check struct {
 }
 
 // Fixable counts the findings that a fix is proven for.
-func (c Check) Fixable() (n int) {
+func (c CheckView) Fixable() (n int) {
 	for _, f := range c.Plan.Findings {
 		if f.Fixable {
 			n++
@@ -65,15 +65,15 @@ func (c Check) Fixable() (n int) {
 	return n
 }
 
-// Line is a line of a listing, with the findings about it. Number 0 stands for lines that are left out, or for the whole text.
-type Line struct {
+// ListingLine is a line of a listing, with the findings about it. Number 0 stands for lines that are left out, or for the whole text.
+type ListingLine struct {
 	Number                int
 	Before, Marked, After string
 	Findings              []preflight.Finding
 }
 
 // Listing returns the lines that have findings, each among its neighbours.
-func (c Check) Listing() (listing []Line) {
+func (c CheckView) Listing() (listing []ListingLine) {
 	const around, longest = 4, 400
 	texts := strings.Split(strings.TrimSuffix(c.Text, "\n"), "\n")
 	byLine := map[int][]preflight.Finding{}
@@ -85,7 +85,7 @@ func (c Check) Listing() (listing []Line) {
 		byLine[line] = append(byLine[line], f)
 	}
 	if len(byLine[0]) > 0 {
-		listing = append(listing, Line{Findings: byLine[0]})
+		listing = append(listing, ListingLine{Findings: byLine[0]})
 	}
 	shown := 0
 	for number := 1; number <= len(texts); number++ {
@@ -97,9 +97,9 @@ func (c Check) Listing() (listing []Line) {
 			continue
 		}
 		if shown != 0 && shown != number-1 {
-			listing = append(listing, Line{})
+			listing = append(listing, ListingLine{})
 		}
-		line := Line{Number: number, Before: texts[number-1], Findings: byLine[number]}
+		line := ListingLine{Number: number, Before: texts[number-1], Findings: byLine[number]}
 		if len(line.Findings) > 0 && line.Findings[0].Line == number {
 			line.Before, line.Marked, line.After = line.Findings[0].At.Line()
 		}
@@ -119,53 +119,53 @@ func clip(text string, longest int) string {
 	return text
 }
 
-// Launch is a sender's own file, about to be started.
-type Launch struct {
+// LaunchView is a sender's own file, about to be started.
+type LaunchView struct {
 	Sent    team.Sent
 	Text    string
 	Preview *team.Preview
 }
 
-// Explain is a text with its diagnoses.
-type Explain struct {
+// ExplainView is a text with its diagnoses.
+type ExplainView struct {
 	Text string
 	preflight.Explanation
 }
 
-// GPUs is the look-up.
-type GPUs struct {
+// GPUsView is the look-up.
+type GPUsView struct {
 	lookup.GPUs
-	Filter    api.GPUs
+	Filter    api.GPUQuery
 	Regions   []string
 	HasQuotas bool
 }
 
 // Rows returns its accelerators.
-func (g GPUs) Rows() []lookup.GPURow { return g.GPUs.GPUs }
+func (g GPUsView) Rows() []lookup.GPURow { return g.GPUs.GPUs }
 
-// Runs is a page of them. Older is the address of the next.
-type Runs struct {
+// RunsView is a page of them. Older is the address of the next.
+type RunsView struct {
 	Runs   []run.Status
-	Filter api.Runs
+	Filter api.RunsQuery
 	Older  string
 }
 
 // AnyLive reports whether the page will change.
-func (r Runs) AnyLive() bool {
+func (r RunsView) AnyLive() bool {
 	return slices.ContainsFunc(r.Runs, func(s run.Status) bool { return s.State.Live() })
 }
 
-// Run is one, with all its detail. A fault is why a part of it could not be read.
-type Run struct {
+// RunView is one, with all its detail. A fault is why a part of it could not be read.
+type RunView struct {
 	run.Status
-	Picked                  api.Tasks
+	Picked                  api.TaskQuery
 	Logs                    []run.LogEnd
 	Outputs                 run.Outputs
 	LogsFault, OutputsFault string
 }
 
 // RefreshMillis is how often the page asks for itself. On a cloud each time costs calls.
-func (r Run) RefreshMillis() int64 {
+func (r RunView) RefreshMillis() int64 {
 	if r.Supports.OnHost() {
 		return time.Second.Milliseconds() / 2
 	}
@@ -173,30 +173,32 @@ func (r Run) RefreshMillis() int64 {
 }
 
 // Tasks counts those of all its jobs.
-func (r Run) Tasks() (all run.TaskCounts) {
+func (r RunView) Tasks() (all run.TaskCounts) {
 	for _, j := range r.Jobs {
-		all.Total, all.Succeeded, all.Failed = all.Total+j.Tasks.Total, all.Succeeded+j.Tasks.Succeeded, all.Failed+j.Tasks.Failed
+		all.Total += j.Tasks.Total
+		all.Succeeded += j.Tasks.Succeeded
+		all.Failed += j.Tasks.Failed
 	}
 	return all
 }
 
 // CanStop includes a run whose supervisor is gone, as its tasks go on.
-func (r Run) CanStop() bool { return r.Ended.IsZero() }
+func (r RunView) CanStop() bool { return r.Ended.IsZero() }
 
 // CanResume reports whether the run has unfinished tasks that nobody is running.
-func (r Run) CanResume() bool { return !r.State.Live() && r.State != ledger.Succeeded }
+func (r RunView) CanResume() bool { return !r.State.Live() && r.State != ledger.Succeeded }
 
 // NeedsBudget reports whether a resume needs a higher one.
-func (r Run) NeedsBudget() bool { return r.Reason == supervise.BudgetReason && r.BudgetUSD != nil }
+func (r RunView) NeedsBudget() bool { return r.Reason == supervise.BudgetReason && r.BudgetUSD != nil }
 
-// Resume is the question before a run goes on in a cloud.
-type Resume struct {
+// ResumeView is the question before a run goes on in a cloud.
+type ResumeView struct {
 	*run.Remainder
 	api.Resume
 }
 
-// Template is a form as it is filled in. A file's value is the id of its upload.
-type Template struct {
+// TemplateView is a form as it is filled in. A file's value is the id of its upload.
+type TemplateView struct {
 	*team.Template
 	Values, FileNames map[string]string
 	RunName, Team     string
@@ -205,15 +207,15 @@ type Template struct {
 	Preview *team.Preview
 }
 
-// Account is a person's secrets, and the latest of their team's entries.
-type Account struct {
+// AccountView is a person's secrets, and the latest of their team's entries.
+type AccountView struct {
 	URL     string
 	Secrets []ledger.Secret
 	Entries []ledger.Entry
 }
 
-// Books is a page of a team's entries, or of every team's. Older is the address of the next.
-type Books struct {
+// HistoryView is a page of a team's entries, or of every team's. Older is the address of the next.
+type HistoryView struct {
 	Team    string
 	Entries []ledger.Entry
 	Older   string
@@ -227,22 +229,22 @@ type Roster struct {
 	Invitations []ledger.Secret
 }
 
-// Team is one, as an admin sees it.
-type Team struct {
+// TeamView is one, as an admin sees it.
+type TeamView struct {
 	ledger.Team
 	Roster  Roster
 	Entries []ledger.Entry
 }
 
-// Settings is the policy, with the engines that it can allow.
-type Settings struct {
+// SettingsView is the policy, with the engines that it can allow.
+type SettingsView struct {
 	Policy  ledger.Policy
 	Engines []string
 	Roster  Roster
 }
 
-// Publish is the templates, and the one that is being written.
-type Publish struct {
+// PublishView is the templates, and the one that is being written.
+type PublishView struct {
 	Templates  []*team.Template
 	Name, Text string
 }

@@ -100,7 +100,8 @@ func (p *Printer) GitHub(report preflight.Report) {
 	for _, r := range report.Results {
 		for _, f := range r.Findings {
 			level := map[check.Severity]string{check.Error: "error", check.Warning: "warning", check.Note: "notice"}[f.Severity]
-			p.Printf("::%s file=%s,line=%d,col=%d,title=%s::%s\n", level, property.Replace(filepath.ToSlash(f.File)), max(f.Line, 1), max(f.Column, 1), f.Rule, data.Replace(withRemedy(f)))
+			p.Printf("::%s file=%s,line=%d,col=%d,title=%s::%s\n",
+				level, property.Replace(filepath.ToSlash(f.File)), max(f.Line, 1), max(f.Column, 1), f.Rule, data.Replace(withRemedy(f)))
 		}
 	}
 	for _, s := range report.Skipped {
