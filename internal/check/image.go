@@ -57,13 +57,13 @@ func Registry(image string) string {
 	return "docker.io"
 }
 
-var apptainerFile = lazyregexp.New(`^[./]|\.(sif|simg|img|sqsh)$`)
+var imageFile = lazyregexp.New(`^[./]|\.(sif|simg|img|sqsh)$`)
 
 func imageReference(p *Pass, j *job.Job) {
 	for _, image := range p.Images(j) {
 		_, bare, hasScheme := strings.Cut(image.V, "://")
 		switch name := image.V; {
-		case j.Engine == job.Slurm && (hasScheme || apptainerFile().MatchString(name)): // Apptainer takes both
+		case j.Supports.ImageFiles && (hasScheme || imageFile().MatchString(name)):
 		case hasScheme:
 			f := p.Fail(image.At, "an image's name has no scheme, so this cannot be pulled")
 			f.WithRemedy("write %s", bare)

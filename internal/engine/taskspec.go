@@ -57,7 +57,6 @@ type TaskSpec struct {
 	// Digests pins each image, by the name that the job gives it. Prepare sets them.
 	Digests map[string]string `json:"digests,omitempty"`
 	Cloud   *Cloud            `json:"cloud,omitempty"`
-	Cluster *Cluster          `json:"cluster,omitempty"`
 	// Runtime is the program for containers, on this machine or a Slurm node.
 	Runtime string `json:"runtime,omitempty"`
 

@@ -17,13 +17,5 @@ type ClusterOptions struct {
 	Allocation *Allocation
 }
 
-const (
-	// SecretFromCluster starts a reference to a key of a Kubernetes Secret: k8s:SECRET/KEY.
-	SecretFromCluster = "k8s:"
-	// ClaimScheme starts a staging folder on a PersistentVolumeClaim: pvc://CLAIM or pvc://CLAIM/FOLDER.
-	ClaimScheme = "pvc://"
-	// AnyGPU is the accelerator that asks a cluster for GPUs of whatever model it has.
-	AnyGPU = "gpu"
-	// QueueLabel puts a Kubernetes Job in one of Kueue's queues.
-	QueueLabel = "kueue.x-k8s.io/queue-name"
-)
+// AnyGPU is the accelerator that asks a cluster for GPUs of whatever model it has.
+const AnyGPU = "gpu"

@@ -12,15 +12,13 @@ type Format string
 
 // The formats.
 const (
-	GonogoFormat     Format = "gonogo"
-	BatchFormat      Format = "batch"
-	VertexFormat     Format = "vertex"
-	MLEngineFormat   Format = "mlengine"
-	SkyPilotFormat   Format = "skypilot"
-	KubernetesFormat Format = "kubernetes"
-	DataflowFormat   Format = "dataflow"
-	InstanceFormat   Format = "instance"
-	SlurmFormat      Format = "slurm"
+	GonogoFormat   Format = "gonogo"
+	BatchFormat    Format = "batch"
+	VertexFormat   Format = "vertex"
+	MLEngineFormat Format = "mlengine"
+	SkyPilotFormat Format = "skypilot"
+	DataflowFormat Format = "dataflow"
+	InstanceFormat Format = "instance"
 )
 
 // Engine is what runs a job.
@@ -28,15 +26,13 @@ type Engine string
 
 // The engines. MLEngine, Compute and SkyPilot can only be read, never asked for.
 const (
-	Local      Engine = "local"
-	Batch      Engine = "batch"
-	Vertex     Engine = "vertex"
-	Dataflow   Engine = "dataflow"
-	Kubernetes Engine = "kubernetes"
-	Slurm      Engine = "slurm"
-	MLEngine   Engine = "mlengine"
-	Compute    Engine = "compute"
-	SkyPilot   Engine = "skypilot"
+	Local    Engine = "local"
+	Batch    Engine = "batch"
+	Vertex   Engine = "vertex"
+	Dataflow Engine = "dataflow"
+	MLEngine Engine = "mlengine"
+	Compute  Engine = "compute"
+	SkyPilot Engine = "skypilot"
 )
 
 // MaxTasks is the most tasks that a job may have.

@@ -32,6 +32,8 @@ type Support struct {
 	Secrets []string
 	// Schemes are those of the URLs that inputs and outputs may have, such as gs://.
 	Schemes []string
+	// ImageFiles means that an image may also be a file or a URL, as Apptainer's may.
+	ImageFiles bool
 	// MultiNode means that one task can have several machines.
 	MultiNode bool
 	// Pipelines means that a task is a data pipeline, which may come from a template. Its nodes are workers, whose number and

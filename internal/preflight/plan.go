@@ -84,7 +84,7 @@ func (c Checker) PlanOf(result Result, top int) Plan {
 	if err != nil {
 		return p
 	}
-	switch onCluster := slices.IndexFunc(g.Jobs, func(j *job.Job) bool { return j.Service == "" || j.Engine == job.Kubernetes }); {
+	switch onCluster := slices.IndexFunc(g.Jobs, func(j *job.Job) bool { return j.Service == "" || j.Supports.OnCluster() }); {
 	case c.Facts.On != nil || g.Jobs[0].Supports.OnHost():
 		if !result.checked[0].Blocked() {
 			p.Placements = []Placement{onHost(c.Host(), g)}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/task"
@@ -59,7 +60,7 @@ func TestTheOutputsOfAClustersRunCanBeDownloaded(t *testing.T) {
 	f := start(t, Options{})
 	folders := task.Root(filepath.Join(os.Getenv("GONOGO_HOME"), "runs"))
 	for _, name := range []string{"slurm", "kubernetes"} {
-		j := engine.TaskSpec{Run: name, Name: "train", Tasks: 1, Cluster: &engine.Cluster{}}
+		j := engine.TaskSpec{Run: name, Name: "train", Tasks: 1}
 		must(t, f.ledger.Create(t.Context(), ledger.Run{ID: name, Engine: name}, []engine.JobSpec{{Job: j}}))
 		for shown, dir := range map[string]string{"shared": folders.SharedDir(&j), "checkpoints/train": folders.CheckpointsDir(&j)} {
 			must(t, os.MkdirAll(dir, 0o700))
@@ -68,7 +69,8 @@ func TestTheOutputsOfAClustersRunCanBeDownloaded(t *testing.T) {
 			f.says("weights", http.StatusOK, "GET /api/v1/runs/"+name+"/outputs/"+shown+"/model", "")
 		}
 	}
-	onClaim := engine.TaskSpec{Name: "train", Tasks: 1, Cluster: &engine.Cluster{Claim: "data"}}
+	onClaim := engine.TaskSpec{Name: "train", Tasks: 1}
+	(&kubernetes.Settings{Claim: "data"}).Store(&onClaim)
 	must(t, f.ledger.Create(t.Context(), ledger.Run{ID: "claimed", Engine: "kubernetes"}, []engine.JobSpec{{Job: onClaim}}))
 	f.says("gonogo fetch claimed", http.StatusOK, "GET /runs/claimed", "")
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/mask"
@@ -69,7 +70,7 @@ func Spec(spec *engine.JobSpec, g *job.Group, j *job.Job, _ format.Launcher) err
 func SetUp(spec *engine.JobSpec, runDir string) error {
 	e, d := &spec.Job, JobOf(spec)
 	e.Run = filepath.Base(runDir)
-	if e.Cloud == nil && (e.Cluster == nil || e.Cluster.Claim == "") {
+	if e.Cloud == nil && !kubernetes.HasClaim(e) {
 		d.Checkpoints = task.Root(filepath.Dir(runDir)).CheckpointsDir(e)
 	}
 	if d.Provider == dsub.Local {

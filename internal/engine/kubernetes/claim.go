@@ -40,12 +40,12 @@ func (u unit) helper(role string) corev1.Pod {
 	pod.Name = u.helperName(role)
 	pod.Labels = map[string]string{engine.RunLabel: engine.UnitID(u.Job.Run)}
 	pod.Spec.TerminationGracePeriodSeconds = new(int64(0))
-	if arch, ok := u.Job.Cluster.Selector[corev1.LabelArchStable]; ok {
+	if arch, ok := u.settings.Selector[corev1.LabelArchStable]; ok {
 		pod.Spec.NodeSelector = map[string]string{corev1.LabelArchStable: arch}
 	}
 	idle := &pod.Spec.Containers[0]
 	idle.Command = []string{"sleep", strconv.FormatInt(seconds(helperLife), 10)}
-	idle.Resources = resources(engine.Needs{CPUs: 0.2, MemoryGiB: 0.125}, &engine.Cluster{})
+	idle.Resources = resources(engine.Needs{CPUs: 0.2, MemoryGiB: 0.125}, Settings{})
 	return pod
 }
 
@@ -150,7 +150,7 @@ func (u unit) fetchFromClaim(ctx context.Context, checkpoints, shared string) (c
 func (u unit) copyFromClaim(ctx context.Context, role, from, to string) (count int, err error) {
 	send := func(w io.Writer) error {
 		if err := u.viaHelper(ctx, role, `mkdir -p "$1" && tar -czf - "$1"`, nil, w, from); err != nil {
-			return fmt.Errorf("the claim %s cannot be read: %w", u.Job.Cluster.Claim, err)
+			return fmt.Errorf("the claim %s cannot be read: %w", u.settings.Claim, err)
 		}
 		return nil
 	}

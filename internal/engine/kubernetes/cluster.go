@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -87,8 +88,47 @@ func doctor(_ context.Context, accounts engine.Accounts) []engine.Need {
 	return engine.ClusterNeeds(&c.Info, "kubectl describe nodes", needs)
 }
 
-// Settings are what a job asks of the cluster.
-type Settings engine.Cluster
+const settings engine.Settings[Settings] = "cluster"
+
+// Settings are what a job asks of the cluster, besides its Needs. What is empty is left to the cluster.
+type Settings struct {
+	Context   string `json:"context,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	// Native is a Job's own manifest. It counts as one task, and none of the rest applies to it.
+	Native json.RawMessage `json:"native,omitempty"`
+
+	Nodes       int `json:"nodes,omitempty"` // for each task
+	Parallelism int `json:"parallelism,omitempty"`
+	// Array is the most tasks in one Job. Zero sends each alone.
+	Array int `json:"array,omitempty"`
+	// GPU is their resource, such as nvidia.com/gpu.
+	GPU     string  `json:"gpu,omitempty"`
+	DiskGiB float64 `json:"disk_gib,omitempty"`
+
+	Queue          string            `json:"queue,omitempty"`
+	ServiceAccount string            `json:"service_account,omitempty"`
+	Selector       map[string]string `json:"selector,omitempty"`
+	Tolerations    []string          `json:"tolerations,omitempty"`
+	PullSecrets    []string          `json:"pull_secrets,omitempty"`
+	Labels         map[string]string `json:"labels,omitempty"`
+	// RunAs is the user and the group of a pod that has no privileges. Zero leaves both to the image.
+	RunAs int `json:"run_as,omitempty"`
+
+	// Claim is a PersistentVolumeClaim, on which ClaimFolder holds a folder for each run.
+	Claim       string `json:"claim,omitempty"`
+	ClaimFolder string `json:"claim_folder,omitempty"`
+	// Snapshot names the archive of the workdir, once Prepare has made it.
+	Snapshot string `json:"snapshot,omitempty"`
+}
+
+// Store makes them a job's.
+func (s *Settings) Store(j *engine.TaskSpec) {
+	j.Array = new(s.Array)
+	settings.Set(j, *s)
+}
+
+// HasClaim reports whether a job keeps its folders on a PersistentVolumeClaim.
+func HasClaim(j *engine.TaskSpec) bool { return settings.Get(j).Claim != "" }
 
 // place keeps the context and the namespace with the run, which so stays where it is when the user's kubeconfig moves on.
 func place(specs []engine.JobSpec, checked engine.Checked) (engine.Site, error) {
@@ -112,8 +152,7 @@ func place(specs []engine.JobSpec, checked engine.Checked) (engine.Site, error) 
 		if err != nil {
 			return site, err
 		}
-		spec.Job.Array = &s.Array
-		spec.Job.Cluster = (*engine.Cluster)(&s)
+		s.Store(&spec.Job)
 		site.Tasks = append(site.Tasks, s.describe(spec))
 	}
 	return site, nil

@@ -14,10 +14,10 @@ import (
 // Kind returns Kubernetes.
 func Kind() engine.Kind {
 	return engine.Kind{
-		Name: job.Kubernetes,
+		Name: kubecheck.Name,
 		Supports: job.Support{
-			Title: "Kubernetes", Machines: job.OnCluster, Format: job.KubernetesFormat, Runs: true, MultiNode: true,
-			Secrets: []string{job.SecretFromEnv, job.SecretFromCluster}, Schemes: []string{"gs://"},
+			Title: "Kubernetes", Machines: job.OnCluster, Format: k8s.Name, Runs: true, MultiNode: true,
+			Secrets: []string{job.SecretFromEnv, kubecheck.SecretPrefix}, Schemes: []string{"gs://"},
 		},
 		Rules: append(kubecheck.Rules(), check.Rule{ID: check.LabelRule, Job: k8s.Labels}),
 		Open: func(dir string, poll time.Duration, storage *blob.Client) engine.Engine {

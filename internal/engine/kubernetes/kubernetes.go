@@ -70,13 +70,19 @@ func (e *Engine) Changes() <-chan struct{} { return e.workers.done }
 type unit struct {
 	*spool.Unit
 	*Engine
-	client *kubeapi.Client
+	client   *kubeapi.Client
+	settings Settings
+}
+
+func (e *Engine) newUnit(u *spool.Unit, client *kubeapi.Client) unit {
+	return unit{u, e, client, settings.Get(&u.Job)}
 }
 
 func (e *Engine) connect(j *engine.TaskSpec) (client *kubeapi.Client, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	where := [2]string{j.Cluster.Context, j.Cluster.Namespace}
+	s := settings.Get(j)
+	where := [2]string{s.Context, s.Namespace}
 	if client = e.clients[where]; client == nil {
 		if client, err = kubeapi.Connect(where[0], where[1]); err == nil {
 			e.clients[where] = client
@@ -87,14 +93,14 @@ func (e *Engine) connect(j *engine.TaskSpec) (client *kubeapi.Client, err error)
 
 func (e *Engine) open(u *spool.Unit) (unit, error) {
 	client, err := e.connect(&u.Job)
-	return unit{u, e, client}, err
+	return e.newUnit(u, client), err
 }
 
 // isLaunched reports whether the tasks run under the launcher, as against a manifest's or an image's own command.
-func isLaunched(j *engine.TaskSpec) bool { return j.Script != "" && j.Cluster.Native == nil }
+func isLaunched(j *engine.TaskSpec) bool { return j.Script != "" }
 
-func (u unit) isGang() bool   { return u.Job.Cluster.Nodes > 1 }
-func (u unit) hasClaim() bool { return u.Job.Cluster.Claim != "" && isLaunched(&u.Job) }
+func (u unit) isGang() bool   { return u.settings.Nodes > 1 }
+func (u unit) hasClaim() bool { return u.settings.Claim != "" && isLaunched(&u.Job) }
 
 // Prepare implements engine.Engine. It takes the snapshot of the workdir.
 func (e *Engine) Prepare(_ context.Context, j *engine.TaskSpec) (err error) {
@@ -104,13 +110,15 @@ func (e *Engine) Prepare(_ context.Context, j *engine.TaskSpec) (err error) {
 	if err := os.MkdirAll(e.store.JobDir(j), 0o700); err != nil {
 		return err
 	}
-	j.Cluster.Snapshot, err = workdir.Make(j.Workdir, e.store.JobDir(j))
+	s := settings.Get(j)
+	s.Snapshot, err = workdir.Make(j.Workdir, e.store.JobDir(j))
+	s.Store(j)
 	return err
 }
 
 // Fetch implements engine.Engine.
 func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, shared string) (int, error) {
-	if j.Cluster.Claim == "" {
+	if !HasClaim(j) {
 		return e.root.Fetch(ctx, j, checkpoints, shared)
 	}
 	u, err := e.open(&spool.Unit{Job: *j})
@@ -122,7 +130,7 @@ func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, sha
 
 // RunFolder implements engine.Locator.
 func (e *Engine) RunFolder(j *engine.TaskSpec) (string, error) {
-	if claim := j.Cluster.Claim; claim != "" {
+	if claim := settings.Get(j).Claim; claim != "" {
 		const format = "its files are on the claim %s, which only a pod can read; `gonogo fetch %s` on the server's machine starts one"
 		return "", fmt.Errorf(format, claim, j.Run)
 	}
@@ -137,7 +145,7 @@ func (e *Engine) Release(ctx context.Context, j *engine.TaskSpec) (engine.Storag
 	}
 	err = e.store.Units(j, func(saved *spool.Unit) error {
 		e.forget(saved.ID)
-		return unit{saved, e, u.client}.remove(ctx)
+		return e.newUnit(saved, u.client).remove(ctx)
 	})
 	if u.hasClaim() {
 		err = errors.Join(err, u.clearClaim(ctx))

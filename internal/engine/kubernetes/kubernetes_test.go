@@ -20,13 +20,16 @@ import (
 func contract(t *testing.T, storage func(*testing.T) string, onClaim bool) {
 	enginetest.Real(t, "GONOGO_TEST_KUBECONFIG")
 	enginetest.Run(t, func(t *testing.T) enginetest.Place {
-		root, where := t.TempDir(), engine.Cluster{Namespace: enginetest.Namespace(t), Array: LargestArray}
+		root, where := t.TempDir(), Settings{Namespace: enginetest.Namespace(t), Array: LargestArray}
 		if onClaim {
 			where.Claim, where.ClaimFolder = claim(t, where.Namespace), "a 'folder"
 		}
 		return enginetest.Place{
 			Connect: func() engine.Engine { return Open(root, gcpapi.NewClient().Blobs(), 500*time.Millisecond) }, Storage: storage(t),
-			Adapt: func(j *engine.TaskSpec) { j.Image, j.Cluster = enginetest.Image(t), new(where) },
+			Adapt: func(j *engine.TaskSpec) {
+				j.Image = enginetest.Image(t)
+				where.Store(j)
+			},
 		}
 	})
 }
@@ -64,7 +67,7 @@ func TestAPodWritesOnlyItsOwnFolders(t *testing.T) {
 	} {
 		e := Open(t.TempDir(), nil, time.Second)
 		a := engine.Attempt{Key: engine.Key{Run: "run"}}
-		u := unit{Unit: e.store.Split(&engine.TaskSpec{Run: "run", Cluster: &engine.Cluster{}}, []engine.Attempt{a})[0], Engine: e}
+		u := unit{Unit: e.store.Split(&engine.TaskSpec{Run: "run"}, []engine.Attempt{a})[0], Engine: e}
 		if err := e.store.Save(u.Unit); err != nil {
 			t.Fatal(err)
 		}

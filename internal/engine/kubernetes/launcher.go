@@ -32,7 +32,7 @@ func (u unit) filesMarker() string { return "gonogo-files-of-" + u.ID + ":" }
 
 // onClaim returns where the run's folder is in a pod.
 func (u unit) onClaim() string {
-	return path.Join(claimMount, path.Join("/", u.Job.Cluster.ClaimFolder), u.Job.Run)
+	return path.Join(claimMount, path.Join("/", u.settings.ClaimFolder), u.Job.Run)
 }
 
 func (u unit) checkpointsOnClaim() string { return fmt.Sprint(u.Job.Position, "/checkpoints") }
@@ -69,7 +69,7 @@ func (u unit) hosts() (hosts []string) {
 	if !u.isGang() {
 		return []string{"127.0.0.1"}
 	}
-	for rank := range u.Job.Cluster.Nodes {
+	for rank := range u.settings.Nodes {
 		hosts = append(hosts, fmt.Sprintf("%s-%d.%[1]s", u.ID, rank))
 	}
 	return hosts
@@ -93,7 +93,7 @@ var errTooLarge = errors.New("the tasks' variables and paths exceed the limit of
 
 // load adds what some attempts need besides their rows: the workdir and the inputs.
 func (u unit) load(ctx context.Context, a *archive, attempts []engine.Attempt) {
-	if name := u.Job.Cluster.Snapshot; name != "" {
+	if name := u.settings.Snapshot; name != "" {
 		a.file("code.tar.gz", filepath.Join(u.store.JobDir(&u.Job), name))
 	}
 	seen := map[string]bool{}

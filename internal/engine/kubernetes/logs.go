@@ -106,11 +106,11 @@ func (v *view) copyPod(ctx context.Context, c *cursor, a engine.Attempt, pod *co
 	prefix := ""
 	if rank := count(pod, batchv1.JobCompletionIndexAnnotation); v.isGang() && rank > 0 {
 		prefix = fmt.Sprintf("[node %d] ", rank)
-	} else if v.Job.Cluster.Native != nil && v.job != nil && (v.job.Spec.Completions == nil || *v.job.Spec.Completions > 1) {
+	} else if v.settings.Native != nil && v.job != nil && (v.job.Spec.Completions == nil || *v.job.Spec.Completions > 1) {
 		prefix = "[" + pod.Name + "] "
 	}
 	for _, s := range statuses(pod) {
-		if s.State.Waiting != nil && s.RestartCount == 0 || v.Job.Cluster.Native == nil && s.Name != containerName {
+		if s.State.Waiting != nil && s.RestartCount == 0 || v.settings.Native == nil && s.Name != containerName {
 			continue
 		}
 		text, err := v.readContainer(ctx, c, a, pod, s.Name)

@@ -15,15 +15,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
-	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
 const (
 	containerName = "task"
 	rankVariable  = "GONOGO_NODE_RANK"
-	queueLabel    = "kueue.x-k8s.io/queue-name"
 	spotLabel     = "cloud.google.com/gke-spot"
 
 	// Annotations by which a pod that has started is told at once.
@@ -45,7 +44,7 @@ func (u unit) labels() map[string]string {
 
 func (u unit) meta(name string) metav1.ObjectMeta {
 	labels := map[string]string{}
-	maps.Copy(labels, u.Job.Cluster.Labels)
+	maps.Copy(labels, u.settings.Labels)
 	maps.Copy(labels, u.labels())
 	return metav1.ObjectMeta{Name: name, Labels: labels}
 }
@@ -55,19 +54,19 @@ func (u unit) secretName() string    { return u.ID + "-secrets" }
 
 // manifest returns the Job as it is sent.
 func (u unit) manifest() (json.RawMessage, error) {
-	if u.Job.Cluster.Native != nil {
+	if u.settings.Native != nil {
 		return u.native()
 	}
 	first := u.Attempts[0]
 	j := batchv1.Job{TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: u.meta(u.ID), Spec: batchv1.JobSpec{
 		CompletionMode: new(batchv1.IndexedCompletion), TTLSecondsAfterFinished: new(int32(keptFor.Seconds())), Template: u.pod(),
 	}}
-	if j.Namespace = u.Job.Cluster.Namespace; u.Job.Cluster.Queue != "" {
-		j.Labels[queueLabel] = u.Job.Cluster.Queue
+	if j.Namespace = u.settings.Namespace; u.settings.Queue != "" {
+		j.Labels[kubecheck.QueueLabel] = u.settings.Queue
 	}
 	if !u.IsArray() {
 		// Nodes that lose one of their number start again together, which is the supervisor's to do.
-		nodes := int32(max(u.Job.Cluster.Nodes, 1))
+		nodes := int32(max(u.settings.Nodes, 1))
 		j.Spec.Completions, j.Spec.Parallelism, j.Spec.BackoffLimit = &nodes, &nodes, new(int32(0))
 		return json.Marshal(j)
 	}
@@ -76,7 +75,7 @@ func (u unit) manifest() (json.RawMessage, error) {
 		retries = min(retries, a.Retries)
 	}
 	width := count
-	if limit := u.Job.Cluster.Parallelism; limit > 0 {
+	if limit := u.settings.Parallelism; limit > 0 {
 		width = min(width, limit)
 	}
 	j.Spec.Completions, j.Spec.Parallelism, j.Spec.BackoffLimitPerIndex = new(int32(count)), new(int32(width)), new(int32(retries))
@@ -92,7 +91,7 @@ func (u unit) manifest() (json.RawMessage, error) {
 
 // native adds our labels, and leaves out only what the server wrote into a Job that was exported.
 func (u unit) native() (json.RawMessage, error) {
-	d, err := engine.ReadDocument(u.Job.Cluster.Native)
+	d, err := engine.ReadDocument(u.settings.Native)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +109,7 @@ func (u unit) native() (json.RawMessage, error) {
 	}
 	delete(d, "status")
 	// Its end and its logs would be gone before the next look. It is removed once they are kept.
-	spec["ttlSecondsAfterFinished"], metadata["namespace"] = keptFor.Seconds(), u.Job.Cluster.Namespace
+	spec["ttlSecondsAfterFinished"], metadata["namespace"] = keptFor.Seconds(), u.settings.Namespace
 	metadata.Label(u.labels())
 	template.Label(u.labels())
 	return d.JSON()
@@ -125,7 +124,7 @@ func (u unit) deadline() (time.Duration, engine.Expiry) {
 }
 
 func (u unit) pod() corev1.PodTemplateSpec {
-	c := u.Job.Cluster
+	c := u.settings
 	p := corev1.PodTemplateSpec{ObjectMeta: u.meta(""), Spec: u.podBasics()}
 	p.Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true"}
 	p.Spec.NodeSelector = maps.Clone(c.Selector)
@@ -155,7 +154,7 @@ func (u unit) pod() corev1.PodTemplateSpec {
 
 // podBasics is what a task's pod and the claim's helper pod have in common.
 func (u unit) podBasics() corev1.PodSpec {
-	c := u.Job.Cluster
+	c := u.settings
 	spec := corev1.PodSpec{
 		RestartPolicy: corev1.RestartPolicyNever, ServiceAccountName: c.ServiceAccount, EnableServiceLinks: new(false),
 		Containers: []corev1.Container{{Name: containerName, Image: u.Job.Image}},
@@ -229,7 +228,7 @@ func (u unit) env() (env []corev1.EnvVar) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(u.Job.Secrets)) {
 		secret, key := u.secretName(), name
-		if own, ok := strings.CutPrefix(u.Job.Secrets[name], job.SecretFromCluster); ok {
+		if own, ok := strings.CutPrefix(u.Job.Secrets[name], kubecheck.SecretPrefix); ok {
 			secret, key, _ = strings.Cut(own, "/")
 		}
 		from := &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: secret}, Key: key}
@@ -242,7 +241,7 @@ func (u unit) env() (env []corev1.EnvVar) {
 }
 
 // resources makes each request its limit too, which a quota on either then accepts.
-func resources(needs engine.Needs, c *engine.Cluster) corev1.ResourceRequirements {
+func resources(needs engine.Needs, c Settings) corev1.ResourceRequirements {
 	mebibytes := func(gib float64) string { return fmt.Sprintf("%.0fMi", math.Ceil(gib*1024)) }
 	list := corev1.ResourceList{}
 	for name, amount := range map[corev1.ResourceName]string{

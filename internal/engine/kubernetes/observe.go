@@ -193,10 +193,10 @@ func (v *view) verdict(a engine.Attempt, r record) engine.Observation {
 	failure, stopped := v.condition(batchv1.JobFailed), v.listing.Has(a.Index, stopFile)
 	complete := v.condition(batchv1.JobComplete) != nil || v.job != nil && v.IsArray() && holds(&v.job.Status.CompletedIndexes, a.Index)
 	o := end.Observation
-	switch native := v.Job.Cluster.Native != nil; {
+	switch native := v.settings.Native != nil; {
 	case native && complete, complete && !found:
 		return engine.Observation{State: engine.Succeeded, ExitCode: new(0), Ended: o.Ended}
-	case !native && found && o.State == engine.Succeeded && len(r.Pods) >= v.Job.Cluster.Nodes:
+	case !native && found && o.State == engine.Succeeded && len(r.Pods) >= v.settings.Nodes:
 		return o
 	case stopped && (v.job == nil || !v.isSettled(a.Index) && !end.Hopeless || o.State != engine.Failed):
 		return engine.Observation{State: engine.Cancelled, ExitCode: o.ExitCode, Ended: o.Ended}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
@@ -133,7 +134,7 @@ func (v *view) whyWaiting(ctx context.Context, index int) string {
 	if v.job == nil {
 		return ""
 	}
-	if queue := v.job.Labels[queueLabel]; v.job.Spec.Suspend != nil && *v.job.Spec.Suspend {
+	if queue := v.job.Labels[kubecheck.QueueLabel]; v.job.Spec.Suspend != nil && *v.job.Spec.Suspend {
 		if queue == "" {
 			return "the Job is suspended"
 		}
@@ -150,7 +151,7 @@ func (v *view) whyWaiting(ctx context.Context, index int) string {
 			return v.warning(ctx, string(pod.UID))
 		}
 	}
-	if len(live) < max(v.Job.Cluster.Nodes, 1) && v.job.Status.Active < *cmp.Or(v.job.Spec.Parallelism, new(int32(1))) {
+	if len(live) < max(v.settings.Nodes, 1) && v.job.Status.Active < *cmp.Or(v.job.Spec.Parallelism, new(int32(1))) {
 		return v.warning(ctx, string(v.job.UID)) // the only sign of a pod that was refused
 	}
 	return ""

@@ -66,7 +66,7 @@ func (u unit) job(ctx context.Context) (*batchv1.Job, error) {
 
 // Request implements engine.Engine.
 func (e *Engine) Request(j *engine.TaskSpec, attempts []engine.Attempt) (json.RawMessage, error) {
-	return unit{Unit: e.store.Split(j, attempts)[0], Engine: e}.manifest()
+	return e.newUnit(e.store.Split(j, attempts)[0], nil).manifest()
 }
 
 // DryRun implements engine.DryRunner. A Job is taken even when its pods would be refused, so one of those is tried too.

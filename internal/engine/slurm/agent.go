@@ -142,7 +142,7 @@ func (a *agent) start(ctx context.Context) (engine.Handle, error) {
 	attempt.Key.Attempt += a.Restarts
 	self, _ := os.Hostname()
 	hosts := []string{self}
-	node := &task.Node{Spread: []string{"/bin/sh", "-c", unlessEnded, "gonogo-task"}, Several: j.Cluster.Nodes > 1, Poll: a.poll}
+	node := &task.Node{Spread: []string{"/bin/sh", "-c", unlessEnded, "gonogo-task"}, Several: settings.Get(j).Nodes > 1, Poll: a.poll}
 	if node.Several {
 		names, err := slurmcmd.Run(ctx, "scontrol", "show", "hostnames", os.Getenv("SLURM_JOB_NODELIST"))
 		if err != nil {
@@ -150,7 +150,7 @@ func (a *agent) start(ctx context.Context) (engine.Handle, error) {
 		}
 		hosts = append(hosts, strings.Fields(names)[1:]...)
 		node.Spread = append(node.Spread,
-			"srun", "--quiet", "--export=ALL", "--kill-on-bad-exit=1", fmt.Sprint("--ntasks=", j.Cluster.Nodes), "--ntasks-per-node=1",
+			"srun", "--quiet", "--export=ALL", "--kill-on-bad-exit=1", fmt.Sprint("--ntasks=", settings.Get(j).Nodes), "--ntasks-per-node=1",
 			"--cpus-per-task="+cmp.Or(os.Getenv("SLURM_CPUS_PER_TASK"), "1"), "/bin/sh", "-c", withRank, "gonogo-node")
 		// srun would answer SIGTERM by killing its tasks.
 		node.Terminate = []string{"scancel", "--quiet", "--signal=TERM", os.Getenv("SLURM_JOB_ID")}

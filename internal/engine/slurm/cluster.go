@@ -78,6 +78,28 @@ func doctor(_ context.Context, accounts engine.Accounts) []engine.Need {
 	return engine.ClusterNeeds(&c.Info, "sinfo -R", needs)
 }
 
+const settings engine.Settings[Settings] = "cluster"
+
+// Settings are what a job asks of the cluster, besides its Needs. What is empty is left to the cluster.
+type Settings struct {
+	Nodes       int `json:"nodes,omitempty"` // for each task
+	Parallelism int `json:"parallelism,omitempty"`
+	// Array is the most tasks in one array. Zero sends each alone.
+	Array int `json:"array,omitempty"`
+	// GPU is the type of their GRES.
+	GPU        string `json:"gpu,omitempty"`
+	Partition  string `json:"partition,omitempty"`
+	Account    string `json:"account,omitempty"`
+	QOS        string `json:"qos,omitempty"`
+	Constraint string `json:"constraint,omitempty"`
+}
+
+// Store makes them a job's.
+func (s *Settings) Store(j *engine.TaskSpec) {
+	j.Array = new(s.Array)
+	settings.Set(j, *s)
+}
+
 func place(specs []engine.JobSpec, checked engine.Checked) (engine.Site, error) {
 	site := engine.Site{Name: "the Slurm cluster"}
 	for i, j := range checked.Group.Jobs {
@@ -90,7 +112,7 @@ func place(specs []engine.JobSpec, checked engine.Checked) (engine.Site, error) 
 		}
 		asked := slurmcheck.SubmissionOf(fit)
 		spec.Slots = min(spec.Slots, cmp.Or(asked.MaxQueued, job.MaxTasks))
-		s := engine.Cluster{
+		s := Settings{
 			Nodes: fit.Request.Nodes, Parallelism: spec.Slots, GPU: asked.GPUType,
 			Partition: asked.Partition, Constraint: asked.Constraint, Account: j.Cluster.Account.V, QOS: j.Cluster.QOS.V,
 		}
@@ -98,8 +120,7 @@ func place(specs []engine.JobSpec, checked engine.Checked) (engine.Site, error) 
 		if s.Nodes == 1 && asked.MaxArray != 1 {
 			s.Array = min(cmp.Or(asked.MaxArray, UsualArray), cmp.Or((asked.MaxQueued+1)/2, LargestArray), LargestArray)
 		}
-		spec.Job.Array = &s.Array
-		spec.Job.Cluster = &s
+		s.Store(&spec.Job)
 		var where string
 		if s.Partition != "" {
 			where = "in " + s.Partition

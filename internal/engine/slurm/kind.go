@@ -6,16 +6,17 @@ import (
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
+	"github.com/gonogo-run/gonogo/internal/format/sbatch"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 // Kind returns Slurm.
 func Kind() engine.Kind {
 	return engine.Kind{
-		Name: job.Slurm,
+		Name: slurmcheck.Name,
 		Supports: job.Support{
-			Title: "Slurm", Machines: job.OnCluster, Format: job.SlurmFormat,
-			Runs: true, StartsProcesses: true, SharesFiles: true, MultiNode: true,
+			Title: "Slurm", Machines: job.OnCluster, Format: sbatch.Name,
+			Runs: true, StartsProcesses: true, SharesFiles: true, MultiNode: true, ImageFiles: true,
 			Secrets: []string{job.SecretFromEnv}, Schemes: []string{"gs://"},
 		},
 		Rules: slurmcheck.Rules(),

@@ -31,13 +31,14 @@ func contract(t *testing.T, conf string, adapt func(*engine.TaskSpec)) {
 }
 
 func TestContractOnSlurm(t *testing.T) {
-	contract(t, "GONOGO_TEST_SLURM", func(j *engine.TaskSpec) { j.Cluster = &engine.Cluster{Array: 10} })
+	contract(t, "GONOGO_TEST_SLURM", (&Settings{Array: 10}).Store)
 }
 
 func TestContractOnSlurmWithAccountingAndApptainer(t *testing.T) {
 	t.Setenv("PATH", os.Getenv("PATH")+":"+enginetest.Real(t, "GONOGO_TEST_APPTAINER"))
 	contract(t, "GONOGO_TEST_SLURM_ACCOUNTING", func(j *engine.TaskSpec) {
-		j.Cluster, j.Image = &engine.Cluster{Account: "lab"}, os.Getenv("GONOGO_TEST_SIF")
+		(&Settings{Account: "lab"}).Store(j)
+		j.Image = os.Getenv("GONOGO_TEST_SIF")
 	})
 }
 

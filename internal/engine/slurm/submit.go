@@ -28,7 +28,7 @@ type request struct {
 }
 
 func (e *Engine) request(u *spool.Unit) (request, error) {
-	j, c, first := &u.Job, u.Job.Cluster, u.Attempts[0]
+	j, c, first := &u.Job, settings.Get(&u.Job), u.Attempts[0]
 	args := []string{"sbatch", "--parsable", "--job-name=" + u.ID, "--export=ALL", "--requeue", "--open-mode=append", "--chdir=/"}
 	add := func(applies bool, format string, values ...any) {
 		if applies {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
@@ -67,10 +68,10 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 	}
 	spec := root.Get("spec")
 	pod := spec.Get("template", "spec")
-	j := &job.Job{Name: r.Job, At: root.At, Native: root, Engine: job.Kubernetes, Work: job.Work{Image: r.Name(pod.Get("containers").First(), "image")}}
+	j := &job.Job{Name: r.Job, At: root.At, Native: root, Engine: kubecheck.Name, Work: job.Work{Image: r.Name(pod.Get("containers").First(), "image")}}
 	j.Parallelism = r.Count(spec, "parallelism").Else(job.Imply(1, root.At, "Kubernetes' default"))
 	j.Tasks = r.Count(spec, "completions").Else(j.Parallelism)
-	j.Cluster.Namespace, j.Cluster.Queue = r.Name(root.Get("metadata"), "namespace"), r.Name(root.Get("metadata", "labels"), job.QueueLabel)
+	j.Cluster.Namespace, j.Cluster.Queue = r.Name(root.Get("metadata"), "namespace"), r.Name(root.Get("metadata", "labels"), kubecheck.QueueLabel)
 	j.Cluster.Objects = otherObjects(in.Docs)
 
 	res, selector := requests(r, pod), nodeSelector(pod)

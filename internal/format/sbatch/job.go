@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -13,7 +14,7 @@ import (
 
 func (r *reader) job(at source.Span) *job.Job {
 	a := &job.Allocation{Devices: map[string]job.Value[float64]{}, LeastTime: math.Ceil(get(r, "time-min", unit.SlurmTime).V.Minutes())}
-	j := &job.Job{At: at, Engine: job.Slurm, Work: job.Work{Timeout: r.timeLimit()}, Cluster: job.ClusterOptions{
+	j := &job.Job{At: at, Engine: slurmcheck.Name, Work: job.Work{Timeout: r.timeLimit()}, Cluster: job.ClusterOptions{
 		Partition: get(r, "partition", parseName), Account: r.name("account"), QOS: r.name("qos"), Constraint: r.name("constraint"), Context: r.name("clusters"), Allocation: a,
 	}}
 	if indexes := get(r, "array", parseArray); indexes.Given() {

@@ -1,16 +1,19 @@
 package skypilot
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// cluster reads where on a cluster a task goes. SkyPilot's region is a Kubernetes context, and its zone a Slurm partition.
-func (r reader) cluster(doc *source.Node, engine job.Engine) (c job.ClusterOptions) {
-	resources := doc.Get("resources")
+// placeOnCluster gives a task the engine of a cluster that all its alternatives name, and reads where on it the task goes.
+// SkyPilot's region is a Kubernetes context, and its zone a Slurm partition.
+func (r reader) placeOnCluster(j *job.Job) {
+	resources := j.Native.Get("resources")
 	infra := r.Name(resources, "infra")
 	// A context's own name may hold slashes, as those of EKS do.
 	_, place, _ := strings.Cut(infra.V, "/")
@@ -20,10 +23,14 @@ func (r reader) cluster(doc *source.Node, engine job.Engine) (c job.ClusterOptio
 		}
 		return job.Write(name, infra.At)
 	}
-	switch engine {
-	case job.Kubernetes:
+	allName := func(infra string) bool {
+		return !slices.ContainsFunc(j.Pools[0].Options, func(o *job.Resources) bool { return o.Cloud != infra })
+	}
+	switch c := &j.Cluster; {
+	case allName("kubernetes"):
+		j.SetEngine(kubecheck.Name)
 		c.Context = named(place).Else(r.Name(resources, "region"))
-		config := doc.Get("config", "kubernetes")
+		config := j.Native.Get("config", "kubernetes")
 		c.Queue = r.Name(config.Get("kueue"), "local_queue_name")
 		pod := config.Get("pod_config", "spec")
 		c.NodeSelector = r.Variables(pod, "nodeSelector")
@@ -35,12 +42,11 @@ func (r reader) cluster(doc *source.Node, engine job.Engine) (c job.ClusterOptio
 		for _, secret := range pod.Get("imagePullSecrets").List() {
 			c.PullSecrets = append(c.PullSecrets, r.Name(secret, "name"))
 		}
-	case job.Slurm:
+	case allName("slurm"):
+		j.SetEngine(slurmcheck.Name)
 		_, partition, _ := strings.Cut(place, "/")
 		c.Partition = named(partition).Else(r.Name(resources, "zone"))
-	default:
 	}
-	return c
 }
 
 // notHonouredOnCluster reports what only SkyPilot sets up there, when gonogo is to run the task.

@@ -153,7 +153,7 @@ func (r reader) place(res *job.Resources, n *source.Node) {
 	case "gcp":
 		res.Cloud = catalog.Cloud
 	case "k8s":
-		res.Cloud = string(job.Kubernetes)
+		res.Cloud = "kubernetes"
 	case "", "*":
 		// SkyPilot takes the cloud from a zone or a machine type that only one cloud has.
 		res.Cloud = catalog.Cloud

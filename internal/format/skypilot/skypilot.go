@@ -135,12 +135,7 @@ func (r reader) task(doc *source.Node, name string) *job.Job {
 
 	// The task would run on Batch, but what SkyPilot can launch is anything that Compute Engine sells.
 	j := &job.Job{Name: name, At: doc.At, Native: doc, Pools: []*job.Pool{pool}, Engine: gcpbatch.Name, Service: catalog.Compute}
-	for _, cluster := range []job.Engine{job.Kubernetes, job.Slurm} {
-		if !slices.ContainsFunc(pool.Options, func(o *job.Resources) bool { return o.Cloud != string(cluster) }) {
-			j.SetEngine(cluster)
-		}
-	}
-	j.Cluster = r.cluster(doc, j.Engine)
+	r.placeOnCluster(j)
 	if doc.Get("run").Is(source.Scalar) {
 		j.Script = r.Text(doc, "run")
 	}

@@ -9,11 +9,21 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cluster"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
-// GKEAutoscaler is Autopilot, or the auto-provisioning of node pools.
-const GKEAutoscaler = "GKE"
+// Name is the engine's.
+const Name job.Engine = "kubernetes"
+
+const (
+	// GKEAutoscaler is Autopilot, or the auto-provisioning of node pools.
+	GKEAutoscaler = "GKE"
+	// SecretPrefix starts a reference to a key of a Secret: k8s:SECRET/KEY.
+	SecretPrefix = "k8s:"
+	// QueueLabel puts a Job in one of Kueue's queues.
+	QueueLabel = "kueue.x-k8s.io/queue-name"
+)
 
 // Facts are of a cluster and one of its namespaces. They implement cluster.Cluster.
 type Facts struct {

@@ -96,7 +96,7 @@ func (p pass) claims() {
 
 // Staging reads a staging folder that is written as pvc://CLAIM or pvc://CLAIM/FOLDER.
 func Staging(url string) (claim, folder string, ok bool) {
-	rest, ok := strings.CutPrefix(url, job.ClaimScheme)
+	rest, ok := strings.CutPrefix(url, "pvc://")
 	if ok {
 		claim, folder, _ = strings.Cut(rest, "/")
 	}

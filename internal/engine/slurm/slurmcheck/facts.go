@@ -9,9 +9,13 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cluster"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
+
+// Name is the engine's.
+const Name job.Engine = "slurm"
 
 // NoContainers stands where neither Apptainer nor Singularity is installed.
 const NoContainers = "none"

@@ -24,6 +24,9 @@ import (
 
 const unitFile = "unit.json"
 
+// arraySize is the part of an engine's settings that every saved unit has, whichever release wrote it.
+const arraySize engine.Settings[struct{ Array int }] = "cluster"
+
 // Traits returns what the clusters have in common.
 func Traits(poll time.Duration, array int) engine.Traits {
 	return engine.Traits{Poll: poll, Patience: max(900*poll, time.Minute), Backoff: 5 * poll, StopDelay: 3 * poll, Array: array}
@@ -41,7 +44,7 @@ type Unit struct {
 }
 
 // IsArray reports whether the unit stands for a whole wave.
-func (u *Unit) IsArray() bool { return u.Job.Cluster.Array > 0 }
+func (u *Unit) IsArray() bool { return u.Job.Array != nil && *u.Job.Array > 0 }
 
 // Attempt returns the attempt with an index, and false if the unit has none.
 func (u *Unit) Attempt(index int) (engine.Attempt, bool) {
@@ -151,6 +154,7 @@ func (s *Store) Load(dir string) (*Unit, error) {
 		return nil, fmt.Errorf("the record of what was sent is gone from %s: %w", dir, fs.ErrNotExist)
 	}
 	u.Dir, u.Job.Run, u.Job.Position = dir, u.Attempts[0].Key.Run, u.Attempts[0].Key.Job
+	u.Job.Array = new(arraySize.Get(&u.Job).Array)
 	s.loaded.Store(dir, u)
 	return u, nil
 }
