@@ -95,17 +95,17 @@ func (c *Client) schemeOf(url string) int {
 	return slices.IndexFunc(c.schemes, func(s Scheme) bool { return s.Name != "" && strings.HasPrefix(url, s.Name+"://") })
 }
 
-func (c *Client) store(url string) (Store, error) {
+func (c *Client) store(url string) Store {
 	i := c.schemeOf(url)
 	if i < 0 {
 		err := fmt.Errorf("gonogo has no storage for a URL such as %s", url)
-		return nil, &RefusedError{Reason: err.Error(), Err: err}
+		return refusing{&RefusedError{Reason: err.Error(), Err: err}}
 	}
 	store, isOpen := c.opened.Load(i)
 	if !isOpen {
 		store, _ = c.opened.LoadOrStore(i, c.schemes[i].Open(c.payer))
 	}
-	return store.(Store), nil
+	return store.(Store)
 }
 
 // List visits in order all the objects whose URLs start with a prefix.
@@ -115,45 +115,34 @@ func (c *Client) List(ctx context.Context, prefix string, visit func(Object) err
 
 // ListFrom implements Store.
 func (c *Client) ListFrom(ctx context.Context, prefix, start string, visit func(Object) error) error {
-	store, err := c.store(prefix)
-	if err != nil {
-		return err
-	}
-	return store.ListFrom(ctx, prefix, start, visit)
+	return c.store(prefix).ListFrom(ctx, prefix, start, visit)
 }
 
 // Stat implements Store.
 func (c *Client) Stat(ctx context.Context, url string) (Object, error) {
-	store, err := c.store(url)
-	if err != nil {
-		return Object{}, err
-	}
-	return store.Stat(ctx, url)
+	return c.store(url).Stat(ctx, url)
 }
 
 // Open implements Store.
 func (c *Client) Open(ctx context.Context, url string, offset int64) (io.ReadCloser, error) {
-	store, err := c.store(url)
-	if err != nil {
-		return nil, err
-	}
-	return store.Open(ctx, url, offset)
+	return c.store(url).Open(ctx, url, offset)
 }
 
 // Put implements Store.
 func (c *Client) Put(ctx context.Context, url string, content io.Reader) error {
-	store, err := c.store(url)
-	if err != nil {
-		return err
-	}
-	return store.Put(ctx, url, content)
+	return c.store(url).Put(ctx, url, content)
 }
 
 // Copy implements Store, for two URLs of one scheme.
 func (c *Client) Copy(ctx context.Context, from, to string) error {
-	store, err := c.store(from)
-	if err != nil {
-		return err
-	}
-	return store.Copy(ctx, from, to)
+	return c.store(from).Copy(ctx, from, to)
 }
+
+// refusing is the store of an unknown scheme.
+type refusing struct{ err error }
+
+func (r refusing) ListFrom(context.Context, string, string, func(Object) error) error { return r.err }
+func (r refusing) Stat(context.Context, string) (Object, error)                       { return Object{}, r.err }
+func (r refusing) Open(context.Context, string, int64) (io.ReadCloser, error)         { return nil, r.err }
+func (r refusing) Put(context.Context, string, io.Reader) error                       { return r.err }
+func (r refusing) Copy(context.Context, string, string) error                         { return r.err }

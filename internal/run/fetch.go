@@ -133,7 +133,8 @@ func (o FetchOptions) deliver(run string, gather func(dir string) error) (Fetche
 		if _, err := os.Lstat(to); err != nil {
 			arriving = append(arriving, name)
 		} else if !files.Same(filepath.Join(gathered, name), to) {
-			arriving, conflicts = append(arriving, name), append(conflicts, to)
+			arriving = append(arriving, name)
+			conflicts = append(conflicts, to)
 		}
 		return nil
 	})

@@ -112,7 +112,8 @@ func (r *Runs) Outputs(ctx context.Context, run Status, most int) (Outputs, erro
 			if !sets[i].picks(name) {
 				return nil
 			}
-			if all.More = len(all.Outputs) == most; all.More {
+			all.More = len(all.Outputs) == most
+			if all.More {
 				return io.EOF
 			}
 			all.Outputs = append(all.Outputs, Output{sets[i].shown + "/" + name, size})

@@ -36,7 +36,8 @@ func runtimes() []string {
 func askRuntime(ctx context.Context, runtime string, args ...string) (string, error) {
 	var complaints bytes.Buffer
 	cmd := exec.CommandContext(ctx, runtime, args...)
-	cmd.Stderr, cmd.Env = &complaints, unmarked()
+	cmd.Stderr = &complaints
+	cmd.Env = unmarked()
 	out, err := cmd.Output()
 	if lines := strings.Split(strings.TrimSpace(complaints.String()), "\n"); err != nil {
 		return "", fmt.Errorf("%s: %s", runtime, cmp.Or(strings.Join(lines[max(len(lines)-3, 0):], " "), err.Error()))
@@ -166,7 +167,8 @@ func (r *runner) mounts(script string) (args []string, err error) {
 	var mounted []string
 	mount := func(path, mode string) {
 		within := func(dir string) bool { return path == dir || mode == "" && strings.HasPrefix(path, dir+"/") }
-		if path = filepath.Clean(path); path != "/" && exists(path) && !slices.ContainsFunc(mounted, within) {
+		path = filepath.Clean(path)
+		if path != "/" && exists(path) && !slices.ContainsFunc(mounted, within) {
 			mounted = append(mounted, path)
 			args = append(args, bind(path, path, mode)...)
 		}
@@ -205,8 +207,8 @@ func csvField(text string) string {
 // Apptainers are the names of the program that runs containers on a cluster, the newer first.
 var Apptainers = []string{"apptainer", "singularity"}
 
-// IsApptainer reports whether a runtime's containers are ordinary processes, and its images files.
-func IsApptainer(runtime string) bool { return slices.Contains(Apptainers, runtime) }
+// isApptainer reports whether a runtime's containers are ordinary processes, and its images files.
+func isApptainer(runtime string) bool { return slices.Contains(Apptainers, runtime) }
 
 // bestShell runs a script with the shell that the image has.
 const bestShell = `exec "$(command -v bash || echo sh)" -e "$1"`

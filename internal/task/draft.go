@@ -79,7 +79,8 @@ func (r *runner) draftFor(variable, destination string) (*Draft, error) {
 		return nil, err
 	}
 	d := &Draft{Dir: filepath.Join(parent, variable), Destination: destination, BucketFolder: bucketFolder(destination, r.Attempt.Key)}
-	r.drafts, r.writable = append(r.drafts, d), append(r.writable, parent, d.Dir)
+	r.drafts = append(r.drafts, d)
+	r.writable = append(r.writable, parent, d.Dir)
 	r.noteDrafts("drafts")
 	return d, d.create()
 }
@@ -210,4 +211,9 @@ func removeEmpty(dir string) {
 		}
 	}
 	_ = os.Remove(dir)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

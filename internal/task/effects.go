@@ -38,7 +38,8 @@ func (r *runner) readEffects() {
 	}
 	r.effects.consulted = map[string]bool{}
 	for _, step := range r.Job.AllSteps() {
-		task.Variables, task.StopsOnError = r.variables(step), step.Shell == nil
+		task.Variables = r.variables(step)
+		task.StopsOnError = step.Shell == nil
 		usage, _ := shell.UsageOf(step.Script, task) // one that cannot be read has no effects
 		maps.Copy(r.effects.consulted, usage.Consulted)
 		if !step.MayFail && !step.Background {

@@ -18,7 +18,8 @@ func Host() account.Host {
 	host := account.Host{Name: "this machine", Arch: runtime.GOARCH, CPUs: float64(runtime.NumCPU()), MemoryGiB: memoryBytes() / (1 << 30)}
 	countGPUs(&host, os.DirFS("/"))
 	if visible, narrowed := visibleDevices(); narrowed {
-		host.Count, host.AcceleratorUnsure = float64(len(visible)), len(visible) > 0 && host.Accelerator == ""
+		host.Count = float64(len(visible))
+		host.AcceleratorUnsure = len(visible) > 0 && host.Accelerator == ""
 	}
 	host.AcceleratorUnsure = host.AcceleratorUnsure || !Supported
 	host.HasContainers = len(runtimes()) > 0
@@ -31,7 +32,8 @@ const devicesVariable = "CUDA_VISIBLE_DEVICES"
 func visibleDevices() (names []string, narrowed bool) {
 	list, narrowed := os.LookupEnv(devicesVariable)
 	for name := range strings.SplitSeq(list, ",") {
-		if name = strings.TrimSpace(name); name == "" || name[0] == '-' || name == "NoDevFiles" {
+		name = strings.TrimSpace(name)
+		if name == "" || name[0] == '-' || name == "NoDevFiles" {
 			break // as CUDA reads it
 		}
 		names = append(names, name)
@@ -80,7 +82,8 @@ func countGPUs(host *account.Host, root fs.FS) {
 		text, _ := fs.ReadFile(root, card)
 		_, model, _ := strings.Cut(string(text), "Model:")
 		model, _, _ = strings.Cut(model, "\n")
-		host.Accelerator, host.Count = strings.TrimSpace(model), host.Count+1
+		host.Accelerator = strings.TrimSpace(model)
+		host.Count++
 	}
 	// These show accelerators that NVIDIA's list does not: in a container, under WSL, AMD's, and TPUs.
 	signs := []string{"dev/nvidiactl", "dev/dxg", "dev/kfd", "dev/accel0", "dev/vfio/0"}

@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"os/exec"
-	"strings"
 	"sync"
 	"time"
 
@@ -63,7 +60,8 @@ func (e *Executor) conclude(ctx context.Context, handle engine.Handle) engine.Ob
 	if r.owesPublication() {
 		line := "published all\n"
 		if err := e.publish(ctx, handle, r.drafts); err != nil {
-			r.reason, line = err.Error(), reasonLine(err.Error())+"\n"
+			r.reason = err.Error()
+			line = reasonLine(err.Error()) + "\n"
 		} else {
 			r.published = true
 		}
@@ -97,7 +95,8 @@ func (e *Executor) Inspect(_ context.Context, handles []engine.Handle) ([]engine
 			observations[i] = engine.Observation{State: engine.Running, Started: r.started}
 		default:
 			// The next Observe publishes what is due, and tidies the drafts.
-			r.published, r.drafts = r.published || r.owesPublication(), nil
+			r.published = r.published || r.owesPublication()
+			r.drafts = nil
 			observations[i] = r.outcome()
 		}
 	}
@@ -180,18 +179,5 @@ func (e *Executor) isCancelled(handle engine.Handle) bool {
 
 // Logs implements engine.Engine.
 func (e *Executor) Logs(_ context.Context, handle engine.Handle, offset int64) (engine.Log, error) {
-	log, err := os.Open(e.path(handle, logExtension))
-	if errors.Is(err, fs.ErrNotExist) {
-		return engine.Log{ReadCloser: io.NopCloser(strings.NewReader(""))}, nil
-	} else if err != nil {
-		return engine.Log{}, err
-	}
-	size, err := log.Seek(0, io.SeekEnd)
-	if err == nil {
-		_, err = log.Seek(offset, io.SeekStart)
-	}
-	if err != nil {
-		return engine.Log{}, errors.Join(err, log.Close())
-	}
-	return engine.Log{ReadCloser: log, Size: size}, nil
+	return ReadLog(offset, e.path(handle, logExtension))
 }

@@ -64,7 +64,9 @@ func (r record) tree(all []process, handle engine.Handle) []process {
 		grown = false
 		for _, p := range all {
 			if !in[p.pid] && p.pid != os.Getpid() && belongs(p) {
-				in[p.pid], tree, grown = true, append(tree, p), true
+				in[p.pid] = true
+				tree = append(tree, p)
+				grown = true
 			}
 		}
 	}

@@ -130,7 +130,8 @@ func (r *record) read(words []string, rest string) {
 	case "signal":
 		r.signalled = true
 	case "exit":
-		r.exitCode, r.finished = new(int(n)), r.cancelled.IsZero()
+		r.exitCode = new(int(n))
+		r.finished = r.cancelled.IsZero()
 	case "cancel":
 		r.cancelled = time.Unix(0, n)
 	case "kill":

@@ -75,7 +75,8 @@ func (s *settler) find() (left []straggler) {
 	s.known = nil
 	for _, p := range r.tree(all, s.handle) {
 		if p.pid != r.pid {
-			left, s.known = append(left, straggler{p, openFilesOf(p.pid)}), append(s.known, p.identity)
+			left = append(left, straggler{p, openFilesOf(p.pid)})
+			s.known = append(s.known, p.identity)
 		}
 	}
 	return left
@@ -91,7 +92,8 @@ func (s *settler) await() []straggler {
 	var idle, stopping time.Duration
 	var before []straggler
 	for watch, pause := newStopwatch(settleTick), time.Millisecond; ; pause = min(2*pause, settleTick) {
-		left, lap := s.find(), watch.Lap()
+		left := s.find()
+		lap := watch.Lap()
 		patience, isBusy := s.patience(left, before)
 		switch {
 		case s.isStopped():
@@ -121,7 +123,8 @@ func (s *settler) patience(left, before []straggler) (patience time.Duration, is
 			own = writerPatience
 		}
 		hasWorked := slices.ContainsFunc(before, func(b straggler) bool { return b.identity == p.identity && b.cpuTicks < p.cpuTicks })
-		patience, isBusy = max(patience, own), isBusy || own > daemonPatience && (p.runnable || hasWorked)
+		patience = max(patience, own)
+		isBusy = isBusy || own > daemonPatience && (p.runnable || hasWorked)
 	}
 	return patience, isBusy
 }
@@ -152,7 +155,9 @@ func (s *settler) end(stragglers []straggler) {
 	var ending []process
 	var names []string
 	for _, p := range stragglers {
-		ending, names, s.interrupted = append(ending, p.process), append(names, p.name), append(s.interrupted, p.writes...)
+		ending = append(ending, p.process)
+		names = append(names, p.name)
+		s.interrupted = append(s.interrupted, p.writes...)
 	}
 	slices.Sort(names)
 	fmt.Fprintln(s.log, "gonogo: ended what the task had left running:", strings.Join(slices.Compact(names), ", "))

@@ -27,17 +27,21 @@ func (r *runner) stage(ctx context.Context) error {
 			if d, err = r.draftFor(f.Variable, folder); err != nil {
 				return fmt.Errorf("the output %s cannot be written: %w", f.Variable, err)
 			}
-			d.Named, r.Variables[f.Variable] = append(d.Named, name), filepath.Join(d.Dir, name)
+			d.Named = append(d.Named, name)
+			r.Variables[f.Variable] = filepath.Join(d.Dir, name)
 		case job.IsURL(f.Path):
 			dir := filepath.Join(r.scratch(), "in", strconv.Itoa(i))
-			r.Variables[f.Variable], r.readable = filepath.Join(dir, name), append(r.readable, dir)
+			r.Variables[f.Variable] = filepath.Join(dir, name)
+			r.readable = append(r.readable, dir)
 			if err = r.download(ctx, f, dir); err != nil {
 				return fmt.Errorf("the input %s cannot be fetched: %w", f.Variable, err)
 			}
 		case strings.ContainsAny(name, "*?"):
-			r.Variables[f.Variable], r.readable = f.Path, append(r.readable, folder)
+			r.Variables[f.Variable] = f.Path
+			r.readable = append(r.readable, folder)
 		default:
-			r.Variables[f.Variable], r.readable = f.Path, append(r.readable, f.Path)
+			r.Variables[f.Variable] = f.Path
+			r.readable = append(r.readable, f.Path)
 		}
 	}
 	return errors.Join(r.makeDataDir(), r.prepareDrafts(ctx))
@@ -64,7 +68,8 @@ func (r *runner) makeDataDir() error {
 	}
 	dir := filepath.Join(r.scratch(), "data")
 	r.leave(leftover{folder: r.scratch()})
-	r.Variables[engine.DataDirVariable], r.writable = dir, append(r.writable, dir)
+	r.Variables[engine.DataDirVariable] = dir
+	r.writable = append(r.writable, dir)
 	return os.MkdirAll(dir, 0o777)
 }
 
@@ -137,9 +142,4 @@ func (r *runner) publish(ctx context.Context, ranToEnd bool) error {
 		fmt.Fprintln(r.log, "gonogo: the task wrote this outside its outputs, and it is not published:", path)
 	}
 	return nil
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

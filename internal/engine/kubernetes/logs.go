@@ -25,6 +25,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/mask"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 // copyTimeout ends the copying of a log that a dead connection would hold for ever.
@@ -57,7 +58,7 @@ func (e *Engine) Logs(ctx context.Context, handle engine.Handle, offset int64) (
 	if err != nil {
 		return engine.Log{}, err
 	}
-	return spool.Log(offset, saved.Path(index, logFile))
+	return task.ReadLog(offset, saved.Path(index, logFile))
 }
 
 func (v *view) copyLogs(ctx context.Context, index int, all ...*corev1.Pod) error {

@@ -112,10 +112,12 @@ func (a *agent) has(mark string) bool {
 }
 
 func (a *agent) run(ctx context.Context, signals <-chan os.Signal) error {
-	now, path := time.Now(), a.unit.Path(a.attempt.Index, reportFile)
+	now := time.Now()
+	path := a.unit.Path(a.attempt.Index, reportFile)
 	var ran time.Duration
 	if !a.Started.IsZero() {
-		ran, a.Restarts = max(a.Ended.Sub(a.Started), 0), a.Restarts+1
+		ran = max(a.Ended.Sub(a.Started), 0)
+		a.Restarts++
 	}
 	a.report = report{Observation: engine.Observation{State: engine.Running, Started: now.Add(-ran), Restarts: a.Restarts}}
 	if err := spool.Write(path, a.report); err != nil {
@@ -186,7 +188,8 @@ func (a *agent) wait(ctx context.Context, handle engine.Handle, signals <-chan o
 			continue
 		case <-time.After(a.poll):
 		}
-		if stopping = stopping || a.has(stopFile); stopping {
+		stopping = stopping || a.has(stopFile)
+		if stopping {
 			_ = a.executor.Cancel(ctx, handles, engine.Stop{AtOnce: a.has(killFile), Publish: a.has(publishFile)}) // it is repeated
 		}
 	}

@@ -74,7 +74,7 @@ func (e *Engine) Logs(_ context.Context, handle engine.Handle, offset int64) (en
 		paths = append(paths, e.LogPath(a.Key))
 		a.Key.Attempt++
 	}
-	return spool.Log(offset, paths...)
+	return task.ReadLog(offset, paths...)
 }
 
 // Release implements engine.Releaser. It removes the run's copy of this program.

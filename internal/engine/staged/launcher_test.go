@@ -42,7 +42,8 @@ func TestAPreemptionWithoutRestartsFailsInBatchsWords(t *testing.T) {
 	j.Tasks, j.Cloud.Placement.Mode, j.Cloud.Placement.Parallelism = 2, job.Spot, 1
 	f.google.Preempt(1)
 	handles := f.Submit(j, f.wave(j)...)
-	if lost, next := f.End(handles[0]), f.End(handles[1]); lost.State != engine.Failed || !strings.Contains(lost.Reason, "50001") || next.Expiry != engine.NotReached {
+	lost, next := f.End(handles[0]), f.End(handles[1])
+	if lost.State != engine.Failed || !strings.Contains(lost.Reason, "50001") || next.Expiry != engine.NotReached {
 		t.Errorf("got %+v and %+v", lost, next)
 	}
 }
@@ -61,7 +62,8 @@ func TestEachNodeKnowsItsRankAndTheFirstsAddress(t *testing.T) {
 		j := f.job(`cd $GONOGO_SHARED_DIR; [ $GONOGO_NODE_RANK != 0 ] || until [ -s 1 -a -s 2 ]; do sleep 0.05; done
 			echo $GONOGO_NODE_RANK/$GONOGO_NODE_COUNT $GONOGO_MASTER_ADDR $GONOGO_TASK_INDEX.$GONOGO_ATTEMPT > $GONOGO_NODE_RANK; cat ?`)
 		j.Cloud.Placement.Nodes = 3
-		if o, log := f.run(j, engine.Attempt{}); o.State != engine.Succeeded || log != "0/3 127.0.0.1 0.1\n1/3 127.0.0.1 0.1\n2/3 127.0.0.1 0.1\n" {
+		o, log := f.run(j, engine.Attempt{})
+		if o.State != engine.Succeeded || log != "0/3 127.0.0.1 0.1\n1/3 127.0.0.1 0.1\n2/3 127.0.0.1 0.1\n" {
 			f.Errorf("got %+v: %q", o, log)
 		}
 	})
@@ -91,7 +93,8 @@ func TestATasksVariablesMayHaveAnyName(t *testing.T) {
 	onEach(t, func(f fake) {
 		j := f.job("echo $index $job $log $status")
 		j.Env = map[string]string{"index": "a", "job": "b"}
-		if o, log := f.run(j, engine.Attempt{Env: map[string]string{"log": "c", "status": "d"}}); o.State != engine.Succeeded || log != "a b c d\n" {
+		o, log := f.run(j, engine.Attempt{Env: map[string]string{"log": "c", "status": "d"}})
+		if o.State != engine.Succeeded || log != "a b c d\n" {
 			f.Errorf("got %+v: %q", o, log)
 		}
 	})
@@ -134,8 +137,10 @@ func TestTheSnapshotHonoursIgnoreFilesAndNeverHasSecrets(t *testing.T) {
 	t.Parallel()
 	f := onBatch.start(t, poll)
 	f.write(map[string]string{
-		"train.sh": "find . -type f ! -name '.*ignore' | LC_ALL=C sort", ".gitignore": "*.ckpt\n!keep.ckpt\n!.env\n", ".gonogoignore": "/data/\n", "lib/.gcloudignore": "notes",
-		"a.ckpt": "", "keep.ckpt": "", "data/x": "", "lib/data/x": "", "lib/notes": "", "notes": "", ".env": "", "lib/.env.local": "", "prod.env": "", ".git/config": "",
+		"train.sh": "find . -type f ! -name '.*ignore' | LC_ALL=C sort", ".gitignore": "*.ckpt\n!keep.ckpt\n!.env\n",
+		".gonogoignore": "/data/\n", "lib/.gcloudignore": "notes",
+		"a.ckpt": "", "keep.ckpt": "", "data/x": "", "lib/data/x": "", "lib/notes": "", "notes": "",
+		".env": "", "lib/.env.local": "", "prod.env": "", ".git/config": "",
 	})
 	j := f.job("./train.sh")
 	j.Cloud.Staging, j.Cloud.OwnBucket = "gs://gonogo-demo-project", true
@@ -154,9 +159,11 @@ func TestLocalFilesGoThereAndBack(t *testing.T) {
 		f.google.Put("gs://data/set/d", "4")
 		j := f.job(`cat "$ONE" "$FOLDER/deep/a" $SOME data/d > "$OUT"; mkdir $MODELS/best; echo 5 > $MODELS/best/m`)
 		j.Files = []engine.File{
-			{Variable: "ONE", Path: f.Workdir + "/one file"}, {Variable: "FOLDER", Path: f.Workdir + "/folder", Folder: true}, {Variable: "SOME", Path: f.Workdir + "/*.csv"},
+			{Variable: "ONE", Path: f.Workdir + "/one file"}, {Variable: "FOLDER", Path: f.Workdir + "/folder", Folder: true},
+			{Variable: "SOME", Path: f.Workdir + "/*.csv"},
 			{Path: "gs://data/set/", Folder: true, At: "data"},
-			{Variable: "OUT", Path: f.Workdir + "/out/all", Output: true}, {Variable: "MODELS", Path: f.Workdir + "/models", Output: true, Folder: true},
+			{Variable: "OUT", Path: f.Workdir + "/out/all", Output: true},
+			{Variable: "MODELS", Path: f.Workdir + "/models", Output: true, Folder: true},
 		}
 		o, log := f.run(j, engine.Attempt{})
 		_, err := f.Engine.(engine.Collector).Collect(f.Context(), j, f.wave(j)[0])

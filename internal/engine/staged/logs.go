@@ -30,7 +30,8 @@ func (e *Engine) Logs(ctx context.Context, handle engine.Handle, offset int64) (
 		_, err := fmt.Sscanf(path.Base(o.URL), "%12d-%12d", &next.end, &next.start)
 		// A piece that is still being written is shorter than its name says.
 		if err == nil && o.Size == next.end-next.start && next.start <= size {
-			r.left, size = append(r.left, next), next.end
+			r.left = append(r.left, next)
+			size = next.end
 		}
 		return nil
 	})
@@ -78,7 +79,8 @@ func (r *pieces) Read(buffer []byte) (n int, err error) {
 				return 0, io.EOF
 			}
 			next := r.left[0]
-			if r.left = r.left[1:]; next.end <= r.at {
+			r.left = r.left[1:]
+			if next.end <= r.at {
 				continue
 			}
 			if r.open, err = r.storage.Open(r.ctx, next.url, r.at-next.start); err != nil {

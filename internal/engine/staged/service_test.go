@@ -101,7 +101,8 @@ func TestCancellingOneTaskSparesItsArray(t *testing.T) {
 	handles := f.Start(`echo ready; [ $GONOGO_TASK_INDEX = 1 ] || sleep 600`, f.Key(0, 0, 1), f.Key(0, 1, 1), f.Key(0, 2, 1))
 	f.must(f.Engine.Cancel(t.Context(), handles[:1], engine.Stop{AtOnce: true}))
 	f.google.Restore(fakeCloud.Region)
-	if first, second := f.End(handles[0]), f.End(handles[1]); first.State != engine.Cancelled || f.Log(handles[0], 0) != "" || second.State != engine.Succeeded {
+	first, second := f.End(handles[0]), f.End(handles[1])
+	if first.State != engine.Cancelled || f.Log(handles[0], 0) != "" || second.State != engine.Succeeded {
 		t.Errorf("got %+v and %+v", first, second)
 	}
 	f.Says(handles[2], "ready")
@@ -161,7 +162,10 @@ func TestThePlacementReachesTheService(t *testing.T) {
 	onEach(t, func(f fake) {
 		f.google.AddImage("python:3.12")
 		j := f.job("true")
-		j.Image, j.Cloud.Network, j.Cloud.ServiceAccount, j.Cloud.Labels = "python:3.12", "lab", "job@demo-project.iam.gserviceaccount.com", map[string]string{"team": "nlp"}
+		j.Image = "python:3.12"
+		j.Cloud.Network = "lab"
+		j.Cloud.ServiceAccount = "job@demo-project.iam.gserviceaccount.com"
+		j.Cloud.Labels = map[string]string{"team": "nlp"}
 		p := &j.Cloud.Placement
 		p.Machine, p.Mode, p.Count, p.Attached, p.DiskGiB = "n1-standard-8", job.Spot, 2, true, 200
 		p.Accelerator = map[string]string{"batch": "nvidia-tesla-t4", "vertex": "NVIDIA_TESLA_T4"}[f.name]
@@ -172,7 +176,8 @@ func TestThePlacementReachesTheService(t *testing.T) {
 			"batch":  {`"installGpuDrivers":true`, `"cpuMilli":"4000"`, `"sizeGb":"200"`, "CLOUD_LOGGING", "regions/us-central1/subnetworks/lab"},
 			"vertex": {`"bootDiskSizeGb":200`, "projects/" + gcptest.ProjectNumber + "/global/networks/lab"},
 		}[f.name]
-		for _, want := range append(own, "docker.io/library/python@sha256:", `"team":"nlp"`, `"SPOT"`, `"3600s"`, p.Accelerator, j.Cloud.ServiceAccount) {
+		common := []string{"docker.io/library/python@sha256:", `"team":"nlp"`, `"SPOT"`, `"3600s"`, p.Accelerator, j.Cloud.ServiceAccount}
+		for _, want := range append(own, common...) {
 			if !strings.Contains(string(f.google.Jobs()[0].Request), want) {
 				f.Errorf("the request lacks %s", want)
 			}
@@ -183,11 +188,14 @@ func TestThePlacementReachesTheService(t *testing.T) {
 // nativeRequests have fields that gonogo never sets, and a false and an integer that a typed request would lose. %q is a script.
 var nativeRequests = map[string]string{
 	"batch": `{"priority": 7, "labels": {"own": "yes"}, "notifications": [{"pubsubTopic": "projects/p/topics/t"}],
-		"allocationPolicy": {"tags": ["web"], "instances": [{"installOpsAgent": false, "policy": {"machineType": "e2-standard-8", "minCpuPlatform": "any"}}]},
+		"allocationPolicy": {"tags": ["web"],
+			"instances": [{"installOpsAgent": false, "policy": {"machineType": "e2-standard-8", "minCpuPlatform": "any"}}]},
 		"taskGroups": [{"taskCount": 1, "taskSpec": {"maxRunDuration": "60s", "computeResource": {"bootDiskMib": 9007199254740993},
 			"runnables": [{"displayName": "<a&b>", "script": {"text": %q}}]}}]}`,
-	"vertex": `{"displayName": "own", "labels": {"own": "yes"}, "jobSpec": {"enableWebAccess": false, "reservedIpRanges": ["r"], "scheduling": {"timeout": "60s"},
-		"workerPoolSpecs": [{"replicaCount": 1, "machineSpec": {"machineType": "n2-standard-8"}, "containerSpec": {"imageUri": "i", "command": ["sh", "-c", %q]}}, {}]}}`,
+	"vertex": `{"displayName": "own", "labels": {"own": "yes"},
+		"jobSpec": {"enableWebAccess": false, "reservedIpRanges": ["r"], "scheduling": {"timeout": "60s"},
+		"workerPoolSpecs": [{"replicaCount": 1, "machineSpec": {"machineType": "n2-standard-8"},
+			"containerSpec": {"imageUri": "i", "command": ["sh", "-c", %q]}}, {}]}}`,
 }
 
 func (f fake) native(script string) *engine.TaskSpec {
@@ -235,7 +243,8 @@ func TestOnlyOurOwnDeadlineIsAnExpiry(t *testing.T) {
 	onEach(t, func(f fake) {
 		ours, theirs := f.native("sleep 600"), f.native("sleep 600")
 		theirs.Cloud.Native = []byte(strings.Replace(string(theirs.Cloud.Native), `"60s"`, `"0.1s"`, 1))
-		if o, _ := f.run(ours, engine.Attempt{Leased: true, Deadline: time.Second}); o.State != engine.Cancelled || o.Expiry != engine.LeaseEnded {
+		o, _ := f.run(ours, engine.Attempt{Leased: true, Deadline: time.Second})
+		if o.State != engine.Cancelled || o.Expiry != engine.LeaseEnded {
 			f.Errorf("at our deadline: %+v", o)
 		}
 		if o, _ := f.run(theirs, engine.Attempt{Leased: true, Deadline: time.Hour}); o.State != engine.Failed {
