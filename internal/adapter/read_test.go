@@ -32,7 +32,8 @@ func FuzzAnyFile(f *testing.F) {
 		}
 	}
 	facts := check.Facts{Rules: builtin.Adapters().Rules(),
-		Catalog: builtin.Adapters().Sellers(), Accounts: builtin.Adapters().NewAccounts(), Day: time.Date(2026, time.December, 25, 0, 0, 0, 0, time.UTC),
+		Catalog: builtin.Adapters().Sellers(), Accounts: builtin.Adapters().NewAccounts(), Day: time.Date(2026, time.December, 25, 0, 0,
+			0, 0, time.UTC),
 		Local: func() account.Host { return account.Host{CPUs: 2} }, HasEnv: func(string) bool { return false },
 	}
 	const quotas = "quotas: [{metric: CPUS, limit: 8, usage: 2}, {metric: GPUS_ALL_REGIONS, limit: 1}, {metric: custom_model_training_cpus, limit: 8}]"
@@ -55,7 +56,8 @@ func FuzzAnyFile(f *testing.F) {
 		isPlaced(err)
 		_, err = tasktable.Read(&source.File{Name: "tasks.tsv", Text: file.Text})
 		isPlaced(err)
-		groups, err := builtin.Adapters().Read(field.Input{File: file, Files: fstest.MapFS{}, Catalog: facts.Catalog, Env: func(string) (string, bool) { return "", false }})
+		noEnv := func(string) (string, bool) { return "", false }
+		groups, err := builtin.Adapters().Read(field.Input{File: file, Files: fstest.MapFS{}, Catalog: facts.Catalog, Env: noEnv})
 		if isPlaced(err) {
 			return
 		}

@@ -11,8 +11,8 @@ import (
 
 // Encode returns a request as the JSON that its API takes: keys in camelCase, a lone item as a list, and each value of its field's type.
 // A key that is not known is kept as it is written.
-func Encode(n *source.Node, api, typeName string) (json.RawMessage, error) {
-	return json.Marshal(checker{messages: load(api)}.encode(n, typeName))
+func (s Schema) Encode(n *source.Node, typeName string) (json.RawMessage, error) {
+	return json.Marshal(checker{messages: s.messages()}.encode(n, typeName))
 }
 
 func (c checker) encode(n *source.Node, fieldType string) any {

@@ -2,7 +2,6 @@
 package apischema
 
 import (
-	"embed"
 	"fmt"
 	"strconv"
 	"strings"
@@ -16,8 +15,13 @@ import (
 
 //go:generate go run ./generate v0.319.0 v0.36.0
 
-//go:embed data/*.txt
-var data embed.FS
+// Schema is the fields of one API.
+type Schema struct {
+	// Types is a text that ./generate has written.
+	Types string
+	// Strict names a server that takes no snake_case, no lone item for a list, and no number for text or text for a number.
+	Strict string
+}
 
 // message is the fields of one type. Each field's type is a word of the data files: see their heads.
 type message struct {
@@ -27,28 +31,24 @@ type message struct {
 type checker struct {
 	*field.Reader
 	messages map[string]*message
-	// exact is Kubernetes' way: no snake_case, no lone item for a list, and no number for text or text for a number.
-	exact bool
+	strict   string
 }
 
 // Check remarks on each key and value of n that the named type of an API does not take.
-func Check(r *field.Reader, n *source.Node, api, typeName string) {
-	checker{r, load(api), api == "kubernetes"}.value(n, "the request", typeName)
+func (s Schema) Check(r *field.Reader, n *source.Node, typeName string) {
+	checker{r, s.messages(), s.Strict}.value(n, "the request", typeName)
 }
 
-func load(api string) map[string]*message {
-	text, err := data.ReadFile("data/" + api + ".txt")
-	if err != nil {
-		panic(err)
-	}
+func (s Schema) messages() map[string]*message {
 	messages := map[string]*message{}
 	var current *message
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(s.Types) {
 		name, fieldType, isField := strings.Cut(strings.TrimSpace(line), " ")
 		switch {
 		case name == "#":
 		case isField:
-			current.names, current.types = append(current.names, name), append(current.types, fieldType)
+			current.names = append(current.names, name)
+			current.types = append(current.types, fieldType)
 		default:
 			current = &message{}
 			messages[name] = current
@@ -62,7 +62,7 @@ func (c checker) value(n *source.Node, name, fieldType string) {
 		return
 	}
 	if item, ok := strings.CutPrefix(fieldType, "[]"); ok {
-		if c.exact && n.Kind != source.List {
+		if c.strict != "" && n.Kind != source.List {
 			c.Mistyped(n, name, "a list")
 		}
 		for _, child := range n.List() {
@@ -83,8 +83,8 @@ func (c checker) fields(n *source.Node, name string, m *message) {
 	c.Keys(n, name, m.names...)
 	for i, key := range m.names {
 		f := n.Field(key)
-		if c.exact && f.Key != nil && f.Key.Text != key {
-			c.Fail(job.UnknownKey, f.Key.At, fmt.Sprintf("Kubernetes does not know %q", f.Key.Text), fmt.Sprintf("write %q", key))
+		if c.strict != "" && f.Key != nil && f.Key.Text != key {
+			c.Fail(job.UnknownKey, f.Key.At, fmt.Sprintf("%s does not know %q", c.strict, f.Key.Text), fmt.Sprintf("write %q", key))
 			c.Mend(f.Key.At.Replace(f.Key.Text, key))
 		}
 		c.value(f.Value, f.Key.String(), m.types[i])
@@ -92,7 +92,7 @@ func (c checker) fields(n *source.Node, name string, m *message) {
 }
 
 func (c checker) scalar(n *source.Node, name, fieldType string) {
-	if c.exact && n.Kind == source.Scalar {
+	if c.strict != "" && n.Kind == source.Scalar {
 		c.exactType(n, name, fieldType)
 	}
 	switch fieldType {

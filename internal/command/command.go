@@ -165,7 +165,8 @@ func (l *Launch) match(name []string, program string, words []shell.Word) bool {
 	for i, word := range words[1:] {
 		switch previous := words[i].Text; {
 		case len(name) > 0 && word.Text == name[0]:
-			if name = name[1:]; word.At.Start > at.Start {
+			name = name[1:]
+			if word.At.Start > at.Start {
 				at.End = word.At.End
 			}
 		case len(name) == 0 || strings.HasPrefix(word.Text, "-") || strings.HasPrefix(previous, "--") && !strings.Contains(previous, "="):
@@ -191,7 +192,8 @@ func (l *Launch) Require(flags *source.Node, names ...string) {
 func (l *Launch) Exclusive(flags *source.Node, name string, others ...string) {
 	for _, other := range others {
 		if flags.Has(name) && flags.Has(other) {
-			l.Fail(job.Contradiction, flags.Field(name).Key.At, "--"+name+" cannot be used together with --"+other+", so the command is refused", "keep one of them")
+			l.Fail(job.Contradiction, flags.Field(name).Key.At,
+				"--"+name+" cannot be used together with --"+other+", so the command is refused", "keep one of them")
 		}
 	}
 }
@@ -207,7 +209,7 @@ func (l *Launch) Request(docs ...*source.Node) *field.Input {
 func (l *Launch) ForgetDefaultMachine(g *job.Group) {
 	for _, j := range g.Jobs {
 		for _, option := range j.Pools[0].Options {
-			if l.Open && option.Machine.Origin != job.Written {
+			if l.Open && !option.Machine.Stated() {
 				option.Machine = job.Value[string]{At: l.At, Origin: job.Unknown}
 			}
 		}

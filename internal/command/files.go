@@ -55,7 +55,8 @@ func (l *Launch) mayCreate(n *source.Node) bool {
 	for line := range strings.Lines(l.In.File.Text[:l.At.Start]) {
 		line = strings.TrimSpace(line)
 		first, _, _ := strings.Cut(line, " ")
-		inert := line == "" || strings.Contains(first, "=") || slices.Contains(strings.Fields("set export readonly local cd echo"), first) || line[0] == '-'
+		inert := line == "" || strings.Contains(first, "=") ||
+			slices.Contains(strings.Fields("set export readonly local cd echo"), first) || line[0] == '-'
 		if !strings.HasPrefix(line, "#") && (!inert || strings.Contains(line, ">") || strings.Contains(line, "$(")) {
 			return true
 		}

@@ -29,11 +29,18 @@ type Grammar struct {
 
 func among(names, name string) bool { return slices.Contains(strings.Fields(names), name) }
 
+// Names returns those of all the flags.
 func (g Grammar) Names() []string {
 	return strings.Fields(strings.Join([]string{g.Values, g.Switches, g.Repeated, g.Lists, g.Added}, " "))
 }
 
+// TakesList reports whether a flag may have several values.
 func (g Grammar) TakesList(name string) bool { return among(g.Repeated, name) || among(g.Lists, name) }
+
+// takesMore reports whether a flag that has a value takes the next word too. One that is not known may hold other flags.
+func (g Grammar) takesMore(name string, next shell.Word) bool {
+	return g.Argparse && g.TakesList(name) && (g.Literal || !isOpaque(next))
+}
 
 // Expansions returns the flags that a name or a prefix may stand for.
 func (g Grammar) Expansions(name string) []string {
@@ -50,13 +57,15 @@ type Parsed struct {
 	Positional []shell.Word
 }
 
+// Parse takes the arguments apart, and remarks on those that the program would refuse.
 func (l *Launch) Parse(g Grammar) Parsed {
 	l.takesName = !g.Argparse
 	p := Parsed{Flags: source.NewMap(l.At), Words: map[string][]shell.Word{}}
-	known, switches := g.Names(), strings.Fields(g.Switches)
+	known := g.Names()
 	for args := l.Args; len(args) > 0; {
 		word := args[0]
-		if args = args[1:]; word.Text == "--" {
+		args = args[1:]
+		if word.Text == "--" {
 			p.Words["--"] = args
 			break
 		}
@@ -69,8 +78,8 @@ func (l *Launch) Parse(g Grammar) Parsed {
 		var values []shell.Word
 		if hasValue {
 			values = []shell.Word{value}
-		} else if !slices.Contains(switches, name) && (!strings.HasPrefix(name, "no-") || slices.Contains(known, name)) {
-			for len(args) > 0 && !IsFlag(args[0]) && (len(values) == 0 || g.Argparse && g.TakesList(name) && (!isOpaque(args[0]) || g.Literal)) {
+		} else if isNegation := strings.HasPrefix(name, "no-") && !slices.Contains(known, name); !isNegation && !among(g.Switches, name) {
+			for len(args) > 0 && !IsFlag(args[0]) && (len(values) == 0 || g.takesMore(name, args[0])) {
 				values, args = append(values, args[0]), args[1:]
 			}
 		}
@@ -87,9 +96,11 @@ func (l *Launch) Parse(g Grammar) Parsed {
 	return p
 }
 
+// IsFlag tells a flag from a value, such as a negative number.
 func IsFlag(w shell.Word) bool {
 	name, _, _ := strings.Cut(strings.TrimLeft(w.Text, "-"), "=")
-	return w.Text == "--" || strings.HasPrefix(w.Text, "-") && name != "" && !unicode.IsDigit(rune(name[0])) && !strings.ContainsAny(name, " \n")
+	return w.Text == "--" || strings.HasPrefix(w.Text, "-") && name != "" && !unicode.IsDigit(rune(name[0])) &&
+		!strings.ContainsAny(name, " \n")
 }
 
 // isOpaque reports whether a word is wholly an expansion that is not known, and so may be any number of words.
@@ -100,15 +111,16 @@ func isOpaque(w shell.Word) bool {
 func isEscapedSpace(w shell.Word) bool { return w.Text != "" && strings.TrimSpace(w.Text) == "" }
 
 func (l *Launch) positional(p *Parsed, word shell.Word) {
+	before := func() string { return strings.TrimRight(word.At.File.Text[:word.At.Start], " ") }
 	switch text := word.Text; {
 	case isEscapedSpace(word):
 		l.Fail(job.BadValue, word.At, "a space follows this backslash, so the command ends here", "delete the space")
 	case strings.HasPrefix(text, "–") || strings.HasPrefix(text, "—"):
 		l.Fail(job.BadValue, word.At, "this starts with a typographic dash, so it is no flag", "write two hyphens")
 		l.Mend(word.At.Replace(text[:len("–")], "--"))
-	case strings.Contains(text, "=") && strings.HasSuffix(strings.TrimRight(word.At.File.Text[:word.At.Start], " "), ","):
+	case strings.Contains(text, "=") && strings.HasSuffix(before(), ","):
 		l.Fail(job.BadValue, word.At, "a space follows the comma, so this is no part of the list before it", "remove the space")
-		l.Mend(source.Edit{At: word.At.File.Span(len(strings.TrimRight(word.At.File.Text[:word.At.Start], " ")), word.At.Start)})
+		l.Mend(source.Edit{At: word.At.File.Span(len(before()), word.At.Start)})
 	default:
 		p.Positional = append(p.Positional, word)
 		if isOpaque(word) && (len(p.Positional) > 1 || len(p.Flags.Fields) > 0 || text == "${@}" || !l.takesName) && !l.Open {
@@ -120,7 +132,8 @@ func (l *Launch) positional(p *Parsed, word shell.Word) {
 
 func (l *Launch) flagName(g Grammar, key shell.Word, known []string) string {
 	name := strings.TrimLeft(key.Text, "-")
-	if name = cmp.Or(g.Short[name], name); slices.Contains(known, name) || strings.Contains(name, "$") || !g.Argparse && strings.HasPrefix(name, "no-") {
+	name = cmp.Or(g.Short[name], name)
+	if slices.Contains(known, name) || strings.Contains(name, "$") || !g.Argparse && strings.HasPrefix(name, "no-") {
 		return name
 	}
 	if longer := g.Expansions(name); g.Argparse && len(longer) == 1 {
@@ -129,7 +142,8 @@ func (l *Launch) flagName(g Grammar, key shell.Word, known []string) string {
 	closest := suggest.Closest(name, known)
 	switch hint := "did you mean --" + closest + "?"; {
 	case g.Argparse && closest == "":
-		l.Doubt(job.UnknownKey, key.At, key.Text+" is no flag that gonogo knows; it is refused unless it is from a newer or older version", "check it with --help")
+		l.Doubt(job.UnknownKey, key.At,
+			key.Text+" is no flag that gonogo knows; it is refused unless it is from a newer or older version", "check it with --help")
 	case closest == "" || g.Foreign && len(name) < 8:
 	case g.Argparse:
 		l.Fail(job.UnknownKey, key.At, "there is no flag "+key.Text+", so the command is refused", hint)
@@ -156,6 +170,7 @@ func (p *Parsed) set(name string, key shell.Word, values []shell.Word, repeats b
 	p.Flags.Fields = append(p.Flags.Fields, source.Field{Key: source.Text(name, key.Node().At), Value: value})
 }
 
+// Nodes returns words as a list, or nil if there are none.
 func Nodes(words []shell.Word) *source.Node {
 	items := make([]*source.Node, len(words))
 	for i, word := range words {
@@ -176,4 +191,13 @@ func Pairs(words []shell.Word) *source.Node {
 		}
 	}
 	return n
+}
+
+// Overlay returns a request with the flags that are given written over it. Each word of pairs is PATH=FLAG.
+func Overlay(request, flags *source.Node, pairs string) *source.Node {
+	for pair := range strings.FieldsSeq(pairs) {
+		path, flag, _ := strings.Cut(pair, "=")
+		request = request.With(path, flags.Get(flag))
+	}
+	return request
 }

@@ -200,8 +200,9 @@ func (v *Converter) regions(res *job.Resources) []string {
 	return regions
 }
 
-// goesToCloud reports whether its engine's cloud is certain to get the request. A name that the catalog lacks is then carried as it is written,
-// since a job file without it would pass its check, and run in any region or on the smallest machine.
+// goesToCloud reports whether its engine's cloud is certain to get the request.
+// A name that the catalog lacks is then carried as it is written, since a job file without it would pass its check,
+// and run in any region or on the smallest machine.
 func goesToCloud(j *job.Job, res *job.Resources) bool {
 	return j.Supports.OnCloud() && j.CloudOf(res) == j.Supports.Cloud
 }

@@ -9,7 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
 
 // launchers has the subcommands with which each program starts a job or a machine. A program without any always does.
@@ -181,6 +182,4 @@ func occurrences(text, word string) iter.Seq[int] {
 func isLetter(b byte) bool { return b == '_' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' }
 
 // pattern compiles a regular expression on first use, as most checks need few of them.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
+func pattern(expression string) func() *regexp.Regexp { return lazyregexp.New(expression) }

@@ -1,4 +1,4 @@
-// Generate writes the field lists under data from the API schemas in google.golang.org/api and k8s.io/client-go.
+// Generate writes each adapter's schema.txt from the API schemas in google.golang.org/api and k8s.io/client-go.
 package main
 
 import (
@@ -16,15 +16,16 @@ import (
 )
 
 type api struct {
-	name, path, prefix string
-	roots              []string
+	folder, path, prefix string
+	roots                []string
 }
 
 // Vertex AI's beta is read because gcloud beta accepts it, and it has every field of v1.
 var apis = []api{
-	{"batch", "batch/v1/batch-api.json", "", []string{"Job"}},
-	{"vertex", "aiplatform/v1beta1/aiplatform-api.json", "GoogleCloudAiplatformV1beta1", []string{"CustomJob", "HyperparameterTuningJob"}},
-	{"mlengine", "ml/v1/ml-api.json", "GoogleCloudMlV1__", []string{"Job"}},
+	{"engine/gcpbatch", "batch/v1/batch-api.json", "", []string{"Job"}},
+	{"engine/vertexai", "aiplatform/v1beta1/aiplatform-api.json", "GoogleCloudAiplatformV1beta1",
+		[]string{"CustomJob", "HyperparameterTuningJob"}},
+	{"format/mlengine", "ml/v1/ml-api.json", "GoogleCloudMlV1__", []string{"Job"}},
 }
 
 type property struct {
@@ -53,7 +54,7 @@ func run(args []string) error {
 			return err
 		}
 	}
-	kubernetes := api{"kubernetes", "applyconfigurations/internal/internal.go", "io.k8s.api.", []string{"batch.v1.Job", "batch.v1.CronJob"}}
+	kubernetes := api{"format/k8s", "applyconfigurations/internal/internal.go", "io.k8s.api.", []string{"batch.v1.Job", "batch.v1.CronJob"}}
 	return kubernetes.write("k8s.io/client-go@"+args[1], kubernetesSchemas)
 }
 
@@ -106,7 +107,7 @@ func (a api) write(module string, parse func([]byte) (map[string]*property, erro
 			fmt.Fprintf(&out, "\t%s %s\n", name, word)
 		}
 	}
-	return os.WriteFile(filepath.Join("data", a.name+".txt"), []byte(out.String()), 0o644)
+	return os.WriteFile(filepath.Join("..", a.folder, "schema.txt"), []byte(out.String()), 0o644)
 }
 
 func (a api) describe(p *property) (word, ref string) {
@@ -125,7 +126,7 @@ func (a api) describe(p *property) (word, ref string) {
 		return "bool", ""
 	case p.Type == "integer" || p.Type == "number" || strings.Contains(p.Format, "int"):
 		return "number", ""
-	case len(p.Enum) > 1 && p.Enum[0] != "ACCELERATOR_TYPE_UNSPECIFIED": // the catalog judges accelerators
+	case len(p.Enum) > 1 && p.Enum[0] != "ACCELERATOR_TYPE_UNSPECIFIED": // the catalog knows the accelerators
 		return strings.Join(p.Enum, "|"), ""
 	}
 	return "text", ""

@@ -3,7 +3,6 @@ package gcpbatch
 import (
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
@@ -51,5 +50,5 @@ func address(client *gcpapi.Client, _ string) string {
 
 // encode leaves out what only the service writes.
 func encode(request *source.Node) ([]byte, error) {
-	return apischema.Encode(request.Without("jobId", "name", "uid", "status", "createTime", "updateTime"), "batch", "Job")
+	return Schema().Encode(request.Without("jobId", "name", "uid", "status", "createTime", "updateTime"), "Job")
 }

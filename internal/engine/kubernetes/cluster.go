@@ -7,11 +7,11 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
+	"github.com/gonogo-run/gonogo/internal/format/k8s"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
@@ -145,7 +145,7 @@ func place(specs []engine.JobSpec, checked engine.Checked) (engine.Site, error) 
 		var err error
 		if fit := checked.Result.Fit(j).Primary(); fit.Pool.Pod != nil {
 			*spec = engine.JobSpec{Job: engine.TaskSpec{Name: j.Name, Tasks: 1}, Slots: 1, Stall: spec.Stall}
-			s.Native, err = apischema.Encode(j.Native, "kubernetes", "batch.v1.Job")
+			s.Native, err = k8s.Schema().Encode(j.Native, "batch.v1.Job")
 		} else {
 			err = s.ask(spec, g, fit)
 		}

@@ -3,7 +3,6 @@ package vertexai
 import (
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
@@ -58,10 +57,10 @@ const markup = 1.15
 func encode(request *source.Node) ([]byte, error) {
 	request = request.Without("name", "state", "error", "createTime", "startTime", "endTime", "updateTime")
 	if !request.Has("studySpec") {
-		return apischema.Encode(request, "vertex", "CustomJob")
+		return Schema().Encode(request, "CustomJob")
 	}
 	tuning := request.Without("jobSpec", "trials").With("trialJobSpec", request.Get("jobSpec"))
-	return apischema.Encode(tuning, "vertex", "HyperparameterTuningJob")
+	return Schema().Encode(tuning, "HyperparameterTuningJob")
 }
 
 // respell counts the older TPUs in cores, and names the topology of the newer ones.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
 	"github.com/gonogo-run/gonogo/internal/field"
@@ -32,10 +31,11 @@ type reader struct{ *field.Reader }
 func Read(fields *field.Reader, in *field.Input) *job.Group {
 	r, root := reader{fields}, in.Root
 	id := root.Get("name").String()
-	j := &job.Job{Name: in.JobName(in.Docs[0].Get("jobId").String(), id[strings.LastIndex(id, "/")+1:]), At: root.At, Native: root.With("jobId", in.Docs[0].Get("jobId"))}
+	jobID := in.Docs[0].Get("jobId")
+	j := &job.Job{Name: in.JobName(jobID.String(), id[strings.LastIndex(id, "/")+1:]), At: root.At, Native: root.With("jobId", jobID)}
 	j.SetEngine(gcpbatch.Name)
 	r.Job = j.Name
-	apischema.Check(fields, root, "batch", "Job")
+	gcpbatch.Schema().Check(fields, root, "Job")
 
 	tasks, allocation := root.Get("taskGroups").First(), root.Get("allocationPolicy")
 	if tasks == nil && len(r.Remarks()) == 0 {

@@ -12,7 +12,8 @@ import (
 
 func readCommand(l *command.Launch) *job.Group {
 	p := l.Parse(command.Grammar{
-		Values:   "config location job-prefix machine-type priority provisioning-model network subnetwork container-image-uri container-entrypoint container-commands-file script-text script-file-path" + gcloud.Values,
+		Values: `config location job-prefix machine-type priority provisioning-model network subnetwork
+			container-image-uri container-entrypoint container-commands-file script-text script-file-path` + gcloud.Values,
 		Switches: "no-external-ip-address" + gcloud.Switches,
 	})
 	f := p.Flags
@@ -21,17 +22,18 @@ func readCommand(l *command.Launch) *job.Group {
 		return gcloud.Sends(l, l.Unseen(gcpbatch.Name), f, "location")
 	}
 	if f.Has("container-image-uri", "script-text", "script-file-path") {
-		runnable := source.NewMap(l.At).With("container.imageUri", f.Get("container-image-uri")).With("container.entrypoint", f.Get("container-entrypoint")).
-			With("script.text", f.Get("script-text")).With("script.path", f.Get("script-file-path"))
+		runnable := command.Overlay(source.NewMap(l.At), f, `container.imageUri=container-image-uri container.entrypoint=container-entrypoint
+			script.text=script-text script.path=script-file-path`)
 		root = root.With("taskGroups", root.Get("taskGroups").First().With("taskSpec.runnables", runnable))
 	}
 	if f.Has("machine-type", "provisioning-model") {
-		root = root.With("allocationPolicy.instances", root.Get("allocationPolicy", "instances").First().
-			With("policy.machineType", f.Get("machine-type")).With("policy.provisioningModel", f.Get("provisioning-model")))
+		instance := root.Get("allocationPolicy", "instances").First()
+		instance = command.Overlay(instance, f, "policy.machineType=machine-type policy.provisioningModel=provisioning-model")
+		root = root.With("allocationPolicy.instances", instance)
 	}
 	if f.Has("network", "subnetwork", "no-external-ip-address") {
-		root = root.With("allocationPolicy.network.networkInterfaces", source.NewMap(l.At).
-			With("network", f.Get("network")).With("subnetwork", f.Get("subnetwork")).With("noExternalIpAddress", f.Get("no-external-ip-address")))
+		nic := command.Overlay(source.NewMap(l.At), f, "network=network subnetwork=subnetwork noExternalIpAddress=no-external-ip-address")
+		root = root.With("allocationPolicy.network.networkInterfaces", nic)
 	}
 	call := source.NewMap(l.At)
 	if len(p.Positional) > 0 {

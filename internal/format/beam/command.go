@@ -18,9 +18,10 @@ import (
 
 // Options under their Python names. Java's are the same in camelCase, but for those in beamAliases.
 const (
-	beamValues = `runner project region network subnetwork job_name temp_location staging_location num_workers max_num_workers autoscaling_algorithm
-		machine_type disk_size_gb disk_type worker_zone worker_region service_account_email sdk_container_image flexrs_goal dataflow_job_file
-		template_location requirements_file setup_file sdk_location number_of_worker_harness_threads pickle_library use_public_ips`
+	beamValues = `runner project region network subnetwork job_name temp_location staging_location num_workers max_num_workers
+		autoscaling_algorithm machine_type disk_size_gb disk_type worker_zone worker_region service_account_email sdk_container_image
+		flexrs_goal dataflow_job_file template_location requirements_file setup_file sdk_location number_of_worker_harness_threads
+		pickle_library use_public_ips`
 	beamSwitches = "no_use_public_ips save_main_session streaming update enable_streaming_engine"
 	beamRepeated = "experiments dataflow_service_options extra_package labels"
 	beamOptions  = beamValues + " " + beamSwitches + " " + beamRepeated
@@ -88,7 +89,8 @@ func beamArguments(l *command.Launch) []shell.Word {
 			}
 			args = append(args, tfdsOptions(l, value)...)
 			if i+1 < len(l.Args) && !command.IsFlag(l.Args[i+1]) && strings.Contains(l.Args[i+1].Text, "=") {
-				l.Fail(job.BadValue, l.Args[i+1].At, "a space before this ends --beam_pipeline_options, so the rest is a stray argument", "remove the space between the quoted parts")
+				l.Fail(job.BadValue, l.Args[i+1].At, "a space before this ends --beam_pipeline_options, so the rest is a stray argument",
+					"remove the space between the quoted parts")
 			}
 		case key.Text == "-Dexec.args" || key.Text == "-Pargs" || key.Text == "--args" && strings.HasPrefix(value.Text, "--"):
 			args = append(args, command.SplitAgain(value)...)
@@ -110,8 +112,10 @@ func tfdsOptions(l *command.Launch, value shell.Word) []shell.Word {
 		case name != strings.TrimSpace(name):
 			l.Doubt(job.BadValue, piece.At, "TFDS keeps the space in "+strconv.Quote(name)+", so Beam drops the option", "remove the space")
 			l.Mend(piece.At.Replace(name, strings.TrimSpace(name)))
-		case strings.HasPrefix(previous, "experiment") && !slices.Contains(strings.Fields(beamOptions), name) && beamAliases[name] == "" && !hasValue:
-			l.Doubt(job.BadValue, piece.At, "TFDS splits at every comma, so "+name+" is no experiment but an unknown option, which Beam drops", "write experiments="+name)
+		case strings.HasPrefix(previous, "experiment") && !slices.Contains(strings.Fields(beamOptions), name) &&
+			beamAliases[name] == "" && !hasValue:
+			l.Doubt(job.BadValue, piece.At, "TFDS splits at every comma, so "+name+" is no experiment but an unknown option, which Beam drops",
+				"write experiments="+name)
 			l.Mend(piece.At.Replace(name, "experiments="+name))
 			continue
 		default:
@@ -134,7 +138,8 @@ func beamRequired(l *command.Launch, f *source.Node, isJava bool) {
 		{f.Has("temp_location", "staging_location") || isJava, "temp_location", "the pipeline's code sets one"},
 	} {
 		if !need.met && !l.Open {
-			l.Doubt(job.MissingField, f.Get("runner").At, "there is no "+need.name+", so the launch is refused unless "+need.unless, "add --"+need.name)
+			l.Doubt(job.MissingField, f.Get("runner").At, "there is no "+need.name+", so the launch is refused unless "+need.unless,
+				"add --"+need.name)
 		}
 	}
 }

@@ -2,12 +2,12 @@
 package beam
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/engine/dataflow"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -21,7 +21,8 @@ func ReadOptions(r *field.Reader, name string, options *source.Node) *job.Group 
 	j.SetEngine(dataflow.Name)
 	workers := r.Count(options, "num_workers")
 	j.Tasks = r.Count(options, "max_num_workers").Else(workers)
-	if j.Gang = strings.EqualFold(options.Get("autoscaling_algorithm").String(), "NONE"); j.Gang {
+	j.Gang = strings.EqualFold(options.Get("autoscaling_algorithm").String(), "NONE")
+	if j.Gang {
 		j.Tasks = workers
 	}
 	res := &job.Resources{
@@ -39,8 +40,12 @@ func ReadOptions(r *field.Reader, name string, options *source.Node) *job.Group 
 	accelerator(r, res, options)
 	j.Pools = []*job.Pool{{Options: []*job.Resources{res}}}
 
-	g := &job.Group{Name: name, Jobs: []*job.Job{j}, Project: r.Name(options, "project"), Endpoint: r.Name(options, "region"), ServiceAccount: r.Name(options, "service_account_email")}
-	if g.PublicIP = field.Get(r, options, "use_public_ips", unit.Bool); options.Has("no_use_public_ips") {
+	g := &job.Group{
+		Name: name, Jobs: []*job.Job{j},
+		Project: r.Name(options, "project"), Endpoint: r.Name(options, "region"), ServiceAccount: r.Name(options, "service_account_email"),
+	}
+	g.PublicIP = field.Get(r, options, "use_public_ips", unit.Bool)
+	if options.Has("no_use_public_ips") {
 		g.PublicIP = job.Write(false, options.Get("no_use_public_ips").Span())
 	}
 	return g
@@ -75,13 +80,13 @@ func Recognise(doc *source.Node) bool {
 func Read(r *field.Reader, in *field.Input) *job.Group {
 	root, env := in.Root, in.Root.Get("environment")
 	pool, sdk := env.Get("workerPools").First(), env.Get("sdkPipelineOptions", "options")
-	options := source.NewMap(root.At).With("job_name", root.Get("name")).With("labels", root.Get("labels")).
-		With("project", cmp.Or(root.Get("projectId"), sdk.Get("project"))).With("region", cmp.Or(root.Get("location"), sdk.Get("region"))).
-		With("temp_location", sdk.Get("temp_location")).With("experiments", env.Get("experiments")).With("dataflow_service_options", env.Get("serviceOptions")).
-		With("service_account_email", env.Get("serviceAccountEmail")).With("worker_zone", cmp.Or(env.Get("workerZone"), pool.Get("zone"))).
-		With("num_workers", pool.Get("numWorkers")).With("max_num_workers", pool.Get("autoscalingSettings", "maxNumWorkers")).
-		With("machine_type", pool.Get("machineType")).With("disk_size_gb", pool.Get("diskSizeGb")).With("disk_type", pool.Get("diskType")).
-		With("subnetwork", pool.Get("subnetwork")).With("sdk", env.Get("userAgent"))
+	// Of two fields for one option, the later counts.
+	options := command.Overlay(source.NewMap(root.At), sdk, "project=project region=region temp_location=temp_location")
+	options = command.Overlay(options, root, "job_name=name labels=labels project=projectId region=location")
+	options = command.Overlay(options, pool, `worker_zone=zone num_workers=numWorkers machine_type=machineType disk_size_gb=diskSizeGb
+		disk_type=diskType subnetwork=subnetwork`).With("max_num_workers", pool.Get("autoscalingSettings", "maxNumWorkers"))
+	options = command.Overlay(options, env, `experiments=experiments dataflow_service_options=serviceOptions sdk=userAgent
+		service_account_email=serviceAccountEmail worker_zone=workerZone`)
 	if n := pool.Get("autoscalingSettings", "algorithm"); n.String() == "AUTOSCALING_ALGORITHM_NONE" {
 		options = options.With("autoscaling_algorithm", source.Text("NONE", n.At))
 	}

@@ -3,18 +3,17 @@ package beam
 import (
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// requirements judges each line as Dataflow's workers meet it: they get the file, and nothing that it points to.
+// requirements checks each line as Dataflow's workers meet it: they get the file, and nothing that it points to.
 func requirements(l *command.Launch, name *source.Node) {
 	file, _ := l.FollowInPart(name, "the requirements file", job.Requirements, source.MaxOtherBytes)
 	if file == nil {
@@ -33,15 +32,19 @@ func requirements(l *command.Launch, name *source.Node) {
 		case strings.HasPrefix(target, "$"):
 			l.Doubt(job.Placeholder, at, "this requirement is left to a variable, so it was not checked", "write it out")
 		case (option == "-e" || option == "--editable") && !isRemote:
-			l.Fail(job.Requirements, at, target+" is a folder of this machine, which Dataflow's workers do not have"+stall, "build it with `python -m build`, and pass the archive as --extra_package")
+			l.Fail(job.Requirements, at, target+" is a folder of this machine, which Dataflow's workers do not have"+stall,
+				"build it with `python -m build`, and pass the archive as --extra_package")
 		case slices.Contains([]string{"-r", "--requirement", "-c", "--constraint"}, option) && !isRemote:
 			l.Doubt(job.Requirements, at, target+" is not staged with this file"+stall, "copy its lines into this file")
 		case strings.Contains(target, "file://"):
-			l.Doubt(job.Requirements, at, "this is a path of this machine, which Dataflow's workers do not have"+stall, "name the package and its version")
+			l.Doubt(job.Requirements, at, "this is a path of this machine, which Dataflow's workers do not have"+stall,
+				"name the package and its version")
 		case strings.Contains(target, "git+"):
-			l.Doubt(job.Requirements, at, "each worker clones this, and needs git and a route out; if either is missing"+stall[1:], "build it once, and pass the archive as --extra_package")
+			l.Doubt(job.Requirements, at, "each worker clones this, and needs git and a route out; if either is missing"+stall[1:],
+				"build it once, and pass the archive as --extra_package")
 		case option != "":
-			l.Doubt(job.Requirements, at, "newer versions of Beam pass each line to pip as a package, so "+option+" may fail the launch", "set it in a custom container instead")
+			l.Doubt(job.Requirements, at, "newer versions of Beam pass each line to pip as a package, so "+option+" may fail the launch",
+				"set it in a custom container instead")
 		case (line[0] == '.' || line[0] == '/') && !isArchive(line):
 			l.Fail(job.Requirements, at, line+" is a folder, and Beam ships only archives", "build it with `python -m build`, and name the archive")
 		case strings.Contains(line, "nightly") && !strings.Contains(line, "=="):
@@ -60,20 +63,19 @@ func cutOption(line string) (option, target string) {
 }
 
 func isArchive(name string) bool {
-	return slices.ContainsFunc([]string{".tar", ".tar.gz", ".whl", ".zip"}, func(ending string) bool { return strings.HasSuffix(name, ending) })
+	return strings.HasSuffix(name, ".tar.gz") || slices.Contains([]string{".tar", ".whl", ".zip"}, path.Ext(name))
 }
 
 func extraPackage(l *command.Launch, name *source.Node) {
 	if !isArchive(name.Text) && !field.IsPlaceholder(name) {
-		l.Fail(job.Requirements, name.At, "an extra package must end in .tar, .tar.gz, .whl or .zip, so the launch fails", "build it with `python -m build`")
+		l.Fail(job.Requirements, name.At, "an extra package must end in .tar, .tar.gz, .whl or .zip, so the launch fails",
+			"build it with `python -m build`")
 	} else if !job.IsURL(name.Text) {
 		l.Locate(name, "the extra package", job.Requirements)
 	}
 }
 
-var openedFile = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^[^#\n]*\b(?:open|Path)\(\s*['"]([\w./-]+\.\w+)['"]\s*(?:\)|,\s*(?:['"]r|enc))`)
-})
+var openedFile = lazyregexp.New(`(?m)^[^#\n]*\b(?:open|Path)\(\s*['"]([\w./-]+\.\w+)['"]\s*(?:\)|,\s*(?:['"]r|enc))`)
 
 // setupFile looks for files that setup.py reads and that its source archive leaves out.
 func setupFile(l *command.Launch, name *source.Node) {
@@ -94,10 +96,12 @@ func setupFile(l *command.Launch, name *source.Node) {
 		if read := path.Clean(at.Text()); !inSourceArchive(read, manifest) {
 			// Other settings, and version control plug-ins, can add files too.
 			remark := l.Fail
-			if manifest != "" || strings.Contains(file.Text, "_data") || strings.Contains(file.Text, "scm") || strings.Contains(file.Text, "try:") || strings.Contains(file.Text, "if ") {
+			has := func(text string) bool { return strings.Contains(file.Text, text) }
+			if manifest != "" || slices.ContainsFunc([]string{"_data", "scm", "try:", "if "}, has) {
 				remark = l.Doubt
 			}
-			remark(job.SetupFile, at, "setup.py reads "+read+", which its source archive leaves out, so every worker fails to install it", `add "include `+read+`" to MANIFEST.in`)
+			remark(job.SetupFile, at, "setup.py reads "+read+", which its source archive leaves out, so every worker fails to install it",
+				`add "include `+read+`" to MANIFEST.in`)
 		}
 	}
 }
@@ -113,7 +117,8 @@ func sourceManifest(l *command.Launch, name string) (text string, isKnown bool) 
 }
 
 func inSourceArchive(name, manifest string) bool {
-	if path.Ext(name) == ".py" || strings.HasPrefix(name, "README") || strings.HasPrefix(name, "LICENSE") || name == "setup.cfg" || name == "pyproject.toml" {
+	if path.Ext(name) == ".py" || strings.HasPrefix(name, "README") || strings.HasPrefix(name, "LICENSE") || name == "setup.cfg" ||
+		name == "pyproject.toml" {
 		return true
 	}
 	return slices.ContainsFunc(strings.Fields(manifest), func(pattern string) bool {

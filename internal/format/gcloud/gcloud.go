@@ -35,8 +35,8 @@ func Sends(l *command.Launch, g *job.Group, flags *source.Node, regionFlag strin
 	return g
 }
 
-// List reads gcloud's A,B,C, in which a leading ^;^ chooses another separator.
-func List(words ...shell.Word) []shell.Word {
+// split reads gcloud's A,B,C, in which a leading ^;^ chooses another separator.
+func split(words ...shell.Word) []shell.Word {
 	var items []shell.Word
 	for _, word := range words {
 		separator := ","
@@ -49,10 +49,16 @@ func List(words ...shell.Word) []shell.Word {
 }
 
 // Dicts reads a flag that is given once for each map.
-func Dicts(words []shell.Word) *source.Node {
+func Dicts(p command.Parsed, flag string) *source.Node {
 	var items []*source.Node
-	for _, word := range words {
-		items = append(items, command.Pairs(List(word)))
+	for _, word := range p.Words[flag] {
+		items = append(items, command.Pairs(split(word)))
 	}
 	return source.NewList(items...)
 }
+
+// List reads a flag's A,B,C.
+func List(p command.Parsed, flag string) *source.Node { return command.Nodes(split(p.Words[flag]...)) }
+
+// Dict reads a flag's KEY=VALUE,KEY=VALUE.
+func Dict(p command.Parsed, flag string) *source.Node { return command.Pairs(split(p.Words[flag]...)) }

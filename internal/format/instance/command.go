@@ -14,28 +14,45 @@ import (
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
-var instanceGrammar = command.Grammar{
-	Values: `zone machine-type custom-cpu custom-memory custom-vm-type boot-disk-size boot-disk-type boot-disk-device-name image image-family image-project
-		labels tags maintenance-policy on-host-maintenance provisioning-model instance-termination-action max-run-duration network subnet address
-		service-account scopes metadata metadata-from-file min-cpu-platform reservation reservation-affinity source-instance-template
-		source-machine-image source-snapshot container-image description hostname` + gcloud.Values,
-	Switches: `preemptible custom-extensions no-address no-scopes no-service-account boot-disk-auto-delete can-ip-forward deletion-protection restart-on-failure
-		shielded-secure-boot shielded-vtpm shielded-integrity-monitoring enable-display-device enable-nested-virtualization confidential-compute` + gcloud.Switches,
+var grammar = command.Grammar{
+	Values: `zone machine-type custom-cpu custom-memory custom-vm-type boot-disk-size boot-disk-type boot-disk-device-name
+		image image-family image-project labels tags maintenance-policy on-host-maintenance provisioning-model
+		instance-termination-action max-run-duration network subnet address service-account scopes metadata metadata-from-file
+		min-cpu-platform reservation reservation-affinity source-instance-template source-machine-image source-snapshot
+		container-image description hostname` + gcloud.Values,
+	Switches: `preemptible custom-extensions no-address no-scopes no-service-account boot-disk-auto-delete can-ip-forward
+		deletion-protection restart-on-failure shielded-secure-boot shielded-vtpm shielded-integrity-monitoring
+		enable-display-device enable-nested-virtualization confidential-compute` + gcloud.Switches,
 	Repeated: "accelerator local-ssd create-disk disk network-interface",
 }
 
 // readCommand reads the command as the Instance resource that it inserts.
 func readCommand(l *command.Launch) *job.Group {
-	p := l.Parse(instanceGrammar)
-	f, empty := p.Flags, source.NewMap(l.At)
+	p := l.Parse(grammar)
+	checkUsage(l, p)
+	root := resource(l, p)
+	g := Read(l.Reader, l.Request(root))
+	if machine := &g.Jobs[0].Pools[0].Options[0].Machine; !machine.Given() && !root.Has("sourceInstanceTemplate") {
+		*machine = job.Value[string]{V: "n1-standard-1", At: l.At, Origin: job.Implied, Because: "gcloud's default", Flag: "--machine-type"}
+	}
+	l.ForgetDefaultMachine(g)
+	return gcloud.Sends(l, g, p.Flags, "region")
+}
+
+func checkUsage(l *command.Launch, p command.Parsed) {
+	f := p.Flags
 	if len(p.Positional) == 0 && !l.Open {
 		l.Fail(job.MissingField, l.At, "the command is refused without the VM's name", "add one")
 	}
-	if region, _ := l.In.Catalog.Locate(f.Get("zone").String()); region != nil && region.Name == f.Get("zone").Text {
-		l.Fail(job.BadValue, f.Get("zone").At, region.Name+" is a region, and a VM needs a zone", "use "+prose.Or(region.ZoneNames(region.Usual)))
+	zone := f.Get("zone")
+	if region, _ := l.In.Catalog.Locate(zone.String()); region != nil && region.Name == zone.Text {
+		l.Fail(job.BadValue, zone.At, region.Name+" is a region, and a VM needs a zone", "use "+prose.Or(region.ZoneNames(region.Usual)))
 	}
-	if family := f.Get("image-family"); catalog.In(l.In.Catalog).BootImage(family.String()).Prefix != "" && !f.Has("image-project") && !l.Open {
-		l.Doubt(job.MissingField, family.At, "without --image-project, the family is looked for in your own project", "add the project that publishes it, such as debian-cloud")
+	family := f.Get("image-family")
+	isPublic := catalog.In(l.In.Catalog).BootImage(family.String()).Prefix != ""
+	if isPublic && !f.Has("image-project") && !l.Open {
+		l.Doubt(job.MissingField, family.At, "without --image-project, the family is looked for in your own project",
+			"add the project that publishes it, such as debian-cloud")
 	}
 	l.Exclusive(f, "machine-type", "custom-cpu")
 	l.Exclusive(f, "image", "image-family")
@@ -43,36 +60,36 @@ func readCommand(l *command.Launch) *job.Group {
 	if f.Has("custom-cpu", "custom-memory") {
 		l.Require(f, "custom-cpu", "custom-memory")
 	}
-	root := empty.With("name", command.Nodes(p.Positional)).With("zone", f.Get("zone")).With("machineType", instanceMachine(l, f)).
-		With("labels", command.Pairs(gcloud.List(p.Words["labels"]...))).With("tags.items", command.Nodes(gcloud.List(p.Words["tags"]...))).
-		With("scheduling.preemptible", f.Get("preemptible")).With("scheduling.provisioningModel", f.Get("provisioning-model")).
-		With("scheduling.onHostMaintenance", cmp.Or(f.Get("maintenance-policy"), f.Get("on-host-maintenance"))).
-		With("reservationAffinity.values", f.Get("reservation")).
-		With("sourceInstanceTemplate", cmp.Or(f.Get("source-instance-template"), f.Get("source-machine-image"))).
-		With("serviceAccounts.email", f.Get("service-account")).With("serviceAccounts.scopes", cmp.Or(command.Nodes(gcloud.List(p.Words["scopes"]...)), f.Get("no-scopes"))).
-		With("metadata", command.Pairs(gcloud.List(p.Words["metadata"]...))).With("containerImage", f.Get("container-image")).With("disks", instanceDisks(l, p))
+}
+
+func resource(l *command.Launch, p command.Parsed) *source.Node {
+	f, empty := p.Flags, source.NewMap(l.At)
+	// Of two flags for one field, the later counts.
+	root := command.Overlay(empty, f, `zone=zone scheduling.preemptible=preemptible scheduling.provisioningModel=provisioning-model
+		scheduling.onHostMaintenance=on-host-maintenance scheduling.onHostMaintenance=maintenance-policy
+		sourceInstanceTemplate=source-machine-image sourceInstanceTemplate=source-instance-template
+		reservationAffinity.values=reservation serviceAccounts.email=service-account containerImage=container-image`)
+	root = root.With("name", command.Nodes(p.Positional)).With("machineType", instanceMachine(l, f)).With("disks", instanceDisks(l, p)).
+		With("labels", gcloud.Dict(p, "labels")).With("tags.items", gcloud.List(p, "tags")).With("metadata", gcloud.Dict(p, "metadata")).
+		With("serviceAccounts.scopes", cmp.Or(gcloud.List(p, "scopes"), f.Get("no-scopes")))
 	if l.Open && !root.Get("scheduling").Has("onHostMaintenance") {
 		root = root.With("scheduling.onHostMaintenance", source.Text("${flags}", l.At))
 	}
-	if a := gcloud.Dicts(p.Words["accelerator"]).First(); a != nil {
+	if a := gcloud.Dicts(p, "accelerator").First(); a != nil {
 		l.Keys(a, "--accelerator", "type", "count")
-		root = root.With("guestAccelerators.acceleratorType", a.Get("type")).With("guestAccelerators.acceleratorCount", cmp.Or(a.Get("count"), source.Text("1", a.At)))
+		count := cmp.Or(a.Get("count"), source.Text("1", a.At))
+		root = root.With("guestAccelerators.acceleratorType", a.Get("type")).With("guestAccelerators.acceleratorCount", count)
 	}
-	if script := l.Follow(command.Pairs(gcloud.List(p.Words["metadata-from-file"]...)).Get("startup-script"), "the start-up script", job.MissingInput, source.MaxOtherBytes); script != nil {
+	scriptName := gcloud.Dict(p, "metadata-from-file").Get("startup-script")
+	if script := l.Follow(scriptName, "the start-up script", job.MissingInput, source.MaxOtherBytes); script != nil {
 		root = root.With("metadata.startup-script", source.Text(script.Text, f.Get("metadata-from-file").At))
 	}
-	nic := gcloud.Dicts(p.Words["network-interface"]).First()
+	nic := gcloud.Dicts(p, "network-interface").First()
 	root = root.With("networkInterfaces", empty.With("subnetwork", cmp.Or(f.Get("subnet"), nic.Get("subnet"))))
 	if !f.Has("no-address") && !nic.Has("no-address") {
 		root = root.With("networkInterfaces.accessConfigs", empty)
 	}
-
-	g := Read(l.Reader, l.Request(root))
-	if machine := &g.Jobs[0].Pools[0].Options[0].Machine; !machine.Given() && !root.Has("sourceInstanceTemplate") {
-		*machine = job.Value[string]{V: "n1-standard-1", At: l.At, Origin: job.Implied, Because: "gcloud's default", Flag: "--machine-type"}
-	}
-	l.ForgetDefaultMachine(g)
-	return gcloud.Sends(l, g, f, "region")
+	return root
 }
 
 func instanceMachine(l *command.Launch, f *source.Node) *source.Node {
@@ -95,21 +112,22 @@ func instanceMachine(l *command.Launch, f *source.Node) *source.Node {
 }
 
 func instanceDisks(l *command.Launch, p command.Parsed) *source.Node {
-	f := p.Flags
-	disk := func(kind, size, image *source.Node) *source.Node {
-		return source.NewMap(l.At).With("initializeParams.diskType", kind).With("initializeParams.diskSizeGb", size).With("initializeParams.sourceImage", image)
+	disk := func(from *source.Node, prefix string) *source.Node {
+		return command.Overlay(source.NewMap(l.At), from, "initializeParams.diskType="+prefix+"type initializeParams.diskSizeGb="+prefix+"size "+
+			"initializeParams.sourceImage=image-family initializeParams.sourceImage=image imageProject=image-project")
 	}
-	disks := []*source.Node{disk(f.Get("boot-disk-type"), f.Get("boot-disk-size"), cmp.Or(f.Get("image"), f.Get("image-family"))).With("imageProject", f.Get("image-project"))}
-	for _, d := range gcloud.Dicts(p.Words["create-disk"]).List() {
-		created := disk(d.Get("type"), d.Get("size"), cmp.Or(d.Get("image"), d.Get("image-family"))).With("imageProject", d.Get("image-project"))
+	disks := []*source.Node{disk(p.Flags, "boot-disk-")}
+	for _, d := range gcloud.Dicts(p, "create-disk").List() {
+		created := disk(d, "")
 		if d.Get("boot").String() == "yes" {
 			disks[0] = created
 		} else {
 			disks = append(disks, created)
 		}
 	}
-	for _, d := range gcloud.Dicts(p.Words["local-ssd"]).List() {
-		disks = append(disks, disk(source.Text(catalog.LocalSSD, d.At), cmp.Or(d.Get("size"), source.Text("375", d.At)), nil))
+	for _, d := range gcloud.Dicts(p, "local-ssd").List() {
+		size := cmp.Or(d.Get("size"), source.Text("375", d.At))
+		disks = append(disks, disk(source.NewMap(d.At).With("type", source.Text(catalog.LocalSSD, d.At)).With("size", size), ""))
 	}
 	return source.NewList(disks...)
 }

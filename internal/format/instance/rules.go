@@ -76,7 +76,8 @@ func bootImage(p *check.Pass, j *job.Job) {
 		}
 	}
 	if image.End.Passed(p.Day) && !strings.Contains(project, "-pro-") {
-		p.Warn(name.At, "support for %s ended on %s, and its family may no longer resolve", name.Text, image.End).WithRemedy("use %s", image.Successor)
+		p.Warn(name.At, "support for %s ended on %s, and its family may no longer resolve", name.Text, image.End).
+			WithRemedy("use %s", image.Successor)
 	}
 }
 

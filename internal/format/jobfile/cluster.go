@@ -25,7 +25,8 @@ func (r reader) cluster(n *source.Node, c job.ClusterOptions) job.ClusterOptions
 	r.Keys(s, "slurm", slurmKeys...)
 	for _, f := range k.Entries() {
 		if n != r.Root && slices.Contains([]string{"context", "namespace"}, f.Key.Text) {
-			r.Fail(job.Contradiction, f.Key.At, fmt.Sprintf("a run has one %s, so a job cannot name its own", f.Key.Text), "move it under kubernetes at the top level")
+			r.Fail(job.Contradiction, f.Key.At, fmt.Sprintf("a run has one %s, so a job cannot name its own", f.Key.Text),
+				"move it under kubernetes at the top level")
 		}
 	}
 	for key, v := range map[string]*job.Value[string]{"context": &c.Context, "namespace": &c.Namespace, "queue": &c.Queue} {

@@ -57,7 +57,8 @@ func (r reader) files(g *job.Group) {
 		count := 0
 		r.eachPath(j, j.Inputs, job.InputColumn, func(input job.Variable, path string) {
 			if !folders.has(r.Files, path) && !r.exists(path) && !written.hold(path) && !strings.Contains(input.Value, "${") {
-				if count++; count == 1 {
+				count++
+				if count == 1 {
 					first = input
 				}
 			}
@@ -147,7 +148,8 @@ func (l listings) has(files fs.FS, path string) bool {
 		folder = &listing{}
 		l[dir] = folder
 	}
-	if folder.asked++; folder.asked == often {
+	folder.asked++
+	if folder.asked == often {
 		entries, _ := fs.ReadDir(files, filepath.Clean(dir)) // without a listing, each path is looked for
 		folder.names = make(map[string]bool, len(entries))
 		for _, entry := range entries {

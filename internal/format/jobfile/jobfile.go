@@ -62,7 +62,8 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 		j := r.job(entry, regions)
 		j.Cluster = r.cluster(entry.Value, cluster)
 		j.SetEngine(job.Engine(cmp.Or(engine.V, in.Engines[0])))
-		if j.Native = entry.Value; len(g.Jobs) == 0 {
+		j.Native = entry.Value
+		if len(g.Jobs) == 0 {
 			for _, key := range []string{"labels", "staging", "service_account", "subnetwork"} {
 				j.Native = j.Native.With(key, root.Get(key))
 			}
@@ -99,7 +100,8 @@ func (r reader) jobEntries(groupName string) []source.Field {
 	}
 	for _, name := range jobKeys {
 		if stray := r.Root.Field(name).Key; stray != nil {
-			r.Fail(job.Contradiction, stray.At, fmt.Sprintf("%q belongs to a job, and this file lists its jobs under \"jobs\"", stray.Text), "move it into each job that needs it")
+			r.Fail(job.Contradiction, stray.At, fmt.Sprintf("%q belongs to a job, and this file lists its jobs under \"jobs\"",
+				stray.Text), "move it into each job that needs it")
 		}
 	}
 	jobs := r.Map(r.Root, "jobs")
@@ -146,12 +148,14 @@ func (r reader) job(entry source.Field, regions []job.Value[string]) *job.Job {
 		},
 	}
 	for _, arg := range n.Get("args").List() {
-		if j.Args = append(j.Args, arg.String()); arg.Kind != source.Scalar {
+		j.Args = append(j.Args, arg.String())
+		if arg.Kind != source.Scalar {
 			r.Mistyped(arg, "an item of args", "text")
 		}
 	}
 	if args := n.Field("args").Key; args != nil && (j.Script.Given() || !j.Image.Given()) {
-		r.Fail(job.Contradiction, args.At, "args go to an image's entry point, so they need image and cannot go with run", "put them into the command")
+		r.Fail(job.Contradiction, args.At, "args go to an image's entry point, so they need image and cannot go with run",
+			"put them into the command")
 	}
 	r.tasks(j, n)
 	r.variableNames(j)
@@ -183,7 +187,8 @@ func (r reader) order(g *job.Group) {
 			case earlier == nil:
 				r.Fail(job.BadValue, name.At, fmt.Sprintf("there is no job %q to wait for", name.V), suggest.OneOf(name.V, g.JobNames()))
 			case earlier.Companion:
-				r.Fail(job.Contradiction, name.At, fmt.Sprintf("%q is a companion, which ends only after the other jobs", name.V), "remove it from after")
+				r.Fail(job.Contradiction, name.At, fmt.Sprintf("%q is a companion, which ends only after the other jobs", name.V),
+					"remove it from after")
 			case earlier == j || g.Before(earlier)[j]:
 				r.Fail(job.Contradiction, name.At, fmt.Sprintf("%q waits for %q, and so for itself", j.Name, name.V), "remove one link of the cycle")
 				return
@@ -191,6 +196,7 @@ func (r reader) order(g *job.Group) {
 		}
 	}
 	if len(g.Jobs) > 0 && !slices.ContainsFunc(g.Jobs, func(j *job.Job) bool { return !j.Companion }) {
-		r.Fail(job.Contradiction, g.Jobs[0].At, "every job is a companion, so the run would end as it starts", "remove companion from the main job")
+		r.Fail(job.Contradiction, g.Jobs[0].At, "every job is a companion, so the run would end as it starts",
+			"remove companion from the main job")
 	}
 }

@@ -23,7 +23,8 @@ func (r reader) pool(n *source.Node, at source.Span, regions []job.Value[string]
 		Memory:  job.Convert(field.Get(r.Reader, n, "memory", unit.GiB), atLeast),
 		Mode:    r.mode(n),
 	}
-	if disk := (job.Disk{Type: r.Name(n, "disk_type"), GiB: field.Get(r.Reader, n, "disk", unit.GiB)}); disk.Type.Given() || disk.GiB.Given() {
+	disk := job.Disk{Type: r.Name(n, "disk_type"), GiB: field.Get(r.Reader, n, "disk", unit.GiB)}
+	if disk.Type.Given() || disk.GiB.Given() {
 		base.Disks = []job.Disk{disk}
 	}
 

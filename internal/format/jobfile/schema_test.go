@@ -25,8 +25,15 @@ func TestTheEditorSchemaHasTheReadersKeys(t *testing.T) {
 	if err = errors.Join(err, json.Unmarshal(text, &schema)); err != nil {
 		t.Fatal(err)
 	}
-	for i, o := range []object{schema, schema.Defs["job"], schema.Defs["job"].Properties["resources"], schema.Properties["kubernetes"], schema.Defs["job"].Properties["slurm"]} {
-		keys := [][]string{slices.Concat(groupKeys, jobKeys, clusterKeys), slices.Concat(jobKeys, clusterKeys), resourceKeys, kubernetesKeys, slurmKeys}[i]
+	objects := []object{
+		schema, schema.Defs["job"], schema.Defs["job"].Properties["resources"],
+		schema.Properties["kubernetes"], schema.Defs["job"].Properties["slurm"],
+	}
+	known := [][]string{
+		slices.Concat(groupKeys, jobKeys, clusterKeys), slices.Concat(jobKeys, clusterKeys), resourceKeys, kubernetesKeys, slurmKeys,
+	}
+	for i, o := range objects {
+		keys := known[i]
 		if diff := cmp.Diff(slices.Sorted(slices.Values(keys)), slices.Sorted(maps.Keys(o.Properties))); diff != "" {
 			t.Error(diff)
 		}
@@ -39,7 +46,9 @@ func TestTheEditorSchemaJudgesFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	cases := map[string]bool{"run: x": false, "{gonogo: 1, jobs: {a: {rnu: x}}}": false, "{gonogo: 1, resources: {spot: often}}": false}
-	for _, path := range []string{"examples/ngram/gonogo.yaml", "examples/no-go/detector.yaml", "bench/testdata/group.yaml", "internal/preflight/starter.yaml"} {
+	for _, path := range []string{
+		"examples/ngram/gonogo.yaml", "examples/no-go/detector.yaml", "bench/testdata/group.yaml", "internal/preflight/starter.yaml",
+	} {
 		text, err := os.ReadFile("../../../" + path)
 		if err != nil {
 			t.Fatal(err)

@@ -45,13 +45,15 @@ func (r reader) variableNames(j *job.Job) {
 		earlier, repeated := seen[v.Name]
 		switch {
 		case !job.IsVariableName(v.Name):
-			r.Fail(job.BadValue, v.At, fmt.Sprintf("%q cannot be the name of a variable", v.Name), "use letters, digits and underscores, and no digit first")
+			r.Fail(job.BadValue, v.At, fmt.Sprintf("%q cannot be the name of a variable", v.Name),
+				"use letters, digits and underscores, and no digit first")
 		case slices.Contains(job.TaskVariables(), v.Name):
 			r.Fail(job.Contradiction, v.At, v.Name+" is set by gonogo for each task", "choose another name")
 		case strings.Contains(v.Value, "\x00"):
 			r.Fail(job.BadValue, v.At, v.Name+" holds a NUL character, which no variable can", "")
 		case repeated:
-			r.Fail(job.RepeatedKey, v.At, fmt.Sprintf("the variable %s is also set on line %d", v.Name, earlier.Position().Line), "keep one, or rename the other")
+			r.Fail(job.RepeatedKey, v.At, fmt.Sprintf("the variable %s is also set on line %d", v.Name, earlier.Position().Line),
+				"keep one, or rename the other")
 		}
 		seen[v.Name] = v.At
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
 	"github.com/gonogo-run/gonogo/internal/field"
@@ -53,7 +52,7 @@ func kindOf(doc *source.Node) string {
 func Read(r *field.Reader, in *field.Input) *job.Group {
 	root, kind := in.Root, kindOf(in.Root)
 	r.Job = in.JobName(root.Get("metadata", "name").String(), root.Get("metadata", "generateName").String())
-	apischema.Check(r, root, "kubernetes", "batch.v1."+kind)
+	Schema().Check(r, root, "batch.v1."+kind)
 	if written := root.Get("kind"); written.String() != kind {
 		r.Fail(job.BadValue, written.At, "Kubernetes knows no kind "+written.String()+", as letter case counts", "write kind: "+kind)
 		r.Mend(written.At.Replace(written.String(), kind))

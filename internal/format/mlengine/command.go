@@ -2,6 +2,7 @@ package mlengine
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -14,7 +15,8 @@ import (
 
 func readCommand(l *command.Launch) *job.Group {
 	g := command.Grammar{
-		Values:   "config region scale-tier job-dir module-name package-path packages staging-bucket runtime-version python-version labels service-account" + gcloud.Values,
+		Values: `config region scale-tier job-dir module-name package-path packages staging-bucket runtime-version python-version
+			labels service-account` + gcloud.Values,
 		Switches: "stream-logs enable-web-access" + gcloud.Switches,
 	}
 	roles := map[string]string{"master": "master", "worker": "worker", "parameter-server": "parameterServer"}
@@ -22,16 +24,21 @@ func readCommand(l *command.Launch) *job.Group {
 		g.Values += strings.ReplaceAll(" R-machine-type R-count R-accelerator R-image-uri", "R", role)
 	}
 	p := l.Parse(g)
-	f, root := p.Flags, cmp.Or(gcloud.Config(l, p.Flags), source.NewMap(l.At))
-	input := cmp.Or(root.Get("trainingInput"), source.NewMap(l.At)).With("scaleTier", upper(f.Get("scale-tier"))).With("region", f.Get("region")).
-		With("jobDir", f.Get("job-dir")).With("pythonModule", f.Get("module-name")).With("runtimeVersion", f.Get("runtime-version")).
-		With("serviceAccount", f.Get("service-account")).With("args", command.Nodes(p.Words["--"]))
+	f := p.Flags
+	root := cmp.Or(gcloud.Config(l, f), source.NewMap(l.At))
+	input := cmp.Or(root.Get("trainingInput"), source.NewMap(l.At)).With("scaleTier", upper(f.Get("scale-tier")))
+	input = command.Overlay(input, f, `region=region jobDir=job-dir pythonModule=module-name runtimeVersion=runtime-version
+		serviceAccount=service-account`).With("args", command.Nodes(p.Words["--"]))
 	for _, role := range slices.Sorted(maps.Keys(roles)) {
-		key, accelerator := roles[role], command.Pairs(gcloud.List(p.Words[role+"-accelerator"]...))
-		input = input.With(key+"Type", f.Get(role+"-machine-type")).With(key+"Count", f.Get(role+"-count")).With(key+"Config.imageUri", f.Get(role+"-image-uri")).
-			With(key+"Config.acceleratorConfig.type", upper(accelerator.Get("type"))).With(key+"Config.acceleratorConfig.count", accelerator.Get("count"))
+		key := roles[role]
+		pairs := fmt.Sprintf("%[1]sType=%[2]s-machine-type %[1]sCount=%[2]s-count %[1]sConfig.imageUri=%[2]s-image-uri", key, role)
+		accelerator := gcloud.Dict(p, role+"-accelerator")
+		input = command.Overlay(input, f, pairs).
+			With(key+"Config.acceleratorConfig.type", upper(accelerator.Get("type"))).
+			With(key+"Config.acceleratorConfig.count", accelerator.Get("count"))
 	}
-	if root = root.With("trainingInput", input).With("labels", command.Pairs(gcloud.List(p.Words["labels"]...))); len(p.Positional) > 0 {
+	root = root.With("trainingInput", input).With("labels", gcloud.Dict(p, "labels"))
+	if len(p.Positional) > 0 {
 		root = root.With("jobId", p.Positional[0].Node())
 	}
 	return gcloud.Sends(l, Read(l.Reader, l.Request(root)), f, "region")

@@ -4,7 +4,6 @@ package mlengine
 import (
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format/vertex"
@@ -27,9 +26,9 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 	j.SetEngine(Engine)
 	r.Job = j.Name
 	if in.Root.Has("scaleTier", "masterType") {
-		apischema.Check(fields, in.Root, "mlengine", "TrainingInput")
+		Schema().Check(fields, in.Root, "TrainingInput")
 	} else {
-		apischema.Check(fields, in.Root, "mlengine", "Job")
+		Schema().Check(fields, in.Root, "Job")
 		r.input, j.At = in.Root.Get("trainingInput"), in.Root.Field("trainingInput").Key.Span().Or(j.At)
 	}
 
@@ -41,7 +40,8 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 	j.Tasks = r.Count(tuning, "maxTrials")
 	j.Parallelism = r.Count(tuning, "maxParallelTrials").Else(job.Imply(1, j.At, "AI Platform's default"))
 	j.Image = r.Name(r.input.Get("masterConfig"), "imageUri")
-	if j.Pools = r.pools(j.At); len(j.Pools) == 1 {
+	j.Pools = r.pools(j.At)
+	if len(j.Pools) == 1 {
 		j.Pools[0].Role = ""
 	}
 	return &job.Group{Name: j.Name, Jobs: []*job.Job{j}, Endpoint: r.Name(r.input, "region")}
@@ -69,7 +69,8 @@ func (r reader) pools(at source.Span) []*job.Pool {
 		}
 		if !machine.Given() {
 			machine = job.Value[string]{At: tier.At.Or(at), Origin: job.Unknown}
-			r.Doubt(job.MissingField, nodes.At.Or(machine.At), prefix+"Type is missing, and only the launch command could supply it", "add "+prefix+"Type")
+			r.Doubt(job.MissingField, nodes.At.Or(machine.At), prefix+"Type is missing, and only the launch command could supply it",
+				"add "+prefix+"Type")
 		}
 		pools = append(pools, &job.Pool{Role: vertex.Roles[i], Nodes: nodes, Options: []*job.Resources{r.resources(prefix, machine)}})
 	}

@@ -12,8 +12,9 @@ import (
 )
 
 var skyGrammar = command.Grammar{
-	Values: `cluster name workdir infra cloud region zone num-nodes cpus memory disk-size disk-tier network-tier image-id gpus tpus instance-type
-		idle-minutes-to-autostop job-recovery spot-recovery env-file priority pool num-jobs config git-url git-ref clone-disk-from wait-for`,
+	Values: `cluster name workdir infra cloud region zone num-nodes cpus memory disk-size disk-tier network-tier image-id gpus tpus
+		instance-type idle-minutes-to-autostop job-recovery spot-recovery env-file priority pool num-jobs config git-url git-ref
+		clone-disk-from wait-for`,
 	Switches: "use-spot no-use-spot dryrun detach-run detach-setup down retry-until-up yes no-setup fast async docker screen tmux tpu-vm",
 	Repeated: "env secret ports port-forward",
 	Short: map[string]string{

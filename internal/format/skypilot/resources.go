@@ -128,7 +128,8 @@ func (r reader) place(res *job.Resources, n *source.Node) {
 	cloud, region, zone := r.Name(n, "cloud"), r.Name(n, "region"), r.Name(n, "zone")
 	if infra := r.Name(n, "infra"); infra.Given() {
 		if cloud.Given() || region.Given() || zone.Given() {
-			r.Fail(job.Contradiction, infra.At, "infra cannot be used together with cloud, region or zone", "write it all in infra: CLOUD/REGION/ZONE")
+			r.Fail(job.Contradiction, infra.At, "infra cannot be used together with cloud, region or zone",
+				"write it all in infra: CLOUD/REGION/ZONE")
 		}
 		part := func(i int) job.Value[string] {
 			return job.Convert(infra, func(text string) string { return append(strings.Split(text, "/"), "", "")[i] })

@@ -51,7 +51,8 @@ func Recognise(docs []*source.Node) bool {
 // hasOnlyResourceKeys tells SkyPilot's resources from those of a Helm chart or a workflow tool.
 func hasOnlyResourceKeys(doc *source.Node) bool {
 	resources := doc.Get("resources")
-	return resources.Is(source.Map) && !slices.ContainsFunc(resources.Fields, func(f source.Field) bool { return suggest.Closest(f.Key.Text, resourceKeys) == "" })
+	isForeign := func(f source.Field) bool { return suggest.Closest(f.Key.Text, resourceKeys) == "" }
+	return resources.Is(source.Map) && !slices.ContainsFunc(resources.Fields, isForeign)
 }
 
 // IsHeader reports whether the first of several documents is about them all, and no task.
@@ -110,7 +111,8 @@ func (r reader) order(g *job.Group, header *source.Node) {
 	}
 	for _, f := range header.Fields {
 		if !slices.Contains(headerKeys, f.Key.Text) {
-			r.Doubt(job.UnknownKey, f.Key.At, fmt.Sprintf("SkyPilot ignores %q in a group's header", f.Key.Text), suggest.OneOf(f.Key.Text, headerKeys))
+			r.Doubt(job.UnknownKey, f.Key.At, fmt.Sprintf("SkyPilot ignores %q in a group's header", f.Key.Text),
+				suggest.OneOf(f.Key.Text, headerKeys))
 		}
 	}
 	primary := r.Names(header, "primary_tasks")
@@ -144,7 +146,8 @@ func (r reader) task(doc *source.Node, name string) *job.Job {
 	}
 	for _, f := range r.Map(doc, "envs").Entries() {
 		if f.Value.Kind == source.Null {
-			r.Doubt(job.Placeholder, f.Key.At, f.Key.Text+" has no value, so the launch fails unless it supplies one", "launch with --env "+f.Key.Text)
+			r.Doubt(job.Placeholder, f.Key.At, f.Key.Text+" has no value, so the launch fails unless it supplies one",
+				"launch with --env "+f.Key.Text)
 		}
 		j.Env = append(j.Env, job.Variable{Name: f.Key.Text, Value: f.Value.String(), At: f.Key.At})
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/apischema"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine/vertexai"
 	"github.com/gonogo-run/gonogo/internal/field"
@@ -28,16 +27,16 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 	spec := root
 	switch {
 	case root.Has("trialJobSpec", "studySpec"):
-		apischema.Check(fields, root, "vertex", "HyperparameterTuningJob")
+		vertexai.Schema().Check(fields, root, "HyperparameterTuningJob")
 		spec = root.Get("trialJobSpec")
 		j.Tasks, j.Parallelism = r.Count(root, "maxTrialCount"), r.Count(root, "parallelTrialCount")
 		j.Tasks = j.Tasks.Else(j.Parallelism)
 		j.Parallelism = j.Parallelism.Else(job.Imply(1, root.At, "gcloud's default"))
 	case root.Has("jobSpec") || root.Has("displayName") && !root.Has("workerPoolSpecs"):
-		apischema.Check(fields, root, "vertex", "CustomJob")
+		vertexai.Schema().Check(fields, root, "CustomJob")
 		spec = root.Get("jobSpec")
 	default:
-		apischema.Check(fields, root, "vertex", "CustomJobSpec")
+		vertexai.Schema().Check(fields, root, "CustomJobSpec")
 	}
 
 	j.Native = root.Without("trialJobSpec").With("jobSpec", spec)
@@ -87,7 +86,8 @@ func (r reader) resources(spec, pool *source.Node) *job.Resources {
 	if !res.Machine.Given() {
 		res.Machine = job.Value[string]{At: res.At, Origin: job.Unknown}
 		if len(r.Remarks()) == 0 {
-			r.Fail(job.MissingField, res.At, "the pool has no machineSpec.machineType, so Vertex AI refuses it", "name a machine type, such as n1-standard-4")
+			r.Fail(job.MissingField, res.At, "the pool has no machineSpec.machineType, so Vertex AI refuses it",
+				"name a machine type, such as n1-standard-4")
 		}
 	}
 	if cluster := spec.Get("persistentResourceId"); cluster.String() != "" {

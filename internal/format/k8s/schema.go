@@ -1,0 +1,13 @@
+package k8s
+
+import (
+	_ "embed"
+
+	"github.com/gonogo-run/gonogo/internal/apischema"
+)
+
+//go:embed schema.txt
+var schema string
+
+// Schema returns the fields of the API's requests.
+func Schema() apischema.Schema { return apischema.Schema{Types: schema, Strict: "Kubernetes"} }
