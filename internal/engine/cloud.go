@@ -35,8 +35,8 @@ type Cloud struct {
 // SecretMark stands for the value of a secret in a request that is stored or shown.
 func SecretMark(name string) string { return "[secret " + name + "]" }
 
-// Escaped returns a text as it stands between the quotes of a request.
-func Escaped(text string) []byte {
+// escaped returns a text as it stands between the quotes of a request.
+func escaped(text string) []byte {
 	quoted, _ := json.Marshal(text) // every string has an encoding
 	return quoted[1 : len(quoted)-1]
 }
@@ -49,7 +49,7 @@ func (j *TaskSpec) WithSecretsInRequest() (*TaskSpec, error) {
 	values, err := j.LentSecrets()
 	whole, cloud := *j, *j.Cloud
 	for name, value := range values {
-		cloud.Native = bytes.ReplaceAll(cloud.Native, Escaped(SecretMark(name)), Escaped(value))
+		cloud.Native = bytes.ReplaceAll(cloud.Native, escaped(SecretMark(name)), escaped(value))
 	}
 	whole.Cloud, whole.Secrets = &cloud, nil
 	return &whole, err

@@ -33,7 +33,8 @@ func (d Document) In(path string) Document {
 		}
 		next, ok := found.(map[string]any)
 		if !ok {
-			if next = (map[string]any{}); isList {
+			next = map[string]any{}
+			if isList {
 				d[name] = []any{next}
 			} else {
 				d[name] = next

@@ -141,9 +141,10 @@ type Observation struct {
 	// Started is zero for an attempt that has not run, and Ended until it has ended. Where the engine starts a task again, Started moves
 	// so that the waits between its tries are left out, and during one the attempt is Queued, with the end of its last try.
 	Started, Ended time.Time
-	// Restarts counts the times that the engine has started the task again, and Retried marks a failure that it retried as often as it was told.
+	// Restarts counts the times that the engine has started the task again.
 	Restarts int
-	Retried  bool
+	// Retried marks a failure that the engine retried as often as it was told.
+	Retried bool
 	// Killed means that an attempt on this machine ended by a signal from outside, or without a word, as all do in a restart.
 	// It is Running for as long as processes are left of it.
 	Killed bool

@@ -17,7 +17,8 @@ func Join(spans []Span) (all Span) {
 			s.From = all.To
 		}
 		if !s.To.Before(s.From) {
-			length, all.To = length+s.To.Sub(s.From), s.To
+			length += s.To.Sub(s.From)
+			all.To = s.To
 		}
 	}
 	return Span{all.To.Add(-length), all.To}

@@ -59,7 +59,7 @@ func (t Token) remove(spec *JobSpec, g *job.Group, j *job.Job) error {
 var jsonPart = lazyregexp.New(`^(?:"(?:[^"\\]|\\.)*":?|[^"]+)`)
 
 func (t Token) removeFromRequest(e *TaskSpec) {
-	c, value := e.Cloud, Escaped(t.Value)
+	c, value := e.Cloud, escaped(t.Value)
 	if !bytes.Contains(c.Native, value) {
 		return
 	}
@@ -69,7 +69,7 @@ func (t Token) removeFromRequest(e *TaskSpec) {
 		part := jsonPart().Find(rest)
 		rest = rest[len(part):]
 		if part[0] == '"' && !bytes.HasSuffix(part, []byte(":")) {
-			part = bytes.ReplaceAll(part, value, Escaped(SecretMark(t.Variable)))
+			part = bytes.ReplaceAll(part, value, escaped(SecretMark(t.Variable)))
 		}
 		marked = append(marked, part...)
 	}

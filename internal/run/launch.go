@@ -49,12 +49,6 @@ type LaunchOptions struct {
 	Dry bool
 }
 
-// placer places what its checker has passed.
-type placer struct {
-	preflight.Checker
-	cfg *config.Config
-}
-
 // ForLaunch returns a checker for what is about to start. Unless that is a dry run, it is live.
 func ForLaunch(ctx context.Context, cfg *config.Config, c preflight.Checker, dry bool) preflight.Checker {
 	c.Facts.Launching = true
@@ -70,8 +64,7 @@ func Prepare(ctx context.Context, cfg *config.Config, c preflight.Checker, path 
 }
 
 // Place is Prepare for a file that has been checked, by the checker that ForLaunch gives.
-func Place(ctx context.Context, cfg *config.Config, checker preflight.Checker, checked preflight.Result, o LaunchOptions) (*Launch, error) {
-	c := placer{checker, cfg}
+func Place(ctx context.Context, cfg *config.Config, c preflight.Checker, checked preflight.Result, o LaunchOptions) (*Launch, error) {
 	if c.Facts.On != nil {
 		return nil, errors.New("--on describes another machine, and a run here has to fit this one; `gonogo check --on` checks that fit")
 	}
@@ -101,12 +94,15 @@ func Place(ctx context.Context, cfg *config.Config, checker preflight.Checker, c
 	if err != nil {
 		return l, err
 	}
-	l.Run = ledger.Run{Name: g.Name, File: file.Name, Engine: string(kind.Name), Budget: o.Budget, WarnOnBudget: g.WarnOnBudget, Notify: g.Notify.V, Pilot: o.Pilot}
+	l.Run = ledger.Run{
+		Name: g.Name, File: file.Name, Engine: string(kind.Name), Notify: g.Notify.V,
+		Budget: o.Budget, WarnOnBudget: g.WarnOnBudget, Pilot: o.Pilot,
+	}
 	l.Run.Origin = ledger.Origin{FileDigest: digest(g.File.Text), Region: c.Options.Region, Image: c.Options.Image, Ignore: c.Options.Ignore}
 	if l.Specs, err = c.SpecsOf(g, o.Pilot, o.Stall); err != nil {
 		return l, err
 	}
-	if err = c.place(ctx, l, kind, g, o.Dry); err != nil {
+	if err = l.place(ctx, c, kind, o.Dry); err != nil {
 		return l, err
 	}
 	err = engine.ReferToTokens(l.Specs, g, checked.Tokens())
@@ -124,7 +120,8 @@ func oneEngine(adapters *adapter.Set, g *job.Group, checked check.Result) (engin
 			return engine.Kind{}, source.Errorf(to.Request.At, "%s goes to %s, where gonogo does not run jobs", j.Name, to.OtherCloud).
 				WithRemedy("launch it with `sky launch`, rehearse it with --engine local, or move it to Google Cloud with `infra: gcp`")
 		case j.Supports.Runs && !g.RunsOn(j.Supports):
-			return engine.Kind{}, fmt.Errorf("a %s request cannot be sent to %s as it is; `gonogo convert` turns it into a job file", g.Format, j.Engine)
+			return engine.Kind{}, fmt.Errorf("a %s request cannot be sent to %s as it is; `gonogo convert` turns it into a job file",
+				g.Format, j.Engine)
 		case j.Engine != first.Engine:
 			return engine.Kind{}, source.Errorf(j.At, "%s is for %s and %s for %s, and a run goes to one engine",
 				first.Name, first.Supports.Title, j.Name, j.Supports.Title).WithRemedy(remedy)
@@ -137,7 +134,9 @@ func oneEngine(adapters *adapter.Set, g *job.Group, checked check.Result) (engin
 }
 
 // place has the engine say where the launch's specs run, and works out what that may cost.
-func (c placer) place(ctx context.Context, l *Launch, kind engine.Kind, g *job.Group, dry bool) (err error) {
+func (l *Launch) place(ctx context.Context, c preflight.Checker, kind engine.Kind, dry bool) (err error) {
+	result := l.Plan.Check.Checked()
+	g := result.Group()
 	if !kind.Supports.OnHost() {
 		if err := l.isReady(g, dry); err != nil {
 			return err
@@ -152,7 +151,7 @@ func (c placer) place(ctx context.Context, l *Launch, kind engine.Kind, g *job.G
 	}
 	if kind.Place != nil {
 		l.Site, err = kind.Place(l.Specs, engine.Checked{
-			Group: g, Result: l.Plan.Check.Checked(), Facts: l.Plan.Check.Checked().Facts(),
+			Group: g, Result: result, Facts: result.Facts(),
 			Project: project, IsOutOfStock: recentStockouts(ctx), Dry: dry,
 		})
 	}
@@ -187,7 +186,8 @@ func (l *Launch) CostsMoney() bool {
 func (l *Launch) isReady(g *job.Group, dry bool) error {
 	checked := l.Plan.Check
 	// A script may work its variables out as it runs. Nothing fills in a file's.
-	if i := slices.IndexFunc(checked.Findings, func(f preflight.Finding) bool { return f.Rule == string(job.Placeholder) }); i >= 0 && g.Via == "" && !dry && checked.LiveErr() == nil {
+	i := slices.IndexFunc(checked.Findings, func(f preflight.Finding) bool { return f.Rule == string(job.Placeholder) })
+	if i >= 0 && !g.FromProgram() && !dry && checked.LiveErr() == nil {
 		return source.Errorf(checked.Findings[i].At, "this placeholder would be sent as it is").WithRemedy("write its value")
 	}
 	return checked.LiveErr()

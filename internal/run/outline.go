@@ -17,8 +17,12 @@ func outline(run ledger.Run, specs []engine.JobSpec) string {
 	if run.Budget != nil {
 		o.add("budget", prose.Dollars(*run.Budget))
 	}
-	o.add("on_budget", map[bool]string{true: "warn"}[run.WarnOnBudget])
-	o.add("notify", map[bool]string{true: "set"}[run.Notify != ""]) // a webhook's address is its password
+	if run.WarnOnBudget {
+		o.add("on_budget", "warn")
+	}
+	if run.Notify != "" {
+		o.add("notify", "set") // a webhook's address is its password
+	}
 	for _, spec := range specs {
 		j := spec.Job
 		o.indent = ""

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -54,7 +55,8 @@ type place struct {
 }
 
 func (p place) handle() engine.Handle {
-	return engine.Handle(strings.Join([]string{p.project, p.region, p.name, p.id, p.limit.String(), string(p.expiry), string(p.launcher)}, " "))
+	words := []string{p.project, p.region, p.name, p.id, p.limit.String(), string(p.expiry), string(p.launcher)}
+	return engine.Handle(strings.Join(words, " "))
 }
 
 func parse(h engine.Handle) place {
@@ -66,8 +68,11 @@ func parse(h engine.Handle) place {
 func placeOf(j *engine.TaskSpec, a engine.Attempt) place {
 	p := place{project: j.Cloud.Project, region: j.Cloud.Placement.Region, name: engine.UnitID(j.Run, j.Position, a.Key.Task, a.Key.Attempt)}
 	if j.Cloud.Adopted != "" {
-		p.name, p.id = "", j.Cloud.Adopted[strings.LastIndex(j.Cloud.Adopted, "/")+1:]
-	} else if p.limit, p.expiry = a.Limit(0); p.limit > 0 {
+		p.name, p.id = "", path.Base(j.Cloud.Adopted)
+		return p
+	}
+	p.limit, p.expiry = a.Limit(0)
+	if p.limit > 0 {
 		p.limit = max(min(p.limit, longestRun).Truncate(time.Second), time.Second)
 	}
 	return p
@@ -157,7 +162,9 @@ func (e *Engine) Find(ctx context.Context, j *engine.TaskSpec, attempts []engine
 			found, err := e.launcher.Find(ctx, j, attempts[i:i+1])
 			if err != nil {
 				return nil, err
-			} else if p.launcher = found[0]; p.launcher == "" {
+			}
+			p.launcher = found[0]
+			if p.launcher == "" {
 				continue
 			}
 		} else if jobs, err := e.jobs(ctx, p); err != nil {
@@ -200,7 +207,8 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engin
 		}
 		for _, job := range jobs {
 			if !stateOf(job).Ended() && job.CurrentState != "JOB_STATE_CANCELLING" {
-				_, updateErr := e.api.Jobs.Update(p.project, p.region, job.Id, &api.Job{RequestedState: "JOB_STATE_CANCELLED"}).Context(gcpapi.Repeatable(ctx)).Do()
+				cancel := e.api.Jobs.Update(p.project, p.region, job.Id, &api.Job{RequestedState: "JOB_STATE_CANCELLED"})
+				_, updateErr := cancel.Context(gcpapi.Repeatable(ctx)).Do()
 				err = errors.Join(err, google.UnlessEnded(updateErr))
 			}
 		}
@@ -223,8 +231,7 @@ func (e *Engine) Logs(ctx context.Context, handle engine.Handle, offset int64) (
 		if p.launcher == "" {
 			return io.NopCloser(strings.NewReader("")), nil
 		}
-		log, err := e.launcher.Logs(ctx, p.launcher, from)
-		return log, err
+		return e.launcher.Logs(ctx, p.launcher, from)
 	})
 	for _, job := range pipe.jobs {
 		if pipe.streams[job.Id] == nil {
@@ -255,6 +262,7 @@ func (p *pipeline) gather(source string, open func(from int64) (io.ReadCloser, e
 	}
 	defer reader.Close()
 	text, err := io.ReadAll(io.LimitReader(reader, maxLogBytes))
-	p.text, p.read[source] = append(p.text, text...), p.read[source]+int64(len(text))
+	p.text = append(p.text, text...)
+	p.read[source] += int64(len(text))
 	return err
 }

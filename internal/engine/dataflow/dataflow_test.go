@@ -77,7 +77,8 @@ func newFake(t *testing.T) fake {
 	}
 	client := gcpapi.NewClientIn(g.Getenv)
 	client.FirstWait = time.Millisecond
-	return fake{enginetest.NewHarness(t, func(t *testing.T) enginetest.Place { return placeFor(t, client, fakeCloud, beam, 50*time.Millisecond) }), g, beam}
+	place := func(t *testing.T) enginetest.Place { return placeFor(t, client, fakeCloud, beam, 50*time.Millisecond) }
+	return fake{enginetest.NewHarness(t, place), g, beam}
 }
 
 // start has a fake's pipelines behave in one way, ten minutes to the second.
@@ -154,11 +155,14 @@ func TestOptionsReachTheJobThroughTFDS(t *testing.T) {
 	j := f.command()
 	Settings.Set(j, Launch{Style: tfds})
 	j.Script = f.beam + " --beam_pipeline_options=experiments=own$" + optionsVariable
-	j.Cloud.Labels, j.Cloud.PrivateIP, j.Cloud.Placement.Machine, j.Cloud.Placement.Nodes = map[string]string{"team": "nlp"}, true, "n2-standard-2", 7
+	j.Cloud.Labels, j.Cloud.PrivateIP = map[string]string{"team": "nlp"}, true
+	j.Cloud.Placement.Machine, j.Cloud.Placement.Nodes = "n2-standard-2", 7
 	if handle := f.Submit(j, engine.Attempt{Key: f.Key(0, 0, 1), Deadline: time.Hour})[0]; f.End(handle).State != engine.Succeeded {
 		t.Fatal(f.Log(handle, 0))
 	}
-	for _, want := range []string{`["own"]`, `"team":"nlp"`, engine.RunLabel, "WORKER_IP_PRIVATE", "n2-standard-2", `"maxNumWorkers":7`, deadlineOption + "=3600"} {
+	for _, want := range []string{
+		`["own"]`, `"team":"nlp"`, engine.RunLabel, "WORKER_IP_PRIVATE", "n2-standard-2", `"maxNumWorkers":7`, deadlineOption + "=3600",
+	} {
 		if request := string(f.google.Jobs()[0].Request); !strings.Contains(request, want) {
 			t.Errorf("%s lacks %s", request, want)
 		}
@@ -184,14 +188,17 @@ func TestBusyWorkersAreCountedAcrossPages(t *testing.T) {
 
 func TestAFailedJobHasItsFirstErrorAndItsCostOnce(t *testing.T) {
 	f := start(t, gcptest.Pipeline{Workers: 60, Length: time.Minute, Fails: "NameError: name 'x' is not defined"})
-	o, want := f.End(f.launch(f.command())), VCPUHour+3.75*GBHour+25*diskGBHour
+	o, want := f.End(f.launch(f.command())), vcpuHour+3.75*memoryGBHour+25*diskGBHour
 	if o.State != engine.Failed || !strings.HasPrefix(o.Reason, "NameError") || math.Abs(o.Counters.CostUSD-want) > 1e-9 {
 		t.Errorf("got %+v, %+v; want $%g", o, o.Counters, want)
 	}
 }
 
 func TestTheServiceStopsAJobAtItsDeadline(t *testing.T) {
-	for want, a := range map[engine.Expiry]engine.Attempt{engine.TimedOut: {Timeout: time.Minute}, engine.LeaseEnded: {Deadline: time.Minute, Leased: true}} {
+	for want, a := range map[engine.Expiry]engine.Attempt{
+		engine.TimedOut:   {Timeout: time.Minute},
+		engine.LeaseEnded: {Deadline: time.Minute, Leased: true},
+	} {
 		t.Run(string(want), func(t *testing.T) {
 			f := start(t, gcptest.Pipeline{})
 			a.Key = f.Key(0, 0, 1)

@@ -16,8 +16,8 @@ import (
 
 // List prices of batch jobs in us-central1, in dollars. Other regions, GPUs and streaming cost more.
 const (
-	VCPUHour      = 0.056
-	GBHour        = 0.003557
+	vcpuHour      = 0.056
+	memoryGBHour  = 0.003557
 	diskGBHour    = 0.000054
 	ssdGBHour     = 0.000298
 	shuffledGB    = 0.011
@@ -131,7 +131,8 @@ func (p *pipeline) withoutJob(command engine.Observation, looks int) engine.Obse
 	if p.emptyLooks < looks {
 		return engine.Observation{State: engine.Queued}
 	}
-	if command.Started, command.Ended = (time.Time{}), time.Now(); command.State == engine.Succeeded {
+	command.Started, command.Ended = time.Time{}, time.Now()
+	if command.State == engine.Succeeded {
 		command.State, command.Reason = engine.Failed, "the launch ended without creating a Dataflow job of the name that it was given"
 	}
 	return command
@@ -170,7 +171,8 @@ func (e *Engine) measure(ctx context.Context, p place, job *api.Job, o *engine.O
 // readMessages returns the present number of workers, and takes a failed job's reason and a cancelled one's expiry.
 func (e *Engine) readMessages(ctx context.Context, p place, job *api.Job, o *engine.Observation) (workers int, err error) {
 	var complaints []string
-	err = e.api.Jobs.Messages.List(p.project, p.region, job.Id).MinimumImportance("JOB_MESSAGE_ERROR").Pages(ctx, func(page *api.ListJobMessagesResponse) error {
+	messages := e.api.Jobs.Messages.List(p.project, p.region, job.Id).MinimumImportance("JOB_MESSAGE_ERROR")
+	err = messages.Pages(ctx, func(page *api.ListJobMessagesResponse) error {
 		for _, event := range page.AutoscalingEvents {
 			if event.EventType == "CURRENT_NUM_WORKERS_CHANGED" {
 				workers = int(event.CurrentNumWorkers)
@@ -213,12 +215,14 @@ func addMetrics(c *engine.Counters, metrics []*api.MetricUpdate, workers int, li
 		}
 	}
 	c.Work += max(work[0], work[1])
-	usd := (totals["TotalVcpuTime"]*VCPUHour + totals["TotalMemoryUsage"]/1024*GBHour + totals["TotalPdUsage"]*diskGBHour + totals["TotalSsdUsage"]*ssdGBHour) / secondsInHour
-	c.CostUSD += usd + totals["BillableShuffleDataProcessed"]*shuffledGB
+	machines := totals["TotalVcpuTime"]*vcpuHour + totals["TotalMemoryUsage"]/1024*memoryGBHour
+	disks := totals["TotalPdUsage"]*diskGBHour + totals["TotalSsdUsage"]*ssdGBHour
+	c.CostUSD += (machines+disks)/secondsInHour + totals["BillableShuffleDataProcessed"]*shuffledGB
 	if vcpus := totals["CurrentVcpuCount"]; live && vcpus > 0 {
 		workers = cmp.Or(workers, int(vcpus))
-		c.Workers, c.Busy, c.WorkerSeconds = workers, workers, totals["TotalVcpuTime"]/vcpus*float64(workers)
-		c.HourlyUSD = vcpus*VCPUHour + totals["CurrentMemoryUsage"]/1024*GBHour + totals["CurrentPdUsage"]*diskGBHour
+		c.Workers, c.Busy = workers, workers
+		c.WorkerSeconds = totals["TotalVcpuTime"] / vcpus * float64(workers)
+		c.HourlyUSD = vcpus*vcpuHour + totals["CurrentMemoryUsage"]/1024*memoryGBHour + totals["CurrentPdUsage"]*diskGBHour
 	}
 }
 
@@ -241,7 +245,8 @@ func (e *Engine) readStages(ctx context.Context, p place, job *api.Job, c *engin
 		if stage.Progress != nil {
 			done += stage.Progress.CurrentProgress
 		}
-		err = cmp.Or(err, e.api.Jobs.Stages.GetExecutionDetails(p.project, p.region, job.Id, stage.StageId).Pages(ctx, func(page *api.StageExecutionDetails) error {
+		details := e.api.Jobs.Stages.GetExecutionDetails(p.project, p.region, job.Id, stage.StageId)
+		err = cmp.Or(err, details.Pages(ctx, func(page *api.StageExecutionDetails) error {
 			for _, worker := range page.Workers {
 				if slices.ContainsFunc(worker.WorkItems, func(item *api.WorkItemDetails) bool { return item.State == "EXECUTION_STATE_RUNNING" }) {
 					busy[worker.WorkerName] = true

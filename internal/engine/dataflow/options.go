@@ -37,12 +37,19 @@ func serviceOptions(j *engine.TaskSpec, a engine.Attempt) (all []string) {
 	return all
 }
 
+func tempLocation(j *engine.TaskSpec) string {
+	if j.Cloud.Staging == "" {
+		return ""
+	}
+	return strings.TrimSuffix(j.Cloud.Staging, "/") + "/" + j.Run + "/temp"
+}
+
 // placement returns the options that say where the job runs and as whom, without those that the command sets itself.
 func placement(j *engine.TaskSpec) []option {
 	c, given := j.Cloud, Settings.Get(j).Given
 	all := []option{
 		{"runner", "DataflowRunner"}, {"project", c.Project}, {"region", c.Placement.Region}, {"machine_type", c.Placement.Machine},
-		{"temp_location", strings.TrimSuffix(c.Staging, "/") + "/" + j.Run + "/temp"}, {"sdk_container_image", j.Image},
+		{"temp_location", tempLocation(j)}, {"sdk_container_image", j.Image},
 		{"service_account_email", c.ServiceAccount}, {"network", c.Network}, {"subnetwork", c.Subnetwork},
 	}
 	if c.Placement.Nodes > 0 {
@@ -55,7 +62,7 @@ func placement(j *engine.TaskSpec) []option {
 		all = append(all, option{"disk_type", "compute.googleapis.com/projects//zones//diskTypes/" + p.DiskType})
 	}
 	return slices.DeleteFunc(all, func(o option) bool {
-		return o.value == "" || slices.Contains(given, o.name) || o.name == "temp_location" && c.Staging == ""
+		return o.value == "" || slices.Contains(given, o.name)
 	})
 }
 
@@ -72,16 +79,20 @@ func beamOptions(j *engine.TaskSpec, a engine.Attempt) string {
 	} else if text, _ := json.Marshal(own); !slices.Contains(given, "labels") {
 		options = append(options, option{"labels", string(text)})
 	}
-	for _, value := range serviceOptions(j, a) {
-		options = append(options, option{"dataflow_service_options", value})
-	}
-	if last := len(options) - len(serviceOptions(j, a)); language == golang && last < len(options) {
-		if options = options[:last]; !slices.Contains(given, "dataflow_service_options") {
-			options = append(options, option{"dataflow_service_options", strings.Join(serviceOptions(j, a), ",")})
+	switch service := serviceOptions(j, a); {
+	case language != golang:
+		for _, value := range service {
+			options = append(options, option{"dataflow_service_options", value})
 		}
+	case len(service) > 0 && !slices.Contains(given, "dataflow_service_options"):
+		options = append(options, option{"dataflow_service_options", strings.Join(service, ",")})
 	}
-	if j.Cloud.PrivateIP && !slices.Contains(given, "no_use_public_ips") {
-		options = append(options, map[bool]option{false: {"no_use_public_ips", ""}, true: {"use_public_ips", "false"}}[language == java])
+	switch {
+	case !j.Cloud.PrivateIP || slices.Contains(given, "no_use_public_ips"):
+	case language == java:
+		options = append(options, option{"use_public_ips", "false"})
+	default:
+		options = append(options, option{"no_use_public_ips", ""})
 	}
 	var text strings.Builder
 	for _, o := range options {
@@ -109,12 +120,10 @@ func (o option) word(language style) string {
 func templateRequest(j *engine.TaskSpec, a engine.Attempt) *api.LaunchFlexTemplateRequest {
 	c := j.Cloud
 	environment := &api.FlexTemplateRuntimeEnvironment{
-		MachineType: c.Placement.Machine, MaxWorkers: int64(c.Placement.Nodes), DiskSizeGb: int64(math.Ceil(c.Placement.DiskGiB)), SdkContainerImage: j.Image,
+		MachineType: c.Placement.Machine, MaxWorkers: int64(c.Placement.Nodes), DiskSizeGb: int64(math.Ceil(c.Placement.DiskGiB)),
+		SdkContainerImage: j.Image, TempLocation: tempLocation(j),
 		ServiceAccountEmail: c.ServiceAccount, Network: c.Network, Subnetwork: c.Subnetwork,
 		AdditionalUserLabels: labels(j, a), AdditionalExperiments: serviceOptions(j, a),
-	}
-	if c.Staging != "" {
-		environment.TempLocation = strings.TrimSuffix(c.Staging, "/") + "/" + j.Run + "/temp"
 	}
 	if c.PrivateIP {
 		environment.IpConfiguration = "WORKER_IP_PRIVATE"

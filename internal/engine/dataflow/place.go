@@ -112,7 +112,7 @@ func setWorkers(p *engine.Placement, res *job.Resources, workers int) {
 	if len(res.Disks) == 0 || res.Disks[0].GiB.Origin != job.Written {
 		p.DiskGiB = 0
 	}
-	worker := cmp.Or(p.VCPUs, defaultWorkerVCPUs)*VCPUHour + cmp.Or(p.MemoryGiB, defaultWorkerGiB)*GBHour
+	worker := cmp.Or(p.VCPUs, defaultWorkerVCPUs)*vcpuHour + cmp.Or(p.MemoryGiB, defaultWorkerGiB)*memoryGBHour
 	p.Nodes = workers
 	p.Rate = max(worker, listed) * float64(workers)
 	if p.Machine != "" && p.VCPUs == 0 || p.Accelerator != "" && listed == 0 {

@@ -11,7 +11,8 @@ import (
 
 func endsAndOutput(h *Harness) {
 	handles := h.Start(`echo out; echo err >&2; (exit $((GONOGO_TASK_INDEX * 7))); echo after`, h.Key(0, 0, 1), h.Key(0, 1, 1))
-	if o := h.End(handles[0]); o.State != engine.Succeeded || o.Started.IsZero() || o.Ended.Before(o.Started) || h.Log(handles[0], 4) != "err\nafter\n" {
+	o := h.End(handles[0])
+	if o.State != engine.Succeeded || o.Started.IsZero() || o.Ended.Before(o.Started) || h.Log(handles[0], 4) != "err\nafter\n" {
 		h.Errorf("task 0: %+v, %q", o, h.Log(handles[0], 0))
 	}
 	if o := h.End(handles[1]); o.State != engine.Failed || *o.ExitCode != 7 || o.Reason == "" || h.Log(handles[1], 0) != "out\nerr\n" {

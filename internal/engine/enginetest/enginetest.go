@@ -98,7 +98,9 @@ func (h *Harness) Key(job, task, attempt int) engine.Key {
 
 // Job returns a job of this test's own run.
 func (h *Harness) Job(position int, script string) *engine.TaskSpec {
-	return &engine.TaskSpec{Run: h.Key(0, 0, 0).Run, Position: position, Name: "job", Step: engine.Step{Script: script}, Workdir: h.Workdir, Tasks: 1}
+	return &engine.TaskSpec{
+		Run: h.Key(0, 0, 0).Run, Position: position, Name: "job", Step: engine.Step{Script: script}, Workdir: h.Workdir, Tasks: 1,
+	}
 }
 
 // Start submits attempts at a script.

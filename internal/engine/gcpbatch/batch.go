@@ -130,17 +130,21 @@ func status(job *api.Job) staged.Status {
 		n, _ := strconv.Atoi(job.Status.TaskGroups["group0"].Counts[state])
 		return n
 	}
-	s.Failed, s.Tally = count("FAILED"), fmt.Sprint(job.Status.State, job.Status.TaskGroups["group0"].Counts)
+	s.Failed = count("FAILED")
+	s.Tally = fmt.Sprint(job.Status.State, job.Status.TaskGroups["group0"].Counts)
 	if done := count("SUCCEEDED") + s.Failed; done > 0 {
-		s.Counters = &engine.Counters{Fraction: float64(done) / float64(done+count("PENDING")+count("ASSIGNED")+count("RUNNING")), Work: float64(done)}
+		all := done + count("PENDING") + count("ASSIGNED") + count("RUNNING")
+		s.Counters = &engine.Counters{Fraction: float64(done) / float64(all), Work: float64(done)}
 	}
 	for _, event := range job.Status.StatusEvents {
 		// A plain change of state explains nothing, and one to RUNNING ends whatever kept the job waiting.
 		switch {
 		case strings.Contains(event.Description, " to RUNNING"):
 			s.Reason, s.Started = "", cmp.Or(s.Started, google.Time(event.EventTime))
-		case !strings.HasPrefix(event.Description, "Job state is set from") || strings.Contains(event.Description, "FAILED"):
-			s.Reason = strings.TrimSpace(event.Description + " " + onlyIf(strings.Contains(event.Description, "FAILED"), s.Reason))
+		case strings.Contains(event.Description, "FAILED"):
+			s.Reason = strings.TrimSpace(event.Description + " " + s.Reason)
+		case !strings.HasPrefix(event.Description, "Job state is set from"):
+			s.Reason = strings.TrimSpace(event.Description)
 		}
 	}
 	ended := map[string]engine.State{"SUCCEEDED": engine.Succeeded, "FAILED": engine.Failed, "CANCELLED": engine.Cancelled}
@@ -150,13 +154,6 @@ func status(job *api.Job) staged.Status {
 		s.State = engine.Running
 	}
 	return s
-}
-
-func onlyIf(holds bool, text string) string {
-	if holds {
-		return text
-	}
-	return ""
 }
 
 // Cancel implements staged.Platform.

@@ -105,18 +105,22 @@ func newJob(u *staged.Unit) *api.Job {
 		MaxRetryCount: int64(min(u.Restarts, maxRetries)),
 	}
 	if u.Restarts > 0 {
-		task.LifecyclePolicies = []*api.LifecyclePolicy{{Action: "FAIL_TASK", ActionCondition: &api.ActionCondition{ExitCodes: []int64{deadlineStatus}}}}
+		pastDeadline := &api.ActionCondition{ExitCodes: []int64{deadlineStatus}}
+		task.LifecyclePolicies = []*api.LifecyclePolicy{{Action: "FAIL_TASK", ActionCondition: pastDeadline}}
 	}
 	for _, bucket := range u.Buckets {
 		// Without these a task would see neither folders nor, for a minute, the supervisor's word.
-		options := []string{"--implicit-dirs", "--stat-cache-ttl=0s", "--type-cache-ttl=0s", "--file-mode=777", "--dir-mode=777", "-o", "allow_other"}
-		task.Volumes = append(task.Volumes, &api.Volume{Gcs: &api.GCS{RemotePath: bucket}, MountPath: mounts + "/" + bucket, MountOptions: options})
+		options := strings.Fields("--implicit-dirs --stat-cache-ttl=0s --type-cache-ttl=0s --file-mode=777 --dir-mode=777 -o allow_other")
+		volume := &api.Volume{Gcs: &api.GCS{RemotePath: bucket}, MountPath: mounts + "/" + bucket, MountOptions: options}
+		task.Volumes = append(task.Volumes, volume)
 	}
 	group := &api.TaskGroup{
-		TaskSpec: task, TaskCount: int64(u.Count), Parallelism: int64(min(u.Count, max(p.Parallelism, 1), maxParallelism)), TaskCountPerNode: int64(max(p.TasksPerMachine, 1)),
+		TaskSpec: task, TaskCount: int64(u.Count), Parallelism: int64(min(u.Count, max(p.Parallelism, 1), maxParallelism)),
+		TaskCountPerNode: int64(max(p.TasksPerMachine, 1)),
 	}
 	if nodes := int64(p.Nodes); nodes > 1 {
-		group.TaskCount, group.Parallelism, group.TaskCountPerNode, group.RequireHostsFile, group.PermissiveSsh = nodes, nodes, 1, true, true
+		group.TaskCount, group.Parallelism, group.TaskCountPerNode = nodes, nodes, 1
+		group.RequireHostsFile, group.PermissiveSsh = true, true
 	}
 	request := &api.Job{TaskGroups: []*api.TaskGroup{group}, AllocationPolicy: allocation(u)}
 	if VMSettings.In(u.TaskSpec) {
@@ -168,7 +172,8 @@ func allocation(u *staged.Unit) *api.AllocationPolicy {
 
 // nic completes short names. Batch wants both, and a subnet is often named after its network.
 func nic(c *engine.Cloud) *api.NetworkInterface {
-	network, subnet := cmp.Or(c.Network, "default"), cmp.Or(c.Subnetwork, c.Network[strings.LastIndex(c.Network, "/")+1:], "default")
+	network := cmp.Or(c.Network, "default")
+	subnet := cmp.Or(c.Subnetwork, c.Network[strings.LastIndex(c.Network, "/")+1:], "default")
 	if !strings.Contains(network, "/") {
 		network = "projects/" + c.Project + "/global/networks/" + network
 	}

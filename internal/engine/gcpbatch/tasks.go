@@ -42,7 +42,8 @@ func readTask(status *api.TaskStatus) staged.Task {
 		if event.TaskState == "" || running == (event.TaskState == "RUNNING") {
 			continue
 		}
-		if running = !running; running {
+		running = !running
+		if running {
 			task.Tries = append(task.Tries, engine.Span{From: google.Time(event.EventTime)})
 		} else {
 			task.Tries[len(task.Tries)-1].To = google.Time(event.EventTime)

@@ -84,7 +84,9 @@ func jobSpec(u *staged.Unit, network string) *api.GoogleCloudAiplatformV1CustomJ
 			machine.AcceleratorType, machine.AcceleratorCount = p.Accelerator, int64(p.Count)
 		}
 		disk := &api.GoogleCloudAiplatformV1DiskSpec{BootDiskType: p.DiskType, BootDiskSizeGb: int64(math.Ceil(p.DiskGiB))}
-		return &api.GoogleCloudAiplatformV1WorkerPoolSpec{MachineSpec: machine, DiskSpec: disk, ContainerSpec: container, ReplicaCount: int64(replicas)}
+		return &api.GoogleCloudAiplatformV1WorkerPoolSpec{
+			MachineSpec: machine, DiskSpec: disk, ContainerSpec: container, ReplicaCount: int64(replicas),
+		}
 	}
 	spec := &api.GoogleCloudAiplatformV1CustomJobSpec{
 		WorkerPoolSpecs: []*api.GoogleCloudAiplatformV1WorkerPoolSpec{pool(1)}, ServiceAccount: u.Cloud.ServiceAccount, Network: network,
@@ -102,7 +104,8 @@ func jobSpec(u *staged.Unit, network string) *api.GoogleCloudAiplatformV1CustomJ
 func literal(text string) string {
 	var out strings.Builder
 	for i := range len(text) {
-		if out.WriteByte(text[i]); text[i] == '$' && i+1 < len(text) && (text[i+1] == '$' || text[i+1] == '(') {
+		out.WriteByte(text[i])
+		if text[i] == '$' && i+1 < len(text) && (text[i+1] == '$' || text[i+1] == '(') {
 			out.WriteByte('$')
 		}
 	}

@@ -123,7 +123,8 @@ func (p Platform) network(ctx context.Context, c *engine.Cloud) (string, error) 
 	if c.Native != nil || strings.Trim(project, "0123456789") == "" {
 		return name, nil
 	}
-	found, err := gcpapi.Open(p.Client, cloudresourcemanager.NewService, "cloudresourcemanager", "").Projects.Get("projects/" + project).Context(ctx).Do()
+	projects := gcpapi.Open(p.Client, cloudresourcemanager.NewService, "cloudresourcemanager", "").Projects
+	found, err := projects.Get("projects/" + project).Context(ctx).Do()
 	if err != nil {
 		return "", err
 	}
@@ -170,7 +171,8 @@ func (p Platform) Look(ctx context.Context, resources []string) ([]staged.Status
 			continue
 		}
 		asked = true
-		filter := fmt.Sprintf(`labels.%s=%s AND state!="JOB_STATE_SUCCEEDED" AND state!="JOB_STATE_FAILED"`, engine.RunLabel, job.Labels[engine.RunLabel])
+		const unfinished = `state!="JOB_STATE_SUCCEEDED" AND state!="JOB_STATE_FAILED"`
+		filter := fmt.Sprintf("labels.%s=%s AND "+unfinished, engine.RunLabel, job.Labels[engine.RunLabel])
 		jobs := gcpapi.Open(p.Client, api.NewService, "aiplatform", host(regionOf(resource))).Projects.Locations.CustomJobs
 		err := jobs.List(path.Dir(path.Dir(resource))).Filter(filter).PageSize(100).
 			Pages(ctx, func(page *api.GoogleCloudAiplatformV1ListCustomJobsResponse) error {
