@@ -22,6 +22,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/dataflow"
 	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
@@ -140,14 +142,21 @@ func keepsItsSpecs(t *testing.T, path string, stored map[string][]any) {
 	defer l.Close()
 	for run, was := range stored {
 		specs, err := l.Specs(t.Context(), run)
+		recorded, findErr := l.Find(t.Context(), run)
 		for i := range specs {
+			switch recorded.Engine {
+			case "kubernetes":
+				retype[kubernetes.Settings](&specs[i].Job, "cluster")
+			case "slurm":
+				retype[slurm.Settings](&specs[i].Job, "cluster")
+			}
 			retype(&specs[i].Job, gcpbatch.VMSettings)
 			retype(&specs[i].Job, dataflow.Settings)
 			retype(&specs[i].Job, tasks.Settings)
 		}
 		text, encodeErr := json.Marshal(specs)
 		var now any
-		must(t, errors.Join(err, encodeErr, json.Unmarshal(text, &now)))
+		must(t, errors.Join(err, findErr, encodeErr, json.Unmarshal(text, &now)))
 		if lost := lacks(now, was, "the jobs of "+run); lost != "" {
 			t.Error(lost)
 		}

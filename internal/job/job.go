@@ -21,19 +21,8 @@ const (
 	InstanceFormat Format = "instance"
 )
 
-// Engine is what runs a job.
+// Engine is the name of what runs a job. Each engine declares its own.
 type Engine string
-
-// The engines. MLEngine, Compute and SkyPilot can only be read, never asked for.
-const (
-	Local    Engine = "local"
-	Batch    Engine = "batch"
-	Vertex   Engine = "vertex"
-	Dataflow Engine = "dataflow"
-	MLEngine Engine = "mlengine"
-	Compute  Engine = "compute"
-	SkyPilot Engine = "skypilot"
-)
 
 // MaxTasks is the most tasks that a job may have.
 const MaxTasks = 1_000_000

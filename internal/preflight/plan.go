@@ -84,24 +84,42 @@ func (c Checker) PlanOf(result Result, top int) Plan {
 	if err != nil {
 		return p
 	}
-	switch onCluster := slices.IndexFunc(g.Jobs, func(j *job.Job) bool { return j.Service == "" || j.Supports.OnCluster() }); {
-	case c.Facts.On != nil || g.Jobs[0].Supports.OnHost():
-		if !result.checked[0].Blocked() {
-			p.Placements = []Placement{onHost(c.Host(), g)}
-		}
-	case !slices.ContainsFunc(g.Jobs, func(j *job.Job) bool { return !result.checked[0].Facts().KnowsCluster(j) }):
-		planOnCluster(&p, g, result.checked[0], top)
-	case onCluster >= 0:
-		p.Notes = append(p.Notes, g.Jobs[onCluster].Name+" is for a "+string(g.Jobs[onCluster].Engine)+" cluster, whose scheduler places it; --engine batch prices it on Google Cloud")
-	default:
-		c.planOnCloud(&p, result.checked[0], top)
-	}
+	c.placeGroup(&p, g, result.checked[0], top)
 	for _, j := range result.Jobs {
 		if j.Cloud != "" {
 			p.Notes = append(p.Notes, j.Name+" goes to "+j.Cloud+" through SkyPilot, where gonogo has no prices; `sky launch --dryrun` shows them")
 		}
 	}
 	return p
+}
+
+// placeGroup plans by where the jobs' machines come from. It says which jobs, for other engines, the placements leave out.
+func (c Checker) placeGroup(p *Plan, g *job.Group, checked check.Result, top int) {
+	all := func(test func(*job.Job) bool) bool {
+		return !slices.ContainsFunc(g.Jobs, func(j *job.Job) bool { return !test(j) })
+	}
+	onCluster := slices.IndexFunc(g.Jobs, func(j *job.Job) bool { return j.Supports.OnCluster() })
+	switch {
+	case c.Facts.On != nil || all(func(j *job.Job) bool { return j.Supports.OnHost() }):
+		if !checked.Blocked() {
+			p.Placements = []Placement{onHost(c.Host(), g)}
+		}
+	case all(checked.Facts().KnowsCluster):
+		planOnCluster(p, g, checked, top)
+	case onCluster >= 0:
+		j := g.Jobs[onCluster]
+		p.Notes = append(p.Notes, j.Name+" is for a "+string(j.Engine)+" cluster, whose scheduler places it; "+
+			"--engine batch prices it on Google Cloud")
+	default:
+		if !all(func(j *job.Job) bool { return j.Service == "" }) {
+			c.planOnCloud(p, checked, top)
+		}
+		for _, j := range g.Jobs {
+			if j.Service == "" {
+				p.Notes = append(p.Notes, j.Name+" is for "+j.Supports.Title+", which has no prices, so no placement includes it")
+			}
+		}
+	}
 }
 
 func (c Checker) Host() account.Host {
