@@ -18,7 +18,7 @@ func TestAMessageAtAWindowsEdgeIsCountedOnce(t *testing.T) {
 	for lines := edge - 2; lines <= edge+1; lines++ {
 		d := explain(t, strings.Repeat(progressLine, lines)+message+strings.Repeat(progressLine, 2000)).Diagnoses[0]
 		if d.Cause != Quota || d.Line != lines+1 || d.Count != 1 || d.Facts.Region != "us-east1" {
-			t.Errorf("after %d lines: %+v", lines, d)
+			t.Errorf("after %d lines: got %+v, want one quota error in us-east1 on the next line", lines, d)
 		}
 	}
 }
@@ -30,14 +30,14 @@ func TestRepeatsAreCountedAcrossWindows(t *testing.T) {
 		fmt.Fprintf(&text, "2026-03-01 10:00:00 ERROR worker %x: ModuleNotFoundError: No module named 'lxml'\n", i)
 	}
 	if x := explain(t, gzipped(text.String())); len(x.Diagnoses) != 1 || x.Diagnoses[0].Count != repeats {
-		t.Errorf("%+v", x)
+		t.Errorf("got %+v, want one diagnosis with a count of %d", x, repeats)
 	}
 }
 
 func TestALineWithoutEndIsRead(t *testing.T) {
 	filler := strings.Repeat("step done; ", 150_000)
 	if d := explain(t, filler+"No space left on device; "+filler).Diagnoses[0]; d.Cause != Disk || d.Line != 1 || len(d.Text) > 600 {
-		t.Errorf("%+v", d)
+		t.Errorf("got %+v, want a full disk on line 1, with a short excerpt", d)
 	}
 }
 
@@ -48,12 +48,13 @@ func TestAnArchiveThatBreaksOffIsReadAsFarAsItGoes(t *testing.T) {
 	}
 	whole := gzipped(text)
 	if x := explain(t, whole[:len(whole)/2]); x.Diagnoses[0].Cause != Disk || len(x.Notes) != 1 {
-		t.Errorf("%+v", x)
+		t.Errorf("got %+v, want a full disk, and a note that the input breaks off", x)
 	}
 }
 
 func TestWhatIsNoTextIsRefused(t *testing.T) {
-	for text, want := range map[string]string{"": ErrEmpty.Error(), "\n\n": ErrEmpty.Error(), "\x89PNG\r\n": "picture", "PK\x03\x04": "unzip", "\x1f\x8b\x00": "gzip"} {
+	for text, want := range map[string]string{"": ErrEmpty.Error(), "\n\n": ErrEmpty.Error(), "\x89PNG\r\n": "picture",
+		"PK\x03\x04": "unzip", "\x1f\x8b\x00": "gzip"} {
 		if _, err := newExplainer().Explain(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %s", text, err, want)
 		}
@@ -89,7 +90,8 @@ func TestAttempt(t *testing.T) {
 		{"exit status 139", noModule, "unknown/crash", false, false},
 		{"its pod was deleted", noModule, "deps/module", false, false},
 		{"", noModule + "Error syncing pod 4f2a, skipping\n", "deps/module", true, false},
-		{"exit status 1", "ERROR: No matching distribution found for x\n[notice] A new release of pip is available\n", "deps/no-distribution", true, false},
+		{"exit status 1", "ERROR: No matching distribution found for x\n[notice] A new release of pip is available\n",
+			"deps/no-distribution", true, false},
 		{"exit status 1", "CommandException: No URLs matched: gs://b/last.ckpt\nstarting anew\nKeyError: 'x'\n", "input/object", false, false},
 		{"exit status 1", "CommandException: No URLs matched: gs://b/last.ckpt\nstep 1\nKeyError: 'x'\n", "unknown/own-code", false, false},
 		{"exit status 1", "OSError: [Errno 28] No space left on device\nRuntimeError: the writer failed\n", "disk/full", false, false},
@@ -124,7 +126,7 @@ func FuzzExplain(f *testing.F) {
 			return
 		}
 		if _, jsonErr := json.Marshal(x); err != nil || jsonErr != nil || len(x.Diagnoses) == 0 {
-			t.Fatal(x, err, jsonErr)
+			t.Fatalf("got %+v, %v, %v; want a diagnosis that can be written as JSON", x, err, jsonErr)
 		}
 	})
 }

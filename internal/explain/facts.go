@@ -47,13 +47,17 @@ const (
 	// commonReads are tried after a signature's own.
 	commonReads = `\b(?P<zone>` + regionPattern + `-[a-z])\b
 \b(?P<region>` + regionPattern + `)\b
-\b(?P<machine>(?:[a-z]{1,3}\d[a-z]{0,3}-(?:standard|high[a-z]+|ultra[a-z]+|mega[a-z]+|edgegpu|custom|micro|small|medium)|custom-\d+)(?:-(?:\d+[gt]?|lssd|ext|metal))*)\b
+\b(?P<machine>(?:[a-z]{1,3}\d[a-z]{0,3}-(?:standard|high[a-z]+|ultra[a-z]+|mega[a-z]+|edgegpu|custom|micro|small|medium)|` +
+		`custom-\d+)(?:-(?:\d+[gt]?|lssd|ext|metal))*)\b
 (?i)\b(?P<accelerator>nvidia[-_](?:tesla[-_])?(?:[a-z]{1,2}\d{1,3}|rtx[-_]pro[-_]6000)(?:[-_](?:mega|\d+gb))*)(?:[^a-z\d]|$)
 (?i)\bprojects?[ /=:]+['"\[]?(?P<project>[a-z][a-z\d]*-[a-z\d-]*[a-z\d]|\d{6,})\b
 (?:\bprojects/|[?&]project=|--project[= ]|(?:in|on|for) project ['"\[]?)(?P<project>[a-z][a-z\d]{4,})(?:[/'"\]]| before|\.? *$)
-(?i)\bexit(?:ed)?(?: with)?(?: an?)?(?: non-zero| error)?(?: exit)?[ _]?(?:code|status)(?: code| of)?(?:["']?[:=] ?| \(?|: \()(?P<exit_code>-?\d+)(?:$|[^\d ]| (?:$|[^\w]|(?:while|was|in|after|and|for|from|at|on)\b))
+(?i)\bexit(?:ed)?(?: with)?(?: an?)?(?: non-zero| error)?(?: exit)?[ _]?(?:code|status)(?: code| of)?(?:["']?[:=] ?| \(?|: \()` +
+		`(?P<exit_code>-?\d+)(?:$|[^\d ]| (?:$|[^\w]|(?:while|was|in|after|and|for|from|at|on)\b))
 \((?P<exit_code>5000\d)\)`
-	accessReads = `(?:^|[^\w@.-])(?P<permission>(?:storage|compute|iam|batch|aiplatform|ml|dataflow|container|tpu|bigquery|logging|pubsub|serviceusage|resourcemanager|artifactregistry|secretmanager|cloudkms|lifesciences|monitoring)\.[a-z][A-Za-z]+\.(?:[abd-z][A-Za-z]+|c[a-np-z][A-Za-z]+))\b
+	accessReads = `(?:^|[^\w@.-])(?P<permission>(?:storage|compute|iam|batch|aiplatform|ml|dataflow|container|tpu|bigquery|logging|` +
+		`pubsub|serviceusage|resourcemanager|artifactregistry|secretmanager|cloudkms|lifesciences|monitoring)` +
+		`\.[a-z][A-Za-z]+\.(?:[abd-z][A-Za-z]+|c[a-np-z][A-Za-z]+))\b
 (?P<principal>[\w.+-]+@[\w.-]+\.[a-z]{2,})['"\]]? (?:does not|doesn't|lacks|is not|is missing)
 (?P<principal>[\w.+-]+@[\w.-]+\.gserviceaccount\.com)
 (?i)(?:user|caller|account|principal)\W{1,4}(?P<principal>[\w.+-]+@[\w.-]+\.[a-z]{2,})`

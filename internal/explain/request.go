@@ -12,6 +12,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -40,6 +41,12 @@ type Finding struct {
 
 const auditKey = "protoPayload"
 
+var (
+	endOfBlock = lazyregexp.New(`\n[^ \r\n]|$`)
+	launchLine = lazyregexp.New(`(?m)^(?:[^\n]{0,80}?[$%>+!] ?)?((?:gcloud|dsub|sky) (?:.*\\\r?\n)*.*)`)
+	projectID  = lazyregexp.New(`^[a-z\d-]+$`)
+)
+
 // auditEntry returns the audit log entry around a place, in JSON or YAML, as a document of its own. It returns nil for any other text.
 func auditEntry(raw []byte, at int) []byte {
 	from := max(at-marginBytes, 0)
@@ -56,7 +63,7 @@ func auditEntry(raw []byte, at int) []byte {
 		}
 		return slices.Concat([]byte(`{"`+auditKey+`":`), payload, []byte("}"))
 	}
-	end := compile(`\n[^ \r\n]|$`).FindIndex(rest)[0]
+	end := endOfBlock().FindIndex(rest)[0]
 	if start+end < at {
 		return nil
 	}
@@ -74,7 +81,8 @@ func (e *Explainer) readRequest(s *digest) *Request {
 		if err != nil || len(text) == 0 || e.Read == nil {
 			continue
 		}
-		groups, err := e.Read(field.Input{File: file, Files: noFiles{}, Catalog: e.Catalog, Env: func(string) (string, bool) { return "", false }})
+		noEnv := func(string) (string, bool) { return "", false }
+		groups, err := e.Read(field.Input{File: file, Files: noFiles{}, Catalog: e.Catalog, Env: noEnv})
 		if err != nil || len(groups) != 1 || groups[0].Jobs[0].Supports.OnHost() {
 			continue
 		}
@@ -85,7 +93,7 @@ func (e *Explainer) readRequest(s *digest) *Request {
 
 // pastedCommand returns the first launch in a terminal's transcript, with its continued lines.
 func pastedCommand(text []byte) []byte {
-	found := compile(`(?m)^(?:[^\n]{0,80}?[$%>+!] ?)?((?:gcloud|dsub|sky) (?:.*\\\r?\n)*.*)`).FindSubmatch(text)
+	found := launchLine().FindSubmatch(text)
 	if found == nil {
 		return nil
 	}
@@ -101,7 +109,7 @@ func (e *Explainer) describe(g *job.Group, file *source.File) *Request {
 	hide := func(text string) string { return Redact(text, e.Secrets) }
 	checked := check.Run(g, e.Facts)
 	r := &Request{Jobs: checked.Jobs, Implied: []string{}, RuledOut: []string{}, Findings: []Finding{}}
-	r.project = compile(`^[a-z\d-]+$`).FindString(g.Project.V)
+	r.project = projectID().FindString(g.Project.V)
 	for i := range r.Jobs {
 		j := &r.Jobs[i]
 		j.Name, j.Machine, j.Accelerator, j.Region = hide(j.Name), hide(j.Machine), hide(j.Accelerator), hide(j.Region)
@@ -127,7 +135,8 @@ func (e *Explainer) describe(g *job.Group, file *source.File) *Request {
 		}
 	}
 	r.RuledOut = slices.Compact(r.RuledOut)
-	if r.SentTo = hide(cmp.Or(payload.Get("serviceName").String(), string(g.Jobs[0].Engine))); r.Jobs[0].Region != "" {
+	r.SentTo = hide(cmp.Or(payload.Get("serviceName").String(), string(g.Jobs[0].Engine)))
+	if r.Jobs[0].Region != "" {
 		r.SentTo += " in " + r.Jobs[0].Region
 	}
 	return r
@@ -138,12 +147,15 @@ func (e *Explainer) implied(res *job.Resources) string {
 	var parts []string
 	var because string
 	if res.Machine.Origin == job.Implied {
-		parts, because = append(parts, res.Machine.V), res.Machine.Because
+		parts = append(parts, res.Machine.V)
+		because = res.Machine.Because
 	}
 	if model := e.Catalog.Accelerator(res.Accelerator.V); model != nil && res.Accelerator.Origin == job.Implied {
-		parts, because = append(parts, prose.Number(res.Count.Or(1))+" "+model.String()), res.Accelerator.Because
+		parts = append(parts, prose.Number(res.Count.Or(1))+" "+model.String())
+		because = res.Accelerator.Because
 	} else if m, _ := e.Catalog.Machine(res.Machine.V); m != nil && m.Accelerator != "" && !res.Accelerator.Given() {
-		parts, because = append(parts, prose.Number(m.Count)+" "+e.Catalog.Accelerator(m.Accelerator).String()), cmp.Or(because, "the machine type "+m.Name)
+		parts = append(parts, prose.Number(m.Count)+" "+e.Catalog.Accelerator(m.Accelerator).String())
+		because = cmp.Or(because, "the machine type "+m.Name)
 	}
 	if because == "" {
 		return ""
@@ -156,10 +168,9 @@ func (x *Explanation) attach(r *Request) {
 	root := &x.Diagnoses[0]
 	if i := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.cause().action() != "" }); i >= 0 && root.Confidence == Possible {
 		f := r.Findings[i]
-		found := *root
-		found.Cause, found.Signature, found.Confidence, found.Action, found.Transient = f.cause(), f.Rule, Likely, f.cause().action(), false
-		found.Summary, found.Remedy, found.Command = f.Message, f.Remedy, ""
-		*root = found
+		root.Cause, root.Action, root.Signature = f.cause(), f.cause().action(), f.Rule
+		root.Confidence, root.Transient = Likely, false
+		root.Summary, root.Remedy, root.Command = f.Message, f.Remedy, ""
 	}
 	root.Request = r
 	root.Facts.Region = cmp.Or(root.Facts.Region, r.Jobs[0].Region)

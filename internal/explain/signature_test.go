@@ -41,7 +41,8 @@ func TestSignaturesAreWellFormed(t *testing.T) {
 	}
 	for _, s := range known().signatures {
 		if s.cause.action() == "" || s.Summary == "" || s.Remedy == "" ||
-			!slices.Contains([]strength{sure, general, symptom, hint, status}, s.Strength) || !slices.Contains([]Action{Retry, Move, GiveUp, Nothing}, s.Action) {
+			!slices.Contains([]strength{sure, general, symptom, hint, status}, s.Strength) ||
+			!slices.Contains([]Action{Retry, Move, GiveUp, Nothing}, s.Action) {
 			t.Errorf("%s lacks a cause, a summary, a remedy, a strength or an action", s.ID)
 		}
 		for _, other := range s.Explains {

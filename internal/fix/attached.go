@@ -40,15 +40,13 @@ func (v version) leftBehind(r *offering.Request, location string) (harms []strin
 	return harms
 }
 
-func hasNameUnder(n *source.Node, key string) bool {
-	if n == nil {
-		return false
+func hasNameUnder(document *source.Node, key string) bool {
+	for n := range document.All() {
+		if slices.ContainsFunc(n.Fields, func(f source.Field) bool { return source.SameKey(f.Key.Text, key) && namesOne(f.Value) }) {
+			return true
+		}
 	}
-	inField := func(f source.Field) bool {
-		return source.SameKey(f.Key.Text, key) && namesOne(f.Value) || hasNameUnder(f.Value, key)
-	}
-	inItem := func(item *source.Node) bool { return hasNameUnder(item, key) }
-	return slices.ContainsFunc(n.Fields, inField) || slices.ContainsFunc(n.Items, inItem)
+	return false
 }
 
 func namesOne(n *source.Node) bool {

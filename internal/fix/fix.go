@@ -1,4 +1,4 @@
-// Package fix judges a proposed edit by what a file means before and after it: whether it mends its fault, and what harm it does.
+// Package fix compares what a file means before and after a proposed edit: whether its fault is gone, and what harm it does.
 package fix
 
 import (
@@ -69,21 +69,18 @@ func isDoubt(f check.Finding) bool {
 
 // Harms words what a proven edit changes that only the user may decide, each as what follows "it". An edit without any is safe.
 func (t Trial) Harms() []string {
-	var harms []string
+	var all, harms []string
 	changes := t.changes()
 	for _, c := range changes {
-		harms = append(harms, t.jobHarms(c)...)
+		all = append(all, t.jobHarms(c)...)
 	}
-	if t.Fix.Risk != "" {
-		harms = append(harms, t.Fix.Risk)
+	all = slices.Concat(all, []string{t.Fix.Risk}, t.objectHarms(changes), t.scriptHarms(changes), t.separatedNames(changes))
+	for _, harm := range all {
+		if harm != "" && !slices.Contains(harms, harm) {
+			harms = append(harms, harm)
+		}
 	}
-	harms = slices.Concat(harms, t.objectHarms(changes), t.scriptHarms(changes), t.partedNames(changes))
-	seen := map[string]bool{}
-	return slices.DeleteFunc(harms, func(harm string) bool {
-		repeated := seen[harm]
-		seen[harm] = true
-		return repeated
-	})
+	return harms
 }
 
 func (r *Reading) findings() (all []check.Finding) {
@@ -100,7 +97,8 @@ func (r *Reading) repeats() int {
 	for _, checked := range r.checked {
 		for _, j := range checked.Group().Jobs {
 			total += repeatsIn(j.Native)
-			jobs, clusters = append(jobs, j.Name), append(clusters, j.Native.Get("cluster").String())
+			jobs = append(jobs, j.Name)
+			clusters = append(clusters, j.Native.Get("cluster").String())
 			// One command may create several VMs.
 			for _, name := range j.Native.Get("name").List() {
 				if name.Text != j.Name {
@@ -113,18 +111,18 @@ func (r *Reading) repeats() int {
 }
 
 // repeatsIn counts the repeated keys of a document's maps, and the repeated names of its lists' items.
-func repeatsIn(n *source.Node) (total int) {
-	if n == nil {
-		return 0
+func repeatsIn(document *source.Node) (total int) {
+	for n := range document.All() {
+		var names []string
+		for _, f := range n.Fields {
+			names = append(names, f.Key.Text)
+		}
+		for _, item := range n.Items {
+			names = append(names, item.Get("name").String())
+		}
+		total += repeated(names)
 	}
-	var names []string
-	for _, f := range n.Fields {
-		names, total = append(names, f.Key.Text), total+repeatsIn(f.Value)
-	}
-	for _, item := range n.Items {
-		names, total = append(names, item.Get("name").String()), total+repeatsIn(item)
-	}
-	return total + repeated(names)
+	return total
 }
 
 func repeated(names []string) int {

@@ -6,23 +6,19 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 // The numbers in the names of machines and accelerators.
 var (
-	machineSize = lazyRegexp(`(?i)[a-z]{3}[-_ ]*(\d+)[gt]?$`)
-	modelNumber = lazyRegexp(`(\d+)`)
-	modelMemory = lazyRegexp(`(?i)[-_](\d+)g?b?$`)
+	machineSize = lazyregexp.New(`(?i)[a-z]{3}[-_ ]*(\d+)[gt]?$`)
+	modelNumber = lazyregexp.New(`(\d+)`)
+	modelMemory = lazyregexp.New(`(?i)[-_](\d+)g?b?$`)
 )
-
-func lazyRegexp(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
 
 // hardware is what a request asks for or plainly means, whether or not that can be built. What it leaves open is zero.
 type hardware struct {

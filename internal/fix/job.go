@@ -23,11 +23,11 @@ type version struct {
 	requests []*offering.Request // the alternatives of all its pools
 }
 
-// change is a job on both sides of an edit. mended means that it had the fault, and has lost it.
+// change is a job on both sides of an edit. fixed means that it had the fault, and has lost it.
 type change struct {
 	before, after version
-	mended        bool
-	// movesAlong means that the job's group is placed in one region as a whole, and was mended.
+	fixed         bool
+	// movesAlong means that the job's group is placed in one region as a whole, and was fixed.
 	movesAlong bool
 }
 
@@ -36,11 +36,11 @@ func (t Trial) changes() (all []change) {
 		group := make([]change, len(checked.Jobs))
 		for n := range group {
 			before, after := t.Before.versions()[i][n], t.After.versions()[i][n]
-			group[n] = change{before: before, after: after, mended: t.faults(after) < t.faults(before)}
+			group[n] = change{before: before, after: after, fixed: t.faults(after) < t.faults(before)}
 		}
-		isMended := slices.ContainsFunc(group, func(c change) bool { return c.mended })
+		isFixed := slices.ContainsFunc(group, func(c change) bool { return c.fixed })
 		for _, c := range group {
-			c.movesAlong = isMended && !checked.Group().Spread
+			c.movesAlong = isFixed && !checked.Group().Spread
 			all = append(all, c)
 		}
 	}
@@ -80,7 +80,7 @@ func (t Trial) faults(v version) int {
 }
 
 func (t Trial) jobHarms(c change) []string {
-	if !c.mended && !c.isSame() {
+	if !c.fixed && !c.isSame() {
 		return []string{"also changes the job " + c.before.Name}
 	}
 	return c.requestHarms(t.Rule)
@@ -197,7 +197,8 @@ func without(all, others []string) (rest []string) {
 		left[item]++
 	}
 	for _, item := range all {
-		if left[item]--; left[item] < 0 {
+		left[item]--
+		if left[item] < 0 {
 			rest = append(rest, item)
 		}
 	}
@@ -237,8 +238,11 @@ func (t Trial) objectHarms(changes []change) (harms []string) {
 }
 
 // holds reports whether a key or a value of a document was written at a place.
-func holds(n *source.Node, at source.Span) bool {
-	return n.Kind == source.Scalar && n.At.Contains(at) ||
-		slices.ContainsFunc(n.Items, func(item *source.Node) bool { return holds(item, at) }) ||
-		slices.ContainsFunc(n.Fields, func(f source.Field) bool { return holds(f.Key, at) || holds(f.Value, at) })
+func holds(document *source.Node, at source.Span) bool {
+	for n := range document.All() {
+		if n.Kind == source.Scalar && n.At.Contains(at) {
+			return true
+		}
+	}
+	return false
 }

@@ -34,24 +34,14 @@ func (r *Reading) AtOneUse(fix check.Fix, group int, jobName string) (check.Fix,
 }
 
 // overrideMerged gives a map its own field, in place of an edit to one that it has through a YAML merge key.
-func overrideMerged(n *source.Node, edit source.Edit) source.Edit {
-	if n == nil {
-		return source.Edit{}
-	}
-	// An anchor stands before its uses, and a map's own fields come first.
-	for _, f := range n.Fields {
-		isMerged := f.Key.At.File == n.At.File && f.Key.At.Start < n.At.Start && n.Fields[0].Key.At.Start >= n.At.Start
-		if isMerged && f.Value.Kind == source.Scalar && f.Value.At.Contains(edit.At) {
-			return source.AddBefore(n.Fields[0].Key, f.Key.Text, edited(f.Value.At, edit))
-		}
-	}
-	children := slices.Clone(n.Items)
-	for _, f := range n.Fields {
-		children = append(children, f.Value)
-	}
-	for _, child := range children {
-		if override := overrideMerged(child, edit); !override.At.IsZero() {
-			return override
+func overrideMerged(document *source.Node, edit source.Edit) source.Edit {
+	for n := range document.All() {
+		// An anchor stands before its uses, and a map's own fields come first.
+		for _, f := range n.Fields {
+			isMerged := f.Key.At.File == n.At.File && f.Key.At.Start < n.At.Start && n.Fields[0].Key.At.Start >= n.At.Start
+			if isMerged && f.Value.Kind == source.Scalar && f.Value.At.Contains(edit.At) {
+				return source.AddBefore(n.Fields[0].Key, f.Key.Text, edited(f.Value.At, edit))
+			}
 		}
 	}
 	return source.Edit{}

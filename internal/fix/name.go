@@ -5,11 +5,12 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// partedNames finds the other uses of a name or a location that the edit replaces in one place.
-func (t Trial) partedNames(changes []change) (harms []string) {
+// separatedNames finds the other uses of a name or a location that the edit replaces in one place.
+func (t Trial) separatedNames(changes []change) (harms []string) {
 	part := func(name string, uses, excused []source.Span) {
 		for _, at := range uses {
 			if !slices.ContainsFunc(excused, at.Overlaps) {
@@ -23,8 +24,8 @@ func (t Trial) partedNames(changes []change) (harms []string) {
 		part(name, t.search(wholeName(name)), edited)
 	}
 	for _, c := range changes {
-		if c.mended && t.Fix.Renames != "" {
-			if taken := t.After.followers(c.after); len(taken) > len(t.Before.followers(c.before)) {
+		if c.fixed && t.Fix.Renames != "" {
+			if taken := t.After.laterCommands(c.after); len(taken) > len(t.Before.laterCommands(c.before)) {
 				harms = append(harms, fmt.Sprintf("takes a name that line %d uses already", taken[0].Position().Line))
 			}
 		}
@@ -40,7 +41,7 @@ func (t Trial) partedNames(changes []change) (harms []string) {
 			part(name, uses, excused)
 			excused = append(excused, uses...)
 		}
-		part(left[0], t.Before.followers(c.before), nil)
+		part(left[0], t.Before.laterCommands(c.before), nil)
 	}
 	return harms
 }
@@ -68,9 +69,9 @@ func (t Trial) editedAlike() (spans []source.Span) {
 	return spans
 }
 
-// leftLocations returns the zones and regions that a mended job named, and has no part in any more.
+// leftLocations returns the zones and regions that a fixed job named, and has no part in any more.
 func (c change) leftLocations() (left []string) {
-	if !c.mended {
+	if !c.fixed {
 		return nil
 	}
 	before, after := c.before.locations(), c.after.locations()
@@ -115,19 +116,19 @@ func wholeLocation(name string) *regexp.Regexp {
 
 // search looks through the file and those that the fix edits.
 func (t Trial) search(pattern *regexp.Regexp) []source.Span {
-	found := occurrences(t.Before.file, pattern)
+	found := matchesOutsideComments(t.Before.file, pattern)
 	for _, edit := range t.Fix.Edits {
 		if edit.At.File != t.Before.file {
-			found = append(found, occurrences(edit.At.File, pattern)...)
+			found = append(found, matchesOutsideComments(edit.At.File, pattern)...)
 		}
 	}
 	return found
 }
 
-var inComment = lazyRegexp(`^(?:(?:[^"']|"[^"]*"|'[^']*')*\s)?#`)
+var inComment = lazyregexp.New(`^(?:(?:[^"']|"[^"]*"|'[^']*')*\s)?#`)
 
-// occurrences returns each match of a pattern's group, but for those in comments.
-func occurrences(file *source.File, pattern *regexp.Regexp) (found []source.Span) {
+// matchesOutsideComments returns the places of a pattern's first group.
+func matchesOutsideComments(file *source.File, pattern *regexp.Regexp) (found []source.Span) {
 	for done := 0; ; {
 		match := pattern.FindStringSubmatchIndex(file.Text[done:])
 		if match == nil || match[3] == 0 {

@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// eachSeed fixes a generated text for each seed. generate returns it with the judge of its fixed form.
+// eachSeed fixes a generated text for each seed. generate returns it with the check of its fixed form.
 func eachSeed(t *testing.T, generate func(r *rand.Rand) (text string, judge func(fixed string) error)) {
 	t.Helper()
 	a, changed := config.New(builtin.Adapters(), nil), 0

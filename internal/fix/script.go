@@ -55,10 +55,10 @@ func extent(c shell.Command) source.Span {
 	return first.File.Span(first.Start, last.End)
 }
 
-// launchesOf returns the commands of the jobs that were mended, or of the others.
-func (s script) launchesOf(changes []change, mended bool) (spans []source.Span) {
+// launchesOf returns the commands of the jobs that were fixed, or of the others.
+func (s script) launchesOf(changes []change, fixed bool) (spans []source.Span) {
 	for _, c := range changes {
-		if c.mended == mended {
+		if c.fixed == fixed {
 			spans = append(spans, s.launches[c.before.checked.Group()])
 		}
 	}
@@ -74,15 +74,15 @@ func words(c shell.Command) []string {
 	return texts
 }
 
-// scriptHarms finds the commands, and the arguments of a mended launch, that the edit reaches through a variable or a function.
+// scriptHarms finds the commands, and the arguments of a fixed launch, that the edit reaches through a variable or a function.
 func (t Trial) scriptHarms(changes []change) (harms []string) {
 	before := t.Before.script().commands
 	if len(before) == 0 {
 		return nil
 	}
-	mended := t.Before.script().launchesOf(changes, true)
+	fixed := t.Before.script().launchesOf(changes, true)
 	reaches := func(at source.Span) {
-		harms = append(harms, fmt.Sprintf("also changes the command on line %d", lineOf(at, before)))
+		harms = append(harms, fmt.Sprintf("also changes the command on line %d", commandLine(at, before)))
 	}
 	for _, edit := range t.Fix.Edits {
 		if edit.At.File != t.Before.file {
@@ -90,7 +90,7 @@ func (t Trial) scriptHarms(changes []change) (harms []string) {
 		}
 		uses, _ := shell.References(edit.At) // the script has been parsed before
 		for _, use := range uses {
-			if !use.At.Within(mended...) {
+			if !use.At.Within(fixed...) {
 				reaches(use.At)
 			}
 		}
@@ -100,7 +100,7 @@ func (t Trial) scriptHarms(changes []change) (harms []string) {
 	for i, command := range before[:min(len(before), len(after))] {
 		switch changed := without(words(command), words(after[i])); {
 		case len(before) != len(after), len(changed) == 0, isMessage(command):
-		case !slices.Contains(mended, extent(command)):
+		case !slices.Contains(fixed, extent(command)):
 			reaches(extent(command))
 		case len(changed) > edits && len(command.Words) == len(after[i].Words):
 			harms = append(harms, "also changes other arguments of the launch, which use the same variable")
@@ -109,16 +109,16 @@ func (t Trial) scriptHarms(changes []change) (harms []string) {
 	return harms
 }
 
-// lineOf returns the line on which the command around a place starts.
-func lineOf(at source.Span, commands []shell.Command) int {
+// commandLine returns the line on which the command around a place starts.
+func commandLine(at source.Span, commands []shell.Command) int {
 	if i := slices.IndexFunc(commands, func(c shell.Command) bool { return extent(c).Contains(at) }); i >= 0 {
 		at = extent(commands[i])
 	}
 	return at.Position().Line
 }
 
-// followers returns the commands of a launch's own program that name its job and launch nothing, as those that reach or delete a VM do.
-func (r *Reading) followers(v version) (spans []source.Span) {
+// laterCommands returns those of a launch's own program that name its job and launch nothing, such as the one that deletes a VM.
+func (r *Reading) laterCommands(v version) (spans []source.Span) {
 	launched := slices.Collect(maps.Values(r.script().launches))
 	// A job without a name has its file's, which no command knows it by.
 	names := slices.Concat(v.Native.Get("name").List(), v.Native.Get("jobId").List(), v.Native.Get("cluster").List())

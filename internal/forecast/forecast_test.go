@@ -65,9 +65,10 @@ func TestTheEndIsForeseenFromAQuarterOfTheWay(t *testing.T) {
 			}
 			throughout += count(!missed)
 		}
-		t.Logf("%s: of %d runs, %d hit at the worst point, %d at every point, and %d ended in the range given at a quarter", name, runs, slices.Min(hits[:]), throughout, inRange)
+		t.Logf("%s: of %d runs, %d hit at the worst point, %d at every point, and %d ended in the range given at a quarter", name, runs,
+			slices.Min(hits[:]), throughout, inRange)
 		if slices.Min(hits[:]) < runs*9/10 || inRange < runs*85/100 {
-			t.Errorf("%s misses too often", name)
+			t.Errorf("%s misses too often, want 90%% of runs hit and 85%% in range", name)
 		}
 	}
 }
@@ -91,7 +92,7 @@ func TestLeft(t *testing.T) {
 		"a task's own report": {Progress{Running: []Running{{5, 15}}, Waiting: 2, Slots: 1}, 55, 55},
 	} {
 		if left, ok := c.job.Left(); !ok || math.Abs(left.Seconds-c.seconds) > 0.01 || left.TaskSeconds != c.work || left.Spread <= 1 {
-			t.Errorf("%s: %+v", name, left)
+			t.Errorf("%s: got %+v, want %v s and %v task-seconds, with a spread", name, left, c.seconds, c.work)
 		}
 	}
 	if _, ok := (Progress{Running: []Running{{5, -1}}, Slots: 1}).Left(); ok {

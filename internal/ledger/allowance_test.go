@@ -12,8 +12,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 )
 
-// books is what a team's should say, kept in whole dollars.
-type books struct {
+// allowanceModel is what a team's should say, kept in whole dollars.
+type allowanceModel struct {
 	balance, spent int
 	held           map[string]int // by live run
 	rounds         map[string]int
@@ -22,9 +22,9 @@ type books struct {
 func dollars(n int) Amount { return AmountOf(float64(n)) }
 
 // take applies the outcome of a launch or a resume, which must be refused exactly if it would overdraw.
-func (b *books) take(t *rapid.T, run string, hold int, err error) bool {
+func (b *allowanceModel) take(t *rapid.T, run string, hold int, err error) bool {
 	if _, refused := errors.AsType[Overdraft](err); refused != (hold > b.balance) || err != nil && !refused {
-		t.Fatalf("a hold of %d on %d: %v", hold, b.balance, err)
+		t.Fatalf("a hold of %d on %d: %v, want a refusal only if it overdraws", hold, b.balance, err)
 	} else if !refused {
 		b.balance, b.held[run] = b.balance-hold, hold
 	}
@@ -42,7 +42,7 @@ func TestTheBooksBalanceWhateverHappens(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		teams++
 		team, err := l.AddTeam(ctx, fmt.Sprint(teams), Dollars)
-		b, amounts := &books{held: map[string]int{}, rounds: map[string]int{}}, rapid.IntRange(0, 9)
+		b, amounts := &allowanceModel{held: map[string]int{}, rounds: map[string]int{}}, rapid.IntRange(0, 9)
 		anyRun := func(t *rapid.T) string { return fmt.Sprint(teams, "-", rapid.IntRange(0, 3).Draw(t, "run")) }
 		t.Repeat(map[string]func(*rapid.T){
 			"credit": func(t *rapid.T) {
@@ -76,7 +76,7 @@ func TestTheBooksBalanceWhateverHappens(t *testing.T) {
 			"": func(t *rapid.T) {
 				got, readErr := l.Team(ctx, team)
 				if err = errors.Join(err, readErr); err != nil || got.Balance != dollars(b.balance) || got.Spent != dollars(b.spent) {
-					t.Fatalf("the books say %+v, want %+v (%v)", got, b, err)
+					t.Fatalf("the allowanceModel say %+v, want %+v (%v)", got, b, err)
 				}
 			},
 		})
@@ -102,6 +102,6 @@ func TestMinutesAreCountedWhereEachAttemptRan(t *testing.T) {
 		l.Apply(ctx, "run", Update{Attempts: minute(1)}),
 		l.Apply(ctx, "run", Update{Specs: map[int]engine.JobSpec{0: moved}, Attempts: minute(2), Ended: began.Add(2 * time.Minute)}))
 	if got, readErr := l.Team(ctx, team); err != nil || readErr != nil || got.Spent != AmountOf(5) {
-		t.Errorf("a minute on 4 and one on 1 cost %v (%v, %v)", got.Spent.Units(), err, readErr)
+		t.Errorf("a minute on 4 and one on 1 cost %v (%v, %v), want 5", got.Spent.Units(), err, readErr)
 	}
 }

@@ -48,7 +48,7 @@ func TestManyOpenANewLedgerAtOnce(t *testing.T) {
 	}
 	all.Wait()
 	if runs, err := open(t, path).Recent(t.Context(), -1); len(runs) != 8 || err != nil {
-		t.Errorf("got %d runs, %v", len(runs), err)
+		t.Errorf("got %d runs, %v; want 8", len(runs), err)
 	}
 	_, err := os.Stat(path)
 	must(t, err)
@@ -74,7 +74,7 @@ func TestANewerSchemaIsRefused(t *testing.T) {
 	_, err := open(t, path).db.ExecContext(t.Context(), "PRAGMA user_version = 999")
 	must(t, err)
 	if _, err := Open(t.Context(), path); err == nil || !strings.Contains(err.Error(), "newer gonogo") {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v, want a refusal that blames a newer gonogo", err)
 	}
 }
 
@@ -83,9 +83,10 @@ func TestFind(t *testing.T) {
 	for i, id := range []string{"sweep-a1", "sweep-b2"} {
 		must(t, l.Create(t.Context(), Run{ID: id, Name: "Sweep 1", Created: time.UnixMilli(int64(i + 1))}, oneJob))
 	}
-	for name, want := range map[string]string{"sweep-a1": "sweep-a1", "sweep-a": "sweep-a1", "Sweep 1": "sweep-b2", "sweep-": "could be", "%": "no run", "": "no run"} {
+	for name, want := range map[string]string{"sweep-a1": "sweep-a1", "sweep-a": "sweep-a1", "Sweep 1": "sweep-b2",
+		"sweep-": "could be", "%": "no run", "": "no run"} {
 		if run, err := l.Find(t.Context(), name); run.ID != want && (err == nil || !strings.Contains(err.Error(), want)) {
-			t.Errorf("%q: got %q, %v", name, run.ID, err)
+			t.Errorf("%q: got %q, %v; want %q", name, run.ID, err, want)
 		}
 	}
 }
@@ -97,7 +98,7 @@ func TestAFailedUpdateChangesNothing(t *testing.T) {
 	must(t, err)
 	err = l.Apply(t.Context(), "run", Update{Outcome: Outcome{State: Succeeded}, Events: []Event{{}}})
 	if run, _ := l.Find(t.Context(), "run"); err == nil || run.State != Queued {
-		t.Errorf("got %v, and the state %s", err, run.State)
+		t.Errorf("got %v, and the state %s; want an error, and the run still queued", err, run.State)
 	}
 }
 
@@ -126,7 +127,7 @@ func TestTheFirstSchemaOpensWhole(t *testing.T) {
 		return nil
 	}))
 	if run.Jobs[0].Fraction != 0.25 || specs[0].Job.Script != "true" || cost != 1.5 {
-		t.Errorf("got %+v, %+v and a cost of %v", run, specs, cost)
+		t.Errorf("got %+v, %+v and a cost of %v; want a fraction of 0.25, the script true and a cost of 1.5", run, specs, cost)
 	}
 }
 

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,6 +107,17 @@ func (n *Node) Find(path string) []*Node {
 		}
 	}
 	return found
+}
+
+// All yields the node and everything in it, keys too, in the order of writing.
+func (n *Node) All() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) { n.walk(yield) }
+}
+
+func (n *Node) walk(yield func(*Node) bool) bool {
+	stopsAtItem := func(item *Node) bool { return !item.walk(yield) }
+	stopsAtField := func(f Field) bool { return !f.Key.walk(yield) || !f.Value.walk(yield) }
+	return n == nil || yield(n) && !slices.ContainsFunc(n.Items, stopsAtItem) && !slices.ContainsFunc(n.Fields, stopsAtField)
 }
 
 // Is reports whether the node is present and of the kind.

@@ -98,7 +98,8 @@ func TestReadRefusesAStreamPastItsLimit(t *testing.T) {
 	if _, err := source.Read("f", strings.NewReader(strings.Repeat("x", 1<<20)), 1<<20); err != nil {
 		t.Errorf("at the limit: %v, want no error", err)
 	}
-	if _, err := source.Read("f", strings.NewReader(strings.Repeat("x", 1<<20+1)), 1<<20); err == nil || !strings.Contains(err.Error(), "1 MiB") {
+	if _, err := source.Read("f", strings.NewReader(strings.Repeat("x", 1<<20+1)), 1<<20); err == nil ||
+		!strings.Contains(err.Error(), "1 MiB") {
 		t.Errorf("past the limit: %v, want a refusal that names it", err)
 	}
 }

@@ -52,7 +52,7 @@ func (s *supervisor) act(ctx context.Context) error {
 	spending := s.spend(now)
 	errs := []error{s.lease(ctx, spending, now)}
 	for _, j := range s.jobs {
-		// Nothing that costs spending starts without its lease.
+		// Nothing that costs money starts without its lease.
 		errs = append(errs, s.submit(ctx, j, errs[0] == nil))
 	}
 	for _, publish := range []bool{false, true} {

@@ -122,7 +122,8 @@ func (s *simulation) pass(d time.Duration) {
 		}
 		stop := func(at time.Time, expiry engine.Expiry) {
 			if !at.IsZero() && at.Before(end.Ended) {
-				end = engine.Observation{State: engine.Cancelled, Expiry: expiry, Ended: slices.MaxFunc([]time.Time{at, r.submitted}, time.Time.Compare)}
+				end = engine.Observation{State: engine.Cancelled, Expiry: expiry,
+					Ended: slices.MaxFunc([]time.Time{at, r.submitted}, time.Time.Compare)}
 			}
 		}
 		if stop(r.stopAt, ""); r.Leased {
@@ -156,7 +157,8 @@ func (s *simulation) Submit(_ context.Context, job *engine.TaskSpec, attempts []
 			}
 			s.admit(job, a)
 			region := cmp.Or(job.Cloud, &engine.Cloud{}).Placement.Region
-			s.remote = append(s.remote, &remote{Attempt: a, fate: f, region: region, Observation: engine.Observation{State: engine.Queued}, submitted: s.now})
+			s.remote = append(s.remote, &remote{Attempt: a, fate: f, region: region,
+				Observation: engine.Observation{State: engine.Queued}, submitted: s.now})
 			handles = append(handles, engine.Handle(a.Key.String()))
 		}
 	})
@@ -271,7 +273,8 @@ func (s *simulation) Logs(_ context.Context, handle engine.Handle, offset int64)
 // Diagnose takes a reason or a log at its word, if that is a cause.
 func (*simulation) Diagnose(_ *engine.TaskSpec, reason string, log io.Reader) (explain.Diagnosis, error) {
 	text, err := io.ReadAll(log)
-	for _, d := range []explain.Diagnosis{{Cause: explain.Preempted, Transient: true}, {Cause: explain.Deps, Action: explain.GiveUp}, {Cause: explain.Input, Action: explain.GiveUp}} {
+	for _, d := range []explain.Diagnosis{{Cause: explain.Preempted, Transient: true}, {Cause: explain.Deps, Action: explain.GiveUp},
+		{Cause: explain.Input, Action: explain.GiveUp}} {
 		if d.Confidence, d.Summary = explain.Certain, "it is "+string(d.Cause); strings.Contains(reason+string(text), string(d.Cause)) {
 			return d, err
 		}

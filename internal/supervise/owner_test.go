@@ -29,7 +29,7 @@ func (c *endCounter) Observe(_ context.Context, r Report) error {
 
 // Whenever the order comes and the supervisor dies, a cancelled task stops for good, and every other gets exactly its own attempts.
 func TestWithdrawingATaskSparesTheOthers(t *testing.T) {
-	const tasks, cancelled, sharedFailures = 5, 3, 0
+	const tasks, cancelled, failing = 5, 3, 0
 	for seed := range uint64(200) {
 		random, one := rand.New(rand.NewPCG(seed, 0)), spec(tasks, 2)
 		ends := &endCounter{ended: map[engine.Key]bool{}}
@@ -40,7 +40,7 @@ func TestWithdrawingATaskSparesTheOthers(t *testing.T) {
 			switch a.Key.Task {
 			case cancelled:
 				f.length = 1000 * time.Hour
-			case sharedFailures:
+			case failing:
 				f.failure = []string{"preempted", "deps", "input"}[random.IntN(3)]
 			}
 			return f
@@ -63,8 +63,9 @@ func TestWithdrawingATaskSparesTheOthers(t *testing.T) {
 				s.fail("the owner has not heard that %s ended; want to hear of every end", a.Key)
 			}
 		}
-		if got := fmt.Sprintf("%s %s", s.run.State, states); !regexp.MustCompile(`^failed \[\[failed failed\] \[succeeded\] \[succeeded\] \[(cancelled)?\] \[succeeded\]\]$`).MatchString(got) {
-			s.fail("the run ends as %s; want only the sharedFailures task to fail, twice, and the cancelled one to stop", got)
+		want := regexp.MustCompile(`^failed \[\[failed failed\] \[succeeded\] \[succeeded\] \[(cancelled)?\] \[succeeded\]\]$`)
+		if got := fmt.Sprintf("%s %s", s.run.State, states); !want.MatchString(got) {
+			s.fail("the run ends as %s; want only the failing task to fail, twice, and the cancelled one to stop", got)
 		}
 	}
 }

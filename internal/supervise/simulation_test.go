@@ -48,7 +48,8 @@ func randomRun(t *testing.T, seed uint64) (*simulation, *rand.Rand) {
 		for i := range specs {
 			specs[i].Job.Cloud, specs[i].FailoverAfter = &engine.Cloud{}, 15*time.Second
 			for _, region := range []string{"first", "second", "third"} {
-				specs[i].Placements = append(specs[i].Placements, engine.Placement{Region: region, Rate: specs[i].Rate, OnDemandRate: specs[i].OnDemandRate})
+				specs[i].Placements = append(specs[i].Placements,
+					engine.Placement{Region: region, Rate: specs[i].Rate, OnDemandRate: specs[i].OnDemandRate})
 			}
 			specs[i].Place(0)
 		}
@@ -188,12 +189,18 @@ func TestWarnings(t *testing.T) {
 			}),
 			want: "nothing new for 15m, in which the run has spent $3.00; its log says that it is deps", by: 17 * time.Minute,
 		},
-		"so is progress that stands": {spec: spec(1, 1), fate: hour(func(int) string { return "gonogo: progress 0/9" }), want: "no progress", by: 17 * time.Minute},
+		"so is progress that stands": {
+			spec: spec(1, 1), fate: hour(func(int) string { return "gonogo: progress 0/9" }), want: "no progress", by: 17 * time.Minute,
+		},
 		"a projection warns at once": {
-			run: ledger.Run{Budget: new(6.0)}, spec: spec(1, 1, paid), fate: hour(func(i int) string { return fmt.Sprintf("gonogo: progress %d/60", i) }),
+			run: ledger.Run{Budget: new(6.0)}, spec: spec(1, 1, paid),
+			fate: hour(func(i int) string { return fmt.Sprintf("gonogo: progress %d/60", i) }),
 			want: "heading for $12.00", by: 2 * time.Minute,
 		},
-		"or the budget only warns": {run: ledger.Run{Budget: new(6.0), WarnOnBudget: true}, spec: spec(1, 1, paid), fate: steps, want: "has spent its budget", by: 31 * time.Minute},
+		"or the budget only warns": {
+			run: ledger.Run{Budget: new(6.0), WarnOnBudget: true}, spec: spec(1, 1, paid), fate: steps, want: "has spent its budget",
+			by: 31 * time.Minute,
+		},
 		"an end beyond the engine's limit": {
 			spec: spec(1, 1), longest: 2 * time.Hour, fate: hour(func(i int) string { return fmt.Sprintf("gonogo: progress %d/600", i) }),
 			want: "would run for 10h00m, and its engine ends a job after 2h00m", by: 2 * time.Minute,
@@ -204,19 +211,21 @@ func TestWarnings(t *testing.T) {
 			}
 			return steps(a)
 		}},
-		"the engine counts idle workers": {spec: spec(1, 1), want: "only 71 of the 450 workers", by: time.Minute, fate: func(engine.Attempt) fate {
-			return fate{length: time.Hour, counters: func(d time.Duration) *engine.Counters {
-				return &engine.Counters{Work: d.Seconds(), Workers: 450, Busy: 71}
-			}}
-		}},
+		"the engine counts idle workers": {spec: spec(1, 1), want: "only 71 of the 450 workers", by: time.Minute,
+			fate: func(engine.Attempt) fate {
+				return fate{length: time.Hour, counters: func(d time.Duration) *engine.Counters {
+					return &engine.Counters{Work: d.Seconds(), Workers: 450, Busy: 71}
+				}}
+			}},
 	} {
 		s := newSimulation(t, c.run, c.spec)
 		start := s.now
 		s.name, s.fate, s.traits.LongestRun = name, c.fate, c.longest
 		s.live()
 		warnings := slices.DeleteFunc(s.events, func(e ledger.Event) bool { return e.Kind != ledger.WarningEvent })
-		if len(warnings) != min(len(c.want), 1) || c.want != "" && (!strings.Contains(warnings[0].Message, c.want) || warnings[0].Time.Sub(start) > c.by) {
-			t.Errorf("%s: got %+v", name, warnings)
+		if len(warnings) != min(len(c.want), 1) || c.want != "" &&
+			(!strings.Contains(warnings[0].Message, c.want) || warnings[0].Time.Sub(start) > c.by) {
+			t.Errorf("%s: got %+v, want %q within %s", name, warnings, c.want, c.by)
 		}
 	}
 }
@@ -226,13 +235,14 @@ func TestQueuedIsNeverShownAsRunningOrCharged(t *testing.T) {
 	start := s.now
 	s.fate = func(engine.Attempt) fate { return fate{wait: time.Hour, length: time.Hour} }
 	s.fault = func() error {
-		if j := s.run.Jobs[0]; s.now.Sub(start) < time.Hour && (s.run.State != ledger.Queued || j.Running > 0 || j.State == ledger.Running || s.run.CostUSD > 0) {
+		if j := s.run.Jobs[0]; s.now.Sub(start) < time.Hour &&
+			(s.run.State != ledger.Queued || j.Running > 0 || j.State == ledger.Running || s.run.CostUSD > 0) {
 			s.fail("got %+v", s.run)
 		}
 		return nil
 	}
 	if s.live(); s.run.CostUSD != 2 {
-		t.Errorf("it cost %v", s.run.CostUSD)
+		t.Errorf("it cost %v, want 2", s.run.CostUSD)
 	}
 }
 
@@ -242,7 +252,7 @@ func TestSpotFallsBackToOnDemand(t *testing.T) {
 		return fate{length: time.Hour, failure: map[bool]string{false: "preempted"}[a.OnDemand]}
 	}
 	if s.live(); s.run.State != ledger.Succeeded || s.run.CostUSD != 12 {
-		t.Errorf("got %+v", s.run)
+		t.Errorf("got %+v, want a success that cost 12", s.run)
 	}
 }
 
@@ -254,12 +264,12 @@ func TestAPilotProjectsTheWholeRun(t *testing.T) {
 	s.live()
 	f, paused := s.run.Forecast, s.now
 	if s.run.Reason != PilotReason || len(s.remote) != 5 {
-		t.Fatalf("got %+v", s.run)
+		t.Fatalf("got %+v, want a pilot that stops after 5 tasks", s.run)
 	}
 	s.finish(nil)
 	for estimate, truth := range map[ledger.Estimate]float64{f.USD: s.run.CostUSD, f.Seconds: s.now.Sub(paused).Seconds()} {
 		if truth < estimate.Low || truth > estimate.High || math.Abs(estimate.Likely/truth-1) > 0.1 {
-			t.Errorf("foresaw %+v, and it was %v", estimate, truth)
+			t.Errorf("foresaw %+v, and it was %v; want it in range and within 10%%", estimate, truth)
 		}
 	}
 }
@@ -268,7 +278,8 @@ func TestALongSeriesIsThinnedAndKeepsItsEnd(t *testing.T) {
 	const steps = 5000
 	s := newSimulation(t, ledger.Run{}, spec(1, 1))
 	s.fate = func(engine.Attempt) fate {
-		return fate{length: 50 * time.Second, log: lines(10*time.Millisecond, func(i int) string { return fmt.Sprintf("INFO gonogo: metric loss=%d bad=nan step=%d", -i, i) })}
+		return fate{length: 50 * time.Second, log: lines(10*time.Millisecond,
+			func(i int) string { return fmt.Sprintf("INFO gonogo: metric loss=%d bad=nan step=%d", -i, i) })}
 	}
 	s.live()
 	slots := map[int]bool{}
@@ -276,6 +287,6 @@ func TestALongSeriesIsThinnedAndKeepsItsEnd(t *testing.T) {
 		slots[sample.Slot] = true
 	}
 	if last := s.samples[len(s.samples)-1]; len(slots) > 1000 || last.Name != "loss" || last.Value != -steps || *last.Step != steps {
-		t.Errorf("%d slots, ending in %+v", len(slots), last)
+		t.Errorf("%d slots, ending in %+v; want at most 1000, ending in the last loss", len(slots), last)
 	}
 }

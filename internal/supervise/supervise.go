@@ -230,7 +230,7 @@ func (s *supervisor) measureLag() {
 	}
 }
 
-// pause returns how long to wait for activity: until the next look, or until the budget calls for the next move.
+// pause returns how long to wait for a change: until the next look, or until the budget calls for the next move.
 func (s *supervisor) pause() time.Duration {
 	if s.Budget == nil || s.warnOnBudget {
 		return s.traits.Poll

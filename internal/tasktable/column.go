@@ -48,7 +48,8 @@ func parseColumn(cell string) (job.Column, error) {
 		flag, words = strings.ToLower(words[0]), words[1:]
 	}
 	if !slices.Contains(flags, flag) {
-		return job.Column{}, errors.New(strings.TrimSuffix(fmt.Sprintf("%q is no kind of column; %s", flag, suggest.Hint(flag, flags)), "; "))
+		message := fmt.Sprintf("%q is no kind of column; %s", flag, suggest.Hint(flag, flags))
+		return job.Column{}, errors.New(strings.TrimSuffix(message, "; "))
 	}
 	column := job.Column{Name: strings.Join(words, " "), Recursive: strings.HasSuffix(flag, "-recursive")}
 	switch strings.TrimSuffix(flag, "-recursive") {

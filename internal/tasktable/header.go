@@ -2,11 +2,11 @@ package tasktable
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -15,8 +15,8 @@ const maxPreamble = 10
 
 // How R's write.table starts a row, and writes a header by default.
 var (
-	rowName     = regexp.MustCompile(`^"[^"]+"[ \t,;]`)
-	spacedNames = regexp.MustCompile(`^"[^"]+"( "[^"]+")+\r?\n?$`)
+	rowName     = lazyregexp.New(`^"[^"]+"[ \t,;]`)
+	spacedNames = lazyregexp.New(`^"[^"]+"( "[^"]+")+\r?\n?$`)
 )
 
 // header is a row, read as if it were the header.
@@ -91,7 +91,7 @@ func (h header) withRowNames(file *source.File) header {
 	r := h.rows(file)
 	if isQuoted && h.first == 0 && h.width == 1 {
 		r.next() // a header of one cell does not show the separator
-		if name := rowName.FindString(r.raw); name != "" {
+		if name := rowName().FindString(r.raw); name != "" {
 			h.separator = rune(name[len(name)-1])
 		}
 		r = h.rows(file)
@@ -100,7 +100,7 @@ func (h header) withRowNames(file *source.File) header {
 	case !r.next() || isProseComment(r.raw):
 	case h.first > 0:
 		h.rowNames = slices.ContainsFunc(r.cells[:min(h.first, len(r.cells))], filled)
-	case isQuoted && len(r.cells) == h.width+1 && rowName.MatchString(r.raw) && !strings.HasSuffix(r.raw, string(h.separator)):
+	case isQuoted && len(r.cells) == h.width+1 && rowName().MatchString(r.raw) && !strings.HasSuffix(r.raw, string(h.separator)):
 		h.first, h.rowNames = 1, true
 	}
 	return h
@@ -111,7 +111,8 @@ func skipTitles(file *source.File) (header, error) {
 	var rows []header
 	line := 0
 	for text := range strings.Lines(file.Text) {
-		if line++; strings.Trim(text, " \t\r\n,;\"") != "" && !strings.HasPrefix(text, "sep=") {
+		line++
+		if strings.Trim(text, " \t\r\n,;\"") != "" && !strings.HasPrefix(text, "sep=") {
 			rows = append(rows, readHeader(file, line, text))
 		}
 		if len(rows) > maxPreamble {
@@ -147,7 +148,8 @@ func belowComments(file *source.File, first header) (header, error) {
 	for text := range strings.Lines(file.Text[file.At(line, 1).Start:]) {
 		switch {
 		case isComment(text) && namesColumns(strings.TrimLeft(text, "# ")):
-			return first, source.Errorf(file.At(line, 1), "this line could be a comment or the header").WithRemedy("delete the line, or its #")
+			return first, source.Errorf(file.At(line, 1), "this line could be a comment or the header").
+				WithRemedy("delete the line, or its #")
 		case !isComment(text) && filled(text):
 			h := readHeader(file, line, text)
 			return h, h.err
@@ -163,7 +165,7 @@ func namesColumns(text string) bool {
 
 func readHeader(file *source.File, line int, text string) header {
 	h := header{separator: '\t', spacing: TrimSpaces, line: line}
-	if spacedNames.MatchString(text) {
+	if spacedNames().MatchString(text) {
 		h.separator = ' '
 	} else if i := strings.IndexAny(text, ",;"); i >= 0 && !strings.Contains(text, "\t") {
 		h.separator = rune(text[i])

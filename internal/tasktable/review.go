@@ -2,11 +2,11 @@ package tasktable
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
 
 // Review remarks on what Read has taken, and the table's author cannot have meant. The first row with a fault stands for the rest.
@@ -55,7 +55,7 @@ func joinedRows(t *job.Table, head header, written func(task int) string) (likel
 	return likely
 }
 
-var digits = regexp.MustCompile(`\d+`)
+var digits = lazyregexp.New(`\d+`)
 
 // joinsRows tells rows from a text of several lines. Prose has a space after each comma, and its lines do not start with s1, s2 and s3.
 func (h header) joinsRows(text string) bool {
@@ -66,10 +66,10 @@ func (h header) joinsRows(text string) bool {
 	starts := map[string]bool{}
 	for line := range strings.Lines(text) {
 		cell, _, _ := strings.Cut(line, separator)
-		if !digits.MatchString(cell) {
+		if !digits().MatchString(cell) {
 			return false
 		}
-		starts[digits.ReplaceAllString(strings.Trim(cell, "\" \r\n"), "0")] = true
+		starts[digits().ReplaceAllString(strings.Trim(cell, "\" \r\n"), "0")] = true
 	}
 	return len(starts) == 1
 }
@@ -103,7 +103,8 @@ func (h header) countRows(text string) (lines, dittos int, isJoined bool) {
 		if strings.Trim(line, separator+" \r\n") == "" || isProseComment(line) {
 			continue
 		}
-		lines, dittos = lines+1, dittos+countDittos(line, h.separator)
+		lines++
+		dittos += countDittos(line, h.separator)
 		isJoined = isJoined || dittos > 0 || strings.Count(line, `"`)%2 == 1
 		if count := strings.Count(line, separator); count < wanted || count > wanted && dittos == 0 {
 			return lines, dittos, false
@@ -122,7 +123,7 @@ func countDittos(line string, separator rune) (count int) {
 	return count
 }
 
-var decimalComma = regexp.MustCompile(`^-?\d+,\d+$`)
+var decimalComma = lazyregexp.New(`^-?\d+,\d+$`)
 
 // alteredCells finds a value that shows how the table was saved, and that a task gets all the same.
 func alteredCells(t *job.Table, head header) []job.Remark {
@@ -131,7 +132,7 @@ func alteredCells(t *job.Table, head header) []job.Remark {
 		switch {
 		case head.separator == '\t' && strings.Trim(cell, " \u00a0") != cell:
 			return remark(t, task, false, fmt.Sprintf("the task gets %s as %q, with the space", name, cell), "delete the space")
-		case head.separator == ';' && strings.Contains(cell, ",") && decimalComma.MatchString(cell):
+		case head.separator == ';' && strings.Contains(cell, ",") && decimalComma().MatchString(cell):
 			return remark(t, task, false, fmt.Sprintf("the task gets %s as %q, with the comma", name, cell), "write a decimal point")
 		case head.rowNames && cell == "NA" && !strings.Contains(writtenRow(t, task), `"NA"`) && strings.HasPrefix(writtenRow(t, task), `"`):
 			message := fmt.Sprintf(`the task gets %s as "NA", which is how R writes a missing value`, name)

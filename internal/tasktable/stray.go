@@ -2,24 +2,24 @@ package tasktable
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
 
 var (
-	totalLabel = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|average|mean):?$`)
+	totalLabel = lazyregexp.New(`(?i)^((grand |sub-?)?totals?|sum|average|mean):?$`)
 	// counter matches the name of a column whose numbers nobody adds up.
-	counter = regexp.MustCompile(`(?i)(^|_)(seed|rep|replicate|id|index|lane|fold|run|trial|shard|batch|rank)$`)
+	counter = lazyregexp.New(`(?i)(^|_)(seed|rep|replicate|id|index|lane|fold|run|trial|shard|batch|rank)$`)
 	// bracketedUnit matches (kg) and [m/s], and not a list such as [64, 32].
-	bracketedUnit = regexp.MustCompile(`^[(\[]([^\d,'"]|1/)[^,]*[)\]]$`)
-	unitSymbol    = regexp.MustCompile(`^([kcmµun]?[gmslLM]|[KMGT]i?B|[kMG]?(bp|Hz|W)|[kMG]b|sec|min|h|°[CF]|%|USD|EUR|[$€]|` +
+	bracketedUnit = lazyregexp.New(`^[(\[]([^\d,'"]|1/)[^,]*[)\]]$`)
+	unitSymbol    = lazyregexp.New(`^([kcmµun]?[gmslLM]|[KMGT]i?B|[kMG]?(bp|Hz|W)|[kMG]b|sec|min|h|°[CF]|%|USD|EUR|[$€]|` +
 		`(second|minute|hour|day|year|byte|count|unit)s?)(/\S+)?$`)
 	// hashValue matches a colour, an issue's number and a tokenizer's word piece.
-	hashValue = regexp.MustCompile(`^#([[:xdigit:]]{6}|[[:xdigit:]]{8}|[[:xdigit:]]{3}|\d+|#\w+)?$`)
+	hashValue = lazyregexp.New(`^#([[:xdigit:]]{6}|[[:xdigit:]]{8}|[[:xdigit:]]{3}|\d+|#\w+)?$`)
 )
 
 // strayRows finds rows that were written for a person: comments, a second header, units and totals.
@@ -28,7 +28,8 @@ func strayRows(t *job.Table) []job.Remark {
 }
 
 func stray(t *job.Table, task int, certain bool, what string) []job.Remark {
-	return remark(t, task, certain, "this row "+what+", and would run as a task", "delete it, or ignore "+string(job.TableRow)+" if it is one")
+	remedy := "delete it, or ignore " + string(job.TableRow) + " if it is one"
+	return remark(t, task, certain, "this row "+what+", and would run as a task", remedy)
 }
 
 // commentRow takes a # for part of a value where it has a value's form, or where most rows start with one.
@@ -51,7 +52,7 @@ func commentRow(t *job.Table) []job.Remark {
 	var likely []job.Remark
 	for _, task := range marked {
 		switch cell := t.Row(task)[0]; {
-		case hashValue.MatchString(cell) && !amongNumbers:
+		case hashValue().MatchString(cell) && !amongNumbers:
 		case isProseComment(cell):
 			return remark(t, task, true, "this row is a comment, and would run as a task", remedy)
 		case likely == nil && len(marked)*2 <= t.Len():
@@ -116,11 +117,12 @@ func unitsRow(t *job.Table) []job.Remark {
 		case cell == "":
 		case cell == "-":
 			dashes++
-		case bracketedUnit.MatchString(cell) && aboveNumbers:
-			units, isBracketed = units+1, true
-		case unitSymbol.MatchString(cell) && aboveNumbers:
+		case bracketedUnit().MatchString(cell) && aboveNumbers:
 			units++
-		case !bracketedUnit.MatchString(cell):
+			isBracketed = true
+		case unitSymbol().MatchString(cell) && aboveNumbers:
+			units++
+		case !bracketedUnit().MatchString(cell):
 			others++
 		}
 	}
@@ -149,7 +151,7 @@ func totalRow(t *job.Table) []job.Remark {
 	const footer, fewestAbove = 3, 2
 	for task := max(t.Len()-footer, fewestAbove); task < t.Len(); task++ {
 		row := t.Row(task)
-		isLabelled := slices.ContainsFunc(row, func(cell string) bool { return totalLabel.MatchString(strings.TrimSpace(cell)) })
+		isLabelled := slices.ContainsFunc(row, func(cell string) bool { return totalLabel().MatchString(strings.TrimSpace(cell)) })
 		isLone := len(row) > 1 && !slices.ContainsFunc(row[1:], filled)
 		c := compareWithAbove(t, task)
 		switch {
@@ -183,14 +185,15 @@ func compareWithAbove(t *job.Table, task int) (c comparison) {
 	for column, cell := range t.Row(task) {
 		n, isNumber := number(cell)
 		total, underNumbers := sum(t, column, 0, task)
-		isCounter := counter.MatchString(t.Columns[column].Name)
+		isCounter := counter().MatchString(t.Columns[column].Name)
 		if isNumber && underNumbers && !isCounter {
 			isSum := n != 0 && math.Abs(n-total) <= 1e-9*math.Abs(n)
-			c.addsUp, differs = c.addsUp || isSum, differs || !isSum
+			c.addsUp = c.addsUp || isSum
+			differs = differs || !isSum
 			isTelling = isTelling || isSum && (math.Abs(n) >= smallest || n != math.Trunc(n) || task > 2)
 		}
 		c.standsOut = c.standsOut || underNumbers && !isNumber || !filled(cell) && isFilledAbove(t, column, task)
-		c.isLikeTask = c.isLikeTask || isNumber && isCounter || isText(cell) && !totalLabel.MatchString(strings.TrimSpace(cell))
+		c.isLikeTask = c.isLikeTask || isNumber && isCounter || isText(cell) && !totalLabel().MatchString(strings.TrimSpace(cell))
 	}
 	c.mayBeChance = differs || !isTelling
 	return c

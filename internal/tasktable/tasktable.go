@@ -34,7 +34,8 @@ func ReadStored(file *source.File, spacing Spacing) (*job.Table, error) {
 	}
 	most := min(strings.Count(file.Text, "\n"), job.MaxTasks)
 	table := head.table(file)
-	table.Cells, table.Lines = make([]string, 0, min(most*len(head.columns), len(file.Text))), make([]int, 0, most)
+	table.Cells = make([]string, 0, min(most*len(head.columns), len(file.Text)))
+	table.Lines = make([]int, 0, most)
 	rows := head.rows(file)
 	for rows.next() {
 		cells, fits := head.fit(rows.cells)

@@ -35,7 +35,7 @@ func TestATableReadsTheSameHoweverItIsSaved(t *testing.T) {
 	} {
 		table, err := read(text)
 		if err != nil {
-			t.Errorf("%s: %v", name, err)
+			t.Errorf("%s: %v, want it read", name, err)
 		} else if diff := cmp.Diff(columns, table.Columns) + cmp.Diff(cells, table.Cells); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		} else if remarks := tasktable.Review(table); len(remarks) > 0 {
@@ -56,16 +56,17 @@ func TestPlainHeaders(t *testing.T) {
 		"A\tARGS\nx\t--env B\n":       {"x", "--env B"},
 	} {
 		if table, err := read(text); err != nil || !cmp.Equal(table.Cells, want) {
-			t.Errorf("%q: got %+v, %v", text, table, err)
+			t.Errorf("%q: got %+v, %v; want the cells %q", text, table, err, want)
 		}
 	}
 }
 
 func TestUnnamedPathsAreNumbered(t *testing.T) {
 	table, err := read("--input\t--output-recursive\t--input\na\tb\tc\n")
-	want := []job.Column{{Kind: job.InputColumn, Name: "INPUT_0"}, {Kind: job.OutputColumn, Name: "OUTPUT_0", Recursive: true}, {Kind: job.InputColumn, Name: "INPUT_1"}}
+	want := []job.Column{{Kind: job.InputColumn, Name: "INPUT_0"}, {Kind: job.OutputColumn, Name: "OUTPUT_0", Recursive: true},
+		{Kind: job.InputColumn, Name: "INPUT_1"}}
 	if err != nil || !cmp.Equal(table.Columns, want) {
-		t.Errorf("got %+v, %v", table, err)
+		t.Errorf("got %+v, %v; want the columns %+v", table, err, want)
 	}
 }
 
@@ -148,7 +149,7 @@ func TestRowsThatAreNoTasksAreNamed(t *testing.T) {
 	} {
 		table, err := read(text)
 		if err != nil {
-			t.Errorf("%q: %v", text, err)
+			t.Errorf("%q: %v, want it read", text, err)
 			continue
 		}
 		var got string

@@ -27,7 +27,8 @@ func TestGiB(t *testing.T) {
 }
 
 func TestDuration(t *testing.T) {
-	reads(t, unit.Duration, map[string]time.Duration{"90s": 90 * time.Second, "1h30m": 90 * time.Minute, "1.5 Hours": 90 * time.Minute, "7d": 168 * time.Hour},
+	reads(t, unit.Duration, map[string]time.Duration{"90s": 90 * time.Second, "1h30m": 90 * time.Minute, "1.5 Hours": 90 * time.Minute,
+		"7d": 168 * time.Hour},
 		"", "90", "2:00", "0s", "h", "1h30", "999999999999d")
 }
 

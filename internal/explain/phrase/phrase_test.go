@@ -50,7 +50,8 @@ func TestMalformedPatterns(t *testing.T) {
 // Overlapping phrases are where an automaton goes wrong, so few words are drawn from.
 func TestAgreesWithPlainSearch(t *testing.T) {
 	phrase := func(most int) *rapid.Generator[string] {
-		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "c"}), 1, most), func(words []string) string { return strings.Join(words, " ") })
+		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "c"}), 1, most),
+			func(words []string) string { return strings.Join(words, " ") })
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		patterns, text := rapid.SliceOfN(phrase(4), 1, 6).Draw(t, "patterns"), phrase(30).Draw(t, "text")
