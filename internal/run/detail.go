@@ -102,7 +102,7 @@ func (r *Runs) Inspect(ctx context.Context, s Status) Status {
 }
 
 // inspect opens an engine of its own, as what one has seen changes what it tells a supervisor.
-func (r *Runs) inspect(ctx context.Context, s Status) (*supervise.Standing, error) {
+func (r *Runs) inspect(ctx context.Context, s Status) (*supervise.Inspection, error) {
 	e, err := r.Config.NewEngine(s.Engine, r.dir)
 	if err != nil {
 		return nil, err
@@ -127,8 +127,8 @@ func (r *Runs) inspectAll(ctx context.Context, runs []Status) {
 	all.Wait()
 }
 
-func (r *Runs) world(store supervise.Store, e engine.Engine) supervise.World {
-	return supervise.World{
-		Store: store, Engine: e, Storage: r.Config.Adapters.Storage(), Doctor: diagnoser{r.checker.Explainer()}, Now: time.Now,
+func (r *Runs) world(store supervise.Store, e engine.Engine) supervise.Deps {
+	return supervise.Deps{
+		Store: store, Engine: e, Storage: r.Config.Adapters.Storage(), Diagnoser: diagnoser{r.checker.Explainer()}, Now: time.Now,
 	}
 }

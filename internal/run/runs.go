@@ -166,16 +166,16 @@ func (r *Runs) Drive(ctx context.Context, id string) error {
 }
 
 // worldOf returns what a run's supervisor works with. Only one that is to start no task does without the run's environment.
-func (r *Runs) worldOf(ctx context.Context, run ledger.Run) (supervise.World, error) {
+func (r *Runs) worldOf(ctx context.Context, run ledger.Run) (supervise.Deps, error) {
 	e, engineErr := r.engine(run.Engine)
 	specs, specsErr := r.ledger.Specs(ctx, run.ID)
 	origin, err := r.ledger.Origin(ctx, run.ID)
 	if err = cmp.Or(engineErr, specsErr, err); err != nil {
-		return supervise.World{}, err
+		return supervise.Deps{}, err
 	}
 	restored, err := restoreEnvironment(run, specs, origin)
 	if err != nil && run.State.Live() && run.Stop.State == "" {
-		return supervise.World{}, err
+		return supervise.Deps{}, err
 	}
 	world := r.world(r.store(run, e), e)
 	world.Environment, world.GPUs = restored.Environ, origin.GPUs

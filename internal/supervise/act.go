@@ -30,7 +30,7 @@ func (s *supervisor) prepare(ctx context.Context) error {
 		}
 		err := s.Engine.Prepare(ctx, &j.Job)
 		if refusal, ok := errors.AsType[*engine.Refusal](err); ok {
-			s.cannotStart(j, s.Doctor.Redact(&j.Job, refusal.Reason))
+			s.cannotStart(j, s.Diagnoser.Redact(&j.Job, refusal.Reason))
 			continue
 		} else if err != nil {
 			return err

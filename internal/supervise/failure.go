@@ -19,7 +19,7 @@ const (
 
 // classifyFailure diagnoses a failed attempt, and returns what that adds to its reason.
 func (s *supervisor) classifyFailure(ctx context.Context, j *jobState, a *attempt, ran bool) (summary string) {
-	a.Reason = s.Doctor.Redact(&j.Job, a.Reason)
+	a.Reason = s.Diagnoser.Redact(&j.Job, a.Reason)
 	d, blameless := s.platformFault(j, a, ran)
 	if !blameless {
 		d = s.diagnose(ctx, j, a)
@@ -61,7 +61,7 @@ func (s *supervisor) diagnose(ctx context.Context, j *jobState, a *attempt) expl
 	if a.Handle != "" {
 		if log, err := engine.Tail(ctx, s.Engine, a.Handle, diagnosedBytes); err == nil {
 			defer log.Close()
-			if d, err := s.Doctor.Diagnose(&j.Job, a.Reason, log); err == nil {
+			if d, err := s.Diagnoser.Diagnose(&j.Job, a.Reason, log); err == nil {
 				return d
 			}
 		}
@@ -73,7 +73,7 @@ func (s *supervisor) diagnose(ctx context.Context, j *jobState, a *attempt) expl
 func (s *supervisor) diagnoseReason(j *jobState, reason string) explain.Diagnosis {
 	if s.lastReason != reason || s.lastDiagnosis.Cause == "" {
 		s.lastReason = reason
-		s.lastDiagnosis, _ = s.Doctor.Diagnose(&j.Job, reason, strings.NewReader("")) // a string cannot fail to be read
+		s.lastDiagnosis, _ = s.Diagnoser.Diagnose(&j.Job, reason, strings.NewReader("")) // a string cannot fail to be read
 	}
 	return s.lastDiagnosis
 }

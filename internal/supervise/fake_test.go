@@ -85,7 +85,7 @@ func (s *simulation) live() {
 		}
 	}()
 	ctx := context.Background()
-	supervisor, err := load(ctx, World{Store: store{s}, Engine: s, Doctor: s, Now: func() time.Time { return s.now }}, "run")
+	supervisor, err := load(ctx, Deps{Store: store{s}, Engine: s, Diagnoser: s, Now: func() time.Time { return s.now }}, "run")
 	for steps, ended := 0, supervisor == nil; !ended && err == nil; steps++ {
 		if ended, _, err = supervisor.step(ctx); steps > 50_000 {
 			s.fail("the run never ends")

@@ -8,8 +8,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
 
-// Standing is how a run that nobody supervises stands now.
-type Standing struct {
+// Inspection is how a run that nobody supervises stands now.
+type Inspection struct {
 	Jobs    []ledger.JobProgress
 	CostUSD float64
 	// States has the present state of each attempt that the ledger holds to be live.
@@ -17,7 +17,7 @@ type Standing struct {
 }
 
 // Inspect asks a run's engine what a new supervisor would find, or returns nil if the run has ended. It changes nothing.
-func Inspect(ctx context.Context, w World, id string) (*Standing, error) {
+func Inspect(ctx context.Context, w Deps, id string) (*Inspection, error) {
 	s, err := load(ctx, w, id)
 	if s == nil || err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func Inspect(ctx context.Context, w World, id string) (*Standing, error) {
 	if err != nil {
 		return nil, err
 	}
-	inspection := &Standing{States: map[engine.Key]ledger.State{}}
+	inspection := &Inspection{States: map[engine.Key]ledger.State{}}
 	for i, o := range observations {
 		s.take(ctx, attempts[i], o)
 		inspection.States[attempts[i].Key] = attempts[i].State
@@ -72,7 +72,7 @@ func (s *supervisor) findUnconfirmed(ctx context.Context) error {
 
 // FirstAttempts returns the first wave of each job of a new run, as a supervisor would describe it to the engine.
 func FirstAttempts(stored ledger.Run, specs []engine.JobSpec, traits engine.Traits) ([][]engine.Attempt, error) {
-	s := &supervisor{World: World{Now: time.Now}, run: newRun(stored, specs, traits)}
+	s := &supervisor{Deps: Deps{Now: time.Now}, run: newRun(stored, specs, traits)}
 	if err := s.readTables(); err != nil {
 		return nil, err
 	}

@@ -104,13 +104,13 @@ func (s *supervisor) noteWaiting(j *jobState, reason string) {
 	if reason == "" || reason == j.lastWaiting && j.waiting != "" {
 		return
 	}
-	j.waiting = s.Doctor.Redact(&j.Job, reason)
+	j.waiting = s.Diagnoser.Redact(&j.Job, reason)
 	if reason == j.lastWaiting {
 		return
 	}
 	j.lastWaiting = reason
 	s.addEvent(ledger.NoteEvent, "%s waits: %s", j.Job.Name, j.waiting)
-	if d, err := s.Doctor.Diagnose(&j.Job, reason, strings.NewReader("")); err == nil && lacksMachines(d) {
+	if d, err := s.Diagnoser.Diagnose(&j.Job, reason, strings.NewReader("")); err == nil && lacksMachines(d) {
 		j.wait.cause = d.Cause
 	}
 }

@@ -36,11 +36,11 @@ type Store interface {
 	Apply(ctx context.Context, run string, u ledger.Update) error
 }
 
-// World is what a supervisor works with.
-type World struct {
-	Store  Store
-	Engine engine.Engine
-	Doctor Doctor
+// Deps is what a supervisor works with.
+type Deps struct {
+	Store     Store
+	Engine    engine.Engine
+	Diagnoser Diagnoser
 	// Storage is for an Observer.
 	Storage *blob.Client
 	Now     func() time.Time
@@ -49,7 +49,7 @@ type World struct {
 	Environment, GPUs []string
 }
 
-func (w World) engineTraits() engine.Traits {
+func (w Deps) engineTraits() engine.Traits {
 	traits := w.Engine.Traits()
 	if traits.Capacity != nil && w.GPUs != nil {
 		traits.Capacity = new(*traits.Capacity)
@@ -58,14 +58,14 @@ func (w World) engineTraits() engine.Traits {
 	return traits
 }
 
-// Doctor reads what a job's attempts say, without repeating the job's secrets.
-type Doctor interface {
+// Diagnoser reads what a job's attempts say, without repeating the job's secrets.
+type Diagnoser interface {
 	Diagnose(job *engine.TaskSpec, reason string, log io.Reader) (explain.Diagnosis, error)
 	Redact(job *engine.TaskSpec, text string) string
 }
 
 type supervisor struct {
-	World
+	Deps
 	*run
 	tables []Tasks
 
@@ -86,7 +86,7 @@ type supervisor struct {
 }
 
 // Run supervises a run until it ends or ctx is done, which leaves its tasks going. The caller must hold the run's lock.
-func Run(ctx context.Context, w World, id string) error {
+func Run(ctx context.Context, w Deps, id string) error {
 	// What was done is also recorded, even after an interrupt.
 	steady := context.WithoutCancel(ctx)
 	s, err := load(steady, w, id)
@@ -117,7 +117,7 @@ func Run(ctx context.Context, w World, id string) error {
 }
 
 // load returns nil for a run that has ended.
-func load(ctx context.Context, w World, id string) (*supervisor, error) {
+func load(ctx context.Context, w Deps, id string) (*supervisor, error) {
 	stored, err := w.Store.Find(ctx, id)
 	if err != nil || !stored.State.Live() {
 		return nil, err
@@ -129,7 +129,7 @@ func load(ctx context.Context, w World, id string) (*supervisor, error) {
 	for i := range specs {
 		specs[i].Job.Environment = w.Environment
 	}
-	s := &supervisor{World: w, run: newRun(stored, specs, w.engineTraits()), recorded: stored.Jobs, warned: map[string]bool{}}
+	s := &supervisor{Deps: w, run: newRun(stored, specs, w.engineTraits()), recorded: stored.Jobs, warned: map[string]bool{}}
 	s.resetUpdate()
 	if err := s.readTables(); err != nil {
 		return nil, err
