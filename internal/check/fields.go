@@ -17,11 +17,23 @@ import (
 // This file has what an adapter needs to test its native document: by path, and from tables of its own.
 // Paths are those of source.Node.Find, several of them separated by spaces. "." is the document itself.
 
+// EachPod starts a path at the pod template of each of a job's roles, wherever the document has it.
+const EachPod = "$pod"
+
 // Find returns a job's values at some paths, without those that are left as placeholders.
 func Find(j *job.Job, paths string) []*source.Node {
 	var found []*source.Node
 	for path := range strings.FieldsSeq(paths) {
-		found = append(found, j.Native.Find(strings.TrimPrefix(path, "."))...)
+		path, inPods := strings.CutPrefix(path, EachPod)
+		path = strings.TrimPrefix(path, ".")
+		if !inPods {
+			found = append(found, j.Native.Find(path)...)
+		}
+		for _, pool := range j.Pools {
+			if inPods && pool.Pod != nil {
+				found = append(found, pool.Pod.Template.Find(path)...)
+			}
+		}
 	}
 	return slices.DeleteFunc(found, field.IsPlaceholder)
 }

@@ -32,15 +32,6 @@ func specRules() []Rule {
 		ID: string(job.Placeholder), Summary: "a value is left for something else to fill in",
 		Detail: "${VAR}, <ZONE> and {{ x }} leave their field unchecked.",
 	}, {
-		ID: string(job.BatchScript), Summary: "sbatch does not take the file as a script",
-		Detail: "Its first two characters must be #!, and its lines must end as they do on Unix. Broken bash is a warning, as it shows only when the job runs.",
-	}, {
-		ID: string(job.IgnoredDirective), Summary: "sbatch passes over a directive",
-		Detail: "It reads only lines that start with #SBATCH, and stops at the first command. ##SBATCH is taken as switched off on purpose.",
-	}, {
-		ID: string(job.ShortTime), Summary: "a time limit in minutes looks like one in hours",
-		Detail: "Slurm reads 2:00 as two minutes. A multiple of five, such as 30:00, is taken as meant unless a comment on its line speaks of hours.",
-	}, {
 		ID: ShellSyntaxRule, Summary: "a task's script is not valid shell",
 		Detail: "An unclosed quote, bracket or if is an error. Anything else that does not parse is a warning, as a shell may take it. " +
 			"So is a stray character after the last command of a lone SkyPilot task, which has done its work by then.",

@@ -7,21 +7,18 @@ type RemarkKind string
 
 // The kinds of remark.
 const (
-	UnknownKey       RemarkKind = "spec/unknown-key"
-	RepeatedKey      RemarkKind = "spec/repeated-key"
-	BadValue         RemarkKind = "spec/bad-value"
-	MissingField     RemarkKind = "spec/missing-field"
-	Contradiction    RemarkKind = "spec/contradiction"
-	Placeholder      RemarkKind = "spec/placeholder"
-	BatchScript      RemarkKind = "spec/batch-script"
-	IgnoredDirective RemarkKind = "spec/ignored-directive"
-	ShortTime        RemarkKind = "spec/short-time"
-	Requirements     RemarkKind = "deps/requirements"
-	SetupFile        RemarkKind = "deps/setup-file"
-	RequestSize      RemarkKind = "limit/request-size"
-	BadPath          RemarkKind = "input/path"
-	TableRow         RemarkKind = "input/table-row"
-	MissingInput     RemarkKind = "input/missing"
+	UnknownKey    RemarkKind = "spec/unknown-key"
+	RepeatedKey   RemarkKind = "spec/repeated-key"
+	BadValue      RemarkKind = "spec/bad-value"
+	MissingField  RemarkKind = "spec/missing-field"
+	Contradiction RemarkKind = "spec/contradiction"
+	Placeholder   RemarkKind = "spec/placeholder"
+	Requirements  RemarkKind = "deps/requirements"
+	SetupFile     RemarkKind = "deps/setup-file"
+	RequestSize   RemarkKind = "limit/request-size"
+	BadPath       RemarkKind = "input/path"
+	TableRow      RemarkKind = "input/table-row"
+	MissingInput  RemarkKind = "input/missing"
 )
 
 // Remark is what a reader noticed about the document.

@@ -60,7 +60,7 @@ func Run(t *testing.T) {
 
 // All returns the archives of the core and of every adapter, given the folder internal.
 func All(internal string) (archives []string) {
-	for _, folder := range []string{"check", "command", "format/*", "engine/*", "cloud/*", "cloud/*/*", "dsub", "dsub/*"} {
+	for _, folder := range []string{"check", "command", "format/*", "engine/*", "engine/*/*", "cloud/*", "cloud/*/*", "dsub", "dsub/*"} {
 		found, _ := filepath.Glob(filepath.Join(internal, folder, "testdata", "*.txtar"))
 		archives = append(archives, found...)
 	}

@@ -11,7 +11,7 @@ import (
 
 func convertWork(v *convert.Converter, j *job.Job, e *convert.Entry) {
 	spec := j.Native.Get("spec")
-	pod := spec.Get("template", "spec")
+	pod := j.Pools[0].Pod.Template.Get("spec")
 	v.Container(pod.Get("containers").First(), e)
 	e.Run = strings.ReplaceAll(e.Run, "JOB_COMPLETION_INDEX", job.TaskIndexVariable)
 	e.Retries, _ = strconv.Atoi(v.Text(spec.Get("backoffLimitPerIndex")))
@@ -25,7 +25,7 @@ func convertWork(v *convert.Converter, j *job.Job, e *convert.Entry) {
 	}
 	if len(e.Resources.Accelerator) > 0 {
 		for _, amounts := range pod.Find("containers.resources.*") {
-			v.Text(amounts.Get("nvidia.com/gpu"))
+			v.Text(amounts.Get(nvidiaGPU))
 		}
 	}
 }

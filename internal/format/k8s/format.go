@@ -3,6 +3,7 @@ package k8s
 import (
 	"slices"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/field"
@@ -23,11 +24,11 @@ func Format() format.Format {
 		Traits: job.FormatTraits{
 			Title: "Kubernetes",
 			Paths: job.Paths{
-				Images: podContainer + ".image " + podSpec + ".initContainers.image",
-				Labels: "metadata.labels spec.template.metadata.labels",
+				Images: podContainer + ".image " + initContainer + ".image",
+				Labels: "metadata.labels " + check.EachPod + ".metadata.labels",
 			},
 		},
-		Rules:    rules(),
+		Rules:    append(jobRules(), podRules()...),
 		Detect:   detect,
 		Read:     readManifests,
 		Convert:  convert.Format{Work: convertWork, Structural: []string{"apiVersion", "kind", "restartPolicy", "completionMode"}},

@@ -14,7 +14,10 @@ import (
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
-const gke = "cloud.google.com/"
+const (
+	gke       = "cloud.google.com/"
+	nvidiaGPU = "nvidia.com/gpu"
+)
 
 // Jobs returns the Jobs and CronJobs among some documents.
 func Jobs(docs []*source.Node) []*source.Node {
@@ -66,15 +69,22 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 		root = root.With("spec", root.Get("spec", "jobTemplate", "spec"))
 	}
 	spec := root.Get("spec")
-	pod := spec.Get("template", "spec")
-	j := &job.Job{Name: r.Job, At: root.At, Native: root, Engine: kubecheck.Name, Work: job.Work{Image: r.Name(pod.Get("containers").First(), "image")}}
+	j := &job.Job{Name: r.Job, At: root.At, Native: root, Engine: kubecheck.Name}
+	j.Image = r.Name(spec.Get("template", "spec", "containers").First(), "image")
 	j.Parallelism = r.Count(spec, "parallelism").Else(job.Imply(1, root.At, "Kubernetes' default"))
 	j.Tasks = r.Count(spec, "completions").Else(j.Parallelism)
-	j.Cluster.Namespace, j.Cluster.Queue = r.Name(root.Get("metadata"), "namespace"), r.Name(root.Get("metadata", "labels"), kubecheck.QueueLabel)
+	j.Cluster.Namespace = r.Name(root.Get("metadata"), "namespace")
+	j.Cluster.Queue = r.Name(root.Get("metadata", "labels"), kubecheck.QueueLabel)
 	j.Cluster.Objects = otherObjects(in.Docs)
+	addRole(r, in, j, spec.Get("template"))
+	return &job.Group{Name: j.Name, Jobs: []*job.Job{j}, Partial: isPatch(in)}
+}
 
+// addRole gives a job a pool for the pods of one template.
+func addRole(r *field.Reader, in *field.Input, j *job.Job, template *source.Node) {
+	pod := template.Get("spec")
 	res, selector := requests(r, pod), nodeSelector(pod)
-	res.At = selector.Span().Or(root.At)
+	res.At = selector.Span().Or(j.At)
 	gpus := res.Count
 	if selector.Has(gke + "gke-gpu-partition-size") {
 		gpus = job.Value[float64]{} // it counts slices
@@ -87,17 +97,17 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 	if family, _, _ := strings.Cut(machine.V, "-"); catalog.In(in.Catalog).HasFamily(family) && !strings.Contains(machine.V, "-gpu-") {
 		res.Machine = machine
 	}
-	j.Pools = []*job.Pool{{Options: []*job.Resources{res}, Pod: readPod(spec.Get("template"), in.Docs)}}
+	role := &job.Pool{Options: []*job.Resources{res}, Pod: readPod(template, in.Docs)}
+	j.Pools = append(j.Pools, role)
 	if res.Accelerator.Given() || res.Machine.Given() {
 		res.Cloud, j.Service = catalog.Cloud, catalog.Compute
 		if where := r.Name(selector, "topology.kubernetes.io/zone").Else(r.Name(selector, "topology.kubernetes.io/region")); where.Given() {
 			res.Locations = []job.Value[string]{where}
 		}
-		j.Pools[0].Options = nodes(in.Catalog, res, gpus)
+		role.Options = nodes(in.Catalog, res, gpus)
 	} else if gpus.Known() {
 		res.Count = gpus
 	}
-	return &job.Group{Name: j.Name, Jobs: []*job.Job{j}, Partial: isPatch(in)}
 }
 
 // nodeSelector returns a pod's node selector, with the labels that a required affinity pins to one value.
@@ -142,7 +152,8 @@ func nodes(c offering.Catalog, res *job.Resources, gpus job.Value[float64]) []*j
 			options = append(options, option)
 		}
 	}
-	if res.Count = gpus; len(options) == 0 {
+	res.Count = gpus
+	if len(options) == 0 {
 		return []*job.Resources{res}
 	}
 	return options
@@ -161,5 +172,9 @@ func requests(r *field.Reader, pod *source.Node) *job.Resources {
 		return sum
 	}
 	atLeast := func(n float64) job.Amount { return job.Amount{N: n} }
-	return &job.Resources{CPUs: job.Convert(total("cpu", 1), atLeast), Memory: job.Convert(total("memory", 1<<30), atLeast), Count: total("nvidia.com/gpu", 1)}
+	return &job.Resources{
+		CPUs:   job.Convert(total("cpu", 1), atLeast),
+		Memory: job.Convert(total("memory", 1<<30), atLeast),
+		Count:  total(nvidiaGPU, 1),
+	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
-// readPod keeps what a cluster judges a pod by. A placeholder restricts nothing, and faults are the schema's to report.
+// readPod keeps what a cluster admits and schedules a pod by. A placeholder restricts nothing, and faults are the schema's to report.
 func readPod(template *source.Node, docs []*source.Node) *job.Pod {
 	spec := template.Get("spec")
 	pod := &job.Pod{
@@ -40,7 +40,8 @@ func readPod(template *source.Node, docs []*source.Node) *job.Pod {
 		if value := n.Get("value"); n.Get("operator").String() != "Exists" && !field.IsPlaceholder(value) {
 			toleration.Value = job.Write(value.String(), value.Span())
 		}
-		pod.Tolerations, pod.Amended = append(pod.Tolerations, toleration), pod.Amended || field.IsPlaceholder(n) || field.IsPlaceholder(n.Get("key"))
+		pod.Tolerations = append(pod.Tolerations, toleration)
+		pod.Amended = pod.Amended || field.IsPlaceholder(n) || field.IsPlaceholder(n.Get("key"))
 	}
 	var created []string
 	for _, object := range Others(docs) {

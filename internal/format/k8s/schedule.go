@@ -10,7 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// checkSchedule judges a CronJob's schedule with the parser that the API server uses.
+// checkSchedule tests a CronJob's schedule with the parser that the API server uses.
 func checkSchedule(r *field.Reader, spec *source.Node, mayBePatch bool) {
 	const remedy = `write minute, hour, day of month, month and day of week, as in "0 3 * * *"`
 	switch schedule := r.Name(spec, "schedule"); {
@@ -20,7 +20,8 @@ func checkSchedule(r *field.Reader, spec *source.Node, mayBePatch bool) {
 	case job.IsVariableName(schedule.V) && schedule.V == strings.ToUpper(schedule.V):
 		r.Doubt(job.Placeholder, schedule.At, "schedule is a placeholder, so it was not checked", remedy)
 	case strings.Contains(schedule.V, "TZ="):
-		r.Doubt(job.BadValue, schedule.At, "since Kubernetes 1.29, a new CronJob with a time zone in its schedule is refused", "move it to timeZone")
+		r.Doubt(job.BadValue, schedule.At,
+			"since Kubernetes 1.29, a new CronJob with a time zone in its schedule is refused", "move it to timeZone")
 	default:
 		if _, err := cron.ParseStandard(schedule.V); err != nil {
 			r.Fail(job.BadValue, schedule.At, "this is no schedule ("+err.Error()+"), so the CronJob is refused", remedy)

@@ -23,7 +23,7 @@ func Format() format.Format {
 	return format.Format{
 		Name:     Name,
 		Traits:   job.FormatTraits{Title: "Slurm"},
-		Rules:    []check.Rule{{ID: "spec/not-honoured", Job: notRun}},
+		Rules:    rules(),
 		Text:     true,
 		Detect:   detect,
 		Read:     readScript,
@@ -48,7 +48,7 @@ func readScript(in *field.Input) ([]*job.Group, error) {
 	firstLine, _, _ := strings.Cut(in.File.Text, "\n")
 	if broken, ok := errors.AsType[*source.Error](err); ok && strings.HasSuffix(firstLine, "bash") {
 		g.Remarks = append(g.Remarks, job.Remark{
-			Kind: job.BatchScript, At: broken.At, Remedy: "see what `bash -n` says",
+			Kind: notAScript, At: broken.At, Remedy: "see what `bash -n` says",
 			Message: broken.Message + "; sbatch takes it, and the job probably fails there",
 		})
 	}
@@ -79,8 +79,31 @@ func isWrapped(wrapper, _ []shell.Word) bool {
 	return slices.Contains(strings.Fields("time command exec env nohup sudo retry"), wrapper[0].Text)
 }
 
+const (
+	notAScript       job.RemarkKind = "spec/batch-script"
+	ignoredDirective job.RemarkKind = "spec/ignored-directive"
+	shortTime        job.RemarkKind = "spec/short-time"
+)
+
+func rules() []check.Rule {
+	return []check.Rule{{
+		ID: string(notAScript), Summary: "sbatch does not take the file as a script",
+		Detail: "Its first two characters must be #!, and its lines must end as they do on Unix. " +
+			"Broken bash is a warning, as it shows only when the job runs.",
+	}, {
+		ID: string(ignoredDirective), Summary: "sbatch passes over a directive",
+		Detail: "It reads only lines that start with #SBATCH, and stops at the first command. ##SBATCH is taken as switched off on purpose.",
+	}, {
+		ID: string(shortTime), Summary: "a time limit in minutes looks like one in hours",
+		Detail: "Slurm reads 2:00 as two minutes. " +
+			"A multiple of five, such as 30:00, is taken as meant unless a comment on its line speaks of hours.",
+	}, {
+		ID: check.NotHonouredRule, Job: notRun,
+	}}
+}
+
 func notRun(p *check.Pass, j *job.Job) {
-	if p.Launching && !p.Failed(j, "spec/not-honoured") {
+	if p.Launching && !p.Failed(j, check.NotHonouredRule) {
 		p.Fail(j.At, "gonogo checks an sbatch script, and does not run it").
 			WithRemedy("submit it with sbatch, or make a job file of it with `gonogo convert`")
 	}

@@ -106,21 +106,21 @@ func (r *reader) script(file *source.File) (all []option) {
 func (r *reader) form(file *source.File) {
 	text, top := file.Text, file.Span(0, 0)
 	if i := strings.Index(text, "\r\n"); i >= 0 {
-		r.Fail(job.BatchScript, file.Span(i, i+1), "the lines end as they do on Windows, so sbatch refuses the script", "save it with Unix line ends")
+		r.Fail(notAScript, file.Span(i, i+1), "the lines end as they do on Windows, so sbatch refuses the script", "save it with Unix line ends")
 		r.Mend(source.Edit{At: file.Span(0, len(text)), New: strings.ReplaceAll(text, "\r\n", "\n")})
 	} else if i := strings.Index(text, "\r#"); i >= 0 && !strings.Contains(text, "\n") {
-		r.Fail(job.BatchScript, file.Span(i, i+1), "the lines end in carriage returns alone, so sbatch reads them as one line", "save it with Unix line ends")
+		r.Fail(notAScript, file.Span(i, i+1), "the lines end in carriage returns alone, so sbatch reads them as one line", "save it with Unix line ends")
 		r.Mend(source.Edit{At: file.Span(0, len(text)), New: strings.ReplaceAll(text, "\r", "\n")})
 	}
 	switch {
 	case file.HasByteOrderMark():
-		r.Fail(job.BatchScript, top, "the file starts with a byte order mark or is in UTF-16, so sbatch refuses it", "save it as UTF-8 without the mark")
+		r.Fail(notAScript, top, "the file starts with a byte order mark or is in UTF-16, so sbatch refuses it", "save it as UTF-8 without the mark")
 	case strings.HasPrefix(text, "#!"):
 	case strings.HasPrefix(strings.TrimSpace(text), "#!"):
-		r.Fail(job.BatchScript, top, "there is space ahead of #!, so sbatch refuses the script", "remove it")
+		r.Fail(notAScript, top, "there is space ahead of #!, so sbatch refuses the script", "remove it")
 		r.Mend(source.Edit{At: file.Span(0, strings.Index(text, "#!"))})
 	default:
-		r.Fail(job.BatchScript, top, "the first line does not start with #!, so sbatch refuses the script", "add #!/bin/bash above it")
+		r.Fail(notAScript, top, "the first line does not start with #!, so sbatch refuses the script", "add #!/bin/bash above it")
 		if !strings.Contains(text, "\n#!/") {
 			r.Mend(top.Append("#!/bin/bash\n"))
 		}
@@ -189,7 +189,7 @@ func (r *reader) stray(word shell.Word) {
 func (r *reader) ignored(l layout, inForce []option) {
 	if len(l.late) > 0 {
 		file, first, last := l.firstCommand.File, l.late[0], l.late[len(l.late)-1]
-		r.Doubt(job.IgnoredDirective, first, fmt.Sprintf("sbatch stops reading at the first command, on line %d, so the job runs without the %s from here on", l.firstCommand.Position().Line, prose.Count(len(l.late), "directive")),
+		r.Doubt(ignoredDirective, first, fmt.Sprintf("sbatch stops reading at the first command, on line %d, so the job runs without the %s from here on", l.firstCommand.Position().Line, prose.Count(len(l.late), "directive")),
 			"move the directives above that line")
 		var moved, kept string
 		done := l.firstCommand.Start
@@ -207,7 +207,7 @@ func (r *reader) ignored(l layout, inForce []option) {
 		if strings.Contains(written, " sbatch") || isSpaced && replaced != "" {
 			continue
 		}
-		r.Doubt(job.IgnoredDirective, at, "a directive starts with exactly #SBATCH, so this line is only a comment", "write #SBATCH, or ##SBATCH to show that it is switched off")
+		r.Doubt(ignoredDirective, at, "a directive starts with exactly #SBATCH, so this line is only a comment", "write #SBATCH, or ##SBATCH to show that it is switched off")
 		if !isSpaced || len(l.read) == 0 {
 			r.Mend(source.Edit{At: at.File.Span(at.Start, at.Start+len(written)), New: mark})
 			if replaced != "" {

@@ -208,7 +208,7 @@ func (r *reader) timeLimit() job.Value[time.Duration] {
 		if seconds == "" {
 			meant += ":00"
 		}
-		r.Doubt(job.ShortTime, limit.At, fmt.Sprintf("Slurm reads %s as minutes, so the job is killed after %s", text, prose.Duration(limit.V)), "write "+meant+" for hours, or 00:"+strings.TrimSuffix(meant, ":00")+" if minutes are meant")
+		r.Doubt(shortTime, limit.At, fmt.Sprintf("Slurm reads %s as minutes, so the job is killed after %s", text, prose.Duration(limit.V)), "write "+meant+" for hours, or 00:"+strings.TrimSuffix(meant, ":00")+" if minutes are meant")
 		r.Mend(limit.At.Replace(text, meant))
 	}
 	return limit

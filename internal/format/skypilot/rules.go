@@ -21,7 +21,7 @@ func rules() []check.Rule {
 		{ID: check.NotHonouredRule, Job: onThisMachine},
 		{ID: check.NotHonouredRule, Job: onBatch},
 		{ID: check.ShellSyntaxRule, Job: shellSyntax},
-		{ID: "spec/not-honoured", Job: notHonouredOnCluster},
+		{ID: check.NotHonouredRule, Job: notHonouredOnCluster},
 	}
 }
 

@@ -14,6 +14,9 @@ import (
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
+// PodFitRule is that on a manifest's pod and the machine that it selects.
+const PodFitRule = "fit/pod"
+
 // Rules returns those of the engine.
 func Rules() []check.Rule {
 	return []check.Rule{
@@ -22,7 +25,7 @@ func Rules() []check.Rule {
 		{ID: cluster.LimitRule, Job: ifKnown(pass.limits)},
 		{ID: cluster.QuotaRule, Job: ifKnown(pass.quota)},
 		{ID: cluster.AccessRule, Job: ifKnown(pass.rights)},
-		{ID: "spec/not-honoured", Job: func(p *check.Pass, j *job.Job) { newPass(p, j).notHonoured() }},
+		{ID: check.NotHonouredRule, Job: func(p *check.Pass, j *job.Job) { newPass(p, j).notHonoured() }},
 	}
 }
 
@@ -111,7 +114,7 @@ func stagingClaim(g *job.Group) job.Value[string] {
 }
 
 func (p pass) nodes() {
-	if !p.Failed(p.Job, "fit/pod") {
+	if !p.Failed(p.Job, PodFitRule) {
 		p.CheckNodes()
 	}
 }

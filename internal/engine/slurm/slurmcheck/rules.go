@@ -20,7 +20,7 @@ func Rules() []check.Rule {
 		{ID: cluster.LimitRule, Job: ifKnown(pass.limits)},
 		{ID: cluster.QuotaRule, Job: ifKnown(pass.CheckQuota)},
 		{ID: cluster.AccessRule, Job: ifKnown(pass.access)},
-		{ID: "spec/not-honoured", Job: func(p *check.Pass, j *job.Job) { newPass(p, j).notHonoured() }},
+		{ID: check.NotHonouredRule, Job: func(p *check.Pass, j *job.Job) { newPass(p, j).notHonoured() }},
 	}
 }
 
