@@ -14,7 +14,7 @@ import (
 
 // usage reads a job's script, and those in its workdir that it calls. Each output has a stand-in for its path.
 func (p *Pass) usage(j *job.Job) (shell.Usage, bool) {
-	task := shell.Task{Variables: map[string]string{}}
+	task := shell.Invocation{Variables: map[string]string{}}
 	for _, v := range j.Outputs {
 		task.Variables[v.Name] = shell.StandIn(v.Name)
 	}

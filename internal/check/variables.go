@@ -120,7 +120,7 @@ func columnAt(t *job.Table, name string) source.Span {
 }
 
 func overriddenVariables(p *Pass, j *job.Job) {
-	if _, isShell := shell.UsageOf(j.Script.V, shell.Task{}); !isShell || j.Script.V == "" {
+	if _, isShell := shell.UsageOf(j.Script.V, shell.Invocation{}); !isShell || j.Script.V == "" {
 		return
 	}
 	const message = "bash sets %s itself, so the script does not get this value"

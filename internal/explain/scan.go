@@ -81,7 +81,7 @@ type hit struct {
 	fingerprint uint64
 
 	// A hit is placed in its window until that has been read, and only then given a snippet.
-	match   phrase.Match
+	match   phrase.Occurrence
 	snippet *snippet
 	audit   []byte
 }

@@ -18,16 +18,16 @@ func (w *window) search() {
 	if w.pasted && !bytes.Contains(w.text, []byte("Traceback")) {
 		serviceUntil = len(w.text)
 	}
-	w.eachLine(func(matches []phrase.Match, end int) {
+	w.eachLine(func(matches []phrase.Occurrence, end int) {
 		for _, m := range matches {
 			if matchers[m.Pattern].marksService {
 				serviceUntil = max(serviceUntil, m.End+lineReach)
 			}
 		}
-		matches = slices.DeleteFunc(matches, func(m phrase.Match) bool {
+		matches = slices.DeleteFunc(matches, func(m phrase.Occurrence) bool {
 			return !matchers[m.Pattern].veto && isSetting(w.text, m, matchers[m.Pattern].code)
 		})
-		wentOn := slices.ContainsFunc(matches, func(m phrase.Match) bool { return matchers[m.Pattern].ID == wentOnSignature })
+		wentOn := slices.ContainsFunc(matches, func(m phrase.Occurrence) bool { return matchers[m.Pattern].ID == wentOnSignature })
 		if s := strongest(matchers, matches, serviceUntil); s.matcher != nil && w.weigh(&s, wentOn) != ignored {
 			s.first = w.offset + int64(s.match.Start)
 			s.fingerprint = fingerprint(w.text[s.match.Start:max(end, s.match.End)])
@@ -37,13 +37,13 @@ func (w *window) search() {
 }
 
 // eachLine visits the matches of one line together, with the line's end.
-func (w *window) eachLine(visit func(matches []phrase.Match, end int)) {
+func (w *window) eachLine(visit func(matches []phrase.Occurrence, end int)) {
 	// The search starts early, for the matches that reach into the window.
 	skip := max(w.from-phrase.MaxLength, 0)
 	k := known()
-	var line []phrase.Match
+	var line []phrase.Occurrence
 	var end int
-	k.patterns.Each(w.text[skip:w.to], func(m phrase.Match) {
+	k.patterns.Each(w.text[skip:w.to], func(m phrase.Occurrence) {
 		m.Start, m.End = m.Start+skip, m.End+skip
 		within := len(line) > 0 && m.Start >= line[0].Start && m.End <= end
 		if m.End <= w.from || !within && !isOneMessage(w.text, m.Start, m.End) {
@@ -65,11 +65,11 @@ func (w *window) eachLine(visit func(matches []phrase.Match, end int)) {
 }
 
 // strongest picks the match that says what a line is about. Without one, its matcher is nil.
-func strongest(matchers []matcher, matches []phrase.Match, serviceUntil int) (best hit) {
-	hasVeto := slices.ContainsFunc(matches, func(m phrase.Match) bool { return matchers[m.Pattern].veto })
+func strongest(matchers []matcher, matches []phrase.Occurrence, serviceUntil int) (best hit) {
+	hasVeto := slices.ContainsFunc(matches, func(m phrase.Occurrence) bool { return matchers[m.Pattern].veto })
 	for _, m := range matches {
 		c := &matchers[m.Pattern]
-		vetoes := func(v phrase.Match) bool {
+		vetoes := func(v phrase.Occurrence) bool {
 			return matchers[v.Pattern].veto && matchers[v.Pattern].signature == c.signature
 		}
 		if c.weight == hinted && m.Start >= serviceUntil || hasVeto && slices.ContainsFunc(matches, vetoes) {
@@ -83,7 +83,7 @@ func strongest(matchers []matcher, matches []phrase.Match, serviceUntil int) (be
 }
 
 // isSetting reports whether a match is only part of a name in lower case, or the name of something that is off.
-func isSetting(text []byte, m phrase.Match, isCode bool) bool {
+func isSetting(text []byte, m phrase.Occurrence, isCode bool) bool {
 	lower := func(i int) bool { return i >= 0 && i < len(text) && 'a' <= text[i] && text[i] <= 'z' }
 	joinsAt := func(i int) bool { return i > 0 && i < len(text) && text[i] == '_' && lower(i-1) && lower(i+1) }
 	if !isCode && (joinsAt(m.Start-1) || joinsAt(m.End)) {

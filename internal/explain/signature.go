@@ -76,7 +76,7 @@ type matcher struct {
 type signatureSet struct {
 	signatures []*signature
 	matchers   []matcher // by pattern
-	patterns   *phrase.Set
+	patterns   *phrase.Searcher
 }
 
 // known is built on first use. The files are part of the program, so a fault in them is a bug that any test finds.

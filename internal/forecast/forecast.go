@@ -70,8 +70,8 @@ type Running struct {
 	Left float64
 }
 
-// Progress is how a job stands.
-type Progress struct {
+// Workload is how a job stands.
+type Workload struct {
 	Ended   Lengths
 	Running []Running
 	Waiting int
@@ -87,7 +87,7 @@ type Left struct {
 }
 
 // Left returns false while no task has ended or reported.
-func (j Progress) Left() (Left, bool) {
+func (j Workload) Left() (Left, bool) {
 	known := j.Ended
 	var left []float64
 	for _, r := range j.Running {

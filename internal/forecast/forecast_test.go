@@ -18,8 +18,8 @@ func play(lengths []float64, slots int) (starts []float64, end float64) {
 	return starts, slices.Max(free)
 }
 
-func at(now float64, lengths, starts []float64, slots int) Progress {
-	j := Progress{Slots: slots}
+func at(now float64, lengths, starts []float64, slots int) Workload {
+	j := Workload{Slots: slots}
 	for i, start := range starts {
 		switch {
 		case start > now:
@@ -84,18 +84,18 @@ func TestLeft(t *testing.T) {
 	var ten Lengths
 	ten.Add(10)
 	for name, c := range map[string]struct {
-		job           Progress
+		job           Workload
 		seconds, work float64
 	}{
-		"whole rounds":        {Progress{Ended: ten, Waiting: 5, Slots: 2}, 30, 50},
-		"a part of a round":   {Progress{Ended: ten, Running: []Running{{4, -1}}, Waiting: 1, Slots: 1}, 16, 16},
-		"a task's own report": {Progress{Running: []Running{{5, 15}}, Waiting: 2, Slots: 1}, 55, 55},
+		"whole rounds":        {Workload{Ended: ten, Waiting: 5, Slots: 2}, 30, 50},
+		"a part of a round":   {Workload{Ended: ten, Running: []Running{{4, -1}}, Waiting: 1, Slots: 1}, 16, 16},
+		"a task's own report": {Workload{Running: []Running{{5, 15}}, Waiting: 2, Slots: 1}, 55, 55},
 	} {
 		if left, ok := c.job.Left(); !ok || math.Abs(left.Seconds-c.seconds) > 0.01 || left.TaskSeconds != c.work || left.Spread <= 1 {
 			t.Errorf("%s: got %+v, want %v s and %v task-seconds, with a spread", name, left, c.seconds, c.work)
 		}
 	}
-	if _, ok := (Progress{Running: []Running{{5, -1}}, Slots: 1}).Left(); ok {
+	if _, ok := (Workload{Running: []Running{{5, -1}}, Slots: 1}).Left(); ok {
 		t.Error("a job of which nothing is known has a forecast")
 	}
 }

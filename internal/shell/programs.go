@@ -35,7 +35,7 @@ func LookedUp(text string) (names []string) {
 }
 
 // notePythonAppends notes the files that Python opens for appending by a task's variable: in the script's own text, and in its programs.
-func (u *Usage) notePythonAppends(script string, t Task) {
+func (u *Usage) notePythonAppends(script string, t Invocation) {
 	texts := []string{script}
 	for _, path := range u.Programs {
 		if t.ReadFile != nil && strings.HasSuffix(path, ".py") {

@@ -12,7 +12,7 @@ func TestAnAppendInPythonIsAWrite(t *testing.T) {
 		"out = os.environ['OUT'] + '.log'\nopen(out, 'a')":                false,
 		`frame.to_csv(os.environ["OUT"], columns=["a"], index_label="a")`: false,
 	} {
-		usage, _ := UsageOf("python main.py", Task{
+		usage, _ := UsageOf("python main.py", Invocation{
 			Dir: "/work", Variables: map[string]string{"OUT": "/draft/all.csv"},
 			ReadFile: func(string) (string, bool) { return program, true },
 		})

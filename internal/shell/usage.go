@@ -13,8 +13,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// Task is what is known of a task as its script starts.
-type Task struct {
+// Invocation is what is known of a task as its script starts.
+type Invocation struct {
 	Variables map[string]string
 	// Own names the variables whose values differ from task to task.
 	Own []string
@@ -51,7 +51,7 @@ type Usage struct {
 // taskReader follows one script's variables and its working directory, as far as they are certain.
 type taskReader struct {
 	*Usage
-	Task
+	Invocation
 	depth    int  // of scripts that call each other
 	followed *int // counts those
 	// exported has the variables that a called script gets, and private those of its callers that it does not get.
@@ -60,12 +60,12 @@ type taskReader struct {
 }
 
 // UsageOf reads a script for bash or sh. It fails for a broken one, or one in another language.
-func UsageOf(script string, t Task) (u Usage, ok bool) {
+func UsageOf(script string, t Invocation) (u Usage, ok bool) {
 	if !IsPlainScript(script) {
 		return u, false
 	}
 	u = Usage{Reads: map[string]bool{}, Uses: map[string]int{}, Sets: map[string]bool{}, Consulted: map[string]bool{}}
-	top := taskReader{Usage: &u, Task: t, followed: new(int), exported: map[string]bool{}}
+	top := taskReader{Usage: &u, Invocation: t, followed: new(int), exported: map[string]bool{}}
 	for name := range t.Variables {
 		top.exported[name] = true
 	}

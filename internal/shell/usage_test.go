@@ -14,7 +14,7 @@ func TestWhatAScriptAppendsToAndRemoves(t *testing.T) {
 		t.Skip("its paths are a Unix shell's")
 	}
 	beside := map[string]string{"/work/add.sh": `date >>"$1"`, "/work/loop.sh": ". loop.sh; . loop.sh"}
-	task := shell.Task{
+	task := shell.Invocation{
 		Variables: map[string]string{"O": "/o", "ROW": "r"}, Own: []string{"ROW"}, Dir: "/work", Folders: []string{"/o"},
 		ReadFile: func(path string) (string, bool) { return beside[path], beside[path] != "" },
 	}

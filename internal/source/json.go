@@ -72,7 +72,7 @@ func (p jsonParser) scalar() (*Node, error) {
 	return node, nil
 }
 
-func (p jsonParser) collection(kind Kind, closing jsontext.Kind) (*Node, error) {
+func (p jsonParser) collection(kind NodeKind, closing jsontext.Kind) (*Node, error) {
 	if _, err := p.decoder.ReadToken(); err != nil {
 		return nil, err
 	}

@@ -7,12 +7,12 @@ import (
 	"strings"
 )
 
-// Kind is the type of a value in a document.
-type Kind uint8
+// NodeKind is the type of a value in a document.
+type NodeKind uint8
 
 // The kinds of node. Numbers and booleans are scalars, read as their field requires.
 const (
-	Null Kind = iota
+	Null NodeKind = iota
 	Scalar
 	List
 	Map
@@ -20,7 +20,7 @@ const (
 
 // Node is a value of a JSON or YAML document. A nil *Node is an absent value, and every method accepts it.
 type Node struct {
-	Kind   Kind
+	Kind   NodeKind
 	Quoted bool
 	// IsDefault marks a scalar that a reader took from a default, which a caller can replace.
 	IsDefault bool
@@ -121,7 +121,7 @@ func (n *Node) walk(yield func(*Node) bool) bool {
 }
 
 // Is reports whether the node is present and of the kind.
-func (n *Node) Is(kind Kind) bool { return n != nil && n.Kind == kind }
+func (n *Node) Is(kind NodeKind) bool { return n != nil && n.Kind == kind }
 
 // String returns a scalar's text, and "" for anything else.
 func (n *Node) String() string {

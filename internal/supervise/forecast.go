@@ -59,7 +59,7 @@ func (r *run) forecast(now time.Time) *ledger.Forecast {
 
 // left returns the rest of a job, with the dollars that an hour of one task costs.
 func (j *jobState) left(now time.Time) (left forecast.Left, hourly float64, ok bool) {
-	job := forecast.Progress{Ended: j.lengths, Slots: j.Slots}
+	job := forecast.Workload{Ended: j.lengths, Slots: j.Slots}
 	hourly = j.Rate
 	for a := range j.runningAttempts {
 		job.Running = append(job.Running, forecast.Running{Elapsed: now.Sub(a.Started).Seconds(), Left: a.left(now)})

@@ -31,7 +31,7 @@ type effects struct {
 
 // readEffects reads the task's scripts once its variables are set.
 func (r *runner) readEffects() {
-	task := shell.Task{Dir: r.Job.Workdir, ReadFile: files.ReadScript}
+	task := shell.Invocation{Dir: r.Job.Workdir, ReadFile: files.ReadScript}
 	task.Own = append(slices.Collect(maps.Keys(r.Attempt.Env)), job.TaskIndexVariable)
 	for _, d := range r.drafts {
 		task.Folders = append(task.Folders, d.Dir)

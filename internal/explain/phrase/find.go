@@ -5,9 +5,9 @@ import (
 )
 
 // Each visits the matches in a text in the order of their ends. They start and end at the edges of words.
-func (s *Set) Each(text []byte, visit func(Match)) {
+func (s *Searcher) Each(text []byte, visit func(Occurrence)) {
 	// reached holds, for each part, the latest match of its pattern up to and with that part.
-	reached := make([]Match, len(s.parts))
+	reached := make([]Occurrence, len(s.parts))
 	var state uint32
 	for end := 0; ; {
 		next, n, found := s.automaton.advance(state, text[end:])
@@ -31,7 +31,7 @@ func (s *Set) Each(text []byte, visit func(Match)) {
 }
 
 // isAwaited reports whether words that end at a place may start or continue a pattern. It saves looking for their start.
-func (s *Set) isAwaited(reached []Match, w *words, end int) bool {
+func (s *Searcher) isAwaited(reached []Occurrence, w *words, end int) bool {
 	for _, i := range w.parts {
 		if gap := s.parts[i].gap; gap == 0 || reached[i-1].End > 0 && end-reached[i-1].End <= gap+w.mostBytes() {
 			return true
@@ -44,10 +44,10 @@ func (s *Set) isAwaited(reached []Match, w *words, end int) bool {
 func (w *words) mostBytes() int { return 3*w.length + 40 }
 
 // extend takes words as the next part of each pattern that has them. Later parts go first, so that the words serve once.
-func (s *Set) extend(reached []Match, w *words, start, end int, visit func(Match)) {
+func (s *Searcher) extend(reached []Occurrence, w *words, start, end int, visit func(Occurrence)) {
 	for _, i := range slices.Backward(w.parts) {
 		p := &s.parts[i]
-		m := Match{p.pattern, start, end, w.length}
+		m := Occurrence{p.pattern, start, end, w.length}
 		if p.gap > 0 {
 			before := &reached[i-1]
 			if before.End == 0 || before.End > start || start-before.End > p.gap {

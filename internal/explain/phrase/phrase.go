@@ -19,8 +19,8 @@ const MaxLength = 2 << 10
 
 var gaps = map[string]int{"~": 100, "*": 400}
 
-// Set is patterns that are ready to be found. It is safe for concurrent use.
-type Set struct {
+// Searcher is patterns that are ready to be found. It is safe for concurrent use.
+type Searcher struct {
 	automaton *automaton
 	parts     []part
 }
@@ -40,16 +40,16 @@ type words struct {
 	parts    []int
 }
 
-// Match is a place where a pattern stands.
-type Match struct {
+// Occurrence is a place where a pattern stands.
+type Occurrence struct {
 	Pattern    int // its index, as compiled
 	Start, End int
 	Letters    int // how many it fixed, which tells a specific pattern from a loose one
 }
 
 // Compile prepares patterns.
-func Compile(patterns []string) (*Set, error) {
-	set := &Set{}
+func Compile(patterns []string) (*Searcher, error) {
+	set := &Searcher{}
 	var all []*words
 	known := map[string]*words{}
 	for i, pattern := range patterns {

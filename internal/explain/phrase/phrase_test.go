@@ -12,7 +12,7 @@ func found(t interface{ Fatal(...any) }, text string, patterns ...string) (all [
 	if err != nil {
 		t.Fatal(err)
 	}
-	set.Each([]byte(text), func(m Match) { all = append(all, text[m.Start:m.End]) })
+	set.Each([]byte(text), func(m Occurrence) { all = append(all, text[m.Start:m.End]) })
 	return all
 }
 
