@@ -237,7 +237,8 @@ func notHonouredOnCluster(p *Pass, j *job.Job) {
 	if g.Budget.Known() && !j.Rate.Given() {
 		// With no rate at all, the run is refused.
 		isEmpty := !g.WarnOnBudget && !slices.ContainsFunc(g.Jobs, func(other *job.Job) bool { return other.Rate.Given() })
-		p.Report(ErrorIf(isEmpty && p.Launching), g.Budget.At, "a cluster has no list price, so %s counts for nothing against the budget", j.Name).
+		p.Report(ErrorIf(isEmpty && p.Launching), g.Budget.At,
+			"a cluster has no list price, so %s counts for nothing against the budget", j.Name).
 			WithRemedy("set rate to the dollars that a task costs an hour")
 	}
 }

@@ -22,7 +22,9 @@ func TestAModelIsFoundUnderAClustersOwnName(t *testing.T) {
 }
 
 func TestASliceIsATPU(t *testing.T) {
-	for name, want := range map[string]bool{"tpu-v5e": true, "tpu-v5litepod-16": true, "v4-8": true, "V100": false, "A100-80": false, "": false} {
+	for name, want := range map[string]bool{
+		"tpu-v5e": true, "tpu-v5litepod-16": true, "v4-8": true, "V100": false, "A100-80": false, "": false,
+	} {
 		if got := IsTPU(catalog.Embedded(), name); got != want {
 			t.Errorf("IsTPU(%q) = %v, want %v", name, got, want)
 		}

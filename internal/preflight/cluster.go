@@ -83,7 +83,7 @@ func placedRole(f cluster.Fit) PlacedJob {
 func (c Checker) dryRun(ctx context.Context, cfg *config.Config, checked check.Result) (answers []error) {
 	g := checked.Group()
 	kind, _ := cfg.Adapters.Engine(g.Jobs[0].Engine)
-	prepare := sync.OnceValues(func() (func(int) error, error) { return c.dryRunner(ctx, cfg, kind, checked) })
+	prepare := sync.OnceValues(func() (tryJob, error) { return c.dryRunner(ctx, cfg, kind, checked) })
 	for i, j := range g.Jobs {
 		err := kind.Clusters.DryRun(ctx, j, func() error {
 			try, err := prepare()
@@ -100,8 +100,11 @@ func (c Checker) dryRun(ctx context.Context, cfg *config.Config, checked check.R
 	return answers
 }
 
-// dryRunner places the group as a run would, and returns a function that tries one of its jobs.
-func (c Checker) dryRunner(ctx context.Context, cfg *config.Config, kind engine.Kind, checked check.Result) (func(position int) error, error) {
+// tryJob has the engine try the job at a position in its group.
+type tryJob func(position int) error
+
+// dryRunner places the group as a run would.
+func (c Checker) dryRunner(ctx context.Context, cfg *config.Config, kind engine.Kind, checked check.Result) (tryJob, error) {
 	g := checked.Group()
 	e, err := cfg.NewEngine(string(kind.Name), config.RunsDir())
 	if err != nil {

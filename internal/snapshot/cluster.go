@@ -21,6 +21,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // ClusterSnapshot is what was pulled of a cluster, and the account file that keeps it.
@@ -127,7 +128,8 @@ type Subject struct {
 }
 
 func (s Subject) site(kind engine.Kind) site {
-	target, _ := kind.Clusters.Target(job.ClusterOptions{Context: job.Value[string]{V: s.Context}, Namespace: job.Value[string]{V: s.Namespace}})
+	flags := job.ClusterOptions{Context: job.Write(s.Context, source.Span{}), Namespace: job.Write(s.Namespace, source.Span{})}
+	target, _ := kind.Clusters.Target(flags)
 	return site{kind.Name, kind.Clusters, target}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 )
 
-// Inspect implements engine.Inspector. It judges the pods as they are, and neither collects nor removes them.
+// Inspect implements engine.Inspector. It reports the pods as they are, and neither collects nor removes them.
 func (e *Engine) Inspect(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
 	parts, err := e.store.Sort(handles...)
 	if err != nil {

@@ -136,8 +136,8 @@ func (b *bounded) Write(data []byte) (int, error) {
 	return b.text.Write(data)
 }
 
-// parcel returns what comes with the Job: everything if that fits, and else only the rows and the key.
-func (u unit) parcel(ctx context.Context, key launcher.LogKey) (data []byte, apart bool, err error) {
+// archiveWithJob returns what comes with the Job: everything if that fits, and else only the rows and the key.
+func (u unit) archiveWithJob(ctx context.Context, key launcher.LogKey) (data []byte, apart bool, err error) {
 	rows := u.launcher(false, false).Rows(u.Attempts)
 	for _, apart = range []bool{false, true} {
 		var b bounded

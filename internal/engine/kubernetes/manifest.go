@@ -61,7 +61,8 @@ func (u unit) manifest() (json.RawMessage, error) {
 	j := batchv1.Job{TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: u.meta(u.ID), Spec: batchv1.JobSpec{
 		CompletionMode: new(batchv1.IndexedCompletion), TTLSecondsAfterFinished: new(int32(keptFor.Seconds())), Template: u.pod(),
 	}}
-	if j.Namespace = u.settings.Namespace; u.settings.Queue != "" {
+	j.Namespace = u.settings.Namespace
+	if u.settings.Queue != "" {
 		j.Labels[kubecheck.QueueLabel] = u.settings.Queue
 	}
 	if !u.IsArray() {
@@ -78,13 +79,16 @@ func (u unit) manifest() (json.RawMessage, error) {
 	if limit := u.settings.Parallelism; limit > 0 {
 		width = min(width, limit)
 	}
-	j.Spec.Completions, j.Spec.Parallelism, j.Spec.BackoffLimitPerIndex = new(int32(count)), new(int32(width)), new(int32(retries))
+	j.Spec.Completions, j.Spec.Parallelism = new(int32(count)), new(int32(width))
+	j.Spec.BackoffLimitPerIndex = new(int32(retries))
 	j.Spec.PodFailurePolicy = &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
 		Action:          batchv1.PodFailurePolicyActionIgnore,
 		OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue}},
 	}, {
-		Action:      batchv1.PodFailurePolicyActionFailIndex,
-		OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{Operator: batchv1.PodFailurePolicyOnExitCodesOpIn, Values: []int32{launcher.FinalStatus}},
+		Action: batchv1.PodFailurePolicyActionFailIndex,
+		OnExitCodes: &batchv1.PodFailurePolicyOnExitCodesRequirement{
+			Operator: batchv1.PodFailurePolicyOnExitCodesOpIn, Values: []int32{launcher.FinalStatus},
+		},
 	}}}
 	return json.Marshal(j)
 }
@@ -97,11 +101,12 @@ func (u unit) native() (json.RawMessage, error) {
 	}
 	metadata, spec := d.In("metadata"), d.In("spec")
 	template := spec.In("template.metadata")
-	if spec["manualSelector"] != true && (template.In("labels")[batchv1.ControllerUidLabel] != nil || template.In("labels")["controller-uid"] != nil) {
+	podLabels := template.In("labels")
+	if spec["manualSelector"] != true && (podLabels[batchv1.ControllerUidLabel] != nil || podLabels["controller-uid"] != nil) {
 		delete(spec, "selector")
 		for _, name := range []string{batchv1.ControllerUidLabel, batchv1.JobNameLabel, "controller-uid", "job-name"} {
 			delete(metadata.In("labels"), name)
-			delete(template.In("labels"), name)
+			delete(podLabels, name)
 		}
 	}
 	for _, name := range []string{"uid", "resourceVersion", "creationTimestamp", "generation", "managedFields"} {
@@ -109,7 +114,8 @@ func (u unit) native() (json.RawMessage, error) {
 	}
 	delete(d, "status")
 	// Its end and its logs would be gone before the next look. It is removed once they are kept.
-	spec["ttlSecondsAfterFinished"], metadata["namespace"] = keptFor.Seconds(), u.settings.Namespace
+	spec["ttlSecondsAfterFinished"] = keptFor.Seconds()
+	metadata["namespace"] = u.settings.Namespace
 	metadata.Label(u.labels())
 	template.Label(u.labels())
 	return d.JSON()
@@ -167,13 +173,17 @@ func (u unit) podBasics() corev1.PodSpec {
 	}
 	if id := int64(c.RunAs); id > 0 {
 		spec.SecurityContext = &corev1.PodSecurityContext{
-			RunAsUser: &id, RunAsGroup: &id, RunAsNonRoot: new(true), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-			FSGroup: &id, FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
+			RunAsUser: &id, RunAsGroup: &id, RunAsNonRoot: new(true),
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+			FSGroup:        &id, FSGroupChangePolicy: new(corev1.FSGroupChangeOnRootMismatch),
 		}
-		spec.Containers[0].SecurityContext = &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}}
+		spec.Containers[0].SecurityContext = &corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		}
 	}
 	if u.hasClaim() {
-		mount(&spec, "claim", claimMount, corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: c.Claim}})
+		claim := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: c.Claim}
+		mount(&spec, "claim", claimMount, corev1.VolumeSource{PersistentVolumeClaim: claim})
 	}
 	return spec
 }
@@ -201,8 +211,9 @@ func (u unit) addLauncher(spec *corev1.PodSpec) {
 	}
 	slices.SortFunc(task.Env, func(a, b corev1.EnvVar) int { return strings.Compare(a.Name, b.Name) })
 	*spec.TerminationGracePeriodSeconds += seconds(u.brief())
+	isNotWaiting := &corev1.ExecAction{Command: []string{"sh", "-c", "[ ! -e " + launcher.WorkMount + "/waiting ]"}}
 	task.ReadinessProbe = &corev1.Probe{
-		ProbeHandler:  corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"sh", "-c", "[ ! -e " + launcher.WorkMount + "/waiting ]"}}},
+		ProbeHandler:  corev1.ProbeHandler{Exec: isNotWaiting},
 		PeriodSeconds: int32(seconds(u.probeEvery())), TimeoutSeconds: 10, FailureThreshold: 1,
 	}
 	parts := &corev1.ProjectedVolumeSource{}
@@ -212,10 +223,12 @@ func (u unit) addLauncher(spec *corev1.PodSpec) {
 	}
 	mount(spec, "work", launcher.WorkMount, corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}})
 	mount(spec, "files", launcher.FilesMount, corev1.VolumeSource{Projected: parts})
-	mount(spec, "orders", launcher.OrdersMount, corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: u.ID}}})
-	mount(spec, "told", launcher.AnnotationsMount, corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{Items: []corev1.DownwardAPIVolumeFile{
+	orders := &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: u.ID}}
+	mount(spec, "orders", launcher.OrdersMount, corev1.VolumeSource{ConfigMap: orders})
+	annotations := &corev1.DownwardAPIVolumeSource{Items: []corev1.DownwardAPIVolumeFile{
 		{Path: "stop", FieldRef: annotation(stopAnnotation)}, {Path: "lease", FieldRef: annotation(leaseAnnotation)},
-	}}})
+	}}
+	mount(spec, "told", launcher.AnnotationsMount, corev1.VolumeSource{DownwardAPI: annotations})
 }
 
 func (u unit) env() (env []corev1.EnvVar) {
@@ -235,7 +248,8 @@ func (u unit) env() (env []corev1.EnvVar) {
 		env = append(env, corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: from}})
 	}
 	if u.isGang() {
-		return append(env, corev1.EnvVar{Name: rankVariable, ValueFrom: &corev1.EnvVarSource{FieldRef: annotation(batchv1.JobCompletionIndexAnnotation)}})
+		index := &corev1.EnvVarSource{FieldRef: annotation(batchv1.JobCompletionIndexAnnotation)}
+		return append(env, corev1.EnvVar{Name: rankVariable, ValueFrom: index})
 	}
 	return append(env, corev1.EnvVar{Name: rankVariable, Value: "0"})
 }

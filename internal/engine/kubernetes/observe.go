@@ -31,7 +31,8 @@ func (r record) has(pod *corev1.Pod) bool {
 
 func (r *record) see(pods []*corev1.Pod) {
 	for _, pod := range pods {
-		if r.Restarts = max(r.Restarts, tries(pod)); started(pod).IsZero() {
+		r.Restarts = max(r.Restarts, tries(pod))
+		if started(pod).IsZero() {
 			continue
 		}
 		if r.Runs == nil {
@@ -111,7 +112,8 @@ func (v *view) observe(ctx context.Context, indices []int, stuck *[]error) ([]en
 		return seen, err
 	}
 	last := &seen[len(seen)-1]
-	if *last = (engine.Observation{State: engine.Running, Started: last.Started, Restarts: last.Restarts}); last.Started.IsZero() {
+	*last = engine.Observation{State: engine.Running, Started: last.Started, Restarts: last.Restarts}
+	if last.Started.IsZero() {
 		last.State = engine.Queued
 	}
 	return seen, v.clear(ctx, true)
@@ -142,7 +144,8 @@ func (v *view) isOver(index int) bool {
 }
 
 func (v *view) hasWork(index int, r record) bool {
-	return v.isOver(index) || slices.ContainsFunc(v.pods[index], func(pod *corev1.Pod) bool { return hasEnded(pod) && !r.has(pod) || v.isDue(pod) })
+	needsWork := func(pod *corev1.Pod) bool { return hasEnded(pod) && !r.has(pod) || v.isDue(pod) }
+	return v.isOver(index) || slices.ContainsFunc(v.pods[index], needsWork)
 }
 
 // tend takes what an attempt's ended pods have left, exchanges files with its running ones, and at last concludes it.
@@ -157,9 +160,10 @@ func (v *view) tend(ctx context.Context, index int) (news bool, err error) {
 	for _, pod := range v.pods[index] {
 		if hasEnded(pod) && !r.has(pod) {
 			end, err := v.collect(ctx, a, pod)
-			if r.Pods = append(r.Pods, end); err != nil {
+			if err != nil {
 				return false, err
 			}
+			r.Pods = append(r.Pods, end)
 			if err := spool.Write(path, r); err != nil {
 				return false, err
 			}
@@ -178,7 +182,8 @@ func (v *view) tend(ctx context.Context, index int) (news bool, err error) {
 	if err := v.settleOutputs(ctx, a, r, &end); err != nil {
 		return false, err
 	}
-	end.Started, end.Ended, end.Restarts = r.ran().From, cmp.Or(r.ran().To, time.Now()), r.Restarts
+	end.Started, end.Ended = r.ran().From, cmp.Or(r.ran().To, time.Now())
+	end.Restarts = r.Restarts
 	r.End = &end
 	if err := spool.Write(path, r); err != nil {
 		return false, err
@@ -187,9 +192,9 @@ func (v *view) tend(ctx context.Context, index int) (news bool, err error) {
 	return true, nil
 }
 
-// verdict judges an attempt that is over.
+// verdict says how an attempt that is over has ended.
 func (v *view) verdict(a engine.Attempt, r record) engine.Observation {
-	end, found := v.telling(r)
+	end, found := v.decisiveEnd(r)
 	failure, stopped := v.condition(batchv1.JobFailed), v.listing.Has(a.Index, stopFile)
 	complete := v.condition(batchv1.JobComplete) != nil || v.job != nil && v.IsArray() && holds(&v.job.Status.CompletedIndexes, a.Index)
 	o := end.Observation
@@ -217,8 +222,8 @@ func (v *view) verdict(a engine.Attempt, r record) engine.Observation {
 	return o
 }
 
-// telling returns the end that speaks for an attempt: that of its last try, or of the node that ended the others.
-func (v *view) telling(r record) (podEnd, bool) {
+// decisiveEnd returns the end that speaks for an attempt: that of its last try, or of the node that ended the others.
+func (v *view) decisiveEnd(r record) (podEnd, bool) {
 	if len(r.Pods) == 0 {
 		return podEnd{}, false
 	}

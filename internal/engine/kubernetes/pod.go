@@ -38,15 +38,19 @@ type podEnd struct {
 }
 
 func (u unit) readEnd(pod *corev1.Pod) podEnd {
-	end := podEnd{Name: pod.Name, Rank: count(pod, batchv1.JobCompletionIndexAnnotation), Observation: engine.Observation{State: engine.Failed}}
 	last := lastWords(pod)
-	if end.Ended, end.Hopeless = last.FinishedAt.Time, last.ExitCode == launcher.FinalStatus; last.Reason != "" {
+	end := podEnd{
+		Name: pod.Name, Rank: count(pod, batchv1.JobCompletionIndexAnnotation), Hopeless: last.ExitCode == launcher.FinalStatus,
+		Observation: engine.Observation{State: engine.Failed, Ended: last.FinishedAt.Time},
+	}
+	if last.Reason != "" {
 		end.ExitCode, end.Reason = new(int(last.ExitCode)), fmt.Sprint("exit status ", last.ExitCode)
 	}
 	why := "ended"
 	if words := strings.SplitN(last.Message, " ", 5); len(words) == 5 && words[0] == "gonogo" && isLaunched(&u.Job) {
 		status, _ := strconv.Atoi(words[1])
-		end.ExitCode, why, end.Return, end.Reason = &status, words[2], words[3], cmp.Or(words[4], "exit status "+words[1])
+		end.ExitCode, why, end.Return = &status, words[2], words[3]
+		end.Reason = cmp.Or(words[4], "exit status "+words[1])
 	}
 	_, expiry := u.deadline()
 	switch disruption := condition(pod, corev1.DisruptionTarget); {
@@ -61,7 +65,10 @@ func (u unit) readEnd(pod *corev1.Pod) podEnd {
 	case pod.Status.Reason != "":
 		end.Killed = pod.Status.Reason + ": " + pod.Status.Message
 	case last.Reason != "" && last.Reason != "Error":
-		end.Killed = strings.TrimSpace(fmt.Sprintf("%s (exit code %d) %s", last.Reason, *end.ExitCode, strings.TrimPrefix(last.Message, launcherWords(last))))
+		end.Killed = fmt.Sprintf("%s (exit code %d)", last.Reason, *end.ExitCode)
+		if !strings.HasPrefix(last.Message, "gonogo ") { // those are the launcher's words
+			end.Killed = strings.TrimSpace(end.Killed + " " + last.Message)
+		}
 	case why == "evicted":
 		end.Reason = "its pod was deleted"
 	}
@@ -69,13 +76,6 @@ func (u unit) readEnd(pod *corev1.Pod) podEnd {
 		end.Reason = "Kubernetes ended its pod: " + end.Killed
 	}
 	return end
-}
-
-func launcherWords(t corev1.ContainerStateTerminated) string {
-	if strings.HasPrefix(t.Message, "gonogo ") {
-		return t.Message
-	}
-	return ""
 }
 
 // lastWords returns the end of the first container that failed, or else of the task's own.
@@ -91,27 +91,30 @@ func lastWords(pod *corev1.Pod) (last corev1.ContainerStateTerminated) {
 // blocked returns why a container cannot start, and whether waiting is certain not to help.
 func blocked(pod *corev1.Pod) (reason string, final bool) {
 	for _, s := range statuses(pod) {
-		w := s.State.Waiting
-		if w != nil && slices.Contains(strings.Fields("ErrImagePull ImagePullBackOff ErrImageNeverPull InvalidImageName CreateContainerConfigError CreateContainerError"), w.Reason) {
+		const blocking = "ErrImagePull ImagePullBackOff ErrImageNeverPull InvalidImageName CreateContainerConfigError CreateContainerError"
+		if w := s.State.Waiting; w != nil && slices.Contains(strings.Fields(blocking), w.Reason) {
 			return w.Reason + ": " + w.Message, w.Reason == "ErrImageNeverPull" || w.Reason == "InvalidImageName"
 		}
 	}
 	return "", false
 }
 
-// giveUpIfStuck ends a Job whose pods the kubelet would try to start for ever. While some tasks run, the fault is a node's and not the job's.
+// giveUpIfStuck ends a Job whose pods the kubelet would try to start for ever.
+// While some tasks run, the fault is a node's and not the job's.
 func (v *view) giveUpIfStuck(ctx context.Context) error {
 	m, lasting, running := v.memory(), "", false
 	m.Lock()
 	for _, own := range v.pods {
 		for _, pod := range own {
 			reason, final := blocked(pod)
-			if running = running || isRunning(pod); reason == "" || hasEnded(pod) {
+			running = running || isRunning(pod)
+			if reason == "" || hasEnded(pod) {
 				continue
 			}
 			first := cmp.Or(m.stuck[pod.Name], complaint{time.Now(), reason})
 			// A registry may be busy, so the kubelet gets its second try.
-			if m.stuck[pod.Name] = first; final || time.Since(first.since) >= 10*v.poll {
+			m.stuck[pod.Name] = first
+			if final || time.Since(first.since) >= 10*v.poll {
 				lasting = first.text
 			}
 		}
@@ -159,7 +162,8 @@ func (v *view) whyWaiting(ctx context.Context, index int) string {
 
 // warning returns an object's latest. Events are only a help, and the user may not be allowed to read them.
 func (v *view) warning(ctx context.Context, uid string) string {
-	events, _ := kubeapi.List[corev1.Event](ctx, v.client, v.client.Path("events"), url.Values{"fieldSelector": {"type=Warning,reason!=Unhealthy,involvedObject.uid=" + uid}})
+	query := url.Values{"fieldSelector": {"type=Warning,reason!=Unhealthy,involvedObject.uid=" + uid}}
+	events, _ := kubeapi.List[corev1.Event](ctx, v.client, v.client.Path("events"), query)
 	if len(events) == 0 {
 		return ""
 	}

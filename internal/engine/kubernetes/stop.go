@@ -82,7 +82,8 @@ func (e *Engine) Lease(ctx context.Context, j *engine.TaskSpec, until time.Time)
 	})
 }
 
-// Cancel implements engine.Engine. The launcher is asked, which gives its task time to save, sends that back, and spares the rest of its array.
+// Cancel implements engine.Engine.
+// The launcher is asked, which gives its task time to save, sends that back, and spares the rest of its array.
 func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engine.Stop) error {
 	parts, err := e.store.Sort(handles...)
 	for i := 0; i < len(parts) && err == nil; i++ {
@@ -108,7 +109,8 @@ func (v *view) cancel(ctx context.Context, indices []int, stop engine.Stop) erro
 			return err
 		case r.End != nil || v.isSettled(a.Index) && v.job != nil:
 		case asked:
-			stopping, told = append(stopping, a.Index), append(told, v.pods[a.Index]...)
+			stopping = append(stopping, a.Index)
+			told = append(told, v.pods[a.Index]...)
 			if !v.listing.Has(a.Index, stopFile) {
 				orders[fmt.Sprint("stop.", a.Index)] = order
 			}
@@ -159,7 +161,8 @@ func (v *view) clear(ctx context.Context, atOnce bool) error {
 	for index, own := range v.pods {
 		if r, err := v.record(index); err == nil && r.End == nil {
 			_ = v.copyLogs(ctx, index, own...) // a log must not keep a task from being stopped
-			if r.see(own); !v.workers.isBusy(v.Path(index, "")) {
+			r.see(own)
+			if !v.workers.isBusy(v.Path(index, "")) {
 				_ = spool.Write(v.Path(index, recordFile), r) // nor must the time of its start
 			}
 		}

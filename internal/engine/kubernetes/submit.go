@@ -29,8 +29,8 @@ const standingFile = "standing.json"
 
 // standing is how far a unit has got. Only its supervisor writes it.
 type standing struct {
-	// Belongings are the paths of the objects besides the Job. They are written down before they are created.
-	Belongings []string
+	// Dependents are the paths of the objects besides the Job. They are written down before they are created.
+	Dependents []string `json:"Belongings"`
 	Apart      bool
 	Key        launcher.LogKey `json:",omitempty"` // of a launched unit
 	Created    bool
@@ -45,9 +45,10 @@ func (u unit) standing() (standing, error) {
 
 func (u unit) note(change func(*standing)) error {
 	s, err := u.standing()
-	if change(&s); err != nil {
+	if err != nil {
 		return err
 	}
+	change(&s)
 	return spool.Write(filepath.Join(u.Dir, standingFile), s)
 }
 
@@ -96,7 +97,7 @@ func (e *Engine) DryRun(ctx context.Context, j *engine.TaskSpec, attempts []engi
 	return refusal(err)
 }
 
-// refusal marks an error that waiting will not mend.
+// refusal marks an error that waiting will not fix.
 func refusal(err error) error {
 	if reason, refused := blob.Refused(err); refused {
 		return &engine.Refusal{Reason: reason}
@@ -145,8 +146,8 @@ func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engi
 	return handles, nil
 }
 
-// belonging is an object that a Job's pods need.
-type belonging struct {
+// dependent is an object that a Job's pods need.
+type dependent struct {
 	collection, name string
 	body             any
 }
@@ -163,15 +164,15 @@ func (u unit) create(ctx context.Context) error {
 	}
 	// A Job whose creation is being repeated may have pods that hold its key.
 	s := standing{Key: earlier.Key}
-	belongings, err := u.belongings(ctx, &s)
+	dependents, err := u.dependents(ctx, &s)
 	if err != nil {
 		return err
 	}
 	var paths []string
-	for _, b := range belongings {
+	for _, b := range dependents {
 		paths = append(paths, u.client.Path(b.collection, b.name))
 	}
-	s.Belongings = paths
+	s.Dependents = paths
 	if err := errors.Join(u.store.Save(u.Unit), u.note(func(now *standing) { *now = s })); err != nil {
 		return err
 	}
@@ -180,7 +181,7 @@ func (u unit) create(ctx context.Context) error {
 			return err
 		}
 	}
-	for i, b := range belongings {
+	for i, b := range dependents {
 		err := u.client.Call(ctx, http.MethodPost, u.client.Path(b.collection), b.body, nil)
 		if kubeapi.Status(err) == http.StatusConflict {
 			err = u.client.Call(ctx, http.MethodPatch, paths[i], b.body, nil)
@@ -198,15 +199,16 @@ func (u unit) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	owned := map[string]metav1.ObjectMeta{"metadata": {OwnerReferences: []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: created.Name, UID: created.UID}}}}
+	owner := metav1.OwnerReference{APIVersion: "batch/v1", Kind: "Job", Name: created.Name, UID: created.UID}
+	owned := map[string]metav1.ObjectMeta{"metadata": {OwnerReferences: []metav1.OwnerReference{owner}}}
 	for _, path := range paths {
 		_ = u.client.Call(ctx, http.MethodPatch, path, owned, nil) // this only matters if nobody comes back to remove it
 	}
 	return u.note(func(s *standing) { s.Created = true })
 }
 
-// belongings also sets the key of a launched unit, and whether its files come apart from it.
-func (u unit) belongings(ctx context.Context, s *standing) (all []belonging, err error) {
+// dependents also sets the key of a launched unit, and whether its files come apart from it.
+func (u unit) dependents(ctx context.Context, s *standing) (all []dependent, err error) {
 	values, err := u.Job.LentSecrets()
 	if err != nil {
 		return nil, err
@@ -216,11 +218,11 @@ func (u unit) belongings(ctx context.Context, s *standing) (all []belonging, err
 		lent[name] = []byte(value)
 	}
 	if len(lent) > 0 {
-		all = append(all, belonging{secrets, u.secretName(), corev1.Secret{ObjectMeta: u.meta(u.secretName()), Data: lent}})
+		all = append(all, dependent{secrets, u.secretName(), corev1.Secret{ObjectMeta: u.meta(u.secretName()), Data: lent}})
 	}
 	if u.isGang() {
 		headless := corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, Selector: u.labels(), PublishNotReadyAddresses: true}
-		all = append(all, belonging{services, u.ID, corev1.Service{ObjectMeta: u.meta(u.ID), Spec: headless}})
+		all = append(all, dependent{services, u.ID, corev1.Service{ObjectMeta: u.meta(u.ID), Spec: headless}})
 	}
 	if !isLaunched(&u.Job) {
 		return all, nil
@@ -228,25 +230,27 @@ func (u unit) belongings(ctx context.Context, s *standing) (all []belonging, err
 	if s.Key == nil {
 		s.Key = launcher.NewLogKey()
 	}
-	parcel, apart, err := u.parcel(ctx, s.Key)
+	packed, apart, err := u.archiveWithJob(ctx, s.Key)
 	if err != nil {
 		return nil, err
 	}
 	mayExec := u.mayExec(ctx)
-	if s.Apart = apart; apart && !mayExec {
+	s.Apart = apart
+	if apart && !mayExec {
 		const reason = `the workdir and inputs pass 4 MB, and so go through exec, but that is forbidden: ` +
 			`the user cannot create resource "pods/exec"`
 		return nil, &engine.Refusal{Reason: reason}
 	}
-	for n, part := range slices.Collect(slices.Chunk(parcel, partBytes)) {
-		all = append(all, belonging{secrets, u.partName(n), corev1.Secret{ObjectMeta: u.meta(u.partName(n)), Data: map[string][]byte{fmt.Sprint("part-", n): part}}})
+	for n, part := range slices.Collect(slices.Chunk(packed, partBytes)) {
+		secret := corev1.Secret{ObjectMeta: u.meta(u.partName(n)), Data: map[string][]byte{fmt.Sprint("part-", n): part}}
+		all = append(all, dependent{secrets, secret.Name, secret})
 	}
 	orders := launcher.PodScripts()
 	orders["launcher.sh"] = u.launcher(apart, mayExec).Script()
 	if until := u.root.LeasedUntil(&u.Job); !until.IsZero() {
 		orders["lease"] = strconv.FormatInt(until.Unix(), 10)
 	}
-	return append(all, belonging{configMaps, u.ID, corev1.ConfigMap{ObjectMeta: u.meta(u.ID), Data: orders}}), nil
+	return append(all, dependent{configMaps, u.ID, corev1.ConfigMap{ObjectMeta: u.meta(u.ID), Data: orders}}), nil
 }
 
 // mayExec also holds where the server does not say.
@@ -266,8 +270,8 @@ func (u unit) remove(ctx context.Context) error {
 		err = u.client.Delete(ctx, u.client.Path(jobs, found.Name))
 		s.Created = true
 	}
-	for i := 0; i < len(s.Belongings) && err == nil; i++ {
-		err = u.client.Delete(ctx, s.Belongings[i])
+	for i := 0; i < len(s.Dependents) && err == nil; i++ {
+		err = u.client.Delete(ctx, s.Dependents[i])
 	}
 	if err != nil {
 		return err

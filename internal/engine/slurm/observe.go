@@ -63,7 +63,8 @@ func (e *Engine) observe(ctx context.Context, handles []engine.Handle, salvage b
 	observations := make([]engine.Observation, len(handles))
 	for _, v := range views {
 		for i, place := range v.Places {
-			if observations[place] = e.judge(ctx, v, i); salvage && observations[place].State.Ended() {
+			observations[place] = e.observation(ctx, v, i)
+			if salvage && observations[place].State.Ended() {
 				e.salvage(ctx, v, i, &observations[place])
 			}
 		}
@@ -83,7 +84,8 @@ func (e *Engine) salvage(ctx context.Context, v view, i int, o *engine.Observati
 		return
 	}
 	last := e.executor.Salvage(ctx, a.Key, v.listing.Has(index, publishFile))
-	if o.Kept = append(o.Kept, last.Kept...); last.State == engine.Succeeded {
+	o.Kept = append(o.Kept, last.Kept...)
+	if last.State == engine.Succeeded {
 		o.State, o.ExitCode, o.Reason, o.Expiry = last.State, last.ExitCode, "", ""
 	}
 }
@@ -120,7 +122,8 @@ func (e *Engine) look(ctx context.Context, handles []engine.Handle, fresh bool) 
 	queues, err := ask(ctx, due...)
 	for i := 0; i < len(parts) && err == nil; i++ {
 		if q, old := queues[parts[i].ID], e.queues[parts[i].ID]; q != nil {
-			if e.queues[parts[i].ID] = q; old != nil {
+			e.queues[parts[i].ID] = q
+			if old != nil {
 				q.silent = old.silent
 			}
 			views[i], err = look(parts[i])
@@ -129,7 +132,7 @@ func (e *Engine) look(ctx context.Context, handles []engine.Handle, fresh bool) 
 	return views, err
 }
 
-func (e *Engine) judge(ctx context.Context, v view, i int) engine.Observation {
+func (e *Engine) observation(ctx context.Context, v view, i int) engine.Observation {
 	index, r, q := v.Indices[i], v.reports[i], e.queues[v.ID]
 	entry, stopped := q.entries[index], v.listing.Has(index, stopFile)
 	live := engine.Observation{State: engine.Running, Started: r.Started, Restarts: r.Restarts}
@@ -193,7 +196,8 @@ func lost(state, said string, r report) string {
 func lastWords(path string) string {
 	const most = 400
 	text, _ := os.ReadFile(path) // a job that never started has none
-	lines := slices.DeleteFunc(strings.Split(strings.TrimSpace(string(text)), "\n"), func(line string) bool { return strings.Contains(line, "pmix") })
+	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, "pmix") })
 	said := strings.Join(lines[max(len(lines)-2, 0):], " ")
 	return said[max(len(said)-most, 0):]
 }
@@ -223,7 +227,8 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engin
 				tell = append(tell, entry.id)
 			}
 		}
-		if slices.Sort(pending); len(pending) > 0 {
+		slices.Sort(pending)
+		if len(pending) > 0 {
 			array, _, _ := strings.Cut(e.queues[v.ID].entries[pending[0]].id, "_")
 			end = append(end, fmt.Sprintf("%s_[%s]", array, ranges(pending)))
 		}

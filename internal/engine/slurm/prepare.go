@@ -24,7 +24,7 @@ const (
 	imagesDir   = ".images"  // beside the runs' folders
 )
 
-// Prepare implements engine.Engine. It pulls the image once, here, as compute nodes often have no way out.
+// Prepare implements engine.Engine. It pulls the image once, here, as compute nodes often cannot reach the internet.
 func (e *Engine) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 	if info, err := os.Stat(j.Workdir); err != nil || !info.IsDir() {
 		return &engine.Refusal{Reason: "the workdir " + j.Workdir + " is not a folder: no such file or directory"}
@@ -103,7 +103,8 @@ func (e *Engine) pull(ctx context.Context, runtime, image string) (string, error
 	return path, os.Rename(pulled, path)
 }
 
-// program returns where the nodes find this program, and the file that it is. That may be on a disk of the login node's own, or be replaced by an upgrade.
+// program returns where the nodes find this program, and the file that it is.
+// That may be on a disk of the login node's own, or be replaced by an upgrade.
 func (e *Engine) program(j *engine.TaskSpec) (shared, own string, err error) {
 	if own, err = os.Executable(); err != nil {
 		return "", "", err

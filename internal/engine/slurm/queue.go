@@ -33,7 +33,9 @@ func ask(ctx context.Context, units ...*spool.Unit) (map[string]*queue, error) {
 	queues, byName := map[string]*queue{}, map[string]*spool.Unit{}
 	var names []string
 	for _, u := range units {
-		queues[u.ID], byName[u.ID], names = &queue{asked: time.Now(), entries: map[int]entry{}, silent: map[int]time.Time{}}, u, append(names, u.ID)
+		queues[u.ID] = &queue{asked: time.Now(), entries: map[int]entry{}, silent: map[int]time.Time{}}
+		byName[u.ID] = u
+		names = append(names, u.ID)
 	}
 	out, err := slurmcmd.Run(ctx, "squeue", "--noheader", "--all", "--array", "--states=all", "--user="+strconv.Itoa(os.Getuid()),
 		"--name="+strings.Join(names, ","), "--format=%j|%i|%T|%r")

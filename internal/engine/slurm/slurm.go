@@ -18,7 +18,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/task"
 )
 
-// Arrays are at most so large: as Slurm's default allows where its limit is not known, and else small enough for each task to read its unit.
+// Arrays are at most so large: as Slurm's default allows where its limit is not known,
+// and else small enough for each task to read its unit.
 const (
 	UsualArray   = 1000
 	LargestArray = 5000

@@ -26,7 +26,8 @@ func contract(t *testing.T, conf string, adapt func(*engine.TaskSpec)) {
 	t.Setenv("SLURM_CONF", enginetest.Real(t, conf))
 	enginetest.Run(t, func(t *testing.T) enginetest.Place {
 		root := t.TempDir()
-		return enginetest.Place{Connect: func() engine.Engine { return Open(root, 300*time.Millisecond, blob.NewClient()) }, Storage: t.TempDir(), Adapt: adapt}
+		connect := func() engine.Engine { return Open(root, 300*time.Millisecond, blob.NewClient()) }
+		return enginetest.Place{Connect: connect, Storage: t.TempDir(), Adapt: adapt}
 	})
 }
 

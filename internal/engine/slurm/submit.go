@@ -44,7 +44,8 @@ func (e *Engine) request(u *spool.Unit) (request, error) {
 		}
 		args = append(args, "--array="+array)
 	}
-	args = append(args, "--output="+filepath.Join(strings.ReplaceAll(u.Dir, "%", "%%"), output+"."+outputFile), fmt.Sprint("--nodes=", max(c.Nodes, 1)), "--ntasks-per-node=1")
+	args = append(args, "--output="+filepath.Join(strings.ReplaceAll(u.Dir, "%", "%%"), output+"."+outputFile))
+	args = append(args, fmt.Sprint("--nodes=", max(c.Nodes, 1)), "--ntasks-per-node=1")
 	add(j.Needs.CPUs > 0, "--cpus-per-task=%.0f", math.Ceil(j.Needs.CPUs))
 	add(j.Needs.MemoryGiB > 0, "--mem=%.0fM", math.Ceil(j.Needs.MemoryGiB*1024))
 	add(j.Needs.GPUs > 0, "--gres=%s:%.0f", strings.TrimSuffix("gpu:"+c.GPU, ":"), math.Ceil(j.Needs.GPUs))

@@ -173,7 +173,8 @@ func (s *Store) Units(j *engine.TaskSpec, visit func(*Unit) error) error {
 }
 
 // Find implements that of an engine, which says whether the cluster has ever had a unit that was saved.
-func (s *Store) Find(j *engine.TaskSpec, attempts []engine.Attempt, created func(*Unit) (bool, error)) (handles []engine.Handle, err error) {
+func (s *Store) Find(j *engine.TaskSpec, attempts []engine.Attempt, created func(*Unit) (bool, error)) ([]engine.Handle, error) {
+	var handles []engine.Handle
 	for _, asked := range s.Split(j, attempts) {
 		found := false
 		saved, err := s.Load(asked.Dir)
@@ -216,10 +217,12 @@ func (s *Store) Sort(handles ...engine.Handle) (parts []*Part, err error) {
 			if part.Unit, err = s.Load(filepath.Join(s.Root, filepath.FromSlash(folder))); err != nil {
 				return nil, err
 			}
-			byFolder[folder], parts = part, append(parts, part)
+			byFolder[folder] = part
+			parts = append(parts, part)
 		}
 		index, _ := strconv.Atoi(name)
-		part.Indices, part.Places = append(part.Indices, index), append(part.Places, place)
+		part.Indices = append(part.Indices, index)
+		part.Places = append(part.Places, place)
 	}
 	return parts, nil
 }

@@ -29,12 +29,13 @@ func (r reader) cluster(n *source.Node, c job.ClusterOptions) job.ClusterOptions
 				"move it under kubernetes at the top level")
 		}
 	}
-	for key, v := range map[string]*job.Value[string]{"context": &c.Context, "namespace": &c.Namespace, "queue": &c.Queue} {
-		*v = r.Name(k, key).Else(*v)
-	}
-	for key, v := range map[string]*job.Value[string]{"partition": &c.Partition, "account": &c.Account, "qos": &c.QOS, "constraint": &c.Constraint} {
-		*v = r.Name(s, key).Else(*v)
-	}
+	c.Context = r.Name(k, "context").Else(c.Context)
+	c.Namespace = r.Name(k, "namespace").Else(c.Namespace)
+	c.Queue = r.Name(k, "queue").Else(c.Queue)
+	c.Partition = r.Name(s, "partition").Else(c.Partition)
+	c.Account = r.Name(s, "account").Else(c.Account)
+	c.QOS = r.Name(s, "qos").Else(c.QOS)
+	c.Constraint = r.Name(s, "constraint").Else(c.Constraint)
 	if k.Has("node_selector") {
 		c.NodeSelector = r.Variables(k, "node_selector")
 	}

@@ -15,10 +15,12 @@ import (
 func (r *reader) job(at source.Span) *job.Job {
 	a := &job.Allocation{Devices: map[string]job.Value[float64]{}, LeastTime: math.Ceil(get(r, "time-min", unit.SlurmTime).V.Minutes())}
 	j := &job.Job{At: at, Engine: slurmcheck.Name, Work: job.Work{Timeout: r.timeLimit()}, Cluster: job.ClusterOptions{
-		Partition: get(r, "partition", parseName), Account: r.name("account"), QOS: r.name("qos"), Constraint: r.name("constraint"), Context: r.name("clusters"), Allocation: a,
+		Partition: get(r, "partition", parseName), Account: r.name("account"), QOS: r.name("qos"),
+		Constraint: r.name("constraint"), Context: r.name("clusters"), Allocation: a,
 	}}
 	if indexes := get(r, "array", parseArray); indexes.Given() {
-		j.Tasks, a.LastIndex = job.Convert(indexes, func(a array) int { return a.tasks }), job.Convert(indexes, func(a array) int { return a.last })
+		j.Tasks = job.Convert(indexes, func(a array) int { return a.tasks })
+		a.LastIndex = job.Convert(indexes, func(a array) int { return a.last })
 		if indexes.V.width > 0 {
 			j.Parallelism = job.Write(indexes.V.width, indexes.At)
 		}
@@ -47,7 +49,9 @@ func (r *reader) name(option string) job.Value[string] {
 func (r *reader) pool(at source.Span, a *job.Allocation) *job.Pool {
 	nodes, perNode, cpus := get(r, "nodes", parseNodes), get(r, "ntasks-per-node", parseCount), get(r, "cpus-per-task", parseCount)
 	pool := &job.Pool{Nodes: job.Convert(nodes, func(n [2]int) int { return max(n[0], 1) })}
-	a.Processes, a.MostNodes, a.CPUs = get(r, "ntasks", parseCount), nodes.V[1], float64(cpus.Or(1))
+	a.Processes = get(r, "ntasks", parseCount)
+	a.MostNodes = nodes.V[1]
+	a.CPUs = float64(cpus.Or(1))
 	if a.Processes.Known() && pool.Nodes.V > a.Processes.V {
 		pool.Nodes.V = a.Processes.V
 	}
@@ -70,7 +74,8 @@ func (r *reader) pool(at source.Span, a *job.Allocation) *job.Pool {
 	r.requireTaskCount(a, nodes)
 	perGPU, least := get(r, "cpus-per-gpu", parseCount), get(r, "mincpus", parseCount)
 	if perGPU.Given() && cpus.Given() {
-		r.Fail(job.Contradiction, r.inForce["cpus-per-gpu"].key, "--cpus-per-gpu cannot be used together with --cpus-per-task, so sbatch refuses the job", "keep one of them")
+		r.Fail(job.Contradiction, r.inForce["cpus-per-gpu"].key,
+			"--cpus-per-gpu cannot be used together with --cpus-per-task, so sbatch refuses the job", "keep one of them")
 	}
 	total := max(each*a.CPUs, float64(perGPU.V)*res.Count.V, float64(least.V))
 	if at := cmp.Or(cpus.At, perGPU.At, processes.At, least.At); !at.IsZero() {
@@ -78,7 +83,8 @@ func (r *reader) pool(at source.Span, a *job.Allocation) *job.Pool {
 	}
 	for name, times := range map[string]float64{"mem": 1, "mem-per-cpu": total, "mem-per-gpu": res.Count.V} {
 		if memory := get(r, name, unit.SlurmGiB); memory.V*times > 0 {
-			if res.Memory = job.Write(job.Amount{N: memory.V * times}, memory.At); name == "mem-per-cpu" {
+			res.Memory = job.Write(job.Amount{N: memory.V * times}, memory.At)
+			if name == "mem-per-cpu" {
 				a.MemoryGiB = memory.V * a.CPUs
 			}
 		}
@@ -97,7 +103,8 @@ func (r *reader) requireTaskCount(a *job.Allocation, nodes job.Value[[2]int]) {
 	if a.GPUs == 0 || r.open || slices.ContainsFunc(counts, isGiven) || nodes.Given() && nodes.V[0] == nodes.V[1] {
 		return
 	}
-	r.Fail(job.MissingField, r.inForce["gpus-per-task"].key, "--gpus-per-task needs a number of tasks, so sbatch refuses the job", "add --ntasks")
+	r.Fail(job.MissingField, r.inForce["gpus-per-task"].key,
+		"--gpus-per-task needs a number of tasks, so sbatch refuses the job", "add --ntasks")
 }
 
 func (r *reader) gpus(res *job.Resources, a *job.Allocation, processes float64) {
@@ -118,12 +125,15 @@ func (r *reader) gpus(res *job.Resources, a *job.Allocation, processes float64) 
 			a.Devices[each.name] = job.Write(each.count, gres.At)
 		}
 	}
-	perNode, perSocket, perTask, total := get(r, "gpus-per-node", parseGPUs), get(r, "gpus-per-socket", parseGPUs), get(r, "gpus-per-task", parseGPUs), get(r, "gpus", parseGPUs)
+	perNode, perSocket := get(r, "gpus-per-node", parseGPUs), get(r, "gpus-per-socket", parseGPUs)
+	perTask, total := get(r, "gpus-per-task", parseGPUs), get(r, "gpus", parseGPUs)
 	ask(perNode.V, perNode.V.count, perNode.At)
 	ask(perSocket.V, perSocket.V.count, perSocket.At)
 	ask(perTask.V, perTask.V.count*processes, perTask.At)
-	if ask(total.V, 1, total.At); a.MostNodes == 1 {
+	ask(total.V, 1, total.At)
+	if a.MostNodes == 1 {
 		ask(total.V, total.V.count, total.At)
 	}
-	a.GPUs, a.TotalGPUs = perTask.V.count, job.Convert(total, func(gpu resource) float64 { return gpu.count })
+	a.GPUs = perTask.V.count
+	a.TotalGPUs = job.Convert(total, func(gpu resource) float64 { return gpu.count })
 }

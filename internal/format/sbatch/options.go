@@ -12,22 +12,27 @@ import (
 
 // The long options. One that ends in = needs a value, and one that ends in ? takes one only after an equals sign.
 const (
-	usualOptions = `account= acctg-freq= array= batch= bb= bbf= begin= chdir= cluster= cluster-constraint= clusters= comment= constraint= container=
-		contiguous core-spec= cores-per-socket= cpu-freq= cpus-per-gpu= cpus-per-task= deadline= delay-boot= dependency= distribution= error= exclude=
-		exclusive? export= export-file= extra-node-info= get-user-env? gid= gpu-bind= gpu-freq= gpus= gpus-per-node= gpus-per-socket= gpus-per-task=
-		gres= gres-flags= help hint= hold ignore-pbs input= job-name= kill-on-invalid-dep= licenses= mail-type= mail-user= mcs-label= mem= mem-bind=
-		mem-per-cpu= mem-per-gpu= mincpus= network= nice? no-kill? no-requeue nodefile= nodelist= nodes= ntasks= ntasks-per-core= ntasks-per-gpu=
-		ntasks-per-node= ntasks-per-socket= open-mode= output= overcommit oversubscribe parsable partition= power= prefer= priority= profile= propagate?
-		qos= quiet reboot requeue? reservation= signal= sockets-per-node= spread-job switches= tasks-per-node= test-only thread-spec= threads-per-core=
-		time= time-min= tmp= uid= usage use-min-nodes verbose version wait wait-all-nodes= wckey= wrap=`
+	usualOptions = `
+		account= acctg-freq= array= batch= bb= bbf= begin= chdir= cluster= cluster-constraint= clusters= comment= constraint=
+		container= contiguous core-spec= cores-per-socket= cpu-freq= cpus-per-gpu= cpus-per-task= deadline= delay-boot= dependency=
+		distribution= error= exclude= exclusive? export= export-file= extra-node-info= get-user-env? gid= gpu-bind= gpu-freq= gpus=
+		gpus-per-node= gpus-per-socket= gpus-per-task= gres= gres-flags= help hint= hold ignore-pbs input= job-name=
+		kill-on-invalid-dep= licenses= mail-type= mail-user= mcs-label= mem= mem-bind= mem-per-cpu= mem-per-gpu= mincpus= network=
+		nice? no-kill? no-requeue nodefile= nodelist= nodes= ntasks= ntasks-per-core= ntasks-per-gpu= ntasks-per-node=
+		ntasks-per-socket= open-mode= output= overcommit oversubscribe parsable partition= power= prefer= priority= profile=
+		propagate? qos= quiet reboot requeue? reservation= signal= sockets-per-node= spread-job switches= tasks-per-node= test-only
+		thread-spec= threads-per-core= time= time-min= tmp= uid= usage use-min-nodes verbose version wait wait-all-nodes= wckey= wrap=`
 	// These are of some versions or of common plugins only, and so make no abbreviation ambiguous.
-	rareOptions = `container-id= container-type= extra= ntasks-per-tres= oom-kill-step? resv-ports? segment= stepmgr tres-bind= tres-per-task= consolidate-segments
-		spread-segments resources= mem-update= external context= x11? container-image= container-mounts= container-workdir= container-name= container-env=
-		container-save= container-mount-home no-container-mount-home container-remap-root no-container-remap-root container-entrypoint container-writable
-		container-readonly image= module= volume= uenv= view= environment= gpu-mps auks=`
-	shortOptions = `A:account a:array B:extra-node-info b:begin C:constraint c:cpus-per-task D:chdir d:dependency e:error F:nodefile G:gpus H:hold h:help
-		i:input J:job-name k:no-kill L:licenses M:clusters m:distribution N:nodes n:ntasks O:overcommit o:output p:partition Q:quiet q:qos S:core-spec
-		s:oversubscribe t:time V:version v:verbose W:wait w:nodelist x:exclude`
+	rareOptions = `
+		container-id= container-type= extra= ntasks-per-tres= oom-kill-step? resv-ports? segment= stepmgr tres-bind= tres-per-task=
+		consolidate-segments spread-segments resources= mem-update= external context= x11? container-image= container-mounts=
+		container-workdir= container-name= container-env= container-save= container-mount-home no-container-mount-home
+		container-remap-root no-container-remap-root container-entrypoint container-writable container-readonly image= module= volume=
+		uenv= view= environment= gpu-mps auks=`
+	shortOptions = `
+		A:account a:array B:extra-node-info b:begin C:constraint c:cpus-per-task D:chdir d:dependency e:error F:nodefile G:gpus H:hold
+		h:help i:input J:job-name k:no-kill L:licenses M:clusters m:distribution N:nodes n:ntasks O:overcommit o:output p:partition
+		Q:quiet q:qos S:core-spec s:oversubscribe t:time V:version v:verbose W:wait w:nodelist x:exclude`
 )
 
 // option is one that was given, under its full name.
@@ -55,7 +60,8 @@ func optionNames(list string) []string {
 func (r *reader) options(words []shell.Word) (all []option, rest []shell.Word) {
 	for len(words) > 0 && strings.HasPrefix(words[0].Text, "-") && words[0].Text != "-" {
 		word := words[0]
-		if words = words[1:]; word.Text == "--" {
+		words = words[1:]
+		if word.Text == "--" {
 			break
 		}
 		var found []option
@@ -68,7 +74,8 @@ func (r *reader) options(words []shell.Word) (all []option, rest []shell.Word) {
 		next := len(words) > 0
 		if len(found) == 0 {
 			// A directive's next word is taken for the value of what could not be read, and is no second fault.
-			if r.open = true; next && !hasValue && r.inScript && !strings.HasPrefix(words[0].Text, "-") {
+			r.open = true
+			if next && !hasValue && r.inScript && !strings.HasPrefix(words[0].Text, "-") {
 				words = words[1:]
 			}
 			continue
@@ -77,11 +84,13 @@ func (r *reader) options(words []shell.Word) (all []option, rest []shell.Word) {
 		if kind, _ := takes(last.name); kind == "=" && !hasValue && next {
 			last.value, words = words[0], words[1:]
 		} else if kind == "=" && !hasValue {
-			r.fault(last.name)(job.BadValue, word.At, "--"+last.name+" has no value, so sbatch refuses the job or takes the next option for it", "give it one, or remove it")
+			r.fault(last.name)(job.BadValue, word.At,
+				"--"+last.name+" has no value, so sbatch refuses the job or takes the next option for it", "give it one, or remove it")
 			continue
 		}
 		// "--mem = 4G" and "--mem= 4G" are one slip.
-		if r.inScript && len(words) > 0 && (last.value.Text == "=" || hasValue && last.value.Text == "") && !strings.HasPrefix(words[0].Text, "-") {
+		isSpaced := last.value.Text == "=" || hasValue && last.value.Text == ""
+		if r.inScript && isSpaced && len(words) > 0 && !strings.HasPrefix(words[0].Text, "-") {
 			r.Fail(job.BadValue, word.At, "a space stands beside the equals sign, so sbatch refuses the job", "remove it")
 			r.Mend(source.Edit{At: word.At.File.Span(last.key.End, words[0].At.Start), New: "="})
 			last.value, words = words[0], words[1:]
@@ -105,8 +114,11 @@ func (r *reader) long(word shell.Word) (_ []option, hasValue bool) {
 	if kind, _ := takes(name); kind == "" && hasValue {
 		r.Fail(job.BadValue, word.At, "--"+name+" takes no value, so sbatch refuses the job", "write it alone")
 	}
-	if name == "tasks-per-node" || name == "cluster" {
-		name = map[string]string{"tasks-per-node": "ntasks-per-node", "cluster": "clusters"}[name]
+	switch name {
+	case "tasks-per-node":
+		name = "ntasks-per-node"
+	case "cluster":
+		name = "clusters"
 	}
 	return []option{{name, key.At, value}}, hasValue
 }
@@ -126,7 +138,9 @@ func (r *reader) unknown(key shell.Word, longer []string) {
 		r.Doubt(job.UnknownKey, key.At, "only old versions of sbatch take --workdir", "write --chdir")
 		r.Mend(key.At.Replace(name, "chdir"))
 	default:
-		r.Doubt(job.UnknownKey, key.At, key.Text+" is no option that gonogo knows; sbatch refuses it unless a plugin or another version has it", "check it with `sbatch --help`")
+		r.Doubt(job.UnknownKey, key.At,
+			key.Text+" is no option that gonogo knows; sbatch refuses it unless a plugin or another version has it",
+			"check it with `sbatch --help`")
 	}
 }
 
@@ -143,8 +157,8 @@ func (r *reader) short(word shell.Word) (all []option, hasValue bool) {
 		return []option{{key.Text[1:], key.At, value}}, hasValue
 	}
 	for i := 1; i < len(word.Text); i++ {
-		_, name, known := strings.Cut(" "+strings.Join(strings.Fields(shortOptions), " "), " "+word.Text[i:i+1]+":")
-		if name, _, _ = strings.Cut(name, " "); !known {
+		name := longName(word.Text[i : i+1])
+		if name == "" {
 			r.Fail(job.UnknownKey, word.At, "sbatch has no option "+word.Text+", so it refuses the job", "`sbatch --help` lists them")
 			return nil, false
 		}
@@ -155,6 +169,16 @@ func (r *reader) short(word shell.Word) (all []option, hasValue bool) {
 		}
 	}
 	return all, false
+}
+
+// longName returns that of a one-letter option, or "".
+func longName(letter string) string {
+	for entry := range strings.FieldsSeq(shortOptions) {
+		if name, ok := strings.CutPrefix(entry, letter+":"); ok {
+			return name
+		}
+	}
+	return ""
 }
 
 // fault returns how to report a garbled value, which sbatch may well accept for an option that takes free text.
@@ -170,7 +194,8 @@ func (r *reader) afterLetter(value shell.Word, name string) shell.Word {
 	if !strings.HasPrefix(value.Text, "=") {
 		return value
 	}
-	r.fault(name)(job.BadValue, value.At, "after a one-letter option the equals sign is part of the value, so the "+name+" is "+value.Text, "write a space instead")
+	r.fault(name)(job.BadValue, value.At,
+		"after a one-letter option the equals sign is part of the value, so the "+name+" is "+value.Text, "write a space instead")
 	r.Mend(value.At.Replace(value.Text, " "+value.Text[1:]))
 	return value.Slice(1, len(value.Text))
 }

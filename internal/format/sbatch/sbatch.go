@@ -57,8 +57,10 @@ func Command(fields *field.Reader, in *field.Input, at source.Span, args []shell
 
 // variables are those that stand for an option that is checked.
 var variables = [][2]string{
-	{"SBATCH_ACCOUNT", "account"}, {"SBATCH_PARTITION", "partition"}, {"SBATCH_QOS", "qos"}, {"SBATCH_TIMELIMIT", "time"}, {"SBATCH_CONSTRAINT", "constraint"},
-	{"SBATCH_GRES", "gres"}, {"SBATCH_GPUS", "gpus"}, {"SBATCH_GPUS_PER_NODE", "gpus-per-node"}, {"SBATCH_MEM_PER_NODE", "mem"}, {"SBATCH_MEM_PER_CPU", "mem-per-cpu"},
+	{"SBATCH_ACCOUNT", "account"}, {"SBATCH_PARTITION", "partition"}, {"SBATCH_QOS", "qos"},
+	{"SBATCH_TIMELIMIT", "time"}, {"SBATCH_CONSTRAINT", "constraint"},
+	{"SBATCH_GRES", "gres"}, {"SBATCH_GPUS", "gpus"}, {"SBATCH_GPUS_PER_NODE", "gpus-per-node"},
+	{"SBATCH_MEM_PER_NODE", "mem"}, {"SBATCH_MEM_PER_CPU", "mem-per-cpu"},
 }
 
 // group lays the environment over the script, and the command line over both.
@@ -79,16 +81,18 @@ func (r *reader) group(in *field.Input, at source.Span, given []option) *job.Gro
 		r.lay(layer)
 	}
 	j := r.job(at)
-	if j.Name = in.JobName(r.inForce["job-name"].value.Text); isTemplate(j.Name) {
+	j.Name = in.JobName(r.inForce["job-name"].value.Text)
+	if isTemplate(j.Name) {
 		j.Name = in.JobName()
 	}
 	j.Native = source.NewMap(at)
 	for _, o := range slices.Concat(written, given) {
 		if r.inForce[o.name].key == o.key {
-			j.Native.Fields = append(j.Native.Fields, source.Field{Key: source.Text(o.name, o.key), Value: source.Text(o.value.Text, o.value.At.Or(o.key))})
+			value := source.Text(o.value.Text, o.value.At.Or(o.key))
+			j.Native.Fields = append(j.Native.Fields, source.Field{Key: source.Text(o.name, o.key), Value: value})
 		}
 	}
-	r.rehearse(j, given)
+	r.keepSubmission(j, given)
 	return &job.Group{Name: j.Name, Jobs: []*job.Job{j}}
 }
 
@@ -98,8 +102,10 @@ func (r *reader) lay(layer []option) {
 	var way string
 	for i, o := range layer {
 		// People expect these two to add up.
-		if lost := r.inForce[o.name]; (o.name == "gres" || o.name == "constraint") && lost.value.Text != o.value.Text && slices.ContainsFunc(layer[:i], func(e option) bool { return e.name == o.name }) {
-			r.Doubt(job.RepeatedKey, o.key, "this --"+o.name+" replaces the earlier one, so the job goes without "+lost.value.Text, "join the two with a comma, or keep one")
+		isRepeated := slices.ContainsFunc(layer[:i], func(earlier option) bool { return earlier.name == o.name })
+		if lost := r.inForce[o.name]; (o.name == "gres" || o.name == "constraint") && isRepeated && lost.value.Text != o.value.Text {
+			r.Doubt(job.RepeatedKey, o.key,
+				"this --"+o.name+" replaces the earlier one, so the job goes without "+lost.value.Text, "join the two with a comma, or keep one")
 		}
 		if slices.Contains(ways, o.name) {
 			if way != "" && way != o.name {
@@ -114,8 +120,8 @@ func (r *reader) lay(layer []option) {
 	}
 }
 
-// rehearse keeps the script's text, and what repeats the submission unless something in it is left to fill in.
-func (r *reader) rehearse(j *job.Job, given []option) {
+// keepSubmission keeps the script's text, and what repeats the submission unless something in it is left to fill in.
+func (r *reader) keepSubmission(j *job.Job, given []option) {
 	a := j.Cluster.Allocation
 	if wrap, ok := r.inForce["wrap"]; ok {
 		j.Script, a.Text = job.Write(wrap.value.Text, wrap.value.At), "#!/bin/sh\n"
@@ -127,11 +133,12 @@ func (r *reader) rehearse(j *job.Job, given []option) {
 			a.Options = append(a.Options, strings.TrimSuffix("--"+o.name+"="+o.value.Text, "="))
 		}
 	}
-	if r.mixed && r.open || r.open && r.file == nil || slices.ContainsFunc(r.Remarks(), func(remark job.Remark) bool { return remark.Kind == job.Placeholder }) {
+	hasPlaceholder := slices.ContainsFunc(r.Remarks(), func(remark job.Remark) bool { return remark.Kind == job.Placeholder })
+	if hasPlaceholder || r.open && (r.mixed || r.file == nil) {
 		a.Text = ""
 	}
 }
 
 func isTemplate(text string) bool {
-	return strings.Contains(text, "$") || strings.Contains(text, "%(") || strings.Contains(text, "{") || field.IsPlaceholder(source.Text(text, source.Span{}))
+	return strings.ContainsAny(text, "${") || strings.Contains(text, "%(") || field.IsPlaceholder(source.Text(text, source.Span{}))
 }

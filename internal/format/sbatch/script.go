@@ -71,11 +71,15 @@ func Recognise(file *source.File) bool {
 	if hasOwnExtension(file) && strings.HasPrefix(file.Text, "#!") {
 		return true
 	}
-	if !strings.Contains(file.Text, "SBATCH") && !strings.Contains(file.Text, "#sbatch") || slices.Contains([]string{".yaml", ".yml", ".json", ".md"}, filepath.Ext(file.Name)) {
+	isDocument := slices.Contains([]string{".yaml", ".yml", ".json", ".md"}, filepath.Ext(file.Name))
+	if isDocument || !strings.Contains(file.Text, "SBATCH") && !strings.Contains(file.Text, "#sbatch") {
 		return false
 	}
 	l := layOut(file)
-	return len(l.read)+len(l.late) > 0 || (shell.IsScript(file) || hasOwnExtension(file)) && slices.ContainsFunc(l.misspelt, func(at source.Span) bool {
+	if len(l.read)+len(l.late) > 0 {
+		return true
+	}
+	return (shell.IsScript(file) || hasOwnExtension(file)) && slices.ContainsFunc(l.misspelt, func(at source.Span) bool {
 		return !strings.Contains(at.Text(), " sbatch") // a comment that shows how to submit it
 	})
 }
@@ -106,15 +110,18 @@ func (r *reader) script(file *source.File) (all []option) {
 func (r *reader) form(file *source.File) {
 	text, top := file.Text, file.Span(0, 0)
 	if i := strings.Index(text, "\r\n"); i >= 0 {
-		r.Fail(notAScript, file.Span(i, i+1), "the lines end as they do on Windows, so sbatch refuses the script", "save it with Unix line ends")
+		r.Fail(notAScript, file.Span(i, i+1),
+			"the lines end as they do on Windows, so sbatch refuses the script", "save it with Unix line ends")
 		r.Mend(source.Edit{At: file.Span(0, len(text)), New: strings.ReplaceAll(text, "\r\n", "\n")})
 	} else if i := strings.Index(text, "\r#"); i >= 0 && !strings.Contains(text, "\n") {
-		r.Fail(notAScript, file.Span(i, i+1), "the lines end in carriage returns alone, so sbatch reads them as one line", "save it with Unix line ends")
+		r.Fail(notAScript, file.Span(i, i+1),
+			"the lines end in carriage returns alone, so sbatch reads them as one line", "save it with Unix line ends")
 		r.Mend(source.Edit{At: file.Span(0, len(text)), New: strings.ReplaceAll(text, "\r", "\n")})
 	}
 	switch {
 	case file.HasByteOrderMark():
-		r.Fail(notAScript, top, "the file starts with a byte order mark or is in UTF-16, so sbatch refuses it", "save it as UTF-8 without the mark")
+		r.Fail(notAScript, top,
+			"the file starts with a byte order mark or is in UTF-16, so sbatch refuses it", "save it as UTF-8 without the mark")
 	case strings.HasPrefix(text, "#!"):
 	case strings.HasPrefix(strings.TrimSpace(text), "#!"):
 		r.Fail(notAScript, top, "there is space ahead of #!, so sbatch refuses the script", "remove it")
@@ -134,7 +141,8 @@ func (r *reader) words(at source.Span) (words []shell.Word) {
 	start := -1
 	end := func(i int) {
 		if start >= 0 {
-			words, start = append(words, shell.Written(at.File.Span(at.Start+start, at.Start+i)).Unquoted()), -1
+			words = append(words, shell.Written(at.File.Span(at.Start+start, at.Start+i)).Unquoted())
+			start = -1
 		}
 	}
 	for i, depth := 0, 0; i < len(text); i++ {
@@ -162,7 +170,8 @@ func (r *reader) words(at source.Span) (words []shell.Word) {
 			depth = max(depth-1, 0)
 		}
 	}
-	if end(len(text)); quote != 0 {
+	end(len(text))
+	if quote != 0 {
 		r.Fail(job.BadValue, words[len(words)-1].At, "this quote is not closed, so sbatch refuses the script", "close it")
 	}
 	return words
@@ -181,7 +190,8 @@ func (r *reader) stray(word shell.Word) {
 		r.Fail(job.BadValue, word.At, "this starts with a typographic dash or space, so sbatch refuses the script", "write "+plain+name)
 		r.Mend(word.At.Replace(word.Text, strings.Repeat(" ", strings.Count(dashes, "\u00a0"))+plain+word.Text[len(dashes):]))
 	default:
-		r.Fail(job.BadValue, word.At, "\""+word.Text+"\" is no option, so sbatch refuses the script", "quote a value that has spaces, start a comment with #, and give an optional value after =")
+		r.Fail(job.BadValue, word.At, "\""+word.Text+"\" is no option, so sbatch refuses the script",
+			"quote a value that has spaces, start a comment with #, and give an optional value after =")
 	}
 	r.open = true
 }
@@ -189,12 +199,15 @@ func (r *reader) stray(word shell.Word) {
 func (r *reader) ignored(l layout, inForce []option) {
 	if len(l.late) > 0 {
 		file, first, last := l.firstCommand.File, l.late[0], l.late[len(l.late)-1]
-		r.Doubt(ignoredDirective, first, fmt.Sprintf("sbatch stops reading at the first command, on line %d, so the job runs without the %s from here on", l.firstCommand.Position().Line, prose.Count(len(l.late), "directive")),
-			"move the directives above that line")
+		message := fmt.Sprintf("sbatch stops reading at the first command, on line %d, so the job runs without the %s from here on",
+			l.firstCommand.Position().Line, prose.Count(len(l.late), "directive"))
+		r.Doubt(ignoredDirective, first, message, "move the directives above that line")
 		var moved, kept string
 		done := l.firstCommand.Start
 		for _, at := range l.late {
-			moved, kept, done = moved+at.Text()+"\n", kept+file.Text[done:at.Start], min(at.End+1, len(file.Text))
+			moved += at.Text() + "\n"
+			kept += file.Text[done:at.Start]
+			done = min(at.End+1, len(file.Text))
 		}
 		r.Mend(source.Edit{At: file.Span(l.firstCommand.Start, min(last.End+1, len(file.Text))), New: moved + kept})
 		r.Risk(riskOfMoving(l, inForce))
@@ -207,7 +220,8 @@ func (r *reader) ignored(l layout, inForce []option) {
 		if strings.Contains(written, " sbatch") || isSpaced && replaced != "" {
 			continue
 		}
-		r.Doubt(ignoredDirective, at, "a directive starts with exactly #SBATCH, so this line is only a comment", "write #SBATCH, or ##SBATCH to show that it is switched off")
+		r.Doubt(ignoredDirective, at, "a directive starts with exactly #SBATCH, so this line is only a comment",
+			"write #SBATCH, or ##SBATCH to show that it is switched off")
 		if !isSpaced || len(l.read) == 0 {
 			r.Mend(source.Edit{At: at.File.Span(at.Start, at.Start+len(written)), New: mark})
 			if replaced != "" {

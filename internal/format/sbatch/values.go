@@ -70,7 +70,8 @@ func (r *reader) unexpanded(o option, isRefused bool) {
 		remedy = "use %j for the job's id, %a for the index, %x for the name and %u for the user, or " + remedy
 	}
 	name := match[1]
-	isOwn := !job.IsVariableName(name) || strings.HasPrefix(name, "SLURM_") || regexp.MustCompile(`(?m)^\s*(export\s+)?`+name+`=`).MatchString(r.file.Text)
+	isOwn := !job.IsVariableName(name) || strings.HasPrefix(name, "SLURM_") ||
+		regexp.MustCompile(`(?m)^\s*(export\s+)?`+name+`=`).MatchString(r.file.Text)
 	switch {
 	case isOwn && isRefused:
 		r.Fail(job.BadValue, at, "sbatch expands no variables in a directive, so it refuses "+text, remedy)
@@ -104,7 +105,8 @@ func parseNodes(text string) (bounds [2]int, err error) {
 	var sizes []int
 	for _, part := range strings.FieldsFunc(span, func(r rune) bool { return r == '-' || r == ',' }) {
 		n, bad := unit.SlurmCount(part)
-		sizes, err = append(sizes, int(min(n, math.MaxInt32))), errors.Join(err, bad)
+		sizes = append(sizes, int(min(n, math.MaxInt32)))
+		err = errors.Join(err, bad)
 	}
 	if err != nil || len(sizes) == 0 || !strings.Contains(text, ",") && !slices.IsSorted(sizes) {
 		return bounds, errors.New("a count, or a range such as 2-4")
@@ -136,7 +138,8 @@ func parseArray(text string) (a array, err error) {
 		if errors.Join(err1, err2, err3) != nil || last < first || step < 1 || stepped && !isRange {
 			return a, wrong
 		}
-		ranges, a.last = append(ranges, [3]int{first, last, step}), max(a.last, last-(last-first)%step)
+		ranges = append(ranges, [3]int{first, last, step})
+		a.last = max(a.last, last-(last-first)%step)
 	}
 	const mostAnywhere = 4_000_000
 	if a.last > mostAnywhere {
@@ -146,7 +149,8 @@ func parseArray(text string) (a array, err error) {
 	for _, each := range ranges {
 		for i := each[0]; i <= each[1]; i += each[2] {
 			if !seen[i] {
-				seen[i], a.tasks = true, a.tasks+1
+				seen[i] = true
+				a.tasks++
 			}
 		}
 	}
@@ -208,7 +212,8 @@ func (r *reader) timeLimit() job.Value[time.Duration] {
 		if seconds == "" {
 			meant += ":00"
 		}
-		r.Doubt(shortTime, limit.At, fmt.Sprintf("Slurm reads %s as minutes, so the job is killed after %s", text, prose.Duration(limit.V)), "write "+meant+" for hours, or 00:"+strings.TrimSuffix(meant, ":00")+" if minutes are meant")
+		r.Doubt(shortTime, limit.At, fmt.Sprintf("Slurm reads %s as minutes, so the job is killed after %s", text, prose.Duration(limit.V)),
+			"write "+meant+" for hours, or 00:"+strings.TrimSuffix(meant, ":00")+" if minutes are meant")
 		r.Mend(limit.At.Replace(text, meant))
 	}
 	return limit

@@ -15,7 +15,9 @@ import (
 
 // Exec runs a command in a pod's container. stdin may be nil.
 func (c *Client) Exec(ctx context.Context, pod, container string, command []string, stdin io.Reader, stdout io.Writer) error {
-	query := url.Values{"container": {container}, "command": command, "stdout": {"true"}, "stderr": {"true"}, "stdin": {fmt.Sprint(stdin != nil)}}
+	query := url.Values{
+		"container": {container}, "command": command, "stdout": {"true"}, "stderr": {"true"}, "stdin": {fmt.Sprint(stdin != nil)},
+	}
 	address, err := url.Parse(c.address(c.Path("pods", pod, "exec")) + "?" + query.Encode())
 	if err != nil {
 		return err

@@ -112,7 +112,8 @@ func Status(err error) int {
 // Refused reports whether the server certainly did nothing, and would answer the same again.
 func Refused(err error) bool {
 	status := Status(err)
-	return status/100 == 4 && status != http.StatusUnauthorized && status != http.StatusRequestTimeout && status != http.StatusTooManyRequests &&
+	isPassing := status == http.StatusUnauthorized || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
+	return status/100 == 4 && !isPassing &&
 		!strings.Contains(err.Error(), "the object has been modified") // two callers drew on one quota at once
 }
 
@@ -133,7 +134,8 @@ func (c *Client) Open(ctx context.Context, method, path string, body any) (io.Re
 	if err != nil {
 		return nil, err
 	}
-	if request.Header.Set("Content-Type", "application/json"); method == http.MethodPatch {
+	request.Header.Set("Content-Type", "application/json")
+	if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")
 	}
 	response, err := c.http.Do(request)
@@ -185,7 +187,9 @@ func List[T any](ctx context.Context, c *Client, path string, query url.Values) 
 		if err := c.Call(ctx, http.MethodGet, path+"?"+paging.Encode()+"&"+query.Encode(), nil, &page); err != nil {
 			return nil, err
 		}
-		if all, next = append(all, page.Items...), page.Metadata.Continue; next == "" {
+		all = append(all, page.Items...)
+		next = page.Metadata.Continue
+		if next == "" {
 			return all, nil
 		}
 	}
@@ -195,7 +199,9 @@ func List[T any](ctx context.Context, c *Client, path string, query url.Values) 
 func (c *Client) May(ctx context.Context, verb, group, resource string) (bool, error) {
 	resource, part, _ := strings.Cut(resource, "/")
 	review := authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: c.Namespace, Verb: verb, Group: group, Resource: resource, Subresource: part},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Namespace: c.Namespace, Verb: verb, Group: group, Resource: resource, Subresource: part,
+		},
 	}}
 	err := c.Call(ctx, http.MethodPost, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", review, &review)
 	return review.Status.Allowed, err

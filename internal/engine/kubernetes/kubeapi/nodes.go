@@ -35,7 +35,8 @@ type listedNode struct {
 
 func (p puller) nodes(ctx context.Context) error {
 	listed, err := List[listedNode](ctx, p.Client, "/api/v1/nodes", nil)
-	if p.facts.Autoscaler = p.autoscaler(ctx, listed); err != nil {
+	p.facts.Autoscaler = p.autoscaler(ctx, listed)
+	if err != nil {
 		return err
 	}
 	var used map[string]map[string]float64
@@ -44,7 +45,8 @@ func (p puller) nodes(ctx context.Context) error {
 	}
 	nodes := make([]cluster.Node, len(listed))
 	for i, l := range listed {
-		if nodes[i] = l.node(); used != nil && nodes[i].Down == 0 {
+		nodes[i] = l.node()
+		if used != nil && nodes[i].Down == 0 {
 			nodes[i].Free = unused(nodes[i].Capacity, used[l.Metadata.Name])
 		}
 	}
@@ -58,7 +60,8 @@ func (p puller) nodes(ctx context.Context) error {
 func (l listedNode) node() cluster.Node {
 	has := l.Status.Allocatable
 	n := cluster.Node{Name: l.Metadata.Name, Labels: l.Metadata.Labels, Capacity: cluster.Capacity{
-		CPUs: has.of("cpu"), Memory: cluster.GiB(has.of("memory") / (1 << 30)), Disk: cluster.GiB(has.of("ephemeral-storage") / (1 << 30)), Devices: map[string]float64{},
+		CPUs: has.of("cpu"), Memory: cluster.GiB(has.of("memory") / (1 << 30)), Disk: cluster.GiB(has.of("ephemeral-storage") / (1 << 30)),
+		Devices: map[string]float64{},
 	}}
 	// A device that is unwell for now leaves the allocatable, and stays in the capacity.
 	for name := range l.Status.Capacity {
@@ -85,8 +88,9 @@ func (l listedNode) node() cluster.Node {
 
 // isPassing finds the taints that tell a node's state, and not whom it is for.
 func isPassing(key string) bool {
-	return strings.HasSuffix(key, "not-ready") || slices.ContainsFunc(strings.Fields(`node.kubernetes.io/ node.cloudprovider.kubernetes.io/ node.cluster.x-k8s.io/
-		ToBeDeletedByClusterAutoscaler karpenter.sh/ cloud.google.com/impending-node-termination`), func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	prefixes := strings.Fields(`node.kubernetes.io/ node.cloudprovider.kubernetes.io/ node.cluster.x-k8s.io/
+		ToBeDeletedByClusterAutoscaler karpenter.sh/ cloud.google.com/impending-node-termination`)
+	return strings.HasSuffix(key, "not-ready") || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(key, p) })
 }
 
 // usage adds up the requests on each node. It is nil for a user who may not list every pod.
@@ -114,17 +118,21 @@ func (p puller) usage(ctx context.Context) map[string]map[string]float64 {
 	return used
 }
 
-func unused(room cluster.Capacity, used map[string]float64) *cluster.Capacity {
-	room.CPUs, room.Memory, room.Devices = room.CPUs-used["cpu"], room.Memory-cluster.GiB(used["memory"]/(1<<30)), maps.Clone(room.Devices)
-	for name := range room.Devices {
-		room.Devices[name] -= used[name]
+func unused(has cluster.Capacity, used map[string]float64) *cluster.Capacity {
+	has.CPUs -= used["cpu"]
+	has.Memory -= cluster.GiB(used["memory"] / (1 << 30))
+	has.Devices = maps.Clone(has.Devices)
+	for name := range has.Devices {
+		has.Devices[name] -= used[name]
 	}
-	return &room
+	return &has
 }
 
 // autoscaler returns "" only where it has seen that there is none.
 func (p puller) autoscaler(ctx context.Context, nodes []listedNode) string {
-	for _, sign := range [][2]string{{"karpenter.sh", "Karpenter"}, {"auto.gke.io", kubecheck.GKEAutoscaler}, {"autoscaling.openshift.io", "OpenShift's autoscaler"}} {
+	for _, sign := range [][2]string{
+		{"karpenter.sh", "Karpenter"}, {"auto.gke.io", kubecheck.GKEAutoscaler}, {"autoscaling.openshift.io", "OpenShift's autoscaler"},
+	} {
 		if p.groups[sign[0]] != "" {
 			return sign[1]
 		}

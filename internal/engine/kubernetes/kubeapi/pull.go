@@ -54,7 +54,10 @@ func (c *Client) Pull(ctx context.Context) (*kubecheck.Facts, error) {
 	parts := []struct {
 		name string
 		read func(context.Context) error
-	}{{"nodes", p.nodes}, {"resource quotas", p.quotas}, {"limit ranges", p.limitRanges}, {"queues", p.queues}, {"claims", p.claims}, {"rights", p.rights}, {"namespace", p.namespace}}
+	}{
+		{"nodes", p.nodes}, {"resource quotas", p.quotas}, {"limit ranges", p.limitRanges}, {"queues", p.queues},
+		{"claims", p.claims}, {"rights", p.rights}, {"namespace", p.namespace},
+	}
 	errs := make([]error, len(parts))
 	var all sync.WaitGroup
 	for i, part := range parts {
@@ -90,7 +93,8 @@ func (p puller) discover(ctx context.Context) error {
 
 // namespace can tell only a user who may read it. For any other, the dry run does.
 func (p puller) namespace(ctx context.Context) error {
-	p.facts.NoNamespace = Status(p.Call(ctx, http.MethodGet, "/api/v1/namespaces/"+url.PathEscape(p.Namespace), nil, nil)) == http.StatusNotFound
+	err := p.Call(ctx, http.MethodGet, "/api/v1/namespaces/"+url.PathEscape(p.Namespace), nil, nil)
+	p.facts.NoNamespace = Status(err) == http.StatusNotFound
 	return nil
 }
 
@@ -114,7 +118,9 @@ func (p puller) quotas(ctx context.Context) error {
 	}
 	p.facts.Quotas = []kubecheck.ResourceQuota{}
 	for _, item := range items {
-		q := kubecheck.ResourceQuota{Name: item.Metadata.Name, Hard: item.Spec.Hard.quantities(), Used: item.Status.Used.quantities(), Scopes: item.Spec.Scopes}
+		q := kubecheck.ResourceQuota{
+			Name: item.Metadata.Name, Hard: item.Spec.Hard.quantities(), Used: item.Status.Used.quantities(), Scopes: item.Spec.Scopes,
+		}
 		for _, match := range item.Spec.ScopeSelector.MatchExpressions {
 			q.Scopes = append(q.Scopes, strings.Join(append([]string{match.ScopeName, match.Operator}, match.Values...), " "))
 		}
@@ -141,7 +147,8 @@ func (p puller) limitRanges(ctx context.Context) error {
 		for _, l := range item.Spec.Limits {
 			if l.Type == "Container" || l.Type == "Pod" {
 				p.facts.LimitRanges = append(p.facts.LimitRanges, kubecheck.LimitRange{
-					Name: item.Metadata.Name, Type: l.Type, Min: l.Min.quantities(), Max: l.Max.quantities(), Default: l.Default.quantities(), DefaultRequest: l.DefaultRequest.quantities(),
+					Name: item.Metadata.Name, Type: l.Type, Min: l.Min.quantities(), Max: l.Max.quantities(),
+					Default: l.Default.quantities(), DefaultRequest: l.DefaultRequest.quantities(),
 				})
 			}
 		}
@@ -150,7 +157,8 @@ func (p puller) limitRanges(ctx context.Context) error {
 }
 
 func (p puller) queues(ctx context.Context) error {
-	if p.facts.NoKueue = p.groups[kueueGroup] == ""; p.facts.NoKueue {
+	p.facts.NoKueue = p.groups[kueueGroup] == ""
+	if p.facts.NoKueue {
 		return nil
 	}
 	items, err := List[named](ctx, p.Client, p.Path(p.groups[kueueGroup]+"/localqueues"), nil)
@@ -199,7 +207,8 @@ func (p puller) rights(ctx context.Context) error {
 			})
 		}
 	}
-	if all.Wait(); failure == nil {
+	all.Wait()
+	if failure == nil {
 		slices.Sort(denied)
 		p.facts.Denied = denied
 	}

@@ -23,7 +23,8 @@ func written[T any](v T) job.Value[T] { return job.Write(v, source.Span{}) }
 
 func TestAPodAsksInTheClustersOwnWords(t *testing.T) {
 	onEKS := map[string]string{"nvidia.com/gpu.product": "Tesla-T4", "karpenter.sh/capacity-type": "spot"}
-	eks := cluster.Info{Version: "v1.31.0-eks", Nodes: []cluster.Node{{Capacity: cluster.Capacity{Devices: map[string]float64{gpu: 1}}, Labels: onEKS}}}
+	node := cluster.Node{Capacity: cluster.Capacity{Devices: map[string]float64{gpu: 1}}, Labels: onEKS}
+	eks := cluster.Info{Version: "v1.31.0-eks", Nodes: []cluster.Node{node}}
 	for name, test := range map[string]struct {
 		info     cluster.Info
 		selector map[string]string
@@ -107,7 +108,8 @@ nodes:
 			if err := adapters.Bind(g); err != nil {
 				t.Fatal(err)
 			}
-			result := check.Run(g, check.Facts{Rules: kubecheck.Rules(), Catalog: adapters.Sellers(), Accounts: accounts, Cluster: accounts.Clusters[0]})
+			facts := check.Facts{Rules: kubecheck.Rules(), Catalog: adapters.Sellers(), Accounts: accounts, Cluster: accounts.Clusters[0]}
+			result := check.Run(g, facts)
 			var got []string
 			for _, f := range result.Findings {
 				got = append(got, fmt.Sprintf("%s %s: %s", f.Severity, f.Rule, f.Message))

@@ -212,7 +212,9 @@ func (f *candidate) addAccountingBounds(partitionQOS *QOS) {
 var symptoms = []cluster.Symptom{
 	{Rule: cluster.QuotaRule, Phrases: []string{"quota", "accounting/qos policy"}},
 	{Rule: cluster.LimitRule, Phrases: []string{"time limit", "job array"}},
-	{Rule: cluster.FitRule, Phrases: []string{"node configuration", "memory required", "memory specification", "more processors", "node count"}},
+	{Rule: cluster.FitRule, Phrases: []string{
+		"node configuration", "memory required", "memory specification", "more processors", "node count",
+	}},
 	{Rule: cluster.NameRule, Phrases: []string{"not found", "invalid partition", "invalid feature", "invalid node name"}},
 	{Rule: cluster.AccessRule, Phrases: []string{"invalid account", "invalid qos", "not permitted", "denied"}},
 }

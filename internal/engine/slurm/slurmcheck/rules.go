@@ -209,7 +209,8 @@ func (p pass) notHonoured() {
 		return
 	}
 	if image := p.Job.Image; image.Given() && !p.NoContainer && p.facts.Containers == NoContainers {
-		p.Report(check.ErrorIf(p.Launching), image.At.Or(p.Job.At), "the job names an image, and neither Apptainer nor Singularity is on the PATH").
+		p.Report(check.ErrorIf(p.Launching), image.At.Or(p.Job.At),
+			"the job names an image, and neither Apptainer nor Singularity is on the PATH").
 			WithRemedy("load one, as with `module load apptainer`, or pass --no-container to use the nodes' own programs")
 	}
 	p.NoteUnused(nil)

@@ -35,7 +35,10 @@ func rows(text, columns string) (all []record) {
 func parseAssociations(text, usual string, enforced []string) []slurmcheck.Association {
 	all := []slurmcheck.Association{}
 	for _, r := range rows(text, associationColumns) {
-		a := slurmcheck.Association{Account: r["Account"], Partition: r["Partition"], Default: r["Account"] == usual, DefaultQOS: r["DefaultQOS"], Limits: r.limits(enforced)}
+		a := slurmcheck.Association{
+			Account: r["Account"], Partition: r["Partition"], Default: r["Account"] == usual,
+			DefaultQOS: r["DefaultQOS"], Limits: r.limits(enforced),
+		}
 		if slices.Contains(enforced, "qos") {
 			a.QOS = r.list("QOS")
 		}

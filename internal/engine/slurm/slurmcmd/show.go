@@ -73,10 +73,12 @@ func records(text, key string) (all []record) {
 func parsePartitions(text string, config record, groups []string) (all []slurmcheck.Partition) {
 	for _, r := range records(text, "PartitionName") {
 		allowed := r.list("AllowGroups")
+		isMember := allowed == nil || slices.ContainsFunc(groups, func(g string) bool { return slices.Contains(allowed, g) })
 		p := slurmcheck.Partition{
 			Name: r["PartitionName"], Default: r["Default"] == "YES", State: strings.TrimSuffix(r["State"], "UP"), QOS: r["QoS"],
-			Closed:  len(groups) > 0 && (r["RootOnly"] == "YES" || allowed != nil && !slices.ContainsFunc(groups, func(g string) bool { return slices.Contains(allowed, g) })),
-			MaxTime: minutes(r["MaxTime"]), DefaultTime: minutes(r["DefaultTime"]), MinNodes: int(r.number("MinNodes")), MaxNodes: int(r.number("MaxNodes")),
+			Closed:  len(groups) > 0 && (r["RootOnly"] == "YES" || !isMember),
+			MaxTime: minutes(r["MaxTime"]), DefaultTime: minutes(r["DefaultTime"]),
+			MinNodes: int(r.number("MinNodes")), MaxNodes: int(r.number("MaxNodes")),
 			MaxCPUs: r.number("MaxCPUsPerNode"), MaxMemory: r.memory("MaxMemPerNode"), DefaultMemoryPerCPU: r.memory("DefMemPerCPU"),
 			Accounts: r.list("AllowAccounts"), DenyAccounts: r.list("DenyAccounts"), AllowQOS: r.list("AllowQos"), DenyQOS: r.list("DenyQos"),
 		}
@@ -96,9 +98,11 @@ func parseNodes(text string) []cluster.Node {
 	var nodes []cluster.Node
 	aside := regexp.MustCompile(`\([^)]*\)`)
 	for _, r := range records(text, "NodeName") {
-		n := cluster.Node{Name: r["NodeName"], Partitions: r.list("Partitions"), Features: append(r.list("AvailableFeatures"), r.list("Features")...), Capacity: cluster.Capacity{
-			CPUs: cmp.Or(r.number("CPUEfctv"), r.number("CPUTot")), Memory: r.memory("RealMemory"), Devices: parseGRES(aside.ReplaceAllString(r["Gres"], "")),
+		n := cluster.Node{Name: r["NodeName"], Partitions: r.list("Partitions"), Capacity: cluster.Capacity{
+			CPUs: cmp.Or(r.number("CPUEfctv"), r.number("CPUTot")), Memory: r.memory("RealMemory"),
+			Devices: parseGRES(aside.ReplaceAllString(r["Gres"], "")),
 		}}
+		n.Features = append(r.list("AvailableFeatures"), r.list("Features")...)
 		if n.Partitions == nil {
 			continue
 		}
@@ -111,9 +115,10 @@ func parseNodes(text string) []cluster.Node {
 				n.Free.Devices[name] = count - used[name]
 			}
 		}
-		if nodes = append(nodes, n); r["Arch"] != "" {
-			nodes[len(nodes)-1].Labels = map[string]string{cluster.ArchLabel: strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(r["Arch"])}
+		if arch := strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(r["Arch"]); arch != "" {
+			n.Labels = map[string]string{cluster.ArchLabel: arch}
 		}
+		nodes = append(nodes, n)
 	}
 	if nodes == nil {
 		return nil
@@ -123,8 +128,9 @@ func parseNodes(text string) []cluster.Node {
 
 // isDown is false for a node that is only powered down, as Slurm starts it for a job.
 func isDown(state string) bool {
+	down := strings.Fields("DOWN DRAIN DRAINED DRAINING FAIL FUTURE MAINT MAINTENANCE INVALID_REG")
 	return slices.ContainsFunc(strings.Split(state, "+"), func(flag string) bool {
-		return slices.Contains(strings.Fields("DOWN DRAIN DRAINED DRAINING FAIL FUTURE MAINT MAINTENANCE INVALID_REG"), strings.TrimRight(flag, "*~#!%$@^-"))
+		return slices.Contains(down, strings.TrimRight(flag, "*~#!%$@^-"))
 	})
 }
 

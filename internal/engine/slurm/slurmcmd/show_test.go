@@ -18,7 +18,10 @@ NodeName=old CPUTot=4 Features=x Gres=(null) RealMemory=1024 State=DOWN* Partiti
 NodeName=login CPUTot=4 RealMemory=1024 State=IDLE
 `)
 	want := []cluster.Node{
-		{Name: "g1", Count: 2, Down: 1, Capacity: cluster.Capacity{CPUs: 62, Memory: 2, Devices: map[string]float64{"gpu:a100": 4, "tmp": 2048}}, Partitions: []string{"gpu"}, Features: []string{"ib", "a100"}},
+		{
+			Name: "g1", Count: 2, Down: 1, Partitions: []string{"gpu"}, Features: []string{"ib", "a100"},
+			Capacity: cluster.Capacity{CPUs: 62, Memory: 2, Devices: map[string]float64{"gpu:a100": 4, "tmp": 2048}},
+		},
 		{Name: "cloud-0", Capacity: cluster.Capacity{CPUs: 2, Memory: 1, Devices: map[string]float64{"gpu": 1}}, Partitions: []string{"a", "b"}},
 		{Name: "old", Down: 1, Capacity: cluster.Capacity{CPUs: 4, Memory: 1}, Partitions: []string{"a"}, Features: []string{"x"}},
 	}
@@ -26,7 +29,7 @@ NodeName=login CPUTot=4 RealMemory=1024 State=IDLE
 		t.Fatal(diff)
 	}
 	if free := got[0].Free; free.CPUs != 2 || free.Memory != 1 || free.Devices["gpu:a100"] != 1 {
-		t.Errorf("free: %+v", free)
+		t.Errorf("%+v is free, want 2 CPUs, 1 GiB and 1 GPU", free)
 	}
 	if private := parseNodes("No nodes in the system\n"); private != nil {
 		t.Errorf("nodes that are not shown must be unknown, not %v", private)
@@ -40,7 +43,10 @@ PartitionName=b AllowGroups=staff DenyAccounts=x,y AllowQos=long Default=NO QoS=
 `, config, []string{"users"})
 	want := []slurmcheck.Partition{
 		{Name: "a", Default: true, MaxTime: 2160, MaxMemory: 4, DefaultMemoryPerCPU: 0.5},
-		{Name: "b", State: "DRAIN", Closed: true, DefaultTime: 10, MaxNodes: 2, DenyAccounts: []string{"x", "y"}, AllowQOS: []string{"long"}, QOS: "part"},
+		{
+			Name: "b", State: "DRAIN", Closed: true, DefaultTime: 10, MaxNodes: 2,
+			DenyAccounts: []string{"x", "y"}, AllowQOS: []string{"long"}, QOS: "part",
+		},
 	}
 	if diff := cmp.Diff(want, got); diff != "" || configured(config).MaxArrayTasks != 50 {
 		t.Error(diff, configured(config))
@@ -49,7 +55,10 @@ PartitionName=b AllowGroups=staff DenyAccounts=x,y AllowQos=long Default=NO QoS=
 
 func TestLimitsCountOnlyWhereTheyAreEnforced(t *testing.T) {
 	const text = "gpu|DenyOnLimit|2-00:00:00|cpu=2K,mem=1.50T|||gres/gpu:a100=4||||100\n"
-	want := slurmcheck.Limits{MaxTime: 2880, PerJob: map[string]float64{"cpu": 2048, "mem": 1536}, PerUser: map[string]float64{"gres/gpu:a100": 4}, MaxQueued: 100}
+	want := slurmcheck.Limits{
+		MaxTime: 2880, MaxQueued: 100,
+		PerJob: map[string]float64{"cpu": 2048, "mem": 1536}, PerUser: map[string]float64{"gres/gpu:a100": 4},
+	}
 	for enforced, want := range map[string]slurmcheck.Limits{"limits": want, "qos": {}} {
 		if diff := cmp.Diff(want, parseQOS(text, []string{enforced})[0].Limits); diff != "" {
 			t.Error(enforced, diff)

@@ -55,7 +55,8 @@ func (c Command) Run(ctx context.Context) (string, error) {
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case err != nil && cmd.ProcessState != nil && cmd.ProcessState.Exited():
-		return "", &Error{cmp.Or(strings.Join(strings.Fields(complaints.String()), " "), strings.TrimSpace(string(out)), c.Args[0]+": "+err.Error())}
+		said := strings.Join(strings.Fields(complaints.String()), " ")
+		return "", &Error{cmp.Or(said, strings.TrimSpace(string(out)), c.Args[0]+": "+err.Error())}
 	}
 	return string(out), err
 }
@@ -63,7 +64,8 @@ func (c Command) Run(ctx context.Context) (string, error) {
 // changesAnswers finds the variables with which people filter and format these commands for their own eyes,
 // and those by which an allocation that gonogo itself runs in would shape the new one.
 func changesAnswers(name string) bool {
-	return slices.ContainsFunc(strings.Fields("SQUEUE_ SINFO_ SACCT_ SCANCEL_ SCONTROL_ SRUN_ SBATCH_WAIT SBATCH_ARRAY_INX SBATCH_CLUSTERS SLURM_"), func(prefix string) bool {
+	prefixes := strings.Fields("SQUEUE_ SINFO_ SACCT_ SCANCEL_ SCONTROL_ SRUN_ SBATCH_WAIT SBATCH_ARRAY_INX SBATCH_CLUSTERS SLURM_")
+	return slices.ContainsFunc(prefixes, func(prefix string) bool {
 		return strings.HasPrefix(name, prefix) && !strings.HasPrefix(name, "SLURM_CONF") && name != "SLURM_JWT"
 	})
 }
