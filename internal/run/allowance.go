@@ -100,8 +100,8 @@ func ratedIn(unit ledger.Unit, spec engine.JobSpec) engine.JobSpec {
 }
 
 // store returns the ledger as a run's supervisor is to see it.
-func (r *Runs) store(run ledger.Run, e engine.Engine) supervise.Store {
-	var store supervise.Store = r.ledger
+func (r *Runs) store(run ledger.Run, e engine.Engine) supervise.RunStore {
+	var store supervise.RunStore = r.ledger
 	if run.Held != 0 {
 		store = heldStore{r.ledger, run.Held, 2 * e.Traits().Poll}
 	}

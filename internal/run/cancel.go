@@ -58,12 +58,12 @@ func (r *Runs) hasCancelMark(run ledger.Run) bool {
 
 // markedStore adds that order to the ledger's.
 type markedStore struct {
-	supervise.Store
+	supervise.RunStore
 	mark string
 }
 
 func (s markedStore) Orders(ctx context.Context, run string) (ledger.Orders, error) {
-	orders, err := s.Store.Orders(ctx, run)
+	orders, err := s.RunStore.Orders(ctx, run)
 	if _, absent := os.Lstat(s.mark); absent == nil && orders.Stop.State == "" {
 		orders.Stop = ledger.Outcome{State: ledger.Cancelled}
 	}

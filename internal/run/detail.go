@@ -127,7 +127,7 @@ func (r *Runs) inspectAll(ctx context.Context, runs []Status) {
 	all.Wait()
 }
 
-func (r *Runs) world(store supervise.Store, e engine.Engine) supervise.Deps {
+func (r *Runs) world(store supervise.RunStore, e engine.Engine) supervise.Deps {
 	return supervise.Deps{
 		Store: store, Engine: e, Storage: r.Config.Adapters.Storage(), Diagnoser: diagnoser{r.checker.Explainer()}, Now: time.Now,
 	}

@@ -12,15 +12,15 @@ import (
 	"github.com/gonogo-run/gonogo/internal/ledger"
 )
 
-// Observer is a job's engine.Owner that wants to hear of its attempts.
-type Observer interface {
+// StepObserver is a job's engine.Owner that wants to hear of its attempts.
+type StepObserver interface {
 	// Observe is called in every step before the record. So what it does is done when others see an end, and a crash repeats it.
 	// Its first error becomes a warning of the run.
-	Observe(context.Context, Report) error
+	Observe(context.Context, StepReport) error
 }
 
-// Report is how a job stands in one step.
-type Report struct {
+// StepReport is how a job stands in one step.
+type StepReport struct {
 	Now     time.Time
 	Spec    *engine.JobSpec
 	Table   *job.Table
@@ -36,14 +36,14 @@ type Report struct {
 
 func (s *supervisor) reportToOwners(ctx context.Context, now time.Time, ending bool) {
 	for position, j := range s.jobs {
-		observer, ok := j.Owner.(Observer)
+		observer, ok := j.Owner.(StepObserver)
 		if !ok {
 			continue
 		}
 		running := func(yield func(ledger.Attempt) bool) {
 			j.runningAttempts(func(a *attempt) bool { return yield(a.Attempt) })
 		}
-		report := Report{
+		report := StepReport{
 			Now: now, Spec: &j.JobSpec, Table: s.tables[position].Table, Engine: s.Engine, Storage: s.Storage,
 			Running: running, Ended: j.unreported,
 		}

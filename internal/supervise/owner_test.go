@@ -20,7 +20,7 @@ func (*endCounter) Attempt(key engine.Key, _ *job.Table) engine.Attempt {
 	return engine.Attempt{Key: key}
 }
 
-func (c *endCounter) Observe(_ context.Context, r Report) error {
+func (c *endCounter) Observe(_ context.Context, r StepReport) error {
 	for _, a := range r.Ended {
 		c.ended[a.Key] = true
 	}

@@ -26,8 +26,8 @@ const CouldNotStart = " could not start: "
 // forecastEvery is how stale the recorded cost and forecast may get.
 const forecastEvery = 500 * time.Millisecond
 
-// Store is the part of the ledger that a supervisor uses.
-type Store interface {
+// RunStore is the part of the ledger that a supervisor uses.
+type RunStore interface {
 	Find(ctx context.Context, run string) (ledger.Run, error)
 	Specs(ctx context.Context, run string) ([]engine.JobSpec, error)
 	Attempts(ctx context.Context, run string, after int64, visit func(ledger.Attempt) error) error
@@ -38,7 +38,7 @@ type Store interface {
 
 // Deps is what a supervisor works with.
 type Deps struct {
-	Store     Store
+	Store     RunStore
 	Engine    engine.Engine
 	Diagnoser Diagnoser
 	// Storage is for an Observer.

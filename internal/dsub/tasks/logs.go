@@ -38,11 +38,11 @@ func Status(state ledger.State) dsub.Status {
 }
 
 // Observe puts the logs where the command wants them: when an attempt has ended, and now and then before.
-func (o *owner) Observe(ctx context.Context, r supervise.Report) error {
+func (o *owner) Observe(ctx context.Context, r supervise.StepReport) error {
 	if o.storage == nil {
 		o.storage = r.Storage.BilledTo(o.UserProject)
 	}
-	w := writer{owner: o, Report: r, id: r.Spec.Job.Run}
+	w := writer{owner: o, StepReport: r, id: r.Spec.Job.Run}
 	o.loggedAt = cmp.Or(o.loggedAt, r.Now)
 	due := r.Ended
 	switch {
@@ -64,7 +64,7 @@ func (o *owner) Observe(ctx context.Context, r supervise.Report) error {
 // writer writes what one report calls for.
 type writer struct {
 	*owner
-	supervise.Report
+	supervise.StepReport
 	id string
 }
 

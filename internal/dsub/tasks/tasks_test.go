@@ -61,10 +61,10 @@ func TestAJobThatCannotStartSaysSoInItsLog(t *testing.T) {
 	spec := &engine.JobSpec{Job: engine.TaskSpec{Run: "ID", Tasks: 1}}
 	tasks.Settings.Set(&spec.Job, &dsub.Job{Provider: dsub.Local, Logging: logs, LogEvery: time.Minute})
 	tasks.Restore(spec)
-	report := supervise.Report{
+	report := supervise.StepReport{
 		Now: time.Now(), Spec: spec, Storage: blob.NewClient(), Running: slices.Values([]ledger.Attempt{}), Refusal: "no such image",
 	}
-	if err := spec.Owner.(supervise.Observer).Observe(t.Context(), report); err != nil {
+	if err := spec.Owner.(supervise.StepObserver).Observe(t.Context(), report); err != nil {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]string{"ID.log": "gonogo: the task failed: no such image\n", "ID-stdout.log": "", "ID-stderr.log": ""} {
