@@ -58,11 +58,13 @@ func (a *Alternative) fitOn(host account.Host, isLocal bool) {
 	var f *Finding
 	switch plan.Lacks(host, a.Resources, count) {
 	case plan.FewAccelerators:
-		f = a.Fail(a.Count.At.Or(a.Accelerator.At), "a task asks for %s %s, and %s has %s", prose.Number(count), a.Accelerator.V, host.Name, prose.Count(host.Count, "accelerator"))
+		f = a.Fail(a.Count.At.Or(a.Accelerator.At), "a task asks for %s %s, and %s has %s",
+			prose.Number(count), a.Accelerator.V, host.Name, prose.Count(host.Count, "accelerator"))
 	case plan.FewCPUs:
 		f = a.Fail(a.CPUs.At, "a task asks for %s, and %s has %s", prose.Count(a.CPUs.V.N, "CPU"), host.Name, prose.Number(host.CPUs))
 	case plan.LittleMemory:
-		f = a.Fail(a.Memory.At, "a task asks for %s GiB, and %s has %s", prose.Number(a.Memory.V.For(a.CPUs.V.N)), host.Name, prose.Number(host.MemoryGiB))
+		f = a.Fail(a.Memory.At, "a task asks for %s GiB, and %s has %s",
+			prose.Number(a.Memory.V.For(a.CPUs.V.N)), host.Name, prose.Number(host.MemoryGiB))
 	case plan.OtherArch:
 		f = a.Fail(a.Arch.At, "the job asks for %s, and %s is %s", a.Arch.V, host.Name, host.Arch)
 	case plan.Enough:

@@ -11,7 +11,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// Fix is edits that may mend a finding. None is offered before the edited file has been checked again.
+// Fix is edits that may resolve a finding. None is offered before the edited file has been checked again.
 type Fix struct {
 	Summary string
 	Edits   []source.Edit

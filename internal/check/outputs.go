@@ -47,7 +47,8 @@ func sameOutputs(p *Pass) {
 		if !c.certain {
 			consequence = "so if several write it, only the last is kept"
 		}
-		p.Report(ErrorIf(c.certain), c.later.at(), "%s, %s%s", describeSharing(c.earlier, c.later), consequence, c.others()).WithRemedy("%s", remedy)
+		p.Report(ErrorIf(c.certain), c.later.at(), "%s, %s%s", describeSharing(c.earlier, c.later), consequence, c.others()).
+			WithRemedy("%s", remedy)
 	}
 }
 

@@ -166,7 +166,8 @@ func (r Result) Rank() ([]plan.Placement, *plan.Planner, offering.Tally) {
 // Blocked reports whether an error rules out every placement. A job can be priced before its work is in order.
 func (r Result) Blocked() bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool {
-		ofTheWork := slices.Contains([]string{"input", "deps", "image"}, f.Area()) || f.Rule == NoCommandRule || f.Rule == string(job.MissingField)
+		ofTheWork := slices.Contains([]string{"input", "deps", "image"}, f.Area()) ||
+			f.Rule == NoCommandRule || f.Rule == string(job.MissingField)
 		return f.Severity == Error && !ofTheWork
 	})
 }

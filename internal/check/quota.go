@@ -65,7 +65,8 @@ func overLimit(p *Pass) {
 func inUse(p *Pass) {
 	for _, line := range p.graded(quota.Waits, quota.MayWait) {
 		use := p.blame(line, line.Limit.Free())
-		f := p.Warn(asker(use), "%s, and %s of %s are free in %s", demand(line), prose.Number(line.Limit.Free()), prose.Number(line.Limit.Max), line.Key)
+		f := p.Warn(asker(use), "%s, and %s of %s are free in %s",
+			demand(line), prose.Number(line.Limit.Free()), prose.Number(line.Limit.Max), line.Key)
 		if line.Grade == quota.MayWait {
 			f.Message = "if their runs overlap, " + f.Message + ", so one waits for the other"
 			f.WithRemedy("order them with after, or %s", increase(line))
@@ -96,7 +97,8 @@ func narrow(p *Pass) {
 		}
 		p.Warn(j.Parallelism.At.Or(j.Tasks.At, asker(use)), "%s has room for %d of the %s that %s asks for, so it runs about %s times as long",
 			line.Key, machines, prose.Count(wanted, "machine"), j.Name, prose.Number(math.Round(10*float64(wanted)/float64(machines))/10)).
-			WithRemedy("lower the parallelism, or ask %s to raise %s to %s", line.Seller().Vendor(), line.Metric, prose.Number(line.Wanted+line.Limit.Used))
+			WithRemedy("lower the parallelism, or ask %s to raise %s to %s",
+				line.Seller().Vendor(), line.Metric, prose.Number(line.Wanted+line.Limit.Used))
 	}
 }
 

@@ -16,7 +16,7 @@ func (p *Pass) NotChecked(area, format string, args ...any) {
 	}
 }
 
-// listUnchecked says what no rule could judge, so that silence never passes for approval.
+// listUnchecked says what no rule could check, so that silence never passes for approval.
 func (p *Pass) listUnchecked() {
 	for _, remark := range p.Group.Remarks {
 		if remark.Kind == job.Placeholder {

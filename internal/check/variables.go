@@ -104,7 +104,8 @@ func misspeltVariables(p *Pass, j *job.Job) {
 			v := ownVariables(j)[own]
 			p.Warn(v.At, "the job sets %s and the script reads $%s, which it does not set", v.Name, name).WithRemedy(remedy)
 		case closest != "" && !startsSeries(j.Table):
-			p.Warn(columnAt(j.Table, closest), "the script reads $%s, which no column sets, and never $%s", name, closest).WithRemedy("spell both alike")
+			p.Warn(columnAt(j.Table, closest), "the script reads $%s, which no column sets, and never $%s", name, closest).
+				WithRemedy("spell both alike")
 		}
 	}
 }

@@ -75,15 +75,15 @@ func Read(in *field.Input, programs []Program) ([]*job.Group, error) {
 	return groups, err
 }
 
-// talkers are commands that name a program without running it.
-var talkers = strings.Fields("echo printf log info logger which type hash man install grep alias")
+// mentioning are the commands that name a program without running it.
+var mentioning = strings.Fields("echo printf log info logger which type hash man install grep alias")
 
 func (l *Launch) read() *job.Group {
 	words := l.Command.Words
 	if words[0].Text == "eval" {
 		words = SplitAgain(words...)
 	}
-	if slices.ContainsFunc(words, func(w shell.Word) bool { return w.Text == "--help" }) || slices.Contains(talkers, words[0].Text) {
+	if slices.ContainsFunc(words, func(w shell.Word) bool { return w.Text == "--help" }) || slices.Contains(mentioning, words[0].Text) {
 		return nil
 	}
 	if program := l.wrappedProgram(words); program != nil {
@@ -116,7 +116,7 @@ func (l *Launch) readAs(program *Program) *job.Group {
 func (l *Launch) wrappedProgram(words []shell.Word) *Program {
 	const maxWrapping = 16
 	for i, word := range words[:min(len(words), maxWrapping)] {
-		if i > 0 && (slices.Contains(talkers, word.Text) || !slices.ContainsFunc(words[i:], isLaunchArgument)) {
+		if i > 0 && (slices.Contains(mentioning, word.Text) || !slices.ContainsFunc(words[i:], isLaunchArgument)) {
 			break
 		}
 		p := l.program(words[i:])

@@ -25,7 +25,7 @@ func (l *Launch) skipUnread() {
 	}
 	all := shell.Texts(words)
 	for i := range starts {
-		if slices.Contains(talkers, all[i]) || program == "command" && all[i] == "-v" {
+		if slices.Contains(mentioning, all[i]) || program == "command" && all[i] == "-v" {
 			return
 		}
 		what := scan.Command(all[i:])

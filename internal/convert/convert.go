@@ -263,10 +263,10 @@ func (v *Converter) resources(j *job.Job) resources {
 	} else if err != nil && res.Machine.Known() && goesToCloud(j, res) {
 		r.Machine = Take(v, res.Machine)
 	}
-	if res.CPUs.Origin == job.Written {
+	if res.CPUs.Stated() {
 		r.CPUs = Take(v, res.CPUs).N
 	}
-	if res.Memory.Origin == job.Written && (!res.Memory.V.PerCPU || r.CPUs > 0) {
+	if res.Memory.Stated() && (!res.Memory.V.PerCPU || r.CPUs > 0) {
 		gib := Take(v, res.Memory).For(r.CPUs)
 		r.Memory = prose.Number(gib) + "GiB"
 		if gib != math.Trunc(gib) {
@@ -283,10 +283,10 @@ func (v *Converter) resources(j *job.Job) resources {
 		disks = disks[1:]
 	}
 	if len(disks) > 0 {
-		if disk := disks[0]; disk.GiB.Origin == job.Written {
+		if disk := disks[0]; disk.GiB.Stated() {
 			r.Disk = prose.Number(Take(v, disk.GiB)) + "GiB"
 		}
-		if kind := disks[0].Type; kind.Origin == job.Written && kind.Flag == "" {
+		if kind := disks[0].Type; kind.Stated() && kind.Flag == "" {
 			r.DiskType = Take(v, kind)
 		}
 	}

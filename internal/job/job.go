@@ -10,28 +10,11 @@ import (
 // Format is the kind of document that a group was read from.
 type Format string
 
-// The formats.
-const (
-	GonogoFormat   Format = "gonogo"
-	BatchFormat    Format = "batch"
-	VertexFormat   Format = "vertex"
-	MLEngineFormat Format = "mlengine"
-	SkyPilotFormat Format = "skypilot"
-	DataflowFormat Format = "dataflow"
-	InstanceFormat Format = "instance"
-)
-
 // Engine is the name of what runs a job. Each engine declares its own.
 type Engine string
 
 // MaxTasks is the most tasks that a job may have.
 const MaxTasks = 1_000_000
-
-// The programs whose flags are read.
-const (
-	ViaGcloud = "gcloud"
-	ViaBeam   = "beam"
-)
 
 // Group is the jobs that are checked, placed and run as one.
 type Group struct {

@@ -25,9 +25,9 @@ func Lacks(host account.Host, res *job.Resources, count float64) Shortage {
 	switch {
 	case count > host.Count && !host.AcceleratorUnsure:
 		return FewAccelerators
-	case res.CPUs.Origin == job.Written && res.CPUs.V.N > host.CPUs:
+	case res.CPUs.Stated() && res.CPUs.V.N > host.CPUs:
 		return FewCPUs
-	case res.Memory.Origin == job.Written && host.MemoryGiB > 0 && res.Memory.V.For(res.CPUs.V.N) > host.MemoryGiB:
+	case res.Memory.Stated() && host.MemoryGiB > 0 && res.Memory.V.For(res.CPUs.V.N) > host.MemoryGiB:
 		return LittleMemory
 	case res.Arch.Known() && res.Arch.V != host.Arch:
 		return OtherArch
@@ -43,10 +43,10 @@ func Reserve(host account.Host, j *job.Job) (cpus, memoryGiB, gpus float64) {
 	if j.Gang {
 		return 0, 0, 0
 	}
-	if res.CPUs.Origin == job.Written {
+	if res.CPUs.Stated() {
 		cpus = res.CPUs.V.N
 	}
-	if res.Memory.Origin == job.Written {
+	if res.Memory.Stated() {
 		memoryGiB = res.Memory.V.For(max(cpus, 1))
 	}
 	return cpus, memoryGiB, accelerators(res)
@@ -59,7 +59,7 @@ func Slots(host account.Host, j *job.Job) int {
 	slots := float64(j.Width())
 	if cpus > 0 {
 		slots = min(slots, host.CPUs/cpus)
-	} else if j.Parallelism.Origin != job.Written && !j.Gang && gpus == 0 {
+	} else if !j.Parallelism.Stated() && !j.Gang && gpus == 0 {
 		slots = min(slots, host.CPUs)
 	}
 	if memory > 0 && host.MemoryGiB > 0 {

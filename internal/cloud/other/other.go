@@ -65,7 +65,7 @@ func checkType(a *check.Alternative, known []instanceType) {
 	// The tables give no memory size, and list neither the makers' own chips nor models that have left the price lists.
 	wanted := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(a.Accelerator.V), "-80gb"), "-32gb")
 	isListed := slices.ContainsFunc(known, func(t instanceType) bool { return t.gpu == wanted })
-	if a.Accelerator.Origin == job.Written && (isListed || a.Model != nil) {
+	if a.Accelerator.Stated() && (isListed || a.Model != nil) {
 		checkGPUs(a, wanted, types)
 	}
 }

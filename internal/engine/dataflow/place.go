@@ -106,10 +106,10 @@ func setWorkers(p *engine.Placement, res *job.Resources, workers int) {
 	if !res.Sized() && !res.Arch.Given() {
 		*p = engine.Placement{Region: p.Region, DiskType: p.DiskType, DiskGiB: p.DiskGiB}
 	}
-	if len(res.Disks) == 0 || res.Disks[0].Type.Origin != job.Written {
+	if len(res.Disks) == 0 || !res.Disks[0].Type.Stated() {
 		p.DiskType = ""
 	}
-	if len(res.Disks) == 0 || res.Disks[0].GiB.Origin != job.Written {
+	if len(res.Disks) == 0 || !res.Disks[0].GiB.Stated() {
 		p.DiskGiB = 0
 	}
 	worker := cmp.Or(p.VCPUs, defaultWorkerVCPUs)*vcpuHour + cmp.Or(p.MemoryGiB, defaultWorkerGiB)*memoryGBHour

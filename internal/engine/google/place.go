@@ -134,7 +134,7 @@ func shortlist(ranked []plan.Placement, checked engine.Checked, cloud *engine.Cl
 func mayMove(from *offering.Region, to plan.Placement) bool {
 	region := to.Choices[0].Region
 	isNamed := slices.ContainsFunc(to.Choices, func(c plan.Choice) bool {
-		return slices.ContainsFunc(c.Request.Named, func(name job.Value[string]) bool { return name.Origin == job.Written })
+		return slices.ContainsFunc(c.Request.Named, func(name job.Value[string]) bool { return name.Stated() })
 	})
 	return to.Tier != plan.Doubtful && !region.Restricted && (isNamed || region.Jurisdiction() == from.Jurisdiction())
 }
@@ -209,10 +209,10 @@ func (s Placer) hardware(c *catalog.Catalog, choice plan.Choice) engine.Placemen
 
 // setNeeds sets what a task asks for in so many words.
 func setNeeds(needs *engine.Needs, r *offering.Request, gpus float64) {
-	if r.CPUs.Origin == job.Written {
+	if r.CPUs.Stated() {
 		needs.CPUs = r.CPUs.V.N
 	}
-	if r.Memory.Origin == job.Written {
+	if r.Memory.Stated() {
 		needs.MemoryGiB = cmp.Or(r.Memory.V.For(max(needs.CPUs, 1)), needs.MemoryGiB)
 	}
 	needs.GPUs = gpus

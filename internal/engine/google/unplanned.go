@@ -37,7 +37,7 @@ func (s Placer) takeAsWritten(spec *engine.JobSpec, c *catalog.Catalog, r *offer
 	}
 	if len(r.Disks) > 0 {
 		p.DiskGiB = r.Disks[0].GiB.V
-		if r.Disks[0].Type.Origin == job.Written {
+		if r.Disks[0].Type.Stated() {
 			p.DiskType = r.Disks[0].Type.V
 		}
 	}

@@ -35,7 +35,7 @@ func noteUnused(p *check.Pass, j *job.Job) {
 	g, res := p.Group, j.Pools[0].Options[0]
 	add("machine", res.Machine.At)
 	add("the purchase mode", res.Mode.At)
-	if len(res.Disks) > 0 && (res.Disks[0].GiB.Origin == job.Written || res.Disks[0].Type.Origin == job.Written) {
+	if len(res.Disks) > 0 && (res.Disks[0].GiB.Stated() || res.Disks[0].Type.Stated()) {
 		add("disk", res.Disks[0].GiB.At.Or(res.Disks[0].Type.At))
 	}
 	if j == g.Jobs[0] {

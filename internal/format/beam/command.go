@@ -70,7 +70,7 @@ func readCommand(l *command.Launch) *job.Group {
 	if labels := p.Words["labels"]; len(labels) > 0 && !strings.HasPrefix(labels[0].Text, "{") {
 		f = f.With("labels", command.Pairs(labels))
 	}
-	group := ReadOptions(l.Reader, l.Job, f)
+	group := readOptions(l.Reader, l.Job, f)
 	group.Jobs[0].Script = job.Imply(shell.Join(shell.Texts(l.Command.Words)), l.At, "")
 	group.Via = "beam"
 	return group

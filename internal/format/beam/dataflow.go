@@ -15,8 +15,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
-// ReadOptions returns the job that Beam's options describe, under their Python names. Each worker is a task.
-func ReadOptions(r *field.Reader, name string, options *source.Node) *job.Group {
+// readOptions returns the job that Beam's options describe, under their Python names. Each worker is a task.
+func readOptions(r *field.Reader, name string, options *source.Node) *job.Group {
 	j := &job.Job{Name: name, At: options.At, Native: options, Work: job.Work{Image: r.Name(options, "sdk_container_image")}}
 	j.SetEngine(dataflow.Name)
 	workers := r.Count(options, "num_workers")
@@ -71,13 +71,13 @@ func accelerator(r *field.Reader, res *job.Resources, options *source.Node) {
 	}
 }
 
-// Recognise reports whether a document is a Dataflow Job resource.
-func Recognise(doc *source.Node) bool {
+// isJobFile reports whether a document is a Dataflow Job resource.
+func isJobFile(doc *source.Node) bool {
 	return doc.Get("environment").Has("workerPools", "sdkPipelineOptions") || strings.HasPrefix(doc.Get("type").String(), "JOB_TYPE_")
 }
 
-// Read returns the job of a job file.
-func Read(r *field.Reader, in *field.Input) *job.Group {
+// readJobFile returns the job of a job file.
+func readJobFile(r *field.Reader, in *field.Input) *job.Group {
 	root, env := in.Root, in.Root.Get("environment")
 	pool, sdk := env.Get("workerPools").First(), env.Get("sdkPipelineOptions", "options")
 	// Of two fields for one option, the later counts.
@@ -95,5 +95,5 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 	}
 	r.Job = in.JobName(root.Get("name").String())
 	checkSize(r, root)
-	return ReadOptions(r, r.Job, options)
+	return readOptions(r, r.Job, options)
 }

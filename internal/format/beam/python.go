@@ -15,7 +15,7 @@ import (
 
 // requirements checks each line as Dataflow's workers meet it: they get the file, and nothing that it points to.
 func requirements(l *command.Launch, name *source.Node) {
-	file, _ := l.FollowInPart(name, "the requirements file", job.Requirements, source.MaxOtherBytes)
+	file, _ := l.FollowInPart(name, "the requirements file", requirementsRule, source.MaxOtherBytes)
 	if file == nil {
 		return
 	}
@@ -32,23 +32,23 @@ func requirements(l *command.Launch, name *source.Node) {
 		case strings.HasPrefix(target, "$"):
 			l.Doubt(job.Placeholder, at, "this requirement is left to a variable, so it was not checked", "write it out")
 		case (option == "-e" || option == "--editable") && !isRemote:
-			l.Fail(job.Requirements, at, target+" is a folder of this machine, which Dataflow's workers do not have"+stall,
+			l.Fail(requirementsRule, at, target+" is a folder of this machine, which Dataflow's workers do not have"+stall,
 				"build it with `python -m build`, and pass the archive as --extra_package")
 		case slices.Contains([]string{"-r", "--requirement", "-c", "--constraint"}, option) && !isRemote:
-			l.Doubt(job.Requirements, at, target+" is not staged with this file"+stall, "copy its lines into this file")
+			l.Doubt(requirementsRule, at, target+" is not staged with this file"+stall, "copy its lines into this file")
 		case strings.Contains(target, "file://"):
-			l.Doubt(job.Requirements, at, "this is a path of this machine, which Dataflow's workers do not have"+stall,
+			l.Doubt(requirementsRule, at, "this is a path of this machine, which Dataflow's workers do not have"+stall,
 				"name the package and its version")
 		case strings.Contains(target, "git+"):
-			l.Doubt(job.Requirements, at, "each worker clones this, and needs git and a route out; if either is missing"+stall[1:],
+			l.Doubt(requirementsRule, at, "each worker clones this, and needs git and a route out; if either is missing"+stall[1:],
 				"build it once, and pass the archive as --extra_package")
 		case option != "":
-			l.Doubt(job.Requirements, at, "newer versions of Beam pass each line to pip as a package, so "+option+" may fail the launch",
+			l.Doubt(requirementsRule, at, "newer versions of Beam pass each line to pip as a package, so "+option+" may fail the launch",
 				"set it in a custom container instead")
 		case (line[0] == '.' || line[0] == '/') && !isArchive(line):
-			l.Fail(job.Requirements, at, line+" is a folder, and Beam ships only archives", "build it with `python -m build`, and name the archive")
+			l.Fail(requirementsRule, at, line+" is a folder, and Beam ships only archives", "build it with `python -m build`, and name the archive")
 		case strings.Contains(line, "nightly") && !strings.Contains(line, "=="):
-			l.Doubt(job.Requirements, at, line+" changes daily, so workers may run other code than the launcher", "pin its version")
+			l.Doubt(requirementsRule, at, line+" changes daily, so workers may run other code than the launcher", "pin its version")
 		}
 	}
 }
@@ -68,10 +68,10 @@ func isArchive(name string) bool {
 
 func extraPackage(l *command.Launch, name *source.Node) {
 	if !isArchive(name.Text) && !field.IsPlaceholder(name) {
-		l.Fail(job.Requirements, name.At, "an extra package must end in .tar, .tar.gz, .whl or .zip, so the launch fails",
+		l.Fail(requirementsRule, name.At, "an extra package must end in .tar, .tar.gz, .whl or .zip, so the launch fails",
 			"build it with `python -m build`")
 	} else if !job.IsURL(name.Text) {
-		l.Locate(name, "the extra package", job.Requirements)
+		l.Locate(name, "the extra package", requirementsRule)
 	}
 }
 
@@ -79,12 +79,12 @@ var openedFile = lazyregexp.New(`(?m)^[^#\n]*\b(?:open|Path)\(\s*['"]([\w./-]+\.
 
 // setupFile looks for files that setup.py reads and that its source archive leaves out.
 func setupFile(l *command.Launch, name *source.Node) {
-	file := l.Follow(name, "the setup file", job.SetupFile, source.MaxOtherBytes)
+	file := l.Follow(name, "the setup file", setupFileRule, source.MaxOtherBytes)
 	if file == nil {
 		return
 	}
 	if filepath.Base(name.Text) != "setup.py" && !field.IsPlaceholder(name) {
-		l.Fail(job.SetupFile, name.At, "Beam takes only a file named setup.py, so the launch fails", "rename it")
+		l.Fail(setupFileRule, name.At, "Beam takes only a file named setup.py, so the launch fails", "rename it")
 		return
 	}
 	manifest, isKnown := sourceManifest(l, filepath.Join(filepath.Dir(name.Text), "MANIFEST.in"))
@@ -100,7 +100,7 @@ func setupFile(l *command.Launch, name *source.Node) {
 			if manifest != "" || slices.ContainsFunc([]string{"_data", "scm", "try:", "if "}, has) {
 				remark = l.Doubt
 			}
-			remark(job.SetupFile, at, "setup.py reads "+read+", which its source archive leaves out, so every worker fails to install it",
+			remark(setupFileRule, at, "setup.py reads "+read+", which its source archive leaves out, so every worker fails to install it",
 				`add "include `+read+`" to MANIFEST.in`)
 		}
 	}

@@ -8,6 +8,12 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
+// The rules that the reader reports.
+const (
+	requirementsRule job.RemarkKind = "deps/requirements"
+	setupFileRule    job.RemarkKind = "deps/setup-file"
+)
+
 func rules() []check.Rule {
 	return []check.Rule{
 		check.Ranges(check.Range{Path: "num_workers", Max: 4000}, check.Range{Path: "max_num_workers", Max: 4000}),
@@ -23,11 +29,11 @@ func rules() []check.Rule {
 			Job:    supportedPython,
 		},
 		{
-			ID: string(job.Requirements), Summary: "Dataflow's workers cannot install a requirement",
+			ID: string(requirementsRule), Summary: "Dataflow's workers cannot install a requirement",
 			Detail: "They get the requirements file and nothing that it points to, and retry a failed install without end.",
 		},
 		{
-			ID: string(job.SetupFile), Summary: "the setup file is missing, or needs a file that is not shipped",
+			ID: string(setupFileRule), Summary: "the setup file is missing, or needs a file that is not shipped",
 			Detail: "Workers install the package from its source archive, which holds only what setuptools and MANIFEST.in put there.",
 		},
 	}

@@ -23,7 +23,7 @@ func supportedPython(p *check.Pass, j *job.Job) {
 		}
 	}
 	if match := agentPython().FindStringSubmatch(sdk.Get("name").String()); match != nil {
-		test(sdk.Get("name").At, match[1], SDKMinor(sdk))
+		test(sdk.Get("name").At, match[1], sdkMinor(sdk))
 	} else if match := imageVersions().FindStringSubmatch(j.Image.V); match != nil {
 		beam, _ := strconv.Atoi(match[2])
 		test(j.Image.At, match[1], beam)

@@ -46,7 +46,7 @@ func mib(bytes int) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<2
 
 func sizeRemedy(sdk *source.Node) string {
 	const flag = "launch with --experiments=upload_graph"
-	name, version := sdk.Get("name").String(), SDKMinor(sdk)
+	name, version := sdk.Get("name").String(), sdkMinor(sdk)
 	switch {
 	case strings.Contains(name, "Java") && version < 52:
 		return flag + ", or move to Beam 2.52 or later, which does that by itself"
@@ -58,8 +58,8 @@ func sizeRemedy(sdk *source.Node) string {
 	return "this SDK keeps its steps out of the request already, so upload_graph will not help: pass large data as files, not as options"
 }
 
-// SDKMinor returns the 60 of a user agent's version 2.60.0, or 0.
-func SDKMinor(sdk *source.Node) int {
+// sdkMinor returns the 60 of a user agent's version 2.60.0, or 0.
+func sdkMinor(sdk *source.Node) int {
 	minor, _ := strconv.Atoi(append(strings.Split(sdk.Get("version").String(), "."), "", "")[1])
 	return minor
 }

@@ -16,7 +16,7 @@ func Kind() engine.Kind {
 		Name: Engine,
 		Supports: job.Support{
 			Title: "Compute Engine", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.Compute,
-			Format: job.InstanceFormat, ConvertsTo: gcpbatch.Name,
+			Format: Name, ConvertsTo: gcpbatch.Name,
 		},
 	}
 }

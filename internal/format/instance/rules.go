@@ -64,7 +64,7 @@ func bootImage(p *check.Pass, j *job.Job) {
 		return // not one of the public images
 	}
 	res, image := j.Pools[0].Options[0], catalog.In(p.Catalog).BootImage(path.Base(name.Text))
-	if size := res.Disks[0].GiB; size.Origin == job.Written && size.V < image.GiB {
+	if size := res.Disks[0].GiB; size.Stated() && size.V < image.GiB {
 		f := p.Fail(size.At, "%s needs a disk of %s GB, so the VM cannot be created", name.Text, prose.Number(image.GiB))
 		f.WithRemedy("ask for at least that")
 		f.AddFix("the boot disk grows to "+prose.Number(image.GiB)+" GB", check.SetNumber(size, image.GiB))

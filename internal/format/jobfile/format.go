@@ -1,7 +1,6 @@
 package jobfile
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/check"
@@ -31,7 +30,7 @@ func Format() format.Format {
 	}
 }
 
-func request(read format.ReadFunc) format.Request {
+func request() format.Request {
 	return format.Request{Name: Name, Keys: []string{"gonogo"}, Reader: read}
 }
 
@@ -39,7 +38,7 @@ func detect(in *field.Input) format.Match {
 	if unmarkedKey(in.Root) != nil {
 		return format.Likely
 	}
-	return request(nil).Detect(in)
+	return request().Detect(in)
 }
 
 // unmarkedKey returns a key that gives away a job file without the line "gonogo: 1", or nil.
@@ -48,7 +47,7 @@ func unmarkedKey(top *source.Node) *source.Node {
 	if top.Has("gonogo") || !hasWork || skypilot.HasOwnKeys(top) {
 		return nil
 	}
-	return TellingKey(top)
+	return tellingKey(top)
 }
 
 // readFile fails on any fault in the keys and values, which in another's format would be a finding.
@@ -57,14 +56,13 @@ func readFile(in *field.Input) ([]*job.Group, error) {
 		return nil, source.Errorf(key.At, "%q belongs to a gonogo job file, but the file is not marked as one", key.Text).
 			WithRemedy(`add the line "gonogo: 1"`)
 	}
-	var faults error
-	groups, err := request(func(r *field.Reader, in *field.Input) *job.Group {
-		r.Own = true
-		g := Read(r, in)
-		faults = r.Err()
-		return g
-	}).Read(in)
-	if err := cmp.Or(err, faults); err != nil {
+	groups, err := request().Read(in)
+	if err != nil {
+		return nil, err
+	}
+	var faults field.Reader
+	faults.Add(groups[0].Remarks...)
+	if err := faults.Err(); err != nil {
 		return nil, err
 	}
 	return groups, nil

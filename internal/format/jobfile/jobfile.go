@@ -25,8 +25,8 @@ var (
 		timeout retries spot_attempts stall after companion rate`)
 )
 
-// TellingKey returns a key of doc that this format has and SkyPilot's does not, or nil.
-func TellingKey(doc *source.Node) *source.Node {
+// tellingKey returns a key of doc that this format has and SkyPilot's does not, or nil.
+func tellingKey(doc *source.Node) *source.Node {
 	for _, key := range []string{"engine", "regions", "budget", "jobs", "tasks", "parallelism", "retries"} {
 		if f := doc.Field(key); f.Key != nil {
 			return f.Key
@@ -40,8 +40,9 @@ type reader struct {
 	*field.Input
 }
 
-// Read returns the file's group. It can be used only if the reader has no error afterwards.
-func Read(fields *field.Reader, in *field.Input) *job.Group {
+// read returns the file's group. It can be used only if the reader has no error afterwards.
+func read(fields *field.Reader, in *field.Input) *job.Group {
+	fields.Own = true
 	r, root := reader{fields, in}, in.Root
 	g := &job.Group{Name: in.JobName(r.Text(root, "name").V)}
 	if version := root.Field("gonogo"); version.Key != nil && !isCurrent(version.Value) {

@@ -41,7 +41,7 @@ func readCommand(l *command.Launch) *job.Group {
 	if len(p.Positional) > 0 {
 		root = root.With("jobId", p.Positional[0].Node())
 	}
-	return gcloud.Sends(l, Read(l.Reader, l.Request(root)), f, "region")
+	return gcloud.Sends(l, read(l.Reader, l.Request(root)), f, "region")
 }
 
 // upper turns a flag's basic-gpu into the API's BASIC_GPU.

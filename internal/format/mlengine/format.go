@@ -20,7 +20,7 @@ const Name job.Format = "mlengine"
 // Format returns AI Platform's training job.
 func Format() format.Format {
 	request := format.Request{
-		Name: Name, Reader: Read,
+		Name: Name, Reader: read,
 		Keys:     []string{"trainingInput", "scaleTier", "masterType"},
 		Wrappers: []string{"job"},
 	}

@@ -16,7 +16,7 @@ func Kind() engine.Kind {
 		Name: Engine,
 		Supports: job.Support{
 			Title: "AI Platform Training", Machines: job.OnCloud, Cloud: catalog.Cloud, Service: catalog.MLEngine,
-			Format: job.MLEngineFormat, ConvertsTo: vertexai.Name,
+			Format: Name, ConvertsTo: vertexai.Name,
 		},
 	}
 }

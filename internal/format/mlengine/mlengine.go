@@ -19,16 +19,16 @@ type reader struct {
 	input *source.Node
 }
 
-// Read returns the request as a group of one job.
-func Read(fields *field.Reader, in *field.Input) *job.Group {
+// read returns the request as a group of one job.
+func read(fields *field.Reader, in *field.Input) *job.Group {
 	r := reader{fields, in.Root}
 	j := &job.Job{Name: in.JobName(in.Root.Get("jobId").String()), At: in.Root.At}
 	j.SetEngine(Engine)
 	r.Job = j.Name
 	if in.Root.Has("scaleTier", "masterType") {
-		Schema().Check(fields, in.Root, "TrainingInput")
+		api().Check(fields, in.Root, "TrainingInput")
 	} else {
-		Schema().Check(fields, in.Root, "Job")
+		api().Check(fields, in.Root, "Job")
 		r.input, j.At = in.Root.Get("trainingInput"), in.Root.Field("trainingInput").Key.Span().Or(j.At)
 	}
 

@@ -9,5 +9,5 @@ import (
 //go:embed schema.txt
 var schema string
 
-// Schema returns the fields of the API's requests.
-func Schema() apischema.Schema { return apischema.Schema{Types: schema} }
+// api returns the fields of the API's requests.
+func api() apischema.Schema { return apischema.Schema{Types: schema} }

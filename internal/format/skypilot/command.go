@@ -43,14 +43,14 @@ func readCommand(l *command.Launch) *job.Group {
 		p.Flags = p.Flags.With("use-spot", source.Text("true", l.At))
 	}
 	for i, doc := range docs {
-		if isHeader := i == 0 && len(docs) > 1 && IsHeader(doc); !isHeader {
+		if isHeader := i == 0 && len(docs) > 1 && isHeader(doc); !isHeader {
 			docs[i] = skyOverride(l, doc, p)
 		}
 	}
-	g := Read(l.Reader, l.Request(docs...))
+	g := read(l.Reader, l.Request(docs...))
 	for _, j := range g.Jobs {
 		j.Native = j.Native.With("cluster", p.Flags.Get("cluster"))
-		if workdir := j.Native.Get("workdir"); Locate(l.In, workdir) == Nowhere {
+		if workdir := j.Native.Get("workdir"); locate(l.In, workdir) == Nowhere {
 			l.Locate(workdir, "the workdir", job.MissingInput)
 		}
 		for _, option := range j.Pools[0].Options {
@@ -76,7 +76,7 @@ func skyOverride(l *command.Launch, doc *source.Node, p command.Parsed) *source.
 		flags = flags.With("use_spot", source.Text("false", f.Get("no-use-spot").At))
 	}
 	if len(flags.Fields) > 0 {
-		doc = doc.With("resources", Override(doc.Get("resources"), flags))
+		doc = doc.With("resources", override(doc.Get("resources"), flags))
 	}
 	assigned := slices.DeleteFunc(slices.Clone(p.Words["env"]), isInherited)
 	inherited := slices.DeleteFunc(slices.Clone(p.Words["env"]), func(w shell.Word) bool { return !isInherited(w) })

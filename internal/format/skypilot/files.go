@@ -11,9 +11,9 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// ReadFile is Read for a task file by itself, whose local paths it also looks for.
-func ReadFile(r *field.Reader, in *field.Input) *job.Group {
-	g := Read(r, in)
+// readFile is Read for a task file by itself, whose local paths it also looks for.
+func readFile(r *field.Reader, in *field.Input) *job.Group {
+	g := read(r, in)
 	for _, j := range g.Jobs {
 		r.Job = j.Name
 		const remedy = "correct the path, which is looked for beside the file and in the current folder"
@@ -22,7 +22,7 @@ func ReadFile(r *field.Reader, in *field.Input) *job.Group {
 			message := "the workdir " + workdir.Text + " " + why
 			r.Add(job.Remark{Kind: job.MissingInput, CertainFromHere: true, At: workdir.At, Message: message, Remedy: remedy})
 		}
-		switch presence := Locate(in, workdir); {
+		switch presence := locate(in, workdir); {
 		case presence == Above:
 			notHere("is found only from a folder further up", "launch the task from there")
 		case presence == Nowhere && isInProject(workdir.Text):
@@ -35,7 +35,7 @@ func ReadFile(r *field.Reader, in *field.Input) *job.Group {
 			if path.Is(source.Map) {
 				path = path.Get("source")
 			}
-			if Locate(in, path) == Nowhere {
+			if locate(in, path) == Nowhere {
 				r.Doubt(job.MissingInput, path.At, path.Text+" does not exist here, and without it the launch fails", remedy)
 			}
 		}
@@ -56,8 +56,8 @@ const (
 	Nowhere
 )
 
-// Locate looks for a path in the current folder, as SkyPilot does, and in those of its file, from which it may be launched.
-func Locate(in *field.Input, path *source.Node) Presence {
+// locate looks for a path in the current folder, as SkyPilot does, and in those of its file, from which it may be launched.
+func locate(in *field.Input, path *source.Node) Presence {
 	if path.String() == "" || field.IsPlaceholder(path) || job.IsURL(path.Text) {
 		return Found
 	}

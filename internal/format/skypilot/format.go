@@ -23,7 +23,7 @@ func Format() format.Format {
 		Rules:  rules(),
 		Detect: detect,
 		Read: func(in *field.Input) ([]*job.Group, error) {
-			return []*job.Group{format.ReadFunc(ReadFile).Group(in)}, nil
+			return []*job.Group{format.ReadFunc(readFile).Group(in)}, nil
 		},
 		Work:    work,
 		Restore: restore,
@@ -37,7 +37,7 @@ func Format() format.Format {
 }
 
 func detect(in *field.Input) format.Match {
-	if Recognise(in.Docs) {
+	if isTaskFile(in.Docs) {
 		return format.Likely
 	}
 	return format.No

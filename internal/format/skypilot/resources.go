@@ -67,8 +67,8 @@ func inherit(entry, siblings *source.Node) *source.Node {
 	return &source.Node{Kind: source.Map, Fields: append(inherited, entry.Entries()...), At: entry.Span().Or(siblings.Span())}
 }
 
-// Override lays a command's flags over resources, and over each of its alternatives.
-func Override(resources, flags *source.Node) *source.Node {
+// override lays a command's flags over resources, and over each of its alternatives.
+func override(resources, flags *source.Node) *source.Node {
 	if infra := resources.Get("infra"); infra != nil && flags.Has("region", "zone") && !flags.Has("cloud", "infra") {
 		cloud, _, _ := strings.Cut(infra.Text, "/")
 		flags = flags.With("cloud", source.Text(cloud, infra.At))
@@ -77,7 +77,7 @@ func Override(resources, flags *source.Node) *source.Node {
 	for _, key := range []string{"any_of", "ordered"} {
 		var entries []*source.Node
 		for _, entry := range merged.Get(key).List() {
-			entries = append(entries, Override(entry, flags))
+			entries = append(entries, override(entry, flags))
 		}
 		merged = merged.With(key, source.NewList(entries...))
 	}

@@ -27,8 +27,8 @@ func HasOwnKeys(doc *source.Node) bool {
 		doc.Get("resources").Has("accelerators", "infra", "cloud", "instance_type", "use_spot", "any_of", "ordered")
 }
 
-// Recognise reports whether the documents are a SkyPilot file. No key is required, so it goes by most of them.
-func Recognise(docs []*source.Node) bool {
+// isTaskFile reports whether the documents are a SkyPilot file. No key is required, so it goes by most of them.
+func isTaskFile(docs []*source.Node) bool {
 	var known, unknown int
 	var telling bool
 	for _, doc := range docs {
@@ -55,8 +55,8 @@ func hasOnlyResourceKeys(doc *source.Node) bool {
 	return resources.Is(source.Map) && !slices.ContainsFunc(resources.Fields, isForeign)
 }
 
-// IsHeader reports whether the first of several documents is about them all, and no task.
-func IsHeader(doc *source.Node) bool {
+// isHeader reports whether the first of several documents is about them all, and no task.
+func isHeader(doc *source.Node) bool {
 	return doc.Has("execution") || len(doc.Fields) == 1 && doc.Has("name")
 }
 
@@ -65,11 +65,11 @@ type reader struct {
 	catalog *catalog.Catalog
 }
 
-// Read returns a job for each task.
-func Read(fields *field.Reader, in *field.Input) *job.Group {
+// read returns a job for each task.
+func read(fields *field.Reader, in *field.Input) *job.Group {
 	r, tasks := reader{fields, catalog.In(in.Catalog)}, in.Docs
 	var header *source.Node
-	if first := tasks[0]; first.Has("execution") || len(tasks) > 1 && IsHeader(first) {
+	if first := tasks[0]; first.Has("execution") || len(tasks) > 1 && isHeader(first) {
 		header, tasks = first, tasks[1:]
 	}
 	g := &job.Group{Name: in.JobName(in.Docs[0].Get("name").String())}

@@ -32,7 +32,7 @@ func readCommand(l *command.Launch) *job.Group {
 	}
 	name := cmp.Or(f.Get("display-name"), source.Text(l.In.JobName(), l.At))
 	root = root.With("displayName", name).With("labels", gcloud.Dict(p, "labels"))
-	g := Read(l.Reader, l.Request(root))
+	g := read(l.Reader, l.Request(root))
 	g.Jobs[0].Workdir = l.Text(gcloud.Dicts(p, "worker-pool-spec").First(), "local-package-path")
 	return gcloud.Sends(l, g, f, "region")
 }

@@ -18,7 +18,7 @@ const Name job.Format = "vertex"
 // Format returns Vertex AI's custom and tuning jobs.
 func Format() format.Format {
 	request := format.Request{
-		Name: Name, Reader: Read,
+		Name: Name, Reader: read,
 		Keys:     []string{"jobSpec", "trialJobSpec", "workerPoolSpecs"},
 		Wrappers: []string{"job", "customJob", "hyperparameterTuningJob"},
 	}

@@ -17,8 +17,8 @@ var Roles = [...]string{"primary", "workers", "parameter servers", "evaluators"}
 
 type reader struct{ *field.Reader }
 
-// Read returns the job as a group of one.
-func Read(fields *field.Reader, in *field.Input) *job.Group {
+// read returns the job as a group of one.
+func read(fields *field.Reader, in *field.Input) *job.Group {
 	r, root := reader{fields}, in.Root
 	j := &job.Job{Name: in.JobName(root.Get("displayName").String()), At: root.At}
 	j.SetEngine(vertexai.Name)

@@ -71,7 +71,7 @@ func (c *Facts) Fits(f cluster.Fit) (all []cluster.Fit) {
 		return []cluster.Fit{c.schedule(f, pod, cluster.GPU{})}
 	}
 	// SkyPilot's disk_size is a VM's, and means nothing to it on a cluster.
-	if disks := f.Option.Disks; len(disks) > 0 && f.Option.Cloud == "" && disks[len(disks)-1].GiB.Origin == job.Written {
+	if disks := f.Option.Disks; len(disks) > 0 && f.Option.Cloud == "" && disks[len(disks)-1].GiB.Stated() {
 		f.Request.DiskGiB = disks[len(disks)-1].GiB.V
 	}
 	for _, gpu := range c.gpusToSelect(&f) {
@@ -179,7 +179,7 @@ func (c *Facts) podFor(f *cluster.Fit, gpu cluster.GPU) *job.Pod {
 		require(label, value, res.Mode.At)
 		tolerate(label)
 	}
-	if res.Machine.Origin == job.Written {
+	if res.Machine.Stated() {
 		require("node.kubernetes.io/instance-type", res.Machine.V, res.Machine.At)
 	}
 	arch := res.Arch.V
