@@ -32,7 +32,7 @@ func TestIDs(t *testing.T) {
 		t.Errorf("got %s, want %s", id, "a-long-job--root--261225-040247-09")
 	}
 	if id := JobID("-run", "root", time.Time{}); id[0] != 'r' {
-		t.Error(id)
+		t.Errorf("got %s, want no dash in front", id)
 	}
 	if id := UniqueJobID([16]byte{0x90}); id != "p0000000000000000000000000000000" {
 		t.Errorf("got %s, want %s", id, "p0000000000000000000000000000000")

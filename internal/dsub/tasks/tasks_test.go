@@ -67,7 +67,8 @@ func TestAJobThatCannotStartSaysSoInItsLog(t *testing.T) {
 	if err := spec.Owner.(supervise.StepObserver).Observe(t.Context(), report); err != nil {
 		t.Fatal(err)
 	}
-	for name, want := range map[string]string{"ID.log": "gonogo: the task failed: no such image\n", "ID-stdout.log": "", "ID-stderr.log": ""} {
+	wanted := map[string]string{"ID.log": "gonogo: the task failed (no such image)\n", "ID-stdout.log": "", "ID-stderr.log": ""}
+	for name, want := range wanted {
 		if got, err := os.ReadFile(filepath.Join(logs, name)); err != nil || string(got) != want {
 			t.Errorf("%s holds %q (%v), want %q", name, got, err, want)
 		}
