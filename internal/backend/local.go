@@ -267,7 +267,7 @@ func (l *Local) List(ctx context.Context, limit int) (run.RunList, error) {
 	if err != nil {
 		return run.RunList{}, err
 	}
-	return runs.Select(ctx, ledger.Query{Limit: limit})
+	return runs.Select(ctx, ledger.RunFilter{Limit: limit})
 }
 
 // Status implements Backend.

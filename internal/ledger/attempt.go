@@ -104,8 +104,8 @@ func (w *writer) putAttempt(ctx context.Context, run string, a *Attempt) {
 		a.CostUSD, a.Signature, a.Outlook, a.Restarts)
 }
 
-// Kept is a folder that an attempt has left.
-type Kept struct {
+// KeptRecord is a folder that an attempt has left.
+type KeptRecord struct {
 	engine.Kept
 	Key engine.Key
 	// Number counts the run's folders of this kind from 1. It is set by reads only.
@@ -113,14 +113,14 @@ type Kept struct {
 }
 
 // Kept returns a run's latest folders of one kind, newest first. A limit below 0 is none.
-func (l *Ledger) Kept(ctx context.Context, run string, kind engine.KeptKind, limit int) ([]Kept, error) {
-	return collect(ctx, l, func(k *Kept) []any {
+func (l *Ledger) Kept(ctx context.Context, run string, kind engine.KeptKind, limit int) ([]KeptRecord, error) {
+	return collect(ctx, l, func(k *KeptRecord) []any {
 		return []any{&k.Kind, &k.Number, &k.Key.Run, &k.Key.Job, &k.Key.Task, &k.Key.Attempt, &k.Location}
 	}, `SELECT kind, number, run, job, task, attempt, location FROM kept WHERE run = ? AND kind = ? ORDER BY number DESC LIMIT ?`,
 		run, kind, limit)
 }
 
-func (w *writer) addKept(ctx context.Context, run string, k Kept) {
+func (w *writer) addKept(ctx context.Context, run string, k KeptRecord) {
 	w.exec(ctx, `
 		INSERT INTO kept (run, kind, number, job, task, attempt, location)
 		VALUES (?1, ?2, (SELECT coalesce(max(number), 0) + 1 FROM kept WHERE run = ?1 AND kind = ?2), ?3, ?4, ?5, ?6)`,

@@ -54,7 +54,7 @@ type Run struct {
 	Notified      int64 // the last event that Notify was told of
 	Pilot         int   // how many of each job's tasks this round runs; 0 is all
 	CostUSD       float64
-	Forecast      *Forecast
+	Forecast      *StoredForecast
 	Storage       *engine.Storage
 	SupervisorPID int
 	Created       time.Time
@@ -73,7 +73,7 @@ type Run struct {
 	Served bool
 
 	// Origin is written with the run, and read only by Ledger.Origin.
-	Origin Origin
+	Origin Provenance
 }
 
 // JobProgress is the progress of one of a run's jobs.
@@ -85,8 +85,8 @@ type JobProgress struct {
 	Waiting                           string  // why attempts are queued, in the engine's words
 }
 
-// Forecast is when a run will end and what it will have cost.
-type Forecast struct {
+// StoredForecast is when a run will end and what it will have cost.
+type StoredForecast struct {
 	Made time.Time `json:"made"`
 	// Seconds are counted from when it was made.
 	Seconds Estimate `json:"seconds"`
@@ -133,8 +133,8 @@ func (l *Ledger) Revise(ctx context.Context, r Run, specs []engine.JobSpec, note
 	})
 }
 
-// Query picks runs. A zero field picks all.
-type Query struct {
+// RunFilter picks runs. A zero field picks all.
+type RunFilter struct {
 	Team TeamID
 	Live bool
 	// Before is a run's id, and leaves only older ones.
@@ -145,11 +145,11 @@ type Query struct {
 
 // Recent returns the newest runs first. A limit below 0 is none.
 func (l *Ledger) Recent(ctx context.Context, limit int) ([]Run, error) {
-	return l.Select(ctx, Query{Limit: limit})
+	return l.Select(ctx, RunFilter{Limit: limit})
 }
 
 // Select returns the newest runs that a query picks, newest first.
-func (l *Ledger) Select(ctx context.Context, q Query) ([]Run, error) {
+func (l *Ledger) Select(ctx context.Context, q RunFilter) ([]Run, error) {
 	condition := ofTeam(q.Team)
 	if q.Live {
 		condition += " AND ended = 0"
@@ -256,8 +256,8 @@ func (l *Ledger) ReopenHeld(ctx context.Context, run string, budget *float64, ho
 	})
 }
 
-// Origin is what a run was launched from, besides its jobs. Any part of it may be unknown.
-type Origin struct {
+// Provenance is what a run was launched from, besides its jobs. Any part of it may be unknown.
+type Provenance struct {
 	// FileDigest is the SHA-256 of the job file's text.
 	FileDigest string `json:"file_digest,omitempty"`
 	// These are the options under which the file was checked.
@@ -271,16 +271,16 @@ type Origin struct {
 }
 
 // Origin returns what a run was launched from, or last revised from.
-func (l *Ledger) Origin(ctx context.Context, run string) (origin Origin, err error) {
+func (l *Ledger) Origin(ctx context.Context, run string) (origin Provenance, err error) {
 	err = l.scan(ctx, []any{fromJSON{&origin}}, `SELECT origin FROM origins WHERE run = ?`, run)
 	return origin, err
 }
 
 // SetOrigin replaces a run's origin. A supervisor that already has the run does not see that.
-func (l *Ledger) SetOrigin(ctx context.Context, run string, origin Origin) error {
+func (l *Ledger) SetOrigin(ctx context.Context, run string, origin Provenance) error {
 	return l.write(ctx, func(tx *writer) { tx.putOrigin(ctx, run, origin) })
 }
 
-func (w *writer) putOrigin(ctx context.Context, run string, origin Origin) {
+func (w *writer) putOrigin(ctx context.Context, run string, origin Provenance) {
 	w.exec(ctx, `INSERT OR REPLACE INTO origins (run, origin) VALUES (?, ?)`, run, w.json(origin))
 }

@@ -12,7 +12,7 @@ type Update struct {
 	Outcome
 	Stop          Outcome
 	CostUSD       float64
-	Forecast      *Forecast
+	Forecast      *StoredForecast
 	Storage       *engine.Storage
 	SupervisorPID int
 	Ended         time.Time
@@ -20,7 +20,7 @@ type Update struct {
 	Jobs      map[int]JobProgress    // those that changed, by position
 	Specs     map[int]engine.JobSpec // likewise
 	Attempts  []*Attempt             // new or changed
-	Kept      []Kept                 // by those that have just ended
+	Kept      []KeptRecord           // by those that have just ended
 	Events    []Event
 	Samples   []Sample
 	Stockouts []Stockout

@@ -98,7 +98,7 @@ func Place(ctx context.Context, cfg *config.Config, c preflight.Checker, checked
 		Name: g.Name, File: file.Name, Engine: string(kind.Name), Notify: g.Notify.V,
 		Budget: o.Budget, WarnOnBudget: g.WarnOnBudget, Pilot: o.Pilot,
 	}
-	l.Run.Origin = ledger.Origin{FileDigest: digest(g.File.Text), Region: c.Options.Region, Image: c.Options.Image, Ignore: c.Options.Ignore}
+	l.Run.Origin = ledger.Provenance{FileDigest: digest(g.File.Text), Region: c.Options.Region, Image: c.Options.Image, Ignore: c.Options.Ignore}
 	if l.Specs, err = c.SpecsOf(g, o.Pilot, o.Stall); err != nil {
 		return l, err
 	}

@@ -28,7 +28,7 @@ type Manager struct {
 
 // Manage takes up the live runs that a server had.
 func (r *Runs) Manage(ctx context.Context, log *slog.Logger) (*Manager, error) {
-	live, err := r.ledger.Select(ctx, ledger.Query{Live: true, Limit: -1})
+	live, err := r.ledger.Select(ctx, ledger.RunFilter{Live: true, Limit: -1})
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ func digest(text string) string {
 }
 
 // fileChange says how a run's job file differs from the one that it was launched with, and is empty if it does not, or there is none.
-func fileChange(run ledger.Run, origin ledger.Origin) string {
+func fileChange(run ledger.Run, origin ledger.Provenance) string {
 	info, err := os.Stat(run.File)
 	if !filepath.IsAbs(run.File) || err != nil || !info.Mode().IsRegular() {
 		return ""
@@ -58,7 +58,7 @@ func isUnchanged(path, wantDigest string) bool {
 }
 
 // withEnvironment returns an origin with what a run's tasks would inherit from this process.
-func withEnvironment(origin ledger.Origin, run ledger.Run, specs []engine.JobSpec, e engine.Engine, supports job.Support) ledger.Origin {
+func withEnvironment(origin ledger.Provenance, run ledger.Run, specs []engine.JobSpec, e engine.Engine, supports job.Support) ledger.Provenance {
 	origin.Environment, origin.GPUs = nil, nil
 	if capacity := e.Traits().Capacity; capacity != nil {
 		origin.GPUs = capacity.GPUs
@@ -93,7 +93,7 @@ func lentVariables(run ledger.Run, specs []engine.JobSpec) []string {
 
 // restoreEnvironment returns what a run's tasks inherit, which is empty for a run that keeps no environment.
 // With an error, it is good only for stopping the run.
-func restoreEnvironment(run ledger.Run, specs []engine.JobSpec, origin ledger.Origin) (environment.Restored, error) {
+func restoreEnvironment(run ledger.Run, specs []engine.JobSpec, origin ledger.Provenance) (environment.Restored, error) {
 	if origin.Environment == nil {
 		return environment.Restored{}, nil
 	}

@@ -121,7 +121,7 @@ func (r *Runs) StatusIn(ctx context.Context, team ledger.TeamID, name string) (S
 }
 
 // Select returns the newest runs that a query picks.
-func (r *Runs) Select(ctx context.Context, q ledger.Query) (RunList, error) {
+func (r *Runs) Select(ctx context.Context, q ledger.RunFilter) (RunList, error) {
 	runs, err := r.ledger.Select(ctx, q)
 	list := RunList{Runs: make([]Status, len(runs))}
 	for i := 0; i < len(runs) && err == nil; i++ {

@@ -149,7 +149,7 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		}
 	}
 	for live := true; live; time.Sleep(20 * time.Millisecond) {
-		list, err := c.runs.Select(ctx, ledger.Query{Live: true, Limit: 1})
+		list, err := c.runs.Select(ctx, ledger.RunFilter{Live: true, Limit: 1})
 		live = err == nil && len(list.Runs) > 0
 	}
 }

@@ -38,7 +38,7 @@ func (c *call) listRuns(request api.RunsQuery) (run.RunList, error) {
 	if err = cmp.Or(err, limitErr); err != nil {
 		return run.RunList{}, err
 	}
-	return c.runs.Select(c.ctx, ledger.Query{Team: team.ID, Live: request.Live, Before: request.Before, Limit: limit})
+	return c.runs.Select(c.ctx, ledger.RunFilter{Team: team.ID, Live: request.Live, Before: request.Before, Limit: limit})
 }
 
 func (c *call) status(request api.StatusQuery) (run.Status, error) {

@@ -19,8 +19,8 @@ func (s *supervisor) updateForecast(now time.Time) {
 }
 
 // forecast returns nil while nothing is known of any job that has work left.
-func (r *run) forecast(now time.Time) *ledger.Forecast {
-	f := &ledger.Forecast{Made: now}
+func (r *run) forecast(now time.Time) *ledger.StoredForecast {
+	f := &ledger.StoredForecast{Made: now}
 	usd := r.spend(now).usd
 	f.USD = ledger.Estimate{Low: usd, Likely: usd, High: usd}
 	own := make([]ledger.Estimate, len(r.jobs))

@@ -64,7 +64,7 @@ func (s *supervisor) take(ctx context.Context, a *attempt, o engine.Observation)
 	switch {
 	case o.State.Ended():
 		for _, kept := range o.Kept {
-			s.update.Kept = append(s.update.Kept, ledger.Kept{Kept: kept, Key: a.Key})
+			s.update.Kept = append(s.update.Kept, ledger.KeptRecord{Kept: kept, Key: a.Key})
 		}
 		s.finish(ctx, a, o)
 	case state == ledger.Queued && (a.State == state || !o.Ended.IsZero()):
