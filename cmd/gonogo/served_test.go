@@ -129,7 +129,7 @@ func (s *served) join(link, name string) caller {
 }
 
 // addTeam returns a member of a new team with an allowance.
-func (s *served) addTeam(admin caller, name string, unit ledger.Unit, allowance float64) caller {
+func (s *served) addTeam(admin caller, name string, unit ledger.AllowanceUnit, allowance float64) caller {
 	s.t.Helper()
 	ask[ledger.Team](admin, "POST /teams", team.NewTeam{Name: name, Unit: unit})
 	ask[api.Teams](admin, "POST "+api.Path("teams", name, "credits"), api.Credit{Amount: ledger.AmountOf(allowance), Reason: "the season"})

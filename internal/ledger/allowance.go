@@ -13,9 +13,9 @@ var ErrPaused = errors.New("launches are paused")
 
 // Overdraft is the Kind of a Refusal for want of allowance.
 type Overdraft struct {
-	Unit    Unit   `json:"unit"`
-	Needed  Amount `json:"needed"`
-	Balance Amount `json:"balance"`
+	Unit    AllowanceUnit `json:"unit"`
+	Needed  Amount        `json:"needed"`
+	Balance Amount        `json:"balance"`
 }
 
 func (o Overdraft) Error() string {
@@ -34,15 +34,15 @@ const (
 
 // Entry is one change to a team's balance.
 type Entry struct {
-	ID     int64     `json:"id"`
-	Team   string    `json:"team"`
-	Time   time.Time `json:"time"`
-	Kind   EntryKind `json:"kind"`
-	Amount Amount    `json:"amount"`
-	Unit   Unit      `json:"unit"`
-	Run    string    `json:"run,omitempty"`
-	Reason string    `json:"reason"`
-	Author string    `json:"author"`
+	ID     int64         `json:"id"`
+	Team   string        `json:"team"`
+	Time   time.Time     `json:"time"`
+	Kind   EntryKind     `json:"kind"`
+	Amount Amount        `json:"amount"`
+	Unit   AllowanceUnit `json:"unit"`
+	Run    string        `json:"run,omitempty"`
+	Reason string        `json:"reason"`
+	Author string        `json:"author"`
 }
 
 // Hold is the most that a round of a team's run can cost, and who asks for it.
@@ -107,7 +107,7 @@ func (w *writer) hold(ctx context.Context, run string, h Hold) {
 // so it happens once, whoever ends it and whatever dies.
 func (w *writer) settle(ctx context.Context, run string, now time.Time) {
 	var team TeamID
-	var unit Unit
+	var unit AllowanceUnit
 	var round int
 	var held Amount
 	var used float64

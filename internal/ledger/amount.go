@@ -9,13 +9,13 @@ import (
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
-// Unit is what a team's allowance is counted in.
-type Unit string
+// AllowanceUnit is what a team's allowance is counted in.
+type AllowanceUnit string
 
 // The units.
 const (
-	Dollars Unit = "usd"
-	Minutes Unit = "accelerator-minutes"
+	Dollars AllowanceUnit = "usd"
+	Minutes AllowanceUnit = "accelerator-minutes"
 )
 
 // Amount is millionths of a Unit, so that entries add up exactly. In JSON it is a number of whole units.
@@ -51,7 +51,7 @@ func (a *Amount) UnmarshalJSON(text []byte) error {
 }
 
 // Format returns "$1.50" or "90 accelerator-minutes".
-func (u Unit) Format(a Amount) string {
+func (u AllowanceUnit) Format(a Amount) string {
 	switch {
 	case a < 0:
 		return "-" + u.Format(-a)
@@ -66,7 +66,7 @@ func (u Unit) Format(a Amount) string {
 }
 
 // Figure is Format for a column or a tile: "$1.50" or "90 min".
-func (u Unit) Figure(a Amount) string {
+func (u AllowanceUnit) Figure(a Amount) string {
 	if u == Minutes {
 		return prose.Number(math.Round(a.Units()*100)/100) + " min"
 	}
@@ -74,7 +74,7 @@ func (u Unit) Figure(a Amount) string {
 }
 
 // Name returns the unit in words.
-func (u Unit) Name() string {
+func (u AllowanceUnit) Name() string {
 	if u == Dollars {
 		return "dollars"
 	}

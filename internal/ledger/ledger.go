@@ -29,18 +29,18 @@ const idleConnections = 16
 // ErrNotFound marks the error for something that the ledger does not have.
 var ErrNotFound = errors.New("not found")
 
-// Refusal is an error that is no fault of the ledger's: what was asked for cannot be, and nothing has changed.
-type Refusal struct {
+// Rejection is an error that is no fault of the ledger's: what was asked for cannot be, and nothing has changed.
+type Rejection struct {
 	Kind    error
 	Message string
 }
 
-func (r *Refusal) Error() string { return r.Message }
-func (r *Refusal) Unwrap() error { return r.Kind }
+func (r *Rejection) Error() string { return r.Message }
+func (r *Rejection) Unwrap() error { return r.Kind }
 
 // Refuse returns a Refusal of a kind, such as ErrNotFound.
 func Refuse(kind error, format string, args ...any) error {
-	return &Refusal{kind, fmt.Sprintf(format, args...)}
+	return &Rejection{kind, fmt.Sprintf(format, args...)}
 }
 
 // Ledger is an open ledger.
@@ -137,7 +137,7 @@ func IsFault(err error) bool {
 
 // explain says what a user can do about an error of SQLite's.
 func (l *Ledger) explain(doing string, err error) error {
-	if _, refused := errors.AsType[*Refusal](err); refused || IsFault(err) || err == nil {
+	if _, refused := errors.AsType[*Rejection](err); refused || IsFault(err) || err == nil {
 		return err
 	}
 	advice := ""

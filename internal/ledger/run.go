@@ -66,7 +66,7 @@ type Run struct {
 	// Team pays for the run, and has Held set aside for its present round. Author launched it.
 	Team     TeamID
 	TeamName string
-	Unit     Unit
+	Unit     AllowanceUnit
 	Held     Amount
 	Author   string
 	// Served means that a server supervises it.

@@ -17,9 +17,9 @@ const NoTeam TeamID = 0
 
 // Team is people who share an allowance, and see each other's runs.
 type Team struct {
-	ID   TeamID `json:"id"`
-	Name string `json:"name"`
-	Unit Unit   `json:"unit"`
+	ID   TeamID        `json:"id"`
+	Name string        `json:"name"`
+	Unit AllowanceUnit `json:"unit"`
 	// OwnFiles lets it run job files of its own, as its ServiceAccount and in its Bucket, which no other team has.
 	OwnFiles       bool   `json:"own_files"`
 	ServiceAccount string `json:"service_account"`
@@ -62,7 +62,7 @@ func (l *Ledger) teams(ctx context.Context, condition string, args ...any) ([]Te
 }
 
 // AddTeam records a team without any allowance.
-func (l *Ledger) AddTeam(ctx context.Context, name string, unit Unit) (id TeamID, err error) {
+func (l *Ledger) AddTeam(ctx context.Context, name string, unit AllowanceUnit) (id TeamID, err error) {
 	err = l.write(ctx, func(tx *writer) {
 		if !tx.scan(ctx, []any{&id}, `INSERT INTO teams (name, unit) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id`, name, unit) {
 			tx.refuse(ErrConflict, "there is a team %q already", name)

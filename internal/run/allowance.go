@@ -13,7 +13,7 @@ import (
 
 // Draw is how a run stands with its team's allowance.
 type Draw struct {
-	Unit ledger.Unit `json:"unit"`
+	Unit ledger.AllowanceUnit `json:"unit"`
 	// Used is of all its rounds. Most is what that could come to in the latest one.
 	Used ledger.Amount `json:"used"`
 	Most ledger.Amount `json:"most"`
@@ -52,7 +52,7 @@ func unfinished(run ledger.Run, specs []engine.JobSpec) []engine.JobSpec {
 }
 
 // MostItCanTake is the most that a run can cost from now on, in a unit. A budget is in dollars, and so bounds only those.
-func MostItCanTake(run ledger.Run, specs []engine.JobSpec, traits engine.Traits, unit ledger.Unit) (ledger.Amount, error) {
+func MostItCanTake(run ledger.Run, specs []engine.JobSpec, traits engine.Traits, unit ledger.AllowanceUnit) (ledger.Amount, error) {
 	if unit == ledger.Minutes {
 		run.Budget = nil
 	}
@@ -86,7 +86,7 @@ func leastItTakes(rated []engine.JobSpec) (least float64) {
 }
 
 // ratedIn returns a job whose placements, of which it has at least one, cost so much of a unit an hour.
-func ratedIn(unit ledger.Unit, spec engine.JobSpec) engine.JobSpec {
+func ratedIn(unit ledger.AllowanceUnit, spec engine.JobSpec) engine.JobSpec {
 	placements := slices.Clone(spec.Placements)
 	if len(placements) == 0 {
 		placements = []engine.Placement{{Rate: spec.Rate, OnDemandRate: spec.Rate}}

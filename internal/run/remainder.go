@@ -24,8 +24,8 @@ type Remainder struct {
 	MostUSD   *float64 `json:"most_usd"`
 	ByBudget  bool     `json:"by_budget"`
 	// Hold is what a team's run would set aside of its allowance, which is counted in Unit.
-	Hold *ledger.Amount `json:"hold,omitempty"`
-	Unit ledger.Unit    `json:"unit,omitempty"`
+	Hold *ledger.Amount       `json:"hold,omitempty"`
+	Unit ledger.AllowanceUnit `json:"unit,omitempty"`
 }
 
 // Remainder checks a run's unfinished tasks against their project as it is now, and prices them under a new budget, or its own for nil.

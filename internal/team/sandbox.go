@@ -226,9 +226,9 @@ type Preview struct {
 	Check     preflight.Result     `json:"check"`
 	Placement *preflight.Placement `json:"placement"`
 	// Most is the most that it can cost, and null where nothing bounds that. Balance is null without a team.
-	Unit    ledger.Unit    `json:"unit"`
-	Most    *ledger.Amount `json:"most"`
-	Balance *ledger.Amount `json:"balance"`
+	Unit    ledger.AllowanceUnit `json:"unit"`
+	Most    *ledger.Amount       `json:"most"`
+	Balance *ledger.Amount       `json:"balance"`
 }
 
 // PreviewOf says what a launch would be for a team, or for the single user.

@@ -162,8 +162,8 @@ type NewSecret struct {
 
 // NewTeam has its allowance in dollars unless Unit says otherwise.
 type NewTeam struct {
-	Name string      `json:"name"`
-	Unit ledger.Unit `json:"unit"`
+	Name string               `json:"name"`
+	Unit ledger.AllowanceUnit `json:"unit"`
 }
 
 // Access is what a team may run, and as whom.

@@ -194,9 +194,9 @@ type Teams struct {
 
 // Credit adds to an allowance, or with a negative amount takes back. For all teams, Unit picks those that count in it.
 type Credit struct {
-	Amount ledger.Amount `json:"amount"`
-	Unit   ledger.Unit   `json:"unit"`
-	Reason string        `json:"reason"`
+	Amount ledger.Amount        `json:"amount"`
+	Unit   ledger.AllowanceUnit `json:"unit"`
+	Reason string               `json:"reason"`
 }
 
 // EntriesQuery asks for the newest entries, or those Before an entry's id. Limit is 100 unless it is given, and MaxListed at the most.
