@@ -150,8 +150,10 @@ func (l *Launch) place(ctx context.Context, c preflight.Checker, kind engine.Kin
 		return project, err
 	}
 	if kind.Place != nil {
+		facts := result.Facts()
+		facts.NoContainer = c.Options.NoContainer // a check may have been told so only to need no runtime
 		l.Site, err = kind.Place(l.Specs, engine.Checked{
-			Group: g, Result: result, Facts: result.Facts(),
+			Group: g, Result: result, Facts: facts,
 			Project: project, IsOutOfStock: recentStockouts(ctx), Dry: dry,
 		})
 	}

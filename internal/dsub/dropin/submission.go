@@ -111,7 +111,7 @@ func (s *submission) prepare(ctx context.Context, live bool) (*run.Launch, error
 	if err != nil {
 		return nil, err
 	}
-	c.Facts.NoContainer = s.Args.Has("dry-run")
+	c.Facts.NoContainer = s.Args.Has("dry-run") // which needs no container runtime
 	text := s.Args.line(dsub.Name, reader.Grammar()) + "\n"
 	line := preflight.Draft{Main: &source.File{Name: dsub.Line, Text: text}, Edited: s.files}
 	checked := withoutPlaceholders(run.ForLaunch(ctx, s.cfg, c, !live).Evaluate("dsub", line))
