@@ -67,8 +67,8 @@ func TestTheBooksBalanceWhateverHappens(t *testing.T) {
 				if !exists {
 					t.Skip()
 				}
-				attempt := &Attempt{Key: engine.Key{Attempt: round + 1}, Round: round, State: Failed, Started: now, Ended: now, CostUSD: float64(cost)}
-				err = l.Apply(ctx, run, Update{Outcome: Outcome{State: Failed}, Ended: now, Attempts: []*Attempt{attempt}})
+				attempt := &AttemptRecord{Key: engine.Key{Attempt: round + 1}, Round: round, State: Failed, Started: now, Ended: now, CostUSD: float64(cost)}
+				err = l.Apply(ctx, run, Update{Outcome: Outcome{State: Failed}, Ended: now, Attempts: []*AttemptRecord{attempt}})
 				charged := min(cost, b.held[run])
 				b.balance, b.spent = b.balance+b.held[run]-charged, b.spent+charged
 				delete(b.held, run)
@@ -90,8 +90,8 @@ func TestMinutesAreCountedWhereEachAttemptRan(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer l.Close()
-	minute := func(number int) []*Attempt {
-		return []*Attempt{{Key: engine.Key{Attempt: number}, State: Failed, Started: began, Ended: began.Add(time.Minute)}}
+	minute := func(number int) []*AttemptRecord {
+		return []*AttemptRecord{{Key: engine.Key{Attempt: number}, State: Failed, Started: began, Ended: began.Add(time.Minute)}}
 	}
 	spec := engine.JobSpec{Placements: []engine.Placement{{Count: 4}, {Count: 1}}}
 	moved := spec

@@ -34,8 +34,8 @@ const (
 	Shared    Outlook = "shared"  // so, very likely, would every task of the job
 )
 
-// Attempt is one try at a task. It is Queued from when it is recorded until its engine has started it.
-type Attempt struct {
+// AttemptRecord is one try at a task. It is Queued from when it is recorded until its engine has started it.
+type AttemptRecord struct {
 	ID          int64 // grows in the order of recording; set by reads only
 	Key         engine.Key
 	Round       int
@@ -56,17 +56,17 @@ type Attempt struct {
 }
 
 // Attempts visits a run's attempts that were recorded after an id, oldest first.
-func (l *Ledger) Attempts(ctx context.Context, run string, after int64, visit func(Attempt) error) error {
+func (l *Ledger) Attempts(ctx context.Context, run string, after int64, visit func(AttemptRecord) error) error {
 	return l.attempts(ctx, visit, "run = ? AND id > ? ORDER BY id", run, after)
 }
 
 // LatestAttempts visits the latest attempt of each of a run's tasks, by job and task.
-func (l *Ledger) LatestAttempts(ctx context.Context, run string, visit func(Attempt) error) error {
+func (l *Ledger) LatestAttempts(ctx context.Context, run string, visit func(AttemptRecord) error) error {
 	return l.attempts(ctx, visit, "id IN (SELECT max(id) FROM attempts WHERE run = ? GROUP BY job, task) ORDER BY job, task", run)
 }
 
 // AttemptsByID visits the attempts with those ids.
-func (l *Ledger) AttemptsByID(ctx context.Context, ids []int64, visit func(Attempt) error) error {
+func (l *Ledger) AttemptsByID(ctx context.Context, ids []int64, visit func(AttemptRecord) error) error {
 	list, err := json.Marshal(ids)
 	if err != nil {
 		return err
@@ -74,9 +74,9 @@ func (l *Ledger) AttemptsByID(ctx context.Context, ids []int64, visit func(Attem
 	return l.attempts(ctx, visit, "id IN (SELECT value FROM json_each(?))", string(list))
 }
 
-func (l *Ledger) attempts(ctx context.Context, visit func(Attempt) error, condition string, args ...any) error {
+func (l *Ledger) attempts(ctx context.Context, visit func(AttemptRecord) error, condition string, args ...any) error {
 	return l.each(ctx, func(rows *sql.Rows) error {
-		var a Attempt
+		var a AttemptRecord
 		var devices string
 		if err := rows.Scan(&a.ID, &a.Key.Run, &a.Key.Job, &a.Key.Task, &a.Key.Attempt, &a.Round, &a.State, &a.StopCause, &a.Handle,
 			&a.ExitCode, &a.Reason, millis{&a.Started}, millis{&a.Ended},
@@ -91,7 +91,7 @@ func (l *Ledger) attempts(ctx context.Context, visit func(Attempt) error, condit
 		wave, wave_index, devices, rate_usd, cost_usd, signature, outlook, restarts FROM attempts WHERE `+condition, args...)
 }
 
-func (w *writer) putAttempt(ctx context.Context, run string, a *Attempt) {
+func (w *writer) putAttempt(ctx context.Context, run string, a *AttemptRecord) {
 	w.exec(ctx, `
 		INSERT INTO attempts (run, job, task, number, round, wave, wave_index, devices, rate_usd, state, stop_cause,
 		                      handle, exit_code, reason, started, ended, cost_usd, signature, outlook, restarts, accelerators)

@@ -122,7 +122,7 @@ func TestTheFirstSchemaOpensWhole(t *testing.T) {
 	specs, err := l.Specs(t.Context(), "run")
 	must(t, err)
 	var cost float64
-	must(t, l.Attempts(t.Context(), "run", 0, func(a Attempt) error {
+	must(t, l.Attempts(t.Context(), "run", 0, func(a AttemptRecord) error {
 		cost += a.CostUSD
 		return nil
 	}))

@@ -19,7 +19,7 @@ type Update struct {
 
 	Jobs      map[int]JobProgress    // those that changed, by position
 	Specs     map[int]engine.JobSpec // likewise
-	Attempts  []*Attempt             // new or changed
+	Attempts  []*AttemptRecord       // new or changed
 	Kept      []KeptRecord           // by those that have just ended
 	Events    []Event
 	Samples   []Sample

@@ -34,7 +34,7 @@ func (r *Runs) cancelUnrecorded(ctx context.Context, id string, cause error) err
 	_ = os.WriteFile(r.cancelMark(run), nil, 0o600) // without it, the next cancel gives the order
 	var handles []engine.Handle
 	e, err := r.engine(run.Engine)
-	err = cmp.Or(err, r.ledger.LatestAttempts(ctx, id, func(a ledger.Attempt) error {
+	err = cmp.Or(err, r.ledger.LatestAttempts(ctx, id, func(a ledger.AttemptRecord) error {
 		if a.State.Live() && a.Handle != "" {
 			handles = append(handles, a.Handle)
 		}

@@ -56,7 +56,7 @@ func (r *Runs) Detail(ctx context.Context, id string) (Status, error) {
 	for i, j := range s.Jobs {
 		s.Jobs[i].Map = slices.Repeat([]ledger.State{ledger.Queued}, j.Tasks.Total)
 	}
-	return s, r.ledger.LatestAttempts(ctx, s.ID, func(a ledger.Attempt) error {
+	return s, r.ledger.LatestAttempts(ctx, s.ID, func(a ledger.AttemptRecord) error {
 		s.Jobs[a.Key.Job].Map[a.Key.Task] = cmp.Or(s.attempts[a.Key], a.State)
 		return nil
 	})

@@ -82,7 +82,7 @@ func (r *Runs) Diagnose(ctx context.Context, run *Status) error {
 
 // suspect is an attempt that stands for some tasks.
 type suspect struct {
-	ledger.Attempt
+	ledger.AttemptRecord
 	tasks int
 }
 
@@ -94,11 +94,11 @@ func neverStarted(run Status, running []*suspect) *suspect {
 	}
 	position = max(position, 0)
 	reason := strings.TrimPrefix(run.Reason, run.Jobs[position].Name+supervise.CouldNotStart) // a diagnosis names its job already
-	return &suspect{Attempt: ledger.Attempt{Key: engine.Key{Job: position}, State: ledger.Failed, Reason: reason}, tasks: 1}
+	return &suspect{AttemptRecord: ledger.AttemptRecord{Key: engine.Key{Job: position}, State: ledger.Failed, Reason: reason}, tasks: 1}
 }
 
 func (r *Runs) suspects(ctx context.Context, id string) (failed, running []*suspect, err error) {
-	err = r.ledger.LatestAttempts(ctx, id, func(a ledger.Attempt) error {
+	err = r.ledger.LatestAttempts(ctx, id, func(a ledger.AttemptRecord) error {
 		like := slices.IndexFunc(failed, func(s *suspect) bool { return s.Key.Job == a.Key.Job && s.Signature == a.Signature })
 		switch {
 		case a.State == ledger.Failed && like >= 0:

@@ -130,7 +130,7 @@ func (r *Runs) masker(id string, specs []engine.JobSpec) func(string) string {
 }
 
 type cursor struct {
-	ledger.Attempt
+	ledger.AttemptRecord
 	offset int64
 }
 
@@ -165,11 +165,11 @@ func (r *Runs) LogEnds(ctx context.Context, run Status, sel Selection) ([]LogEnd
 	const tasksOfEach, tasksInAll, endBytes = 3, 12, 16 << 10
 	t := &tail{runs: r, run: run}
 	rank := map[ledger.State]int{ledger.Failed: -2, ledger.Running: -1}
-	picked := make([][]ledger.Attempt, len(run.Jobs))
-	err := errors.Join(t.load(ctx), r.ledger.LatestAttempts(ctx, run.ID, func(a ledger.Attempt) error {
+	picked := make([][]ledger.AttemptRecord, len(run.Jobs))
+	err := errors.Join(t.load(ctx), r.ledger.LatestAttempts(ctx, run.ID, func(a ledger.AttemptRecord) error {
 		if a.Handle != "" && a.State != ledger.Queued && sel.picks(run.Jobs[a.Key.Job].Name, a.Key.Task) {
-			best := slices.Concat(picked[a.Key.Job], []ledger.Attempt{a})
-			slices.SortStableFunc(best, func(x, y ledger.Attempt) int { return rank[x.State] - rank[y.State] })
+			best := slices.Concat(picked[a.Key.Job], []ledger.AttemptRecord{a})
+			slices.SortStableFunc(best, func(x, y ledger.AttemptRecord) int { return rank[x.State] - rank[y.State] })
 			picked[a.Key.Job] = best[:min(len(best), tasksOfEach)]
 		}
 		return nil
@@ -220,14 +220,14 @@ func (t *tail) refresh(ctx context.Context) error {
 	for _, c := range t.open {
 		byID[c.ID] = c
 	}
-	err := t.runs.ledger.AttemptsByID(ctx, slices.Collect(maps.Keys(byID)), func(a ledger.Attempt) error {
-		byID[a.ID].Attempt = a
+	err := t.runs.ledger.AttemptsByID(ctx, slices.Collect(maps.Keys(byID)), func(a ledger.AttemptRecord) error {
+		byID[a.ID].AttemptRecord = a
 		return nil
 	})
-	return errors.Join(err, t.runs.ledger.Attempts(ctx, t.run.ID, t.lastID, func(a ledger.Attempt) error {
+	return errors.Join(err, t.runs.ledger.Attempts(ctx, t.run.ID, t.lastID, func(a ledger.AttemptRecord) error {
 		t.lastID = a.ID
 		if t.picks(t.run.Jobs[a.Key.Job].Name, a.Key.Task) {
-			t.open = append(t.open, &cursor{Attempt: a})
+			t.open = append(t.open, &cursor{AttemptRecord: a})
 		}
 		return nil
 	}))
@@ -238,7 +238,7 @@ func (t *tail) read(ctx context.Context, c *cursor, whole bool, emit func(Line) 
 	// The supervisor records a handle a moment after the start, or never if it dies just then.
 	handle := c.Handle
 	if handle == "" && whole && c.State.Live() {
-		handle, err = t.find(ctx, c.Attempt)
+		handle, err = t.find(ctx, c.AttemptRecord)
 	}
 	if handle == "" {
 		return err
@@ -271,7 +271,7 @@ func (t *tail) read(ctx context.Context, c *cursor, whole bool, emit func(Line) 
 }
 
 // find looks up an attempt whose handle was never recorded.
-func (t *tail) find(ctx context.Context, a ledger.Attempt) (engine.Handle, error) {
+func (t *tail) find(ctx context.Context, a ledger.AttemptRecord) (engine.Handle, error) {
 	handles, err := t.engine.Find(ctx, &t.specs[a.Key.Job].Job, []engine.Attempt{{Key: a.Key, Wave: a.Wave, Index: a.Index}})
 	if err != nil {
 		return "", err

@@ -87,7 +87,7 @@ func (r *Runs) isAllSent(ctx context.Context, run ledger.Run) (bool, error) {
 	for _, j := range run.Jobs {
 		unsent += j.Total - j.Succeeded - j.Failed
 	}
-	err := r.ledger.LatestAttempts(ctx, run.ID, func(a ledger.Attempt) error {
+	err := r.ledger.LatestAttempts(ctx, run.ID, func(a ledger.AttemptRecord) error {
 		if a.State.Live() {
 			unsent--
 		}

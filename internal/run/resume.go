@@ -165,7 +165,7 @@ func (r *Runs) canRevise(ctx context.Context, run ledger.Run, old []engine.JobSp
 			return errors.Join(wasErr, err)
 		}
 	}
-	return r.ledger.LatestAttempts(ctx, run.ID, func(a ledger.Attempt) error {
+	return r.ledger.LatestAttempts(ctx, run.ID, func(a ledger.AttemptRecord) error {
 		both := tasks[a.Key.Job]
 		if (a.State == ledger.Succeeded || a.State.Live()) && !reflect.DeepEqual(both[0].Attempt(a.Key), both[1].Attempt(a.Key)) {
 			return fmt.Errorf("the row of task %d of %s has changed, and that task has run with the old one", a.Key.Task, old[a.Key.Job].Job.Name)

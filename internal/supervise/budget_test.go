@@ -25,7 +25,7 @@ func TestABudgetStopAllowsForABusyMachine(t *testing.T) {
 		budget := float64(c.tasks)*c.lasts.Seconds() - 1e-6 // a task costs a dollar a second
 		r := newRun(ledger.Run{Budget: &budget}, []engine.JobSpec{spec(c.tasks, c.tasks)}, engine.Traits{Capacity: &engine.Capacity{CPUs: 2}})
 		for task := range c.tasks {
-			r.replay(ledger.Attempt{Key: engine.Key{Task: task, Attempt: 1}, Rate: 3600, State: ledger.Running, Handle: "h", Started: start})
+			r.replay(ledger.AttemptRecord{Key: engine.Key{Task: task, Attempt: 1}, Rate: 3600, State: ledger.Running, Handle: "h", Started: start})
 		}
 		r.noteLag(c.lag)
 		spending := r.spend(start.Add(c.ran))

@@ -179,7 +179,7 @@ func (j *jobState) free(traits engine.Traits) int {
 }
 
 // backoff doubles with each transient fault, and spreads tasks that failed together.
-func backoff(traits engine.Traits, a *ledger.Attempt, earlier int) time.Duration {
+func backoff(traits engine.Traits, a *ledger.AttemptRecord, earlier int) time.Duration {
 	wait := traits.Backoff << earlier
 	if traits.Array > 0 {
 		return wait // they go into one array again

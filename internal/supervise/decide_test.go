@@ -20,27 +20,27 @@ func spec(tasks, slots int, change ...func(*engine.JobSpec)) engine.JobSpec {
 
 func TestDecide(t *testing.T) {
 	now := time.Unix(1e6, 0)
-	past := func(job, task, number int, state ledger.State) ledger.Attempt {
-		a := ledger.Attempt{Key: engine.Key{Job: job, Task: task, Attempt: number}, Rate: 2, State: state, Handle: "h",
+	past := func(job, task, number int, state ledger.State) ledger.AttemptRecord {
+		a := ledger.AttemptRecord{Key: engine.Key{Job: job, Task: task, Attempt: number}, Rate: 2, State: state, Handle: "h",
 			Started: now.Add(-time.Hour)}
 		if !state.Live() {
 			a.Ended = now.Add(-time.Minute)
 		}
 		return a
 	}
-	failure := func(task, number int, outlook ledger.Outlook, ago time.Duration) ledger.Attempt {
+	failure := func(task, number int, outlook ledger.Outlook, ago time.Duration) ledger.AttemptRecord {
 		a := past(0, task, number, ledger.Failed)
 		a.Outlook, a.Started, a.Ended = outlook, now.Add(-ago), now.Add(-ago)
 		return a
 	}
-	times := func(n int, attempt func(i int) ledger.Attempt) (all []ledger.Attempt) {
+	times := func(n int, attempt func(i int) ledger.AttemptRecord) (all []ledger.AttemptRecord) {
 		for i := range n {
 			all = append(all, attempt(i))
 		}
 		return all
 	}
-	passing := func(i int) ledger.Attempt { return failure(0, i+1, ledger.Transient, time.Hour) }
-	shared := func(i int) ledger.Attempt { return failure(i, 1, ledger.Shared, 0) }
+	passing := func(i int) ledger.AttemptRecord { return failure(0, i+1, ledger.Transient, time.Hour) }
+	shared := func(i int) ledger.AttemptRecord { return failure(i, 1, ledger.Shared, 0) }
 	needs := func(n engine.Needs) func(*engine.JobSpec) { return func(s *engine.JobSpec) { s.Job.Needs = n } }
 	late := shared(0)
 	late.Started = now.Add(-time.Hour)
@@ -61,7 +61,7 @@ func TestDecide(t *testing.T) {
 	for name, c := range map[string]struct {
 		run      ledger.Run
 		specs    []engine.JobSpec
-		attempts []ledger.Attempt
+		attempts []ledger.AttemptRecord
 		want     string
 	}{
 		"fills the free slots":        {specs: specs{spec(9, 3)}, attempts: running, want: "start /0/1.1 start /0/2.1"},
@@ -153,7 +153,7 @@ func TestDecide(t *testing.T) {
 func TestATimeoutOnAServiceIsTheSupervisors(t *testing.T) {
 	r := newRun(ledger.Run{}, []engine.JobSpec{{Job: engine.TaskSpec{Tasks: 1}, Slots: 1, Timeout: time.Hour}}, engine.Traits{})
 	started := time.Now()
-	r.replay(ledger.Attempt{Key: engine.Key{Attempt: 1}, State: ledger.Running, Handle: "h", Started: started})
+	r.replay(ledger.AttemptRecord{Key: engine.Key{Attempt: 1}, State: ledger.Running, Handle: "h", Started: started})
 	if got, want := describe(decide(r, started.Add(time.Hour))), "stop timeout"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -194,5 +194,5 @@ func TestAPilotHasExactlyItsNumberOfTasks(t *testing.T) {
 
 type (
 	specs    = []engine.JobSpec
-	attempts = []ledger.Attempt
+	attempts = []ledger.AttemptRecord
 )

@@ -35,7 +35,7 @@ type simulation struct {
 
 	run         ledger.Run
 	specs       []engine.JobSpec
-	attempts    []ledger.Attempt
+	attempts    []ledger.AttemptRecord
 	events      []ledger.Event
 	samples     []ledger.Sample
 	withdrawals []ledger.TaskCancellation
@@ -170,7 +170,7 @@ func (s *simulation) Submit(_ context.Context, job *engine.TaskSpec, attempts []
 
 func (s *simulation) admit(job *engine.TaskSpec, a engine.Attempt) {
 	spec := s.specs[job.Position]
-	if !slices.ContainsFunc(s.attempts, func(r ledger.Attempt) bool { return r.Key == a.Key }) {
+	if !slices.ContainsFunc(s.attempts, func(r ledger.AttemptRecord) bool { return r.Key == a.Key }) {
 		s.fail("%s is submitted before it is recorded", a.Key)
 	}
 	live := 0
@@ -296,7 +296,7 @@ func (s store) Specs(context.Context, string) ([]engine.JobSpec, error) {
 	return slices.Clone(s.specs), nil
 }
 
-func (s store) Attempts(_ context.Context, _ string, _ int64, visit func(ledger.Attempt) error) (err error) {
+func (s store) Attempts(_ context.Context, _ string, _ int64, visit func(ledger.AttemptRecord) error) (err error) {
 	for _, a := range s.attempts {
 		err = errors.Join(err, visit(a))
 	}
@@ -323,7 +323,7 @@ func (s store) Apply(_ context.Context, _ string, u ledger.Update) error {
 			s.specs[i] = spec
 		}
 		for _, a := range u.Attempts {
-			if i := slices.IndexFunc(s.attempts, func(r ledger.Attempt) bool { return r.Key == a.Key }); i >= 0 {
+			if i := slices.IndexFunc(s.attempts, func(r ledger.AttemptRecord) bool { return r.Key == a.Key }); i >= 0 {
 				s.attempts[i] = *a
 			} else {
 				s.attempts = append(s.attempts, *a)

@@ -149,10 +149,10 @@ func (s *supervisor) finish(ctx context.Context, a *attempt, o engine.Observatio
 	}
 	s.changed(a)
 	if j.Owner != nil {
-		j.unreported = append(j.unreported, a.Attempt)
+		j.unreported = append(j.unreported, a.AttemptRecord)
 	}
 	delayed := len(j.delayed)
-	if again := s.end(&a.Attempt); a.State == ledger.Failed {
+	if again := s.end(&a.AttemptRecord); a.State == ledger.Failed {
 		s.reportFailure(j, a, summary, again, len(j.delayed) > delayed)
 	}
 }

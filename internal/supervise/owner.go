@@ -27,9 +27,9 @@ type StepReport struct {
 	Engine  engine.Engine
 	Storage *blob.Client
 
-	Running iter.Seq[ledger.Attempt]
+	Running iter.Seq[ledger.AttemptRecord]
 	// Ended has the attempts that have ended since the last report.
-	Ended []ledger.Attempt
+	Ended []ledger.AttemptRecord
 	// Refusal is set in the last report of a job that the engine would not prepare, and says why.
 	Refusal string
 }
@@ -40,8 +40,8 @@ func (s *supervisor) reportToOwners(ctx context.Context, now time.Time, ending b
 		if !ok {
 			continue
 		}
-		running := func(yield func(ledger.Attempt) bool) {
-			j.runningAttempts(func(a *attempt) bool { return yield(a.Attempt) })
+		running := func(yield func(ledger.AttemptRecord) bool) {
+			j.runningAttempts(func(a *attempt) bool { return yield(a.AttemptRecord) })
 		}
 		report := StepReport{
 			Now: now, Spec: &j.JobSpec, Table: s.tables[position].Table, Engine: s.Engine, Storage: s.Storage,

@@ -97,7 +97,7 @@ func (s *simulation) finish(downtime func() time.Duration) {
 func (s *simulation) checkEnd() {
 	var usd float64
 	for _, r := range s.remote {
-		recorded := s.attempts[slices.IndexFunc(s.attempts, func(a ledger.Attempt) bool { return a.Key == r.Key })]
+		recorded := s.attempts[slices.IndexFunc(s.attempts, func(a ledger.AttemptRecord) bool { return a.Key == r.Key })]
 		if !r.State.Ended() || (r.State == engine.Succeeded) != (recorded.State == ledger.Succeeded) {
 			s.fail("the run is %s, and %s is %s, recorded as %s", s.run.Outcome, r.Key, r.State, recorded.State)
 		}

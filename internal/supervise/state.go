@@ -38,9 +38,9 @@ type jobState struct {
 	everStarted       bool   // the engine has taken an attempt in this round
 	stuck             string // why its workers will never start
 	refused           bool
-	skipped           bool            // it waits for a job that failed
-	held              int             // tasks that a pilot leaves for later
-	firstFailure      *ledger.Attempt // of a task that has no retries left
+	skipped           bool                  // it waits for a job that failed
+	held              int                   // tasks that a pilot leaves for later
+	firstFailure      *ledger.AttemptRecord // of a task that has no retries left
 
 	// firstTasks are the first tasks of this round, but for known failures among tasks that work;
 	// sharedFailures counts those that failed as every task would.
@@ -68,7 +68,7 @@ type jobState struct {
 	fullUntil     time.Time // nothing is sent before, as other jobs have used up a limit
 
 	hasCancelled bool
-	unreported   []ledger.Attempt // have ended since the owner last heard
+	unreported   []ledger.AttemptRecord // have ended since the owner last heard
 }
 
 type task struct {
@@ -86,7 +86,7 @@ type delay struct {
 
 // attempt is a recorded attempt, with what this process has seen of it.
 type attempt struct {
-	ledger.Attempt
+	ledger.AttemptRecord
 	// fresh means that this process recorded it and has not tried to submit it, so it needs no look-up.
 	fresh bool
 	// followed means that this process has started it, or seen it run.
@@ -110,13 +110,13 @@ func newRun(stored ledger.Run, specs []engine.JobSpec, traits engine.Traits) *ru
 }
 
 // replay takes on an attempt from the ledger, in the order of recording. After the last, call fillQueues.
-func (r *run) replay(a ledger.Attempt) {
+func (r *run) replay(a ledger.AttemptRecord) {
 	j := r.jobs[a.Key.Job]
 	j.delayed = slices.DeleteFunc(j.delayed, func(d delay) bool { return int(d.task) == a.Key.Task })
 	r.begin(&a)
 	j.everStarted = j.everStarted || a.Handle != "" && a.Round == r.round
 	if a.State.Live() {
-		j.active = append(j.active, &attempt{Attempt: a})
+		j.active = append(j.active, &attempt{AttemptRecord: a})
 	} else {
 		r.count(&a)
 	}
@@ -149,7 +149,7 @@ func inPilot(task, tasks, n int) bool {
 	return task == (2*stretch+1)*tasks/(2*n)
 }
 
-func (r *run) begin(a *ledger.Attempt) {
+func (r *run) begin(a *ledger.AttemptRecord) {
 	j := r.jobs[a.Key.Job]
 	task := int32(a.Key.Task)
 	j.tasks[task].attempts = int32(a.Key.Attempt)
@@ -164,7 +164,7 @@ func (r *run) begin(a *ledger.Attempt) {
 // start takes on an attempt that decide asked for, which is always at the head of its queue.
 func (r *run) start(s start, now time.Time) *attempt {
 	j := r.jobs[s.key.Job]
-	a := &attempt{fresh: true, Attempt: ledger.Attempt{
+	a := &attempt{fresh: true, AttemptRecord: ledger.AttemptRecord{
 		Key: s.key, Round: r.round, Wave: s.wave, Index: s.index, Devices: s.devices, Rate: j.Rate, State: ledger.Queued, Started: now,
 	}}
 	if j.isOnDemand(s.key) {
@@ -175,7 +175,7 @@ func (r *run) start(s start, now time.Time) *attempt {
 	if !j.arrays && len(j.queue) > 0 {
 		j.width = len(j.active)
 	}
-	r.begin(&a.Attempt)
+	r.begin(&a.AttemptRecord)
 	return a
 }
 
@@ -184,7 +184,7 @@ func (j *jobState) isOnDemand(key engine.Key) bool {
 }
 
 // end takes on the end of an active attempt, and reports whether its task will be tried again. Follow it with sweep.
-func (r *run) end(a *ledger.Attempt) (again bool) {
+func (r *run) end(a *ledger.AttemptRecord) (again bool) {
 	j := r.jobs[a.Key.Job]
 	delayed := len(j.delayed)
 	r.count(a)
@@ -217,7 +217,7 @@ func (r *run) sweep(now time.Time) {
 }
 
 // count settles a task by an ended attempt. Only a success outlasts its round, and no companion's does.
-func (r *run) count(a *ledger.Attempt) {
+func (r *run) count(a *ledger.AttemptRecord) {
 	j := r.jobs[a.Key.Job]
 	t := &j.tasks[a.Key.Task]
 	r.spentUSD += a.CostUSD
@@ -244,7 +244,7 @@ func (r *run) count(a *ledger.Attempt) {
 	}
 }
 
-func (r *run) countFailure(j *jobState, t *task, a *ledger.Attempt) {
+func (r *run) countFailure(j *jobState, t *task, a *ledger.AttemptRecord) {
 	if a.Outlook == ledger.Transient && t.transient < maxTransient {
 		j.delayed = append(j.delayed, delay{int32(a.Key.Task), a.Ended.Add(backoff(r.traits, a, int(t.transient)))})
 		t.transient++

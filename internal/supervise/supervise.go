@@ -30,7 +30,7 @@ const forecastEvery = 500 * time.Millisecond
 type RunStore interface {
 	Find(ctx context.Context, run string) (ledger.Run, error)
 	Specs(ctx context.Context, run string) ([]engine.JobSpec, error)
-	Attempts(ctx context.Context, run string, after int64, visit func(ledger.Attempt) error) error
+	Attempts(ctx context.Context, run string, after int64, visit func(ledger.AttemptRecord) error) error
 	Orders(ctx context.Context, run string) (ledger.Orders, error)
 	TaskCancellations(ctx context.Context, run string, after int64) ([]ledger.TaskCancellation, error)
 	Apply(ctx context.Context, run string, u ledger.Update) error
@@ -135,7 +135,7 @@ func load(ctx context.Context, w Deps, id string) (*supervisor, error) {
 		return nil, err
 	}
 	verb := "started"
-	err = w.Store.Attempts(ctx, id, 0, func(a ledger.Attempt) error {
+	err = w.Store.Attempts(ctx, id, 0, func(a ledger.AttemptRecord) error {
 		verb = "resumed"
 		s.replay(a)
 		return nil
@@ -279,7 +279,7 @@ func (s *supervisor) record(ctx context.Context, end ledger.Outcome) error {
 	}
 	for _, a := range s.dirty {
 		a.dirty = false
-		u.Attempts = append(u.Attempts, &a.Attempt)
+		u.Attempts = append(u.Attempts, &a.AttemptRecord)
 	}
 	forecastIsNew := s.forecastAt.After(s.recordedAt) && (u.CostUSD > 0 || u.Forecast != nil)
 	if len(u.Attempts)+len(u.Events)+len(u.Jobs)+len(u.Specs)+len(u.Samples) == 0 && !forecastIsNew {

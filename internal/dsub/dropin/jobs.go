@@ -63,7 +63,7 @@ func (r jobs) awaitHandover(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
-		sent := r.Ledger().Attempts(ctx, id, 0, func(a ledger.Attempt) error {
+		sent := r.Ledger().Attempts(ctx, id, 0, func(a ledger.AttemptRecord) error {
 			if a.Handle != "" {
 				return fs.SkipAll
 			}
@@ -158,7 +158,7 @@ func (r jobs) isStopping(ctx context.Context, id string, tasks []int, provider d
 		return false, err
 	}
 	live := run.Stop.State != ""
-	err = r.Ledger().LatestAttempts(ctx, id, func(a ledger.Attempt) error {
+	err = r.Ledger().LatestAttempts(ctx, id, func(a ledger.AttemptRecord) error {
 		_, picked := slices.BinarySearch(tasks, a.Key.Task)
 		live = live || picked && (a.State == ledger.Running || a.State == ledger.Queued && provider.IsLocal())
 		return nil

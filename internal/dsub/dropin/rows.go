@@ -35,7 +35,7 @@ type row struct {
 	Spec *engine.JobSpec
 	Task dsub.Task
 	// Attempt has only its key and its state for one that is yet to be recorded.
-	Attempt ledger.Attempt
+	Attempt ledger.AttemptRecord
 	Status  dsub.Status
 	Created time.Time
 }
@@ -123,7 +123,7 @@ func (r jobs) appendRows(ctx context.Context, rows []row, run *ledger.Run, f fil
 	for _, order := range orders {
 		histories[order.Task].cancelled = order.Time
 	}
-	err = errors.Join(err, r.Ledger().Attempts(ctx, run.ID, 0, func(a ledger.Attempt) error {
+	err = errors.Join(err, r.Ledger().Attempts(ctx, run.ID, 0, func(a ledger.AttemptRecord) error {
 		histories[a.Key.Task].add(a)
 		return nil
 	}))
@@ -144,13 +144,13 @@ func (r jobs) appendRows(ctx context.Context, rows []row, run *ledger.Run, f fil
 
 // history is a task's attempts as dsub counts them.
 type history struct {
-	attempts  []ledger.Attempt
+	attempts  []ledger.AttemptRecord
 	next      int
 	cancelled time.Time
 }
 
 // add gives each of an engine's own retries a place, and none to an attempt that only gave way to another, as in a move.
-func (h *history) add(a ledger.Attempt) {
+func (h *history) add(a ledger.AttemptRecord) {
 	for ; a.Restarts > 0; a.Restarts-- {
 		earlier := a
 		earlier.State, earlier.Reason = ledger.Failed, "it failed or lost its machine, and its engine started it again"
@@ -165,7 +165,7 @@ func (h *history) add(a ledger.Attempt) {
 }
 
 // complete adds the attempt that a task is still owed, or would have had.
-func (h *history) complete(run *ledger.Run, spec *engine.JobSpec, task int) []ledger.Attempt {
+func (h *history) complete(run *ledger.Run, spec *engine.JobSpec, task int) []ledger.AttemptRecord {
 	stopping := run.Stop.State != "" || !h.cancelled.IsZero()
 	if len(h.attempts) > 0 {
 		last := &h.attempts[len(h.attempts)-1]
@@ -178,7 +178,7 @@ func (h *history) complete(run *ledger.Run, spec *engine.JobSpec, task int) []le
 		}
 	}
 	key := engine.Key{Run: run.ID, Task: task, Attempt: h.next + 1}
-	owed := ledger.Attempt{Key: key, State: ledger.Queued, Reason: run.Jobs[0].Waiting}
+	owed := ledger.AttemptRecord{Key: key, State: ledger.Queued, Reason: run.Jobs[0].Waiting}
 	switch {
 	case !h.cancelled.IsZero():
 		owed.State, owed.Reason, owed.Ended = ledger.Cancelled, "", h.cancelled
@@ -190,7 +190,7 @@ func (h *history) complete(run *ledger.Run, spec *engine.JobSpec, task int) []le
 	return append(h.attempts, owed)
 }
 
-func (h *history) isOwed(last ledger.Attempt, run *ledger.Run, spec *engine.JobSpec) bool {
+func (h *history) isOwed(last ledger.AttemptRecord, run *ledger.Run, spec *engine.JobSpec) bool {
 	switch {
 	case last.State.Live() || last.State == ledger.Succeeded:
 		return false

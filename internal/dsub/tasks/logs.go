@@ -47,13 +47,13 @@ func (o *owner) Observe(ctx context.Context, r supervise.StepReport) error {
 	due := r.Ended
 	switch {
 	case w.tasksWriteLogs(): // only a failure adds to them
-		due = slices.DeleteFunc(due, func(a ledger.Attempt) bool { return a.State == ledger.Succeeded || a.Handle == "" })
+		due = slices.DeleteFunc(due, func(a ledger.AttemptRecord) bool { return a.State == ledger.Succeeded || a.Handle == "" })
 	case r.Now.Sub(o.loggedAt) >= o.LogEvery:
 		o.loggedAt = r.Now
 		due = slices.AppendSeq(due, r.Running)
 	}
 	for task := 0; r.Refusal != "" && task < min(r.Spec.Job.Tasks, mostUnstartedLogs); task++ {
-		due = append(due, ledger.Attempt{Key: engine.Key{Run: w.id, Task: task, Attempt: 1}, State: ledger.Failed, Reason: r.Refusal})
+		due = append(due, ledger.AttemptRecord{Key: engine.Key{Run: w.id, Task: task, Attempt: 1}, State: ledger.Failed, Reason: r.Refusal})
 	}
 	if err := errors.Join(w.writeLogs(ctx, due), w.writeTaskFolders(ctx, due)); err != nil {
 		return fmt.Errorf("the logs cannot be put in %s, and `gonogo logs %s` has them: %w", o.LogFolder(), w.id, err)
@@ -71,7 +71,7 @@ type writer struct {
 // tasksWriteLogs is true on a cloud. Elsewhere dsub.sh leaves the two streams in the task's checkpoint folder.
 func (w writer) tasksWriteLogs() bool { return w.Spec.Job.LogFolder != "" }
 
-func (w writer) writeLogs(ctx context.Context, attempts []ledger.Attempt) (err error) {
+func (w writer) writeLogs(ctx context.Context, attempts []ledger.AttemptRecord) (err error) {
 	if len(attempts) == 0 {
 		return nil
 	}
@@ -111,7 +111,7 @@ func streamsOf(checkpoints string, task, attempt int) string {
 }
 
 // writeWholeLog writes all that the engine has of an attempt, and how it ended.
-func (w writer) writeWholeLog(ctx context.Context, a ledger.Attempt, to string) error {
+func (w writer) writeWholeLog(ctx context.Context, a ledger.AttemptRecord, to string) error {
 	var content io.Reader = strings.NewReader("")
 	if !a.State.Live() {
 		end := fmt.Sprint(ledger.Outcome{State: a.State, Reason: a.Reason})
@@ -155,7 +155,7 @@ func (w writer) put(ctx context.Context, to string, content io.Reader) error {
 }
 
 // writeTaskFolders gives a local job's running attempts the folders that dsub would, and brings those of the due ones up to date.
-func (w writer) writeTaskFolders(ctx context.Context, due []ledger.Attempt) (err error) {
+func (w writer) writeTaskFolders(ctx context.Context, due []ledger.AttemptRecord) (err error) {
 	if w.TaskFolders == "" {
 		return nil
 	}

@@ -62,7 +62,7 @@ func TestAJobThatCannotStartSaysSoInItsLog(t *testing.T) {
 	tasks.Settings.Set(&spec.Job, &dsub.Job{Provider: dsub.Local, Logging: logs, LogEvery: time.Minute})
 	tasks.Restore(spec)
 	report := supervise.StepReport{
-		Now: time.Now(), Spec: spec, Storage: blob.NewClient(), Running: slices.Values([]ledger.Attempt{}), Refusal: "no such image",
+		Now: time.Now(), Spec: spec, Storage: blob.NewClient(), Running: slices.Values([]ledger.AttemptRecord{}), Refusal: "no such image",
 	}
 	if err := spec.Owner.(supervise.StepObserver).Observe(t.Context(), report); err != nil {
 		t.Fatal(err)
