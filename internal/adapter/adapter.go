@@ -112,6 +112,11 @@ func (s *Set) CloudsOf(g *job.Group) []cloud.Provider {
 	})
 }
 
+// IsCloudError reports whether an error is some cloud's answer to a call.
+func (s *Set) IsCloudError(err error) bool {
+	return slices.ContainsFunc(s.Clouds, func(provider cloud.Provider) bool { return provider.API != nil && provider.API.IsReply(err) })
+}
+
 // NewAccounts returns an account for each cloud, which knows nothing yet.
 func (s *Set) NewAccounts() *account.Set {
 	accounts := &account.Set{Clouds: map[string]account.Account{}, Engines: cluster.Engines{}}

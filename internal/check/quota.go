@@ -85,7 +85,8 @@ func narrow(p *Pass) {
 	for _, line := range lines {
 		use := slices.MaxFunc(line.Uses, func(a, b quota.Use) int { return cmp.Compare(a.Wanted()-a.Least(), b.Wanted()-b.Least()) })
 		j := use.Job()
-		if p.job = j.Name; slices.Contains(told, j.Name) {
+		p.job = j.Name
+		if slices.Contains(told, j.Name) {
 			continue
 		}
 		told = append(told, j.Name)
@@ -135,7 +136,8 @@ func (p *Pass) blame(line quota.Line, room float64) quota.Use {
 	var total float64
 	use := line.Uses[0]
 	for _, use = range line.Uses {
-		if total += use.Least(); total > room {
+		total += use.Least()
+		if total > room {
 			break
 		}
 	}

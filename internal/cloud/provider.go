@@ -67,6 +67,9 @@ type API interface {
 	RefreshCatalog(ctx context.Context, id string, current offering.Seller, cache, folder string) (CatalogRefresh, error)
 	// UnpackCatalog reads such a cache file.
 	UnpackCatalog(file []byte) (Lister, error)
+
+	// IsReply reports whether an error is the cloud's own answer to a call.
+	IsReply(err error) bool
 }
 
 // What a SetupError may lack.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/adapter"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/task"
@@ -26,7 +25,6 @@ type Config struct {
 	Adapters *adapter.Set
 	Catalog  offering.Sellers
 	Stdin    io.Reader
-	Google   func() *gcpapi.Client
 	Host     func() account.Host
 	Defaults func() (Defaults, error)
 }
@@ -35,7 +33,7 @@ type Config struct {
 func New(adapters *adapter.Set, stdin io.Reader) *Config {
 	adapters = withRefreshedCatalogs(*adapters)
 	a := &Config{
-		Adapters: adapters, Catalog: adapters.Sellers(), Stdin: stdin, Google: sync.OnceValue(newGoogle),
+		Adapters: adapters, Catalog: adapters.Sellers(), Stdin: stdin,
 		Host: sync.OnceValue(task.Host),
 	}
 	a.Defaults = sync.OnceValues(a.readDefaults)

@@ -2,19 +2,10 @@ package config
 
 import (
 	"path/filepath"
-	"time"
 
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
-
-func newGoogle() *gcpapi.Client {
-	google := gcpapi.NewClient()
-	every, _ := engine.PollOr(10 * time.Second) // NewEngine reports it
-	google.FirstWait = min(google.FirstWait, every/10)
-	return google
-}
 
 // RunsDir is for showing what an engine would be sent. Opening the runs reports a state folder that cannot be found.
 func RunsDir() string {

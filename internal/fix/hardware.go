@@ -93,11 +93,13 @@ func growth(r *offering.Request, before, after hardware) (times float64, isKnown
 	if before.model == nil && (r.Accelerator.Given() || before.machine == after.machine) {
 		before.model, before.gpus = after.model, cmp.Or(before.gpus, after.gpus)
 	}
-	if times, isKnown = priceRatio(r, before, after); isKnown {
+	times, isKnown = priceRatio(r, before, after)
+	if isKnown {
 		return times, true
 	}
 	// Where only the old host has no price, its accelerators are the least that it cost.
-	if times, isKnown = priceRatio(r, hardware{model: before.model, gpus: before.gpus}, after); isKnown && times <= maxGrowth {
+	times, isKnown = priceRatio(r, hardware{model: before.model, gpus: before.gpus}, after)
+	if isKnown && times <= maxGrowth {
 		return times, true
 	}
 	times = 1

@@ -69,11 +69,14 @@ func (r request) resources(more string) string {
 	if r.accelerator != "" {
 		accelerator = fmt.Sprintf("%s:%v", r.accelerator, r.count)
 	}
-	return fmt.Sprintf("{accelerator: %q, cpus: %v, memory: %v, provisioning: %s, arch: %s%s}", accelerator, r.cpus, r.memory, r.mode, r.arch, more)
+	return fmt.Sprintf("{accelerator: %q, cpus: %v, memory: %v, provisioning: %s, arch: %s%s}",
+		accelerator, r.cpus, r.memory, r.mode, r.arch, more)
 }
 
 func read(t rapid.TB, text string) *job.Group {
-	groups, err := builtin.Adapters().Read(field.Input{File: &source.File{Name: "job.yaml", Text: text}, Files: fstest.MapFS{}, Catalog: facts})
+	groups, err := builtin.Adapters().Read(field.Input{
+		File: &source.File{Name: "job.yaml", Text: text}, Files: fstest.MapFS{}, Catalog: facts,
+	})
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, text)
 	}
@@ -197,7 +200,8 @@ func TestEveryPlacementPassesCheck(t *testing.T) {
 		for _, p := range ranked {
 			first := p.Choices[0]
 			pinned := file([]string{first.Region.Name}, func(i int) string { return ", machine: " + p.Choices[i].Machine.Name })
-			if checked++; check.HasError(verdict(pinned)) {
+			checked++
+			if check.HasError(verdict(pinned)) {
 				t.Fatalf("%s is offered, but draws %v", pinned.File.Text, verdict(pinned))
 			}
 		}

@@ -24,7 +24,8 @@ func (s *solver) solve(first []Choice) (Placement, bool) {
 			s.searches[tier] = newSearch(s.in[1:], tier, &s.load)
 		}
 		best, complete := s.searches[tier].run(first)
-		if s.GaveUp = s.GaveUp || !complete; best != nil {
+		s.GaveUp = s.GaveUp || !complete
+		if best != nil {
 			return Placement{Choices: best, Tier: tier}, true
 		}
 	}
@@ -69,7 +70,8 @@ func (s *search) admit(pool int, choices []Choice) {
 		if choice.Doubt != "" && s.tier != Doubtful || !draws.Fit() {
 			continue
 		}
-		if kept = append(kept, choice); len(kept) == 1 {
+		kept = append(kept, choice)
+		if len(kept) == 1 {
 			s.floor[pool], s.unavoidable[pool] = s.floor[pool+1]+choice.cost, draws
 		} else {
 			s.unavoidable[pool] = s.unavoidable[pool].Common(draws)
@@ -110,7 +112,8 @@ func (s *search) extend(cost float64) {
 		return
 	}
 	for _, choice := range s.choices[depth] {
-		if s.steps++; s.steps > maxSteps || cost+choice.cost+s.floor[depth+1] >= s.bestCost-1e-9 {
+		s.steps++
+		if s.steps > maxSteps || cost+choice.cost+s.floor[depth+1] >= s.bestCost-1e-9 {
 			return
 		}
 		if s.load.Add(s.draws(choice)) {

@@ -66,5 +66,6 @@ func (c Checker) planNotes(best plan.Placement) []string {
 }
 
 func usesBuckets(r *offering.Request) bool {
-	return r.Group.Staging.Given() || slices.ContainsFunc(slices.Concat(r.Job.Inputs, r.Job.Outputs), func(v job.Variable) bool { return job.IsURL(v.Value) })
+	isURL := func(v job.Variable) bool { return job.IsURL(v.Value) }
+	return r.Group.Staging.Given() || slices.ContainsFunc(r.Job.Inputs, isURL) || slices.ContainsFunc(r.Job.Outputs, isURL)
 }

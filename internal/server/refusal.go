@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -51,7 +50,7 @@ func (c *call) asProblem(err error) *api.Error {
 		e.Status = http.StatusConflict
 	case errors.Is(err, team.ErrTooLarge):
 		e.Status = http.StatusRequestEntityTooLarge
-	case gcpapi.Status(err) != 0:
+	case c.cfg.Adapters.IsCloudError(err):
 		e.Status = http.StatusBadGateway
 	}
 	return e

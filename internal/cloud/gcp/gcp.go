@@ -96,7 +96,8 @@ func gcloudProject() string {
 	var section string
 	for line := range strings.Lines(string(text)) {
 		key, value, _ := strings.Cut(line, "=")
-		if key = strings.TrimSpace(key); strings.HasPrefix(key, "[") {
+		key = strings.TrimSpace(key)
+		if strings.HasPrefix(key, "[") {
 			section = key
 		} else if section == "[core]" && key == "project" {
 			return strings.TrimSpace(value)
@@ -117,6 +118,8 @@ func (a api) Pull(ctx context.Context, id string, current offering.Seller) (acco
 	return &f, nil
 }
 
+func (api) IsReply(err error) bool { return gcpapi.Status(err) != 0 }
+
 func (api) NewFile() account.File { return &gcpaccount.File{} }
 
 func (api) Names(g *job.Group) account.Named { return rules.Names(g) }
@@ -133,7 +136,8 @@ func (api) UnpackCatalog(file []byte) (cloud.Lister, error) {
 }
 
 // RefreshCatalog writes nothing unless every call succeeds.
-func (a api) RefreshCatalog(ctx context.Context, id string, current offering.Seller, cache, folder string) (r cloud.CatalogRefresh, err error) {
+func (a api) RefreshCatalog(ctx context.Context, id string, current offering.Seller, cache, folder string) (r cloud.CatalogRefresh,
+	err error) {
 	old := catalog.In(current)
 	if folder != "" {
 		if old, err = catalogIn(folder); err != nil {

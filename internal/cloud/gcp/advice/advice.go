@@ -94,7 +94,8 @@ func (k knowledge) adviseRetired(d *explain.Diagnosis, model *offering.Accelerat
 func (k knowledge) adviseSpelling(d *explain.Diagnosis, model *offering.Accelerator, machine *offering.Machine) bool {
 	var written, meant string
 	switch written = cmp.Or(d.Facts.Accelerator, d.Facts.Machine); {
-	case model != nil && !model.TPU && strings.HasPrefix(strings.ToLower(written), "nvidia-") && !strings.HasPrefix(written, model.Names[catalog.ComputeName]):
+	case model != nil && !model.TPU && strings.HasPrefix(strings.ToLower(written), "nvidia-") &&
+		!strings.HasPrefix(written, model.Names[catalog.ComputeName]):
 		meant = model.Names[catalog.ComputeName]
 	case d.Facts.Accelerator == "" && written != "" && machine == nil && !strings.Contains(written, "custom"):
 		var names []string

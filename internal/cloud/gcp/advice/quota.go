@@ -33,7 +33,8 @@ func completeQuota(f *explain.Facts, message string) {
 	for _, item := range regexp.MustCompile(`(\d+)/(\d+) ([A-Za-z][A-Za-z\d -]*)`).FindAllStringSubmatch(message, -1) {
 		required, _ := strconv.ParseFloat(item[1], 64)
 		available, _ := strconv.ParseFloat(item[2], 64)
-		if i := slices.IndexFunc(dataflowMetrics, func(m [2]string) bool { return m[0] == item[3] }); i >= 0 && required > available && f.Metric == "" {
+		i := slices.IndexFunc(dataflowMetrics, func(m [2]string) bool { return m[0] == item[3] })
+		if i >= 0 && required > available && f.Metric == "" {
 			f.Metric, f.Requested = dataflowMetrics[i][1], explain.Number(required)
 		}
 	}
@@ -55,7 +56,8 @@ func completeQuota(f *explain.Facts, message string) {
 		f.Scope = global
 	case strings.Contains(f.Metric, "PerZone") || strings.Contains(lower, " in zone ") && !strings.Contains(lower, " in region "):
 		f.Scope = zonal
-	case strings.Contains(lower, "in region") || strings.Contains(lower, "regional") || strings.HasPrefix(f.Metric, catalog.VertexMetricPrefix) ||
+	case strings.Contains(lower, "in region") || strings.Contains(lower, "regional") ||
+		strings.HasPrefix(f.Metric, catalog.VertexMetricPrefix) ||
 		regexp.MustCompile(`(CPUS|GPUS|_GB|ADDRESSES|FAMILY|PerRegion.*)$`).MatchString(f.Metric):
 		f.Scope = regional
 	}
@@ -84,7 +86,8 @@ func (k knowledge) adviseQuota(d *explain.Diagnosis) {
 		service, id = "tpu.googleapis.com", f.Metric
 	case qualified && regexp.MustCompile(`^[a-z]+\.googleapis\.com$`).MatchString(service) && regexp.MustCompile(`^\w+$`).MatchString(name):
 		// The id cannot be derived from the metric, so the command looks it up.
-		id = f.Fill(`"$(gcloud beta quotas info list --project={project} --service=` + service + ` --filter=metric={metric} --format='value(quotaId)' --limit=1)"`)
+		id = f.Fill(`"$(gcloud beta quotas info list --project={project} --service=` + service +
+			` --filter=metric={metric} --format='value(quotaId)' --limit=1)"`)
 	default:
 		return
 	}
@@ -140,7 +143,8 @@ func (k knowledge) adviseFromAccount(d *explain.Diagnosis, metric offering.Metri
 		}
 		var roomy []string
 		for _, region := range k.catalog.Regions() {
-			if other, ok := k.project.Limit(metric, region.Name); ok && !metric.Global && region.Name != f.Region && other.Free() >= max(requested, 1) {
+			other, ok := k.project.Limit(metric, region.Name)
+			if ok && !metric.Global && region.Name != f.Region && other.Free() >= max(requested, 1) {
 				roomy = append(roomy, region.Name)
 			}
 		}

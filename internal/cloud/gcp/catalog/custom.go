@@ -98,11 +98,13 @@ func (c *Catalog) parseCustom(name string) (*offering.Machine, error) {
 			continue
 		}
 		fault.VCPUs, fault.MemoryGiB = vcpus, mib/1024
-		if allowed = append(allowed, form.vcpus...); !slices.Contains(slices.Concat(form.vcpus, form.disputedVCPUs), vcpus) {
+		allowed = append(allowed, form.vcpus...)
+		if !slices.Contains(slices.Concat(form.vcpus, form.disputedVCPUs), vcpus) {
 			fault.Reason = fmt.Sprintf("%s takes %s vCPUs, not %s", strings.ToUpper(form.family), around(allowed, vcpus), prose.Number(vcpus))
 			continue
 		}
-		if fault.Reason = form.memoryFault(vcpus, mib, extended); fault.Reason == "" {
+		fault.Reason = form.memoryFault(vcpus, mib, extended)
+		if fault.Reason == "" {
 			return c.customMachine(form, vcpus, mib, extended), nil
 		}
 		break

@@ -35,7 +35,8 @@ func (c *Catalog) partOfWorld(name string) (respelt string, regions []*offering.
 	var words []string
 	for _, region := range c.Regions() {
 		word, _, _ := strings.Cut(region.Name, "-")
-		if byWord[word] = append(byWord[word], region); strings.HasPrefix(strings.ReplaceAll(name, "-", ""), word) {
+		byWord[word] = append(byWord[word], region)
+		if strings.HasPrefix(strings.ReplaceAll(name, "-", ""), word) {
 			respelt = word
 		}
 		words = append(words, word)

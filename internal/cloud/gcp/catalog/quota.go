@@ -55,7 +55,10 @@ func (c *Catalog) loadQuotas() map[string]Quota {
 			if name == "" {
 				return offering.Metric{}
 			}
-			return offering.Metric{Name: prefix + name, Global: strings.HasSuffix(name, "_ALL_REGIONS"), Unverified: slices.Contains(unverified, column)}
+			return offering.Metric{
+				Name: prefix + name, Global: strings.HasSuffix(name, "_ALL_REGIONS"),
+				Unverified: slices.Contains(unverified, column),
+			}
 		}
 		q := Quota{
 			Standard: metric("metric", ""), Spot: metric("spot", ""), Global: metric("global", ""), Disputed: metric("disputed", ""),

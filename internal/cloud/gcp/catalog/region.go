@@ -15,11 +15,13 @@ func (c *Catalog) Regions() []*offering.Region { return c.regions().all }
 // For a zone that the region lacks, zones is empty; for an unknown region, the region is nil.
 func (c *Catalog) Locate(name string) (region *offering.Region, zones offering.ZoneSet) {
 	name = strings.ToLower(name)
-	if region = c.regions().byName[name]; region != nil {
+	region = c.regions().byName[name]
+	if region != nil {
 		return region, region.Usual
 	}
 	i := strings.LastIndex(name, "-")
-	if region = c.regions().byName[name[:max(i, 0)]]; region == nil {
+	region = c.regions().byName[name[:max(i, 0)]]
+	if region == nil {
 		return nil, 0
 	}
 	return region, zone(region, name[i:])
@@ -38,7 +40,8 @@ func ZonesIn(r *offering.Region, list string) (zones offering.ZoneSet) {
 			return zones
 		}
 		var suffix string
-		if suffix, list, _ = strings.Cut(rest, " "); suffix == "" {
+		suffix, list, _ = strings.Cut(rest, " ")
+		if suffix == "" {
 			return r.AllZones()
 		}
 		zones |= zone(r, suffix)

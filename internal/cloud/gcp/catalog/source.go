@@ -73,13 +73,13 @@ func Pack(tables Tables) []byte {
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
 		body = fmt.Appendf(body, "\f%s\n%s", name, tables[name])
 	}
-	return append([]byte(seal(body)), body...)
+	return append([]byte(checksumLine(body)), body...)
 }
 
 // Unpack returns the catalog in a packed file. Its checksum stands in for Verify, which is too slow for every command.
 func Unpack(file []byte) (*Catalog, error) {
 	head, body, _ := strings.Cut(string(file), "\f")
-	if head != seal(file[len(head):]) {
+	if head != checksumLine(file[len(head):]) {
 		return nil, errors.New("it is damaged, or from another version of gonogo")
 	}
 	tables := Tables{}
@@ -94,7 +94,7 @@ func Unpack(file []byte) (*Catalog, error) {
 	return c, nil
 }
 
-func seal(body []byte) string {
+func checksumLine(body []byte) string {
 	var embedded uint32
 	for _, name := range TableNames() {
 		text, _ := data.ReadFile("data/" + name + ".csv")

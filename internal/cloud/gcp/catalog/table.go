@@ -30,7 +30,8 @@ func (c *Catalog) open(table string) (*row, []string) {
 }
 
 func (r *row) read(line string) {
-	if r.cells = slices.AppendSeq(r.cells[:0], strings.SplitSeq(line, ",")); len(r.cells) != len(r.header) {
+	r.cells = slices.AppendSeq(r.cells[:0], strings.SplitSeq(line, ","))
+	if len(r.cells) != len(r.header) {
 		r.must(errors.New("it is not as wide as the header"))
 	}
 }
@@ -39,7 +40,8 @@ func (c *Catalog) rows(table string) iter.Seq[*row] {
 	return func(yield func(*row) bool) {
 		r, lines := c.open(table)
 		for _, line := range lines {
-			if r.read(line); !yield(r) {
+			r.read(line)
+			if !yield(r) {
 				return
 			}
 		}

@@ -57,7 +57,8 @@ func (c *Catalog) SliceName(name string) (a *offering.Accelerator, chips float64
 	if i < 0 || err != nil {
 		return nil, 0, false
 	}
-	if a = c.Accelerator(name[:i]); a == nil {
+	a = c.Accelerator(name[:i])
+	if a == nil {
 		a = c.Accelerator(strings.TrimPrefix(strings.ToLower(name[:i]), "tpu-"))
 	}
 	if a == nil || !a.TPU {

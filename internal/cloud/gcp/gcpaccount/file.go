@@ -71,7 +71,8 @@ func (p Policy) Forbids(matches func(value string) (covers, known bool)) bool {
 	return p.DenyAll || slices.ContainsFunc(p.Denied, does) || len(p.Allowed) > 0 && !slices.ContainsFunc(p.Allowed, may)
 }
 
-// ForbidsRegion knows a region, its zones, and the groups that are named after it. Of any other group it knows only those of other continents.
+// ForbidsRegion knows a region, its zones, and the groups that are named after it.
+// Of any other group it knows only those of other continents.
 func (p *Project) ForbidsRegion(r *offering.Region) bool {
 	return p.Policies[LocationsPolicy].Forbids(func(value string) (covers, known bool) {
 		name, isGroup := strings.CutPrefix(strings.TrimSuffix(value, "-locations"), "in:")

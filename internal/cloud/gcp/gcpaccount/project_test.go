@@ -28,13 +28,17 @@ const (
 		{"name": "us-west1", "quotaStatusWarning": {}}]`
 	project    = "kind: compute#project\nname: demo\nquotas:\n- {metric: GPUS_ALL_REGIONS, limit: 8}\n- {metric: IN_USE_ADDRESSES, limit: 1}\n"
 	quotaInfos = `{"quotaInfos": [
-		{"quotaId": "GPUS-PER-GPU-FAMILY-per-project-region", "metric": "compute.googleapis.com/gpus_per_gpu_family", "dimensions": ["region", "gpu_family"],
+		{"quotaId": "GPUS-PER-GPU-FAMILY-per-project-region", "metric": "compute.googleapis.com/gpus_per_gpu_family",
+		 "dimensions": ["region", "gpu_family"],
 		 "dimensionsInfos": [
 			{"dimensions": {"region": "us-east4", "gpu_family": "NVIDIA_H100"}, "details": {"value": "8"}, "applicableLocations": ["us-east4"]},
 			{"details": {}, "applicableLocations": ["us-east4", "us-west1"]}]},
 		{"quotaId": "CPUS-per-project-region", "metric": "compute.googleapis.com/cpus", "dimensions": ["region"],
 		 "dimensionsInfos": [{"details": {"value": "32"}, "applicableLocations": ["us-east4"]}, {"details": {"value": "-1"}}]},
-		{"quotaId": "CPUS-per-project-zone", "metric": "compute.googleapis.com/cpus", "dimensions": ["zone"], "dimensionsInfos": [{"details": {"value": "1"}}]}]}`
+		{
+			"quotaId": "CPUS-per-project-zone", "metric": "compute.googleapis.com/cpus", "dimensions": ["zone"],
+			"dimensionsInfos": [{"details": {"value": "1"}}],
+		}]}`
 	byHand = "quotas:\n- {metric: n4_cpus, region: us-east4, limit: '16'}\n- {metric: custom_model_training_cpus, limit: 20}\n"
 )
 

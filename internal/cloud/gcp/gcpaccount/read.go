@@ -17,7 +17,10 @@ import (
 )
 
 var (
-	fileKeys   = []string{"cloud", "project", "date", "billing", "apis", "permissions", "service_accounts", "policies", "subnets", "quotas", "unknown"}
+	fileKeys = []string{
+		"cloud", "project", "date", "billing", "apis", "permissions", "service_accounts", "policies", "subnets",
+		"quotas", "unknown",
+	}
 	familyKeys = []string{"family", "vm_family", "gpu_family", "tpu_family"}
 	quotaKeys  = append([]string{"metric", "region", "limit", "usage", "dimensions"}, familyKeys...)
 )
@@ -117,7 +120,8 @@ func parseLimit(text string) (float64, error) {
 func (r reader) networkAndPolicies(n *source.Node) {
 	r.ServiceAccounts = r.list(n, "service_accounts").Else(r.ServiceAccounts)
 	for _, f := range r.Map(n, "policies").Entries() {
-		if r.Keys(r.AsMap(f.Value, "a policy"), "a policy", "deny_all", "allowed", "denied"); r.Policies == nil {
+		r.Keys(r.AsMap(f.Value, "a policy"), "a policy", "deny_all", "allowed", "denied")
+		if r.Policies == nil {
 			r.Policies = map[string]Policy{}
 		}
 		r.Policies[strings.TrimPrefix(f.Key.Text, "constraints/")] = Policy{
@@ -130,7 +134,8 @@ func (r reader) networkAndPolicies(n *source.Node) {
 	for _, entry := range n.Get("subnets").List() {
 		r.Keys(r.AsMap(entry, "a subnet"), "a subnet", "name", "network", "region", "private_access")
 		r.Subnets.V = append(r.Subnets.V, Subnet{
-			r.Name(entry, "name").V, r.Name(entry, "network").V, r.Name(entry, "region").V, field.Get(r.Reader, entry, "private_access", unit.Bool).V,
+			r.Name(entry, "name").V, r.Name(entry, "network").V, r.Name(entry, "region").V, field.Get(r.Reader, entry, "private_access",
+				unit.Bool).V,
 		})
 	}
 }

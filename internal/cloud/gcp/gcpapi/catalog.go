@@ -110,7 +110,8 @@ func (c *Client) listSKUs(ctx context.Context, into *refresh.Listing) error {
 	return list.Pages(ctx, func(page *cloudbilling.ListSkusResponse) error {
 		for _, sku := range page.Skus {
 			// With no time range asked for, the one entry of pricingInfo is the present price.
-			if sku == nil || sku.Category == nil || len(sku.PricingInfo) != 1 || sku.PricingInfo[0] == nil || sku.PricingInfo[0].PricingExpression == nil {
+			if sku == nil || sku.Category == nil || len(sku.PricingInfo) != 1 || sku.PricingInfo[0] == nil ||
+				sku.PricingInfo[0].PricingExpression == nil {
 				continue
 			}
 			price := sku.PricingInfo[0].PricingExpression

@@ -69,7 +69,8 @@ func (c *Client) http() *http.Client { return &http.Client{Transport: retrier{c,
 
 // Open returns a generated client that calls an API through this one. Given its own HTTP client, none can fail to open.
 func Open[S any](c *Client, newService func(context.Context, ...option.ClientOption) (*S, error), api, host string) *S {
-	service, _ := newService(context.Background(), option.WithHTTPClient(c.http()), option.WithEndpoint(c.Endpoint(api, cmp.Or(host, api+".googleapis.com"))))
+	service, _ := newService(context.Background(), option.WithHTTPClient(c.http()),
+		option.WithEndpoint(c.Endpoint(api, cmp.Or(host, api+".googleapis.com"))))
 	return service
 }
 
@@ -100,7 +101,8 @@ func Refused(err error) (reason string, ok bool) {
 		return err.Error(), true
 	}
 	refused, ok := errors.AsType[*googleapi.Error](err)
-	if !ok || refused.Code < 400 || refused.Code >= 500 || slices.Contains([]int{http.StatusRequestTimeout, http.StatusConflict, 499}, refused.Code) {
+	if !ok || refused.Code < 400 || refused.Code >= 500 ||
+		slices.Contains([]int{http.StatusRequestTimeout, http.StatusConflict, 499}, refused.Code) {
 		return "", false
 	}
 	if body := strings.ToLower(refused.Body); strings.Contains(body, "rate_limit_exceeded") || strings.Contains(body, "ratelimitexceeded") {
@@ -121,7 +123,9 @@ func (c *Client) credentials(renew bool) (*auth.Credentials, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.found == nil || renew {
-		found, err := credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{scope}, CredentialsFile: c.getenv("GOOGLE_APPLICATION_CREDENTIALS")}) //nolint:staticcheck // the user's own file
+		options := credentials.DetectOptions{Scopes: []string{scope}}
+		options.CredentialsFile = c.getenv("GOOGLE_APPLICATION_CREDENTIALS") //nolint:staticcheck // the user's own file
+		found, err := credentials.DetectDefault(&options)
 		if err != nil {
 			return nil, fmt.Errorf("%w (%w)", ErrNoCredentials, err)
 		}

@@ -47,7 +47,8 @@ func TestOnlyPassingFaultsAreRetried(t *testing.T) {
 			err := c.Storage().Put(t.Context(), "gs://data/new", strings.NewReader("whole"))
 			content, _ := g.Get("gs://data/new")
 			reason, refused := Refused(err)
-			if (err == nil && content == "whole") != want.works || refused != want.refused || g.Calls("/upload/") != want.calls || strings.Contains(reason, "<") {
+			if (err == nil && content == "whole") != want.works || refused != want.refused || g.Calls("/upload/") != want.calls ||
+				strings.Contains(reason, "<") {
 				t.Errorf("got %v after %d calls, and the reason %q", err, g.Calls("/upload/"), reason)
 			}
 		})
@@ -57,7 +58,8 @@ func TestOnlyPassingFaultsAreRetried(t *testing.T) {
 func TestACreateWithoutAKeyIsRepeatedOnlyAfterAnExpiredToken(t *testing.T) {
 	g, c := onFake(t)
 	create := func(name string) error {
-		return c.Call(t.Context(), http.MethodPost, c.Endpoint("storage", "")+"b?project="+gcptest.Project, []byte(`{"name": "`+name+`"}`), &struct{}{})
+		return c.Call(t.Context(), http.MethodPost, c.Endpoint("storage", "")+"b?project="+gcptest.Project,
+			[]byte(`{"name": "`+name+`"}`), &struct{}{})
 	}
 	g.Fail("POST /storage", http.StatusServiceUnavailable, 1)
 	if err := create("first"); Status(err) != http.StatusServiceUnavailable {
@@ -115,15 +117,19 @@ func TestPullLeavesARefusedPartUnknown(t *testing.T) {
 	g.DenyPermission("batch.jobs.create")
 	g.DenyPermission("iam.serviceAccounts.list")
 	g.DisableAPI("cloudbilling.googleapis.com")
-	file, err := c.Pull(t.Context(), gcptest.Project, []string{"batch.jobs.create", "batch.jobs.get"}, func(metric string) bool { return metric != "ROUTERS" })
+	file, err := c.Pull(t.Context(), gcptest.Project, []string{"batch.jobs.create", "batch.jobs.get"},
+		func(metric string) bool { return metric != "ROUTERS" })
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(file.Unknown) != 2 || !strings.Contains(file.Unknown[0], "disabled") || !strings.Contains(file.Unknown[1], "iam.serviceAccounts.list") || file.Billing != nil || file.ServiceAccounts != nil {
+	if len(file.Unknown) != 2 || !strings.Contains(file.Unknown[0], "disabled") ||
+		!strings.Contains(file.Unknown[1], "iam.serviceAccounts.list") || file.Billing != nil || file.ServiceAccounts != nil {
 		t.Fatalf("got %+v", file)
 	}
-	if len(*file.Subnets) != 6 || !slices.Contains(*file.APIs, "storage.googleapis.com") || slices.Contains(*file.APIs, "cloudbilling.googleapis.com") ||
-		!slices.Equal(*file.Permissions, []string{"batch.jobs.get"}) || len(file.Policies) != 1 || !file.Policies[gcpaccount.ExternalIPPolicy].DenyAll {
+	if len(*file.Subnets) != 6 || !slices.Contains(*file.APIs, "storage.googleapis.com") ||
+		slices.Contains(*file.APIs, "cloudbilling.googleapis.com") ||
+		!slices.Equal(*file.Permissions, []string{"batch.jobs.get"}) || len(file.Policies) != 1 ||
+		!file.Policies[gcpaccount.ExternalIPPolicy].DenyAll {
 		t.Errorf("got %v, %v, %v and %v", *file.Subnets, *file.APIs, *file.Permissions, file.Policies)
 	}
 	if diff := cmp.Diff([]gcpaccount.Quota{
@@ -140,7 +146,10 @@ func TestASecondRequestForAQuotaChangesTheFirst(t *testing.T) {
 	g, c := onFake(t)
 	g.SetQuota("CPUS", "us-west1", 8, 0)
 	for _, value := range []string{"16", "32"} {
-		p := Preference{Service: "compute.googleapis.com", QuotaID: "CPUS-per-project-region", Dimensions: map[string]string{"region": "us-west1"}, ContactEmail: "a@example.com"}
+		p := Preference{
+			Service: "compute.googleapis.com", QuotaID: "CPUS-per-project-region",
+			Dimensions: map[string]string{"region": "us-west1"}, ContactEmail: "a@example.com",
+		}
 		p.QuotaConfig.PreferredValue = value
 		if reply, err := c.RequestQuota(t.Context(), gcptest.Project, p); err != nil || !reply.Reconciling {
 			t.Fatalf("got %+v: %v", reply, err)
@@ -156,8 +165,13 @@ func TestLookUp(t *testing.T) {
 	g.AddReader("data", "serviceAccount:"+gcptest.ComputeAccount)
 	g.AddImage("python:3.12", "amd64", "arm64")
 	g.AddImage("gcr.io/demo-project/train", "arm64")
-	inputs := map[string]bool{"gs://data/set/a.csv": true, "gs://data/set": true, "gs://data/set/*.csv": true, "gs://data/se": false, "gs://data/set/*.txt": false, "gs://absent/a": false}
-	live := c.LookUp(t.Context(), slices.Collect(maps.Keys(inputs)), []string{"data", "absent"}, []string{"python:3.12", "python:9", "gcr.io/demo-project/train"})
+	inputs := map[string]bool{
+		"gs://data/set/a.csv": true, "gs://data/set": true, "gs://data/set/*.csv": true, "gs://data/se": false,
+		"gs://data/set/*.txt": false, "gs://absent/a": false,
+	}
+	live := c.LookUp(t.Context(), slices.Collect(maps.Keys(inputs)), []string{"data", "absent"}, []string{
+		"python:3.12", "python:9", "gcr.io/demo-project/train",
+	})
 	for url, want := range inputs {
 		if got := live.Inputs[url]; got.Value != want || got.Err != nil {
 			t.Errorf("%s: got %+v", url, got)

@@ -27,13 +27,16 @@ func (c *Client) LookUp(ctx context.Context, inputs, buckets, images []string) *
 	all.SetLimit(16)
 	s := c.Storage()
 	live := &account.Live{
-		Inputs: lookUpEach(ctx, &all, inputs, s.hasAny), Buckets: lookUpEach(ctx, &all, buckets, s.bucket), Images: lookUpEach(ctx, &all, images, c.Image),
+		Inputs:  lookUpEach(ctx, &all, inputs, s.hasAny),
+		Buckets: lookUpEach(ctx, &all, buckets, s.bucket),
+		Images:  lookUpEach(ctx, &all, images, c.Image),
 	}
 	_ = all.Wait() // each answer has its own error
 	return live
 }
 
-func lookUpEach[T any](ctx context.Context, all *errgroup.Group, names []string, ask func(context.Context, string) (T, error)) map[string]account.Lookup[T] {
+func lookUpEach[T any](ctx context.Context, all *errgroup.Group, names []string,
+	ask func(context.Context, string) (T, error)) map[string]account.Lookup[T] {
 	var mu sync.Mutex
 	answers := map[string]account.Lookup[T]{}
 	for _, name := range names {
@@ -99,5 +102,6 @@ func holds(location string, r *offering.Region) bool {
 		"eur7": "europe-west2 europe-west3", "eur8": "europe-west3 europe-west6", "asia1": "asia-northeast1 asia-northeast2",
 	}[location]
 	area := strings.Replace(location, "eu", "europe", 1)
-	return location == r.Name || slices.Contains(strings.Fields(regions), r.Name) || len(location) <= len("asia") && strings.HasPrefix(r.Name, area+"-")
+	return location == r.Name || slices.Contains(strings.Fields(regions), r.Name) ||
+		len(location) <= len("asia") && strings.HasPrefix(r.Name, area+"-")
 }

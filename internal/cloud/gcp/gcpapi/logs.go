@@ -47,7 +47,9 @@ func (s *Stream) From(ctx context.Context, offset int64, fresh bool) (text io.Re
 }
 
 func (s *Stream) read(ctx context.Context) error {
-	request := &logging.ListLogEntriesRequest{ResourceNames: []string{"projects/" + s.project}, Filter: s.filter, OrderBy: "timestamp asc", PageSize: 1000}
+	request := &logging.ListLogEntriesRequest{
+		ResourceNames: []string{"projects/" + s.project}, Filter: s.filter, OrderBy: "timestamp asc", PageSize: 1000,
+	}
 	if s.newest != "" {
 		request.Filter += fmt.Sprintf(" timestamp>=%q", s.newest)
 	}

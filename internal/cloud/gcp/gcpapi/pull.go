@@ -98,7 +98,8 @@ func (p puller) billing(ctx context.Context) (*bool, error) {
 }
 
 func (p puller) apis(ctx context.Context) (names []string, err error) {
-	list := Open(p.Client, serviceusage.NewService, "serviceusage", "").Services.List(p.resource).Filter("state:ENABLED").PageSize(200).Fields("nextPageToken", "services(name)")
+	service := Open(p.Client, serviceusage.NewService, "serviceusage", "")
+	list := service.Services.List(p.resource).Filter("state:ENABLED").PageSize(200).Fields("nextPageToken", "services(name)")
 	err = list.Pages(ctx, func(page *serviceusage.ListServicesResponse) error {
 		for _, service := range page.Services {
 			names = append(names, path.Base(service.Name))
@@ -110,7 +111,8 @@ func (p puller) apis(ctx context.Context) (names []string, err error) {
 
 func (p puller) permissions(ctx context.Context, asked []string) ([]string, error) {
 	request := &cloudresourcemanager.TestIamPermissionsRequest{Permissions: asked}
-	held, err := Open(p.Client, cloudresourcemanager.NewService, "cloudresourcemanager", "").Projects.TestIamPermissions(p.resource, request).Context(Repeatable(ctx)).Do()
+	service := Open(p.Client, cloudresourcemanager.NewService, "cloudresourcemanager", "")
+	held, err := service.Projects.TestIamPermissions(p.resource, request).Context(Repeatable(ctx)).Do()
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +121,8 @@ func (p puller) permissions(ctx context.Context, asked []string) ([]string, erro
 
 // serviceAccounts leaves out those that are disabled.
 func (p puller) serviceAccounts(ctx context.Context) (emails []string, err error) {
-	err = Open(p.Client, iam.NewService, "iam", "").Projects.ServiceAccounts.List(p.resource).PageSize(100).Pages(ctx, func(page *iam.ListServiceAccountsResponse) error {
+	list := Open(p.Client, iam.NewService, "iam", "").Projects.ServiceAccounts.List(p.resource).PageSize(100)
+	err = list.Pages(ctx, func(page *iam.ListServiceAccountsResponse) error {
 		for _, a := range page.Accounts {
 			if !a.Disabled {
 				emails = append(emails, a.Email)
@@ -142,7 +145,8 @@ func (p puller) policies(ctx context.Context) (map[string]gcpaccount.Policy, err
 		}
 		var policy gcpaccount.Policy
 		for _, rule := range found.Spec.Rules {
-			if policy.DenyAll = policy.DenyAll || rule.DenyAll; rule.Values != nil {
+			policy.DenyAll = policy.DenyAll || rule.DenyAll
+			if rule.Values != nil {
 				policy.Allowed, policy.Denied = append(policy.Allowed, rule.Values.AllowedValues...), append(policy.Denied, rule.Values.DeniedValues...)
 			}
 		}
@@ -159,7 +163,10 @@ func (p puller) subnets(ctx context.Context) (all []gcpaccount.Subnet, err error
 	err = p.compute().Subnetworks.AggregatedList(p.project).Pages(ctx, func(page *compute.SubnetworkAggregatedList) error {
 		for _, scope := range page.Items {
 			for _, s := range scope.Subnetworks {
-				all = append(all, gcpaccount.Subnet{Name: s.Name, Network: path.Base(s.Network), Region: path.Base(s.Region), PrivateAccess: s.PrivateIpGoogleAccess})
+				all = append(all, gcpaccount.Subnet{
+					Name: s.Name, Network: path.Base(s.Network), Region: path.Base(s.Region),
+					PrivateAccess: s.PrivateIpGoogleAccess,
+				})
 			}
 		}
 		if len(page.Unreachables) > 0 {

@@ -59,7 +59,8 @@ func (c *Client) quotasURL(project string) string {
 	return c.Endpoint("cloudquotas", "cloudquotas.googleapis.com") + "v1/projects/" + project + "/locations/global/"
 }
 
-// QuotaInfos returns a service's quotas of things that exist at once, in a region or everywhere. Rates, and those by zone, share their names.
+// QuotaInfos returns a service's quotas of things that exist at once, in a region or everywhere.
+// Rates, and those by zone, share their names.
 func (c *Client) QuotaInfos(ctx context.Context, project, service string) (all []QuotaInfo, err error) {
 	for query := (url.Values{"pageSize": {"500"}}); ; {
 		var page struct {
@@ -70,11 +71,13 @@ func (c *Client) QuotaInfos(ctx context.Context, project, service string) (all [
 			return nil, err
 		}
 		for _, q := range page.QuotaInfos {
-			if q.RefreshInterval == "" && !slices.ContainsFunc(q.Dimensions, func(key string) bool { return key != "region" && key != q.FamilyKey() }) {
+			if q.RefreshInterval == "" &&
+				!slices.ContainsFunc(q.Dimensions, func(key string) bool { return key != "region" && key != q.FamilyKey() }) {
 				all = append(all, q)
 			}
 		}
-		if query.Set("pageToken", page.NextPageToken); page.NextPageToken == "" {
+		query.Set("pageToken", page.NextPageToken)
+		if page.NextPageToken == "" {
 			return all, nil
 		}
 	}
@@ -134,7 +137,8 @@ func (p puller) usage(ctx context.Context) (map[gcpaccount.Quota]float64, error)
 		IntervalStartTime(now.Add(-25 * time.Hour).Format(time.RFC3339)).IntervalEndTime(now.Format(time.RFC3339))
 	err := list.Pages(ctx, func(page *monitoring.ListTimeSeriesResponse) error {
 		for _, series := range page.TimeSeries {
-			if len(series.Points) > 0 && series.Points[0].Value != nil && series.Points[0].Value.Int64Value != nil && series.Metric != nil && series.Resource != nil {
+			if len(series.Points) > 0 && series.Points[0].Value != nil && series.Points[0].Value.Int64Value != nil &&
+				series.Metric != nil && series.Resource != nil {
 				key := gcpaccount.Quota{Metric: metricName(series.Metric.Labels["quota_metric"]), Region: series.Resource.Labels["location"]}
 				usage[key] = float64(*series.Points[0].Value.Int64Value)
 			}
@@ -193,13 +197,15 @@ func (c *Client) RequestQuota(ctx context.Context, project string, p Preference)
 				id = path.Base(old.Name)
 			}
 		}
-		if query.Set("pageToken", page.NextPageToken); page.NextPageToken == "" {
+		query.Set("pageToken", page.NextPageToken)
+		if page.NextPageToken == "" {
 			break
 		}
 	}
 	body, err := json.Marshal(p)
 	if err == nil {
-		err = c.Call(Repeatable(ctx), http.MethodPatch, fmt.Sprintf("%squotaPreferences/%s?allowMissing=true", c.quotasURL(project), id), body, &reply)
+		err = c.Call(Repeatable(ctx), http.MethodPatch, fmt.Sprintf("%squotaPreferences/%s?allowMissing=true", c.quotasURL(project), id),
+			body, &reply)
 	}
 	return reply, err
 }

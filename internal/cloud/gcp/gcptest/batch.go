@@ -87,10 +87,12 @@ func (g *Google) createBatchJob(r request) (any, *apiError) {
 		return nil, errorf(http.StatusConflict, "Resource '%s' already exists", resource)
 	}
 	group.Name, group.TaskCount = resource+"/taskGroups/group0", cmp.Or(int64(len(group.TaskEnvironments)), group.TaskCount, 1)
-	job.Name, job.Uid, job.CreateTime, job.UpdateTime, job.Status = resource, id[:min(len(id), 18)]+"-"+uuid.NewString(), now(), now(), &batch.JobStatus{State: "QUEUED"}
+	job.Name, job.Uid, job.CreateTime, job.UpdateTime, job.Status = resource, id[:min(len(id),
+		18)]+"-"+uuid.NewString(), now(), now(), &batch.JobStatus{State: "QUEUED"}
 	j := &batchJob{
 		record: g.newRecord(Job{
-			Service: "batch", Name: id, Region: r.PathValue("region"), State: "QUEUED", Resource: resource, Labels: job.Labels, Request: r.body, Tasks: int(group.TaskCount),
+			Service: "batch", Name: id, Region: r.PathValue("region"), State: "QUEUED",
+			Resource: resource, Labels: job.Labels, Request: r.body, Tasks: int(group.TaskCount),
 		}),
 		job: job, group: group, requestID: requestID, tasks: make([]batch.TaskStatus, group.TaskCount), barriers: map[int]int{},
 	}
@@ -140,13 +142,18 @@ func checkAllocation(job *batch.Job, region string) *apiError {
 	disk, cpuMilli, memoryMiB := orZero(policy.BootDisk).SizeGb, cmp.Or(asked.CpuMilli, 2000), cmp.Or(asked.MemoryMib, 2000)
 	errs := []*apiError{
 		require(disk == 0 || disk >= 30, "boot_disk.size_gb must be at least 30"),
-		require(policy.ProvisioningModel != "FLEX_START" || policy.Reservation == "NO_RESERVATION", "FLEX_START requires the reservation NO_RESERVATION"),
+		require(policy.ProvisioningModel != "FLEX_START" || policy.Reservation == "NO_RESERVATION",
+			"FLEX_START requires the reservation NO_RESERVATION"),
 	}
 	for _, location := range orZero(orZero(job.AllocationPolicy).Location).AllowedLocations {
-		errs = append(errs, require(location == "regions/"+region || strings.HasPrefix(location, "zones/"+region+"-"), "allowed locations must be in the same region as the resource"))
+		errs = append(errs,
+			require(location == "regions/"+region || strings.HasPrefix(location, "zones/"+region+"-"),
+				"allowed locations must be in the same region as the resource"))
 	}
 	for _, a := range policy.Accelerators {
-		errs = append(errs, require(strings.HasPrefix(orZero(a).Type, "nvidia-") && a.Count > 0, "an accelerator needs a type such as nvidia-tesla-t4, and a count"))
+		errs = append(errs,
+			require(strings.HasPrefix(orZero(a).Type, "nvidia-") && a.Count > 0,
+				"an accelerator needs a type such as nvidia-tesla-t4, and a count"))
 	}
 	if vcpus, gib := shape(policy.MachineType); vcpus > 0 {
 		errs = append(errs, require(float64(cpuMilli) <= 1000*vcpus && (gib == 0 || float64(memoryMiB) <= 1024*gib),
@@ -162,7 +169,10 @@ func shape(machineType string) (vcpus, gib float64) {
 		return 0, 0
 	}
 	vcpus, _ = strconv.ParseFloat(match[3], 64)
-	perVCPU := map[string]float64{"n1-standard": 3.75, "e2-standard": 4, "n2-standard": 4, "g2-standard": 4, "e2-highmem": 8, "n2-highmem": 8, "e2-highcpu": 1, "n2-highcpu": 1}
+	perVCPU := map[string]float64{
+		"n1-standard": 3.75, "e2-standard": 4, "n2-standard": 4, "g2-standard": 4, "e2-highmem": 8, "n2-highmem": 8,
+		"e2-highcpu": 1, "n2-highcpu": 1,
+	}
 	return vcpus, vcpus * perVCPU[match[1]+"-"+match[2]]
 }
 

@@ -26,12 +26,16 @@ const (
 
 func (j *batchJob) event(kind, description string) {
 	j.job.UpdateTime = now()
-	j.job.Status.StatusEvents = append(j.job.Status.StatusEvents, &batch.StatusEvent{Type: kind, Description: description, EventTime: j.job.UpdateTime})
+	j.job.Status.StatusEvents = append(j.job.Status.StatusEvents, &batch.StatusEvent{
+		Type: kind, Description: description, EventTime: j.job.UpdateTime,
+	})
 }
 
 func (j *batchJob) setState(state, why string) {
 	if state != j.State {
-		j.event("STATUS_CHANGED", fmt.Sprintf("Job state is set from %s to %s for job projects/%s/locations/%s/jobs/%s.%s", j.State, state, ProjectNumber, j.Region, j.Name, why))
+		j.event("STATUS_CHANGED",
+			fmt.Sprintf("Job state is set from %s to %s for job projects/%s/locations/%s/jobs/%s.%s",
+				j.State, state, ProjectNumber, j.Region, j.Name, why))
 		j.State, j.job.Status.State = state, state
 	}
 }
@@ -40,7 +44,10 @@ func (j *batchJob) setState(state, why string) {
 func (j *batchJob) setTask(index int, state string, status int) string {
 	task := &j.tasks[index]
 	old := cmp.Or(task.State, "PENDING")
-	event := &batch.StatusEvent{Type: state, TaskState: state, EventTime: now(), Description: fmt.Sprintf("Task state is updated from %s to %s", old, state)}
+	event := &batch.StatusEvent{
+		Type: state, TaskState: state, EventTime: now(),
+		Description: fmt.Sprintf("Task state is updated from %s to %s", old, state),
+	}
 	if status != 0 {
 		cause := map[int]string{preemptedStatus: " due to Spot Preemption", timedOutStatus: " due to task runs over the maximum runtime"}[status]
 		event.Description += fmt.Sprintf(" on zones/%s-a/instances/%d%s with exit code %d.", j.Region, 1000+index, cause, status)
@@ -70,7 +77,8 @@ func (g *Google) schedule(j *batchJob) bool {
 		}
 		return waits(fmt.Sprintf("Quota checking process decided to delay scheduling for the job %s due to inadequate quotas [Quota: %s, limit: 0, usage: 0, wanted: 1.].", j.job.Uid, metric))
 	}
-	if j.setState("SCHEDULED", ""); g.stockOut[j.Region] {
+	j.setState("SCHEDULED", "")
+	if g.stockOut[j.Region] {
 		return waits(fmt.Sprintf("VM in Managed Instance Group meets error: Batch Error: code - CODE_GCE_ZONE_RESOURCE_POOL_EXHAUSTED, description - error count is 1, "+
 			"latest message example: Instance '%s-group0-0' creation failed: The zone 'projects/%s/zones/%s-a' does not have enough resources available to fulfill the request.",
 			j.job.Uid, Project, j.Region))
@@ -112,7 +120,10 @@ func (g *Google) runBatchJob(j *batchJob) {
 			j.tasks[i].State = "UNEXECUTED"
 		}
 	}
-	j.counts = map[string]int{"SUCCEEDED": j.counts["SUCCEEDED"], "FAILED": j.counts["FAILED"], "UNEXECUTED": j.Tasks - j.counts["SUCCEEDED"] - j.counts["FAILED"]}
+	j.counts = map[string]int{
+		"SUCCEEDED": j.counts["SUCCEEDED"], "FAILED": j.counts["FAILED"],
+		"UNEXECUTED": j.Tasks - j.counts["SUCCEEDED"] - j.counts["FAILED"],
+	}
 	switch j.Live = false; {
 	case j.ctx.Err() != nil:
 		j.setState("CANCELLED", "")
@@ -157,7 +168,10 @@ func (g *Google) tryBatchTask(ctx context.Context, j *batchJob, index, try int) 
 	m := g.boot(ctx, j.record, slices.Contains([]string{"SPOT", "PREEMPTIBLE"}, instancePolicy(j.job).ProvisioningModel))
 	if orZero(j.job.LogsPolicy).Destination == "CLOUD_LOGGING" {
 		labels := map[string]string{"job_uid": j.job.Uid, "task_id": fmt.Sprintf("task/%s-group0-%d/%d/0", j.job.Uid, index, try)}
-		m.logs = &logSource{log: "batch_task_logs", resource: "batch.googleapis.com/Job", resourceLabels: map[string]string{"job_id": j.job.Uid}, labels: labels}
+		m.logs = &logSource{
+			log: "batch_task_logs", resource: "batch.googleapis.com/Job",
+			resourceLabels: map[string]string{"job_id": j.job.Uid}, labels: labels,
+		}
 	}
 	maps.Copy(m.env, map[string]string{
 		"BATCH_TASK_INDEX": strconv.Itoa(index), "BATCH_TASK_COUNT": strconv.Itoa(j.Tasks), "BATCH_TASK_RETRY_ATTEMPT": strconv.Itoa(try),
@@ -208,7 +222,8 @@ func (j *batchJob) equip(m *machine, index int) error {
 		if m.g.reach(bucket, "") != nil {
 			return fmt.Errorf("gcsfuse: mounting %s: storage: bucket doesn't exist", bucket)
 		}
-		err = errors.Join(err, os.MkdirAll(m.g.file(bucket, folder), 0o777), os.MkdirAll(filepath.Dir(m.dir+path), 0o777), os.Symlink(m.g.file(bucket, folder), m.dir+path))
+		err = errors.Join(err, os.MkdirAll(m.g.file(bucket, folder), 0o777), os.MkdirAll(filepath.Dir(m.dir+path), 0o777),
+			os.Symlink(m.g.file(bucket, folder), m.dir+path))
 	}
 	return err
 }

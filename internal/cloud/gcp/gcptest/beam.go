@@ -86,8 +86,10 @@ func (o beamOptions) job() (*dataflow.Job, error) {
 		name = "beamapp-" + strings.ToLower(rand.Text())
 	}
 	return &dataflow.Job{Name: name, Labels: labels, Type: "JOB_TYPE_BATCH", ClientRequestId: rand.Text(), Environment: &dataflow.Environment{
-		ServiceOptions: append(o["dataflow_service_options"], o["dataflow_service_option"]...), Experiments: append(o["experiments"], o["experiment"]...),
-		ServiceAccountEmail: o.last("service_account_email"), TempStoragePrefix: o.last("staging_location", "temp_location"), WorkerPools: []*dataflow.WorkerPool{pool},
+		ServiceOptions: append(o["dataflow_service_options"], o["dataflow_service_option"]...), Experiments: append(o["experiments"],
+			o["experiment"]...),
+		ServiceAccountEmail: o.last("service_account_email"), TempStoragePrefix: o.last("staging_location",
+			"temp_location"), WorkerPools: []*dataflow.WorkerPool{pool},
 	}}, nil
 }
 
@@ -97,7 +99,9 @@ func connect(ctx context.Context) (*dataflow.ProjectsLocationsJobsService, error
 	if !strings.HasPrefix(endpoint, "http://127.0.0.1:") || file == "" {
 		return nil, errors.New("the environment names no fake")
 	}
-	found, err := credentials.NewCredentialsFromFile(credentials.ServiceAccount, file, &credentials.DetectOptions{Scopes: []string{dataflow.CloudPlatformScope}})
+	found, err := credentials.NewCredentialsFromFile(credentials.ServiceAccount, file, &credentials.DetectOptions{
+		Scopes: []string{dataflow.CloudPlatformScope},
+	})
 	if err != nil {
 		return nil, err
 	}

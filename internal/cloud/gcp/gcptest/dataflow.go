@@ -72,7 +72,8 @@ func (g *Google) serveDataflow() {
 
 func (g *Google) checkDataflowJob(r request, job *dataflow.Job) *apiError {
 	return cmp.Or(g.mayCreate(r), checkLabels(job.Labels, 64),
-		require(dataflowName.MatchString(job.Name) && len(job.Name) <= 1024, "JobName invalid; the name must consist of only the characters [-a-z0-9], starting with a letter and ending with a letter or number"))
+		require(dataflowName.MatchString(job.Name) && len(job.Name) <= 1024,
+			"JobName invalid; the name must consist of only the characters [-a-z0-9], starting with a letter and ending with a letter or number"))
 }
 
 func (g *Google) activeJob(region, name string) *dataflowJob {
@@ -87,7 +88,8 @@ func (g *Google) activeJob(region, name string) *dataflowJob {
 // createDataflowJob answers with the active job of the same name, if there is one. Only clientRequestId tells the caller so.
 func (g *Google) createDataflowJob(r request) (any, *apiError) {
 	job := &dataflow.Job{}
-	if err := cmp.Or(require(len(r.body) <= maxGraphBytes, "The job graph is too large. Please try again with a smaller job graph."), decode(r.body, job)); err != nil {
+	if err := cmp.Or(require(len(r.body) <= maxGraphBytes, "The job graph is too large. Please try again with a smaller job graph."),
+		decode(r.body, job)); err != nil {
 		return nil, err
 	}
 	if err := g.checkDataflowJob(r, job); err != nil {
@@ -101,14 +103,17 @@ func (g *Google) createDataflowJob(r request) (any, *apiError) {
 
 func (g *Google) launchTemplate(r request) (any, *apiError) {
 	var asked dataflow.LaunchFlexTemplateRequest
-	if err := cmp.Or(require(len(r.body) <= maxTemplateBytes, "The template launch request is too large."), decode(r.body, &asked)); err != nil {
+	if err := cmp.Or(require(len(r.body) <= maxTemplateBytes, "The template launch request is too large."),
+		decode(r.body, &asked)); err != nil {
 		return nil, err
 	}
 	launch := orZero(asked.LaunchParameter)
 	env := orZero(launch.Environment)
 	job := &dataflow.Job{Name: launch.JobName, Labels: env.AdditionalUserLabels, Environment: &dataflow.Environment{
 		Experiments: env.AdditionalExperiments,
-		WorkerPools: []*dataflow.WorkerPool{{MachineType: env.MachineType, AutoscalingSettings: &dataflow.AutoscalingSettings{MaxNumWorkers: env.MaxWorkers}}},
+		WorkerPools: []*dataflow.WorkerPool{
+			{MachineType: env.MachineType, AutoscalingSettings: &dataflow.AutoscalingSettings{MaxNumWorkers: env.MaxWorkers}},
+		},
 	}}
 	if err := g.checkDataflowJob(r, job); err != nil {
 		return nil, err
@@ -117,7 +122,8 @@ func (g *Google) launchTemplate(r request) (any, *apiError) {
 	case launch.ContainerSpec == nil && (err != nil || info.IsDir()):
 		return nil, invalid("Unable to open template file: %s.", launch.ContainerSpecGcsPath)
 	case g.activeJob(r.PathValue("region"), job.Name) != nil:
-		return nil, errorf(http.StatusConflict, "There is already an active job named %s. If you want to submit a second job, try again by setting a different name.", job.Name)
+		return nil, errorf(http.StatusConflict,
+			"There is already an active job named %s. If you want to submit a second job, try again by setting a different name.", job.Name)
 	case asked.ValidateOnly:
 		return struct{}{}, nil
 	}
@@ -141,8 +147,13 @@ func (g *Google) startPipeline(r request, job *dataflow.Job) *dataflow.Job {
 		}
 	}
 	job.Id = fmt.Sprintf("%s-%d", time.Now().UTC().Format("2006-01-02_15_04_05"), 1_000_000+len(g.jobs))
-	job.ProjectId, job.Location, job.CreateTime, job.StartTime, job.Type = Project, r.PathValue("region"), now(), now(), cmp.Or(job.Type, "JOB_TYPE_BATCH")
-	j.record = g.newRecord(Job{Service: "dataflow", Name: job.Name, Region: job.Location, Resource: parent(r) + "/jobs/" + job.Id, Labels: job.Labels, Request: r.body, Tasks: 1})
+	job.ProjectId, job.Location = Project, r.PathValue("region")
+	job.CreateTime, job.StartTime = now(), now()
+	job.Type = cmp.Or(job.Type, "JOB_TYPE_BATCH")
+	j.record = g.newRecord(Job{
+		Service: "dataflow", Name: job.Name, Region: job.Location, Resource: parent(r) + "/jobs/" + job.Id,
+		Labels: job.Labels, Request: r.body, Tasks: 1,
+	})
 	j.setState("PENDING")
 	g.dataflow.jobs = append(g.dataflow.jobs, j)
 	g.simulations.Go(func() { g.runPipeline(j) })
@@ -171,7 +182,8 @@ func (j *dataflowJob) update(r request) (any, *apiError) {
 	case err != nil:
 		return nil, err
 	case !j.Live:
-		return nil, failedPrecondition("Workflow modification failed. Causes: Cannot perform operation 'cancel' on Job: %s. Job has terminated in state %s.", j.job.Id, j.State)
+		return nil, failedPrecondition("Workflow modification failed. Causes: Cannot perform operation 'cancel' on Job: %s. Job has terminated in state %s.",
+			j.job.Id, j.State)
 	case asked.RequestedState != "JOB_STATE_CANCELLED":
 		return nil, invalid("A batch job cannot be brought into the state %q.", asked.RequestedState)
 	}

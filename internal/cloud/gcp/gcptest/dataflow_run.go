@@ -48,12 +48,16 @@ func (j *dataflowJob) logSource(log string) logSource {
 // tell adds a job message, which Logging has too.
 func (g *Google) tell(j *dataflowJob, severity, text string) {
 	importance := "JOB_MESSAGE_" + strings.Replace(severity, "INFO", "BASIC", 1)
-	j.messages = append(j.messages, &dataflow.JobMessage{Id: strconv.Itoa(len(j.messages)), Time: now(), MessageImportance: importance, MessageText: text})
+	j.messages = append(j.messages, &dataflow.JobMessage{
+		Id: strconv.Itoa(len(j.messages)), Time: now(), MessageImportance: importance, MessageText: text,
+	})
 	g.log(j.logSource("job-message"), severity, text)
 }
 
 func (j *dataflowJob) scale(workers int) {
-	j.scalings = append(j.scalings, &dataflow.AutoscalingEvent{EventType: "CURRENT_NUM_WORKERS_CHANGED", CurrentNumWorkers: int64(workers), Time: now()})
+	j.scalings = append(j.scalings, &dataflow.AutoscalingEvent{
+		EventType: "CURRENT_NUM_WORKERS_CHANGED", CurrentNumWorkers: int64(workers), Time: now(),
+	})
 }
 
 func (g *Google) runPipeline(j *dataflowJob) {
@@ -130,15 +134,19 @@ func (g *Google) failStartup(j *dataflowJob) {
 	for worker := range min(j.Workers, 3) {
 		g.log(j.logSource("worker-startup"), "INFO", "Installing setup packages ...")
 		g.log(j.logSource("worker-startup"), severity, j.StartupError)
-		g.log(j.logSource("kubelet"), "ERROR", fmt.Sprintf(`Error syncing pod %s-harness-%d, skipping: failed to "StartContainer" for "python" with CrashLoopBackOff`, j.Name, worker))
+		g.log(j.logSource("kubelet"), "ERROR",
+			fmt.Sprintf(`Error syncing pod %s-harness-%d, skipping: failed to "StartContainer" for "python" with CrashLoopBackOff`, j.Name, worker))
 	}
 }
 
 func (j *dataflowJob) listMessages(r request) (any, *apiError) {
 	least := slices.Index(importances, cmp.Or(r.query("minimumImportance"), importances[0]))
-	messages := slices.DeleteFunc(slices.Clone(j.messages), func(m *dataflow.JobMessage) bool { return slices.Index(importances, m.MessageImportance) < least })
+	messages := slices.DeleteFunc(slices.Clone(j.messages), func(m *dataflow.JobMessage) bool {
+		return slices.Index(importances, m.MessageImportance) < least
+	})
 	reply := &dataflow.ListJobMessagesResponse{}
-	if reply.JobMessages, reply.NextPageToken = page(messages, r.query("pageToken"), 1); r.query("pageToken") == "" {
+	reply.JobMessages, reply.NextPageToken = page(messages, r.query("pageToken"), 1)
+	if r.query("pageToken") == "" {
 		reply.AutoscalingEvents = j.scalings
 	}
 	return reply, require(least >= 0, "Invalid value at 'minimum_importance'")
@@ -184,7 +192,8 @@ func (j *dataflowJob) stages(request) (any, *apiError) {
 	if j.State == "JOB_STATE_DONE" {
 		stage.State = "EXECUTION_STATE_SUCCEEDED"
 	} else if j.isWorking() {
-		if stage.State = "EXECUTION_STATE_RUNNING"; j.Length > 0 {
+		stage.State = "EXECUTION_STATE_RUNNING"
+		if j.Length > 0 {
 			stage.Progress = &dataflow.ProgressTimeseries{CurrentProgress: float64(j.elapsed) / float64(j.Length)}
 		}
 	}
@@ -195,7 +204,9 @@ func (j *dataflowJob) stageWorkers(r request) (any, *apiError) {
 	var all []*dataflow.WorkerDetails
 	for i := 0; i < j.Busy && j.isWorking(); i++ {
 		item := &dataflow.WorkItemDetails{TaskId: strconv.Itoa(i), State: "EXECUTION_STATE_RUNNING"}
-		all = append(all, &dataflow.WorkerDetails{WorkerName: fmt.Sprintf("%s-harness-%d", j.Name, i), WorkItems: []*dataflow.WorkItemDetails{item}})
+		all = append(all, &dataflow.WorkerDetails{
+			WorkerName: fmt.Sprintf("%s-harness-%d", j.Name, i), WorkItems: []*dataflow.WorkItemDetails{item},
+		})
 	}
 	reply := &dataflow.StageExecutionDetails{}
 	reply.Workers, reply.NextPageToken = page(all, r.query("pageToken"), 50)

@@ -56,7 +56,8 @@ func injected(status int) *apiError {
 	case http.StatusForbidden:
 		return errorf(status, "The caller does not have permission").because("IAM_PERMISSION_DENIED")
 	case http.StatusTooManyRequests:
-		return errorf(status, "Quota exceeded for quota metric 'Requests' and limit 'Requests per minute' for consumer 'project_number:%s'.", ProjectNumber).because("RATE_LIMIT_EXCEEDED")
+		return errorf(status,
+			"Quota exceeded for quota metric 'Requests' and limit 'Requests per minute' for consumer 'project_number:%s'.", ProjectNumber).because("RATE_LIMIT_EXCEEDED")
 	case http.StatusServiceUnavailable:
 		return errorf(status, "The service is currently unavailable.")
 	}
@@ -72,7 +73,9 @@ func (e *apiError) write(w http.ResponseWriter) {
 	}
 	body := map[string]any{"code": e.code, "message": e.message, "status": e.status}
 	if e.reason != "" {
-		body["details"] = []map[string]string{{"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": e.reason, "domain": "googleapis.com"}}
+		body["details"] = []map[string]string{
+			{"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": e.reason, "domain": "googleapis.com"},
+		}
 	}
 	writeJSON(w, e.code, map[string]any{"error": body})
 }

@@ -108,7 +108,8 @@ func (g *Google) serve(w http.ResponseWriter, r *http.Request) {
 		g.own.ServeHTTP(reply, r)
 	}
 	var onCall func(string)
-	if g.locked(func() { onCall = g.front.onCall }); onCall != nil {
+	g.locked(func() { onCall = g.front.onCall })
+	if onCall != nil {
 		onCall(c.line)
 	}
 	if lost {
@@ -132,7 +133,8 @@ func (g *Google) admit(r *http.Request, c call) *apiError {
 	case g.caller(r) == nobody:
 		return injected(http.StatusUnauthorized)
 	case g.project.disabled[api+".googleapis.com"]:
-		return errorf(http.StatusForbidden, "%s.googleapis.com API has not been used in project %s before or it is disabled.", api, Project).because("SERVICE_DISABLED")
+		return errorf(http.StatusForbidden, "%s.googleapis.com API has not been used in project %s before or it is disabled.",
+			api, Project).because("SERVICE_DISABLED")
 	}
 	return nil
 }

@@ -80,7 +80,8 @@ func Start(t T) *Google {
 		t: t, dir: dir, ctx: ctx, own: http.NewServeMux(), added: http.NewServeMux(), stockOut: map[string]bool{}, noQuota: map[string]bool{},
 	}
 	for _, serve := range []func(){
-		g.serveTokens, g.serveProject, g.serveQuota, g.serveStorage, g.serveRegistry, g.serveSecrets, g.serveLogging, g.serveBatch, g.serveVertex, g.serveDataflow,
+		g.serveTokens, g.serveProject, g.serveQuota, g.serveStorage, g.serveRegistry, g.serveSecrets,
+		g.serveLogging, g.serveBatch, g.serveVertex, g.serveDataflow,
 	} {
 		serve()
 	}
@@ -144,7 +145,8 @@ func (g *Google) locked(do func()) {
 func (g *Google) await(ctx context.Context, holds func() bool) bool {
 	for ctx.Err() == nil {
 		var done bool
-		if g.locked(func() { done = holds() }); done {
+		g.locked(func() { done = holds() })
+		if done {
 			return true
 		}
 		pause(ctx, tick)

@@ -35,7 +35,8 @@ func group(fields string) string {
 }
 
 func pool(machine, container string) string {
-	return `{"displayName": "a", "jobSpec": {"workerPoolSpecs": [{"machineSpec": {` + machine + `}, "containerSpec": {"imageUri": "i"` + container + `}}]}}`
+	return `{"displayName": "a", "jobSpec": {"workerPoolSpecs": [{"machineSpec": {` + machine + `}, "containerSpec": {"imageUri": "i"` +
+		container + `}}]}}`
 }
 
 func TestRequestsAreHeldToTheSchemas(t *testing.T) {
@@ -75,9 +76,12 @@ func TestEachServiceRunsAJob(t *testing.T) {
 	g := Start(t)
 	g.AddBucket("listed", "us-central1")
 	g.AddBucket("other", "us-central1")
-	post(t, g, batchJobs+"a", `{"taskGroups": [{"taskCount": 2, "taskSpec": {"volumes": [{"gcs": {"remotePath": "listed"}, "mountPath": "/mnt/disks/listed"}],
+	post(t, g, batchJobs+"a", `{"taskGroups": [{"taskCount": 2, "taskSpec": {"volumes": [
+		{"gcs": {"remotePath": "listed"}, "mountPath": "/mnt/disks/listed"}],
 		"runnables": [{"script": {"text": "ls /mnt/disks > /mnt/disks/listed/$BATCH_TASK_INDEX"}}]}}]}`)
-	post(t, g, customJobs, pool(`"machineType": "n1-standard-4"`, `, "command": ["sh", "-c", "echo '$(CLOUD_ML_REGION) $$(CLOUD_ML_REGION)' > /gcs/other/said"]`))
+	post(t, g, customJobs,
+		pool(`"machineType": "n1-standard-4"`,
+			`, "command": ["sh", "-c", "echo '$(CLOUD_ML_REGION) $$(CLOUD_ML_REGION)' > /gcs/other/said"]`))
 	post(t, g, pipelines, `{"name": "a"}`)
 	for i, want := range []string{"SUCCEEDED", "JOB_STATE_SUCCEEDED", "JOB_STATE_DONE"} {
 		for deadline := time.Now().Add(time.Minute); g.Jobs()[i].Live && time.Now().Before(deadline); {

@@ -28,13 +28,18 @@ type logSource struct {
 func (g *Google) log(from logSource, severity, text string) {
 	e := &logging.LogEntry{
 		InsertId: strconv.Itoa(len(g.entries)), Timestamp: now(), Severity: severity, TextPayload: text, Labels: from.labels,
-		LogName: "projects/" + Project + "/logs/" + url.PathEscape(from.log), Resource: &logging.MonitoredResource{Type: from.resource, Labels: from.resourceLabels},
+		LogName: "projects/" + Project + "/logs/" + url.PathEscape(from.log), Resource: &logging.MonitoredResource{
+			Type: from.resource, Labels: from.resourceLabels,
+		},
 	}
 	if from.structured {
 		e.TextPayload = ""
 		e.JsonPayload, _ = json.Marshal(map[string]string{"message": text})
 	}
-	fields := map[string]string{"logName": e.LogName, "severity": severity, "timestamp": e.Timestamp, textField: text, "resource.type": from.resource}
+	fields := map[string]string{
+		"logName": e.LogName, "severity": severity, "timestamp": e.Timestamp, textField: text,
+		"resource.type": from.resource,
+	}
 	addFields(fields, "resource.labels.", from.resourceLabels)
 	addFields(fields, "labels.", from.labels)
 	g.entries = append(g.entries, entry{e, fields})

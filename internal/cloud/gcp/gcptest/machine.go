@@ -67,7 +67,8 @@ func (g *Google) boot(ctx context.Context, job *record, spot bool) *machine {
 	}
 	m.dir, m.env = dir, map[string]string{"PATH": os.Getenv("PATH"), "HOME": dir, "TMPDIR": dir, "GCE_METADATA_HOST": g.host()}
 	g.locked(func() {
-		if job.meter(+1); spot && g.preemptions > 0 {
+		job.meter(+1)
+		if spot && g.preemptions > 0 {
 			g.preemptions--
 			m.doomed = time.AfterFunc(time.Second, func() { m.stop(errPreempted) })
 		}
@@ -81,7 +82,8 @@ func (m *machine) halt() error {
 		m.stop(errPreempted)
 	}
 	cause := context.Cause(m.ctx)
-	if m.stop(nil); cause != nil {
+	m.stop(nil)
+	if cause != nil {
 		killMarked(m.mark() + "\x00")
 	}
 	m.g.locked(func() { m.job.meter(-1) })

@@ -57,7 +57,10 @@ func (g *Google) AddServiceAccount(email string) {
 // AddSubnet adds one to the subnets named default.
 func (g *Google) AddSubnet(network, name, region string, privateAccess bool) {
 	const link = "https://www.googleapis.com/compute/v1/projects/" + Project
-	subnet := &compute.Subnetwork{Name: name, Network: link + "/global/networks/" + network, Region: link + "/regions/" + region, PrivateIpGoogleAccess: privateAccess}
+	subnet := &compute.Subnetwork{
+		Name: name, Network: link + "/global/networks/" + network, Region: link + "/regions/" + region,
+		PrivateIpGoogleAccess: privateAccess,
+	}
 	g.locked(func() { g.project.subnets = append(g.project.subnets, subnet) })
 }
 
@@ -67,7 +70,8 @@ func (g *Google) SetPolicy(constraint string, rules ...*PolicyRule) {
 }
 
 func denied(permission string) *apiError {
-	return errorf(http.StatusForbidden, "Permission '%s' denied on resource (or it may not exist).", permission).because("IAM_PERMISSION_DENIED")
+	return errorf(http.StatusForbidden, "Permission '%s' denied on resource (or it may not exist).",
+		permission).because("IAM_PERMISSION_DENIED")
 }
 
 // permit checks a project and a permission, either of which may be "".
@@ -83,14 +87,17 @@ func (g *Google) permit(project, permission string) *apiError {
 
 func (g *Google) billed() *apiError {
 	if g.project.unbilled {
-		return errorf(http.StatusForbidden, "This API method requires billing to be enabled. Please enable billing on project #%s.", ProjectNumber).because("BILLING_DISABLED")
+		return errorf(http.StatusForbidden, "This API method requires billing to be enabled. Please enable billing on project #%s.",
+			ProjectNumber).because("BILLING_DISABLED")
 	}
 	return nil
 }
 
 // mayCreate holds for a job of any service.
 func (g *Google) mayCreate(r request) *apiError {
-	return cmp.Or(g.billed(), require(regionSyntax.MatchString(r.PathValue("region")), "Location %s is not found or access is unauthorized.", r.PathValue("region")))
+	return cmp.Or(g.billed(),
+		require(regionSyntax.MatchString(r.PathValue("region")), "Location %s is not found or access is unauthorized.",
+			r.PathValue("region")))
 }
 
 func (g *Google) serveProject() {

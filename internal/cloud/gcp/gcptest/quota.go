@@ -62,10 +62,12 @@ type (
 )
 
 // SetQuota lists a quota, which the fake does not enforce. The metric is Compute Engine's, such as NVIDIA_L4_GPUS or, with the region "",
-// GPUS_ALL_REGIONS; one with a family, such as GPUS_PER_GPU_FAMILY:NVIDIA_H100; or a full one, such as aiplatform.googleapis.com/custom_model_training_cpus.
+// GPUS_ALL_REGIONS; one with a family, such as GPUS_PER_GPU_FAMILY:NVIDIA_H100;
+// or a full one, such as aiplatform.googleapis.com/custom_model_training_cpus.
 func (g *Google) SetQuota(metric, region string, limit, usage float64) {
 	q := quota{service: computeService, region: region, limit: limit, usage: usage}
-	if q.name, q.family, _ = strings.Cut(metric, ":"); strings.Contains(metric, "/") {
+	q.name, q.family, _ = strings.Cut(metric, ":")
+	if strings.Contains(metric, "/") {
 		q.service, q.name = path.Dir(metric), path.Base(metric)
 	}
 	g.locked(func() {
@@ -93,7 +95,8 @@ func (q quota) metric() string { return q.service + "/" + strings.ToLower(q.name
 // id is like NVIDIA-L4-GPUS-per-project-region, or CustomModelTrainingL4GPUsPerProjectPerRegion.
 func (q quota) id() (id string) {
 	if q.service == computeService {
-		if id = strings.ReplaceAll(q.name, "_", "-") + "-per-project"; q.region != "" {
+		id = strings.ReplaceAll(q.name, "_", "-") + "-per-project"
+		if q.region != "" {
 			id += "-region"
 		}
 		return id
@@ -161,9 +164,14 @@ func (g *Google) listUsage(r request) (any, *apiError) {
 	for _, q := range g.quota.quotas {
 		if q.usage > 0 && strings.Contains(r.query("filter"), "serviceruntime.googleapis.com/quota/allocation/usage") {
 			all = append(all, &monitoring.TimeSeries{
-				Metric:   &monitoring.Metric{Labels: map[string]string{"quota_metric": q.metric()}},
-				Resource: &monitoring.MonitoredResource{Type: "consumer_quota", Labels: map[string]string{"service": q.service, "location": cmp.Or(q.region, "global")}},
-				Points:   []*monitoring.Point{{Interval: &monitoring.TimeInterval{EndTime: now()}, Value: &monitoring.TypedValue{Int64Value: new(int64(q.usage))}}},
+				Metric: &monitoring.Metric{Labels: map[string]string{"quota_metric": q.metric()}},
+				Resource: &monitoring.MonitoredResource{
+					Type:   "consumer_quota",
+					Labels: map[string]string{"service": q.service, "location": cmp.Or(q.region, "global")},
+				},
+				Points: []*monitoring.Point{
+					{Interval: &monitoring.TimeInterval{EndTime: now()}, Value: &monitoring.TypedValue{Int64Value: new(int64(q.usage))}},
+				},
 			})
 		}
 	}
@@ -174,7 +182,12 @@ func (g *Google) listUsage(r request) (any, *apiError) {
 
 // quotaInfos starts with a rate, as a real list has many.
 func (g *Google) quotaInfos(service string) []*quotaInfo {
-	all := []*quotaInfo{{QuotaID: "ReadRequestsPerMinutePerProject", Metric: service + "/read_requests", RefreshInterval: "minute", DimensionsInfos: []dimensionsInfo{{}}}}
+	all := []*quotaInfo{
+		{
+			QuotaID: "ReadRequestsPerMinutePerProject", Metric: service + "/read_requests", RefreshInterval: "minute",
+			DimensionsInfos: []dimensionsInfo{{}},
+		},
+	}
 	for _, q := range g.quota.quotas {
 		if q.service != service {
 			continue
@@ -182,7 +195,8 @@ func (g *Google) quotaInfos(service string) []*quotaInfo {
 		i := slices.IndexFunc(all, func(info *quotaInfo) bool { return info.QuotaID == q.id() })
 		if i < 0 {
 			i, all = len(all), append(all, &quotaInfo{
-				QuotaID: q.id(), Metric: q.metric(), Dimensions: slices.Sorted(maps.Keys(q.dimensions())), Eligibility: eligibility{g.quota.ineligible == "", g.quota.ineligible},
+				QuotaID: q.id(), Metric: q.metric(), Dimensions: slices.Sorted(maps.Keys(q.dimensions())),
+				Eligibility: eligibility{g.quota.ineligible == "", g.quota.ineligible},
 			})
 		}
 		info := dimensionsInfo{Dimensions: q.dimensions(), ApplicableLocations: []string{cmp.Or(q.region, "global")}}
@@ -197,11 +211,14 @@ func (g *Google) filePreference(r request) (any, *apiError) {
 	if err := decode(r.body, p); err != nil {
 		return nil, err
 	}
-	p.Name, p.Reconciling = "projects/"+ProjectNumber+"/locations/global/quotaPreferences/"+cmp.Or(r.PathValue("id"), r.query("quotaPreferenceId")), true
+	p.Name, p.Reconciling = "projects/"+ProjectNumber+"/locations/global/quotaPreferences/"+cmp.Or(r.PathValue("id"),
+		r.query("quotaPreferenceId")), true
 	exists := slices.ContainsFunc(g.quotaInfos(p.Service), func(info *quotaInfo) bool {
 		return info.QuotaID == p.QuotaID && slices.Equal(info.Dimensions, slices.Sorted(maps.Keys(p.Dimensions)))
 	})
-	old := slices.IndexFunc(g.quota.preferences, func(o *preference) bool { return o.QuotaID == p.QuotaID && maps.Equal(o.Dimensions, p.Dimensions) })
+	old := slices.IndexFunc(g.quota.preferences, func(o *preference) bool {
+		return o.QuotaID == p.QuotaID && maps.Equal(o.Dimensions, p.Dimensions)
+	})
 	switch patch := r.Method == http.MethodPatch; {
 	case !exists:
 		return nil, invalid("The service %q has no quota %q with the dimensions %v.", p.Service, p.QuotaID, p.Dimensions)

@@ -24,7 +24,8 @@ func (g *Google) serveRegistry() {
 type direct struct{ http.Handler }
 
 func (d direct) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r = r.Clone(r.Context()); r.Body == nil {
+	r = r.Clone(r.Context())
+	if r.Body == nil {
 		r.Body = http.NoBody
 	}
 	reply := httptest.NewRecorder()

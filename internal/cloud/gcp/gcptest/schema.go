@@ -114,7 +114,8 @@ func conformObject(object map[string]any, t reflect.Type, at string) (any, *apiE
 		}
 		text, isText := value.(string)
 		values, isEnum := enums[strings.TrimPrefix(t.Name(), "GoogleCloudAiplatformV1")+"."+name]
-		if isText && (isEnum && !slices.Contains(strings.Fields(values), text) || slices.Contains(durationFields, name) && !durationSyntax.MatchString(text)) {
+		if isText && (isEnum && !slices.Contains(strings.Fields(values), text) || slices.Contains(durationFields,
+			name) && !durationSyntax.MatchString(text)) {
 			return nil, invalid("Invalid value at '%s.%s', %q", at, name, text)
 		}
 		conformed[name] = value

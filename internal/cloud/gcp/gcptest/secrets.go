@@ -43,11 +43,13 @@ func (g *Google) access(version string, accounts ...string) (string, *apiError) 
 		return "", notFound(version)
 	}
 	s := g.secrets[match[1]]
-	if !s.forAll && !slices.ContainsFunc(accounts, func(a string) bool { return a == Caller || slices.Contains(s.readers, "serviceAccount:"+a) }) {
+	if !s.forAll && !slices.ContainsFunc(accounts,
+		func(a string) bool { return a == Caller || slices.Contains(s.readers, "serviceAccount:"+a) }) {
 		return "", denied("secretmanager.versions.access")
 	}
 	number, _ := strconv.Atoi(match[2])
-	if number = cmp.Or(number, len(s.versions)); number == 0 || number > len(s.versions) {
+	number = cmp.Or(number, len(s.versions))
+	if number == 0 || number > len(s.versions) {
 		return "", notFound(version)
 	}
 	return s.versions[number-1], nil
@@ -75,7 +77,9 @@ func (g *Google) serveSecrets() {
 			accounts = g.vertexAccounts()
 		}
 		value, err := g.access(name, accounts...)
-		return &secretmanager.AccessSecretVersionResponse{Name: name, Payload: &secretmanager.SecretPayload{Data: base64.StdEncoding.EncodeToString([]byte(value))}}, err
+		return &secretmanager.AccessSecretVersionResponse{
+			Name: name, Payload: &secretmanager.SecretPayload{Data: base64.StdEncoding.EncodeToString([]byte(value))},
+		}, err
 	})
 }
 
@@ -85,7 +89,8 @@ func (g *Google) createSecret(r request) (any, *apiError) {
 	if err := decode(r.body, &created); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(require(secretID.MatchString(id), "The provided secret id %q is invalid.", id), require(created.Replication != nil, "Replication must be provided.")); err != nil {
+	if err := cmp.Or(require(secretID.MatchString(id), "The provided secret id %q is invalid.", id),
+		require(created.Replication != nil, "Replication must be provided.")); err != nil {
 		return nil, err
 	}
 	if g.secrets[id] != nil {

@@ -142,13 +142,14 @@ func (g *Google) listObjects(r request) (*storage.Objects, *apiError) {
 	}
 	var names []string
 	root := g.file(bucket, "")
-	_ = filepath.WalkDir(g.file(bucket, path.Dir(prefix+"x")), func(file string, d fs.DirEntry, _ error) error { // what cannot be read is not there
-		name := filepath.ToSlash(strings.TrimPrefix(file, root+string(filepath.Separator)))
-		if d != nil && !d.IsDir() && strings.HasPrefix(name, prefix) && name >= start {
-			names = append(names, name)
-		}
-		return nil
-	})
+	_ = filepath.WalkDir(g.file(bucket, path.Dir(prefix+"x")),
+		func(file string, d fs.DirEntry, _ error) error { // what cannot be read is not there
+			name := filepath.ToSlash(strings.TrimPrefix(file, root+string(filepath.Separator)))
+			if d != nil && !d.IsDir() && strings.HasPrefix(name, prefix) && name >= start {
+				names = append(names, name)
+			}
+			return nil
+		})
 	slices.Sort(names)
 	reply := &storage.Objects{}
 	if len(names) > objectsPerPage {

@@ -56,7 +56,9 @@ func objectName(metadata io.Reader) (string, *apiError) {
 	var object storage.Object
 	text, _ := io.ReadAll(metadata) // it is in memory
 	err := decode(text, &object)
-	return object.Name, cmp.Or(err, require(object.Name != "" && len(object.Name) <= 1024 && !strings.ContainsAny(object.Name, "\r\n"), "The specified object name is not valid."))
+	return object.Name, cmp.Or(err,
+		require(object.Name != "" && len(object.Name) <= 1024 && !strings.ContainsAny(object.Name, "\r\n"),
+			"The specified object name is not valid."))
 }
 
 func readMultipart(r *http.Request) (*upload, *apiError) {
@@ -99,7 +101,8 @@ func (g *Google) continueUpload(w http.ResponseWriter, r *http.Request) (*upload
 	if _, _ = fmt.Sscanf(span, "%d-", &from); from < 0 || from > len(u.content) { // a last chunk that is empty has no span
 		return nil, invalid("Invalid request. The upload offset is %d, but %d bytes were uploaded.", from, len(u.content))
 	}
-	if u.content = append(u.content[:from], chunk...); total == "*" {
+	u.content = append(u.content[:from], chunk...)
+	if total == "*" {
 		w.Header().Set("X-Http-Status-Code-Override", "308")
 		return nil, nil
 	}

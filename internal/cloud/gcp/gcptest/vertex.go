@@ -114,7 +114,8 @@ func (g *Google) createVertexJob(r request, kind string) (any, *apiError) {
 		return nil, invalid("You do not have permission to act as service_account: %s. (or it may not exist).", j.spec.ServiceAccount)
 	}
 	if g.noQuota[region] {
-		return nil, errorf(http.StatusTooManyRequests, "The following quota metrics exceed quota limits: aiplatform.googleapis.com/custom_model_training_%s", quotaSuffix(j.spec))
+		return nil, errorf(http.StatusTooManyRequests,
+			"The following quota metrics exceed quota limits: aiplatform.googleapis.com/custom_model_training_%s", quotaSuffix(j.spec))
 	}
 	j.record = g.newRecord(Job{
 		Service: "vertex", Name: job.DisplayName, Region: region, State: "JOB_STATE_PENDING", Resource: parent(r) + "/" + kind + "/" + j.id,
@@ -139,13 +140,17 @@ func quotaSuffix(spec *vertexSpec) string {
 func checkVertexSpec(spec *vertexSpec) *apiError {
 	scheduling := orZero(spec.Scheduling)
 	errs := []*apiError{
-		require(first(spec.WorkerPoolSpecs).MachineSpec != nil && len(spec.WorkerPoolSpecs) <= 4, "worker_pool_specs must have a first pool, and at most four"),
+		require(first(spec.WorkerPoolSpecs).MachineSpec != nil && len(spec.WorkerPoolSpecs) <= 4,
+			"worker_pool_specs must have a first pool, and at most four"),
 		require(first(spec.WorkerPoolSpecs).ReplicaCount <= 1, "Replica count for master worker pool (worker_pool_specs[0]) should be 1."),
-		require(scheduling.Strategy != "FLEX_START" || duration(scheduling.Timeout) <= 7*24*time.Hour, "the timeout of a FLEX_START job is at most 7 days"),
-		require(spec.Network == "" || vertexNetwork.MatchString(spec.Network), "network must have the form projects/{project number}/global/networks/{network}"),
+		require(scheduling.Strategy != "FLEX_START" || duration(scheduling.Timeout) <= 7*24*time.Hour,
+			"the timeout of a FLEX_START job is at most 7 days"),
+		require(spec.Network == "" || vertexNetwork.MatchString(spec.Network),
+			"network must have the form projects/{project number}/global/networks/{network}"),
 	}
 	for _, pool := range spec.WorkerPoolSpecs {
-		if pool = orZero(pool); pool.MachineSpec != nil || pool.ContainerSpec != nil || pool.PythonPackageSpec != nil {
+		pool = orZero(pool)
+		if pool.MachineSpec != nil || pool.ContainerSpec != nil || pool.PythonPackageSpec != nil {
 			errs = append(errs, checkVertexPool(pool))
 		}
 	}
@@ -155,19 +160,28 @@ func checkVertexSpec(spec *vertexSpec) *apiError {
 func checkVertexPool(pool *vertexPool) *apiError {
 	machine, disk, image, python := orZero(pool.MachineSpec), orZero(pool.DiskSpec), orZero(pool.ContainerSpec), pool.PythonPackageSpec
 	errs := []*apiError{
-		require(vertexMachines.MatchString(machine.MachineType) && !smallMachines.MatchString(machine.MachineType), "Machine type %q is not supported.", machine.MachineType),
+		require(vertexMachines.MatchString(machine.MachineType) && !smallMachines.MatchString(machine.MachineType),
+			"Machine type %q is not supported.", machine.MachineType),
 		require((machine.AcceleratorCount > 0) == (machine.AcceleratorType != ""), "accelerator_type and accelerator_count must be set together"),
-		require(!builtInGPUs.MatchString(machine.MachineType) || machine.AcceleratorCount > 0, "Machine type %q requires its accelerator to be named.", machine.MachineType),
-		require(disk.BootDiskSizeGb == 0 || disk.BootDiskSizeGb >= 100 && disk.BootDiskSizeGb <= 64_000, "boot_disk_size_gb must be between 100 and 64000"),
-		require(slices.Contains([]string{"", "pd-ssd", "pd-standard", "hyperdisk-balanced"}, disk.BootDiskType), "boot_disk_type %q is not supported", disk.BootDiskType),
-		require((image.ImageUri != "") != (python != nil), "exactly one of container_spec, with its image_uri, and python_package_spec is required"),
-		require(python == nil || python.ExecutorImageUri != "" && python.PythonModule != "" && len(python.PackageUris) > 0, "executor_image_uri, package_uris and python_module are required"),
+		require(!builtInGPUs.MatchString(machine.MachineType) || machine.AcceleratorCount > 0,
+			"Machine type %q requires its accelerator to be named.", machine.MachineType),
+		require(disk.BootDiskSizeGb == 0 || disk.BootDiskSizeGb >= 100 && disk.BootDiskSizeGb <= 64_000,
+			"boot_disk_size_gb must be between 100 and 64000"),
+		require(slices.Contains([]string{
+			"", "pd-ssd", "pd-standard", "hyperdisk-balanced",
+		}, disk.BootDiskType), "boot_disk_type %q is not supported", disk.BootDiskType),
+		require((image.ImageUri != "") != (python != nil),
+			"exactly one of container_spec, with its image_uri, and python_package_spec is required"),
+		require(python == nil || python.ExecutorImageUri != "" && python.PythonModule != "" && len(python.PackageUris) > 0,
+			"executor_image_uri, package_uris and python_module are required"),
 		require(len(image.Env) <= 100, "at most 100 environment variables are allowed"),
 		require(len(strings.Join(image.Args, "")) <= 100_000, "the arguments must total at most 100000 characters"),
 	}
 	for _, variable := range image.Env {
 		variable = orZero(variable)
-		errs = append(errs, require(identifier.MatchString(variable.Name) && variable.Value != "", "env %q needs a name that is a C identifier, and a value", variable.Name))
+		errs = append(errs,
+			require(identifier.MatchString(variable.Name) && variable.Value != "",
+				"env %q needs a name that is a C identifier, and a value", variable.Name))
 	}
 	return cmp.Or(errs...)
 }
@@ -181,7 +195,8 @@ func (g *Google) listVertexJobs(r request, kind string) (any, *apiError) {
 	var all []map[string]any
 	for _, j := range slices.Backward(g.vertex) {
 		fields := map[string]string{"display_name": j.Name, "state": j.State, "create_time": j.created}
-		if addFields(fields, "labels.", j.Labels); j.kind == kind && j.Region == r.PathValue("region") && matches(fields) {
+		addFields(fields, "labels.", j.Labels)
+		if j.kind == kind && j.Region == r.PathValue("region") && matches(fields) {
 			all = append(all, j.view())
 		}
 	}

@@ -39,13 +39,17 @@ func (e replicaExit) Error() string {
 }
 
 func (j *vertexJob) logSource(task string) logSource {
-	return logSource{log: task, resource: "ml_job", resourceLabels: map[string]string{"job_id": j.id, "task_name": task}, structured: task != "service"}
+	return logSource{
+		log: task, resource: "ml_job", resourceLabels: map[string]string{"job_id": j.id, "task_name": task},
+		structured: task != "service",
+	}
 }
 
 func (g *Google) runVertexJob(j *vertexJob) {
 	var dry bool
 	g.locked(func() { dry = g.stockOut[j.Region] })
-	noStock := fmt.Errorf("Resources are insufficient in region: %s. Please try a different region.", j.Region) //nolint:revive,staticcheck // the service's words
+	noStock := fmt.Errorf("Resources are insufficient in region: %s. Please try a different region.",
+		j.Region) //nolint:revive,staticcheck // the service's words
 	var err error
 	for try := 0; dry && try <= vertexRetries; try++ {
 		g.locked(func() { g.log(j.logSource("service"), "ERROR", noStock.Error()) })
@@ -65,7 +69,9 @@ func (g *Google) runVertexJob(j *vertexJob) {
 		j.State = "JOB_STATE_SUCCEEDED"
 	case errors.Is(err, errTimedOut):
 		// Google documents neither the state nor the words for this.
-		j.State, j.failure = "JOB_STATE_CANCELLED", &aiplatform.GoogleRpcStatus{Code: deadlineCode, Message: "The job has run longer than its timeout."}
+		j.State, j.failure = "JOB_STATE_CANCELLED", &aiplatform.GoogleRpcStatus{
+			Code: deadlineCode, Message: "The job has run longer than its timeout.",
+		}
 	case dry || errors.Is(err, errPreempted):
 		j.failure = &aiplatform.GoogleRpcStatus{Code: exhaustedCode, Message: noStock.Error()}
 	default:
@@ -126,9 +132,15 @@ func (g *Google) runReplicas(ctx context.Context, j *vertexJob) error {
 
 // command returns what a replica runs. A Python package is not fetched, so its arguments are only printed.
 func (j *vertexJob) command(r replica) (command []string, env map[string]string) {
-	env = map[string]string{"CLOUD_ML_PROJECT_ID": ProjectNumber, "CLOUD_ML_JOB_ID": j.id, "CLOUD_ML_REGION": j.Region, "CLUSTER_SPEC": j.clusterSpec(r)}
+	env = map[string]string{
+		"CLOUD_ML_PROJECT_ID": ProjectNumber, "CLOUD_ML_JOB_ID": j.id, "CLOUD_ML_REGION": j.Region,
+		"CLUSTER_SPEC": j.clusterSpec(r),
+	}
 	if base := strings.TrimSuffix(orZero(j.spec.BaseOutputDirectory).OutputUriPrefix, "/"); base != "" {
-		maps.Copy(env, map[string]string{"AIP_MODEL_DIR": base + "/model/", "AIP_CHECKPOINT_DIR": base + "/checkpoints/", "AIP_TENSORBOARD_LOG_DIR": base + "/logs/"})
+		maps.Copy(env, map[string]string{
+			"AIP_MODEL_DIR": base + "/model/", "AIP_CHECKPOINT_DIR": base + "/checkpoints/",
+			"AIP_TENSORBOARD_LOG_DIR": base + "/logs/",
+		})
 	}
 	pool := j.spec.WorkerPoolSpecs[r.pool]
 	if pool.ContainerSpec == nil {

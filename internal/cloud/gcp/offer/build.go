@@ -77,7 +77,10 @@ func (r Query) slices() []Build {
 			m, hosts = catalog.CloudTPU, 1
 		}
 		if (r.Type == nil || r.Type == m) && (r.Number == 0 || r.Number == float64(size.Chips)) {
-			builds = append(builds, Build{offering.Shape{Machine: m, Accelerator: c.Accelerator(size.Accelerator), Count: float64(size.Chips / hosts)}, hosts})
+			builds = append(builds, Build{
+				offering.Shape{Machine: m, Accelerator: c.Accelerator(size.Accelerator), Count: float64(size.Chips / hosts)},
+				hosts,
+			})
 		}
 	}
 	return builds

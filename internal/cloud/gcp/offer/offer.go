@@ -59,7 +59,8 @@ func (s Seller) Offerings(request *offering.Request, places []offering.Place, lo
 				switch o := &slab[0]; {
 				case !r.offer(o, b, place):
 					// Most families are in few regions, and their other sizes need no look.
-					if missing++; i == 0 && r.lacksFamily(builds, place) {
+					missing++
+					if i == 0 && r.lacksFamily(builds, place) {
 						missing += len(builds) - 1
 						continue families
 					}

@@ -46,7 +46,8 @@ func (r Query) Host(b Build) offering.Reason {
 // Lifecycle tests whether the hardware is still sold. A deprecated type is taken only by name.
 func (r Query) Lifecycle(b Build) offering.Reason {
 	status := b.Machine.Status
-	if status == offering.Obsolete || status == offering.Deprecated && r.Type == nil || b.Accelerator != nil && b.Accelerator.End.Passed(r.Day) {
+	if status == offering.Obsolete || status == offering.Deprecated && r.Type == nil ||
+		b.Accelerator != nil && b.Accelerator.End.Passed(r.Day) {
 		return offering.Retired
 	}
 	return ""

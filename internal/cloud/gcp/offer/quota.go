@@ -73,7 +73,8 @@ func (u *uses) processors() {
 	}
 	q, vcpus, at := r.Catalog.Quota(o.Machine.Family), float64(o.Machine.VCPUs), r.Machine.At.Or(r.CPUs.At)
 	if !u.onVertex() && q.Standard.Name == "" {
-		u.addIfKnown(r.Catalog.Quota(catalog.AllCPUs).Standard, offering.VCPU, vcpus, at, "it is not confirmed that this family's vCPUs count against it")
+		u.addIfKnown(r.Catalog.Quota(catalog.AllCPUs).Standard, offering.VCPU, vcpus, at,
+			"it is not confirmed that this family's vCPUs count against it")
 		return
 	}
 	if o.Machine.CoreShare > 0 {

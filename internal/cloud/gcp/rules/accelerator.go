@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"path"
 	"slices"
@@ -66,11 +67,12 @@ func unknownAccelerator(a *alternative) {
 		hint = "use one of " + prose.Or(current)
 	}
 	if mayBeNewer {
-		a.Warn(a.Accelerator.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", name, a.Catalog.Dates().Machines).Remedy = hint
+		a.mayBeNewer(a.Accelerator, a.Catalog.Dates().Machines).Remedy = hint
 		return
 	}
 	f := a.Fail(a.Accelerator.At, "Google Cloud has no accelerator %s, so the request is refused", name)
-	if f.Remedy = hint; !foreign {
+	f.Remedy = hint
+	if !foreign {
 		f.Change(a.Accelerator, suggest.Closest(name, spellings))
 	}
 }
@@ -94,17 +96,21 @@ func acceleratorName(a *alternative) {
 	switch {
 	case a.Naming == job.AnyName || a.Elsewhere.Given() && !a.Accelerator.Given():
 	case a.Count.Known() && !a.Accelerator.Given() && !a.Job.Supports.OnCluster():
-		a.Fail(a.Count.At, "the accelerator has a count but no type, so %s refuses the request", service).WithRemedy("name the type, or remove the count")
+		a.Fail(a.Count.At, "the accelerator has a count but no type, so %s refuses the request", service).
+			WithRemedy("name the type, or remove the count")
 	case a.Type == catalog.CloudTPU && !a.Accelerator.Given():
-		a.Fail(a.Machine.At, "cloud-tpu needs an accelerator type, so %s refuses the request", service).WithRemedy("add TPU_V2 or TPU_V3, with a count of 8")
+		a.Fail(a.Machine.At, "cloud-tpu needs an accelerator type, so %s refuses the request", service).
+			WithRemedy("add TPU_V2 or TPU_V3, with a count of 8")
 	case a.Model == nil || a.Model.TPU:
 	case !a.Accelerator.Given() && onVertex:
+		vertexName := a.Model.Names[catalog.VertexName]
 		f := a.Fail(a.Machine.At, "%s comes with %s, and %s refuses it unless the request says so", a.Type.Name, a.Accelerators(), service)
-		f.WithRemedy("add acceleratorType: %s and acceleratorCount: %s", a.Model.Names[catalog.VertexName], prose.Number(a.Number))
+		f.WithRemedy("add acceleratorType: %s and acceleratorCount: %s", vertexName, prose.Number(a.Number))
 		for _, spec := range a.Job.Native.Find("jobSpec.workerPoolSpecs.machineSpec") {
 			if key := spec.Field("machineType").Key; spec.Get("machineType").Span() == a.Machine.At {
-				f.AddFix(f.Remedy, source.AddBefore(key, "acceleratorType", strconv.Quote(a.Model.Names[catalog.VertexName])), source.AddBefore(key, "acceleratorCount", prose.Number(a.Number)))
-				f.AddFix(f.Remedy, a.Machine.At.Append(",accelerator-type="+a.Model.Names[catalog.VertexName]+",accelerator-count="+prose.Number(a.Number)))
+				f.AddFix(f.Remedy, source.AddBefore(key, "acceleratorType", strconv.Quote(vertexName)),
+					source.AddBefore(key, "acceleratorCount", prose.Number(a.Number)))
+				f.AddFix(f.Remedy, a.Machine.At.Append(",accelerator-type="+vertexName+",accelerator-count="+prose.Number(a.Number)))
 			}
 		}
 	case !a.Accelerator.Known():
@@ -113,7 +119,8 @@ func acceleratorName(a *alternative) {
 		f.WithRemedy("write %s", a.Spelling(a.Model))
 		f.Change(a.Accelerator, a.Spelling(a.Model))
 	case !a.Count.Given():
-		a.Report(check.ErrorIf(onVertex && !a.Model.Attachable), a.Accelerator.At, "%s has no count above 0, so %s refuses the request or gives it no GPU", a.Accelerator.V, service).
+		a.Report(check.ErrorIf(onVertex && !a.Model.Attachable), a.Accelerator.At,
+			"%s has no count above 0, so %s refuses the request or gives it no GPU", a.Accelerator.V, service).
 			WithRemedy("add a count of %s", prose.Number(a.Number))
 	}
 }
@@ -126,12 +133,14 @@ func gpuHost(a *alternative) {
 		return // shape/tpu-slice's to report
 	}
 	families := strings.ToUpper(prose.Or(a.Model.Families))
-	f := a.Fail(a.Machine.At, "%s%s comes only with %s machines, so on %s the job would never start", a.Model, a.Accelerator.Provenance(), cmp.Or(families, "cloud-tpu"), a.Type.Name)
+	f := a.Fail(a.Machine.At, "%s%s comes only with %s machines, so on %s the job would never start",
+		a.Model, a.Accelerator.Provenance(), cmp.Or(families, "cloud-tpu"), a.Type.Name)
 	switch builtIn := a.Catalog.Bare(a.Type); {
 	case builtIn.Accelerator != nil:
-		f.Message = a.Type.Name + " comes with " + builtIn.Accelerator.String() + " and takes no " + a.Model.String() + ", so the job would never start"
+		f.Message = fmt.Sprintf("%s comes with %s and takes no %s, so the job would never start", a.Type.Name, builtIn.Accelerator, a.Model)
 	case a.Model.Attachable:
-		f.Message = a.Model.String() + a.Accelerator.Provenance() + " attaches only to " + families + " machines, so on " + a.Type.Name + " the job would never start"
+		f.Message = fmt.Sprintf("%s%s attaches only to %s machines, so on %s the job would never start",
+			a.Model, a.Accelerator.Provenance(), families, a.Type.Name)
 	}
 	a.suggestMachine(f)
 }
@@ -143,7 +152,8 @@ func gpuCount(a *alternative) {
 	at, whole := a.Count.At.Or(a.Accelerator.At), a.WholeNumber()
 	switch {
 	case !slices.Contains(a.Model.Counts, whole):
-		f := a.Fail(at, "a machine has %s %s, never %s, so the request is refused", prose.Choices(a.Model.Counts), a.Model, prose.Number(a.Number))
+		f := a.Fail(at, "a machine has %s %s, never %s, so the request is refused",
+			prose.Choices(a.Model.Counts), a.Model, prose.Number(a.Number))
 		a.fixHardware(f, a.Model)
 		if i, _ := slices.BinarySearch(a.Model.Counts, whole); i < len(a.Model.Counts) {
 			f.WithRemedy("ask for %s", prose.Number(a.Model.Counts[i]))
@@ -152,9 +162,11 @@ func gpuCount(a *alternative) {
 			f.WithRemedy("use %s with %s each", prose.Count(math.Ceil(whole/most), "node"), prose.Number(most))
 		}
 	case a.Type != nil && a.refused(a.Host, offering.WrongCount):
-		a.suggestMachine(a.Fail(at, "%s comes with exactly %s %s, not %s, so the request is refused", a.Type.Name, prose.Number(a.Type.Count), a.Model, prose.Number(a.Number)))
+		a.suggestMachine(a.Fail(at, "%s comes with exactly %s %s, not %s, so the request is refused",
+			a.Type.Name, prose.Number(a.Type.Count), a.Model, prose.Number(a.Number)))
 	case whole != a.Number:
-		a.Warn(at, "%s is a share of a GPU, which only a machine that exists already can give; a new one has and bills %s", a.Accelerators(), prose.Number(whole)).
+		a.Warn(at, "%s is a share of a GPU, which only a machine that exists already can give; a new one has and bills %s",
+			a.Accelerators(), prose.Number(whole)).
 			WithRemedy("check against that machine with --on MACHINE+%s:N, or ask for %s", a.Model, prose.Number(whole))
 	}
 }
@@ -201,7 +213,8 @@ func tpuSlice(a *alternative) {
 		asked += " on " + a.Type.Name
 	}
 	f := a.Fail(a.Topology.At.Or(a.Count.At, a.Accelerator.At), "there is no %s, so the request is refused", asked)
-	if f.WithRemedy("the sizes are %s", prose.Some(slices.Compact(sizes), 6)); len(sizes) == 0 {
+	f.WithRemedy("the sizes are %s", prose.Some(slices.Compact(sizes), 6))
+	if len(sizes) == 0 {
 		a.suggestMachine(f)
 	}
 }

@@ -87,7 +87,8 @@ func disabledAPI(p *check.Pass, j *job.Job) {
 	}
 	const logging = "logging.googleapis.com"
 	if missing := slices.DeleteFunc(entryTo(j).apis, isEnabled); len(missing) > 0 {
-		p.Report(check.ErrorIf(must), j.At, "the project has not enabled %s, so %s refuses the job", prose.And(missing), catalog.Title(j.Service)).
+		p.Report(check.ErrorIf(must), j.At, "the project has not enabled %s, so %s refuses the job",
+			prose.And(missing), catalog.Title(j.Service)).
 			WithRemedy("gcloud services enable %s --project %s", strings.Join(missing, " "), projectName(p))
 	} else if j.Service == catalog.Batch && !isEnabled(logging) {
 		p.Report(check.Note, j.At, "the project has not enabled %s, so Batch cannot keep the job's logs there", logging).
@@ -123,19 +124,23 @@ func missingPermission(p *check.Pass, j *job.Job) {
 
 func otherProject(p *check.Pass) {
 	if held := gcpaccount.In(p.Accounts); !held.Is(p.Group.Project.Or("")) {
-		p.Warn(p.Group.Project.At.Or(p.Group.Jobs[0].At), "the job is for project %s and the account file is about %s, so the account was not used", p.Group.Project.V, held.ID.V).
+		p.Warn(p.Group.Project.At.Or(p.Group.Jobs[0].At),
+			"the job is for project %s and the account file is about %s, so the account was not used", p.Group.Project.V, held.ID.V).
 			WithRemedy("give the account file of %s", p.Group.Project.V)
 	}
 }
 
 func uncheckedAccess(p *check.Pass) {
 	var missing []string
-	for key, known := range map[string]bool{"apis": projectOf(p).APIs.Known(), "billing": projectOf(p).Billing.Known(), "permissions": projectOf(p).Permissions.Known()} {
+	project := projectOf(p)
+	parts := map[string]bool{"apis": project.APIs.Known(), "billing": project.Billing.Known(), "permissions": project.Permissions.Known()}
+	for key, known := range parts {
 		if !known {
 			missing = append(missing, key)
 		}
 	}
-	if slices.Sort(missing); len(missing) > 0 {
+	slices.Sort(missing)
+	if len(missing) > 0 {
 		p.NotChecked("access", "the project's %s; `gonogo account pull` reads them", prose.And(missing))
 	}
 }

@@ -49,8 +49,10 @@ func diskType(a *alternative) {
 		if len(builds) > 0 {
 			a.diskOn(builds, disk)
 		}
-		if boots := a.bootTypes(); i == 0 && said == a.Reported() && disk.Type.Origin == job.Written && disk.Type.Because == "" && !slices.Contains(boots, disk.Type.V) {
-			a.Report(check.ErrorIf(disk.Type.V == catalog.LocalSSD), disk.Type.At, "%s is not among the types that %s is known to boot from", disk.Type.V, catalog.Title(a.Job.Service)).
+		isNamedBootDisk := i == 0 && disk.Type.Origin == job.Written && disk.Type.Because == ""
+		if boots := a.bootTypes(); isNamedBootDisk && said == a.Reported() && !slices.Contains(boots, disk.Type.V) {
+			a.Report(check.ErrorIf(disk.Type.V == catalog.LocalSSD), disk.Type.At,
+				"%s is not among the types that %s is known to boot from", disk.Type.V, catalog.Title(a.Job.Service)).
 				WithRemedy("use %s", prose.Or(boots))
 		}
 	}
@@ -79,7 +81,8 @@ func (a *alternative) diskOn(builds []offer.Build, disk job.Disk) {
 	} else if a.Type == nil {
 		f.Message = "no machine for this request takes " + name + ", so its VM cannot be created"
 	}
-	if f.WithRemedy("use %s", prose.Or(a.Catalog.DiskSupport(m).Types)); strings.HasPrefix(disk.Type.Because, "disk_tier") {
+	f.WithRemedy("use %s", prose.Or(a.Catalog.DiskSupport(m).Types))
+	if strings.HasPrefix(disk.Type.Because, "disk_tier") {
 		f.WithRemedy("choose a lower tier")
 		f.AddFix("disk_tier ultra becomes high", disk.Type.At.Replace("ultra", "high"))
 	} else {
@@ -106,7 +109,8 @@ func localSSD(a *alternative) {
 			a.Fail(at, "no machine for this request takes %s", asked).WithRemedy("ask for 1, 2, 4, 8, 16 or 24 of them")
 		}
 	case m.LocalSSDGiB > 0 && m.LocalSSDGiB != devices*catalog.LocalSSDGiB:
-		a.Warn(at, "%s comes with %s GB of local SSD, and this asks for %s", m.Name, prose.Number(m.LocalSSDGiB), asked).WithRemedy("set the size to %s", prose.Number(m.LocalSSDGiB))
+		a.Warn(at, "%s comes with %s GB of local SSD, and this asks for %s", m.Name, prose.Number(m.LocalSSDGiB), asked).
+			WithRemedy("set the size to %s", prose.Number(m.LocalSSDGiB))
 	case a.TakesLocalSSDs(m):
 	case len(a.Catalog.LocalSSDCounts(m)) == 0:
 		a.suggestMachine(a.Fail(at, "%s takes no local SSD, so its VM cannot be created", m.Name))
@@ -114,7 +118,8 @@ func localSSD(a *alternative) {
 		counts := a.Catalog.LocalSSDCounts(m)
 		i, _ := slices.BinarySearch(counts, devices)
 		f := a.Fail(size.At, "%s takes %s local SSDs, so with %s its VM cannot be created", m.Name, prose.Choices(counts), asked)
-		if f.WithRemedy("ask for %s GB in all", prose.Number(counts[min(i, len(counts)-1)]*catalog.LocalSSDGiB)); i < len(counts) {
+		f.WithRemedy("ask for %s GB in all", prose.Number(counts[min(i, len(counts)-1)]*catalog.LocalSSDGiB))
+		if i < len(counts) {
 			f.AddFix(f.Remedy, check.SetNumber(size, (math.Ceil(size.V/catalog.LocalSSDGiB)+counts[i]-devices)*catalog.LocalSSDGiB))
 		}
 	}
@@ -135,11 +140,13 @@ func diskSize(a *alternative) {
 		switch gib := disk.GiB; {
 		case gib.Origin != job.Written:
 		case gib.V < size.MinGiB:
-			f := a.Report(check.ErrorIf(!disk.ForData), gib.At, "%s has at least %s GB, so %s is refused", what, prose.Number(size.MinGiB), prose.Number(gib.V))
+			f := a.Report(check.ErrorIf(!disk.ForData), gib.At, "%s has at least %s GB, so %s is refused",
+				what, prose.Number(size.MinGiB), prose.Number(gib.V))
 			f.WithRemedy("ask for %s", prose.Number(size.MinGiB))
 			f.AddFix("the disk grows to "+prose.Number(size.MinGiB)+" GB", check.SetNumber(gib, size.MinGiB))
 		case size.MaxGiB > 0 && gib.V > size.MaxGiB:
-			a.Fail(gib.At, "%s has at most %s GB, so %s is refused", what, prose.Number(size.MaxGiB), prose.Number(gib.V)).WithRemedy("spread the data over several disks, or keep it in a bucket")
+			a.Fail(gib.At, "%s has at most %s GB, so %s is refused", what, prose.Number(size.MaxGiB), prose.Number(gib.V)).
+				WithRemedy("spread the data over several disks, or keep it in a bucket")
 		}
 	}
 }

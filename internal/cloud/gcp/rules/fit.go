@@ -48,7 +48,8 @@ func taskFit(a *alternative) {
 }
 
 func packing(a *alternative) {
-	if a.Type == nil || a.why != "" || !a.Resolved() || a.Job.TasksPerMachine.Given() || a.CPUs.Origin != job.Implied || a.Memory.Origin != job.Implied {
+	if a.Type == nil || a.why != "" || !a.Resolved() || a.Job.TasksPerMachine.Given() || a.CPUs.Origin != job.Implied ||
+		a.Memory.Origin != job.Implied {
 		return
 	}
 	tasks := a.TasksPerMachine(a.Type)
@@ -67,7 +68,8 @@ func packing(a *alternative) {
 func maxHourly(a *alternative) {
 	if a.MaxHourly.Known() && len(a.builds) > 0 && len(a.Offerings(a.Places, offering.Tally{})) == 0 {
 		if o := a.cheapest(func(res *job.Resources) { res.MaxHourly = job.Value[float64]{} }); o != nil && o.Price.Hourly > a.MaxHourly.V {
-			a.Warn(a.MaxHourly.At, "nothing on Google Cloud costs %s an hour or less, so the launch finds no machine there", prose.Dollars(a.MaxHourly.V)).
+			a.Warn(a.MaxHourly.At, "nothing on Google Cloud costs %s an hour or less, so the launch finds no machine there",
+				prose.Dollars(a.MaxHourly.V)).
 				WithRemedy("allow %s, for %s", prose.Dollars(o.Price.Hourly), o.Shape)
 		}
 	}

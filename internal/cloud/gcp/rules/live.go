@@ -7,10 +7,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -67,12 +65,20 @@ func imagesOf(j *job.Job) (images []job.Variable) {
 	if j.Image.Known() {
 		images = append(images, job.Variable{Value: j.Image.V, At: j.Image.At})
 	}
-	for _, n := range slices.Concat(j.Native.Find("taskGroups.taskSpec.runnables.container.imageUri"), j.Native.Find("jobSpec.workerPoolSpecs.containerSpec.imageUri")) {
+	for _, n := range findAll(j, "taskGroups.taskSpec.runnables.container.imageUri", "jobSpec.workerPoolSpecs.containerSpec.imageUri") {
 		if !field.IsPlaceholder(n) && !slices.ContainsFunc(images, func(v job.Variable) bool { return v.Value == n.Text }) {
 			images = append(images, job.Variable{Value: n.Text, At: n.At})
 		}
 	}
 	return images
+}
+
+// findAll returns the values at some paths of a job's native document.
+func findAll(j *job.Job, paths ...string) (found []*source.Node) {
+	for _, path := range paths {
+		found = append(found, j.Native.Find(path)...)
+	}
+	return found
 }
 
 // urls returns a job's gs:// paths of one kind.
@@ -119,7 +125,7 @@ func bucketsOf(g *job.Group, j *job.Job) (buckets []job.Variable) {
 	for _, n := range j.Native.Find("taskGroups.taskSpec.volumes.gcs.remotePath") {
 		others = append(others, job.Variable{Value: "gs://" + n.Text, At: n.At})
 	}
-	for _, n := range slices.Concat(j.Native.Find("jobSpec.baseOutputDirectory.outputUriPrefix"), j.Native.Find("temp_location"), j.Native.Find("file_mounts.*"), j.Native.Find("file_mounts.*.source")) {
+	for _, n := range findAll(j, "jobSpec.baseOutputDirectory.outputUriPrefix", "temp_location", "file_mounts.*", "file_mounts.*.source") {
 		others = append(others, job.Variable{Value: n.String(), At: n.At})
 	}
 	for _, n := range j.Native.Find("file_mounts.*") {
@@ -141,14 +147,19 @@ func absentInputs(p *check.Pass, j *job.Job) {
 		return
 	}
 	// A script that runs on this machine may make the bucket, or upload the input, before it launches.
-	certain := !regexp.MustCompile(`\b(gsutil|gcloud\s+storage)\b`).MatchString(p.Group.File.Text) || !p.Group.FromProgram() && !j.Supports.Pipelines
+	isScript := p.Group.FromProgram() || j.Supports.Pipelines
+	certain := !isScript || !regexp.MustCompile(`\b(gsutil|gcloud\s+storage)\b`).MatchString(p.Group.File.Text)
+	isJobsAccount := func(member string) bool {
+		return member == "allUsers" || member == "serviceAccount:"+p.Group.ServiceAccount.V
+	}
 	for _, v := range bucketsOf(p.Group, j) {
 		switch b := p.Live.Buckets[v.Value]; {
 		case b.Err != nil:
 			p.NotChecked("input", "the bucket %s: %v", v.Value, b.Err)
 		case !b.Value.Exists:
-			p.Report(check.ErrorIf(certain && (v.Name != createdBySky || p.Launching)), v.At, "the bucket %s does not exist", v.Value).WithRemedy("correct its name, or create it: gcloud storage buckets create gs://%s", v.Value)
-		case !j.Supports.OnHost() && !slices.ContainsFunc(b.Value.Readers, func(m string) bool { return m == "allUsers" || m == "serviceAccount:"+p.Group.ServiceAccount.V }):
+			p.Report(check.ErrorIf(certain && (v.Name != createdBySky || p.Launching)), v.At, "the bucket %s does not exist", v.Value).
+				WithRemedy("correct its name, or create it: gcloud storage buckets create gs://%s", v.Value)
+		case !j.Supports.OnHost() && !slices.ContainsFunc(b.Value.Readers, isJobsAccount):
 			p.NotChecked("access", "that the job's account can use the bucket %s, whose own policy does not show it; a role on the project would do too", v.Value)
 		}
 	}
@@ -165,22 +176,14 @@ func absentInputs(p *check.Pass, j *job.Job) {
 	}
 	if len(absent) > 0 {
 		f := p.Report(check.ErrorIf(certain), absent[0].At, "the input %s does not exist", absent[0].Value)
-		if f.WithRemedy("upload it, or correct the path"); len(absent) > 1 {
+		f.WithRemedy("upload it, or correct the path")
+		if len(absent) > 1 {
 			f.Message += ", and nor do " + prose.Count(len(absent)-1, "other")
 		}
 	}
 	if len(sample) < of {
 		p.NotChecked("input", "%d of the %s of %s", of-len(sample), prose.Count(of, "input"), j.Name)
 	}
-}
-
-// chosenRegion returns where a job would go, or nil.
-func chosenRegion(p *check.Pass, j *job.Job) (*offering.Region, source.Span) {
-	if choice, ok := p.Chosen(j.Pools[0]); ok && len(choice.Request.Named) > 0 {
-		return choice.Region, choice.Request.Named[0].At
-	}
-	region, _ := p.Catalog.Locate(p.Group.Endpoint.V)
-	return region, p.Group.Endpoint.At
 }
 
 func farFromData(p *check.Pass, j *job.Job) {
@@ -190,7 +193,9 @@ func farFromData(p *check.Pass, j *job.Job) {
 	}
 	for _, v := range bucketsOf(p.Group, j) {
 		if b := p.Live.Buckets[v.Value].Value; b.Exists && !b.Holds(region) {
-			p.Warn(at.Or(v.At), "the job runs in %s and the bucket %s is in %s, so what passes between them is charged, and leaves that location", region.Name, v.Value, b.Location).
+			p.Warn(at.Or(v.At),
+				"the job runs in %s and the bucket %s is in %s, so what passes between them is charged, and leaves that location",
+				region.Name, v.Value, b.Location).
 				WithRemedy("run it where the bucket is, or copy the data first")
 		}
 	}
@@ -200,59 +205,19 @@ func absentImage(p *check.Pass, j *job.Job) {
 	if p.Live == nil {
 		return
 	}
-	choice, placed := p.Chosen(j.Pools[0])
+	choice, placed := chosen(p, j)
 	for i, v := range imagesOf(j) {
-		switch image := p.Live.Images[v.Value]; {
+		image := p.Live.Images[v.Value]
+		runsOnChoice := placed && (i == 0 || len(j.Pools) == 1)
+		switch {
 		case image.Err != nil:
 			p.NotChecked("image", "that %s exists: %v", v.Value, image.Err)
 		case !image.Value.Exists:
 			p.Fail(v.At, "its registry has no image %s, so no task could start", v.Value).WithRemedy("push it, or correct its name and tag")
-		case placed && (i == 0 || len(j.Pools) == 1) && len(image.Value.Architectures) > 0 && !slices.Contains(image.Value.Architectures, choice.Machine.Arch):
+		case runsOnChoice && len(image.Value.Architectures) > 0 && !slices.Contains(image.Value.Architectures, choice.Machine.Arch):
 			p.Fail(v.At, "the image is built for %s and %s is %s, so every task would fail with an exec format error",
 				prose.And(image.Value.Architectures), choice.Machine.Name, choice.Machine.Arch).
 				WithRemedy("build it with --platform linux/%s", choice.Machine.Arch)
 		}
-	}
-}
-
-// narrowed changes nothing where no region would be left, so that a rule can say why.
-func narrowed(p *check.Pass, j *job.Job, named []job.Value[string]) []job.Value[string] {
-	var buckets []account.Bucket
-	if p.Live != nil && len(named) == 0 {
-		for _, other := range p.Group.Jobs {
-			for _, v := range bucketsOf(p.Group, other) {
-				buckets = append(buckets, p.Live.Buckets[v.Value].Value)
-			}
-		}
-	}
-	buckets = slices.DeleteFunc(buckets, func(b account.Bucket) bool { return !b.Exists })
-	if len(buckets) == 0 && len(projectOf(p).Policies) == 0 && !projectOf(p).Subnets.Known() {
-		return named
-	}
-	all := named
-	for _, region := range catalog.In(p.Catalog).Regions() {
-		if len(named) == 0 {
-			all = append(all, job.Imply(region.Name, j.At, "where its buckets are and its project allows"))
-		}
-	}
-	// Buckets in several locations leave the choice to the first, which is an input's if there is one.
-	for ; ; buckets = buckets[:len(buckets)-1] {
-		kept := slices.DeleteFunc(slices.Clone(all), func(name job.Value[string]) bool {
-			region, _ := p.Catalog.Locate(name.V)
-			return region != nil && (barred(p, j, region) != "" || slices.ContainsFunc(buckets, func(b account.Bucket) bool { return !b.Holds(region) }))
-		})
-		switch {
-		case len(kept) > 0 && len(kept) < len(all):
-			return kept
-		case len(kept) > 0 || len(buckets) == 0:
-			return named
-		}
-	}
-}
-
-// narrow keeps a request that may go to several regions within those that its project allows, and if it names none, with its buckets.
-func narrow(p *check.Pass, r *offering.Request) {
-	if len(r.Locations) > 1 || len(r.Named) == 0 {
-		r.Narrow(narrowed(p, r.Job, r.Named))
 	}
 }

@@ -75,7 +75,7 @@ func (a *alternative) unknownRegion(name job.Value[string]) {
 	}
 	var f *check.Finding
 	if highest > 0 && number > highest && number <= highest+newerWithin {
-		f = a.Warn(name.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", name.V, a.Catalog.Dates().Zones)
+		f = a.mayBeNewer(name, a.Catalog.Dates().Zones)
 	} else {
 		f = a.Fail(name.At, "Google Cloud has no region or zone %q, so the request is refused", name.V)
 	}
@@ -109,7 +109,9 @@ func (a *alternative) presence(place offering.Place) offering.Presence {
 	var all offering.Presence
 	for _, b := range a.builds {
 		p := a.Presence(b, place)
-		if all.Sure, all.Maybe = all.Sure|p.Sure, all.Maybe|p.Maybe; all.Sure == place.Zones {
+		all.Sure |= p.Sure
+		all.Maybe |= p.Maybe
+		if all.Sure == place.Zones {
 			break
 		}
 	}
@@ -129,7 +131,9 @@ func notOffered(a *alternative) {
 			continue
 		}
 		p := a.presence(offering.Place{Region: region, Zones: zones})
-		if names, possible = append(names, name.V), possible || p.Any() != 0; p.Sure == 0 {
+		names = append(names, name.V)
+		possible = possible || p.Any() != 0
+		if p.Sure == 0 {
 			lacking = append(lacking, name.V)
 		}
 	}
@@ -139,7 +143,8 @@ func notOffered(a *alternative) {
 	case len(lacking) < len(names):
 		a.Report(check.Note, at, "%s is not documented in %s, so the job will go elsewhere", a.Hardware(), where)
 	case possible:
-		a.Warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start", catalog.Title(a.Job.Service), a.Hardware(), where).Remedy = nearest(a.nearby())
+		a.Warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start",
+			catalog.Title(a.Job.Service), a.Hardware(), where).Remedy = nearest(a.nearby())
 	default:
 		f := a.Fail(at, "%s is not offered in %s, so the job would never start", a.Hardware(), where)
 		nearby := a.nearby()
@@ -152,7 +157,8 @@ func notOffered(a *alternative) {
 func (a *alternative) nearby() []string {
 	var places []offering.Place
 	for _, place := range offering.NearestFirst(a.Places[0].Region, offering.Everywhere(a.Catalog)) {
-		if place.Zones = a.presence(place).Sure; place.Zones != 0 {
+		place.Zones = a.presence(place).Sure
+		if place.Zones != 0 {
 			places = append(places, place)
 		}
 		if len(places) == offering.MaxNearby {
@@ -179,11 +185,14 @@ func batchRegion(a *alternative) {
 	}
 	switch first := a.Places[0].Region; {
 	case len(a.Places) > 1:
-		a.Fail(a.Locations[len(a.Locations)-1].At, "allowedLocations spans %s and %s, and Batch takes one region", first.Name, a.Places[1].Region.Name).
+		a.Fail(a.Locations[len(a.Locations)-1].At, "allowedLocations spans %s and %s, and Batch takes one region",
+			first.Name, a.Places[1].Region.Name).
 			WithRemedy("keep the locations of one region")
 	case own != first:
 		grace := offering.EndDate{Time: time.Date(2027, time.June, 30, 0, 0, 0, 0, time.UTC)}
-		a.Report(check.ErrorIf(grace.Passed(a.Day)), a.Locations[0].At, "the job is sent to %s and asks for machines in %s, which Batch refuses (but for some older projects, until %s)", own.Name, first.Name, grace).
+		a.Report(check.ErrorIf(grace.Passed(a.Day)), a.Locations[0].At,
+			"the job is sent to %s and asks for machines in %s, which Batch refuses (but for some older projects, until %s)",
+			own.Name, first.Name, grace).
 			WithRemedy("submit it with --location %s", first.Name)
 	}
 }
@@ -204,7 +213,8 @@ func noCommonZone(p *check.Pass, j *job.Job) {
 		own := catalog.In(p.Catalog).AcceleratorPresence(a.Model, region).Any()
 		for _, earlier := range withGPUs[:i] {
 			if other := catalog.In(p.Catalog).AcceleratorPresence(earlier.Model, region).Any(); own != 0 && other != 0 && own&other == 0 {
-				p.Warn(a.Accelerator.At, "no zone of %s is known to have both %s and %s, so the job may never start", region.Name, earlier.Model, a.Model).
+				p.Warn(a.Accelerator.At, "no zone of %s is known to have both %s and %s, so the job may never start",
+					region.Name, earlier.Model, a.Model).
 					WithRemedy("use one GPU model in every pool, or another region")
 				return
 			}

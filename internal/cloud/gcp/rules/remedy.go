@@ -18,8 +18,9 @@ func (a *alternative) cheapest(change func(*job.Resources)) *offering.Offering {
 	changed := a.With(change)
 	for _, places := range [][]offering.Place{changed.Places, offering.Everywhere(a.Catalog)} {
 		offers := slices.DeleteFunc(changed.Offerings(places, offering.Tally{}), func(o *offering.Offering) bool { return !o.IsPlain() })
-		if kin := slices.DeleteFunc(slices.Clone(offers), func(o *offering.Offering) bool { return a.Type == nil || o.Machine.Family != a.Type.Family }); len(kin) > 0 {
-			offers = kin
+		isOtherFamily := func(o *offering.Offering) bool { return a.Type == nil || o.Machine.Family != a.Type.Family }
+		if ofFamily := slices.DeleteFunc(slices.Clone(offers), isOtherFamily); len(ofFamily) > 0 {
+			offers = ofFamily
 		}
 		if len(offers) > 0 {
 			return slices.MinFunc(offers, func(x, y *offering.Offering) int { return cmp.Compare(x.Price.Hourly, y.Price.Hourly) })
@@ -135,7 +136,8 @@ func (a *alternative) fixTo(f *check.Finding, o *offering.Offering) {
 	var edits []source.Edit
 	var changes []string
 	if a.Type != nil && o.Machine.Name != a.Type.Name {
-		edits, changes = append(edits, check.SetText(a.Machine, o.Machine.Name)), append(changes, a.Type.Name+" becomes "+o.Machine.Name)
+		edits = append(edits, check.SetText(a.Machine, o.Machine.Name))
+		changes = append(changes, a.Type.Name+" becomes "+o.Machine.Name)
 	}
 	if a.Accelerator.Known() && o.Accelerator != nil && (o.Accelerator != a.Model || o.Count != a.Number) {
 		name, count := a.Accelerator.V, prose.Number(o.Count)

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"fmt"
+
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -49,7 +51,8 @@ func retiredAccelerator(a *alternative) {
 		return
 	}
 	f.Severity = check.Error
-	f.Message = "this asks for " + a.Accelerators() + a.Accelerator.Provenance() + ", a GPU that was withdrawn on " + a.Model.End.String() + ", so no quota or region can supply it"
+	f.Message = fmt.Sprintf("this asks for %s%s, a GPU that was withdrawn on %s, so no quota or region can supply it",
+		a.Accelerators(), a.Accelerator.Provenance(), a.Model.End)
 	var successors []string
 	for _, name := range a.Model.Successors {
 		model := a.Catalog.Accelerator(name)

@@ -10,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/offer"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // All returns Google's rules, in the order in which they run.
@@ -46,6 +47,11 @@ func onAlternative(rule func(*alternative)) func(*check.Alternative) {
 	}
 }
 
+// mayBeNewer reports a name that the catalog lacks, though Google may have added it since.
+func (a *alternative) mayBeNewer(name job.Value[string], catalogDate string) *check.Finding {
+	return a.Warn(name.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", name.V, catalogDate)
+}
+
 // with returns the request as it would be after a change.
 func (a *alternative) with(change func(*job.Resources)) *alternative {
 	return &alternative{Query: offer.Query{Request: a.With(change), Catalog: a.Catalog}}
@@ -67,6 +73,21 @@ func usesProject(p *check.Pass, j *job.Job) (may, must bool) {
 		return false, false
 	}
 	return p.UsesCloud(j, catalog.Cloud)
+}
+
+// chosen returns what a job's primary pool would get, and false unless that is from Google.
+func chosen(p *check.Pass, j *job.Job) (*offering.Offering, bool) {
+	o, isPlaced := p.Chosen(j.Pools[0])
+	return o, isPlaced && o.Request.SellerName() == catalog.Cloud
+}
+
+// chosenRegion returns where a job would go, or nil.
+func chosenRegion(p *check.Pass, j *job.Job) (*offering.Region, source.Span) {
+	if choice, ok := chosen(p, j); ok && len(choice.Request.Named) > 0 {
+		return choice.Region, choice.Request.Named[0].At
+	}
+	region, _ := catalog.In(p.Catalog).Locate(p.Group.Endpoint.V)
+	return region, p.Group.Endpoint.At
 }
 
 func listUnchecked(p *check.Pass) {

@@ -47,8 +47,7 @@ func shapeRules() []check.Rule {
 
 func unknownMachine(a *alternative) {
 	if errors.Is(a.TypeErr, offering.ErrMaybeNewer) {
-		a.Warn(a.Machine.At, "%s is not in the catalog of %s, so it is mistyped or newer, and was not checked", a.Machine.V, a.Catalog.Dates().Machines).
-			Remedy = machineHint(a)
+		a.mayBeNewer(a.Machine, a.Catalog.Dates().Machines).Remedy = machineHint(a)
 	} else if errors.Is(a.TypeErr, offering.ErrNoSuchMachine) {
 		f := a.Fail(a.Machine.At, "Google Cloud has no machine type %q, so the request is refused", a.Machine.V)
 		f.Remedy = machineHint(a)
@@ -143,7 +142,8 @@ func customMachine(a *alternative) {
 			WithRemedy("add + to allow a larger machine")
 	case a.Type == nil || !a.Type.Custom:
 	case a.Type.Status == offering.Unlisted:
-		a.suggestMachine(a.Warn(a.Machine.At, "Google's pages disagree on whether a custom %s may have %d vCPUs", strings.ToUpper(a.Type.Family), a.Type.VCPUs))
+		a.suggestMachine(a.Warn(a.Machine.At, "Google's pages disagree on whether a custom %s may have %d vCPUs",
+			strings.ToUpper(a.Type.Family), a.Type.VCPUs))
 	case refuser != "":
 		a.suggestMachine(a.Warn(a.Machine.At, "Compute Engine can build %s, but `%s` refuses custom types", a.Type.Name, refuser))
 	}
@@ -158,9 +158,11 @@ func serviceMachine(a *alternative) {
 		a.Fail(a.Accelerator.At, "%s has no machine type with %s, so the request is refused", service, a.Accelerators()).
 			WithRemedy("choose another accelerator, or another engine")
 	case !a.Catalog.Accepts(a.Job.Service, a.Type):
-		a.suggestMachine(a.Fail(a.Machine.At, "%s does not accept %s%s, though Compute Engine has it", service, a.Type.Name, a.Machine.Provenance()))
+		a.suggestMachine(a.Fail(a.Machine.At, "%s does not accept %s%s, though Compute Engine has it",
+			service, a.Type.Name, a.Machine.Provenance()))
 	case a.why == offering.NotAccepted:
-		a.suggestMachine(a.Fail(a.Count.At.Or(a.Accelerator.At), "%s does not put %s on %s, so the request is refused", service, a.Accelerators(), a.Type.Name))
+		a.suggestMachine(a.Fail(a.Count.At.Or(a.Accelerator.At), "%s does not put %s on %s, so the request is refused",
+			service, a.Accelerators(), a.Type.Name))
 	}
 }
 
@@ -170,7 +172,8 @@ func architecture(a *alternative) {
 	case a.Type != nil:
 		a.suggestMachine(a.Fail(a.Arch.At, "%s is %s, so %s code cannot run on it", a.Type.Name, a.Type.Arch, a.Arch.V))
 	default:
-		a.Fail(a.Arch.At, "%s has no %s machine for this request", catalog.Title(a.Job.Service), a.Arch.V).WithRemedy("build for %s, and remove arch", a.nearest[0].Machine.Arch)
+		a.Fail(a.Arch.At, "%s has no %s machine for this request", catalog.Title(a.Job.Service), a.Arch.V).
+			WithRemedy("build for %s, and remove arch", a.nearest[0].Machine.Arch)
 	}
 }
 
@@ -233,7 +236,8 @@ func provisioning(a *alternative) {
 	b, mode := a.nearest[0], a.Purchase()
 	var modes []string
 	for _, other := range []job.Mode{job.OnDemand, job.Spot, job.FlexStart, job.Reservation} {
-		if a.with(func(res *job.Resources) { res.Mode = job.Write(other, res.At) }).Sale(b) == "" && (b.Accelerator == nil || !b.Accelerator.TPU || other != job.FlexStart) {
+		isSold := a.with(func(res *job.Resources) { res.Mode = job.Write(other, res.At) }).Sale(b) == ""
+		if isSold && (b.Accelerator == nil || !b.Accelerator.TPU || other != job.FlexStart) {
 			modes = append(modes, string(other))
 		}
 	}
@@ -243,6 +247,7 @@ func provisioning(a *alternative) {
 	if !certain {
 		outcome = "so the job is unlikely to get one"
 	}
-	a.Report(check.ErrorIf(certain), a.Mode.At, "%s does not sell %s as %s%s, %s", catalog.Title(a.Job.Service), b.Shape, mode, a.Mode.Provenance(), outcome).
+	a.Report(check.ErrorIf(certain), a.Mode.At, "%s does not sell %s as %s%s, %s",
+		catalog.Title(a.Job.Service), b.Shape, mode, a.Mode.Provenance(), outcome).
 		WithRemedy("buy it as %s", prose.Or(modes))
 }

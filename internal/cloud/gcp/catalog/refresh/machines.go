@@ -35,7 +35,8 @@ func (u *update) machines(listed []MachineType) error {
 	expected, found := 0, 0
 	for _, m := range u.old.Machines() {
 		read, unread := u.zonesOffering(m)
-		if expected += len(read); m.Successor == "" {
+		expected += len(read)
+		if m.Successor == "" {
 			u.revise(m, types[m.Name], current[m.Name], len(read) > 0, unread)
 		}
 		found += len(slices.DeleteFunc(read, func(zone string) bool { return !u.types[m.Name][zone] }))
@@ -113,7 +114,8 @@ func (u *update) add(t MachineType, listed map[string]MachineType) bool {
 		t.Arch = cmp.Or(t.Arch, kin[0].Arch)
 	}
 	gpu := u.old.Accelerator(t.Accelerator)
-	usualGPUs := gpu != nil && !gpu.TPU && !gpu.Attachable && slices.Contains(gpu.Families, family) && slices.Contains(gpu.Counts, float64(t.Count))
+	usualGPUs := gpu != nil && !gpu.TPU && !gpu.Attachable && slices.Contains(gpu.Families, family) &&
+		slices.Contains(gpu.Counts, float64(t.Count))
 	hasAccelerator := t.Accelerator != "" || len(kin) > 0 && kin[0].Accelerator != ""
 	if !nameForm.MatchString(t.Name) || t.Arch == "" || t.SharedCore || hasAccelerator && !usualGPUs {
 		return false
@@ -138,7 +140,8 @@ func (u *update) add(t MachineType, listed map[string]MachineType) bool {
 func (u *update) isPlainSize(t MachineType, kin []*offering.Machine) bool {
 	_, unknown := u.old.Machine(t.Name)
 	described := slices.IndexFunc(kin, func(m *offering.Machine) bool { return m.Status != offering.New })
-	if !errors.Is(unknown, offering.ErrNoSuchMachine) || described < 0 || t.Accelerator != "" || t.LocalSSDs > 0 || strings.HasSuffix(t.Name, "ssd") {
+	if !errors.Is(unknown, offering.ErrNoSuchMachine) || described < 0 || t.Accelerator != "" || t.LocalSSDs > 0 ||
+		strings.HasSuffix(t.Name, "ssd") {
 		return false
 	}
 	takesSSDs := func(m *offering.Machine) bool { return len(u.old.LocalSSDCounts(m)) > 0 }

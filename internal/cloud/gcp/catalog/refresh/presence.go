@@ -90,7 +90,8 @@ func (u *update) offer(kind, name string, listed set, absenceCounts bool) {
 			if added, back := r.put("zones", letter, true), r.put("unlisted_zones", letter, false); added || back {
 				move.Listed = append(move.Listed, zone)
 			}
-		} else if r := table.find(name, region); absenceCounts && u.read[zone] && r.has("zones", letter) && r.put("unlisted_zones", letter, true) {
+		} else if r := table.find(name, region); absenceCounts && u.read[zone] && r.has("zones", letter) &&
+			r.put("unlisted_zones", letter, true) {
 			move.Doubtful = append(move.Doubtful, zone)
 		}
 	}
@@ -146,7 +147,8 @@ func (u *update) gaps() {
 			}
 			gaps = append(gaps, u.gapsIn(region, gapless.Presence(shape, region).Sure, had, &move)...)
 		}
-		if slices.Sort(gaps); len(gaps) > 0 || before != "" {
+		slices.Sort(gaps)
+		if len(gaps) > 0 || before != "" {
 			table.row(m.Name)["regions"] = strings.Join(gaps, " ")
 		}
 		if unknown == nil {

@@ -123,7 +123,8 @@ func (u *update) date(table string, r record, q quotes) {
 			}
 		}
 	}
-	if u.RatesKept += kept; kept > 0 || r["on_demand"]+r["spot"]+r["vcpu"]+r["spot_vcpu"] == "" {
+	u.RatesKept += kept
+	if kept > 0 || r["on_demand"]+r["spot"]+r["vcpu"]+r["spot_vcpu"] == "" {
 		if table == diskRates {
 			r["as_of"] = cmp.Or(r["as_of"], u.old.Dates().Prices)
 		}

@@ -79,7 +79,8 @@ func Apply(old *catalog.Catalog, listing Listing, now time.Time) (catalog.Tables
 	u := &update{old: old, day: day, sheets: map[string]*sheet{}, read: set{}, types: map[string]set{}}
 	u.Changes = cloud.Changes{
 		NewMachines: []string{}, GoneMachines: []string{}, DeprecatedMachines: []string{}, ResizedMachines: []string{}, NewZones: []string{},
-		Offers: []cloud.OfferMove{}, Prices: []cloud.PriceMove{}, DoubtedPrices: []cloud.PriceMove{}, UnreadZones: []string{}, LeftOut: []string{},
+		Offers: []cloud.OfferMove{}, Prices: []cloud.PriceMove{}, DoubtedPrices: []cloud.PriceMove{},
+		UnreadZones: []string{}, LeftOut: []string{},
 	}
 	for _, table := range rewritten {
 		u.sheets[table] = parseSheet(old.Table(table))

@@ -11,7 +11,14 @@ import (
 
 // everything lists what a catalog is sure of, in every zone.
 func everything(c *catalog.Catalog) refresh.Listing {
-	l := refresh.Listing{SKUs: []refresh.SKU{{Description: "Balanced PD Capacity", UsageType: "OnDemand", Unit: "GiBy.mo", Regions: []string{"us-central1"}, USD: []float64{0.1}}}}
+	l := refresh.Listing{
+		SKUs: []refresh.SKU{
+			{
+				Description: "Balanced PD Capacity", UsageType: "OnDemand", Unit: "GiBy.mo",
+				Regions: []string{"us-central1"}, USD: []float64{0.1},
+			},
+		},
+	}
 	for _, region := range c.Regions() {
 		for _, m := range c.Machines() {
 			shape := c.Bare(m)

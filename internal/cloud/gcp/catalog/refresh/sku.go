@@ -63,7 +63,8 @@ func recognise(sku SKU) (it item, ok bool) {
 	}
 	if match := familyForm.FindStringSubmatch(match[2]); match != nil {
 		it.table, it.name = familyRates, cmp.Or(strings.ToLower(match[1]), unnumbered[match[2]])
-		if it.part = map[string]string{"Core": "vcpu", "Ram": "gib"}[match[3]]; it.part == "" {
+		it.part = map[string]string{"Core": "vcpu", "Ram": "gib"}[match[3]]
+		if it.part == "" {
 			it.table, it.name = diskRates, catalog.LocalSSD+"-"+it.name
 		}
 	}
