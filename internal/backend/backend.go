@@ -10,7 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/team"
 )
 
-// Backend is this machine or a server, with the options of one command. A name is a run's id, its name or the start of its id.
+// Backend is this machine or a server, with the options of one command.
 type Backend interface {
 	Check(ctx context.Context, request CheckRequest) (preflight.Report, error)
 	// Plan keeps the first top placements, or all for 0.
@@ -18,9 +18,13 @@ type Backend interface {
 	// Explain diagnoses a file or standard input. It takes a name that is no file for a run's.
 	Explain(ctx context.Context, name string) (preflight.Explanation, error)
 	GPUs(ctx context.Context, filter lookup.Filter) (lookup.GPUs, error)
-
-	// Prepare and PrepareResume start nothing. With an error, the proposal may still have its Check.
+	// Prepare starts nothing. With an error, the proposal may still have its Check.
 	Prepare(ctx context.Context, request LaunchRequest) (Proposal, error)
+	Runs(ctx context.Context) (Runs, error)
+}
+
+// Runs are those of a Backend. A name is a run's id, its name or the start of its id.
+type Runs interface {
 	PrepareResume(ctx context.Context, status run.Status, request ResumeRequest) (Proposal, error)
 	// Adopt makes a run of a job that something else started, and returns its id. The name of a run is returned as it is.
 	Adopt(ctx context.Context, name string, budget *float64) (string, error)

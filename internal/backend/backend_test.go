@@ -57,14 +57,15 @@ func onEach(t *testing.T, test func(*testing.T, backend.Backend)) {
 		local := newLocal(t)
 		checker, err := local.Checker()
 		must(t, err)
-		s, err := server.Start(t.Context(), local.Config, checker, server.Options{Listen: "127.0.0.1:0", Token: "t"}, slog.New(slog.DiscardHandler))
+		options := server.Options{Listen: "127.0.0.1:0", Token: "t"}
+		s, err := server.Start(t.Context(), local.Config, checker, options, slog.New(slog.DiscardHandler))
 		must(t, err)
 		served := make(chan error)
 		go func() { served <- s.Serve() }()
 		t.Cleanup(func() { must(t, <-served) })
 		client, err := api.NewClient(s.URL, "t")
 		must(t, err)
-		test(t, &backend.Remote{Client: client, Config: local.Config})
+		test(t, backend.Remote(client, local.Config, preflight.Options{}))
 	})
 }
 
@@ -87,20 +88,22 @@ func TestALaunchStartsOnlyWhenItIsAgreedTo(t *testing.T) {
 	onEach(t, func(t *testing.T, b backend.Backend) {
 		proposal, err := b.Prepare(t.Context(), backend.LaunchRequest{Path: configtest.Write(t, "job.yaml", cloudJob)})
 		must(t, err)
-		if list, err := b.List(t.Context(), -1); len(list.Runs) != 0 || err != nil {
+		runs, err := b.Runs(t.Context())
+		must(t, err)
+		if list, err := runs.List(t.Context(), -1); len(list.Runs) != 0 || err != nil {
 			t.Errorf("before the start: got the runs %+v, %v; want none", list.Runs, err)
 		}
 		started, err := proposal.Start()
 		must(t, err)
-		must(t, b.Attach(t.Context(), started.Status, false, render.NewJSONLogs(io.Discard)))
+		must(t, runs.Attach(t.Context(), started.Status, false, render.NewJSONLogs(io.Discard)))
 
-		status, err := b.Status(t.Context(), "train", backend.Detailed)
+		status, err := runs.Status(t.Context(), "train", backend.Detailed)
 		if status.State != ledger.Succeeded || !status.Supports.OnCloud() || err != nil {
 			t.Fatalf("the run is %s (%s) on %+v, %v; want it to succeed on a cloud", status.State, status.Reason, status.Supports, err)
 		}
 		var output strings.Builder
 		logs := render.NewTextLogs(&output, status, run.Selection{})
-		must(t, errors.Join(b.Logs(t.Context(), status, run.Selection{}, false, logs), logs.Close()))
+		must(t, errors.Join(runs.Logs(t.Context(), status, run.Selection{}, false, logs), logs.Close()))
 		if !strings.Contains(output.String(), "trained") {
 			t.Errorf("got the output %q, want the task's", output.String())
 		}

@@ -41,8 +41,8 @@ func (l *Local) Checker() (preflight.Checker, error) {
 	return *l.checker, nil
 }
 
-// Runs returns those of the state folder.
-func (l *Local) Runs(ctx context.Context) (*run.Runs, error) {
+// Open returns the runs of the state folder.
+func (l *Local) Open(ctx context.Context) (*run.Runs, error) {
 	checker, err := l.Checker()
 	if err == nil && l.runs == nil {
 		l.runs, err = run.Open(ctx, l.Config, checker)
@@ -89,7 +89,7 @@ func (l *Local) Explain(ctx context.Context, name string) (preflight.Explanation
 	if !errors.Is(fileErr, fs.ErrNotExist) && !errors.Is(fileErr, preflight.ErrFolder) {
 		return x, fileErr
 	}
-	runs, err := l.Runs(ctx)
+	runs, err := l.Open(ctx)
 	if err != nil {
 		return x, err
 	}
@@ -129,7 +129,7 @@ func (l *Local) Prepare(ctx context.Context, request LaunchRequest) (Proposal, e
 		return p, err
 	}
 	p.Start = func() (Started, error) {
-		runs, err := l.Runs(ctx)
+		runs, err := l.Open(ctx)
 		if err != nil {
 			return Started{}, err
 		}
@@ -156,28 +156,6 @@ func (l *Local) propose(ctx context.Context, checker preflight.Checker, path str
 	return p, err
 }
 
-// PrepareResume implements Backend.
-func (l *Local) PrepareResume(ctx context.Context, status run.Status, request ResumeRequest) (p Proposal, err error) {
-	runs, err := l.Runs(ctx)
-	if err != nil {
-		return p, err
-	}
-	if request.File != "" {
-		p, err = l.proposeRepair(ctx, status, request)
-	} else {
-		p, err = proposeRest(runs.Remainder(ctx, status, request.Budget))
-	}
-	p.Start = func() (Started, error) {
-		said, err := runs.Reopen(ctx, status.ID, run.ResumeOptions{Budget: request.Budget, Repaired: p.Launch, CurrentEnv: request.CurrentEnv})
-		if err != nil {
-			return Started{}, err
-		}
-		reopened, err := runs.Status(ctx, status.ID)
-		return Started{reopened, said}, err
-	}
-	return p, err
-}
-
 func (l *Local) proposeRepair(ctx context.Context, status run.Status, request ResumeRequest) (Proposal, error) {
 	options := *l.Options
 	options.Engine = cmp.Or(options.Engine, status.Engine)
@@ -188,6 +166,34 @@ func (l *Local) proposeRepair(ctx context.Context, status run.Status, request Re
 	return l.propose(ctx, checker, request.File, run.LaunchOptions{Budget: request.Budget})
 }
 
+// Runs implements Backend.
+func (l *Local) Runs(ctx context.Context) (Runs, error) {
+	runs, err := l.Open(ctx)
+	return localRuns{runs, l}, err
+}
+
+type localRuns struct {
+	*run.Runs
+	local *Local
+}
+
+func (r localRuns) PrepareResume(ctx context.Context, status run.Status, request ResumeRequest) (p Proposal, err error) {
+	if request.File != "" {
+		p, err = r.local.proposeRepair(ctx, status, request)
+	} else {
+		p, err = proposeRest(r.Remainder(ctx, status, request.Budget))
+	}
+	p.Start = func() (Started, error) {
+		said, err := r.Reopen(ctx, status.ID, run.ResumeOptions{Budget: request.Budget, Repaired: p.Launch, CurrentEnv: request.CurrentEnv})
+		if err != nil {
+			return Started{}, err
+		}
+		reopened, err := r.Runs.Status(ctx, status.ID)
+		return Started{reopened, said}, err
+	}
+	return p, err
+}
+
 func proposeRest(rest *run.Remainder, err error) (Proposal, error) {
 	if err != nil || rest == nil {
 		return Proposal{}, err
@@ -195,32 +201,23 @@ func proposeRest(rest *run.Remainder, err error) (Proposal, error) {
 	return Proposal{Check: &rest.Check, Remainder: rest}, nil
 }
 
-// Adopt implements Backend.
-func (l *Local) Adopt(ctx context.Context, name string, budget *float64) (string, error) {
-	runs, err := l.Runs(ctx)
-	if err != nil {
-		return "", err
-	}
-	if !run.IsForeign(*l.checker, name) {
+func (r localRuns) Adopt(ctx context.Context, name string, budget *float64) (string, error) {
+	if !run.IsForeign(*r.local.checker, name) {
 		if budget != nil {
 			return "", errors.New("watch does not change a run; `gonogo resume --budget` does")
 		}
 		return name, nil
 	}
-	id, err := runs.Adopt(ctx, *l.checker, name, budget)
+	id, err := r.Runs.Adopt(ctx, *r.local.checker, name, budget)
 	if err != nil {
 		return "", err
 	}
-	return id, runs.Detach(ctx, id)
+	return id, r.Detach(ctx, id)
 }
 
-// Attach implements Backend. It supervises the run meanwhile.
-func (l *Local) Attach(ctx context.Context, status run.Status, resumed bool, to run.Observer) error {
-	runs, err := l.Runs(ctx)
-	if err != nil {
-		return err
-	}
-	watcher := runs.Watch(status, run.FirstTasks(status))
+// Attach supervises the run meanwhile.
+func (r localRuns) Attach(ctx context.Context, status run.Status, resumed bool, to run.Observer) error {
+	watcher := r.Watch(status, run.FirstTasks(status))
 	if resumed {
 		if err := watcher.SkipPast(ctx); err != nil {
 			return err
@@ -233,84 +230,46 @@ func (l *Local) Attach(ctx context.Context, status run.Status, resumed bool, to 
 	driven := make(chan struct{})
 	go func() {
 		defer close(driven)
-		driveErr = runs.Drive(ctx, status.ID)
+		driveErr = r.Drive(ctx, status.ID)
 	}()
-	_, err = watcher.Follow(ctx, to, driven)
+	_, err := watcher.Follow(ctx, to, driven)
 	<-driven
 	return errors.Join(driveErr, err)
 }
 
-// Detach implements Backend.
-func (l *Local) Detach(ctx context.Context, id string) error {
-	runs, err := l.Runs(ctx)
-	if err != nil {
-		return err
-	}
-	return runs.Detach(ctx, id)
-}
-
-// Cancel implements Backend.
-func (l *Local) Cancel(ctx context.Context, id string) (run.Status, error) {
-	runs, err := l.Runs(ctx)
-	if err == nil {
-		err = runs.Cancel(ctx, id)
-	}
-	if err != nil {
+func (r localRuns) Cancel(ctx context.Context, id string) (run.Status, error) {
+	if err := r.Runs.Cancel(ctx, id); err != nil {
 		return run.Status{}, err
 	}
-	return runs.Status(ctx, id)
+	return r.Runs.Status(ctx, id)
 }
 
-// List implements Backend.
-func (l *Local) List(ctx context.Context, limit int) (run.RunList, error) {
-	runs, err := l.Runs(ctx)
-	if err != nil {
-		return run.RunList{}, err
-	}
-	return runs.Select(ctx, ledger.RunFilter{Limit: limit})
+func (r localRuns) List(ctx context.Context, limit int) (run.RunList, error) {
+	return r.Select(ctx, ledger.RunFilter{Limit: limit})
 }
 
-// Status implements Backend.
-func (l *Local) Status(ctx context.Context, name string, depth Depth) (run.Status, error) {
-	runs, err := l.Runs(ctx)
-	if err != nil {
-		return run.Status{}, err
-	}
-	read := runs.Status
+func (r localRuns) Status(ctx context.Context, name string, depth Depth) (run.Status, error) {
+	read := r.Runs.Status
 	if depth == Detailed {
-		read = runs.Detail
+		read = r.Detail
 	}
 	status, err := read(ctx, name)
 	switch {
 	case err != nil || depth == Recorded:
 		return status, err
 	case depth == Inspected:
-		return runs.Inspect(ctx, status), nil
+		return r.Inspect(ctx, status), nil
 	}
-	if err := runs.Diagnose(ctx, &status); err != nil {
-		l.Warn(fmt.Errorf("the logs cannot be read for a diagnosis: %w", err))
+	if err := r.Diagnose(ctx, &status); err != nil {
+		r.local.Warn(fmt.Errorf("the logs cannot be read for a diagnosis: %w", err))
 	}
 	return status, nil
 }
 
-// Logs implements Backend.
-func (l *Local) Logs(ctx context.Context, status run.Status, tasks run.Selection, follow bool, to run.Observer) error {
-	runs, err := l.Runs(ctx)
-	switch {
-	case err != nil:
-		return err
-	case !follow:
-		return runs.Logs(ctx, status, tasks, to.Line)
+func (r localRuns) Logs(ctx context.Context, status run.Status, tasks run.Selection, follow bool, to run.Observer) error {
+	if !follow {
+		return r.Runs.Logs(ctx, status, tasks, to.Line)
 	}
-	_, err = runs.Watch(status, tasks).Follow(ctx, to, nil)
+	_, err := r.Watch(status, tasks).Follow(ctx, to, nil)
 	return err
-}
-
-// Fetch implements Backend.
-func (l *Local) Fetch(ctx context.Context, status run.Status, options run.FetchOptions) (run.Fetched, error) {
-	runs, err := l.Runs(ctx)
-	if err != nil {
-		return run.Fetched{}, err
-	}
-	return runs.Fetch(ctx, status, options)
 }

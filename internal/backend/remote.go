@@ -19,54 +19,58 @@ import (
 	"github.com/gonogo-run/gonogo/internal/team"
 )
 
-// Remote is a server. It is sent only texts, which are read here.
-type Remote struct {
-	Client  *api.Client
-	Config  *config.Config
-	Options preflight.Options
+type remote struct {
+	client  *api.Client
+	cfg     *config.Config
+	options preflight.Options
 }
 
+// Remote returns a server. It is sent only texts, which are read here.
+func Remote(client *api.Client, cfg *config.Config, options preflight.Options) Backend {
+	return &remote{client, cfg, options}
+}
+
+func (r *remote) Runs(context.Context) (Runs, error) { return r, nil }
+
 // sent returns the options of a check as a server takes them.
-func (r *Remote) sent(name string) team.Sent {
-	o := r.Options
+func (r *remote) sent(name string) team.Sent {
+	o := r.options
 	return team.Sent{
 		Name: name, Project: o.Project, Region: o.Region, Engine: o.Engine, On: o.On, AsOf: o.AsOf, Ignore: o.Ignore, Strict: o.Strict,
 	}
 }
 
 // postText sends a request as the query, with a file as the body.
-func postText[Answer any](ctx context.Context, r *Remote, path string, query any, text string) (Answer, error) {
-	return api.Call[Answer](ctx, r.Client, http.MethodPost, path, query, strings.NewReader(text))
+func postText[Answer any](ctx context.Context, r *remote, path string, query any, text string) (Answer, error) {
+	return api.Call[Answer](ctx, r.client, http.MethodPost, path, query, strings.NewReader(text))
 }
 
-func postJSON[Answer any](ctx context.Context, r *Remote, path string, request any) (Answer, error) {
-	return api.Send[Answer](ctx, r.Client, http.MethodPost, path, request)
+func postJSON[Answer any](ctx context.Context, r *remote, path string, request any) (Answer, error) {
+	return api.Send[Answer](ctx, r.client, http.MethodPost, path, request)
 }
 
-func (r *Remote) checker(ctx context.Context) preflight.RemoteChecker {
+func (r *remote) checker(ctx context.Context) preflight.RemoteChecker {
 	// The other options are for the server to validate.
-	local, _ := preflight.NewChecker(r.Config, preflight.Options{Strict: r.Options.Strict, OnlyJobs: r.Options.OnlyJobs})
+	local, _ := preflight.NewChecker(r.cfg, preflight.Options{Strict: r.options.Strict, OnlyJobs: r.options.OnlyJobs})
 	send := func(name, text string, fix bool) (preflight.Result, error) {
-		request := api.CheckQuery{Sent: r.sent(name), Fix: fix, UnsafeFixes: r.Options.UnsafeFixes}
+		request := api.CheckQuery{Sent: r.sent(name), Fix: fix, UnsafeFixes: r.options.UnsafeFixes}
 		report, err := postText[preflight.Report](ctx, r, "/check", request, text)
 		if err != nil || len(report.Results) != 1 {
 			return preflight.Result{}, cmp.Or(err, errors.New("the server gave no verdict"))
 		}
 		result := report.Results[0]
 		result.Skipped = report.Skipped
-		result.Bind(r.Config.Adapters)
+		result.Bind(r.cfg.Adapters)
 		return result, nil
 	}
 	return preflight.RemoteChecker{Local: local, Send: send}
 }
 
-// Check implements Backend.
-func (r *Remote) Check(ctx context.Context, request CheckRequest) (preflight.Report, error) {
+func (r *remote) Check(ctx context.Context, request CheckRequest) (preflight.Report, error) {
 	return r.checker(ctx).CheckAll(request.Targets)
 }
 
-// Plan implements Backend.
-func (r *Remote) Plan(ctx context.Context, path string, top int) (preflight.Plan, error) {
+func (r *remote) Plan(ctx context.Context, path string, top int) (preflight.Plan, error) {
 	checked, err := r.checker(ctx).Check(path, preflight.NoFixes)
 	if err != nil || checked.Verdict == preflight.Unreadable {
 		return preflight.UnreadablePlan(checked), err
@@ -76,16 +80,15 @@ func (r *Remote) Plan(ctx context.Context, path string, top int) (preflight.Plan
 	return plan, err
 }
 
-// Explain implements Backend.
-func (r *Remote) Explain(ctx context.Context, name string) (preflight.Explanation, error) {
+func (r *remote) Explain(ctx context.Context, name string) (preflight.Explanation, error) {
 	send := func(name string, text io.Reader) (preflight.Explanation, error) {
-		return api.Call[preflight.Explanation](ctx, r.Client, http.MethodPost, "/explain", api.ExplainQuery{Name: name}, text)
+		return api.Call[preflight.Explanation](ctx, r.client, http.MethodPost, "/explain", api.ExplainQuery{Name: name}, text)
 	}
 	if name == config.Stdin {
-		return send("stdin", io.NopCloser(r.Config.Stdin))
+		return send("stdin", io.NopCloser(r.cfg.Stdin))
 	}
 	if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
-		return api.Get[preflight.Explanation](ctx, r.Client, api.Path("runs", name, "explanation"), api.Nothing{})
+		return api.Get[preflight.Explanation](ctx, r.client, api.Path("runs", name, "explanation"), api.Nothing{})
 	}
 	file, err := os.Open(name)
 	if err != nil {
@@ -95,20 +98,16 @@ func (r *Remote) Explain(ctx context.Context, name string) (preflight.Explanatio
 	return send(name, file)
 }
 
-// GPUs implements Backend.
-func (r *Remote) GPUs(ctx context.Context, f lookup.Filter) (lookup.GPUs, error) {
-	return api.Get[lookup.GPUs](ctx, r.Client, "/gpus", api.GPUQuery{
-		Name: f.Name, Region: f.Region, Engine: f.Engine, AsOf: f.AsOf,
-		MemoryGiB: f.MemoryGiB, MaxPrice: f.MaxPrice, Spot: f.Spot, All: f.All,
-	})
+func (r *remote) GPUs(ctx context.Context, f lookup.Filter) (lookup.GPUs, error) {
+	return api.Get[lookup.GPUs](ctx, r.client, "/gpus", f)
 }
 
-// Prepare implements Backend. The launch may cost no more than its preview said.
-func (r *Remote) Prepare(ctx context.Context, request LaunchRequest) (Proposal, error) {
+// Prepare lets the launch cost no more than its preview said.
+func (r *remote) Prepare(ctx context.Context, request LaunchRequest) (Proposal, error) {
 	if request.Template != "" {
 		return r.prepareTemplate(ctx, request)
 	}
-	file, err := r.Config.Read(request.Path)
+	file, err := r.cfg.Read(request.Path)
 	if err != nil {
 		return Proposal{}, err
 	}
@@ -125,7 +124,7 @@ func (r *Remote) Prepare(ctx context.Context, request LaunchRequest) (Proposal, 
 		return Proposal{}, err
 	}
 	preview.Check.PlaceIn(file)
-	preview.Check.Bind(r.Config.Adapters)
+	preview.Check.Bind(r.cfg.Adapters)
 	launch.AtMost = preview.Most
 	start := func() (Started, error) { return started(postText[run.Status](ctx, r, "/runs", launch, file.Text)) }
 	return Proposal{Check: &preview.Check, Preview: &preview, Start: start}, nil
@@ -133,9 +132,9 @@ func (r *Remote) Prepare(ctx context.Context, request LaunchRequest) (Proposal, 
 
 func started(status run.Status, err error) (Started, error) { return Started{Status: status}, err }
 
-func (r *Remote) prepareTemplate(ctx context.Context, request LaunchRequest) (Proposal, error) {
+func (r *remote) prepareTemplate(ctx context.Context, request LaunchRequest) (Proposal, error) {
 	path := api.Path("templates", request.Template)
-	template, err := api.Get[team.Template](ctx, r.Client, path, api.Nothing{})
+	template, err := api.Get[team.Template](ctx, r.client, path, api.Nothing{})
 	if err != nil {
 		return Proposal{}, err
 	}
@@ -147,14 +146,14 @@ func (r *Remote) prepareTemplate(ctx context.Context, request LaunchRequest) (Pr
 	if err != nil {
 		return Proposal{}, err
 	}
-	preview.Check.Bind(r.Config.Adapters)
+	preview.Check.Bind(r.cfg.Adapters)
 	launch.AtMost = preview.Most
 	start := func() (Started, error) { return started(postJSON[run.Status](ctx, r, path+"/runs", launch)) }
 	return Proposal{Check: &preview.Check, Preview: &preview, Start: start}, nil
 }
 
 // fillIn returns the values of a template's parameters. It uploads the files that they name.
-func (r *Remote) fillIn(ctx context.Context, template team.Template, request LaunchRequest) (map[string]any, error) {
+func (r *remote) fillIn(ctx context.Context, template team.Template, request LaunchRequest) (map[string]any, error) {
 	values := map[string]any{}
 	for _, setting := range request.Parameters {
 		name, value, ok := strings.Cut(setting, "=")
@@ -177,17 +176,16 @@ func (r *Remote) fillIn(ctx context.Context, template team.Template, request Lau
 	return values, nil
 }
 
-func (r *Remote) upload(ctx context.Context, request api.Upload) (team.Uploaded, error) {
+func (r *remote) upload(ctx context.Context, request api.Upload) (team.Uploaded, error) {
 	file, err := os.Open(request.Name)
 	if err != nil {
 		return team.Uploaded{}, err
 	}
 	defer file.Close()
-	return api.Call[team.Uploaded](ctx, r.Client, http.MethodPost, "/uploads", request, file)
+	return api.Call[team.Uploaded](ctx, r.client, http.MethodPost, "/uploads", request, file)
 }
 
-// PrepareResume implements Backend.
-func (r *Remote) PrepareResume(ctx context.Context, status run.Status, request ResumeRequest) (Proposal, error) {
+func (r *remote) PrepareResume(ctx context.Context, status run.Status, request ResumeRequest) (Proposal, error) {
 	if request.CurrentEnv {
 		return Proposal{}, errors.New("--current-env cannot go to a server, which has an environment of its own")
 	}
@@ -198,35 +196,31 @@ func (r *Remote) PrepareResume(ctx context.Context, status run.Status, request R
 	return p, err
 }
 
-// Adopt implements Backend.
-func (r *Remote) Adopt(_ context.Context, name string, budget *float64) (string, error) {
-	if budget != nil || r.Options.Engine != "" {
+func (r *remote) Adopt(_ context.Context, name string, budget *float64) (string, error) {
+	if budget != nil || r.options.Engine != "" {
 		return "", errors.New("a server adopts no jobs, so with --server watch takes only a run")
 	}
 	return name, nil
 }
 
-// Attach implements Backend.
-func (r *Remote) Attach(ctx context.Context, status run.Status, resumed bool, to run.Observer) error {
-	return r.Client.Follow(ctx, status.ID, api.Feed{Follow: true, FirstTasks: true, SkipPast: resumed}, to)
+func (r *remote) Attach(ctx context.Context, status run.Status, resumed bool, to run.Observer) error {
+	return r.client.Follow(ctx, status.ID, api.Feed{Follow: true, FirstTasks: true, SkipPast: resumed}, to)
 }
 
-// Detach implements Backend. The server supervises the run anyway.
-func (*Remote) Detach(context.Context, string) error { return nil }
+// Detach has nothing to do, as the server supervises the run anyway.
+func (*remote) Detach(context.Context, string) error { return nil }
 
-// Cancel implements Backend.
-func (r *Remote) Cancel(ctx context.Context, id string) (run.Status, error) {
+func (r *remote) Cancel(ctx context.Context, id string) (run.Status, error) {
 	return r.bound(postJSON[run.Status](ctx, r, api.Path("runs", id, "cancel"), api.Nothing{}))
 }
 
-// List implements Backend.
-func (r *Remote) List(ctx context.Context, limit int) (run.RunList, error) {
+func (r *remote) List(ctx context.Context, limit int) (run.RunList, error) {
 	if limit >= 0 {
-		return api.Get[run.RunList](ctx, r.Client, "/runs", api.RunsQuery{Limit: limit})
+		return api.Get[run.RunList](ctx, r.client, "/runs", api.RunsQuery{Limit: limit})
 	}
 	all, request := run.RunList{Runs: []run.Status{}}, api.RunsQuery{Limit: api.MaxListed}
 	for {
-		page, err := api.Get[run.RunList](ctx, r.Client, "/runs", request)
+		page, err := api.Get[run.RunList](ctx, r.client, "/runs", request)
 		all.Runs = append(all.Runs, page.Runs...)
 		if err != nil || len(page.Runs) < request.Limit {
 			return all, err
@@ -235,26 +229,23 @@ func (r *Remote) List(ctx context.Context, limit int) (run.RunList, error) {
 	}
 }
 
-// Status implements Backend.
-func (r *Remote) Status(ctx context.Context, name string, depth Depth) (run.Status, error) {
-	return r.bound(api.Get[run.Status](ctx, r.Client, api.Path("runs", name), api.StatusQuery{Detail: depth >= Diagnosed}))
+func (r *remote) Status(ctx context.Context, name string, depth Depth) (run.Status, error) {
+	return r.bound(api.Get[run.Status](ctx, r.client, api.Path("runs", name), api.StatusQuery{Detail: depth >= Diagnosed}))
 }
 
 // bound adds what the engine supports, which JSON leaves out.
-func (r *Remote) bound(status run.Status, err error) (run.Status, error) {
-	status.Supports = r.Config.Adapters.Supports(status.Engine)
+func (r *remote) bound(status run.Status, err error) (run.Status, error) {
+	status.Supports = r.cfg.Adapters.Supports(status.Engine)
 	return status, err
 }
 
-// Logs implements Backend.
-func (r *Remote) Logs(ctx context.Context, status run.Status, tasks run.Selection, follow bool, to run.Observer) error {
-	return r.Client.Follow(ctx, status.ID, api.Feed{TaskQuery: api.TaskQuery{Job: tasks.Job, Task: tasks.Task}, Follow: follow}, to)
+func (r *remote) Logs(ctx context.Context, status run.Status, tasks run.Selection, follow bool, to run.Observer) error {
+	return r.client.Follow(ctx, status.ID, api.Feed{Selection: tasks, Follow: follow}, to)
 }
 
-// Fetch implements Backend.
-func (r *Remote) Fetch(ctx context.Context, status run.Status, options run.FetchOptions) (run.Fetched, error) {
+func (r *remote) Fetch(ctx context.Context, status run.Status, options run.FetchOptions) (run.Fetched, error) {
 	path := api.Path("runs", status.ID, "outputs")
-	list, err := api.Get[run.Outputs](ctx, r.Client, path, api.OutputsQuery{Limit: api.MaxOutputs})
+	list, err := api.Get[run.Outputs](ctx, r.client, path, api.OutputsQuery{Limit: api.MaxOutputs})
 	if err != nil {
 		return run.Fetched{}, err
 	}
@@ -263,6 +254,6 @@ func (r *Remote) Fetch(ctx context.Context, status run.Status, options run.Fetch
 		return run.Fetched{}, fmt.Errorf(format, status.ID, api.MaxOutputs)
 	}
 	return list.Copy(status.ID, options, func(name string) (io.ReadCloser, error) {
-		return r.Client.Open(ctx, http.MethodGet, path+api.Path(strings.Split(name, "/")...), api.Nothing{}, nil)
+		return r.client.Open(ctx, http.MethodGet, path+api.Path(strings.Split(name, "/")...), api.Nothing{}, nil)
 	})
 }

@@ -56,7 +56,7 @@ With no project to be found, it reads the cluster that this machine is set up fo
 		if kind, ok := subject.Cluster(); ok {
 			return c.showCluster(subject.PullCluster(cmd.Context(), kind))
 		}
-		s, err := snapshot.Pull(cmd.Context(), c.app, "", subject.Project)
+		s, err := snapshot.Pull(cmd.Context(), c.cfg, "", subject.Project)
 		if err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func (c *cli) showCommand() *cobra.Command {
 		if kind, ok := subject.Cluster(); ok {
 			return c.showCluster(subject.PulledCluster(kind))
 		}
-		s, err := snapshot.Pulled(c.app, "", subject.Project)
+		s, err := snapshot.Pulled(c.cfg, "", subject.Project)
 		if err != nil {
 			return err
 		}
@@ -112,19 +112,21 @@ func (c *cli) requestCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		all, err := checker.Increases(cmd.Context(), c.app, path)
+		all, err := checker.Increases(cmd.Context(), c.cfg, path)
 		if err != nil {
 			return err
 		}
 		if all.Has(cloud.Proposed) {
-			if c.printer(c.stderr).Increases(all); *email == "" {
+			c.printer(c.stderr).Increases(all)
+			if *email == "" {
 				return errors.New("pass --email, as Google files no request without an address")
 			}
 			if *yes || c.ask("File with Google?") {
 				err = all.File(cmd.Context(), *email, *reason)
 			}
 		}
-		if err = errors.Join(err, show(c, all, (*render.Printer).Increases)); err == nil && all.Has(cloud.Proposed, cloud.Ineligible, cloud.Refused) {
+		err = errors.Join(err, show(c, all, (*render.Printer).Increases))
+		if err == nil && all.Has(cloud.Proposed, cloud.Ineligible, cloud.Refused) {
 			return exitNoGo
 		}
 		return err
@@ -150,7 +152,8 @@ func (c *cli) doctorCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err = show(c, up, (*render.Printer).Checkup); err == nil && subject.Engine != "" && up.Engines[0].State == engine.Missing {
+		err = show(c, up, (*render.Printer).Checkup)
+		if err == nil && subject.Engine != "" && up.Engines[0].State == engine.Missing {
 			return exitNoGo
 		}
 		return err
@@ -161,5 +164,5 @@ func (c *cli) doctorCommand() *cobra.Command {
 func (c *cli) subject() (snapshot.Subject, error) {
 	checker, err := c.local.Checker()
 	o := checker.Options
-	return snapshot.Subject{Config: c.app, Project: o.Project, Engine: o.Engine, Context: o.Context, Namespace: o.Namespace}, err
+	return snapshot.Subject{Config: c.cfg, Project: o.Project, Engine: o.Engine, Context: o.Context, Namespace: o.Namespace}, err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"io"
 	"strings"
 
@@ -88,7 +89,7 @@ func (c *cli) report(report preflight.Report) error {
 	var err error
 	switch {
 	case c.format == sarifFormat:
-		err = render.SARIF(c.stdout, report, c.app.Adapters.Rules().Declared())
+		err = render.SARIF(c.stdout, report, c.cfg.Adapters.Rules().Declared())
 	case c.format == githubFormat:
 		err = show(c, report, (*render.Printer).GitHub)
 	case c.format == textFormat && product.Len() > 0:
@@ -108,4 +109,45 @@ func (c *cli) unreadable(result preflight.Result) {
 	if c.format == textFormat {
 		c.printer(c.stderr).Findings(result.Findings, false)
 	}
+}
+
+func (c *cli) planCommand() *cobra.Command {
+	const topAsText, topAsJSON = 10, 100
+	cmd := &cobra.Command{
+		Use:   "plan [FILE]",
+		Short: "Rank the places where a job can run, by price",
+		Long: `On Google Cloud it tries every machine type, custom shape and region that the file allows, for all its jobs together and within
+the account's quota, and counts why the others lost. On a cluster or this machine it shows where the tasks fit, and how many at once.
+The exit status is 1 if there is no placement. ` + fileHelp,
+		Example: "  gonogo plan task.yaml --account account.yaml\n  gonogo plan --engine batch --top 3",
+		Args:    optionalArgument,
+	}
+	c.checkFlags(cmd)
+	top := cmd.Flags().Int("top", 0, "show the first `N` placements, or all for 0 (default 10 as text, 100 as JSON)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *top < 0 {
+			return errors.New("--top must be 0 or more")
+		} else if !cmd.Flags().Changed("top") {
+			*top = map[outputFormat]int{textFormat: topAsText, jsonFormat: topAsJSON}[c.format]
+		}
+		path, err := jobFile(args)
+		if err != nil {
+			return err
+		}
+		plan, err := c.backend.Plan(cmd.Context(), path, *top)
+		if err != nil {
+			return err
+		}
+		switch err := show(c, plan, (*render.Printer).Plan); {
+		case err != nil:
+			return err
+		case plan.Check.Verdict == preflight.Unreadable:
+			c.unreadable(plan.Check)
+			return exitUsage
+		case len(plan.Placements) == 0:
+			return exitNoGo
+		}
+		return nil
+	}
+	return cmd
 }

@@ -4,6 +4,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -18,10 +19,13 @@ import (
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/server/token"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 type cli struct {
-	app            *config.Config
+	cfg            *config.Config
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	format         outputFormat
@@ -36,8 +40,8 @@ type cli struct {
 }
 
 func newCLI(adapters *adapter.Set, dropIns []DropIn, stdin io.Reader, stdout, stderr io.Writer) *cli {
-	c := &cli{app: config.New(adapters, stdin), stdin: stdin, stdout: stdout, stderr: stderr, format: textFormat}
-	c.local = &backend.Local{Config: c.app, Options: &c.options, Warn: func(err error) { c.printer(stderr).Error(err) }}
+	c := &cli{cfg: config.New(adapters, stdin), stdin: stdin, stdout: stdout, stderr: stderr, format: textFormat}
+	c.local = &backend.Local{Config: c.cfg, Options: &c.options, Warn: func(err error) { c.printer(stderr).Error(err) }}
 	c.backend, c.dropIns = c.local, dropIns
 	return c
 }
@@ -95,7 +99,7 @@ and from $GONOGO_PROJECT, $GONOGO_REGIONS, $GONOGO_ENGINE and $GONOGO_BUDGET. A 
 	root.Flags().BoolP("version", "v", false, "print the version, the commit and the catalog's date")
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
 		if asked, _ := cmd.Flags().GetBool("version"); asked {
-			return show(c, c.app.Version(), (*render.Printer).Version)
+			return show(c, c.cfg.Version(), (*render.Printer).Version)
 		}
 		return cmd.Help()
 	}
@@ -132,4 +136,51 @@ and from $GONOGO_PROJECT, $GONOGO_REGIONS, $GONOGO_ENGINE and $GONOGO_BUDGET. A 
 	root.SetHelpCommand(help)
 	group("Help:", help, completionCommand(root))
 	return root
+}
+
+// The variables that stand in for --server and --token.
+const serverVariable, tokenVariable = "GONOGO_SERVER", "GONOGO_TOKEN"
+
+var (
+	// remoteCommands go to a server when one is named.
+	remoteCommands = []string{"check", "plan", "explain", "run", "status", "logs", "watch", "cancel", "resume", "fetch", "gpus"}
+	// localCommands do the same anywhere, or are gonogo's own, so the variable need not be unset for them.
+	localCommands = []string{
+		"init", "convert", "rules", "machines", "serve", "links",
+		"gonogo", task.SuperviseCommand, "help", "completion", cobra.ShellCompRequestCmd,
+	}
+	// localFlags name something of this machine's.
+	localFlags = []string{"account", "live", "no-container", "context", "namespace", "image", "file"}
+)
+
+// connect points a command at the server that the flags or the environment name, if any.
+func (c *cli) connect(cmd *cobra.Command) (err error) {
+	flag, _ := cmd.Flags().GetString("server")
+	given, _ := cmd.Flags().GetString("token")
+	address, top := cmp.Or(flag, os.Getenv(serverVariable)), cmd
+	for top.HasParent() && top.Parent().HasParent() {
+		top = top.Parent()
+	}
+	switch {
+	case address == "" && given != "":
+		return errors.New("--token is for a server; name one with --server or " + serverVariable)
+	case address == "" || flag == "" && slices.Contains(localCommands, top.Name()):
+		return nil
+	case !slices.Contains(remoteCommands, top.Name()):
+		return fmt.Errorf("%s works only on this machine, and cannot go to a server; leave out --server, and unset %s", top.Name(), serverVariable)
+	}
+	for _, name := range localFlags {
+		if cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s cannot go to a server, which is sent only the job's text and has its own project", name)
+		}
+	}
+	given = cmp.Or(given, strings.TrimSpace(os.Getenv(tokenVariable)))
+	if home, noHome := config.Home(); given == "" && noHome == nil {
+		if given, address, err = token.Find(home, address); err != nil {
+			return err
+		}
+	}
+	client, err := api.NewClient(address, given)
+	c.backend = backend.Remote(client, c.cfg, c.options)
+	return err
 }

@@ -57,7 +57,7 @@ func starting(values []string, typed string) []string {
 
 // engineFlag lists the engines in the place of the usage's %s, if it has one. Without a test, all are wanted.
 func (c *cli) engineFlag(cmd *cobra.Command, into *string, usage string, wanted func(engine.Kind) bool) {
-	names := c.app.Adapters.EnginesThat(func(kind engine.Kind) bool { return kind.Supports.Runs && (wanted == nil || wanted(kind)) })
+	names := c.cfg.Adapters.EnginesThat(func(kind engine.Kind) bool { return kind.Supports.Runs && (wanted == nil || wanted(kind)) })
 	cmd.Flags().StringVar(into, "engine", "", strings.Replace(usage, "%s", prose.Or(names), 1))
 	offer(cmd, "engine", func() []string { return names })
 }
@@ -71,21 +71,21 @@ func completeFormat(cmd *cobra.Command, _ []string, typed string) ([]string, cob
 }
 
 func (c *cli) ruleIDs() (ids []string) {
-	for _, rule := range c.app.Adapters.Rules().Declared() {
+	for _, rule := range c.cfg.Adapters.Rules().Declared() {
 		ids = append(ids, rule.ID+"\t"+rule.Summary)
 	}
 	return ids
 }
 
 func (c *cli) regionNames() (names []string) {
-	for _, region := range c.app.Catalog.Regions() {
+	for _, region := range c.cfg.Catalog.Regions() {
 		names = append(names, region.Name)
 	}
 	return names
 }
 
 func (c *cli) gpuNames() (names []string) {
-	for _, model := range c.app.Catalog.Accelerators() {
+	for _, model := range c.cfg.Catalog.Accelerators() {
 		names = append(names, model.Name)
 	}
 	return names
@@ -97,7 +97,11 @@ func (c *cli) completeRun(cmd *cobra.Command, args []string, typed string) ([]st
 		if cmd.Flags().Changed("server") || os.Getenv(serverVariable) != "" {
 			return nil
 		}
-		list, _ := c.local.List(cmd.Context(), newestRuns) // a shell has nowhere to show an error
+		runs, err := c.local.Runs(cmd.Context())
+		if err != nil {
+			return nil // a shell has nowhere to show an error
+		}
+		list, _ := runs.List(cmd.Context(), newestRuns)
 		for _, run := range list.Runs {
 			ids = append(ids, run.ID+"\t"+string(run.State))
 		}

@@ -37,7 +37,7 @@ type Session struct {
 
 // dropInCommands returns a command for each, and the one that links them.
 func (c *cli) dropInCommands() []*cobra.Command {
-	session := Session{Config: c.app, Stdout: c.stdout, Stderr: c.stderr, Printer: c.printer, Runs: c.local.Runs}
+	session := Session{Config: c.cfg, Stdout: c.stdout, Stderr: c.stderr, Printer: c.printer, Runs: c.local.Open}
 	var commands []*cobra.Command
 	var names []string
 	for _, program := range c.dropIns {

@@ -58,7 +58,7 @@ func (c *cli) machinesCommand() *cobra.Command {
 		Long:    "It lists the predefined types, cheapest first, each in its cheapest region. NAME may be a custom type too.",
 		Example: "  gonogo machines --cpus 16 --memory 64GiB --region europe-west4\n  gonogo machines n2-custom-6-16384",
 	}
-	find := func(f lookup.Filter) (lookup.Machines, error) { return lookup.ListMachines(c.app, f) }
+	find := func(f lookup.Filter) (lookup.Machines, error) { return lookup.ListMachines(c.cfg, f) }
 	f := lookupFlags(c, cmd, find, (*render.Printer).Machines)
 	cmd.Flags().StringVar(&f.Family, "family", "", "only this `FAMILY`, such as n2")
 	cmd.Flags().StringVar(&f.Arch, "arch", "", "only this `ARCH`: amd64 or arm64")
@@ -80,7 +80,7 @@ func (c *cli) rulesCommand() *cobra.Command {
 		Args:              optionalArgument,
 		ValidArgsFunction: firstArgument(c.ruleIDs),
 		RunE: func(_ *cobra.Command, args []string) (err error) {
-			rules := c.app.Adapters.Rules().Declared()
+			rules := c.cfg.Adapters.Rules().Declared()
 			if len(args) > 0 {
 				if rules, err = rules.Select(args[0]); err != nil {
 					return err
@@ -106,7 +106,7 @@ What the project does not see becomes doubtful, and is never refused. The text s
 	project := refresh.Flags().String("project", "", projectHelp)
 	into := refresh.Flags().String("into", "", "update the CSV files in `FOLDER`, such as internal/cloud/gcp/catalog/data, and not the cache")
 	refresh.RunE = func(cmd *cobra.Command, _ []string) error {
-		result, err := lookup.RefreshCatalog(cmd.Context(), c.app, *project, *into)
+		result, err := lookup.RefreshCatalog(cmd.Context(), c.cfg, *project, *into)
 		if err != nil {
 			return err
 		}

@@ -105,8 +105,8 @@ With --file it checks and asks as run does, with all the flags of check. ` + run
 	budgetFlag(cmd, &request.Budget, "the run's new total, in `USD`")
 	cmd.Flags().StringVar(&request.File, "file", "", "run the unfinished tasks as this repaired `FILE` says")
 	cmd.Flags().BoolVar(&request.CurrentEnv, "current-env", false, "give the unfinished tasks this shell's environment, instead of the run's")
-	cmd.RunE = c.withRun(func(ctx context.Context, status run.Status) error {
-		proposal, err := c.backend.PrepareResume(ctx, status, request)
+	cmd.RunE = c.withRun(func(ctx context.Context, runs backend.Runs, status run.Status) error {
+		proposal, err := runs.PrepareResume(ctx, status, request)
 		if err := c.present(proposal, err); err != nil {
 			return err
 		}
@@ -123,8 +123,9 @@ With --file it checks and asks as run does, with all the flags of check. ` + run
 func (c *cli) superviseCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: task.SuperviseCommand + " RUN", Hidden: true, Args: oneArgument,
-		RunE: c.withRun(func(ctx context.Context, status run.Status) error {
-			return c.withRuns(ctx, func(runs *run.Runs) error { return runs.Drive(ctx, status.ID) })
+		RunE: c.withRun(func(ctx context.Context, _ backend.Runs, status run.Status) error {
+			runs, _ := c.local.Open(ctx) // they are open already
+			return runs.Drive(ctx, status.ID)
 		}),
 	}
 }
@@ -201,13 +202,17 @@ func (c *cli) refused(err error) error {
 }
 
 // carryOn takes a run to its end or into the background, and shows how it stands then.
-func (c *cli) carryOn(ctx context.Context, status run.Status, detach, resumed bool) (err error) {
-	if detach {
-		err = c.backend.Detach(ctx, status.ID)
-	} else {
-		err = c.attach(ctx, status, resumed)
+func (c *cli) carryOn(ctx context.Context, status run.Status, detach, resumed bool) error {
+	runs, err := c.backend.Runs(ctx)
+	if err != nil {
+		return err
 	}
-	status, statusErr := c.backend.Status(ctx, status.ID, backend.Diagnosed)
+	if detach {
+		err = runs.Detach(ctx, status.ID)
+	} else {
+		err = c.attach(ctx, runs, status, resumed)
+	}
+	status, statusErr := runs.Status(ctx, status.ID, backend.Diagnosed)
 	switch {
 	case statusErr != nil:
 		return cmp.Or(err, statusErr)
@@ -218,12 +223,12 @@ func (c *cli) carryOn(ctx context.Context, status run.Status, detach, resumed bo
 }
 
 // attach shows a run's progress, until it ends or the user interrupts.
-func (c *cli) attach(ctx context.Context, status run.Status, resumed bool) error {
+func (c *cli) attach(ctx context.Context, runs backend.Runs, status run.Status, resumed bool) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	logs := render.NewTextLogs(c.progressOutput(), status, run.Selection{})
 	progress := render.NewProgress(logs, c.printer(c.stderr), columns(c.stderr))
-	err := c.backend.Attach(ctx, status, resumed, progress)
+	err := runs.Attach(ctx, status, resumed, progress)
 	if ctx.Err() != nil {
 		return progress.Status(run.Status{State: ledger.Interrupted}) // which takes the bars away
 	}

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime/debug"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gonogo-run/gonogo/internal/backend"
+	"github.com/gonogo-run/gonogo/internal/config"
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/run"
@@ -17,24 +21,26 @@ import (
 // newestRuns is how many runs are listed, unless all are asked for.
 const newestRuns = 20
 
-// withRuns is for a command that works only on this machine's.
-func (c *cli) withRuns(ctx context.Context, use func(*run.Runs) error) error {
-	runs, err := c.local.Runs(ctx)
-	if err != nil {
-		return err
-	}
-	return use(runs)
-}
-
-// withRun is the body of a command whose first argument names a run.
-func (c *cli) withRun(use func(context.Context, run.Status) error) func(*cobra.Command, []string) error {
+// withRuns is the body of a command about runs.
+func (c *cli) withRuns(use func(context.Context, backend.Runs, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		status, err := c.backend.Status(cmd.Context(), args[0], backend.Recorded)
+		runs, err := c.backend.Runs(cmd.Context())
 		if err != nil {
 			return err
 		}
-		return use(cmd.Context(), status)
+		return use(cmd.Context(), runs, args)
 	}
+}
+
+// withRun is the body of a command whose first argument names a run.
+func (c *cli) withRun(use func(context.Context, backend.Runs, run.Status) error) func(*cobra.Command, []string) error {
+	return c.withRuns(func(ctx context.Context, runs backend.Runs, args []string) error {
+		status, err := runs.Status(ctx, args[0], backend.Recorded)
+		if err != nil {
+			return err
+		}
+		return use(ctx, runs, status)
+	})
 }
 
 func (c *cli) statusCommand() *cobra.Command {
@@ -47,9 +53,9 @@ func (c *cli) statusCommand() *cobra.Command {
 		ValidArgsFunction: c.completeRun,
 	}
 	all := cmd.Flags().Bool("all", false, "list every run, not only the newest "+strconv.Itoa(newestRuns))
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = c.withRuns(func(ctx context.Context, runs backend.Runs, args []string) error {
 		if len(args) > 0 {
-			status, err := c.backend.Status(cmd.Context(), args[0], backend.Inspected)
+			status, err := runs.Status(ctx, args[0], backend.Inspected)
 			if err != nil {
 				return err
 			}
@@ -59,12 +65,12 @@ func (c *cli) statusCommand() *cobra.Command {
 		if *all {
 			limit = -1
 		}
-		list, err := c.backend.List(cmd.Context(), limit)
+		list, err := runs.List(ctx, limit)
 		if err != nil {
 			return err
 		}
 		return show(c, list, (*render.Printer).Runs)
-	}
+	})
 	return cmd
 }
 
@@ -93,7 +99,7 @@ func (c *cli) logsCommand() *cobra.Command {
 		sel.Task = &task
 		return nil
 	})
-	cmd.RunE = c.withRun(func(ctx context.Context, status run.Status) error {
+	cmd.RunE = c.withRun(func(ctx context.Context, runs backend.Runs, status run.Status) error {
 		if err := sel.Validate(status); err != nil {
 			return err
 		}
@@ -102,12 +108,12 @@ func (c *cli) logsCommand() *cobra.Command {
 			out = render.NewJSONLogs(c.stdout)
 		}
 		c.shown = true
-		err := errors.Join(c.backend.Logs(ctx, status, sel, *follow, out), out.Close())
+		err := errors.Join(runs.Logs(ctx, status, sel, *follow, out), out.Close())
 		if err != nil || !*follow {
 			return err
 		}
 		// Output that ends only because nobody supervises the run must not pass for all of it.
-		if status, err = c.backend.Status(ctx, status.ID, backend.Recorded); status.State == ledger.Interrupted {
+		if status, err = runs.Status(ctx, status.ID, backend.Recorded); status.State == ledger.Interrupted {
 			c.printer(c.stderr).Summary(status)
 		}
 		return err
@@ -127,8 +133,8 @@ func (c *cli) fetchCommand() *cobra.Command {
 	}
 	overwrite := cmd.Flags().Bool("overwrite", false, "replace the files in FOLDER that differ")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return c.withRun(func(ctx context.Context, status run.Status) error {
-			fetched, err := c.backend.Fetch(ctx, status, run.FetchOptions{Folder: firstOr(args[1:], ""), Overwrite: *overwrite})
+		return c.withRun(func(ctx context.Context, runs backend.Runs, status run.Status) error {
+			fetched, err := runs.Fetch(ctx, status, run.FetchOptions{Folder: firstOr(args[1:], ""), Overwrite: *overwrite})
 			if err != nil {
 				return err
 			}
@@ -149,12 +155,100 @@ Logs and checkpoints are kept, so the run can be resumed. A run that has ended i
 		Example:           "  gonogo cancel sweep",
 		Args:              oneArgument,
 		ValidArgsFunction: c.completeRun,
-		RunE: c.withRun(func(ctx context.Context, status run.Status) error {
-			status, err := c.backend.Cancel(ctx, status.ID)
+		RunE: c.withRun(func(ctx context.Context, runs backend.Runs, status run.Status) error {
+			status, err := runs.Cancel(ctx, status.ID)
 			if err != nil {
 				return err
 			}
 			return show(c, status, (*render.Printer).Summary)
 		}),
 	}
+}
+
+// watchEvery is the time between two looks at a run.
+const watchEvery = 500 * time.Millisecond
+
+func (c *cli) watchCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "watch RUN | JOB",
+		Short: "Show a run live: tasks, time left, cost, metrics and events",
+		Long: "It only looks: Ctrl-C leaves the run as it is. It ends with the run, and its exit status is that of run.\n" +
+			"In a job's map, ■ is a task that succeeded, ▶ runs, x failed and · waits.\n" + runHelp + `
+
+JOB is one that something else started on Batch, Vertex AI or Dataflow: its full name, or its id with --engine and --region.
+It becomes a run that is supervised in the background, and so is cancelled at its --budget, or if its workers keep failing to start.`,
+		Example:           "  gonogo watch sweep\n  gonogo watch --engine dataflow --region us-central1 2026-01-31_09_00_00-1234567890",
+		Args:              oneArgument,
+		ValidArgsFunction: c.completeRun,
+	}
+	var budget *float64
+	c.engineFlag(cmd, &c.options.Engine, "the `ENGINE` of a JOB", func(kind engine.Kind) bool { return kind.Adopt != nil })
+	cmd.Flags().StringVar(&c.options.Region, "region", "", "the `REGION` of a JOB")
+	offer(cmd, "region", c.regionNames)
+	cmd.Flags().StringVar(&c.options.Project, "project", "", projectHelp)
+	budgetFlag(cmd, &budget, "cancel a JOB when it has cost `USD`")
+	cmd.RunE = c.withRuns(func(ctx context.Context, runs backend.Runs, args []string) error {
+		name, err := runs.Adopt(ctx, args[0], budget)
+		if err != nil {
+			return err
+		}
+		return c.watch(ctx, runs, name)
+	})
+	return cmd
+}
+
+func (c *cli) watch(ctx context.Context, runs backend.Runs, name string) error {
+	out := c.progressOutput()
+	dashboard := render.NewDashboard(c.printer(out), columns(out))
+	for {
+		status, err := runs.Status(ctx, name, backend.Detailed)
+		if err == nil {
+			err = dashboard.Show(status)
+		}
+		switch {
+		case err != nil:
+			return err
+		case !status.State.Live():
+			return c.conclude(status, (*render.Printer).Next)
+		}
+		name = status.ID // a newer run may take its name
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(watchEvery):
+		}
+	}
+}
+
+func (c *cli) explainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain [FILE | - | RUN]",
+		Short: "Say why something failed, and what to do next",
+		Long: `It reads any text: one line, a traceback, an API error, an audit log entry, a Cloud Logging export, or a log of any size,
+gzipped or not. It names the root cause first, says "unknown" where it does not know, and never repeats a token or a key.
+Without an argument it reads standard input. ` + runHelp,
+		Example: "  gonogo explain worker.log.gz --account account.yaml\n  kubectl describe pod train-0 | gonogo explain\n  gonogo explain sweep",
+		Args:    optionalArgument,
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if ids, _ := c.completeRun(cmd, args, typed); typed != "" {
+				return ids, cobra.ShellCompDirectiveDefault // which offers files where no run matches
+			}
+			return nil, cobra.ShellCompDirectiveDefault
+		},
+	}
+	c.accountFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		name := firstOr(args, config.Stdin)
+		if name == config.Stdin && isTerminal(c.stdin) {
+			c.printer(c.stderr).Sayf("Paste the text, then press Ctrl-D.")
+		}
+		// A log is read through a few buffers that are reused, so collecting sooner costs little.
+		defer debug.SetMemoryLimit(debug.SetMemoryLimit(56 << 20))
+		x, err := c.backend.Explain(cmd.Context(), name)
+		if err != nil {
+			return err
+		}
+		return show(c, x, (*render.Printer).Explanation)
+	}
+	return cmd
 }

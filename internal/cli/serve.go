@@ -55,7 +55,7 @@ It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the nex
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		s, err := server.Start(ctx, c.app, checker, o, slog.New(slog.NewJSONHandler(c.stderr, nil)))
+		s, err := server.Start(ctx, c.cfg, checker, o, slog.New(slog.NewJSONHandler(c.stderr, nil)))
 		if err != nil {
 			return err
 		}

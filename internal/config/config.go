@@ -12,6 +12,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/adapter"
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/task"
@@ -32,16 +34,18 @@ type Config struct {
 // New returns one that has touched nothing yet.
 func New(adapters *adapter.Set, stdin io.Reader) *Config {
 	adapters = withRefreshedCatalogs(*adapters)
-	a := &Config{
+	cfg := &Config{
 		Adapters: adapters, Catalog: adapters.Sellers(), Stdin: stdin,
 		Host: sync.OnceValue(task.Host),
 	}
-	a.Defaults = sync.OnceValues(a.readDefaults)
-	return a
+	cfg.Defaults = sync.OnceValues(cfg.readDefaults)
+	return cfg
 }
 
 // Read opens a file, or standard input.
-func (cfg *Config) Read(path string) (*source.File, error) { return ReadFile(Disk{}, cfg.Stdin, path) }
+func (cfg *Config) Read(path string) (*source.File, error) {
+	return ReadFile(LocalFiles{}, cfg.Stdin, path)
+}
 
 // ReadFile opens one of some files, or their standard input.
 func ReadFile(files fs.FS, stdin io.Reader, path string) (*source.File, error) {
@@ -62,11 +66,14 @@ func ReadFile(files fs.FS, stdin io.Reader, path string) (*source.File, error) {
 	return source.Read(path, file, source.MaxJSONBytes)
 }
 
-// Disk opens any path of this machine, as job files name absolute ones and their parents' too.
-type Disk struct{}
+// LocalFiles opens any path of this machine, as job files name absolute ones and their parents' too.
+type LocalFiles struct{}
 
-func (Disk) Open(name string) (fs.File, error)     { return os.Open(name) }
-func (Disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
+// Open implements fs.FS.
+func (LocalFiles) Open(name string) (fs.File, error) { return os.Open(name) }
+
+// Stat implements fs.StatFS.
+func (LocalFiles) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
 
 // Home returns the folder for state: $GONOGO_HOME, or gonogo in the XDG state folder.
 func Home() (string, error) {
@@ -83,4 +90,20 @@ func Home() (string, error) {
 	return filepath.Join(user, ".local", "state", "gonogo"), nil
 }
 
+// LedgerName is the ledger's file in the state folder.
 const LedgerName = "ledger.db"
+
+// RunsDir is for showing what an engine would be sent. Opening the runs reports a state folder that cannot be found.
+func RunsDir() string {
+	home, _ := Home()
+	return filepath.Join(home, "runs")
+}
+
+// NewEngine opens an engine whose runs' files are under dir.
+func (cfg *Config) NewEngine(name, dir string) (engine.Engine, error) {
+	kind, err := cfg.Adapters.Engine(job.Engine(name))
+	if err != nil {
+		return nil, err
+	}
+	return kind.New(dir, cfg.Adapters.Storage())
+}

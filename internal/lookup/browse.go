@@ -19,15 +19,19 @@ import (
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
-// Filter narrows a look-up. Zero fields do not.
+// Filter narrows a look-up. Zero fields do not. A server takes those that have a key.
 type Filter struct {
-	Cloud                     string
-	Name                      string // of one type or model, to list its regions
-	Region, Engine, AsOf      string
-	Family, Arch, Accelerator string
-	CPUs, MemoryGiB, MaxPrice float64
-	Spot                      bool // rank and limit by the Spot price
-	All                       bool // retired and deprecated too
+	Name      string  `json:"name"` // of one type or model, to list its regions
+	Region    string  `json:"region"`
+	Engine    string  `json:"engine"`
+	AsOf      string  `json:"as_of"`
+	MemoryGiB float64 `json:"memory_gib"`
+	MaxPrice  float64 `json:"max_hourly_usd"`
+	Spot      bool    `json:"spot"` // rank and limit by the Spot price
+	All       bool    `json:"all"`  // retired and deprecated too
+
+	Cloud, Family, Arch, Accelerator string
+	CPUs                             float64
 }
 
 // Quote is a machine's price in one region. A price that is not known, or a mode that is not sold, is null.
@@ -81,6 +85,7 @@ func newBrowser(cfg *config.Config, f Filter) (*browser, error) {
 	return b, nil
 }
 
+// Unknown is the error for a name that the catalog lacks, with a hint.
 func Unknown(kind, name string, known []string) error {
 	return errors.New(strings.TrimSuffix(fmt.Sprintf("the catalog has no %s %q; %s", kind, name, suggest.Hint(name, known)), "; "))
 }
@@ -144,6 +149,7 @@ func shown[T any](b *browser, regions []T) []T {
 	return regions[:min(len(regions), 1)]
 }
 
+// Dollars returns a price as JSON has it: rounded, or null if it is not known.
 func Dollars(usd float64, known bool) *float64 {
 	if !known {
 		return nil
@@ -151,6 +157,7 @@ func Dollars(usd float64, known bool) *float64 {
 	return new(offering.Cost(usd))
 }
 
+// ParseDay reads --as-of, which is today by default.
 func ParseDay(text string) (time.Time, error) {
 	day, err := time.Parse(time.DateOnly, cmp.Or(text, time.Now().UTC().Format(time.DateOnly)))
 	if err != nil {

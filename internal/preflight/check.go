@@ -46,7 +46,7 @@ type Result struct {
 	Saved bool         `json:"-"`
 	Fixed string       `json:"fixed,omitempty"`
 
-	draft    Draft
+	sources  Sources
 	unsaved  bool
 	searched *int      // the alternatives of this check, and of all that proved its fixes
 	fault    error     // that made it unreadable
@@ -99,7 +99,7 @@ func (c Checker) Check(path string) Result {
 
 // CheckFile gives the verdict on a text, which the result calls by a path.
 func (c Checker) CheckFile(path string, file *source.File) Result {
-	r := c.Evaluate(path, Draft{Main: file})
+	r := c.Evaluate(path, Sources{Main: file})
 	c.markFixable(r)
 	return r
 }
@@ -120,10 +120,10 @@ func commandFile(args []string) *source.File {
 // again checks a result's input anew, as the files that it names may have changed.
 func (c Checker) again(r Result) Result {
 	switch {
-	case r.draft.Main == nil:
+	case r.sources.Main == nil:
 		return r
 	case r.unsaved:
-		return c.Evaluate(r.File, r.draft)
+		return c.Evaluate(r.File, r.sources)
 	}
 	return c.Check(r.File)
 }
@@ -135,7 +135,7 @@ func UnreadableResult(path string, err error) Result {
 	}
 }
 
-// reading is what was read of a draft.
+// reading is what was read of some sources.
 type reading struct {
 	alternatives int // of machines, where the work is bounded
 	groups       []*job.Group
@@ -143,8 +143,8 @@ type reading struct {
 	unseen       []check.Unchecked // what it names beyond the files that it may see
 }
 
-// readDraft reads a draft, with the files and the environment that it may see.
-func (c Checker) readDraft(d Draft) (r reading, err error) {
+// readSources reads sources, with the files and the environment that they may see.
+func (c Checker) readSources(d Sources) (r reading, err error) {
 	files := c.files()
 	in := field.Input{File: d.Main, Files: files, Edited: d.Edited, Catalog: c.Facts.Catalog, Env: c.env, Skipped: &r.skipped}
 	if none, ok := files.(*noFiles); ok {
@@ -155,10 +155,10 @@ func (c Checker) readDraft(d Draft) (r reading, err error) {
 	return r, err
 }
 
-// failure is the result for a draft whose reading failed. A file with a fault is reported for that, and not also as skipped.
-func (r reading) failure(path string, d Draft, err error) Result {
+// failure is the result for sources whose reading failed. A file with a fault is reported for that, and not also as skipped.
+func (r reading) failure(path string, d Sources, err error) Result {
 	result := UnreadableResult(path, err)
-	result.draft = d
+	result.sources = d
 	result.unparsed = placeSkipped(path, r.skipped)
 	if errors.Is(err, adapter.ErrSkipped) {
 		result.Skipped = result.unparsed
@@ -166,10 +166,10 @@ func (r reading) failure(path string, d Draft, err error) Result {
 	return result
 }
 
-// readJobs reads a draft, and fills in what the options and the user's defaults give its groups.
-func (c Checker) readJobs(d Draft) (reading, error) {
+// readJobs reads sources, and fills in what the options and the user's defaults give their groups.
+func (c Checker) readJobs(d Sources) (reading, error) {
 	own, ownErr := c.userDefaults()
-	read, err := c.readDraft(d)
+	read, err := c.readSources(d)
 	if err = cmp.Or(err, ownErr); err != nil {
 		return read, err
 	}
@@ -195,8 +195,8 @@ func (c Checker) fillIn(g *job.Group, own config.Defaults) error {
 	return err
 }
 
-// Evaluate checks every request in a draft, and gives one verdict on them all.
-func (c Checker) Evaluate(path string, d Draft) Result {
+// Evaluate checks every request in some sources, and gives one verdict on them all.
+func (c Checker) Evaluate(path string, d Sources) Result {
 	read, err := c.readJobs(d)
 	if err != nil {
 		return read.failure(path, d, err)
@@ -204,13 +204,13 @@ func (c Checker) Evaluate(path string, d Draft) Result {
 	return c.evaluateRead(path, d, read)
 }
 
-func (c Checker) evaluateRead(path string, d Draft, read reading) Result {
+func (c Checker) evaluateRead(path string, d Sources, read reading) Result {
 	groups := read.groups
 	r := Result{
 		File: path, Format: groups[0].WrittenAs(), Traits: groups[0].Traits,
 		Verdict: Go, Findings: []Finding{},
 		Unchecked: append([]check.Unchecked{}, read.unseen...), Skipped: placeSkipped(path, read.skipped),
-		draft: d, unsaved: path != d.Main.Name, groups: groups, searched: &read.alternatives,
+		sources: d, unsaved: path != d.Main.Name, groups: groups, searched: &read.alternatives,
 	}
 	secrets := c.secretsOf(d.Main, groups)
 	for _, g := range groups {

@@ -2,11 +2,17 @@ package preflight
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -35,7 +41,7 @@ func (c Checker) Convert(r Result) (Conversion, error) {
 	if err != nil {
 		return out, err
 	}
-	text, omitted := r.draft.Main.Text, []convert.Omission(nil)
+	text, omitted := r.sources.Main.Text, []convert.Omission(nil)
 	if !g.Traits.Own || g.Flags != nil {
 		read := func(env convert.Env) (*job.Group, error) { return c.readWith(r, env) }
 		request := convert.Request{Catalog: c.Facts.Catalog, Formats: c.Adapters.Conversions, Read: read, Env: c.env, Tokens: r.secrets.Tokens}
@@ -47,9 +53,9 @@ func (c Checker) Convert(r Result) (Conversion, error) {
 		at := o.At.Position()
 		out.NotCarried = append(out.NotCarried, NotCarried{o.What, cmp.Or(at.File, r.File), at.Line, at.Column})
 	}
-	name := filepath.Join(filepath.Dir(r.draft.Main.Name), JobFileName)
-	fixed := c.Fix(c.Evaluate(name, Draft{Main: &source.File{Name: name, Text: text}}))
-	out.JobFile, out.Fixes, out.Findings = fixed.draft.Main.Text, append([]AppliedFix{}, fixed.Fixes...), fixed.Findings
+	name := filepath.Join(filepath.Dir(r.sources.Main.Name), JobFileName)
+	fixed := c.Fix(c.Evaluate(name, Sources{Main: &source.File{Name: name, Text: text}}))
+	out.JobFile, out.Fixes, out.Findings = fixed.sources.Main.Text, append([]AppliedFix{}, fixed.Fixes...), fixed.Findings
 	return out, nil
 }
 
@@ -59,10 +65,36 @@ func (c Checker) readWith(r Result, env convert.Env) (*job.Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.groups, r.fault = c.Adapters.Read(field.Input{File: r.draft.Main, Files: c.files(), Catalog: c.Facts.Catalog, Env: env})
+	r.groups, r.fault = c.Adapters.Read(field.Input{File: r.sources.Main, Files: c.files(), Catalog: c.Facts.Catalog, Env: env})
 	g, err := r.Only()
 	if err == nil {
 		err = c.fillIn(g, own)
 	}
 	return g, err
+}
+
+// JobFileName is the file that init writes, and that the other commands read unless told another.
+const JobFileName = "gonogo.yaml"
+
+//go:embed starter.yaml
+var starter string
+
+// Init writes a job file that runs locally as it is, and returns its path. It never overwrites one.
+func Init(dir string) (string, error) {
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, JobFileName)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return "", fmt.Errorf("%s exists already, and was left as it is", path)
+	} else if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(strings.Replace(starter, "NAME", fmt.Sprintf("%q", prose.Slug(filepath.Base(absolute))), 1))
+	return path, errors.Join(err, file.Close())
 }

@@ -35,6 +35,7 @@ type FailedAttempt struct {
 // ErrFolder is the error for a folder where a log is wanted.
 var ErrFolder = errors.New("is a folder; name a log in it")
 
+// Explainer returns one that knows what the checker does.
 func (c Checker) Explainer() explain.Explainer {
 	return explain.Explainer{Facts: c.facts(), Advisers: c.Adapters.Advisers(), Read: c.Adapters.Read, Project: c.Options.Project}
 }
@@ -56,6 +57,7 @@ func (c Checker) Explain(path string) (Explanation, error) {
 	return c.ExplainText(name, text)
 }
 
+// ExplainText diagnoses a text, which the result calls by a name.
 func (c Checker) ExplainText(name string, text io.Reader) (Explanation, error) {
 	e := c.Explainer()
 	found, err := e.Explain(text)

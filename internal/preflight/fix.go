@@ -33,14 +33,14 @@ type AppliedFix struct {
 	Unsafe []string `json:"unsafe,omitempty"`
 }
 
-// Draft is a file and those that it names, as they stand after some fixes.
-type Draft struct {
+// Sources are a file and those that it names, as they stand after some fixes.
+type Sources struct {
 	Main   *source.File
 	Edited map[string]*source.File
 }
 
-func (d Draft) apply(edits []source.Edit) (next Draft, ok bool) {
-	next = Draft{d.Main, map[string]*source.File{}}
+func (d Sources) apply(edits []source.Edit) (next Sources, ok bool) {
+	next = Sources{d.Main, map[string]*source.File{}}
 	maps.Copy(next.Edited, d.Edited)
 	for _, edit := range edits {
 		file := edit.At.File
@@ -72,7 +72,7 @@ type prover struct {
 }
 
 func (c Checker) prover(r Result) prover {
-	return prover{c, r, fix.NewReading(c.Facts.Catalog, r.draft.Main, c.env, r.checked)}
+	return prover{c, r, fix.NewReading(c.Facts.Catalog, r.sources.Main, c.env, r.checked)}
 }
 
 // try returns nil for a candidate that does not remove its finding. With onlySafe, it may also for one that does harm.
@@ -80,7 +80,7 @@ func (p prover) try(f Finding, candidate check.Fix, onlySafe bool) *proof {
 	if onlySafe && (candidate.Abroad || candidate.Risk != "") {
 		return nil
 	}
-	next, applies := p.before.draft.apply(candidate.Edits)
+	next, applies := p.before.sources.apply(candidate.Edits)
 	if !applies || *p.before.searched > maxSentSearches {
 		return nil
 	}
@@ -171,7 +171,7 @@ func (c Checker) Fix(r Result) Result {
 	}
 	r.Fixes, r.Diff = applied, ""
 	for _, name := range slices.Sorted(maps.Keys(originals)) {
-		r.Diff += r.secrets.diff(originals[name], r.draft.Edited[name])
+		r.Diff += r.secrets.diff(originals[name], r.sources.Edited[name])
 	}
 	return r
 }
@@ -187,11 +187,11 @@ func (r Result) hourly(f Finding) *float64 {
 // Save writes the files that Fix changed. Input that came from no file is put into Fixed instead.
 func (r *Result) Save() error {
 	r.Saved = true
-	if r.draft.Main != nil && r.unsaved {
-		r.Fixed = r.draft.Main.Text
+	if r.sources.Main != nil && r.unsaved {
+		r.Fixed = r.sources.Main.Text
 	}
-	for _, file := range r.draft.Edited {
-		if file == r.draft.Main && r.unsaved {
+	for _, file := range r.sources.Edited {
+		if file == r.sources.Main && r.unsaved {
 			continue
 		}
 		if err := rewrite(file); err != nil {

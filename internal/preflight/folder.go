@@ -3,6 +3,8 @@ package preflight
 import (
 	"errors"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -109,12 +111,12 @@ func (c Checker) survey(path string) (skipped Result, isJob bool) {
 	var read reading
 	file, err := c.readLegible(path)
 	if err == nil {
-		read, err = c.readDraft(Draft{Main: file})
+		read, err = c.readSources(Sources{Main: file})
 	}
 	if err == nil {
 		return Result{}, true
 	}
-	r := read.failure(path, Draft{Main: file}, err)
+	r := read.failure(path, Sources{Main: file}, err)
 	return Result{Skipped: r.unparsed}, c.isJob(r)
 }
 
@@ -146,8 +148,8 @@ func (r Result) light() Result {
 
 // legible returns the verdict on what can be read of a file that is not UTF-8, which shows whether it is a job, and any other as it is.
 func (c Checker) legible(r Result) Result {
-	if placed, ok := errors.AsType[*source.Error](r.fault); ok && r.draft.Main == nil && errors.Is(placed, source.ErrNotUTF8) {
-		return c.Evaluate(r.File, Draft{Main: placed.At.File})
+	if placed, ok := errors.AsType[*source.Error](r.fault); ok && r.sources.Main == nil && errors.Is(placed, source.ErrNotUTF8) {
+		return c.Evaluate(r.File, Sources{Main: placed.At.File})
 	}
 	return r
 }
@@ -157,12 +159,101 @@ func (c Checker) isJob(r Result) bool {
 	if r.Verdict != Unreadable {
 		return true
 	}
-	if r.draft.Main == nil || errors.Is(r.fault, adapter.ErrNoJob) {
+	if r.sources.Main == nil || errors.Is(r.fault, adapter.ErrNoJob) {
 		return errors.Is(r.fault, fs.ErrPermission)
 	}
-	text := r.draft.Main.Text
+	text := r.sources.Main.Text
 	// A program in another language may have those words too.
-	isOtherLanguage := strings.HasPrefix(text, "#!") && !shell.IsScript(r.draft.Main)
+	isOtherLanguage := strings.HasPrefix(text, "#!") && !shell.IsScript(r.sources.Main)
 	isTemplate := strings.Contains(text, "{{") || strings.Contains(text, "{%")
 	return !isOtherLanguage && !isTemplate && c.Adapters.HasJobWords(text)
+}
+
+// target is a file to check, which was named or else found in a folder.
+type target struct {
+	path  string
+	named bool
+	// isLink means that it was found, and leads to what the check does not otherwise reach. It may be a folder.
+	isLink bool
+}
+
+func (c Checker) targets(paths []string) (all []target, ofFolder bool) {
+	for _, path := range paths {
+		if !isFolder(path) {
+			all = append(all, target{path: path, named: true})
+			continue
+		}
+		all, ofFolder = append(all, c.candidates(path, paths)...), true
+	}
+	return all, ofFolder
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+var (
+	// foreignFolders hold dependencies, or what tools keep for themselves.
+	foreignFolders = strings.Fields(`.git .hg .venv venv .tox node_modules vendor site-packages
+		.ipynb_checkpoints .terraform .snakemake .nextflow`)
+	// scriptExtensions are used for scripts and for other things, so the first line decides.
+	scriptExtensions = append(strings.Fields(".sb .sbat .slrm .srun .job .batch .sub .submit .script"), "")
+)
+
+// candidates lists the files under one of the named paths that may launch jobs.
+// A folder that cannot be read is listed, so that it is reported.
+func (c Checker) candidates(root string, named []string) (found []target) {
+	root += string(filepath.Separator) // so that a named link is followed
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		isForeign := err == nil && path != root && slices.Contains(foreignFolders, entry.Name())
+		switch {
+		case isForeign && entry.IsDir():
+			return fs.SkipDir
+		case isForeign:
+		case err != nil || entry.Type().IsRegular() && c.mayLaunch(path):
+			found = append(found, target{path: filepath.Clean(path)})
+		case entry.Type() == fs.ModeSymlink && c.leadsElsewhere(path, named):
+			found = append(found, target{path: path, isLink: true})
+		}
+		return nil
+	})
+	return found
+}
+
+// leadsElsewhere reports whether a link leads to a folder or a possible launch that is not checked under another name.
+func (c Checker) leadsElsewhere(link string, named []string) bool {
+	info, err := os.Stat(link)
+	if err != nil || !info.IsDir() && (!info.Mode().IsRegular() || !c.mayLaunch(link)) {
+		return false
+	}
+	end := resolved(link)
+	return !slices.ContainsFunc(named, func(path string) bool {
+		within, err := filepath.Rel(resolved(path), end)
+		return err == nil && filepath.IsLocal(within) && (within == "." || info.IsDir() || c.mayLaunch(end))
+	})
+}
+
+// resolved returns a path without links, or "" if it leads nowhere.
+func resolved(path string) string {
+	path, _ = filepath.Abs(path)
+	path, _ = filepath.EvalSymlinks(path)
+	return path
+}
+
+func (c Checker) mayLaunch(path string) bool {
+	extension := strings.ToLower(filepath.Ext(path))
+	return c.Adapters.MayRead(path) || scan.Named(path) != nil || scan.IsTemplateName(path) ||
+		slices.Contains(scriptExtensions, extension) && hasShebang(path)
+}
+
+func hasShebang(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var start [2]byte
+	n, _ := file.Read(start[:])
+	return string(start[:n]) == "#!"
 }

@@ -62,7 +62,7 @@ type Scope struct {
 func NewChecker(cfg *config.Config, o Options) (c Checker, err error) {
 	c = Checker{Adapters: cfg.Adapters, Facts: check.Facts{Rules: cfg.Adapters.Rules(), Catalog: cfg.Catalog, Local: cfg.Host}}
 	c.Scope = Scope{
-		Files: config.Disk{}, Env: os.LookupEnv, Stdin: cfg.Stdin, Defaults: cfg.Defaults,
+		Files: config.LocalFiles{}, Env: os.LookupEnv, Stdin: cfg.Stdin, Defaults: cfg.Defaults,
 		Paths: func() check.Paths { return files.NewResolver() },
 	}
 	if c, err = c.WithOptions(o); err != nil {
@@ -158,7 +158,8 @@ func (o Options) apply(g *job.Group) {
 		g.Endpoint = job.Write(o.Region, source.Span{})
 	}
 	for _, j := range g.Jobs {
-		j.Cluster.Context, j.Cluster.Namespace = Flagged(o.Context).Else(j.Cluster.Context), Flagged(o.Namespace).Else(j.Cluster.Namespace)
+		j.Cluster.Context = Flagged(o.Context).Else(j.Cluster.Context)
+		j.Cluster.Namespace = Flagged(o.Namespace).Else(j.Cluster.Namespace)
 		j.Image = j.Image.Else(Flagged(o.Image))
 	}
 	if o.Engine == "" {

@@ -2,15 +2,22 @@ package preflight
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud"
+	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/quota"
 	"github.com/gonogo-run/gonogo/internal/snapshot"
 )
 
@@ -75,6 +82,7 @@ func (c Checker) Plan(path string, top int) (Plan, error) {
 	return c.PlanOf(result, top), nil
 }
 
+// PlanOf is Plan for a file that has been checked.
 func (c Checker) PlanOf(result Result, top int) Plan {
 	p := Plan{
 		Placements: []Placement{}, Rejected: []Rejection{}, Notes: []string{},
@@ -102,7 +110,7 @@ func (c Checker) placeGroup(p *Plan, g *job.Group, checked check.Result, top int
 	switch {
 	case c.Facts.On != nil || all(func(j *job.Job) bool { return j.Supports.OnHost() }):
 		if !checked.Blocked() {
-			p.Placements = []Placement{onHost(c.Host(), g)}
+			p.Placements = []Placement{onHost(c.host(), g)}
 		}
 	case all(checked.Facts().KnowsCluster):
 		planOnCluster(p, g, checked, top)
@@ -122,7 +130,7 @@ func (c Checker) placeGroup(p *Plan, g *job.Group, checked check.Result, top int
 	}
 }
 
-func (c Checker) Host() account.Host {
+func (c Checker) host() account.Host {
 	if c.Facts.On != nil {
 		return *c.Facts.On
 	}
@@ -137,7 +145,8 @@ func onHost(host account.Host, g *job.Group) Placement {
 		hourly := j.Rate.V * float64(slots)
 		*p.HourlyUSD += hourly
 		p.Jobs = append(p.Jobs, PlacedJob{
-			Name: j.Name, Machine: host.Name, VCPUs: host.CPUs, MemoryGiB: math.Round(host.MemoryGiB*10) / 10, Accelerator: host.Accelerator, Count: host.Count,
+			Name: j.Name, Machine: host.Name, VCPUs: host.CPUs, MemoryGiB: math.Round(host.MemoryGiB*10) / 10,
+			Accelerator: host.Accelerator, Count: host.Count,
 			Zones: []string{}, Machines: 1, MachineHourlyUSD: &hourly, TasksAtOnce: slots,
 		})
 	}
@@ -185,4 +194,79 @@ func describe(placement plan.Placement, planner *plan.Planner) Placement {
 		})
 	}
 	return p
+}
+
+// phrases is a list without repeats.
+type phrases []string
+
+func (p *phrases) addIf(applies bool, phrase string) {
+	if applies && !slices.Contains(*p, phrase) {
+		*p = append(*p, phrase)
+	}
+}
+
+// caveats says in a few words what sets one placement apart from a plain one.
+func caveats(placement plan.Placement, planner *plan.Planner) []string {
+	said := phrases{}
+	for _, choice := range placement.Choices {
+		r, m := choice.Request, choice.Machine
+		said.addIf(choice.Doubt != "" && choice.Doubt != offering.Unpriced, "unconfirmed")
+		said.addIf(choice.Region.Restricted, "region needs approval")
+		said.addIf(m.Custom && r.RefusesCustomTypes() != "", "not for `"+r.RefusesCustomTypes()+"`")
+		if m.CoreShare > 0 {
+			said.addIf(true, "sustains "+prose.Count(m.CoreShare, "vCPU"))
+		}
+		if r.Pool.Ordered && len(r.Pool.Options) > 1 {
+			said.addIf(true, fmt.Sprint("preference ", slices.Index(r.Pool.Options, r.Resources)+1))
+		}
+	}
+	for _, line := range planner.Assess(placement) {
+		said.addIf(line.Grade == quota.Unknown && line.Uses[0].IsMain() && !line.Metric.Global, "quota unknown")
+		said.addIf(line.Grade == quota.Narrow, "narrowed by quota")
+		said.addIf(line.Grade > quota.Narrow, "may wait for quota")
+	}
+	return said
+}
+
+// planNotes says what the prices mean, and what they leave out.
+func (c Checker) planNotes(best plan.Placement) []string {
+	var notes, closing phrases
+	for _, provider := range c.Adapters.Clouds {
+		placed := slices.DeleteFunc(best.Offerings(), func(o *offering.Offering) bool { return o.Request.SellerName() != provider.Name })
+		if len(placed) > 0 {
+			first, last := provider.Seller.PriceNotes(placed)
+			notes = append(notes, first...)
+			closing = append(closing, last...)
+		}
+	}
+	for _, choice := range best.Choices {
+		r := choice.Request
+		notes.addIf(r.Purchase() == job.Spot, "Spot prices move by tens of percent within months, and older ones tend to read low")
+		notes.addIf(r.Pool.Ordered && len(r.Pool.Options) > 1, "`sky launch` tries the alternatives in the file's order, whatever their price")
+		notes.addIf(r.Type == nil && !r.CPUs.Given() && !r.Memory.Given() && (r.Model == nil || r.Model.Attachable),
+			r.Job.Name+" asks for no cpus or memory, so it gets the smallest machine")
+		notes.addIf(r.Anywhere() && usesBuckets(r), "the location of the job's buckets is not known; name their region to keep the data where it is")
+	}
+	return append(notes, closing...)
+}
+
+func usesBuckets(r *offering.Request) bool {
+	isURL := func(v job.Variable) bool { return job.IsURL(v.Value) }
+	return r.Group.Staging.Given() || slices.ContainsFunc(r.Job.Inputs, isURL) || slices.ContainsFunc(r.Job.Outputs, isURL)
+}
+
+// Increases reads the account anew, and proposes a request for each quota that holds a file back. It files none.
+func (c Checker) Increases(ctx context.Context, cfg *config.Config, path string) (cloud.Increases, error) {
+	checked := c.Live(ctx, cfg).Check(path)
+	g, err := checked.Only()
+	if err = cmp.Or(err, checked.liveErr); err != nil {
+		return cloud.Increases{}, err
+	}
+	providers := c.Adapters.CloudsOf(g)
+	if len(providers) == 0 {
+		return cloud.Increases{}, errors.New(path + " uses no quota of Google Cloud; --engine batch or --engine vertex puts it there")
+	}
+	provider, id := providers[0], checked.Account.Project
+	requests, err := provider.API.ProposeIncreases(ctx, id, checked.checked[0].Shortfalls(provider.Name))
+	return cloud.Increases{Project: id, Requests: append([]cloud.Increase{}, requests...)}, err
 }

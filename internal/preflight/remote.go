@@ -82,7 +82,7 @@ func (c RemoteChecker) check(path string, file *source.File, mode FixMode) (Resu
 	if len(r.Fixes) > 0 && mode == MakeFixes {
 		// An edit keeps the file's encoding.
 		file, _ = file.Apply([]source.Edit{{At: file.Span(0, len(file.Text)), New: r.Fixed}})
-		r.draft.Edited = map[string]*source.File{file.Name: file}
+		r.sources.Edited = map[string]*source.File{file.Name: file}
 	}
 	r.PlaceIn(file)
 	r.File, r.unsaved = path, path != file.Name
@@ -95,7 +95,7 @@ func (c RemoteChecker) check(path string, file *source.File, mode FixMode) (Resu
 
 // PlaceIn ties a server's findings to the file that it was sent, so that their lines can be quoted.
 func (r *Result) PlaceIn(file *source.File) {
-	r.draft.Main = file
+	r.sources.Main = file
 	secrets := secretsWrittenIn(file)
 	for i := range r.Skipped {
 		r.Skipped[i].File = file.Name
@@ -114,7 +114,7 @@ func (r *Result) PlaceIn(file *source.File) {
 }
 
 // Text returns what was checked.
-func (r Result) Text() string { return r.draft.Main.Text }
+func (r Result) Text() string { return r.sources.Main.Text }
 
 // Bind adds to a server's result what JSON leaves out: its format's traits, and what each job's engine supports.
 func (r *Result) Bind(adapters *adapter.Set) {

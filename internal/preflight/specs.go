@@ -3,13 +3,15 @@ package preflight
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // SpecsOf returns what a group's jobs run, before they are placed.
@@ -27,29 +29,52 @@ func (c Checker) SpecsOf(g *job.Group, pilot int, stall time.Duration) (specs []
 		}
 		specs = append(specs, spec)
 	}
-	HideSecrets(specs)
+	engine.HideSecrets(specs)
 	return specs, nil
-}
-
-func HideSecrets(specs []engine.JobSpec) {
-	hidden := SecretVariables(specs)
-	for i := range specs {
-		specs[i].Job.Hidden = hidden
-	}
-}
-
-// SecretVariables returns the launcher's variables that a run's secrets come from.
-func SecretVariables(specs []engine.JobSpec) (names []string) {
-	for _, spec := range specs {
-		for _, reference := range spec.Job.Secrets {
-			if variable, ok := strings.CutPrefix(reference, job.SecretFromEnv); ok {
-				names = append(names, variable)
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }
 
 // DryID has zeros for the random part of a run's id.
 func DryID(name string) string { return prose.Slug(name) + "-00000000" }
+
+// readCommand finds no launch in a script that it cannot read.
+func (c Checker) readCommand(script *source.File, variables map[string]string) []*job.Group {
+	groups, _ := c.Adapters.Read(field.Input{File: script, Files: c.files(), Catalog: c.Facts.Catalog, Env: func(name string) (string, bool) {
+		if value, ok := variables[name]; ok {
+			return value, true
+		}
+		return c.env(name)
+	}})
+	return groups
+}
+
+// complete lets each job's engine add to the model what only it can tell.
+func (c Checker) complete(g *job.Group) {
+	for _, j := range g.Jobs {
+		if kind, err := c.Adapters.Engine(j.Engine); err == nil && kind.Complete != nil {
+			kind.Complete(g, j, c.readCommand)
+		}
+	}
+}
+
+// checkCommands finds what only the launch commands inside jobs can have wrong. What they leave out, the launch fills in,
+// and their machines are checked as the job's own.
+func checkCommands(g *job.Group, facts check.Facts) (findings []check.Finding) {
+	facts.Live = nil
+	for _, j := range g.Jobs {
+		if j.Command == nil {
+			continue
+		}
+		for _, f := range check.Run(j.Command, facts).Findings {
+			isLeftOut := f.Rule == string(job.MissingField) || f.Rule == string(job.Placeholder)
+			if isLeftOut || !slices.Contains([]string{"spec", "deps", "limit", "input", "image"}, f.Area()) {
+				continue
+			}
+			f.Job = j.Name
+			if f.At.IsZero() || f.At.File == j.Command.File {
+				f.At, f.Fixes = j.Script.At, nil
+			}
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}

@@ -175,7 +175,7 @@ func (p *Printer) Findings(findings []preflight.Finding, nameJobs bool) {
 		}
 		p.labelled("fix", f.Remedy)
 		if f.Fixable {
-			p.Sayf("  %s", p.paint(faint, "`gonogo check --fix` mends this, and --diff shows how"))
+			p.Sayf("  %s", p.paint(faint, "`gonogo check --fix` fixes this, and --diff shows how"))
 		}
 		p.Printf("\n")
 	}

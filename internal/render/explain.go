@@ -12,7 +12,7 @@ import (
 var nextSteps = map[explain.Action]string{
 	explain.Retry:  "try again",
 	explain.Move:   "move to another place or a larger machine",
-	explain.GiveUp: "do not retry until this is mended",
+	explain.GiveUp: "do not retry until this is fixed",
 }
 
 // Explanation writes the root cause in full, then the other failures, then the harmless messages.

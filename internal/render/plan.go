@@ -51,7 +51,10 @@ func (p *Printer) Plan(plan preflight.Plan) {
 
 // singular words a reason, which is written for many, for one.
 func singular(reason string) string {
-	return strings.NewReplacer("s do ", " does ", "s are ", " is ", "s have ", " has ", "s cost ", " costs ", "s name ", " names ", "s would ", " would ", " their ", " its ").Replace(reason)
+	return strings.NewReplacer(
+		"s do ", " does ", "s are ", " is ", "s have ", " has ", "s cost ", " costs ",
+		"s name ", " names ", "s would ", " would ", " their ", " its ",
+	).Replace(reason)
 }
 
 // Placed writes the one placement on a machine that exists.
@@ -59,7 +62,8 @@ func (p *Printer) Placed(plan preflight.Plan) {
 	placement := plan.Placements[0]
 	widths := []string{prose.Count(placement.Jobs[0].TasksAtOnce, "task") + " at once"}
 	for i, j := range placement.Jobs[1:] {
-		if widths = append(widths, strconv.Itoa(j.TasksAtOnce)+" of "+j.Name); i == 0 {
+		widths = append(widths, strconv.Itoa(j.TasksAtOnce)+" of "+j.Name)
+		if i == 0 {
 			widths[0] += " of " + placement.Jobs[0].Name
 		}
 	}
@@ -81,7 +85,8 @@ func (p *Printer) Placed(plan preflight.Plan) {
 
 func (p *Printer) placements(plan preflight.Plan) {
 	var rows [][]string
-	several := slices.ContainsFunc(plan.Placements[0].Jobs, func(j preflight.PlacedJob) bool { return j.Machines > 1 }) || len(plan.Placements[0].Jobs) > 1
+	best := plan.Placements[0].Jobs
+	several := len(best) > 1 || slices.ContainsFunc(best, func(j preflight.PlacedJob) bool { return j.Machines > 1 })
 	for rank, placement := range plan.Placements {
 		for i, j := range placement.Jobs {
 			row := make([]string, 12)
@@ -92,16 +97,19 @@ func (p *Printer) placements(plan preflight.Plan) {
 			if len(placement.Jobs) > 1 {
 				row[2] = cmp.Or(j.Pool, j.Name)
 			}
-			if row[3] = j.Machine; j.Machines > 1 {
+			row[3] = j.Machine
+			if j.Machines > 1 {
 				row[3] = strconv.Itoa(j.Machines) + " x " + j.Machine
 			}
 			if j.VCPUs > 0 {
 				row[4] = prose.Number(j.VCPUs) + "/" + prose.Number(j.MemoryGiB)
 			}
-			if row[5] = accelerators(j.Accelerator, j.Count); j.Provisioning != job.OnDemand {
+			row[5] = accelerators(j.Accelerator, j.Count)
+			if j.Provisioning != job.OnDemand {
 				row[6] = string(j.Provisioning)
 			}
-			if row[8], row[9] = j.Region, letters(j.Region, j.Zones); several {
+			row[8], row[9] = j.Region, letters(j.Region, j.Zones)
+			if several {
 				row[7] = price(j.MachineHourlyUSD, false)
 			}
 			rows = append(rows, row)

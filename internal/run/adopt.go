@@ -74,7 +74,7 @@ func (r *Runs) Adopt(ctx context.Context, c preflight.Checker, name string, budg
 	if !kind.Supports.Pipelines {
 		c.Options.Region, c.Options.Engine = region, ""
 		file := &source.File{Name: foreign.ID + ".json", Text: string(request)}
-		spec.Rate = c.Evaluate(foreign.ID, preflight.Draft{Main: file}).Hourly() * cmp.Or(foreign.Markup, 1)
+		spec.Rate = c.Evaluate(foreign.ID, preflight.Sources{Main: file}).Hourly() * cmp.Or(foreign.Markup, 1)
 		if budget != nil && spec.Rate == 0 {
 			return "", fmt.Errorf("the price of %s is not known, so a budget cannot hold it", foreign.ID)
 		}

@@ -98,7 +98,9 @@ func Place(ctx context.Context, cfg *config.Config, c preflight.Checker, checked
 		Name: g.Name, File: file.Name, Engine: string(kind.Name), Notify: g.Notify.V,
 		Budget: o.Budget, WarnOnBudget: g.WarnOnBudget, Pilot: o.Pilot,
 	}
-	l.Run.Origin = ledger.Provenance{FileDigest: digest(g.File.Text), Region: c.Options.Region, Image: c.Options.Image, Ignore: c.Options.Ignore}
+	l.Run.Origin = ledger.Provenance{
+		FileDigest: digest(g.File.Text), Region: c.Options.Region, Image: c.Options.Image, Ignore: c.Options.Ignore,
+	}
 	if l.Specs, err = c.SpecsOf(g, o.Pilot, o.Stall); err != nil {
 		return l, err
 	}
@@ -106,7 +108,7 @@ func Place(ctx context.Context, cfg *config.Config, c preflight.Checker, checked
 		return l, err
 	}
 	err = engine.ReferToTokens(l.Specs, g, checked.Tokens())
-	preflight.HideSecrets(l.Specs)
+	engine.HideSecrets(l.Specs)
 	return l, err
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/mask"
-	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
@@ -37,8 +36,8 @@ type Line struct {
 
 // Selection picks the tasks whose output is read. The zero value picks all.
 type Selection struct {
-	Job  string
-	Task *int
+	Job  string `json:"job"`
+	Task *int   `json:"task"`
 	// first keeps only so many tasks of each job, unless it is 0.
 	first int
 }
@@ -115,7 +114,7 @@ func (r *Runs) hasMaskedLogs(id string) bool {
 // If the logs are not masked, those may not be the values that the tasks had, so it also takes out whatever looks like a secret.
 func (r *Runs) masker(id string, specs []engine.JobSpec) func(string) string {
 	var values, pairs []string
-	for _, variable := range preflight.SecretVariables(specs) {
+	for _, variable := range engine.SecretVariables(specs) {
 		value, _ := specs[0].Job.LookupEnv(variable)
 		values = append(values, value)
 	}

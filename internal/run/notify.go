@@ -18,7 +18,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
-	"github.com/gonogo-run/gonogo/internal/preflight"
 )
 
 const (
@@ -130,7 +129,7 @@ func (r *Runs) send(ctx context.Context, run ledger.Run, e ledger.Event) error {
 	cmd.Dir = filepath.Dir(run.File)
 	cmd.Stdin = bytes.NewReader(append(body, '\n'))
 	cmd.WaitDelay = time.Second
-	cmd.Env = append(engine.Without(os.Environ(), preflight.SecretVariables(specs)),
+	cmd.Env = append(engine.Without(os.Environ(), engine.SecretVariables(specs)),
 		"GONOGO_RUN="+run.ID, "GONOGO_EVENT="+string(e.Kind), "GONOGO_MESSAGE="+e.Message, "GONOGO_STATE="+string(run.State))
 	return cmd.Run()
 }

@@ -195,6 +195,7 @@ func (s fileSet) open(ctx context.Context, storage *blob.Client, name string) (i
 	return root.Open(name)
 }
 
+// IsInBuckets reports whether a URL is in one of the buckets that an admin has named.
 func IsInBuckets(url string, buckets ...string) bool {
 	bucket, _ := blob.Split(url)
 	return strings.HasPrefix(url, "gs://") && bucket != "" && slices.Contains(buckets, bucket)

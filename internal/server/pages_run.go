@@ -29,7 +29,7 @@ func (c *call) runsPage() error {
 }
 
 func (c *call) runPage() error {
-	var tasks api.TaskQuery
+	var tasks run.Selection
 	if err := api.Decode(c.r.URL.Query(), &tasks); err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (c *call) runPage() error {
 	}
 	// A cloud that is out of reach must not hide how the run stands.
 	view := web.RunView{Status: latest, Picked: tasks}
-	if view.Logs, err = c.runs.LogEnds(c.ctx, latest, run.Selection{Job: tasks.Job, Task: tasks.Task}); err != nil {
+	if view.Logs, err = c.runs.LogEnds(c.ctx, latest, tasks); err != nil {
 		view.LogsFault = c.asProblem(err).Message
 	}
 	if view.Outputs, err = c.runs.Outputs(c.ctx, latest, rowsPerPage); err != nil {

@@ -3,6 +3,7 @@ package server
 import (
 	"slices"
 
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
@@ -34,7 +35,7 @@ func operations() []route {
 		operation("GET /runs", member, "List runs, newest first", (*call).listRuns),
 		operation("GET /runs/{run}", member, "Show how a run stands", (*call).status),
 		operation("GET /runs/{run}/explanation", member, "Diagnose a run", (*call).explainRun),
-		stream[api.TaskQuery, api.Logs]("GET /runs/{run}/logs", member, "Read a run's output so far", "application/json", (*call).logs),
+		stream[run.Selection, api.Logs]("GET /runs/{run}/logs", member, "Read a run's output so far", "application/json", (*call).logs),
 		stream[api.Feed, api.News]("GET /runs/{run}/feed", member, "Follow a run, with a line of JSON for each piece of news",
 			"application/x-ndjson", (*call).feed),
 		operation("GET /runs/{run}/outputs", member, "List the files that a run has saved", (*call).outputs),

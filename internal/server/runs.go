@@ -63,13 +63,13 @@ func (c *call) explainRun(api.Nothing) (preflight.Explanation, error) {
 	return c.runs.Explain(c.ctx, run)
 }
 
-func (c *call) pick(tasks api.TaskQuery) (run.Status, run.Selection, error) {
-	sel := run.Selection{Job: tasks.Job, Task: tasks.Task}
-	run, err := c.run()
+// runWith is run for a request about some of its tasks.
+func (c *call) runWith(tasks run.Selection) (run.Status, error) {
+	status, err := c.run()
 	if err != nil {
-		return run, sel, err
+		return status, err
 	}
-	return run, sel, sel.Validate(run)
+	return status, tasks.Validate(status)
 }
 
 // breakOff ends an answer that has begun so that it cannot pass for a whole one.
@@ -81,32 +81,33 @@ func (c *call) breakOff(err error) error {
 	return nil
 }
 
-func (c *call) logs(tasks api.TaskQuery) error {
-	run, sel, err := c.pick(tasks)
+func (c *call) logs(tasks run.Selection) error {
+	run, err := c.runWith(tasks)
 	if err != nil {
 		return err
 	}
 	c.w.Header().Set("Content-Type", c.route.mediaType)
 	out := render.NewJSONLogs(c.w)
-	return c.breakOff(errors.Join(c.runs.Logs(c.ctx, run, sel, out.Line), out.Close()))
+	return c.breakOff(errors.Join(c.runs.Logs(c.ctx, run, tasks, out.Line), out.Close()))
 }
 
 func (c *call) plainLogs() error {
-	var tasks api.TaskQuery
+	var tasks run.Selection
 	if err := c.readForm(&tasks); err != nil {
 		return err
 	}
-	run, sel, err := c.pick(tasks)
+	run, err := c.runWith(tasks)
 	if err != nil {
 		return err
 	}
 	c.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	out := render.NewTextLogs(c.w, run, sel)
-	return c.breakOff(errors.Join(c.runs.Logs(c.ctx, run, sel, out.Line), out.Close()))
+	out := render.NewTextLogs(c.w, run, tasks)
+	return c.breakOff(errors.Join(c.runs.Logs(c.ctx, run, tasks, out.Line), out.Close()))
 }
 
 func (c *call) feed(request api.Feed) error {
-	status, sel, err := c.pick(request.TaskQuery)
+	tasks := request.Selection
+	status, err := c.runWith(tasks)
 	if err != nil {
 		return err
 	}
@@ -122,16 +123,16 @@ func (c *call) feed(request api.Feed) error {
 	c.w.Header().Set("Content-Type", c.route.mediaType)
 	out := feed{c, json.NewEncoder(c.w)}
 	if request.FirstTasks {
-		sel = run.FirstTasks(status)
+		tasks = run.FirstTasks(status)
 	}
-	watcher := c.runs.Watch(status, sel)
+	watcher := c.runs.Watch(status, tasks)
 	if request.SkipPast {
 		err = watcher.SkipPast(ctx)
 	}
 	if err == nil && request.Follow {
 		_, err = watcher.Follow(ctx, out, nil)
 	} else if err == nil {
-		err = c.runs.Logs(ctx, status, sel, out.Line)
+		err = c.runs.Logs(ctx, status, tasks, out.Line)
 	}
 	last := api.News{Done: true}
 	if c.closing.Err() != nil {

@@ -91,7 +91,7 @@ func (s site) stored() (ClusterSnapshot, error) {
 		return ClusterSnapshot{}, fs.ErrNotExist
 	}
 	read := account.Set{Engines: cluster.Engines{s.engine: s.clusters.Empty}}
-	file, err := config.ReadFile(config.Disk{}, nil, path)
+	file, err := config.ReadFile(config.LocalFiles{}, nil, path)
 	if err == nil {
 		_, err = read.Add(file)
 	}

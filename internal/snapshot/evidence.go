@@ -117,6 +117,7 @@ func (e *Evidence) Confined(named string) *Evidence {
 	return only
 }
 
+// Known is what was learnt for one group, and what could not be.
 type Known struct {
 	account account.Account
 	Used    *AccountUsed
@@ -258,7 +259,7 @@ func (e *Evidence) readAccount(provider cloud.Provider, id string) (known Known)
 		return known
 	default:
 		path, _ := config.SnapshotPath(provider, id)
-		file, err := config.ReadFile(config.Disk{}, nil, path)
+		file, err := config.ReadFile(config.LocalFiles{}, nil, path)
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 				known.storedErr = err

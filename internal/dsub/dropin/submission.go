@@ -62,7 +62,7 @@ func newSubmission(ctx context.Context, cfg *config.Config, args flags) (*submis
 	for flag, limit := range map[string]int64{"script": source.MaxOtherBytes, "tasks": source.MaxTableBytes} {
 		name := args.Get(flag)
 		if !strings.HasPrefix(name, "gs://") {
-			if file, err := (&field.Input{Files: config.Disk{}}).Open(job.LocalPath(name), limit); err == nil {
+			if file, err := (&field.Input{Files: config.LocalFiles{}}).Open(job.LocalPath(name), limit); err == nil {
 				s.files[name] = file
 			}
 			continue
@@ -113,7 +113,7 @@ func (s *submission) prepare(ctx context.Context, live bool) (*run.Launch, error
 	}
 	c.Facts.NoContainer = s.Args.Has("dry-run") // which needs no container runtime
 	text := s.Args.line(dsub.Name, reader.Grammar()) + "\n"
-	line := preflight.Draft{Main: &source.File{Name: dsub.Line, Text: text}, Edited: s.files}
+	line := preflight.Sources{Main: &source.File{Name: dsub.Line, Text: text}, Edited: s.files}
 	checked := withoutPlaceholders(run.ForLaunch(ctx, s.cfg, c, !live).Evaluate("dsub", line))
 	checked = checked.WithSecrets(s.secrets) // a $NAME that is left in the line is for the task to expand
 	l, err := run.Place(ctx, s.cfg, c, checked, run.LaunchOptions{Dry: !live})

@@ -50,18 +50,6 @@ type ExplainQuery struct {
 	Name string `json:"name"`
 }
 
-// GPUQuery narrows the look-up of accelerators.
-type GPUQuery struct {
-	Name      string  `json:"name"`
-	Region    string  `json:"region"`
-	Engine    string  `json:"engine"`
-	AsOf      string  `json:"as_of"`
-	MemoryGiB float64 `json:"memory_gib"`
-	MaxPrice  float64 `json:"max_hourly_usd"`
-	Spot      bool    `json:"spot"`
-	All       bool    `json:"all"`
-}
-
 // Payment is what any launch takes.
 type Payment struct {
 	// Team pays. Only an admin has to name it.
@@ -116,12 +104,6 @@ type StatusQuery struct {
 	Detail bool `json:"detail"`
 }
 
-// TaskQuery picks those whose output is read.
-type TaskQuery struct {
-	Job  string `json:"job"`
-	Task *int   `json:"task"`
-}
-
 // Logs is a run's output so far.
 type Logs struct {
 	Lines []run.Line `json:"lines"`
@@ -130,7 +112,7 @@ type Logs struct {
 // Feed asks for a run's output as a line of JSON for each News. Follow goes on to the run's end, with its events and its status.
 // FirstTasks leaves out all but the first tasks on a cloud, and SkipPast the events so far and the attempts that have ended.
 type Feed struct {
-	TaskQuery
+	run.Selection
 	Follow     bool `json:"follow"`
 	FirstTasks bool `json:"glimpse"`
 	SkipPast   bool `json:"skip_past"`

@@ -135,7 +135,7 @@ type ExplainView struct {
 // GPUsView is the look-up.
 type GPUsView struct {
 	lookup.GPUs
-	Filter    api.GPUQuery
+	Filter    lookup.Filter
 	Regions   []string
 	HasQuotas bool
 }
@@ -158,7 +158,7 @@ func (r RunsView) AnyLive() bool {
 // RunView is one, with all its detail. A fault is why a part of it could not be read.
 type RunView struct {
 	run.Status
-	Picked                  api.TaskQuery
+	Picked                  run.Selection
 	Logs                    []run.LogEnd
 	Outputs                 run.Outputs
 	LogsFault, OutputsFault string
