@@ -1,23 +1,20 @@
 package field
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-var placeholder = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(strings.Join([]string{
-		`\$[{(A-Za-z_]`,  // shell
-		`\{[{%]|\{\w*\}`, // Jinja, Go templates, Python's format
-		`<[^<>]+>|\[[A-Z_ -]+\]|%\w+%|__[A-Z_]+__|@[A-Z_]+@`,
-		// Google's guides print the name of what is to be filled in.
-		`(^|/)([A-Z]+[_-])*(YOUR|REGION|ZONE|LOCATION|COUNT|SIZE|PROJECT|BUCKET|NAME)([_-][A-Z]+)*($|/)`,
-		`^([A-Z]+_)*(MACHINE|INSTANCE|GPU|ACCELERATOR|DISK)_TYPE$`,
-	}, "|"))
-})
+var placeholder = lazyregexp.New(strings.Join([]string{
+	`\$[{(A-Za-z_]`,  // shell
+	`\{[{%]|\{\w*\}`, // Jinja, Go templates, Python's format
+	`<[^<>]+>|\[[A-Z_ -]+\]|%\w+%|__[A-Z_]+__|@[A-Z_]+@`,
+	// Google's guides print the name of what is to be filled in.
+	`(^|/)([A-Z]+[_-])*(YOUR|REGION|ZONE|LOCATION|COUNT|SIZE|PROJECT|BUCKET|NAME)([_-][A-Z]+)*($|/)`,
+	`^([A-Z]+_)*(MACHINE|INSTANCE|GPU|ACCELERATOR|DISK)_TYPE$`,
+}, "|"))
 
 // IsPlaceholder reports whether a node stands for a value that something else fills in: ${VAR}, <ZONE>, {{ x }}.
 func IsPlaceholder(n *source.Node) bool {

@@ -67,7 +67,8 @@ func TestTheBooksBalanceWhateverHappens(t *testing.T) {
 				if !exists {
 					t.Skip()
 				}
-				attempt := &AttemptRecord{Key: engine.Key{Attempt: round + 1}, Round: round, State: Failed, Started: now, Ended: now, CostUSD: float64(cost)}
+				attempt := &AttemptRecord{Key: engine.Key{Attempt: round + 1}, Round: round, State: Failed, Started: now, Ended: now,
+					CostUSD: float64(cost)}
 				err = l.Apply(ctx, run, Update{Outcome: Outcome{State: Failed}, Ended: now, Attempts: []*AttemptRecord{attempt}})
 				charged := min(cost, b.held[run])
 				b.balance, b.spent = b.balance+b.held[run]-charged, b.spent+charged

@@ -172,14 +172,14 @@ func occurrences(text, word string) iter.Seq[int] {
 			}
 			offset := from + i
 			from = offset + len(word)
-			if (offset == 0 || !isLetter(text[offset-1])) && (from == len(text) || !isLetter(text[from])) && !yield(offset) {
+			if (offset == 0 || !isNameStart(text[offset-1])) && (from == len(text) || !isNameStart(text[from])) && !yield(offset) {
 				return
 			}
 		}
 	}
 }
 
-func isLetter(b byte) bool { return b == '_' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' }
+func isNameStart(b byte) bool { return b == '_' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' }
 
 // pattern compiles a regular expression on first use, as most checks need few of them.
 func pattern(expression string) func() *regexp.Regexp { return lazyregexp.New(expression) }

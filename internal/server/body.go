@@ -11,10 +11,9 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
-	"sync"
 
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 )
 
@@ -96,7 +95,7 @@ func (e endOfForm) Read([]byte) (int, error) {
 }
 
 // encodedField matches a form of one field, which may have no name. No job can look like that, as each has a space or punctuation.
-var encodedField = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:\w+=)?([\w.~*+-]*%[\w.~*+%-]+)$`) })
+var encodedField = lazyregexp.New(`^(?:\w+=)?([\w.~*+-]*%[\w.~*+%-]+)$`)
 
 func (c *call) readText(request any) (err error) {
 	if err = c.openFile(request); err == nil {

@@ -163,10 +163,10 @@ func (s *supervisor) describe(j *jobState, attempts []*attempt) []engine.Attempt
 
 // retriesItself reports whether the engine is handed the retries, which then go on while nobody watches.
 // A fall-back from Spot needs the supervisor to see each failure.
-// So do more retries than Batch takes, where running out of them would end tasks that are independent.
+// So do more retries than every engine takes, where running out of them would end tasks that are independent.
 func (j *jobState) retriesItself() bool {
-	const mostOnBatch = 10
-	return j.arrays && j.SpotAttempts == 0 && (!j.Job.Independent || j.Retries > 0 && j.Retries+maxTransient <= mostOnBatch)
+	const everyEngineTakes = 10
+	return j.arrays && j.SpotAttempts == 0 && (!j.Job.Independent || j.Retries > 0 && j.Retries+maxTransient <= everyEngineTakes)
 }
 
 // sendWithinBudget leaves the rest of a large wave for the next step, if the budget may have run out while its first tasks were started.

@@ -81,10 +81,11 @@ func FirstAttempts(stored ledger.Run, specs []engine.JobSpec, traits engine.Trai
 	for position, j := range s.jobs {
 		wave := make([]*attempt, max(j.free(traits), 1)) // a job that a pilot holds back shows its first task
 		for index := range wave {
-			wave[index] = &attempt{AttemptRecord: ledger.AttemptRecord{Key: engine.Key{Run: stored.ID, Job: position, Attempt: 1}, Wave: 1, Index: index}}
+			key := engine.Key{Run: stored.ID, Job: position, Attempt: 1}
 			if index < len(j.queue) {
-				wave[index].Key.Task = int(j.queue[index])
+				key.Task = int(j.queue[index])
 			}
+			wave[index] = &attempt{AttemptRecord: ledger.AttemptRecord{Key: key, Wave: 1, Index: index}}
 		}
 		waves[position] = s.describe(j, wave)
 	}

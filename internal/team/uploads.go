@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
@@ -23,9 +24,6 @@ const (
 	filesKept   = 1000
 	keptFor     = 7 * 24 * time.Hour
 )
-
-// draftPrefix starts the name of a file that is still arriving.
-const draftPrefix = ".draft-"
 
 // ErrTooLarge marks the refusal of an upload for its size.
 var ErrTooLarge = errors.New("too large")
@@ -47,31 +45,31 @@ func (u *Uploads) Add(team ledger.TeamID, name string, content io.Reader, limit 
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return Uploaded{}, err
 	}
-	draft, err := os.CreateTemp(folder, draftPrefix)
+	var size int64
+	sum := sha256.New()
+	// A container's user must be able to read it. The folder keeps others out.
+	draft, err := files.Draft(folder, 0o644, func(file *os.File) (err error) {
+		size, err = io.Copy(io.MultiWriter(file, sum), io.LimitReader(content, limit+1))
+		return err
+	})
 	if err != nil {
 		return Uploaded{}, err
 	}
-	defer os.Remove(draft.Name())
-	sum := sha256.New()
-	size, err := io.Copy(io.MultiWriter(draft, sum), io.LimitReader(content, limit+1))
-	// A container's user must be able to read it. The folder keeps others out.
-	if err = errors.Join(err, draft.Chmod(0o644), draft.Close()); err != nil {
-		return Uploaded{}, err
-	}
+	defer os.Remove(draft)
 	uploaded := Uploaded{ID: hex.EncodeToString(sum.Sum(nil)[:16]) + extension(name), Bytes: size}
 	u.keeping.Lock()
 	defer u.keeping.Unlock()
-	files, kept := sweep(folder)
+	count, kept := sweep(folder)
 	switch _, _, err := u.Find(team, uploaded.ID); {
 	case size > limit:
 		return uploaded, ledger.Refuse(ErrTooLarge, "an upload may be %s at the most", prose.Size(limit))
 	case err == nil:
 		return uploaded, nil
-	case kept+size > uploadsKept*limit || files >= filesKept:
+	case kept+size > uploadsKept*limit || count >= filesKept:
 		return uploaded, ledger.Refuse(ErrTooLarge, "the team keeps %s in %d uploads, and has no room for this one; "+
-			"each is removed a week after its last use", prose.Size(kept), files)
+			"each is removed a week after its last use", prose.Size(kept), count)
 	}
-	return uploaded, os.Rename(draft.Name(), filepath.Join(folder, uploaded.ID))
+	return uploaded, os.Rename(draft, filepath.Join(folder, uploaded.ID))
 }
 
 // Find returns where an upload of a team's is, and keeps it for longer.
@@ -96,16 +94,16 @@ func extension(name string) string {
 }
 
 // sweep removes what is old, and measures the rest.
-func sweep(folder string) (files int, bytes int64) {
+func sweep(folder string) (count int, bytes int64) {
 	entries, _ := os.ReadDir(folder) // writing there says what is wrong with it
 	for _, entry := range entries {
 		info, err := entry.Info()
 		isGone := err != nil || time.Since(info.ModTime()) >= keptFor && os.Remove(filepath.Join(folder, entry.Name())) == nil
-		if !isGone && !strings.HasPrefix(entry.Name(), draftPrefix) {
-			files, bytes = files+1, bytes+info.Size()
+		if !isGone && !strings.HasPrefix(entry.Name(), files.DraftPrefix) {
+			count, bytes = count+1, bytes+info.Size()
 		}
 	}
-	return files, bytes
+	return count, bytes
 }
 
 // Uploaded is a file that a team's launches can name.

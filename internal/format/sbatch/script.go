@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -17,7 +17,7 @@ import (
 
 const mark = "#SBATCH"
 
-var nearMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^([ \t]*#[ \t]*SBATCH)[ \t]+-`) })
+var nearMark = lazyregexp.New(`(?i)^([ \t]*#[ \t]*SBATCH)[ \t]+-`)
 
 // layout is the lines of a script that sbatch reads, and those that only look so. No span holds its line's end.
 type layout struct {

@@ -2,21 +2,18 @@ package catalog
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
 // CloudTPU is Vertex AI's name for a TPU v2 or v3 with its host. It is no Compute Engine type, and has no known size.
 var CloudTPU = &offering.Machine{Name: "cloud-tpu", Family: "cloud-tpu", Arch: offering.AMD64}
 
-var machineForm = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[a-z]+\d[a-z]*-[a-z]+-\d+[a-z]?(-[a-z0-9]+)*$`)
-})
+var machineForm = lazyregexp.New(`^[a-z]+\d[a-z]*-[a-z]+-\d+[a-z]?(-[a-z0-9]+)*$`)
 
 // Machines returns the predefined types, by family and size.
 func (c *Catalog) Machines() []*offering.Machine { return c.machines().all }

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
@@ -83,9 +82,7 @@ func digits(name string) string {
 }
 
 // machineParts finds the family, the class, the size and the letter that makes it a number of GPUs or TPUs.
-var machineParts = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([a-z]+\d[a-z]{0,2})[-_ ]+([a-z_ -]*?)[-_ ]*(\d+)([gt]?)(?:$|[-_ ])`)
-})
+var machineParts = lazyregexp.New(`^([a-z]+\d[a-z]{0,2})[-_ ]+([a-z_ -]*?)[-_ ]*(\d+)([gt]?)(?:$|[-_ ])`)
 
 // MeantMachine returns the machine that a name describes though there is no such type, or nil: a2-highgpu-16g has 16 A100.
 // Its Name is the start of the names in its class, and what the name does not say is zero.

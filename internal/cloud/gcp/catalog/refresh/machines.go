@@ -5,15 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
-var nameForm = regexp.MustCompile(`^[a-z][a-z0-9]*(-[a-z0-9]+)+$`)
+var nameForm = lazyregexp.New(`^[a-z][a-z0-9]*(-[a-z0-9]+)+$`)
 
 // machines adds the new types, and updates the size and status of the others.
 func (u *update) machines(listed []MachineType) error {
@@ -117,7 +117,7 @@ func (u *update) add(t MachineType, listed map[string]MachineType) bool {
 	usualGPUs := gpu != nil && !gpu.TPU && !gpu.Attachable && slices.Contains(gpu.Families, family) &&
 		slices.Contains(gpu.Counts, float64(t.Count))
 	hasAccelerator := t.Accelerator != "" || len(kin) > 0 && kin[0].Accelerator != ""
-	if !nameForm.MatchString(t.Name) || t.Arch == "" || t.SharedCore || hasAccelerator && !usualGPUs {
+	if !nameForm().MatchString(t.Name) || t.Arch == "" || t.SharedCore || hasAccelerator && !usualGPUs {
 		return false
 	}
 	r := u.sheets["machines"].row(t.Name)

@@ -1,12 +1,13 @@
 package refresh
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
 
-var zoneForm = regexp.MustCompile(`^[a-z]+-[a-z]+\d+-([a-z]|ai\d[a-z])$`)
+var zoneForm = lazyregexp.New(`^[a-z]+-[a-z]+\d+-([a-z]|ai\d[a-z])$`)
 
 func splitZone(zone string) (region, letter string) {
 	i := strings.LastIndex(zone, "-")
@@ -21,7 +22,7 @@ func (u *update) regions(listing Listing) {
 	}
 	for _, zone := range listed.sorted() {
 		region, letter := splitZone(zone)
-		if _, known := u.old.Locate(zone); !zoneForm.MatchString(zone) || known == 0 && !u.addZone(region, letter) {
+		if _, known := u.old.Locate(zone); !zoneForm().MatchString(zone) || known == 0 && !u.addZone(region, letter) {
 			u.LeftOut = append(u.LeftOut, zone)
 			continue
 		} else if known == 0 {

@@ -3,10 +3,11 @@ package refresh
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
 
 // sheet is a table that is being edited. What is not edited is written back as it was, comments included.
@@ -95,12 +96,12 @@ func (s *sheet) row(key ...string) record {
 	return r
 }
 
-var digits = regexp.MustCompile(`\d+`)
+var digits = lazyregexp.New(`\d+`)
 
 // natural orders names with their numbers by value.
 func natural(a, b string) int {
 	pad := func(n string) string { return strings.Repeat("0", max(8-len(n), 0)) + n }
-	return cmp.Compare(digits.ReplaceAllStringFunc(a, pad), digits.ReplaceAllStringFunc(b, pad))
+	return cmp.Compare(digits().ReplaceAllStringFunc(a, pad), digits().ReplaceAllStringFunc(b, pad))
 }
 
 func (r record) has(column, item string) bool {

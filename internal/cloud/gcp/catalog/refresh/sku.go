@@ -2,12 +2,12 @@ package refresh
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
 
 // item is what a SKU prices. Only its description says so, and one that is not matched in full is passed over.
@@ -24,8 +24,8 @@ const (
 )
 
 var (
-	skuForm    = regexp.MustCompile(`^(Spot Preemptible )?(.+?)( attached to Spot Preemptible VMs)?(?:(?: running)? in [^:()]+)?$`)
-	familyForm = regexp.MustCompile(`^(?:([A-Z]\d[A-Z]?)(?: AMD| Arm| Predefined| Memory-optimized)? Instance|(Compute optimized|Memory-optimized)(?: Instance)?) (Core|Ram|Local SSD)$`)
+	skuForm    = lazyregexp.New(`^(Spot Preemptible )?(.+?)( attached to Spot Preemptible VMs)?(?:(?: running)? in [^:()]+)?$`)
+	familyForm = lazyregexp.New(`^(?:([A-Z]\d[A-Z]?)(?: AMD| Arm| Predefined| Memory-optimized)? Instance|(Compute optimized|Memory-optimized)(?: Instance)?) (Core|Ram|Local SSD)$`)
 
 	unnumbered = map[string]string{"Compute optimized": "c2", "Memory-optimized": "m1"}
 	// The GPUs and TPUs whose rate in the catalog includes the host are not here, as no one SKU gives that.
@@ -53,7 +53,7 @@ var (
 )
 
 func recognise(sku SKU) (it item, ok bool) {
-	match := skuForm.FindStringSubmatch(sku.Description)
+	match := skuForm().FindStringSubmatch(sku.Description)
 	if match == nil {
 		return item{}, false
 	}
@@ -61,7 +61,7 @@ func recognise(sku SKU) (it item, ok bool) {
 	if match[1]+match[3] != "" {
 		it.mode = job.Spot
 	}
-	if match := familyForm.FindStringSubmatch(match[2]); match != nil {
+	if match := familyForm().FindStringSubmatch(match[2]); match != nil {
 		it.table, it.name = familyRates, cmp.Or(strings.ToLower(match[1]), unnumbered[match[2]])
 		it.part = map[string]string{"Core": "vcpu", "Ram": "gib"}[match[3]]
 		if it.part == "" {
