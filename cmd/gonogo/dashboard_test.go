@@ -132,7 +132,7 @@ func TestInABrowserATeamGoesFromInvitationToADownloadedModel(t *testing.T) {
 	b.sees("#notices", "Copy this token")
 	b.inspect("account")
 	if team := s.as(b.eval("document.getElementById('issued').value")).allowance(); team.Held != 0 || team.Spent == 0 {
-		t.Errorf("the books say %+v", team)
+		t.Errorf("the allowance is %+v", team)
 	}
 	b.visit("/books")
 	b.inspect("history")

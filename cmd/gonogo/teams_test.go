@@ -93,7 +93,7 @@ func wantBalancedBooks(t *testing.T, member caller, runs int) {
 		t.Errorf("there are %d runs, with the entries %v; want %d of each", len(list), kinds, runs)
 	}
 	if team.Held != 0 || team.Balance != sum || cost == 0 || max(team.Spent-cost, cost-team.Spent) > ledger.Amount(runs) {
-		t.Errorf("the books say %+v, their entries add up to %v, and the runs cost %v", team, sum, cost)
+		t.Errorf("the allowance is %+v, their entries add up to %v, and the runs cost %v", team, sum, cost)
 	}
 }
 
@@ -106,7 +106,7 @@ func TestFiftyLaunchesAgainstAnAllowanceForTenAdmitTen(t *testing.T) {
 	_ = s.signal(syscall.SIGKILL)
 	s.start()
 	if team := member.allowance(); team.Balance != 0 || team.Held != ledger.AmountOf(10) {
-		t.Errorf("after a kill the books say %+v", team)
+		t.Errorf("after a kill the allowance is %+v", team)
 	}
 	// This one comes as the runs are ending.
 	s.write("gate", "")
@@ -119,7 +119,7 @@ func TestFiftyLaunchesAgainstAnAllowanceForTenAdmitTen(t *testing.T) {
 	}
 }
 
-func TestAKillAmongFiftyLaunchesLeavesTheBooksBalanced(t *testing.T) {
+func TestAKillAmongFiftyLaunchesLeavesTheAllowanceBalanced(t *testing.T) {
 	s, admin := serveTeams(t, nil, map[string]string{"gated": gated})
 	member, gate := s.addTeam(admin, "ravens", ledger.Dollars, 10), filepath.Join(s.home, "gate")
 	launchAtOnce(member, 50, gate, func(admitted int32) {
@@ -130,7 +130,7 @@ func TestAKillAmongFiftyLaunchesLeavesTheBooksBalanced(t *testing.T) {
 	s.start()
 	recorded := len(ask[run.RunList](member, "GET /runs", api.RunsQuery{}).Runs)
 	if team := member.allowance(); team.Held != ledger.AmountOf(float64(recorded)) || team.Spent != 0 {
-		t.Errorf("with %d runs the books say %+v", recorded, team)
+		t.Errorf("with %d runs the allowance is %+v", recorded, team)
 	}
 	if admitted, _ := launchAtOnce(member, 50, gate, func(int32) {}); recorded+admitted != 10 {
 		t.Errorf("%d were admitted before the kill, and %d after it", recorded, admitted)
@@ -204,7 +204,7 @@ func TestAHoldIsSettledOnceAndAResumeTakesAnother(t *testing.T) {
 		latest = ask[run.Status](member, path+"/cancel", api.Nothing{})
 	}
 	if team := member.allowance(); latest.State != ledger.Cancelled || team.Held != 0 || team.Spent != latest.Allowance.Used || team.Spent > ten/5 {
-		t.Fatalf("the run is %s, and the books say %+v", latest.State, team)
+		t.Fatalf("the run is %s, and the allowance is %+v", latest.State, team)
 	}
 
 	ask[api.Pause](admin, "PUT /pause", api.Pause{Paused: true})
@@ -345,7 +345,7 @@ func TestATeamsOwnFileRunsAsItsOwnAccount(t *testing.T) {
 		return ask[run.Status](member, "GET /runs/"+latest.ID, api.StatusQuery{}).Jobs[0].Waiting != ""
 	})
 	if ask[run.Status](member, "POST /runs/"+latest.ID+"/cancel", api.Nothing{}); member.allowance() != before || before.Spent == 0 {
-		t.Errorf("the books said %+v, and now %+v", before, member.allowance())
+		t.Errorf("the allowance was %+v, and now %+v", before, member.allowance())
 	}
 	ask[ledger.Team](admin, "PUT /teams/own/access", team.Access{})
 	member.refusedWith(http.StatusForbidden, "only templates", "POST /runs/"+latest.ID+"/resume", api.Resume{})

@@ -106,7 +106,9 @@ func TestEveryFailureHasADocument(t *testing.T) {
 	isolate(t)
 	lines := strings.Split("check,plan,run,run --budget x,convert nowhere,explain,status x,logs x,watch x,cancel x,resume x,fetch x,gpus x,machines x,rules x,"+
 		"account show,account pul,account request,doctor --engine x,catalog refresh,chek --region x,help x", ",")
-	walk(cli.Commands(builtin.Adapters(), dropin.Programs()...), func(_ *cobra.Command, words string) { lines = append(lines, words+" --no-such-flag") })
+	walk(cli.Commands(builtin.Adapters(), dropin.Programs()...), func(_ *cobra.Command, words string) {
+		lines = append(lines, words+" --no-such-flag")
+	})
 	for _, line := range lines {
 		out, status := gonogo(t, line+" --format json")
 		var document struct{ Error string }

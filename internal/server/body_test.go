@@ -39,10 +39,12 @@ func TestAFileIsReadHoweverCurlSendsIt(t *testing.T) {
 	want := f.want(http.StatusOK, check, text, "Content-Type", "text/plain").Body.String()
 	const encoded = "application/x-www-form-urlencoded"
 	for _, sent := range [][2]string{
-		{"", text}, {"application/json", text}, {"not a type;", text}, {encoded, text}, {encoded, url.QueryEscape(text)}, {encoded, "text=" + url.QueryEscape(text)},
+		{"", text}, {"application/json", text}, {"not a type;", text},
+		{encoded, text}, {encoded, url.QueryEscape(text)}, {encoded, "text=" + url.QueryEscape(text)},
 		{multipartType, text}, {multipartType, formOf("job.yaml", text)},
 	} {
-		if got := f.want(http.StatusOK, check, sent[1], "Content-Type", sent[0]).Body.String(); got != want || !strings.Contains(got, "a+b 100%25") {
+		got := f.want(http.StatusOK, check, sent[1], "Content-Type", sent[0]).Body.String()
+		if got != want || !strings.Contains(got, "a+b 100%25") {
 			t.Errorf("%q gives\n%s", sent, got)
 		}
 	}
@@ -53,7 +55,8 @@ func TestAFileIsReadHoweverCurlSendsIt(t *testing.T) {
 	f.says("--data-binary", http.StatusOK, check, strings.ReplaceAll(text, "\n", ""))
 
 	var uploaded team.Uploaded
-	must(t, json.NewDecoder(f.want(http.StatusCreated, "POST /api/v1/uploads", formOf("rings.csv", "1,2,a\n"), "Content-Type", multipartType).Body).Decode(&uploaded))
+	answer := f.want(http.StatusCreated, "POST /api/v1/uploads", formOf("rings.csv", "1,2,a\n"), "Content-Type", multipartType)
+	must(t, json.NewDecoder(answer.Body).Decode(&uploaded))
 	path, _, err := f.uploads.Find(ledger.NoTeam, uploaded.ID)
 	must(t, err)
 	if kept, _ := os.ReadFile(path); string(kept) != "1,2,a\n" || !strings.HasSuffix(path, ".csv") {

@@ -162,8 +162,10 @@ func TestAnInvitationAdmitsOnlyItsNumber(t *testing.T) {
 
 func TestOnlyATeamServerWithAURLListensBeyondLoopback(t *testing.T) {
 	for o, says := range map[Options]string{
-		{Listen: ":0"}: "only on loopback", {Listen: "0.0.0.0:0"}: "only on loopback", {Listen: "127.0.0.1:0", URL: "https://a.test"}: "only on loopback",
-		{Listen: ":0", Team: true}: "pass --url", {Listen: "8080"}: "--listen must be", {Listen: "127.0.0.1:0", Team: true, URL: "a.test"}: "--url must be",
+		{Listen: ":0"}: "only on loopback", {Listen: "0.0.0.0:0"}: "only on loopback",
+		{Listen: "127.0.0.1:0", URL: "https://a.test"}: "only on loopback",
+		{Listen: ":0", Team: true}:                     "pass --url", {Listen: "8080"}: "--listen must be",
+		{Listen: "127.0.0.1:0", Team: true, URL: "a.test"}: "--url must be",
 	} {
 		if _, err := tryStart(t, o); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%+v: %v", o, err)
@@ -177,7 +179,8 @@ func TestBehindAProxy(t *testing.T) {
 	w := f.want(http.StatusSeeOther, "POST /sign-in", form, "Host", "127.0.0.1:8080", "Origin", "https://gonogo.example.test")
 	cookie, err := http.ParseSetCookie(w.Header().Get("Set-Cookie"))
 	must(t, err)
-	if !strings.HasPrefix(f.AdminLink, "https://gonogo.example.test/sign-in/") || !cookie.Secure || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode {
+	if !strings.HasPrefix(f.AdminLink, "https://gonogo.example.test/sign-in/") ||
+		!cookie.Secure || !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode {
 		t.Errorf("the link is %s, and the cookie %s", f.AdminLink, cookie)
 	}
 	session := []string{"Cookie", cookie.Name + "=" + cookie.Value}
@@ -193,7 +196,8 @@ func TestTLSFromFiles(t *testing.T) {
 	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
 	must(t, err)
 	file := filepath.Join(t.TempDir(), "both.pem")
-	text := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	text := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
 	must(t, os.WriteFile(file, text, 0o600))
 	f := start(t, Options{Team: true, CertFile: file, KeyFile: file})
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, f.AdminLink, nil)

@@ -48,7 +48,8 @@ func newCast(t *testing.T) cast {
 		var err error
 		*id, err = c.ledger.AddTeam(ctx, name, ledger.Dollars)
 		must(t, err)
-		must(t, c.ledger.SetAccess(ctx, ledger.Team{ID: *id, OwnFiles: true, ServiceAccount: name + "@p.iam.gserviceaccount.com", Bucket: name + "-bucket"}))
+		access := ledger.Team{ID: *id, OwnFiles: true, ServiceAccount: name + "@p.iam.gserviceaccount.com", Bucket: name + "-bucket"}
+		must(t, c.ledger.SetAccess(ctx, access))
 		must(t, c.ledger.Credit(ctx, []ledger.TeamID{*id}, ledger.AmountOf(100), "for the test", "nobody"))
 	}
 	must(t, c.ledger.SetTemplate(ctx, "saving", saving))
@@ -72,7 +73,8 @@ func (c cast) request(r route, from ledger.Person) (route, body string) {
 	if strings.Contains(r.pattern, "{person}") {
 		someone, _ = c.join(c.own)
 	}
-	route = strings.NewReplacer("{$}", "", "{run}", c.run, "{path...}", "shared/model", "{template}", "saving", "{team}", "own", "{name}", "style.css",
+	route = strings.NewReplacer("{$}", "", "{run}", c.run, "{path...}", "shared/model", "{template}", "saving",
+		"{team}", "own", "{name}", "style.css",
 		"{link}", linkValue(link.Link), "{secret}", fmt.Sprint(link.ID), "{person}", fmt.Sprint(someone.ID)).Replace(r.pattern)
 	payer := map[bool]string{true: "own"}[isAdmin(from)]
 	fields := map[string]any{}
@@ -134,7 +136,8 @@ func TestEveryRouteForEveryRole(t *testing.T) {
 		someone, _ := c.join(c.own)
 		for who, headers := range strangers {
 			route, body := c.request(r, someone)
-			if status := c.do(route, body, headers...).Code; public.MatchString(r.pattern) && status >= 400 || !public.MatchString(r.pattern) && status != http.StatusUnauthorized {
+			status := c.do(route, body, headers...).Code
+			if public.MatchString(r.pattern) && status >= 400 || !public.MatchString(r.pattern) && status != http.StatusUnauthorized {
 				t.Errorf("%s gives %s %d", r.pattern, who, status)
 			}
 		}
@@ -161,7 +164,8 @@ func (c cast) try(r route, person ledger.Person, headers []string) *httptest.Res
 	if want := wanted(r.pattern, person.Team, c.other); want != 0 && w.Code != want || want == 0 && w.Code >= 400 {
 		c.t.Errorf("%s gives team %q %d, want %d (0 is success)\n%.300s", r.pattern, person.TeamName, w.Code, want, w.Body)
 	}
-	if text := w.Body.String(); person.Team == c.other && (strings.Contains(text, "private\n") || w.Code < 400 && strings.Contains(text, c.run)) {
+	text := w.Body.String()
+	if person.Team == c.other && (strings.Contains(text, "private\n") || w.Code < 400 && strings.Contains(text, c.run)) {
 		c.t.Errorf("%s shows another team the run:\n%s", r.pattern, text)
 	}
 	return w
@@ -195,7 +199,8 @@ func describedAnswers(t *testing.T) func(r route, status int, body []byte) {
 			key, mediaType = "default", "application/json"
 		}
 		escape := func(s string) string { return url.PathEscape(strings.ReplaceAll(s, "/", "~1")) }
-		schema, err := compiler.Compile("urn:openapi#/paths/" + escape(path) + "/" + strings.ToLower(method) + "/responses/" + key + "/content/" + escape(mediaType) + "/schema")
+		schema, err := compiler.Compile("urn:openapi#/paths/" + escape(path) + "/" + strings.ToLower(method) +
+			"/responses/" + key + "/content/" + escape(mediaType) + "/schema")
 		must(t, err)
 		for decoder := json.NewDecoder(bytes.NewReader(body)); strings.HasSuffix(mediaType, "json") && decoder.More(); {
 			var answer any

@@ -109,7 +109,8 @@ func (f fixture) join(of ledger.TeamID) (ledger.Person, string) {
 	invitation, err := f.issue(f.t.Context(), ledger.Secret{Kind: ledger.Invitation, Team: of}, team.NewSecret{})
 	must(f.t, err)
 	var issued api.Issued
-	must(f.t, json.NewDecoder(f.want(http.StatusCreated, "POST /api/v1/sign-in", `{"name": "someone", "link": "`+invitation.Link+`"}`).Body).Decode(&issued))
+	answer := f.want(http.StatusCreated, "POST /api/v1/sign-in", `{"name": "someone", "link": "`+invitation.Link+`"}`)
+	must(f.t, json.NewDecoder(answer.Body).Decode(&issued))
 	person, err := f.ledger.Bearer(f.t.Context(), ledger.Token, issued.Token)
 	must(f.t, err)
 	return person, issued.Token

@@ -50,7 +50,8 @@ func TestALocalJobIsNotHeldToATeamServersMachine(t *testing.T) {
 
 func TestAServerWithoutCredentialsSaysThatTheFaultIsItsOwn(t *testing.T) {
 	f := start(t, Options{})
-	if text := f.want(http.StatusServiceUnavailable, "POST /api/v1/runs?project=demo-project", cloudJob).Body.String(); strings.Contains(text, "none.json") {
+	text := f.want(http.StatusServiceUnavailable, "POST /api/v1/runs?project=demo-project", cloudJob).Body.String()
+	if strings.Contains(text, "none.json") {
 		t.Errorf("it names its files: %s", text)
 	}
 }

@@ -12,7 +12,8 @@ import (
 
 // A task may print any numbers at all.
 func TestEveryCurveStaysInItsPlot(t *testing.T) {
-	number := rapid.OneOf(rapid.Float64(), rapid.Float64Range(-2, 2), rapid.SampledFrom([]float64{0, 5e-324, 1e17, 1e17 + 16, math.MaxFloat64, math.Inf(-1), math.NaN()}))
+	extreme := rapid.SampledFrom([]float64{0, 5e-324, 1e17, 1e17 + 16, math.MaxFloat64, math.Inf(-1), math.NaN()})
+	number := rapid.OneOf(rapid.Float64(), rapid.Float64Range(-2, 2), extreme)
 	rapid.Check(t, func(t *rapid.T) {
 		series := run.Series{Name: "loss"}
 		for range rapid.IntRange(1, 5).Draw(t, "points") {
