@@ -90,6 +90,8 @@ type Traits struct {
 	LongestRun time.Duration
 	// Array is the most tasks of one node that the engine takes as one array, which is created whole or not at all. Zero is none.
 	Array int
+	// MostRetries is how often an array may start one of its tasks again. Zero is no limit.
+	MostRetries int
 	// NoResume means that a task which was stopped starts again from nothing.
 	NoResume bool
 	// Capacity is set where the supervisor has to share out one machine.

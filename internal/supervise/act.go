@@ -152,7 +152,7 @@ func (s *supervisor) describe(j *jobState, attempts []*attempt) []engine.Attempt
 		next.Timeout, next.Deadline = j.Timeout, deadline
 		next.OnDemand = j.isOnDemand(a.Key)
 		next.Leased = s.isLeased(j) || j.Rate > 0 && s.traits.Capacity != nil // a budget may yet be set
-		if j.retriesItself() {
+		if j.retriesItself(s.traits) {
 			next.Retries = max(j.Retries-int(j.tasks[a.Key.Task].failures), 0)
 			next.Restarts = maxTransient
 		}
@@ -163,10 +163,10 @@ func (s *supervisor) describe(j *jobState, attempts []*attempt) []engine.Attempt
 
 // retriesItself reports whether the engine is handed the retries, which then go on while nobody watches.
 // A fall-back from Spot needs the supervisor to see each failure.
-// So do more retries than every engine takes, where running out of them would end tasks that are independent.
-func (j *jobState) retriesItself() bool {
-	const everyEngineTakes = 10
-	return j.arrays && j.SpotAttempts == 0 && (!j.Job.Independent || j.Retries > 0 && j.Retries+maxTransient <= everyEngineTakes)
+// So do more retries than the engine takes, where running out of them would end tasks that are independent.
+func (j *jobState) retriesItself(traits engine.Traits) bool {
+	takesAll := traits.MostRetries == 0 || j.Retries+maxTransient <= traits.MostRetries
+	return j.arrays && j.SpotAttempts == 0 && (!j.Job.Independent || j.Retries > 0 && takesAll)
 }
 
 // sendWithinBudget leaves the rest of a large wave for the next step, if the budget may have run out while its first tasks were started.

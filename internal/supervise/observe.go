@@ -127,7 +127,7 @@ func (s *supervisor) finish(ctx context.Context, a *attempt, o engine.Observatio
 	}
 	a.CostUSD = a.cost(a.Ended)
 	a.Restarts = max(a.Restarts, o.Restarts)
-	if o.Retried && j.retriesItself() {
+	if o.Retried && j.retriesItself(s.traits) {
 		a.Outlook = ledger.Retried
 	}
 	switch {

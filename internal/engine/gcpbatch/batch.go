@@ -47,7 +47,7 @@ func defaultAccount(projectNumber string) string {
 // Traits implements staged.Platform.
 func (Platform) Traits(poll time.Duration) engine.Traits {
 	t := google.Traits(poll)
-	t.Array, t.LongestRun = maxTasks, longestRun
+	t.Array, t.MostRetries, t.LongestRun = maxTasks, maxRetries, longestRun
 	return t
 }
 

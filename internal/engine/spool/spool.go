@@ -29,7 +29,10 @@ const arraySize engine.Settings[struct{ Array int }] = "cluster"
 
 // Traits returns what the clusters have in common.
 func Traits(poll time.Duration, array int) engine.Traits {
-	return engine.Traits{Poll: poll, Patience: max(900*poll, time.Minute), Backoff: 5 * poll, StopDelay: 3 * poll, Array: array}
+	return engine.Traits{
+		Poll: poll, Patience: max(900*poll, time.Minute), Backoff: 5 * poll, StopDelay: 3 * poll, Array: array,
+		MostRetries: 10, // as on a cloud, so that a job's retries work alike on both
+	}
 }
 
 // Grace is how long a stopped task has to save its work.
