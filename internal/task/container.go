@@ -234,7 +234,8 @@ func (r *runner) apptainer(step engine.Step, script string) (*exec.Cmd, error) {
 	for name := range r.Job.Secrets {
 		variables[name] = os.Getenv(name)
 	}
-	// Every variable is passed on as it is, unless the image sets it too. This form wins over the image, but older versions hand it to a shell.
+	// Every variable is passed on as it is, unless the image sets it too.
+	// This form wins over the image, but older versions hand it to a shell.
 	for name, value := range variables {
 		if !strings.ContainsAny(value, "$`\\\"'\n") {
 			cmd.Env = append(cmd.Env, prefix+"ENV_"+name+"="+value)
