@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"cmp"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
