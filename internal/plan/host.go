@@ -20,7 +20,7 @@ const (
 	OtherArch
 )
 
-// Lacks judges one task on a host. count is the accelerators asked for; their model is the caller's to judge.
+// Lacks tests one task on a host. count is the accelerators asked for; their model is the caller's to check.
 func Lacks(host account.Host, res *job.Resources, count float64) Shortage {
 	switch {
 	case count > host.Count && !host.AcceleratorUnsure:

@@ -104,7 +104,7 @@ func quotas(t rapid.TB, text string) *account.Set {
 	return a
 }
 
-// everyMachine spells out custom names for the catalog's parser to judge, so it shares nothing with the planner's generator.
+// everyMachine spells out custom names for the catalog's parser to check, so it shares nothing with the planner's generator.
 func everyMachine(cpus int, memory float64) []*offering.Machine {
 	machines := slices.Clone(facts.Machines())
 	prefixes := map[string]float64{"e2-custom-micro-": 2, "e2-custom-small-": 1, "e2-custom-medium-": 2}

@@ -53,7 +53,7 @@ func TestEveryMachineIsWhollyDescribed(t *testing.T) {
 			offered = offered || c.Presence(shape, region).Any() != 0
 			onDemand, _ := c.Price(shape, region, job.OnDemand)
 			if spot, _ := c.Price(shape, region, job.Spot); onDemand.Hourly > 0 && spot.Hourly > onDemand.Hourly {
-				t.Errorf("%s in %s is dearer as Spot", m.Name, region.Name)
+				t.Errorf("%s in %s costs more as Spot", m.Name, region.Name)
 			}
 		}
 		q := c.Quota(m.Family)

@@ -92,7 +92,7 @@ func (c *Client) Call(ctx context.Context, method, url string, body []byte, repl
 	return json.NewDecoder(response.Body).Decode(reply)
 }
 
-// Refused returns Google's words for an error that proves that a call did nothing, and that waiting a moment will not mend.
+// Refused returns Google's words for an error that proves that a call did nothing, and that waiting a moment will not cure.
 func Refused(err error) (reason string, ok bool) {
 	if errors.Is(err, ErrNoCredentials) {
 		if wrapped, ok := errors.AsType[*url.Error](err); ok {

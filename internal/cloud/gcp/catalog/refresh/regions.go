@@ -39,7 +39,7 @@ func (u *update) regions(listing Listing) {
 	}
 }
 
-// addZone fails for a region in an unknown part of the world, since location policies are judged by continent.
+// addZone fails for a region in an unknown part of the world, since location policies go by continent.
 func (u *update) addZone(region, letter string) bool {
 	regions := u.sheets["regions"]
 	if regions.find(region) == nil {
