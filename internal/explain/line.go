@@ -9,7 +9,7 @@ import (
 // lineReach is how far a line is followed from a match. A longer one holds many messages.
 const lineReach = 600
 
-func isBreak(b byte) bool { return b == '\n' || b == softBreak || b == '\r' }
+func isBreak(b byte) bool { return b <= '\r' && (b == '\n' || b == softBreak || b == '\r') }
 
 func lineStart(text []byte, at int) int {
 	limit := max(at-lineReach, 0)
@@ -96,6 +96,9 @@ func isQuiet(head []byte) (quiet bool) {
 	quiet = hasShape(head, "I9999 ") || hasShape(head, "W9999 ") ||
 		bytes.Contains(head, []byte(": W ")) || bytes.Contains(head, []byte(": I "))
 	for i := 0; i < len(head); i++ {
+		if !isLetter(head[i]) {
+			continue
+		}
 		start := i
 		for i < len(head) && isLetter(head[i]) {
 			i++

@@ -19,11 +19,16 @@ func (s *Searcher) Each(text []byte, visit func(Occurrence)) {
 		if !isEdge(text, end) {
 			continue
 		}
+		// Words of one length, such as error, ERROR and `Error:`, follow each other and start at the same place.
+		start, length := -1, 0
 		for _, w := range s.automaton.ends[state/symbols] {
 			if !s.isAwaited(reached, w, end) {
 				continue
 			}
-			if start, ok := w.startBefore(text, end); ok {
+			if w.length != length {
+				start, length = w.startBefore(text, end), w.length
+			}
+			if start >= 0 && (!w.verbatim || w.standsAt(text, start)) {
 				s.extend(reached, w, start, end, visit)
 			}
 		}
@@ -62,20 +67,21 @@ func (s *Searcher) extend(reached []Occurrence, w *words, start, end int, visit 
 	}
 }
 
-// startBefore finds the start of words whose last letter comes just before end.
-func (w *words) startBefore(text []byte, end int) (start int, ok bool) {
-	start = end
+// startBefore finds the start of words whose last letter comes just before end. It returns -1 unless that is the edge of a word.
+func (w *words) startBefore(text []byte, end int) int {
+	start := end
 	for left := w.length; left > 0; {
-		// Each letter that is left takes a byte at least, so that many are counted at once, without a branch.
-		start -= left
-		if end-start > w.mostBytes() {
-			return 0, false
-		}
-		for _, b := range text[start : start+left] {
-			left -= int(min(symbolOf[b], 1))
+		start--
+		if symbolOf[text[start]] != 0 {
+			left--
+		} else if end-start >= w.mostBytes() {
+			return -1
 		}
 	}
-	return start, isEdge(text, start) && (!w.verbatim || w.standsAt(text, start))
+	if end-start > w.mostBytes() || !isEdge(text, start) {
+		return -1
+	}
+	return start
 }
 
 // standsAt compares verbatim words, whose first letter is at start. A wrap or a zero byte may come between any two bytes.
