@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -87,7 +86,7 @@ func (s site) stored() (ClusterSnapshot, error) {
 	if err != nil {
 		return ClusterSnapshot{}, err
 	}
-	if !exists(path) {
+	if !files.Exists(path) {
 		return ClusterSnapshot{}, fs.ErrNotExist
 	}
 	read := account.Set{Engines: cluster.Engines{s.engine: s.clusters.Empty}}
@@ -99,11 +98,6 @@ func (s site) stored() (ClusterSnapshot, error) {
 		return ClusterSnapshot{}, fmt.Errorf("%s is damaged; `gonogo account pull --engine %s` replaces it", path, s.engine)
 	}
 	return ClusterSnapshot{read.Clusters[0], path}, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // given returns the last account file's cluster that may be the one meant. Of another namespace's, only the nodes hold.
@@ -195,7 +189,7 @@ func (e *Evidence) knowCluster(j *job.Job) Known {
 		known.cluster = s.given(e.Accounts.Clusters)
 	}
 	// Only someone who has pulled a cluster has this machine's setup for it read.
-	if folder, _ := s.folder(); known.cluster == nil && exists(folder) {
+	if folder, _ := s.folder(); known.cluster == nil && files.Exists(folder) {
 		pulled, err := s.stored()
 		known.cluster = pulled.Cluster
 		if !errors.Is(err, fs.ErrNotExist) {

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
@@ -168,7 +169,7 @@ func (r *runner) mounts(script string) (args []string, err error) {
 	mount := func(path, mode string) {
 		within := func(dir string) bool { return path == dir || mode == "" && strings.HasPrefix(path, dir+"/") }
 		path = filepath.Clean(path)
-		if path != "/" && exists(path) && !slices.ContainsFunc(mounted, within) {
+		if path != "/" && files.Exists(path) && !slices.ContainsFunc(mounted, within) {
 			mounted = append(mounted, path)
 			args = append(args, bind(path, path, mode)...)
 		}
@@ -249,7 +250,7 @@ func (r *runner) settlerArgs(inContainer bool) ([]string, error) {
 	work := filepath.Join(r.scratch(), "settle")
 	var drafts []string
 	for _, d := range r.drafts {
-		drafts = append(drafts, d.Dir+"/", resolved(d.Dir)+"/")
+		drafts = append(drafts, d.Dir+"/", files.FollowLinks(d.Dir)+"/")
 	}
 	settler := launcher.Settler{
 		Job: &r.Job, Attempt: r.Handle, Work: work, Drafts: slices.Compact(drafts), InContainer: inContainer, Grace: r.Grace,

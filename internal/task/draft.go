@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
@@ -151,7 +152,7 @@ func Keep(drafts []*Draft, published bool) []engine.Kept {
 	hasFilesBeside := len(besideDrafts(drafts)) > 0
 	for _, d := range drafts {
 		inBucket := engine.Kept{Kind: engine.Replaced, Location: d.BucketFolder}
-		if exists(d.bucketMark()) && !slices.Contains(all, inBucket) {
+		if files.Exists(d.bucketMark()) && !slices.Contains(all, inBucket) {
 			all = append(all, inBucket)
 		}
 		unpublished := engine.Kept{Kind: engine.Unpublished, Location: filepath.Dir(d.Dir)}
@@ -211,9 +212,4 @@ func removeEmpty(dir string) {
 		}
 	}
 	_ = os.Remove(dir)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

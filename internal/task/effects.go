@@ -83,7 +83,7 @@ func (d digest) begins(path string) bool {
 func (r *runner) copyAppended(ctx context.Context) error {
 	for _, path := range r.effects.appended {
 		d, name := draftOf(r.drafts, path)
-		if d == nil || exists(path) {
+		if d == nil || files.Exists(path) {
 			continue
 		}
 		start, err := r.copyIn(ctx, d, name)
@@ -104,7 +104,7 @@ func (r *runner) copyIn(ctx context.Context, d *Draft, name string) (start diges
 	path := filepath.Join(d.Dir, name)
 	if job.IsURL(d.Destination) {
 		err = r.executor.storage.Download(ctx, d.Destination+"/"+filepath.ToSlash(name), path)
-	} else if original := resolved(filepath.Join(d.Destination, name)); files.IsRegular(original) {
+	} else if original := files.FollowLinks(filepath.Join(d.Destination, name)); files.IsRegular(original) {
 		err = files.Copy(original, path)
 		_ = os.Chtimes(path, time.Time{}, modifiedAt(original)) // for make, and to tell whether the task touches it
 	}
@@ -211,8 +211,8 @@ func (r *runner) mayClear(d *Draft, removal shell.Removal) bool {
 	isOutput := func(f engine.File) bool { return f.Output && f.Folder && r.Variables[f.Variable] == d.Dir }
 	isOwn := slices.ContainsFunc(r.Attempt.Files, isOutput) ||
 		slices.ContainsFunc(r.Job.Files, isOutput) && (r.Job.Tasks == 1 || removal.ByTask)
-	_, holdsWorkdir := within(resolved(d.Destination), resolved(r.Job.Workdir))
-	_, holdsState := within(resolved(d.Destination), resolved(string(r.Root)))
+	_, holdsWorkdir := within(files.FollowLinks(d.Destination), files.FollowLinks(r.Job.Workdir))
+	_, holdsState := within(files.FollowLinks(d.Destination), files.FollowLinks(string(r.Root)))
 	return isOwn && !holdsWorkdir && !holdsState && hasFiles(d.Dir)
 }
 
@@ -271,7 +271,7 @@ func isLink(path string) bool {
 func (r *runner) spares(d *Draft, name string) bool {
 	path := filepath.Join(d.Destination, name)
 	isInput := slices.ContainsFunc(slices.Concat(r.Job.Files, r.Attempt.Files), func(f engine.File) bool {
-		_, isBelow := within(resolved(f.Path), filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path)))
+		_, isBelow := within(files.FollowLinks(f.Path), filepath.Join(files.FollowLinks(filepath.Dir(path)), filepath.Base(path)))
 		isMatched, _ := filepath.Match(f.Path, path)
 		return !f.Output && (isBelow || isMatched)
 	})
@@ -292,7 +292,7 @@ func (e *Executor) firstDraftTime(handle engine.Handle) (time.Time, error) {
 func (d *Draft) putAsideRemoved() error {
 	for _, name := range d.Removed {
 		path, earlier := filepath.Join(d.Destination, name), filepath.Join(d.replacedDir(), name)
-		if exists(earlier) || !isFile(path) {
+		if files.Exists(earlier) || !isFile(path) {
 			continue
 		}
 		if err := files.Move(path, earlier); err != nil {

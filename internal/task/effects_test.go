@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
+	"github.com/gonogo-run/gonogo/internal/files"
 )
 
 const oldFiles = `
@@ -127,7 +128,7 @@ func TestTheLogSaysWhatWasNeitherRemovedNorPublished(t *testing.T) {
 	if log := h.Log(handle, 0); !strings.Contains(log, "such as a.txt stay") || !strings.Contains(log, "D.tar") {
 		t.Errorf("got %q, want a line on a.txt and one on D.tar", log)
 	}
-	if len(o.Kept) != 1 || !exists(filepath.Join(o.Kept[0].Location, "D.tar")) {
+	if len(o.Kept) != 1 || !files.Exists(filepath.Join(o.Kept[0].Location, "D.tar")) {
 		t.Errorf("got %+v, want D.tar kept", o)
 	}
 }

@@ -77,7 +77,7 @@ func (p publication) publish(ctx context.Context, drafts []*Draft) error {
 }
 
 func (p publication) putFiles(ctx context.Context, d *Draft, last bool) error {
-	if !exists(d.Dir) {
+	if !files.Exists(d.Dir) {
 		return nil // the task has removed it
 	}
 	return filepath.WalkDir(d.Dir, func(from string, entry fs.DirEntry, err error) error {
@@ -112,7 +112,7 @@ func makeLike(dir string, own fs.DirEntry) error {
 // putFile writes through a link or into a device, as the task itself would have.
 func (d *Draft) putFile(name string) error {
 	from, to := filepath.Join(d.Dir, name), filepath.Join(d.Destination, name)
-	if target := linkTarget(to); exists(filepath.Dir(target)) {
+	if target := linkTarget(to); files.Exists(filepath.Dir(target)) {
 		to = target
 	}
 	info, err := os.Stat(to)
@@ -131,7 +131,7 @@ func (d *Draft) putFile(name string) error {
 // linkTarget returns the file that writing to a path would change or create.
 func linkTarget(path string) string {
 	if _, err := os.Stat(path); err == nil {
-		return resolved(path)
+		return files.FollowLinks(path)
 	}
 	const longestChain = 40
 	for range longestChain {
@@ -140,7 +140,7 @@ func linkTarget(path string) string {
 			break
 		}
 		if !filepath.IsAbs(text) {
-			text = filepath.Join(resolved(filepath.Dir(path)), text)
+			text = filepath.Join(files.FollowLinks(filepath.Dir(path)), text)
 		}
 		path = text
 	}
@@ -175,12 +175,12 @@ func (p publication) putLink(d *Draft, name string) error {
 	}
 	target := text
 	if !filepath.IsAbs(text) {
-		target = filepath.Join(resolved(filepath.Dir(from)), text)
+		target = filepath.Join(files.FollowLinks(filepath.Dir(from)), text)
 	}
 	// The link's successor is made where we may write: the draft's folders may belong to a container's user.
 	successor := filepath.Join(filepath.Dir(d.Dir), ".link")
 	_ = os.Remove(successor)
-	if _, isInput := within(resolved(p.inputs), resolved(target)); isInput && p.inputs != "" && files.IsRegular(target) {
+	if _, isInput := within(files.FollowLinks(p.inputs), files.FollowLinks(target)); isInput && p.inputs != "" && files.IsRegular(target) {
 		err = files.Copy(target, successor)
 	} else {
 		err = os.Symlink(p.retarget(d, text, target, to), successor)
@@ -194,30 +194,22 @@ func (p publication) putLink(d *Draft, name string) error {
 
 // retarget returns the text for a link at its final place. A relative one that leads nowhere was written for that place.
 func (p publication) retarget(d *Draft, text, target, to string) string {
-	_, amongDrafts := within(resolved(filepath.Dir(d.Dir)), target)
-	found := exists(target) && !amongDrafts
+	_, amongDrafts := within(files.FollowLinks(filepath.Dir(d.Dir)), target)
+	found := files.Exists(target) && !amongDrafts
 	for _, other := range p.all {
-		for _, dir := range []string{other.Dir, resolved(other.Dir)} {
+		for _, dir := range []string{other.Dir, files.FollowLinks(other.Dir)} {
 			if name, ok := within(dir, target); ok && !job.IsURL(other.Destination) {
-				target, found = filepath.Join(resolved(other.Destination), name), true
+				target, found = filepath.Join(files.FollowLinks(other.Destination), name), true
 			}
 		}
 	}
 	if filepath.IsAbs(text) {
 		return target
 	}
-	if relative, err := filepath.Rel(resolved(filepath.Dir(to)), target); err == nil && found {
+	if relative, err := filepath.Rel(files.FollowLinks(filepath.Dir(to)), target); err == nil && found {
 		return relative
 	}
 	return text
-}
-
-// resolved returns a path without links, or as it is if it does not exist.
-func resolved(path string) string {
-	if plain, err := filepath.EvalSymlinks(path); err == nil {
-		return plain
-	}
-	return path
 }
 
 // largeObject is the size from which a replaced object is kept in its bucket. Smaller ones are not worth a folder there.
@@ -244,7 +236,7 @@ func (p publication) upload(ctx context.Context, d *Draft, name string) error {
 // keepObject keeps the object that a file will replace, unless it has the same bytes.
 func (p publication) keepObject(ctx context.Context, d *Draft, name, url string) error {
 	from, earlier := filepath.Join(d.Dir, name), filepath.Join(d.replacedDir(), name)
-	if exists(earlier) {
+	if files.Exists(earlier) {
 		return nil
 	}
 	old, err := p.storage.Stat(ctx, url)

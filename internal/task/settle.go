@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/files"
 )
 
 // How long the processes that a task has left may be idle before they are ended.
@@ -131,7 +132,7 @@ func (s *settler) patience(left, before []straggler) (patience time.Duration, is
 
 func (o openFiles) writesTo(drafts []*Draft) bool {
 	for _, d := range drafts {
-		dir := resolved(d.Dir) + "/"
+		dir := files.FollowLinks(d.Dir) + "/"
 		if slices.ContainsFunc(o.writes, func(path string) bool { return strings.HasPrefix(path, dir) }) {
 			return true
 		}

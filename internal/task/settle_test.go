@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
+	"github.com/gonogo-run/gonogo/internal/files"
 )
 
 // withOutput starts a script that has the output $OUT, and returns where that goes.
@@ -98,7 +99,8 @@ func TestAnOutputThatIsCutShortIsKeptAndNotPublished(t *testing.T) {
 	t.Parallel()
 	h := enginetest.NewHarness(t, withGrace(time.Second))
 	handle, path := withOutput(h, `{ echo half; sleep 600; echo rest; } > "$OUT" &`, engine.Attempt{})
-	if o := h.End(handle); o.State != engine.Failed || !strings.Contains(o.Reason, "had not finished") || len(o.Kept) != 1 || exists(path) {
+	if o := h.End(handle); o.State != engine.Failed || !strings.Contains(o.Reason, "had not finished") || len(o.Kept) != 1 ||
+		files.Exists(path) {
 		t.Errorf("got %+v, want a failure with its draft kept", o)
 	}
 }
@@ -110,7 +112,7 @@ func TestACompanionThatHasToBeKilledIsPublished(t *testing.T) {
 	if err := h.Engine.Cancel(t.Context(), []engine.Handle{handle}, engine.Stop{AtOnce: true, Publish: true}); err != nil {
 		t.Fatal(err)
 	}
-	if o := h.Stop(handle); o.State != engine.Succeeded || !exists(path) {
+	if o := h.Stop(handle); o.State != engine.Succeeded || !files.Exists(path) {
 		t.Errorf("got %+v, want a success with its output", o)
 	}
 }
@@ -150,7 +152,7 @@ func TestDraftsOnAnotherDiskLeaveOnlyWhatIsKept(t *testing.T) {
 	}
 	o := h.End(h.Submit(job, engine.Attempt{Key: h.Key(0, 0, 2)})[0])
 	results, _ := os.ReadDir(filepath.Join(other, "results"))
-	if len(o.Kept) != 1 || !exists(filepath.Join(o.Kept[0].Location, "OUT", "out")) || len(results) != 1 {
+	if len(o.Kept) != 1 || !files.Exists(filepath.Join(o.Kept[0].Location, "OUT", "out")) || len(results) != 1 {
 		t.Errorf("got %+v and %v, want the first version kept outside the results", o, results)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -83,7 +84,7 @@ func (r *runner) dataMounts() (args []string, err error) {
 	args = bind(dir, data.At, "")
 	for _, m := range data.Mounts {
 		// One that the runtime made would belong to root.
-		if point := filepath.Join(dir, m.Inside); !exists(point) {
+		if point := filepath.Join(dir, m.Inside); !files.Exists(point) {
 			args = append(args, bind(m.Source, data.At+"/"+m.Inside, ",readonly")...)
 			err = errors.Join(err, os.MkdirAll(point, 0o777))
 		}
@@ -117,9 +118,9 @@ func (r *runner) checkOutputs(started time.Time, interrupted []string) error {
 		info, err := os.Stat(f.Path)
 		direct := err == nil && (info.ModTime().After(started.Add(-coarseClock)) || !info.Mode().IsRegular())
 		switch draft := r.Variables[f.Variable]; {
-		case r.Job.Owes(r.Attempt, f) && !exists(draft) && !direct:
+		case r.Job.Owes(r.Attempt, f) && !files.Exists(draft) && !direct:
 			return fmt.Errorf("the task ended well without writing its output $%s (%s)", f.Variable, f.Path)
-		case slices.Contains(interrupted, resolved(draft)):
+		case slices.Contains(interrupted, files.FollowLinks(draft)):
 			return fmt.Errorf("a background process had not finished writing the output $%s; wait for it, or end it, in the script", f.Variable)
 		}
 	}
