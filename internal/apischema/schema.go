@@ -85,7 +85,7 @@ func (c checker) fields(n *source.Node, name string, m *message) {
 		f := n.Field(key)
 		if c.strict != "" && f.Key != nil && f.Key.Text != key {
 			c.Fail(job.UnknownKey, f.Key.At, fmt.Sprintf("%s does not know %q", c.strict, f.Key.Text), fmt.Sprintf("write %q", key))
-			c.Mend(f.Key.At.Replace(f.Key.Text, key))
+			c.OfferEdit(f.Key.At.Replace(f.Key.Text, key))
 		}
 		c.value(f.Value, f.Key.String(), m.types[i])
 	}
@@ -115,10 +115,10 @@ func (c checker) exactType(n *source.Node, name, fieldType string) {
 	switch looksTyped := notNumber == nil || notBool == nil; {
 	case fieldType == "text" && looksTyped && !n.Quoted:
 		c.Fail(job.BadValue, n.At, fmt.Sprintf("%s must be text, and without quotes %s is not", name, n.Text), fmt.Sprintf("write %q", n.Text))
-		c.Mend(n.At.Replace(n.Text, strconv.Quote(n.Text)))
+		c.OfferEdit(n.At.Replace(n.Text, strconv.Quote(n.Text)))
 	case fieldType != "text" && looksTyped && n.Quoted:
 		c.Fail(job.BadValue, n.At, fmt.Sprintf("%s must be a %s, and in quotes it is text", name, fieldType), "remove the quotes")
-		c.Mend(source.Edit{At: n.At, New: n.Text})
+		c.OfferEdit(source.Edit{At: n.At, New: n.Text})
 	}
 }
 
@@ -131,7 +131,7 @@ func (c checker) enum(n *source.Node, name string, values []string) {
 	message := fmt.Sprintf("%s has no value %s", name, n.Describe())
 	if hint := suggest.Hint(n.Text, values); hint != "" {
 		c.Fail(job.BadValue, n.At, message, hint)
-		c.Mend(n.At.Replace(n.Text, suggest.Closest(n.Text, values)))
+		c.OfferEdit(n.At.Replace(n.Text, suggest.Closest(n.Text, values)))
 	} else {
 		c.Doubt(job.BadValue, n.At, message+" that gonogo knows", suggest.OneOf(n.Text, values))
 	}

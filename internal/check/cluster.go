@@ -266,11 +266,11 @@ func (p ClusterPass) NoteUnused(uses map[string]bool) {
 	}
 	g, res := p.Group, p.Primary().Option
 	isFirst := p.Job == g.Jobs[0]
-	add("machine", res.Machine.At, res.Machine.Origin == job.Written)
+	add("machine", res.Machine.At, res.Machine.Stated())
 	add("the purchase mode", res.Mode.At, res.Purchase() != job.OnDemand)
 	for _, disk := range res.Disks {
-		add("disk", disk.GiB.At, disk.GiB.Origin == job.Written && p.Primary().Request.DiskGiB == 0)
-		add("disk_type", disk.Type.At, disk.Type.Origin == job.Written)
+		add("disk", disk.GiB.At, disk.GiB.Stated() && p.Primary().Request.DiskGiB == 0)
+		add("disk_type", disk.Type.At, disk.Type.Stated())
 	}
 	if len(res.Locations) > 0 && res.Cloud == "" {
 		add("regions", res.Locations[0].At, isFirst)

@@ -117,10 +117,10 @@ func (l *Launch) positional(p *Parsed, word shell.Word) {
 		l.Fail(job.BadValue, word.At, "a space follows this backslash, so the command ends here", "delete the space")
 	case strings.HasPrefix(text, "–") || strings.HasPrefix(text, "—"):
 		l.Fail(job.BadValue, word.At, "this starts with a typographic dash, so it is no flag", "write two hyphens")
-		l.Mend(word.At.Replace(text[:len("–")], "--"))
+		l.OfferEdit(word.At.Replace(text[:len("–")], "--"))
 	case strings.Contains(text, "=") && strings.HasSuffix(before(), ","):
 		l.Fail(job.BadValue, word.At, "a space follows the comma, so this is no part of the list before it", "remove the space")
-		l.Mend(source.Edit{At: word.At.File.Span(len(before()), word.At.Start)})
+		l.OfferEdit(source.Edit{At: word.At.File.Span(len(before()), word.At.Start)})
 	default:
 		p.Positional = append(p.Positional, word)
 		if isOpaque(word) && (len(p.Positional) > 1 || len(p.Flags.Fields) > 0 || text == "${@}" || !l.takesName) && !l.Open {
@@ -147,7 +147,7 @@ func (l *Launch) flagName(g Grammar, key shell.Word, known []string) string {
 	case closest == "" || g.Foreign && len(name) < 8:
 	case g.Argparse:
 		l.Fail(job.UnknownKey, key.At, "there is no flag "+key.Text+", so the command is refused", hint)
-		l.Mend(key.At.Replace(name, closest))
+		l.OfferEdit(key.At.Replace(name, closest))
 	default:
 		l.Doubt(job.UnknownKey, key.At, key.Text+" is no flag that gonogo knows, and is probably mistyped", hint)
 	}

@@ -55,8 +55,8 @@ func (r *Reader) Add(remarks ...job.Remark) {
 	}
 }
 
-// Mend offers an edit for the last remark.
-func (r *Reader) Mend(edit source.Edit) {
+// OfferEdit adds an edit to the last remark.
+func (r *Reader) OfferEdit(edit source.Edit) {
 	if last := &r.remarks[len(r.remarks)-1]; last.At.File == edit.At.File {
 		last.Edit = edit
 	}
@@ -265,7 +265,7 @@ func (r *Reader) unknown(key *source.Node, where string, known []string) {
 	case hint != "" || r.Own:
 		r.Fail(job.UnknownKey, key.At, message, suggest.OneOf(key.Text, known))
 		if hint != "" {
-			r.Mend(key.At.Replace(key.Text, suggest.Closest(key.Text, known)))
+			r.OfferEdit(key.At.Replace(key.Text, suggest.Closest(key.Text, known)))
 		}
 	default:
 		r.Doubt(job.UnknownKey, key.At, message+" that gonogo knows; it is refused unless it is from a newer or older version",

@@ -13,8 +13,6 @@ const (
 	MissingField  RemarkKind = "spec/missing-field"
 	Contradiction RemarkKind = "spec/contradiction"
 	Placeholder   RemarkKind = "spec/placeholder"
-	Requirements  RemarkKind = "deps/requirements"
-	SetupFile     RemarkKind = "deps/setup-file"
 	RequestSize   RemarkKind = "limit/request-size"
 	BadPath       RemarkKind = "input/path"
 	TableRow      RemarkKind = "input/table-row"
@@ -29,6 +27,6 @@ type Remark struct {
 	Job             string
 	At              source.Span
 	Message, Remedy string
-	Edit            source.Edit // that may mend it
+	Edit            source.Edit // that may resolve it
 	Risk            string      // of that edit, if it is unsafe for a reason that only the reader knows
 }

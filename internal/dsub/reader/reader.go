@@ -179,7 +179,7 @@ func (l *launch) readProvider() dsub.Provider {
 	case provider.Retired():
 		message := "the provider " + flag.Text + " needs Cloud Life Sciences or its forerunner, which closed after 2025-07-08"
 		l.Fail(retiredProvider, flag.At, message, "use --provider google-batch")
-		l.Mend(flag.At.Replace(flag.Text, string(dsub.Batch)))
+		l.OfferEdit(flag.At.Replace(flag.Text, string(dsub.Batch)))
 	default:
 		l.Mistyped(flag, "--provider", "google-batch, local, kubernetes or slurm")
 	}
@@ -209,7 +209,7 @@ func (l *launch) checkUsage() {
 		if l.isSet(flag) && !l.Flags.Has("wait") && !l.Open {
 			l.refuse(job.Contradiction, l.keyAt(flag), "--"+flag+" needs --wait, so the command is refused",
 				"Requesting "+flag+" requires requesting wait", "add --wait")
-			l.Mend(l.At.Append(" --wait"))
+			l.OfferEdit(l.At.Append(" --wait"))
 		}
 	}
 	if len(l.Positional) > 0 && !l.Open {

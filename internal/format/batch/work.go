@@ -153,5 +153,7 @@ func convertRunnables(v *convert.Converter, all []*source.Node, e *convert.Entry
 			scripts = append(scripts, v.Text(cmp.Or(n.Get("script", "text"), n.Get("script", "path"))))
 		}
 	}
-	e.Run = strings.Join(scripts, "\n")
+	if len(all) > 0 { // else the model has the script, as for a dsub command on this machine
+		e.Run = strings.Join(scripts, "\n")
+	}
 }

@@ -111,12 +111,12 @@ func tfdsOptions(l *command.Launch, value shell.Word) []shell.Word {
 		case piece.Text == "":
 		case name != strings.TrimSpace(name):
 			l.Doubt(job.BadValue, piece.At, "TFDS keeps the space in "+strconv.Quote(name)+", so Beam drops the option", "remove the space")
-			l.Mend(piece.At.Replace(name, strings.TrimSpace(name)))
+			l.OfferEdit(piece.At.Replace(name, strings.TrimSpace(name)))
 		case strings.HasPrefix(previous, "experiment") && !slices.Contains(strings.Fields(beamOptions), name) &&
 			beamAliases[name] == "" && !hasValue:
 			l.Doubt(job.BadValue, piece.At, "TFDS splits at every comma, so "+name+" is no experiment but an unknown option, which Beam drops",
 				"write experiments="+name)
-			l.Mend(piece.At.Replace(name, "experiments="+name))
+			l.OfferEdit(piece.At.Replace(name, "experiments="+name))
 			continue
 		default:
 			options = append(options, piece.Prefixed("--"))

@@ -31,7 +31,7 @@ func Format() format.Format {
 }
 
 func request() format.Request {
-	return format.Request{Name: Name, Keys: []string{"gonogo"}, Reader: read}
+	return format.Request{Name: Name, Keys: []string{"gonogo"}, Wrappers: []string{"job"}, Reader: read}
 }
 
 func detect(in *field.Input) format.Match {

@@ -58,11 +58,11 @@ func Read(r *field.Reader, in *field.Input) *job.Group {
 	Schema().Check(r, root, "batch.v1."+kind)
 	if written := root.Get("kind"); written.String() != kind {
 		r.Fail(job.BadValue, written.At, "Kubernetes knows no kind "+written.String()+", as letter case counts", "write kind: "+kind)
-		r.Mend(written.At.Replace(written.String(), kind))
+		r.OfferEdit(written.At.Replace(written.String(), kind))
 	}
 	if version := root.Get("apiVersion"); version.String() != "batch/v1" {
 		r.Fail(job.BadValue, version.Span().Or(root.At), "a "+kind+" is served only as apiVersion batch/v1", "write apiVersion: batch/v1")
-		r.Mend(version.Span().Replace(version.String(), "batch/v1"))
+		r.OfferEdit(version.Span().Replace(version.String(), "batch/v1"))
 	}
 	if kind == "CronJob" {
 		checkSchedule(r, root.Get("spec"), isPatch(in))

@@ -172,5 +172,5 @@ func nodeGPUs(res *job.Resources, m *offering.Machine) (float64, bool) {
 	if m != nil && m.Family != "n1" {
 		return m.Count, true
 	}
-	return res.Count.V, res.Accelerator.Given() && res.Count.Origin == job.Written
+	return res.Count.V, res.Accelerator.Given() && res.Count.Stated()
 }

@@ -92,7 +92,7 @@ func (r *reader) options(words []shell.Word) (all []option, rest []shell.Word) {
 		isSpaced := last.value.Text == "=" || hasValue && last.value.Text == ""
 		if r.inScript && isSpaced && len(words) > 0 && !strings.HasPrefix(words[0].Text, "-") {
 			r.Fail(job.BadValue, word.At, "a space stands beside the equals sign, so sbatch refuses the job", "remove it")
-			r.Mend(source.Edit{At: word.At.File.Span(last.key.End, words[0].At.Start), New: "="})
+			r.OfferEdit(source.Edit{At: word.At.File.Span(last.key.End, words[0].At.Start), New: "="})
 			last.value, words = words[0], words[1:]
 		}
 		all = append(all, found...)
@@ -133,10 +133,10 @@ func (r *reader) unknown(key shell.Word, longer []string) {
 		r.Fail(job.UnknownKey, key.At, key.Text+" could be --"+strings.Join(longer, " or --")+", so sbatch refuses it", "write the whole name")
 	case closest != "":
 		r.Fail(job.UnknownKey, key.At, "sbatch has no option "+key.Text+", so it refuses the job", "did you mean --"+closest+"?")
-		r.Mend(key.At.Replace(name, closest))
+		r.OfferEdit(key.At.Replace(name, closest))
 	case name == "workdir":
 		r.Doubt(job.UnknownKey, key.At, "only old versions of sbatch take --workdir", "write --chdir")
-		r.Mend(key.At.Replace(name, "chdir"))
+		r.OfferEdit(key.At.Replace(name, "chdir"))
 	default:
 		r.Doubt(job.UnknownKey, key.At,
 			key.Text+" is no option that gonogo knows; sbatch refuses it unless a plugin or another version has it",
@@ -153,7 +153,7 @@ func (r *reader) short(word shell.Word) (all []option, hasValue bool) {
 			report = r.Doubt
 		}
 		report(job.BadValue, key.At, key.Text+" has one dash, so sbatch reads it as "+key.Text[:2]+" with a value", "write -"+key.Text)
-		r.Mend(key.At.Replace(key.Text, "-"+key.Text))
+		r.OfferEdit(key.At.Replace(key.Text, "-"+key.Text))
 		return []option{{key.Text[1:], key.At, value}}, hasValue
 	}
 	for i := 1; i < len(word.Text); i++ {
@@ -196,6 +196,6 @@ func (r *reader) afterLetter(value shell.Word, name string) shell.Word {
 	}
 	r.fault(name)(job.BadValue, value.At,
 		"after a one-letter option the equals sign is part of the value, so the "+name+" is "+value.Text, "write a space instead")
-	r.Mend(value.At.Replace(value.Text, " "+value.Text[1:]))
+	r.OfferEdit(value.At.Replace(value.Text, " "+value.Text[1:]))
 	return value.Slice(1, len(value.Text))
 }

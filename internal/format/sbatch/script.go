@@ -112,11 +112,11 @@ func (r *reader) form(file *source.File) {
 	if i := strings.Index(text, "\r\n"); i >= 0 {
 		r.Fail(notAScript, file.Span(i, i+1),
 			"the lines end as they do on Windows, so sbatch refuses the script", "save it with Unix line ends")
-		r.Mend(source.Edit{At: file.Span(0, len(text)), New: strings.ReplaceAll(text, "\r\n", "\n")})
+		r.OfferEdit(source.Edit{At: file.Span(0, len(text)), New: strings.ReplaceAll(text, "\r\n", "\n")})
 	} else if i := strings.Index(text, "\r#"); i >= 0 && !strings.Contains(text, "\n") {
 		r.Fail(notAScript, file.Span(i, i+1),
 			"the lines end in carriage returns alone, so sbatch reads them as one line", "save it with Unix line ends")
-		r.Mend(source.Edit{At: file.Span(0, len(text)), New: strings.ReplaceAll(text, "\r", "\n")})
+		r.OfferEdit(source.Edit{At: file.Span(0, len(text)), New: strings.ReplaceAll(text, "\r", "\n")})
 	}
 	switch {
 	case file.HasByteOrderMark():
@@ -125,11 +125,11 @@ func (r *reader) form(file *source.File) {
 	case strings.HasPrefix(text, "#!"):
 	case strings.HasPrefix(strings.TrimSpace(text), "#!"):
 		r.Fail(notAScript, top, "there is space ahead of #!, so sbatch refuses the script", "remove it")
-		r.Mend(source.Edit{At: file.Span(0, strings.Index(text, "#!"))})
+		r.OfferEdit(source.Edit{At: file.Span(0, strings.Index(text, "#!"))})
 	default:
 		r.Fail(notAScript, top, "the first line does not start with #!, so sbatch refuses the script", "add #!/bin/bash above it")
 		if !strings.Contains(text, "\n#!/") {
-			r.Mend(top.Append("#!/bin/bash\n"))
+			r.OfferEdit(top.Append("#!/bin/bash\n"))
 		}
 	}
 }
@@ -188,7 +188,7 @@ func (r *reader) stray(word shell.Word) {
 			plain = "-"
 		}
 		r.Fail(job.BadValue, word.At, "this starts with a typographic dash or space, so sbatch refuses the script", "write "+plain+name)
-		r.Mend(word.At.Replace(word.Text, strings.Repeat(" ", strings.Count(dashes, "\u00a0"))+plain+word.Text[len(dashes):]))
+		r.OfferEdit(word.At.Replace(word.Text, strings.Repeat(" ", strings.Count(dashes, "\u00a0"))+plain+word.Text[len(dashes):]))
 	default:
 		r.Fail(job.BadValue, word.At, "\""+word.Text+"\" is no option, so sbatch refuses the script",
 			"quote a value that has spaces, start a comment with #, and give an optional value after =")
@@ -209,7 +209,7 @@ func (r *reader) ignored(l layout, inForce []option) {
 			kept += file.Text[done:at.Start]
 			done = min(at.End+1, len(file.Text))
 		}
-		r.Mend(source.Edit{At: file.Span(l.firstCommand.Start, min(last.End+1, len(file.Text))), New: moved + kept})
+		r.OfferEdit(source.Edit{At: file.Span(l.firstCommand.Start, min(last.End+1, len(file.Text))), New: moved + kept})
 		r.Risk(riskOfMoving(l, inForce))
 	}
 	for _, at := range l.misspelt {
@@ -223,7 +223,7 @@ func (r *reader) ignored(l layout, inForce []option) {
 		r.Doubt(ignoredDirective, at, "a directive starts with exactly #SBATCH, so this line is only a comment",
 			"write #SBATCH, or ##SBATCH to show that it is switched off")
 		if !isSpaced || len(l.read) == 0 {
-			r.Mend(source.Edit{At: at.File.Span(at.Start, at.Start+len(written)), New: mark})
+			r.OfferEdit(source.Edit{At: at.File.Span(at.Start, at.Start+len(written)), New: mark})
 			if replaced != "" {
 				r.Risk("sets --" + replaced + " a second time")
 			}

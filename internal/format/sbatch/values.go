@@ -34,7 +34,7 @@ func get[T any](r *reader, name string, parse func(string) (T, error)) job.Value
 		r.Fail(job.BadValue, at, fmt.Sprintf("--%s must be %v, not %q, so sbatch refuses the job", name, err, o.value.Text), "")
 		if meant := respell(name, o.value.Text); meant != "" {
 			r.Advise("write " + meant)
-			r.Mend(at.Replace(o.value.Text, meant))
+			r.OfferEdit(at.Replace(o.value.Text, meant))
 		}
 		return job.Value[T]{At: at, Origin: job.Unknown}
 	}
@@ -214,7 +214,7 @@ func (r *reader) timeLimit() job.Value[time.Duration] {
 		}
 		r.Doubt(shortTime, limit.At, fmt.Sprintf("Slurm reads %s as minutes, so the job is killed after %s", text, prose.Duration(limit.V)),
 			"write "+meant+" for hours, or 00:"+strings.TrimSuffix(meant, ":00")+" if minutes are meant")
-		r.Mend(limit.At.Replace(text, meant))
+		r.OfferEdit(limit.At.Replace(text, meant))
 	}
 	return limit
 }

@@ -125,7 +125,7 @@ func (r Query) Storage(b Build) offering.Reason {
 
 // TakesDisk tests a network disk. A type that the catalog does not know is doubtful.
 func (r Query) TakesDisk(m *offering.Machine, disk job.Disk) (takes, doubtful bool) {
-	if disk.Type.Origin != job.Written || disk.Type.V == catalog.LocalSSD {
+	if !disk.Type.Stated() || disk.Type.V == catalog.LocalSSD {
 		return true, false
 	}
 	support := r.Catalog.DiskSupport(m)

@@ -38,7 +38,7 @@ func diskType(a *alternative) {
 		builds = a.nearest
 	}
 	for i, disk := range a.Disks {
-		if disk.Type.Origin == job.Written && !slices.Contains(a.Catalog.DiskTypes(), disk.Type.V) {
+		if disk.Type.Stated() && !slices.Contains(a.Catalog.DiskTypes(), disk.Type.V) {
 			hint := suggest.Hint(disk.Type.V, a.Catalog.DiskTypes())
 			f := a.Report(check.ErrorIf(hint != ""), disk.Type.At, "the catalog has no disk type %q", disk.Type.V)
 			f.Remedy = suggest.OneOf(disk.Type.V, a.Catalog.DiskTypes())
@@ -49,7 +49,7 @@ func diskType(a *alternative) {
 		if len(builds) > 0 {
 			a.diskOn(builds, disk)
 		}
-		isNamedBootDisk := i == 0 && disk.Type.Origin == job.Written && disk.Type.Because == ""
+		isNamedBootDisk := i == 0 && disk.Type.Stated() && disk.Type.Because == ""
 		if boots := a.bootTypes(); isNamedBootDisk && said == a.Reported() && !slices.Contains(boots, disk.Type.V) {
 			a.Report(check.ErrorIf(disk.Type.V == catalog.LocalSSD), disk.Type.At,
 				"%s is not among the types that %s is known to boot from", disk.Type.V, catalog.Title(a.Job.Service)).
@@ -138,7 +138,7 @@ func diskSize(a *alternative) {
 			continue
 		}
 		switch gib := disk.GiB; {
-		case gib.Origin != job.Written:
+		case !gib.Stated():
 		case gib.V < size.MinGiB:
 			f := a.Report(check.ErrorIf(!disk.ForData), gib.At, "%s has at least %s GB, so %s is refused",
 				what, prose.Number(size.MinGiB), prose.Number(gib.V))
