@@ -26,11 +26,12 @@ import (
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/doctor"
 	"github.com/gonogo-run/gonogo/internal/dsub/dropin"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/snapshot"
 )
 
 const interfaceFile = "testdata/releases/interface.txt"
@@ -43,11 +44,24 @@ type pulledProject struct {
 	Path string `json:"file"`
 }
 
+// pulledCluster has the fields of a snapshot.ClusterSnapshot of either engine. The aliases let both be embedded.
+type pulledCluster struct {
+	*kubernetesFacts
+	*slurmFacts
+	Path string `json:"file"`
+}
+
+type (
+	kubernetesFacts = kubecheck.Facts
+	slurmFacts      = slurmcheck.Facts
+)
+
 // results are what the commands print as JSON.
 var results = map[string]any{
 	"check": preflight.Report{}, "plan": preflight.Plan{}, "run": run.Status{}, "status": run.RunList{}, "run-dry": run.DryRun{},
-	"explain": preflight.Explanation{}, "logs": run.Line{}, "fetch": run.Fetched{}, "convert": preflight.Conversion{}, "doctor": doctor.Checkup{},
-	"account": pulledProject{}, "account-cluster": snapshot.ClusterSnapshot{}, "account-request": cloud.Increases{},
+	"explain": preflight.Explanation{}, "logs": run.Line{}, "fetch": run.Fetched{}, "convert": preflight.Conversion{},
+	"doctor":  doctor.Checkup{},
+	"account": pulledProject{}, "account-cluster": pulledCluster{}, "account-request": cloud.Increases{},
 	"catalog": cloud.CatalogRefresh{}, "gpus": lookup.GPUs{}, "machines": lookup.Machines{}, "version": config.Version{}, "rules": check.Rule{},
 }
 
