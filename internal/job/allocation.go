@@ -14,8 +14,10 @@ type Allocation struct {
 	// LeastTime is what the job will settle for, in minutes.
 	LeastTime float64
 
-	// Open means that some of the options could not be seen, and Mixed that only the first part of a heterogeneous job is here.
-	Open, Mixed bool
+	// Open means that some of the options could not be seen.
+	Open bool
+	// Heterogeneous means that the job has several components, of which only the first is here.
+	Heterogeneous bool
 	// Text and Options repeat the submission for a dry run. Text is "" where that cannot be done.
 	Text    string
 	Options []string

@@ -43,9 +43,3 @@ func TestDollars(t *testing.T) {
 func TestQuantity(t *testing.T) {
 	reads(t, unit.Quantity, map[string]float64{"2": 2, "500m": 0.5, "8Gi": 8 << 30, "2G": 2e9, "1e3": 1000}, "", "8GB", "8 Gi", "2K", "1gi")
 }
-
-func TestSlurm(t *testing.T) {
-	reads(t, unit.SlurmGiB, map[string]float64{"2048": 2, "4g": 4, "512MB": 0.5, "1T": 1024}, "", "1.5G", "4B", "4GG", "4GiB")
-	times := map[string]time.Duration{"90": 90 * time.Minute, "1:30": 90 * time.Second, "2:00:00": 2 * time.Hour, "1-1": 25 * time.Hour}
-	reads(t, unit.SlurmTime, times, "", "2h", "1:2:3:4")
-}

@@ -40,7 +40,7 @@ func Format() format.Format {
 func hasKind(object *source.Node) bool { return object.Has("kind") }
 
 func detect(in *field.Input) format.Match {
-	if slices.ContainsFunc(Objects(in.Docs), hasKind) {
+	if slices.ContainsFunc(objectsIn(in.Docs), hasKind) {
 		return format.Partial
 	}
 	return format.No
@@ -48,11 +48,13 @@ func detect(in *field.Input) format.Match {
 
 // readManifests returns a group for each Job, and skips the other workloads.
 func readManifests(in *field.Input) (groups []*job.Group, _ error) {
-	for _, manifest := range Jobs(in.Docs) {
-		in.Root = manifest
-		groups = append(groups, format.ReadFunc(Read).Group(in))
+	for _, manifest := range objectsIn(in.Docs) {
+		if isJob(manifest) {
+			in.Root = manifest
+			groups = append(groups, format.ReadFunc(readJob).Group(in))
+		}
 	}
-	in.Skipped.Add(scan.Workloads(Others(in.Docs), len(groups) > 0)...)
+	in.Skipped.Add(scan.Workloads(others(in.Docs), len(groups) > 0)...)
 	return groups, nil
 }
 
@@ -70,8 +72,8 @@ func appliesNoWorkload(l *command.Launch) bool {
 		}
 	}
 	mayStartJob := func(name shell.Word) bool {
-		objects := Objects(l.Documents(name.Node(), "the manifest"))
-		return !slices.ContainsFunc(objects, hasKind) || len(Jobs(objects)) > 0 || len(scan.Workloads(objects, false)) > 0
+		objects := objectsIn(l.Documents(name.Node(), "the manifest"))
+		return !slices.ContainsFunc(objects, hasKind) || slices.ContainsFunc(objects, isJob) || len(scan.Workloads(objects, false)) > 0
 	}
 	return len(manifests) > 0 && !slices.ContainsFunc(manifests, mayStartJob)
 }

@@ -19,25 +19,15 @@ const (
 	nvidiaGPU = "nvidia.com/gpu"
 )
 
-// Jobs returns the Jobs and CronJobs among some documents.
-func Jobs(docs []*source.Node) []*source.Node {
-	var jobs []*source.Node
-	for _, doc := range docs {
-		kind, version := kindOf(doc), doc.Get("apiVersion").String()
-		if kind == "List" {
-			jobs = append(jobs, Jobs(doc.Get("items").List())...)
-		} else if (kind == "Job" || kind == "CronJob") && (strings.HasPrefix(version, "batch/") || !strings.Contains(version, ".")) {
-			jobs = append(jobs, doc)
-		}
-	}
-	return jobs
+// isJob reports whether an object is a Job or a CronJob.
+func isJob(object *source.Node) bool {
+	kind, version := kindOf(object), object.Get("apiVersion").String()
+	return (kind == "Job" || kind == "CronJob") && (strings.HasPrefix(version, "batch/") || !strings.Contains(version, "."))
 }
 
-// Others returns the objects that are neither.
-func Others(docs []*source.Node) []*source.Node {
-	return slices.DeleteFunc(Objects(docs), func(object *source.Node) bool {
-		return !object.Has("kind") || len(Jobs([]*source.Node{object})) > 0
-	})
+// others returns the objects that are neither.
+func others(docs []*source.Node) []*source.Node {
+	return slices.DeleteFunc(objectsIn(docs), func(object *source.Node) bool { return !hasKind(object) || isJob(object) })
 }
 
 // kindOf corrects the letter case of a kind in the batch group. Other tools have kinds such as "job" of their own.
@@ -51,8 +41,8 @@ func kindOf(doc *source.Node) string {
 	return written
 }
 
-// Read returns one manifest as a group of one.
-func Read(r *field.Reader, in *field.Input) *job.Group {
+// readJob returns one manifest as a group of one.
+func readJob(r *field.Reader, in *field.Input) *job.Group {
 	root, kind := in.Root, kindOf(in.Root)
 	r.Job = in.JobName(root.Get("metadata", "name").String(), root.Get("metadata", "generateName").String())
 	Schema().Check(r, root, "batch.v1."+kind)

@@ -44,7 +44,7 @@ func readPod(template *source.Node, docs []*source.Node) *job.Pod {
 		pod.Amended = pod.Amended || field.IsPlaceholder(n) || field.IsPlaceholder(n.Get("key"))
 	}
 	var created []string
-	for _, object := range Others(docs) {
+	for _, object := range others(docs) {
 		created = append(created, object.Get("kind").Text+"/"+object.Get("metadata", "name").String())
 	}
 	for _, n := range spec.Find("volumes.persistentVolumeClaim.claimName") {
@@ -56,18 +56,18 @@ func readPod(template *source.Node, docs []*source.Node) *job.Pod {
 }
 
 func otherObjects(docs []*source.Node) (all []job.Object) {
-	for _, object := range Others(docs) {
+	for _, object := range others(docs) {
 		kind := object.Get("kind")
 		all = append(all, job.Object{Kind: kind.Text, At: kind.At, IsWorkload: scan.IsWorkload(object)})
 	}
 	return all
 }
 
-// Objects returns the documents, with each List replaced by its items.
-func Objects(docs []*source.Node) (all []*source.Node) {
+// objectsIn returns the documents, with each List replaced by its items.
+func objectsIn(docs []*source.Node) (all []*source.Node) {
 	for _, doc := range docs {
 		if kindOf(doc) == "List" {
-			all = append(all, Objects(doc.Get("items").List())...)
+			all = append(all, objectsIn(doc.Get("items").List())...)
 		} else {
 			all = append(all, doc)
 		}

@@ -34,7 +34,7 @@ func Format() format.Format {
 }
 
 func detect(in *field.Input) format.Match {
-	if Recognise(in.File) {
+	if recognise(in.File) {
 		return format.Certain
 	}
 	return format.No
@@ -43,7 +43,7 @@ func detect(in *field.Input) format.Match {
 // readScript adds the launches that the script makes, if it is in a language that can be read.
 // Those by sbatch are left to their own scripts, as this one may well submit itself again.
 func readScript(in *field.Input) ([]*job.Group, error) {
-	g := format.ReadFunc(Read).Group(in)
+	g := format.ReadFunc(readDirectives).Group(in)
 	launches, skipped, err := in.ReadScript(*in)
 	firstLine, _, _ := strings.Cut(in.File.Text, "\n")
 	if broken, ok := errors.AsType[*source.Error](err); ok && strings.HasSuffix(firstLine, "bash") {
@@ -66,7 +66,7 @@ func readScript(in *field.Input) ([]*job.Group, error) {
 }
 
 func readCommand(l *command.Launch) *job.Group {
-	return Command(l.Reader, l.In, l.At, l.Args, func(script *source.Node) *source.File {
+	return readArguments(l.Reader, l.In, l.At, l.Args, func(script *source.Node) *source.File {
 		if script == nil {
 			return l.StandardInput()
 		}

@@ -9,11 +9,11 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
-	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
 func (r *reader) job(at source.Span) *job.Job {
-	a := &job.Allocation{Devices: map[string]job.Value[float64]{}, LeastTime: math.Ceil(get(r, "time-min", unit.SlurmTime).V.Minutes())}
+	a := &job.Allocation{Devices: map[string]job.Value[float64]{}}
+	a.LeastTime = math.Ceil(get(r, "time-min", slurmcheck.ParseTime).V.Minutes())
 	j := &job.Job{At: at, Engine: slurmcheck.Name, Work: job.Work{Timeout: r.timeLimit()}, Cluster: job.ClusterOptions{
 		Partition: get(r, "partition", parseName), Account: r.name("account"), QOS: r.name("qos"),
 		Constraint: r.name("constraint"), Context: r.name("clusters"), Allocation: a,
@@ -26,14 +26,14 @@ func (r *reader) job(at source.Span) *job.Job {
 		}
 	}
 	get(r, "mail-type", parseMailTypes)
-	get(r, "tmp", unit.SlurmGiB)
+	get(r, "tmp", slurmcheck.ParseGiB)
 	for _, name := range []string{"job-name", "output", "error", "chdir"} {
 		if o := r.inForce[name]; r.file != nil && o.key.File == r.file {
 			get(r, name, asText)
 		}
 	}
 	j.Pools = []*job.Pool{r.pool(at, a)}
-	a.Open, a.Mixed = r.open, r.mixed
+	a.Open, a.Heterogeneous = r.open, r.heterogeneous
 	return j
 }
 
@@ -82,7 +82,7 @@ func (r *reader) pool(at source.Span, a *job.Allocation) *job.Pool {
 		res.CPUs = job.Write(job.Amount{N: total}, at)
 	}
 	for name, times := range map[string]float64{"mem": 1, "mem-per-cpu": total, "mem-per-gpu": res.Count.V} {
-		if memory := get(r, name, unit.SlurmGiB); memory.V*times > 0 {
+		if memory := get(r, name, slurmcheck.ParseGiB); memory.V*times > 0 {
 			res.Memory = job.Write(job.Amount{N: memory.V * times}, memory.At)
 			if name == "mem-per-cpu" {
 				a.MemoryGiB = memory.V * a.CPUs

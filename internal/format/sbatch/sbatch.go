@@ -14,15 +14,15 @@ import (
 type reader struct {
 	*field.Reader
 	inScript bool
-	// open means that some options could not be read, and mixed that the job has several parts.
-	open, mixed bool
+	// open means that some options could not be read, and heterogeneous that the job has several parts.
+	open, heterogeneous bool
 
 	file    *source.File // nil where the script is not known
 	inForce map[string]option
 }
 
-// Read returns a script's job, as plain `sbatch SCRIPT` would submit it.
-func Read(fields *field.Reader, in *field.Input) *job.Group {
+// readDirectives returns a script's job, as plain `sbatch SCRIPT` would submit it.
+func readDirectives(fields *field.Reader, in *field.Input) *job.Group {
 	r := &reader{Reader: fields, file: in.File}
 	at := in.File.Span(0, 0)
 	if directives := layOut(in.File).read; len(directives) > 0 {
@@ -31,12 +31,12 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 	return r.group(in, at, nil)
 }
 
-// Command returns the job of a command line. follow opens the script that it names, or its standard input for nil.
-func Command(fields *field.Reader, in *field.Input, at source.Span, args []shell.Word, follow func(*source.Node) *source.File) *job.Group {
+// readArguments returns the job of a command line. follow opens the script that it names, or its standard input for nil.
+func readArguments(fields *field.Reader, in *field.Input, at source.Span, args []shell.Word, follow func(*source.Node) *source.File) *job.Group {
 	r := &reader{Reader: fields}
 	given, rest := r.options(args)
 	for len(rest) > 0 && rest[0].Text == ":" {
-		r.mixed, r.open = true, true
+		r.heterogeneous, r.open = true, true
 		_, rest = r.options(rest[1:])
 	}
 	switch {
@@ -134,7 +134,7 @@ func (r *reader) keepSubmission(j *job.Job, given []option) {
 		}
 	}
 	hasPlaceholder := slices.ContainsFunc(r.Remarks(), func(remark job.Remark) bool { return remark.Kind == job.Placeholder })
-	if hasPlaceholder || r.open && (r.mixed || r.file == nil) {
+	if hasPlaceholder || r.open && (r.heterogeneous || r.file == nil) {
 		a.Text = ""
 	}
 }

@@ -66,8 +66,8 @@ func hasOwnExtension(file *source.File) bool {
 	return slices.Contains([]string{".sbatch", ".slurm"}, strings.ToLower(filepath.Ext(file.Name)))
 }
 
-// Recognise reports whether a file, in any language, is meant for sbatch.
-func Recognise(file *source.File) bool {
+// recognise reports whether a file, in any language, is meant for sbatch.
+func recognise(file *source.File) bool {
 	if hasOwnExtension(file) && strings.HasPrefix(file.Text, "#!") {
 		return true
 	}
@@ -92,11 +92,11 @@ func (r *reader) script(file *source.File) (all []option) {
 	for _, line := range l.read {
 		words := r.words(file.Span(line.Start+len(mark), line.End))
 		if len(words) > 0 && slices.Contains([]string{"hetjob", "packjob"}, strings.ToLower(words[0].Text)) {
-			r.mixed = true
+			r.heterogeneous = true
 			continue
 		}
 		found, rest := r.options(words)
-		if !r.mixed {
+		if !r.heterogeneous {
 			all = append(all, found...)
 		}
 		if len(rest) > 0 {

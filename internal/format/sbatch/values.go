@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/shell"
@@ -92,7 +93,7 @@ func parseName(text string) (string, error) {
 }
 
 func parseCount(text string) (int, error) {
-	n, err := unit.SlurmCount(text)
+	n, err := slurmcheck.ParseCount(text)
 	if err != nil || n < 1 || n > math.MaxInt32 {
 		return 0, errors.New("a whole number from 1")
 	}
@@ -104,7 +105,7 @@ func parseNodes(text string) (bounds [2]int, err error) {
 	span, _, _ := strings.Cut(text, ":")
 	var sizes []int
 	for _, part := range strings.FieldsFunc(span, func(r rune) bool { return r == '-' || r == ',' }) {
-		n, bad := unit.SlurmCount(part)
+		n, bad := slurmcheck.ParseCount(part)
 		sizes = append(sizes, int(min(n, math.MaxInt32)))
 		err = errors.Join(err, bad)
 	}
@@ -176,7 +177,7 @@ func parseGRES(text string) (all []resource, err error) {
 	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
 		parts := strings.Split(strings.TrimPrefix(strings.TrimPrefix(entry, "gres:"), "gres/"), ":")
 		count := 1.0
-		if n, err := unit.SlurmCount(parts[len(parts)-1]); err == nil && len(parts) > 1 {
+		if n, err := slurmcheck.ParseCount(parts[len(parts)-1]); err == nil && len(parts) > 1 {
 			count, parts = n, parts[:len(parts)-1]
 		}
 		if len(parts) > 2 || slices.Contains(parts, "") || strings.Contains(entry, "=") {
@@ -197,7 +198,7 @@ func parseMailTypes(text string) (string, error) {
 
 // timeLimit doubts MINUTES:SECONDS unless it is a round number of minutes, or a comment settles it.
 func (r *reader) timeLimit() job.Value[time.Duration] {
-	limit := get(r, "time", unit.SlurmTime)
+	limit := get(r, "time", slurmcheck.ParseTime)
 	text := r.inForce["time"].value.Text
 	minutes, seconds, _ := strings.Cut(text, ":")
 	if !limit.Known() || limit.V == 0 || strings.Contains(text, "-") || strings.Contains(seconds, ":") {

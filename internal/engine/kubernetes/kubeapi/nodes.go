@@ -60,13 +60,13 @@ func (p puller) nodes(ctx context.Context) error {
 func (l listedNode) node() cluster.Node {
 	has := l.Status.Allocatable
 	n := cluster.Node{Name: l.Metadata.Name, Labels: l.Metadata.Labels, Capacity: cluster.Capacity{
-		CPUs: has.of("cpu"), Memory: cluster.GiB(has.of("memory") / (1 << 30)), Disk: cluster.GiB(has.of("ephemeral-storage") / (1 << 30)),
+		CPUs: float64(has["cpu"]), Memory: cluster.GiB(has["memory"] / (1 << 30)), Disk: cluster.GiB(has["ephemeral-storage"] / (1 << 30)),
 		Devices: map[string]float64{},
 	}}
 	// A device that is unwell for now leaves the allocatable, and stays in the capacity.
-	for name := range l.Status.Capacity {
-		if count := l.Status.Capacity.of(name); count > 0 && kubecheck.IsDevice(name) {
-			n.Devices[name] = count
+	for name, count := range l.Status.Capacity {
+		if count > 0 && kubecheck.IsDevice(name) {
+			n.Devices[name] = float64(count)
 		}
 	}
 	if l.Spec.Unschedulable || !slices.Contains(l.Status.Conditions, struct{ Type, Status string }{"Ready", "True"}) {
@@ -110,8 +110,8 @@ func (p puller) usage(ctx context.Context) map[string]map[string]float64 {
 			used[pod.Spec.NodeName] = map[string]float64{}
 		}
 		for _, container := range pod.Spec.Containers {
-			for name := range container.Resources.Requests {
-				used[pod.Spec.NodeName][name] += container.Resources.Requests.of(name)
+			for name, amount := range container.Resources.Requests {
+				used[pod.Spec.NodeName][name] += float64(amount)
 			}
 		}
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
-	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
 const kueueGroup = "kueue.x-k8s.io"
@@ -19,23 +18,8 @@ const kueueGroup = "kueue.x-k8s.io"
 // Only the fields that are read. The API's own types would keep a large cluster's whole state in memory.
 type (
 	named   struct{ Metadata struct{ Name string } }
-	amounts map[string]string
+	amounts = map[string]kubecheck.Quantity
 )
-
-func (a amounts) of(name string) float64 {
-	n, _ := unit.Quantity(a[name]) // the server has validated it
-	return n
-}
-
-func (a amounts) quantities() (all map[string]kubecheck.Quantity) {
-	for name := range a {
-		if all == nil {
-			all = map[string]kubecheck.Quantity{}
-		}
-		all[name] = kubecheck.Quantity(a.of(name))
-	}
-	return all
-}
 
 // puller's parts run side by side, and each writes fields of its own.
 type puller struct {
@@ -118,9 +102,7 @@ func (p puller) quotas(ctx context.Context) error {
 	}
 	p.facts.Quotas = []kubecheck.ResourceQuota{}
 	for _, item := range items {
-		q := kubecheck.ResourceQuota{
-			Name: item.Metadata.Name, Hard: item.Spec.Hard.quantities(), Used: item.Status.Used.quantities(), Scopes: item.Spec.Scopes,
-		}
+		q := kubecheck.ResourceQuota{Name: item.Metadata.Name, Hard: item.Spec.Hard, Used: item.Status.Used, Scopes: item.Spec.Scopes}
 		for _, match := range item.Spec.ScopeSelector.MatchExpressions {
 			q.Scopes = append(q.Scopes, strings.Join(append([]string{match.ScopeName, match.Operator}, match.Values...), " "))
 		}
@@ -132,12 +114,7 @@ func (p puller) quotas(ctx context.Context) error {
 func (p puller) limitRanges(ctx context.Context) error {
 	items, err := List[struct {
 		named
-		Spec struct {
-			Limits []struct {
-				Type                              string
-				Min, Max, Default, DefaultRequest amounts
-			}
-		}
+		Spec struct{ Limits []kubecheck.LimitRange }
 	}](ctx, p.Client, p.Path("limitranges"), nil)
 	if err != nil {
 		return err
@@ -146,10 +123,8 @@ func (p puller) limitRanges(ctx context.Context) error {
 	for _, item := range items {
 		for _, l := range item.Spec.Limits {
 			if l.Type == "Container" || l.Type == "Pod" {
-				p.facts.LimitRanges = append(p.facts.LimitRanges, kubecheck.LimitRange{
-					Name: item.Metadata.Name, Type: l.Type, Min: l.Min.quantities(), Max: l.Max.quantities(),
-					Default: l.Default.quantities(), DefaultRequest: l.DefaultRequest.quantities(),
-				})
+				l.Name = item.Metadata.Name
+				p.facts.LimitRanges = append(p.facts.LimitRanges, l)
 			}
 		}
 	}

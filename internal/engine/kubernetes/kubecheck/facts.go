@@ -11,6 +11,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
 // Name is the engine's.
@@ -41,6 +42,13 @@ type Facts struct {
 
 // Quantity is written as Kubernetes does, and is in bytes for memory.
 type Quantity float64
+
+// UnmarshalText reads one from the API server, which has validated it.
+func (q *Quantity) UnmarshalText(text []byte) error {
+	n, _ := unit.Quantity(string(text))
+	*q = Quantity(n)
+	return nil
+}
 
 // ResourceQuota has its amounts under Kubernetes' own keys. A scope is its name, then any operator and values: "PriorityClass In high low".
 type ResourceQuota struct {

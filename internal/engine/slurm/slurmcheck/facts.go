@@ -103,7 +103,7 @@ type Minutes float64
 
 // Parse implements cluster.Amount.
 func (Minutes) Parse(text string) (float64, error) {
-	d, err := unit.SlurmTime(text)
+	d, err := ParseTime(text)
 	if err != nil {
 		d, err = unit.Duration(text)
 	}
@@ -164,7 +164,7 @@ func (c *Facts) Gaps(fit cluster.JobFit) (gaps []cluster.Gap) {
 	if c.Associations == nil && len(c.Unknown) > 0 {
 		gaps = append(gaps, c.Missing("quota", "the limits of accounts and QOS"))
 	}
-	if script := fit.Job.Cluster.Allocation; script != nil && script.Mixed {
+	if script := fit.Job.Cluster.Allocation; script != nil && script.Heterogeneous {
 		const reason = "the later parts of a heterogeneous job; `gonogo check --live` asks sbatch about them"
 		gaps = append(gaps, cluster.Gap{Area: "fit", Reason: reason})
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
-	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
 // record is one thing that scontrol shows. A value that says "nothing" or "no limit" is left out.
@@ -37,7 +36,7 @@ func (r record) number(key string) float64 {
 func (r record) memory(key string) cluster.GiB { return cluster.GiB(r.number(key) / 1024) }
 
 func minutes(text string) slurmcheck.Minutes {
-	d, _ := unit.SlurmTime(text)
+	d, _ := slurmcheck.ParseTime(text)
 	return slurmcheck.Minutes(d.Minutes())
 }
 
@@ -140,7 +139,7 @@ func parseGRES(text string) (all map[string]float64) {
 		parts := slices.DeleteFunc(strings.Split(entry, ":"), func(part string) bool { return part == "no_consume" || part == "" })
 		count := 1.0
 		if len(parts) > 1 {
-			if n, err := unit.SlurmCount(parts[len(parts)-1]); err == nil {
+			if n, err := slurmcheck.ParseCount(parts[len(parts)-1]); err == nil {
 				count, parts = n, parts[:len(parts)-1]
 			}
 		}

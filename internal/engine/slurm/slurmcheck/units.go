@@ -1,4 +1,4 @@
-package unit
+package slurmcheck
 
 import (
 	"cmp"
@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// SlurmTime reads M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. Zero is no limit.
-func SlurmTime(text string) (time.Duration, error) {
+// ParseTime reads M, M:S, H:M:S, D-H, D-H:M or D-H:M:S. Zero is no limit.
+func ParseTime(text string) (time.Duration, error) {
 	if slices.Contains([]string{"-1", "INFINITE", "UNLIMITED"}, strings.ToUpper(text)) {
 		return 0, nil
 	}
@@ -36,8 +36,8 @@ func SlurmTime(text string) (time.Duration, error) {
 	return time.Duration(min(total, math.MaxInt64/2)), nil
 }
 
-// SlurmGiB reads a whole number with K, M, G or T, and takes a bare one for MiB.
-func SlurmGiB(text string) (float64, error) {
+// ParseGiB reads a whole number with K, M, G or T, and takes a bare one for MiB.
+func ParseGiB(text string) (float64, error) {
 	text = strings.ToUpper(text)
 	digits := strings.TrimRight(text, "KMGTB")
 	suffix := cmp.Or(text[len(digits):], "M")
@@ -49,12 +49,12 @@ func SlurmGiB(text string) (float64, error) {
 	return float64(n) * math.Pow(1024, float64(power-2)), nil
 }
 
-// SlurmCount reads a whole number, in which K, M, G and T are powers of 1024.
-func SlurmCount(text string) (float64, error) {
+// ParseCount reads a whole number, in which K, M, G and T are powers of 1024.
+func ParseCount(text string) (float64, error) {
 	if n, err := strconv.ParseUint(text, 10, 63); err == nil {
 		return float64(n), nil
 	}
-	gib, err := SlurmGiB(text)
+	gib, err := ParseGiB(text)
 	if err != nil {
 		return 0, errors.New("a whole number")
 	}
