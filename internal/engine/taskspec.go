@@ -227,7 +227,9 @@ type Attempt struct {
 // Variables returns what a task sees on every engine, but for its folders, files and secrets.
 func (j *TaskSpec) Variables(a Attempt) map[string]string {
 	index, count := strconv.Itoa(a.Key.Task), strconv.Itoa(j.Tasks)
-	variables := map[string]string{job.TaskIndexVariable: index, job.TaskCountVariable: count, job.AttemptVariable: strconv.Itoa(a.Key.Attempt)}
+	variables := map[string]string{
+		job.TaskIndexVariable: index, job.TaskCountVariable: count, job.AttemptVariable: strconv.Itoa(a.Key.Attempt),
+	}
 	if len(j.FormatEnv) > 0 {
 		values := strings.NewReplacer(
 			"{task}", index, "{tasks}", count, "{retry}", strconv.Itoa(a.Key.Attempt-1),
