@@ -227,15 +227,15 @@ func (c Checker) leadsElsewhere(link string, named []string) bool {
 	if err != nil || !info.IsDir() && (!info.Mode().IsRegular() || !c.mayLaunch(link)) {
 		return false
 	}
-	end := resolved(link)
+	end := absoluteTarget(link)
 	return !slices.ContainsFunc(named, func(path string) bool {
-		within, err := filepath.Rel(resolved(path), end)
+		within, err := filepath.Rel(absoluteTarget(path), end)
 		return err == nil && filepath.IsLocal(within) && (within == "." || info.IsDir() || c.mayLaunch(end))
 	})
 }
 
-// resolved returns a path without links, or "" if it leads nowhere.
-func resolved(path string) string {
+// absoluteTarget returns a path without links, or "" if it leads nowhere.
+func absoluteTarget(path string) string {
 	path, _ = filepath.Abs(path)
 	path, _ = filepath.EvalSymlinks(path)
 	return path
