@@ -131,7 +131,7 @@ type Destination struct {
 }
 
 // Destination returns the zero value for a job on machines that exist.
-func (r Result) Destination(j *job.Job) Destination { return r.pass.destination(j) }
+func (r Evaluation) Destination(j *job.Job) Destination { return r.pass.destination(j) }
 
 func (p *Pass) destination(j *job.Job) Destination {
 	i := slices.IndexFunc(p.pools, func(all pool) bool { return all[0].Job == j })

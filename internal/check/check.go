@@ -25,7 +25,7 @@ type Facts struct {
 	Live *account.Live
 	// Cluster is nil unless the group's is known. DryRun, which is nil unless the check is live, has it try each job.
 	Cluster cluster.Cluster
-	DryRun  func(Result) []error
+	DryRun  func(Evaluation) []error
 	// On is the existing machine that every job must fit, or nil.
 	On *account.Host
 	// Local describes the machine of the local engine.
@@ -45,8 +45,8 @@ func (f Facts) Ignores(rule string) bool {
 	return slices.ContainsFunc(f.Ignore, func(pattern string) bool { return Matches(pattern, rule) })
 }
 
-// Result is the verdict on one group.
-type Result struct {
+// Evaluation is the verdict on one group.
+type Evaluation struct {
 	Jobs      []Understood
 	Findings  []Finding
 	Unchecked []Unchecked
@@ -55,7 +55,7 @@ type Result struct {
 }
 
 // Facts returns what the group was checked against.
-func (r Result) Facts() Facts { return r.pass.Facts }
+func (r Evaluation) Facts() Facts { return r.pass.Facts }
 
 // Pass is one check of one group, as its rules see it.
 type Pass struct {
@@ -71,12 +71,12 @@ type Pass struct {
 }
 
 // Run applies every rule to a group.
-func Run(g *job.Group, facts Facts) Result {
+func Run(g *job.Group, facts Facts) Evaluation {
 	p := run(g, facts)
 	if HasError(p.findings) && !facts.Launching { // a launch from here sends the defaults
 		p.lowerErrorsOnDefaults()
 	}
-	return Result{Jobs: p.understood(), Findings: p.tidyFindings(), Unchecked: p.unchecked, pass: p}
+	return Evaluation{Jobs: p.understood(), Findings: p.tidyFindings(), Unchecked: p.unchecked, pass: p}
 }
 
 // lowerErrorsOnDefaults makes a warning of each error that a caller could avoid by replacing a default.

@@ -56,7 +56,7 @@ func (p *Pass) fit(j *job.Job) cluster.JobFit {
 }
 
 // Fit returns how a job for a cluster stands there, as it was checked.
-func (r Result) Fit(j *job.Job) cluster.JobFit { return r.pass.fit(j) }
+func (r Evaluation) Fit(j *job.Job) cluster.JobFit { return r.pass.fit(j) }
 
 // Failed reports whether the job has an error from one of some rules, or from any.
 func (p *Pass) Failed(j *job.Job, rules ...string) bool {
@@ -320,7 +320,7 @@ func (p *Pass) dryRun() {
 	case g.Partial || slices.ContainsFunc(g.Remarks, isPlaceholder) || slices.ContainsFunc(g.Jobs, isForeign):
 		p.NotChecked("spec", "the cluster's own dry run: %v", cluster.ErrNoDryRun)
 	default:
-		for i, err := range p.DryRun(Result{pass: p}) {
+		for i, err := range p.DryRun(Evaluation{pass: p}) {
 			if refusal, ok := errors.AsType[cluster.RefusalError](err); ok {
 				p.refused(g.Jobs[i], string(refusal))
 			} else if err != nil {

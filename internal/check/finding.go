@@ -21,12 +21,20 @@ const (
 
 // Finding is one fault, with its place, its consequence and its remedy.
 type Finding struct {
-	Rule            string
-	Severity        Severity
-	Job             string
-	At              source.Span
-	Message, Remedy string
-	Fixes           []Fix // candidates, best first
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	Job      string   `json:"job"`
+	// File, Line and Column say where At is. They, Fixable and Group are filled in once the rules have run.
+	File    string `json:"file"`
+	Line    int    `json:"line"`
+	Column  int    `json:"column"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy"`
+	Fixable bool   `json:"fixable"`
+
+	At    source.Span `json:"-"`
+	Fixes []Fix       `json:"-"` // candidates, best first
+	Group int         `json:"-"` // of those in its file
 }
 
 // Area returns the first part of the rule's id.

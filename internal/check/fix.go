@@ -24,17 +24,17 @@ type Fix struct {
 }
 
 // Group returns what was checked.
-func (r Result) Group() *job.Group { return r.pass.Group }
+func (r Evaluation) Group() *job.Group { return r.pass.Group }
 
 // Breaks reports whether one alternative of a pool, taken alone, breaks a rule.
-func (r Result) Breaks(option *job.Resources, rule string) bool {
+func (r Evaluation) Breaks(option *job.Resources, rule string) bool {
 	return slices.ContainsFunc(slices.Concat(r.pass.pools...), func(a *Alternative) bool {
 		return a.Resources == option && slices.ContainsFunc(a.findings, func(f Finding) bool { return f.Rule == rule })
 	})
 }
 
 // Buckets yields those of a job that a live check has found, with their names.
-func (r Result) Buckets(j *job.Job) iter.Seq2[string, account.Bucket] {
+func (r Evaluation) Buckets(j *job.Job) iter.Seq2[string, account.Bucket] {
 	return func(yield func(string, account.Bucket) bool) {
 		if r.pass.Live == nil {
 			return

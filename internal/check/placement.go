@@ -138,7 +138,7 @@ func oldCatalog(p *Pass) {
 }
 
 // Rank returns the placements that the check allows, best first, with the planner that found them, and why the others lost.
-func (r Result) Rank() ([]plan.Placement, *plan.Planner, offering.Tally) {
+func (r Evaluation) Rank() ([]plan.Placement, *plan.Planner, offering.Tally) {
 	placed := r.pass.placement
 	lost := maps.Clone(placed.lost)
 	for _, request := range placed.dropped {
@@ -164,7 +164,7 @@ func (r Result) Rank() ([]plan.Placement, *plan.Planner, offering.Tally) {
 }
 
 // Blocked reports whether an error rules out every placement. A job can be priced before its work is in order.
-func (r Result) Blocked() bool {
+func (r Evaluation) Blocked() bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool {
 		ofTheWork := slices.Contains([]string{"input", "deps", "image"}, f.Area()) ||
 			f.Rule == NoCommandRule || f.Rule == string(job.MissingField)
@@ -173,7 +173,7 @@ func (r Result) Blocked() bool {
 }
 
 // Hourly returns the price of where the group would go, and false if that is not known.
-func (r Result) Hourly() (float64, bool) {
+func (r Evaluation) Hourly() (float64, bool) {
 	p := r.pass
 	if p.placement.planner == nil || len(p.placement.chosen.Choices) < len(p.pools) {
 		return 0, false
@@ -182,6 +182,6 @@ func (r Result) Hourly() (float64, bool) {
 }
 
 // Shortfalls returns the quotas of a cloud that are too low for the group, or for all the machines that it asks for.
-func (r Result) Shortfalls(cloud string) []quota.Line {
+func (r Evaluation) Shortfalls(cloud string) []quota.Line {
 	return r.pass.Quotas(cloud, quota.Over, quota.Waits, quota.Narrow)
 }

@@ -77,7 +77,7 @@ type ScriptReader func(script *source.File, variables map[string]string) []*job.
 type Checked struct {
 	Group  *job.Group
 	Facts  check.Facts
-	Result check.Result
+	Result check.Evaluation
 	// Project returns the cloud's project that the group goes to.
 	Project func() (string, error)
 	// IsOutOfStock reports whether a recent run found no such machine in a region.

@@ -15,7 +15,7 @@ import (
 // Reading is a file as it was read and checked.
 type Reading struct {
 	file    *source.File
-	checked []check.Result // one for each group
+	checked []check.Evaluation // one for each group
 	catalog offering.Sellers
 
 	// Every trial against a reading needs these, so they are worked out once.
@@ -24,7 +24,7 @@ type Reading struct {
 }
 
 // NewReading takes the results of a file's groups, and the environment that they were read with.
-func NewReading(c offering.Sellers, file *source.File, env func(name string) (string, bool), checked []check.Result) *Reading {
+func NewReading(c offering.Sellers, file *source.File, env func(name string) (string, bool), checked []check.Evaluation) *Reading {
 	r := &Reading{file: file, checked: checked, catalog: c}
 	r.script = sync.OnceValue(func() script { return readScript(file, env, checked) })
 	r.versions = sync.OnceValue(func() (all [][]version) {
@@ -45,7 +45,7 @@ type Trial struct {
 
 // Proven reports whether the edit removes a finding of its rule, adds no error, loses no certainty, and repeats no key or name.
 func (t Trial) Proven() bool {
-	sameJobs := func(a, b check.Result) bool { return len(a.Jobs) == len(b.Jobs) }
+	sameJobs := func(a, b check.Evaluation) bool { return len(a.Jobs) == len(b.Jobs) }
 	if !slices.EqualFunc(t.Before.checked, t.After.checked, sameJobs) {
 		return false
 	}

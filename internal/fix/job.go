@@ -19,7 +19,7 @@ const maxGrowth = 2
 // version is a job before or after an edit.
 type version struct {
 	*job.Job
-	checked  check.Result
+	checked  check.Evaluation
 	requests []*offering.Request // the alternatives of all its pools
 }
 
@@ -47,7 +47,7 @@ func (t Trial) changes() (all []change) {
 	return all
 }
 
-func versionsOf(c offering.Sellers, g *job.Group, checked check.Result) (all []version) {
+func versionsOf(c offering.Sellers, g *job.Group, checked check.Evaluation) (all []version) {
 	for _, j := range g.Jobs {
 		v := version{Job: j, checked: checked}
 		for _, pool := range j.Pools {
@@ -67,7 +67,7 @@ func (r *Reading) IsPlainlyHarmed(group int, edited []*job.Group, rule string) b
 	if len(edited) != len(r.checked) || len(edited[group].Jobs) != len(before) {
 		return false
 	}
-	for n, after := range versionsOf(r.catalog, edited[group], check.Result{}) {
+	for n, after := range versionsOf(r.catalog, edited[group], check.Evaluation{}) {
 		if len(change{before: before[n], after: after}.requestHarms(rule)) > 0 {
 			return true
 		}

@@ -18,8 +18,8 @@ type script struct {
 	launches map[*job.Group]source.Span // the command that makes each group
 }
 
-func readScript(file *source.File, env func(name string) (string, bool), checked []check.Result) (s script) {
-	isLaunch := func(r check.Result) bool {
+func readScript(file *source.File, env func(name string) (string, bool), checked []check.Evaluation) (s script) {
+	isLaunch := func(r check.Evaluation) bool {
 		return r.Group().Flags != nil || r.Group().Jobs[0].Cluster.Allocation != nil
 	}
 	if !slices.ContainsFunc(checked, isLaunch) {

@@ -33,7 +33,7 @@ type Result struct {
 	Format    job.Format            `json:"format"`
 	Verdict   Verdict               `json:"verdict"`
 	Jobs      []check.Understood    `json:"jobs"`
-	Findings  []Finding             `json:"findings"`
+	Findings  []check.Finding       `json:"findings"`
 	Unchecked []check.Unchecked     `json:"unchecked"`
 	Account   *snapshot.AccountUsed `json:"account,omitempty"`
 	Traits    job.FormatTraits      `json:"-"`
@@ -54,7 +54,7 @@ type Result struct {
 	liveErr  error     // that kept a live check from reading the project
 	secrets  FileSecrets
 	groups   []*job.Group
-	checked  []check.Result
+	checked  []check.Evaluation
 }
 
 // Only returns the file's one group, for an operation that cannot take several.
@@ -66,23 +66,6 @@ func (r Result) Only() (*job.Group, error) {
 		return nil, r.fault
 	}
 	return nil, fmt.Errorf("%s holds %d requests, and this command takes one; give each a file of its own", r.File, len(r.groups))
-}
-
-// Finding is a check.Finding with its position worked out.
-type Finding struct {
-	Rule     string         `json:"rule"`
-	Severity check.Severity `json:"severity"`
-	Job      string         `json:"job"`
-	File     string         `json:"file"`
-	Line     int            `json:"line"`
-	Column   int            `json:"column"`
-	Message  string         `json:"message"`
-	Remedy   string         `json:"remedy"`
-	Fixable  bool           `json:"fixable"`
-
-	At    source.Span `json:"-"`
-	group int         // of those in its file
-	fixes []check.Fix
 }
 
 // commandLine names a command that was given as arguments.
@@ -208,7 +191,7 @@ func (c Checker) evaluateRead(path string, d Sources, read reading) Result {
 	groups := read.groups
 	r := Result{
 		File: path, Format: groups[0].WrittenAs(), Traits: groups[0].Traits,
-		Verdict: Go, Findings: []Finding{},
+		Verdict: Go, Findings: []check.Finding{},
 		Unchecked: append([]check.Unchecked{}, read.unseen...), Skipped: placeSkipped(path, read.skipped),
 		sources: d, unsaved: path != d.Main.Name, groups: groups, searched: &read.alternatives,
 	}
@@ -233,7 +216,7 @@ func (c Checker) evaluateRead(path string, d Sources, read reading) Result {
 }
 
 // add takes in what the rules found in the file's next group.
-func (r *Result) add(checked check.Result, strict bool) {
+func (r *Result) add(checked check.Evaluation, strict bool) {
 	group := len(r.checked)
 	r.checked = append(r.checked, checked)
 	r.Jobs = append(r.Jobs, checked.Jobs...)
@@ -242,12 +225,11 @@ func (r *Result) add(checked check.Result, strict bool) {
 			r.Verdict = NoGo
 		}
 		// A loop or a function makes the same launch several times.
-		if group > 0 && slices.ContainsFunc(r.Findings, func(o Finding) bool { return o.At == f.At && o.Message == f.Message }) {
+		if group > 0 && slices.ContainsFunc(r.Findings, func(o check.Finding) bool { return o.At == f.At && o.Message == f.Message }) {
 			continue
 		}
-		placed := place(r.File, f)
-		placed.group = group
-		r.Findings = append(r.Findings, placed)
+		f.Group = group
+		r.Findings = append(r.Findings, place(r.File, f))
 	}
 	for _, u := range checked.Unchecked {
 		if !slices.Contains(r.Unchecked, u) {
@@ -257,12 +239,12 @@ func (r *Result) add(checked check.Result, strict bool) {
 }
 
 // Faults returns a finding for each of the errors that made a file unreadable.
-func Faults(path string, err error) []Finding {
+func Faults(path string, err error) []check.Finding {
 	errs := []error{err}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		errs = joined.Unwrap()
 	}
-	findings := make([]Finding, len(errs))
+	findings := make([]check.Finding, len(errs))
 	for i, err := range errs {
 		f := check.Finding{Rule: check.Unreadable, Severity: check.Error, Message: err.Error()}
 		if placed, ok := errors.AsType[*source.Error](err); ok {
@@ -273,19 +255,18 @@ func Faults(path string, err error) []Finding {
 	return findings
 }
 
-func place(path string, f check.Finding) Finding {
+// place works out a finding's position. One that has none is about the whole file.
+func place(path string, f check.Finding) check.Finding {
 	at := f.At.Position()
+	f.File, f.Line, f.Column = at.File, at.Line, at.Column
 	if f.At.IsZero() {
-		at.File = path
+		f.File = path
 	}
-	return Finding{
-		Rule: f.Rule, Severity: f.Severity, Job: f.Job, File: at.File, Line: at.Line, Column: at.Column,
-		Message: f.Message, Remedy: f.Remedy, At: f.At, fixes: f.Fixes,
-	}
+	return f
 }
 
 // Checked returns what the rules found out about the file's one group.
-func (r Result) Checked() check.Result { return r.checked[0] }
+func (r Result) Checked() check.Evaluation { return r.checked[0] }
 
 // LiveErr returns what kept a live check from reading the project.
 func (r Result) LiveErr() error { return r.liveErr }

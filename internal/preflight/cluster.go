@@ -19,7 +19,7 @@ import (
 )
 
 // planOnCluster gives the placement that a run asks for, and for a lone job with one role the others that would do.
-func planOnCluster(p *Plan, g *job.Group, checked check.Result, top int) {
+func planOnCluster(p *Plan, g *job.Group, checked check.Evaluation, top int) {
 	if checked.Blocked() {
 		return
 	}
@@ -80,7 +80,7 @@ func placedRole(f cluster.Fit) PlacedJob {
 }
 
 // dryRun has the cluster try each job's first request, and create nothing.
-func (c Checker) dryRun(ctx context.Context, cfg *config.Config, checked check.Result) (answers []error) {
+func (c Checker) dryRun(ctx context.Context, cfg *config.Config, checked check.Evaluation) (answers []error) {
 	g := checked.Group()
 	kind, _ := cfg.Adapters.Engine(g.Jobs[0].Engine)
 	prepare := sync.OnceValues(func() (tryJob, error) { return c.dryRunner(ctx, cfg, kind, checked) })
@@ -104,7 +104,7 @@ func (c Checker) dryRun(ctx context.Context, cfg *config.Config, checked check.R
 type tryJob func(position int) error
 
 // dryRunner places the group as a run would.
-func (c Checker) dryRunner(ctx context.Context, cfg *config.Config, kind engine.Kind, checked check.Result) (tryJob, error) {
+func (c Checker) dryRunner(ctx context.Context, cfg *config.Config, kind engine.Kind, checked check.Evaluation) (tryJob, error) {
 	g := checked.Group()
 	e, err := cfg.NewEngine(string(kind.Name), config.RunsDir())
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -24,7 +25,7 @@ type Conversion struct {
 	// Fixes were made to the job file, such as a current GPU for a retired one.
 	Fixes []AppliedFix `json:"fixes"`
 	// Findings are what remains wrong with it.
-	Findings []Finding `json:"findings"`
+	Findings []check.Finding `json:"findings"`
 }
 
 // NotCarried is a part of the request that the job file does not hold.

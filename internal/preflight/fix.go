@@ -76,7 +76,7 @@ func (c Checker) prover(r Result) prover {
 }
 
 // try returns nil for a candidate that does not remove its finding. With onlySafe, it may also for one that does harm.
-func (p prover) try(f Finding, candidate check.Fix, onlySafe bool) *proof {
+func (p prover) try(f check.Finding, candidate check.Fix, onlySafe bool) *proof {
 	if onlySafe && (candidate.Abroad || candidate.Risk != "") {
 		return nil
 	}
@@ -86,7 +86,7 @@ func (p prover) try(f Finding, candidate check.Fix, onlySafe bool) *proof {
 	}
 	read, err := p.readJobs(next)
 	*p.before.searched += read.alternatives
-	if err != nil || onlySafe && p.reading.IsPlainlyHarmed(f.group, read.groups, f.Rule) {
+	if err != nil || onlySafe && p.reading.IsPlainlyHarmed(f.Group, read.groups, f.Rule) {
 		return nil
 	}
 	after := p.evaluateRead(p.before.File, next, read)
@@ -99,17 +99,17 @@ func (p prover) try(f Finding, candidate check.Fix, onlySafe bool) *proof {
 }
 
 // prove returns the first safe fix of a finding, or else the first unsafe one, or nil. With onlySafe it looks for no unsafe one.
-func (p prover) prove(f Finding, onlySafe bool) (unsafe *proof) {
-	if f.Severity == check.Note || f.group >= len(p.before.checked) {
+func (p prover) prove(f check.Finding, onlySafe bool) (unsafe *proof) {
+	if f.Severity == check.Note || f.Group >= len(p.before.checked) {
 		return nil
 	}
-	for _, candidate := range f.fixes {
+	for _, candidate := range f.Fixes {
 		found := p.try(f, candidate, onlySafe || unsafe != nil)
 		if found.isSafe() {
 			return found
 		}
 		unsafe = cmp.Or(unsafe, found)
-		if local, ok := p.reading.AtOneUse(candidate, f.group, f.Job); ok {
+		if local, ok := p.reading.AtOneUse(candidate, f.Group, f.Job); ok {
 			if found = p.try(f, local, true); found.isSafe() {
 				return found
 			}
@@ -126,12 +126,12 @@ func (r Result) marked() int {
 func (c Checker) markFixable(r Result) {
 	p := c.prover(r)
 	for i, f := range r.Findings[:r.marked()] {
-		r.Findings[i].mark(p.prove(f, false))
+		p.prove(f, false).mark(&r.Findings[i])
 	}
 }
 
 // mark says that a finding has a safe fix, or adds an unsafe one to its remedy.
-func (f *Finding) mark(p *proof) {
+func (p *proof) mark(f *check.Finding) {
 	f.Fixable = p.isSafe()
 	if p == nil || f.Fixable {
 		return
@@ -158,7 +158,7 @@ func (c Checker) Fix(r Result) Result {
 			f := r.Findings[i]
 			p := prover.prove(f, i >= r.marked() && !c.Options.UnsafeFixes)
 			if p == nil || !p.isSafe() && !c.Options.UnsafeFixes {
-				r.Findings[i].mark(p)
+				p.mark(&r.Findings[i])
 				continue
 			}
 			for _, edit := range p.fix.Edits {
@@ -177,11 +177,11 @@ func (c Checker) Fix(r Result) Result {
 }
 
 // hourly returns the price of the request that a finding is about.
-func (r Result) hourly(f Finding) *float64 {
-	if f.group >= len(r.checked) {
+func (r Result) hourly(f check.Finding) *float64 {
+	if f.Group >= len(r.checked) {
 		return nil
 	}
-	return lookup.Dollars(r.checked[f.group].Hourly())
+	return lookup.Dollars(r.checked[f.Group].Hourly())
 }
 
 // Save writes the files that Fix changed. Input that came from no file is put into Fixed instead.

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gonogo-run/gonogo/internal/adapter"
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -140,7 +141,7 @@ func (c Checker) readLegible(path string) (*source.File, error) {
 
 // light drops the search behind a result that has nothing to fix, which many results could not afford to keep.
 func (r Result) light() Result {
-	if !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Fixable }) {
+	if !slices.ContainsFunc(r.Findings, func(f check.Finding) bool { return f.Fixable }) {
 		r.groups, r.checked = nil, nil
 	}
 	return r

@@ -28,7 +28,7 @@ type Plan struct {
 	// More counts the placements left out after the last.
 	More      int                   `json:"more"`
 	Notes     []string              `json:"notes"`
-	Findings  []Finding             `json:"findings"`
+	Findings  []check.Finding       `json:"findings"`
 	Unchecked []check.Unchecked     `json:"unchecked"`
 	Skipped   []Skipped             `json:"skipped,omitempty"`
 	Account   *snapshot.AccountUsed `json:"account,omitempty"`
@@ -102,7 +102,7 @@ func (c Checker) PlanOf(result Result, top int) Plan {
 }
 
 // placeGroup plans by where the jobs' machines come from. It says which jobs, for other engines, the placements leave out.
-func (c Checker) placeGroup(p *Plan, g *job.Group, checked check.Result, top int) {
+func (c Checker) placeGroup(p *Plan, g *job.Group, checked check.Evaluation, top int) {
 	all := func(test func(*job.Job) bool) bool {
 		return !slices.ContainsFunc(g.Jobs, func(j *job.Job) bool { return !test(j) })
 	}
@@ -153,7 +153,7 @@ func onHost(host account.Host, g *job.Group) Placement {
 	return p
 }
 
-func (c Checker) planOnCloud(p *Plan, checked check.Result, top int) {
+func (c Checker) planOnCloud(p *Plan, checked check.Evaluation, top int) {
 	ranked, planner, lost := checked.Rank()
 	if top > 0 && len(ranked) > top {
 		ranked, p.More = ranked[:top], len(ranked)-top

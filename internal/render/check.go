@@ -109,7 +109,7 @@ func (p *Printer) unchecked(all []check.Unchecked) {
 	p.list("Unchecked", items)
 }
 
-func tally(findings []preflight.Finding) []string {
+func tally(findings []check.Finding) []string {
 	var parts []string
 	for _, severity := range []check.Severity{check.Error, check.Warning} {
 		n := 0
@@ -160,7 +160,7 @@ func accelerators(name string, count float64) string {
 }
 
 // Findings writes each finding with its source line and its remedy.
-func (p *Printer) Findings(findings []preflight.Finding, nameJobs bool) {
+func (p *Printer) Findings(findings []check.Finding, nameJobs bool) {
 	for _, f := range findings {
 		colour := map[check.Severity]style{check.Error: red, check.Warning: yellow, check.Note: cyan}[f.Severity]
 		message := f.Message

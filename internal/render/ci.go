@@ -112,7 +112,7 @@ func (p *Printer) GitHub(report preflight.Report) {
 
 func whySkipped(s preflight.Skipped) string { return s.What + " was skipped: " + s.Reason }
 
-func withRemedy(f preflight.Finding) string {
+func withRemedy(f check.Finding) string {
 	if f.Remedy == "" {
 		return f.Message
 	}

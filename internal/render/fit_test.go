@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/offering"
@@ -60,9 +61,9 @@ func TestATableDropsOptionalColumnsAndThenFolds(t *testing.T) {
 
 func TestACaretStaysUnderItsValueInANarrowTerminal(t *testing.T) {
 	text := strings.Repeat("x ", 40) + "bad" + strings.Repeat(" y", 40)
-	finding := preflight.Finding{Line: 1, Message: text, Remedy: text, At: (&source.File{Text: text}).Span(80, 83)}
+	finding := check.Finding{Line: 1, Message: text, Remedy: text, At: (&source.File{Text: text}).Span(80, 83)}
 	for columns := 24; columns < 140; columns++ {
-		lines := strings.Split(within(t, columns, func(p *render.Printer) { p.Findings([]preflight.Finding{finding}, false) }), "\n")
+		lines := strings.Split(within(t, columns, func(p *render.Printer) { p.Findings([]check.Finding{finding}, false) }), "\n")
 		caret := slices.IndexFunc(lines, func(line string) bool { return strings.HasSuffix(line, " ^^^") })
 		if caret < 1 || strings.Index(lines[caret-1], "bad") != strings.Index(lines[caret], "^") {
 			t.Fatalf("in %d columns:\n%s", columns, strings.Join(lines, "\n"))

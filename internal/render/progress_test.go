@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/ledger"
-	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -38,7 +38,7 @@ func TestAnExcerptIsShortAlignedAndInert(t *testing.T) {
 	text := strings.Repeat("x", 500) + "\t日本\x1b[2J: bad" + strings.Repeat("y", 500)
 	start := strings.Index(text, "bad")
 	var screen strings.Builder
-	render.NewPrinter(&screen, false).Findings([]preflight.Finding{{Line: 1, At: (&source.File{Text: text}).Span(start, start+3)}}, false)
+	render.NewPrinter(&screen, false).Findings([]check.Finding{{Line: 1, At: (&source.File{Text: text}).Span(start, start+3)}}, false)
 	lines := strings.Split(screen.String(), "\n")
 	before, _, _ := strings.Cut(lines[1], "bad")
 	const wideLetters = 2

@@ -113,7 +113,7 @@ func Place(ctx context.Context, cfg *config.Config, c preflight.Checker, checked
 }
 
 // oneEngine returns a group's engine, and refuses a job that is meant for another place. It is no rule, so it cannot be ignored.
-func oneEngine(adapters *adapter.Set, g *job.Group, checked check.Result) (engine.Kind, error) {
+func oneEngine(adapters *adapter.Set, g *job.Group, checked check.Evaluation) (engine.Kind, error) {
 	first := g.Jobs[0]
 	for _, j := range g.Jobs {
 		const remedy = "give each job a file of its own, or launch the file with its own tool"
@@ -190,7 +190,7 @@ func (l *Launch) CostsMoney() bool {
 func (l *Launch) isReady(g *job.Group, dry bool) error {
 	checked := l.Plan.Check
 	// A script may work its variables out as it runs. Nothing fills in a file's.
-	i := slices.IndexFunc(checked.Findings, func(f preflight.Finding) bool { return f.Rule == string(job.Placeholder) })
+	i := slices.IndexFunc(checked.Findings, func(f check.Finding) bool { return f.Rule == string(job.Placeholder) })
 	if i >= 0 && !g.FromProgram() && !dry && checked.LiveErr() == nil {
 		return source.Errorf(checked.Findings[i].At, "this placeholder would be sent as it is").WithRemedy("write its value")
 	}

@@ -160,12 +160,12 @@ func checkRecorded(c preflight.Checker, name, text string) preflight.Result {
 		unseen := check.Unchecked{Area: "quota", Reason: "this run's machines, which no job file can describe"}
 		checked.Unchecked = append(checked.Unchecked, unseen)
 	}
-	checked.Findings = slices.DeleteFunc(checked.Findings, func(f preflight.Finding) bool {
+	checked.Findings = slices.DeleteFunc(checked.Findings, func(f check.Finding) bool {
 		area, _, _ := strings.Cut(f.Rule, "/")
 		return !slices.Contains(changeableAreas, area)
 	})
 	checked.Verdict = preflight.Go
-	if slices.ContainsFunc(checked.Findings, func(f preflight.Finding) bool { return f.Severity == check.Error }) {
+	if slices.ContainsFunc(checked.Findings, func(f check.Finding) bool { return f.Severity == check.Error }) {
 		checked.Verdict = preflight.NoGo
 	}
 	return checked

@@ -47,7 +47,7 @@ type Evidence struct {
 	pull        func(provider cloud.Provider, id string) (Snapshot, error)
 	lookUp      func(cloud.Provider, account.Named) *account.Live
 	pullCluster func(site) (ClusterSnapshot, error)
-	dryRun      func(check.Result) []error
+	dryRun      func(check.Evaluation) []error
 
 	mu       sync.Mutex
 	accounts map[accountKey]Known
@@ -130,7 +130,7 @@ type Known struct {
 }
 
 // Live returns evidence that reads each project and cluster anew, and looks up what a file names.
-func (e *Evidence) Live(ctx context.Context, cfg *config.Config, dryRun func(check.Result) []error) *Evidence {
+func (e *Evidence) Live(ctx context.Context, cfg *config.Config, dryRun func(check.Evaluation) []error) *Evidence {
 	live := e.anew()
 	live.pull = func(provider cloud.Provider, id string) (s Snapshot, err error) {
 		if s.File, err = provider.API.Pull(ctx, id, provider.Seller); err == nil {

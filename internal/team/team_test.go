@@ -11,6 +11,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/builtin"
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/config/configtest"
 	"github.com/gonogo-run/gonogo/internal/engine"
@@ -81,7 +82,7 @@ func TestATeamsFileRunsOnlyOnTheAdminsTerms(t *testing.T) {
 		launch, err := sandbox.Prepare(t.Context(), team.Sent{Text: []byte(text)}, terms, run.LaunchOptions{Dry: true})
 		must(t, err)
 		findings := launch.Plan.Check.Findings
-		isRefused := slices.ContainsFunc(findings, func(f preflight.Finding) bool { return f.Rule == team.PolicyRule })
+		isRefused := slices.ContainsFunc(findings, func(f check.Finding) bool { return f.Rule == team.PolicyRule })
 		if isRefused == isAllowed || (launch.Run.Held > 0) != isAllowed {
 			t.Errorf("got %+v and a hold of %v; want allowed and held: %v, for\n%s", findings, launch.Run.Held, isAllowed, text)
 		}

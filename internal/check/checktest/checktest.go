@@ -107,7 +107,7 @@ func checkCase(t *testing.T, c Case) {
 	if again := checker.Fix(fixed); again.Diff != "" || result.Verdict == preflight.Go && fixed.Verdict != preflight.Go {
 		t.Errorf("after a fix the verdict is %s, and a second changes\n%s", fixed.Verdict, again.Diff)
 	}
-	if isFixable := slices.ContainsFunc(left, func(f preflight.Finding) bool { return f.Fixable }); isFixable != (fixed.Diff != "") {
+	if isFixable := slices.ContainsFunc(left, func(f check.Finding) bool { return f.Fixable }); isFixable != (fixed.Diff != "") {
 		t.Errorf("fixable is %v, and the fix is\n%s", isFixable, fixed.Diff)
 	}
 	for i, line := range strings.Split(text, "\n") {
@@ -117,7 +117,7 @@ func checkCase(t *testing.T, c Case) {
 				continue
 			}
 			words := strings.Fields(match[2])
-			found := slices.IndexFunc(left, func(f preflight.Finding) bool {
+			found := slices.IndexFunc(left, func(f check.Finding) bool {
 				onLine := f.Line == i+1 || strings.HasPrefix(line, "#") || f.File != name || f.Line == 0
 				return onLine && string(f.Severity) == words[0] && f.Rule == words[1] && hasAll(f.Message+" "+f.Remedy, match[2])
 			})

@@ -5,6 +5,7 @@ package api
 import (
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/run"
@@ -20,9 +21,9 @@ type Error struct {
 	// Check is the NO-GO that refused a launch.
 	Check *preflight.Result `json:"check,omitempty"`
 	// Findings are the faults of a template's form, and Parameters those of what was filled in.
-	Findings   []preflight.Finding `json:"findings,omitempty"`
-	Parameters map[string]string   `json:"parameters,omitempty"`
-	Overdraft  *ledger.Overdraft   `json:"overdraft,omitempty"`
+	Findings   []check.Finding   `json:"findings,omitempty"`
+	Parameters map[string]string `json:"parameters,omitempty"`
+	Overdraft  *ledger.Overdraft `json:"overdraft,omitempty"`
 
 	Status int `json:"-"`
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/preflight"
@@ -69,14 +70,14 @@ func (c CheckView) Fixable() (n int) {
 type ListingLine struct {
 	Number                int
 	Before, Marked, After string
-	Findings              []preflight.Finding
+	Findings              []check.Finding
 }
 
 // Listing returns the lines that have findings, each among its neighbours.
 func (c CheckView) Listing() (listing []ListingLine) {
 	const around, longest = 4, 400
 	texts := strings.Split(strings.TrimSuffix(c.Text, "\n"), "\n")
-	byLine := map[int][]preflight.Finding{}
+	byLine := map[int][]check.Finding{}
 	for _, f := range c.Plan.Findings {
 		line := min(f.Line, len(texts))
 		if f.File != c.Plan.Check.File {
