@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
 	"runtime/debug"
 	"strconv"
 	"time"
@@ -74,11 +73,6 @@ func (c *cli) statusCommand() *cobra.Command {
 	return cmd
 }
 
-type logWriter interface {
-	run.Observer
-	io.Closer
-}
-
 func (c *cli) logsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "logs RUN",
@@ -103,7 +97,7 @@ func (c *cli) logsCommand() *cobra.Command {
 		if err := sel.Validate(status); err != nil {
 			return err
 		}
-		var out logWriter = render.NewTextLogs(c.stdout, status, sel)
+		var out render.Logs = render.NewTextLogs(c.stdout, status, sel)
 		if c.format == jsonFormat {
 			out = render.NewJSONLogs(c.stdout)
 		}

@@ -10,9 +10,22 @@ import (
 	"github.com/gonogo-run/gonogo/internal/run"
 )
 
+// Logs writes tasks' output in some format. Close writes what is buffered.
+type Logs interface {
+	run.Observer
+	io.Closer
+}
+
+// buffered is the part of a run.Observer that both formats have.
+type buffered struct{ w *bufio.Writer }
+
+func (buffered) Event(ledger.Event)        {}
+func (b buffered) Status(run.Status) error { return b.w.Flush() }
+func (b buffered) Close() error            { return b.w.Flush() }
+
 // TextLogs writes tasks' output: as it is for one task, and with a label on each line for several.
 type TextLogs struct {
-	w        *bufio.Writer
+	buffered
 	labelled bool
 	tasks    map[string]int
 	last     run.Line
@@ -21,7 +34,7 @@ type TextLogs struct {
 
 // NewTextLogs returns a writer for the output that a selection picks from a run.
 func NewTextLogs(w io.Writer, run run.Status, sel run.Selection) *TextLogs {
-	l := &TextLogs{w: bufio.NewWriter(w), tasks: map[string]int{}}
+	l := &TextLogs{buffered: buffered{bufio.NewWriter(w)}, tasks: map[string]int{}}
 	picked := 0
 	for _, j := range run.Jobs {
 		l.tasks[j.Name] = j.Tasks.Total
@@ -70,24 +83,15 @@ func (l *TextLogs) endLine() {
 	l.open, l.last.End = false, ""
 }
 
-// Event implements run.Observer.
-func (*TextLogs) Event(ledger.Event) {}
-
-// Status implements run.Observer.
-func (l *TextLogs) Status(run.Status) error { return l.w.Flush() }
-
-// Close writes what is buffered.
-func (l *TextLogs) Close() error { return l.w.Flush() }
-
 // JSONLogs writes tasks' output as one document, {"lines": [...]}, without holding it in memory.
 type JSONLogs struct {
-	w     *bufio.Writer
+	buffered
 	comma string
 }
 
 // NewJSONLogs starts the document.
 func NewJSONLogs(w io.Writer) *JSONLogs {
-	l := &JSONLogs{w: bufio.NewWriter(w)}
+	l := &JSONLogs{buffered: buffered{bufio.NewWriter(w)}}
 	_, _ = l.w.WriteString(`{"lines": [`) // the buffer keeps the error for Flush
 	return l
 }
@@ -101,12 +105,6 @@ func (l *JSONLogs) Line(line run.Line) error {
 	l.comma = ","
 	return err
 }
-
-// Event implements run.Observer.
-func (*JSONLogs) Event(ledger.Event) {}
-
-// Status implements run.Observer.
-func (l *JSONLogs) Status(run.Status) error { return l.w.Flush() }
 
 // Close ends the document.
 func (l *JSONLogs) Close() error {

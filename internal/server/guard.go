@@ -2,6 +2,9 @@ package server
 
 import (
 	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"log/slog"
 	"maps"
@@ -9,7 +12,6 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +19,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/server/api"
+	"github.com/gonogo-run/gonogo/internal/server/token"
 )
 
 // safetyHeaders go with every answer. No page has an inline script or style, or loads anything from elsewhere.
@@ -65,7 +69,7 @@ func (c *call) admit() error {
 	if new(http.CrossOriginProtection).Check(c.r) != nil && c.r.Header.Get("Origin") != c.URL {
 		return refuse(http.StatusForbidden, "a request from another site is refused")
 	}
-	if !c.limits.allow(c) {
+	if !c.isWithinRate() {
 		c.w.Header().Set("Retry-After", "1")
 		return refuse(http.StatusTooManyRequests, "too many requests; wait a moment")
 	}
@@ -93,7 +97,7 @@ func (c *call) authenticate() (err error) {
 		}
 		message = err.Error()
 	}
-	return c.unauthorized(message)
+	return refuse(http.StatusUnauthorized, "%s", message)
 }
 
 // bearerToken returns the token in the Authorization header, and whether there is such a header.
@@ -104,11 +108,6 @@ func (c *call) bearerToken() (token string, sent bool) {
 		token = ""
 	}
 	return strings.TrimSpace(token), header != ""
-}
-
-func (c *call) unauthorized(message string) error {
-	c.w.Header().Set("WWW-Authenticate", "Bearer")
-	return refuse(http.StatusUnauthorized, "%s", message)
 }
 
 // answersTo keeps out a page of another site whose name has been pointed here.
@@ -153,69 +152,152 @@ func (c *call) inTurn(work func()) {
 	}
 }
 
-// share is how much one person can have going on at once: files that are being worked on, and feeds that are open.
-type share struct{ files, feeds chan struct{} }
+// share is how much one person can have going on: files that are being worked on, feeds that are open,
+// and the rates of their requests and of their launches, which call the cloud.
+type share struct {
+	files, feeds       chan struct{}
+	requests, launches *rate.Limiter
+}
 
 func (c *call) share() share {
-	const files, feeds = 2, 16
-	s, _ := c.shares.LoadOrStore(c.person.ID, share{make(chan struct{}, files), make(chan struct{}, feeds)})
+	const files, feeds, launchesPerSecond, launchesAtOnce = 2, 16, 2, 100
+	s, _ := c.shares.LoadOrStore(c.person.ID, share{
+		files: make(chan struct{}, files), feeds: make(chan struct{}, feeds),
+		requests: rate.NewLimiter(rate.Limit(c.rate), max(int(4*c.rate), 1)), launches: rate.NewLimiter(launchesPerSecond, launchesAtOnce),
+	})
 	return s.(share)
 }
 
-// limits are the rates of requests: of each person, of each person's launches, which call the cloud,
-// and of each address that has not signed in.
-type limits struct{ people, launches, strangers *limiter }
-
-func newLimits(o Options) limits {
-	const ofMember, ofSingleUser, launches, strangers = 50, 20_000, 2, 20
-	each := cmp.Or(o.Rate, ofSingleUser)
-	if o.Team {
-		each = cmp.Or(o.Rate, ofMember)
-	}
-	// A class that shares an address joins within a minute.
-	return limits{newLimiter(each, max(int(4*each), 1)), newLimiter(launches, 100), newLimiter(strangers, 500)}
-}
-
-func (l limits) allow(c *call) bool {
+func (c *call) isWithinRate() bool {
 	if c.route.pattern == healthPattern || c.route.pattern == assetsPattern {
 		return true
 	}
 	if !c.signedIn {
 		address, _, _ := net.SplitHostPort(c.r.RemoteAddr)
-		return l.strangers.allow(address)
+		return c.strangers.allow(address)
 	}
-	person := strconv.FormatInt(c.person.ID, 10)
-	return l.people.allow(person) && (!c.route.launches || l.launches.allow(person))
+	share := c.share()
+	return share.requests.Allow() && (!c.route.launches || share.launches.Allow())
 }
 
-// limiter has a bucket of tokens for each caller.
-type limiter struct {
-	perSecond rate.Limit
-	burst     int
-
+// addressLimiter has a bucket of tokens for each address that has not signed in.
+type addressLimiter struct {
 	mu      sync.Mutex
 	buckets map[string]*rate.Limiter
 	sweptAt time.Time
 }
 
-func newLimiter(perSecond float64, burst int) *limiter {
-	return &limiter{perSecond: rate.Limit(perSecond), burst: burst, buckets: map[string]*rate.Limiter{}}
-}
-
-func (l *limiter) allow(caller string) bool {
+func (l *addressLimiter) allow(address string) bool {
+	// A class that shares an address joins within a minute.
+	const perSecond, burst = 20, 500
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// A full bucket is as good as a new one.
 	if time.Since(l.sweptAt) > time.Minute {
-		for other, bucket := range l.buckets {
-			if bucket.Tokens() >= float64(l.burst) {
-				delete(l.buckets, other)
-			}
-		}
+		// A full bucket is as good as a new one.
+		maps.DeleteFunc(l.buckets, func(_ string, bucket *rate.Limiter) bool { return bucket.Tokens() >= burst })
 		l.sweptAt = time.Now()
 	}
-	if l.buckets[caller] == nil {
-		l.buckets[caller] = rate.NewLimiter(l.perSecond, l.burst)
+	if l.buckets[address] == nil {
+		l.buckets[address] = rate.NewLimiter(perSecond, burst)
 	}
-	return l.buckets[caller].Allow()
+	return l.buckets[address].Allow()
+}
+
+const (
+	tokenParameter = "token"
+	sessionLength  = 30 * 24 * time.Hour
+)
+
+// owner is how the single user's server knows that user.
+type owner struct {
+	token string
+	// session is what a browser holds. A browser sends a cookie to every port of a host, so it is not the token itself,
+	// and the cookie's name differs between servers.
+	session, cookieName string
+}
+
+func newOwner(token string) owner {
+	derive := func(purpose string) string {
+		mac := hmac.New(sha256.New, []byte(token))
+		mac.Write([]byte(purpose))
+		return hex.EncodeToString(mac.Sum(nil))
+	}
+	return owner{token: token, session: derive("session"), cookieName: "gonogo-" + derive("name")[:8]}
+}
+
+// setOwner gives the server a token, or else the state folder's, and makes the link that signs a browser in.
+func (s *Server) setOwner(home, given string) error {
+	if given != "" {
+		// Its user has it already, and may use it elsewhere too, so it is not printed.
+		s.owner = newOwner(given)
+		s.SignInLink = s.linkWith(s.owner.session)
+		return nil
+	}
+	kept, err := token.Keep(home)
+	if err != nil {
+		return err
+	}
+	s.owner, s.SignInLink = newOwner(kept), s.linkWith(kept)
+	unregister, err := token.Register(home, s.listener.Addr().String())
+	if err == nil {
+		s.unregister = unregister
+	}
+	return err
+}
+
+func (s *Server) linkWith(secret string) string {
+	return s.URL + "/?" + url.Values{tokenParameter: {secret}}.Encode()
+}
+
+func sameSecret(a, b string) bool { return hmac.Equal([]byte(a), []byte(b)) }
+
+// isSignInLink reports whether the request is for a page of the single user's, with a secret in its address.
+func (c *call) isSignInLink() bool {
+	return !c.isTeam && c.r.Method == http.MethodGet && !c.route.isOperation() && c.r.URL.Query().Has(tokenParameter)
+}
+
+func (c *call) authenticateOwner() error {
+	if token, sent := c.bearerToken(); sent {
+		c.signedIn = sameSecret(token, c.owner.token)
+	} else if c.isSignInLink() {
+		secret := strings.TrimSpace(c.r.URL.Query().Get(tokenParameter))
+		c.signedIn = sameSecret(secret, c.owner.token) || sameSecret(secret, c.owner.session)
+	} else if cookie, err := c.r.Cookie(c.cookieName()); err == nil {
+		c.signedIn = sameSecret(cookie.Value, c.owner.session)
+	}
+	if !c.signedIn {
+		return refuse(http.StatusUnauthorized, `send the server's token as "Authorization: Bearer TOKEN", or with --token or GONOGO_TOKEN; `+
+			"it is the GONOGO_TOKEN that the server was started with, or else the file server-token in its state folder")
+	}
+	return nil
+}
+
+// followSignInLink gives the browser its session, and takes the secret out of the address bar.
+func (c *call) followSignInLink() {
+	c.setSession(api.Issued{Token: c.owner.session, Expires: time.Now().Add(sessionLength)})
+	page, query := url.URL{Path: "/" + strings.TrimLeft(c.r.URL.Path, "/")}, c.r.URL.Query()
+	query.Del(tokenParameter)
+	page.RawQuery = query.Encode()
+	http.Redirect(c.w, c.r, page.String(), http.StatusSeeOther)
+}
+
+// cookieName has, over TLS, the prefix with which no other host of the domain can set the cookie.
+func (s *Server) cookieName() string {
+	name := cmp.Or(s.owner.cookieName, "gonogo")
+	if s.public.Scheme == "https" {
+		return "__Host-" + name
+	}
+	return name
+}
+
+// setSession gives the browser a session, or with none takes its own away.
+func (c *call) setSession(session api.Issued) {
+	cookie := &http.Cookie{
+		Name: c.cookieName(), Value: session.Token, Path: "/", Expires: session.Expires,
+		HttpOnly: true, Secure: c.public.Scheme == "https", SameSite: http.SameSiteLaxMode,
+	}
+	if session.Token == "" {
+		cookie.MaxAge = -1
+	}
+	http.SetCookie(c.w, cookie)
 }

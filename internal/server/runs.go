@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,11 +19,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/team"
 )
-
-// run finds the run in the path. Every operation on one goes through here, and to a member another team's does not exist.
-func (c *call) run() (run.Status, error) {
-	return c.runs.StatusIn(c.ctx, c.person.Team, c.r.PathValue("run"))
-}
 
 // listed returns how many to list.
 func listed(asked, usual, most int) (int, error) {
@@ -42,34 +38,21 @@ func (c *call) listRuns(request api.RunsQuery) (run.RunList, error) {
 }
 
 func (c *call) status(request api.StatusQuery) (run.Status, error) {
-	run, err := c.run()
-	if err != nil || !request.Detail {
-		return c.runs.Inspect(c.ctx, run), err
+	if !request.Detail {
+		return c.runs.Inspect(c.ctx, c.run), nil
 	}
-	if run, err = c.runs.Detail(c.ctx, run.ID); err != nil {
-		return run, err
-	}
-	if err := c.runs.Diagnose(c.ctx, &run); err != nil {
-		c.log.Warn("the logs cannot be read for a diagnosis", "run", run.ID, "error", err)
-	}
-	return run, nil
-}
-
-func (c *call) explainRun(api.Nothing) (preflight.Explanation, error) {
-	run, err := c.run()
-	if err != nil {
-		return preflight.Explanation{}, err
-	}
-	return c.runs.Explain(c.ctx, run)
-}
-
-// runWith is run for a request about some of its tasks.
-func (c *call) runWith(tasks run.Selection) (run.Status, error) {
-	status, err := c.run()
+	status, err := c.runs.Detail(c.ctx, c.run.ID)
 	if err != nil {
 		return status, err
 	}
-	return status, tasks.Validate(status)
+	if err := c.runs.Diagnose(c.ctx, &status); err != nil {
+		c.log.Warn("the logs cannot be read for a diagnosis", "run", status.ID, "error", err)
+	}
+	return status, nil
+}
+
+func (c *call) explainRun(api.Nothing) (preflight.Explanation, error) {
+	return c.runs.Explain(c.ctx, c.run)
 }
 
 // breakOff ends an answer that has begun so that it cannot pass for a whole one.
@@ -82,13 +65,7 @@ func (c *call) breakOff(err error) error {
 }
 
 func (c *call) logs(tasks run.Selection) error {
-	run, err := c.runWith(tasks)
-	if err != nil {
-		return err
-	}
-	c.w.Header().Set("Content-Type", c.route.mediaType)
-	out := render.NewJSONLogs(c.w)
-	return c.breakOff(errors.Join(c.runs.Logs(c.ctx, run, tasks, out.Line), out.Close()))
+	return c.writeLogs(tasks, c.route.mediaType, render.NewJSONLogs(c.w))
 }
 
 func (c *call) plainLogs() error {
@@ -96,18 +73,30 @@ func (c *call) plainLogs() error {
 	if err := c.readForm(&tasks); err != nil {
 		return err
 	}
-	run, err := c.runWith(tasks)
-	if err != nil {
+	return c.writeLogs(tasks, "text/plain; charset=utf-8", render.NewTextLogs(c.w, c.run, tasks))
+}
+
+func (c *call) writeLogs(tasks run.Selection, mediaType string, out render.Logs) error {
+	if err := tasks.Validate(c.run); err != nil {
 		return err
 	}
-	c.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	out := render.NewTextLogs(c.w, run, tasks)
-	return c.breakOff(errors.Join(c.runs.Logs(c.ctx, run, tasks, out.Line), out.Close()))
+	c.w.Header().Set("Content-Type", mediaType)
+	return c.breakOff(errors.Join(c.runs.Logs(c.ctx, c.run, tasks, out.Line), out.Close()))
+}
+
+// untilShutdown returns a context for what may take as long as a run.
+func (c *call) untilShutdown() (context.Context, func()) {
+	ctx, cancel := context.WithCancel(c.ctx)
+	stop := context.AfterFunc(c.closing, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }
 
 func (c *call) feed(request api.Feed) error {
 	tasks := request.Selection
-	status, err := c.runWith(tasks)
+	err := tasks.Validate(c.run)
 	if err != nil {
 		return err
 	}
@@ -118,21 +107,21 @@ func (c *call) feed(request api.Feed) error {
 	default:
 		return refuse(http.StatusTooManyRequests, "one person may follow %d runs at once", cap(feeds))
 	}
-	ctx, done := c.lasting()
+	ctx, done := c.untilShutdown()
 	defer done()
 	c.w.Header().Set("Content-Type", c.route.mediaType)
 	out := feed{c, json.NewEncoder(c.w)}
 	if request.FirstTasks {
-		tasks = run.FirstTasks(status)
+		tasks = run.FirstTasks(c.run)
 	}
-	watcher := c.runs.Watch(status, tasks)
+	watcher := c.runs.Watch(c.run, tasks)
 	if request.SkipPast {
 		err = watcher.SkipPast(ctx)
 	}
 	if err == nil && request.Follow {
 		_, err = watcher.Follow(ctx, out, nil)
 	} else if err == nil {
-		err = c.runs.Logs(ctx, status, tasks, out.Line)
+		err = c.runs.Logs(ctx, c.run, tasks, out.Line)
 	}
 	last := api.News{Done: true}
 	if c.closing.Err() != nil {
@@ -144,7 +133,7 @@ func (c *call) feed(request api.Feed) error {
 	return nil
 }
 
-// feed is an run.Observer that passes everything on.
+// feed is a run.Observer that passes everything on.
 type feed struct {
 	call *call
 	*json.Encoder
@@ -163,22 +152,17 @@ func (f feed) Status(s run.Status) error {
 }
 
 func (c *call) outputs(request api.OutputsQuery) (run.Outputs, error) {
-	status, err := c.run()
-	limit, limitErr := listed(request.Limit, api.MaxListed, api.MaxOutputs)
-	if err = cmp.Or(err, limitErr); err != nil {
+	limit, err := listed(request.Limit, api.MaxListed, api.MaxOutputs)
+	if err != nil {
 		return run.Outputs{}, err
 	}
-	return c.runs.Outputs(c.ctx, status, limit)
+	return c.runs.Outputs(c.ctx, c.run, limit)
 }
 
 // download never lets a browser show the file, which a task wrote, as a page of this site.
 func (c *call) download(api.Nothing) error {
-	run, err := c.run()
-	if err != nil {
-		return err
-	}
 	name := c.r.PathValue("path")
-	content, err := c.runs.OpenOutput(c.ctx, run, name)
+	content, err := c.runs.OpenOutput(c.ctx, c.run, name)
 	if err != nil {
 		return err
 	}
@@ -189,73 +173,65 @@ func (c *call) download(api.Nothing) error {
 	return c.breakOff(err)
 }
 
-func (c *call) stop(api.Nothing) (run.Status, error) {
-	run, err := c.run()
-	if err != nil {
-		return run, err
-	}
-	return run, c.manager.Stop(c.ctx, run.ID)
-}
+func (c *call) stop(api.Nothing) (run.Status, error) { return c.run, c.manager.Stop(c.ctx, c.run.ID) }
 
 func (c *call) cancel(api.Nothing) (run.Status, error) {
-	run, err := c.stop(api.Nothing{})
-	if err != nil {
-		return run, err
+	if err := c.manager.Stop(c.ctx, c.run.ID); err != nil {
+		return c.run, err
 	}
-	ctx, done := c.lasting()
+	ctx, done := c.untilShutdown()
 	defer done()
-	if run, err = c.runs.Await(ctx, run.ID); c.closing.Err() != nil {
-		return run, refuse(http.StatusServiceUnavailable, "the server is shutting down, and ends the run when it starts")
+	status, err := c.runs.Await(ctx, c.run.ID)
+	if c.closing.Err() != nil {
+		err = refuse(http.StatusServiceUnavailable, "the server is shutting down, and ends the run when it starts")
 	}
-	return run, err
+	return status, err
 }
 
 // previewResume gives the verdict on the rest of a run on a cloud, and what that can cost. For any other run it has neither.
-func (c *call) previewResume(request api.Resume) (preview api.ResumePreview, err error) {
-	run, err := c.run()
-	if err == nil && request.BudgetUSD != nil && *request.BudgetUSD < 0 {
-		err = errors.New("a budget cannot be below 0")
+func (c *call) previewResume(request api.Resume) (api.ResumePreview, error) {
+	if request.BudgetUSD != nil && *request.BudgetUSD < 0 {
+		return api.ResumePreview{}, errors.New("a budget cannot be below 0")
 	}
-	if err == nil {
-		preview.Rest, err = c.runs.Remainder(c.ctx, run, request.BudgetUSD)
-	}
-	return preview, err
+	rest, err := c.runs.Remainder(c.ctx, c.run, request.BudgetUSD)
+	return api.ResumePreview{Rest: rest}, err
 }
 
 func (c *call) resume(request api.Resume) (run.Status, error) {
-	run, err := c.run()
-	// A run that is live now may have ended by the time that it is resumed.
-	if err == nil && run.Team != "" && run.State != ledger.Succeeded {
-		err = c.mayRunAgain(run)
+	if err := c.mayRunAgain(); err != nil {
+		return c.run, err
+	}
+	preview, err := c.previewResume(request)
+	if err == nil && preview.Rest != nil {
+		err = refuseNoGo(preview.Rest.Check)
+	}
+	if err == nil {
+		err = c.manager.Resume(c.ctx, c.run.ID, request.BudgetUSD, c.person.Name)
 	}
 	if err != nil {
-		return run, err
+		return c.run, err
 	}
-	if preview, err := c.previewResume(request); err != nil {
-		return run, err
-	} else if rest := preview.Rest; rest != nil && rest.Check.Verdict != preflight.Go {
-		return run, errNoGo(rest.Check)
-	}
-	if err := c.manager.Resume(c.ctx, run.ID, request.BudgetUSD, c.person.Name); err != nil {
-		return run, err
-	}
-	return c.runs.Status(c.ctx, run.ID)
+	return c.runs.Status(c.ctx, c.run.ID)
 }
 
 // mayRunAgain keeps a resume from getting round what an admin has changed since a team's run was launched.
-func (c *call) mayRunAgain(run run.Status) error {
-	terms, err := c.terms(run.Team)
+// That holds for a live run too, which may have ended by the time that it is resumed.
+func (c *call) mayRunAgain() error {
+	if c.run.Team == "" || c.run.State == ledger.Succeeded {
+		return nil
+	}
+	terms, err := c.terms(c.run.Team)
 	texts, textsErr := c.templateTexts()
-	specs, specsErr := c.ledger.Specs(c.ctx, run.ID)
+	specs, specsErr := c.ledger.Specs(c.ctx, c.run.ID)
 	if err = cmp.Or(err, textsErr, specsErr); err != nil {
 		return err
 	}
-	switch name, isTemplate := strings.CutPrefix(run.File, team.TemplatePrefix); {
+	switch name, isTemplate := strings.CutPrefix(c.run.File, team.TemplatePrefix); {
 	case !isTemplate && !terms.Team.OwnFiles:
 		return errOnlyTemplates(terms.Team)
 	case isTemplate && texts[name] == "":
 		return refuse(http.StatusForbidden, "the template %s has been withdrawn", name)
-	case !terms.Cover(run.Engine, specs, isTemplate):
+	case !terms.Cover(c.run.Engine, specs, isTemplate):
 		return refuse(http.StatusForbidden, "since this run began, an admin has changed where it may run, as whom, or what it may use; start a new one")
 	}
 	return nil

@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -15,6 +16,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/gonogo-run/gonogo/examples/classifier"
 	"github.com/gonogo-run/gonogo/internal/config"
@@ -65,7 +68,9 @@ type Server struct {
 
 	mux    *http.ServeMux
 	routes map[string]route // by pattern
-	limits limits
+	// rate is how many requests a second one person may make.
+	rate      float64
+	strangers addressLimiter
 	// cores admits as many checks as can be worked on, so that many large ones cannot exhaust the memory.
 	cores chan struct{}
 	// shares has each person's share, by their id.
@@ -80,10 +85,15 @@ func Start(ctx context.Context, cfg *config.Config, checker preflight.Checker, o
 	if err != nil {
 		return nil, err
 	}
+	usualRate := 20_000.0
+	if o.Team {
+		usualRate = 50
+	}
 	s := &Server{
 		isTeam: o.Team, log: log, cfg: cfg,
 		sandbox: team.NewSandboxedChecker(cfg, checker, o.Team), uploads: &team.Uploads{Dir: filepath.Join(home, "uploads")},
-		limits: newLimits(o), cores: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), closing: ctx, unregister: func() {},
+		rate: cmp.Or(o.Rate, usualRate), strangers: addressLimiter{buckets: map[string]*rate.Limiter{}},
+		cores: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), closing: ctx, unregister: func() {},
 	}
 	defer func() {
 		if err != nil {

@@ -2,15 +2,16 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"path"
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/examples/classifier"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/server/api"
-	"github.com/gonogo-run/gonogo/internal/server/web"
 	"github.com/gonogo-run/gonogo/internal/team"
 )
 
@@ -29,9 +30,9 @@ func (c *call) addTeam(request team.NewTeam) (ledger.Team, error) {
 }
 
 func (c *call) setAccess(request team.Access) (ledger.Team, error) {
-	t, err := c.scope(c.r.PathValue("team"))
-	access, accessErr := request.Clean()
-	if err = cmp.Or(err, accessErr); err != nil {
+	t := c.team
+	access, err := request.Clean()
+	if err != nil {
 		return t, err
 	}
 	t.OwnFiles, t.ServiceAccount, t.Bucket = access.OwnFiles, access.ServiceAccount, access.Bucket
@@ -40,13 +41,12 @@ func (c *call) setAccess(request team.Access) (ledger.Team, error) {
 
 // credit is for the team in the path, or without one for all. It answers with those that it credited.
 func (c *call) credit(request api.Credit) (api.Teams, error) {
-	named, err := c.scope(c.r.PathValue("team"))
-	all, allErr := c.ledger.Teams(c.ctx)
-	if err = cmp.Or(err, allErr, team.ValidateLine("the reason", request.Reason, team.MaxReason)); err != nil {
+	all, err := c.ledger.Teams(c.ctx)
+	if err = cmp.Or(err, team.ValidateLine("the reason", request.Reason, team.MaxReason)); err != nil {
 		return api.Teams{}, err
 	}
 	teams := slices.DeleteFunc(all, func(t ledger.Team) bool {
-		return named.ID != ledger.NoTeam && t.ID != named.ID || request.Unit != "" && t.Unit != request.Unit
+		return c.team.ID != ledger.NoTeam && t.ID != c.team.ID || request.Unit != "" && t.Unit != request.Unit
 	})
 	switch {
 	case request.Amount == 0:
@@ -91,68 +91,124 @@ func (c *call) pause(request api.Pause) (api.Pause, error) {
 	return request, c.ledger.SetPaused(c.ctx, request.Paused)
 }
 
-// recentEntries is how many a page shows that is about something else.
-const recentEntries = 8
+// maxSecrets is how many tokens, links and sessions one person may have.
+const maxSecrets = 100
 
-func (c *call) accountPage() error {
-	secrets, err := c.secrets(api.Nothing{})
-	entries, entriesErr := c.entries(api.EntriesQuery{Limit: recentEntries})
-	return c.showUnless("account", "Account", web.AccountView{URL: c.URL, Secrets: secrets.Secrets, Entries: entries.Entries}, err, entriesErr)
-}
-
-func (c *call) historyPage() error {
-	var request api.EntriesQuery
-	if err := c.readForm(&request); err != nil {
-		return err
+// issue makes a secret of the kind, and for the person or the team, that a draft names.
+func (s *Server) issue(ctx context.Context, draft ledger.Secret, request team.NewSecret) (api.Issued, error) {
+	secret, err := request.Secret(draft)
+	if err != nil {
+		return api.Issued{}, err
 	}
-	request.Limit = rowsPerPage + 1
-	list, err := c.entries(request)
-	view := web.HistoryView{Team: cmp.Or(request.Team, c.person.TeamName), Entries: list.Entries}
-	if len(list.Entries) > rowsPerPage {
-		view.Entries = list.Entries[:rowsPerPage]
-		request.Before, request.Limit = view.Entries[rowsPerPage-1].ID, 0
-		view.Older = "/books?" + api.Encode(request).Encode()
+	held, err := s.ledger.Secrets(ctx, secret.Person)
+	if err != nil {
+		return api.Issued{}, err
 	}
-	return c.showUnless("history", "History", view, err)
-}
-
-func (c *call) teamsPage() error {
-	list, err := c.teams(api.Nothing{})
-	return c.showUnless("teams", "Teams", list, err)
-}
-
-// roster returns a team's members and open invitations, or the admins', with the path under which their forms are.
-func (c *call) roster(of ledger.TeamID, path string) (web.Roster, error) {
-	people, err := c.people(api.Nothing{})
-	invitations, invitationsErr := c.invitations(api.Nothing{})
-	return web.Roster{
-		Path: path, OfAdmins: of == ledger.NoTeam,
-		People:      slices.DeleteFunc(people.People, func(p ledger.Person) bool { return p.Team != of }),
-		Invitations: slices.DeleteFunc(invitations.Secrets, func(s ledger.Secret) bool { return s.Team != of }),
-	}, cmp.Or(err, invitationsErr)
-}
-
-func (c *call) teamPage() error {
-	t, err := c.scope(c.r.PathValue("team"))
-	roster, rosterErr := c.roster(t.ID, api.Path("admin", "teams", t.Name))
-	entries, entriesErr := c.entries(api.EntriesQuery{Team: t.Name, Limit: recentEntries})
-	return c.showUnless("team", t.Name, web.TeamView{Team: t, Roster: roster, Entries: entries.Entries}, err, rosterErr, entriesErr)
-}
-
-func (c *call) settingsPage() error {
-	policy, err := c.policy()
-	roster, rosterErr := c.roster(ledger.NoTeam, "/admin/settings")
-	view := web.SettingsView{Policy: policy, Engines: team.ServerEngines(c.cfg.Adapters), Roster: roster}
-	return c.showUnless("settings", "Settings", view, err, rosterErr)
-}
-
-func (c *call) publishPage() error {
-	list, err := c.templates(api.Nothing{})
-	view := web.PublishView{Templates: list.Templates}
-	if i := slices.IndexFunc(list.Templates, func(t *team.Template) bool { return t.Name == c.r.URL.Query().Get("edit") }); i >= 0 {
-		view.Name, view.Text = list.Templates[i].Name, list.Templates[i].Text
-	} else if c.r.URL.Query().Has("example") {
-		view.Name, view.Text = classifier.Name, classifier.Template
+	if secret.Person != 0 && len(held) >= maxSecrets {
+		return api.Issued{}, refuse(http.StatusConflict, "one person may have %d tokens, links and sessions; revoke some first", maxSecrets)
 	}
-	return c.showUnless("publish", "Templates", view, err)
+	value, err := s.ledger.Issue(ctx, &secret)
+	if secret.Kind == ledger.Token {
+		return api.Issued{ID: secret.ID, Token: value, Expires: secret.Expires}, err
+	}
+	return api.Issued{ID: secret.ID, Link: s.URL + "/sign-in/" + value, Expires: secret.Expires}, err
+}
+
+// linkValue takes a whole link, or only its secret.
+func linkValue(link string) string { return path.Base(strings.TrimSpace(link)) }
+
+// redeem uses an invitation or a sign-in link for a session or a token.
+func (c *call) redeem(request api.SignIn, kind ledger.SecretKind) (api.Issued, error) {
+	link, err := c.ledger.Secret(c.ctx, linkValue(request.Link))
+	if err == nil && link.Kind == ledger.Invitation {
+		err = team.ValidateLine("your name", request.Name, team.MaxName)
+	}
+	if err != nil {
+		return api.Issued{}, err
+	}
+	secret, _ := team.NewSecret{}.Secret(ledger.Secret{Kind: kind}) // the usual one
+	value, err := c.ledger.Redeem(c.ctx, linkValue(request.Link), strings.TrimSpace(request.Name), secret)
+	return api.Issued{Token: value, Expires: secret.Expires}, err
+}
+
+func (c *call) signInForToken(request api.SignIn) (api.Issued, error) {
+	return c.redeem(request, ledger.Token)
+}
+
+func (c *call) me(api.Nothing) (api.Me, error) {
+	me := api.Me{Person: c.person, Admin: isAdmin(c.person)}
+	own, err := c.scope("")
+	if !me.Admin {
+		me.Allowance = &own
+	}
+	return me, err
+}
+
+func (c *call) newToken(request team.NewSecret) (api.Issued, error) {
+	return c.issue(c.ctx, ledger.Secret{Kind: ledger.Token, Person: c.person.ID}, request)
+}
+
+func (c *call) newOwnLink(api.Nothing) (api.Issued, error) {
+	return c.issue(c.ctx, ledger.Secret{Kind: ledger.SignInLink, Person: c.person.ID}, team.NewSecret{})
+}
+
+// named returns the person in the path.
+func (c *call) named() (ledger.Person, error) {
+	id, err := c.number("person")
+	if err != nil {
+		return ledger.Person{}, err
+	}
+	return c.ledger.Person(c.ctx, id)
+}
+
+func (c *call) newLink(api.Nothing) (api.Issued, error) {
+	person, err := c.named()
+	if err != nil {
+		return api.Issued{}, err
+	}
+	link := ledger.Secret{Kind: ledger.SignInLink, Person: person.ID, Maker: c.person.ID}
+	return c.issue(c.ctx, link, team.NewSecret{Label: "made by an admin"})
+}
+
+// invite is to the team in the path, or without one to be an admin.
+func (c *call) invite(request team.NewSecret) (api.Issued, error) {
+	return c.issue(c.ctx, ledger.Secret{Kind: ledger.Invitation, Team: c.team.ID, Maker: c.person.ID}, request)
+}
+
+func (c *call) listSecrets(person int64) (api.Secrets, error) {
+	secrets, err := c.ledger.Secrets(c.ctx, person)
+	return api.Secrets{Secrets: secrets}, err
+}
+
+func (c *call) secrets(api.Nothing) (api.Secrets, error)     { return c.listSecrets(c.person.ID) }
+func (c *call) invitations(api.Nothing) (api.Secrets, error) { return c.listSecrets(0) }
+
+func (c *call) secretsOf(api.Nothing) (api.Secrets, error) {
+	person, err := c.named()
+	if err != nil {
+		return api.Secrets{}, err
+	}
+	return c.listSecrets(person.ID)
+}
+
+func (c *call) revoke(api.Nothing) (api.Nothing, error) {
+	id, err := c.number("secret")
+	owner := c.person.ID
+	if isAdmin(c.person) {
+		owner = 0
+	}
+	return api.Nothing{}, cmp.Or(err, c.ledger.Revoke(c.ctx, id, owner))
+}
+
+func (c *call) people(api.Nothing) (api.People, error) {
+	people, err := c.ledger.People(c.ctx)
+	return api.People{People: people}, err
+}
+
+func (c *call) removePerson(api.Nothing) (api.Nothing, error) {
+	person, err := c.named()
+	if err != nil {
+		return api.Nothing{}, err
+	}
+	return api.Nothing{}, c.ledger.RemovePerson(c.ctx, person.ID)
 }

@@ -178,7 +178,7 @@ func (b *SandboxedChecker) GPUs(f lookup.Filter) (lookup.GPUs, error) {
 }
 
 // CouldLaunch reports whether a file that was checked is of the kind that Prepare takes.
-func (b *SandboxedChecker) CouldLaunch(r preflight.Result) bool {
+func CouldLaunch(r preflight.Result) bool {
 	g, err := r.Only()
 	if err != nil || r.Verdict != preflight.Go {
 		return false
@@ -232,8 +232,8 @@ type Preview struct {
 }
 
 // PreviewOf says what a launch would be for a team, or for the single user.
-func PreviewOf(l *run.Launch, team ledger.Team) Preview {
-	p := Preview{Check: l.Plan.Check, Unit: ledger.Dollars}
+func PreviewOf(l *run.Launch, team ledger.Team) *Preview {
+	p := &Preview{Check: l.Plan.Check, Unit: ledger.Dollars}
 	if team.ID != ledger.NoTeam {
 		p.Unit, p.Balance = team.Unit, &team.Balance
 	}

@@ -1,16 +1,13 @@
 package web
 
 import (
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/ledger"
-	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/run"
-	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 	"github.com/gonogo-run/gonogo/internal/team"
 )
@@ -38,13 +35,8 @@ torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.50 GiB. GPU 0 ha
 `
 )
 
-// SignInView is a link that is about to be used: an invitation to a Team, or without one to be an admin, or else a Person's.
-type SignInView struct {
-	Link         string
-	IsInvitation bool
-	Team         ledger.Team
-	Person       ledger.Person
-}
+// View is what a page shows, by name, where it needs no methods. A name that is missing is an error.
+type View map[string]any
 
 // CheckView is a text with its verdict, which is in its Plan.
 type CheckView struct {
@@ -108,7 +100,8 @@ func (c CheckView) Listing() (listing []ListingLine) {
 			line.Before = "…" + strings.ToValidUTF8(line.Before[len(line.Before)-longest/2:], "")
 		}
 		line.Before, line.Marked, line.After = clip(line.Before, longest), clip(line.Marked, longest), clip(line.After, longest)
-		listing, shown = append(listing, line), number
+		listing = append(listing, line)
+		shown = number
 	}
 	return listing
 }
@@ -118,42 +111,6 @@ func clip(text string, longest int) string {
 		return strings.ToValidUTF8(text[:longest], "") + "…"
 	}
 	return text
-}
-
-// LaunchView is a sender's own file, about to be started.
-type LaunchView struct {
-	Sent    team.Sent
-	Text    string
-	Preview *team.Preview
-}
-
-// ExplainView is a text with its diagnoses.
-type ExplainView struct {
-	Text string
-	preflight.Explanation
-}
-
-// GPUsView is the look-up.
-type GPUsView struct {
-	lookup.GPUs
-	Filter    lookup.Filter
-	Regions   []string
-	HasQuotas bool
-}
-
-// Rows returns its accelerators.
-func (g GPUsView) Rows() []lookup.GPURow { return g.GPUs.GPUs }
-
-// RunsView is a page of them. Older is the address of the next.
-type RunsView struct {
-	Runs   []run.Status
-	Filter api.RunsQuery
-	Older  string
-}
-
-// AnyLive reports whether the page will change.
-func (r RunsView) AnyLive() bool {
-	return slices.ContainsFunc(r.Runs, func(s run.Status) bool { return s.State.Live() })
 }
 
 // RunView is one, with all its detail. A fault is why a part of it could not be read.
@@ -192,12 +149,6 @@ func (r RunView) CanResume() bool { return !r.State.Live() && r.State != ledger.
 // NeedsBudget reports whether a resume needs a higher one.
 func (r RunView) NeedsBudget() bool { return r.Reason == supervise.BudgetReason && r.BudgetUSD != nil }
 
-// ResumeView is the question before a run goes on in a cloud.
-type ResumeView struct {
-	*run.Remainder
-	api.Resume
-}
-
 // TemplateView is a form as it is filled in. A file's value is the id of its upload.
 type TemplateView struct {
 	*team.Template
@@ -206,46 +157,4 @@ type TemplateView struct {
 	// Teams are for an admin to choose from.
 	Teams   []ledger.Team
 	Preview *team.Preview
-}
-
-// AccountView is a person's secrets, and the latest of their team's entries.
-type AccountView struct {
-	URL     string
-	Secrets []ledger.Secret
-	Entries []ledger.Entry
-}
-
-// HistoryView is a page of a team's entries, or of every team's. Older is the address of the next.
-type HistoryView struct {
-	Team    string
-	Entries []ledger.Entry
-	Older   string
-}
-
-// Roster is a team's people and open invitations, or the admins'. Its forms are under Path.
-type Roster struct {
-	Path        string
-	OfAdmins    bool
-	People      []ledger.Person
-	Invitations []ledger.Secret
-}
-
-// TeamView is one, as an admin sees it.
-type TeamView struct {
-	ledger.Team
-	Roster  Roster
-	Entries []ledger.Entry
-}
-
-// SettingsView is the policy, with the engines that it can allow.
-type SettingsView struct {
-	Policy  ledger.Policy
-	Engines []string
-	Roster  Roster
-}
-
-// PublishView is the templates, and the one that is being written.
-type PublishView struct {
-	Templates  []*team.Template
-	Name, Text string
 }
