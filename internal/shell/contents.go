@@ -37,9 +37,7 @@ func (s *script) redirected(statement *syntax.Stmt) {
 		syntax.Walk(statement.Cmd, s.visit)
 	}
 	s.current.stdin, s.stdout = stdin, stdout
-	for _, r := range statement.Redirs {
-		syntax.Walk(r, s.visit)
-	}
+	walkAll(statement.Redirs, s.visit)
 }
 
 func (s *script) redirect(r *syntax.Redirect) {
@@ -111,28 +109,15 @@ func (s *script) print(program string, args []string, at syntax.Node) {
 	case known:
 		s.expanded += len(text)
 		out.text = s.derive(text, at)
-	case program == "tee":
-		out.copied, out.unknown = s.current.stdin, s.current.stdin == ""
-	case program == "cat" && !slices.ContainsFunc(args, isOption):
-		s.concatenate(out, args)
-		return
-	default:
-		out.unknown = true
-	}
-	s.record(out)
-}
-
-func (s *script) concatenate(out write, names []string) {
-	if len(names) == 0 {
-		names = []string{"-"}
-	}
-	for _, name := range names {
-		out.copied = s.current.path(name)
-		if name == "-" {
-			out.copied = s.current.stdin
-		}
-		out.unknown = out.copied == ""
 		s.record(out)
+	case program == "tee" || program == "cat" && len(args) == 0:
+		s.record(out.copying(s.current.stdin))
+	case program == "cat" && !slices.ContainsFunc(args, isOption):
+		for _, name := range args {
+			s.record(out.copying(s.current.input(name)))
+		}
+	default:
+		s.record(out.copying(""))
 	}
 }
 
@@ -197,7 +182,7 @@ func (s *script) change(program string, args []string) {
 	case program == "rm" || program == "unlink":
 		each(names, write{removes: true})
 	case program == "tee":
-		each(names, write{appends: has("a", "--append"), copied: s.current.stdin, unknown: s.current.stdin == ""})
+		each(names, write{appends: has("a", "--append")}.copying(s.current.stdin))
 	case (program == "cp" || program == "mv") && !has("rRatnu", "--"):
 		s.copyTo(names, true)
 	case isOneOf(program, "cp mv ln install rsync scp"):
@@ -280,6 +265,12 @@ type write struct {
 	unknown bool
 }
 
+// copying returns the write with the contents of a path, which are unknown for "".
+func (w write) copying(path string) write {
+	w.copied, w.unknown = path, path == ""
+	return w
+}
+
 // Contents is what a file holds when a command runs.
 type Contents struct {
 	// Changed is false for a file that the script has left alone.
@@ -299,10 +290,7 @@ type Piece struct {
 
 // Contents follows the script's writes to a file that the command names. "-" is its standard input.
 func (c Command) Contents(name string) Contents {
-	path := c.path(name)
-	if name == "-" {
-		path = c.stdin
-	}
+	path := c.input(name)
 	if path == "" {
 		return Contents{}
 	}
@@ -312,6 +300,14 @@ func (c Command) Contents(name string) Contents {
 	slices.Reverse(t.Pieces)
 	t.Changed = t.Changed || name == "-"
 	return t.Contents
+}
+
+// input is path for a name that may be "-".
+func (c Command) input(name string) string {
+	if name == "-" {
+		return c.stdin
+	}
+	return c.path(name)
 }
 
 // path is relative to where the script started, unless it is absolute.

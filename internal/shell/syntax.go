@@ -10,6 +10,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -111,6 +112,61 @@ func isOption(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
 
 // isOneOf reports whether a name is in a list with spaces between.
 func isOneOf(name, list string) bool { return slices.Contains(strings.Fields(list), name) }
+
+func splitOptions(words []*syntax.Word) (options []string, operands []*syntax.Word) {
+	for _, word := range words {
+		if text := word.Lit(); strings.HasPrefix(text, "-") {
+			options = append(options, text)
+		} else {
+			operands = append(operands, word)
+		}
+	}
+	return options, operands
+}
+
+func hasOption(options []string, letters, long string) bool {
+	return slices.ContainsFunc(options, func(option string) bool {
+		return option == long || !strings.HasPrefix(option, "--") && strings.ContainsAny(option, letters)
+	})
+}
+
+// hasDefault holds for an expansion that allows for a variable that is not set.
+func hasDefault(p *syntax.ParamExp) bool { return hasOperator(p, "+", ":+", "-", ":-", "=", ":=") }
+
+// literals returns the text of each word, or "" for one that is not literal.
+func literals(words []*syntax.Word) []string { return prose.Names(words, (*syntax.Word).Lit) }
+
+func walkAll[N syntax.Node](all []N, visit func(syntax.Node) bool) {
+	for _, node := range all {
+		syntax.Walk(node, visit)
+	}
+}
+
+// targetsOf returns the variables that a builtin such as read may set.
+func targetsOf(words []string) []string {
+	switch {
+	case words[0] == "printf" && len(words) > 2 && words[1] == "-v":
+		return words[2:3]
+	case isOneOf(words[0], "read mapfile readarray getopts"):
+		return words[1:]
+	}
+	return nil
+}
+
+// firstOperand returns the variable that an arithmetic operation starts with, or "", and whether it sets that, as N+=1 and N++ do.
+func firstOperand(operation syntax.Node) (name string, isSet bool) {
+	var operand syntax.ArithmExpr
+	switch n := operation.(type) {
+	case *syntax.UnaryArithm:
+		operand, isSet = n.X, n.Op == syntax.Inc || n.Op == syntax.Dec
+	case *syntax.BinaryArithm:
+		operand, isSet = n.X, strings.HasSuffix(n.Op.String(), "=") && !isOneOf(n.Op.String(), "== != <= >=")
+	}
+	if word, ok := operand.(*syntax.Word); ok {
+		name = word.Lit()
+	}
+	return name, isSet
+}
 
 // Comments returns the offsets at which a script's comments start.
 func Comments(file *source.File) (map[int]bool, error) {

@@ -46,17 +46,25 @@ type Usage struct {
 	Programs []string
 
 	hasWorked bool // a command has come that may take long
+	followed  int  // how many scripts were called
 }
 
 // taskReader follows one script's variables and its working directory, as far as they are certain.
 type taskReader struct {
 	*Usage
-	Invocation
-	depth    int  // of scripts that call each other
-	followed *int // counts those
-	// exported has the variables that a called script gets, and private those of its callers that it does not get.
-	exported, private map[string]bool
-	inDoubt           bool // the shell may have left with a success by now, or may not run rm as it is written
+	task         *Invocation
+	variables    map[string]variable
+	dir          string // "" if it is not known
+	stopsOnError bool
+	depth        int  // of scripts that call each other
+	inDoubt      bool // the shell may have left with a success by now, or may not run rm as it is written
+}
+
+type variable struct {
+	value    string // "" if it is not known
+	own      bool   // it differs from task to task
+	exported bool
+	private  bool // a calling script has set it, and not exported it
 }
 
 // UsageOf reads a script for bash or sh. It fails for a broken one, or one in another language.
@@ -65,24 +73,20 @@ func UsageOf(script string, t Invocation) (u Usage, ok bool) {
 		return u, false
 	}
 	u = Usage{Reads: map[string]bool{}, Uses: map[string]int{}, Sets: map[string]bool{}, Consulted: map[string]bool{}}
-	top := taskReader{Usage: &u, Invocation: t, followed: new(int), exported: map[string]bool{}}
-	for name := range t.Variables {
-		top.exported[name] = true
+	r := taskReader{Usage: &u, task: &t, variables: map[string]variable{}, dir: t.Dir, stopsOnError: t.StopsOnError}
+	for name, value := range t.Variables {
+		r.variables[name] = variable{value: value, own: slices.Contains(t.Own, name), exported: true}
 	}
-	r := top.child(nil)
-	r.StopsOnError = t.StopsOnError
-	ok = r.read(script, certainty{inBlock: true, inTask: true, succeeds: true, always: true})
-	u.notePythonAppends(script, t)
+	r.forgetArguments()
+	ok = r.read(script, certainty{inTask: true, succeeds: true, always: true})
+	r.notePythonAppends(script)
 	return u, ok
 }
 
 // clone returns a reader whose variables are its own.
 func (r *taskReader) clone() *taskReader {
 	c := *r
-	c.Variables = map[string]string{}
-	maps.Copy(c.Variables, r.Variables)
-	c.Own = slices.Clone(r.Own)
-	c.exported, c.private = maps.Clone(r.exported), maps.Clone(r.private)
+	c.variables = maps.Clone(r.variables)
 	return &c
 }
 
@@ -90,55 +94,47 @@ func (r *taskReader) clone() *taskReader {
 func (r *taskReader) child(words []*syntax.Word) *taskReader {
 	c := r.clone()
 	c.depth++
-	c.StopsOnError = false
+	c.stopsOnError = false
 	c.forgetArguments()
-	c.private = map[string]bool{}
-	for name := range c.Variables {
-		c.private[name] = !c.exported[name]
+	for name, v := range c.variables {
+		v.private = !v.exported
+		c.variables[name] = v
 	}
 	for i, word := range words {
-		if value, ok := r.value(word, expand.Literal); ok {
-			c.set(strconv.Itoa(i), value, r.isOwn(word))
-		} else if _, isQuoted := word.Parts[0].(*syntax.DblQuoted); !isQuoted {
+		c.set(strconv.Itoa(i), r.value(word), r.isOwn(word))
+		if _, isQuoted := word.Parts[0].(*syntax.DblQuoted); !isQuoted && r.value(word) == "" {
 			break // it may stand for any number of arguments
 		}
 	}
 	return c
 }
 
-func (r *taskReader) statement(stmt *syntax.Stmt, at certainty) {
-	r.noteRedirects(stmt.Redirs, at.always)
-	switch command := stmt.Cmd.(type) {
-	case *syntax.DeclClause:
-		r.assign(command.Args, at.inBlock)
-		if command.Variant.Value == "export" && at.inTask {
-			r.export(command.Args)
+// command reads a simple one, with the assignments in front of it.
+func (r *taskReader) command(c *syntax.CallExpr, at certainty) {
+	switch {
+	case len(c.Args) == 0:
+		r.assign(c.Assigns, at.inBlock)
+	case len(c.Assigns) == 0:
+		r.call(c.Args, at)
+	default:
+		// These hold for that command alone.
+		own := r.clone()
+		own.assign(c.Assigns, true)
+		own.export(c.Assigns)
+		// Its arguments are expanded before they do.
+		if mentions(c, func(name string) bool { return own.variables[name].value != r.variables[name].value }) {
+			own.keepCommon(r)
 		}
-	case *syntax.CallExpr:
-		switch {
-		case len(command.Args) == 0:
-			r.assign(command.Assigns, at.inBlock)
-		case len(command.Assigns) == 0:
-			r.call(command.Args, at)
-		default:
-			// These hold for that command alone.
-			own := r.clone()
-			own.assign(command.Assigns, true)
-			own.export(command.Assigns)
-			// Its arguments are expanded before they do.
-			if mentions(command, func(name string) bool { return own.Variables[name] != r.Variables[name] }) {
-				maps.DeleteFunc(own.Variables, func(name, value string) bool { return r.Variables[name] != value })
-			}
-			own.call(command.Args, at)
-			r.forgetTargets(command.Args)
-			r.Dir, r.inDoubt = own.Dir, own.inDoubt
-		}
+		own.call(c.Args, at)
+		r.forget(targetsOf(literals(c.Args))...)
+		r.dir, r.inDoubt = own.dir, own.inDoubt
 	}
 }
 
 func (r *taskReader) call(words []*syntax.Word, at certainty) {
+	at.succeeds = at.succeeds && r.stopsOnError
 	r.notePrograms(words)
-	r.forgetTargets(words)
+	r.forget(targetsOf(literals(words))...)
 	options, operands := splitOptions(words[1:])
 	isRead := false
 	_, name := filepath.Split(words[0].Lit())
@@ -150,20 +146,22 @@ func (r *taskReader) call(words []*syntax.Word, at certainty) {
 		r.inDoubt = r.inDoubt || name == "exec" && len(operands) > 0
 		return
 	case "cd", "pushd", "popd":
-		r.changeDir(operands, at.inBlock)
+		if len(operands) == 1 && at.inBlock {
+			r.dir = r.path(operands[0])
+		} else {
+			r.dir = ""
+		}
 		return
 	case "exit", "trap", "shift", "set":
 		r.noteFlow(name, words[1:], at)
 		return
 	case "tee":
-		for _, word := range operands {
-			r.noteWrite(word, hasOption(options, "a", "--append"), at.always)
-		}
+		r.noteWrites(Write{Appends: hasOption(options, "a", "--append"), Always: at.always}, operands...)
 	case "touch":
-		r.noteTouched(operands)
+		r.Touched = append(r.Touched, r.paths(operands)...)
 	case "unset":
-		for _, word := range operands {
-			delete(r.Variables, word.Lit())
+		for _, name := range literals(operands) {
+			r.set(name, "", false)
 		}
 	case "eval", "module", "ml", "conda", "mamba", "micromamba":
 		r.SetsOthers = true
@@ -172,8 +170,7 @@ func (r *taskReader) call(words []*syntax.Word, at certainty) {
 	case "bash", "sh":
 		isRead = r.callShell(words[1:], at)
 	default:
-		program, _ := r.value(words[0], expand.Literal)
-		isRead = strings.Contains(program, "/") && r.follow(words, false, at) != nil
+		isRead = strings.Contains(r.value(words[0]), "/") && r.follow(words, false, at) != nil
 	}
 	if !isRead {
 		r.noteProgram(name, &syntax.CallExpr{Args: words}, at)
@@ -182,40 +179,38 @@ func (r *taskReader) call(words []*syntax.Word, at certainty) {
 
 // callShell reads the file or the -c text that a shell is given, and reports whether it could.
 func (r *taskReader) callShell(args []*syntax.Word, at certainty) bool {
-	isInline := false
+	var options []string
 	for len(args) > 1 && isOption(args[0].Lit()) {
-		option := []string{args[0].Lit()}
-		isInline = isInline || hasOption(option, "c", "")
-		at.inTask = at.inTask && !hasOption(option, "nf", "")
-		args = args[1:]
-		if hasOption(option, "o", "") && len(args) > 1 {
+		options, args = append(options, args[0].Lit()), args[1:]
+		if hasOption(options[len(options)-1:], "o", "") && len(args) > 1 {
 			args = args[1:] // as in -o pipefail
 		}
 	}
-	if !isInline {
+	at.inTask = at.inTask && !hasOption(options, "nf", "")
+	if !hasOption(options, "c", "") {
 		return r.follow(args, true, at) != nil
 	}
-	script, ok := r.value(args[0], expand.Literal)
-	return ok && r.mayFollow() && r.child(args[1:]).read(script, at)
+	script := r.value(args[0])
+	return script != "" && r.mayFollow() && r.child(args[1:]).read(script, at)
 }
 
 func (r *taskReader) mayFollow() bool {
-	const deepest, most = 4, 1000
-	*r.followed++
-	return r.depth < deepest && *r.followed <= most
+	const deepest, most = 3, 1000
+	r.followed++
+	return r.depth < deepest && r.followed <= most
 }
 
 // follow reads a file that is called with arguments, and returns its reader or nil.
 // Unless the file is given to a shell, it must show that it is a script.
 func (r *taskReader) follow(words []*syntax.Word, isForShell bool, at certainty) *taskReader {
-	if len(words) == 0 || r.ReadFile == nil {
+	if len(words) == 0 || r.task.ReadFile == nil {
 		return nil
 	}
-	path, ok := r.path(words[0], expand.Literal)
-	if !ok || !r.mayFollow() {
+	path := r.path(words[0])
+	if path == "" || !r.mayFollow() {
 		return nil
 	}
-	script, ok := r.ReadFile(path)
+	script, ok := r.task.ReadFile(path)
 	if ok && !isForShell && !IsScript(&source.File{Name: path, Text: script}) {
 		r.Programs = append(r.Programs, path)
 		return nil
@@ -233,107 +228,51 @@ func (r *taskReader) source(words []*syntax.Word, at certainty) bool {
 		r.SetsOthers = true
 		return false
 	}
-	maps.DeleteFunc(r.Variables, func(name, value string) bool { return syntax.ValidName(name) && sourced.Variables[name] != value })
-	r.Dir, r.inDoubt = sourced.Dir, sourced.inDoubt
+	for name, v := range r.variables {
+		if !syntax.ValidName(name) {
+			sourced.variables[name] = v // this script keeps its arguments
+		}
+	}
+	r.keepCommon(sourced)
+	r.dir, r.inDoubt = sourced.dir, sourced.inDoubt
 	return true
 }
 
-func (r *taskReader) changeDir(operands []*syntax.Word, isCertain bool) {
-	if len(operands) == 1 && isCertain {
-		if dir, ok := r.path(operands[0], expand.Literal); ok {
-			r.Dir = dir
-			return
-		}
-	}
-	r.Dir = ""
-}
-
-func splitOptions(words []*syntax.Word) (options []string, operands []*syntax.Word) {
-	for _, word := range words {
-		if text := word.Lit(); strings.HasPrefix(text, "-") {
-			options = append(options, text)
-		} else {
-			operands = append(operands, word)
-		}
-	}
-	return options, operands
-}
-
-func hasOption(options []string, letters, long string) bool {
-	return slices.ContainsFunc(options, func(option string) bool {
-		return option == long || !strings.HasPrefix(option, "--") && strings.ContainsAny(option, letters)
-	})
-}
-
-// standInMark is in no real path.
-const standInMark = "\uFFFC"
-
-// StandIn returns a value for a variable that holds some path. Write.Below finds it again.
-func StandIn(variable string) string { return standInMark + variable + standInMark }
-
-// hasDefault holds for an expansion that allows for a variable that is not set.
-func hasDefault(p *syntax.ParamExp) bool { return hasOperator(p, "+", ":+", "-", ":-", "=", ":=") }
-
-func (r *taskReader) noteVariables(node syntax.Node) {
-	switch n := node.(type) {
-	case *syntax.ParamExp:
-		if n.Param != nil {
-			name := n.Param.Value
-			r.Uses[name]++
-			r.Reads[name] = r.Reads[name] || !hasDefault(n)
-			r.Sets[name] = r.Sets[name] || hasOperator(n, "=", ":=")
-		}
-	case *syntax.WordIter:
-		r.forget(n.Name.Value)
-	case *syntax.BinaryArithm:
-		if word, ok := n.X.(*syntax.Word); ok {
-			r.Sets[word.Lit()] = true
-		}
-	case *syntax.UnaryArithm:
-		if word, ok := n.X.(*syntax.Word); ok {
-			r.Sets[word.Lit()] = true
-		}
-	}
-}
-
 func (r *taskReader) set(name, value string, isOwn bool) {
-	r.Variables[name] = value
-	delete(r.private, name)
-	r.Own = slices.DeleteFunc(r.Own, func(own string) bool { return own == name })
-	if isOwn {
-		r.Own = append(r.Own, name)
+	r.variables[name] = variable{value: value, own: isOwn, exported: r.variables[name].exported}
+}
+
+// forget notes that the script gives variables values that are not known.
+func (r *taskReader) forget(names ...string) {
+	for _, name := range names {
+		r.Sets[name] = true
+		r.set(name, "", false)
 	}
 }
 
-// forget notes that the script gives a variable a value that is not known.
-func (r *taskReader) forget(name string) {
-	r.Sets[name] = true
-	delete(r.Variables, name)
-}
-
-// forgetTargets forgets the variables that a builtin such as read sets.
-func (r *taskReader) forgetTargets(words []*syntax.Word) {
-	switch builtin := words[0].Lit(); {
-	case builtin == "printf" && len(words) > 2 && words[1].Lit() == "-v":
-		r.forget(words[2].Lit())
-	case isOneOf(builtin, "read mapfile readarray getopts"):
-		for _, arg := range words[1:] {
-			r.forget(arg.Lit())
+// keepCommon leaves known only the values that another reader has too.
+func (r *taskReader) keepCommon(other *taskReader) {
+	for name, v := range r.variables {
+		if other.variables[name].value != v.value {
+			r.set(name, "", false)
 		}
 	}
+}
+
+func (r *taskReader) forgetArguments() {
+	maps.DeleteFunc(r.variables, func(name string, _ variable) bool { return !syntax.ValidName(name) })
 }
 
 func (r *taskReader) assign(assignments []*syntax.Assign, isCertain bool) {
 	for _, a := range assignments {
-		value, isKnown := r.value(a.Value, expand.Literal)
 		switch {
 		case a.Name == nil:
 			r.SetsOthers = r.SetsOthers || a.Value != nil && a.Value.Lit() == "" // as in export $(cat .env)
 		case a.Naked:
 			r.Sets[a.Name.Value] = true
-		case isKnown && isCertain && !a.Append:
+		case a.Value != nil && isCertain && !a.Append:
 			r.Sets[a.Name.Value] = true
-			r.set(a.Name.Value, value, r.isOwn(a.Value))
+			r.set(a.Name.Value, r.value(a.Value), r.isOwn(a.Value))
 		default:
 			r.forget(a.Name.Value)
 		}
@@ -343,55 +282,70 @@ func (r *taskReader) assign(assignments []*syntax.Assign, isCertain bool) {
 func (r *taskReader) export(assignments []*syntax.Assign) {
 	for _, a := range assignments {
 		if a.Name != nil {
-			r.exported[a.Name.Value] = true
+			v := r.variables[a.Name.Value]
+			v.exported = true
+			r.variables[a.Name.Value] = v
 		}
 	}
 }
 
-type expander func(*expand.Config, *syntax.Word) (string, error)
+func (r *taskReader) value(word *syntax.Word) string { return r.expand(word, expand.Literal) }
 
-// value expands a word, and fails for one that depends on a command or on a variable that is not known.
-func (r *taskReader) value(word *syntax.Word, how expander) (string, bool) {
+// expand returns "" for a word that depends on a command, or on a variable that is not known.
+func (r *taskReader) expand(word *syntax.Word, how func(*expand.Config, *syntax.Word) (string, error)) string {
 	const longest = 1 << 16 // a script can double a value on each line
-	if word == nil {
-		return "", false
+	if word == nil || slices.ContainsFunc(slices.Collect(syntax.Preorder(word)), r.isUnknown) {
+		return ""
 	}
-	for node := range syntax.Preorder(word) {
-		switch node := node.(type) {
-		case *syntax.CmdSubst, *syntax.ProcSubst, *syntax.ArithmExp, *syntax.ExtGlob:
-			return "", false
-		case *syntax.ParamExp:
-			if !r.canExpand(node) {
-				return "", false
-			}
+	text, err := how(&expand.Config{Env: expand.FuncEnviron(func(name string) string { return r.variables[name].value })}, word)
+	if err != nil || len(text) > longest {
+		return ""
+	}
+	return text
+}
+
+// isUnknown also holds for a part of a stand-in, such as ${OUT%.gz}.
+func (r *taskReader) isUnknown(part syntax.Node) bool {
+	switch p := part.(type) {
+	case *syntax.CmdSubst, *syntax.ProcSubst, *syntax.ArithmExp, *syntax.ExtGlob:
+		return true
+	case *syntax.ParamExp:
+		if p.Param == nil {
+			return true
+		}
+		value := r.variables[p.Param.Value].value
+		isWhole := (p.Exp == nil || hasDefault(p) || hasOperator(p, "?", ":?")) && p.Repl == nil && p.Slice == nil
+		return value == "" || !isWhole && strings.Contains(value, standInMark)
+	}
+	return false
+}
+
+// path returns the file that a word names, or "" if that is not known.
+func (r *taskReader) path(word *syntax.Word) string { return r.locate(r.value(word)) }
+
+// paths returns those that are known.
+func (r *taskReader) paths(words []*syntax.Word) (known []string) {
+	for _, word := range words {
+		if path := r.path(word); path != "" {
+			known = append(known, path)
 		}
 	}
-	text, err := how(&expand.Config{Env: expand.FuncEnviron(func(name string) string { return r.Variables[name] })}, word)
-	return text, err == nil && text != "" && len(text) <= longest
+	return known
 }
 
-// canExpand fails for a part of a stand-in, such as ${OUT%.gz}.
-func (r *taskReader) canExpand(p *syntax.ParamExp) bool {
-	if p.Param == nil || r.Variables[p.Param.Value] == "" {
-		return false
+func (r *taskReader) locate(name string) string {
+	switch {
+	case filepath.IsAbs(name) || strings.HasPrefix(name, standInMark):
+		return filepath.Clean(name)
+	case name == "" || r.dir == "":
+		return ""
 	}
-	keepsValue := p.Exp == nil || hasDefault(p) || hasOperator(p, "?", ":?")
-	isWhole := keepsValue && p.Repl == nil && p.Slice == nil
-	return isWhole || !strings.Contains(r.Variables[p.Param.Value], standInMark)
-}
-
-// path is value for a word that names a file.
-func (r *taskReader) path(word *syntax.Word, how expander) (string, bool) {
-	text, ok := r.value(word, how)
-	if filepath.IsAbs(text) || strings.HasPrefix(text, standInMark) {
-		return filepath.Clean(text), ok
-	}
-	return filepath.Join(r.Dir, text), ok && r.Dir != ""
+	return filepath.Join(r.dir, name)
 }
 
 // isOwn reports whether a word is made from a variable of the task's own.
 func (r *taskReader) isOwn(word *syntax.Word) bool {
-	return mentions(word, func(name string) bool { return slices.Contains(r.Own, name) })
+	return mentions(word, func(name string) bool { return r.variables[name].own })
 }
 
 // mentions reports whether a node expands a variable of some kind.

@@ -40,6 +40,11 @@ func TestWhatAScriptAppendsToAndRemoves(t *testing.T) {
 		`exec ./add.sh $O/a`:                           "[/o/a] []",
 		`sh -c 'x >>$O/a'`:                             "[/o/a] []",
 		`read O; x >>$O/a`:                             "[] []",
+		`cd $O; rm -rf "$UNKNOWN" $(mktemp) tmp.$$`:    "[] []",
+		`cd $O; find "$UNKNOWN" -delete`:               "[] []",
+		`cd $O; rm -r old`:                             "[] [{/o/old true false}]",
+		`i=1; ((i++)); rm $O/$i`:                       "[] []",
+		`O=/tmp && cd $O && rm -r /o/*`:                "[] []",
 		`. loop.sh`:                                    "[] []",
 	} {
 		usage, _ := shell.UsageOf(script, task)

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +11,12 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
+
+// standInMark is in no real path.
+const standInMark = "\uFFFC"
+
+// StandIn returns a value for a variable that holds some path. Write.Below finds it again.
+func StandIn(variable string) string { return standInMark + variable + standInMark }
 
 // Write is a redirection or a tee to a path that is known.
 type Write struct {
@@ -29,22 +36,14 @@ func (r *taskReader) noteRedirects(redirects []*syntax.Redirect, isAlways bool) 
 	for _, redirect := range redirects {
 		appends := redirect.Op == syntax.AppOut || redirect.Op == syntax.AppAll
 		if appends || redirect.Op == syntax.RdrOut || redirect.Op == syntax.RdrAll {
-			r.noteWrite(redirect.Word, appends, isAlways)
+			r.noteWrites(Write{Appends: appends, Always: isAlways}, redirect.Word)
 		}
 	}
 }
 
-func (r *taskReader) noteWrite(word *syntax.Word, appends, isAlways bool) {
-	if path, ok := r.path(word, expand.Literal); ok {
-		r.Writes = append(r.Writes, Write{Path: path, Appends: appends, Always: isAlways})
-	}
-}
-
-func (r *taskReader) noteTouched(words []*syntax.Word) {
-	for _, word := range words {
-		if path, ok := r.path(word, expand.Literal); ok {
-			r.Touched = append(r.Touched, path)
-		}
+func (r *taskReader) noteWrites(w Write, files ...*syntax.Word) {
+	for _, w.Path = range r.paths(files) {
+		r.Writes = append(r.Writes, w)
 	}
 }
 
@@ -81,14 +80,14 @@ func (r *taskReader) noteProgram(name string, call *syntax.CallExpr, at certaint
 			r.noteRemoval(word, Removal{Recursive: hasOption(options, "rR", "--recursive"), Certain: at.inTask && isPlain})
 		}
 		return
-	case name == "find" && len(call.Args) > 2 && findsEverything().MatchString(literals(call.Args[2:])):
+	case name == "find" && len(call.Args) > 2 && findsEverything().MatchString(strings.Join(literals(call.Args[2:]), " ")):
 		r.noteRemoval(call.Args[1], Removal{Recursive: true, SparesLinks: slices.Contains(options, "-type"), Certain: at.inTask})
 		return
 	case name == "rmdir" || name == "find" && slices.Contains(options, "-empty"):
 		// These remove a folder only if it is empty.
 		for _, word := range operands {
-			if path, _ := r.path(word, expand.Literal); r.isFolder(word) {
-				r.Consulted[path] = true
+			if r.isFolder(word) {
+				r.Consulted[r.path(word)] = true
 			}
 		}
 	case name == "mv" && len(operands) == 2:
@@ -97,43 +96,28 @@ func (r *taskReader) noteProgram(name string, call *syntax.CallExpr, at certaint
 	r.noteUse(call, isOneOf(name, inspectors))
 }
 
-func (r *taskReader) noteCompound(node syntax.Node) {
-	switch node := node.(type) {
-	case *syntax.WordIter, *syntax.TestClause:
-		r.noteUse(node, true)
-	case *syntax.FuncDecl:
-		r.inDoubt = r.inDoubt || node.Name != nil && isOneOf(node.Name.Value, "rm find cd")
-	}
-}
-
 func (r *taskReader) noteRemoval(word *syntax.Word, how Removal) {
-	pattern, _ := r.path(word, expand.Pattern)
-	folder, name := r.folderOf(pattern)
+	folder, name := r.folderOf(r.locate(r.expand(word, expand.Pattern)))
 	if folder == "" || strings.Contains(name, "[:") {
 		return
 	}
-	text, _ := r.value(word, expand.Literal)
+	isPrivate := mentions(word, func(name string) bool { return r.variables[name].private })
 	_, isUsed := r.Consulted[folder]
 	how.Folder = folder
 	how.Pattern = strings.ReplaceAll(filepath.ToSlash(name), "[!", "[^")
-	how.FoldersOnly = strings.HasSuffix(text, "/")
+	how.FoldersOnly = strings.HasSuffix(r.value(word), "/")
 	how.First = !r.hasWorked
 	how.ByTask = r.isOwn(word)
-	how.Certain = how.Certain && !r.inDoubt && !isUsed && !r.Sets["GLOBIGNORE"] && !r.dependsOnPrivate(word)
+	how.Certain = how.Certain && !r.inDoubt && !isUsed && !r.Sets["GLOBIGNORE"] && !isPrivate
 	if isUsed && name == "." {
 		r.Consulted[folder] = true
 	}
 	r.Removals = append(r.Removals, how)
 }
 
-// dependsOnPrivate holds for a word with a variable that a calling script has set and not exported.
-func (r *taskReader) dependsOnPrivate(word *syntax.Word) bool {
-	return mentions(word, func(name string) bool { return r.private[name] })
-}
-
 // folderOf returns the one of Folders that holds a path, or "", and the path from it.
 func (r *taskReader) folderOf(path string) (folder, name string) {
-	for _, folder := range r.Folders {
+	for _, folder := range r.task.Folders {
 		if name, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(name) {
 			return folder, name
 		}
@@ -143,7 +127,7 @@ func (r *taskReader) folderOf(path string) (folder, name string) {
 
 // noteUse marks the folders that a command is run in, or that its variables lead into.
 func (r *taskReader) noteUse(command syntax.Node, looks bool) {
-	if len(r.Folders) == 0 || r.isTestForFolder(command) {
+	if len(r.task.Folders) == 0 || r.isTestForFolder(command) {
 		return
 	}
 	isFirstLook := looks && !r.hasWorked
@@ -154,9 +138,9 @@ func (r *taskReader) noteUse(command syntax.Node, looks bool) {
 			r.Consulted[folder] = isFirstLook
 		}
 	}
-	use(r.Dir)
+	use(r.dir)
 	for _, name := range variablesIn(command) {
-		use(r.Variables[name])
+		use(r.variables[name].value)
 	}
 }
 
@@ -180,14 +164,68 @@ func (r *taskReader) isTestForFolder(command syntax.Node) bool {
 }
 
 func (r *taskReader) isFolder(word *syntax.Word) bool {
-	path, ok := r.path(word, expand.Literal)
-	return ok && slices.Contains(r.Folders, path)
+	return slices.Contains(r.task.Folders, r.path(word))
 }
 
-func literals(words []*syntax.Word) string {
-	texts := make([]string, len(words))
-	for i, word := range words {
-		texts[i] = word.Lit()
+const (
+	pythonLookup     = `(?:os\.)?(?:environ\[|environ\.get\(|getenv\()\\?["'](\w+)\\?["'][\])]`
+	pythonOpen       = `(?:open|to_csv|to_json|FileHandler)\(\s*`
+	pythonAppendMode = `(?:\s*|[^()]*\bmode *= *)\\?["']a[bt+]*\\?["']`
+)
+
+var (
+	// anyLookup matches how Python, R, Perl, Ruby, Julia, JavaScript, awk and printenv ask for a variable by its name.
+	anyLookup = lazyregexp.New(`(?:(?:environ|environ\.get|getenv|ENVIRON|ENV)[\[({]\s*["']|\$ENV\{|process\.env\.|printenv )(\w+)`)
+	// pythonAlias finds `out = os.environ["OUT"]`.
+	pythonAlias = lazyregexp.New(`(?m)(\w+) *= *` + pythonLookup + ` *(?:[;#\r]|$)`)
+	// pythonAppend finds a call that is given a look-up or a name, and then the mode for appending.
+	pythonAppend = lazyregexp.New(pythonOpen + `(?:` + pythonLookup + `|(\w+))\s*,` + pythonAppendMode)
+)
+
+// LookedUp returns the variables that a program's text is seen to take from its environment, in order of name.
+func LookedUp(text string) (names []string) {
+	for _, match := range anyLookup().FindAllStringSubmatch(text, -1) {
+		names = append(names, match[1])
 	}
-	return strings.Join(texts, " ")
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// notePythonAppends notes the files that Python opens for appending by a task's variable: in the script's own text, and in its programs.
+func (r *taskReader) notePythonAppends(script string) {
+	texts := []string{script}
+	for _, path := range r.Programs {
+		if r.task.ReadFile != nil && strings.HasSuffix(path, ".py") {
+			text, _ := r.task.ReadFile(path) // one that cannot be read shows no appends
+			texts = append(texts, text)
+		}
+	}
+	for _, text := range texts {
+		for _, variable := range appendedVariables(text) {
+			if path := r.task.Variables[variable]; path != "" && !r.Sets[variable] {
+				r.Writes = append(r.Writes, Write{Path: path, Appends: true})
+			}
+		}
+	}
+}
+
+func appendedVariables(python string) (variables []string) {
+	if !strings.Contains(python, "environ") && !strings.Contains(python, "getenv") {
+		return nil
+	}
+	aliases := map[string]string{}
+	for _, found := range pythonAlias().FindAllStringSubmatch(python, -1) {
+		aliases[found[1]] = found[2]
+	}
+	for _, found := range pythonAppend().FindAllStringSubmatch(python, -1) {
+		variables = append(variables, cmp.Or(found[1], aliases[found[2]]))
+	}
+	return variables
+}
+
+func (r *taskReader) notePrograms(words []*syntax.Word) {
+	for _, path := range r.paths(words) {
+		if isOneOf(strings.ToLower(filepath.Ext(path)), ".py .r .pl .rb .jl .js .awk .m .ipynb") {
+			r.Programs = append(r.Programs, path)
+		}
+	}
 }

@@ -1,12 +1,10 @@
 package shell
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -15,103 +13,133 @@ type certainty struct {
 	inBlock  bool // it does if its own block gets that far, so what it sets holds for the rest of that
 	inTask   bool // it does if the task gets that far
 	succeeds bool // the task fails if it does
-	always   bool // see unconditional
+	always   bool // no condition, loop or function stands around it, and no exit comes before it
 }
 
 // read takes how sure it is that the script is called.
 func (r *taskReader) read(script string, called certainty) bool {
 	tree, ok := parseTask(script)
-	if !ok {
-		return false
+	if ok {
+		// Only a script whose failure fails the task is sure not to have stopped half-way.
+		r.readBlock(tree.Stmts, called.inTask && called.succeeds, called.always)
 	}
-	// Only a script whose failure fails the task is sure not to have stopped half-way.
-	r.readBlock(tree.Stmts, called.inTask && called.succeeds, called.always)
-	return true
+	return ok
 }
 
-func (r *taskReader) readBlock(stmts []*syntax.Stmt, runs, isAlways bool) {
-	always := map[*syntax.Stmt]bool{}
-	for _, stmt := range unconditional(stmts) {
-		always[stmt] = isAlways
-	}
-	for _, top := range stmts {
-		certain, inner := map[*syntax.Stmt]bool{}, map[*syntax.Stmt]func(){}
-		r.markCertain(top, certain)
-		syntax.Walk(top, func(node syntax.Node) bool {
-			stmt, isStmt := node.(*syntax.Stmt)
-			if readInner := inner[stmt]; readInner != nil {
-				readInner()
-				return false
-			}
-			r.noteVariables(node)
-			r.noteCompound(node)
-			if isStmt {
-				at := certainty{
-					inBlock: certain[stmt], inTask: runs && certain[stmt], succeeds: r.StopsOnError && isLast(top, stmt), always: always[stmt],
-				}
-				r.statement(stmt, at)
-				r.planInner(stmt.Cmd, at.inTask, inner)
-			}
-			return true
-		})
-		runs = runs && !mayReturn(top)
-	}
-}
-
-// planInner has each block of a compound command read as a whole, when the walk comes to its first statement.
-func (r *taskReader) planInner(command syntax.Command, runs bool, inner map[*syntax.Stmt]func()) {
-	plan := func(block []*syntax.Stmt, runs bool) {
-		for _, stmt := range block {
-			inner[stmt] = func() {}
-		}
-		if len(block) > 0 {
-			inner[block[0]] = func() { r.readInner(block, runs) }
-		}
-	}
-	switch command := command.(type) {
-	case *syntax.IfClause:
-		plan(command.Then, runs && len(command.Cond) == 1 && r.cannotFail(command.Cond[0]))
-		for branch := command.Else; branch != nil; branch = branch.Else {
-			plan(branch.Then, false)
-		}
-	case *syntax.Subshell:
-		plan(command.Stmts, false)
-	case *syntax.Block:
-		plan(command.Stmts, false)
-	case *syntax.ForClause:
-		plan(command.Do, false)
-	case *syntax.WhileClause:
-		plan(command.Do, false)
+func (r *taskReader) readBlock(block []*syntax.Stmt, runs, isAlways bool) {
+	for _, stmt := range block {
+		isAlways = isAlways && !slices.Contains(programsIn(stmt), "exit")
+		r.statement(stmt, certainty{inBlock: true, inTask: runs, succeeds: true, always: isAlways})
+		runs = runs && !mayReturn(stmt)
 	}
 }
 
 // readInner reads a block, after which whatever it has changed is not known.
 func (r *taskReader) readInner(block []*syntax.Stmt, runs bool) {
-	variables, dir := maps.Clone(r.Variables), r.Dir
+	before := r.clone()
 	r.readBlock(block, runs, false)
-	maps.DeleteFunc(r.Variables, func(name, value string) bool { return variables[name] != value })
-	if r.Dir != dir {
-		r.Dir = ""
+	r.keepCommon(before)
+	if r.dir != before.dir {
+		r.dir = ""
 	}
 }
 
-// markCertain marks the commands of a statement that run if its block gets that far. It reports whether the statement is no condition.
-func (r *taskReader) markCertain(stmt *syntax.Stmt, certain map[*syntax.Stmt]bool) bool {
+// statement reads one, and reports whether it runs and is no condition for what follows its &&.
+func (r *taskReader) statement(stmt *syntax.Stmt, at certainty) (goesOn bool) {
 	if stmt.Background {
-		return false
+		at = certainty{always: at.always}
 	}
-	if chain, ok := stmt.Cmd.(*syntax.BinaryCmd); ok {
-		isChain := chain.Op == syntax.AndStmt || chain.Op == syntax.OrStmt
-		return isChain && r.markCertain(chain.X, certain) && chain.Op == syntax.AndStmt && r.markCertain(chain.Y, certain)
+	at.succeeds = at.succeeds && !stmt.Negated
+	goesOn = at.inBlock && r.cannotFail(stmt)
+	r.noteRedirects(stmt.Redirs, at.always)
+	switch command := stmt.Cmd.(type) {
+	case nil:
+	case *syntax.BinaryCmd:
+		goesOn = r.readChain(command, at)
+	case *syntax.IfClause:
+		r.readIf(command, at.inTask && len(command.Cond) == 1 && r.cannotFail(command.Cond[0]))
+	case *syntax.CallExpr:
+		r.command(command, at)
+		syntax.Walk(command, r.visit)
+	case *syntax.DeclClause:
+		r.assign(command.Args, at.inBlock)
+		if command.Variant.Value == "export" && at.inTask {
+			r.export(command.Args)
+		}
+		syntax.Walk(command, r.visit)
+	default:
+		syntax.Walk(command, r.visit)
 	}
-	certain[stmt] = true
-	return r.cannotFail(stmt)
+	walkAll(stmt.Redirs, r.visit)
+	return goesOn
 }
 
-// isLast holds for the command whose status is the statement's, and so stops a shell under -e.
-func isLast(top, stmt *syntax.Stmt) bool {
-	chain, isChain := top.Cmd.(*syntax.BinaryCmd)
-	return !stmt.Negated && (top == stmt || isChain && chain.Y == stmt)
+func (r *taskReader) readChain(chain *syntax.BinaryCmd, at certainty) (goesOn bool) {
+	if isPipe(chain) {
+		r.statement(chain.X, certainty{always: at.always})
+		return r.statement(chain.Y, certainty{always: at.always})
+	}
+	at.always = false
+	if !r.statement(chain.X, certainty{inBlock: at.inBlock, inTask: at.inTask}) || chain.Op == syntax.OrStmt {
+		at = certainty{}
+	}
+	return r.statement(chain.Y, at)
+}
+
+func (r *taskReader) readIf(clause *syntax.IfClause, runs bool) {
+	for ; clause != nil; clause = clause.Else {
+		walkAll(clause.Cond, r.visit)
+		r.readInner(clause.Then, runs)
+		runs = false
+	}
+}
+
+// visit goes through words, and through the statements that are not sure to run.
+// It returns false where it has dealt with a node's insides.
+func (r *taskReader) visit(node syntax.Node) bool {
+	switch n := node.(type) {
+	case *syntax.Stmt:
+		r.statement(n, certainty{})
+	case *syntax.Subshell:
+		r.readInner(n.Stmts, false)
+	case *syntax.Block:
+		r.readInner(n.Stmts, false)
+	case *syntax.ForClause:
+		syntax.Walk(n.Loop, r.visit)
+		r.readInner(n.Do, false)
+	case *syntax.WhileClause:
+		walkAll(n.Cond, r.visit)
+		r.readInner(n.Do, false)
+	default:
+		r.notePart(node)
+		return true
+	}
+	return false
+}
+
+func (r *taskReader) notePart(node syntax.Node) {
+	switch n := node.(type) {
+	case *syntax.ParamExp:
+		if n.Param != nil {
+			name := n.Param.Value
+			r.Uses[name]++
+			r.Reads[name] = r.Reads[name] || !hasDefault(n)
+			r.Sets[name] = r.Sets[name] || hasOperator(n, "=", ":=")
+		}
+	case *syntax.BinaryArithm, *syntax.UnaryArithm:
+		name, isSet := firstOperand(n)
+		r.Sets[name] = true // arithmetic takes one that is not set for 0
+		if isSet {
+			r.forget(name)
+		}
+	case *syntax.WordIter:
+		r.forget(n.Name.Value)
+		r.noteUse(n, true)
+	case *syntax.TestClause:
+		r.noteUse(n, true)
+	case *syntax.FuncDecl:
+		r.inDoubt = r.inDoubt || n.Name != nil && isOneOf(n.Name.Value, "rm find cd")
+	}
 }
 
 // cannotFail holds for the commands that scripts put before && and do not mean as conditions.
@@ -125,10 +153,7 @@ func (r *taskReader) cannotFail(stmt *syntax.Stmt) bool {
 		return declares || r.isTestForFolder(stmt.Cmd)
 	}
 	if len(call.Args) == 0 {
-		return !slices.ContainsFunc(call.Assigns, func(a *syntax.Assign) bool {
-			_, isKnown := r.value(a.Value, expand.Literal)
-			return !isKnown
-		})
+		return !slices.ContainsFunc(call.Assigns, func(a *syntax.Assign) bool { return r.value(a.Value) == "" })
 	}
 	options, operands := splitOptions(call.Args[1:])
 	switch call.Args[0].Lit() {
@@ -157,42 +182,21 @@ func (r *taskReader) noteFlow(builtin string, args []*syntax.Word, at certainty)
 	options, operands := splitOptions(args)
 	switch builtin {
 	case "exit":
-		status, _ := strconv.Atoi(literals(args))
+		status, _ := strconv.Atoi(strings.Join(literals(args), " "))
 		r.inDoubt = r.inDoubt || status == 0
 	case "trap":
-		if len(args) > 0 {
-			action, _ := r.value(args[0], expand.Literal)
-			r.inDoubt = r.inDoubt || strings.Contains(action, "exit 0")
-		}
+		r.inDoubt = r.inDoubt || len(args) > 0 && strings.Contains(r.value(args[0]), "exit 0")
 	case "shift":
 		r.forgetArguments()
 	case "set":
-		names := strings.Fields(literals(operands))
-		turnsOff := slices.ContainsFunc(names, func(name string) bool { return name[0] == '+' && strings.ContainsAny(name, "eo") })
-		r.StopsOnError = !turnsOff && (r.StopsOnError || at.inTask && hasOption(options, "e", ""))
+		names := literals(operands)
+		turnsOff := slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "+") && strings.ContainsAny(name, "eo") })
+		r.stopsOnError = !turnsOff && (r.stopsOnError || at.inTask && hasOption(options, "e", ""))
 		r.inDoubt = r.inDoubt || hasOption(options, "fn", "") || slices.Contains(names, "noglob")
-		if slices.Contains(options, "--") || len(options) == 0 && !strings.HasPrefix(literals(operands), "+") {
+		if slices.Contains(options, "--") || len(options) == 0 && (len(names) == 0 || !strings.HasPrefix(names[0], "+")) {
 			r.forgetArguments()
 		}
 	}
-}
-
-func (r *taskReader) forgetArguments() {
-	maps.DeleteFunc(r.Variables, func(name, _ string) bool { return !syntax.ValidName(name) })
-}
-
-// unconditional returns the statements, and the parts of their pipelines, up to the first that may end the script.
-func unconditional(stmts []*syntax.Stmt) (all []*syntax.Stmt) {
-	for _, stmt := range stmts {
-		if slices.Contains(programsIn(stmt), "exit") {
-			break
-		}
-		all = append(all, stmt)
-		if pipe, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && isPipe(pipe) {
-			all = append(all, unconditional([]*syntax.Stmt{pipe.X, pipe.Y})...)
-		}
-	}
-	return all
 }
 
 // HandlesFailures reports whether a script goes on after a program of its own has failed, as with `try || true`.
@@ -218,6 +222,5 @@ func handlesFailure(node syntax.Node) bool {
 
 // runsProgram is false for a statement that only tests something, and so prints no error.
 func runsProgram(stmt *syntax.Stmt) bool {
-	tests := []string{"[", "test", "true", "false", ":", "read", "command", "grep"}
-	return slices.ContainsFunc(programsIn(stmt), func(name string) bool { return !slices.Contains(tests, name) })
+	return slices.ContainsFunc(programsIn(stmt), func(name string) bool { return !isOneOf(name, "[ test true false : read command grep") })
 }

@@ -6,6 +6,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -108,13 +109,7 @@ func (w Word) Prefixed(text string) Word {
 }
 
 // Texts returns the text of each word.
-func Texts(words []Word) []string {
-	texts := make([]string, len(words))
-	for i, w := range words {
-		texts[i] = w.Text
-	}
-	return texts
-}
+func Texts(words []Word) []string { return prose.Names(words, func(w Word) string { return w.Text }) }
 
 // Quote puts a text in single quotes, which every POSIX shell reads back as it was.
 // syntax.Quote will not do: it refuses a line break for sh, and writes $'...' for bash.
