@@ -12,7 +12,8 @@ import (
 
 // Backend is this machine or a server, with the options of one command.
 type Backend interface {
-	Check(ctx context.Context, request CheckRequest) (preflight.Report, error)
+	// Check goes by the project or the cluster as that is now, if it is live.
+	Check(ctx context.Context, targets preflight.Targets, live bool) (preflight.Report, error)
 	// Plan keeps the first top placements, or all for 0.
 	Plan(ctx context.Context, path string, top int) (preflight.Plan, error)
 	// Explain diagnoses a file or standard input. It takes a name that is no file for a run's.
@@ -33,7 +34,7 @@ type Runs interface {
 	// Detach leaves a started run going in the background.
 	Detach(ctx context.Context, id string) error
 	// Cancel returns when the run's tasks are gone.
-	Cancel(ctx context.Context, id string) (run.Status, error)
+	Cancel(ctx context.Context, id string) error
 
 	// List returns the newest runs. A limit below 0 is none.
 	List(ctx context.Context, limit int) (run.RunList, error)
@@ -41,12 +42,6 @@ type Runs interface {
 	// Logs reports a run's output so far, or with follow until the run is no longer live.
 	Logs(ctx context.Context, status run.Status, tasks run.Selection, follow bool, to run.Observer) error
 	Fetch(ctx context.Context, status run.Status, options run.FetchOptions) (run.Fetched, error)
-}
-
-// CheckRequest is what to check, and whether against the project or the cluster as that is now.
-type CheckRequest struct {
-	preflight.Targets
-	Live bool
 }
 
 // LaunchRequest is a file to run, or else a server's template with its NAME=VALUE parameters.
@@ -65,6 +60,8 @@ type ResumeRequest struct {
 	Budget     *float64
 	File       string
 	CurrentEnv bool
+	// Report is told what the resume has found, if that is done on this machine.
+	Report func(run.Resumption)
 }
 
 // Proposal is a launch or a resume that is checked and priced, for its user to agree to.
@@ -79,13 +76,7 @@ type Proposal struct {
 	// DryRun takes the place of Start, if it was asked for.
 	DryRun *run.DryRun
 	// Start records the run, or reopens it. Follow it with Attach or Detach.
-	Start func() (Started, error)
-}
-
-// Started is a run that is about to go on, with what a resume has to say first.
-type Started struct {
-	Status run.Status
-	run.Resumption
+	Start func() (run.Status, error)
 }
 
 // Depth is the least that a status must hold.

@@ -40,10 +40,10 @@ func newLocal(t *testing.T) *backend.Local {
 		t.Setenv(name, value)
 	}
 	t.Setenv("GONOGO_POLL", "50ms")
-	return &backend.Local{
-		Config: config.New(builtin.Adapters(), nil), Options: &preflight.Options{Project: gcptest.Project},
-		Warn: func(err error) { t.Errorf("got the warning %q, want none", err) },
-	}
+	cfg := config.New(builtin.Adapters(), nil)
+	checker, err := preflight.NewChecker(cfg, preflight.Options{Project: gcptest.Project})
+	must(t, err)
+	return &backend.Local{Config: cfg, Checker: checker, Warn: func(err error) { t.Errorf("got the warning %q, want none", err) }}
 }
 
 // onEach runs a test on this machine and on a server, as a command must not be able to tell them apart.
@@ -55,10 +55,8 @@ func onEach(t *testing.T, test func(*testing.T, backend.Backend)) {
 	})
 	t.Run("remote", func(t *testing.T) {
 		local := newLocal(t)
-		checker, err := local.Checker()
-		must(t, err)
 		options := server.Options{Listen: "127.0.0.1:0", Token: "t"}
-		s, err := server.Start(t.Context(), local.Config, checker, options, slog.New(slog.DiscardHandler))
+		s, err := server.Start(t.Context(), local.Config, local.Checker, options, slog.New(slog.DiscardHandler))
 		must(t, err)
 		served := make(chan error)
 		go func() { served <- s.Serve() }()
@@ -72,7 +70,7 @@ func onEach(t *testing.T, test func(*testing.T, backend.Backend)) {
 func TestAFixIsMadeToTheFileHere(t *testing.T) {
 	onEach(t, func(t *testing.T, b backend.Backend) {
 		path := configtest.Write(t, "job.yaml", cloudJob+"resources: {machine: n1-standard-8, accelerator: L4}\n")
-		report, err := b.Check(t.Context(), backend.CheckRequest{Targets: preflight.Targets{Paths: []string{path}, Fixes: preflight.MakeFixes}})
+		report, err := b.Check(t.Context(), preflight.Targets{Paths: []string{path}, Fixes: preflight.MakeFixes}, false)
 		must(t, err)
 		if r := report.Results[0]; r.Verdict != preflight.Go || !r.Traits.Own || !r.Jobs[0].Supports.OnCloud() {
 			t.Errorf("got %s with %+v and %+v, want a GO for a job file on a cloud", r.Verdict, r.Traits, r.Jobs)
@@ -95,7 +93,7 @@ func TestALaunchStartsOnlyWhenItIsAgreedTo(t *testing.T) {
 		}
 		started, err := proposal.Start()
 		must(t, err)
-		must(t, runs.Attach(t.Context(), started.Status, false, render.NewJSONLogs(io.Discard)))
+		must(t, runs.Attach(t.Context(), started, false, render.NewJSONLogs(io.Discard)))
 
 		status, err := runs.Status(t.Context(), "train", backend.Detailed)
 		if status.State != ledger.Succeeded || !status.Supports.OnCloud() || err != nil {

@@ -20,32 +20,19 @@ import (
 
 // Local is this machine. It opens the state folder on first use.
 type Local struct {
-	Config  *config.Config
-	Options *preflight.Options
+	Config *config.Config
+	// Checker has the command's options.
+	Checker preflight.Checker
 	// Warn is told of what went wrong without failing the command.
 	Warn func(error)
 
-	checker *preflight.Checker
-	runs    *run.Runs
-}
-
-// Checker returns the one for the command's options. It reads their account files only once, as those may be pipes.
-func (l *Local) Checker() (preflight.Checker, error) {
-	if l.checker == nil {
-		checker, err := preflight.NewChecker(l.Config, *l.Options)
-		if err != nil {
-			return checker, err
-		}
-		l.checker = &checker
-	}
-	return *l.checker, nil
+	runs *run.Runs
 }
 
 // Open returns the runs of the state folder.
-func (l *Local) Open(ctx context.Context) (*run.Runs, error) {
-	checker, err := l.Checker()
-	if err == nil && l.runs == nil {
-		l.runs, err = run.Open(ctx, l.Config, checker)
+func (l *Local) Open(ctx context.Context) (_ *run.Runs, err error) {
+	if l.runs == nil {
+		l.runs, err = run.Open(ctx, l.Config, l.Checker)
 	}
 	return l.runs, err
 }
@@ -59,33 +46,21 @@ func (l *Local) Close() error {
 }
 
 // Check implements Backend.
-func (l *Local) Check(ctx context.Context, request CheckRequest) (preflight.Report, error) {
-	checker, err := l.Checker()
-	if err != nil {
-		return preflight.Report{}, err
+func (l *Local) Check(ctx context.Context, targets preflight.Targets, live bool) (preflight.Report, error) {
+	if live {
+		return l.Checker.Live(ctx, l.Config).CheckAll(targets)
 	}
-	if request.Live {
-		checker = checker.Live(ctx, l.Config)
-	}
-	return checker.CheckAll(request.Targets)
+	return l.Checker.CheckAll(targets)
 }
 
 // Plan implements Backend.
 func (l *Local) Plan(_ context.Context, path string, top int) (preflight.Plan, error) {
-	checker, err := l.Checker()
-	if err != nil {
-		return preflight.Plan{}, err
-	}
-	return checker.Plan(path, top)
+	return l.Checker.Plan(path, top)
 }
 
 // Explain implements Backend.
 func (l *Local) Explain(ctx context.Context, name string) (preflight.Explanation, error) {
-	checker, err := l.Checker()
-	if err != nil {
-		return preflight.Explanation{}, err
-	}
-	x, fileErr := checker.Explain(name)
+	x, fileErr := l.Checker.Explain(name)
 	if !errors.Is(fileErr, fs.ErrNotExist) && !errors.Is(fileErr, preflight.ErrFolder) {
 		return x, fileErr
 	}
@@ -115,11 +90,7 @@ func (l *Local) Prepare(ctx context.Context, request LaunchRequest) (Proposal, e
 	if request.Template != "" || request.Team != "" {
 		return Proposal{}, errors.New("templates and teams are a server's; name one with --server")
 	}
-	checker, err := l.Checker()
-	if err != nil {
-		return Proposal{}, err
-	}
-	p, err := l.propose(ctx, checker, request.Path, request.LaunchOptions)
+	p, err := l.propose(ctx, l.Checker, request.Path, request.LaunchOptions)
 	if p.Launch == nil {
 		return p, err
 	}
@@ -128,17 +99,16 @@ func (l *Local) Prepare(ctx context.Context, request LaunchRequest) (Proposal, e
 		p.DryRun = &dry
 		return p, err
 	}
-	p.Start = func() (Started, error) {
+	p.Start = func() (run.Status, error) {
 		runs, err := l.Open(ctx)
 		if err != nil {
-			return Started{}, err
+			return run.Status{}, err
 		}
 		id, err := runs.Create(ctx, p.Launch)
 		if err != nil {
-			return Started{}, err
+			return run.Status{}, err
 		}
-		status, err := runs.Status(ctx, id)
-		return Started{Status: status}, err
+		return runs.Status(ctx, id)
 	}
 	return p, nil
 }
@@ -157,9 +127,9 @@ func (l *Local) propose(ctx context.Context, checker preflight.Checker, path str
 }
 
 func (l *Local) proposeRepair(ctx context.Context, status run.Status, request ResumeRequest) (Proposal, error) {
-	options := *l.Options
+	options := l.Checker.Options
 	options.Engine = cmp.Or(options.Engine, status.Engine)
-	checker, err := l.checker.WithOptions(options)
+	checker, err := l.Checker.WithOptions(options)
 	if err != nil {
 		return Proposal{}, err
 	}
@@ -183,13 +153,13 @@ func (r localRuns) PrepareResume(ctx context.Context, status run.Status, request
 	} else {
 		p, err = proposeRest(r.Remainder(ctx, status, request.Budget))
 	}
-	p.Start = func() (Started, error) {
+	p.Start = func() (run.Status, error) {
 		said, err := r.Reopen(ctx, status.ID, run.ResumeOptions{Budget: request.Budget, Repaired: p.Launch, CurrentEnv: request.CurrentEnv})
 		if err != nil {
-			return Started{}, err
+			return run.Status{}, err
 		}
-		reopened, err := r.Runs.Status(ctx, status.ID)
-		return Started{reopened, said}, err
+		request.Report(said)
+		return r.Runs.Status(ctx, status.ID)
 	}
 	return p, err
 }
@@ -202,13 +172,13 @@ func proposeRest(rest *run.Remainder, err error) (Proposal, error) {
 }
 
 func (r localRuns) Adopt(ctx context.Context, name string, budget *float64) (string, error) {
-	if !run.IsForeign(*r.local.checker, name) {
+	if !run.IsForeign(r.local.Checker, name) {
 		if budget != nil {
 			return "", errors.New("watch does not change a run; `gonogo resume --budget` does")
 		}
 		return name, nil
 	}
-	id, err := r.Runs.Adopt(ctx, *r.local.checker, name, budget)
+	id, err := r.Runs.Adopt(ctx, r.local.Checker, name, budget)
 	if err != nil {
 		return "", err
 	}
@@ -235,13 +205,6 @@ func (r localRuns) Attach(ctx context.Context, status run.Status, resumed bool, 
 	_, err := watcher.Follow(ctx, to, driven)
 	<-driven
 	return errors.Join(driveErr, err)
-}
-
-func (r localRuns) Cancel(ctx context.Context, id string) (run.Status, error) {
-	if err := r.Runs.Cancel(ctx, id); err != nil {
-		return run.Status{}, err
-	}
-	return r.Runs.Status(ctx, id)
 }
 
 func (r localRuns) List(ctx context.Context, limit int) (run.RunList, error) {

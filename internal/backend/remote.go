@@ -66,8 +66,8 @@ func (r *remote) checker(ctx context.Context) preflight.RemoteChecker {
 	return preflight.RemoteChecker{Local: local, Send: send}
 }
 
-func (r *remote) Check(ctx context.Context, request CheckRequest) (preflight.Report, error) {
-	return r.checker(ctx).CheckAll(request.Targets)
+func (r *remote) Check(ctx context.Context, targets preflight.Targets, _ bool) (preflight.Report, error) {
+	return r.checker(ctx).CheckAll(targets)
 }
 
 func (r *remote) Plan(ctx context.Context, path string, top int) (preflight.Plan, error) {
@@ -120,17 +120,18 @@ func (r *remote) Prepare(ctx context.Context, request LaunchRequest) (Proposal, 
 		return Proposal{DryRun: &dry}, err
 	}
 	preview, err := postText[team.Preview](ctx, r, "/preview", launch, file.Text)
+	preview.Check.PlaceIn(file)
+	launch.AtMost = preview.Most
+	return r.propose(preview, err, func() (run.Status, error) { return postText[run.Status](ctx, r, "/runs", launch, file.Text) })
+}
+
+func (r *remote) propose(preview team.Preview, err error, start func() (run.Status, error)) (Proposal, error) {
 	if err != nil {
 		return Proposal{}, err
 	}
-	preview.Check.PlaceIn(file)
 	preview.Check.Bind(r.cfg.Adapters)
-	launch.AtMost = preview.Most
-	start := func() (Started, error) { return started(postText[run.Status](ctx, r, "/runs", launch, file.Text)) }
 	return Proposal{Check: &preview.Check, Preview: &preview, Start: start}, nil
 }
-
-func started(status run.Status, err error) (Started, error) { return Started{Status: status}, err }
 
 func (r *remote) prepareTemplate(ctx context.Context, request LaunchRequest) (Proposal, error) {
 	path := api.Path("templates", request.Template)
@@ -143,13 +144,8 @@ func (r *remote) prepareTemplate(ctx context.Context, request LaunchRequest) (Pr
 		return Proposal{}, err
 	}
 	preview, err := postJSON[team.Preview](ctx, r, path+"/preview", launch)
-	if err != nil {
-		return Proposal{}, err
-	}
-	preview.Check.Bind(r.cfg.Adapters)
 	launch.AtMost = preview.Most
-	start := func() (Started, error) { return started(postJSON[run.Status](ctx, r, path+"/runs", launch)) }
-	return Proposal{Check: &preview.Check, Preview: &preview, Start: start}, nil
+	return r.propose(preview, err, func() (run.Status, error) { return postJSON[run.Status](ctx, r, path+"/runs", launch) })
 }
 
 // fillIn returns the values of a template's parameters. It uploads the files that they name.
@@ -192,7 +188,10 @@ func (r *remote) PrepareResume(ctx context.Context, status run.Status, request R
 	path, resume := api.Path("runs", status.ID), api.Resume{BudgetUSD: request.Budget}
 	preview, err := postJSON[api.ResumePreview](ctx, r, path+"/remainder", resume)
 	p, err := proposeRest(preview.Rest, err)
-	p.Start = func() (Started, error) { return started(postJSON[run.Status](ctx, r, path+"/resume", resume)) }
+	if p.Check != nil {
+		p.Check.Bind(r.cfg.Adapters)
+	}
+	p.Start = func() (run.Status, error) { return postJSON[run.Status](ctx, r, path+"/resume", resume) }
 	return p, err
 }
 
@@ -210,8 +209,9 @@ func (r *remote) Attach(ctx context.Context, status run.Status, resumed bool, to
 // Detach has nothing to do, as the server supervises the run anyway.
 func (*remote) Detach(context.Context, string) error { return nil }
 
-func (r *remote) Cancel(ctx context.Context, id string) (run.Status, error) {
-	return r.bound(postJSON[run.Status](ctx, r, api.Path("runs", id, "cancel"), api.Nothing{}))
+func (r *remote) Cancel(ctx context.Context, id string) error {
+	_, err := postJSON[run.Status](ctx, r, api.Path("runs", id, "cancel"), api.Nothing{})
+	return err
 }
 
 func (r *remote) List(ctx context.Context, limit int) (run.RunList, error) {
@@ -230,12 +230,8 @@ func (r *remote) List(ctx context.Context, limit int) (run.RunList, error) {
 }
 
 func (r *remote) Status(ctx context.Context, name string, depth Depth) (run.Status, error) {
-	return r.bound(api.Get[run.Status](ctx, r.client, api.Path("runs", name), api.StatusQuery{Detail: depth >= Diagnosed}))
-}
-
-// bound adds what the engine supports, which JSON leaves out.
-func (r *remote) bound(status run.Status, err error) (run.Status, error) {
-	status.Supports = r.cfg.Adapters.Supports(status.Engine)
+	status, err := api.Get[run.Status](ctx, r.client, api.Path("runs", name), api.StatusQuery{Detail: depth >= Diagnosed})
+	status.Supports = r.cfg.Adapters.Supports(status.Engine) // which JSON leaves out
 	return status, err
 }
 

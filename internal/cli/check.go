@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gonogo-run/gonogo/internal/backend"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/render"
+	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
 func (c *cli) checkCommand() *cobra.Command {
@@ -38,29 +38,24 @@ The exit status is 0 for GO, 1 for NO-GO, and 2 for a file that cannot be read.`
 		if _, err := jobFile(args); err != nil {
 			return err
 		}
-		targets := preflight.Targets{Paths: args, Fixes: fixMode(*fix, *diff)}
+		targets := preflight.Targets{Paths: args}
 		if dash := cmd.ArgsLenAtDash(); len(args) == 0 {
 			targets.Paths = []string{preflight.JobFileName}
 		} else if dash >= 0 {
 			targets.Paths, targets.Command = args[:dash], args[dash:]
 		}
-		report, err := c.backend.Check(cmd.Context(), backend.CheckRequest{Targets: targets, Live: *live})
+		if *fix {
+			targets.Fixes = preflight.MakeFixes
+		} else if *diff {
+			targets.Fixes = preflight.ShowFixes
+		}
+		report, err := c.backend.Check(cmd.Context(), targets, *live)
 		if err != nil {
 			return err
 		}
 		return c.report(report)
 	}
 	return cmd
-}
-
-func fixMode(fix, diff bool) preflight.FixMode {
-	switch {
-	case fix:
-		return preflight.MakeFixes
-	case diff:
-		return preflight.ShowFixes
-	}
-	return preflight.NoFixes
 }
 
 // report shows verdicts, and returns the exit status of the worst. As text, what cannot be read is an error message.
@@ -135,10 +130,7 @@ The exit status is 1 if there is no placement. ` + fileHelp,
 			return err
 		}
 		plan, err := c.backend.Plan(cmd.Context(), path, *top)
-		if err != nil {
-			return err
-		}
-		switch err := show(c, plan, (*render.Printer).Plan); {
+		switch err := showUnless(c, err, plan, (*render.Printer).Plan); {
 		case err != nil:
 			return err
 		case plan.Check.Verdict == preflight.Unreadable:
@@ -150,4 +142,57 @@ The exit status is 1 if there is no placement. ` + fileHelp,
 		return nil
 	}
 	return cmd
+}
+
+func (c *cli) convertCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "convert FILE | - | -- COMMAND...",
+		Short: "Print any job or launch command as a gonogo job file",
+		Long: `The job file has the safe fixes that check can prove, such as a current GPU for a retired one.
+It refers to the environment's variables, and never holds their values. What it could not carry over is listed on standard error.`,
+		Example: "  gonogo convert config.yaml --region us-central1 > gonogo.yaml",
+	}
+	c.checkFlags(cmd)
+	c.unsafeFixesFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		checker := c.local.Checker
+		var result preflight.Result
+		if cmd.ArgsLenAtDash() == 0 && len(args) > 0 {
+			result = checker.CheckCommand(args)
+		} else if err := oneArgument(cmd, args); err != nil {
+			return err
+		} else {
+			result = checker.Check(args[0])
+		}
+		conversion, err := checker.Convert(result)
+		if err == nil && c.format == textFormat {
+			c.printer(c.stderr).Conversion(conversion)
+		}
+		return showUnless(c, err, conversion, func(p *render.Printer, c preflight.Conversion) { p.Printf("%s", c.JobFile) })
+	}
+	return cmd
+}
+
+func (c *cli) unsafeFixesFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&c.options.UnsafeFixes, "unsafe-fixes", false,
+		"also make the fixes that change a job's country, shrink it, more than double its price, or reach other jobs")
+}
+
+func (c *cli) initCommand() *cobra.Command {
+	type written struct {
+		File string `json:"file"`
+	}
+	return &cobra.Command{
+		Use:     "init [FOLDER]",
+		Short:   "Write a " + preflight.JobFileName + " that runs on this machine as it is",
+		Long:    "It asks nothing, and never overwrites a file. The file names the local engine, whatever your default is.",
+		Example: "  gonogo init && gonogo run",
+		Args:    optionalArgument,
+		RunE: func(_ *cobra.Command, args []string) error {
+			path, err := preflight.Init(firstOr(args, "."))
+			return showUnless(c, err, written{path}, func(p *render.Printer, w written) {
+				p.Sayf("Wrote %s. `gonogo run %s` runs it.", w.File, shell.Join([]string{w.File}))
+			})
+		},
+	}
 }

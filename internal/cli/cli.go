@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/backend"
@@ -21,12 +22,12 @@ import (
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/server/api"
 	"github.com/gonogo-run/gonogo/internal/server/token"
+	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 type cli struct {
 	cfg            *config.Config
-	stdin          io.Reader
 	stdout, stderr io.Writer
 	format         outputFormat
 	// shown means that standard output has its result.
@@ -40,9 +41,8 @@ type cli struct {
 }
 
 func newCLI(adapters *adapter.Set, dropIns []DropIn, stdin io.Reader, stdout, stderr io.Writer) *cli {
-	c := &cli{cfg: config.New(adapters, stdin), stdin: stdin, stdout: stdout, stderr: stderr, format: textFormat}
-	c.local = &backend.Local{Config: c.cfg, Options: &c.options, Warn: func(err error) { c.printer(stderr).Error(err) }}
-	c.backend, c.dropIns = c.local, dropIns
+	c := &cli{cfg: config.New(adapters, stdin), stdout: stdout, stderr: stderr, format: textFormat, dropIns: dropIns}
+	c.local = &backend.Local{Config: c.cfg, Warn: func(err error) { c.printer(stderr).Error(err) }}
 	return c
 }
 
@@ -95,7 +95,6 @@ and from $GONOGO_PROJECT, $GONOGO_REGIONS, $GONOGO_ENGINE and $GONOGO_BUDGET. A 
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetOut(c.stdout)
 	root.Flags().BoolP("version", "v", false, "print the version, the commit and the catalog's date")
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
 		if asked, _ := cmd.Flags().GetBool("version"); asked {
@@ -103,6 +102,7 @@ and from $GONOGO_PROJECT, $GONOGO_REGIONS, $GONOGO_ENGINE and $GONOGO_BUDGET. A 
 		}
 		return cmd.Help()
 	}
+	root.SetOut(c.stdout)
 	root.SetErr(c.stderr)
 	root.SetFlagErrorFunc(flagError)
 	root.SetHelpFunc(c.help)
@@ -111,7 +111,7 @@ and from $GONOGO_PROJECT, $GONOGO_REGIONS, $GONOGO_ENGINE and $GONOGO_BUDGET. A 
 	root.PersistentFlags().String("server", "", "go to the gonogo server at this `URL`, instead of this machine (default $"+serverVariable+")")
 	root.PersistentFlags().String("token", "", "the `TOKEN` for that server (default $"+tokenVariable+", which other users cannot see)")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		if c.format != textFormat && c.format != jsonFormat && cmd.Name() != "check" {
+		if !slices.Contains(formatsOf(cmd), string(c.format)) {
 			return fmt.Errorf("only check has --format %s", c.format)
 		}
 		return c.connect(cmd)
@@ -153,6 +153,12 @@ var (
 	localFlags = []string{"account", "live", "no-container", "context", "namespace", "image", "file"}
 )
 
+func (c *cli) stayLocal() (err error) {
+	c.backend = c.local
+	c.local.Checker, err = preflight.NewChecker(c.cfg, c.options)
+	return err
+}
+
 // connect points a command at the server that the flags or the environment name, if any.
 func (c *cli) connect(cmd *cobra.Command) (err error) {
 	flag, _ := cmd.Flags().GetString("server")
@@ -165,7 +171,7 @@ func (c *cli) connect(cmd *cobra.Command) (err error) {
 	case address == "" && given != "":
 		return errors.New("--token is for a server; name one with --server or " + serverVariable)
 	case address == "" || flag == "" && slices.Contains(localCommands, top.Name()):
-		return nil
+		return c.stayLocal()
 	case !slices.Contains(remoteCommands, top.Name()):
 		return fmt.Errorf("%s works only on this machine, and cannot go to a server; leave out --server, and unset %s", top.Name(), serverVariable)
 	}
@@ -183,4 +189,127 @@ func (c *cli) connect(cmd *cobra.Command) (err error) {
 	client, err := api.NewClient(address, given)
 	c.backend = backend.Remote(client, c.cfg, c.options)
 	return err
+}
+
+type outputFormat string
+
+const (
+	textFormat   outputFormat = "text"
+	jsonFormat   outputFormat = "json"
+	sarifFormat  outputFormat = "sarif"
+	githubFormat outputFormat = "github"
+)
+
+func formatsOf(cmd *cobra.Command) []string {
+	if cmd.Name() == "check" {
+		return []string{string(textFormat), string(jsonFormat), string(sarifFormat), string(githubFormat)}
+	}
+	return []string{string(textFormat), string(jsonFormat)}
+}
+
+func (f *outputFormat) String() string { return string(*f) }
+func (f *outputFormat) Type() string   { return "FORMAT" }
+
+func (f *outputFormat) Set(text string) error {
+	*f = outputFormat(text)
+	if !slices.Contains([]outputFormat{textFormat, jsonFormat, sarifFormat, githubFormat}, *f) {
+		return errors.New("use text or json, or with check sarif or github")
+	}
+	return nil
+}
+
+// show writes a result to standard output in the format asked for.
+func show[T any](c *cli, result T, asText func(*render.Printer, T)) error {
+	c.shown = true
+	if c.format == jsonFormat {
+		return render.JSON(c.stdout, result)
+	}
+	p := c.printer(c.stdout)
+	asText(p, result)
+	return p.Err()
+}
+
+// showUnless is show for the result of an operation that may have failed.
+func showUnless[T any](c *cli, err error, result T, asText func(*render.Printer, T)) error {
+	if err != nil {
+		return err
+	}
+	return show(c, result, asText)
+}
+
+func (c *cli) printer(w io.Writer) *render.Printer {
+	width := columns(w)
+	return render.NewPrinter(w, width != nil && os.Getenv("NO_COLOR") == "", width)
+}
+
+// isTerminal reports whether a person is at the other end, whatever their terminal can do.
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// columns returns a function that gives a terminal's present width, or nil if the stream is no terminal that can redraw.
+func columns(stream any) func() int {
+	if !isTerminal(stream) || os.Getenv("TERM") == "dumb" {
+		return nil
+	}
+	return func() int {
+		if width, _, err := term.GetSize(int(stream.(*os.File).Fd())); err == nil && width > 0 {
+			return width
+		}
+		return usualColumns
+	}
+}
+
+// progressOutput is where output goes while a command runs. A JSON document has standard output to itself.
+func (c *cli) progressOutput() io.Writer {
+	if c.format == jsonFormat {
+		return c.stderr
+	}
+	return c.stdout
+}
+
+// exitStatus ends the program with a status, once the result or the reason has been printed.
+type exitStatus int
+
+const (
+	exitNoGo  exitStatus = 1 // or a run that did not succeed
+	exitUsage exitStatus = 2 // or input that cannot be read, or a fault of gonogo's own
+)
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// fail says why a command failed, and returns its exit status.
+// Where JSON was asked for and there is no result, the document is the one that a server would answer with.
+func (c *cli) fail(err error, asJSON bool) exitStatus {
+	document := &api.Error{Message: err.Error()}
+	status, said := errors.AsType[exitStatus](err)
+	if said {
+		document.Message = "nothing was started" // the one way to end with a status and no result
+	} else if _, placed := errors.AsType[*source.Error](err); placed {
+		document.Findings = preflight.Faults("", err)
+		c.printer(c.stderr).Findings(document.Findings, false)
+	} else {
+		c.printer(c.stderr).Error(err)
+	}
+	if answer, ok := errors.AsType[*api.Error](err); ok {
+		document = answer
+	}
+	if asJSON && !c.shown {
+		_ = render.JSON(c.stdout, document) // standard error has the reason too
+	}
+	return cmp.Or(status, exitUsage)
+}
+
+// asksForJSON reads arguments that could not be parsed as far as --format.
+func asksForJSON(args []string) bool {
+	if dash := slices.Index(args, "--"); dash >= 0 {
+		args = args[:dash]
+	}
+	for i, arg := range args {
+		if arg == "--format=json" || arg == "json" && i > 0 && args[i-1] == "--format" {
+			return true
+		}
+	}
+	return false
 }

@@ -43,7 +43,7 @@ func (c *cli) dropInCommands() []*cobra.Command {
 	for _, program := range c.dropIns {
 		cmd := &cobra.Command{
 			Use: program.Name + " [FLAG...]", Short: program.Summary, DisableFlagParsing: true,
-			PersistentPreRunE: func(*cobra.Command, []string) error { return nil },
+			PersistentPreRunE: func(*cobra.Command, []string) error { return c.stayLocal() },
 			RunE: func(cmd *cobra.Command, args []string) error {
 				if status := program.Run(cmd.Context(), session, args); status != 0 {
 					return exitStatus(status)
@@ -58,8 +58,8 @@ func (c *cli) dropInCommands() []*cobra.Command {
 	return append(commands, c.linksCommand(names))
 }
 
-// Links is where the drop-ins were put.
-type Links struct {
+// links is where the drop-ins were put.
+type links struct {
 	Folder string   `json:"folder"`
 	Links  []string `json:"links"`
 }
@@ -81,10 +81,7 @@ It replaces no other program unless you pass --force.`,
 			return err
 		}
 		made, err := link(names, firstOr(args, filepath.Join(home, "bin")), *force)
-		if err != nil {
-			return err
-		}
-		return show(c, made, func(p *render.Printer, made Links) {
+		return showUnless(c, err, made, func(p *render.Printer, made links) {
 			p.Printf("Linked %s in %s\n", prose.And(names), made.Folder)
 			if found, _ := exec.LookPath(names[0]); found != made.Links[0] {
 				p.Printf("Put that first on the PATH:\n  export PATH=%s:\"$PATH\"\n", shell.Join([]string{made.Folder}))
@@ -95,7 +92,7 @@ It replaces no other program unless you pass --force.`,
 }
 
 // link makes all or none.
-func link(names []string, folder string, force bool) (made Links, err error) {
+func link(names []string, folder string, force bool) (made links, err error) {
 	self, err := os.Executable()
 	if err != nil {
 		return made, err

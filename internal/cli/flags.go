@@ -6,11 +6,18 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
@@ -56,25 +63,19 @@ func (c *cli) clusterFlags(cmd *cobra.Command) {
 }
 
 func budgetFlag(cmd *cobra.Command, budget **float64, usage string) {
-	cmd.Flags().Func("budget", usage, func(text string) error {
+	parsedFlag(cmd, budget, "budget", usage, func(text string) (*float64, error) {
 		usd, err := unit.Dollars(text)
-		*budget = &usd
-		return mustBe(err)
+		return &usd, err
 	})
 }
 
 func parsedFlag[T any](cmd *cobra.Command, into *T, name, usage string, parse func(string) (T, error)) {
 	cmd.Flags().Func(name, usage, func(text string) (err error) {
-		*into, err = parse(text)
-		return mustBe(err)
+		if *into, err = parse(text); err != nil {
+			return fmt.Errorf("it must be %w", err)
+		}
+		return nil
 	})
-}
-
-func mustBe(err error) error {
-	if err != nil {
-		return fmt.Errorf("it must be %w", err)
-	}
-	return nil
 }
 
 func flagError(cmd *cobra.Command, err error) error {
@@ -131,4 +132,65 @@ func firstOr(args []string, fallback string) string {
 		return args[0]
 	}
 	return fallback
+}
+
+// offer completes a flag's value from a list that is made only when it is asked for.
+func offer(cmd *cobra.Command, flag string, values func() []string) {
+	// It fails only for a flag that does not exist, which the tests of completion would show.
+	_ = cmd.RegisterFlagCompletionFunc(flag, func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return starting(values(), typed)
+	})
+}
+
+// firstArgument is offer for a command's first argument. Any later one is a file.
+func firstArgument(values func() []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		return starting(values(), typed)
+	}
+}
+
+// starting offers the values that start with what was typed, and no files.
+func starting(values []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return slices.DeleteFunc(values, func(value string) bool { return !strings.HasPrefix(value, typed) }), cobra.ShellCompDirectiveNoFileComp
+}
+
+// engineFlag lists the engines in the place of the usage's %s, if it has one. Without a test, all are wanted.
+func (c *cli) engineFlag(cmd *cobra.Command, into *string, usage string, wanted func(engine.Kind) bool) {
+	names := c.cfg.Adapters.EnginesThat(func(kind engine.Kind) bool { return kind.Supports.Runs && (wanted == nil || wanted(kind)) })
+	cmd.Flags().StringVar(into, "engine", "", strings.Replace(usage, "%s", prose.Or(names), 1))
+	offer(cmd, "engine", func() []string { return names })
+}
+
+func completeFormat(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return starting(formatsOf(cmd), typed)
+}
+
+func (c *cli) ruleIDs() []string {
+	return prose.Names(c.cfg.Adapters.Rules().Declared(), func(rule check.Rule) string { return rule.ID + "\t" + rule.Summary })
+}
+
+func (c *cli) regionNames() []string {
+	return prose.Names(c.cfg.Catalog.Regions(), func(region *offering.Region) string { return region.Name })
+}
+
+func (c *cli) gpuNames() []string {
+	return prose.Names(c.cfg.Catalog.Accelerators(), func(model *offering.Accelerator) string { return model.Name })
+}
+
+// completeRun offers this machine's newest runs. It does not keep a shell waiting for a server.
+func (c *cli) completeRun(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return firstArgument(func() []string {
+		if cmd.Flags().Changed("server") || os.Getenv(serverVariable) != "" {
+			return nil
+		}
+		runs, err := c.local.Runs(cmd.Context())
+		if err != nil {
+			return nil // a shell has nowhere to show an error
+		}
+		list, _ := runs.List(cmd.Context(), newestRuns)
+		return prose.Names(list.Runs, func(s run.Status) string { return s.ID + "\t" + string(s.State) })
+	})(cmd, args, typed)
 }

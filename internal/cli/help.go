@@ -127,7 +127,7 @@ func helpCommand() *cobra.Command {
 		Example: "  gonogo help account pull",
 		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			parent, _, _ := cmd.Root().Find(args)
-			return starting(subcommands(parent), typed), cobra.ShellCompDirectiveNoFileComp
+			return starting(subcommands(parent), typed)
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			topic, rest, err := cmd.Root().Find(args)
@@ -156,4 +156,26 @@ func parent(cmd *cobra.Command, subs ...*cobra.Command) *cobra.Command {
 	cmd.Args, cmd.RunE = noCommand, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	cmd.AddCommand(subs...)
 	return cmd
+}
+
+// completionCommand returns cobra's, with help in our words. Cobra makes it only for a root that has other commands.
+func completionCommand(root *cobra.Command) *cobra.Command {
+	root.InitDefaultCompletionCmd()
+	cmd, _, _ := root.Find([]string{"completion"})
+	root.RemoveCommand(cmd)
+	cmd.Short = "Print a script that completes commands in a shell"
+	cmd.Long = "It completes commands, flags, engines, regions, GPUs, rules and the ids of runs."
+	var all []string
+	for _, shell := range cmd.Commands() {
+		shell.Short, shell.Long = "Print the script for "+shell.Name(), "Put the example in the shell's start-up file."
+		shell.Example = "  " + map[string]string{
+			"bash":       "source <(gonogo completion bash)",
+			"zsh":        "source <(gonogo completion zsh)",
+			"fish":       "gonogo completion fish | source",
+			"powershell": "gonogo completion powershell | Out-String | Invoke-Expression",
+		}[shell.Name()]
+		all = append(all, shell.Example)
+	}
+	cmd.Example = strings.Join(all, "\n")
+	return parent(cmd)
 }

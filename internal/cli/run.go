@@ -25,10 +25,10 @@ import (
 )
 
 // startOptions are the flags of the commands that set a run going.
-type startOptions struct{ detach, yes bool }
+type startOptions struct{ detach, yes, resumes bool }
 
 func startFlags(cmd *cobra.Command) *startOptions {
-	o := &startOptions{}
+	o := &startOptions{resumes: cmd.Name() == "resume"}
 	cmd.Flags().BoolVar(&o.detach, "detach", false, "leave the run going in the background")
 	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask before a run that costs money")
 	return o
@@ -68,17 +68,7 @@ The exit status is 0 if the run or its pilot succeeded, and 1 if not. ` + fileHe
 			return err
 		}
 		proposal, err := c.backend.Prepare(cmd.Context(), request)
-		if err := c.present(proposal, err); err != nil {
-			return err
-		}
-		if proposal.DryRun != nil {
-			return render.JSON(c.stdout, proposal.DryRun)
-		}
-		started, err := c.start(proposal, o.yes)
-		if err != nil {
-			return err
-		}
-		return c.carryOn(cmd.Context(), started.Status, o.detach, false)
+		return c.start(cmd.Context(), proposal, err, *o)
 	}
 	return cmd
 }
@@ -95,9 +85,7 @@ The tasks get the environment that the run began with. For Batch, Vertex AI and 
 as that is now, shows the most that it can cost, and asks. Only --account, --as-of and --ignore apply to that check.
 
 With --file it checks and asks as run does, with all the flags of check. ` + runHelp,
-		Example:           "  gonogo resume sweep --budget 10\n  gonogo resume sweep --file more-memory.yaml",
-		Args:              oneArgument,
-		ValidArgsFunction: c.completeRun,
+		Example: "  gonogo resume sweep --budget 10\n  gonogo resume sweep --file more-memory.yaml",
 	}
 	c.checkFlags(cmd)
 	o := startFlags(cmd)
@@ -105,33 +93,25 @@ With --file it checks and asks as run does, with all the flags of check. ` + run
 	budgetFlag(cmd, &request.Budget, "the run's new total, in `USD`")
 	cmd.Flags().StringVar(&request.File, "file", "", "run the unfinished tasks as this repaired `FILE` says")
 	cmd.Flags().BoolVar(&request.CurrentEnv, "current-env", false, "give the unfinished tasks this shell's environment, instead of the run's")
-	cmd.RunE = c.withRun(func(ctx context.Context, runs backend.Runs, status run.Status) error {
+	return c.onRun(cmd, func(ctx context.Context, runs backend.Runs, status run.Status) error {
+		isRepair := request.File != "" && status.State != ledger.Succeeded
+		request.Report = func(found run.Resumption) { c.printer(c.stderr).Resumption(found, isRepair) }
 		proposal, err := runs.PrepareResume(ctx, status, request)
-		if err := c.present(proposal, err); err != nil {
-			return err
-		}
-		started, err := c.start(proposal, o.yes)
-		if err != nil {
-			return err
-		}
-		c.printer(c.stderr).Resumption(started.Resumption, request.File != "" && status.State != ledger.Succeeded)
-		return c.carryOn(ctx, started.Status, o.detach, true)
+		return c.start(ctx, proposal, err, *o)
 	})
-	return cmd
 }
 
 func (c *cli) superviseCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: task.SuperviseCommand + " RUN", Hidden: true, Args: oneArgument,
-		RunE: c.withRun(func(ctx context.Context, _ backend.Runs, status run.Status) error {
-			runs, _ := c.local.Open(ctx) // they are open already
-			return runs.Drive(ctx, status.ID)
-		}),
-	}
+	cmd := &cobra.Command{Use: task.SuperviseCommand + " RUN", Hidden: true}
+	return c.onRun(cmd, func(ctx context.Context, _ backend.Runs, status run.Status) error {
+		runs, _ := c.local.Open(ctx) // they are open already
+		return runs.Drive(ctx, status.ID)
+	})
 }
 
-// present shows a proposal's verdict and what it may cost. A NO-GO ends the command, as does the error that came with it.
-func (c *cli) present(p backend.Proposal, err error) error {
+// start shows a proposal's verdict and what it may cost, asks if that is money, and carries the run on.
+// A NO-GO ends the command, as does the error that came with the proposal.
+func (c *cli) start(ctx context.Context, p backend.Proposal, err error, o startOptions) error {
 	progress := c.printer(c.stderr)
 	if p.Check != nil {
 		if p.Check.Verdict != preflight.Go {
@@ -140,45 +120,49 @@ func (c *cli) present(p backend.Proposal, err error) error {
 		progress.Result(*p.Check)
 		progress.Skipped(p.Check.Skipped)
 	}
-	switch {
+	if err != nil {
+		return c.refused(err)
+	}
+	question := c.present(p)
+	if p.DryRun != nil {
+		return render.JSON(c.stdout, p.DryRun)
+	}
+	if question != "" && !o.yes && !c.ask(question) {
+		return exitNoGo
+	}
+	status, err := p.Start()
+	if err != nil {
+		return c.refused(err)
+	}
+	return c.carryOn(ctx, status, o)
+}
+
+// present shows what a proposal may cost, and returns the question to ask, if there is one.
+func (c *cli) present(p backend.Proposal) (question string) {
+	switch progress := c.printer(c.stderr); {
 	case p.Launch != nil:
 		progress.Launch(p.Launch)
+		// A rate on this machine bills nobody, so without a terminal that one starts.
+		isAttended := isTerminal(c.cfg.Stdin) && isTerminal(c.stderr)
+		if p.Launch.Cost != nil || p.Launch.CostsMoney() && isAttended {
+			return "Start?"
+		}
 	case p.Preview != nil:
 		progress.Preview(*p.Preview)
+		if p.Preview.Most == nil || *p.Preview.Most != 0 {
+			return "Start?"
+		}
 	case p.Remainder != nil:
 		progress.Remainder(p.Remainder)
+		return "Resume?"
 	}
-	return c.refused(err)
+	return ""
 }
-
-// start asks first, if the proposal costs money.
-func (c *cli) start(p backend.Proposal, yes bool) (backend.Started, error) {
-	if !yes && !c.confirm(p) {
-		return backend.Started{}, exitNoGo
-	}
-	started, err := p.Start()
-	return started, c.refused(err)
-}
-
-func (c *cli) confirm(p backend.Proposal) bool {
-	switch {
-	case p.Launch != nil:
-		// A rate on this machine bills nobody, so without a terminal that one starts.
-		return !p.Launch.CostsMoney() || p.Launch.Cost == nil && !c.attended() || c.ask("Start?")
-	case p.Preview != nil:
-		isFree := p.Preview.Most != nil && *p.Preview.Most == 0
-		return isFree || c.ask("Start?")
-	}
-	return p.Remainder == nil || c.ask("Resume?")
-}
-
-// attended reports whether somebody is there to be asked.
-func (c *cli) attended() bool { return isTerminal(c.stdin) && isTerminal(c.stderr) }
 
 // ask takes silence for a no.
 func (c *cli) ask(question string) bool {
 	c.printer(c.stderr).Printf("%s [y/N] ", question)
-	answer, err := bufio.NewReader(c.stdin).ReadString('\n')
+	answer, err := bufio.NewReader(c.cfg.Stdin).ReadString('\n')
 	if answer == "" && err != nil {
 		c.printer(c.stderr).Printf("\nNobody answered, so nothing was done; --yes answers in advance.\n")
 	}
@@ -202,21 +186,21 @@ func (c *cli) refused(err error) error {
 }
 
 // carryOn takes a run to its end or into the background, and shows how it stands then.
-func (c *cli) carryOn(ctx context.Context, status run.Status, detach, resumed bool) error {
+func (c *cli) carryOn(ctx context.Context, status run.Status, o startOptions) error {
 	runs, err := c.backend.Runs(ctx)
 	if err != nil {
 		return err
 	}
-	if detach {
+	if o.detach {
 		err = runs.Detach(ctx, status.ID)
 	} else {
-		err = c.attach(ctx, runs, status, resumed)
+		err = c.attach(ctx, runs, status, o.resumes)
 	}
 	status, statusErr := runs.Status(ctx, status.ID, backend.Diagnosed)
 	switch {
 	case statusErr != nil:
 		return cmp.Or(err, statusErr)
-	case detach && status.State.Live():
+	case o.detach && status.State.Live():
 		return cmp.Or(err, show(c, status, (*render.Printer).Summary))
 	}
 	return cmp.Or(err, c.conclude(status, (*render.Printer).Summary))
@@ -227,7 +211,7 @@ func (c *cli) attach(ctx context.Context, runs backend.Runs, status run.Status, 
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	logs := render.NewTextLogs(c.progressOutput(), status, run.Selection{})
-	progress := render.NewProgress(logs, c.printer(c.stderr), columns(c.stderr))
+	progress := render.NewProgress(logs, c.printer(c.stderr))
 	err := runs.Attach(ctx, status, resumed, progress)
 	if ctx.Err() != nil {
 		return progress.Status(run.Status{State: ledger.Interrupted}) // which takes the bars away

@@ -20,21 +20,26 @@ import (
 // newestRuns is how many runs are listed, unless all are asked for.
 const newestRuns = 20
 
-// withRuns is the body of a command about runs.
-func (c *cli) withRuns(use func(context.Context, backend.Runs, []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
+// onRuns completes a command whose first argument is a run's name. It takes only that, unless it has Args of its own.
+func (c *cli) onRuns(cmd *cobra.Command, use func(ctx context.Context, runs backend.Runs, name string) error) *cobra.Command {
+	if cmd.Args == nil {
+		cmd.Args = oneArgument
+	}
+	cmd.ValidArgsFunction = c.completeRun
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		runs, err := c.backend.Runs(cmd.Context())
 		if err != nil {
 			return err
 		}
-		return use(cmd.Context(), runs, args)
+		return use(cmd.Context(), runs, firstOr(args, ""))
 	}
+	return cmd
 }
 
-// withRun is the body of a command whose first argument names a run.
-func (c *cli) withRun(use func(context.Context, backend.Runs, run.Status) error) func(*cobra.Command, []string) error {
-	return c.withRuns(func(ctx context.Context, runs backend.Runs, args []string) error {
-		status, err := runs.Status(ctx, args[0], backend.Recorded)
+// onRun is onRuns for a body that needs the run itself.
+func (c *cli) onRun(cmd *cobra.Command, use func(context.Context, backend.Runs, run.Status) error) *cobra.Command {
+	return c.onRuns(cmd, func(ctx context.Context, runs backend.Runs, name string) error {
+		status, err := runs.Status(ctx, name, backend.Recorded)
 		if err != nil {
 			return err
 		}
@@ -44,56 +49,44 @@ func (c *cli) withRun(use func(context.Context, backend.Runs, run.Status) error)
 
 func (c *cli) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "status [RUN]",
-		Short:             "Show how a run stands, or list the runs",
-		Long:              runHelp,
-		Example:           "  gonogo status\n  gonogo status sweep --format json",
-		Args:              optionalArgument,
-		ValidArgsFunction: c.completeRun,
+		Use:     "status [RUN]",
+		Short:   "Show how a run stands, or list the runs",
+		Long:    runHelp,
+		Example: "  gonogo status\n  gonogo status sweep --format json",
+		Args:    optionalArgument,
 	}
 	all := cmd.Flags().Bool("all", false, "list every run, not only the newest "+strconv.Itoa(newestRuns))
-	cmd.RunE = c.withRuns(func(ctx context.Context, runs backend.Runs, args []string) error {
-		if len(args) > 0 {
-			status, err := runs.Status(ctx, args[0], backend.Inspected)
-			if err != nil {
-				return err
-			}
-			return show(c, status, (*render.Printer).Status)
+	return c.onRuns(cmd, func(ctx context.Context, runs backend.Runs, name string) error {
+		if cmd.Flags().NArg() > 0 {
+			status, err := runs.Status(ctx, name, backend.Inspected)
+			return showUnless(c, err, status, (*render.Printer).Status)
 		}
 		limit := newestRuns
 		if *all {
 			limit = -1
 		}
 		list, err := runs.List(ctx, limit)
-		if err != nil {
-			return err
-		}
-		return show(c, list, (*render.Printer).Runs)
+		return showUnless(c, err, list, (*render.Printer).Runs)
 	})
-	return cmd
 }
 
 func (c *cli) logsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:               "logs RUN",
-		Short:             "Print what a run's tasks wrote",
-		Long:              "It prints one task's output as it is, and labels each line where there are several.\n" + runHelp,
-		Example:           "  gonogo logs sweep --follow\n  gonogo logs sweep --job train --task 3",
-		Args:              oneArgument,
-		ValidArgsFunction: c.completeRun,
+		Use:     "logs RUN",
+		Short:   "Print what a run's tasks wrote",
+		Long:    "It prints one task's output as it is, and labels each line where there are several.\n" + runHelp,
+		Example: "  gonogo logs sweep --follow\n  gonogo logs sweep --job train --task 3",
 	}
 	var sel run.Selection
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing until the run ends")
 	cmd.Flags().StringVar(&sel.Job, "job", "", "only the job of this `NAME`")
-	cmd.Flags().Func("task", "only the task with this `INDEX`, from 0", func(text string) error {
-		task, err := strconv.Atoi(text)
-		if err != nil {
-			return errors.New("it must be a whole number")
+	parsedFlag(cmd, &sel.Task, "task", "only the task with this `INDEX`, from 0", func(text string) (*int, error) {
+		if task, err := strconv.Atoi(text); err == nil {
+			return &task, nil
 		}
-		sel.Task = &task
-		return nil
+		return nil, errors.New("a whole number")
 	})
-	cmd.RunE = c.withRun(func(ctx context.Context, runs backend.Runs, status run.Status) error {
+	return c.onRun(cmd, func(ctx context.Context, runs backend.Runs, status run.Status) error {
 		if err := sel.Validate(status); err != nil {
 			return err
 		}
@@ -112,7 +105,6 @@ func (c *cli) logsCommand() *cobra.Command {
 		}
 		return err
 	})
-	return cmd
 }
 
 func (c *cli) fetchCommand() *cobra.Command {
@@ -121,42 +113,33 @@ func (c *cli) fetchCommand() *cobra.Command {
 		Short: "Copy a run's checkpoints, shared folder and kept files here",
 		Long: "It works in any state. Under FOLDER, by default the run's id, it writes checkpoints/JOB/TASK, shared, unpublished/JOB/TASK.ATTEMPT\n" +
 			"and replaced/JOB/TASK.ATTEMPT. If a file is there with other content, it copies nothing.\n" + runHelp,
-		Example:           "  gonogo fetch sweep saved",
-		Args:              arguments(1, 2),
-		ValidArgsFunction: c.completeRun,
+		Example: "  gonogo fetch sweep saved",
+		Args:    arguments(1, 2),
 	}
 	overwrite := cmd.Flags().Bool("overwrite", false, "replace the files in FOLDER that differ")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return c.withRun(func(ctx context.Context, runs backend.Runs, status run.Status) error {
-			fetched, err := runs.Fetch(ctx, status, run.FetchOptions{Folder: firstOr(args[1:], ""), Overwrite: *overwrite})
-			if err != nil {
-				return err
-			}
-			return show(c, fetched, (*render.Printer).Fetched)
-		})(cmd, args)
-	}
-	return cmd
+	return c.onRun(cmd, func(ctx context.Context, runs backend.Runs, status run.Status) error {
+		fetched, err := runs.Fetch(ctx, status, run.FetchOptions{Folder: cmd.Flags().Arg(1), Overwrite: *overwrite})
+		return showUnless(c, err, fetched, (*render.Printer).Fetched)
+	})
 }
 
 func (c *cli) cancelCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "cancel RUN",
 		Short: "Stop a run, and wait until its tasks are gone",
 		Long: `A task gets SIGTERM, and time to save its work: 5 seconds on this machine, and 20 on a cloud or a cluster. Then it is killed.
 Logs and checkpoints are kept, so the run can be resumed. A run that has ended is left as it is.
 
 ` + runHelp,
-		Example:           "  gonogo cancel sweep",
-		Args:              oneArgument,
-		ValidArgsFunction: c.completeRun,
-		RunE: c.withRun(func(ctx context.Context, runs backend.Runs, status run.Status) error {
-			status, err := runs.Cancel(ctx, status.ID)
-			if err != nil {
-				return err
-			}
-			return show(c, status, (*render.Printer).Summary)
-		}),
+		Example: "  gonogo cancel sweep",
 	}
+	return c.onRun(cmd, func(ctx context.Context, runs backend.Runs, status run.Status) error {
+		if err := runs.Cancel(ctx, status.ID); err != nil {
+			return err
+		}
+		status, err := runs.Status(ctx, status.ID, backend.Recorded)
+		return showUnless(c, err, status, (*render.Printer).Summary)
+	})
 }
 
 // watchEvery is the time between two looks at a run.
@@ -171,9 +154,7 @@ func (c *cli) watchCommand() *cobra.Command {
 
 JOB is one that something else started on Batch, Vertex AI or Dataflow: its full name, or its id with --engine and --region.
 It becomes a run that is supervised in the background, and so is cancelled at its --budget, or if its workers keep failing to start.`,
-		Example:           "  gonogo watch sweep\n  gonogo watch --engine dataflow --region us-central1 2026-01-31_09_00_00-1234567890",
-		Args:              oneArgument,
-		ValidArgsFunction: c.completeRun,
+		Example: "  gonogo watch sweep\n  gonogo watch --engine dataflow --region us-central1 2026-01-31_09_00_00-1234567890",
 	}
 	var budget *float64
 	c.engineFlag(cmd, &c.options.Engine, "the `ENGINE` of a JOB", func(kind engine.Kind) bool { return kind.Adopt != nil })
@@ -181,19 +162,17 @@ It becomes a run that is supervised in the background, and so is cancelled at it
 	offer(cmd, "region", c.regionNames)
 	cmd.Flags().StringVar(&c.options.Project, "project", "", projectHelp)
 	budgetFlag(cmd, &budget, "cancel a JOB when it has cost `USD`")
-	cmd.RunE = c.withRuns(func(ctx context.Context, runs backend.Runs, args []string) error {
-		name, err := runs.Adopt(ctx, args[0], budget)
+	return c.onRuns(cmd, func(ctx context.Context, runs backend.Runs, name string) error {
+		name, err := runs.Adopt(ctx, name, budget)
 		if err != nil {
 			return err
 		}
 		return c.watch(ctx, runs, name)
 	})
-	return cmd
 }
 
 func (c *cli) watch(ctx context.Context, runs backend.Runs, name string) error {
-	out := c.progressOutput()
-	dashboard := render.NewDashboard(c.printer(out), columns(out))
+	dashboard := render.NewDashboard(c.printer(c.progressOutput()))
 	for {
 		status, err := runs.Status(ctx, name, backend.Detailed)
 		if err == nil {
@@ -233,16 +212,13 @@ Without an argument it reads standard input. ` + runHelp,
 	c.accountFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name := firstOr(args, config.Stdin)
-		if name == config.Stdin && isTerminal(c.stdin) {
+		if name == config.Stdin && isTerminal(c.cfg.Stdin) {
 			c.printer(c.stderr).Sayf("Paste the text, then press Ctrl-D.")
 		}
 		// A log is read through a few buffers that are reused, so collecting sooner costs little.
 		defer debug.SetMemoryLimit(debug.SetMemoryLimit(56 << 20))
 		x, err := c.backend.Explain(cmd.Context(), name)
-		if err != nil {
-			return err
-		}
-		return show(c, x, (*render.Printer).Explanation)
+		return showUnless(c, err, x, (*render.Printer).Explanation)
 	}
 	return cmd
 }

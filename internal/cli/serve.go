@@ -25,7 +25,7 @@ The API's token is $GONOGO_TOKEN, or else the file server-token in the state fol
 With --team, people join by invitation and launch templates against their team's allowance; the first start prints an admin's link.
 It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the next start takes them up.`,
 		Example: "  gonogo serve\n  gonogo serve --team --listen :443 --url https://gonogo.example.org --tls-cert cert.pem --tls-key key.pem",
-		Args:    arguments(0, 0),
+		Args:    noArguments,
 	}
 	var o server.Options
 	c.accountFlags(cmd)
@@ -39,10 +39,6 @@ It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the nex
 	parsedFlag(cmd, &o.Rate, "request-limit", "let each person make `N` requests a second (default 50 with --team)", unit.Positive)
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		checker, err := c.local.Checker()
-		if err != nil {
-			return err
-		}
 		// The tasks and notify commands that the server starts must not inherit its token.
 		o.Token = strings.TrimSpace(os.Getenv(tokenVariable))
 		if err := os.Unsetenv(tokenVariable); err != nil {
@@ -55,7 +51,7 @@ It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the nex
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 		defer stop()
-		s, err := server.Start(ctx, c.cfg, checker, o, slog.New(slog.NewJSONHandler(c.stderr, nil)))
+		s, err := server.Start(ctx, c.cfg, c.local.Checker, o, slog.New(slog.NewJSONHandler(c.stderr, nil)))
 		if err != nil {
 			return err
 		}

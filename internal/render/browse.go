@@ -37,10 +37,7 @@ func (p *Printer) priceList(head []string, rows [][]string, date string) {
 func (p *Printer) Machines(list lookup.Machines) {
 	var rows [][]string
 	for _, m := range list.Machines {
-		ssd, remark := "", string(m.Status)
-		if m.LocalSSDGiB > 0 {
-			ssd = prose.Number(m.LocalSSDGiB)
-		}
+		ssd, remark := unlessZero(m.LocalSSDGiB, prose.Number), string(m.Status)
 		if m.SharedCore {
 			remark = "shared core"
 		}
@@ -54,10 +51,7 @@ func (p *Printer) Machines(list lookup.Machines) {
 func (p *Printer) GPUs(list lookup.GPUs) {
 	var rows [][]string
 	for _, g := range list.GPUs {
-		tflops, end := "", g.EndDate
-		if g.TFLOPS > 0 {
-			tflops = prose.Number(g.TFLOPS)
-		}
+		tflops, end := unlessZero(g.TFLOPS, prose.Number), g.EndDate
 		if g.Retired {
 			end += " (retired)"
 		}
@@ -74,7 +68,7 @@ const mostChanges = 12
 
 // CatalogRefresh writes what a refresh changed.
 func (p *Printer) CatalogRefresh(r cloud.CatalogRefresh) {
-	p.Sayf("Refreshed the catalog of %s from what %s sees, into %s.", r.PreviousDate, r.Project, safe(r.Path))
+	p.Sayf("Refreshed the catalog of %s from what %s sees, into %s.", r.PreviousDate, r.Project, Safe(r.Path))
 	p.Printf("\n")
 	p.changed("New machine types", r.NewMachines)
 	p.changed("No longer listed, so doubtful", r.GoneMachines)
@@ -84,27 +78,21 @@ func (p *Printer) CatalogRefresh(r cloud.CatalogRefresh) {
 	p.changed("Not read in full, so nothing was doubted there", r.UnreadZones)
 	p.changed("Left out, as the API says too little of them", r.LeftOut)
 	p.Sayf("Rates: %d read, of which %d changed; %d kept with their old date.", r.RatesRead, len(r.Prices), r.RatesKept)
-	var doubted []string
-	for _, move := range r.DoubtedPrices {
-		doubted = append(doubted, fmt.Sprintf("%s in %s (%s, $%v per %s)", move.Name, move.Region, move.Mode, move.NewUSD, move.Per))
+	p.changed("Not taken, as too far from the known price", prose.Names(r.DoubtedPrices, func(move cloud.PriceMove) string {
+		return fmt.Sprintf("%s in %s (%s, $%v per %s)", move.Name, move.Region, move.Mode, move.NewUSD, move.Per)
+	}))
+	var offers [][]string
+	for _, move := range r.Offers {
+		offers = append(offers, []string{move.Name, prose.Some(move.Listed, 2), prose.Some(move.Doubtful, 2)})
 	}
-	p.changed("Not taken, as too far from the known price", doubted)
-	p.offerMoves(r.Offers)
+	p.someChanges([]string{"HARDWARE", "NOW LISTED IN", "NOW DOUBTFUL IN"}, offers)
 	p.priceMoves(r.Prices)
 }
 
 func (p *Printer) changed(title string, names []string) {
 	if len(names) > 0 {
-		p.Sayf("%s: %s", title, safe(prose.Some(names, mostChanges)))
+		p.Sayf("%s: %s", title, Safe(prose.Some(names, mostChanges)))
 	}
-}
-
-func (p *Printer) offerMoves(moves []cloud.OfferMove) {
-	var rows [][]string
-	for _, move := range moves {
-		rows = append(rows, []string{move.Name, prose.Some(move.Listed, 2), prose.Some(move.Doubtful, 2)})
-	}
-	p.someChanges([]string{"HARDWARE", "NOW LISTED IN", "NOW DOUBTFUL IN"}, rows)
 }
 
 // priceMoves puts the largest moves first, and rates that are new last.

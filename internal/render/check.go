@@ -2,6 +2,9 @@ package render
 
 import (
 	"fmt"
+	"io"
+	"net/url"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -88,38 +91,31 @@ func (p *Printer) Result(r preflight.Result) {
 	if len(r.Skipped) > 0 {
 		details = append(details, countLaunches(len(r.Skipped))+" skipped")
 	}
-	p.Sayf("%s: %s (%s)", verdict, safe(r.File), strings.Join(details, ", "))
+	p.Sayf("%s: %s (%s)", verdict, Safe(r.File), strings.Join(details, ", "))
 	for _, j := range r.Jobs {
 		text := Understood(j)
 		if j.Supports.Pipelines && !r.Traits.Own && j.Tasks > 1 {
 			// Only a job file has several pipelines. What a pipeline counts is its workers.
 			text = strings.Replace(text, prose.Count(j.Tasks, "task"), "up to "+prose.Count(j.Tasks, "worker"), 1)
 		}
-		p.Sayf("  %s", safe(text))
+		p.Sayf("  %s", Safe(text))
 	}
 	p.accountUsed(r.Account)
 	p.unchecked(r.Unchecked)
 }
 
 func (p *Printer) unchecked(all []check.Unchecked) {
-	var items []string
-	for _, u := range all {
-		items = append(items, u.Area+": "+u.Reason)
-	}
-	p.list("Unchecked", items)
+	p.list("Unchecked", prose.Names(all, func(u check.Unchecked) string { return u.Area + ": " + u.Reason }))
 }
 
-func tally(findings []check.Finding) []string {
-	var parts []string
+func tally(findings []check.Finding) (parts []string) {
+	counts := map[check.Severity]int{}
+	for _, f := range findings {
+		counts[f.Severity]++
+	}
 	for _, severity := range []check.Severity{check.Error, check.Warning} {
-		n := 0
-		for _, f := range findings {
-			if f.Severity == severity {
-				n++
-			}
-		}
-		if n > 0 {
-			parts = append(parts, prose.Count(n, string(severity)))
+		if counts[severity] > 0 {
+			parts = append(parts, prose.Count(counts[severity], string(severity)))
 		}
 	}
 	return parts
@@ -169,7 +165,7 @@ func (p *Printer) Findings(findings []check.Finding, nameJobs bool) {
 		}
 		place := source.Position{File: f.File, Line: f.Line, Column: f.Column}.String()
 		severity := p.paint(colour, string(f.Severity)+":")
-		p.Sayf("%s %s %s %s", p.paint(bold, safe(place)+":"), severity, safe(message), p.paint(faint, "["+f.Rule+"]"))
+		p.Sayf("%s %s %s %s", p.paint(bold, Safe(place)+":"), severity, Safe(message), p.paint(faint, "["+f.Rule+"]"))
 		if !f.At.IsZero() {
 			p.excerpt(f.At, f.Line, colour)
 		}
@@ -199,7 +195,7 @@ func (p *Printer) excerpt(at source.Span, line int, colour style) {
 		after = strings.ToValidUTF8(after[:context], "") + ellipsis
 	}
 	number := strconv.Itoa(line)
-	before, within, after = safe(before), safe(within), safe(after)
+	before, within, after = Safe(before), Safe(within), Safe(after)
 	// A line that wrapped would part from its caret.
 	if room := p.width() - len("  "+number+" | "); room > 4*len(ellipsis) && cells(before+within+after) > room {
 		if keep := max(room-cells(within)-len(ellipsis), room/3); cells(before) > keep {
@@ -245,7 +241,7 @@ func (p *Printer) Rules(rules []check.Rule, detail bool) {
 // Fixes writes each fix that was made, with what it does to the price.
 func (p *Printer) Fixes(file string, fixes []preflight.AppliedFix) {
 	for _, fix := range fixes {
-		p.Sayf("%s: %s %s; %s %s", safe(file), p.paint(green, "fix:"), safe(fix.Summary), FixCost(fix), p.paint(faint, "["+fix.Rule+"]"))
+		p.Sayf("%s: %s %s; %s %s", Safe(file), p.paint(green, "fix:"), Safe(fix.Summary), FixCost(fix), p.paint(faint, "["+fix.Rule+"]"))
 		if len(fix.Unsafe) > 0 {
 			p.labelled("unsafe", "it "+prose.And(fix.Unsafe))
 		}
@@ -275,4 +271,77 @@ func (p *Printer) Conversion(c preflight.Conversion) {
 		left = append(left, source.Position{File: n.File, Line: n.Line, Column: n.Column}.String()+": "+n.What)
 	}
 	p.list("Not carried over", left)
+}
+
+// SARIF writes findings as SARIF 2.1.0, for code scanning.
+func SARIF(w io.Writer, report preflight.Report, rules check.Rules) error {
+	described, results := []object{}, []sarifEntry{}
+	for _, r := range rules {
+		short, full := object{"text": r.Summary}, object{"text": r.Detail}
+		described = append(described, object{"id": r.ID, "shortDescription": short, "fullDescription": full})
+	}
+	for _, checked := range report.Results {
+		for _, f := range checked.Findings {
+			results = append(results, sarifEntry{f.Rule, f.Severity, object{"text": withRemedy(f)}, sarifLocations(f.File, f.Line, f.Column)})
+		}
+	}
+	driver := object{"name": "gonogo", "rules": described}
+	only := object{"tool": object{"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
+	// SARIF keeps what a tool did not analyse apart from what it found.
+	var skipped []sarifEntry
+	for _, s := range report.Skipped {
+		skipped = append(skipped, sarifEntry{"", check.Warning, object{"text": whySkipped(s)}, sarifLocations(s.File, s.Line, 1)})
+	}
+	if len(skipped) > 0 {
+		only["invocations"] = []object{{"executionSuccessful": true, "toolExecutionNotifications": skipped}}
+	}
+	return JSON(w, object{"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": []object{only}})
+}
+
+type object = map[string]any
+
+// sarifEntry is a result, or without a rule a notification.
+type sarifEntry struct {
+	Rule      string         `json:"ruleId,omitempty"`
+	Level     check.Severity `json:"level"`
+	Message   object         `json:"message"`
+	Locations []object       `json:"locations"`
+}
+
+func sarifLocations(file string, line, column int) []object {
+	uri := url.URL{Path: filepath.ToSlash(filepath.Clean(file))}
+	if filepath.IsAbs(file) {
+		uri.Scheme = "file"
+	}
+	physical := object{"artifactLocation": object{"uri": uri.String()}}
+	if line > 0 {
+		physical["region"] = object{"startLine": line, "startColumn": column}
+	}
+	return []object{{"physicalLocation": physical}}
+}
+
+// GitHub writes findings as workflow commands, which GitHub Actions shows beside their lines.
+func (p *Printer) GitHub(report preflight.Report) {
+	data := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	for _, r := range report.Results {
+		for _, f := range r.Findings {
+			level := map[check.Severity]string{check.Error: "error", check.Warning: "warning", check.Note: "notice"}[f.Severity]
+			p.Printf("::%s file=%s,line=%d,col=%d,title=%s::%s\n",
+				level, property.Replace(filepath.ToSlash(f.File)), max(f.Line, 1), max(f.Column, 1), f.Rule, data.Replace(withRemedy(f)))
+		}
+	}
+	for _, s := range report.Skipped {
+		file := property.Replace(filepath.ToSlash(s.File))
+		p.Printf("::warning file=%s,line=%d,col=1,title=skipped::%s\n", file, s.Line, data.Replace(whySkipped(s)))
+	}
+}
+
+func whySkipped(s preflight.Skipped) string { return s.What + " was skipped: " + s.Reason }
+
+func withRemedy(f check.Finding) string {
+	if f.Remedy == "" {
+		return f.Message
+	}
+	return f.Message + "\nFix: " + f.Remedy
 }

@@ -65,7 +65,7 @@ func (p *Printer) diagnosis(d preflight.Diagnosis, isRoot bool, file string) {
 			place += fmt.Sprintf(" and %d more", d.Tasks-1)
 		}
 	}
-	p.Sayf("%s %s %s %s", p.paint(bold, safe(place)+":"), p.paint(colour, role+":"), safe(d.Summary), p.paint(faint, "["+string(d.Cause)+"]"))
+	p.Sayf("%s %s %s %s", p.paint(bold, Safe(place)+":"), p.paint(colour, role+":"), Safe(d.Summary), p.paint(faint, "["+string(d.Cause)+"]"))
 	width := len(strconv.Itoa(d.Line))
 	for _, line := range d.Related {
 		width = max(width, len(strconv.Itoa(line.Line)))
@@ -88,7 +88,7 @@ func (p *Printer) diagnosis(d preflight.Diagnosis, isRoot bool, file string) {
 	}
 	p.labelled("fix", d.Remedy)
 	if d.Command != "" {
-		p.Printf("  %s %s\n", p.paint(green, "run:"), safe(d.Command)) // in one piece, to be copied
+		p.Printf("  %s %s\n", p.paint(green, "run:"), Safe(d.Command)) // in one piece, to be copied
 	}
 	p.labelled("next", NextStep(d))
 }
@@ -101,7 +101,7 @@ func (p *Printer) quote(line explain.Excerpt, width int) {
 	if line.Line > 0 {
 		number = strconv.Itoa(line.Line)
 	}
-	p.Printf("  %s %s", p.paint(faint, fmt.Sprintf("%*s |", width, number)), safe(line.Text))
+	p.Printf("  %s %s", p.paint(faint, fmt.Sprintf("%*s |", width, number)), Safe(line.Text))
 	if line.Count > 1 {
 		p.Printf(" %s", p.paint(faint, "("+prose.Count(line.Count, "time")+")"))
 	}

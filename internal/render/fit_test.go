@@ -19,7 +19,7 @@ import (
 func within(t *testing.T, columns int, write func(*render.Printer)) string {
 	t.Helper()
 	var screen strings.Builder
-	write(render.NewPrinter(&screen, false).FitTo(func() int { return columns }))
+	write(render.NewPrinter(&screen, false, func() int { return columns }))
 	for line := range strings.SplitSeq(screen.String(), "\n") {
 		if len([]rune(line)) > columns {
 			t.Errorf("this is wider than %d columns: %s", columns, line)
@@ -79,7 +79,7 @@ func TestANarrowDashboardKeepsItsCountsAndMetrics(t *testing.T) {
 		},
 		Metrics: []run.Series{{Job: "detector", Name: "loss", Points: []run.Point{{Value: 0.31}}}},
 	}
-	got := within(t, 40, func(p *render.Printer) { _ = render.NewDashboard(p, func() int { return 40 }).Show(run) })
+	got := within(t, 40, func(p *render.Printer) { _ = render.NewDashboard(p).Show(run) })
 	if !strings.Contains(got, "3 failed") || !strings.Contains(got, "loss 0.31") {
 		t.Error(got)
 	}

@@ -66,7 +66,7 @@ func (l *TextLogs) Line(line run.Line) error {
 }
 
 func (l *TextLogs) label(line run.Line) string {
-	label := safe(line.Job)
+	label := Safe(line.Job)
 	if l.tasks[line.Job] > 1 {
 		label += " " + strconv.Itoa(line.Task)
 	}

@@ -7,9 +7,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/run"
+	"github.com/gonogo-run/gonogo/internal/team"
 )
 
 // Plan writes the findings, the placements, and why the others lost.
@@ -20,7 +23,7 @@ func (p *Printer) Plan(plan preflight.Plan) {
 	p.Findings(plan.Findings, len(plan.Check.Jobs) > 1)
 	switch {
 	case len(plan.Placements) == 0:
-		p.Sayf("%s for %s", p.paint(red, "No placement"), safe(plan.Check.File))
+		p.Sayf("%s for %s", p.paint(red, "No placement"), Safe(plan.Check.File))
 		if j := plan.Check.Jobs; plan.Check.Verdict == preflight.Go && len(j) > 0 && j[0].Supports.Pipelines && j[0].Machine == "" {
 			p.Sayf("It names no machine type, so %s chooses one. `gonogo run --dry-run` shows the most that it can cost.", j[0].Supports.Title)
 		}
@@ -61,58 +64,53 @@ func singular(reason string) string {
 func (p *Printer) Placed(plan preflight.Plan) {
 	placement := plan.Placements[0]
 	widths := []string{prose.Count(placement.Jobs[0].TasksAtOnce, "task") + " at once"}
-	for i, j := range placement.Jobs[1:] {
+	if len(placement.Jobs) > 1 {
+		widths[0] += " of " + placement.Jobs[0].Name
+	}
+	for _, j := range placement.Jobs[1:] {
 		widths = append(widths, strconv.Itoa(j.TasksAtOnce)+" of "+j.Name)
-		if i == 0 {
-			widths[0] += " of " + placement.Jobs[0].Name
-		}
 	}
 	host, cost := placement.Jobs[0], "no cost"
 	if *placement.HourlyUSD > 0 {
-		cost = "up to " + prose.Dollars(*placement.HourlyUSD) + " an hour"
+		cost = hourly(placement.HourlyUSD)
 	}
 	if host.Cluster != "" {
 		where := host.Machine
 		if host.Partition != "" {
 			where += " in partition " + host.Partition
 		}
-		p.Sayf("%s %s, at %s: %s", p.paint(bold, "Fits on"), safe(where), cost, safe(strings.Join(widths, ", ")))
+		p.Sayf("%s %s, at %s: %s", p.paint(bold, "Fits on"), Safe(where), cost, Safe(strings.Join(widths, ", ")))
 		return
 	}
-	p.Sayf("%s %s (%s, %s GiB), at %s: %s", p.paint(bold, "Placed on"), safe(host.Machine),
-		prose.Count(host.VCPUs, "CPU"), prose.Number(host.MemoryGiB), cost, safe(strings.Join(widths, ", ")))
+	p.Sayf("%s %s (%s, %s GiB), at %s: %s", p.paint(bold, "Placed on"), Safe(host.Machine),
+		prose.Count(host.VCPUs, "CPU"), prose.Number(host.MemoryGiB), cost, Safe(strings.Join(widths, ", ")))
 }
 
 func (p *Printer) placements(plan preflight.Plan) {
 	var rows [][]string
 	best := plan.Placements[0].Jobs
 	several := len(best) > 1 || slices.ContainsFunc(best, func(j preflight.PlacedJob) bool { return j.Machines > 1 })
-	for rank, placement := range plan.Placements {
-		for i, j := range placement.Jobs {
-			row := make([]string, 12)
-			if i == 0 {
-				row[0], row[1] = strconv.Itoa(rank+1), price(placement.HourlyUSD, placement.Estimated)
-				row[10], row[11] = placement.PricesAsOf, strings.Join(placement.Caveats, ", ")
-			}
+	for i, placement := range plan.Placements {
+		// Only a placement's first row has these.
+		rank, total := strconv.Itoa(i+1), price(placement.HourlyUSD, placement.Estimated)
+		priced, caveats := placement.PricesAsOf, strings.Join(placement.Caveats, ", ")
+		for _, j := range placement.Jobs {
+			var name, mode, each string
 			if len(placement.Jobs) > 1 {
-				row[2] = cmp.Or(j.Pool, j.Name)
+				name = cmp.Or(j.Pool, j.Name)
 			}
-			row[3] = j.Machine
 			if j.Machines > 1 {
-				row[3] = strconv.Itoa(j.Machines) + " x " + j.Machine
+				j.Machine = strconv.Itoa(j.Machines) + " x " + j.Machine
 			}
-			if j.VCPUs > 0 {
-				row[4] = prose.Number(j.VCPUs) + "/" + prose.Number(j.MemoryGiB)
-			}
-			row[5] = accelerators(j.Accelerator, j.Count)
 			if j.Provisioning != job.OnDemand {
-				row[6] = string(j.Provisioning)
+				mode = string(j.Provisioning)
 			}
-			row[8], row[9] = j.Region, letters(j.Region, j.Zones)
 			if several {
-				row[7] = price(j.MachineHourlyUSD, false)
+				each = price(j.MachineHourlyUSD, false)
 			}
-			rows = append(rows, row)
+			gpus, zones := accelerators(j.Accelerator, j.Count), letters(j.Region, j.Zones)
+			rows = append(rows, []string{rank, total, name, j.Machine, size(j), gpus, mode, each, j.Region, zones, priced, caveats})
+			rank, total, priced, caveats = "", "", "", ""
 		}
 	}
 	p.table([]string{">#", ">$/HOUR", "JOB", "MACHINE", "CPU/GIB?", "GPU", "MODE", ">EACH?", "REGION", "ZONES?", "PRICED?", "CAVEATS"}, rows)
@@ -120,6 +118,23 @@ func (p *Printer) placements(plan preflight.Plan) {
 	if slices.ContainsFunc(plan.Placements, func(p preflight.Placement) bool { return p.Estimated }) {
 		p.Sayf("~ marks an estimated price")
 	}
+}
+
+func (p *Printer) clusterPlacements(plan preflight.Plan) {
+	var rows [][]string
+	for rank, placement := range plan.Placements {
+		for _, j := range placement.Jobs {
+			name, gpus := strings.TrimSuffix(j.Name+"/"+j.Pool, "/"), accelerators(j.Accelerator, j.Count)
+			rate := unlessZero(*j.MachineHourlyUSD, func(usd float64) string { return price(&usd, false) })
+			rows = append(rows, []string{strconv.Itoa(rank + 1), name, j.Partition, j.Machine, size(j), gpus, strconv.Itoa(j.TasksAtOnce), rate})
+		}
+	}
+	p.table([]string{">#", "JOB", "PARTITION", "FITS ON", "CPU/GIB?", "GPU", ">AT ONCE", ">$/HOUR"}, rows)
+	p.more(plan)
+}
+
+func size(j preflight.PlacedJob) string {
+	return unlessZero(j.VCPUs, func(cpus float64) string { return prose.Number(cpus) + "/" + prose.Number(j.MemoryGiB) })
 }
 
 func (p *Printer) more(plan preflight.Plan) {
@@ -140,4 +155,105 @@ func price(usd *float64, estimated bool) string {
 
 func letters(region string, zones []string) string {
 	return strings.ReplaceAll(strings.Join(zones, ","), region+"-", "")
+}
+
+// Launch writes where a run would go and, on a cloud, the most that it can cost.
+func (p *Printer) Launch(l *run.Launch) {
+	if l.Site.Name == "" {
+		p.Placed(l.Plan)
+		return
+	}
+	cost := l.Cost
+	header, price := []string{"JOB", "EACH TASK", ">AT ONCE"}, ""
+	if cost != nil {
+		header, price = []string{"JOB", "EACH TASK", "REGION", ">AT ONCE", ">DEADLINE"}, ", at "+hourly(cost.HourlyUSD)
+	}
+	p.Sayf("%s %s%s:", p.paint(bold, "Placed in"), Safe(l.Site.Name), price)
+	var rows [][]string
+	for i, task := range l.Site.Tasks {
+		spec := l.Specs[i]
+		row := []string{spec.Job.Name, task, strconv.Itoa(spec.Slots)}
+		if cost != nil {
+			row = append(slices.Insert(row, 2, spec.Job.Cloud.Placement.Region), prose.Duration(cost.Deadlines[i]))
+		}
+		rows = append(rows, row)
+	}
+	p.table(header, rows)
+	if cost == nil {
+		return
+	}
+	if len(cost.Fallbacks) > 0 {
+		p.Sayf("Without stock or quota there, it moves to %s.", prose.Some(cost.Fallbacks, 3))
+	}
+	for _, cut := range cost.Cuts {
+		p.Sayf("%s %s", p.paint(yellow, "warning:"), Safe(cut))
+	}
+	p.bound(cost.MostUSD, cost.ByBudget, "")
+}
+
+// Remainder writes what the rest of a run on a cloud may cost.
+func (p *Printer) Remainder(r *run.Remainder) {
+	p.Sayf("%s has cost %s so far, and goes on at %s.", p.paint(bold, "Run "+r.Run), prose.Dollars(r.SpentUSD), hourly(r.HourlyUSD))
+	p.bound(r.MostUSD, r.ByBudget, " more")
+	if r.Hold != nil {
+		p.Sayf("Of the team's allowance, %s is held while it runs.", p.paint(bold, r.Unit.Format(*r.Hold)))
+	}
+}
+
+func hourly(usd *float64) string {
+	if usd == nil {
+		return "a price that is not known"
+	}
+	return "up to " + prose.Dollars(*usd) + " an hour"
+}
+
+func (p *Printer) bound(most *float64, byBudget bool, more string) {
+	const leftOut = ", besides start-up, disks, storage and traffic"
+	switch {
+	case most == nil:
+		p.Sayf("%s nothing but the service's own limits ends it if nobody comes back. "+
+			"A bound needs a known machine and, for a pipeline, its most workers and no streaming.",
+			p.paint(yellow, "No bound on the cost:"))
+	case byBudget:
+		p.Sayf("If nobody comes back, its budget holds it to at most %s%s.", p.paint(bold, prose.Dollars(*most)), more+leftOut)
+	default:
+		p.Sayf("If nobody comes back, it costs at most %s%s; a budget or a timeout lowers that.",
+			p.paint(bold, prose.Dollars(*most)), more+leftOut)
+	}
+}
+
+// Serving writes where a server is, and the link for its single user or its first admin.
+func (p *Printer) Serving(url, signInLink, adminLink string) {
+	p.Printf("Serving %s\n", p.paint(bold, url))
+	if signInLink != "" {
+		p.Printf("Open this link to sign in, and keep it to yourself:\n%s\n", p.paint(bold, signInLink))
+	}
+	if adminLink != "" {
+		p.Printf("Open this link to become its admin. It works once, within a day:\n%s\n", p.paint(bold, adminLink))
+	}
+}
+
+// Preview writes where a server would run a launch, and the most that it can cost.
+func (p *Printer) Preview(v team.Preview) {
+	if v.Placement != nil && v.Placement.Jobs[0].TasksAtOnce == 0 {
+		p.placements(preflight.Plan{Placements: []preflight.Placement{*v.Placement}})
+	}
+	if v.Most == nil {
+		p.Printf("%s give it a budget or a timeout.\n", p.paint(yellow, "No bound on the cost:"))
+		return
+	}
+	p.Printf("It costs at most %s", p.paint(bold, v.Unit.Format(*v.Most)))
+	if v.Balance != nil {
+		p.Printf(", which is held of the team's %s until it ends", v.Unit.Format(*v.Balance))
+	}
+	p.Printf(".\n")
+}
+
+// Version writes what the program was built from.
+func (p *Printer) Version(v config.Version) {
+	p.Printf("gonogo %s\ncommit %s", v.Version, cmp.Or(v.Commit, "unknown"))
+	if v.Modified {
+		p.Printf(", with changes")
+	}
+	p.Printf("\ncatalog of %s, with prices of %s\n", v.CatalogDate, v.PricesAsOf)
 }

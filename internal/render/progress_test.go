@@ -18,7 +18,7 @@ func TestProgressOnATerminalIsRedrawnBelowTheOutput(t *testing.T) {
 	status := run.Status{ID: "run", State: ledger.Running, Created: time.Unix(0, 0), Ended: time.Unix(5, 0), Jobs: []run.JobStatus{
 		{Name: "train", State: ledger.Running, Tasks: run.TaskCounts{Total: 2, Running: 2}, Fraction: 0.25},
 	}}
-	p := render.NewProgress(render.NewTextLogs(&screen, status, run.Selection{}), render.NewPrinter(&screen, false), func() int { return 44 })
+	p := render.NewProgress(render.NewTextLogs(&screen, status, run.Selection{}), render.NewPrinter(&screen, false, func() int { return 44 }))
 	ended := status
 	ended.State = ledger.Succeeded
 	err := errors.Join(
@@ -38,7 +38,7 @@ func TestAnExcerptIsShortAlignedAndInert(t *testing.T) {
 	text := strings.Repeat("x", 500) + "\t日本\x1b[2J: bad" + strings.Repeat("y", 500)
 	start := strings.Index(text, "bad")
 	var screen strings.Builder
-	render.NewPrinter(&screen, false).Findings([]check.Finding{{Line: 1, At: (&source.File{Text: text}).Span(start, start+3)}}, false)
+	render.NewPrinter(&screen, false, nil).Findings([]check.Finding{{Line: 1, At: (&source.File{Text: text}).Span(start, start+3)}}, false)
 	lines := strings.Split(screen.String(), "\n")
 	before, _, _ := strings.Cut(lines[1], "bad")
 	const wideLetters = 2

@@ -7,6 +7,8 @@ import (
 	"io"
 	"strings"
 	"unicode"
+
+	"github.com/clipperhouse/displaywidth"
 )
 
 // JSON writes one document.
@@ -19,20 +21,15 @@ func JSON(w io.Writer, v any) error {
 
 // Printer writes text, and keeps the first error so that its callers need check only once.
 type Printer struct {
-	w      io.Writer
-	colour bool
-	// columns returns the terminal's width. It is nil where lines are left as long as they are.
+	w       io.Writer
+	colour  bool
 	columns func() int
 	err     error
 }
 
-// NewPrinter returns a printer that uses colour only if told to.
-func NewPrinter(w io.Writer, colour bool) *Printer { return &Printer{w: w, colour: colour} }
-
-// FitTo makes the printer keep to a terminal's width. With nil it does not.
-func (p *Printer) FitTo(columns func() int) *Printer {
-	p.columns = columns
-	return p
+// NewPrinter returns a printer that uses colour only if told to. columns gives a terminal's width, and is nil where there is none.
+func NewPrinter(w io.Writer, colour bool, columns func() int) *Printer {
+	return &Printer{w: w, colour: colour, columns: columns}
 }
 
 // width is 0 where there is no limit.
@@ -79,20 +76,20 @@ func (p *Printer) list(title string, items []string) {
 		p.Sayf("%s", p.paint(bold, title+":"))
 	}
 	for _, item := range items {
-		p.Sayf("  %s", safe(item))
+		p.Sayf("  %s", Safe(item))
 	}
 }
 
 func (p *Printer) notes(notes []string) {
 	for _, note := range notes {
-		p.Sayf("%s %s", p.paint(cyan, "note:"), safe(note))
+		p.Sayf("%s %s", p.paint(cyan, "note:"), Safe(note))
 	}
 }
 
 // labelled writes an indented line of a finding or a diagnosis, if there is a text for it.
 func (p *Printer) labelled(label, text string) {
 	if text != "" {
-		p.Sayf("  %s %s", p.paint(green, label+":"), safe(text))
+		p.Sayf("  %s %s", p.paint(green, label+":"), Safe(text))
 	}
 }
 
@@ -121,11 +118,8 @@ func (p *Printer) paint(s style, text string) string {
 	return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 }
 
-// Safe is safe, for text that is laid out elsewhere.
-func Safe(text string) string { return safe(text) }
-
-// safe keeps a file's text from steering the terminal.
-func safe(text string) string {
+// Safe keeps a file's text from steering the terminal.
+func Safe(text string) string {
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == '\t' || r == '\n':
@@ -135,4 +129,60 @@ func safe(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// cells returns how many columns of a terminal the text takes. Colours take none.
+func cells(text string) int { return displaywidth.Options{ControlSequences: true}.String(text) }
+
+// clip returns the start of a text without colours, in at most that many cells.
+func clip(text string, most int) string { return displaywidth.TruncateString(text, most, "") }
+
+// tail is clip for the end of a text.
+func tail(text string, most int) string {
+	excess := cells(text) - most
+	for letters := displaywidth.StringGraphemes(text); excess > 0 && letters.Next(); {
+		excess -= letters.Width()
+		text = text[len(letters.Value()):]
+	}
+	return text
+}
+
+// Wrap breaks a line at spaces to fit so many columns, and indents the later parts by hang.
+// A long word stays whole, and so does a command in backquotes, so that either can be copied.
+func Wrap(line string, columns, hang int) []string {
+	var lines []string
+	var current string
+	for line != "" {
+		word := firstWord(line)
+		line = line[len(word):]
+		if current != "" && cells(current+word) > columns {
+			lines = append(lines, current)
+			current, word = strings.Repeat(" ", hang), strings.TrimLeft(word, " ")
+		}
+		current += word
+	}
+	return append(lines, current)
+}
+
+// firstWord includes the spaces before it.
+func firstWord(line string) string {
+	for i := indent(line); i < len(line); i++ {
+		switch line[i] {
+		case ' ':
+			return line[:i]
+		case '`':
+			i += strings.IndexByte(line[i+1:], '`') + 1
+		}
+	}
+	return line
+}
+
+func indent(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
+
+// unlessZero leaves a cell empty where there is nothing to say.
+func unlessZero[N int | float64](n N, format func(N) string) string {
+	if n == 0 {
+		return ""
+	}
+	return format(n)
 }

@@ -42,7 +42,7 @@ func elapsed(s run.Status) time.Duration {
 func (p *Printer) Summary(s run.Status) {
 	line := "Run " + s.ID + ": " + p.state(s.State)
 	if s.Reason != "" {
-		line += " (" + safe(s.Reason) + ")"
+		line += " (" + Safe(s.Reason) + ")"
 	}
 	line += ", " + elapsed(s).String()
 	if s.CostUSD > 0 {
@@ -54,7 +54,7 @@ func (p *Printer) Summary(s run.Status) {
 		if a.Held > 0 {
 			held = ", which has " + a.Unit.Format(a.Held) + " held for it"
 		}
-		p.Sayf("It has used %s of the allowance of %s%s.", a.Unit.Format(a.Used), safe(s.Team), held)
+		p.Sayf("It has used %s of the allowance of %s%s.", a.Unit.Format(a.Used), Safe(s.Team), held)
 	}
 	var rows [][]string
 	for _, j := range s.Jobs {
@@ -76,7 +76,7 @@ func (p *Printer) Next(s run.Status) {
 	p.kept(s)
 	if s.Storage != nil {
 		p.Sayf("It keeps %s (%.1f MiB) in %s; `gcloud storage rm --recursive %[3]s` removes them, checkpoints and logs too.",
-			prose.Count(s.Storage.Objects, "object"), float64(s.Storage.Bytes)/(1<<20), safe(s.Storage.URL))
+			prose.Count(s.Storage.Objects, "object"), float64(s.Storage.Bytes)/(1<<20), Safe(s.Storage.URL))
 	}
 	if len(s.Diagnoses) > 0 {
 		p.Printf("\n")
@@ -104,7 +104,7 @@ func interruption(s run.Status) string {
 	const goesOn = "Tasks that have started go on, and no more start."
 	switch {
 	case s.Stale != "":
-		return "The counts are the last that were recorded, as its engine cannot be asked: " + safe(s.Stale) + ". " + goesOn
+		return "The counts are the last that were recorded, as its engine cannot be asked: " + Safe(s.Stale) + ". " + goesOn
 	case s.Inspected.IsZero():
 		return goesOn
 	case slices.ContainsFunc(s.Jobs, func(j run.JobStatus) bool { return j.Tasks.Running > 0 }):
@@ -120,14 +120,14 @@ func (p *Printer) Status(s run.Status) {
 		p.Printf("\n")
 	}
 	for _, e := range s.Events {
-		p.hang(p.paint(faint, e.Time.Format(time.DateTime))+"  "+safe(e.Message), 2)
+		p.hang(p.paint(faint, e.Time.Format(time.DateTime))+"  "+Safe(e.Message), 2)
 	}
 }
 
 // Resumption writes what a resume has found. With a repaired file, that is the difference.
 func (p *Printer) Resumption(r run.Resumption, repaired bool) {
 	for line := range strings.Lines(r.Diff) {
-		text := safe(strings.TrimSuffix(line, "\n"))
+		text := Safe(strings.TrimSuffix(line, "\n"))
 		if colour, changed := map[byte]style{'-': red, '+': green}[line[0]]; changed {
 			text = p.paint(colour, text)
 		}
@@ -145,7 +145,17 @@ func (p *Printer) Fetched(f run.Fetched) {
 		p.Sayf("Run %s has saved nothing in its checkpoint folders or its shared folder.", f.Run)
 		return
 	}
-	p.Sayf("Copied %s to %s", prose.Count(f.Files, "file"), safe(f.Folder))
+	p.Sayf("Copied %s to %s", prose.Count(f.Files, "file"), Safe(f.Folder))
+}
+
+// AllTasks counts those of all a run's jobs.
+func AllTasks(s run.Status) (all run.TaskCounts) {
+	for _, j := range s.Jobs {
+		all.Total += j.Tasks.Total
+		all.Succeeded += j.Tasks.Succeeded
+		all.Failed += j.Tasks.Failed
+	}
+	return all
 }
 
 // Runs writes a line for each run.
@@ -156,15 +166,8 @@ func (p *Printer) Runs(list run.RunList) {
 	}
 	var rows [][]string
 	for _, s := range list.Runs {
-		var done, total int
-		for _, j := range s.Jobs {
-			done, total = done+j.Tasks.Succeeded, total+j.Tasks.Total
-		}
-		cost := ""
-		if s.CostUSD > 0 {
-			cost = prose.Dollars(s.CostUSD)
-		}
-		tasks := fmt.Sprintf("%d/%d", done, total)
+		all := AllTasks(s)
+		tasks, cost := fmt.Sprintf("%d/%d", all.Succeeded, all.Total), unlessZero(s.CostUSD, prose.Dollars)
 		rows = append(rows, []string{s.ID, string(s.State), tasks, s.Created.Format(time.DateTime), elapsed(s).String(), cost})
 	}
 	p.table([]string{"RUN", "STATE", ">DONE", "STARTED?", ">TOOK", ">COST"}, rows)
@@ -185,7 +188,7 @@ func (p *Printer) kept(s run.Status) {
 	for _, files := range s.Kept {
 		p.Sayf("%s", keptHeadings[files.Kind])
 		for _, folder := range files.Latest {
-			p.Printf("  %s  (%s task %d, attempt %d)\n", safe(folder.Location), safe(folder.Job), folder.Task, folder.Attempt)
+			p.Printf("  %s  (%s task %d, attempt %d)\n", Safe(folder.Location), Safe(folder.Job), folder.Task, folder.Attempt)
 		}
 		if more := files.Folders - len(files.Latest); more > 0 {
 			p.Printf("  and %s; `gonogo fetch %s` copies them all\n", prose.Count(more, "more folder"), s.ID)

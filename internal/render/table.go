@@ -61,7 +61,7 @@ func measure(head []string, rows [][]string) (columns []column) {
 		c := column{heading: strings.Trim(heading, ">?"), index: i}
 		c.right, c.optional = strings.HasPrefix(heading, ">"), strings.HasSuffix(heading, "?")
 		for _, row := range rows {
-			c.width = max(c.width, cells(safe(row[i])))
+			c.width = max(c.width, cells(Safe(row[i])))
 		}
 		if c.width > 0 {
 			c.width = max(c.width, len(c.heading))
@@ -96,7 +96,7 @@ func leastWidth(columns []column, rows [][]string) int {
 func align(columns []column, row []string) string {
 	var out strings.Builder
 	for _, c := range columns {
-		cell := safe(row[c.index])
+		cell := Safe(row[c.index])
 		if pad := strings.Repeat(" ", c.width-cells(cell)); c.right {
 			out.WriteString(pad + cell)
 		} else {
@@ -110,12 +110,12 @@ func align(columns []column, row []string) string {
 // fold writes each row as its first cell, and then the others with their headings.
 func (p *Printer) fold(columns []column, rows [][]string) {
 	for _, row := range rows {
-		line := p.paint(bold, safe(row[columns[0].index]))
+		line := p.paint(bold, Safe(row[columns[0].index]))
 		for _, c := range columns[1:] {
 			if row[c.index] == "" {
 				continue
 			}
-			pair := strings.Repeat(" ", gutter) + p.paint(faint, strings.ToLower(c.heading)+":") + " " + safe(row[c.index])
+			pair := strings.Repeat(" ", gutter) + p.paint(faint, strings.ToLower(c.heading)+":") + " " + Safe(row[c.index])
 			if line != "" && cells(line+pair) > p.width() {
 				p.Sayf("%s", line)
 				line = ""

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/run"
 )
 
@@ -59,7 +60,7 @@ func charts(status run.Status) (all []chart) {
 		c := chart{Name: name, X: x.ticks(), Y: y.ticks()}
 		for _, series := range byName[name] {
 			// A task has the same colour in every chart.
-			label := labelOf(status, series)
+			label := render.SeriesSource(status, series)
 			if !slices.Contains(labels, label) {
 				labels = append(labels, label)
 			}
@@ -68,13 +69,6 @@ func charts(status run.Status) (all []chart) {
 		all = append(all, c)
 	}
 	return all
-}
-
-func labelOf(status run.Status, series run.Series) string {
-	if slices.ContainsFunc(status.Jobs, func(j run.JobStatus) bool { return j.Name == series.Job && j.Tasks.Total > 1 }) {
-		return fmt.Sprintf("%s %d", series.Job, series.Task)
-	}
-	return series.Job
 }
 
 // step is a point's own, or else its place in its series.

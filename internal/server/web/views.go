@@ -130,16 +130,6 @@ func (r RunView) RefreshMillis() int64 {
 	return 5 * time.Second.Milliseconds()
 }
 
-// Tasks counts those of all its jobs.
-func (r RunView) Tasks() (all run.TaskCounts) {
-	for _, j := range r.Jobs {
-		all.Total += j.Tasks.Total
-		all.Succeeded += j.Tasks.Succeeded
-		all.Failed += j.Tasks.Failed
-	}
-	return all
-}
-
 // CanStop includes a run whose supervisor is gone, as its tasks go on.
 func (r RunView) CanStop() bool { return r.Ended.IsZero() }
 

@@ -95,12 +95,12 @@ func functions() template.FuncMap {
 		"count": prose.Count[int], "number": prose.Number[float64], "some": prose.Some, "size": prose.Size, "dollars": dollars,
 		"join": strings.Join, "upper": strings.ToUpper, "has": slices.Contains[[]string], "path": api.Path, "sentence": sentence, "spans": spans,
 		"when": when, "iso": func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"seconds": func(s float64) string { return prose.Duration(time.Duration(min(s, 1e9) * float64(time.Second))) },
 		"since":   func(start, t time.Time) string { return prose.Duration(max(t.Sub(start), 0)) },
 		"elapsed": func(s run.Status) string { return prose.Duration(cmp.Or(s.Ended, time.Now()).Sub(s.Created)) },
 		"percent": func(fraction float64) int { return int(100 * fraction) }, "progress": progress,
 		"hardware": render.Hardware, "role": render.Role, "nextStep": render.NextStep, "fixCost": render.FixCost,
-		"understood": render.Understood, "zones": zones, "download": download, "charts": charts, "isShort": isShort,
+		"seconds": render.Seconds, "allTasks": render.AllTasks, "understood": render.Understood,
+		"zones": zones, "download": download, "charts": charts, "isShort": isShort,
 	}
 }
 
