@@ -3,6 +3,7 @@ package lookup
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -59,7 +60,7 @@ func newBrowser(cfg *config.Config, f Filter) (*browser, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &browser{Filter: f, catalog: provider.Seller, places: offering.Everywhere(provider.Seller)}
+	b := &browser{Filter: f, catalog: provider.Seller}
 	if b.day, err = ParseDay(f.AsOf); err != nil {
 		return nil, err
 	}
@@ -72,14 +73,14 @@ func newBrowser(cfg *config.Config, f Filter) (*browser, error) {
 		b.service = job.Service(service)
 	}
 	if f.Region == "" {
-		for i, place := range b.places {
-			b.places[i].Zones = place.Region.AllZones()
+		for _, region := range b.catalog.Regions() {
+			b.places = append(b.places, offering.Place{Region: region, Zones: region.AllZones()})
 		}
 		return b, nil
 	}
 	region, zones := b.catalog.Locate(f.Region)
 	if zones == 0 {
-		return nil, Unknown("region or zone", f.Region, prose.Names(b.catalog.Regions(), func(r *offering.Region) string { return r.Name }))
+		return nil, Unknown("region or zone", f.Region, offering.RegionNames(b.catalog.Regions()))
 	}
 	b.places = []offering.Place{{Region: region, Zones: zones}}
 	return b, nil
@@ -128,10 +129,8 @@ func (b *browser) price(q Quote) float64 {
 }
 
 func (b *browser) compare(x, y Quote) int {
-	if x.Unconfirmed != y.Unconfirmed {
-		return len(y.Zones) - len(x.Zones)
-	}
-	return cmp.Or(cmp.Compare(b.price(x), b.price(y)), cmp.Compare(orInfinite(x.SpotHourlyUSD), orInfinite(y.SpotHourlyUSD)))
+	bySpot := cmp.Compare(orInfinite(x.SpotHourlyUSD), orInfinite(y.SpotHourlyUSD))
+	return cmp.Or(offering.FalseFirst(x.Unconfirmed, y.Unconfirmed), cmp.Compare(b.price(x), b.price(y)), bySpot)
 }
 
 func orInfinite(usd *float64) float64 {
@@ -164,4 +163,22 @@ func ParseDay(text string) (time.Time, error) {
 		return day, fmt.Errorf("--as-of must be a date such as 2026-01-31, not %q", text)
 	}
 	return day, nil
+}
+
+// RefreshCatalog updates the cached catalog from what an account sees of its cloud's APIs.
+// Given a folder, it updates the tables in that instead.
+func RefreshCatalog(ctx context.Context, cfg *config.Config, named, into string) (result cloud.CatalogRefresh, err error) {
+	provider, err := cfg.Adapters.CloudAPI("")
+	if err != nil {
+		return result, err
+	}
+	cache, err := config.CatalogCache(provider)
+	if err != nil && into == "" {
+		return result, err
+	}
+	id, err := cfg.AccountID(provider, named)
+	if err != nil {
+		return result, err
+	}
+	return provider.API.RefreshCatalog(ctx, id, provider.Seller, cache, into)
 }

@@ -1,6 +1,10 @@
 package offering
 
-import "math"
+import (
+	"math"
+
+	"github.com/gonogo-run/gonogo/internal/job"
+)
 
 // Offering is a shape in a region, at a price.
 type Offering struct {
@@ -28,6 +32,17 @@ func (o *Offering) IsPlain() bool {
 
 // Cost orders prices. Regions that charge the same differ in the last digits of their rates, so those are dropped.
 func Cost(usd float64) float64 { return math.Round(usd*1e6) / 1e6 }
+
+// FalseFirst compares two booleans, for sorting.
+func FalseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return 1
+	}
+	return -1
+}
 
 // Reason is why a candidate lost, worded to follow a count.
 type Reason string
@@ -66,3 +81,60 @@ const (
 
 // Tally counts the candidates that lost.
 type Tally map[Reason]int
+
+// Metric names a quota. The zero Metric is none.
+type Metric struct {
+	Name       string // or its code
+	Family     string // the dimension of a quota that several families share the name of
+	AlsoNamed  string
+	Global     bool
+	Unverified bool // no source confirms that this is the quota drawn on
+}
+
+func (m Metric) String() string {
+	switch {
+	case m.Family == "":
+		return m.Name
+	case m.AlsoNamed != "":
+		return m.AlsoNamed + " (" + m.Name + " for " + m.Family + ")"
+	}
+	return m.Name + " for " + m.Family
+}
+
+// Limit is one quota in one place. An unlimited quota's Max is +Inf.
+type Limit struct {
+	Max, Used float64
+}
+
+// Free returns what is not in use.
+func (l Limit) Free() float64 { return max(l.Max-l.Used, 0) }
+
+// Limits are the quotas of one account.
+type Limits interface {
+	// Limit returns false for a quota that is not known. A global quota is the same in every region.
+	Limit(m Metric, region string) (Limit, bool)
+}
+
+// Resource is what a quota counts, as the noun for one of it.
+type Resource string
+
+// The resources.
+const (
+	GPU     Resource = "GPU"
+	Chip    Resource = "TPU chip"
+	Core    Resource = "TPU core"
+	VCPU    Resource = "vCPU"
+	Disk    Resource = "disk GB"
+	VM      Resource = "VM"
+	Address Resource = "external IP"
+)
+
+// QuotaUse is what one machine draws on one quota. A Metric with no name stands for a quota that the catalog cannot name.
+type QuotaUse struct {
+	Metric   Metric
+	Resource Resource
+	// Each is the amount, placed at what asks for it.
+	Each job.Value[float64]
+	// Doubt says why going over may not block the job. Guess says why this metric was taken for Spot.
+	Doubt, Guess string
+}

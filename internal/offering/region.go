@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 // Region is one of a cloud's regions.
@@ -20,6 +22,11 @@ type Region struct {
 	// New means that it is known only from one account's listing, so it has no coordinates and nothing is surely missing from it.
 	New   bool
 	Index int // in its cloud's Regions
+}
+
+// RegionNames returns the name of each.
+func RegionNames(all []*Region) []string {
+	return prose.Names(all, func(r *Region) string { return r.Name })
 }
 
 // ZoneSet is some of one region's zones, as a bit for each.

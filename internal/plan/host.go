@@ -38,11 +38,12 @@ func Lacks(host account.Host, res *job.Resources, count float64) Shortage {
 // Reserve returns what one of a job's tasks holds of a host while it runs. What only a cloud's default implies is not held,
 // and nor is anything by tasks that wait for each other.
 func Reserve(host account.Host, j *job.Job) (cpus, memoryGiB, gpus float64) {
-	options := j.Pools[0].Options
-	res := options[max(slices.IndexFunc(options, func(o *job.Resources) bool { return Lacks(host, o, accelerators(o)) == Enough }), 0)]
 	if j.Gang {
 		return 0, 0, 0
 	}
+	options := j.Pools[0].Options
+	fitting := slices.IndexFunc(options, func(o *job.Resources) bool { return Lacks(host, o, accelerators(o)) == Enough })
+	res := options[max(fitting, 0)]
 	if res.CPUs.Stated() {
 		cpus = res.CPUs.V.N
 	}

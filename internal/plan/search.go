@@ -10,26 +10,22 @@ import (
 // maxSteps bounds one search. Fitting many jobs into shared quotas is a knapsack problem.
 const maxSteps = 20_000
 
-// solver finds placements in one scope, for any choices of its first pool.
-type solver struct {
-	*Planner
-	in       scope
-	searches [Doubtful + 1]*search // for each tier, built on first use
-}
-
-// solve returns the cheapest placement of the best tier that has one.
-func (s *solver) solve(first []Choice) (Placement, bool) {
-	for tier := Ready; tier <= Doubtful; tier++ {
-		if s.searches[tier] == nil {
-			s.searches[tier] = newSearch(s.in[1:], tier, &s.load)
+// solver returns a function that finds, for any choices of a scope's first pool, the cheapest placement of the best tier that has one.
+func (p *Planner) solver(in scope) func(first []Choice) (Placement, bool) {
+	var searches [Doubtful + 1]*search // for each tier, built on first use
+	return func(first []Choice) (Placement, bool) {
+		for tier := Ready; tier <= Doubtful; tier++ {
+			if searches[tier] == nil {
+				searches[tier] = newSearch(in[1:], tier, &p.load)
+			}
+			best, complete := searches[tier].run(first)
+			p.GaveUp = p.GaveUp || !complete
+			if best != nil {
+				return Placement{Choices: best, Tier: tier}, true
+			}
 		}
-		best, complete := s.searches[tier].run(first)
-		s.GaveUp = s.GaveUp || !complete
-		if best != nil {
-			return Placement{Choices: best, Tier: tier}, true
-		}
+		return Placement{}, false
 	}
-	return Placement{}, false
 }
 
 // search is a branch and bound over the pools' choices, which are sorted by price.

@@ -100,8 +100,7 @@ func peak(sets map[*job.Job][]int, uses []Use, amount func(*Use) float64) Line {
 }
 
 // Doubt returns why going over this line may not block the jobs, or "".
-func (l Line) Doubt() string {
-	var doubt string
+func (l Line) Doubt() (doubt string) {
 	for _, use := range l.Uses {
 		doubt = cmp.Or(doubt, use.Doubt)
 	}

@@ -24,22 +24,32 @@ type Snapshot struct {
 }
 
 // MarshalJSON adds the path to the file's own fields.
-func (s Snapshot) MarshalJSON() ([]byte, error) {
-	fields, err := json.Marshal(s.File)
-	path, _ := json.Marshal(s.Path) // a string cannot fail
-	return fmt.Appendf(bytes.TrimSuffix(fields, []byte("}")), `,"file":%s}`, path), err
+func (s Snapshot) MarshalJSON() ([]byte, error) { return marshalWithPath(s.File, s.Path) }
+
+func marshalWithPath(file any, path string) ([]byte, error) {
+	fields, err := json.Marshal(file)
+	quoted, _ := json.Marshal(path) // a string cannot fail
+	return fmt.Appendf(bytes.TrimSuffix(fields, []byte("}")), `,"file":%s}`, quoted), err
 }
 
 // Pull reads an account with a cloud, or for "" with the first, and keeps it for later checks.
-func Pull(ctx context.Context, cfg *config.Config, cloudName, named string) (s Snapshot, err error) {
+func Pull(ctx context.Context, cfg *config.Config, cloudName, named string) (Snapshot, error) {
 	provider, id, err := accountMeant(cfg, cloudName, named)
 	if err != nil {
-		return s, err
+		return Snapshot{}, err
 	}
+	return pull(ctx, provider, id)
+}
+
+// pull may return a file that could not be kept, with the reason.
+func pull(ctx context.Context, provider cloud.Provider, id string) (s Snapshot, err error) {
 	if s.File, err = provider.API.Pull(ctx, id, provider.Seller); err != nil {
+		return Snapshot{}, err
+	}
+	if s.Path, err = config.SnapshotPath(provider, id); err != nil {
 		return s, err
 	}
-	return s, s.save(provider, id)
+	return s, files.Replace(map[string][]byte{s.Path: []byte(s.text())}, 0o600)
 }
 
 func accountMeant(cfg *config.Config, cloudName, named string) (provider cloud.Provider, id string, err error) {
@@ -53,13 +63,6 @@ func accountMeant(cfg *config.Config, cloudName, named string) (provider cloud.P
 func (s Snapshot) text() string {
 	compact, _ := json.Marshal(s.File) // it holds nothing that JSON cannot
 	return strings.ReplaceAll(string(compact), `},{"`, "},\n{\"") + "\n"
-}
-
-func (s *Snapshot) save(provider cloud.Provider, id string) (err error) {
-	if s.Path, err = config.SnapshotPath(provider, id); err != nil {
-		return err
-	}
-	return files.Replace(map[string][]byte{s.Path: []byte(s.text())}, 0o600)
 }
 
 // Pulled returns an account's last snapshot.

@@ -30,14 +30,7 @@ type ClusterSnapshot struct {
 }
 
 // MarshalJSON writes the account file, with its path as one more key.
-func (s ClusterSnapshot) MarshalJSON() ([]byte, error) {
-	facts, err := json.Marshal(s.Cluster)
-	if err != nil {
-		return nil, err
-	}
-	path, err := json.Marshal(s.Path)
-	return fmt.Appendf(facts[:len(facts)-1], `,"file":%s}`, path), err
-}
+func (s ClusterSnapshot) MarshalJSON() ([]byte, error) { return marshalWithPath(s.Cluster, s.Path) }
 
 // site says which cluster is meant.
 type site struct {
@@ -177,9 +170,9 @@ func (e *Evidence) knowCluster(j *job.Job) Known {
 	if seen {
 		return known
 	}
-	if e.pullCluster != nil {
+	if e.live != nil {
 		// A check has what it needs even if the cluster could not be kept.
-		if pulled, err := e.pullCluster(s); pulled.Cluster != nil {
+		if pulled, err := s.pull(e.live); pulled.Cluster != nil {
 			known.cluster, known.fresh = pulled.Cluster, true
 		} else {
 			known.clusterErr = err
@@ -209,5 +202,5 @@ func clusterUsed(c *cluster.Info) *AccountUsed {
 		return nil
 	}
 	name := strings.TrimSuffix(c.Name+"/"+c.Namespace, "/")
-	return &AccountUsed{Cluster: name, Engine: c.Engine, Date: date, AgeSeconds: time.Since(date).Round(time.Second).Seconds()}
+	return &AccountUsed{Cluster: name, Engine: c.Engine, Date: date, AgeSeconds: age(date)}
 }

@@ -44,10 +44,8 @@ type Evidence struct {
 	confined bool
 
 	// These are nil unless the check is live.
-	pull        func(provider cloud.Provider, id string) (Snapshot, error)
-	lookUp      func(cloud.Provider, account.Named) *account.Live
-	pullCluster func(site) (ClusterSnapshot, error)
-	dryRun      func(check.Evaluation) []error
+	live   context.Context
+	dryRun func(check.Evaluation) []error
 
 	mu       sync.Mutex
 	accounts map[accountKey]Known
@@ -92,10 +90,7 @@ func (e *Evidence) anew() *Evidence {
 func (e *Evidence) Confined(named string) *Evidence {
 	only := e.anew()
 	ids, errs := map[string]string{}, map[string]error{}
-	for _, provider := range e.adapters.Clouds {
-		if provider.API == nil {
-			continue
-		}
+	for _, provider := range e.connected() {
 		id, err := e.accountID(provider, cmp.Or(named, e.Accounts.ID(provider.Name)))
 		ids[provider.Name], errs[provider.Name] = id, err
 		if err != nil {
@@ -117,6 +112,11 @@ func (e *Evidence) Confined(named string) *Evidence {
 	return only
 }
 
+// connected returns the clouds that can be asked.
+func (e *Evidence) connected() []cloud.Provider {
+	return slices.DeleteFunc(slices.Clone(e.adapters.Clouds), func(provider cloud.Provider) bool { return provider.API == nil })
+}
+
 // Known is what was learnt for one group, and what could not be.
 type Known struct {
 	account account.Account
@@ -130,20 +130,10 @@ type Known struct {
 }
 
 // Live returns evidence that reads each project and cluster anew, and looks up what a file names.
-func (e *Evidence) Live(ctx context.Context, cfg *config.Config, dryRun func(check.Evaluation) []error) *Evidence {
-	live := e.anew()
-	live.pull = func(provider cloud.Provider, id string) (s Snapshot, err error) {
-		if s.File, err = provider.API.Pull(ctx, id, provider.Seller); err == nil {
-			_ = s.save(provider, id) // the check has what it needs without
-		}
-		return s, err
-	}
-	live.pullCluster = func(s site) (ClusterSnapshot, error) { return s.pull(ctx) }
-	live.dryRun = dryRun
-	live.lookUp = func(provider cloud.Provider, named account.Named) *account.Live {
-		return provider.API.LookUp(ctx, named)
-	}
-	return live
+func (e *Evidence) Live(ctx context.Context, _ *config.Config, dryRun func(check.Evaluation) []error) *Evidence {
+	fresh := e.anew()
+	fresh.live, fresh.dryRun = ctx, dryRun
+	return fresh
 }
 
 // ProjectOf returns the account that a group goes to, in the cloud of its engine.
@@ -163,9 +153,9 @@ func (e *Evidence) accountOf(provider cloud.Provider, g *job.Group) (string, err
 }
 
 // FactsFor adds to the facts what is known of a group's project, and in a live check of what it names.
-func (e *Evidence) FactsFor(g *job.Group, facts check.Facts) (check.Facts, Known) {
-	var known Known
-	if e.confined && g.Jobs[0].Supports.OnCluster() {
+func (e *Evidence) FactsFor(g *job.Group, facts check.Facts) (_ check.Facts, known Known) {
+	onCluster := g.Jobs[0].Supports.OnCluster()
+	if e.confined && onCluster {
 		return facts, known
 	}
 	providers := e.adapters.CloudsOf(g)
@@ -174,16 +164,15 @@ func (e *Evidence) FactsFor(g *job.Group, facts check.Facts) (check.Facts, Known
 	defer e.mu.Unlock()
 	if onCloud {
 		facts.Accounts, known = e.accountsFor(g, providers)
-	}
-	if j := g.Jobs[0]; j.Supports.OnCluster() && facts.On == nil && !onCloud {
-		known = e.knowCluster(j)
+	} else if onCluster && facts.On == nil {
+		known = e.knowCluster(g.Jobs[0])
 		facts.Cluster = known.cluster
-		if known.fresh {
-			facts.DryRun = e.dryRun
-		}
+	}
+	if known.fresh {
+		facts.DryRun = e.dryRun
 	}
 	// A launch leaves what a job for this machine names to its engine.
-	if e.lookUp != nil && (onCloud || !facts.Launching) {
+	if e.live != nil && (onCloud || !facts.Launching) {
 		facts.Live = e.lookUpNames(g)
 	}
 	return facts, known
@@ -207,14 +196,11 @@ func (e *Evidence) accountsFor(g *job.Group, providers []cloud.Provider) (accoun
 // lookUpNames asks each cloud about what a group names in it.
 func (e *Evidence) lookUpNames(g *job.Group) *account.Live {
 	all := &account.Live{}
-	for _, provider := range e.adapters.Clouds {
-		if provider.API == nil {
-			continue
-		}
+	for _, provider := range e.connected() {
 		named := provider.API.Names(g)
 		key := fmt.Sprintf("%s %q", provider.Name, named)
 		if e.looked[key] == nil {
-			e.looked[key] = e.lookUp(provider, named)
+			e.looked[key] = provider.API.LookUp(e.live, named)
 		}
 		all.Add(named, e.looked[key])
 	}
@@ -222,7 +208,7 @@ func (e *Evidence) lookUpNames(g *job.Group) *account.Live {
 }
 
 func (e *Evidence) know(provider cloud.Provider, g *job.Group) Known {
-	isLive := e.pull != nil
+	isLive := e.live != nil
 	if !isLive && len(e.accountFiles[provider.Name]) > 0 {
 		return Known{}
 	}
@@ -244,42 +230,42 @@ func (e *Evidence) know(provider cloud.Provider, g *job.Group) Known {
 // readAccount lets what is fresh replace what the account files say, and takes the snapshot only where there is neither.
 func (e *Evidence) readAccount(provider cloud.Provider, id string) (known Known) {
 	given := e.accountFiles[provider.Name]
-	var files []*source.File
-	if pull := e.pull; pull != nil {
+	var liveErr error
+	if e.live != nil {
 		var s Snapshot
-		if s, known.LiveErr = pull(provider, id); known.LiveErr == nil {
-			files = append(files, &source.File{Name: "project " + id, Text: s.text()})
-		}
-	}
-	switch {
-	case len(files) > 0 && cmp.Or(e.Accounts.ID(provider.Name), id) == id:
-		files = slices.Concat(given, files)
-	case len(files) > 0:
-	case len(given) > 0 || e.confined:
-		return known
-	default:
-		path, _ := config.SnapshotPath(provider, id)
-		file, err := config.ReadFile(config.LocalFiles{}, nil, path)
-		if err != nil {
-			if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-				known.storedErr = err
+		// A check has what it needs even if the account could not be kept.
+		if s, liveErr = pull(e.live, provider, id); s.File != nil {
+			if cmp.Or(e.Accounts.ID(provider.Name), id) != id {
+				given = nil
 			}
-			return known
-		}
-		files = append(files, file)
-	}
-	read := e.adapters.NewAccounts()
-	for _, file := range files {
-		if _, known.storedErr = read.Add(file); known.storedErr != nil {
-			return known
+			return e.parse(provider, id, append(slices.Clip(given), &source.File{Name: "project " + id, Text: s.text()})...)
 		}
 	}
-	known.account = read.Of(provider.Name)
-	_, written := known.account.Identity()
-	date, _ := time.Parse(time.RFC3339, written)
-	known.Used = &AccountUsed{Project: id, Date: date, AgeSeconds: time.Since(date).Round(time.Second).Seconds()}
+	if len(given) == 0 && !e.confined {
+		path, _ := config.SnapshotPath(provider, id)
+		if file, err := config.ReadFile(config.LocalFiles{}, nil, path); err == nil {
+			known = e.parse(provider, id, file)
+		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			known.storedErr = err
+		}
+	}
+	known.LiveErr = liveErr
 	return known
 }
+
+func (e *Evidence) parse(provider cloud.Provider, id string, files ...*source.File) Known {
+	read := e.adapters.NewAccounts()
+	for _, file := range files {
+		if _, err := read.Add(file); err != nil {
+			return Known{storedErr: err}
+		}
+	}
+	_, written := read.Of(provider.Name).Identity()
+	date, _ := time.Parse(time.RFC3339, written)
+	return Known{account: read.Of(provider.Name), Used: &AccountUsed{Project: id, Date: date, AgeSeconds: age(date)}}
+}
+
+func age(date time.Time) (seconds float64) { return time.Since(date).Round(time.Second).Seconds() }
 
 // Gaps says what a verdict lacks because the project could not be read.
 func (k Known) Gaps() (all []check.Unchecked) {

@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -29,6 +27,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/quota"
 )
 
 // Provider returns Google Cloud.
@@ -118,6 +117,10 @@ func (a api) Pull(ctx context.Context, id string, current offering.Seller) (acco
 	return &f, nil
 }
 
+func (a api) ProposeIncreases(ctx context.Context, id string, shortfalls []quota.Line) ([]cloud.Increase, error) {
+	return a.client().ProposeIncreases(ctx, id, shortfalls)
+}
+
 func (api) IsReply(err error) bool { return gcpapi.Status(err) != 0 }
 
 func (api) NewFile() account.File { return &gcpaccount.File{} }
@@ -125,9 +128,7 @@ func (api) NewFile() account.File { return &gcpaccount.File{} }
 func (api) Names(g *job.Group) account.Named { return rules.Names(g) }
 
 func (a api) LookUp(ctx context.Context, named account.Named) *account.Live {
-	buckets := slices.Concat(slices.Collect(maps.Values(named.Buckets))...)
-	slices.Sort(buckets)
-	return a.client().LookUp(ctx, named.Inputs, slices.Compact(buckets), named.Images)
+	return a.client().LookUp(ctx, named)
 }
 
 func (api) UnpackCatalog(file []byte) (cloud.Lister, error) {
@@ -136,11 +137,10 @@ func (api) UnpackCatalog(file []byte) (cloud.Lister, error) {
 }
 
 // RefreshCatalog writes nothing unless every call succeeds.
-func (a api) RefreshCatalog(ctx context.Context, id string, current offering.Seller, cache, folder string) (r cloud.CatalogRefresh,
-	err error) {
-	old := catalog.In(current)
+func (a api) RefreshCatalog(ctx context.Context, id string, old offering.Seller, cache, folder string) (r cloud.CatalogRefresh, err error) {
+	before := catalog.In(old)
 	if folder != "" {
-		if old, err = catalogIn(folder); err != nil {
+		if before, err = catalogIn(folder); err != nil {
 			return r, err
 		}
 	}
@@ -148,7 +148,7 @@ func (a api) RefreshCatalog(ctx context.Context, id string, current offering.Sel
 	if err != nil {
 		return r, fmt.Errorf("the catalog is unchanged, as %w", err)
 	}
-	tables, changes, err := refresh.Apply(old, listing, time.Now())
+	tables, changes, err := refresh.Apply(before, listing, time.Now())
 	if err != nil {
 		return r, fmt.Errorf("the catalog is unchanged, as Google's replies cannot be right: %w", err)
 	}
@@ -165,7 +165,7 @@ func (a api) RefreshCatalog(ctx context.Context, id string, current offering.Sel
 	}
 	return cloud.CatalogRefresh{
 		Project: id, Path: cmp.Or(folder, cache), Changes: changes,
-		Date: catalog.From(tables).Dates().Compiled, PreviousDate: old.Dates().Compiled,
+		Date: catalog.From(tables).Dates().Compiled, PreviousDate: before.Dates().Compiled,
 	}, nil
 }
 
@@ -175,7 +175,7 @@ func catalogIn(dir string) (*catalog.Catalog, error) {
 		return nil, fmt.Errorf("there is no folder %s", dir)
 	}
 	tables := catalog.Tables{}
-	for _, name := range catalog.TableNames() {
+	for name := range catalog.Embedded().AllTables() {
 		if text, err := os.ReadFile(filepath.Join(dir, name+".csv")); err == nil {
 			tables[name] = string(text)
 		} else if !errors.Is(err, fs.ErrNotExist) {

@@ -72,12 +72,8 @@ func checkType(a *check.Alternative, known []instanceType) {
 
 // unknownType is certain only of a type that is known to be another cloud's.
 func unknownType(a *check.Alternative, types []instanceType) {
-	names := make([]string, len(types))
-	for i, t := range types {
-		names[i] = t.name
-	}
 	f := a.Report(check.ErrorIf(a.Type != nil), a.Machine.At, "the catalog has no instance type %s on %s", a.Machine.V, a.Cloud)
-	f.Remedy = suggest.Hint(a.Machine.V, names)
+	f.Remedy = suggest.Hint(a.Machine.V, prose.Names(types, func(t instanceType) string { return t.name }))
 }
 
 func checkGPUs(a *check.Alternative, wanted string, types []instanceType) {

@@ -43,6 +43,9 @@ func (*Toy) Vendor() string { return "Toyco" }
 // Dates implements offering.Seller.
 func (*Toy) Dates() offering.Dates { return offering.Dates{} }
 
+// Machines implements cloud.Lister.
+func (t *Toy) Machines() []*offering.Machine { return []*offering.Machine{t.shape.Machine} }
+
 // Regions implements offering.Catalog.
 func (t *Toy) Regions() []*offering.Region { return t.regions }
 

@@ -54,7 +54,7 @@ func (Adviser) Advise(d *explain.Diagnosis, known check.Facts) {
 		k.adviseQuota(d)
 	case d.Cause == explain.Access:
 		k.adviseAccess(d)
-	case d.Cause == explain.Location && k.adviseSpelling(d, model, machine):
+	case d.Cause == explain.Location && k.adviseSpelling(d, model):
 	case d.Cause == explain.Location, d.Cause == explain.Capacity:
 		k.adviseZones(d, model, machine)
 	case (d.Signature == acceleratorHostSignature || d.Signature == acceleratorSignature) && model != nil && len(model.Families) > 0:
@@ -91,22 +91,15 @@ func (k knowledge) adviseRetired(d *explain.Diagnosis, model *offering.Accelerat
 }
 
 // adviseSpelling reports whether what is missing from a zone exists nowhere, because its name is wrong.
-func (k knowledge) adviseSpelling(d *explain.Diagnosis, model *offering.Accelerator, machine *offering.Machine) bool {
-	var written, meant string
-	switch written = cmp.Or(d.Facts.Accelerator, d.Facts.Machine); {
-	case model != nil && !model.TPU && strings.HasPrefix(strings.ToLower(written), "nvidia-") &&
-		!strings.HasPrefix(written, model.Names[catalog.ComputeName]):
+func (k knowledge) adviseSpelling(d *explain.Diagnosis, model *offering.Accelerator) bool {
+	written, meant := cmp.Or(d.Facts.Accelerator, d.Facts.Machine), ""
+	_, err := k.catalog.Machine(written)
+	isGPU := model != nil && !model.TPU && strings.HasPrefix(strings.ToLower(written), "nvidia-")
+	switch {
+	case isGPU && !strings.HasPrefix(written, model.Names[catalog.ComputeName]):
 		meant = model.Names[catalog.ComputeName]
-	case d.Facts.Accelerator == "" && written != "" && machine == nil && !strings.Contains(written, "custom"):
-		var names []string
-		for _, m := range k.catalog.Machines() {
-			names = append(names, m.Name)
-		}
-		if closest := suggest.Closest(written, names); closest != "" {
-			if _, err := k.catalog.Machine(written); errors.Is(err, offering.ErrNoSuchMachine) {
-				meant = closest
-			}
-		}
+	case d.Facts.Accelerator == "" && written != "" && errors.Is(err, offering.ErrNoSuchMachine) && !strings.Contains(written, "custom"):
+		meant = suggest.Closest(written, offering.MachineNames(k.catalog.Machines()))
 	}
 	if meant != "" {
 		d.Cause, d.Action, d.Summary, d.Remedy = explain.Spec, explain.GiveUp, "no zone has anything called "+written, "write "+meant
@@ -123,9 +116,8 @@ func (k knowledge) adviseZones(d *explain.Diagnosis, model *offering.Accelerator
 	case model != nil:
 		name = model.String()
 	case machine != nil:
-		name, presence = machine.Name, func(r *offering.Region) offering.Presence {
-			return k.catalog.Presence(k.catalog.Bare(machine), r)
-		}
+		name = machine.Name
+		presence = func(r *offering.Region) offering.Presence { return k.catalog.Presence(k.catalog.Bare(machine), r) }
 	case d.Cause == explain.Capacity && d.Facts.Zone != "" && !strings.Contains(d.Signature, "tpu"):
 		if region, zone := k.catalog.Locate(d.Facts.Zone); region != nil {
 			d.Also("the region's other zones are %s", prose.And(region.ZoneNames(region.Usual&^zone)))

@@ -22,10 +22,10 @@ const (
 )
 
 // dataflowMetrics are the quotas in Dataflow's summary, by the words that it has for them.
-var dataflowMetrics = [][2]string{
-	{"instances", "INSTANCES"}, {"CPUs", "CPUS"}, {"disk GB", "DISKS_TOTAL_GB"}, {"SSD disk GB", "SSD_TOTAL_GB"},
-	{"instance groups", "INSTANCE_GROUPS"}, {"managed instance groups", "INSTANCE_GROUP_MANAGERS"},
-	{"instance templates", "INSTANCE_TEMPLATES"}, {"in-use IP addresses", "IN_USE_ADDRESSES"},
+var dataflowMetrics = map[string]string{
+	"instances": "INSTANCES", "CPUs": "CPUS", "disk GB": "DISKS_TOTAL_GB", "SSD disk GB": "SSD_TOTAL_GB",
+	"instance groups": "INSTANCE_GROUPS", "managed instance groups": "INSTANCE_GROUP_MANAGERS",
+	"instance templates": "INSTANCE_TEMPLATES", "in-use IP addresses": "IN_USE_ADDRESSES",
 }
 
 // completeQuota works out the exact metric, its scope, and the accelerator that it counts.
@@ -33,9 +33,8 @@ func completeQuota(f *explain.Facts, message string) {
 	for _, item := range regexp.MustCompile(`(\d+)/(\d+) ([A-Za-z][A-Za-z\d -]*)`).FindAllStringSubmatch(message, -1) {
 		required, _ := strconv.ParseFloat(item[1], 64)
 		available, _ := strconv.ParseFloat(item[2], 64)
-		i := slices.IndexFunc(dataflowMetrics, func(m [2]string) bool { return m[0] == item[3] })
-		if i >= 0 && required > available && f.Metric == "" {
-			f.Metric, f.Requested = dataflowMetrics[i][1], explain.Number(required)
+		if metric := dataflowMetrics[item[3]]; metric != "" && required > available && f.Metric == "" {
+			f.Metric, f.Requested = metric, explain.Number(required)
 		}
 	}
 	family := regexp.MustCompile(`\b(?:gpu|vm|tpu)_family\W+([A-Z]\w*|tpu\w+)`).FindStringSubmatch(message)
@@ -63,10 +62,6 @@ func completeQuota(f *explain.Facts, message string) {
 	}
 }
 
-func isComputeMetric(name string) bool {
-	return regexp.MustCompile(`^[A-Z][A-Z\d_]+$`).MatchString(name)
-}
-
 // adviseQuota gives the request for more, and what the account says of this region and others.
 func (k knowledge) adviseQuota(d *explain.Diagnosis) {
 	f := d.Facts
@@ -77,7 +72,7 @@ func (k knowledge) adviseQuota(d *explain.Diagnosis) {
 	metric := offering.Metric{Name: f.Metric, Family: f.Subject, Global: f.Scope == global}
 	var id string
 	switch {
-	case isComputeMetric(f.Metric):
+	case regexp.MustCompile(`^[A-Z][A-Z\d_]+$`).MatchString(f.Metric):
 		service, id = "compute.googleapis.com", catalog.QuotaID(metric)
 		if f.Scope == zonal {
 			id = strings.TrimSuffix(id, "-region") + "-zone"

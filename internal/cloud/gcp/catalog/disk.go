@@ -76,8 +76,11 @@ func (c *Catalog) LocalSSDCounts(m *offering.Machine) []float64 {
 		return nil
 	}
 	name := m.Name
-	if m.Custom {
-		name = c.predefinedTwin(m)
+	if m.Custom { // it takes what the first predefined type of its size does
+		isTwin := func(other *offering.Machine) bool { return other.Family == m.Family && other.VCPUs == m.VCPUs }
+		if i := slices.IndexFunc(c.Machines(), isTwin); i >= 0 {
+			name = c.Machines()[i].Name
+		}
 	}
 	for _, row := range c.localSSDCounts() {
 		if row.machine == name || row.family == m.Family && row.minVCPUs <= m.VCPUs && m.VCPUs <= row.maxVCPUs {
@@ -85,16 +88,6 @@ func (c *Catalog) LocalSSDCounts(m *offering.Machine) []float64 {
 		}
 	}
 	return nil
-}
-
-// predefinedTwin names the first predefined type with a custom type's family and vCPUs.
-func (c *Catalog) predefinedTwin(m *offering.Machine) string {
-	for _, twin := range c.Machines() {
-		if twin.Family == m.Family && twin.VCPUs == m.VCPUs {
-			return twin.Name
-		}
-	}
-	return m.Name
 }
 
 func (c *Catalog) diskRow(m *offering.Machine) diskRow {
@@ -120,12 +113,8 @@ func (c *Catalog) loadDiskSupport() map[string][]diskRow {
 	return families
 }
 
-func (c *Catalog) loadLocalSSDCounts() []localSSDRow {
-	var all []localSSDRow
-	for r := range c.rows("local-ssd-counts") {
-		all = append(all, localSSDRow{r.text("family"), r.text("machine"), r.whole("min_vcpus"), r.whole("max_vcpus"), r.numbers("counts")})
-	}
-	return all
+func readLocalSSDRow(r *row) localSSDRow {
+	return localSSDRow{r.text("family"), r.text("machine"), r.whole("min_vcpus"), r.whole("max_vcpus"), r.numbers("counts")}
 }
 
 // DiskSize is the sizes in which a type of disk is sold. A limit of 0 is not known.
@@ -134,10 +123,24 @@ type DiskSize struct{ MinGiB, MaxGiB float64 }
 // DiskSize returns a type's limits.
 func (c *Catalog) DiskSize(diskType string) DiskSize { return c.diskSizes()[diskType] }
 
-func (c *Catalog) loadDiskSizes() map[string]DiskSize {
-	sizes := map[string]DiskSize{}
-	for r := range c.rows("disk-sizes") {
-		sizes[r.text("type")] = DiskSize{r.number("min_gib"), r.number("max_gib")}
+// BootImage is what is known of a line of public boot images.
+type BootImage struct {
+	Prefix    string
+	GiB       float64
+	End       offering.EndDate
+	Successor string
+}
+
+// BootImage finds an image by its name or family, and returns the zero value for one that is not known.
+func (c *Catalog) BootImage(name string) (found BootImage) {
+	for _, image := range c.bootImages() {
+		if strings.HasPrefix(name, image.Prefix) && len(image.Prefix) > len(found.Prefix) {
+			found = image
+		}
 	}
-	return sizes
+	return found
+}
+
+func readBootImage(r *row) BootImage {
+	return BootImage{r.text("prefix"), r.number("gib"), r.date("end_date"), r.text("successor")}
 }

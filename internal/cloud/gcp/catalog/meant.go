@@ -10,6 +10,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
@@ -17,10 +18,7 @@ import (
 // It keeps to the part of the world that the name starts with.
 func (c *Catalog) MeantLocation(name string) string {
 	name, regions := c.partOfWorld(name)
-	var names []string
-	for _, region := range regions {
-		names = append(names, region.Name)
-	}
+	names := offering.RegionNames(regions)
 	for _, region := range regions {
 		names = append(names, region.ZoneNames(region.Usual)...)
 	}
@@ -97,7 +95,7 @@ func (c *Catalog) MeantMachine(name string) *offering.Machine {
 	}
 	size, _ := strconv.Atoi(parts[3])
 	meant := &offering.Machine{Family: parts[1], VCPUs: size}
-	family := slices.DeleteFunc(slices.Clone(c.Machines()), func(m *offering.Machine) bool { return m.Family != meant.Family })
+	family := c.Family(meant.Family)
 	class := inClass(family, parts[2])
 	if len(family) > 0 && !slices.ContainsFunc(family, func(m *offering.Machine) bool { return m.Accelerator == "" }) {
 		first := append(class, family...)[0]
@@ -126,10 +124,6 @@ func classOf(m *offering.Machine) string { return strings.Split(m.Name+"-", "-")
 
 // inClass returns those of a family's machines whose class is the one written, or within a slip of it.
 func inClass(family []*offering.Machine, written string) []*offering.Machine {
-	classes := make([]string, len(family))
-	for i, m := range family {
-		classes[i] = classOf(m)
-	}
-	class := suggest.Closest(written, classes)
+	class := suggest.Closest(written, prose.Names(family, classOf))
 	return slices.DeleteFunc(slices.Clone(family), func(m *offering.Machine) bool { return classOf(m) != class })
 }

@@ -19,12 +19,13 @@ type row struct {
 	table  string
 	header []string
 	cells  []string
+	index  int // among the table's rows
 }
 
 // open returns a table's row, set to its header, and the lines below. No cell is quoted, which makes reading them cheap.
 func (c *Catalog) open(table string) (*row, []string) {
 	r := &row{table: table}
-	lines := slices.DeleteFunc(strings.Split(c.Table(table), "\n"), func(line string) bool { return line == "" || line[0] == '#' })
+	lines := slices.DeleteFunc(strings.Split(c.table(table), "\n"), func(line string) bool { return line == "" || line[0] == '#' })
 	r.header = strings.Split(lines[0], ",")
 	return r, lines[1:]
 }
@@ -39,7 +40,8 @@ func (r *row) read(line string) {
 func (c *Catalog) rows(table string) iter.Seq[*row] {
 	return func(yield func(*row) bool) {
 		r, lines := c.open(table)
-		for _, line := range lines {
+		for i, line := range lines {
+			r.index = i
 			r.read(line)
 			if !yield(r) {
 				return
@@ -107,7 +109,7 @@ func (r *row) date(column string) offering.EndDate {
 // regional is a table with a row for each name and region. These are the large ones, so each name's rows are parsed on first use.
 type regional[T any] func() map[string]func() []T
 
-func newRegional[T any](c *Catalog, table string, parse func(*row, *offering.Region) T) regional[T] {
+func lazyRegional[T any](c *Catalog, table string, parse func(*row, *offering.Region) T) regional[T] {
 	return sync.OnceValue(func() map[string]func() []T {
 		head, lines := c.open(table)
 		byName := map[string][]string{}
@@ -145,15 +147,39 @@ type index[T any] struct {
 	byName map[string]*T
 }
 
-// add files item under each name that is still free.
-func (x *index[T]) add(item *T, names ...string) {
-	if x.byName == nil {
-		x.byName = map[string]*T{}
-	}
-	x.all = append(x.all, item)
-	for _, name := range names {
-		if name != "" && x.byName[name] == nil {
-			x.byName[name] = item
+// lazyIndex files each row under those of its names that are still free.
+func lazyIndex[T any](c *Catalog, table string, parse func(*row) (item *T, names []string)) func() index[T] {
+	return sync.OnceValue(func() index[T] {
+		x := index[T]{byName: map[string]*T{}}
+		for r := range c.rows(table) {
+			item, names := parse(r)
+			x.all = append(x.all, item)
+			for _, name := range names {
+				if name != "" && x.byName[name] == nil {
+					x.byName[name] = item
+				}
+			}
 		}
-	}
+		return x
+	})
+}
+
+func lazyList[T any](c *Catalog, table string, parse func(*row) T) func() []T {
+	return sync.OnceValue(func() (all []T) {
+		for r := range c.rows(table) {
+			all = append(all, parse(r))
+		}
+		return all
+	})
+}
+
+// lazyMap files each row under its first cell.
+func lazyMap[T any](c *Catalog, table string, parse func(*row) T) func() map[string]T {
+	return sync.OnceValue(func() map[string]T {
+		all := map[string]T{}
+		for r := range c.rows(table) {
+			all[r.cells[0]] = parse(r)
+		}
+		return all
+	})
 }

@@ -12,15 +12,12 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
 var (
-	fileKeys = []string{
-		"cloud", "project", "date", "billing", "apis", "permissions", "service_accounts", "policies", "subnets",
-		"quotas", "unknown",
-	}
 	familyKeys = []string{"family", "vm_family", "gpu_family", "tpu_family"}
 	quotaKeys  = append([]string{"metric", "region", "limit", "usage", "dimensions"}, familyKeys...)
 )
@@ -43,7 +40,8 @@ func (p *Project) Read(fields *field.Reader, doc *source.Node) bool {
 }
 
 func (r reader) accountFile(n *source.Node) {
-	r.Keys(n, "an account file", fileKeys...)
+	r.Keys(n, "an account file",
+		"cloud", "project", "date", "billing", "apis", "permissions", "service_accounts", "policies", "subnets", "quotas", "unknown")
 	r.setID(r.Name(n, "project"))
 	r.Date = r.Name(n, "date").Else(r.Date)
 	r.Billing = field.Get(r.Reader, n, "billing", unit.Bool).Else(r.Billing)
@@ -69,10 +67,7 @@ func (r reader) list(n *source.Node, key string) job.Value[[]string] {
 	if n.Get(key) == nil {
 		return job.Value[[]string]{}
 	}
-	var names []string
-	for _, name := range r.Names(n, key) {
-		names = append(names, name.V)
-	}
+	names := prose.Names(r.Names(n, key), func(name job.Value[string]) string { return name.V })
 	return job.Write(names, n.Field(key).Key.At)
 }
 
@@ -106,7 +101,6 @@ func family(dimensions *source.Node) string {
 }
 
 func parseLimit(text string) (float64, error) {
-
 	n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	switch {
 	case strings.EqualFold(text, "unlimited") || n == -1:
@@ -133,10 +127,9 @@ func (r reader) networkAndPolicies(n *source.Node) {
 	}
 	for _, entry := range n.Get("subnets").List() {
 		r.Keys(r.AsMap(entry, "a subnet"), "a subnet", "name", "network", "region", "private_access")
-		r.Subnets.V = append(r.Subnets.V, Subnet{
-			r.Name(entry, "name").V, r.Name(entry, "network").V, r.Name(entry, "region").V, field.Get(r.Reader, entry, "private_access",
-				unit.Bool).V,
-		})
+		subnet := Subnet{Name: r.Name(entry, "name").V, Network: r.Name(entry, "network").V, Region: r.Name(entry, "region").V}
+		subnet.PrivateAccess = field.Get(r.Reader, entry, "private_access", unit.Bool).V
+		r.Subnets.V = append(r.Subnets.V, subnet)
 	}
 }
 

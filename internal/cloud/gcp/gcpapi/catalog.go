@@ -12,6 +12,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog/refresh"
 	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 // computeSKUs is Compute Engine's name in Cloud Billing.
@@ -27,30 +28,19 @@ func (c *Client) Listing(ctx context.Context, project string) (refresh.Listing, 
 		"Cloud Billing's prices":          func() error { return c.listSKUs(ctx, &prices) },
 	} {
 		calls.Go(func() error {
-			err := call()
-			if reason, refused := Refused(err); refused {
-				return fmt.Errorf("%s cannot be read: %s", what, reason)
-			} else if err != nil {
-				return fmt.Errorf("%s cannot be read: %w", what, err)
+			if err := call(); err != nil {
+				return fmt.Errorf("%s cannot be read: %w", what, plain(err))
 			}
 			return nil
 		})
 	}
 	err := calls.Wait()
-	return refresh.Listing{
-		Machines: machines.Machines, Accelerators: accelerators.Accelerators, SKUs: prices.SKUs,
-		Partial: slices.Concat(machines.Partial, accelerators.Partial),
-	}, err
+	partial := prose.Names(slices.Concat(machines.Partial, accelerators.Partial), path.Base)
+	return refresh.Listing{Machines: machines.Machines, Accelerators: accelerators.Accelerators, SKUs: prices.SKUs, Partial: partial}, err
 }
 
 // emptyPage is the warning for a zone that has nothing on this page, which says nothing of the other pages.
 const emptyPage = "NO_RESULTS_ON_PAGE"
-
-func notePartial(into *refresh.Listing, scopes ...string) {
-	for _, scope := range scopes {
-		into.Partial = append(into.Partial, path.Base(scope))
-	}
-}
 
 func withdrawn(status *compute.DeprecationStatus) bool {
 	return status != nil && (status.State == "OBSOLETE" || status.State == "DELETED")
@@ -58,10 +48,10 @@ func withdrawn(status *compute.DeprecationStatus) bool {
 
 func (c *Client) listMachines(ctx context.Context, project string, into *refresh.Listing) error {
 	return c.compute().MachineTypes.AggregatedList(project).Pages(ctx, func(page *compute.MachineTypeAggregatedList) error {
-		notePartial(into, page.Unreachables...)
+		into.Partial = append(into.Partial, page.Unreachables...)
 		for scope, list := range page.Items {
 			if list.Warning != nil && list.Warning.Code != emptyPage {
-				notePartial(into, scope)
+				into.Partial = append(into.Partial, scope)
 			}
 			for _, t := range list.MachineTypes {
 				if t != nil {
@@ -90,10 +80,10 @@ func machineType(t *compute.MachineType, zone string) refresh.MachineType {
 
 func (c *Client) listAccelerators(ctx context.Context, project string, into *refresh.Listing) error {
 	return c.compute().AcceleratorTypes.AggregatedList(project).Pages(ctx, func(page *compute.AcceleratorTypeAggregatedList) error {
-		notePartial(into, page.Unreachables...)
+		into.Partial = append(into.Partial, page.Unreachables...)
 		for scope, list := range page.Items {
 			if list.Warning != nil && list.Warning.Code != emptyPage {
-				notePartial(into, scope)
+				into.Partial = append(into.Partial, scope)
 			}
 			for _, t := range list.AcceleratorTypes {
 				if t != nil && !withdrawn(t.Deprecated) {

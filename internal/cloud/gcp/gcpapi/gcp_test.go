@@ -15,6 +15,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/gonogo-run/gonogo/internal/account"
+	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 )
@@ -146,13 +148,13 @@ func TestASecondRequestForAQuotaChangesTheFirst(t *testing.T) {
 	g, c := onFake(t)
 	g.SetQuota("CPUS", "us-west1", 8, 0)
 	for _, value := range []string{"16", "32"} {
-		p := Preference{
+		p := preference{
 			Service: "compute.googleapis.com", QuotaID: "CPUS-per-project-region",
 			Dimensions: map[string]string{"region": "us-west1"}, ContactEmail: "a@example.com",
 		}
 		p.QuotaConfig.PreferredValue = value
-		if reply, err := c.RequestQuota(t.Context(), gcptest.Project, p); err != nil || !reply.Reconciling {
-			t.Fatalf("got %+v: %v", reply, err)
+		if state, _, err := c.file(t.Context(), gcptest.Project, p); err != nil || state != cloud.Pending {
+			t.Fatalf("got %s and %v, want a request that is pending", state, err)
 		}
 	}
 	if got := g.Preferences(); !slices.Equal(got, []string{"CPUS-per-project-region us-west1=32"}) {
@@ -169,8 +171,9 @@ func TestLookUp(t *testing.T) {
 		"gs://data/set/a.csv": true, "gs://data/set": true, "gs://data/set/*.csv": true, "gs://data/se": false,
 		"gs://data/set/*.txt": false, "gs://absent/a": false,
 	}
-	live := c.LookUp(t.Context(), slices.Collect(maps.Keys(inputs)), []string{"data", "absent"}, []string{
-		"python:3.12", "python:9", "gcr.io/demo-project/train",
+	live := c.LookUp(t.Context(), account.Named{
+		Inputs: slices.Collect(maps.Keys(inputs)), Buckets: map[string][]string{"train": {"data", "absent"}},
+		Images: []string{"python:3.12", "python:9", "gcr.io/demo-project/train"},
 	})
 	for url, want := range inputs {
 		if got := live.Inputs[url]; got.Value != want || got.Err != nil {

@@ -4,10 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"net/http"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"google.golang.org/api/cloudresourcemanager/v3"
 	"google.golang.org/api/compute/v1"
 	"google.golang.org/api/iam/v1"
+	"google.golang.org/api/monitoring/v3"
 	"google.golang.org/api/orgpolicy/v2"
 	"google.golang.org/api/serviceusage/v1"
 
@@ -34,7 +36,8 @@ func (c *Client) Pull(ctx context.Context, project string, permissions []string,
 	}
 	file := gcpaccount.File{Project: project, Date: time.Now().UTC().Format(time.RFC3339)}
 	p := puller{c, project, "projects/" + project}
-	var quotas [4][]gcpaccount.Quota
+	var newer, vertex, global, regional []gcpaccount.Quota
+	var usage map[gcpaccount.Quota]float64
 	parts := []struct {
 		name string
 		read func() error
@@ -45,36 +48,26 @@ func (c *Client) Pull(ctx context.Context, project string, permissions []string,
 		{"service accounts", func() (err error) { file.ServiceAccounts, err = known(p.serviceAccounts(ctx)); return err }},
 		{"policies", func() (err error) { file.Policies, err = p.policies(ctx); return err }},
 		{"subnets", func() (err error) { file.Subnets, err = known(p.subnets(ctx)); return err }},
-		// Later entries replace earlier ones, and only the last two have the usage.
-		{"Compute Engine's newer quotas", func() (err error) { quotas[0], err = p.limits(ctx, "compute.googleapis.com"); return err }},
-		{"Vertex AI's quotas", func() (err error) { quotas[1], err = p.limits(ctx, "aiplatform.googleapis.com"); return err }},
-		{"global quotas", func() (err error) { quotas[2], err = p.globalQuotas(ctx); return err }},
-		{"regional quotas", func() (err error) { quotas[3], err = p.regionalQuotas(ctx); return err }},
+		{"Compute Engine's newer quotas", func() (err error) { newer, err = p.limits(ctx, computeService); return err }},
+		{"Vertex AI's quotas", func() (err error) { vertex, err = p.limits(ctx, vertexService); return err }},
+		{"global quotas", func() (err error) { global, err = p.globalQuotas(ctx); return err }},
+		{"regional quotas", func() (err error) { regional, err = p.regionalQuotas(ctx); return err }},
+		{"the use of the newer quotas and Vertex AI's", func() (err error) { usage, err = p.usage(ctx); return err }},
 	}
-	errs := make([]error, len(parts)+1)
-	var usage map[gcpaccount.Quota]float64
+	errs := make([]error, len(parts))
 	var all sync.WaitGroup
 	for i, part := range parts {
-		all.Go(func() { errs[i] = describe(part.name, part.read()) })
+		all.Go(func() { errs[i] = part.read() })
 	}
-	usage, err := p.usage(ctx)
 	all.Wait()
-	errs[len(parts)] = describe("the use of the newer quotas and Vertex AI's", err)
-	for _, err := range errs {
+	for i, err := range errs {
 		if err != nil {
-			file.Unknown = append(file.Unknown, err.Error())
+			file.Unknown = append(file.Unknown, parts[i].name+": "+plain(err).Error())
 		}
 	}
-	file.Quotas = merge(slices.Concat(quotas[:]...), usage, wanted)
+	// Later entries replace earlier ones, and only the last two kinds have the usage.
+	file.Quotas = merge(slices.Concat(newer, vertex, global, regional), usage, wanted)
 	return file, ctx.Err()
-}
-
-func describe(part string, err error) error {
-	if err == nil {
-		return nil
-	}
-	reason, _ := Refused(err)
-	return fmt.Errorf("%s: %s", part, cmp.Or(reason, err.Error()))
 }
 
 func known[T any](items []T, err error) (*[]T, error) {
@@ -144,15 +137,16 @@ func (p puller) policies(ctx context.Context) (map[string]gcpaccount.Policy, err
 			return nil, err
 		}
 		var policy gcpaccount.Policy
+		mayAllowAll := false
 		for _, rule := range found.Spec.Rules {
+			mayAllowAll = mayAllowAll || rule.AllowAll || rule.Condition != nil
 			policy.DenyAll = policy.DenyAll || rule.DenyAll
 			if rule.Values != nil {
-				policy.Allowed, policy.Denied = append(policy.Allowed, rule.Values.AllowedValues...), append(policy.Denied, rule.Values.DeniedValues...)
+				policy.Allowed = append(policy.Allowed, rule.Values.AllowedValues...)
+				policy.Denied = append(policy.Denied, rule.Values.DeniedValues...)
 			}
 		}
-		if !slices.ContainsFunc(found.Spec.Rules, func(r *orgpolicy.GoogleCloudOrgpolicyV2PolicySpecPolicyRule) bool {
-			return r.AllowAll || r.Condition != nil
-		}) {
+		if !mayAllowAll {
 			all[name] = policy
 		}
 	}
@@ -163,10 +157,8 @@ func (p puller) subnets(ctx context.Context) (all []gcpaccount.Subnet, err error
 	err = p.compute().Subnetworks.AggregatedList(p.project).Pages(ctx, func(page *compute.SubnetworkAggregatedList) error {
 		for _, scope := range page.Items {
 			for _, s := range scope.Subnetworks {
-				all = append(all, gcpaccount.Subnet{
-					Name: s.Name, Network: path.Base(s.Network), Region: path.Base(s.Region),
-					PrivateAccess: s.PrivateIpGoogleAccess,
-				})
+				network, region := path.Base(s.Network), path.Base(s.Region)
+				all = append(all, gcpaccount.Subnet{Name: s.Name, Network: network, Region: region, PrivateAccess: s.PrivateIpGoogleAccess})
 			}
 		}
 		if len(page.Unreachables) > 0 {
@@ -178,4 +170,87 @@ func (p puller) subnets(ctx context.Context) (all []gcpaccount.Subnet, err error
 		return cmp.Or(cmp.Compare(a.Region, b.Region), cmp.Compare(a.Name, b.Name))
 	})
 	return all, err
+}
+
+// limits lists each quota's entries from the least specific to the most, which is the reverse of the API's order.
+func (p puller) limits(ctx context.Context, service string) (all []gcpaccount.Quota, err error) {
+	infos, err := p.quotaInfos(ctx, p.project, service)
+	for _, q := range infos {
+		for _, entry := range slices.Backward(q.DimensionsInfos) {
+			metric, family := metricName(q.Metric), entry.Dimensions[q.familyKey()]
+			limit, _ := strconv.ParseFloat(entry.Details.Value, 64) // zero is left out
+			regions := entry.ApplicableLocations
+			if region := entry.Dimensions["region"]; region != "" || len(regions) == 0 || !slices.Contains(q.Dimensions, "region") {
+				regions = []string{region}
+			}
+			for _, region := range regions {
+				all = append(all, gcpaccount.Quota{Metric: metric, Region: region, Family: family, Limit: limit})
+			}
+		}
+	}
+	return all, err
+}
+
+func inUse(quotas []*compute.Quota, region string) (all []gcpaccount.Quota) {
+	for _, q := range quotas {
+		if strings.HasSuffix(q.Metric, "_ALL_REGIONS") == (region == "") {
+			all = append(all, gcpaccount.Quota{Metric: q.Metric, Region: region, Limit: q.Limit, Usage: &q.Usage})
+		}
+	}
+	return all
+}
+
+func (p puller) globalQuotas(ctx context.Context) ([]gcpaccount.Quota, error) {
+	project, err := p.compute().Projects.Get(p.project).Fields("quotas").Context(ctx).Do()
+	if err != nil {
+		return nil, err
+	}
+	return inUse(project.Quotas, ""), nil
+}
+
+// regionalQuotas leaves unknown a region that comes without any.
+func (p puller) regionalQuotas(ctx context.Context) (all []gcpaccount.Quota, err error) {
+	err = p.compute().Regions.List(p.project).Pages(ctx, func(page *compute.RegionList) error {
+		for _, region := range page.Items {
+			all = append(all, inUse(region.Quotas, region.Name)...)
+		}
+		return nil
+	})
+	return all, err
+}
+
+// usage reads Monitoring, whose points are sparse. It cannot tell families apart, so their use stays unknown.
+func (p puller) usage(ctx context.Context) (map[gcpaccount.Quota]float64, error) {
+	now, usage := time.Now().UTC(), map[gcpaccount.Quota]float64{}
+	list := Open(p.Client, monitoring.NewService, "monitoring", "").Projects.TimeSeries.List(p.resource).
+		Filter(`metric.type="serviceruntime.googleapis.com/quota/allocation/usage" resource.type="consumer_quota"`).
+		IntervalStartTime(now.Add(-25 * time.Hour).Format(time.RFC3339)).IntervalEndTime(now.Format(time.RFC3339))
+	err := list.Pages(ctx, func(page *monitoring.ListTimeSeriesResponse) error {
+		for _, series := range page.TimeSeries {
+			if len(series.Points) > 0 && series.Points[0].Value != nil && series.Points[0].Value.Int64Value != nil &&
+				series.Metric != nil && series.Resource != nil {
+				key := gcpaccount.Quota{Metric: metricName(series.Metric.Labels["quota_metric"]), Region: series.Resource.Labels["location"]}
+				usage[key] = float64(*series.Points[0].Value.Int64Value)
+			}
+		}
+		return nil
+	})
+	return usage, err
+}
+
+// merge keeps the last entry for each quota.
+func merge(quotas []gcpaccount.Quota, usage map[gcpaccount.Quota]float64, wanted func(metric string) bool) []gcpaccount.Quota {
+	last := map[gcpaccount.Quota]gcpaccount.Quota{}
+	for _, q := range quotas {
+		key := gcpaccount.Quota{Metric: q.Metric, Region: q.Region, Family: q.Family}
+		if used, ok := usage[key]; ok && q.Usage == nil {
+			q.Usage = &used
+		}
+		if wanted(q.Metric) {
+			last[key] = q
+		}
+	}
+	return slices.SortedFunc(maps.Values(last), func(a, b gcpaccount.Quota) int {
+		return cmp.Or(cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Family, b.Family), cmp.Compare(a.Region, b.Region))
+	})
 }

@@ -4,26 +4,28 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"net/http"
 	"net/url"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"google.golang.org/api/compute/v1"
-	"google.golang.org/api/monitoring/v3"
-
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
+	"github.com/gonogo-run/gonogo/internal/cloud"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/quota"
 )
 
-const computePrefix = "compute.googleapis.com/"
+const (
+	computeService = "compute.googleapis.com"
+	vertexService  = "aiplatform.googleapis.com"
+)
 
-// QuotaInfo is one quota in the Cloud Quotas API, which has no generated client of this kind.
-type QuotaInfo struct {
+// quotaInfo is one quota in the Cloud Quotas API, which has no generated client of this kind.
+type quotaInfo struct {
 	QuotaID, Metric, RefreshInterval string
 	IsFixed                          bool
 	Dimensions                       []string
@@ -35,138 +37,8 @@ type QuotaInfo struct {
 	}
 }
 
-// Name returns the metric as an account file has it.
-func (q QuotaInfo) Name() string { return metricName(q.Metric) }
-
-func metricName(metric string) string {
-	if name, ok := strings.CutPrefix(metric, computePrefix); ok {
-		return strings.ToUpper(name)
-	}
-	return metric
-}
-
-// FamilyKey returns the dimension that tells the families of one quota apart, or "".
-func (q QuotaInfo) FamilyKey() string {
-	for _, key := range q.Dimensions {
-		if strings.HasSuffix(key, "_family") {
-			return key
-		}
-	}
-	return ""
-}
-
-func (c *Client) quotasURL(project string) string {
-	return c.Endpoint("cloudquotas", "cloudquotas.googleapis.com") + "v1/projects/" + project + "/locations/global/"
-}
-
-// QuotaInfos returns a service's quotas of things that exist at once, in a region or everywhere.
-// Rates, and those by zone, share their names.
-func (c *Client) QuotaInfos(ctx context.Context, project, service string) (all []QuotaInfo, err error) {
-	for query := (url.Values{"pageSize": {"500"}}); ; {
-		var page struct {
-			QuotaInfos    []QuotaInfo
-			NextPageToken string
-		}
-		if err := c.Call(ctx, http.MethodGet, c.quotasURL(project)+"services/"+service+"/quotaInfos?"+query.Encode(), nil, &page); err != nil {
-			return nil, err
-		}
-		for _, q := range page.QuotaInfos {
-			if q.RefreshInterval == "" &&
-				!slices.ContainsFunc(q.Dimensions, func(key string) bool { return key != "region" && key != q.FamilyKey() }) {
-				all = append(all, q)
-			}
-		}
-		query.Set("pageToken", page.NextPageToken)
-		if page.NextPageToken == "" {
-			return all, nil
-		}
-	}
-}
-
-// limits lists each quota's entries from the least specific to the most, which is the reverse of the API's order.
-func (p puller) limits(ctx context.Context, service string) (all []gcpaccount.Quota, err error) {
-	infos, err := p.QuotaInfos(ctx, p.project, service)
-	for _, q := range infos {
-		for _, entry := range slices.Backward(q.DimensionsInfos) {
-			limit, _ := strconv.ParseFloat(entry.Details.Value, 64) // zero is left out
-			regions := entry.ApplicableLocations
-			if region := entry.Dimensions["region"]; region != "" || len(regions) == 0 || !slices.Contains(q.Dimensions, "region") {
-				regions = []string{region}
-			}
-			for _, region := range regions {
-				all = append(all, gcpaccount.Quota{Metric: q.Name(), Region: region, Family: entry.Dimensions[q.FamilyKey()], Limit: limit})
-			}
-		}
-	}
-	return all, err
-}
-
-func inUse(quotas []*compute.Quota, region string) (all []gcpaccount.Quota) {
-	for _, q := range quotas {
-		if strings.HasSuffix(q.Metric, "_ALL_REGIONS") == (region == "") {
-			all = append(all, gcpaccount.Quota{Metric: q.Metric, Region: region, Limit: q.Limit, Usage: &q.Usage})
-		}
-	}
-	return all
-}
-
-func (p puller) globalQuotas(ctx context.Context) ([]gcpaccount.Quota, error) {
-	project, err := p.compute().Projects.Get(p.project).Fields("quotas").Context(ctx).Do()
-	if err != nil {
-		return nil, err
-	}
-	return inUse(project.Quotas, ""), nil
-}
-
-// regionalQuotas leaves unknown a region that comes without any.
-func (p puller) regionalQuotas(ctx context.Context) (all []gcpaccount.Quota, err error) {
-	err = p.compute().Regions.List(p.project).Pages(ctx, func(page *compute.RegionList) error {
-		for _, region := range page.Items {
-			all = append(all, inUse(region.Quotas, region.Name)...)
-		}
-		return nil
-	})
-	return all, err
-}
-
-// usage reads Monitoring, whose points are sparse. It cannot tell families apart, so their use stays unknown.
-func (p puller) usage(ctx context.Context) (map[gcpaccount.Quota]float64, error) {
-	now, usage := time.Now().UTC(), map[gcpaccount.Quota]float64{}
-	list := Open(p.Client, monitoring.NewService, "monitoring", "").Projects.TimeSeries.List(p.resource).
-		Filter(`metric.type="serviceruntime.googleapis.com/quota/allocation/usage" resource.type="consumer_quota"`).
-		IntervalStartTime(now.Add(-25 * time.Hour).Format(time.RFC3339)).IntervalEndTime(now.Format(time.RFC3339))
-	err := list.Pages(ctx, func(page *monitoring.ListTimeSeriesResponse) error {
-		for _, series := range page.TimeSeries {
-			if len(series.Points) > 0 && series.Points[0].Value != nil && series.Points[0].Value.Int64Value != nil &&
-				series.Metric != nil && series.Resource != nil {
-				key := gcpaccount.Quota{Metric: metricName(series.Metric.Labels["quota_metric"]), Region: series.Resource.Labels["location"]}
-				usage[key] = float64(*series.Points[0].Value.Int64Value)
-			}
-		}
-		return nil
-	})
-	return usage, err
-}
-
-// merge keeps the last entry for each quota.
-func merge(quotas []gcpaccount.Quota, usage map[gcpaccount.Quota]float64, wanted func(metric string) bool) []gcpaccount.Quota {
-	last := map[gcpaccount.Quota]gcpaccount.Quota{}
-	for _, q := range quotas {
-		key := gcpaccount.Quota{Metric: q.Metric, Region: q.Region, Family: q.Family}
-		if used, ok := usage[key]; ok && q.Usage == nil {
-			q.Usage = &used
-		}
-		if wanted(q.Metric) {
-			last[key] = q
-		}
-	}
-	return slices.SortedFunc(maps.Values(last), func(a, b gcpaccount.Quota) int {
-		return cmp.Or(cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Family, b.Family), cmp.Compare(a.Region, b.Region))
-	})
-}
-
-// Preference is a request for a quota's limit.
-type Preference struct {
+// preference is a request for a quota's limit.
+type preference struct {
 	Service       string            `json:"service"`
 	QuotaID       string            `json:"quotaId"`
 	Dimensions    map[string]string `json:"dimensions,omitempty"`
@@ -181,31 +53,143 @@ type Preference struct {
 	} `json:"quotaConfig"`
 }
 
-// RequestQuota files a preference. A quota has only one, so one that exists is changed.
-func (c *Client) RequestQuota(ctx context.Context, project string, p Preference) (reply Preference, err error) {
-	id := "gonogo-" + strings.ToLower(strings.Join(append([]string{p.QuotaID}, slices.Sorted(maps.Values(p.Dimensions))...), "-"))
-	for query := (url.Values{}); ; {
-		var page struct {
-			QuotaPreferences []Preference
-			NextPageToken    string
+// metricName returns a metric as an account file has it.
+func metricName(metric string) string {
+	if name, ok := strings.CutPrefix(metric, computeService+"/"); ok {
+		return strings.ToUpper(name)
+	}
+	return metric
+}
+
+// familyKey returns the dimension that tells the families of one quota apart, or "".
+func (q quotaInfo) familyKey() string {
+	for _, key := range q.Dimensions {
+		if strings.HasSuffix(key, "_family") {
+			return key
 		}
-		if err := c.Call(ctx, http.MethodGet, c.quotasURL(project)+"quotaPreferences?"+query.Encode(), nil, &page); err != nil {
-			return reply, err
-		}
-		for _, old := range page.QuotaPreferences {
-			if old.Service == p.Service && old.QuotaID == p.QuotaID && maps.Equal(old.Dimensions, p.Dimensions) {
-				id = path.Base(old.Name)
-			}
+	}
+	return ""
+}
+
+func (c *Client) quotasURL(project, resource string) string {
+	return c.Endpoint("cloudquotas", "cloudquotas.googleapis.com") + "v1/projects/" + project + "/locations/global/" + resource
+}
+
+// quotaList is a page of either of Cloud Quotas' lists, or all its pages.
+type quotaList struct {
+	QuotaInfos       []quotaInfo
+	QuotaPreferences []preference
+	NextPageToken    string
+}
+
+func (c *Client) listQuotas(ctx context.Context, project, resource string, query url.Values) (all quotaList, err error) {
+	for {
+		var page quotaList
+		err = c.Call(ctx, http.MethodGet, c.quotasURL(project, resource+"?"+query.Encode()), nil, &page)
+		all.QuotaInfos = append(all.QuotaInfos, page.QuotaInfos...)
+		all.QuotaPreferences = append(all.QuotaPreferences, page.QuotaPreferences...)
+		if err != nil || page.NextPageToken == "" {
+			return all, err
 		}
 		query.Set("pageToken", page.NextPageToken)
-		if page.NextPageToken == "" {
-			break
+	}
+}
+
+// quotaInfos returns a service's quotas of things that exist at once, in a region or everywhere.
+// Rates, and those by zone, share their names.
+func (c *Client) quotaInfos(ctx context.Context, project, service string) ([]quotaInfo, error) {
+	all, err := c.listQuotas(ctx, project, "services/"+service+"/quotaInfos", url.Values{"pageSize": {"500"}})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(all.QuotaInfos, func(q quotaInfo) bool {
+		return q.RefreshInterval != "" || slices.ContainsFunc(q.Dimensions, func(key string) bool { return key != "region" && key != q.familyKey() })
+	}), nil
+}
+
+// ineligibility words Cloud Quotas' reasons.
+var ineligibility = map[string]string{
+	"NO_VALID_BILLING_ACCOUNT": "the project has no paid billing account; a free trial cannot ask for quota",
+	"NOT_ENOUGH_USAGE_HISTORY": "the project has too little history of use; try again after some paid use, or ask Google's sales team",
+	"NOT_SUPPORTED":            "Google takes no requests for this quota",
+}
+
+// ProposeIncreases returns a request for each quota that is too low. It files none.
+func (c *Client) ProposeIncreases(ctx context.Context, project string, shortfalls []quota.Line) (all []cloud.Increase, err error) {
+	infos := map[string][]quotaInfo{}
+	for _, line := range shortfalls {
+		service := computeService
+		if strings.HasPrefix(line.Metric.Name, vertexService+"/") {
+			service = vertexService
+		}
+		if infos[service] == nil {
+			if infos[service], err = c.quotaInfos(ctx, project, service); err != nil {
+				return all, errors.New("the Cloud Quotas API cannot be read: " + plain(err).Error())
+			}
+		}
+		all = append(all, c.propose(project, service, line, infos[service]))
+	}
+	return all, nil
+}
+
+func (c *Client) propose(project, service string, line quota.Line, infos []quotaInfo) cloud.Increase {
+	wanted := math.Ceil(max(line.Wanted, line.Least) + line.Limit.Used)
+	i := cloud.Increase{Metric: line.Metric.String(), Region: line.Region, Limit: line.Limit.Max, Wanted: wanted, State: cloud.Ineligible}
+	names := prose.Names(infos, func(q quotaInfo) string { return metricName(q.Metric) })
+	at := slices.Index(names, line.Metric.Name)
+	if at < 0 {
+		at = slices.Index(names, line.Metric.AlsoNamed)
+	}
+	if at < 0 {
+		i.Detail = "the Cloud Quotas API does not list it; ask in the console, under IAM & Admin > Quotas"
+		return i
+	}
+	info := infos[at]
+	obstacle := info.QuotaIncreaseEligibility.IneligibilityReason
+	if info.IsFixed || obstacle != "" && !strings.HasSuffix(obstacle, "UNSPECIFIED") {
+		i.Detail = cmp.Or(ineligibility[obstacle], "Google does not let this project raise it")
+		return i
+	}
+	p := preference{Service: service, QuotaID: info.QuotaID, Dimensions: map[string]string{}}
+	p.QuotaConfig.PreferredValue = fmt.Sprintf("%.0f", wanted)
+	if slices.Contains(info.Dimensions, "region") {
+		p.Dimensions["region"] = line.Region
+	}
+	if key := info.familyKey(); key != "" {
+		p.Dimensions[key] = line.Metric.Family
+	}
+	usualReason := fmt.Sprintf("Batch job %s needs %s at once.", line.Uses[0].Job().Name, prose.Number(wanted))
+	i.State = cloud.Proposed
+	i.File = func(ctx context.Context, email, reason string) (cloud.IncreaseState, string, error) {
+		p.ContactEmail, p.Justification = email, cmp.Or(reason, usualReason)
+		return c.file(ctx, project, p)
+	}
+	return i
+}
+
+// file sends a preference. A quota has only one, so one that exists is changed.
+func (c *Client) file(ctx context.Context, project string, p preference) (state cloud.IncreaseState, detail string, err error) {
+	id := "gonogo-" + strings.ToLower(strings.Join(append([]string{p.QuotaID}, slices.Sorted(maps.Values(p.Dimensions))...), "-"))
+	existing, err := c.listQuotas(ctx, project, "quotaPreferences", url.Values{})
+	for _, old := range existing.QuotaPreferences {
+		if old.Service == p.Service && old.QuotaID == p.QuotaID && maps.Equal(old.Dimensions, p.Dimensions) {
+			id = path.Base(old.Name)
 		}
 	}
-	body, err := json.Marshal(p)
+	var reply preference
 	if err == nil {
-		err = c.Call(Repeatable(ctx), http.MethodPatch, fmt.Sprintf("%squotaPreferences/%s?allowMissing=true", c.quotasURL(project), id),
-			body, &reply)
+		body, _ := json.Marshal(p) // it holds only text
+		err = c.Call(Repeatable(ctx), http.MethodPatch, c.quotasURL(project, "quotaPreferences/"+id+"?allowMissing=true"), body, &reply)
 	}
-	return reply, err
+	switch words, refused := Refused(err); {
+	case refused:
+		return cloud.Refused, words, nil
+	case err != nil:
+		return cloud.Proposed, "", err
+	case reply.QuotaConfig.GrantedValue == p.QuotaConfig.PreferredValue:
+		return cloud.Granted, "", nil
+	case reply.Reconciling:
+		return cloud.Pending, "Google answers by email, and often refuses a new project", nil
+	}
+	return cloud.Refused, reply.QuotaConfig.StateDetail, nil
 }

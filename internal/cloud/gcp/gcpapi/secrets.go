@@ -29,11 +29,8 @@ func (c *Client) LendSecret(ctx context.Context, project, id, value string, read
 		return err
 	}
 	number, _, _ := strings.Cut(strings.TrimPrefix(version.Name, "projects/"), "/")
-	policy := &secretmanager.Policy{
-		Bindings: []*secretmanager.Binding{
-			{Role: "roles/secretmanager.secretAccessor", Members: []string{"serviceAccount:" + reader(number)}},
-		},
-	}
+	binding := &secretmanager.Binding{Role: "roles/secretmanager.secretAccessor", Members: []string{"serviceAccount:" + reader(number)}}
+	policy := &secretmanager.Policy{Bindings: []*secretmanager.Binding{binding}}
 	_, err = secrets.SetIamPolicy(name, &secretmanager.SetIamPolicyRequest{Policy: policy}).Context(ctx).Do()
 	return err
 }

@@ -49,7 +49,7 @@ func (s Seller) Offerings(request *offering.Request, places []offering.Place, lo
 		for _, builds := range families {
 			first := len(offers)
 			for i, b := range builds {
-				if slices.ContainsFunc(offers[first:], func(o *offering.Offering) bool { return beats(o, b.Machine) }) {
+				if slices.ContainsFunc(offers[first:], func(o *offering.Offering) bool { return isNoLarger(o, b.Machine) }) {
 					oversized++
 					continue
 				}
@@ -95,8 +95,8 @@ func (r Query) lacksFamily(builds []Build, place offering.Place) bool {
 		!slices.ContainsFunc(builds, func(b Build) bool { return b.Accelerator != nil || b.Machine.Successor != "" })
 }
 
-// beats reports whether a machine of the offer's family could only cost more, and need more quota.
-func beats(o *offering.Offering, m *offering.Machine) bool {
+// isNoLarger reports whether an offer will do for another machine of its family, which could only cost more and need more quota.
+func isNoLarger(o *offering.Offering, m *offering.Machine) bool {
 	own := o.Machine
 	alike := own.CoreShare == 0 && m.CoreShare == 0 || own.CoreShare > 0 && own.CoreShare <= m.CoreShare
 	return o.Doubt == "" && alike && own != m && (!own.Custom || m.Custom) &&

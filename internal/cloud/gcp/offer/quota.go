@@ -10,17 +10,17 @@ import (
 // AppendQuotaUses implements offering.Seller.
 func (s Seller) AppendQuotaUses(all []offering.QuotaUse, o *offering.Offering, limits offering.Limits) []offering.QuotaUse {
 	r := Query{o.Request, s.Catalog}
-	u := uses{query: r, offering: o, limits: limits, all: all}
+	u := uses{Query: r, offering: o, limits: limits, all: all, onVertex: r.Job.Service == catalog.Vertex || r.Job.Service == catalog.MLEngine}
 	// A reservation drew on the quota for its processors when it was made.
 	if r.Purchase() != job.Reservation {
 		u.accelerators()
 		u.processors()
 	}
 	u.disks()
-	if !u.onVertex() && o.Machine != catalog.CloudTPU {
-		u.add(s.Quota(catalog.Instances).Standard, offering.VM, 1, r.Pool.Nodes.At, "")
+	if !u.onVertex && o.Machine != catalog.CloudTPU {
+		u.add(s.Quota(catalog.Instances).Standard, amount(1, offering.VM, r.Pool.Nodes.At), "")
 		if r.Group.PublicIP.Or(!r.Group.PublicIP.Given()) {
-			u.add(s.Quota(catalog.ExternalIP).Standard, offering.Address, 1, r.Pool.Nodes.At, "")
+			u.add(s.Quota(catalog.ExternalIP).Standard, amount(1, offering.Address, r.Pool.Nodes.At), "")
 		}
 	}
 	return u.all
@@ -28,124 +28,115 @@ func (s Seller) AppendQuotaUses(all []offering.QuotaUse, o *offering.Offering, l
 
 // uses collects what one offering draws on.
 type uses struct {
-	query    Query
+	Query
 	offering *offering.Offering
 	limits   offering.Limits
+	onVertex bool
 	all      []offering.QuotaUse
 }
 
-func (u *uses) onVertex() bool {
-	service := u.query.Job.Service
-	return service == catalog.Vertex || service == catalog.MLEngine
-}
-
-func (u *uses) preemptible() bool {
-	mode := u.query.Purchase()
-	return mode == job.Spot || mode == job.FlexStart
+// amount returns a use that has no metric yet.
+func amount(each float64, resource offering.Resource, at source.Span) offering.QuotaUse {
+	return offering.QuotaUse{Resource: resource, Each: job.Write(each, at)}
 }
 
 func (u *uses) accelerators() {
-	o, r := u.offering, u.query
-	if o.Accelerator == nil {
-		return
-	}
-	q, at := r.Catalog.Quota(o.Accelerator.Name), r.Accelerator.At
+	o, c, at := u.offering, u.Catalog, u.Accelerator.At
 	switch {
+	case o.Accelerator == nil:
 	case !o.Accelerator.TPU:
-		u.draw(q, offering.GPU, o.Count, at)
+		u.draw(c.Quota(o.Accelerator.Name), amount(o.Count, offering.GPU, at))
 	case o.Machine == catalog.CloudTPU:
-		u.draw(q, offering.Core, o.Count*r.Catalog.CoresPerChip(o.Accelerator), at)
-	case r.Type == nil && r.Job.Service == catalog.Compute:
+		u.draw(c.Quota(o.Accelerator.Name), amount(o.Count*c.CoresPerChip(o.Accelerator), offering.Core, at))
+	case u.Type == nil && u.Job.Service == catalog.Compute:
 		// A slice asked for by name goes through the Cloud TPU API, whose quota is its own.
-		u.add(offering.Metric{}, offering.Chip, o.Count, at, "")
+		u.add(offering.Metric{}, amount(o.Count, offering.Chip, at), "")
+	case c.Quota(o.Machine.Family).Standard.Name != "":
+		u.draw(c.Quota(o.Machine.Family), amount(o.Count, offering.Chip, at))
 	default:
-		if own := r.Catalog.Quota(o.Machine.Family); own.Standard.Name != "" {
-			q = own
-		}
-		u.draw(q, offering.Chip, o.Count, at)
+		u.draw(c.Quota(o.Accelerator.Name), amount(o.Count, offering.Chip, at))
 	}
 }
 
 func (u *uses) processors() {
-	o, r := u.offering, u.query
-	if o.Accelerator != nil && o.Accelerator.TPU {
-		return
+	o := u.offering
+	q := u.Catalog.Quota(o.Machine.Family)
+	vcpus := amount(float64(o.Machine.VCPUs), offering.VCPU, u.Machine.At.Or(u.CPUs.At))
+	switch {
+	case o.Accelerator != nil && o.Accelerator.TPU:
+	case !u.onVertex && q.Standard.Name == "":
+		u.addIfKnown(u.Catalog.Quota(catalog.AllCPUs).Standard, vcpus, "it is not confirmed that this family's vCPUs count against it")
+	case o.Machine.CoreShare > 0:
+		vcpus.Each.V = 1 // sources differ on whether a shared core counts as one or two
+		u.draw(q, vcpus)
+	default:
+		u.draw(q, vcpus)
 	}
-	q, vcpus, at := r.Catalog.Quota(o.Machine.Family), float64(o.Machine.VCPUs), r.Machine.At.Or(r.CPUs.At)
-	if !u.onVertex() && q.Standard.Name == "" {
-		u.addIfKnown(r.Catalog.Quota(catalog.AllCPUs).Standard, offering.VCPU, vcpus, at,
-			"it is not confirmed that this family's vCPUs count against it")
-		return
-	}
-	if o.Machine.CoreShare > 0 {
-		vcpus = 1 // sources differ on whether a shared core counts as one or two
-	}
-	u.draw(q, offering.VCPU, vcpus, at)
 }
 
 func (u *uses) disks() {
-	o, r := u.offering, u.query
-	for _, disk := range Disks(o) {
-		q := r.Catalog.Quota(disk.Type.V)
-		metric := q.Standard
-		if u.onVertex() {
-			metric = q.Vertex
-		}
-		if disk.GiB.V > 0 {
-			u.add(metric, offering.Disk, disk.GiB.V, disk.GiB.At, "")
-			u.all[len(u.all)-1].Each.Because = disk.GiB.Because
+	for _, disk := range Disks(u.offering) {
+		q, size := u.Catalog.Quota(disk.Type.V), amount(disk.GiB.V, offering.Disk, disk.GiB.At)
+		size.Each.Because = disk.GiB.Because
+		switch {
+		case disk.GiB.V <= 0:
+		case u.onVertex:
+			u.add(q.Vertex, size, "")
+		default:
+			u.add(q.Standard, size, "")
 		}
 	}
-	gib := max(o.Machine.LocalSSDGiB, r.LocalSSDs()*catalog.LocalSSDGiB)
-	if q := r.Catalog.LocalSSDQuota(o.Machine); gib > 0 && q.Standard.Name != "" && !u.onVertex() {
-		u.draw(q, offering.Disk, gib, r.Machine.At)
+	gib := max(u.offering.Machine.LocalSSDGiB, u.LocalSSDs()*catalog.LocalSSDGiB)
+	if q := u.Catalog.LocalSSDQuota(u.offering.Machine); gib > 0 && q.Standard.Name != "" && !u.onVertex {
+		u.draw(q, amount(gib, offering.Disk, u.Machine.At))
 	}
 }
 
 // draw picks the metrics of a quota that the service and the purchase mode use.
-func (u *uses) draw(q catalog.Quota, resource offering.Resource, each float64, at source.Span) {
+func (u *uses) draw(q catalog.Quota, use offering.QuotaUse) {
+	isPreemptible := u.Purchase() == job.Spot || u.Purchase() == job.FlexStart
 	switch {
-	case u.onVertex() && u.preemptible():
-		u.add(q.VertexSpot, resource, each, at, "")
-		return
-	case u.onVertex():
-		u.add(q.Vertex, resource, each, at, "")
-		return
-	case u.preemptible():
-		u.spot(q, resource, each, at)
+	case u.onVertex && isPreemptible:
+		u.add(q.VertexSpot, use, "")
+	case u.onVertex:
+		u.add(q.Vertex, use, "")
+	case isPreemptible:
+		u.spot(q, use)
 	default:
-		u.add(q.Standard, resource, each, at, "")
-		u.addIfKnown(q.Disputed, resource, each, at, "Google's documentation counts these vCPUs under "+q.Standard.Name+" instead")
+		u.add(q.Standard, use, "")
+		u.addIfKnown(q.Disputed, use, "Google's documentation counts these vCPUs under "+q.Standard.Name+" instead")
 	}
 	switch {
-	case resource == offering.VCPU: // only some projects have the global quota
-		u.addIfKnown(q.Global, resource, each, at, "")
+	case u.onVertex:
+	case use.Resource == offering.VCPU: // only some projects have the global quota
+		u.addIfKnown(q.Global, use, "")
 	case q.Global.Name != "":
-		u.add(q.Global, resource, each, at, "")
+		u.add(q.Global, use, "")
 	}
 }
 
 // spot follows Google's rule: standard quota serves Spot VMs until a project has asked for preemptible quota.
-func (u *uses) spot(q catalog.Quota, resource offering.Resource, each float64, at source.Span) {
+func (u *uses) spot(q catalog.Quota, use offering.QuotaUse) {
 	spot, isKnown := u.limits.Limit(q.Spot, u.offering.Region.Name)
 	switch {
 	case spot.Max > 0 || q.Standard.Name == "" || q.Spot.Name == "":
-		u.add(q.Spot, resource, each, at, "")
+		u.add(q.Spot, use, "")
 	case isKnown:
-		u.add(q.Standard, resource, each, at, "")
-		u.all[len(u.all)-1].Guess = q.Spot.Name + " is 0"
+		use.Guess = q.Spot.Name + " is 0"
+		u.add(q.Standard, use, "")
 	default:
-		u.add(q.Standard, resource, each, at, "Spot VMs use "+q.Spot.Name+" instead if the project has any, which is not known")
-		u.add(q.Spot, resource, each, at, "")
+		u.add(q.Standard, use, "Spot VMs use "+q.Spot.Name+" instead if the project has any, which is not known")
+		u.add(q.Spot, use, "")
 	}
 }
 
-func (u *uses) addIfKnown(m offering.Metric, resource offering.Resource, each float64, at source.Span, doubt string) {
+func (u *uses) addIfKnown(m offering.Metric, use offering.QuotaUse, doubt string) {
 	if _, isKnown := u.limits.Limit(m, u.offering.Region.Name); isKnown {
-		u.add(m, resource, each, at, doubt)
+		u.add(m, use, doubt)
 	}
 }
 
-func (u *uses) add(m offering.Metric, resource offering.Resource, each float64, at source.Span, doubt string) {
-	u.all = append(u.all, offering.QuotaUse{Metric: m, Resource: resource, Each: job.Write(each, at), Doubt: doubt})
+func (u *uses) add(m offering.Metric, use offering.QuotaUse, doubt string) {
+	use.Metric, use.Doubt = m, doubt
+	u.all = append(u.all, use)
 }

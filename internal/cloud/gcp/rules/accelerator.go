@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,15 +79,8 @@ func unknownAccelerator(a *alternative) {
 }
 
 func sameButDigits(a, b string) bool {
-	mask := func(name string) string {
-		return strings.Map(func(r rune) rune {
-			if '0' <= r && r <= '9' {
-				return '0'
-			}
-			return r
-		}, strings.ToLower(name))
-	}
-	return mask(a) == mask(b)
+	digit := regexp.MustCompile(`\d`)
+	return strings.EqualFold(digit.ReplaceAllString(a, "0"), digit.ReplaceAllString(b, "0"))
 }
 
 func acceleratorName(a *alternative) {

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,10 +10,15 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/quota"
 )
 
 func accessRules() []check.Rule {
 	return []check.Rule{{
+		ID: "quota/spot", Summary: "Spot VMs are assumed to draw on standard quota",
+		Detail: "They do until a project asks for preemptible quota, and never after. A preemptible limit of 0 does not say which is the case.",
+		Group:  spotGuess,
+	}, {
 		ID: "access/api", Summary: "an API that the job needs is not enabled",
 		Detail: "The account's apis list is taken as complete. Batch needs Compute Engine's API too, and Cloud Logging's for its logs.",
 		Job:    disabledAPI,
@@ -31,15 +37,61 @@ func accessRules() []check.Rule {
 	}}
 }
 
-// entry is what a caller needs to submit a job to a service.
-type entry struct {
+func spotGuess(p *check.Pass) {
+	for _, line := range p.Quotas(catalog.Cloud, quota.Fits, quota.Narrow, quota.Waits, quota.MayWait) {
+		for _, use := range line.Uses {
+			if use.Guess != "" {
+				f := p.Report(check.Note, use.Offering.Request.Mode.At,
+					"%s, so this counts on %s; that is a guess, and wrong if the project has ever asked for preemptible quota", use.Guess, line.Metric)
+				f.Job = use.Job().Name
+			}
+		}
+	}
+}
+
+func uncheckedQuota(p *check.Pass, first *job.Job) {
+	apis := requirementOf(first).apis
+	command := "gcloud beta quotas info list --service=" + apis[len(apis)-1] + " --format=json"
+	if p.Ignores(check.QuotaLimitRule) {
+		p.NotChecked("quota", "all of it, as %s is ignored", check.QuotaLimitRule)
+		return
+	}
+	if !projectOf(p).HasQuotas() {
+		p.NotChecked("quota", "no quotas are known; run `gonogo account pull`, or pass --account with the output of `%s`", command)
+		return
+	}
+	var regions []string
+	unknown := map[string][]string{}
+	for _, line := range p.Quotas(catalog.Cloud, quota.Unknown) {
+		if line.Metric.Name == "" {
+			p.NotChecked("quota", "that for %ss on %s, which has no name in the catalog", line.Uses[0].Resource, line.Uses[0].Offering.Machine.Name)
+			continue
+		}
+		region := line.Uses[0].Offering.Region.Name
+		if unknown[region] == nil {
+			regions = append(regions, region)
+		}
+		unknown[region] = append(unknown[region], strings.TrimPrefix(line.Metric.String(), catalog.VertexMetricPrefix))
+	}
+	for _, region := range regions {
+		p.NotChecked("quota", "%s for %s, which the account does not hold; add the output of `%s`", prose.And(unknown[region]), region, command)
+	}
+	for a := range p.Alternatives(catalog.Cloud) {
+		if _, isPlaced := p.Chosen(a.Pool); !isPlaced {
+			p.NotChecked("quota", "that of %s, whose machine is not settled", a.Job.Name)
+		}
+	}
+}
+
+// requirement is what a caller needs to submit a job to a service.
+type requirement struct {
 	apis             []string
 	permission, role string
 }
 
 // Entry returns the APIs that an engine needs, and the permission that submits a job, with a role that has it.
 func Entry(engine job.Support) (apis []string, permission, role string) {
-	need := entryTo(&job.Job{Supports: engine, Service: engine.Service})
+	need := requirementOf(&job.Job{Supports: engine, Service: engine.Service})
 	return need.apis, need.permission, need.role
 }
 
@@ -49,21 +101,21 @@ func Permissions() []string {
 		compute.instances.create iam.serviceAccounts.actAs logging.logEntries.list storage.buckets.create cloudquotas.quotas.update`)
 }
 
-func entryTo(j *job.Job) entry {
+func requirementOf(j *job.Job) requirement {
 	const compute = "compute.googleapis.com"
 	switch {
 	case j.Service == catalog.Batch:
-		return entry{[]string{"batch.googleapis.com", compute}, "batch.jobs.create", "roles/batch.jobsEditor"}
+		return requirement{[]string{"batch.googleapis.com", compute}, "batch.jobs.create", "roles/batch.jobsEditor"}
 	case j.Service == catalog.Vertex && j.Tasks.Given() && j.Pools[0].Options[0].Naming == catalog.VertexName:
-		return entry{[]string{"aiplatform.googleapis.com"}, "aiplatform.hyperparameterTuningJobs.create", "roles/aiplatform.user"}
+		return requirement{[]string{"aiplatform.googleapis.com"}, "aiplatform.hyperparameterTuningJobs.create", "roles/aiplatform.user"}
 	case j.Service == catalog.Vertex:
-		return entry{[]string{"aiplatform.googleapis.com"}, "aiplatform.customJobs.create", "roles/aiplatform.user"}
+		return requirement{[]string{"aiplatform.googleapis.com"}, "aiplatform.customJobs.create", "roles/aiplatform.user"}
 	case j.Service == catalog.MLEngine:
-		return entry{[]string{"ml.googleapis.com"}, "ml.jobs.create", "roles/ml.developer"}
+		return requirement{[]string{"ml.googleapis.com"}, "ml.jobs.create", "roles/ml.developer"}
 	case j.Supports.Pipelines:
-		return entry{[]string{"dataflow.googleapis.com", compute}, "dataflow.jobs.create", "roles/dataflow.developer"}
+		return requirement{[]string{"dataflow.googleapis.com", compute}, "dataflow.jobs.create", "roles/dataflow.developer"}
 	}
-	return entry{[]string{compute}, "compute.instances.create", "roles/compute.instanceAdmin.v1"}
+	return requirement{[]string{compute}, "compute.instances.create", "roles/compute.instanceAdmin.v1"}
 }
 
 // projectOf returns what is known of the group's project. An account file about another says nothing of it.
@@ -86,7 +138,7 @@ func disabledAPI(p *check.Pass, j *job.Job) {
 		return slices.Contains(enabled.V, api) || slices.Contains(enabled.V, strings.TrimSuffix(api, ".googleapis.com"))
 	}
 	const logging = "logging.googleapis.com"
-	if missing := slices.DeleteFunc(entryTo(j).apis, isEnabled); len(missing) > 0 {
+	if missing := slices.DeleteFunc(requirementOf(j).apis, isEnabled); len(missing) > 0 {
 		p.Report(check.ErrorIf(must), j.At, "the project has not enabled %s, so %s refuses the job",
 			prose.And(missing), catalog.Title(j.Service)).
 			WithRemedy("gcloud services enable %s --project %s", strings.Join(missing, " "), projectName(p))
@@ -106,7 +158,7 @@ func noBilling(p *check.Pass, j *job.Job) {
 func missingPermission(p *check.Pass, j *job.Job) {
 	const actAs = "iam.serviceAccounts.actAs"
 	may, must := usesProject(p, j)
-	held, need := projectOf(p).Permissions, entryTo(j)
+	held, need := projectOf(p).Permissions, requirementOf(j)
 	if !may || !held.Known() {
 		return
 	}
@@ -131,15 +183,9 @@ func otherProject(p *check.Pass) {
 }
 
 func uncheckedAccess(p *check.Pass) {
-	var missing []string
 	project := projectOf(p)
-	parts := map[string]bool{"apis": project.APIs.Known(), "billing": project.Billing.Known(), "permissions": project.Permissions.Known()}
-	for key, known := range parts {
-		if !known {
-			missing = append(missing, key)
-		}
-	}
-	slices.Sort(missing)
+	isKnown := map[string]bool{"apis": project.APIs.Known(), "billing": project.Billing.Known(), "permissions": project.Permissions.Known()}
+	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(isKnown)), func(part string) bool { return isKnown[part] })
 	if len(missing) > 0 {
 		p.NotChecked("access", "the project's %s; `gonogo account pull` reads them", prose.And(missing))
 	}

@@ -39,10 +39,10 @@ func diskType(a *alternative) {
 	}
 	for i, disk := range a.Disks {
 		if disk.Type.Stated() && !slices.Contains(a.Catalog.DiskTypes(), disk.Type.V) {
-			hint := suggest.Hint(disk.Type.V, a.Catalog.DiskTypes())
-			f := a.Report(check.ErrorIf(hint != ""), disk.Type.At, "the catalog has no disk type %q", disk.Type.V)
+			meant := suggest.Closest(disk.Type.V, a.Catalog.DiskTypes())
+			f := a.Report(check.ErrorIf(meant != ""), disk.Type.At, "the catalog has no disk type %q", disk.Type.V)
 			f.Remedy = suggest.OneOf(disk.Type.V, a.Catalog.DiskTypes())
-			f.Change(disk.Type, suggest.Closest(disk.Type.V, a.Catalog.DiskTypes()))
+			f.Change(disk.Type, meant)
 			continue
 		}
 		said := a.Reported()
@@ -101,19 +101,18 @@ func localSSD(a *alternative) {
 			size = disk.GiB
 		}
 	}
-	at := size.At
 	asked := prose.Count(devices, "local SSD") + " of 375 GB"
 	switch m := a.Type; {
 	case m == nil:
 		if a.why == offering.WrongDisk && !a.Failed() {
-			a.Fail(at, "no machine for this request takes %s", asked).WithRemedy("ask for 1, 2, 4, 8, 16 or 24 of them")
+			a.Fail(size.At, "no machine for this request takes %s", asked).WithRemedy("ask for 1, 2, 4, 8, 16 or 24 of them")
 		}
 	case m.LocalSSDGiB > 0 && m.LocalSSDGiB != devices*catalog.LocalSSDGiB:
-		a.Warn(at, "%s comes with %s GB of local SSD, and this asks for %s", m.Name, prose.Number(m.LocalSSDGiB), asked).
+		a.Warn(size.At, "%s comes with %s GB of local SSD, and this asks for %s", m.Name, prose.Number(m.LocalSSDGiB), asked).
 			WithRemedy("set the size to %s", prose.Number(m.LocalSSDGiB))
 	case a.TakesLocalSSDs(m):
 	case len(a.Catalog.LocalSSDCounts(m)) == 0:
-		a.suggestMachine(a.Fail(at, "%s takes no local SSD, so its VM cannot be created", m.Name))
+		a.suggestMachine(a.Fail(size.At, "%s takes no local SSD, so its VM cannot be created", m.Name))
 	default:
 		counts := a.Catalog.LocalSSDCounts(m)
 		i, _ := slices.BinarySearch(counts, devices)

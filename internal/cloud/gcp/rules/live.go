@@ -37,22 +37,13 @@ func liveRules() []check.Rule {
 
 // Names returns what a group names outside its file, for a live check to look up.
 func Names(g *job.Group) account.Named {
+	value := func(v job.Variable) string { return v.Value }
 	n := account.Named{Buckets: map[string][]string{}}
 	for _, j := range g.Jobs {
 		inputs, _ := sampleInputs(j)
-		for _, v := range inputs {
-			n.Inputs = append(n.Inputs, v.Value)
-		}
-		for _, v := range bucketsOf(g, j) {
-			n.Buckets[j.Name] = append(n.Buckets[j.Name], v.Value)
-		}
-		for _, v := range imagesOf(j) {
-			n.Images = append(n.Images, v.Value)
-		}
-	}
-	for _, names := range []*[]string{&n.Inputs, &n.Images} {
-		slices.Sort(*names)
-		*names = slices.Compact(*names)
+		n.Inputs = append(n.Inputs, prose.Names(inputs, value)...)
+		n.Images = append(n.Images, prose.Names(imagesOf(j), value)...)
+		n.Buckets[j.Name] = append(n.Buckets[j.Name], prose.Names(bucketsOf(g, j), value)...)
 	}
 	return n
 }

@@ -105,8 +105,7 @@ func splitRegion(name string) (area string, number int) {
 }
 
 // presence returns where in a place any of the request's builds is.
-func (a *alternative) presence(place offering.Place) offering.Presence {
-	var all offering.Presence
+func (a *alternative) presence(place offering.Place) (all offering.Presence) {
 	for _, b := range a.builds {
 		p := a.Presence(b, place)
 		all.Sure |= p.Sure
@@ -143,18 +142,17 @@ func notOffered(a *alternative) {
 	case len(lacking) < len(names):
 		a.Report(check.Note, at, "%s is not documented in %s, so the job will go elsewhere", a.Hardware(), where)
 	case possible:
-		a.Warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start",
-			catalog.Title(a.Job.Service), a.Hardware(), where).Remedy = nearest(a.nearby())
+		f := a.Warn(at, "Google's lists do not agree that %s has %s in %s, so the job may never start",
+			catalog.Title(a.Job.Service), a.Hardware(), where)
+		a.suggestNearby(f)
 	default:
 		f := a.Fail(at, "%s is not offered in %s, so the job would never start", a.Hardware(), where)
-		nearby := a.nearby()
-		f.Remedy = nearest(nearby)
-		f.Move(a.Request, a.Named[0], nearby)
+		f.Move(a.Request, a.Named[0], a.suggestNearby(f))
 	}
 }
 
-// nearby names the closest places that have the hardware.
-func (a *alternative) nearby() []string {
+// suggestNearby makes the closest places that have the hardware a finding's remedy, and returns their names.
+func (a *alternative) suggestNearby(f *check.Finding) []string {
 	var places []offering.Place
 	for _, place := range offering.NearestFirst(a.Places[0].Region, offering.Everywhere(a.Catalog)) {
 		place.Zones = a.presence(place).Sure
@@ -165,14 +163,12 @@ func (a *alternative) nearby() []string {
 			break
 		}
 	}
-	return a.LocationNames(places)
-}
-
-func nearest(names []string) string {
+	names := a.LocationNames(places)
+	f.WithRemedy("the nearest that have it are %s", prose.And(names))
 	if len(names) == 0 {
-		return "`gonogo machines NAME` shows where a type is offered"
+		f.WithRemedy("`gonogo machines NAME` shows where a type is offered")
 	}
-	return "the nearest that have it are " + prose.And(names)
+	return names
 }
 
 func batchRegion(a *alternative) {
@@ -209,10 +205,10 @@ func noCommonZone(p *check.Pass, j *job.Job) {
 		}
 	}
 	for i, a := range withGPUs {
-		region := a.Places[0].Region
-		own := catalog.In(p.Catalog).AcceleratorPresence(a.Model, region).Any()
+		c, region := catalog.In(p.Catalog), a.Places[0].Region
 		for _, earlier := range withGPUs[:i] {
-			if other := catalog.In(p.Catalog).AcceleratorPresence(earlier.Model, region).Any(); own != 0 && other != 0 && own&other == 0 {
+			own, other := c.AcceleratorPresence(a.Model, region).Any(), c.AcceleratorPresence(earlier.Model, region).Any()
+			if own != 0 && other != 0 && own&other == 0 {
 				p.Warn(a.Accelerator.At, "no zone of %s is known to have both %s and %s, so the job may never start",
 					region.Name, earlier.Model, a.Model).
 					WithRemedy("use one GPU model in every pool, or another region")

@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,9 +121,8 @@ func serviceAccountName(p *check.Pass, j *job.Job) {
 	name := account.Or("")
 	isBare := name != "" && name != "default" && !strings.Contains(name, "@") && !field.IsPlaceholder(source.Text(name, account.At))
 	if isBare && j == p.Group.Jobs[0] && j.Service != "" {
-		project := p.Group.Project.Or(cmp.Or(p.Accounts.ID(catalog.Cloud), "PROJECT"))
 		p.Fail(account.At, "%s takes a service account only by its e-mail address", p.Service(j)).
-			WithRemedy("write %s@%s.iam.gserviceaccount.com", name, project)
+			WithRemedy("write %s@%s.iam.gserviceaccount.com", name, projectName(p))
 	}
 }
 

@@ -15,11 +15,8 @@ import (
 
 // All returns Google's rules, in the order in which they run.
 func All() []check.Rule {
-	return slices.Concat(
-		shapeRules(), acceleratorRules(), diskRules(), retiredRules(), fitRules(), locationRules(),
-		quotaRules(), accessRules(), projectRules(), liveRules(), nameRules(),
-		[]check.Rule{{Narrow: narrow, Unchecked: listUnchecked}},
-	)
+	return slices.Concat(shapeRules(), acceleratorRules(), diskRules(), retiredRules(), fitRules(), locationRules(),
+		accessRules(), projectRules(), liveRules(), nameRules(), []check.Rule{{Narrow: narrow, Unchecked: listUnchecked}})
 }
 
 // alternative is a request to Google, with what can be built for it.

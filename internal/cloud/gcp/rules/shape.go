@@ -62,9 +62,8 @@ func unknownMachine(a *alternative) {
 func intendedMachines(a *alternative) []string {
 	name := strings.ToLower(a.Machine.V)
 	prefix := strings.TrimRight(name, "*-") + "-"
-	var all, matching []string
+	var matching []string
 	for _, m := range a.Catalog.Machines() {
-		all = append(all, m.Name)
 		isUsual := strings.Contains(m.Name, "-standard-") || strings.Count(prefix, "-") > 1
 		if cpus, memory := a.Fits(m); cpus && memory && strings.HasPrefix(m.Name, prefix) && m.CoreShare == 0 && isUsual {
 			matching = append(matching, m.Name)
@@ -73,36 +72,29 @@ func intendedMachines(a *alternative) []string {
 	if meant := a.Catalog.MeantMachine(name); meant != nil && a.Catalog.HasFamily(meant.Family) && (meant.Name != "" || meant.Count > 0) {
 		return holders(a.Catalog, meant)
 	}
-	return append(matching[:min(len(matching), 2)], suggest.Closest(name, all))
+	return append(matching[:min(len(matching), 2)], suggest.Closest(name, offering.MachineNames(a.Catalog.Machines())))
 }
 
 // holders names the two smallest types of a family that are no smaller than a machine, those of its own class first.
 func holders(c *catalog.Catalog, meant *offering.Machine) []string {
-	holding := slices.DeleteFunc(slices.Clone(c.Machines()), func(m *offering.Machine) bool {
+	holding := slices.DeleteFunc(c.Family(meant.Family), func(m *offering.Machine) bool {
 		isSmaller := m.VCPUs < meant.VCPUs || m.MemoryGiB < math.Floor(meant.MemoryGiB) || m.Count < meant.Count
-		return m.Family != meant.Family || m.Accelerator != meant.Accelerator || isSmaller
+		return m.Accelerator != meant.Accelerator || isSmaller
 	})
 	slices.SortStableFunc(holding, func(x, y *offering.Machine) int {
-		return cmp.Or(cmp.Compare(x.VCPUs, y.VCPUs), cmp.Compare(x.MemoryGiB, y.MemoryGiB))
+		byClass := offering.FalseFirst(!strings.HasPrefix(x.Name, meant.Name), !strings.HasPrefix(y.Name, meant.Name))
+		return cmp.Or(byClass, cmp.Compare(x.VCPUs, y.VCPUs), cmp.Compare(x.MemoryGiB, y.MemoryGiB))
 	})
-	var inClass, others []string
-	for _, m := range holding {
-		if strings.HasPrefix(m.Name, meant.Name) {
-			inClass = append(inClass, m.Name)
-		} else {
-			others = append(others, m.Name)
-		}
-	}
-	return append(inClass, others...)[:min(len(holding), 2)]
+	return offering.MachineNames(holding[:min(len(holding), 2)])
 }
 
 func machineHint(a *alternative) string {
 	name := strings.ToLower(a.Machine.V)
 	class := name[:strings.LastIndex(name, "-")+1]
-	var all, sizes []string
-	for _, m := range a.Catalog.Machines() {
-		all = append(all, m.Name)
-		if size, ok := strings.CutPrefix(m.Name, class); ok && strings.Count(class, "-") == 2 && !strings.Contains(size, "-") {
+	all := offering.MachineNames(a.Catalog.Machines())
+	var sizes []string
+	for _, known := range all {
+		if size, ok := strings.CutPrefix(known, class); ok && strings.Count(class, "-") == 2 && !strings.Contains(size, "-") {
 			sizes = append(sizes, size)
 		}
 	}
@@ -125,19 +117,19 @@ func machineHint(a *alternative) string {
 func customMachine(a *alternative) {
 	var fault *catalog.CustomError
 	refuser := a.RefusesCustomTypes()
+	isPredefined := func(b offer.Build) bool { return !b.Machine.Custom }
 	switch {
 	case errors.As(a.TypeErr, &fault):
 		f := a.Fail(a.Machine.At, "%s cannot be built: %s", a.Machine.V, fault.Reason)
 		f.WithRemedy("choose a type from `gonogo machines --family %s`", fault.Family)
-		for m := range a.Catalog.CustomMachines(fault.VCPUs, func(float64) float64 { return fault.MemoryGiB }) {
+		for _, m := range a.Catalog.CustomMachines(fault.VCPUs, func(float64) float64 { return fault.MemoryGiB }) {
 			if m.Family == fault.Family && m.CoreShare == 0 && fault.VCPUs > 0 {
 				f.WithRemedy("use %s, the smallest that is no smaller", m.Name)
 				f.Change(a.Machine, m.Name)
 				break
 			}
 		}
-	case a.Type == nil && refuser != "" && len(a.builds) > 0 &&
-		!slices.ContainsFunc(a.builds, func(b offer.Build) bool { return !b.Machine.Custom }):
+	case a.Type == nil && refuser != "" && len(a.builds) > 0 && !slices.ContainsFunc(a.builds, isPredefined):
 		a.Warn(a.CPUs.At.Or(a.Memory.At), "only a custom type has %s, and `%s` refuses those", a.Size(), refuser).
 			WithRemedy("add + to allow a larger machine")
 	case a.Type == nil || !a.Type.Custom:
@@ -250,4 +242,67 @@ func provisioning(a *alternative) {
 	a.Report(check.ErrorIf(certain), a.Mode.At, "%s does not sell %s as %s%s, %s",
 		catalog.Title(a.Job.Service), b.Shape, mode, a.Mode.Provenance(), outcome).
 		WithRemedy("buy it as %s", prose.Or(modes))
+}
+
+func fitRules() []check.Rule {
+	return []check.Rule{{
+		ID: "fit/task", Summary: "a task asks for more than its machine type has",
+		Detail:      "All the tasks that share a machine count together. SkyPilot's cpus and memory are exact unless they end in +.",
+		Alternative: onAlternative(taskFit),
+	}, {
+		ID: "fit/packing", Summary: "Batch's default task size puts several tasks on each machine",
+		Detail:      "computeResource is no cap: it only decides how many tasks share a machine, and assumes 2 vCPUs and 2000 MiB. A lone task has the whole machine.",
+		Alternative: onAlternative(packing),
+	}, {
+		ID: "cost/max-hourly", Summary: "nothing is as cheap as max_hourly_cost",
+		Detail:      "SkyPilot then has no candidate. It is a warning, as its prices may differ from the catalog's.",
+		Alternative: onAlternative(maxHourly),
+	}}
+}
+
+func taskFit(a *alternative) {
+	m := a.Type
+	if m == nil || !a.Resolved() {
+		return
+	}
+	has := m.Name + " has " + prose.Count(m.VCPUs, "vCPU") + " and " + prose.Number(m.MemoryGiB) + " GiB"
+	cpus, memory := a.Fits(m)
+	at := a.Memory.At
+	if !cpus {
+		at = a.CPUs.At
+	}
+	assumed := func(want job.Value[job.Amount], have float64) bool {
+		return want.Origin == job.Implied && want.V.N*float64(a.Job.Sharing()) > have
+	}
+	switch {
+	case !cpus || !memory:
+		a.suggestMachine(a.Fail(at, "the job asks for %s%s, and %s, so the request is refused", a.Size(), eachTask(a.Job), has))
+	case m != catalog.CloudTPU && (assumed(a.CPUs, float64(m.VCPUs)) || assumed(a.Memory, m.MemoryGiB)):
+		a.Warn(a.Machine.At, "with its defaults, Batch counts %s%s, and %s, so it may refuse the job", a.Size(), eachTask(a.Job), has).
+			WithRemedy("set cpuMilli and memoryMib under computeResource")
+	}
+}
+
+func packing(a *alternative) {
+	isDefaultSize := a.CPUs.Origin == job.Implied && a.Memory.Origin == job.Implied && !a.Job.TasksPerMachine.Given()
+	if a.Type == nil || len(a.builds) == 0 || !isDefaultSize || a.TasksPerMachine(a.Type) == 1 {
+		return
+	}
+	tasks, shared := a.TasksPerMachine(a.Type), ""
+	if a.Model != nil {
+		shared = ", and share its " + a.Accelerators()
+	}
+	a.Warn(a.Machine.At, "without computeResource, Batch counts 2 vCPUs and 2000 MiB for a task, so %d tasks run on each %s with about %s GiB apiece%s",
+		tasks, a.Type.Name, prose.Number(a.Type.MemoryGiB/float64(tasks)), shared).
+		WithRemedy("set computeResource to what a task needs, or taskCountPerNode to 1; both decide the packing, and neither is a cap")
+}
+
+func maxHourly(a *alternative) {
+	if a.MaxHourly.Known() && len(a.builds) > 0 && len(a.Offerings(a.Places, offering.Tally{})) == 0 {
+		if o := a.cheapest(func(res *job.Resources) { res.MaxHourly = job.Value[float64]{} }); o != nil && o.Price.Hourly > a.MaxHourly.V {
+			a.Warn(a.MaxHourly.At, "nothing on Google Cloud costs %s an hour or less, so the launch finds no machine there",
+				prose.Dollars(a.MaxHourly.V)).
+				WithRemedy("allow %s, for %s", prose.Dollars(o.Price.Hourly), o.Shape)
+		}
+	}
 }

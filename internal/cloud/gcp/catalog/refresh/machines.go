@@ -27,7 +27,7 @@ func (u *update) machines(listed []MachineType) error {
 			types[t.Name] = t
 		}
 		current[t.Name] = current[t.Name] || !t.Deprecated
-		file(u.types, t.Name, t.Zone)
+		addTo(u.types, t.Name, t.Zone)
 	}
 	if len(types) == 0 {
 		return errors.New("no machine types were listed")
@@ -109,7 +109,7 @@ func setSize(r record, t MachineType) {
 // add returns false for a type that cannot be described from its listing.
 func (u *update) add(t MachineType, listed map[string]MachineType) bool {
 	family, _, _ := strings.Cut(t.Name, "-")
-	kin := slices.DeleteFunc(slices.Clone(u.old.Machines()), func(m *offering.Machine) bool { return m.Family != family })
+	kin := u.old.Family(family)
 	if len(kin) > 0 {
 		t.Arch = cmp.Or(t.Arch, kin[0].Arch)
 	}

@@ -18,17 +18,17 @@ func (u *update) presence(listed []AcceleratorType) error {
 		case a == nil:
 			u.LeftOut = append(u.LeftOut, t.Name)
 		case a.Names[catalog.ComputeName] == t.Name && u.knows(t.Zone):
-			file(accelerators, a.Name, t.Zone)
+			addTo(accelerators, a.Name, t.Zone)
 		}
 	}
-	err := u.judgeAccelerators(accelerators)
+	err := u.verifyAccelerators(accelerators)
 	for _, m := range draft.Machines() {
 		for zone := range u.types[m.Name] {
 			if m.Accelerator != "" {
-				file(accelerators, m.Accelerator, zone)
+				addTo(accelerators, m.Accelerator, zone)
 			}
 			if m.Successor == "" && !isTPU(draft.Bare(m)) {
-				file(families, m.Family, zone)
+				addTo(families, m.Family, zone)
 				u.hostIn(m, zone)
 			}
 		}
@@ -53,11 +53,11 @@ func familiesOf(c *catalog.Catalog) []string {
 	for _, m := range c.Machines() {
 		families[m.Family] = true
 	}
-	return families.sorted()
+	return keys(families)
 }
 
-// judgeAccelerators refuses a listing that lacks most of the GPUs that its zones are known to have.
-func (u *update) judgeAccelerators(listed map[string]set) error {
+// verifyAccelerators refuses a listing that lacks most of the GPUs that its zones are known to have.
+func (u *update) verifyAccelerators(listed map[string]set) error {
 	expected, found := 0, 0
 	for _, a := range u.old.Accelerators() {
 		for _, region := range u.old.Regions() {
@@ -82,16 +82,15 @@ func (u *update) offer(kind, name string, listed set, absenceCounts bool) {
 	table, move := u.sheets[kind+"-zones"], cloud.OfferMove{kind, name, []string{}, []string{}}
 	for _, zone := range keys(u.read) {
 		region, letter := splitZone(zone)
-		if listed[zone] {
-			r := table.row(name, region)
-			if r["unconfirmed"] != "" || r.has("doubtful_zones", letter) {
-				continue
-			}
-			if added, back := r.put("zones", letter, true), r.put("unlisted_zones", letter, false); added || back {
-				move.Listed = append(move.Listed, zone)
-			}
-		} else if r := table.find(name, region); absenceCounts && u.read[zone] && r.has("zones", letter) &&
-			r.put("unlisted_zones", letter, true) {
+		r := table.find(name, region)
+		isOffered := r.has("zones", letter) && !r.has("unlisted_zones", letter)
+		switch {
+		case listed[zone] && !isOffered && r["unconfirmed"] == "" && !r.has("doubtful_zones", letter):
+			table.row(name, region).put("zones", letter, true)
+			r.put("unlisted_zones", letter, false)
+			move.Listed = append(move.Listed, zone)
+		case !listed[zone] && isOffered && absenceCounts && u.read[zone]:
+			r.put("unlisted_zones", letter, true)
 			move.Doubtful = append(move.Doubtful, zone)
 		}
 	}

@@ -7,10 +7,12 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
 
 // Listing is what the APIs said.
@@ -59,10 +61,8 @@ type update struct {
 
 type set map[string]bool
 
-func (s set) sorted() []string { return append([]string{}, slices.Sorted(maps.Keys(s))...) }
-
-// file adds item to the set of a name.
-func file(sets map[string]set, name, item string) {
+// addTo adds item to the set of a name.
+func addTo(sets map[string]set, name, item string) {
 	if sets[name] == nil {
 		sets[name] = set{}
 	}
@@ -82,8 +82,9 @@ func Apply(old *catalog.Catalog, listing Listing, now time.Time) (catalog.Tables
 		Offers: []cloud.OfferMove{}, Prices: []cloud.PriceMove{}, DoubtedPrices: []cloud.PriceMove{},
 		UnreadZones: []string{}, LeftOut: []string{},
 	}
+	before := old.AllTables()
 	for _, table := range rewritten {
-		u.sheets[table] = parseSheet(old.Table(table))
+		u.sheets[table] = parseSheet(before[table])
 	}
 	u.regions(listing)
 	if err := errors.Join(u.machines(listing.Machines), u.presence(listing.Accelerators), u.prices(listing.SKUs)); err != nil {
@@ -107,11 +108,76 @@ func (u *update) tables() catalog.Tables {
 
 // draft returns the catalog as it stands so far.
 func (u *update) draft() *catalog.Catalog {
-	tables := u.tables()
-	for _, name := range catalog.TableNames() {
-		if u.sheets[name] == nil {
-			tables[name] = u.old.Table(name)
+	tables := u.old.AllTables()
+	maps.Copy(tables, u.tables())
+	return catalog.From(tables)
+}
+
+var zoneForm = lazyregexp.New(`^[a-z]+-[a-z]+\d+-([a-z]|ai\d[a-z])$`)
+
+func splitZone(zone string) (region, letter string) {
+	i := strings.LastIndex(zone, "-")
+	return zone[:max(i, 0)], zone[i+1:]
+}
+
+// regions adds the zones that are new, and works out which zones were read whole.
+func (u *update) regions(listing Listing) {
+	listed := set{}
+	for _, m := range listing.Machines {
+		listed[m.Zone] = true
+	}
+	for _, zone := range keys(listed) {
+		region, letter := splitZone(zone)
+		_, known := u.old.Locate(zone)
+		if !zoneForm().MatchString(zone) || known == 0 && !u.addZone(region, letter) {
+			u.LeftOut = append(u.LeftOut, zone)
+			continue
+		}
+		if known == 0 {
+			u.NewZones = append(u.NewZones, zone)
+		}
+		u.read[zone] = !slices.Contains(listing.Partial, zone) && !slices.Contains(listing.Partial, region)
+	}
+	for _, region := range u.old.Regions() {
+		for _, zone := range region.ZoneNames(region.Usual) {
+			if !u.read[zone] && !region.Restricted {
+				u.UnreadZones = append(u.UnreadZones, zone)
+			}
 		}
 	}
-	return catalog.From(tables)
+}
+
+// addZone fails for a region in an unknown part of the world, since location policies go by continent.
+func (u *update) addZone(region, letter string) bool {
+	regions := u.sheets["regions"]
+	if regions.find(region) == nil {
+		area, _, _ := strings.Cut(region, "-")
+		continent, countries := "", set{}
+		for _, other := range u.old.Regions() {
+			if strings.HasPrefix(other.Name, area+"-") {
+				continent, countries[other.Country] = other.Continent, true
+			}
+		}
+		if continent == "" {
+			return false
+		}
+		// The project may not see all of the usual three zones, and naming one of them must not be refused.
+		r := regions.row(region)
+		r["zones"], r["continent"], r["new"] = "a b c", continent, "yes"
+		if len(countries) == 1 {
+			r["country"] = keys(countries)[0]
+		}
+	}
+	column := "zones"
+	if len(letter) > 1 {
+		column = "ai_zones"
+	}
+	regions.find(region).put(column, letter, true)
+	return true
+}
+
+// knows reports whether a zone of the listing is in the catalog by now.
+func (u *update) knows(zone string) bool {
+	_, known := u.read[zone]
+	return known
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
+	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 // sheet is a table that is being edited. What is not edited is written back as it was, comments included.
@@ -47,11 +48,8 @@ func parseSheet(text string) *sheet {
 func (s *sheet) String() string {
 	var text strings.Builder
 	text.WriteString(s.head)
-	cells := make([]string, len(s.columns))
 	for _, r := range s.rows {
-		for i, column := range s.columns {
-			cells[i] = r[column]
-		}
+		cells := prose.Names(s.columns, func(column string) string { return r[column] })
 		text.WriteString(strings.Join(cells, ",") + "\n" + r[afterRow])
 	}
 	return text.String()
@@ -108,10 +106,10 @@ func (r record) has(column, item string) bool {
 	return slices.Contains(strings.Fields(r[column]), item)
 }
 
-// put adds an item to a cell's list, or takes it out, and reports whether that changed anything.
-func (r record) put(column, item string, in bool) bool {
+// put adds an item to a cell's list, or takes it out.
+func (r record) put(column, item string, in bool) {
 	if r.has(column, item) == in {
-		return false
+		return
 	}
 	items := slices.DeleteFunc(strings.Fields(r[column]), func(other string) bool { return other == item })
 	if in {
@@ -119,7 +117,6 @@ func (r record) put(column, item string, in bool) bool {
 		slices.Sort(items)
 	}
 	r[column] = strings.Join(items, " ")
-	return true
 }
 
 func (r record) number(column string) float64 {
