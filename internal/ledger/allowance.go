@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,10 +13,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
-// ErrPaused marks the refusal of a launch while an admin has paused them all.
-var ErrPaused = errors.New("launches are paused")
-
-// Overdraft is the Kind of a Refusal for want of allowance.
+// Overdraft is the Kind of a Rejection for want of allowance.
 type Overdraft struct {
 	Unit    AllowanceUnit `json:"unit"`
 	Needed  Amount        `json:"needed"`
@@ -57,31 +55,28 @@ type Hold struct {
 
 // Entries returns a team's entries, or every team's, that came before an id, newest first. 0 is the present.
 func (l *Ledger) Entries(ctx context.Context, team TeamID, before int64, limit int) ([]Entry, error) {
-	if before == 0 {
-		before = math.MaxInt64
-	}
 	return collect(ctx, l, func(e *Entry) []any {
 		return []any{&e.ID, &e.Team, millis{&e.Time}, &e.Kind, &e.Amount, &e.Unit, &e.Run, &e.Reason, &e.Author}
 	}, `SELECT e.id, t.name, time, kind, amount, unit, coalesce(run, ''), reason, author FROM entries e CROSS JOIN teams t ON t.id = team
-		WHERE e.id < ?1 AND `+ofTeam(team)+` ORDER BY e.id DESC LIMIT ?3`, before, team, limit)
+		WHERE e.id < ?1 AND `+ofTeam(team)+` ORDER BY e.id DESC LIMIT ?3`, cmp.Or(before, math.MaxInt64), team, limit)
 }
 
 // Credit adds to the allowance of all of some teams, or of none. It takes back no more than a team has.
 func (l *Ledger) Credit(ctx context.Context, teams []TeamID, amount Amount, reason, author string) error {
 	return l.write(ctx, func(tx *writer) {
 		for _, team := range teams {
-			tx.requireBalance(ctx, team, -amount)
-			tx.exec(ctx, `INSERT INTO entries (team, time, kind, amount, reason, author) VALUES (?, ?, ?, ?, ?, ?)`,
+			tx.requireBalance(team, -amount)
+			tx.exec(`INSERT INTO entries (team, time, kind, amount, reason, author) VALUES (?, ?, ?, ?, ?, ?)`,
 				team, toMillis(time.Now()), CreditEntry, amount, reason, author)
 		}
 	})
 }
 
 // requireBalance refuses what would overdraw a team. The transaction has the only write lock, so the balance cannot change.
-func (w *writer) requireBalance(ctx context.Context, team TeamID, needed Amount) {
+func (w *writer) requireBalance(team TeamID, needed Amount) {
 	var name string
 	short := Overdraft{Needed: needed}
-	w.scan(ctx, []any{&name, &short.Unit, &short.Balance},
+	w.scan([]any{&name, &short.Unit, &short.Balance},
 		`SELECT name, unit, (SELECT coalesce(sum(amount), 0) FROM entries WHERE team = teams.id) FROM teams WHERE id = ?`, team)
 	if needed > short.Balance {
 		w.refuse(short, "%s has too little allowance: %v", name, short)
@@ -89,41 +84,41 @@ func (w *writer) requireBalance(ctx context.Context, team TeamID, needed Amount)
 }
 
 // hold sets aside what a run's present round can cost.
-func (w *writer) hold(ctx context.Context, run string, h Hold) {
+func (w *writer) hold(run string, h Hold) {
 	var team TeamID
 	var round int
 	var paused bool
-	w.scan(ctx, []any{&team, &round, &paused},
+	w.scan([]any{&team, &round, &paused},
 		`UPDATE runs SET held = ? WHERE id = ? RETURNING team, round, (SELECT paused FROM settings)`, h.Amount, run)
 	if paused {
 		w.refuse(ErrPaused, "an admin has paused all launches")
 	}
-	w.requireBalance(ctx, team, h.Amount)
+	w.requireBalance(team, h.Amount)
 	reason := "the most that the run can cost"
 	if round > 0 {
 		reason = "the most that the resume can cost"
 	}
-	w.exec(ctx, `INSERT INTO entries (team, time, kind, amount, run, round, reason, author) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+	w.exec(`INSERT INTO entries (team, time, kind, amount, run, round, reason, author) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
 		team, toMillis(time.Now()), HoldEntry, -h.Amount, run, round, reason, h.Author)
 }
 
 // settle returns what is left of a hold. It is part of the transaction that ends the run,
 // so it happens once, whoever ends it and whatever dies.
-func (w *writer) settle(ctx context.Context, run string, now time.Time) {
+func (w *writer) settle(run string, now time.Time) {
 	var team TeamID
 	var unit AllowanceUnit
 	var round int
 	var held Amount
 	var used float64
-	if !w.scan(ctx, []any{&team, &unit, &round, &held},
+	if !w.scan([]any{&team, &unit, &round, &held},
 		`SELECT team, unit, round, held FROM runs JOIN teams ON teams.id = team WHERE runs.id = ?`, run) {
 		return
 	}
-	w.scan(ctx, []any{&used}, usedQuery, run, toMillis(now))
+	w.scan([]any{&used}, usedQuery, run, toMillis(now))
 	charged := min(AmountOf(used), held)
-	w.exec(ctx, `INSERT OR IGNORE INTO entries (team, time, kind, amount, run, round, reason, author) VALUES (?, ?, ?, ?, ?, ?, ?, '')`,
+	w.exec(`INSERT OR IGNORE INTO entries (team, time, kind, amount, run, round, reason, author) VALUES (?, ?, ?, ?, ?, ?, ?, '')`,
 		team, toMillis(now), SettlementEntry, held-charged, run, round, "used "+unit.Format(charged))
-	w.exec(ctx, `UPDATE runs SET held = 0 WHERE id = ?`, run)
+	w.exec(`UPDATE runs SET held = 0 WHERE id = ?`, run)
 }
 
 // usedQuery adds up, in the team's unit, the attempts of a run's present round until a time. One that never started has no length.
@@ -158,7 +153,7 @@ const (
 	Minutes AllowanceUnit = "accelerator-minutes"
 )
 
-// Amount is millionths of a Unit, so that entries add up exactly. In JSON it is a number of whole units.
+// Amount is millionths of an AllowanceUnit, so that entries add up exactly. In JSON it is a number of whole units.
 type Amount int64
 
 const (

@@ -67,10 +67,7 @@ func (l *Ledger) LatestAttempts(ctx context.Context, run string, visit func(Atte
 
 // AttemptsByID visits the attempts with those ids.
 func (l *Ledger) AttemptsByID(ctx context.Context, ids []int64, visit func(AttemptRecord) error) error {
-	list, err := json.Marshal(ids)
-	if err != nil {
-		return err
-	}
+	list, _ := json.Marshal(ids) // numbers have an encoding
 	return l.attempts(ctx, visit, "id IN (SELECT value FROM json_each(?))", string(list))
 }
 
@@ -91,8 +88,8 @@ func (l *Ledger) attempts(ctx context.Context, visit func(AttemptRecord) error, 
 		wave, wave_index, devices, rate_usd, cost_usd, signature, outlook, restarts FROM attempts WHERE `+condition, args...)
 }
 
-func (w *writer) putAttempt(ctx context.Context, run string, a *AttemptRecord) {
-	w.exec(ctx, `
+func (w *writer) putAttempt(run string, a *AttemptRecord) {
+	w.exec(`
 		INSERT INTO attempts (run, job, task, number, round, wave, wave_index, devices, rate_usd, state, stop_cause,
 		                      handle, exit_code, reason, started, ended, cost_usd, signature, outlook, restarts, accelerators)
 		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20,
@@ -118,13 +115,6 @@ func (l *Ledger) Kept(ctx context.Context, run string, kind engine.KeptKind, lim
 		return []any{&k.Kind, &k.Number, &k.Key.Run, &k.Key.Job, &k.Key.Task, &k.Key.Attempt, &k.Location}
 	}, `SELECT kind, number, run, job, task, attempt, location FROM kept WHERE run = ? AND kind = ? ORDER BY number DESC LIMIT ?`,
 		run, kind, limit)
-}
-
-func (w *writer) addKept(ctx context.Context, run string, k KeptRecord) {
-	w.exec(ctx, `
-		INSERT INTO kept (run, kind, number, job, task, attempt, location)
-		VALUES (?1, ?2, (SELECT coalesce(max(number), 0) + 1 FROM kept WHERE run = ?1 AND kind = ?2), ?3, ?4, ?5, ?6)`,
-		run, k.Kind, k.Key.Job, k.Key.Task, k.Key.Attempt, k.Location)
 }
 
 // Sample is one value of a metric that a task printed.

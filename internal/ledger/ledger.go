@@ -26,8 +26,12 @@ var migrations embed.FS
 // idleConnections keep their parsed statements, for a server's next requests.
 const idleConnections = 16
 
-// ErrNotFound marks the error for something that the ledger does not have.
-var ErrNotFound = errors.New("not found")
+// Kinds of Rejection.
+var (
+	ErrNotFound = errors.New("not found")
+	ErrConflict = errors.New("conflict") // the change contradicts what is recorded
+	ErrPaused   = errors.New("launches are paused")
+)
 
 // Rejection is an error that is no fault of the ledger's: what was asked for cannot be, and nothing has changed.
 type Rejection struct {
@@ -38,7 +42,7 @@ type Rejection struct {
 func (r *Rejection) Error() string { return r.Message }
 func (r *Rejection) Unwrap() error { return r.Kind }
 
-// Refuse returns a Refusal of a kind, such as ErrNotFound.
+// Refuse returns a Rejection of a kind, such as ErrNotFound.
 func Refuse(kind error, format string, args ...any) error {
 	return &Rejection{kind, fmt.Sprintf(format, args...)}
 }
@@ -72,7 +76,7 @@ func openWaiting(ctx context.Context, path string, wait time.Duration) (*Ledger,
 	}
 	db.SetMaxIdleConns(idleConnections)
 	l := &Ledger{db: db, path: path}
-	if err := l.migrate(ctx, path); err != nil {
+	if err := l.migrate(ctx); err != nil {
 		return nil, errors.Join(l.explain("open", err), db.Close())
 	}
 	return l, nil
@@ -82,16 +86,13 @@ func openWaiting(ctx context.Context, path string, wait time.Duration) (*Ledger,
 func (l *Ledger) Close() error { return l.db.Close() }
 
 // migrate applies the migrations that the file's user_version has not counted yet.
-func (l *Ledger) migrate(ctx context.Context, path string) error {
-	steps, err := migrations.ReadDir("migrations")
-	if err != nil {
-		return err
-	}
+func (l *Ledger) migrate(ctx context.Context) error {
+	steps, _ := migrations.ReadDir("migrations") // they are embedded
 	if version, err := l.version(ctx, len(steps)); err != nil || version == len(steps) {
 		return err
 	}
 	// Turning on the write-ahead log fails at once, instead of waiting, if another process is doing the same.
-	lock := flock.New(path + ".lock")
+	lock := flock.New(l.path + ".lock")
 	if err := lock.Lock(); err != nil {
 		return err
 	}
@@ -101,20 +102,18 @@ func (l *Ledger) migrate(ctx context.Context, path string) error {
 		return err
 	}
 	// The ledger has runs' scripts and environments, and its folder may be one that others can read.
-	for _, file := range []string{path, path + "-wal", path + "-shm"} {
-		_ = os.Chmod(file, 0o600) // SQLite gives one that is not there yet the mode of the first
+	for _, suffix := range []string{"", "-wal", "-shm"} {
+		_ = os.Chmod(l.path+suffix, 0o600) // SQLite gives one that is not there yet the mode of the first
 	}
 	if _, err := l.db.ExecContext(ctx, "PRAGMA journal_mode = wal"); err != nil {
 		return err
 	}
-	return l.write(ctx, func(tx *writer) {
-		for _, step := range steps[version:] {
-			script, err := migrations.ReadFile("migrations/" + step.Name())
-			tx.err = errors.Join(tx.err, err)
-			tx.script(ctx, string(script))
-		}
-		tx.script(ctx, fmt.Sprintf("PRAGMA user_version = %d", len(steps)))
-	})
+	script := fmt.Appendf(nil, "PRAGMA user_version = %d;\n", len(steps))
+	for _, step := range steps[version:] {
+		text, _ := migrations.ReadFile("migrations/" + step.Name())
+		script = append(script, text...)
+	}
+	return l.write(ctx, func(tx *writer) { _, tx.err = tx.ExecContext(ctx, string(script)) })
 }
 
 func (l *Ledger) version(ctx context.Context, latest int) (version int, err error) {

@@ -74,10 +74,10 @@ func (l *Ledger) people(ctx context.Context, condition string, args ...any) ([]P
 // RemovePerson also revokes their secrets, and the invitations and links that they made. The last admin stays.
 func (l *Ledger) RemovePerson(ctx context.Context, id int64) error {
 	return l.write(ctx, func(tx *writer) {
-		if !tx.scan(ctx, []any{new(int64)}, `DELETE FROM people WHERE id = ? RETURNING id`, id) {
+		if !tx.scan([]any{new(int64)}, `DELETE FROM people WHERE id = ? RETURNING id`, id) {
 			tx.refuse(ErrNotFound, "there is no person %d", id)
 		}
-		if !tx.scan(ctx, []any{new(int64)}, `SELECT id FROM people WHERE team IS NULL LIMIT 1`) {
+		if !tx.scan([]any{new(int64)}, `SELECT id FROM people WHERE team IS NULL LIMIT 1`) {
 			tx.refuse(ErrConflict, "the last admin cannot be removed; invite another first")
 		}
 	})
@@ -85,16 +85,16 @@ func (l *Ledger) RemovePerson(ctx context.Context, id int64) error {
 
 // Issue makes a secret, and returns its value.
 func (l *Ledger) Issue(ctx context.Context, s *Secret) (value string, err error) {
-	err = l.write(ctx, func(tx *writer) { value = tx.issue(ctx, s) })
+	err = l.write(ctx, func(tx *writer) { value = tx.issue(s) })
 	return value, err
 }
 
-func (w *writer) issue(ctx context.Context, s *Secret) (value string) {
+func (w *writer) issue(s *Secret) (value string) {
 	// The prefix lets a scanner of leaked secrets know one.
 	value = "gng_" + rand.Text()
 	s.Created = time.Now()
-	w.exec(ctx, `DELETE FROM secrets WHERE expires <= ?`, toMillis(s.Created))
-	w.scan(ctx, []any{&s.ID}, `INSERT INTO secrets (hash, kind, label, person, maker, team, uses, created, expires)
+	w.exec(`DELETE FROM secrets WHERE expires <= ?`, toMillis(s.Created))
+	w.scan([]any{&s.ID}, `INSERT INTO secrets (hash, kind, label, person, maker, team, uses, created, expires)
 		VALUES (?, ?, ?, nullif(?, 0), nullif(?, 0), nullif(?, 0), ?, ?, ?) RETURNING id`,
 		hash(value), s.Kind, s.Label, s.Person, s.Maker, s.Team, s.Uses, toMillis(s.Created), toMillis(s.Expires))
 	return value
@@ -124,7 +124,7 @@ func (l *Ledger) secrets(ctx context.Context, condition string, arg any) ([]Secr
 // Revoke deletes a secret of an owner's, or for owner 0 anyone's.
 func (l *Ledger) Revoke(ctx context.Context, id, owner int64) error {
 	return l.write(ctx, func(tx *writer) {
-		if !tx.scan(ctx, []any{&id}, `DELETE FROM secrets WHERE id = ?1 AND (?2 = 0 OR person = ?2) RETURNING id`, id, owner) {
+		if !tx.scan([]any{&id}, `DELETE FROM secrets WHERE id = ?1 AND (?2 = 0 OR person = ?2) RETURNING id`, id, owner) {
 			tx.refuse(ErrNotFound, "there is no secret %d", id)
 		}
 	})
@@ -136,17 +136,17 @@ func (l *Ledger) Redeem(ctx context.Context, link, name string, session Secret) 
 		var id int64
 		var team TeamID
 		now := toMillis(time.Now())
-		if !tx.scan(ctx, []any{&id, &session.Person, &team}, `
+		if !tx.scan([]any{&id, &session.Person, &team}, `
 			UPDATE secrets SET uses = uses - 1 WHERE hash = ? AND kind IN (?, ?) AND expires > ?
 			RETURNING id, coalesce(person, 0), coalesce(team, 0)`, hash(link), Invitation, SignInLink, now) {
 			tx.refuse(ErrNotFound, spentLink)
 		}
-		tx.exec(ctx, `DELETE FROM secrets WHERE id = ? AND uses <= 0`, id)
+		tx.exec(`DELETE FROM secrets WHERE id = ? AND uses <= 0`, id)
 		if session.Person == 0 {
-			tx.scan(ctx, []any{&session.Person},
+			tx.scan([]any{&session.Person},
 				`INSERT INTO people (name, team, created) VALUES (?, nullif(?, 0), ?) RETURNING id`, name, team, now)
 		}
-		value = tx.issue(ctx, &session)
+		value = tx.issue(&session)
 	})
 	return value, err
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/environment"
-	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 // State is how far a run, a job or an attempt has got.
@@ -105,17 +104,17 @@ type Estimate struct {
 // Create records a new run with its jobs. A team's run is recorded with its hold, or refused.
 func (l *Ledger) Create(ctx context.Context, r Run, specs []engine.JobSpec) error {
 	return l.write(ctx, func(tx *writer) {
-		tx.exec(ctx, `INSERT INTO runs (id, name, file, engine, state, budget_usd, warn_on_budget, notify, pilot, created, team, author, served)
+		tx.exec(`INSERT INTO runs (id, name, file, engine, state, budget_usd, warn_on_budget, notify, pilot, created, team, author, served)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?)`,
 			r.ID, r.Name, r.File, r.Engine, Queued, r.Budget, r.WarnOnBudget, r.Notify, r.Pilot, toMillis(r.Created), r.Team, r.Author, r.Served)
-		tx.putOrigin(ctx, r.ID, r.Origin)
+		tx.putOrigin(r.ID, r.Origin)
 		if r.Team != NoTeam {
-			tx.hold(ctx, r.ID, Hold{r.Held, r.Author})
+			tx.hold(r.ID, Hold{r.Held, r.Author})
 		}
 		for i, spec := range specs {
-			tx.exec(ctx, `INSERT INTO jobs (run, position, name, state, total, companion) VALUES (?, ?, ?, ?, ?, ?)`,
+			tx.exec(`INSERT INTO jobs (run, position, name, state, total, companion) VALUES (?, ?, ?, ?, ?, ?)`,
 				r.ID, i, spec.Job.Name, Queued, spec.Job.Tasks, spec.Companion)
-			tx.putSpec(ctx, r.ID, i, spec)
+			tx.putSpec(r.ID, i, spec)
 		}
 	})
 }
@@ -123,13 +122,13 @@ func (l *Ledger) Create(ctx context.Context, r Run, specs []engine.JobSpec) erro
 // Revise replaces a run's settings and jobs with those of a repaired file. Only the holder of the run's lock may call it.
 func (l *Ledger) Revise(ctx context.Context, r Run, specs []engine.JobSpec, note Event) error {
 	return l.write(ctx, func(tx *writer) {
-		tx.exec(ctx, `UPDATE runs SET file = ?, budget_usd = ?, warn_on_budget = ?, notify = ? WHERE id = ?`,
+		tx.exec(`UPDATE runs SET file = ?, budget_usd = ?, warn_on_budget = ?, notify = ? WHERE id = ?`,
 			r.File, r.Budget, r.WarnOnBudget, r.Notify, r.ID)
-		tx.putOrigin(ctx, r.ID, r.Origin)
+		tx.putOrigin(r.ID, r.Origin)
 		for i, spec := range specs {
-			tx.putSpec(ctx, r.ID, i, spec)
+			tx.putSpec(r.ID, i, spec)
 		}
-		tx.addEvent(ctx, r.ID, note)
+		tx.addEvents(r.ID, note)
 	})
 }
 
@@ -175,23 +174,18 @@ func (l *Ledger) Find(ctx context.Context, name string) (Run, error) {
 
 // FindIn is Find among one team's runs, as if there were no others.
 func (l *Ledger) FindIn(ctx context.Context, team TeamID, name string) (Run, error) {
-	for _, condition := range []string{"id = ?1", "name = ?1"} {
-		if runs, err := l.runs(ctx, condition+" AND "+ofTeam(team), name, team, 1); err != nil {
+	const prefix = "?1 != '' AND instr(id, ?1) = 1"
+	for _, condition := range []string{"id = ?1", "name = ?1", prefix} {
+		switch runs, err := l.runs(ctx, condition+" AND "+ofTeam(team), name, team, 2); {
+		case err != nil:
 			return Run{}, err
-		} else if len(runs) == 1 {
+		case len(runs) > 1 && condition == prefix:
+			return Run{}, fmt.Errorf("%q could be %s or %s", name, runs[0].ID, runs[1].ID)
+		case len(runs) > 0:
 			return runs[0], nil
 		}
 	}
-	runs, err := l.runs(ctx, "?1 != '' AND instr(id, ?1) = 1 AND "+ofTeam(team), name, team, 2)
-	switch {
-	case err != nil:
-		return Run{}, err
-	case len(runs) == 0:
-		return Run{}, Refuse(ErrNotFound, "there is no run %q; `gonogo status` lists them", name)
-	case len(runs) > 1:
-		return Run{}, fmt.Errorf("%q could be %s", name, prose.Or([]string{runs[0].ID, runs[1].ID}))
-	}
-	return runs[0], nil
+	return Run{}, Refuse(ErrNotFound, "there is no run %q; `gonogo status` lists them", name)
 }
 
 // runs reads runs and jobs in one statement, so that they agree. The condition has the name as ?1, and the team as ?2.
@@ -229,7 +223,7 @@ func (l *Ledger) runs(ctx context.Context, condition, name string, team TeamID, 
 
 // SetServed hands a run to the server, for good.
 func (l *Ledger) SetServed(ctx context.Context, run string) error {
-	return l.write(ctx, func(tx *writer) { tx.exec(ctx, `UPDATE runs SET served = TRUE WHERE id = ?`, run) })
+	return l.write(ctx, func(tx *writer) { tx.exec(`UPDATE runs SET served = TRUE WHERE id = ?`, run) })
 }
 
 // Reopen makes a run that ended without succeeding live again, and sets its budget if one is given.
@@ -241,17 +235,17 @@ func (l *Ledger) Reopen(ctx context.Context, run string, budget *float64) error 
 func (l *Ledger) ReopenHeld(ctx context.Context, run string, budget *float64, hold *Hold) error {
 	return l.write(ctx, func(tx *writer) {
 		var team TeamID
-		reopened := tx.scan(ctx, []any{&team}, `
+		reopened := tx.scan([]any{&team}, `
 			UPDATE runs SET state = ?, reason = '', stop_state = '', stop_reason = '', ended = 0, round = round + 1, pilot = 0
 			WHERE id = ? AND ended != 0 AND state != ? RETURNING coalesce(team, 0)`, Queued, run, Succeeded)
-		if reopened && team != NoTeam && hold == nil {
+		if team != NoTeam && hold == nil {
 			tx.refuse(ErrConflict, "run %s is a team's, and goes on only with a new hold", run)
-		} else if reopened && team != NoTeam {
-			tx.hold(ctx, run, *hold)
+		} else if team != NoTeam {
+			tx.hold(run, *hold)
 		}
-		tx.exec(ctx, `UPDATE jobs SET state = ? WHERE run = ? AND state NOT IN (?, ?)
+		tx.exec(`UPDATE jobs SET state = ? WHERE run = ? AND state NOT IN (?, ?)
 			AND EXISTS (SELECT 1 FROM runs WHERE id = run AND ended = 0)`, Queued, run, Succeeded, Running)
-		tx.exec(ctx, `UPDATE runs SET budget_usd = coalesce(?, budget_usd) WHERE id = ? AND ended = 0 AND (team IS NULL OR ?)`,
+		tx.exec(`UPDATE runs SET budget_usd = coalesce(?, budget_usd) WHERE id = ? AND ended = 0 AND (team IS NULL OR ?)`,
 			budget, run, reopened)
 	})
 }
@@ -278,9 +272,26 @@ func (l *Ledger) Origin(ctx context.Context, run string) (origin Provenance, err
 
 // SetOrigin replaces a run's origin. A supervisor that already has the run does not see that.
 func (l *Ledger) SetOrigin(ctx context.Context, run string, origin Provenance) error {
-	return l.write(ctx, func(tx *writer) { tx.putOrigin(ctx, run, origin) })
+	return l.write(ctx, func(tx *writer) { tx.putOrigin(run, origin) })
 }
 
-func (w *writer) putOrigin(ctx context.Context, run string, origin Provenance) {
-	w.exec(ctx, `INSERT OR REPLACE INTO origins (run, origin) VALUES (?, ?)`, run, w.json(origin))
+func (w *writer) putOrigin(run string, origin Provenance) {
+	w.exec(`INSERT OR REPLACE INTO origins (run, origin) VALUES (?, ?)`, run, w.json(origin))
+}
+
+func (w *writer) putSpec(run string, position int, spec engine.JobSpec) {
+	w.exec(`INSERT OR REPLACE INTO specs (run, position, spec, task_table, accelerators) VALUES (?, ?, ?, ?, ?)`,
+		run, position, w.json(spec), spec.TableText, spec.Accelerators(spec.Placed))
+}
+
+// Specs returns a run's jobs as they were launched, or last revised.
+func (l *Ledger) Specs(ctx context.Context, run string) ([]engine.JobSpec, error) {
+	specs, err := collect(ctx, l, func(s *engine.JobSpec) []any { return []any{fromJSON{s}, &s.TableText, &s.Job.Run, &s.Job.Position} },
+		`SELECT spec, task_table, run, position FROM specs WHERE run = ? ORDER BY position`, run)
+	if err == nil && l.Restore != nil {
+		for i := range specs {
+			l.Restore(&specs[i])
+		}
+	}
+	return specs, err
 }

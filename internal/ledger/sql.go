@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 )
 
@@ -23,29 +22,30 @@ func (l *Ledger) statement(ctx context.Context, query string) (*sql.Stmt, error)
 // writer is a transaction that remembers its first error.
 type writer struct {
 	*sql.Tx
+	ctx        context.Context
 	ledger     *Ledger
 	statements map[string]*sql.Stmt
 	err        error
 }
 
-func (w *writer) exec(ctx context.Context, query string, args ...any) {
+func (w *writer) exec(query string, args ...any) {
 	if w.err == nil && w.statements[query] == nil {
 		var shared *sql.Stmt
-		if shared, w.err = w.ledger.statement(ctx, query); w.err == nil { //nolint:sqlclosecheck // as above
-			w.statements[query] = w.StmtContext(ctx, shared)
+		if shared, w.err = w.ledger.statement(w.ctx, query); w.err == nil { //nolint:sqlclosecheck // as above
+			w.statements[query] = w.StmtContext(w.ctx, shared)
 		}
 	}
 	if w.err == nil {
-		_, w.err = w.statements[query].ExecContext(ctx, args...)
+		_, w.err = w.statements[query].ExecContext(w.ctx, args...)
 	}
 }
 
 // scan reads a query's first row, and reports whether there is one.
-func (w *writer) scan(ctx context.Context, into []any, query string, args ...any) bool {
+func (w *writer) scan(into []any, query string, args ...any) bool {
 	if w.err != nil {
 		return false
 	}
-	err := w.QueryRowContext(ctx, query, args...).Scan(into...)
+	err := w.QueryRowContext(w.ctx, query, args...).Scan(into...)
 	if !errors.Is(err, sql.ErrNoRows) {
 		w.err = err
 	}
@@ -56,12 +56,6 @@ func (w *writer) scan(ctx context.Context, into []any, query string, args ...any
 func (w *writer) refuse(kind error, format string, args ...any) {
 	if w.err == nil {
 		w.err = Refuse(kind, format, args...)
-	}
-}
-
-func (w *writer) script(ctx context.Context, text string) {
-	if w.err == nil {
-		_, w.err = w.ExecContext(ctx, text)
 	}
 }
 
@@ -79,7 +73,7 @@ func (l *Ledger) write(ctx context.Context, change func(*writer)) error {
 	if err != nil {
 		return l.explain("write to", err)
 	}
-	w := &writer{Tx: tx, ledger: l, statements: map[string]*sql.Stmt{}}
+	w := &writer{Tx: tx, ctx: ctx, ledger: l, statements: map[string]*sql.Stmt{}}
 	change(w)
 	if w.err == nil {
 		w.err = tx.Commit()
@@ -128,7 +122,8 @@ func collect[T any](ctx context.Context, l *Ledger, columns func(*T) []any, quer
 func first[T any](all []T, err error, format string, args ...any) (one T, _ error) {
 	if err != nil {
 		return one, err
-	} else if len(all) == 0 {
+	}
+	if len(all) == 0 {
 		return one, Refuse(ErrNotFound, format, args...)
 	}
 	return all[0], nil
@@ -145,24 +140,18 @@ func toMillis(t time.Time) int64 {
 type millis struct{ into *time.Time }
 
 func (m millis) Scan(value any) error {
-	n, ok := value.(int64)
-	if !ok {
-		return fmt.Errorf("a time is stored as %T", value)
+	var n sql.NullInt64
+	err := n.Scan(value)
+	if n.Int64 != 0 {
+		*m.into = time.UnixMilli(n.Int64)
 	}
-	*m.into = time.Time{}
-	if n != 0 {
-		*m.into = time.UnixMilli(n)
-	}
-	return nil
+	return err
 }
 
 // fromJSON scans a column of JSON.
 type fromJSON struct{ into any }
 
 func (j fromJSON) Scan(value any) error {
-	text, ok := value.(string)
-	if !ok {
-		return fmt.Errorf("JSON is stored as %T", value)
-	}
+	text, _ := value.(string) // the tables are strict, and anything else is no JSON either
 	return json.Unmarshal([]byte(text), j.into)
 }

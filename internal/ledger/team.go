@@ -2,12 +2,8 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"strings"
 )
-
-// ErrConflict marks the refusal of a change that contradicts what is recorded.
-var ErrConflict = errors.New("conflict")
 
 // TeamID is a team's number.
 type TeamID int64
@@ -64,7 +60,7 @@ func (l *Ledger) teams(ctx context.Context, condition string, args ...any) ([]Te
 // AddTeam records a team without any allowance.
 func (l *Ledger) AddTeam(ctx context.Context, name string, unit AllowanceUnit) (id TeamID, err error) {
 	err = l.write(ctx, func(tx *writer) {
-		if !tx.scan(ctx, []any{&id}, `INSERT INTO teams (name, unit) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id`, name, unit) {
+		if !tx.scan([]any{&id}, `INSERT INTO teams (name, unit) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id`, name, unit) {
 			tx.refuse(ErrConflict, "there is a team %q already", name)
 		}
 	})
@@ -74,15 +70,15 @@ func (l *Ledger) AddTeam(ctx context.Context, name string, unit AllowanceUnit) (
 // SetAccess records what a team may run, and as whom.
 func (l *Ledger) SetAccess(ctx context.Context, t Team) error {
 	return l.write(ctx, func(tx *writer) {
-		tx.exec(ctx, `UPDATE teams SET own_files = ?, service_account = ?, bucket = ? WHERE id = ?`, t.OwnFiles, t.ServiceAccount, t.Bucket, t.ID)
-		tx.keepTeamsApart(ctx)
+		tx.exec(`UPDATE teams SET own_files = ?, service_account = ?, bucket = ? WHERE id = ?`, t.OwnFiles, t.ServiceAccount, t.Bucket, t.ID)
+		tx.keepTeamsApart()
 	})
 }
 
 // keepTeamsApart refuses a change after which a team's service account or bucket would be anyone else's too.
-func (w *writer) keepTeamsApart(ctx context.Context) {
+func (w *writer) keepTeamsApart() {
 	var shared string
-	if w.scan(ctx, []any{&shared}, `
+	if w.scan([]any{&shared}, `
 		SELECT name FROM (SELECT service_account AS name FROM teams UNION ALL SELECT policy ->> 'service_account' FROM settings
 			UNION ALL SELECT bucket FROM teams UNION ALL SELECT policy ->> 'bucket' FROM settings
 			UNION ALL SELECT DISTINCT value FROM settings, json_each(policy, '$.data_buckets'))
@@ -120,14 +116,14 @@ func (l *Ledger) Settings(ctx context.Context) (s Settings, err error) {
 // SetPolicy replaces the policy.
 func (l *Ledger) SetPolicy(ctx context.Context, p Policy) error {
 	return l.write(ctx, func(tx *writer) {
-		tx.exec(ctx, `UPDATE settings SET policy = ?`, tx.json(p))
-		tx.keepTeamsApart(ctx)
+		tx.exec(`UPDATE settings SET policy = ?`, tx.json(p))
+		tx.keepTeamsApart()
 	})
 }
 
 // SetPaused refuses every team's launches and resumes from now on, or lets them in again.
 func (l *Ledger) SetPaused(ctx context.Context, paused bool) error {
-	return l.write(ctx, func(tx *writer) { tx.exec(ctx, `UPDATE settings SET paused = ?`, paused) })
+	return l.write(ctx, func(tx *writer) { tx.exec(`UPDATE settings SET paused = ?`, paused) })
 }
 
 // Templates returns the text of each published template, by name.
@@ -143,9 +139,9 @@ func (l *Ledger) Templates(ctx context.Context) (map[string]string, error) {
 // SetTemplate publishes a template, or with no text withdraws it.
 func (l *Ledger) SetTemplate(ctx context.Context, name, text string) error {
 	return l.write(ctx, func(tx *writer) {
-		tx.exec(ctx, `DELETE FROM templates WHERE name = ?`, name)
+		tx.exec(`DELETE FROM templates WHERE name = ?`, name)
 		if strings.TrimSpace(text) != "" {
-			tx.exec(ctx, `INSERT INTO templates VALUES (?, ?)`, name, text)
+			tx.exec(`INSERT INTO templates VALUES (?, ?)`, name, text)
 		}
 	})
 }

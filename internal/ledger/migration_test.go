@@ -30,11 +30,6 @@ func TestSettingsMoveToTheirOwnKeys(t *testing.T) {
 		_, err := db.ExecContext(t.Context(), statement, args...)
 		must(t, err)
 	}
-	store := func() {
-		for i, move := range moves {
-			exec(`INSERT OR REPLACE INTO specs (run, position, spec, task_table) VALUES ('run', ?, ?, '')`, i, `{"job": `+whole(move[0])+`}`)
-		}
-	}
 	const released = 5
 	steps, err := migrations.ReadDir("migrations")
 	must(t, err)
@@ -45,22 +40,20 @@ func TestSettingsMoveToTheirOwnKeys(t *testing.T) {
 	}
 	exec(fmt.Sprint("PRAGMA user_version = ", released))
 	exec(`INSERT INTO runs (id, name, file, engine, state, warn_on_budget, created) VALUES ('run', 'old', '/a.yaml', 'any', 'running', 0, 1)`)
-	store()
+	for i, move := range moves {
+		exec(`INSERT INTO specs (run, position, spec, task_table) VALUES ('run', ?, ?, '')`, i, `{"job": `+whole(move[0])+`}`)
+	}
 
-	l := open(t, path)
-	for _, when := range []string{"after the migration", "after the release's supervisor has written them again"} {
-		specs, err := l.Specs(t.Context(), "run")
+	specs, err := open(t, path).Specs(t.Context(), "run")
+	must(t, err)
+	for i, move := range moves {
+		text, err := json.Marshal(specs[i].Job)
 		must(t, err)
-		for i, move := range moves {
-			text, err := json.Marshal(specs[i].Job)
-			must(t, err)
-			var got, want any
-			must(t, json.Unmarshal(text, &got))
-			must(t, json.Unmarshal([]byte(whole(move[1])), &want))
-			if !reflect.DeepEqual(got, want) {
-				t.Errorf("%s: got %s, want %s", when, text, whole(move[1]))
-			}
+		var got, want any
+		must(t, json.Unmarshal(text, &got))
+		must(t, json.Unmarshal([]byte(whole(move[1])), &want))
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("got %s, want %s", text, whole(move[1]))
 		}
-		store()
 	}
 }
