@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -50,6 +51,12 @@ func (d Document) Default(key string, value any) {
 	if _, set := d[key]; !set {
 		d[key] = value
 	}
+}
+
+// Number returns a field that is a number, in quotes or not. One that is not set is 0.
+func (d Document) Number(key string) float64 {
+	n, _ := strconv.ParseFloat(fmt.Sprint(d[key]), 64)
+	return n
 }
 
 // Label adds labels.

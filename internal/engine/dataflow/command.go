@@ -147,9 +147,15 @@ func readCommand(g *job.Group, j *job.Job, read engine.ScriptReader) {
 func absorb(g *job.Group, j *job.Job, command *job.Group) {
 	at, own, pool := j.Script.At, command.Jobs[0], j.Pools[0]
 	asked := own.Pools[0].Options[0]
+	option := func(name string) (v job.Value[string]) {
+		if n := own.Native.Get(name); n.String() != "" && !field.IsPlaceholder(n) {
+			v = job.Write(n.Text, at)
+		}
+		return v
+	}
 	g.Project = movedTo(at, command.Project).Else(g.Project)
-	g.Subnetwork = optionAt(at, own, "subnetwork").Else(g.Subnetwork)
-	g.Staging = optionAt(at, own, "temp_location").Else(g.Staging)
+	g.Subnetwork = option("subnetwork").Else(g.Subnetwork)
+	g.Staging = option("temp_location").Else(g.Staging)
 	g.PublicIP = movedTo(at, command.PublicIP).Else(g.PublicIP)
 	if own.Gang || own.Native.Has("max_num_workers") || own.Tasks.V > pool.Nodes.Or(job.MaxTasks) {
 		pool.Nodes = movedTo(at, own.Tasks)
@@ -188,13 +194,6 @@ func movedTo[T any](at source.Span, v job.Value[T]) job.Value[T] {
 		return job.Value[T]{}
 	}
 	return job.Write(v.V, at)
-}
-
-func optionAt(at source.Span, command *job.Job, name string) job.Value[string] {
-	if n := command.Native.Get(name); n.String() != "" && !field.IsPlaceholder(n) {
-		return job.Write(n.Text, at)
-	}
-	return job.Value[string]{}
 }
 
 // isCommand reports whether a group was read from the command that launches a pipeline.

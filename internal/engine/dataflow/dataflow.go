@@ -5,6 +5,7 @@
 package dataflow
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -80,8 +81,8 @@ func placeOf(j *engine.TaskSpec, a engine.Attempt) place {
 
 // Traits implements engine.Engine.
 func (e *Engine) Traits() engine.Traits {
-	t := google.Traits(e.poll)
-	t.LongestRun, t.NoResume = longestRun, true
+	t := google.Traits(e.poll, longestRun)
+	t.NoResume = true
 	return t
 }
 
@@ -184,11 +185,7 @@ func (e *Engine) jobs(ctx context.Context, p place) (jobs []*api.Job, err error)
 		return []*api.Job{job}, err
 	}
 	err = e.api.Jobs.List(p.project, p.region).Name(p.name).Filter("ALL").Pages(ctx, func(page *api.ListJobsResponse) error {
-		for _, job := range page.Jobs {
-			if job.Name == p.name {
-				jobs = append(jobs, job)
-			}
-		}
+		jobs = append(jobs, slices.DeleteFunc(page.Jobs, func(job *api.Job) bool { return job.Name != p.name })...)
 		return nil
 	})
 	return jobs, err
@@ -217,22 +214,18 @@ func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engin
 }
 
 // Logs implements engine.Engine: the command's output, with what the service and the workers complain of as it is found.
-func (e *Engine) Logs(ctx context.Context, handle engine.Handle, offset int64) (engine.Log, error) {
+func (e *Engine) Logs(ctx context.Context, handle engine.Handle, offset int64) (log engine.Log, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	p, pipe := parse(handle), e.pipeline(handle)
 	if pipe.jobs == nil {
-		var err error
 		if pipe.jobs, err = e.jobs(ctx, p); err != nil {
-			return engine.Log{}, err
+			return log, err
 		}
 	}
-	err := pipe.gather("launcher", func(from int64) (io.ReadCloser, error) {
-		if p.launcher == "" {
-			return io.NopCloser(strings.NewReader("")), nil
-		}
-		return e.launcher.Logs(ctx, p.launcher, from)
-	})
+	if p.launcher != "" {
+		err = pipe.gather("launcher", func(from int64) (io.ReadCloser, error) { return e.launcher.Logs(ctx, p.launcher, from) })
+	}
 	for _, job := range pipe.jobs {
 		if pipe.streams[job.Id] == nil {
 			// pip's errors are filed under INFO, in the start-up logs.
@@ -245,7 +238,7 @@ func (e *Engine) Logs(ctx context.Context, handle engine.Handle, offset int64) (
 		}))
 	}
 	size := int64(len(pipe.text))
-	return engine.Log{ReadCloser: io.NopCloser(strings.NewReader(string(pipe.text[min(offset, size):]))), Size: size}, err
+	return engine.Log{ReadCloser: io.NopCloser(bytes.NewReader(pipe.text[min(offset, size):])), Size: size}, err
 }
 
 // maxLogBytes bounds what is kept of each source. A pipeline that fails repeats itself long before that.

@@ -16,13 +16,11 @@ import (
 
 // List prices of batch jobs in us-central1, in dollars. Other regions, GPUs and streaming cost more.
 const (
-	vcpuHour      = 0.056
-	memoryGBHour  = 0.003557
-	diskGBHour    = 0.000054
-	ssdGBHour     = 0.000298
-	shuffledGB    = 0.011
-	listingLooks  = 3 // a new job may be missing from a listing for a moment
-	secondsInHour = 3600
+	vcpuHour     = 0.056
+	memoryGBHour = 0.003557
+	diskGBHour   = 0.000054
+	ssdGBHour    = 0.000298
+	shuffledGB   = 0.011
 )
 
 // pipeline is what this process knows of an attempt.
@@ -59,49 +57,45 @@ func stateOf(job *api.Job) engine.State {
 
 // Observe implements engine.Engine.
 func (e *Engine) Observe(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
-	return e.observeAll(ctx, handles, e.launcher.Observe, listingLooks)
+	return e.observeAll(ctx, handles, false)
 }
 
-// Inspect implements engine.Inspector. It has only one look.
+// Inspect implements engine.Inspector.
 func (e *Engine) Inspect(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
-	commands := func(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
-		return engine.Inspect(ctx, e.launcher, handles)
-	}
-	return e.observeAll(ctx, handles, commands, 1)
+	return e.observeAll(ctx, handles, true)
 }
 
-// observer is a way to ask after launch commands.
-type observer func(context.Context, []engine.Handle) ([]engine.Observation, error)
-
-func (e *Engine) observeAll(ctx context.Context, handles []engine.Handle, commands observer, looks int) ([]engine.Observation, error) {
+func (e *Engine) observeAll(ctx context.Context, handles []engine.Handle, inspect bool) (all []engine.Observation, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	observations := make([]engine.Observation, len(handles))
-	for i, handle := range handles {
-		var err error
-		if observations[i], err = e.observe(ctx, handle, commands, looks); err != nil {
+	for _, handle := range handles {
+		// The command comes first, so that every job of one that has ended is there to be found.
+		command := []engine.Observation{{State: engine.Succeeded}}
+		if launcher := parse(handle).launcher; launcher != "" && inspect {
+			command, err = engine.Inspect(ctx, e.launcher, []engine.Handle{launcher})
+		} else if launcher != "" {
+			command, err = e.launcher.Observe(ctx, []engine.Handle{launcher})
+		}
+		if err != nil {
 			return nil, err
 		}
+		o, err := e.observe(ctx, handle, command[0], inspect)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, o)
 	}
-	return observations, nil
+	return all, nil
 }
 
-// observe asks after the command first, so that every job of one that has ended is there to be found.
-func (e *Engine) observe(ctx context.Context, handle engine.Handle, commands observer, looks int) (o engine.Observation, err error) {
-	p, pipe := parse(handle), e.pipeline(handle)
-	command := engine.Observation{State: engine.Succeeded}
-	if p.launcher != "" {
-		seen, err := commands(ctx, []engine.Handle{p.launcher})
-		if err != nil {
-			return o, err
-		}
-		command = seen[0]
-	}
+// observe joins how an attempt's jobs stand with how its command does.
+func (e *Engine) observe(ctx context.Context, h engine.Handle, command engine.Observation, inspect bool) (o engine.Observation, err error) {
+	p, pipe := parse(h), e.pipeline(h)
 	if pipe.jobs, err = e.jobs(ctx, p); err != nil {
 		return o, err
 	}
 	if len(pipe.jobs) == 0 {
-		return pipe.withoutJob(command, looks), nil
+		return pipe.withoutJob(command, inspect), nil
 	}
 	o = engine.Observation{State: engine.Succeeded, Counters: &engine.Counters{}}
 	for _, job := range pipe.jobs {
@@ -124,11 +118,12 @@ func (e *Engine) observe(ctx context.Context, handle engine.Handle, commands obs
 	return o, nil
 }
 
-func (p *pipeline) withoutJob(command engine.Observation, looks int) engine.Observation {
+func (p *pipeline) withoutJob(command engine.Observation, isOnlyLook bool) engine.Observation {
+	const looks = 3 // a new job may be missing from a listing for a moment
 	if command.State.Ended() {
 		p.emptyLooks++
 	}
-	if p.emptyLooks < looks {
+	if p.emptyLooks == 0 || p.emptyLooks < looks && !isOnlyLook {
 		return engine.Observation{State: engine.Queued}
 	}
 	command.Started, command.Ended = time.Time{}, time.Now()
@@ -198,26 +193,23 @@ func (e *Engine) readMessages(ctx context.Context, p place, job *api.Job, o *eng
 // addMetrics takes each value once: the service reports many both as committed and as tentative.
 func addMetrics(c *engine.Counters, metrics []*api.MetricUpdate, workers int, live bool) {
 	totals := map[string]float64{}
-	var work [2]float64
+	work := map[bool]float64{} // by whether it is tentative
 	for _, m := range metrics {
 		value, isNumber := m.Scalar.(float64)
 		if !isNumber || m.Name == nil {
 			continue
 		}
-		tentative := 0
-		if m.Name.Context["tentative"] == "true" {
-			tentative = 1
-		}
+		tentative := m.Name.Context["tentative"] == "true"
 		if m.Name.Origin == "user" || m.Name.Name == "ElementCount" {
 			work[tentative] += value
-		} else if tentative == 0 {
+		} else if !tentative {
 			totals[m.Name.Name] = value
 		}
 	}
-	c.Work += max(work[0], work[1])
+	c.Work += max(work[false], work[true])
 	machines := totals["TotalVcpuTime"]*vcpuHour + totals["TotalMemoryUsage"]/1024*memoryGBHour
 	disks := totals["TotalPdUsage"]*diskGBHour + totals["TotalSsdUsage"]*ssdGBHour
-	c.CostUSD += (machines+disks)/secondsInHour + totals["BillableShuffleDataProcessed"]*shuffledGB
+	c.CostUSD += (machines+disks)/time.Hour.Seconds() + totals["BillableShuffleDataProcessed"]*shuffledGB
 	if vcpus := totals["CurrentVcpuCount"]; live && vcpus > 0 {
 		workers = cmp.Or(workers, int(vcpus))
 		c.Workers, c.Busy = workers, workers

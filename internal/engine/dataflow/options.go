@@ -45,32 +45,30 @@ func tempLocation(j *engine.TaskSpec) string {
 }
 
 // placement returns the options that say where the job runs and as whom, without those that the command sets itself.
-func placement(j *engine.TaskSpec) []option {
-	c, given := j.Cloud, Settings.Get(j).Given
+func placement(j *engine.TaskSpec, given []string) []option {
+	c, p := j.Cloud, j.Cloud.Placement
 	all := []option{
-		{"runner", "DataflowRunner"}, {"project", c.Project}, {"region", c.Placement.Region}, {"machine_type", c.Placement.Machine},
+		{"runner", "DataflowRunner"}, {"project", c.Project}, {"region", p.Region}, {"machine_type", p.Machine},
 		{"temp_location", tempLocation(j)}, {"sdk_container_image", j.Image},
 		{"service_account_email", c.ServiceAccount}, {"network", c.Network}, {"subnetwork", c.Subnetwork},
 	}
-	if c.Placement.Nodes > 0 {
-		all = append(all, option{"max_num_workers", strconv.Itoa(c.Placement.Nodes)})
+	if p.Nodes > 0 {
+		all = append(all, option{"max_num_workers", strconv.Itoa(p.Nodes)})
 	}
-	if c.Placement.DiskGiB > 0 {
-		all = append(all, option{"disk_size_gb", fmt.Sprintf("%.0f", math.Ceil(c.Placement.DiskGiB))})
+	if p.DiskGiB > 0 {
+		all = append(all, option{"disk_size_gb", fmt.Sprintf("%.0f", math.Ceil(p.DiskGiB))})
 	}
-	if p := c.Placement; p.DiskType != "" {
+	if p.DiskType != "" {
 		all = append(all, option{"disk_type", "compute.googleapis.com/projects//zones//diskTypes/" + p.DiskType})
 	}
-	return slices.DeleteFunc(all, func(o option) bool {
-		return o.value == "" || slices.Contains(given, o.name)
-	})
+	return slices.DeleteFunc(all, func(o option) bool { return o.value == "" || slices.Contains(given, o.name) })
 }
 
 // beamOptions words them for the job's launcher. No value has a space, so the shell may split the text.
 func beamOptions(j *engine.TaskSpec, a engine.Attempt) string {
 	launch := Settings.Get(j)
 	language, given := launch.Style, launch.Given
-	options := append(placement(j), option{"job_name", placeOf(j, a).name})
+	options := append(placement(j, given), option{"job_name", placeOf(j, a).name})
 	// Java and Go take all labels in one option, which would replace the command's own. So does Go with service options.
 	if own := labels(j, a); language == python || language == tfds {
 		for _, key := range slices.Sorted(maps.Keys(own)) {

@@ -4,9 +4,11 @@ package gcpbatch
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,11 +17,54 @@ import (
 	"github.com/google/uuid"
 	api "google.golang.org/api/batch/v1"
 
+	"github.com/gonogo-run/gonogo/internal/apischema"
+	"github.com/gonogo-run/gonogo/internal/blob"
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/google"
 	"github.com/gonogo-run/gonogo/internal/engine/staged"
+	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
+
+// Name is the engine's.
+const Name job.Engine = "batch"
+
+//go:embed schema.txt
+var schema string
+
+// Schema returns the fields of the API's requests.
+func Schema() apischema.Schema { return apischema.Schema{Types: schema} }
+
+// Kind returns Batch.
+func Kind(client func() *gcpapi.Client) engine.Kind {
+	return google.Service{
+		Name: Name,
+		Supports: job.Support{
+			Title: "Batch", Service: catalog.Batch, Served: true, MultiNode: true,
+			Secrets: []string{job.SecretFromEnv, google.SecretVersion}, Schemes: []string{google.Storage},
+		},
+		NotHonoured: func(p *check.Pass, j *job.Job) { google.NeedsLauncher(p, j, false) },
+		Open:        Open,
+		Work:        google.SendsOwnRequests(encode, "taskGroups.taskSpec.maxRunDuration"),
+		Chooses:     func(*offering.Request) bool { return true }, // for any vCPUs and memory
+		Address:     address,
+		Collection:  "jobs",
+		Owns:        func(collection, id string) bool { return collection == "jobs" && id[0] > '9' }, // its ids start with a letter
+	}.Kind(client)
+}
+
+func address(client *gcpapi.Client, _ string) string {
+	return client.Endpoint("batch", "batch.googleapis.com") + "v1/"
+}
+
+// encode leaves out what only the service writes.
+func encode(request *source.Node) ([]byte, error) {
+	return Schema().Encode(request.Without("jobId", "name", "uid", "status", "createTime", "updateTime"), "Job")
+}
 
 const (
 	mounts     = "/mnt/disks"
@@ -27,53 +72,38 @@ const (
 	maxTasks   = 100_000
 )
 
-// Platform is Batch.
-type Platform struct {
-	*google.Service
+// platform is Batch.
+type platform struct {
+	*google.Platform
 	jobs *api.ProjectsLocationsJobsService
 }
 
-// New returns the engine, which touches nothing yet.
-func New(root string, client *gcpapi.Client, poll time.Duration) *staged.Engine {
+// Open returns the engine, which touches nothing yet.
+func Open(root string, client *gcpapi.Client, poll time.Duration, _ *blob.Client) engine.Engine {
+	shared := &google.Platform{Client: client, DefaultAccount: "%s-compute@developer.gserviceaccount.com", Poll: poll}
 	jobs := gcpapi.Open(client, api.NewService, "batch", "").Projects.Locations.Jobs
-	service := &google.Service{Client: client, DefaultAccount: defaultAccount, Poll: poll}
-	return staged.New(Platform{service, jobs}, root, poll)
-}
-
-func defaultAccount(projectNumber string) string {
-	return projectNumber + "-compute@developer.gserviceaccount.com"
-}
-
-// Traits implements staged.Platform.
-func (Platform) Traits(poll time.Duration) engine.Traits {
-	t := google.Traits(poll)
-	t.Array, t.MostRetries, t.LongestRun = maxTasks, maxRetries, longestRun
-	return t
-}
-
-// Host implements staged.Platform.
-func (Platform) Host() staged.Host {
-	return staged.Host{
+	traits := google.Traits(poll, longestRun)
+	traits.Array, traits.MostRetries = maxTasks, maxRetries
+	return staged.New(platform{shared, jobs}, root, traits, staged.Host{
 		Mounts: mounts, DataDisk: dataDisk,
 		Array: "_index=$BATCH_TASK_INDEX _rank=0 _hosts=127.0.0.1",
 		Gang:  `_index=0 _rank=$BATCH_TASK_INDEX _hosts=$(cat "$BATCH_HOSTS_FILE")`,
-	}
+	})
 }
 
-func parent(u *staged.Unit) string {
-	return "projects/" + u.Cloud.Project + "/locations/" + u.Cloud.Placement.Region
+func collection(u *staged.Unit) string {
+	return google.Location(u.Cloud.Project, u.Cloud.Placement.Region) + "/jobs"
 }
 
 // Create implements staged.Platform. The job's id and the request's are both the unit's own, so sending it twice creates one.
-func (p Platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
+func (p platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
 	body, err := p.Request(u)
 	if err != nil {
 		return "", err
 	}
-	resource := parent(u) + "/jobs/" + u.ID
+	resource := collection(u) + "/" + u.ID
 	query := url.Values{"jobId": {u.ID}, "requestId": {uuid.NewSHA1(uuid.NameSpaceURL, []byte(resource)).String()}}
-	collection := address(p.Client, "") + parent(u) + "/jobs"
-	err = p.Client.Call(gcpapi.Repeatable(ctx), http.MethodPost, collection+"?"+query.Encode(), body, &struct{}{})
+	err = p.Client.Call(gcpapi.Repeatable(ctx), http.MethodPost, address(p.Client, "")+collection(u)+"?"+query.Encode(), body, &struct{}{})
 	if err == nil || gcpapi.Status(err) == http.StatusConflict {
 		return resource, nil
 	}
@@ -90,8 +120,8 @@ func (p Platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
 }
 
 // Find implements staged.Platform.
-func (p Platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
-	resource := parent(u) + "/jobs/" + u.ID
+func (p platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
+	resource := collection(u) + "/" + u.ID
 	if _, err := p.jobs.Get(resource).Fields("name").Context(ctx).Do(); gcpapi.Status(err) == http.StatusNotFound {
 		return "", nil
 	} else if err != nil {
@@ -101,7 +131,7 @@ func (p Platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
 }
 
 // Look implements staged.Platform.
-func (p Platform) Look(ctx context.Context, resources []string) ([]staged.Status, error) {
+func (p platform) Look(ctx context.Context, resources []string) ([]staged.Status, error) {
 	statuses := make([]staged.Status, len(resources))
 	for i, resource := range resources {
 		job, err := p.jobs.Get(resource).Fields("uid", "status", "updateTime").Context(ctx).Do()
@@ -157,7 +187,58 @@ func status(job *api.Job) staged.Status {
 }
 
 // Cancel implements staged.Platform.
-func (p Platform) Cancel(ctx context.Context, resource string) error {
+func (p platform) Cancel(ctx context.Context, resource string) error {
 	_, err := p.jobs.Cancel(resource, &api.CancelJobRequest{}).Context(gcpapi.Repeatable(ctx)).Do()
 	return google.UnlessEnded(err)
+}
+
+// Tasks implements staged.Platform.
+func (p platform) Tasks(ctx context.Context, resource string, onlyFailed bool) (map[int]staged.Task, error) {
+	const tasksPerPage = 500
+	call := p.jobs.TaskGroups.Tasks.List(resource + "/taskGroups/group0").PageSize(tasksPerPage)
+	if onlyFailed {
+		call.Filter("State=FAILED")
+	}
+	tasks := map[int]staged.Task{}
+	err := call.Pages(ctx, func(page *api.ListTasksResponse) error {
+		for _, task := range page.Tasks {
+			if index, err := strconv.Atoi(path.Base(task.Name)); err == nil && task.Status != nil {
+				tasks[index] = readTask(task.Status)
+			}
+		}
+		return nil
+	})
+	return tasks, err
+}
+
+// readTask counts a try from the event that makes the task RUNNING to the next that gives it another state.
+func readTask(status *api.TaskStatus) staged.Task {
+	task := staged.Task{Ended: status.State == "SUCCEEDED" || status.State == "FAILED"}
+	running := false
+	for _, event := range status.StatusEvents {
+		if event.TaskState == "" || running == (event.TaskState == "RUNNING") {
+			continue
+		}
+		running = !running
+		if running {
+			task.Tries = append(task.Tries, engine.Span{From: google.Time(event.EventTime)})
+		} else {
+			task.Tries[len(task.Tries)-1].To = google.Time(event.EventTime)
+		}
+	}
+	if status.State == "FAILED" {
+		task.Failure = failure(status.StatusEvents)
+	}
+	return task
+}
+
+func failure(events []*api.StatusEvent) string {
+	if len(events) == 0 || events[len(events)-1].Description == "" {
+		return "Batch failed the task"
+	}
+	last := events[len(events)-1]
+	if last.TaskExecution != nil && !strings.Contains(last.Description, "exit code") {
+		return fmt.Sprintf("%s (exit code %d)", last.Description, last.TaskExecution.ExitCode)
+	}
+	return last.Description
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,16 +28,11 @@ const (
 )
 
 // Request implements staged.Platform.
-func (Platform) Request(u *staged.Unit) (json.RawMessage, error) {
-	var request any = u.Cloud.Native
-	if u.Cloud.Native == nil {
-		request = newJob(u)
-	}
-	d, err := engine.ReadDocument(request)
+func (platform) Request(u *staged.Unit) (json.RawMessage, error) {
+	d, err := u.Document(func() any { return newJob(u) })
 	if err != nil {
 		return nil, err
 	}
-	d.Label(u.Labels)
 	d.In("allocationPolicy").Label(u.Labels) // only these reach the bill
 	d.In("logsPolicy").Default("destination", "CLOUD_LOGGING")
 	place(d, u)
@@ -49,15 +46,10 @@ func deadline(d engine.Document, u *staged.Unit) time.Duration {
 	if u.Launcher != "" || u.Deadline == 0 {
 		return u.Deadline
 	}
-	number := func(value any) float64 {
-		var n float64
-		_, _ = fmt.Sscan(fmt.Sprint(value), &n) // what is not set is 0
-		return n
-	}
 	group := d.In("taskGroups[]")
 	environments, _ := group["taskEnvironments"].([]any)
-	tasks := max(number(group["taskCount"]), float64(len(environments)), 1)
-	tries := math.Ceil(tasks/float64(max(u.Cloud.Placement.Parallelism, 1))) * (1 + number(group.In("taskSpec")["maxRetryCount"]))
+	tasks := max(group.Number("taskCount"), float64(len(environments)), 1)
+	tries := math.Ceil(tasks/float64(max(u.Cloud.Placement.Parallelism, 1))) * (1 + group.In("taskSpec").Number("maxRetryCount"))
 	return time.Duration(float64(u.Deadline) / tries)
 }
 
@@ -86,15 +78,13 @@ func place(d engine.Document, u *staged.Unit) {
 
 // size always tells Batch a task's true size, or it would assume 2 vCPUs and 2,000 MiB. In its own request, that assumption is the user's.
 func size(resource engine.Document, u *staged.Unit) {
-	p, needs := u.Cloud.Placement, u.Needs
-	if u.Cloud.Native != nil && u.Cloud.Placement.Parallelism > 1 || p.VCPUs == 0 {
-		resource.Default("cpuMilli", fmt.Sprintf("%.0f", math.Floor(1000*cmp.Or(needs.CPUs, 2))))
-		resource.Default("memoryMib", fmt.Sprintf("%.0f", math.Floor(cmp.Or(1024*needs.MemoryGiB, 2000))))
-		return
+	cpus, memoryGiB := 2.0, 2000.0/1024
+	if p := u.Cloud.Placement; p.VCPUs > 0 && (u.Cloud.Native == nil || p.Parallelism <= 1) {
+		share := float64(max(p.TasksPerMachine, 1))
+		cpus, memoryGiB = p.VCPUs/share, memoryShare*p.MemoryGiB/share
 	}
-	share := float64(max(p.TasksPerMachine, 1))
-	resource.Default("cpuMilli", fmt.Sprintf("%.0f", math.Floor(1000*cmp.Or(needs.CPUs, p.VCPUs/share))))
-	resource.Default("memoryMib", fmt.Sprintf("%.0f", math.Floor(1024*cmp.Or(needs.MemoryGiB, memoryShare*p.MemoryGiB/share))))
+	resource.Default("cpuMilli", fmt.Sprintf("%.0f", math.Floor(1000*cmp.Or(u.Needs.CPUs, cpus))))
+	resource.Default("memoryMib", fmt.Sprintf("%.0f", math.Floor(1024*cmp.Or(u.Needs.MemoryGiB, memoryGiB))))
 }
 
 func newJob(u *staged.Unit) *api.Job {
@@ -122,13 +112,12 @@ func newJob(u *staged.Unit) *api.Job {
 		group.TaskCount, group.Parallelism, group.TaskCountPerNode = nodes, nodes, 1
 		group.RequireHostsFile, group.PermissiveSsh = true, true
 	}
-	request := &api.Job{TaskGroups: []*api.TaskGroup{group}, AllocationPolicy: allocation(u)}
+	machines := allocation(u)
 	if VMSettings.In(u.TaskSpec) {
-		options := VMSettings.Get(u.TaskSpec)
-		addDataDisk(request, u, options)
-		applyVMOptions(request, u.Cloud, options)
+		applyVMOptions(machines, task.Runnables[0].Container, u)
+		mountDataDisk(task, u)
 	}
-	return request
+	return &api.Job{TaskGroups: []*api.TaskGroup{group}, AllocationPolicy: machines}
 }
 
 func runnable(u *staged.Unit) *api.Runnable {
@@ -184,4 +173,77 @@ func nic(c *engine.Cloud) *api.NetworkInterface {
 		network = "" // the subnet's own
 	}
 	return &api.NetworkInterface{Network: network, Subnetwork: subnet, NoExternalIpAddress: c.PrivateIP}
+}
+
+const (
+	// dataDisk is where the disk of a task's data folder is mounted. No bucket's name starts with an underscore.
+	dataDisk   = mounts + "/_data"
+	dataDevice = "datadisk"
+	// clearDisk opens the disk to any image's user, and removes what an earlier task on the machine has left.
+	clearDisk = `cd "$0" && chmod 777 . && rm -rf .ended .gonogo.* input output script tmp workingdir`
+)
+
+// VMSettings go with a data folder, which gets a disk of its own.
+const VMSettings engine.Settings[VMOptions] = "vm_options"
+
+// VMOptions are what a job asks of its machine beyond its placement.
+type VMOptions struct {
+	DataDiskType string   `json:"data_disk_type"`
+	DataDiskGiB  float64  `json:"data_disk_gib"`
+	BootImage    string   `json:"boot_image,omitempty"`
+	CPUPlatform  string   `json:"cpu_platform,omitempty"`
+	Scopes       []string `json:"scopes,omitempty"`
+	NoDrivers    bool     `json:"no_drivers,omitempty"`
+	Monitored    bool     `json:"monitored,omitempty"`
+	// Offline cuts the container off from the network.
+	Offline bool `json:"offline,omitempty"`
+}
+
+// mountDataDisk shows a task's container the data folder, and what is mounted in it.
+func mountDataDisk(task *api.TaskSpec, u *staged.Unit) {
+	container := task.Runnables[0].Container
+	container.Volumes = []string{dataDisk + ":" + u.Data.At, dataDisk + ":" + dataDisk}
+	for _, volume := range task.Volumes {
+		container.Volumes = append(container.Volumes, volume.MountPath+":"+volume.MountPath)
+		if u.BillingProject != "" {
+			volume.MountOptions = append(volume.MountOptions, "--billing-project="+u.BillingProject)
+		}
+	}
+	for _, m := range u.Data.Mounts {
+		bind := path.Join(mounts, strings.TrimPrefix(m.Source, "gs://")) + ":" + u.Data.At + "/" + m.Inside + ":ro"
+		if !slices.Contains(container.Volumes, bind) {
+			container.Volumes = append(container.Volumes, bind)
+		}
+	}
+	task.Volumes = append(task.Volumes, &api.Volume{DeviceName: dataDevice, MountPath: dataDisk})
+	cleaner := &api.Container{
+		ImageUri: container.ImageUri, Entrypoint: "/bin/sh", Commands: []string{"-c", clearDisk, dataDisk},
+		Options: "--user=0", Volumes: []string{dataDisk + ":" + dataDisk},
+	}
+	task.Runnables = slices.Insert(task.Runnables, 0, &api.Runnable{Container: cleaner})
+}
+
+// applyVMOptions attaches the data folder's disk, and adds what else a job asks of its machine.
+func applyVMOptions(machines *api.AllocationPolicy, container *api.Container, u *staged.Unit) {
+	options, instance := VMSettings.Get(u.TaskSpec), machines.Instances[0]
+	disk := &api.Disk{Type: options.DataDiskType, SizeGb: int64(options.DataDiskGiB)}
+	instance.Policy.Disks = []*api.AttachedDisk{{DeviceName: dataDevice, NewDisk: disk}}
+	instance.InstallOpsAgent = options.Monitored
+	instance.Policy.MinCpuPlatform = options.CPUPlatform
+	instance.Policy.BootDisk.Image = options.BootImage
+	container.BlockExternalNetwork = options.Offline
+	if u.Cloud.Placement.Accelerator != "" {
+		container.Options += " --gpus all"
+		instance.Policy.BootDisk.Image = cmp.Or(options.BootImage, "batch-debian")
+		instance.InstallGpuDrivers = !options.NoDrivers
+		instance.ForceSendFields = []string{"InstallGpuDrivers"}
+	}
+	for i, scope := range options.Scopes {
+		if !strings.Contains(scope, "/") {
+			options.Scopes[i] = "https://www.googleapis.com/auth/" + scope
+		}
+	}
+	if len(options.Scopes) > 0 {
+		machines.ServiceAccount = &api.ServiceAccount{Email: u.Cloud.ServiceAccount, Scopes: options.Scopes}
+	}
 }

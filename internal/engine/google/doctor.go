@@ -12,18 +12,10 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/rules"
 	"github.com/gonogo-run/gonogo/internal/engine"
-	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Doctor examines a project for one service.
-type Doctor struct {
-	Supports job.Support
-	// InProjectNetwork means that its machines are the project's own, and Stages that gonogo keeps its runs' files in a bucket.
-	InProjectNetwork, Stages bool
-}
-
-// Examine is for engine.Kind.
-func (d Doctor) Examine(_ context.Context, accounts engine.Accounts) []engine.Need {
+// examine says what a project lacks for the service.
+func (s Service) examine(_ context.Context, accounts engine.Accounts) []engine.Need {
 	pulled, err := accounts.Project()
 	if err != nil {
 		return []engine.Need{unreachable(err)}
@@ -47,19 +39,19 @@ func (d Doctor) Examine(_ context.Context, accounts engine.Accounts) []engine.Ne
 		const grant = `gcloud projects add-iam-policy-binding %s --member="user:$(gcloud config get account)" --role=%s`
 		has("permissions", f.Permissions, without.Need(permission, "you lack it"+loss, fmt.Sprintf(grant, f.Project, role)))
 	}
-	apis, permission, role := rules.Entry(d.Supports)
+	apis, permission, role := rules.Entry(s.Supports)
 	for _, api := range apis {
 		hasAPI(api, engine.Missing, "")
 	}
 	hasAPI("logging.googleapis.com", engine.Limited, ", so the service's own logs are lost")
 	hasPermission(permission, role, engine.Missing, "")
 	hasPermission("logging.logEntries.list", "roles/logging.viewer", engine.Limited, ", so failures of the service cannot be diagnosed")
-	if d.InProjectNetwork {
+	if !s.OwnNetwork {
 		const loss = " on the project, so you need it on the job's service account"
 		hasPermission("iam.serviceAccounts.actAs", "roles/iam.serviceAccountUser", engine.Limited, loss)
 		needs = append(needs, network(f))
 	}
-	if d.Stages {
+	if !s.Supports.Pipelines { // whose own launcher stages its files
 		hasPermission("storage.buckets.create", "roles/storage.admin", engine.Limited, ", so a job file must name its staging")
 	}
 	return needs

@@ -3,6 +3,7 @@ package google
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,36 +24,28 @@ const (
 	defaultFailover = 10 * time.Minute
 )
 
-// Placer places jobs for one service. Its fields say how that differs from the others, and each may be left out.
-type Placer struct {
-	// Encode returns a job in the service's own format as its API takes it, and TimeLimit is the path there of the limit on one try.
-	Encode    func(request *source.Node) ([]byte, error)
-	TimeLimit string
-	// Markup multiplies Compute Engine's prices.
-	Markup float64
-	// Respell writes an accelerator as the service does, where that is not as Compute Engine does. choice is nil if nothing was planned.
-	Respell func(c *catalog.Catalog, p *engine.Placement, model *offering.Accelerator, choice *plan.Choice)
-	// Chooses reports whether the service finds a machine itself for a request that names no type, accelerator or architecture.
-	Chooses func(*offering.Request) bool
-	// Adjust has the last word on a job's placements.
-	Adjust func(*engine.JobSpec, *job.Job)
-}
-
-// Place gives a group's specs their project, their first placement and those that they may move to.
-func (s Placer) Place(specs []engine.JobSpec, checked engine.Checked) (engine.Site, error) {
+// place gives a group's specs their project, their first placement and those that they may move to.
+func (s Service) place(specs []engine.JobSpec, checked engine.Checked) (engine.Site, error) {
 	g, c := checked.Group, catalog.In(checked.Facts.Catalog)
 	project, err := checked.Project()
+	site := engine.Site{Name: "project " + project}
 	if err != nil {
-		return engine.Site{}, err
+		return site, err
 	}
 	for i, j := range g.Jobs {
-		if err := s.address(&specs[i], g, j, project); err != nil {
-			return engine.Site{}, err
+		cloud := specs[i].Job.Cloud
+		cloud.Project = project
+		if cloud.Staging == "" && !j.Template.Given() {
+			// A project of a domain is written example.com:name, and a bucket's name may not start with goog.
+			cloud.Staging = Storage + "gonogo-" + strings.NewReplacer(":", "-", ".", "-", "google", "g").Replace(project)
+			cloud.OwnBucket = true
+		}
+		if err := s.Work(&specs[i], g, j); err != nil {
+			return site, err
 		}
 	}
 	ranked, _, _ := checked.Result.Rank()
 	planned := shortlist(ranked, checked, specs[0].Job.Cloud)
-	site := engine.Site{Name: "project " + project}
 	for i, j := range g.Jobs {
 		spec := &specs[i]
 		if len(planned) > 0 {
@@ -61,7 +54,7 @@ func (s Placer) Place(specs []engine.JobSpec, checked engine.Checked) (engine.Si
 			return site, err
 		}
 		if s.Adjust != nil {
-			s.Adjust(spec, j)
+			s.Adjust(spec, g, j)
 		}
 		if spec.Placements[0].Region == "" {
 			return site, fmt.Errorf("the region of %s is not known; pass --region", j.Name)
@@ -73,30 +66,24 @@ func (s Placer) Place(specs []engine.JobSpec, checked engine.Checked) (engine.Si
 	return site, nil
 }
 
-// address gives a job its project and its staging folder, and replaces its work with the service's own request if it is one.
-func (s Placer) address(spec *engine.JobSpec, g *job.Group, j *job.Job, project string) (err error) {
-	cloud := spec.Job.Cloud
-	cloud.Project = project
-	if cloud.Staging == "" && !j.Template.Given() {
-		// A project of a domain is written example.com:name, and a bucket's name may not start with goog.
-		bucket := "gonogo-" + strings.NewReplacer(":", "-", ".", "-", "google", "g").Replace(project)
-		cloud.Staging = Storage + bucket
-		cloud.OwnBucket = true
+// SendsOwnRequests returns the Work of a service that runs a job in its own format as one task, with its retries and time limits.
+// encode returns the request as the API takes it, and timeLimit is the path there of the limit on one try.
+func SendsOwnRequests(encode func(*source.Node) ([]byte, error), timeLimit string) func(*engine.JobSpec, *job.Group, *job.Job) error {
+	return func(spec *engine.JobSpec, g *job.Group, j *job.Job) (err error) {
+		if g.IsPortable() {
+			return nil
+		}
+		rounds := (j.TaskCount() + j.Width() - 1) / j.Width()
+		*spec = engine.JobSpec{
+			Job:   engine.TaskSpec{Name: j.Name, Tasks: 1, Cloud: spec.Job.Cloud},
+			Slots: 1, Stall: spec.Stall, Turns: rounds * (1 + j.Retries.V),
+		}
+		for _, limit := range j.Native.Find(timeLimit) {
+			spec.OwnTimeout, _ = time.ParseDuration(limit.Text) // the service refuses one that is malformed
+		}
+		spec.Job.Cloud.Native, err = encode(j.Native)
+		return err
 	}
-	if g.IsPortable() || s.Encode == nil {
-		return nil
-	}
-	// The service runs its own request, with its retries and its time limits.
-	rounds := (j.TaskCount() + j.Width() - 1) / j.Width()
-	*spec = engine.JobSpec{
-		Job:   engine.TaskSpec{Name: j.Name, Tasks: 1, Cloud: cloud},
-		Slots: 1, Stall: spec.Stall, Turns: rounds * (1 + j.Retries.V),
-	}
-	for _, limit := range j.Native.Find(s.TimeLimit) {
-		spec.OwnTimeout, _ = time.ParseDuration(limit.Text) // the service refuses one that is malformed
-	}
-	cloud.Native, err = s.Encode(j.Native)
-	return err
 }
 
 // shortlist keeps the best of each region and set of accelerators, as a stock-out seldom spares the next size.
@@ -140,7 +127,7 @@ func mayMove(from *offering.Region, to plan.Placement) bool {
 }
 
 // takePlanned gives a job its part of each planned placement.
-func (s Placer) takePlanned(spec *engine.JobSpec, j *job.Job, c *catalog.Catalog, planned, ranked []plan.Placement) {
+func (s Service) takePlanned(spec *engine.JobSpec, j *job.Job, c *catalog.Catalog, planned, ranked []plan.Placement) {
 	isOneTask := spec.Job.Cloud.Native != nil
 	for _, placed := range planned {
 		p := s.part(c, placed, j, isOneTask)
@@ -160,7 +147,7 @@ func (s Placer) takePlanned(spec *engine.JobSpec, j *job.Job, c *catalog.Catalog
 }
 
 // part returns one job's part of a group's placement. isOneTask is for a request that counts as one task.
-func (s Placer) part(c *catalog.Catalog, placed plan.Placement, j *job.Job, isOneTask bool) engine.Placement {
+func (s Service) part(c *catalog.Catalog, placed plan.Placement, j *job.Job, isOneTask bool) engine.Placement {
 	var p engine.Placement
 	for _, choice := range placed.Choices {
 		if choice.Request.Job != j {
@@ -184,7 +171,7 @@ func (s Placer) part(c *catalog.Catalog, placed plan.Placement, j *job.Job, isOn
 	return p
 }
 
-func (s Placer) hardware(c *catalog.Catalog, choice plan.Choice) engine.Placement {
+func (s Service) hardware(c *catalog.Catalog, choice plan.Choice) engine.Placement {
 	r, m := choice.Request, choice.Machine
 	disk := offer.Disks(choice.Offering)[0]
 	if len(r.Disks) > 0 && r.Disks[0].Type.V == catalog.LocalSSD {
@@ -234,4 +221,96 @@ func machines(c *catalog.Catalog, p engine.Placement) string {
 		text += ", Spot"
 	}
 	return text
+}
+
+// takeAsWritten places a job for which the search found nothing: it names what the catalog lacks, or has a fault that is ignored.
+// The service gets the hardware as it is written, and decides. What cannot be written so is refused, and never left out.
+func (s Service) takeAsWritten(spec *engine.JobSpec, c *catalog.Catalog, r *offering.Request) error {
+	j := r.Job
+	spec.Placements = []engine.Placement{{Parallelism: j.Width(), Rate: j.Rate.V, OnDemandRate: j.Rate.V}}
+	p := &spec.Placements[0]
+	if !r.Group.IsPortable() {
+		// The request or the command is sent whole, and needs only an address.
+		p.Region, _ = whereTo(slices.Concat([]job.Value[string]{r.Group.Endpoint}, r.Named))
+		setNeeds(&spec.Job.Needs, r, 0)
+		return nil
+	}
+	if err := s.unwritable(r); err != nil {
+		return err
+	}
+	p.Region, p.Zones = whereTo(r.Named)
+	p.Machine, p.Mode = r.Machine.V, r.Purchase()
+	p.Nodes, p.TasksPerMachine = r.Pool.NodeCount(), j.Sharing()
+	if m := r.Type; m != nil {
+		p.Machine, p.VCPUs, p.MemoryGiB = m.Name, float64(m.VCPUs), m.MemoryGiB
+	}
+	if len(r.Disks) > 0 {
+		p.DiskGiB = r.Disks[0].GiB.V
+		if r.Disks[0].Type.Stated() {
+			p.DiskType = r.Disks[0].Type.V
+		}
+	}
+	s.acceleratorAsWritten(c, p, r)
+	setNeeds(&spec.Job.Needs, r, p.Count)
+	return nil
+}
+
+// unwritable says why a request cannot be sent without the catalog's help.
+func (s Service) unwritable(r *offering.Request) error {
+	refuse := func(at source.Span, why, remedy string) error {
+		return source.Errorf(at.Or(r.Span(), r.Job.At), "%s is not sent, as %s", r.Job.Name, why).WithRemedy(remedy)
+	}
+	serviceChooses := !r.Accelerator.Given() && !r.Arch.Given() && s.Chooses != nil && s.Chooses(r)
+	isUnknown := func(d job.Disk) bool { return d.Type.Origin == job.Unknown || d.GiB.Origin == job.Unknown }
+	switch {
+	case r.Elsewhere.Given():
+		return refuse(r.Elsewhere.At, "its machine is defined by "+r.Elsewhere.V, "launch it with its own tool")
+	case !r.Complete() || slices.ContainsFunc(r.Disks, isUnknown):
+		return refuse(r.Span(), "some of its hardware is left as a placeholder", "write the value")
+	case r.MaxHourly.Known():
+		return refuse(r.MaxHourly.At, "no machine for it is known to be that cheap", "raise max_hourly_cost, or leave it out")
+	case r.Model != nil && r.Model.TPU:
+		return refuse(r.Accelerator.At, "no slice of these TPUs was found for it", "`gonogo plan` says why")
+	case !r.Machine.Known() && !serviceChooses:
+		return refuse(r.Span(), "no machine type was found for what it asks", "name the machine type; `gonogo plan` says why none was found")
+	}
+	return nil
+}
+
+// acceleratorAsWritten uses the service's spelling of a model that the catalog has.
+func (s Service) acceleratorAsWritten(c *catalog.Catalog, p *engine.Placement, r *offering.Request) {
+	if r.Model == nil {
+		if r.Accelerator.Known() {
+			p.Accelerator, p.Count, p.Attached = r.Accelerator.V, math.Ceil(r.Count.Or(1)), true
+		}
+		return
+	}
+	p.Accelerator, p.Count = r.Model.Names[catalog.ComputeName], r.Number
+	if s.Respell != nil {
+		s.Respell(c, p, r.Model, nil)
+	}
+	p.Accelerator = cmp.Or(p.Accelerator, r.Accelerator.V, r.Model.Name)
+	if r.Type == nil || r.Type.Count != p.Count {
+		p.Count = max(math.Ceil(p.Count), 1)
+	}
+	p.Attached = r.Type == nil || r.Type.Accelerator != r.Model.Name || r.Type.Count != p.Count
+}
+
+// whereTo returns the first region that is named, and its zones unless all of it is allowed. It may be newer than the catalog.
+func whereTo(names []job.Value[string]) (region string, zones []string) {
+	location := regexp.MustCompile(`^([a-z]+-[a-z]+\d+)(-\w+)?$`)
+	isWhole := false
+	for _, name := range names {
+		parts := location.FindStringSubmatch(strings.ToLower(name.V))
+		if parts == nil || cmp.Or(region, parts[1]) != parts[1] {
+			continue
+		}
+		region = parts[1]
+		zones = append(zones, parts[0])
+		isWhole = isWhole || parts[2] == ""
+	}
+	if isWhole {
+		return region, nil
+	}
+	return region, zones
 }

@@ -8,12 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcptest"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
 	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
-	"github.com/gonogo-run/gonogo/internal/engine/staged"
 	"github.com/gonogo-run/gonogo/internal/engine/vertexai"
 )
 
@@ -21,14 +21,14 @@ const poll = 50 * time.Millisecond
 
 type platform struct {
 	name string
-	new  func(string, *gcpapi.Client, time.Duration) *staged.Engine
+	open func(string, *gcpapi.Client, time.Duration, *blob.Client) engine.Engine
 	// creates matches the call that creates a job.
 	creates string
 }
 
 var (
-	onBatch   = platform{"batch", gcpbatch.New, `POST .*/jobs\?`}
-	onVertex  = platform{"vertex", vertexai.New, `POST .*/customJobs$`}
+	onBatch   = platform{"batch", gcpbatch.Open, `POST .*/jobs\?`}
+	onVertex  = platform{"vertex", vertexai.Open, `POST .*/customJobs$`}
 	platforms = []platform{onBatch, onVertex}
 	fakeCloud = enginetest.Cloud{Project: gcptest.Project, Region: "us-central1", Staging: "gs://staging/runs"}
 )
@@ -43,7 +43,7 @@ func cloud(c enginetest.Cloud) *engine.Cloud {
 func (p platform) place(t *testing.T, google *gcpapi.Client, c enginetest.Cloud, poll time.Duration) enginetest.Place {
 	root := t.TempDir()
 	return enginetest.Place{
-		Connect: func() engine.Engine { return p.new(root, google, poll) },
+		Connect: func() engine.Engine { return p.open(root, google, poll, nil) },
 		Storage: c.Staging + "/" + rand.Text(),
 		Adapt: func(j *engine.TaskSpec) {
 			if j.Cloud == nil {

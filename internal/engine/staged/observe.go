@@ -22,7 +22,8 @@ func (e *Engine) look(ctx context.Context, places []place) error {
 	first := map[string]place{} // by resource
 	for _, p := range places {
 		if _, seen := first[p.resource]; !seen {
-			first[p.resource], resources = p, append(resources, p.resource)
+			first[p.resource] = p
+			resources = append(resources, p.resource)
 		}
 	}
 	statuses, err := e.platform.Look(ctx, resources)
@@ -71,7 +72,8 @@ func (e *Engine) Observe(ctx context.Context, handles []engine.Handle) ([]engine
 	for i, p := range all {
 		observations[i] = e.observation(p)
 		if u := e.units[p.resource]; observations[i].State.Ended() && !u.reported[p.index] {
-			u.reported[p.index], last[p.resource] = true, i
+			u.reported[p.index] = true
+			last[p.resource] = i
 		}
 	}
 	// A unit's last task ends only with the unit, so that nothing is left billing unseen.
@@ -217,7 +219,7 @@ func (u *unitState) tries(p place) (tries []engine.Span) {
 		return []engine.Span{{From: u.Started}}
 	}
 	// The service's tasks are the nodes of this one.
-	for task := range maps.Values(u.tasks) {
+	for _, task := range u.tasks {
 		tries = append(tries, task.Tries...)
 	}
 	return tries

@@ -25,9 +25,6 @@ import (
 
 // Platform is one service. A resource is the full name of one of its jobs.
 type Platform interface {
-	Traits(poll time.Duration) engine.Traits
-	// Host says how the launcher finds its way on the service's machines.
-	Host() Host
 	Request(u *Unit) (json.RawMessage, error)
 	// Create returns a *engine.Refusal only if it certainly created nothing.
 	Create(ctx context.Context, u *Unit) (resource string, err error)
@@ -85,6 +82,19 @@ type Unit struct {
 	expiry engine.Expiry
 }
 
+// Document returns the unit's labelled request: the user's own, or else the one that build makes.
+func (u *Unit) Document(build func() any) (engine.Document, error) {
+	var request any = u.Cloud.Native
+	if u.Cloud.Native == nil {
+		request = build()
+	}
+	d, err := engine.ReadDocument(request)
+	if err == nil {
+		d.Label(u.Labels)
+	}
+	return d, err
+}
+
 // Status is how one of the service's jobs stands.
 type Status struct {
 	engine.Observation
@@ -109,9 +119,10 @@ type Task struct {
 // Engine runs jobs on a platform. It is safe for concurrent use.
 type Engine struct {
 	platform Platform
+	traits   engine.Traits
+	host     Host
 	root     task.Root
 	storage  *blob.Client
-	poll     time.Duration
 
 	mu    sync.Mutex
 	marks map[string]*marks // by job folder
@@ -119,20 +130,20 @@ type Engine struct {
 	done  sync.Map // the URLs that this process has uploaded to
 }
 
-// New returns an engine that looks at the service, and whose tasks look at the bucket, once in each poll.
+// New returns an engine that looks at the service, and whose tasks look at the bucket, once in each Poll.
 // Outputs that come to this machine pass through a run's folder under root, which also keeps the files that they replace.
-func New(p Platform, root string, poll time.Duration) *Engine {
+func New(p Platform, root string, traits engine.Traits, host Host) *Engine {
 	return &Engine{
-		platform: p, root: task.Root(root), storage: p.Storage(), poll: poll,
+		platform: p, traits: traits, host: host, root: task.Root(root), storage: p.Storage(),
 		marks: map[string]*marks{}, units: map[string]*unitState{},
 	}
 }
 
 // Traits implements engine.Engine.
-func (e *Engine) Traits() engine.Traits { return e.platform.Traits(e.poll) }
+func (e *Engine) Traits() engine.Traits { return e.traits }
 
 // grace is how long a stopped task has to save its work.
-func (e *Engine) grace() time.Duration { return 2 * e.poll }
+func (e *Engine) grace() time.Duration { return 2 * e.traits.Poll }
 
 // Changes implements engine.Engine.
 func (*Engine) Changes() <-chan struct{} { return nil }

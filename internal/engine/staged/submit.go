@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
@@ -19,7 +23,7 @@ const spareStarts = 10
 
 // split makes one unit of a wave where the service takes it as an array, and else one of each attempt.
 func (e *Engine) split(j *engine.TaskSpec, attempts []engine.Attempt) (units []*Unit) {
-	if IsLaunched(j) && e.Traits().Array > 0 && j.Cloud.Placement.Nodes <= 1 && len(attempts) > 0 {
+	if IsLaunched(j) && e.traits.Array > 0 && j.Cloud.Placement.Nodes <= 1 && len(attempts) > 0 {
 		return []*Unit{e.unit(j, engine.UnitID(j.Run, j.Position, attempts[0].Wave), attempts, true)}
 	}
 	for _, a := range attempts {
@@ -57,9 +61,9 @@ func (e *Engine) unit(j *engine.TaskSpec, id string, attempts []engine.Attempt, 
 }
 
 func (e *Engine) addLauncher(u *Unit, isArray bool) {
-	j, host, first := u.TaskSpec, e.platform.Host(), u.attempts[0]
+	j, host, first := u.TaskSpec, e.host, u.attempts[0]
 	// The launcher keeps to the timeout itself, by whole seconds, and needs a little more to stop the task and say so.
-	u.Deadline, u.expiry = first.Limit(2*time.Second + 2*e.poll + e.grace())
+	u.Deadline, u.expiry = first.Limit(2*time.Second + 2*e.traits.Poll + e.grace())
 	u.Buckets = u.buckets()
 	for _, a := range u.attempts {
 		u.Restarts = max(u.Restarts, a.Retries+a.Restarts)
@@ -80,7 +84,7 @@ func (e *Engine) addLauncher(u *Unit, isArray bool) {
 	}
 	u.launcher = launcher.Launcher{
 		Job: j, Unit: u.ID, First: first, Env: u.Env, Locate: "_index=0 _rank=0 _hosts=127.0.0.1", Nodes: j.Cloud.Placement.Nodes,
-		Beat: e.poll, Grace: e.grace(), Transport: bucket,
+		Beat: e.traits.Poll, Grace: e.grace(), Transport: bucket,
 	}
 	if isArray {
 		u.launcher.Locate = host.Array
@@ -93,19 +97,21 @@ func (e *Engine) addLauncher(u *Unit, isArray bool) {
 // buckets returns those that the unit's tasks need mounted.
 func (u *Unit) buckets() []string {
 	buckets := map[string]bool{}
-	note := func(url string) {
-		if bucket, _ := blob.Split(url); job.IsURL(url) {
+	for _, f := range append(u.files(), engine.File{Path: u.Cloud.Staging}, engine.File{Path: u.LogFolder}) {
+		if bucket, _ := blob.Split(f.Path); job.IsURL(f.Path) {
 			buckets[bucket] = true
 		}
 	}
-	note(u.Cloud.Staging)
-	note(u.LogFolder)
-	for _, a := range append([]engine.Attempt{{Files: u.Files}}, u.attempts...) {
-		for _, f := range a.Files {
-			note(f.Path)
-		}
-	}
 	return slices.Sorted(maps.Keys(buckets))
+}
+
+// files returns those of the job and of each of the unit's attempts.
+func (u *Unit) files() []engine.File {
+	all := slices.Clone(u.Files)
+	for _, a := range u.attempts {
+		all = append(all, a.Files...)
+	}
+	return all
 }
 
 // shortens reports whether a unit's deadline comes before any that its native request has of its own.
@@ -159,7 +165,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engi
 		return nil, err
 	}
 	hasFiles := len(attempts) > 0 && len(j.Files)+len(attempts[0].Files) > 0
-	if !IsLaunched(j) && (hasFiles || len(j.Secrets) > 0 && e.platform.Host().ReadSecrets != nil) {
+	if !IsLaunched(j) && (hasFiles || len(j.Secrets) > 0 && e.host.ReadSecrets != nil) {
 		return nil, &engine.Refusal{Reason: "an image's own entry point cannot be given this job's inputs, outputs or secrets; write its command under run"}
 	}
 	secrets, err := j.LentSecrets()
@@ -195,4 +201,76 @@ func (e *Engine) once(what string, do func() error) error {
 		e.done.Store(what, true)
 	}
 	return err
+}
+
+// Cancel implements engine.Engine. A task is asked through the bucket, which gives it time to save and spares the rest of its array.
+// Once nothing else of a unit is wanted, the service is told too.
+func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engine.Stop) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	all := places(handles)
+	// A task that has started since the last look is owed its time to save too.
+	if slices.ContainsFunc(all, func(p place) bool {
+		u := e.state(p.resource)
+		return u.State == "" || !stop.AtOnce && u.stopAsked.IsZero() && e.progress(p) == nil
+	}) {
+		if err := e.look(ctx, all); err != nil {
+			return err
+		}
+	}
+	byUnit := map[string][]place{}
+	for _, p := range all {
+		if !e.units[p.resource].State.Ended() {
+			byUnit[p.resource] = append(byUnit[p.resource], p)
+		}
+	}
+	var errs []error
+	for _, stopping := range byUnit {
+		errs = append(errs, e.cancelUnit(ctx, stopping, stop))
+	}
+	return errors.Join(errs...)
+}
+
+func (e *Engine) cancelUnit(ctx context.Context, stopping []place, stop engine.Stop) (err error) {
+	first := stopping[0]
+	u := e.units[first.resource]
+	ask := func(name string) error {
+		url := first.folder + "/stop/" + name
+		return e.once(url, func() error { return e.storage.Put(ctx, url, strings.NewReader(launcher.Order(stop))) })
+	}
+	stopping = slices.DeleteFunc(stopping, func(p place) bool { return e.observation(p).State.Ended() })
+	if len(stopping) < e.unfinished(first) {
+		var all errgroup.Group
+		all.SetLimit(uploadsAtOnce)
+		for _, p := range stopping {
+			all.Go(func() error { return ask(p.attempt) })
+		}
+		return all.Wait()
+	}
+	if u.stopAsked.IsZero() {
+		u.stopAsked = time.Now()
+	}
+	if !stop.AtOnce && time.Since(u.stopAsked) < e.timeToStop(stopping) {
+		return ask(first.unit)
+	}
+	if !u.cancelled {
+		err = e.platform.Cancel(ctx, first.resource)
+		u.cancelled = err == nil
+	}
+	return err
+}
+
+// timeToStop is how long the launchers of some attempts have before their machines are taken away.
+// One that has answered may have large outputs to copy, and one that has not may be gone.
+func (e *Engine) timeToStop(stopping []place) (longest time.Duration) {
+	for _, p := range stopping {
+		switch t := e.progress(p); {
+		case t == nil || t.ended > 0:
+		case t.stopping:
+			return max(60*e.traits.Poll, time.Minute)
+		default:
+			longest = max(2*e.traits.Poll+e.grace(), 5*time.Second)
+		}
+	}
+	return longest
 }

@@ -13,18 +13,22 @@ import (
 
 	api "google.golang.org/api/aiplatform/v1"
 
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/staged"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// DefaultImage runs a job that names none, as Vertex AI has no machines without containers.
-const DefaultImage = "python:3.12"
+// defaultImage runs a job that names none, as Vertex AI has no machines without containers.
+const defaultImage = "python:3.12"
 
 func isTuning(u *staged.Unit) bool { return bytes.Contains(u.Cloud.Native, []byte(`"trialJobSpec":`)) }
 
 // Request implements staged.Platform. It makes no call, so a network has its project's id, where Create sends the number.
-func (Platform) Request(u *staged.Unit) (json.RawMessage, error) {
+func (platform) Request(u *staged.Unit) (json.RawMessage, error) {
 	return request(u, networkName(u.Cloud))
 }
 
@@ -37,24 +41,16 @@ func networkName(c *engine.Cloud) string {
 }
 
 func request(u *staged.Unit, network string) (json.RawMessage, error) {
-	var body any = u.Cloud.Native
-	if u.Cloud.Native == nil {
-		body = &api.GoogleCloudAiplatformV1CustomJob{JobSpec: jobSpec(u, network)}
-	}
-	d, err := engine.ReadDocument(body)
+	d, err := u.Document(func() any { return &customJob{JobSpec: jobSpec(u, network)} })
 	if err != nil {
 		return nil, err
 	}
 	d.Default("displayName", u.ID)
-	d.Label(u.Labels)
 	spec, deadline := "jobSpec", u.Deadline
 	if isTuning(u) {
 		// The timeout is each trial's.
-		var trials struct{ MaxTrialCount, ParallelTrialCount json.Number }
-		_ = json.Unmarshal(u.Cloud.Native, &trials) // a count that is missing is 1
-		all, _ := trials.MaxTrialCount.Float64()
-		atOnce, _ := trials.ParallelTrialCount.Float64()
-		spec, deadline = "trialJobSpec", deadline/time.Duration(math.Ceil(max(all, 1)/max(atOnce, 1)))
+		rounds := math.Ceil(max(d.Number("maxTrialCount"), 1) / max(d.Number("parallelTrialCount"), 1))
+		spec, deadline = "trialJobSpec", deadline/time.Duration(rounds)
 	}
 	if u.Cloud.Placement.Mode == job.FlexStart {
 		deadline = min(deadline, defaultRun)
@@ -67,7 +63,7 @@ func request(u *staged.Unit, network string) (json.RawMessage, error) {
 
 func jobSpec(u *staged.Unit, network string) *api.GoogleCloudAiplatformV1CustomJobSpec {
 	p := u.Cloud.Placement
-	container := &api.GoogleCloudAiplatformV1ContainerSpec{ImageUri: cmp.Or(u.Digests[u.Image], u.Image, DefaultImage)}
+	container := &api.GoogleCloudAiplatformV1ContainerSpec{ImageUri: cmp.Or(u.Digests[u.Image], u.Image, defaultImage)}
 	args := u.Args
 	if u.Launcher != "" {
 		container.Command, args = []string{"/bin/sh", "-c"}, []string{u.Launcher, "gonogo", u.Script}
@@ -110,4 +106,30 @@ func literal(text string) string {
 		}
 	}
 	return out.String()
+}
+
+// encode leaves out what only the service writes.
+func encode(request *source.Node) ([]byte, error) {
+	request = request.Without("name", "state", "error", "createTime", "startTime", "endTime", "updateTime")
+	if !request.Has("studySpec") {
+		return Schema().Encode(request, "CustomJob")
+	}
+	tuning := request.Without("jobSpec", "trials").With("trialJobSpec", request.Get("jobSpec"))
+	return Schema().Encode(tuning, "HyperparameterTuningJob")
+}
+
+// respell counts the older TPUs in cores, and names the topology of the newer ones.
+func respell(c *catalog.Catalog, p *engine.Placement, model *offering.Accelerator, choice *plan.Choice) {
+	p.Accelerator = model.Names[catalog.VertexName]
+	switch {
+	case choice == nil || !model.TPU:
+	case choice.Machine == catalog.CloudTPU:
+		p.Count *= c.CoresPerChip(model)
+	default:
+		for _, slice := range c.SlicesOf(model, int(choice.Request.Number)) {
+			if slice.Machine == choice.Machine.Name {
+				p.Topology = slice.Topology
+			}
+		}
+	}
 }

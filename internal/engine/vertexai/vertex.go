@@ -17,53 +17,78 @@ import (
 	api "google.golang.org/api/aiplatform/v1"
 	"google.golang.org/api/cloudresourcemanager/v3"
 
+	"github.com/gonogo-run/gonogo/internal/apischema"
+	"github.com/gonogo-run/gonogo/internal/blob"
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/google"
 	"github.com/gonogo-run/gonogo/internal/engine/staged"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
+// Name is the engine's.
+const Name job.Engine = "vertex"
+
+//go:embed schema.txt
+var schema string
+
+// Schema returns the fields of the API's requests.
+func Schema() apischema.Schema { return apischema.Schema{Types: schema} }
+
+// Kind returns Vertex AI.
+func Kind(client func() *gcpapi.Client) engine.Kind {
+	return google.Service{
+		Name: Name,
+		Supports: job.Support{
+			Title: "Vertex AI", Service: catalog.Vertex, Served: true, MultiNode: true,
+			Secrets: []string{job.SecretFromEnv, google.SecretVersion}, Schemes: []string{google.Storage},
+		},
+		NotHonoured: notHonoured,
+		Open:        Open,
+		OwnNetwork:  true,
+		Markup:      1.15, // as is reported; a budget errs on the safe side
+		Work:        google.SendsOwnRequests(encode, "jobSpec.scheduling.timeout"),
+		Respell:     respell,
+		Address:     address,
+		Collection:  "customJobs",
+		Owns:        func(collection, _ string) bool { return collection != "jobs" },
+	}.Kind(client)
+}
+
+func notHonoured(p *check.Pass, j *job.Job) {
+	google.NeedsLauncher(p, j, true)
+	if g := p.Group; j == g.Jobs[0] && (g.Subnetwork.Given() || !g.PublicIP.Or(true)) {
+		p.Warn(g.Subnetwork.At.Or(g.PublicIP.At), "Vertex AI's machines are in Google's own network, where subnetwork and public_ip have no effect").
+			WithRemedy("peer a network, and name it under network")
+	}
+}
+
 // defaultRun is how long a job may run that sets no timeout.
 const defaultRun = 7 * 24 * time.Hour
 
-// Platform is Vertex AI.
-type Platform struct{ *google.Service }
+// platform is Vertex AI.
+type platform struct{ *google.Platform }
 
-// New returns the engine, which touches nothing yet.
-func New(root string, client *gcpapi.Client, poll time.Duration) *staged.Engine {
-	service := &google.Service{Client: client, DefaultAccount: defaultAccount, Poll: poll}
-	return staged.New(Platform{service}, root, poll)
+// Open returns the engine, which touches nothing yet.
+func Open(root string, client *gcpapi.Client, poll time.Duration, _ *blob.Client) engine.Engine {
+	p := platform{&google.Platform{Client: client, DefaultAccount: "service-%s@gcp-sa-aiplatform-cc.iam.gserviceaccount.com", Poll: poll}}
+	return staged.New(p, root, google.Traits(poll, defaultRun), staged.Host{Mounts: "/gcs", Gang: findNodes, ReadSecrets: p.readSecrets})
 }
 
-func defaultAccount(projectNumber string) string {
-	return "service-" + projectNumber + "@gcp-sa-aiplatform-cc.iam.gserviceaccount.com"
-}
-
-// Traits implements staged.Platform.
-func (Platform) Traits(poll time.Duration) engine.Traits {
-	t := google.Traits(poll)
-	t.LongestRun = defaultRun
-	return t
-}
-
-// Host implements staged.Platform. CLUSTER_SPEC lists the pools' addresses in order, and ends with this node's pool and index.
-func (p Platform) Host() staged.Host {
-	return staged.Host{
-		Mounts: "/gcs",
-		Gang: `_index=0 _spec=$(printf %s "$CLUSTER_SPEC" | tr -d ' \n')
+// findNodes reads CLUSTER_SPEC, which lists the pools' addresses in order, and ends with this node's pool and index.
+const findNodes = `_index=0 _spec=$(printf %s "$CLUSTER_SPEC" | tr -d ' \n')
 _rank=$(printf %s "$_spec" | sed 's/.*"index":\([0-9]*\).*/\1/')
 case $_spec in *'"type":"workerpool0"'*) ;; *) _rank=$((_rank + 1)) ;; esac
-_hosts=$(printf %s "$_spec" | tr '"' '\n' | sed -n 's/^\([A-Za-z0-9._-][A-Za-z0-9._-]*\):[0-9][0-9]*$/\1/p')`,
-		ReadSecrets: p.readSecrets,
-	}
-}
+_hosts=$(printf %s "$_spec" | tr '"' '\n' | sed -n 's/^\([A-Za-z0-9._-][A-Za-z0-9._-]*\):[0-9][0-9]*$/\1/p')`
 
 //go:embed secrets.sh
 var secretsText string
 
-func (p Platform) readSecrets(j *engine.TaskSpec) string {
+func (p platform) readSecrets(j *engine.TaskSpec) string {
 	versions := google.SecretVersions(j)
 	if len(versions) == 0 {
 		return ""
@@ -76,14 +101,10 @@ func (p Platform) readSecrets(j *engine.TaskSpec) string {
 	return strings.Join(lines, "")
 }
 
-// host returns that of a region's API. The global one does not have its jobs.
-func host(region string) string { return region + "-aiplatform.googleapis.com" }
-
+// address returns that of a region's API. The global one does not have its jobs.
 func address(client *gcpapi.Client, region string) string {
-	return client.Endpoint("aiplatform", host(region)) + "v1/"
+	return client.Endpoint("aiplatform", region+"-aiplatform.googleapis.com") + "v1/"
 }
-
-func regionOf(resource string) string { return strings.Split(resource+"///", "/")[3] }
 
 // collection returns where a unit's job is kept.
 func collection(u *staged.Unit) string {
@@ -91,17 +112,21 @@ func collection(u *staged.Unit) string {
 	if isTuning(u) {
 		kind = "hyperparameterTuningJobs"
 	}
-	return "projects/" + u.Cloud.Project + "/locations/" + u.Cloud.Placement.Region + "/" + kind
+	return google.Location(u.Cloud.Project, u.Cloud.Placement.Region) + "/" + kind
 }
 
-// call takes a path from /v1 on. Custom jobs and tuning jobs have the same fields for all that is read here.
-func (p Platform) call(ctx context.Context, method, resource string, body []byte, reply any) error {
-	return p.Client.Call(ctx, method, address(p.Client, regionOf(resource))+resource, body, reply)
+// customJob also stands for a tuning job, which has the same fields for all that is read here.
+type customJob = api.GoogleCloudAiplatformV1CustomJob
+
+// call takes a path from /v1 on.
+func (p platform) call(ctx context.Context, method, resource string, body []byte, reply any) error {
+	region := strings.Split(resource+"///", "/")[3]
+	return p.Client.Call(ctx, method, address(p.Client, region)+resource, body, reply)
 }
 
 // Create implements staged.Platform. The service has no key against repeats, so this is never sent twice: Find goes by the unit's label.
-func (p Platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
-	var created api.GoogleCloudAiplatformV1CustomJob
+func (p platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
+	var created customJob
 	var body []byte
 	network, err := p.network(ctx, u.Cloud)
 	if err == nil {
@@ -117,7 +142,7 @@ func (p Platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
 }
 
 // network returns the job's under the only name that the service takes, which has its project's number.
-func (p Platform) network(ctx context.Context, c *engine.Cloud) (string, error) {
+func (p platform) network(ctx context.Context, c *engine.Cloud) (string, error) {
 	name := networkName(c)
 	project, rest, _ := strings.Cut(strings.TrimPrefix(name, "projects/"), "/")
 	if c.Native != nil || strings.Trim(project, "0123456789") == "" {
@@ -131,64 +156,65 @@ func (p Platform) network(ctx context.Context, c *engine.Cloud) (string, error) 
 	return found.Name + "/" + rest, nil
 }
 
-// Find implements staged.Platform.
-func (p Platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
-	query := url.Values{"filter": {fmt.Sprintf("labels.%s=%s", engine.UnitLabel, u.ID)}}
+// list returns the jobs of a collection that pass a filter.
+func (p platform) list(ctx context.Context, collection, filter string) (jobs []*customJob, err error) {
+	query := url.Values{"filter": {filter}, "pageSize": {"100"}}
 	for {
 		var page struct {
-			CustomJobs, HyperparameterTuningJobs []api.GoogleCloudAiplatformV1CustomJob
+			CustomJobs, HyperparameterTuningJobs []*customJob
 			NextPageToken                        string
 		}
-		if err := p.call(ctx, http.MethodGet, collection(u)+"?"+query.Encode(), nil, &page); err != nil {
-			return "", err
+		err := p.call(ctx, http.MethodGet, collection+"?"+query.Encode(), nil, &page)
+		jobs = slices.Concat(jobs, page.CustomJobs, page.HyperparameterTuningJobs)
+		if err != nil || page.NextPageToken == "" {
+			return jobs, err
 		}
-		if found := slices.Concat(page.CustomJobs, page.HyperparameterTuningJobs); len(found) > 0 {
-			return collection(u) + "/" + path.Base(found[0].Name), nil
-		}
-		if query.Set("pageToken", page.NextPageToken); page.NextPageToken == "" {
-			return "", nil
-		}
+		query.Set("pageToken", page.NextPageToken)
 	}
 }
 
+// Find implements staged.Platform.
+func (p platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
+	found, err := p.list(ctx, collection(u), "labels."+engine.UnitLabel+"="+u.ID)
+	if len(found) == 0 {
+		return "", err
+	}
+	return collection(u) + "/" + path.Base(found[0].Name), nil
+}
+
 // Look implements staged.Platform. Many jobs are read with one listing of their run's live ones, and only the others by themselves.
-func (p Platform) Look(ctx context.Context, resources []string) ([]staged.Status, error) {
+func (p platform) Look(ctx context.Context, resources []string) ([]staged.Status, error) {
 	const many = 4
+	const unfinished = `state!="JOB_STATE_SUCCEEDED" AND state!="JOB_STATE_FAILED"`
 	statuses := make([]staged.Status, len(resources))
-	listed := map[string]*api.GoogleCloudAiplatformV1CustomJob{}
-	asked := false
+	var listed map[string]*customJob // by id
 	for i, resource := range resources {
-		job := listed[path.Base(resource)]
+		id := path.Base(resource)
+		job := listed[id]
 		if job == nil {
-			job = &api.GoogleCloudAiplatformV1CustomJob{}
+			job = &customJob{}
 			if err := p.call(ctx, http.MethodGet, resource, nil, job); gcpapi.Status(err) == http.StatusNotFound {
 				job.State = "JOB_STATE_CANCELLED" // it was deleted
 			} else if err != nil {
 				return nil, err
 			}
 		}
-		if statuses[i] = status(path.Base(resource), job); asked || len(resources)-i < many || job.Labels[engine.RunLabel] == "" {
-			continue
-		}
-		asked = true
-		const unfinished = `state!="JOB_STATE_SUCCEEDED" AND state!="JOB_STATE_FAILED"`
-		filter := fmt.Sprintf("labels.%s=%s AND "+unfinished, engine.RunLabel, job.Labels[engine.RunLabel])
-		jobs := gcpapi.Open(p.Client, api.NewService, "aiplatform", host(regionOf(resource))).Projects.Locations.CustomJobs
-		err := jobs.List(path.Dir(path.Dir(resource))).Filter(filter).PageSize(100).
-			Pages(ctx, func(page *api.GoogleCloudAiplatformV1ListCustomJobsResponse) error {
-				for _, job := range page.CustomJobs {
-					listed[path.Base(job.Name)] = job
-				}
-				return nil
-			})
-		if err != nil {
-			return nil, err
+		statuses[i] = status(id, job)
+		if run := job.Labels[engine.RunLabel]; listed == nil && len(resources)-i >= many && run != "" {
+			live, err := p.list(ctx, path.Dir(resource), "labels."+engine.RunLabel+"="+run+" AND "+unfinished)
+			if err != nil {
+				return nil, err
+			}
+			listed = map[string]*customJob{}
+			for _, job := range live {
+				listed[path.Base(job.Name)] = job
+			}
 		}
 	}
 	return statuses, nil
 }
 
-func status(id string, job *api.GoogleCloudAiplatformV1CustomJob) staged.Status {
+func status(id string, job *customJob) staged.Status {
 	s := staged.Status{
 		LogFilter: fmt.Sprintf(`resource.type="ml_job" resource.labels.job_id=%q`, id),
 		PastDeadline: func(reason string) bool {
@@ -196,7 +222,8 @@ func status(id string, job *api.GoogleCloudAiplatformV1CustomJob) staged.Status 
 			return strings.Contains(strings.ToLower(reason), "timeout") && !strings.Contains(reason, "non-zero status")
 		},
 	}
-	if s.State, s.Started = engine.Queued, google.Time(job.StartTime); job.Error != nil {
+	s.State, s.Started = engine.Queued, google.Time(job.StartTime)
+	if job.Error != nil {
 		s.Reason = job.Error.Message
 	}
 	switch strings.TrimPrefix(job.State, "JOB_STATE_") {
@@ -206,7 +233,8 @@ func status(id string, job *api.GoogleCloudAiplatformV1CustomJob) staged.Status 
 		s.State, s.Reason = engine.Failed, cmp.Or(s.Reason, "Vertex AI ended it as "+job.State)
 	case "CANCELLED":
 		// The service's own timeout is a cancellation too.
-		if s.State = engine.Cancelled; s.PastDeadline(s.Reason) {
+		s.State = engine.Cancelled
+		if s.PastDeadline(s.Reason) {
 			s.State = engine.Failed
 		}
 	case "QUEUED":
@@ -224,9 +252,9 @@ func status(id string, job *api.GoogleCloudAiplatformV1CustomJob) staged.Status 
 }
 
 // Tasks implements staged.Platform. There are no arrays.
-func (Platform) Tasks(context.Context, string, bool) (map[int]staged.Task, error) { return nil, nil }
+func (platform) Tasks(context.Context, string, bool) (map[int]staged.Task, error) { return nil, nil }
 
 // Cancel implements staged.Platform.
-func (p Platform) Cancel(ctx context.Context, resource string) error {
+func (p platform) Cancel(ctx context.Context, resource string) error {
 	return google.UnlessEnded(p.call(gcpapi.Repeatable(ctx), http.MethodPost, resource+":cancel", []byte("{}"), &struct{}{}))
 }

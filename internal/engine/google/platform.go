@@ -17,11 +17,11 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Service is the part of a staged.Platform that Batch and Vertex AI have in common.
-type Service struct {
+// Platform is the part of a staged.Platform that Batch and Vertex AI have in common.
+type Platform struct {
 	Client *gcpapi.Client
-	// DefaultAccount returns whom a job runs as if it names nobody.
-	DefaultAccount func(projectNumber string) string
+	// DefaultAccount is whom a job runs as if it names nobody, with %s for the project's number.
+	DefaultAccount string
 	// Poll is the least time between two reads of a job's log.
 	Poll time.Duration
 
@@ -30,20 +30,20 @@ type Service struct {
 }
 
 // Storage implements staged.Platform.
-func (s *Service) Storage() *blob.Client { return s.Client.Blobs() }
+func (p *Platform) Storage() *blob.Client { return p.Client.Blobs() }
 
 // Prepare implements staged.Platform.
-func (s *Service) Prepare(ctx context.Context, j *engine.TaskSpec) error {
+func (p *Platform) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 	if j.Image != "" && j.Cloud.Native == nil {
 		// Whether an image exists is for the check to say. One that cannot be read from here may be readable for the job.
-		if image, err := s.Client.Image(ctx, j.Image); err == nil && image.Exists {
+		if image, err := p.Client.Image(ctx, j.Image); err == nil && image.Exists {
 			j.Digests = map[string]string{j.Image: image.Pinned}
 		}
 	}
 	if !staged.IsLaunched(j) {
 		return nil
 	}
-	return EnsureStaging(ctx, s.Client, j)
+	return EnsureStaging(ctx, p.Client, j)
 }
 
 // EnsureStaging creates a job's staging bucket if that is gonogo's own, and missing.
@@ -56,29 +56,29 @@ func EnsureStaging(ctx context.Context, client *gcpapi.Client, j *engine.TaskSpe
 }
 
 // LendSecrets implements staged.Platform.
-func (s *Service) LendSecrets(ctx context.Context, j *engine.TaskSpec, values map[string]string) error {
+func (p *Platform) LendSecrets(ctx context.Context, j *engine.TaskSpec, values map[string]string) error {
 	reader := func(projectNumber string) string {
-		return cmp.Or(j.Cloud.ServiceAccount, s.DefaultAccount(projectNumber))
+		return cmp.Or(j.Cloud.ServiceAccount, fmt.Sprintf(p.DefaultAccount, projectNumber))
 	}
 	for variable, value := range values {
 		id := secretID(j, variable)
-		if _, isLent := s.lent.Load(id); isLent {
+		if _, isLent := p.lent.Load(id); isLent {
 			continue
 		}
-		if err := s.Client.LendSecret(ctx, j.Cloud.Project, id, value, reader); err != nil {
+		if err := p.Client.LendSecret(ctx, j.Cloud.Project, id, value, reader); err != nil {
 			return AsRefusal(err)
 		}
-		s.lent.Store(id, true)
+		p.lent.Store(id, true)
 	}
 	return nil
 }
 
 // DeleteSecrets implements staged.Platform.
-func (s *Service) DeleteSecrets(ctx context.Context, j *engine.TaskSpec) (err error) {
+func (p *Platform) DeleteSecrets(ctx context.Context, j *engine.TaskSpec) (err error) {
 	for variable, reference := range j.Secrets {
 		if id := secretID(j, variable); strings.HasPrefix(reference, job.SecretFromEnv) && !j.Cloud.SecretsInRequest {
-			s.lent.Delete(id)
-			err = errors.Join(err, s.Client.DeleteSecret(ctx, j.Cloud.Project, id))
+			p.lent.Delete(id)
+			err = errors.Join(err, p.Client.DeleteSecret(ctx, j.Cloud.Project, id))
 		}
 	}
 	return err
@@ -106,19 +106,16 @@ func secretID(j *engine.TaskSpec, variable string) string {
 }
 
 // Log implements staged.Platform.
-func (s *Service) Log(ctx context.Context, resource string, status staged.Status, offset int64) (log engine.Log, err error) {
+func (p *Platform) Log(ctx context.Context, resource string, status staged.Status, offset int64) (log engine.Log, err error) {
 	project := strings.Split(resource, "/")[1]
-	stream, isOpen := s.streams.Load(resource)
-	if !isOpen {
-		stream, _ = s.streams.LoadOrStore(resource, s.Client.Stream(project, status.LogFilter, s.Poll))
-	}
+	stream, _ := p.streams.LoadOrStore(resource, p.Client.Stream(project, status.LogFilter, p.Poll))
 	log.ReadCloser, log.Size, err = stream.(*gcpapi.Stream).From(ctx, offset, status.State.Ended())
 	return log, err
 }
 
 // Traits returns what Google's services have in common.
-func Traits(poll time.Duration) engine.Traits {
-	return engine.Traits{Poll: poll, Patience: 180 * poll, Backoff: 3 * poll, StopDelay: 6 * poll}
+func Traits(poll, longestRun time.Duration) engine.Traits {
+	return engine.Traits{Poll: poll, Patience: 180 * poll, Backoff: 3 * poll, StopDelay: 6 * poll, LongestRun: longestRun}
 }
 
 // AsRefusal makes a refusal of an error of Google's that waiting will not change, and returns any other as it is.
