@@ -126,7 +126,7 @@ func (s *supervisor) submit(ctx context.Context, j *jobState, allowed bool) erro
 func (s *supervisor) unsent(ctx context.Context, j *jobState, wave []*attempt) (unsent []*attempt, err error) {
 	handles := make([]engine.Handle, len(wave))
 	if !wave[0].fresh {
-		if handles, err = s.Engine.Find(ctx, &j.Job, s.describe(j, wave)); err != nil {
+		if handles, err = s.Engine.Find(ctx, &j.Job, s.describe(j, wave, s.Now())); err != nil {
 			return nil, err
 		}
 	}
@@ -143,16 +143,16 @@ func (s *supervisor) unsent(ctx context.Context, j *jobState, wave []*attempt) (
 	return unsent, nil
 }
 
-func (s *supervisor) describe(j *jobState, attempts []*attempt) []engine.Attempt {
+func (r *run) describe(j *jobState, attempts []*attempt, now time.Time) []engine.Attempt {
 	all := make([]engine.Attempt, len(attempts))
-	deadline := s.deadline(j, s.Now())
+	deadline := r.deadline(j, now)
 	for i, a := range attempts {
-		next := s.tables[a.Key.Job].Attempt(a.Key)
+		next := j.rows.Attempt(a.Key)
 		next.Wave, next.Index, next.Devices = a.Wave, a.Index, a.Devices
 		next.Timeout, next.Deadline = j.Timeout, deadline
 		next.OnDemand = j.isOnDemand(a.Key)
-		next.Leased = s.isLeased(j) || j.Rate > 0 && s.traits.Capacity != nil // a budget may yet be set
-		if j.retriesItself(s.traits) {
+		next.Leased = r.isLeased(j) || j.Rate > 0 && r.traits.Capacity != nil // a budget may yet be set
+		if j.retriesItself(r.traits) {
 			next.Retries = max(j.Retries-int(j.tasks[a.Key.Task].failures), 0)
 			next.Restarts = maxTransient
 		}
@@ -187,7 +187,7 @@ func (s *supervisor) send(ctx context.Context, j *jobState, unsent []*attempt) e
 	for _, a := range unsent {
 		a.fresh, a.followed = false, true
 	}
-	created, err := s.Engine.Submit(ctx, &j.Job, s.describe(j, unsent))
+	created, err := s.Engine.Submit(ctx, &j.Job, s.describe(j, unsent, s.Now()))
 	for i, handle := range created {
 		s.adopt(unsent[i], handle)
 	}

@@ -23,33 +23,36 @@ func (s *supervisor) observe(ctx context.Context) error {
 		return nil
 	}
 	observations, err := s.Engine.Observe(ctx, handles)
+	collector, collects := s.Engine.(engine.Collector)
+	lost := 0
 	for i, o := range observations {
-		if s.mayBeShuttingDown(attempts[i], o) {
+		a := attempts[i]
+		if s.mayBeShuttingDown(a, o) {
 			continue
 		}
-		collectErr := s.collect(ctx, attempts[i], &o)
-		if collectErr == nil {
-			s.take(ctx, attempts[i], o)
+		// A task has succeeded only when its outputs are where they belong.
+		if j := s.jobs[a.Key.Job]; collects && o.State == engine.Succeeded {
+			replaced, collectErr := collector.Collect(ctx, &j.Job, j.rows.Attempt(a.Key))
+			if collectErr != nil {
+				err = errors.Join(err, collectErr)
+				continue
+			}
+			o.Kept = append(o.Kept, replaced...)
 		}
-		err = errors.Join(err, collectErr)
+		s.take(ctx, a, o)
+		if a.StopCause == ledger.Lost {
+			lost++
+		}
 	}
-	s.reportLosses()
-	return err
-}
-
-// collect comes before an end is taken on: a task has succeeded only when its outputs are where they belong.
-func (s *supervisor) collect(ctx context.Context, a *attempt, o *engine.Observation) error {
-	collector, ok := s.Engine.(engine.Collector)
-	if !ok || o.State != engine.Succeeded {
-		return nil
+	if lost > 0 && s.Stop.State == "" {
+		s.addEvent(ledger.NoteEvent, "a restart of the machine, or a kill, ended %s along with the supervisor; running again, without using a retry",
+			prose.Count(lost, "task"))
 	}
-	replaced, err := collector.Collect(ctx, &s.jobs[a.Key.Job].Job, s.tables[a.Key.Job].Attempt(a.Key))
-	o.Kept = append(o.Kept, replaced...)
 	return err
 }
 
 func (s *supervisor) take(ctx context.Context, a *attempt, o engine.Observation) {
-	if wasLost(a, o) {
+	if o.Killed && o.State.Ended() && !a.followed && a.StopCause == "" {
 		o = s.lose(a, o)
 	}
 	j := s.jobs[a.Key.Job]
@@ -60,6 +63,12 @@ func (s *supervisor) take(ctx context.Context, a *attempt, o engine.Observation)
 	}
 	if o.State != engine.Queued && !o.Started.IsZero() && a.State == ledger.Queued {
 		j.wait = machineWait{}
+	}
+	// The retries are left to an engine that has them. Its log does not show where one try ended, so nothing in that is certain.
+	restarted := o.Restarts > a.Restarts
+	if restarted {
+		a.Restarts = o.Restarts
+		s.changed(a)
 	}
 	switch {
 	case o.State.Ended():
@@ -75,28 +84,18 @@ func (s *supervisor) take(ctx context.Context, a *attempt, o engine.Observation)
 		a.ran = max(o.Ended.Sub(o.Started), 0)
 		j.wait.since = cmp.Or(j.wait.since, s.stepAt)
 		s.noteWaiting(j, o.Reason)
-		s.takeRestarts(a, o)
 	case state == ledger.Running && a.State != state:
 		a.State, a.Started = state, cmp.Or(o.Started, s.stepAt)
 		j.waiting = ""
 		s.noteActivity(j, a)
 		s.changed(a)
-	case o.Restarts > a.Restarts:
+	case restarted:
 		a.Started = cmp.Or(o.Started, a.Started)
-		s.takeRestarts(a, o)
 	case j.stuck == "" && a.counters != nil && a.counters.Work == 0 && a.flatFor() >= startPatience:
 		// A service may start its workers again for ever, and bill them, as Dataflow does.
 		if d := s.diagnose(ctx, j, a); d.IsFinal() || d.Action == explain.GiveUp && a.flatFor() >= StallWarning {
 			j.stuck = fmt.Sprintf("%s did nothing for %s: %s", prose.Count(a.counters.Workers, "worker"), prose.Duration(a.flatFor()), d.Summary)
 		}
-	}
-}
-
-// takeRestarts leaves the retries to an engine that has them. Its log does not show where one try ended, so nothing in that is certain.
-func (s *supervisor) takeRestarts(a *attempt, o engine.Observation) {
-	if o.Restarts > a.Restarts {
-		a.Restarts = o.Restarts
-		s.changed(a)
 	}
 }
 
@@ -110,23 +109,20 @@ func (s *supervisor) noteWaiting(j *jobState, reason string) {
 	}
 	j.lastWaiting = reason
 	s.addEvent(ledger.NoteEvent, "%s waits: %s", j.Job.Name, j.waiting)
-	if d, err := s.Diagnoser.Diagnose(&j.Job, reason, strings.NewReader("")); err == nil && lacksMachines(d) {
+	if d := s.diagnoseReason(j, reason); lacksMachines(d) {
 		j.wait.cause = d.Cause
 	}
 }
 
+// finish takes on the end of an active attempt, and queues its task if that is tried again at once. Follow it with sweep.
 func (s *supervisor) finish(ctx context.Context, a *attempt, o engine.Observation) {
 	j := s.jobs[a.Key.Job]
 	if a.Handle != "" && a.Key.Task < chartedTasks {
 		s.readOutput(ctx, j, a, true)
 	}
 	a.State, a.ExitCode, a.Reason = ledger.State(o.State), o.ExitCode, o.Reason
-	a.Started, a.Ended = o.Started, o.Ended
-	if o.Started.IsZero() {
-		a.Started = o.Ended
-	}
+	a.Started, a.Ended = cmp.Or(o.Started, o.Ended), o.Ended
 	a.CostUSD = a.cost(a.Ended)
-	a.Restarts = max(a.Restarts, o.Restarts)
 	if o.Retried && j.retriesItself(s.traits) {
 		a.Outlook = ledger.Retried
 	}
@@ -152,8 +148,13 @@ func (s *supervisor) finish(ctx context.Context, a *attempt, o engine.Observatio
 		j.unreported = append(j.unreported, a.AttemptRecord)
 	}
 	delayed := len(j.delayed)
-	if again := s.end(&a.AttemptRecord); a.State == ledger.Failed {
-		s.reportFailure(j, a, summary, again, len(j.delayed) > delayed)
+	s.count(&a.AttemptRecord)
+	again, isDelayed := !j.tasks[a.Key.Task].settled, len(j.delayed) > delayed
+	if again && !isDelayed {
+		j.queue = append(j.queue, int32(a.Key.Task))
+	}
+	if a.State == ledger.Failed {
+		s.reportFailure(j, a, summary, again, isDelayed)
 	}
 }
 
@@ -166,12 +167,8 @@ func (s *supervisor) mayBeShuttingDown(a *attempt, o engine.Observation) bool {
 	return o.Killed && o.State.Ended() && a.followed && a.StopCause == "" && since < shutdownSpread
 }
 
-// wasLost reports whether an attempt was killed while no supervisor ran either. That is the machine's doing, and not the task's.
-func wasLost(a *attempt, o engine.Observation) bool {
-	return o.Killed && o.State.Ended() && !a.followed && a.StopCause == ""
-}
-
-// lose turns the end of a lost attempt into a stop, which uses no retry. It is charged for as long as it is known to have run.
+// lose takes an attempt that was killed while no supervisor ran either. That is the machine's doing and not the task's,
+// so it counts as a stop, which uses no retry. It is charged for as long as it is known to have run.
 func (s *supervisor) lose(a *attempt, o engine.Observation) engine.Observation {
 	a.StopCause = ledger.Lost
 	o.State, o.ExitCode = engine.Cancelled, nil
@@ -179,16 +176,7 @@ func (s *supervisor) lose(a *attempt, o engine.Observation) engine.Observation {
 	if a.State == ledger.Running && o.Ended.Before(s.chargedUntil) {
 		o.Ended = s.chargedUntil
 	}
-	s.lost++
 	return o
-}
-
-func (s *supervisor) reportLosses() {
-	if s.lost > 0 && s.Stop.State == "" {
-		s.addEvent(ledger.NoteEvent, "a restart of the machine, or a kill, ended %s along with the supervisor; running again, without using a retry",
-			prose.Count(s.lost, "task"))
-	}
-	s.lost = 0
 }
 
 // whenItCost returns the time at which the attempts that were last seen running had brought the run to a recorded cost.
@@ -204,4 +192,102 @@ func (r *run) whenItCost(usd float64, now time.Time) time.Time {
 	}
 	hours := max(r.spend(now).usd-usd, 0) / hourly
 	return now.Add(-time.Duration(hours * float64(time.Hour)))
+}
+
+const (
+	// diagnosedBytes is how much of a log's end is read for a diagnosis, so that a huge one does not hold up the run.
+	diagnosedBytes = 8 << 20
+	// maxFailureEvents keeps a run in which everything fails from filling the ledger and the screen.
+	maxFailureEvents = 200
+)
+
+// classifyFailure diagnoses a failed attempt, and returns what that adds to its reason.
+func (s *supervisor) classifyFailure(ctx context.Context, j *jobState, a *attempt, ran bool) (summary string) {
+	a.Reason = s.Diagnoser.Redact(&j.Job, a.Reason)
+	d, blameless := s.platformFault(j, a, ran)
+	if !blameless {
+		d = s.diagnose(ctx, j, a)
+	}
+	a.Signature = d.Signature
+	switch {
+	case a.Outlook == ledger.Final:
+	case lacksMachines(d) && d.Line == 0 && s.excuseShortage(j, a, d):
+	case j.Job.Independent && a.Handle != "":
+	case blameless:
+		a.Outlook = ledger.Transient
+	case d.IsFinal() && (d.Cause == explain.Input || d.Cause == explain.Disk || d.Cause == explain.Limit):
+		a.Outlook = ledger.Final
+	case d.IsFinal():
+		a.Outlook = ledger.Shared
+	}
+	isGuess := d.Confidence == explain.Possible && d.Line > 0
+	restatesReason := d.Confidence == explain.Certain && d.Line == 0
+	if d.Cause == explain.Unknown || isGuess || restatesReason {
+		return ""
+	}
+	return " (" + d.Summary + ")"
+}
+
+// platformFault reports whether the engine itself names a fault that earns a free retry. The task's log has no say in that.
+// Once a task has run, a second run repeats its side effects, so only the loss of its machine counts.
+func (s *supervisor) platformFault(j *jobState, a *attempt, ran bool) (explain.Diagnosis, bool) {
+	if !ran {
+		d := s.diagnoseReason(j, a.Reason)
+		return d, d.IsTransient()
+	}
+	ownWords, _, _ := strings.Cut(a.Reason, "\n") // a service may go on to quote the task
+	d := s.diagnoseReason(j, ownWords)
+	return d, d.IsTransient() && (d.Cause == explain.Preempted || d.Cause == explain.Capacity)
+}
+
+// diagnose gives the answer that `gonogo explain` gives. A log that cannot be read leaves the engine's reason to go by.
+func (s *supervisor) diagnose(ctx context.Context, j *jobState, a *attempt) explain.Diagnosis {
+	if a.Handle != "" {
+		if log, err := engine.Tail(ctx, s.Engine, a.Handle, diagnosedBytes); err == nil {
+			defer log.Close()
+			if d, err := s.Diagnoser.Diagnose(&j.Job, a.Reason, log); err == nil {
+				return d
+			}
+		}
+	}
+	return s.diagnoseReason(j, a.Reason)
+}
+
+// diagnoseReason remembers its last answer, as every attempt of a refused array has the same reason.
+func (s *supervisor) diagnoseReason(j *jobState, reason string) explain.Diagnosis {
+	if s.lastReason != reason || s.lastDiagnosis.Cause == "" {
+		s.lastReason = reason
+		s.lastDiagnosis, _ = s.Diagnoser.Diagnose(&j.Job, reason, strings.NewReader("")) // a string cannot fail to be read
+	}
+	return s.lastDiagnosis
+}
+
+func (s *supervisor) reportFailure(j *jobState, a *attempt, summary string, again, isDelayed bool) {
+	name, next := j.Job.Name, ""
+	if len(j.tasks) > 1 {
+		name = fmt.Sprintf("%s task %d", name, a.Key.Task)
+	}
+	switch {
+	case s.Stop.State != "":
+	case isDelayed:
+		next = "; retrying after a pause, without using a retry"
+	case again:
+		next = "; retrying"
+	case (a.Outlook == ledger.Final || a.Outlook == ledger.Shared) && j.Retries > 0:
+		next = "; a retry cannot help"
+	}
+	// An array that was refused has one reason for all its tasks.
+	if a.Handle == "" && j.arrays && a.Reason == j.lastRefusal && a.Index > 0 {
+		return
+	}
+	j.lastRefusal = a.Reason
+	if a.Handle == "" && j.arrays {
+		name = j.Job.Name
+	}
+	s.failures++
+	if s.failures < maxFailureEvents {
+		s.addEvent(ledger.FailureEvent, "%s failed: %s%s%s", name, a.Reason, summary, next)
+	} else if s.failures == maxFailureEvents {
+		s.addEvent(ledger.FailureEvent, "more tasks fail, and are only counted from here on")
+	}
 }

@@ -42,27 +42,13 @@ type report struct {
 	fraction float64
 }
 
-func (a *attempt) watched() *output {
-	if a.output == nil {
-		a.output = &output{}
-	}
-	return a.output
-}
-
-func (a *attempt) fraction() float64 {
-	if a.output == nil {
-		return 0
-	}
-	return a.output.last.fraction
-}
-
 // left returns the seconds that an attempt's reports say it still needs, or -1.
 // The pace between two reports leaves out the start-up, and whatever a checkpoint had done already.
 func (a *attempt) left(now time.Time) float64 {
-	if a.fraction() == 0 {
+	from, to := a.output.first, a.output.last
+	if to.fraction == 0 {
 		return -1
 	}
-	from, to := a.output.first, a.output.last
 	if to.fraction <= from.fraction || !to.at.After(from.at) {
 		from = report{at: a.Started}
 		if a.Key.Attempt > 1 || !to.at.After(from.at) {
@@ -78,7 +64,7 @@ func (a *attempt) left(now time.Time) float64 {
 func (s *supervisor) noteActivity(j *jobState, a *attempt) {
 	j.lastActive = s.Now()
 	j.warnedOfStall = j.warnedOfStall && a.flatFor() >= StallWarning
-	a.watched().lastActive = j.lastActive
+	a.output.lastActive = j.lastActive
 }
 
 // discountSuspension keeps a stall from counting the time for which this machine's processes could not run.
@@ -98,7 +84,7 @@ func (s *supervisor) discountSuspension(now time.Time) {
 	for _, j := range s.jobs {
 		discount(&j.lastActive)
 		for _, a := range j.active {
-			discount(&a.watched().lastActive)
+			discount(&a.output.lastActive)
 		}
 	}
 }
@@ -123,7 +109,7 @@ func (a *attempt) flatFor() time.Duration {
 }
 
 func (s *supervisor) report(j *jobState, a *attempt, fraction float64) {
-	o := a.watched()
+	o := &a.output
 	if fraction == o.last.fraction && !o.last.at.IsZero() {
 		return
 	}
@@ -155,7 +141,7 @@ func (s *supervisor) follow(ctx context.Context) {
 
 // readOutput takes a log that cannot be read for a quiet one; Observe reports an engine that is out of reach.
 func (s *supervisor) readOutput(ctx context.Context, j *jobState, a *attempt, ended bool) {
-	o := a.watched()
+	o := &a.output
 	log, err := s.Engine.Logs(ctx, a.Handle, o.offset)
 	if err == nil && log.Size-o.offset > followedBytes {
 		_ = log.Close()
@@ -221,7 +207,7 @@ func finite(text string) (float64, bool) {
 
 func (s *supervisor) readMetrics(a *attempt, pairs string) {
 	const longestName = 40
-	o := a.watched()
+	o := &a.output
 	if o.samples == nil {
 		o.samples = map[string]int{}
 	}
@@ -251,9 +237,6 @@ func slot(n int) int {
 	return n >> shift << shift
 }
 
-// remembered bounds the lines that seenLines keeps.
-const remembered = 4096
-
 var (
 	// A measure is a count or a rate of faults, as in "error=0.21" or "0 failed", and no fault itself.
 	measure = lazyregexp.New(`(?i)\d (failed|failures|errors|warnings|retries)\b($|[,;)]| *[^ a-z])|` +
@@ -268,7 +251,7 @@ var (
 type seenLines struct{ lines map[uint64]bool }
 
 func (n *seenLines) isNew(line []byte) bool {
-	const enough = 300
+	const enough, remembered = 300, 4096 // bytes of a line, and lines
 	line = line[:min(len(line), enough)]
 	sum := fnv.New64a()
 	if complaint().Match(line) && complaint().Match(measure().ReplaceAll(line, nil)) {

@@ -27,6 +27,9 @@ type run struct {
 
 type jobState struct {
 	engine.JobSpec
+	rows     Tasks
+	recorded ledger.JobProgress // as the ledger has it
+
 	arrays  bool // a wave is one array, in which the engine keeps to the slots
 	tasks   []task
 	queue   []int32 // tasks that wait for an attempt, in order
@@ -93,7 +96,7 @@ type attempt struct {
 	followed bool
 	dirty    bool // it has changed since it was recorded
 	counters *engine.Counters
-	output   *output
+	output   output
 	ran      time.Duration // in earlier tries, while it waits for the engine to start it again
 	workedAt float64       // the workers' seconds when the counters last moved
 }
@@ -107,6 +110,15 @@ func newRun(stored ledger.Run, specs []engine.JobSpec, traits engine.Traits) *ru
 		r.jobs = append(r.jobs, &jobState{JobSpec: spec, arrays: spec.Job.ArraySize(traits) > 0, tasks: make([]task, spec.Job.Tasks)})
 	}
 	return r
+}
+
+func (r *run) readTables() (err error) {
+	for _, j := range r.jobs {
+		if j.rows, err = ReadTasks(j.JobSpec); err != nil {
+			break
+		}
+	}
+	return err
 }
 
 // replay takes on an attempt from the ledger, in the order of recording. After the last, call fillQueues.
@@ -183,35 +195,27 @@ func (j *jobState) isOnDemand(key engine.Key) bool {
 	return j.SpotAttempts > 0 && key.Attempt > j.SpotAttempts
 }
 
-// end takes on the end of an active attempt, and reports whether its task will be tried again. Follow it with sweep.
-func (r *run) end(a *ledger.AttemptRecord) (again bool) {
-	j := r.jobs[a.Key.Job]
-	delayed := len(j.delayed)
-	r.count(a)
-	again = !j.tasks[a.Key.Task].settled
-	if again && len(j.delayed) == delayed {
-		j.queue = append(j.queue, int32(a.Key.Task))
-	}
-	return again
-}
-
-// sweep drops the attempts that have ended, and queues the tasks whose delay is over.
+// sweep drops the attempts that have ended and the tasks that were cancelled, and queues the tasks whose delay is over.
 func (r *run) sweep(now time.Time) {
 	for _, j := range r.jobs {
 		j.active = slices.DeleteFunc(j.active, func(a *attempt) bool { return !a.State.Live() })
-		if running := j.running(); j.arrays && running < len(j.active) {
+		running := j.running()
+		if j.arrays && running < len(j.active) {
 			j.width = max(j.width, running)
 		}
-		if j.running() > 0 {
+		if running > 0 {
 			j.wait = machineWait{} // a task that waits for its siblings does not wait for stock
 		}
 		j.delayed = slices.DeleteFunc(j.delayed, func(d delay) bool {
-			if !d.until.After(now) {
+			isOver := !d.until.After(now)
+			if isOver {
 				j.queue = append(j.queue, d.task)
 			}
-			return !d.until.After(now)
+			return isOver || j.tasks[d.task].cancelled
 		})
-		j.dropCancelled()
+		if j.hasCancelled {
+			j.queue = slices.DeleteFunc(j.queue, func(task int32) bool { return j.tasks[task].cancelled })
+		}
 	}
 	r.markSkipped()
 }
@@ -309,7 +313,7 @@ func (j *jobState) progress(traits engine.Traits, end ledger.State) ledger.JobPr
 	done := float64(j.succeeded + j.failed)
 	for a := range j.runningAttempts {
 		p.Running++
-		done += a.fraction()
+		done += a.output.last.fraction
 	}
 	p.Fraction = done / float64(p.Total)
 	if p.Running < len(j.active) {

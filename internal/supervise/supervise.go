@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/blob"
@@ -49,15 +48,6 @@ type Deps struct {
 	Environment, GPUs []string
 }
 
-func (w Deps) engineTraits() engine.Traits {
-	traits := w.Engine.Traits()
-	if traits.Capacity != nil && w.GPUs != nil {
-		traits.Capacity = new(*traits.Capacity)
-		traits.Capacity.GPUs = w.GPUs
-	}
-	return traits
-}
-
 // Diagnoser reads what a job's attempts say, without repeating the job's secrets.
 type Diagnoser interface {
 	Diagnose(job *engine.TaskSpec, reason string, log io.Reader) (explain.Diagnosis, error)
@@ -67,14 +57,11 @@ type Diagnoser interface {
 type supervisor struct {
 	Deps
 	*run
-	tables []Tasks
 
 	update   ledger.Update // what the next record will hold
 	dirty    []*attempt
-	recorded []ledger.JobProgress
 	warned   map[string]bool
 	failures int
-	lost     int // attempts of which nobody has been told yet
 	// chargedUntil is how far the last supervisor had counted the cost of its running attempts.
 	chargedUntil time.Time
 
@@ -126,14 +113,13 @@ func load(ctx context.Context, w Deps, id string) (*supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i := range specs {
-		specs[i].Job.Environment = w.Environment
+	traits := w.Engine.Traits()
+	if traits.Capacity != nil && w.GPUs != nil {
+		traits.Capacity = new(*traits.Capacity)
+		traits.Capacity.GPUs = w.GPUs
 	}
-	s := &supervisor{Deps: w, run: newRun(stored, specs, w.engineTraits()), recorded: stored.Jobs, warned: map[string]bool{}}
+	s := &supervisor{Deps: w, run: newRun(stored, specs, traits), warned: map[string]bool{}}
 	s.resetUpdate()
-	if err := s.readTables(); err != nil {
-		return nil, err
-	}
 	verb := "started"
 	err = w.Store.Attempts(ctx, id, 0, func(a ledger.AttemptRecord) error {
 		verb = "resumed"
@@ -142,7 +128,9 @@ func load(ctx context.Context, w Deps, id string) (*supervisor, error) {
 	})
 	s.fillQueues()
 	s.chargedUntil = s.whenItCost(stored.CostUSD, w.Now())
-	for _, j := range s.jobs {
+	for i, j := range s.jobs {
+		j.Job.Environment = w.Environment
+		j.recorded = stored.Jobs[i]
 		j.lastActive = w.Now()
 		for _, a := range j.active {
 			s.noteActivity(j, a)
@@ -151,18 +139,7 @@ func load(ctx context.Context, w Deps, id string) (*supervisor, error) {
 	if s.Stop.State == "" {
 		s.addEvent(ledger.StartEvent, "run %s %s", id, verb)
 	}
-	return s, err
-}
-
-func (s *supervisor) readTables() error {
-	for _, j := range s.jobs {
-		tasks, err := ReadTasks(j.JobSpec)
-		if err != nil {
-			return err
-		}
-		s.tables = append(s.tables, tasks)
-	}
-	return nil
+	return s, cmp.Or(err, s.readTables())
 }
 
 // step goes round once. An engine's error is worth another try.
@@ -170,7 +147,7 @@ func (s *supervisor) readTables() error {
 func (s *supervisor) step(ctx context.Context) (ended bool, engineErr, err error) {
 	steady := context.WithoutCancel(ctx)
 	orders, err := s.Store.Orders(steady, s.id)
-	if err = errors.Join(err, s.readCancellations(steady)); err != nil {
+	if err := errors.Join(err, s.readCancellations(steady)); err != nil {
 		return false, nil, err
 	}
 	wasStopping := s.Stop.State != ""
@@ -221,11 +198,8 @@ func (s *supervisor) step(ctx context.Context) (ended bool, engineErr, err error
 // measureLag counts from when a step was due. A remote engine has its own StopDelay, and a suspended process no lag to learn from.
 func (s *supervisor) measureLag() {
 	const longest = 2 * time.Second
-	if s.traits.Capacity == nil || s.dueAt.IsZero() {
-		return
-	}
 	now := s.Now()
-	if lag := max(now.Sub(s.dueAt), now.Sub(s.stepAt)); lag < longest {
+	if lag := max(now.Sub(s.dueAt), now.Sub(s.stepAt)); s.traits.Capacity != nil && !s.dueAt.IsZero() && lag < longest {
 		s.noteLag(lag)
 	}
 }
@@ -263,15 +237,16 @@ func (s *supervisor) record(ctx context.Context, end ledger.Outcome) error {
 	u.SupervisorPID = os.Getpid()
 	for i, j := range s.jobs {
 		p := j.progress(s.traits, end.State)
-		if p.State != s.recorded[i].State && !p.State.Live() && len(s.jobs) > 1 {
+		if p.State != j.recorded.State && !p.State.Live() && len(s.jobs) > 1 {
 			s.addEvent(ledger.JobEvent, "job %s %s", p.Name, p.State)
 		}
-		if p != s.recorded[i] {
-			u.Jobs[i], s.recorded[i] = p, p
+		if p != j.recorded {
+			u.Jobs[i], j.recorded = p, p
 		}
-	}
-	if slices.ContainsFunc(s.recorded, func(j ledger.JobProgress) bool { return j.State == ledger.Running }) || s.isBetweenJobs() {
-		u.State = ledger.Running
+		// A run on one machine does not show as queued for the instant in which its next job starts.
+		if p.State == ledger.Running || j.everStarted && s.traits.Capacity != nil {
+			u.State = ledger.Running
+		}
 	}
 	if end.State != "" {
 		u.Outcome, u.Ended, u.SupervisorPID = end, now, 0
@@ -296,7 +271,73 @@ func (s *supervisor) resetUpdate() {
 	s.dirty = nil
 }
 
-// isBetweenJobs keeps a run on one machine from showing as queued for the instant in which its next job starts.
-func (r *run) isBetweenJobs() bool {
-	return r.traits.Capacity != nil && slices.ContainsFunc(r.jobs, func(j *jobState) bool { return j.everStarted })
+// Inspection is how a run that nobody supervises stands now.
+type Inspection struct {
+	Jobs    []ledger.JobProgress
+	CostUSD float64
+	// States has the present state of each attempt that the ledger holds to be live.
+	States map[engine.Key]ledger.State
+}
+
+// Inspect asks a run's engine what a new supervisor would find, or returns nil if the run has ended. It changes nothing.
+func Inspect(ctx context.Context, w Deps, id string) (*Inspection, error) {
+	s, err := load(ctx, w, id)
+	if s == nil || err != nil {
+		return nil, err
+	}
+	orders, err := s.Store.Orders(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	s.Stop = orders.Stop
+	s.stepAt = s.Now()
+	for _, j := range s.jobs {
+		// This finds the attempts whose supervisor went before it could record the engine's answer, and sends nothing.
+		if err := s.submit(ctx, j, false); err != nil {
+			return nil, err
+		}
+	}
+	attempts, handles := s.pick(func(*attempt) bool { return true })
+	observations, err := engine.Inspect(ctx, s.Engine, handles)
+	if err != nil {
+		return nil, err
+	}
+	inspection := &Inspection{States: map[engine.Key]ledger.State{}}
+	for i, o := range observations {
+		s.take(ctx, attempts[i], o)
+		inspection.States[attempts[i].Key] = attempts[i].State
+	}
+	s.follow(ctx)
+	s.sweep(s.stepAt)
+	for _, j := range s.jobs {
+		progress := j.progress(s.traits, "")
+		if progress.State.Live() && progress.Running == 0 {
+			progress.State = ledger.Queued
+		}
+		inspection.Jobs = append(inspection.Jobs, progress)
+	}
+	inspection.CostUSD = s.spend(s.Now()).usd
+	return inspection, nil
+}
+
+// FirstAttempts returns the first wave of each job of a new run, as a supervisor would describe it to the engine.
+func FirstAttempts(stored ledger.Run, specs []engine.JobSpec, traits engine.Traits) ([][]engine.Attempt, error) {
+	r := newRun(stored, specs, traits)
+	if err := r.readTables(); err != nil {
+		return nil, err
+	}
+	r.fillQueues()
+	waves := make([][]engine.Attempt, len(specs))
+	for position, j := range r.jobs {
+		wave := make([]*attempt, max(j.free(traits), 1)) // a job that a pilot holds back shows its first task
+		for index := range wave {
+			key := engine.Key{Run: stored.ID, Job: position, Attempt: 1}
+			if index < len(j.queue) {
+				key.Task = int(j.queue[index])
+			}
+			wave[index] = &attempt{AttemptRecord: ledger.AttemptRecord{Key: key, Wave: 1, Index: index}}
+		}
+		waves[position] = r.describe(j, wave, time.Now())
+	}
+	return waves, nil
 }

@@ -87,7 +87,7 @@ func (s *supervisor) warnOfIdleWorkers(j *jobState, now time.Time) {
 		switch {
 		case a.counters != nil && a.counters.Workers > 0:
 			paid, busy = paid+a.counters.Workers, busy+a.counters.Busy
-		case now.Sub(a.watched().lastActive) < StallWarning:
+		case now.Sub(a.output.lastActive) < StallWarning:
 			paid, busy = paid+1, busy+1
 		default:
 			paid++
