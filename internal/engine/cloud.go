@@ -2,10 +2,15 @@ package engine
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
 
 // Cloud is where on a cloud a job runs, and as whom. What only one service takes is in that engine's Settings.
@@ -30,29 +35,6 @@ type Cloud struct {
 	Adopted string `json:"adopted,omitempty"`
 	// Snapshot names the archive of the workdir, once Prepare has made it.
 	Snapshot string `json:"snapshot,omitempty"`
-}
-
-// SecretMark stands for the value of a secret in a request that is stored or shown.
-func SecretMark(name string) string { return "[secret " + name + "]" }
-
-// escaped returns a text as it stands between the quotes of a request.
-func escaped(text string) []byte {
-	quoted, _ := json.Marshal(text) // every string has an encoding
-	return quoted[1 : len(quoted)-1]
-}
-
-// WithSecretsInRequest returns the job to send, which must not be stored: a copy with this process's values in its own request.
-func (j *TaskSpec) WithSecretsInRequest() (*TaskSpec, error) {
-	if !j.Cloud.SecretsInRequest || j.Cloud.Native == nil {
-		return j, nil
-	}
-	values, err := j.LentSecrets()
-	whole, cloud := *j, *j.Cloud
-	for name, value := range values {
-		cloud.Native = bytes.ReplaceAll(cloud.Native, escaped(SecretMark(name)), escaped(value))
-	}
-	whole.Cloud, whole.Secrets = &cloud, nil
-	return &whole, err
 }
 
 // Placement is the machines of one job.
@@ -85,22 +67,94 @@ const (
 	UnitLabel = "gonogo-unit"
 )
 
-// Collector is an engine whose tasks leave their outputs in a bucket.
-type Collector interface {
-	// Collect brings a succeeded attempt's local outputs here, and returns where it keeps the files that they replaced.
-	// It may be repeated, and then returns the same.
-	Collect(ctx context.Context, job *TaskSpec, attempt Attempt) ([]Kept, error)
+// UnitID names one of a run's jobs in a service or a cluster, in at most 63 lower-case letters, digits and dashes, with a letter first.
+// A run's id ends in its random part, which is kept.
+func UnitID(run string, numbers ...int) string {
+	const most = 40
+	id := notInID().ReplaceAllString(strings.ToLower(run), "-")
+	if len(id) > most {
+		id = id[:most/2] + id[len(id)-most/2:]
+	}
+	if id == "" || id[0] < 'a' {
+		id = "r" + id
+	}
+	for _, n := range numbers {
+		id += fmt.Sprint("-", n)
+	}
+	return id
 }
 
-// Releaser is an engine that sets things up for a job besides its attempts.
-type Releaser interface {
-	// Release removes what a job needed only while its run was live, and returns what the run keeps in storage.
-	Release(ctx context.Context, job *TaskSpec) (Storage, error)
+var notInID = lazyregexp.New(`[^a-z0-9]`)
+
+// Document is a request as JSON, of which only the fields that are touched are understood. So no other is lost.
+type Document map[string]any
+
+// ReadDocument takes a typed request, or one that is JSON already.
+func ReadDocument(request any) (d Document, err error) {
+	text, err := json.Marshal(request)
+	if err != nil {
+		return nil, err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return d, decoder.Decode(&d)
 }
 
-// Storage is what a run has left in a bucket.
-type Storage struct {
-	URL     string `json:"url"`
-	Objects int    `json:"objects"`
-	Bytes   int64  `json:"bytes"`
+// In returns the object at a path, and makes it if it is not there. A key that ends in [] stands for the first item of a list.
+func (d Document) In(path string) Document {
+	for key := range strings.SplitSeq(path, ".") {
+		name, isList := strings.CutSuffix(key, "[]")
+		found := d[name]
+		if list, _ := found.([]any); isList && len(list) > 0 {
+			found = list[0]
+		}
+		next, ok := found.(map[string]any)
+		if !ok {
+			next = map[string]any{}
+			if isList {
+				d[name] = []any{next}
+			} else {
+				d[name] = next
+			}
+		}
+		d = next
+	}
+	return d
+}
+
+// Default sets a field that is not set.
+func (d Document) Default(key string, value any) {
+	if _, set := d[key]; !set {
+		d[key] = value
+	}
+}
+
+// Number returns a field that is a number, in quotes or not. One that is not set is 0.
+func (d Document) Number(key string) float64 {
+	n, _ := strconv.ParseFloat(fmt.Sprint(d[key]), 64)
+	return n
+}
+
+// Label adds labels.
+func (d Document) Label(labels map[string]string) {
+	for key, value := range labels {
+		d.In("labels")[key] = value
+	}
+}
+
+// Shorten lowers a field that is a duration to a limit, unless that is zero.
+func (d Document) Shorten(key string, limit time.Duration) {
+	text, _ := d[key].(string)
+	if own, err := time.ParseDuration(text); limit > 0 && (err != nil || own > limit) {
+		d[key] = fmt.Sprintf("%.0fs", math.Max(math.Floor(limit.Seconds()), 1))
+	}
+}
+
+// JSON leaves a script's <, > and & as they are.
+func (d Document) JSON() (json.RawMessage, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(d)
+	return text.Bytes(), err
 }

@@ -31,17 +31,6 @@ type Clusters interface {
 // Target says which of an engine's clusters is meant. What is "" is this machine's choice.
 type Target struct{ Context, Namespace string }
 
-// DryRunner is an engine whose cluster has a dry run of its own.
-type DryRunner interface {
-	// DryRun returns a *Refusal if Submit would get one, or if the tasks would be refused after it. It creates nothing.
-	DryRun(ctx context.Context, job *TaskSpec, attempts []Attempt) error
-}
-
-// Full is an error that proves that nothing was created, and that only other jobs are in the way. Submit again later.
-type Full struct{ Reason string }
-
-func (f *Full) Error() string { return f.Reason }
-
 // ClusterNeeds returns those of any cluster around an engine's own. showNodes is the command that says why nodes are down.
 func ClusterNeeds(c *cluster.Info, showNodes string, own []Need) []Need {
 	needs := []Need{Ready.Need("cluster", strings.TrimSpace(c.Name+" "+c.Version), "")}

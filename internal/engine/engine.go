@@ -9,6 +9,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"slices"
 	"time"
 )
 
@@ -51,6 +52,39 @@ type Engine interface {
 
 	// Changes signals that Observe may have news. It is only a hint, and may be nil.
 	Changes() <-chan struct{}
+}
+
+// DryRunner is an engine whose cluster has a dry run of its own.
+type DryRunner interface {
+	// DryRun returns a *Refusal if Submit would get one, or if the tasks would be refused after it. It creates nothing.
+	DryRun(ctx context.Context, job *TaskSpec, attempts []Attempt) error
+}
+
+// Collector is an engine whose tasks leave their outputs in a bucket.
+type Collector interface {
+	// Collect brings a succeeded attempt's local outputs here, and returns where it keeps the files that they replaced.
+	// It may be repeated, and then returns the same.
+	Collect(ctx context.Context, job *TaskSpec, attempt Attempt) ([]Kept, error)
+}
+
+// Releaser is an engine that sets things up for a job besides its attempts.
+type Releaser interface {
+	// Release removes what a job needed only while its run was live, and returns what the run keeps in storage.
+	Release(ctx context.Context, job *TaskSpec) (Storage, error)
+}
+
+// Storage is what a run has left in a bucket.
+type Storage struct {
+	URL     string `json:"url"`
+	Objects int    `json:"objects"`
+	Bytes   int64  `json:"bytes"`
+}
+
+// Locator is an engine whose runs may have their shared and checkpoint folders elsewhere than in the folder that it was opened on.
+type Locator interface {
+	// RunFolder returns the path or the URL that holds shared and POSITION/checkpoints, or "" for a run that has neither.
+	// It returns an error where only Fetch can reach them.
+	RunFolder(job *TaskSpec) (string, error)
 }
 
 // Inspector is an engine whose Observe also tidies up after attempts.
@@ -179,6 +213,11 @@ type Refusal struct{ Reason string }
 
 func (r *Refusal) Error() string { return r.Reason }
 
+// Full is an error that proves that nothing was created, and that only other jobs are in the way. Submit again later.
+type Full struct{ Reason string }
+
+func (f *Full) Error() string { return f.Reason }
+
 // Tail returns the end of an attempt's output.
 func Tail(ctx context.Context, e Engine, handle Handle, bytes int64) (Log, error) {
 	log, err := e.Logs(ctx, handle, 0)
@@ -187,4 +226,44 @@ func Tail(ctx context.Context, e Engine, handle Handle, bytes int64) (Log, error
 	}
 	_ = log.Close() // it was only read for its size
 	return e.Logs(ctx, handle, log.Size-bytes)
+}
+
+// Kept is a folder of files that would otherwise have been lost. It stays until the user removes it, and is never empty.
+//
+// Each file keeps its name, and its path within a folder output, so that it can be found by that. The usual layout is
+// LOCATION/VARIABLE/NAME, where outputs that go to one folder may lie together under the variable of the first.
+type Kept struct {
+	Kind KeptKind `json:"kind"`
+	// Location is an absolute path on the supervisor's machine, or a URL. It holds the files of one attempt only.
+	Location string `json:"location"`
+}
+
+// KeptKind is why files were kept.
+type KeptKind string
+
+// The kinds.
+const (
+	// Unpublished files are what an attempt that failed or was stopped had written to its outputs.
+	Unpublished KeptKind = "unpublished"
+	// Replaced files are the last versions of those that an attempt's outputs took the place of.
+	Replaced KeptKind = "replaced"
+)
+
+// Span is when one try of an attempt ran, or one of its nodes.
+type Span struct{ From, To time.Time }
+
+// Join makes one span of several, which is as long as the time that they cover and ends with the last.
+// That is how an Observation leaves out the waits between two tries.
+func Join(spans []Span) (all Span) {
+	var length time.Duration
+	for _, s := range slices.SortedFunc(slices.Values(spans), func(a, b Span) int { return a.From.Compare(b.From) }) {
+		if s.From.Before(all.To) {
+			s.From = all.To
+		}
+		if !s.To.Before(s.From) {
+			length += s.To.Sub(s.From)
+			all.To = s.To
+		}
+	}
+	return Span{all.To.Add(-length), all.To}
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -52,7 +51,7 @@ type JobSpec struct {
 	Owner Owner `json:"-"`
 }
 
-// Owner is a program that launches jobs through gonogo, and has its own way with their tasks. It may also be a supervise.Observer.
+// Owner is a program that launches jobs through gonogo, and has its own way with their tasks. It may also be a supervise.StepObserver.
 type Owner interface {
 	// Attempt returns what a task has beyond its job. The table is nil for a job without one.
 	Attempt(key Key, table *job.Table) Attempt
@@ -142,25 +141,4 @@ func LimitCompanions(specs []JobSpec) {
 			specs[i].Limit = time.Duration(min(seconds, 1e9)) * time.Second
 		}
 	}
-}
-
-// HideSecrets keeps the variables that any job's secrets come from out of what every task inherits.
-func HideSecrets(specs []JobSpec) {
-	hidden := SecretVariables(specs)
-	for i := range specs {
-		specs[i].Job.Hidden = hidden
-	}
-}
-
-// SecretVariables returns the launcher's variables that a run's secrets come from.
-func SecretVariables(specs []JobSpec) (names []string) {
-	for _, spec := range specs {
-		for _, reference := range spec.Job.Secrets {
-			if variable, ok := strings.CutPrefix(reference, job.SecretFromEnv); ok {
-				names = append(names, variable)
-			}
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
 }

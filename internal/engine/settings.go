@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/job"
 )
 
 // Settings names a part of a TaskSpec that only one adapter reads, and gives its type there. The core stores it whole.
@@ -66,3 +68,6 @@ func (j *TaskSpec) UnmarshalJSON(text []byte) error {
 	}
 	return json.Unmarshal(text, (*plainTaskSpec)(j))
 }
+
+// Dialect is stored with a job whose tasks expect a format's own variables, for that format to know it by.
+const Dialect Settings[job.Format] = "dialect"

@@ -28,13 +28,6 @@ func (k Key) String() string { return fmt.Sprintf("%s/%d/%d.%d", k.Run, k.Job, k
 
 // TaskSpec is what all of a job's tasks have in common. The ledger stores it as JSON.
 type TaskSpec struct {
-	Run      string `json:"-"`
-	Position int    `json:"-"` // among the run's jobs
-	// Environment is what tasks on this machine or a Slurm node inherit, in place of this process's own if it is set.
-	Environment []string `json:"-"`
-	// SecretValues stand in for variables that the secrets refer to, where the request itself had the value. They are never stored.
-	SecretValues map[string]string `json:"-"`
-
 	Name string `json:"name"`
 	// Step is the work of a task, unless it has several Steps.
 	Step
@@ -46,22 +39,36 @@ type TaskSpec struct {
 	// Hidden are the launcher's variables that hold the run's secrets. A task gets only its own, under its own names.
 	Hidden []string `json:"hidden,omitempty"`
 	Files  []File   `json:"files,omitempty"`
-	Needs  Needs    `json:"needs,omitzero"`
+	Conventions
+
+	// The engine sets these, as it places and prepares the job.
+	Needs Needs  `json:"needs,omitzero"`
+	Cloud *Cloud `json:"cloud,omitempty"`
 	// Array is the most tasks that go into one array, in place of the engine's own limit. Zero sends each alone.
 	Array *int `json:"array,omitempty"`
-	// FormatEnv is the variables that the job's format gives its tasks beside ours. A value may hold {task}, {tasks},
-	// {retry} (from 0), {name}, {run}, {job} (its position), {gpus}, {nodes} and {hosts} (one on each line).
-	FormatEnv map[string]string `json:"format_env,omitempty"`
-	// HideWorkdir keeps the workdir out of the job's containers.
-	HideWorkdir bool `json:"hide_workdir,omitempty"`
-	// Digests pins each image, by the name that the job gives it. Prepare sets them.
+	// Digests pins each image, by the name that the job gives it.
 	Digests map[string]string `json:"digests,omitempty"`
-	Cloud   *Cloud            `json:"cloud,omitempty"`
 	// Runtime is the program for containers, on this machine or a Slurm node.
 	Runtime string `json:"runtime,omitempty"`
 
 	settings map[string]json.RawMessage // by the name of their Settings
 
+	// These are known only to the process that holds the spec.
+	Run      string `json:"-"`
+	Position int    `json:"-"` // among the run's jobs
+	// Environment is what tasks on this machine or a Slurm node inherit, in place of this process's own if it is set.
+	Environment []string `json:"-"`
+	// SecretValues stand in for variables that the secrets refer to, where the request itself had the value.
+	SecretValues map[string]string `json:"-"`
+}
+
+// Conventions are what a format's tasks expect that those of a job file do not. Only the format sets them.
+type Conventions struct {
+	// FormatEnv is the variables that they get beside ours. A value may hold {task}, {tasks},
+	// {retry} (from 0), {name}, {run}, {job} (its position), {gpus}, {nodes} and {hosts} (one on each line).
+	FormatEnv map[string]string `json:"format_env,omitempty"`
+	// HideWorkdir keeps the workdir out of the job's containers.
+	HideWorkdir bool `json:"hide_workdir,omitempty"`
 	// UserScript is what the user wrote, where Script is a wrapper around it.
 	UserScript string `json:"-"`
 	// CleanEnv means that such a wrapper keeps the launcher's variables from that script.
@@ -258,39 +265,24 @@ func (j *TaskSpec) NodeVariables(hosts []string) map[string]string {
 	return variables
 }
 
-// LentSecrets returns the values of the secrets that come from this process's environment, by the task's names for them.
-func (j *TaskSpec) LentSecrets() (map[string]string, error) {
-	values := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(j.Secrets)) {
-		variable, fromEnv := strings.CutPrefix(j.Secrets[name], job.SecretFromEnv)
-		if value, isSet := j.LookupEnv(variable); fromEnv && !isSet {
-			return nil, &Refusal{Reason: fmt.Sprintf("the secret %s of %s comes from $%s, which is not set", name, j.Name, variable)}
-		} else if fromEnv {
-			values[name] = value
-		}
+// Limit returns how long a service may let an attempt run, or zero, and what it means if that stops it. slack is added to a timeout.
+func (a Attempt) Limit(slack time.Duration) (time.Duration, Expiry) {
+	switch {
+	case a.Timeout > 0 && (a.Deadline == 0 || a.Timeout+slack < a.Deadline):
+		return a.Timeout + slack, TimedOut
+	case a.Leased && a.Deadline > 0:
+		return a.Deadline, LeaseEnded
 	}
-	return values, nil
+	return a.Deadline, ""
 }
 
-// LookupEnv returns one of the launcher's variables.
-func (j *TaskSpec) LookupEnv(name string) (string, bool) {
-	if value, ok := j.SecretValues[name]; ok {
-		return value, true
+// ArraySize returns the most of a job's tasks that go into one array, or 0 where each is sent alone.
+func (j *TaskSpec) ArraySize(traits Traits) int {
+	switch {
+	case j.Array != nil:
+		return *j.Array
+	case j.Cloud != nil && j.Cloud.Placement.Nodes > 1:
+		return 0
 	}
-	return os.LookupEnv(name)
+	return traits.Array
 }
-
-// AddSecret gives the tasks a secret of some name, which refers to a variable that is to have this value.
-func (j *TaskSpec) AddSecret(name, variable, value string) {
-	if j.Secrets == nil {
-		j.Secrets = map[string]string{}
-	}
-	if j.SecretValues == nil {
-		j.SecretValues = map[string]string{}
-	}
-	j.Secrets[name] = job.SecretFromEnv + variable
-	j.SecretValues[variable] = value
-}
-
-// Dialect is stored with a job whose tasks expect a format's own variables, for that format to know it by.
-const Dialect Settings[job.Format] = "dialect"

@@ -3,8 +3,10 @@ package engine
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -12,6 +14,84 @@ import (
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/shell"
 )
+
+// SecretMark stands for the value of a secret in a request that is stored or shown.
+func SecretMark(name string) string { return "[secret " + name + "]" }
+
+// escaped returns a text as it stands between the quotes of a request.
+func escaped(text string) []byte {
+	quoted, _ := json.Marshal(text) // every string has an encoding
+	return quoted[1 : len(quoted)-1]
+}
+
+// WithSecretsInRequest returns the job to send, which must not be stored: a copy with this process's values in its own request.
+func (j *TaskSpec) WithSecretsInRequest() (*TaskSpec, error) {
+	if !j.Cloud.SecretsInRequest || j.Cloud.Native == nil {
+		return j, nil
+	}
+	values, err := j.LentSecrets()
+	whole, cloud := *j, *j.Cloud
+	for name, value := range values {
+		cloud.Native = bytes.ReplaceAll(cloud.Native, escaped(SecretMark(name)), escaped(value))
+	}
+	whole.Cloud, whole.Secrets = &cloud, nil
+	return &whole, err
+}
+
+// LentSecrets returns the values of the secrets that come from this process's environment, by the task's names for them.
+func (j *TaskSpec) LentSecrets() (map[string]string, error) {
+	values := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(j.Secrets)) {
+		variable, fromEnv := strings.CutPrefix(j.Secrets[name], job.SecretFromEnv)
+		if value, isSet := j.LookupEnv(variable); fromEnv && !isSet {
+			return nil, &Refusal{Reason: fmt.Sprintf("the secret %s of %s comes from $%s, which is not set", name, j.Name, variable)}
+		} else if fromEnv {
+			values[name] = value
+		}
+	}
+	return values, nil
+}
+
+// LookupEnv returns one of the launcher's variables.
+func (j *TaskSpec) LookupEnv(name string) (string, bool) {
+	if value, ok := j.SecretValues[name]; ok {
+		return value, true
+	}
+	return os.LookupEnv(name)
+}
+
+// AddSecret gives the tasks a secret of some name, which refers to a variable that is to have this value.
+func (j *TaskSpec) AddSecret(name, variable, value string) {
+	if j.Secrets == nil {
+		j.Secrets = map[string]string{}
+	}
+	if j.SecretValues == nil {
+		j.SecretValues = map[string]string{}
+	}
+	j.Secrets[name] = job.SecretFromEnv + variable
+	j.SecretValues[variable] = value
+}
+
+// HideSecrets keeps the variables that any job's secrets come from out of what every task inherits.
+func HideSecrets(specs []JobSpec) {
+	hidden := SecretVariables(specs)
+	for i := range specs {
+		specs[i].Job.Hidden = hidden
+	}
+}
+
+// SecretVariables returns the launcher's variables that a run's secrets come from.
+func SecretVariables(specs []JobSpec) (names []string) {
+	for _, spec := range specs {
+		for _, reference := range spec.Job.Secrets {
+			if variable, ok := strings.CutPrefix(reference, job.SecretFromEnv); ok {
+				names = append(names, variable)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // Token is a secret value that a launch command took from the environment, and the variable that stands for it.
 type Token struct{ Variable, Value string }
