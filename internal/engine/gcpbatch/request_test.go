@@ -1,0 +1,28 @@
+package gcpbatch_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
+	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
+)
+
+func TestAnOwnRequestSharesItsDeadlineAmongItsTries(t *testing.T) {
+	client := gcpapi.NewClientIn(func(string) string { return "" }) // a request makes no call
+	e := gcpbatch.Open(t.TempDir(), client, time.Second, nil)
+	for native, want := range map[string]string{
+		`{"taskGroups":[{}]}`: `"maxRunDuration":"3600s"`,
+		`{"taskGroups":[{"taskSpec":{"maxRunDuration":"60s"}}]}`:            `"maxRunDuration":"60s"`,
+		`{"taskGroups":[{"taskCount":"4","taskSpec":{"maxRetryCount":2}}]}`: `"maxRunDuration":"600s"`,
+	} {
+		cloud := &engine.Cloud{Native: json.RawMessage(native), Placement: engine.Placement{Region: "us-central1", Parallelism: 2}}
+		got, err := e.Request(&engine.TaskSpec{Run: "run", Tasks: 1, Cloud: cloud}, []engine.Attempt{{Deadline: time.Hour}})
+		if err != nil || !strings.Contains(string(got), want) || !strings.Contains(string(got), `"gonogo-run":"run"`) {
+			t.Errorf("%s: got %s (%v), want %s and the run's label", native, got, err, want)
+		}
+	}
+}
