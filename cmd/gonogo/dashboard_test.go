@@ -134,7 +134,7 @@ func TestInABrowserATeamGoesFromInvitationToADownloadedModel(t *testing.T) {
 	if team := s.as(b.eval("document.getElementById('issued').value")).allowance(); team.Held != 0 || team.Spent == 0 {
 		t.Errorf("the allowance is %+v", team)
 	}
-	b.visit("/books")
+	b.visit("/history")
 	b.inspect("history")
 	b.visit("/admin")
 	b.sees("main", "This is for admins")

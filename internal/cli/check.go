@@ -123,7 +123,7 @@ The exit status is 1 if there is no placement. ` + fileHelp,
 		if *top < 0 {
 			return errors.New("--top must be 0 or more")
 		} else if !cmd.Flags().Changed("top") {
-			*top = map[outputFormat]int{textFormat: topAsText, jsonFormat: topAsJSON}[c.format]
+			*top = map[string]int{textFormat: topAsText, jsonFormat: topAsJSON}[c.format]
 		}
 		path, err := jobFile(args)
 		if err != nil {

@@ -29,7 +29,7 @@ import (
 type cli struct {
 	cfg            *config.Config
 	stdout, stderr io.Writer
-	format         outputFormat
+	format         string
 	// shown means that standard output has its result.
 	shown bool
 	// options are the flags of a check, of which each command has some.
@@ -41,7 +41,7 @@ type cli struct {
 }
 
 func newCLI(adapters *adapter.Set, dropIns []DropIn, stdin io.Reader, stdout, stderr io.Writer) *cli {
-	c := &cli{cfg: config.New(adapters, stdin), stdout: stdout, stderr: stderr, format: textFormat, dropIns: dropIns}
+	c := &cli{cfg: config.New(adapters, stdin), stdout: stdout, stderr: stderr, dropIns: dropIns}
 	c.local = &backend.Local{Config: c.cfg, Warn: func(err error) { c.printer(stderr).Error(err) }}
 	return c
 }
@@ -106,15 +106,19 @@ and from $GONOGO_PROJECT, $GONOGO_REGIONS, $GONOGO_ENGINE and $GONOGO_BUDGET. A 
 	root.SetErr(c.stderr)
 	root.SetFlagErrorFunc(flagError)
 	root.SetHelpFunc(c.help)
-	root.PersistentFlags().Var(&c.format, "format", "print the result in this `FORMAT`: text or json, and for check also sarif or github")
+	root.PersistentFlags().StringVar(&c.format, "format", textFormat,
+		"print the result in this `FORMAT`: text or json, and for check also sarif or github")
 	_ = root.RegisterFlagCompletionFunc("format", completeFormat) // the flag exists
 	root.PersistentFlags().String("server", "", "go to the gonogo server at this `URL`, instead of this machine (default $"+serverVariable+")")
 	root.PersistentFlags().String("token", "", "the `TOKEN` for that server (default $"+tokenVariable+", which other users cannot see)")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		if !slices.Contains(formatsOf(cmd), string(c.format)) {
+		switch {
+		case slices.Contains(formatsOf(cmd), c.format):
+			return c.connect(cmd)
+		case c.format == sarifFormat || c.format == githubFormat:
 			return fmt.Errorf("only check has --format %s", c.format)
 		}
-		return c.connect(cmd)
+		return fmt.Errorf("--format cannot be %q: use text or json, or with check sarif or github", c.format)
 	}
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
@@ -191,31 +195,14 @@ func (c *cli) connect(cmd *cobra.Command) (err error) {
 	return err
 }
 
-type outputFormat string
-
-const (
-	textFormat   outputFormat = "text"
-	jsonFormat   outputFormat = "json"
-	sarifFormat  outputFormat = "sarif"
-	githubFormat outputFormat = "github"
-)
+// The values of --format. Only check has the last two.
+const textFormat, jsonFormat, sarifFormat, githubFormat = "text", "json", "sarif", "github"
 
 func formatsOf(cmd *cobra.Command) []string {
 	if cmd.Name() == "check" {
-		return []string{string(textFormat), string(jsonFormat), string(sarifFormat), string(githubFormat)}
+		return []string{textFormat, jsonFormat, sarifFormat, githubFormat}
 	}
-	return []string{string(textFormat), string(jsonFormat)}
-}
-
-func (f *outputFormat) String() string { return string(*f) }
-func (f *outputFormat) Type() string   { return "FORMAT" }
-
-func (f *outputFormat) Set(text string) error {
-	*f = outputFormat(text)
-	if !slices.Contains([]outputFormat{textFormat, jsonFormat, sarifFormat, githubFormat}, *f) {
-		return errors.New("use text or json, or with check sarif or github")
-	}
-	return nil
+	return []string{textFormat, jsonFormat}
 }
 
 // show writes a result to standard output in the format asked for.

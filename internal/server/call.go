@@ -198,12 +198,12 @@ func (c *call) fail(err error) {
 	case strings.HasPrefix(c.r.URL.Path, "/api/") || c.route.pattern == healthPattern:
 		c.writeJSON(c.problem.Status, c.problem)
 	case c.problem.Status == http.StatusUnauthorized && !c.isTeam:
-		c.show("token", "Sign in", c.isSignInLink())
+		c.writePage("token", "Sign in", c.isSignInLink())
 	case c.problem.Status == http.StatusUnauthorized:
 		c.problem.Message = ""
-		c.show("sign-in", "Sign in", nil)
+		c.writePage("sign-in", "Sign in", nil)
 	default:
-		c.show("error", http.StatusText(c.problem.Status), nil)
+		c.writePage("error", http.StatusText(c.problem.Status), nil)
 	}
 }
 
@@ -320,4 +320,15 @@ func (c *call) readForm(request any) error {
 	// A browser sends each line's end as CRLF, whatever was typed.
 	c.text = []byte(strings.ReplaceAll(c.r.PostForm.Get("text"), "\r\n", "\n"))
 	return api.Decode(c.r.Form, request)
+}
+
+// withForm gives a page what its query and its form say.
+func withForm[Request any](serve func(*call, Request) error) func(*call) error {
+	return func(c *call) error {
+		var request Request
+		if err := c.readForm(&request); err != nil {
+			return err
+		}
+		return serve(c, request)
+	}
 }

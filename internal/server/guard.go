@@ -174,7 +174,7 @@ func (c *call) isWithinRate() bool {
 	}
 	if !c.signedIn {
 		address, _, _ := net.SplitHostPort(c.r.RemoteAddr)
-		return c.strangers.allow(address)
+		return c.anonymous.allow(address)
 	}
 	share := c.share()
 	return share.requests.Allow() && (!c.route.launches || share.launches.Allow())

@@ -21,8 +21,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/team"
 )
 
-// explainPatience bounds the reading of a log that was sent compressed.
-const explainPatience = 20 * time.Second
+// explainTimeout bounds the reading of a log that was sent compressed.
+const explainTimeout = 20 * time.Second
 
 func (c *call) check(request api.CheckQuery) (preflight.Report, error) {
 	defer c.compute()()
@@ -47,7 +47,7 @@ func (c *call) plan(request api.PlanQuery) (preflight.Plan, error) {
 
 func (c *call) explain(request api.ExplainQuery) (preflight.Explanation, error) {
 	defer c.compute()()
-	ctx, cancel := context.WithTimeout(c.ctx, explainPatience)
+	ctx, cancel := context.WithTimeout(c.ctx, explainTimeout)
 	defer cancel()
 	return c.sandbox.Explain(ctx, request.Name, bytes.NewReader(c.text))
 }
@@ -243,7 +243,7 @@ func (c *call) publish(api.Nothing) (*team.Template, error) {
 	if err = errors.Join(err, team.ValidateTemplateName(name)); err != nil {
 		return nil, err
 	}
-	t, err := team.ReadTemplate(c.cfg.Adapters, name, string(c.text))
+	t, err := c.readTemplate(name, string(c.text))
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (s schemas) operation(r route, path string) object {
 		"default":              object{"description": "Refused.", "content": content("application/json", s.of(reflect.TypeFor[api.Error]()))},
 	}}
 	fields := object{}
-	for f := range api.Fields(r.request) {
+	for _, f := range api.Fields(r.request) {
 		fields[f.Key] = s.of(f.Type)
 		if r.body != jsonBody {
 			parameters = append(parameters, object{"name": f.Key, "in": "query", "schema": fields[f.Key]})
@@ -117,7 +117,7 @@ func (s schemas) define(t reflect.Type) (name string) {
 	}
 	s[name] = object{"type": "object"}
 	properties, required := object{}, []string{}
-	for f := range api.Fields(t) {
+	for _, f := range api.Fields(t) {
 		properties[f.Key] = s.of(f.Type)
 		if !f.Optional {
 			required = append(required, f.Key)

@@ -18,8 +18,17 @@ import (
 	"github.com/gonogo-run/gonogo/internal/team"
 )
 
-// show answers with a page, whose status is that of the call's problem if it has one.
-func (c *call) show(name, title string, view any) {
+// show answers with a page, if all that it needs could be read.
+func (c *call) show(name, title string, view any, errs ...error) error {
+	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
+	c.writePage(name, title, view)
+	return nil
+}
+
+// writePage gives the page the status of the call's problem, if it has one.
+func (c *call) writePage(name, title string, view any) {
 	section, _, _ := strings.Cut(strings.TrimPrefix(c.r.URL.Path, "/"), "/")
 	p := web.Page{
 		Title: title, Section: section, View: view, Problem: c.problem, Issued: c.issued, Done: web.Confirmation(c.r.URL.Query().Get("done")),
@@ -31,30 +40,16 @@ func (c *call) show(name, title string, view any) {
 	}
 	// A page is better without these than not at all.
 	if c.isTeam && c.signedIn && status != http.StatusTooManyRequests {
-		settings, _ := c.settings(api.Nothing{})
+		settings, _ := c.ledger.Settings(c.ctx)
 		p.Paused = settings.Paused
 		if own, err := c.scope(""); err == nil && own.ID != ledger.NoTeam {
 			p.Team = &own
 		}
 	}
-	html, err := web.Render(name, p)
-	if err != nil {
+	if err := web.Serve(c.w, status, name, p); err != nil {
 		c.log.Error("a page cannot be rendered", "page", name, "error", err)
 		http.Error(c.w, "the server has a fault; its log says which", http.StatusInternalServerError)
-		return
 	}
-	c.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	c.w.WriteHeader(status)
-	_, _ = c.w.Write(html) // whoever asked has gone
-}
-
-// showUnless shows a page if all that it needs could be read.
-func (c *call) showUnless(name, title string, view any, errs ...error) error {
-	if err := cmp.Or(errs...); err != nil {
-		return err
-	}
-	c.show(name, title, view)
-	return nil
 }
 
 // note keeps an error to be shown on the page that led to it.
@@ -84,7 +79,7 @@ func (c *call) asset() error {
 func (c *call) home() error {
 	switch {
 	case !c.isTeam:
-		return c.checkPage()
+		return withForm((*call).checkPage)(c)
 	case isAdmin(c.person):
 		return c.redirect("/admin")
 	}
@@ -101,19 +96,19 @@ func (c *call) signInPage() error {
 		// Whoever has pasted an invitation has yet to be asked for a name.
 		if c.r.PostForm.Has("confirmed") {
 			session, err := c.redeem(request, ledger.Session)
-			c.note(err)
 			if err == nil {
 				c.setSession(session)
 				return c.redirect("/")
 			}
+			c.note(err)
 		}
 	}
 	if request.Link == "" {
-		return c.showUnless("sign-in", "Sign in", nil)
+		return c.show("sign-in", "Sign in", nil)
 	}
 	view, err := c.describeLink(linkValue(request.Link))
 	c.note(err)
-	return c.showUnless("sign-in", "Sign in", view)
+	return c.show("sign-in", "Sign in", view)
 }
 
 // describeLink is for an invitation to a Team, or without one to be an admin, or else for a Person's link. With an error, it is empty.
@@ -146,11 +141,7 @@ func (c *call) signOut() error {
 // How many rows a page shows: of runs, entries or files; of placements; and of entries where it is about something else.
 const rowsPerPage, comparedPlacements, recentEntries = 50, 8, 8
 
-func (c *call) runsPage() error {
-	var request api.RunsQuery
-	if err := c.readForm(&request); err != nil {
-		return err
-	}
+func (c *call) runsPage(request api.RunsQuery) error {
 	request.Limit = rowsPerPage + 1
 	list, err := c.listRuns(request)
 	runs, older := list.Runs, ""
@@ -160,7 +151,7 @@ func (c *call) runsPage() error {
 		older = "/runs?" + api.Encode(request).Encode()
 	}
 	anyLive := slices.ContainsFunc(runs, func(s run.Status) bool { return s.State.Live() })
-	return c.showUnless("runs", "Runs", web.View{"Runs": runs, "Filter": request, "Older": older, "AnyLive": anyLive}, err)
+	return c.show("runs", "Runs", web.View{"Runs": runs, "Filter": request, "Older": older, "AnyLive": anyLive}, err)
 }
 
 func (c *call) runPage() error {
@@ -180,7 +171,7 @@ func (c *call) runPage() error {
 	if view.Outputs, err = c.runs.Outputs(c.ctx, latest, rowsPerPage); err != nil {
 		view.OutputsFault = c.asProblem(err).Message
 	}
-	return c.showUnless("run", latest.Name, view)
+	return c.show("run", latest.Name, view)
 }
 
 // resumePage first shows the verdict on the rest of a run on a cloud and what that can cost. Any other run it resumes at once.
@@ -192,7 +183,7 @@ func (c *call) resumePage() error {
 		preview, err = c.previewResume(request)
 	}
 	if err == nil && preview.Rest != nil {
-		return c.showUnless("resume", "Resume", web.View{"Rest": preview.Rest, "BudgetUSD": request.BudgetUSD})
+		return c.show("resume", "Resume", web.View{"Rest": preview.Rest, "BudgetUSD": request.BudgetUSD})
 	}
 	if err == nil {
 		_, err = c.resume(request)
@@ -206,7 +197,7 @@ func (c *call) resumePage() error {
 
 func (c *call) templatesPage() error {
 	list, err := c.templates(api.Nothing{})
-	return c.showUnless("templates", "Start a run", list, err)
+	return c.show("templates", "Start a run", list, err)
 }
 
 // templatePage shows a form with the verdict on it as it stands, and starts it when asked to.
@@ -251,7 +242,7 @@ func (c *call) startOrShow(p prepared, name, title string, view any) error {
 		}
 		c.note(err)
 	}
-	return c.showUnless(name, title, view)
+	return c.show(name, title, view)
 }
 
 // fillIn takes a template's values from its form, and keeps the files that came with it.
@@ -283,11 +274,7 @@ func (c *call) fillIn(view *web.TemplateView, request *api.TemplateLaunch) error
 }
 
 // checkPage shows the verdict on the text that was sent, fixed first if that was asked for.
-func (c *call) checkPage() error {
-	var request api.CheckQuery
-	if err := c.readForm(&request); err != nil {
-		return err
-	}
+func (c *call) checkPage(request api.CheckQuery) error {
 	if c.r.Form.Has("example") {
 		c.text = []byte(web.ExampleJob)
 	}
@@ -295,7 +282,7 @@ func (c *call) checkPage() error {
 	if c.isPost() || view.Text != "" {
 		c.note(c.addVerdict(&view, request))
 	}
-	return c.showUnless("check", "Check", view)
+	return c.show("check", "Check", view)
 }
 
 func (c *call) addVerdict(view *web.CheckView, request api.CheckQuery) error {
@@ -319,11 +306,7 @@ func (c *call) addVerdict(view *web.CheckView, request api.CheckQuery) error {
 }
 
 // launchPage shows what a sender's own file can cost, and starts it once they have seen that.
-func (c *call) launchPage() error {
-	var request api.FileLaunch
-	if err := c.readForm(&request); err != nil {
-		return err
-	}
+func (c *call) launchPage(request api.FileLaunch) error {
 	view := web.View{"Sent": request.Sent, "Text": string(c.text), "Preview": nil}
 	p, err := c.prepareFile(request)
 	if err == nil {
@@ -333,11 +316,7 @@ func (c *call) launchPage() error {
 	return c.startOrShow(p, "launch", "Launch", view)
 }
 
-func (c *call) explainPage() error {
-	err := c.readForm(&api.Nothing{})
-	if err != nil {
-		return err
-	}
+func (c *call) explainPage(api.Nothing) (err error) {
 	if c.r.Form.Has("example") {
 		c.text = []byte(web.ExampleError)
 	}
@@ -346,7 +325,7 @@ func (c *call) explainPage() error {
 		x, err = c.explain(api.ExplainQuery{})
 		c.note(err)
 	}
-	return c.showUnless("explain", "Explain", web.View{"Text": string(c.text), "Diagnoses": x.Diagnoses, "Notes": x.Notes})
+	return c.show("explain", "Explain", web.View{"Text": string(c.text), "Diagnoses": x.Diagnoses, "Notes": x.Notes})
 }
 
 func (c *call) gpusPage() error {
@@ -354,7 +333,7 @@ func (c *call) gpusPage() error {
 	c.note(c.readForm(&request))
 	list, err := c.gpus(request)
 	c.note(err)
-	return c.showUnless("gpus", "GPUs", web.View{
+	return c.show("gpus", "GPUs", web.View{
 		"Rows": list.GPUs, "CatalogDate": list.CatalogDate, "HasQuotas": c.sandbox.HasQuotas(),
 		"Filter": request, "Regions": c.cfg.Catalog.Regions(),
 	})
@@ -363,29 +342,25 @@ func (c *call) gpusPage() error {
 func (c *call) accountPage() error {
 	secrets, err := c.ledger.Secrets(c.ctx, c.person.ID)
 	entries, entriesErr := c.ledger.Entries(c.ctx, c.person.Team, 0, recentEntries)
-	return c.showUnless("account", "Account", web.View{"URL": c.URL, "Secrets": secrets, "Entries": entries}, err, entriesErr)
+	return c.show("account", "Account", web.View{"URL": c.URL, "Secrets": secrets, "Entries": entries}, err, entriesErr)
 }
 
-func (c *call) historyPage() error {
-	var request api.EntriesQuery
-	if err := c.readForm(&request); err != nil {
-		return err
-	}
+func (c *call) historyPage(request api.EntriesQuery) error {
 	request.Limit = rowsPerPage + 1
 	list, err := c.entries(request)
 	entries, older := list.Entries, ""
 	if len(entries) > rowsPerPage {
 		entries = entries[:rowsPerPage]
 		request.Before, request.Limit = entries[rowsPerPage-1].ID, 0
-		older = "/books?" + api.Encode(request).Encode()
+		older = "/history?" + api.Encode(request).Encode()
 	}
 	view := web.View{"Team": cmp.Or(request.Team, c.person.TeamName), "Entries": entries, "Older": older}
-	return c.showUnless("history", "History", view, err)
+	return c.show("history", "History", view, err)
 }
 
 func (c *call) teamsPage() error {
 	list, err := c.teams(api.Nothing{})
-	return c.showUnless("teams", "Teams", list, err)
+	return c.show("teams", "Teams", list, err)
 }
 
 // roster has the members and open invitations of the team in the path, or else the admins'. Their forms are under a path.
@@ -402,14 +377,14 @@ func (c *call) roster(path string) (web.View, error) {
 func (c *call) teamPage() error {
 	roster, err := c.roster(api.Path("admin", "teams", c.team.Name))
 	entries, entriesErr := c.ledger.Entries(c.ctx, c.team.ID, 0, recentEntries)
-	return c.showUnless("team", c.team.Name, web.View{"Team": c.team, "Roster": roster, "Entries": entries}, err, entriesErr)
+	return c.show("team", c.team.Name, web.View{"Team": c.team, "Roster": roster, "Entries": entries}, err, entriesErr)
 }
 
 func (c *call) settingsPage() error {
 	policy, err := c.policy()
 	roster, rosterErr := c.roster("/admin/settings")
 	view := web.View{"Policy": policy, "Engines": team.ServerEngines(c.cfg.Adapters), "Roster": roster}
-	return c.showUnless("settings", "Settings", view, err, rosterErr)
+	return c.show("settings", "Settings", view, err, rosterErr)
 }
 
 func (c *call) publishPage() error {
@@ -420,5 +395,5 @@ func (c *call) publishPage() error {
 	} else if query.Has("example") {
 		edited = &team.Template{Name: classifier.Name, Text: classifier.Template}
 	}
-	return c.showUnless("publish", "Templates", web.View{"Templates": list.Templates, "Name": edited.Name, "Text": edited.Text}, err)
+	return c.show("publish", "Templates", web.View{"Templates": list.Templates, "Name": edited.Name, "Text": edited.Text}, err)
 }

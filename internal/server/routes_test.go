@@ -220,7 +220,7 @@ func TestAMemberCannotNameWhatIsAnotherTeams(t *testing.T) {
 	must(t, err)
 	for route, status := range map[string]int{
 		"GET /api/v1/runs/saving": 404, "GET /api/v1/runs/sav": 404, "GET /api/v1/runs?team=own": 403, "GET /runs?team=own": 403,
-		"GET /api/v1/entries?team=own": 403, "GET /books?team=own": 403, "POST /api/v1/uploads?team=own": 403,
+		"GET /api/v1/entries?team=own": 403, "GET /history?team=own": 403, "POST /api/v1/uploads?team=own": 403,
 		fmt.Sprint("DELETE /api/v1/secrets/", secrets[0].ID): 404, "DELETE /api/v1/secrets/0": 404,
 	} {
 		c.want(status, route, "", bearer(token)...)
@@ -246,7 +246,7 @@ func TestNoTwoTypesShareASchema(t *testing.T) {
 			t.Errorf("%v and %v are both %s", of, named[schemaName(of)], schemaName(of))
 		default:
 			named[schemaName(of)] = of
-			for f := range api.Fields(of) {
+			for _, f := range api.Fields(of) {
 				visit(f.Type)
 			}
 		}
@@ -255,6 +255,17 @@ func TestNoTwoTypesShareASchema(t *testing.T) {
 	for _, r := range routesOf(true) {
 		if r.isOperation() {
 			visit(r.answer)
+		}
+	}
+}
+
+func TestEachAdminPageMarksItsOwnTab(t *testing.T) {
+	f := start(t, Options{Team: true})
+	_, token := f.join(ledger.NoTeam)
+	for _, path := range []string{"/admin", "/admin/templates", "/history", "/admin/settings"} {
+		_, tabs, _ := strings.Cut(f.want(http.StatusOK, "GET "+path, "", bearer(token)...).Body.String(), `aria-label="Admin"`)
+		if want := `href="` + path + `" aria-current`; !strings.Contains(tabs, want) {
+			t.Errorf("%s: got %.400s, want %s", path, tabs, want)
 		}
 	}
 }

@@ -68,11 +68,7 @@ func (c *call) logs(tasks run.Selection) error {
 	return c.writeLogs(tasks, c.route.mediaType, render.NewJSONLogs(c.w))
 }
 
-func (c *call) plainLogs() error {
-	var tasks run.Selection
-	if err := c.readForm(&tasks); err != nil {
-		return err
-	}
+func (c *call) plainLogs(tasks run.Selection) error {
 	return c.writeLogs(tasks, "text/plain; charset=utf-8", render.NewTextLogs(c.w, c.run, tasks))
 }
 

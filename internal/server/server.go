@@ -70,7 +70,7 @@ type Server struct {
 	routes map[string]route // by pattern
 	// rate is how many requests a second one person may make.
 	rate      float64
-	strangers addressLimiter
+	anonymous addressLimiter
 	// cores admits as many checks as can be worked on, so that many large ones cannot exhaust the memory.
 	cores chan struct{}
 	// shares has each person's share, by their id.
@@ -92,7 +92,7 @@ func Start(ctx context.Context, cfg *config.Config, checker preflight.Checker, o
 	s := &Server{
 		isTeam: o.Team, log: log, cfg: cfg,
 		sandbox: team.NewSandboxedChecker(cfg, checker, o.Team), uploads: &team.Uploads{Dir: filepath.Join(home, "uploads")},
-		rate: cmp.Or(o.Rate, usualRate), strangers: addressLimiter{buckets: map[string]*rate.Limiter{}},
+		rate: cmp.Or(o.Rate, usualRate), anonymous: addressLimiter{buckets: map[string]*rate.Limiter{}},
 		cores: make(chan struct{}, 2*runtime.GOMAXPROCS(0)), closing: ctx, unregister: func() {},
 	}
 	defer func() {

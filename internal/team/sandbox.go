@@ -138,7 +138,8 @@ func (b *SandboxedChecker) Plan(s Sent, top int) (preflight.Plan, error) {
 	isUnplaced := b.noteHost(s, &checked)
 	p := c.PlanOf(checked, top)
 	if isUnplaced {
-		p.Placements, p.Notes = []preflight.Placement{}, append(p.Notes, "it runs on your own machine; --engine batch prices it on Google Cloud")
+		p.Placements = []preflight.Placement{}
+		p.Notes = append(p.Notes, "it runs on your own machine; --engine batch prices it on Google Cloud")
 	}
 	return p, err
 }
@@ -218,7 +219,11 @@ func (b *SandboxedChecker) prepare(ctx context.Context, s Sent, terms Terms, for
 			l.Specs[i].Job.Hidden = run.PrivateVariables()
 		}
 	}
-	return l, chargeTo(l, terms.Team)
+	if terms.forTeam() {
+		l.Run.Team = terms.Team.ID
+		l.Run.Held, err = run.MostItCanTake(l.Run, l.Specs, l.Engine.Traits(), terms.Team.Unit)
+	}
+	return l, err
 }
 
 // Preview is what someone sees before they start something on a server. Without a GO, it has only the check.
@@ -247,13 +252,4 @@ func PreviewOf(l *run.Launch, team ledger.Team) *Preview {
 		p.Most = &most
 	}
 	return p
-}
-
-// chargeTo makes a launch a team's, with the hold that it needs.
-func chargeTo(l *run.Launch, team ledger.Team) (err error) {
-	if team.ID != ledger.NoTeam {
-		l.Run.Team = team.ID
-		l.Run.Held, err = run.MostItCanTake(l.Run, l.Specs, l.Engine.Traits(), team.Unit)
-	}
-	return err
 }

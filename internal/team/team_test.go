@@ -50,11 +50,13 @@ func TestWhatIsSentSeesNothingOfTheServersMachine(t *testing.T) {
 	t.Setenv("NAME", private)
 	t.Setenv("GONOGO_REGIONS", private)
 	configtest.Write(t, "task.yaml", "name: "+private+"\nrun: echo\nresources: {cpus: 2}\n")
+	t.Setenv("KUBECONFIG", configtest.Write(t, "kubeconfig", "current-context: "+private+"\ncontexts: [{name: "+private+", context: {}}]\n"))
 	sandbox, _ := newSandbox(t, builtin.Adapters())
 	for name, text := range map[string]string{
-		"variable.sh": "gcloud compute instances create $NAME --zone us-central1-a\n",
-		"file.sh":     "sky launch task.yaml\n",
-		"task.yaml":   cloudJob,
+		"cluster.yaml": "gonogo: 1\nengine: kubernetes\nimage: python\nrun: echo\n",
+		"variable.sh":  "gcloud compute instances create $NAME --zone us-central1-a\n",
+		"file.sh":      "sky launch task.yaml\n",
+		"task.yaml":    cloudJob,
 	} {
 		r, err := sandbox.Check(team.Sent{Name: name, Text: []byte(text)}, true, true)
 		must(t, err)

@@ -153,9 +153,8 @@ func (c *confinement) keys(n *source.Node) {
 }
 
 func (c *confinement) engine(e job.Engine, at source.Span) {
-	allowed := slices.DeleteFunc(ServerEngines(c.adapters), func(name string) bool {
-		return !slices.Contains(c.Policy.Engines, name) || c.adapters.Supports(name).OnHost() && !c.isTemplate
-	})
+	possible := c.adapters.EnginesThat(func(k engine.Kind) bool { return k.Supports.Served && (c.isTemplate || !k.Supports.OnHost()) })
+	allowed := slices.DeleteFunc(slices.Clone(possible), func(name string) bool { return !slices.Contains(c.Policy.Engines, name) })
 	remedy := "name " + prose.Or(allowed)
 	switch {
 	case slices.Contains(allowed, string(e)):
@@ -163,7 +162,7 @@ func (c *confinement) engine(e job.Engine, at source.Span) {
 	case !c.forTeam():
 		remedy += ", or start it with `gonogo run` on this machine"
 	case len(allowed) == 0:
-		remedy = "ask an admin to allow batch or vertex"
+		remedy = "ask an admin to allow " + prose.Or(possible)
 	}
 	c.refuse(at, remedy, "this server does not run a file that it is sent on the %s engine", e)
 }

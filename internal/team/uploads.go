@@ -100,7 +100,8 @@ func sweep(folder string) (count int, bytes int64) {
 		info, err := entry.Info()
 		isGone := err != nil || time.Since(info.ModTime()) >= keptFor && os.Remove(filepath.Join(folder, entry.Name())) == nil
 		if !isGone && !strings.HasPrefix(entry.Name(), files.DraftPrefix) {
-			count, bytes = count+1, bytes+info.Size()
+			count++
+			bytes += info.Size()
 		}
 	}
 	return count, bytes

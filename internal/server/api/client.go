@@ -50,7 +50,7 @@ func (c *Client) Open(ctx context.Context, method, path string, query any, body 
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
-	response, err := c.doPatiently(request)
+	response, err := c.doWithRetries(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return nil, fmt.Errorf("the server %s cannot be reached: %w", request.URL.Host, failed.Err)
 	} else if err != nil {
@@ -67,8 +67,8 @@ func (c *Client) Open(ctx context.Context, method, path string, query any, body 
 	return nil, refusal
 }
 
-// doPatiently waits out the server's rate, which a folder's checks or a run's files can reach. What was refused for that has had no effect.
-func (c *Client) doPatiently(request *http.Request) (*http.Response, error) {
+// doWithRetries waits out the server's rate, which a folder's checks or a run's files can reach. What it refused has had no effect.
+func (c *Client) doWithRetries(request *http.Request) (*http.Response, error) {
 	const tries = 30
 	for try := 1; ; try++ {
 		response, err := c.http.Do(request)

@@ -69,11 +69,16 @@ var pages = sync.OnceValue(func() map[string]*template.Template {
 	return all
 })
 
-// Render returns a whole page, or none of it.
-func Render(name string, p Page) ([]byte, error) {
+// Serve answers with a whole page, or writes none of it.
+func Serve(w http.ResponseWriter, status int, name string, p Page) error {
 	var html bytes.Buffer
-	err := pages()[name].Execute(&html, p)
-	return html.Bytes(), err
+	if err := pages()[name].Execute(&html, p); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = html.WriteTo(w) // whoever asked has gone
+	return nil
 }
 
 // ServeAsset answers with the style sheet, the script or the icon, and reports whether there is one of that name.
