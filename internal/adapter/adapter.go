@@ -151,13 +151,13 @@ func (s *Set) Rules() check.Rules {
 		if provider.Seller != nil {
 			seller = provider.Name
 		}
-		rules = rules.With(check.ForSeller(seller, provider.Rules)...)
+		rules = rules.With(check.Selector{Seller: &seller}, provider.Rules)
 	}
 	for _, f := range s.Formats {
-		rules = rules.With(check.ForFormat(f.Name, f.Rules)...)
+		rules = rules.With(check.Selector{Format: f.Name}, f.Rules)
 	}
 	for _, kind := range s.Engines {
-		rules = rules.With(check.ForEngine(kind.Name, kind.Rules)...)
+		rules = rules.With(check.Selector{Engine: kind.Name}, kind.Rules)
 	}
 	return rules
 }

@@ -13,6 +13,7 @@ import (
 type Alternative struct {
 	*offering.Request
 	Reporter
+	Pass *Pass
 	// Memo is where the rules of its cloud keep what they have worked out.
 	Memo any
 }
@@ -35,7 +36,7 @@ type pool []*Alternative
 // checkPools checks every pool whose machines a service creates.
 func (p *Pass) checkPools(rules Rules) {
 	for _, j := range p.Group.Jobs {
-		if j.Service == "" {
+		if j.Service == "" || p.On != nil {
 			continue
 		}
 		for _, machines := range j.Pools {
@@ -52,14 +53,9 @@ func (p *Pass) checkPools(rules Rules) {
 }
 
 func (p *Pass) checkAlternative(r *offering.Request, rules Rules) *Alternative {
-	for _, rule := range p.Rules {
-		if rule.Narrow != nil && rule.isFor(r) {
-			rule.Narrow(p, r)
-		}
-	}
-	a := &Alternative{Request: r, Reporter: Reporter{job: r.Job.Name}}
+	a := &Alternative{Request: r, Reporter: Reporter{job: r.Job.Name}, Pass: p}
 	for _, rule := range rules {
-		if rule.Alternative != nil && rule.isFor(r) {
+		if rule.Alternative != nil && rule.only.selectsRequest(r) {
 			a.rule = rule.ID
 			rule.Alternative(a)
 		}
@@ -100,13 +96,7 @@ func (all pool) findings() []Finding {
 
 // Alternatives yields those of the group that can go to a cloud.
 func (p *Pass) Alternatives(cloud string) iter.Seq[*Alternative] {
-	return func(yield func(*Alternative) bool) {
-		for _, a := range slices.Concat(p.pools...) {
-			if a.SellerName() == cloud && !yield(a) {
-				return
-			}
-		}
-	}
+	return slices.Values(slices.DeleteFunc(slices.Concat(p.pools...), func(a *Alternative) bool { return a.SellerName() != cloud }))
 }
 
 // UsesCloud reports whether a job may get machines from a cloud, and whether one of its pools can get them nowhere else.
@@ -131,14 +121,12 @@ type Destination struct {
 }
 
 // Destination returns the zero value for a job on machines that exist.
-func (r Evaluation) Destination(j *job.Job) Destination { return r.pass.destination(j) }
-
-func (p *Pass) destination(j *job.Job) Destination {
-	i := slices.IndexFunc(p.pools, func(all pool) bool { return all[0].Job == j })
+func (r Evaluation) Destination(j *job.Job) Destination {
+	i := slices.IndexFunc(r.pass.pools, func(all pool) bool { return all[0].Job == j })
 	if i < 0 {
 		return Destination{}
 	}
-	all := p.pools[i]
+	all := r.pass.pools[i]
 	if i := slices.IndexFunc(all, (*Alternative).Works); i >= 0 {
 		return Destination{Request: all[i].Request}
 	}
@@ -154,14 +142,10 @@ func (p *Pass) destination(j *job.Job) Destination {
 func (all pool) otherClouds() string {
 	var names []string
 	for _, a := range all {
-		name := a.Job.CloudOf(a.Resources)
-		if name == job.AnyCloud {
-			name = "another cloud"
-		} else if a.Seller != nil {
-			continue
-		}
-		if !slices.Contains(names, name) {
-			names = append(names, name)
+		if name := a.Job.CloudOf(a.Resources); name == job.AnyCloud {
+			names = prose.Add(names, "another cloud")
+		} else if a.Seller == nil {
+			names = prose.Add(names, name)
 		}
 	}
 	return prose.Or(names)

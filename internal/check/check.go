@@ -41,8 +41,9 @@ type Facts struct {
 	Ignore      []string // rule ids and areas
 }
 
+// Ignores reports whether a rule is switched off.
 func (f Facts) Ignores(rule string) bool {
-	return slices.ContainsFunc(f.Ignore, func(pattern string) bool { return Matches(pattern, rule) })
+	return slices.ContainsFunc(f.Ignore, func(pattern string) bool { return matches(pattern, rule) })
 }
 
 // Evaluation is the verdict on one group.
@@ -57,6 +58,9 @@ type Evaluation struct {
 // Facts returns what the group was checked against.
 func (r Evaluation) Facts() Facts { return r.pass.Facts }
 
+// Group returns what was checked.
+func (r Evaluation) Group() *job.Group { return r.pass.Group }
+
 // Pass is one check of one group, as its rules see it.
 type Pass struct {
 	Facts
@@ -67,7 +71,7 @@ type Pass struct {
 	fits      map[*job.Job]cluster.JobFit
 	pools     []pool
 	placement placement
-	limits    quota.Accounts
+	limits    quota.Accounts // that hold the placement back
 }
 
 // Run applies every rule to a group.
@@ -103,8 +107,7 @@ func (p *Pass) lowerErrorsOnDefaults() {
 }
 
 func run(g *job.Group, facts Facts) *Pass {
-	p := &Pass{Facts: facts, Group: g, fits: map[*job.Job]cluster.JobFit{}}
-	p.limits = p.knownLimits()
+	p := &Pass{Facts: facts, Group: g, fits: map[*job.Job]cluster.JobFit{}, limits: quota.Accounts{}}
 	for _, remark := range g.Remarks {
 		p.rule, p.job = string(remark.Kind), remark.Job
 		f := p.Report(ErrorIf(remark.Certain || remark.CertainFromHere && p.Launching), remark.At, "%s", remark.Message)
@@ -113,31 +116,23 @@ func run(g *job.Group, facts Facts) *Pass {
 			f.Fixes = []Fix{{Summary: remark.Remedy, Edits: []source.Edit{remark.Edit}, Risk: remark.Risk}}
 		}
 	}
-	rules := slices.DeleteFunc(slices.Clone(facts.Rules), func(r Rule) bool { return facts.Ignores(r.ID) })
-	if facts.On == nil {
-		p.checkPools(rules)
-	}
-	p.placement = p.place()
+	rules := slices.DeleteFunc(slices.Clone(facts.Rules), func(r Rule) bool { return p.Ignores(r.ID) || !r.only.selectsAny(g) })
+	p.checkPools(rules)
+	p.place()
+	p.uncheckedRequest()
 	for _, rule := range rules {
 		rule.apply(p)
 	}
 	for _, rule := range rules {
-		rule.revise(p)
-	}
-	p.dryRun()
-	p.listUnchecked()
-	return p
-}
-
-// knownLimits returns the quotas that hold the placement back.
-func (p *Pass) knownLimits() quota.Accounts {
-	known := quota.Accounts{}
-	for _, seller := range p.Catalog {
-		if limits := p.Accounts.Limits(seller.Name(), p.Group.Project.Or("")); limits != nil && !p.Ignores(QuotaLimitRule) {
-			known[seller.Name()] = limits
+		if rule.Revise != nil {
+			rule.revise(p)
 		}
 	}
-	return known
+	p.dryRun()
+	for _, j := range g.Jobs {
+		p.uncheckedWork(j)
+	}
+	return p
 }
 
 // tidyFindings drops the ignored and the repeated, and puts errors first, each severity in the order of the file.

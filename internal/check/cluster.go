@@ -309,15 +309,12 @@ func (p *Pass) uncheckedCluster(j *job.Job) {
 // Nor does it let the refusal of a request that nobody would send pass for a verdict.
 func (p *Pass) dryRun() {
 	g := p.Group
-	isPlaceholder := func(r job.Remark) bool { return r.Kind == job.Placeholder }
-	isForeign := func(j *job.Job) bool {
-		return j.Engine != g.Jobs[0].Engine || !g.RunsOn(j.Supports)
-	}
+	isForeign := func(j *job.Job) bool { return j.Engine != g.Jobs[0].Engine || !g.RunsOn(j.Supports) }
 	switch {
 	case p.DryRun == nil:
 	case slices.ContainsFunc(g.Jobs, func(j *job.Job) bool { return p.Failed(j) }):
 		p.NotChecked("spec", "the cluster's own dry run, which is made once the errors are fixed")
-	case g.Partial || slices.ContainsFunc(g.Remarks, isPlaceholder) || slices.ContainsFunc(g.Jobs, isForeign):
+	case g.Partial || p.hasPlaceholders() || slices.ContainsFunc(g.Jobs, isForeign):
 		p.NotChecked("spec", "the cluster's own dry run: %v", cluster.ErrNoDryRun)
 	default:
 		for i, err := range p.DryRun(Evaluation{pass: p}) {

@@ -45,8 +45,14 @@ type placement struct {
 	certain bool
 }
 
-func (p *Pass) place() placement {
-	placed := placement{certain: true, lost: offering.Tally{}}
+func (p *Pass) place() {
+	for _, seller := range p.Catalog {
+		if limits := p.Accounts.Limits(seller.Name(), p.Group.Project.Or("")); limits != nil && !p.Ignores(QuotaLimitRule) {
+			p.limits[seller.Name()] = limits
+		}
+	}
+	p.placement = placement{certain: true, lost: offering.Tally{}}
+	placed := &p.placement
 	var pools []plan.Pool
 	for _, pool := range p.pools {
 		if offerings := placed.gather(pool); len(offerings) > 0 {
@@ -54,7 +60,7 @@ func (p *Pass) place() placement {
 		}
 	}
 	if len(pools) == 0 {
-		return placed
+		return
 	}
 	placed.planner = plan.New(p.Group, pools, p.limits)
 	if best := placed.planner.Best(); len(best) > 0 {
@@ -64,7 +70,6 @@ func (p *Pass) place() placement {
 	}
 	placed.certain = placed.certain && !placed.planner.GaveUp
 	placed.lines = placed.planner.Assess(placed.chosen)
-	return placed
 }
 
 // gather returns the offerings of a pool's alternatives that work.
@@ -113,10 +118,7 @@ func noCommonRegion(p *Pass) {
 	if placed.planner == nil || placed.planner.Offered() {
 		return
 	}
-	var needs []string
-	for _, requests := range placed.pools {
-		needs = append(needs, requests[0].Hardware())
-	}
+	needs := prose.Names(placed.pools, func(requests []*offering.Request) string { return requests[0].Hardware() })
 	last := placed.pools[len(placed.pools)-1][0]
 	p.job = last.Job.Name
 	p.Report(ErrorIf(placed.certain), last.Span(),
@@ -126,13 +128,13 @@ func noCommonRegion(p *Pass) {
 
 func oldCatalog(p *Pass) {
 	for _, seller := range p.Catalog {
-		for range p.Alternatives(seller.Name()) {
-			date := seller.Dates().Compiled
-			if compiled, err := time.Parse(time.DateOnly, date); err == nil && p.Day.Sub(compiled) > staleCatalog {
-				p.Report(Note, p.Group.Jobs[0].At, "the catalog is from %s, so its prices and zones may have changed", date).
-					WithRemedy("gonogo catalog refresh")
-			}
-			break
+		if len(slices.Collect(p.Alternatives(seller.Name()))) == 0 {
+			continue // and its catalog need not be loaded
+		}
+		date := seller.Dates().Compiled
+		if compiled, err := time.Parse(time.DateOnly, date); err == nil && p.Day.Sub(compiled) > staleCatalog {
+			p.Report(Note, p.Group.Jobs[0].At, "the catalog is from %s, so its prices and zones may have changed", date).
+				WithRemedy("gonogo catalog refresh")
 		}
 	}
 }

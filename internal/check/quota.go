@@ -149,11 +149,9 @@ func (p *Pass) blame(line quota.Line, room float64) quota.Use {
 func demand(line quota.Line) string {
 	var jobs, models []string
 	for _, use := range line.Uses {
-		if name := use.Job().Name; !slices.Contains(jobs, name) {
-			jobs = append(jobs, name)
-		}
-		if use.Resource == offering.GPU && !slices.Contains(models, use.Offering.Accelerator.String()) {
-			models = append(models, use.Offering.Accelerator.String())
+		jobs = prose.Add(jobs, use.Job().Name)
+		if use.Resource == offering.GPU {
+			models = prose.Add(models, use.Offering.Accelerator.String())
 		}
 	}
 	first := line.Uses[0]
@@ -181,10 +179,7 @@ func (p *Pass) offerRemedies(f *Finding, line quota.Line, use quota.Use) {
 	var ways []string
 	lead := ""
 	if places := p.placesWithRoom(line); len(places) > 0 {
-		var regions []string
-		for _, place := range places {
-			regions = append(regions, place.Region.Name)
-		}
+		regions := prose.Names(places, func(place offering.Place) string { return place.Region.Name })
 		ways = append(ways, "move to a region where the account has room: "+prose.Some(regions, 5))
 		if r := use.Offering.Request; len(r.Named) == 1 && len(r.Places) == 1 {
 			f.Move(r, r.Named[0], r.LocationNames(places))

@@ -4,7 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/plan"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -32,7 +35,7 @@ func (p *Pass) unsupportedWork(j *job.Job) {
 	if nodes := j.Pools[0].Nodes; nodes.V > 1 && !engine.MultiNode {
 		p.Fail(nodes.At, "a task needs %d nodes, and %s has one", nodes.V, engine.Title).WithRemedy("ask for one, or choose another engine")
 	}
-	if at, url := FirstPath(j, func(path string) bool { return !engine.TakesPath(path) }); url != "" && !j.CopiesFiles {
+	if at, url := firstPath(j, func(path string) bool { return !engine.TakesPath(path) }); url != "" && !j.CopiesFiles {
 		paths := "a local path"
 		if len(engine.Schemes) > 0 {
 			paths += " or a " + prose.Or(engine.Schemes) + " URL"
@@ -51,8 +54,8 @@ func (p *Pass) unsupportedWork(j *job.Job) {
 	}
 }
 
-// FirstPath returns the first input or output that passes a test, if there is one.
-func FirstPath(j *job.Job, test func(string) bool) (source.Span, string) {
+// firstPath returns the first input or output that passes a test, if there is one.
+func firstPath(j *job.Job, test func(string) bool) (source.Span, string) {
 	for _, v := range slices.Concat(j.Inputs, j.Outputs) {
 		if test(v.Value) {
 			return v.At, v.Value
@@ -83,4 +86,82 @@ func missingSecret(p *Pass, j *job.Job) {
 				WithRemedy("export %s before the launch", variable)
 		}
 	}
+}
+
+func fitRules() []Rule {
+	return []Rule{{
+		ID: "fit/host", Summary: "a task does not fit the machine that exists",
+		Detail: "That is this machine for the local engine, or the one given with --on. Only the fit counts there, and a share of a GPU is fine.",
+		Job:    hostFit,
+	}}
+}
+
+// host returns the existing machine on which a job runs.
+func (p *Pass) host(j *job.Job) (account.Host, bool) {
+	switch {
+	case p.On != nil:
+		return *p.On, true
+	case j.Supports.OnHost():
+		return p.Local(), true
+	}
+	return account.Host{}, false
+}
+
+func hostFit(p *Pass, j *job.Job) {
+	host, ok := p.host(j)
+	if !ok {
+		return
+	}
+	for _, pool := range j.Pools {
+		var mildest []Finding
+		for i, option := range pool.Options {
+			a := &Alternative{Request: p.Catalog.Resolve(p.Day, p.Group, j, pool, option), Reporter: Reporter{rule: p.rule, job: p.job}}
+			a.fitOn(host, p.On == nil)
+			if i == 0 || len(a.findings) == 0 || HasError(mildest) && !HasError(a.findings) {
+				mildest = a.findings
+			}
+		}
+		p.findings = append(p.findings, mildest...)
+	}
+}
+
+func (a *Alternative) fitOn(host account.Host, isLocal bool) {
+	var count float64
+	if (a.Accelerator.Known() || a.Count.Known()) && a.Count.Origin != job.Unknown {
+		count = a.Count.Or(1)
+	}
+	if a.Model != nil && a.Model.TPU && a.Accelerator.Known() {
+		count = a.Number
+	}
+	var f *Finding
+	switch plan.Lacks(host, a.Resources, count) {
+	case plan.FewAccelerators:
+		f = a.Fail(a.Count.At.Or(a.Accelerator.At), "a task asks for %s %s, and %s has %s",
+			prose.Number(count), a.Accelerator.V, host.Name, prose.Count(host.Count, "accelerator"))
+	case plan.FewCPUs:
+		f = a.Fail(a.CPUs.At, "a task asks for %s, and %s has %s", prose.Count(a.CPUs.V.N, "CPU"), host.Name, prose.Number(host.CPUs))
+	case plan.LittleMemory:
+		f = a.Fail(a.Memory.At, "a task asks for %s GiB, and %s has %s",
+			prose.Number(a.Memory.V.For(a.CPUs.V.N)), host.Name, prose.Number(host.MemoryGiB))
+	case plan.OtherArch:
+		f = a.Fail(a.Arch.At, "the job asks for %s, and %s is %s", a.Arch.V, host.Name, host.Arch)
+	case plan.Enough:
+		if count == 0 || !a.Accelerator.Known() || host.AcceleratorUnsure || a.isModel(host.Accelerator) {
+			return
+		}
+		// A rehearsal on whatever GPU is here is the local engine's purpose.
+		f = a.Report(ErrorIf(!isLocal), a.Accelerator.At, "the job asks for %s, and %s has %s", a.Accelerator.V, host.Name, host.Accelerator)
+	}
+	if f.WithRemedy("ask for what it has, or use another machine"); isLocal {
+		f.WithRemedy("ask for less, choose a cloud with --engine, or run it here all the same with --ignore fit/host")
+	}
+}
+
+// isModel compares with the catalog's name, or with a driver's such as "NVIDIA A100-SXM4-40GB".
+func (a *Alternative) isModel(name string) bool {
+	if known := a.Catalog.Accelerator(name); known != nil && a.Model != nil {
+		return offering.SameModel(known, a.Model)
+	}
+	wanted, _, _ := strings.Cut(strings.ToLower(a.Accelerator.V), "-")
+	return strings.Contains(strings.ReplaceAll(strings.ToLower(name), " ", ""), wanted)
 }

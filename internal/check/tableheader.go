@@ -20,7 +20,7 @@ func missingHeader(p *Pass, j *job.Job) {
 	if t == nil || t.Flagged {
 		return
 	}
-	script, _ := p.usage(j) // one that cannot be read shows no variables
+	script := p.usage(j)
 	text := p.programText(j, script)
 	inPrograms := shell.LookedUp(text)
 	for _, read := range slices.AppendSeq(slices.Clone(inPrograms), maps.Keys(script.Reads)) {

@@ -1,12 +1,15 @@
 package check
 
 import (
+	"cmp"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/suggest"
@@ -55,10 +58,7 @@ func ownVariables(j *job.Job) []job.Variable {
 
 // unset returns those of some variables that neither a script nor its job is seen to set.
 func (p *Pass) unset(j *job.Job, script shell.Usage, names []string) []string {
-	given := j.Table.Variables()
-	for _, v := range ownVariables(j) {
-		given = append(given, v.Name)
-	}
+	given := append(j.Table.Variables(), prose.Names(ownVariables(j), func(v job.Variable) string { return v.Name })...)
 	for _, n := range slices.Concat(p.Group.Flags.Get("env").List(), p.Group.Flags.Get("mount").List()) {
 		name, _, _ := strings.Cut(n.Text, "=")
 		given = append(given, name)
@@ -76,7 +76,7 @@ func (p *Pass) staysEmpty(j *job.Job, script shell.Usage, name string) bool {
 }
 
 func misspeltVariables(p *Pass, j *job.Job) {
-	script, _ := p.usage(j) // one that cannot be read shows no variables
+	script := p.usage(j)
 	var inPrograms, unread []string
 	if j.Table != nil {
 		text := p.programText(j, script)
@@ -135,4 +135,44 @@ func overriddenVariables(p *Pass, j *job.Job) {
 			p.Warn(v.At, message, v.Name).WithRemedy("choose another name, or set it in the script")
 		}
 	}
+}
+
+// usage reads a job's script, and those in its workdir that it calls. Each output has a stand-in for its path.
+// A script that cannot be read shows no variables, writes or removals.
+func (p *Pass) usage(j *job.Job) shell.Usage {
+	task := shell.Invocation{Variables: map[string]string{}}
+	for _, o := range declaredOutputs(j) {
+		task.Variables[o.variable] = shell.StandIn(o.variable)
+	}
+	task.Folders, task.StopsOnError = slices.Collect(maps.Values(task.Variables)), true
+	if p.Group.Traits.Own {
+		task.Dir, task.ReadFile = ".", func(path string) (string, bool) { return p.readInWorkdir(j, path) }
+	}
+	usage, _ := shell.UsageOf(j.Script.V, task)
+	return usage
+}
+
+// readInWorkdir reads no other file, as the task may see its image's or another machine's there.
+func (p *Pass) readInWorkdir(j *job.Job, path string) (string, bool) {
+	if !filepath.IsLocal(path) {
+		return "", false
+	}
+	workdir := job.PathFrom(p.Group.File, cmp.Or(j.Workdir.V, "."))
+	return p.paths().ReadScript(filepath.Join(workdir, path))
+}
+
+// programText returns a job's command, and the source of the programs in its workdir that its script names.
+func (p *Pass) programText(j *job.Job, script shell.Usage) string {
+	texts := append([]string{j.Script.V}, j.Args...)
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(script.Programs))) {
+		if text, ok := p.readInWorkdir(j, path); ok {
+			texts = append(texts, text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// mentions reports whether a text has one of the variables' names as a word, and not as a part of a path.
+func mentions(text string, names []string) bool {
+	return regexp.MustCompile(`(^|[^\w/-])(` + strings.Join(names, "|") + `)($|[^\w./-])`).MatchString(text)
 }

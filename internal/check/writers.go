@@ -37,6 +37,8 @@ type output struct {
 	appends, copied bool
 	// optional means that a task may succeed without writing it.
 	optional bool
+	// removed are the patterns of the files that the script is sure to remove from it.
+	removed []string
 }
 
 // writer is an output as one task, or every task, has it.
@@ -57,17 +59,23 @@ func (w writer) at() source.Span {
 
 // writers finds the tasks of a group that write to one place.
 type writers struct {
-	group   *job.Group
-	paths   Paths
+	*Pass
+	files   Paths
 	outputs []*output // those of earlier jobs first
 	before  map[*job.Job]map[*job.Job]bool
 }
 
 func (p *Pass) writers() *writers {
-	w := &writers{group: p.Group, paths: p.paths(), before: map[*job.Job]map[*job.Job]bool{}}
+	w := &writers{Pass: p, files: p.paths(), before: map[*job.Job]map[*job.Job]bool{}}
 	for _, j := range p.Group.Jobs {
-		if outputs := p.outputsOf(j); len(outputs) > 0 {
-			w.outputs, w.before[j] = append(w.outputs, outputs...), p.Group.Before(j)
+		declared := declaredOutputs(j)
+		if len(declared) == 0 {
+			continue
+		}
+		script := p.usage(j)
+		w.before[j] = p.Group.Before(j)
+		for _, o := range declared {
+			w.outputs = append(w.outputs, o.withWrites(script)...)
 		}
 	}
 	slices.SortStableFunc(w.outputs, func(a, b *output) int { return len(w.before[a.job]) - len(w.before[b.job]) })
@@ -89,8 +97,7 @@ func (p *Pass) paths() Paths {
 	return p.NewPaths()
 }
 
-func (p *Pass) outputsOf(j *job.Job) []*output {
-	var declared []output
+func declaredOutputs(j *job.Job) (declared []output) {
 	for _, v := range j.Outputs {
 		// Any one of its tasks may write an output of the whole job.
 		optional := j.TaskCount() > 1 && !j.CopiesFiles
@@ -101,58 +108,46 @@ func (p *Pass) outputsOf(j *job.Job) []*output {
 			declared = append(declared, output{job: j, variable: column.Name, column: i})
 		}
 	}
-	if len(declared) == 0 {
-		return nil
-	}
-	script, _ := p.usage(j) // one that cannot be read shows no writes
-	var all []*output
-	for _, o := range declared {
-		all = append(all, o.withWrites(script)...)
-	}
-	return all
+	return declared
 }
 
 // withWrites returns an output, and one more for each file that the script writes in it or beside it.
 func (o output) withWrites(script shell.Usage) []*output {
 	declared := o
+	for _, removal := range script.Removals {
+		if removal.Certain && removal.Folder == shell.StandIn(o.variable) {
+			declared.removed = append(declared.removed, removal.Pattern)
+		}
+	}
 	all := []*output{&declared}
 	seen := map[string]*output{}
+	otherUses := script.Uses[o.variable]
 	for _, write := range script.Writes {
 		suffix, ok := write.Below(o.variable)
 		if !ok {
 			continue
 		}
+		otherUses--
 		file := seen[suffix]
 		if file == nil {
-			if file = &declared; suffix != "" {
+			file = &declared
+			if suffix != "" {
 				file = new(o)
 				file.suffix, file.optional = suffix, true
 				all = append(all, file)
 			}
-			seen[suffix], file.appends = file, write.Appends
-			file.copied = script.Uses[o.variable] > countWrites(script, o.variable) && suffix == ""
+			file.appends = write.Appends
+			seen[suffix] = file
 		}
 		file.optional = file.optional && !write.Always
 	}
+	declared.copied = declared.appends && otherUses > 0
 	return all
-}
-
-func countWrites(script shell.Usage, variable string) (count int) {
-	for _, write := range script.Writes {
-		if _, ok := write.Below(variable); ok {
-			count++
-		}
-	}
-	return count
-}
-
-func (w *writers) hasAppends() bool {
-	return slices.ContainsFunc(w.outputs, func(o *output) bool { return o.appends })
 }
 
 // writer fails for a value that names no one file or folder.
 func (w *writers) writer(o *output, task int) (writer, bool) {
-	file, value, isFolder := w.group.File, o.own.Value, false
+	file, value, isFolder := w.Group.File, o.own.Value, false
 	if task != everyTask {
 		t := o.job.Table
 		file, value, isFolder = t.File, t.Row(task)[o.column], t.Columns[o.column].Recursive
@@ -160,10 +155,8 @@ func (w *writers) writer(o *output, task int) (writer, bool) {
 	if value == "" || strings.ContainsAny(value, "*$") {
 		return writer{}, false
 	}
-	if isFolder = isFolder || strings.HasSuffix(value, "/"); isFolder {
-		value = strings.TrimRight(value, "/")
-	}
-	found := writer{output: o, task: task, path: value + o.suffix, isFolder: isFolder && o.suffix == ""}
+	isFolder = isFolder || strings.HasSuffix(value, "/")
+	found := writer{output: o, task: task, path: strings.TrimRight(value, "/") + o.suffix, isFolder: isFolder && o.suffix == ""}
 	found.location = job.PathFrom(file, found.path)
 	if o.job.CopiesFiles {
 		found.location = job.LocalPath(found.path)
@@ -172,7 +165,7 @@ func (w *writers) writer(o *output, task int) (writer, bool) {
 		return writer{}, false
 	}
 	if !job.IsURL(found.location) {
-		found.location = w.paths.Real(found.location)
+		found.location = w.files.Real(found.location)
 	}
 	return found, true
 }
@@ -185,11 +178,11 @@ func (o *output) tasks() (from, to int) {
 	return 0, o.job.Table.Len()
 }
 
-// of returns a job's writers.
-func (w *writers) of(j *job.Job) iter.Seq[writer] {
+// of returns the writers of those of a job's outputs that pass a test.
+func (w *writers) of(j *job.Job, test func(*output) bool) iter.Seq[writer] {
 	return func(yield func(writer) bool) {
 		for _, o := range w.outputs {
-			for task, end := o.tasks(); o.job == j && task < end; task++ {
+			for task, end := o.tasks(); o.job == j && test(o) && task < end; task++ {
 				if found, ok := w.writer(o, task); ok && !yield(found) {
 					return
 				}

@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -12,6 +13,16 @@ func Names[T any](items []T, name func(T) string) []string {
 		all[i] = name(item)
 	}
 	return all
+}
+
+// Add appends the items that a list does not have yet.
+func Add[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }
 
 // Slug makes any name safe in a path, a label and a command line.

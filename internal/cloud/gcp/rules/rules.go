@@ -15,8 +15,12 @@ import (
 
 // All returns Google's rules, in the order in which they run.
 func All() []check.Rule {
-	return slices.Concat(shapeRules(), acceleratorRules(), diskRules(), retiredRules(), fitRules(), locationRules(),
-		accessRules(), projectRules(), liveRules(), nameRules(), []check.Rule{{Narrow: narrow, Unchecked: listUnchecked}})
+	return slices.Concat(
+		[]check.Rule{{Alternative: func(a *check.Alternative) { narrow(a.Pass, a.Request) }}}, // before any rule searches the regions
+		shapeRules(), acceleratorRules(), diskRules(), retiredRules(), fitRules(), locationRules(),
+		accessRules(), projectRules(), liveRules(), nameRules(),
+		[]check.Rule{{Group: listUnchecked}},
+	)
 }
 
 // alternative is a request to Google, with what can be built for it.
