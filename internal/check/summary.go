@@ -140,7 +140,7 @@ func (p *Pass) uncheckedHardware(a *Alternative) {
 }
 
 func (p *Pass) uncheckedWork(j *job.Job) {
-	host, exists := p.host(j)
+	host, exists := p.Host(j)
 	res := j.Pools[0].Options[0]
 	switch {
 	case !exists && j.Supports.OnCluster():

@@ -96,19 +96,19 @@ func fitRules() []Rule {
 	}}
 }
 
-// host returns the existing machine on which a job runs.
-func (p *Pass) host(j *job.Job) (account.Host, bool) {
+// Host returns the existing machine on which a job runs.
+func (f Facts) Host(j *job.Job) (account.Host, bool) {
 	switch {
-	case p.On != nil:
-		return *p.On, true
+	case f.On != nil:
+		return *f.On, true
 	case j.Supports.OnHost():
-		return p.Local(), true
+		return f.Local(), true
 	}
 	return account.Host{}, false
 }
 
 func hostFit(p *Pass, j *job.Job) {
-	host, ok := p.host(j)
+	host, ok := p.Host(j)
 	if !ok {
 		return
 	}

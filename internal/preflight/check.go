@@ -9,9 +9,9 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/snapshot"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -83,7 +83,10 @@ func (c Checker) Check(path string) Result {
 // CheckFile gives the verdict on a text, which the result calls by a path.
 func (c Checker) CheckFile(path string, file *source.File) Result {
 	r := c.Evaluate(path, Sources{Main: file})
-	c.markFixable(r)
+	p := c.prover(r)
+	for i, f := range r.Findings[:r.marked()] {
+		p.prove(f, false).mark(&r.Findings[i])
+	}
 	return r
 }
 
@@ -118,85 +121,72 @@ func UnreadableResult(path string, err error) Result {
 	}
 }
 
-// reading is what was read of some sources.
-type reading struct {
-	alternatives int // of machines, where the work is bounded
-	groups       []*job.Group
-	skipped      job.SkipList
-	unseen       []check.Unchecked // what it names beyond the files that it may see
+// unreadable is the result of a reading that failed. A file with a fault is reported for that, and not also as skipped.
+func (r Result) unreadable(err error) Result {
+	failed := UnreadableResult(r.File, err)
+	failed.sources, failed.unsaved, failed.unparsed = r.sources, r.unsaved, r.Skipped
+	if errors.Is(err, adapter.ErrSkipped) {
+		failed.Skipped = r.Skipped
+	}
+	return failed
 }
 
-// readSources reads sources, with the files and the environment that they may see.
-func (c Checker) readSources(d Sources) (r reading, err error) {
-	files := c.files()
-	in := field.Input{File: d.Main, Files: files, Edited: d.Edited, Catalog: c.Facts.Catalog, Env: c.env, Skipped: &r.skipped}
-	if none, ok := files.(*noFiles); ok {
-		r.groups, r.unseen, err = none.read(c.Adapters, in)
+// parse reads sources, with the files and the environment that they may see. The result has their groups, or else their fault.
+func (c Checker) parse(path string, d Sources) Result {
+	r := Result{File: path, Findings: []check.Finding{}, Unchecked: []check.Unchecked{}, sources: d, unsaved: path != d.Main.Name}
+	var skipped job.SkipList
+	var err error
+	in := field.Input{File: d.Main, Files: c.Files, Edited: d.Edited, Catalog: c.Facts.Catalog, Env: c.env, Skipped: &skipped}
+	if c.Files == nil {
+		err = r.readWithoutFiles(c.Adapters, in)
 	} else {
 		r.groups, err = c.Adapters.Read(in)
 	}
-	return r, err
+	r.Skipped = placeSkipped(path, skipped)
+	if err != nil {
+		return r.unreadable(err)
+	}
+	return r
 }
 
-// failure is the result for sources whose reading failed. A file with a fault is reported for that, and not also as skipped.
-func (r reading) failure(path string, d Sources, err error) Result {
-	result := UnreadableResult(path, err)
-	result.sources = d
-	result.unparsed = placeSkipped(path, r.skipped)
-	if errors.Is(err, adapter.ErrSkipped) {
-		result.Skipped = result.unparsed
+// readJobs parses sources, and gives their groups what the options say, and then the user's defaults.
+// Where the work is bounded, it adds their alternatives to searched.
+func (c Checker) readJobs(path string, d Sources, searched *int) Result {
+	r := c.parse(path, d)
+	if r.fault != nil {
+		return r
 	}
-	return result
-}
-
-// readJobs reads sources, and fills in what the options and the user's defaults give their groups.
-func (c Checker) readJobs(d Sources) (reading, error) {
-	own, ownErr := c.userDefaults()
-	read, err := c.readSources(d)
-	if err = cmp.Or(err, ownErr); err != nil {
-		return read, err
-	}
+	r.searched = searched
+	own, err := c.userDefaults()
 	if c.Bounded {
-		if read.alternatives, err = countAlternatives(read.groups); err != nil {
-			return read, err
+		err = cmp.Or(err, r.countAlternatives())
+	}
+	for _, g := range r.groups {
+		c.Options.apply(g)
+		if c.Options.Engine == "" {
+			own.ChooseEngine(g)
 		}
+		err = cmp.Or(err, c.Adapters.Bind(g))
+		own.Apply(g)
 	}
-	for _, g := range read.groups {
-		err = cmp.Or(err, c.fillIn(g, own))
+	if err != nil {
+		return r.unreadable(err)
 	}
-	return read, err
-}
-
-// fillIn gives a group what the options say, and then the user's defaults.
-func (c Checker) fillIn(g *job.Group, own config.Defaults) error {
-	c.Options.apply(g)
-	if c.Options.Engine == "" {
-		own.ChooseEngine(g)
-	}
-	err := c.Adapters.Bind(g)
-	own.Apply(g)
-	return err
+	return r
 }
 
 // Evaluate checks every request in some sources, and gives one verdict on them all.
 func (c Checker) Evaluate(path string, d Sources) Result {
-	read, err := c.readJobs(d)
-	if err != nil {
-		return read.failure(path, d, err)
-	}
-	return c.evaluateRead(path, d, read)
+	return c.evaluate(c.readJobs(path, d, new(0)))
 }
 
-func (c Checker) evaluateRead(path string, d Sources, read reading) Result {
-	groups := read.groups
-	r := Result{
-		File: path, Format: groups[0].WrittenAs(), Traits: groups[0].Traits,
-		Verdict: Go, Findings: []check.Finding{},
-		Unchecked: append([]check.Unchecked{}, read.unseen...), Skipped: placeSkipped(path, read.skipped),
-		sources: d, unsaved: path != d.Main.Name, groups: groups, searched: &read.alternatives,
+func (c Checker) evaluate(r Result) Result {
+	if r.fault != nil {
+		return r
 	}
-	secrets := c.secretsOf(d.Main, groups)
-	for _, g := range groups {
+	r.Verdict, r.Format, r.Traits = Go, r.groups[0].WrittenAs(), r.groups[0].Traits
+	secrets := c.secretsOf(r.sources.Main, r.groups)
+	for _, g := range r.groups {
 		if c.Admit != nil {
 			if refused := c.Admit(g); len(refused) > 0 {
 				return forbidden(r, refused)
@@ -231,11 +221,7 @@ func (r *Result) add(checked check.Evaluation, strict bool) {
 		f.Group = group
 		r.Findings = append(r.Findings, place(r.File, f))
 	}
-	for _, u := range checked.Unchecked {
-		if !slices.Contains(r.Unchecked, u) {
-			r.Unchecked = append(r.Unchecked, u)
-		}
-	}
+	r.Unchecked = prose.Add(r.Unchecked, checked.Unchecked...)
 }
 
 // Faults returns a finding for each of the errors that made a file unreadable.
@@ -290,9 +276,80 @@ func (r Result) Hourly() (usd float64) {
 
 // forbidden is the verdict on a file that a server will not run.
 func forbidden(r Result, refused []check.Finding) Result {
-	r.Verdict, r.Jobs, r.Unchecked, r.groups, r.fault = NoGo, []check.Understood{}, []check.Unchecked{}, nil, nil
+	r.Verdict, r.Jobs, r.Unchecked, r.groups = NoGo, []check.Understood{}, []check.Unchecked{}, nil
 	for _, f := range refused {
 		r.Findings = append(r.Findings, place(r.File, f))
 	}
 	return r
+}
+
+// Report is the result of checking some files.
+type Report struct {
+	Results []Result `json:"results"`
+	// Skipped are the launches that no verdict covers, also in files that have no result.
+	Skipped []Skipped `json:"skipped"`
+	// OfFolder means that a folder was searched.
+	OfFolder bool `json:"-"`
+	// Strict means that a skipped launch, or no job at all, fails the check.
+	Strict bool `json:"-"`
+	// OnlyJobs means that the named files need hold no job, as those of a commit often do not.
+	OnlyJobs bool `json:"-"`
+}
+
+// Skipped is a launch that was seen and not read.
+type Skipped struct {
+	File   string `json:"file"`
+	Line   int    `json:"line"`
+	What   string `json:"what"`
+	Reason string `json:"reason"`
+}
+
+// ReportOf gathers results. One without a verdict adds only what was skipped in its file.
+func ReportOf(results ...Result) Report {
+	report := Report{Results: []Result{}, Skipped: []Skipped{}}
+	for _, r := range results {
+		report.Add(r)
+	}
+	return report
+}
+
+// Add puts a result after the others.
+func (r *Report) Add(result Result) {
+	if result.Verdict != "" {
+		r.Results = append(r.Results, result)
+	}
+	r.Skipped = append(r.Skipped, result.Skipped...)
+}
+
+// Launches returns how many were read.
+func (r Report) Launches() (n int) {
+	for _, result := range r.Results {
+		n += len(result.Jobs)
+	}
+	return n
+}
+
+// StrictFault says why a strict check fails whatever its verdicts are, or is "".
+func (r Report) StrictFault() string {
+	switch {
+	case !r.Strict:
+		return ""
+	case len(r.Skipped) > 0:
+		return "not every launch was read"
+	case r.Launches() == 0 && (r.OfFolder || !r.OnlyJobs):
+		return "no job was read"
+	}
+	return ""
+}
+
+// WhollySkipped reports whether a file has no verdict only because none of its launches is read.
+func (r Result) WhollySkipped() bool { return r.Verdict == Unreadable && len(r.Skipped) > 0 }
+
+func placeSkipped(path string, launches job.SkipList) []Skipped {
+	placed := make([]Skipped, len(launches))
+	for i, launch := range launches {
+		placed[i] = Skipped{File: path, Line: launch.At.Position().Line, What: launch.What, Reason: launch.Reason}
+	}
+	slices.SortStableFunc(placed, func(a, b Skipped) int { return cmp.Compare(a.Line, b.Line) })
+	return placed
 }

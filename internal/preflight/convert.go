@@ -12,7 +12,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/convert"
-	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -45,7 +44,11 @@ func (c Checker) Convert(r Result) (Conversion, error) {
 	}
 	text, omitted := r.sources.Main.Text, []convert.Omission(nil)
 	if !g.Traits.Own || g.Flags != nil {
-		read := func(env convert.Env) (*job.Group, error) { return c.readWith(r, env) }
+		read := func(env convert.Env) (*job.Group, error) {
+			other := c
+			other.Env = env
+			return other.readJobs(r.File, Sources{Main: r.sources.Main}, new(0)).Only()
+		}
 		request := convert.Request{Catalog: c.Facts.Catalog, Formats: c.Adapters.Conversions, Read: read, Env: c.env, Tokens: r.secrets.Tokens}
 		if text, omitted, err = request.JobFile(); err != nil {
 			return out, err
@@ -59,20 +62,6 @@ func (c Checker) Convert(r Result) (Conversion, error) {
 	fixed := c.Fix(c.Evaluate(name, Sources{Main: &source.File{Name: name, Text: text}}))
 	out.JobFile, out.Fixes, out.Findings = fixed.sources.Main.Text, append([]AppliedFix{}, fixed.Fixes...), fixed.Findings
 	return out, nil
-}
-
-// readWith reads a result's one request anew, in another environment.
-func (c Checker) readWith(r Result, env convert.Env) (*job.Group, error) {
-	own, err := c.userDefaults()
-	if err != nil {
-		return nil, err
-	}
-	r.groups, r.fault = c.Adapters.Read(field.Input{File: r.sources.Main, Files: c.files(), Catalog: c.Facts.Catalog, Env: env})
-	g, err := r.Only()
-	if err == nil {
-		err = c.fillIn(g, own)
-	}
-	return g, err
 }
 
 // JobFileName is the file that init writes, and that the other commands read unless told another.

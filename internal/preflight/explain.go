@@ -37,6 +37,7 @@ var ErrFolder = errors.New("is a folder; name a log in it")
 
 // Explainer returns one that knows what the checker does.
 func (c Checker) Explainer() explain.Explainer {
+	c.Paths = nil // the files that a pasted request names were on another machine
 	return explain.Explainer{Facts: c.facts(), Advisers: c.Adapters.Advisers(), Read: c.Adapters.Read, Project: c.Options.Project}
 }
 

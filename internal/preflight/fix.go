@@ -21,8 +21,6 @@ const (
 	maxFixes  = 100
 )
 
-const maxHarmsShown = 3
-
 // AppliedFix is a fix that was made. A price that is not known is null.
 type AppliedFix struct {
 	Rule            string   `json:"rule"`
@@ -84,13 +82,11 @@ func (p prover) try(f check.Finding, candidate check.Fix, onlySafe bool) *proof 
 	if !applies || *p.before.searched > maxSentSearches {
 		return nil
 	}
-	read, err := p.readJobs(next)
-	*p.before.searched += read.alternatives
-	if err != nil || onlySafe && p.reading.IsPlainlyHarmed(f.Group, read.groups, f.Rule) {
+	after := p.readJobs(p.before.File, next, p.before.searched)
+	if after.fault != nil || onlySafe && p.reading.IsPlainlyHarmed(f.Group, after.groups, f.Rule) {
 		return nil
 	}
-	after := p.evaluateRead(p.before.File, next, read)
-	after.searched = p.before.searched
+	after = p.evaluate(after)
 	trial := fix.Trial{Before: p.reading, After: p.prover(after).reading, Rule: f.Rule, Fix: candidate}
 	if !trial.Proven() {
 		return nil
@@ -123,20 +119,13 @@ func (r Result) marked() int {
 	return min(len(r.Findings), maxProven, max(maxProven*maxProven/max(len(r.checked), 1), 1))
 }
 
-func (c Checker) markFixable(r Result) {
-	p := c.prover(r)
-	for i, f := range r.Findings[:r.marked()] {
-		p.prove(f, false).mark(&r.Findings[i])
-	}
-}
-
 // mark says that a finding has a safe fix, or adds an unsafe one to its remedy.
 func (p *proof) mark(f *check.Finding) {
 	f.Fixable = p.isSafe()
 	if p == nil || f.Fixable {
 		return
 	}
-	harms := prose.Some(p.harms, maxHarmsShown)
+	harms := prose.Some(p.harms, 3)
 	offer := fmt.Sprintf("with --unsafe-fixes, %s, which %s", p.fix.Summary, harms)
 	if strings.HasPrefix(f.Remedy, p.fix.Summary) {
 		offer = "--unsafe-fixes does that, which " + harms
@@ -194,17 +183,13 @@ func (r *Result) Save() error {
 		if file == r.sources.Main && r.unsaved {
 			continue
 		}
-		if err := rewrite(file); err != nil {
+		data, err := file.Bytes()
+		if err == nil {
+			err = files.Rewrite(file.Name, data)
+		}
+		if err != nil {
 			return fmt.Errorf("the fix was not written to %s: %w", file.Name, err)
 		}
 	}
 	return nil
-}
-
-func rewrite(file *source.File) error {
-	data, err := file.Bytes()
-	if err != nil {
-		return err
-	}
-	return files.Rewrite(file.Name, data)
 }

@@ -8,8 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/check"
@@ -26,9 +26,18 @@ type Targets struct {
 
 // CheckAll checks files, the job files under folders, and a command if there is one. The results keep that order.
 func (c Checker) CheckAll(all Targets) (Report, error) {
-	targets, ofFolder := c.targets(all.Paths)
-	report := c.newReport(ofFolder)
-	for _, r := range c.checkSideBySide(targets) {
+	targets, report := c.targets(all.Paths)
+	results := make([]Result, len(targets))
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, t := range targets {
+		workers.Go(func() error {
+			results[i] = c.checkTarget(t)
+			return nil
+		})
+	}
+	_ = workers.Wait() // a fault is in its file's result
+	for _, r := range results {
 		report.Add(r)
 	}
 	if len(all.Command) > 0 {
@@ -52,51 +61,55 @@ func (c Checker) CheckAll(all Targets) (Report, error) {
 	return report, nil
 }
 
-func (c Checker) newReport(ofFolder bool) Report {
-	report := ReportOf()
-	report.OfFolder, report.Strict, report.OnlyJobs = ofFolder, c.Options.Strict, c.Options.OnlyJobs
-	return report
-}
-
-func (c Checker) checkSideBySide(targets []target) []Result {
-	results := make([]Result, len(targets))
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(targets)) {
-		workers.Go(func() {
-			for i := next.Add(1) - 1; int(i) < len(targets); i = next.Add(1) - 1 {
-				results[i] = c.checkTarget(targets[i]).light()
-			}
-		})
+// checkTarget drops the search behind a result that has nothing to fix, which many results could not afford to keep.
+func (c Checker) checkTarget(t target) (r Result) {
+	if t.mustBeJob {
+		r = c.Check(t.path)
+	} else {
+		r, _ = c.sift(t, c.CheckFile)
 	}
-	workers.Wait()
-	return results
-}
-
-// checkTarget gives no verdict on a file that need not be a job and is none, but keeps what was skipped in it.
-func (c Checker) checkTarget(t target) Result {
-	if t.named && !c.Options.OnlyJobs {
-		return c.Check(t.path)
-	}
-	if t.isLink {
-		return c.behindLink(t.path)
-	}
-	if scan.IsTemplateName(t.path) {
-		return c.inTemplate(t.path)
-	}
-	r := c.Check(t.path)
-	if seen := c.legible(r); !c.isJob(seen) {
-		return Result{Skipped: seen.unparsed}
+	if !slices.ContainsFunc(r.Findings, func(f check.Finding) bool { return f.Fixable }) {
+		r.groups, r.checked = nil, nil
 	}
 	return r
+}
+
+// sift examines a file that need not be a job. One that is none gets no verdict, but what was skipped in it is kept.
+func (c Checker) sift(t target, examine func(path string, file *source.File) Result) (r Result, isJob bool) {
+	if t.isLink {
+		return c.behindLink(t.path), false
+	}
+	file, err := c.read(t.path)
+	if placed, ok := errors.AsType[*source.Error](err); ok && errors.Is(placed, source.ErrNotUTF8) {
+		file = placed.At.File // what can be read of it is enough to tell
+	}
+	switch isTemplate := scan.IsTemplateName(t.path); {
+	case file == nil && (isTemplate || !errors.Is(err, fs.ErrPermission)):
+		return Result{}, false
+	case isTemplate: // its text may have faults that what is made of it has not
+		return Result{Skipped: placeSkipped(t.path, scan.Unparsed(file))}, false
+	case file != nil:
+		r = examine(t.path, file)
+		if !c.isJob(r) {
+			return Result{Skipped: r.unparsed}, false
+		}
+	}
+	if err != nil {
+		return UnreadableResult(t.path, err), true
+	}
+	return r, true
+}
+
+// survey is enough for sift to tell whether a file is a job, without checking it.
+func (c Checker) survey(path string, file *source.File) Result {
+	return c.parse(path, Sources{Main: file})
 }
 
 // behindLink lists a link in place of following it, which could have a fix change a file outside the folder.
 func (c Checker) behindLink(path string) Result {
 	what := "linked folder"
 	if !isFolder(path) {
-		r, isJob := c.survey(path)
-		if !isJob {
+		if r, isJob := c.sift(target{path: path}, c.survey); !isJob {
 			return r
 		}
 		what = "linked job file"
@@ -104,64 +117,10 @@ func (c Checker) behindLink(path string) Result {
 	return Result{Skipped: []Skipped{{File: path, Line: 1, What: what, Reason: "a link is followed only if you name it"}}}
 }
 
-// survey tells whether a file is a job without checking it, and lists what is skipped in one that is not.
-func (c Checker) survey(path string) (skipped Result, isJob bool) {
-	if scan.IsTemplateName(path) {
-		return c.inTemplate(path), false
-	}
-	var read reading
-	file, err := c.readLegible(path)
-	if err == nil {
-		read, err = c.readSources(Sources{Main: file})
-	}
-	if err == nil {
-		return Result{}, true
-	}
-	r := read.failure(path, Sources{Main: file}, err)
-	return Result{Skipped: r.unparsed}, c.isJob(r)
-}
-
-// inTemplate only lists the launches of a template, whose text may have faults that what is made of it has not.
-func (c Checker) inTemplate(path string) Result {
-	file, err := c.readLegible(path)
-	if err != nil {
-		return Result{}
-	}
-	return Result{Skipped: placeSkipped(path, scan.Unparsed(file))}
-}
-
-// readLegible takes a file that is not UTF-8 for what can be read of it, which is enough to tell whether it is a job.
-func (c Checker) readLegible(path string) (*source.File, error) {
-	file, err := c.read(path)
-	if placed, ok := errors.AsType[*source.Error](err); ok && errors.Is(placed, source.ErrNotUTF8) {
-		return placed.At.File, nil
-	}
-	return file, err
-}
-
-// light drops the search behind a result that has nothing to fix, which many results could not afford to keep.
-func (r Result) light() Result {
-	if !slices.ContainsFunc(r.Findings, func(f check.Finding) bool { return f.Fixable }) {
-		r.groups, r.checked = nil, nil
-	}
-	return r
-}
-
-// legible returns the verdict on what can be read of a file that is not UTF-8, which shows whether it is a job, and any other as it is.
-func (c Checker) legible(r Result) Result {
-	if placed, ok := errors.AsType[*source.Error](r.fault); ok && r.sources.Main == nil && errors.Is(placed, source.ErrNotUTF8) {
-		return c.Evaluate(r.File, Sources{Main: placed.At.File})
-	}
-	return r
-}
-
 // isJob tells a job with a fault from a file that is something else. Broken text counts if it has a job's words and is no template.
 func (c Checker) isJob(r Result) bool {
-	if r.Verdict != Unreadable {
-		return true
-	}
-	if r.sources.Main == nil || errors.Is(r.fault, adapter.ErrNoJob) {
-		return errors.Is(r.fault, fs.ErrPermission)
+	if r.fault == nil || errors.Is(r.fault, adapter.ErrNoJob) {
+		return r.fault == nil
 	}
 	text := r.sources.Main.Text
 	// A program in another language may have those words too.
@@ -172,21 +131,25 @@ func (c Checker) isJob(r Result) bool {
 
 // target is a file to check, which was named or else found in a folder.
 type target struct {
-	path  string
-	named bool
+	path      string
+	mustBeJob bool
 	// isLink means that it was found, and leads to what the check does not otherwise reach. It may be a folder.
 	isLink bool
 }
 
-func (c Checker) targets(paths []string) (all []target, ofFolder bool) {
+// targets returns the files to check, and the report for their results.
+func (c Checker) targets(paths []string) (all []target, report Report) {
+	report = ReportOf()
+	report.Strict, report.OnlyJobs = c.Options.Strict, c.Options.OnlyJobs
 	for _, path := range paths {
-		if !isFolder(path) {
-			all = append(all, target{path: path, named: true})
-			continue
+		if isFolder(path) {
+			all = append(all, c.candidates(path, paths)...)
+			report.OfFolder = true
+		} else {
+			all = append(all, target{path: path, mustBeJob: !c.Options.OnlyJobs})
 		}
-		all, ofFolder = append(all, c.candidates(path, paths)...), true
 	}
-	return all, ofFolder
+	return all, report
 }
 
 func isFolder(path string) bool {
@@ -258,3 +221,13 @@ func hasShebang(path string) bool {
 	n, _ := file.Read(start[:])
 	return string(start[:n]) == "#!"
 }
+
+// FixMode is what a check does with the fixes that it proves.
+type FixMode int
+
+// The modes.
+const (
+	NoFixes FixMode = iota
+	ShowFixes
+	MakeFixes
+)

@@ -2,10 +2,12 @@ package preflight
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/adapter"
@@ -161,11 +163,9 @@ func (o Options) apply(g *job.Group) {
 		j.Cluster.Context = Flagged(o.Context).Else(j.Cluster.Context)
 		j.Cluster.Namespace = Flagged(o.Namespace).Else(j.Cluster.Namespace)
 		j.Image = j.Image.Else(Flagged(o.Image))
-	}
-	if o.Engine == "" {
-		return
-	}
-	for _, j := range g.Jobs {
+		if o.Engine == "" {
+			continue
+		}
 		was := j.Supports.Cloud
 		j.SetEngine(job.Engine(o.Engine))
 		for _, pool := range j.Pools {
@@ -185,4 +185,81 @@ func Flagged(value string) job.Value[string] {
 		return job.Value[string]{}
 	}
 	return job.Write(value, source.Span{})
+}
+
+// errNotSent is not fs.ErrNotExist, because the file may well exist where the job came from.
+var errNotSent = errors.New("it was not sent to the server")
+
+// Bounds on the work for one submission: in one check, and in all those that prove its fixes.
+const (
+	maxSentAlternatives = 128
+	maxSentSearches     = 1024
+)
+
+// countAlternatives refuses a text that would keep the server busy for long. Each alternative is a search of the catalog.
+func (r Result) countAlternatives() error {
+	alternatives := 0
+	for _, g := range r.groups {
+		for _, j := range g.Jobs {
+			for _, pool := range j.Pools {
+				alternatives += len(pool.Options)
+			}
+			if alternatives > maxSentAlternatives {
+				return source.Errorf(j.At, "a server checks up to %d alternatives of machines in one file, and here there are more", maxSentAlternatives).
+					WithRemedy("split the file, or check it without a server")
+			}
+		}
+	}
+	*r.searched += alternatives
+	return nil
+}
+
+// noFiles answers alike for every path, and remembers what it was asked for.
+type noFiles struct{ opened, sought []string }
+
+func (n *noFiles) Open(name string) (fs.File, error) {
+	n.opened = append(n.opened, name)
+	return nil, errNotSent
+}
+
+func (n *noFiles) Stat(name string) (fs.FileInfo, error) {
+	n.sought = append(n.sought, name)
+	return nil, errNotSent
+}
+
+// readWithoutFiles reads a text alone, and lists the files that it names as unchecked.
+func (r *Result) readWithoutFiles(adapters *adapter.Set, in field.Input) (err error) {
+	none := &noFiles{}
+	in.Files = none
+	r.groups, err = adapters.Read(in)
+	if err != nil && len(none.opened) > 0 {
+		r.groups, err = readWithoutTables(adapters, in, none.opened)
+	}
+	if named := slices.Compact(slices.Sorted(slices.Values(none.sought))); len(named) > 0 {
+		const why = ", as a server is sent only the text; `gonogo check` beside the file looks at what it names"
+		r.Unchecked = append(r.Unchecked, check.Unchecked{Area: "input", Reason: prose.Some(named, 3) + why})
+	}
+	return err
+}
+
+// readWithoutTables reads a job file, which cannot be read without its task tables, with stand-ins that it then forgets.
+func readWithoutTables(adapters *adapter.Set, in field.Input, paths []string) ([]*job.Group, error) {
+	in.Edited = map[string]*source.File{}
+	for _, path := range paths {
+		in.Edited[path] = &source.File{Name: path, Text: "GONOGO_UNSEEN_ROW\n0\n"}
+	}
+	groups, err := adapters.Read(in)
+	for _, g := range groups {
+		for _, j := range g.Jobs {
+			if j.Table == nil {
+				continue
+			}
+			j.Table, j.Tasks = nil, job.Value[int]{At: j.Tasks.At, Origin: job.Unknown}
+			g.Remarks = append(g.Remarks, job.Remark{
+				Kind: job.Placeholder, Job: j.Name, At: j.Tasks.At,
+				Message: "the task table was not sent to the server, so its tasks were not checked", Remedy: "run `gonogo check` where the table is",
+			})
+		}
+	}
+	return groups, err
 }

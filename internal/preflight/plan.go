@@ -11,6 +11,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/cloud"
+	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lookup"
@@ -109,8 +110,8 @@ func (c Checker) placeGroup(p *Plan, g *job.Group, checked check.Evaluation, top
 	onCluster := slices.IndexFunc(g.Jobs, func(j *job.Job) bool { return j.Supports.OnCluster() })
 	switch {
 	case c.Facts.On != nil || all(func(j *job.Job) bool { return j.Supports.OnHost() }):
-		if !checked.Blocked() {
-			p.Placements = []Placement{onHost(c.host(), g)}
+		if host, _ := c.Facts.Host(g.Jobs[0]); !checked.Blocked() {
+			p.Placements = []Placement{onHost(host, g)}
 		}
 	case all(checked.Facts().KnowsCluster):
 		planOnCluster(p, g, checked, top)
@@ -128,13 +129,6 @@ func (c Checker) placeGroup(p *Plan, g *job.Group, checked check.Evaluation, top
 			}
 		}
 	}
-}
-
-func (c Checker) host() account.Host {
-	if c.Facts.On != nil {
-		return *c.Facts.On
-	}
-	return c.Facts.Local()
 }
 
 // onHost is the one placement of a machine that exists, which costs only what the jobs' rates say.
@@ -181,7 +175,6 @@ func describe(placement plan.Placement, planner *plan.Planner) Placement {
 	p := Placement{HourlyUSD: lookup.Dollars(placement.Hourly()), Caveats: caveats(placement, planner)}
 	for _, choice := range placement.Choices {
 		r, m := choice.Request, choice.Machine
-		machines := choice.Machines
 		p.Estimated = p.Estimated || choice.Price.Estimated
 		if asOf := choice.Price.AsOf; asOf != "" {
 			p.PricesAsOf = min(cmp.Or(p.PricesAsOf, asOf), asOf)
@@ -190,7 +183,7 @@ func describe(placement plan.Placement, planner *plan.Planner) Placement {
 			Name: r.Job.Name, Pool: r.Pool.Role, Machine: m.Name, VCPUs: float64(m.VCPUs), MemoryGiB: m.MemoryGiB,
 			Accelerator: choice.AcceleratorName(), Count: choice.Count, Spot: r.Purchase() == job.Spot, Provisioning: r.Purchase(),
 			Region: choice.Region.Name, Zones: choice.Region.ZoneNames(choice.Zones),
-			Machines: machines, MachineHourlyUSD: lookup.Dollars(choice.Price.Hourly, choice.Doubt != offering.Unpriced),
+			Machines: choice.Machines, MachineHourlyUSD: lookup.Dollars(choice.Price.Hourly, choice.Doubt != offering.Unpriced),
 		})
 	}
 	return p
@@ -213,12 +206,8 @@ func caveats(placement plan.Placement, planner *plan.Planner) []string {
 		said.addIf(choice.Doubt != "" && choice.Doubt != offering.Unpriced, "unconfirmed")
 		said.addIf(choice.Region.Restricted, "region needs approval")
 		said.addIf(m.Custom && r.RefusesCustomTypes() != "", "not for `"+r.RefusesCustomTypes()+"`")
-		if m.CoreShare > 0 {
-			said.addIf(true, "sustains "+prose.Count(m.CoreShare, "vCPU"))
-		}
-		if r.Pool.Ordered && len(r.Pool.Options) > 1 {
-			said.addIf(true, fmt.Sprint("preference ", slices.Index(r.Pool.Options, r.Resources)+1))
-		}
+		said.addIf(m.CoreShare > 0, "sustains "+prose.Count(m.CoreShare, "vCPU"))
+		said.addIf(r.Pool.Ordered && len(r.Pool.Options) > 1, fmt.Sprint("preference ", slices.Index(r.Pool.Options, r.Resources)+1))
 	}
 	for _, line := range planner.Assess(placement) {
 		said.addIf(line.Grade == quota.Unknown && line.Uses[0].IsMain() && !line.Metric.Global, "quota unknown")
@@ -269,4 +258,65 @@ func (c Checker) Increases(ctx context.Context, cfg *config.Config, path string)
 	provider, id := providers[0], checked.Account.Project
 	requests, err := provider.API.ProposeIncreases(ctx, id, checked.checked[0].Shortfalls(provider.Name))
 	return cloud.Increases{Project: id, Requests: append([]cloud.Increase{}, requests...)}, err
+}
+
+// planOnCluster gives the placement that a run asks for, and for a lone job with one role the others that would do.
+func planOnCluster(p *Plan, g *job.Group, checked check.Evaluation, top int) {
+	if checked.Blocked() {
+		return
+	}
+	var best []cluster.JobFit
+	for _, j := range g.Jobs {
+		best = append(best, checked.Fit(j))
+	}
+	p.Placements = []Placement{onNodes(best...)}
+	for _, other := range best[0].Others {
+		switch {
+		case len(best) > 1 || len(best[0].Roles) > 1 || len(other.Nodes) == 0:
+		case len(p.Placements) == top:
+			p.More++
+		default:
+			p.Placements = append(p.Placements, onNodes(cluster.JobFit{Job: other.Job, Roles: []cluster.Fit{other}}))
+		}
+	}
+	p.Notes = append(p.Notes, "the cluster's scheduler chooses the nodes, and the tasks at once are those of an empty cluster; "+
+		"--engine batch prices the job on Google Cloud")
+}
+
+// onNodes costs only what the jobs' rates say. A rate is for a whole task, and so stands with its first role.
+func onNodes(fits ...cluster.JobFit) Placement {
+	p := Placement{HourlyUSD: new(0.0), Caveats: []string{}}
+	for _, fit := range fits {
+		atOnce := fit.AtOnce()
+		hourly := fit.Job.Rate.V * float64(atOnce)
+		*p.HourlyUSD += hourly
+		for _, role := range fit.Roles {
+			placed := placedRole(role)
+			placed.TasksAtOnce, placed.MachineHourlyUSD = atOnce, new(hourly)
+			p.Jobs = append(p.Jobs, placed)
+			hourly = 0
+		}
+	}
+	return p
+}
+
+func placedRole(f cluster.Fit) PlacedJob {
+	r := f.Request
+	placed := PlacedJob{
+		Name: f.Job.Name, Pool: f.Pool.Role, Cluster: f.Job.Engine, Partition: f.Partition, Zones: []string{},
+		Machine: "the " + string(f.Job.Engine) + " cluster", Machines: r.Nodes, Count: r.GPUs,
+	}
+	if r.GPUs > 0 {
+		placed.Accelerator = cmp.Or(r.Model, r.GPUDevice, job.AnyGPU)
+	}
+	if f.Mismatch != nil || len(f.Nodes) == 0 {
+		return placed
+	}
+	largest := slices.MaxFunc(f.Nodes, func(a, b cluster.Node) int { return cmp.Compare(a.CPUs, b.CPUs) })
+	placed.Machine = cmp.Or(largest.Name, "one node")
+	if count, _ := cluster.Count(f.Nodes); count > 1 {
+		placed.Machine = prose.Count(count, "node")
+	}
+	placed.VCPUs, placed.MemoryGiB = largest.CPUs, math.Round(float64(largest.Memory)*10)/10
+	return placed
 }

@@ -8,16 +8,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// FixMode is what a check does with the fixes that it proves.
-type FixMode int
-
-// The modes.
-const (
-	NoFixes FixMode = iota
-	ShowFixes
-	MakeFixes
-)
-
 // RemoteChecker reads files here and has a server check them. Its results are as a Checker's, with their lines to quote.
 type RemoteChecker struct {
 	// Local reads them, and tells the jobs from a folder's other files.
@@ -28,12 +18,14 @@ type RemoteChecker struct {
 
 // CheckAll checks files, the job files under folders, and a command if there is one.
 func (c RemoteChecker) CheckAll(all Targets) (Report, error) {
-	targets, ofFolder := c.Local.targets(all.Paths)
-	report := c.Local.newReport(ofFolder)
+	targets, report := c.Local.targets(all.Paths)
 	for _, t := range targets {
-		if r, isJob := c.screen(t); !isJob {
-			report.Add(r)
-			continue
+		// A folder's other files may be private, and are not sent.
+		if !t.mustBeJob {
+			if r, isJob := c.Local.sift(t, c.Local.survey); !isJob {
+				report.Add(r)
+				continue
+			}
 		}
 		r, err := c.Check(t.path, all.Fixes)
 		if err != nil {
@@ -47,17 +39,6 @@ func (c RemoteChecker) CheckAll(all Targets) (Report, error) {
 	r, err := c.check(commandLine, commandFile(all.Command), all.Fixes)
 	report.Add(r)
 	return report, err
-}
-
-// screen keeps a folder's other files, which may be private, from being sent. It lists here what is skipped in them.
-func (c RemoteChecker) screen(t target) (skipped Result, isJob bool) {
-	switch {
-	case t.named && !c.Local.Options.OnlyJobs:
-		return Result{}, true
-	case t.isLink:
-		return c.Local.behindLink(t.path), false
-	}
-	return c.Local.survey(t.path)
 }
 
 // Check checks a file, or standard input.

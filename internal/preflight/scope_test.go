@@ -2,6 +2,7 @@ package preflight_test
 
 import (
 	"os"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/config/configtest"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -105,5 +107,29 @@ func TestOnlyMakeFixesChangesAFoldersFiles(t *testing.T) {
 		if r := report.Results[0]; r.Verdict != c.want || (r.Diff != "") != c.hasDiff || (string(text) != fixableJob) != c.isEdited {
 			t.Errorf("got %s, the diff %q and the file %q; want %+v", r.Verdict, r.Diff, text, c)
 		}
+	}
+}
+
+func TestFixingBrokenInputReportsItsOwnFault(t *testing.T) {
+	checker := newChecker(t, preflight.Options{})
+	checker.Stdin = strings.NewReader("gonogo: 1\nrun: [\n")
+	report, err := checker.CheckAll(preflight.Targets{Paths: []string{config.Stdin}, Fixes: preflight.MakeFixes})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := report.Results[0].Findings[0].Message; !strings.Contains(got, "not valid YAML") {
+		t.Errorf("got %q, want the syntax error, as standard input can be read only once", got)
+	}
+}
+
+func TestAPastedRequestSeesNoFileOfThisMachine(t *testing.T) {
+	checker := newChecker(t, preflight.Options{})
+	checker.Paths = func() check.Paths {
+		t.Error("this machine's paths were looked at; want none for a text that is explained")
+		return files.NewResolver()
+	}
+	x, err := checker.ExplainText("text", strings.NewReader(goJob+"outputs: {OUT: out.txt}\n"))
+	if err != nil || x.Diagnoses[0].Request == nil {
+		t.Errorf("got %+v and %v, want a diagnosis with the request", x, err)
 	}
 }

@@ -1,17 +1,24 @@
 package preflight
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/cluster"
+	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
+	"github.com/gonogo-run/gonogo/internal/supervise"
 )
 
 // SpecsOf returns what a group's jobs run, before they are placed.
@@ -77,4 +84,54 @@ func checkCommands(g *job.Group, facts check.Facts) (findings []check.Finding) {
 		}
 	}
 	return findings
+}
+
+// dryRun has the cluster try each job's first request, and create nothing.
+func (c Checker) dryRun(ctx context.Context, cfg *config.Config, checked check.Evaluation) (answers []error) {
+	g := checked.Group()
+	kind, _ := cfg.Adapters.Engine(g.Jobs[0].Engine)
+	prepare := sync.OnceValues(func() (tryJob, error) { return c.dryRunner(ctx, cfg, kind, checked) })
+	for i, j := range g.Jobs {
+		err := kind.Clusters.DryRun(ctx, j, func() error {
+			try, err := prepare()
+			if err != nil {
+				return err
+			}
+			return try(i)
+		})
+		if refusal, ok := errors.AsType[*engine.Refusal](err); ok {
+			err = cluster.RefusalError(refusal.Reason)
+		}
+		answers = append(answers, err)
+	}
+	return answers
+}
+
+// tryJob has the engine try the job at a position in its group.
+type tryJob func(position int) error
+
+// dryRunner places the group as a run would.
+func (c Checker) dryRunner(ctx context.Context, cfg *config.Config, kind engine.Kind, checked check.Evaluation) (tryJob, error) {
+	g := checked.Group()
+	e, err := cfg.NewEngine(string(kind.Name), config.RunsDir())
+	if err != nil {
+		return nil, err
+	}
+	runner, ok := e.(engine.DryRunner)
+	if !ok {
+		return nil, cluster.ErrNoDryRun
+	}
+	specs, err := c.SpecsOf(g, 0, 0)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := kind.Place(specs, engine.Checked{Group: g, Facts: checked.Facts(), Result: checked}); err != nil {
+		return nil, err
+	}
+	run := ledger.Run{ID: DryID(g.Name)}
+	first, err := supervise.FirstAttempts(run, specs, e.Traits())
+	return func(i int) error {
+		specs[i].Job.Run = run.ID
+		return runner.DryRun(ctx, &specs[i].Job, first[i])
+	}, err
 }

@@ -108,24 +108,26 @@ func (s FileSecrets) withhold(r *Result) {
 	if len(s.Tokens)+len(s.written) == 0 {
 		return
 	}
-	var texts []*string
+	quotations := s.quotations()
+	hide := func(texts ...*string) {
+		for _, text := range texts {
+			*text = quotations.ReplaceAllLiteralString(*text, mask.Mark)
+		}
+	}
 	for i := range r.Findings {
 		f := &r.Findings[i]
-		f.At, texts = s.blank(f.At), append(texts, &f.Job, &f.Message, &f.Remedy)
+		f.At = s.blank(f.At)
+		hide(&f.Job, &f.Message, &f.Remedy)
 	}
 	for i := range r.Jobs {
 		j := &r.Jobs[i]
-		texts = append(texts, &j.Name, &j.Machine, &j.Accelerator, &j.Region)
+		hide(&j.Name, &j.Machine, &j.Accelerator, &j.Region)
 	}
 	for i := range r.Unchecked {
-		texts = append(texts, &r.Unchecked[i].Reason)
+		hide(&r.Unchecked[i].Reason)
 	}
 	for i := range r.Skipped {
-		texts = append(texts, &r.Skipped[i].What, &r.Skipped[i].Reason)
-	}
-	quotations := s.quotations()
-	for _, text := range texts {
-		*text = quotations.ReplaceAllLiteralString(*text, mask.Mark)
+		hide(&r.Skipped[i].What, &r.Skipped[i].Reason)
 	}
 }
 
@@ -136,7 +138,8 @@ func (s FileSecrets) quotations() *regexp.Regexp {
 	for _, value := range mask.Texts(slices.AppendSeq(slices.Clone(s.written), maps.Values(s.Tokens))) {
 		var pattern strings.Builder
 		characters := []rune(value)
-		for i, r := range characters[:min(len(characters), longest)] {
+		characters = characters[:min(len(characters), longest)]
+		for i, r := range characters {
 			if i >= telling {
 				pattern.WriteString("(?:")
 			}
@@ -146,7 +149,7 @@ func (s FileSecrets) quotations() *regexp.Regexp {
 				pattern.WriteString(`[^a-z0-9]`)
 			}
 		}
-		optional := max(min(len(characters), longest)-telling, 0)
+		optional := max(len(characters)-telling, 0)
 		patterns = append(patterns, regexp.QuoteMeta(value), pattern.String()+strings.Repeat(")?", optional))
 	}
 	quotations := regexp.MustCompile("(?i)" + strings.Join(patterns, "|"))
