@@ -94,11 +94,11 @@ func (e *Explainer) Explain(r io.Reader) (Explanation, error) {
 	if err != nil {
 		return Explanation{}, err
 	}
-	return e.explainText(text, true)
+	return e.explainText(text)
 }
 
-func (e *Explainer) explainText(text io.Reader, pasted bool) (Explanation, error) {
-	s, err := scan(text, pasted)
+func (e *Explainer) explainText(text io.Reader) (Explanation, error) {
+	s, err := scan(text, true)
 	if err != nil {
 		return Explanation{}, err
 	}
@@ -127,7 +127,7 @@ func (e *Explainer) explainDigest(s *digest) (x Explanation) {
 	}
 	if x.root == nil || s.endsUnexplained(x.root) {
 		x.root = nil
-		x.Diagnoses = slices.Insert(x.Diagnoses, 0, e.unrecognised(s.ending[max(len(s.ending)-1, 0):]))
+		x.Diagnoses = slices.Insert(x.Diagnoses, 0, e.unrecognised(s.ending))
 	}
 	if root := &x.Diagnoses[0]; len(groups) == 0 && s.onlyWarns {
 		root.Cause, root.Signature, root.Action = Benign, "benign/only-warnings", Nothing
@@ -197,9 +197,7 @@ func (e *Explainer) diagnose(g *group, request *Request) Diagnosis {
 	return d
 }
 
-func (s *hit) excerpt() Excerpt {
-	return Excerpt{Line: s.line, Count: s.count, from: s.snippet}
-}
+func (s *hit) excerpt() Excerpt { return Excerpt{Line: s.line, Count: s.count, from: s.snippet} }
 
 func (e *Explainer) quote(line Excerpt) Excerpt {
 	if !e.NoExcerpts {
@@ -217,16 +215,15 @@ func (d *Diagnosis) relate(line Excerpt) {
 	}
 }
 
-const noErrorSignature = "unknown/no-error"
-
-func (e *Explainer) unrecognised(last []Excerpt) Diagnosis {
+func (e *Explainer) unrecognised(ending []Excerpt) Diagnosis {
 	d := Diagnosis{
 		Cause: Unknown, Signature: noErrorSignature, Confidence: Possible, Action: Unknown.action(), Count: 1,
 		Summary: "the text names no failure that gonogo knows",
 		Remedy:  "read its last lines; if it just stops, the process was killed from outside, and the job's status or events say why",
 	}
-	for _, line := range last {
-		d.Line, d.Text = line.Line, e.quote(line).Text
+	if len(ending) > 0 {
+		last := e.quote(ending[len(ending)-1])
+		d.Line, d.Text = last.Line, last.Text
 	}
 	return d
 }

@@ -121,7 +121,7 @@ func FuzzExplain(f *testing.F) {
 		f.Add(s.Example)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		x, err := newExplainer().explainText(strings.NewReader(text), true)
+		x, err := newExplainer().explainText(strings.NewReader(text))
 		if errors.Is(err, ErrEmpty) {
 			return
 		}

@@ -23,11 +23,13 @@ const (
 	proven
 )
 
-// Signatures that the ranking treats in a way of their own.
+// Signatures that are treated in a way of their own.
 const (
-	anyErrorSignature = "unknown/error"
-	wentOnSignature   = "benign/went-on"
-	chainedSignature  = "unknown/chained"
+	anyErrorSignature  = "unknown/error"
+	wentOnSignature    = "benign/went-on"
+	chainedSignature   = "unknown/chained"
+	noErrorSignature   = "unknown/no-error"
+	gpuMemorySignature = "memory/gpu"
 )
 
 // nearBytes is how far apart the parts of one error report lie at most.

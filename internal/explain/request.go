@@ -3,9 +3,9 @@ package explain
 import (
 	"bytes"
 	"cmp"
+	"embed"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -81,8 +81,9 @@ func (e *Explainer) readRequest(s *digest) *Request {
 		if err != nil || len(text) == 0 || e.Read == nil {
 			continue
 		}
-		noEnv := func(string) (string, bool) { return "", false }
-		groups, err := e.Read(field.Input{File: file, Files: noFiles{}, Catalog: e.Catalog, Env: noEnv})
+		// A pasted text must not make gonogo read this machine's files or variables.
+		noFiles, noEnv := embed.FS{}, func(string) (string, bool) { return "", false }
+		groups, err := e.Read(field.Input{File: file, Files: noFiles, Catalog: e.Catalog, Env: noEnv})
 		if err != nil || len(groups) != 1 || groups[0].Jobs[0].Supports.OnHost() {
 			continue
 		}
@@ -100,11 +101,6 @@ func pastedCommand(text []byte) []byte {
 	return slices.Concat([]byte("#!/bin/sh\n"), found[1], []byte("\n"))
 }
 
-// noFiles keeps a pasted text from making gonogo read this machine's files.
-type noFiles struct{}
-
-func (noFiles) Open(string) (fs.File, error) { return nil, fs.ErrNotExist }
-
 func (e *Explainer) describe(g *job.Group, file *source.File) *Request {
 	hide := func(text string) string { return Redact(text, e.Secrets) }
 	checked := check.Run(g, e.Facts)
@@ -121,8 +117,8 @@ func (e *Explainer) describe(g *job.Group, file *source.File) *Request {
 		}
 	}
 	for _, pool := range g.Jobs[0].Pools {
-		if text := e.implied(pool.Options[0]); text != "" && !slices.Contains(r.Implied, hide(text)) {
-			r.Implied = append(r.Implied, hide(text))
+		if text := e.implied(pool.Options[0]); text != "" {
+			r.Implied = prose.Add(r.Implied, hide(text))
 		}
 	}
 	var payload *source.Node
@@ -177,7 +173,4 @@ func (x *Explanation) attach(r *Request) {
 	root.Facts.Machine = cmp.Or(root.Facts.Machine, r.Jobs[0].Machine)
 }
 
-func (f Finding) cause() Cause {
-	area, _, _ := strings.Cut(f.Rule, "/")
-	return Cause(area)
-}
+func (f Finding) cause() Cause { return Cause(check.Finding{Rule: f.Rule}.Area()) }

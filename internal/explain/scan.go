@@ -26,15 +26,15 @@ type digest struct {
 
 // scan reads an input to its end. One that breaks off is read as far as it goes.
 func scan(r io.Reader, pasted bool) (s digest, err error) {
-	t := newTally()
+	t := &tally{variants: map[kind][]*hit{}}
 	var first []byte
-	for w := range windows(r, pasted) {
+	eachWindow(r, pasted, func(w *window) {
 		if w.offset == 0 && (bytes.Contains(w.text, []byte("insertId")) || bytes.Contains(w.text, []byte("textPayload"))) {
 			first, _ = timestamps(w.text[:min(len(w.text), 2*nearBytes)])
 		}
 		t.read(w)
 		if w.end == nil {
-			continue
+			return
 		}
 		s = digest{
 			hits: t.hits, bytes: w.offset + int64(len(w.raw)), lines: w.lineAt(max(len(w.raw)-1, 0)),
@@ -52,7 +52,7 @@ func scan(r io.Reader, pasted bool) (s digest, err error) {
 		// Cloud Logging's exports put the newest entry first.
 		_, last := timestamps(w.text[max(len(w.text)-2*nearBytes, 0):])
 		s.newestFirst = last != nil && bytes.Compare(last, first) < 0
-	}
+	})
 	return s, err
 }
 
@@ -99,8 +99,6 @@ type kind struct {
 	*signature
 	weight weight
 }
-
-func newTally() *tally { return &tally{variants: map[kind][]*hit{}} }
 
 func (t *tally) read(w *window) {
 	for i := range w.messages {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"embed"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/gonogo-run/gonogo/internal/explain/phrase"
+	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 //go:embed signatures/*.yaml
@@ -81,41 +83,27 @@ type signatureSet struct {
 
 // known is built on first use. The files are part of the program, so a fault in them is a bug that any test finds.
 var known = sync.OnceValue(func() *signatureSet {
-	k, err := load()
-	if err != nil {
-		panic(err)
-	}
-	return k
-})
-
-func load() (*signatureSet, error) {
-	files, err := signatureFiles.ReadDir("signatures")
-	if err != nil {
-		return nil, err
-	}
 	k := &signatureSet{}
-	for _, file := range files {
-		text, err := signatureFiles.ReadFile("signatures/" + file.Name())
-		if err != nil {
-			return nil, err
-		}
+	names, _ := fs.Glob(signatureFiles, "signatures/*")
+	for _, name := range names {
+		text, _ := signatureFiles.ReadFile(name)
 		var signatures []*signature
 		decoder := yaml.NewDecoder(bytes.NewReader(text))
 		decoder.KnownFields(true)
 		if err := decoder.Decode(&signatures); err != nil {
-			return nil, fmt.Errorf("%s: %w", file.Name(), err)
+			panic(fmt.Errorf("%s: %w", name, err))
 		}
 		for _, s := range signatures {
 			k.add(s)
 		}
 	}
-	patterns := make([]string, len(k.matchers))
-	for i, c := range k.matchers {
-		patterns[i] = c.pattern
+	patterns, err := phrase.Compile(prose.Names(k.matchers, func(m matcher) string { return m.pattern }))
+	if err != nil {
+		panic(err)
 	}
-	k.patterns, err = phrase.Compile(patterns)
-	return k, err
-}
+	k.patterns = patterns
+	return k
+})
 
 func (k *signatureSet) add(s *signature) {
 	cause, _, _ := strings.Cut(s.ID, "/")
