@@ -9,6 +9,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -69,18 +70,19 @@ func isDoubt(f check.Finding) bool {
 
 // Harms words what a proven edit changes that only the user may decide, each as what follows "it". An edit without any is safe.
 func (t Trial) Harms() []string {
-	var all, harms []string
+	var harms []string
 	changes := t.changes()
 	for _, c := range changes {
-		all = append(all, t.jobHarms(c)...)
-	}
-	all = slices.Concat(all, []string{t.Fix.Risk}, t.objectHarms(changes), t.scriptHarms(changes), t.separatedNames(changes))
-	for _, harm := range all {
-		if harm != "" && !slices.Contains(harms, harm) {
-			harms = append(harms, harm)
+		if c.fixed || c.isSame() {
+			harms = append(harms, c.requestHarms(t.Rule)...)
+		} else {
+			harms = append(harms, "also changes the job "+c.before.Name)
 		}
 	}
-	return harms
+	if t.Fix.Risk != "" {
+		harms = append(harms, t.Fix.Risk)
+	}
+	return prose.Add(nil, slices.Concat(harms, t.objectHarms(changes), t.scriptHarms(changes), t.separatedNames(changes))...)
 }
 
 func (r *Reading) findings() (all []check.Finding) {

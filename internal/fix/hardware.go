@@ -50,20 +50,15 @@ func askedBy(r *offering.Request) hardware {
 
 func hardwareHarms(was, is *offering.Request) (harms []string) {
 	before, after := askedBy(was), askedBy(is)
-	for _, r := range []struct {
-		what          string
-		before, after float64
-	}{
-		{"the GPUs", before.gpus, after.gpus},
-		{"each GPU's GiB of memory", before.gpuMemory, after.gpuMemory},
-		{"the vCPUs", before.cpus, after.cpus},
-		{"the GiB of memory", before.memory, after.memory},
-	} {
-		// The catalog rounds sizes.
-		if r.after < r.before*0.995 {
-			harms = append(harms, fmt.Sprintf("cuts %s from %s to %s", r.what, prose.Number(r.before), prose.Number(r.after)))
+	compare := func(what string, before, after float64) {
+		if after < before*0.995 { // the catalog rounds sizes
+			harms = append(harms, fmt.Sprintf("cuts %s from %s to %s", what, prose.Number(before), prose.Number(after)))
 		}
 	}
+	compare("the GPUs", before.gpus, after.gpus)
+	compare("each GPU's GiB of memory", before.gpuMemory, after.gpuMemory)
+	compare("the vCPUs", before.cpus, after.cpus)
+	compare("the GiB of memory", before.memory, after.memory)
 	if before.machine == nil && isRenumbered(machineSize, was.Machine.V, is.Machine.V) {
 		harms = append(harms, "guesses the size of "+was.Machine.V)
 	}

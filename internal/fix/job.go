@@ -79,13 +79,6 @@ func (t Trial) faults(v version) int {
 	return count(v.checked.Findings, func(f check.Finding) bool { return t.isFault(f) && (f.Job == v.Name || f.Job == "") })
 }
 
-func (t Trial) jobHarms(c change) []string {
-	if !c.fixed && !c.isSame() {
-		return []string{"also changes the job " + c.before.Name}
-	}
-	return c.requestHarms(t.Rule)
-}
-
 // requestHarms compares what a job asks for, without the findings after the edit.
 func (c change) requestHarms(rule string) []string {
 	harms := c.scaleHarms()
@@ -117,18 +110,16 @@ func (c change) isSame() bool {
 }
 
 func (c change) scaleHarms() (harms []string) {
-	for _, scale := range []struct {
-		noun string
-		of   func(version) int
-	}{{"task", version.tasks}, {"node", version.nodes}, {"process", version.processes}} {
-		if before, after := scale.of(c.before), scale.of(c.after); after > maxGrowth*before || after < before {
-			harms = append(harms, fmt.Sprintf("takes the %s count from %s to %s", scale.noun, prose.Number(before), prose.Number(after)))
+	compare := func(noun string, before, after int) {
+		if after > maxGrowth*before || after < before {
+			harms = append(harms, fmt.Sprintf("takes the %s count from %d to %d", noun, before, after))
 		}
 	}
+	compare("task", c.before.TaskCount(), c.after.TaskCount())
+	compare("node", c.before.nodes(), c.after.nodes())
+	compare("process", c.before.processes(), c.after.processes())
 	return harms
 }
-
-func (v version) tasks() int { return v.TaskCount() }
 
 func (v version) nodes() (total int) {
 	for _, pool := range v.Pools {
@@ -183,11 +174,7 @@ func place(r *offering.Region) string {
 }
 
 func locations(r *offering.Request) []string {
-	names := make([]string, len(r.Named))
-	for i, name := range r.Named {
-		names[i] = name.V
-	}
-	return names
+	return prose.Names(r.Named, func(name job.Value[string]) string { return name.V })
 }
 
 // without takes one item out of all for each of the others.

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -24,12 +25,16 @@ func (t Trial) separatedNames(changes []change) (harms []string) {
 		part(name, t.search(wholeName(name)), edited)
 	}
 	for _, c := range changes {
-		if c.fixed && t.Fix.Renames != "" {
+		if !c.fixed {
+			continue
+		}
+		if t.Fix.Renames != "" {
 			if taken := t.After.laterCommands(c.after); len(taken) > len(t.Before.laterCommands(c.before)) {
 				harms = append(harms, fmt.Sprintf("takes a name that line %d uses already", taken[0].Position().Line))
 			}
 		}
-		left := c.leftLocations()
+		kept := c.after.locations()
+		left := slices.DeleteFunc(c.before.locations(), func(name string) bool { return slices.Contains(kept, name) })
 		if len(left) == 0 {
 			continue
 		}
@@ -55,27 +60,18 @@ func (t Trial) inFile(at source.Span) string {
 
 // editedAlike returns what the fix replaces, and what the same fix replaces for other findings.
 func (t Trial) editedAlike() (spans []source.Span) {
-	edits := slices.Clone(t.Fix.Edits)
+	fixes := []check.Fix{t.Fix}
 	for _, f := range t.Before.findings() {
-		for _, other := range f.Fixes {
-			if other.Summary == t.Fix.Summary {
-				edits = append(edits, other.Edits...)
+		fixes = append(fixes, f.Fixes...)
+	}
+	for _, fix := range fixes {
+		for _, edit := range fix.Edits {
+			if fix.Summary == t.Fix.Summary {
+				spans = append(spans, edit.At)
 			}
 		}
 	}
-	for _, edit := range edits {
-		spans = append(spans, edit.At)
-	}
 	return spans
-}
-
-// leftLocations returns the zones and regions that a fixed job named, and has no part in any more.
-func (c change) leftLocations() (left []string) {
-	if !c.fixed {
-		return nil
-	}
-	before, after := c.before.locations(), c.after.locations()
-	return slices.DeleteFunc(before, func(name string) bool { return slices.Contains(after, name) })
 }
 
 // locations returns those that a job names, each with its region.
