@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/builtin"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -44,5 +45,13 @@ func TestATokenIsSentInARequestButNotStoredInIt(t *testing.T) {
 	sent, err := specs[0].Job.WithSecretsInRequest()
 	if err != nil || string(sent.Cloud.Native) != request {
 		t.Errorf("got %s (%v) to send, want %s", sent.Cloud.Native, err, request)
+	}
+}
+
+func TestAnEngineRunsJobsIfAndOnlyIfItOpens(t *testing.T) {
+	for _, kind := range builtin.Adapters().Engines {
+		if opens := kind.Open != nil; kind.Supports.Runs != opens {
+			t.Errorf("%s: got Runs %v, want %v, as it is for having an Open", kind.Name, kind.Supports.Runs, opens)
+		}
 	}
 }

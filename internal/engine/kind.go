@@ -19,7 +19,7 @@ import (
 // Kind is all that gonogo knows of an engine before it is opened. One that runs jobs needs a Name, Supports and Open.
 type Kind struct {
 	Name job.Engine
-	// Supports is given to every job for this engine.
+	// Supports is given to every job for this engine, so that rules can read it. Its Runs says whether there is an Open.
 	Supports job.Support
 	// Rules run only on those jobs.
 	Rules []check.Rule
@@ -46,7 +46,7 @@ type Kind struct {
 
 // New opens the engine, or says that gonogo only checks its requests.
 func (k Kind) New(dir string, storage *blob.Client) (Engine, error) {
-	if !k.Supports.Runs || k.Open == nil {
+	if k.Open == nil {
 		return nil, fmt.Errorf("gonogo checks requests for %s, but does not run them; `gonogo convert` turns one into a job file", k.Name)
 	}
 	poll, err := PollOr(k.Poll)

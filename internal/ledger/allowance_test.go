@@ -31,7 +31,7 @@ func (b *allowanceModel) take(t *rapid.T, run string, hold int, err error) bool 
 	return err == nil
 }
 
-func TestTheBooksBalanceWhateverHappens(t *testing.T) {
+func TestAllowancesAddUpWhateverHappens(t *testing.T) {
 	ctx := t.Context()
 	l, err := Open(ctx, filepath.Join(t.TempDir(), "ledger.db"))
 	if err != nil {
@@ -53,10 +53,10 @@ func TestTheBooksBalanceWhateverHappens(t *testing.T) {
 				run, hold := anyRun(t), amounts.Draw(t, "hold")
 				_, isLive := b.held[run]
 				if _, exists := b.rounds[run]; isLive {
-					err = l.ReopenHeld(ctx, run, nil, &Hold{Amount: dollars(hold)})
+					err = l.Reopen(ctx, run, nil, &Hold{Amount: dollars(hold)})
 				} else if !exists && b.take(t, run, hold, l.Create(ctx, Run{ID: run, Team: team, Held: dollars(hold)}, []engine.JobSpec{{}})) {
 					b.rounds[run] = 0
-				} else if exists && b.take(t, run, hold, l.ReopenHeld(ctx, run, nil, &Hold{Amount: dollars(hold)})) {
+				} else if exists && b.take(t, run, hold, l.Reopen(ctx, run, nil, &Hold{Amount: dollars(hold)})) {
 					b.rounds[run]++
 				}
 			},

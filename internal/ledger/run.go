@@ -227,12 +227,8 @@ func (l *Ledger) SetServed(ctx context.Context, run string) error {
 }
 
 // Reopen makes a run that ended without succeeding live again, and sets its budget if one is given.
-func (l *Ledger) Reopen(ctx context.Context, run string, budget *float64) error {
-	return l.ReopenHeld(ctx, run, budget, nil)
-}
-
-// ReopenHeld is Reopen for a team's run too, which takes a new hold for it, and is left as it is while it is live.
-func (l *Ledger) ReopenHeld(ctx context.Context, run string, budget *float64, hold *Hold) error {
+// A team's run takes a new hold for that, and is left as it is while it is live.
+func (l *Ledger) Reopen(ctx context.Context, run string, budget *float64, hold *Hold) error {
 	return l.write(ctx, func(tx *writer) {
 		var team TeamID
 		reopened := tx.scan([]any{&team}, `

@@ -91,7 +91,7 @@ func (r *Runs) Reopen(ctx context.Context, id string, change ResumeOptions) (Res
 	if err != nil {
 		return said, err
 	}
-	return said, r.ledger.ReopenHeld(ctx, id, budget, hold)
+	return said, r.ledger.Reopen(ctx, id, budget, hold)
 }
 
 // nextBudget returns the total that a resumed run has, if that lets it go on.

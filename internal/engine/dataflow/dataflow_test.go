@@ -144,7 +144,7 @@ func TestALostReplyToACreateLeavesOneJob(t *testing.T) {
 			}
 			f.counters(found[0])
 			if o, jobs := f.Stop(found[0]), f.google.Jobs(); o.State != engine.Cancelled || o.Expiry != "" || len(jobs) != 1 || jobs[0].Live {
-				t.Errorf("got %+v, and %+v", o, jobs)
+				t.Errorf("got %+v, and %+v; want it cancelled, and its one job ended", o, jobs)
 			}
 		})
 	}
@@ -174,7 +174,7 @@ func TestWorkersThatCannotStartCostMoneyAndSayWhy(t *testing.T) {
 	f := start(t, gcptest.Pipeline{Workers: 450, StartupError: complaint})
 	handle := f.launch(f.command())
 	if c := f.counters(handle); c.Workers != 450 || c.Work != 0 || c.CostUSD == 0 || math.Round(c.HourlyUSD) != 32 {
-		t.Errorf("got %+v", c)
+		t.Errorf("got %+v; want 450 workers that cost $32 an hour and do no work", c)
 	}
 	f.Says(handle, complaint)
 }
@@ -182,7 +182,7 @@ func TestWorkersThatCannotStartCostMoneyAndSayWhy(t *testing.T) {
 func TestBusyWorkersAreCountedAcrossPages(t *testing.T) {
 	f := start(t, gcptest.Pipeline{Workers: 450, Busy: 71, Length: 100 * time.Hour})
 	if c := f.counters(f.launch(f.template())); c.Workers != 450 || c.Busy != 71 || c.Work == 0 || c.Fraction == 0 {
-		t.Errorf("got %+v", c)
+		t.Errorf("got %+v; want 71 of 450 workers busy, and progress", c)
 	}
 }
 
@@ -203,7 +203,7 @@ func TestTheServiceStopsAJobAtItsDeadline(t *testing.T) {
 			f := start(t, gcptest.Pipeline{})
 			a.Key = f.Key(0, 0, 1)
 			if o := f.End(f.Submit(f.template(), a)[0]); o.State != engine.Cancelled || o.Expiry != want || f.google.Jobs()[0].MachineSeconds != 60 {
-				t.Errorf("got %+v", o)
+				t.Errorf("got %+v; want it cancelled by its deadline after a minute", o)
 			}
 		})
 	}
@@ -214,7 +214,7 @@ func TestACommandThatCreatesNoJobFails(t *testing.T) {
 	j := f.command()
 	j.Script = "true"
 	if o := f.End(f.launch(j)); o.State != engine.Failed || !strings.Contains(o.Reason, "without creating") {
-		t.Errorf("got %+v", o)
+		t.Errorf("got %+v; want a failure for want of a job", o)
 	}
 }
 
@@ -223,6 +223,6 @@ func TestAJobIsAdoptedByItsResource(t *testing.T) {
 	own, adopted := f.launch(f.template()), f.command()
 	adopted.Cloud.Adopted = f.google.Jobs()[0].Resource
 	if f.Stop(f.launch(adopted)); f.Observe(own).State != engine.Cancelled || len(f.google.Jobs()) != 1 {
-		t.Errorf("got %+v", f.google.Jobs())
+		t.Errorf("got %+v; want the one job, cancelled", f.google.Jobs())
 	}
 }

@@ -30,7 +30,7 @@ func TestAPreemptedTaskGoesOnFromItsCheckpoint(t *testing.T) {
 		// A piece of the log that a machine was lost in the middle of must not hide what follows.
 		f.google.Put(fakeCloud.Staging+"/"+j.Run+"/0/logs/0.1/000000000099-000000000006", "")
 		if o, log := f.run(j, engine.Attempt{Restarts: 3}); o.State != engine.Succeeded || o.Restarts != 1 || log != "saved\nresumed as 2\n" {
-			f.Errorf("got %+v: %q", o, log)
+			f.Errorf("got %+v: %q; want a success after one restart, from what was saved", o, log)
 		}
 	})
 }
@@ -44,7 +44,7 @@ func TestAPreemptionWithoutRestartsFailsInBatchsWords(t *testing.T) {
 	handles := f.Submit(j, f.wave(j)...)
 	lost, next := f.End(handles[0]), f.End(handles[1])
 	if lost.State != engine.Failed || !strings.Contains(lost.Reason, "50001") || next.Expiry != engine.NotReached {
-		t.Errorf("got %+v and %+v", lost, next)
+		t.Errorf("got %+v and %+v; want the first lost, and the next not reached", lost, next)
 	}
 }
 
@@ -53,7 +53,7 @@ func TestBatchRetriesAsOftenAsItIsTold(t *testing.T) {
 	f := onBatch.start(t, poll)
 	o, log := f.run(f.job("echo $GONOGO_ATTEMPT; exit 4"), engine.Attempt{Retries: 2, Restarts: 5})
 	if o.State != engine.Failed || *o.ExitCode != 4 || !o.Retried || o.Restarts != 2 || log != "1\n2\n3\n" {
-		t.Errorf("got %+v: %q", o, log)
+		t.Errorf("got %+v: %q; want status 4 after three tries", o, log)
 	}
 }
 
@@ -64,7 +64,7 @@ func TestEachNodeKnowsItsRankAndTheFirstsAddress(t *testing.T) {
 		j.Cloud.Placement.Nodes = 3
 		o, log := f.run(j, engine.Attempt{})
 		if o.State != engine.Succeeded || log != "0/3 127.0.0.1 0.1\n1/3 127.0.0.1 0.1\n2/3 127.0.0.1 0.1\n" {
-			f.Errorf("got %+v: %q", o, log)
+			f.Errorf("got %+v: %q; want a success, and a line from each of three nodes", o, log)
 		}
 	})
 }
@@ -74,7 +74,7 @@ func TestAnyNodeFailsItsTask(t *testing.T) {
 		j := f.job(`[ $GONOGO_NODE_RANK = 0 ] || exit 9; sleep 600`)
 		j.Cloud.Placement.Nodes = 2
 		if o, _ := f.run(j, engine.Attempt{}); o.State != engine.Failed || !strings.Contains(o.Reason, " 9.") {
-			f.Errorf("got %+v", o)
+			f.Errorf("got %+v; want a failure with the node's status, 9", o)
 		}
 	})
 }
@@ -85,7 +85,7 @@ func TestAChildHasTheGracePeriodThoughItsShellIsGone(t *testing.T) {
 	handle := f.Start(`sh -c 'trap "sleep 0.3; echo saved; exit" TERM; echo ready; while :; do sleep 0.05; done'; true`, f.Key(0, 0, 1))[0]
 	f.Says(handle, "ready")
 	if f.Stop(handle); !strings.Contains(f.Log(handle, 0), "saved") {
-		t.Errorf("got %q", f.Log(handle, 0))
+		t.Errorf("got %q; want the task to have saved", f.Log(handle, 0))
 	}
 }
 
@@ -95,7 +95,7 @@ func TestATasksVariablesMayHaveAnyName(t *testing.T) {
 		j.Env = map[string]string{"index": "a", "job": "b"}
 		o, log := f.run(j, engine.Attempt{Env: map[string]string{"log": "c", "status": "d"}})
 		if o.State != engine.Succeeded || log != "a b c d\n" {
-			f.Errorf("got %+v: %q", o, log)
+			f.Errorf("got %+v: %q; want a success, and a b c d", o, log)
 		}
 	})
 }
@@ -145,11 +145,11 @@ func TestTheSnapshotHonoursIgnoreFilesAndNeverHasSecrets(t *testing.T) {
 	j := f.job("./train.sh")
 	j.Cloud.Staging, j.Cloud.OwnBucket = "gs://gonogo-demo-project", true
 	if o, log := f.run(j, engine.Attempt{}); log != "./keep.ckpt\n./lib/data/x\n./notes\n./train.sh\n" {
-		t.Errorf("got %+v: %q", o, log)
+		t.Errorf("got %+v: %q; want only the files that are not ignored", o, log)
 	}
 	f.must(os.Truncate(filepath.Join(f.Workdir, "notes"), 300<<20))
 	if reason := f.refusal(j); !strings.Contains(reason, "largest file is notes") {
-		t.Errorf("got %q", reason)
+		t.Errorf("got %q; want a refusal that names the largest file", reason)
 	}
 }
 
@@ -186,7 +186,7 @@ func TestAMissingInputOrOutputFailsItsTask(t *testing.T) {
 		j := f.job("true")
 		j.Files = []engine.File{file}
 		if o, log := f.run(j, engine.Attempt{Retries: 2}); o.State != engine.Failed || o.Restarts > 0 || !strings.Contains(log, want) {
-			t.Errorf("got %+v: %q", o, log)
+			t.Errorf("got %+v: %q; want a failure without a restart, and its reason in the log", o, log)
 		}
 	}
 }

@@ -24,12 +24,12 @@ func TestALostReplyToACreateLeavesOneJob(t *testing.T) {
 		f.must(f.Engine.Prepare(f.Context(), j))
 		_, err := f.Engine.Submit(f.Context(), j, f.wave(j))
 		if _, refused := errors.AsType[*engine.Refusal](err); err == nil || refused {
-			f.Fatalf("got %v", err)
+			f.Fatalf("got %v; want an error that is no refusal", err)
 		}
 		found, err := f.Connect().Find(f.Context(), j, f.wave(j))
 		f.must(err)
 		if o := f.End(found[0]); o.State != engine.Succeeded || len(f.google.Jobs()) != 1 {
-			f.Errorf("got %+v, and %d jobs", o, len(f.google.Jobs()))
+			f.Errorf("got %+v, and %d jobs; want a success, and one job", o, len(f.google.Jobs()))
 		}
 	})
 }
@@ -45,7 +45,7 @@ func TestARefusedRepeatOfACreateProvesNothing(t *testing.T) {
 		}
 	})
 	if reason := f.refusal(f.job("true")); reason != "" || len(f.google.Jobs()) != 1 {
-		t.Errorf("got %q, with %d jobs", reason, len(f.google.Jobs()))
+		t.Errorf("got %q, with %d jobs; want no refusal, and one job", reason, len(f.google.Jobs()))
 	}
 }
 
@@ -58,16 +58,16 @@ func TestRefusalsAreInGooglesWords(t *testing.T) {
 		huge := f.job("true")
 		huge.Env = map[string]string{"HUGE": strings.Repeat("x", 11<<20)}
 		if reason := f.refusal(huge); reason != "HTTP error 413: Request Entity Too Large" || f.google.Calls(f.creates) != 1 {
-			f.Errorf("got %q after %d calls", reason, f.google.Calls(f.creates))
+			f.Errorf("got %q after %d calls; want a refusal as too large after one call", reason, f.google.Calls(f.creates))
 		}
 		f.google.SetBilling(false)
 		if reason := f.refusal(f.job("true")); !strings.Contains(reason, "requires billing") || len(f.google.Jobs()) > 0 {
-			f.Errorf("got %q", reason)
+			f.Errorf("got %q; want a refusal for want of billing", reason)
 		}
 	})
 }
 
-func TestADryRegionIsReportedInGooglesWords(t *testing.T) {
+func TestAStockoutIsReportedInGooglesWords(t *testing.T) {
 	onEach(t, func(f fake) {
 		f.google.StockOut(fakeCloud.Region)
 		handle := f.Start("true", f.Key(0, 0, 1))[0]
@@ -75,7 +75,7 @@ func TestADryRegionIsReportedInGooglesWords(t *testing.T) {
 		want := map[string]string{"batch": "queued.*RESOURCE_POOL_EXHAUSTED", "vertex": "failed.*Resources are insufficient"}[f.name]
 		state, words, _ := strings.Cut(want, ".*")
 		if o := f.Observe(handle); string(o.State) != state || !strings.Contains(o.Reason, words) || !o.Started.IsZero() {
-			f.Errorf("got %+v", o)
+			f.Errorf("got %+v; want it not started, with the stock-out as its reason", o)
 		}
 		if f.Stop(handle); f.google.Jobs()[0].Live {
 			f.Error("the job is live")
@@ -89,7 +89,7 @@ func TestALackOfQuotaQueuesOnBatchAndRefusesOnVertex(t *testing.T) {
 			handle := f.Start("true", f.Key(0, 0, 1))[0]
 			f.Until("the reason", func() bool { return strings.Contains(f.Observe(handle).Reason, "inadequate quotas") })
 		} else if reason := f.refusal(f.job("true")); !strings.Contains(reason, "exceed quota limits") {
-			f.Errorf("got %q", reason)
+			f.Errorf("got %q; want a refusal for want of quota", reason)
 		}
 	})
 }
@@ -103,7 +103,7 @@ func TestCancellingOneTaskSparesItsArray(t *testing.T) {
 	f.google.Restore(fakeCloud.Region)
 	first, second := f.End(handles[0]), f.End(handles[1])
 	if first.State != engine.Cancelled || f.Log(handles[0], 0) != "" || second.State != engine.Succeeded {
-		t.Errorf("got %+v and %+v", first, second)
+		t.Errorf("got %+v and %+v; want the first cancelled before it ran, and the second to succeed", first, second)
 	}
 	f.Says(handles[2], "ready")
 	if o := f.Stop(handles[2]); o.State != engine.Cancelled || f.google.Jobs()[0].Live {
@@ -140,7 +140,7 @@ func TestAHundredThousandTasksCostNoCallEach(t *testing.T) {
 		t.Errorf("cancelling took %d calls", calls)
 	}
 	if o := f.End(handles[j.Tasks-1]); o.State != engine.Cancelled {
-		t.Errorf("got %+v", o)
+		t.Errorf("got %+v; want it cancelled", o)
 	}
 }
 
@@ -170,7 +170,7 @@ func TestThePlacementReachesTheService(t *testing.T) {
 		p.Machine, p.Mode, p.Count, p.Attached, p.DiskGiB = "n1-standard-8", job.Spot, 2, true, 200
 		p.Accelerator = map[string]string{"batch": "nvidia-tesla-t4", "vertex": "NVIDIA_TESLA_T4"}[f.name]
 		if o, log := f.run(j, engine.Attempt{Deadline: time.Hour}); o.State != engine.Succeeded {
-			f.Fatalf("got %+v: %s", o, log)
+			f.Fatalf("got %+v: %s; want a success", o, log)
 		}
 		own := map[string][]string{
 			"batch":  {`"installGpuDrivers":true`, `"cpuMilli":"4000"`, `"sizeGb":"200"`, "CLOUD_LOGGING", "regions/us-central1/subnetworks/lab"},
@@ -228,7 +228,7 @@ func TestANativeRequestLosesNoField(t *testing.T) {
 		j := f.native("seq 120; exit 3")
 		o, log := f.run(j, engine.Attempt{Deadline: time.Hour})
 		if o.State != engine.Failed || !strings.Contains(o.Reason, " 3.") || len(strings.Fields(log)) != 120 {
-			f.Errorf("got %+v: %q", o, log)
+			f.Errorf("got %+v: %q; want status 3, and 120 words of output", o, log)
 		}
 		sent := leaves(f.google.Jobs()[0].Request, "")
 		for _, field := range leaves(j.Cloud.Native, "") {
@@ -258,7 +258,7 @@ func TestAnEntryPointGetsItsVariablesOrIsRefused(t *testing.T) {
 		j := f.job("")
 		j.Image, j.Args, j.Env = "tool", []string{"printenv", "OWN", "GONOGO_TASK_INDEX"}, map[string]string{"EMPTY": ""}
 		if o, log := f.run(j, engine.Attempt{Env: map[string]string{"OWN": "$$(x)"}}); o.State != engine.Succeeded || log != "$$(x)\n0\n" {
-			f.Errorf("got %+v: %q", o, log)
+			f.Errorf("got %+v: %q; want the value unexpanded", o, log)
 		}
 		if j.Files = []engine.File{{Variable: "IN", Path: "gs://staging/in"}}; !strings.Contains(f.refusal(j), "under run") {
 			f.Error("an input is dropped")
