@@ -267,7 +267,7 @@ func (e *Evidence) parse(provider cloud.Provider, id string, files ...*source.Fi
 
 func age(date time.Time) (seconds float64) { return time.Since(date).Round(time.Second).Seconds() }
 
-// Gaps says what a verdict lacks because the project could not be read.
+// Gaps says what a verdict lacks because the project or the cluster could not be read.
 func (k Known) Gaps() (all []check.Unchecked) {
 	if k.LiveErr != nil {
 		all = append(all, check.Unchecked{Area: "access", Reason: "the project as it is now: " + k.LiveErr.Error()})

@@ -177,13 +177,6 @@ func (c *Catalog) parseCustom(name string) (*offering.Machine, error) {
 	return nil, fault
 }
 
-func parseSize(size string) (vcpus, mib float64, ok bool) {
-	first, second, _ := strings.Cut(size, "-")
-	a, errA := strconv.ParseUint(first, 10, 32)
-	b, errB := strconv.ParseUint(second, 10, 32)
-	return float64(a), float64(b), errA == nil && errB == nil
-}
-
 func (f customForm) memoryFault(vcpus, mib float64, extended bool) string {
 	least, most := f.memoryRange(vcpus)
 	if extended {
@@ -225,4 +218,11 @@ func readCustomForm(r *row) customForm {
 		minPerVCPU: r.number("min_mib_per_vcpu"), maxPerVCPU: r.number("max_mib_per_vcpu"),
 		min: r.number("min_mib"), max: r.number("max_mib"), step: r.number("step_mib"), extendedMost: r.number("extended_max_mib"),
 	}
+}
+
+func parseSize(size string) (vcpus, mib float64, ok bool) {
+	first, second, _ := strings.Cut(size, "-")
+	a, errA := strconv.ParseUint(first, 10, 32)
+	b, errB := strconv.ParseUint(second, 10, 32)
+	return float64(a), float64(b), errA == nil && errB == nil
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,16 +19,8 @@ const (
 
 // Title returns a service's name in a sentence.
 func Title(s job.Service) string {
-	switch s {
-	case Batch:
-		return "Batch"
-	case Vertex:
-		return "Vertex AI"
-	case MLEngine:
-		return "AI Platform Training"
-	default:
-		return "Compute Engine"
-	}
+	titles := map[job.Service]string{Batch: "Batch", Vertex: "Vertex AI", MLEngine: "AI Platform Training"}
+	return cmp.Or(titles[s], "Compute Engine")
 }
 
 // Closure is the end of a service.

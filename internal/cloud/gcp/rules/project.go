@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -12,11 +13,34 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpaccount"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/quota"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
+// projectRules test a job against what is known of its project.
 func projectRules() []check.Rule {
 	return []check.Rule{{
+		ID: "quota/spot", Summary: "Spot VMs are assumed to draw on standard quota",
+		Detail: "They do until a project asks for preemptible quota, and never after. A preemptible limit of 0 does not say which is the case.",
+		Group:  spotGuess,
+	}, {
+		ID: "access/api", Summary: "an API that the job needs is not enabled",
+		Detail: "The account's apis list is taken as complete. Batch needs Compute Engine's API too, and Cloud Logging's for its logs.",
+		Job:    disabledAPI,
+	}, {
+		ID: "access/billing", Summary: "the project has no billing account",
+		Detail: "No machine can be created without one.",
+		Job:    noBilling,
+	}, {
+		ID: "access/permission", Summary: "the caller lacks a permission",
+		Detail: "The account's permissions list is taken as complete. The right to act as a service account can be granted on that account alone, so its absence is a warning.",
+		Job:    missingPermission,
+	}, {
+		ID: "access/project", Summary: "the account file is about another project",
+		Detail: "Its quotas, APIs and permissions say nothing about the job's project, so they are not used.",
+		Group:  otherProject,
+	}, {
 		ID: "access/policy", Summary: "a policy of the organisation forbids the job's machines",
 		Detail: "It may forbid external addresses, Batch's boot images or a location. A job that may go to several regions is placed in those that are allowed.",
 		Job:    forbiddenByPolicy,
@@ -29,6 +53,155 @@ func projectRules() []check.Rule {
 		Detail: "A job that names no network needs the one called default. A machine without an external address needs Private Google Access or Cloud NAT.",
 		Job:    subnets,
 	}}
+}
+
+func spotGuess(p *check.Pass) {
+	for _, line := range p.Quotas(catalog.Cloud, quota.Fits, quota.Narrow, quota.Waits, quota.MayWait) {
+		for _, use := range line.Uses {
+			if use.Guess != "" {
+				f := p.Report(check.Note, use.Offering.Request.Mode.At,
+					"%s, so this counts on %s; that is a guess, and wrong if the project has ever asked for preemptible quota", use.Guess, line.Metric)
+				f.Job = use.Job().Name
+			}
+		}
+	}
+}
+
+func uncheckedQuota(p *check.Pass, first *job.Job) {
+	apis, _, _ := requirements(first)
+	command := "gcloud beta quotas info list --service=" + apis[len(apis)-1] + " --format=json"
+	if p.Ignores(check.QuotaLimitRule) {
+		p.NotChecked("quota", "all of it, as %s is ignored", check.QuotaLimitRule)
+		return
+	}
+	if !projectOf(p).HasQuotas() {
+		p.NotChecked("quota", "no quotas are known; run `gonogo account pull`, or pass --account with the output of `%s`", command)
+		return
+	}
+	var regions []string
+	unknown := map[string][]string{}
+	for _, line := range p.Quotas(catalog.Cloud, quota.Unknown) {
+		if line.Metric.Name == "" {
+			p.NotChecked("quota", "that for %ss on %s, which has no name in the catalog", line.Uses[0].Resource, line.Uses[0].Offering.Machine.Name)
+			continue
+		}
+		region := line.Uses[0].Offering.Region.Name
+		if unknown[region] == nil {
+			regions = append(regions, region)
+		}
+		unknown[region] = append(unknown[region], strings.TrimPrefix(line.Metric.String(), catalog.VertexMetricPrefix))
+	}
+	for _, region := range regions {
+		p.NotChecked("quota", "%s for %s, which the account does not hold; add the output of `%s`", prose.And(unknown[region]), region, command)
+	}
+	for a := range p.Alternatives(catalog.Cloud) {
+		if _, isPlaced := p.Chosen(a.Pool); !isPlaced {
+			p.NotChecked("quota", "that of %s, whose machine is not settled", a.Job.Name)
+		}
+	}
+}
+
+// Entry returns the APIs that an engine needs, and the permission that submits a job, with a role that has it.
+func Entry(engine job.Support) (apis []string, permission, role string) {
+	return requirements(&job.Job{Supports: engine, Service: engine.Service})
+}
+
+// Permissions returns all that the rules ask about.
+func Permissions() []string {
+	return strings.Fields(`batch.jobs.create aiplatform.customJobs.create aiplatform.hyperparameterTuningJobs.create dataflow.jobs.create
+		compute.instances.create iam.serviceAccounts.actAs logging.logEntries.list storage.buckets.create cloudquotas.quotas.update`)
+}
+
+// requirements returns what a caller needs to submit a job to its service.
+func requirements(j *job.Job) (apis []string, permission, role string) {
+	const compute = "compute.googleapis.com"
+	switch {
+	case j.Service == catalog.Batch:
+		return []string{"batch.googleapis.com", compute}, "batch.jobs.create", "roles/batch.jobsEditor"
+	case j.Service == catalog.Vertex && j.Tasks.Given() && j.Pools[0].Options[0].Naming == catalog.VertexName:
+		return []string{"aiplatform.googleapis.com"}, "aiplatform.hyperparameterTuningJobs.create", "roles/aiplatform.user"
+	case j.Service == catalog.Vertex:
+		return []string{"aiplatform.googleapis.com"}, "aiplatform.customJobs.create", "roles/aiplatform.user"
+	case j.Service == catalog.MLEngine:
+		return []string{"ml.googleapis.com"}, "ml.jobs.create", "roles/ml.developer"
+	case j.Supports.Pipelines:
+		return []string{"dataflow.googleapis.com", compute}, "dataflow.jobs.create", "roles/dataflow.developer"
+	}
+	return []string{compute}, "compute.instances.create", "roles/compute.instanceAdmin.v1"
+}
+
+// projectOf returns what is known of the group's project. An account file about another says nothing of it.
+func projectOf(p *check.Pass) *gcpaccount.Project {
+	if held := gcpaccount.In(p.Accounts); held.Is(p.Group.Project.Or("")) {
+		return held
+	}
+	return &gcpaccount.Project{}
+}
+
+func projectName(p *check.Pass) string { return p.Group.Project.Or(projectOf(p).ID.Or("PROJECT")) }
+
+func disabledAPI(p *check.Pass, j *job.Job) {
+	may, must := usesProject(p, j)
+	enabled := projectOf(p).APIs
+	if !may || !enabled.Known() {
+		return
+	}
+	isEnabled := func(api string) bool {
+		return slices.Contains(enabled.V, api) || slices.Contains(enabled.V, strings.TrimSuffix(api, ".googleapis.com"))
+	}
+	const logging = "logging.googleapis.com"
+	needed, _, _ := requirements(j)
+	if missing := slices.DeleteFunc(needed, isEnabled); len(missing) > 0 {
+		p.Report(check.ErrorIf(must), j.At, "the project has not enabled %s, so %s refuses the job",
+			prose.And(missing), catalog.Title(j.Service)).
+			WithRemedy("gcloud services enable %s --project %s", strings.Join(missing, " "), projectName(p))
+	} else if j.Service == catalog.Batch && !isEnabled(logging) {
+		p.Report(check.Note, j.At, "the project has not enabled %s, so Batch cannot keep the job's logs there", logging).
+			WithRemedy("gcloud services enable %s --project %s", logging, projectName(p))
+	}
+}
+
+func noBilling(p *check.Pass, j *job.Job) {
+	if may, must := usesProject(p, j); may && !projectOf(p).Billing.Or(true) {
+		p.Report(check.ErrorIf(must), j.At, "billing is off for the project, so %s refuses the job", catalog.Title(j.Service)).
+			WithRemedy("gcloud billing projects link %s --billing-account ACCOUNT", projectName(p))
+	}
+}
+
+func missingPermission(p *check.Pass, j *job.Job) {
+	const actAs = "iam.serviceAccounts.actAs"
+	may, must := usesProject(p, j)
+	held := projectOf(p).Permissions
+	if !may || !held.Known() {
+		return
+	}
+	if _, permission, role := requirements(j); !slices.Contains(held.V, permission) {
+		p.Report(check.ErrorIf(must), j.At, "the caller lacks %s, so %s refuses the job", permission, catalog.Title(j.Service)).
+			WithRemedy("ask an owner of %s for %s", projectName(p), role)
+	}
+	runsAs := p.Group.ServiceAccount
+	if (runsAs.Given() || j.Service != catalog.Vertex && j.Service != catalog.MLEngine) && !slices.Contains(held.V, actAs) {
+		name := runsAs.Or("the default Compute Engine service account")
+		p.Warn(runsAs.At.Or(j.At), "the caller lacks %s on the project, so the job is refused unless it is granted on %s itself", actAs, name).
+			WithRemedy("ask for roles/iam.serviceAccountUser on %s", name)
+	}
+}
+
+func otherProject(p *check.Pass) {
+	if held := gcpaccount.In(p.Accounts); !held.Is(p.Group.Project.Or("")) {
+		p.Warn(p.Group.Project.At.Or(p.Group.Jobs[0].At),
+			"the job is for project %s and the account file is about %s, so the account was not used", p.Group.Project.V, held.ID.V).
+			WithRemedy("give the account file of %s", p.Group.Project.V)
+	}
+}
+
+func uncheckedAccess(p *check.Pass) {
+	project := projectOf(p)
+	isKnown := map[string]bool{"apis": project.APIs.Known(), "billing": project.Billing.Known(), "permissions": project.Permissions.Known()}
+	missing := slices.DeleteFunc(slices.Sorted(maps.Keys(isKnown)), func(part string) bool { return isKnown[part] })
+	if len(missing) > 0 {
+		p.NotChecked("access", "the project's %s; `gonogo account pull` reads them", prose.And(missing))
+	}
 }
 
 // subnetName is the job's own, or else that of its network.
@@ -54,9 +227,14 @@ func subnetIn(p *check.Pass, j *job.Job, region *offering.Region) (found *gcpacc
 // narrow keeps a request that may go to several regions within those that its project allows, and if it names none, with its buckets.
 // It changes nothing where no region would be left, so that a rule can say why.
 func narrow(p *check.Pass, r *offering.Request) {
-	var buckets []account.Bucket
-	if len(r.Named) == 0 {
-		buckets = existingBuckets(p)
+	var buckets []account.Bucket // those of the whole group that a live check has found
+	if len(r.Named) == 0 && p.Live != nil {
+		for _, j := range p.Group.Jobs {
+			for _, v := range bucketsOf(p.Group, j) {
+				buckets = append(buckets, p.Live.Buckets[v.Value].Value)
+			}
+		}
+		buckets = slices.DeleteFunc(buckets, func(b account.Bucket) bool { return !b.Exists })
 	}
 	project := projectOf(p)
 	if len(r.Named) == 1 || len(buckets) == 0 && len(project.Policies) == 0 && !project.Subnets.Known() {
@@ -88,21 +266,6 @@ func narrow(p *check.Pass, r *offering.Request) {
 	}
 }
 
-// existingBuckets returns those of the whole group that a live check has found.
-func existingBuckets(p *check.Pass) (buckets []account.Bucket) {
-	if p.Live == nil {
-		return nil
-	}
-	for _, j := range p.Group.Jobs {
-		for _, v := range bucketsOf(p.Group, j) {
-			if bucket := p.Live.Buckets[v.Value].Value; bucket.Exists {
-				buckets = append(buckets, bucket)
-			}
-		}
-	}
-	return buckets
-}
-
 func forbiddenByPolicy(p *check.Pass, j *job.Job) {
 	may, must := usesProject(p, j)
 	if !may {
@@ -118,10 +281,10 @@ func forbiddenByPolicy(p *check.Pass, j *job.Job) {
 			WithRemedy("turn them off (public_ip: false in a job file), on a subnet with Private Google Access")
 	}
 	ownImages := findAll(j, "allocationPolicy.instances.policy.bootDisk.image", "allocationPolicy.instances.instanceTemplate")
-	isBatchs := func(v string) (covers, known bool) {
+	isBatchImage := func(v string) (covers, known bool) {
 		return v == "projects/batch-custom-image", strings.HasPrefix(v, "projects/")
 	}
-	if j.Supports.Service == catalog.Batch && len(ownImages) == 0 && project.Policies[gcpaccount.TrustedImagesPolicy].Forbids(isBatchs) {
+	if j.Supports.Service == catalog.Batch && len(ownImages) == 0 && project.Policies[gcpaccount.TrustedImagesPolicy].Forbids(isBatchImage) {
 		p.Report(severity, j.At, "the policy %s does not allow Batch's boot images", gcpaccount.TrustedImagesPolicy).
 			WithRemedy("ask its admin to allow projects/batch-custom-image")
 	}
@@ -133,8 +296,8 @@ func forbiddenByPolicy(p *check.Pass, j *job.Job) {
 
 func unknownServiceAccount(p *check.Pass) {
 	named, known := p.Group.ServiceAccount, projectOf(p).ServiceAccounts
-	isProjects := strings.HasSuffix(named.V, "@"+projectName(p)+".iam.gserviceaccount.com")
-	if named.Known() && known.Known() && isProjects && !slices.Contains(known.V, named.V) {
+	isInProject := strings.HasSuffix(named.V, "@"+projectName(p)+".iam.gserviceaccount.com")
+	if named.Known() && known.Known() && isInProject && !slices.Contains(known.V, named.V) {
 		p.Fail(named.At, "the project has no service account %s, or it is disabled", named.V).
 			WithRemedy("%s", cmp.Or(suggest.Hint(named.V, known.V), "create it, or name another"))
 	}

@@ -18,7 +18,7 @@ func All() []check.Rule {
 	return slices.Concat(
 		[]check.Rule{{Alternative: func(a *check.Alternative) { narrow(a.Pass, a.Request) }}}, // before any rule searches the regions
 		shapeRules(), acceleratorRules(), diskRules(), retiredRules(), fitRules(), locationRules(),
-		accessRules(), projectRules(), liveRules(), nameRules(),
+		projectRules(), liveRules(), nameRules(),
 		[]check.Rule{{Group: listUnchecked}},
 	)
 }
