@@ -103,7 +103,8 @@ func (c *Client) quotaInfos(ctx context.Context, project, service string) ([]quo
 		return nil, err
 	}
 	return slices.DeleteFunc(all.QuotaInfos, func(q quotaInfo) bool {
-		return q.RefreshInterval != "" || slices.ContainsFunc(q.Dimensions, func(key string) bool { return key != "region" && key != q.familyKey() })
+		isOther := func(dimension string) bool { return dimension != "region" && dimension != q.familyKey() }
+		return q.RefreshInterval != "" || slices.ContainsFunc(q.Dimensions, isOther)
 	}), nil
 }
 

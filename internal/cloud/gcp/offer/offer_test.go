@@ -21,9 +21,9 @@ func TestAnOfferingDrawsOnTheQuotasOfItsServiceAndMode(t *testing.T) {
 		mode      job.Mode
 		want, not string
 	}{
-		{catalog.Batch, job.OnDemand, "NVIDIA_L4_GPUS", "PREEMPTIBLE_NVIDIA_L4_GPUS"},
+		{catalog.Batch, job.OnDemand, "GPUS_PER_GPU_FAMILY", "PREEMPTIBLE_NVIDIA_L4_GPUS"},
 		{catalog.Batch, job.Spot, "PREEMPTIBLE_NVIDIA_L4_GPUS", ""},
-		{catalog.Batch, job.Reservation, "INSTANCES", "NVIDIA_L4_GPUS"},
+		{catalog.Batch, job.Reservation, "INSTANCES", "GPUS_PER_GPU_FAMILY"},
 		{catalog.Vertex, job.OnDemand, catalog.VertexMetricPrefix + "custom_model_training_nvidia_l4_gpus", "GPUS_ALL_REGIONS"},
 	} {
 		var nowhere source.Span

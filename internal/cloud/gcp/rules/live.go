@@ -7,7 +7,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/check"
-	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
@@ -16,8 +15,8 @@ import (
 // maxLiveInputs is how many of a job's inputs are looked for. A large table is sampled evenly.
 const maxLiveInputs = 200
 
-// createdBySky marks a bucket that `sky launch` would create, and `gonogo run` does not.
-const createdBySky = "sky:name"
+// createdByTool marks a bucket that the format's own tool would create, and `gonogo run` does not.
+const createdByTool = "created"
 
 func liveRules() []check.Rule {
 	return []check.Rule{{
@@ -42,26 +41,34 @@ func Names(g *job.Group) account.Named {
 	for _, j := range g.Jobs {
 		inputs, _ := sampleInputs(j)
 		n.Inputs = append(n.Inputs, prose.Names(inputs, value)...)
-		n.Images = append(n.Images, prose.Names(imagesOf(j), value)...)
+		n.Images = append(n.Images, prose.Names(imagesOf(g, j), value)...)
 		n.Buckets[j.Name] = append(n.Buckets[j.Name], prose.Names(bucketsOf(g, j), value)...)
 	}
 	return n
 }
 
-// imagesOf returns a cloud job's images, the primary first.
-func imagesOf(j *job.Job) (images []job.Variable) {
+// imagesOf returns a job's images, the primary first. Of a cluster's it returns no others, as its nodes may hold their own.
+func imagesOf(g *job.Group, j *job.Job) (images []job.Variable) {
 	if j.Supports.OnHost() {
 		return nil
 	}
 	if j.Image.Known() {
 		images = append(images, job.Variable{Value: j.Image.V, At: j.Image.At})
 	}
-	for _, n := range findAll(j, "taskGroups.taskSpec.runnables.container.imageUri", "jobSpec.workerPoolSpecs.containerSpec.imageUri") {
-		if !field.IsPlaceholder(n) && !slices.ContainsFunc(images, func(v job.Variable) bool { return v.Value == n.Text }) {
-			images = append(images, job.Variable{Value: n.Text, At: n.At})
+	for _, image := range valuesAt(j, g.Traits.Paths.Images, "") {
+		if j.Supports.OnCloud() && !slices.ContainsFunc(images, func(v job.Variable) bool { return v.Value == image.Value }) {
+			images = append(images, image)
 		}
 	}
 	return images
+}
+
+// valuesAt returns the text at some paths of a job's native document, each after a prefix.
+func valuesAt(j *job.Job, paths, prefix string) (all []job.Variable) {
+	for _, n := range check.Find(j, paths) {
+		all = append(all, job.Variable{Value: prefix + n.String(), At: n.At})
+	}
+	return all
 }
 
 // findAll returns the values at some paths of a job's native document.
@@ -121,7 +128,7 @@ func bucketsOf(g *job.Group, j *job.Job) (buckets []job.Variable) {
 	}
 	for _, n := range j.Native.Find("file_mounts.*") {
 		if name := n.Get("name"); name != nil && !n.Has("source") && !g.FromProgram() {
-			others = append(others, job.Variable{Name: createdBySky, Value: "gs://" + name.Text, At: name.At})
+			others = append(others, job.Variable{Name: createdByTool, Value: "gs://" + name.Text, At: name.At})
 		}
 	}
 	for _, v := range slices.Concat(urls(j, j.Inputs, job.InputColumn), urls(j, append(others, j.Outputs...), job.OutputColumn)) {
@@ -148,7 +155,7 @@ func absentInputs(p *check.Pass, j *job.Job) {
 		case b.Err != nil:
 			p.NotChecked("input", "the bucket %s: %v", v.Value, b.Err)
 		case !b.Value.Exists:
-			p.Report(check.ErrorIf(certain && (v.Name != createdBySky || p.Launching)), v.At, "the bucket %s does not exist", v.Value).
+			p.Report(check.ErrorIf(certain && (v.Name != createdByTool || p.Launching)), v.At, "the bucket %s does not exist", v.Value).
 				WithRemedy("correct its name, or create it: gcloud storage buckets create gs://%s", v.Value)
 		case !j.Supports.OnHost() && !slices.ContainsFunc(b.Value.Readers, isJobsAccount):
 			p.NotChecked("access", "that the job's account can use the bucket %s, whose own policy does not show it; a role on the project would do too", v.Value)
@@ -197,7 +204,7 @@ func absentImage(p *check.Pass, j *job.Job) {
 		return
 	}
 	choice, placed := chosen(p, j)
-	for i, v := range imagesOf(j) {
+	for i, v := range imagesOf(p.Group, j) {
 		image := p.Live.Images[v.Value]
 		runsOnChoice := placed && (i == 0 || len(j.Pools) == 1)
 		switch {

@@ -50,18 +50,15 @@ func nameRules() []check.Rule {
 var bucketName = lazyregexp.New(`^[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]$`)
 
 func bucketNames(p *check.Pass, j *job.Job) {
-	mustBeURL := check.Find(j, p.Group.Traits.Paths.Buckets)
-	for _, n := range mustBeURL {
+	paths := p.Group.Traits.Paths
+	for _, n := range check.Find(j, paths.Buckets) {
 		if !strings.HasPrefix(n.Text, "gs://") && !strings.HasPrefix(n.Text, "/gcs/") && j.Supports.OnCloud() && n.Text != "" {
 			// Beam falls back on its other location, or on a bucket of its own.
 			p.Report(check.ErrorIf(!j.Supports.Pipelines), n.At, "%s takes only a gs:// path here, not %s", p.Service(j), n.Describe()).
 				WithRemedy("write gs://BUCKET/PATH")
 		}
 	}
-	urls := slices.Concat(j.Inputs, j.Outputs)
-	for _, n := range append(mustBeURL, check.Find(j, p.Group.Traits.Paths.URLs)...) {
-		urls = append(urls, job.Variable{Value: n.Text, At: n.At})
-	}
+	urls := slices.Concat(j.Inputs, j.Outputs, valuesAt(j, paths.Buckets, ""), valuesAt(j, paths.URLs, ""))
 	for _, n := range p.Group.Flags.Find("*") {
 		if !slices.ContainsFunc(urls, func(url job.Variable) bool { return url.At == n.At }) {
 			urls = append(urls, job.Variable{Value: n.Text, At: n.At})
