@@ -3,7 +3,6 @@ package preflight
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/config"
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lookup"
 	"github.com/gonogo-run/gonogo/internal/offering"
@@ -253,7 +253,8 @@ func (c Checker) Increases(ctx context.Context, cfg *config.Config, path string)
 	}
 	providers := c.Adapters.CloudsOf(g)
 	if len(providers) == 0 {
-		return cloud.Increases{}, errors.New(path + " uses no quota of Google Cloud; --engine batch or --engine vertex puts it there")
+		engines := c.Adapters.EnginesThat(func(kind engine.Kind) bool { return kind.Supports.Runs && kind.Supports.OnCloud() })
+		return cloud.Increases{}, fmt.Errorf("%s uses no quota of a cloud; --engine %s puts it on one", path, prose.Or(engines))
 	}
 	provider, id := providers[0], checked.Account.Project
 	requests, err := provider.API.ProposeIncreases(ctx, id, checked.checked[0].Shortfalls(provider.Name))

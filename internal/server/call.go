@@ -162,7 +162,7 @@ func (c *call) asProblem(err error) *api.Error {
 		return refuse(http.StatusRequestEntityTooLarge, "the request is larger than the %s that this address takes", prose.Size(tooLarge.Limit))
 	} else if errors.Is(err, cloud.ErrNoCredentials) || c.isTeam && errors.Is(err, cloud.ErrNoAccount) {
 		c.log.Error("request failed", "route", c.route.pattern, "error", err)
-		return refuse(http.StatusServiceUnavailable, "the server lacks a Google Cloud project or credentials for it; its log says which")
+		return refuse(http.StatusServiceUnavailable, "the server lacks a cloud project or credentials for it; its log says which")
 	} else if _, ofDisk := errors.AsType[*fs.PathError](err); ofDisk || ledger.IsFault(err) {
 		if c.ctx.Err() == nil {
 			c.log.Error("request failed", "route", c.route.pattern, "error", err)
