@@ -13,28 +13,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
-func clusterRules() []Rule {
-	return []Rule{{
-		ID: cluster.NameRule, Summary: "the cluster has no such namespace, queue, claim, partition, account, QOS or feature",
-		Detail: "It is a warning where a submit plugin may give the name a meaning, or where a manifest's claim may be created with it.",
-	}, {
-		ID: cluster.FitRule, Summary: "no node of the cluster can hold a task",
-		Detail: "GPUs, labels, features, sizes and taints all count. " +
-			"It is a warning where an autoscaler may add such a node, or the nodes are only down or full for now.",
-	}, {
-		ID: cluster.LimitRule, Summary: "a task is outside a limit of its namespace, partition, QOS or account",
-		Detail: "Slurm may take such a job, which then stays pending for ever. " +
-			"An array must also be within MaxArraySize, and the number of jobs that may be queued.",
-	}, {
-		ID: cluster.QuotaRule, Summary: "a job needs more than a ResourceQuota, a QOS or an account allows at once",
-		Detail: "One task with all its nodes, and with the companions, must fit. " +
-			"Less than the parallelism, or a quota that is in use for now, is a warning.",
-	}, {
-		ID: cluster.AccessRule, Summary: "the user may not do this on the cluster",
-		Detail: "That is a verb that Kubernetes denies, or a partition that is closed to the user's groups, account or QOS.",
-	}}
-}
-
 // KnowsCluster reports whether a job is for a cluster that has been read.
 func (f Facts) KnowsCluster(j *job.Job) bool {
 	return f.Cluster != nil && f.Cluster.About().Engine == j.Engine

@@ -7,25 +7,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-func outputRules() []Rule {
-	return []Rule{{
-		ID: "input/same-output", Summary: "two tasks have one output file",
-		Detail: "Only one result would stay. Tasks may share a folder, and a job may replace the output of one that it waits for. " +
-			"It is a warning where only one of the tasks may write the file.",
-		Group: sameOutputs,
-	}, {
-		ID: "input/append", Summary: "a script appends to an output that exists, or that tasks share",
-		Detail: "On a cloud, on Kubernetes and under dsub, a task starts with an empty file that then replaces the output, " +
-			"so >> and tee -a lose what it held. The local engine and Slurm add to the file, and there it is a warning.",
-		Group: appendedOutputs,
-	}, {
-		ID: "input/stale-files", Summary: "a script removes an output folder's old files, which will stay",
-		Detail: "A task writes to an empty draft, whose files are then added to the folder. Only the local engine and Slurm " +
-			"carry out its rm there, and only in a local folder. Elsewhere, old and new shards would be mixed.",
-		Group: staleOutputs,
-	}}
-}
-
 // sameOutputs reports the first clash for each job, which stands for the rest.
 func sameOutputs(p *Pass) {
 	w := p.writers()

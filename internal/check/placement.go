@@ -15,21 +15,6 @@ import (
 // staleCatalog is the age at which a catalog draws a note.
 const staleCatalog = 90 * 24 * time.Hour
 
-// FarFromDataRule is the rule on a job outside its buckets' location.
-const FarFromDataRule = "location/data"
-
-func placementRules() []Rule {
-	return []Rule{{
-		ID: "location/no-common-region", Summary: "no one region has the hardware of every job",
-		Detail: "The jobs of a group share files, so they are placed in one region. A SkyPilot pipeline's tasks are placed one by one.",
-		Group:  noCommonRegion,
-	}, {
-		ID: "cost/old-catalog", Summary: "the catalog is more than 90 days old",
-		Detail: "Prices and zones change. `gonogo catalog refresh` reads them anew.",
-		Group:  oldCatalog,
-	}}
-}
-
 // placement is where the group would go, leaving out the pools that cannot be placed even alone.
 type placement struct {
 	// pools are the alternatives that were searched, and dropped are the rest.

@@ -15,30 +15,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// QuotaLimitRule is the rule on going over a quota. Where it is ignored, quota does not hold the placement back either.
-const QuotaLimitRule = "quota/limit"
-
-func quotaRules() []Rule {
-	return []Rule{{
-		ID: QuotaLimitRule, Summary: "what must run at once is more than a quota's limit",
-		Detail: "Jobs that start together are added up: GPUs, vCPUs by family, disks, VMs and addresses, in the region and globally. " +
-			"Vertex AI has quotas of its own. It is an error only if no allowed region, machine or alternative has room; a quota that the account does not hold is unknown, not zero.",
-		Group: overLimit,
-	}, {
-		ID: "quota/in-use", Summary: "the job has to wait for quota that is in use",
-		Detail: "The limit is high enough, but other work holds the quota now, or another job of the group may still hold it.",
-		Group:  inUse,
-	}, {
-		ID: "quota/parallelism", Summary: "quota allows fewer machines than the parallelism asks for",
-		Detail: "The job runs, but narrower and for longer.",
-		Group:  narrow,
-	}, {
-		ID: "quota/unlisted-region", Summary: "the only regions that may have room are those that the account does not list",
-		Detail: "Every region for which the quota is known is short, so the job depends on one that nobody has looked at.",
-		Group:  unlistedRegion,
-	}}
-}
-
 func overLimit(p *Pass) {
 	for _, line := range p.graded(quota.Over, quota.MaybeOver) {
 		use := p.blame(line, line.Limit.Max)

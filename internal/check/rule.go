@@ -98,15 +98,6 @@ func (r Rule) revise(p *Pass) {
 	p.findings = kept
 }
 
-// Unreadable is the rule under which a file that cannot be read is reported.
-const Unreadable = "spec/unreadable"
-
-// CoreRules returns the rules that hold for every format, engine and cloud.
-func CoreRules() Rules {
-	return slices.Concat(specRules(), fitRules(), placementRules(), quotaRules(), accessRules(), limitRules(), imageRules(),
-		clusterRules(), variableRules(), outputRules())
-}
-
 // matches reports whether a pattern is the rule's id or its area.
 func matches(pattern, rule string) bool {
 	return rule == pattern || strings.HasPrefix(rule, strings.TrimSuffix(pattern, "/*")+"/")

@@ -71,14 +71,6 @@ func firstPath(j *job.Job, test func(string) bool) (source.Span, string) {
 	return source.Span{}, ""
 }
 
-func accessRules() []Rule {
-	return []Rule{{
-		ID: "access/secret", Summary: "a secret's variable is not in the environment",
-		Detail: "It is a warning in a check, which may run in another shell, and an error at launch.",
-		Job:    missingSecret,
-	}}
-}
-
 func missingSecret(p *Pass, j *job.Job) {
 	for _, secret := range j.Secrets {
 		if variable, ok := strings.CutPrefix(secret.Value, job.SecretFromEnv); ok && !p.HasEnv(variable) {
@@ -86,14 +78,6 @@ func missingSecret(p *Pass, j *job.Job) {
 				WithRemedy("export %s before the launch", variable)
 		}
 	}
-}
-
-func fitRules() []Rule {
-	return []Rule{{
-		ID: "fit/host", Summary: "a task does not fit the machine that exists",
-		Detail: "That is this machine for the local engine, or the one given with --on. Only the fit counts there, and a share of a GPU is fine.",
-		Job:    hostFit,
-	}}
 }
 
 // Host returns the existing machine on which a job runs.

@@ -15,28 +15,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
 
-func variableRules() []Rule {
-	return []Rule{{
-		ID: string(job.TableRow), Summary: "a row of a task table is not the task that it seems",
-		Detail: "A stray quote joins rows, and a comment, a second header, units or a total would run as a task. " +
-			"What only looks like one of those is a warning, as all but the quote are in a table for dsub.",
-	}, {
-		ID: "input/table-header", Summary: "a task table has no header",
-		Detail: "Its first row would name the variables, and not run. Where that row could be either, check warns and run does not start. " +
-			"A header with --env is never taken for values.",
-		Job: missingHeader,
-	}, {
-		ID: "input/variable-name", Summary: "the script spells a variable otherwise than the job does",
-		Detail: "It is an error where a column differs only in its case, and nothing else can give the script that variable. " +
-			"Where something might, and nothing is seen to read the column, check warns and run does not start.",
-		Job: misspeltVariables,
-	}, {
-		ID: "input/shell-variable", Summary: "the shell replaces a variable's value with its own",
-		Detail: "bash sets PWD, RANDOM, IFS and some others as it starts.",
-		Job:    overriddenVariables,
-	}}
-}
-
 var (
 	// bashOverrides are the variables whose values bash does not take from its environment.
 	bashOverrides = strings.Fields(`_ BASH BASHOPTS BASHPID BASH_COMMAND BASH_SUBSHELL BASH_VERSINFO BASH_VERSION COMP_WORDBREAKS

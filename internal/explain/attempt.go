@@ -17,8 +17,11 @@ import (
 // One from the log is final only if it is the very error that ended the task.
 func (e *Explainer) Attempt(reason string, log io.Reader) (Explanation, error) {
 	quoting := *e
-	quoting.NoExcerpts = false                                                      // the reason is the engine's, and holds nothing that the task printed
-	said, _ := quoting.explainText(strings.NewReader(reason + "\nthe task failed")) // it is neither empty nor cut short
+	quoting.NoExcerpts = false // the reason is the engine's, and holds nothing that the task printed
+	said, err := quoting.explainText(strings.NewReader(reason + "\nthe task failed"))
+	if err != nil {
+		return said, err
+	}
 	stated := said.Diagnoses[0]
 	stated.Text = Redact(reason, e.Secrets)
 	stated.Line, stated.Related = 0, nil

@@ -205,8 +205,8 @@ func (r Result) countAlternatives() error {
 				alternatives += len(pool.Options)
 			}
 			if alternatives > maxSentAlternatives {
-				return source.Errorf(j.At, "a server checks up to %d alternatives of machines in one file, and here there are more", maxSentAlternatives).
-					WithRemedy("split the file, or check it without a server")
+				const message = "a server checks up to %d alternatives of machines in one file, and here there are more"
+				return source.Errorf(j.At, message, maxSentAlternatives).WithRemedy("split the file, or check it without a server")
 			}
 		}
 	}
