@@ -76,7 +76,7 @@ func NewChecker(cfg *config.Config, o Options) (c Checker, err error) {
 
 // Live returns a checker that reads each project and cluster anew, and looks up what a file names.
 func (c Checker) Live(ctx context.Context, cfg *config.Config) Checker {
-	c.Evidence = c.Evidence.Live(ctx, cfg, func(checked check.Evaluation) []error { return c.dryRun(ctx, cfg, checked) })
+	c.Evidence = c.Evidence.Live(ctx, func(checked check.Evaluation) []error { return c.dryRun(ctx, cfg, checked) })
 	return c
 }
 

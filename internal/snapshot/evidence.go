@@ -130,7 +130,7 @@ type Known struct {
 }
 
 // Live returns evidence that reads each project and cluster anew, and looks up what a file names.
-func (e *Evidence) Live(ctx context.Context, _ *config.Config, dryRun func(check.Evaluation) []error) *Evidence {
+func (e *Evidence) Live(ctx context.Context, dryRun func(check.Evaluation) []error) *Evidence {
 	fresh := e.anew()
 	fresh.live, fresh.dryRun = ctx, dryRun
 	return fresh

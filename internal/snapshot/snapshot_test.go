@@ -55,7 +55,7 @@ func TestAConfinedCheckKnowsOnlyItsOwnProject(t *testing.T) {
 func TestADamagedSnapshotIsAGapUntilALiveCheckReplacesIt(t *testing.T) {
 	cfg := pulled(t)
 	stored := func(e *snapshot.Evidence) *snapshot.Evidence { return e }
-	live := func(e *snapshot.Evidence) *snapshot.Evidence { return e.Live(t.Context(), cfg, nil) }
+	live := func(e *snapshot.Evidence) *snapshot.Evidence { return e.Live(t.Context(), nil) }
 	s, err := snapshot.Pulled(cfg, "", gcptest.Project)
 	if err != nil {
 		t.Fatal(err)
