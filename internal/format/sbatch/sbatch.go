@@ -31,8 +31,11 @@ func readDirectives(fields *field.Reader, in *field.Input) *job.Group {
 	return r.group(in, at, nil)
 }
 
-// readArguments returns the job of a command line. follow opens the script that it names, or its standard input for nil.
-func readArguments(fields *field.Reader, in *field.Input, at source.Span, args []shell.Word, follow func(*source.Node) *source.File) *job.Group {
+// opener returns the script that a command names, or its standard input for nil.
+type opener func(name *source.Node) *source.File
+
+// readArguments returns the job of a command line.
+func readArguments(fields *field.Reader, in *field.Input, at source.Span, args []shell.Word, follow opener) *job.Group {
 	r := &reader{Reader: fields}
 	given, rest := r.options(args)
 	for len(rest) > 0 && rest[0].Text == ":" {
