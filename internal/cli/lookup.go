@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -144,15 +145,7 @@ With no project to be found, it reads the cluster that this machine is set up fo
 		Args:    noArguments,
 	}
 	c.subjectFlags(cmd, "read the cluster of this `ENGINE`: %s", isCluster)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		subject := c.subject()
-		if kind, ok := subject.Cluster(); ok {
-			s, err := subject.PullCluster(cmd.Context(), kind)
-			return showUnless(c, err, s, (*render.Printer).Cluster)
-		}
-		s, err := snapshot.Pull(cmd.Context(), c.cfg, "", subject.Project)
-		return showUnless(c, err, s, (*render.Printer).Pulled)
-	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return c.showSubject(cmd.Context(), true) }
 	return cmd
 }
 
@@ -164,16 +157,26 @@ func (c *cli) showCommand() *cobra.Command {
 		Args:    noArguments,
 	}
 	c.subjectFlags(cmd, "show the cluster of this `ENGINE`: %s", isCluster)
-	cmd.RunE = func(*cobra.Command, []string) error {
-		subject := c.subject()
-		if kind, ok := subject.Cluster(); ok {
-			s, err := subject.PulledCluster(kind)
-			return showUnless(c, err, s, (*render.Printer).Cluster)
-		}
-		s, err := snapshot.Pulled(c.cfg, "", subject.Project)
-		return showUnless(c, err, s, (*render.Printer).Account)
-	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return c.showSubject(cmd.Context(), false) }
 	return cmd
+}
+
+// showSubject shows a project or a cluster as it was last read, or with pull reads it anew.
+func (c *cli) showSubject(ctx context.Context, pull bool) error {
+	subject := c.subject()
+	switch kind, isCluster := subject.Cluster(); {
+	case isCluster && pull:
+		s, err := subject.PullCluster(ctx, kind)
+		return showUnless(c, err, s, (*render.Printer).Cluster)
+	case isCluster:
+		s, err := subject.PulledCluster(kind)
+		return showUnless(c, err, s, (*render.Printer).Cluster)
+	case pull:
+		s, err := snapshot.Pull(ctx, c.cfg, "", subject.Project)
+		return showUnless(c, err, s, (*render.Printer).Pulled)
+	}
+	s, err := snapshot.Pulled(c.cfg, "", subject.Project)
+	return showUnless(c, err, s, (*render.Printer).Account)
 }
 
 func (c *cli) requestCommand() *cobra.Command {
