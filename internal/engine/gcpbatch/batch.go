@@ -42,11 +42,8 @@ func Schema() apischema.Schema { return apischema.Schema{Types: schema} }
 // Kind returns Batch.
 func Kind(client func() *gcpapi.Client) engine.Kind {
 	return google.Service{
-		Name: Name,
-		Supports: job.Support{
-			Title: "Batch", Service: catalog.Batch, Served: true, MultiNode: true,
-			Secrets: []string{job.SecretFromEnv, google.SecretVersion}, Schemes: []string{google.Storage},
-		},
+		Name:        Name,
+		Supports:    google.Supports("Batch", catalog.Batch),
 		NotHonoured: func(p *check.Pass, j *job.Job) { google.NeedsLauncher(p, j, false) },
 		Open:        Open,
 		Work:        google.SendsOwnRequests(encode, "taskGroups.taskSpec.maxRunDuration"),

@@ -29,6 +29,14 @@ type Platform struct {
 	streams sync.Map // *gcpapi.Stream by resource
 }
 
+// Supports returns what a service with such a platform can do.
+func Supports(title string, service job.Service) job.Support {
+	return job.Support{
+		Title: title, Service: service, Served: true, MultiNode: true,
+		Secrets: []string{job.SecretFromEnv, SecretVersion}, Schemes: []string{Storage},
+	}
+}
+
 // Storage implements staged.Platform.
 func (p *Platform) Storage() *blob.Client { return p.Client.Blobs() }
 

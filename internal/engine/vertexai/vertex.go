@@ -42,11 +42,8 @@ func Schema() apischema.Schema { return apischema.Schema{Types: schema} }
 // Kind returns Vertex AI.
 func Kind(client func() *gcpapi.Client) engine.Kind {
 	return google.Service{
-		Name: Name,
-		Supports: job.Support{
-			Title: "Vertex AI", Service: catalog.Vertex, Served: true, MultiNode: true,
-			Secrets: []string{job.SecretFromEnv, google.SecretVersion}, Schemes: []string{google.Storage},
-		},
+		Name:        Name,
+		Supports:    google.Supports("Vertex AI", catalog.Vertex),
 		NotHonoured: notHonoured,
 		Open:        Open,
 		OwnNetwork:  true,
