@@ -217,3 +217,16 @@ func literal(value ast.Expr) string {
 	}
 	return ""
 }
+
+func TestNoPackageIsTooLongToRead(t *testing.T) {
+	const most = 3500
+	lines := map[string]int{}
+	for _, file := range productFiles(t) {
+		lines[file.folder] += file.fset.File(file.Package).LineCount()
+	}
+	for folder, count := range lines {
+		if count > most {
+			t.Errorf("%s has %d lines; want at most %d", folder, count, most)
+		}
+	}
+}
