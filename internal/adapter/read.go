@@ -54,6 +54,14 @@ func (s *Set) HasJobWords(text string) bool {
 	return slices.ContainsFunc(s.Formats, func(f format.Format) bool { return slices.ContainsFunc(f.Words, has) })
 }
 
+// Marks returns those of all the formats.
+func (s *Set) Marks() (marks []scan.Mark) {
+	for _, f := range s.Formats {
+		marks = append(marks, f.Mark)
+	}
+	return marks
+}
+
 func (s *Set) read(in field.Input) ([]*job.Group, error) {
 	text, match := s.detect(in, true)
 	switch language := scan.Named(in.File.Name); {
@@ -184,7 +192,7 @@ func (s *Set) readOtherLanguage(in field.Input, language *scan.Language) ([]*job
 func (s *Set) readScript(in field.Input) ([]*job.Group, error) {
 	groups, skipped, err := s.readCommands(in)
 	if err != nil {
-		return nil, skipUnparsed(in, err)
+		return nil, s.skipUnparsed(in, err)
 	}
 	skipped = append(scan.Directives(in.File), skipped...)
 	if len(groups) == 0 {
@@ -221,10 +229,10 @@ func (s *Set) readUnmarked(in field.Input, notDocument error) ([]*job.Group, err
 	if inProgram := inResembledLanguage(in.File); len(inProgram) > 0 {
 		return nil, skipAll(in, inProgram, nil)
 	}
-	if len(skipped) > 0 && !scan.HasJobKeys(in.File) {
+	if len(skipped) > 0 && !scan.HasMark(in.File, s.Marks()) {
 		return nil, skipAll(in, skipped, nil)
 	}
-	return nil, skipUnparsed(in, notDocument)
+	return nil, s.skipUnparsed(in, notDocument)
 }
 
 // readCommands keeps what it skips apart, as the text may turn out to be no script.
@@ -256,8 +264,8 @@ func skipAll(in field.Input, launches []job.Skipped, otherwise error) error {
 }
 
 // skipUnparsed lists the launches of a text that does not parse. In a template that is no fault.
-func skipUnparsed(in field.Input, fault error) error {
-	launches := scan.Unparsed(in.File)
+func (s *Set) skipUnparsed(in field.Input, fault error) error {
+	launches := scan.Unparsed(in.File, s.Marks())
 	if scan.IsTemplate(in.File) {
 		return skipAll(in, launches, fault)
 	}

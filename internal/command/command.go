@@ -26,8 +26,6 @@ type Launch struct {
 
 	programs []Program
 	flags    *source.Node
-	// takesName means that the first argument without a flag is a name or a file, and so hides no flags.
-	takesName bool
 }
 
 // Program is a command that launches jobs.
@@ -75,19 +73,24 @@ func Read(in *field.Input, programs []Program) ([]*job.Group, error) {
 	return groups, err
 }
 
-// mentioning are the commands that name a program without running it.
-var mentioning = strings.Fields("echo printf log info logger which type hash man install grep alias")
+const (
+	// mentioning are the commands that name a program without running it.
+	mentioning = "echo printf log info logger which type hash man install grep alias"
+	// wrappers run a command that they are given as arguments.
+	wrappers = `time command exec env nohup sudo retry timeout nice setsid watch xargs parallel find eval ssh bash sh zsh
+		docker podman uv uvx poetry pipenv conda mamba micromamba pixi`
+)
 
 func (l *Launch) read() *job.Group {
 	words := l.Command.Words
 	if words[0].Text == "eval" {
 		words = SplitAgain(words...)
 	}
-	if slices.ContainsFunc(words, func(w shell.Word) bool { return w.Text == "--help" }) || slices.Contains(mentioning, words[0].Text) {
+	if slices.Contains(shell.Texts(words), "--help") || among(mentioning, words[0].Text) {
 		return nil
 	}
 	if program := l.wrappedProgram(words); program != nil {
-		l.Command.DirUnknown = l.Command.DirUnknown || slices.Contains([]string{"docker", "podman", "ssh"}, words[0].Text)
+		l.Command.DirUnknown = l.Command.DirUnknown || among("docker podman ssh", words[0].Text)
 		return l.readAs(program)
 	}
 	for i, program := range l.programs {
@@ -115,8 +118,9 @@ func (l *Launch) readAs(program *Program) *job.Group {
 // Then only flags tell a launch from a mention.
 func (l *Launch) wrappedProgram(words []shell.Word) *Program {
 	const maxWrapping = 16
+	isLaunchArgument := func(w shell.Word) bool { return strings.HasPrefix(w.Text, "--") || strings.HasSuffix(w.Text, ".yaml") }
 	for i, word := range words[:min(len(words), maxWrapping)] {
-		if i > 0 && (slices.Contains(mentioning, word.Text) || !slices.ContainsFunc(words[i:], isLaunchArgument)) {
+		if i > 0 && (among(mentioning, word.Text) || !slices.ContainsFunc(words[i:], isLaunchArgument)) {
 			break
 		}
 		p := l.program(words[i:])
@@ -127,16 +131,12 @@ func (l *Launch) wrappedProgram(words []shell.Word) *Program {
 	return nil
 }
 
-func isLaunchArgument(w shell.Word) bool {
-	return strings.HasPrefix(w.Text, "--") || strings.HasSuffix(w.Text, ".yaml")
-}
-
 // program returns the one that the words start with, or nil.
 func (l *Launch) program(words []shell.Word) *Program {
 	executable := strings.TrimPrefix(path.Base(words[0].Text), "!")
 	for i, p := range l.programs {
 		for _, name := range p.Names {
-			if strings.HasPrefix(name, executable) && l.match(strings.Fields(name), executable, words) {
+			if first, rest, _ := strings.Cut(name, " "); first == executable && l.match(strings.Fields(rest), words) {
 				return &l.programs[i]
 			}
 		}
@@ -156,11 +156,8 @@ func SplitAgain(words ...shell.Word) []shell.Word {
 }
 
 // match passes over gcloud's release tracks, and over flags among the words of the command's name.
-func (l *Launch) match(name []string, program string, words []shell.Word) bool {
-	if program != name[0] {
-		return false
-	}
-	at, name := words[0].At, name[1:]
+func (l *Launch) match(name []string, words []shell.Word) bool {
+	at := words[0].At
 	var args []shell.Word
 	for i, word := range words[1:] {
 		switch previous := words[i].Text; {
@@ -214,4 +211,56 @@ func (l *Launch) ForgetDefaultMachine(g *job.Group) {
 			}
 		}
 	}
+}
+
+// skipUnread lists a launch that no reader took: one by another program, or one that another program is handed.
+func (l *Launch) skipUnread() {
+	words, reason := l.Command.Words, "gonogo does not read this command"
+	program := path.Base(words[0].Text)
+	starts := 1
+	if among(wrappers, program) {
+		words = SplitAgain(words...)
+		starts = len(words)
+	}
+	all := shell.Texts(words)
+	for i := range starts {
+		if among(mentioning, all[i]) || program == "command" && all[i] == "-v" {
+			return
+		}
+		what := scan.Command(all[i:])
+		if what == "" || i > 0 && isMention(all, i) {
+			continue
+		}
+		known := l.program(words[i:])
+		if known != nil && known.Read != nil {
+			reason = "gonogo does not follow a launch through " + program
+		}
+		if known == nil || known.StartsNothing == nil || !known.StartsNothing(l) {
+			l.In.Skipped.Add(job.Skipped{At: words[i].At, What: what, Reason: reason})
+		}
+		return
+	}
+	if program != "ssh" {
+		return
+	}
+	if script := l.StandardInput(); script != nil { // a here-document that another machine runs
+		l.In.Skipped.Add(scan.CommandsIn(script, "gonogo does not follow a launch through ssh")...)
+	}
+}
+
+// skipThroughVariable lists a launch whose program is in a variable that has no one value, as where branches add flags to it.
+func (l *Launch) skipThroughVariable(variables scan.Assignments) {
+	words := l.Command.Words
+	if words[0].Text == "eval" && len(words) > 1 {
+		words = SplitAgain(words[1:]...)
+	}
+	if what := variables.Command(shell.Texts(words)); what != "" {
+		l.In.Skipped.Add(job.Skipped{At: l.Command.Words[0].At, What: what, Reason: "its command is in a variable whose value is not certain"})
+	}
+}
+
+// isMention tells an environment or an image that is named after a launcher from the launcher.
+func isMention(words []string, i int) bool {
+	getsArguments := words[0] == "xargs" || words[0] == "parallel"
+	return !getsArguments && (i == len(words)-1 || among("-n --name -name", words[i-1]))
 }

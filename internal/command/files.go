@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/field"
@@ -55,8 +54,7 @@ func (l *Launch) mayCreate(n *source.Node) bool {
 	for line := range strings.Lines(l.In.File.Text[:l.At.Start]) {
 		line = strings.TrimSpace(line)
 		first, _, _ := strings.Cut(line, " ")
-		inert := line == "" || strings.Contains(first, "=") ||
-			slices.Contains(strings.Fields("set export readonly local cd echo"), first) || line[0] == '-'
+		inert := line == "" || strings.Contains(first, "=") || among("set export readonly local cd echo", first) || line[0] == '-'
 		if !strings.HasPrefix(line, "#") && (!inert || strings.Contains(line, ">") || strings.Contains(line, "$(")) {
 			return true
 		}
@@ -134,6 +132,7 @@ func (l *Launch) Documents(n *source.Node, what string) []*source.Node {
 	return docs
 }
 
+// Unreadable remarks on the error, if any, of reading or parsing a file that the command names.
 func (l *Launch) Unreadable(n *source.Node, err error) {
 	if placed, ok := errors.AsType[*source.Error](err); ok {
 		l.Fail(job.BadValue, placed.At, placed.Message, placed.Remedy)

@@ -59,9 +59,7 @@ type Parsed struct {
 
 // Parse takes the arguments apart, and remarks on those that the program would refuse.
 func (l *Launch) Parse(g Grammar) Parsed {
-	l.takesName = !g.Argparse
 	p := Parsed{Flags: source.NewMap(l.At), Words: map[string][]shell.Word{}}
-	known := g.Names()
 	for args := l.Args; len(args) > 0; {
 		word := args[0]
 		args = args[1:]
@@ -70,15 +68,15 @@ func (l *Launch) Parse(g Grammar) Parsed {
 			break
 		}
 		if !IsFlag(word) {
-			l.positional(&p, word)
+			l.positional(g, &p, word)
 			continue
 		}
 		key, value, hasValue := word.Cut("=")
-		name := l.flagName(g, key, known)
+		name := l.flagName(g, key)
 		var values []shell.Word
 		if hasValue {
 			values = []shell.Word{value}
-		} else if isNegation := strings.HasPrefix(name, "no-") && !slices.Contains(known, name); !isNegation && !among(g.Switches, name) {
+		} else if isNegation := strings.HasPrefix(name, "no-") && !slices.Contains(g.Names(), name); !isNegation && !among(g.Switches, name) {
 			for len(args) > 0 && !IsFlag(args[0]) && (len(values) == 0 || g.takesMore(name, args[0])) {
 				values, args = append(values, args[0]), args[1:]
 			}
@@ -110,7 +108,7 @@ func isOpaque(w shell.Word) bool {
 
 func isEscapedSpace(w shell.Word) bool { return w.Text != "" && strings.TrimSpace(w.Text) == "" }
 
-func (l *Launch) positional(p *Parsed, word shell.Word) {
+func (l *Launch) positional(g Grammar, p *Parsed, word shell.Word) {
 	before := func() string { return strings.TrimRight(word.At.File.Text[:word.At.Start], " ") }
 	switch text := word.Text; {
 	case isEscapedSpace(word):
@@ -123,14 +121,16 @@ func (l *Launch) positional(p *Parsed, word shell.Word) {
 		l.OfferEdit(source.Edit{At: word.At.File.Span(len(before()), word.At.Start)})
 	default:
 		p.Positional = append(p.Positional, word)
-		if isOpaque(word) && (len(p.Positional) > 1 || len(p.Flags.Fields) > 0 || text == "${@}" || !l.takesName) && !l.Open {
+		isName := !g.Argparse && len(p.Positional) == 1 && len(p.Flags.Fields) == 0 && text != "${@}" // of the job or its file
+		if isOpaque(word) && !isName && !l.Open {
 			l.Open = true
 			l.Doubt(job.Placeholder, word.At, text+" may hold more flags, which were not checked", "set it in the environment")
 		}
 	}
 }
 
-func (l *Launch) flagName(g Grammar, key shell.Word, known []string) string {
+func (l *Launch) flagName(g Grammar, key shell.Word) string {
+	known := g.Names()
 	name := strings.TrimLeft(key.Text, "-")
 	name = cmp.Or(g.Short[name], name)
 	if slices.Contains(known, name) || strings.Contains(name, "$") || !g.Argparse && strings.HasPrefix(name, "no-") {

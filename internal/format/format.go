@@ -11,6 +11,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 )
@@ -45,6 +46,8 @@ type Format struct {
 	Files []string
 	// Words show that a file which cannot be read was meant as a job, so that a folder's check reports it.
 	Words []string
+	// Mark finds a job in a template, or in another text that does not parse, so that it is listed as skipped.
+	Mark scan.Mark
 }
 
 // Launcher is what a format may see of the machine that launches its job.

@@ -87,7 +87,7 @@ func (c Checker) sift(t target, examine func(path string, file *source.File) Res
 	case file == nil && (isTemplate || !errors.Is(err, fs.ErrPermission)):
 		return Result{}, false
 	case isTemplate: // its text may have faults that what is made of it has not
-		return Result{Skipped: placeSkipped(t.path, scan.Unparsed(file))}, false
+		return Result{Skipped: placeSkipped(t.path, scan.Unparsed(file, c.Adapters.Marks()))}, false
 	case file != nil:
 		r = examine(t.path, file)
 		if !c.isJob(r) {

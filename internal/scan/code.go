@@ -5,24 +5,25 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // Each function here blanks what does not run, and keeps every offset and line.
 
+// comment matches what a language does not run.
+type comment func() *regexp.Regexp
+
 var (
-	hashComment  = pattern(`(?m)^[ \t]*#.*`)
-	slashComment = pattern(`(?m)^[ \t]*//.*|(?s)^[ \t]*/\*.*?\*/`)
-	echo         = pattern(`(?m)(?:^[ \t]*|[ \t])##? .*|^[ \t]*#.*|\b(?:echo|printf|Write-Host)[ \t]+(?:"[^"\n]*"|'[^'\n]*'|[^;&|\n])*`)
+	hashComment  = comment(lazyregexp.New(`(?m)^[ \t]*#.*`))
+	slashComment = comment(lazyregexp.New(`(?m)^[ \t]*//.*|(?s)^[ \t]*/\*.*?\*/`))
+	echo         = comment(lazyregexp.New(`(?m)(?:^[ \t]*|[ \t])##? .*|^[ \t]*#.*|` +
+		`\b(?:echo|printf|Write-Host)[ \t]+(?:"[^"\n]*"|'[^'\n]*'|[^;&|\n])*`))
 )
 
-func withoutHashComments(text string) string  { return without(text, hashComment()) }
-func withoutSlashComments(text string) string { return without(text, slashComment()) }
-func withoutEchoes(text string) string        { return without(text, echo()) }
-
-func without(text string, unwanted *regexp.Regexp) string {
+func (c comment) blank(text string) string {
 	code := []byte(text)
-	for _, match := range unwanted.FindAllStringIndex(text, -1) {
+	for _, match := range c().FindAllStringIndex(text, -1) {
 		blank(code[match[0]:match[1]])
 	}
 	return string(code)
@@ -46,9 +47,9 @@ func pythonCode(text string) string {
 		case ')', ']', '}':
 			depth = max(depth-1, 0)
 		case '#':
-			comment, _, _ := strings.Cut(text[i:], "\n")
-			blank(code[i : i+len(comment)])
-			i += len(comment)
+			rest, _, _ := strings.Cut(text[i:], "\n")
+			blank(code[i : i+len(rest)])
+			i += len(rest)
 		case '"', '\'':
 			end := i + stringLength(text[i:])
 			startsLine := depth == 0 && strings.Trim(lineBefore(text, i), " \tr") == ""

@@ -3,12 +3,11 @@
 package scan
 
 import (
-	"iter"
-	"maps"
+	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
@@ -108,31 +107,28 @@ func createsWorkload(args []string) bool {
 	})
 }
 
-// sighting is a launch at an offset of a text.
-type sighting struct {
-	offset int
-	what   string
-}
-
 // commandStart matches what stands before a command on its line: nothing, a prompt, a quote, an operator, a key or a wrapper.
-var commandStart = pattern(`(?:^[ \t@+!%-]*|["'` + "`" + `;&|(!][ \t]*|` +
+var commandStart = lazyregexp.New(`(?:^[ \t@+!%-]*|["'` + "`" + `;&|(!][ \t]*|` +
 	`\b(?:run|script|command|entrypoint|then|do|time|sudo|exec|nohup|xargs):?[ \t]+|\b[A-Z_]+=\S*[ \t]+)$`)
 
 // message matches the start of a line that only shows a command to a person.
-var message = pattern(`^[ \t]*(?:print|raise \w+|\w*(?i:log)\w*\.(?:debug|info|warning|error))\([frb]*["']`)
+var message = lazyregexp.New(`^[ \t]*(?:print|raise \w+|\w*(?i:log)\w*\.(?:debug|info|warning|error))\([frb]*["']`)
 
 // commandsIn finds the launch commands in text of any language, written as a line or as a list of strings.
-func commandsIn(text string) (found []sighting) {
-	for _, program := range slices.Sorted(maps.Keys(launchers)) {
-		for offset := range occurrences(text, program) {
-			before, rest := lineBefore(text, offset), text[offset:min(offset+maxCommandBytes, len(text))]
-			what := Command(looseWords(rest))
-			if what == "" || message().MatchString(before) {
-				continue
-			}
-			if commandStart().MatchString(before) && (what != program || isCalled(before, rest[len(program):])) {
-				found = append(found, sighting{offset, what})
-			}
+func commandsIn(text string) (found []launch) {
+	isSeparator := func(r rune) bool { return r != '_' && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') }
+	end := 0
+	for program := range strings.FieldsFuncSeq(text, isSeparator) {
+		offset := end + strings.Index(text[end:], program)
+		end = offset + len(program)
+		if _, known := launchers[program]; !known {
+			continue
+		}
+		before, rest := lineBefore(text, offset), text[offset:min(offset+maxCommandBytes, len(text))]
+		what := Command(looseWords(rest))
+		isRun := what != "" && !message().MatchString(before) && commandStart().MatchString(before)
+		if isRun && (what != program || isCalled(before, rest[len(program):])) {
+			found = append(found, launch{offset, what})
 		}
 	}
 	return found
@@ -152,9 +148,9 @@ func looseWords(text string) []string {
 
 var (
 	// arguments matches a flag, a variable or a path, or the end of a string to which those are added.
-	arguments = pattern(`^[ \t]+(?:[-${%<\\]|[\w-]*[./][\w./]|["'][ \t]*\+)`)
-	listStart = pattern(`(?:\[|\bsystem2\(|^)[ \t]*["']$`)
-	listGoes  = pattern(`^["'][ \t]*(?:,|\][ \t]*\+)`)
+	arguments = lazyregexp.New(`^[ \t]+(?:[-${%<\\]|[\w-]*[./][\w./]|["'][ \t]*\+)`)
+	listStart = lazyregexp.New(`(?:\[|\bsystem2\(|^)[ \t]*["']$`)
+	listGoes  = lazyregexp.New(`^["'][ \t]*(?:,|\][ \t]*\+)`)
 )
 
 // isCalled tells a program of one word from a mention of it in a message.
@@ -162,24 +158,49 @@ func isCalled(before, after string) bool {
 	return arguments().MatchString(after) || listStart().MatchString(before) && listGoes().MatchString(after)
 }
 
-// occurrences yields each offset at which a word starts.
-func occurrences(text, word string) iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for from := 0; ; {
-			i := strings.Index(text[from:], word)
-			if i < 0 {
-				return
-			}
-			offset := from + i
-			from = offset + len(word)
-			if (offset == 0 || !isNameStart(text[offset-1])) && (from == len(text) || !isNameStart(text[from])) && !yield(offset) {
-				return
+// Assignments returns the words that each variable of a shell script may start with, whichever branch sets it.
+type Assignments func() map[string][][]string
+
+var (
+	assignment = lazyregexp.New(`\b(\w+)=((?:\\\n|[^\n;])*)`)
+	variable   = lazyregexp.New(`^\$\{?\w+`)
+)
+
+// Variables finds a script's assignments on first use, as few scripts run a variable.
+func Variables(script string) Assignments {
+	return sync.OnceValue(func() map[string][][]string {
+		const maxValues = 8
+		values := map[string][][]string{}
+		for _, match := range assignment().FindAllStringSubmatch(hashComment.blank(script), -1) {
+			name, words := match[1], looseWords(match[2])
+			isOutput := strings.HasPrefix(strings.TrimLeft(match[2], `"`), "`") || len(words) > 0 && words[0] == "$"
+			if len(words) > 0 && !isOutput && variableName(words[0]) != name && len(values[name]) < maxValues {
+				values[name] = append(values[name], words)
 			}
 		}
-	}
+		return values
+	})
 }
 
-func isNameStart(b byte) bool { return b == '_' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' }
+// Command returns the name of a launch that some words may be, if the first is a variable, or "".
+func (a Assignments) Command(words []string) string {
+	const maxDepth = 2
+	return a.command(words, maxDepth)
+}
 
-// pattern compiles a regular expression on first use, as most checks need few of them.
-func pattern(expression string) func() *regexp.Regexp { return lazyregexp.New(expression) }
+func (a Assignments) command(words []string, depth int) string {
+	if depth == 0 || len(words) == 0 || variableName(words[0]) == "" {
+		return ""
+	}
+	name := variableName(words[0])
+	// One that is set elsewhere is mostly named after its program, as $GCLOUD is.
+	for _, value := range append([][]string{{strings.ToLower(name)}}, a()[name]...) {
+		filled := slices.Concat(value, words[1:])
+		if what := cmp.Or(Command(filled), a.command(filled, depth-1)); what != "" {
+			return what
+		}
+	}
+	return ""
+}
+
+func variableName(word string) string { return strings.TrimLeft(variable().FindString(word), "${") }

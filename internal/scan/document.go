@@ -9,54 +9,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// workloadKinds start pods without holding a pod's template. Any kind that does hold one is a workload too.
-var workloadKinds = strings.Fields(`PyTorchJob TFJob XGBoostJob MPIJob JAXJob PaddleJob MXJob TrainJob JobSet LeaderWorkerSet
-	RayJob RayCluster Workflow CronWorkflow WorkflowTemplate SparkApplication ScheduledSparkApplication AppWrapper PipelineRun TaskRun`)
-
-// serviceKinds keep a server up, and run no job to its end.
-var serviceKinds = strings.Fields(`Deployment StatefulSet DaemonSet ReplicaSet ReplicationController DeploymentConfig Rollout
-	Service RayService InferenceService`)
-
-// IsWorkload reports whether a Kubernetes object starts pods.
-func IsWorkload(object *source.Node) bool {
-	kind := object.Get("kind").String()
-	// A runtime is only a template, for the workloads that name it.
-	if !object.Has("apiVersion") || kind == "" || strings.HasSuffix(kind, "Runtime") {
-		return false
-	}
-	return slices.Contains(workloadKinds, kind) || holds(object.Get("spec"), isPod)
-}
-
-func isPod(n *source.Node) bool { return n.Get("containers").First().Has("image") }
-
-func asksForAccelerator(n *source.Node) bool {
-	return slices.ContainsFunc(n.Entries(), func(f source.Field) bool {
-		return strings.HasSuffix(f.Key.Text, ".com/gpu") || strings.HasSuffix(f.Key.Text, ".com/tpu")
-	})
-}
-
-// holds reports whether a node, or any under it, passes a test.
-func holds(n *source.Node, test func(*source.Node) bool) bool {
-	return n != nil && (test(n) || slices.ContainsFunc(n.Items, func(item *source.Node) bool { return holds(item, test) }) ||
-		slices.ContainsFunc(n.Fields, func(f source.Field) bool { return holds(f.Value, test) }))
-}
-
-// Workloads returns the launches among Kubernetes objects that no reader took.
-// A server without an accelerator is no ML or batch job, so it counts only besideJob, whose verdict would seem to cover it.
-func Workloads(objects []*source.Node, besideJob bool) (launches []job.Skipped) {
-	for _, object := range objects {
-		kind := object.Get("kind")
-		if !IsWorkload(object) || slices.Contains(serviceKinds, kind.Text) && !besideJob && !holds(object, asksForAccelerator) {
-			continue
-		}
-		launches = append(launches, job.Skipped{
-			At: kind.At, What: strings.TrimSpace(kind.Text + " " + object.Get("metadata", "name").String()),
-			Reason: "of Kubernetes' kinds, gonogo reads only Job and CronJob in batch/v1",
-		})
-	}
-	return launches
-}
-
 // requests are other tools' files, each with the paths that identify it. A path may end in the values that it must have.
 var requests = []struct{ what, paths string }{
 	{"SageMaker training job", "ResourceConfig AlgorithmSpecification"},
@@ -110,29 +62,17 @@ func lookUp(doc *source.Node, pathAndValues string) *source.Node {
 // Steps returns the launch commands of a file that lists steps to run, as those of CI services and task runners do.
 func Steps(file *source.File, docs []*source.Node) []job.Skipped {
 	hasSteps := func(n *source.Node) bool { return n.Has("steps", "script", "cmds", "scripts") }
-	if !slices.ContainsFunc(docs, func(doc *source.Node) bool { return holds(doc, hasSteps) }) {
+	if !slices.ContainsFunc(docs, func(doc *source.Node) bool { return doc.Holds(hasSteps) }) {
 		return nil
 	}
 	const reason = "gonogo does not read the steps of a CI or task file"
-	return append(CommandsIn(file, reason), skipped(file, callsIn(file.Text, connectorCalls), reason)...)
+	return append(CommandsIn(file, reason), skipped(file, marksIn(file.Text, connectorCalls), reason)...)
 }
 
 // connectorCalls are the steps with which Google's Workflows starts a job or a machine.
-var connectorCalls = []call{{"googleapis.", "Workflows call of $1 $2", pattern(`\bcall"?:[ \t]*["']?googleapis\.` +
+var connectorCalls = []Mark{{"googleapis.", "Workflows call of $1 $2", `\bcall"?:[ \t]*["']?googleapis\.` +
 	`(batch|aiplatform|ml|dataflow|compute|run)\.[\w.]*?\.((?:jobs|\w+Jobs|trainingPipelines)\.(?:create|run)|` +
-	`\w*[tT]emplates\.(?:launch|create)|instances\.insert)\b`)}}
-
-// jobMarks are the keys that show a job in a text that does not parse.
-var jobMarks = []call{
-	{"Job Pod Workflow Application RayCluster WorkerSet AppWrapper Run", "$1",
-		pattern(`(?m)(?:^(?:- )?kind|"kind"):[ \t]*["']?(Job|CronJob|Pod|` + strings.Join(workloadKinds, "|") + `)\b`)},
-	{"taskGroups task_groups", "Batch job", pattern(`(?s)\b(?:taskGroups|task_groups)"?:.*`)},
-	{"workerPoolSpecs worker_pool_specs", "Vertex AI job", pattern(`(?s)\b(?:workerPoolSpecs|worker_pool_specs)"?:.*`)},
-	{"trainingInput", "AI Platform job", pattern(`(?s)\btrainingInput"?:.*`)},
-	{"gonogo:", "gonogo job", pattern(`(?ms)^gonogo:.*`)},
-	{"run:", "SkyPilot task", pattern(`(?ms)^resources:\s.*?^[ \t]+(?:accelerators|infra|cloud|instance_type|use_spot):.*`)},
-	{"#SBATCH", "sbatch script", pattern(`(?ms)^#SBATCH[ \t].*`)},
-}
+	`\w*[tT]emplates\.(?:launch|create)|instances\.insert)\b`}}
 
 // IsTemplateName reports whether a file's name says that something must fill it in.
 func IsTemplateName(name string) bool {
@@ -149,16 +89,16 @@ func IsTemplate(file *source.File) bool {
 	return IsTemplateName(file.Name) || slices.ContainsFunc([]string{"{{", "{%", "<%", "%{", "\n${"}, has)
 }
 
-// HasJobKeys reports whether a text that does not parse was meant as a job's document.
-func HasJobKeys(file *source.File) bool { return len(callsIn(file.Text, jobMarks)) > 0 }
+// HasMark reports whether a text that does not parse has one of some formats' marks, and so was meant as a job's document.
+func HasMark(file *source.File, marks []Mark) bool { return len(marksIn(file.Text, marks)) > 0 }
 
-// Unparsed returns the launches in a template, or in another text that cannot be parsed.
-func Unparsed(file *source.File) []job.Skipped {
+// Unparsed returns the launches in a template, or in another text that cannot be parsed: its marks, or else its commands.
+func Unparsed(file *source.File, marks []Mark) []job.Skipped {
 	reason := "the file does not parse"
 	if IsTemplate(file) {
 		reason = "it is in a template; fill that in, and check the result"
 	}
-	if jobs := skipped(file, callsIn(file.Text, jobMarks), reason); len(jobs) > 0 {
+	if jobs := skipped(file, marksIn(file.Text, marks), reason); len(jobs) > 0 {
 		return jobs
 	}
 	return CommandsIn(file, reason)

@@ -1,13 +1,13 @@
 package scan
 
 import (
-	"cmp"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -18,63 +18,64 @@ type Language struct {
 
 	names string // patterns of a file's name, in lower case
 	// looks matches a text of this language that came without its name.
-	looks func() *regexp.Regexp
+	looks string
 	// code returns the text with blanks in place of what does not run.
 	code  func(text string) string
-	calls []call
+	calls []Mark
 	// hasCommands means that launch commands count, besides the calls.
 	hasCommands bool
 }
 
-// call is a launch that a pattern finds, in a file that has one of the words that it needs.
-type call struct {
-	needs string
-	// what names it, with $1 and $2 for the pattern's groups.
-	what    string
-	pattern func() *regexp.Regexp
+// Mark is a launch that a pattern finds in a text.
+type Mark struct {
+	// Needs are words of which the text must have one. Most texts have none, which spares compiling the pattern.
+	Needs string
+	// What names the launch, with $1 and $2 for the pattern's groups.
+	What    string
+	Pattern string
 }
 
 var languages = []*Language{
 	{
-		Files: "notebooks", names: "*.ipynb", looks: pattern(`\A\s*\{\s*"(?:cells|nbformat)"`),
+		Files: "notebooks", names: "*.ipynb", looks: `\A\s*\{\s*"(?:cells|nbformat)"`,
 		code: codeCells, calls: pythonCalls, hasCommands: true,
 	},
 	{
-		Files: "Snakemake workflows", names: "snakefile snakefile.* *.smk *.snakefile", looks: pattern(`(?m)^rule \w+:\s*$`),
-		code: pythonCode, calls: []call{{"", "Snakemake $1 $2", pattern(`(?m)^[ \t]*(?:use )?(rule|checkpoint) ([\w*]+)(?::| from )`)}},
+		Files: "Snakemake workflows", names: "snakefile snakefile.* *.smk *.snakefile", looks: `(?m)^rule \w+:\s*$`,
+		code: pythonCode, calls: []Mark{{"rule checkpoint", "Snakemake $1 $2", `(?m)^[ \t]*(?:use )?(rule|checkpoint) ([\w*]+)(?::| from )`}},
 	},
 	{
-		Files: "Nextflow pipelines", names: "*.nf", looks: pattern(`(?m)^process \w+ \{`),
-		code: withoutSlashComments, calls: []call{{"", "Nextflow $1 $2", pattern(`(?m)^[ \t]*(process|workflow)\b[ \t]*(\w*)\s*\{`)}},
+		Files: "Nextflow pipelines", names: "*.nf", looks: `(?m)^process \w+ \{`,
+		code: slashComment.blank, calls: []Mark{{"process workflow", "Nextflow $1 $2", `(?m)^[ \t]*(process|workflow)\b[ \t]*(\w*)\s*\{`}},
 	},
 	{
-		Files: "Nextflow's configuration", names: "*.config", looks: pattern(`(?m)^(?:process \{|process\.executor\b)`),
-		code: withoutSlashComments, calls: []call{{"", "Nextflow $1 settings",
-			pattern(`(?m)^[ \t]*(process|executor)(?:\s*\{|\.executor\b|\.name\b)`)}},
+		Files: "Nextflow's configuration", names: "*.config", looks: `(?m)^(?:process \{|process\.executor\b)`,
+		code: slashComment.blank, calls: []Mark{{"process executor", "Nextflow $1 settings",
+			`(?m)^[ \t]*(process|executor)(?:\s*\{|\.executor\b|\.name\b)`}},
 	},
 	{
-		Files: "WDL workflows", names: "*.wdl", looks: pattern(`(?m)^(?:task|workflow) \w+ \{`),
-		code: withoutHashComments, calls: []call{{"", "WDL $1 $2", pattern(`(?m)^[ \t]*(task|workflow)[ \t]+(\w+)\s*\{`)}},
+		Files: "WDL workflows", names: "*.wdl", looks: `(?m)^(?:task|workflow) \w+ \{`,
+		code: hashComment.blank, calls: []Mark{{"task workflow", "WDL $1 $2", `(?m)^[ \t]*(task|workflow)[ \t]+(\w+)\s*\{`}},
 	},
 	{
-		Files: "Terraform", names: "*.tf", looks: pattern(`(?m)^resource "\w+" "`),
-		code: func(text string) string { return withoutSlashComments(withoutHashComments(text)) }, calls: terraformResources,
+		Files: "Terraform", names: "*.tf", looks: `(?m)^resource "\w+" "`,
+		code: func(text string) string { return slashComment.blank(hashComment.blank(text)) }, calls: terraformResources,
 	},
 	{
-		Files: "Python", names: "*.py", looks: pattern(`(?m)\A#!.*python|^(?:from [\w.]+ )?import [\w(]`),
+		Files: "Python", names: "*.py", looks: `(?m)\A#!.*python|^(?:from [\w.]+ )?import [\w(]`,
 		code: pythonCode, calls: pythonCalls, hasCommands: true,
 	},
 	{
-		Files: "Makefiles", names: "makefile gnumakefile makefile.* *.mk justfile .justfile", looks: pattern(`(?m)^\.PHONY:|^\t@\w`),
-		code: withoutEchoes, calls: beamRunner, hasCommands: true,
+		Files: "Makefiles", names: "makefile gnumakefile makefile.* *.mk justfile .justfile", looks: `(?m)^\.PHONY:|^\t@\w`,
+		code: echo.blank, calls: beamRunner, hasCommands: true,
 	},
 	{
 		Files: "this language", names: "*.r *.pl *.rb *.jl *.ps1 *.bat *.cmd *.fish jenkinsfile",
-		code: withoutEchoes, calls: beamRunner, hasCommands: true,
+		code: echo.blank, calls: beamRunner, hasCommands: true,
 	},
 }
 
-var terraformResources = []call{{"resource", "Terraform resource $1.$2", pattern(`(?m)^[ \t]*resource[ \t]+"?(` + strings.Join([]string{
+var terraformResources = []Mark{{"resource", "Terraform resource $1.$2", `(?m)^[ \t]*resource[ \t]+"?(` + strings.Join([]string{
 	`google_compute_(?:region_)?instance(?:_template|_from_template)?`, `google_container_(?:cluster|node_pool)`,
 	`google_tpu_(?:node|v2_\w+)`,
 	`google_dataflow_(?:flex_template_)?job`, `google_dataproc_(?:cluster|job|batch)`, `google_cloud_run_v2_job`,
@@ -82,15 +83,15 @@ var terraformResources = []call{{"resource", "Terraform resource $1.$2", pattern
 	`aws(?:cc)?_sagemaker_cluster`, `aws_(?:spot_)?instance(?:_request)?`, `aws_launch_template`, `aws_eks_node_group`, `aws_emr_cluster`,
 	`aws_batch_(?:compute_environment|job_definition|job_queue)`, `aws_sagemaker_(?:notebook_instance|training_job)`,
 	`azurerm_(?:linux_|windows_)?virtual_machine`, `azurerm_batch_pool`, `kubernetes_(?:cron_job|job|pod)(?:_v1)?`,
-}, "|") + `)"?[ \t]+"?([\w-]+)`)}}
+}, "|") + `)"?[ \t]+"?([\w-]+)`}}
 
-var beamRunner = []call{{"runner", "Beam pipeline on Dataflow", pattern(`runner["']?[ =:,]+["']?(?i:DataflowRunner|dataflow)\b`)}}
+var beamRunner = []Mark{{"runner", "Beam pipeline on Dataflow", `runner["']?[ =:,]+["']?(?i:DataflowRunner|dataflow)\b`}}
 
 // directives finds the first that a script has for a scheduler other than Slurm.
-var directives = []call{
-	{"#PBS", "PBS job", pattern(`(?ms)^#PBS[ \t]+-.*`)},
-	{"#BSUB", "LSF job", pattern(`(?ms)^#BSUB[ \t]+-.*`)},
-	{"#$", "Grid Engine job", pattern(`(?ms)^#\$[ \t]+-.*`)},
+var directives = []Mark{
+	{"#PBS", "PBS job", `(?ms)^#PBS[ \t]+-.*`},
+	{"#BSUB", "LSF job", `(?ms)^#BSUB[ \t]+-.*`},
+	{"#$", "Grid Engine job", `(?ms)^#\$[ \t]+-.*`},
 }
 
 // Named returns the language that a file's name shows, or nil.
@@ -114,7 +115,7 @@ func Resembled(text string) *Language {
 	const startBytes = 8 << 10
 	text = text[:min(len(text), startBytes)]
 	for _, language := range languages {
-		if language.looks != nil && language.looks().MatchString(text) {
+		if language.looks != "" && regexp.MustCompile(language.looks).MatchString(text) {
 			return language
 		}
 	}
@@ -124,7 +125,7 @@ func Resembled(text string) *Language {
 // Launches returns those of a file in the language, in the order of the file.
 func (l *Language) Launches(file *source.File) []job.Skipped {
 	code := l.code(file.Text)
-	found := callsIn(code, l.calls)
+	found := marksIn(code, l.calls)
 	if l.hasCommands {
 		found = append(found, commandsIn(code)...)
 	}
@@ -133,42 +134,88 @@ func (l *Language) Launches(file *source.File) []job.Skipped {
 
 // Directives returns the job that a shell script asks of a scheduler other than Slurm.
 func Directives(file *source.File) []job.Skipped {
-	return skipped(file, callsIn(file.Text, directives), "gonogo reads only Slurm's directives")
+	return skipped(file, marksIn(file.Text, directives), "gonogo reads only Slurm's directives")
 }
 
 // CommandsIn returns the launch commands in a file whose commands cannot be followed, for a reason.
 func CommandsIn(file *source.File, reason string) []job.Skipped {
-	launches := func(code string) []sighting { return append(commandsIn(code), callsIn(code, beamRunner)...) }
+	launches := func(code string) []launch { return append(commandsIn(code), marksIn(code, beamRunner)...) }
 	if len(launches(file.Text)) == 0 {
 		return nil // which spares most files the slower search for their messages
 	}
-	return skipped(file, launches(withoutEchoes(file.Text)), reason)
+	return skipped(file, launches(echo.blank(file.Text)), reason)
 }
 
-func callsIn(code string, calls []call) (found []sighting) {
+var definition = lazyregexp.New(`\b(?:def|class)[ \t]+$`)
+
+func marksIn(code string, marks []Mark) (found []launch) {
 	has := func(word string) bool { return strings.Contains(code, word) }
-	for _, c := range calls {
-		if c.needs != "" && !slices.ContainsFunc(strings.Fields(c.needs), has) {
+	for _, mark := range marks {
+		if !slices.ContainsFunc(strings.Fields(mark.Needs), has) {
 			continue
 		}
-		for _, match := range c.pattern().FindAllStringSubmatchIndex(code, -1) {
-			if definition().MatchString(lineBefore(code, match[0])) {
-				continue
+		pattern := regexp.MustCompile(mark.Pattern)
+		for _, match := range pattern.FindAllStringSubmatchIndex(code, -1) {
+			if !definition().MatchString(lineBefore(code, match[0])) {
+				what := pattern.ExpandString(nil, mark.What, code, match)
+				found = append(found, launch{match[0], strings.TrimSpace(string(what))})
 			}
-			what := c.pattern().ExpandString(nil, c.what, code, match)
-			found = append(found, sighting{match[0], strings.TrimSpace(string(what))})
 		}
 	}
 	return found
 }
 
-var definition = pattern(`\b(?:def|class)[ \t]+$`)
+// launch is one that was found at an offset of a text.
+type launch struct {
+	offset int
+	what   string
+}
 
-func skipped(file *source.File, found []sighting, reason string) []job.Skipped {
-	slices.SortStableFunc(found, func(a, b sighting) int { return cmp.Compare(a.offset, b.offset) })
-	launches := make([]job.Skipped, len(found))
-	for i, s := range found {
-		launches[i] = job.Skipped{At: file.Span(s.offset, s.offset), What: s.what, Reason: reason}
+func skipped(file *source.File, found []launch, reason string) (all []job.Skipped) {
+	slices.SortStableFunc(found, func(a, b launch) int { return a.offset - b.offset })
+	for _, l := range found {
+		all = append(all, job.Skipped{At: file.Span(l.offset, l.offset), What: l.what, Reason: reason})
 	}
-	return launches
+	return all
+}
+
+// pythonCalls are the calls with which each SDK starts a job or a machine.
+var pythonCalls = []Mark{
+	{"aiplatform vertexai", "Vertex AI $1", `\b(CustomJob(?:\.from_local_script)?|Custom(?:Container|PythonPackage)?TrainingJob|` +
+		`HyperparameterTuningJob|PipelineJob|AutoML\w+TrainingJob|create_custom_job|create_hyperparameter_tuning_job|` +
+		`create_training_pipeline|create_pipeline_job|create_batch_prediction_job|batch_predict)\(`},
+	{"batch_v1", "Batch create_job", `\.create_job\(`},
+	{"compute_v1", "Compute Engine $1", `\b((?:Bulk)?InsertInstanceRequest)\(`},
+	{"instance_resource", "Compute Engine instances.insert", `\.insert(?:_unary)?\([^()]*\binstance_resource\b`},
+	{"tpu_v2", "Cloud TPU $1", `\.(create_node|create_queued_resource)\(`},
+	{"dataflow_v1beta3", "Dataflow $1", `\.(launch_flex_template|launch_template|create_job_from_template)\(`},
+	{"dataproc_v1", "Dataproc $1", `\.(submit_job|submit_job_as_operation|create_batch|create_cluster)\(`},
+	{"instances()", "Compute Engine instances.$1", `\binstances(?:\(\))?[\s\\]*\.(insert|bulkInsert)\(`},
+	{"emplates()", "Dataflow $1.$2", `\b(templates|flexTemplates)(?:\(\))?[\s\\]*\.(launch|create)\(`},
+	{"trainingInput training_input taskGroups", "Google API jobs.create", `\bjobs(?:\(\))?[\s\\]*\.create\(`},
+	{"DataflowRunner", "Beam pipeline on Dataflow", `(?s)["'=]DataflowRunner\b.*|\bDataflowRunner\(.*`},
+	{"google_cloud_pipeline_components", "Vertex AI $1",
+		`\b(Custom\w*TrainingJob\w*Op|create_custom_training_job_\w*from_component)\(`},
+	{"kfp", "Kubeflow pipeline", `@(?:\w+\.)*pipeline\b`},
+	{"airflow", "Airflow $1", `\b((?:CreateCustom\w*TrainingJob|CreateHyperparameterTuningJob|` +
+		`CloudBatchSubmitJob|MLEngine\w*Training\w*|Dataproc(?:Submit|Create)\w+|` +
+		`Data[Ff]low(?:Python|Java|Template|Create\w+Job|TemplatedJobStart|StartFlexTemplate)|BeamRun\w+Pipeline|` +
+		`SageMaker(?:Training|Processing|Tuning|Transform)|(?:Aws|AWS)?Batch|KubernetesPod|KubernetesJob|GKEStart(?:Pod|Job)|` +
+		`ComputeEngineInsertInstance|EC2CreateInstance)Operator)\(`},
+	{"sky.", "SkyPilot $1", `\bsky\.(launch|exec|jobs\.launch|spot_launch)\(`},
+	{"submitit", "submitit $1", `\.(submit|map_array|submit_array)\(`},
+	{"#SBATCH", "sbatch script", `(?s)#SBATCH[ \t]+-.*`},
+	{"dask_jobqueue", "Dask $1", `\b((?:SLURM|PBS|SGE|LSF|HTCondor)Cluster)\(`},
+	{"create_namespaced_", "Kubernetes $1", `\.(create_namespaced_(?:job|cron_job|pod|custom_object))\(`},
+	{"TrainerClient TrainingClient", "Kubeflow $1", `(?:[Cc]lient|\))\.(train|create_job)\(`},
+	{"JobSubmissionClient", "Ray submit_job", `\.submit_job\(`},
+	{"sagemaker", "SageMaker $1", `(?:^|[^\w.]|\bsagemaker\.(?:\w+\.)*)` +
+		`(Estimator|PyTorch|TensorFlow|HuggingFace|SKLearn|XGBoost|MXNet|` +
+		`JumpStartEstimator|ModelTrainer|HyperparameterTuner|(?:Script|SKLearn|PyTorch|PySpark|Framework)?Processor)\(`},
+	{"boto", "AWS $1", `\.(create_(?:training|processing|transform|hyper_parameter_tuning)_job|run_instances|create_instances|` +
+		`request_spot_instances|create_fleet|submit_job|run_job_flow|run_task)\(`},
+	{"azure.ai.ml", "Azure ML job", `\.jobs\.create_or_update\(`},
+	{"azureml", "Azure ML $1", `\b(ScriptRunConfig)\(`},
+	{"modal.", "Modal function", `@(?:app|stub)\.(?:function|cls)\(`},
+	{"metaflow", "Metaflow @$1 step", `@(batch|kubernetes)\b`},
 }

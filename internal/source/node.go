@@ -120,6 +120,11 @@ func (n *Node) walk(yield func(*Node) bool) bool {
 	return n == nil || yield(n) && !slices.ContainsFunc(n.Items, stopsAtItem) && !slices.ContainsFunc(n.Fields, stopsAtField)
 }
 
+// Holds reports whether the node, or anything in it, passes a test.
+func (n *Node) Holds(test func(*Node) bool) bool {
+	return !n.walk(func(inner *Node) bool { return !test(inner) })
+}
+
 // Is reports whether the node is present and of the kind.
 func (n *Node) Is(kind NodeKind) bool { return n != nil && n.Kind == kind }
 

@@ -5,6 +5,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
 )
 
 // Name is the format's name in results.
@@ -40,5 +41,6 @@ func Format() format.Format {
 			Read:  readCommand,
 		}},
 		Words: []string{"taskGroups"},
+		Mark:  scan.Mark{Needs: "taskGroups task_groups", What: "Batch job", Pattern: `(?s)\b(?:taskGroups|task_groups)"?:.*`},
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/format/skypilot"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -27,6 +28,7 @@ func Format() format.Format {
 		Detect: detect,
 		Read:   readFile,
 		Words:  []string{"gonogo:"},
+		Mark:   scan.Mark{Needs: "gonogo:", What: "gonogo job", Pattern: `(?ms)^gonogo:.*`},
 	}
 }
 

@@ -2,6 +2,7 @@ package k8s
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/command"
@@ -34,6 +35,10 @@ func Format() format.Format {
 		Convert:  convert.Format{Work: convertWork, Structural: []string{"apiVersion", "kind", "restartPolicy", "completionMode"}},
 		Commands: []command.Program{{Names: []string{"kubectl"}, StartsNothing: appliesNoWorkload}},
 		Words:    []string{"kind: Job"},
+		Mark: scan.Mark{
+			Needs: "Job Pod Workflow Application RayCluster WorkerSet AppWrapper Run", What: "$1",
+			Pattern: `(?m)(?:^(?:- )?kind|"kind"):[ \t]*["']?(Job|CronJob|Pod|` + strings.Join(workloadKinds, "|") + `)\b`,
+		},
 	}
 }
 
@@ -54,7 +59,7 @@ func readManifests(in *field.Input) (groups []*job.Group, _ error) {
 			groups = append(groups, format.ReadFunc(readJob).Group(in))
 		}
 	}
-	in.Skipped.Add(scan.Workloads(others(in.Docs), len(groups) > 0)...)
+	in.Skipped.Add(workloads(others(in.Docs), len(groups) > 0)...)
 	return groups, nil
 }
 
@@ -73,7 +78,49 @@ func appliesNoWorkload(l *command.Launch) bool {
 	}
 	mayStartJob := func(name shell.Word) bool {
 		objects := objectsIn(l.Documents(name.Node(), "the manifest"))
-		return !slices.ContainsFunc(objects, hasKind) || slices.ContainsFunc(objects, isJob) || len(scan.Workloads(objects, false)) > 0
+		return !slices.ContainsFunc(objects, hasKind) || slices.ContainsFunc(objects, isJob) || len(workloads(objects, false)) > 0
 	}
 	return len(manifests) > 0 && !slices.ContainsFunc(manifests, mayStartJob)
+}
+
+// workloadKinds start pods without holding a pod's template. Any kind that does hold one is a workload too.
+var workloadKinds = strings.Fields(`PyTorchJob TFJob XGBoostJob MPIJob JAXJob PaddleJob MXJob TrainJob JobSet LeaderWorkerSet
+	RayJob RayCluster Workflow CronWorkflow WorkflowTemplate SparkApplication ScheduledSparkApplication AppWrapper PipelineRun TaskRun`)
+
+// serviceKinds keep a server up, and run no job to its end.
+var serviceKinds = strings.Fields(`Deployment StatefulSet DaemonSet ReplicaSet ReplicationController DeploymentConfig Rollout
+	Service RayService InferenceService`)
+
+// isWorkload reports whether a Kubernetes object starts pods.
+func isWorkload(object *source.Node) bool {
+	kind := object.Get("kind").String()
+	// A runtime is only a template, for the workloads that name it.
+	if !object.Has("apiVersion") || kind == "" || strings.HasSuffix(kind, "Runtime") {
+		return false
+	}
+	return slices.Contains(workloadKinds, kind) || object.Get("spec").Holds(isPod)
+}
+
+func isPod(n *source.Node) bool { return n.Get("containers").First().Has("image") }
+
+func asksForAccelerator(n *source.Node) bool {
+	return slices.ContainsFunc(n.Entries(), func(f source.Field) bool {
+		return strings.HasSuffix(f.Key.Text, ".com/gpu") || strings.HasSuffix(f.Key.Text, ".com/tpu")
+	})
+}
+
+// workloads returns the launches among Kubernetes objects that no reader took.
+// A server without an accelerator is no ML or batch job, so it counts only besideJob, whose verdict would seem to cover it.
+func workloads(objects []*source.Node, besideJob bool) (launches []job.Skipped) {
+	for _, object := range objects {
+		kind := object.Get("kind")
+		if !isWorkload(object) || slices.Contains(serviceKinds, kind.Text) && !besideJob && !object.Holds(asksForAccelerator) {
+			continue
+		}
+		launches = append(launches, job.Skipped{
+			At: kind.At, What: strings.TrimSpace(kind.Text + " " + object.Get("metadata", "name").String()),
+			Reason: "of Kubernetes' kinds, gonogo reads only Job and CronJob in batch/v1",
+		})
+	}
+	return launches
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/job"
-	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
@@ -58,7 +57,7 @@ func readPod(template *source.Node, docs []*source.Node) *job.Pod {
 func otherObjects(docs []*source.Node) (all []job.Object) {
 	for _, object := range others(docs) {
 		kind := object.Get("kind")
-		all = append(all, job.Object{Kind: kind.Text, At: kind.At, IsWorkload: scan.IsWorkload(object)})
+		all = append(all, job.Object{Kind: kind.Text, At: kind.At, IsWorkload: isWorkload(object)})
 	}
 	return all
 }

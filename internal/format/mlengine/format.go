@@ -11,6 +11,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/format/vertex"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
+	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -39,6 +40,7 @@ func Format() format.Format {
 			Read:  readCommand,
 		}},
 		Words: []string{"trainingInput"},
+		Mark:  scan.Mark{Needs: "trainingInput", What: "AI Platform job", Pattern: `(?s)\btrainingInput"?:.*`},
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -30,6 +31,7 @@ func Format() format.Format {
 		Convert:  convert.Format{Work: convertWork},
 		Commands: []command.Program{{Names: []string{"sbatch"}, Read: readCommand, IsWrapped: isWrapped}},
 		Files:    []string{"*.sbatch", "*.slurm"},
+		Mark:     scan.Mark{Needs: "#SBATCH", What: "sbatch script", Pattern: `(?ms)^#SBATCH[ \t].*`},
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
 )
 
 // Name is the format's name in results.
@@ -33,6 +34,10 @@ func Format() format.Format {
 			Read:  readCommand,
 		}},
 		Words: []string{"accelerators:", "sky launch"},
+		Mark: scan.Mark{
+			Needs: "run:", What: "SkyPilot task",
+			Pattern: `(?ms)^resources:\s.*?^[ \t]+(?:accelerators|infra|cloud|instance_type|use_spot):.*`,
+		},
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -42,6 +43,9 @@ func Format() format.Format {
 			Read:  readCommand,
 		}},
 		Words: []string{"workerPoolSpecs"},
+		Mark: scan.Mark{
+			Needs: "workerPoolSpecs worker_pool_specs", What: "Vertex AI job", Pattern: `(?s)\b(?:workerPoolSpecs|worker_pool_specs)"?:.*`,
+		},
 	}
 }
 
