@@ -2,9 +2,15 @@
 package dsub
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
+	"github.com/gonogo-run/gonogo/internal/engine/local"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
@@ -92,3 +98,36 @@ const (
 
 // Statuses returns them in the order of a summary.
 func Statuses() []Status { return []Status{Running, Success, Failure, Canceled} }
+
+// Provider is dsub's word for an engine.
+type Provider string
+
+// The providers. TestFails refuses every submission.
+const (
+	Batch      Provider = "google-batch"
+	Local      Provider = "local"
+	Kubernetes Provider = "kubernetes"
+	Slurm      Provider = "slurm"
+	TestFails  Provider = "test-fails"
+)
+
+// ProviderNamed returns the provider that --provider stands for, which may be absent.
+func ProviderNamed(flag string) Provider { return cmp.Or(Provider(flag), Batch) }
+
+// Retired reports whether the provider's service has closed.
+func (p Provider) Retired() bool { return p == "google" || p == "google-v2" || p == "google-cls-v2" }
+
+// Engine returns what runs a provider's jobs, or "" for a provider that gonogo does not have.
+func (p Provider) Engine() job.Engine {
+	return map[Provider]job.Engine{
+		Batch: gcpbatch.Name, Local: local.Name, TestFails: local.Name, Kubernetes: kubecheck.Name, Slurm: slurmcheck.Name,
+	}[p]
+}
+
+// IsLocal reports whether the provider's jobs are checked for this machine.
+func (p Provider) IsLocal() bool { return p == Local || p == TestFails }
+
+// Mounts reports whether a provider can mount a bucket or a folder.
+func (p Provider) Mounts(uri string) bool {
+	return p == Batch && strings.HasPrefix(uri, "gs://") || (p == Local || p == Slurm) && strings.HasPrefix(uri, "file://")
+}

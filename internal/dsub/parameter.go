@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/tasktable"
 )
 
 // DataRoot is where a task in a container has its files.
@@ -25,15 +26,6 @@ const (
 	OutputRecursive Kind = "output-recursive"
 	Mount           Kind = "mount"
 )
-
-// KindOf returns what a column of a task table holds.
-func KindOf(c job.Column) Kind {
-	kind := [...]Kind{job.EnvColumn: Env, job.LabelColumn: Label, job.InputColumn: Input, job.OutputColumn: Output}[c.Kind]
-	if c.Recursive {
-		return kind + "-recursive"
-	}
-	return kind
-}
 
 // IsPath reports whether the value names files.
 func (k Kind) IsPath() bool { return k != Env && k != Label }
@@ -119,23 +111,20 @@ func TaskOf(table *job.Table, index int) Task {
 	row := table.Row(index)
 	t := Task{ID: row[0], Parameters: make([]Parameter, len(row)-1)}
 	for i, column := range table.Columns[1:] {
-		t.Parameters[i] = Parameter{Kind: KindOf(column), Name: column.Name, Value: row[i+1]}
+		t.Parameters[i] = Parameter{Kind: Kind(column.Flag()), Name: column.Name, Value: row[i+1]}
 	}
 	return t
 }
 
 // Parameters reads the values of a command line's flags, and counts the inputs and outputs that it had to name.
 // Plain files come before folders, as that is how dsub numbers them.
-func Parameters(values func(Kind) []string) (all []Parameter, unnamed map[job.ColumnKind]int) {
-	unnamed = map[job.ColumnKind]int{}
+func Parameters(values func(Kind) []string) (all []Parameter, unnamed tasktable.Unnamed) {
+	unnamed = tasktable.Unnamed{}
 	for _, kind := range []Kind{Env, Label, Input, InputRecursive, Output, OutputRecursive, Mount} {
 		for _, text := range values(kind) {
 			name, value, named := strings.Cut(text, "=")
-			column, isFile := map[string]job.ColumnKind{"input": job.InputColumn, "output": job.OutputColumn}[kind.Area()]
-			if isFile && (!named || name == "") {
-				name = fmt.Sprint(strings.ToUpper(kind.Area()), "_", unnamed[column])
-				value = strings.TrimPrefix(text, "=")
-				unnamed[column]++
+			if kind.IsPath() && kind != Mount && (!named || name == "") {
+				name, value = unnamed.Next(kind.Area()), strings.TrimPrefix(text, "=")
 			}
 			all = append(all, Parameter{Kind: kind, Name: name, Value: value})
 		}

@@ -3,6 +3,10 @@ package dsub
 import (
 	"cmp"
 	"encoding/csv"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,7 +18,7 @@ import (
 
 // ReadTable reads the picked rows by dsub's rules, under which a row's number is its task's id: tabs only, no title and no empty line.
 // unnamed counts the inputs and outputs of the command line that have taken a number already.
-func ReadTable(file *source.File, picked Rows, unnamed map[job.ColumnKind]int) (*job.Table, error) {
+func ReadTable(file *source.File, picked Rows, unnamed tasktable.Unnamed) (*job.Table, error) {
 	file.Text = tasktable.WithLineFeeds(file.Text)
 	line := 0
 	for text := range strings.Lines(file.Text) {
@@ -31,19 +35,18 @@ func ReadTable(file *source.File, picked Rows, unnamed map[job.ColumnKind]int) (
 	if err != nil {
 		return nil, err
 	}
-	for number := 1; !picked.EndsAt(number-1) && rows.next(); number++ {
-		switch {
-		case !picked.Has(number):
+	for number := 1; !picked.endsAt(number-1) && rows.next(); number++ {
+		if !picked.Has(number) {
 			continue
-		case table.Len() == job.MaxTasks:
-			return nil, source.Errorf(rows.at(), "the table has more than the limit of %d tasks", job.MaxTasks)
-		case len(rows.cells) != len(table.Columns):
+		}
+		if len(rows.cells) != len(table.Columns) {
 			cells := prose.Count(len(rows.cells), "cell")
 			return nil, source.Errorf(rows.at(), "this row has %s, and the header has %d", cells, len(table.Columns)).
 				WithRemedy("start with the header, and give every column a cell, even an empty one, with tabs between them")
 		}
-		table.Cells = append(table.Cells, tasktable.TrimPaths(table.Columns, rows.cells)...)
-		table.Lines = append(table.Lines, rows.line)
+		if err := tasktable.AddRow(table, rows.line, rows.cells); err != nil {
+			return nil, err
+		}
 		table.Numbers = append(table.Numbers, number)
 	}
 	if rows.err == nil && table.Len() == 0 && picked == nil {
@@ -114,7 +117,7 @@ func Numbered(table *job.Table) string {
 	w.Comma = '\t'
 	cells := []string{"--label " + TaskLabel}
 	for _, column := range table.Columns {
-		cells = append(cells, "--"+string(KindOf(column))+" "+column.Name)
+		cells = append(cells, "--"+column.Flag()+" "+column.Name)
 	}
 	_ = w.Write(cells) // a builder takes everything
 	for i, number := range table.Numbers {
@@ -122,4 +125,64 @@ func Numbered(table *job.Table) string {
 	}
 	w.Flush()
 	return text.String()
+}
+
+// Rows picks rows of a table by their numbers from 1, in rising order. Nil picks all.
+type Rows []rowRange
+
+type rowRange struct{ first, last int }
+
+// ErrOpenStart is the error for a range such as -3.
+var ErrOpenStart = errors.New("a range needs its first row")
+
+// ParseRows reads M, M- or M-N, or several of those with commas between. As in dsub, neither "" nor an end of 0 leaves anything out.
+func ParseRows(text string) (rows Rows, err error) {
+	if text == "" {
+		return nil, nil
+	}
+	for part := range strings.SplitSeq(text, ",") {
+		from, to, isRange := strings.Cut(strings.ReplaceAll(part, " ", ""), "-")
+		if from == "" && isRange {
+			return nil, ErrOpenStart
+		}
+		if !isRange {
+			to = from
+		}
+		first, firstErr := strconv.Atoi(from)
+		last, lastErr := strconv.Atoi(cmp.Or(to, "0"))
+		last = cmp.Or(last, math.MaxInt)
+		if firstErr != nil || lastErr != nil || last < first || rows != nil && first <= rows[len(rows)-1].last {
+			return nil, fmt.Errorf("%q is no range of rows", text)
+		}
+		rows = append(rows, rowRange{first, last})
+	}
+	return rows, nil
+}
+
+// Has reports whether a row is picked.
+func (r Rows) Has(number int) bool {
+	i, _ := slices.BinarySearchFunc(r, number, func(s rowRange, n int) int { return s.last - n })
+	return r == nil || i < len(r) && r[i].first <= number
+}
+
+func (r Rows) endsAt(number int) bool { return r != nil && r[len(r)-1].last <= number }
+
+// With adds a row after the others.
+func (r Rows) With(number int) Rows {
+	if last := len(r) - 1; last >= 0 && r[last].last == number-1 {
+		r[last].last = number
+		return r
+	}
+	return append(r, rowRange{number, number})
+}
+
+func (r Rows) String() string {
+	parts := make([]string, len(r))
+	for i, s := range r {
+		parts[i] = strconv.Itoa(s.first)
+		if s.last > s.first {
+			parts[i] += "-" + strconv.Itoa(s.last)
+		}
+	}
+	return strings.Join(parts, ",")
 }

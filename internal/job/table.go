@@ -20,6 +20,15 @@ type Column struct {
 	Recursive bool // its paths are folders
 }
 
+// Flag returns the word that heads such a column, without its dashes, such as input-recursive.
+func (c Column) Flag() string {
+	flag := [...]string{EnvColumn: "env", InputColumn: "input", OutputColumn: "output", LabelColumn: "label"}[c.Kind]
+	if c.Recursive {
+		return flag + "-recursive"
+	}
+	return flag
+}
+
 // Table gives each task its own variables, one row a task.
 type Table struct {
 	File    *source.File

@@ -26,11 +26,7 @@ type Tasks struct {
 func ReadTasks(spec engine.JobSpec) (t Tasks, err error) {
 	t = Tasks{env: spec.TaskEnv, owner: spec.Owner}
 	if spec.TableText != "" {
-		spacing := tasktable.KeepSpaces
-		if spec.TrimsCells {
-			spacing = tasktable.TrimSpaces
-		}
-		t.Table, err = tasktable.ReadStored(&source.File{Name: spec.TablePath, Text: spec.TableText}, spacing)
+		t.Table, err = tasktable.ReadStored(&source.File{Name: spec.TablePath, Text: spec.TableText}, spec.TrimsCells)
 	}
 	return t, err
 }

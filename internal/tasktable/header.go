@@ -26,7 +26,7 @@ var (
 type header struct {
 	columns   []job.Column
 	separator rune
-	spacing   Spacing
+	trims     bool // the spaces around a comma or a semicolon
 	line      int
 	first     int  // columns without a name to the left of the table
 	rowNames  bool // those hold the index of pandas or the row names of R, and are not empty
@@ -48,28 +48,17 @@ func (h header) rows(file *source.File) *rows {
 	return r
 }
 
-// fit drops a row's name, the empty cells that a spreadsheet leaves around it, and the spaces around its paths.
+// fit drops a row's name, and the empty cells that a spreadsheet leaves around it.
 func (h header) fit(cells []string) ([]string, bool) {
 	end := h.first + len(h.columns)
 	if len(cells) < end || slices.ContainsFunc(cells[:h.first], filled) != h.rowNames || slices.ContainsFunc(cells[end:], filled) {
 		return nil, false
 	}
-	return TrimPaths(h.columns, cells[h.first:end]), true
-}
-
-// TrimPaths drops the spaces around a row's paths and labels.
-func TrimPaths(columns []job.Column, cells []string) []string {
-	for i, column := range columns {
-		if column.Kind != job.EnvColumn {
-			cells[i] = strings.TrimSpace(cells[i])
-		}
-	}
-	return cells
+	return cells[h.first:end], true
 }
 
 // New returns a table without rows, for a reader that takes the first line for the header.
-// unnamed counts the inputs and outputs that have taken a number for a name already.
-func New(file *source.File, cells []string, unnamed map[job.ColumnKind]int) (*job.Table, error) {
+func New(file *source.File, cells []string, unnamed Unnamed) (*job.Table, error) {
 	named, err := columns(cells, unnamed)
 	if err != nil {
 		return nil, source.Errorf(file.At(1, 1), "%v", err).WithRemedy(
@@ -78,12 +67,12 @@ func New(file *source.File, cells []string, unnamed map[job.ColumnKind]int) (*jo
 	return header{line: 1, flagged: hasFlag(cells), columns: named}.table(file), nil
 }
 
-func findHeader(file *source.File, spacing Spacing) (header, error) {
+func findHeader(file *source.File, trims bool) (header, error) {
 	h, err := skipTitles(file)
 	if err != nil || !strings.Contains(strings.TrimSpace(file.Text), "\n") {
 		return h, err
 	}
-	h.spacing = spacing
+	h.trims = trims
 	return h.withRowNames(file), nil
 }
 
@@ -167,7 +156,7 @@ func namesColumns(text string) bool {
 }
 
 func readHeader(file *source.File, line int, text string) header {
-	h := header{separator: '\t', spacing: TrimSpaces, line: line}
+	h := header{separator: '\t', trims: true, line: line}
 	if spacedNames().MatchString(text) {
 		h.separator = ' '
 	} else if i := strings.IndexAny(text, ",;"); i >= 0 && !strings.Contains(text, "\t") {
@@ -186,7 +175,7 @@ func readHeader(file *source.File, line int, text string) header {
 	h.width = len(cells)
 	h.flagged = hasFlag(cells)
 	var err error
-	if h.columns, err = columns(cells, map[job.ColumnKind]int{}); err != nil {
+	if h.columns, err = columns(cells, Unnamed{}); err != nil {
 		h.err = source.Errorf(r.at(), "%v", err).
 			WithRemedy("start the table with a header, in which a column is NAME, or one of " + strings.Join(flags, ", ") + " and a name")
 	}
@@ -199,7 +188,16 @@ func hasFlag(cells []string) bool {
 	return slices.ContainsFunc(cells, func(cell string) bool { return strings.HasPrefix(strings.TrimSpace(cell), "--") })
 }
 
-func columns(cells []string, unnamed map[job.ColumnKind]int) ([]job.Column, error) {
+// Unnamed counts the inputs and the outputs that were given no name.
+type Unnamed map[string]int
+
+// Next returns the name of one more "input" or "output", such as INPUT_0.
+func (u Unnamed) Next(kind string) string {
+	u[kind]++
+	return fmt.Sprint(strings.ToUpper(kind), "_", u[kind]-1)
+}
+
+func columns(cells []string, unnamed Unnamed) ([]job.Column, error) {
 	var all []job.Column
 	for _, cell := range cells {
 		column, err := parseColumn(cell)
@@ -207,12 +205,7 @@ func columns(cells []string, unnamed map[job.ColumnKind]int) ([]job.Column, erro
 			return nil, err
 		}
 		if column.Name == "" {
-			prefix := "INPUT_"
-			if column.Kind == job.OutputColumn {
-				prefix = "OUTPUT_"
-			}
-			column.Name = fmt.Sprint(prefix, unnamed[column.Kind])
-			unnamed[column.Kind]++
+			column.Name = unnamed.Next(strings.TrimSuffix(column.Flag(), "-recursive"))
 		}
 		if slices.ContainsFunc(all, func(c job.Column) bool {
 			return c.Name == column.Name && (c.Kind == job.LabelColumn) == (column.Kind == job.LabelColumn)
@@ -234,15 +227,9 @@ func parseColumn(cell string) (job.Column, error) {
 		message := fmt.Sprintf("%q is no kind of column; %s", flag, suggest.Hint(flag, flags))
 		return job.Column{}, errors.New(strings.TrimSuffix(message, "; "))
 	}
-	column := job.Column{Name: strings.Join(words, " "), Recursive: strings.HasSuffix(flag, "-recursive")}
-	switch strings.TrimSuffix(flag, "-recursive") {
-	case "--label":
-		column.Kind = job.LabelColumn
-	case "--input":
-		column.Kind = job.InputColumn
-	case "--output":
-		column.Kind = job.OutputColumn
-	}
+	kinds := map[string]job.ColumnKind{"--label": job.LabelColumn, "--input": job.InputColumn, "--output": job.OutputColumn}
+	kind, isRecursive := strings.CutSuffix(flag, "-recursive")
+	column := job.Column{Kind: kinds[kind], Name: strings.Join(words, " "), Recursive: isRecursive}
 	isPath := column.Kind == job.InputColumn || column.Kind == job.OutputColumn
 	if job.IsVariableName(column.Name) || isPath && column.Name == "" || column.Kind == job.LabelColumn && len(words) == 1 {
 		return column, nil

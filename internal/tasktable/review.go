@@ -11,7 +11,7 @@ import (
 
 // Review remarks on what Read has taken, and the table's author cannot have meant. The first row with a fault stands for the rest.
 func Review(t *job.Table) []job.Remark {
-	head, _ := findHeader(t.File, TrimSpaces) // Read has found it
+	head, _ := findHeader(t.File, true) // Read has found it
 	written := func(task int) string { return writtenRow(t, task) }
 	return slices.Concat(joinedRows(t, head, written), strayRows(t), alteredCells(t, head), droppedRowNames(t, head), emptyValue(t))
 }

@@ -171,7 +171,7 @@ func TestStoredTablesKeepTheirRows(t *testing.T) {
 		"\"A\",\"B\"\n\"x\",\"y\",\n":               {"x", "y"},
 		"A, B\n1 , 2\n3, \"a\" b\n":                 {"1 ", " 2", "3", ` "a" b`},
 	} {
-		table, err := tasktable.ReadStored(&source.File{Name: "t", Text: text}, tasktable.KeepSpaces)
+		table, err := tasktable.ReadStored(&source.File{Name: "t", Text: text}, false)
 		if err != nil || !cmp.Equal(table.Cells, want) {
 			t.Errorf("%q: got %+v, %v, want %q", text, table, err, want)
 		}

@@ -20,25 +20,6 @@ import (
 // wholeNumbers are the flags that take one, in whichever program has them.
 const wholeNumbers = "poll-interval retries preemptible min-cores disk-size boot-disk-size accelerator-count parallelism limit"
 
-func dstatGrammar() command.Grammar {
-	g := ddelGrammar()
-	g.Values = "provider project location age limit poll-interval format credentials-file"
-	g.Switches = "wait full summary version help"
-	g.Lists = "jobs names tasks attempts users status"
-	maps.Copy(g.Short, map[string]string{"n": "names", "s": "status", "f": "full"})
-	return g
-}
-
-func ddelGrammar() command.Grammar {
-	return command.Grammar{
-		Values:   "provider project location age credentials-file",
-		Switches: "version help",
-		Repeated: "label",
-		Lists:    "jobs tasks users",
-		Short:    map[string]string{"j": "jobs", "t": "tasks", "u": "users", "v": "version", "h": "help"},
-	}
-}
-
 func among(names, name string) bool { return slices.Contains(strings.Fields(names), name) }
 
 // flags are the values of a command line's flags, by their full names. A switch has none.
@@ -94,9 +75,9 @@ func parseArgs(g command.Grammar, words []string) (flags, error) {
 			return args, err
 		}
 		words = words[1:]
-		if len(values) == 0 {
-			n := countValues(g, name, words)
-			values, words = slices.Clone(words[:n]), words[n:]
+		for takesMore := len(values) == 0 && !among(g.Switches, name); takesMore && len(words) > 0 && !isOption(g, words[0]); {
+			values, words = append(values, words[0]), words[1:]
+			takesMore = g.TakesList(name)
 		}
 		if len(values) > 0 && (among(wholeNumbers, name) || name == "min-ram") {
 			values[0] = strings.TrimSpace(values[0]) // as BSD's wc prints a number
@@ -110,21 +91,6 @@ func parseArgs(g command.Grammar, words []string) (flags, error) {
 		args[name] = values
 	}
 	return args, nil
-}
-
-// countValues returns how many of the words after a flag are its own.
-func countValues(g command.Grammar, name string, words []string) int {
-	n := slices.IndexFunc(words, func(word string) bool { return isOption(g, word) })
-	if n < 0 {
-		n = len(words)
-	}
-	switch {
-	case among(g.Switches, name):
-		return 0
-	case g.TakesList(name):
-		return n
-	}
-	return min(n, 1)
 }
 
 // option returns the flag that a word names, and the value that is part of the word, if there is one.

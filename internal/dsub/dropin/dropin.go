@@ -18,21 +18,28 @@ import (
 )
 
 // Programs returns the three.
-func Programs() []cli.DropIn {
-	return []cli.DropIn{
-		program{"dsub", dsubHelp, reader.Grammar, session.dsub}.dropIn("Submit a job with dsub's flags, after checking it"),
-		program{"dstat", dstatHelp, dstatGrammar, session.dstat}.dropIn("Show the tasks of dsub's jobs"),
-		program{"ddel", ddelHelp, ddelGrammar, session.ddel}.dropIn("Cancel tasks of dsub's jobs"),
+func Programs() (all []cli.DropIn) {
+	for _, p := range []program{
+		{"dsub", "Submit a job with dsub's flags, after checking it", dsubHelp, reader.Grammar, session.dsub},
+		{"dstat", "Show the tasks of dsub's jobs", dstatHelp, dstatGrammar, session.dstat},
+		{"ddel", "Cancel tasks of dsub's jobs", ddelHelp, ddelGrammar, session.ddel},
+	} {
+		all = append(all, cli.DropIn{Name: p.name, Summary: p.summary, Help: p.help, Run: p.main})
 	}
+	return all
 }
 
 type program struct {
-	name, help string
-	grammar    func() command.Grammar
-	run        func(session, context.Context, flags) error
+	name, summary, help string
+	grammar             func() command.Grammar
+	run                 func(session, context.Context) error
 }
 
-type session struct{ cli.Session }
+// session is one call of a program.
+type session struct {
+	cli.Session
+	args flags
+}
 
 // usageError is what argparse would refuse.
 type usageError struct{ error }
@@ -42,37 +49,30 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 // errReported ends a command whose failure has been printed.
 var errReported = errors.New("failed")
 
-// dropIn gives the program dsub's way with errors and exit statuses.
-func (p program) dropIn(summary string) cli.DropIn {
-	run := func(ctx context.Context, s cli.Session, words []string) int {
-		err := p.start(ctx, session{s}, words)
-		if _, isUsage := errors.AsType[usageError](err); isUsage {
-			usage, _, _ := strings.Cut(p.help, "\n")
-			fmt.Fprintf(s.Stderr, "%s\n%s: error: %v\n", usage, p.name, err)
-			return 2
-		}
-		if err == nil {
-			return 0
-		}
-		if !errors.Is(err, errReported) {
-			fmt.Fprintln(s.Stderr, "ValueError:", err)
-		}
-		return 1
+// main has dsub's way with errors and exit statuses.
+func (p program) main(ctx context.Context, s cli.Session, words []string) int {
+	err := p.start(ctx, s, words)
+	switch _, isUsage := errors.AsType[usageError](err); {
+	case err == nil:
+		return 0
+	case isUsage:
+		usage, _, _ := strings.Cut(p.help, "\n")
+		fmt.Fprintf(s.Stderr, "%s\n%s: error: %v\n", usage, p.name, err)
+		return 2
+	case !errors.Is(err, errReported):
+		fmt.Fprintln(s.Stderr, "ValueError:", err)
 	}
-	return cli.DropIn{Name: p.name, Summary: summary, Help: p.help, Run: run}
+	return 1
 }
 
-func (p program) start(ctx context.Context, c session, words []string) error {
-	if slices.Contains(words, "--version") || slices.Contains(words, "-v") {
-		words = []string{"--version"}
-	}
+func (p program) start(ctx context.Context, s cli.Session, words []string) error {
 	args, err := parseArgs(p.grammar(), words)
 	switch {
-	case args.Has("version"):
-		_, err = fmt.Fprintln(c.Stdout, "dsub version:", dsub.Version)
+	case args.Has("version") || slices.Contains(words, "--version") || slices.Contains(words, "-v"):
+		_, err = fmt.Fprintln(s.Stdout, "dsub version:", dsub.Version)
 		return err
 	case args.Has("help"):
-		fmt.Fprint(c.Stdout, p.help)
+		fmt.Fprint(s.Stdout, p.help)
 		return nil
 	case err != nil:
 		return usageError{err}
@@ -80,10 +80,11 @@ func (p program) start(ctx context.Context, c session, words []string) error {
 	if err := p.checkProvider(args); err != nil {
 		return err
 	}
-	if err := c.useCredentials(args.Get("credentials-file")); err != nil {
+	c := session{s, args}
+	if err := c.useCredentials(); err != nil {
 		return err
 	}
-	return p.run(c, ctx, args)
+	return p.run(c, ctx)
 }
 
 // checkProvider refuses a provider that cannot be used as the flags stand.
@@ -103,7 +104,7 @@ func (p program) checkProvider(args flags) error {
 	case provider.Retired():
 		return usagef("argument --provider: %s is retired, as Cloud Life Sciences closed after 2025-07-08. This command replaces it:\n  %s",
 			provider, args.onBatch().line(p.name, p.grammar()))
-	case !provider.TakesJobs():
+	case provider.Engine() == "":
 		return usagef("argument --provider: invalid choice: '%s' (choose from google-batch, local, kubernetes, slurm)", provider)
 	case len(missing) > 0:
 		return usagef("the following arguments are required: %s", strings.Join(missing, ", "))
@@ -111,7 +112,8 @@ func (p program) checkProvider(args flags) error {
 	return nil
 }
 
-func (c session) useCredentials(name string) error {
+func (c session) useCredentials() error {
+	name := c.args.Get("credentials-file")
 	if name == "" {
 		return nil
 	}

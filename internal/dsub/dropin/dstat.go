@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/command"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -43,31 +45,47 @@ Examples:
   ddel --provider local --jobs JOB --tasks 3
 `
 
-func taskFilter(args flags) (f filter, err error) {
-	f = filter{
-		Provider: args.Provider(), Project: args.Get("project"), Location: args.Get("location"),
-		Jobs: args["jobs"], Tasks: args["tasks"], Attempts: args["attempts"], Statuses: args["status"],
-		Names: asLabels(args["names"]), Users: asLabels(args["users"]), Limit: args.Int("limit", 0), Labels: map[string]string{},
+func dstatGrammar() command.Grammar {
+	g := ddelGrammar()
+	g.Values = "provider project location age limit poll-interval format credentials-file"
+	g.Switches = "wait full summary version help"
+	g.Lists = "jobs names tasks attempts users status"
+	maps.Copy(g.Short, map[string]string{"n": "names", "s": "status", "f": "full"})
+	return g
+}
+
+func ddelGrammar() command.Grammar {
+	return command.Grammar{
+		Values:   "provider project location age credentials-file",
+		Switches: "version help",
+		Repeated: "label",
+		Lists:    "jobs tasks users",
+		Short:    map[string]string{"j": "jobs", "t": "tasks", "u": "users", "v": "version", "h": "help"},
 	}
-	if len(f.Users) == 0 {
-		f.Users = []string{tasks.User("")}
+}
+
+// query opens the jobs, and returns the filter that the flags of dstat or ddel stand for.
+func (c session) query(ctx context.Context) (j jobs, f filter, err error) {
+	f = filter{flags: flags{"status": {string(dsub.Running)}}, labels: map[string]string{}, engine: c.args.Provider().Engine()}
+	maps.Copy(f.flags, c.args)
+	if len(f.flags["users"]) == 0 {
+		f.flags["users"] = []string{tasks.User("")}
 	}
-	if !args.Has("status") {
-		f.Statuses = []string{string(dsub.Running)}
-	}
-	for _, status := range f.Statuses {
+	f.flags["users"], f.flags["names"] = asLabels(f.flags["users"]), asLabels(f.flags["names"])
+	for _, status := range f.flags["status"] {
 		if status != "*" && !slices.Contains(dsub.Statuses(), dsub.Status(status)) {
-			return f, usagef("argument --status: invalid choice: '%s' (choose from RUNNING, SUCCESS, FAILURE, CANCELED, *)", status)
+			return j, f, usagef("argument --status: invalid choice: '%s' (choose from RUNNING, SUCCESS, FAILURE, CANCELED, *)", status)
 		}
 	}
-	for _, label := range args["label"] {
+	for _, label := range c.args["label"] {
 		key, value, _ := strings.Cut(label, "=")
-		f.Labels[key] = value
+		f.labels[key] = value
 	}
-	if age := args.Get("age"); age != "" {
-		f.Since, err = since(age)
+	if f.since, err = since(f.Get("age")); err != nil {
+		return j, f, err
 	}
-	return f, err
+	j, err = c.jobs(ctx)
+	return j, f, err
 }
 
 func asLabels(names []string) (labels []string) {
@@ -82,6 +100,9 @@ func asLabels(names []string) (labels []string) {
 
 func since(age string) (time.Time, error) {
 	const day = 24 * time.Hour
+	if age == "" {
+		return time.Time{}, nil
+	}
 	if seconds, err := strconv.ParseInt(age, 10, 64); err == nil {
 		return time.Unix(seconds, 0), nil
 	}
@@ -93,7 +114,8 @@ func since(age string) (time.Time, error) {
 	return time.Unix(time.Now().Unix()-int64(n)*int64(unit.Seconds()), int64(time.Now().Nanosecond())), nil
 }
 
-func (c session) dstat(ctx context.Context, args flags) error {
+func (c session) dstat(ctx context.Context) error {
+	args := c.args
 	view, format := shortView, cmp.Or(args.Get("format"), "text")
 	switch {
 	case args.Has("full") && args.Has("summary"):
@@ -105,19 +127,15 @@ func (c session) dstat(ctx context.Context, args flags) error {
 	case args.Has("summary"):
 		view = summaryView
 	}
-	filter, err := taskFilter(args)
-	if err != nil {
-		return err
-	}
-	jobs, err := c.jobs(ctx)
+	jobs, filter, err := c.query(ctx)
 	if err != nil {
 		return err
 	}
 	isRunning := func(t row) bool { return t.Status == dsub.Running }
 	for shown := (time.Time{}); ; time.Sleep(5 * waitPoll) {
 		rows, err := jobs.rows(ctx, filter)
-		last := !args.Has("wait") || pollInterval(args) == 0 || !slices.ContainsFunc(rows, isRunning)
-		if err == nil && (last || time.Since(shown) >= pollInterval(args)) {
+		last := !args.Has("wait") || c.pollInterval() == 0 || !slices.ContainsFunc(rows, isRunning)
+		if err == nil && (last || time.Since(shown) >= c.pollInterval()) {
 			shown = time.Now()
 			err = writeRows(c.Stdout, rows, view, format)
 		}
@@ -127,20 +145,16 @@ func (c session) dstat(ctx context.Context, args flags) error {
 	}
 }
 
-func (c session) ddel(ctx context.Context, args flags) error {
-	filter, err := taskFilter(args)
+func (c session) ddel(ctx context.Context) error {
+	jobs, filter, err := c.query(ctx)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(c.Stderr, "Cancelling the running tasks of:\n  users: %s\n", strings.Join(filter.Users, " "))
-	for _, flag := range []string{"jobs", "tasks", "label", "age"} {
-		if len(args[flag]) > 0 {
-			fmt.Fprintf(c.Stderr, "  %s: %s\n", flag, strings.Join(args[flag], " "))
+	fmt.Fprintln(c.Stderr, "Cancelling the running tasks of:")
+	for _, flag := range []string{"users", "jobs", "tasks", "label", "age"} {
+		if values := filter.flags[flag]; len(values) > 0 {
+			fmt.Fprintf(c.Stderr, "  %s: %s\n", flag, strings.Join(values, " "))
 		}
-	}
-	jobs, err := c.jobs(ctx)
-	if err != nil {
-		return err
 	}
 	rows, err := jobs.cancel(ctx, filter)
 	if err != nil {

@@ -1,19 +1,28 @@
 package dropin
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"strings"
+	"time"
 
-	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/blob"
+	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
-	"github.com/gonogo-run/gonogo/internal/preflight"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/shell"
+	"github.com/gonogo-run/gonogo/internal/supervise"
 )
 
 const dsubHelp = `usage: dsub --provider PROVIDER --logging PATH (--command TEXT | --script FILE) [FLAG ...]
@@ -48,130 +57,182 @@ Examples:
   dsub --provider local --logging logs --command 'echo hello' --wait
 `
 
-// takeDefaults lets the environment set gonogo's own flags, so that no script has to change. The budget's is read as in any command.
-func takeDefaults(args flags) {
-	if rules := os.Getenv("GONOGO_IGNORE"); rules != "" && !args.Has("ignore") {
-		args["ignore"] = []string{rules}
-	}
-	url, meantFor := os.Getenv("GONOGO_STAGING"), dsub.Batch
-	if strings.HasPrefix(url, "pvc://") {
-		meantFor = dsub.Kubernetes
-	}
-	if url != "" && !args.Has("staging") && args.Provider() == meantFor {
-		args["staging"] = []string{url}
-	}
-}
-
-func (c session) dsub(ctx context.Context, args flags) error {
-	takeDefaults(args)
-	s, err := newSubmission(ctx, c.Config, args)
+// dsub checks a command, waits for the jobs before it, and submits the tasks that are still to do.
+func (c session) dsub(ctx context.Context) error {
+	s, err := newSubmission(ctx, c)
 	if err != nil {
 		return err
 	}
 	// What is wrong with the command itself shows at once. Its inputs may only exist after the wait.
-	launch, err := c.prepare(ctx, s, false)
-	if err != nil {
+	if err := s.prepare(ctx, false); err != nil {
 		return err
 	}
-	if args.Get("image") == "" {
-		c.warnOfNoImage(s.Args)
+	if c.args.Get("image") == "" {
+		s.warnOfNoImage()
 	}
-	if err := c.awaitPredecessors(ctx, args); err != nil {
+	if err := s.awaitPredecessors(ctx); err != nil {
 		fmt.Fprintln(c.Stdout, dsub.NoJob)
 		return err
 	}
 	skipped := 0
-	if args.Has("skip") {
-		var left int
-		if skipped, left, err = s.skip(ctx, launch); err != nil {
+	if c.args.Has("skip") {
+		if skipped, err = s.skip(ctx); err != nil {
 			return err
 		}
-		if left == 0 {
+		if skipped == s.spec().Job.Tasks {
 			fmt.Fprintln(c.Stderr, "The job's outputs exist already, so it is skipped.")
 			_, err = fmt.Fprintln(c.Stdout, dsub.NoJob)
 			return err
 		}
 		fmt.Fprintf(c.Stderr, "Skipping %s whose outputs exist already.\n", prose.Count(skipped, "task"))
 	}
-	if args.Provider() == dsub.TestFails {
+	if c.args.Provider() == dsub.TestFails {
 		return errors.New("the provider test-fails refuses every job")
 	}
-	dry := args.Has("dry-run")
+	dry := c.args.Has("dry-run")
 	if !dry || skipped > 0 {
-		if launch, err = c.prepare(ctx, s, !dry); err != nil {
+		if err := s.prepare(ctx, !dry); err != nil {
 			return err
 		}
 	}
 	progress := c.Printer(c.Stderr)
-	progress.Result(launch.Plan.Check)
-	if launch.Site.Name != "" {
-		progress.Launch(launch)
+	progress.Result(s.launch.Plan.Check)
+	if s.launch.Site.Name != "" {
+		progress.Launch(s.launch)
 	}
 	if dry {
-		return c.dryRun(launch)
+		return s.dryRun()
 	}
-	return c.submit(ctx, s, launch)
+	return s.submit(ctx)
 }
 
 // warnOfNoImage starts as dsub's warning does, which scripts look for.
-func (c session) warnOfNoImage(args flags) {
+func (s *submission) warnOfNoImage() {
 	const (
 		warning = "***WARNING: No Docker image specified."
 		onHost  = "run on the host, with its programs and files but without your shell's variables."
 	)
 	switch {
-	case args.Provider() == dsub.Local && args.Get("image") == "":
-		fmt.Fprintln(c.Stderr, warning, "Neither Podman nor Docker works here, so the tasks", onHost)
-	case args.Provider() == dsub.Slurm:
-		fmt.Fprintln(c.Stderr, warning, "The tasks", onHost)
+	case s.args.Provider() == dsub.Local && s.args.Get("image") == "":
+		fmt.Fprintln(s.Stderr, warning, "Neither Podman nor Docker works here, so the tasks", onHost)
+	case s.args.Provider() == dsub.Slurm:
+		fmt.Fprintln(s.Stderr, warning, "The tasks", onHost)
 	default:
-		fmt.Fprintf(c.Stderr, "%s The default, `%s` will be used.\n", warning, dsub.DefaultImage)
+		fmt.Fprintf(s.Stderr, "%s The default, `%s` will be used.\n", warning, dsub.DefaultImage)
 	}
 }
 
-// prepare ends the command at a NO-GO, with the last lines that scripts look for.
-func (c session) prepare(ctx context.Context, s *submission, live bool) (*run.Launch, error) {
-	launch, err := s.prepare(ctx, live)
-	if launch == nil || launch.Plan.Check.Verdict == preflight.Go {
-		return launch, err
-	}
-	if checked := launch.Plan.Check; checked.Verdict == preflight.NoGo {
-		c.Printer(c.Stderr).Result(checked)
-	}
-	for _, f := range launch.Plan.Check.Findings {
-		if f.Severity == check.Error {
-			fmt.Fprintln(c.Stderr, "ValueError:", f.Message)
-		}
-	}
-	return nil, errReported
-}
-
-func (c session) submit(ctx context.Context, s *submission, launch *run.Launch) error {
-	jobs, err := c.jobs(ctx)
+func (s *submission) submit(ctx context.Context) error {
+	jobs, err := s.jobs(ctx)
 	if err != nil {
 		return err
 	}
-	if err := jobs.submit(ctx, s, launch); err != nil {
+	d := tasks.JobOf(s.spec())
+	if err := s.canLog(ctx, d.LogFolder()+"/"); err != nil {
+		return fmt.Errorf("the logs cannot be written to %s: %w", d.Logging, err)
+	}
+	if err := s.start(ctx, jobs); err != nil {
 		return err
 	}
-	d := tasks.JobOf(&launch.Specs[0])
 	scope := "--provider " + string(d.Provider)
 	if d.Provider == dsub.Batch {
-		scope += " --project " + shell.Join([]string{s.Args.Get("project")})
+		scope += " --project " + shell.Join([]string{s.args.Get("project")})
 	}
-	scope += fmt.Sprintf(" --jobs '%s' --users '%s'", s.ID, d.User)
-	fmt.Fprintf(c.Stderr, "Job properties:\n  job-id: %s\n  job-name: %s\n  user-id: %s\nLaunched job-id: %[1]s\n", s.ID, d.Name, d.User)
-	if s.Args.Has("tasks") {
-		fmt.Fprintf(c.Stderr, "%d task(s)\n", launch.Specs[0].Job.Tasks)
+	scope += fmt.Sprintf(" --jobs '%s' --users '%s'", s.id, d.User)
+	fmt.Fprintf(s.Stderr, "Job properties:\n  job-id: %s\n  job-name: %s\n  user-id: %s\nLaunched job-id: %[1]s\n", s.id, d.Name, d.User)
+	if s.args.Has("tasks") {
+		fmt.Fprintf(s.Stderr, "%d task(s)\n", s.spec().Job.Tasks)
 	}
-	fmt.Fprintf(c.Stderr, "Its status:\n  dstat %s --status '*'\nTo cancel it:\n  ddel %[1]s\n", scope)
+	fmt.Fprintf(s.Stderr, "Its status:\n  dstat %s --status '*'\nTo cancel it:\n  ddel %[1]s\n", scope)
 	// The id comes before the wait, so that a script which gives up on that still has it.
-	if _, err := fmt.Fprintln(c.Stdout, s.ID); err != nil || !s.Args.Has("wait") {
+	if _, err := fmt.Fprintln(s.Stdout, s.id); err != nil || !s.args.Has("wait") {
 		return err
 	}
-	err = c.awaitJobs(ctx, []string{s.ID}, s.Args, d.Numbered)
+	err = s.awaitJobs(ctx, []string{s.id}, d.Numbered)
 	if err != nil {
-		c.explainFailure(ctx, jobs, s.ID)
+		jobs.explainFailure(ctx, s.Printer(s.Stderr), s.id)
 	}
 	return err
+}
+
+// canLog finds a folder that cannot be made and a bucket that does not exist. What the caller may not read, the job's account still may.
+func (s *submission) canLog(ctx context.Context, folder string) error {
+	if !job.IsURL(folder) {
+		return os.MkdirAll(folder, 0o777)
+	}
+	err := s.storage.List(ctx, folder+s.id, func(blob.Object) error { return fs.SkipAll })
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, gcpapi.ErrNoCredentials) {
+		return err
+	}
+	return nil
+}
+
+// start records the run, and returns once a supervisor in the background has sent its first tasks.
+func (s *submission) start(ctx context.Context, jobs jobs) error {
+	err := jobs.CreateAs(ctx, s.launch, s.id, func(dir string) error { return tasks.SetUp(s.spec(), dir) })
+	if errors.Is(err, fs.ErrExist) { // another dsub has started in the same hundredth of a second
+		time.Sleep(run.Poll / 5)
+		s.newID()
+		return s.start(ctx, jobs)
+	} else if err != nil {
+		return err
+	}
+	if err := jobs.Detach(ctx, s.id); err != nil || s.args.Provider() == dsub.Local {
+		return err
+	}
+	return jobs.awaitHandover(ctx, s.id)
+}
+
+// dryRun writes the request once, then what the first and the last tasks have of their own, and the id.
+func (s *submission) dryRun() error {
+	dry, err := s.launch.DryRun()
+	if err != nil {
+		return err
+	}
+	stored, err := supervise.ReadTasks(*s.spec())
+	if err != nil {
+		return err
+	}
+	p, d := s.Printer(s.Stderr), tasks.JobOf(s.spec())
+	var body map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(dry.Requests[0].Body))
+	decoder.UseNumber()
+	if err := decoder.Decode(&body); err != nil {
+		return err
+	}
+	if d.Provider == dsub.Local { // its request is the spec, in which these only repeat dsub's own part
+		maps.DeleteFunc(body, func(key string, _ any) bool { return among("independent data billing_project", key) })
+	}
+	p.Heading("The request:")
+	if d.Provider == dsub.Batch {
+		writeProto(p, body, "")
+	} else if err := render.JSON(s.Stderr, body); err != nil {
+		return err
+	}
+	const first = 2
+	count := s.spec().Job.Tasks
+	p.Heading(prose.Count(count, "task") + ":")
+	for i := range count {
+		if i < first || i == count-1 {
+			writeTask(p, s.id, d, dsub.TaskOf(stored.Table, i))
+		} else if i == first {
+			p.Printf("  ... %d more\n", count-first-1)
+		}
+	}
+	if p.Err() != nil {
+		return p.Err()
+	}
+	_, err = fmt.Fprintln(s.Stdout, s.id)
+	return err
+}
+
+func writeTask(p *render.Printer, id string, d *dsub.Job, task dsub.Task) {
+	p.Printf("  %s logs to %s\n", strings.TrimSpace("task "+task.ID), render.Safe(d.LogPrefix(id, task, 1)+dsub.WholeLog))
+	for _, v := range slices.Concat(d.Parameters, task.Parameters) {
+		inside := ""
+		if v.Kind.IsPath() && v.Value != "" {
+			inside = " as " + dsub.DataRoot + "/" + v.Inside()
+		}
+		p.Printf("    --%s %s\n", v.Kind, render.Safe(v.Name+"="+v.Value+inside))
+	}
 }

@@ -5,56 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/blob"
-	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/dsub"
-	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
-	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
+	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/run"
 )
 
 // jobs are the runs, as dsub sees them.
 type jobs struct{ *run.Runs }
-
-// submit records a launch under the submission's id, and returns once a supervisor in the background has sent its first tasks.
-func (r jobs) submit(ctx context.Context, s *submission, l *run.Launch) error {
-	spec := &l.Specs[0]
-	if err := s.canLog(ctx, tasks.JobOf(spec)); err != nil {
-		return fmt.Errorf("the logs cannot be written to %s: %w", s.Args.Get("logging"), err)
-	}
-	setUp := func(dir string) error { return tasks.SetUp(spec, dir) }
-	err := r.CreateAs(ctx, l, s.ID, setUp)
-	for errors.Is(err, fs.ErrExist) { // another dsub has started in the same hundredth of a second
-		time.Sleep(run.Poll / 5)
-		s.mint()
-		err = r.CreateAs(ctx, l, s.ID, setUp)
-	}
-	if err != nil {
-		return err
-	}
-	if err := r.Detach(ctx, s.ID); err != nil || s.Args.Provider() == dsub.Local {
-		return err
-	}
-	return r.awaitHandover(ctx, s.ID)
-}
-
-// canLog finds a folder that cannot be made and a bucket that does not exist. What the caller may not read, the job's account still may.
-func (s *submission) canLog(ctx context.Context, d *dsub.Job) error {
-	folder := d.LogFolder() + "/"
-	if !job.IsURL(folder) {
-		return os.MkdirAll(folder, 0o777)
-	}
-	err := s.storage.List(ctx, folder+s.ID, func(blob.Object) error { return fs.SkipAll })
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, gcpapi.ErrNoCredentials) {
-		return err
-	}
-	return nil
-}
 
 // awaitHandover returns an engine's refusal of the whole job. If the engine is slow to answer, the supervisor keeps at it.
 func (r jobs) awaitHandover(ctx context.Context, id string) error {
@@ -84,12 +46,11 @@ func (r jobs) awaitHandover(ctx context.Context, id string) error {
 // outcome returns how a job stands for those who wait for it. Unless whole is set, its first task to fail or be cancelled decides.
 func (r jobs) outcome(ctx context.Context, id string, whole bool) (dsub.Status, error) {
 	run, err := r.Ledger().Find(ctx, id)
-	if errors.Is(err, ledger.ErrNotFound) || err == nil && run.ID != id {
-		return "", fmt.Errorf("%s: not found", id)
-	} else if err != nil {
-		return "", err
-	}
 	switch {
+	case errors.Is(err, ledger.ErrNotFound) || err == nil && run.ID != id:
+		return "", fmt.Errorf("%s: not found", id)
+	case err != nil:
+		return "", err
 	case run.State == ledger.Succeeded:
 		return dsub.Success, nil
 	case run.State == ledger.Failed, !whole && run.Jobs[0].Failed > 0:
@@ -100,7 +61,7 @@ func (r jobs) outcome(ctx context.Context, id string, whole bool) (dsub.Status, 
 	orders, err := r.Ledger().TaskCancellations(ctx, id, 0)
 	if err == nil && len(orders) > 0 && !whole {
 		var rows []row
-		rows, err = r.rows(ctx, filter{Jobs: []string{id}, Statuses: []string{string(dsub.Canceled)}})
+		rows, err = r.rowsOf(ctx, dsub.Canceled, id)
 		if len(rows) > 0 {
 			return dsub.Canceled, nil
 		}
@@ -123,9 +84,8 @@ func (r jobs) revive(ctx context.Context, run ledger.Run) error {
 	return nil
 }
 
-// cancel cancels the running tasks that a filter picks, and no others. It returns them once those that had started have stopped.
+// cancel cancels the tasks that a filter for running ones picks. It returns them once those that had started have stopped.
 func (r jobs) cancel(ctx context.Context, f filter) ([]row, error) {
-	f.Statuses = []string{string(dsub.Running)}
 	rows, err := r.rows(ctx, f)
 	byRun := map[*ledger.Run][]int{}
 	for _, row := range rows {
@@ -143,7 +103,7 @@ func (r jobs) cancel(ctx context.Context, f filter) ([]row, error) {
 	for record, tasks := range byRun {
 		slices.Sort(tasks)
 		for live := true; live && err == nil && time.Now().Before(until); {
-			if live, err = r.isStopping(ctx, record.ID, tasks, f.Provider); live {
+			if live, err = r.isStopping(ctx, record.ID, tasks, f.Provider()); live {
 				time.Sleep(2 * run.Poll)
 			}
 		}
@@ -164,4 +124,90 @@ func (r jobs) isStopping(ctx context.Context, id string, tasks []int, provider d
 		return nil
 	})
 	return live, errors.Join(err, r.revive(ctx, run))
+}
+
+// waitPoll is how often a wait looks at the ledger. That costs nothing, so --poll-interval only spaces what is printed.
+const waitPoll = 100 * time.Millisecond
+
+func (r jobs) explainFailure(ctx context.Context, p *render.Printer, id string) {
+	status, err := r.Status(ctx, id)
+	if err != nil {
+		return // the failure is what to report
+	}
+	const most = 5
+	rows, _ := r.rowsOf(ctx, dsub.Failure, id)
+	for _, t := range rows[:min(len(rows), most)] {
+		p.Printf("%s failed: %s; see %s\n", strings.TrimSpace("task "+t.Task.ID), render.Safe(t.Attempt.Reason), render.Safe(t.log()))
+	}
+	if status.State.Live() {
+		p.Printf("Its other tasks go on.\n")
+	} else if status.Reason != "" && len(rows) == 0 {
+		p.Printf("%s: %s\n", status.State, status.Reason)
+	}
+	if status.State == ledger.Failed || status.Jobs[0].Tasks.Failed > 0 {
+		if x, err := r.Explain(ctx, status); err == nil {
+			p.Explanation(x)
+		}
+	}
+	p.Printf("`gonogo resume %s` runs only the tasks that have not succeeded.\n", status.ID)
+}
+
+func (c session) awaitPredecessors(ctx context.Context) error {
+	ids := slices.DeleteFunc(slices.Clone(c.args["after"]), func(id string) bool { return id == dsub.NoJob })
+	if len(ids) == 0 {
+		return nil
+	}
+	if c.args.Has("dry-run") {
+		fmt.Fprintf(c.Stderr, "A real run would wait for: %s.\n", strings.Join(ids, ", "))
+		return nil
+	}
+	err := c.awaitJobs(ctx, ids, false)
+	if err != nil {
+		fmt.Fprintln(c.Stderr, "A job named by --after did not succeed, so nothing was submitted.")
+	}
+	return err
+}
+
+// awaitJobs returns when all have succeeded, or one has not.
+func (c session) awaitJobs(ctx context.Context, ids []string, whole bool) error {
+	jobs, err := c.jobs(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(c.Stderr, "Waiting for: %s.\n", strings.Join(ids, ", "))
+	var shown time.Time
+	for left := ids; ; time.Sleep(waitPoll) {
+		var running, ended []string
+		var failure error
+		for _, id := range left {
+			switch status, err := jobs.outcome(ctx, id, whole); {
+			case err != nil:
+				return err
+			case status == dsub.Running:
+				running = append(running, id)
+			case status != dsub.Success:
+				failure = errReported
+				fallthrough
+			default:
+				ended = append(ended, fmt.Sprintf("  %s: %s\n", id, status))
+			}
+		}
+		if c.args.Has("summary") && (len(ended) > 0 || time.Since(shown) >= c.pollInterval()) {
+			rows, err := jobs.rowsOf(ctx, "*", ids...)
+			if err != nil {
+				return err
+			}
+			shown = time.Now()
+			_ = writeRows(c.Stderr, rows, summaryView, "text") // it is only progress
+		}
+		fmt.Fprint(c.Stderr, strings.Join(ended, ""))
+		if failure != nil || len(running) == 0 {
+			return failure
+		}
+		left = running
+	}
+}
+
+func (c session) pollInterval() time.Duration {
+	return time.Duration(c.args.Int("poll-interval", 10)) * time.Second
 }

@@ -48,14 +48,6 @@ type entry struct {
 // instant is a time that YAML shows as one, and not as text.
 type instant string
 
-func (r record) get(key string) (any, bool) {
-	i := slices.IndexFunc(r, func(e entry) bool { return e.key == key })
-	if i < 0 {
-		return nil, false
-	}
-	return r[i].value, true
-}
-
 // with adds a field, unless it is left out when unset and is so.
 func (r record) with(key string, value any, isSet bool) record {
 	if isSet {

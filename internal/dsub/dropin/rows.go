@@ -11,21 +11,22 @@ import (
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 )
 
-// filter picks the attempts of dsub's jobs. A list that is empty or has a * picks all.
+// filter picks the attempts of dsub's jobs by dstat's flags.
 type filter struct {
-	Provider                                      dsub.Provider
-	Project, Location                             string
-	Jobs, Names, Users, Tasks, Attempts, Statuses []string
-	Labels                                        map[string]string
-	Since                                         time.Time
-	Limit                                         int
+	flags
+	engine job.Engine // "" for any
+	labels map[string]string
+	since  time.Time
 }
 
-func picks(wanted []string, value string) bool {
+// picks is true of any value for a flag that has no values, or a *.
+func (f filter) picks(flag, value string) bool {
+	wanted := f.flags[flag]
 	return len(wanted) == 0 || slices.Contains(wanted, value) || slices.Contains(wanted, "*")
 }
 
@@ -59,35 +60,34 @@ func (t row) Values(kind dsub.Kind) map[string]string {
 }
 
 func (f filter) picksRun(run ledger.Run) bool {
-	wantsEnded := slices.ContainsFunc(dsub.Statuses()[1:], func(s dsub.Status) bool { return picks(f.Statuses, string(s)) })
-	isRecent := run.Ended.IsZero() || !run.Ended.Before(f.Since)
-	isProviders := f.Provider == "" || run.Engine == string(f.Provider.Engine())
-	return picks(f.Jobs, run.ID) && picks(f.Names, run.Name) && (wantsEnded || run.State.Live()) && isRecent && isProviders
+	wantsEnded := slices.ContainsFunc(dsub.Statuses()[1:], func(s dsub.Status) bool { return f.picks("status", string(s)) })
+	isRecent := run.Ended.IsZero() || !run.Ended.Before(f.since)
+	isProviders := f.engine == "" || run.Engine == string(f.engine)
+	return f.picks("jobs", run.ID) && f.picks("names", run.Name) && (wantsEnded || run.State.Live()) && isRecent && isProviders
 }
 
 func (f filter) picksJob(spec *engine.JobSpec) bool {
-	j, d := &spec.Job, tasks.JobOf(spec)
-	if d == nil || !picks(f.Users, d.User) {
+	c, d := spec.Job.Cloud, tasks.JobOf(spec)
+	if d == nil || !f.picks("users", d.User) {
 		return false
 	}
-	if j.Cloud == nil {
-		return true
-	}
-	locations := []string{"", d.Location, j.Cloud.Placement.Region}
-	return (f.Project == "" || f.Project == j.Cloud.Project) && slices.Contains(locations, f.Location)
+	return c == nil || slices.Contains([]string{"", c.Project}, f.Get("project")) &&
+		slices.Contains([]string{"", d.Location, c.Placement.Region}, f.Get("location"))
 }
 
 func (f filter) picksRow(t row) bool {
-	if len(f.Labels) > 0 {
-		labels := t.Values(dsub.Label)
-		for key, wanted := range f.Labels {
-			if value, has := labels[key]; !has || value != wanted {
-				return false
-			}
+	for key, wanted := range f.labels {
+		if value, has := t.Values(dsub.Label)[key]; !has || value != wanted {
+			return false
 		}
 	}
-	return picks(f.Tasks, t.Task.ID) && picks(f.Attempts, strconv.Itoa(t.Attempt.Key.Attempt)) &&
-		picks(f.Statuses, string(t.Status)) && !t.Created.Before(f.Since)
+	return f.picks("tasks", t.Task.ID) && f.picks("attempts", strconv.Itoa(t.Attempt.Key.Attempt)) &&
+		f.picks("status", string(t.Status)) && !t.Created.Before(f.since)
+}
+
+// rowsOf returns the attempts of some jobs that have a status, which may be *.
+func (r jobs) rowsOf(ctx context.Context, status dsub.Status, ids ...string) ([]row, error) {
+	return r.rows(ctx, filter{flags: flags{"jobs": ids, "status": {string(status)}}})
 }
 
 // rows returns the attempts that a filter picks, newest first.
@@ -102,8 +102,8 @@ func (r jobs) rows(ctx context.Context, f filter) (rows []row, err error) {
 		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.Run.ID, a.Run.ID),
 			b.Attempt.Key.Task-a.Attempt.Key.Task, b.Attempt.Key.Attempt-a.Attempt.Key.Attempt)
 	})
-	if f.Limit > 0 {
-		rows = rows[:min(len(rows), f.Limit)]
+	if limit := f.Int("limit", 0); limit > 0 {
+		rows = rows[:min(len(rows), limit)]
 	}
 	return rows, err
 }

@@ -38,10 +38,11 @@ func writeTable(w io.Writer, records []record, view view) {
 		texts, present := make([]string, len(records)), false
 		width, sign := len(column.heading)+2, -1
 		for i, r := range records {
-			value, has := r.get(column.key)
-			texts[i] = column.text(value, view)
-			present = present || has
-			width = max(width, utf8.RuneCountInString(texts[i]))
+			if at := slices.IndexFunc(r, func(e entry) bool { return e.key == column.key }); at >= 0 {
+				texts[i] = column.text(r[at].value, view)
+				width = max(width, utf8.RuneCountInString(texts[i]))
+				present = true
+			}
 		}
 		if !present || view == fullView && column.key == "status-message" {
 			continue
@@ -67,7 +68,7 @@ func (c column) text(value any, view view) string {
 		for _, key := range slices.Sorted(maps.Keys(pairs)) {
 			parts = append(parts, key+"="+pairs[key])
 		}
-	} else if value != nil {
+	} else {
 		parts = append(parts, fmt.Sprint(value))
 	}
 	text := []rune(render.Safe(strings.Join(parts, ", ")))
@@ -143,4 +144,43 @@ func yamlText(text, indent string) string {
 		return map[bool]string{true: "|", false: "|-"}[endsInLine] + strings.ReplaceAll("\n"+body, "\n", "\n"+indent)
 	}
 	return strconv.QuoteToASCII(text)
+}
+
+var (
+	// bareValue matches the fields of a Batch job that JSON has as text, and protocol buffers as numbers or names.
+	bareValue = lazyregexp.New(`(Count|CountPerNode|Milli|Mib|Gb|Model)$|^(count|parallelism|action|destination)$`)
+	capital   = lazyregexp.New(`[A-Z]`)
+)
+
+// writeProto writes a request of Google's as the Python client prints it, which is what scripts search dsub's dry run for.
+func writeProto(p *render.Printer, message map[string]any, indent string) {
+	for _, key := range slices.Sorted(maps.Keys(message)) {
+		name := strings.ToLower(capital().ReplaceAllString(key, "_$0"))
+		if name == "type" {
+			name = "type_"
+		}
+		values, isList := message[key].([]any)
+		if !isList {
+			values = []any{message[key]}
+		}
+		if pairs, ok := message[key].(map[string]any); ok && (key == "labels" || key == "variables") {
+			values = nil
+			for _, k := range slices.Sorted(maps.Keys(pairs)) {
+				values = append(values, map[string]any{"key": k, "value": pairs[k]})
+			}
+		}
+		for _, value := range values {
+			if inner, ok := value.(map[string]any); ok {
+				p.Printf("%s%s {\n", indent, name)
+				writeProto(p, inner, indent+"  ")
+				p.Printf("%s}\n", indent)
+			} else if text, ok := value.(string); ok && key == "maxRunDuration" {
+				p.Printf("%[1]s%[2]s {\n%[1]s  seconds: %[3]s\n%[1]s}\n", indent, name, strings.TrimSuffix(text, "s"))
+			} else if ok && !bareValue().MatchString(key) {
+				p.Printf("%s%s: %q\n", indent, name, text)
+			} else {
+				p.Printf("%s%s: %v\n", indent, name, value)
+			}
+		}
+	}
 }

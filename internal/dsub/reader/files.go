@@ -14,6 +14,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/suggest"
+	"github.com/gonogo-run/gonogo/internal/tasktable"
 )
 
 func isLabelValue(text string) bool {
@@ -60,7 +61,7 @@ func (l *launch) readParameters(j *job.Job) {
 // checkColumns holds a table against the parameters of the command line, each with its word.
 func (l *launch) checkColumns(table *job.Table, parameters []dsub.Parameter, words []shell.Word) {
 	for i, column := range table.Columns {
-		kind := dsub.KindOf(column)
+		kind := dsub.Kind(column.Flag())
 		if kind == dsub.Label {
 			l.checkLabelKey(column.Name, table.File.At(1, 1))
 		}
@@ -238,7 +239,7 @@ func (l *launch) readRange(word shell.Word) dsub.Rows {
 	return rows
 }
 
-func (l *launch) readTable(unnamed map[job.ColumnKind]int) *job.Table {
+func (l *launch) readTable(unnamed tasktable.Unnamed) *job.Table {
 	words, name := l.Words["tasks"], l.Flags.Get("tasks").First()
 	var rows dsub.Rows
 	if len(words) > 2 {

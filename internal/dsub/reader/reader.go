@@ -174,7 +174,7 @@ func (l *launch) readProvider() dsub.Provider {
 	flag := l.Flags.Get("provider")
 	provider := dsub.ProviderNamed(flag.String())
 	switch {
-	case provider.TakesJobs():
+	case provider.Engine() != "":
 		return provider
 	case provider.Retired():
 		message := "the provider " + flag.Text + " needs Cloud Life Sciences or its forerunner, which closed after 2025-07-08"
