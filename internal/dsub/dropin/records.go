@@ -103,13 +103,14 @@ func writeRows(w io.Writer, rows []row, view view, format string) error {
 }
 
 func summary(rows []row) []record {
-	counts, records := map[string]map[dsub.Status]int{}, []record{}
+	counts := map[string]map[dsub.Status]int{}
 	for _, row := range rows {
 		if counts[row.Run.Name] == nil {
 			counts[row.Run.Name] = map[dsub.Status]int{}
 		}
 		counts[row.Run.Name][row.Status]++
 	}
+	records := []record{}
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		for _, status := range dsub.Statuses() {
 			if n := counts[name][status]; n > 0 {
