@@ -57,34 +57,28 @@ func (s *Set) EngineNames() []string {
 
 // EnginesThat returns the names of those that pass a test.
 func (s *Set) EnginesThat(test func(engine.Kind) bool) []string {
-	var names []string
-	for _, kind := range s.Engines {
-		if test(kind) {
-			names = append(names, string(kind.Name))
+	return collect(s.Engines, func(kind engine.Kind) (string, bool) { return string(kind.Name), test(kind) })
+}
+
+// collect returns a part of each adapter that has it.
+func collect[Adapter, Part any](adapters []Adapter, partOf func(Adapter) (Part, bool)) (parts []Part) {
+	for _, adapter := range adapters {
+		if part, ok := partOf(adapter); ok {
+			parts = append(parts, part)
 		}
 	}
-	return names
+	return parts
 }
 
 // Storage returns a new client for the buckets of every cloud.
 func (s *Set) Storage() *blob.Client {
-	var schemes []blob.Scheme
-	for _, provider := range s.Clouds {
-		if provider.API != nil {
-			schemes = append(schemes, provider.Storage)
-		}
-	}
+	schemes := collect(s.Clouds, func(p cloud.Provider) (blob.Scheme, bool) { return p.Storage, p.API != nil })
 	return blob.NewClient(schemes...)
 }
 
 // Sellers returns the clouds that have a catalog.
-func (s *Set) Sellers() (all offering.Sellers) {
-	for _, provider := range s.Clouds {
-		if provider.Seller != nil {
-			all = append(all, provider.Seller)
-		}
-	}
-	return all
+func (s *Set) Sellers() offering.Sellers {
+	return collect(s.Clouds, func(p cloud.Provider) (offering.Seller, bool) { return p.Seller, p.Seller != nil })
 }
 
 // Cloud returns the provider of a cloud that has a catalog. Where a command names none, it is for the first that is listed.
@@ -134,13 +128,8 @@ func (s *Set) NewAccounts() *account.Set {
 }
 
 // Advisers returns what the clouds can add to a diagnosis.
-func (s *Set) Advisers() (all []explain.Adviser) {
-	for _, provider := range s.Clouds {
-		if provider.Adviser != nil {
-			all = append(all, provider.Adviser)
-		}
-	}
-	return all
+func (s *Set) Advisers() []explain.Adviser {
+	return collect(s.Clouds, func(p cloud.Provider) (explain.Adviser, bool) { return p.Adviser, p.Adviser != nil })
 }
 
 // Rules returns the core's rules with those of every adapter.
@@ -190,13 +179,8 @@ func (s *Set) Bind(g *job.Group) error {
 }
 
 // Conversions returns the parts that a group's format, and the program that sends it, have in its conversion.
-func (s *Set) Conversions(g *job.Group) (parts []convert.Format) {
-	for _, f := range s.Formats {
-		if g.IsIn(f.Name) {
-			parts = append(parts, f.Convert)
-		}
-	}
-	return parts
+func (s *Set) Conversions(g *job.Group) []convert.Format {
+	return collect(s.Formats, func(f format.Format) (convert.Format, bool) { return f.Convert, g.IsIn(f.Name) })
 }
 
 // JobSpec returns what a job's tasks run. A program that sends the request has the say in place of the request's format.

@@ -29,7 +29,12 @@ var (
 // What makes the file unusable comes back as one or more *source.Error. Launches that are not read go to in.Skipped.
 func (s *Set) Read(in field.Input) ([]*job.Group, error) {
 	in.ReadScript, in.Engines = s.readCommands, s.EngineNames()
-	groups, err := s.read(in)
+	groups, skipped, err := s.read(in)
+	in.Skipped.Add(skipped...)
+	if errors.Is(err, ErrNoJob) && len(skipped) > 0 {
+		first := skipped[0]
+		err = &source.Error{At: first.At, Message: first.What + " was skipped, so the file has no verdict: " + first.Reason, Kind: ErrSkipped}
+	}
 	for _, g := range groups {
 		g.File = in.File
 		err = cmp.Or(err, s.Bind(g))
@@ -55,46 +60,38 @@ func (s *Set) HasJobWords(text string) bool {
 }
 
 // Marks returns those of all the formats.
-func (s *Set) Marks() (marks []scan.Mark) {
-	for _, f := range s.Formats {
-		marks = append(marks, f.Mark)
-	}
-	return marks
+func (s *Set) Marks() []scan.Mark {
+	return collect(s.Formats, func(f format.Format) (scan.Mark, bool) { return f.Mark, true })
 }
 
-func (s *Set) read(in field.Input) ([]*job.Group, error) {
+// read and its helpers return what they skip, and do not list it, as the file may turn out to be something else.
+func (s *Set) read(in field.Input) ([]*job.Group, job.SkipList, error) {
 	text, match := s.detect(in, true)
 	switch language := scan.Named(in.File.Name); {
 	case match >= format.Likely:
-		return readWhole(text, in)
+		return readAs(text, in)
 	case language != nil:
 		return s.readOtherLanguage(in, language)
 	case shell.IsScript(in.File):
 		return s.readScript(in)
 	}
-	docs, err := parse(in.File)
-	var skipped job.SkipList
-	var groups []*job.Group
-	if err == nil {
-		groups, skipped, err = s.readDocuments(in, docs)
-	}
+	groups, skipped, err := s.readDocuments(&in)
 	switch {
-	case err == nil || len(docs) > 0 && !errors.Is(err, ErrNoJob):
-		in.Skipped.Add(skipped...)
-		return groups, err
+	case len(in.Docs) > 0 && !errors.Is(err, ErrNoJob):
+		return groups, skipped, err
 	case match == format.Possible:
-		return readWhole(text, in)
-	case len(docs) == 0 || docs[0].Kind == source.Scalar:
+		return readAs(text, in)
+	case len(in.Docs) == 0 || in.Root.Kind == source.Scalar:
 		return s.readUnmarked(in, err)
 	}
-	skipped.Add(scan.Requests(docs)...)
+	skipped.Add(scan.Requests(in.Docs)...)
 	if len(skipped) == 0 {
-		skipped = scan.Steps(in.File, docs)
+		skipped = scan.Steps(in.File, in.Docs)
 	}
 	if len(skipped) == 0 {
 		skipped = inResembledLanguage(in.File)
 	}
-	return nil, skipAll(in, skipped, err)
+	return nil, skipped, err
 }
 
 // detect returns the best of the text formats, or of the others, that would read the whole file.
@@ -110,43 +107,33 @@ func (s *Set) detect(in field.Input, text bool) (best format.Format, match forma
 	return best, match
 }
 
-// readAs keeps what a format skips apart, as the file may turn out to be something else.
+// readAs returns ErrNoJob for a file without a launch, as a program need not have one.
 func readAs(f format.Format, in field.Input) (groups []*job.Group, skipped job.SkipList, err error) {
 	in.Skipped = &skipped
 	groups, err = f.Read(&in)
+	if err == nil && len(groups) == 0 {
+		err = noJob(in.File.Span(0, 0), "gonogo saw no launch in this file", "")
+	}
 	for _, g := range groups {
 		g.Format = cmp.Or(g.Format, f.Name)
 	}
 	return groups, skipped, err
 }
 
-// readWhole reads a file that is of one format, and may have no launch, as a program need not.
-func readWhole(f format.Format, in field.Input) ([]*job.Group, error) {
-	groups, skipped, err := readAs(f, in)
-	if err == nil && len(groups) == 0 {
-		return nil, skipAll(in, skipped, noJob(in.File.Span(0, 0), "gonogo saw no launch in this file", ""))
+// readDocuments leaves the file's documents in the input, if it has any.
+func (s *Set) readDocuments(in *field.Input) (groups []*job.Group, skipped job.SkipList, _ error) {
+	docs, err := source.Parse(in.File)
+	if len(docs) == 0 || err != nil {
+		return nil, nil, cmp.Or(err, noJob(in.File.Span(0, 0), "the file is empty", "`gonogo init` writes a job file to start from"))
 	}
-	in.Skipped.Add(skipped...)
-	return groups, err
-}
-
-func parse(file *source.File) ([]*source.Node, error) {
-	docs, err := source.Parse(file)
-	if err == nil && len(docs) == 0 {
-		return nil, noJob(file.Span(0, 0), "the file is empty", "`gonogo init` writes a job file to start from")
-	}
-	return docs, err
-}
-
-func (s *Set) readDocuments(in field.Input, docs []*source.Node) (groups []*job.Group, skipped job.SkipList, _ error) {
 	in.Docs, in.Root = docs, docs[0]
 	for _, f := range s.Formats {
-		if f.Detect == nil || f.Text || f.Detect(&in) != format.Partial {
+		if f.Detect == nil || f.Text || f.Detect(in) != format.Partial {
 			continue
 		}
-		own, others, err := readAs(f, in)
+		own, others, err := readAs(f, *in)
 		skipped.Add(others...)
-		if err != nil {
+		if err != nil && !errors.Is(err, ErrNoJob) {
 			return nil, skipped, err
 		}
 		groups = append(groups, own...)
@@ -154,52 +141,37 @@ func (s *Set) readDocuments(in field.Input, docs []*source.Node) (groups []*job.
 	if len(groups) > 0 {
 		return groups, skipped, nil
 	}
-	best, match := s.detect(in, false)
-	if match == format.No {
-		return nil, skipped, noJob(in.Root.At, "this is not a gonogo job file, a launch script, or a job for "+s.titles(),
-			`a gonogo job file has the line "gonogo: 1"`)
+	if best, match := s.detect(*in, false); match != format.No {
+		groups, others, err := readAs(best, *in)
+		return groups, append(skipped, others...), err
 	}
-	in.Skipped = &skipped
-	groups, err := readWhole(best, in)
-	return groups, skipped, err
-}
-
-// titles words the services and tools whose files are read.
-func (s *Set) titles() string {
-	var titles []string
-	for _, f := range s.Formats {
-		if f.Detect != nil && f.Traits.Title != "" && !f.Traits.Own {
-			titles = append(titles, f.Traits.Title)
-		}
-	}
-	return prose.Or(titles)
+	titles := collect(s.Formats, func(f format.Format) (string, bool) {
+		return f.Traits.Title, f.Detect != nil && f.Traits.Title != "" && !f.Traits.Own
+	})
+	return nil, skipped, noJob(in.Root.At, "this is not a gonogo job file, a launch script, or a job for "+prose.Or(titles),
+		`a gonogo job file has the line "gonogo: 1"`)
 }
 
 // readOtherLanguage lists the launches of a file whose name shows a language that is not read. The name may mislead, if there are none.
-func (s *Set) readOtherLanguage(in field.Input, language *scan.Language) ([]*job.Group, error) {
-	if launches := language.Launches(in.File); len(launches) > 0 {
-		return nil, skipAll(in, launches, nil)
-	}
-	if docs, err := parse(in.File); err == nil {
-		if groups, skipped, err := s.readDocuments(in, docs); err == nil {
-			in.Skipped.Add(skipped...)
-			return groups, nil
+func (s *Set) readOtherLanguage(in field.Input, language *scan.Language) ([]*job.Group, job.SkipList, error) {
+	launches := language.Launches(in.File)
+	if len(launches) == 0 {
+		if groups, skipped, err := s.readDocuments(&in); err == nil {
+			return groups, skipped, nil
 		}
 	}
-	return nil, noJob(in.File.Span(0, 0), "gonogo does not read "+language.Files+", and saw no launch in this file", "")
+	return nil, launches, noJob(in.File.Span(0, 0), "gonogo does not read "+language.Files+", and saw no launch in this file", "")
 }
 
-func (s *Set) readScript(in field.Input) ([]*job.Group, error) {
+func (s *Set) readScript(in field.Input) ([]*job.Group, job.SkipList, error) {
 	groups, skipped, err := s.readCommands(in)
 	if err != nil {
-		return nil, s.skipUnparsed(in, err)
+		return s.unparsed(in.File, err)
 	}
-	skipped = append(scan.Directives(in.File), skipped...)
 	if len(groups) == 0 {
-		return nil, skipAll(in, skipped, noJob(in.File.Span(0, 0), "the script has no launch by "+s.programNames(), ""))
+		err = noJob(in.File.Span(0, 0), "the script has no launch by "+s.programNames(), "")
 	}
-	in.Skipped.Add(skipped...)
-	return groups, nil
+	return groups, append(scan.Directives(in.File), skipped...), err
 }
 
 // programNames words the programs whose commands are read.
@@ -220,22 +192,20 @@ func (s *Set) programNames() string {
 }
 
 // readUnmarked reads a text that is no document, and has no mark of what else it is: a pasted command, or a pasted program.
-func (s *Set) readUnmarked(in field.Input, notDocument error) ([]*job.Group, error) {
+func (s *Set) readUnmarked(in field.Input, notDocument error) ([]*job.Group, job.SkipList, error) {
 	groups, skipped, _ := s.readCommands(in)
 	if len(groups) > 0 {
-		in.Skipped.Add(skipped...)
-		return groups, nil
+		return groups, skipped, nil
 	}
 	if inProgram := inResembledLanguage(in.File); len(inProgram) > 0 {
-		return nil, skipAll(in, inProgram, nil)
+		return nil, inProgram, ErrNoJob
 	}
 	if len(skipped) > 0 && !scan.HasMark(in.File, s.Marks()) {
-		return nil, skipAll(in, skipped, nil)
+		return nil, skipped, ErrNoJob
 	}
-	return nil, s.skipUnparsed(in, notDocument)
+	return s.unparsed(in.File, notDocument)
 }
 
-// readCommands keeps what it skips apart, as the text may turn out to be no script.
 func (s *Set) readCommands(in field.Input) (groups []*job.Group, skipped job.SkipList, err error) {
 	var programs []command.Program
 	for _, f := range s.Formats {
@@ -253,24 +223,13 @@ func noJob(at source.Span, message, remedy string) error {
 	return &source.Error{At: at, Message: message, Remedy: remedy, Kind: ErrNoJob}
 }
 
-// skipAll lists the launches of a file of which nothing is read, and returns why it has no verdict. Without launches that is otherwise.
-func skipAll(in field.Input, launches []job.Skipped, otherwise error) error {
-	if len(launches) == 0 {
-		return otherwise
+// unparsed finds the launches of a text that does not parse. In a template that is no fault.
+func (s *Set) unparsed(file *source.File, fault error) ([]*job.Group, job.SkipList, error) {
+	launches := scan.Unparsed(file, s.Marks())
+	if len(launches) > 0 && scan.IsTemplate(file) {
+		fault = ErrNoJob
 	}
-	in.Skipped.Add(launches...)
-	first := launches[0]
-	return &source.Error{At: first.At, Message: first.What + " was skipped, so the file has no verdict: " + first.Reason, Kind: ErrSkipped}
-}
-
-// skipUnparsed lists the launches of a text that does not parse. In a template that is no fault.
-func (s *Set) skipUnparsed(in field.Input, fault error) error {
-	launches := scan.Unparsed(in.File, s.Marks())
-	if scan.IsTemplate(in.File) {
-		return skipAll(in, launches, fault)
-	}
-	in.Skipped.Add(launches...)
-	return fault
+	return nil, launches, fault
 }
 
 // inResembledLanguage finds the launches of a program that came without its name, on standard input or to a server.

@@ -90,12 +90,14 @@ type Omission struct {
 
 // Converter makes one job file, and notes which parts of the request it has carried over.
 type Converter struct {
-	formats      []Format
-	catalog      offering.Sellers
-	group        *job.Group
-	carried      []source.Span
-	omitted      []Omission
-	keepsCommand bool
+	// KeepsCommand means that the launch is carried over whole, as the job's command, so that none of its flags is left out.
+	KeepsCommand bool
+
+	formats []Format
+	catalog offering.Sellers
+	group   *job.Group
+	carried []source.Span
+	omitted []Omission
 
 	file jobFile // without its jobs
 	jobs []Entry
@@ -103,7 +105,11 @@ type Converter struct {
 	references []reference
 }
 
-func (r Request) convertGroup(g *job.Group) *Converter {
+func (r Request) convert(env Env) (*Converter, error) {
+	g, err := r.Read(env)
+	if err != nil {
+		return nil, err
+	}
 	v := &Converter{catalog: r.Catalog, group: g, formats: r.Formats(g)}
 	first := g.Jobs[0]
 	v.file = jobFile{
@@ -118,7 +124,7 @@ func (r Request) convertGroup(g *job.Group) *Converter {
 		v.jobs = append(v.jobs, v.job(j))
 	}
 	v.listTheRest()
-	return v
+	return v, nil
 }
 
 func (v *Converter) document() (*yaml.Node, error) {
@@ -252,10 +258,7 @@ func (v *Converter) paths(all []job.Variable) map[string]string {
 
 func (v *Converter) resources(j *job.Job) resources {
 	pool := j.Pools[0]
-	res := pool.Options[0]
-	if i := slices.IndexFunc(pool.Options, v.isInKnownCloud); i >= 0 {
-		res = pool.Options[i]
-	}
+	res := pool.Options[max(slices.IndexFunc(pool.Options, v.isInKnownCloud), 0)]
 	r := resources{Accelerator: v.accelerators(j, res), Nodes: max(Take(v, pool.Nodes), 1)}
 	if m, err := v.catalog.Machine(res.Machine.V); err == nil && m.VCPUs > 0 { // else it only stands for its accelerator
 		Take(v, res.Machine)

@@ -105,14 +105,6 @@ func (r Request) markTokensIn(variable string, marked, plain *Converter) (*Conve
 	return marked, nil
 }
 
-func (r Request) convert(env Env) (*Converter, error) {
-	g, err := r.Read(env)
-	if err != nil {
-		return nil, err
-	}
-	return r.convertGroup(g), nil
-}
-
 // marker is as much like a value as readers care: in its scheme or root, and in being one word or several.
 func marker(n int, value string) string {
 	text := fmt.Sprintf("%sgonogoenv%dx", regexp.MustCompile(`^(\w+://|/)?`).FindString(value), n)

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -33,9 +34,6 @@ func (v *Converter) Labels(j *job.Job, labels *source.Node) {
 		maps.Copy(v.file.Labels, v.Pairs(labels))
 	}
 }
-
-// KeepsCommand says that the launch is carried over whole, as the job's command, so that none of its flags is left out.
-func (v *Converter) KeepsCommand() { v.keepsCommand = true }
 
 // Timeout carries over a task's time limit, if it is a duration.
 func (v *Converter) Timeout(n *source.Node, e *Entry) {
@@ -88,11 +86,67 @@ func (v *Converter) Line(words []*source.Node) string {
 }
 
 // cluster leaves out a context and a namespace where there are several jobs, as a job cannot have its own.
+// That of an allocation is one of Slurm's clusters, for which a job file has no key.
 func (v *Converter) cluster(j *job.Job, e *Entry) {
 	c := j.Cluster
 	e.Slurm = slurmKeys{Take(v, c.Partition), Take(v, c.Account), Take(v, c.QOS), Take(v, c.Constraint)}
 	e.Kubernetes.Queue = Take(v, c.Queue)
-	if len(v.group.Jobs) == 1 {
+	if len(v.group.Jobs) == 1 && c.Allocation == nil {
 		e.Kubernetes.Context, e.Kubernetes.Namespace = Take(v, c.Context), Take(v, c.Namespace)
 	}
+}
+
+// listTheRest names every part of the request that nothing has carried over, by the highest key under which nothing was.
+func (v *Converter) listTheRest() {
+	for _, f := range v.group.Flags.Entries() {
+		if !v.touches(f.Value) && !v.isStructural(f.Key) && !v.KeepsCommand {
+			v.omitted = append(v.omitted, Omission{"--" + f.Key.Text, f.Key.At})
+		}
+	}
+	for _, j := range v.group.Jobs {
+		v.list(j.Native, "")
+	}
+}
+
+func (v *Converter) list(n *source.Node, path string) {
+	for i, item := range n.List() {
+		switch at := fmt.Sprintf("%s[%d]", path, i); {
+		case n.Kind != source.List:
+		case v.touches(item):
+			v.list(item, at)
+		case !v.fromFlags(item) && item.Size() > len("{}"):
+			v.omitted = append(v.omitted, Omission{at, item.At})
+		}
+	}
+	for _, f := range n.Entries() {
+		switch at := strings.TrimPrefix(path+"."+f.Key.Text, "."); {
+		case v.isStructural(f.Key) && f.Value.Kind == source.Scalar || f.Value.Kind == source.Null || v.carriesKey(f):
+		case v.touches(f.Value) || f.Key.At == f.Value.At && f.Value.Kind != source.Scalar || f.Key.Text == "metadata":
+			v.list(f.Value, at)
+		case !v.fromFlags(f.Value):
+			v.omitted = append(v.omitted, Omission{at, f.Key.At})
+		}
+	}
+}
+
+// fromFlags reports whether a node was made from the command line, whose flags are listed by their own names.
+func (v *Converter) fromFlags(n *source.Node) bool {
+	return v.group.Flags != nil && n.At.File == v.group.File
+}
+
+func (v *Converter) touches(n *source.Node) bool {
+	if n.Kind == source.Scalar {
+		return slices.ContainsFunc(v.carried, n.At.Overlaps)
+	}
+	return slices.ContainsFunc(n.Items, v.touches) || slices.ContainsFunc(n.Fields, func(f source.Field) bool {
+		return v.touches(f.Value) || v.carriesKey(f)
+	})
+}
+
+func (v *Converter) carriesKey(f source.Field) bool {
+	return f.Key.At != f.Value.At && slices.Contains(v.carried, f.Key.At)
+}
+
+func (v *Converter) isStructural(key *source.Node) bool {
+	return key.Text == "name" || slices.ContainsFunc(v.formats, func(f Format) bool { return slices.Contains(f.Structural, key.Text) })
 }

@@ -45,13 +45,20 @@ func (r *Reader) Err() error {
 
 // Fail records a certain fault.
 func (r *Reader) Fail(kind job.RemarkKind, at source.Span, message, remedy string) {
-	r.add(job.Remark{Kind: kind, Certain: true, At: at, Message: message, Remedy: remedy})
+	r.Add(job.Remark{Kind: kind, Certain: true, At: at, Message: message, Remedy: remedy})
 }
 
-// Add records what another reader has noticed.
+// Add keeps one remark of a kind for a place, however often the place is read.
 func (r *Reader) Add(remarks ...job.Remark) {
+	if r.seen == nil {
+		r.seen = map[place]bool{}
+	}
 	for _, remark := range remarks {
-		r.add(remark)
+		if key := (place{remark.At, remark.Kind}); !r.seen[key] {
+			r.seen[key] = true
+			remark.Job = r.Job
+			r.remarks = append(r.remarks, remark)
+		}
 	}
 }
 
@@ -70,19 +77,7 @@ func (r *Reader) Advise(remedy string) { r.remarks[len(r.remarks)-1].Remedy = re
 
 // Doubt records a likely fault.
 func (r *Reader) Doubt(kind job.RemarkKind, at source.Span, message, remedy string) {
-	r.add(job.Remark{Kind: kind, At: at, Message: message, Remedy: remedy})
-}
-
-// add keeps one remark of a kind for a place, however often the place is read.
-func (r *Reader) add(remark job.Remark) {
-	if r.seen == nil {
-		r.seen = map[place]bool{}
-	}
-	if key := (place{remark.At, remark.Kind}); !r.seen[key] {
-		r.seen[key] = true
-		remark.Job = r.Job
-		r.remarks = append(r.remarks, remark)
-	}
+	r.Add(job.Remark{Kind: kind, At: at, Message: message, Remedy: remedy})
 }
 
 // Mistyped records that a node is not what its field takes.
@@ -234,7 +229,7 @@ func (r *Reader) Unique(n *source.Node) {
 }
 
 func (r *Reader) repeated(key, earlier *source.Node) {
-	r.add(job.Remark{
+	r.Add(job.Remark{
 		Kind: job.RepeatedKey, Certain: r.Own, At: key.At,
 		Message: fmt.Sprintf("%q is also set on line %d, and one of the two values would be lost", key.Text, earlier.At.Position().Line),
 		Remedy:  "keep one, or merge the two",
@@ -271,4 +266,67 @@ func (r *Reader) unknown(key *source.Node, where string, known []string) {
 		r.Doubt(job.UnknownKey, key.At, message+" that gonogo knows; it is refused unless it is from a newer or older version",
 			"check its spelling and indentation")
 	}
+}
+
+// Accelerator is one alternative of a request for accelerators.
+type Accelerator struct {
+	Name  job.Value[string]
+	Count job.Value[float64] // absent if only the name is written
+}
+
+// Accelerators reads alternatives: L4, "A100:4", a list of those, or a map such as {L4, A100:4, T4: 2}.
+func (r *Reader) Accelerators(n *source.Node, key string) []Accelerator {
+	var all []Accelerator
+	for _, item := range n.List() {
+		if item.Kind != source.Map && item.Kind != source.Null {
+			all = append(all, r.accelerator(item, key))
+		}
+		for _, f := range item.Entries() {
+			a := r.accelerator(f.Key, key)
+			a.Count = Parse(r, f.Value, "the count of "+f.Key.Text, unit.Positive).Else(a.Count)
+			all = append(all, a)
+		}
+	}
+	return all
+}
+
+func (r *Reader) accelerator(n *source.Node, key string) Accelerator {
+	var count float64
+	name := Parse(r, n, key, func(text string) (name string, err error) {
+		name = strings.TrimSpace(text)
+		// "nvidia:16GB" has a colon but no count.
+		if i := strings.LastIndex(name, ":"); i >= 0 && !strings.HasSuffix(strings.TrimSuffix(strings.ToUpper(name), "+"), "B") {
+			count, err = unit.Positive(name[i+1:])
+			name = strings.TrimSpace(name[:i])
+		}
+		if name == "" || err != nil {
+			return "", errors.New(`a name with an optional count above 0, such as "L4" or "A100:4"`)
+		}
+		return name, nil
+	})
+	if count == 0 || !name.Known() {
+		return Accelerator{Name: name}
+	}
+	return Accelerator{name, job.Write(count, n.At)}
+}
+
+// Spot reads a boolean that chooses between Spot and on-demand.
+func (r *Reader) Spot(parent *source.Node, key string) job.Value[job.Mode] {
+	return job.Convert(Get(r, parent, key, unit.Bool), func(spot bool) job.Mode {
+		if spot {
+			return job.Spot
+		}
+		return job.OnDemand
+	})
+}
+
+// Named returns the entries of a map, or those of a list of names, which then have no values.
+func Named(n *source.Node) (entries []source.Field) {
+	if n.Is(source.Map) {
+		return n.Fields
+	}
+	for _, name := range n.List() {
+		entries = append(entries, source.Field{Key: name, Value: &source.Node{Kind: source.Null, At: name.At}})
+	}
+	return entries
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -40,17 +41,6 @@ func (in *Input) JobName(names ...string) string {
 	return strings.TrimSuffix(base, filepath.Ext(base))
 }
 
-// ResourcePath reads the project and region from the name, or the parent, of a Google Cloud resource.
-func (in *Input) ResourcePath() (project, region job.Value[string]) {
-	for _, n := range []*source.Node{in.Root.Get("name"), in.Docs[0].Get("parent")} {
-		parts := strings.Split(n.String(), "/")
-		if len(parts) >= 4 && parts[0] == "projects" && parts[2] == "locations" && !IsPlaceholder(n) {
-			return job.Write(parts[1], n.At), job.Write(parts[3], n.At)
-		}
-	}
-	return project, region
-}
-
 // Open reads a file that the input names.
 func (in *Input) Open(path string, limit int64) (*source.File, error) {
 	if file := in.Edited[path]; file != nil {
@@ -62,4 +52,22 @@ func (in *Input) Open(path string, limit int64) (*source.File, error) {
 	}
 	defer opened.Close()
 	return source.Read(path, opened, limit)
+}
+
+var placeholder = lazyregexp.New(strings.Join([]string{
+	`\$[{(A-Za-z_]`,  // shell
+	`\{[{%]|\{\w*\}`, // Jinja, Go templates, Python's format
+	`<[^<>]+>|\[[A-Z_ -]+\]|%\w+%|__[A-Z_]+__|@[A-Z_]+@`,
+	// Google's guides print the name of what is to be filled in.
+	`(^|/)([A-Z]+[_-])*(YOUR|REGION|ZONE|LOCATION|COUNT|SIZE|PROJECT|BUCKET|NAME)([_-][A-Z]+)*($|/)`,
+	`^([A-Z]+_)*(MACHINE|INSTANCE|GPU|ACCELERATOR|DISK)_TYPE$`,
+}, "|"))
+
+// IsPlaceholder reports whether a node stands for a value that something else fills in: ${VAR}, <ZONE>, {{ x }}.
+func IsPlaceholder(n *source.Node) bool {
+	if fields := n.Entries(); len(fields) == 1 && fields[0].Value.Kind == source.Null {
+		// YAML reads an unquoted {name} as a map.
+		return strings.HasPrefix(n.At.File.Text[n.At.Start:], "{"+fields[0].Key.Text+"}")
+	}
+	return placeholder().MatchString(n.String())
 }

@@ -1,6 +1,10 @@
 package job
 
-import "github.com/gonogo-run/gonogo/internal/source"
+import (
+	"slices"
+
+	"github.com/gonogo-run/gonogo/internal/source"
+)
 
 // RemarkKind is a fault that only a reader can see. Its value is the id of the rule that reports it.
 type RemarkKind string
@@ -29,4 +33,25 @@ type Remark struct {
 	Message, Remedy string
 	Edit            source.Edit // that may resolve it
 	Risk            string      // of that edit, if it is unsafe for a reason that only the reader knows
+}
+
+// Skipped is a launch that a reader saw and did not read.
+type Skipped struct {
+	At           source.Span
+	What, Reason string
+}
+
+// SkipList collects the skipped launches of one file.
+type SkipList []Skipped
+
+// Add notes each launch once, though a loop or a function may reach it again. A nil list is one that nobody asked for.
+func (l *SkipList) Add(launches ...Skipped) {
+	if l == nil {
+		return
+	}
+	for _, launch := range launches {
+		if !slices.Contains(*l, launch) {
+			*l = append(*l, launch)
+		}
+	}
 }

@@ -82,6 +82,9 @@ type Amount struct {
 	PerCPU bool
 }
 
+// AtLeast returns a minimum.
+func AtLeast(n float64) Amount { return Amount{N: n} }
+
 // Disk is a disk that is created with the machine.
 type Disk struct {
 	Type Value[string] // an implied type gives way to one that the machine takes

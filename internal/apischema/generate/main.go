@@ -2,17 +2,20 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"log"
 	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v4"
 )
 
 type api struct {
@@ -39,56 +42,45 @@ type property struct {
 }
 
 func main() {
-	if err := run(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "generate:", err)
-		os.Exit(1)
-	}
-}
-
-func run(args []string) error {
-	if len(args) != 2 {
-		return errors.New("usage: generate GOOGLE_API_VERSION CLIENT_GO_VERSION")
+	if len(os.Args) != 3 {
+		log.Fatal("usage: generate GOOGLE_API_VERSION CLIENT_GO_VERSION")
 	}
 	for _, a := range apis {
-		if err := a.write("google.golang.org/api@"+args[0], googleSchemas); err != nil {
-			return err
-		}
+		a.write("google.golang.org/api@"+os.Args[1], googleSchemas)
 	}
 	kubernetes := api{"format/k8s", "applyconfigurations/internal/internal.go", "io.k8s.api.", []string{"batch.v1.Job", "batch.v1.CronJob"}}
-	return kubernetes.write("k8s.io/client-go@"+args[1], kubernetesSchemas)
+	kubernetes.write("k8s.io/client-go@"+os.Args[2], kubernetesSchemas)
 }
 
-func download(module string) (dir string, err error) {
+func must(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// download returns a file of a module.
+func download(module, path string) []byte {
 	cmd := exec.CommandContext(context.Background(), "go", "mod", "download", "-json", module)
 	cmd.Dir = os.TempDir() // outside the module, which does not depend on it
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("download %s: %w", module, err)
+		log.Fatalf("download %s: %v", module, err)
 	}
 	var downloaded struct{ Dir string }
-	err = json.Unmarshal(out, &downloaded)
-	return downloaded.Dir, err
+	must(json.Unmarshal(out, &downloaded))
+	text, err := os.ReadFile(filepath.Join(downloaded.Dir, path))
+	must(err)
+	return text
 }
 
-func googleSchemas(text []byte) (map[string]*property, error) {
+func googleSchemas(text []byte) map[string]*property {
 	var doc struct{ Schemas map[string]*property }
-	err := json.Unmarshal(text, &doc)
-	return doc.Schemas, err
+	must(json.Unmarshal(text, &doc))
+	return doc.Schemas
 }
 
-func (a api) write(module string, parse func([]byte) (map[string]*property, error)) error {
-	dir, err := download(module)
-	if err != nil {
-		return err
-	}
-	text, err := os.ReadFile(filepath.Join(dir, a.path))
-	if err != nil {
-		return err
-	}
-	schemas, err := parse(text)
-	if err != nil {
-		return err
-	}
+func (a api) write(module string, parse func([]byte) map[string]*property) {
+	schemas := parse(download(module, a.path))
 	var out strings.Builder
 	fmt.Fprintf(&out, "# Generated from %s of %s. Do not edit.\n", a.path, module)
 	out.WriteString("# A field is text, number, bool, any, A|B (an enum) or a type below; []X is a list and {}X a map.\n")
@@ -107,7 +99,7 @@ func (a api) write(module string, parse func([]byte) (map[string]*property, erro
 			fmt.Fprintf(&out, "\t%s %s\n", name, word)
 		}
 	}
-	return os.WriteFile(filepath.Join("..", a.folder, "schema.txt"), []byte(out.String()), 0o644)
+	must(os.WriteFile(filepath.Join("..", a.folder, "schema.txt"), []byte(out.String()), 0o644))
 }
 
 func (a api) describe(p *property) (word, ref string) {
@@ -116,11 +108,11 @@ func (a api) describe(p *property) (word, ref string) {
 		return "any", ""
 	case p.Ref != "":
 		return strings.TrimPrefix(p.Ref, a.prefix), p.Ref
-	case p.Items != nil || p.AdditionalProperties != nil:
-		word, ref = a.describe(cmp.Or(p.Items, p.AdditionalProperties))
-		if p.Items != nil {
-			return "[]" + word, ref
-		}
+	case p.Items != nil:
+		word, ref = a.describe(p.Items)
+		return "[]" + word, ref
+	case p.AdditionalProperties != nil:
+		word, ref = a.describe(p.AdditionalProperties)
 		return "{}" + word, ref
 	case p.Type == "boolean":
 		return "bool", ""
@@ -130,4 +122,52 @@ func (a api) describe(p *property) (word, ref string) {
 		return strings.Join(p.Enum, "|"), ""
 	}
 	return "text", ""
+}
+
+// atom is a type in the schema that client-go keeps for server-side apply.
+type atom struct {
+	Name      string
+	NamedType string `yaml:"namedType"`
+	Scalar    string
+	List, Map *struct {
+		ElementType *atom `yaml:"elementType"`
+		Fields      []struct {
+			Name string
+			Type atom
+		}
+	}
+}
+
+func kubernetesSchemas(goSource []byte) map[string]*property {
+	var doc struct{ Types []atom }
+	must(yaml.Unmarshal(bytes.Split(goSource, []byte("`"))[1], &doc))
+	schemas := map[string]*property{}
+	for _, t := range doc.Types {
+		if t.Map != nil && len(t.Map.Fields) > 0 {
+			schemas[t.Name] = &property{Properties: map[string]*property{}}
+		}
+	}
+	for _, t := range doc.Types {
+		if schemas[t.Name] == nil {
+			continue
+		}
+		for _, f := range t.Map.Fields {
+			p := f.Type.property(schemas)
+			p.ReadOnly = f.Name == "status" && strings.HasSuffix(f.Type.NamedType, "Status") || f.Name == "managedFields"
+			schemas[t.Name].Properties[f.Name] = p
+		}
+	}
+	return schemas
+}
+
+func (a *atom) property(schemas map[string]*property) *property {
+	switch {
+	case schemas[a.NamedType] != nil:
+		return &property{Ref: a.NamedType}
+	case a.List != nil:
+		return &property{Items: a.List.ElementType.property(schemas)}
+	case a.Map != nil && a.Map.ElementType != nil:
+		return &property{AdditionalProperties: a.Map.ElementType.property(schemas)}
+	}
+	return &property{Type: cmp.Or(map[string]string{"string": "string", "numeric": "number", "boolean": "boolean"}[a.Scalar], "any")}
 }

@@ -8,12 +8,51 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
 	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/format/gcloud"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
+
+// Name is the format's name in results.
+const Name job.Format = "batch"
+
+// Format returns the job of Google Cloud Batch.
+func Format() format.Format {
+	request := format.Request{
+		Name: Name, Reader: Read,
+		Keys:     []string{"taskGroups", "allocationPolicy"},
+		Wrappers: []string{"job"},
+	}
+	return format.Format{
+		Name: Name,
+		Traits: job.FormatTraits{
+			Title:    "Batch",
+			Runnable: true,
+			Paths: job.Paths{
+				Images:      runnables + ".container.imageUri",
+				Labels:      "labels allocationPolicy.labels " + runnables + ".labels",
+				Timeouts:    timeouts,
+				Subnetworks: "allocationPolicy.network.networkInterfaces.subnetwork",
+			},
+		},
+		Rules:    rules(),
+		Detect:   request.Detect,
+		Read:     request.Read,
+		Work:     work,
+		Restore:  restore,
+		Convert:  convert.Format{Work: convertWork, Structural: []string{"jobId", "config"}},
+		Commands: []command.Program{{Names: []string{"gcloud batch jobs submit"}, Read: readCommand}},
+		Words:    []string{"taskGroups"},
+		Mark:     scan.Mark{Needs: "taskGroups task_groups", What: "Batch job", Pattern: `(?s)\b(?:taskGroups|task_groups)"?:.*`},
+	}
+}
 
 // What Batch assumes where a job is silent.
 const (
@@ -32,9 +71,8 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 	r, root := reader{fields}, in.Root
 	id := root.Get("name").String()
 	jobID := in.Docs[0].Get("jobId")
-	j := &job.Job{Name: in.JobName(jobID.String(), id[strings.LastIndex(id, "/")+1:]), At: root.At, Native: root.With("jobId", jobID)}
-	j.SetEngine(gcpbatch.Name)
-	r.Job = j.Name
+	r.Job = in.JobName(jobID.String(), id[strings.LastIndex(id, "/")+1:])
+	j := &job.Job{Name: r.Job, At: root.At, Native: root.With("jobId", jobID), Engine: gcpbatch.Name}
 	gcpbatch.Schema().Check(fields, root, "Job")
 
 	tasks, allocation := root.Get("taskGroups").First(), root.Get("allocationPolicy")
@@ -44,11 +82,7 @@ func Read(fields *field.Reader, in *field.Input) *job.Group {
 	r.tasks(j, tasks)
 	j.Pools = []*job.Pool{{Options: r.options(root, tasks.Get("taskSpec", "computeResource"))}}
 
-	g := &job.Group{Name: j.Name, Jobs: []*job.Job{j}}
-	g.Project, g.Endpoint = in.ResourcePath()
-	if account := allocation.Get("serviceAccount", "email"); account != nil {
-		g.ServiceAccount = job.Write(account.Text, account.At)
-	}
+	g := gcloud.Group(in, j, allocation.Get("serviceAccount", "email"))
 	private := field.Get(fields, allocation.Get("network", "networkInterfaces").First(), "noExternalIpAddress", unit.Bool)
 	g.PublicIP = job.Convert(private, func(private bool) bool { return !private })
 	return g
@@ -123,13 +157,8 @@ func (r reader) amount(compute *source.Node, key string, fallback, per int) job.
 
 func (r reader) mode(root, policy *source.Node) job.Value[job.Mode] {
 	model, reservation := r.Enum(policy, "provisioningModel"), r.Name(policy, "reservation")
-	switch strings.ToUpper(model.V) {
-	case "SPOT", "PREEMPTIBLE":
-		return job.Write(job.Spot, model.At)
-	case "FLEX_START":
-		return job.Write(job.FlexStart, model.At)
-	case "RESERVATION_BOUND":
-		return job.Write(job.Reservation, model.At)
+	if mode := gcloud.Mode(model.V); mode != job.OnDemand {
+		return job.Write(mode, model.At)
 	}
 	// Before FLEX_START, a job asked for Flex-start with a label, or by refusing reservations for an A3.
 	label := root.Get("labels", "goog-batch-dynamic-workload-scheduler")
@@ -144,21 +173,16 @@ func (r reader) mode(root, policy *source.Node) job.Value[job.Mode] {
 	case reservation.Given() && reservation.V != "NO_RESERVATION":
 		return job.Write(job.Reservation, reservation.At)
 	}
-	return job.Convert(model, func(string) job.Mode { return job.OnDemand })
+	return job.Convert(model, gcloud.Mode)
 }
 
 func (r reader) accelerator(res *job.Resources, policy *source.Node) {
-	accelerators := policy.Get("accelerators").List()
-	if len(accelerators) == 0 {
-		return
-	}
-	first := accelerators[0]
-	res.Accelerator = r.Name(first, "type")
-	res.Count = r.Quantity(first, "count")
-	if i := slices.IndexFunc(accelerators, func(n *source.Node) bool {
-		return n.Get("type").String() != first.Get("type").String()
-	}); i > 0 {
-		r.Fail(job.Contradiction, accelerators[i].At, "a machine takes GPUs of one model only", "keep one entry under accelerators")
+	accelerators := policy.Get("accelerators")
+	first := accelerators.First()
+	res.Accelerator, res.Count = r.Name(first, "type"), r.Quantity(first, "count")
+	differs := func(n *source.Node) bool { return n.Get("type").String() != first.Get("type").String() }
+	if i := slices.IndexFunc(accelerators.List(), differs); i > 0 {
+		r.Fail(job.Contradiction, accelerators.Items[i].At, "a machine takes GPUs of one model only", "keep one entry under accelerators")
 	}
 }
 
@@ -178,4 +202,39 @@ func (r reader) disk(n *source.Node, usualType string, usualGiB float64) job.Dis
 		Type: job.Convert(r.Name(n, "type"), path.Base).Else(job.Imply(usualType, n.Span(), byDefault)),
 		GiB:  r.Quantity(n, "sizeGb").Else(job.Imply(usualGiB, n.Span(), byDefault)),
 	}
+}
+
+func readCommand(l *command.Launch) *job.Group {
+	p := l.Parse(command.Grammar{
+		Values: `config location job-prefix machine-type priority provisioning-model network subnetwork
+			container-image-uri container-entrypoint container-commands-file script-text script-file-path` + gcloud.Values,
+		Switches: "no-external-ip-address" + gcloud.Switches,
+	})
+	f := p.Flags
+	root := gcloud.Config(l, f)
+	if root == nil {
+		return gcloud.Sends(l, l.Unseen(gcpbatch.Name), f, "location")
+	}
+	if f.Has("container-image-uri", "script-text", "script-file-path") {
+		runnable := command.Overlay(source.NewMap(l.At), f, `container.imageUri=container-image-uri container.entrypoint=container-entrypoint
+			script.text=script-text script.path=script-file-path`)
+		root = root.With("taskGroups", root.Get("taskGroups").First().With("taskSpec.runnables", runnable))
+	}
+	if f.Has("machine-type", "provisioning-model") {
+		instance := root.Get("allocationPolicy", "instances").First()
+		instance = command.Overlay(instance, f, "policy.machineType=machine-type policy.provisioningModel=provisioning-model")
+		root = root.With("allocationPolicy.instances", instance)
+	}
+	if f.Has("network", "subnetwork", "no-external-ip-address") {
+		nic := command.Overlay(source.NewMap(l.At), f, "network=network subnetwork=subnetwork noExternalIpAddress=no-external-ip-address")
+		root = root.With("allocationPolicy.network.networkInterfaces", nic)
+	}
+	call := source.NewMap(l.At)
+	if len(p.Positional) > 0 {
+		id := p.Positional[0]
+		call = call.With("jobId", id.Slice(strings.LastIndex(id.Text, "/")+1, len(id.Text)).Node())
+	}
+	in := l.Request(call)
+	in.Root = root.With("priority", f.Get("priority"))
+	return gcloud.Sends(l, Read(l.Reader, in), f, "location")
 }

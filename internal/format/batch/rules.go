@@ -236,11 +236,9 @@ func mounts(p *check.Pass, j *job.Job) {
 }
 
 func spotWithoutRetries(p *check.Pass, j *job.Job) {
-	res := j.Pools[0].Options[0]
-	if res.Purchase() != job.Spot || j.Retries.Given() {
-		return
+	if res := j.Pools[0].Options[0]; res.Purchase() == job.Spot && !j.Retries.Given() {
+		p.Warn(res.Mode.At, "the tasks run on Spot VMs with no retries, so one pre-emption fails the job").WithRemedy("set maxRetryCount")
 	}
-	p.Warn(res.Mode.At, "the tasks run on Spot VMs with no retries, so one pre-emption fails the job").WithRemedy("set maxRetryCount")
 }
 
 // onThisMachine finds what Batch would set up on a machine of its own.

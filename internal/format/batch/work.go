@@ -68,8 +68,12 @@ func stepOf(n *source.Node) (engine.Step, error) {
 		Background: isTrue(n.Get("background")), AlwaysRun: isTrue(n.Get("alwaysRun")), MayFail: isTrue(n.Get("ignoreExitStatus")),
 	}
 	step.StepTimeout, _ = unit.Duration(n.Get("timeout").String())
-	if path := script.Get("path"); path != nil {
-		step.Script = fmt.Sprintf("if [ -x %[1]s ]; then exec %[1]s; fi\nexec sh %[1]s", shell.Quote(withFolder(path.Text)))
+	if n := script.Get("path"); n != nil {
+		path := n.Text
+		if !strings.Contains(path, "/") {
+			path = "./" + path // or a shell would look for it on the PATH
+		}
+		step.Script = fmt.Sprintf("if [ -x %[1]s ]; then exec %[1]s; fi\nexec sh %[1]s", shell.Quote(path))
 	}
 	if container == nil && !step.Barrier {
 		step.Script, step.Shell = cmp.Or(step.Script, ":"), interpreter(step.Script)
@@ -88,14 +92,6 @@ func stepOf(n *source.Node) (engine.Step, error) {
 		step.Options = append(step.Options, "--network", "none")
 	}
 	return step, nil
-}
-
-// withFolder keeps a shell from looking for a bare name on the PATH.
-func withFolder(path string) string {
-	if strings.Contains(path, "/") {
-		return path
-	}
-	return "./" + path
 }
 
 // interpreter returns what a script's first line names, or else the shell that Batch uses.

@@ -87,9 +87,13 @@ func setupFile(l *command.Launch, name *source.Node) {
 		l.Fail(setupFileRule, name.At, "Beam takes only a file named setup.py, so the launch fails", "rename it")
 		return
 	}
-	manifest, isKnown := sourceManifest(l, filepath.Join(filepath.Dir(name.Text), "MANIFEST.in"))
-	if !isKnown {
+	contents := l.Command.Contents(filepath.Join(filepath.Dir(name.Text), "MANIFEST.in"))
+	if contents.Partial {
 		return
+	}
+	var manifest string
+	if written, _ := l.Written(contents, source.MaxOtherBytes); written != nil {
+		manifest = written.Text
 	}
 	for _, match := range openedFile().FindAllStringSubmatchIndex(file.Text, -1) {
 		at := file.Span(match[2], match[3])
@@ -104,16 +108,6 @@ func setupFile(l *command.Launch, name *source.Node) {
 				`add "include `+read+`" to MANIFEST.in`)
 		}
 	}
-}
-
-// sourceManifest returns the text of MANIFEST.in, which is empty where there is none.
-func sourceManifest(l *command.Launch, name string) (text string, isKnown bool) {
-	contents := l.Command.Contents(name)
-	file, _ := l.Written(contents, source.MaxOtherBytes)
-	if file != nil {
-		text = file.Text
-	}
-	return text, !contents.Partial
 }
 
 func inSourceArchive(name, manifest string) bool {

@@ -1,10 +1,12 @@
 package jobfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -19,10 +21,13 @@ func (r reader) table(j *job.Job, n *source.Node) {
 		r.Doubt(job.Placeholder, n.At, "the task table is in a bucket, so its tasks were not checked", "copy it beside the job file")
 		return
 	}
-	table, err := r.readTable(job.PathFrom(r.File, n.Text))
-	var placed *source.Error
-	switch {
-	case errors.As(err, &placed):
+	var table *job.Table
+	file, err := r.Open(job.PathFrom(r.File, n.Text), source.MaxTableBytes)
+	if err == nil {
+		table, err = tasktable.Read(file)
+	}
+	switch placed, isPlaced := errors.AsType[*source.Error](err); {
+	case isPlaced:
 		r.Fail(job.BadValue, placed.At, placed.Message, placed.Remedy)
 	case errors.Is(err, fs.ErrNotExist):
 		r.missing(n.At, "the task table "+n.Text, 1)
@@ -32,14 +37,6 @@ func (r reader) table(j *job.Job, n *source.Node) {
 		j.Table, j.Tasks = table, job.Imply(table.Len(), n.At, "the task table")
 		r.Add(tasktable.Review(table)...)
 	}
-}
-
-func (r reader) readTable(path string) (*job.Table, error) {
-	file, err := r.Open(path, source.MaxTableBytes)
-	if err != nil {
-		return nil, err
-	}
-	return tasktable.Read(file)
 }
 
 // files looks for the folders and inputs that the jobs name on this machine.
@@ -57,10 +54,8 @@ func (r reader) files(g *job.Group) {
 		count := 0
 		r.eachPath(j, j.Inputs, job.InputColumn, func(input job.Variable, path string) {
 			if !folders.has(r.Files, path) && !r.exists(path) && !written.hold(path) && !strings.Contains(input.Value, "${") {
+				first = cmp.Or(first, input)
 				count++
-				if count == 1 {
-					first = input
-				}
 			}
 		})
 		switch {
@@ -76,31 +71,25 @@ func (r reader) files(g *job.Group) {
 
 // unexpanded remarks on the paths that a shell would change. In a table, the first stands for the rest.
 func (r reader) unexpanded(j *job.Job, own []job.Variable, kind job.ColumnKind) {
-	for _, v := range own {
-		if isForShell(v.Value) {
-			r.notExpanded(v, kind)
-		}
-	}
 	for i := 0; j.Table != nil && i < len(j.Table.Cells); i++ {
 		width := len(j.Table.Columns)
 		if cell := j.Table.Cells[i]; j.Table.Columns[i%width].Kind == kind && isForShell(cell) {
-			r.notExpanded(job.Variable{Value: cell, At: j.Table.At(i / width)}, kind)
-			return
+			own = append(slices.Clip(own), job.Variable{Value: cell, At: j.Table.At(i / width)})
+			break
+		}
+	}
+	const rule = "a path is taken as it is written, "
+	for _, v := range own {
+		if kind == job.OutputColumn && strings.HasPrefix(v.Value, "~/") {
+			r.Fail(job.BadPath, v.At, rule+"so "+v.Value+" would go to a folder named ~", "write the home folder's path out")
+		} else if isForShell(v.Value) {
+			r.Doubt(job.Placeholder, v.At, rule+"and "+v.Value+" is not expanded", "write the path out, or use the variable in the script")
 		}
 	}
 }
 
 func isForShell(path string) bool {
 	return strings.Contains(path, "${") || strings.HasPrefix(path, "$") || strings.HasPrefix(path, "~")
-}
-
-func (r reader) notExpanded(v job.Variable, kind job.ColumnKind) {
-	const rule = "a path is taken as it is written, "
-	if kind == job.OutputColumn && strings.HasPrefix(v.Value, "~/") {
-		r.Fail(job.BadPath, v.At, rule+"so "+v.Value+" would go to a folder named ~", "write the home folder's path out")
-		return
-	}
-	r.Doubt(job.Placeholder, v.At, rule+"and "+v.Value+" is not expanded", "write the path out, or use the variable in the script")
 }
 
 func (r reader) missing(at source.Span, what string, count int) {

@@ -3,17 +3,92 @@ package jobfile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format"
+	"github.com/gonogo-run/gonogo/internal/format/skypilot"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
+
+// Name is the format's name in results.
+const Name job.Format = "gonogo"
+
+// Format returns gonogo's own job file.
+func Format() format.Format {
+	return format.Format{
+		Name: Name,
+		Traits: job.FormatTraits{
+			Title: "gonogo job file", Own: true, Portable: true,
+			Paths: job.Paths{Labels: "labels", Subnetworks: "subnetwork", Buckets: "staging"},
+		},
+		Rules: []check.Rule{
+			{ID: check.NoCommandRule, Job: noCommand},
+			{ID: check.ShellSyntaxRule, Job: func(p *check.Pass, j *job.Job) { p.ShellSyntax(j.Native.Get("run"), false) }},
+		},
+		Detect: detect,
+		Read:   readFile,
+		Words:  []string{"gonogo:"},
+		Mark:   scan.Mark{Needs: "gonogo:", What: "gonogo job", Pattern: `(?ms)^gonogo:.*`},
+	}
+}
+
+func request() format.Request {
+	return format.Request{Name: Name, Keys: []string{"gonogo"}, Wrappers: []string{"job"}, Reader: read}
+}
+
+func detect(in *field.Input) format.Match {
+	if unmarkedKey(in.Root) != nil {
+		return format.Likely
+	}
+	return request().Detect(in)
+}
+
+// unmarkedKey returns a key that gives away a job file without the line "gonogo: 1", or nil.
+func unmarkedKey(top *source.Node) *source.Node {
+	hasWork := top.Get("run").Is(source.Scalar) || top.Has("jobs") && top.Has("engine", "regions")
+	if top.Has("gonogo") || !hasWork || skypilot.HasOwnKeys(top) {
+		return nil
+	}
+	for _, key := range []string{"engine", "regions", "budget", "jobs", "tasks", "parallelism", "retries"} { // SkyPilot has none of them
+		if f := top.Field(key); f.Key != nil {
+			return f.Key
+		}
+	}
+	return nil
+}
+
+// readFile fails on any fault in the keys and values, which in another's format would be a finding.
+func readFile(in *field.Input) ([]*job.Group, error) {
+	if key := unmarkedKey(in.Root); key != nil {
+		return nil, source.Errorf(key.At, "%q belongs to a gonogo job file, but the file is not marked as one", key.Text).
+			WithRemedy(`add the line "gonogo: 1"`)
+	}
+	groups, err := request().Read(in)
+	if err != nil {
+		return nil, err
+	}
+	var faults field.Reader
+	faults.Add(groups[0].Remarks...)
+	if err := faults.Err(); err != nil {
+		return nil, err
+	}
+	return groups, nil
+}
+
+func noCommand(p *check.Pass, j *job.Job) {
+	hasEntryPoint := j.Image.Given() && (!j.Supports.SharesFiles || !p.NoContainer)
+	if strings.TrimSpace(j.Script.V) == "" && !hasEntryPoint && !j.Template.Given() {
+		p.Fail(j.At, "%s has no command, so there is nothing to run", j.Name).WithRemedy(`add "run:" with the command`)
+	}
+}
 
 // maxJobs keeps the work of ordering a group small. Many like things are the tasks of one job.
 const maxJobs = 500
@@ -23,17 +98,12 @@ var (
 		project service_account network subnetwork public_ip labels`)
 	jobKeys = strings.Fields(`run args template image workdir env secrets inputs outputs tasks parallelism resources
 		timeout retries spot_attempts stall after companion rate`)
+	// clusterKeys stand at the top level and in a job alike.
+	clusterKeys    = []string{"kubernetes", "slurm"}
+	kubernetesKeys = strings.Fields("context namespace queue node_selector tolerations pull_secrets run_as")
+	slurmKeys      = strings.Fields("partition account qos constraint")
+	resourceKeys   = strings.Fields("accelerator cpus memory disk disk_type spot provisioning machine nodes arch")
 )
-
-// tellingKey returns a key of doc that this format has and SkyPilot's does not, or nil.
-func tellingKey(doc *source.Node) *source.Node {
-	for _, key := range []string{"engine", "regions", "budget", "jobs", "tasks", "parallelism", "retries"} {
-		if f := doc.Field(key); f.Key != nil {
-			return f.Key
-		}
-	}
-	return nil
-}
 
 type reader struct {
 	*field.Reader
@@ -45,7 +115,8 @@ func read(fields *field.Reader, in *field.Input) *job.Group {
 	fields.Own = true
 	r, root := reader{fields, in}, in.Root
 	g := &job.Group{Name: in.JobName(r.Text(root, "name").V)}
-	if version := root.Field("gonogo"); version.Key != nil && !isCurrent(version.Value) {
+	version := root.Field("gonogo")
+	if n, _ := unit.Whole(version.Value.String()); version.Key != nil && n != 1 {
 		r.Fail(job.BadValue, version.Key.At, "this gonogo reads version 1 of the job file, not "+version.Value.Describe(),
 			`write "gonogo: 1", or use a newer gonogo`)
 		return g
@@ -62,8 +133,7 @@ func read(fields *field.Reader, in *field.Input) *job.Group {
 	for _, entry := range r.jobEntries(g.Name) {
 		j := r.job(entry, regions)
 		j.Cluster = r.cluster(entry.Value, cluster)
-		j.SetEngine(job.Engine(cmp.Or(engine.V, in.Engines[0])))
-		j.Native = entry.Value
+		j.Engine = job.Engine(cmp.Or(engine.V, in.Engines[0]))
 		if len(g.Jobs) == 0 {
 			for _, key := range []string{"labels", "staging", "service_account", "subnetwork"} {
 				j.Native = j.Native.With(key, root.Get(key))
@@ -75,11 +145,6 @@ func read(fields *field.Reader, in *field.Input) *job.Group {
 	r.order(g)
 	r.files(g)
 	return g
-}
-
-func isCurrent(version *source.Node) bool {
-	n, err := unit.Whole(version.String())
-	return err == nil && n == 1
 }
 
 func (r reader) settings(g *job.Group, root *source.Node) {
@@ -127,58 +192,6 @@ func (r reader) jobKeys(n *source.Node) {
 		}
 	}
 	r.Keys(n, "a job", slices.Concat(jobKeys, clusterKeys)...)
-}
-
-func (r reader) job(entry source.Field, regions []job.Value[string]) *job.Job {
-	n := entry.Value
-	r.Job = entry.Key.Text
-	j := &job.Job{
-		Name: entry.Key.Text, At: entry.Key.At,
-		Companion:   field.Get(r.Reader, n, "companion", unit.Bool).V,
-		After:       r.Names(n, "after"),
-		Parallelism: field.Get(r.Reader, n, "parallelism", unit.Count),
-		Pools:       []*job.Pool{r.pool(r.Map(n, "resources"), entry.Key.At, regions)},
-		Work: job.Work{
-			Script: r.Text(n, "run"), Template: r.Name(n, "template"), Image: r.Name(n, "image"), Workdir: r.Text(n, "workdir"),
-			Env: r.Variables(n, "env"), Secrets: r.secrets(n), Inputs: r.Variables(n, "inputs"), Outputs: r.Variables(n, "outputs"),
-			Retries:      field.Get(r.Reader, n, "retries", unit.Whole),
-			SpotAttempts: field.Get(r.Reader, n, "spot_attempts", unit.Count),
-			Timeout:      field.Get(r.Reader, n, "timeout", unit.Duration),
-			Stall:        field.Get(r.Reader, n, "stall", unit.Duration),
-			Rate:         field.Get(r.Reader, n, "rate", unit.Dollars),
-		},
-	}
-	for _, arg := range n.Get("args").List() {
-		j.Args = append(j.Args, arg.String())
-		if arg.Kind != source.Scalar {
-			r.Mistyped(arg, "an item of args", "text")
-		}
-	}
-	if args := n.Field("args").Key; args != nil && (j.Script.Given() || !j.Image.Given()) {
-		r.Fail(job.Contradiction, args.At, "args go to an image's entry point, so they need image and cannot go with run",
-			"put them into the command")
-	}
-	r.tasks(j, n)
-	r.variableNames(j)
-	return j
-}
-
-func (r reader) tasks(j *job.Job, n *source.Node) {
-	tasks := n.Get("tasks")
-	if tasks.Is(source.Scalar) && !field.IsPlaceholder(tasks) && strings.Trim(tasks.Text, "0123456789+-.,_e ") != "" {
-		r.table(j, tasks)
-		return
-	}
-	j.Tasks = field.Get(r.Reader, n, "tasks", func(text string) (int, error) {
-		count, err := unit.Count(text)
-		switch {
-		case err != nil:
-			return 0, errors.New("a count from 1, or the path of a task table")
-		case count > job.MaxTasks:
-			return 0, fmt.Errorf("within the limit of %d tasks", job.MaxTasks)
-		}
-		return count, nil
-	})
 }
 
 func (r reader) order(g *job.Group) {

@@ -40,7 +40,7 @@ func TestTheEditorSchemaHasTheReadersKeys(t *testing.T) {
 	}
 }
 
-func TestTheEditorSchemaJudgesFiles(t *testing.T) {
+func TestTheEditorSchemaValidatesFiles(t *testing.T) {
 	schema, err := jsonschema.NewCompiler().Compile(schemaPath)
 	if err != nil {
 		t.Fatal(err)

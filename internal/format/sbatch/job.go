@@ -2,12 +2,16 @@ package sbatch
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -37,6 +41,8 @@ func (r *reader) job(at source.Span) *job.Job {
 	return j
 }
 
+func (r *reader) has(option string) bool { return r.inForce[option].name != "" }
+
 // name takes an empty one for none, as sbatch does.
 func (r *reader) name(option string) job.Value[string] {
 	if r.inForce[option].value.Text == "" {
@@ -65,7 +71,7 @@ func (r *reader) pool(at source.Span, a *job.Allocation) *job.Pool {
 	case !a.Processes.Given() && perNode.Known():
 		processes = perNode
 	}
-	if _, ok := r.inForce["overcommit"]; ok {
+	if r.has("overcommit") {
 		processes, a.Processes = job.Value[int]{V: 1}, job.Value[int]{}
 	}
 	each := float64(processes.V)
@@ -95,12 +101,8 @@ func (r *reader) pool(at source.Span, a *job.Allocation) *job.Pool {
 
 // requireTaskCount follows sbatch 22.05, which takes the count from any of several options, and from one number of nodes.
 func (r *reader) requireTaskCount(a *job.Allocation, nodes job.Value[[2]int]) {
-	isGiven := func(name string) bool {
-		_, given := r.inForce[name]
-		return given
-	}
 	counts := strings.Fields("ntasks ntasks-per-node tasks-per-node ntasks-per-gpu ntasks-per-socket ntasks-per-core gpus nodelist nodefile")
-	if a.GPUs == 0 || r.open || slices.ContainsFunc(counts, isGiven) || nodes.Given() && nodes.V[0] == nodes.V[1] {
+	if a.GPUs == 0 || r.open || slices.ContainsFunc(counts, r.has) || nodes.Given() && nodes.V[0] == nodes.V[1] {
 		return
 	}
 	r.Fail(job.MissingField, r.inForce["gpus-per-task"].key,
@@ -136,4 +138,43 @@ func (r *reader) gpus(res *job.Resources, a *job.Allocation, processes float64) 
 	}
 	a.GPUs = perTask.V.count
 	a.TotalGPUs = job.Convert(total, func(gpu resource) float64 { return gpu.count })
+}
+
+var (
+	header       = lazyregexp.New(`(?m)\A#!.*\n|^#SBATCH.*\n?`)
+	steppedRange = lazyregexp.New(`(\d+)-(\d+):(\d+)`)
+	plainRange   = lazyregexp.New(`(\d+)-(\d+)`)
+)
+
+// convertWork carries over a script without its directives, and keeps the indexes that it expects.
+func convertWork(v *convert.Converter, j *job.Job, e *convert.Entry) {
+	a, res := j.Cluster.Allocation, j.Pools[0].Options[0]
+	v.Text(j.Native.Get("job-name"))
+	if shebang, _, _ := strings.Cut(e.Run, "\n"); strings.HasPrefix(shebang, "#!") && !strings.Contains(shebang, "sh") {
+		const wrapper = "script=$(mktemp)\ncat >\"$script\" <<'END_OF_SCRIPT'\n%s\nEND_OF_SCRIPT\n%s \"$script\"\n"
+		e.Run = fmt.Sprintf(wrapper, strings.TrimRight(e.Run, "\n"), strings.TrimSpace(shebang[2:]))
+	}
+	e.Run = header().ReplaceAllString(strings.ReplaceAll(e.Run, "\r\n", "\n"), "")
+	e.Run = strings.TrimLeft(e.Run, "\n")
+	if a.LastIndex.Known() {
+		list, _, _ := strings.Cut(j.Native.Get("array").Text, "%")
+		list = steppedRange().ReplaceAllString(strings.Trim(list, "[],"), "$$(seq $1 $3 $2)")
+		list = plainRange().ReplaceAllString(list, "$$(seq $1 $2)")
+		const export = `export SLURM_ARRAY_TASK_ID=$(printf '%%s\n' %s | sort -nu | sed -n "$((%s + 1))p")`
+		e.Run = fmt.Sprintf(export, strings.ReplaceAll(list, ",", " "), job.TaskIndexVariable) + "\n" + e.Run
+	}
+	nodes := float64(j.Pools[0].NodeCount())
+	if processes := float64(a.Processes.V); processes > nodes {
+		e.Resources.CPUs = max(e.Resources.CPUs, math.Ceil(processes/nodes)*a.CPUs)
+	}
+	if count := max(res.Count.V, math.Ceil(a.TotalGPUs.V/nodes)); count > 0 {
+		convert.Take(v, res.Count)
+		e.Resources.Accelerator = []string{cmp.Or(convert.Take(v, res.Accelerator), job.AnyGPU) + ":" + prose.Number(count)}
+	}
+	if limit := convert.Take(v, j.Timeout); limit > 0 {
+		e.SetTimeout(limit)
+	}
+	if nodes > 1 || a.Processes.V > 1 {
+		v.Omit(a.Processes.At.Or(j.Pools[0].Nodes.At), "the layout for srun, as gonogo runs the command once on each node")
+	}
 }

@@ -1,6 +1,7 @@
 package sbatch
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -114,13 +115,8 @@ func (r *reader) long(word shell.Word) (_ []option, hasValue bool) {
 	if kind, _ := takes(name); kind == "" && hasValue {
 		r.Fail(job.BadValue, word.At, "--"+name+" takes no value, so sbatch refuses the job", "write it alone")
 	}
-	switch name {
-	case "tasks-per-node":
-		name = "ntasks-per-node"
-	case "cluster":
-		name = "clusters"
-	}
-	return []option{{name, key.At, value}}, hasValue
+	aliases := map[string]string{"tasks-per-node": "ntasks-per-node", "cluster": "clusters"}
+	return []option{{cmp.Or(aliases[name], name), key.At, value}}, hasValue
 }
 
 func (r *reader) unknown(key shell.Word, longer []string) {
@@ -157,11 +153,12 @@ func (r *reader) short(word shell.Word) (all []option, hasValue bool) {
 		return []option{{key.Text[1:], key.At, value}}, hasValue
 	}
 	for i := 1; i < len(word.Text); i++ {
-		name := longName(word.Text[i : i+1])
-		if name == "" {
+		_, after, known := strings.Cut(shortOptions, word.Text[i:i+1]+":")
+		if !known {
 			r.Fail(job.UnknownKey, word.At, "sbatch has no option "+word.Text+", so it refuses the job", "`sbatch --help` lists them")
 			return nil, false
 		}
+		name := strings.Fields(after)[0]
 		all = append(all, option{name: name, key: word.Slice(0, i+1).At})
 		if kind, _ := takes(name); kind != "" && i+1 < len(word.Text) {
 			all[len(all)-1].value = r.afterLetter(word.Slice(i+1, len(word.Text)), name)
@@ -169,16 +166,6 @@ func (r *reader) short(word shell.Word) (all []option, hasValue bool) {
 		}
 	}
 	return all, false
-}
-
-// longName returns that of a one-letter option, or "".
-func longName(letter string) string {
-	for entry := range strings.FieldsSeq(shortOptions) {
-		if name, ok := strings.CutPrefix(entry, letter+":"); ok {
-			return name
-		}
-	}
-	return ""
 }
 
 // fault returns how to report a garbled value, which sbatch may well accept for an option that takes free text.

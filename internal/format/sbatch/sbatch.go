@@ -2,14 +2,99 @@
 package sbatch
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/check"
+	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
+
+// Name is the format's name in results.
+const Name job.Format = "slurm"
+
+// Format returns Slurm's batch script.
+func Format() format.Format {
+	return format.Format{
+		Name:     Name,
+		Traits:   job.FormatTraits{Title: "Slurm"},
+		Rules:    rules(),
+		Text:     true,
+		Detect:   detect,
+		Read:     readScript,
+		Convert:  convert.Format{Work: convertWork},
+		Commands: []command.Program{{Names: []string{"sbatch"}, Read: readCommand, IsWrapped: isWrapped}},
+		Files:    []string{"*.sbatch", "*.slurm"},
+		Mark:     scan.Mark{Needs: "#SBATCH", What: "sbatch script", Pattern: `(?ms)^#SBATCH[ \t].*`},
+	}
+}
+
+// readScript adds the launches that the script makes, if it is in a language that can be read.
+// Those by sbatch are left to their own scripts, as this one may well submit itself again.
+func readScript(in *field.Input) ([]*job.Group, error) {
+	g := format.ReadFunc(readDirectives).Group(in)
+	launches, skipped, err := in.ReadScript(*in)
+	firstLine, _, _ := strings.Cut(in.File.Text, "\n")
+	if broken, ok := errors.AsType[*source.Error](err); ok && strings.HasSuffix(firstLine, "bash") {
+		g.Remarks = append(g.Remarks, job.Remark{
+			Kind: notAScript, At: broken.At, Remedy: "see what `bash -n` says",
+			Message: broken.Message + "; sbatch takes it, and the job probably fails there",
+		})
+	}
+	groups := []*job.Group{g}
+	for _, other := range launches {
+		if other.Format == Name {
+			skipped.Add(job.Skipped{At: other.Jobs[0].At, What: "sbatch", Reason: "a job submits it; check the command by itself"})
+		} else {
+			groups = append(groups, other)
+		}
+	}
+	// Within a job, srun starts a step on the job's own nodes.
+	in.Skipped.Add(slices.DeleteFunc(skipped, func(s job.Skipped) bool { return s.What == "srun" })...)
+	return groups, nil
+}
+
+// isWrapped takes only plain wrappers, as the word is often something else, and sbatch over ssh is another machine's.
+func isWrapped(wrapper, _ []shell.Word) bool {
+	return slices.Contains(strings.Fields("time command exec env nohup sudo retry"), wrapper[0].Text)
+}
+
+const (
+	notAScript       job.RemarkKind = "spec/batch-script"
+	ignoredDirective job.RemarkKind = "spec/ignored-directive"
+	shortTime        job.RemarkKind = "spec/short-time"
+)
+
+func rules() []check.Rule {
+	return []check.Rule{{
+		ID: string(notAScript), Summary: "sbatch does not take the file as a script",
+		Detail: "Its first two characters must be #!, and its lines must end as they do on Unix. " +
+			"Broken bash is a warning, as it shows only when the job runs.",
+	}, {
+		ID: string(ignoredDirective), Summary: "sbatch passes over a directive",
+		Detail: "It reads only lines that start with #SBATCH, and stops at the first command. ##SBATCH is taken as switched off on purpose.",
+	}, {
+		ID: string(shortTime), Summary: "a time limit in minutes looks like one in hours",
+		Detail: "Slurm reads 2:00 as two minutes. " +
+			"A multiple of five, such as 30:00, is taken as meant unless a comment on its line speaks of hours.",
+	}, {
+		ID: check.NotHonouredRule, Job: notRun,
+	}}
+}
+
+func notRun(p *check.Pass, j *job.Job) {
+	if p.Launching && !p.Failed(j, check.NotHonouredRule) {
+		p.Fail(j.At, "gonogo checks an sbatch script, and does not run it").
+			WithRemedy("submit it with sbatch, or make a job file of it with `gonogo convert`")
+	}
+}
 
 type reader struct {
 	*field.Reader
@@ -25,19 +110,16 @@ type reader struct {
 func readDirectives(fields *field.Reader, in *field.Input) *job.Group {
 	r := &reader{Reader: fields, file: in.File}
 	at := in.File.Span(0, 0)
-	if directives := layOut(in.File).read; len(directives) > 0 {
-		at = in.File.Span(directives[0].Start, directives[0].Start+len(mark))
+	if lines := findDirectives(in.File).read; len(lines) > 0 {
+		at = in.File.Span(lines[0].Start, lines[0].Start+len(mark))
 	}
 	return r.group(in, at, nil)
 }
 
-// opener returns the script that a command names, or its standard input for nil.
-type opener func(name *source.Node) *source.File
-
-// readArguments returns the job of a command line.
-func readArguments(fields *field.Reader, in *field.Input, at source.Span, args []shell.Word, follow opener) *job.Group {
-	r := &reader{Reader: fields}
-	given, rest := r.options(args)
+// readCommand returns the job of a command line, with the script that it names or is fed.
+func readCommand(l *command.Launch) *job.Group {
+	r := &reader{Reader: l.Reader}
+	given, rest := r.options(l.Args)
 	for len(rest) > 0 && rest[0].Text == ":" {
 		r.heterogeneous, r.open = true, true
 		_, rest = r.options(rest[1:])
@@ -46,16 +128,16 @@ func readArguments(fields *field.Reader, in *field.Input, at source.Span, args [
 	case slices.ContainsFunc(given, func(o option) bool { return o.name == "version" || o.name == "help" || o.name == "usage" }):
 		return nil
 	case slices.ContainsFunc(given, func(o option) bool { return o.name == "wrap" }):
-		return r.group(in, at, given)
+		return r.group(l.In, l.At, given)
 	case len(rest) == 0:
-		r.file = follow(nil)
+		r.file = l.StandardInput()
 	case r.open:
 		// The word may as well be the value of an option that is not known.
 	default:
-		r.file = follow(rest[0].Node())
+		r.file = l.Follow(rest[0].Node(), "the script", job.MissingInput, source.MaxOtherBytes)
 	}
 	r.open = r.open || r.file == nil
-	return r.group(in, at, given)
+	return r.group(l.In, l.At, given)
 }
 
 // variables are those that stand for an option that is checked.
@@ -81,7 +163,7 @@ func (r *reader) group(in *field.Input, at source.Span, given []option) *job.Gro
 	}
 	r.inForce = map[string]option{}
 	for _, layer := range [][]option{written, inherited, given} {
-		r.lay(layer)
+		r.apply(layer)
 	}
 	j := r.job(at)
 	j.Name = in.JobName(r.inForce["job-name"].value.Text)
@@ -99,8 +181,8 @@ func (r *reader) group(in *field.Input, at source.Span, given []option) *job.Gro
 	return &job.Group{Name: j.Name, Jobs: []*job.Job{j}}
 }
 
-// lay lets one source's way of asking for memory replace another's. Within a source, two ways conflict.
-func (r *reader) lay(layer []option) {
+// apply lets one source's way of asking for memory replace another's. Within a source, two ways conflict.
+func (r *reader) apply(layer []option) {
 	ways := []string{"mem", "mem-per-cpu", "mem-per-gpu"}
 	var way string
 	for i, o := range layer {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -19,13 +20,13 @@ const mark = "#SBATCH"
 
 var nearMark = lazyregexp.New(`(?i)^([ \t]*#[ \t]*SBATCH)[ \t]+-`)
 
-// layout is the lines of a script that sbatch reads, and those that only look so. No span holds its line's end.
-type layout struct {
+// directives are the lines of a script that sbatch reads, and those that only look so. No span holds its line's end.
+type directives struct {
 	read, late, misspelt []source.Span
 	firstCommand         source.Span
 }
 
-func layOut(file *source.File) (l layout) {
+func findDirectives(file *source.File) (l directives) {
 	start := 0
 	for line := range strings.Lines(file.Text) {
 		at := file.Span(start, start+len(strings.TrimRight(line, "\r\n")))
@@ -66,8 +67,15 @@ func hasOwnExtension(file *source.File) bool {
 	return slices.Contains([]string{".sbatch", ".slurm"}, strings.ToLower(filepath.Ext(file.Name)))
 }
 
-// recognise reports whether a file, in any language, is meant for sbatch.
-func recognise(file *source.File) bool {
+func detect(in *field.Input) format.Match {
+	if isForSbatch(in.File) {
+		return format.Certain
+	}
+	return format.No
+}
+
+// isForSbatch reports whether a file, in any language, is meant for sbatch.
+func isForSbatch(file *source.File) bool {
 	if hasOwnExtension(file) && strings.HasPrefix(file.Text, "#!") {
 		return true
 	}
@@ -75,7 +83,7 @@ func recognise(file *source.File) bool {
 	if isDocument || !strings.Contains(file.Text, "SBATCH") && !strings.Contains(file.Text, "#sbatch") {
 		return false
 	}
-	l := layOut(file)
+	l := findDirectives(file)
 	if len(l.read)+len(l.late) > 0 {
 		return true
 	}
@@ -87,7 +95,7 @@ func recognise(file *source.File) bool {
 // script returns the options that sbatch takes from a file.
 func (r *reader) script(file *source.File) (all []option) {
 	r.form(file)
-	l := layOut(file)
+	l := findDirectives(file)
 	r.inScript = true
 	for _, line := range l.read {
 		words := r.words(file.Span(line.Start+len(mark), line.End))
@@ -196,7 +204,7 @@ func (r *reader) stray(word shell.Word) {
 	r.open = true
 }
 
-func (r *reader) ignored(l layout, inForce []option) {
+func (r *reader) ignored(l directives, inForce []option) {
 	if len(l.late) > 0 {
 		file, first, last := l.firstCommand.File, l.late[0], l.late[len(l.late)-1]
 		message := fmt.Sprintf("sbatch stops reading at the first command, on line %d, so the job runs without the %s from here on",
@@ -244,7 +252,7 @@ func replacedBy(text source.Span, inForce []option) string {
 }
 
 // riskOfMoving tells the late directives that were put there to switch them off, or returns "".
-func riskOfMoving(l layout, inForce []option) string {
+func riskOfMoving(l directives, inForce []option) string {
 	commands := l.firstCommand.File.Text[l.firstCommand.Start:l.late[len(l.late)-1].Start]
 	if regexp.MustCompile(`(?m)^exit\b`).MatchString(commands) {
 		return "switches on directives that stand after exit"

@@ -13,8 +13,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
-	"github.com/gonogo-run/gonogo/internal/shell"
-	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
@@ -201,10 +199,11 @@ func (r *reader) timeLimit() job.Value[time.Duration] {
 	limit := get(r, "time", slurmcheck.ParseTime)
 	text := r.inForce["time"].value.Text
 	minutes, seconds, _ := strings.Cut(text, ":")
-	if !limit.Known() || limit.V == 0 || strings.Contains(text, "-") || strings.Contains(seconds, ":") {
+	if limit.V == 0 || limit.At.IsZero() || strings.Contains(text, "-") || strings.Contains(seconds, ":") {
 		return limit
 	}
-	comment := commentOn(r.inForce["time"].value)
+	_, _, restOfLine := limit.At.Line()
+	_, comment, _ := strings.Cut(strings.ToLower(restOfLine), "#")
 	n, _ := strconv.Atoi(minutes)
 	saysHours := regexp.MustCompile(`\b0*` + strconv.Itoa(n) + ` ?(h|hrs?|hours?)\b|\b(in|one) hours?\b|\bh+:m+($|[^:m])`).MatchString(comment)
 	isRound := n%5 == 0 || n == 59 || n == 29
@@ -218,13 +217,4 @@ func (r *reader) timeLimit() job.Value[time.Duration] {
 		r.OfferEdit(limit.At.Replace(text, meant))
 	}
 	return limit
-}
-
-func commentOn(word shell.Word) string {
-	if word.At == (source.Span{}) {
-		return ""
-	}
-	_, _, after := word.At.Line()
-	_, comment, _ := strings.Cut(strings.ToLower(after), "#")
-	return comment
 }

@@ -1,6 +1,7 @@
 package skypilot
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,8 +21,6 @@ var resourceKeys = strings.Fields(`infra cloud region zone accelerators gpus cpu
 
 var clouds = strings.Fields(`gcp aws azure kubernetes slurm ssh cudo do fluidstack hyperbolic ibm lambda mithril nebius oci
 	paperspace primeintellect runpod scp seeweb shadeform vast verda vsphere yotta`)
-
-const defaultDiskGiB = 256
 
 // pool multiplies out the alternatives: each entry of any_of or ordered, with each accelerator.
 func (r reader) pool(resources *source.Node, task source.Span) *job.Pool {
@@ -85,10 +84,7 @@ func override(resources, flags *source.Node) *source.Node {
 }
 
 func accelerators(resources *source.Node) *source.Node {
-	if n := resources.Get("accelerators"); n != nil {
-		return n
-	}
-	return resources.Get("gpus")
+	return cmp.Or(resources.Get("accelerators"), resources.Get("gpus"))
 }
 
 func (r reader) resources(n *source.Node) *job.Resources {
@@ -108,7 +104,7 @@ func (r reader) resources(n *source.Node) *job.Resources {
 func (r reader) disk(n *source.Node) job.Disk {
 	disk := job.Disk{
 		Type: job.Imply("pd-balanced", n.At, "SkyPilot's default"),
-		GiB:  field.Get(r.Reader, n, "disk_size", unit.GiB).Else(job.Imply[float64](defaultDiskGiB, n.At, "SkyPilot's default")),
+		GiB:  field.Get(r.Reader, n, "disk_size", unit.GiB).Else(job.Imply(256.0, n.At, "SkyPilot's default")),
 	}
 	tier := field.Get(r.Reader, n, "disk_tier", field.OneOf("low", "medium", "high", "ultra", "best", "none"))
 	because := "disk_tier " + tier.V
@@ -231,13 +227,4 @@ func parseMemory(text string) (job.Amount, error) {
 		return job.Amount{}, errors.New("a size such as 32, 32+, 16GB+ or 4x")
 	}
 	return job.Amount{N: gib, Exact: !atLeast && !perCPU, PerCPU: perCPU}, nil
-}
-
-// queued marks the options that a managed instance group asks for through Dynamic Workload Scheduler.
-func queued(pool *job.Pool, group *source.Node) {
-	for _, option := range pool.Options {
-		if group != nil && option.Purchase() == job.OnDemand {
-			option.Mode = job.Imply(job.FlexStart, group.At, "managed_instance_group")
-		}
-	}
 }

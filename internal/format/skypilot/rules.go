@@ -18,29 +18,46 @@ func rules() []check.Rule {
 			Path: "cluster", What: "cluster name", Longest: 1024, Filler: "-",
 			Form: clusterName, Wanted: "letters, digits and inner - _ or ., with a letter first",
 		}),
-		{ID: check.NotHonouredRule, Job: onThisMachine},
-		{ID: check.NotHonouredRule, Job: onBatch},
+		{ID: check.NotHonouredRule, Job: notHonoured},
 		{ID: check.ShellSyntaxRule, Job: shellSyntax},
-		{ID: check.NotHonouredRule, Job: notHonouredOnCluster},
 	}
 }
 
-func onThisMachine(p *check.Pass, j *job.Job) {
-	if j.Supports.OnHost() {
+// What only SkyPilot sets up: without the first the task fails, and the second is lost.
+const (
+	needed   = " service pool volumes volume_mounts managed_secrets workdir.url resources.volumes "
+	optional = " resources.ports resources.autostop resources.job_recovery event_callback "
+)
+
+// notHonoured finds what is lost where gonogo, and not SkyPilot, launches the task.
+func notHonoured(p *check.Pass, j *job.Job) {
+	switch {
+	case j.Supports.OnHost():
 		p.NotMounted(j, "file_mounts volumes volume_mounts workdir.url")
+	case p.Launching && j.Supports.OnCloud():
+		onBatch(p, j)
+	case p.Launching && j.Supports.OnCluster():
+		onCluster(p, j)
 	}
 }
 
-// onBatch finds what is lost where gonogo, and not SkyPilot, launches the task on a cloud.
-func onBatch(p *check.Pass, j *job.Job) {
-	if !p.Launching || !j.Supports.OnCloud() {
-		return
+func onCluster(p *check.Pass, j *job.Job) {
+	for _, n := range check.Find(j, "file_mounts"+needed) {
+		if n.Size() > len("{}") {
+			p.Fail(n.At, "gonogo does not set this up on a cluster, so the task would not find it").
+				WithRemedy("launch the task with sky, or name the files under inputs in a job file")
+		}
 	}
-	for _, n := range check.Find(j, "service pool volumes volume_mounts managed_secrets workdir.url resources.volumes") {
+	for _, n := range check.Find(j, optional+"config.kubernetes.pod_config.spec.containers config.kubernetes.pod_config.spec.volumes") {
+		p.Warn(n.At, "this has no effect when gonogo runs the task on a cluster").WithRemedy("launch the task with sky if it matters")
+	}
+}
+
+func onBatch(p *check.Pass, j *job.Job) {
+	for _, n := range check.Find(j, needed) {
 		p.Fail(n.At, "this needs SkyPilot's own server, and Batch has nothing like it").WithRemedy("launch the task with sky, or take this out")
 	}
-	const ineffective = "resources.ports resources.autostop resources.job_recovery resources.disk_tier resources.network_tier"
-	for _, n := range check.Find(j, ineffective+" config event_callback") {
+	for _, n := range check.Find(j, optional+"resources.disk_tier resources.network_tier config") {
 		p.Warn(n.At, "this has no effect on Batch, which opens no ports, ends its machines with the task and starts a pre-empted one again").
 			WithRemedy("launch the task with sky if it matters")
 	}

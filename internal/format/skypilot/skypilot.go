@@ -7,13 +7,59 @@ import (
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
+	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/convert"
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/gcpbatch"
+	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
+	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/scan"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/suggest"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
+
+// Name is the format's name in results.
+const Name job.Format = "skypilot"
+
+// Format returns SkyPilot's task.
+func Format() format.Format {
+	return format.Format{
+		Name: Name,
+		Traits: job.FormatTraits{
+			Title: "SkyPilot", Portable: true, OtherClouds: Engine, NoCustomTypes: "sky launch",
+			Paths: job.Paths{Labels: "resources.labels", URLs: "file_mounts.* file_mounts.*.source"},
+		},
+		Rules:  rules(),
+		Detect: detect,
+		Read: func(in *field.Input) ([]*job.Group, error) {
+			return []*job.Group{format.ReadFunc(readFile).Group(in)}, nil
+		},
+		Work:    work,
+		Restore: restore,
+		Convert: convert.Format{Work: convertWork, Structural: []string{"execution", "config"}},
+		Commands: []command.Program{{
+			Names: []string{"sky launch", "sky jobs launch", "sky spot launch", "sky exec", "sky gpunode", "sky cpunode", "sky tpunode"},
+			Read:  readCommand,
+		}},
+		Words: []string{"accelerators:", "sky launch"},
+		Mark: scan.Mark{
+			Needs: "run:", What: "SkyPilot task",
+			Pattern: `(?ms)^resources:\s.*?^[ \t]+(?:accelerators|infra|cloud|instance_type|use_spot):.*`,
+		},
+	}
+}
+
+// Engine is SkyPilot itself, for a task that goes to a cloud where gonogo runs nothing.
+const Engine job.Engine = "skypilot"
+
+// Kind returns that engine, which cannot be asked for.
+func Kind() engine.Kind {
+	return engine.Kind{Name: Engine, Supports: job.Support{Title: "SkyPilot", Machines: job.OnCloud}}
+}
 
 var (
 	taskKeys = strings.Fields(`name workdir num_nodes resources envs secrets managed_secrets file_mounts volumes volume_mounts
@@ -27,13 +73,13 @@ func HasOwnKeys(doc *source.Node) bool {
 		doc.Get("resources").Has("accelerators", "infra", "cloud", "instance_type", "use_spot", "any_of", "ordered")
 }
 
-// isTaskFile reports whether the documents are a SkyPilot file. No key is required, so it goes by most of them.
-func isTaskFile(docs []*source.Node) bool {
+// detect goes by most of the keys, as none is required.
+func detect(in *field.Input) format.Match {
 	var known, unknown int
 	var telling bool
-	for _, doc := range docs {
+	for _, doc := range in.Docs {
 		if doc.Kind != source.Map || doc.Has("apiVersion") {
-			return false
+			return format.No
 		}
 		telling = telling || HasOwnKeys(doc) || doc.Get("run").Is(source.Scalar) || hasOnlyResourceKeys(doc) || doc.Has("workdir") ||
 			doc.Get("service").Has("readiness_probe")
@@ -45,7 +91,10 @@ func isTaskFile(docs []*source.Node) bool {
 			}
 		}
 	}
-	return telling && known >= unknown
+	if !telling || known < unknown {
+		return format.No
+	}
+	return format.Likely
 }
 
 // hasOnlyResourceKeys tells SkyPilot's resources from those of a Helm chart or a workflow tool.
@@ -133,7 +182,12 @@ func (r reader) task(doc *source.Node, name string) *job.Job {
 	r.Keys(doc, "a SkyPilot task", taskKeys...)
 	pool := r.pool(r.Map(doc, "resources"), doc.At)
 	pool.Nodes = field.Get(r.Reader, doc, "num_nodes", unit.Count)
-	queued(pool, doc.Get("config", "gcp", "managed_instance_group"))
+	for _, option := range pool.Options {
+		// Such a group gets its machines through Dynamic Workload Scheduler.
+		if group := doc.Get("config", "gcp", "managed_instance_group"); group != nil && option.Purchase() == job.OnDemand {
+			option.Mode = job.Imply(job.FlexStart, group.At, "managed_instance_group")
+		}
+	}
 
 	// The task would run on Batch, but what SkyPilot can launch is anything that Compute Engine sells.
 	j := &job.Job{Name: name, At: doc.At, Native: doc, Pools: []*job.Pool{pool}, Engine: gcpbatch.Name, Service: catalog.Compute}
@@ -152,4 +206,43 @@ func (r reader) task(doc *source.Node, name string) *job.Job {
 		j.Env = append(j.Env, job.Variable{Name: f.Key.Text, Value: f.Value.String(), At: f.Key.At})
 	}
 	return j
+}
+
+// placeOnCluster gives a task the engine of a cluster that all its alternatives name, and reads where on it the task goes.
+// SkyPilot's region is a Kubernetes context, and its zone a Slurm partition.
+func (r reader) placeOnCluster(j *job.Job) {
+	resources := j.Native.Get("resources")
+	infra := r.Name(resources, "infra")
+	// A context's own name may hold slashes, as those of EKS do.
+	_, place, _ := strings.Cut(infra.V, "/")
+	named := func(name string) job.Value[string] {
+		if name == "" || name == "*" {
+			return job.Value[string]{}
+		}
+		return job.Write(name, infra.At)
+	}
+	allName := func(infra string) bool {
+		return !slices.ContainsFunc(j.Pools[0].Options, func(o *job.Resources) bool { return o.Cloud != infra })
+	}
+	switch c := &j.Cluster; {
+	case allName("kubernetes"):
+		j.SetEngine(kubecheck.Name)
+		c.Context = named(place).Else(r.Name(resources, "region"))
+		config := j.Native.Get("config", "kubernetes")
+		c.Queue = r.Name(config.Get("kueue"), "local_queue_name")
+		pod := config.Get("pod_config", "spec")
+		c.NodeSelector = r.Variables(pod, "nodeSelector")
+		for _, toleration := range pod.Get("tolerations").List() {
+			if key := r.Name(toleration, "key"); key.Given() {
+				c.Tolerations = append(c.Tolerations, key)
+			}
+		}
+		for _, secret := range pod.Get("imagePullSecrets").List() {
+			c.PullSecrets = append(c.PullSecrets, r.Name(secret, "name"))
+		}
+	case allName("slurm"):
+		j.SetEngine(slurmcheck.Name)
+		_, partition, _ := strings.Cut(place, "/")
+		c.Partition = named(partition).Else(r.Name(resources, "zone"))
+	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
@@ -83,13 +84,7 @@ func (t tasks) setVariables(envs *source.Node) {
 
 // setSecrets takes each from the launcher's environment, or else from the file, whose value is then kept out of the ledger.
 func (t tasks) setSecrets(secrets *source.Node) error {
-	entries := secrets.Entries()
-	if secrets.Is(source.List) {
-		for _, name := range secrets.Items {
-			entries = append(entries, source.Field{Key: name})
-		}
-	}
-	for _, f := range entries {
+	for _, f := range field.Named(secrets) {
 		name := f.Key.Text
 		t.Secrets[name] = job.SecretFromEnv + name
 		if _, isSet := t.launcher.Env(name); isSet || !f.Value.Is(source.Scalar) {
@@ -153,23 +148,12 @@ func convertWork(v *convert.Converter, j *job.Job, e *convert.Entry) {
 	if strings.Contains(e.Run, "SKYPILOT_") {
 		v.Omit(source.Span{}, "the SKYPILOT_ variables that the script uses")
 	}
-	convertSecrets(v, task, e)
-}
-
-// convertSecrets refers to the secrets, and to the envs that are left to the launch, which is how tokens are passed.
-func convertSecrets(v *convert.Converter, task *source.Node, e *convert.Entry) {
-	names := slices.Clone(task.Get("secrets").List())
-	for _, secret := range task.Get("secrets").Entries() {
-		names = append(names, secret.Key)
-	}
-	for _, variable := range task.Get("envs").Entries() {
-		if variable.Value.Kind == source.Null {
-			names = append(names, variable.Key)
-		}
-	}
-	for _, name := range names {
-		if name.Is(source.Scalar) {
-			e.Secrets[name.Text] = job.SecretFromEnv + v.Text(name)
+	// An env without a value is left to the launch, which is how tokens are passed.
+	hasValue := func(f source.Field) bool { return f.Value.Kind != source.Null }
+	left := slices.DeleteFunc(slices.Clone(task.Get("envs").Entries()), hasValue)
+	for _, f := range slices.Concat(field.Named(task.Get("secrets")), left) {
+		if f.Key.Is(source.Scalar) {
+			e.Secrets[f.Key.Text] = job.SecretFromEnv + v.Text(f.Key)
 		}
 	}
 }

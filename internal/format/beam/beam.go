@@ -2,23 +2,59 @@
 package beam
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/command"
+	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/engine/dataflow"
 	"github.com/gonogo-run/gonogo/internal/field"
+	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
+// Name is the format's name in results.
+const Name job.Format = "dataflow"
+
+// Format returns Dataflow's job, and the options of a Beam pipeline.
+func Format() format.Format {
+	request := format.Request{Name: Name, Reader: readJobFile, Is: isJobFile, Wrappers: []string{"job"}}
+	return format.Format{
+		Name: Name,
+		Traits: job.FormatTraits{
+			Title: "Dataflow",
+			Paths: job.Paths{
+				Labels: "labels", Subnetworks: "subnetwork",
+				Buckets: "temp_location staging_location", URLs: "input output template_location",
+			},
+		},
+		Rules:    rules(),
+		Detect:   request.Detect,
+		Read:     request.Read,
+		Convert:  convert.Format{Work: convertWork, Structural: []string{"job_name", "runner"}},
+		Commands: []command.Program{{Read: readAnyCommand}},
+		Words:    []string{"DataflowRunner"},
+	}
+}
+
+func convertWork(v *convert.Converter, j *job.Job, _ *convert.Entry) {
+	v.Network(j.Native.Get("network"), j.Native.Get("subnetwork"))
+	v.KeepsCommand = true
+}
+
 // readOptions returns the job that Beam's options describe, under their Python names. Each worker is a task.
 func readOptions(r *field.Reader, name string, options *source.Node) *job.Group {
-	j := &job.Job{Name: name, At: options.At, Native: options, Work: job.Work{Image: r.Name(options, "sdk_container_image")}}
-	j.SetEngine(dataflow.Name)
+	j := &job.Job{Name: name, At: options.At, Native: options, Engine: dataflow.Name}
+	j.Image = r.Name(options, "sdk_container_image")
 	workers := r.Count(options, "num_workers")
 	j.Tasks = r.Count(options, "max_num_workers").Else(workers)
 	j.Gang = strings.EqualFold(options.Get("autoscaling_algorithm").String(), "NONE")
@@ -96,4 +132,55 @@ func readJobFile(r *field.Reader, in *field.Input) *job.Group {
 	r.Job = in.JobName(root.Get("name").String())
 	checkSize(r, root)
 	return readOptions(r, r.Job, options)
+}
+
+// maxRequestBytes is the limit on a create request, as Beam's Java runner codes it.
+const maxRequestBytes = 10 << 20
+
+func checkSize(r *field.Reader, root *source.Node) {
+	size := root.Size()
+	if size <= maxRequestBytes {
+		return
+	}
+	bytes, steps := map[string]int{}, map[string]int{}
+	for _, step := range root.Get("steps").List() {
+		name, _, _ := strings.Cut(cmp.Or(step.Get("properties", "user_name").String(), step.Get("name").String()), "/")
+		bytes[name] += step.Size()
+		steps[name]++
+	}
+	names := slices.SortedFunc(maps.Keys(bytes), func(a, b string) int { return cmp.Or(bytes[b]-bytes[a], cmp.Compare(a, b)) })
+	var largest []string
+	for _, name := range names[:min(len(names), 3)] {
+		largest = append(largest, fmt.Sprintf("%s (%s, %s)", name, prose.Count(steps[name], "step"), mib(bytes[name])))
+	}
+	message := fmt.Sprintf("the job is %s, and Dataflow refuses more than %s", mib(size), mib(maxRequestBytes))
+	if size > 2*maxRequestBytes {
+		message += " with a bare HTTP 413"
+	}
+	if len(largest) > 0 {
+		message += "; the room goes to " + prose.And(largest)
+	}
+	r.Fail(job.RequestSize, root.Field("steps").Key.Span().Or(root.At), message, sizeRemedy(root.Get("environment", "userAgent")))
+}
+
+func mib(bytes int) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
+
+func sizeRemedy(sdk *source.Node) string {
+	const flag = "launch with --experiments=upload_graph"
+	name, version := sdk.Get("name").String(), sdkMinor(sdk)
+	switch {
+	case strings.Contains(name, "Java") && version < 52:
+		return flag + ", or move to Beam 2.52 or later, which does that by itself"
+	case strings.Contains(name, "Python") && version < 50:
+		return flag + ", or move to Beam 2.50 or later, which sends no steps"
+	case version == 0:
+		return flag + ", or build fewer and smaller steps"
+	}
+	return "this SDK keeps its steps out of the request already, so upload_graph will not help: pass large data as files, not as options"
+}
+
+// sdkMinor returns the 60 of a user agent's version 2.60.0, or 0.
+func sdkMinor(sdk *source.Node) int {
+	minor, _ := strconv.Atoi(append(strings.Split(sdk.Get("version").String(), "."), "", "")[1])
+	return minor
 }
