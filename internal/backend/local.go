@@ -187,11 +187,9 @@ func (r localRuns) Adopt(ctx context.Context, name string, budget *float64) (str
 
 // Attach supervises the run meanwhile.
 func (r localRuns) Attach(ctx context.Context, status run.Status, resumed bool, to run.Observer) error {
-	watcher := r.Watch(status, run.FirstTasks(status))
-	if resumed {
-		if err := watcher.SkipPast(ctx); err != nil {
-			return err
-		}
+	watcher, err := r.Watch(ctx, status, run.FirstTasks(status), resumed)
+	if err != nil {
+		return err
 	}
 	// `gonogo run | head` must not end the supervisor. Ignoring the signal instead would pass that on to the tasks.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -202,7 +200,7 @@ func (r localRuns) Attach(ctx context.Context, status run.Status, resumed bool, 
 		defer close(driven)
 		driveErr = r.Drive(ctx, status.ID)
 	}()
-	_, err := watcher.Follow(ctx, to, driven)
+	_, err = watcher.Follow(ctx, to, driven)
 	<-driven
 	return errors.Join(driveErr, err)
 }
@@ -233,6 +231,9 @@ func (r localRuns) Logs(ctx context.Context, status run.Status, tasks run.Select
 	if !follow {
 		return r.Runs.Logs(ctx, status, tasks, to.Line)
 	}
-	_, err := r.Watch(status, tasks).Follow(ctx, to, nil)
+	watcher, err := r.Watch(ctx, status, tasks, false)
+	if err == nil {
+		_, err = watcher.Follow(ctx, to, nil)
+	}
 	return err
 }

@@ -2,7 +2,10 @@ package ledger
 
 import (
 	"context"
+	"slices"
 	"strings"
+
+	"github.com/gonogo-run/gonogo/internal/blob"
 )
 
 // TeamID is a team's number.
@@ -144,4 +147,13 @@ func (l *Ledger) SetTemplate(ctx context.Context, name, text string) error {
 			tx.exec(`INSERT INTO templates VALUES (?, ?)`, name, text)
 		}
 	})
+}
+
+// BucketScheme starts the URLs of the buckets that teams and the policy have, which are stored by their names alone.
+const BucketScheme = "gs://"
+
+// IsInBuckets reports whether a URL is in one of those. A bucket of that name under another scheme is someone else's.
+func IsInBuckets(url string, buckets ...string) bool {
+	bucket, _ := blob.Split(url)
+	return strings.HasPrefix(url, BucketScheme) && bucket != "" && slices.Contains(buckets, bucket)
 }

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/supervise"
 	"github.com/gonogo-run/gonogo/internal/task"
@@ -19,14 +21,18 @@ func (r *Runs) Cancel(ctx context.Context, id string) error {
 	if run, err := r.ledger.Find(ctx, id); err == nil && run.SupervisorPID > 0 && r.Supervised(id) {
 		task.Wake(run.SupervisorPID)
 	}
-	if err := r.ledger.RequestStop(ctx, id, ledger.Outcome{State: ledger.Cancelled}); err != nil {
-		return r.cancelUnrecorded(ctx, id, err)
+	if err := r.requestCancel(ctx, id); err != nil {
+		return err
 	}
 	return r.Drive(ctx, id)
 }
 
-// cancelUnrecorded stops the spending when the ledger cannot be written, as on a full disk.
-func (r *Runs) cancelUnrecorded(ctx context.Context, id string, cause error) error {
+// requestCancel records the order. When the ledger cannot be written, as on a full disk, it stops the spending itself.
+func (r *Runs) requestCancel(ctx context.Context, id string) error {
+	cause := r.ledger.RequestStop(ctx, id, ledger.Outcome{State: ledger.Cancelled})
+	if cause == nil {
+		return nil
+	}
 	run, err := r.ledger.Find(ctx, id)
 	if err != nil {
 		return cause
@@ -51,20 +57,26 @@ func (r *Runs) cancelMark(run ledger.Run) string {
 	return filepath.Join(r.dir, run.ID, fmt.Sprint("cancel-", run.Round))
 }
 
-func (r *Runs) hasCancelMark(run ledger.Run) bool {
-	_, err := os.Lstat(r.cancelMark(run))
-	return err == nil
+// store is the ledger as a run's supervisor sees it, with the orders to stop that the ledger does not have.
+type store struct {
+	*ledger.Ledger
+	cancelMark string
+	// held is what a team's run may use. The free retries after lost machines could otherwise take it beyond that.
+	held   ledger.Amount
+	engine engine.Engine
 }
 
-// markedStore adds that order to the ledger's.
-type markedStore struct {
-	supervise.RunStore
-	mark string
-}
-
-func (s markedStore) Orders(ctx context.Context, run string) (ledger.Orders, error) {
-	orders, err := s.RunStore.Orders(ctx, run)
-	if _, absent := os.Lstat(s.mark); absent == nil && orders.Stop.State == "" {
+func (s store) Orders(ctx context.Context, run string) (ledger.Orders, error) {
+	orders, err := s.Ledger.Orders(ctx, run)
+	if err == nil && orders.Stop.State == "" && s.held != 0 {
+		// The lag lets a task that reaches its timeout at the same moment fail for that reason.
+		lag := 2 * s.engine.Traits().Poll
+		var used ledger.Amount
+		if used, err = s.Used(ctx, run, time.Now().Add(-lag)); used >= s.held {
+			orders.Stop = ledger.Outcome{State: ledger.Stopped, Reason: supervise.BudgetReason}
+		}
+	}
+	if orders.Stop.State == "" && files.Exists(s.cancelMark) {
 		orders.Stop = ledger.Outcome{State: ledger.Cancelled}
 	}
 	return orders, err

@@ -104,3 +104,90 @@ func (l *Launch) cost() (*Cost, error) {
 	}
 	return cost, nil
 }
+
+// Draw is how a run stands with its team's allowance.
+type Draw struct {
+	Unit ledger.AllowanceUnit `json:"unit"`
+	// Used is of all its rounds. Most is what that could come to in the latest one.
+	Used ledger.Amount `json:"used"`
+	Most ledger.Amount `json:"most"`
+	// Held is set aside while the run is live.
+	Held ledger.Amount `json:"held"`
+}
+
+func (r *Runs) draw(ctx context.Context, run ledger.Run) (*Draw, error) {
+	earlier, hold, err := r.ledger.Charged(ctx, run.ID, run.Round)
+	if err != nil {
+		return nil, err
+	}
+	used, err := r.ledger.Used(ctx, run.ID, time.Now())
+	return &Draw{Unit: run.Unit, Used: earlier + min(used, hold), Most: earlier + hold, Held: run.Held}, err
+}
+
+// nextHold returns what the unfinished tasks of a team's run need, and nil for any other run.
+func (d *Definition) nextHold(author string) (*ledger.Hold, error) {
+	if d.Run.Team == ledger.NoTeam {
+		return nil, nil
+	}
+	most, err := MostItCanTake(d.Run, d.unfinished(), d.Engine.Traits(), d.Run.Unit)
+	return &ledger.Hold{Amount: most, Author: author}, err
+}
+
+// unfinished returns a run's jobs with only as many tasks as have not succeeded.
+func (d *Definition) unfinished() []engine.JobSpec {
+	left := slices.Clone(d.Specs)
+	for i := range left {
+		if !left[i].Companion {
+			left[i].Job.Tasks -= d.Run.Jobs[i].Succeeded
+		}
+	}
+	return left
+}
+
+// MostItCanTake is the most that a run can cost from now on, in a unit. A budget is in dollars, and so bounds only those.
+func MostItCanTake(run ledger.Run, specs []engine.JobSpec, traits engine.Traits, unit ledger.AllowanceUnit) (ledger.Amount, error) {
+	if unit == ledger.Minutes {
+		run.Budget = nil
+	}
+	isRented := traits.Capacity == nil // and not the server's own machine
+	rated := make([]engine.JobSpec, len(specs))
+	for i, spec := range specs {
+		if unit == ledger.Dollars && spec.Rate == 0 && isRented {
+			return 0, fmt.Errorf("the price of %s is not known, so nothing bounds its cost; name its machine type", spec.Job.Name)
+		}
+		if spec.TryLength(traits) == 0 && (run.Budget == nil || spec.Rate == 0) {
+			return 0, fmt.Errorf("%s could run for ever, so nothing bounds its cost; give it a timeout", spec.Job.Name)
+		}
+		rated[i] = ratedIn(unit, spec)
+	}
+	most, byBudget := supervise.MostItCanCost(run, rated, traits)
+	if byBudget {
+		most = max(most-run.CostUSD, 0)
+	}
+	if run.Team != ledger.NoTeam && isRented {
+		most = max(most, leastItTakes(rated))
+	}
+	return ledger.AmountOf(most), nil
+}
+
+// leastItTakes is a minute of the tasks that start at once. A cloud starts their machines however small a timeout or a budget is.
+func leastItTakes(rated []engine.JobSpec) (least float64) {
+	for _, spec := range rated {
+		least += spec.Placements[spec.Placed].Rate * time.Minute.Hours() * float64(min(max(spec.Slots, 1), spec.Job.Tasks))
+	}
+	return least
+}
+
+// ratedIn returns a job whose placements, of which it has at least one, cost so much of a unit an hour.
+func ratedIn(unit ledger.AllowanceUnit, spec engine.JobSpec) engine.JobSpec {
+	placements := slices.Clone(spec.Placements)
+	if len(placements) == 0 {
+		placements = []engine.Placement{{Rate: spec.Rate, OnDemandRate: spec.Rate}}
+	}
+	for i := 0; i < len(placements) && unit == ledger.Minutes; i++ {
+		hourly := spec.Accelerators(i) * time.Hour.Minutes()
+		placements[i].Rate, placements[i].OnDemandRate = hourly, hourly
+	}
+	spec.Placements = placements
+	return spec
+}

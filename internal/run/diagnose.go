@@ -46,7 +46,7 @@ const explainedLogs = 5
 // Explain diagnoses a run: its failed tasks by kind, the commonest first. Without any, it reads the logs of the unfinished ones.
 func (r *Runs) Explain(ctx context.Context, run Status) (preflight.Explanation, error) {
 	x := preflight.Explanation{Run: run.ID, Diagnoses: []preflight.Diagnosis{}}
-	specs, err := r.ledger.Specs(ctx, run.ID)
+	d, err := r.load(ctx, run.ID)
 	if err != nil {
 		return x, err
 	}
@@ -65,7 +65,7 @@ func (r *Runs) Explain(ctx context.Context, run Status) (preflight.Explanation, 
 		suspects = suspects[:explainedLogs]
 	}
 	for i := 0; i < len(suspects) && err == nil; i++ {
-		err = r.explainAttempt(ctx, &x, run.Engine, &specs[suspects[i].Key.Job].Job, suspects[i])
+		err = r.explainAttempt(ctx, &x, d, suspects[i])
 	}
 	return x, err
 }
@@ -114,14 +114,11 @@ func (r *Runs) suspects(ctx context.Context, id string) (failed, running []*susp
 	return failed, running, err
 }
 
-func (r *Runs) explainAttempt(ctx context.Context, x *preflight.Explanation, engineName string, j *engine.TaskSpec, s *suspect) error {
+func (r *Runs) explainAttempt(ctx context.Context, x *preflight.Explanation, run *Definition, s *suspect) error {
+	j := &run.Specs[s.Key.Job].Job
 	var log io.Reader = strings.NewReader("")
 	if s.Handle != "" {
-		e, err := r.engine(engineName)
-		if err != nil {
-			return err
-		}
-		opened, err := e.Logs(ctx, s.Handle, 0)
+		opened, err := run.Engine.Logs(ctx, s.Handle, 0)
 		if err != nil {
 			return err
 		}

@@ -38,30 +38,29 @@ type Fetched struct {
 
 // Fetch copies the checkpoint folders of a run's tasks, its shared folder and the files that it keeps, whatever its state.
 func (r *Runs) Fetch(ctx context.Context, run Status, o FetchOptions) (Fetched, error) {
-	e, engineErr := r.engine(run.Engine)
-	specs, err := r.ledger.Specs(ctx, run.ID)
-	if err = cmp.Or(engineErr, err); err != nil {
+	d, err := r.load(ctx, run.ID)
+	if err != nil {
 		return Fetched{}, err
 	}
 	return o.deliver(run.ID, func(dir string) error {
 		shared := filepath.Join(dir, sharedFolder)
-		for i, name := range jobFolders(specs) {
-			if _, err := e.Fetch(ctx, &specs[i].Job, filepath.Join(dir, checkpointsFolder, name), shared); err != nil {
+		for i, name := range d.jobFolders() {
+			if _, err := d.Engine.Fetch(ctx, &d.Specs[i].Job, filepath.Join(dir, checkpointsFolder, name), shared); err != nil {
 				return err
 			}
 			shared = ""
 		}
-		return r.eachKept(ctx, run, specs, func(k engine.Kept, shown string) error {
+		return r.eachKept(ctx, d, func(k engine.Kept, shown string) error {
 			return r.copyFolder(ctx, k.Location, filepath.Join(dir, shown))
 		})
 	})
 }
 
 // eachKept visits the folders that a run keeps, with the path that people see: KIND/JOB/TASK.ATTEMPT.
-func (r *Runs) eachKept(ctx context.Context, run Status, specs []engine.JobSpec, visit func(k engine.Kept, shown string) error) error {
-	jobs := jobFolders(specs)
+func (r *Runs) eachKept(ctx context.Context, d *Definition, visit func(k engine.Kept, shown string) error) error {
+	jobs := d.jobFolders()
 	for _, kind := range keptKinds {
-		all, err := r.ledger.Kept(ctx, run.ID, kind, -1)
+		all, err := r.ledger.Kept(ctx, d.Run.ID, kind, -1)
 		if err != nil {
 			return err
 		}
@@ -173,8 +172,8 @@ func conflictError(paths []string) error {
 }
 
 // jobFolders names the folder of each job's checkpoints.
-func jobFolders(specs []engine.JobSpec) (folders []string) {
-	for i, spec := range specs {
+func (d *Definition) jobFolders() (folders []string) {
+	for i, spec := range d.Specs {
 		name := prose.Slug(spec.Job.Name)
 		if slices.Contains(folders, name) {
 			name += fmt.Sprint("-", i)

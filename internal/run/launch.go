@@ -33,11 +33,7 @@ type Launch struct {
 	Site engine.Site
 	// Cost is set for a run on a cloud.
 	Cost *Cost
-
-	Run      ledger.Run
-	Specs    []engine.JobSpec
-	Engine   engine.Engine
-	Supports job.Support
+	Definition
 }
 
 // LaunchOptions are what a run takes besides the options of its check.
@@ -169,14 +165,14 @@ func (l *Launch) place(ctx context.Context, c preflight.Checker, kind engine.Kin
 	return err
 }
 
-// NewRun returns the run to record, with the environment that its tasks are about to inherit.
-func (l *Launch) NewRun() ledger.Run {
+// newRun returns the run to record, with the environment that its tasks are about to inherit.
+func (l *Launch) newRun() ledger.Run {
 	run := l.Run
+	if l.Engine != nil { // a job that is adopted has none
+		run.Origin = l.originHere()
+	}
 	if run.Served {
 		run.Origin.FileDigest = "" // its file is not on this machine
-	}
-	if l.Engine != nil { // a job that is adopted has none
-		run.Origin = withEnvironment(run.Origin, run, l.Specs, l.Engine, l.Supports)
 	}
 	return run
 }
@@ -226,8 +222,8 @@ func (l *Launch) DryRun() (DryRun, error) {
 	return dry, err
 }
 
-// settleIn gives the tasks of a template on this machine an empty workdir in their run's folder.
-func (l *Launch) settleIn(dir string) error {
+// makeWorkdir gives the tasks of a template on this machine an empty workdir in their run's folder.
+func (l *Launch) makeWorkdir(dir string) error {
 	if !l.Run.Served || !l.Supports.OnHost() {
 		return nil
 	}

@@ -9,12 +9,14 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/mask"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -51,10 +53,6 @@ func FirstTasks(run Status) Selection {
 	return Selection{first: shown}
 }
 
-func (sel Selection) picks(jobName string, task int) bool {
-	return (sel.Job == "" || sel.Job == jobName) && (sel.Task == nil || *sel.Task == task) && (sel.first == 0 || task < sel.first)
-}
-
 // Validate reports a job or a task that the run does not have.
 func (sel Selection) Validate(s Status) error {
 	most := 0
@@ -75,39 +73,36 @@ func (sel Selection) Validate(s Status) error {
 
 // tail reads what a run's attempts have written since it last looked.
 type tail struct {
-	runs *Runs
-	run  Status
-	Selection
+	*Definition
+	runs   *Runs
+	picked Selection
+	mask   func(string) string
 	lastID int64
 	open   []*cursor // attempts that may write more
 	buffer []byte
-
-	engine engine.Engine
-	specs  []engine.JobSpec
-	mask   func(string) string
 }
 
-// load reads what does not change, on first use.
-func (t *tail) load(ctx context.Context) (err error) {
-	if t.mask != nil {
-		return nil
+func (r *Runs) openTail(ctx context.Context, id string, sel Selection) (*tail, error) {
+	d, err := r.load(ctx, id)
+	if err != nil {
+		return nil, err
 	}
-	if t.engine, err = t.runs.engine(t.run.Engine); err != nil {
-		return err
-	}
-	if t.specs, err = t.runs.ledger.Specs(ctx, t.run.ID); err != nil {
-		return err
-	}
-	t.mask = t.runs.masker(t.run.ID, t.specs)
-	return nil
+	return &tail{Definition: d, runs: r, picked: sel, mask: r.masker(id, d.Specs), buffer: make([]byte, 2*maxLineBytes)}, nil
+}
+
+func (t *tail) jobName(key engine.Key) string { return t.Run.Jobs[key.Job].Name }
+
+func (t *tail) picks(key engine.Key) bool {
+	sel := t.picked
+	isTask := (sel.Task == nil || *sel.Task == key.Task) && (sel.first == 0 || key.Task < sel.first)
+	return isTask && (sel.Job == "" || sel.Job == t.jobName(key))
 }
 
 // maskedMark names an empty file in the folder of a run whose engine masks its logs as they are written. The first release's did not.
 const maskedMark = "masked"
 
 func (r *Runs) hasMaskedLogs(id string) bool {
-	_, err := os.Stat(filepath.Join(r.dir, id, maskedMark))
-	return err == nil
+	return files.Exists(filepath.Join(r.dir, id, maskedMark))
 }
 
 // masker takes out of a line the values that the run's secrets have here, as one job may print another's.
@@ -135,7 +130,10 @@ type cursor struct {
 
 // Logs emits a run's output so far, task by task.
 func (r *Runs) Logs(ctx context.Context, run Status, sel Selection, emit func(Line) error) error {
-	t := &tail{runs: r, run: run, Selection: sel}
+	t, err := r.openTail(ctx, run.ID, sel)
+	if err != nil {
+		return err
+	}
 	if err := t.refresh(ctx); err != nil {
 		return err
 	}
@@ -162,29 +160,32 @@ type LogEnd struct {
 // LogEnds returns the end of the output of a few tasks of each job: failed ones first, then running ones.
 func (r *Runs) LogEnds(ctx context.Context, run Status, sel Selection) ([]LogEnd, error) {
 	const tasksOfEach, tasksInAll, endBytes = 3, 12, 16 << 10
-	t := &tail{runs: r, run: run}
+	t, err := r.openTail(ctx, run.ID, sel)
+	if err != nil {
+		return nil, err
+	}
 	rank := map[ledger.State]int{ledger.Failed: -2, ledger.Running: -1}
 	picked := make([][]ledger.AttemptRecord, len(run.Jobs))
-	err := errors.Join(t.load(ctx), r.ledger.LatestAttempts(ctx, run.ID, func(a ledger.AttemptRecord) error {
-		if a.Handle != "" && a.State != ledger.Queued && sel.picks(run.Jobs[a.Key.Job].Name, a.Key.Task) {
+	err = r.ledger.LatestAttempts(ctx, run.ID, func(a ledger.AttemptRecord) error {
+		if a.Handle != "" && a.State != ledger.Queued && t.picks(a.Key) {
 			best := slices.Concat(picked[a.Key.Job], []ledger.AttemptRecord{a})
 			slices.SortStableFunc(best, func(x, y ledger.AttemptRecord) int { return rank[x.State] - rank[y.State] })
 			picked[a.Key.Job] = best[:min(len(best), tasksOfEach)]
 		}
 		return nil
-	}))
+	})
 	if err != nil {
 		return nil, err
 	}
 	var ends []LogEnd
 	attempts := slices.Concat(picked...)
 	for _, a := range attempts[:min(len(attempts), tasksInAll)] {
-		log, err := t.engine.Logs(ctx, a.Handle, 0)
+		log, err := t.Engine.Logs(ctx, a.Handle, 0)
 		if err != nil {
 			return ends, err
 		}
 		_ = log.Close() // it was only opened for its size
-		end := LogEnd{Job: run.Jobs[a.Key.Job].Name, Task: a.Key.Task, Attempt: a.Key.Attempt, Cut: log.Size > endBytes}
+		end := LogEnd{Job: t.jobName(a.Key), Task: a.Key.Task, Attempt: a.Key.Attempt, Cut: log.Size > endBytes}
 		// The first line after a cut is only part of one, and a carriage return has the next line drawn over its own.
 		skip, size := end.Cut, 0
 		err = t.read(ctx, &cursor{a, max(log.Size-endBytes, 0)}, true, func(line Line) error {
@@ -212,9 +213,6 @@ func (t *tail) dropEnded() {
 
 // refresh comes before any read, so that the log of an attempt that has ended is whole.
 func (t *tail) refresh(ctx context.Context) error {
-	if err := t.load(ctx); err != nil {
-		return err
-	}
 	byID := map[int64]*cursor{}
 	for _, c := range t.open {
 		byID[c.ID] = c
@@ -223,9 +221,9 @@ func (t *tail) refresh(ctx context.Context) error {
 		byID[a.ID].AttemptRecord = a
 		return nil
 	})
-	return errors.Join(err, t.runs.ledger.Attempts(ctx, t.run.ID, t.lastID, func(a ledger.AttemptRecord) error {
+	return errors.Join(err, t.runs.ledger.Attempts(ctx, t.Run.ID, t.lastID, func(a ledger.AttemptRecord) error {
 		t.lastID = a.ID
-		if t.picks(t.run.Jobs[a.Key.Job].Name, a.Key.Task) {
+		if t.picks(a.Key) {
 			t.open = append(t.open, &cursor{AttemptRecord: a})
 		}
 		return nil
@@ -233,23 +231,24 @@ func (t *tail) refresh(ctx context.Context) error {
 }
 
 // read emits an attempt's new lines. Unless whole is set, an unfinished one is left for next time.
-func (t *tail) read(ctx context.Context, c *cursor, whole bool, emit func(Line) error) (err error) {
+func (t *tail) read(ctx context.Context, c *cursor, whole bool, emit func(Line) error) error {
 	// The supervisor records a handle a moment after the start, or never if it dies just then.
 	handle := c.Handle
 	if handle == "" && whole && c.State.Live() {
-		handle, err = t.find(ctx, c.AttemptRecord)
+		found, err := t.Engine.Find(ctx, &t.Specs[c.Key.Job].Job, []engine.Attempt{{Key: c.Key, Wave: c.Wave, Index: c.Index}})
+		if err != nil {
+			return err
+		}
+		handle = found[0]
 	}
 	if handle == "" {
-		return err
+		return nil
 	}
-	log, err := t.engine.Logs(ctx, handle, c.offset)
+	log, err := t.Engine.Logs(ctx, handle, c.offset)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	if t.buffer == nil {
-		t.buffer = make([]byte, 2*maxLineBytes)
-	}
 	lines := bufio.NewScanner(log)
 	lines.Buffer(t.buffer, len(t.buffer))
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
@@ -262,20 +261,11 @@ func (t *tail) read(ctx context.Context, c *cursor, whole bool, emit func(Line) 
 		raw := lines.Text()
 		text := strings.TrimRight(raw, "\r\n")
 		c.offset += int64(len(raw))
-		if err := emit(Line{t.run.Jobs[c.Key.Job].Name, c.Key.Task, c.Key.Attempt, t.mask(text), raw[len(text):]}); err != nil {
+		if err := emit(Line{t.jobName(c.Key), c.Key.Task, c.Key.Attempt, t.mask(text), raw[len(text):]}); err != nil {
 			return err
 		}
 	}
 	return cmp.Or(lines.Err(), ctx.Err())
-}
-
-// find looks up an attempt whose handle was never recorded.
-func (t *tail) find(ctx context.Context, a ledger.AttemptRecord) (engine.Handle, error) {
-	handles, err := t.engine.Find(ctx, &t.specs[a.Key.Job].Job, []engine.Attempt{{Key: a.Key, Wave: a.Wave, Index: a.Index}})
-	if err != nil {
-		return "", err
-	}
-	return handles[0], nil
 }
 
 // lineLength returns the length of the first line with its end, or 0 if more may come.
@@ -290,4 +280,95 @@ func lineLength(data []byte, final bool) int {
 		return len(data)
 	}
 	return 0
+}
+
+// Observer is told what happens in a run.
+type Observer interface {
+	Line(Line) error
+	Event(ledger.Event)
+	// Status follows each batch of lines and events.
+	Status(Status) error
+}
+
+// Watcher follows a run from outside its supervisor, so that a slow reader never holds up the tasks.
+type Watcher struct {
+	*tail
+	lastEvent int64
+	readAt    time.Time
+}
+
+// Watch starts following a run from its beginning. With skipPast, it passes over the events so far, and the attempts that have ended.
+func (r *Runs) Watch(ctx context.Context, run Status, sel Selection, skipPast bool) (*Watcher, error) {
+	t, err := r.openTail(ctx, run.ID, sel)
+	w := &Watcher{tail: t}
+	if err != nil || !skipPast {
+		return w, err
+	}
+	if len(run.Events) > 0 {
+		w.lastEvent = run.Events[len(run.Events)-1].ID
+	}
+	defer w.dropEnded()
+	return w, w.refresh(ctx)
+}
+
+// Follow reports until the run is no longer live. With a channel, it goes on until that is closed instead.
+func (w *Watcher) Follow(ctx context.Context, o Observer, until <-chan struct{}) (Status, error) {
+	for over := false; ; {
+		status, err := w.runs.Status(ctx, w.Run.ID)
+		if err != nil {
+			return status, err
+		}
+		over = over || until == nil && !status.State.Live()
+		events, err := w.runs.ledger.Events(ctx, status.ID, w.lastEvent, -1)
+		if err != nil {
+			return status, err
+		}
+		if err := w.report(ctx, o, events, over); err != nil {
+			return status, err
+		}
+		if err := o.Status(status); err != nil || over {
+			return status, err
+		}
+		select {
+		case <-until:
+			over = true
+		case <-ctx.Done():
+			return status, ctx.Err()
+		case <-time.After(2 * Poll):
+		}
+	}
+}
+
+// report puts each event before the output of the attempts that started after it.
+func (w *Watcher) report(ctx context.Context, o Observer, events []ledger.Event, last bool) error {
+	if len(events) > 0 {
+		w.lastEvent = events[len(events)-1].ID
+	}
+	defer func() {
+		for _, event := range events {
+			o.Event(event)
+		}
+	}()
+	isRemote := !w.Supports.OnHost()
+	if isRemote && !last && time.Since(w.readAt) < w.Engine.Traits().Poll {
+		return nil
+	}
+	if err := w.refresh(ctx); err != nil {
+		return err
+	}
+	defer w.dropEnded()
+	w.readAt = time.Now()
+	for _, c := range w.open {
+		for ; len(events) > 0 && !events[0].Time.After(c.Started); events = events[1:] {
+			o.Event(events[0])
+		}
+		if isRemote && c.State == ledger.Queued {
+			continue
+		}
+		// The supervisor reports a cloud that is out of reach, and the log stays there.
+		if err := w.read(ctx, c, last || !c.State.Live(), o.Line); err != nil && (!isRemote || errors.Is(err, syscall.EPIPE)) {
+			return err
+		}
+	}
+	return nil
 }

@@ -39,7 +39,7 @@ type notice struct {
 
 // notifyUntilDone passes on a run's warnings, stops and end beside its supervisor, which a slow receiver must not hold up.
 // The function that it returns sends the last ones, and waits for that.
-func (r *Runs) notifyUntilDone(ctx context.Context, run ledger.Run) (finish func()) {
+func (r *Runs) notifyUntilDone(ctx context.Context, d *Definition) (finish func()) {
 	done, finished := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(finished)
@@ -49,7 +49,7 @@ func (r *Runs) notifyUntilDone(ctx context.Context, run ledger.Run) (finish func
 				last = true
 			case <-time.After(4 * Poll):
 			}
-			_ = r.notify(ctx, run.ID) // an error of the ledger's is also the supervisor's, which reports it
+			_ = r.notify(ctx, *d) // an error of the ledger's is also the supervisor's, which reports it
 		}
 	}()
 	return func() {
@@ -59,14 +59,14 @@ func (r *Runs) notifyUntilDone(ctx context.Context, run ledger.Run) (finish func
 }
 
 // notify records each notice after it was sent, so a crash may repeat one but never loses one.
-func (r *Runs) notify(ctx context.Context, id string) error {
-	run, err := r.ledger.Find(ctx, id)
+func (r *Runs) notify(ctx context.Context, d Definition) error {
+	run, err := r.ledger.Find(ctx, d.Run.ID)
 	if err != nil {
 		return err
 	}
-	events, err := r.ledger.Events(ctx, id, run.Notified, -1)
+	events, err := r.ledger.Events(ctx, run.ID, run.Notified, -1)
 	if err == nil {
-		run, err = r.ledger.Find(ctx, id) // the state is now no older than the events
+		d.Run, err = r.ledger.Find(ctx, run.ID) // the state is now no older than the events
 	}
 	for i := 0; i < len(events) && err == nil; i++ {
 		e := events[i]
@@ -74,30 +74,29 @@ func (r *Runs) notify(ctx context.Context, id string) error {
 			continue
 		}
 		var notes []ledger.Event
-		if err := r.send(ctx, run, e); ctx.Err() != nil {
+		if err := d.send(ctx, e); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			notes = append(notes, ledger.Event{Time: time.Now(), Kind: ledger.NoteEvent, Message: "notify failed: " + err.Error()})
 		}
-		err = r.ledger.SetNotified(ctx, id, e.ID, notes...)
+		err = r.ledger.SetNotified(ctx, run.ID, e.ID, notes...)
 	}
 	return err
 }
 
 // notifyOfInterruption goes past the ledger, which may be what has failed.
-func (r *Runs) notifyOfInterruption(ctx context.Context, run ledger.Run, cause error) {
-	message := fmt.Sprintf("run %s is interrupted, and its tasks go on: %v", run.ID, cause)
-	if r.hasCancelMark(run) {
-		message = fmt.Sprintf("run %s was cancelled, which could not be recorded: %v", run.ID, cause)
+func (d *Definition) notifyOfInterruption(ctx context.Context, what string, cause error) {
+	if d.Run.Notify == "" {
+		return
 	}
-	if run.Notify != "" {
-		run.State, run.Reason = ledger.Interrupted, cause.Error()
-		warning := ledger.Event{Time: time.Now(), Kind: ledger.WarningEvent, Message: message}
-		_ = r.send(ctx, run, warning) // the cause is the error to report
-	}
+	now := *d
+	now.Run.State, now.Run.Reason = ledger.Interrupted, cause.Error()
+	warning := ledger.Event{Time: time.Now(), Kind: ledger.WarningEvent, Message: fmt.Sprintf("run %s %s: %v", d.Run.ID, what, cause)}
+	_ = now.send(ctx, warning) // the cause is the error to report
 }
 
-func (r *Runs) send(ctx context.Context, run ledger.Run, e ledger.Event) error {
+func (d *Definition) send(ctx context.Context, e ledger.Event) error {
+	run := d.Run
 	target := strings.TrimSpace(run.Notify)
 	if variable, ok := strings.CutPrefix(target, job.SecretFromEnv); ok {
 		if target = os.Getenv(variable); target == "" {
@@ -121,15 +120,11 @@ func (r *Runs) send(ctx context.Context, run ledger.Run, e ledger.Event) error {
 			time.Sleep(time.Duration(try) * 4 * Poll)
 		}
 	}
-	specs, err := r.ledger.Specs(ctx, run.ID)
-	if err != nil {
-		return err
-	}
 	cmd := exec.CommandContext(ctx, "sh", "-c", target)
 	cmd.Dir = filepath.Dir(run.File)
 	cmd.Stdin = bytes.NewReader(append(body, '\n'))
 	cmd.WaitDelay = time.Second
-	cmd.Env = append(engine.Without(os.Environ(), engine.SecretVariables(specs)),
+	cmd.Env = append(engine.Without(os.Environ(), engine.SecretVariables(d.Specs)),
 		"GONOGO_RUN="+run.ID, "GONOGO_EVENT="+string(e.Kind), "GONOGO_MESSAGE="+e.Message, "GONOGO_STATE="+string(run.State))
 	return cmd.Run()
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/environment"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -28,52 +29,62 @@ func digest(text string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// fileChange says how a run's job file differs from the one that it was launched with, and is empty if it does not, or there is none.
-func fileChange(run ledger.Run, origin ledger.Provenance) string {
-	info, err := os.Stat(run.File)
-	if !filepath.IsAbs(run.File) || err != nil || !info.Mode().IsRegular() {
-		return ""
+// readText returns that of a regular file, as a check would read it. The error is the decoder's.
+func readText(path string) (text string, exists bool, err error) {
+	if !files.IsRegular(files.FollowLinks(path)) {
+		return "", false, nil
 	}
-	if origin.FileDigest == "" {
-		if !run.Served && info.ModTime().After(run.Created) {
-			return "was written to since the run began"
-		}
-		return ""
-	}
-	if isUnchanged(run.File, origin.FileDigest) {
-		return ""
-	}
-	return "has changed"
-}
-
-func isUnchanged(path, wantDigest string) bool {
-	if info, err := os.Stat(path); wantDigest == "" || err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	text, err := os.ReadFile(path)
+	data, readErr := os.ReadFile(path)
+	file, err := source.Decode(path, data)
 	if err != nil {
-		return false
+		return "", true, err
 	}
-	file, err := source.Decode(path, text)
-	return err == nil && digest(file.Text) == wantDigest
+	return file.Text, readErr == nil, nil
 }
 
-// withEnvironment returns an origin with what a run's tasks would inherit from this process.
-func withEnvironment(
-	origin ledger.Provenance, run ledger.Run, specs []engine.JobSpec, e engine.Engine, supports job.Support,
-) ledger.Provenance {
+// fileChange says how a run's job file differs from the one that it was launched with, and is empty if it does not, or there is none.
+func fileChange(run ledger.Run) string {
+	info, err := os.Stat(run.File)
+	switch {
+	case !filepath.IsAbs(run.File) || err != nil || !info.Mode().IsRegular():
+	case run.Origin.FileDigest != "" && !hasSameFile(run):
+		return "has changed"
+	case run.Origin.FileDigest == "" && !run.Served && info.ModTime().After(run.Created):
+		return "was written to since the run began"
+	}
+	return ""
+}
+
+func hasSameFile(run ledger.Run) bool {
+	text, exists, err := readText(run.File)
+	return exists && err == nil && digest(text) == run.Origin.FileDigest
+}
+
+func tableChange(spec engine.JobSpec) string {
+	switch text, exists, err := readText(spec.TablePath); {
+	case err != nil:
+		return "is not UTF-8, so it was not compared"
+	case exists && tasktable.WithLineFeeds(text) != spec.TableText:
+		return "has changed"
+	}
+	return ""
+}
+
+// originHere returns the run's origin with what its tasks would inherit from this process.
+func (d *Definition) originHere() ledger.Provenance {
+	origin := d.Run.Origin
 	origin.Environment, origin.GPUs = nil, nil
-	if capacity := e.Traits().Capacity; capacity != nil {
+	if capacity := d.Engine.Traits().Capacity; capacity != nil {
 		origin.GPUs = capacity.GPUs
 	}
-	if !inherits(specs, supports) {
+	if !d.inherits() {
 		return origin
 	}
-	secrets := lentVariables(run, specs)
-	hidden := slices.DeleteFunc(slices.Clone(specs[0].Job.Hidden), func(name string) bool { return slices.Contains(secrets, name) })
-	origin.Environment = environment.Take(engine.Without(environ(specs), hidden), secrets)
+	secrets := d.secretVariables()
+	hidden := slices.DeleteFunc(slices.Clone(d.Specs[0].Job.Hidden), func(name string) bool { return slices.Contains(secrets, name) })
+	origin.Environment = environment.Take(engine.Without(d.environ(), hidden), secrets)
 	// Only the copying of such a task's files reads these, as it does a proxy's address, so any later value will do.
-	if specs[0].Job.CleanEnv {
+	if d.Specs[0].Job.CleanEnv {
 		for name := range origin.Environment.Withheld {
 			origin.Environment.Withheld[name] = ""
 		}
@@ -81,14 +92,14 @@ func withEnvironment(
 	return origin
 }
 
-func inherits(specs []engine.JobSpec, supports job.Support) bool {
-	return slices.ContainsFunc(specs, func(s engine.JobSpec) bool { return s.Job.Inherits(supports) })
+func (d *Definition) inherits() bool {
+	return slices.ContainsFunc(d.Specs, func(s engine.JobSpec) bool { return s.Job.Inherits(d.Supports) })
 }
 
-// lentVariables returns the variables that a run has declared to be secret.
-func lentVariables(run ledger.Run, specs []engine.JobSpec) []string {
-	names := engine.SecretVariables(specs)
-	if variable, ok := strings.CutPrefix(strings.TrimSpace(run.Notify), job.SecretFromEnv); ok {
+// secretVariables returns the variables that a run has declared to be secret.
+func (d *Definition) secretVariables() []string {
+	names := engine.SecretVariables(d.Specs)
+	if variable, ok := strings.CutPrefix(strings.TrimSpace(d.Run.Notify), job.SecretFromEnv); ok {
 		names = append(names, variable)
 	}
 	return names
@@ -96,11 +107,12 @@ func lentVariables(run ledger.Run, specs []engine.JobSpec) []string {
 
 // restoreEnvironment returns what a run's tasks inherit, which is empty for a run that keeps no environment.
 // With an error, it is good only for stopping the run.
-func restoreEnvironment(run ledger.Run, specs []engine.JobSpec, origin ledger.Provenance) (environment.Restored, error) {
-	if origin.Environment == nil {
+func (d *Definition) restoreEnvironment() (environment.Restored, error) {
+	run := d.Run
+	if run.Origin.Environment == nil {
 		return environment.Restored{}, nil
 	}
-	present := environ(specs)
+	present := d.environ()
 	if run.Team != ledger.NoTeam {
 		present = engine.Without(present, PrivateVariables()) // a server may have gained secrets since the launch
 	}
@@ -110,8 +122,8 @@ func restoreEnvironment(run ledger.Run, specs []engine.JobSpec, origin ledger.Pr
 			present[i] = name + "="
 		}
 	}
-	restored := origin.Environment.Restore(present, lentVariables(run, specs))
-	if specs[0].Job.CleanEnv {
+	restored := run.Origin.Environment.Restore(present, d.secretVariables())
+	if d.Specs[0].Job.CleanEnv {
 		restored.Missing = nil // its tasks get none of them, so any process may start their supervisor
 	}
 	var faults []string
@@ -156,23 +168,17 @@ func PrivateVariables() (names []string) {
 }
 
 // secretValues returns those of all the jobs, as a variable has one value for a run.
-func secretValues(specs []engine.JobSpec) map[string]string {
+func (d *Definition) secretValues() map[string]string {
 	values := map[string]string{}
-	for _, spec := range specs {
+	for _, spec := range d.Specs {
 		maps.Copy(values, spec.Job.SecretValues)
 	}
 	return values
 }
 
-func (r *Runs) keepSecretValues(id string, specs []engine.JobSpec) {
-	if values := secretValues(specs); len(values) > 0 {
-		r.secretValues.Store(id, values)
-	}
-}
-
 // environ returns this process's environment, with the values of secrets that the run's request itself had.
-func environ(specs []engine.JobSpec) []string {
-	values := secretValues(specs)
+func (d *Definition) environ() []string {
+	values := d.secretValues()
 	variables := engine.Without(os.Environ(), slices.Collect(maps.Keys(values)))
 	for name, value := range values {
 		variables = append(variables, name+"="+value)
@@ -181,93 +187,58 @@ func environ(specs []engine.JobSpec) []string {
 }
 
 // compareWithLaunch says what has changed around a run since its launch, and refuses an environment that its tasks cannot go on in.
-func (r *Runs) compareWithLaunch(
-	ctx context.Context, e engine.Engine, run ledger.Run, specs []engine.JobSpec, currentEnv bool,
-) ([]string, error) {
-	origin, err := r.ledger.Origin(ctx, run.ID)
-	if err == nil {
-		err = missingSecret(specs)
+func (r *Runs) compareWithLaunch(ctx context.Context, d *Definition, currentEnv bool) ([]string, error) {
+	for _, spec := range d.Specs {
+		if _, err := spec.Job.LentSecrets(); err != nil {
+			return nil, fmt.Errorf("%w; export it in a terminal, and run `gonogo resume %s` there", err, d.Run.ID)
+		}
 	}
-	if err == nil && currentEnv {
-		origin = withEnvironment(origin, run, specs, e, r.Config.Adapters.Supports(run.Engine))
-		err = r.ledger.SetOrigin(ctx, run.ID, origin)
+	if currentEnv {
+		d.Run.Origin = d.originHere()
+		if err := r.ledger.SetOrigin(ctx, d.Run.ID, d.Run.Origin); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	restored, err := restoreEnvironment(run, specs, origin)
+	restored, err := d.restoreEnvironment()
 	if err != nil {
 		return nil, err
 	}
 	var notes []string
 	note := func(what, change string) {
-		notes = append(notes, what+" "+change+", and the run keeps the one that it started with; --file takes the new one")
-	}
-	if change := fileChange(run, origin); change != "" {
-		note("the job file "+run.File, change)
-	}
-	for _, spec := range specs {
-		if change := tableChange(spec); change != "" {
-			note("the task table "+spec.TablePath, change)
+		if change != "" {
+			notes = append(notes, what+" "+change+", and the run keeps the one that it started with; --file takes the new one")
 		}
 	}
-	for _, image := range changedImages(ctx, e, specs) {
+	note("the job file "+d.Run.File, fileChange(d.Run))
+	for _, spec := range d.Specs {
+		note("the task table "+spec.TablePath, tableChange(spec))
+	}
+	for _, image := range d.changedImages(ctx) {
 		note("the image "+image, "has changed")
 	}
-	if origin.Environment == nil && inherits(specs, r.Config.Adapters.Supports(run.Engine)) {
+	if d.Run.Origin.Environment == nil && d.inherits() {
 		notes = append(notes, "the gonogo that began this run did not keep its environment, so the unfinished tasks get this one's variables")
 	}
 	return append(notes, environmentNotes(restored)...), nil
 }
 
-// carryOverEnvironment gives a repaired file the environment that its run has kept, or else this process's.
-func (r *Runs) carryOverEnvironment(ctx context.Context, change ResumeOptions) ([]string, error) {
-	l := change.Repaired
-	kept, err := r.ledger.Origin(ctx, l.Run.ID)
-	if err != nil {
-		return nil, err
+// carryOverEnvironment gives a repaired file what its run has kept of its environment, and else this process's.
+func (l *Launch) carryOverEnvironment(kept ledger.Provenance, currentEnv bool) ([]string, error) {
+	l.Run = l.newRun()
+	if !currentEnv && l.Run.Origin.Environment != nil && kept.Environment != nil {
+		l.Run.Origin.Environment = kept.Environment
 	}
-	l.Run = l.NewRun()
-	if origin := &l.Run.Origin; !change.CurrentEnv && origin.Environment != nil && kept.Environment != nil {
-		origin.Environment = kept.Environment
-	}
-	if !change.CurrentEnv && kept.GPUs != nil {
+	if !currentEnv && kept.GPUs != nil {
 		l.Run.Origin.GPUs = kept.GPUs
 	}
-	restored, err := restoreEnvironment(l.Run, l.Specs, l.Run.Origin)
+	restored, err := l.restoreEnvironment()
 	return environmentNotes(restored), err
 }
 
-func missingSecret(specs []engine.JobSpec) error {
-	for _, spec := range specs {
-		if _, err := spec.Job.LentSecrets(); err != nil {
-			return fmt.Errorf("%w; export it in a terminal, and run `gonogo resume %s` there", err, spec.Job.Run)
-		}
-	}
-	return nil
-}
-
-func tableChange(spec engine.JobSpec) string {
-	text, err := os.ReadFile(spec.TablePath)
-	if err != nil {
-		return ""
-	}
-	now, err := source.Decode("", text)
-	switch {
-	case err != nil:
-		return "is not UTF-8, so it was not compared"
-	case tasktable.WithLineFeeds(now.Text) != spec.TableText:
-		return "has changed"
-	}
-	return ""
-}
-
-func hasOtherTable(spec engine.JobSpec) bool { return tableChange(spec) != "" }
-
-func changedImages(ctx context.Context, e engine.Engine, specs []engine.JobSpec) (images []string) {
-	for _, spec := range specs {
+func (d *Definition) changedImages(ctx context.Context) (images []string) {
+	for _, spec := range d.Specs {
 		now := spec.Job
-		if now.Runtime == "" || e.Prepare(ctx, &now) != nil {
+		if now.Runtime == "" || d.Engine.Prepare(ctx, &now) != nil {
 			continue
 		}
 		for _, image := range slices.Sorted(maps.Keys(now.Digests)) {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/blob"
@@ -43,21 +42,24 @@ type fileSet struct {
 }
 
 func (r *Runs) fileSets(ctx context.Context, run Status) (all []fileSet, err error) {
-	specs, err := r.ledger.Specs(ctx, run.ID)
+	d, err := r.load(ctx, run.ID)
 	if err != nil {
 		return nil, err
 	}
-	root, err := r.runFolder(run, &specs[0].Job)
-	if err != nil {
-		return nil, err
+	// The run's shared and checkpoint folders are in this one. It is "" if it has none.
+	root := filepath.Join(r.dir, run.ID)
+	if locator, ok := d.Engine.(engine.Locator); ok {
+		if root, err = locator.RunFolder(&d.Specs[0].Job); err != nil {
+			return nil, err
+		}
 	}
 	mayShow, err := r.mayShow(ctx, run)
 	if err != nil {
 		return nil, err
 	}
-	jobs := jobFolders(specs)
+	jobs := d.jobFolders()
 	for i, name := range jobs {
-		for _, f := range specs[i].Job.Files {
+		for _, f := range d.Specs[i].Job.Files {
 			// Until a task has succeeded, whatever is there is an earlier run's.
 			if f.Output && f.Path != "" && run.Jobs[i].Tasks.Succeeded > 0 && mayShow(f.Path) {
 				place, pattern := f.Place()
@@ -71,7 +73,7 @@ func (r *Runs) fileSets(ctx context.Context, run Status) (all []fileSet, err err
 			all = append(all, fileSet{root: root, folder: fmt.Sprint(i, "/", checkpointsFolder), shown: path.Join(checkpointsFolder, name)})
 		}
 	}
-	err = r.eachKept(ctx, run, specs, func(k engine.Kept, shown string) error {
+	err = r.eachKept(ctx, d, func(k engine.Kept, shown string) error {
 		switch {
 		case k.Kind == engine.Replaced && run.Team != "": // they may be another team's
 		case job.IsURL(k.Location):
@@ -84,22 +86,13 @@ func (r *Runs) fileSets(ctx context.Context, run Status) (all []fileSet, err err
 	return all, err
 }
 
-// runFolder returns where a run has its shared and checkpoint folders, or "" if it has none.
-func (r *Runs) runFolder(run Status, first *engine.TaskSpec) (string, error) {
-	e, err := r.engine(run.Engine)
-	if locator, ok := e.(engine.Locator); ok {
-		return locator.RunFolder(first)
-	}
-	return filepath.Join(r.dir, run.ID), err
-}
-
 // mayShow keeps a team to the bucket that is its own now. A template's outputs elsewhere are written by every team.
 func (r *Runs) mayShow(ctx context.Context, run Status) (func(path string) bool, error) {
 	if run.Team == "" {
 		return func(path string) bool { return !job.IsURL(path) || r.Config.Adapters.Storage().Serves(path) }, nil
 	}
 	team, err := r.ledger.TeamNamed(ctx, run.Team)
-	return func(path string) bool { return IsInBuckets(path, team.Bucket) }, err
+	return func(path string) bool { return ledger.IsInBuckets(path, team.Bucket) }, err
 }
 
 // Outputs lists up to so many of a run's files, in any state: those that its jobs declare,
@@ -193,10 +186,4 @@ func (s fileSet) open(ctx context.Context, storage *blob.Client, name string) (i
 		return nil, fs.ErrNotExist
 	}
 	return root.Open(name)
-}
-
-// IsInBuckets reports whether a URL is in one of the buckets that an admin has named.
-func IsInBuckets(url string, buckets ...string) bool {
-	bucket, _ := blob.Split(url)
-	return strings.HasPrefix(url, "gs://") && bucket != "" && slices.Contains(buckets, bucket)
 }

@@ -38,43 +38,35 @@ func (r *Runs) Remainder(ctx context.Context, s Status, budget *float64) (*Remai
 	if s.State.Live() || s.State == ledger.Succeeded {
 		return nil, nil
 	}
-	specs, err := r.ledger.Specs(ctx, s.ID)
-	if err != nil || specs[0].Job.Cloud == nil || specs[0].Job.Cloud.Adopted != "" {
+	d, err := r.load(ctx, s.ID)
+	if err != nil || d.Specs[0].Job.Cloud == nil || d.Specs[0].Job.Cloud.Adopted != "" {
 		return nil, err
 	}
-	run, err := r.ledger.Find(ctx, s.ID)
-	if err != nil {
+	if sent, err := r.isAllSent(ctx, d.Run); err != nil || sent && budget == nil {
 		return nil, err
 	}
-	if sent, err := r.isAllSent(ctx, run); err != nil || sent && budget == nil {
-		return nil, err
-	}
-	if run.Budget, err = nextBudget(run, budget, nil); err != nil {
-		return nil, err
-	}
-	e, err := r.engine(run.Engine)
-	if err != nil {
+	if d.Run.Budget, err = nextBudget(d.Run, budget, nil); err != nil {
 		return nil, err
 	}
 	rest := &Remainder{Run: s.ID, SpentUSD: s.CostUSD}
-	hold, err := nextHold(run, specs, e.Traits(), run.Budget, "")
+	hold, err := d.nextHold("")
 	if err != nil {
 		return nil, err
 	}
 	// An interrupted run still has its hold.
 	if hold != nil {
-		rest.Hold, rest.Unit = new(cmp.Or(run.Held, hold.Amount)), run.Unit
+		rest.Hold, rest.Unit = new(cmp.Or(d.Run.Held, hold.Amount)), d.Run.Unit
 	}
-	rest.Check, err = r.checkRest(ctx, run, specs)
-	if err != nil || slices.ContainsFunc(specs, hasNoRate) {
+	rest.Check, err = r.checkRest(ctx, d)
+	if err = cmp.Or(err, rest.Check.LiveErr()); err != nil || slices.ContainsFunc(d.Specs, hasNoRate) {
 		return rest, err
 	}
 	var hourly float64
-	left := unfinished(run, specs)
+	left := d.unfinished()
 	for _, spec := range left {
 		hourly += spec.Rate * float64(min(spec.Slots, spec.Job.Tasks))
 	}
-	most, byBudget := supervise.MostItCanCost(run, left, e.Traits())
+	most, byBudget := supervise.MostItCanCost(d.Run, left, d.Engine.Traits())
 	if byBudget {
 		most = max(most-s.CostUSD, 0)
 	}
@@ -101,12 +93,9 @@ func (r *Runs) isAllSent(ctx context.Context, run ledger.Run) (bool, error) {
 }
 
 // checkRest checks the job file while that is still what the run has left to do, and otherwise the machines that the run has recorded.
-func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []engine.JobSpec) (preflight.Result, error) {
-	origin, err := r.ledger.Origin(ctx, run.ID)
-	if err != nil {
-		return preflight.Result{}, err
-	}
-	cloud := specs[0].Job.Cloud
+func (r *Runs) checkRest(ctx context.Context, d *Definition) (preflight.Result, error) {
+	run, specs := d.Run, d.Specs
+	origin, cloud := run.Origin, specs[0].Job.Cloud
 	// What the engine makes of each field was settled when the run began, perhaps by an earlier release.
 	settled := []string{"spec/not-honoured"}
 	o := r.checker.Options
@@ -120,9 +109,10 @@ func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []engine.Job
 	c = ForLaunch(ctx, r.Config, c, false)
 
 	hasBegun := slices.ContainsFunc(run.Jobs, func(j ledger.JobProgress) bool { return j.Succeeded > 0 })
-	if !hasBegun && isUnchanged(run.File, origin.FileDigest) && !slices.ContainsFunc(specs, hasOtherTable) {
+	hasOtherTable := func(spec engine.JobSpec) bool { return tableChange(spec) != "" }
+	if !hasBegun && hasSameFile(run) && !slices.ContainsFunc(specs, hasOtherTable) {
 		if checked := c.Check(run.File); checked.Verdict != preflight.Unreadable {
-			return checked, checked.LiveErr()
+			return checked, nil
 		}
 	}
 	if cloud.Native != nil {
@@ -131,19 +121,18 @@ func (r *Runs) checkRest(ctx context.Context, run ledger.Run, specs []engine.Job
 		if err != nil {
 			return preflight.Result{}, err
 		}
-		checked := checkRecorded(c, run.ID+".json", string(whole.Cloud.Native))
-		return checked, checked.LiveErr()
+		return checkRecorded(c, run.ID+".json", string(whole.Cloud.Native)), nil
 	}
 	// The run moves on from a placement that is refused, so any one that is left will do.
 	var first *preflight.Result
 	for placement := specs[0].Placed; placement < len(specs[0].Placements); placement++ {
-		text, err := restOf(run, specs, placement)
+		text, err := d.restOf(placement)
 		if err != nil {
 			return preflight.Result{}, err
 		}
 		checked := checkRecorded(c, run.ID+".yaml", text)
 		if checked.Verdict == preflight.Go || checked.LiveErr() != nil {
-			return checked, checked.LiveErr()
+			return checked, nil
 		}
 		first = cmp.Or(first, &checked)
 	}
@@ -204,28 +193,27 @@ type restResources struct {
 
 // restOf writes a job file that asks a project for what a cloud run's unfinished jobs need in one of its placements:
 // a task for each machine that they use at once, and their inputs in buckets. It is for checking, and runs nothing.
-func restOf(run ledger.Run, specs []engine.JobSpec, placement int) (string, error) {
+func (d *Definition) restOf(placement int) (string, error) {
+	specs := d.unfinished()
 	cloud := specs[0].Job.Cloud
 	file := restFile{
-		Version: 1, Engine: run.Engine, Project: cloud.Project, Regions: []string{specs[0].Placements[placement].Region},
+		Version: 1, Engine: d.Run.Engine, Project: cloud.Project, Regions: []string{specs[0].Placements[placement].Region},
 		ServiceAccount: cloud.ServiceAccount, Network: cloud.Network, Subnetwork: cloud.Subnetwork, PublicIP: !cloud.PrivateIP,
 		Jobs: map[string]restJob{},
 	}
-	left := func(i int) int {
-		if specs[i].Companion {
-			return run.Jobs[i].Total
-		}
-		return run.Jobs[i].Total - run.Jobs[i].Succeeded
-	}
-	for i, spec := range specs {
-		if left(i) == 0 {
+	for _, spec := range specs {
+		if spec.Job.Tasks == 0 {
 			continue
 		}
 		p := spec.Placements[placement]
-		atOnce, perMachine := min(left(i), spec.Slots), max(p.TasksPerMachine, 1)
-		j := restJob{Run: "true", Tasks: (atOnce + perMachine - 1) / perMachine, Companion: spec.Companion, Resources: resourcesOf(p)}
+		atOnce, perMachine := min(spec.Job.Tasks, spec.Slots), max(p.TasksPerMachine, 1)
+		j := restJob{Run: "true", Tasks: (atOnce + perMachine - 1) / perMachine, Companion: spec.Companion}
+		j.Resources = restResources{Machine: p.Machine, Provisioning: p.Mode, Nodes: p.Nodes, Disk: p.DiskGiB, DiskType: p.DiskType}
+		if p.Attached {
+			j.Resources.Accelerator = fmt.Sprintf("%s:%v", p.Accelerator, p.Count)
+		}
 		for _, earlier := range spec.After {
-			if left(earlier) > 0 {
+			if specs[earlier].Job.Tasks > 0 {
 				j.After = append(j.After, specs[earlier].Job.Name)
 			}
 		}
@@ -236,14 +224,6 @@ func restOf(run ledger.Run, specs []engine.JobSpec, placement int) (string, erro
 	}
 	text, err := yaml.Marshal(file)
 	return string(text), err
-}
-
-func resourcesOf(p engine.Placement) restResources {
-	r := restResources{Machine: p.Machine, Provisioning: p.Mode, Nodes: p.Nodes, Disk: p.DiskGiB, DiskType: p.DiskType}
-	if p.Attached {
-		r.Accelerator = fmt.Sprintf("%s:%v", p.Accelerator, p.Count)
-	}
-	return r
 }
 
 func bucketInputs(files []engine.File) map[string]string {

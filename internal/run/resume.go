@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/gofrs/flock"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/ledger"
@@ -39,13 +38,13 @@ type ResumeOptions struct {
 }
 
 // Reopen lets a run that did not succeed go on with its unfinished tasks.
-func (r *Runs) Reopen(ctx context.Context, id string, change ResumeOptions) (Resumption, error) {
+func (r *Runs) Reopen(ctx context.Context, id string, change ResumeOptions) (said Resumption, err error) {
 	budget, repaired := change.Budget, change.Repaired
-	var said Resumption
-	run, err := r.ledger.Find(ctx, id)
-	if err != nil || run.State == ledger.Succeeded {
+	d, err := r.load(ctx, id)
+	if err != nil || d.Run.State == ledger.Succeeded {
 		return said, err
 	}
+	run := d.Run
 	if run.Team != ledger.NoTeam && (repaired != nil || budget != nil && run.State.Live()) {
 		return said, fmt.Errorf("the allowance of %s pays for run %s, so its jobs cannot change, nor its budget while it is live", run.TeamName, id)
 	}
@@ -56,16 +55,8 @@ func (r *Runs) Reopen(ctx context.Context, id string, change ResumeOptions) (Res
 		}
 		return r.Reopen(ctx, id, change)
 	}
-	specs, err := r.ledger.Specs(ctx, id)
-	if err != nil {
-		return said, err
-	}
-	if cloud := specs[0].Job.Cloud; cloud != nil && cloud.Adopted != "" && !run.State.Live() {
+	if cloud := d.Specs[0].Job.Cloud; cloud != nil && cloud.Adopted != "" && !run.State.Live() {
 		return said, fmt.Errorf("run %s was started by something else and has ended, so only that can start it again", id)
-	}
-	e, err := r.engine(run.Engine)
-	if err != nil {
-		return said, err
 	}
 	limit, err := nextBudget(run, budget, repaired)
 	if err != nil {
@@ -78,16 +69,17 @@ func (r *Runs) Reopen(ctx context.Context, id string, change ResumeOptions) (Res
 		return said, fmt.Errorf("run %s may still have machines; `gonogo cancel %[1]s` first, which keeps its finished tasks", id)
 	case repaired != nil:
 		repaired.Run.ID, repaired.Run.Budget = id, limit
-		if said.Notes, err = r.carryOverEnvironment(ctx, change); err == nil {
-			said.Diff, err = r.revise(ctx, e, run, specs, repaired)
+		if said.Notes, err = repaired.carryOverEnvironment(run.Origin, change.CurrentEnv); err == nil {
+			said.Diff, err = r.revise(ctx, d, repaired)
 		}
 	case !attached:
-		said.Notes, err = r.compareWithLaunch(ctx, e, run, specs, change.CurrentEnv)
+		said.Notes, err = r.compareWithLaunch(ctx, d, change.CurrentEnv)
 	}
 	if err != nil {
 		return said, err
 	}
-	hold, err := nextHold(run, specs, e.Traits(), limit, cmp.Or(change.Author, "the server's operator"))
+	d.Run.Budget = limit
+	hold, err := d.nextHold(cmp.Or(change.Author, "the server's operator"))
 	if err != nil {
 		return said, err
 	}
@@ -117,25 +109,28 @@ func lower(a, b *float64) *float64 {
 }
 
 // revise puts a repaired file in place of a run's jobs, and returns the difference.
-func (r *Runs) revise(ctx context.Context, e engine.Engine, run ledger.Run, old []engine.JobSpec, repaired *Launch) (string, error) {
+func (r *Runs) revise(ctx context.Context, old *Definition, repaired *Launch) (string, error) {
+	run := old.Run
 	lock := r.lock(run.ID)
-	if !locks(ctx, lock) {
+	// A status holds the lock for an instant to look at it.
+	briefly, cancel := context.WithTimeout(ctx, 20*Poll)
+	defer cancel()
+	if held, _ := lock.TryLockContext(briefly, Poll); !held {
 		return "", fmt.Errorf("run %s is being supervised", run.ID)
 	}
-	r.held.Store(run.ID, lock)
-	r.keepSecretValues(run.ID, repaired.Specs)
-	if err := r.canRevise(ctx, run, old, repaired); err != nil {
+	r.hold(run.ID, lock, repaired)
+	if err := r.canRevise(ctx, run, old.Specs, repaired); err != nil {
 		return "", fmt.Errorf("%s cannot carry on run %s: %w; `gonogo run` starts a new one", repaired.Plan.Check.File, run.ID, err)
 	}
 	for i := range repaired.Specs {
 		spec := &repaired.Specs[i]
-		spec.Job.Run, spec.Stall = run.ID, cmp.Or(spec.Stall, old[i].Stall)
-		if err := e.Prepare(ctx, &spec.Job); err != nil {
+		spec.Job.Run, spec.Stall = run.ID, cmp.Or(spec.Stall, old.Specs[i].Stall)
+		if err := old.Engine.Prepare(ctx, &spec.Job); err != nil {
 			return "", fmt.Errorf("%s%s%w", spec.Job.Name, supervise.CouldNotStart, err)
 		}
 		spec.Prepared = true
 	}
-	diff := udiff.Unified("run "+run.ID, repaired.Plan.Check.File, outline(run, old), outline(repaired.Run, repaired.Specs))
+	diff := udiff.Unified("run "+run.ID, repaired.Plan.Check.File, old.outline(), repaired.outline())
 	note := ledger.Event{Time: time.Now(), Kind: ledger.NoteEvent, Message: "from here on the jobs are those of " + repaired.Run.File}
 	return diff, r.ledger.Revise(ctx, repaired.Run, repaired.Specs, note)
 }
@@ -176,16 +171,9 @@ func (r *Runs) canRevise(ctx context.Context, run ledger.Run, old []engine.JobSp
 	})
 }
 
-// locks waits a moment, because a status holds the lock for an instant to look at it.
-func locks(ctx context.Context, lock *flock.Flock) bool {
-	ctx, cancel := context.WithTimeout(ctx, 20*Poll)
-	defer cancel()
-	held, _ := lock.TryLockContext(ctx, Poll)
-	return held
-}
-
 // outline writes a run's settings a line each, in the job file's words, so that two versions can be compared.
-func outline(run ledger.Run, specs []engine.JobSpec) string {
+func (d *Definition) outline() string {
+	run, specs := d.Run, d.Specs
 	var o lines
 	if run.Budget != nil {
 		o.add("budget", prose.Dollars(*run.Budget))
@@ -208,7 +196,11 @@ func outline(run ledger.Run, specs []engine.JobSpec) string {
 		o.pairs("env", j.Env)
 		o.pairs("secret", j.Secrets)
 		for _, f := range j.Files {
-			o.add(map[bool]string{false: "input ", true: "output "}[f.Output]+f.Variable, f.Path)
+			if f.Output {
+				o.add("output "+f.Variable, f.Path)
+			} else {
+				o.add("input "+f.Variable, f.Path)
+			}
 		}
 		o.add("cpus", j.Needs.CPUs)
 		o.add("memory (GiB)", j.Needs.MemoryGiB)

@@ -18,6 +18,8 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/config"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/files"
+	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -45,6 +47,14 @@ type Runs struct {
 	engines map[string]engine.Engine
 }
 
+// Definition is a run with its jobs and their engine: as a launch is to record it, or as the ledger has it.
+type Definition struct {
+	Run      ledger.Run
+	Specs    []engine.JobSpec
+	Engine   engine.Engine
+	Supports job.Support
+}
+
 // Open opens the state folder, and creates it on first use.
 func Open(ctx context.Context, cfg *config.Config, c preflight.Checker) (*Runs, error) {
 	home, err := config.Home()
@@ -70,6 +80,19 @@ func (r *Runs) restore(spec *engine.JobSpec) {
 	if values, ok := r.secretValues.Load(spec.Job.Run); ok {
 		spec.Job.SecretValues = values.(map[string]string)
 	}
+}
+
+func (r *Runs) load(ctx context.Context, id string) (*Definition, error) {
+	run, err := r.ledger.Find(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	d := &Definition{Run: run, Supports: r.Config.Adapters.Supports(run.Engine)}
+	var engineErr, specsErr error
+	d.Engine, engineErr = r.engine(run.Engine)
+	d.Specs, specsErr = r.ledger.Specs(ctx, run.ID)
+	d.Run.Origin, err = r.ledger.Origin(ctx, run.ID)
+	return d, cmp.Or(engineErr, specsErr, err)
 }
 
 // Ledger returns the ledger, for what it keeps besides runs.
@@ -103,7 +126,7 @@ func (r *Runs) Create(ctx context.Context, l *Launch) (string, error) {
 	_, _ = rand.Read(suffix[:]) // it never fails
 	id := prose.Slug(l.Run.Name) + "-" + hex.EncodeToString(suffix[:])
 	err := r.CreateAs(ctx, l, id, func(dir string) error {
-		return errors.Join(l.settleIn(dir), os.WriteFile(filepath.Join(dir, maskedMark), nil, 0o600))
+		return errors.Join(l.makeWorkdir(dir), os.WriteFile(filepath.Join(dir, maskedMark), nil, 0o600))
 	})
 	if err != nil {
 		return "", err
@@ -114,7 +137,7 @@ func (r *Runs) Create(ctx context.Context, l *Launch) (string, error) {
 // CreateAs is Create under an id of the caller's, which is an fs.ErrExist if it is taken.
 // setUp is given the run's new folder, and may still change the specs.
 func (r *Runs) CreateAs(ctx context.Context, l *Launch, id string, setUp func(dir string) error) error {
-	run := l.NewRun()
+	run := l.newRun()
 	run.ID, run.Created = id, time.Now()
 	dir := filepath.Join(r.dir, id)
 	if err := os.Mkdir(dir, 0o700); err != nil {
@@ -131,9 +154,16 @@ func (r *Runs) CreateAs(ctx context.Context, l *Launch, id string, setUp func(di
 		_, _ = lock.Close(), os.RemoveAll(dir) // the first error is the one that matters
 		return err
 	}
-	r.held.Store(id, lock)
-	r.keepSecretValues(id, l.Specs)
+	r.hold(id, lock, l)
 	return nil
+}
+
+// hold keeps what the supervisor of a launch needs from this process.
+func (r *Runs) hold(id string, lock *flock.Flock, l *Launch) {
+	r.held.Store(id, lock)
+	if values := l.secretValues(); len(values) > 0 {
+		r.secretValues.Store(id, values)
+	}
 }
 
 // Drive returns when a run has ended. It supervises the run whenever no other process does.
@@ -143,43 +173,36 @@ func (r *Runs) Drive(ctx context.Context, id string) error {
 	if _, err := lock.TryLockContext(ctx, Poll); err != nil {
 		return err
 	}
-	run, err := r.ledger.Find(ctx, id)
+	d, err := r.load(ctx, id)
 	if err != nil {
 		return err
 	}
-	world, err := r.worldOf(ctx, run)
-	if err != nil {
+	// Only a supervisor that is to start no task does without the run's environment.
+	restored, err := d.restoreEnvironment()
+	if err != nil && d.Run.State.Live() && d.Run.Stop.State == "" {
 		return err
 	}
-	if run.Notify != "" {
-		defer r.notifyUntilDone(ctx, run)()
+	deps := r.deps(d.Run, d.Engine)
+	deps.Environment, deps.GPUs = restored.Environ, d.Run.Origin.GPUs
+	if d.Run.Notify != "" {
+		defer r.notifyUntilDone(ctx, d)()
 	}
-	err = supervise.Run(ctx, world, id)
-	if err != nil && ctx.Err() == nil {
-		r.notifyOfInterruption(ctx, run, err)
-		if r.hasCancelMark(run) {
-			return fmt.Errorf("%w\nThe run was cancelled; `gonogo cancel %s` records that once the ledger can be written", err, id)
-		}
-		return fmt.Errorf("%w\nThe run is interrupted, and its tasks go on; `gonogo resume %s` carries on", err, id)
+	if err = supervise.Run(ctx, deps, id); err == nil || ctx.Err() != nil {
+		return err
 	}
-	return err
+	if files.Exists(r.cancelMark(d.Run)) {
+		d.notifyOfInterruption(ctx, "was cancelled, which could not be recorded", err)
+		return fmt.Errorf("%w\nThe run was cancelled; `gonogo cancel %s` records that once the ledger can be written", err, id)
+	}
+	d.notifyOfInterruption(ctx, "is interrupted, and its tasks go on", err)
+	return fmt.Errorf("%w\nThe run is interrupted, and its tasks go on; `gonogo resume %s` carries on", err, id)
 }
 
-// worldOf returns what a run's supervisor works with. Only one that is to start no task does without the run's environment.
-func (r *Runs) worldOf(ctx context.Context, run ledger.Run) (supervise.Deps, error) {
-	e, engineErr := r.engine(run.Engine)
-	specs, specsErr := r.ledger.Specs(ctx, run.ID)
-	origin, err := r.ledger.Origin(ctx, run.ID)
-	if err = cmp.Or(engineErr, specsErr, err); err != nil {
-		return supervise.Deps{}, err
+func (r *Runs) deps(run ledger.Run, e engine.Engine) supervise.Deps {
+	return supervise.Deps{
+		Store:  store{Ledger: r.ledger, cancelMark: r.cancelMark(run), held: run.Held, engine: e},
+		Engine: e, Storage: r.Config.Adapters.Storage(), Diagnoser: diagnoser{r.checker.Explainer()}, Now: time.Now,
 	}
-	restored, err := restoreEnvironment(run, specs, origin)
-	if err != nil && run.State.Live() && run.Stop.State == "" {
-		return supervise.Deps{}, err
-	}
-	world := r.world(r.store(run, e), e)
-	world.Environment, world.GPUs = restored.Environ, origin.GPUs
-	return world, nil
 }
 
 // Detach hands a run to a supervisor in the background, and returns once that has taken it.
@@ -196,14 +219,14 @@ func (r *Runs) Detach(ctx context.Context, id string) error {
 		return err
 	}
 	defer log.Close()
-	specs, err := r.ledger.Specs(ctx, id)
+	d, err := r.load(ctx, id)
 	if err != nil {
 		return err
 	}
-	withholdDescriptors()
+	task.WithholdDescriptors()
 	cmd := &exec.Cmd{
 		Path: self, Args: []string{"gonogo", task.SuperviseCommand, id},
-		Env: environ(specs), Stderr: log, SysProcAttr: task.NewSession(),
+		Env: d.environ(), Stderr: log, SysProcAttr: task.NewSession(),
 	}
 	if err := cmd.Start(); err != nil {
 		return err

@@ -110,10 +110,7 @@ func (c *call) feed(request api.Feed) error {
 	if request.FirstTasks {
 		tasks = run.FirstTasks(c.run)
 	}
-	watcher := c.runs.Watch(c.run, tasks)
-	if request.SkipPast {
-		err = watcher.SkipPast(ctx)
-	}
+	watcher, err := c.runs.Watch(ctx, c.run, tasks, request.SkipPast)
 	if err == nil && request.Follow {
 		_, err = watcher.Follow(ctx, out, nil)
 	} else if err == nil {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -21,6 +22,16 @@ const Supported = true
 
 // NewSession keeps a child clear of its parent's terminal and signals.
 func NewSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+// WithholdDescriptors keeps what this process was left open from its children, which would hold a script's lock or pipe until they end.
+func WithholdDescriptors() {
+	open, _ := os.ReadDir("/dev/fd") // where they cannot be listed, they are passed on
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
+}
 
 func lock(file *os.File) error { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX) }
 

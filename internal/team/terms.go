@@ -17,7 +17,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/ledger"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
-	"github.com/gonogo-run/gonogo/internal/run"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -43,7 +42,7 @@ func (t *Terms) serviceAccount() string {
 // staging returns a team's folder on a cloud, or "" to leave that to the project's usual bucket.
 func (t *Terms) staging() string {
 	if bucket := cmp.Or(t.Team.Bucket, t.Policy.Bucket); bucket != "" {
-		return fmt.Sprintf("gs://%s/team-%d", bucket, t.Team.ID)
+		return fmt.Sprintf("%s%s/team-%d", ledger.BucketScheme, bucket, t.Team.ID)
 	}
 	return ""
 }
@@ -74,7 +73,7 @@ func (t *Terms) coverPlace(spec engine.JobSpec) bool {
 }
 
 func (t *Terms) coverOwn(j *engine.TaskSpec) bool {
-	outside := func(f engine.File) bool { return !run.IsInBuckets(f.Path, t.buckets(f.Output)...) }
+	outside := func(f engine.File) bool { return !ledger.IsInBuckets(f.Path, t.buckets(f.Output)...) }
 	return (j.Image == "" || isFrom(j.Image, t.Policy.Registries)) && !slices.ContainsFunc(j.Files, outside)
 }
 
@@ -215,7 +214,7 @@ func (c *confinement) path(j *job.Job, v job.Variable, buckets []string) {
 	case j.Supports.OnHost() || !job.IsURL(v.Value) || !j.Supports.TakesPath(v.Value):
 		c.refuse(v.At, "write results to $"+job.SharedDirVariable+", and read data from an upload or, on a cloud, a gs:// URL",
 			"%s would have the server read or write %s itself", v.Name, v.Value)
-	case !c.isOwners() && !run.IsInBuckets(v.Value, buckets...):
+	case !c.isOwners() && !ledger.IsInBuckets(v.Value, buckets...):
 		c.refuse(v.At, "use gs://"+strings.Join(buckets, " or gs://"),
 			"the bucket of %s is not one that %s may use for that", v.Name, c.Team.Name)
 	}
