@@ -241,18 +241,8 @@ func compare(a, b Fit) int {
 	return a.grade() - b.grade()
 }
 
+// grade is higher for a worse fault.
 func (f *Fit) grade() int {
-	switch {
-	case f.Mismatch != nil:
-		return 5
-	case f.Forbidden:
-		return 4
-	case !f.Fits():
-		return 3
-	case f.Down() || f.Paused:
-		return 2
-	case f.AnyModel:
-		return 1
-	}
-	return 0
+	worstFirst := []bool{f.Mismatch != nil, f.Forbidden, !f.Fits(), f.Down() || f.Paused, f.AnyModel, true}
+	return -slices.Index(worstFirst, true)
 }

@@ -95,23 +95,23 @@ func merge(all, more []Bound, join func(a, b float64) float64) []Bound {
 	return all
 }
 
-// crowd is roles that run at once, and one amount of the nodes that they share.
-type crowd struct {
+// demand is one amount that roles which run at once need of the nodes that they share.
+type demand struct {
 	roles     []Fit
 	name      string
 	need, has float64
 }
 
-// crowds returns those of each role's nodes, and of all the nodes of a phase. A role counts only if it can go nowhere else,
-// so a crowd that needs more than it has is a proof, though a job without one may still not pack.
-func (j JobFit) crowds() (all []crowd) {
-	for _, roles := range j.phases() {
+// demands returns those on each role's nodes, and on all the nodes of a phase. A role counts only if it can go nowhere else,
+// so a demand for more than there is proves that the job does not fit, though a job without one may still not pack.
+func (j JobFit) demands() (all []demand) {
+	for _, roles := range slices.DeleteFunc(j.phases(), func(roles []Fit) bool { return len(roles) < 2 }) {
 		var every []Node
 		for _, f := range roles {
 			every = append(every, outside(f.Nodes, every)...)
-			all = append(all, crowdsOn(f.Nodes, roles)...)
+			all = append(all, demandsOn(f.Nodes, roles)...)
 		}
-		all = append(all, crowdsOn(every, roles)...)
+		all = append(all, demandsOn(every, roles)...)
 	}
 	return all
 }
@@ -122,7 +122,7 @@ func outside(nodes, others []Node) []Node {
 	})
 }
 
-func crowdsOn(nodes []Node, roles []Fit) (all []crowd) {
+func demandsOn(nodes []Node, roles []Fit) (all []demand) {
 	roles = slices.DeleteFunc(slices.Clone(roles), func(f Fit) bool { return len(f.Nodes) == 0 || len(outside(f.Nodes, nodes)) > 0 })
 	if len(roles) < 2 {
 		return nil
@@ -132,10 +132,10 @@ func crowdsOn(nodes []Node, roles []Fit) (all []crowd) {
 			if d.device != "" {
 				d.name = "of " + d.device // whichever model each role calls it
 			}
-			i := slices.IndexFunc(all, func(c crowd) bool { return c.name == d.name })
+			i := slices.IndexFunc(all, func(c demand) bool { return c.name == d.name })
 			if i < 0 {
 				i = len(all)
-				all = append(all, crowd{roles: roles, name: d.name, has: d.total(nodes)})
+				all = append(all, demand{roles: roles, name: d.name, has: d.total(nodes)})
 			}
 			all[i].need += d.need * float64(f.Request.Nodes)
 		}
@@ -155,17 +155,14 @@ func (d dimension) total(nodes []Node) (sum float64) {
 
 // Overflow says why roles that each fit the nodes do not fit them together, or returns nil.
 func (j JobFit) Overflow() *Mismatch {
-	if len(j.Roles) == 1 || !j.RolesFit() {
+	if !j.RolesFit() {
 		return nil
 	}
-	for _, c := range j.crowds() {
+	for _, c := range j.demands() {
 		if c.need <= c.has+slack {
 			continue
 		}
-		var roles []string
-		for _, f := range c.roles {
-			roles = append(roles, f.Pool.Role)
-		}
+		roles := prose.Names(c.roles, func(f Fit) string { return f.Pool.Role })
 		message := fmt.Sprintf("roles %s need %s %s at once, and the nodes that suit them in %s have %s",
 			prose.And(roles), prose.Number(c.need), c.name, c.roles[0].Where, prose.Number(c.has))
 		return &Mismatch{At: c.roles[len(c.roles)-1].Pool.Nodes.At, Message: message, Remedy: "ask for less, or for fewer nodes, in one of them"}
@@ -181,10 +178,8 @@ func (j JobFit) AtOnce() int {
 			most = min(most, f.places()/float64(f.Request.Nodes))
 		}
 	}
-	if len(j.Roles) > 1 {
-		for _, c := range j.crowds() {
-			most = min(most, Bound{Limit: c.has, Need: c.need}.Times())
-		}
+	for _, c := range j.demands() {
+		most = min(most, Bound{Limit: c.has, Need: c.need}.Times())
 	}
 	for _, b := range j.Shared() {
 		most = min(most, b.Times())

@@ -115,9 +115,7 @@ func (n *Node) absorb(other Node) {
 		if n.Varied == nil {
 			n.Varied = map[string][]string{}
 		}
-		if !slices.Contains(n.Varied[label], value) {
-			n.Varied[label] = append(n.Varied[label], value)
-		}
+		n.Varied[label] = prose.Add(n.Varied[label], value)
 	}
 	for label, value := range n.Labels {
 		if same, ok := other.Labels[label]; !ok || same != value {
@@ -168,8 +166,8 @@ func GPUs(nodes ...Node) (all []GPU) {
 // Models returns the cluster's names for the models of its GPUs.
 func (i *Info) Models() (names []string) {
 	for _, gpu := range GPUs(i.Nodes...) {
-		if gpu.Model != "" && !slices.Contains(names, gpu.Model) {
-			names = append(names, gpu.Model)
+		if gpu.Model != "" {
+			names = prose.Add(names, gpu.Model)
 		}
 	}
 	return names

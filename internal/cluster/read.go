@@ -29,10 +29,7 @@ type Engines map[job.Engine]func() Cluster
 
 // Read returns the cluster of an account file that names an engine. It is nil if there is no such engine.
 func (e Engines) Read(r *field.Reader, doc *source.Node) Cluster {
-	var names []string
-	for _, name := range slices.Sorted(maps.Keys(e)) {
-		names = append(names, string(name))
-	}
+	names := prose.Names(slices.Sorted(maps.Keys(e)), func(name job.Engine) string { return string(name) })
 	name := job.Engine(field.Get(r, doc, "engine", field.OneOf(names...)).V)
 	if doc.Get("engine") == nil {
 		r.Fail(job.MissingField, doc.Field("engine").Key.At, "engine has no value", "write "+prose.Or(names))

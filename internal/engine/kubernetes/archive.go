@@ -2,6 +2,7 @@ package kubernetes
 
 import (
 	"archive/tar"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/rand"
@@ -39,6 +40,8 @@ func writeArchive(to io.Writer, fill func(*archive)) error {
 	return errors.Join(a.Close(), zipped.Close())
 }
 
+func (a *archive) fail(err error) { a.err = cmp.Or(a.err, err) }
+
 func (a *archive) add(header tar.Header, open func() (io.ReadCloser, error)) {
 	if a.err != nil || a.has[header.Name] {
 		return
@@ -70,7 +73,7 @@ func (a *archive) file(name, from string) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return
 	} else if err != nil {
-		a.err = errors.Join(a.err, err)
+		a.fail(err)
 		return
 	}
 	defer file.Close()
@@ -82,7 +85,7 @@ func (a *archive) file(name, from string) {
 
 // folder adds what has changed since a time. A link stays one: a pod made it, and it must not reach this machine's files.
 func (a *archive) folder(name, from string, since time.Time) {
-	a.err = errors.Join(a.err, files.Each(from, func(file string) error {
+	a.fail(files.Each(from, func(file string) error {
 		to, source := path.Join(name, filepath.ToSlash(file)), filepath.Join(from, file)
 		if info, err := os.Lstat(source); err != nil || info.ModTime().Before(since) {
 			return nil //nolint:nilerr // it has just been replaced or removed
@@ -101,7 +104,7 @@ func (a *archive) localInput(pattern string) {
 		name := "inputs/" + launcher.PodInput(pattern) + "/"
 		a.add(tar.Header{Name: name, Typeflag: tar.TypeDir, Mode: 0o755, ModTime: info.ModTime()}, nil)
 	}
-	a.err = errors.Join(a.err, files.Match(pattern, func(file string) { a.file("inputs/"+launcher.PodInput(file), file) }))
+	a.fail(files.Match(pattern, func(file string) { a.file("inputs/"+launcher.PodInput(file), file) }))
 }
 
 func (a *archive) bucketInput(ctx context.Context, storage *blob.Client, f engine.File) {
@@ -111,8 +114,8 @@ func (a *archive) bucketInput(ctx context.Context, storage *blob.Client, f engin
 		a.add(header, func() (io.ReadCloser, error) { return storage.Open(ctx, o.URL, 0) })
 		return a.err
 	})
-	if a.err == nil && !errors.Is(err, fs.ErrNotExist) {
-		a.err = err
+	if !errors.Is(err, fs.ErrNotExist) {
+		a.fail(err)
 	}
 }
 

@@ -31,13 +31,9 @@ const (
 	helperStart = 15 * time.Minute
 )
 
-func (u unit) helperName(role string) string {
-	return engine.UnitID(u.Job.Run, u.Job.Position) + "-" + role
-}
-
-func (u unit) helper(role string) corev1.Pod {
+func (u unit) helper(name string) corev1.Pod {
 	pod := corev1.Pod{Spec: u.podBasics()}
-	pod.Name = u.helperName(role)
+	pod.Name = name
 	pod.Labels = map[string]string{engine.RunLabel: engine.UnitID(u.Job.Run)}
 	pod.Spec.TerminationGracePeriodSeconds = new(int64(0))
 	if arch, ok := u.settings.Selector[corev1.LabelArchStable]; ok {
@@ -50,15 +46,15 @@ func (u unit) helper(role string) corev1.Pod {
 }
 
 // startHelper returns once the helper runs.
-func (u unit) startHelper(ctx context.Context, role string) error {
-	path := u.client.Path(pods, u.helperName(role))
+func (u unit) startHelper(ctx context.Context, name string) error {
+	path := u.client.Path(pods, name)
 	for since := time.Now(); ; {
 		var pod corev1.Pod
 		err := u.client.Call(ctx, http.MethodGet, path, nil, &pod)
 		reason, final := blocked(&pod)
 		switch {
 		case kubeapi.Status(err) == http.StatusNotFound:
-			err = u.client.Call(ctx, http.MethodPost, u.client.Path(pods), u.helper(role), nil)
+			err = u.client.Call(ctx, http.MethodPost, u.client.Path(pods), u.helper(name), nil)
 			if kubeapi.Status(err) == http.StatusConflict {
 				err = nil
 			}
@@ -84,70 +80,49 @@ func (u unit) startHelper(ctx context.Context, role string) error {
 
 // viaHelper runs a script in the run's folder on the claim. The helper goes when nobody needs it, as it holds quota that tasks may lack.
 func (u unit) viaHelper(ctx context.Context, role, script string, stdin io.Reader, stdout io.Writer, args ...string) error {
-	name := u.helperName(role)
-	u.mu.Lock()
-	u.helperUsers[name]++
-	u.mu.Unlock()
+	name := engine.UnitID(u.Job.Run, u.Job.Position) + "-" + role
+	u.countUsers(name, 1)
 	defer func() {
-		u.mu.Lock()
-		u.helperUsers[name]--
-		last := u.helperUsers[name] == 0
-		maps.DeleteFunc(u.helperUsers, func(_ string, n int) bool { return n == 0 })
-		u.mu.Unlock()
-		if last {
+		if u.countUsers(name, -1) == 0 {
 			_ = u.client.Delete(context.WithoutCancel(ctx), u.client.Path(pods, name)) // or it goes after the next use
 		}
 	}()
-	if err := u.startHelper(ctx, role); err != nil {
+	if err := u.startHelper(ctx, name); err != nil {
 		return err
 	}
 	command := append([]string{"sh", "-c", `mkdir -p "$0" && cd "$0" && ` + script, u.onClaim()}, args...)
 	return u.client.Exec(ctx, name, containerName, command, stdin, stdout)
 }
 
-// passing marks a job that has had files pass through the claim.
-func (u unit) passing() string { return filepath.Join(u.store.JobDir(&u.Job), "on-claim") }
+func (e *Engine) countUsers(helper string, change int) int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.helperUsers[helper] += change
+	maps.DeleteFunc(e.helperUsers, func(_ string, n int) bool { return n == 0 })
+	return e.helperUsers[helper]
+}
+
+// transitMark says that a job has had files pass through the claim, which Release removes.
+func (u unit) transitMark() string { return filepath.Join(u.store.JobDir(&u.Job), "on-claim") }
 
 func (u unit) loadClaim(ctx context.Context) error {
 	const script = `mkdir -p "loads/$1" && cd "loads/$1" && tar -xzf - && [ -e whole ]`
 	fill := func(a *archive) { u.load(ctx, a, u.Attempts) }
 	take := func(r io.Reader) error { return u.viaHelper(ctx, supervisorsHelper, script, r, io.Discard, u.ID) }
-	return errors.Join(os.WriteFile(u.passing(), nil, 0o600), sendArchive(fill, take))
+	return errors.Join(os.WriteFile(u.transitMark(), nil, 0o600), sendArchive(fill, take))
 }
 
 func (u unit) collectFromClaim(ctx context.Context, a engine.Attempt, pod string) error {
-	marked := os.WriteFile(u.passing(), nil, 0o600)
+	marked := os.WriteFile(u.transitMark(), nil, 0o600)
 	_, err := u.unpack(a, pod, func(w io.Writer) error { return u.viaHelper(ctx, supervisorsHelper, `cat "returns/$1"`, nil, w, pod) })
 	return errors.Join(marked, err)
 }
 
-// clearClaim removes what was only passing through.
-func (u unit) clearClaim(ctx context.Context) error {
-	if os.Remove(u.passing()) != nil {
-		return nil //nolint:nilerr // nothing has
-	}
-	return u.viaHelper(ctx, supervisorsHelper, "rm -rf loads returns", nil, io.Discard)
-}
-
-func (u unit) fetchFromClaim(ctx context.Context, checkpoints, shared string) (count int, err error) {
-	if !isLaunched(&u.Job) {
+// copyFromClaim merges a folder of the run's into one here, unless that is "", and returns the number of its files.
+func (u unit) copyFromClaim(ctx context.Context, role, from, to string) (count int, err error) {
+	if to == "" {
 		return 0, nil
 	}
-	for from, to := range map[string]string{u.checkpointsOnClaim(): checkpoints, "shared": shared} {
-		if to == "" {
-			continue
-		}
-		n, err := u.copyFromClaim(ctx, fetchersHelper, from, to)
-		count += n
-		if err != nil {
-			return count, err
-		}
-	}
-	return count, nil
-}
-
-// copyFromClaim merges a folder of the run's into one here, and returns the number of its files.
-func (u unit) copyFromClaim(ctx context.Context, role, from, to string) (count int, err error) {
 	send := func(w io.Writer) error {
 		if err := u.viaHelper(ctx, role, `mkdir -p "$1" && tar -czf - "$1"`, nil, w, from); err != nil {
 			return fmt.Errorf("the claim %s cannot be read: %w", u.settings.Claim, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 	"github.com/gonogo-run/gonogo/internal/format/k8s"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
@@ -170,15 +171,11 @@ func (s *Settings) ask(spec *engine.JobSpec, g *job.Group, fit *cluster.Fit) err
 	s.ServiceAccount, s.Labels = g.ServiceAccount.V, job.ByName(g.Labels)
 	s.Claim, s.ClaimFolder, _ = kubecheck.Staging(g.Staging.V)
 	s.Selector = pod.NodeSelector()
-	for _, toleration := range pod.Tolerations {
-		s.Tolerations = append(s.Tolerations, toleration.Key)
-	}
-	for _, name := range asked.PullSecrets {
-		s.PullSecrets = append(s.PullSecrets, name.V)
-	}
+	s.Tolerations = prose.Names(pod.Tolerations, func(t job.Toleration) string { return t.Key })
+	s.PullSecrets = prose.Names(asked.PullSecrets, func(name job.Value[string]) string { return name.V })
 	// An image's own entry point has nothing that would find its row.
 	if s.Nodes == 1 && spec.Job.Script != "" {
-		s.Array = LargestArray
+		s.Array = spool.LargestArray
 	}
 	return nil
 }

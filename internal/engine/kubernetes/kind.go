@@ -3,7 +3,6 @@ package kubernetes
 import (
 	"time"
 
-	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
@@ -19,10 +18,8 @@ func Kind() engine.Kind {
 			Title: "Kubernetes", Machines: job.OnCluster, Format: k8s.Name, Runs: true, MultiNode: true,
 			Secrets: []string{job.SecretFromEnv, kubecheck.SecretPrefix}, Schemes: []string{"gs://"},
 		},
-		Rules: append(kubecheck.Rules(), check.Rule{ID: check.LabelRule, Job: k8s.Labels}),
-		Open: func(dir string, poll time.Duration, storage *blob.Client) engine.Engine {
-			return Open(dir, storage, poll)
-		},
+		Rules:    append(kubecheck.Rules(), check.Rule{ID: check.LabelRule, Job: k8s.Labels}),
+		Open:     Open,
 		Poll:     2 * time.Second,
 		Place:    place,
 		Doctor:   doctor,

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -22,9 +23,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/task"
 	"github.com/gonogo-run/gonogo/internal/task/workdir"
 )
-
-// LargestArray keeps a Job's finished pods under the number at which a cluster starts to remove them.
-const LargestArray = 5000
 
 // The collections that are used.
 const (
@@ -44,27 +42,38 @@ type Engine struct {
 	root    task.Root // keeps the leases, and the folders that pods have sent back
 	storage *blob.Client
 	poll    time.Duration
-	workers *workers
+	// slots bound the transfers that run at once, and news signals that one has concluded an attempt.
+	slots, news chan struct{}
+	clients     syncMap[[2]string, *kubeapi.Client] // by context and namespace
+	memories    sync.Map                            // *memory by unit
 
 	mu          sync.Mutex
-	clients     map[[2]string]*kubeapi.Client // by context and namespace
-	memories    map[string]*memory            // by unit
-	helperUsers map[string]int                // by pod
+	helperUsers map[string]int // by pod
+}
+
+// syncMap is a sync.Map whose values have one type.
+type syncMap[K comparable, V any] struct{ sync.Map }
+
+// get returns the zero value for a key that is missing.
+func (m *syncMap[K, V]) get(key K) V {
+	stored, _ := m.Load(key)
+	value, _ := stored.(V)
+	return value
 }
 
 // Open returns an engine that keeps each run's files in a folder under root, which must be absolute.
-func Open(root string, storage *blob.Client, poll time.Duration) *Engine {
+func Open(root string, poll time.Duration, storage *blob.Client) engine.Engine {
 	return &Engine{
-		store: spool.Store{Root: root}, root: task.Root(root), storage: storage, poll: poll, workers: newWorkers(),
-		clients: map[[2]string]*kubeapi.Client{}, memories: map[string]*memory{}, helperUsers: map[string]int{},
+		store: spool.Store{Root: root}, root: task.Root(root), storage: storage, poll: poll,
+		slots: make(chan struct{}, callsAtOnce), news: make(chan struct{}, 1), helperUsers: map[string]int{},
 	}
 }
 
 // Traits implements engine.Engine.
-func (e *Engine) Traits() engine.Traits { return spool.Traits(e.poll, LargestArray) }
+func (e *Engine) Traits() engine.Traits { return spool.Traits(e.poll) }
 
 // Changes implements engine.Engine.
-func (e *Engine) Changes() <-chan struct{} { return e.workers.done }
+func (e *Engine) Changes() <-chan struct{} { return e.news }
 
 // unit is one Job with what belongs to it.
 type unit struct {
@@ -74,26 +83,16 @@ type unit struct {
 	settings Settings
 }
 
-func (e *Engine) newUnit(u *spool.Unit, client *kubeapi.Client) unit {
-	return unit{u, e, client, settings.Get(&u.Job)}
-}
-
-func (e *Engine) connect(j *engine.TaskSpec) (client *kubeapi.Client, err error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	s := settings.Get(j)
-	where := [2]string{s.Context, s.Namespace}
-	if client = e.clients[where]; client == nil {
-		if client, err = kubeapi.Connect(where[0], where[1]); err == nil {
-			e.clients[where] = client
-		}
+func (e *Engine) open(saved *spool.Unit) (u unit, err error) {
+	u = unit{Unit: saved, Engine: e, settings: settings.Get(&saved.Job)}
+	where := [2]string{u.settings.Context, u.settings.Namespace}
+	if u.client = e.clients.get(where); u.client != nil {
+		return u, nil
 	}
-	return client, err
-}
-
-func (e *Engine) open(u *spool.Unit) (unit, error) {
-	client, err := e.connect(&u.Job)
-	return e.newUnit(u, client), err
+	if u.client, err = kubeapi.Connect(u.settings.Context, u.settings.Namespace); err == nil {
+		e.clients.Store(where, u.client)
+	}
+	return u, err
 }
 
 // isLaunched reports whether the tasks run under the launcher, as against a manifest's or an image's own command.
@@ -122,10 +121,15 @@ func (e *Engine) Fetch(ctx context.Context, j *engine.TaskSpec, checkpoints, sha
 		return e.root.Fetch(ctx, j, checkpoints, shared)
 	}
 	u, err := e.open(&spool.Unit{Job: *j})
-	if err != nil {
+	if err != nil || !isLaunched(j) {
 		return 0, err
 	}
-	return u.fetchFromClaim(ctx, checkpoints, shared)
+	saved, err := u.copyFromClaim(ctx, fetchersHelper, fmt.Sprint(j.Position, "/checkpoints"), checkpoints)
+	if err != nil {
+		return saved, err
+	}
+	common, err := u.copyFromClaim(ctx, fetchersHelper, "shared", shared)
+	return saved + common, err
 }
 
 // RunFolder implements engine.Locator.
@@ -144,11 +148,11 @@ func (e *Engine) Release(ctx context.Context, j *engine.TaskSpec) (engine.Storag
 		return engine.Storage{}, err
 	}
 	err = e.store.Units(j, func(saved *spool.Unit) error {
-		e.forget(saved.ID)
-		return e.newUnit(saved, u.client).remove(ctx)
+		e.memories.Delete(saved.ID)
+		return unit{Unit: saved, client: u.client}.remove(ctx)
 	})
-	if u.hasClaim() {
-		err = errors.Join(err, u.clearClaim(ctx))
+	if os.Remove(u.transitMark()) == nil {
+		err = errors.Join(err, u.viaHelper(ctx, supervisorsHelper, "rm -rf loads returns", nil, io.Discard))
 	}
 	return engine.Storage{}, err
 }

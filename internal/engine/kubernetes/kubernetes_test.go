@@ -14,18 +14,19 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/enginetest"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 	"github.com/gonogo-run/gonogo/internal/files"
 )
 
 func contract(t *testing.T, storage func(*testing.T) string, onClaim bool) {
 	enginetest.Real(t, "GONOGO_TEST_KUBECONFIG")
 	enginetest.Run(t, func(t *testing.T) enginetest.Place {
-		root, where := t.TempDir(), Settings{Namespace: enginetest.Namespace(t), Array: LargestArray}
+		root, where := t.TempDir(), Settings{Namespace: enginetest.Namespace(t), Array: spool.LargestArray}
 		if onClaim {
 			where.Claim, where.ClaimFolder = claim(t, where.Namespace), "a 'folder"
 		}
 		return enginetest.Place{
-			Connect: func() engine.Engine { return Open(root, gcpapi.NewClient().Blobs(), 500*time.Millisecond) }, Storage: storage(t),
+			Connect: func() engine.Engine { return Open(root, 500*time.Millisecond, gcpapi.NewClient().Blobs()) }, Storage: storage(t),
 			Adapt: func(j *engine.TaskSpec) {
 				j.Image = enginetest.Image(t)
 				where.Store(j)
@@ -65,7 +66,7 @@ func TestAPodWritesOnlyItsOwnFolders(t *testing.T) {
 		"a folder that is itself a link": {{link("shared")}, {link("checkpoints")}, {link("out")}, {link("unpublished")}},
 		"an output that is a link":       {{link("out/0")}, {link("unpublished/0")}},
 	} {
-		e := Open(t.TempDir(), nil, time.Second)
+		e := Open(t.TempDir(), time.Second, nil).(*Engine)
 		a := engine.Attempt{Key: engine.Key{Run: "run"}}
 		u := unit{Unit: e.store.Split(&engine.TaskSpec{Run: "run"}, []engine.Attempt{a})[0], Engine: e}
 		if err := e.store.Save(u.Unit); err != nil {

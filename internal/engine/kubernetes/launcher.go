@@ -35,8 +35,6 @@ func (u unit) onClaim() string {
 	return path.Join(claimMount, path.Join("/", u.settings.ClaimFolder), u.Job.Run)
 }
 
-func (u unit) checkpointsOnClaim() string { return fmt.Sprint(u.Job.Position, "/checkpoints") }
-
 func seconds(d time.Duration) int64 { return int64(math.Ceil(d.Seconds())) }
 
 // launcher returns the unit's. apart means that the tasks' files do not come with the Job.
@@ -73,14 +71,6 @@ func (u unit) hosts() (hosts []string) {
 		hosts = append(hosts, fmt.Sprintf("%s-%d.%[1]s", u.ID, rank))
 	}
 	return hosts
-}
-
-// variables are those of a pod without a launcher, but for the rank, which differs from pod to pod.
-func (u unit) variables(a engine.Attempt) map[string]string {
-	variables := u.Job.Variables(a)
-	maps.Copy(variables, u.Job.NodeVariables(u.hosts()))
-	delete(variables, rankVariable)
-	return variables
 }
 
 // What comes with a Job is in Secrets, each of which holds at most 1 MiB.

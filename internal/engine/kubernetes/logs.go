@@ -87,11 +87,10 @@ func (v *view) copyLogs(ctx context.Context, index int, all ...*corev1.Pod) erro
 	if c.Positions == nil {
 		c.Positions = map[string]position{}
 	}
-	a, _ := v.Attempt(index)
 	// What a crash has left past the cursor is written again.
 	var text bytes.Buffer
 	for i := 0; i < len(all) && err == nil; i++ {
-		err = v.copyPod(ctx, &c, a, all[i], &text)
+		err = v.copyPod(ctx, &c, all[i], &text)
 	}
 	n, writeErr := log.WriteAt(text.Bytes(), c.Size)
 	if c.Size += int64(n); writeErr != nil {
@@ -100,7 +99,7 @@ func (v *view) copyLogs(ctx context.Context, index int, all ...*corev1.Pod) erro
 	return errors.Join(err, spool.Write(v.Path(index, cursorFile), c))
 }
 
-func (v *view) copyPod(ctx context.Context, c *cursor, a engine.Attempt, pod *corev1.Pod, to *bytes.Buffer) error {
+func (v *view) copyPod(ctx context.Context, c *cursor, pod *corev1.Pod, to *bytes.Buffer) error {
 	if slices.Contains(c.Done, pod.Name) {
 		return nil
 	}
@@ -114,7 +113,7 @@ func (v *view) copyPod(ctx context.Context, c *cursor, a engine.Attempt, pod *co
 		if s.State.Waiting != nil && s.RestartCount == 0 || v.settings.Native == nil && s.Name != containerName {
 			continue
 		}
-		text, err := v.readContainer(ctx, c, a, pod, s.Name)
+		text, err := v.readContainer(ctx, c, pod, s.Name)
 		if err != nil {
 			return err
 		}
@@ -123,15 +122,16 @@ func (v *view) copyPod(ctx context.Context, c *cursor, a engine.Attempt, pod *co
 		}
 	}
 	if hasEnded(pod) {
-		if c.Done = append(c.Done, pod.Name); v.readEnd(pod).Killed != "" {
-			fmt.Fprintf(to, "%sgonogo: %s\n", prefix, v.readEnd(pod).Reason)
+		c.Done = append(c.Done, pod.Name)
+		if end := v.readEnd(pod); end.Killed != "" {
+			fmt.Fprintf(to, "%sgonogo: %s\n", prefix, end.Reason)
 		}
 	}
 	return nil
 }
 
 // readContainer returns a container's new lines, masked, and moves the cursor past them.
-func (v *view) readContainer(ctx context.Context, c *cursor, a engine.Attempt, pod *corev1.Pod, container string) (string, error) {
+func (v *view) readContainer(ctx context.Context, c *cursor, pod *corev1.Pod, container string) (string, error) {
 	values, err := v.secretValues(ctx, pod)
 	if err != nil {
 		return "", err
@@ -152,7 +152,7 @@ func (v *view) readContainer(ctx context.Context, c *cursor, a engine.Attempt, p
 		return "", err
 	}
 	at := c.Positions[key]
-	text, moved := v.nextLines(ctx, a, pod, &at, got)
+	text, moved := v.nextLines(ctx, pod, &at, got)
 	if moved {
 		c.Last[key], c.Positions[key] = got.last, at
 	}
@@ -161,8 +161,7 @@ func (v *view) readContainer(ctx context.Context, c *cursor, a engine.Attempt, p
 
 // isLost reports whether a pod's node has had its time to answer.
 func (v *view) isLost(pod *corev1.Pod) bool {
-	wasEvicted := condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue
-	return hasEnded(pod) && (wasEvicted || time.Since(lastWords(pod).FinishedAt.Time) > 60*v.poll)
+	return hasEnded(pod) && (podIs(pod, corev1.DisruptionTarget) || time.Since(lastWords(pod).FinishedAt.Time) > 60*v.poll)
 }
 
 // excerpt is the new lines that the kubelet has of a log.
@@ -197,25 +196,23 @@ func (v *view) readLines(pod *corev1.Pod, from io.Reader, last time.Time) (excer
 			got.last = at
 		}
 		// The server starts at or before the last line that was copied, unless it has that no longer.
-		if caughtUp = caughtUp || at.After(last); !caughtUp || string(text) == logMarker {
+		caughtUp = caughtUp || at.After(last)
+		if !caughtUp || string(text) == logMarker {
 			got.followsOn = true
 			continue
 		}
 		text, printed, hasResults := bytes.Cut(text, filesMarker)
-		if got.text = append(got.text, text...); hasResults && isLaunched(&v.Job) {
-			if err := v.saveResults(pod, printed); err != nil {
+		got.text = append(got.text, text...)
+		if !hasResults || !isLaunched(&v.Job) {
+			continue
+		}
+		// Where they cannot be decrypted, publish finds what that has cost.
+		if results, err := v.Key.Decrypt(printed); err == nil {
+			if err := files.Install(v.resultsPath(pod), bytes.NewReader(results), 0o600); err != nil {
 				return got, err
 			}
 		}
 	}
-}
-
-func (v *view) saveResults(pod *corev1.Pod, printed []byte) error {
-	results, err := v.Key.Decrypt(printed)
-	if err != nil {
-		return nil //nolint:nilerr // publish finds what that has cost
-	}
-	return files.Install(v.resultsPath(pod), bytes.NewReader(results), 0o600)
 }
 
 // resultsPath is where the archive from a pod's log waits. The first release has named it.
@@ -241,23 +238,21 @@ type position struct {
 	Source logSource `json:",omitempty"`
 }
 
-// copyState is what a pod says of its copy. In any other, that still grows.
-type copyState string
-
+// What a pod says of its copy. With any other word, that still grows.
 const (
-	copyFinished copyState = "finished"
-	copyUnusable copyState = "unusable"
+	copyFinished = "finished"
+	copyUnusable = "unusable"
 )
 
 // nextLines returns a pod's next lines, and moves its position: the kubelet's where they follow on from the last, and else the copy's.
 // It returns false if they are better read later.
-func (v *view) nextLines(ctx context.Context, a engine.Attempt, pod *corev1.Pod, at *position, got excerpt) ([]byte, bool) {
+func (v *view) nextLines(ctx context.Context, pod *corev1.Pod, at *position, got excerpt) ([]byte, bool) {
 	if at.Source == afterCopy || got.followsOn && at.Source != fromCopy {
 		at.Lines += bytes.Count(got.text, []byte("\n"))
 		return got.text, true
 	}
 	if at.Source != pastGap && v.Key != nil {
-		text, state, err := v.readCopy(ctx, a, pod, at.Lines)
+		text, state, err := v.readCopy(ctx, pod, at.Lines)
 		switch {
 		case err == nil && state != copyUnusable:
 			at.Lines, at.Source = at.Lines+bytes.Count(text, []byte("\n")), fromCopy
@@ -272,21 +267,22 @@ func (v *view) nextLines(ctx context.Context, a engine.Attempt, pod *corev1.Pod,
 	if len(got.text) == 0 && (!hasEnded(pod) || at.Lines == 0 || got.isGone || pod.DeletionTimestamp != nil) {
 		return nil, false
 	}
-	if at.Source = pastGap; got.followsOn {
+	at.Source = pastGap
+	if got.followsOn {
 		return got.text, true
 	}
 	return append([]byte(rotatedNote), got.text...), true
 }
 
 // readCopy returns the launcher's copy after some lines, from a pod that runs or from the claim.
-func (v *view) readCopy(ctx context.Context, a engine.Attempt, pod *corev1.Pod, lines int) ([]byte, copyState, error) {
+func (v *view) readCopy(ctx context.Context, pod *corev1.Pod, lines int) (text []byte, state string, err error) {
 	var reply bytes.Buffer
 	switch {
 	case !hasEnded(pod):
-		err := v.inPod(ctx, pod, "log", a, nil, &reply, strconv.Itoa(lines))
+		err := v.inPod(ctx, pod, "log", nil, &reply, strconv.Itoa(lines))
 		state, text, _ := bytes.Cut(reply.Bytes(), []byte("\n"))
 		// The kubelet gives an unfinished line once its container has ended.
-		return text[:bytes.LastIndexByte(text, '\n')+1], copyState(state), err
+		return text[:bytes.LastIndexByte(text, '\n')+1], string(state), err
 	case v.hasClaim() && v.readEnd(pod).Return != "":
 		file := fmt.Sprint(v.Job.Position, "/logs/", pod.Name)
 		err := v.viaHelper(ctx, fetchersHelper, `tail -n "+$2" "$1"`, nil, &reply, file, strconv.Itoa(lines+1))

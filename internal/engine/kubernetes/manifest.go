@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -57,7 +58,6 @@ func (u unit) manifest() (json.RawMessage, error) {
 	if u.settings.Native != nil {
 		return u.native()
 	}
-	first := u.Attempts[0]
 	j := batchv1.Job{TypeMeta: metav1.TypeMeta{APIVersion: "batch/v1", Kind: "Job"}, ObjectMeta: u.meta(u.ID), Spec: batchv1.JobSpec{
 		CompletionMode: new(batchv1.IndexedCompletion), TTLSecondsAfterFinished: new(int32(keptFor.Seconds())), Template: u.pod(),
 	}}
@@ -71,14 +71,9 @@ func (u unit) manifest() (json.RawMessage, error) {
 		j.Spec.Completions, j.Spec.Parallelism, j.Spec.BackoffLimit = &nodes, &nodes, new(int32(0))
 		return json.Marshal(j)
 	}
-	count, retries := u.Attempts[len(u.Attempts)-1].Index+1, first.Retries
-	for _, a := range u.Attempts {
-		retries = min(retries, a.Retries)
-	}
-	width := count
-	if limit := u.settings.Parallelism; limit > 0 {
-		width = min(width, limit)
-	}
+	count := u.Attempts[len(u.Attempts)-1].Index + 1
+	width := min(count, cmp.Or(u.settings.Parallelism, count))
+	retries := slices.MinFunc(u.Attempts, func(a, b engine.Attempt) int { return a.Retries - b.Retries }).Retries
 	j.Spec.Completions, j.Spec.Parallelism = new(int32(count)), new(int32(width))
 	j.Spec.BackoffLimitPerIndex = new(int32(retries))
 	j.Spec.PodFailurePolicy = &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
@@ -234,7 +229,9 @@ func (u unit) addLauncher(spec *corev1.PodSpec) {
 func (u unit) env() (env []corev1.EnvVar) {
 	values := u.sharedEnv()
 	if !isLaunched(&u.Job) {
-		values = u.variables(u.Attempts[0])
+		values = u.Job.Variables(u.Attempts[0])
+		maps.Copy(values, u.Job.NodeVariables(u.hosts()))
+		delete(values, rankVariable) // it differs from pod to pod
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		env = append(env, corev1.EnvVar{Name: name, Value: literal(values[name])})

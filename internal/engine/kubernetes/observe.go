@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -38,11 +39,11 @@ func (r *record) see(pods []*corev1.Pod) {
 		if r.Runs == nil {
 			r.Runs = map[string]engine.Span{}
 		}
-		if end := lastWords(pod).FinishedAt.Time; !hasEnded(pod) {
-			r.Runs[pod.Name] = engine.Span{From: started(pod), To: time.Now()}
-		} else {
-			r.Runs[pod.Name] = engine.Span{From: started(pod), To: cmp.Or(end, r.Runs[pod.Name].To, started(pod))}
+		to := time.Now()
+		if hasEnded(pod) {
+			to = cmp.Or(lastWords(pod).FinishedAt.Time, r.Runs[pod.Name].To, started(pod))
 		}
+		r.Runs[pod.Name] = engine.Span{From: started(pod), To: to}
 	}
 }
 
@@ -57,24 +58,17 @@ func (v *view) record(index int) (record, error) {
 
 // Observe implements engine.Engine. It also starts the transfers that what it sees calls for.
 func (e *Engine) Observe(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
-	parts, err := e.store.Sort(handles...)
-	if err != nil {
-		return nil, err
-	}
 	observations := make([]engine.Observation, len(handles))
 	var stuck []error
-	for _, part := range parts {
-		v, err := e.look(ctx, part.Unit, 0)
-		if err != nil {
-			return nil, err
-		}
+	err := e.eachUnit(ctx, handles, func(v *view, part *spool.Part) error {
 		seen, err := v.observe(ctx, part.Indices, &stuck)
-		if err != nil {
-			return nil, err
+		for i, o := range seen {
+			observations[part.Places[i]] = o
 		}
-		for i, place := range part.Places {
-			observations[place] = seen[i]
-		}
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	return observations, cmp.Or(stuck...)
 }
@@ -94,18 +88,17 @@ func (v *view) observe(ctx context.Context, indices []int, stuck *[]error) ([]en
 			continue
 		}
 		if v.hasWork(index, r) {
-			*stuck = append(*stuck, v.workers.start(ctx, v.Path(index, ""), func(ctx context.Context) (bool, error) { return v.tend(ctx, index) }))
+			*stuck = append(*stuck, v.reconcileInBackground(ctx, index))
 		}
 		r.see(v.pods[index])
-		ran := r.ran()
-		if len(r.Runs) > 0 && !v.awaitsPod(index) {
-			seen[i] = engine.Observation{State: engine.Running, Started: ran.From, Restarts: r.Restarts}
+		seen[i] = v.progress(index, r)
+		if seen[i].State == engine.Running {
 			continue
 		}
 		if !asked || waiting == "" && len(v.pods[index]) > 0 {
 			waiting, asked = v.whyWaiting(ctx, index), true
 		}
-		seen[i] = engine.Observation{State: engine.Queued, Reason: waiting, Started: ran.From, Ended: ran.To, Restarts: r.Restarts}
+		seen[i].Reason = waiting
 	}
 	// A unit's last attempt ends only when the cluster has nothing of it, so that nothing is left running unseen.
 	if done, err := v.allEnded(seen); err != nil || !done || v.Removed && len(v.pods) == 0 {
@@ -117,6 +110,15 @@ func (v *view) observe(ctx context.Context, indices []int, stuck *[]error) ([]en
 		last.State = engine.Queued
 	}
 	return seen, v.clear(ctx, true)
+}
+
+// progress says how an attempt stands that has not been concluded.
+func (v *view) progress(index int, r record) engine.Observation {
+	ran := r.ran()
+	if len(r.Runs) > 0 && !v.awaitsPod(index) {
+		return engine.Observation{State: engine.Running, Started: ran.From, Restarts: r.Restarts}
+	}
+	return engine.Observation{State: engine.Queued, Started: ran.From, Ended: ran.To, Restarts: r.Restarts}
 }
 
 func (v *view) allEnded(seen []engine.Observation) (bool, error) {
@@ -148,14 +150,14 @@ func (v *view) hasWork(index int, r record) bool {
 	return v.isOver(index) || slices.ContainsFunc(v.pods[index], needsWork)
 }
 
-// tend takes what an attempt's ended pods have left, exchanges files with its running ones, and at last concludes it.
-func (v *view) tend(ctx context.Context, index int) (news bool, err error) {
+// reconcile takes what an attempt's ended pods have left, exchanges files with its running ones, and at last concludes it.
+func (v *view) reconcile(ctx context.Context, index int) (concluded bool, err error) {
 	path := v.Path(index, recordFile)
 	r, err := spool.Read[record](path)
 	if err != nil || r.End != nil {
 		return false, err
 	}
-	a, _ := v.Attempt(index)
+	a := v.Attempt(index)
 	r.see(v.pods[index])
 	for _, pod := range v.pods[index] {
 		if hasEnded(pod) && !r.has(pod) {
@@ -172,24 +174,29 @@ func (v *view) tend(ctx context.Context, index int) (news bool, err error) {
 	for _, pod := range v.pods[index] {
 		if v.isDue(pod) {
 			err = errors.Join(err, spool.Write(path, r), v.exchange(ctx, a, pod))
-			v.snapshot(ctx, a, pod)
+			v.snapshot(ctx, pod)
 		}
 	}
 	if err != nil || !v.isOver(index) {
 		return false, err
 	}
-	end := v.verdict(a, r)
+	end := v.conclusion(a, r)
 	if err := v.settleOutputs(ctx, a, r, &end); err != nil {
 		return false, err
 	}
-	end.Started, end.Ended = r.ran().From, cmp.Or(r.ran().To, time.Now())
-	end.Restarts = r.Restarts
 	r.End = &end
 	if err := spool.Write(path, r); err != nil {
 		return false, err
 	}
 	v.tidy(ctx, a)
 	return true, nil
+}
+
+// conclusion is the verdict with the attempt's times.
+func (v *view) conclusion(a engine.Attempt, r record) engine.Observation {
+	o, ran := v.verdict(a, r), r.ran()
+	o.Started, o.Ended, o.Restarts = ran.From, cmp.Or(ran.To, time.Now()), r.Restarts
+	return o
 }
 
 // verdict says how an attempt that is over has ended.
@@ -203,7 +210,7 @@ func (v *view) verdict(a engine.Attempt, r record) engine.Observation {
 		return engine.Observation{State: engine.Succeeded, ExitCode: new(0), Ended: o.Ended}
 	case !native && found && o.State == engine.Succeeded && len(r.Pods) >= v.settings.Nodes:
 		return o
-	case stopped && (v.job == nil || !v.isSettled(a.Index) && !end.Hopeless || o.State != engine.Failed):
+	case stopped && (v.job == nil || !v.isSettled(a.Index) && !end.Final || o.State != engine.Failed):
 		return engine.Observation{State: engine.Cancelled, ExitCode: o.ExitCode, Ended: o.Ended}
 	case v.Abandoned != "":
 		return engine.Observation{State: engine.Failed, Reason: v.Abandoned}
@@ -212,13 +219,14 @@ func (v *view) verdict(a engine.Attempt, r record) engine.Observation {
 	case !found && a.Leased && time.Now().After(v.root.LeasedUntil(&v.Job)):
 		return engine.Observation{State: engine.Cancelled, Expiry: engine.LeaseEnded}
 	case native && failure != nil:
-		o.State, o.Expiry, o.Reason = engine.Failed, "", joinReasons(failure.Reason+": "+failure.Message, o.Reason)
+		o.State, o.Expiry = engine.Failed, ""
+		o.Reason = strings.TrimSuffix(failure.Reason+": "+failure.Message+"; "+o.Reason, "; ")
 	case complete && o.State == engine.Failed && end.Evicted:
 		return engine.Observation{State: engine.Succeeded} // by a later pod, which is gone
 	case !found || o.State == engine.Succeeded:
 		o = engine.Observation{State: engine.Failed, Reason: "its pod was deleted"}
 	}
-	o.Retried = v.IsArray() && !end.Evicted && (r.Restarts >= a.Retries || end.Hopeless)
+	o.Retried = v.IsArray() && !end.Evicted && (r.Restarts >= a.Retries || end.Final)
 	return o
 }
 
@@ -239,11 +247,4 @@ func (v *view) decisiveEnd(r record) (podEnd, bool) {
 		first.Reason = fmt.Sprintf("node %d: %s", first.Rank, first.Reason)
 	}
 	return first, true
-}
-
-func joinReasons(first, second string) string {
-	if second == "" {
-		return first
-	}
-	return first + "; " + second
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/task"
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
@@ -91,9 +92,9 @@ func (u unit) unpublished(a engine.Attempt) (kept []engine.Kept, err error) {
 
 // publish puts a succeeded attempt's outputs in place. Where that cannot ever work, the attempt has failed after all.
 func (v *view) publish(ctx context.Context, a engine.Attempt, drafts []*task.Draft, end *engine.Observation) error {
-	if _, err := os.Stat(v.arrivedDir(a)); err != nil {
+	if !files.Exists(v.arrivedDir(a)) {
 		end.State, end.Reason = engine.Failed, "its pod was pre-empted or removed before its outputs were collected"
-		return nil //nolint:nilerr // the task has failed, not the look
+		return nil
 	}
 	err := task.Publish(ctx, v.storage, drafts)
 	_, refused := blob.Refused(err)
@@ -112,11 +113,12 @@ func (u unit) snapshotDir(a engine.Attempt) string { return u.Path(a.Index, "sna
 
 // snapshot copies a running pod's drafts, in case it is killed before it can hand them over.
 // One that fails leaves the last: the pod may just have ended, and the user may have no right to exec.
-func (v *view) snapshot(ctx context.Context, a engine.Attempt, pod *corev1.Pod) {
+func (v *view) snapshot(ctx context.Context, pod *corev1.Pod) {
+	a := v.Attempt(v.indexOf(pod))
 	if !isRunning(pod) || len(launcher.OutputFolders(&v.Job, a)) == 0 {
 		return
 	}
-	send := func(w io.Writer) error { return v.inPod(ctx, pod, "snapshot", a, nil, w) }
+	send := func(w io.Writer) error { return v.inPod(ctx, pod, "snapshot", nil, w) }
 	_ = receiveArchive(v.Dir, send, func(dir string, _ map[string]string) error {
 		return takeDrafts(filepath.Join(dir, "out"), filepath.Join(v.snapshotDir(a), pod.Name))
 	})
@@ -126,14 +128,8 @@ func (v *view) snapshot(ctx context.Context, a engine.Attempt, pod *corev1.Pod) 
 func (v *view) lastSnapshots(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, lastSnapshotTime)
 	defer cancel()
-	attempts := map[*corev1.Pod]engine.Attempt{}
-	for _, a := range v.Attempts {
-		for _, pod := range v.pods[a.Index] {
-			attempts[pod] = a
-		}
-	}
-	_ = eachPod(v.allPods(), func(pod *corev1.Pod) error {
-		v.snapshot(ctx, attempts[pod], pod)
+	_ = eachPod(v.allPods, func(pod *corev1.Pod) error {
+		v.snapshot(ctx, pod)
 		return nil
 	})
 }

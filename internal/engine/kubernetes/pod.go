@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -29,9 +30,11 @@ const (
 // podEnd is how one pod ended.
 type podEnd struct {
 	engine.Observation
-	Name              string
-	Rank              int
-	Evicted, Hopeless bool
+	Name    string
+	Rank    int
+	Evicted bool
+	// Final means that another try would end the same way.
+	Final bool `json:"Hopeless"`
 	// Killed is why Kubernetes ended it, which its log would not say.
 	Killed string
 	Return string
@@ -40,7 +43,7 @@ type podEnd struct {
 func (u unit) readEnd(pod *corev1.Pod) podEnd {
 	last := lastWords(pod)
 	end := podEnd{
-		Name: pod.Name, Rank: count(pod, batchv1.JobCompletionIndexAnnotation), Hopeless: last.ExitCode == launcher.FinalStatus,
+		Name: pod.Name, Rank: count(pod, batchv1.JobCompletionIndexAnnotation), Final: last.ExitCode == launcher.FinalStatus,
 		Observation: engine.Observation{State: engine.Failed, Ended: last.FinishedAt.Time},
 	}
 	if last.Reason != "" {
@@ -102,24 +105,20 @@ func blocked(pod *corev1.Pod) (reason string, final bool) {
 // giveUpIfStuck ends a Job whose pods the kubelet would try to start for ever.
 // While some tasks run, the fault is a node's and not the job's.
 func (v *view) giveUpIfStuck(ctx context.Context) error {
-	m, lasting, running := v.memory(), "", false
-	m.Lock()
-	for _, own := range v.pods {
-		for _, pod := range own {
-			reason, final := blocked(pod)
-			running = running || isRunning(pod)
-			if reason == "" || hasEnded(pod) {
-				continue
-			}
-			first := cmp.Or(m.stuck[pod.Name], complaint{time.Now(), reason})
-			// A registry may be busy, so the kubelet gets its second try.
-			m.stuck[pod.Name] = first
-			if final || time.Since(first.since) >= 10*v.poll {
-				lasting = first.text
-			}
+	var lasting string
+	for _, pod := range v.allPods {
+		reason, final := blocked(pod)
+		if reason == "" || hasEnded(pod) {
+			continue
+		}
+		first := cmp.Or(v.stuck.get(pod.Name), lastingError{time.Now(), errors.New(reason)})
+		v.stuck.Store(pod.Name, first)
+		// A registry may be busy, so the kubelet gets its second try.
+		if final || time.Since(first.since) >= 10*v.poll {
+			lasting = first.err.Error()
 		}
 	}
-	m.Unlock()
+	running := slices.ContainsFunc(v.allPods, isRunning)
 	if v.Abandoned == "" && lasting != "" && (!running || !v.IsArray()) {
 		v.Abandoned = lasting
 		if err := v.note(func(s *standing) { s.Abandoned = lasting }); err != nil {

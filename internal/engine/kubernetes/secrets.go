@@ -52,8 +52,7 @@ func secretsOf(pod *corev1.Pod) (refs []corev1.SecretKeySelector) {
 
 // readSecret asks once for each, and returns nothing for one that is gone or forbidden.
 func (v *view) readSecret(ctx context.Context, name string) (map[string][]byte, error) {
-	m := v.memory()
-	if data, known := m.secrets.Load(name); known {
+	if data, known := v.secrets.Load(name); known {
 		return data.(map[string][]byte), nil
 	}
 	var secret corev1.Secret
@@ -61,6 +60,6 @@ func (v *view) readSecret(ctx context.Context, name string) (map[string][]byte, 
 	if err = unlessGone(err); err != nil && kubeapi.Status(err) != http.StatusForbidden {
 		return nil, err
 	}
-	m.secrets.Store(name, secret.Data)
+	v.secrets.Store(name, secret.Data)
 	return secret.Data, nil
 }

@@ -50,13 +50,6 @@ func eachPod(all []*corev1.Pod, call func(*corev1.Pod) error) error {
 	return calls.Wait()
 }
 
-func (v *view) allPods() (all []*corev1.Pod) {
-	for _, own := range v.pods {
-		all = append(all, own...)
-	}
-	return all
-}
-
 // Lease implements engine.Engine.
 func (e *Engine) Lease(ctx context.Context, j *engine.TaskSpec, until time.Time) error {
 	if err := e.root.Lease(ctx, j, until); err != nil || !isLaunched(j) {
@@ -78,21 +71,14 @@ func (e *Engine) Lease(ctx context.Context, j *engine.TaskSpec, until time.Time)
 		if err != nil {
 			return err
 		}
-		return v.tell(ctx, v.allPods(), leaseAnnotation, value)
+		return v.tell(ctx, v.allPods, leaseAnnotation, value)
 	})
 }
 
 // Cancel implements engine.Engine.
 // The launcher is asked, which gives its task time to save, sends that back, and spares the rest of its array.
 func (e *Engine) Cancel(ctx context.Context, handles []engine.Handle, stop engine.Stop) error {
-	parts, err := e.store.Sort(handles...)
-	for i := 0; i < len(parts) && err == nil; i++ {
-		var v *view
-		if v, err = e.look(ctx, parts[i].Unit, 0); err == nil {
-			err = v.cancel(ctx, parts[i].Indices, stop)
-		}
-	}
-	return err
+	return e.eachUnit(ctx, handles, func(v *view, part *spool.Part) error { return v.cancel(ctx, part.Indices, stop) })
 }
 
 func (v *view) cancel(ctx context.Context, indices []int, stop engine.Stop) error {
@@ -136,7 +122,7 @@ func (v *view) cancel(ctx context.Context, indices []int, stop engine.Stop) erro
 		if err != nil {
 			return err
 		}
-		overdue = overdue && since > v.timeToStop(index) && !v.workers.isBusy(v.Path(index, ""))
+		overdue = overdue && since > v.timeToStop(index) && !v.busy.get(index)
 	}
 	if whole && (stop.AtOnce || overdue || !isLaunched(&v.Job)) {
 		v.lastSnapshots(ctx)
@@ -162,7 +148,7 @@ func (v *view) clear(ctx context.Context, atOnce bool) error {
 		if r, err := v.record(index); err == nil && r.End == nil {
 			_ = v.copyLogs(ctx, index, own...) // a log must not keep a task from being stopped
 			r.see(own)
-			if !v.workers.isBusy(v.Path(index, "")) {
+			if !v.busy.get(index) {
 				_ = spool.Write(v.Path(index, recordFile), r) // nor must the time of its start
 			}
 		}
@@ -171,7 +157,7 @@ func (v *view) clear(ctx context.Context, atOnce bool) error {
 	if !atOnce || err != nil {
 		return err
 	}
-	err = eachPod(v.allPods(), func(pod *corev1.Pod) error {
+	err = eachPod(v.allPods, func(pod *corev1.Pod) error {
 		return v.client.Call(ctx, http.MethodDelete, v.client.Path(pods, pod.Name)+"?gracePeriodSeconds=1", nil, nil)
 	})
 	if kubeapi.Status(err) == http.StatusForbidden {

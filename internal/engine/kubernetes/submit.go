@@ -67,7 +67,7 @@ func (u unit) job(ctx context.Context) (*batchv1.Job, error) {
 
 // Request implements engine.Engine.
 func (e *Engine) Request(j *engine.TaskSpec, attempts []engine.Attempt) (json.RawMessage, error) {
-	return e.newUnit(e.store.Split(j, attempts)[0], nil).manifest()
+	return unit{Unit: e.store.Split(j, attempts)[0], Engine: e, settings: settings.Get(j)}.manifest()
 }
 
 // DryRun implements engine.DryRunner. A Job is taken even when its pods would be refused, so one of those is tried too.
@@ -168,11 +168,9 @@ func (u unit) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var paths []string
-	for _, b := range dependents {
-		paths = append(paths, u.client.Path(b.collection, b.name))
+	for _, d := range dependents {
+		s.Dependents = append(s.Dependents, u.client.Path(d.collection, d.name))
 	}
-	s.Dependents = paths
 	if err := errors.Join(u.store.Save(u.Unit), u.note(func(now *standing) { *now = s })); err != nil {
 		return err
 	}
@@ -181,10 +179,10 @@ func (u unit) create(ctx context.Context) error {
 			return err
 		}
 	}
-	for i, b := range dependents {
-		err := u.client.Call(ctx, http.MethodPost, u.client.Path(b.collection), b.body, nil)
+	for i, d := range dependents {
+		err := u.client.Call(ctx, http.MethodPost, u.client.Path(d.collection), d.body, nil)
 		if kubeapi.Status(err) == http.StatusConflict {
-			err = u.client.Call(ctx, http.MethodPatch, paths[i], b.body, nil)
+			err = u.client.Call(ctx, http.MethodPatch, s.Dependents[i], d.body, nil)
 		}
 		if err != nil {
 			return err
@@ -201,7 +199,7 @@ func (u unit) create(ctx context.Context) error {
 	}
 	owner := metav1.OwnerReference{APIVersion: "batch/v1", Kind: "Job", Name: created.Name, UID: created.UID}
 	owned := map[string]metav1.ObjectMeta{"metadata": {OwnerReferences: []metav1.OwnerReference{owner}}}
-	for _, path := range paths {
+	for _, path := range s.Dependents {
 		_ = u.client.Call(ctx, http.MethodPatch, path, owned, nil) // this only matters if nobody comes back to remove it
 	}
 	return u.note(func(s *standing) { s.Created = true })
@@ -234,8 +232,8 @@ func (u unit) dependents(ctx context.Context, s *standing) (all []dependent, err
 	if err != nil {
 		return nil, err
 	}
-	mayExec := u.mayExec(ctx)
 	s.Apart = apart
+	mayExec := u.mayExec(ctx)
 	if apart && !mayExec {
 		const reason = `the workdir and inputs pass 4 MB, and so go through exec, but that is forbidden: ` +
 			`the user cannot create resource "pods/exec"`

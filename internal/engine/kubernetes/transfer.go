@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -30,14 +29,11 @@ func (v *view) isDue(pod *corev1.Pod) bool {
 	if !isRunning(pod) {
 		return false
 	}
-	m := v.memory()
-	m.Lock()
-	last := m.exchanged[pod.Name]
-	m.Unlock()
+	last := v.exchanged.get(pod.Name)
 	age := time.Since(started(pod))
-	isCalling := condition(pod, corev1.ContainersReady).Status != corev1.ConditionTrue && age > 2*v.probeEvery()
+	isCalling := !podIs(pod, corev1.ContainersReady) && age > 2*v.probeEvery()
 	switch {
-	case pod.DeletionTimestamp != nil || condition(pod, corev1.DisruptionTarget).Status == corev1.ConditionTrue:
+	case pod.DeletionTimestamp != nil || podIs(pod, corev1.DisruptionTarget):
 		return true
 	case !isLaunched(&v.Job) || v.hasClaim():
 	case last.IsZero() && (v.Apart || tries(pod) > 0), isCalling:
@@ -47,27 +43,23 @@ func (v *view) isDue(pod *corev1.Pod) bool {
 }
 
 // inPod runs the transfer script.
-func (v *view) inPod(
-	ctx context.Context, pod *corev1.Pod, verb string, a engine.Attempt, in io.Reader, out io.Writer, args ...string,
-) error {
-	command := append([]string{"sh", launcher.TransferScript, verb, strconv.Itoa(a.Key.Task)}, args...)
+func (v *view) inPod(ctx context.Context, pod *corev1.Pod, verb string, in io.Reader, out io.Writer, args ...string) error {
+	task := v.Attempt(v.indexOf(pod)).Key.Task
+	command := append([]string{"sh", launcher.TransferScript, verb, strconv.Itoa(task)}, args...)
 	return v.client.Exec(ctx, pod.Name, containerName, command, in, out)
 }
 
 // exchange copies a running pod's log, takes what it has saved, and brings it what it lacks.
 // It fails only where the pod is waiting for that: else the next one will do, and the user may have no right to exec.
 func (v *view) exchange(ctx context.Context, a engine.Attempt, pod *corev1.Pod) error {
-	m := v.memory()
-	m.Lock()
-	last := m.exchanged[pod.Name]
-	m.exchanged[pod.Name] = time.Now()
-	m.Unlock()
+	last := v.exchanged.get(pod.Name)
+	v.exchanged.Store(pod.Name, time.Now())
 	if err := v.copyLogs(ctx, a.Index, pod); err != nil || !isLaunched(&v.Job) || v.hasClaim() {
 		return err
 	}
-	phase, err := v.unpack(a, pod.Name, func(w io.Writer) error { return v.inPod(ctx, pod, "pack", a, nil, w) })
+	phase, err := v.unpack(a, pod.Name, func(w io.Writer) error { return v.inPod(ctx, pod, "pack", nil, w) })
 	send := func(verb string, fill func(*archive)) error {
-		return sendArchive(fill, func(r io.Reader) error { return v.inPod(ctx, pod, verb, a, r, io.Discard) })
+		return sendArchive(fill, func(r io.Reader) error { return v.inPod(ctx, pod, verb, r, io.Discard) })
 	}
 	switch attempts := []engine.Attempt{a}; {
 	case err != nil:
@@ -76,7 +68,7 @@ func (v *view) exchange(ctx context.Context, a engine.Attempt, pod *corev1.Pod) 
 			// Kueue takes pods away without counting them, so the next would not know to wait for this one's checkpoint.
 			err = v.order(ctx, map[string]string{fmt.Sprint("carry.", a.Index): ""})
 		}
-		err = errors.Join(err, v.copyLogs(ctx, a.Index, pod), v.inPod(ctx, pod, "release", a, nil, io.Discard))
+		err = errors.Join(err, v.copyLogs(ctx, a.Index, pod), v.inPod(ctx, pod, "release", nil, io.Discard))
 	case phase == "new":
 		err = send("bring", func(to *archive) {
 			v.saved(to, attempts)
@@ -87,15 +79,10 @@ func (v *view) exchange(ctx context.Context, a engine.Attempt, pod *corev1.Pod) 
 	default:
 		err = send("share", func(to *archive) { to.folder("shared", v.root.SharedDir(&v.Job), last.Add(-time.Second)) })
 	}
-	if err == nil {
+	if err == nil || podIs(pod, corev1.ContainersReady) || pod.DeletionTimestamp != nil {
 		return nil
 	}
-	m.Lock()
-	defer m.Unlock()
-	if condition(pod, corev1.ContainersReady).Status == corev1.ConditionTrue || pod.DeletionTimestamp != nil {
-		return nil
-	}
-	m.exchanged[pod.Name] = last
+	v.exchanged.Store(pod.Name, last)
 	return err
 }
 
@@ -163,69 +150,32 @@ func (v *view) tidy(ctx context.Context, a engine.Attempt) {
 // failureDelay is how long a transfer keeps failing before that is reported. A pod may end in the middle of one, and its status lags.
 const failureDelay = time.Minute
 
-// workers move files in the background, one at a time for each attempt, so that a large one never holds up the supervisor.
-// Each transfer may be repeated, as a process can end at any moment.
-type workers struct {
-	slots chan struct{}
-	done  chan struct{}
-
-	mu       sync.Mutex
-	busy     map[string]bool
-	failures map[string]failure
-}
-
-type failure struct {
-	since time.Time
-	last  error
-}
-
-func newWorkers() *workers {
-	return &workers{
-		slots: make(chan struct{}, callsAtOnce), done: make(chan struct{}, 1),
-		busy: map[string]bool{}, failures: map[string]failure{},
+// reconcileInBackground runs one transfer at a time for each attempt, so that a large one never holds up the supervisor.
+// Each may be repeated, as a process can end at any moment. It returns the error of one that keeps failing.
+func (v *view) reconcileInBackground(ctx context.Context, index int) (stuck error) {
+	if failure := v.failures.get(index); time.Since(failure.since) >= failureDelay {
+		stuck = failure.err
 	}
-}
-
-func (w *workers) isBusy(key string) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.busy[key]
-}
-
-// start does nothing while the last transfer of that key is at work. It returns the error of one that keeps failing.
-// Only a transfer that has news is announced, or the next look would start it again at once.
-func (w *workers) start(ctx context.Context, key string, work func(context.Context) (news bool, err error)) (stuck error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if f, failing := w.failures[key]; failing && time.Since(f.since) >= failureDelay {
-		stuck = f.last
-	}
-	if w.busy[key] {
+	if _, isBusy := v.busy.LoadOrStore(index, true); isBusy {
 		return stuck
 	}
-	w.busy[key] = true
 	go func() {
-		w.slots <- struct{}{}
-		news, err := work(context.WithoutCancel(ctx))
-		<-w.slots
-		w.end(key, err)
-		if news && err == nil {
+		v.slots <- struct{}{}
+		concluded, err := v.reconcile(context.WithoutCancel(ctx), index)
+		<-v.slots
+		if err == nil || isFull(err) { // the helper pod has its turn after the tasks
+			v.failures.Delete(index)
+		} else {
+			v.failures.Store(index, lastingError{cmp.Or(v.failures.get(index).since, time.Now()), err})
+		}
+		v.busy.Delete(index)
+		// Any other is not announced, or the next look would start it again at once.
+		if concluded {
 			select {
-			case w.done <- struct{}{}:
+			case v.news <- struct{}{}:
 			default:
 			}
 		}
 	}()
 	return stuck
-}
-
-func (w *workers) end(key string, err error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	delete(w.busy, key)
-	if err == nil || isFull(err) { // the helper pod has its turn after the tasks
-		delete(w.failures, key)
-	} else {
-		w.failures[key] = failure{cmp.Or(w.failures[key].since, time.Now()), err}
-	}
 }

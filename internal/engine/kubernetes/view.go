@@ -6,11 +6,13 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubeapi"
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
 )
@@ -27,40 +29,39 @@ const (
 type view struct {
 	unit
 	standing
+	*memory
 	at      time.Time
 	job     *batchv1.Job          // nil if it is gone
-	pods    map[int][]*corev1.Pod // by attempt, oldest first
+	allPods []*corev1.Pod         // oldest first
+	pods    map[int][]*corev1.Pod // the same, by attempt
 	listing spool.Listing
 }
 
-// memory is what this process has seen of a unit. Without it, things only take longer.
+// memory is what this process has seen of a unit, and is doing for it. Without it, things only take longer.
 type memory struct {
-	sync.Mutex
-	last *view
-	// By pod: when files were last exchanged with it, and since when it has been unable to start, with the first reason.
-	exchanged map[string]time.Time
-	stuck     map[string]complaint
-	secrets   sync.Map // their data, by name
+	lastView  atomic.Pointer[view]
+	exchanged syncMap[string, time.Time]    // by pod: when files were last exchanged with it
+	stuck     syncMap[string, lastingError] // by pod: the first reason why it cannot start
+	secrets   sync.Map                      // their data, by name
+	busy      syncMap[int, bool]            // by attempt: whether a transfer is at work
+	failures  syncMap[int, lastingError]    // by attempt: the last error of its transfers
 }
 
-type complaint struct {
+type lastingError struct {
 	since time.Time
-	text  string
+	err   error
 }
 
-func (u unit) memory() *memory {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if u.memories[u.ID] == nil {
-		u.memories[u.ID] = &memory{exchanged: map[string]time.Time{}, stuck: map[string]complaint{}}
+// eachUnit visits a fresh view of each unit among some handles.
+func (e *Engine) eachUnit(ctx context.Context, handles []engine.Handle, visit func(*view, *spool.Part) error) error {
+	parts, err := e.store.Sort(handles...)
+	for i := 0; i < len(parts) && err == nil; i++ {
+		var v *view
+		if v, err = e.look(ctx, parts[i].Unit, 0); err == nil {
+			err = visit(v, parts[i])
+		}
 	}
-	return u.memories[u.ID]
-}
-
-func (e *Engine) forget(unit string) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	delete(e.memories, unit)
+	return err
 }
 
 // look returns a view that is no older than some time. It reads the Job first, so that its pods are at least as far as it says.
@@ -69,39 +70,38 @@ func (e *Engine) look(ctx context.Context, saved *spool.Unit, age time.Duration)
 	if err != nil {
 		return nil, err
 	}
-	m := u.memory()
-	m.Lock()
-	last := m.last
-	m.Unlock()
-	if last != nil && time.Since(last.at) < age {
+	known, _ := e.memories.LoadOrStore(u.ID, &memory{})
+	v := &view{unit: u, memory: known.(*memory), at: time.Now(), pods: map[int][]*corev1.Pod{}}
+	if last := v.lastView.Load(); last != nil && time.Since(last.at) < age {
 		return last, nil
 	}
-	v := &view{unit: u, at: time.Now(), pods: map[int][]*corev1.Pod{}}
 	if v.standing, err = u.standing(); err != nil {
 		return nil, err
 	}
 	if v.job, err = u.job(ctx); err != nil {
 		return nil, err
 	}
-	all, err := kubeapi.List[corev1.Pod](ctx, u.client, u.client.Path(pods), u.selector())
-	if err != nil {
+	if v.allPods, err = kubeapi.List[*corev1.Pod](ctx, u.client, u.client.Path(pods), u.selector()); err != nil {
 		return nil, err
 	}
-	slices.SortStableFunc(all, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-	for i := range all {
-		index := u.Attempts[0].Index
-		if u.IsArray() {
-			index = count(&all[i], batchv1.JobCompletionIndexAnnotation)
-		}
-		v.pods[index] = append(v.pods[index], &all[i])
+	slices.SortStableFunc(v.allPods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	for _, pod := range v.allPods {
+		index := u.indexOf(pod)
+		v.pods[index] = append(v.pods[index], pod)
 	}
 	if v.listing, err = u.List(); err != nil {
 		return nil, err
 	}
-	m.Lock()
-	defer m.Unlock()
-	m.last = v
+	v.lastView.Store(v)
 	return v, nil
+}
+
+// indexOf returns that of a pod's attempt.
+func (u unit) indexOf(pod *corev1.Pod) int {
+	if u.IsArray() {
+		return count(pod, batchv1.JobCompletionIndexAnnotation)
+	}
+	return u.Attempts[0].Index
 }
 
 func count(pod *corev1.Pod, annotation string) int {
@@ -143,6 +143,10 @@ func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodConditio
 		return pod.Status.Conditions[i]
 	}
 	return corev1.PodCondition{}
+}
+
+func podIs(pod *corev1.Pod, kind corev1.PodConditionType) bool {
+	return condition(pod, kind).Status == corev1.ConditionTrue
 }
 
 // condition returns the first of some conditions that holds for the Job, or nil.

@@ -19,6 +19,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
 	"github.com/gonogo-run/gonogo/internal/engine/spool"
+	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/task"
 )
 
@@ -95,7 +96,7 @@ func newAgent(args []string, storage *blob.Client) (a *agent, err error) {
 		return nil, err
 	}
 	a = &agent{unit: u, executor: task.NewExecutor(store.Root, spool.Grace(poll), storage), poll: poll}
-	a.attempt, _ = u.Attempt(index)
+	a.attempt = u.Attempt(index)
 	// An sbatch that outlived its supervisor may get through after the next one has sent the unit again.
 	id := os.Getenv("SLURM_JOB_ID")
 	_ = os.Symlink(id, u.Path(index, ownerFile)) // only the first works
@@ -106,10 +107,7 @@ func newAgent(args []string, storage *blob.Client) (a *agent, err error) {
 	return a, err
 }
 
-func (a *agent) has(mark string) bool {
-	_, err := os.Stat(a.unit.Path(a.attempt.Index, mark))
-	return err == nil
-}
+func (a *agent) has(mark string) bool { return files.Exists(a.unit.Path(a.attempt.Index, mark)) }
 
 func (a *agent) run(ctx context.Context, signals <-chan os.Signal) error {
 	now := time.Now()

@@ -11,6 +11,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
+	"github.com/gonogo-run/gonogo/internal/engine/spool"
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
@@ -34,11 +35,7 @@ func (clusters) Locate(engine.Target) (string, error) {
 }
 
 func (clusters) Pull(ctx context.Context, _ engine.Target) (cluster.Cluster, error) {
-	c, err := slurmcmd.Pull(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return c, nil
+	return slurmcmd.Pull(ctx)
 }
 
 // DryRun gives sbatch a script on its standard input, where --test-only reads the directives and runs nothing.
@@ -50,7 +47,11 @@ func (clusters) DryRun(ctx context.Context, j *job.Job, viaEngine func() error) 
 	if script.Text == "" {
 		return errors.New("the submission has parts that are not known")
 	}
-	_, err := slurmcmd.Command{Args: append([]string{"sbatch", "--test-only"}, script.Options...), Stdin: script.Text}.Run(ctx)
+	return testOnly(ctx, slurmcmd.Command{Args: append([]string{"sbatch", "--test-only"}, script.Options...), Stdin: script.Text})
+}
+
+func testOnly(ctx context.Context, sbatch slurmcmd.Command) error {
+	_, err := sbatch.Run(ctx)
 	if slurmcmd.Refused(err) {
 		return &engine.Refusal{Reason: err.Error()}
 	}
@@ -118,7 +119,7 @@ func place(specs []engine.JobSpec, checked engine.Checked) (engine.Site, error) 
 		}
 		// An array of all that the user may submit would wait for their last other job.
 		if s.Nodes == 1 && asked.MaxArray != 1 {
-			s.Array = min(cmp.Or(asked.MaxArray, UsualArray), cmp.Or((asked.MaxQueued+1)/2, LargestArray), LargestArray)
+			s.Array = min(cmp.Or(asked.MaxArray, usualArray), cmp.Or((asked.MaxQueued+1)/2, spool.LargestArray), spool.LargestArray)
 		}
 		s.Store(&spec.Job)
 		var where string

@@ -19,10 +19,8 @@ func Kind() engine.Kind {
 			Runs: true, StartsProcesses: true, SharesFiles: true, MultiNode: true, ImageFiles: true,
 			Secrets: []string{job.SecretFromEnv}, Schemes: []string{"gs://"},
 		},
-		Rules: slurmcheck.Rules(),
-		Open: func(dir string, poll time.Duration, storage *blob.Client) engine.Engine {
-			return Open(dir, poll, storage)
-		},
+		Rules:    slurmcheck.Rules(),
+		Open:     Open,
 		Poll:     2 * time.Second,
 		Place:    place,
 		Doctor:   doctor,

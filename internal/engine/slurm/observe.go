@@ -75,7 +75,7 @@ func (e *Engine) observe(ctx context.Context, handles []engine.Handle, salvage b
 // salvage adds the files of the tries that no agent has reported: those before a requeue, and one that Slurm had to kill.
 func (e *Engine) salvage(ctx context.Context, v view, i int, o *engine.Observation) {
 	index, r := v.Indices[i], v.reports[i]
-	a, _ := v.Attempt(index)
+	a := v.Attempt(index)
 	for range r.Restarts {
 		o.Kept = append(o.Kept, e.executor.Salvage(ctx, a.Key, false).Kept...)
 		a.Key.Attempt++
@@ -92,7 +92,7 @@ func (e *Engine) salvage(ctx context.Context, v view, i int, o *engine.Observati
 
 // Inspect implements engine.Inspector. It has only one look, and so does not wait for a report that may be late.
 func (e *Engine) Inspect(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
-	return Open(e.store.Root, 0, nil).observe(ctx, handles, false)
+	return Open(e.store.Root, 0, nil).(*Engine).observe(ctx, handles, false)
 }
 
 // look reads the reports after it has asked Slurm, so that a job which has ended has said all that it will.
@@ -159,7 +159,7 @@ func (e *Engine) observation(ctx context.Context, v view, i int) engine.Observat
 		entry = recall(ctx, v.Unit, index)
 	}
 	said := lastWords(v.Path(index, outputFile))
-	a, _ := v.Attempt(index)
+	a := v.Attempt(index)
 	switch timedOut := entry.state == "TIMEOUT" || strings.Contains(said, "DUE TO TIME LIMIT"); {
 	case stopped:
 	case timedOut && a.Timeout > 0:

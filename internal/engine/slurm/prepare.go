@@ -16,7 +16,6 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcmd"
 	"github.com/gonogo-run/gonogo/internal/files"
-	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 const (
@@ -35,14 +34,11 @@ func (e *Engine) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 	if j.Image == "" {
 		return nil
 	}
-	installed := slices.IndexFunc(task.Apptainers, func(name string) bool {
-		_, err := exec.LookPath(name)
-		return err == nil
-	})
-	if installed < 0 {
+	runtime := slurmcmd.Containers()
+	if runtime == slurmcheck.NoContainers {
 		return &engine.Refusal{Reason: "the job names an image, and Apptainer is not on the PATH; load its module, or pass --no-container"}
 	}
-	j.Runtime = task.Apptainers[installed]
+	j.Runtime = runtime
 	path := j.Image
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(j.Workdir, path)
@@ -97,7 +93,7 @@ func (e *Engine) pull(ctx context.Context, runtime, image string) (string, error
 		return "", err
 	}
 	path := filepath.Join(dir, fmt.Sprintf("%x.sif", sum.Sum(nil)[:16]))
-	if _, err := os.Stat(path); err == nil {
+	if files.Exists(path) {
 		return path, nil // tasks may be reading it
 	}
 	return path, os.Rename(pulled, path)
@@ -118,7 +114,7 @@ func (e *Engine) program(j *engine.TaskSpec) (shared, own string, err error) {
 
 func (e *Engine) shareProgram(j *engine.TaskSpec) error {
 	shared, own, err := e.program(j)
-	if _, missing := os.Stat(shared); err != nil || missing == nil {
+	if err != nil || files.Exists(shared) {
 		return err
 	}
 	if own, err = filepath.EvalSymlinks(own); err != nil {

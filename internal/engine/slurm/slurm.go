@@ -18,12 +18,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/task"
 )
 
-// Arrays are at most so large: as Slurm's default allows where its limit is not known,
-// and else small enough for each task to read its unit.
-const (
-	UsualArray   = 1000
-	LargestArray = 5000
-)
+// usualArray is what Slurm's default allows, for a cluster whose limit is not known.
+const usualArray = 1000
 
 // An attempt's files in its unit's folder.
 const (
@@ -47,13 +43,13 @@ type Engine struct {
 }
 
 // Open returns an engine that keeps each run's files in a folder under root, which must be absolute.
-func Open(root string, poll time.Duration, storage *blob.Client) *Engine {
+func Open(root string, poll time.Duration, storage *blob.Client) engine.Engine {
 	executor := task.NewExecutor(root, spool.Grace(poll), storage)
 	return &Engine{Root: executor.Root, store: spool.Store{Root: root}, executor: executor, poll: poll, queues: map[string]*queue{}}
 }
 
 // Traits implements engine.Engine.
-func (e *Engine) Traits() engine.Traits { return spool.Traits(e.poll, LargestArray) }
+func (e *Engine) Traits() engine.Traits { return spool.Traits(e.poll) }
 
 // Changes implements engine.Engine.
 func (*Engine) Changes() <-chan struct{} { return nil }
@@ -70,7 +66,7 @@ func (e *Engine) Logs(_ context.Context, handle engine.Handle, offset int64) (en
 		return engine.Log{}, err
 	}
 	var paths []string
-	a, _ := u.Attempt(index)
+	a := u.Attempt(index)
 	for range r.Restarts + 1 {
 		paths = append(paths, e.LogPath(a.Key))
 		a.Key.Attempt++

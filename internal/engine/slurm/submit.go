@@ -104,10 +104,7 @@ func (e *Engine) DryRun(ctx context.Context, j *engine.TaskSpec, attempts []engi
 	if err != nil {
 		return err
 	}
-	if _, err = (slurmcmd.Command{Args: append(r.Command, "--test-only"), Stdin: r.Script, Hidden: j.Hidden}).Run(ctx); slurmcmd.Refused(err) {
-		return &engine.Refusal{Reason: err.Error()}
-	}
-	return err
+	return testOnly(ctx, slurmcmd.Command{Args: append(r.Command, "--test-only"), Stdin: r.Script, Hidden: j.Hidden})
 }
 
 // Submit implements engine.Engine.

@@ -27,10 +27,14 @@ const unitFile = "unit.json"
 // arraySize is the part of an engine's settings that every saved unit has, whichever release wrote it.
 const arraySize engine.Settings[struct{ Array int }] = "cluster"
 
+// LargestArray keeps a Kubernetes Job's finished pods under the number at which a cluster starts to remove them,
+// and a unit small enough for each of Slurm's tasks to read it.
+const LargestArray = 5000
+
 // Traits returns what the clusters have in common.
-func Traits(poll time.Duration, array int) engine.Traits {
+func Traits(poll time.Duration) engine.Traits {
 	return engine.Traits{
-		Poll: poll, Patience: max(900*poll, time.Minute), Backoff: 5 * poll, StopDelay: 3 * poll, Array: array,
+		Poll: poll, Patience: max(900*poll, time.Minute), Backoff: 5 * poll, StopDelay: 3 * poll, Array: LargestArray,
 		MostRetries: 10, // as on a cloud, so that a job's retries work alike on both
 	}
 }
@@ -49,13 +53,13 @@ type Unit struct {
 // IsArray reports whether the unit stands for a whole wave.
 func (u *Unit) IsArray() bool { return u.Job.Array != nil && *u.Job.Array > 0 }
 
-// Attempt returns the attempt with an index, and false if the unit has none.
-func (u *Unit) Attempt(index int) (engine.Attempt, bool) {
+// Attempt returns the attempt with an index, or the zero one if the unit has none.
+func (u *Unit) Attempt(index int) engine.Attempt {
 	i, found := slices.BinarySearchFunc(u.Attempts, index, func(a engine.Attempt, index int) int { return a.Index - index })
 	if !found {
-		return engine.Attempt{}, false
+		return engine.Attempt{}
 	}
-	return u.Attempts[i], true
+	return u.Attempts[i]
 }
 
 // Handles names the unit's attempts.
@@ -188,18 +192,13 @@ func (s *Store) Find(j *engine.TaskSpec, attempts []engine.Attempt, created func
 			return nil, err
 		}
 		for i, handle := range asked.Handles() {
-			if !found || !saved.has(asked.Attempts[i].Index) {
+			if !found || saved.Attempt(asked.Attempts[i].Index).Key == (engine.Key{}) {
 				handle = ""
 			}
 			handles = append(handles, handle)
 		}
 	}
 	return handles, nil
-}
-
-func (u *Unit) has(index int) bool {
-	_, found := u.Attempt(index)
-	return found
 }
 
 // Part is the attempts of one unit among some handles.

@@ -112,8 +112,8 @@ func Status(err error) int {
 // Refused reports whether the server certainly did nothing, and would answer the same again.
 func Refused(err error) bool {
 	status := Status(err)
-	isPassing := status == http.StatusUnauthorized || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
-	return status/100 == 4 && !isPassing &&
+	isTransient := status == http.StatusUnauthorized || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
+	return status/100 == 4 && !isTransient &&
 		!strings.Contains(err.Error(), "the object has been modified") // two callers drew on one quota at once
 }
 

@@ -75,7 +75,7 @@ func (l listedNode) node() cluster.Node {
 	for _, taint := range l.Spec.Taints {
 		switch {
 		case taint.Effect == "PreferNoSchedule":
-		case isPassing(taint.Key):
+		case isTransient(taint.Key):
 			n.Down = 1
 		default:
 			n.Taints = append(n.Taints, strings.TrimSuffix(taint.Key+"="+taint.Value, "="))
@@ -86,8 +86,8 @@ func (l listedNode) node() cluster.Node {
 	return n
 }
 
-// isPassing finds the taints that tell a node's state, and not whom it is for.
-func isPassing(key string) bool {
+// isTransient finds the taints that tell a node's state, and not whom it is for.
+func isTransient(key string) bool {
 	prefixes := strings.Fields(`node.kubernetes.io/ node.cloudprovider.kubernetes.io/ node.cluster.x-k8s.io/
 		ToBeDeletedByClusterAutoscaler karpenter.sh/ cloud.google.com/impending-node-termination`)
 	return strings.HasSuffix(key, "not-ready") || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(key, p) })

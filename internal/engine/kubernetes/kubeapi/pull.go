@@ -9,8 +9,11 @@ import (
 	"strings"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/kubernetes/kubecheck"
+	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 const kueueGroup = "kueue.x-k8s.io"
@@ -58,12 +61,7 @@ func (c *Client) Pull(ctx context.Context) (*kubecheck.Facts, error) {
 
 func (p puller) discover(ctx context.Context) error {
 	var version struct{ GitVersion string }
-	var apis struct {
-		Groups []struct {
-			Name             string
-			PreferredVersion struct{ GroupVersion string }
-		}
-	}
+	var apis metav1.APIGroupList
 	if err := p.Call(ctx, http.MethodGet, "/apis", nil, &apis); err != nil {
 		return err
 	}
@@ -137,14 +135,10 @@ func (p puller) queues(ctx context.Context) error {
 		return nil
 	}
 	items, err := List[named](ctx, p.Client, p.Path(p.groups[kueueGroup]+"/localqueues"), nil)
-	if err != nil {
-		return err
+	if err == nil {
+		p.facts.Queues = prose.Names(items, func(queue named) string { return queue.Metadata.Name })
 	}
-	p.facts.Queues = []string{}
-	for _, item := range items {
-		p.facts.Queues = append(p.facts.Queues, item.Metadata.Name)
-	}
-	return nil
+	return err
 }
 
 func (p puller) claims(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package kubecheck
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -42,9 +43,11 @@ func (c *Facts) admit(pod *job.Pod, replicas int) (bounds []cluster.Bound, unset
 // withDefaults returns a copy with a request for each limit, and what the LimitRanges fill in.
 // It has the server's fallbacks among a LimitRange's own fields, for an account file that was written by hand.
 func (c *Facts) withDefaults(container job.Container) job.Container {
-	requests := maps.Clone(container.Limits)
+	requests, limits := map[string]job.Value[float64]{}, map[string]job.Value[float64]{}
+	maps.Copy(limits, container.Limits)
+	maps.Copy(requests, limits)
 	maps.Copy(requests, container.Requests)
-	container.Requests, container.Limits = requests, maps.Clone(container.Limits)
+	container.Requests, container.Limits = requests, limits
 	for _, r := range c.LimitRanges {
 		fill := func(amounts map[string]job.Value[float64], sources ...map[string]Quantity) {
 			for _, defaults := range sources {
@@ -144,19 +147,13 @@ func (q ResourceQuota) bounds(containers []job.Container, replicas int, knowsDef
 }
 
 func resourceOf(name string) cluster.Resource {
-	switch {
-	case name == "cpu":
-		return cluster.CPU
-	case name == "ephemeral-storage":
-		return cluster.Disk
-	case name == "pods" || name == "count/pods":
-		return cluster.Pods
-	case name == "count/jobs.batch":
-		return cluster.Jobs
-	case strings.HasSuffix(name, "/gpu"):
+	if strings.HasSuffix(name, "/gpu") {
 		return cluster.WholeGPU
 	}
-	return cluster.Resource(name)
+	known := map[string]cluster.Resource{
+		"cpu": cluster.CPU, "ephemeral-storage": cluster.Disk, "pods": cluster.Pods, "count/pods": cluster.Pods, "count/jobs.batch": cluster.Jobs,
+	}
+	return cmp.Or(known[name], cluster.Resource(name))
 }
 
 func scaleOf(resource string) float64 {

@@ -107,10 +107,8 @@ func (c *Facts) Grant(r Right) string {
 	return fmt.Sprintf(format, kubectl, role, strings.Join(r.Verbs, ","), r.Resource)
 }
 
-// MayBeGKE reports whether Google's labels may mean something on the cluster.
-func (c *Facts) MayBeGKE() bool {
-	return c.Version == "" && c.Nodes == nil || c.isGKE()
-}
+// mayBeGKE reports whether Google's labels may mean something on the cluster.
+func (c *Facts) mayBeGKE() bool { return c.Version == "" && c.Nodes == nil || c.isGKE() }
 
 func (c *Facts) isGKE() bool {
 	return strings.Contains(c.Version, "-gke") || c.hasLabel("cloud.google.com/gke-nodepool")
@@ -192,9 +190,6 @@ func (q Quantity) of(resource string) string {
 }
 
 func amounts(all map[string]Quantity) string {
-	var parts []string
-	for _, key := range slices.Sorted(maps.Keys(all)) {
-		parts = append(parts, key+"="+all[key].of(key))
-	}
-	return strings.Join(parts, ",")
+	keys := slices.Sorted(maps.Keys(all))
+	return strings.Join(prose.Names(keys, func(key string) string { return key + "=" + all[key].of(key) }), ",")
 }

@@ -36,7 +36,7 @@ var spotLabels = [][2]string{
 func (c *Facts) spotLabel() (key, value string) {
 	for _, label := range spotLabels {
 		isSpot := func(n cluster.Node) bool { return slices.Contains(n.Values(label[0]), label[1]) }
-		if c.MayBeGKE() || slices.ContainsFunc(c.Nodes, isSpot) {
+		if c.mayBeGKE() || slices.ContainsFunc(c.Nodes, isSpot) {
 			return label[0], label[1]
 		}
 	}
@@ -54,11 +54,9 @@ type PodFit struct {
 func PodOf(f *cluster.Fit) PodFit { return f.Details.(PodFit) }
 
 // NodeSelector returns the labels that a pod of gonogo's own demands.
-func (p PodFit) NodeSelector() (labels map[string]string) {
+func (p PodFit) NodeSelector() map[string]string {
+	labels := map[string]string{}
 	for _, r := range p.Selector {
-		if labels == nil {
-			labels = map[string]string{}
-		}
 		labels[r.Key] = strings.Join(r.Values, "")
 	}
 	return labels
@@ -144,7 +142,7 @@ func (c *Facts) gpusToSelect(f *cluster.Fit) []cluster.GPU {
 	case model == "" && len(present) > 0:
 		gpu.Device = present[0].Device
 	case model == "":
-	case c.MayBeGKE():
+	case c.mayBeGKE():
 		gpu.Label = gkeAccelerator
 	case nameless >= 0:
 		gpu.Device = present[nameless].Device
@@ -167,8 +165,8 @@ func (c *Facts) podFor(f *cluster.Fit, gpu cluster.GPU) *job.Pod {
 		pod.Selector = append(pod.Selector, job.Requirement{Key: label, Operator: "In", Values: []string{value}, At: at})
 	}
 	tolerate := func(key string) {
-		if toleration := (job.Toleration{Key: key}); key != "" && !slices.Contains(pod.Tolerations, toleration) {
-			pod.Tolerations = append(pod.Tolerations, toleration)
+		if key != "" {
+			pod.Tolerations = prose.Add(pod.Tolerations, job.Toleration{Key: key})
 		}
 	}
 	tolerate(gpu.Device)
@@ -191,7 +189,7 @@ func (c *Facts) podFor(f *cluster.Fit, gpu cluster.GPU) *job.Pod {
 	if arch == offering.ARM64 {
 		tolerate(cluster.ArchLabel)
 	}
-	if len(res.Locations) == 1 && res.Cloud == "" && c.MayBeGKE() {
+	if len(res.Locations) == 1 && res.Cloud == "" && c.mayBeGKE() {
 		name := strings.ToLower(res.Locations[0].V)
 		if region, _ := f.Catalog.Locate(name); region != nil && region.Name == name {
 			require(regionLabel, name, res.Locations[0].At)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
+	"github.com/gonogo-run/gonogo/internal/task"
 )
 
 // Locate returns the name of the cluster that this machine is set up for, or "". It reads a file and runs nothing.
@@ -31,14 +32,14 @@ func Locate() string {
 }
 
 // Pull reads the cluster as it is for this user. What they may not read stays unknown.
-func Pull(ctx context.Context) (*slurmcheck.Facts, error) {
+func Pull(ctx context.Context) (cluster.Cluster, error) {
 	text, err := Run(ctx, "scontrol", "show", "config")
 	if err != nil {
 		return nil, fmt.Errorf("the Slurm cluster cannot be read: %w", err)
 	}
 	config := parseConfig(text)
 	c := configured(config)
-	c.Containers = containers()
+	c.Containers = Containers()
 	read := func(part string, args ...string) (string, bool) {
 		text, err := Run(ctx, args...)
 		if err != nil {
@@ -92,8 +93,9 @@ func configured(config record) *slurmcheck.Facts {
 	return c
 }
 
-func containers() string {
-	for _, program := range []string{"apptainer", "singularity"} {
+// Containers returns the program on the PATH that runs them, or slurmcheck.NoContainers.
+func Containers() string {
+	for _, program := range task.Apptainers {
 		if _, err := exec.LookPath(program); err == nil {
 			return program
 		}

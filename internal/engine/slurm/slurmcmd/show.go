@@ -3,13 +3,13 @@ package slurmcmd
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/engine/slurm/slurmcheck"
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
 
 // record is one thing that scontrol shows. A value that says "nothing" or "no limit" is left out.
@@ -95,11 +95,10 @@ func parsePartitions(text string, config record, groups []string) (all []slurmch
 // parseNodes returns nil for none, which is what a cluster shows that keeps its nodes private.
 func parseNodes(text string) []cluster.Node {
 	var nodes []cluster.Node
-	aside := regexp.MustCompile(`\([^)]*\)`)
 	for _, r := range records(text, "NodeName") {
 		n := cluster.Node{Name: r["NodeName"], Partitions: r.list("Partitions"), Capacity: cluster.Capacity{
 			CPUs: cmp.Or(r.number("CPUEfctv"), r.number("CPUTot")), Memory: r.memory("RealMemory"),
-			Devices: parseGRES(aside.ReplaceAllString(r["Gres"], "")),
+			Devices: parseGRES(r["Gres"]),
 		}}
 		n.Features = append(r.list("AvailableFeatures"), r.list("Features")...)
 		if n.Partitions == nil {
@@ -109,7 +108,7 @@ func parseNodes(text string) []cluster.Node {
 			n.Down = 1
 		} else {
 			n.Free = &cluster.Capacity{CPUs: n.CPUs - r.number("CPUAlloc"), Memory: n.Memory - r.memory("AllocMem"), Devices: map[string]float64{}}
-			used := parseGRES(aside.ReplaceAllString(r["GresUsed"], ""))
+			used := parseGRES(r["GresUsed"])
 			for name, count := range n.Devices {
 				n.Free.Devices[name] = count - used[name]
 			}
@@ -133,9 +132,11 @@ func isDown(state string) bool {
 	})
 }
 
-// parseGRES reads NAME[:TYPE][:no_consume][:COUNT], with commas.
+var aside = lazyregexp.New(`\([^)]*\)`)
+
+// parseGRES reads NAME[:TYPE][:no_consume][:COUNT][(ASIDE)], with commas.
 func parseGRES(text string) (all map[string]float64) {
-	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
+	for entry := range strings.FieldsFuncSeq(aside().ReplaceAllString(text, ""), func(r rune) bool { return r == ',' }) {
 		parts := slices.DeleteFunc(strings.Split(entry, ":"), func(part string) bool { return part == "no_consume" || part == "" })
 		count := 1.0
 		if len(parts) > 1 {
