@@ -9,17 +9,17 @@ import (
 	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
-// likeness is how well a cluster's name for a GPU answers to the one that was asked for.
-type likeness uint8
+// similarity is how well a cluster's name for a GPU answers to the one that was asked for.
+type similarity uint8
 
 const (
-	unlike  likeness = iota
-	variant          // A10G for A10, or no size where one was asked for
-	alike            // NVIDIA-A100-SXM4-80GB for A100
+	unlike  similarity = iota
+	variant            // A10G for A10, or no size where one was asked for
+	alike              // NVIDIA-A100-SXM4-80GB for A100
 	same
 )
 
-func liken(c offering.Catalog, wanted, name string) likeness {
+func similarityOf(c offering.Catalog, wanted, name string) similarity {
 	asked, known := c.Accelerator(wanted), c.Accelerator(name)
 	if asked != nil && asked == known || strings.EqualFold(wanted, name) {
 		return same
@@ -80,11 +80,13 @@ func isCloudName(model *offering.Accelerator, name string) bool {
 func Matching(c offering.Catalog, wanted string, gpus []GPU) (all []GPU) {
 	for _, gpu := range gpus {
 		gpu.Count = 0
-		if liken(c, wanted, gpu.Model) != unlike && !slices.Contains(all, gpu) {
+		if similarityOf(c, wanted, gpu.Model) != unlike && !slices.Contains(all, gpu) {
 			all = append(all, gpu)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b GPU) int { return int(liken(c, wanted, b.Model)) - int(liken(c, wanted, a.Model)) })
+	slices.SortStableFunc(all, func(a, b GPU) int {
+		return int(similarityOf(c, wanted, b.Model)) - int(similarityOf(c, wanted, a.Model))
+	})
 	return all
 }
 

@@ -90,7 +90,7 @@ func Grouped(nodes []Node, kind func(Node) string) []Node {
 	for _, n := range nodes {
 		key := kind(n)
 		if i, seen := places[key]; seen {
-			groups[i].absorb(n)
+			groups[i].add(n)
 			continue
 		}
 		places[key] = len(groups)
@@ -99,8 +99,8 @@ func Grouped(nodes []Node, kind func(Node) string) []Node {
 	return groups
 }
 
-// absorb makes n stand for one more node, which differs only in its labels and its state.
-func (n *Node) absorb(other Node) {
+// add makes n stand for one more node, which differs only in its labels and its state.
+func (n *Node) add(other Node) {
 	n.Count, n.Down = n.Number()+1, n.Down+other.Down
 	n.Memory, n.Disk = max(n.Memory, other.Memory), max(n.Disk, other.Disk)
 	if a, b := n.Free, other.Free; a == nil || b == nil {

@@ -169,7 +169,8 @@ func (s *Settings) ask(spec *engine.JobSpec, g *job.Group, fit *cluster.Fit) err
 	s.GPU, s.DiskGiB = fit.Request.GPUDevice, fit.Request.DiskGiB
 	s.Queue, s.RunAs = asked.Queue.V, asked.RunAs.V
 	s.ServiceAccount, s.Labels = g.ServiceAccount.V, job.ByName(g.Labels)
-	s.Claim, s.ClaimFolder, _ = kubecheck.Staging(g.Staging.V)
+	claim, folder := kubecheck.Staging(g)
+	s.Claim, s.ClaimFolder = claim.V, folder
 	s.Selector = pod.NodeSelector()
 	s.Tolerations = prose.Names(pod.Tolerations, func(t job.Toleration) string { return t.Key })
 	s.PullSecrets = prose.Names(asked.PullSecrets, func(name job.Value[string]) string { return name.V })

@@ -21,8 +21,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
-// brief is how long a pod waits for gonogo where it can do without.
-func (e *Engine) brief() time.Duration { return max(15*e.poll, 10*time.Second) }
+// shortWait is how long a pod waits for gonogo where it can do without.
+func (e *Engine) shortWait() time.Duration { return max(15*e.poll, 10*time.Second) }
 
 // logMarker is the first line of a pod's log, by which one that has lost its start is known.
 func (u unit) logMarker() string { return "gonogo-log-of-" + u.ID }
@@ -44,7 +44,7 @@ func (u unit) launcher(apart, mayExec bool) launcher.Launcher {
 		index = fmt.Sprint(first.Index)
 	}
 	pod := launcher.Pod{
-		LogMarker: u.logMarker(), FilesMarker: u.filesMarker(), Apart: apart, MayExec: mayExec, Restarts: first.Restarts, Brief: u.brief(),
+		LogMarker: u.logMarker(), FilesMarker: u.filesMarker(), Apart: apart, MayExec: mayExec, Restarts: first.Restarts, Brief: u.shortWait(),
 	}
 	if u.hasClaim() {
 		pod.Claim, pod.JobOnClaim = u.onClaim(), fmt.Sprint(u.onClaim(), "/", u.Job.Position)

@@ -104,7 +104,7 @@ func (v *view) copyPod(ctx context.Context, c *cursor, pod *corev1.Pod, to *byte
 		return nil
 	}
 	prefix := ""
-	if rank := count(pod, batchv1.JobCompletionIndexAnnotation); v.isGang() && rank > 0 {
+	if rank := annotatedNumber(pod, batchv1.JobCompletionIndexAnnotation); v.isGang() && rank > 0 {
 		prefix = fmt.Sprintf("[node %d] ", rank)
 	} else if v.settings.Native != nil && v.job != nil && (v.job.Spec.Completions == nil || *v.job.Spec.Completions > 1) {
 		prefix = "[" + pod.Name + "] "
@@ -161,7 +161,7 @@ func (v *view) readContainer(ctx context.Context, c *cursor, pod *corev1.Pod, co
 
 // isLost reports whether a pod's node has had its time to answer.
 func (v *view) isLost(pod *corev1.Pod) bool {
-	return hasEnded(pod) && (podIs(pod, corev1.DisruptionTarget) || time.Since(lastWords(pod).FinishedAt.Time) > 60*v.poll)
+	return hasEnded(pod) && (podIs(pod, corev1.DisruptionTarget) || time.Since(termination(pod).FinishedAt.Time) > 60*v.poll)
 }
 
 // excerpt is the new lines that the kubelet has of a log.

@@ -205,7 +205,7 @@ func (u unit) addLauncher(spec *corev1.PodSpec) {
 		task.Env = append(task.Env, corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: field}})
 	}
 	slices.SortFunc(task.Env, func(a, b corev1.EnvVar) int { return strings.Compare(a.Name, b.Name) })
-	*spec.TerminationGracePeriodSeconds += seconds(u.brief())
+	*spec.TerminationGracePeriodSeconds += seconds(u.shortWait())
 	isNotWaiting := &corev1.ExecAction{Command: []string{"sh", "-c", "[ ! -e " + launcher.WorkMount + "/waiting ]"}}
 	task.ReadinessProbe = &corev1.Probe{
 		ProbeHandler:  corev1.ProbeHandler{Exec: isNotWaiting},

@@ -41,7 +41,7 @@ func (r *record) see(pods []*corev1.Pod) {
 		}
 		to := time.Now()
 		if hasEnded(pod) {
-			to = cmp.Or(lastWords(pod).FinishedAt.Time, r.Runs[pod.Name].To, started(pod))
+			to = cmp.Or(termination(pod).FinishedAt.Time, r.Runs[pod.Name].To, started(pod))
 		}
 		r.Runs[pod.Name] = engine.Span{From: started(pod), To: to}
 	}
@@ -142,7 +142,7 @@ func (v *view) awaitsPod(index int) bool {
 // isOver reports whether nothing more will run for an attempt.
 func (v *view) isOver(index int) bool {
 	unwanted := v.Abandoned != "" || v.listing.Has(index, stopFile) && (isLaunched(&v.Job) || v.job == nil)
-	return (unwanted || v.isSettled(index)) && !slices.ContainsFunc(v.pods[index], isRunning)
+	return (unwanted || v.getsNoMorePods(index)) && !slices.ContainsFunc(v.pods[index], isRunning)
 }
 
 func (v *view) hasWork(index int, r record) bool {
@@ -203,14 +203,14 @@ func (v *view) conclusion(a engine.Attempt, r record) engine.Observation {
 func (v *view) verdict(a engine.Attempt, r record) engine.Observation {
 	end, found := v.decisiveEnd(r)
 	failure, stopped := v.condition(batchv1.JobFailed), v.listing.Has(a.Index, stopFile)
-	complete := v.condition(batchv1.JobComplete) != nil || v.job != nil && v.IsArray() && holds(&v.job.Status.CompletedIndexes, a.Index)
+	complete := v.condition(batchv1.JobComplete) != nil || v.job != nil && v.IsArray() && listsIndex(&v.job.Status.CompletedIndexes, a.Index)
 	o := end.Observation
 	switch native := v.settings.Native != nil; {
 	case native && complete, complete && !found:
 		return engine.Observation{State: engine.Succeeded, ExitCode: new(0), Ended: o.Ended}
 	case !native && found && o.State == engine.Succeeded && len(r.Pods) >= v.settings.Nodes:
 		return o
-	case stopped && (v.job == nil || !v.isSettled(a.Index) && !end.Final || o.State != engine.Failed):
+	case stopped && (v.job == nil || !v.getsNoMorePods(a.Index) && !end.Final || o.State != engine.Failed):
 		return engine.Observation{State: engine.Cancelled, ExitCode: o.ExitCode, Ended: o.Ended}
 	case v.Abandoned != "":
 		return engine.Observation{State: engine.Failed, Reason: v.Abandoned}

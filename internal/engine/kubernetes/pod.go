@@ -41,9 +41,9 @@ type podEnd struct {
 }
 
 func (u unit) readEnd(pod *corev1.Pod) podEnd {
-	last := lastWords(pod)
+	last := termination(pod)
 	end := podEnd{
-		Name: pod.Name, Rank: count(pod, batchv1.JobCompletionIndexAnnotation), Final: last.ExitCode == launcher.FinalStatus,
+		Name: pod.Name, Rank: annotatedNumber(pod, batchv1.JobCompletionIndexAnnotation), Final: last.ExitCode == launcher.FinalStatus,
 		Observation: engine.Observation{State: engine.Failed, Ended: last.FinishedAt.Time},
 	}
 	if last.Reason != "" {
@@ -81,8 +81,8 @@ func (u unit) readEnd(pod *corev1.Pod) podEnd {
 	return end
 }
 
-// lastWords returns the end of the first container that failed, or else of the task's own.
-func lastWords(pod *corev1.Pod) (last corev1.ContainerStateTerminated) {
+// termination returns the end of the first container that failed, or else of the task's own.
+func termination(pod *corev1.Pod) (last corev1.ContainerStateTerminated) {
 	for _, s := range statuses(pod) {
 		if t := s.State.Terminated; t != nil && (last.Reason == "" || last.ExitCode == 0 && t.ExitCode != 0 || s.Name == containerName) {
 			last = *t
@@ -121,7 +121,7 @@ func (v *view) giveUpIfStuck(ctx context.Context) error {
 	running := slices.ContainsFunc(v.allPods, isRunning)
 	if v.Abandoned == "" && lasting != "" && (!running || !v.IsArray()) {
 		v.Abandoned = lasting
-		if err := v.note(func(s *standing) { s.Abandoned = lasting }); err != nil {
+		if err := v.updateState(func(s *unitState) { s.Abandoned = lasting }); err != nil {
 			return err
 		}
 	}

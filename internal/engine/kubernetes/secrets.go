@@ -57,7 +57,7 @@ func (v *view) readSecret(ctx context.Context, name string) (map[string][]byte, 
 	}
 	var secret corev1.Secret
 	err := v.client.Call(ctx, http.MethodGet, v.client.Path(secrets, name), nil, &secret)
-	if err = unlessGone(err); err != nil && kubeapi.Status(err) != http.StatusForbidden {
+	if err = kubeapi.UnlessGone(err); err != nil && kubeapi.Status(err) != http.StatusForbidden {
 		return nil, err
 	}
 	v.secrets.Store(name, secret.Data)

@@ -18,16 +18,10 @@ import (
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
-func unlessGone(err error) error {
-	if kubeapi.Status(err) == http.StatusNotFound {
-		return nil
-	}
-	return err
-}
-
 // order tells the pods that have yet to start.
 func (u unit) order(ctx context.Context, orders map[string]string) error {
-	return unlessGone(u.client.Call(ctx, http.MethodPatch, u.client.Path(configMaps, u.ID), map[string]map[string]string{"data": orders}, nil))
+	patch := map[string]map[string]string{"data": orders}
+	return kubeapi.UnlessGone(u.client.Call(ctx, http.MethodPatch, u.client.Path(configMaps, u.ID), patch, nil))
 }
 
 // tell reaches pods that exist, which would see a changed ConfigMap only a minute later.
@@ -45,7 +39,7 @@ func eachPod(all []*corev1.Pod, call func(*corev1.Pod) error) error {
 	var calls errgroup.Group
 	calls.SetLimit(callsAtOnce)
 	for _, pod := range all {
-		calls.Go(func() error { return unlessGone(call(pod)) })
+		calls.Go(func() error { return kubeapi.UnlessGone(call(pod)) })
 	}
 	return calls.Wait()
 }
@@ -57,7 +51,7 @@ func (e *Engine) Lease(ctx context.Context, j *engine.TaskSpec, until time.Time)
 	}
 	value := strconv.FormatInt(until.Unix(), 10)
 	return e.store.Units(j, func(saved *spool.Unit) error {
-		if s, err := (unit{Unit: saved}).standing(); err != nil || s.Removed {
+		if s, err := (unit{Unit: saved}).readState(); err != nil || s.Removed {
 			return err
 		}
 		u, err := e.open(saved)
@@ -93,7 +87,7 @@ func (v *view) cancel(ctx context.Context, indices []int, stop engine.Stop) erro
 		switch {
 		case err != nil:
 			return err
-		case r.End != nil || v.isSettled(a.Index) && v.job != nil:
+		case r.End != nil || v.getsNoMorePods(a.Index) && v.job != nil:
 		case asked:
 			stopping = append(stopping, a.Index)
 			told = append(told, v.pods[a.Index]...)
@@ -137,9 +131,9 @@ func (v *view) timeToStop(index int) time.Duration {
 		return isRunning(pod) && condition(pod, corev1.ContainersReady).Status == corev1.ConditionFalse
 	}
 	if isLaunched(&v.Job) && slices.ContainsFunc(v.pods[index], isSaving) {
-		return 20 * v.brief()
+		return 20 * v.shortWait()
 	}
-	return spool.Grace(v.poll) + 2*v.brief()
+	return spool.Grace(v.poll) + 2*v.shortWait()
 }
 
 // clear keeps the running pods' logs, and removes the Job. atOnce leaves its pods no grace.

@@ -25,10 +25,10 @@ import (
 	"github.com/gonogo-run/gonogo/internal/task/launcher"
 )
 
-const standingFile = "standing.json"
+const stateFile = "standing.json"
 
-// standing is how far a unit has got. Only its supervisor writes it.
-type standing struct {
+// unitState is how far a unit has got. Only its supervisor writes it.
+type unitState struct {
 	// Dependents are the paths of the objects besides the Job. They are written down before they are created.
 	Dependents []string `json:"Belongings"`
 	Apart      bool
@@ -39,17 +39,17 @@ type standing struct {
 	Removed   bool
 }
 
-func (u unit) standing() (standing, error) {
-	return spool.Read[standing](filepath.Join(u.Dir, standingFile))
+func (u unit) readState() (unitState, error) {
+	return spool.Read[unitState](filepath.Join(u.Dir, stateFile))
 }
 
-func (u unit) note(change func(*standing)) error {
-	s, err := u.standing()
+func (u unit) updateState(change func(*unitState)) error {
+	s, err := u.readState()
 	if err != nil {
 		return err
 	}
 	change(&s)
-	return spool.Write(filepath.Join(u.Dir, standingFile), s)
+	return spool.Write(filepath.Join(u.Dir, stateFile), s)
 }
 
 func (u unit) selector() url.Values {
@@ -116,7 +116,7 @@ func (e *Engine) Find(ctx context.Context, j *engine.TaskSpec, attempts []engine
 		if err != nil {
 			return false, err
 		}
-		if s, err := u.standing(); err != nil || s.Created {
+		if s, err := u.readState(); err != nil || s.Created {
 			return s.Created, err
 		}
 		found, err := u.job(ctx)
@@ -158,12 +158,12 @@ func (u unit) create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	earlier, err := u.standing()
+	earlier, err := u.readState()
 	if err != nil {
 		return err
 	}
 	// A Job whose creation is being repeated may have pods that hold its key.
-	s := standing{Key: earlier.Key}
+	s := unitState{Key: earlier.Key}
 	dependents, err := u.dependents(ctx, &s)
 	if err != nil {
 		return err
@@ -171,7 +171,7 @@ func (u unit) create(ctx context.Context) error {
 	for _, d := range dependents {
 		s.Dependents = append(s.Dependents, u.client.Path(d.collection, d.name))
 	}
-	if err := errors.Join(u.store.Save(u.Unit), u.note(func(now *standing) { *now = s })); err != nil {
+	if err := errors.Join(u.store.Save(u.Unit), u.updateState(func(now *unitState) { *now = s })); err != nil {
 		return err
 	}
 	if s.Apart && u.hasClaim() {
@@ -202,11 +202,11 @@ func (u unit) create(ctx context.Context) error {
 	for _, path := range s.Dependents {
 		_ = u.client.Call(ctx, http.MethodPatch, path, owned, nil) // this only matters if nobody comes back to remove it
 	}
-	return u.note(func(s *standing) { s.Created = true })
+	return u.updateState(func(s *unitState) { s.Created = true })
 }
 
 // dependents also sets the key of a launched unit, and whether its files come apart from it.
-func (u unit) dependents(ctx context.Context, s *standing) (all []dependent, err error) {
+func (u unit) dependents(ctx context.Context, s *unitState) (all []dependent, err error) {
 	values, err := u.Job.LentSecrets()
 	if err != nil {
 		return nil, err
@@ -259,7 +259,7 @@ func (u unit) mayExec(ctx context.Context) bool {
 
 // remove takes all of a unit off the cluster, and may be repeated. Its pods go a moment later.
 func (u unit) remove(ctx context.Context) error {
-	s, err := u.standing()
+	s, err := u.readState()
 	if err != nil || s.Removed {
 		return err
 	}
@@ -274,5 +274,5 @@ func (u unit) remove(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return u.note(func(now *standing) { now.Created, now.Removed = s.Created, true })
+	return u.updateState(func(now *unitState) { now.Created, now.Removed = s.Created, true })
 }

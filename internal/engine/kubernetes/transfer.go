@@ -141,7 +141,7 @@ func (v *view) tidy(ctx context.Context, a engine.Attempt) {
 	for _, pod := range v.pods[a.Index] {
 		_ = os.Remove(v.resultsPath(pod))
 		// Each look lists the pods, so those of a long array go as it runs.
-		if hasEnded(pod) && len(v.Attempts) > 1 && v.isSettled(a.Index) {
+		if hasEnded(pod) && len(v.Attempts) > 1 && v.getsNoMorePods(a.Index) {
 			_ = v.client.Delete(ctx, v.client.Path(pods, pod.Name))
 		}
 	}

@@ -28,7 +28,7 @@ const (
 // view is a unit as the cluster showed it at one moment.
 type view struct {
 	unit
-	standing
+	unitState
 	*memory
 	at      time.Time
 	job     *batchv1.Job          // nil if it is gone
@@ -75,7 +75,7 @@ func (e *Engine) look(ctx context.Context, saved *spool.Unit, age time.Duration)
 	if last := v.lastView.Load(); last != nil && time.Since(last.at) < age {
 		return last, nil
 	}
-	if v.standing, err = u.standing(); err != nil {
+	if v.unitState, err = u.readState(); err != nil {
 		return nil, err
 	}
 	if v.job, err = u.job(ctx); err != nil {
@@ -99,19 +99,19 @@ func (e *Engine) look(ctx context.Context, saved *spool.Unit, age time.Duration)
 // indexOf returns that of a pod's attempt.
 func (u unit) indexOf(pod *corev1.Pod) int {
 	if u.IsArray() {
-		return count(pod, batchv1.JobCompletionIndexAnnotation)
+		return annotatedNumber(pod, batchv1.JobCompletionIndexAnnotation)
 	}
 	return u.Attempts[0].Index
 }
 
-func count(pod *corev1.Pod, annotation string) int {
+func annotatedNumber(pod *corev1.Pod, annotation string) int {
 	n, _ := strconv.Atoi(pod.Annotations[annotation])
 	return n
 }
 
 // tries counts the pods that the index has had before this one.
 func tries(pod *corev1.Pod) int {
-	return count(pod, batchv1.JobIndexFailureCountAnnotation) + count(pod, batchv1.JobIndexIgnoredFailureCountAnnotation)
+	return annotatedNumber(pod, batchv1.JobIndexFailureCountAnnotation) + annotatedNumber(pod, batchv1.JobIndexIgnoredFailureCountAnnotation)
 }
 
 func hasEnded(pod *corev1.Pod) bool {
@@ -159,16 +159,16 @@ func (v *view) condition(kinds ...batchv1.JobConditionType) *batchv1.JobConditio
 	return nil
 }
 
-// isSettled reports whether Kubernetes will give an attempt no more pods.
-func (v *view) isSettled(index int) bool {
+// getsNoMorePods reports whether Kubernetes will give an attempt no more pods.
+func (v *view) getsNoMorePods(index int) bool {
 	if v.job == nil || v.condition(batchv1.JobComplete, batchv1.JobFailed) != nil {
 		return true
 	}
-	return v.IsArray() && (holds(&v.job.Status.CompletedIndexes, index) || holds(v.job.Status.FailedIndexes, index))
+	return v.IsArray() && (listsIndex(&v.job.Status.CompletedIndexes, index) || listsIndex(v.job.Status.FailedIndexes, index))
 }
 
-// holds reads a list such as 1,3-5.
-func holds(list *string, index int) bool {
+// listsIndex reads a list such as 1,3-5.
+func listsIndex(list *string, index int) bool {
 	if list == nil || *list == "" {
 		return false
 	}

@@ -23,8 +23,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/task"
 )
 
-// AgentCommand is the first argument with which Slurm starts this program. It must then call runAgent with the rest.
-const AgentCommand = "__slurm"
+// agentCommand is the first argument with which Slurm starts this program. It must then call runAgent with the rest.
+const agentCommand = "__slurm"
 
 // withRank runs on each node. Apptainer takes the forms with a prefix before the plain ones.
 const withRank = `for name in GONOGO_NODE_RANK ${SKYPILOT_NUM_NODES:+SKYPILOT_NODE_RANK SKYPILOT_SETUP_NODE_RANK}; do

@@ -25,6 +25,6 @@ func Kind() engine.Kind {
 		Place:    place,
 		Doctor:   doctor,
 		Clusters: clusters{},
-		Commands: map[string]func([]string, *blob.Client) int{AgentCommand: runAgent},
+		Commands: map[string]func([]string, *blob.Client) int{agentCommand: runAgent},
 	}
 }

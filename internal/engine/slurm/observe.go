@@ -119,7 +119,7 @@ func (e *Engine) look(ctx context.Context, handles []engine.Handle, fresh bool) 
 	if len(due) == 0 {
 		return views, nil
 	}
-	queues, err := ask(ctx, due...)
+	queues, err := askQueue(ctx, due...)
 	for i := 0; i < len(parts) && err == nil; i++ {
 		if q, old := queues[parts[i].ID], e.queues[parts[i].ID]; q != nil {
 			e.queues[parts[i].ID] = q
@@ -156,9 +156,9 @@ func (e *Engine) observation(ctx context.Context, v view, i int) engine.Observat
 		return live
 	}
 	if entry.state == "" {
-		entry = recall(ctx, v.Unit, index)
+		entry = askAccounting(ctx, v.Unit, index)
 	}
-	said := lastWords(v.Path(index, outputFile))
+	said := outputTail(v.Path(index, outputFile))
 	a := v.Attempt(index)
 	switch timedOut := entry.state == "TIMEOUT" || strings.Contains(said, "DUE TO TIME LIMIT"); {
 	case stopped:
@@ -193,7 +193,7 @@ func lost(state, said string, r report) string {
 	return reason
 }
 
-func lastWords(path string) string {
+func outputTail(path string) string {
 	const most = 400
 	text, _ := os.ReadFile(path) // a job that never started has none
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")

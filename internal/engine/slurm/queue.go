@@ -28,8 +28,8 @@ var endStates = strings.Fields("COMPLETED FAILED CANCELLED TIMEOUT OUT_OF_MEMORY
 
 func (e entry) isLive() bool { return e.state != "" && !slices.Contains(endStates, e.state) }
 
-// ask finds units by their names, as squeue fails on an id that it has forgotten.
-func ask(ctx context.Context, units ...*spool.Unit) (map[string]*queue, error) {
+// askQueue finds units by their names, as squeue fails on an id that it has forgotten.
+func askQueue(ctx context.Context, units ...*spool.Unit) (map[string]*queue, error) {
 	queues, byName := map[string]*queue{}, map[string]*spool.Unit{}
 	var names []string
 	for _, u := range units {
@@ -60,8 +60,8 @@ func (q *queue) add(u *spool.Unit, e entry) {
 	}
 }
 
-// recall asks the accounting for a job that squeue has forgotten. A cluster may have none.
-func recall(ctx context.Context, u *spool.Unit, index int) entry {
+// askAccounting asks the accounting for a job that squeue has forgotten. A cluster may have none.
+func askAccounting(ctx context.Context, u *spool.Unit, index int) entry {
 	id, _ := spool.Read[string](filepath.Join(u.Dir, idFile))
 	if id == "" {
 		return entry{}

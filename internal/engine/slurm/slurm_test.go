@@ -16,7 +16,7 @@ func TestMain(m *testing.M) {
 	switch {
 	case len(os.Args) > 2 && os.Args[1] == task.Command:
 		os.Exit(task.Main(os.Args[2:], blob.NewClient()))
-	case len(os.Args) > 2 && os.Args[1] == AgentCommand:
+	case len(os.Args) > 2 && os.Args[1] == agentCommand:
 		os.Exit(runAgent(os.Args[2:], blob.NewClient()))
 	}
 	m.Run()

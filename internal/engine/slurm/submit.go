@@ -58,7 +58,7 @@ func (e *Engine) request(u *spool.Unit) (request, error) {
 	add(c.Constraint != "", "--constraint=%s", c.Constraint)
 
 	program, _, err := e.program(j)
-	script := fmt.Sprintf("#!/bin/sh\nexec %s %s %s %s %s\n", shell.Quote(program), AgentCommand, shell.Quote(u.Dir), index, e.poll)
+	script := fmt.Sprintf("#!/bin/sh\nexec %s %s %s %s %s\n", shell.Quote(program), agentCommand, shell.Quote(u.Dir), index, e.poll)
 	return request{args, script, j.Step}, err
 }
 
@@ -145,7 +145,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engi
 // Find implements engine.Engine. The queue is asked first: a job that has left it since has left its files.
 func (e *Engine) Find(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) ([]engine.Handle, error) {
 	return e.store.Find(j, attempts, func(u *spool.Unit) (bool, error) {
-		queues, err := ask(ctx, u)
+		queues, err := askQueue(ctx, u)
 		if err != nil {
 			return false, err
 		}

@@ -109,6 +109,14 @@ func Status(err error) int {
 	return 0
 }
 
+// UnlessGone drops the error of a call to something that does not exist.
+func UnlessGone(err error) error {
+	if Status(err) == http.StatusNotFound {
+		return nil
+	}
+	return err
+}
+
 // Refused reports whether the server certainly did nothing, and would answer the same again.
 func Refused(err error) bool {
 	status := Status(err)
@@ -169,11 +177,7 @@ func (c *Client) Call(ctx context.Context, method, path string, body, into any) 
 
 // Delete removes an object with what it owns. One that is gone already is no error.
 func (c *Client) Delete(ctx context.Context, path string) error {
-	err := c.Call(ctx, http.MethodDelete, path+"?propagationPolicy=Background", nil, nil)
-	if Status(err) == http.StatusNotFound {
-		return nil
-	}
-	return err
+	return UnlessGone(c.Call(ctx, http.MethodDelete, path+"?propagationPolicy=Background", nil, nil))
 }
 
 // List reads every page of a collection. The query may be nil.

@@ -82,7 +82,7 @@ func (p pass) claims() {
 			p.MustExist(claim, "PersistentVolumeClaim", known, p.Launching)
 		}
 	}
-	claim := stagingClaim(p.Group)
+	claim, _ := Staging(p.Group)
 	if p.isManifest() || !p.isFirst() || !claim.Known() {
 		return
 	}
@@ -97,20 +97,14 @@ func (p pass) claims() {
 	}
 }
 
-// Staging reads a staging folder that is written as pvc://CLAIM or pvc://CLAIM/FOLDER.
-func Staging(url string) (claim, folder string, ok bool) {
-	rest, ok := strings.CutPrefix(url, "pvc://")
-	if ok {
-		claim, folder, _ = strings.Cut(rest, "/")
+// Staging reads a group's staging folder, if that is written as pvc://CLAIM or pvc://CLAIM/FOLDER.
+func Staging(g *job.Group) (claim job.Value[string], folder string) {
+	rest, ok := strings.CutPrefix(g.Staging.V, "pvc://")
+	if !ok {
+		return claim, ""
 	}
-	return claim, folder, ok
-}
-
-func stagingClaim(g *job.Group) job.Value[string] {
-	if claim, _, ok := Staging(g.Staging.V); ok {
-		return job.Write(claim, g.Staging.At)
-	}
-	return job.Value[string]{}
+	name, folder, _ := strings.Cut(rest, "/")
+	return job.Write(name, g.Staging.At), folder
 }
 
 func (p pass) nodes() {
@@ -232,7 +226,8 @@ func (p pass) manifest() {
 var dnsName = lazyregexp.New(`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`)
 
 func (p pass) staging() {
-	staging, claim := p.Group.Staging, stagingClaim(p.Group)
+	staging := p.Group.Staging
+	claim, _ := Staging(p.Group)
 	if isSpot := p.Job.Pools[0].Options[0].Purchase() == job.Spot; !claim.Given() && (p.Job.Companion || isSpot) {
 		p.Report(check.Note, p.Job.At,
 			"without a claim, gonogo carries the checkpoint and shared folders between pods about once a minute, and only while it supervises").

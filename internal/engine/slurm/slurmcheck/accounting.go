@@ -2,6 +2,7 @@ package slurmcheck
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -9,19 +10,16 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/cluster"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
 // denial is why the user may not use a partition in the way that the job asks.
-type denial uint8
-
-const (
-	allowed denial = iota
-	closedPartition
-	noAssociation
-	deniedAccount
-	deniedQOS
-	ungrantedQOS
-)
+type denial struct {
+	at              source.Span
+	message, remedy string
+	isDoubtful      bool
+}
 
 // charge finds whom the job is charged to, and the limits that follow from that and from its partition.
 func (f *candidate) charge() {
@@ -29,30 +27,48 @@ func (f *candidate) charge() {
 	if asked.Account.Origin != job.Unknown {
 		f.association = c.association(asked.Account.V, p.Name)
 	}
-	a, qos := cmp.Or(f.association, &Association{}), asked.QOS.V
+	f.qos = c.qos(asked.QOS.V)
 	if !asked.QOS.Given() && f.association != nil {
-		qos = a.defaultQOS()
+		f.qos = c.qos(f.association.defaultQOS())
 	}
-	f.qos = c.qos(qos)
-	switch {
-	case p.Closed:
-		f.denial = closedPartition
-	case f.association == nil && c.Associations != nil && asked.Account.Known() && f.partition != nil:
-		f.denial = noAssociation
-	case f.association != nil && !admits(p.Accounts, p.DenyAccounts, a.Account):
-		f.denial = deniedAccount
-	case asked.QOS.Known() && !admits(a.QOS, nil, qos):
-		f.denial = ungrantedQOS
-	case f.qos != nil && !admits(p.AllowQOS, p.DenyQOS, qos):
-		f.denial = deniedQOS
-	}
-	f.Forbidden = f.denial != allowed
+	f.denial = f.denied(p)
+	f.Forbidden = f.denial.message != ""
 	f.Bounds = f.partitionBounds()
 	f.addAccountingBounds(c.qos(p.QOS))
 	if c.MaxArraySize != nil {
 		f.MaxArray = max(lowest(*c.MaxArraySize, c.MaxArrayTasks), 1)
 	}
 	f.MaxQueued = lowest(f.MaxQueued, c.MaxJobCount)
+}
+
+// denied returns one without a message where the user may use the partition.
+func (f *candidate) denied(p *Partition) denial {
+	asked, a := f.Job.Cluster, f.association
+	d := denial{at: asked.Partition.At.Or(f.Job.At), remedy: "ask the cluster's administrator for access"}
+	switch {
+	case p.Closed:
+		d.message = fmt.Sprintf("partition %s is closed to your groups, so the job is refused", p.Name)
+	case a == nil && f.facts.Associations != nil && asked.Account.Known() && f.partition != nil:
+		d.at, d.message = asked.Account.At, fmt.Sprintf("you may not charge %s in partition %s, so the job is refused", asked.Account.V, p.Name)
+	case a != nil && !admits(p.Accounts, p.DenyAccounts, a.Account):
+		const format = "partition %s does not list account %s among those that it admits, so the job probably never starts"
+		d.message = fmt.Sprintf(format, p.Name, a.Account)
+		d.isDoubtful = true // newer versions also admit the accounts below those that are listed
+	case a != nil && asked.QOS.Known() && !admits(a.QOS, nil, asked.QOS.V):
+		d.at, d.message = asked.QOS.At, fmt.Sprintf("your account %s may not use QOS %s, so the job is refused", a.Account, asked.QOS.V)
+		d.remedy = "use " + prose.Or(a.QOS)
+		for _, other := range f.facts.Associations {
+			if among(other.QOS, asked.QOS.V) {
+				d.remedy = "use " + prose.Or(a.QOS) + ", or charge account " + other.Account
+			}
+		}
+	case f.qos != nil && !admits(p.AllowQOS, p.DenyQOS, f.qos.Name):
+		d.at, d.message = asked.QOS.At.Or(d.at), fmt.Sprintf("partition %s does not admit QOS %s, so the job never starts", p.Name, f.qos.Name)
+		if len(p.AllowQOS) > 0 {
+			d.remedy = "use QOS " + prose.Or(p.AllowQOS)
+		}
+	}
+	return d
 }
 
 func (a *Association) defaultQOS() string {

@@ -213,15 +213,8 @@ func (l Limits) row(owner string, qos []string) []string {
 }
 
 func amounts(tres map[string]float64) string {
-	var parts []string
-	for _, key := range slices.Sorted(maps.Keys(tres)) {
-		part := key + "=" + prose.Number(tres[key])
-		if key == "mem" {
-			part += "G"
-		}
-		parts = append(parts, part)
-	}
-	return strings.Join(parts, ",")
+	keys, units := slices.Sorted(maps.Keys(tres)), map[string]string{"mem": "G"}
+	return strings.Join(prose.Names(keys, func(key string) string { return key + "=" + prose.Number(tres[key]) + units[key] }), ",")
 }
 
 func unlessZero(n int) string {

@@ -21,11 +21,8 @@ type Submission struct {
 	// MaxArray is the most tasks that one array may have, and MaxQueued the most that the user may have submitted at once.
 	MaxArray, MaxQueued int
 
-	// These are nil where they are not known.
-	partition   *Partition
-	association *Association
-	qos         *QOS
-	denial      denial
+	partition *Partition // nil if it is not known
+	denial    denial
 }
 
 // SubmissionOf returns that of a fit to a Slurm cluster.
@@ -38,6 +35,9 @@ type candidate struct {
 	facts *Facts
 	// script is nil for a job of gonogo's own.
 	script *job.Allocation
+	// These are nil where they are not known.
+	association *Association
+	qos         *QOS
 }
 
 // Fits implements cluster.Cluster. There is one for each partition that the job may go to, and each name that the GPU has there.

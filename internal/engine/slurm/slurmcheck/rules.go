@@ -1,7 +1,6 @@
 package slurmcheck
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -165,41 +164,11 @@ func (p pass) limits() {
 func (p pass) access() {
 	for _, role := range p.Roles {
 		if role.Forbidden && !p.Failed(p.Job, cluster.NameRule) {
-			f := p.denied(SubmissionOf(&role))
-			f.Remedy = cmp.Or(f.Remedy, "ask the cluster's administrator for access")
+			d := SubmissionOf(&role).denial
+			f := p.Report(check.ErrorIf(len(p.facts.Plugins) == 0 && !d.isDoubtful), d.at, "%s", d.message)
+			f.Remedy = d.remedy
 			p.suggest(f)
 		}
-	}
-}
-
-func (p pass) denied(s Submission) *check.Finding {
-	asked, severity := p.asked, check.ErrorIf(len(p.facts.Plugins) == 0)
-	at := asked.Partition.At.Or(p.Job.At)
-	switch s.denial {
-	case closedPartition:
-		return p.Report(severity, at, "partition %s is closed to your groups, so the job is refused", s.partition.Name)
-	case noAssociation:
-		return p.Report(severity, asked.Account.At,
-			"you may not charge %s in partition %s, so the job is refused", asked.Account.V, s.partition.Name)
-	case deniedAccount:
-		// Newer versions also admit the accounts below those that are listed.
-		return p.Warn(at, "partition %s does not list account %s among those that it admits, so the job probably never starts",
-			s.partition.Name, s.association.Account)
-	case deniedQOS:
-		f := p.Report(severity, asked.QOS.At.Or(at), "partition %s does not admit QOS %s, so the job never starts", s.partition.Name, s.qos.Name)
-		if len(s.partition.AllowQOS) > 0 {
-			f.WithRemedy("use QOS %s", prose.Or(s.partition.AllowQOS))
-		}
-		return f
-	default:
-		f := p.Report(severity, asked.QOS.At, "your account %s may not use QOS %s, so the job is refused", s.association.Account, asked.QOS.V)
-		f.WithRemedy("use %s", prose.Or(s.association.QOS))
-		for _, other := range p.facts.Associations {
-			if among(other.QOS, asked.QOS.V) {
-				f.WithRemedy("use %s, or charge account %s", prose.Or(s.association.QOS), other.Account)
-			}
-		}
-		return f
 	}
 }
 
