@@ -86,7 +86,7 @@ func TestAPodWritesOnlyItsOwnFolders(t *testing.T) {
 			_ = files.Each(dir, func(name string) error { found = append(found, name); return nil })
 		}
 		if strings.Join(found, " ") != "mine" {
-			t.Errorf("%s: found %v", name, found)
+			t.Errorf("%s: found %v, want only the file that was there", name, found)
 		}
 	}
 }

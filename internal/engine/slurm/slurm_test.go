@@ -45,6 +45,6 @@ func TestContractOnSlurmWithAccountingAndApptainer(t *testing.T) {
 
 func TestRanges(t *testing.T) {
 	if got := ranges([]int{0, 1, 2, 4, 6, 7}); got != "0-2,4,6-7" {
-		t.Errorf("got %s", got)
+		t.Errorf("got %s, want 0-2,4,6-7", got)
 	}
 }

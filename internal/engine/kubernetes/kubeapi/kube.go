@@ -20,6 +20,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/remotecommand"
+	"k8s.io/streaming/pkg/httpstream"
 )
 
 // callTimeout ends a call that a dead connection would hold for ever.
@@ -209,4 +211,35 @@ func (c *Client) May(ctx context.Context, verb, group, resource string) (bool, e
 	}}
 	err := c.Call(ctx, http.MethodPost, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", review, &review)
 	return review.Status.Allowed, err
+}
+
+// Exec runs a command in a pod's container. stdin may be nil.
+func (c *Client) Exec(ctx context.Context, pod, container string, command []string, stdin io.Reader, stdout io.Writer) error {
+	query := url.Values{
+		"container": {container}, "command": command, "stdout": {"true"}, "stderr": {"true"}, "stdin": {fmt.Sprint(stdin != nil)},
+	}
+	address, err := url.Parse(c.address(c.Path("pods", pod, "exec")) + "?" + query.Encode())
+	if err != nil {
+		return err
+	}
+	// As kubectl does: WebSockets pass more proxies, and older servers have only SPDY.
+	sockets, err := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, address.String())
+	if err != nil {
+		return err
+	}
+	spdy, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, address)
+	if err != nil {
+		return err
+	}
+	executor, err := remotecommand.NewFallbackExecutor(sockets, spdy, func(err error) bool {
+		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
+	})
+	if err != nil {
+		return err
+	}
+	var complaints bytes.Buffer
+	if err := executor.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: stdin, Stdout: stdout, Stderr: &complaints}); err != nil {
+		return fmt.Errorf("in pod %s: %w%s", pod, err, strings.TrimRight(" "+complaints.String(), " \n"))
+	}
+	return nil
 }

@@ -11,8 +11,10 @@ import (
 )
 
 func TestLikeNodesAreGroupedAndSleepingOnesCount(t *testing.T) {
-	got := parseNodes(`NodeName=g1 CPUAlloc=60 CPUEfctv=62 CPUTot=64 AvailableFeatures=ib,a100 Gres=gpu:a100:4(S:0,1),tmp:no_consume:2K GresUsed=gpu:a100:3(IDX:0,2-3) OS=Linux 5.14 #1 SMP RealMemory=2048 AllocMem=1024 State=MIXED Partitions=gpu
-NodeName=g2 CPUEfctv=62 CPUTot=64 AvailableFeatures=ib,a100 Gres=gpu:a100:4(S:0-1),tmp:no_consume:2K RealMemory=2048 State=IDLE+DRAIN Partitions=gpu Reason=swap CPUTot=1 [root@2026-01-01]
+	got := parseNodes(`NodeName=g1 CPUAlloc=60 CPUEfctv=62 CPUTot=64 AvailableFeatures=ib,a100 Gres=gpu:a100:4(S:0,1),tmp:no_consume:2K ` +
+		`GresUsed=gpu:a100:3(IDX:0,2-3) OS=Linux 5.14 #1 SMP RealMemory=2048 AllocMem=1024 State=MIXED Partitions=gpu
+NodeName=g2 CPUEfctv=62 CPUTot=64 AvailableFeatures=ib,a100 Gres=gpu:a100:4(S:0-1),tmp:no_consume:2K ` +
+		`RealMemory=2048 State=IDLE+DRAIN Partitions=gpu Reason=swap CPUTot=1 [root@2026-01-01]
 NodeName=cloud-0 CPUTot=2 AvailableFeatures=(null) Gres=gpu:1 RealMemory=1024 State=IDLE+CLOUD+POWERED_DOWN Partitions=a,b
 NodeName=old CPUTot=4 Features=x Gres=(null) RealMemory=1024 State=DOWN* Partitions=a
 NodeName=login CPUTot=4 RealMemory=1024 State=IDLE
@@ -38,8 +40,10 @@ NodeName=login CPUTot=4 RealMemory=1024 State=IDLE
 
 func TestPartitionsInheritTheClustersMemoryLimits(t *testing.T) {
 	config := parseConfig("Configuration data as of 2026-01-01\nDefMemPerCPU            = 512\nMaxMemPerNode           = 4096\nSchedulerParameters     = bf_continue,max_array_tasks=50\n")
-	got := parsePartitions(`PartitionName=a AllowGroups=ALL AllowAccounts=ALL AllowQos=ALL Default=YES QoS=N/A DefaultTime=NONE MaxNodes=UNLIMITED MaxTime=1-12:00:00 State=UP MaxMemPerNode=UNLIMITED
-PartitionName=b AllowGroups=staff DenyAccounts=x,y AllowQos=long Default=NO QoS=part DefaultTime=00:10:00 MaxNodes=2 MaxTime=UNLIMITED State=DRAIN DefMemPerNode=100 MaxMemPerCPU=100
+	got := parsePartitions(`PartitionName=a AllowGroups=ALL AllowAccounts=ALL AllowQos=ALL Default=YES QoS=N/A `+
+		`DefaultTime=NONE MaxNodes=UNLIMITED MaxTime=1-12:00:00 State=UP MaxMemPerNode=UNLIMITED
+PartitionName=b AllowGroups=staff DenyAccounts=x,y AllowQos=long Default=NO QoS=part `+
+		`DefaultTime=00:10:00 MaxNodes=2 MaxTime=UNLIMITED State=DRAIN DefMemPerNode=100 MaxMemPerCPU=100
 `, config, []string{"users"})
 	want := []slurmcheck.Partition{
 		{Name: "a", Default: true, MaxTime: 2160, MaxMemory: 4, DefaultMemoryPerCPU: 0.5},
@@ -49,7 +53,7 @@ PartitionName=b AllowGroups=staff DenyAccounts=x,y AllowQos=long Default=NO QoS=
 		},
 	}
 	if diff := cmp.Diff(want, got); diff != "" || configured(config).MaxArrayTasks != 50 {
-		t.Error(diff, configured(config))
+		t.Errorf("partitions (-want +got):\n%s\nmax_array_tasks is %d, want 50", diff, configured(config).MaxArrayTasks)
 	}
 }
 
