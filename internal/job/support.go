@@ -106,6 +106,12 @@ type Paths struct {
 	Subnetworks string
 	Buckets     string // that must be URLs in a bucket
 	URLs        string // that may be
+	BootImages  string // that replace the service's own
+
+	// A live check looks these up.
+	Inputs  string // objects that must exist
+	Storage string // URLs whose buckets the job uses; a map with a name and no source is a bucket that the format's tool creates
+	Volumes string // BUCKET/PATH, with no scheme
 }
 
 // IsIn reports whether a group is in a format, or is sent by the program of that name.

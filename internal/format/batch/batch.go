@@ -40,6 +40,8 @@ func Format() format.Format {
 				Labels:      "labels allocationPolicy.labels " + runnables + ".labels",
 				Timeouts:    timeouts,
 				Subnetworks: "allocationPolicy.network.networkInterfaces.subnetwork",
+				BootImages:  "allocationPolicy.instances.policy.bootDisk.image allocationPolicy.instances.instanceTemplate",
+				Volumes:     taskSpec + ".volumes.gcs.remotePath",
 			},
 		},
 		Rules:    rules(),

@@ -34,7 +34,7 @@ func Format() format.Format {
 			Title: "Dataflow",
 			Paths: job.Paths{
 				Labels: "labels", Subnetworks: "subnetwork",
-				Buckets: "temp_location staging_location", URLs: "input output template_location",
+				Buckets: "temp_location staging_location", URLs: "input output template_location", Storage: "temp_location",
 			},
 		},
 		Rules:    rules(),

@@ -25,13 +25,16 @@ import (
 // Name is the format's name in results.
 const Name job.Format = "skypilot"
 
+// mountPaths are each file mount, and its source where it is a map.
+const mountPaths = "file_mounts.* file_mounts.*.source"
+
 // Format returns SkyPilot's task.
 func Format() format.Format {
 	return format.Format{
 		Name: Name,
 		Traits: job.FormatTraits{
 			Title: "SkyPilot", Portable: true, OtherClouds: Engine, NoCustomTypes: "sky launch",
-			Paths: job.Paths{Labels: "resources.labels", URLs: "file_mounts.* file_mounts.*.source"},
+			Paths: job.Paths{Labels: "resources.labels", URLs: mountPaths, Storage: mountPaths},
 		},
 		Rules:  rules(),
 		Detect: detect,

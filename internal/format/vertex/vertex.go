@@ -38,6 +38,8 @@ func Format() format.Format {
 				Labels:   "labels",
 				Timeouts: "jobSpec.scheduling.timeout",
 				Buckets:  "jobSpec.baseOutputDirectory.outputUriPrefix " + pythonPackage + ".packageUris",
+				Inputs:   pythonPackage + ".packageUris",
+				Storage:  "jobSpec.baseOutputDirectory.outputUriPrefix",
 			},
 		},
 		Rules:   rules(),

@@ -39,7 +39,7 @@ func Names(g *job.Group) account.Named {
 	value := func(v job.Variable) string { return v.Value }
 	n := account.Named{Buckets: map[string][]string{}}
 	for _, j := range g.Jobs {
-		inputs, _ := sampleInputs(j)
+		inputs, _ := sampleInputs(g, j)
 		n.Inputs = append(n.Inputs, prose.Names(inputs, value)...)
 		n.Images = append(n.Images, prose.Names(imagesOf(g, j), value)...)
 		n.Buckets[j.Name] = append(n.Buckets[j.Name], prose.Names(bucketsOf(g, j), value)...)
@@ -55,7 +55,7 @@ func imagesOf(g *job.Group, j *job.Job) (images []job.Variable) {
 	if j.Image.Known() {
 		images = append(images, job.Variable{Value: j.Image.V, At: j.Image.At})
 	}
-	for _, image := range valuesAt(j, g.Traits.Paths.Images, "") {
+	for _, image := range values("", check.Find(j, g.Traits.Paths.Images)) {
 		if j.Supports.OnCloud() && !slices.ContainsFunc(images, func(v job.Variable) bool { return v.Value == image.Value }) {
 			images = append(images, image)
 		}
@@ -63,17 +63,17 @@ func imagesOf(g *job.Group, j *job.Job) (images []job.Variable) {
 	return images
 }
 
-// valuesAt returns the text at some paths of a job's native document, each after a prefix.
-func valuesAt(j *job.Job, paths, prefix string) (all []job.Variable) {
-	for _, n := range check.Find(j, paths) {
+// values returns the text of some nodes, each after a prefix.
+func values(prefix string, nodes []*source.Node) (all []job.Variable) {
+	for _, n := range nodes {
 		all = append(all, job.Variable{Value: prefix + n.String(), At: n.At})
 	}
 	return all
 }
 
-// findAll returns the values at some paths of a job's native document.
-func findAll(j *job.Job, paths ...string) (found []*source.Node) {
-	for _, path := range paths {
+// findAll is check.Find, but keeps what looks like a placeholder.
+func findAll(j *job.Job, paths string) (found []*source.Node) {
+	for path := range strings.FieldsSeq(paths) {
 		found = append(found, j.Native.Find(path)...)
 	}
 	return found
@@ -94,16 +94,12 @@ func urls(j *job.Job, own []job.Variable, kind job.ColumnKind) (all []job.Variab
 	})
 }
 
-func sampleInputs(j *job.Job) (sample []job.Variable, of int) {
-	inputs := j.Inputs
+func sampleInputs(g *job.Group, j *job.Job) (sample []job.Variable, of int) {
+	inputs := slices.Clone(j.Inputs)
 	if j.Template.Known() {
-		inputs = append(slices.Clip(inputs), job.Variable{Value: j.Template.V, At: j.Template.At})
+		inputs = append(inputs, job.Variable{Value: j.Template.V, At: j.Template.At})
 	}
-	for _, list := range j.Native.Find("jobSpec.workerPoolSpecs.pythonPackageSpec.packageUris") {
-		for _, n := range list.List() {
-			inputs = append(slices.Clip(inputs), job.Variable{Value: n.Text, At: n.At})
-		}
-	}
+	inputs = append(inputs, values("", findAll(j, g.Traits.Paths.Inputs))...)
 	all := urls(j, inputs, job.InputColumn)
 	if len(j.After) > 0 || j.Companion {
 		return nil, len(all)
@@ -120,13 +116,9 @@ func bucketsOf(g *job.Group, j *job.Job) (buckets []job.Variable) {
 	if g.Staging.Known() {
 		others = append(others, job.Variable{Value: g.Staging.V, At: g.Staging.At})
 	}
-	for _, n := range j.Native.Find("taskGroups.taskSpec.volumes.gcs.remotePath") {
-		others = append(others, job.Variable{Value: "gs://" + n.Text, At: n.At})
-	}
-	for _, n := range findAll(j, "jobSpec.baseOutputDirectory.outputUriPrefix", "temp_location", "file_mounts.*", "file_mounts.*.source") {
-		others = append(others, job.Variable{Value: n.String(), At: n.At})
-	}
-	for _, n := range j.Native.Find("file_mounts.*") {
+	storage := findAll(j, g.Traits.Paths.Storage)
+	others = slices.Concat(others, values("gs://", findAll(j, g.Traits.Paths.Volumes)), values("", storage))
+	for _, n := range storage {
 		if name := n.Get("name"); name != nil && !n.Has("source") && !g.FromProgram() {
 			others = append(others, job.Variable{Name: createdByTool, Value: "gs://" + name.Text, At: name.At})
 		}
@@ -161,7 +153,7 @@ func absentInputs(p *check.Pass, j *job.Job) {
 			p.NotChecked("access", "that the job's account can use the bucket %s, whose own policy does not show it; a role on the project would do too", v.Value)
 		}
 	}
-	sample, of := sampleInputs(j)
+	sample, of := sampleInputs(p.Group, j)
 	var absent []job.Variable
 	for _, v := range sample {
 		bucket, _, _ := strings.Cut(strings.TrimPrefix(v.Value, "gs://"), "/")

@@ -58,7 +58,7 @@ func bucketNames(p *check.Pass, j *job.Job) {
 				WithRemedy("write gs://BUCKET/PATH")
 		}
 	}
-	urls := slices.Concat(j.Inputs, j.Outputs, valuesAt(j, paths.Buckets, ""), valuesAt(j, paths.URLs, ""))
+	urls := slices.Concat(j.Inputs, j.Outputs, values("", check.Find(j, paths.Buckets+" "+paths.URLs)))
 	for _, n := range p.Group.Flags.Find("*") {
 		if !slices.ContainsFunc(urls, func(url job.Variable) bool { return url.At == n.At }) {
 			urls = append(urls, job.Variable{Value: n.Text, At: n.At})

@@ -280,7 +280,7 @@ func forbiddenByPolicy(p *check.Pass, j *job.Job) {
 			"the policy %s forbids external addresses, and the job's machines would have them", gcpaccount.ExternalIPPolicy).
 			WithRemedy("turn them off (public_ip: false in a job file), on a subnet with Private Google Access")
 	}
-	ownImages := findAll(j, "allocationPolicy.instances.policy.bootDisk.image", "allocationPolicy.instances.instanceTemplate")
+	ownImages := findAll(j, p.Group.Traits.Paths.BootImages)
 	isBatchImage := func(v string) (covers, known bool) {
 		return v == "projects/batch-custom-image", strings.HasPrefix(v, "projects/")
 	}
