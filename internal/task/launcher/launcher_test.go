@@ -3,6 +3,7 @@
 package launcher_test
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -80,4 +81,26 @@ func launch(t *testing.T, shell, script string, timeout time.Duration) (mounts s
 		t.Errorf("got %v, want the marks alone to tell of a task in an array", err)
 	}
 	return mounts, said
+}
+
+// A shell loses a signal that reaches a subshell before that has dropped the traps of its parent.
+func TestAWatcherThatHasOnlyJustStartedIsEnded(t *testing.T) {
+	text, err := os.ReadFile("main.sh")
+	functions, _, found := strings.Cut(string(text), "\n_status=1 ")
+	if !found {
+		t.Fatalf("got %v, want main.sh with its functions first", err)
+	}
+	const script = `
+		read_orders() { :; }; on_beat() { :; }
+		_work=$1 _beat=0.1
+		trap : TERM
+		watch & _watcher=$!
+		end_watch; exit 0`
+	for range 10 {
+		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+		defer cancel()
+		if err := exec.CommandContext(ctx, "sh", "-c", functions+script, "gonogo", t.TempDir()).Run(); err != nil {
+			t.Fatalf("got %v, want the watcher to end", err)
+		}
+	}
 }

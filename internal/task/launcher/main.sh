@@ -26,9 +26,10 @@ must_stop() {
 }
 
 # watch wakes the launcher once the task has to stop. A signal ends it only between two commands, and so never within on_beat.
+# One that comes just after the fork is lost to the launcher's own trap, so the watcher also ends for a file.
 watch() {
   trap 'kill "$_nap" 2>/dev/null; exit' TERM
-  while :; do
+  until [ -e "$_work/unwatched" ]; do
     sleep "$_beat" >/dev/null 2>&1 &
     _nap=$!
     wait "$_nap"
@@ -38,7 +39,11 @@ watch() {
   done
 }
 
-end_watch() { [ -z "$_watcher" ] || { kill "$_watcher" && wait "$_watcher"; } 2>/dev/null; }
+end_watch() {
+  [ -n "$_watcher" ] || return 0
+  true >"$_work/unwatched"
+  kill "$_watcher" && wait "$_watcher"
+} 2>/dev/null
 
 # export_task gives the task its nodes, its folders and its number, which counts the service's own earlier tries.
 export_task() {

@@ -172,7 +172,7 @@ func (g *Google) Restore(region string) {
 	g.locked(func() { g.stockOut[region], g.noQuota[region] = false, false })
 }
 
-// Preempt takes the machine from the next so many Spot tasks: just after their first output, or after a second without any.
+// Preempt takes the machine from the next so many Spot tasks: just after their first output, or else at their end or after a long silence.
 func (g *Google) Preempt(times int) { g.locked(func() { g.preemptions = times }) }
 
 // Hold has Batch accept jobs but start no task.

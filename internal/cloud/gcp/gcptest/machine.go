@@ -21,6 +21,8 @@ const (
 	machineVariable = "GCPTEST_MACHINE"
 	// notice is how long a command has between SIGTERM and the end of its machine.
 	notice = 300 * time.Millisecond
+	// silence is when a task that prints nothing is preempted. On a loaded machine a launcher takes seconds to start its script.
+	silence = 20 * time.Second
 )
 
 // The causes for which a machine stops, besides a cancellation.
@@ -70,7 +72,7 @@ func (g *Google) boot(ctx context.Context, job *record, spot bool) *machine {
 		job.meter(+1)
 		if spot && g.preemptions > 0 {
 			g.preemptions--
-			m.doomed = time.AfterFunc(time.Second, func() { m.stop(errPreempted) })
+			m.doomed = time.AfterFunc(silence, func() { m.stop(errPreempted) })
 		}
 	})
 	return m
