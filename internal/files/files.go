@@ -80,16 +80,21 @@ func Copy(from, to string) error {
 		_ = os.Remove(to)
 		return errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), os.Symlink(target, to))
 	}
-	file, err := os.Open(from)
+	info, err := os.Stat(from)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	info, err := file.Stat()
+	return copyAs(from, to, info)
+}
+
+// copyAs gives the copy the permissions of some file.
+func copyAs(from, to string, like fs.FileInfo) error {
+	content, err := os.Open(from)
 	if err != nil {
 		return err
 	}
-	return Install(to, file, info.Mode().Perm())
+	defer content.Close()
+	return Install(to, content, like.Mode().Perm())
 }
 
 // Move copies where it cannot rename: across disks, or out of a folder that a container's root made.

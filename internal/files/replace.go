@@ -29,7 +29,7 @@ func Supersede(from, to, earlier string) error {
 	}
 	if err := inherit(from, old); err != nil {
 		// The file belongs to a container's user, and a copy of it will be ours.
-		return installAs(from, to, old)
+		return copyAs(from, to, old)
 	}
 	return Move(from, to)
 }
@@ -71,15 +71,6 @@ func inherit(path string, old fs.FileInfo) error {
 	}
 	chownAs(path, old)
 	return nil
-}
-
-func installAs(from, to string, old fs.FileInfo) error {
-	content, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	return Install(to, content, old.Mode().Perm())
 }
 
 // Same reports whether two paths are files with the same bytes, or links with the same target. What cannot be read differs.

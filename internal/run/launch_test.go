@@ -50,3 +50,19 @@ func TestJobsForDifferentEnginesAreCheckedAndPlannedButNotRun(t *testing.T) {
 		}
 	}
 }
+
+func TestAJobForAnotherCloudCanBeRehearsedHere(t *testing.T) {
+	t.Setenv("GONOGO_HOME", t.TempDir())
+	path := filepath.Join(t.TempDir(), "sky.yaml")
+	if err := os.WriteFile(path, []byte("resources: {infra: aws, cpus: 1}\nrun: echo hello\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	cfg := config.New(builtin.Adapters(), nil)
+	checker, err := preflight.NewChecker(cfg, preflight.Options{Engine: "local"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if launch, err := run.Prepare(t.Context(), cfg, checker, path, run.LaunchOptions{Dry: true}); err != nil || len(launch.Specs) != 1 {
+		t.Errorf("got %v with %+v, want one job to run", err, launch.Plan.Check.Findings)
+	}
+}

@@ -120,3 +120,17 @@ func TestAManagerStopsWhatItHasStarted(t *testing.T) {
 		t.Errorf("the run is %s, %v; want it cancelled", status.State, err)
 	}
 }
+
+func TestWhatARunHasSavedIsListedAndFetched(t *testing.T) {
+	runs, id := create(t, builtin.Adapters(), "name: j\nrun: printf a > $GONOGO_SHARED_DIR/s; printf bc > $GONOGO_CHECKPOINT_DIR/c\n")
+	status := drive(t, runs, id, ledger.Succeeded)
+	listed, err := runs.Outputs(t.Context(), status, 10)
+	want := []run.Output{{Path: "shared/s", Bytes: 1}, {Path: "checkpoints/j/0/c", Bytes: 2}}
+	if !slices.Equal(listed.Outputs, want) || err != nil {
+		t.Errorf("got %v, %v; want %v", listed.Outputs, err, want)
+	}
+	fetched, err := runs.Fetch(t.Context(), status, run.FetchOptions{Folder: "here"})
+	if text, _ := os.ReadFile("here/checkpoints/j/0/c"); fetched.Files != 2 || string(text) != "bc" {
+		t.Errorf("got %+v, %v and the checkpoint %q; want both files, by their listed paths", fetched, err, text)
+	}
+}

@@ -47,9 +47,7 @@ func askRuntime(ctx context.Context, runtime string, args ...string) (string, er
 }
 
 // unmarked keeps a runtime's own daemons, which other containers may share, from being taken for the attempt's.
-func unmarked() []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, markVariable+"=") })
-}
+func unmarked() []string { return engine.Without(os.Environ(), []string{markVariable}) }
 
 // Prepare implements engine.Engine for Podman and Docker. It pulls the images that are not here, and pins each to its id.
 func (e *Executor) Prepare(ctx context.Context, j *engine.TaskSpec) error {
@@ -123,11 +121,8 @@ func (r *runner) container(number int, step engine.Step, script string) (*exec.C
 		args = append(args, "--log-driver", "none") // the runtime's own copy, as in the journal, would not be masked
 	}
 	firstProcess, err := r.settlerArgs(true)
-	if err != nil {
-		return nil, err
-	}
-	mounts, err := r.mounts(script)
-	if err != nil {
+	mounts, mountErr := r.mounts(script)
+	if err = cmp.Or(err, mountErr); err != nil {
 		return nil, err
 	}
 	args = slices.Concat(args, mounts, step.Options)
@@ -141,7 +136,8 @@ func (r *runner) container(number int, step engine.Step, script string) (*exec.C
 	default:
 		args = slices.Concat(args, []string{image}, step.Args)
 	}
-	r.leave(leftover{runtime: r.Job.Runtime, container: name})
+	r.containers = append(r.containers, name)
+	r.note("container", r.runtime, name)
 	cmd := exec.CommandContext(context.Background(), r.Job.Runtime, args...)
 	cmd.Env = unmarked()
 	return cmd, nil
@@ -260,11 +256,11 @@ func (r *runner) settlerArgs(inContainer bool) ([]string, error) {
 
 // linkOwed fills a folder with a link to each file that the task has to write, as package launcher expects.
 func (r *runner) linkOwed(dir string) error {
-	for _, f := range slices.Concat(r.Job.Files, r.Attempt.Files) {
+	for _, f := range r.files() {
 		if f.Path == "" || !r.Job.Owes(r.Attempt, f) {
 			continue
 		}
-		r.leave(leftover{folder: r.scratch()})
+		r.useScratch()
 		r.readable = append(r.readable, dir)
 		if err := os.MkdirAll(dir, 0o777); err != nil {
 			return err

@@ -38,7 +38,7 @@ type Draft struct {
 	opened *os.File // tells Dir from a folder that the task has made in its place
 }
 
-// DraftsIn returns the drafts of an attempt that ran under the launcher, for when their files have arrived in a folder.
+// DraftsIn returns the drafts of an attempt whose files are in a folder. Outputs that go to one folder share a draft.
 func DraftsIn(dir string, j *engine.TaskSpec, a engine.Attempt) (drafts []*Draft) {
 	for _, f := range launcher.OutputFolders(j, a) {
 		drafts = append(drafts, &Draft{
@@ -70,22 +70,6 @@ func draftOf(drafts []*Draft, path string) (*Draft, string) {
 	return nil, ""
 }
 
-// draftFor gives outputs that go to one folder one draft, on the same disk so that they can be renamed into place.
-func (r *runner) draftFor(variable, destination string) (*Draft, error) {
-	if i := slices.IndexFunc(r.drafts, func(d *Draft) bool { return d.Destination == destination }); i >= 0 {
-		return r.drafts[i], nil
-	}
-	parent, err := r.draftsParent(destination)
-	if err != nil {
-		return nil, err
-	}
-	d := &Draft{Dir: filepath.Join(parent, variable), Destination: destination, BucketFolder: bucketFolder(destination, r.Attempt.Key)}
-	r.drafts = append(r.drafts, d)
-	r.writable = append(r.writable, parent, d.Dir)
-	r.noteDrafts("drafts")
-	return d, d.create()
-}
-
 // draftsParent returns a folder in the run's own or, for a destination on another disk, in a hidden one there.
 func (r *runner) draftsParent(destination string) (string, error) {
 	parent := r.Root.path(r.Handle, outputsExtension)
@@ -109,10 +93,19 @@ func (r *runner) draftsParent(destination string) (string, error) {
 	return filepath.Join(near, hiddenPrefix+key.Run, fmt.Sprintf("%d.%s", key.Job, filepath.Base(parent))), nil
 }
 
-func (d *Draft) create() (err error) {
+// create makes a draft, on the same disk as its destination so that its files can be renamed into place.
+func (r *runner) create(d *Draft) error {
+	parent, err := r.draftsParent(d.Destination)
+	if err != nil {
+		return err
+	}
+	d.Dir = filepath.Join(parent, d.Dir)
+	r.drafts = append(r.drafts, d)
+	r.writable = append(r.writable, parent, d.Dir)
+	r.noteDrafts("drafts")
 	// Another task of the run may remove the folder that they share, while that is empty.
 	for range 5 {
-		if err = os.MkdirAll(filepath.Dir(d.Dir), 0o700); !errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(parent, 0o700); !errors.Is(err, fs.ErrNotExist) {
 			break
 		}
 	}
@@ -127,7 +120,7 @@ func (d *Draft) create() (err error) {
 
 func (r *runner) noteDrafts(word string) {
 	text, _ := json.Marshal(r.drafts) // they hold only strings and numbers
-	r.note("%s %s", word, text)
+	r.note(word, string(text))
 }
 
 func existingAbove(path string) (string, os.FileInfo) {

@@ -270,22 +270,13 @@ func isLink(path string) bool {
 // spares holds for the task's inputs, what gonogo keeps, and whatever has changed since the run began.
 func (r *runner) spares(d *Draft, name string) bool {
 	path := filepath.Join(d.Destination, name)
-	isInput := slices.ContainsFunc(slices.Concat(r.Job.Files, r.Attempt.Files), func(f engine.File) bool {
+	isInput := slices.ContainsFunc(r.files(), func(f engine.File) bool {
 		_, isBelow := within(files.FollowLinks(f.Path), filepath.Join(files.FollowLinks(filepath.Dir(path)), filepath.Base(path)))
 		isMatched, _ := filepath.Match(f.Path, path)
 		return !f.Output && (isBelow || isMatched)
 	})
 	isOurs := strings.Contains(string(filepath.Separator)+name, string(filepath.Separator)+hiddenPrefix)
 	return isInput || isOurs || !changedAt(path).Before(r.runBegan)
-}
-
-// firstDraftTime returns when the run made its first draft, by the clock that files have.
-func (e *Executor) firstDraftTime(handle engine.Handle) (time.Time, error) {
-	file, err := e.openPublishLock(handle)
-	if err != nil {
-		return time.Time{}, err
-	}
-	return changedAt(file.Name()), file.Close()
 }
 
 // putAsideRemoved moves the removed files to those that were replaced.

@@ -52,11 +52,12 @@ type Executor struct {
 	// Node is set where this machine is one of a cluster's.
 	Node *Node
 
-	grace   time.Duration
-	storage *blob.Client
-	shell   func() string
-	changes chan struct{}
-	relay   relay
+	grace    time.Duration
+	storage  *blob.Client
+	shell    func() string
+	changes  chan struct{}
+	relay    relay
+	oomKills oomCounter
 	// children holds the start times of this process's own live children by handle, which need no look at their record.
 	children sync.Map
 }
@@ -75,18 +76,17 @@ type Node struct {
 
 // NewExecutor touches nothing yet. A cancelled task has the grace period to save its work before it is killed.
 func NewExecutor(root string, grace time.Duration, storage *blob.Client) *Executor {
-	return &Executor{Root: Root(root), grace: grace, storage: storage, shell: sync.OnceValue(findShell), changes: make(chan struct{}, 1)}
+	shell := sync.OnceValue(func() string {
+		if bash, err := exec.LookPath("bash"); err == nil {
+			return bash
+		}
+		return posixShell
+	})
+	return &Executor{Root: Root(root), grace: grace, storage: storage, shell: shell, changes: make(chan struct{}, 1)}
 }
 
 // Changes implements engine.Engine.
 func (e *Executor) Changes() <-chan struct{} { return e.changes }
-
-func findShell() string {
-	if bash, err := exec.LookPath("bash"); err == nil {
-		return bash
-	}
-	return posixShell
-}
 
 // ShellOf returns the command that runs a step's script outside a container.
 func (e *Executor) ShellOf(step engine.Step) []string {
@@ -100,8 +100,8 @@ func (e *Executor) ShellOf(step engine.Step) []string {
 func (e *Executor) Find(_ context.Context, _ *engine.TaskSpec, attempts []engine.Attempt) ([]engine.Handle, error) {
 	handles := make([]engine.Handle, len(attempts))
 	for i, a := range attempts {
-		handle := engine.Handle(a.Key.String())
-		if r, err := readRecord(e.path(handle, recordExtension)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		handle := handleOf(a.Key)
+		if r, err := e.readRecord(handle); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		} else if r.held || r.pid != 0 {
 			handles[i] = handle
@@ -114,9 +114,9 @@ func (e *Executor) Find(_ context.Context, _ *engine.TaskSpec, attempts []engine
 func (e *Executor) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) ([]engine.Handle, error) {
 	// After a power cut the ledger may have lost an attempt that the disk remembers.
 	handles, err := e.Find(ctx, j, attempts)
-	for i := 0; i < len(attempts) && err == nil; i++ {
-		if handles[i] == "" {
-			handles[i] = engine.Handle(attempts[i].Key.String())
+	for i, found := range handles {
+		if found == "" {
+			handles[i] = handleOf(attempts[i].Key)
 			if err := e.start(j, attempts[i], handles[i]); err != nil {
 				return handles[:i], err
 			}
@@ -158,7 +158,7 @@ func (e *Executor) start(j *engine.TaskSpec, attempt engine.Attempt, handle engi
 	}
 	defer log.Close()
 	var copied *os.File
-	if !e.needsRunner(t) {
+	if !t.needsRunner() {
 		if log, copied, err = e.relayed(log); err != nil {
 			return err
 		}
@@ -170,7 +170,7 @@ func (e *Executor) start(j *engine.TaskSpec, attempt engine.Attempt, handle engi
 	}
 	defer theirs.Close()
 	now := time.Now()
-	record, err := createRecord(e.path(handle, recordExtension), now)
+	record, err := e.createRecord(handle, now)
 	if err != nil {
 		return errors.Join(err, ours.Close())
 	}
@@ -197,15 +197,15 @@ func (e *Executor) start(j *engine.TaskSpec, attempt engine.Attempt, handle engi
 
 // needsRunner reports whether there is more to an attempt than running its script and relaying what that prints.
 // A scheduler's signal reaches the task first, which only the runner can tell from the task's own end.
-func (e *Executor) needsRunner(t *spec) bool {
+func (t *spec) needsRunner() bool {
 	j, a := &t.Job, t.Attempt
 	hasParts := len(j.Steps)+len(j.Files)+len(a.Files)+len(j.Secrets) > 0 || j.Image != "" || j.Data != nil
-	return hasParts || a.Timeout > 0 || a.Leased || e.Node != nil
+	return hasParts || a.Timeout > 0 || a.Leased || t.Node != nil
 }
 
 // command returns what the wrapper runs, and its variables: the script itself where that is all, and else the runner.
 func (e *Executor) command(t *spec, self string) (argv, variables []string, err error) {
-	if j := &t.Job; !e.needsRunner(t) {
+	if j := &t.Job; !t.needsRunner() {
 		script, err := e.script(j, j.Step)
 		return append(slices.Clone(e.ShellOf(j.Step)), script), t.onHost(j.Step), err
 	}
@@ -241,12 +241,11 @@ func startError(j *engine.TaskSpec, err error) error {
 // reap returns when what the task has left is settled, by a process that holds the record's lock, and goes on if this one dies.
 func reap(wrapper *exec.Cmd, handle engine.Handle, locked *os.File, started time.Time, settle []string) {
 	_ = wrapper.Wait() // the task's status is in the record
-	pid := wrapper.Process.Pid
-	if all, _ := listProcessesSince(pid, started); len(record{held: true, pid: pid}.tree(all, handle)) > 0 {
-		settler := &exec.Cmd{Path: settle[0], Args: settle, ExtraFiles: []*os.File{locked}, SysProcAttr: NewSession()}
-		if settler.Run() != nil {
-			kill(record{held: true, pid: pid}.tree(all, handle))
-		}
+	r := record{handle: handle, held: true, pid: wrapper.Process.Pid}
+	all, _ := listProcessesSince(r.pid, started)
+	settler := &exec.Cmd{Path: settle[0], Args: settle, ExtraFiles: []*os.File{locked}, SysProcAttr: NewSession()}
+	if left := r.tree(all); len(left) > 0 && settler.Run() != nil {
+		kill(left)
 	}
 }
 

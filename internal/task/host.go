@@ -59,15 +59,15 @@ func oomKills() int64 {
 	return n
 }
 
-var lastOOMKills struct {
+// oomCounter remembers the last count.
+type oomCounter struct {
 	sync.Mutex
 	at    time.Time
 	count int64
 }
 
-// recentOOMKills may be a moment old, as the kernel takes longer to count than a short task takes to start.
-func recentOOMKills(now time.Time) int64 {
-	last := &lastOOMKills
+// recent may be a moment old, as the kernel takes longer to count than a short task takes to start.
+func (last *oomCounter) recent(now time.Time) int64 {
 	last.Lock()
 	defer last.Unlock()
 	if now.Sub(last.at) > 50*time.Millisecond {

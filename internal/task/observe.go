@@ -15,97 +15,82 @@ import (
 // Observe implements engine.Engine.
 func (e *Executor) Observe(ctx context.Context, handles []engine.Handle) ([]engine.Observation, error) {
 	processes := sync.OnceValues(listProcesses)
-	observations := make([]engine.Observation, len(handles))
+	return e.observeAll(handles, func(r record) (engine.Observation, error) { return e.tidy(ctx, r, processes) })
+}
+
+// Inspect implements engine.Inspector. It goes by the records alone.
+func (e *Executor) Inspect(_ context.Context, handles []engine.Handle) ([]engine.Observation, error) {
+	return e.observeAll(handles, func(r record) (engine.Observation, error) {
+		// The next Observe publishes what is due, and tidies the drafts.
+		r.published = r.published || r.owesPublication()
+		r.drafts = nil
+		return r.outcome(), nil
+	})
+}
+
+// observeAll leaves to a function the attempts whose wrappers have ended.
+func (e *Executor) observeAll(handles []engine.Handle, ended func(record) (engine.Observation, error)) ([]engine.Observation, error) {
+	all := make([]engine.Observation, len(handles))
 	for i, handle := range handles {
-		var err error
-		if observations[i], err = e.observe(ctx, handle, processes); err != nil {
+		if started, ok := e.children.Load(handle); ok {
+			all[i] = engine.Observation{State: engine.Running, Started: started.(time.Time)}
+			continue
+		}
+		r, err := e.readRecord(handle)
+		switch {
+		case errors.Is(err, fs.ErrNotExist): // as a new one may be after a power cut
+			all[i], err = engine.Observation{State: engine.Failed, Reason: "its files were deleted", Killed: true, Ended: time.Now()}, nil
+		case r.held:
+			all[i] = engine.Observation{State: engine.Running, Started: r.started}
+		case err == nil:
+			all[i], err = ended(r)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("observe %s: %w", handle, err)
 		}
 	}
-	return observations, nil
+	return all, nil
 }
 
-func (e *Executor) observe(ctx context.Context, handle engine.Handle, processes func() ([]process, error)) (engine.Observation, error) {
-	if started, ok := e.children.Load(handle); ok {
-		return engine.Observation{State: engine.Running, Started: started.(time.Time)}, nil
-	}
-	r, err := readRecord(e.path(handle, recordExtension))
-	running := engine.Observation{State: engine.Running, Started: r.started}
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return withoutRecord(), nil
-	case err != nil || r.held:
-		return running, err
-	case r.finished && *r.exitCode != killedStatus:
+// tidy sees to what a wrapper or a runner that was stopped or killed has left, which may live on.
+func (e *Executor) tidy(ctx context.Context, r record, processes func() ([]process, error)) (engine.Observation, error) {
+	if r.finished && *r.exitCode != killedStatus {
 		return r.outcome(), nil
 	}
-	// The wrapper or the runner was stopped or killed, and what it started may live on.
 	all, err := processes()
-	left := r.tree(all, handle)
+	left := r.tree(all)
 	if r.cancelled.IsZero() {
 		kill(left)
 	}
 	if err != nil || len(left) > 0 {
-		running.Killed = r.wasKilled()
-		return running, err
+		return engine.Observation{State: engine.Running, Started: r.started, Killed: r.wasKilled()}, err
 	}
-	removeContainers(ctx, r.leftovers)
-	return e.conclude(ctx, handle), nil
+	r.removeContainers(ctx)
+	return e.conclude(ctx, r.handle), nil
 }
 
 // conclude does what a runner has not lived to do. It reads the record anew, as the runner may have only just ended.
 func (e *Executor) conclude(ctx context.Context, handle engine.Handle) engine.Observation {
-	path := e.path(handle, recordExtension)
-	r, _ := readRecord(path) // an empty one is taken for an attempt that was killed
+	r, _ := e.readRecord(handle) // an empty one is taken for an attempt that was killed
 	if r.owesPublication() {
-		line := "published all\n"
+		line := publishedLine
 		if err := e.publish(ctx, handle, r.drafts); err != nil {
-			r.reason = err.Error()
-			line = reasonLine(err.Error()) + "\n"
-		} else {
-			r.published = true
+			r.reason, line = err.Error(), reasonLine(err.Error())
 		}
-		_ = appendRecord(path, line) // without it, a later look publishes what is left
+		r.published = line == publishedLine
+		_ = e.addToRecord(handle, line) // without it, a later look publishes what is left
 	}
-	removeFolders(r.leftovers)
+	r.removeFolders()
 	return r.outcome()
 }
 
 // Salvage concludes an attempt whose processes, on another machine, have all been ended, and returns where its files are.
 // With publish, it was a companion that gonogo was ending, and the attempt has Succeeded if its outputs are now in place.
 func (e *Executor) Salvage(ctx context.Context, key engine.Key, publish bool) engine.Observation {
-	handle := engine.Handle(key.String())
 	if publish {
-		_ = appendRecord(e.path(handle, recordExtension), dismissedLine) // an attempt that never started has no record
+		_ = e.addToRecord(handleOf(key), dismissedLine) // an attempt that never started has no record
 	}
-	return e.conclude(ctx, handle)
-}
-
-// Inspect implements engine.Inspector. It goes by the records alone.
-func (e *Executor) Inspect(_ context.Context, handles []engine.Handle) ([]engine.Observation, error) {
-	observations := make([]engine.Observation, len(handles))
-	for i, handle := range handles {
-		r, err := readRecord(e.path(handle, recordExtension))
-		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			observations[i] = withoutRecord()
-		case err != nil:
-			return nil, fmt.Errorf("inspect %s: %w", handle, err)
-		case r.held:
-			observations[i] = engine.Observation{State: engine.Running, Started: r.started}
-		default:
-			// The next Observe publishes what is due, and tidies the drafts.
-			r.published = r.published || r.owesPublication()
-			r.drafts = nil
-			observations[i] = r.outcome()
-		}
-	}
-	return observations, nil
-}
-
-// withoutRecord describes an attempt whose record is gone, as a new one may be after a power cut.
-func withoutRecord() engine.Observation {
-	return engine.Observation{State: engine.Failed, Reason: "its files were deleted", Killed: true, Ended: time.Now()}
+	return e.conclude(ctx, handleOf(key))
 }
 
 // wasKilled reports whether a signal from outside ended an attempt. A task may answer one by saving its work and exiting with 0.
@@ -137,17 +122,15 @@ func (e *Executor) Cancel(_ context.Context, handles []engine.Handle, stop engin
 // freeze ends the work of attempts that are about to be killed, as finding all their processes takes long on a busy machine.
 func (e *Executor) freeze(handles []engine.Handle) {
 	for _, handle := range handles {
-		path := e.path(handle, recordExtension)
-		if r, err := readRecord(path); err == nil && r.held && r.pid > 0 && !r.finished && r.killed.IsZero() {
+		if r, err := e.readRecord(handle); err == nil && r.held && r.pid > 0 && !r.finished && r.killed.IsZero() {
 			suspendGroup(r.pid)
-			noteKill(path)
+			_ = e.addToRecord(handle, timeLine("kill")) // without it, the attempt only stops costing money a little later
 		}
 	}
 }
 
 func (e *Executor) cancel(handle engine.Handle, processes func() ([]process, error), stop engine.Stop) error {
-	path := e.path(handle, recordExtension)
-	r, err := readRecord(path)
+	r, err := e.readRecord(handle)
 	if err != nil || r.finished && r.killed.IsZero() || r.pid == 0 {
 		return err
 	}
@@ -155,10 +138,10 @@ func (e *Executor) cancel(handle engine.Handle, processes func() ([]process, err
 	if err != nil {
 		return err
 	}
-	tree := r.tree(all, handle)
+	tree := r.tree(all)
 	// A process that loses its parent can only be found again if it is written down first.
 	// A full disk must not keep a task from being stopped, though.
-	err = r.noteCancel(path, tree, stop.Publish)
+	err = e.addToRecord(handle, r.cancellationLines(tree, stop.Publish)...)
 	switch first := r.cancelled.IsZero() && err == nil && !stop.AtOnce; {
 	case first && e.Node != nil && e.Node.Terminate != nil:
 		ctx, cancel := context.WithTimeout(context.Background(), e.grace)
@@ -173,7 +156,7 @@ func (e *Executor) cancel(handle engine.Handle, processes func() ([]process, err
 }
 
 func (e *Executor) isCancelled(handle engine.Handle) bool {
-	r, _ := readRecord(e.path(handle, recordExtension))
+	r, _ := e.readRecord(handle)
 	return !r.cancelled.IsZero()
 }
 

@@ -52,12 +52,12 @@ func (e *Executor) tagArgument(j *engine.TaskSpec, handle engine.Handle) string 
 // tree returns an attempt's processes: its wrapper's session, those marked or recorded as its own,
 // and whatever descends from one of them or is in a session that one of them leads.
 // A mark does not count under a shared server, which has one only because the task was the first to need it.
-func (r record) tree(all []process, handle engine.Handle) []process {
+func (r record) tree(all []process) []process {
 	var tree []process
-	in, tag := map[int]bool{}, tagOf(handle)
+	in, tag := map[int]bool{}, tagOf(r.handle)
 	belongs := func(p process) bool {
 		isWrappers := r.held && r.pid != 0 && (p.pid == r.pid || p.session == r.pid)
-		isMarked := (p.mark == string(handle) || p.tag == tag) && !isUnderShared(p, all)
+		isMarked := (p.mark == string(r.handle) || p.tag == tag) && !isUnderShared(p, all)
 		return in[p.parent] || in[p.session] || isWrappers || isMarked || slices.Contains(r.members, p.identity)
 	}
 	for grown := true; grown; {

@@ -41,6 +41,7 @@ const recordExtension = ".record"
 //
 // The wrapper holds a lock on the file for as long as it lives, so its pid is never mistaken for a reused one.
 type record struct {
+	handle            engine.Handle
 	held              bool
 	pid               int
 	exitCode          *int
@@ -50,23 +51,23 @@ type record struct {
 	members           []identity
 	started, changed  time.Time
 	oomKills          int64
-	leftovers         []leftover
-	drafts            []*Draft
-	dismissed         bool
-	publishing        bool
-	published         bool
-	expiry            engine.Expiry
-	reason            string
+	leftovers
+	drafts     []*Draft
+	dismissed  bool
+	publishing bool
+	published  bool
+	expiry     engine.Expiry
+	reason     string
 }
 
 // createRecord writes a first line, so that a full disk shows before the start, and the later lines have their block.
-func createRecord(path string, now time.Time) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+func (e *Executor) createRecord(handle engine.Handle, now time.Time) (*os.File, error) {
+	file, err := os.OpenFile(e.path(handle, recordExtension), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	if err = lock(file); err == nil {
-		_, err = fmt.Fprintf(file, "start %d %d\n", now.UnixNano(), recentOOMKills(now))
+		_, err = fmt.Fprintf(file, "start %d %d\n", now.UnixNano(), e.oomKills.recent(now))
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
@@ -74,8 +75,9 @@ func createRecord(path string, now time.Time) (*os.File, error) {
 	return file, nil
 }
 
-func readRecord(path string) (r record, err error) {
-	file, err := os.Open(path)
+func (e *Executor) readRecord(handle engine.Handle) (record, error) {
+	r := record{handle: handle}
+	file, err := os.Open(e.path(handle, recordExtension))
 	if err != nil {
 		return r, err
 	}
@@ -85,11 +87,8 @@ func readRecord(path string) (r record, err error) {
 		return r, err
 	}
 	text, err := io.ReadAll(file)
-	if err != nil {
-		return r, err
-	}
-	info, err := file.Stat()
-	if err != nil {
+	info, statErr := file.Stat()
+	if err = cmp.Or(err, statErr); err != nil {
 		return r, err
 	}
 	r.changed = info.ModTime()
@@ -108,10 +107,10 @@ func (r *record) read(words []string, rest string) {
 		r.started = time.Unix(0, n)
 		r.oomKills, _ = strconv.ParseInt(words[len(words)-1], 10, 64)
 	case "container":
-		r.leftovers = append(r.leftovers, leftover{runtime: words[1], container: words[len(words)-1]})
+		r.runtime, r.containers = words[1], append(r.containers, words[len(words)-1])
 	case "folder":
 		folder, _ := strconv.Unquote(rest)
-		r.leftovers = append(r.leftovers, leftover{folder: folder})
+		r.folders = append(r.folders, folder)
 	case "drafts", "publishing":
 		r.drafts, r.publishing = nil, words[0] == "publishing"
 		_ = json.Unmarshal([]byte(rest), &r.drafts) // a line that is cut short has no end, and is not read
@@ -141,7 +140,7 @@ func (r *record) read(words []string, rest string) {
 	}
 }
 
-const dismissedLine = "dismissed now\n"
+const dismissedLine, publishedLine = "dismissed now", "published all"
 
 func reasonLine(reason string) string { return "reason " + strings.Join(strings.Fields(reason), " ") }
 
@@ -150,35 +149,34 @@ func (r record) owesPublication() bool {
 	return (r.publishing || r.dismissed && !r.finished) && len(r.drafts) > 0 && !r.published && r.reason == ""
 }
 
-// noteCancel appends the time of the first cancellation, and the members that the record lacks.
-func (r record) noteCancel(path string, tree []process, publish bool) error {
-	var lines strings.Builder
+// cancellationLines returns the time of the first cancellation, and the members that the record lacks.
+func (r record) cancellationLines(tree []process, publish bool) (lines []string) {
 	if r.cancelled.IsZero() && publish {
-		lines.WriteString(dismissedLine)
+		lines = append(lines, dismissedLine)
 	}
 	if r.cancelled.IsZero() {
-		fmt.Fprintf(&lines, "cancel %d\n", time.Now().UnixNano())
+		lines = append(lines, timeLine("cancel"))
 	}
 	for _, p := range tree {
 		if !slices.Contains(r.members, p.identity) {
-			fmt.Fprintf(&lines, "member %d %s\n", p.pid, p.start)
+			lines = append(lines, fmt.Sprintf("member %d %s", p.pid, p.start))
 		}
 	}
-	if lines.Len() == 0 {
-		return nil
-	}
-	return appendRecord(path, lines.String())
+	return lines
 }
 
-// noteKill marks when an attempt stopped costing money. Without it, that is only a little later.
-func noteKill(path string) { _ = appendRecord(path, fmt.Sprintf("kill %d\n", time.Now().UnixNano())) }
+func timeLine(word string) string { return fmt.Sprint(word, " ", time.Now().UnixNano()) }
 
-func appendRecord(path, lines string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+// addToRecord appends some lines in one write.
+func (e *Executor) addToRecord(handle engine.Handle, lines ...string) error {
+	if len(lines) == 0 {
+		return nil
+	}
+	file, err := os.OpenFile(e.path(handle, recordExtension), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(lines)
+	_, err = file.WriteString(strings.Join(lines, "\n") + "\n")
 	return errors.Join(err, file.Close())
 }
 
@@ -212,39 +210,26 @@ func (r record) outcome() engine.Observation {
 	return o
 }
 
-// leftover is a container or a folder that must not outlast its attempt.
-type leftover struct{ runtime, container, folder string }
-
-func (r *runner) leave(l leftover) {
-	switch {
-	case slices.Contains(r.leftovers, l):
-		return
-	case l.folder != "":
-		r.note("folder %q", l.folder)
-	default:
-		r.note("container %s %s", l.runtime, l.container)
-	}
-	r.leftovers = append(r.leftovers, l)
+// leftovers are the containers and the folders that must not outlast an attempt.
+type leftovers struct {
+	runtime             string
+	containers, folders []string
 }
 
 // removeContainers may be repeated, and takes an error to mean that one is gone already.
-func removeContainers(ctx context.Context, leftovers []leftover) {
+func (l leftovers) removeContainers(ctx context.Context) {
 	var all sync.WaitGroup
-	for _, l := range leftovers {
-		if l.container != "" {
-			all.Go(func() {
-				_, _ = askRuntime(ctx, l.runtime, "kill", l.container)
-				_, _ = askRuntime(ctx, l.runtime, "rm", "--force", l.container)
-			})
-		}
+	for _, name := range l.containers {
+		all.Go(func() {
+			_, _ = askRuntime(ctx, l.runtime, "kill", name)
+			_, _ = askRuntime(ctx, l.runtime, "rm", "--force", name)
+		})
 	}
 	all.Wait()
 }
 
-func removeFolders(leftovers []leftover) {
-	for _, l := range leftovers {
-		if l.folder != "" {
-			_ = os.RemoveAll(l.folder)
-		}
+func (l leftovers) removeFolders() {
+	for _, folder := range l.folders {
+		_ = os.RemoveAll(folder)
 	}
 }

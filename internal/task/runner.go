@@ -52,7 +52,10 @@ func (t *spec) variables(step engine.Step) map[string]string {
 	return variables
 }
 
-// onHost returns the variables that a step adds to the launcher's.
+// files returns the inputs and outputs of the job, and of the task's row.
+func (t *spec) files() []engine.File { return slices.Concat(t.Job.Files, t.Attempt.Files) }
+
+// onHost returns the variables that a step adds to those that it inherits.
 func (t *spec) onHost(step engine.Step) (env []string) {
 	if len(t.Attempt.Devices) > 0 {
 		env = append(env, devicesVariable+"="+strings.Join(t.Attempt.Devices, ","))
@@ -77,8 +80,8 @@ type runner struct {
 	effects            effects
 	runBegan           time.Time
 	readable, writable []string // what a container needs to see
-	leftovers          []leftover
 	background         []*exec.Cmd
+	leftovers
 }
 
 // Main runs the attempt that a file describes, or settles one that a root, a handle and a grace period name.
@@ -113,6 +116,7 @@ func runFile(path string, storage *blob.Client) (int, error) {
 	r.Job.Run, r.Job.Position = r.Attempt.Key.Run, r.Attempt.Key.Job
 	r.executor = NewExecutor(string(r.Root), r.Grace, storage.BilledTo(r.Job.BillingProject))
 	r.executor.Node = r.Node
+	r.runtime = r.Job.Runtime
 	if r.log, err = openLogPipe(os.Stdout, r.secrets()); err != nil {
 		return 0, err
 	}
@@ -126,11 +130,11 @@ func runFile(path string, storage *blob.Client) (int, error) {
 	}
 
 	status, err := r.run(ctx)
-	removeFolders(r.leftovers)
+	r.removeFolders()
 	Keep(r.drafts, r.published)
 	if err != nil {
 		fmt.Fprintln(r.log, "gonogo:", err)
-		r.note("%s", reasonLine(mask.String(err.Error(), r.secrets())))
+		r.note(reasonLine(mask.String(err.Error(), r.secrets())))
 		return cmp.Or(status, 1), nil
 	}
 	return status, nil
@@ -148,7 +152,7 @@ func (r *runner) run(ctx context.Context) (status int, err error) {
 	wentWell := status == 0 && err == nil
 	interrupted := r.settle(ctx, started, wentWell)
 	if r.stopped(ctx) {
-		if record, _ := readRecord(r.Root.path(r.Handle, recordExtension)); record.dismissed {
+		if record, _ := r.executor.readRecord(r.Handle); record.dismissed {
 			return status, r.publish(ctx, false)
 		}
 		return cmp.Or(status, stoppedStatus), nil
@@ -175,7 +179,7 @@ func (r *runner) settle(ctx context.Context, started time.Time, wentWell bool) [
 		isStopped:   func() bool { return r.stopped(ctx) },
 	}
 	s.settle(time.Since(started))
-	removeContainers(context.WithoutCancel(ctx), r.leftovers)
+	r.removeContainers(context.WithoutCancel(ctx))
 	return s.interrupted
 }
 
@@ -185,8 +189,8 @@ func (r *runner) stopped(ctx context.Context) bool {
 }
 
 // note adds a line to the record. Without it, only some tidying or some wording is lost.
-func (r *runner) note(format string, args ...any) {
-	_ = appendRecord(r.Root.path(r.Handle, recordExtension), fmt.Sprintf(format+"\n", args...))
+func (r *runner) note(words ...string) {
+	_ = r.executor.addToRecord(r.Handle, strings.Join(words, " "))
 }
 
 // steps returns the status of the first step that failed.
@@ -232,7 +236,7 @@ func (r *runner) step(ctx context.Context, number int, step engine.Step) (int, e
 	}
 	status := exitStatus(cmd.ProcessState)
 	if step.Image != "" && !isApptainer(r.Job.Runtime) && status == 0 && !r.stopped(ctx) {
-		r.leftovers = r.leftovers[:len(r.leftovers)-1] // --rm has removed it
+		r.containers = r.containers[:len(r.containers)-1] // --rm has removed it
 	}
 	return status, nil
 }
@@ -289,7 +293,7 @@ func (r *runner) brokenPath() string {
 // killFrom ends a process and its descendants.
 func killFrom(pid int) {
 	all, _ := listProcesses()
-	kill(record{held: true, pid: pid}.tree(all, "none"))
+	kill(record{handle: "none", held: true, pid: pid}.tree(all))
 }
 
 // stopwatch measures the time for which this process was able to run, as its task then was too.
@@ -297,7 +301,7 @@ func killFrom(pid int) {
 type stopwatch struct {
 	longestLap time.Duration
 	read       time.Time
-	elapsed    time.Duration
+	total      time.Duration
 }
 
 // newStopwatch starts one that will be read at an interval.
@@ -306,18 +310,19 @@ func newStopwatch(interval time.Duration) *stopwatch {
 	return &stopwatch{longestLap: interval + lateness, read: time.Now()}
 }
 
-// Lap returns the time since the last reading.
-func (s *stopwatch) Lap() time.Duration {
+// lap returns the time since the last reading.
+func (s *stopwatch) lap() time.Duration {
 	now := time.Now()
 	lap := min(now.Sub(s.read), s.longestLap)
-	s.read, s.elapsed = now, s.elapsed+lap
+	s.read = now
+	s.total += lap
 	return lap
 }
 
-// Elapsed returns the time since the start.
-func (s *stopwatch) Elapsed() time.Duration {
-	s.Lap()
-	return s.elapsed
+// elapsed returns the time since the start.
+func (s *stopwatch) elapsed() time.Duration {
+	s.lap()
+	return s.total
 }
 
 // watchTheClock stops the attempt at its timeout, or when its lease has ended.
@@ -328,14 +333,14 @@ func (r *runner) watchTheClock(stop func()) {
 	}
 	watch := newStopwatch(tick)
 	expiry := r.Root.Expiry(&r.Job, r.Attempt, 0)
-	for ; expiry == ""; expiry = r.Root.Expiry(&r.Job, r.Attempt, watch.Elapsed()) {
+	for ; expiry == ""; expiry = r.Root.Expiry(&r.Job, r.Attempt, watch.elapsed()) {
 		time.Sleep(tick)
 	}
-	r.note("expired %s", expiry)
+	r.note("expired", string(expiry))
 	// A cluster's tasks get their whole grace period.
 	atOnce := expiry == engine.LeaseEnded && r.Node == nil
 	if atOnce {
-		r.endWork(stop, watch.Elapsed())
+		r.endWork(stop, watch.elapsed())
 	}
 	for ; ; time.Sleep(tick) {
 		_ = r.executor.cancel(r.Handle, listProcesses, engine.Stop{AtOnce: atOnce}) // it is repeated
@@ -351,5 +356,5 @@ func (r *runner) endWork(stop func(), ran time.Duration) {
 	stop()
 	time.Sleep(time.Until(saveUntil))
 	_ = r.executor.cancel(r.Handle, listSession, engine.Stop{AtOnce: true})
-	noteKill(r.Root.path(r.Handle, recordExtension))
+	r.note(timeLine("kill"))
 }

@@ -70,11 +70,11 @@ func (s *settler) settle(ran time.Duration) {
 }
 
 func (s *settler) find() (left []straggler) {
-	r, _ := readRecord(s.executor.path(s.handle, recordExtension)) // without it, marks and parents are left to go by
+	r, _ := s.executor.readRecord(s.handle) // without it, marks and parents are left to go by
 	r.members = append(r.members, s.known...)
 	all, _ := listProcessesSince(r.pid, r.started)
 	s.known = nil
-	for _, p := range r.tree(all, s.handle) {
+	for _, p := range r.tree(all) {
 		if p.pid != r.pid {
 			left = append(left, straggler{p, openFilesOf(p.pid)})
 			s.known = append(s.known, p.identity)
@@ -94,7 +94,7 @@ func (s *settler) await() []straggler {
 	var before []straggler
 	for watch, pause := newStopwatch(settleTick), time.Millisecond; ; pause = min(2*pause, settleTick) {
 		left := s.find()
-		lap := watch.Lap()
+		lap := watch.lap()
 		patience, isBusy := s.patience(left, before)
 		switch {
 		case s.isStopped():
@@ -163,7 +163,7 @@ func (s *settler) end(stragglers []straggler) {
 	slices.Sort(names)
 	fmt.Fprintln(s.log, "gonogo: ended what the task had left running:", strings.Join(slices.Compact(names), ", "))
 	terminate(ending)
-	for watch := newStopwatch(settleTick); len(ending) > 0 && watch.Elapsed() < s.executor.grace; time.Sleep(runnerTick) {
+	for watch := newStopwatch(settleTick); len(ending) > 0 && watch.elapsed() < s.executor.grace; time.Sleep(runnerTick) {
 		left := s.find()
 		ending = slices.DeleteFunc(ending, func(p process) bool {
 			return !slices.ContainsFunc(left, func(alive straggler) bool { return alive.identity == p.identity })
@@ -174,7 +174,7 @@ func (s *settler) end(stragglers []straggler) {
 
 // killTheRest goes on while they fork, and gives up on any that is beyond this user's reach.
 func (s *settler) killTheRest() {
-	for watch := newStopwatch(settleTick); watch.Elapsed() < daemonPatience; time.Sleep(runnerTick) {
+	for watch := newStopwatch(settleTick); watch.elapsed() < daemonPatience; time.Sleep(runnerTick) {
 		left := s.find()
 		if len(left) == 0 {
 			return
@@ -187,8 +187,7 @@ func (s *settler) killTheRest() {
 
 // settleAlone settles an attempt that has no runner. This process holds the record's lock in the wrapper's place.
 func (e *Executor) settleAlone(handle engine.Handle) error {
-	path := e.path(handle, recordExtension)
-	r, err := readRecord(path)
+	r, err := e.readRecord(handle)
 	if err != nil || !r.finished {
 		return err
 	}
@@ -210,7 +209,7 @@ func (e *Executor) settleAlone(handle engine.Handle) error {
 		s.killTheRest() // what was killed has no work to finish
 		return nil
 	}
-	_ = appendRecord(path, "settling now\n") // without it, the attempt only cannot be cancelled for the moment
+	_ = e.addToRecord(handle, "settling now") // without it, the attempt only cannot be cancelled for the moment
 	s.settle(time.Since(r.started))
-	return appendRecord(path, fmt.Sprintf("exit %d\n", *r.exitCode))
+	return e.addToRecord(handle, fmt.Sprint("exit ", *r.exitCode))
 }

@@ -18,43 +18,46 @@ import (
 
 // stage sets the variable of each input and output. It fetches inputs from buckets, and points outputs at drafts.
 func (r *runner) stage(ctx context.Context) error {
-	for i, f := range slices.Concat(r.Job.Files, r.Attempt.Files) {
-		var err error
+	for _, d := range DraftsIn("", &r.Job, r.Attempt) {
+		variable := d.Dir
+		if err := r.create(d); err != nil {
+			return fmt.Errorf("the output %s cannot be written: %w", variable, err)
+		}
+	}
+	for i, f := range r.files() {
+		path := f.Path
 		switch folder, name := f.Place(); {
 		case f.Path == "":
-			r.Variables[f.Variable] = ""
 		case f.Output:
-			var d *Draft
-			if d, err = r.draftFor(f.Variable, folder); err != nil {
-				return fmt.Errorf("the output %s cannot be written: %w", f.Variable, err)
-			}
-			d.Named = append(d.Named, name)
-			r.Variables[f.Variable] = filepath.Join(d.Dir, name)
+			d := r.drafts[slices.IndexFunc(r.drafts, func(d *Draft) bool { return d.Destination == folder })]
+			path = filepath.Join(d.Dir, name)
 		case job.IsURL(f.Path):
 			dir := filepath.Join(r.scratch(), "in", strconv.Itoa(i))
-			r.Variables[f.Variable] = filepath.Join(dir, name)
+			path = filepath.Join(dir, name)
 			r.readable = append(r.readable, dir)
-			if err = r.download(ctx, f, dir); err != nil {
+			if err := r.download(ctx, f, dir); err != nil {
 				return fmt.Errorf("the input %s cannot be fetched: %w", f.Variable, err)
 			}
 		case strings.ContainsAny(name, "*?"):
-			r.Variables[f.Variable] = f.Path
 			r.readable = append(r.readable, folder)
 		default:
-			r.Variables[f.Variable] = f.Path
 			r.readable = append(r.readable, f.Path)
 		}
+		r.Variables[f.Variable] = path
 	}
 	return errors.Join(r.makeDataDir(), r.prepareDrafts(ctx))
 }
 
-func (r *runner) prepareDrafts(ctx context.Context) (err error) {
+func (r *runner) prepareDrafts(ctx context.Context) error {
 	if len(r.drafts) == 0 {
 		return nil
 	}
-	if r.runBegan, err = r.executor.firstDraftTime(r.Handle); err != nil {
+	first, err := r.executor.openPublishLock(r.Handle)
+	if err != nil {
 		return err
 	}
+	defer first.Close()
+	r.runBegan = changedAt(first.Name()) // by the clock that files have
 	r.readEffects()
 	if err := r.copyAppended(ctx); err != nil {
 		return fmt.Errorf("an output cannot be appended to: %w", err)
@@ -68,7 +71,7 @@ func (r *runner) makeDataDir() error {
 		return nil
 	}
 	dir := filepath.Join(r.scratch(), "data")
-	r.leave(leftover{folder: r.scratch()})
+	r.useScratch()
 	r.Variables[engine.DataDirVariable] = dir
 	r.writable = append(r.writable, dir)
 	return os.MkdirAll(dir, 0o777)
@@ -94,8 +97,16 @@ func (r *runner) dataMounts() (args []string, err error) {
 
 func (r *runner) scratch() string { return r.Root.path(r.Handle, scratchExtension) }
 
+// useScratch has that folder removed at the end.
+func (r *runner) useScratch() {
+	if len(r.folders) == 0 {
+		r.folders = []string{r.scratch()}
+		r.note("folder", strconv.Quote(r.scratch()))
+	}
+}
+
 func (r *runner) download(ctx context.Context, f engine.File, dir string) error {
-	r.leave(leftover{folder: r.scratch()})
+	r.useScratch()
 	folder, name := f.Place()
 	if name != "" && !strings.Contains(name, "*") {
 		return r.executor.storage.Download(ctx, f.Path, filepath.Join(dir, name))
@@ -110,7 +121,7 @@ func (r *runner) download(ctx context.Context, f engine.File, dir string) error 
 // checkOutputs returns an error for an output that is missing, or that a process was writing when it was ended.
 func (r *runner) checkOutputs(started time.Time, interrupted []string) error {
 	const coarseClock = 20 * time.Millisecond
-	for _, f := range slices.Concat(r.Job.Files, r.Attempt.Files) {
+	for _, f := range r.files() {
 		if !f.Output || f.Path == "" {
 			continue
 		}
@@ -137,7 +148,7 @@ func (r *runner) publish(ctx context.Context, ranToEnd bool) error {
 	if err := r.executor.publish(context.WithoutCancel(ctx), r.Handle, r.drafts); err != nil {
 		return err
 	}
-	r.note("published all")
+	r.note(publishedLine)
 	r.published = true
 	for _, path := range besideDrafts(r.drafts) {
 		fmt.Fprintln(r.log, "gonogo: the task wrote this outside its outputs, and it is not published:", path)

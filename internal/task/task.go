@@ -44,9 +44,9 @@ func (r Root) CheckpointsDir(j *engine.TaskSpec) string {
 }
 
 // LogPath returns the file that an attempt writes to.
-func (r Root) LogPath(key engine.Key) string {
-	return r.path(engine.Handle(key.String()), logExtension)
-}
+func (r Root) LogPath(key engine.Key) string { return r.path(handleOf(key), logExtension) }
+
+func handleOf(key engine.Key) engine.Handle { return engine.Handle(key.String()) }
 
 // Lease implements engine.Engine.
 func (r Root) Lease(_ context.Context, j *engine.TaskSpec, until time.Time) error {
