@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/engine"
@@ -38,8 +39,8 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (s *server) start(t *testing.T) {
-	listening := httptest.NewServer(s)
+func serve(t *testing.T, api http.Handler) {
+	listening := httptest.NewServer(api)
 	t.Cleanup(listening.Close)
 	const config = `{"current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c"}}],
 		"clusters": [{"name": "c", "cluster": {"server": %q}}]}`
@@ -78,7 +79,7 @@ func TestAnAttemptEndsAsItsPodDidAndLeavesNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &server{jobStatus: test.jobStatus, podStatus: fmt.Sprintf(pod, test.phase, test.container)}
-			s.start(t)
+			serve(t, s)
 			e, j := kubernetes.Open(t.TempDir(), time.Second, nil), &engine.TaskSpec{Run: "run", Tasks: 1, Step: engine.Step{Image: "image"}}
 			handles, err := e.Submit(t.Context(), j, []engine.Attempt{{Key: engine.Key{Run: "run", Attempt: 1}}})
 			if err != nil {
@@ -116,5 +117,25 @@ func await(t *testing.T, e engine.Engine, handles []engine.Handle) engine.Observ
 		if seen[0].State.Ended() {
 			return seen[0]
 		}
+	}
+}
+
+// A helper that stayed would hold its quota and the claim for hours.
+func TestReleaseRemovesTheHelperPodOfTheFirstRelease(t *testing.T) {
+	var deleted atomic.Value
+	serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodDelete {
+			deleted.Store(path.Base(r.URL.Path))
+		}
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	root, j := t.TempDir(), &engine.TaskSpec{Run: "run", Step: engine.Step{Script: "true"}}
+	(&kubernetes.Settings{Claim: "data"}).Store(j)
+	if err := os.CopyFS(root, fstest.MapFS{"run/0/on-claim": {}}); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = kubernetes.Open(root, time.Second, nil).(engine.Releaser).Release(t.Context(), j) // the server refuses the rest
+	if got := deleted.Load(); got != "run-0-courier" {
+		t.Errorf("deleted the pod %v, want run-0-courier", got)
 	}
 }

@@ -185,7 +185,7 @@ func (v *view) reconcileInBackground(ctx context.Context, index int) (stuck erro
 
 // A helper is a small pod of the job's image, through which gonogo reaches the claim. A fetch has its own, as it may come at any time.
 const (
-	supervisorsHelper = "transfer"
+	supervisorsHelper = "courier" // the first release's name, so that a resume finds and removes the pod which it has left
 	fetchersHelper    = "fetch"
 )
 
