@@ -157,7 +157,7 @@ func TestASecretInATaskFileIsNeitherStoredNorExported(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if secrets, err := spec.Job.LentSecrets(); secrets["ONLY_IN_THE_FILE"] != "hunter2" {
+	if secrets, err := spec.Job.SecretsFromEnv(); secrets["ONLY_IN_THE_FILE"] != "hunter2" {
 		t.Errorf("the task's secrets are %v (%v); want the file's value", secrets, err)
 	}
 	stored, _ := json.Marshal(spec)

@@ -29,7 +29,7 @@ func (j *TaskSpec) WithSecretsInRequest() (*TaskSpec, error) {
 	if !j.Cloud.SecretsInRequest || j.Cloud.Native == nil {
 		return j, nil
 	}
-	values, err := j.LentSecrets()
+	values, err := j.SecretsFromEnv()
 	whole, cloud := *j, *j.Cloud
 	for name, value := range values {
 		cloud.Native = bytes.ReplaceAll(cloud.Native, escaped(SecretMark(name)), escaped(value))
@@ -38,8 +38,8 @@ func (j *TaskSpec) WithSecretsInRequest() (*TaskSpec, error) {
 	return &whole, err
 }
 
-// LentSecrets returns the values of the secrets that come from this process's environment, by the task's names for them.
-func (j *TaskSpec) LentSecrets() (map[string]string, error) {
+// SecretsFromEnv returns the values of the secrets that come from this process's environment, by the task's names for them.
+func (j *TaskSpec) SecretsFromEnv() (map[string]string, error) {
 	values := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(j.Secrets)) {
 		variable, fromEnv := strings.CutPrefix(j.Secrets[name], job.SecretFromEnv)

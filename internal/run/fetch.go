@@ -68,7 +68,8 @@ func (r *Runs) eachKept(ctx context.Context, d *Definition, visit func(k engine.
 		for _, k := range slices.Backward(all) {
 			name := fmt.Sprintf("%d.%d", k.Key.Task, k.Key.Attempt)
 			// An attempt has several where its engine started it again, or where its outputs go to several disks.
-			if seen[k.Key]++; seen[k.Key] > 1 {
+			seen[k.Key]++
+			if seen[k.Key] > 1 {
 				name += fmt.Sprint("-", seen[k.Key])
 			}
 			if err := visit(k.Kept, path.Join(string(kind), jobs[k.Key.Job], name)); err != nil {

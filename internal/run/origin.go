@@ -189,7 +189,7 @@ func (d *Definition) environ() []string {
 // compareWithLaunch says what has changed around a run since its launch, and refuses an environment that its tasks cannot go on in.
 func (r *Runs) compareWithLaunch(ctx context.Context, d *Definition, currentEnv bool) ([]string, error) {
 	for _, spec := range d.Specs {
-		if _, err := spec.Job.LentSecrets(); err != nil {
+		if _, err := spec.Job.SecretsFromEnv(); err != nil {
 			return nil, fmt.Errorf("%w; export it in a terminal, and run `gonogo resume %s` there", err, d.Run.ID)
 		}
 	}

@@ -147,24 +147,23 @@ func (r *Runs) canRevise(ctx context.Context, run ledger.Run, old []engine.JobSp
 	if repaired.Run.Engine != run.Engine {
 		return fmt.Errorf("it is for the %s engine, and the run's checkpoints are with %s", repaired.Run.Engine, run.Engine)
 	}
-	tasks := make([][2]supervise.Tasks, len(old))
+	was, now := make([]supervise.Tasks, len(old)), make([]supervise.Tasks, len(old))
 	for i, spec := range repaired.Specs {
 		if spec.Job.Tasks != old[i].Job.Tasks {
 			return fmt.Errorf("%s has %s in it, and %d in the run", spec.Job.Name, prose.Count(spec.Job.Tasks, "task"), old[i].Job.Tasks)
 		}
-		was, wasErr := supervise.ReadTasks(old[i])
-		now, err := supervise.ReadTasks(spec)
 		if here, there := spec.Job.Cloud, old[i].Job.Cloud; here != nil && there != nil && here.Staging != there.Staging {
 			return fmt.Errorf("its staging is %s, and the run's checkpoints are in %s", here.Staging, there.Staging)
 		}
-		tasks[i] = [2]supervise.Tasks{was, now}
-		if err != nil || wasErr != nil {
-			return errors.Join(wasErr, err)
+		var wasErr, err error
+		was[i], wasErr = supervise.ReadTasks(old[i])
+		now[i], err = supervise.ReadTasks(spec)
+		if err = errors.Join(wasErr, err); err != nil {
+			return err
 		}
 	}
 	return r.ledger.LatestAttempts(ctx, run.ID, func(a ledger.AttemptRecord) error {
-		both := tasks[a.Key.Job]
-		if (a.State == ledger.Succeeded || a.State.Live()) && !reflect.DeepEqual(both[0].Attempt(a.Key), both[1].Attempt(a.Key)) {
+		if (a.State == ledger.Succeeded || a.State.Live()) && !reflect.DeepEqual(was[a.Key.Job].Attempt(a.Key), now[a.Key.Job].Attempt(a.Key)) {
 			return fmt.Errorf("the row of task %d of %s has changed, and that task has run with the old one", a.Key.Task, old[a.Key.Job].Job.Name)
 		}
 		return nil

@@ -144,14 +144,17 @@ func (r *Runs) CreateAs(ctx context.Context, l *Launch, id string, setUp func(di
 		return err
 	}
 	lock := r.lock(id)
-	err := lock.Lock()
-	if err != nil {
-		err = fmt.Errorf("%s cannot be locked; set GONOGO_HOME to a folder on a local disk", lock.Path())
-	} else if err = setUp(dir); err == nil {
-		err = r.ledger.Create(ctx, run, l.Specs)
+	record := func() error {
+		if lock.Lock() != nil {
+			return fmt.Errorf("%s cannot be locked; set GONOGO_HOME to a folder on a local disk", lock.Path())
+		}
+		if err := setUp(dir); err != nil {
+			return err
+		}
+		return r.ledger.Create(ctx, run, l.Specs)
 	}
-	if err != nil {
-		_, _ = lock.Close(), os.RemoveAll(dir) // the first error is the one that matters
+	if err := record(); err != nil {
+		_ = errors.Join(lock.Close(), os.RemoveAll(dir)) // the first error is the one that matters
 		return err
 	}
 	r.hold(id, lock, l)

@@ -135,7 +135,6 @@ func existingAbove(path string) (string, os.FileInfo) {
 
 // Keep removes what is of no worth from the drafts of an attempt that has ended, and returns where the rest is. It may be repeated.
 func Keep(drafts []*Draft, published bool) []engine.Kept {
-	var all []engine.Kept
 	for _, d := range drafts {
 		if published {
 			_ = os.RemoveAll(d.Dir) // what is left has been copied
@@ -143,20 +142,18 @@ func Keep(drafts []*Draft, published bool) []engine.Kept {
 		d.dropUnchangedCopies()
 	}
 	hasFilesBeside := len(besideDrafts(drafts)) > 0
+	var all []engine.Kept
+	add := func(kind engine.KeptKind, location string, isKept bool) {
+		if kept := (engine.Kept{Kind: kind, Location: location}); isKept && !slices.Contains(all, kept) {
+			all = append(all, kept)
+		}
+	}
 	for _, d := range drafts {
-		inBucket := engine.Kept{Kind: engine.Replaced, Location: d.BucketFolder}
-		if files.Exists(d.bucketMark()) && !slices.Contains(all, inBucket) {
-			all = append(all, inBucket)
-		}
-		unpublished := engine.Kept{Kind: engine.Unpublished, Location: filepath.Dir(d.Dir)}
-		replaced := engine.Kept{Kind: engine.Replaced, Location: filepath.Dir(d.replacedDir())}
-		if !slices.Contains(all, unpublished) && prune(unpublished.Location) && (!published || hasFilesBeside) {
-			all = append(all, unpublished)
-		}
-		if !slices.Contains(all, replaced) && prune(replaced.Location) {
-			all = append(all, replaced)
-		}
-		if top := filepath.Dir(unpublished.Location); strings.HasPrefix(filepath.Base(top), hiddenPrefix) {
+		parent, replaced := filepath.Dir(d.Dir), filepath.Dir(d.replacedDir())
+		add(engine.Replaced, d.BucketFolder, files.Exists(d.bucketMark()))
+		add(engine.Unpublished, parent, prune(parent) && (!published || hasFilesBeside))
+		add(engine.Replaced, replaced, prune(replaced))
+		if top := filepath.Dir(parent); strings.HasPrefix(filepath.Base(top), hiddenPrefix) {
 			_ = os.Remove(top) // if it is empty
 		}
 	}

@@ -136,7 +136,7 @@ func (e *Executor) start(j *engine.TaskSpec, attempt engine.Attempt, handle engi
 		return err
 	}
 	env := append(engine.Without(j.Inherited(), j.Hidden), "PWD="+j.Workdir, markVariable+"="+string(handle))
-	secrets, err := j.LentSecrets()
+	secrets, err := j.SecretsFromEnv()
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func Host() account.Host {
 
 const devicesVariable = "CUDA_VISIBLE_DEVICES"
 
-// visibleDevices returns the GPUs that the launcher itself was given, if it was given a list.
+// visibleDevices returns the GPUs that this process was given, if it was given a list.
 func visibleDevices() (names []string, narrowed bool) {
 	list, narrowed := os.LookupEnv(devicesVariable)
 	for name := range strings.SplitSeq(list, ",") {

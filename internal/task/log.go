@@ -113,7 +113,8 @@ func ReadLog(offset int64, paths ...string) (engine.Log, error) {
 			return engine.Log{}, errors.Join(err, all.Close())
 		}
 		from := min(max(offset-size, 0), length)
-		parts, size = append(parts, io.NewSectionReader(file, from, length-from)), size+length
+		parts = append(parts, io.NewSectionReader(file, from, length-from))
+		size += length
 	}
 	all.Reader = io.MultiReader(parts...)
 	return engine.Log{ReadCloser: all, Size: size}, nil

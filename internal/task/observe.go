@@ -75,7 +75,8 @@ func (e *Executor) conclude(ctx context.Context, handle engine.Handle) engine.Ob
 	if r.owesPublication() {
 		line := publishedLine
 		if err := e.publish(ctx, handle, r.drafts); err != nil {
-			r.reason, line = err.Error(), reasonLine(err.Error())
+			r.reason = err.Error()
+			line = reasonLine(r.reason)
 		}
 		r.published = line == publishedLine
 		_ = e.addToRecord(handle, line) // without it, a later look publishes what is left

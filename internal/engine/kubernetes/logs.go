@@ -295,7 +295,7 @@ func (v *view) readCopy(ctx context.Context, pod *corev1.Pod, lines int) (text [
 // secretValues returns what to mask in the copy of a pod's log: the secrets that this process has lent, and for a pod
 // without a launcher to mask its own, those that its variables come from, as far as the user may read them.
 func (v *view) secretValues(ctx context.Context, pod *corev1.Pod) ([]string, error) {
-	lent, _ := v.Job.LentSecrets() // another terminal may lack them
+	lent, _ := v.Job.SecretsFromEnv() // another terminal may lack them
 	values := slices.Collect(maps.Values(lent))
 	if isLaunched(&v.Job) && v.Key != nil {
 		return values, nil

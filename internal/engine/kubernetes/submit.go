@@ -214,7 +214,7 @@ func (u unit) create(ctx context.Context) error {
 
 // dependents also sets the key of a launched unit, and whether its files come apart from it.
 func (u unit) dependents(ctx context.Context, s *unitState) (all []dependent, err error) {
-	values, err := u.Job.LentSecrets()
+	values, err := u.Job.SecretsFromEnv()
 	if err != nil {
 		return nil, err
 	}

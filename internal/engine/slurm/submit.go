@@ -116,7 +116,7 @@ func (e *Engine) DryRun(ctx context.Context, j *engine.TaskSpec, attempts []engi
 
 // Submit implements engine.Engine.
 func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engine.Attempt) (handles []engine.Handle, err error) {
-	if _, err := j.LentSecrets(); err != nil {
+	if _, err := j.SecretsFromEnv(); err != nil {
 		return nil, err
 	}
 	hidden := slices.Clone(j.Hidden)

@@ -168,7 +168,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engi
 	if !IsLaunched(j) && (hasFiles || len(j.Secrets) > 0 && e.host.ReadSecrets != nil) {
 		return nil, &engine.Refusal{Reason: "an image's own entry point cannot be given this job's inputs, outputs or secrets; write its command under run"}
 	}
-	secrets, err := j.LentSecrets()
+	secrets, err := j.SecretsFromEnv()
 	if err == nil && !j.Cloud.SecretsInRequest {
 		err = e.platform.LendSecrets(ctx, j, secrets)
 	}
