@@ -28,20 +28,19 @@ type Set struct {
 
 // Format returns the format of that name.
 func (s *Set) Format(name job.Format) (format.Format, error) {
-	i := slices.IndexFunc(s.Formats, func(f format.Format) bool { return f.Name == name })
-	if i < 0 {
-		return format.Format{}, fmt.Errorf("gonogo has no format called %q", name)
-	}
-	return s.Formats[i], nil
+	return find(s.Formats, "format", string(name), func(f format.Format) bool { return f.Name == name })
 }
 
 // Engine returns the engine of that name.
 func (s *Set) Engine(name job.Engine) (engine.Kind, error) {
-	i := slices.IndexFunc(s.Engines, func(k engine.Kind) bool { return k.Name == name })
-	if i < 0 {
-		return engine.Kind{}, fmt.Errorf("gonogo has no engine called %q", name)
+	return find(s.Engines, "engine", string(name), func(k engine.Kind) bool { return k.Name == name })
+}
+
+func find[Adapter any](adapters []Adapter, what, name string, matches func(Adapter) bool) (none Adapter, _ error) {
+	if i := slices.IndexFunc(adapters, matches); i >= 0 {
+		return adapters[i], nil
 	}
-	return s.Engines[i], nil
+	return none, fmt.Errorf("gonogo has no %s called %q", what, name)
 }
 
 // Supports returns what the engine that a run has recorded can do, which is nothing if there is none of that name.
@@ -83,11 +82,7 @@ func (s *Set) Sellers() offering.Sellers {
 
 // Cloud returns the provider of a cloud that has a catalog. Where a command names none, it is for the first that is listed.
 func (s *Set) Cloud(name string) (cloud.Provider, error) {
-	i := slices.IndexFunc(s.Clouds, func(p cloud.Provider) bool { return p.Seller != nil && cmp.Or(name, p.Name) == p.Name })
-	if i < 0 {
-		return cloud.Provider{}, fmt.Errorf("gonogo has no cloud called %q", name)
-	}
-	return s.Clouds[i], nil
+	return find(s.Clouds, "cloud", name, func(p cloud.Provider) bool { return p.Seller != nil && cmp.Or(name, p.Name) == p.Name })
 }
 
 // CloudAPI is Cloud for an operation that asks the cloud.

@@ -144,7 +144,6 @@ func (l *Launch) Unreadable(n *source.Node, err error) {
 // Unseen stands for a launch whose request is in a file that could not be read.
 func (l *Launch) Unseen(engine job.Engine) *job.Group {
 	elsewhere := &job.Resources{At: l.At, Elsewhere: job.Imply("a file that could not be read", l.At, "")}
-	j := &job.Job{Name: l.In.JobName(), At: l.At, Pools: []*job.Pool{{Options: []*job.Resources{elsewhere}}}}
-	j.SetEngine(engine)
+	j := &job.Job{Name: l.In.JobName(), At: l.At, Engine: engine, Pools: []*job.Pool{{Options: []*job.Resources{elsewhere}}}}
 	return &job.Group{Name: j.Name, Jobs: []*job.Job{j}}
 }

@@ -185,9 +185,7 @@ func (v *Converter) Pairs(maps ...*source.Node) map[string]string {
 
 // Omit lists something as left out, in its own words.
 func (v *Converter) Omit(at source.Span, format string, args ...any) {
-	if o := (Omission{fmt.Sprintf(format, args...), at}); !slices.Contains(v.omitted, o) {
-		v.omitted = append(v.omitted, o)
-	}
+	v.omitted = prose.Add(v.omitted, Omission{fmt.Sprintf(format, args...), at})
 	v.carried = append(v.carried, at)
 }
 
@@ -224,9 +222,7 @@ func (v *Converter) job(j *job.Job) Entry {
 		Env: map[string]string{}, Secrets: map[string]string{}, Inputs: v.paths(j.Inputs), Outputs: v.paths(j.Outputs),
 		placing: placing{Retries: Take(v, j.Retries), Resources: v.resources(j)},
 	}
-	for _, name := range j.After {
-		e.After = append(e.After, name.V)
-	}
+	e.After = prose.Names(j.After, func(name job.Value[string]) string { return name.V })
 	if tasks := Take(v, j.Tasks); j.Table != nil && tasks == j.Table.Len() {
 		path, _ := filepath.Rel(filepath.Dir(v.group.File.Name), j.Table.File.Name)
 		e.Tasks = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: cmp.Or(path, j.Table.File.Name)}
@@ -326,9 +322,7 @@ func (v *Converter) accelerators(j *job.Job, chosen *job.Resources) []string {
 			continue
 		}
 		v.carried = append(v.carried, option.Accelerator.At, option.Count.At, option.Topology.At)
-		if name := model + ":" + prose.Number(cmp.Or(r.Number, 1)); !slices.Contains(names, name) {
-			names = append(names, name)
-		}
+		names = prose.Add(names, model+":"+prose.Number(cmp.Or(r.Number, 1)))
 		if j.Pools[0].Pod != nil {
 			break // the others are only larger nodes
 		}

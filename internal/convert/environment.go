@@ -11,6 +11,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
@@ -42,9 +43,7 @@ type reference struct {
 func (r Request) JobFile() (string, []Omission, error) {
 	var variables []string
 	plain, err := r.convert(func(name string) (string, bool) {
-		if !slices.Contains(variables, name) {
-			variables = append(variables, name)
-		}
+		variables = prose.Add(variables, name)
 		return r.Env(name)
 	})
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/unit"
@@ -53,9 +54,7 @@ func (e *Entry) SetTimeout(d time.Duration) {
 func (v *Converter) Container(spec *source.Node, e *Entry) {
 	v.Variables(spec, e)
 	if spec.Get("command") == nil {
-		for _, arg := range spec.Get("args").List() {
-			e.Args = append(e.Args, v.Text(arg))
-		}
+		e.Args = append(e.Args, prose.Names(spec.Get("args").List(), v.Text)...)
 		return
 	}
 	words := slices.Concat(spec.Get("command").List(), spec.Get("args").List())
@@ -77,13 +76,7 @@ func (v *Converter) Variables(spec *source.Node, e *Entry) {
 }
 
 // Line quotes each word, so that it reaches the program as it is.
-func (v *Converter) Line(words []*source.Node) string {
-	texts := make([]string, len(words))
-	for i, word := range words {
-		texts[i] = v.Text(word)
-	}
-	return shell.Join(texts)
-}
+func (v *Converter) Line(words []*source.Node) string { return shell.Join(prose.Names(words, v.Text)) }
 
 // cluster leaves out a context and a namespace where there are several jobs, as a job cannot have its own.
 // That of an allocation is one of Slurm's clusters, for which a job file has no key.

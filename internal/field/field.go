@@ -330,3 +330,14 @@ func Named(n *source.Node) (entries []source.Field) {
 	}
 	return entries
 }
+
+// Texts merges maps of names to text. A later one wins.
+func Texts(nodes ...*source.Node) map[string]string {
+	values := map[string]string{}
+	for _, n := range nodes {
+		for _, f := range n.Entries() {
+			values[f.Key.Text] = f.Value.String()
+		}
+	}
+	return values
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -201,9 +202,5 @@ func (g *Group) Overlaps() [][]*Job {
 
 // JobNames returns the names of the jobs, in the file's order.
 func (g *Group) JobNames() []string {
-	names := make([]string, len(g.Jobs))
-	for i, j := range g.Jobs {
-		names[i] = j.Name
-	}
-	return names
+	return prose.Names(g.Jobs, func(j *Job) string { return j.Name })
 }

@@ -1,8 +1,7 @@
 package job
 
 import (
-	"slices"
-
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -46,12 +45,7 @@ type SkipList []Skipped
 
 // Add notes each launch once, though a loop or a function may reach it again. A nil list is one that nobody asked for.
 func (l *SkipList) Add(launches ...Skipped) {
-	if l == nil {
-		return
-	}
-	for _, launch := range launches {
-		if !slices.Contains(*l, launch) {
-			*l = append(*l, launch)
-		}
+	if l != nil {
+		*l = prose.Add(*l, launches...)
 	}
 }

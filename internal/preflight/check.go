@@ -46,13 +46,14 @@ type Result struct {
 	Saved bool         `json:"-"`
 	Fixed string       `json:"fixed,omitempty"`
 
+	LiveErr error       `json:"-"` // that kept a live check from reading the project
+	Secrets FileSecrets `json:"-"`
+
 	sources  Sources
 	unsaved  bool
 	searched *int      // the alternatives of this check, and of all that proved its fixes
 	fault    error     // that made it unreadable
 	unparsed []Skipped // the launches that its text seems to hold, then
-	liveErr  error     // that kept a live check from reading the project
-	secrets  FileSecrets
 	groups   []*job.Group
 	checked  []check.Evaluation
 }
@@ -198,7 +199,7 @@ func (c Checker) evaluate(r Result) Result {
 		checked.Findings = append(checked.Findings, checkCommands(g, facts)...)
 		checked.Unchecked = append(known.Gaps(), checked.Unchecked...)
 		r.Account = cmp.Or(r.Account, known.Used)
-		r.liveErr = cmp.Or(r.liveErr, known.LiveErr)
+		r.LiveErr = cmp.Or(r.LiveErr, known.LiveErr)
 		r.add(checked, c.Options.Strict)
 	}
 	secrets.withhold(&r)
@@ -253,18 +254,6 @@ func place(path string, f check.Finding) check.Finding {
 
 // Checked returns what the rules found out about the file's one group.
 func (r Result) Checked() check.Evaluation { return r.checked[0] }
-
-// LiveErr returns what kept a live check from reading the project.
-func (r Result) LiveErr() error { return r.liveErr }
-
-// Tokens returns the secrets of the environment that the file names, each by the variable that stands for it.
-func (r Result) Tokens() map[string]string { return r.secrets.Tokens }
-
-// WithSecrets returns the result of a file that has other secrets than it shows.
-func (r Result) WithSecrets(s FileSecrets) Result {
-	r.secrets = s
-	return r
-}
 
 // Hourly returns the price of the file's one request, or 0 if that is not known.
 func (r Result) Hourly() (usd float64) {

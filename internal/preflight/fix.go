@@ -160,7 +160,7 @@ func (c Checker) Fix(r Result) Result {
 	}
 	r.Fixes, r.Diff = applied, ""
 	for _, name := range slices.Sorted(maps.Keys(originals)) {
-		r.Diff += r.secrets.diff(originals[name], r.sources.Edited[name])
+		r.Diff += r.Secrets.diff(originals[name], r.sources.Edited[name])
 	}
 	return r
 }

@@ -248,7 +248,7 @@ func usesBuckets(r *offering.Request) bool {
 func (c Checker) Increases(ctx context.Context, cfg *config.Config, path string) (cloud.Increases, error) {
 	checked := c.Live(ctx, cfg).Check(path)
 	g, err := checked.Only()
-	if err = cmp.Or(err, checked.liveErr); err != nil {
+	if err = cmp.Or(err, checked.LiveErr); err != nil {
 		return cloud.Increases{}, err
 	}
 	providers := c.Adapters.CloudsOf(g)

@@ -104,7 +104,7 @@ func SecretsExpandedIn(command string, assignments []string) FileSecrets {
 
 // withhold takes the secrets out of all that a result shows.
 func (s FileSecrets) withhold(r *Result) {
-	r.secrets = s
+	r.Secrets = s
 	if len(s.Tokens)+len(s.written) == 0 {
 		return
 	}

@@ -103,7 +103,7 @@ func Place(ctx context.Context, cfg *config.Config, c preflight.Checker, checked
 	if err = l.place(ctx, c, kind, o.Dry); err != nil {
 		return l, err
 	}
-	err = engine.ReferToTokens(l.Specs, g, checked.Tokens())
+	err = engine.ReferToTokens(l.Specs, g, checked.Secrets.Tokens)
 	engine.HideSecrets(l.Specs)
 	return l, err
 }
@@ -187,10 +187,10 @@ func (l *Launch) isReady(g *job.Group, dry bool) error {
 	checked := l.Plan.Check
 	// A script may work its variables out as it runs. Nothing fills in a file's.
 	i := slices.IndexFunc(checked.Findings, func(f check.Finding) bool { return f.Rule == string(job.Placeholder) })
-	if i >= 0 && !g.FromProgram() && !dry && checked.LiveErr() == nil {
+	if i >= 0 && !g.FromProgram() && !dry && checked.LiveErr == nil {
 		return source.Errorf(checked.Findings[i].At, "this placeholder would be sent as it is").WithRemedy("write its value")
 	}
-	return checked.LiveErr()
+	return checked.LiveErr
 }
 
 // DryRun is what a launch would send.
@@ -216,7 +216,7 @@ func (l *Launch) DryRun() (DryRun, error) {
 		j.Run = run.ID
 		var body json.RawMessage
 		body, err = l.Engine.Request(&j, first[i])
-		body = []byte(mask.String(string(body), slices.Collect(maps.Values(l.Plan.Check.Tokens()))))
+		body = []byte(mask.String(string(body), slices.Collect(maps.Values(l.Plan.Check.Secrets.Tokens))))
 		dry.Requests = append(dry.Requests, Request{j.Name, run.Engine, body})
 	}
 	return dry, err

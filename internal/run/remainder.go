@@ -58,7 +58,7 @@ func (r *Runs) Remainder(ctx context.Context, s Status, budget *float64) (*Remai
 		rest.Hold, rest.Unit = new(cmp.Or(d.Run.Held, hold.Amount)), d.Run.Unit
 	}
 	rest.Check, err = r.checkRest(ctx, d)
-	if err = cmp.Or(err, rest.Check.LiveErr()); err != nil || slices.ContainsFunc(d.Specs, hasNoRate) {
+	if err = cmp.Or(err, rest.Check.LiveErr); err != nil || slices.ContainsFunc(d.Specs, hasNoRate) {
 		return rest, err
 	}
 	var hourly float64
@@ -131,7 +131,7 @@ func (r *Runs) checkRest(ctx context.Context, d *Definition) (preflight.Result, 
 			return preflight.Result{}, err
 		}
 		checked := checkRecorded(c, run.ID+".yaml", text)
-		if checked.Verdict == preflight.Go || checked.LiveErr() != nil {
+		if checked.Verdict == preflight.Go || checked.LiveErr != nil {
 			return checked, nil
 		}
 		first = cmp.Or(first, &checked)

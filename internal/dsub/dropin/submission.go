@@ -159,7 +159,7 @@ func (s *submission) place(ctx context.Context, live bool) (*run.Launch, error) 
 	text := s.args.line(dsub.Name, reader.Grammar()) + "\n"
 	line := preflight.Sources{Main: &source.File{Name: dsub.Line, Text: text}, Edited: s.files}
 	checked := withoutPlaceholders(run.ForLaunch(ctx, s.Config, c, !live).Evaluate("dsub", line))
-	checked = checked.WithSecrets(s.secrets) // a $NAME that is left in the line is for the task to expand
+	checked.Secrets = s.secrets // a $NAME that is left in the line is for the task to expand
 	l, err := run.Place(ctx, s.Config, c, checked, run.LaunchOptions{Dry: !live})
 	if err == nil && len(l.Specs) > 0 {
 		l.Run.ID, l.Run.File = s.id, dsub.Name

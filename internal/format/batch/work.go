@@ -11,6 +11,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/convert"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/field"
 	"github.com/gonogo-run/gonogo/internal/format"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/shell"
@@ -25,11 +26,11 @@ func work(spec *engine.JobSpec, _ *job.Group, request *job.Job, _ format.Launche
 	engine.Dialect.Set(j, Name)
 	restore(spec)
 	j.Step = engine.Step{}
-	j.Env = texts(task.Get("environments"), task.Get("environment", "variables"))
+	j.Env = field.Texts(task.Get("environments"), task.Get("environment", "variables"))
 	spec.Timeout, _ = unit.Duration(task.Get("maxRunDuration").String())
 	environments := []*source.Node{task.Get("environment")}
 	for _, own := range group.Get("taskEnvironments").List() {
-		spec.TaskEnv = append(spec.TaskEnv, texts(own.Get("variables")))
+		spec.TaskEnv = append(spec.TaskEnv, field.Texts(own.Get("variables")))
 		environments = append(environments, own)
 	}
 	for _, runnable := range task.Get("runnables").List() {
@@ -41,7 +42,7 @@ func work(spec *engine.JobSpec, _ *job.Group, request *job.Job, _ format.Launche
 		environments = append(environments, runnable.Get("environment"))
 	}
 	for _, environment := range environments {
-		for name := range texts(environment.Get("secretVariables")) {
+		for name := range field.Texts(environment.Get("secretVariables")) {
 			j.Secrets[name] = job.SecretFromEnv + name
 		}
 	}
@@ -64,7 +65,7 @@ func stepOf(n *source.Node) (engine.Step, error) {
 	container, script := n.Get("container"), n.Get("script")
 	step := engine.Step{
 		Script: script.Get("text").String(), Image: container.Get("imageUri").String(), Entrypoint: container.Get("entrypoint").String(),
-		StepEnv: texts(n.Get("environment", "variables")), Barrier: n.Has("barrier"),
+		StepEnv: field.Texts(n.Get("environment", "variables")), Barrier: n.Has("barrier"),
 		Background: isTrue(n.Get("background")), AlwaysRun: isTrue(n.Get("alwaysRun")), MayFail: isTrue(n.Get("ignoreExitStatus")),
 	}
 	step.StepTimeout, _ = unit.Duration(n.Get("timeout").String())
@@ -111,17 +112,6 @@ func interpreter(script string) []string {
 func isTrue(n *source.Node) bool {
 	truth, _ := unit.Bool(n.String())
 	return truth
-}
-
-// texts merges maps of variables. A later one wins.
-func texts(nodes ...*source.Node) map[string]string {
-	values := map[string]string{}
-	for _, n := range nodes {
-		for _, f := range n.Entries() {
-			values[f.Key.Text] = f.Value.String()
-		}
-	}
-	return values
 }
 
 func convertWork(v *convert.Converter, j *job.Job, e *convert.Entry) {

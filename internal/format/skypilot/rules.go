@@ -66,7 +66,7 @@ func onBatch(p *check.Pass, j *job.Job) {
 			p.Fail(n.At, "Batch boots its own image, so the task would not find what this one has").WithRemedy("name a container, as docker:IMAGE")
 		}
 	}
-	for _, n := range check.Find(j, "file_mounts.* file_mounts.*.source") {
+	for _, n := range check.Find(j, mountPaths) {
 		store := strings.ToLower(n.Get("store").String())
 		isElsewhere := job.IsURL(n.String()) && !strings.HasPrefix(n.Text, "gs://") || store != "" && store != "gcs"
 		if n.Is(source.List) || isElsewhere {

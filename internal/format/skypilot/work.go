@@ -100,10 +100,7 @@ func (t tasks) setSecrets(secrets *source.Node) error {
 
 // toCloud has each of a task's file_mounts appear at its path.
 func (t tasks) toCloud(task *source.Node) {
-	t.Cloud.Labels = map[string]string{}
-	for _, label := range task.Get("resources", "labels").Entries() {
-		t.Cloud.Labels[label.Key.Text] = label.Value.String()
-	}
+	t.Cloud.Labels = field.Texts(task.Get("resources", "labels"))
 	t.Script = "ln -sfn \"$PWD\" ~/sky_workdir 2>/dev/null || :\n" + t.Script
 	for _, mount := range task.Get("file_mounts").Entries() {
 		from := cmp.Or(mount.Value.String(), mount.Value.Get("source").String(), "gs://"+mount.Value.Get("name").String())
