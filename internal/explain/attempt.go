@@ -189,11 +189,6 @@ func (c tail) wentOnFrom(seen *hit) bool {
 	return hasKind(after, wentOnLine) || c.startsAfter(seen) && !hasKind(after, exitLine) && !hasKind(after, errorLine)
 }
 
-// leaves reports whether the log's end is about something other than a fault that the task has survived.
-func (c tail) leaves(seen *hit) bool {
-	return c.wentOnFrom(seen) || seen.Optional && len(c.after(seen)) > 1 && !c.endsInAdvice
-}
-
 func hasKind(lines []tailLine, kind lineKind) bool {
 	return slices.ContainsFunc(lines, func(l tailLine) bool { return l.kind == kind })
 }
@@ -204,13 +199,6 @@ func (s *digest) survived(seen *hit) bool {
 	isLaterFailure := func(other *hit) bool {
 		return other.last > seen.last && other.weight >= probable && !seen.explains(other.signature)
 	}
-	switch {
-	case s.tail.wentOnFrom(seen):
-		return true
-	case !seen.Optional:
-		return false
-	case slices.ContainsFunc(s.hits, isLaterFailure):
-		return true
-	}
-	return len(after) > 0 && !hasKind(after, exitLine) && !s.tail.endsWith(seen)
+	wroteOn := len(after) > 0 && !hasKind(after, exitLine) && !s.tail.endsWith(seen)
+	return s.tail.wentOnFrom(seen) || seen.Optional && (wroteOn || slices.ContainsFunc(s.hits, isLaterFailure))
 }

@@ -37,18 +37,14 @@ func newSnippet(text []byte, start, end int) *snippet {
 	return &snippet{text: slices.Concat(before, match, after), start: len(before), end: len(before) + len(match)}
 }
 
-// hide masks secrets before anything is cut out, so that no part of one can slip through.
-func (s *snippet) hide(secrets []string) *snippet {
+// line returns the line of the match. Of an export's line it keeps the message, and of any long one the part around the match.
+// Secrets are masked before anything is cut out, so that no part of one can slip through.
+func (s *snippet) line(secrets []string) string {
+	const before, after = 160, 320
 	if !s.masked {
 		hideSecrets(s.text, secrets)
 		s.masked = true
 	}
-	return s
-}
-
-// line returns the line of the match. Of an export's line it keeps the message, and of any long one the part around the match.
-func (s *snippet) line() string {
-	const before, after = 160, 320
 	start, end := lineStart(s.text, s.start), lineEnd(s.text, s.end)
 	for _, key := range []string{`Payload":"`, `Payload": "`, `"message":"`, `"message": "`} {
 		if i := bytes.LastIndex(s.text[start:s.start], []byte(key)); i >= 0 {

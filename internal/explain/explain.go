@@ -147,14 +147,11 @@ func (e *Explainer) explainDigest(s *digest) (x Explanation) {
 // endsUnexplained reports whether even the weightiest message says nothing of how the text ends.
 func (s *digest) endsUnexplained(root *hit) bool {
 	if root.weight == harmless {
-		return !s.endsHarmlessly()
+		isAtEnd := func(seen *hit) bool { return s.bytes-max(seen.last, -seen.first) < nearBytes }
+		return !slices.ContainsFunc(s.hits, isAtEnd)
 	}
-	return s.exited && root.weight == outlived && s.tail.leaves(root)
-}
-
-// endsHarmlessly reports whether nothing of any length follows the last harmless message.
-func (s *digest) endsHarmlessly() bool {
-	return slices.ContainsFunc(s.hits, func(seen *hit) bool { return s.bytes-max(seen.last, -seen.first) < nearBytes })
+	hasMoreAfter := root.Optional && len(s.tail.after(root)) > 1 && !s.tail.endsInAdvice
+	return s.exited && root.weight == outlived && (s.tail.wentOnFrom(root) || hasMoreAfter)
 }
 
 // add counts a diagnosis that only repeats an earlier one.
@@ -201,7 +198,7 @@ func (s *hit) excerpt() Excerpt { return Excerpt{Line: s.line, Count: s.count, f
 
 func (e *Explainer) quote(line Excerpt) Excerpt {
 	if !e.NoExcerpts {
-		line.Text = line.from.hide(e.Secrets).line()
+		line.Text = line.from.line(e.Secrets)
 	}
 	return Excerpt{Line: line.Line, Text: line.Text, Count: line.Count}
 }

@@ -37,13 +37,7 @@ func Or(items []string) string { return join(items, " or ") }
 func And(items []string) string { return join(items, " and ") }
 
 // Choices returns "1, 2 or 4".
-func Choices[N int | float64](numbers []N) string {
-	items := make([]string, len(numbers))
-	for i, n := range numbers {
-		items[i] = Number(n)
-	}
-	return Or(items)
-}
+func Choices[N int | float64](numbers []N) string { return Or(Names(numbers, Number[N])) }
 
 // Some returns the first few items, and how many more there are.
 func Some(items []string, most int) string {

@@ -67,7 +67,7 @@ func References(text source.Span) ([]Reference, error) {
 func newOutline(file *source.File, tree *syntax.File) *outline {
 	o := &outline{file: file, functions: map[string]bool{}, exported: map[string]bool{}}
 	var captured []source.Span // where output is read by something else
-	syntax.Walk(tree, func(n syntax.Node) bool {
+	for n := range syntax.Preorder(tree) {
 		switch n := n.(type) {
 		case *syntax.Comment:
 			o.harmless = append(o.harmless, o.span(n))
@@ -93,8 +93,7 @@ func newOutline(file *source.File, tree *syntax.File) *outline {
 				o.bind(n.Param.Value, n.Exp.Word, nil)
 			}
 		}
-		return true
-	})
+	}
 	o.limitReach(tree.Stmts)
 	return o
 }

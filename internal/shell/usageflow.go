@@ -57,7 +57,11 @@ func (r *taskReader) statement(stmt *syntax.Stmt, at certainty) (goesOn bool) {
 	case *syntax.BinaryCmd:
 		goesOn = r.readChain(command, at)
 	case *syntax.IfClause:
-		r.readIf(command, at.inTask && len(command.Cond) == 1 && r.cannotFail(command.Cond[0]))
+		runs := at.inTask && len(command.Cond) == 1 && r.cannotFail(command.Cond[0])
+		for clause := command; clause != nil; clause = clause.Else {
+			walkAll(clause.Cond, r.visit)
+			r.readInner(clause.Then, runs && clause == command)
+		}
 	case *syntax.CallExpr:
 		r.command(command, at)
 		syntax.Walk(command, r.visit)
@@ -84,14 +88,6 @@ func (r *taskReader) readChain(chain *syntax.BinaryCmd, at certainty) (goesOn bo
 		at = certainty{}
 	}
 	return r.statement(chain.Y, at)
-}
-
-func (r *taskReader) readIf(clause *syntax.IfClause, runs bool) {
-	for ; clause != nil; clause = clause.Else {
-		walkAll(clause.Cond, r.visit)
-		r.readInner(clause.Then, runs)
-		runs = false
-	}
 }
 
 // visit goes through words, and through the statements that are not sure to run.

@@ -66,25 +66,21 @@ func (w Word) Cut(separator string) (before, after Word, found bool) {
 
 // Split is strings.Split for a word.
 func (w Word) Split(separator string) []Word {
-	var parts []Word
-	start := 0
-	for text := range strings.SplitSeq(w.Text, separator) {
-		parts = append(parts, w.Slice(start, start+len(text)))
-		start += len(text) + len(separator)
-	}
-	return parts
+	return w.locate(strings.Split(w.Text, separator), len(separator))
 }
 
 // Fields is strings.Fields for a word.
-func (w Word) Fields() []Word {
-	var fields []Word
-	end := 0
-	for text := range strings.FieldsSeq(w.Text) {
-		start := end + strings.Index(w.Text[end:], text)
-		end = start + len(text)
-		fields = append(fields, w.Slice(start, end))
+func (w Word) Fields() []Word { return w.locate(strings.Fields(w.Text), 0) }
+
+// locate returns the parts of the word that have some texts, which stand in it in order and at least gap bytes apart.
+func (w Word) locate(texts []string, gap int) (parts []Word) {
+	from := 0
+	for _, text := range texts {
+		start := from + strings.Index(w.Text[from:], text)
+		parts = append(parts, w.Slice(start, start+len(text)))
+		from = start + len(text) + gap
 	}
-	return fields
+	return parts
 }
 
 // Unquoted drops the quotes of a word that a program takes apart again.

@@ -70,21 +70,13 @@ func Decode(name string, data []byte) (*File, error) {
 			file.encoding = marked
 		}
 	}
-	if offset := file.firstUndecoded(); offset >= 0 {
-		return nil, notUTF8(file, offset)
-	}
-	return file, nil
-}
-
-// firstUndecoded returns the offset of the first byte that is not text, or -1.
-func (f *File) firstUndecoded() int {
-	fromUTF16 := f.encoding != nil && f.encoding != unicode.UTF8BOM // whose decoder writes U+FFFD for what it cannot read
-	for offset, r := range f.Text {
-		if r == 0 || r == utf8.RuneError && (fromUTF16 || !strings.HasPrefix(f.Text[offset:], "\uFFFD")) {
-			return offset
+	fromUTF16 := file.encoding != nil && file.encoding != unicode.UTF8BOM // whose decoder writes U+FFFD for what it cannot read
+	for offset, r := range text {
+		if r == 0 || r == utf8.RuneError && (fromUTF16 || !strings.HasPrefix(text[offset:], "\uFFFD")) {
+			return nil, notUTF8(file, offset)
 		}
 	}
-	return -1
+	return file, nil
 }
 
 func notUTF8(file *File, offset int) error {

@@ -74,14 +74,7 @@ func (f *File) lines() []int {
 func (s Span) IsZero() bool { return s.File == nil }
 
 // Or returns the first of s and others that is somewhere.
-func (s Span) Or(others ...Span) Span {
-	for _, other := range others {
-		if s.IsZero() {
-			s = other
-		}
-	}
-	return s
-}
+func (s Span) Or(others ...Span) Span { return cmp.Or(s, cmp.Or(others...)) }
 
 // Position returns where the span starts.
 func (s Span) Position() Position {

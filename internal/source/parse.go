@@ -143,12 +143,7 @@ func (p jsonParser) value() (*Node, error) {
 		return p.collection(Map, '}')
 	case '[':
 		return p.collection(List, ']')
-	default:
-		return p.scalar()
 	}
-}
-
-func (p jsonParser) scalar() (*Node, error) {
 	written, err := p.decoder.ReadValue()
 	if err != nil {
 		return nil, err

@@ -128,7 +128,10 @@ func (p *yamlParser) collection(n *yaml.Node, node *Node, depth int) error {
 		key, value := children[i], children[i+1]
 		switch {
 		case key.Kind == Map && len(children) == 2 && value.Kind == Null:
-			p.template(node)
+			// YAML reads an unquoted {{ x }} as a map inside a map, so it is turned back into its text.
+			text, _, _ := strings.Cut(p.file.Text[node.At.Start:], "}}")
+			node.Kind, node.Text = Scalar, text+"}}"
+			node.At = p.file.Span(node.At.Start, node.At.Start+len(node.Text))
 			return nil
 		case key.Kind == Map || key.Kind == List:
 			return Errorf(key.At, "a key must be text, not %s", key.Describe())
@@ -142,13 +145,6 @@ func (p *yamlParser) collection(n *yaml.Node, node *Node, depth int) error {
 		node.At = children[0].At
 	}
 	return merge(node, merged)
-}
-
-// template turns an unquoted {{ x }}, which YAML reads as a map inside a map, back into its text.
-func (p *yamlParser) template(node *Node) {
-	text, _, _ := strings.Cut(p.file.Text[node.At.Start:], "}}")
-	node.Kind, node.Text = Scalar, text+"}}"
-	node.At = p.file.Span(node.At.Start, node.At.Start+len(node.Text))
 }
 
 // merge adds the fields that a "<<" key brings in, unless the map has its own.

@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -44,10 +45,7 @@ func Hint(name string, candidates []string) string {
 
 // OneOf returns Hint, or else the whole list.
 func OneOf(name string, candidates []string) string {
-	if hint := Hint(name, candidates); hint != "" {
-		return hint
-	}
-	return "use one of: " + strings.Join(candidates, ", ")
+	return cmp.Or(Hint(name, candidates), "use one of: "+strings.Join(candidates, ", "))
 }
 
 func tolerance(name string) int {

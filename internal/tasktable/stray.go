@@ -154,14 +154,11 @@ func totalRow(t *job.Table) []job.Remark {
 		isLabelled := slices.ContainsFunc(row, func(cell string) bool { return totalLabel().MatchString(strings.TrimSpace(cell)) })
 		isLone := len(row) > 1 && !slices.ContainsFunc(row[1:], filled)
 		c := compareWithAbove(t, task)
+		isNamedTotal := strings.Contains(strings.ToLower(row[0]), "total")
 		switch {
-		case isLabelled && c.addsUp:
-			isNamedTotal := strings.Contains(strings.ToLower(row[0]), "total")
-			if c.standsOut || isNamedTotal && !c.mayBeChance {
-				return stray(t, task, true, "is the total of those above")
-			}
-			return stray(t, task, false, "looks like a total")
-		case c.addsUp && c.standsOut && !filled(row[0]), isLabelled && c.standsOut && !c.isLikeTask:
+		case isLabelled && c.addsUp && (c.standsOut || isNamedTotal && !c.mayBeChance):
+			return stray(t, task, true, "is the total of those above")
+		case isLabelled && c.addsUp, c.addsUp && c.standsOut && !filled(row[0]), isLabelled && c.standsOut && !c.isLikeTask:
 			return stray(t, task, false, "looks like a total")
 		case c.standsOut && isLone && strings.Contains(strings.TrimSpace(row[0]), " "):
 			return stray(t, task, false, "looks like a note")

@@ -34,13 +34,6 @@ type knowledge struct {
 	project *gcpaccount.Project
 }
 
-// Complete implements explain.Adviser.
-func (Adviser) Complete(d *explain.Diagnosis, message string) {
-	if d.Cause == explain.Quota {
-		completeQuota(&d.Facts, message)
-	}
-}
-
 // Advise implements explain.Adviser.
 func (Adviser) Advise(d *explain.Diagnosis, known check.Facts) {
 	k := knowledge{catalog.In(known.Catalog), gcpaccount.In(known.Accounts)}

@@ -28,8 +28,12 @@ var dataflowMetrics = map[string]string{
 	"instance templates": "INSTANCE_TEMPLATES", "in-use IP addresses": "IN_USE_ADDRESSES",
 }
 
-// completeQuota works out the exact metric, its scope, and the accelerator that it counts.
-func completeQuota(f *explain.Facts, message string) {
+// Complete implements explain.Adviser. It works out a quota's exact metric, its scope, and the accelerator that it counts.
+func (Adviser) Complete(d *explain.Diagnosis, message string) {
+	if d.Cause != explain.Quota {
+		return
+	}
+	f := &d.Facts
 	for _, item := range regexp.MustCompile(`(\d+)/(\d+) ([A-Za-z][A-Za-z\d -]*)`).FindAllStringSubmatch(message, -1) {
 		required, _ := strconv.ParseFloat(item[1], 64)
 		available, _ := strconv.ParseFloat(item[2], 64)
@@ -86,12 +90,13 @@ func (k knowledge) adviseQuota(d *explain.Diagnosis) {
 	default:
 		return
 	}
+	place := map[string]string{regional: "region", zonal: "zone"}[f.Scope]
 	switch f.Scope {
 	case global:
 		d.Action = explain.GiveUp
 		d.Also("this quota is global, so another region does not help")
 	case regional, zonal:
-		d.Also("this quota is %s, so another %s has its own", f.Scope, map[string]string{regional: "region", zonal: "zone"}[f.Scope])
+		d.Also("this quota is %s, so another %s has its own", f.Scope, place)
 	}
 	if f.Scope == regional && strings.Contains(f.Metric, "GPUS") {
 		d.Also("a GPU also needs GPUS_ALL_REGIONS")
@@ -102,16 +107,13 @@ func (k knowledge) adviseQuota(d *explain.Diagnosis) {
 	wanted := k.adviseFromAccount(d, metric)
 	d.Also("new projects are often refused an increase, and free trials always")
 	d.Command = f.Fill("gcloud beta quotas preferences create --project={project} --service=" + service + " --quota-id=" + id +
-		" --preferred-value=" + wanted + dimensions(f) + " --email=YOUR_EMAIL --justification='WHAT IT IS FOR'")
+		" --preferred-value=" + wanted + dimensions(f, place) + " --email=YOUR_EMAIL --justification='WHAT IT IS FOR'")
 }
 
-func dimensions(f explain.Facts) string {
+func dimensions(f explain.Facts, place string) string {
 	var pairs []string
-	switch f.Scope {
-	case regional:
-		pairs = append(pairs, "region={region}")
-	case zonal:
-		pairs = append(pairs, "zone={zone}")
+	if place != "" {
+		pairs = append(pairs, place+"={"+place+"}")
 	}
 	if _, kind, ok := strings.Cut(f.Metric, "_PER_"); ok && strings.HasSuffix(kind, "_FAMILY") {
 		pairs = append(pairs, strings.ToLower(kind)+"="+cmp.Or(f.Subject, "FAMILY"))
