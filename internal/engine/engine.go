@@ -218,16 +218,6 @@ type Full struct{ Reason string }
 
 func (f *Full) Error() string { return f.Reason }
 
-// Tail returns the end of an attempt's output.
-func Tail(ctx context.Context, e Engine, handle Handle, bytes int64) (Log, error) {
-	log, err := e.Logs(ctx, handle, 0)
-	if err != nil || log.Size <= bytes {
-		return log, err
-	}
-	_ = log.Close() // it was only read for its size
-	return e.Logs(ctx, handle, log.Size-bytes)
-}
-
 // Kept is a folder of files that would otherwise have been lost. It stays until the user removes it, and is never empty.
 //
 // Each file keeps its name, and its path within a folder output, so that it can be found by that. The usual layout is

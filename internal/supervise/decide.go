@@ -30,17 +30,11 @@ const (
 
 // decision is what to do next.
 type decision struct {
-	start []start
+	start []ledger.AttemptRecord
 	stop  []stop
 	order ledger.Outcome // the end to work towards, if one is newly called for
 	move  *move          // to another placement, if one is newly called for
 	end   ledger.Outcome // set when nothing is left to do
-}
-
-type start struct {
-	key         engine.Key
-	wave, index int
-	devices     []string
 }
 
 type stop struct {
@@ -83,7 +77,7 @@ func decide(r *run, now time.Time) decision {
 		}
 	}
 	if !stopping && !dismissed && !moving {
-		d.start = starts(r)
+		d.start = starts(r, now)
 	}
 	if active == 0 && len(d.start) == 0 && d.order.State == "" && (stopping || !working) {
 		d.end = outcome(r, working)
@@ -138,8 +132,7 @@ func (j *jobState) quietFor(now time.Time) time.Duration {
 }
 
 // starts fills every job's free slots. The other jobs wait until the companions' first attempts are under way.
-func starts(r *run) []start {
-	var all []start
+func starts(r *run, now time.Time) (all []ledger.AttemptRecord) {
 	machine := newMachine(r)
 	for _, companions := range []bool{true, false} {
 		hold := false
@@ -150,14 +143,16 @@ func starts(r *run) []start {
 			for index, t := range j.queue[:j.free(r.traits)] {
 				key := engine.Key{Run: r.id, Job: position, Task: int(t), Attempt: int(j.tasks[t].attempts) + 1}
 				// A wave is all Spot or all on demand.
-				if index > 0 && j.isOnDemand(key) != j.isOnDemand(all[len(all)-1].key) {
+				if index > 0 && j.isOnDemand(key) != j.isOnDemand(all[len(all)-1].Key) {
 					break
 				}
 				devices, fits := machine.take(j)
 				if !fits {
 					break
 				}
-				all = append(all, start{key, j.wave + 1, index, devices})
+				all = append(all, ledger.AttemptRecord{
+					Key: key, Round: r.round, Wave: j.wave + 1, Index: index, Devices: devices, Rate: j.Rate, State: ledger.Queued, Started: now,
+				})
 			}
 			hold = hold || !j.everStarted && !j.done()
 		}

@@ -162,7 +162,7 @@ func TestATimeoutOnAServiceIsTheSupervisors(t *testing.T) {
 func describe(d decision) string {
 	var words []string
 	for _, s := range d.start {
-		words = append(words, strings.TrimSuffix(fmt.Sprint("start ", s.key.String(), s.devices), "[]"))
+		words = append(words, strings.TrimSuffix(fmt.Sprint("start ", s.Key.String(), s.Devices), "[]"))
 	}
 	for _, s := range d.stop {
 		words = append(words, "stop "+string(s.cause))

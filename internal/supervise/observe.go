@@ -243,7 +243,7 @@ func (s *supervisor) platformFault(j *jobState, a *attempt, ran bool) (explain.D
 // diagnose gives the answer that `gonogo explain` gives. A log that cannot be read leaves the engine's reason to go by.
 func (s *supervisor) diagnose(ctx context.Context, j *jobState, a *attempt) explain.Diagnosis {
 	if a.Handle != "" {
-		if log, err := engine.Tail(ctx, s.Engine, a.Handle, diagnosedBytes); err == nil {
+		if log, err := s.tail(ctx, a, new(int64), diagnosedBytes); err == nil {
 			defer log.Close()
 			if d, err := s.Diagnoser.Diagnose(&j.Job, a.Reason, log); err == nil {
 				return d

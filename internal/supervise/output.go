@@ -139,15 +139,21 @@ func (s *supervisor) follow(ctx context.Context) {
 	}
 }
 
+// tail opens an attempt's log from an offset, which it moves on if more than so many bytes follow that.
+func (s *supervisor) tail(ctx context.Context, a *attempt, offset *int64, most int64) (engine.Log, error) {
+	log, err := s.Engine.Logs(ctx, a.Handle, *offset)
+	if err != nil || log.Size-*offset <= most {
+		return log, err
+	}
+	_ = log.Close() // it was only read for its size
+	*offset = log.Size - most
+	return s.Engine.Logs(ctx, a.Handle, *offset)
+}
+
 // readOutput takes a log that cannot be read for a quiet one; Observe reports an engine that is out of reach.
 func (s *supervisor) readOutput(ctx context.Context, j *jobState, a *attempt, ended bool) {
 	o := &a.output
-	log, err := s.Engine.Logs(ctx, a.Handle, o.offset)
-	if err == nil && log.Size-o.offset > followedBytes {
-		_ = log.Close()
-		o.offset = log.Size - followedBytes
-		log, err = s.Engine.Logs(ctx, a.Handle, o.offset)
-	}
+	log, err := s.tail(ctx, a, &o.offset, followedBytes)
 	if err != nil {
 		return
 	}

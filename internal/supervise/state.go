@@ -94,7 +94,6 @@ type attempt struct {
 	fresh bool
 	// followed means that this process has started it, or seen it run.
 	followed bool
-	dirty    bool // it has changed since it was recorded
 	counters *engine.Counters
 	output   output
 	ran      time.Duration // in earlier tries, while it waits for the engine to start it again
@@ -174,12 +173,10 @@ func (r *run) begin(a *ledger.AttemptRecord) {
 }
 
 // start takes on an attempt that decide asked for, which is always at the head of its queue.
-func (r *run) start(s start, now time.Time) *attempt {
-	j := r.jobs[s.key.Job]
-	a := &attempt{fresh: true, AttemptRecord: ledger.AttemptRecord{
-		Key: s.key, Round: r.round, Wave: s.wave, Index: s.index, Devices: s.devices, Rate: j.Rate, State: ledger.Queued, Started: now,
-	}}
-	if j.isOnDemand(s.key) {
+func (r *run) start(record ledger.AttemptRecord) *attempt {
+	j := r.jobs[record.Key.Job]
+	a := &attempt{fresh: true, AttemptRecord: record}
+	if j.isOnDemand(a.Key) {
 		a.Rate = j.OnDemandRate
 	}
 	j.queue = j.queue[1:]

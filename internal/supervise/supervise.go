@@ -58,8 +58,8 @@ type supervisor struct {
 	Deps
 	*run
 
-	update   ledger.Update // what the next record will hold
-	dirty    []*attempt
+	update   ledger.Update     // what the next record will hold
+	dirty    map[*attempt]bool // the attempts that are in it
 	warned   map[string]bool
 	failures int
 	// chargedUntil is how far the last supervisor had counted the cost of its running attempts.
@@ -80,7 +80,6 @@ func Run(ctx context.Context, w Deps, id string) error {
 	if s == nil || err != nil {
 		return err
 	}
-	timer := time.NewTimer(0)
 	for healthyAt := w.Now(); ; {
 		ended, engineErr, err := s.step(ctx)
 		if ended || err != nil {
@@ -93,12 +92,11 @@ func Run(ctx context.Context, w Deps, id string) error {
 		}
 		pause := s.pause()
 		s.dueAt = w.Now().Add(pause)
-		timer.Reset(pause)
 		select {
 		case <-ctx.Done():
 			return errors.Join(context.Cause(ctx), s.record(steady, ledger.Outcome{}))
 		case <-w.Engine.Changes():
-		case <-timer.C:
+		case <-time.After(pause):
 		}
 	}
 }
@@ -181,7 +179,7 @@ func (s *supervisor) step(ctx context.Context) (ended bool, engineErr, err error
 	}
 	for _, start := range d.start {
 		if prepareErr == nil {
-			s.changed(s.start(start, now))
+			s.changed(s.start(start))
 		}
 	}
 	s.reportToOwners(steady, now, d.end.State != "")
@@ -222,9 +220,9 @@ func (s *supervisor) addEvent(kind ledger.EventKind, format string, args ...any)
 }
 
 func (s *supervisor) changed(a *attempt) {
-	if !a.dirty {
-		a.dirty = true
-		s.dirty = append(s.dirty, a)
+	if !s.dirty[a] {
+		s.dirty[a] = true
+		s.update.Attempts = append(s.update.Attempts, &a.AttemptRecord)
 	}
 }
 
@@ -252,10 +250,6 @@ func (s *supervisor) record(ctx context.Context, end ledger.Outcome) error {
 		u.Outcome, u.Ended, u.SupervisorPID = end, now, 0
 		s.addEvent(ledger.EndEvent, "run %s %s", s.id, end)
 	}
-	for _, a := range s.dirty {
-		a.dirty = false
-		u.Attempts = append(u.Attempts, &a.AttemptRecord)
-	}
 	forecastIsNew := s.forecastAt.After(s.recordedAt) && (u.CostUSD > 0 || u.Forecast != nil)
 	if len(u.Attempts)+len(u.Events)+len(u.Jobs)+len(u.Specs)+len(u.Samples) == 0 && !forecastIsNew {
 		return nil
@@ -268,7 +262,7 @@ func (s *supervisor) record(ctx context.Context, end ledger.Outcome) error {
 
 func (s *supervisor) resetUpdate() {
 	s.update = ledger.Update{Forecast: s.update.Forecast, Jobs: map[int]ledger.JobProgress{}, Specs: map[int]engine.JobSpec{}}
-	s.dirty = nil
+	s.dirty = map[*attempt]bool{}
 }
 
 // Inspection is how a run that nobody supervises stands now.
