@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"encoding/hex"
 	"fmt"
-	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 )
 
 // AsLabel returns a name or a user as it appears in ids and in dstat.

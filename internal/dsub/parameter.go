@@ -138,8 +138,3 @@ func Parameters(values func(Kind) []string) (all []Parameter, unnamed tasktable.
 	}
 	return all, unnamed
 }
-
-// Mounts returns those that the job's tasks get.
-func (j *Job) Mounts() []Parameter {
-	return slices.DeleteFunc(slices.Clone(j.Parameters), func(p Parameter) bool { return p.Kind != Mount || !j.Provider.Mounts(p.Value) })
-}

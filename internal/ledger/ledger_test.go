@@ -47,7 +47,7 @@ func TestManyOpenANewLedgerAtOnce(t *testing.T) {
 		})
 	}
 	all.Wait()
-	if runs, err := open(t, path).Recent(t.Context(), -1); len(runs) != 8 || err != nil {
+	if runs, err := open(t, path).Select(t.Context(), RunFilter{Limit: -1}); len(runs) != 8 || err != nil {
 		t.Errorf("got %d runs, %v; want 8", len(runs), err)
 	}
 	_, err := os.Stat(path)

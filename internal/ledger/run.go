@@ -142,11 +142,6 @@ type RunFilter struct {
 	Limit int
 }
 
-// Recent returns the newest runs first. A limit below 0 is none.
-func (l *Ledger) Recent(ctx context.Context, limit int) ([]Run, error) {
-	return l.Select(ctx, RunFilter{Limit: limit})
-}
-
 // Select returns the newest runs that a query picks, newest first.
 func (l *Ledger) Select(ctx context.Context, q RunFilter) ([]Run, error) {
 	condition := ofTeam(q.Team)

@@ -88,9 +88,7 @@ func CleanPolicy(p ledger.Policy, cfg *config.Config) (ledger.Policy, error) {
 	for _, list := range []*[]string{&p.Engines, &p.Regions, &p.DataBuckets, &p.Registries} {
 		*list = slices.DeleteFunc(append([]string{}, *list...), func(item string) bool { return item == "" })
 	}
-	for i, bucket := range p.DataBuckets {
-		p.DataBuckets[i] = bucketName(bucket)
-	}
+	p.DataBuckets = prose.Names(p.DataBuckets, bucketName)
 	errs := []error{
 		match("a service account", accountForm, p.ServiceAccount),
 		match("a bucket", bucketForm, append([]string{p.Bucket}, p.DataBuckets...)...),
@@ -114,7 +112,7 @@ func CleanPolicy(p ledger.Policy, cfg *config.Config) (ledger.Policy, error) {
 }
 
 func bucketName(text string) string {
-	return strings.TrimSuffix(strings.TrimPrefix(text, "gs://"), "/")
+	return strings.TrimSuffix(strings.TrimPrefix(text, ledger.BucketScheme), "/")
 }
 
 // match passes over names that are empty.

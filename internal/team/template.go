@@ -96,10 +96,7 @@ type Form struct {
 type FormError map[string]string
 
 func (e FormError) Error() string {
-	var all []string
-	for _, name := range slices.Sorted(maps.Keys(e)) {
-		all = append(all, name+" "+e[name])
-	}
+	all := prose.Names(slices.Sorted(maps.Keys(e)), func(name string) string { return name + " " + e[name] })
 	return strings.Join(all, "; ")
 }
 
@@ -160,7 +157,7 @@ func (f *filled) apply(g *job.Group) {
 	if f == nil {
 		return
 	}
-	if len(g.Jobs) == 1 && strings.HasPrefix(g.Jobs[0].Name, TemplatePrefix) {
+	if len(g.Jobs) == 1 {
 		g.Jobs[0].Name = strings.TrimPrefix(g.Jobs[0].Name, TemplatePrefix) // it was named after its file
 	}
 	g.Name = f.runName

@@ -88,14 +88,11 @@ func (c session) query(ctx context.Context) (j jobs, f filter, err error) {
 	return j, f, err
 }
 
-func asLabels(names []string) (labels []string) {
+func asLabels(names []string) []string {
 	if slices.Contains(names, "*") {
 		return names
 	}
-	for _, name := range names {
-		labels = append(labels, dsub.AsLabel(name))
-	}
-	return labels
+	return prose.Names(names, dsub.AsLabel)
 }
 
 func since(age string) (time.Time, error) {

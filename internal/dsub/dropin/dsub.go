@@ -1,9 +1,7 @@
 package dropin
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +15,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/gcpapi"
 	"github.com/gonogo-run/gonogo/internal/dsub"
 	"github.com/gonogo-run/gonogo/internal/dsub/tasks"
+	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/render"
@@ -194,10 +193,8 @@ func (s *submission) dryRun() error {
 		return err
 	}
 	p, d := s.Printer(s.Stderr), tasks.JobOf(s.spec())
-	var body map[string]any
-	decoder := json.NewDecoder(bytes.NewReader(dry.Requests[0].Body))
-	decoder.UseNumber()
-	if err := decoder.Decode(&body); err != nil {
+	body, err := engine.ReadDocument(dry.Requests[0].Body)
+	if err != nil {
 		return err
 	}
 	if d.Provider == dsub.Local { // its request is the spec, in which these only repeat dsub's own part

@@ -92,7 +92,7 @@ func (r jobs) rowsOf(ctx context.Context, status dsub.Status, ids ...string) ([]
 
 // rows returns the attempts that a filter picks, newest first.
 func (r jobs) rows(ctx context.Context, f filter) (rows []row, err error) {
-	runs, err := r.Ledger().Recent(ctx, -1)
+	runs, err := r.Ledger().Select(ctx, ledger.RunFilter{Limit: -1})
 	for i := 0; i < len(runs) && err == nil; i++ {
 		if f.picksRun(runs[i]) {
 			rows, err = r.appendRows(ctx, rows, &runs[i], f)
@@ -134,9 +134,7 @@ func (r jobs) appendRows(ctx context.Context, rows []row, run *ledger.Run, f fil
 			if f.picksRow(row) {
 				rows = append(rows, row)
 			}
-			if row.Attempt.Ended.After(row.Created) {
-				row.Created = row.Attempt.Ended
-			}
+			row.Created = latest(row.Created, row.Attempt.Ended)
 		}
 	}
 	return rows, err

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/render"
 )
 
@@ -63,15 +64,11 @@ func writeTable(w io.Writer, records []record, view view) {
 }
 
 func (c column) text(value any, view view) string {
-	var parts []string
 	if pairs, ok := value.(map[string]string); ok {
-		for _, key := range slices.Sorted(maps.Keys(pairs)) {
-			parts = append(parts, key+"="+pairs[key])
-		}
-	} else {
-		parts = append(parts, fmt.Sprint(value))
+		parts := prose.Names(slices.Sorted(maps.Keys(pairs)), func(key string) string { return key + "=" + pairs[key] })
+		value = strings.Join(parts, ", ")
 	}
-	text := []rune(render.Safe(strings.Join(parts, ", ")))
+	text := []rune(render.Safe(fmt.Sprint(value)))
 	if view != fullView && c.most > 0 && len(text) > c.most {
 		return string(text[:c.most-3]) + "..."
 	}

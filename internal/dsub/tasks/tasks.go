@@ -234,8 +234,10 @@ func own(spec *engine.JobSpec, d *dsub.Job) {
 	e.Independent, e.CleanEnv = true, true
 	e.BillingProject = d.UserProject
 	e.Data = &engine.DataFolder{At: dsub.DataRoot}
-	for _, m := range d.Mounts() {
-		e.Data.Mounts = append(e.Data.Mounts, engine.Mount{Source: d.Locate(m.Value), Inside: m.Inside()})
+	for _, p := range d.Parameters {
+		if p.Kind == dsub.Mount && isStaged(d, p) {
+			e.Data.Mounts = append(e.Data.Mounts, engine.Mount{Source: d.Locate(p.Value), Inside: p.Inside()})
+		}
 	}
 	if c := e.Cloud; c != nil {
 		e.LogFolder = d.LogFolder()
