@@ -45,6 +45,16 @@ func postText[Answer any](ctx context.Context, r *remote, path string, query any
 	return api.Call[Answer](ctx, r.client, http.MethodPost, path, query, strings.NewReader(text))
 }
 
+// postFile is postText for a file of this machine, which may be large.
+func postFile[Answer any](ctx context.Context, r *remote, path string, query any, name string) (answer Answer, err error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return answer, err
+	}
+	defer file.Close()
+	return api.Call[Answer](ctx, r.client, http.MethodPost, path, query, file)
+}
+
 func postJSON[Answer any](ctx context.Context, r *remote, path string, request any) (Answer, error) {
 	return api.Send[Answer](ctx, r.client, http.MethodPost, path, request)
 }
@@ -81,21 +91,14 @@ func (r *remote) Plan(ctx context.Context, path string, top int) (preflight.Plan
 }
 
 func (r *remote) Explain(ctx context.Context, name string) (preflight.Explanation, error) {
-	send := func(name string, text io.Reader) (preflight.Explanation, error) {
-		return api.Call[preflight.Explanation](ctx, r.client, http.MethodPost, "/explain", api.ExplainQuery{Name: name}, text)
-	}
 	if name == config.Stdin {
-		return send("stdin", io.NopCloser(r.cfg.Stdin))
+		text := io.NopCloser(r.cfg.Stdin)
+		return api.Call[preflight.Explanation](ctx, r.client, http.MethodPost, "/explain", api.ExplainQuery{Name: "stdin"}, text)
 	}
 	if info, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
 		return api.Get[preflight.Explanation](ctx, r.client, api.Path("runs", name, "explanation"), api.Nothing{})
 	}
-	file, err := os.Open(name)
-	if err != nil {
-		return preflight.Explanation{}, err
-	}
-	defer file.Close()
-	return send(name, file)
+	return postFile[preflight.Explanation](ctx, r, "/explain", api.ExplainQuery{Name: name}, name)
 }
 
 func (r *remote) GPUs(ctx context.Context, f lookup.Filter) (lookup.GPUs, error) {
@@ -163,22 +166,13 @@ func (r *remote) fillIn(ctx context.Context, template team.Template, request Lau
 		if p.Type != team.FileParameter || path == "" {
 			continue
 		}
-		uploaded, err := r.upload(ctx, api.Upload{Team: request.Team, Name: path})
+		uploaded, err := postFile[team.Uploaded](ctx, r, "/uploads", api.Upload{Team: request.Team, Name: path}, path)
 		if err != nil {
 			return nil, err
 		}
 		values[p.Name] = uploaded.ID
 	}
 	return values, nil
-}
-
-func (r *remote) upload(ctx context.Context, request api.Upload) (team.Uploaded, error) {
-	file, err := os.Open(request.Name)
-	if err != nil {
-		return team.Uploaded{}, err
-	}
-	defer file.Close()
-	return api.Call[team.Uploaded](ctx, r.client, http.MethodPost, "/uploads", request, file)
 }
 
 func (r *remote) PrepareResume(ctx context.Context, status run.Status, request ResumeRequest) (Proposal, error) {

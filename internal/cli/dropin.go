@@ -39,7 +39,6 @@ type Session struct {
 func (c *cli) dropInCommands() []*cobra.Command {
 	session := Session{Config: c.cfg, Stdout: c.stdout, Stderr: c.stderr, Printer: c.printer, Runs: c.local.Open}
 	var commands []*cobra.Command
-	var names []string
 	for _, program := range c.dropIns {
 		cmd := &cobra.Command{
 			Use: program.Name + " [FLAG...]", Short: program.Summary, DisableFlagParsing: true,
@@ -53,9 +52,8 @@ func (c *cli) dropInCommands() []*cobra.Command {
 		}
 		cmd.SetHelpFunc(func(*cobra.Command, []string) { fmt.Fprint(c.stdout, program.Help) })
 		commands = append(commands, cmd)
-		names = append(names, program.Name)
 	}
-	return append(commands, c.linksCommand(names))
+	return append(commands, c.linksCommand())
 }
 
 // links is where the drop-ins were put.
@@ -64,7 +62,8 @@ type links struct {
 	Links  []string `json:"links"`
 }
 
-func (c *cli) linksCommand(names []string) *cobra.Command {
+func (c *cli) linksCommand() *cobra.Command {
+	names := prose.Names(c.dropIns, func(d DropIn) string { return d.Name })
 	cmd := &cobra.Command{
 		Use:   "links [FOLDER]",
 		Short: "Make " + prose.And(names) + " links to this program",

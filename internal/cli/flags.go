@@ -105,13 +105,10 @@ func noCommand(cmd *cobra.Command, args []string) error {
 
 // jobFile returns the one optional argument, or the job file of this folder.
 func jobFile(args []string) (string, error) {
-	if len(args) > 0 {
-		return args[0], nil
-	}
-	if _, err := os.Lstat(preflight.JobFileName); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Lstat(preflight.JobFileName); len(args) == 0 && errors.Is(err, fs.ErrNotExist) {
 		return "", errors.New("there is no " + preflight.JobFileName + " here; name a file, or write one with `gonogo init`")
 	}
-	return preflight.JobFileName, nil
+	return firstOr(args, preflight.JobFileName), nil
 }
 
 // arguments refuses any other number with the command's usage line.
@@ -172,9 +169,7 @@ func (c *cli) ruleIDs() []string {
 	return prose.Names(c.cfg.Adapters.Rules().Declared(), func(rule check.Rule) string { return rule.ID + "\t" + rule.Summary })
 }
 
-func (c *cli) regionNames() []string {
-	return prose.Names(c.cfg.Catalog.Regions(), func(region *offering.Region) string { return region.Name })
-}
+func (c *cli) regionNames() []string { return offering.RegionNames(c.cfg.Catalog.Regions()) }
 
 func (c *cli) gpuNames() []string {
 	return prose.Names(c.cfg.Catalog.Accelerators(), func(model *offering.Accelerator) string { return model.Name })

@@ -127,15 +127,7 @@ func (c *cli) subject() snapshot.Subject {
 func isCluster(kind engine.Kind) bool { return kind.Supports.OnCluster() }
 
 func (c *cli) accountCommand() *cobra.Command {
-	return parent(&cobra.Command{
-		Use:     "account",
-		Short:   "Read or show a project's or a cluster's limits, or ask for more",
-		Example: "  gonogo account pull --project demo-project",
-	}, c.pullCommand(), c.showCommand(), c.requestCommand())
-}
-
-func (c *cli) pullCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	pull := &cobra.Command{
 		Use:   "pull",
 		Short: "Read a project or a cluster, for later checks",
 		Long: `Of a project it reads quota, APIs, billing, permissions, policies and subnets; of a cluster, nodes, limits and rights.
@@ -143,22 +135,22 @@ Later checks use the snapshot by themselves. A part that you may not read stays 
 With no project to be found, it reads the cluster that this machine is set up for.`,
 		Example: "  gonogo account pull --project demo-project\n  gonogo account pull --engine kubernetes --namespace ml",
 		Args:    noArguments,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return c.showSubject(cmd.Context(), true) },
 	}
-	c.subjectFlags(cmd, "read the cluster of this `ENGINE`: %s", isCluster)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return c.showSubject(cmd.Context(), true) }
-	return cmd
-}
-
-func (c *cli) showCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	c.subjectFlags(pull, "read the cluster of this `ENGINE`: %s", isCluster)
+	show := &cobra.Command{
 		Use:     "show",
 		Short:   "Show what was last read of a project or a cluster",
 		Example: "  gonogo account show --format json\n  gonogo account show --engine slurm",
 		Args:    noArguments,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return c.showSubject(cmd.Context(), false) },
 	}
-	c.subjectFlags(cmd, "show the cluster of this `ENGINE`: %s", isCluster)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return c.showSubject(cmd.Context(), false) }
-	return cmd
+	c.subjectFlags(show, "show the cluster of this `ENGINE`: %s", isCluster)
+	return parent(&cobra.Command{
+		Use:     "account",
+		Short:   "Read or show a project's or a cluster's limits, or ask for more",
+		Example: "  gonogo account pull --project demo-project",
+	}, pull, show, c.requestCommand())
 }
 
 // showSubject shows a project or a cluster as it was last read, or with pull reads it anew.

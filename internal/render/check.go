@@ -7,10 +7,12 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gonogo-run/gonogo/internal/check"
 	"github.com/gonogo-run/gonogo/internal/preflight"
 	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/snapshot"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -25,14 +27,10 @@ func (p *Printer) Report(report preflight.Report) {
 		if result.Verdict == preflight.Unreadable {
 			continue
 		}
-		if counts[preflight.Go]+counts[preflight.NoGo] > 1 {
-			p.Printf("\n")
-		}
+		p.blankLineIf(counts[preflight.Go]+counts[preflight.NoGo] > 1)
 		p.Result(result)
 	}
-	if len(report.Skipped) > 0 && counts[preflight.Go]+counts[preflight.NoGo] > 0 {
-		p.Printf("\n")
-	}
+	p.blankLineIf(len(report.Skipped) > 0 && counts[preflight.Go]+counts[preflight.NoGo] > 0)
 	p.Skipped(report.Skipped)
 	if fault := report.StrictFault(); fault != "" {
 		p.Sayf("%s with --strict: %s", p.paint(red, "NO-GO"), fault)
@@ -79,9 +77,7 @@ func (p *Printer) Skipped(all []preflight.Skipped) {
 // Result writes one file's findings, its verdict, and what went unchecked.
 func (p *Printer) Result(r preflight.Result) {
 	p.Fixes(r.File, r.Fixes)
-	if len(r.Fixes) > 0 {
-		p.Printf("\n")
-	}
+	p.blankLineIf(len(r.Fixes) > 0)
 	p.Findings(r.Findings, len(r.Jobs) > 1)
 	verdict := p.paint(green, "GO")
 	if r.Verdict == preflight.NoGo {
@@ -100,12 +96,23 @@ func (p *Printer) Result(r preflight.Result) {
 		}
 		p.Sayf("  %s", Safe(text))
 	}
-	p.accountUsed(r.Account)
-	p.unchecked(r.Unchecked)
+	p.basis(r.Account, r.Unchecked)
 }
 
-func (p *Printer) unchecked(all []check.Unchecked) {
-	p.list("Unchecked", prose.Names(all, func(u check.Unchecked) string { return u.Area + ": " + u.Reason }))
+// basis writes which account a verdict goes by, and what it leaves unchecked.
+func (p *Printer) basis(used *snapshot.AccountUsed, unchecked []check.Unchecked) {
+	if used != nil {
+		what, pull := "Account: "+used.Project, "gonogo account pull"
+		if used.Engine != "" {
+			what, pull = "Cluster: "+used.Cluster, pull+" --engine "+string(used.Engine)
+		}
+		stale := ""
+		if time.Since(used.Date) > 24*time.Hour {
+			stale = "; `" + pull + "` reads it anew"
+		}
+		p.Sayf("%s, read %s%s", Safe(what), age(used.Date), stale)
+	}
+	p.list("Unchecked", prose.Names(unchecked, func(u check.Unchecked) string { return u.Area + ": " + u.Reason }))
 }
 
 func tally(findings []check.Finding) (parts []string) {
@@ -221,20 +228,18 @@ func withoutTokens(before, within, after string) (string, string, string) {
 
 // Rules lists rules, or with detail describes each.
 func (p *Printer) Rules(rules []check.Rule, detail bool) {
-	var rows [][]string
+	if !detail {
+		var rows [][]string
+		for _, rule := range rules {
+			rows = append(rows, []string{rule.ID, rule.Summary})
+		}
+		p.table([]string{"RULE", "FINDS THAT"}, rows)
+		return
+	}
 	for i, rule := range rules {
-		rows = append(rows, []string{rule.ID, rule.Summary})
-		if !detail {
-			continue
-		}
-		if i > 0 {
-			p.Printf("\n")
-		}
+		p.blankLineIf(i > 0)
 		p.Sayf("%s: %s", p.paint(bold, rule.ID), rule.Summary)
 		p.hang("  "+rule.Detail, 2)
-	}
-	if !detail {
-		p.table([]string{"RULE", "FINDS THAT"}, rows)
 	}
 }
 

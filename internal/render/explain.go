@@ -18,9 +18,7 @@ var nextSteps = map[explain.Action]string{
 // Explanation writes the root cause in full, then the other failures, then the harmless messages.
 func (p *Printer) Explanation(x preflight.Explanation) {
 	for i, d := range x.Diagnoses {
-		if i > 0 {
-			p.Printf("\n")
-		}
+		p.blankLineIf(i > 0)
 		p.diagnosis(d, i == 0 || d.FailedAttempt != nil && *d.FailedAttempt != *x.Diagnoses[i-1].FailedAttempt, x.File)
 	}
 	p.notes(x.Notes)
@@ -97,10 +95,7 @@ func (p *Printer) quote(line explain.Excerpt, width int) {
 	if line.Text == "" {
 		return
 	}
-	number := ""
-	if line.Line > 0 {
-		number = strconv.Itoa(line.Line)
-	}
+	number := unlessZero(line.Line, strconv.Itoa)
 	p.Printf("  %s %s", p.paint(faint, fmt.Sprintf("%*s |", width, number)), Safe(line.Text))
 	if line.Count > 1 {
 		p.Printf(" %s", p.paint(faint, "("+prose.Count(line.Count, "time")+")"))

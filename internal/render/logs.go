@@ -54,11 +54,11 @@ func NewTextLogs(w io.Writer, run run.Status, sel run.Selection) *TextLogs {
 func (l *TextLogs) Line(line run.Line) error {
 	continues := l.open && l.last.Job == line.Job && l.last.Task == line.Task && l.last.Attempt == line.Attempt
 	text := line.Text + line.End
-	if l.labelled && !continues {
-		text = l.label(line) + text
-	}
 	if !continues {
 		l.endLine()
+		if l.labelled {
+			text = l.label(line) + text
+		}
 	}
 	l.last, l.open = line, line.End == ""
 	_, err := l.w.WriteString(text)

@@ -135,21 +135,6 @@ func age(date time.Time) string {
 	return prose.Duration(time.Since(date)) + " ago"
 }
 
-func (p *Printer) accountUsed(used *snapshot.AccountUsed) {
-	if used == nil {
-		return
-	}
-	what, pull := "Account: "+used.Project, "gonogo account pull"
-	if used.Engine != "" {
-		what, pull = "Cluster: "+used.Cluster, pull+" --engine "+string(used.Engine)
-	}
-	stale := ""
-	if time.Since(used.Date) > 24*time.Hour {
-		stale = "; `" + pull + "` reads it anew"
-	}
-	p.Sayf("%s, read %s%s", Safe(what), age(used.Date), stale)
-}
-
 // Pulled writes how much is known of an account, and why not the rest.
 func (p *Printer) Pulled(s snapshot.Snapshot) {
 	d := s.File.Describe()

@@ -47,8 +47,7 @@ func (p *Printer) Plan(plan preflight.Plan) {
 		p.hang(fmt.Sprintf("  %*d %s", digits, r.Count, r.Reason), digits+3)
 	}
 	p.list("Notes", plan.Notes)
-	p.accountUsed(plan.Account)
-	p.unchecked(plan.Unchecked)
+	p.basis(plan.Account, plan.Unchecked)
 	p.Skipped(plan.Skipped)
 }
 
@@ -74,16 +73,14 @@ func (p *Printer) Placed(plan preflight.Plan) {
 	if *placement.HourlyUSD > 0 {
 		cost = hourly(placement.HourlyUSD)
 	}
-	if host.Cluster != "" {
-		where := host.Machine
-		if host.Partition != "" {
-			where += " in partition " + host.Partition
-		}
-		p.Sayf("%s %s, at %s: %s", p.paint(bold, "Fits on"), Safe(where), cost, Safe(strings.Join(widths, ", ")))
-		return
+	verb, where := "Fits on", host.Machine
+	if host.Cluster == "" {
+		verb = "Placed on"
+		where += fmt.Sprintf(" (%s, %s GiB)", prose.Count(host.VCPUs, "CPU"), prose.Number(host.MemoryGiB))
+	} else if host.Partition != "" {
+		where += " in partition " + host.Partition
 	}
-	p.Sayf("%s %s (%s, %s GiB), at %s: %s", p.paint(bold, "Placed on"), Safe(host.Machine),
-		prose.Count(host.VCPUs, "CPU"), prose.Number(host.MemoryGiB), cost, Safe(strings.Join(widths, ", ")))
+	p.Sayf("%s %s, at %s: %s", p.paint(bold, verb), Safe(where), cost, Safe(strings.Join(widths, ", ")))
 }
 
 func (p *Printer) placements(plan preflight.Plan) {
@@ -163,22 +160,21 @@ func (p *Printer) Launch(l *run.Launch) {
 		p.Placed(l.Plan)
 		return
 	}
-	cost := l.Cost
-	header, price := []string{"JOB", "EACH TASK", ">AT ONCE"}, ""
+	cost, price := l.Cost, ""
 	if cost != nil {
-		header, price = []string{"JOB", "EACH TASK", "REGION", ">AT ONCE", ">DEADLINE"}, ", at "+hourly(cost.HourlyUSD)
+		price = ", at " + hourly(cost.HourlyUSD)
 	}
 	p.Sayf("%s %s%s:", p.paint(bold, "Placed in"), Safe(l.Site.Name), price)
 	var rows [][]string
 	for i, task := range l.Site.Tasks {
 		spec := l.Specs[i]
-		row := []string{spec.Job.Name, task, strconv.Itoa(spec.Slots)}
+		var region, deadline string
 		if cost != nil {
-			row = append(slices.Insert(row, 2, spec.Job.Cloud.Placement.Region), prose.Duration(cost.Deadlines[i]))
+			region, deadline = spec.Job.Cloud.Placement.Region, prose.Duration(cost.Deadlines[i])
 		}
-		rows = append(rows, row)
+		rows = append(rows, []string{spec.Job.Name, task, region, strconv.Itoa(spec.Slots), deadline})
 	}
-	p.table(header, rows)
+	p.table([]string{"JOB", "EACH TASK", "REGION", ">AT ONCE", ">DEADLINE"}, rows)
 	if cost == nil {
 		return
 	}

@@ -158,10 +158,10 @@ func SeriesSource(s run.Status, series run.Series) string {
 func outlook(s run.Status) string {
 	var parts []string
 	f, atLeast := s.Forecast, ""
-	if f != nil && len(f.LeavesOut) > 0 {
-		atLeast = "at least "
-	}
 	if f != nil {
+		if len(f.LeavesOut) > 0 {
+			atLeast = "at least "
+		}
 		text := fmt.Sprintf("%s%s left (%s to %s)", atLeast, Seconds(f.Seconds.Likely), Seconds(f.Seconds.Low), Seconds(f.Seconds.High))
 		if s.State.Live() && f.Seconds.Likely > time.Hour.Seconds() {
 			text += ", until " + time.Now().Add(time.Duration(min(f.Seconds.Likely, 1e9))*time.Second).Format("Mon 2 Jan 15:04")
@@ -226,11 +226,7 @@ func taskMap(states []ledger.State, width int) string {
 		cell := &row[i*len(row)/len(states)]
 		*cell = max(*cell, slices.Index(order, state))
 	}
-	var out strings.Builder
-	for _, mark := range row {
-		out.WriteRune(marks[mark])
-	}
-	return out.String()
+	return strings.Join(prose.Names(row, func(mark int) string { return string(marks[mark]) }), "")
 }
 
 // chart draws a series by the mean of the points in each cell.
@@ -257,8 +253,7 @@ func chart(points []run.Point, width int) string {
 
 // charts shows every metric of each job's first task before any of the second's.
 func charts(s run.Status, columns int) (lines []string) {
-	series := slices.Clone(s.Metrics)
-	slices.SortStableFunc(series, func(a, b run.Series) int { return a.Task - b.Task })
+	series := slices.SortedStableFunc(slices.Values(s.Metrics), func(a, b run.Series) int { return a.Task - b.Task })
 	for _, m := range series[:min(len(series), maxCharts)] {
 		last := m.Points[len(m.Points)-1]
 		width := min(chartCells, max(columns*2/5, 1))

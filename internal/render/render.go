@@ -70,6 +70,12 @@ func (p *Printer) hang(line string, by int) {
 	p.Printf("%s\n", line)
 }
 
+func (p *Printer) blankLineIf(wanted bool) {
+	if wanted {
+		p.Printf("\n")
+	}
+}
+
 // Heading writes a line that stands out.
 func (p *Printer) Heading(text string) { p.Printf("%s\n", p.paint(bold, text)) }
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,14 +29,11 @@ func (p *Printer) state(s ledger.State) string {
 }
 
 func elapsed(s run.Status) time.Duration {
-	end := s.Ended
-	if end.IsZero() {
-		end = time.Now()
-	}
-	if d := end.Sub(s.Created); d >= time.Minute {
+	d := cmp.Or(s.Ended, time.Now()).Sub(s.Created)
+	if d >= time.Minute {
 		return d.Round(time.Second)
 	}
-	return end.Sub(s.Created).Round(100 * time.Millisecond)
+	return d.Round(100 * time.Millisecond)
 }
 
 // Summary writes a run's state, its jobs, and what can be done next.
@@ -58,11 +56,8 @@ func (p *Printer) Summary(s run.Status) {
 	}
 	var rows [][]string
 	for _, j := range s.Jobs {
-		row := []string{j.Name, string(j.State)}
-		for _, n := range []int{j.Tasks.Total, j.Tasks.Pending, j.Tasks.Running, j.Tasks.Succeeded, j.Tasks.Failed} {
-			row = append(row, strconv.Itoa(n))
-		}
-		rows = append(rows, row)
+		row := prose.Names([]int{j.Tasks.Total, j.Tasks.Pending, j.Tasks.Running, j.Tasks.Succeeded, j.Tasks.Failed}, strconv.Itoa)
+		rows = append(rows, append([]string{j.Name, string(j.State)}, row...))
 	}
 	p.table([]string{"JOB", "STATE", ">TASKS", ">PENDING", ">RUNNING", ">SUCCEEDED", ">FAILED"}, rows)
 	if text := outlook(s); s.Forecast != nil {
@@ -116,9 +111,7 @@ func interruption(s run.Status) string {
 // Status writes a run's summary and its recent events.
 func (p *Printer) Status(s run.Status) {
 	p.Summary(s)
-	if len(s.Events) > 0 {
-		p.Printf("\n")
-	}
+	p.blankLineIf(len(s.Events) > 0)
 	for _, e := range s.Events {
 		p.hang(p.paint(faint, e.Time.Format(time.DateTime))+"  "+Safe(e.Message), 2)
 	}

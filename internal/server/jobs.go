@@ -166,17 +166,6 @@ func (c *call) start(p prepared) (run.Status, error) {
 	return c.runs.Status(c.ctx, id)
 }
 
-// chain returns the operation that prepares a launch, and then previews or starts it.
-func chain[Request, Answer any](prepare handler[Request, prepared], then handler[prepared, Answer]) handler[Request, Answer] {
-	return func(c *call, request Request) (answer Answer, err error) {
-		p, err := prepare(c, request)
-		if err != nil {
-			return answer, err
-		}
-		return then(c, p)
-	}
-}
-
 func (*call) preview(p prepared) (team.Preview, error) { return *p.preview(), nil }
 
 func (c *call) dryRun(request api.FileLaunch) (run.DryRun, error) {
@@ -258,10 +247,6 @@ func (c *call) publish(api.Nothing) (*team.Template, error) {
 	return t, c.ledger.SetTemplate(c.ctx, name, t.Text)
 }
 
-func (c *call) withdraw(api.Nothing) (api.Nothing, error) {
-	t, err := c.template(api.Nothing{})
-	if err != nil {
-		return api.Nothing{}, err
-	}
+func (c *call) withdraw(t *team.Template) (api.Nothing, error) {
 	return api.Nothing{}, c.ledger.SetTemplate(c.ctx, t.Name, "")
 }

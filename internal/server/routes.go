@@ -80,14 +80,15 @@ func teamOperations() []route {
 		operation("POST /invitations", admin, "Invite an admin", (*call).invite).creating(),
 		operation("GET /invitations", admin, "List the open invitations", (*call).invitations),
 		operation("GET /people", admin, "List everyone", (*call).people),
-		operation("GET /people/{person}/secrets", admin, "List someone's tokens, links and sessions", (*call).secretsOf),
-		operation("POST /people/{person}/links", admin, "Make a link that signs someone in, once", (*call).newLink).creating(),
-		operation("DELETE /people/{person}", admin, "Remove someone, with all their secrets", (*call).removePerson),
+		operation("GET /people/{person}/secrets", admin, "List someone's tokens, links and sessions", chain((*call).named, (*call).secretsOf)),
+		operation("POST /people/{person}/links", admin, "Make a link that signs someone in, once",
+			chain((*call).named, (*call).newLink)).creating(),
+		operation("DELETE /people/{person}", admin, "Remove someone, with all their secrets", chain((*call).named, (*call).removePerson)),
 		operation("GET /settings", admin, "Show the policy, and whether launches are paused", (*call).settings),
 		operation("PUT /policy", admin, "Fix the engines, regions, service account, buckets and registries", (*call).setPolicy),
 		operation("PUT /pause", admin, "Pause all launches, or let them in again", (*call).pause),
 		operation("PUT /templates/{template}", admin, "Publish a template", (*call).publish).takingText(maxJobBytes),
-		operation("DELETE /templates/{template}", admin, "Withdraw a template", (*call).withdraw),
+		operation("DELETE /templates/{template}", admin, "Withdraw a template", chain((*call).template, (*call).withdraw)),
 	}
 }
 
@@ -120,6 +121,7 @@ func teamPages() []route {
 	team := page("GET /admin/teams/{team}", admin, (*call).teamPage)
 	settings := page("GET /admin/settings", admin, (*call).settingsPage)
 	publish := page("GET /admin/templates", admin, (*call).publishPage)
+	newLink, removePerson := chain((*call).named, (*call).newLink), chain((*call).named, (*call).removePerson)
 	return []route{
 		page("GET /sign-in", anyone, (*call).signInPage),
 		page("GET /sign-in/{link}", anyone, (*call).signInPage),
@@ -142,19 +144,19 @@ func teamPages() []route {
 		form("POST /admin/teams/{team}/access", team, (*call).setAccess),
 		form("POST /admin/teams/{team}/invitations", team, (*call).invite),
 		form("POST /admin/teams/{team}/secrets/{secret}/revoke", team, (*call).revoke),
-		form("POST /admin/teams/{team}/people/{person}/links", team, (*call).newLink),
-		form("POST /admin/teams/{team}/people/{person}/remove", team, (*call).removePerson),
+		form("POST /admin/teams/{team}/people/{person}/links", team, newLink),
+		form("POST /admin/teams/{team}/people/{person}/remove", team, removePerson),
 
 		settings,
 		form("POST /admin/settings/policy", settings, (*call).setPolicy),
 		form("POST /admin/settings/invitations", settings, (*call).invite),
 		form("POST /admin/settings/secrets/{secret}/revoke", settings, (*call).revoke),
-		form("POST /admin/settings/people/{person}/links", settings, (*call).newLink),
-		form("POST /admin/settings/people/{person}/remove", settings, (*call).removePerson),
+		form("POST /admin/settings/people/{person}/links", settings, newLink),
+		form("POST /admin/settings/people/{person}/remove", settings, removePerson),
 
 		publish,
 		form("POST /admin/templates", publish, (*call).publish).takingText(maxJobBytes),
-		form("POST /admin/templates/{template}/withdraw", publish, (*call).withdraw),
+		form("POST /admin/templates/{template}/withdraw", publish, chain((*call).template, (*call).withdraw)),
 	}
 }
 
@@ -206,6 +208,17 @@ func (r route) isOperation() bool { return r.summary != "" }
 
 // handler is what the API and a page's form have in common.
 type handler[Request, Answer any] = func(*call, Request) (Answer, error)
+
+// chain returns the handler that gives the answer of one to another, as when a launch is prepared and then started.
+func chain[Request, Found, Answer any](first handler[Request, Found], then handler[Found, Answer]) handler[Request, Answer] {
+	return func(c *call, request Request) (answer Answer, err error) {
+		found, err := first(c, request)
+		if err != nil {
+			return answer, err
+		}
+		return then(c, found)
+	}
+}
 
 // operation is a route of the API, whose answer is JSON.
 func operation[Request, Answer any](pattern string, who role, summary string, do handler[Request, Answer]) route {

@@ -92,8 +92,7 @@ func (c *call) untilShutdown() (context.Context, func()) {
 
 func (c *call) feed(request api.Feed) error {
 	tasks := request.Selection
-	err := tasks.Validate(c.run)
-	if err != nil {
+	if err := tasks.Validate(c.run); err != nil {
 		return err
 	}
 	feeds := c.share().feeds

@@ -153,7 +153,7 @@ func (c *call) newOwnLink(api.Nothing) (api.Issued, error) {
 }
 
 // named returns the person in the path.
-func (c *call) named() (ledger.Person, error) {
+func (c *call) named(api.Nothing) (ledger.Person, error) {
 	id, err := c.number("person")
 	if err != nil {
 		return ledger.Person{}, err
@@ -161,11 +161,7 @@ func (c *call) named() (ledger.Person, error) {
 	return c.ledger.Person(c.ctx, id)
 }
 
-func (c *call) newLink(api.Nothing) (api.Issued, error) {
-	person, err := c.named()
-	if err != nil {
-		return api.Issued{}, err
-	}
+func (c *call) newLink(person ledger.Person) (api.Issued, error) {
 	link := ledger.Secret{Kind: ledger.SignInLink, Person: person.ID, Maker: c.person.ID}
 	return c.issue(c.ctx, link, team.NewSecret{Label: "made by an admin"})
 }
@@ -175,21 +171,15 @@ func (c *call) invite(request team.NewSecret) (api.Issued, error) {
 	return c.issue(c.ctx, ledger.Secret{Kind: ledger.Invitation, Team: c.team.ID, Maker: c.person.ID}, request)
 }
 
-func (c *call) listSecrets(person int64) (api.Secrets, error) {
-	secrets, err := c.ledger.Secrets(c.ctx, person)
+func (c *call) secretsOf(person ledger.Person) (api.Secrets, error) {
+	secrets, err := c.ledger.Secrets(c.ctx, person.ID)
 	return api.Secrets{Secrets: secrets}, err
 }
 
-func (c *call) secrets(api.Nothing) (api.Secrets, error)     { return c.listSecrets(c.person.ID) }
-func (c *call) invitations(api.Nothing) (api.Secrets, error) { return c.listSecrets(0) }
+func (c *call) secrets(api.Nothing) (api.Secrets, error) { return c.secretsOf(c.person) }
 
-func (c *call) secretsOf(api.Nothing) (api.Secrets, error) {
-	person, err := c.named()
-	if err != nil {
-		return api.Secrets{}, err
-	}
-	return c.listSecrets(person.ID)
-}
+// invitations are the secrets that belong to nobody yet.
+func (c *call) invitations(api.Nothing) (api.Secrets, error) { return c.secretsOf(ledger.Person{}) }
 
 func (c *call) revoke(api.Nothing) (api.Nothing, error) {
 	id, err := c.number("secret")
@@ -205,10 +195,6 @@ func (c *call) people(api.Nothing) (api.People, error) {
 	return api.People{People: people}, err
 }
 
-func (c *call) removePerson(api.Nothing) (api.Nothing, error) {
-	person, err := c.named()
-	if err != nil {
-		return api.Nothing{}, err
-	}
+func (c *call) removePerson(person ledger.Person) (api.Nothing, error) {
 	return api.Nothing{}, c.ledger.RemovePerson(c.ctx, person.ID)
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/render"
 	"github.com/gonogo-run/gonogo/internal/run"
 )
@@ -45,9 +46,7 @@ func charts(status run.Status) (all []chart) {
 	byName := map[string][]run.Series{}
 	for _, series := range status.Metrics {
 		byName[series.Name] = append(byName[series.Name], series)
-		if len(byName[series.Name]) == 1 {
-			names = append(names, series.Name)
-		}
+		names = prose.Add(names, series.Name)
 	}
 	for _, name := range names {
 		x, y := newAxis(plotLeft, plotRight), newAxis(plotBottom, plotTop)
@@ -61,9 +60,7 @@ func charts(status run.Status) (all []chart) {
 		for _, series := range byName[name] {
 			// A task has the same colour in every chart.
 			label := render.SeriesSource(status, series)
-			if !slices.Contains(labels, label) {
-				labels = append(labels, label)
-			}
+			labels = prose.Add(labels, label)
 			c.Curves = append(c.Curves, draw(series, x, y, label, slices.Index(labels, label)%colours))
 		}
 		all = append(all, c)
