@@ -106,13 +106,13 @@ func (s *served) write(name, text string) string {
 
 // caller is someone who uses the API.
 type caller struct {
-	*api.Client
+	*api.ServerClient
 	t     *testing.T
 	token string
 }
 
 func (s *served) as(token string) caller {
-	client, err := api.NewClient(s.URL, token)
+	client, err := api.NewServerClient(s.URL, token)
 	must(s.t, err)
 	return caller{client, s.t, token}
 }
@@ -140,11 +140,11 @@ func (s *served) addTeam(admin caller, name string, unit ledger.AllowanceUnit, a
 func try[Answer any](c caller, route string, request any) (Answer, error) {
 	method, path, _ := strings.Cut(route, " ")
 	if text, ok := request.(string); ok {
-		return api.Call[Answer](c.t.Context(), c.Client, method, path, api.Nothing{}, strings.NewReader(text))
+		return api.Call[Answer](c.t.Context(), c.ServerClient, method, path, api.Nothing{}, strings.NewReader(text))
 	} else if method == http.MethodGet {
-		return api.Get[Answer](c.t.Context(), c.Client, path, request)
+		return api.Get[Answer](c.t.Context(), c.ServerClient, path, request)
 	}
-	return api.Send[Answer](c.t.Context(), c.Client, method, path, request)
+	return api.Send[Answer](c.t.Context(), c.ServerClient, method, path, request)
 }
 
 func ask[Answer any](c caller, route string, request any) Answer {

@@ -21,11 +21,11 @@ type Backend interface {
 	GPUs(ctx context.Context, filter lookup.Filter) (lookup.GPUs, error)
 	// Prepare starts nothing. With an error, the proposal may still have its Check.
 	Prepare(ctx context.Context, request LaunchRequest) (Proposal, error)
-	Runs(ctx context.Context) (Runs, error)
+	Runs(ctx context.Context) (RunService, error)
 }
 
-// Runs are those of a Backend. A name is a run's id, its name or the start of its id.
-type Runs interface {
+// RunService works on the runs of a Backend. A name is a run's id, its name or the start of its id.
+type RunService interface {
 	PrepareResume(ctx context.Context, status run.Status, request ResumeRequest) (Proposal, error)
 	// Adopt makes a run of a job that something else started, and returns its id. The name of a run is returned as it is.
 	Adopt(ctx context.Context, name string, budget *float64) (string, error)

@@ -55,13 +55,13 @@ func onEach(t *testing.T, test func(*testing.T, backend.Backend)) {
 	})
 	t.Run("remote", func(t *testing.T) {
 		local := newLocal(t)
-		options := server.Options{Listen: "127.0.0.1:0", Token: "t"}
+		options := server.StartOptions{Listen: "127.0.0.1:0", Token: "t"}
 		s, err := server.Start(t.Context(), local.Config, local.Checker, options, slog.New(slog.DiscardHandler))
 		must(t, err)
 		served := make(chan error)
 		go func() { served <- s.Serve() }()
 		t.Cleanup(func() { must(t, <-served) })
-		client, err := api.NewClient(s.URL, "t")
+		client, err := api.NewServerClient(s.URL, "t")
 		must(t, err)
 		test(t, backend.Remote(client, local.Config, preflight.Options{}))
 	})

@@ -137,7 +137,7 @@ func (l *Local) proposeRepair(ctx context.Context, status run.Status, request Re
 }
 
 // Runs implements Backend.
-func (l *Local) Runs(ctx context.Context) (Runs, error) {
+func (l *Local) Runs(ctx context.Context) (RunService, error) {
 	runs, err := l.Open(ctx)
 	return localRuns{runs, l}, err
 }

@@ -20,17 +20,17 @@ import (
 )
 
 type remote struct {
-	client  *api.Client
+	client  *api.ServerClient
 	cfg     *config.Config
 	options preflight.Options
 }
 
 // Remote returns a server. It is sent only texts, which are read here.
-func Remote(client *api.Client, cfg *config.Config, options preflight.Options) Backend {
+func Remote(client *api.ServerClient, cfg *config.Config, options preflight.Options) Backend {
 	return &remote{client, cfg, options}
 }
 
-func (r *remote) Runs(context.Context) (Runs, error) { return r, nil }
+func (r *remote) Runs(context.Context) (RunService, error) { return r, nil }
 
 // sent returns the options of a check as a server takes them.
 func (r *remote) sent(name string) team.Sent {

@@ -190,7 +190,7 @@ func (c *cli) connect(cmd *cobra.Command) (err error) {
 			return err
 		}
 	}
-	client, err := api.NewClient(address, given)
+	client, err := api.NewServerClient(address, given)
 	c.backend = backend.Remote(client, c.cfg, c.options)
 	return err
 }

@@ -60,7 +60,7 @@ func (c *cli) machinesCommand() *cobra.Command {
 		Long:    "It lists the predefined types, cheapest first, each in its cheapest region. NAME may be a custom type too.",
 		Example: "  gonogo machines --cpus 16 --memory 64GiB --region europe-west4\n  gonogo machines n2-custom-6-16384",
 	}
-	find := func(f lookup.Filter) (lookup.Machines, error) { return lookup.ListMachines(c.cfg, f) }
+	find := func(f lookup.Filter) (lookup.MachineList, error) { return lookup.ListMachines(c.cfg, f) }
 	f := lookupFlags(c, cmd, find, (*render.Printer).Machines)
 	cmd.Flags().StringVar(&f.Family, "family", "", "only this `FAMILY`, such as n2")
 	cmd.Flags().StringVar(&f.Arch, "arch", "", "only this `ARCH`: amd64 or arm64")

@@ -93,7 +93,7 @@ With --file it checks and asks as run does, with all the flags of check. ` + run
 	budgetFlag(cmd, &request.Budget, "the run's new total, in `USD`")
 	cmd.Flags().StringVar(&request.File, "file", "", "run the unfinished tasks as this repaired `FILE` says")
 	cmd.Flags().BoolVar(&request.CurrentEnv, "current-env", false, "give the unfinished tasks this shell's environment, instead of the run's")
-	return c.onRun(cmd, func(ctx context.Context, runs backend.Runs, status run.Status) error {
+	return c.onRun(cmd, func(ctx context.Context, runs backend.RunService, status run.Status) error {
 		isRepair := request.File != "" && status.State != ledger.Succeeded
 		request.Report = func(found run.Resumption) { c.printer(c.stderr).Resumption(found, isRepair) }
 		proposal, err := runs.PrepareResume(ctx, status, request)
@@ -103,7 +103,7 @@ With --file it checks and asks as run does, with all the flags of check. ` + run
 
 func (c *cli) superviseCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: task.SuperviseCommand + " RUN", Hidden: true}
-	return c.onRun(cmd, func(ctx context.Context, _ backend.Runs, status run.Status) error {
+	return c.onRun(cmd, func(ctx context.Context, _ backend.RunService, status run.Status) error {
 		runs, _ := c.local.Open(ctx) // they are open already
 		return runs.Drive(ctx, status.ID)
 	})
@@ -207,7 +207,7 @@ func (c *cli) carryOn(ctx context.Context, status run.Status, o startOptions) er
 }
 
 // attach shows a run's progress, until it ends or the user interrupts.
-func (c *cli) attach(ctx context.Context, runs backend.Runs, status run.Status, resumed bool) error {
+func (c *cli) attach(ctx context.Context, runs backend.RunService, status run.Status, resumed bool) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	logs := render.NewTextLogs(c.progressOutput(), status, run.Selection{})

@@ -21,7 +21,7 @@ import (
 const newestRuns = 20
 
 // onRuns completes a command whose first argument is a run's name. It takes only that, unless it has Args of its own.
-func (c *cli) onRuns(cmd *cobra.Command, use func(ctx context.Context, runs backend.Runs, name string) error) *cobra.Command {
+func (c *cli) onRuns(cmd *cobra.Command, use func(ctx context.Context, runs backend.RunService, name string) error) *cobra.Command {
 	if cmd.Args == nil {
 		cmd.Args = oneArgument
 	}
@@ -37,8 +37,8 @@ func (c *cli) onRuns(cmd *cobra.Command, use func(ctx context.Context, runs back
 }
 
 // onRun is onRuns for a body that needs the run itself.
-func (c *cli) onRun(cmd *cobra.Command, use func(context.Context, backend.Runs, run.Status) error) *cobra.Command {
-	return c.onRuns(cmd, func(ctx context.Context, runs backend.Runs, name string) error {
+func (c *cli) onRun(cmd *cobra.Command, use func(context.Context, backend.RunService, run.Status) error) *cobra.Command {
+	return c.onRuns(cmd, func(ctx context.Context, runs backend.RunService, name string) error {
 		status, err := runs.Status(ctx, name, backend.Recorded)
 		if err != nil {
 			return err
@@ -56,7 +56,7 @@ func (c *cli) statusCommand() *cobra.Command {
 		Args:    optionalArgument,
 	}
 	all := cmd.Flags().Bool("all", false, "list every run, not only the newest "+strconv.Itoa(newestRuns))
-	return c.onRuns(cmd, func(ctx context.Context, runs backend.Runs, name string) error {
+	return c.onRuns(cmd, func(ctx context.Context, runs backend.RunService, name string) error {
 		if cmd.Flags().NArg() > 0 {
 			status, err := runs.Status(ctx, name, backend.Inspected)
 			return showUnless(c, err, status, (*render.Printer).Status)
@@ -86,11 +86,11 @@ func (c *cli) logsCommand() *cobra.Command {
 		}
 		return nil, errors.New("a whole number")
 	})
-	return c.onRun(cmd, func(ctx context.Context, runs backend.Runs, status run.Status) error {
+	return c.onRun(cmd, func(ctx context.Context, runs backend.RunService, status run.Status) error {
 		if err := sel.Validate(status); err != nil {
 			return err
 		}
-		var out render.Logs = render.NewTextLogs(c.stdout, status, sel)
+		var out render.LogWriter = render.NewTextLogs(c.stdout, status, sel)
 		if c.format == jsonFormat {
 			out = render.NewJSONLogs(c.stdout)
 		}
@@ -117,7 +117,7 @@ func (c *cli) fetchCommand() *cobra.Command {
 		Args:    arguments(1, 2),
 	}
 	overwrite := cmd.Flags().Bool("overwrite", false, "replace the files in FOLDER that differ")
-	return c.onRun(cmd, func(ctx context.Context, runs backend.Runs, status run.Status) error {
+	return c.onRun(cmd, func(ctx context.Context, runs backend.RunService, status run.Status) error {
 		fetched, err := runs.Fetch(ctx, status, run.FetchOptions{Folder: cmd.Flags().Arg(1), Overwrite: *overwrite})
 		return showUnless(c, err, fetched, (*render.Printer).Fetched)
 	})
@@ -133,7 +133,7 @@ Logs and checkpoints are kept, so the run can be resumed. A run that has ended i
 ` + runHelp,
 		Example: "  gonogo cancel sweep",
 	}
-	return c.onRun(cmd, func(ctx context.Context, runs backend.Runs, status run.Status) error {
+	return c.onRun(cmd, func(ctx context.Context, runs backend.RunService, status run.Status) error {
 		if err := runs.Cancel(ctx, status.ID); err != nil {
 			return err
 		}
@@ -162,7 +162,7 @@ It becomes a run that is supervised in the background, and so is cancelled at it
 	offer(cmd, "region", c.regionNames)
 	cmd.Flags().StringVar(&c.options.Project, "project", "", projectHelp)
 	budgetFlag(cmd, &budget, "cancel a JOB when it has cost `USD`")
-	return c.onRuns(cmd, func(ctx context.Context, runs backend.Runs, name string) error {
+	return c.onRuns(cmd, func(ctx context.Context, runs backend.RunService, name string) error {
 		name, err := runs.Adopt(ctx, name, budget)
 		if err != nil {
 			return err
@@ -171,7 +171,7 @@ It becomes a run that is supervised in the background, and so is cancelled at it
 	})
 }
 
-func (c *cli) watch(ctx context.Context, runs backend.Runs, name string) error {
+func (c *cli) watch(ctx context.Context, runs backend.RunService, name string) error {
 	dashboard := render.NewDashboard(c.printer(c.progressOutput()))
 	for {
 		status, err := runs.Status(ctx, name, backend.Detailed)

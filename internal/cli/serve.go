@@ -27,7 +27,7 @@ It logs JSON to standard error. Ctrl-C leaves the runs' tasks going, and the nex
 		Example: "  gonogo serve\n  gonogo serve --team --listen :443 --url https://gonogo.example.org --tls-cert cert.pem --tls-key key.pem",
 		Args:    noArguments,
 	}
-	var o server.Options
+	var o server.StartOptions
 	c.accountFlags(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&o.Listen, "listen", "127.0.0.1:8080", "the `ADDRESS` to listen on; port 0 takes a free one")

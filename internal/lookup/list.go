@@ -138,8 +138,8 @@ func (b *browser) gpuRows(model *offering.Accelerator) []GPURow {
 	return shown(b, rows)
 }
 
-// Machines is a look-up of machine types.
-type Machines struct {
+// MachineList is a look-up of machine types.
+type MachineList struct {
 	CatalogDate string       `json:"catalog_date"`
 	Machines    []MachineRow `json:"machines"`
 }
@@ -160,12 +160,12 @@ type MachineRow struct {
 }
 
 // ListMachines lists the types that pass a filter, cheapest first, each in its cheapest region.
-func ListMachines(cfg *config.Config, f Filter) (Machines, error) {
+func ListMachines(cfg *config.Config, f Filter) (MachineList, error) {
 	b, err := newBrowser(cfg, f)
 	if err != nil {
-		return Machines{}, err
+		return MachineList{}, err
 	}
-	list := Machines{CatalogDate: b.catalog.Dates().Compiled, Machines: []MachineRow{}}
+	list := MachineList{CatalogDate: b.catalog.Dates().Compiled, Machines: []MachineRow{}}
 	shapes, err := b.machineShapes()
 	for _, shape := range shapes {
 		m := shape.Machine

@@ -44,7 +44,7 @@ func TestWrap(t *testing.T) {
 }
 
 func TestATableDropsOptionalColumnsAndThenFolds(t *testing.T) {
-	list := lookup.Machines{CatalogDate: "2026-01-01", Machines: []lookup.MachineRow{{
+	list := lookup.MachineList{CatalogDate: "2026-01-01", Machines: []lookup.MachineRow{{
 		Name: "n2-standard-8", VCPUs: 8, MemoryGiB: 32, Arch: "amd64",
 		Quote: lookup.Quote{Region: "europe-west4", Zones: []string{"europe-west4-a"}, HourlyUSD: new(0.5), PricesAsOf: "2026-07"},
 	}}}

@@ -10,8 +10,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/run"
 )
 
-// Logs writes tasks' output in some format. Close writes what is buffered.
-type Logs interface {
+// LogWriter writes tasks' output in some format. Close writes what is buffered.
+type LogWriter interface {
 	run.Observer
 	io.Closer
 }

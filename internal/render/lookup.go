@@ -40,7 +40,7 @@ func (p *Printer) priceList(head []string, rows [][]string, date string) {
 }
 
 // Machines writes a look-up of machine types.
-func (p *Printer) Machines(list lookup.Machines) {
+func (p *Printer) Machines(list lookup.MachineList) {
 	var rows [][]string
 	for _, m := range list.Machines {
 		ssd, remark := unlessZero(m.LocalSSDGiB, prose.Number), string(m.Status)

@@ -34,7 +34,7 @@ func (f fixture) says(words string, status int, route, body string, headers ...s
 }
 
 func TestAFileIsReadHoweverCurlSendsIt(t *testing.T) {
-	f := start(t, Options{})
+	f := start(t, StartOptions{})
 	const check, text = "POST /api/v1/check", cloudJob + "name: a+b 100%25\n"
 	want := f.want(http.StatusOK, check, text, "Content-Type", "text/plain").Body.String()
 	const encoded = "application/x-www-form-urlencoded"
@@ -65,7 +65,7 @@ func TestAFileIsReadHoweverCurlSendsIt(t *testing.T) {
 }
 
 func TestNothingThatIsSentIsPassedOver(t *testing.T) {
-	f := start(t, Options{Team: true})
+	f := start(t, StartOptions{Team: true})
 	_, token := f.join(ledger.NoTeam)
 	f.says("no query", http.StatusBadRequest, "POST /api/v1/templates/classifier/runs?at_most=0.01", "", bearer(token)...)
 	f.says("needs a body", http.StatusBadRequest, "PUT /api/v1/pause", "", bearer(token)...)
@@ -74,7 +74,7 @@ func TestNothingThatIsSentIsPassedOver(t *testing.T) {
 }
 
 func TestASlowUploadHoldsUpNoOther(t *testing.T) {
-	f := start(t, Options{})
+	f := start(t, StartOptions{})
 	body, sender := io.Pipe()
 	slow := make(chan error)
 	go func() {
@@ -89,8 +89,8 @@ func TestASlowUploadHoldsUpNoOther(t *testing.T) {
 }
 
 func TestTheClientWaitsOutTheRate(t *testing.T) {
-	f := start(t, Options{Rate: 1})
-	client, err := api.NewClient(f.URL, f.owner.token)
+	f := start(t, StartOptions{Rate: 1})
+	client, err := api.NewServerClient(f.URL, f.owner.token)
 	must(t, err)
 	for range 6 {
 		report, err := api.Call[json.RawMessage](t.Context(), client, http.MethodPost, "/check", api.Nothing{}, strings.NewReader(cloudJob))

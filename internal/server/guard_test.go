@@ -24,7 +24,7 @@ import (
 )
 
 func TestCredentialsComeBeforeAnyOtherCheck(t *testing.T) {
-	f := start(t, Options{Team: true, Rate: 1})
+	f := start(t, StartOptions{Team: true, Rate: 1})
 	for _, route := range []string{
 		"GET /nowhere", "GET /api/v2/runs", "PATCH /api/v1/runs", "OPTIONS /runs", "POST /healthz", "DELETE /sign-in", "HEAD /runs",
 		"GET /assets/../runs", "GET //runs", "GET /runs/", "GET /assets/", "GET /sign-in/a/b", "POST /api/v1/check",
@@ -37,7 +37,7 @@ func TestCredentialsComeBeforeAnyOtherCheck(t *testing.T) {
 
 func TestGuardsInBothModes(t *testing.T) {
 	for _, isTeam := range []bool{false, true} {
-		f := start(t, Options{Team: isTeam})
+		f := start(t, StartOptions{Team: isTeam})
 		var who []string
 		if isTeam {
 			_, token := f.join(ledger.NoTeam)
@@ -79,7 +79,7 @@ func TestGuardsInBothModes(t *testing.T) {
 }
 
 func TestRatesAreLimitedForEachPerson(t *testing.T) {
-	f := start(t, Options{Team: true, Rate: 0.5})
+	f := start(t, StartOptions{Team: true, Rate: 0.5})
 	_, greedy := f.join(ledger.NoTeam)
 	_, modest := f.join(ledger.NoTeam)
 	refused := 0
@@ -99,7 +99,7 @@ func TestRatesAreLimitedForEachPerson(t *testing.T) {
 }
 
 func TestSlowSendersHoldUpOnlyThemselves(t *testing.T) {
-	f := start(t, Options{Team: true})
+	f := start(t, StartOptions{Team: true})
 	_, slow := f.join(ledger.NoTeam)
 	_, other := f.join(ledger.NoTeam)
 	send := func(ctx context.Context, body io.Reader) int {
@@ -126,7 +126,7 @@ func TestSlowSendersHoldUpOnlyThemselves(t *testing.T) {
 }
 
 func TestConcurrentChecksAgree(t *testing.T) {
-	f := start(t, Options{})
+	f := start(t, StartOptions{})
 	const faulty = cloudJob + "resources: {accelerator: L4, machine: n1-standard-8}\n"
 	answers := make([]string, 16)
 	var all sync.WaitGroup
@@ -141,7 +141,7 @@ func TestConcurrentChecksAgree(t *testing.T) {
 }
 
 func TestAnInvitationAdmitsOnlyItsNumber(t *testing.T) {
-	f := start(t, Options{Team: true})
+	f := start(t, StartOptions{Team: true})
 	invitation, err := f.issue(t.Context(), ledger.Secret{Kind: ledger.Invitation}, team.NewSecret{Uses: 3})
 	must(t, err)
 	f.want(http.StatusOK, "GET /sign-in/"+linkValue(invitation.Link), "") // a look uses nothing up
@@ -161,7 +161,7 @@ func TestAnInvitationAdmitsOnlyItsNumber(t *testing.T) {
 }
 
 func TestOnlyATeamServerWithAURLListensBeyondLoopback(t *testing.T) {
-	for o, says := range map[Options]string{
+	for o, says := range map[StartOptions]string{
 		{Listen: ":0"}: "only on loopback", {Listen: "0.0.0.0:0"}: "only on loopback",
 		{Listen: "127.0.0.1:0", URL: "https://a.test"}: "only on loopback",
 		{Listen: ":0", Team: true}:                     "pass --url", {Listen: "8080"}: "--listen must be",
@@ -174,7 +174,7 @@ func TestOnlyATeamServerWithAURLListensBeyondLoopback(t *testing.T) {
 }
 
 func TestBehindAProxy(t *testing.T) {
-	f := start(t, Options{Team: true, URL: "https://gonogo.example.test/"})
+	f := start(t, StartOptions{Team: true, URL: "https://gonogo.example.test/"})
 	form := url.Values{"link": {f.AdminLink}, "name": {"Ada"}, "confirmed": {""}}.Encode()
 	w := f.want(http.StatusSeeOther, "POST /sign-in", form, "Host", "127.0.0.1:8080", "Origin", "https://gonogo.example.test")
 	cookie, err := http.ParseSetCookie(w.Header().Get("Set-Cookie"))
@@ -199,7 +199,7 @@ func TestTLSFromFiles(t *testing.T) {
 	text := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}),
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
 	must(t, os.WriteFile(file, text, 0o600))
-	f := start(t, Options{Team: true, CertFile: file, KeyFile: file})
+	f := start(t, StartOptions{Team: true, CertFile: file, KeyFile: file})
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, f.AdminLink, nil)
 	must(t, err)
 	response, err := lender.Client().Do(request)

@@ -11,7 +11,7 @@ import (
 var stranger = []string{"Authorization", ""}
 
 func TestEveryRouteOfTheSingleUsersNeedsTheToken(t *testing.T) {
-	f := start(t, Options{})
+	f := start(t, StartOptions{})
 	cookie := f.cookieName() + "="
 	for _, route := range routesOf(false) {
 		if route.role == anyone {
@@ -30,7 +30,7 @@ func TestEveryRouteOfTheSingleUsersNeedsTheToken(t *testing.T) {
 
 func TestTheLinkSignsABrowserIn(t *testing.T) {
 	for _, given := range []string{"", "my own token"} {
-		f := start(t, Options{Token: given})
+		f := start(t, StartOptions{Token: given})
 		if given != "" && strings.Contains(f.SignInLink, "own") {
 			t.Errorf("the link %s shows the token that was given", f.SignInLink)
 		}

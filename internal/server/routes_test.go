@@ -43,7 +43,7 @@ type cast struct {
 }
 
 func newCast(t *testing.T) cast {
-	c, ctx := cast{fixture: start(t, Options{Team: true, Rate: 1e6})}, t.Context()
+	c, ctx := cast{fixture: start(t, StartOptions{Team: true, Rate: 1e6})}, t.Context()
 	for name, id := range map[string]*ledger.TeamID{"own": &c.own, "other": &c.other} {
 		var err error
 		*id, err = c.ledger.AddTeam(ctx, name, ledger.Dollars)
@@ -260,7 +260,7 @@ func TestNoTwoTypesShareASchema(t *testing.T) {
 }
 
 func TestEachAdminPageMarksItsOwnTab(t *testing.T) {
-	f := start(t, Options{Team: true})
+	f := start(t, StartOptions{Team: true})
 	_, token := f.join(ledger.NoTeam)
 	for _, path := range []string{"/admin", "/admin/templates", "/history", "/admin/settings"} {
 		_, tabs, _ := strings.Cut(f.want(http.StatusOK, "GET "+path, "", bearer(token)...).Body.String(), `aria-label="Admin"`)

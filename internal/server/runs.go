@@ -72,7 +72,7 @@ func (c *call) plainLogs(tasks run.Selection) error {
 	return c.writeLogs(tasks, "text/plain; charset=utf-8", render.NewTextLogs(c.w, c.run, tasks))
 }
 
-func (c *call) writeLogs(tasks run.Selection, mediaType string, out render.Logs) error {
+func (c *call) writeLogs(tasks run.Selection, mediaType string, out render.LogWriter) error {
 	if err := tasks.Validate(c.run); err != nil {
 		return err
 	}

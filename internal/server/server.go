@@ -30,8 +30,8 @@ import (
 // shutdownGrace is how long requests have to finish once the server is told to stop.
 const shutdownGrace = 10 * time.Second
 
-// Options are the flags of serve.
-type Options struct {
+// StartOptions are the flags of serve.
+type StartOptions struct {
 	Listen string
 	Team   bool
 	// URL is how people reach the server, where that is not the address that it listens on.
@@ -80,7 +80,7 @@ type Server struct {
 }
 
 // Start opens a server on the checker's project and the runs of the state folder.
-func Start(ctx context.Context, cfg *config.Config, checker preflight.Checker, o Options, log *slog.Logger) (_ *Server, err error) {
+func Start(ctx context.Context, cfg *config.Config, checker preflight.Checker, o StartOptions, log *slog.Logger) (_ *Server, err error) {
 	home, err := config.Home()
 	if err != nil {
 		return nil, err
@@ -120,7 +120,7 @@ func Start(ctx context.Context, cfg *config.Config, checker preflight.Checker, o
 	return s, err
 }
 
-func (s *Server) listen(ctx context.Context, o Options) (err error) {
+func (s *Server) listen(ctx context.Context, o StartOptions) (err error) {
 	address, err := net.ResolveTCPAddr("tcp", o.Listen)
 	switch {
 	case err != nil:

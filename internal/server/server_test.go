@@ -35,7 +35,7 @@ type fixture struct {
 	t *testing.T
 }
 
-func tryStart(t *testing.T, o Options) (fixture, error) {
+func tryStart(t *testing.T, o StartOptions) (fixture, error) {
 	home := t.TempDir()
 	for name, value := range map[string]string{
 		"GONOGO_HOME": home, "GONOGO_CONTAINER_RUNTIME": "none", "GONOGO_REGISTRY_MIRROR": "not a registry", "GORACE": "atexit_sleep_ms=0",
@@ -61,7 +61,7 @@ func tryStart(t *testing.T, o Options) (fixture, error) {
 	return fixture{s, t}, nil
 }
 
-func start(t *testing.T, o Options) fixture {
+func start(t *testing.T, o StartOptions) fixture {
 	o.Listen = "127.0.0.1:0"
 	f, err := tryStart(t, o)
 	must(t, err)

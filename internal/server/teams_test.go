@@ -19,7 +19,7 @@ import (
 )
 
 func TestARemovedAdminCannotComeBackByALinkOfTheirMaking(t *testing.T) {
-	f := start(t, Options{Team: true})
+	f := start(t, StartOptions{Team: true})
 	stays, stayer := f.join(ledger.NoTeam)
 	leaves, leaver := f.join(ledger.NoTeam)
 	f.want(http.StatusCreated, "POST /api/v1/teams", `{"name": "ravens"}`, bearer(leaver)...)
@@ -38,8 +38,8 @@ func TestARemovedAdminCannotComeBackByALinkOfTheirMaking(t *testing.T) {
 
 func TestALocalJobIsNotHeldToATeamServersMachine(t *testing.T) {
 	const large = "gonogo: 1\nrun: id\nresources: {cpus: 4096}\n"
-	start(t, Options{}).says("fit/host", http.StatusOK, "POST /api/v1/check", large)
-	f := start(t, Options{Team: true})
+	start(t, StartOptions{}).says("fit/host", http.StatusOK, "POST /api/v1/check", large)
+	f := start(t, StartOptions{Team: true})
 	_, token := f.join(ledger.NoTeam)
 	f.says(`"verdict": "go"`, http.StatusOK, "POST /api/v1/check", large, bearer(token)...)
 	f.says("fits your machine", http.StatusOK, "POST /api/v1/check", large, bearer(token)...)
@@ -49,7 +49,7 @@ func TestALocalJobIsNotHeldToATeamServersMachine(t *testing.T) {
 }
 
 func TestAServerWithoutCredentialsSaysThatTheFaultIsItsOwn(t *testing.T) {
-	f := start(t, Options{})
+	f := start(t, StartOptions{})
 	text := f.want(http.StatusServiceUnavailable, "POST /api/v1/runs?project=demo-project", cloudJob).Body.String()
 	if strings.Contains(text, "none.json") {
 		t.Errorf("it names its files: %s", text)
@@ -58,7 +58,7 @@ func TestAServerWithoutCredentialsSaysThatTheFaultIsItsOwn(t *testing.T) {
 
 // The engines of clusters bring a run's folders back to where the local engine has them, unless they are on a claim.
 func TestTheOutputsOfAClustersRunCanBeDownloaded(t *testing.T) {
-	f := start(t, Options{})
+	f := start(t, StartOptions{})
 	folders := task.Root(filepath.Join(os.Getenv("GONOGO_HOME"), "runs"))
 	for _, name := range []string{"slurm", "kubernetes"} {
 		j := engine.TaskSpec{Run: name, Name: "train", Tasks: 1}

@@ -44,7 +44,7 @@ func TestAClientWaitsOutTheRateAndReturnsARefusal(t *testing.T) {
 		http.Error(w, `{"error": "paused"}`, http.StatusConflict)
 	}))
 	defer server.Close()
-	client, err := api.NewClient(server.URL, "token")
+	client, err := api.NewServerClient(server.URL, "token")
 	if err == nil {
 		_, err = api.Send[api.Nothing](t.Context(), client, http.MethodPut, "/pause", api.Pause{Paused: true})
 	}

@@ -16,21 +16,21 @@ import (
 	"github.com/gonogo-run/gonogo/internal/run"
 )
 
-// Client calls a server. What the server refuses comes back as an *Error.
-type Client struct {
+// ServerClient calls a server. What the server refuses comes back as an *Error.
+type ServerClient struct {
 	base, token string
 	http        http.Client
 }
 
-// NewClient returns a client for a server's address.
-func NewClient(address, token string) (*Client, error) {
+// NewServerClient returns a client for a server's address.
+func NewServerClient(address, token string) (*ServerClient, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return nil, fmt.Errorf("the server must be a URL such as https://gonogo.example.org, not %q", address)
 	}
 	// A redirect would turn a POST into a GET.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{strings.TrimSuffix(address, "/") + Root, token, http.Client{CheckRedirect: stay}}, nil
+	return &ServerClient{strings.TrimSuffix(address, "/") + Root, token, http.Client{CheckRedirect: stay}}, nil
 }
 
 // Path joins segments, each of which may hold any character.
@@ -42,7 +42,7 @@ func Path(segments ...string) (path string) {
 }
 
 // Open makes a request, and returns the body of a good answer.
-func (c *Client) Open(ctx context.Context, method, path string, query any, body io.Reader) (io.ReadCloser, error) {
+func (c *ServerClient) Open(ctx context.Context, method, path string, query any, body io.Reader) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.base+path+"?"+Encode(query).Encode(), body)
 	if err != nil {
 		return nil, err
@@ -68,7 +68,7 @@ func (c *Client) Open(ctx context.Context, method, path string, query any, body 
 }
 
 // doWithRetries waits out the server's rate, which a folder's checks or a run's files can reach. What it refused has had no effect.
-func (c *Client) doWithRetries(request *http.Request) (*http.Response, error) {
+func (c *ServerClient) doWithRetries(request *http.Request) (*http.Response, error) {
 	const tries = 30
 	for try := 1; ; try++ {
 		response, err := c.http.Do(request)
@@ -94,7 +94,7 @@ func (c *Client) doWithRetries(request *http.Request) (*http.Response, error) {
 }
 
 // Call makes a request, and decodes its answer.
-func Call[Answer any](ctx context.Context, c *Client, method, path string, query any, body io.Reader) (answer Answer, err error) {
+func Call[Answer any](ctx context.Context, c *ServerClient, method, path string, query any, body io.Reader) (answer Answer, err error) {
 	content, err := c.Open(ctx, method, path, query, body)
 	if err != nil {
 		return answer, err
@@ -107,12 +107,12 @@ func Call[Answer any](ctx context.Context, c *Client, method, path string, query
 }
 
 // Get is Call with only a query.
-func Get[Answer any](ctx context.Context, c *Client, path string, query any) (Answer, error) {
+func Get[Answer any](ctx context.Context, c *ServerClient, path string, query any) (Answer, error) {
 	return Call[Answer](ctx, c, http.MethodGet, path, query, nil)
 }
 
 // Send is Call with a body of JSON.
-func Send[Answer any](ctx context.Context, c *Client, method, path string, request any) (answer Answer, err error) {
+func Send[Answer any](ctx context.Context, c *ServerClient, method, path string, request any) (answer Answer, err error) {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return answer, err
@@ -121,7 +121,7 @@ func Send[Answer any](ctx context.Context, c *Client, method, path string, reque
 }
 
 // Follow passes a run's feed to an observer.
-func (c *Client) Follow(ctx context.Context, run string, feed Feed, o run.Observer) error {
+func (c *ServerClient) Follow(ctx context.Context, run string, feed Feed, o run.Observer) error {
 	content, err := c.Open(ctx, http.MethodGet, Path("runs", run, "feed"), feed, nil)
 	if err != nil {
 		return err
