@@ -62,6 +62,28 @@ func (p *Pass) OnCluster(j *job.Job, consequence string) ClusterPass {
 	return ClusterPass{Pass: p, JobFit: p.fit(j), Suggest: func(*Finding) {}, info: p.ClusterOf(j).About(), consequence: consequence}
 }
 
+// ClusterTests are an engine's for the rules on clusters. P is its own check of one job, which Start begins.
+type ClusterTests[P any] struct {
+	Start                                            func(*Pass, *job.Job) P
+	Names, Nodes, Limits, Quota, Access, NotHonoured func(P)
+}
+
+// Rules runs all but NotHonoured only on a cluster that has been read.
+func (t ClusterTests[P]) Rules() []Rule {
+	ifKnown := func(id string, test func(P)) Rule {
+		return Rule{ID: id, Job: func(p *Pass, j *job.Job) {
+			if p.KnowsCluster(j) {
+				test(t.Start(p, j))
+			}
+		}}
+	}
+	return []Rule{
+		ifKnown(cluster.NameRule, t.Names), ifKnown(cluster.FitRule, t.Nodes), ifKnown(cluster.LimitRule, t.Limits),
+		ifKnown(cluster.QuotaRule, t.Quota), ifKnown(cluster.AccessRule, t.Access),
+		{ID: NotHonouredRule, Job: func(p *Pass, j *job.Job) { t.NotHonoured(t.Start(p, j)) }},
+	}
+}
+
 // togetherSeverity is that of roles which fit only one by one. Where they have other ways to fit, another mix might do.
 func (p ClusterPass) togetherSeverity() Severity {
 	return ErrorIf(!p.Doubtful && (len(p.Roles) == 1 || len(p.Others) == 0))
@@ -210,7 +232,15 @@ func (p *Pass) RunsOwnWork() bool { return p.Group.IsPortable() && p.IsForGonogo
 func notHonouredOnCluster(p *Pass, j *job.Job) {
 	g := p.Group
 	if p.RunsOwnWork() {
-		p.acceleratorsOnCluster(j)
+		for _, option := range j.Pools[0].Options {
+			if cluster.IsTPU(p.Catalog, option.Accelerator.V) {
+				p.Fail(option.Accelerator.At, "gonogo does not ask a cluster for TPUs").
+					WithRemedy("use a GPU, another engine, or a Job manifest with the TPU's selectors")
+			} else if n := option.Count.V; n != math.Trunc(n) {
+				p.Warn(option.Count.At, "a cluster gives out whole GPUs, so a task gets %s", prose.Number(math.Ceil(n))).
+					WithRemedy("ask for whole ones")
+			}
+		}
 	}
 	if g.Budget.Known() && !j.Rate.Given() {
 		// With no rate at all, the run is refused.
@@ -218,17 +248,6 @@ func notHonouredOnCluster(p *Pass, j *job.Job) {
 		p.Report(ErrorIf(isEmpty && p.Launching), g.Budget.At,
 			"a cluster has no list price, so %s counts for nothing against the budget", j.Name).
 			WithRemedy("set rate to the dollars that a task costs an hour")
-	}
-}
-
-func (p *Pass) acceleratorsOnCluster(j *job.Job) {
-	for _, option := range j.Pools[0].Options {
-		if cluster.IsTPU(p.Catalog, option.Accelerator.V) {
-			p.Fail(option.Accelerator.At, "gonogo does not ask a cluster for TPUs").
-				WithRemedy("use a GPU, another engine, or a Job manifest with the TPU's selectors")
-		} else if n := option.Count.V; n != math.Trunc(n) {
-			p.Warn(option.Count.At, "a cluster gives out whole GPUs, so a task gets %s", prose.Number(math.Ceil(n))).WithRemedy("ask for whole ones")
-		}
 	}
 }
 

@@ -86,9 +86,9 @@ func NodeNames(nodes ...Node) string {
 	return prose.Some(names, 3)
 }
 
-// Grouped folds together the nodes that have the same kind, and keeps their order.
+// Grouped folds together the nodes that have the same kind, and keeps their order. Only nil gives nil.
 func Grouped(nodes []Node, kind func(Node) string) []Node {
-	groups, places := []Node{}, map[string]int{}
+	groups, places := nodes[:0:0], map[string]int{}
 	for _, n := range nodes {
 		key := kind(n)
 		if i, seen := places[key]; seen {

@@ -65,8 +65,8 @@ func (s *JobSpec) Request(f *cluster.Fit) error {
 	return nil
 }
 
-// Describe says what Request has asked for. gpu is the cluster's name for the GPUs, and where is any more words.
-func (s *JobSpec) Describe(nodes int, gpu, where string) string {
+// Describe says what Request has asked for. gpu is the cluster's name for the GPUs, and relation leads to the queue or partition, if any.
+func (s *JobSpec) Describe(nodes int, gpu, relation, queue string) string {
 	var asks []string
 	add := func(applies bool, text string) {
 		if applies {
@@ -79,7 +79,7 @@ func (s *JobSpec) Describe(nodes int, gpu, where string) string {
 	add(needs.MemoryGiB > 0, prose.Number(needs.MemoryGiB)+" GiB")
 	add(needs.GPUs > 0, prose.Number(needs.GPUs)+" "+cmp.Or(gpu, "GPU"))
 	add(len(asks) == 0, "the cluster's default size")
-	add(where != "", where)
+	add(queue != "", relation+" "+queue)
 	add(s.Rate > 0, "at "+prose.Dollars(s.Rate)+" an hour")
 	return strings.Join(asks, ", ")
 }

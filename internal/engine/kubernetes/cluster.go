@@ -144,25 +144,26 @@ func place(specs []engine.JobSpec, checked engine.Checked) (engine.Site, error) 
 	for i, j := range g.Jobs {
 		spec, s := &specs[i], where
 		var err error
+		asks := "as its manifest says"
 		if fit := checked.Result.Fit(j).Primary(); fit.Pool.Pod != nil {
 			*spec = engine.JobSpec{Job: engine.TaskSpec{Name: j.Name, Tasks: 1}, Slots: 1, Stall: spec.Stall}
 			s.Native, err = k8s.Schema().Encode(j.Native, "batch.v1.Job")
 		} else {
-			err = s.ask(spec, g, fit)
+			asks, err = s.ask(spec, g, fit)
 		}
 		if err != nil {
 			return site, err
 		}
 		s.Store(&spec.Job)
-		site.Tasks = append(site.Tasks, s.describe(spec))
+		site.Tasks = append(site.Tasks, asks)
 	}
 	return site, nil
 }
 
-// ask fills in the settings for pods of gonogo's own.
-func (s *Settings) ask(spec *engine.JobSpec, g *job.Group, fit *cluster.Fit) error {
+// ask fills in the settings for pods of gonogo's own, and says what they ask for.
+func (s *Settings) ask(spec *engine.JobSpec, g *job.Group, fit *cluster.Fit) (string, error) {
 	if err := spec.Request(fit); err != nil {
-		return err
+		return "", err
 	}
 	asked, pod := fit.Job.Cluster, kubecheck.PodOf(fit)
 	s.Nodes, s.Parallelism = fit.Request.Nodes, spec.Slots
@@ -178,15 +179,5 @@ func (s *Settings) ask(spec *engine.JobSpec, g *job.Group, fit *cluster.Fit) err
 	if s.Nodes == 1 && spec.Job.Script != "" {
 		s.Array = spool.LargestArray
 	}
-	return nil
-}
-
-func (s *Settings) describe(spec *engine.JobSpec) string {
-	switch {
-	case s.Native != nil:
-		return "as its manifest says"
-	case s.Queue != "":
-		return spec.Describe(s.Nodes, s.GPU, "through "+s.Queue)
-	}
-	return spec.Describe(s.Nodes, s.GPU, "")
+	return spec.Describe(s.Nodes, s.GPU, "through", s.Queue), nil
 }

@@ -26,8 +26,11 @@ type record struct {
 	End *engine.Observation
 }
 
-func (r record) has(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(r.Pods, func(end podEnd) bool { return end.Name == pod.Name })
+// uncollected returns the pods that have ended, and that it does not have yet.
+func (r record) uncollected(pods []*corev1.Pod) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
+		return !hasEnded(pod) || slices.ContainsFunc(r.Pods, func(end podEnd) bool { return end.Name == pod.Name })
+	})
 }
 
 func (r *record) see(pods []*corev1.Pod) {
@@ -87,7 +90,7 @@ func (v *view) observe(ctx context.Context, indices []int, stuck *[]error) ([]en
 			seen[i] = *r.End
 			continue
 		}
-		if v.hasWork(index, r) {
+		if v.isOver(index) || len(r.uncollected(v.pods[index])) > 0 || slices.ContainsFunc(v.pods[index], v.isDue) {
 			*stuck = append(*stuck, v.reconcileInBackground(ctx, index))
 		}
 		r.see(v.pods[index])
@@ -145,11 +148,6 @@ func (v *view) isOver(index int) bool {
 	return (unwanted || v.getsNoMorePods(index)) && !slices.ContainsFunc(v.pods[index], isRunning)
 }
 
-func (v *view) hasWork(index int, r record) bool {
-	needsWork := func(pod *corev1.Pod) bool { return hasEnded(pod) && !r.has(pod) || v.isDue(pod) }
-	return v.isOver(index) || slices.ContainsFunc(v.pods[index], needsWork)
-}
-
 // reconcile takes what an attempt's ended pods have left, exchanges files with its running ones, and at last concludes it.
 func (v *view) reconcile(ctx context.Context, index int) (concluded bool, err error) {
 	path := v.Path(index, recordFile)
@@ -159,16 +157,14 @@ func (v *view) reconcile(ctx context.Context, index int) (concluded bool, err er
 	}
 	a := v.Attempt(index)
 	r.see(v.pods[index])
-	for _, pod := range v.pods[index] {
-		if hasEnded(pod) && !r.has(pod) {
-			end, err := v.collect(ctx, a, pod)
-			if err != nil {
-				return false, err
-			}
-			r.Pods = append(r.Pods, end)
-			if err := spool.Write(path, r); err != nil {
-				return false, err
-			}
+	for _, pod := range r.uncollected(v.pods[index]) {
+		end, err := v.collect(ctx, a, pod)
+		if err != nil {
+			return false, err
+		}
+		r.Pods = append(r.Pods, end)
+		if err := spool.Write(path, r); err != nil {
+			return false, err
 		}
 	}
 	for _, pod := range v.pods[index] {
@@ -207,11 +203,11 @@ func (v *view) verdict(a engine.Attempt, r record) engine.Observation {
 	o := end.Observation
 	switch native := v.settings.Native != nil; {
 	case native && complete, complete && !found:
-		return engine.Observation{State: engine.Succeeded, ExitCode: new(0), Ended: o.Ended}
+		return engine.Observation{State: engine.Succeeded, ExitCode: new(0)}
 	case !native && found && o.State == engine.Succeeded && len(r.Pods) >= v.settings.Nodes:
 		return o
 	case stopped && (v.job == nil || !v.getsNoMorePods(a.Index) && !end.Final || o.State != engine.Failed):
-		return engine.Observation{State: engine.Cancelled, ExitCode: o.ExitCode, Ended: o.Ended}
+		return engine.Observation{State: engine.Cancelled, ExitCode: o.ExitCode}
 	case v.Abandoned != "":
 		return engine.Observation{State: engine.Failed, Reason: v.Abandoned}
 	case v.job == nil:
@@ -270,10 +266,8 @@ func (v *view) inspect(index int, r record) engine.Observation {
 		return *r.End
 	}
 	r.see(v.pods[index])
-	for _, pod := range v.pods[index] {
-		if hasEnded(pod) && !r.has(pod) {
-			r.Pods = append(r.Pods, v.readEnd(pod))
-		}
+	for _, pod := range r.uncollected(v.pods[index]) {
+		r.Pods = append(r.Pods, v.readEnd(pod))
 	}
 	if v.isOver(index) {
 		return v.conclusion(v.Attempt(index), r)

@@ -120,7 +120,12 @@ func (v *view) collect(ctx context.Context, a engine.Attempt, pod *corev1.Pod) (
 	switch {
 	case err != nil:
 	case end.Return == onClaim && end.State == engine.Succeeded:
-		err = v.collectFromClaim(ctx, a, pod.Name)
+		marked := os.WriteFile(v.transitMark(), nil, 0o600)
+		send := func(w io.Writer) error {
+			return v.viaHelper(ctx, supervisorsHelper, `cat "returns/$1"`, nil, w, pod.Name)
+		}
+		_, err = v.unpack(a, pod.Name, send)
+		err = errors.Join(marked, err)
 	case end.Return == inLog:
 		var results []byte
 		if results, err = os.ReadFile(v.resultsPath(pod)); errors.Is(err, fs.ErrNotExist) {
@@ -275,12 +280,6 @@ func (u unit) loadClaim(ctx context.Context) error {
 	fill := func(a *archive) { u.load(ctx, a, u.Attempts) }
 	take := func(r io.Reader) error { return u.viaHelper(ctx, supervisorsHelper, script, r, io.Discard, u.ID) }
 	return errors.Join(os.WriteFile(u.transitMark(), nil, 0o600), sendArchive(fill, take))
-}
-
-func (u unit) collectFromClaim(ctx context.Context, a engine.Attempt, pod string) error {
-	marked := os.WriteFile(u.transitMark(), nil, 0o600)
-	_, err := u.unpack(a, pod, func(w io.Writer) error { return u.viaHelper(ctx, supervisorsHelper, `cat "returns/$1"`, nil, w, pod) })
-	return errors.Join(marked, err)
 }
 
 // copyFromClaim merges a folder of the run's into one here, unless that is "", and returns the number of its files.

@@ -122,11 +122,7 @@ func place(specs []engine.JobSpec, checked engine.Checked) (engine.Site, error) 
 			s.Array = min(cmp.Or(asked.MaxArray, usualArray), cmp.Or((asked.MaxQueued+1)/2, spool.LargestArray), spool.LargestArray)
 		}
 		s.Store(&spec.Job)
-		var where string
-		if s.Partition != "" {
-			where = "in " + s.Partition
-		}
-		site.Tasks = append(site.Tasks, spec.Describe(s.Nodes, s.GPU, where))
+		site.Tasks = append(site.Tasks, spec.Describe(s.Nodes, s.GPU, "in", s.Partition))
 	}
 	return site, nil
 }

@@ -265,6 +265,7 @@ func scancel(ctx context.Context, ids []string, options ...string) error {
 
 // queue is what Slurm last said of a unit.
 type queue struct {
+	unit    *spool.Unit
 	asked   time.Time
 	entries map[int]entry // by index
 	// silent is since when each attempt has been over for Slurm without its agent having said so.
@@ -280,25 +281,24 @@ func (e entry) isLive() bool { return e.state != "" && !slices.Contains(endState
 
 // askQueue finds units by their names, as squeue fails on an id that it has forgotten.
 func askQueue(ctx context.Context, units ...*spool.Unit) (map[string]*queue, error) {
-	queues, byName := map[string]*queue{}, map[string]*spool.Unit{}
+	queues := map[string]*queue{}
 	var names []string
 	for _, u := range units {
-		queues[u.ID] = &queue{asked: time.Now(), entries: map[int]entry{}, silent: map[int]time.Time{}}
-		byName[u.ID] = u
+		queues[u.ID] = &queue{unit: u, asked: time.Now(), entries: map[int]entry{}, silent: map[int]time.Time{}}
 		names = append(names, u.ID)
 	}
 	out, err := slurmcmd.Run(ctx, "squeue", "--noheader", "--all", "--array", "--states=all", "--user="+strconv.Itoa(os.Getuid()),
 		"--name="+strings.Join(names, ","), "--format=%j|%i|%T|%r")
 	for line := range strings.Lines(out) {
-		if fields := strings.SplitN(strings.TrimSpace(line), "|", 4); len(fields) == 4 && byName[fields[0]] != nil {
-			queues[fields[0]].add(byName[fields[0]], entry{fields[1], fields[2], fields[3]})
+		if fields := strings.SplitN(strings.TrimSpace(line), "|", 4); len(fields) == 4 && queues[fields[0]] != nil {
+			queues[fields[0]].add(entry{fields[1], fields[2], fields[3]})
 		}
 	}
 	return queues, err
 }
 
-func (q *queue) add(u *spool.Unit, e entry) {
-	index := u.Attempts[0].Index
+func (q *queue) add(e entry) {
+	index := q.unit.Attempts[0].Index
 	if _, task, inArray := strings.Cut(e.id, "_"); inArray {
 		var err error
 		if index, err = strconv.Atoi(task); err != nil {

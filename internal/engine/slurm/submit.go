@@ -45,7 +45,11 @@ func (e *Engine) request(u *spool.Unit) (request, error) {
 	index, output := fmt.Sprint(first.Index), fmt.Sprint(first.Index)
 	if isArray(u) {
 		index, output = `"$SLURM_ARRAY_TASK_ID"`, "%a"
-		array := ranges(indices(u))
+		var indices []int
+		for _, a := range u.Attempts {
+			indices = append(indices, a.Index)
+		}
+		array := ranges(indices)
 		if c.Parallelism > 0 && c.Parallelism < len(u.Attempts) {
 			array += fmt.Sprint("%", c.Parallelism)
 		}
@@ -71,13 +75,6 @@ func (e *Engine) request(u *spool.Unit) (request, error) {
 
 // isArray leaves a lone task a plain job, which a cluster without arrays takes too.
 func isArray(u *spool.Unit) bool { return len(u.Attempts) > 1 }
-
-func indices(u *spool.Unit) (all []int) {
-	for _, a := range u.Attempts {
-		all = append(all, a.Index)
-	}
-	return all
-}
 
 // ranges writes sorted numbers as 0-3,7.
 func ranges(numbers []int) string {

@@ -250,7 +250,8 @@ func podFit(p *check.Pass, role *job.Pool, pod *source.Node) {
 	}
 	res := role.Options[0]
 	m, _ := p.Catalog.Machine(res.Machine.V)
-	if m != nil && takesAllOf(res, m) {
+	// The request is for all of the vCPUs or of the memory, and for no more than there is.
+	if m != nil && min(float64(m.VCPUs)-res.CPUs.V.N, m.MemoryGiB-res.Memory.V.N) == 0 {
 		p.Fail(res.Machine.At,
 			"the pod asks for %s, and a node of %s keeps part of that for itself, so the pod stays pending", res.Size(), m.Name).
 			WithRemedy("ask for a little less, or use a larger node")
@@ -266,12 +267,6 @@ func podFit(p *check.Pass, role *job.Pool, pod *source.Node) {
 				WithRemedy("select a node that has them")
 		}
 	}
-}
-
-// takesAllOf reports whether a request is for all of a machine's vCPUs or memory, and no more than it has.
-func takesAllOf(res *job.Resources, m *offering.Machine) bool {
-	spareCPUs, spareMemory := float64(m.VCPUs)-res.CPUs.V.N, m.MemoryGiB-res.Memory.V.N
-	return min(spareCPUs, spareMemory) == 0
 }
 
 // nodeGPUs returns how many GPUs the selectors fix. Any number may be attached to an N1.

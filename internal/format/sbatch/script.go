@@ -55,41 +55,34 @@ func findDirectives(file *source.File) (l directives) {
 // onlyComments drops the lines that are in a here-document or a string, and so belong to a script that this one writes.
 func onlyComments(file *source.File, lines []source.Span) []source.Span {
 	comments, err := shell.Comments(file)
-	if err != nil {
-		return slices.DeleteFunc(lines, func(at source.Span) bool {
+	return slices.DeleteFunc(lines, func(at source.Span) bool {
+		if err != nil {
 			return strings.Contains(file.Text[:at.Start], "<<") || strings.Contains(file.Text[:at.Start], `"""`)
-		})
-	}
-	return slices.DeleteFunc(lines, func(at source.Span) bool { return !comments[at.Start] })
+		}
+		return !comments[at.Start]
+	})
 }
 
 func hasOwnExtension(file *source.File) bool {
 	return slices.Contains([]string{".sbatch", ".slurm"}, strings.ToLower(filepath.Ext(file.Name)))
 }
 
+// detect takes a file, in any language, that is meant for sbatch.
 func detect(in *field.Input) format.Match {
-	if isForSbatch(in.File) {
-		return format.Certain
-	}
-	return format.No
-}
-
-// isForSbatch reports whether a file, in any language, is meant for sbatch.
-func isForSbatch(file *source.File) bool {
+	file := in.File
 	if hasOwnExtension(file) && strings.HasPrefix(file.Text, "#!") {
-		return true
+		return format.Certain
 	}
 	isDocument := slices.Contains([]string{".yaml", ".yml", ".json", ".md"}, filepath.Ext(file.Name))
 	if isDocument || !strings.Contains(file.Text, "SBATCH") && !strings.Contains(file.Text, "#sbatch") {
-		return false
+		return format.No
 	}
 	l := findDirectives(file)
-	if len(l.read)+len(l.late) > 0 {
-		return true
+	isMeant := func(at source.Span) bool { return !strings.Contains(at.Text(), " sbatch") } // else it shows how to submit the file
+	if len(l.read)+len(l.late) > 0 || (shell.IsScript(file) || hasOwnExtension(file)) && slices.ContainsFunc(l.misspelt, isMeant) {
+		return format.Certain
 	}
-	return (shell.IsScript(file) || hasOwnExtension(file)) && slices.ContainsFunc(l.misspelt, func(at source.Span) bool {
-		return !strings.Contains(at.Text(), " sbatch") // a comment that shows how to submit it
-	})
+	return format.No
 }
 
 // script returns the options that sbatch takes from a file.

@@ -23,21 +23,19 @@ func get[T any](r *reader, name string, parse func(string) (T, error)) job.Value
 		return job.Value[T]{}
 	}
 	at := o.value.Node().At.Or(o.key)
-	if isTemplate(o.value.Text) {
-		_, err := parse(o.value.Text)
+	switch v, err := parse(o.value.Text); {
+	case isTemplate(o.value.Text):
 		r.unexpanded(o, err != nil)
-		return job.Value[T]{At: at, Origin: job.Unknown}
-	}
-	v, err := parse(o.value.Text)
-	if err != nil {
+	case err == nil:
+		return job.Write(v, at)
+	default:
 		r.Fail(job.BadValue, at, fmt.Sprintf("--%s must be %v, not %q, so sbatch refuses the job", name, err, o.value.Text), "")
 		if meant := respell(name, o.value.Text); meant != "" {
 			r.Advise("write " + meant)
 			r.OfferEdit(at.Replace(o.value.Text, meant))
 		}
-		return job.Value[T]{At: at, Origin: job.Unknown}
 	}
-	return job.Write(v, at)
+	return job.Value[T]{At: at, Origin: job.Unknown}
 }
 
 // respell returns in Slurm's way a size or a time that is written in another, or "".
@@ -174,10 +172,7 @@ func parseGPUs(text string) (resource, error) {
 func parseGRES(text string) (all []resource, err error) {
 	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
 		parts := strings.Split(strings.TrimPrefix(strings.TrimPrefix(entry, "gres:"), "gres/"), ":")
-		count := 1.0
-		if n, err := slurmcheck.ParseCount(parts[len(parts)-1]); err == nil && len(parts) > 1 {
-			count, parts = n, parts[:len(parts)-1]
-		}
+		parts, count := slurmcheck.CutCount(parts)
 		if len(parts) > 2 || slices.Contains(parts, "") || strings.Contains(entry, "=") {
 			return nil, errors.New("NAME:COUNT or NAME:TYPE:COUNT, such as gpu:2")
 		}

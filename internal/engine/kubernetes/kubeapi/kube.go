@@ -223,12 +223,9 @@ func (c *Client) Exec(ctx context.Context, pod, container string, command []stri
 		return err
 	}
 	// As kubectl does: WebSockets pass more proxies, and older servers have only SPDY.
-	sockets, err := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, address.String())
-	if err != nil {
-		return err
-	}
-	spdy, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, address)
-	if err != nil {
+	sockets, socketsErr := remotecommand.NewWebSocketExecutor(c.config, http.MethodGet, address.String())
+	spdy, spdyErr := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, address)
+	if err := cmp.Or(socketsErr, spdyErr); err != nil {
 		return err
 	}
 	executor, err := remotecommand.NewFallbackExecutor(sockets, spdy, func(err error) bool {

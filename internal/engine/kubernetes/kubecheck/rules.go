@@ -19,14 +19,10 @@ const PodFitRule = "fit/pod"
 
 // Rules returns those of the engine.
 func Rules() []check.Rule {
-	return []check.Rule{
-		{ID: cluster.NameRule, Job: ifKnown(pass.names)},
-		{ID: cluster.FitRule, Job: ifKnown(pass.nodes)},
-		{ID: cluster.LimitRule, Job: ifKnown(pass.limits)},
-		{ID: cluster.QuotaRule, Job: ifKnown(pass.quota)},
-		{ID: cluster.AccessRule, Job: ifKnown(pass.rights)},
-		{ID: check.NotHonouredRule, Job: func(p *check.Pass, j *job.Job) { newPass(p, j).notHonoured() }},
-	}
+	return check.ClusterTests[pass]{
+		Start: newPass, Names: pass.names, Nodes: pass.nodes, Limits: pass.limits,
+		Quota: pass.quota, Access: pass.rights, NotHonoured: pass.notHonoured,
+	}.Rules()
 }
 
 // pass is the check of one job against a cluster.
@@ -37,14 +33,6 @@ type pass struct {
 
 func newPass(p *check.Pass, j *job.Job) pass {
 	return pass{p.OnCluster(j, "so its pods are refused"), p.ClusterOf(j).(*Facts)}
-}
-
-func ifKnown(rule func(pass)) func(*check.Pass, *job.Job) {
-	return func(p *check.Pass, j *job.Job) {
-		if p.KnowsCluster(j) {
-			rule(newPass(p, j))
-		}
-	}
 }
 
 func (p pass) isManifest() bool { return p.Primary().Pool.Pod != nil }

@@ -277,3 +277,13 @@ func ParseCount(text string) (float64, error) {
 	}
 	return gib * (1 << 30), nil
 }
+
+// CutCount takes the count off the parts of a GRES. It is 1 where they end in none.
+func CutCount(parts []string) (name []string, count float64) {
+	if last := len(parts) - 1; last > 0 {
+		if n, err := ParseCount(parts[last]); err == nil {
+			return parts[:last], n
+		}
+	}
+	return parts, 1
+}

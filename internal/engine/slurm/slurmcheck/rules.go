@@ -13,14 +13,10 @@ import (
 
 // Rules returns those of the engine.
 func Rules() []check.Rule {
-	return []check.Rule{
-		{ID: cluster.NameRule, Job: ifKnown(pass.names)},
-		{ID: cluster.FitRule, Job: ifKnown(pass.nodes)},
-		{ID: cluster.LimitRule, Job: ifKnown(pass.limits)},
-		{ID: cluster.QuotaRule, Job: ifKnown(pass.CheckQuota)},
-		{ID: cluster.AccessRule, Job: ifKnown(pass.access)},
-		{ID: check.NotHonouredRule, Job: func(p *check.Pass, j *job.Job) { newPass(p, j).notHonoured() }},
-	}
+	return check.ClusterTests[pass]{
+		Start: newPass, Names: pass.names, Nodes: pass.nodes, Limits: pass.limits,
+		Quota: pass.CheckQuota, Access: pass.access, NotHonoured: pass.notHonoured,
+	}.Rules()
 }
 
 // pass is the check of one job against a cluster.
@@ -37,14 +33,6 @@ func newPass(checked *check.Pass, j *job.Job) pass {
 	p.Doubtful = len(c.Plugins) > 0 && (!p.asked.Partition.Known() || !p.asked.QOS.Known() && c.QOS != nil)
 	p.Suggest = p.suggest
 	return p
-}
-
-func ifKnown(rule func(pass)) func(*check.Pass, *job.Job) {
-	return func(p *check.Pass, j *job.Job) {
-		if p.KnowsCluster(j) {
-			rule(newPass(p, j))
-		}
-	}
 }
 
 // suggest offers the cluster's name for a script's GPU, and the partitions that would take the job as it is.

@@ -119,9 +119,6 @@ func parseNodes(text string) []cluster.Node {
 		}
 		nodes = append(nodes, n)
 	}
-	if nodes == nil {
-		return nil
-	}
 	return cluster.Grouped(nodes, func(n cluster.Node) string { return fmt.Sprint(n.Capacity, n.Partitions, n.Features, n.Labels) })
 }
 
@@ -139,12 +136,7 @@ var aside = lazyregexp.New(`\([^)]*\)`)
 func parseGRES(text string) (all map[string]float64) {
 	for entry := range strings.FieldsFuncSeq(aside().ReplaceAllString(text, ""), func(r rune) bool { return r == ',' }) {
 		parts := slices.DeleteFunc(strings.Split(entry, ":"), func(part string) bool { return part == "no_consume" || part == "" })
-		count := 1.0
-		if len(parts) > 1 {
-			if n, err := slurmcheck.ParseCount(parts[len(parts)-1]); err == nil {
-				count, parts = n, parts[:len(parts)-1]
-			}
-		}
+		parts, count := slurmcheck.CutCount(parts)
 		if all == nil {
 			all = map[string]float64{}
 		}
