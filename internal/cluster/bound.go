@@ -31,7 +31,7 @@ type Bound struct {
 	// Owner sets it ("QOS small"), for each Per ("user") unless that is "". Key is its name there ("limits.cpu").
 	Owner, Per, Key string
 	// Resource is what it counts.
-	Resource          Resource
+	Resource          BoundResource
 	Limit, Used, Need float64
 	// Once means that a job draws on it once, however many tasks and roles it has.
 	Once bool
@@ -42,23 +42,23 @@ type Bound struct {
 	Remedy, Note string
 }
 
-// Resource is one of these, or else a name of the cluster's own.
-type Resource string
+// BoundResource is one of these, or else a name of the cluster's own.
+type BoundResource string
 
 // The resources that have words of their own.
 const (
-	CPU      Resource = "CPU"
-	WholeGPU Resource = "GPU"
-	Nodes    Resource = "node"
-	Pods     Resource = "pod"
-	Jobs     Resource = "job"
-	Memory   Resource = "memory" // in GiB
-	Disk     Resource = "disk"   // in GiB
-	Time     Resource = "time"   // in minutes
+	CPU      BoundResource = "CPU"
+	WholeGPU BoundResource = "GPU"
+	Nodes    BoundResource = "node"
+	Pods     BoundResource = "pod"
+	Jobs     BoundResource = "job"
+	Memory   BoundResource = "memory" // in GiB
+	Disk     BoundResource = "disk"   // in GiB
+	Time     BoundResource = "time"   // in minutes
 )
 
 // Amount words some of the resource.
-func (r Resource) Amount(n float64) string {
+func (r BoundResource) Amount(n float64) string {
 	switch r {
 	case CPU, WholeGPU, Nodes, Pods, Jobs:
 		return prose.Count(n, string(r))

@@ -27,7 +27,7 @@ type Cluster interface {
 	// Gaps returns what a check of the job cannot tell.
 	Gaps(JobFit) []Gap
 	// Diagnose reads the words with which the cluster refused a dry run. Launching means that gonogo is to submit the job.
-	Diagnose(refusal string, fit JobFit, launching bool) Diagnosis
+	Diagnose(refusal string, fit JobFit, launching bool) RefusalCause
 	// Summary returns the engine's own part, for people to read.
 	Summary() Summary
 }
@@ -90,8 +90,8 @@ type RefusalError string
 
 func (r RefusalError) Error() string { return string(r) }
 
-// Diagnosis is what a refused dry run means.
-type Diagnosis struct {
+// RefusalCause is what a refused dry run means.
+type RefusalCause struct {
 	Rule, Remedy string
 	// Temporary means that the same request may be taken later.
 	Temporary bool
@@ -106,8 +106,8 @@ type Symptom struct {
 }
 
 // Diagnose goes by the first symptom that a refusal shows.
-func Diagnose(refusal string, symptoms []Symptom) Diagnosis {
-	d := Diagnosis{Rule: string(job.BadValue), Remedy: "change what it names"}
+func Diagnose(refusal string, symptoms []Symptom) RefusalCause {
+	d := RefusalCause{Rule: string(job.BadValue), Remedy: "change what it names"}
 	occurs := func(phrase string) bool { return strings.Contains(strings.ToLower(refusal), phrase) }
 	if i := slices.IndexFunc(symptoms, func(s Symptom) bool { return slices.ContainsFunc(s.Phrases, occurs) }); i >= 0 {
 		d.Rule = symptoms[i].Rule
@@ -117,12 +117,12 @@ func Diagnose(refusal string, symptoms []Symptom) Diagnosis {
 
 // Summary is tables, and then facts as pairs of name and value.
 type Summary struct {
-	Tables []Table
+	Tables []SummaryTable
 	Facts  [][2]string
 }
 
-// Table has a ">" before the heading of each column that holds numbers.
-type Table struct {
+// SummaryTable has a ">" before the heading of each column that holds numbers.
+type SummaryTable struct {
 	Headings []string
 	Rows     [][]string
 }
@@ -130,11 +130,11 @@ type Table struct {
 // GiB may be written with any unit of size.
 type GiB float64
 
-// Parse implements Amount.
+// Parse implements Notation.
 func (GiB) Parse(text string) (float64, error) { return unit.GiB(text) }
 
-// Amount is a number that an account file writes in a notation of its own. Any other is a quantity such as 500m or 2Gi.
-type Amount interface {
+// Notation is that of a number which an account file writes in its own way. Any other is a quantity such as 500m or 2Gi.
+type Notation interface {
 	Parse(text string) (float64, error)
 }
 
@@ -196,7 +196,7 @@ func (r reader) decode(n *source.Node, name string, v reflect.Value) {
 		v.SetInt(int64(field.Parse(r.Reader, n, name, unit.Whole).V))
 	case reflect.Float64:
 		parse := unit.Quantity
-		if amount, ok := reflect.TypeAssert[Amount](v); ok {
+		if amount, ok := reflect.TypeAssert[Notation](v); ok {
 			parse = amount.Parse
 		}
 		v.SetFloat(field.Parse(r.Reader, n, name, parse).V)

@@ -59,7 +59,7 @@ const callsAtOnce = 8
 
 // Engine is the Kubernetes engine. It is safe for concurrent use.
 type Engine struct {
-	store   spool.Store
+	store   spool.UnitStore
 	root    task.Root // keeps the leases, and the folders that pods have sent back
 	storage *blob.Client
 	poll    time.Duration
@@ -85,7 +85,7 @@ func (m *syncMap[K, V]) get(key K) V {
 // Open returns an engine that keeps each run's files in a folder under root, which must be absolute.
 func Open(root string, poll time.Duration, storage *blob.Client) engine.Engine {
 	return &Engine{
-		store: spool.Store{Root: root}, root: task.Root(root), storage: storage, poll: poll,
+		store: spool.UnitStore{Root: root}, root: task.Root(root), storage: storage, poll: poll,
 		slots: make(chan struct{}, callsAtOnce), news: make(chan struct{}, 1), helperUsers: map[string]int{},
 	}
 }

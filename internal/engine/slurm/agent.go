@@ -90,7 +90,7 @@ func newAgent(args []string, storage *blob.Client) (a *agent, err error) {
 	}
 	index, indexErr := strconv.Atoi(args[1])
 	poll, pollErr := time.ParseDuration(args[2])
-	store := spool.Store{Root: filepath.Join(args[0], "..", "..", "..", "..")}
+	store := spool.UnitStore{Root: filepath.Join(args[0], "..", "..", "..", "..")}
 	u, err := store.Load(args[0])
 	if err = errors.Join(err, indexErr, pollErr); err != nil {
 		return nil, err

@@ -56,7 +56,7 @@ const (
 // Engine is the Slurm engine. It is safe for concurrent use.
 type Engine struct {
 	task.Root
-	store    spool.Store
+	store    spool.UnitStore
 	executor *task.Executor
 	poll     time.Duration
 
@@ -67,7 +67,7 @@ type Engine struct {
 // Open returns an engine that keeps each run's files in a folder under root, which must be absolute.
 func Open(root string, poll time.Duration, storage *blob.Client) engine.Engine {
 	executor := task.NewExecutor(root, spool.Grace(poll), storage)
-	return &Engine{Root: executor.Root, store: spool.Store{Root: root}, executor: executor, poll: poll, queues: map[string]*queue{}}
+	return &Engine{Root: executor.Root, store: spool.UnitStore{Root: root}, executor: executor, poll: poll, queues: map[string]*queue{}}
 }
 
 // Traits implements engine.Engine.

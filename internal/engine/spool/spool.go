@@ -119,19 +119,19 @@ func Read[T any](path string) (value T, err error) {
 	return value, json.Unmarshal(text, &value)
 }
 
-// Store holds the units of all runs. It is safe for concurrent use.
-type Store struct {
+// UnitStore holds the units of all runs. It is safe for concurrent use.
+type UnitStore struct {
 	Root   string
 	loaded sync.Map // *Unit by folder
 }
 
 // JobDir returns a job's own folder.
-func (s *Store) JobDir(j *engine.TaskSpec) string {
+func (s *UnitStore) JobDir(j *engine.TaskSpec) string {
 	return filepath.Join(s.Root, j.Run, strconv.Itoa(j.Position))
 }
 
 // Split makes one unit of a wave where the job goes in arrays, and else one of each attempt. It writes nothing.
-func (s *Store) Split(j *engine.TaskSpec, attempts []engine.Attempt) (units []*Unit) {
+func (s *UnitStore) Split(j *engine.TaskSpec, attempts []engine.Attempt) (units []*Unit) {
 	for len(attempts) > 0 {
 		u := &Unit{ID: engine.UnitID(j.Run, j.Position, attempts[0].Wave), Job: *j, Attempts: attempts}
 		if !u.IsArray() {
@@ -144,13 +144,13 @@ func (s *Store) Split(j *engine.TaskSpec, attempts []engine.Attempt) (units []*U
 }
 
 // Save comes before the unit is sent, so one that was never saved was never created.
-func (s *Store) Save(u *Unit) error {
+func (s *UnitStore) Save(u *Unit) error {
 	s.loaded.Delete(u.Dir)
 	return Write(filepath.Join(u.Dir, unitFile), u)
 }
 
 // Load returns the unit in a folder, or fs.ErrNotExist.
-func (s *Store) Load(dir string) (*Unit, error) {
+func (s *UnitStore) Load(dir string) (*Unit, error) {
 	if u, ok := s.loaded.Load(dir); ok {
 		return u.(*Unit), nil
 	}
@@ -167,7 +167,7 @@ func (s *Store) Load(dir string) (*Unit, error) {
 }
 
 // Units visits all that a job has saved, and drops them from memory.
-func (s *Store) Units(j *engine.TaskSpec, visit func(*Unit) error) error {
+func (s *UnitStore) Units(j *engine.TaskSpec, visit func(*Unit) error) error {
 	entries, _ := os.ReadDir(filepath.Join(s.JobDir(j), "units")) // a job may have none
 	var errs []error
 	for _, entry := range entries {
@@ -180,7 +180,7 @@ func (s *Store) Units(j *engine.TaskSpec, visit func(*Unit) error) error {
 }
 
 // Find implements that of an engine, which says whether the cluster has ever had a unit that was saved.
-func (s *Store) Find(j *engine.TaskSpec, attempts []engine.Attempt, created func(*Unit) (bool, error)) ([]engine.Handle, error) {
+func (s *UnitStore) Find(j *engine.TaskSpec, attempts []engine.Attempt, created func(*Unit) (bool, error)) ([]engine.Handle, error) {
 	var handles []engine.Handle
 	for _, asked := range s.Split(j, attempts) {
 		found := false
@@ -209,7 +209,7 @@ type Part struct {
 }
 
 // Sort groups handles by their units.
-func (s *Store) Sort(handles ...engine.Handle) (parts []*Part, err error) {
+func (s *UnitStore) Sort(handles ...engine.Handle) (parts []*Part, err error) {
 	byFolder := map[string]*Part{}
 	for place, handle := range handles {
 		folder, name := path.Split(string(handle))

@@ -18,7 +18,7 @@ func attempts(indices ...int) (all []engine.Attempt) {
 }
 
 func TestOnlyWhatWasSavedAndCreatedIsFound(t *testing.T) {
-	store, j := &spool.Store{Root: t.TempDir()}, &engine.TaskSpec{Run: "run", Array: new(10)}
+	store, j := &spool.UnitStore{Root: t.TempDir()}, &engine.TaskSpec{Run: "run", Array: new(10)}
 	find := func(created bool) []engine.Handle {
 		handles, err := store.Find(j, attempts(0, 1, 2), func(*spool.Unit) (bool, error) { return created, nil })
 		if err != nil {
@@ -44,7 +44,7 @@ func TestOnlyWhatWasSavedAndCreatedIsFound(t *testing.T) {
 }
 
 func TestHandlesLeadAnotherProcessToTheirUnits(t *testing.T) {
-	store := &spool.Store{Root: t.TempDir()}
+	store := &spool.UnitStore{Root: t.TempDir()}
 	var handles []engine.Handle
 	for _, u := range store.Split(&engine.TaskSpec{Run: "run"}, attempts(3, 4)) {
 		if err := store.Save(u); err != nil {
@@ -52,7 +52,7 @@ func TestHandlesLeadAnotherProcessToTheirUnits(t *testing.T) {
 		}
 		handles = append(handles, u.Handles()...)
 	}
-	other := &spool.Store{Root: store.Root}
+	other := &spool.UnitStore{Root: store.Root}
 	parts, err := other.Sort(handles...)
 	if err != nil || len(parts) != 2 {
 		t.Fatalf("got %d units and %v, want one for each attempt of a job without arrays", len(parts), err)

@@ -148,14 +148,14 @@ func (q ResourceQuota) bounds(containers []job.Container, replicas int, knowsDef
 	return all
 }
 
-func resourceOf(name string) cluster.Resource {
+func resourceOf(name string) cluster.BoundResource {
 	if strings.HasSuffix(name, "/gpu") {
 		return cluster.WholeGPU
 	}
-	known := map[string]cluster.Resource{
+	known := map[string]cluster.BoundResource{
 		"cpu": cluster.CPU, "ephemeral-storage": cluster.Disk, "pods": cluster.Pods, "count/pods": cluster.Pods, "count/jobs.batch": cluster.Jobs,
 	}
-	return cmp.Or(known[name], cluster.Resource(name))
+	return cmp.Or(known[name], cluster.BoundResource(name))
 }
 
 func scaleOf(resource string) float64 {
@@ -202,7 +202,7 @@ var symptoms = []cluster.Symptom{
 }
 
 // Diagnose implements cluster.Cluster.
-func (*Facts) Diagnose(refusal string, fit cluster.JobFit, launching bool) cluster.Diagnosis {
+func (*Facts) Diagnose(refusal string, fit cluster.JobFit, launching bool) cluster.RefusalCause {
 	d := cluster.Diagnose(refusal, symptoms)
 	d.Temporary = IsOnlyUsedUp(refusal)
 	says := func(phrase string) bool { return strings.Contains(refusal, phrase) }

@@ -163,17 +163,17 @@ func (c *Facts) Gaps(fit cluster.JobFit) (gaps []cluster.Gap) {
 
 // Summary implements cluster.Cluster.
 func (c *Facts) Summary() cluster.Summary {
-	quotas := cluster.Table{Headings: []string{"QUOTA", "RESOURCE", ">LIMIT", ">USED", "SCOPES"}}
+	quotas := cluster.SummaryTable{Headings: []string{"QUOTA", "RESOURCE", ">LIMIT", ">USED", "SCOPES"}}
 	for _, q := range c.Quotas {
 		for _, key := range slices.Sorted(maps.Keys(q.Hard)) {
 			quotas.Rows = append(quotas.Rows, []string{q.Name, key, q.Hard[key].of(key), q.Used[key].of(key), strings.Join(q.Scopes, ", ")})
 		}
 	}
-	ranges := cluster.Table{Headings: []string{"LIMIT RANGE", "FOR EACH", "MIN", "MAX", "DEFAULT"}}
+	ranges := cluster.SummaryTable{Headings: []string{"LIMIT RANGE", "FOR EACH", "MIN", "MAX", "DEFAULT"}}
 	for _, r := range c.LimitRanges {
 		ranges.Rows = append(ranges.Rows, []string{r.Name, r.Type, amounts(r.Min), amounts(r.Max), amounts(r.Default)})
 	}
-	return cluster.Summary{Tables: []cluster.Table{quotas, ranges}, Facts: [][2]string{
+	return cluster.Summary{Tables: []cluster.SummaryTable{quotas, ranges}, Facts: [][2]string{
 		{"namespace", c.Namespace},
 		{"autoscaler", cmp.Or(c.Autoscaler, "none")},
 		{"queues", strings.Join(c.Queues, ", ")},

@@ -100,7 +100,7 @@ func (f *candidate) minutes() float64 {
 // bound places a limit on a TRES, on time or on the number of jobs.
 func (f *candidate) bound(kind cluster.BoundKind, owner, per, key string, limit, need float64) cluster.Bound {
 	res := f.Option
-	b := cluster.Bound{Kind: kind, Owner: owner, Per: per, Key: key, Resource: cluster.Resource(key), Limit: limit, Need: need}
+	b := cluster.Bound{Kind: kind, Owner: owner, Per: per, Key: key, Resource: cluster.BoundResource(key), Limit: limit, Need: need}
 	b.At = res.Count.At.Or(res.Accelerator.At)
 	// Slurm may round a job up to whole cores or nodes, and so to a minimum.
 	b.Doubtful = kind == cluster.Least && key != "node" && need > 0
@@ -236,7 +236,7 @@ var symptoms = []cluster.Symptom{
 }
 
 // Diagnose implements cluster.Cluster.
-func (*Facts) Diagnose(refusal string, fit cluster.JobFit, _ bool) cluster.Diagnosis {
+func (*Facts) Diagnose(refusal string, fit cluster.JobFit, _ bool) cluster.RefusalCause {
 	d := cluster.Diagnose(refusal, symptoms)
 	isDown := d.Rule == cluster.FitRule && fit.Primary().Down() || strings.Contains(refusal, "(down, drained")
 	d.Temporary = isDown || strings.Contains(refusal, "nodes are busy") || IsOnlyUsedUp(refusal)

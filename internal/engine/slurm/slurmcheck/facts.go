@@ -104,7 +104,7 @@ type QOS struct {
 // Minutes may be written as Slurm or a job file writes a time.
 type Minutes float64
 
-// Parse implements cluster.Amount.
+// Parse implements cluster.Notation.
 func (Minutes) Parse(text string) (float64, error) {
 	d, err := ParseTime(text)
 	if err != nil {
@@ -176,7 +176,7 @@ func (c *Facts) Gaps(fit cluster.JobFit) (gaps []cluster.Gap) {
 
 // Summary implements cluster.Cluster.
 func (c *Facts) Summary() cluster.Summary {
-	partitions := cluster.Table{
+	partitions := cluster.SummaryTable{
 		Headings: []string{"PARTITION", "STATE", ">MAX TIME", ">DEFAULT TIME", ">MIB/CPU", ">MAX NODES", "ACCOUNTS", "QOS"},
 	}
 	for _, p := range c.Partitions {
@@ -192,7 +192,7 @@ func (c *Facts) Summary() cluster.Summary {
 			strings.Join(p.Accounts, ","), strings.Join(p.AllowQOS, ","),
 		})
 	}
-	limits := cluster.Table{Headings: []string{"LIMITS OF", "QOS", ">MAX TIME", "EACH JOB", "EACH USER", "IN ALL", ">QUEUED"}}
+	limits := cluster.SummaryTable{Headings: []string{"LIMITS OF", "QOS", ">MAX TIME", "EACH JOB", "EACH USER", "IN ALL", ">QUEUED"}}
 	for _, a := range c.Associations {
 		limits.Rows = append(limits.Rows, a.row(strings.TrimSpace("account "+a.Account+" "+a.Partition), a.QOS))
 	}
@@ -204,7 +204,7 @@ func (c *Facts) Summary() cluster.Summary {
 		arraySize = strconv.Itoa(*c.MaxArraySize)
 	}
 	return cluster.Summary{
-		Tables: []cluster.Table{partitions, limits},
+		Tables: []cluster.SummaryTable{partitions, limits},
 		Facts:  [][2]string{{"MaxArraySize", arraySize}, {"containers", c.Containers}, {"submit plugins", strings.Join(c.Plugins, ", ")}},
 	}
 }
