@@ -59,7 +59,8 @@ func (s *Set) Limits(cloud, named string) offering.Limits {
 // With returns the set with another account for one cloud.
 func (s *Set) With(cloud string, a Account) *Set {
 	changed := *s
-	changed.Clouds = merged(maps.Clone(s.Clouds), map[string]Account{cloud: a})
+	changed.Clouds = maps.Clone(s.Clouds)
+	changed.Clouds[cloud] = a
 	return &changed
 }
 
@@ -77,8 +78,8 @@ func (s *Set) Add(file *source.File) (clouds []string, err error) {
 		for _, n := range doc.List() {
 			if n.Has("engine") {
 				s.Clusters = append(s.Clusters, s.Engines.Read(r, n))
-			} else if cloud := s.read(r, n); !slices.Contains(clouds, cloud) {
-				clouds = append(clouds, cloud)
+			} else {
+				clouds = prose.Add(clouds, s.read(r, n))
 			}
 		}
 	}
@@ -174,23 +175,4 @@ type Image struct {
 	// Pinned is its name with its digest.
 	Pinned        string
 	Architectures []string
-}
-
-// Add takes in what another cloud has looked up.
-func (l *Live) Add(named Named, other *Live) {
-	l.BucketsOf = merged(l.BucketsOf, nil)
-	for name, buckets := range named.Buckets {
-		l.BucketsOf[name] = append(l.BucketsOf[name], buckets...)
-	}
-	l.Inputs = merged(l.Inputs, other.Inputs)
-	l.Buckets = merged(l.Buckets, other.Buckets)
-	l.Images = merged(l.Images, other.Images)
-}
-
-func merged[T any](into, more map[string]T) map[string]T {
-	if into == nil {
-		into = map[string]T{}
-	}
-	maps.Copy(into, more)
-	return into
 }

@@ -2,8 +2,6 @@
 package builtin
 
 import (
-	"sync"
-
 	"github.com/gonogo-run/gonogo/internal/adapter"
 	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp"
@@ -32,7 +30,7 @@ import (
 
 // Adapters returns those that gonogo is built with.
 func Adapters() *adapter.Set {
-	googleClient := sync.OnceValue(google.NewClient)
+	googleClient := google.NewClient()
 	return &adapter.Set{
 		Formats: []format.Format{
 			jobfile.Format(),

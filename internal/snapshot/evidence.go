@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -195,14 +196,22 @@ func (e *Evidence) accountsFor(g *job.Group, providers []cloud.Provider) (accoun
 
 // lookUpNames asks each cloud about what a group names in it.
 func (e *Evidence) lookUpNames(g *job.Group) *account.Live {
-	all := &account.Live{}
+	all := &account.Live{
+		BucketsOf: map[string][]string{}, Inputs: map[string]account.Lookup[bool]{},
+		Buckets: map[string]account.Lookup[account.Bucket]{}, Images: map[string]account.Lookup[account.Image]{},
+	}
 	for _, provider := range e.connected() {
 		named := provider.API.Names(g)
 		key := fmt.Sprintf("%s %q", provider.Name, named)
 		if e.looked[key] == nil {
 			e.looked[key] = provider.API.LookUp(e.live, named)
 		}
-		all.Add(named, e.looked[key])
+		for name, buckets := range named.Buckets {
+			all.BucketsOf[name] = append(all.BucketsOf[name], buckets...)
+		}
+		maps.Copy(all.Inputs, e.looked[key].Inputs)
+		maps.Copy(all.Buckets, e.looked[key].Buckets)
+		maps.Copy(all.Images, e.looked[key].Images)
 	}
 	return all
 }

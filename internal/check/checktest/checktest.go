@@ -197,7 +197,7 @@ func (c Case) Checker(t *testing.T) (preflight.Checker, preflight.Options) {
 		google.Put("gs://corpus/shards/0.txt", "words")
 		google.AddImage("example.com/app:1", "amd64")
 		google.AddImage("example.com/app:mac", "arm64")
-		fake := gcp.Provider(func() *gcpapi.Client { return gcpapi.NewClientIn(google.Getenv) })
+		fake := gcp.Provider(gcpapi.NewClientIn(google.Getenv))
 		adapters.Clouds[slices.IndexFunc(adapters.Clouds, func(p cloud.Provider) bool { return p.Name == fake.Name })] = fake
 		o.Project = gcptest.Project
 	}

@@ -27,27 +27,26 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/offering"
-	"github.com/gonogo-run/gonogo/internal/quota"
 )
 
 // Provider returns Google Cloud.
-func Provider(client func() *gcpapi.Client) cloud.Provider {
+func Provider(client *gcpapi.Client) cloud.Provider {
 	return cloud.Provider{
 		Name:           catalog.Cloud,
 		Seller:         offer.Seller{Catalog: catalog.Embedded()},
 		Rules:          rules.All(),
 		Adviser:        advice.Adviser{},
 		NewAccount:     func() account.Account { return &gcpaccount.Project{} },
-		API:            api{client: client, ambientProject: sync.OnceValue(ambientProject)},
-		Storage:        gcpapi.Scheme(client),
+		API:            api{Client: client, ambientProject: sync.OnceValue(ambientProject)},
+		Storage:        client.Scheme(),
 		AccountsFolder: "accounts",
 		CatalogFile:    "catalog",
 	}
 }
 
-// api implements cloud.API.
+// api implements cloud.API, with the client's own LookUp and ProposeIncreases.
 type api struct {
-	client         func() *gcpapi.Client
+	*gcpapi.Client
 	ambientProject func() string
 }
 
@@ -106,7 +105,7 @@ func gcloudProject() string {
 }
 
 func (a api) Pull(ctx context.Context, id string, current offering.Seller) (account.File, error) {
-	f, err := a.client().Pull(ctx, id, rules.Permissions(), catalog.In(current).IsQuota)
+	f, err := a.Client.Pull(ctx, id, rules.Permissions(), catalog.In(current).IsQuota)
 	if err != nil {
 		return nil, err
 	}
@@ -117,19 +116,11 @@ func (a api) Pull(ctx context.Context, id string, current offering.Seller) (acco
 	return &f, nil
 }
 
-func (a api) ProposeIncreases(ctx context.Context, id string, shortfalls []quota.Line) ([]cloud.Increase, error) {
-	return a.client().ProposeIncreases(ctx, id, shortfalls)
-}
-
 func (api) IsReply(err error) bool { return gcpapi.Status(err) != 0 }
 
 func (api) NewFile() account.File { return &gcpaccount.File{} }
 
 func (api) Names(g *job.Group) account.Named { return rules.Names(g) }
-
-func (a api) LookUp(ctx context.Context, named account.Named) *account.Live {
-	return a.client().LookUp(ctx, named)
-}
 
 func (api) UnpackCatalog(file []byte) (cloud.Lister, error) {
 	refreshed, err := catalog.Unpack(file)
@@ -144,7 +135,7 @@ func (a api) RefreshCatalog(ctx context.Context, id string, old offering.Seller,
 			return r, err
 		}
 	}
-	listing, err := a.client().Listing(ctx, id)
+	listing, err := a.Listing(ctx, id)
 	if err != nil {
 		return r, fmt.Errorf("the catalog is unchanged, as %w", err)
 	}

@@ -22,7 +22,7 @@ import (
 const Name job.Engine = "dataflow"
 
 // Kind returns Dataflow, whose Beam commands run on this machine.
-func Kind(client func() *gcpapi.Client) engine.Kind {
+func Kind(client *gcpapi.Client) engine.Kind {
 	kind := google.Service{
 		Name: Name,
 		Supports: job.Support{

@@ -40,7 +40,7 @@ var schema string
 func Schema() apischema.Schema { return apischema.Schema{Types: schema} }
 
 // Kind returns Batch.
-func Kind(client func() *gcpapi.Client) engine.Kind {
+func Kind(client *gcpapi.Client) engine.Kind {
 	return google.Service{
 		Name:        Name,
 		Supports:    google.Supports("Batch", catalog.Batch),
@@ -81,7 +81,7 @@ func Open(root string, client *gcpapi.Client, poll time.Duration, _ *blob.Client
 	jobs := gcpapi.Open(client, api.NewService, "batch", "").Projects.Locations.Jobs
 	traits := google.Traits(poll, longestRun)
 	traits.Array, traits.MostRetries = maxTasks, maxRetries
-	return staged.New(platform{shared, jobs}, root, traits, staged.Host{
+	return staged.New(platform{shared, jobs}, root, client.Blobs(), traits, staged.Host{
 		Mounts: mounts, DataDisk: dataDisk,
 		Array: "_index=$BATCH_TASK_INDEX _rank=0 _hosts=127.0.0.1",
 		Gang:  `_index=0 _rank=$BATCH_TASK_INDEX _hosts=$(cat "$BATCH_HOSTS_FILE")`,

@@ -16,6 +16,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/engine/google"
 	"github.com/gonogo-run/gonogo/internal/engine/staged"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/shell"
 )
 
@@ -56,12 +57,9 @@ func deadline(d engine.Document, u *staged.Unit) time.Duration {
 // place writes in what the request leaves open.
 func place(d engine.Document, u *staged.Unit) {
 	p, allocation := u.Cloud.Placement, d.In("allocationPolicy")
-	locations := []string{"regions/" + p.Region}
-	if len(p.Zones) > 0 {
-		locations = nil
-	}
-	for _, zone := range p.Zones {
-		locations = append(locations, "zones/"+zone)
+	locations := prose.Names(p.Zones, func(zone string) string { return "zones/" + zone })
+	if len(locations) == 0 {
+		locations = []string{"regions/" + p.Region}
 	}
 	allocation.In("location").Default("allowedLocations", locations)
 	if _, chosen := allocation["instanceFlexibilityPolicy"]; chosen || p.Machine == "" {
@@ -211,9 +209,7 @@ func mountDataDisk(task *api.TaskSpec, u *staged.Unit) {
 	}
 	for _, m := range u.Data.Mounts {
 		bind := path.Join(mounts, strings.TrimPrefix(m.Source, "gs://")) + ":" + u.Data.At + "/" + m.Inside + ":ro"
-		if !slices.Contains(container.Volumes, bind) {
-			container.Volumes = append(container.Volumes, bind)
-		}
+		container.Volumes = prose.Add(container.Volumes, bind)
 	}
 	task.Volumes = append(task.Volumes, &api.Volume{DeviceName: dataDevice, MountPath: dataDisk})
 	cleaner := &api.Container{

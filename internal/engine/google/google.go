@@ -67,11 +67,11 @@ type Service struct {
 	// Owns reports whether a job is the service's, where the user has named no engine.
 	Owns func(collection, id string) bool
 
-	client func() *gcpapi.Client
+	client *gcpapi.Client
 }
 
 // Kind returns the service's engine.
-func (s Service) Kind(client func() *gcpapi.Client) engine.Kind {
+func (s Service) Kind(client *gcpapi.Client) engine.Kind {
 	s.client = client
 	s.Supports.Machines, s.Supports.Cloud, s.Supports.Format = job.OnCloud, catalog.Cloud, job.Format(s.Name)
 	s.Supports.Runs = true
@@ -79,7 +79,7 @@ func (s Service) Kind(client func() *gcpapi.Client) engine.Kind {
 		Name: s.Name, Supports: s.Supports, Place: s.place, Doctor: s.examine, Adopt: s.adopt, Poll: Poll,
 		Rules: []check.Rule{{ID: check.NotHonouredRule, Job: s.notHonoured}},
 		Open: func(dir string, poll time.Duration, storage *blob.Client) engine.Engine {
-			return s.Open(dir, client(), poll, storage)
+			return s.Open(dir, client, poll, storage)
 		},
 	}
 }
@@ -127,8 +127,7 @@ func (s Service) adopt(name string, named job.Engine) (*engine.Foreign, error) {
 }
 
 func (s Service) read(ctx context.Context, cloud *engine.Cloud) (request json.RawMessage, run string, err error) {
-	client := s.client()
-	err = client.Call(ctx, http.MethodGet, s.Address(client, cloud.Placement.Region)+cloud.Adopted, nil, &request)
+	err = s.client.Call(ctx, http.MethodGet, s.Address(s.client, cloud.Placement.Region)+cloud.Adopted, nil, &request)
 	if reason, refused := gcpapi.Refused(err); refused {
 		err = fmt.Errorf("%s cannot be read: %s", cloud.Adopted, reason)
 	}

@@ -37,9 +37,6 @@ func Supports(title string, service job.Service) job.Support {
 	}
 }
 
-// Storage implements staged.Platform.
-func (p *Platform) Storage() *blob.Client { return p.Client.Blobs() }
-
 // Prepare implements staged.Platform.
 func (p *Platform) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 	if j.Image != "" && j.Cloud.Native == nil {

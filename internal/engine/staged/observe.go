@@ -14,6 +14,7 @@ import (
 
 	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
+	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 // look asks the service first, so that the marks of a unit that has ended are all there.
@@ -313,9 +314,7 @@ func (m *marks) add(folder string, words []string) {
 		t.stopping = true
 	case kind == string(engine.Unpublished) || kind == string(engine.Replaced):
 		kept := engine.Kept{Kind: engine.KeptKind(kind), Location: fmt.Sprintf("%s/%s/%s.%d", folder, kind, attempt, number)}
-		if !slices.Contains(t.kept, kept) {
-			t.kept = append(t.kept, kept)
-		}
+		t.kept = prose.Add(t.kept, kept)
 	case kind == "end" && len(words) == 8:
 		t.ended, t.status, t.why = at, number, words[5]
 		unit := words[6]

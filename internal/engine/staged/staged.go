@@ -36,8 +36,6 @@ type Platform interface {
 	// Cancel may be repeated.
 	Cancel(ctx context.Context, resource string) error
 
-	// Storage holds the staging bucket, and any other that the service can mount.
-	Storage() *blob.Client
 	// Prepare pins the job's image, and makes the staging bucket if that is gonogo's own.
 	Prepare(ctx context.Context, j *engine.TaskSpec) error
 	// LendSecrets puts values, by variable, where the job's tasks read them, so that they are in no request. It may be repeated.
@@ -132,9 +130,10 @@ type Engine struct {
 
 // New returns an engine that looks at the service, and whose tasks look at the bucket, once in each Poll.
 // Outputs that come to this machine pass through a run's folder under root, which also keeps the files that they replace.
-func New(p Platform, root string, traits engine.Traits, host Host) *Engine {
+// storage holds the staging bucket, and any other that the service can mount.
+func New(p Platform, root string, storage *blob.Client, traits engine.Traits, host Host) *Engine {
 	return &Engine{
-		platform: p, traits: traits, host: host, root: task.Root(root), storage: p.Storage(),
+		platform: p, traits: traits, host: host, root: task.Root(root), storage: storage,
 		marks: map[string]*marks{}, units: map[string]*unitState{},
 	}
 }

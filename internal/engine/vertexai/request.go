@@ -19,6 +19,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/offering"
 	"github.com/gonogo-run/gonogo/internal/plan"
+	"github.com/gonogo-run/gonogo/internal/prose"
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
@@ -68,9 +69,7 @@ func jobSpec(u *staged.Unit, network string) *api.GoogleCloudAiplatformV1CustomJ
 	if u.Launcher != "" {
 		container.Command, args = []string{"/bin/sh", "-c"}, []string{u.Launcher, "gonogo", u.Script}
 	}
-	for _, arg := range args {
-		container.Args = append(container.Args, literal(arg))
-	}
+	container.Args = prose.Names(args, literal)
 	for _, name := range slices.Sorted(maps.Keys(u.Env)) {
 		container.Env = append(container.Env, &api.GoogleCloudAiplatformV1EnvVar{Name: name, Value: literal(u.Env[name])})
 	}

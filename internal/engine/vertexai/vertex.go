@@ -40,7 +40,7 @@ var schema string
 func Schema() apischema.Schema { return apischema.Schema{Types: schema} }
 
 // Kind returns Vertex AI.
-func Kind(client func() *gcpapi.Client) engine.Kind {
+func Kind(client *gcpapi.Client) engine.Kind {
 	return google.Service{
 		Name:        Name,
 		Supports:    google.Supports("Vertex AI", catalog.Vertex),
@@ -73,7 +73,8 @@ type platform struct{ *google.Platform }
 // Open returns the engine, which touches nothing yet.
 func Open(root string, client *gcpapi.Client, poll time.Duration, _ *blob.Client) engine.Engine {
 	p := platform{&google.Platform{Client: client, DefaultAccount: "service-%s@gcp-sa-aiplatform-cc.iam.gserviceaccount.com", Poll: poll}}
-	return staged.New(p, root, google.Traits(poll, defaultRun), staged.Host{Mounts: "/gcs", Gang: findNodes, ReadSecrets: p.readSecrets})
+	host := staged.Host{Mounts: "/gcs", Gang: findNodes, ReadSecrets: p.readSecrets}
+	return staged.New(p, root, client.Blobs(), google.Traits(poll, defaultRun), host)
 }
 
 // findNodes reads CLUSTER_SPEC, which lists the pools' addresses in order, and ends with this node's pool and index.
@@ -115,10 +116,10 @@ func collection(u *staged.Unit) string {
 // customJob also stands for a tuning job, which has the same fields for all that is read here.
 type customJob = api.GoogleCloudAiplatformV1CustomJob
 
-// call takes a path from /v1 on.
-func (p platform) call(ctx context.Context, method, resource string, body []byte, reply any) error {
+// url takes a path from /v1 on.
+func (p platform) url(resource string) string {
 	region := strings.Split(resource+"///", "/")[3]
-	return p.Client.Call(ctx, method, address(p.Client, region)+resource, body, reply)
+	return address(p.Client, region) + resource
 }
 
 // Create implements staged.Platform. The service has no key against repeats, so this is never sent twice: Find goes by the unit's label.
@@ -130,7 +131,7 @@ func (p platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
 		body, err = request(u, network)
 	}
 	if err == nil {
-		err = p.call(ctx, http.MethodPost, collection(u), body, &created)
+		err = p.Client.Call(ctx, http.MethodPost, p.url(collection(u)), body, &created)
 	}
 	if err != nil {
 		return "", google.AsRefusal(err)
@@ -154,20 +155,8 @@ func (p platform) network(ctx context.Context, c *engine.Cloud) (string, error) 
 }
 
 // list returns the jobs of a collection that pass a filter.
-func (p platform) list(ctx context.Context, collection, filter string) (jobs []*customJob, err error) {
-	query := url.Values{"filter": {filter}, "pageSize": {"100"}}
-	for {
-		var page struct {
-			CustomJobs, HyperparameterTuningJobs []*customJob
-			NextPageToken                        string
-		}
-		err := p.call(ctx, http.MethodGet, collection+"?"+query.Encode(), nil, &page)
-		jobs = slices.Concat(jobs, page.CustomJobs, page.HyperparameterTuningJobs)
-		if err != nil || page.NextPageToken == "" {
-			return jobs, err
-		}
-		query.Set("pageToken", page.NextPageToken)
-	}
+func (p platform) list(ctx context.Context, collection, filter string) ([]*customJob, error) {
+	return gcpapi.List[*customJob](ctx, p.Client, p.url(collection), url.Values{"filter": {filter}, "pageSize": {"100"}})
 }
 
 // Find implements staged.Platform.
@@ -190,7 +179,7 @@ func (p platform) Look(ctx context.Context, resources []string) ([]staged.Status
 		job := listed[id]
 		if job == nil {
 			job = &customJob{}
-			if err := p.call(ctx, http.MethodGet, resource, nil, job); gcpapi.Status(err) == http.StatusNotFound {
+			if err := p.Client.Call(ctx, http.MethodGet, p.url(resource), nil, job); gcpapi.Status(err) == http.StatusNotFound {
 				job.State = "JOB_STATE_CANCELLED" // it was deleted
 			} else if err != nil {
 				return nil, err
@@ -253,5 +242,5 @@ func (platform) Tasks(context.Context, string, bool) (map[int]staged.Task, error
 
 // Cancel implements staged.Platform.
 func (p platform) Cancel(ctx context.Context, resource string) error {
-	return google.UnlessEnded(p.call(gcpapi.Repeatable(ctx), http.MethodPost, resource+":cancel", []byte("{}"), &struct{}{}))
+	return google.UnlessEnded(p.Client.Call(gcpapi.Repeatable(ctx), http.MethodPost, p.url(resource)+":cancel", []byte("{}"), &struct{}{}))
 }

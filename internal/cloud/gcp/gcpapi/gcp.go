@@ -94,6 +94,22 @@ func (c *Client) Call(ctx context.Context, method, url string, body []byte, repl
 	return json.NewDecoder(response.Body).Decode(reply)
 }
 
+// List returns the items of all the pages of a collection, for an API that is reached through Call.
+func List[T any](ctx context.Context, c *Client, collection string, query url.Values) (all []T, err error) {
+	for {
+		var page struct {
+			CustomJobs, HyperparameterTuningJobs, QuotaInfos, QuotaPreferences []T // only the collection's own is set
+			NextPageToken                                                      string
+		}
+		err = c.Call(ctx, http.MethodGet, collection+"?"+query.Encode(), nil, &page)
+		all = slices.Concat(all, page.CustomJobs, page.HyperparameterTuningJobs, page.QuotaInfos, page.QuotaPreferences)
+		if err != nil || page.NextPageToken == "" {
+			return all, err
+		}
+		query.Set("pageToken", page.NextPageToken)
+	}
+}
+
 // Refused returns Google's words for an error that proves that a call did nothing, and that waiting a moment will not cure.
 func Refused(err error) (reason string, ok bool) {
 	if errors.Is(err, ErrNoCredentials) {

@@ -75,34 +75,14 @@ func (c *Client) quotasURL(project, resource string) string {
 	return c.Endpoint("cloudquotas", "cloudquotas.googleapis.com") + "v1/projects/" + project + "/locations/global/" + resource
 }
 
-// quotaList is a page of either of Cloud Quotas' lists, or all its pages.
-type quotaList struct {
-	QuotaInfos       []quotaInfo
-	QuotaPreferences []preference
-	NextPageToken    string
-}
-
-func (c *Client) listQuotas(ctx context.Context, project, resource string, query url.Values) (all quotaList, err error) {
-	for {
-		var page quotaList
-		err = c.Call(ctx, http.MethodGet, c.quotasURL(project, resource+"?"+query.Encode()), nil, &page)
-		all.QuotaInfos = append(all.QuotaInfos, page.QuotaInfos...)
-		all.QuotaPreferences = append(all.QuotaPreferences, page.QuotaPreferences...)
-		if err != nil || page.NextPageToken == "" {
-			return all, err
-		}
-		query.Set("pageToken", page.NextPageToken)
-	}
-}
-
 // quotaInfos returns a service's quotas of things that exist at once, in a region or everywhere.
 // Rates, and those by zone, share their names.
 func (c *Client) quotaInfos(ctx context.Context, project, service string) ([]quotaInfo, error) {
-	all, err := c.listQuotas(ctx, project, "services/"+service+"/quotaInfos", url.Values{"pageSize": {"500"}})
+	all, err := List[quotaInfo](ctx, c, c.quotasURL(project, "services/"+service+"/quotaInfos"), url.Values{"pageSize": {"500"}})
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(all.QuotaInfos, func(q quotaInfo) bool {
+	return slices.DeleteFunc(all, func(q quotaInfo) bool {
 		isOther := func(dimension string) bool { return dimension != "region" && dimension != q.familyKey() }
 		return q.RefreshInterval != "" || slices.ContainsFunc(q.Dimensions, isOther)
 	}), nil
@@ -171,8 +151,8 @@ func (c *Client) propose(project, service string, line quota.Line, infos []quota
 // file sends a preference. A quota has only one, so one that exists is changed.
 func (c *Client) file(ctx context.Context, project string, p preference) (state cloud.IncreaseState, detail string, err error) {
 	id := "gonogo-" + strings.ToLower(strings.Join(append([]string{p.QuotaID}, slices.Sorted(maps.Values(p.Dimensions))...), "-"))
-	existing, err := c.listQuotas(ctx, project, "quotaPreferences", url.Values{})
-	for _, old := range existing.QuotaPreferences {
+	existing, err := List[preference](ctx, c, c.quotasURL(project, "quotaPreferences"), url.Values{})
+	for _, old := range existing {
 		if old.Service == p.Service && old.QuotaID == p.QuotaID && maps.Equal(old.Dimensions, p.Dimensions) {
 			id = path.Base(old.Name)
 		}

@@ -23,15 +23,13 @@ const emulatorVariable = "STORAGE_EMULATOR_HOST"
 // Storage is Cloud Storage, as a blob.Store.
 type Storage struct{ service *storage.Service }
 
-// Scheme returns gs://, for a client that is made when it is needed.
-func Scheme(client func() *Client) blob.Scheme {
-	return blob.Scheme{Name: "gs", Open: func(payer string) blob.Store { return client().BilledTo(payer).Storage() }}
+// Scheme returns gs://.
+func (c *Client) Scheme() blob.Scheme {
+	return blob.Scheme{Name: "gs", Open: func(payer string) blob.Store { return c.BilledTo(payer).Storage() }}
 }
 
 // Blobs returns a client of Cloud Storage alone, which shares this one's credentials.
-func (c *Client) Blobs() *blob.Client {
-	return blob.NewClient(Scheme(func() *Client { return c }))
-}
+func (c *Client) Blobs() *blob.Client { return blob.NewClient(c.Scheme()) }
 
 // Storage touches nothing yet.
 func (c *Client) Storage() Storage {

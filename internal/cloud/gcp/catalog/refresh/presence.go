@@ -8,6 +8,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/cloud"
 	"github.com/gonogo-run/gonogo/internal/cloud/gcp/catalog"
 	"github.com/gonogo-run/gonogo/internal/offering"
+	"github.com/gonogo-run/gonogo/internal/prose"
 )
 
 // presence updates where families, accelerators and single types are offered.
@@ -49,11 +50,8 @@ func (u *update) presence(listed []AcceleratorType) error {
 }
 
 func familiesOf(c *catalog.Catalog) []string {
-	families := set{}
-	for _, m := range c.Machines() {
-		families[m.Family] = true
-	}
-	return keys(families)
+	families := prose.Names(c.Machines(), func(m *offering.Machine) string { return m.Family })
+	return slices.Compact(slices.Sorted(slices.Values(families)))
 }
 
 // verifyAccelerators refuses a listing that lacks most of the GPUs that its zones are known to have.

@@ -19,7 +19,7 @@ var modes = []job.Mode{job.OnDemand, job.Spot}
 // prices writes the rates that the SKUs give for certain. Any other keeps its value and its date.
 func (u *update) prices(skus []SKU) error {
 	q, draft := readQuotes(skus), u.draft()
-	maps.DeleteFunc(q, func(at place, usd float64) bool {
+	maps.DeleteFunc(q, func(at item, usd float64) bool {
 		region, _ := draft.Locate(at.region)
 		family, isFamily := at.name, at.table == familyRates
 		if !isFamily {
@@ -27,7 +27,7 @@ func (u *update) prices(skus []SKU) error {
 		}
 		return usd == 0 || region == nil || region.Name != at.region || isFamily && !draft.HasFamily(family)
 	})
-	for _, at := range q.places() {
+	for _, at := range q.items() {
 		if !u.believable(at, q[at]) {
 			u.DoubtedPrices = append(u.DoubtedPrices, u.move(at, q[at]))
 			delete(q, at)
@@ -40,7 +40,7 @@ func (u *update) prices(skus []SKU) error {
 	if len(q) == 0 {
 		return errors.New("no price was recognised")
 	}
-	for _, at := range q.places() {
+	for _, at := range q.items() {
 		if move := u.move(at, q[at]); move.OldUSD != move.NewUSD {
 			u.Prices = append(u.Prices, move)
 		}
@@ -55,19 +55,19 @@ func (u *update) prices(skus []SKU) error {
 	return nil
 }
 
-func (q quotes) places() []place {
-	return slices.SortedFunc(maps.Keys(q), func(a, b place) int {
+func (q quotes) items() []item {
+	return slices.SortedFunc(maps.Keys(q), func(a, b item) int {
 		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.region, b.region), cmp.Compare(a.mode, b.mode), cmp.Compare(b.part, a.part))
 	})
 }
 
-func (u *update) move(at place, usd float64) cloud.PriceMove {
+func (u *update) move(at item, usd float64) cloud.PriceMove {
 	per, _ := at.unit()
 	return cloud.PriceMove{at.name, per, at.region, at.mode, u.sheets[at.table].find(at.name, at.region).number(at.column()), usd}
 }
 
 // believable compares a rate with the old one, or else with another region's. Spot rates have doubled within months.
-func (u *update) believable(at place, usd float64) bool {
+func (u *update) believable(at item, usd float64) bool {
 	factor, table := 3.0, u.sheets[at.table]
 	if at.mode == job.Spot {
 		factor = 10
@@ -84,7 +84,7 @@ func (u *update) dropIncomplete(q quotes) {
 		for _, region := range u.sheets["regions"].rows {
 			for _, mode := range modes {
 				together := u.pricedTogether(family, region["name"], mode)
-				if slices.ContainsFunc(together, func(at place) bool { return q[at] == 0 }) {
+				if slices.ContainsFunc(together, func(at item) bool { return q[at] == 0 }) {
 					for _, at := range together {
 						delete(q, at)
 					}
@@ -94,8 +94,8 @@ func (u *update) dropIncomplete(q quotes) {
 	}
 }
 
-func (u *update) pricedTogether(family, region string, mode job.Mode) []place {
-	together := []place{{item{familyRates, family, "vcpu", mode}, region}, {item{familyRates, family, "gib", mode}, region}}
+func (u *update) pricedTogether(family, region string, mode job.Mode) []item {
+	together := []item{{familyRates, family, "vcpu", mode, region}, {familyRates, family, "gib", mode, region}}
 	if u.sheets[familyRates].find(family, region)["assumed_split"] == "" {
 		return together
 	}
@@ -103,7 +103,7 @@ func (u *update) pricedTogether(family, region string, mode job.Mode) []place {
 		if a.Attachable || !slices.Contains(a.Families, family) {
 			continue
 		}
-		at := place{item{acceleratorRates, a.Name, "", mode}, region}
+		at := item{acceleratorRates, a.Name, "", mode, region}
 		if r := u.sheets[acceleratorRates].find(a.Name, region); r[at.column()] != "" && r["with_host"] == "" {
 			together = append(together, at)
 		}
@@ -119,7 +119,7 @@ func (u *update) date(table string, r record, q quotes) {
 	}
 	for _, mode := range modes {
 		for _, part := range parts {
-			if at := (place{item{table, r[u.sheets[table].columns[0]], part, mode}, r["region"]}); r[at.column()] != "" && q[at] == 0 {
+			if at := (item{table, r[u.sheets[table].columns[0]], part, mode, r["region"]}); r[at.column()] != "" && q[at] == 0 {
 				kept++
 			}
 		}
@@ -137,10 +137,11 @@ func (u *update) date(table string, r record, q quotes) {
 	r["as_of"], r["assumed_split"], r["unconfirmed"], r["approximate"] = u.day, "", "", ""
 }
 
-// item is what a SKU prices. Only its description says so, and one that is not matched in full is passed over.
+// item is what a SKU prices, in one region. Only its description says what, and one that is not matched in full is passed over.
 type item struct {
 	table, name, part string // part is vcpu or gib, for a family
 	mode              job.Mode
+	region            string
 }
 
 const (
@@ -225,24 +226,19 @@ func (it item) column() string {
 }
 
 // quotes holds the rate of each item in each region. It is 0 where SKUs or tiers disagree.
-type quotes map[place]float64
-
-type place struct {
-	item
-	region string
-}
+type quotes map[item]float64
 
 func readQuotes(skus []SKU) quotes {
 	q := quotes{}
 	for _, sku := range skus {
-		it, ok := recognise(sku)
+		at, ok := recognise(sku)
 		// A tier that costs nothing is the free allowance.
 		paid := slices.Compact(slices.DeleteFunc(slices.Clone(sku.USD), func(usd float64) bool { return usd <= 0 }))
 		if !ok || len(paid) == 0 {
 			continue
 		}
 		for _, region := range sku.Regions {
-			at := place{it, region}
+			at.region = region
 			if other, seen := q[at]; len(paid) > 1 || seen && other != paid[0] {
 				q[at] = 0
 			} else {
