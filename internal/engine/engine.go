@@ -129,11 +129,11 @@ type Traits struct {
 	// NoResume means that a task which was stopped starts again from nothing.
 	NoResume bool
 	// Capacity is set where the supervisor has to share out one machine.
-	Capacity *Capacity
+	Capacity *HostCapacity
 }
 
-// Capacity is what a machine has.
-type Capacity struct {
+// HostCapacity is what a machine has.
+type HostCapacity struct {
 	CPUs, MemoryGiB float64
 	GPUs            []string
 }
@@ -141,21 +141,21 @@ type Capacity struct {
 // Handle is an engine's own name for an attempt. It stays good across processes.
 type Handle string
 
-// State is how far an attempt has got.
-type State string
+// AttemptState is how far an attempt has got.
+type AttemptState string
 
 // The states. The last three are final.
 const (
-	Queued    State = "queued"
-	Running   State = "running"
-	Succeeded State = "succeeded"
-	Failed    State = "failed"
+	Queued    AttemptState = "queued"
+	Running   AttemptState = "running"
+	Succeeded AttemptState = "succeeded"
+	Failed    AttemptState = "failed"
 	// Cancelled means that the attempt was stopped before it ended, whatever its exit status then was.
-	Cancelled State = "cancelled"
+	Cancelled AttemptState = "cancelled"
 )
 
 // Ended reports whether nothing of the attempt is left running.
-func (s State) Ended() bool { return s != Queued && s != Running }
+func (s AttemptState) Ended() bool { return s != Queued && s != Running }
 
 // Expiry is why an attempt stopped by itself.
 type Expiry string
@@ -169,7 +169,7 @@ const (
 
 // Observation is what an engine sees of an attempt.
 type Observation struct {
-	State    State
+	State    AttemptState
 	ExitCode *int // nil if the task gave none
 	// Reason is why it failed or why it waits, in the engine's words.
 	Reason string
@@ -239,14 +239,14 @@ const (
 	Replaced KeptKind = "replaced"
 )
 
-// Span is when one try of an attempt ran, or one of its nodes.
-type Span struct{ From, To time.Time }
+// TimeSpan is when one try of an attempt ran, or one of its nodes.
+type TimeSpan struct{ From, To time.Time }
 
 // Join makes one span of several, which is as long as the time that they cover and ends with the last.
 // That is how an Observation leaves out the waits between two tries.
-func Join(spans []Span) (all Span) {
+func Join(spans []TimeSpan) (all TimeSpan) {
 	var length time.Duration
-	for _, s := range slices.SortedFunc(slices.Values(spans), func(a, b Span) int { return a.From.Compare(b.From) }) {
+	for _, s := range slices.SortedFunc(slices.Values(spans), func(a, b TimeSpan) int { return a.From.Compare(b.From) }) {
 		if s.From.Before(all.To) {
 			s.From = all.To
 		}
@@ -255,5 +255,5 @@ func Join(spans []Span) (all Span) {
 			all.To = s.To
 		}
 	}
-	return Span{all.To.Add(-length), all.To}
+	return TimeSpan{all.To.Add(-length), all.To}
 }

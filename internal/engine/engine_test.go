@@ -25,8 +25,10 @@ func TestAUnitsIDFitsEveryService(t *testing.T) {
 }
 
 func TestJoinedSpansLeaveOutTheWaits(t *testing.T) {
-	span := func(from, to int64) engine.Span { return engine.Span{From: time.Unix(from, 0), To: time.Unix(to, 0)} }
-	got := engine.Join([]engine.Span{span(50, 60), span(10, 20), span(15, 25)})
+	span := func(from, to int64) engine.TimeSpan {
+		return engine.TimeSpan{From: time.Unix(from, 0), To: time.Unix(to, 0)}
+	}
+	got := engine.Join([]engine.TimeSpan{span(50, 60), span(10, 20), span(15, 25)})
 	if want := span(35, 60); got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -30,10 +30,10 @@ type JobSpec struct {
 
 	// Placements are the job's part of each of the group's, best first. Placed is the present one,
 	// and a higher MovingTo the one that it takes once its attempts here have ended.
-	Placements    []Placement   `json:"placements,omitempty"`
-	Placed        int           `json:"placed,omitempty"`
-	MovingTo      int           `json:"moving_to,omitempty"`
-	FailoverAfter time.Duration `json:"failover_after_ns,omitempty"`
+	Placements    []CloudPlacement `json:"placements,omitempty"`
+	Placed        int              `json:"placed,omitempty"`
+	MovingTo      int              `json:"moving_to,omitempty"`
+	FailoverAfter time.Duration    `json:"failover_after_ns,omitempty"`
 	// Limit is the engine's deadline for an attempt that has no other, as a companion's is the length of its group.
 	Limit time.Duration `json:"limit_ns,omitempty"`
 	// A service's own request counts as one task, within which it may run so many Turns one after another, each up to OwnTimeout.

@@ -24,7 +24,7 @@ type Cloud struct {
 	Subnetwork     string            `json:"subnetwork,omitempty"`
 	PrivateIP      bool              `json:"private_ip,omitempty"`
 	Labels         map[string]string `json:"labels,omitempty"`
-	Placement      Placement         `json:"placement"`
+	Placement      CloudPlacement    `json:"placement"`
 
 	// Native is the service's own request, which is sent with the placement written in. It counts as one task.
 	Native json.RawMessage `json:"native,omitempty"`
@@ -37,8 +37,8 @@ type Cloud struct {
 	Snapshot string `json:"snapshot,omitempty"`
 }
 
-// Placement is the machines of one job.
-type Placement struct {
+// CloudPlacement is the machines of one job.
+type CloudPlacement struct {
 	Region    string   `json:"region"`
 	Zones     []string `json:"zones,omitempty"`
 	Machine   string   `json:"machine,omitempty"`

@@ -94,7 +94,7 @@ func TestMinutesAreCountedWhereEachAttemptRan(t *testing.T) {
 	minute := func(number int) []*AttemptRecord {
 		return []*AttemptRecord{{Key: engine.Key{Attempt: number}, State: Failed, Started: began, Ended: began.Add(time.Minute)}}
 	}
-	spec := engine.JobSpec{Placements: []engine.Placement{{Count: 4}, {Count: 1}}}
+	spec := engine.JobSpec{Placements: []engine.CloudPlacement{{Count: 4}, {Count: 1}}}
 	moved := spec
 	moved.Placed = 1
 	team, err := l.AddTeam(ctx, "ravens", Minutes)

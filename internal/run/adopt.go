@@ -53,7 +53,7 @@ func (r *Runs) Adopt(ctx context.Context, c preflight.Checker, name string, budg
 	if err != nil {
 		return "", err
 	}
-	cloud := &engine.Cloud{Project: project, Adopted: foreign.Resource(project, region), Placement: engine.Placement{Region: region}}
+	cloud := &engine.Cloud{Project: project, Adopted: foreign.Resource(project, region), Placement: engine.CloudPlacement{Region: region}}
 	if run, err := r.ledger.Find(ctx, foreign.ID); err == nil && run.File == cloud.Adopted {
 		if run.State.Live() {
 			err = r.ledger.Reopen(ctx, run.ID, budget, nil)

@@ -182,7 +182,7 @@ func leastItTakes(rated []engine.JobSpec) (least float64) {
 func ratedIn(unit ledger.AllowanceUnit, spec engine.JobSpec) engine.JobSpec {
 	placements := slices.Clone(spec.Placements)
 	if len(placements) == 0 {
-		placements = []engine.Placement{{Rate: spec.Rate, OnDemandRate: spec.Rate}}
+		placements = []engine.CloudPlacement{{Rate: spec.Rate, OnDemandRate: spec.Rate}}
 	}
 	for i := 0; i < len(placements) && unit == ledger.Minutes; i++ {
 		hourly := spec.Accelerators(i) * time.Hour.Minutes()

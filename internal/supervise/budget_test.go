@@ -23,7 +23,7 @@ func TestABudgetStopAllowsForABusyMachine(t *testing.T) {
 		"but they get a longer one":                    {tasks: 48, lasts: time.Hour, ran: time.Hour, stops: true},
 	} {
 		budget := float64(c.tasks)*c.lasts.Seconds() - 1e-6 // a task costs a dollar a second
-		r := newRun(ledger.Run{Budget: &budget}, []engine.JobSpec{spec(c.tasks, c.tasks)}, engine.Traits{Capacity: &engine.Capacity{CPUs: 2}})
+		r := newRun(ledger.Run{Budget: &budget}, []engine.JobSpec{spec(c.tasks, c.tasks)}, engine.Traits{Capacity: &engine.HostCapacity{CPUs: 2}})
 		for task := range c.tasks {
 			r.replay(ledger.AttemptRecord{Key: engine.Key{Task: task, Attempt: 1}, Rate: 3600, State: ledger.Running, Handle: "h", Started: start})
 		}

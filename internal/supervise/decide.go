@@ -215,7 +215,7 @@ const slack = 1e-6
 
 // machine is what is free of an engine's one machine while starts are chosen. A nil machine has room for anything.
 type machine struct {
-	*engine.Capacity
+	*engine.HostCapacity
 	cpus, memory float64
 	gpus         []float64 // the free share of each
 	working      bool      // a task that is no companion runs
@@ -226,7 +226,7 @@ func newMachine(r *run) *machine {
 	if capacity == nil {
 		return nil
 	}
-	m := &machine{Capacity: capacity, cpus: capacity.CPUs, memory: capacity.MemoryGiB}
+	m := &machine{HostCapacity: capacity, cpus: capacity.CPUs, memory: capacity.MemoryGiB}
 	m.gpus = slices.Repeat([]float64{1}, len(capacity.GPUs))
 	for _, j := range r.jobs {
 		for _, a := range j.active {

@@ -137,7 +137,7 @@ func TestDecide(t *testing.T) {
 		},
 	} {
 		r := newRun(c.run, c.specs, engine.Traits{Backoff: time.Second,
-			Capacity: &engine.Capacity{CPUs: 4, MemoryGiB: 16, GPUs: []string{"a", "b"}}})
+			Capacity: &engine.HostCapacity{CPUs: 4, MemoryGiB: 16, GPUs: []string{"a", "b"}}})
 		for _, a := range c.attempts {
 			r.replay(a)
 		}

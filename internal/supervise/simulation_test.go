@@ -49,7 +49,7 @@ func randomRun(t *testing.T, seed uint64) (*simulation, *rand.Rand) {
 			specs[i].Job.Cloud, specs[i].FailoverAfter = &engine.Cloud{}, 15*time.Second
 			for _, region := range []string{"first", "second", "third"} {
 				specs[i].Placements = append(specs[i].Placements,
-					engine.Placement{Region: region, Rate: specs[i].Rate, OnDemandRate: specs[i].OnDemandRate})
+					engine.CloudPlacement{Region: region, Rate: specs[i].Rate, OnDemandRate: specs[i].OnDemandRate})
 			}
 			specs[i].Place(0)
 		}

@@ -9,10 +9,10 @@ import (
 
 func TestASuspensionOfThisMachineIsNoStall(t *testing.T) {
 	for name, c := range map[string]struct {
-		capacity *engine.Capacity
+		capacity *engine.HostCapacity
 		want     time.Duration
 	}{
-		"tasks here stood still too": {&engine.Capacity{}, 3 * time.Second},
+		"tasks here stood still too": {&engine.HostCapacity{}, 3 * time.Second},
 		"tasks elsewhere went on":    {nil, time.Hour + 2*time.Second},
 	} {
 		now := time.Now()

@@ -34,7 +34,7 @@ func TestNoKindOfDaemonOutlivesItsTask(t *testing.T) {
 	for name, c := range map[string]struct {
 		end     string
 		timeout time.Duration // brings in the runner
-		want    engine.State
+		want    engine.AttemptState
 	}{
 		"a success":            {end: "true", want: engine.Succeeded},
 		"a failure":            {end: "false", want: engine.Failed},

@@ -27,7 +27,7 @@ import (
 type bare struct{ *Executor }
 
 func (bare) Traits() engine.Traits {
-	return engine.Traits{Poll: 100 * time.Millisecond, Patience: 10 * time.Second, Capacity: &engine.Capacity{CPUs: 1}}
+	return engine.Traits{Poll: 100 * time.Millisecond, Patience: 10 * time.Second, Capacity: &engine.HostCapacity{CPUs: 1}}
 }
 
 func (bare) Request(j *engine.TaskSpec, _ []engine.Attempt) (json.RawMessage, error) {
@@ -133,7 +133,7 @@ func TestAChildHasTheGracePeriodThoughItsShellIsGone(t *testing.T) {
 }
 
 func TestNothingOutlivesItsTask(t *testing.T) {
-	for script, want := range map[string]engine.State{
+	for script, want := range map[string]engine.AttemptState{
 		"sleep 600 & echo $!":                      engine.Succeeded,
 		"sleep 600 & echo $!; kill -9 $PPID; wait": engine.Failed,
 	} {

@@ -64,7 +64,7 @@ func (t *Terms) Cover(engineName string, specs []engine.JobSpec, isTemplate bool
 
 func (t *Terms) coverPlace(spec engine.JobSpec) bool {
 	cloud := spec.Job.Cloud
-	outside := func(p engine.Placement) bool {
+	outside := func(p engine.CloudPlacement) bool {
 		return len(t.Policy.Regions) > 0 && !slices.Contains(t.Policy.Regions, p.Region)
 	}
 	return cloud == nil ||

@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 }
 
 func placeOn(j *engine.TaskSpec, c enginetest.Cloud) {
-	j.Cloud = &engine.Cloud{Project: c.Project, Staging: c.Staging, Placement: engine.Placement{Region: c.Region}}
+	j.Cloud = &engine.Cloud{Project: c.Project, Staging: c.Staging, Placement: engine.CloudPlacement{Region: c.Region}}
 	Settings.Set(j, Launch{Style: python})
 }
 

@@ -132,10 +132,10 @@ func placeWorkers(spec *engine.JobSpec, g *job.Group, j *job.Job) {
 }
 
 // setWorkers keeps of a placement's machine what was asked for, and prices so many of them.
-func setWorkers(p *engine.Placement, res *job.Resources, workers int) {
+func setWorkers(p *engine.CloudPlacement, res *job.Resources, workers int) {
 	listed := p.Rate / float64(max(p.Nodes, 1))
 	if !res.Sized() && !res.Arch.Given() {
-		*p = engine.Placement{Region: p.Region, DiskType: p.DiskType, DiskGiB: p.DiskGiB}
+		*p = engine.CloudPlacement{Region: p.Region, DiskType: p.DiskType, DiskGiB: p.DiskGiB}
 	}
 	if len(res.Disks) == 0 || !res.Disks[0].Type.Stated() {
 		p.DiskType = ""
@@ -152,7 +152,7 @@ func setWorkers(p *engine.Placement, res *job.Resources, workers int) {
 }
 
 // deferTo leaves the rate unknown where the command's workers cannot be priced, or no deadline would hold them.
-func deferTo(command *job.Group, p *engine.Placement, language style) {
+func deferTo(command *job.Group, p *engine.CloudPlacement, language style) {
 	options, res := command.Jobs[0].Native, command.Jobs[0].Pools[0].Options[0]
 	p.Region = command.Endpoint.Or(p.Region)
 	unpriced := options.Has("machine_type") && (!res.Machine.Known() || p.VCPUs == 0) || res.Accelerator.Given() && p.Accelerator == "" ||

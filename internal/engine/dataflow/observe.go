@@ -41,7 +41,7 @@ func (e *Engine) pipeline(handle engine.Handle) *pipeline {
 }
 
 // stateOf takes STOPPED for what it means: not yet started.
-func stateOf(job *api.Job) engine.State {
+func stateOf(job *api.Job) engine.AttemptState {
 	switch strings.TrimPrefix(job.CurrentState, "JOB_STATE_") {
 	case "DONE", "DRAINED":
 		return engine.Succeeded
@@ -135,7 +135,7 @@ func (p *pipeline) withoutJob(command engine.Observation, isOnlyLook bool) engin
 
 // measure adds one job to an attempt's observation. A job that is live outweighs one that failed, and that one that succeeded.
 func (e *Engine) measure(ctx context.Context, p place, job *api.Job, o *engine.Observation) error {
-	state, order := stateOf(job), []engine.State{engine.Succeeded, engine.Cancelled, engine.Failed, engine.Queued, engine.Running}
+	state, order := stateOf(job), []engine.AttemptState{engine.Succeeded, engine.Cancelled, engine.Failed, engine.Queued, engine.Running}
 	if slices.Index(order, state) > slices.Index(order, o.State) {
 		o.State = state
 	}

@@ -174,7 +174,7 @@ func status(job *api.Job) staged.Status {
 			s.Reason = strings.TrimSpace(event.Description)
 		}
 	}
-	ended := map[string]engine.State{"SUCCEEDED": engine.Succeeded, "FAILED": engine.Failed, "CANCELLED": engine.Cancelled}
+	ended := map[string]engine.AttemptState{"SUCCEEDED": engine.Succeeded, "FAILED": engine.Failed, "CANCELLED": engine.Cancelled}
 	if state, over := ended[job.Status.State]; over {
 		s.State, s.Ended = state, cmp.Or(google.Time(job.UpdateTime), time.Now())
 	} else if !s.Started.IsZero() && !slices.Contains([]string{"QUEUED", "SCHEDULED"}, job.Status.State) {
@@ -218,7 +218,7 @@ func readTask(status *api.TaskStatus) staged.Task {
 		}
 		running = !running
 		if running {
-			task.Tries = append(task.Tries, engine.Span{From: google.Time(event.EventTime)})
+			task.Tries = append(task.Tries, engine.TimeSpan{From: google.Time(event.EventTime)})
 		} else {
 			task.Tries[len(task.Tries)-1].To = google.Time(event.EventTime)
 		}

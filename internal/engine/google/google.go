@@ -56,7 +56,7 @@ type Service struct {
 	// Chooses, if set, reports whether the service finds a machine itself for a request that names no type, accelerator or architecture.
 	Chooses func(*offering.Request) bool
 	// Respell, if set, writes an accelerator as the service does. choice is nil if nothing was planned.
-	Respell func(c *catalog.Catalog, p *engine.Placement, model *offering.Accelerator, choice *plan.Choice)
+	Respell func(c *catalog.Catalog, p *engine.CloudPlacement, model *offering.Accelerator, choice *plan.Choice)
 	// Adjust, if set, has the last word on a job's placements.
 	Adjust func(*engine.JobSpec, *job.Group, *job.Job)
 

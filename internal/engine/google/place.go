@@ -147,8 +147,8 @@ func (s Service) takePlanned(spec *engine.JobSpec, j *job.Job, c *catalog.Catalo
 }
 
 // part returns one job's part of a group's placement. isOneTask is for a request that counts as one task.
-func (s Service) part(c *catalog.Catalog, placed plan.Placement, j *job.Job, isOneTask bool) engine.Placement {
-	var p engine.Placement
+func (s Service) part(c *catalog.Catalog, placed plan.Placement, j *job.Job, isOneTask bool) engine.CloudPlacement {
+	var p engine.CloudPlacement
 	for _, choice := range placed.Choices {
 		if choice.Request.Job != j {
 			continue
@@ -171,13 +171,13 @@ func (s Service) part(c *catalog.Catalog, placed plan.Placement, j *job.Job, isO
 	return p
 }
 
-func (s Service) hardware(c *catalog.Catalog, choice plan.Choice) engine.Placement {
+func (s Service) hardware(c *catalog.Catalog, choice plan.Choice) engine.CloudPlacement {
 	r, m := choice.Request, choice.Machine
 	disk := offer.Disks(choice.Offering)[0]
 	if len(r.Disks) > 0 && r.Disks[0].Type.V == catalog.LocalSSD {
 		disk = r.Disks[0] // no machine boots from it, which is for the service to say
 	}
-	p := engine.Placement{
+	p := engine.CloudPlacement{
 		Region: choice.Region.Name, Machine: m.Name, VCPUs: float64(m.VCPUs), MemoryGiB: m.MemoryGiB, Mode: r.Purchase(),
 		DiskType: disk.Type.V, DiskGiB: disk.GiB.V,
 		Nodes: r.Pool.NodeCount(), TasksPerMachine: offer.NewQuery(r).TasksPerMachine(m), Parallelism: r.Job.Width(),
@@ -206,7 +206,7 @@ func setNeeds(needs *engine.Needs, r *offering.Request, gpus float64) {
 }
 
 // machines words what one task gets.
-func machines(c *catalog.Catalog, p engine.Placement) string {
+func machines(c *catalog.Catalog, p engine.CloudPlacement) string {
 	text := cmp.Or(p.Machine, "the service's own machines")
 	if p.Nodes > 1 {
 		text = fmt.Sprintf("%d x %s", p.Nodes, text)
@@ -227,7 +227,7 @@ func machines(c *catalog.Catalog, p engine.Placement) string {
 // The service gets the hardware as it is written, and decides. What cannot be written so is refused, and never left out.
 func (s Service) takeAsWritten(spec *engine.JobSpec, c *catalog.Catalog, r *offering.Request) error {
 	j := r.Job
-	spec.Placements = []engine.Placement{{Parallelism: j.Width(), Rate: j.Rate.V, OnDemandRate: j.Rate.V}}
+	spec.Placements = []engine.CloudPlacement{{Parallelism: j.Width(), Rate: j.Rate.V, OnDemandRate: j.Rate.V}}
 	p := &spec.Placements[0]
 	if !r.Group.IsPortable() {
 		// The request or the command is sent whole, and needs only an address.
@@ -278,7 +278,7 @@ func (s Service) unwritable(r *offering.Request) error {
 }
 
 // acceleratorAsWritten uses the service's spelling of a model that the catalog has.
-func (s Service) acceleratorAsWritten(c *catalog.Catalog, p *engine.Placement, r *offering.Request) {
+func (s Service) acceleratorAsWritten(c *catalog.Catalog, p *engine.CloudPlacement, r *offering.Request) {
 	if r.Model == nil {
 		if r.Accelerator.Known() {
 			p.Accelerator, p.Count, p.Attached = r.Accelerator.V, math.Ceil(r.Count.Or(1)), true

@@ -19,7 +19,7 @@ import (
 
 // record is what is known of an attempt once its pods are gone. Only its worker writes it.
 type record struct {
-	Runs     map[string]engine.Span // by pod
+	Runs     map[string]engine.TimeSpan // by pod
 	Restarts int
 	Pods     []podEnd // those whose logs and files have been taken
 	// End is set once the attempt's outputs are in place.
@@ -40,17 +40,17 @@ func (r *record) see(pods []*corev1.Pod) {
 			continue
 		}
 		if r.Runs == nil {
-			r.Runs = map[string]engine.Span{}
+			r.Runs = map[string]engine.TimeSpan{}
 		}
 		to := time.Now()
 		if hasEnded(pod) {
 			to = cmp.Or(termination(pod).FinishedAt.Time, r.Runs[pod.Name].To, started(pod))
 		}
-		r.Runs[pod.Name] = engine.Span{From: started(pod), To: to}
+		r.Runs[pod.Name] = engine.TimeSpan{From: started(pod), To: to}
 	}
 }
 
-func (r record) ran() engine.Span { return engine.Join(slices.Collect(maps.Values(r.Runs))) }
+func (r record) ran() engine.TimeSpan { return engine.Join(slices.Collect(maps.Values(r.Runs))) }
 
 func (v *view) record(index int) (record, error) {
 	if !v.listing.Has(index, recordFile) {

@@ -57,7 +57,7 @@ func TestAnAttemptEndsAsItsPodDidAndLeavesNothing(t *testing.T) {
 	const exited = `"terminated": {"reason": %q, "exitCode": %d, "finishedAt": "2026-01-01T00:00:02Z", ` + start + `}`
 	for name, test := range map[string]struct {
 		jobStatus, phase, container string
-		inspected, ended            engine.State
+		inspected, ended            engine.AttemptState
 		reason, log                 string
 	}{
 		"success": {

@@ -34,7 +34,7 @@ func traits() engine.Traits {
 	host := task.Host()
 	return engine.Traits{
 		Poll: 100 * time.Millisecond, Patience: 10 * time.Second, Backoff: 250 * time.Millisecond, StopDelay: 20 * time.Millisecond,
-		Capacity: &engine.Capacity{CPUs: host.CPUs, MemoryGiB: host.MemoryGiB, GPUs: task.Devices(host)},
+		Capacity: &engine.HostCapacity{CPUs: host.CPUs, MemoryGiB: host.MemoryGiB, GPUs: task.Devices(host)},
 	}
 }
 

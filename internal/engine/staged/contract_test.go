@@ -36,7 +36,7 @@ var (
 func cloud(c enginetest.Cloud) *engine.Cloud {
 	return &engine.Cloud{
 		Project: c.Project, Staging: c.Staging,
-		Placement: engine.Placement{Region: c.Region, Machine: "e2-standard-4", VCPUs: 4, MemoryGiB: 16, Parallelism: 4},
+		Placement: engine.CloudPlacement{Region: c.Region, Machine: "e2-standard-4", VCPUs: 4, MemoryGiB: 16, Parallelism: 4},
 	}
 }
 

@@ -210,14 +210,14 @@ func (u *unitState) confirms(p place, index int) bool {
 }
 
 // tries returns when an attempt has had a machine, by the service's own word. One that it still has, or had to the end, has no To.
-func (u *unitState) tries(p place) (tries []engine.Span) {
+func (u *unitState) tries(p place) (tries []engine.TimeSpan) {
 	switch {
 	case !p.isTimed():
 		return nil
 	case p.count > 1:
 		return slices.Clone(u.tasks[p.index].Tries)
 	case u.tasks == nil && !u.Started.IsZero():
-		return []engine.Span{{From: u.Started}}
+		return []engine.TimeSpan{{From: u.Started}}
 	}
 	// The service's tasks are the nodes of this one.
 	for _, task := range u.tasks {

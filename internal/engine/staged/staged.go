@@ -108,7 +108,7 @@ type Status struct {
 // Task is the service's own record of one of a job's tasks.
 type Task struct {
 	// Tries are when it had a machine. The last has no To if the service has recorded none.
-	Tries []engine.Span
+	Tries []engine.TimeSpan
 	Ended bool
 	// Failure is the service's words, if it has given up on the task.
 	Failure string

@@ -118,7 +118,7 @@ func encode(request *source.Node) ([]byte, error) {
 }
 
 // respell counts the older TPUs in cores, and names the topology of the newer ones.
-func respell(c *catalog.Catalog, p *engine.Placement, model *offering.Accelerator, choice *plan.Choice) {
+func respell(c *catalog.Catalog, p *engine.CloudPlacement, model *offering.Accelerator, choice *plan.Choice) {
 	p.Accelerator = model.Names[catalog.VertexName]
 	switch {
 	case choice == nil || !model.TPU:
