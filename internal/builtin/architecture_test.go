@@ -137,7 +137,7 @@ func adapterNames(files []sourceFile) names {
 		n.all = append(n.all, string(kind.Name))
 	}
 	for _, provider := range set.Clouds {
-		n.all = append(n.all, string(provider.Name))
+		n.all = append(n.all, provider.Name)
 	}
 	for _, file := range files {
 		for node := range ast.Preorder(file.File) {

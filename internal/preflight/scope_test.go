@@ -22,10 +22,10 @@ const (
 	jobWithRows = "gonogo: 1\nrun: echo $N\ntasks: rows.tsv\n"
 )
 
-func newChecker(t *testing.T, o preflight.Options) preflight.Checker {
+func newChecker(t *testing.T) preflight.Checker {
 	t.Helper()
 	configtest.Isolate(t)
-	checker, err := preflight.NewChecker(config.New(builtin.Adapters(), nil), o)
+	checker, err := preflight.NewChecker(config.New(builtin.Adapters(), nil), preflight.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +33,7 @@ func newChecker(t *testing.T, o preflight.Options) preflight.Checker {
 }
 
 func TestACheckSeesOnlyTheFilesOfItsScope(t *testing.T) {
-	onDisk := newChecker(t, preflight.Options{})
+	onDisk := newChecker(t)
 	configtest.Write(t, "rows.tsv", "N\n1\n2\n3\n")
 	inMemory, blind := onDisk, onDisk
 	inMemory.Scope = preflight.Scope{Files: fstest.MapFS{"rows.tsv": {Data: []byte("N\n1\n2\n")}}}
@@ -50,7 +50,7 @@ func TestACheckSeesOnlyTheFilesOfItsScope(t *testing.T) {
 }
 
 func TestACheckSeesOnlyTheEnvironmentOfItsScope(t *testing.T) {
-	own := newChecker(t, preflight.Options{})
+	own := newChecker(t)
 	t.Setenv("SIZE", "e2-standard-2")
 	given, blind := own, own
 	given.Env = func(name string) (string, bool) { return "e2-standard-4", name == "SIZE" }
@@ -64,7 +64,7 @@ func TestACheckSeesOnlyTheEnvironmentOfItsScope(t *testing.T) {
 }
 
 func TestARefusedGroupIsNotCheckedAnyFurther(t *testing.T) {
-	checker := newChecker(t, preflight.Options{})
+	checker := newChecker(t)
 	checker.Admit = func(*job.Group) []check.Finding {
 		return []check.Finding{{Rule: "access/closed", Severity: check.Error}}
 	}
@@ -75,7 +75,7 @@ func TestARefusedGroupIsNotCheckedAnyFurther(t *testing.T) {
 }
 
 func TestOtherOptionsMakeAnotherChecker(t *testing.T) {
-	plain := newChecker(t, preflight.Options{})
+	plain := newChecker(t)
 	lenient, err := plain.WithOptions(preflight.Options{Ignore: []string{"shape"}})
 	if err != nil {
 		t.Fatal(err)
@@ -87,7 +87,7 @@ func TestOtherOptionsMakeAnotherChecker(t *testing.T) {
 }
 
 func TestOnlyMakeFixesChangesAFoldersFiles(t *testing.T) {
-	checker := newChecker(t, preflight.Options{})
+	checker := newChecker(t)
 	configtest.Write(t, "jobs/notes.yaml", "shopping: [milk]\n")
 	for _, c := range []struct {
 		mode              preflight.FixMode
@@ -111,7 +111,7 @@ func TestOnlyMakeFixesChangesAFoldersFiles(t *testing.T) {
 }
 
 func TestFixingBrokenInputReportsItsOwnFault(t *testing.T) {
-	checker := newChecker(t, preflight.Options{})
+	checker := newChecker(t)
 	checker.Stdin = strings.NewReader("gonogo: 1\nrun: [\n")
 	report, err := checker.CheckAll(preflight.Targets{Paths: []string{config.Stdin}, Fixes: preflight.MakeFixes})
 	if err != nil {
@@ -123,7 +123,7 @@ func TestFixingBrokenInputReportsItsOwnFault(t *testing.T) {
 }
 
 func TestAPastedRequestSeesNoFileOfThisMachine(t *testing.T) {
-	checker := newChecker(t, preflight.Options{})
+	checker := newChecker(t)
 	checker.Paths = func() check.Paths {
 		t.Error("this machine's paths were looked at; want none for a text that is explained")
 		return files.NewResolver()

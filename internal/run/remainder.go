@@ -132,7 +132,7 @@ func (r *Runs) checkRest(ctx context.Context, d *Definition) (preflight.Result, 
 		}
 		checked := checkRecorded(c, run.ID+".yaml", text)
 		if checked.Verdict == preflight.Go || checked.LiveErr != nil {
-			return checked, nil
+			return checked, checked.LiveErr
 		}
 		first = cmp.Or(first, &checked)
 	}

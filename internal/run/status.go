@@ -95,7 +95,7 @@ type TaskCounts struct {
 }
 
 // RunList is the newest runs first.
-type RunList struct {
+type RunList struct { //nolint:revive // the OpenAPI document names it so
 	Runs []Status `json:"runs"`
 }
 

@@ -133,16 +133,18 @@ func printed(program string, args []string) (text string, known bool) {
 }
 
 func echoed(args []string) (text string, known bool) {
-	var options string
+	options := map[rune]bool{}
 	for len(args) > 0 && isOption(args[0]) && strings.Trim(args[0][1:], "neE") == "" {
-		options += args[0]
+		for _, letter := range args[0] {
+			options[letter] = true
+		}
 		args = args[1:]
 	}
 	text = strings.Join(args, " ")
-	if !strings.Contains(options, "n") {
+	if !options['n'] {
 		text += "\n"
 	}
-	if strings.Contains(options, "e") {
+	if options['e'] {
 		return formatted([]string{"%b", text})
 	}
 	return text, !strings.Contains(text, `\`) // sh and bash differ on a backslash

@@ -97,10 +97,7 @@ func shortlist(ranked []plan.Placement, checked engine.Checked, cloud *engine.Cl
 	isOutOfStock := func(c plan.Choice) bool { return checked.IsOutOfStock(c.Region.Name, c.Machine.Name) }
 	for _, p := range ranked {
 		region := p.Choices[0].Region
-		key := region.Name
-		for _, choice := range p.Choices {
-			key += " " + choice.AcceleratorName()
-		}
+		key := fmt.Sprint(region.Name, prose.Names(p.Choices, plan.Choice.AcceleratorName))
 		if seen[key] || subnet != nil && subnet[1] != region.Name || best != nil && !mayMove(best, p) {
 			continue
 		}

@@ -90,7 +90,7 @@ func From(tables Tables) *Catalog {
 // Dates returns the age of the catalog. A Price carries its own date, which may be older.
 func (c *Catalog) Dates() offering.Dates {
 	dates := c.dates()
-	return offering.Dates{dates["compiled"], dates["machines"], dates["zones"], dates["prices"]}
+	return offering.Dates{Compiled: dates["compiled"], Machines: dates["machines"], Zones: dates["zones"], Prices: dates["prices"]}
 }
 
 // In returns Google's catalog from among those of every cloud. A program without Google Cloud gets the embedded one.

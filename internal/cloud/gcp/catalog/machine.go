@@ -79,7 +79,7 @@ func (c *Catalog) Bare(m *offering.Machine) offering.Shape {
 	if m.Accelerator == "" {
 		return offering.Shape{Machine: m}
 	}
-	return offering.Shape{m, c.Accelerator(m.Accelerator), m.Count}
+	return offering.Shape{Machine: m, Accelerator: c.Accelerator(m.Accelerator), Count: m.Count}
 }
 
 // customForm is one family's rule for custom types.

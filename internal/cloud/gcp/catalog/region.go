@@ -154,7 +154,7 @@ func (c *Catalog) documentedPresence(s offering.Shape, region *offering.Region) 
 }
 
 func presence(sure, possible offering.ZoneSet) offering.Presence {
-	return offering.Presence{sure, possible &^ sure}
+	return offering.Presence{Sure: sure, Maybe: possible &^ sure}
 }
 
 func (c *Catalog) familyPresence(s offering.Shape, region *offering.Region) offering.Presence {
@@ -181,7 +181,7 @@ func readPresence(r *row, region *offering.Region) offering.Presence {
 		return offering.Presence{Maybe: region.AllZones()}
 	}
 	unlisted := r.zoneSet(region, "unlisted_zones")
-	return offering.Presence{r.zoneSet(region, "zones") &^ unlisted, r.zoneSet(region, "doubtful_zones") | unlisted}
+	return offering.Presence{Sure: r.zoneSet(region, "zones") &^ unlisted, Maybe: r.zoneSet(region, "doubtful_zones") | unlisted}
 }
 
 func readFamilyPresence(r *row, region *offering.Region) familyPresence {

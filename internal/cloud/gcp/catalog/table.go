@@ -103,7 +103,7 @@ func (r *row) date(column string) offering.EndDate {
 	}
 	day, err := time.Parse(time.DateOnly, r.text(column))
 	r.must(err)
-	return offering.EndDate{day}
+	return offering.EndDate{Time: day}
 }
 
 // regional is a table with a row for each name and region. These are the large ones, so each name's rows are parsed on first use.

@@ -113,7 +113,7 @@ func (p *Project) set(k key, limit float64, usage job.Value[float64]) {
 	if p.quotas == nil {
 		p.quotas = map[key]offering.Limit{}
 	}
-	p.quotas[k] = offering.Limit{limit, usage.Or(p.quotas[k].Used)}
+	p.quotas[k] = offering.Limit{Max: limit, Used: usage.Or(p.quotas[k].Used)}
 }
 
 // The organisation's policies that block launches.

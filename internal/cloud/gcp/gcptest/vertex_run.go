@@ -48,8 +48,8 @@ func (j *vertexJob) logSource(task string) logSource {
 func (g *Google) runVertexJob(j *vertexJob) {
 	var dry bool
 	g.locked(func() { dry = g.stockOut[j.Region] })
-	noStock := fmt.Errorf("Resources are insufficient in region: %s. Please try a different region.",
-		j.Region) //nolint:revive,staticcheck // the service's words
+	//nolint:revive,staticcheck // the service's words
+	noStock := fmt.Errorf("Resources are insufficient in region: %s. Please try a different region.", j.Region)
 	var err error
 	for try := 0; dry && try <= vertexRetries; try++ {
 		g.locked(func() { g.log(j.logSource("service"), "ERROR", noStock.Error()) })

@@ -77,7 +77,8 @@ func (u *update) verifyAccelerators(listed map[string]set) error {
 // offer records the zones that list a family or an accelerator, and, if absence counts, doubts the rest of those that were read.
 // Where Google's pages and the API were already at odds, the API's word settles nothing.
 func (u *update) offer(kind, name string, listed set, absenceCounts bool) {
-	table, move := u.sheets[kind+"-zones"], cloud.OfferMove{kind, name, []string{}, []string{}}
+	table := u.sheets[kind+"-zones"]
+	move := cloud.OfferMove{Kind: kind, Name: name, Listed: []string{}, Doubtful: []string{}}
 	for _, zone := range keys(u.read) {
 		region, letter := splitZone(zone)
 		r := table.find(name, region)
@@ -135,7 +136,8 @@ func (u *update) gaps() {
 			continue
 		}
 		_, unknown := u.old.Machine(m.Name)
-		before, move := table.find(m.Name)["regions"], cloud.OfferMove{"machine", m.Name, []string{}, []string{}}
+		before := table.find(m.Name)["regions"]
+		move := cloud.OfferMove{Kind: "machine", Name: m.Name, Listed: []string{}, Doubtful: []string{}}
 		var gaps []string
 		for _, region := range gapless.Regions() {
 			had := catalog.ZonesIn(region, before)

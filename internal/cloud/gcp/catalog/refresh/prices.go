@@ -63,7 +63,8 @@ func (q quotes) items() []item {
 
 func (u *update) move(at item, usd float64) cloud.PriceMove {
 	per, _ := at.unit()
-	return cloud.PriceMove{at.name, per, at.region, at.mode, u.sheets[at.table].find(at.name, at.region).number(at.column()), usd}
+	old := u.sheets[at.table].find(at.name, at.region).number(at.column())
+	return cloud.PriceMove{Name: at.name, Per: per, Region: at.region, Mode: at.mode, OldUSD: old, NewUSD: usd}
 }
 
 // believable compares a rate with the old one, or else with another region's. Spot rates have doubled within months.
