@@ -1,7 +1,6 @@
 package check
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -94,9 +93,9 @@ func (all pool) findings() []Finding {
 	return findings
 }
 
-// Alternatives yields those of the group that can go to a cloud.
-func (p *Pass) Alternatives(cloud string) iter.Seq[*Alternative] {
-	return slices.Values(slices.DeleteFunc(slices.Concat(p.pools...), func(a *Alternative) bool { return a.SellerName() != cloud }))
+// Alternatives returns those of the group that can go to a cloud.
+func (p *Pass) Alternatives(cloud string) []*Alternative {
+	return slices.DeleteFunc(slices.Concat(p.pools...), func(a *Alternative) bool { return a.SellerName() != cloud })
 }
 
 // UsesCloud reports whether a job may get machines from a cloud, and whether one of its pools can get them nowhere else.

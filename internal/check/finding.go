@@ -2,11 +2,9 @@ package check
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
-	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/job"
 	"github.com/gonogo-run/gonogo/internal/lazyregexp"
 	"github.com/gonogo-run/gonogo/internal/offering"
@@ -92,10 +90,7 @@ func ErrorIf(certain bool) Severity {
 	return Warning
 }
 
-// Reported returns how many findings there are so far.
-func (r *Reporter) Reported() int { return len(r.findings) }
-
-// Failed reports whether one of them is an error.
+// Failed reports whether one of the findings is an error.
 func (r *Reporter) Failed() bool { return HasError(r.findings) }
 
 var ignoreComment = lazyregexp.New(`#\s*gonogo:\s*ignore(-file)?[ \t]+([\w/,* \t-]+)`)
@@ -137,20 +132,6 @@ func (r Evaluation) Breaks(option *job.Resources, rule string) bool {
 	return slices.ContainsFunc(slices.Concat(r.pass.pools...), func(a *Alternative) bool {
 		return a.Resources == option && slices.ContainsFunc(a.findings, func(f Finding) bool { return f.Rule == rule })
 	})
-}
-
-// Buckets yields those of a job that a live check has found, with their names.
-func (r Evaluation) Buckets(j *job.Job) iter.Seq2[string, account.Bucket] {
-	return func(yield func(string, account.Bucket) bool) {
-		if r.pass.Live == nil {
-			return
-		}
-		for _, name := range r.pass.Live.BucketsOf[j.Name] {
-			if bucket := r.pass.Live.Buckets[name].Value; bucket.Exists && !yield(name, bucket) {
-				return
-			}
-		}
-	}
 }
 
 // AddFix adds a candidate, unless one of its edits cannot be made.

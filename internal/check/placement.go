@@ -113,7 +113,7 @@ func noCommonRegion(p *Pass) {
 
 func oldCatalog(p *Pass) {
 	for _, seller := range p.Catalog {
-		if len(slices.Collect(p.Alternatives(seller.Name()))) == 0 {
+		if len(p.Alternatives(seller.Name())) == 0 {
 			continue // and its catalog need not be loaded
 		}
 		date := seller.Dates().Compiled

@@ -116,9 +116,6 @@ func (all Rules) Select(pattern string) (Rules, error) {
 	if len(found) > 0 {
 		return found, nil
 	}
-	hint := suggest.Hint(pattern, names)
-	if hint == "" {
-		hint = "`gonogo rules` lists them"
-	}
+	hint := cmp.Or(suggest.Hint(pattern, names), "`gonogo rules` lists them")
 	return nil, fmt.Errorf("no rule or area is called %q; %s", pattern, hint)
 }

@@ -64,7 +64,7 @@ func firstPath(j *job.Job, test func(string) bool) (source.Span, string) {
 	if t := j.Table; t != nil {
 		for i, cell := range t.Cells {
 			if kind := t.Columns[i%len(t.Columns)].Kind; (kind == job.InputColumn || kind == job.OutputColumn) && test(cell) {
-				return t.File.At(t.Lines[i/len(t.Columns)], 1), cell
+				return t.At(i / len(t.Columns)), cell
 			}
 		}
 	}
@@ -118,21 +118,12 @@ func (a *Alternative) fitOn(host account.Host, isLocal bool) {
 		count = a.Number
 	}
 	var f *Finding
-	switch plan.Lacks(host, a.Resources, count) {
-	case plan.FewAccelerators:
-		f = a.Fail(a.Count.At.Or(a.Accelerator.At), "a task asks for %s %s, and %s has %s",
-			prose.Number(count), a.Accelerator.V, host.Name, prose.Count(host.Count, "accelerator"))
-	case plan.FewCPUs:
-		f = a.Fail(a.CPUs.At, "a task asks for %s, and %s has %s", prose.Count(a.CPUs.V.N, "CPU"), host.Name, prose.Number(host.CPUs))
-	case plan.LittleMemory:
-		f = a.Fail(a.Memory.At, "a task asks for %s GiB, and %s has %s",
-			prose.Number(a.Memory.V.For(a.CPUs.V.N)), host.Name, prose.Number(host.MemoryGiB))
-	case plan.OtherArch:
-		f = a.Fail(a.Arch.At, "the job asks for %s, and %s is %s", a.Arch.V, host.Name, host.Arch)
-	case plan.Enough:
-		if count == 0 || !a.Accelerator.Known() || host.AcceleratorUnsure || a.isModel(host.Accelerator) {
-			return
-		}
+	switch shortage, at := plan.Lacks(host, a.Resources, count); {
+	case shortage != "":
+		f = a.Fail(at, "%s", shortage)
+	case count == 0 || !a.Accelerator.Known() || host.AcceleratorUnsure || a.isModel(host.Accelerator):
+		return
+	default:
 		// A rehearsal on whatever GPU is here is the local engine's purpose.
 		f = a.Report(ErrorIf(!isLocal), a.Accelerator.At, "the job asks for %s, and %s has %s", a.Accelerator.V, host.Name, host.Accelerator)
 	}

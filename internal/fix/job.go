@@ -155,13 +155,7 @@ func (c change) moveHarms(before, after *offering.Request) (harms []string) {
 		default:
 			harms = append(harms, "moves the job to another country, to "+place(to))
 		}
-		harms = append(harms, c.before.leftBehind(before, name)...)
-		for name, bucket := range c.before.checked.Buckets(c.before.Job) {
-			wasThere := slices.ContainsFunc(before.Places, func(p offering.Place) bool { return bucket.Holds(p.Region) })
-			if wasThere && !bucket.Holds(to) {
-				harms = append(harms, fmt.Sprintf("moves the job away from the bucket %s, which is in %s", name, bucket.Location))
-			}
-		}
+		harms = append(harms, c.before.leftBehind(before, to)...)
 	}
 	return harms
 }
@@ -249,12 +243,11 @@ var attachments = []attachment{
 	{noun: "address", flags: []string{"address"}},
 }
 
-// leftBehind words what a job uses, and could not after one of its requests has moved to a location.
-func (v version) leftBehind(r *offering.Request, location string) (harms []string) {
+// leftBehind words what a job uses, and could not after one of its requests has moved to a region.
+func (v version) leftBehind(r *offering.Request, to *offering.Region) (harms []string) {
 	if len(r.Places) == 0 {
 		return nil // nothing is in a place that does not exist
 	}
-	to, _ := r.Catalog.Locate(location)
 	staysInRegion := slices.ContainsFunc(r.Places, func(p offering.Place) bool { return p.Region == to })
 	g := v.checked.Group()
 	for _, a := range attachments {
@@ -262,6 +255,15 @@ func (v version) leftBehind(r *offering.Request, location string) (harms []strin
 		isUsed := isFlagged || hasNameUnder(v.Native, a.key) || a.key == "subnetwork" && isName(g.Subnetwork.V)
 		if isUsed && (a.isZonal || !staysInRegion) {
 			harms = append(harms, "moves the job away from its "+a.noun)
+		}
+	}
+	if live := v.checked.Facts().Live; live != nil {
+		for _, name := range live.BucketsOf[v.Name] {
+			bucket := live.Buckets[name].Value
+			wasThere := slices.ContainsFunc(r.Places, func(p offering.Place) bool { return bucket.Holds(p.Region) })
+			if bucket.Exists && wasThere && !bucket.Holds(to) {
+				harms = append(harms, fmt.Sprintf("moves the job away from the bucket %s, which is in %s", name, bucket.Location))
+			}
 		}
 	}
 	return harms

@@ -1,38 +1,32 @@
 package plan
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/gonogo-run/gonogo/internal/account"
 	"github.com/gonogo-run/gonogo/internal/job"
+	"github.com/gonogo-run/gonogo/internal/prose"
+	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-// Shortage is what an existing machine lacks for a task.
-type Shortage uint8
-
-// The shortages.
-const (
-	Enough Shortage = iota
-	FewCPUs
-	LittleMemory
-	FewAccelerators
-	OtherArch
-)
-
-// Lacks tests one task on a host. count is the accelerators asked for; their model is the caller's to check.
-func Lacks(host account.Host, res *job.Resources, count float64) Shortage {
+// Lacks words what a host lacks for one task, and says where that is asked for. It returns "" if the task fits.
+// count is the accelerators asked for; their model is the caller's to check.
+func Lacks(host account.Host, res *job.Resources, count float64) (shortage string, at source.Span) {
+	cpus, memory := res.CPUs.V.N, res.Memory.V.For(res.CPUs.V.N)
 	switch {
 	case count > host.Count && !host.AcceleratorUnsure:
-		return FewAccelerators
-	case res.CPUs.Stated() && res.CPUs.V.N > host.CPUs:
-		return FewCPUs
-	case res.Memory.Stated() && host.MemoryGiB > 0 && res.Memory.V.For(res.CPUs.V.N) > host.MemoryGiB:
-		return LittleMemory
+		return fmt.Sprintf("a task asks for %s %s, and %s has %s",
+			prose.Number(count), res.Accelerator.V, host.Name, prose.Count(host.Count, "accelerator")), res.Count.At.Or(res.Accelerator.At)
+	case res.CPUs.Stated() && cpus > host.CPUs:
+		return fmt.Sprintf("a task asks for %s, and %s has %s", prose.Count(cpus, "CPU"), host.Name, prose.Number(host.CPUs)), res.CPUs.At
+	case res.Memory.Stated() && host.MemoryGiB > 0 && memory > host.MemoryGiB:
+		return fmt.Sprintf("a task asks for %s GiB, and %s has %s", prose.Number(memory), host.Name, prose.Number(host.MemoryGiB)), res.Memory.At
 	case res.Arch.Known() && res.Arch.V != host.Arch:
-		return OtherArch
+		return fmt.Sprintf("the job asks for %s, and %s is %s", res.Arch.V, host.Name, host.Arch), res.Arch.At
 	}
-	return Enough
+	return "", source.Span{}
 }
 
 // Reserve returns what one of a job's tasks holds of a host while it runs. What only a cloud's default implies is not held,
@@ -42,7 +36,10 @@ func Reserve(host account.Host, j *job.Job) (cpus, memoryGiB, gpus float64) {
 		return 0, 0, 0
 	}
 	options := j.Pools[0].Options
-	fitting := slices.IndexFunc(options, func(o *job.Resources) bool { return Lacks(host, o, accelerators(o)) == Enough })
+	fitting := slices.IndexFunc(options, func(o *job.Resources) bool {
+		shortage, _ := Lacks(host, o, accelerators(o))
+		return shortage == ""
+	})
 	res := options[max(fitting, 0)]
 	if res.CPUs.Stated() {
 		cpus = res.CPUs.V.N

@@ -52,10 +52,10 @@ func (m *Meter) Assess(offerings []*offering.Offering) []Line {
 
 func (m *Meter) assess(quota *entry, uses []Use) Line {
 	limit := quota.limit
-	sure := peak(m.waves, slices.DeleteFunc(slices.Clone(uses), func(u Use) bool { return u.Doubt != "" }), (*Use).Least)
-	together := peak(m.waves, uses, (*Use).Least)
-	overlapping := peak(m.overlaps, uses, (*Use).Least)
-	widest := peak(m.waves, uses, (*Use).Wanted)
+	sure := m.peak(m.waves, slices.DeleteFunc(slices.Clone(uses), func(u Use) bool { return u.Doubt != "" }), (*Use).Least)
+	together := m.peak(m.waves, uses, (*Use).Least)
+	overlapping := m.peak(m.overlaps, uses, (*Use).Least)
+	widest := m.peak(m.waves, uses, (*Use).Wanted)
 	line, grade := together, Fits
 	switch {
 	case !quota.isKnown:
@@ -76,17 +76,12 @@ func (m *Meter) assess(quota *entry, uses []Use) Line {
 }
 
 // peak returns the set of jobs whose uses add up to the most.
-func peak(sets map[*job.Job][]int, uses []Use, amount func(*Use) float64) Line {
-	var totals []float64
+func (m *Meter) peak(sets map[*job.Job][]int, uses []Use, amount func(*Use) float64) (line Line) {
+	totals := make([]float64, m.sets)
 	for _, use := range uses {
 		for _, set := range sets[use.Job()] {
-			totals = append(totals, make([]float64, max(set+1-len(totals), 0))...)
 			totals[set] += amount(&use)
 		}
-	}
-	var line Line
-	if len(totals) == 0 {
-		return line
 	}
 	fullest := slices.Index(totals, slices.Max(totals))
 	for _, use := range uses {

@@ -45,12 +45,11 @@ func diskType(a *alternative) {
 			f.Change(disk.Type, meant)
 			continue
 		}
-		said := a.Reported()
-		if len(builds) > 0 {
-			a.diskOn(builds, disk)
+		if len(builds) > 0 && !a.diskOn(builds, disk) {
+			continue
 		}
 		isNamedBootDisk := i == 0 && disk.Type.Stated() && disk.Type.Because == ""
-		if boots := a.bootTypes(); isNamedBootDisk && said == a.Reported() && !slices.Contains(boots, disk.Type.V) {
+		if boots := a.bootTypes(); isNamedBootDisk && !slices.Contains(boots, disk.Type.V) {
 			a.Report(check.ErrorIf(disk.Type.V == catalog.LocalSSD), disk.Type.At,
 				"%s is not among the types that %s is known to boot from", disk.Type.V, catalog.Title(a.Job.Service)).
 				WithRemedy("use %s", prose.Or(boots))
@@ -65,12 +64,13 @@ func (a *alternative) bootTypes() []string {
 	return []string{"pd-balanced", "pd-ssd", "pd-standard", "pd-extreme", "hyperdisk-balanced", "hyperdisk-balanced-high-availability"}
 }
 
-func (a *alternative) diskOn(builds []offer.Build, disk job.Disk) {
+// diskOn reports a disk that none of the builds takes, and then returns false.
+func (a *alternative) diskOn(builds []offer.Build, disk job.Disk) bool {
 	anyDoubt := false
 	for _, b := range builds {
 		takes, doubtful := a.TakesDisk(b.Machine, disk)
 		if takes {
-			return
+			return true
 		}
 		anyDoubt = anyDoubt || doubtful
 	}
@@ -88,6 +88,7 @@ func (a *alternative) diskOn(builds []offer.Build, disk job.Disk) {
 	} else {
 		f.Change(disk.Type, a.Catalog.UsualDisk(m, "pd-balanced"))
 	}
+	return false
 }
 
 func localSSD(a *alternative) {

@@ -52,15 +52,20 @@ func imagesOf(g *job.Group, j *job.Job) (images []job.Variable) {
 	if j.Supports.OnHost() {
 		return nil
 	}
-	if j.Image.Known() {
-		images = append(images, job.Variable{Value: j.Image.V, At: j.Image.At})
-	}
+	images = ifKnown(j.Image)
 	for _, image := range values("", check.Find(j, g.Traits.Paths.Images)) {
 		if j.Supports.OnCloud() && !slices.ContainsFunc(images, func(v job.Variable) bool { return v.Value == image.Value }) {
 			images = append(images, image)
 		}
 	}
 	return images
+}
+
+func ifKnown(v job.Value[string]) []job.Variable {
+	if !v.Known() {
+		return nil
+	}
+	return []job.Variable{{Value: v.V, At: v.At}}
 }
 
 // values returns the text of some nodes, each after a prefix.
@@ -85,7 +90,7 @@ func urls(j *job.Job, own []job.Variable, kind job.ColumnKind) (all []job.Variab
 	if t := j.Table; t != nil {
 		for i, cell := range t.Cells {
 			if t.Columns[i%len(t.Columns)].Kind == kind && strings.HasPrefix(cell, "gs://") {
-				all = append(all, job.Variable{Value: cell, At: t.File.At(t.Lines[i/len(t.Columns)], 1)})
+				all = append(all, job.Variable{Value: cell, At: t.At(i / len(t.Columns))})
 			}
 		}
 	}
@@ -95,11 +100,7 @@ func urls(j *job.Job, own []job.Variable, kind job.ColumnKind) (all []job.Variab
 }
 
 func sampleInputs(g *job.Group, j *job.Job) (sample []job.Variable, of int) {
-	inputs := slices.Clone(j.Inputs)
-	if j.Template.Known() {
-		inputs = append(inputs, job.Variable{Value: j.Template.V, At: j.Template.At})
-	}
-	inputs = append(inputs, values("", findAll(j, g.Traits.Paths.Inputs))...)
+	inputs := slices.Concat(j.Inputs, ifKnown(j.Template), values("", findAll(j, g.Traits.Paths.Inputs)))
 	all := urls(j, inputs, job.InputColumn)
 	if len(j.After) > 0 || j.Companion {
 		return nil, len(all)
@@ -112,12 +113,8 @@ func sampleInputs(g *job.Group, j *job.Job) (sample []job.Variable, of int) {
 
 // bucketsOf returns the names of a job's buckets, each where it is first written.
 func bucketsOf(g *job.Group, j *job.Job) (buckets []job.Variable) {
-	var others []job.Variable
-	if g.Staging.Known() {
-		others = append(others, job.Variable{Value: g.Staging.V, At: g.Staging.At})
-	}
 	storage := findAll(j, g.Traits.Paths.Storage)
-	others = slices.Concat(others, values("gs://", findAll(j, g.Traits.Paths.Volumes)), values("", storage))
+	others := slices.Concat(ifKnown(g.Staging), values("gs://", findAll(j, g.Traits.Paths.Volumes)), values("", storage))
 	for _, n := range storage {
 		if name := n.Get("name"); name != nil && !n.Has("source") && !g.FromProgram() {
 			others = append(others, job.Variable{Name: createdByTool, Value: "gs://" + name.Text, At: name.At})

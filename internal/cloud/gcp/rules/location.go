@@ -198,7 +198,7 @@ func noCommonZone(p *check.Pass, j *job.Job) {
 		return
 	}
 	var withGPUs []*check.Alternative
-	for a := range p.Alternatives(catalog.Cloud) {
+	for _, a := range p.Alternatives(catalog.Cloud) {
 		isPinned := !a.Anywhere() && len(a.Places) == 1
 		if a.Job == j && a.Resources == a.Pool.Options[0] && a.Works() && a.Model != nil && isPinned {
 			withGPUs = append(withGPUs, a)

@@ -140,8 +140,8 @@ func deletedImage(p *check.Pass, j *job.Job) {
 	for _, image := range p.Images(j) {
 		if match := cloudSDKTag().FindStringSubmatch(image.V); match != nil && p.Day.Year() >= 2026 {
 			if release, _ := strconv.Atoi(match[1]); release <= surelyOld {
-				f := p.Fail(image.At, "tags of the Cloud SDK's image are deleted after a year, so %s cannot be pulled", image.V)
-				f.WithRemedy("use gcr.io/google.com/cloudsdktool/google-cloud-cli:slim, or keep a copy in your own registry")
+				p.Fail(image.At, "tags of the Cloud SDK's image are deleted after a year, so %s cannot be pulled", image.V).
+					WithRemedy("use gcr.io/google.com/cloudsdktool/google-cloud-cli:slim, or keep a copy in your own registry")
 			}
 		}
 	}

@@ -86,15 +86,13 @@ func uncheckedQuota(p *check.Pass, first *job.Job) {
 			continue
 		}
 		region := line.Uses[0].Offering.Region.Name
-		if unknown[region] == nil {
-			regions = append(regions, region)
-		}
+		regions = prose.Add(regions, region)
 		unknown[region] = append(unknown[region], strings.TrimPrefix(line.Metric.String(), catalog.VertexMetricPrefix))
 	}
 	for _, region := range regions {
 		p.NotChecked("quota", "%s for %s, which the account does not hold; add the output of `%s`", prose.And(unknown[region]), region, command)
 	}
-	for a := range p.Alternatives(catalog.Cloud) {
+	for _, a := range p.Alternatives(catalog.Cloud) {
 		if _, isPlaced := p.Chosen(a.Pool); !isPlaced {
 			p.NotChecked("quota", "that of %s, whose machine is not settled", a.Job.Name)
 		}

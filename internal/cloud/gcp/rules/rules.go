@@ -93,7 +93,7 @@ func chosenRegion(p *check.Pass, j *job.Job) (*offering.Region, source.Span) {
 
 func listUnchecked(p *check.Pass) {
 	var first *job.Job
-	for a := range p.Alternatives(catalog.Cloud) {
+	for _, a := range p.Alternatives(catalog.Cloud) {
 		if !a.Job.Supports.OnCluster() {
 			first = cmp.Or(first, a.Job)
 		}
