@@ -71,7 +71,7 @@ type Pass struct {
 	fits      map[*job.Job]cluster.JobFit
 	pools     []pool
 	placement placement
-	limits    quota.Accounts // that hold the placement back
+	limits    quota.LimitsByCloud // that hold the placement back
 }
 
 // Run applies every rule to a group.
@@ -107,7 +107,7 @@ func (p *Pass) lowerErrorsOnDefaults() {
 }
 
 func run(g *job.Group, facts Facts) *Pass {
-	p := &Pass{Facts: facts, Group: g, fits: map[*job.Job]cluster.JobFit{}, limits: quota.Accounts{}}
+	p := &Pass{Facts: facts, Group: g, fits: map[*job.Job]cluster.JobFit{}, limits: quota.LimitsByCloud{}}
 	for _, remark := range g.Remarks {
 		p.rule, p.job = string(remark.Kind), remark.Job
 		f := p.Report(ErrorIf(remark.Certain || remark.CertainFromHere && p.Launching), remark.At, "%s", remark.Message)

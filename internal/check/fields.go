@@ -129,19 +129,19 @@ func (l Length) check(p *Pass, j *job.Job) {
 	}
 }
 
-// Requirement says that each map at a path has one of some keys.
-type Requirement struct {
+// RequiredKeys says that each map at a path has one of some keys.
+type RequiredKeys struct {
 	Path, Keys string
 	// Exclusive means that it may have no more than one, and Optional that the map may instead be empty.
 	Exclusive, Optional bool
 }
 
 // Requirements returns an adapter's part of spec/missing-field. It passes over a group that is only a part of its request.
-func Requirements(table ...Requirement) Rule {
-	return eachRow(string(job.MissingField), table, Requirement.check)
+func Requirements(table ...RequiredKeys) Rule {
+	return eachRow(string(job.MissingField), table, RequiredKeys.check)
 }
 
-func (r Requirement) check(p *Pass, j *job.Job) {
+func (r RequiredKeys) check(p *Pass, j *job.Job) {
 	if p.Group.Partial {
 		return
 	}

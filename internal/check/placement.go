@@ -38,7 +38,7 @@ func (p *Pass) place() {
 	}
 	p.placement = placement{certain: true, lost: offering.Tally{}}
 	placed := &p.placement
-	var pools []plan.Pool
+	var pools []plan.Candidates
 	for _, pool := range p.pools {
 		if offerings := placed.gather(pool); len(offerings) > 0 {
 			pools = append(pools, offerings)
@@ -58,7 +58,7 @@ func (p *Pass) place() {
 }
 
 // gather returns the offerings of a pool's alternatives that work.
-func (placed *placement) gather(alternatives pool) (all plan.Pool) {
+func (placed *placement) gather(alternatives pool) (all plan.Candidates) {
 	var requests []*offering.Request
 	hasUnknown := slices.ContainsFunc(alternatives, (*Alternative).mayGoElsewhere)
 	for _, a := range alternatives {

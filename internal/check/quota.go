@@ -185,7 +185,7 @@ func (p *Pass) placesWithRoom(short quota.Line) []offering.Place {
 	}
 	together := *p.Group
 	together.Spread = false
-	pools := make([]plan.Pool, len(p.placement.pools))
+	pools := make([]plan.Candidates, len(p.placement.pools))
 	for i, requests := range p.placement.pools {
 		for _, r := range requests {
 			if r.SellerName() == short.Seller().Name() {
@@ -221,7 +221,7 @@ func (p *Pass) onOtherCPUs(use quota.Use) []string {
 	hasRoom := func(l quota.Line) bool {
 		return l.Uses[0].IsMain() && l.Grade == quota.Fits && !l.Metric.Global && l.Metric.String() != use.Metric.String()
 	}
-	planner := plan.New(p.Group, []plan.Pool{request.Offerings(request.Places, offering.Tally{})}, p.limits)
+	planner := plan.New(p.Group, []plan.Candidates{request.Offerings(request.Places, offering.Tally{})}, p.limits)
 	for _, placement := range planner.Rank() {
 		cpu := placement.Choices[0]
 		price := fmt.Sprintf("%s an hour for %s in %s", prose.Dollars(cpu.Price.Hourly), cpu.WithSize(), cpu.Region.Name)

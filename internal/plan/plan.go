@@ -10,8 +10,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/quota"
 )
 
-// Pool is the offerings for one pool of machines, from all its alternatives and clouds.
-type Pool []*offering.Offering
+// Candidates is the offerings for one pool of machines, from all its alternatives and clouds.
+type Candidates []*offering.Offering
 
 // Tier is how safe a placement is to recommend, from best to worst.
 type Tier uint8
@@ -70,7 +70,7 @@ type Planner struct {
 type scope [][]Choice
 
 // New takes the offerings for some pools of a group.
-func New(g *job.Group, pools []Pool, accounts quota.Accounts) *Planner {
+func New(g *job.Group, pools []Candidates, accounts quota.LimitsByCloud) *Planner {
 	p := &Planner{meter: quota.NewMeter(g, accounts), Lost: offering.Tally{}}
 	byRegion := map[*offering.Region]int{}
 	for i, pool := range pools {
@@ -108,7 +108,7 @@ func New(g *job.Group, pools []Pool, accounts quota.Accounts) *Planner {
 	return p
 }
 
-func (p *Planner) choices(pool Pool) []Choice {
+func (p *Planner) choices(pool Candidates) []Choice {
 	choices := make([]Choice, len(pool))
 	demands := make([]quota.Demand, len(pool))
 	for i, o := range pool {

@@ -84,16 +84,16 @@ func read(t rapid.TB, text string) *job.Group {
 }
 
 func planner(g *job.Group, a *account.Set) *plan.Planner {
-	var pools []plan.Pool
+	var pools []plan.Candidates
 	for _, j := range g.Jobs {
-		var pool plan.Pool
+		var pool plan.Candidates
 		for _, option := range j.Pools[0].Options {
 			r := sellers.Resolve(today, g, j, j.Pools[0], option)
 			pool = append(pool, r.Offerings(r.Places, offering.Tally{})...)
 		}
 		pools = append(pools, pool)
 	}
-	return plan.New(g, pools, quota.Accounts{catalog.Cloud: gcpaccount.In(a)})
+	return plan.New(g, pools, quota.LimitsByCloud{catalog.Cloud: gcpaccount.In(a)})
 }
 
 func quotas(t rapid.TB, text string) *account.Set {

@@ -18,7 +18,7 @@ import (
 func onToy(jobs int, spread bool, limits map[string]float64) (regions []string) {
 	toy := offering.Sellers{offeringtest.NewToy("toy")}
 	g := &job.Group{Spread: spread}
-	var pools []plan.Pool
+	var pools []plan.Candidates
 	for i := range jobs {
 		pool := &job.Pool{Options: []*job.Resources{{Cloud: "toy"}}}
 		j := &job.Job{Name: fmt.Sprint("job", i), Pools: []*job.Pool{pool}}
@@ -26,7 +26,7 @@ func onToy(jobs int, spread bool, limits map[string]float64) (regions []string) 
 		r := toy.Resolve(today, g, j, pool, pool.Options[0])
 		pools = append(pools, r.Offerings(r.Places, offering.Tally{}))
 	}
-	for _, placement := range plan.New(g, pools, quota.Accounts{"toy": &offeringtest.Account{GPUs: limits}}).Rank() {
+	for _, placement := range plan.New(g, pools, quota.LimitsByCloud{"toy": &offeringtest.Account{GPUs: limits}}).Rank() {
 		regions = append(regions, strings.Join(prose.Names(placement.Choices, func(c plan.Choice) string { return c.Region.Name }), "+"))
 	}
 	return regions

@@ -9,8 +9,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/offering"
 )
 
-// Accounts are the quotas that are known of each cloud, by its name.
-type Accounts map[string]offering.Limits
+// LimitsByCloud are the quotas that are known of each cloud, by its name.
+type LimitsByCloud map[string]offering.Limits
 
 // Key is one quota in one place. A global quota has no region.
 type Key struct {
@@ -76,7 +76,7 @@ type entry struct {
 }
 
 // NewMeter reads the order of a group's jobs.
-func NewMeter(g *job.Group, accounts Accounts) *Meter {
+func NewMeter(g *job.Group, accounts LimitsByCloud) *Meter {
 	if len(accounts) == 0 {
 		return &Meter{}
 	}

@@ -34,7 +34,7 @@ func TestJobsThatStartTogetherAreGradedOnTheirSum(t *testing.T) {
 		quota.Over:    oneLimit{Max: 1},
 		quota.Unknown: &offeringtest.Account{},
 	} {
-		lines := quota.NewMeter(g, quota.Accounts{"toy": limits}).Assess(placed)
+		lines := quota.NewMeter(g, quota.LimitsByCloud{"toy": limits}).Assess(placed)
 		if len(lines) != 1 || lines[0].Grade != want || lines[0].Least != 2 {
 			t.Errorf("within %+v: got %+v, want one line for 2 GPUs with the grade %d", limits, lines, want)
 		}

@@ -23,7 +23,7 @@ const (
 
 func rules() []check.Rule {
 	return []check.Rule{
-		check.Requirements([]check.Requirement{
+		check.Requirements([]check.RequiredKeys{
 			{Path: "taskGroups", Keys: "taskSpec"},
 			{Path: taskSpec, Keys: "runnables"},
 			{Path: runnables, Keys: "script container barrier", Exclusive: true},

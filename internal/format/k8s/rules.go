@@ -29,7 +29,7 @@ var (
 // jobRules are on what a Job has around its pod template.
 func jobRules() []check.Rule {
 	return []check.Rule{
-		check.Requirements([]check.Requirement{
+		check.Requirements([]check.RequiredKeys{
 			{Path: ".", Keys: "metadata"},
 			{Path: ".", Keys: "spec"},
 			{Path: "metadata", Keys: "name generateName"},
@@ -132,7 +132,7 @@ const (
 // podRules hold for the pod template of each role, in whatever kind of workload it is.
 func podRules() []check.Rule {
 	return []check.Rule{
-		check.Requirements([]check.Requirement{
+		check.Requirements([]check.RequiredKeys{
 			{Path: check.EachPod, Keys: "spec"},
 			{Path: podSpec, Keys: "containers"},
 			{Path: podContainer + " " + podContainer + ".env " + podSpec + ".volumes", Keys: "name"},

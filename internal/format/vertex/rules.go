@@ -30,7 +30,7 @@ var (
 
 func rules() []check.Rule {
 	return []check.Rule{
-		check.Requirements([]check.Requirement{
+		check.Requirements([]check.RequiredKeys{
 			{Path: workerPool, Keys: "containerSpec pythonPackageSpec", Exclusive: true, Optional: true},
 			{Path: container, Keys: "imageUri"},
 			{Path: pythonPackage, Keys: "executorImageUri"},
