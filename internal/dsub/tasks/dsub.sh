@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2317 # the settings come first, and the task's text calls most of these functions
 # shellcheck disable=SC2015,SC3013 # a complaint follows whichever step has failed, and every shell has -ef
-# Gives a task the world that dsub's scripts expect, on any engine. It needs only a POSIX shell.
+# Gives a task the folders and variables that dsub's scripts expect, on any engine. It needs only a POSIX shell.
 # The engine has put the inputs somewhere, and takes the outputs from somewhere: $GONOGO_DSUB_TASK says where they belong.
 # Its own variables start with an underscore, as they share this shell with the task's.
 set +e
@@ -70,13 +70,21 @@ _log() { _name=$1; }
 phase() { _phase=$1; eval "$_task"; }
 
 # The script writes to pipes, since opening /dev/stderr would empty a file. Where the disk can hold no pipe, it writes to the files.
+# With secrets it never does: what cannot be masked here goes only to the engine, which masks its own log.
 pipes() {
   _out=$_logs.stdout _err=$_logs.stderr _out_copier=
+  [ -z "$_secrets" ] || { _out=/dev/stdout _err=/dev/stderr && command -v sed && command -v dd; } >/dev/null || return 0
   rm -f "$_disk/.out" "$_disk/.err" && mkfifo "$_disk/.out" "$_disk/.err" 2>/dev/null || return 0
-  (trap '' TERM; exec cat <"$_disk/.out" >>"$_out" 2>&1) &
+  (copy <"$_disk/.out" >>"$_logs.stdout" 2>&1) &
   _out_copier=$!
-  (trap '' TERM; exec cat <"$_disk/.err" >>"$_err" 2>&1) &
+  (copy <"$_disk/.err" >>"$_logs.stderr" 2>&1) &
   _err_copier=$! _out=$_disk/.out _err=$_disk/.err
+}
+copy() {
+  trap '' TERM
+  [ -n "$_secrets" ] || exec cat
+  unset IFS
+  mask
 }
 # holders PREFIX prints the /proc folder of each process that writes to a file whose path starts so.
 # Another container's file may have the same path.

@@ -26,6 +26,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/shell"
 	"github.com/gonogo-run/gonogo/internal/source"
 	"github.com/gonogo-run/gonogo/internal/task"
+	"github.com/gonogo-run/gonogo/internal/task/launcher"
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
@@ -50,7 +51,7 @@ func Spec(spec *engine.JobSpec, g *job.Group, j *job.Job, _ format.Launcher) err
 		return err
 	}
 	e := &spec.Job
-	e.Script = wrap(d, g.Flags.Has("command"), j)
+	e.Script = wrap(d, g.Flags.Has("command"), j, nil)
 	e.Env, e.Files = carry(d, d.Parameters)
 	// A task sees nothing of the submitter's folder. Slurm only looks for the image there.
 	e.Workdir = map[dsub.Provider]string{dsub.Local: "/", dsub.TestFails: "/", dsub.Slurm: d.Dir}[d.Provider]
@@ -117,20 +118,19 @@ func listed(n *source.Node) (values []string) {
 	return values
 }
 
-// wrap returns dsub.sh with its settings.
-func wrap(d *dsub.Job, isCommand bool, j *job.Job) string {
+// wrap returns dsub.sh with its settings. secrets are the variables whose values it keeps out of the logs that it writes.
+func wrap(d *dsub.Job, isCommand bool, j *job.Job, secrets []string) string {
 	flag := map[bool]string{true: "1"}
 	var text strings.Builder
 	fmt.Fprintf(&text, "_file_name=%s _script=%s\n", shell.Quote(d.ScriptName), shell.Quote(d.Script))
 	fmt.Fprintf(&text, "_is_command=%s _is_local=%s _in_image=%s _every=%.0f\n",
 		flag[isCommand], flag[d.Provider.IsLocal()], flag[d.Provider == dsub.Kubernetes], math.Ceil(d.LogEvery.Seconds()))
 	fmt.Fprintf(&text, "_on_slurm=%s _on_host=%s\n", flag[d.Provider == dsub.Slurm], shell.Quote(strings.Join(hostVariables(d, j), " ")))
-	for line := range strings.Lines(wrapper) {
-		if trimmed := strings.TrimSpace(line); trimmed != "" && trimmed[0] != '#' {
-			text.WriteString(line)
-		}
+	fmt.Fprintf(&text, "_secrets=%s\n", shell.Quote(strings.Join(secrets, " ")))
+	if len(secrets) > 0 {
+		text.WriteString(launcher.Mask())
 	}
-	return text.String()
+	return text.String() + launcher.Compact(wrapper)
 }
 
 // hostVariables returns all that a task without a container gets, and nil for one that has a container.
@@ -184,8 +184,8 @@ func (o *owner) RemoveToken(t engine.Token, spec *engine.JobSpec, g *job.Group, 
 		if !slices.ContainsFunc(d.Parameters, own.Clashes) {
 			d.Parameters = append(d.Parameters, own)
 		}
-		e.Script = wrap(d, true, j)
 	}
+	e.Script = wrap(d, g.Flags.Has("command"), j, slices.Sorted(maps.Keys(e.Secrets)))
 	store(spec, d)
 }
 

@@ -54,6 +54,9 @@ func Order(stop engine.Stop) string {
 	return "cancelled"
 }
 
+// Mask returns shell that defines mask, which copies its input without the values of the variables that $_secrets names.
+func Mask() string { return Compact(source("mask.sh")) }
+
 // AttemptName is how the launcher calls an attempt.
 func AttemptName(key engine.Key) string { return fmt.Sprintf("%d.%d", key.Task, key.Attempt) }
 
@@ -179,7 +182,7 @@ func (s Settler) Script() string {
 func assemble(j *engine.TaskSpec, settings []string) string {
 	secrets := slices.DeleteFunc(slices.Sorted(maps.Keys(j.Secrets)), func(name string) bool { return !job.IsVariableName(name) })
 	settings = append(settings, "_secrets="+shell.Quote(strings.Join(secrets, " ")))
-	return Compact(source("log.sh")+source("process.sh")+source("files.sh")) + strings.Join(settings, "\n") + "\n"
+	return Compact(source("log.sh")+source("mask.sh")+source("process.sh")+source("files.sh")) + strings.Join(settings, "\n") + "\n"
 }
 
 func source(name string) string {
