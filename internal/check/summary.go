@@ -66,7 +66,7 @@ func (u *Understood) read(r *offering.Request) {
 	}
 	if len(r.Named) > 0 && !r.Job.Supports.OnHost() {
 		u.Region = r.Named[0].V
-		if region, _ := r.Catalog.Locate(u.Region); region != nil && r.Seller != nil {
+		if region, _ := r.Catalog.Locate(u.Region); region != nil && (r.Seller != nil || r.Job.Supports.OnCluster()) {
 			u.Region = region.Name
 		}
 	}
