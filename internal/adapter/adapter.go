@@ -174,13 +174,13 @@ func (s *Set) Bind(g *job.Group) error {
 }
 
 // Conversions returns the parts that a group's format, and the program that sends it, have in its conversion.
-func (s *Set) Conversions(g *job.Group) []convert.Format {
-	return collect(s.Formats, func(f format.Format) (convert.Format, bool) { return f.Convert, g.IsIn(f.Name) })
+func (s *Set) Conversions(g *job.Group) []convert.FormatPart {
+	return collect(s.Formats, func(f format.Format) (convert.FormatPart, bool) { return f.Convert, g.IsIn(f.Name) })
 }
 
 // JobSpec returns what a job's tasks run. A program that sends the request has the say in place of the request's format.
 // Where they run is for the engine to add.
-func (s *Set) JobSpec(g *job.Group, j *job.Job, launcher format.Launcher) (engine.JobSpec, error) {
+func (s *Set) JobSpec(g *job.Group, j *job.Job, launcher format.LaunchHost) (engine.JobSpec, error) {
 	f, err := s.Format(g.WrittenAs())
 	if err != nil {
 		f, err = s.Format(g.Format)

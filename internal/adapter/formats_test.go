@@ -50,7 +50,7 @@ func readRecipe(in *field.Input) (groups []*job.Group, _ error) {
 			}
 			groups = append(groups, launches...)
 		case "skip":
-			in.Skipped.Add(job.Skipped{At: in.File.Span(0, 0), What: rest, Reason: "it is not read"})
+			in.Skipped.Add(job.SkippedLaunch{At: in.File.Span(0, 0), What: rest, Reason: "it is not read"})
 		}
 	}
 	return groups, nil
@@ -153,7 +153,7 @@ func TestASecretInATaskFileIsNeitherStoredNorExported(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	spec, err := set.JobSpec(groups[0], groups[0].Jobs[0], format.Launcher{Files: fstest.MapFS{}, Env: noEnv})
+	spec, err := set.JobSpec(groups[0], groups[0].Jobs[0], format.LaunchHost{Files: fstest.MapFS{}, Env: noEnv})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -233,7 +233,7 @@ func (s *Set) unparsed(file *source.File, fault error) ([]*job.Group, job.SkipLi
 }
 
 // inResembledLanguage finds the launches of a program that came without its name, on standard input or to a server.
-func inResembledLanguage(file *source.File) []job.Skipped {
+func inResembledLanguage(file *source.File) []job.SkippedLaunch {
 	if language := scan.Resembled(file.Text); language != nil {
 		return language.Launches(file)
 	}

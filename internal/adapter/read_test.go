@@ -64,7 +64,7 @@ func FuzzAnyFile(f *testing.F) {
 		var findings []check.Finding
 		for _, g := range groups {
 			findings = append(findings, check.Run(g, facts).Findings...)
-			request := convert.Request{
+			request := convert.Original{
 				Catalog: facts.Catalog, Formats: builtin.Adapters().Conversions,
 				Read: func(convert.Env) (*job.Group, error) { return g, nil },
 			}

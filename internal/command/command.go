@@ -236,7 +236,7 @@ func (l *Launch) skipUnread() {
 			reason = "gonogo does not follow a launch through " + program
 		}
 		if known == nil || known.StartsNothing == nil || !known.StartsNothing(l) {
-			l.In.Skipped.Add(job.Skipped{At: words[i].At, What: what, Reason: reason})
+			l.In.Skipped.Add(job.SkippedLaunch{At: words[i].At, What: what, Reason: reason})
 		}
 		return
 	}
@@ -255,7 +255,8 @@ func (l *Launch) skipThroughVariable(variables scan.Assignments) {
 		words = SplitAgain(words[1:]...)
 	}
 	if what := variables.Command(shell.Texts(words)); what != "" {
-		l.In.Skipped.Add(job.Skipped{At: l.Command.Words[0].At, What: what, Reason: "its command is in a variable whose value is not certain"})
+		const reason = "its command is in a variable whose value is not certain"
+		l.In.Skipped.Add(job.SkippedLaunch{At: l.Command.Words[0].At, What: what, Reason: reason})
 	}
 }
 

@@ -93,7 +93,7 @@ type Converter struct {
 	// KeepsCommand means that the launch is carried over whole, as the job's command, so that none of its flags is left out.
 	KeepsCommand bool
 
-	formats []Format
+	formats []FormatPart
 	catalog offering.Sellers
 	group   *job.Group
 	carried []source.Span
@@ -105,7 +105,7 @@ type Converter struct {
 	references []reference
 }
 
-func (r Request) convert(env Env) (*Converter, error) {
+func (r Original) convert(env Env) (*Converter, error) {
 	g, err := r.Read(env)
 	if err != nil {
 		return nil, err

@@ -25,7 +25,7 @@ func TestJobFile(t *testing.T) {
 		{name: "written.yaml", text: "run: make\nsecrets: {KEY: hunter2}", has: "KEY: env:KEY", lacks: "hunter2"},
 	} {
 		set := builtin.Adapters()
-		request := convert.Request{
+		request := convert.Original{
 			Catalog: set.Sellers(), Formats: set.Conversions,
 			Env: func(name string) (string, bool) { return map[string]string{"TOKEN": "hunter2"}[name], name == "TOKEN" },
 			Read: func(env convert.Env) (*job.Group, error) {

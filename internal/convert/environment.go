@@ -19,13 +19,13 @@ import (
 // Env looks up a variable.
 type Env = func(name string) (string, bool)
 
-// Request is a file with one request, which a script may put together from the environment.
-type Request struct {
+// Original is a file with one request, which a script may put together from the environment.
+type Original struct {
 	Catalog offering.Sellers
 	Read    func(Env) (*job.Group, error)
 	Env     Env
 	// Formats returns the parts that a group's format, and the program that sends it, have in its conversion.
-	Formats func(*job.Group) []Format
+	Formats func(*job.Group) []FormatPart
 	// Tokens are the secret values in Env, by variable. One within a group of flags has a variable that Env lacks.
 	Tokens map[string]string
 }
@@ -40,7 +40,7 @@ type reference struct {
 // JobFile returns the job file's text, and what was left out of it.
 // The environment decides the hardware, the place and which files are read.
 // Anywhere else, the text refers to a variable and never holds its value.
-func (r Request) JobFile() (string, []Omission, error) {
+func (r Original) JobFile() (string, []Omission, error) {
 	var variables []string
 	plain, err := r.convert(func(name string) (string, bool) {
 		variables = prose.Add(variables, name)
@@ -88,7 +88,7 @@ func (v *Converter) with(variable, value string, isSet bool, token string) []ref
 }
 
 // markTokensIn refers to the secrets within a variable whose other parts are taken as they are.
-func (r Request) markTokensIn(variable string, marked, plain *Converter) (*Converter, error) {
+func (r Original) markTokensIn(variable string, marked, plain *Converter) (*Converter, error) {
 	value, _ := r.Env(variable)
 	for _, name := range slices.Sorted(maps.Keys(r.Tokens)) {
 		if _, isOwn := r.Env(name); isOwn || !strings.Contains(value, r.Tokens[name]) {
@@ -116,7 +116,7 @@ func marker(n int, value string) string {
 const furtherWords = "gonogoenvwords"
 
 // convertMarked takes the work from a reading with markers, and all that says where it runs from the plain one.
-func (r Request) convertMarked(references []reference, plain *Converter) (*Converter, error) {
+func (r Original) convertMarked(references []reference, plain *Converter) (*Converter, error) {
 	v, err := r.convert(func(name string) (string, bool) {
 		if i := slices.IndexFunc(references, func(ref reference) bool { return ref.variable == name }); i >= 0 {
 			return references[i].marker, true

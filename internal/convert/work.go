@@ -15,8 +15,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/unit"
 )
 
-// Format is one format's part in a conversion.
-type Format struct {
+// FormatPart is one format's part in a conversion.
+type FormatPart struct {
 	// Work adds to an entry what only the native document holds, such as its command, its variables and its time limit.
 	Work func(*Converter, *job.Job, *Entry)
 	// Structural keys and flags say what kind of document it is, or name what the job file names in its own way.
@@ -141,5 +141,5 @@ func (v *Converter) carriesKey(f source.Field) bool {
 }
 
 func (v *Converter) isStructural(key *source.Node) bool {
-	return key.Text == "name" || slices.ContainsFunc(v.formats, func(f Format) bool { return slices.Contains(f.Structural, key.Text) })
+	return key.Text == "name" || slices.ContainsFunc(v.formats, func(f FormatPart) bool { return slices.Contains(f.Structural, key.Text) })
 }

@@ -268,15 +268,15 @@ func (r *Reader) unknown(key *source.Node, where string, known []string) {
 	}
 }
 
-// Accelerator is one alternative of a request for accelerators.
-type Accelerator struct {
+// AcceleratorChoice is one alternative of a request for accelerators.
+type AcceleratorChoice struct {
 	Name  job.Value[string]
 	Count job.Value[float64] // absent if only the name is written
 }
 
 // Accelerators reads alternatives: L4, "A100:4", a list of those, or a map such as {L4, A100:4, T4: 2}.
-func (r *Reader) Accelerators(n *source.Node, key string) []Accelerator {
-	var all []Accelerator
+func (r *Reader) Accelerators(n *source.Node, key string) []AcceleratorChoice {
+	var all []AcceleratorChoice
 	for _, item := range n.List() {
 		if item.Kind != source.Map && item.Kind != source.Null {
 			all = append(all, r.accelerator(item, key))
@@ -290,7 +290,7 @@ func (r *Reader) Accelerators(n *source.Node, key string) []Accelerator {
 	return all
 }
 
-func (r *Reader) accelerator(n *source.Node, key string) Accelerator {
+func (r *Reader) accelerator(n *source.Node, key string) AcceleratorChoice {
 	var count float64
 	name := Parse(r, n, key, func(text string) (name string, err error) {
 		name = strings.TrimSpace(text)
@@ -305,9 +305,9 @@ func (r *Reader) accelerator(n *source.Node, key string) Accelerator {
 		return name, nil
 	})
 	if count == 0 || !name.Known() {
-		return Accelerator{Name: name}
+		return AcceleratorChoice{Name: name}
 	}
-	return Accelerator{name, job.Write(count, n.At)}
+	return AcceleratorChoice{name, job.Write(count, n.At)}
 }
 
 // Spot reads a boolean that chooses between Spot and on-demand.

@@ -36,9 +36,9 @@ type Format struct {
 	Commands []command.Program
 
 	// Convert has what `gonogo convert` cannot take from the model.
-	Convert convert.Format
+	Convert convert.FormatPart
 	// Work completes the spec of a job that is about to run, with what the model does not hold of its tasks.
-	Work func(*engine.JobSpec, *job.Group, *job.Job, Launcher) error
+	Work func(*engine.JobSpec, *job.Group, *job.Job, LaunchHost) error
 	// Restore is given each spec that is read from the ledger, to add to those of its own what is not stored.
 	Restore func(*engine.JobSpec)
 
@@ -50,8 +50,8 @@ type Format struct {
 	Mark scan.Mark
 }
 
-// Launcher is what a format may see of the machine that launches its job.
-type Launcher struct {
+// LaunchHost is what a format may see of the machine that launches its job.
+type LaunchHost struct {
 	Files fs.FS
 	Env   func(name string) (string, bool)
 }

@@ -16,7 +16,7 @@ type ClusterOptions struct {
 	Partition, Account, QOS, Constraint Value[string]
 
 	// Objects are those of a manifest's file that are no jobs.
-	Objects []Object
+	Objects []ManifestObject
 	// Allocation is set for an sbatch script, which speaks the cluster's own language already.
 	Allocation *Allocation
 }
@@ -53,8 +53,8 @@ type Pod struct {
 	Template   *source.Node
 	Containers []Container
 	// Selector must all hold, and so must all of one of the Terms, if there are any.
-	Selector    []Requirement
-	Terms       [][]Requirement
+	Selector    []NodeRequirement
+	Terms       [][]NodeRequirement
 	Tolerations []Toleration
 	Claims      []Value[string] // but for those that its file creates
 
@@ -64,8 +64,8 @@ type Pod struct {
 	Amended bool
 }
 
-// Object is one of those in a manifest's file.
-type Object struct {
+// ManifestObject is one of those in a manifest's file.
+type ManifestObject struct {
 	Kind string
 	At   source.Span
 	// IsWorkload means that it starts pods of its own.
@@ -80,8 +80,8 @@ type Container struct {
 	Init bool
 }
 
-// Requirement is a test of a node's label, with Kubernetes' operators.
-type Requirement struct {
+// NodeRequirement is a test of a node's label, with Kubernetes' operators.
+type NodeRequirement struct {
 	Key, Operator string
 	Values        []string
 	At            source.Span

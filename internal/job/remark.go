@@ -34,17 +34,17 @@ type Remark struct {
 	Risk            string      // of that edit, if it is unsafe for a reason that only the reader knows
 }
 
-// Skipped is a launch that a reader saw and did not read.
-type Skipped struct {
+// SkippedLaunch is a launch that a reader saw and did not read.
+type SkippedLaunch struct {
 	At           source.Span
 	What, Reason string
 }
 
 // SkipList collects the skipped launches of one file.
-type SkipList []Skipped
+type SkipList []SkippedLaunch
 
 // Add notes each launch once, though a loop or a function may reach it again. A nil list is one that nobody asked for.
-func (l *SkipList) Add(launches ...Skipped) {
+func (l *SkipList) Add(launches ...SkippedLaunch) {
 	if l != nil {
 		*l = prose.Add(*l, launches...)
 	}

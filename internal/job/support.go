@@ -11,7 +11,7 @@ type Support struct {
 	// Title is the engine's name in a sentence.
 	Title string
 	// Machines says where they come from. On a cloud, Cloud is its name and Service is what creates them.
-	Machines Machines
+	Machines MachineSource
 	Cloud    string
 	Service  Service
 	// Format is that of the engine's own requests, if it has any. One that gonogo runs is sent as it is written.
@@ -45,14 +45,14 @@ type Support struct {
 // AnyScheme is for an engine that passes every URL on to its tasks.
 const AnyScheme = ""
 
-// Machines is who provides an engine's machines.
-type Machines uint8
+// MachineSource is who provides an engine's machines.
+type MachineSource uint8
 
 // The providers.
 const (
-	OnHost    Machines = iota + 1 // the machine that gonogo runs on
-	OnCluster                     // nodes that exist, among which a scheduler chooses
-	OnCloud                       // a service creates them for the job
+	OnHost    MachineSource = iota + 1 // the machine that gonogo runs on
+	OnCluster                          // nodes that exist, among which a scheduler chooses
+	OnCloud                            // a service creates them for the job
 )
 
 // OnHost reports whether the tasks run on the machine that gonogo runs on.
@@ -94,12 +94,12 @@ type FormatTraits struct {
 	// NoCustomTypes names the command that launches such a file, if it refuses custom machine types.
 	NoCustomTypes string
 
-	Paths Paths
+	Paths NativePaths
 }
 
-// Paths are where a job's Native document has what the rules of engines and clouds look at.
+// NativePaths are where a job's Native document has what the rules of engines and clouds look at.
 // Each is some paths for source.Node.Find, separated by spaces.
-type Paths struct {
+type NativePaths struct {
 	Images      string // "" if the job's Image is its only one
 	Labels      string // maps of them
 	Timeouts    string // in seconds, as in 3600s, beside the job's Timeout

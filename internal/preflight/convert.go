@@ -49,7 +49,7 @@ func (c Checker) Convert(r Result) (Conversion, error) {
 			other.Env = env
 			return other.readJobs(r.File, Sources{Main: r.sources.Main}, new(0)).Only()
 		}
-		request := convert.Request{Catalog: c.Facts.Catalog, Formats: c.Adapters.Conversions, Read: read, Env: c.env, Tokens: r.Secrets.Tokens}
+		request := convert.Original{Catalog: c.Facts.Catalog, Formats: c.Adapters.Conversions, Read: read, Env: c.env, Tokens: r.Secrets.Tokens}
 		if text, omitted, err = request.JobFile(); err != nil {
 			return out, err
 		}

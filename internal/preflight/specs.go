@@ -24,7 +24,7 @@ import (
 // SpecsOf returns what a group's jobs run, before they are placed.
 func (c Checker) SpecsOf(g *job.Group, pilot int, stall time.Duration) (specs []engine.JobSpec, err error) {
 	for _, j := range g.Jobs {
-		spec, err := c.Adapters.JobSpec(g, j, format.Launcher{Files: c.files(), Env: c.env})
+		spec, err := c.Adapters.JobSpec(g, j, format.LaunchHost{Files: c.files(), Env: c.env})
 		if err != nil {
 			return nil, err
 		}

@@ -35,13 +35,13 @@ var requests = []struct{ what, paths string }{
 }
 
 // Requests returns the launches among documents that no reader took.
-func Requests(docs []*source.Node) (launches []job.Skipped) {
+func Requests(docs []*source.Node) (launches []job.SkippedLaunch) {
 	for _, doc := range docs {
 		for _, request := range requests {
 			lacks := func(path string) bool { return lookUp(doc, path) == nil }
 			if paths := strings.Fields(request.paths); !slices.ContainsFunc(paths, lacks) {
 				at := doc.Field(paths[0]).Key.Span().Or(lookUp(doc, paths[0]).At)
-				launches = append(launches, job.Skipped{At: at, What: request.what, Reason: "gonogo does not read this format"})
+				launches = append(launches, job.SkippedLaunch{At: at, What: request.what, Reason: "gonogo does not read this format"})
 				break
 			}
 		}
@@ -60,7 +60,7 @@ func lookUp(doc *source.Node, pathAndValues string) *source.Node {
 }
 
 // Steps returns the launch commands of a file that lists steps to run, as those of CI services and task runners do.
-func Steps(file *source.File, docs []*source.Node) []job.Skipped {
+func Steps(file *source.File, docs []*source.Node) []job.SkippedLaunch {
 	hasSteps := func(n *source.Node) bool { return n.Has("steps", "script", "cmds", "scripts") }
 	if !slices.ContainsFunc(docs, func(doc *source.Node) bool { return doc.Holds(hasSteps) }) {
 		return nil
@@ -93,7 +93,7 @@ func IsTemplate(file *source.File) bool {
 func HasMark(file *source.File, marks []Mark) bool { return len(marksIn(file.Text, marks)) > 0 }
 
 // Unparsed returns the launches in a template, or in another text that cannot be parsed: its marks, or else its commands.
-func Unparsed(file *source.File, marks []Mark) []job.Skipped {
+func Unparsed(file *source.File, marks []Mark) []job.SkippedLaunch {
 	reason := "the file does not parse"
 	if IsTemplate(file) {
 		reason = "it is in a template; fill that in, and check the result"

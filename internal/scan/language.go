@@ -124,7 +124,7 @@ func Resembled(text string) *Language {
 }
 
 // Launches returns those of a file in the language, in the order of the file.
-func (l *Language) Launches(file *source.File) []job.Skipped {
+func (l *Language) Launches(file *source.File) []job.SkippedLaunch {
 	code := l.code(file.Text)
 	found := marksIn(code, l.calls)
 	if l.hasCommands {
@@ -134,12 +134,12 @@ func (l *Language) Launches(file *source.File) []job.Skipped {
 }
 
 // Directives returns the job that a shell script asks of a scheduler other than Slurm.
-func Directives(file *source.File) []job.Skipped {
+func Directives(file *source.File) []job.SkippedLaunch {
 	return skipped(file, marksIn(file.Text, directives), "gonogo reads only Slurm's directives")
 }
 
 // CommandsIn returns the launch commands in a file whose commands cannot be followed, for a reason.
-func CommandsIn(file *source.File, reason string) []job.Skipped {
+func CommandsIn(file *source.File, reason string) []job.SkippedLaunch {
 	launches := func(code string) []launch { return append(commandsIn(code), marksIn(code, beamRunner)...) }
 	if len(launches(file.Text)) == 0 {
 		return nil // which spares most files the slower search for their messages
@@ -172,10 +172,10 @@ type launch struct {
 	what   string
 }
 
-func skipped(file *source.File, found []launch, reason string) (all []job.Skipped) {
+func skipped(file *source.File, found []launch, reason string) (all []job.SkippedLaunch) {
 	slices.SortStableFunc(found, func(a, b launch) int { return a.offset - b.offset })
 	for _, l := range found {
-		all = append(all, job.Skipped{At: file.Span(l.offset, l.offset), What: l.what, Reason: reason})
+		all = append(all, job.SkippedLaunch{At: file.Span(l.offset, l.offset), What: l.what, Reason: reason})
 	}
 	return all
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/gonogo-run/gonogo/internal/source"
 )
 
-func listed(launches []job.Skipped) string {
+func listed(launches []job.SkippedLaunch) string {
 	var lines []string
 	for _, l := range launches {
 		lines = append(lines, fmt.Sprint(l.At.Position().Line, ": ", l.What))

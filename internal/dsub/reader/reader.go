@@ -30,7 +30,7 @@ func Format() format.Format {
 		Traits:   job.FormatTraits{Title: dsub.Name},
 		Words:    []string{"dsub "},
 		Commands: []command.Program{{Names: []string{dsub.Name}, Read: read, IsWrapped: isWrapped}},
-		Convert:  convert.Format{Structural: []string{"provider", "min-cores", "min-ram"}},
+		Convert:  convert.FormatPart{Structural: []string{"provider", "min-cores", "min-ram"}},
 		Work:     tasks.Spec,
 		Restore:  tasks.Restore,
 		Rules: []check.Rule{

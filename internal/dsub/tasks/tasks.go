@@ -42,7 +42,7 @@ func User(name string) string {
 }
 
 // Spec puts the command's script under dsub.sh, and keeps the picked rows of its table.
-func Spec(spec *engine.JobSpec, g *job.Group, j *job.Job, _ format.Launcher) error {
+func Spec(spec *engine.JobSpec, g *job.Group, j *job.Job, _ format.LaunchHost) error {
 	if g.File.Name != dsub.Line {
 		return errors.New("a script that calls dsub runs as it is, once `gonogo links` has put gonogo's dsub on the PATH")
 	}

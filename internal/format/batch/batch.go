@@ -35,7 +35,7 @@ func Format() format.Format {
 		Traits: job.FormatTraits{
 			Title:    "Batch",
 			Runnable: true,
-			Paths: job.Paths{
+			Paths: job.NativePaths{
 				Images:      runnables + ".container.imageUri",
 				Labels:      "labels allocationPolicy.labels " + runnables + ".labels",
 				Timeouts:    timeouts,
@@ -49,7 +49,7 @@ func Format() format.Format {
 		Read:     request.Read,
 		Work:     work,
 		Restore:  restore,
-		Convert:  convert.Format{Work: convertWork, Structural: []string{"jobId", "config"}},
+		Convert:  convert.FormatPart{Work: convertWork, Structural: []string{"jobId", "config"}},
 		Commands: []command.Program{{Names: []string{"gcloud batch jobs submit"}, Read: readCommand}},
 		Words:    []string{"taskGroups"},
 		Mark:     scan.Mark{Needs: "taskGroups task_groups", What: "Batch job", Pattern: `(?s)\b(?:taskGroups|task_groups)"?:.*`},

@@ -20,7 +20,7 @@ import (
 )
 
 // work takes a task group's runnables as steps. A secret variable is read from the launcher's variable of the same name.
-func work(spec *engine.JobSpec, _ *job.Group, request *job.Job, _ format.Launcher) error {
+func work(spec *engine.JobSpec, _ *job.Group, request *job.Job, _ format.LaunchHost) error {
 	group := request.Native.Get("taskGroups").First()
 	j, task := &spec.Job, group.Get("taskSpec")
 	engine.Dialect.Set(j, Name)

@@ -32,7 +32,7 @@ func Format() format.Format {
 		Name: Name,
 		Traits: job.FormatTraits{
 			Title: "Dataflow",
-			Paths: job.Paths{
+			Paths: job.NativePaths{
 				Labels: "labels", Subnetworks: "subnetwork",
 				Buckets: "temp_location staging_location", URLs: "input output template_location", Storage: "temp_location",
 			},
@@ -40,7 +40,7 @@ func Format() format.Format {
 		Rules:    rules(),
 		Detect:   request.Detect,
 		Read:     request.Read,
-		Convert:  convert.Format{Work: convertWork, Structural: []string{"job_name", "runner"}},
+		Convert:  convert.FormatPart{Work: convertWork, Structural: []string{"job_name", "runner"}},
 		Commands: []command.Program{{Read: readAnyCommand}},
 		Words:    []string{"DataflowRunner"},
 	}

@@ -156,7 +156,7 @@ func readAnyCommand(l *command.Launch) *job.Group {
 	}
 	isStaged := has("--temp_location", "--tempLocation", "--gcpTempLocation", "--staging_location")
 	if has("--runner=$", "--runner $") && isStaged && scan.Command(words) == "" {
-		l.In.Skipped.Add(job.Skipped{At: l.Command.Words[0].At, What: "Beam pipeline", Reason: "its runner is a variable that is not set"})
+		l.In.Skipped.Add(job.SkippedLaunch{At: l.Command.Words[0].At, What: "Beam pipeline", Reason: "its runner is a variable that is not set"})
 	}
 	return nil
 }

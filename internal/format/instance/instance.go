@@ -29,10 +29,10 @@ func Format() format.Format {
 		Name: Name,
 		Traits: job.FormatTraits{
 			Title: "Compute Engine",
-			Paths: job.Paths{Labels: "labels", Subnetworks: "networkInterfaces.subnetwork"},
+			Paths: job.NativePaths{Labels: "labels", Subnetworks: "networkInterfaces.subnetwork"},
 		},
 		Rules:   rules(),
-		Convert: convert.Format{Structural: []string{"kind"}},
+		Convert: convert.FormatPart{Structural: []string{"kind"}},
 		Commands: []command.Program{{
 			Names: []string{"gcloud compute instances create", "gcloud compute instances create-with-container"},
 			Read:  readCommand,

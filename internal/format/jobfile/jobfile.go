@@ -27,7 +27,7 @@ func Format() format.Format {
 		Name: Name,
 		Traits: job.FormatTraits{
 			Title: "gonogo job file", Own: true, Portable: true,
-			Paths: job.Paths{Labels: "labels", Subnetworks: "subnetwork", Buckets: "staging"},
+			Paths: job.NativePaths{Labels: "labels", Subnetworks: "subnetwork", Buckets: "staging"},
 		},
 		Rules: []check.Rule{
 			{ID: check.NoCommandRule, Job: noCommand},

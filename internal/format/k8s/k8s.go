@@ -31,7 +31,7 @@ func Format() format.Format {
 		Name: Name,
 		Traits: job.FormatTraits{
 			Title: "Kubernetes",
-			Paths: job.Paths{
+			Paths: job.NativePaths{
 				Images: podContainer + ".image " + initContainer + ".image",
 				Labels: "metadata.labels " + check.EachPod + ".metadata.labels",
 			},
@@ -39,7 +39,7 @@ func Format() format.Format {
 		Rules:    append(jobRules(), podRules()...),
 		Detect:   detect,
 		Read:     readManifests,
-		Convert:  convert.Format{Work: convertWork, Structural: []string{"apiVersion", "kind", "restartPolicy", "completionMode"}},
+		Convert:  convert.FormatPart{Work: convertWork, Structural: []string{"apiVersion", "kind", "restartPolicy", "completionMode"}},
 		Commands: []command.Program{{Names: []string{"kubectl"}, StartsNothing: appliesNoWorkload}},
 		Words:    []string{"kind: Job"},
 		Mark: scan.Mark{
@@ -118,13 +118,13 @@ func asksForAccelerator(n *source.Node) bool {
 
 // workloads returns the launches among Kubernetes objects that no reader took.
 // A server without an accelerator is no ML or batch job, so it counts only besideJob, whose verdict would seem to cover it.
-func workloads(objects []*source.Node, besideJob bool) (launches []job.Skipped) {
+func workloads(objects []*source.Node, besideJob bool) (launches []job.SkippedLaunch) {
 	for _, object := range objects {
 		kind := object.Get("kind")
 		if !isWorkload(object) || slices.Contains(serviceKinds, kind.Text) && !besideJob && !object.Holds(asksForAccelerator) {
 			continue
 		}
-		launches = append(launches, job.Skipped{
+		launches = append(launches, job.SkippedLaunch{
 			At: kind.At, What: strings.TrimSpace(kind.Text + " " + object.Get("metadata", "name").String()),
 			Reason: "of Kubernetes' kinds, gonogo reads only Job and CronJob in batch/v1",
 		})
@@ -204,7 +204,7 @@ func readJob(r *field.Reader, in *field.Input) *job.Group {
 	j.Cluster.Queue = r.Name(root.Get("metadata", "labels"), kubecheck.QueueLabel)
 	for _, object := range others(in.Docs) {
 		kind := object.Get("kind")
-		j.Cluster.Objects = append(j.Cluster.Objects, job.Object{Kind: kind.Text, At: kind.At, IsWorkload: isWorkload(object)})
+		j.Cluster.Objects = append(j.Cluster.Objects, job.ManifestObject{Kind: kind.Text, At: kind.At, IsWorkload: isWorkload(object)})
 	}
 	addRole(r, in, j, spec.Get("template"))
 	return &job.Group{Name: j.Name, Jobs: []*job.Job{j}, Partial: isPatch(in)}

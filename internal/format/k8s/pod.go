@@ -31,7 +31,7 @@ func readPod(template *source.Node, docs []*source.Node) *job.Pod {
 		pod.Selector = require(pod.Selector, f.Key, "In", f.Value)
 	}
 	for _, term := range spec.Find(requiredTerms) {
-		var all []job.Requirement
+		var all []job.NodeRequirement
 		for _, match := range term.Get("matchExpressions").List() {
 			all = require(all, match.Get("key"), match.Get("operator").String(), match.Get("values").List()...)
 		}
@@ -64,11 +64,11 @@ func amounts(n *source.Node) map[string]job.Value[float64] {
 	return all
 }
 
-func require(all []job.Requirement, key *source.Node, operator string, values ...*source.Node) []job.Requirement {
+func require(all []job.NodeRequirement, key *source.Node, operator string, values ...*source.Node) []job.NodeRequirement {
 	if key == nil || field.IsPlaceholder(key) || slices.ContainsFunc(values, field.IsPlaceholder) {
 		return all
 	}
-	r := job.Requirement{Key: key.Text, Operator: operator, At: key.At}
+	r := job.NodeRequirement{Key: key.Text, Operator: operator, At: key.At}
 	for _, value := range values {
 		r.Values, r.At = append(r.Values, value.Text), value.At
 	}

@@ -39,7 +39,7 @@ func Format() format.Format {
 		Name: Name,
 		Traits: job.FormatTraits{
 			Title: "AI Platform",
-			Paths: job.Paths{Labels: "labels", Buckets: "trainingInput.jobDir"},
+			Paths: job.NativePaths{Labels: "labels", Buckets: "trainingInput.jobDir"},
 		},
 		Rules: []check.Rule{check.Names(check.Naming{
 			Path: "jobId", What: "job id", Longest: 128, Filler: "_",
@@ -47,7 +47,7 @@ func Format() format.Format {
 		})},
 		Detect:  request.Detect,
 		Read:    request.Read,
-		Convert: convert.Format{Work: convertWork, Structural: []string{"jobId", "config", "scaleTier", "scale-tier"}},
+		Convert: convert.FormatPart{Work: convertWork, Structural: []string{"jobId", "config", "scaleTier", "scale-tier"}},
 		Commands: []command.Program{{
 			Names: []string{"gcloud ai-platform jobs submit training", "gcloud ml-engine jobs submit training"},
 			Read:  readCommand,

@@ -29,7 +29,7 @@ func Format() format.Format {
 		Text:     true,
 		Detect:   detect,
 		Read:     readScript,
-		Convert:  convert.Format{Work: convertWork},
+		Convert:  convert.FormatPart{Work: convertWork},
 		Commands: []command.Program{{Names: []string{"sbatch"}, Read: readCommand, IsWrapped: isWrapped}},
 		Files:    []string{"*.sbatch", "*.slurm"},
 		Mark:     scan.Mark{Needs: "#SBATCH", What: "sbatch script", Pattern: `(?ms)^#SBATCH[ \t].*`},
@@ -51,13 +51,13 @@ func readScript(in *field.Input) ([]*job.Group, error) {
 	groups := []*job.Group{g}
 	for _, other := range launches {
 		if other.Format == Name {
-			skipped.Add(job.Skipped{At: other.Jobs[0].At, What: "sbatch", Reason: "a job submits it; check the command by itself"})
+			skipped.Add(job.SkippedLaunch{At: other.Jobs[0].At, What: "sbatch", Reason: "a job submits it; check the command by itself"})
 		} else {
 			groups = append(groups, other)
 		}
 	}
 	// Within a job, srun starts a step on the job's own nodes.
-	in.Skipped.Add(slices.DeleteFunc(skipped, func(s job.Skipped) bool { return s.What == "srun" })...)
+	in.Skipped.Add(slices.DeleteFunc(skipped, func(s job.SkippedLaunch) bool { return s.What == "srun" })...)
 	return groups, nil
 }
 

@@ -192,20 +192,20 @@ func (r reader) withAccelerators(base *job.Resources, n *source.Node) []*job.Res
 }
 
 // byMemory expands "40GB+" and "nvidia:16GB" into Google's GPUs of that size.
-func (r reader) byMemory(a field.Accelerator) []field.Accelerator {
+func (r reader) byMemory(a field.AcceleratorChoice) []field.AcceleratorChoice {
 	size := strings.TrimPrefix(strings.ToLower(a.Name.V), "nvidia:")
 	want, err := parseMemory(size)
 	if err != nil || !strings.HasSuffix(strings.TrimSuffix(size, "+"), "b") {
-		return []field.Accelerator{a}
+		return []field.AcceleratorChoice{a}
 	}
-	var models []field.Accelerator
+	var models []field.AcceleratorChoice
 	for _, model := range r.catalog.Accelerators() {
 		if !model.TPU && (model.MemoryGiB == want.N || !want.Exact && model.MemoryGiB > want.N) {
-			models = append(models, field.Accelerator{Name: job.Imply(model.Name, a.Name.At, a.Name.V), Count: a.Count})
+			models = append(models, field.AcceleratorChoice{Name: job.Imply(model.Name, a.Name.At, a.Name.V), Count: a.Count})
 		}
 	}
 	if len(models) == 0 {
-		return []field.Accelerator{a}
+		return []field.AcceleratorChoice{a}
 	}
 	return models
 }

@@ -34,7 +34,7 @@ func Format() format.Format {
 		Name: Name,
 		Traits: job.FormatTraits{
 			Title: "SkyPilot", Portable: true, OtherClouds: Engine, NoCustomTypes: "sky launch",
-			Paths: job.Paths{Labels: "resources.labels", URLs: mountPaths, Storage: mountPaths},
+			Paths: job.NativePaths{Labels: "resources.labels", URLs: mountPaths, Storage: mountPaths},
 		},
 		Rules:  rules(),
 		Detect: detect,
@@ -43,7 +43,7 @@ func Format() format.Format {
 		},
 		Work:    work,
 		Restore: restore,
-		Convert: convert.Format{Work: convertWork, Structural: []string{"execution", "config"}},
+		Convert: convert.FormatPart{Work: convertWork, Structural: []string{"execution", "config"}},
 		Commands: []command.Program{{
 			Names: []string{"sky launch", "sky jobs launch", "sky spot launch", "sky exec", "sky gpunode", "sky cpunode", "sky tpunode"},
 			Read:  readCommand,

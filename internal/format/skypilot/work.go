@@ -18,7 +18,7 @@ import (
 
 // work makes one script of setup and run, so that in a container what the first installs is there for the second.
 // As in SkyPilot, each has a shell of its own, and goes on after a command that fails.
-func work(spec *engine.JobSpec, g *job.Group, j *job.Job, launcher format.Launcher) error {
+func work(spec *engine.JobSpec, g *job.Group, j *job.Job, launcher format.LaunchHost) error {
 	engine.Dialect.Set(&spec.Job, Name)
 	restore(spec)
 	file, err := engine.Absolute(g.File)
@@ -63,7 +63,7 @@ func restore(spec *engine.JobSpec) {
 // tasks is a spec that is being completed from a task's file.
 type tasks struct {
 	*engine.TaskSpec
-	launcher format.Launcher
+	launcher format.LaunchHost
 	file     *source.File
 }
 

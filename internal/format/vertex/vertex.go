@@ -33,7 +33,7 @@ func Format() format.Format {
 		Name: Name,
 		Traits: job.FormatTraits{
 			Title: "Vertex AI",
-			Paths: job.Paths{
+			Paths: job.NativePaths{
 				Images:   container + ".imageUri " + pythonPackage + ".executorImageUri",
 				Labels:   "labels",
 				Timeouts: "jobSpec.scheduling.timeout",
@@ -45,7 +45,7 @@ func Format() format.Format {
 		Rules:   rules(),
 		Detect:  request.Detect,
 		Read:    request.Read,
-		Convert: convert.Format{Work: convertWork, Structural: []string{"displayName", "display-name", "config"}},
+		Convert: convert.FormatPart{Work: convertWork, Structural: []string{"displayName", "display-name", "config"}},
 		Commands: []command.Program{{
 			Names: []string{"gcloud ai custom-jobs create", "gcloud ai hp-tuning-jobs create"},
 			Read:  readCommand,

@@ -161,8 +161,8 @@ func (c *Facts) gpusToSelect(f *cluster.Fit) []cluster.GPU {
 func (c *Facts) podFor(f *cluster.Fit, gpu cluster.GPU) *job.Pod {
 	res, pod := f.Option, &job.Pod{Containers: []job.Container{containerFor(f)}}
 	require := func(label, value string, at source.Span) {
-		pod.Selector = slices.DeleteFunc(pod.Selector, func(r job.Requirement) bool { return r.Key == label })
-		pod.Selector = append(pod.Selector, job.Requirement{Key: label, Operator: "In", Values: []string{value}, At: at})
+		pod.Selector = slices.DeleteFunc(pod.Selector, func(r job.NodeRequirement) bool { return r.Key == label })
+		pod.Selector = append(pod.Selector, job.NodeRequirement{Key: label, Operator: "In", Values: []string{value}, At: at})
 	}
 	tolerate := func(key string) {
 		if key != "" {
@@ -235,14 +235,14 @@ func untolerated(f *cluster.Fit, pod *job.Pod, n cluster.Node) []string {
 }
 
 func selects(pod *job.Pod, n cluster.Node) bool {
-	meetsAll := func(all []job.Requirement) bool {
-		return !slices.ContainsFunc(all, func(r job.Requirement) bool { return !meets(n, r) })
+	meetsAll := func(all []job.NodeRequirement) bool {
+		return !slices.ContainsFunc(all, func(r job.NodeRequirement) bool { return !meets(n, r) })
 	}
 	return meetsAll(pod.Selector) && (len(pod.Terms) == 0 || slices.ContainsFunc(pod.Terms, meetsAll))
 }
 
 // meets reports whether any of the nodes that n stands for may pass a test.
-func meets(n cluster.Node, r job.Requirement) bool {
+func meets(n cluster.Node, r job.NodeRequirement) bool {
 	values := n.Values(r.Key)
 	_, always := n.Labels[r.Key]
 	switch r.Operator {

@@ -40,7 +40,7 @@ func (p pass) isFirst() bool    { return p.Job == p.Group.Jobs[0] }
 
 // mayBeCreated reports whether the manifest's own file may bring an object of that kind, when kubectl applies it.
 func (p pass) mayBeCreated(kind string) bool {
-	return !p.Launching && slices.ContainsFunc(p.Job.Cluster.Objects, func(other job.Object) bool { return other.Kind == kind })
+	return !p.Launching && slices.ContainsFunc(p.Job.Cluster.Objects, func(other job.ManifestObject) bool { return other.Kind == kind })
 }
 
 func (p pass) names() {
