@@ -24,8 +24,8 @@ type Account interface {
 	Limits(named string) offering.Limits
 }
 
-// Set is an account for each cloud, by its name, and the clusters that the account files describe. A nil Set knows nothing.
-type Set struct {
+// Inventory is an account for each cloud, by its name, and the clusters that the account files describe. A nil one knows nothing.
+type Inventory struct {
 	Clouds   map[string]Account
 	Clusters []cluster.Cluster
 	// Engines are those whose clusters an account file can describe.
@@ -33,7 +33,7 @@ type Set struct {
 }
 
 // Of returns nil for a cloud that keeps no accounts.
-func (s *Set) Of(cloud string) Account {
+func (s *Inventory) Of(cloud string) Account {
 	if s == nil {
 		return nil
 	}
@@ -41,7 +41,7 @@ func (s *Set) Of(cloud string) Account {
 }
 
 // ID returns that of a cloud's account, or "".
-func (s *Set) ID(cloud string) (id string) {
+func (s *Inventory) ID(cloud string) (id string) {
 	if a := s.Of(cloud); a != nil {
 		id, _ = a.Identity()
 	}
@@ -49,7 +49,7 @@ func (s *Set) ID(cloud string) (id string) {
 }
 
 // Limits returns those of a cloud's account, or nil.
-func (s *Set) Limits(cloud, named string) offering.Limits {
+func (s *Inventory) Limits(cloud, named string) offering.Limits {
 	if a := s.Of(cloud); a != nil {
 		return a.Limits(named)
 	}
@@ -57,7 +57,7 @@ func (s *Set) Limits(cloud, named string) offering.Limits {
 }
 
 // With returns the set with another account for one cloud.
-func (s *Set) With(cloud string, a Account) *Set {
+func (s *Inventory) With(cloud string, a Account) *Inventory {
 	changed := *s
 	changed.Clouds = maps.Clone(s.Clouds)
 	changed.Clouds[cloud] = a
@@ -65,7 +65,7 @@ func (s *Set) With(cloud string, a Account) *Set {
 }
 
 // Add reads one more account file, and returns the clouds that it is about.
-func (s *Set) Add(file *source.File) (clouds []string, err error) {
+func (s *Inventory) Add(file *source.File) (clouds []string, err error) {
 	docs, err := source.Parse(file)
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (s *Set) Add(file *source.File) (clouds []string, err error) {
 }
 
 // read gives a document to the cloud that takes it.
-func (s *Set) read(r *field.Reader, doc *source.Node) string {
+func (s *Inventory) read(r *field.Reader, doc *source.Node) string {
 	clouds := slices.Sorted(maps.Keys(s.Clouds))
 	for _, cloud := range clouds {
 		if s.Clouds[cloud].Read(r, doc) {
@@ -106,8 +106,8 @@ func (s *Set) read(r *field.Reader, doc *source.Node) string {
 	return ""
 }
 
-// File is an account as it was pulled. Its JSON is an account file.
-type File interface {
+// Pulled is an account as it was pulled. Its JSON is an account file.
+type Pulled interface {
 	Describe() Description
 }
 
@@ -149,7 +149,7 @@ type Named struct {
 type Live struct {
 	BucketsOf map[string][]string     // by job
 	Inputs    map[string]Lookup[bool] // whether each URL has anything
-	Buckets   map[string]Lookup[Bucket]
+	Buckets   map[string]Lookup[BucketInfo]
 	Images    map[string]Lookup[Image]
 }
 
@@ -159,8 +159,8 @@ type Lookup[T any] struct {
 	Err   error
 }
 
-// Bucket is what is known of one.
-type Bucket struct {
+// BucketInfo is what is known of one.
+type BucketInfo struct {
 	Exists   bool
 	Location string // in lower case: a region, or a group of them such as us
 	// Holds reports whether a region is within that location. It is nil for a bucket that does not exist.

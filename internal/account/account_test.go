@@ -12,7 +12,7 @@ import (
 
 func TestAnAccountFileGoesToItsOwnCloudOrIsRefused(t *testing.T) {
 	one, two := &offeringtest.Account{Cloud: "one"}, &offeringtest.Account{Cloud: "two"}
-	set := &account.Set{Clouds: map[string]account.Account{"one": one, "two": two}}
+	set := &account.Inventory{Clouds: map[string]account.Account{"one": one, "two": two}}
 	clouds, err := set.Add(&source.File{Name: "a.yaml", Text: "{cloud: two, gpus: {north-1: 4}}"})
 	if err != nil || !slices.Equal(clouds, []string{"two"}) || two.GPUs["north-1"] != 4 || one.GPUs != nil {
 		t.Errorf("got %v and %v with %+v and %+v, want 4 GPUs for the cloud two alone", clouds, err, one, two)

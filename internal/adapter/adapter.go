@@ -107,8 +107,8 @@ func (s *Set) IsCloudError(err error) bool {
 }
 
 // NewAccounts returns an account for each cloud, which knows nothing yet.
-func (s *Set) NewAccounts() *account.Set {
-	accounts := &account.Set{Clouds: map[string]account.Account{}, Engines: cluster.Engines{}}
+func (s *Set) NewAccounts() *account.Inventory {
+	accounts := &account.Inventory{Clouds: map[string]account.Account{}, Engines: cluster.Engines{}}
 	for _, kind := range s.Engines {
 		if kind.Clusters != nil {
 			accounts.Engines[kind.Name] = kind.Clusters.Empty

@@ -18,7 +18,7 @@ import (
 type Facts struct {
 	Rules    Rules
 	Catalog  offering.Sellers
-	Accounts *account.Set
+	Accounts *account.Inventory
 	Day      time.Time
 
 	// Live is nil unless what the group names was just looked up.

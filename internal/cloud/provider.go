@@ -55,9 +55,9 @@ type API interface {
 	// AccountID completes the one that a flag or a file names, from the user's default and the accounts that have been pulled.
 	AccountID(named, configured string, pulled func() []string) (string, error)
 	// Pull reads an account. A part that may not be read stays unknown.
-	Pull(ctx context.Context, id string, current offering.Seller) (account.File, error)
+	Pull(ctx context.Context, id string, current offering.Seller) (account.Pulled, error)
 	// NewFile returns what the JSON of a pulled account decodes into.
-	NewFile() account.File
+	NewFile() account.Pulled
 
 	// Names returns what a group names in this cloud, for LookUp to ask about.
 	Names(g *job.Group) account.Named

@@ -30,9 +30,9 @@ type EngineCheckup struct {
 // Examine examines one engine, or all for "". It reads only the accounts that those ask for.
 func Examine(ctx context.Context, c snapshot.Subject) (Checkup, error) {
 	var up Checkup
-	pulls := map[string]func() (account.File, error){} // by cloud
+	pulls := map[string]func() (account.Pulled, error){} // by cloud
 	for _, provider := range c.Config.Adapters.Clouds {
-		pulls[provider.Name] = sync.OnceValues(func() (account.File, error) {
+		pulls[provider.Name] = sync.OnceValues(func() (account.Pulled, error) {
 			pulled, err := snapshot.Pull(ctx, c.Config, provider.Name, c.Project)
 			if err == nil {
 				up.Project = cmp.Or(up.Project, pulled.File.Describe().ID)

@@ -108,7 +108,7 @@ type Foreign struct {
 
 // Accounts read what an engine may depend on, once however often they are called.
 type Accounts struct {
-	Project func() (account.File, error)
+	Project func() (account.Pulled, error)
 	Cluster func() (cluster.Cluster, error)
 }
 

@@ -72,7 +72,7 @@ func ListGPUs(cfg *config.Config, f Filter) (GPUs, error) {
 }
 
 // AddQuotas gives a row of one region its quotas there, and a row that stands for all regions those above zero anywhere.
-func (list GPUs) AddQuotas(cfg *config.Config, f Filter, accounts *account.Set) {
+func (list GPUs) AddQuotas(cfg *config.Config, f Filter, accounts *account.Inventory) {
 	b, err := newBrowser(cfg, Filter{Cloud: f.Cloud})
 	if err != nil {
 		return // the list has said why

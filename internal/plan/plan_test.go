@@ -83,7 +83,7 @@ func read(t rapid.TB, text string) *job.Group {
 	return groups[0]
 }
 
-func planner(g *job.Group, a *account.Set) *plan.Planner {
+func planner(g *job.Group, a *account.Inventory) *plan.Planner {
 	var pools []plan.Candidates
 	for _, j := range g.Jobs {
 		var pool plan.Candidates
@@ -96,7 +96,7 @@ func planner(g *job.Group, a *account.Set) *plan.Planner {
 	return plan.New(g, pools, quota.LimitsByCloud{catalog.Cloud: gcpaccount.In(a)})
 }
 
-func quotas(t rapid.TB, text string) *account.Set {
+func quotas(t rapid.TB, text string) *account.Inventory {
 	a := builtin.Adapters().NewAccounts()
 	if _, err := a.Add(&source.File{Name: "account.yaml", Text: "quotas:\n" + text}); err != nil {
 		t.Fatal(err)

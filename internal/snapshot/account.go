@@ -19,7 +19,7 @@ import (
 
 // Snapshot is what was pulled of an account, and the account file that keeps it.
 type Snapshot struct {
-	File account.File
+	File account.Pulled
 	Path string
 }
 

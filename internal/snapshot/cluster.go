@@ -82,7 +82,7 @@ func (s site) stored() (ClusterSnapshot, error) {
 	if !files.Exists(path) {
 		return ClusterSnapshot{}, fs.ErrNotExist
 	}
-	read := account.Set{Engines: cluster.Engines{s.engine: s.clusters.Empty}}
+	read := account.Inventory{Engines: cluster.Engines{s.engine: s.clusters.Empty}}
 	file, err := config.ReadFile(config.LocalFiles{}, nil, path)
 	if err == nil {
 		_, err = read.Add(file)

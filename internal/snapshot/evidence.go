@@ -36,7 +36,7 @@ type AccountUsed struct {
 // Evidence is what checks may learn of projects and clusters. It reads each once, and is safe for concurrent use.
 type Evidence struct {
 	// Accounts are what the account files say.
-	Accounts     *account.Set
+	Accounts     *account.Inventory
 	adapters     *adapter.Set
 	accountFiles map[string][]*source.File // by cloud
 	// accountID completes the name of an account.
@@ -180,7 +180,7 @@ func (e *Evidence) FactsFor(g *job.Group, facts check.Facts) (_ check.Facts, kno
 }
 
 // accountsFor returns the accounts with what is known of those that a group may use. The first of them is the one reported.
-func (e *Evidence) accountsFor(g *job.Group, providers []cloud.Provider) (accounts *account.Set, all Known) {
+func (e *Evidence) accountsFor(g *job.Group, providers []cloud.Provider) (accounts *account.Inventory, all Known) {
 	accounts = e.Accounts
 	for _, provider := range providers {
 		known := e.know(provider, g)
@@ -198,7 +198,7 @@ func (e *Evidence) accountsFor(g *job.Group, providers []cloud.Provider) (accoun
 func (e *Evidence) lookUpNames(g *job.Group) *account.Live {
 	all := &account.Live{
 		BucketsOf: map[string][]string{}, Inputs: map[string]account.Lookup[bool]{},
-		Buckets: map[string]account.Lookup[account.Bucket]{}, Images: map[string]account.Lookup[account.Image]{},
+		Buckets: map[string]account.Lookup[account.BucketInfo]{}, Images: map[string]account.Lookup[account.Image]{},
 	}
 	for _, provider := range e.connected() {
 		named := provider.API.Names(g)

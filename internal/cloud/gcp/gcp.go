@@ -104,7 +104,7 @@ func gcloudProject() string {
 	return ""
 }
 
-func (a api) Pull(ctx context.Context, id string, current offering.Seller) (account.File, error) {
+func (a api) Pull(ctx context.Context, id string, current offering.Seller) (account.Pulled, error) {
 	f, err := a.Client.Pull(ctx, id, rules.Permissions(), catalog.In(current).IsQuota)
 	if err != nil {
 		return nil, err
@@ -118,7 +118,7 @@ func (a api) Pull(ctx context.Context, id string, current offering.Seller) (acco
 
 func (api) IsReply(err error) bool { return gcpapi.Status(err) != 0 }
 
-func (api) NewFile() account.File { return &gcpaccount.File{} }
+func (api) NewFile() account.Pulled { return &gcpaccount.File{} }
 
 func (api) Names(g *job.Group) account.Named { return rules.Names(g) }
 

@@ -81,7 +81,7 @@ func Open(root string, client *gcpapi.Client, poll time.Duration, _ *blob.Client
 	jobs := gcpapi.Open(client, api.NewService, "batch", "").Projects.Locations.Jobs
 	traits := google.Traits(poll, longestRun)
 	traits.Array, traits.MostRetries = maxTasks, maxRetries
-	return staged.New(platform{shared, jobs}, root, client.Blobs(), traits, staged.Host{
+	return staged.New(platform{shared, jobs}, root, client.Blobs(), traits, staged.Machines{
 		Mounts: mounts, DataDisk: dataDisk,
 		Array: "_index=$BATCH_TASK_INDEX _rank=0 _hosts=127.0.0.1",
 		Gang:  `_index=0 _rank=$BATCH_TASK_INDEX _hosts=$(cat "$BATCH_HOSTS_FILE")`,
@@ -128,8 +128,8 @@ func (p platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
 }
 
 // Look implements staged.Platform.
-func (p platform) Look(ctx context.Context, resources []string) ([]staged.Status, error) {
-	statuses := make([]staged.Status, len(resources))
+func (p platform) Look(ctx context.Context, resources []string) ([]staged.JobStatus, error) {
+	statuses := make([]staged.JobStatus, len(resources))
 	for i, resource := range resources {
 		job, err := p.jobs.Get(resource).Fields("uid", "status", "updateTime").Context(ctx).Do()
 		switch {
@@ -144,8 +144,8 @@ func (p platform) Look(ctx context.Context, resources []string) ([]staged.Status
 	return statuses, nil
 }
 
-func status(job *api.Job) staged.Status {
-	s := staged.Status{
+func status(job *api.Job) staged.JobStatus {
+	s := staged.JobStatus{
 		LogFilter:    fmt.Sprintf(`labels.job_uid=%q (logName:"batch_task_logs" OR severity>=WARNING)`, job.Uid),
 		PastDeadline: func(reason string) bool { return strings.Contains(reason, fmt.Sprint("exit code ", deadlineStatus)) },
 	}
@@ -190,13 +190,13 @@ func (p platform) Cancel(ctx context.Context, resource string) error {
 }
 
 // Tasks implements staged.Platform.
-func (p platform) Tasks(ctx context.Context, resource string, onlyFailed bool) (map[int]staged.Task, error) {
+func (p platform) Tasks(ctx context.Context, resource string, onlyFailed bool) (map[int]staged.TaskRecord, error) {
 	const tasksPerPage = 500
 	call := p.jobs.TaskGroups.Tasks.List(resource + "/taskGroups/group0").PageSize(tasksPerPage)
 	if onlyFailed {
 		call.Filter("State=FAILED")
 	}
-	tasks := map[int]staged.Task{}
+	tasks := map[int]staged.TaskRecord{}
 	err := call.Pages(ctx, func(page *api.ListTasksResponse) error {
 		for _, task := range page.Tasks {
 			if index, err := strconv.Atoi(path.Base(task.Name)); err == nil && task.Status != nil {
@@ -209,8 +209,8 @@ func (p platform) Tasks(ctx context.Context, resource string, onlyFailed bool) (
 }
 
 // readTask counts a try from the event that makes the task RUNNING to the next that gives it another state.
-func readTask(status *api.TaskStatus) staged.Task {
-	task := staged.Task{Ended: status.State == "SUCCEEDED" || status.State == "FAILED"}
+func readTask(status *api.TaskStatus) staged.TaskRecord {
+	task := staged.TaskRecord{Ended: status.State == "SUCCEEDED" || status.State == "FAILED"}
 	running := false
 	for _, event := range status.StatusEvents {
 		if event.TaskState == "" || running == (event.TaskState == "RUNNING") {

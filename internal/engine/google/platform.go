@@ -111,7 +111,7 @@ func secretID(j *engine.TaskSpec, variable string) string {
 }
 
 // Log implements staged.Platform.
-func (p *Platform) Log(ctx context.Context, resource string, status staged.Status, offset int64) (log engine.Log, err error) {
+func (p *Platform) Log(ctx context.Context, resource string, status staged.JobStatus, offset int64) (log engine.Log, err error) {
 	project := strings.Split(resource, "/")[1]
 	stream, _ := p.streams.LoadOrStore(resource, p.Client.Stream(project, status.LogFilter, p.Poll))
 	log.ReadCloser, log.Size, err = stream.(*gcpapi.Stream).From(ctx, offset, status.State.Ended())

@@ -176,7 +176,7 @@ func (e *Engine) serviceLog(ctx context.Context, p place, offset int64) (log eng
 	if p.folder != "" && (u.State != engine.Failed || e.progress(p) != nil) {
 		return log, errors.New("the output is the launcher's")
 	}
-	return e.platform.Log(ctx, p.resource, u.Status, offset)
+	return e.platform.Log(ctx, p.resource, u.JobStatus, offset)
 }
 
 // pieces reads each in turn, and passes over what two have in common.

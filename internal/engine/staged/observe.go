@@ -34,7 +34,7 @@ func (e *Engine) look(ctx context.Context, places []place) error {
 	whole := map[string]bool{} // by folder
 	for i, resource := range resources {
 		u, p := e.state(resource), first[resource]
-		u.Status = statuses[i]
+		u.JobStatus = statuses[i]
 		if p.folder == "" {
 			continue
 		}
@@ -158,8 +158,8 @@ const timedTasks = 1000
 
 // unitState is what this process knows of one of the service's jobs.
 type unitState struct {
-	Status
-	tasks    map[int]Task // by index
+	JobStatus
+	tasks    map[int]TaskRecord // by index
 	failures map[int]string
 	// listedAt is the Tally at which the tasks were listed.
 	listedAt  string

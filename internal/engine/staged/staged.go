@@ -30,9 +30,9 @@ type Platform interface {
 	Create(ctx context.Context, u *Unit) (resource string, err error)
 	// Find returns "" for a unit that was never created.
 	Find(ctx context.Context, u *Unit) (resource string, err error)
-	Look(ctx context.Context, resources []string) ([]Status, error)
+	Look(ctx context.Context, resources []string) ([]JobStatus, error)
 	// Tasks returns a job's by index, or only those that the service has given up on. It returns nil where a job is one task.
-	Tasks(ctx context.Context, resource string, onlyFailed bool) (map[int]Task, error)
+	Tasks(ctx context.Context, resource string, onlyFailed bool) (map[int]TaskRecord, error)
 	// Cancel may be repeated.
 	Cancel(ctx context.Context, resource string) error
 
@@ -43,11 +43,11 @@ type Platform interface {
 	// DeleteSecrets removes those again.
 	DeleteSecrets(ctx context.Context, j *engine.TaskSpec) error
 	// Log returns the service's own log of a job, from an offset.
-	Log(ctx context.Context, resource string, status Status, offset int64) (engine.Log, error)
+	Log(ctx context.Context, resource string, status JobStatus, offset int64) (engine.Log, error)
 }
 
-// Host is what the launcher has to know of a service's machines.
-type Host struct {
+// Machines is what the launcher has to know of a service's machines.
+type Machines struct {
 	// Mounts is the folder in which each bucket appears.
 	Mounts string
 	// DataDisk is where a task has its data folder.
@@ -93,8 +93,8 @@ func (u *Unit) Document(build func() any) (engine.Document, error) {
 	return d, err
 }
 
-// Status is how one of the service's jobs stands.
-type Status struct {
+// JobStatus is how one of the service's jobs stands.
+type JobStatus struct {
 	engine.Observation
 	Failed int // tasks
 	// Tally is any text that changes with the job's state and with the number of its tasks in each.
@@ -105,8 +105,8 @@ type Status struct {
 	LogFilter string
 }
 
-// Task is the service's own record of one of a job's tasks.
-type Task struct {
+// TaskRecord is the service's own record of one of a job's tasks.
+type TaskRecord struct {
 	// Tries are when it had a machine. The last has no To if the service has recorded none.
 	Tries []engine.TimeSpan
 	Ended bool
@@ -118,7 +118,7 @@ type Task struct {
 type Engine struct {
 	platform Platform
 	traits   engine.Traits
-	host     Host
+	host     Machines
 	root     task.Root
 	storage  *blob.Client
 
@@ -131,7 +131,7 @@ type Engine struct {
 // New returns an engine that looks at the service, and whose tasks look at the bucket, once in each Poll.
 // Outputs that come to this machine pass through a run's folder under root, which also keeps the files that they replace.
 // storage holds the staging bucket, and any other that the service can mount.
-func New(p Platform, root string, storage *blob.Client, traits engine.Traits, host Host) *Engine {
+func New(p Platform, root string, storage *blob.Client, traits engine.Traits, host Machines) *Engine {
 	return &Engine{
 		platform: p, traits: traits, host: host, root: task.Root(root), storage: storage,
 		marks: map[string]*marks{}, units: map[string]*unitState{},

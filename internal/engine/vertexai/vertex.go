@@ -73,7 +73,7 @@ type platform struct{ *google.Platform }
 // Open returns the engine, which touches nothing yet.
 func Open(root string, client *gcpapi.Client, poll time.Duration, _ *blob.Client) engine.Engine {
 	p := platform{&google.Platform{Client: client, DefaultAccount: "service-%s@gcp-sa-aiplatform-cc.iam.gserviceaccount.com", Poll: poll}}
-	host := staged.Host{Mounts: "/gcs", Gang: findNodes, ReadSecrets: p.readSecrets}
+	host := staged.Machines{Mounts: "/gcs", Gang: findNodes, ReadSecrets: p.readSecrets}
 	return staged.New(p, root, client.Blobs(), google.Traits(poll, defaultRun), host)
 }
 
@@ -169,10 +169,10 @@ func (p platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
 }
 
 // Look implements staged.Platform. Many jobs are read with one listing of their run's live ones, and only the others by themselves.
-func (p platform) Look(ctx context.Context, resources []string) ([]staged.Status, error) {
+func (p platform) Look(ctx context.Context, resources []string) ([]staged.JobStatus, error) {
 	const many = 4
 	const unfinished = `state!="JOB_STATE_SUCCEEDED" AND state!="JOB_STATE_FAILED"`
-	statuses := make([]staged.Status, len(resources))
+	statuses := make([]staged.JobStatus, len(resources))
 	var listed map[string]*customJob // by id
 	for i, resource := range resources {
 		id := path.Base(resource)
@@ -200,8 +200,8 @@ func (p platform) Look(ctx context.Context, resources []string) ([]staged.Status
 	return statuses, nil
 }
 
-func status(id string, job *customJob) staged.Status {
-	s := staged.Status{
+func status(id string, job *customJob) staged.JobStatus {
+	s := staged.JobStatus{
 		LogFilter: fmt.Sprintf(`resource.type="ml_job" resource.labels.job_id=%q`, id),
 		PastDeadline: func(reason string) bool {
 			// The words for a replica that failed may quote its own output.
@@ -238,7 +238,9 @@ func status(id string, job *customJob) staged.Status {
 }
 
 // Tasks implements staged.Platform. There are no arrays.
-func (platform) Tasks(context.Context, string, bool) (map[int]staged.Task, error) { return nil, nil }
+func (platform) Tasks(context.Context, string, bool) (map[int]staged.TaskRecord, error) {
+	return nil, nil
+}
 
 // Cancel implements staged.Platform.
 func (p platform) Cancel(ctx context.Context, resource string) error {

@@ -30,7 +30,7 @@ type Project struct {
 }
 
 // In returns the project among some accounts, which may be nil.
-func In(accounts *account.Set) *Project {
+func In(accounts *account.Inventory) *Project {
 	if p, ok := accounts.Of(catalog.Cloud).(*Project); ok {
 		return p
 	}
@@ -189,7 +189,7 @@ func (p *Project) ForbidsRegion(r *offering.Region) bool {
 	})
 }
 
-// Describe implements account.File.
+// Describe implements account.Pulled.
 func (f *File) Describe() account.Description {
 	billing := "not known"
 	if f.Billing != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 func read(texts ...string) (*gcpaccount.Project, error) {
-	accounts := &account.Set{Clouds: map[string]account.Account{catalog.Cloud: &gcpaccount.Project{}}}
+	accounts := &account.Inventory{Clouds: map[string]account.Account{catalog.Cloud: &gcpaccount.Project{}}}
 	for _, text := range texts {
 		if _, err := accounts.Add(&source.File{Name: "a", Text: text}); err != nil {
 			return nil, err

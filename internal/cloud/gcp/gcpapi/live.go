@@ -82,14 +82,14 @@ func (s Storage) hasAny(ctx context.Context, url string) (bool, error) {
 	return false, err
 }
 
-func (s Storage) bucket(ctx context.Context, name string) (b account.Bucket, err error) {
+func (s Storage) bucket(ctx context.Context, name string) (b account.BucketInfo, err error) {
 	found, err := s.service.Buckets.Get(name).Context(ctx).Do()
 	if Status(err) == http.StatusNotFound {
 		return b, nil
 	} else if err != nil {
 		return b, err
 	}
-	b = account.Bucket{Exists: true, Location: strings.ToLower(found.Location)}
+	b = account.BucketInfo{Exists: true, Location: strings.ToLower(found.Location)}
 	b.Holds = func(r *offering.Region) bool { return holds(b.Location, r) }
 	// Few callers may read the policy, and without it the readers are only not known.
 	if policy, err := s.service.Buckets.GetIamPolicy(name).Context(ctx).Do(); err == nil {

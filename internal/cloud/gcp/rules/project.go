@@ -225,14 +225,14 @@ func subnetIn(p *check.Pass, j *job.Job, region *offering.Region) (found *gcpacc
 // narrow keeps a request that may go to several regions within those that its project allows, and if it names none, with its buckets.
 // It changes nothing where no region would be left, so that a rule can say why.
 func narrow(p *check.Pass, r *offering.Request) {
-	var buckets []account.Bucket // those of the whole group that a live check has found
+	var buckets []account.BucketInfo // those of the whole group that a live check has found
 	if len(r.Named) == 0 && p.Live != nil {
 		for _, j := range p.Group.Jobs {
 			for _, v := range bucketsOf(p.Group, j) {
 				buckets = append(buckets, p.Live.Buckets[v.Value].Value)
 			}
 		}
-		buckets = slices.DeleteFunc(buckets, func(b account.Bucket) bool { return !b.Exists })
+		buckets = slices.DeleteFunc(buckets, func(b account.BucketInfo) bool { return !b.Exists })
 	}
 	project := projectOf(p)
 	if len(r.Named) == 1 || len(buckets) == 0 && len(project.Policies) == 0 && !project.Subnets.Known() {
@@ -250,7 +250,7 @@ func narrow(p *check.Pass, r *offering.Request) {
 			return false
 		}
 		subnet, isKnown := subnetIn(p, r.Job, region)
-		isFar := func(b account.Bucket) bool { return !b.Holds(region) }
+		isFar := func(b account.BucketInfo) bool { return !b.Holds(region) }
 		return isKnown && subnet == nil || project.ForbidsRegion(region) || slices.ContainsFunc(buckets, isFar)
 	}
 	kept := slices.DeleteFunc(slices.Clone(all), isBarred)
