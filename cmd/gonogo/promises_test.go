@@ -40,7 +40,7 @@ var promise = flag.Bool("promise", false, "write what this version documents to 
 
 // pulledProject is the JSON of a snapshot.Snapshot of Google Cloud.
 type pulledProject struct {
-	gcpaccount.File
+	gcpaccount.ProjectFile
 	Path string `json:"file"`
 }
 

@@ -75,14 +75,14 @@ func launchAtOnce(member caller, n int, gate string, onAdmission func(admitted i
 func wantBalancedBooks(t *testing.T, member caller, runs int) {
 	t.Helper()
 	list := ask[run.RunList](member, "GET /runs", api.RunsQuery{Limit: 100}).Runs
-	var cost ledger.Amount
+	var cost ledger.AllowanceAmount
 	for _, run := range list {
 		if run = member.ended(run.ID); run.State != ledger.Succeeded || member.read("/runs/"+run.ID+"/outputs/shared/starts") != "started\n" {
 			t.Errorf("run %s %s, or started twice", run.ID, run.State)
 		}
 		cost += ledger.AmountOf(run.CostUSD)
 	}
-	var sum ledger.Amount
+	var sum ledger.AllowanceAmount
 	kinds := map[ledger.EntryKind]int{}
 	for _, e := range ask[api.Entries](member, "GET /entries", api.EntriesQuery{}).Entries {
 		sum += e.Amount
@@ -92,7 +92,7 @@ func wantBalancedBooks(t *testing.T, member caller, runs int) {
 	if len(list) != runs || kinds[ledger.HoldEntry] != runs || kinds[ledger.SettlementEntry] != runs {
 		t.Errorf("there are %d runs, with the entries %v; want %d of each", len(list), kinds, runs)
 	}
-	if team.Held != 0 || team.Balance != sum || cost == 0 || max(team.Spent-cost, cost-team.Spent) > ledger.Amount(runs) {
+	if team.Held != 0 || team.Balance != sum || cost == 0 || max(team.Spent-cost, cost-team.Spent) > ledger.AllowanceAmount(runs) {
 		t.Errorf("the allowance is %+v, their entries add up to %v, and the runs cost %v", team, sum, cost)
 	}
 }

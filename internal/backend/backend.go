@@ -69,7 +69,7 @@ type Proposal struct {
 	// Check is nil for a resume that asks for nothing new. Without a GO, there is nothing else.
 	Check *preflight.Result
 	// At most one of these says what it may cost.
-	Launch    *run.Launch
+	Launch    *run.Prepared
 	Preview   *team.Preview
 	Remainder *run.Remainder
 

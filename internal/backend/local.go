@@ -113,7 +113,7 @@ func (l *Local) Prepare(ctx context.Context, request LaunchRequest) (Proposal, e
 	return p, nil
 }
 
-// propose has a Launch only if that can be started.
+// propose has a prepared run only if that can be started.
 func (l *Local) propose(ctx context.Context, checker preflight.Checker, path string, o run.LaunchOptions) (Proposal, error) {
 	launch, err := run.Prepare(ctx, l.Config, checker, path, o)
 	if launch == nil {

@@ -89,7 +89,7 @@ func (b *lockedBuilder) WriteString(text string) (int, error) { return b.Write([
 
 // toyFormat has the keys say and times.
 func toyFormat() format.Format {
-	request := format.Request{Name: "toy", Keys: []string{"say"}, Reader: readToy}
+	request := format.KeyedDocument{Name: "toy", Keys: []string{"say"}, Reader: readToy}
 	return format.Format{
 		Name:   "toy",
 		Traits: job.FormatTraits{Title: "toy", Portable: true, Runnable: true},

@@ -179,8 +179,8 @@ func MaxRequestBytes(limit int) Rule {
 	}}
 }
 
-// Naming is the form that some names must have.
-type Naming struct {
+// NameForm is the form that some names must have.
+type NameForm struct {
 	Path    string
 	What    string                // such a name is called
 	Form    func() *regexp.Regexp // nil if any will do
@@ -190,10 +190,10 @@ type Naming struct {
 }
 
 // Names returns an adapter's part of limit/name.
-func Names(table ...Naming) Rule { return eachRow(NameRule, table, Naming.Check) }
+func Names(table ...NameForm) Rule { return eachRow(NameRule, table, NameForm.Check) }
 
 // Check reports the names at the path that are not in form.
-func (rule Naming) Check(p *Pass, j *job.Job) {
+func (rule NameForm) Check(p *Pass, j *job.Job) {
 	for _, n := range Find(j, rule.Path) {
 		if n.Text != "" {
 			rule.CheckName(p, j, n)
@@ -202,7 +202,7 @@ func (rule Naming) Check(p *Pass, j *job.Job) {
 }
 
 // Labels holds the keys and values of a job's labels, wherever its format has them, to two forms.
-func (p *Pass) Labels(j *job.Job, key, value Naming) {
+func (p *Pass) Labels(j *job.Job, key, value NameForm) {
 	for _, n := range Find(j, p.Group.Traits.Paths.Labels) {
 		for _, label := range n.Fields {
 			if !field.IsPlaceholder(label.Key) {
@@ -215,12 +215,12 @@ func (p *Pass) Labels(j *job.Job, key, value Naming) {
 	}
 }
 
-func (rule Naming) matches(name string) bool {
+func (rule NameForm) matches(name string) bool {
 	return rule.Form == nil || rule.Form().MatchString(name)
 }
 
 // CheckName reports one name if it is not in form.
-func (rule Naming) CheckName(p *Pass, j *job.Job, n *source.Node) {
+func (rule NameForm) CheckName(p *Pass, j *job.Job, n *source.Node) {
 	var f *Finding
 	switch length := utf8.RuneCountInString(n.Text); {
 	case !rule.matches(n.Text):
@@ -243,7 +243,7 @@ func (rule Naming) CheckName(p *Pass, j *job.Job, n *source.Node) {
 }
 
 // repair lowers the case, replaces what is no letter or digit, and cuts the name to length.
-func (rule Naming) repair(name string) string {
+func (rule NameForm) repair(name string) string {
 	var repaired strings.Builder
 	for _, r := range strings.ToLower(name) {
 		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {

@@ -24,8 +24,8 @@ type placement struct {
 	planner *plan.Planner
 	lost    offering.Tally
 	// chosen is the best placement, or the nearest if quota allows none.
-	chosen plan.Placement
-	lines  []quota.Line
+	chosen plan.Assignment
+	lines  []quota.Peak
 	// certain is false if some pool has an alternative that the search could not weigh.
 	certain bool
 }
@@ -89,13 +89,13 @@ func (p *Pass) Chosen(pool *job.Pool) (*offering.Offering, bool) {
 }
 
 // graded returns the lines of the chosen placement that have one of the grades.
-func (p *Pass) graded(grades ...quota.Grade) []quota.Line {
-	return slices.DeleteFunc(slices.Clone(p.placement.lines), func(l quota.Line) bool { return !slices.Contains(grades, l.Grade) })
+func (p *Pass) graded(grades ...quota.Grade) []quota.Peak {
+	return slices.DeleteFunc(slices.Clone(p.placement.lines), func(l quota.Peak) bool { return !slices.Contains(grades, l.Grade) })
 }
 
 // Quotas returns those of one cloud that the chosen placement draws on, and that have one of the grades.
-func (p *Pass) Quotas(cloud string, grades ...quota.Grade) []quota.Line {
-	return slices.DeleteFunc(p.graded(grades...), func(l quota.Line) bool { return l.Seller().Name() != cloud })
+func (p *Pass) Quotas(cloud string, grades ...quota.Grade) []quota.Peak {
+	return slices.DeleteFunc(p.graded(grades...), func(l quota.Peak) bool { return l.Seller().Name() != cloud })
 }
 
 func noCommonRegion(p *Pass) {
@@ -125,7 +125,7 @@ func oldCatalog(p *Pass) {
 }
 
 // Rank returns the placements that the check allows, best first, with the planner that found them, and why the others lost.
-func (r Evaluation) Rank() ([]plan.Placement, *plan.Planner, offering.Tally) {
+func (r Evaluation) Rank() ([]plan.Assignment, *plan.Planner, offering.Tally) {
 	placed := r.pass.placement
 	lost := maps.Clone(placed.lost)
 	for _, request := range placed.dropped {
@@ -169,6 +169,6 @@ func (r Evaluation) Hourly() (float64, bool) {
 }
 
 // Shortfalls returns the quotas of a cloud that are too low for the group, or for all the machines that it asks for.
-func (r Evaluation) Shortfalls(cloud string) []quota.Line {
+func (r Evaluation) Shortfalls(cloud string) []quota.Peak {
 	return r.pass.Quotas(cloud, quota.Over, quota.Waits, quota.Narrow)
 }

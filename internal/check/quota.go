@@ -19,13 +19,13 @@ func overLimit(p *Pass) {
 	for _, line := range p.graded(quota.Over, quota.MaybeOver) {
 		use := p.blame(line, line.Limit.Max)
 		if p.placement.planner.GaveUp {
-			p.Warn(asker(use), "no way was found to fit the jobs into the quota together, though there are too many ways to try them all; %s is one that is short", line.Key).
+			p.Warn(asker(use), "no way was found to fit the jobs into the quota together, though there are too many ways to try them all; %s is one that is short", line.MetricKey).
 				WithRemedy("give each job fewer alternatives, which makes the verdict certain")
 			p.NotChecked("quota", "whether some other mix of the jobs' alternatives fits")
 			continue
 		}
 		f := p.Report(ErrorIf(line.Grade == quota.Over && p.placement.certain), asker(use), "%s, and the limit of %s is %s: %s short",
-			demand(line), line.Key, prose.Number(line.Limit.Max), prose.Number(line.Least-line.Limit.Max))
+			demand(line), line.MetricKey, prose.Number(line.Limit.Max), prose.Number(line.Least-line.Limit.Max))
 		switch {
 		case line.Grade == quota.MaybeOver:
 			f.Message += ", though " + line.Doubt()
@@ -42,7 +42,7 @@ func inUse(p *Pass) {
 	for _, line := range p.graded(quota.Waits, quota.MayWait) {
 		use := p.blame(line, line.Limit.Free())
 		f := p.Warn(asker(use), "%s, and %s of %s are free in %s",
-			demand(line), prose.Number(line.Limit.Free()), prose.Number(line.Limit.Max), line.Key)
+			demand(line), prose.Number(line.Limit.Free()), prose.Number(line.Limit.Max), line.MetricKey)
 		if line.Grade == quota.MayWait {
 			f.Message = "if their runs overlap, " + f.Message + ", so one waits for the other"
 			f.WithRemedy("order them with after, or %s", increase(line))
@@ -56,7 +56,7 @@ func inUse(p *Pass) {
 // narrow reports only the tightest quota of each job.
 func narrow(p *Pass) {
 	lines := p.graded(quota.Narrow)
-	slices.SortStableFunc(lines, func(a, b quota.Line) int { return cmp.Compare(a.Limit.Free()/a.Wanted, b.Limit.Free()/b.Wanted) })
+	slices.SortStableFunc(lines, func(a, b quota.Peak) int { return cmp.Compare(a.Limit.Free()/a.Wanted, b.Limit.Free()/b.Wanted) })
 	var told []string
 	for _, line := range lines {
 		use := slices.MaxFunc(line.Uses, func(a, b quota.Use) int { return cmp.Compare(a.Wanted()-a.Least(), b.Wanted()-b.Least()) })
@@ -73,7 +73,7 @@ func narrow(p *Pass) {
 			machines = max(int(float64(wanted)*line.Limit.Free()/line.Wanted), least)
 		}
 		p.Warn(j.Parallelism.At.Or(j.Tasks.At, asker(use)), "%s has room for %d of the %s that %s asks for, so it runs about %s times as long",
-			line.Key, machines, prose.Count(wanted, "machine"), j.Name, prose.Number(math.Round(10*float64(wanted)/float64(machines))/10)).
+			line.MetricKey, machines, prose.Count(wanted, "machine"), j.Name, prose.Number(math.Round(10*float64(wanted)/float64(machines))/10)).
 			WithRemedy("lower the parallelism, or ask %s to raise %s to %s",
 				line.Seller().Vendor(), line.Metric, prose.Number(line.Wanted+line.Limit.Used))
 	}
@@ -100,7 +100,7 @@ func unlistedRegion(p *Pass) {
 }
 
 // limitIn returns what the account says of a line's quota in another place.
-func (p *Pass) limitIn(line quota.Line, place offering.Place) (offering.Limit, bool) {
+func (p *Pass) limitIn(line quota.Peak, place offering.Place) (offering.Limit, bool) {
 	return p.limits[line.Seller().Name()].Limit(line.Metric, place.Region.Name)
 }
 
@@ -108,7 +108,7 @@ func (p *Pass) limitIn(line quota.Line, place offering.Place) (offering.Limit, b
 func asker(use quota.Use) source.Span { return use.Each.At.Or(use.Offering.Request.Span()) }
 
 // blame returns the use that takes a line past its room, and makes its job the one reported on.
-func (p *Pass) blame(line quota.Line, room float64) quota.Use {
+func (p *Pass) blame(line quota.Peak, room float64) quota.Use {
 	var total float64
 	use := line.Uses[0]
 	for _, use = range line.Uses {
@@ -122,7 +122,7 @@ func (p *Pass) blame(line quota.Line, room float64) quota.Use {
 }
 
 // demand words a line's least demand: "train and eval need 2 L4 GPUs at once".
-func demand(line quota.Line) string {
+func demand(line quota.Peak) string {
 	var jobs, models []string
 	for _, use := range line.Uses {
 		jobs = prose.Add(jobs, use.Job().Name)
@@ -146,12 +146,12 @@ func demand(line quota.Line) string {
 	return jobs[0] + " needs " + amount
 }
 
-func increase(line quota.Line) string {
+func increase(line quota.Peak) string {
 	return fmt.Sprintf("ask %s to raise the quota to %s", line.Seller().Vendor(), prose.Number(math.Ceil(line.Least+line.Limit.Used)))
 }
 
 // offerRemedies gives its remedies to a line that is over its limit.
-func (p *Pass) offerRemedies(f *Finding, line quota.Line, use quota.Use) {
+func (p *Pass) offerRemedies(f *Finding, line quota.Peak, use quota.Use) {
 	var ways []string
 	lead := ""
 	if places := p.placesWithRoom(line); len(places) > 0 {
@@ -172,7 +172,7 @@ func (p *Pass) offerRemedies(f *Finding, line quota.Line, use quota.Use) {
 }
 
 // placesWithRoom returns, nearest first, the places where the whole group fits and the short quota is known to have room.
-func (p *Pass) placesWithRoom(short quota.Line) []offering.Place {
+func (p *Pass) placesWithRoom(short quota.Peak) []offering.Place {
 	if short.Region == "" {
 		return nil
 	}
@@ -218,7 +218,7 @@ func (p *Pass) onOtherCPUs(use quota.Use) []string {
 			res.Mode = o.Request.Mode
 		}
 	})
-	hasRoom := func(l quota.Line) bool {
+	hasRoom := func(l quota.Peak) bool {
 		return l.Uses[0].IsMain() && l.Grade == quota.Fits && !l.Metric.Global && l.Metric.String() != use.Metric.String()
 	}
 	planner := plan.New(p.Group, []plan.Candidates{request.Offerings(request.Places, offering.Tally{})}, p.limits)

@@ -64,7 +64,7 @@ type API interface {
 	LookUp(ctx context.Context, named account.Named) *account.Live
 
 	// ProposeIncreases returns a request for each quota that is too low. It files none.
-	ProposeIncreases(ctx context.Context, id string, shortfalls []quota.Line) ([]Increase, error)
+	ProposeIncreases(ctx context.Context, id string, shortfalls []quota.Peak) ([]Increase, error)
 
 	// RefreshCatalog reads what an account sees of the cloud's lists. It writes the cache file, or given a folder the tables in that.
 	RefreshCatalog(ctx context.Context, id string, current offering.Seller, cache, folder string) (CatalogRefresh, error)

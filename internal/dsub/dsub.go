@@ -35,15 +35,15 @@ const (
 	DefaultLocation = "us-central1"
 )
 
-// Job is what a dsub command says beyond its machines. The ledger stores it as JSON.
-type Job struct {
-	Provider    Provider `json:"provider"`
-	Name        string   `json:"name"`
-	User        string   `json:"user"`
-	Location    string   `json:"location,omitempty"`
-	UserProject string   `json:"user_project,omitempty"`
-	ScriptName  string   `json:"script_name"`
-	Script      string   `json:"script"`
+// JobOptions is what a dsub command says beyond its machines. The ledger stores it as JSON.
+type JobOptions struct {
+	Provider    ProviderName `json:"provider"`
+	Name        string       `json:"name"`
+	User        string       `json:"user"`
+	Location    string       `json:"location,omitempty"`
+	UserProject string       `json:"user_project,omitempty"`
+	ScriptName  string       `json:"script_name"`
+	Script      string       `json:"script"`
 	// Parameters are those of the command line, which every task has.
 	Parameters []Parameter `json:"parameters,omitempty"`
 
@@ -62,7 +62,7 @@ type Job struct {
 }
 
 // Labels returns those that mark the job in a cloud or a cluster, with the user's own.
-func (j *Job) Labels(id string) map[string]string {
+func (j *JobOptions) Labels(id string) map[string]string {
 	const longest = 63
 	labels := map[string]string{"job-id": id, "job-name": j.Name, "user-id": j.User, "dsub-version": VersionLabel}
 	for key, value := range labels {
@@ -85,49 +85,51 @@ func Duration(text string) (time.Duration, error) {
 	return unit.Duration(text)
 }
 
-// Status is how an attempt stands. One that waits for a machine is running.
-type Status string
+// TaskStatus is how an attempt stands. One that waits for a machine is running.
+type TaskStatus string
 
 // The statuses.
 const (
-	Running  Status = "RUNNING"
-	Success  Status = "SUCCESS"
-	Failure  Status = "FAILURE"
-	Canceled Status = "CANCELED"
+	Running  TaskStatus = "RUNNING"
+	Success  TaskStatus = "SUCCESS"
+	Failure  TaskStatus = "FAILURE"
+	Canceled TaskStatus = "CANCELED"
 )
 
 // Statuses returns them in the order of a summary.
-func Statuses() []Status { return []Status{Running, Success, Failure, Canceled} }
+func Statuses() []TaskStatus { return []TaskStatus{Running, Success, Failure, Canceled} }
 
-// Provider is dsub's word for an engine.
-type Provider string
+// ProviderName is dsub's word for an engine.
+type ProviderName string
 
 // The providers. TestFails refuses every submission.
 const (
-	Batch      Provider = "google-batch"
-	Local      Provider = "local"
-	Kubernetes Provider = "kubernetes"
-	Slurm      Provider = "slurm"
-	TestFails  Provider = "test-fails"
+	Batch      ProviderName = "google-batch"
+	Local      ProviderName = "local"
+	Kubernetes ProviderName = "kubernetes"
+	Slurm      ProviderName = "slurm"
+	TestFails  ProviderName = "test-fails"
 )
 
 // ProviderNamed returns the provider that --provider stands for, which may be absent.
-func ProviderNamed(flag string) Provider { return cmp.Or(Provider(flag), Batch) }
+func ProviderNamed(flag string) ProviderName { return cmp.Or(ProviderName(flag), Batch) }
 
 // Retired reports whether the provider's service has closed.
-func (p Provider) Retired() bool { return p == "google" || p == "google-v2" || p == "google-cls-v2" }
+func (p ProviderName) Retired() bool {
+	return p == "google" || p == "google-v2" || p == "google-cls-v2"
+}
 
 // Engine returns what runs a provider's jobs, or "" for a provider that gonogo does not have.
-func (p Provider) Engine() job.Engine {
-	return map[Provider]job.Engine{
+func (p ProviderName) Engine() job.Engine {
+	return map[ProviderName]job.Engine{
 		Batch: gcpbatch.Name, Local: local.Name, TestFails: local.Name, Kubernetes: kubecheck.Name, Slurm: slurmcheck.Name,
 	}[p]
 }
 
 // IsLocal reports whether the provider's jobs are checked for this machine.
-func (p Provider) IsLocal() bool { return p == Local || p == TestFails }
+func (p ProviderName) IsLocal() bool { return p == Local || p == TestFails }
 
 // Mounts reports whether a provider can mount a bucket or a folder.
-func (p Provider) Mounts(uri string) bool {
+func (p ProviderName) Mounts(uri string) bool {
 	return p == Batch && strings.HasPrefix(uri, "gs://") || (p == Local || p == Slurm) && strings.HasPrefix(uri, "file://")
 }

@@ -57,7 +57,7 @@ func TestLogNames(t *testing.T) {
 		{"{job-id}.log", "7", true, "/work/ID"},
 		{"logs/{job-name}/", "7", false, "/work/logs/name/ID.7"},
 	} {
-		j := Job{Name: "name", User: "ann", Logging: c.logging, Numbered: c.numbered, Dir: "/work", Home: "/home"}
+		j := JobOptions{Name: "name", User: "ann", Logging: c.logging, Numbered: c.numbered, Dir: "/work", Home: "/home"}
 		if got := j.LogPrefix("ID", Task{ID: c.task}, 2); got != c.want {
 			t.Errorf("got %s, want that of %+v", got, c)
 		}

@@ -98,12 +98,12 @@ func UnknownLogField(logging string) string {
 }
 
 // LogFolder returns the path or URL under which all of the job's logs lie.
-func (j *Job) LogFolder() string {
+func (j *JobOptions) LogFolder() string {
 	folder, _ := j.splitLogging()
 	return strings.TrimSuffix(j.Locate(cmp.Or(folder, ".")), "/")
 }
 
-func (j *Job) splitLogging() (folder, rest string) {
+func (j *JobOptions) splitLogging() (folder, rest string) {
 	fixed, _, isTemplate := strings.Cut(j.Logging, "{")
 	if !isTemplate && !strings.HasSuffix(j.Logging, WholeLog) {
 		return j.Logging, ""
@@ -113,7 +113,7 @@ func (j *Job) splitLogging() (folder, rest string) {
 }
 
 // LogName returns how a task's logs start, from the LogFolder.
-func (j *Job) LogName(id string, t Task) string {
+func (j *JobOptions) LogName(id string, t Task) string {
 	_, name := j.splitLogging()
 	isWhole := strings.Contains(name, "{") && !strings.HasSuffix(name, "/")
 	if name == "" || strings.HasSuffix(name, "/") {
@@ -141,6 +141,6 @@ func (j *Job) LogName(id string, t Task) string {
 }
 
 // LogPrefix returns the whole path or URL of an attempt's logs, but for their ends.
-func (j *Job) LogPrefix(id string, t Task, attempt int) string {
+func (j *JobOptions) LogPrefix(id string, t Task, attempt int) string {
 	return j.LogFolder() + "/" + strings.ReplaceAll(j.LogName(id, t), AttemptField, strconv.Itoa(attempt))
 }

@@ -13,37 +13,39 @@ import (
 // DataRoot is where a task in a container has its files.
 const DataRoot = "/mnt/data"
 
-// Kind is the flag that gives a parameter.
-type Kind string
+// ParameterKind is the flag that gives a parameter.
+type ParameterKind string
 
 // The kinds.
 const (
-	Env             Kind = "env"
-	Label           Kind = "label"
-	Input           Kind = "input"
-	InputRecursive  Kind = "input-recursive"
-	Output          Kind = "output"
-	OutputRecursive Kind = "output-recursive"
-	Mount           Kind = "mount"
+	Env             ParameterKind = "env"
+	Label           ParameterKind = "label"
+	Input           ParameterKind = "input"
+	InputRecursive  ParameterKind = "input-recursive"
+	Output          ParameterKind = "output"
+	OutputRecursive ParameterKind = "output-recursive"
+	Mount           ParameterKind = "mount"
 )
 
 // IsPath reports whether the value names files.
-func (k Kind) IsPath() bool { return k != Env && k != Label }
+func (k ParameterKind) IsPath() bool { return k != Env && k != Label }
 
 // IsOutput reports whether a task writes the files.
-func (k Kind) IsOutput() bool { return k == Output || k == OutputRecursive }
+func (k ParameterKind) IsOutput() bool { return k == Output || k == OutputRecursive }
 
 // IsFolder reports whether the value names a whole tree.
-func (k Kind) IsFolder() bool { return k == InputRecursive || k == OutputRecursive || k == Mount }
+func (k ParameterKind) IsFolder() bool {
+	return k == InputRecursive || k == OutputRecursive || k == Mount
+}
 
 // Area returns input, output or mount: the folder of the data root that holds such files.
-func (k Kind) Area() string { return strings.TrimSuffix(string(k), "-recursive") }
+func (k ParameterKind) Area() string { return strings.TrimSuffix(string(k), "-recursive") }
 
 // Parameter is one variable, label or path of a task, as it was written.
 type Parameter struct {
-	Kind  Kind   `json:"kind"`
-	Name  string `json:"name"`
-	Value string `json:"value"`
+	Kind  ParameterKind `json:"kind"`
+	Name  string        `json:"name"`
+	Value string        `json:"value"`
 	// Namesake tells apart, from 1, those that share a name with a path. All are copied, and the variable has the last.
 	Namesake int `json:"namesake,omitempty"`
 }
@@ -71,7 +73,7 @@ func (p Parameter) Inside() string {
 }
 
 // Locate returns a gs:// URL as it is, and anything else as an absolute path.
-func (j *Job) Locate(uri string) string {
+func (j *JobOptions) Locate(uri string) string {
 	if uri == "" || strings.HasPrefix(uri, "gs://") {
 		return uri
 	}
@@ -111,16 +113,16 @@ func TaskOf(table *job.Table, index int) Task {
 	row := table.Row(index)
 	t := Task{ID: row[0], Parameters: make([]Parameter, len(row)-1)}
 	for i, column := range table.Columns[1:] {
-		t.Parameters[i] = Parameter{Kind: Kind(column.Flag()), Name: column.Name, Value: row[i+1]}
+		t.Parameters[i] = Parameter{Kind: ParameterKind(column.Flag()), Name: column.Name, Value: row[i+1]}
 	}
 	return t
 }
 
 // Parameters reads the values of a command line's flags, and counts the inputs and outputs that it had to name.
 // Plain files come before folders, as that is how dsub numbers them.
-func Parameters(values func(Kind) []string) (all []Parameter, unnamed tasktable.Unnamed) {
+func Parameters(values func(ParameterKind) []string) (all []Parameter, unnamed tasktable.Unnamed) {
 	unnamed = tasktable.Unnamed{}
-	for _, kind := range []Kind{Env, Label, Input, InputRecursive, Output, OutputRecursive, Mount} {
+	for _, kind := range []ParameterKind{Env, Label, Input, InputRecursive, Output, OutputRecursive, Mount} {
 		for _, text := range values(kind) {
 			name, value, named := strings.Cut(text, "=")
 			if kind.IsPath() && kind != Mount && (!named || name == "") {

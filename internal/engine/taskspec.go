@@ -37,8 +37,8 @@ type TaskSpec struct {
 	Env     map[string]string `json:"env,omitempty"`
 	Secrets map[string]string `json:"secrets,omitempty"` // references, never values
 	// Hidden are the launcher's variables that hold the run's secrets. A task gets only its own, under its own names.
-	Hidden []string `json:"hidden,omitempty"`
-	Files  []File   `json:"files,omitempty"`
+	Hidden []string   `json:"hidden,omitempty"`
+	Files  []TaskFile `json:"files,omitempty"`
 	Conventions
 
 	// The engine sets these, as it places and prepares the job.
@@ -178,8 +178,8 @@ type Needs struct {
 	GPUs      float64 `json:"gpus,omitempty"`
 }
 
-// File is an input or an output, which a task finds through a variable.
-type File struct {
+// TaskFile is an input or an output, which a task finds through a variable.
+type TaskFile struct {
 	Variable string `json:"variable"`
 	Path     string `json:"path"`
 	Output   bool   `json:"output,omitempty"`
@@ -189,13 +189,13 @@ type File struct {
 }
 
 // NewFile resolves an input or an output that was written in a file. A path that ends in a slash is a folder.
-func NewFile(writtenIn *source.File, variable, path string, output bool) File {
+func NewFile(writtenIn *source.File, variable, path string, output bool) TaskFile {
 	isFolder := strings.HasSuffix(filepath.ToSlash(path), "/")
-	return File{Variable: variable, Path: job.PathFrom(writtenIn, path), Output: output, Folder: isFolder}
+	return TaskFile{Variable: variable, Path: job.PathFrom(writtenIn, path), Output: output, Folder: isFolder}
 }
 
 // Place returns the folder of a file's path or URL, and its name in that. A folder has no name.
-func (f File) Place() (folder, name string) {
+func (f TaskFile) Place() (folder, name string) {
 	if f.Folder {
 		return strings.TrimSuffix(f.Path, "/"), ""
 	}
@@ -204,7 +204,7 @@ func (f File) Place() (folder, name string) {
 }
 
 // Owes reports whether an output is a file that this very attempt has to write.
-func (j *TaskSpec) Owes(a Attempt, f File) bool {
+func (j *TaskSpec) Owes(a Attempt, f TaskFile) bool {
 	return f.Output && !f.Folder && !strings.Contains(f.Path, "*") && (j.Tasks == 1 || slices.Contains(a.Files, f))
 }
 
@@ -216,7 +216,7 @@ type Attempt struct {
 	Wave, Index int
 
 	Env   map[string]string
-	Files []File
+	Files []TaskFile
 	// Devices are the GPUs given to the attempt, on an engine with a Capacity.
 	Devices []string
 	// OnDemand asks for a machine that is not Spot, whatever the job says.

@@ -80,8 +80,8 @@ func (read ReadFunc) Group(in *field.Input) *job.Group {
 	return g
 }
 
-// Request is the usual format: a file of one document, which any of some keys identifies.
-type Request struct {
+// KeyedDocument is the usual format: a file of one document, which any of some keys identifies.
+type KeyedDocument struct {
 	Name job.Format
 	Keys []string
 	// Is identifies a request that its keys do not. It may be nil.
@@ -92,13 +92,13 @@ type Request struct {
 }
 
 // Detect is for Format.
-func (r Request) Detect(in *field.Input) Match {
+func (r KeyedDocument) Detect(in *field.Input) Match {
 	_, match := r.find(in.Root)
 	return match
 }
 
 // Read is for Format.
-func (r Request) Read(in *field.Input) ([]*job.Group, error) {
+func (r KeyedDocument) Read(in *field.Input) ([]*job.Group, error) {
 	if len(in.Docs) > 1 {
 		return nil, source.Errorf(in.Docs[1].At, "a second document starts here, and a %s file holds one", r.Name).
 			WithRemedy("give each request a file of its own")
@@ -107,7 +107,7 @@ func (r Request) Read(in *field.Input) ([]*job.Group, error) {
 	return []*job.Group{r.Reader.Group(in)}, nil
 }
 
-func (r Request) find(top *source.Node) (*source.Node, Match) {
+func (r KeyedDocument) find(top *source.Node) (*source.Node, Match) {
 	roots := []*source.Node{top}
 	for _, key := range r.Wrappers {
 		roots = append(roots, top.Get(key))

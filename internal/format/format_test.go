@@ -10,7 +10,7 @@ import (
 )
 
 func TestDetect(t *testing.T) {
-	request := format.Request{Keys: []string{"taskGroups"}, Wrappers: []string{"job"}}.Detect
+	request := format.KeyedDocument{Keys: []string{"taskGroups"}, Wrappers: []string{"job"}}.Detect
 	for _, c := range []struct {
 		detect func(*field.Input) format.Match
 		text   string

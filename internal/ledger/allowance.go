@@ -15,9 +15,9 @@ import (
 
 // Overdraft is the Kind of a Rejection for want of allowance.
 type Overdraft struct {
-	Unit    AllowanceUnit `json:"unit"`
-	Needed  Amount        `json:"needed"`
-	Balance Amount        `json:"balance"`
+	Unit    AllowanceUnit   `json:"unit"`
+	Needed  AllowanceAmount `json:"needed"`
+	Balance AllowanceAmount `json:"balance"`
 }
 
 func (o Overdraft) Error() string {
@@ -36,20 +36,20 @@ const (
 
 // Entry is one change to a team's balance.
 type Entry struct {
-	ID     int64         `json:"id"`
-	Team   string        `json:"team"`
-	Time   time.Time     `json:"time"`
-	Kind   EntryKind     `json:"kind"`
-	Amount Amount        `json:"amount"`
-	Unit   AllowanceUnit `json:"unit"`
-	Run    string        `json:"run,omitempty"`
-	Reason string        `json:"reason"`
-	Author string        `json:"author"`
+	ID     int64           `json:"id"`
+	Team   string          `json:"team"`
+	Time   time.Time       `json:"time"`
+	Kind   EntryKind       `json:"kind"`
+	Amount AllowanceAmount `json:"amount"`
+	Unit   AllowanceUnit   `json:"unit"`
+	Run    string          `json:"run,omitempty"`
+	Reason string          `json:"reason"`
+	Author string          `json:"author"`
 }
 
 // Hold is the most that a round of a team's run can cost, and who asks for it.
 type Hold struct {
-	Amount Amount
+	Amount AllowanceAmount
 	Author string
 }
 
@@ -62,7 +62,7 @@ func (l *Ledger) Entries(ctx context.Context, team TeamID, before int64, limit i
 }
 
 // Credit adds to the allowance of all of some teams, or of none. It takes back no more than a team has.
-func (l *Ledger) Credit(ctx context.Context, teams []TeamID, amount Amount, reason, author string) error {
+func (l *Ledger) Credit(ctx context.Context, teams []TeamID, amount AllowanceAmount, reason, author string) error {
 	return l.write(ctx, func(tx *writer) {
 		for _, team := range teams {
 			tx.requireBalance(team, -amount)
@@ -73,7 +73,7 @@ func (l *Ledger) Credit(ctx context.Context, teams []TeamID, amount Amount, reas
 }
 
 // requireBalance refuses what would overdraw a team. The transaction has the only write lock, so the balance cannot change.
-func (w *writer) requireBalance(team TeamID, needed Amount) {
+func (w *writer) requireBalance(team TeamID, needed AllowanceAmount) {
 	var name string
 	short := Overdraft{Needed: needed}
 	w.scan([]any{&name, &short.Unit, &short.Balance},
@@ -108,7 +108,7 @@ func (w *writer) settle(run string, now time.Time) {
 	var team TeamID
 	var unit AllowanceUnit
 	var round int
-	var held Amount
+	var held AllowanceAmount
 	var used float64
 	if !w.scan([]any{&team, &unit, &round, &held},
 		`SELECT team, unit, round, held FROM runs JOIN teams ON teams.id = team WHERE runs.id = ?`, run) {
@@ -130,14 +130,14 @@ const usedQuery = `
 	WHERE r.id = ?1 AND a.state != 'queued' AND a.started != 0`
 
 // Used returns what the present round of a team's run had used of its hold at a time.
-func (l *Ledger) Used(ctx context.Context, run string, at time.Time) (Amount, error) {
+func (l *Ledger) Used(ctx context.Context, run string, at time.Time) (AllowanceAmount, error) {
 	var units float64
 	err := l.scan(ctx, []any{&units}, usedQuery, run, toMillis(at))
 	return AmountOf(units), err
 }
 
 // Charged returns what a run's rounds before one have cost its team, and what that one held.
-func (l *Ledger) Charged(ctx context.Context, run string, round int) (earlier, held Amount, err error) {
+func (l *Ledger) Charged(ctx context.Context, run string, round int) (earlier, held AllowanceAmount, err error) {
 	err = l.scan(ctx, []any{&earlier, &held}, `
 		SELECT -coalesce(sum(amount) FILTER (WHERE round < ?2), 0), -coalesce(sum(amount) FILTER (WHERE round = ?2 AND kind = ?3), 0)
 		FROM entries WHERE run = ?1`, run, round, HoldEntry)
@@ -153,8 +153,8 @@ const (
 	Minutes AllowanceUnit = "accelerator-minutes"
 )
 
-// Amount is millionths of an AllowanceUnit, so that entries add up exactly. In JSON it is a number of whole units.
-type Amount int64
+// AllowanceAmount is millionths of an AllowanceUnit, so that entries add up exactly. In JSON it is a number of whole units.
+type AllowanceAmount int64
 
 const (
 	perUnit = 1e6
@@ -163,20 +163,20 @@ const (
 )
 
 // AmountOf rounds a number of units, and makes one that is too large the largest.
-func AmountOf(units float64) Amount {
-	return Amount(math.Round(max(min(units, maxUnits), -maxUnits) * perUnit))
+func AmountOf(units float64) AllowanceAmount {
+	return AllowanceAmount(math.Round(max(min(units, maxUnits), -maxUnits) * perUnit))
 }
 
 // Units returns the amount in whole units.
-func (a Amount) Units() float64 { return float64(a) / perUnit }
+func (a AllowanceAmount) Units() float64 { return float64(a) / perUnit }
 
 // MarshalJSON implements json.Marshaler.
-func (a Amount) MarshalJSON() ([]byte, error) {
+func (a AllowanceAmount) MarshalJSON() ([]byte, error) {
 	return strconv.AppendFloat(nil, a.Units(), 'f', -1, 64), nil
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
-func (a *Amount) UnmarshalJSON(text []byte) error {
+func (a *AllowanceAmount) UnmarshalJSON(text []byte) error {
 	units, err := strconv.ParseFloat(string(text), 64)
 	if err != nil || !(math.Abs(units) <= maxUnits) {
 		return errors.New("an amount must be a number, of a billion at the most")
@@ -186,7 +186,7 @@ func (a *Amount) UnmarshalJSON(text []byte) error {
 }
 
 // Format returns "$1.50" or "90 accelerator-minutes".
-func (u AllowanceUnit) Format(a Amount) string {
+func (u AllowanceUnit) Format(a AllowanceAmount) string {
 	switch {
 	case a < 0:
 		return "-" + u.Format(-a)
@@ -201,7 +201,7 @@ func (u AllowanceUnit) Format(a Amount) string {
 }
 
 // Figure is Format for a column or a tile: "$1.50" or "90 min".
-func (u AllowanceUnit) Figure(a Amount) string {
+func (u AllowanceUnit) Figure(a AllowanceAmount) string {
 	if u == Minutes {
 		return prose.Number(math.Round(a.Units()*100)/100) + " min"
 	}

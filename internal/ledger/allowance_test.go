@@ -19,7 +19,7 @@ type allowanceModel struct {
 	rounds         map[string]int
 }
 
-func dollars(n int) Amount { return AmountOf(float64(n)) }
+func dollars(n int) AllowanceAmount { return AmountOf(float64(n)) }
 
 // take applies the outcome of a launch or a resume, which must be refused exactly if it would overdraw.
 func (b *allowanceModel) take(t *rapid.T, run string, hold int, err error) bool {

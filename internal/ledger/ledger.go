@@ -33,18 +33,18 @@ var (
 	ErrPaused   = errors.New("launches are paused")
 )
 
-// Rejection is an error that is no fault of the ledger's: what was asked for cannot be, and nothing has changed.
-type Rejection struct {
+// RejectedError is an error that is no fault of the ledger's: what was asked for cannot be, and nothing has changed.
+type RejectedError struct {
 	Kind    error
 	Message string
 }
 
-func (r *Rejection) Error() string { return r.Message }
-func (r *Rejection) Unwrap() error { return r.Kind }
+func (r *RejectedError) Error() string { return r.Message }
+func (r *RejectedError) Unwrap() error { return r.Kind }
 
 // Refuse returns a Rejection of a kind, such as ErrNotFound.
 func Refuse(kind error, format string, args ...any) error {
-	return &Rejection{kind, fmt.Sprintf(format, args...)}
+	return &RejectedError{kind, fmt.Sprintf(format, args...)}
 }
 
 // Ledger is an open ledger.
@@ -136,7 +136,7 @@ func IsFault(err error) bool {
 
 // explain says what a user can do about an error of SQLite's.
 func (l *Ledger) explain(doing string, err error) error {
-	if _, refused := errors.AsType[*Rejection](err); refused || IsFault(err) || err == nil {
+	if _, refused := errors.AsType[*RejectedError](err); refused || IsFault(err) || err == nil {
 		return err
 	}
 	advice := ""

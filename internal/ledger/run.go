@@ -66,7 +66,7 @@ type Run struct {
 	Team     TeamID
 	TeamName string
 	Unit     AllowanceUnit
-	Held     Amount
+	Held     AllowanceAmount
 	Author   string
 	// Served means that a server supervises it.
 	Served bool

@@ -25,10 +25,10 @@ type Team struct {
 	Bucket         string `json:"bucket"`
 
 	// Credited is always the sum of the other three.
-	Credited Amount `json:"credited"`
-	Spent    Amount `json:"spent"`
-	Held     Amount `json:"held"`
-	Balance  Amount `json:"balance"`
+	Credited AllowanceAmount `json:"credited"`
+	Spent    AllowanceAmount `json:"spent"`
+	Held     AllowanceAmount `json:"held"`
+	Balance  AllowanceAmount `json:"balance"`
 }
 
 // Teams returns every team, by name.

@@ -146,16 +146,16 @@ type MachineList struct {
 
 // MachineRow is a machine type in one region.
 type MachineRow struct {
-	Name        string          `json:"name"`
-	Family      string          `json:"family"`
-	VCPUs       int             `json:"vcpus"`
-	MemoryGiB   float64         `json:"memory_gib"`
-	Arch        string          `json:"arch"`
-	SharedCore  bool            `json:"shared_core"`
-	Accelerator string          `json:"accelerator"`
-	Count       float64         `json:"count"`
-	LocalSSDGiB float64         `json:"local_ssd_gib"`
-	Status      offering.Status `json:"status"`
+	Name        string             `json:"name"`
+	Family      string             `json:"family"`
+	VCPUs       int                `json:"vcpus"`
+	MemoryGiB   float64            `json:"memory_gib"`
+	Arch        string             `json:"arch"`
+	SharedCore  bool               `json:"shared_core"`
+	Accelerator string             `json:"accelerator"`
+	Count       float64            `json:"count"`
+	LocalSSDGiB float64            `json:"local_ssd_gib"`
+	Status      offering.Lifecycle `json:"status"`
 	Quote
 }
 

@@ -61,16 +61,16 @@ func (d EndDate) String() string {
 	return d.Format(time.DateOnly)
 }
 
-// Status is where a machine type stands in its life.
-type Status string
+// Lifecycle is where a machine type stands in its life.
+type Lifecycle string
 
 // The statuses.
 const (
-	Active     Status = ""
-	Unlisted   Status = "unlisted" // one of the cloud's sources has it and another does not
-	New        Status = "new"      // known only from the API, which does not say what takes it or goes with it
-	Deprecated Status = "deprecated"
-	Obsolete   Status = "obsolete"
+	Active     Lifecycle = ""
+	Unlisted   Lifecycle = "unlisted" // one of the cloud's sources has it and another does not
+	New        Lifecycle = "new"      // known only from the API, which does not say what takes it or goes with it
+	Deprecated Lifecycle = "deprecated"
+	Obsolete   Lifecycle = "obsolete"
 )
 
 // The processor architectures.
@@ -89,7 +89,7 @@ type Machine struct {
 	Count              float64
 	LocalSSDGiB        float64    // bundled
 	Modes              []job.Mode // empty: every mode
-	Status             Status
+	Status             Lifecycle
 	Successor          string
 
 	Custom bool

@@ -23,8 +23,8 @@ const (
 	Doubtful      // some part is unconfirmed or unpriced
 )
 
-// Placement gives each pool an offer.
-type Placement struct {
+// Assignment gives each pool an offer.
+type Assignment struct {
 	Choices []Choice // in the order of the pools
 	Tier    Tier
 }
@@ -38,7 +38,7 @@ type Choice struct {
 }
 
 // Offerings returns that of each pool.
-func (p Placement) Offerings() []*offering.Offering {
+func (p Assignment) Offerings() []*offering.Offering {
 	offerings := make([]*offering.Offering, len(p.Choices))
 	for i, choice := range p.Choices {
 		offerings[i] = choice.Offering
@@ -47,7 +47,7 @@ func (p Placement) Offerings() []*offering.Offering {
 }
 
 // Hourly returns the price of running every machine for an hour, and false if a part is not known.
-func (p Placement) Hourly() (usd float64, known bool) {
+func (p Assignment) Hourly() (usd float64, known bool) {
 	for _, choice := range p.Choices {
 		usd += choice.Hourly()
 	}
@@ -119,7 +119,7 @@ func (p *Planner) choices(pool Candidates) []Choice {
 }
 
 // Assess returns how a placement stands against each quota.
-func (p *Planner) Assess(placement Placement) []quota.Line {
+func (p *Planner) Assess(placement Assignment) []quota.Peak {
 	return p.meter.Assess(placement.Offerings())
 }
 
@@ -137,8 +137,8 @@ func compareChoices(a, b Choice) int {
 
 // Rank returns, for each offering of the first pool, the cheapest placement that has it: by tier, then by price.
 // Doubtful placements are returned only when there is no other.
-func (p *Planner) Rank() []Placement {
-	var placements []Placement
+func (p *Planner) Rank() []Assignment {
+	var placements []Assignment
 	for _, in := range p.scopes {
 		solve := p.solver(in)
 		for i := range in[0] {
@@ -155,7 +155,7 @@ func (p *Planner) Rank() []Placement {
 		}
 	}
 	sortPlacements(placements)
-	if first := slices.IndexFunc(placements, func(p Placement) bool { return p.Tier == Doubtful }); first > 0 {
+	if first := slices.IndexFunc(placements, func(p Assignment) bool { return p.Tier == Doubtful }); first > 0 {
 		for _, placement := range placements[first:] {
 			p.Lost[placement.doubt()]++
 		}
@@ -165,8 +165,8 @@ func (p *Planner) Rank() []Placement {
 }
 
 // Best returns the best placement of each region, ranked. Its first costs the same as Rank's.
-func (p *Planner) Best() []Placement {
-	var placements []Placement
+func (p *Planner) Best() []Assignment {
+	var placements []Assignment
 	for _, in := range p.scopes {
 		if placement, ok := p.solver(in)(in[0]); ok {
 			placements = append(placements, placement)
@@ -177,11 +177,11 @@ func (p *Planner) Best() []Placement {
 }
 
 // Nearest returns the placement that is over the fewest quotas, to explain why there is none. The pools must be Offered.
-func (p *Planner) Nearest() Placement {
-	over := func(placement Placement) int {
-		return len(slices.DeleteFunc(p.Assess(placement), func(l quota.Line) bool { return l.Grade != quota.Over }))
+func (p *Planner) Nearest() Assignment {
+	over := func(placement Assignment) int {
+		return len(slices.DeleteFunc(p.Assess(placement), func(l quota.Peak) bool { return l.Grade != quota.Over }))
 	}
-	placements := make([]Placement, len(p.scopes))
+	placements := make([]Assignment, len(p.scopes))
 	for i, in := range p.scopes {
 		for _, choices := range in {
 			placements[i].Choices = append(placements[i].Choices, slices.MinFunc(choices, func(a, b Choice) int {
@@ -191,10 +191,10 @@ func (p *Planner) Nearest() Placement {
 		}
 	}
 	sortPlacements(placements)
-	return slices.MinFunc(placements, func(a, b Placement) int { return cmp.Compare(over(a), over(b)) })
+	return slices.MinFunc(placements, func(a, b Assignment) int { return cmp.Compare(over(a), over(b)) })
 }
 
-func (p Placement) doubt() (doubt offering.Reason) {
+func (p Assignment) doubt() (doubt offering.Reason) {
 	for _, choice := range p.Choices {
 		if doubt != offering.Unpriced {
 			doubt = cmp.Or(choice.Doubt, doubt)
@@ -204,14 +204,14 @@ func (p Placement) doubt() (doubt offering.Reason) {
 }
 
 // sortPlacements breaks ties in price by known quota, then by the order in which the file names its regions.
-func sortPlacements(placements []Placement) {
-	sum := func(p Placement) (cost float64, unknown int) {
+func sortPlacements(placements []Assignment) {
+	sum := func(p Assignment) (cost float64, unknown int) {
 		for _, choice := range p.Choices {
 			cost, unknown = cost+choice.cost, unknown+choice.demand.Unknown
 		}
 		return offering.Cost(cost), unknown
 	}
-	slices.SortStableFunc(placements, func(a, b Placement) int {
+	slices.SortStableFunc(placements, func(a, b Assignment) int {
 		costA, unknownA := sum(a)
 		costB, unknownB := sum(b)
 		return cmp.Or(

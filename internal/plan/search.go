@@ -11,9 +11,9 @@ import (
 const maxSteps = 20_000
 
 // solver returns a function that finds, for any choices of a scope's first pool, the cheapest placement of the best tier that has one.
-func (p *Planner) solver(in scope) func(first []Choice) (Placement, bool) {
+func (p *Planner) solver(in scope) func(first []Choice) (Assignment, bool) {
 	var searches [Doubtful + 1]*search // for each tier, built on first use
-	return func(first []Choice) (Placement, bool) {
+	return func(first []Choice) (Assignment, bool) {
 		for tier := Ready; tier <= Doubtful; tier++ {
 			if searches[tier] == nil {
 				searches[tier] = newSearch(in[1:], tier, &p.load)
@@ -21,10 +21,10 @@ func (p *Planner) solver(in scope) func(first []Choice) (Placement, bool) {
 			best, complete := searches[tier].run(first)
 			p.GaveUp = p.GaveUp || !complete
 			if best != nil {
-				return Placement{Choices: best, Tier: tier}, true
+				return Assignment{Choices: best, Tier: tier}, true
 			}
 		}
-		return Placement{}, false
+		return Assignment{}, false
 	}
 }
 

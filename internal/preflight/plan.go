@@ -171,7 +171,7 @@ func (c Checker) planOnCloud(p *Plan, checked check.Evaluation, top int) {
 	}
 }
 
-func describe(placement plan.Placement, planner *plan.Planner) Placement {
+func describe(placement plan.Assignment, planner *plan.Planner) Placement {
 	p := Placement{HourlyUSD: lookup.Dollars(placement.Hourly()), Caveats: caveats(placement, planner)}
 	for _, choice := range placement.Choices {
 		r, m := choice.Request, choice.Machine
@@ -199,7 +199,7 @@ func (p *phrases) addIf(applies bool, phrase string) {
 }
 
 // caveats says in a few words what sets one placement apart from a plain one.
-func caveats(placement plan.Placement, planner *plan.Planner) []string {
+func caveats(placement plan.Assignment, planner *plan.Planner) []string {
 	said := phrases{}
 	for _, choice := range placement.Choices {
 		r, m := choice.Request, choice.Machine
@@ -218,7 +218,7 @@ func caveats(placement plan.Placement, planner *plan.Planner) []string {
 }
 
 // planNotes says what the prices mean, and what they leave out.
-func (c Checker) planNotes(best plan.Placement) []string {
+func (c Checker) planNotes(best plan.Assignment) []string {
 	var notes, closing phrases
 	for _, provider := range c.Adapters.Clouds {
 		placed := slices.DeleteFunc(best.Offerings(), func(o *offering.Offering) bool { return o.Request.SellerName() != provider.Name })

@@ -22,9 +22,9 @@ const (
 	Over
 )
 
-// Line is the peak demand on one quota.
-type Line struct {
-	Key
+// Peak is the peak demand on one quota.
+type Peak struct {
+	MetricKey
 	Grade         Grade
 	Limit         offering.Limit
 	Least, Wanted float64
@@ -32,7 +32,7 @@ type Line struct {
 }
 
 // Assess returns a line for each quota that the offerings draw on together, in the order of first use.
-func (m *Meter) Assess(offerings []*offering.Offering) []Line {
+func (m *Meter) Assess(offerings []*offering.Offering) []Peak {
 	var quotas []*entry
 	uses := map[*entry][]Use{}
 	for _, o := range offerings {
@@ -43,14 +43,14 @@ func (m *Meter) Assess(offerings []*offering.Offering) []Line {
 			uses[use.quota] = append(uses[use.quota], use)
 		}
 	}
-	lines := make([]Line, len(quotas))
+	lines := make([]Peak, len(quotas))
 	for i, quota := range quotas {
 		lines[i] = m.assess(quota, uses[quota])
 	}
 	return lines
 }
 
-func (m *Meter) assess(quota *entry, uses []Use) Line {
+func (m *Meter) assess(quota *entry, uses []Use) Peak {
 	limit := quota.limit
 	sure := m.peak(m.waves, slices.DeleteFunc(slices.Clone(uses), func(u Use) bool { return u.Doubt != "" }), (*Use).Least)
 	together := m.peak(m.waves, uses, (*Use).Least)
@@ -71,12 +71,12 @@ func (m *Meter) assess(quota *entry, uses []Use) Line {
 	case exceeds(widest.Wanted, limit.Free()):
 		line, grade = widest, Narrow
 	}
-	line.Key, line.Limit, line.Grade = quota.Key, limit, grade
+	line.MetricKey, line.Limit, line.Grade = quota.MetricKey, limit, grade
 	return line
 }
 
 // peak returns the set of jobs whose uses add up to the most.
-func (m *Meter) peak(sets map[*job.Job][]int, uses []Use, amount func(*Use) float64) (line Line) {
+func (m *Meter) peak(sets map[*job.Job][]int, uses []Use, amount func(*Use) float64) (line Peak) {
 	totals := make([]float64, m.sets)
 	for _, use := range uses {
 		for _, set := range sets[use.Job()] {
@@ -95,7 +95,7 @@ func (m *Meter) peak(sets map[*job.Job][]int, uses []Use, amount func(*Use) floa
 }
 
 // Doubt returns why going over this line may not block the jobs, or "".
-func (l Line) Doubt() (doubt string) {
+func (l Peak) Doubt() (doubt string) {
 	for _, use := range l.Uses {
 		doubt = cmp.Or(doubt, use.Doubt)
 	}
@@ -103,4 +103,4 @@ func (l Line) Doubt() (doubt string) {
 }
 
 // Seller returns the cloud whose quota it is.
-func (l Line) Seller() offering.Seller { return l.Uses[0].Offering.Request.Seller }
+func (l Peak) Seller() offering.Seller { return l.Uses[0].Offering.Request.Seller }

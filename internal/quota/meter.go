@@ -12,13 +12,13 @@ import (
 // LimitsByCloud are the quotas that are known of each cloud, by its name.
 type LimitsByCloud map[string]offering.Limits
 
-// Key is one quota in one place. A global quota has no region.
-type Key struct {
+// MetricKey is one quota in one place. A global quota has no region.
+type MetricKey struct {
 	Metric offering.Metric
 	Region string
 }
 
-func (k Key) String() string {
+func (k MetricKey) String() string {
 	if k.Region == "" {
 		return k.Metric.String()
 	}
@@ -64,12 +64,12 @@ type Meter struct {
 type cachedLimits struct {
 	meter   *Meter
 	account offering.Limits
-	entries map[Key]*entry
+	entries map[MetricKey]*entry
 }
 
 // entry is what an account says of one quota.
 type entry struct {
-	Key
+	MetricKey
 	limit   offering.Limit
 	isKnown bool
 	index   int // among those of its Meter
@@ -86,7 +86,7 @@ func NewMeter(g *job.Group, accounts LimitsByCloud) *Meter {
 		waves:    membership(waves), overlaps: membership(overlaps), sets: max(len(waves), len(overlaps)),
 	}
 	for cloud, limits := range accounts {
-		m.accounts[cloud] = &cachedLimits{m, limits, map[Key]*entry{}}
+		m.accounts[cloud] = &cachedLimits{m, limits, map[MetricKey]*entry{}}
 	}
 	return m
 }
@@ -107,7 +107,7 @@ func (c *cachedLimits) Limit(metric offering.Metric, region string) (offering.Li
 }
 
 func (c *cachedLimits) lookUp(metric offering.Metric, region string) *entry {
-	key := Key{metric, region}
+	key := MetricKey{metric, region}
 	// Two families may reach one quota by rows that are not equally well confirmed.
 	key.Metric.Unverified = false
 	if metric.Global {
@@ -115,7 +115,7 @@ func (c *cachedLimits) lookUp(metric offering.Metric, region string) *entry {
 	}
 	e := c.entries[key]
 	if e == nil {
-		e = &entry{Key: key, index: c.meter.quotas}
+		e = &entry{MetricKey: key, index: c.meter.quotas}
 		e.limit, e.isKnown = c.account.Limit(key.Metric, key.Region)
 		c.entries[key] = e
 		c.meter.quotas++

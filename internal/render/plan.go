@@ -155,7 +155,7 @@ func letters(region string, zones []string) string {
 }
 
 // Launch writes where a run would go and, on a cloud, the most that it can cost.
-func (p *Printer) Launch(l *run.Launch) {
+func (p *Printer) Launch(l *run.Prepared) {
 	if l.Site.Name == "" {
 		p.Placed(l.Plan)
 		return

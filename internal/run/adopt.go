@@ -80,5 +80,5 @@ func (r *Runs) Adopt(ctx context.Context, c preflight.Checker, name string, budg
 		}
 	}
 	run := ledger.Run{Name: foreign.ID, File: cloud.Adopted, Engine: string(kind.Name), Budget: budget}
-	return r.Create(ctx, &Launch{Definition: Definition{Run: run, Specs: []engine.JobSpec{spec}}})
+	return r.Create(ctx, &Prepared{Definition: Definition{Run: run, Specs: []engine.JobSpec{spec}}})
 }

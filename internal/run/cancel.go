@@ -62,7 +62,7 @@ type store struct {
 	*ledger.Ledger
 	cancelMark string
 	// held is what a team's run may use. The free retries after lost machines could otherwise take it beyond that.
-	held   ledger.Amount
+	held   ledger.AllowanceAmount
 	engine engine.Engine
 }
 
@@ -71,7 +71,7 @@ func (s store) Orders(ctx context.Context, run string) (ledger.Orders, error) {
 	if err == nil && orders.Stop.State == "" && s.held != 0 {
 		// The lag lets a task that reaches its timeout at the same moment fail for that reason.
 		lag := 2 * s.engine.Traits().Poll
-		var used ledger.Amount
+		var used ledger.AllowanceAmount
 		if used, err = s.Used(ctx, run, time.Now().Add(-lag)); used >= s.held {
 			orders.Stop = ledger.Outcome{State: ledger.Stopped, Reason: supervise.BudgetReason}
 		}

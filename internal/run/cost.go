@@ -33,7 +33,7 @@ type Cost struct {
 func hasNoRate(spec engine.JobSpec) bool { return spec.Rate == 0 }
 
 // canHoldBudget refuses a budget that nothing would count against. A pipeline reports what it costs as it goes.
-func (l *Launch) canHoldBudget() error {
+func (l *Prepared) canHoldBudget() error {
 	unpriced := slices.IndexFunc(l.Specs, hasNoRate)
 	hasRate := slices.ContainsFunc(l.Specs, func(spec engine.JobSpec) bool { return spec.Rate > 0 })
 	switch {
@@ -72,7 +72,7 @@ func stockouts(ctx context.Context) []ledger.Stockout {
 	return all
 }
 
-func (l *Launch) cost() (*Cost, error) {
+func (l *Prepared) cost() (*Cost, error) {
 	cost, traits := &Cost{}, l.Engine.Traits()
 	first, err := supervise.FirstAttempts(l.Run, l.Specs, traits)
 	if err != nil {
@@ -109,10 +109,10 @@ func (l *Launch) cost() (*Cost, error) {
 type Draw struct {
 	Unit ledger.AllowanceUnit `json:"unit"`
 	// Used is of all its rounds. Most is what that could come to in the latest one.
-	Used ledger.Amount `json:"used"`
-	Most ledger.Amount `json:"most"`
+	Used ledger.AllowanceAmount `json:"used"`
+	Most ledger.AllowanceAmount `json:"most"`
 	// Held is set aside while the run is live.
-	Held ledger.Amount `json:"held"`
+	Held ledger.AllowanceAmount `json:"held"`
 }
 
 func (r *Runs) draw(ctx context.Context, run ledger.Run) (*Draw, error) {
@@ -145,7 +145,9 @@ func (d *Definition) unfinished() []engine.JobSpec {
 }
 
 // MostItCanTake is the most that a run can cost from now on, in a unit. A budget is in dollars, and so bounds only those.
-func MostItCanTake(run ledger.Run, specs []engine.JobSpec, traits engine.Traits, unit ledger.AllowanceUnit) (ledger.Amount, error) {
+func MostItCanTake(
+	run ledger.Run, specs []engine.JobSpec, traits engine.Traits, unit ledger.AllowanceUnit,
+) (ledger.AllowanceAmount, error) {
 	if unit == ledger.Minutes {
 		run.Budget = nil
 	}

@@ -27,8 +27,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/task"
 )
 
-// Launch is a file that was checked and placed. Nothing has been recorded or started.
-type Launch struct {
+// Prepared is a file that was checked and placed. Nothing has been recorded or started.
+type Prepared struct {
 	Plan preflight.Plan
 	Site engine.Site
 	// Cost is set for a run on a cloud.
@@ -54,17 +54,17 @@ func ForLaunch(ctx context.Context, cfg *config.Config, c preflight.Checker, dry
 	return c.Live(ctx, cfg)
 }
 
-// Prepare checks and places a file for a run. Only a Launch whose verdict is Go can be started.
-func Prepare(ctx context.Context, cfg *config.Config, c preflight.Checker, path string, o LaunchOptions) (*Launch, error) {
+// Prepare checks and places a file for a run. Only one whose verdict is Go can be started.
+func Prepare(ctx context.Context, cfg *config.Config, c preflight.Checker, path string, o LaunchOptions) (*Prepared, error) {
 	return Place(ctx, cfg, c, ForLaunch(ctx, cfg, c, o.Dry).Check(path), o)
 }
 
 // Place is Prepare for a file that has been checked, by the checker that ForLaunch gives.
-func Place(ctx context.Context, cfg *config.Config, c preflight.Checker, checked preflight.Result, o LaunchOptions) (*Launch, error) {
+func Place(ctx context.Context, cfg *config.Config, c preflight.Checker, checked preflight.Result, o LaunchOptions) (*Prepared, error) {
 	if c.Facts.On != nil {
 		return nil, errors.New("--on describes another machine, and a run here has to fit this one; `gonogo check --on` checks that fit")
 	}
-	l := &Launch{Plan: c.PlanOf(checked, 1)}
+	l := &Prepared{Plan: c.PlanOf(checked, 1)}
 	if checked.Verdict != preflight.Go {
 		return l, nil
 	}
@@ -132,7 +132,7 @@ func oneEngine(adapters *adapter.Set, g *job.Group, checked check.Evaluation) (e
 }
 
 // place has the engine say where the launch's specs run, and works out what that may cost.
-func (l *Launch) place(ctx context.Context, c preflight.Checker, kind engine.Kind, dry bool) (err error) {
+func (l *Prepared) place(ctx context.Context, c preflight.Checker, kind engine.Kind, dry bool) (err error) {
 	result := l.Plan.Check.Checked()
 	g := result.Group()
 	if !kind.Supports.OnHost() {
@@ -166,7 +166,7 @@ func (l *Launch) place(ctx context.Context, c preflight.Checker, kind engine.Kin
 }
 
 // newRun returns the run to record, with the environment that its tasks are about to inherit.
-func (l *Launch) newRun() ledger.Run {
+func (l *Prepared) newRun() ledger.Run {
 	run := l.Run
 	if l.Engine != nil { // a job that is adopted has none
 		run.Origin = l.originHere()
@@ -178,12 +178,12 @@ func (l *Launch) newRun() ledger.Run {
 }
 
 // CostsMoney reports whether the launch is one to ask about.
-func (l *Launch) CostsMoney() bool {
+func (l *Prepared) CostsMoney() bool {
 	return l.Cost != nil || slices.ContainsFunc(l.Specs, func(s engine.JobSpec) bool { return s.Rate > 0 })
 }
 
 // isReady reports what keeps a file that is GO from being sent away from this machine.
-func (l *Launch) isReady(g *job.Group, dry bool) error {
+func (l *Prepared) isReady(g *job.Group, dry bool) error {
 	checked := l.Plan.Check
 	// A script may work its variables out as it runs. Nothing fills in a file's.
 	i := slices.IndexFunc(checked.Findings, func(f check.Finding) bool { return f.Rule == string(job.Placeholder) })
@@ -206,7 +206,7 @@ type Request struct {
 }
 
 // DryRun returns each job's first request, and touches nothing.
-func (l *Launch) DryRun() (DryRun, error) {
+func (l *Prepared) DryRun() (DryRun, error) {
 	var dry DryRun
 	run := l.Run
 	run.ID = cmp.Or(run.ID, preflight.DryID(run.Name))
@@ -223,7 +223,7 @@ func (l *Launch) DryRun() (DryRun, error) {
 }
 
 // makeWorkdir gives the tasks of a template on this machine an empty workdir in their run's folder.
-func (l *Launch) makeWorkdir(dir string) error {
+func (l *Prepared) makeWorkdir(dir string) error {
 	if !l.Run.Served || !l.Supports.OnHost() {
 		return nil
 	}

@@ -52,7 +52,7 @@ func (m *Manager) Close() {
 }
 
 // Start records a launch, with its hold, and runs it.
-func (m *Manager) Start(ctx context.Context, l *Launch) (string, error) {
+func (m *Manager) Start(ctx context.Context, l *Prepared) (string, error) {
 	id, err := m.runs.Create(context.WithoutCancel(ctx), l)
 	if err == nil {
 		m.log.Info("run started", "run", id, "author", l.Run.Author, "file", l.Run.File)

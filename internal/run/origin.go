@@ -223,7 +223,7 @@ func (r *Runs) compareWithLaunch(ctx context.Context, d *Definition, currentEnv 
 }
 
 // carryOverEnvironment gives a repaired file what its run has kept of its environment, and else this process's.
-func (l *Launch) carryOverEnvironment(kept ledger.Provenance, currentEnv bool) ([]string, error) {
+func (l *Prepared) carryOverEnvironment(kept ledger.Provenance, currentEnv bool) ([]string, error) {
 	l.Run = l.newRun()
 	if !currentEnv && l.Run.Origin.Environment != nil && kept.Environment != nil {
 		l.Run.Origin.Environment = kept.Environment

@@ -28,8 +28,8 @@ type Remainder struct {
 	MostUSD   *float64 `json:"most_usd"`
 	ByBudget  bool     `json:"by_budget"`
 	// Hold is what a team's run would set aside of its allowance, which is counted in Unit.
-	Hold *ledger.Amount       `json:"hold,omitempty"`
-	Unit ledger.AllowanceUnit `json:"unit,omitempty"`
+	Hold *ledger.AllowanceAmount `json:"hold,omitempty"`
+	Unit ledger.AllowanceUnit    `json:"unit,omitempty"`
 }
 
 // Remainder checks a run's unfinished tasks against their project as it is now, and prices them under a new budget, or its own for nil.
@@ -226,7 +226,7 @@ func (d *Definition) restOf(placement int) (string, error) {
 	return string(text), err
 }
 
-func bucketInputs(files []engine.File) map[string]string {
+func bucketInputs(files []engine.TaskFile) map[string]string {
 	inputs := map[string]string{}
 	for _, f := range files {
 		if !f.Output && job.IsURL(f.Path) {

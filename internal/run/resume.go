@@ -30,7 +30,7 @@ type Resumption struct {
 type ResumeOptions struct {
 	// Budget is the new total, and Repaired the new file.
 	Budget   *float64
-	Repaired *Launch
+	Repaired *Prepared
 	// CurrentEnv puts this process's environment in place of the one that the run has kept.
 	CurrentEnv bool
 	// Author is in whose name a team's run takes its new hold.
@@ -87,7 +87,7 @@ func (r *Runs) Reopen(ctx context.Context, id string, change ResumeOptions) (sai
 }
 
 // nextBudget returns the total that a resumed run has, if that lets it go on.
-func nextBudget(run ledger.Run, budget *float64, repaired *Launch) (*float64, error) {
+func nextBudget(run ledger.Run, budget *float64, repaired *Prepared) (*float64, error) {
 	warnOnly, limit := run.WarnOnBudget, cmp.Or(budget, run.Budget)
 	if repaired != nil {
 		warnOnly, limit = repaired.Run.WarnOnBudget, cmp.Or(budget, lower(repaired.Run.Budget, run.Budget))
@@ -109,7 +109,7 @@ func lower(a, b *float64) *float64 {
 }
 
 // revise puts a repaired file in place of a run's jobs, and returns the difference.
-func (r *Runs) revise(ctx context.Context, old *Definition, repaired *Launch) (string, error) {
+func (r *Runs) revise(ctx context.Context, old *Definition, repaired *Prepared) (string, error) {
 	run := old.Run
 	lock := r.lock(run.ID)
 	// A status holds the lock for an instant to look at it.
@@ -136,7 +136,7 @@ func (r *Runs) revise(ctx context.Context, old *Definition, repaired *Launch) (s
 }
 
 // canRevise makes sure that each finished task would still be the same task.
-func (r *Runs) canRevise(ctx context.Context, run ledger.Run, old []engine.JobSpec, repaired *Launch) error {
+func (r *Runs) canRevise(ctx context.Context, run ledger.Run, old []engine.JobSpec, repaired *Prepared) error {
 	name := func(s engine.JobSpec) string { return s.Job.Name }
 	if len(old) == 1 && len(repaired.Specs) == 1 {
 		repaired.Specs[0].Job.Name = old[0].Job.Name // a lone job may be named after its file

@@ -121,7 +121,7 @@ func (r *Runs) lock(id string) *flock.Flock {
 }
 
 // Create records a launch and returns the run's id. Follow it with Drive or Detach.
-func (r *Runs) Create(ctx context.Context, l *Launch) (string, error) {
+func (r *Runs) Create(ctx context.Context, l *Prepared) (string, error) {
 	var suffix [4]byte
 	_, _ = rand.Read(suffix[:]) // it never fails
 	id := prose.Slug(l.Run.Name) + "-" + hex.EncodeToString(suffix[:])
@@ -136,7 +136,7 @@ func (r *Runs) Create(ctx context.Context, l *Launch) (string, error) {
 
 // CreateAs is Create under an id of the caller's, which is an fs.ErrExist if it is taken.
 // setUp is given the run's new folder, and may still change the specs.
-func (r *Runs) CreateAs(ctx context.Context, l *Launch, id string, setUp func(dir string) error) error {
+func (r *Runs) CreateAs(ctx context.Context, l *Prepared, id string, setUp func(dir string) error) error {
 	run := l.newRun()
 	run.ID, run.Created = id, time.Now()
 	dir := filepath.Join(r.dir, id)
@@ -162,7 +162,7 @@ func (r *Runs) CreateAs(ctx context.Context, l *Launch, id string, setUp func(di
 }
 
 // hold keeps what the supervisor of a launch needs from this process.
-func (r *Runs) hold(id string, lock *flock.Flock, l *Launch) {
+func (r *Runs) hold(id string, lock *flock.Flock, l *Prepared) {
 	r.held.Store(id, lock)
 	if values := l.secretValues(); len(values) > 0 {
 		r.secretValues.Store(id, values)

@@ -84,9 +84,9 @@ func errOnlyTemplates(t ledger.Team) error {
 
 // prepared is a launch that is checked and priced. atMost is what its sender has agreed to, if anything.
 type prepared struct {
-	launch *run.Launch
+	launch *run.Prepared
 	payer  ledger.Team
-	atMost *ledger.Amount
+	atMost *ledger.AllowanceAmount
 }
 
 func (p prepared) preview() *team.Preview { return team.PreviewOf(p.launch, p.payer) }

@@ -83,7 +83,7 @@ func (s schemas) of(t reflect.Type) object {
 	switch t {
 	case reflect.TypeFor[time.Time]():
 		return object{"type": "string", "format": "date-time"}
-	case reflect.TypeFor[ledger.Amount](), reflect.TypeFor[json.Number]():
+	case reflect.TypeFor[ledger.AllowanceAmount](), reflect.TypeFor[json.Number]():
 		return object{"type": "number"}
 	case reflect.TypeFor[[]byte]():
 		return object{"type": "string", "format": "binary"}

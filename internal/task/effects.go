@@ -208,7 +208,7 @@ func (r *runner) tellOfDoubted(d *Draft, names []string) {
 
 // mayClear holds for a folder output that the task has written to, that is its own, and that holds neither the workdir nor the state.
 func (r *runner) mayClear(d *Draft, removal shell.Removal) bool {
-	isOutput := func(f engine.File) bool { return f.Output && f.Folder && r.Variables[f.Variable] == d.Dir }
+	isOutput := func(f engine.TaskFile) bool { return f.Output && f.Folder && r.Variables[f.Variable] == d.Dir }
 	isOwn := slices.ContainsFunc(r.Attempt.Files, isOutput) ||
 		slices.ContainsFunc(r.Job.Files, isOutput) && (r.Job.Tasks == 1 || removal.ByTask)
 	_, holdsWorkdir := within(files.FollowLinks(d.Destination), files.FollowLinks(r.Job.Workdir))
@@ -270,7 +270,7 @@ func isLink(path string) bool {
 // spares holds for the task's inputs, what gonogo keeps, and whatever has changed since the run began.
 func (r *runner) spares(d *Draft, name string) bool {
 	path := filepath.Join(d.Destination, name)
-	isInput := slices.ContainsFunc(r.files(), func(f engine.File) bool {
+	isInput := slices.ContainsFunc(r.files(), func(f engine.TaskFile) bool {
 		_, isBelow := within(files.FollowLinks(f.Path), filepath.Join(files.FollowLinks(filepath.Dir(path)), filepath.Base(path)))
 		isMatched, _ := filepath.Match(f.Path, path)
 		return !f.Output && (isBelow || isMatched)

@@ -57,7 +57,7 @@ func amongOldFiles(t *testing.T, script string) (*enginetest.Harness, engine.Han
 	h := enginetest.NewHarness(t, withGrace(0))
 	inBash(t, h.Workdir, oldFiles)
 	job := h.Job(0, script)
-	job.Tasks, job.Files = 1, []engine.File{{Variable: "D", Path: filepath.Join(h.Workdir, "out"), Output: true, Folder: true}}
+	job.Tasks, job.Files = 1, []engine.TaskFile{{Variable: "D", Path: filepath.Join(h.Workdir, "out"), Output: true, Folder: true}}
 	handle := h.Submit(job, engine.Attempt{Key: h.Key(0, 0, 1)})[0]
 	return h, handle, h.End(handle)
 }

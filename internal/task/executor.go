@@ -50,7 +50,7 @@ echo >&5 || exec "$2" "$3" "$4" "$5" "$6"`
 type Executor struct {
 	Root
 	// Node is set where this machine is one of a cluster's.
-	Node *Node
+	Node *NodeOptions
 
 	grace    time.Duration
 	storage  *blob.Client
@@ -62,8 +62,8 @@ type Executor struct {
 	children sync.Map
 }
 
-// Node is what differs for a task on the machines that a cluster has given it.
-type Node struct {
+// NodeOptions is what differs for a task on the machines that a cluster has given it.
+type NodeOptions struct {
 	// Spread goes before each step's command, and starts it on all of them.
 	Spread []string
 	// Several means that there are other machines, where the task's processes have to be settled too.

@@ -43,7 +43,7 @@ type spec struct {
 	Job       engine.TaskSpec
 	Attempt   engine.Attempt
 	Variables map[string]string
-	Node      *Node
+	Node      *NodeOptions
 }
 
 func (t *spec) variables(step engine.Step) map[string]string {
@@ -53,7 +53,7 @@ func (t *spec) variables(step engine.Step) map[string]string {
 }
 
 // files returns the inputs and outputs of the job, and of the task's row.
-func (t *spec) files() []engine.File { return slices.Concat(t.Job.Files, t.Attempt.Files) }
+func (t *spec) files() []engine.TaskFile { return slices.Concat(t.Job.Files, t.Attempt.Files) }
 
 // onHost returns the variables that a step adds to those that it inherits.
 func (t *spec) onHost(step engine.Step) (env []string) {

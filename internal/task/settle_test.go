@@ -19,7 +19,7 @@ import (
 // withOutput starts a script that has the output $OUT, and returns where that goes.
 func withOutput(h *enginetest.Harness, script string, a engine.Attempt) (engine.Handle, string) {
 	job, path := h.Job(0, script), filepath.Join(h.Storage, "out")
-	job.Files, a.Key = []engine.File{{Variable: "OUT", Path: path, Output: true}}, h.Key(0, 0, 1)
+	job.Files, a.Key = []engine.TaskFile{{Variable: "OUT", Path: path, Output: true}}, h.Key(0, 0, 1)
 	return h.Submit(job, a)[0], path
 }
 
@@ -145,7 +145,7 @@ func TestDraftsOnAnotherDiskLeaveOnlyWhatIsKept(t *testing.T) {
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(other) })
 	job := h.Job(0, `echo $GONOGO_ATTEMPT > "$OUT"`)
-	job.Files = []engine.File{{Variable: "OUT", Path: filepath.Join(other, "results", "out"), Output: true}}
+	job.Files = []engine.TaskFile{{Variable: "OUT", Path: filepath.Join(other, "results", "out"), Output: true}}
 	h.End(h.Submit(job, engine.Attempt{Key: h.Key(0, 0, 1)})[0])
 	if entries, _ := os.ReadDir(other); len(entries) != 1 {
 		t.Errorf("got %v, want only the output", entries)

@@ -105,7 +105,7 @@ func (r *runner) useScratch() {
 	}
 }
 
-func (r *runner) download(ctx context.Context, f engine.File, dir string) error {
+func (r *runner) download(ctx context.Context, f engine.TaskFile, dir string) error {
 	r.useScratch()
 	folder, name := f.Place()
 	if name != "" && !strings.Contains(name, "*") {

@@ -80,7 +80,7 @@ func TestALargeObjectIsKeptInItsBucket(t *testing.T) {
 	h := enginetest.NewHarness(t, withGrace(0))
 	write := func(attempt, size int) []engine.Kept {
 		job := h.Job(0, fmt.Sprintf(`head -c %d /dev/zero > "$OUT"`, size))
-		job.Files = []engine.File{{Variable: "OUT", Path: "gs://bucket/model", Output: true}}
+		job.Files = []engine.TaskFile{{Variable: "OUT", Path: "gs://bucket/model", Output: true}}
 		return h.End(h.Submit(job, engine.Attempt{Key: h.Key(0, 0, attempt)})[0]).Kept
 	}
 	if kept := append(write(1, largeObject), write(2, largeObject)...); len(kept) > 0 {

@@ -188,8 +188,8 @@ func CouldLaunch(r preflight.Result) bool {
 	return g.Traits.Own && on.Served && !on.OnHost()
 }
 
-// Prepare checks and places a sender's own job file for a run on some terms. Only a Launch whose verdict is Go can be started.
-func (b *SandboxedChecker) Prepare(ctx context.Context, s Sent, terms Terms, o run.LaunchOptions) (*run.Launch, error) {
+// Prepare checks and places a sender's own job file for a run on some terms. Only one whose verdict is Go can be started.
+func (b *SandboxedChecker) Prepare(ctx context.Context, s Sent, terms Terms, o run.LaunchOptions) (*run.Prepared, error) {
 	// The name is recorded, and must not pass for a template's.
 	s.Name = strings.ReplaceAll(path.Base(cmp.Or(s.Name, "job.yaml")), ":", "-")
 	if !isPlainName(s.Name) {
@@ -198,7 +198,7 @@ func (b *SandboxedChecker) Prepare(ctx context.Context, s Sent, terms Terms, o r
 	return b.prepare(ctx, s, terms, nil, o)
 }
 
-func (b *SandboxedChecker) prepare(ctx context.Context, s Sent, terms Terms, form *filled, o run.LaunchOptions) (*run.Launch, error) {
+func (b *SandboxedChecker) prepare(ctx context.Context, s Sent, terms Terms, form *filled, o run.LaunchOptions) (*run.Prepared, error) {
 	if terms.forTeam() {
 		s.Project, s.AsOf, s.Ignore = "", "", nil
 	}
@@ -231,13 +231,13 @@ type Preview struct {
 	Check     preflight.Result     `json:"check"`
 	Placement *preflight.Placement `json:"placement"`
 	// Most is the most that it can cost, and null where nothing bounds that. Balance is null without a team.
-	Unit    ledger.AllowanceUnit `json:"unit"`
-	Most    *ledger.Amount       `json:"most"`
-	Balance *ledger.Amount       `json:"balance"`
+	Unit    ledger.AllowanceUnit    `json:"unit"`
+	Most    *ledger.AllowanceAmount `json:"most"`
+	Balance *ledger.AllowanceAmount `json:"balance"`
 }
 
 // PreviewOf says what a launch would be for a team, or for the single user.
-func PreviewOf(l *run.Launch, team ledger.Team) *Preview {
+func PreviewOf(l *run.Prepared, team ledger.Team) *Preview {
 	p := &Preview{Check: l.Plan.Check, Unit: ledger.Dollars}
 	if team.ID != ledger.NoTeam {
 		p.Unit, p.Balance = team.Unit, &team.Balance

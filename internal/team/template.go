@@ -181,7 +181,7 @@ func (f *filled) apply(g *job.Group) {
 }
 
 // PrepareTemplate is Prepare for a template and its form, whose faults are a FormError.
-func (b *SandboxedChecker) PrepareTemplate(ctx context.Context, t *Template, form Form, terms Terms, dry bool) (*run.Launch, error) {
+func (b *SandboxedChecker) PrepareTemplate(ctx context.Context, t *Template, form Form, terms Terms, dry bool) (*run.Prepared, error) {
 	f, err := t.fill(form)
 	if err != nil {
 		return nil, err
@@ -190,7 +190,7 @@ func (b *SandboxedChecker) PrepareTemplate(ctx context.Context, t *Template, for
 }
 
 // Rehearse prepares a template with its defaults, or else the least that its form takes, and touches nothing.
-func (b *SandboxedChecker) Rehearse(ctx context.Context, t *Template, terms Terms) (*run.Launch, error) {
+func (b *SandboxedChecker) Rehearse(ctx context.Context, t *Template, terms Terms) (*run.Prepared, error) {
 	form := Form{Values: map[string]string{}, Upload: func(id string) (string, int64, error) { return id, 0, nil }}
 	for _, p := range t.Parameters {
 		form.Values[p.Name] = p.example()

@@ -73,7 +73,7 @@ func (t *Terms) coverPlace(spec engine.JobSpec) bool {
 }
 
 func (t *Terms) coverOwn(j *engine.TaskSpec) bool {
-	outside := func(f engine.File) bool { return !ledger.IsInBuckets(f.Path, t.buckets(f.Output)...) }
+	outside := func(f engine.TaskFile) bool { return !ledger.IsInBuckets(f.Path, t.buckets(f.Output)...) }
 	return (j.Image == "" || isFrom(j.Image, t.Policy.Registries)) && !slices.ContainsFunc(j.Files, outside)
 }
 

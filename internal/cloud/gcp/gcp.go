@@ -118,7 +118,7 @@ func (a api) Pull(ctx context.Context, id string, current offering.Seller) (acco
 
 func (api) IsReply(err error) bool { return gcpapi.Status(err) != 0 }
 
-func (api) NewFile() account.Pulled { return &gcpaccount.File{} }
+func (api) NewFile() account.Pulled { return &gcpaccount.ProjectFile{} }
 
 func (api) Names(g *job.Group) account.Named { return rules.Names(g) }
 

@@ -40,7 +40,7 @@ func (a flags) Get(name string) string {
 }
 
 // Provider returns the one that is named, or dsub's default.
-func (a flags) Provider() dsub.Provider { return dsub.ProviderNamed(a.Get("provider")) }
+func (a flags) Provider() dsub.ProviderName { return dsub.ProviderNamed(a.Get("provider")) }
 
 // Int returns a flag that parseArgs has found to be a whole number.
 func (a flags) Int(name string, fallback int) int {

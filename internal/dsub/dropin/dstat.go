@@ -73,7 +73,7 @@ func (c session) query(ctx context.Context) (j jobs, f filter, err error) {
 	}
 	f.flags["users"], f.flags["names"] = asLabels(f.flags["users"]), asLabels(f.flags["names"])
 	for _, status := range f.flags["status"] {
-		if status != "*" && !slices.Contains(dsub.Statuses(), dsub.Status(status)) {
+		if status != "*" && !slices.Contains(dsub.Statuses(), dsub.TaskStatus(status)) {
 			return j, f, usagef("argument --status: invalid choice: '%s' (choose from RUNNING, SUCCESS, FAILURE, CANCELED, *)", status)
 		}
 	}

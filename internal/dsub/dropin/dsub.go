@@ -223,7 +223,7 @@ func (s *submission) dryRun() error {
 	return err
 }
 
-func writeTask(p *render.Printer, id string, d *dsub.Job, task dsub.Task) {
+func writeTask(p *render.Printer, id string, d *dsub.JobOptions, task dsub.Task) {
 	p.Printf("  %s logs to %s\n", strings.TrimSpace("task "+task.ID), render.Safe(d.LogPrefix(id, task, 1)+dsub.WholeLog))
 	for _, v := range slices.Concat(d.Parameters, task.Parameters) {
 		inside := ""

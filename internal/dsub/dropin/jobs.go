@@ -44,7 +44,7 @@ func (r jobs) awaitHandover(ctx context.Context, id string) error {
 }
 
 // outcome returns how a job stands for those who wait for it. Unless whole is set, its first task to fail or be cancelled decides.
-func (r jobs) outcome(ctx context.Context, id string, whole bool) (dsub.Status, error) {
+func (r jobs) outcome(ctx context.Context, id string, whole bool) (dsub.TaskStatus, error) {
 	run, err := r.Ledger().Find(ctx, id)
 	switch {
 	case errors.Is(err, ledger.ErrNotFound) || err == nil && run.ID != id:
@@ -112,7 +112,7 @@ func (r jobs) cancel(ctx context.Context, f filter) ([]row, error) {
 }
 
 // isStopping reports whether any of some tasks still runs, or a run that has no others is yet to end.
-func (r jobs) isStopping(ctx context.Context, id string, tasks []int, provider dsub.Provider) (bool, error) {
+func (r jobs) isStopping(ctx context.Context, id string, tasks []int, provider dsub.ProviderName) (bool, error) {
 	run, err := r.Ledger().Find(ctx, id)
 	if err != nil || !run.State.Live() {
 		return false, err

@@ -103,10 +103,10 @@ func writeRows(w io.Writer, rows []row, view view, format string) error {
 }
 
 func summary(rows []row) []record {
-	counts := map[string]map[dsub.Status]int{}
+	counts := map[string]map[dsub.TaskStatus]int{}
 	for _, row := range rows {
 		if counts[row.Run.Name] == nil {
-			counts[row.Run.Name] = map[dsub.Status]int{}
+			counts[row.Run.Name] = map[dsub.TaskStatus]int{}
 		}
 		counts[row.Run.Name][row.Status]++
 	}
@@ -244,7 +244,8 @@ func events(t row) (all []record) {
 		add(!start.IsZero(), start, "pulling-image", "localizing-files", "running-docker")
 		add(t.Attempt.ExitCode != nil && t.Status != dsub.Canceled, end, "delocalizing-files")
 	}
-	add(t.Status != dsub.Running, end, map[dsub.Status]string{dsub.Success: "ok", dsub.Failure: "fail", dsub.Canceled: "canceled"}[t.Status])
+	endings := map[dsub.TaskStatus]string{dsub.Success: "ok", dsub.Failure: "fail", dsub.Canceled: "canceled"}
+	add(t.Status != dsub.Running, end, endings[t.Status])
 	return all
 }
 

@@ -37,19 +37,19 @@ type row struct {
 	Task dsub.Task
 	// Attempt has only its key and its state for one that is yet to be recorded.
 	Attempt ledger.AttemptRecord
-	Status  dsub.Status
+	Status  dsub.TaskStatus
 	Created time.Time
 }
 
 // Job returns the row's job as dsub knows it.
-func (t row) Job() *dsub.Job { return tasks.JobOf(t.Spec) }
+func (t row) Job() *dsub.JobOptions { return tasks.JobOf(t.Spec) }
 
 func (t row) log() string {
 	return t.Job().LogPrefix(t.Run.ID, t.Task, t.Attempt.Key.Attempt) + dsub.WholeLog
 }
 
 // Values returns the task's parameters of one kind, with those of the command line.
-func (t row) Values(kind dsub.Kind) map[string]string {
+func (t row) Values(kind dsub.ParameterKind) map[string]string {
 	values := map[string]string{}
 	for _, p := range slices.Concat(t.Job().Parameters, t.Task.Parameters) {
 		if p.Kind == kind {
@@ -60,7 +60,7 @@ func (t row) Values(kind dsub.Kind) map[string]string {
 }
 
 func (f filter) picksRun(run ledger.Run) bool {
-	wantsEnded := slices.ContainsFunc(dsub.Statuses()[1:], func(s dsub.Status) bool { return f.picks("status", string(s)) })
+	wantsEnded := slices.ContainsFunc(dsub.Statuses()[1:], func(s dsub.TaskStatus) bool { return f.picks("status", string(s)) })
 	isRecent := run.Ended.IsZero() || !run.Ended.Before(f.since)
 	isProviders := f.engine == "" || run.Engine == string(f.engine)
 	return f.picks("jobs", run.ID) && f.picks("names", run.Name) && (wantsEnded || run.State.Live()) && isRecent && isProviders
@@ -86,7 +86,7 @@ func (f filter) picksRow(t row) bool {
 }
 
 // rowsOf returns the attempts of some jobs that have a status, which may be *.
-func (r jobs) rowsOf(ctx context.Context, status dsub.Status, ids ...string) ([]row, error) {
+func (r jobs) rowsOf(ctx context.Context, status dsub.TaskStatus, ids ...string) ([]row, error) {
 	return r.rows(ctx, filter{flags: flags{"jobs": ids, "status": {string(status)}}})
 }
 

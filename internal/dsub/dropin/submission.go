@@ -45,7 +45,7 @@ type submission struct {
 	secrets preflight.FileSecrets
 	// storage is billed to the command's project.
 	storage *blob.Client
-	launch  *run.Launch
+	launch  *run.Prepared
 }
 
 // newSubmission reads what a dsub command names. A local file that cannot be read is left for the check to report.
@@ -143,7 +143,7 @@ func (s *submission) prepare(ctx context.Context, live bool) (err error) {
 }
 
 // place checks the command and finds its machines. Only a live check looks at the project and for the inputs.
-func (s *submission) place(ctx context.Context, live bool) (*run.Launch, error) {
+func (s *submission) place(ctx context.Context, live bool) (*run.Prepared, error) {
 	var o preflight.Options
 	for _, rules := range s.args["ignore"] {
 		o.Ignore = append(o.Ignore, strings.Split(rules, ",")...)

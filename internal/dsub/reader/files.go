@@ -26,7 +26,7 @@ func isLabelKey(text string) bool { return text != "" && 'a' <= text[0] && isLab
 // readParameters reads the variables, labels and paths of the command line and of the task table.
 func (l *launch) readParameters(j *job.Job) {
 	var words []shell.Word
-	parameters, unnamed := dsub.Parameters(func(kind dsub.Kind) []string {
+	parameters, unnamed := dsub.Parameters(func(kind dsub.ParameterKind) []string {
 		words = append(words, l.Words[string(kind)]...)
 		return shell.Texts(l.Words[string(kind)])
 	})
@@ -61,7 +61,7 @@ func (l *launch) readParameters(j *job.Job) {
 // checkColumns holds a table against the parameters of the command line, each with its word.
 func (l *launch) checkColumns(table *job.Table, parameters []dsub.Parameter, words []shell.Word) {
 	for i, column := range table.Columns {
-		kind := dsub.Kind(column.Flag())
+		kind := dsub.ParameterKind(column.Flag())
 		if kind == dsub.Label {
 			l.checkLabelKey(column.Name, table.File.At(1, 1))
 		}

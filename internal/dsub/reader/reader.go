@@ -91,7 +91,7 @@ func isWrapped(wrapper, args []shell.Word) bool {
 type launch struct {
 	*command.Launch
 	command.Parsed
-	provider dsub.Provider
+	provider dsub.ProviderName
 	// literal means that the words are those that gonogo's own dsub was started with, in which nothing is left to expand.
 	literal bool
 }
@@ -170,7 +170,7 @@ func (l *launch) exclusive(flag, dsubSays string, others ...string) {
 	l.Exclusive(l.Flags, flag, others...)
 }
 
-func (l *launch) readProvider() dsub.Provider {
+func (l *launch) readProvider() dsub.ProviderName {
 	flag := l.Flags.Get("provider")
 	provider := dsub.ProviderNamed(flag.String())
 	switch {

@@ -32,8 +32,8 @@ const (
 )
 
 // Status returns an attempt's state in dsub's words.
-func Status(state ledger.State) dsub.Status {
-	ended := map[ledger.State]dsub.Status{ledger.Succeeded: dsub.Success, ledger.Failed: dsub.Failure, ledger.Cancelled: dsub.Canceled}
+func Status(state ledger.State) dsub.TaskStatus {
+	ended := map[ledger.State]dsub.TaskStatus{ledger.Succeeded: dsub.Success, ledger.Failed: dsub.Failure, ledger.Cancelled: dsub.Canceled}
 	return cmp.Or(ended[state], dsub.Running)
 }
 
@@ -200,6 +200,6 @@ func (w writer) taskFolder(key engine.Key) (string, error) {
 	)
 }
 
-func writeStatus(dir string, status dsub.Status) error {
+func writeStatus(dir string, status dsub.TaskStatus) error {
 	return os.WriteFile(filepath.Join(dir, "status.txt"), []byte(status+"\n"), 0o600)
 }

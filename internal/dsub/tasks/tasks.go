@@ -54,7 +54,7 @@ func Spec(spec *engine.JobSpec, g *job.Group, j *job.Job, _ format.LaunchHost) e
 	e.Script = wrap(d, g.Flags.Has("command"), j, nil)
 	e.Env, e.Files = carry(d, d.Parameters)
 	// A task sees nothing of the submitter's folder. Slurm only looks for the image there.
-	e.Workdir = map[dsub.Provider]string{dsub.Local: "/", dsub.TestFails: "/", dsub.Slurm: d.Dir}[d.Provider]
+	e.Workdir = map[dsub.ProviderName]string{dsub.Local: "/", dsub.TestFails: "/", dsub.Slurm: d.Dir}[d.Provider]
 	if d.Provider.IsLocal() && e.Image != "" && g.Flags.Has("block-external-network") {
 		e.Options = []string{"--network", "none"}
 	}
@@ -91,9 +91,9 @@ func SetUp(spec *engine.JobSpec, runDir string) error {
 	return nil
 }
 
-func readJob(f *source.Node, j *job.Job) (d *dsub.Job, err error) {
+func readJob(f *source.Node, j *job.Job) (d *dsub.JobOptions, err error) {
 	text := func(name string) string { return f.Get(name).String() }
-	d = &dsub.Job{
+	d = &dsub.JobOptions{
 		Provider: dsub.ProviderNamed(text("provider")), User: User(text("user")),
 		Location: cmp.Or(text("location"), dsub.DefaultLocation), UserProject: text("user-project"),
 		Script: j.Script.V, Logging: text("logging"), Numbered: j.Retries.V > 0,
@@ -104,7 +104,7 @@ func readJob(f *source.Node, j *job.Job) (d *dsub.Job, err error) {
 	} else {
 		d.Script = strings.ReplaceAll(d.Script, "\r\n", "\n") // dsub reads the file as text
 	}
-	d.Parameters, _ = dsub.Parameters(func(kind dsub.Kind) []string { return listed(f.Get(string(kind))) })
+	d.Parameters, _ = dsub.Parameters(func(kind dsub.ParameterKind) []string { return listed(f.Get(string(kind))) })
 	d.LogEvery, _ = dsub.Duration(cmp.Or(text("log-interval"), "60s")) // the reader has checked it
 	d.Home, _ = os.UserHomeDir()                                       // without one, ~ is the root
 	d.Dir, err = os.Getwd()
@@ -119,7 +119,7 @@ func listed(n *source.Node) (values []string) {
 }
 
 // wrap returns dsub.sh with its settings. secrets are the variables whose values it keeps out of the logs that it writes.
-func wrap(d *dsub.Job, isCommand bool, j *job.Job, secrets []string) string {
+func wrap(d *dsub.JobOptions, isCommand bool, j *job.Job, secrets []string) string {
 	flag := map[bool]string{true: "1"}
 	var text strings.Builder
 	fmt.Fprintf(&text, "_file_name=%s _script=%s\n", shell.Quote(d.ScriptName), shell.Quote(d.Script))
@@ -134,7 +134,7 @@ func wrap(d *dsub.Job, isCommand bool, j *job.Job, secrets []string) string {
 }
 
 // hostVariables returns all that a task without a container gets, and nil for one that has a container.
-func hostVariables(d *dsub.Job, j *job.Job) []string {
+func hostVariables(d *dsub.JobOptions, j *job.Job) []string {
 	if j.Image.Given() {
 		return nil
 	}
@@ -169,7 +169,7 @@ func toCloud(e *engine.TaskSpec, g *job.Group, j *job.Job) {
 
 // RemoveToken implements engine.TokenRemover. It still sends the token to Batch as dsub does, so that a script needs no further service.
 func (o *owner) RemoveToken(t engine.Token, spec *engine.JobSpec, g *job.Group, j *job.Job) {
-	e, d := &spec.Job, o.Job
+	e, d := &spec.Job, o.JobOptions
 	if e.Cloud != nil {
 		e.Cloud.SecretsInRequest = true
 	}
@@ -191,7 +191,7 @@ func (o *owner) RemoveToken(t engine.Token, spec *engine.JobSpec, g *job.Group, 
 
 const (
 	// Settings are what a run keeps of its dsub command.
-	Settings engine.Settings[*dsub.Job] = dsub.Name
+	Settings engine.Settings[*dsub.JobOptions] = dsub.Name
 	// taskVariable holds the shell by which dsub.sh learns of a task's files and logs.
 	taskVariable = "GONOGO_DSUB_TASK"
 	// defaultScopes are those that dsub gives a service account.
@@ -200,21 +200,21 @@ const (
 
 // owner is an engine.Owner and a supervise.Observer.
 type owner struct {
-	*dsub.Job
+	*dsub.JobOptions
 	storage  *blob.Client
 	loggedAt time.Time
 }
 
 // JobOf returns a spec's job as dsub knows it, or nil if it is not dsub's.
-func JobOf(spec *engine.JobSpec) *dsub.Job {
+func JobOf(spec *engine.JobSpec) *dsub.JobOptions {
 	if o, ok := spec.Owner.(*owner); ok {
-		return o.Job
+		return o.JobOptions
 	}
 	return nil
 }
 
 // store puts a job in its spec.
-func store(spec *engine.JobSpec, d *dsub.Job) {
+func store(spec *engine.JobSpec, d *dsub.JobOptions) {
 	Settings.Set(&spec.Job, d)
 	own(spec, d)
 }
@@ -227,8 +227,8 @@ func Restore(spec *engine.JobSpec) {
 }
 
 // own says in general terms what a job asks of the engine and the supervisor.
-func own(spec *engine.JobSpec, d *dsub.Job) {
-	spec.Owner = &owner{Job: d}
+func own(spec *engine.JobSpec, d *dsub.JobOptions) {
+	spec.Owner = &owner{JobOptions: d}
 	e := &spec.Job
 	e.UserScript = d.Script
 	e.Independent, e.CleanEnv = true, true
@@ -256,14 +256,14 @@ func own(spec *engine.JobSpec, d *dsub.Job) {
 func (o *owner) Attempt(key engine.Key, table *job.Table) engine.Attempt {
 	task := dsub.TaskOf(table, key.Task)
 	a := engine.Attempt{Key: key}
-	a.Env, a.Files = carry(o.Job, task.Parameters)
+	a.Env, a.Files = carry(o.JobOptions, task.Parameters)
 
 	var calls strings.Builder
 	logName := shell.Quote(o.LogName(key.Run, task))
 	calls.WriteString("_log " + strings.ReplaceAll(logName, dsub.AttemptField, `'"$GONOGO_ATTEMPT"'`))
 	for _, p := range slices.Concat(o.Parameters, task.Parameters) {
 		isRenamed := p.Kind == dsub.Env && p.Carrier() != p.Name
-		if !isRenamed && !isStaged(o.Job, p) {
+		if !isRenamed && !isStaged(o.JobOptions, p) {
 			continue
 		}
 		inside := ""
@@ -277,18 +277,19 @@ func (o *owner) Attempt(key engine.Key, table *job.Table) engine.Attempt {
 }
 
 // carry returns parameters as the variables and files that an engine stages.
-func carry(d *dsub.Job, parameters []dsub.Parameter) (env map[string]string, files []engine.File) {
+func carry(d *dsub.JobOptions, parameters []dsub.Parameter) (env map[string]string, files []engine.TaskFile) {
 	env = map[string]string{}
 	for _, p := range parameters {
 		if p.Kind == dsub.Env {
 			env[p.Carrier()] = p.Value
 		} else if isStaged(d, p) {
-			files = append(files, engine.File{Variable: p.Carrier(), Path: d.Locate(p.Value), Output: p.Kind.IsOutput(), Folder: p.Kind.IsFolder()})
+			file := engine.TaskFile{Variable: p.Carrier(), Path: d.Locate(p.Value), Output: p.Kind.IsOutput(), Folder: p.Kind.IsFolder()}
+			files = append(files, file)
 		}
 	}
 	return env, files
 }
 
-func isStaged(d *dsub.Job, p dsub.Parameter) bool {
+func isStaged(d *dsub.JobOptions, p dsub.Parameter) bool {
 	return p.Kind.IsPath() && (p.Kind != dsub.Mount || d.Provider.Mounts(p.Value))
 }

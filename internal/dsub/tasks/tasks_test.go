@@ -59,7 +59,7 @@ func TestRestoreLeavesOtherJobsAlone(t *testing.T) {
 func TestAJobThatCannotStartSaysSoInItsLog(t *testing.T) {
 	logs := filepath.ToSlash(t.TempDir())
 	spec := &engine.JobSpec{Job: engine.TaskSpec{Run: "ID", Tasks: 1}}
-	tasks.Settings.Set(&spec.Job, &dsub.Job{Provider: dsub.Local, Logging: logs, LogEvery: time.Minute})
+	tasks.Settings.Set(&spec.Job, &dsub.JobOptions{Provider: dsub.Local, Logging: logs, LogEvery: time.Minute})
 	tasks.Restore(spec)
 	report := supervise.StepReport{
 		Now: time.Now(), Spec: spec, Storage: blob.NewClient(), Running: slices.Values([]ledger.AttemptRecord{}), Refusal: "no such image",

@@ -18,10 +18,10 @@ import (
 )
 
 // Settings are a job's own for Dataflow.
-const Settings engine.Settings[Launch] = "pipeline"
+const Settings engine.Settings[PipelineLaunch] = "pipeline"
 
-// Launch is how a job is created: from a Flex Template, or by the job's script, in which optionsVariable stands for our options.
-type Launch struct {
+// PipelineLaunch is how a job is created: from a Flex Template, or by the job's script, in which optionsVariable stands for our options.
+type PipelineLaunch struct {
 	Template string `json:"template,omitempty"`
 	Style    style  `json:"style,omitempty"`
 	// Given lists the options that the command sets itself, under their Python names.

@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 
 func placeOn(j *engine.TaskSpec, c enginetest.Cloud) {
 	j.Cloud = &engine.Cloud{Project: c.Project, Staging: c.Staging, Placement: engine.CloudPlacement{Region: c.Region}}
-	Settings.Set(j, Launch{Style: python})
+	Settings.Set(j, PipelineLaunch{Style: python})
 }
 
 // placeFor runs a pipeline before each of the contract's scripts, which so stands for the rest of a launch command.
@@ -99,7 +99,7 @@ func (f fake) command() *engine.TaskSpec {
 func (f fake) template() *engine.TaskSpec {
 	j := f.command()
 	j.Script = ""
-	Settings.Set(j, Launch{Template: template})
+	Settings.Set(j, PipelineLaunch{Template: template})
 	return j
 }
 
@@ -153,7 +153,7 @@ func TestALostReplyToACreateLeavesOneJob(t *testing.T) {
 func TestOptionsReachTheJobThroughTFDS(t *testing.T) {
 	f := start(t, gcptest.Pipeline{Length: time.Minute})
 	j := f.command()
-	Settings.Set(j, Launch{Style: tfds})
+	Settings.Set(j, PipelineLaunch{Style: tfds})
 	j.Script = f.beam + " --beam_pipeline_options=experiments=own$" + optionsVariable
 	j.Cloud.Labels, j.Cloud.PrivateIP = map[string]string{"team": "nlp"}, true
 	j.Cloud.Placement.Machine, j.Cloud.Placement.Nodes = "n2-standard-2", 7

@@ -23,7 +23,7 @@ const Name job.Engine = "dataflow"
 
 // Kind returns Dataflow, whose Beam commands run on this machine.
 func Kind(client *gcpapi.Client) engine.Kind {
-	kind := google.Service{
+	kind := google.ServiceTraits{
 		Name: Name,
 		Supports: job.Support{
 			Title: "Dataflow", Service: catalog.Compute, StartsProcesses: true, MultiNode: true, Pipelines: true,
@@ -65,7 +65,7 @@ const defaultWorkerVCPUs, defaultWorkerGiB = 4, 16
 
 // setLaunch makes each task one pipeline. A launch script runs whole, as one.
 func setLaunch(spec *engine.JobSpec, g *job.Group, j *job.Job) (err error) {
-	launch := Launch{Template: j.Template.V}
+	launch := PipelineLaunch{Template: j.Template.V}
 	res := j.Pools[0].Options[0]
 	switch {
 	case isCommand(g):

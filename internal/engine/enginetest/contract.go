@@ -94,7 +94,7 @@ func outputs(h *Harness) {
 	path := h.Storage + "/results/a b.txt"
 	read := func(attempt int) string {
 		job := h.Job(1, `cat "$IN"`)
-		job.Files = []engine.File{{Variable: "IN", Path: path}}
+		job.Files = []engine.TaskFile{{Variable: "IN", Path: path}}
 		handle := h.Submit(job, engine.Attempt{Key: h.Key(1, 0, attempt)})[0]
 		if h.End(handle).State != engine.Succeeded {
 			return "nothing"
@@ -103,7 +103,7 @@ func outputs(h *Harness) {
 	}
 	job := h.Job(0, `echo $GONOGO_ATTEMPT > "$OUT"; trap 'exit 0' TERM; echo written; case $GONOGO_ATTEMPT in 1) exit 1;; 2) sleep 600 & wait;; esac`)
 	for i, want := range []string{"nothing", "nothing", "3\n"} {
-		handle := h.Submit(job, engine.Attempt{Key: h.Key(0, 0, i+1), Files: []engine.File{{Variable: "OUT", Path: path, Output: true}}})[0]
+		handle := h.Submit(job, engine.Attempt{Key: h.Key(0, 0, i+1), Files: []engine.TaskFile{{Variable: "OUT", Path: path, Output: true}}})[0]
 		if h.Says(handle, "written"); i == 1 {
 			h.Stop(handle)
 		}

@@ -12,7 +12,7 @@ import (
 func (h *Harness) write(script string, attempt int) engine.Handle {
 	h.Helper()
 	job := h.Job(0, script)
-	job.Files = []engine.File{
+	job.Files = []engine.TaskFile{
 		{Variable: "OUT", Path: h.Storage + "/results/out.txt", Output: true},
 		{Variable: "DIR", Path: h.Storage + "/results/parts/", Output: true, Folder: true},
 	}
@@ -23,7 +23,7 @@ func (h *Harness) write(script string, attempt int) engine.Handle {
 func (h *Harness) holds(folder string, want ...string) {
 	h.Helper()
 	job := h.Job(1, `find "$IN/" -type f | while read -r path; do echo "${path##*/}=$(cat "$path")"; done`)
-	job.Files = []engine.File{{Variable: "IN", Path: folder + "/", Folder: true}}
+	job.Files = []engine.TaskFile{{Variable: "IN", Path: folder + "/", Folder: true}}
 	handle := h.Submit(job, engine.Attempt{Key: h.Key(1, 0, h.waves+1)})[0]
 	h.End(handle)
 	if got := slices.Sorted(slices.Values(strings.Fields(h.Log(handle, 0)))); !slices.Equal(got, want) {

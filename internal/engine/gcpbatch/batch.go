@@ -41,7 +41,7 @@ func Schema() apischema.Schema { return apischema.Schema{Types: schema} }
 
 // Kind returns Batch.
 func Kind(client *gcpapi.Client) engine.Kind {
-	return google.Service{
+	return google.ServiceTraits{
 		Name:        Name,
 		Supports:    google.Supports("Batch", catalog.Batch),
 		NotHonoured: func(p *check.Pass, j *job.Job) { google.NeedsLauncher(p, j, false) },
@@ -71,13 +71,13 @@ const (
 
 // platform is Batch.
 type platform struct {
-	*google.Platform
+	*google.SharedPlatform
 	jobs *api.ProjectsLocationsJobsService
 }
 
 // Open returns the engine, which touches nothing yet.
 func Open(root string, client *gcpapi.Client, poll time.Duration, _ *blob.Client) engine.Engine {
-	shared := &google.Platform{Client: client, DefaultAccount: "%s-compute@developer.gserviceaccount.com", Poll: poll}
+	shared := &google.SharedPlatform{Client: client, DefaultAccount: "%s-compute@developer.gserviceaccount.com", Poll: poll}
 	jobs := gcpapi.Open(client, api.NewService, "batch", "").Projects.Locations.Jobs
 	traits := google.Traits(poll, longestRun)
 	traits.Array, traits.MostRetries = maxTasks, maxRetries
@@ -88,12 +88,12 @@ func Open(root string, client *gcpapi.Client, poll time.Duration, _ *blob.Client
 	})
 }
 
-func collection(u *staged.Unit) string {
+func collection(u *staged.ServiceUnit) string {
 	return google.Location(u.Cloud.Project, u.Cloud.Placement.Region) + "/jobs"
 }
 
 // Create implements staged.Platform. The job's id and the request's are both the unit's own, so sending it twice creates one.
-func (p platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
+func (p platform) Create(ctx context.Context, u *staged.ServiceUnit) (string, error) {
 	body, err := p.Request(u)
 	if err != nil {
 		return "", err
@@ -117,7 +117,7 @@ func (p platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
 }
 
 // Find implements staged.Platform.
-func (p platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
+func (p platform) Find(ctx context.Context, u *staged.ServiceUnit) (string, error) {
 	resource := collection(u) + "/" + u.ID
 	if _, err := p.jobs.Get(resource).Fields("name").Context(ctx).Do(); gcpapi.Status(err) == http.StatusNotFound {
 		return "", nil
@@ -128,8 +128,8 @@ func (p platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
 }
 
 // Look implements staged.Platform.
-func (p platform) Look(ctx context.Context, resources []string) ([]staged.JobStatus, error) {
-	statuses := make([]staged.JobStatus, len(resources))
+func (p platform) Look(ctx context.Context, resources []string) ([]staged.UnitStatus, error) {
+	statuses := make([]staged.UnitStatus, len(resources))
 	for i, resource := range resources {
 		job, err := p.jobs.Get(resource).Fields("uid", "status", "updateTime").Context(ctx).Do()
 		switch {
@@ -144,8 +144,8 @@ func (p platform) Look(ctx context.Context, resources []string) ([]staged.JobSta
 	return statuses, nil
 }
 
-func status(job *api.Job) staged.JobStatus {
-	s := staged.JobStatus{
+func status(job *api.Job) staged.UnitStatus {
+	s := staged.UnitStatus{
 		LogFilter:    fmt.Sprintf(`labels.job_uid=%q (logName:"batch_task_logs" OR severity>=WARNING)`, job.Uid),
 		PastDeadline: func(reason string) bool { return strings.Contains(reason, fmt.Sprint("exit code ", deadlineStatus)) },
 	}

@@ -29,7 +29,7 @@ const (
 )
 
 // Request implements staged.Platform.
-func (platform) Request(u *staged.Unit) (json.RawMessage, error) {
+func (platform) Request(u *staged.ServiceUnit) (json.RawMessage, error) {
 	d, err := u.Document(func() any { return newJob(u) })
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func (platform) Request(u *staged.Unit) (json.RawMessage, error) {
 }
 
 // deadline shares the time of a request without a launcher among its rounds of tasks and their retries, as Batch's limit is for one try.
-func deadline(d engine.Document, u *staged.Unit) time.Duration {
+func deadline(d engine.Document, u *staged.ServiceUnit) time.Duration {
 	if u.Launcher != "" || u.Deadline == 0 {
 		return u.Deadline
 	}
@@ -55,7 +55,7 @@ func deadline(d engine.Document, u *staged.Unit) time.Duration {
 }
 
 // place writes in what the request leaves open.
-func place(d engine.Document, u *staged.Unit) {
+func place(d engine.Document, u *staged.ServiceUnit) {
 	p, allocation := u.Cloud.Placement, d.In("allocationPolicy")
 	locations := prose.Names(p.Zones, func(zone string) string { return "zones/" + zone })
 	if len(locations) == 0 {
@@ -75,7 +75,7 @@ func place(d engine.Document, u *staged.Unit) {
 }
 
 // size always tells Batch a task's true size, or it would assume 2 vCPUs and 2,000 MiB. In its own request, that assumption is the user's.
-func size(resource engine.Document, u *staged.Unit) {
+func size(resource engine.Document, u *staged.ServiceUnit) {
 	cpus, memoryGiB := 2.0, 2000.0/1024
 	if p := u.Cloud.Placement; p.VCPUs > 0 && (u.Cloud.Native == nil || p.Parallelism <= 1) {
 		share := float64(max(p.TasksPerMachine, 1))
@@ -85,7 +85,7 @@ func size(resource engine.Document, u *staged.Unit) {
 	resource.Default("memoryMib", fmt.Sprintf("%.0f", math.Floor(1024*cmp.Or(u.Needs.MemoryGiB, memoryGiB))))
 }
 
-func newJob(u *staged.Unit) *api.Job {
+func newJob(u *staged.ServiceUnit) *api.Job {
 	p := u.Cloud.Placement
 	task := &api.TaskSpec{
 		Runnables:     []*api.Runnable{runnable(u)},
@@ -118,7 +118,7 @@ func newJob(u *staged.Unit) *api.Job {
 	return &api.Job{TaskGroups: []*api.TaskGroup{group}, AllocationPolicy: machines}
 }
 
-func runnable(u *staged.Unit) *api.Runnable {
+func runnable(u *staged.ServiceUnit) *api.Runnable {
 	if u.Image == "" {
 		return &api.Runnable{Script: &api.Script{Text: "#!/bin/sh\nset -- " + shell.Quote(u.Script) + "\n" + u.Launcher}}
 	}
@@ -134,7 +134,7 @@ func runnable(u *staged.Unit) *api.Runnable {
 	return &api.Runnable{Container: container}
 }
 
-func allocation(u *staged.Unit) *api.AllocationPolicy {
+func allocation(u *staged.ServiceUnit) *api.AllocationPolicy {
 	c, p := u.Cloud, u.Cloud.Placement
 	policy := &api.InstancePolicy{ProvisioningModel: "STANDARD", BootDisk: &api.Disk{Type: p.DiskType, SizeGb: int64(math.Ceil(p.DiskGiB))}}
 	switch {
@@ -198,7 +198,7 @@ type VMOptions struct {
 }
 
 // mountDataDisk shows a task's container the data folder, and what is mounted in it.
-func mountDataDisk(task *api.TaskSpec, u *staged.Unit) {
+func mountDataDisk(task *api.TaskSpec, u *staged.ServiceUnit) {
 	container := task.Runnables[0].Container
 	container.Volumes = []string{dataDisk + ":" + u.Data.At, dataDisk + ":" + dataDisk}
 	for _, volume := range task.Volumes {
@@ -220,7 +220,7 @@ func mountDataDisk(task *api.TaskSpec, u *staged.Unit) {
 }
 
 // applyVMOptions attaches the data folder's disk, and adds what else a job asks of its machine.
-func applyVMOptions(machines *api.AllocationPolicy, container *api.Container, u *staged.Unit) {
+func applyVMOptions(machines *api.AllocationPolicy, container *api.Container, u *staged.ServiceUnit) {
 	options, instance := VMSettings.Get(u.TaskSpec), machines.Instances[0]
 	disk := &api.Disk{Type: options.DataDiskType, SizeGb: int64(options.DataDiskGiB)}
 	instance.Policy.Disks = []*api.AttachedDisk{{DeviceName: dataDevice, NewDisk: disk}}

@@ -15,12 +15,12 @@ import (
 )
 
 // examine says what a project lacks for the service.
-func (s Service) examine(_ context.Context, accounts engine.Accounts) []engine.Need {
+func (s ServiceTraits) examine(_ context.Context, accounts engine.Accounts) []engine.Need {
 	pulled, err := accounts.Project()
 	if err != nil {
 		return []engine.Need{unreachable(err)}
 	}
-	f := pulled.(*gcpaccount.File)
+	f := pulled.(*gcpaccount.ProjectFile)
 	needs := []engine.Need{{Name: "credentials", State: engine.Ready}, billing(f)}
 	has := func(part string, held *[]string, without engine.Need) {
 		switch {
@@ -68,7 +68,7 @@ func unreachable(err error) engine.Need {
 	return engine.Uncertain.Need("project", err.Error(), "gcloud projects list")
 }
 
-func billing(f *gcpaccount.File) engine.Need {
+func billing(f *gcpaccount.ProjectFile) engine.Need {
 	switch {
 	case f.Billing == nil:
 		return unread(f, "billing", "billing")
@@ -78,7 +78,7 @@ func billing(f *gcpaccount.File) engine.Need {
 	return engine.Need{Name: "billing", State: engine.Ready}
 }
 
-func network(f *gcpaccount.File) engine.Need {
+func network(f *gcpaccount.ProjectFile) engine.Need {
 	switch {
 	case f.Subnets == nil:
 		return unread(f, "network", "subnets")
@@ -92,7 +92,7 @@ func network(f *gcpaccount.File) engine.Need {
 }
 
 // unread gives Google's reason for refusing one part of a pull.
-func unread(f *gcpaccount.File, name, part string) engine.Need {
+func unread(f *gcpaccount.ProjectFile, name, part string) engine.Need {
 	need := engine.Need{Name: name, State: engine.Uncertain}
 	for _, line := range f.Unknown {
 		if reason, ok := strings.CutPrefix(line, part+": "); ok {

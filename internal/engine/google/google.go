@@ -38,8 +38,8 @@ func NewClient() *gcpapi.Client {
 	return client
 }
 
-// Service is how one of Google's services differs from the others.
-type Service struct {
+// ServiceTraits is how one of Google's services differs from the others.
+type ServiceTraits struct {
 	Name job.Engine
 	// Supports needs only what is the service's own.
 	Supports job.Support
@@ -71,7 +71,7 @@ type Service struct {
 }
 
 // Kind returns the service's engine.
-func (s Service) Kind(client *gcpapi.Client) engine.Kind {
+func (s ServiceTraits) Kind(client *gcpapi.Client) engine.Kind {
 	s.client = client
 	s.Supports.Machines, s.Supports.Cloud, s.Supports.Format = job.OnCloud, catalog.Cloud, job.Format(s.Name)
 	s.Supports.Runs = true
@@ -84,7 +84,7 @@ func (s Service) Kind(client *gcpapi.Client) engine.Kind {
 	}
 }
 
-func (s Service) notHonoured(p *check.Pass, j *job.Job) {
+func (s ServiceTraits) notHonoured(p *check.Pass, j *job.Job) {
 	if !p.Group.Traits.Own {
 		return
 	}
@@ -106,7 +106,7 @@ func NeedsLauncher(p *check.Pass, j *job.Job, readsSecrets bool) {
 }
 
 // adopt takes a resource's full name, or a job's id if the user has named the engine.
-func (s Service) adopt(name string, named job.Engine) (*engine.Foreign, error) {
+func (s ServiceTraits) adopt(name string, named job.Engine) (*engine.Foreign, error) {
 	if named != s.Name && (named != "" || !strings.HasPrefix(name, "projects/")) {
 		return nil, nil
 	}
@@ -126,7 +126,7 @@ func (s Service) adopt(name string, named job.Engine) (*engine.Foreign, error) {
 	return &engine.Foreign{ID: id, Project: parts[1], Region: parts[2], Markup: s.Markup, Resource: resource, Read: s.read}, nil
 }
 
-func (s Service) read(ctx context.Context, cloud *engine.Cloud) (request json.RawMessage, run string, err error) {
+func (s ServiceTraits) read(ctx context.Context, cloud *engine.Cloud) (request json.RawMessage, run string, err error) {
 	err = s.client.Call(ctx, http.MethodGet, s.Address(s.client, cloud.Placement.Region)+cloud.Adopted, nil, &request)
 	if reason, refused := gcpapi.Refused(err); refused {
 		err = fmt.Errorf("%s cannot be read: %s", cloud.Adopted, reason)

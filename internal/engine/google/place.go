@@ -25,7 +25,7 @@ const (
 )
 
 // place gives a group's specs their project, their first placement and those that they may move to.
-func (s Service) place(specs []engine.JobSpec, checked engine.Checked) (engine.Site, error) {
+func (s ServiceTraits) place(specs []engine.JobSpec, checked engine.Checked) (engine.Site, error) {
 	g, c := checked.Group, catalog.In(checked.Facts.Catalog)
 	project, err := checked.Project()
 	site := engine.Site{Name: "project " + project}
@@ -88,8 +88,8 @@ func SendsOwnRequests(encode func(*source.Node) ([]byte, error), timeLimit strin
 
 // shortlist keeps the best of each region and set of accelerators, as a stock-out seldom spares the next size.
 // It tries last what was just found out of stock.
-func shortlist(ranked []plan.Placement, checked engine.Checked, cloud *engine.Cloud) []plan.Placement {
-	var inStock, outOfStock []plan.Placement
+func shortlist(ranked []plan.Assignment, checked engine.Checked, cloud *engine.Cloud) []plan.Assignment {
+	var inStock, outOfStock []plan.Assignment
 	var best *offering.Region
 	seen := map[string]bool{}
 	subnetPath := regexp.MustCompile(`regions/([a-z0-9-]+)/subnetworks/`)
@@ -115,7 +115,7 @@ func shortlist(ranked []plan.Placement, checked engine.Checked, cloud *engine.Cl
 
 // mayMove reports whether a run may leave its best region for a placement: one that is confirmed,
 // and in the same country unless the user has named the regions.
-func mayMove(from *offering.Region, to plan.Placement) bool {
+func mayMove(from *offering.Region, to plan.Assignment) bool {
 	region := to.Choices[0].Region
 	isNamed := slices.ContainsFunc(to.Choices, func(c plan.Choice) bool {
 		return slices.ContainsFunc(c.Request.Named, func(name job.Value[string]) bool { return name.Stated() })
@@ -124,7 +124,7 @@ func mayMove(from *offering.Region, to plan.Placement) bool {
 }
 
 // takePlanned gives a job its part of each planned placement.
-func (s Service) takePlanned(spec *engine.JobSpec, j *job.Job, c *catalog.Catalog, planned, ranked []plan.Placement) {
+func (s ServiceTraits) takePlanned(spec *engine.JobSpec, j *job.Job, c *catalog.Catalog, planned, ranked []plan.Assignment) {
 	isOneTask := spec.Job.Cloud.Native != nil
 	for _, placed := range planned {
 		p := s.part(c, placed, j, isOneTask)
@@ -144,7 +144,7 @@ func (s Service) takePlanned(spec *engine.JobSpec, j *job.Job, c *catalog.Catalo
 }
 
 // part returns one job's part of a group's placement. isOneTask is for a request that counts as one task.
-func (s Service) part(c *catalog.Catalog, placed plan.Placement, j *job.Job, isOneTask bool) engine.CloudPlacement {
+func (s ServiceTraits) part(c *catalog.Catalog, placed plan.Assignment, j *job.Job, isOneTask bool) engine.CloudPlacement {
 	var p engine.CloudPlacement
 	for _, choice := range placed.Choices {
 		if choice.Request.Job != j {
@@ -168,7 +168,7 @@ func (s Service) part(c *catalog.Catalog, placed plan.Placement, j *job.Job, isO
 	return p
 }
 
-func (s Service) hardware(c *catalog.Catalog, choice plan.Choice) engine.CloudPlacement {
+func (s ServiceTraits) hardware(c *catalog.Catalog, choice plan.Choice) engine.CloudPlacement {
 	r, m := choice.Request, choice.Machine
 	disk := offer.Disks(choice.Offering)[0]
 	if len(r.Disks) > 0 && r.Disks[0].Type.V == catalog.LocalSSD {
@@ -222,7 +222,7 @@ func machines(c *catalog.Catalog, p engine.CloudPlacement) string {
 
 // takeAsWritten places a job for which the search found nothing: it names what the catalog lacks, or has a fault that is ignored.
 // The service gets the hardware as it is written, and decides. What cannot be written so is refused, and never left out.
-func (s Service) takeAsWritten(spec *engine.JobSpec, c *catalog.Catalog, r *offering.Request) error {
+func (s ServiceTraits) takeAsWritten(spec *engine.JobSpec, c *catalog.Catalog, r *offering.Request) error {
 	j := r.Job
 	spec.Placements = []engine.CloudPlacement{{Parallelism: j.Width(), Rate: j.Rate.V, OnDemandRate: j.Rate.V}}
 	p := &spec.Placements[0]
@@ -253,7 +253,7 @@ func (s Service) takeAsWritten(spec *engine.JobSpec, c *catalog.Catalog, r *offe
 }
 
 // unwritable says why a request cannot be sent without the catalog's help.
-func (s Service) unwritable(r *offering.Request) error {
+func (s ServiceTraits) unwritable(r *offering.Request) error {
 	refuse := func(at source.Span, why, remedy string) error {
 		return source.Errorf(at.Or(r.Span(), r.Job.At), "%s is not sent, as %s", r.Job.Name, why).WithRemedy(remedy)
 	}
@@ -275,7 +275,7 @@ func (s Service) unwritable(r *offering.Request) error {
 }
 
 // acceleratorAsWritten uses the service's spelling of a model that the catalog has.
-func (s Service) acceleratorAsWritten(c *catalog.Catalog, p *engine.CloudPlacement, r *offering.Request) {
+func (s ServiceTraits) acceleratorAsWritten(c *catalog.Catalog, p *engine.CloudPlacement, r *offering.Request) {
 	if r.Model == nil {
 		if r.Accelerator.Known() {
 			p.Accelerator, p.Count, p.Attached = r.Accelerator.V, math.Ceil(r.Count.Or(1)), true

@@ -17,8 +17,8 @@ import (
 	"github.com/gonogo-run/gonogo/internal/job"
 )
 
-// Platform is the part of a staged.Platform that Batch and Vertex AI have in common.
-type Platform struct {
+// SharedPlatform is the part of a staged.Platform that Batch and Vertex AI have in common.
+type SharedPlatform struct {
 	Client *gcpapi.Client
 	// DefaultAccount is whom a job runs as if it names nobody, with %s for the project's number.
 	DefaultAccount string
@@ -38,7 +38,7 @@ func Supports(title string, service job.Service) job.Support {
 }
 
 // Prepare implements staged.Platform.
-func (p *Platform) Prepare(ctx context.Context, j *engine.TaskSpec) error {
+func (p *SharedPlatform) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 	if j.Image != "" && j.Cloud.Native == nil {
 		// Whether an image exists is for the check to say. One that cannot be read from here may be readable for the job.
 		if image, err := p.Client.Image(ctx, j.Image); err == nil && image.Exists {
@@ -61,7 +61,7 @@ func EnsureStaging(ctx context.Context, client *gcpapi.Client, j *engine.TaskSpe
 }
 
 // LendSecrets implements staged.Platform.
-func (p *Platform) LendSecrets(ctx context.Context, j *engine.TaskSpec, values map[string]string) error {
+func (p *SharedPlatform) LendSecrets(ctx context.Context, j *engine.TaskSpec, values map[string]string) error {
 	reader := func(projectNumber string) string {
 		return cmp.Or(j.Cloud.ServiceAccount, fmt.Sprintf(p.DefaultAccount, projectNumber))
 	}
@@ -79,7 +79,7 @@ func (p *Platform) LendSecrets(ctx context.Context, j *engine.TaskSpec, values m
 }
 
 // DeleteSecrets implements staged.Platform.
-func (p *Platform) DeleteSecrets(ctx context.Context, j *engine.TaskSpec) (err error) {
+func (p *SharedPlatform) DeleteSecrets(ctx context.Context, j *engine.TaskSpec) (err error) {
 	for variable, reference := range j.Secrets {
 		if id := secretID(j, variable); strings.HasPrefix(reference, job.SecretFromEnv) && !j.Cloud.SecretsInRequest {
 			p.lent.Delete(id)
@@ -111,7 +111,7 @@ func secretID(j *engine.TaskSpec, variable string) string {
 }
 
 // Log implements staged.Platform.
-func (p *Platform) Log(ctx context.Context, resource string, status staged.JobStatus, offset int64) (log engine.Log, err error) {
+func (p *SharedPlatform) Log(ctx context.Context, resource string, status staged.UnitStatus, offset int64) (log engine.Log, err error) {
 	project := strings.Split(resource, "/")[1]
 	stream, _ := p.streams.LoadOrStore(resource, p.Client.Stream(project, status.LogFilter, p.Poll))
 	log.ReadCloser, log.Size, err = stream.(*gcpapi.Stream).From(ctx, offset, status.State.Ended())

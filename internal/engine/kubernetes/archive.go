@@ -107,7 +107,7 @@ func (a *archive) localInput(pattern string) {
 	a.fail(files.Match(pattern, func(file string) { a.file("inputs/"+launcher.PodInput(file), file) }))
 }
 
-func (a *archive) bucketInput(ctx context.Context, storage *blob.Client, f engine.File) {
+func (a *archive) bucketInput(ctx context.Context, storage *blob.Client, f engine.TaskFile) {
 	folder, pattern := f.Place()
 	err := storage.Walk(ctx, folder, pattern, func(_ string, o blob.Object) error {
 		header := tar.Header{Name: "inputs/" + launcher.PodInput(o.URL), Size: o.Size, ModTime: time.Now()}

@@ -306,7 +306,7 @@ func (u unit) launcher(apart, mayExec bool) launcher.Launcher {
 	if !u.IsArray() {
 		index = fmt.Sprint(first.Index)
 	}
-	pod := launcher.Pod{
+	pod := launcher.PodTransport{
 		LogMarker: u.logMarker(), FilesMarker: u.filesMarker(), Apart: apart, MayExec: mayExec, Restarts: first.Restarts, Brief: u.shortWait(),
 	}
 	if u.hasClaim() {

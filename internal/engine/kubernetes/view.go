@@ -40,7 +40,7 @@ type view struct {
 	job     *batchv1.Job          // nil if it is gone
 	allPods []*corev1.Pod         // oldest first
 	pods    map[int][]*corev1.Pod // the same, by attempt
-	listing spool.Listing
+	listing spool.UnitFiles
 }
 
 // memory is what this process has seen of a unit, and is doing for it. Without it, things only take longer.

@@ -142,7 +142,7 @@ func (a *agent) start(ctx context.Context) (engine.Handle, error) {
 	attempt.Key.Attempt += a.Restarts
 	self, _ := os.Hostname()
 	hosts := []string{self}
-	node := &task.Node{Spread: []string{"/bin/sh", "-c", unlessEnded, "gonogo-task"}, Several: settings.Get(j).Nodes > 1, Poll: a.poll}
+	node := &task.NodeOptions{Spread: []string{"/bin/sh", "-c", unlessEnded, "gonogo-task"}, Several: settings.Get(j).Nodes > 1, Poll: a.poll}
 	if node.Several {
 		names, err := slurmcmd.Run(ctx, "scontrol", "show", "hostnames", os.Getenv("SLURM_JOB_NODELIST"))
 		if err != nil {

@@ -47,10 +47,10 @@ func (clusters) DryRun(ctx context.Context, j *job.Job, viaEngine func() error) 
 	if script.Text == "" {
 		return errors.New("the submission has parts that are not known")
 	}
-	return testOnly(ctx, slurmcmd.Command{Args: append([]string{"sbatch", "--test-only"}, script.Options...), Stdin: script.Text})
+	return testOnly(ctx, slurmcmd.Call{Args: append([]string{"sbatch", "--test-only"}, script.Options...), Stdin: script.Text})
 }
 
-func testOnly(ctx context.Context, sbatch slurmcmd.Command) error {
+func testOnly(ctx context.Context, sbatch slurmcmd.Call) error {
 	_, err := sbatch.Run(ctx)
 	if slurmcmd.Refused(err) {
 		return &engine.Refusal{Reason: err.Error()}

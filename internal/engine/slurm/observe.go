@@ -28,7 +28,7 @@ const (
 // view is how a unit's attempts stand on disk.
 type view struct {
 	*spool.Part
-	listing spool.Listing
+	listing spool.UnitFiles
 	reports []report
 }
 

@@ -108,7 +108,7 @@ func (e *Engine) DryRun(ctx context.Context, j *engine.TaskSpec, attempts []engi
 	if err != nil {
 		return err
 	}
-	return testOnly(ctx, slurmcmd.Command{Args: append(r.Command, "--test-only"), Stdin: r.Script, Hidden: j.Hidden})
+	return testOnly(ctx, slurmcmd.Call{Args: append(r.Command, "--test-only"), Stdin: r.Script, Hidden: j.Hidden})
 }
 
 // Submit implements engine.Engine.
@@ -132,7 +132,7 @@ func (e *Engine) Submit(ctx context.Context, j *engine.TaskSpec, attempts []engi
 			return handles, err
 		}
 		// An interrupt must not leave it open whether Slurm has the job.
-		out, err := slurmcmd.Command{Args: r.Command, Stdin: r.Script, Env: j.Environment, Hidden: hidden}.Run(context.WithoutCancel(ctx))
+		out, err := slurmcmd.Call{Args: r.Command, Stdin: r.Script, Env: j.Environment, Hidden: hidden}.Run(context.WithoutCancel(ctx))
 		if err != nil {
 			return handles, refusal(err)
 		}
@@ -268,7 +268,7 @@ func (e *Engine) shareProgram(j *engine.TaskSpec) error {
 }
 
 func refusal(err error) error {
-	if _, answered := errors.AsType[*slurmcmd.Error](err); answered && slurmcheck.IsOnlyUsedUp(err.Error()) {
+	if _, answered := errors.AsType[*slurmcmd.CallError](err); answered && slurmcheck.IsOnlyUsedUp(err.Error()) {
 		return &engine.Full{Reason: err.Error()}
 	} else if slurmcmd.Refused(err) || errors.Is(err, slurmcmd.ErrNoCluster) {
 		return &engine.Refusal{Reason: err.Error()}

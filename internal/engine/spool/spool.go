@@ -75,13 +75,13 @@ func (u *Unit) Path(index int, kind string) string {
 	return filepath.Join(u.Dir, strconv.Itoa(index)+"."+kind)
 }
 
-// Listing is the files of a unit at one moment. One call finds them, where a look for each would load a shared file system.
-type Listing map[string]bool
+// UnitFiles is the files of a unit at one moment. One call finds them, where a look for each would load a shared file system.
+type UnitFiles map[string]bool
 
 // List reads the unit's folder.
-func (u *Unit) List() (Listing, error) {
+func (u *Unit) List() (UnitFiles, error) {
 	entries, err := os.ReadDir(u.Dir)
-	listing := Listing{}
+	listing := UnitFiles{}
 	for _, entry := range entries {
 		listing[entry.Name()] = true
 	}
@@ -89,7 +89,7 @@ func (u *Unit) List() (Listing, error) {
 }
 
 // Has reports whether an attempt has a file.
-func (l Listing) Has(index int, kind string) bool { return l[strconv.Itoa(index)+"."+kind] }
+func (l UnitFiles) Has(index int, kind string) bool { return l[strconv.Itoa(index)+"."+kind] }
 
 // AskToStop leaves a mark for an attempt, and returns how long ago that was first done.
 func (u *Unit) AskToStop(index int, kind string) (time.Duration, error) {

@@ -47,7 +47,7 @@ func (e *Engine) Prepare(ctx context.Context, j *engine.TaskSpec) error {
 }
 
 // stage uploads a unit's rows, and the local inputs that they name.
-func (e *Engine) stage(ctx context.Context, u *Unit) error {
+func (e *Engine) stage(ctx context.Context, u *ServiceUnit) error {
 	if !IsLaunched(u.TaskSpec) {
 		return nil
 	}
@@ -58,7 +58,7 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 		number := a.Index / launcher.RowsPerFile
 		parts[number] = append(parts[number], a)
 	}
-	bucket := launcher.Bucket{Folder: jobFolder(u.TaskSpec)}
+	bucket := launcher.BucketTransport{Folder: jobFolder(u.TaskSpec)}
 	for number, part := range parts {
 		url := fmt.Sprintf("%s/units/%s/%d.sh", bucket.Folder, u.ID, number)
 		all.Go(func() error { return e.storage.Put(ctx, url, strings.NewReader(u.launcher.Rows(part))) })
@@ -82,7 +82,7 @@ func (e *Engine) stage(ctx context.Context, u *Unit) error {
 func (e *Engine) Collect(ctx context.Context, j *engine.TaskSpec, a engine.Attempt) ([]engine.Kept, error) {
 	arrived := filepath.Join(e.root.JobDir(j), launcher.AttemptName(a.Key)+".outputs")
 	drafts := slices.DeleteFunc(task.DraftsIn(arrived, j, a), func(d *task.Draft) bool { return job.IsURL(d.Destination) })
-	bucket := launcher.Bucket{Folder: jobFolder(j)}
+	bucket := launcher.BucketTransport{Folder: jobFolder(j)}
 	for _, d := range drafts {
 		if err := os.MkdirAll(arrived, 0o700); err != nil {
 			return nil, err
@@ -176,7 +176,7 @@ func (e *Engine) serviceLog(ctx context.Context, p place, offset int64) (log eng
 	if p.folder != "" && (u.State != engine.Failed || e.progress(p) != nil) {
 		return log, errors.New("the output is the launcher's")
 	}
-	return e.platform.Log(ctx, p.resource, u.JobStatus, offset)
+	return e.platform.Log(ctx, p.resource, u.UnitStatus, offset)
 }
 
 // pieces reads each in turn, and passes over what two have in common.

@@ -158,7 +158,7 @@ func TestLocalFilesGoThereAndBack(t *testing.T) {
 		f.write(map[string]string{".gitignore": "*", "one file": "1", "folder/deep/a": "2", "b.csv": "3", "c.txt": "unwanted"})
 		f.google.Put("gs://data/set/d", "4")
 		j := f.job(`cat "$ONE" "$FOLDER/deep/a" $SOME data/d > "$OUT"; mkdir $MODELS/best; echo 5 > $MODELS/best/m`)
-		j.Files = []engine.File{
+		j.Files = []engine.TaskFile{
 			{Variable: "ONE", Path: f.Workdir + "/one file"}, {Variable: "FOLDER", Path: f.Workdir + "/folder", Folder: true},
 			{Variable: "SOME", Path: f.Workdir + "/*.csv"},
 			{Path: "gs://data/set/", Folder: true, At: "data"},
@@ -178,13 +178,13 @@ func TestLocalFilesGoThereAndBack(t *testing.T) {
 
 func TestAMissingInputOrOutputFailsItsTask(t *testing.T) {
 	t.Parallel()
-	for want, file := range map[string]engine.File{
+	for want, file := range map[string]engine.TaskFile{
 		"no such object: gs://staging/absent": {Variable: "IN", Path: "gs://staging/absent"},
 		"without writing its output $OUT":     {Variable: "OUT", Path: "gs://staging/out", Output: true},
 	} {
 		f := onBatch.start(t, poll)
 		j := f.job("true")
-		j.Files = []engine.File{file}
+		j.Files = []engine.TaskFile{file}
 		if o, log := f.run(j, engine.Attempt{Retries: 2}); o.State != engine.Failed || o.Restarts > 0 || !strings.Contains(log, want) {
 			t.Errorf("got %+v: %q; want a failure without a restart, and its reason in the log", o, log)
 		}

@@ -34,7 +34,7 @@ func (e *Engine) look(ctx context.Context, places []place) error {
 	whole := map[string]bool{} // by folder
 	for i, resource := range resources {
 		u, p := e.state(resource), first[resource]
-		u.JobStatus = statuses[i]
+		u.UnitStatus = statuses[i]
 		if p.folder == "" {
 			continue
 		}
@@ -158,7 +158,7 @@ const timedTasks = 1000
 
 // unitState is what this process knows of one of the service's jobs.
 type unitState struct {
-	JobStatus
+	UnitStatus
 	tasks    map[int]TaskRecord // by index
 	failures map[int]string
 	// listedAt is the Tally at which the tasks were listed.

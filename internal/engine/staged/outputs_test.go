@@ -22,7 +22,7 @@ const results = "gs://staging/results"
 // writing returns a job with the file $OUT and the folder $DIR for outputs.
 func (f fake) writing(script string) *engine.TaskSpec {
 	j := f.job(script)
-	j.Files = []engine.File{
+	j.Files = []engine.TaskFile{
 		{Variable: "OUT", Path: results + "/out", Output: true}, {Variable: "DIR", Path: results + "/dir", Output: true, Folder: true},
 	}
 	return j
@@ -107,7 +107,7 @@ func TestAnOutputThatComesHomeKeepsTheLastVersionAndItsMode(t *testing.T) {
 		path := filepath.Join(f.TempDir(), "scores")
 		f.must(os.WriteFile(path, []byte("old"), 0o600))
 		j := f.job(`printf new > $OUT`)
-		j.Files = []engine.File{{Variable: "OUT", Path: path, Output: true}}
+		j.Files = []engine.TaskFile{{Variable: "OUT", Path: path, Output: true}}
 		f.run(j, engine.Attempt{})
 		for range 2 {
 			kept, err := f.Engine.(engine.Collector).Collect(f.Context(), j, f.wave(j)[0])

@@ -260,7 +260,7 @@ func TestAnEntryPointGetsItsVariablesOrIsRefused(t *testing.T) {
 		if o, log := f.run(j, engine.Attempt{Env: map[string]string{"OWN": "$$(x)"}}); o.State != engine.Succeeded || log != "$$(x)\n0\n" {
 			f.Errorf("got %+v: %q; want the value unexpanded", o, log)
 		}
-		if j.Files = []engine.File{{Variable: "IN", Path: "gs://staging/in"}}; !strings.Contains(f.refusal(j), "under run") {
+		if j.Files = []engine.TaskFile{{Variable: "IN", Path: "gs://staging/in"}}; !strings.Contains(f.refusal(j), "under run") {
 			f.Error("an input is dropped")
 		}
 	})

@@ -25,12 +25,12 @@ import (
 
 // Platform is one service. A resource is the full name of one of its jobs.
 type Platform interface {
-	Request(u *Unit) (json.RawMessage, error)
+	Request(u *ServiceUnit) (json.RawMessage, error)
 	// Create returns a *engine.Refusal only if it certainly created nothing.
-	Create(ctx context.Context, u *Unit) (resource string, err error)
+	Create(ctx context.Context, u *ServiceUnit) (resource string, err error)
 	// Find returns "" for a unit that was never created.
-	Find(ctx context.Context, u *Unit) (resource string, err error)
-	Look(ctx context.Context, resources []string) ([]JobStatus, error)
+	Find(ctx context.Context, u *ServiceUnit) (resource string, err error)
+	Look(ctx context.Context, resources []string) ([]UnitStatus, error)
 	// Tasks returns a job's by index, or only those that the service has given up on. It returns nil where a job is one task.
 	Tasks(ctx context.Context, resource string, onlyFailed bool) (map[int]TaskRecord, error)
 	// Cancel may be repeated.
@@ -43,7 +43,7 @@ type Platform interface {
 	// DeleteSecrets removes those again.
 	DeleteSecrets(ctx context.Context, j *engine.TaskSpec) error
 	// Log returns the service's own log of a job, from an offset.
-	Log(ctx context.Context, resource string, status JobStatus, offset int64) (engine.Log, error)
+	Log(ctx context.Context, resource string, status UnitStatus, offset int64) (engine.Log, error)
 }
 
 // Machines is what the launcher has to know of a service's machines.
@@ -58,8 +58,8 @@ type Machines struct {
 	ReadSecrets func(*engine.TaskSpec) string
 }
 
-// Unit is one job of the service: an array, or one task.
-type Unit struct {
+// ServiceUnit is one job of the service: an array, or one task.
+type ServiceUnit struct {
 	*engine.TaskSpec
 	// ID is unique, and fits every service's rules for names and labels.
 	ID     string
@@ -81,7 +81,7 @@ type Unit struct {
 }
 
 // Document returns the unit's labelled request: the user's own, or else the one that build makes.
-func (u *Unit) Document(build func() any) (engine.Document, error) {
+func (u *ServiceUnit) Document(build func() any) (engine.Document, error) {
 	var request any = u.Cloud.Native
 	if u.Cloud.Native == nil {
 		request = build()
@@ -93,8 +93,8 @@ func (u *Unit) Document(build func() any) (engine.Document, error) {
 	return d, err
 }
 
-// JobStatus is how one of the service's jobs stands.
-type JobStatus struct {
+// UnitStatus is how one of the service's jobs stands.
+type UnitStatus struct {
 	engine.Observation
 	Failed int // tasks
 	// Tally is any text that changes with the job's state and with the number of its tasks in each.

@@ -22,9 +22,9 @@ import (
 const spareStarts = 10
 
 // split makes one unit of a wave where the service takes it as an array, and else one of each attempt.
-func (e *Engine) split(j *engine.TaskSpec, attempts []engine.Attempt) (units []*Unit) {
+func (e *Engine) split(j *engine.TaskSpec, attempts []engine.Attempt) (units []*ServiceUnit) {
 	if IsLaunched(j) && e.traits.Array > 0 && j.Cloud.Placement.Nodes <= 1 && len(attempts) > 0 {
-		return []*Unit{e.unit(j, engine.UnitID(j.Run, j.Position, attempts[0].Wave), attempts, true)}
+		return []*ServiceUnit{e.unit(j, engine.UnitID(j.Run, j.Position, attempts[0].Wave), attempts, true)}
 	}
 	for _, a := range attempts {
 		id := engine.UnitID(j.Run, j.Position, a.Wave, a.Index)
@@ -34,9 +34,9 @@ func (e *Engine) split(j *engine.TaskSpec, attempts []engine.Attempt) (units []*
 	return units
 }
 
-func (e *Engine) unit(j *engine.TaskSpec, id string, attempts []engine.Attempt, isArray bool) *Unit {
+func (e *Engine) unit(j *engine.TaskSpec, id string, attempts []engine.Attempt, isArray bool) *ServiceUnit {
 	first := attempts[0]
-	u := &Unit{
+	u := &ServiceUnit{
 		TaskSpec: j, ID: id, Count: attempts[len(attempts)-1].Index + 1, attempts: attempts, OnDemand: first.OnDemand,
 		Labels: map[string]string{engine.RunLabel: engine.UnitID(j.Run), engine.UnitLabel: id}, Env: map[string]string{},
 	}
@@ -60,7 +60,7 @@ func (e *Engine) unit(j *engine.TaskSpec, id string, attempts []engine.Attempt, 
 	return u
 }
 
-func (e *Engine) addLauncher(u *Unit, isArray bool) {
+func (e *Engine) addLauncher(u *ServiceUnit, isArray bool) {
 	j, host, first := u.TaskSpec, e.host, u.attempts[0]
 	// The launcher keeps to the timeout itself, by whole seconds, and needs a little more to stop the task and say so.
 	u.Deadline, u.expiry = first.Limit(2*time.Second + 2*e.traits.Poll + e.grace())
@@ -68,7 +68,7 @@ func (e *Engine) addLauncher(u *Unit, isArray bool) {
 	for _, a := range u.attempts {
 		u.Restarts = max(u.Restarts, a.Retries+a.Restarts)
 	}
-	bucket := launcher.Bucket{
+	bucket := launcher.BucketTransport{
 		Mounts: host.Mounts, Folder: jobFolder(j), Shared: runFolder(j) + "/shared", Snapshot: j.Cloud.Snapshot,
 		Alone: u.Count == 1 && u.Restarts == 0,
 	}
@@ -95,9 +95,9 @@ func (e *Engine) addLauncher(u *Unit, isArray bool) {
 }
 
 // buckets returns those that the unit's tasks need mounted.
-func (u *Unit) buckets() []string {
+func (u *ServiceUnit) buckets() []string {
 	buckets := map[string]bool{}
-	for _, f := range append(u.files(), engine.File{Path: u.Cloud.Staging}, engine.File{Path: u.LogFolder}) {
+	for _, f := range append(u.files(), engine.TaskFile{Path: u.Cloud.Staging}, engine.TaskFile{Path: u.LogFolder}) {
 		if bucket, _ := blob.Split(f.Path); job.IsURL(f.Path) {
 			buckets[bucket] = true
 		}
@@ -106,7 +106,7 @@ func (u *Unit) buckets() []string {
 }
 
 // files returns those of the job and of each of the unit's attempts.
-func (u *Unit) files() []engine.File {
+func (u *ServiceUnit) files() []engine.TaskFile {
 	all := slices.Clone(u.Files)
 	for _, a := range u.attempts {
 		all = append(all, a.Files...)
@@ -115,7 +115,7 @@ func (u *Unit) files() []engine.File {
 }
 
 // shortens reports whether a unit's deadline comes before any that its native request has of its own.
-func (e *Engine) shortens(u *Unit) bool {
+func (e *Engine) shortens(u *ServiceUnit) bool {
 	unlimited := *u
 	unlimited.Deadline = 0
 	with, _ := e.platform.Request(u) // Create reports the error
@@ -124,7 +124,7 @@ func (e *Engine) shortens(u *Unit) bool {
 }
 
 // handles returns empty ones for a unit that was never created.
-func (u *Unit) handles(resource string) []engine.Handle {
+func (u *ServiceUnit) handles(resource string) []engine.Handle {
 	handles := make([]engine.Handle, len(u.attempts))
 	for i := 0; i < len(handles) && resource != ""; i++ {
 		a := u.attempts[i]

@@ -26,10 +26,12 @@ import (
 // defaultImage runs a job that names none, as Vertex AI has no machines without containers.
 const defaultImage = "python:3.12"
 
-func isTuning(u *staged.Unit) bool { return bytes.Contains(u.Cloud.Native, []byte(`"trialJobSpec":`)) }
+func isTuning(u *staged.ServiceUnit) bool {
+	return bytes.Contains(u.Cloud.Native, []byte(`"trialJobSpec":`))
+}
 
 // Request implements staged.Platform. It makes no call, so a network has its project's id, where Create sends the number.
-func (platform) Request(u *staged.Unit) (json.RawMessage, error) {
+func (platform) Request(u *staged.ServiceUnit) (json.RawMessage, error) {
 	return request(u, networkName(u.Cloud))
 }
 
@@ -41,7 +43,7 @@ func networkName(c *engine.Cloud) string {
 	return "projects/" + c.Project + "/global/networks/" + path.Base(c.Network)
 }
 
-func request(u *staged.Unit, network string) (json.RawMessage, error) {
+func request(u *staged.ServiceUnit, network string) (json.RawMessage, error) {
 	d, err := u.Document(func() any { return &customJob{JobSpec: jobSpec(u, network)} })
 	if err != nil {
 		return nil, err
@@ -62,7 +64,7 @@ func request(u *staged.Unit, network string) (json.RawMessage, error) {
 	return d.JSON()
 }
 
-func jobSpec(u *staged.Unit, network string) *api.GoogleCloudAiplatformV1CustomJobSpec {
+func jobSpec(u *staged.ServiceUnit, network string) *api.GoogleCloudAiplatformV1CustomJobSpec {
 	p := u.Cloud.Placement
 	container := &api.GoogleCloudAiplatformV1ContainerSpec{ImageUri: cmp.Or(u.Digests[u.Image], u.Image, defaultImage)}
 	args := u.Args

@@ -41,7 +41,7 @@ func Schema() apischema.Schema { return apischema.Schema{Types: schema} }
 
 // Kind returns Vertex AI.
 func Kind(client *gcpapi.Client) engine.Kind {
-	return google.Service{
+	return google.ServiceTraits{
 		Name:        Name,
 		Supports:    google.Supports("Vertex AI", catalog.Vertex),
 		NotHonoured: notHonoured,
@@ -68,11 +68,12 @@ func notHonoured(p *check.Pass, j *job.Job) {
 const defaultRun = 7 * 24 * time.Hour
 
 // platform is Vertex AI.
-type platform struct{ *google.Platform }
+type platform struct{ *google.SharedPlatform }
 
 // Open returns the engine, which touches nothing yet.
 func Open(root string, client *gcpapi.Client, poll time.Duration, _ *blob.Client) engine.Engine {
-	p := platform{&google.Platform{Client: client, DefaultAccount: "service-%s@gcp-sa-aiplatform-cc.iam.gserviceaccount.com", Poll: poll}}
+	const serviceAgent = "service-%s@gcp-sa-aiplatform-cc.iam.gserviceaccount.com"
+	p := platform{&google.SharedPlatform{Client: client, DefaultAccount: serviceAgent, Poll: poll}}
 	host := staged.Machines{Mounts: "/gcs", Gang: findNodes, ReadSecrets: p.readSecrets}
 	return staged.New(p, root, client.Blobs(), google.Traits(poll, defaultRun), host)
 }
@@ -105,7 +106,7 @@ func address(client *gcpapi.Client, region string) string {
 }
 
 // collection returns where a unit's job is kept.
-func collection(u *staged.Unit) string {
+func collection(u *staged.ServiceUnit) string {
 	kind := "customJobs"
 	if isTuning(u) {
 		kind = "hyperparameterTuningJobs"
@@ -123,7 +124,7 @@ func (p platform) url(resource string) string {
 }
 
 // Create implements staged.Platform. The service has no key against repeats, so this is never sent twice: Find goes by the unit's label.
-func (p platform) Create(ctx context.Context, u *staged.Unit) (string, error) {
+func (p platform) Create(ctx context.Context, u *staged.ServiceUnit) (string, error) {
 	var created customJob
 	var body []byte
 	network, err := p.network(ctx, u.Cloud)
@@ -160,7 +161,7 @@ func (p platform) list(ctx context.Context, collection, filter string) ([]*custo
 }
 
 // Find implements staged.Platform.
-func (p platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
+func (p platform) Find(ctx context.Context, u *staged.ServiceUnit) (string, error) {
 	found, err := p.list(ctx, collection(u), "labels."+engine.UnitLabel+"="+u.ID)
 	if len(found) == 0 {
 		return "", err
@@ -169,10 +170,10 @@ func (p platform) Find(ctx context.Context, u *staged.Unit) (string, error) {
 }
 
 // Look implements staged.Platform. Many jobs are read with one listing of their run's live ones, and only the others by themselves.
-func (p platform) Look(ctx context.Context, resources []string) ([]staged.JobStatus, error) {
+func (p platform) Look(ctx context.Context, resources []string) ([]staged.UnitStatus, error) {
 	const many = 4
 	const unfinished = `state!="JOB_STATE_SUCCEEDED" AND state!="JOB_STATE_FAILED"`
-	statuses := make([]staged.JobStatus, len(resources))
+	statuses := make([]staged.UnitStatus, len(resources))
 	var listed map[string]*customJob // by id
 	for i, resource := range resources {
 		id := path.Base(resource)
@@ -200,8 +201,8 @@ func (p platform) Look(ctx context.Context, resources []string) ([]staged.JobSta
 	return statuses, nil
 }
 
-func status(id string, job *customJob) staged.JobStatus {
-	s := staged.JobStatus{
+func status(id string, job *customJob) staged.UnitStatus {
+	s := staged.UnitStatus{
 		LogFilter: fmt.Sprintf(`resource.type="ml_job" resource.labels.job_id=%q`, id),
 		PastDeadline: func(reason string) bool {
 			// The words for a replica that failed may quote its own output.

@@ -25,7 +25,7 @@ const Name job.Format = "batch"
 
 // Format returns the job of Google Cloud Batch.
 func Format() format.Format {
-	request := format.Request{
+	request := format.KeyedDocument{
 		Name: Name, Reader: Read,
 		Keys:     []string{"taskGroups", "allocationPolicy"},
 		Wrappers: []string{"job"},

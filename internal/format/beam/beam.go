@@ -27,7 +27,7 @@ const Name job.Format = "dataflow"
 
 // Format returns Dataflow's job, and the options of a Beam pipeline.
 func Format() format.Format {
-	request := format.Request{Name: Name, Reader: readJobFile, Is: isJobFile, Wrappers: []string{"job"}}
+	request := format.KeyedDocument{Name: Name, Reader: readJobFile, Is: isJobFile, Wrappers: []string{"job"}}
 	return format.Format{
 		Name: Name,
 		Traits: job.FormatTraits{

@@ -102,7 +102,7 @@ var (
 
 // Names tests the names of resources at some paths.
 func Names(paths, what string, longest int) check.Rule {
-	return check.Names(check.Naming{
+	return check.Names(check.NameForm{
 		Path: paths, What: what, Longest: longest, Filler: "-",
 		Form: resourceName, Wanted: "lower-case letters, digits and inner hyphens, with a letter first",
 	})

@@ -40,8 +40,8 @@ func Format() format.Format {
 	}
 }
 
-func request() format.Request {
-	return format.Request{Name: Name, Keys: []string{"gonogo"}, Wrappers: []string{"job"}, Reader: read}
+func request() format.KeyedDocument {
+	return format.KeyedDocument{Name: Name, Keys: []string{"gonogo"}, Wrappers: []string{"job"}, Reader: read}
 }
 
 func detect(in *field.Input) format.Match {

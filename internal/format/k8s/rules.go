@@ -49,7 +49,7 @@ func jobRules() []check.Rule {
 		),
 		check.MaxRequestBytes(3 << 20),
 		{ID: check.NameRule, Job: jobName},
-		check.Names(check.Naming{Path: "metadata.namespace", What: "name", Form: dnsLabel, Wanted: hyphenated, Longest: 63}),
+		check.Names(check.NameForm{Path: "metadata.namespace", What: "name", Form: dnsLabel, Wanted: hyphenated, Longest: 63}),
 		{ID: string(job.Contradiction), Job: jobContradictions},
 	}
 }
@@ -62,7 +62,7 @@ func patch(p *check.Pass) {
 
 // jobName goes into a label of the Job's pods, and so is bounded like one. Kubernetes adds a task's index, or a CronJob's time.
 func jobName(p *check.Pass, j *job.Job) {
-	rule := check.Naming{What: "Job's name", Form: dnsSubdomain, Wanted: hyphenated + " or dots", Longest: 63, Filler: "-"}
+	rule := check.NameForm{What: "Job's name", Form: dnsSubdomain, Wanted: hyphenated + " or dots", Longest: 63, Filler: "-"}
 	if j.Native.Get("kind").String() == "CronJob" {
 		rule.Longest = 52
 	} else if j.Native.Get("spec", "completionMode").String() == "Indexed" {
@@ -77,8 +77,11 @@ func jobName(p *check.Pass, j *job.Job) {
 // Labels is the engine's test of a job's labels, in whatever format they come.
 func Labels(p *check.Pass, j *job.Job) {
 	const wanted = "letters, digits and inner - _ or ."
-	key := check.Naming{What: "label key", Form: labelKey, Wanted: "a domain and a slash, then up to 63 " + wanted, Longest: 317, Filler: "-"}
-	value := check.Naming{What: "label value", Form: labelValue, Wanted: wanted, Longest: 63, Filler: "-"}
+	key := check.NameForm{
+		What: "label key", Form: labelKey, Longest: 317, Filler: "-",
+		Wanted: "a domain and a slash, then up to 63 " + wanted,
+	}
+	value := check.NameForm{What: "label value", Form: labelValue, Wanted: wanted, Longest: 63, Filler: "-"}
 	p.Labels(j, key, value)
 }
 
@@ -143,10 +146,10 @@ func podRules() []check.Rule {
 			check.Range{Path: podSpec + ".activeDeadlineSeconds", Min: 1, Max: check.Unbounded},
 			check.Range{Path: podContainer + ".ports.containerPort", Min: 1, Max: 65535},
 		),
-		check.Names(check.Naming{
+		check.Names(check.NameForm{
 			Path: podContainer + ".name " + initContainer + ".name",
 			What: "container's name", Form: dnsLabel, Wanted: hyphenated, Longest: 63, Filler: "-",
-		}, check.Naming{
+		}, check.NameForm{
 			Path: podSpec + ".volumes.name " + podSpec + ".subdomain",
 			What: "name", Form: dnsLabel, Wanted: hyphenated, Longest: 63,
 		}),

@@ -30,7 +30,7 @@ const Name job.Format = "mlengine"
 
 // Format returns AI Platform's training job.
 func Format() format.Format {
-	request := format.Request{
+	request := format.KeyedDocument{
 		Name: Name, Reader: read,
 		Keys:     []string{"trainingInput", "scaleTier", "masterType"},
 		Wrappers: []string{"job"},
@@ -41,7 +41,7 @@ func Format() format.Format {
 			Title: "AI Platform",
 			Paths: job.NativePaths{Labels: "labels", Buckets: "trainingInput.jobDir"},
 		},
-		Rules: []check.Rule{check.Names(check.Naming{
+		Rules: []check.Rule{check.Names(check.NameForm{
 			Path: "jobId", What: "job id", Longest: 128, Filler: "_",
 			Form: lazyregexp.New(`^[A-Za-z]\w*$`), Wanted: "letters, digits and underscores, with a letter first",
 		})},

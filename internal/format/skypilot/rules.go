@@ -14,7 +14,7 @@ var clusterName = lazyregexp.New(`^[A-Za-z]([-\w.]*[A-Za-z0-9])?$`)
 func rules() []check.Rule {
 	return []check.Rule{
 		check.Ranges(check.Range{Path: "resources.priority", Min: -1000, Max: 1000}),
-		check.Names(check.Naming{
+		check.Names(check.NameForm{
 			Path: "cluster", What: "cluster name", Longest: 1024, Filler: "-",
 			Form: clusterName, Wanted: "letters, digits and inner - _ or ., with a letter first",
 		}),

@@ -104,7 +104,7 @@ func (t tasks) toCloud(task *source.Node) {
 	t.Script = "ln -sfn \"$PWD\" ~/sky_workdir 2>/dev/null || :\n" + t.Script
 	for _, mount := range task.Get("file_mounts").Entries() {
 		from := cmp.Or(mount.Value.String(), mount.Value.Get("source").String(), "gs://"+mount.Value.Get("name").String())
-		t.Files = append(t.Files, engine.File{Path: t.localPath(t.expand(from)), At: t.expand(mount.Key.Text)})
+		t.Files = append(t.Files, engine.TaskFile{Path: t.localPath(t.expand(from)), At: t.expand(mount.Key.Text)})
 	}
 }
 

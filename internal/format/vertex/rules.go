@@ -53,8 +53,8 @@ func rules() []check.Rule {
 			{Path: "labels", Max: 64, IsMap: true},
 		}...),
 		check.Names(
-			check.Naming{Path: "displayName", What: "display name", Longest: 128, Filler: "-"},
-			check.Naming{
+			check.NameForm{Path: "displayName", What: "display name", Longest: 128, Filler: "-"},
+			check.NameForm{
 				Path: container + ".env.name " + pythonPackage + ".env.name", What: "variable's name", Longest: 1024,
 				Form: variableName, Wanted: "letters, digits and underscores",
 			},

@@ -24,7 +24,7 @@ const Name job.Format = "vertex"
 
 // Format returns Vertex AI's custom and tuning jobs.
 func Format() format.Format {
-	request := format.Request{
+	request := format.KeyedDocument{
 		Name: Name, Reader: read,
 		Keys:     []string{"jobSpec", "trialJobSpec", "workerPoolSpecs"},
 		Wrappers: []string{"job", "customJob", "hyperparameterTuningJob"},

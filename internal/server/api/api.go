@@ -67,7 +67,7 @@ type Payment struct {
 	// Team pays. Only an admin has to name it.
 	Team string `json:"team"`
 	// AtMost refuses a launch that can cost more than a preview said.
-	AtMost *ledger.Amount `json:"at_most"`
+	AtMost *ledger.AllowanceAmount `json:"at_most"`
 }
 
 // FileLaunch runs the job file in the body.
@@ -188,9 +188,9 @@ type Teams struct {
 
 // Credit adds to an allowance, or with a negative amount takes back. For all teams, Unit picks those that count in it.
 type Credit struct {
-	Amount ledger.Amount        `json:"amount"`
-	Unit   ledger.AllowanceUnit `json:"unit"`
-	Reason string               `json:"reason"`
+	Amount ledger.AllowanceAmount `json:"amount"`
+	Unit   ledger.AllowanceUnit   `json:"unit"`
+	Reason string                 `json:"reason"`
 }
 
 // EntriesQuery asks for the newest entries, or those Before an entry's id. Limit is 100 unless it is given, and MaxListed at the most.

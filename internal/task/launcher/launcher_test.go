@@ -64,11 +64,11 @@ func launch(t *testing.T, shell, script string, timeout time.Duration) (mounts s
 		program = filepath.Join(path, "sh")
 	}
 	a := engine.Attempt{Key: engine.Key{Attempt: 1}, Timeout: timeout, Leased: true}
-	a.Files = []engine.File{{Variable: "IN", Path: "toy://b/in"}, {Variable: "OUT", Path: "toy://b/results/out", Output: true}}
+	a.Files = []engine.TaskFile{{Variable: "IN", Path: "toy://b/in"}, {Variable: "OUT", Path: "toy://b/results/out", Output: true}}
 	l := launcher.Launcher{
 		Job: &engine.TaskSpec{Tasks: 1}, Unit: "unit", First: a, Locate: "_index=0 _rank=0 _hosts=127.0.0.1",
 		Beat: 100 * time.Millisecond, Grace: time.Second,
-		Transport: launcher.Bucket{Mounts: mounts, Folder: "toy://b/job", Shared: "toy://b/shared"},
+		Transport: launcher.BucketTransport{Mounts: mounts, Folder: "toy://b/job", Shared: "toy://b/shared"},
 	}
 	for name, text := range map[string]string{"b/in": "data", "b/job/units/unit/0.sh": l.Rows([]engine.Attempt{a})} {
 		if err := files.Install(filepath.Join(mounts, name), strings.NewReader(text), 0o600); err != nil {

@@ -15,7 +15,7 @@ import (
 // RowsPerFile is what bucket.sh divides a task's index by.
 const RowsPerFile = 1000
 
-// Bucket is the transport for machines that have buckets mounted. Under the job's folder, where ATTEMPT is an AttemptName:
+// BucketTransport is the transport for machines that have buckets mounted. Under the job's folder, where ATTEMPT is an AttemptName:
 //
 //	units/UNIT/N.sh, inputs/        rows and local inputs, from the supervisor
 //	lease, stop/ATTEMPT, stop/UNIT  its orders; an empty one cancels
@@ -25,7 +25,7 @@ const RowsPerFile = 1000
 //	outputs/ATTEMPT/                what is published to local folders
 //	unpublished/, replaced/         what is kept, under ATTEMPT.TRIES
 //	checkpoints/, tries/            for the next try
-type Bucket struct {
+type BucketTransport struct {
 	// Mounts is the folder in which each bucket appears.
 	Mounts string
 	// Folder and Shared are the URLs of the job's folder and of the run's shared one. Snapshot names the workdir's archive in the first.
@@ -41,7 +41,7 @@ type Bucket struct {
 }
 
 // InputURL returns where a task finds an input. A local one is mirrored, by its whole path, in the job's folder.
-func (b Bucket) InputURL(path string) string {
+func (b BucketTransport) InputURL(path string) string {
 	if job.IsURL(path) {
 		return path
 	}
@@ -49,14 +49,14 @@ func (b Bucket) InputURL(path string) string {
 }
 
 // OutputURL returns where an attempt publishes to. Each has its own stand-in for a local folder.
-func (b Bucket) OutputURL(key engine.Key, folder string) string {
+func (b BucketTransport) OutputURL(key engine.Key, folder string) string {
 	if job.IsURL(folder) {
 		return folder
 	}
 	return b.Folder + "/outputs/" + AttemptName(key) + "/" + strings.TrimPrefix(folder, "/")
 }
 
-func (b Bucket) script() string {
+func (b BucketTransport) script() string {
 	settings := []string{
 		"_mounts=" + b.Mounts,
 		fmt.Sprintf("_job=%s _shared=%s _alone=%s _once=%s", mounted(b.Folder), mounted(b.Shared), flag(b.Alone), flag(b.Once)),
@@ -71,11 +71,11 @@ func (b Bucket) script() string {
 	return strings.Join(settings, "\n") + "\n" + Compact(source("bucket.sh"))
 }
 
-func (b Bucket) input(path string) string {
+func (b BucketTransport) input(path string) string {
 	return strings.TrimSuffix(withoutScheme(b.InputURL(path)), "/")
 }
 
-func (b Bucket) row(j *engine.TaskSpec, a engine.Attempt) string {
+func (b BucketTransport) row(j *engine.TaskSpec, a engine.Attempt) string {
 	calls := []string{":"}
 	for i, f := range OutputFolders(j, a) {
 		calls = append(calls, fmt.Sprintf(`"$1" %d %s %s`, i, shell.Quote(f.Variable), mounted(b.OutputURL(a.Key, f.Destination))))
@@ -112,10 +112,10 @@ const (
 	copyBytes = 128 << 20
 )
 
-// Pod is the transport for Kubernetes. A pod calls the supervisor by becoming unready, which then runs the TransferScript in it.
+// PodTransport is the transport for Kubernetes. A pod calls the supervisor by becoming unready, which then runs the TransferScript in it.
 // Its termination message is "gonogo STATUS WHY RETURN REASON", where RETURN is how its files went back:
 // none, exec, claim, unpublished (on the claim) or log. The last is for small ones, which so need neither a supervisor nor exec.
-type Pod struct {
+type PodTransport struct {
 	// Claim and JobOnClaim are the paths of the run's folder and the job's, if there is a claim.
 	Claim, JobOnClaim string
 	// LogMarker is the first line of the pod's log. FilesMarker starts the last, where that holds its files.
@@ -144,7 +144,7 @@ func PodInput(input string) string {
 	return path.Join("file", strings.Replace(filepath.ToSlash(input), ":", "", len(filepath.VolumeName(input))/2))
 }
 
-func (p Pod) script() string {
+func (p PodTransport) script() string {
 	return strings.Join([]string{
 		fmt.Sprintf("_work=%s _files=%s _orders=%s _told=%s _transfer=%s", WorkMount, FilesMount, OrdersMount, AnnotationsMount, TransferScript),
 		fmt.Sprintf("_claim=%s _job=%s", shell.Quote(p.Claim), shell.Quote(p.JobOnClaim)),
@@ -155,5 +155,5 @@ func (p Pod) script() string {
 	}, "\n")
 }
 
-func (Pod) input(path string) string                    { return PodInput(path) }
-func (Pod) row(*engine.TaskSpec, engine.Attempt) string { return "" }
+func (PodTransport) input(path string) string                    { return PodInput(path) }
+func (PodTransport) row(*engine.TaskSpec, engine.Attempt) string { return "" }

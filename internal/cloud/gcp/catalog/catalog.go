@@ -44,7 +44,7 @@ type Catalog struct {
 	diskRates        regional[rate]
 	diskSupport      func() map[string][]diskRow
 	localSSDCounts   func() []localSSDRow
-	quotas           func() map[string]Quota
+	quotas           func() map[string]QuotaMetrics
 	batchFamilies    func() map[string]string
 	vertexMachines   func() map[string]map[string][]float64
 	bootImages       func() []BootImage

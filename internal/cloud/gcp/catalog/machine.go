@@ -66,7 +66,7 @@ func readMachine(r *row) (*offering.Machine, []string) {
 		Name: r.text("name"), Family: r.text("family"), Arch: r.text("arch"),
 		VCPUs: r.whole("vcpus"), MemoryGiB: r.number("memory_gib"), CoreShare: r.number("core_share"),
 		Accelerator: r.text("accelerator"), Count: r.number("count"), LocalSSDGiB: r.number("local_ssd_gib"),
-		Status: offering.Status(r.text("status")), Successor: r.text("successor"),
+		Status: offering.Lifecycle(r.text("status")), Successor: r.text("successor"),
 	}
 	for _, mode := range r.list("modes") {
 		m.Modes = append(m.Modes, job.Mode(mode))

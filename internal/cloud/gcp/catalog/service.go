@@ -96,8 +96,8 @@ func QuotaID(m offering.Metric) string {
 	return id + "-region"
 }
 
-// Quota is the metrics that one resource draws on.
-type Quota struct {
+// QuotaMetrics is the metrics that one resource draws on.
+type QuotaMetrics struct {
 	Standard, Spot, Global offering.Metric
 	Disputed               offering.Metric // exists in the API, though Google's pages do not use it
 	Vertex, VertexSpot     offering.Metric
@@ -111,19 +111,19 @@ const (
 )
 
 // Quota returns the metrics for a family's vCPUs, an accelerator, a disk type or one of the resources above.
-func (c *Catalog) Quota(resource string) Quota { return c.quotas()[resource] }
+func (c *Catalog) Quota(resource string) QuotaMetrics { return c.quotas()[resource] }
 
 // LocalSSDQuota returns the metrics for a machine's local SSDs. The larger GPU machines need none.
-func (c *Catalog) LocalSSDQuota(m *offering.Machine) Quota {
+func (c *Catalog) LocalSSDQuota(m *offering.Machine) QuotaMetrics {
 	if m.Accelerator != "" && (m.LocalSSDGiB > 0 || m.Family == "g4") {
-		return Quota{}
+		return QuotaMetrics{}
 	}
 	q := c.Quota(LocalSSD)
 	q.Standard.Family = strings.ToUpper(m.Family)
 	return q
 }
 
-func readQuota(r *row) Quota {
+func readQuota(r *row) QuotaMetrics {
 	metric := func(column, prefix string) offering.Metric {
 		name := r.text(column)
 		if name == "" {
@@ -132,7 +132,7 @@ func readQuota(r *row) Quota {
 		isUnverified := slices.Contains(r.list("unverified"), column)
 		return offering.Metric{Name: prefix + name, Global: strings.HasSuffix(name, "_ALL_REGIONS"), Unverified: isUnverified}
 	}
-	q := Quota{
+	q := QuotaMetrics{
 		Standard: metric("metric", ""), Spot: metric("spot", ""), Global: metric("global", ""), Disputed: metric("disputed", ""),
 		Vertex: metric("vertex", VertexMetricPrefix), VertexSpot: metric("vertex_spot", VertexMetricPrefix),
 	}

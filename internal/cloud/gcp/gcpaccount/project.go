@@ -24,7 +24,7 @@ type Project struct {
 	// ServiceAccounts, of which a disabled one is none, and Subnets are complete too.
 	ServiceAccounts job.Value[[]string]
 	Subnets         job.Value[[]Subnet]
-	Policies        map[string]Policy
+	Policies        map[string]OrgPolicy
 
 	quotas map[key]offering.Limit
 }
@@ -123,17 +123,17 @@ const (
 	LocationsPolicy     = "gcp.resourceLocations"
 )
 
-// File is an account file, as it is written. A part that is nil is not known.
-type File struct {
-	Project         string            `json:"project"`
-	Date            string            `json:"date"`
-	Billing         *bool             `json:"billing"`
-	APIs            *[]string         `json:"apis"`
-	Permissions     *[]string         `json:"permissions"`
-	ServiceAccounts *[]string         `json:"service_accounts"`
-	Policies        map[string]Policy `json:"policies"`
-	Subnets         *[]Subnet         `json:"subnets"`
-	Quotas          []Quota           `json:"quotas"`
+// ProjectFile is an account file, as it is written. A part that is nil is not known.
+type ProjectFile struct {
+	Project         string               `json:"project"`
+	Date            string               `json:"date"`
+	Billing         *bool                `json:"billing"`
+	APIs            *[]string            `json:"apis"`
+	Permissions     *[]string            `json:"permissions"`
+	ServiceAccounts *[]string            `json:"service_accounts"`
+	Policies        map[string]OrgPolicy `json:"policies"`
+	Subnets         *[]Subnet            `json:"subnets"`
+	Quotas          []Quota              `json:"quotas"`
 	// Unknown says why each part that is missing could not be read.
 	Unknown []string `json:"unknown"`
 }
@@ -147,8 +147,8 @@ type Quota struct {
 	Usage  *float64 `json:"usage"`
 }
 
-// Policy is a list constraint. With no allowed values, it allows all that it does not deny.
-type Policy struct {
+// OrgPolicy is a list constraint. With no allowed values, it allows all that it does not deny.
+type OrgPolicy struct {
 	DenyAll bool     `json:"deny_all,omitempty"`
 	Allowed []string `json:"allowed,omitempty"`
 	Denied  []string `json:"denied,omitempty"`
@@ -163,7 +163,7 @@ type Subnet struct {
 }
 
 // Forbids is true only where that is certain. matches says whether one of the policy's values covers the thing, and whether it can tell.
-func (p Policy) Forbids(matches func(value string) (covers, known bool)) bool {
+func (p OrgPolicy) Forbids(matches func(value string) (covers, known bool)) bool {
 	may := func(value string) bool {
 		covers, known := matches(strings.TrimPrefix(value, "is:"))
 		return covers || !known
@@ -190,7 +190,7 @@ func (p *Project) ForbidsRegion(r *offering.Region) bool {
 }
 
 // Describe implements account.Pulled.
-func (f *File) Describe() account.Description {
+func (f *ProjectFile) Describe() account.Description {
 	billing := "not known"
 	if f.Billing != nil {
 		billing = map[bool]string{true: "on", false: "off"}[*f.Billing]
@@ -218,7 +218,7 @@ func (f *File) Describe() account.Description {
 	return d
 }
 
-func (p Policy) describe() string {
+func (p OrgPolicy) describe() string {
 	if p.DenyAll {
 		p.Denied = []string{"all"}
 	}

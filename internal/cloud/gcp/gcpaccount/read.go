@@ -116,9 +116,9 @@ func (r reader) networkAndPolicies(n *source.Node) {
 	for _, f := range r.Map(n, "policies").Entries() {
 		r.Keys(r.AsMap(f.Value, "a policy"), "a policy", "deny_all", "allowed", "denied")
 		if r.Policies == nil {
-			r.Policies = map[string]Policy{}
+			r.Policies = map[string]OrgPolicy{}
 		}
-		r.Policies[strings.TrimPrefix(f.Key.Text, "constraints/")] = Policy{
+		r.Policies[strings.TrimPrefix(f.Key.Text, "constraints/")] = OrgPolicy{
 			field.Get(r.Reader, f.Value, "deny_all", unit.Bool).V, r.list(f.Value, "allowed").V, r.list(f.Value, "denied").V,
 		}
 	}

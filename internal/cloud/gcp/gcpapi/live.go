@@ -62,7 +62,7 @@ func lookUpEach[T any](ctx context.Context, all *errgroup.Group, names []string,
 }
 
 // hasAny reports whether a URL names an object, a folder with something in it, or a pattern with a match.
-func (s Storage) hasAny(ctx context.Context, url string) (bool, error) {
+func (s StorageClient) hasAny(ctx context.Context, url string) (bool, error) {
 	prefix, _, isPattern := strings.Cut(url, "*")
 	if _, object := blob.Split(url); !isPattern && object != "" && !strings.HasSuffix(url, "/") {
 		if _, err := s.Stat(ctx, url); !errors.Is(err, fs.ErrNotExist) {
@@ -82,7 +82,7 @@ func (s Storage) hasAny(ctx context.Context, url string) (bool, error) {
 	return false, err
 }
 
-func (s Storage) bucket(ctx context.Context, name string) (b account.BucketInfo, err error) {
+func (s StorageClient) bucket(ctx context.Context, name string) (b account.BucketInfo, err error) {
 	found, err := s.service.Buckets.Get(name).Context(ctx).Do()
 	if Status(err) == http.StatusNotFound {
 		return b, nil

@@ -30,11 +30,13 @@ func (c *Client) compute() *compute.Service {
 
 // Pull reads a project. A part that is refused is left unknown, with the reason; only a lack of credentials is an error.
 // permissions are those to test, and wanted tells the quotas that are worth keeping.
-func (c *Client) Pull(ctx context.Context, project string, permissions []string, wanted func(metric string) bool) (gcpaccount.File, error) {
+func (c *Client) Pull(
+	ctx context.Context, project string, permissions []string, wanted func(metric string) bool,
+) (gcpaccount.ProjectFile, error) {
 	if _, err := c.Token(ctx); err != nil {
-		return gcpaccount.File{}, err
+		return gcpaccount.ProjectFile{}, err
 	}
-	file := gcpaccount.File{Project: project, Date: time.Now().UTC().Format(time.RFC3339)}
+	file := gcpaccount.ProjectFile{Project: project, Date: time.Now().UTC().Format(time.RFC3339)}
 	p := puller{c, project, "projects/" + project}
 	var newer, vertex, global, regional []gcpaccount.Quota
 	var usage map[gcpaccount.Quota]float64
@@ -127,8 +129,8 @@ func (p puller) serviceAccounts(ctx context.Context) (emails []string, err error
 }
 
 // policies leaves out one that has a condition, which may or may not hold for a job.
-func (p puller) policies(ctx context.Context) (map[string]gcpaccount.Policy, error) {
-	all, service := map[string]gcpaccount.Policy{}, Open(p.Client, orgpolicy.NewService, "orgpolicy", "")
+func (p puller) policies(ctx context.Context) (map[string]gcpaccount.OrgPolicy, error) {
+	all, service := map[string]gcpaccount.OrgPolicy{}, Open(p.Client, orgpolicy.NewService, "orgpolicy", "")
 	for _, name := range []string{gcpaccount.ExternalIPPolicy, gcpaccount.TrustedImagesPolicy, gcpaccount.LocationsPolicy} {
 		found, err := service.Projects.Policies.GetEffectivePolicy(p.resource + "/policies/" + name).Context(ctx).Do()
 		if Status(err) == http.StatusNotFound || err == nil && found.Spec == nil {
@@ -136,7 +138,7 @@ func (p puller) policies(ctx context.Context) (map[string]gcpaccount.Policy, err
 		} else if err != nil {
 			return nil, err
 		}
-		var policy gcpaccount.Policy
+		var policy gcpaccount.OrgPolicy
 		mayAllowAll := false
 		for _, rule := range found.Spec.Rules {
 			mayAllowAll = mayAllowAll || rule.AllowAll || rule.Condition != nil

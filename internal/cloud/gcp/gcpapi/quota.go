@@ -96,7 +96,7 @@ var ineligibility = map[string]string{
 }
 
 // ProposeIncreases returns a request for each quota that is too low. It files none.
-func (c *Client) ProposeIncreases(ctx context.Context, project string, shortfalls []quota.Line) (all []cloud.Increase, err error) {
+func (c *Client) ProposeIncreases(ctx context.Context, project string, shortfalls []quota.Peak) (all []cloud.Increase, err error) {
 	infos := map[string][]quotaInfo{}
 	for _, line := range shortfalls {
 		service := computeService
@@ -113,7 +113,7 @@ func (c *Client) ProposeIncreases(ctx context.Context, project string, shortfall
 	return all, nil
 }
 
-func (c *Client) propose(project, service string, line quota.Line, infos []quotaInfo) cloud.Increase {
+func (c *Client) propose(project, service string, line quota.Peak, infos []quotaInfo) cloud.Increase {
 	wanted := math.Ceil(max(line.Wanted, line.Least) + line.Limit.Used)
 	i := cloud.Increase{Metric: line.Metric.String(), Region: line.Region, Limit: line.Limit.Max, Wanted: wanted, State: cloud.Ineligible}
 	names := prose.Names(infos, func(q quotaInfo) string { return metricName(q.Metric) })

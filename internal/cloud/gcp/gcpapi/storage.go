@@ -20,8 +20,8 @@ import (
 // emulatorVariable is the one that all of Google's storage clients know. An emulator gets no credentials.
 const emulatorVariable = "STORAGE_EMULATOR_HOST"
 
-// Storage is Cloud Storage, as a blob.Store.
-type Storage struct{ service *storage.Service }
+// StorageClient is Cloud Storage, as a blob.Store.
+type StorageClient struct{ service *storage.Service }
 
 // Scheme returns gs://.
 func (c *Client) Scheme() blob.Scheme {
@@ -32,10 +32,10 @@ func (c *Client) Scheme() blob.Scheme {
 func (c *Client) Blobs() *blob.Client { return blob.NewClient(c.Scheme()) }
 
 // Storage touches nothing yet.
-func (c *Client) Storage() Storage {
+func (c *Client) Storage() StorageClient {
 	host := c.getenv(emulatorVariable)
 	if host == "" {
-		return Storage{Open(c, storage.NewService, "storage", "storage.googleapis.com/storage/v1")}
+		return StorageClient{Open(c, storage.NewService, "storage", "storage.googleapis.com/storage/v1")}
 	}
 	if !strings.Contains(host, "://") {
 		host = "http://" + host
@@ -43,7 +43,7 @@ func (c *Client) Storage() Storage {
 	unsigned := option.WithHTTPClient(&http.Client{Transport: retrier{c, false}})
 	endpoint := option.WithEndpoint(strings.TrimSuffix(host, "/") + "/storage/v1/")
 	service, _ := storage.NewService(context.Background(), unsigned, endpoint) // as in Open
-	return Storage{service}
+	return StorageClient{service}
 }
 
 func storageError(url string, err error) error {
@@ -67,7 +67,7 @@ func (n notFound) Error() string      { return "no such object or bucket: " + st
 func (notFound) Is(target error) bool { return target == fs.ErrNotExist }
 
 // ListFrom implements blob.Store.
-func (s Storage) ListFrom(ctx context.Context, prefix, start string, visit func(blob.Object) error) error {
+func (s StorageClient) ListFrom(ctx context.Context, prefix, start string, visit func(blob.Object) error) error {
 	bucket, object := blob.Split(prefix)
 	call := s.service.Objects.List(bucket).Prefix(object).StartOffset(object+start).Fields("nextPageToken", "items(name,size)")
 	var visitErr error
@@ -81,7 +81,7 @@ func (s Storage) ListFrom(ctx context.Context, prefix, start string, visit func(
 }
 
 // Stat implements blob.Store.
-func (s Storage) Stat(ctx context.Context, url string) (blob.Object, error) {
+func (s StorageClient) Stat(ctx context.Context, url string) (blob.Object, error) {
 	found, err := s.service.Objects.Get(blob.Split(url)).Context(ctx).Do()
 	if err != nil {
 		return blob.Object{}, storageError(url, err)
@@ -90,7 +90,7 @@ func (s Storage) Stat(ctx context.Context, url string) (blob.Object, error) {
 }
 
 // Open implements blob.Store.
-func (s Storage) Open(ctx context.Context, url string, offset int64) (io.ReadCloser, error) {
+func (s StorageClient) Open(ctx context.Context, url string, offset int64) (io.ReadCloser, error) {
 	call := s.service.Objects.Get(blob.Split(url)).Context(ctx)
 	if offset > 0 {
 		call.Header().Set("Range", fmt.Sprintf("bytes=%d-", offset))
@@ -103,7 +103,7 @@ func (s Storage) Open(ctx context.Context, url string, offset int64) (io.ReadClo
 }
 
 // Put implements blob.Store.
-func (s Storage) Put(ctx context.Context, url string, content io.Reader) error {
+func (s StorageClient) Put(ctx context.Context, url string, content io.Reader) error {
 	bucket, object := blob.Split(url)
 	call := s.service.Objects.Insert(bucket, &storage.Object{Name: object}).Media(content, googleapi.ChunkSize(8<<20))
 	_, err := call.Context(Repeatable(ctx)).Do()
@@ -111,7 +111,7 @@ func (s Storage) Put(ctx context.Context, url string, content io.Reader) error {
 }
 
 // Copy implements blob.Store.
-func (s Storage) Copy(ctx context.Context, from, to string) error {
+func (s StorageClient) Copy(ctx context.Context, from, to string) error {
 	fromBucket, fromObject := blob.Split(from)
 	toBucket, toObject := blob.Split(to)
 	call := s.service.Objects.Rewrite(fromBucket, fromObject, toBucket, toObject, &storage.Object{}).Context(Repeatable(ctx))
@@ -125,7 +125,7 @@ func (s Storage) Copy(ctx context.Context, from, to string) error {
 }
 
 // EnsureBucket creates a bucket in a project unless that project has it. One of the same name elsewhere is never used.
-func (s Storage) EnsureBucket(ctx context.Context, project, name, region string) error {
+func (s StorageClient) EnsureBucket(ctx context.Context, project, name, region string) error {
 	owned := func() (bool, error) {
 		list, err := s.service.Buckets.List(project).Prefix(name).Context(ctx).Do()
 		return err == nil && slices.ContainsFunc(list.Items, func(b *storage.Bucket) bool { return b.Name == name }), err

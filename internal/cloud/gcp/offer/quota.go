@@ -93,7 +93,7 @@ func (u *uses) disks() {
 }
 
 // draw picks the metrics of a quota that the service and the purchase mode use.
-func (u *uses) draw(q catalog.Quota, use offering.QuotaUse) {
+func (u *uses) draw(q catalog.QuotaMetrics, use offering.QuotaUse) {
 	isPreemptible := u.Purchase() == job.Spot || u.Purchase() == job.FlexStart
 	switch {
 	case u.onVertex && isPreemptible:
@@ -116,7 +116,7 @@ func (u *uses) draw(q catalog.Quota, use offering.QuotaUse) {
 }
 
 // spot follows Google's rule: standard quota serves Spot VMs until a project has asked for preemptible quota.
-func (u *uses) spot(q catalog.Quota, use offering.QuotaUse) {
+func (u *uses) spot(q catalog.QuotaMetrics, use offering.QuotaUse) {
 	spot, isKnown := u.limits.Limit(q.Spot, u.offering.Region.Name)
 	switch {
 	case spot.Max > 0 || q.Standard.Name == "" || q.Spot.Name == "":

@@ -161,8 +161,8 @@ func labels(p *check.Pass, j *job.Job) {
 	if j.Service == catalog.Vertex {
 		longest = 64
 	}
-	key := check.Naming{What: "label key", Form: googleLabelKey, Longest: longest, Wanted: wanted + ", with a letter first", Filler: "-"}
-	value := check.Naming{What: "label value", Form: googleLabelValue, Longest: longest, Wanted: wanted, Filler: "-"}
+	key := check.NameForm{What: "label key", Form: googleLabelKey, Longest: longest, Wanted: wanted + ", with a letter first", Filler: "-"}
+	value := check.NameForm{What: "label value", Form: googleLabelValue, Longest: longest, Wanted: wanted, Filler: "-"}
 	p.Labels(j, key, value)
 }
 

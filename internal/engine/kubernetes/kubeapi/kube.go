@@ -95,17 +95,17 @@ func (c *Client) Path(collection string, names ...string) string {
 	return path
 }
 
-// Error is the server's own answer to a call that failed.
-type Error struct {
+// APIError is the server's own answer to a call that failed.
+type APIError struct {
 	Status  int
 	Message string
 }
 
-func (e *Error) Error() string { return e.Message }
+func (e *APIError) Error() string { return e.Message }
 
 // Status returns an error's HTTP status, or 0 if the server gave none.
 func Status(err error) int {
-	if answer, ok := errors.AsType[*Error](err); ok {
+	if answer, ok := errors.AsType[*APIError](err); ok {
 		return answer.Status
 	}
 	return 0
@@ -158,7 +158,7 @@ func (c *Client) Open(ctx context.Context, method, path string, body any) (io.Re
 	defer response.Body.Close()
 	var status metav1.Status
 	_ = json.NewDecoder(response.Body).Decode(&status) // a proxy's answer has only its status line
-	return nil, &Error{response.StatusCode, cmp.Or(status.Message, response.Status)}
+	return nil, &APIError{response.StatusCode, cmp.Or(status.Message, response.Status)}
 }
 
 // Call sends a body, unless it is nil, and reads the answer into a value, unless that is. A PATCH is a merge patch.

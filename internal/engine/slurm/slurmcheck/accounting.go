@@ -170,21 +170,21 @@ func (f *candidate) tres() (each, all map[string]float64) {
 type owner struct {
 	name      string
 	isAccount bool
-	Limits
+	TRESLimits
 }
 
 // owners are in the order in which they count: the partition's QOS, the job's, and then the association.
 func (f *candidate) owners(partitionQOS *QOS) (all []owner) {
 	for _, q := range []*QOS{partitionQOS, f.qos} {
 		if q != nil {
-			all = append(all, owner{name: "QOS " + q.Name, Limits: q.Limits})
+			all = append(all, owner{name: "QOS " + q.Name, TRESLimits: q.TRESLimits})
 		}
 	}
 	if f.qos.has("OverPartQOS") {
 		slices.Reverse(all)
 	}
 	if a := f.association; a != nil {
-		all = append(all, owner{name: "account " + a.Account, isAccount: true, Limits: a.Limits})
+		all = append(all, owner{name: "account " + a.Account, isAccount: true, TRESLimits: a.TRESLimits})
 	}
 	return all
 }

@@ -71,8 +71,8 @@ type Partition struct {
 	QOS string `json:"qos,omitzero"`
 }
 
-// Limits are those of a QOS or an association. The maps are by TRES: cpu, mem in GiB, node, gres/gpu, gres/gpu:TYPE.
-type Limits struct {
+// TRESLimits are those of a QOS or an association. The maps are by TRES: cpu, mem in GiB, node, gres/gpu, gres/gpu:TYPE.
+type TRESLimits struct {
 	MaxTime    Minutes            `json:"max_time,omitzero"`
 	PerJob     map[string]float64 `json:"per_job,omitzero"`
 	PerNode    map[string]float64 `json:"per_node,omitzero"`
@@ -91,14 +91,14 @@ type Association struct {
 	Default    bool     `json:"default,omitzero"`
 	QOS        []string `json:"qos,omitzero"`
 	DefaultQOS string   `json:"default_qos,omitzero"`
-	Limits
+	TRESLimits
 }
 
 // QOS is a quality of service. Some of its flags lift a partition's limits.
 type QOS struct {
 	Name  string   `json:"name"`
 	Flags []string `json:"flags,omitzero"`
-	Limits
+	TRESLimits
 }
 
 // Minutes may be written as Slurm or a job file writes a time.
@@ -209,7 +209,7 @@ func (c *Facts) Summary() cluster.Summary {
 	}
 }
 
-func (l Limits) row(owner string, qos []string) []string {
+func (l TRESLimits) row(owner string, qos []string) []string {
 	return []string{
 		owner, strings.Join(qos, ","), l.MaxTime.text(), amounts(l.PerJob), amounts(l.PerUser), amounts(l.Total), unlessZero(l.MaxQueued),
 	}

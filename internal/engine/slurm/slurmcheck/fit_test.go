@@ -44,7 +44,7 @@ func TestEachRoleFindsItsPartitionAndAllDrawOnOneAccount(t *testing.T) {
 	}}
 	for limit, want := range map[float64]bool{6: true, 5: false} {
 		c := site()
-		c.Associations = []slurmcheck.Association{{Account: "lab", Limits: slurmcheck.Limits{Total: map[string]float64{"cpu": limit}}}}
+		c.Associations = []slurmcheck.Association{{Account: "lab", TRESLimits: slurmcheck.TRESLimits{Total: map[string]float64{"cpu": limit}}}}
 		fit := cluster.FitJob(c, catalog.Embedded(), j)
 		if got := fit.Roles[0].Partition + " " + fit.Roles[1].Partition; got != "cpu gpu" || !fit.RolesFit() {
 			t.Errorf("the roles go to %s and fit alone: %v; want cpu gpu and true", got, fit.RolesFit())

@@ -173,7 +173,7 @@ func parseAssociations(text, usual string, enforced []string) []slurmcheck.Assoc
 	for _, r := range rows(text, associationColumns) {
 		a := slurmcheck.Association{
 			Account: r["Account"], Partition: r["Partition"], Default: r["Account"] == usual,
-			DefaultQOS: r["DefaultQOS"], Limits: r.limits(enforced),
+			DefaultQOS: r["DefaultQOS"], TRESLimits: r.limits(enforced),
 		}
 		if slices.Contains(enforced, "qos") {
 			a.QOS = r.list("QOS")
@@ -185,16 +185,16 @@ func parseAssociations(text, usual string, enforced []string) []slurmcheck.Assoc
 
 func parseQOS(text string, enforced []string) (all []slurmcheck.QOS) {
 	for _, r := range rows(text, qosColumns) {
-		all = append(all, slurmcheck.QOS{Name: r["Name"], Flags: r.list("Flags"), Limits: r.limits(enforced)})
+		all = append(all, slurmcheck.QOS{Name: r["Name"], Flags: r.list("Flags"), TRESLimits: r.limits(enforced)})
 	}
 	return all
 }
 
-func (r record) limits(enforced []string) slurmcheck.Limits {
+func (r record) limits(enforced []string) slurmcheck.TRESLimits {
 	if !slices.Contains(enforced, "limits") {
-		return slurmcheck.Limits{}
+		return slurmcheck.TRESLimits{}
 	}
-	return slurmcheck.Limits{
+	return slurmcheck.TRESLimits{
 		MaxTime: minutes(r["MaxWall"]), PerJob: r.tres("MaxTRES"), PerNode: r.tres("MaxTRESPerNode"), Total: r.tres("GrpTRES"),
 		PerUser: r.tres("MaxTRESPerUser"), PerAccount: r.tres("MaxTRESPerAccount"), MinPerJob: r.tres("MinTRES"),
 		MaxRunning: int(r.number("MaxJobs") + r.number("MaxJobsPU")), MaxQueued: int(r.number("MaxSubmit") + r.number("MaxSubmitPU")),

@@ -59,12 +59,12 @@ PartitionName=b AllowGroups=staff DenyAccounts=x,y AllowQos=long Default=NO QoS=
 
 func TestLimitsCountOnlyWhereTheyAreEnforced(t *testing.T) {
 	const text = "gpu|DenyOnLimit|2-00:00:00|cpu=2K,mem=1.50T|||gres/gpu:a100=4||||100\n"
-	want := slurmcheck.Limits{
+	want := slurmcheck.TRESLimits{
 		MaxTime: 2880, MaxQueued: 100,
 		PerJob: map[string]float64{"cpu": 2048, "mem": 1536}, PerUser: map[string]float64{"gres/gpu:a100": 4},
 	}
-	for enforced, want := range map[string]slurmcheck.Limits{"limits": want, "qos": {}} {
-		if diff := cmp.Diff(want, parseQOS(text, []string{enforced})[0].Limits); diff != "" {
+	for enforced, want := range map[string]slurmcheck.TRESLimits{"limits": want, "qos": {}} {
+		if diff := cmp.Diff(want, parseQOS(text, []string{enforced})[0].TRESLimits); diff != "" {
 			t.Error(enforced, diff)
 		}
 	}

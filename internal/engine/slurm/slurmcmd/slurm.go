@@ -26,13 +26,13 @@ const callTimeout = 2 * time.Minute
 // ErrNoCluster means that Slurm's commands are not installed.
 var ErrNoCluster = errors.New("sbatch is not on the PATH; run gonogo on the cluster's login node")
 
-// Error is what a command said when it failed.
-type Error struct{ Message string }
+// CallError is what a command said when it failed.
+type CallError struct{ Message string }
 
-func (e *Error) Error() string { return e.Message }
+func (e *CallError) Error() string { return e.Message }
 
-// Command is one call.
-type Command struct {
+// Call is one call.
+type Call struct {
 	Args  []string
 	Stdin string
 	// Env is the environment, if it is not this process's.
@@ -42,10 +42,10 @@ type Command struct {
 }
 
 // Run returns what a command prints.
-func Run(ctx context.Context, args ...string) (string, error) { return Command{Args: args}.Run(ctx) }
+func Run(ctx context.Context, args ...string) (string, error) { return Call{Args: args}.Run(ctx) }
 
 // Run returns what the command prints.
-func (c Command) Run(ctx context.Context) (string, error) {
+func (c Call) Run(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var complaints bytes.Buffer
@@ -64,7 +64,7 @@ func (c Command) Run(ctx context.Context) (string, error) {
 		return "", ctx.Err()
 	case err != nil && cmd.ProcessState != nil && cmd.ProcessState.Exited():
 		said := strings.Join(strings.Fields(complaints.String()), " ")
-		return "", &Error{cmp.Or(said, strings.TrimSpace(string(out)), c.Args[0]+": "+err.Error())}
+		return "", &CallError{cmp.Or(said, strings.TrimSpace(string(out)), c.Args[0]+": "+err.Error())}
 	}
 	return string(out), err
 }
@@ -80,7 +80,7 @@ func changesAnswers(name string) bool {
 
 // Refused reports whether the controller has answered no, as against not having answered or being busy.
 func Refused(err error) bool {
-	answer, ok := errors.AsType[*Error](err)
+	answer, ok := errors.AsType[*CallError](err)
 	return ok && !slices.ContainsFunc([]string{
 		"unable to contact", "timed out", "temporarily", "communication", "connection", "zero bytes", "socket", "standby", "try again",
 	}, func(words string) bool { return strings.Contains(strings.ToLower(answer.Message), words) })
