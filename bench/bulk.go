@@ -90,9 +90,13 @@ func dataflowJob(size int) func(string) (string, error) {
 	return func(dir string) (string, error) {
 		const stepBytes = 4000
 		path := filepath.Join(dir, "job.json")
-		return path, stream(path, `{"name": "corpus", "type": "JOB_TYPE_BATCH", "environment": {"workerPools": [{}]}, "steps": [`, size/stepBytes, func(i int) string {
-			return fmt.Sprintf(`{"kind": "ParallelDo", "name": "s%d", "properties": {"user_name": "split-%d/Write", "parallel_input": {"@type": "OutputReference", "output_name": "out"},
-				"output_info": [{"encoding": {"@type": "kind:windowed_value", "is_wrapper": true}}], "serialized_fn": "%s"}},`, i, i%100, strings.Repeat("eNrt", (stepBytes-270)/4))
+		const head = `{"name": "corpus", "type": "JOB_TYPE_BATCH", "environment": {"workerPools": [{}]}, "steps": [`
+		const step = `{"kind": "ParallelDo", "name": "s%d", "properties": {"user_name": "split-%d/Write", ` +
+			`"parallel_input": {"@type": "OutputReference", "output_name": "out"},
+				"output_info": [{"encoding": {"@type": "kind:windowed_value", "is_wrapper": true}}], "serialized_fn": "%s"}},`
+		function := strings.Repeat("eNrt", (stepBytes-270)/4)
+		return path, stream(path, head, size/stepBytes, func(i int) string {
+			return fmt.Sprintf(step, i, i%100, function)
 		}, `{}]}`)
 	}
 }

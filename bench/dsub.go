@@ -32,7 +32,8 @@ func dsubDryRun(ctx context.Context, dir, gonogo string) error {
 	}
 	report := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(report, "\nDSUB --DRY-RUN, MEDIAN OF %d\tMS\tPEAK MIB\n", dsubRounds)
-	fmt.Fprintf(report, "cat of the table\t%d\t\n%d rows\t%d\t%.0f\n", cat.median().Milliseconds(), dsubRows, all.median().Milliseconds(), all.mib)
+	fmt.Fprintf(report, "cat of the table\t%d\t\n", cat.median().Milliseconds())
+	fmt.Fprintf(report, "%d rows\t%d\t%.0f\n", dsubRows, all.median().Milliseconds(), all.mib)
 	if all.median() >= dsubTime || all.mib >= dsubMiB {
 		err = errors.New("over its target: a dry run of dsub")
 	}

@@ -85,7 +85,16 @@ func run(ctx context.Context) error {
 	for _, part := range []struct {
 		name string
 		run  func(ctx context.Context, dir, gonogo string) error
-	}{{"commands", commands}, {"bulk", bulk}, {"explain", explainLogs}, {"tasks", tasks}, {"runs", runs}, {"dsub", dsubDryRun}, {"serve", serve}, {"growth", growth}} {
+	}{
+		{"commands", commands},
+		{"bulk", bulk},
+		{"explain", explainLogs},
+		{"tasks", tasks},
+		{"runs", runs},
+		{"dsub", dsubDryRun},
+		{"serve", serve},
+		{"growth", growth},
+	} {
 		if len(os.Args) == 1 || slices.Contains(os.Args[1:], part.name) {
 			errs = append(errs, part.run(ctx, dir, gonogo))
 		}

@@ -44,7 +44,8 @@ func tasks(ctx context.Context, dir, gonogo string) error {
 	}
 	times := func(s *subject) float64 { return run.median().Seconds() / s.median().Seconds() }
 	fmt.Printf("\n%d empty tasks, median of %d: %d ms, which is %.1f times xargs -P2 with bash (%d ms) and %.1f times with true (%d ms)\n",
-		fewTasks, bulkRounds, run.median().Milliseconds(), times(xargs), xargs.median().Milliseconds(), times(least), least.median().Milliseconds())
+		fewTasks, bulkRounds, run.median().Milliseconds(),
+		times(xargs), xargs.median().Milliseconds(), times(least), least.median().Milliseconds())
 	if times(xargs) > tasksTimesXargs {
 		return errors.New("over its target: the cost of a task")
 	}

@@ -62,7 +62,8 @@ func serve(ctx context.Context, dir, gonogo string) error {
 
 func checks(ctx context.Context, table io.Writer, url string) (missed error) {
 	fmt.Fprintf(table, "\nCHECKS A SECOND, %d CLIENTS\tGONOGO\tBARE SERVER\n", clients)
-	for _, path := range []string{"bench/testdata/batch.json", "examples/no-go/detector.yaml", "examples/skypilot.yaml", "bench/testdata/anywhere.yaml"} {
+	paths := []string{"bench/testdata/batch.json", "examples/no-go/detector.yaml", "examples/skypilot.yaml", "bench/testdata/anywhere.yaml"}
+	for _, path := range paths {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			return err
@@ -106,12 +107,18 @@ func runsPage(ctx context.Context, table io.Writer, url, home string) (missed er
 // recordRun adds one of two jobs that has ended.
 func recordRun(ctx context.Context, l *ledger.Ledger, number int) error {
 	run := ledger.Run{ID: fmt.Sprint("run-", number), Name: "detector", Engine: "local", Created: time.Now()}
-	specs := []engine.JobSpec{{Job: engine.TaskSpec{Name: "train", Tasks: 1}}, {Job: engine.TaskSpec{Name: "evaluate", Tasks: 1}, Companion: true}}
-	return errors.Join(l.Create(ctx, run, specs), l.Apply(ctx, run.ID, ledger.Update{Outcome: ledger.Outcome{State: ledger.Succeeded}, Ended: time.Now(), CostUSD: 1}))
+	specs := []engine.JobSpec{
+		{Job: engine.TaskSpec{Name: "train", Tasks: 1}},
+		{Job: engine.TaskSpec{Name: "evaluate", Tasks: 1}, Companion: true},
+	}
+	ended := ledger.Update{Outcome: ledger.Outcome{State: ledger.Succeeded}, Ended: time.Now(), CostUSD: 1}
+	return errors.Join(l.Create(ctx, run, specs), l.Apply(ctx, run.ID, ended))
 }
 
 // beside measures an address, and then a bare server that gives its answer.
-func beside[T any](ctx context.Context, url string, body []byte, measure func(context.Context, string, []byte) (T, error)) (both [2]T, err error) {
+func beside[T any](
+	ctx context.Context, url string, body []byte, measure func(context.Context, string, []byte) (T, error),
+) (both [2]T, err error) {
 	answer, err := fetch(ctx, url, body)
 	if err != nil {
 		return both, err

@@ -48,7 +48,9 @@ func openBrowser(t *testing.T, s *served) *tab {
 	} else if path == "" {
 		t.Skip("Chromium is not installed")
 	}
-	options := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Getuid() == 0), chromedp.WSURLReadTimeout(time.Minute)}
+	options := []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Getuid() == 0), chromedp.WSURLReadTimeout(time.Minute),
+	}
 	for name := range strings.FieldsSeq("headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync disable-dev-shm-usage hide-scrollbars") {
 		options = append(options, chromedp.Flag(name, true))
 	}
@@ -75,7 +77,8 @@ func openBrowser(t *testing.T, s *served) *tab {
 	})
 	must(t, chromedp.Do(ctx, chromedp.EmulateViewport(1200, 800)))
 	must(t, chromedp.Listen(ctx, listen))
-	command(b, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: b.downloads})
+	allow := browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: b.downloads}
+	command(b, browser.SetDownloadBehavior, allow)
 	return b
 }
 
@@ -160,7 +163,8 @@ func (b *tab) press(selector string) {
 // faultsOfLayout finds a page that scrolls sideways, and fields that a screen reader could not name.
 const faultsOfLayout = `[
 	...(document.documentElement.scrollWidth > document.documentElement.clientWidth ? ["the page is wider than the screen"] : []),
-	...[...document.querySelectorAll("input:not([type=hidden]), select, textarea")].filter(e => !e.labels.length && !e.ariaLabel).map(e => e.outerHTML + " has no label"),
+	...[...document.querySelectorAll("input:not([type=hidden]), select, textarea")]
+		.filter(e => !e.labels.length && !e.ariaLabel).map(e => e.outerHTML + " has no label"),
 ].join("; ")`
 
 // inspect checks the page at a phone's width and a laptop's, in light and dark.
@@ -171,9 +175,10 @@ func (b *tab) inspect(name string) {
 		width        int64
 	}{{"phone", "light", 375}, {"dark", "dark", 1200}, {"light", "light", 1200}} {
 		b.do(chromedp.EmulateViewport(look.width, 700))
-		command(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}})
+		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}
+		command(b, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
 		if faults := b.eval("%s", faultsOfLayout); faults != "" {
-			b.t.Errorf("%s, %s: %s", name, look.name, faults)
+			b.t.Errorf("%s, %s: %s; want no fault of layout", name, look.name, faults)
 		}
 		if *screenshots != "" {
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))

@@ -124,7 +124,8 @@ func (s *shop) sku(description, unit string, tiers ...float64) {
 	}
 	for _, usd := range tiers {
 		units, part := math.Modf(usd)
-		rates = append(rates, listed{"unitPrice": listed{"currencyCode": "USD", "units": fmt.Sprint(units), "nanos": int(math.Round(part * 1e9))}})
+		price := listed{"currencyCode": "USD", "units": fmt.Sprint(units), "nanos": int(math.Round(part * 1e9))}
+		rates = append(rates, listed{"unitPrice": price})
 	}
 	s.skus = append(s.skus, listed{
 		"description": description, "serviceRegions": []string{"us-central1"}, "category": listed{"usageType": usage},
@@ -185,7 +186,8 @@ func TestRefreshedPricesAndMachinesAreUsed(t *testing.T) {
 	s.sku("N2 Sole Tenancy Instance Core running in Americas", "h", 0.06)
 	s.run(1, "check "+s.job("us-central1", "machine: n2-standard-24"))
 
-	s.run(0, "catalog refresh", `New machine types: n2-standard-24\n`, `n2 +us-central1 +on-demand +vcpu-hour +0.031611 +0.040000 +\+26.5%`, "!No longer|Resized")
+	s.run(0, "catalog refresh", `New machine types: n2-standard-24\n`,
+		`n2 +us-central1 +on-demand +vcpu-hour +0.031611 +0.040000 +\+26.5%`, "!No longer|Resized")
 	s.run(0, "plan job.yaml --format json", `"machine_hourly_usd": 1.44\b`, `"zones": \[\s+"us-central1-b"\s+\]`)
 	s.run(0, "machines n2-standard-8", `0\.4800 +~0\.2400 +us-central1 .* \d{4}-\d\d-\d\d\n`, `europe-west4 .* 2026-\d\d\n`)
 	s.run(0, "catalog refresh --format json", `"new_machines": \[\]`, `"offers": \[\]`, `"prices": \[\]`, `"rates_read": 5`)
@@ -199,7 +201,8 @@ func TestWhatARefreshMissesIsOnlyDoubtful(t *testing.T) {
 	s.drop("acceleratorTypes", `/nvidia-tesla-t4`)
 	s.machine("us-central1-a", "n2-standard-8", 8, 32)["deprecated"] = listed{"state": "OBSOLETE"}
 	s.unreachables = []string{"zones/us-central1-f"}
-	s.run(0, "catalog refresh", `No longer listed, so doubtful: c2-standard-4, .* n2-standard-24\n`, `t4 +us-central1-a, us-central1-b and us-central1-c\n`)
+	s.run(0, "catalog refresh", `No longer listed, so doubtful: c2-standard-4, .* n2-standard-24\n`,
+		`t4 +us-central1-a, us-central1-b and us-central1-c\n`)
 
 	const doubt = "warning: Google's lists do not agree"
 	s.run(0, "check "+s.job("us-central1", "machine: n2-standard-24"), doubt)
@@ -220,13 +223,15 @@ func TestARefreshTurnsNoWarningIntoARefusal(t *testing.T) {
 	s := openShop(t)
 	s.machine("us-central1-a", "n9-standard-4", 4, 16)
 	s.machine("us-central1-a", "n2-standard-8-lssd", 8, 32)["bundledLocalSsds"] = listed{"partitionCount": 2}
-	s.machine("us-central1-a", "a9-highgpu-8g", 96, 680)["accelerators"] = []listed{{"guestAcceleratorType": "nvidia-z900", "guestAcceleratorCount": 8}}
+	unknownGPUs := []listed{{"guestAcceleratorType": "nvidia-z900", "guestAcceleratorCount": 8}}
+	s.machine("us-central1-a", "a9-highgpu-8g", 96, 680)["accelerators"] = unknownGPUs
 	s.machine("us-central1-a", "n2-standard-160", 160, 640) // beyond the table of local SSDs
 	s.machine("us-central1-a", "n2-bad,name", 2, 8)
 	s.machine("us-east6-a", "n2-standard-4", 4, 16)
 	s.machine("mars-north1-a", "n2-standard-4", 4, 16)
 	s.family("N9", 0.04, 0.005)
-	s.run(0, "catalog refresh", `New machine types: n2-standard-160, n2-standard-8-lssd and n9-standard-4\n`, `New zones: us-east6-a\n`, `Left out.*: a9-highgpu-8g, mars-north1-a and n2-bad,name\n`)
+	s.run(0, "catalog refresh", `New machine types: n2-standard-160, n2-standard-8-lssd and n9-standard-4\n`,
+		`New zones: us-east6-a\n`, `Left out.*: a9-highgpu-8g, mars-north1-a and n2-bad,name\n`)
 
 	s.run(0, "machines n9-standard-4", `new +0\.2400 +~0\.1200 +us-central1 +unconfirmed`)
 	s.run(0, "machines n2-standard-160", ` new `)
@@ -325,7 +330,8 @@ func TestRefreshingAFolderKeepsWhatIsCurated(t *testing.T) {
 	if s.read("data/machines.csv") != want {
 		t.Error(udiff.Unified("want", "got", want, s.read("data/machines.csv")))
 	}
-	if !regexp.MustCompile(`\nt4,us-central1,0.4,0.2,,\d{4}-\d\d-\d\d,`).MatchString(s.read("data/accelerator-rates.csv")) || s.read("cache/catalog") != "" {
+	t4Rate := regexp.MustCompile(`\nt4,us-central1,0.4,0.2,,\d{4}-\d\d-\d\d,`)
+	if !t4Rate.MatchString(s.read("data/accelerator-rates.csv")) || s.read("cache/catalog") != "" {
 		t.Error("the T4's rate is not in the folder, or the cache was written")
 	}
 	s.run(2, "catalog refresh --into nowhere", "there is no folder nowhere")

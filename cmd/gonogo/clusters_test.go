@@ -51,7 +51,8 @@ func onKubernetes(t *testing.T) func(*testscript.Env) {
 	return func(env *testscript.Env) {
 		onCluster(t, env, "kubernetes")
 		namespace, own := enginetest.Namespace(env.T()), filepath.Join(env.WorkDir, ".kubeconfig")
-		if err := os.WriteFile(own, []byte(strings.ReplaceAll(string(config), "{cluster: test,", "{cluster: test, namespace: "+namespace+",")), 0o600); err != nil {
+		inNamespace := strings.ReplaceAll(string(config), "{cluster: test,", "{cluster: test, namespace: "+namespace+",")
+		if err := os.WriteFile(own, []byte(inNamespace), 0o600); err != nil {
 			env.T().Fatal(err)
 		}
 		env.Setenv("KUBECONFIG", own)

@@ -201,7 +201,7 @@ func TestInABrowserOnePersonChecksFixesStopsAndResumes(t *testing.T) {
 		if [ $GONOGO_TASK_INDEX = 17 ] && [ ! -e mended ]; then echo "ModuleNotFoundError: No module named ''torch''"; exit 1; fi;
 		while [ $GONOGO_TASK_INDEX -gt 30 ] && [ ! -e go-on ]; do sleep 0.1; done'}`)
 	if out, status := s.gonogo(nil, "run", "sweep.yaml", "--detach", "--yes"); status != 0 {
-		t.Fatal(out)
+		t.Fatalf("the run exits with %d, want 0:\n%s", status, out)
 	}
 	b.visit("/runs")
 	b.sees("table", "<i>sweep</i>", "running")

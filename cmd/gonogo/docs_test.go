@@ -55,11 +55,12 @@ func commandOf(line string) (*cobra.Command, []string, error) {
 // A transcript is what its command prints, up to a closing "...".
 func TestTheDocsTranscripts(t *testing.T) {
 	count := 0
+	console := regexp.MustCompile("(?s)```console\n\\$ gonogo ([^\n]*)\n(.*?)(\\.\\.\\.\n)?```")
 	for path, text := range pages(t) {
-		for _, transcript := range regexp.MustCompile("(?s)```console\n\\$ gonogo ([^\n]*)\n(.*?)(\\.\\.\\.\n)?```").FindAllStringSubmatch(text, -1) {
+		for _, transcript := range console.FindAllStringSubmatch(text, -1) {
 			cmd, args, err := commandOf(transcript[1])
 			if count++; err != nil {
-				t.Fatalf("%s: %v", path, err)
+				t.Fatalf("%s: gonogo %s: %v; want a command that exists", path, transcript[1], err)
 			}
 			if cmd.Flags().Lookup("as-of") != nil {
 				args = slices.Insert(args, 1, "--as-of=2026-12-25")
@@ -105,7 +106,8 @@ func TestTheDocsNameOnlyWhatExists(t *testing.T) {
 				target = filepath.Join(filepath.Dir(path), found[1])
 			}
 			heading := "(?im)^#+ " + strings.Join(strings.Split(strings.ReplaceAll(strings.TrimPrefix(found[2], "#"), "-", " "), ""), `\W*`) + `\W*$`
-			if _, err := os.Stat(target); err != nil || found[2] != "" && !regexp.MustCompile(strings.ReplaceAll(heading, " ", `\W`)).MatchString(all[target]) {
+			lacksHeading := found[2] != "" && !regexp.MustCompile(strings.ReplaceAll(heading, " ", `\W`)).MatchString(all[target])
+			if _, err := os.Stat(target); err != nil || lacksHeading {
 				t.Errorf("%s: the link to %s%s leads nowhere", path, found[1], found[2])
 			}
 		}
@@ -119,7 +121,7 @@ func TestTheREADMEsExample(t *testing.T) {
 	example := regexp.MustCompile(`(?m)^go run ./cmd/gonogo (run \S+)`).FindStringSubmatch(pages(t)["README.md"])
 	out, err := exec.CommandContext(t.Context(), "gonogo", strings.Fields(example[1])...).CombinedOutput()
 	if err != nil || !regexp.MustCompile(`\[choose\] [234]\.\d+ bits per character at order [3-9]`).Match(out) {
-		t.Errorf("%v\n%s", err, out)
+		t.Errorf("the example ends with %v; want success, and the bits per character of the chosen order in\n%s", err, out)
 	}
 }
 
@@ -140,7 +142,10 @@ func TestTheCorpusExample(t *testing.T) {
 		out, _ := exec.CommandContext(t.Context(), "gonogo", strings.Fields(command[1])...).CombinedOutput()
 		all += string(out)
 	}
-	for _, want := range []string{"over its budget", "connection failed.*; retrying", `stopped \(budget\)`, `Copied \d+ files`, `\[merge\] kept +30 lines`, ` kept \d+ at step`} {
+	for _, want := range []string{
+		"over its budget", "connection failed.*; retrying", `stopped \(budget\)`,
+		`Copied \d+ files`, `\[merge\] kept +30 lines`, ` kept \d+ at step`,
+	} {
 		if !regexp.MustCompile(want).MatchString(all) {
 			t.Errorf("no %q in\n%s", want, all)
 		}

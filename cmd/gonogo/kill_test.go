@@ -19,7 +19,8 @@ func TestEachTaskRunsOnceThoughItsSupervisorIsKilledAgainAndAgain(t *testing.T) 
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	// Each life may start only so many more tasks, so the run cannot end before the last kill.
 	const file = `{gonogo: 1, name: many, tasks: 300, parallelism: 4, timeout: 5m, outputs: {OUT: out/},
-	  run: 'echo $GONOGO_TASK_INDEX >> ran; touch "$OUT/$GONOGO_TASK_INDEX"; until [ -e gate.$((GONOGO_TASK_INDEX / 19)) ]; do sleep 0.01; done'}`
+	  run: 'echo $GONOGO_TASK_INDEX >> ran; touch "$OUT/$GONOGO_TASK_INDEX"; ` +
+		`until [ -e gate.$((GONOGO_TASK_INDEX / 19)) ]; do sleep 0.01; done'}`
 	write := func(name, text string) {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -52,7 +53,7 @@ func TestEachTaskRunsOnceThoughItsSupervisorIsKilledAgainAndAgain(t *testing.T) 
 	}
 	write("gate."+strconv.Itoa(kills), "")
 	if out, err := gonogo("resume", "many").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+		t.Fatalf("the last resume ends with %v, want success:\n%s", err, out)
 	}
 	all := ran()
 	outputs, _ := os.ReadDir(filepath.Join(dir, "out"))

@@ -62,7 +62,8 @@ var results = map[string]any{
 	"explain": preflight.Explanation{}, "logs": run.Line{}, "fetch": run.Fetched{}, "convert": preflight.Conversion{},
 	"doctor":  doctor.Checkup{},
 	"account": pulledProject{}, "account-cluster": pulledCluster{}, "account-request": cloud.Increases{},
-	"catalog": cloud.CatalogRefresh{}, "gpus": lookup.GPUs{}, "machines": lookup.MachineList{}, "version": config.Version{}, "rules": check.Rule{},
+	"catalog": cloud.CatalogRefresh{}, "gpus": lookup.GPUs{}, "machines": lookup.MachineList{},
+	"version": config.Version{}, "rules": check.Rule{},
 }
 
 func TestWhatAReleaseDocumentedStaysOrHasAnUpgradeStep(t *testing.T) {

@@ -70,7 +70,8 @@ func copyOf(t *testing.T, release string) string {
 // openRelease starts a team server on a copy.
 func openRelease(t *testing.T, release string) *served {
 	dir := copyOf(t, release)
-	s := serve(t, []string{"GONOGO_HOME=" + filepath.Join(dir, "home"), "TOKEN=any", "TZ=UTC", "KUBECONFIG=" + filepath.Join(dir, "none")}, "--team", "--new-admin")
+	env := []string{"GONOGO_HOME=" + filepath.Join(dir, "home"), "TOKEN=any", "TZ=UTC", "KUBECONFIG=" + filepath.Join(dir, "none")}
+	s := serve(t, env, "--team", "--new-admin")
 	s.home = dir
 	return s
 }
@@ -82,7 +83,7 @@ func (s *served) answer(admin caller, question string) (answer any) {
 	}
 	out, _ := s.gonogo(nil, append(strings.Fields(question), "--format", "json")...)
 	if err := json.NewDecoder(strings.NewReader(out[max(strings.IndexAny(out, "{["), 0):])).Decode(&answer); err != nil {
-		s.t.Fatalf("%s: %v\n%s", question, err, out)
+		s.t.Fatalf("%s: %v; want JSON in\n%s", question, err, out)
 	}
 	return answer
 }
@@ -200,11 +201,15 @@ func TestRecordARelease(t *testing.T) {
 	answers["GET /people"] = without(s.answer(admin, "GET /people"), "created")
 	answers["account show --project demo-project"] = without(s.answer(admin, "account show --project demo-project"), "file")
 	text, err := json.Marshal(answers)
-	must(t, errors.Join(err, os.WriteFile(filepath.Join(*record, "answers.json"), []byte(strings.ReplaceAll(string(text), `},"`, "},\n\"")+"\n"), 0o644)))
+	lines := strings.ReplaceAll(string(text), `},"`, "},\n\"") + "\n"
+	must(t, errors.Join(err, os.WriteFile(filepath.Join(*record, "answers.json"), []byte(lines), 0o644)))
 }
 
 func questions(s *served, admin caller) []string {
-	all := []string{"status --all", "dstat --provider local --status * --users * --full", "GET /teams", "GET /entries", "GET /templates", "GET /settings"}
+	all := []string{
+		"status --all", "dstat --provider local --status * --users * --full",
+		"GET /teams", "GET /entries", "GET /templates", "GET /settings",
+	}
 	for _, run := range ask[run.RunList](admin, "GET /runs", api.Nothing{}).Runs {
 		all = append(all, "status "+run.ID, "GET /runs/"+run.ID)
 		if !slices.Contains([]string{"batch", "vertex", "dataflow"}, run.Engine) { // whose logs stay in the cloud
@@ -212,8 +217,9 @@ func questions(s *served, admin caller) []string {
 		}
 	}
 	jobs, _ := filepath.Glob(filepath.Join(s.home, "files", "*.yaml"))
+	const accounts = " --account files/accounts/project.yaml --account files/accounts/kubernetes.yaml --account files/accounts/slurm.yaml"
 	for _, path := range jobs {
-		all = append(all, "check files/"+filepath.Base(path)+" --as-of 2026-12-25 --account files/accounts/project.yaml --account files/accounts/kubernetes.yaml --account files/accounts/slurm.yaml")
+		all = append(all, "check files/"+filepath.Base(path)+" --as-of 2026-12-25"+accounts)
 	}
 	return all
 }

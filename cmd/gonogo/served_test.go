@@ -40,7 +40,8 @@ func serve(t *testing.T, env []string, args ...string) *served {
 	t.Helper()
 	home := t.TempDir()
 	s := &served{t: t, home: home, args: args, env: append([]string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "GONOGO_HOME=" + home, "GONOGO_CONTAINER_RUNTIME=none", "GONOGO_REGISTRY_MIRROR=not a registry",
+		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "GONOGO_HOME=" + home,
+		"GONOGO_CONTAINER_RUNTIME=none", "GONOGO_REGISTRY_MIRROR=not a registry",
 		"GOOGLE_APPLICATION_CREDENTIALS=" + filepath.Join(home, "no-credentials.json"), "GORACE=atexit_sleep_ms=0",
 	}, env...)}
 	s.start()
@@ -71,7 +72,8 @@ func (s *served) start(more ...string) {
 	log, err := os.OpenFile(filepath.Join(s.home, "server.log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	must(s.t, err)
 	defer log.Close()
-	s.cmd = exec.Command("gonogo", slices.Concat([]string{"serve", "--format", "json", "--listen", listen}, s.args, more)...) //nolint:noctx // it is ended by a signal
+	args := slices.Concat([]string{"serve", "--format", "json", "--listen", listen}, s.args, more)
+	s.cmd = exec.Command("gonogo", args...) //nolint:noctx // it is ended by a signal
 	s.cmd.Env, s.cmd.Stderr, s.cmd.Dir, s.AdminLink = s.env, log, s.home, ""
 	out, err := s.cmd.StdoutPipe()
 	must(s.t, errors.Join(err, s.cmd.Start()))

@@ -39,7 +39,8 @@ func bucket(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(filepath.WalkDir(root, func(path string, entry os.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			server.CreateObject(fakestorage.Object{
-				ObjectAttrs: fakestorage.ObjectAttrs{BucketName: args[0], Name: filepath.ToSlash(path[len(root)+1:])}, Content: []byte(ts.ReadFile(path)),
+				ObjectAttrs: fakestorage.ObjectAttrs{BucketName: args[0], Name: filepath.ToSlash(path[len(root)+1:])},
+				Content:     []byte(ts.ReadFile(path)),
 			})
 		}
 		return err

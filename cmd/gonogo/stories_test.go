@@ -127,7 +127,9 @@ func TestSupervisorsKilledBetweenCallsLeaveNothingTwiceOrBilling(t *testing.T) {
 				}
 			}
 			if status.State != ledger.Succeeded || kills < 3 || len(s.Jobs()) != c.jobs || s.billing() || !slices.Equal(s.ran(), c.ran) {
-				t.Errorf("after %d kills the run has %s (%s), with %d jobs, billing %v, and ran %v", kills, status.State, status.Reason, len(s.Jobs()), s.billing(), s.ran())
+				t.Errorf("after %d kills the run has %s (%s), with %d jobs, billing %v, and ran %v; "+
+					"want success after 3 or more, with %d jobs, no billing, and %v",
+					kills, status.State, status.Reason, len(s.Jobs()), s.billing(), s.ran(), c.jobs, c.ran)
 			}
 		})
 	}
@@ -138,7 +140,8 @@ func TestIdleWorkersAreDiagnosedAndCancelled(t *testing.T) {
 	s := newStory(t, "engine: dataflow\nresources: {nodes: 450}\nrun: pipeline")
 	// After six minutes the clock slows down, so that a busy machine cannot make the supervisor late.
 	s.SetSpeed(120)
-	s.SetPipeline(gcptest.Pipeline{Workers: workers, StartupError: "ERROR: tools/ is not a valid editable requirement. It should either be a path to a local project or a VCS URL"})
+	const pipError = "ERROR: tools/ is not a valid editable requirement. It should either be a path to a local project or a VCS URL"
+	s.SetPipeline(gcptest.Pipeline{Workers: workers, StartupError: pipError})
 	s.OnCall(func(string) {
 		if jobs := s.Jobs(); len(jobs) > 0 && jobs[0].MachineSeconds/workers > 6*60 {
 			s.SetSpeed(10)
@@ -146,7 +149,7 @@ func TestIdleWorkersAreDiagnosedAndCancelled(t *testing.T) {
 	})
 	status, said := s.gonogo("run", "--yes")
 	if len(status.Diagnoses) == 0 || status.Diagnoses[0].Cause != "deps" || !strings.Contains(status.Reason, "450 workers did nothing") {
-		t.Fatalf("%+v\n%s", status, said)
+		t.Fatalf("got %+v; want the cause deps, and 450 workers that did nothing\n%s", status, said)
 	}
 	if idle := time.Duration(s.Jobs()[0].MachineSeconds/workers) * time.Second; idle > 15*time.Minute || s.billing() || len(s.Jobs()) > 1 {
 		t.Errorf("the workers idled for %s; %d jobs, billing %v", idle, len(s.Jobs()), s.billing())
@@ -187,7 +190,8 @@ func TestAWaitBetweenTwoTasksIsNoStockOut(t *testing.T) {
 	s := newStory(t, "engine: batch\nfailover_after: 4s\ntasks: 2\nparallelism: 1\nrun: echo started >> $MARKS/ran; sleep $((5 - 5 * GONOGO_TASK_INDEX))")
 	file := filepath.Join(s.dir, "gonogo.yaml")
 	text, err := os.ReadFile(file)
-	if err = errors.Join(err, os.WriteFile(file, bytes.Replace(text, []byte("us-central1"), []byte("us-central1, us-east1"), 1), 0o600)); err != nil {
+	text = bytes.Replace(text, []byte("us-central1"), []byte("us-central1, us-east1"), 1)
+	if err = errors.Join(err, os.WriteFile(file, text, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	s.gonogo("run", "--yes", "--detach")
@@ -212,7 +216,7 @@ run: echo $GONOGO_TASK_INDEX >> $MARKS/ran; [ $GONOGO_TASK_INDEX != 617 ] || [ -
 	s.env = append(s.env, "GONOGO_POLL=0.5s")
 	status, said := s.gonogo("run", "--yes")
 	if got := status.Jobs[0].Tasks; status.State != ledger.Failed || got.Succeeded != 999 || got.Failed != 1 || len(s.Jobs()) != 1 {
-		t.Fatalf("%+v\n%s", status, said)
+		t.Fatalf("got %+v; want a failed run of one job, in which 999 tasks succeeded and 1 failed\n%s", status, said)
 	}
 	if err := errors.Join(os.Remove(filepath.Join(s.marks, "ran")), os.WriteFile(filepath.Join(s.marks, "mended"), nil, 0o600)); err != nil {
 		t.Fatal(err)
@@ -245,6 +249,6 @@ func TestAHundredThousandTasksAreOneSmallRequestAndCheapToPoll(t *testing.T) {
 		t.Errorf("%d jobs, the first with %d tasks in %d bytes", len(jobs), jobs[0].Tasks, len(jobs[0].Request))
 	}
 	if status, _ := s.gonogo("cancel", "job"); status.State != ledger.Cancelled || s.billing() {
-		t.Errorf("%+v", status)
+		t.Errorf("got %+v; want a cancelled run, and no billing", status)
 	}
 }

@@ -71,8 +71,9 @@ func launchAtOnce(member caller, n int, gate string, onAdmission func(admitted i
 	return int(counts[0].Load()), int(counts[1].Load())
 }
 
-// wantBalancedBooks requires that each of a team's runs has ended with one start, one hold and one settlement, and was charged what it cost.
-func wantBalancedBooks(t *testing.T, member caller, runs int) {
+// wantEachRunSettled requires that each of a team's runs has ended with one start, one hold and one settlement,
+// and was charged what it cost.
+func wantEachRunSettled(t *testing.T, member caller, runs int) {
 	t.Helper()
 	list := ask[run.RunList](member, "GET /runs", api.RunsQuery{Limit: 100}).Runs
 	var cost ledger.AllowanceAmount
@@ -113,7 +114,7 @@ func TestFiftyLaunchesAgainstAnAllowanceForTenAdmitTen(t *testing.T) {
 	waitUntil(t, "a hold is settled", func() bool { return member.allowance().Balance > 0 })
 	_ = s.signal(syscall.SIGKILL)
 	s.start()
-	wantBalancedBooks(t, member, 10)
+	wantEachRunSettled(t, member, 10)
 	if folders, _ := os.ReadDir(filepath.Join(s.home, "runs")); len(folders) != 10 {
 		t.Errorf("there are %d folders of runs", len(folders))
 	}
@@ -136,7 +137,7 @@ func TestAKillAmongFiftyLaunchesLeavesTheAllowanceBalanced(t *testing.T) {
 		t.Errorf("%d were admitted before the kill, and %d after it", recorded, admitted)
 	}
 	s.write("gate", "")
-	wantBalancedBooks(t, member, 10)
+	wantEachRunSettled(t, member, 10)
 }
 
 func TestAShutdownLeavesRunsForTheNextStart(t *testing.T) {
@@ -159,7 +160,7 @@ func TestAShutdownLeavesRunsForTheNextStart(t *testing.T) {
 	if s.start(); s.AdminLink != "" {
 		t.Error("a server with an admin printed a link")
 	}
-	wantBalancedBooks(t, member, 1)
+	wantEachRunSettled(t, member, 1)
 	s.as("").refusedWith(http.StatusNotFound, "has been used", "POST /sign-in", api.SignIn{Link: link, Name: "intruder"})
 
 	must(t, s.signal(syscall.SIGINT))
@@ -180,7 +181,8 @@ func TestAShutdownLeavesRunsForTheNextStart(t *testing.T) {
 			t.Errorf("the log has %q", line)
 		}
 	}
-	wantIn(t, s.log(), `"msg":"stopped"`, `"msg":"run taken up","run":"`+status.ID, `"route":"POST /api/v1/templates/{template}/runs","status":201`)
+	wantIn(t, s.log(), `"msg":"stopped"`, `"msg":"run taken up","run":"`+status.ID,
+		`"route":"POST /api/v1/templates/{template}/runs","status":201`)
 }
 
 func TestAHoldIsSettledOnceAndAResumeTakesAnother(t *testing.T) {
@@ -190,11 +192,14 @@ func TestAHoldIsSettledOnceAndAResumeTakesAnother(t *testing.T) {
 	if p := ask[team.Preview](member, "POST /templates/gated/preview", launch); *p.Most != ten || p.Unit != ledger.Minutes {
 		t.Fatalf("the preview says %v %s", p.Most, p.Unit)
 	}
-	member.refusedWith(http.StatusConflict, "agreed to", "POST /templates/gated/runs", api.TemplateLaunch{Payment: api.Payment{AtMost: new(ten - 1)}, Parameters: launch.Parameters})
+	forLess := api.TemplateLaunch{Payment: api.Payment{AtMost: new(ten - 1)}, Parameters: launch.Parameters}
+	member.refusedWith(http.StatusConflict, "agreed to", "POST /templates/gated/runs", forLess)
 	latest := ask[run.Status](member, "POST /templates/gated/runs", launch)
 	path := "POST /runs/" + latest.ID
-	member.refusedWith(http.StatusPaymentRequired, "needs 10 accelerator-minutes, and the balance is 5 accelerator-minutes", "POST /templates/gated/runs", launch)
-	admin.refusedWith(http.StatusPaymentRequired, "the balance is 5", "POST /teams/ravens/credits", api.Credit{Amount: -ten, Reason: "too much back"})
+	member.refusedWith(http.StatusPaymentRequired, "needs 10 accelerator-minutes, and the balance is 5 accelerator-minutes",
+		"POST /templates/gated/runs", launch)
+	withdrawal := api.Credit{Amount: -ten, Reason: "too much back"}
+	admin.refusedWith(http.StatusPaymentRequired, "the balance is 5", "POST /teams/ravens/credits", withdrawal)
 	member.refusedWith(http.StatusBadRequest, "nor its budget", path+"/resume", api.Resume{BudgetUSD: new(100.0)})
 	ask[run.Status](member, path+"/resume", api.Resume{}) // a live run is left as it is
 	waitUntil(t, "it has used some", func() bool {
@@ -203,7 +208,8 @@ func TestAHoldIsSettledOnceAndAResumeTakesAnother(t *testing.T) {
 	for range 2 {
 		latest = ask[run.Status](member, path+"/cancel", api.Nothing{})
 	}
-	if team := member.allowance(); latest.State != ledger.Cancelled || team.Held != 0 || team.Spent != latest.Allowance.Used || team.Spent > ten/5 {
+	if team := member.allowance(); latest.State != ledger.Cancelled || team.Held != 0 ||
+		team.Spent != latest.Allowance.Used || team.Spent > ten/5 {
 		t.Fatalf("the run is %s, and the allowance is %+v", latest.State, team)
 	}
 
@@ -277,14 +283,17 @@ run: |
 	if listed := ask[run.Outputs](member, "GET "+outputs, api.OutputsQuery{}).Outputs; len(listed) != 2 {
 		t.Errorf("the outputs are %v", listed)
 	}
-	for _, name := range []string{"shared/books", "shared/system/passwd", "shared/pipe", "shared/..%2Fsupervisor.lock", "shared/%2e%2e%2f%2e%2e%2f%2e%2e%2fledger.db"} {
+	for _, name := range []string{
+		"shared/books", "shared/system/passwd", "shared/pipe", "shared/..%2Fsupervisor.lock", "shared/%2e%2e%2f%2e%2e%2f%2e%2e%2fledger.db",
+	} {
 		member.refusedWith(http.StatusNotFound, "has no output", "GET "+outputs+"/"+name, api.Nothing{})
 	}
 
 	large := ask[team.Uploaded](member, "POST /uploads", strings.Repeat("x", 2048)).ID
 	for words, values := range map[string]map[string]any{
-		"NOTE must be filled in": {}, "NOTE must be one line": {"NOTE": "a\nrun: id"}, "N must be a whole number": {"NOTE": "a", "N": "1+x[$(id)]"},
-		"N must be at most 9": {"NOTE": "a", "N": 10}, "BASH_ENV is no parameter": {"NOTE": "a", "BASH_ENV": "x"},
+		"NOTE must be filled in": {}, "NOTE must be one line": {"NOTE": "a\nrun: id"},
+		"N must be a whole number": {"NOTE": "a", "N": "1+x[$(id)]"},
+		"N must be at most 9":      {"NOTE": "a", "N": 10}, "BASH_ENV is no parameter": {"NOTE": "a", "BASH_ENV": "x"},
 		"DATA must be 1 KiB at the most": {"NOTE": "a", "DATA": large}, "is none": {"NOTE": "a", "DATA": "../../ledger.db"},
 	} {
 		member.refusedWith(http.StatusUnprocessableEntity, words, route, with(values))
@@ -293,8 +302,10 @@ run: |
 	ask[ledger.Policy](admin, "PUT /policy", ledger.Policy{Engines: []string{"batch"}, MaxUploadMiB: 1})
 	member.refusedWith(http.StatusRequestEntityTooLarge, "1 MiB at the most", "POST /uploads", strings.Repeat("x", 1<<20+1))
 	member.refusedWith(http.StatusUnprocessableEntity, "on the local engine", route, with(map[string]any{"NOTE": "a"}))
-	if fault := admin.refusedWith(http.StatusUnprocessableEntity, "default must be", "PUT /templates/bad", "gonogo: 1\nparameters:\n  N: {type: integer, default: x}\n"); fault.Findings[0].Line != 3 {
-		t.Errorf("the fault is at %+v", fault.Findings[0])
+	const badDefault = "gonogo: 1\nparameters:\n  N: {type: integer, default: x}\n"
+	fault := admin.refusedWith(http.StatusUnprocessableEntity, "default must be", "PUT /templates/bad", badDefault)
+	if fault.Findings[0].Line != 3 {
+		t.Errorf("the fault is at %+v, want line 3", fault.Findings[0])
 	}
 }
 
@@ -312,7 +323,10 @@ func serveOnGoogle(t *testing.T) (s *served, admin, member caller, g *gcptest.Go
 	member = s.addTeam(admin, "own", ledger.Minutes, 100)
 	member.refusedWith(http.StatusForbidden, "only templates", "POST /runs", ownJob)
 	admin.refusedWith(http.StatusBadRequest, "for that team alone", "PUT /teams/own/access", team.Access{OwnFiles: true})
-	ask[ledger.Policy](admin, "PUT /policy", ledger.Policy{Engines: []string{"local", "batch", "vertex"}, Regions: []string{"us-east1"}, DataBuckets: []string{"shared-data"}, Registries: []string{"us-docker.pkg.dev/demo-project/ml"}})
+	ask[ledger.Policy](admin, "PUT /policy", ledger.Policy{
+		Engines: []string{"local", "batch", "vertex"}, Regions: []string{"us-east1"},
+		DataBuckets: []string{"shared-data"}, Registries: []string{"us-docker.pkg.dev/demo-project/ml"},
+	})
 	ask[ledger.Team](admin, "PUT /teams/own/access", team.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "gs://own-bucket"})
 	return s, admin, member, g
 }
@@ -320,12 +334,13 @@ func serveOnGoogle(t *testing.T) (s *served, admin, member caller, g *gcptest.Go
 func TestATeamsOwnFileRunsAsItsOwnAccount(t *testing.T) {
 	s, admin, member, g := serveOnGoogle(t)
 	s.addTeam(admin, "other", ledger.Dollars, 1)
-	admin.refusedWith(http.StatusConflict, "each needs its own", "PUT /teams/other/access", team.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "another"})
+	sameAccount := team.Access{OwnFiles: true, ServiceAccount: ownAccount, Bucket: "another"}
+	admin.refusedWith(http.StatusConflict, "each needs its own", "PUT /teams/other/access", sameAccount)
 	s.write("own.yaml", ownJob)
 	remote := []string{"GONOGO_SERVER=" + s.URL, "GONOGO_TOKEN=" + member.token}
 	out, status := s.gonogo(remote, "run", "own.yaml", "--yes")
 	if wantIn(t, out, "at most 20 accelerator-minutes", "trained", "succeeded"); status != 0 {
-		t.Fatal(out)
+		t.Fatalf("the run exits with %d, want 0:\n%s", status, out)
 	}
 	sent := g.Jobs()[0]
 	wantIn(t, sent.Region+string(sent.Request), "us-east1", ownAccount, "own-bucket/team-1/")
@@ -404,7 +419,7 @@ func TestDeclaredOutputsCanBeDownloadedAndNothingBesideThem(t *testing.T) {
 	s.write("private.txt", "no output")
 	s.write("gonogo.yaml", "gonogo: 1\nname: fit\noutputs: {MODEL: model.txt, PLOTS: plots/}\nrun: echo m > $MODEL; mkdir $PLOTS/a; echo p > $PLOTS/a/loss\n")
 	if out, status := s.gonogo(nil, "run", "gonogo.yaml"); status != 0 {
-		t.Fatal(out)
+		t.Fatalf("the run exits with %d, want 0:\n%s", status, out)
 	}
 	if got := outputPaths(s.owner(), "fit"); got != "outputs/fit/MODEL/model.txt=m\noutputs/fit/PLOTS/a/loss=p\n" {
 		t.Errorf("the outputs are %q", got)
@@ -480,17 +495,22 @@ func TestASentFileReachesNothingOfTheServers(t *testing.T) {
 	fromAnyone := []string{
 		start + "run: touch " + touched, start + "engine: dataflow\nrun: touch " + touched, start + "engine: slurm\nrun: touch " + touched,
 		start + "engine: kubernetes\nimage: python\nrun: id", onBatch + "notify: touch " + touched, onBatch + "notify: " + bait.URL,
-		onBatch + "image: " + strings.TrimPrefix(bait.URL, "http://") + "/image", onBatch + "image: docker.io.evil.test/x", onBatch + "workdir: " + teams.home,
+		onBatch + "image: " + strings.TrimPrefix(bait.URL, "http://") + "/image", onBatch + "image: docker.io.evil.test/x",
+		onBatch + "workdir: " + teams.home,
 		onBatch + `name: "a\e[2J"`, "gonogo: 1\nengine: batch\njobs: {\"a\\e[2J\": {run: id}}",
-		onBatch + "secrets: [ORGANISERS_KEY]", onBatch + "inputs: {X: " + private + "}", onBatch + "outputs: {X: " + touched + "}", onBatch + "tasks: " + private,
+		onBatch + "secrets: [ORGANISERS_KEY]", onBatch + "inputs: {X: " + private + "}",
+		onBatch + "outputs: {X: " + touched + "}", onBatch + "tasks: " + private,
 		"gonogo: 1\nengine: batch\njobs: {a: {run: id, <<: {workdir: /}}}", "job: {gonogo: 1, engine: batch, run: id, notify: id}",
-		"run: id\nresources: {cloud: gcp}\nsecrets: {ORGANISERS_KEY: null}", "dsub --provider local --logging /tmp --command 'touch " + touched + "'",
+		"run: id\nresources: {cloud: gcp}\nsecrets: {ORGANISERS_KEY: null}",
+		"dsub --provider local --logging /tmp --command 'touch " + touched + "'",
 	}
 	fromATeam := []string{
-		onBatch + "service_account: admin@demo-project.iam.gserviceaccount.com", onBatch + "serviceAccount: admin@demo-project.iam.gserviceaccount.com",
+		onBatch + "service_account: admin@demo-project.iam.gserviceaccount.com",
+		onBatch + "serviceAccount: admin@demo-project.iam.gserviceaccount.com",
 		onBatch + "staging: gs://others", onBatch + "project: another", onBatch + "regions: [europe-west4]", onBatch + "on_budget: warn",
 		onBatch + "inputs: {X: gs://others/model}", onBatch + "outputs: {X: gs://shared-data/x}", onBatch + "inputs: {X: gs://own-bucket-2/x}",
-		onBatch + "secrets: {X: projects/p/secrets/s/versions/1}", onBatch + "image: us-docker.pkg.dev/demo-project/ml/../private/x", onBatch + "tasks: 5000",
+		onBatch + "secrets: {X: projects/p/secrets/s/versions/1}",
+		onBatch + "image: us-docker.pkg.dev/demo-project/ml/../private/x", onBatch + "tasks: 5000",
 	}
 	for who, files := range map[caller][]string{alone.owner(): fromAnyone, member: append(fromATeam, fromAnyone...)} {
 		for _, text := range files {
@@ -506,7 +526,8 @@ func TestASentFileReachesNothingOfTheServers(t *testing.T) {
 			"#!/bin/sh\ngcloud batch jobs submit x --location $ORGANISERS_KEY --config " + private,
 		} {
 			var answers [2]string
-			for i, absent := range []*strings.Replacer{strings.NewReplacer(), strings.NewReplacer("private.tsv", "nowhere.tsv", "ORGANISERS_KEY", "NOBODY_SET_KEY")} {
+			toMissing := strings.NewReplacer("private.tsv", "nowhere.tsv", "ORGANISERS_KEY", "NOBODY_SET_KEY")
+			for i, absent := range []*strings.Replacer{strings.NewReplacer(), toMissing} {
 				answers[i] = string(ask[json.RawMessage](who, "POST /check", absent.Replace(text)))
 			}
 			same := answers[0] == strings.NewReplacer("nowhere.tsv", "private.tsv", "NOBODY_SET_KEY", "ORGANISERS_KEY").Replace(answers[1])
@@ -521,7 +542,9 @@ func TestASentFileReachesNothingOfTheServers(t *testing.T) {
 }
 
 func TestTheCommandLineOnAServer(t *testing.T) {
-	s, admin := serveTeams(t, nil, map[string]string{"twice": "gonogo: 1\ntimeout: 1m\nrate: 1\nrun: |\n  echo attempt $GONOGO_ATTEMPT\n  [ $GONOGO_ATTEMPT != 1 ] || sleep 50\n  echo 'No space left on device'; exit 1\n"})
+	const twice = "gonogo: 1\ntimeout: 1m\nrate: 1\nrun: |\n  echo attempt $GONOGO_ATTEMPT\n" +
+		"  [ $GONOGO_ATTEMPT != 1 ] || sleep 50\n  echo 'No space left on device'; exit 1\n"
+	s, admin := serveTeams(t, nil, map[string]string{"twice": twice})
 	member := s.addTeam(admin, "ravens", ledger.Dollars, 0.2)
 	// Its own state folder is empty, so what it shows is the server's.
 	remote := []string{"GONOGO_SERVER=" + s.URL, "GONOGO_TOKEN=" + member.token, "GONOGO_HOME=" + t.TempDir()}
@@ -536,7 +559,10 @@ func TestTheCommandLineOnAServer(t *testing.T) {
 	const faulty = "gonogo: 1\r\nengine: batch\r\nrun: id\r\nresources: {accelerator: L4, machine: n1-standard-8}\r\n"
 	path := s.write("job.yaml", faulty)
 	s.write("oom.log", "CUDA out of memory. Tried to allocate 2.50 GiB\n")
-	for _, command := range []string{"check job.yaml", "check job.yaml --diff", "check . --region us-east1", "check -- sky launch --infra gcp --gpus A100:3", "plan job.yaml", "explain oom.log", "gpus L4"} {
+	for _, command := range []string{
+		"check job.yaml", "check job.yaml --diff", "check . --region us-east1", "check -- sky launch --infra gcp --gpus A100:3",
+		"plan job.yaml", "explain oom.log", "gpus L4",
+	} {
 		here, status := s.gonogo(nil, strings.Fields(strings.Replace(command, " ", " --format json ", 1))...)
 		if there := want(status, strings.Replace(command, " ", " --format json ", 1)); here != there {
 			t.Errorf("%s gives here\n%s\nand on the server\n%s", command, here, there)
@@ -559,7 +585,8 @@ func TestTheCommandLineOnAServer(t *testing.T) {
 	s.write("rings.csv", rings())
 	want(1, "run --template classifier --set LONGEST=1h --yes", "needs $1.50, and the balance is $0.20")
 	want(1, "run --template classifier", "at most $0.13", "nothing was done")
-	want(0, "run --template classifier --set DATASET=rings.csv --set STEPS=200 --yes", "[train] training on 480 rows", "succeeded", "of the allowance of ravens")
+	want(0, "run --template classifier --set DATASET=rings.csv --set STEPS=200 --yes",
+		"[train] training on 480 rows", "succeeded", "of the allowance of ravens")
 	want(0, "fetch classifier saved", "Copied 2 files to saved")
 	want(0, "watch classifier", "loss")
 

@@ -44,7 +44,8 @@ func TestTheKeptTokenIsNotSentToAnotherListener(t *testing.T) {
 	s := serve(t, nil)
 	_ = s.signal(syscall.SIGKILL) // which is its error
 	sent := make(chan string, 1)
-	other := httptest.NewUnstartedServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { sent <- r.Header.Get("Authorization") }))
+	keepToken := func(_ http.ResponseWriter, r *http.Request) { sent <- r.Header.Get("Authorization") }
+	other := httptest.NewUnstartedServer(http.HandlerFunc(keepToken))
 	must(t, other.Listener.Close())
 	var err error
 	other.Listener, err = new(net.ListenConfig).Listen(t.Context(), "tcp", strings.TrimPrefix(s.URL, "http://"))

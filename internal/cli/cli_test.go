@@ -79,7 +79,7 @@ func TestExamplesUseFlagsThatExist(t *testing.T) {
 				err = called.ValidateArgs(called.Flags().Args())
 			}
 			if err != nil {
-				t.Errorf("%s: %v", example[0], err)
+				t.Errorf("%s: %v; want an example that its command accepts", example[0], err)
 			}
 		}
 	})

@@ -51,7 +51,7 @@ func TestColourNeedsAWillingTerminal(t *testing.T) {
 		t.Setenv("TERM", c.term)
 		t.Setenv("NO_COLOR", c.noColour)
 		if shown := inTerminal(t, 80, "gpus L4", ""); strings.Contains(shown, "\x1b") != c.want || !strings.Contains(shown, "l4") {
-			t.Errorf("%+v:\n%s", c, shown)
+			t.Errorf("%+v: want l4, with colour only as the case says, in\n%s", c, shown)
 		}
 	}
 }
@@ -81,6 +81,6 @@ func TestADumbTerminalIsAskedBeforeARunWithARate(t *testing.T) {
 	}
 	shown := inTerminal(t, 80, "run", "n\n")
 	if runs, _ := gonogo(t, "status"); !strings.Contains(shown, "Start? [y/N]") || !strings.HasPrefix(runs, "No runs") {
-		t.Errorf("%s\n%s", shown, runs)
+		t.Errorf("want the question Start? in\n%s\nand no runs in\n%s", shown, runs)
 	}
 }

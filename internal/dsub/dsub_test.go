@@ -108,7 +108,7 @@ func TestQuotesInATable(t *testing.T) {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff([]string{"$X -v", `5"`, "a\tb", `c"d`, "", "", ` "e"`, "f"}, table.Cells); diff != "" {
-		t.Error(diff)
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 	if _, err := ReadTable(&source.File{Name: "t", Text: text}, nil, nil); err == nil || !strings.Contains(err.Error(), "t:6:1") {
 		t.Errorf("an open quote gives %v, want an error at t:6:1", err)

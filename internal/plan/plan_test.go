@@ -225,7 +225,7 @@ func TestRoomNowBeatsALowerPrice(t *testing.T) {
 	g := read(t, "{gonogo: 1, engine: batch, regions: [us-central1, europe-west4], run: x, resources: {machine: g2-standard-4}}")
 	ranked := planner(g, quotas(t, "- {metric: NVIDIA_L4_GPUS, region: us-central1, limit: 1, usage: 1}")).Rank()
 	if len(ranked) != 2 || ranked[0].Choices[0].Region.Name != "europe-west4" || ranked[1].Tier != plan.Waiting {
-		t.Errorf("got %+v", ranked)
+		t.Errorf("got %+v; want europe-west4 first, and then a placement that waits", ranked)
 	}
 }
 

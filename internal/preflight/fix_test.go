@@ -51,7 +51,7 @@ func TestAScriptWithCarriageReturnsAloneNamesThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	if r := checker.Check(path); r.Verdict != preflight.Unreadable || !strings.Contains(r.Findings[0].Message, "carriage returns") {
-		t.Errorf("got %s with %v", r.Verdict, r.Findings)
+		t.Errorf("got %s with %v; want it unreadable for its carriage returns", r.Verdict, r.Findings)
 	}
 }
 

@@ -81,7 +81,7 @@ func TestANarrowDashboardKeepsItsCountsAndMetrics(t *testing.T) {
 	}
 	got := within(t, 40, func(p *render.Printer) { _ = render.NewDashboard(p).Show(run) })
 	if !strings.Contains(got, "3 failed") || !strings.Contains(got, "loss 0.31") {
-		t.Error(got)
+		t.Errorf("want 3 failed and loss 0.31 in\n%s", got)
 	}
 }
 

@@ -43,6 +43,6 @@ func TestAnExcerptIsShortAlignedAndInert(t *testing.T) {
 	before, _, _ := strings.Cut(lines[1], "bad")
 	const wideLetters = 2
 	if len(lines[1]) > 150 || strings.Contains(lines[1], "\x1b") || strings.Index(lines[2], "^^^") != len([]rune(before))+wideLetters {
-		t.Errorf("got\n%s", screen.String())
+		t.Errorf("want a short line without escapes, and carets under bad, in\n%s", screen.String())
 	}
 }

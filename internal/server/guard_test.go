@@ -168,7 +168,7 @@ func TestOnlyATeamServerWithAURLListensBeyondLoopback(t *testing.T) {
 		{Listen: "127.0.0.1:0", Team: true, URL: "a.test"}: "--url must be",
 	} {
 		if _, err := tryStart(t, o); err == nil || !strings.Contains(err.Error(), says) {
-			t.Errorf("%+v: %v", o, err)
+			t.Errorf("%+v: %v; want an error with %q", o, err, says)
 		}
 	}
 }

@@ -206,7 +206,7 @@ func describedAnswers(t *testing.T) func(r route, status int, body []byte) {
 			var answer any
 			must(t, decoder.Decode(&answer))
 			if err := schema.Validate(answer); err != nil {
-				t.Errorf("%s: %v", r.pattern, err)
+				t.Errorf("%s: %v; want the answer that the OpenAPI document describes", r.pattern, err)
 			}
 		}
 	}

@@ -119,7 +119,7 @@ func TestCancelReachesTheWholeTree(t *testing.T) {
 		wait`, h.Key(0, 0, 1))[0]
 	h.Until("four processes", func() bool { return len(alive(h, handle)) == 4 })
 	if o := h.Stop(handle); o.State != engine.Cancelled || len(alive(h, handle)) > 0 {
-		t.Errorf("got %+v, with %v alive", o, alive(h, handle))
+		t.Errorf("got %+v, with %v alive; want it cancelled, with none", o, alive(h, handle))
 	}
 }
 
@@ -128,7 +128,7 @@ func TestAChildHasTheGracePeriodThoughItsShellIsGone(t *testing.T) {
 	handle := h.Start(`sh -c 'trap "sleep 0.3; echo saved; exit" TERM; echo ready; while :; do sleep 0.05; done'; true`, h.Key(0, 0, 1))[0]
 	h.Says(handle, "ready")
 	if h.Stop(handle); !strings.Contains(h.Log(handle, 0), "saved") {
-		t.Errorf("got %q", h.Log(handle, 0))
+		t.Errorf("got %q; want saved, from the trap", h.Log(handle, 0))
 	}
 }
 
@@ -140,7 +140,7 @@ func TestNothingOutlivesItsTask(t *testing.T) {
 		h := enginetest.NewHarness(t, withGrace(0))
 		handle := h.Start(script, h.Key(0, 0, 1))[0]
 		if o := h.End(handle); o.State != want {
-			t.Errorf("%s: got %+v", script, o)
+			t.Errorf("%s: got %+v; want %v", script, o, want)
 		}
 		if runtime.GOOS == "linux" || want == engine.Succeeded {
 			h.Until("the child to go", func() bool { return len(alive(h, handle)) == 0 })
@@ -154,7 +154,7 @@ func TestSubmittingAKeyAgainStartsNothing(t *testing.T) {
 		h.End(h.Start("echo ran >> count", h.Key(0, 0, 1))[0])
 	}
 	if text, _ := os.ReadFile(h.Workdir + "/count"); string(text) != "ran\n" {
-		t.Errorf("got %q", text)
+		t.Errorf("got %q; want one line, from one start", text)
 	}
 }
 

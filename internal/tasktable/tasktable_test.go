@@ -37,7 +37,7 @@ func TestATableReadsTheSameHoweverItIsSaved(t *testing.T) {
 		if err != nil {
 			t.Errorf("%s: %v, want it read", name, err)
 		} else if diff := cmp.Diff(columns, table.Columns) + cmp.Diff(cells, table.Cells); diff != "" {
-			t.Errorf("%s: %s", name, diff)
+			t.Errorf("%s (-want +got):\n%s", name, diff)
 		} else if remarks := tasktable.Review(table); len(remarks) > 0 {
 			t.Errorf("%s: got %q, want no remark", name, remarks[0].Message)
 		}

@@ -22,7 +22,9 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: go run ./tools/manual FOLDER")
 	}
-	root, pages, completions := cli.Commands(builtin.Adapters(), dropin.Programs()...), filepath.Join(os.Args[1], "man"), filepath.Join(os.Args[1], "completions")
+	root := cli.Commands(builtin.Adapters(), dropin.Programs()...)
+	pages := filepath.Join(os.Args[1], "man")
+	completions := filepath.Join(os.Args[1], "completions")
 	if err := errors.Join(
 		os.MkdirAll(pages, 0o755), os.MkdirAll(completions, 0o755), writePages(root, pages),
 		root.GenBashCompletionFileV2(filepath.Join(completions, "gonogo.bash"), true),

@@ -22,7 +22,7 @@ func TestOptionsGoToTheOneCommandThatLaunches(t *testing.T) {
 	} {
 		got, _, err := withOptions(strings.ReplaceAll(script, "@", ""))
 		if refusal != "" && (err == nil || !strings.Contains(err.Error(), refusal)) {
-			t.Errorf("%q: got %q, %v", script, got, err)
+			t.Errorf("%q: got %q, %v; want a refusal with %q", script, got, err, refusal)
 		} else if want := strings.ReplaceAll(script, "@", " ${GONOGO_BEAM_OPTIONS}"); refusal == "" && got != want {
 			t.Errorf("got %q, want %q: %v", got, want, err)
 		}

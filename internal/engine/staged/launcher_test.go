@@ -118,7 +118,7 @@ func TestASecretGoesOnlyToSecretManagerAndIsDeleted(t *testing.T) {
 		j := f.job(`printf %s "$LENT$KEPT"`)
 		j.Secrets = map[string]string{"LENT": "env:GONOGO_TEST_SECRET", "KEPT": "projects/demo-project/secrets/kept"}
 		if o, log := f.run(j, engine.Attempt{}); o.State != engine.Succeeded || log != "[redacted]\n[redacted]" {
-			t.Errorf("%s: got %+v: %q", p.name, o, log)
+			t.Errorf("%s: got %+v: %q; want success, with both secrets redacted", p.name, o, log)
 		}
 		if logged := f.Log(f.serviceHandle(), 0); !strings.Contains(logged, "[redacted]") || strings.Contains(logged, "hunter2") {
 			t.Errorf("%s: Cloud Logging has %q, want the output masked", p.name, logged)

@@ -35,7 +35,7 @@ func TestTheEditorSchemaHasTheReadersKeys(t *testing.T) {
 	for i, o := range objects {
 		keys := known[i]
 		if diff := cmp.Diff(slices.Sorted(slices.Values(keys)), slices.Sorted(maps.Keys(o.Properties))); diff != "" {
-			t.Error(diff)
+			t.Errorf("want the same keys (-reader +schema):\n%s", diff)
 		}
 	}
 }
@@ -58,7 +58,7 @@ func TestTheEditorSchemaValidatesFiles(t *testing.T) {
 	for text, valid := range cases {
 		var doc any
 		if err := errors.Join(yaml.Unmarshal([]byte(text), &doc), schema.Validate(doc)); (err == nil) != valid {
-			t.Errorf("got %v for\n%s", err, text)
+			t.Errorf("got %v, want valid to be %v for\n%s", err, valid, text)
 		}
 	}
 }

@@ -23,7 +23,7 @@ func TestEveryCurveStaysInItsPlot(t *testing.T) {
 		end := c.Curves[0]
 		if len(c.X) < 2 || len(c.Y) < 2 || len(c.X)+len(c.Y) > 14 || strings.ContainsAny(end.Points, "NI") ||
 			end.X < plotLeft || end.X > plotRight || end.Y < plotTop || end.Y > plotBottom {
-			t.Fatalf("%+v", c)
+			t.Fatalf("got %+v; want 2 or more ticks on each axis, 14 at most in all, and a finite curve that ends in the plot", c)
 		}
 	})
 }

@@ -103,9 +103,9 @@ func TestEveryAcceleratorIsWhollyDescribed(t *testing.T) {
 func TestTheSmallerTables(t *testing.T) {
 	c := catalog.Embedded()
 	if image := c.BootImage("debian-10-buster-v1"); image.GiB != 10 || image.End.String() != "2024-06-30" {
-		t.Errorf("got %+v", image)
+		t.Errorf("got %+v; want 10 GiB, and the end on 2024-06-30", image)
 	}
 	if size := c.DiskSize("pd-extreme"); size.MinGiB != 500 {
-		t.Errorf("got %+v", size)
+		t.Errorf("got %+v; want at least 500 GiB", size)
 	}
 }

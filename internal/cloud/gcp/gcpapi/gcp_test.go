@@ -51,7 +51,7 @@ func TestOnlyPassingFaultsAreRetried(t *testing.T) {
 			reason, refused := Refused(err)
 			if (err == nil && content == "whole") != want.works || refused != want.refused || g.Calls("/upload/") != want.calls ||
 				strings.Contains(reason, "<") {
-				t.Errorf("got %v after %d calls, and the reason %q", err, g.Calls("/upload/"), reason)
+				t.Errorf("got %v after %d calls, and the reason %q; want %+v, and no markup", err, g.Calls("/upload/"), reason, want)
 			}
 		})
 	}
@@ -65,11 +65,11 @@ func TestACreateWithoutAKeyIsRepeatedOnlyAfterAnExpiredToken(t *testing.T) {
 	}
 	g.Fail("POST /storage", http.StatusServiceUnavailable, 1)
 	if err := create("first"); Status(err) != http.StatusServiceUnavailable {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v; want the status 503", err)
 	}
 	g.ExpireTokens()
 	if err := create("second"); err != nil || g.Calls("POST /storage") != 3 || g.Calls("/token") != 2 {
-		t.Errorf("got %v after %d calls", err, g.Calls(""))
+		t.Errorf("got %v after %d calls; want success, with 3 to storage and 2 for a token", err, g.Calls(""))
 	}
 }
 
@@ -83,7 +83,7 @@ func TestMissingCredentialsAreARefusalAndSendNothing(t *testing.T) {
 	})
 	_, err := c.Storage().Stat(t.Context(), "gs://data/set/a.csv")
 	if reason, _ := Refused(err); !strings.HasPrefix(reason, ErrNoCredentials.Error()) || g.Calls("") > 0 {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v; want a refusal for lack of credentials, before any call", err)
 	}
 }
 
@@ -103,7 +103,7 @@ func TestALargeObjectSurvivesALostReply(t *testing.T) {
 		t.Errorf("got %d of %d bytes: %v", len(got), len(content)-5, err)
 	}
 	if _, err := c.Storage().Stat(t.Context(), "gs://data/large"); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("got %v", err)
+		t.Errorf("got %v; want fs.ErrNotExist", err)
 	}
 }
 
@@ -126,13 +126,14 @@ func TestPullLeavesARefusedPartUnknown(t *testing.T) {
 	}
 	if len(file.Unknown) != 2 || !strings.Contains(file.Unknown[0], "disabled") ||
 		!strings.Contains(file.Unknown[1], "iam.serviceAccounts.list") || file.Billing != nil || file.ServiceAccounts != nil {
-		t.Fatalf("got %+v", file)
+		t.Fatalf("got %+v; want billing unknown as disabled, and service accounts for lack of a permission", file)
 	}
 	if len(*file.Subnets) != 6 || !slices.Contains(*file.APIs, "storage.googleapis.com") ||
 		slices.Contains(*file.APIs, "cloudbilling.googleapis.com") ||
 		!slices.Equal(*file.Permissions, []string{"batch.jobs.get"}) || len(file.Policies) != 1 ||
 		!file.Policies[gcpaccount.ExternalIPPolicy].DenyAll {
-		t.Errorf("got %v, %v, %v and %v", *file.Subnets, *file.APIs, *file.Permissions, file.Policies)
+		t.Errorf("got %v, %v, %v and %v; want the subnets, APIs, permission and policy that the fake was given",
+			*file.Subnets, *file.APIs, *file.Permissions, file.Policies)
 	}
 	if diff := cmp.Diff([]gcpaccount.Quota{
 		{Metric: "GPUS_ALL_REGIONS", Usage: new(0.0)},
@@ -140,7 +141,7 @@ func TestPullLeavesARefusedPartUnknown(t *testing.T) {
 		{Metric: "NVIDIA_L4_GPUS", Region: "us-west1", Limit: 8, Usage: new(3.0)},
 		{Metric: vertexGPUs, Region: "us-east1", Limit: 2, Usage: new(1.0)},
 	}, file.Quotas); diff != "" {
-		t.Error(diff)
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
@@ -158,7 +159,7 @@ func TestASecondRequestForAQuotaChangesTheFirst(t *testing.T) {
 		}
 	}
 	if got := g.Preferences(); !slices.Equal(got, []string{"CPUS-per-project-region us-west1=32"}) {
-		t.Errorf("got %q", got)
+		t.Errorf("got %q; want one preference, for 32 CPUs in us-west1", got)
 	}
 }
 
@@ -177,15 +178,15 @@ func TestLookUp(t *testing.T) {
 	})
 	for url, want := range inputs {
 		if got := live.Inputs[url]; got.Value != want || got.Err != nil {
-			t.Errorf("%s: got %+v", url, got)
+			t.Errorf("%s: got %+v; want %v", url, got, want)
 		}
 	}
 	if b := live.Buckets["data"].Value; b.Location != "us-central1" || len(b.Readers) != 1 || live.Buckets["absent"].Value.Exists {
-		t.Errorf("got %+v", live.Buckets)
+		t.Errorf("got %+v; want data in us-central1 with one reader, and no bucket called absent", live.Buckets)
 	}
 	for image, want := range map[string][]string{"python:3.12": {"amd64", "arm64"}, "python:9": nil, "gcr.io/demo-project/train": {"arm64"}} {
 		if got := live.Images[image]; got.Err != nil || got.Value.Exists != (want != nil) || !slices.Equal(got.Value.Architectures, want) {
-			t.Errorf("%s: got %+v", image, got)
+			t.Errorf("%s: got %+v; want the architectures %v", image, got, want)
 		}
 	}
 }

@@ -68,7 +68,7 @@ func TestRequestsAreHeldToTheSchemas(t *testing.T) {
 		}
 	}
 	if jobs := g.Jobs(); len(jobs) != 1 {
-		t.Errorf("got %+v", jobs)
+		t.Errorf("got %+v; want one job", jobs)
 	}
 }
 

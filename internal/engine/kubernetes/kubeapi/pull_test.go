@@ -24,6 +24,6 @@ func TestANodeThatIsUnwellKeepsItsGPUsAndOnlyItsLastingTaints(t *testing.T) {
 		Capacity: cluster.Capacity{CPUs: 7.91, Memory: 2, Devices: map[string]float64{"nvidia.com/gpu": 2}},
 	}
 	if diff := cmp.Diff(want, listed.node()); diff != "" {
-		t.Error(diff)
+		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -28,7 +28,7 @@ NodeName=login CPUTot=4 RealMemory=1024 State=IDLE
 		{Name: "old", Down: 1, Capacity: cluster.Capacity{CPUs: 4, Memory: 1}, Partitions: []string{"a"}, Features: []string{"x"}},
 	}
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(cluster.Node{}, "Free")); diff != "" {
-		t.Fatal(diff)
+		t.Fatalf("(-want +got):\n%s", diff)
 	}
 	if free := got[0].Free; free.CPUs != 2 || free.Memory != 1 || free.Devices["gpu:a100"] != 1 {
 		t.Errorf("%+v is free, want 2 CPUs, 1 GiB and 1 GPU", free)
