@@ -152,9 +152,29 @@ func (e Engines) Read(r *field.Reader, doc *source.Node) Cluster {
 		return nil
 	}
 	c := e[name]()
+	// The file's format is one for all engines, so a key that only another has is no fault.
+	own := fieldsByKey(reflect.TypeOf(c).Elem())
+	for _, empty := range e {
+		for key := range fieldsByKey(reflect.TypeOf(empty()).Elem()) {
+			if own[key] == nil {
+				doc = doc.Without(key)
+			}
+		}
+	}
 	reader{r}.decode(doc, "a cluster's file", reflect.ValueOf(c).Elem())
 	c.About().Engine = name
 	return c
+}
+
+// fieldsByKey returns the index of each field of a struct, by its JSON key.
+func fieldsByKey(t reflect.Type) map[string][]int {
+	fields := map[string][]int{}
+	for _, f := range reflect.VisibleFields(t) {
+		if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" && key != "-" {
+			fields[key] = f.Index
+		}
+	}
+	return fields
 }
 
 type reader struct{ *field.Reader }
@@ -169,13 +189,11 @@ func (r reader) decode(n *source.Node, name string, v reflect.Value) {
 		v.Set(reflect.New(v.Type().Elem()))
 		r.decode(n, name, v.Elem())
 	case reflect.Struct:
-		var keys []string
 		n = r.AsMap(n, name)
-		for _, f := range reflect.VisibleFields(v.Type()) {
-			if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" && key != "-" {
-				keys = append(keys, key)
-				r.decode(n.Get(key), key, v.FieldByIndex(f.Index))
-			}
+		fields := fieldsByKey(v.Type())
+		keys := slices.SortedFunc(maps.Keys(fields), func(a, b string) int { return slices.Compare(fields[a], fields[b]) })
+		for _, key := range keys {
+			r.decode(n.Get(key), key, v.FieldByIndex(fields[key]))
 		}
 		r.Keys(n, name, keys...)
 	case reflect.Slice:
