@@ -95,7 +95,8 @@ func TestInABrowserATeamGoesFromInvitationToADownloadedModel(t *testing.T) {
 	b.inspect("template")
 	b.press("#start")
 
-	// The page follows the run by itself.
+	// The page follows the run by itself. The form's page, which may still be there, has the same heading.
+	waitUntil(t, "the run's page is shown", func() bool { return b.text("#summary") != "" })
 	b.sees("h1", "classifier")
 	b.eval("window.stayed = true")
 	b.sees("#charts", "loss", "accuracy", "train", "evaluate")
