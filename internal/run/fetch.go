@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gonogo-run/gonogo/internal/blob"
 	"github.com/gonogo-run/gonogo/internal/engine"
 	"github.com/gonogo-run/gonogo/internal/files"
 	"github.com/gonogo-run/gonogo/internal/job"
@@ -50,8 +51,9 @@ func (r *Runs) Fetch(ctx context.Context, run Status, o FetchOptions) (Fetched, 
 			}
 			shared = ""
 		}
+		storage := r.Config.Adapters.Storage()
 		return r.eachKept(ctx, d, func(k engine.Kept, shown string) error {
-			return r.copyFolder(ctx, k.Location, filepath.Join(dir, shown))
+			return copyFolder(ctx, storage, k.Location, filepath.Join(dir, shown))
 		})
 	})
 }
@@ -80,9 +82,9 @@ func (r *Runs) eachKept(ctx context.Context, d *Definition, visit func(k engine.
 	return nil
 }
 
-func (r *Runs) copyFolder(ctx context.Context, from, to string) error {
+func copyFolder(ctx context.Context, storage *blob.Client, from, to string) error {
 	if job.IsURL(from) {
-		_, err := r.Config.Adapters.Storage().DownloadFolder(ctx, from, "", to)
+		_, err := storage.DownloadFolder(ctx, from, "", to)
 		return err
 	}
 	return files.Each(from, func(name string) error { return files.Copy(filepath.Join(from, name), filepath.Join(to, name)) })

@@ -100,8 +100,9 @@ func (r *Runs) mayShow(ctx context.Context, run Status) (func(path string) bool,
 func (r *Runs) Outputs(ctx context.Context, run Status, most int) (Outputs, error) {
 	all := Outputs{Outputs: []Output{}}
 	sets, err := r.fileSets(ctx, run)
+	storage := r.Config.Adapters.Storage()
 	for i := 0; i < len(sets) && err == nil; i++ {
-		err = sets[i].list(ctx, r.Config.Adapters.Storage(), func(name string, size int64) error {
+		err = sets[i].list(ctx, storage, func(name string, size int64) error {
 			if !sets[i].picks(name) {
 				return nil
 			}
@@ -128,9 +129,10 @@ func (r *Runs) OpenOutput(ctx context.Context, run Status, name string) (io.Read
 	if err != nil {
 		return nil, err
 	}
+	storage := r.Config.Adapters.Storage()
 	for _, s := range sets {
 		if rest, ok := strings.CutPrefix(name, s.shown+"/"); ok && s.picks(rest) {
-			if content, err := s.open(ctx, r.Config.Adapters.Storage(), rest); !errors.Is(err, fs.ErrNotExist) {
+			if content, err := s.open(ctx, storage, rest); !errors.Is(err, fs.ErrNotExist) {
 				return content, err
 			}
 		}
